@@ -1,0 +1,1 @@
+"""The clustering methods, as drivers and the steps that they ask a source to run."""

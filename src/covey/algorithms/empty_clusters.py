@@ -1,0 +1,79 @@
+"""Repairing empty clusters: each takes over one of the rows farthest from their own centres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey.algorithms.assignment import search
+from covey.kernels.centres import Centres
+from covey.kernels.distances import distances_to_own
+from covey.kernels.lloyd import Ledger
+from covey.kernels.tally import COUNT, WEIGHT
+from covey.kernels.tiles import Array
+from covey.sources.base import Block, Driver, Step
+
+
+@dataclass
+class _FarRow:
+    """A row together with all its copies, so that a weight acts as a repeat count."""
+
+    distance: float
+    values: Array
+    label: int
+    weight: float
+    copies: int
+
+
+_FarRows = dict[bytes, _FarRow]
+
+
+@dataclass
+class _Farthest(Step[_FarRows]):
+    centres: Centres
+    count: int
+    cache_key: str
+
+    def visit(self, block: Block) -> _FarRows:
+        cached = block.cache.get(self.cache_key)
+        labels = (cached.bounds if cached else search(block.rows, self.centres)).labels
+        weights = block.weights if len(block.weights) else np.ones(len(labels))
+        distances = np.empty(len(labels))
+        distances_to_own(block.rows, self.centres, labels, distances)
+        distances[weights == 0] = 0
+        found: _FarRows = {}
+        while len(found) < self.count and distances[row := int(distances.argmax())] > 0:
+            values = block.rows[row].astype(np.float64) + 0.0  # Adding zero turns -0.0 into 0.0.
+            tied = np.flatnonzero(distances == distances[row])
+            copies = tied[(block.rows[tied] == values).all(axis=1)]
+            found[values.tobytes()] = _FarRow(
+                distances[row], values, labels[row], weights[copies].sum(), len(copies)
+            )
+            distances[copies] = 0
+        return found
+
+    def merge(self, earlier: _FarRows, later: _FarRows) -> _FarRows:
+        for key, row in later.items():
+            if (known := earlier.setdefault(key, row)) is not row:
+                known.weight += row.weight
+                known.copies += row.copies
+        return dict(sorted(earlier.items(), key=lambda item: -item[1].distance)[: self.count])
+
+
+def refill_empty(ledger: Ledger, centres: Centres, cache_key: str) -> Driver[Array]:
+    """The ledger's sums as they would be with far rows handed over to the empty clusters.
+
+    If every row already lies on a centre there are fewer distinct rows than clusters, and the
+    ledger is told to accept empty ones.
+    """
+    empty = np.flatnonzero(ledger.sums[:, COUNT] == 0)
+    far: _FarRows = yield _Farthest(centres, len(empty), cache_key)
+    ledger.gauges["allow_empty"] = not far
+    sums = ledger.sums.copy()
+    for label, row in zip(empty, far.values(), strict=False):
+        offset = (row.values - ledger.anchors[row.label]) * centres.scale
+        sums[row.label, : len(offset)] -= row.weight * offset
+        sums[row.label, [WEIGHT, COUNT]] -= row.weight, row.copies
+        sums[label, [WEIGHT, COUNT]] = row.weight, row.copies
+        ledger.anchors[label] = row.values
+        ledger.changed[[label, row.label]] = True
+    return sums

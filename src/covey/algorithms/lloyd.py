@@ -1,0 +1,202 @@
+"""Lloyd's algorithm: assign rows to their nearest centres, move centres to the means, repeat."""
+
+import itertools
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey.algorithms.assignment import search
+from covey.algorithms.bad_values import bad_value_error
+from covey.algorithms.empty_clusters import refill_empty
+from covey.kernels import lloyd as kernels
+from covey.kernels.centres import Centres, lay_out
+from covey.kernels.nearest import Bounds, new_bounds, new_scratch
+from covey.kernels.tally import COUNT, WEIGHT, Tally, merge_tallies, new_tally
+from covey.kernels.tiles import Array
+from covey.sources.base import Block, Collect, Driver, Source, Step
+
+_run_numbers = itertools.count()
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """A run converges when an iteration is within both tolerances."""
+
+    max_iter: int
+    tol: float = math.inf  # squared movement of all centres, over the columns' mean variance
+    least_gain: float = math.inf  # the share of the SSE that the movement saved
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """Centres, and the sum of squared errors with every row given to the nearest of them."""
+
+    centres: Array
+    sse: float
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Where a run ended. Every figure is for rows labelled by the nearest of `centres`."""
+
+    centres: Array  # (k, d) float64
+    sse: float
+    within: Array  # (k,) each cluster's share of `sse`
+    weights: Array  # (k,)
+    counts: Array  # (k,) rows of positive weight
+    total_squares: float  # about the mean of all rows
+    iterations: int
+    converged: bool
+    distances: int  # how many were computed: the work done, free of any clock
+    labels: Array | None
+
+
+@dataclass
+class _Cached:
+    bounds: Bounds
+    pass_number: int  # the pass whose centres the bounds hold for
+
+
+@dataclass
+class _Assign(Step[tuple[Tally, int]]):
+    centres: Centres
+    anchors: Array
+    recount: Array
+    cache_key: str
+    pass_number: int
+
+    def visit(self, block: Block) -> tuple[Tally, int]:
+        (n, columns), groups = block.rows.shape, len(self.centres.group_drift)
+        cached = block.cache.get(self.cache_key)
+        afresh = cached is None
+        if cached is None:
+            cached = block.cache[self.cache_key] = _Cached(new_bounds(n, groups), self.pass_number)
+        cached.pass_number = self.pass_number
+        tally = new_tally(len(self.anchors), columns)
+        distances = kernels.assign(
+            block.rows,
+            block.weights,
+            self.centres,
+            self.anchors,
+            self.recount,
+            cached.bounds,
+            new_scratch(n, columns, groups),
+            afresh,
+            tally,
+        )
+        return tally, distances
+
+    def merge(self, earlier: tuple[Tally, int], later: tuple[Tally, int]) -> tuple[Tally, int]:
+        merge_tallies(earlier[0], later[0])
+        return earlier[0], earlier[1] + later[1]
+
+
+@dataclass
+class _Iterate(Step[int]):
+    """Several iterations in one call, on a block that holds all the rows."""
+
+    centres: Centres
+    ledger: kernels.Ledger
+    cache_key: str
+    passes: int
+
+    def visit(self, block: Block) -> int:
+        (n, columns), groups = block.rows.shape, len(self.centres.group_drift)
+        afresh = self.cache_key not in block.cache
+        if afresh:
+            block.cache[self.cache_key] = _Cached(new_bounds(n, groups), 0)
+        return kernels.iterate(
+            block.rows,
+            block.weights,
+            self.centres,
+            self.ledger,
+            block.cache[self.cache_key].bounds,
+            new_scratch(n, columns, groups),
+            afresh,
+            new_tally(len(self.centres.exact), columns),
+            self.passes,
+        )
+
+    def merge(self, earlier: int, later: int) -> int:
+        raise AssertionError("there is only one block")
+
+
+@dataclass
+class _Labels(Collect[Array]):
+    centres: Centres
+    cache_key: str
+
+    def visit(self, block: Block) -> list[Array]:
+        cached = block.cache.pop(self.cache_key, None)
+        return [(cached.bounds if cached else search(block.rows, self.centres)).labels]
+
+
+def _group_count(source: Source, k: int) -> int:
+    """Groups of centres big enough to outweigh a bound's upkeep, and few enough for memory."""
+    size = max(int(os.environ.get("GMIN", 16)), int(os.environ.get("GS", 1024)) // (source.n_columns + 4))
+    row_bytes = source.n_columns * source.dtype.itemsize
+    affordable = (row_bytes // 3 + 2**25 // source.n_rows) // 4
+    return max(1, min(k // size, affordable))
+
+
+def lloyd(
+    source: Source,
+    start: Array,
+    stopping: Stopping,
+    *,
+    with_labels: bool = False,
+    on_iteration: Callable[[Iteration], None] | None = None,
+) -> Driver[Partition]:
+    """Run from the centres `start` (k, d), which float32 rows round to float32."""
+    single, k = source.single, len(start)
+    centres = lay_out(start.astype(np.float32) if single else start, single, _group_count(source, k))
+    ledger = kernels.new_ledger(
+        centres.exact, single, stopping.max_iter, stopping.tol, stopping.least_gain
+    )
+    gauges, scale = ledger.gauges[0], centres.scale
+    cache_key = f"lloyd-{os.getpid()}-{next(_run_numbers)}"
+    passes = 1 if on_iteration else 1 + 2**32 // (source.n_rows * (start.size + 256))
+    try:
+        for pass_number in itertools.count():
+            if source.only_block:
+                finding = yield _Iterate(centres, ledger, cache_key, passes)
+            else:
+                step = _Assign(centres, ledger.anchors, ledger.recount, cache_key, pass_number)
+                tally, distances = yield step
+                gauges["distances"] += distances
+                finding = kernels.review(tally, ledger, centres)
+            if finding == kernels.NOT_FINITE:
+                raise bad_value_error(source)
+            if finding == kernels.RECOUNT:
+                continue
+            if on_iteration:
+                on_iteration(Iteration(centres.exact.copy(), float(gauges["sse"]) / scale / scale))
+            if finding == kernels.MOVE:
+                kernels.move(ledger.sums, ledger, centres)
+            elif finding == kernels.EMPTY:
+                kernels.move((yield from refill_empty(ledger, centres, cache_key)), ledger, centres)
+            else:
+                break
+        labels = np.concatenate((yield _Labels(centres, cache_key))) if with_labels else None
+    finally:
+        source.forget(cache_key)
+
+    total_squares = float(gauges["total_squares"]) / scale / scale
+    sse = float(gauges["sse"]) / scale / scale
+    if not sse + total_squares < math.inf:
+        raise bad_value_error(source)
+    return Partition(
+        centres=centres.exact,
+        sse=sse,
+        within=ledger.within / scale / scale,
+        weights=ledger.sums[:, WEIGHT].copy(),
+        counts=ledger.sums[:, COUNT].astype(np.int64),
+        total_squares=total_squares,
+        iterations=int(gauges["iteration"]),
+        converged=finding == kernels.CONVERGED,
+        distances=int(gauges["distances"]),
+        labels=labels,
+    )

@@ -1,0 +1,1 @@
+"""Compiled loops: arrays in, arrays out. No I/O, threads, warnings or allocation."""

@@ -1,0 +1,75 @@
+"""Choosing rows at random, and merging equal ones."""
+
+import numpy as np
+
+from covey.kernels.compiler import inlined, kernel
+from covey.kernels.simd import DOUBLES, doubles, fma, load_doubles, total
+from covey.kernels.tally import weight_of
+from covey.kernels.tiles import Array
+
+
+@inlined
+def _uniform(seed: int, row: int) -> float:
+    """SplitMix64 (Steele et al., 2014): a row's draw depends on its number, not on its block."""
+    bits = np.uint64(seed) + np.uint64(row + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def draw_rows(
+    weights: Array,
+    distances: Array,
+    base_rate: float,
+    distance_rate: float,
+    seed: int,
+    first_row: int,
+    chosen: Array,
+    chosen_weights: Array,
+) -> int:
+    """Keep each row with chance weight * (base_rate + distance_rate * distance^2), at most 1.
+
+    A kept row's weight is divided by its chance, so sums over the sample are unbiased.
+    `distances` may be empty. Fills `chosen` (n,) and `chosen_weights`, and returns how many.
+    """
+    count = 0
+    for row in range(chosen.shape[0]):
+        distance = np.float64(distances[row]) if distances.shape[0] else 0.0
+        weight = weight_of(weights, row)
+        chance = weight * (base_rate + distance_rate * distance * distance)
+        if weight > 0 and not _uniform(seed, first_row + row) >= chance:
+            chosen[count] = row
+            chosen_weights[count] = weight / chance if chance < 1 else weight
+            count += 1
+    return count
+
+
+@kernel
+def project(rows: Array, direction: Array, positions: Array) -> None:
+    """Each row's position along `direction` (d,), the same to the bit for equal rows."""
+    columns = rows.shape[1]
+    for row in range(rows.shape[0]):
+        terms = doubles(0.0)
+        for column in range(0, columns, DOUBLES):
+            values = load_doubles(rows, (row, column), columns - column)
+            terms = fma(values, load_doubles(direction, column, columns - column), terms)
+        positions[row] = total(terms)
+
+
+@kernel
+def merge_equal(rows: Array, weights: Array, order: Array, kept: Array, kept_weights: Array) -> int:
+    """Walk the rows in `order`, adding up runs of equal ones and dropping those of weight 0."""
+    count = 0
+    for position in range(order.shape[0]):
+        row = order[position]
+        weight = weight_of(weights, row)
+        column = 0
+        while count and column < rows.shape[1] and rows[row, column] == rows[kept[count - 1], column]:
+            column += 1
+        if column == rows.shape[1]:
+            kept_weights[count - 1] += weight
+        elif weight > 0:
+            kept[count], kept_weights[count] = row, weight
+            count += 1
+    return count

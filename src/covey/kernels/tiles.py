@@ -1,0 +1,172 @@
+"""Distances between rows and centres, `LANES` rows at a time.
+
+A tile holds rows transposed, one row per lane, as float32 in a frame: shifted by an origin and
+scaled by a power of two, so that data of any offset and unit keeps its precision. Distances are
+sums of squared differences. Unlike |x|^2 - 2 x.c + |c|^2 they do not cancel, so their error is
+small beside the distance itself, and `at_least` and `at_most` can bound it tightly.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from covey.kernels.compiler import inlined, kernel, routine
+from covey.kernels.simd import (
+    DOUBLES,
+    LANES,
+    WIDTH,
+    doubles,
+    fma,
+    lanes,
+    load,
+    load_doubles,
+    minimum,
+    prefetch,
+    sqrt,
+    total,
+    transpose_square,
+)
+
+Array = np.ndarray[Any, Any]
+
+CENTRES_AT_ONCE = 4
+FLOAT32_ROUNDING = 2.0**-24
+# Factors that outweigh the rounding of a float32 operation, so that bounds stay bounds.
+ROUND_UP = 1 + 4 * FLOAT32_ROUNDING
+ROUND_DOWN = 1 - 4 * FLOAT32_ROUNDING
+# A distance whose square overflowed float32 is at least this.
+OVERFLOWED = 1e19
+# Squares that underflow float32 take less than this from a distance.
+UNDERFLOWED = 1e-17
+
+
+def padded(count: int, multiple: int = LANES) -> int:
+    return -(-count // multiple) * multiple
+
+
+def aligned(*shape: int) -> Array:
+    """An empty float32 array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    space = np.empty(size + 16, np.float32)
+    if size < 4096:  # Finding the address would cost more than it saves.
+        return space[:size].reshape(shape)
+    start = -space.__array_interface__["data"][0] % 64 // 4
+    return space[start : start + size].reshape(shape)
+
+
+def new_tile(columns: int) -> Array:
+    return aligned(padded(columns, WIDTH), LANES)
+
+
+def new_index(rows: int) -> Array:
+    """Room for a list of row numbers, and for the padding that `pack` reads past its end."""
+    return np.empty(rows + 2 * LANES, np.uint32)
+
+
+@inlined
+def pad_index(index: Array, count: int) -> None:
+    last = index[count - 1] if count else np.uint32(0)
+    for extra in range(2 * LANES):
+        index[count + extra] = last
+
+
+@inlined
+def index_all(index: Array, count: int) -> None:
+    for row in range(count):
+        index[row] = row
+    pad_index(index, count)
+
+
+@kernel
+def choose_frame(points: Array, single: bool, origin: Array) -> float:
+    """Fill `origin` (d,) and return a scale that bring `points` (m, d) well inside float32.
+
+    The origin is the point of the bounding box nearest to zero: it removes any offset, and a
+    stray huge value cannot drag it away from the rest. For `single` precision rows both are
+    float32 values, so that rows are framed without being widened.
+    """
+    reach = 0.0
+    for column in range(points.shape[1]):
+        low = high = points[0, column]
+        for point in range(1, points.shape[0]):
+            value = points[point, column]
+            low = value if value < low else low
+            high = value if value > high else high
+        nearest = low if low > 0 else high if high < 0 else 0.0
+        origin[column] = np.float32(nearest) if single else nearest
+        reach = high - low if high - low > reach else reach
+    exponent = 30 - math.frexp(reach)[1] if reach > 0 else 0
+    limit = 120 if single else 1000
+    return math.ldexp(1.0, limit if exponent > limit else -limit if exponent < -limit else exponent)
+
+
+@inlined
+def prefetch_row(rows: Array, row: int) -> None:
+    for column in range(0, rows.shape[1], 64 // rows.itemsize):
+        prefetch(rows, (row, column))
+
+
+@routine
+def pack(
+    rows: Array, index: Array, start: int, count: int, origin: Array, scale: float, tile: Array
+) -> None:
+    """Fill `tile` (d padded, LANES) with rows[index[start:]], of a padded list of `count`."""
+    for lane in range(0, LANES, WIDTH):
+        # Lanes past the list only need to hold numbers, which an earlier tile has seen to.
+        if start and start + lane >= count:
+            break
+        for column in range(0, rows.shape[1], WIDTH):
+            for ahead in range(WIDTH):
+                prefetch(rows, (index[start + lane + LANES + ahead], column))
+            transpose_square(rows, index, start + lane, column, origin, scale, tile, lane)
+
+
+@inlined
+def four_squared_distances(tile: Array, centres: Array, first: int) -> tuple[Any, Any, Any, Any]:
+    """From each lane of `tile` to centres[first : first + 4], which are in the same frame."""
+    a = b = c = d = lanes(0.0)
+    for column in range(centres.shape[1]):
+        values = load(tile, (column, 0))
+        to_a = values - centres[first, column]
+        to_b = values - centres[first + 1, column]
+        to_c = values - centres[first + 2, column]
+        to_d = values - centres[first + 3, column]
+        a, b = fma(to_a, to_a, a), fma(to_b, to_b, b)
+        c, d = fma(to_c, to_c, c), fma(to_d, to_d, d)
+    return a, b, c, d
+
+
+@inlined
+def framing_error(tile: Array, columns: int) -> Any:
+    """How far rounding into the frame can have moved each lane's row and a centre near it."""
+    squares = lanes(0.0)
+    for column in range(columns):
+        values = load(tile, (column, 0))
+        squares = fma(values, values, squares)
+    return sqrt(squares) * (4 * FLOAT32_ROUNDING) + UNDERFLOWED
+
+
+@inlined
+def at_least(squared: Any, columns: int, framing: Any) -> Any:
+    """A sure lower bound on the distance whose square was computed in a tile."""
+    distance = minimum(sqrt(squared), OVERFLOWED)
+    return distance * (1 - (columns / 2 + 12) * FLOAT32_ROUNDING) - framing
+
+
+@inlined
+def at_most(squared: Any, columns: int, framing: Any) -> Any:
+    """A sure upper bound on the distance whose square was computed in a tile."""
+    return sqrt(squared) * (1 + (columns / 2 + 12) * FLOAT32_ROUNDING) + framing
+
+
+@inlined
+def squared_distance(left: Array, i: int, right: Array, j: int, scale: float) -> float:
+    """|(left[i] - right[j]) * scale|^2 in float64: the definition that settles every near-tie."""
+    columns = left.shape[1]
+    squares = doubles(0.0)
+    for column in range(0, columns, DOUBLES):
+        rest = columns - column
+        gap = load_doubles(left, (i, column), rest) - load_doubles(right, (j, column), rest)
+        squares = fma(gap * scale, gap * scale, squares)
+    return total(squares)

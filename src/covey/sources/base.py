@@ -1,0 +1,95 @@
+"""The contract between algorithms and sources.
+
+A step turns one block of rows into statistics that merge. A driver is a generator that yields
+steps and is sent their merged results. A source runs drivers, one or several together.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+
+Result = TypeVar("Result")
+
+
+def read_only(array: Array) -> Array:
+    """A read-only view. Numba compiles again for each flag, so kernels see only these."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+UNWEIGHTED = read_only(np.empty(0))
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Consecutive rows. A block is never empty."""
+
+    rows: Array  # (n, d) float32 or float64, read-only, in C order
+    weights: Array  # (n,) float64, read-only; or UNWEIGHTED
+    start: int  # the number of its first row in the source
+    # What steps keep between passes. Losing it may cost time, and nothing else.
+    cache: dict[str, Any] = field(default_factory=dict)
+
+
+class Step(ABC, Generic[Result]):
+    """One pass's work."""
+
+    @abstractmethod
+    def visit(self, block: Block) -> Result:
+        """The statistics of one block. Called from many threads at once."""
+
+    @abstractmethod
+    def merge(self, earlier: Result, later: Result) -> Result:
+        """Combine the statistics of neighbouring rows. May change and return `earlier`."""
+
+
+class Collect(Step[list[Result]]):
+    """A step whose results are kept side by side, in row order."""
+
+    def merge(self, earlier: list[Result], later: list[Result]) -> list[Result]:
+        earlier.extend(later)
+        return earlier
+
+
+Driver: TypeAlias = Generator[Step[Any], Any, Result]
+
+
+class Source(ABC):
+    """Rows in blocks whose borders, like the order of merging, never depend on the threads."""
+
+    n_rows: int
+    n_columns: int
+    dtype: np.dtype[Any]
+    total_weight: float
+    keeps_caches: bool  # whether a block's cache normally lasts until the next pass
+    only_block: Block | None = None  # set if all the rows are one block, in this process
+
+    @property
+    def single(self) -> bool:
+        """Whether the rows are float32."""
+        return self.dtype.itemsize == 4
+
+    @abstractmethod
+    def apply(self, step: Step[Result]) -> Result:
+        """Visit every block, and merge the results in row order."""
+
+    @abstractmethod
+    def run_together(self, drivers: Sequence[Driver[Result]]) -> list[Result]:
+        """Run independent drivers to their ends, in whatever way is quickest here."""
+
+    @abstractmethod
+    def forget(self, key: str) -> None:
+        """Drop an entry from every block's cache."""
+
+    def run(self, driver: Driver[Result]) -> Result:
+        return self.run_together([driver])[0]
+
+    def describe_cell(self, row: int, column: int) -> str:
+        """Where a value is, in the words of whoever supplied the rows."""
+        return f"row {row}, column {column}"

@@ -1,0 +1,84 @@
+"""Rows held in one array."""
+
+import operator
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from covey.kernels.tiles import Array, padded
+from covey.sources.base import UNWEIGHTED, Block, Driver, Result, Source, Step, read_only
+from covey.sources.threads import reduce_in_order
+
+# Work is counted in multiply-adds: some 50 million a millisecond.
+_BLOCK_WORK = 2**25  # enough to dwarf handing a block to a thread
+_MOST_BLOCK_WORK = 2**33  # little enough that Ctrl-C is answered promptly
+_THREAD_WORK = 2**20  # a pass below this is mostly the interpreter, which threads cannot share
+
+
+def row_work(columns: int, k: int) -> int:
+    """Roughly the cost of reading a row and comparing it with k points."""
+    return (k + 32) * (columns + 8)
+
+
+def block_rows(n_rows: int, work: int) -> int:
+    """Rows per block: even blocks, long enough to fill tiles with the few rows still in doubt."""
+    wanted = min(max(_BLOCK_WORK // work, 4096), max(_MOST_BLOCK_WORK // work, 64))
+    blocks = -(-n_rows // wanted)
+    if blocks > 1:
+        blocks += blocks % 2
+    return padded(-(-n_rows // blocks), 64)
+
+
+def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """float32 stays so; any other numbers are worked on as float64."""
+    return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64)
+
+
+class MemorySource(Source):
+    """A 2-D array of numbers, to be compared with about `k` points at a time."""
+
+    keeps_caches = True
+
+    def __init__(self, rows: Array, weights: Array | None = None, k: int = 1) -> None:
+        self.dtype = working_dtype(rows.dtype)
+        self.rows = read_only(np.require(rows, self.dtype, ["C", "A", "E"]))
+        self.weights = UNWEIGHTED if weights is None else read_only(np.ascontiguousarray(weights))
+        self.n_rows, self.n_columns = rows.shape
+        self.total_weight = self.n_rows if weights is None else float(weights.sum())
+        self._work = row_work(self.n_columns, k)
+        size = block_rows(self.n_rows, self._work)
+        self._blocks = [
+            Block(self.rows[start : start + size], self.weights[start : start + size], start)
+            for start in range(0, self.n_rows, size)
+        ]
+        if len(self._blocks) == 1:
+            self.only_block = self._blocks[0]
+
+    def apply(self, step: Step[Result]) -> Result:
+        if self.only_block:
+            return step.visit(self.only_block)
+        return reduce_in_order(step.visit, self._blocks, step.merge)
+
+    def run_together(self, drivers: Sequence[Driver[Result]]) -> list[Result]:
+        if len(drivers) > 1 and self.only_block and self.n_rows * self._work > _THREAD_WORK:
+            stopping = threading.Event()
+            return reduce_in_order(
+                lambda driver: self._drive(driver, stopping), drivers, operator.iadd, stopping
+            )
+        return [result for driver in drivers for result in self._drive(driver)]
+
+    def _drive(self, driver: Driver[Result], stopping: threading.Event | None = None) -> list[Result]:
+        """The driver's result, or nothing if another driver failed first."""
+        try:
+            step = next(driver)
+            while not (stopping and stopping.is_set()):
+                step = driver.send(self.apply(step))
+        except StopIteration as end:
+            return [end.value]
+        return []
+
+    def forget(self, key: str) -> None:
+        for block in self._blocks:
+            block.cache.pop(key, None)

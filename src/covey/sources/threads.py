@@ -1,0 +1,87 @@
+"""One pool of threads for the process. Kernels release the GIL, so plain threads run in parallel."""
+
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    """OMP_NUM_THREADS if it is set, as joblib and Dask do for their workers; else every core."""
+    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return int(limit) if limit.isdecimal() and int(limit) > 0 else _usable_cores()
+
+
+@functools.cache
+def _usable_cores() -> int:
+    import joblib  # It knows about affinity masks and container quotas.
+
+    return joblib.cpu_count()
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    # Threads start on demand, so the limit only has to be out of the way.
+    return ThreadPoolExecutor(max_workers=1024, thread_name_prefix="covey")
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # A child inherits no threads.
+
+
+def reduce_in_order(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    merge: Callable[[Result, Result], Result],
+    stopping: threading.Event | None = None,
+) -> Result:
+    """Merge work(item) over `items`, left to right, with the work spread over the cores.
+
+    The caller works too, so it answers Ctrl-C after one item and never waits for a thread to
+    wake. `stopping` is set on any failure, for long items to look at.
+    """
+    threads = 1 if len(items) == 1 else min(len(items), thread_count())
+    if threads == 1:
+        return functools.reduce(merge, map(work, items))
+
+    stop = stopping or threading.Event()
+    tickets = iter(range(len(items)))
+    lock = threading.Lock()
+    waiting: dict[int, Result] = {}
+    merged: list[Result] = []
+    next_to_merge = 0
+
+    def take_items() -> None:
+        nonlocal next_to_merge
+        try:
+            while not stop.is_set():
+                with lock:
+                    ticket = next(tickets, None)
+                if ticket is None:
+                    return
+                result = work(items[ticket])
+                with lock:
+                    waiting[ticket] = result
+                    while next_to_merge in waiting:
+                        result = waiting.pop(next_to_merge)
+                        merged[:] = [merge(merged[0], result) if merged else result]
+                        next_to_merge += 1
+        except BaseException:
+            stop.set()
+            raise
+
+    helpers = [_pool().submit(take_items) for _ in range(threads - 1)]
+    try:
+        take_items()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    finally:
+        stop.set()
+    return merged[0]

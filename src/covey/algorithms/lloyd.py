@@ -136,9 +136,8 @@ class _Labels(Collect[Array]):
 
 def _group_count(source: Source, k: int) -> int:
     """Groups of centres big enough to outweigh a bound's upkeep, and few enough for memory."""
-    size = max(int(os.environ.get("GMIN", 16)), int(os.environ.get("GS", 1024)) // (source.n_columns + 4))
-    row_bytes = source.n_columns * source.dtype.itemsize
-    affordable = (row_bytes // 3 + 2**25 // source.n_rows) // 4
+    size = max(8, 384 // (source.n_columns + 2))
+    affordable = source.spare_bytes // (4 * source.n_rows)
     return max(1, min(k // size, affordable))
 
 

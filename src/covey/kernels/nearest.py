@@ -91,6 +91,12 @@ def new_scratch(rows: int, columns: int, groups: int) -> Scratch:
 
 
 @inlined
+def _place(row: int, group: int) -> tuple[Any, Any, Any]:
+    """Where a lower bound is. Unsigned, which spares Numba's test for negative indices."""
+    return np.uint64(row // LANES), np.uint64(group), np.uint64(row % LANES)
+
+
+@inlined
 def _rank(squared: Any, slot: int, best: Any, second: Any, best_slot: Any) -> tuple[Any, Any, Any]:
     return (
         minimum(squared, best),
@@ -129,19 +135,18 @@ def _float32_below(distance: float) -> float:
 @routine
 def _settle(rows: Array, row: int, centres: Centres, bounds: Bounds) -> None:
     """Decide a near-tie in float64, among the groups that the bounds leave open."""
-    tile, lane = row // LANES, row % LANES
     label = bounds.labels[row]
     least = squared_distance(rows, row, centres.exact, label, centres.scale)
     for slot in range(centres.label_at.shape[0]):
         rival = centres.label_at[slot]
-        if not bounds.lower[tile, centres.group_of[rival], lane] > bounds.upper[row]:
+        if not bounds.lower[_place(row, centres.group_of[rival])] > bounds.upper[row]:
             squared = squared_distance(rows, row, centres.exact, rival, centres.scale)
             if squared < least or (squared == least and rival < label):
                 label, least = rival, squared
     if label != bounds.labels[row]:
         # The old centre is now one of the others, and nothing is nearer than the new one.
         nearest = _float32_below(math.sqrt(least))
-        bounds.lower[tile, centres.group_of[bounds.labels[row]], lane] = nearest
+        bounds.lower[_place(row, centres.group_of[bounds.labels[row]])] = nearest
         bounds.labels[row] = label
 
 
@@ -167,17 +172,17 @@ def _search_all_groups(
         store(found, (0, 0), best_slot)
         store(found, (1, 0), at_most(best, columns, framing))
         store(found, (2, 0), at_least(runner_up, columns, framing))
-        for lane in range(count - start if count - start < LANES else LANES):
-            row = index[start + lane]
-            label = centres.label_at[np.uint32(found[0, lane])]
-            bounds.labels[row] = label
+        filled = count - start if count - start < LANES else LANES
+        for lane in range(filled):
+            row = index[np.uint64(start + lane)]
+            bounds.labels[row] = centres.label_at[np.uint32(found[0, lane])]
             bounds.upper[row] = found[1, lane]
-            own_group = np.uint32(0)
-            if groups > 1:
-                own_group = centres.group_of[label]
-                for group in range(groups):
-                    bounds.lower[row // LANES, group, row % LANES] = found[4 + group, lane]
-            bounds.lower[row // LANES, own_group, row % LANES] = found[2, lane]
+            bounds.lower[_place(row, 0)] = found[2, lane]
+        for lane in range(filled if groups > 1 else 0):
+            row = index[np.uint64(start + lane)]
+            for group in range(groups):
+                bounds.lower[_place(row, group)] = found[4 + group, lane]
+            bounds.lower[_place(row, centres.group_of[bounds.labels[row]])] = found[2, lane]
 
 
 @inlined
@@ -200,18 +205,18 @@ def _search_group(
         store(found, (2, 0), at_least(second, columns, framing))
         store(found, (3, 0), at_least(near, columns, framing))
         for lane in range(count - start if count - start < LANES else LANES):
-            row = index[start + lane]
+            row = index[np.uint64(start + lane)]
             rival, label = centres.label_at[np.uint32(found[0, lane])], bounds.labels[row]
             lower = found[2 if rival == label else 3, lane]
             if rival != label and found[1, lane] < scratch.own[row]:
                 lower = found[2, lane]
-                loser = (row // LANES, centres.group_of[label], row % LANES)
+                loser = _place(row, centres.group_of[label])
                 if scratch.own[row] < bounds.lower[loser]:
                     bounds.lower[loser] = scratch.own[row]
                 bounds.labels[row] = rival
                 bounds.upper[row] = found[1, lane]
                 scratch.own[row] = found[3, lane]
-            bounds.lower[row // LANES, group, row % LANES] = lower
+            bounds.lower[_place(row, group)] = lower
     return count
 
 

@@ -116,9 +116,12 @@ def pack(
         # Lanes past the list only need to hold numbers, which an earlier tile has seen to.
         if start and start + lane >= count:
             break
+        # Gathered rows defeat the processor's own prefetching, so ask for the next tile's.
+        for ahead in range(WIDTH if rows.shape[1] > 4 else 0):
+            prefetch(rows, (index[np.uint64(start + lane + LANES + ahead)], rows.shape[1] - 1))
         for column in range(0, rows.shape[1], WIDTH):
-            for ahead in range(WIDTH):
-                prefetch(rows, (index[start + lane + LANES + ahead], column))
+            for ahead in range(WIDTH if rows.shape[1] > 4 else 0):
+                prefetch(rows, (index[np.uint64(start + lane + LANES + ahead)], column))
             transpose_square(rows, index, start + lane, column, origin, scale, tile, lane)
 
 

@@ -67,6 +67,7 @@ class Source(ABC):
     n_columns: int
     dtype: np.dtype[Any]
     total_weight: float
+    spare_bytes: int  # memory that an algorithm may use for samples or for bounds
     keeps_caches: bool  # whether a block's cache normally lasts until the next pass
     only_block: Block | None = None  # set if all the rows are one block, in this process
 

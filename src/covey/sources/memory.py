@@ -47,6 +47,7 @@ class MemorySource(Source):
         self.weights = UNWEIGHTED if weights is None else read_only(np.ascontiguousarray(weights))
         self.n_rows, self.n_columns = rows.shape
         self.total_weight = self.n_rows if weights is None else float(weights.sum())
+        self.spare_bytes = self.rows.nbytes // 3 + 2**25
         self._work = row_work(self.n_columns, k)
         size = block_rows(self.n_rows, self._work)
         self._blocks = [

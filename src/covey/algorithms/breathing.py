@@ -1,0 +1,112 @@
+"""Escaping local optima by breathing (Fritzke, 2020).
+
+Add centres where the error is high, settle, take away as many of the least useful, settle again,
+and keep the outcome if it is better. Breaths get shallower as they stop helping.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey.algorithms.assignment import search
+from covey.algorithms.lloyd import Iteration, Partition, Stopping, lloyd
+from covey.kernels.centres import Centres, lay_out
+from covey.kernels.tiles import Array
+from covey.sources.base import Block, Driver, Source, Step, read_only
+
+# A breath counts as a success if it saves this share of the SSE.
+_LEAST_GAIN = 1e-4
+# The walk goes on from an outcome that is worse by this share of an average cluster's error.
+_SETBACK = 0.3
+# Joining two neighbouring cells of evenly spread rows costs up to 6 times the error of one.
+_CLEARLY_APART = 10
+
+
+@dataclass
+class _Usefulness(Step[Array]):
+    """For each centre, how much the SSE would rise without it."""
+
+    centres: Centres
+
+    def visit(self, block: Block) -> Array:
+        n, bounds = len(block.rows), search(block.rows, self.centres)
+        rise = np.square(bounds.lower.ravel()[:n], dtype=np.float64)
+        rise -= np.square(bounds.upper[:n], dtype=np.float64)
+        if len(block.weights):
+            rise *= block.weights
+        return np.bincount(bounds.labels, rise, len(self.centres.exact))
+
+    def merge(self, earlier: Array, later: Array) -> Array:
+        return earlier + later
+
+
+def _clearly_apart(partition: Partition, source: Source) -> bool:
+    """Whether giving up any centre would cost far more than splitting any cluster could save."""
+    lightest = partition.weights.min()
+    if lightest == 0:
+        return False
+    centres = lay_out(partition.centres, source.single)
+    bounds = search(read_only(partition.centres.astype(source.dtype)), centres)
+    gaps = bounds.lower.ravel()[: len(partition.centres)].astype(np.float64) / centres.scale
+    cheapest_join = (gaps * gaps / (1 / partition.weights + 1 / lightest)).min()
+    return bool(cheapest_join > _CLEARLY_APART * partition.within.max())
+
+
+def _split(current: Partition, chosen: Array, generator: np.random.Generator) -> Array:
+    """The centres, with each chosen one replaced by a close pair."""
+    columns = current.centres.shape[1]
+    variance = current.within[chosen] / np.maximum(current.weights[chosen], 1e-300) / columns
+    offsets = generator.standard_normal((len(chosen), columns)) * (0.1 * np.sqrt(variance))[:, None]
+    centres = np.concatenate([current.centres, current.centres[chosen] + offsets])
+    centres[chosen] -= offsets
+    return centres
+
+
+def _drop_least_useful(centres: Array, usefulness: Array, count: int) -> Array:
+    """Two close centres both look useless, so dropping one protects its nearest neighbour."""
+    keep = np.ones(len(centres), np.bool_)
+    protected = set()
+    for label in usefulness.argsort().tolist():
+        if count and label not in protected:
+            keep[label], count = False, count - 1
+            gaps = centres - centres[label]
+            gaps[label] = math.inf
+            protected.add(np.einsum("ij,ij->i", gaps, gaps).argmin())
+    return centres[keep]
+
+
+def breathe(
+    source: Source,
+    best: Partition,
+    breaths: int,
+    patience: int,
+    stopping: Stopping,
+    generator: np.random.Generator,
+    on_improvement: Callable[[Iteration], None] | None = None,
+) -> Driver[Partition]:
+    """Take up to `breaths`, halving their depth after `patience` failures in a row."""
+    k = len(best.centres)
+    depth = min(k // 2, max(2, min(k // 4, k * breaths // 32)))
+    patience = max(1, min(patience, k // 2, breaths // (depth.bit_length() + 1)))
+    current, failures, improved = best, 0, True
+    for _ in range(breaths):
+        if depth == 0 or best.sse == 0 or (improved and _clearly_apart(best, source)):
+            break
+        # After a failure the same choice would fail again, so luck gets a say.
+        error = current.within * generator.uniform(0.2, 1, k) if failures else current.within
+        grown = yield from lloyd(source, _split(current, error.argsort()[-depth:], generator), stopping)
+        usefulness = yield _Usefulness(lay_out(grown.centres, source.single))
+        tried = yield from lloyd(source, _drop_least_useful(grown.centres, usefulness, depth), stopping)
+
+        failures = 0 if tried.sse < best.sse * (1 - _LEAST_GAIN) else failures + 1
+        if failures == patience:
+            depth, failures = depth // 2, 0
+        if tried.sse < best.sse * (1 + _SETBACK / k):
+            current = tried
+        if improved := tried.sse < best.sse:
+            best = tried
+            if on_improvement:
+                on_improvement(Iteration(best.centres, best.sse))
+    return best

@@ -37,7 +37,7 @@ class _FillLabels(_Fill):
         n = len(block.rows)
         bounds = search(block.rows, self.centres)
         self.labels[block.start : block.start + n] = bounds.labels
-        return bool(bounds.upper[:n].max() < np.inf or np.abs(block.rows).max() < 1e150)
+        return bool(bounds.upper[:n].max() < np.inf or float(np.abs(block.rows).max()) < 1e150)
 
 
 @dataclass

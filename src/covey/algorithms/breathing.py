@@ -89,16 +89,22 @@ def breathe(
     """Take up to `breaths`, halving their depth after `patience` failures in a row."""
     k = len(best.centres)
     depth = min(k // 2, max(2, min(k // 4, k * breaths // 32)))
-    patience = max(1, min(patience, k // 2, breaths // (depth.bit_length() + 1)))
+    patience = max(
+        1, min(patience, k // 2, patience // 2 + k // 25, breaths // (depth.bit_length() + 1))
+    )
     current, failures, improved = best, 0, True
     for _ in range(breaths):
         if depth == 0 or best.sse == 0 or (improved and _clearly_apart(best, source)):
             break
         # After a failure the same choice would fail again, so luck gets a say.
         error = current.within * generator.uniform(0.2, 1, k) if failures else current.within
-        grown = yield from lloyd(source, _split(current, error.argsort()[-depth:], generator), stopping)
+        grown = yield from lloyd(
+            source, _split(current, error.argsort()[-depth:], generator), stopping
+        )
         usefulness = yield _Usefulness(lay_out(grown.centres, source.single))
-        tried = yield from lloyd(source, _drop_least_useful(grown.centres, usefulness, depth), stopping)
+        tried = yield from lloyd(
+            source, _drop_least_useful(grown.centres, usefulness, depth), stopping
+        )
 
         failures = 0 if tried.sse < best.sse * (1 - _LEAST_GAIN) else failures + 1
         if failures == patience:

@@ -16,7 +16,7 @@ class Effort:
     rows_per_centre: int  # in the sample that is searched
     least_rows: int
     sample_share: float  # of all rows, where that is more, up to 8 times `least_rows`
-    sample_work: float  # a cap on one pass over the sample, down to 16 rows per centre
+    sample_work: float  # a cap on a pass over the sample, down to an eighth of the rows
     least_gain: float  # a run on the sample stops at an iteration that saves a smaller share
     passes: float  # breathing may cost as much as this many plain passes over all rows...
     least_work: float  # ...or this much, which is too little to notice
@@ -25,7 +25,8 @@ class Effort:
     def sample_size(self, source: Source, k: int) -> int:
         share = min(int(source.n_rows * self.sample_share), 8 * self.least_rows)
         wanted = max(self.rows_per_centre * k, self.least_rows, share)
-        return int(min(wanted, max(16 * k, self.sample_work / row_work(source.n_columns, k))))
+        cap = max(8 * k, source.n_rows / 8, self.sample_work / row_work(source.n_columns, k))
+        return int(min(wanted, cap))
 
     def breaths(self, source: Source, sample: Source, run: Partition) -> int:
         """How many breaths are affordable, each costing about three times `run` on the sample."""
@@ -37,7 +38,7 @@ class Effort:
 
 
 EFFORTS: dict[str, Effort] = {
-    "fast": Effort(False, 256, 8192, 0, 2**32, 5e-4, 0, 2**27, 1),
-    "balanced": Effort(True, 128, 16384, 1 / 6, 2**40, 1e-4, 32, 2**32, 4),
-    "best": Effort(True, 1024, 131072, 1 / 2, 2**42, 1e-5, 400, 2**36, 24),
+    "fast": Effort(False, 320, 8192, 0, 2**29, 5e-4, 0, 2**25, 2),
+    "balanced": Effort(True, 128, 16384, 1 / 6, 2**40, 1e-4, 32, 2**32, 8),
+    "best": Effort(True, 1024, 131072, 1 / 2, 2**42, 1e-5, 400, 2**36, 32),
 }

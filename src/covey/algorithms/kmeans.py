@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from covey.algorithms.breathing import breathe
 from covey.algorithms.efforts import EFFORTS, Effort
 from covey.algorithms.lloyd import Iteration, Partition, Stopping, lloyd
 from covey.algorithms.progress import SILENT, Progress
-from covey.algorithms.sampling import importance_sample, uniform_sample
+from covey.algorithms.sampling import draw_sample
 from covey.algorithms.seeding import SEEDINGS
 from covey.kernels.tiles import Array
-from covey.sources.base import Driver, Source
+from covey.sources.base import Source
+from covey.sources.memory import MemorySource
 
 _POOL_ROWS, _POOL_ROWS_PER_CENTRE = 2048, 4
 
@@ -37,7 +38,6 @@ class KMeansResult:
     partition: Partition  # measured on all rows
     labels: Array
     iterations: int
-    converged: bool
     trained_rows: int  # fewer than all only if the centres come from a sample
     history: tuple[Iteration, ...]
 
@@ -62,8 +62,13 @@ def fit_kmeans(source: Source, settings: Settings, progress: Progress = SILENT) 
         candidates, searched_rows = _search(source, settings, settings.start, progress)
         # A few far rows can make the variance, and so `tol` alone, far too lax.
         stopping = Stopping(settings.max_iter, settings.tol, least_gain=settings.tol / 10)
-        if not EFFORTS[settings.effort].finishes and searched_rows < source.n_rows:
-            stopping, trained_rows = Stopping(max_iter=0), searched_rows
+        effort = EFFORTS[settings.effort]
+        if not effort.finishes and searched_rows < source.n_rows:
+            # Means of few rows are poor, and then two iterations on all rows are the best buy.
+            if effort.sample_size(source, settings.k) < effort.rows_per_centre * settings.k:
+                stopping = replace(stopping, max_iter=min(2, settings.max_iter))
+            else:
+                stopping, trained_rows = Stopping(max_iter=0), searched_rows
     else:
         candidates = [_Candidate(start, []) for start in settings.start]
         stopping = Stopping(settings.max_iter, settings.tol)
@@ -88,7 +93,7 @@ def fit_kmeans(source: Source, settings: Settings, progress: Progress = SILENT) 
         labels = nearest_labels(source, partition.centres)
     iterations = partition.iterations or (winner.partition.iterations if winner.partition else 0)
     history = tuple(winner.history)
-    return KMeansResult(partition, labels, iterations, partition.converged, trained_rows, history)
+    return KMeansResult(partition, labels, iterations, trained_rows, history)
 
 
 def _search(
@@ -101,7 +106,10 @@ def _search(
     sample, whole = _sample_to_search(source, k, effort, generator)
     progress.stage("Seeding")
     size = max(_POOL_ROWS, _POOL_ROWS_PER_CENTRE * k) * (2 if effort.finishes else 1)
-    pool = importance_sample(sample, size, k, generator) if sample is source or sample.n_rows > size else sample
+    if isinstance(sample, MemorySource) and sample is not source and sample.n_rows <= size:
+        pool = sample
+    else:
+        pool = draw_sample(sample, size, k, generator, favour_far=True)
     seeder = SEEDINGS[seeding](pool, k)
     candidates = [_Candidate(seeder(generator), []) for _ in range(settings.restarts)]
 
@@ -109,7 +117,12 @@ def _search(
     recording = settings.keep_history and whole
     settled = sample.run_together(
         [
-            lloyd(sample, start.centres, rough, on_iteration=start.history.append if recording else None)
+            lloyd(
+                sample,
+                start.centres,
+                rough,
+                on_iteration=start.history.append if recording else None,
+            )
             for start in candidates
         ]
     )
@@ -141,8 +154,9 @@ def _sample_to_search(
     if size > affordable and source.keeps_caches and source.n_rows <= 2 * size:
         return source, True
     size = min(size, affordable)
-    draw = importance_sample if effort.finishes else uniform_sample
-    return draw(source, size, k, generator), source.n_rows <= size
+    return draw_sample(
+        source, size, k, generator, favour_far=effort.finishes
+    ), source.n_rows <= size
 
 
 def _reporter(

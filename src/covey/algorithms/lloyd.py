@@ -149,9 +149,14 @@ def lloyd(
     with_labels: bool = False,
     on_iteration: Callable[[Iteration], None] | None = None,
 ) -> Driver[Partition]:
-    """Run from the centres `start` (k, d), which float32 rows round to float32."""
+    """Run from the centres `start` (k, d); with no iterations allowed, only measure them.
+
+    Centres that move are kept in the rows' own float type, so the labels hold for them as stored.
+    """
     single, k = source.single, len(start)
-    centres = lay_out(start.astype(np.float32) if single else start, single, _group_count(source, k))
+    if single and stopping.max_iter:
+        start = start.astype(np.float32)
+    centres = lay_out(start, single, _group_count(source, k))
     ledger = kernels.new_ledger(
         centres.exact, single, stopping.max_iter, stopping.tol, stopping.least_gain
     )

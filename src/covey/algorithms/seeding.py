@@ -31,18 +31,20 @@ def greedy_plus_plus(pool: MemorySource, k: int) -> Seeder:
     weights[:n] = _weights(pool) / _weights(pool).max()
     count = padded(1 + int(math.log(k)), CENTRES_AT_ONCE)
     seeds_per_call = 1 + 2**32 // (tiles.size * count)  # Ctrl-C waits for a call.
+    trials = Trials(
+        np.empty((count, columns), np.float32),
+        np.empty(count, np.intp),
+        aligned(count + 1, len(weights)),
+        np.empty((count + 1, len(tiles))),
+    )
 
     def draw(generator: np.random.Generator) -> Array:
         uniforms, seeds = generator.random((k, count)), np.empty(k, np.intp)
-        trials = Trials(
-            np.empty((count, columns), np.float32),
-            np.empty(count, np.intp),
-            aligned(count + 1, len(weights)),
-            np.empty((count + 1, len(tiles))),
-        )
         for first in range(0, k, seeds_per_call):
-            add_seeds(tiles, weights, uniforms, trials, seeds, first, min(k, first + seeds_per_call))
-        return pool.rows[seeds]
+            add_seeds(
+                tiles, weights, uniforms, trials, seeds, first, min(k, first + seeds_per_call)
+            )
+        return pool.rows.take(seeds, axis=0)
 
     return draw
 

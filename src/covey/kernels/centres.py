@@ -45,7 +45,9 @@ def _order_by_bisection(points: Array, labels: Array, size: int) -> None:
     members = points[labels]
     members = (members - members.mean(axis=0)) * np.float32(2.0**-30)
     # einsum, not @: BLAS would wake its own threads, which then spin on our cores.
-    position = np.einsum("ij,j->i", members, members[np.einsum("ij,ij->i", members, members).argmax()])
+    position = np.einsum(
+        "ij,j->i", members, members[np.einsum("ij,ij->i", members, members).argmax()]
+    )
     position = np.einsum("ij,j->i", members, np.einsum("ij,i->j", members, position))
     labels[:] = labels[position.argsort()]
     middle = -(-len(labels) // size) // 2 * size
@@ -54,14 +56,22 @@ def _order_by_bisection(points: Array, labels: Array, size: int) -> None:
 
 
 @inlined
-def frame_centre(exact: Array, label: int, origin: Array, scale: float, framed: Array, slot: int) -> None:
+def frame_centre(
+    exact: Array, label: int, origin: Array, scale: float, framed: Array, slot: int
+) -> None:
     for column in range(exact.shape[1]):
         framed[slot, column] = (exact[label, column] - origin[column]) * scale
 
 
 @kernel
 def _frame_all(
-    exact: Array, single: bool, label_at: Array, size: int, framed: Array, group_of: Array, origin: Array
+    exact: Array,
+    single: bool,
+    label_at: Array,
+    size: int,
+    framed: Array,
+    group_of: Array,
+    origin: Array,
 ) -> float:
     scale = choose_frame(exact, single, origin)
     for slot in range(framed.shape[0]):

@@ -11,7 +11,9 @@ from covey.kernels.tiles import Array, squared_distance
 
 
 @kernel
-def distances_to_all(rows: Array, by_column: Array, scale: float, line: Array, table: Array) -> None:
+def distances_to_all(
+    rows: Array, by_column: Array, scale: float, line: Array, table: Array
+) -> None:
     """Fill `table` (n, k) by direct float64 differences.
 
     `by_column` (d, k padded) is the centres times `scale`, transposed. `line` is (4, k padded).

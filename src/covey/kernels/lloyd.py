@@ -61,13 +61,18 @@ class Ledger(NamedTuple):
     gauges: Array  # one record
 
 
-def new_ledger(centres: Array, single: bool, max_iter: int, tol: float, least_gain: float) -> Ledger:
+def new_ledger(
+    centres: Array, single: bool, max_iter: int, tol: float, least_gain: float
+) -> Ledger:
     k, columns = centres.shape
     gauges = np.empty(1, _GAUGES)
     gauges[0] = (max_iter, tol, least_gain, single, False, 0, 0, math.inf, math.inf, 0, 0, math.inf)
-    marks = np.ones((2, k), np.bool_)
+    marks = np.empty((2, k), np.bool_)
+    marks.fill(True)
     sums = np.zeros((k, sums_width(columns)))
-    return Ledger(sums, centres.copy(), marks[0], marks[1], np.empty(k), np.empty((1, columns)), gauges)
+    return Ledger(
+        sums, centres.copy(), marks[0], marks[1], np.empty(k), np.empty((1, columns)), gauges
+    )
 
 
 @kernel
@@ -155,7 +160,9 @@ def review(tally: Tally, ledger: Ledger, centres: Centres) -> int:
     # When no row changes cluster no centre moves, so this one rule covers both ways to converge.
     tolerance = gauges.tol / (gauges.weight * columns)
     repair = empty and not gauges.allow_empty
-    settled = gauges.iteration > 0 and not repair and not gauges.gain > gauges.least_gain * gauges.sse
+    settled = (
+        gauges.iteration > 0 and not repair and not gauges.gain > gauges.least_gain * gauges.sse
+    )
     spent = gauges.iteration >= gauges.max_iter
     if spent or (settled and not gauges.shift > tolerance * gauges.total_squares):
         gauges.total_squares = _total_squares(ledger, centres.scale, gauges.weight)
@@ -176,7 +183,9 @@ def move(sums: Array, ledger: Ledger, centres: Centres) -> None:
         if not (ledger.changed[label] and sums[label, COUNT] > 0 and weight > 0):
             continue
         for column in range(columns):
-            value = ledger.anchors[label, column] + sums[label, column] / weight * (1 / centres.scale)
+            value = ledger.anchors[label, column] + sums[label, column] / weight * (
+                1 / centres.scale
+            )
             mean[0, column] = np.float32(value) if gauges.single else value
         shift = squared_distance(mean, 0, centres.exact, label, centres.scale)
         ledger.changed[label] = shift != 0

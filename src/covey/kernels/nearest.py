@@ -47,11 +47,9 @@ from covey.kernels.tiles import (
     new_tile,
     pack,
     pad_index,
-    padded,
     prefetch_row,
     squared_distance,
 )
-
 
 
 class Bounds(NamedTuple):
@@ -74,7 +72,7 @@ class Scratch(NamedTuple):
 
 
 def new_bounds(rows: int, groups: int) -> Bounds:
-    tiles = padded(rows) // LANES
+    tiles = -(-rows // LANES)
     return Bounds(np.empty(rows, np.int32), aligned(tiles * LANES), aligned(tiles, groups, LANES))
 
 
@@ -252,7 +250,9 @@ def _list_doubted(centres: Centres, bounds: Bounds, scratch: Scratch) -> tuple[i
         store(bounds.upper, start, load(bounds.upper, start) * ROUND_UP)
         for group in range(bounds.lower.shape[1]):
             at = (start // LANES, group, 0)
-            store(bounds.lower, at, (load(bounds.lower, at) - centres.group_drift[group]) * ROUND_DOWN)
+            store(
+                bounds.lower, at, (load(bounds.lower, at) - centres.group_drift[group]) * ROUND_DOWN
+            )
         bits, open_pairs = _unproved(bounds, start)
         count = _list_rows(bits, start, scratch.doubted, count)
         pairs += open_pairs

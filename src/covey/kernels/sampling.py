@@ -21,23 +21,29 @@ def _uniform(seed: int, row: int) -> float:
 def draw_rows(
     weights: Array,
     distances: Array,
-    base_rate: float,
-    distance_rate: float,
+    rate: float,
     seed: int,
     first_row: int,
     chosen: Array,
     chosen_weights: Array,
 ) -> int:
-    """Keep each row with chance weight * (base_rate + distance_rate * distance^2), at most 1.
+    """Keep about `rate` rows per unit of weight: half by weight alone, half by squared distance.
 
     A kept row's weight is divided by its chance, so sums over the sample are unbiased.
     `distances` may be empty. Fills `chosen` (n,) and `chosen_weights`, and returns how many.
     """
+    mass = error = 0.0
+    for row in range(distances.shape[0]):
+        distance = np.float64(distances[row]) if distances[row] > 0 else 0.0
+        mass += weight_of(weights, row)
+        error += weight_of(weights, row) * distance * distance
+    even_rate, far_rate = (rate / 2, rate / 2 * mass / error) if error > 0 else (rate, 0.0)
     count = 0
     for row in range(chosen.shape[0]):
-        distance = np.float64(distances[row]) if distances.shape[0] else 0.0
+        distance = np.float64(distances[row]) if error > 0 else 0.0
         weight = weight_of(weights, row)
-        chance = weight * (base_rate + distance_rate * distance * distance)
+        # A row too far off to be measured has a distance of NaN or -inf, and is surely kept.
+        chance = weight * (even_rate + far_rate * distance * distance)
         if weight > 0 and not _uniform(seed, first_row + row) >= chance:
             chosen[count] = row
             chosen_weights[count] = weight / chance if chance < 1 else weight
@@ -65,7 +71,9 @@ def merge_equal(rows: Array, weights: Array, order: Array, kept: Array, kept_wei
         row = order[position]
         weight = weight_of(weights, row)
         column = 0
-        while count and column < rows.shape[1] and rows[row, column] == rows[kept[count - 1], column]:
+        while (
+            count and column < rows.shape[1] and rows[row, column] == rows[kept[count - 1], column]
+        ):
             column += 1
         if column == rows.shape[1]:
             kept_weights[count - 1] += weight

@@ -58,7 +58,13 @@ def _record(trials: Trials, trial: int, tile: int, nearest: Any, weights: Array)
 
 @kernel
 def add_seeds(
-    tiles: Array, weights: Array, uniforms: Array, trials: Trials, seeds: Array, first: int, stop: int
+    tiles: Array,
+    weights: Array,
+    uniforms: Array,
+    trials: Trials,
+    seeds: Array,
+    first: int,
+    stop: int,
 ) -> None:
     """Choose the rows seeds[first:stop], each the best of as many draws as `uniforms` (k, trials).
 

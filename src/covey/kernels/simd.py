@@ -90,7 +90,9 @@ class _Emitter:
     def position(self, count: int) -> Any:
         """A pointer to `count` values of the first argument, at the second."""
         if isinstance(self.types[1], types.BaseTuple):
-            parts = zip(cgutils.unpack_tuple(self.builder, self.values[1]), self.types[1], strict=True)
+            parts = zip(
+                cgutils.unpack_tuple(self.builder, self.values[1]), self.types[1], strict=True
+            )
             indices = [self.context.cast(self.builder, *part, types.int64) for part in parts]
         else:
             indices = [self.number(1)]
@@ -265,7 +267,15 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def transpose_square(
-    _: Any, rows: Any, index: Any, at: Any, column: Any, origin: Any, scale: Any, tile: Any, lane: Any
+    _: Any,
+    rows: Any,
+    index: Any,
+    at: Any,
+    column: Any,
+    origin: Any,
+    scale: Any,
+    tile: Any,
+    lane: Any,
 ) -> Any:
     """tile[column + j, lane + i] = (rows[index[at + i], column + j] - origin[column + j]) * scale.
 

@@ -72,7 +72,9 @@ def _add_row(
     for column in range(0, columns, DOUBLES):
         prefetch(rows, (row + 8, column))
         rest = columns - column
-        offset = load_doubles(rows, (row, column), rest) - load_doubles(anchors, (label, column), rest)
+        offset = load_doubles(rows, (row, column), rest) - load_doubles(
+            anchors, (label, column), rest
+        )
         offset = offset * scale
         squares = fma(offset, offset, squares)
         store(sums, (slot, column), fma(offset, weight, load(sums, (slot, column))))
@@ -109,7 +111,9 @@ def tally_changes(
             for sign in range(-1, 2, 2):
                 label = np.uint32(labels[row] if sign > 0 else scratch.before[position])
                 if not recount[label]:
-                    _add_row(rows, row, sign * weight_of(weights, row), anchors, scale, label, tally)
+                    _add_row(
+                        rows, row, sign * weight_of(weights, row), anchors, scale, label, tally
+                    )
 
 
 @kernel
@@ -128,7 +132,9 @@ def squares_about(
     terms = doubles(0.0)
     for column in range(0, columns, DOUBLES):
         rest = columns - column
-        gap = load_doubles(anchors, (label, column), rest) - load_doubles(points, (point, column), rest)
+        gap = load_doubles(anchors, (label, column), rest) - load_doubles(
+            points, (point, column), rest
+        )
         gap = gap * scale
         terms = fma(gap, fma(gap, weight, load(sums, (label, column)) * 2.0), terms)
     return sums[label, SQUARES] + total(terms)

@@ -48,9 +48,9 @@ def padded(count: int, multiple: int = LANES) -> int:
 def aligned(*shape: int) -> Array:
     """An empty float32 array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
-    space = np.empty(size + 16, np.float32)
     if size < 4096:  # Finding the address would cost more than it saves.
-        return space[:size].reshape(shape)
+        return np.empty(shape, np.float32)
+    space = np.empty(size + 16, np.float32)
     start = -space.__array_interface__["data"][0] % 64 // 4
     return space[start : start + size].reshape(shape)
 
@@ -131,12 +131,15 @@ def four_squared_distances(tile: Array, centres: Array, first: int) -> tuple[Any
     a = b = c = d = lanes(0.0)
     for column in range(centres.shape[1]):
         values = load(tile, (column, 0))
-        to_a = values - centres[first, column]
-        to_b = values - centres[first + 1, column]
-        to_c = values - centres[first + 2, column]
-        to_d = values - centres[first + 3, column]
-        a, b = fma(to_a, to_a, a), fma(to_b, to_b, b)
-        c, d = fma(to_c, to_c, c), fma(to_d, to_d, d)
+        # Each gap is squared at once: with all four alive, the registers would run out.
+        gap = values - centres[first, column]
+        a = fma(gap, gap, a)
+        gap = values - centres[first + 1, column]
+        b = fma(gap, gap, b)
+        gap = values - centres[first + 2, column]
+        c = fma(gap, gap, c)
+        gap = values - centres[first + 3, column]
+        d = fma(gap, gap, d)
     return a, b, c, d
 
 

@@ -69,6 +69,7 @@ class Source(ABC):
     total_weight: float
     spare_bytes: int  # memory that an algorithm may use for samples or for bounds
     keeps_caches: bool  # whether a block's cache normally lasts until the next pass
+    column_names: Sequence[str] | None = None
     only_block: Block | None = None  # set if all the rows are one block, in this process
 
     @property
@@ -93,4 +94,5 @@ class Source(ABC):
 
     def describe_cell(self, row: int, column: int) -> str:
         """Where a value is, in the words of whoever supplied the rows."""
-        return f"row {row}, column {column}"
+        name = "" if self.column_names is None else f" ({self.column_names[column]!r})"
+        return f"row {row}, column {column}{name}"

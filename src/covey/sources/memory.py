@@ -36,6 +36,19 @@ def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64)
 
 
+def _as_plain(rows: Array, dtype: np.dtype[Any]) -> Array:
+    """The rows in C order and `dtype`, copied only if need be: in pieces that stay in cache."""
+    if rows.dtype == dtype and rows.flags.c_contiguous and rows.flags.aligned:
+        return rows
+    plain, size = np.empty(rows.shape, dtype), max(64, 2**16 // rows.shape[1])
+
+    def copy(start: int) -> None:
+        plain[start : start + size] = rows[start : start + size]
+
+    reduce_in_order(copy, range(0, len(rows), size), lambda *_: None)
+    return plain
+
+
 class MemorySource(Source):
     """A 2-D array of numbers, to be compared with about `k` points at a time."""
 
@@ -43,7 +56,7 @@ class MemorySource(Source):
 
     def __init__(self, rows: Array, weights: Array | None = None, k: int = 1) -> None:
         self.dtype = working_dtype(rows.dtype)
-        self.rows = read_only(np.require(rows, self.dtype, ["C", "A", "E"]))
+        self.rows = read_only(_as_plain(np.asarray(rows), self.dtype))
         self.weights = UNWEIGHTED if weights is None else read_only(np.ascontiguousarray(weights))
         self.n_rows, self.n_columns = rows.shape
         self.total_weight = self.n_rows if weights is None else float(weights.sum())
@@ -70,7 +83,9 @@ class MemorySource(Source):
             )
         return [result for driver in drivers for result in self._drive(driver)]
 
-    def _drive(self, driver: Driver[Result], stopping: threading.Event | None = None) -> list[Result]:
+    def _drive(
+        self, driver: Driver[Result], stopping: threading.Event | None = None
+    ) -> list[Result]:
         """The driver's result, or nothing if another driver failed first."""
         try:
             step = next(driver)

@@ -1,0 +1,53 @@
+"""Turning what callers pass as X and sample_weight into a source."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_array, validate_data
+
+from covey.kernels.tiles import Array
+from covey.sources.base import Source
+from covey.sources.memory import MemorySource
+
+
+def as_source(estimator: Any, X: Any, sample_weight: Any, k: int, *, reset: bool) -> Source:
+    """Check X against the estimator's features or, with `reset`, record them.
+
+    NaN is not looked for here: the first pass over the rows meets it for free.
+    """
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
+    if (
+        plain
+        and not hasattr(estimator, "feature_names_in_")
+        and (reset or X.shape[1] == estimator.n_features_in_)
+    ):
+        # scikit-learn's checks would take longer than a small fit.
+        estimator.n_features_in_ = X.shape[1]
+    else:
+        if np.ma.is_masked(X):
+            X = X.astype(np.float64).filled(np.nan)
+        X = validate_data(estimator, X, reset=reset, dtype="numeric", ensure_all_finite=False)
+    source = MemorySource(X, checked_weights(sample_weight, len(X)), k)
+    source.column_names = getattr(estimator, "feature_names_in_", None)
+    return source
+
+
+def checked_weights(sample_weight: Any, rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(rows, sample_weight)
+    weights: Array = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, ensure_all_finite=False
+    )
+    if weights.shape != (rows,):
+        raise ValueError(
+            f"sample_weight.shape == {weights.shape}, expected {(rows,)}: one per row."
+        )
+    if not 0 <= weights.min() <= weights.max() < np.inf:
+        row = int((np.isfinite(weights) & (weights >= 0)).argmin())
+        kind = "negative" if weights[row] < 0 else "not finite"
+        raise ValueError(f"sample_weight is {kind} at row {row}: {weights[row]}.")
+    if weights.max() == 0:
+        raise ValueError("Sample weights must contain at least one non-zero number: all are zero.")
+    return weights

@@ -1,0 +1,63 @@
+"""Checks on estimators' parameters, with messages that name the parameter and what it takes."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from covey.algorithms.progress import SILENT, Progress
+
+
+def _refuse(estimator: Any, name: str, expected: str) -> ValueError:
+    owner, value = type(estimator).__name__, getattr(estimator, name)
+    return ValueError(
+        f"The {name!r} parameter of {owner} must be {expected}. Got {value!r} instead."
+    )
+
+
+def whole_number(estimator: Any, name: str, least: int = 1) -> int:
+    value = getattr(estimator, name)
+    if not isinstance(value, int | Integral) or not least <= int(value) < 2**63:
+        raise _refuse(estimator, name, f"an int of at least {least}")
+    return int(value)
+
+
+def real_number(estimator: Any, name: str, *, positive: bool = False) -> float:
+    value = getattr(estimator, name)
+    number = float(value) if isinstance(value, float | Real) else math.nan
+    if not 0 <= number < math.inf or (positive and number == 0):
+        raise _refuse(estimator, name, "a number above 0" if positive else "a number of at least 0")
+    return number
+
+
+def one_of(estimator: Any, name: str, options: Collection[str], otherwise: str = "") -> str:
+    value = getattr(estimator, name)
+    if not isinstance(value, str) or value not in options:
+        raise _refuse(estimator, name, f"one of {', '.join(map(repr, options))}{otherwise}")
+    return value
+
+
+def seed_from(random_state: Any) -> int:
+    """One number for every random choice in a fit. None draws from NumPy's global state."""
+    if isinstance(random_state, int | Integral) and int(random_state) >= 0:
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+class _Printed(Progress):
+    wants_iterations = True
+
+    def stage(self, name: str) -> None:
+        print(name, flush=True)
+
+    def iteration(self, number: int, sse: float) -> None:
+        print(f"Iteration {number}, inertia {sse}.", flush=True)
+
+
+def progress_for(estimator: Any) -> Progress:
+    return _Printed() if estimator.verbose else SILENT

@@ -1,0 +1,62 @@
+import os
+import platform
+import shutil
+from pathlib import Path
+
+import pytest
+
+import covey
+from tests.samples import run_python
+
+PROJECT = """
+    import numpy as np
+    from covey.kernels.sampling import project
+    out = np.empty(1)
+    project(np.ones((1, 3)), np.ones(3), out)
+    print(out[0])
+"""
+
+
+def test_an_edit_to_a_callee_is_never_served_from_the_cache(tmp_path):
+    shutil.copytree(
+        Path(covey.__file__).parent,
+        tmp_path / "covey",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    env = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    assert run_python(PROJECT, env) == "3.0"
+    simd = tmp_path / "covey/kernels/simd.py"
+    simd.write_text(
+        simd.read_text().replace("e.builder.fadd(low, high)", "e.builder.fmul(low, high)")
+    )
+    assert run_python(PROJECT, env) == "0.0"
+
+
+def test_runs_when_no_cache_folder_can_be_written(tmp_path):
+    shutil.copytree(
+        Path(covey.__file__).parent,
+        tmp_path / "covey",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    # A file in place of each folder stops even root from writing there.
+    blocked = tmp_path / "covey/kernels/__pycache__"
+    blocked.touch()
+    env = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    env |= dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    assert run_python(PROJECT, env) == "3.0"
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 processors")
+@pytest.mark.parametrize(("name", "features"), [("haswell", "+avx,+avx2,+fma"), ("x86-64", "")])
+def test_narrower_vectors_give_the_nearest_centres_too(tmp_path, name, features):
+    env = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    code = """
+        import numpy as np
+        from covey.algorithms.assignment import nearest_labels
+        from covey.kernels.simd import LANES
+        from covey.sources.memory import MemorySource
+        rows = np.random.default_rng(0).standard_normal((999, 21))
+        plain = ((rows[:, None] - rows[:13]) ** 2).sum(axis=2).argmin(axis=1)
+        print(LANES, (nearest_labels(MemorySource(rows), rows[:13]) == plain).all())
+    """
+    assert run_python(code, os.environ | env) == "16 True"

@@ -1,0 +1,68 @@
+import operator
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from covey import KMeans
+from covey.sources.threads import reduce_in_order
+from tests.samples import overlapping, run_python
+
+
+@pytest.mark.parametrize(("n", "d", "k"), [(150_000, 6, 9), (12_000, 100, 40), (3000, 8, 20)])
+def test_the_thread_count_changes_no_bit(n, d, k, dtype, rng, monkeypatch):
+    rows, weights, results = overlapping(n, d, k, rng, dtype), rng.random(n), set()
+    for threads in "123":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        model = KMeans(k, n_init=3, random_state=1).fit(rows, sample_weight=weights)
+        results.add((model.cluster_centers_.tobytes(), model.labels_.tobytes(), model.inertia_))
+    assert len(results) == 1
+
+
+def test_fits_in_the_callers_threads_do_not_disturb_each_other(rng):
+    rows = overlapping(100_000, 8, 9, rng)
+    with ThreadPoolExecutor(4) as pool:
+        sses = set(pool.map(lambda _: KMeans(9, random_state=0).fit(rows).inertia_, range(8)))
+    assert len(sses) == 1
+
+
+def test_a_limit_of_one_thread_starts_none():
+    code = """
+        import threading, numpy as np
+        from covey import KMeans
+        KMeans(9, n_init=3).fit(np.random.rand(200_000, 8))
+        print(threading.active_count())
+    """
+    assert run_python(code, os.environ | {"OMP_NUM_THREADS": "1"}) == "1"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_can_fit():
+    code = """
+        import os, numpy as np
+        from covey import KMeans
+        rows = np.random.rand(200_000, 8)
+        sse = KMeans(9, random_state=0).fit(rows).inertia_
+        if (child := os.fork()) == 0:
+            os._exit(7 if KMeans(9, random_state=0).fit(rows).inertia_ == sse else 1)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert run_python(code, os.environ | {"OMP_NUM_THREADS": "2"}) == "7"
+
+
+@pytest.mark.parametrize("n", [4000, 400_000])
+def test_ctrl_c_ends_a_fit_that_would_run_for_hours(n, rng):
+    rows = overlapping(n, 30, 50, rng)
+    KMeans(50, effort="fast").fit(rows)
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        KMeans(500, n_init=2000, effort="best").fit(rows)
+
+
+def test_results_merge_in_order_and_failures_surface(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
+    assert reduce_in_order(lambda i: [i], range(500), operator.add) == list(range(500))
+    with pytest.raises(ZeroDivisionError):
+        reduce_in_order(lambda i: 1 / (i - 250), range(500), operator.add)

@@ -5,10 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from covey.estimators.kmeans import KMeans as KMeans
+    from covey.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
+    from covey.tables.scan import scan as scan
 
 # Names load on first use, so that the command line never pays for scikit-learn.
 _HOMES = {
     "KMeans": "covey.estimators.kmeans",
+    "MiniBatchKMeans": "covey.estimators.minibatch",
+    "scan": "covey.tables.scan",
 }
 __all__ = list(_HOMES)
 

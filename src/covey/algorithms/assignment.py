@@ -1,16 +1,16 @@
 """Comparing rows with fixed centres: labels and distances."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from covey.algorithms.bad_values import bad_value_error
 from covey.kernels.centres import Centres, lay_out
 from covey.kernels.distances import distances_to_all
 from covey.kernels.nearest import Bounds, new_bounds, new_scratch, relabel
 from covey.kernels.simd import DOUBLES
 from covey.kernels.tiles import Array, padded
-from covey.sources.base import Block, Source, Step
+from covey.sources.bad_values import require_usable
+from covey.sources.base import Block, Source
 
 
 def search(rows: Array, centres: Centres) -> Bounds:
@@ -21,44 +21,22 @@ def search(rows: Array, centres: Centres) -> Bounds:
     return bounds
 
 
-class _Fill(Step[bool]):
-    """Writes a block's part of one array, and says whether its rows were finite."""
-
-    def merge(self, earlier: bool, later: bool) -> bool:
-        return earlier and later
-
-
-@dataclass
-class _FillLabels(_Fill):
-    centres: Centres
-    labels: Array
-
-    def visit(self, block: Block) -> bool:
-        n = len(block.rows)
-        bounds = search(block.rows, self.centres)
-        self.labels[block.start : block.start + n] = bounds.labels
-        return bool(bounds.upper[:n].max() < np.inf or float(np.abs(block.rows).max()) < 1e150)
+def write_labels(centres: Centres, block: Block, labels: Array) -> None:
+    bounds = search(block.rows, centres)
+    if not bounds.upper[: len(labels)].max() < np.inf:
+        require_usable(block)
+    labels[:] = bounds.labels
 
 
-@dataclass
-class _FillDistances(_Fill):
-    by_column: Array
-    scale: float
-    table: Array
-
-    def visit(self, block: Block) -> bool:
-        part = self.table[block.start : block.start + len(block.rows)]
-        line = np.empty((4, self.by_column.shape[1]))
-        distances_to_all(block.rows, self.by_column, self.scale, line, part)
-        return bool(part[:, 0].max() < np.inf)
+def _write_distances(by_column: Array, scale: float, block: Block, table: Array) -> None:
+    distances_to_all(block.rows, by_column, scale, np.empty((4, by_column.shape[1])), table)
+    if not table[:, 0].max() < np.inf:
+        require_usable(block)
 
 
 def nearest_labels(source: Source, centres: Array) -> Array:
     """The nearest of `centres` (k, d) to each row; the lowest label where several tie."""
-    labels = np.empty(source.n_rows, np.int32)
-    if not source.apply(_FillLabels(lay_out(centres, source.single), labels)):
-        raise bad_value_error(source)
-    return labels
+    return source.map_rows(partial(write_labels, lay_out(centres, source.single)), np.int32)
 
 
 def distance_table(source: Source, centres: Array) -> Array:
@@ -66,7 +44,4 @@ def distance_table(source: Source, centres: Array) -> Array:
     k, scale = len(centres), lay_out(centres, source.single).scale
     by_column = np.zeros((source.n_columns, padded(k, DOUBLES)))
     by_column[:, :k] = centres.T
-    table = np.empty((source.n_rows, k), source.dtype)
-    if not source.apply(_FillDistances(by_column * scale, scale, table)):
-        raise bad_value_error(source)
-    return table
+    return source.map_rows(partial(_write_distances, by_column * scale, scale), source.dtype, k)

@@ -1,5 +1,6 @@
 """How hard k-means looks for a good optimum. Budgets count work, not time, so results repeat."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,17 +11,24 @@ from covey.sources.memory import row_work
 EffortName = Literal["fast", "balanced", "best"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Effort:
-    finishes: bool  # whether the centres are finished on all rows
-    rows_per_centre: int  # in the sample that is searched
+    """Work is counted in multiply-adds, as `row_work` does."""
+
+    # The sample that is searched:
+    rows_per_centre: int
     least_rows: int
-    sample_share: float  # of all rows, where that is more, up to 8 times `least_rows`
-    sample_work: float  # a cap on a pass over the sample, down to an eighth of the rows
-    least_gain: float  # a run on the sample stops at an iteration that saves a smaller share
-    passes: float  # breathing may cost as much as this many plain passes over all rows...
+    sample_share: float = 0  # of all rows, where that is more, up to 8 times `least_rows`
+    sample_work: float = math.inf  # a cap on a pass over it, down to an eighth of the rows
+    favours_far: bool = True
+    keeps_sample: bool = False  # for a later partial_fit; given starts then train on it too
+    # The search:
+    least_gain: float  # a run stops at an iteration that saves a smaller share of the SSE
+    passes: float = 0  # breathing may cost as much as this many plain passes over all rows...
     least_work: float  # ...or this much, which is too little to notice
     patience: int
+    # After it:
+    finishes: bool  # whether the centres converge on all rows
 
     def sample_size(self, source: Source, k: int) -> int:
         share = min(int(source.n_rows * self.sample_share), 8 * self.least_rows)
@@ -28,17 +36,48 @@ class Effort:
         cap = max(8 * k, source.n_rows / 8, self.sample_work / row_work(source.n_columns, k))
         return int(min(wanted, cap))
 
-    def breaths(self, source: Source, sample: Source, run: Partition) -> int:
+    def polish(self, source: Source, k: int) -> int:
+        """Iterations on all rows when not finishing: worth it only after a cramped sample."""
+        return 2 if self.sample_size(source, k) < self.rows_per_centre * k else 0
+
+    def breaths(self, all_rows: int, sample_rows: int, run: Partition) -> int:
         """How many breaths are affordable, each costing about three times `run` on the sample."""
         k, columns = run.centres.shape
-        upkeep = (run.iterations + 1) * sample.n_rows * (64 + 4 * columns)
+        upkeep = (run.iterations + 1) * sample_rows * (64 + 4 * columns)
         cost = 3 * (run.distances * (columns + 8) + upkeep)
-        rows = min(source.n_rows, 16 * sample.n_rows)
-        return int(max(self.least_work, self.passes * rows * row_work(columns, k)) / cost)
+        one_pass = min(all_rows, 16 * sample_rows) * row_work(columns, k)
+        return int(max(self.least_work, self.passes * one_pass) / cost)
 
 
 EFFORTS: dict[str, Effort] = {
-    "fast": Effort(False, 320, 8192, 0, 2**29, 5e-4, 0, 2**25, 2),
-    "balanced": Effort(True, 128, 16384, 1 / 6, 2**40, 1e-4, 32, 2**32, 8),
-    "best": Effort(True, 1024, 131072, 1 / 2, 2**42, 1e-5, 400, 2**36, 32),
+    "fast": Effort(
+        rows_per_centre=320,
+        least_rows=8192,
+        sample_work=2**29,
+        favours_far=False,
+        least_gain=5e-4,
+        least_work=2**25,
+        patience=2,
+        finishes=False,
+    ),
+    "balanced": Effort(
+        rows_per_centre=128,
+        least_rows=16384,
+        sample_share=1 / 6,
+        least_gain=1e-4,
+        passes=32,
+        least_work=2**32,
+        patience=8,
+        finishes=True,
+    ),
+    "best": Effort(
+        rows_per_centre=1024,
+        least_rows=131072,
+        sample_share=1 / 2,
+        least_gain=1e-5,
+        passes=400,
+        least_work=2**36,
+        patience=32,
+        finishes=True,
+    ),
 }

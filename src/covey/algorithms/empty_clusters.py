@@ -31,11 +31,9 @@ _FarRows = dict[bytes, _FarRow]
 class _Farthest(Step[_FarRows]):
     centres: Centres
     count: int
-    cache_key: str
 
     def visit(self, block: Block) -> _FarRows:
-        cached = block.cache.get(self.cache_key)
-        labels = (cached.bounds if cached else search(block.rows, self.centres)).labels
+        labels = search(block.rows, self.centres).labels
         weights = block.weights if len(block.weights) else np.ones(len(labels))
         distances = np.empty(len(labels))
         distances_to_own(block.rows, self.centres, labels, distances)
@@ -59,14 +57,14 @@ class _Farthest(Step[_FarRows]):
         return dict(sorted(earlier.items(), key=lambda item: -item[1].distance)[: self.count])
 
 
-def refill_empty(ledger: Ledger, centres: Centres, cache_key: str) -> Driver[Array]:
+def refill_empty(ledger: Ledger, centres: Centres) -> Driver[Array]:
     """The ledger's sums as they would be with far rows handed over to the empty clusters.
 
     If every row already lies on a centre there are fewer distinct rows than clusters, and the
     ledger is told to accept empty ones.
     """
     empty = np.flatnonzero(ledger.sums[:, COUNT] == 0)
-    far: _FarRows = yield _Farthest(centres, len(empty), cache_key)
+    far: _FarRows = yield _Farthest(centres, len(empty))
     ledger.gauges["allow_empty"] = not far
     sums = ledger.sums.copy()
     for label, row in zip(empty, far.values(), strict=False):

@@ -1,4 +1,4 @@
-"""K-means from start to finish: sample, seed, settle, escape local optima, finish on all rows."""
+"""K-means from start to finish: search on a sample, then finish on all rows."""
 
 import itertools
 import math
@@ -8,17 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covey.algorithms.assignment import nearest_labels
-from covey.algorithms.breathing import breathe
 from covey.algorithms.efforts import EFFORTS, Effort
 from covey.algorithms.lloyd import Iteration, Partition, Stopping, lloyd
 from covey.algorithms.progress import SILENT, Progress
-from covey.algorithms.sampling import draw_sample
-from covey.algorithms.seeding import SEEDINGS
+from covey.algorithms.search import Arena, Candidate, choose_arena, draw_starts, search
 from covey.kernels.tiles import Array
 from covey.sources.base import Source
-from covey.sources.memory import MemorySource
-
-_POOL_ROWS, _POOL_ROWS_PER_CENTRE = 2048, 4
 
 
 @dataclass(frozen=True)
@@ -26,148 +21,125 @@ class Settings:
     k: int
     start: str | Sequence[Array] = "k-means++"  # a seeding's name, or given (k, d) starts
     restarts: int = 1  # of a seeding
-    effort: str = "balanced"
+    effort: Effort = EFFORTS["balanced"]
     max_iter: int = 300
     tol: float = 1e-4
     seed: int = 0
     keep_history: bool = False
+    with_labels: bool = True
+    resume: Iteration | None = None  # the last that `Progress` heard of before a fit was killed
 
 
 @dataclass(frozen=True)
 class KMeansResult:
     partition: Partition  # measured on all rows
-    labels: Array
+    labels: Array | None
     iterations: int
     trained_rows: int  # fewer than all only if the centres come from a sample
     history: tuple[Iteration, ...]
+    arena: Arena | None  # what was searched on, if the effort keeps it
 
 
-@dataclass
-class _Candidate:
-    """One line of descent: where it stands, and the steps on all rows that led there."""
-
-    centres: Array
-    history: list[Iteration]
-    partition: Partition | None = None
+def require_enough_rows(rows: int, k: int) -> None:
+    if k > rows:
+        raise ValueError(
+            f"There are more clusters than rows: n_samples={rows} should be >= n_clusters={k}."
+        )
 
 
 def fit_kmeans(source: Source, settings: Settings, progress: Progress = SILENT) -> KMeansResult:
-    if settings.k > source.n_rows:
-        raise ValueError(
-            f"n_samples={source.n_rows} should be >= n_clusters={settings.k}: "
-            "there are more clusters than rows."
-        )
-    trained_rows = source.n_rows
-    if isinstance(settings.start, str):
-        candidates, searched_rows = _search(source, settings, settings.start, progress)
-        # A few far rows can make the variance, and so `tol` alone, far too lax.
-        stopping = Stopping(settings.max_iter, settings.tol, least_gain=settings.tol / 10)
-        effort = EFFORTS[settings.effort]
-        if not effort.finishes and searched_rows < source.n_rows:
-            # Means of few rows are poor, and then two iterations on all rows are the best buy.
-            if effort.sample_size(source, settings.k) < effort.rows_per_centre * settings.k:
-                stopping = replace(stopping, max_iter=min(2, settings.max_iter))
-            else:
-                stopping, trained_rows = Stopping(max_iter=0), searched_rows
-    else:
-        candidates = [_Candidate(start, []) for start in settings.start]
-        stopping = Stopping(settings.max_iter, settings.tol)
-
-    progress.stage("Fitting all rows" if stopping.max_iter else "Labelling all rows")
-    alone = len(candidates) == 1  # Labels are kept for the winner only.
-    finished = source.run_together(
-        [
-            lloyd(
-                source,
-                candidate.centres,
-                stopping,
-                with_labels=alone,
-                on_iteration=_reporter(candidate, settings, progress),
+    require_enough_rows(source.n_rows, settings.k)
+    effort, arena, trained_rows = settings.effort, None, source.n_rows
+    stopping = _finishing_rule(source, settings)
+    if settings.resume:
+        candidates = [Candidate(settings.resume.centres)]
+        stopping = Stopping(max_iter=0) if settings.resume.last else stopping
+    elif isinstance(settings.start, str) or effort.keeps_sample:
+        generator = np.random.default_rng(settings.seed)
+        progress.stage("Sampling")
+        arena = choose_arena(source, settings.k, effort, generator)
+        candidates = _search(arena, settings, generator, progress)
+        if not (effort.finishes or arena.whole):
+            stopping = replace(
+                stopping, max_iter=min(effort.polish(source, settings.k), settings.max_iter)
             )
-            for candidate in candidates
-        ]
-    )
-    partition, winner = min(zip(finished, candidates, strict=True), key=lambda pair: pair[0].sse)
+            trained_rows = (
+                trained_rows if stopping.max_iter else min(arena.rows.n_rows, trained_rows - 1)
+            )
+        arena = arena if effort.keeps_sample else None
+    else:
+        candidates = [Candidate(start) for start in settings.start]
+
+    partition, winner = _finish(source, candidates, stopping, settings, progress)
+    if stopping.max_iter < settings.max_iter and partition.sse > 0 and partition.counts.min() == 0:
+        # The sample lacked rare rows that could fill a cluster.
+        stopping, trained_rows = _finishing_rule(source, settings), source.n_rows
+        partition, winner = _finish(source, [winner], stopping, settings, progress)
     labels = partition.labels
-    if labels is None:
+    if labels is None and settings.with_labels:
+        progress.stage("Labelling all rows")
         labels = nearest_labels(source, partition.centres)
-    iterations = partition.iterations or (winner.partition.iterations if winner.partition else 0)
-    history = tuple(winner.history)
-    return KMeansResult(partition, labels, iterations, trained_rows, history)
+    iterations = partition.iterations or winner.iterations
+    return KMeansResult(partition, labels, iterations, trained_rows, tuple(winner.history), arena)
 
 
 def _search(
-    source: Source, settings: Settings, seeding: str, progress: Progress
-) -> tuple[list[_Candidate], int]:
-    """Good starting centres for all rows, and the number of rows that they were found on."""
-    k, effort = settings.k, EFFORTS[settings.effort]
-    generator = np.random.default_rng(settings.seed)
-    progress.stage("Sampling")
-    sample, whole = _sample_to_search(source, k, effort, generator)
+    arena: Arena, settings: Settings, generator: np.random.Generator, progress: Progress
+) -> list[Candidate]:
     progress.stage("Seeding")
-    size = max(_POOL_ROWS, _POOL_ROWS_PER_CENTRE * k) * (2 if effort.finishes else 1)
-    if isinstance(sample, MemorySource) and sample is not source and sample.n_rows <= size:
-        pool = sample
+    effort = settings.effort
+    if isinstance(settings.start, str):
+        starts = draw_starts(
+            arena.rows, settings.k, settings.start, settings.restarts, effort, generator
+        )
     else:
-        pool = draw_sample(sample, size, k, generator, favour_far=True)
-    seeder = SEEDINGS[seeding](pool, k)
-    candidates = [_Candidate(seeder(generator), []) for _ in range(settings.restarts)]
-
-    rough = Stopping(settings.max_iter, least_gain=effort.least_gain)
-    recording = settings.keep_history and whole
-    settled = sample.run_together(
-        [
-            lloyd(
-                sample,
-                start.centres,
-                rough,
-                on_iteration=start.history.append if recording else None,
-            )
-            for start in candidates
-        ]
+        starts, effort = list(settings.start), replace(effort, passes=0, least_work=0)
+    return search(
+        arena, starts, effort, settings.max_iter, settings.seed, settings.keep_history, progress
     )
 
-    # Only a restart that beats all before it goes on. That is about ln(restarts) of them, and
-    # more restarts can only add to them, so they never give a worse result.
-    progress.stage("Escaping local optima")
-    records, escapes, record = [], [], math.inf
-    for number, (candidate, run) in enumerate(zip(candidates, settled, strict=True)):
-        if run.sse < record * (1 - effort.least_gain):
-            record = run.sse
-            records.append(candidate)
-            breaths = effort.breaths(source, sample, run)
-            luck = np.random.default_rng([settings.seed, number])
-            report = candidate.history.append if recording else None
-            escapes.append(breathe(sample, run, breaths, effort.patience, rough, luck, report))
-    for candidate, escaped in zip(records, sample.run_together(escapes), strict=True):
-        candidate.centres, candidate.partition = escaped.centres, escaped
-        del candidate.history[-1:]  # The run on all rows starts by recording this again.
-    return records, source.n_rows if whole else min(sample.n_rows, source.n_rows - 1)
+
+def _finishing_rule(source: Source, settings: Settings) -> Stopping:
+    if not isinstance(settings.start, str):
+        return Stopping(settings.max_iter, settings.tol)
+    if source.keeps_caches:
+        # A few far rows can make the variance, and so `tol` alone, far too lax.
+        return Stopping(settings.max_iter, settings.tol, least_gain=settings.tol / 10)
+    # Every pass reads the files again, and the search has left little to gain.
+    return Stopping(settings.max_iter, math.inf, least_gain=settings.tol * 10)
 
 
-def _sample_to_search(
-    source: Source, k: int, effort: Effort, generator: np.random.Generator
-) -> tuple[Source, bool]:
-    """The rows to search on, and whether they stand for every row exactly."""
-    size = effort.sample_size(source, k)
-    affordable = max(4 * k, source.spare_bytes // (2 * source.n_columns * source.dtype.itemsize))
-    if size > affordable and source.keeps_caches and source.n_rows <= 2 * size:
-        return source, True
-    size = min(size, affordable)
-    return draw_sample(
-        source, size, k, generator, favour_far=effort.finishes
-    ), source.n_rows <= size
+def _finish(
+    source: Source,
+    candidates: list[Candidate],
+    stopping: Stopping,
+    settings: Settings,
+    progress: Progress,
+) -> tuple[Partition, Candidate]:
+    progress.stage("Fitting all rows" if stopping.max_iter else "Measuring all rows")
+    runs = [
+        lloyd(
+            source,
+            candidate.centres,
+            stopping,
+            with_labels=settings.with_labels and len(candidates) == 1,
+            on_iteration=_reporter(candidate, settings, progress),
+        )
+        for candidate in candidates
+    ]
+    finished = zip(source.run_together(runs), candidates, strict=True)
+    return min(finished, key=lambda pair: pair[0].sse)
 
 
 def _reporter(
-    candidate: _Candidate, settings: Settings, progress: Progress
+    candidate: Candidate, settings: Settings, progress: Progress
 ) -> Callable[[Iteration], None] | None:
     if not (settings.keep_history or progress.wants_iterations):
         return None
     numbers = itertools.count()
 
     def report(iteration: Iteration) -> None:
-        progress.iteration(next(numbers), iteration.sse)
+        progress.iteration(next(numbers), iteration)
         if settings.keep_history:
             candidate.history.append(iteration)
 

@@ -5,18 +5,19 @@ import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from covey.algorithms.assignment import search
-from covey.algorithms.bad_values import bad_value_error
 from covey.algorithms.empty_clusters import refill_empty
 from covey.kernels import lloyd as kernels
 from covey.kernels.centres import Centres, lay_out
 from covey.kernels.nearest import Bounds, new_bounds, new_scratch
 from covey.kernels.tally import COUNT, WEIGHT, Tally, merge_tallies, new_tally
 from covey.kernels.tiles import Array
-from covey.sources.base import Block, Collect, Driver, Source, Step
+from covey.sources.bad_values import bad_value_error
+from covey.sources.base import Block, Driver, Source, Step
 
 _run_numbers = itertools.count()
 
@@ -36,6 +37,7 @@ class Iteration:
 
     centres: Array
     sse: float
+    last: bool = False  # whether the run ends here
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Partition:
     iterations: int
     converged: bool
     distances: int  # how many were computed: the work done, free of any clock
-    labels: Array | None
+    labels: Array | None  # on request, where they come for free
 
 
 @dataclass
@@ -67,26 +69,30 @@ class _Assign(Step[tuple[Tally, int]]):
     recount: Array
     cache_key: str
     pass_number: int
+    previous: Array | None  # the last pass's centres, where a cache might go missing
 
     def visit(self, block: Block) -> tuple[Tally, int]:
         (n, columns), groups = block.rows.shape, len(self.centres.group_drift)
-        cached = block.cache.get(self.cache_key)
-        afresh = cached is None
-        if cached is None:
-            cached = block.cache[self.cache_key] = _Cached(new_bounds(n, groups), self.pass_number)
-        cached.pass_number = self.pass_number
-        tally = new_tally(len(self.anchors), columns)
+        scratch, tally = new_scratch(n, columns, groups), new_tally(len(self.anchors), columns)
+        cached = block.cache.pop(self.cache_key, None)
+        afresh = cached is None or cached.pass_number != self.pass_number - 1
+        bounds = new_bounds(n, groups) if afresh else cached.bounds
+        if afresh and self.previous is not None:
+            # Labels follow from the centres alone, so the moves come out the same to the bit.
+            previous = lay_out(self.previous, block.rows.itemsize == 4)
+            scratch.before[:] = search(block.rows, previous).labels
         distances = kernels.assign(
             block.rows,
             block.weights,
             self.centres,
             self.anchors,
             self.recount,
-            cached.bounds,
-            new_scratch(n, columns, groups),
+            bounds,
+            scratch,
             afresh,
             tally,
         )
+        block.cache[self.cache_key] = _Cached(bounds, self.pass_number)
         return tally, distances
 
     def merge(self, earlier: tuple[Tally, int], later: tuple[Tally, int]) -> tuple[Tally, int]:
@@ -124,20 +130,14 @@ class _Iterate(Step[int]):
         raise AssertionError("there is only one block")
 
 
-@dataclass
-class _Labels(Collect[Array]):
-    centres: Centres
-    cache_key: str
-
-    def visit(self, block: Block) -> list[Array]:
-        cached = block.cache.pop(self.cache_key, None)
-        return [(cached.bounds if cached else search(block.rows, self.centres)).labels]
+def _copy_labels(cache_key: str, block: Block, labels: Array) -> None:
+    labels[:] = block.cache[cache_key].bounds.labels
 
 
 def _group_count(source: Source, k: int) -> int:
     """Groups of centres big enough to outweigh a bound's upkeep, and few enough for memory."""
     size = max(8, 384 // (source.n_columns + 2))
-    affordable = source.spare_bytes // (4 * source.n_rows)
+    affordable = source.spare_bytes // (4 * source.n_rows) if source.keeps_caches else 1
     return max(1, min(k // size, affordable))
 
 
@@ -146,12 +146,14 @@ def lloyd(
     start: Array,
     stopping: Stopping,
     *,
+    prior: Array | None = None,
     with_labels: bool = False,
     on_iteration: Callable[[Iteration], None] | None = None,
 ) -> Driver[Partition]:
     """Run from the centres `start` (k, d); with no iterations allowed, only measure them.
 
     Centres that move are kept in the rows' own float type, so the labels hold for them as stored.
+    `prior` (k,) is weight that already sits at each start, and counts in every figure.
     """
     single, k = source.single, len(start)
     if single and stopping.max_iter:
@@ -163,28 +165,39 @@ def lloyd(
     gauges, scale = ledger.gauges[0], centres.scale
     cache_key = f"lloyd-{os.getpid()}-{next(_run_numbers)}"
     passes = 1 if on_iteration else 1 + 2**32 // (source.n_rows * (start.size + 256))
+    previous = None
     try:
         for pass_number in itertools.count():
+            if pass_number == 0 or not source.keeps_caches:
+                kernels.start_sums(ledger, prior)
             if source.only_block:
                 finding = yield _Iterate(centres, ledger, cache_key, passes)
             else:
-                step = _Assign(centres, ledger.anchors, ledger.recount, cache_key, pass_number)
-                tally, distances = yield step
+                tally, distances = yield _Assign(
+                    centres, ledger.anchors, ledger.recount, cache_key, pass_number, previous
+                )
                 gauges["distances"] += distances
                 finding = kernels.review(tally, ledger, centres)
+                if source.keeps_caches and not source.in_memory:
+                    previous = centres.exact.copy()
             if finding == kernels.NOT_FINITE:
                 raise bad_value_error(source)
             if finding == kernels.RECOUNT:
                 continue
             if on_iteration:
-                on_iteration(Iteration(centres.exact.copy(), float(gauges["sse"]) / scale / scale))
+                last = finding in (kernels.CONVERGED, kernels.OUT_OF_ITERATIONS)
+                on_iteration(
+                    Iteration(centres.exact.copy(), float(gauges["sse"]) / scale / scale, last)
+                )
             if finding == kernels.MOVE:
                 kernels.move(ledger.sums, ledger, centres)
             elif finding == kernels.EMPTY:
-                kernels.move((yield from refill_empty(ledger, centres, cache_key)), ledger, centres)
+                kernels.move((yield from refill_empty(ledger, centres)), ledger, centres)
             else:
                 break
-        labels = np.concatenate((yield _Labels(centres, cache_key))) if with_labels else None
+        labels = None
+        if with_labels and source.in_memory:
+            labels = source.map_rows(partial(_copy_labels, cache_key), np.int32)
     finally:
         source.forget(cache_key)
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.algorithms.assignment import search
-from covey.algorithms.bad_values import bad_value_error
 from covey.kernels.centres import lay_out
 from covey.kernels.sampling import draw_rows, merge_equal, project
 from covey.kernels.tiles import Array
+from covey.sources.bad_values import bad_value_error
 from covey.sources.base import Block, Collect, Source, read_only
 from covey.sources.memory import MemorySource
 
@@ -28,13 +28,21 @@ def _remoteness(rows: Array) -> Array:
 class _Draw(Collect[tuple[Array, Array]]):
     seed: int
     rate: float  # rows kept per unit of weight
+    least_chance: float  # or a few very heavy rows would leave no room for the rest
     favour_far: bool
 
     def visit(self, block: Block) -> list[tuple[Array, Array]]:
         distances = _remoteness(block.rows) if self.favour_far else _NO_DISTANCES
         chosen, weights = np.empty(len(block.rows), np.uint32), np.empty(len(block.rows))
         count = draw_rows(
-            block.weights, distances, self.rate, self.seed, block.start, chosen, weights
+            block.weights,
+            distances,
+            self.rate,
+            self.least_chance,
+            self.seed,
+            block.start,
+            chosen,
+            weights,
         )
         return [(block.rows.take(chosen[:count], axis=0), weights[:count].copy())]
 
@@ -68,10 +76,15 @@ def draw_sample(
     lightweight coresets (Bachem et al., 2018), so a tiny far-off group is not missed.
     """
     if source.n_rows > size:
-        step = _Draw(int(generator.integers(2**62)), size / source.total_weight, favour_far)
+        step = _Draw(
+            int(generator.integers(2**62)),
+            size / source.total_weight,
+            size / source.n_rows / 4,
+            favour_far,
+        )
     elif source.only_block:
         return distinct_rows(source, source.only_block.rows, source.only_block.weights, k)
     else:
-        step = _Draw(0, math.inf, False)
+        step = _Draw(0, 0.0, 1.0, False)
     rows, weights = (np.concatenate(parts) for parts in zip(*source.apply(step), strict=True))
     return distinct_rows(source, read_only(rows), read_only(weights), k)

@@ -45,7 +45,8 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Fit, and return `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Fit, and return each row's distance to each centre."""
@@ -85,7 +86,9 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
     def _store(self, result: KMeansResult, source: Source, weighted: bool) -> None:
         partition = result.partition
         self.cluster_centers_: Array = partition.centres.astype(source.dtype)
-        self.labels_ = result.labels
+        vars(self).pop("labels_", None)
+        if result.labels is not None:
+            self.labels_: Array = result.labels
         self.inertia_ = partition.sse
         self.n_iter_ = result.iterations
         self.converged_ = partition.converged

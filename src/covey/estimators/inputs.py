@@ -1,12 +1,13 @@
 """Turning what callers pass as X and sample_weight into a source."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
 from covey.kernels.tiles import Array
-from covey.sources.base import Source
+from covey.sources.base import LazyRows, Source
 from covey.sources.memory import MemorySource
 
 
@@ -15,6 +16,19 @@ def as_source(estimator: Any, X: Any, sample_weight: Any, k: int, *, reset: bool
 
     NaN is not looked for here: the first pass over the rows meets it for free.
     """
+    if hasattr(X, "__dask_graph__"):
+        from covey.sources.collections import DaskRows
+
+        X = DaskRows(X)
+    if isinstance(X, LazyRows):
+        check_features(estimator, X.shape[1], X.feature_names, reset=reset)
+        return X.source(k, checked_weights(sample_weight, X.shape[0]))
+    rows = as_array(estimator, X, reset=reset)
+    names = getattr(estimator, "feature_names_in_", None)
+    return MemorySource(rows, checked_weights(sample_weight, len(rows)), k, names)
+
+
+def as_array(estimator: Any, X: Any, *, reset: bool) -> Array:
     plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
     if (
         plain
@@ -23,13 +37,20 @@ def as_source(estimator: Any, X: Any, sample_weight: Any, k: int, *, reset: bool
     ):
         # scikit-learn's checks would take longer than a small fit.
         estimator.n_features_in_ = X.shape[1]
-    else:
-        if np.ma.is_masked(X):
-            X = X.astype(np.float64).filled(np.nan)
-        X = validate_data(estimator, X, reset=reset, dtype="numeric", ensure_all_finite=False)
-    source = MemorySource(X, checked_weights(sample_weight, len(X)), k)
-    source.column_names = getattr(estimator, "feature_names_in_", None)
-    return source
+        return X
+    if np.ma.is_masked(X):
+        X = X.astype(np.float64).filled(np.nan)
+    return validate_data(estimator, X, reset=reset, dtype="numeric", ensure_all_finite=False)
+
+
+def check_features(estimator: Any, count: int, names: Sequence[str] | None, *, reset: bool) -> None:
+    """Have scikit-learn judge one stand-in row with these columns."""
+    row: Any = np.zeros((1, count))
+    if names is not None:
+        import polars
+
+        row = polars.DataFrame(row, schema=list(names), orient="row")
+    validate_data(estimator, row, reset=reset, skip_check_array=True)
 
 
 def checked_weights(sample_weight: Any, rows: int) -> Array | None:

@@ -111,7 +111,7 @@ class KMeans(CentroidModel):
             k,
             start,
             restarts,
-            effort=one_of(self, "effort", EFFORTS),
+            effort=EFFORTS[one_of(self, "effort", EFFORTS)],
             max_iter=whole_number(self, "max_iter"),
             tol=real_number(self, "tol"),
             seed=seed_from(self.random_state),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from covey.algorithms.lloyd import Iteration
 from covey.algorithms.progress import SILENT, Progress
 
 
@@ -55,8 +56,8 @@ class _Printed(Progress):
     def stage(self, name: str) -> None:
         print(name, flush=True)
 
-    def iteration(self, number: int, sse: float) -> None:
-        print(f"Iteration {number}, inertia {sse}.", flush=True)
+    def iteration(self, number: int, iteration: Iteration) -> None:
+        print(f"Iteration {number}, inertia {iteration.sse}.", flush=True)
 
 
 def progress_for(estimator: Any) -> Progress:

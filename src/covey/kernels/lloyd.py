@@ -67,12 +67,20 @@ def new_ledger(
     k, columns = centres.shape
     gauges = np.empty(1, _GAUGES)
     gauges[0] = (max_iter, tol, least_gain, single, False, 0, 0, math.inf, math.inf, 0, 0, math.inf)
-    marks = np.empty((2, k), np.bool_)
-    marks.fill(True)
-    sums = np.zeros((k, sums_width(columns)))
+    marks, sums = np.empty((2, k), np.bool_), np.empty((k, sums_width(columns)))
     return Ledger(
         sums, centres.copy(), marks[0], marks[1], np.empty(k), np.empty((1, columns)), gauges
     )
+
+
+def start_sums(ledger: Ledger, prior: Array | None) -> None:
+    """Have the next pass count every row, on top of any `prior` weight (k,) at the anchors."""
+    ledger.sums.fill(0.0)
+    ledger.recount.fill(True)
+    ledger.changed.fill(True)
+    if prior is not None:
+        ledger.sums[:, WEIGHT] = prior
+        ledger.sums[:, COUNT] = prior > 0
 
 
 @kernel

@@ -22,6 +22,7 @@ def draw_rows(
     weights: Array,
     distances: Array,
     rate: float,
+    least_chance: float,
     seed: int,
     first_row: int,
     chosen: Array,
@@ -44,6 +45,7 @@ def draw_rows(
         weight = weight_of(weights, row)
         # A row too far off to be measured has a distance of NaN or -inf, and is surely kept.
         chance = weight * (even_rate + far_rate * distance * distance)
+        chance = least_chance if chance < least_chance else chance
         if weight > 0 and not _uniform(seed, first_row + row) >= chance:
             chosen[count] = row
             chosen_weights[count] = weight / chance if chance < 1 else weight

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from covey.kernels.compiler import inlined, kernel
 from covey.kernels.simd import LANES, lanes, load, minimum, store, total
 from covey.kernels.tiles import (

@@ -5,7 +5,7 @@ steps and is sent their merged results. A source runs drivers, one or several to
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -27,12 +27,28 @@ UNWEIGHTED = read_only(np.empty(0))
 
 
 @dataclass(frozen=True, slots=True)
+class Naming:
+    """How to point at a value in the words of whoever supplied it."""
+
+    columns: Sequence[str] | None = None
+    file: str | None = None
+    file_start: int = 0  # the number of the file's first row in the source
+
+    def cell(self, row: int, column: int) -> str:
+        name = "" if self.columns is None else repr(str(self.columns[column]))
+        if self.file is None:
+            return f"row {row}, column {column}" + (name and f" ({name})")
+        return f"data row {row - self.file_start + 1} of {self.file}, column {name or column}"
+
+
+@dataclass(frozen=True, slots=True)
 class Block:
     """Consecutive rows. A block is never empty."""
 
     rows: Array  # (n, d) float32 or float64, read-only, in C order
     weights: Array  # (n,) float64, read-only; or UNWEIGHTED
     start: int  # the number of its first row in the source
+    naming: Naming
     # What steps keep between passes. Losing it may cost time, and nothing else.
     cache: dict[str, Any] = field(default_factory=dict)
 
@@ -58,6 +74,8 @@ class Collect(Step[list[Result]]):
 
 
 Driver: TypeAlias = Generator[Step[Any], Any, Result]
+# Writes one value, or one row of values, for each row of a block.
+RowFunction: TypeAlias = Callable[[Block, Array], None]
 
 
 class Source(ABC):
@@ -69,7 +87,7 @@ class Source(ABC):
     total_weight: float
     spare_bytes: int  # memory that an algorithm may use for samples or for bounds
     keeps_caches: bool  # whether a block's cache normally lasts until the next pass
-    column_names: Sequence[str] | None = None
+    in_memory: bool = False  # whether the rows are all in this process
     only_block: Block | None = None  # set if all the rows are one block, in this process
 
     @property
@@ -86,13 +104,22 @@ class Source(ABC):
         """Run independent drivers to their ends, in whatever way is quickest here."""
 
     @abstractmethod
-    def forget(self, key: str) -> None:
+    def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Any:
+        """An array with an entry per row, kept wherever suits the source's size."""
+
+    def forget(self, key: str) -> None:  # noqa: B027
         """Drop an entry from every block's cache."""
 
     def run(self, driver: Driver[Result]) -> Result:
         return self.run_together([driver])[0]
 
-    def describe_cell(self, row: int, column: int) -> str:
-        """Where a value is, in the words of whoever supplied the rows."""
-        name = "" if self.column_names is None else f" ({self.column_names[column]!r})"
-        return f"row {row}, column {column}{name}"
+
+class LazyRows(ABC):
+    """Rows that a caller can pass as X without having them in an array."""
+
+    shape: tuple[int, int]
+    feature_names: Sequence[str] | None
+
+    @abstractmethod
+    def source(self, k: int, weights: Array | None) -> Source:
+        """The rows, to be compared with about `k` points at a time."""

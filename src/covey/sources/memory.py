@@ -8,8 +8,18 @@ from typing import Any
 import numpy as np
 
 from covey.kernels.tiles import Array, padded
-from covey.sources.base import UNWEIGHTED, Block, Driver, Result, Source, Step, read_only
-from covey.sources.threads import reduce_in_order
+from covey.sources.base import (
+    UNWEIGHTED,
+    Block,
+    Driver,
+    Naming,
+    Result,
+    RowFunction,
+    Source,
+    Step,
+    read_only,
+)
+from covey.sources.threads import Abandoned, reduce_in_order
 
 # Work is counted in multiply-adds: some 50 million a millisecond.
 _BLOCK_WORK = 2**25  # enough to dwarf handing a block to a thread
@@ -36,7 +46,7 @@ def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64)
 
 
-def _as_plain(rows: Array, dtype: np.dtype[Any]) -> Array:
+def as_plain(rows: Array, dtype: np.dtype[Any], threads: int | None = None) -> Array:
     """The rows in C order and `dtype`, copied only if need be: in pieces that stay in cache."""
     if rows.dtype == dtype and rows.flags.c_contiguous and rows.flags.aligned:
         return rows
@@ -45,28 +55,40 @@ def _as_plain(rows: Array, dtype: np.dtype[Any]) -> Array:
     def copy(start: int) -> None:
         plain[start : start + size] = rows[start : start + size]
 
-    reduce_in_order(copy, range(0, len(rows), size), lambda *_: None)
+    reduce_in_order(copy, range(0, len(rows), size), lambda *_: None, threads=threads)
     return plain
+
+
+def cut_into_blocks(rows: Array, weights: Array, start: int, naming: Naming, k: int) -> list[Block]:
+    if not len(rows):
+        return []
+    size = block_rows(len(rows), row_work(rows.shape[1], k))
+    return [
+        Block(rows[at : at + size], weights[at : at + size], start + at, naming)
+        for at in range(0, len(rows), size)
+    ]
 
 
 class MemorySource(Source):
     """A 2-D array of numbers, to be compared with about `k` points at a time."""
 
-    keeps_caches = True
+    keeps_caches = in_memory = True
 
-    def __init__(self, rows: Array, weights: Array | None = None, k: int = 1) -> None:
+    def __init__(
+        self,
+        rows: Array,
+        weights: Array | None = None,
+        k: int = 1,
+        columns: Sequence[str] | None = None,
+    ) -> None:
         self.dtype = working_dtype(rows.dtype)
-        self.rows = read_only(_as_plain(np.asarray(rows), self.dtype))
+        self.rows = read_only(as_plain(np.asarray(rows), self.dtype))
         self.weights = UNWEIGHTED if weights is None else read_only(np.ascontiguousarray(weights))
         self.n_rows, self.n_columns = rows.shape
         self.total_weight = self.n_rows if weights is None else float(weights.sum())
         self.spare_bytes = self.rows.nbytes // 3 + 2**25
         self._work = row_work(self.n_columns, k)
-        size = block_rows(self.n_rows, self._work)
-        self._blocks = [
-            Block(self.rows[start : start + size], self.weights[start : start + size], start)
-            for start in range(0, self.n_rows, size)
-        ]
+        self._blocks = cut_into_blocks(self.rows, self.weights, 0, Naming(columns), k)
         if len(self._blocks) == 1:
             self.only_block = self._blocks[0]
 
@@ -79,21 +101,27 @@ class MemorySource(Source):
         if len(drivers) > 1 and self.only_block and self.n_rows * self._work > _THREAD_WORK:
             stopping = threading.Event()
             return reduce_in_order(
-                lambda driver: self._drive(driver, stopping), drivers, operator.iadd, stopping
+                lambda driver: [self._drive(driver, stopping)], drivers, operator.iadd, stopping
             )
-        return [result for driver in drivers for result in self._drive(driver)]
+        return [self._drive(driver) for driver in drivers]
 
-    def _drive(
-        self, driver: Driver[Result], stopping: threading.Event | None = None
-    ) -> list[Result]:
-        """The driver's result, or nothing if another driver failed first."""
+    def _drive(self, driver: Driver[Result], stopping: threading.Event | None = None) -> Result:
         try:
             step = next(driver)
             while not (stopping and stopping.is_set()):
                 step = driver.send(self.apply(step))
         except StopIteration as end:
-            return [end.value]
-        return []
+            return end.value
+        raise Abandoned
+
+    def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Array:
+        values = np.empty((self.n_rows, *width), dtype)
+
+        def fill(block: Block) -> None:
+            function(block, values[block.start : block.start + len(block.rows)])
+
+        reduce_in_order(fill, self._blocks, lambda *_: None)
+        return values
 
     def forget(self, key: str) -> None:
         for block in self._blocks:

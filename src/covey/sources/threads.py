@@ -1,15 +1,19 @@
-"""One pool of threads for the process. Kernels release the GIL, so plain threads run in parallel."""
+"""One pool of threads for the process. Kernels release the GIL, so they run in parallel."""
 
 import functools
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class Abandoned(Exception):
+    """Raised by an item that gives up because another has failed."""
 
 
 def thread_count() -> int:
@@ -40,31 +44,33 @@ def reduce_in_order(
     items: Sequence[Item],
     merge: Callable[[Result, Result], Result],
     stopping: threading.Event | None = None,
+    threads: int | None = None,
 ) -> Result:
     """Merge work(item) over `items`, left to right, with the work spread over the cores.
 
     The caller works too, so it answers Ctrl-C after one item and never waits for a thread to
-    wake. `stopping` is set on any failure, for long items to look at.
+    wake. Of several failures the earliest item's is raised. `stopping` is set on any of them,
+    for long items to look at.
     """
-    threads = 1 if len(items) == 1 else min(len(items), thread_count())
-    if threads == 1:
+    if len(items) == 1 or (threads := min(len(items), threads or thread_count())) == 1:
         return functools.reduce(merge, map(work, items))
 
     stop = stopping or threading.Event()
     tickets = iter(range(len(items)))
     lock = threading.Lock()
     waiting: dict[int, Result] = {}
+    failures: dict[int, Exception] = {}
     merged: list[Result] = []
     next_to_merge = 0
 
     def take_items() -> None:
         nonlocal next_to_merge
-        try:
-            while not stop.is_set():
-                with lock:
-                    ticket = next(tickets, None)
-                if ticket is None:
-                    return
+        while not stop.is_set():
+            with lock:
+                ticket = next(tickets, None)
+            if ticket is None:
+                return
+            try:
                 result = work(items[ticket])
                 with lock:
                     waiting[ticket] = result
@@ -72,9 +78,11 @@ def reduce_in_order(
                         result = waiting.pop(next_to_merge)
                         merged[:] = [merge(merged[0], result) if merged else result]
                         next_to_merge += 1
-        except BaseException:
-            stop.set()
-            raise
+            except Abandoned:
+                return
+            except Exception as failure:
+                failures[ticket] = failure
+                stop.set()
 
     helpers = [_pool().submit(take_items) for _ in range(threads - 1)]
     try:
@@ -84,4 +92,17 @@ def reduce_in_order(
                 helper.result()
     finally:
         stop.set()
+    if failures:
+        raise failures[min(failures)]
     return merged[0]
+
+
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, none of them None, each made on another thread while the last is in use."""
+    if thread_count() == 1:
+        yield from items
+        return
+    coming = _pool().submit(next, items, None)
+    while (item := coming.result()) is not None:
+        coming = _pool().submit(next, items, None)
+        yield item

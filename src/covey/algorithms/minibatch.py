@@ -1,0 +1,141 @@
+"""Mini-batch k-means: centres that follow a stream of chunks, and a summary to start over from.
+
+Each chunk moves the centres to the running means of the rows that they have won (Sculley, 2010).
+That alone fails when chunks are sorted by group, since early rows claim every centre. So a
+weighted sample of all rows is kept, and the centres are found afresh on it whenever chunks
+fit much worse than the rows before them.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from covey.algorithms.assignment import distance_table
+from covey.algorithms.efforts import EFFORTS, Effort
+from covey.algorithms.kmeans import KMeansResult, Settings, fit_kmeans
+from covey.algorithms.lloyd import Partition, Stopping, lloyd
+from covey.algorithms.sampling import draw_sample
+from covey.kernels.tiles import Array
+from covey.sources.base import Source
+from covey.sources.memory import MemorySource
+
+# Start over when the SSE has outgrown what the last search promised by this share.
+_SURPRISE = 0.1
+
+
+def minibatch_effort(batch_size: int = 1024) -> Effort:
+    return replace(
+        EFFORTS["fast"],
+        least_rows=max(8192, batch_size),
+        rows_per_centre=192,
+        favours_far=True,
+        keeps_sample=True,
+        least_work=2**26,
+    )
+
+
+@dataclass
+class _Summary:
+    """Weighted rows that stand for all that were added, and at first are those very rows."""
+
+    capacity: int
+    parts: list[tuple[Array, Array]] = field(default_factory=list)
+    rows: int = 0
+    exact: bool = True
+
+    def add(self, chunk: Source, generator: np.random.Generator) -> None:
+        if not isinstance(chunk, MemorySource) or chunk.n_rows > 2 * self.capacity:
+            self.exact &= chunk.n_rows <= self.capacity
+            chunk = draw_sample(chunk, self.capacity, 1, generator, favour_far=True)
+        weights = chunk.weights.copy() if len(chunk.weights) else np.ones(chunk.n_rows)
+        self.parts.append((chunk.rows.copy(), weights))
+        self.rows += chunk.n_rows
+        if self.rows > 4 * self.capacity:
+            thinned = draw_sample(self.source(1), self.capacity, 1, generator, favour_far=True)
+            self.parts, self.rows, self.exact = (
+                [(thinned.rows, thinned.weights)],
+                thinned.n_rows,
+                False,
+            )
+
+    def source(self, k: int) -> MemorySource:
+        rows, weights = (np.concatenate(column) for column in zip(*self.parts, strict=True))
+        if len(rows) < k:  # Spare centres double up on real rows until more arrive.
+            rows, weights = (
+                np.resize(rows, (k, rows.shape[1])),
+                np.r_[weights, np.zeros(k - len(rows))],
+            )
+        return MemorySource(rows, weights, k)
+
+
+class RunningCentres:
+    """The state of a mini-batch fit between chunks."""
+
+    def __init__(self, settings: Settings, columns: int) -> None:
+        self._settings = replace(settings, with_labels=False)
+        self._generator = np.random.default_rng(settings.seed)
+        self._summary = _Summary(max(4096, min(64 * settings.k, 2**21 // columns), 8 * settings.k))
+        self.centres: Array | None = None
+        self.weights = np.zeros(settings.k)  # of the rows that each centre has won
+        self._searched_weight = self._sse = self._promised = self._error_per_weight = 0.0
+
+    def continue_from(self, result: KMeansResult) -> None:
+        assert result.arena is not None
+        self._summary.add(result.arena.rows, self._generator)
+        self._summary.exact &= result.arena.whole
+        self._adopt(result.partition, np.arange(self._settings.k))
+
+    def add(self, chunk: Source, with_labels: bool) -> tuple[Array | None, float]:
+        """Learn from a chunk. Returns its labels, if they came for free, and its SSE."""
+        # The step comes first, so that a chunk with a bad value leaves no trace.
+        if self.centres is not None:
+            step = chunk.run(
+                lloyd(chunk, self.centres, Stopping(1), prior=self.weights, with_labels=with_labels)
+            )
+            moves = step.centres - self.centres
+            chunk_sse = max(0.0, step.sse - float(np.einsum("i,ij,ij", self.weights, moves, moves)))
+            self.centres, self.weights = step.centres, step.weights
+            self._sse += step.sse
+            self._promised += chunk.total_weight * self._error_per_weight
+        else:
+            chunk.run(lloyd(chunk, np.zeros((1, chunk.n_columns)), Stopping(max_iter=0)))
+        self._summary.add(chunk, self._generator)
+        if self.centres is not None and not self._stale():
+            return step.labels, chunk_sse
+
+        centres = self._start_over()
+        step = chunk.run(lloyd(chunk, centres, Stopping(max_iter=0), with_labels=with_labels))
+        return step.labels, step.sse
+
+    def _stale(self) -> bool:
+        outgrown = self._summary.exact and self.weights.sum() >= 4 * self._searched_weight
+        idle = self.weights.min() == 0 and self._sse > 0
+        return bool(outgrown or idle or self._sse > (1 + _SURPRISE) * self._promised)
+
+    def _start_over(self) -> Array:
+        k, given = self._settings.k, self._settings.start
+        summary = self._summary.source(k)
+        settings = replace(self._settings, seed=int(self._generator.integers(2**62)))
+        if self.centres is not None and not isinstance(given, str):
+            settings = replace(settings, start="k-means++", restarts=1)
+        found = fit_kmeans(summary, settings).partition
+        order = np.arange(k)
+        if self.centres is not None:
+            order = _matching(self.centres if isinstance(given, str) else given[0], found.centres)
+        return self._adopt(found, order)
+
+    def _adopt(self, found: Partition, order: Array) -> Array:
+        self.centres, self.weights = found.centres[order], found.weights[order]
+        self._searched_weight = float(found.weights.sum())
+        # Centres fit the rows that they were made from a little better than they will fit others.
+        rows, k = max(int(found.counts.sum()), len(order) + 1), len(order)
+        self._error_per_weight = found.sse / self._searched_weight * (rows + k) / (rows - k)
+        self._sse = self._promised = found.sse
+        return self.centres
+
+
+def _matching(old: Array, new: Array) -> Array:
+    """The order of `new` that keeps each label near where it was."""
+    from scipy.optimize import linear_sum_assignment
+
+    return linear_sum_assignment(distance_table(MemorySource(old), new))[1]

@@ -1,0 +1,96 @@
+"""The search for a good optimum: sample, seed, settle each restart, and breathe."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from covey.algorithms.breathing import breathe
+from covey.algorithms.efforts import Effort
+from covey.algorithms.lloyd import Iteration, Stopping, lloyd
+from covey.algorithms.progress import SILENT, Progress
+from covey.algorithms.sampling import draw_sample
+from covey.algorithms.seeding import SEEDINGS
+from covey.kernels.tiles import Array
+from covey.sources.base import Source
+from covey.sources.memory import MemorySource
+
+_POOL_ROWS, _POOL_ROWS_PER_CENTRE = 2048, 4
+
+
+@dataclass
+class Candidate:
+    """One line of descent: where it stands, and the steps on all rows that led there."""
+
+    centres: Array
+    history: list[Iteration] = field(default_factory=list)
+    iterations: int = 0  # in its latest run
+
+
+@dataclass(frozen=True)
+class Arena:
+    """The rows that are searched on."""
+
+    rows: Source
+    stands_for: int  # the number of rows in the input
+    whole: bool  # whether it is all of them, perhaps with equal ones merged
+
+
+def choose_arena(source: Source, k: int, effort: Effort, generator: np.random.Generator) -> Arena:
+    size = effort.sample_size(source, k)
+    affordable = max(4 * k, source.spare_bytes // (2 * source.n_columns * source.dtype.itemsize))
+    if size > affordable and source.in_memory and source.n_rows <= 2 * size:
+        return Arena(source, source.n_rows, whole=True)
+    size = min(size, affordable)
+    sample = draw_sample(source, size, k, generator, favour_far=effort.favours_far)
+    return Arena(sample, source.n_rows, whole=source.n_rows <= size)
+
+
+def draw_starts(
+    rows: Source, k: int, seeding: str, count: int, effort: Effort, generator: np.random.Generator
+) -> list[Array]:
+    """Seeding takes k passes, so it gets a smaller pool of rows still."""
+    size = max(_POOL_ROWS, _POOL_ROWS_PER_CENTRE * k) * (2 if effort.finishes else 1)
+    if not (isinstance(rows, MemorySource) and rows.n_rows <= size):
+        rows = draw_sample(rows, size, k, generator, favour_far=True)
+    seeder = SEEDINGS[seeding](rows, k)
+    return [seeder(generator) for _ in range(count)]
+
+
+def search(
+    arena: Arena,
+    starts: list[Array],
+    effort: Effort,
+    max_iter: int,
+    seed: int,
+    keep_history: bool = False,
+    progress: Progress = SILENT,
+) -> list[Candidate]:
+    """The starts worth finishing on all rows, each improved as far as `effort` allows."""
+    rows, rough = arena.rows, Stopping(max_iter, least_gain=effort.least_gain)
+    candidates = [Candidate(start) for start in starts]
+    reports = [c.history.append if keep_history and arena.whole else None for c in candidates]
+    settled = rows.run_together(
+        [
+            lloyd(rows, start, rough, on_iteration=on)
+            for start, on in zip(starts, reports, strict=True)
+        ]
+    )
+
+    # Only a restart that beats all before it goes on. That is about ln(restarts) of them, and
+    # more restarts can only add to them, so they never give a worse result.
+    progress.stage("Escaping local optima")
+    records, escapes, record = [], [], math.inf
+    for number, run in enumerate(settled):
+        if run.sse < record * (1 - effort.least_gain):
+            record = run.sse
+            records.append(candidates[number])
+            breaths = effort.breaths(arena.stands_for, rows.n_rows, run)
+            luck = np.random.default_rng([seed, number])
+            escapes.append(
+                breathe(rows, run, breaths, effort.patience, rough, luck, reports[number])
+            )
+    for candidate, escaped in zip(records, rows.run_together(escapes), strict=True):
+        candidate.centres, candidate.iterations = escaped.centres, escaped.iterations
+        del candidate.history[-1:]  # The run on all rows starts by recording this again.
+    return records

@@ -1,0 +1,53 @@
+"""The entry point. Commands import what they need only when they run, to keep --help quick."""
+
+import gc
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+import covey
+from covey.cli.cluster import cluster
+from covey.cli.terminal import plain
+
+app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
+app.command()(cluster)
+
+
+@app.callback(invoke_without_command=True)
+def _covey(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Find the groups in data. Try: covey cluster --example iris"""
+    if version or not context.invoked_subcommand:
+        print(covey.__version__ if version else context.get_help())
+        raise typer.Exit
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command and return its exit code. What went wrong is one line on standard error."""
+    try:
+        return app(arguments, "covey", standalone_mode=False) or 0
+    except (ValueError, OSError, MemoryError, ImportError) as error:
+        message, code = str(error) or "Out of memory. Set a lower limit with --memory.", 1
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # Typer does not export its errors' base class.
+            raise
+        message, code = error.format_message(), 2
+    from covey.tables.locations import without_credentials
+
+    print("covey:", plain(" ".join(without_credentials(message).split())), file=sys.stderr)
+    return code
+
+
+def main() -> None:
+    # Unwinding, unlike dying on the spot, removes half-written files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # Imports make many objects and no garbage. Searching them would take a fifth of a short run.
+    gc.set_threshold(200_000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -1,0 +1,101 @@
+"""Showing what long work is doing, on standard error. Short work shows nothing."""
+
+import contextlib
+import datetime
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from numba.core import event
+
+from covey.algorithms.lloyd import Iteration
+from covey.algorithms.progress import Progress
+
+_TERMINAL_SECONDS, _LOG_SECONDS = (1.0, 0.2), (5.0, 10.0)  # before the first line, and between
+
+
+class Meter(Progress):
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._stage, self._detail, self._total = "Starting", "", 0
+        self._done, self._since = 0, time.monotonic()
+
+    def stage(self, name: str) -> None:
+        self._stage, self._detail, self._done, self._since = name, "", 0, time.monotonic()
+
+    def iteration(self, number: int, iteration: Iteration) -> None:
+        self.stage(self._stage)
+        self._detail = f", iteration {number + 1}"
+
+    def expect(self, rows: int) -> None:
+        self._total = rows
+
+    def rows(self, count: int) -> None:
+        with self._lock:
+            self._done += count
+
+    def line(self) -> str:
+        done, total, seconds = self._done, self._total, time.monotonic() - self._since
+        title = self._stage + self._detail
+        if not done or seconds <= 0:
+            return f"{title}..."
+        rate = f"{done / seconds:,.0f} rows/s"
+        if done > total:
+            return f"{title}: {done:,} rows, {rate}"
+        left = datetime.timedelta(seconds=round((total - done) * seconds / done))
+        return f"{title}: {done / total:.0%}, {rate}, {left} left in this pass"
+
+
+class _Screen(event.Listener):
+    """Redraws one line on a terminal, and adds a line now and then to a log."""
+
+    def __init__(self, meter: Meter) -> None:
+        self._meter, self._terminal = meter, sys.stderr.isatty()
+        self._explained, self._compiling, self._drawn = False, 0, 0
+        self.ended = threading.Event()
+
+    def on_start(self, _: Any) -> None:
+        self._compiling += 1
+
+    def on_end(self, _: Any) -> None:
+        self._compiling -= 1
+
+    def _draw(self, line: str) -> None:
+        if self._terminal:
+            print(f"\r{line:{self._drawn}}\r", end="", file=sys.stderr, flush=True)
+            self._drawn = len(line)
+        else:
+            print(line, file=sys.stderr, flush=True)
+
+    def keep_drawing(self) -> None:
+        first, between = _TERMINAL_SECONDS if self._terminal else _LOG_SECONDS
+        due = time.monotonic() + first
+        while not self.ended.wait(0.1):
+            if self._compiling:
+                due = time.monotonic() + first
+                if not self._explained:
+                    self._draw(
+                        "Compiling for this machine. That takes some seconds, the first time only."
+                    )
+                    self._explained = True
+            elif time.monotonic() >= due:
+                self._draw(self._meter.line())
+                due = time.monotonic() + between
+        if self._drawn:
+            self._draw("")
+
+
+@contextlib.contextmanager
+def showing_progress() -> Iterator[Progress]:
+    meter = Meter()
+    screen = _Screen(meter)
+    drawing = threading.Thread(target=screen.keep_drawing, daemon=True)
+    drawing.start()
+    try:
+        with event.install_listener("numba:compile", screen):
+            yield meter
+    finally:
+        screen.ended.set()
+        drawing.join()

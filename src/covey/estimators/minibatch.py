@@ -1,0 +1,148 @@
+"""The mini-batch k-means estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from covey.algorithms.assignment import nearest_labels
+from covey.algorithms.kmeans import Settings, fit_kmeans
+from covey.algorithms.minibatch import RunningCentres, minibatch_effort
+from covey.estimators.centroids import CentroidModel
+from covey.estimators.inputs import as_array, as_source
+from covey.estimators.parameters import progress_for, real_number, seed_from, whole_number
+from covey.sources.base import Source
+
+
+class MiniBatchKMeans(CentroidModel):
+    """K-means from a weighted sample or a stream of chunks, as a replacement for scikit-learn's.
+
+    `fit` trains on one weighted sample that favours far-off rows, and labels all rows.
+    `partial_fit` takes chunks of any size and order, empty and sorted ones included.
+
+    Parameters
+    ----------
+    n_clusters, init, n_init, max_iter, tol, verbose, random_state
+        As for `KMeans`, except that "auto" restarts are 3 where they would be 10, and that
+        given centres are trained on the sample too.
+    batch_size : int, default=1024
+        The sample has about this many rows, or 8,192, or 192 a cluster, whichever is most.
+    compute_labels : bool, default=True
+        Set `labels_`.
+    max_no_improvement, init_size, reassignment_ratio
+        Have no effect: the sample is fitted to convergence, and no cluster is left empty.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_, inertia_, n_iter_, n_features_in_, feature_names_in_
+        As for `KMeans`. After `partial_fit`, `labels_` and `inertia_` are the last chunk's.
+    cluster_sizes_, within_ss_, total_ss_, between_ss_, n_samples_trained_, converged_
+        As for `KMeans`; set by `fit` only.
+    n_steps_ : int
+        Iterations on the sample, plus chunks.
+
+    Examples
+    --------
+    >>> from covey import MiniBatchKMeans
+    >>> model = MiniBatchKMeans(2, random_state=0)
+    >>> for chunk in ([[0], [2]], [[50]], [[52]]):
+    ...     model = model.partial_fit(chunk)
+    >>> sorted(model.cluster_centers_.tolist())
+    [[1.0], [51.0]]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        max_iter: int = 100,
+        batch_size: int = 1024,
+        verbose: int = 0,
+        compute_labels: bool = True,
+        random_state: Any = None,
+        tol: float = 0.0,
+        max_no_improvement: int | None = 10,
+        init_size: int | None = None,
+        n_init: int | str = "auto",
+        reassignment_ratio: float = 0.01,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.verbose = verbose
+        self.compute_labels = compute_labels
+        self.random_state = random_state
+        self.tol = tol
+        self.max_no_improvement = max_no_improvement
+        self.init_size = init_size
+        self.n_init = n_init
+        self.reassignment_ratio = reassignment_ratio
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the centres. A weight counts as that many repeats of its row."""
+        source = as_source(self, X, sample_weight, whole_number(self, "n_clusters"), reset=True)
+        settings = self._settings(source)
+        result = fit_kmeans(source, settings, progress_for(self))
+        self._store(result, source, weighted=sample_weight is not None)
+        self.n_steps_ = self.n_iter_
+        self._running = RunningCentres(settings, source.n_columns)
+        self._running.continue_from(result)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from one more chunk of rows."""
+        first = not hasattr(self, "_running")
+        if _is_empty(X, sample_weight):
+            if len(X):
+                as_array(self, X, reset=first)
+            if self.compute_labels and not first:
+                self.labels_ = self.predict(X) if len(X) else np.empty(0, np.int32)
+                self.inertia_ = 0.0
+            return self
+
+        chunk = as_source(self, X, sample_weight, whole_number(self, "n_clusters"), reset=first)
+        running = RunningCentres(self._settings(chunk), chunk.n_columns) if first else self._running
+        labels, self.inertia_ = running.add(chunk, self.compute_labels)
+        assert running.centres is not None
+        for stale in _SET_BY_FIT:
+            vars(self).pop(stale, None)
+        self._running, self.cluster_centers_ = running, running.centres.astype(chunk.dtype)
+        self.n_steps_ = 1 if first else self.n_steps_ + 1
+        if self.compute_labels:
+            self.labels_ = nearest_labels(chunk, running.centres) if labels is None else labels
+        return self
+
+    def _settings(self, source: Source) -> Settings:
+        k = whole_number(self, "n_clusters")
+        real_number(self, "reassignment_ratio")
+        start, restarts = self._starts(source, k, many=3)
+        return Settings(
+            k,
+            start,
+            restarts,
+            effort=minibatch_effort(whole_number(self, "batch_size")),
+            max_iter=whole_number(self, "max_iter"),
+            # scikit-learn's default of 0 turns a check off. It does not ask for the last digit.
+            tol=real_number(self, "tol") or 1e-3,
+            seed=seed_from(self.random_state),
+            with_labels=bool(self.compute_labels),
+        )
+
+
+_SET_BY_FIT = (
+    "cluster_sizes_",
+    "within_ss_",
+    "total_ss_",
+    "between_ss_",
+    "n_samples_trained_",
+    "converged_",
+)
+
+
+def _is_empty(X: Any, sample_weight: Any) -> bool:
+    """Whether a chunk has no rows, or none with any weight."""
+    rows = X.shape[0] if getattr(X, "shape", None) else len(X) if isinstance(X, list) else None
+    if not isinstance(rows, int):
+        return False
+    return rows == 0 or (np.shape(sample_weight) == (rows,) and not np.any(sample_weight))

@@ -1,0 +1,160 @@
+"""Parts spread over a Dask cluster. Rows stay on the workers; steps and statistics travel."""
+
+import copy
+import functools
+import logging
+import pickle
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import dask
+import dask.array
+import numpy as np
+from distributed import Client, Future, as_completed
+
+from covey.kernels.tiles import Array
+from covey.sources.base import Block, Result, RowFunction, Step
+from covey.sources.parts import Part, SharedPassSource, checked, map_block, visit_all
+
+_CONNECT_SECONDS = 5
+_FAN_IN = 32  # results that one task merges
+
+
+class _Held:
+    """A part's blocks in a worker's memory, with their caches. A copy starts without those."""
+
+    def __init__(self, part: Part, k: int) -> None:
+        self.blocks = list(checked(part.blocks(k)))
+        self._part, self._k = part, k
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Held, (self._part, self._k)
+
+    def __sizeof__(self) -> int:
+        return sum(block.rows.nbytes for block in self.blocks)
+
+
+def _blocks(part: Part | _Held, k: int) -> Iterable[Block]:
+    return part.blocks if isinstance(part, _Held) else checked(part.blocks(k))
+
+
+def _visit(part: Part | _Held, k: int, pickled_step: bytes, stale_keys: list[str]) -> Any:
+    for block in part.blocks if isinstance(part, _Held) else ():
+        for key in stale_keys:
+            block.cache.pop(key, None)
+    return visit_all(pickle.loads(pickled_step), _blocks(part, k))
+
+
+def _merge(pickled_step: bytes, first: Any, *rest: Any) -> Any:
+    # Merging works in place, and Dask may run a task twice.
+    return functools.reduce(pickle.loads(pickled_step).merge, rest, copy.deepcopy(first))
+
+
+def _map_part(part: Part, k: int, pickled: bytes, dtype: Any, width: tuple[int, ...]) -> Array:
+    function = pickle.loads(pickled)
+    return np.concatenate([map_block(function, dtype, width, b) for b in _blocks(part, k)])
+
+
+def _pickled(value: Any) -> bytes:
+    # Protocol 4 gives arrays back writable, as Numba first saw them.
+    return pickle.dumps(value, protocol=4)
+
+
+def connect(address: str) -> Client:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Failures reach us as errors.
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise OSError(f"Cannot reach the Dask scheduler at {address}.") from error
+
+
+def delay(function: Callable[..., Any], *arguments: Any) -> Any:
+    """A Dask task. Arguments that are not Dask's own go whole: Dask would take records apart."""
+    given = [
+        value
+        if dask.is_dask_collection(value) or isinstance(value, Future)
+        else dask.delayed(value, name=uuid.uuid4().hex, traverse=False)
+        for value in arguments
+    ]
+    return dask.delayed(function, pure=False)(*given)
+
+
+def lazy_map(
+    parts: Sequence[Any],
+    lengths: Sequence[int],
+    k: int,
+    function: RowFunction,
+    dtype: Any,
+    width: tuple[int, ...],
+) -> Any:
+    """`function` over delayed Parts, as a Dask array of which nothing is computed yet."""
+    task, pickled = dask.delayed(_map_part, pure=False), dask.delayed(_pickled(function))
+    return dask.array.concatenate(
+        [
+            dask.array.from_delayed(task(part, k, pickled, dtype, width), (n, *width), dtype)
+            for part, n in zip(parts, lengths, strict=True)
+        ]
+    )
+
+
+class ClusterSource(SharedPassSource):
+    """`parts` are Dask-delayed Parts. With `hold`, workers keep the rows between passes."""
+
+    def __init__(
+        self,
+        client: Client,
+        parts: Sequence[Any],
+        lengths: Sequence[int],
+        n_columns: int,
+        dtype: np.dtype[Any],
+        total_weight: float,
+        k: int,
+        *,
+        hold: bool,
+        on_rows: Callable[[int], None] | None = None,
+    ) -> None:
+        self.n_rows, self.n_columns, self.dtype = sum(lengths), n_columns, dtype
+        self.total_weight, self.keeps_caches = total_weight, hold
+        self.spare_bytes = 2**26
+        self._client, self._parts, self._lengths, self._k = client, parts, lengths, k
+        self._on_rows = on_rows
+        self._stale_keys: list[str] = []
+
+    @functools.cached_property
+    def _placed(self) -> list[Any]:
+        """Futures for the parts. Dask makes one again if its worker dies."""
+        hold = dask.delayed(_Held, pure=False)
+        parts = [hold(part, self._k) for part in self._parts] if self.keeps_caches else self._parts
+        return self._client.compute(list(parts))
+
+    def apply(self, step: Step[Result]) -> Result:
+        pickled, stale, self._stale_keys = _pickled(step), self._stale_keys, []
+        level = visits = self._client.map(
+            _visit,
+            self._placed,
+            key=[f"covey-visit-{uuid.uuid4().hex}" for _ in self._placed],
+            k=self._k,
+            pickled_step=pickled,
+            stale_keys=stale,
+        )
+        while len(level) > _FAN_IN:
+            groups = [level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN)]
+            level = [self._client.submit(_merge, pickled, *group, pure=False) for group in groups]
+        try:
+            if self._on_rows:
+                lengths = dict(zip(visits, self._lengths, strict=True))
+                for visit in as_completed(visits, loop=self._client.loop):
+                    if visit.status == "error":
+                        visit.result()
+                    self._on_rows(lengths[visit])
+            return functools.reduce(step.merge, self._client.gather(level))
+        except BaseException:
+            self._client.cancel(visits)
+            raise
+
+    def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Any:
+        return lazy_map(self._parts, self._lengths, self._k, function, dtype, width)
+
+    def forget(self, key: str) -> None:
+        self._stale_keys.append(key)

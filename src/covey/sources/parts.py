@@ -1,0 +1,96 @@
+"""Rows that are out of this process's memory, in parts that can be read again on any machine."""
+
+import functools
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+from covey.sources.bad_values import require_finite
+from covey.sources.base import (
+    Block,
+    Driver,
+    Naming,
+    Result,
+    RowFunction,
+    Source,
+    Step,
+    read_only,
+)
+from covey.sources.memory import as_plain, cut_into_blocks
+
+
+@dataclass(frozen=True)
+class Part:
+    """Consecutive rows, at least one, and how to read them."""
+
+    read: Callable[[], Iterable[Array]]  # gives 2-D arrays of any length, layout and number type
+    start: int
+    n_rows: int
+    dtype: np.dtype[Any]
+    weights: Array
+    naming: Naming
+
+    def blocks(self, k: int) -> Iterator[Block]:
+        done = 0
+        for array in self.read():
+            rows = read_only(as_plain(array, self.dtype, threads=1))
+            weights = read_only(self.weights[done : done + len(rows)])
+            start, done = self.start + done, done + len(rows)
+            if done > self.n_rows:
+                break
+            yield from cut_into_blocks(rows, weights, start, self.naming, k)
+        if done != self.n_rows:
+            raise ValueError(f"{self.naming.file or 'The input'} changed while it was being read.")
+
+
+def checked(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Stop at a bad value at once: finding it afterwards would cost another pass."""
+    for block in blocks:
+        require_finite(block)
+        yield block
+
+
+def visit_all(step: Step[Result], blocks: Iterable[Block]) -> Result:
+    return functools.reduce(step.merge, map(step.visit, blocks))
+
+
+def map_block(function: RowFunction, dtype: Any, width: tuple[int, ...], block: Block) -> Array:
+    values = np.empty((len(block.rows), *width), dtype)
+    function(block, values)
+    return values
+
+
+@dataclass
+class _Together(Step[list[Any]]):
+    steps: list[Step[Any]]
+
+    def visit(self, block: Block) -> list[Any]:
+        return [step.visit(block) for step in self.steps]
+
+    def merge(self, earlier: list[Any], later: list[Any]) -> list[Any]:
+        return [step.merge(*pair) for step, *pair in zip(self.steps, earlier, later, strict=True)]
+
+
+class SharedPassSource(Source):
+    """A source whose passes are dear, so that all drivers share each one."""
+
+    @abstractmethod
+    def apply(self, step: Step[Result]) -> Result: ...
+
+    def run_together(self, drivers: Sequence[Driver[Result]]) -> list[Result]:
+        results: dict[int, Result] = {}
+        answers: dict[int, Any] = dict.fromkeys(range(len(drivers)))
+        while answers:
+            steps = {}
+            for number, answer in answers.items():
+                try:
+                    steps[number] = drivers[number].send(answer)
+                except StopIteration as end:
+                    results[number] = end.value
+            merged = self.apply(_Together(list(steps.values()))) if steps else []
+            answers = dict(zip(steps, merged, strict=True))
+        return [results[number] for number in range(len(drivers))]

@@ -1,0 +1,82 @@
+"""Parts read by this process's threads, once per pass."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+from covey.sources.base import Block, Result, RowFunction, Step
+from covey.sources.budget import Budget
+from covey.sources.parts import Part, SharedPassSource, checked, map_block, visit_all
+from covey.sources.scratch import ScratchFile
+from covey.sources.threads import Abandoned, reduce_in_order
+
+
+class _Write(Step[None]):
+    def __init__(self, write: Callable[[Block], None]) -> None:
+        self._write = write
+
+    def visit(self, block: Block) -> None:
+        self._write(block)
+
+    def merge(self, earlier: None, later: None) -> None:
+        return None
+
+
+class StreamSource(SharedPassSource):
+    keeps_caches = False
+
+    def __init__(
+        self,
+        parts: Sequence[Part],
+        n_columns: int,
+        k: int,
+        budget: Budget,
+        on_rows: Callable[[int], None] | None = None,
+    ) -> None:
+        self.n_rows, self.n_columns = sum(part.n_rows for part in parts), n_columns
+        self.dtype, self.spare_bytes = parts[0].dtype, budget.spare // 2
+        self.total_weight = sum(p.weights.sum() if len(p.weights) else p.n_rows for p in parts)
+        self._parts, self._k, self._readers, self._on_rows = parts, k, budget.readers, on_rows
+        self._checked = False
+
+    def apply(self, step: Step[Result]) -> Result:
+        stopping = threading.Event()
+
+        def blocks(part: Part) -> Iterator[Block]:
+            for block in part.blocks(self._k) if self._checked else checked(part.blocks(self._k)):
+                if stopping.is_set():
+                    raise Abandoned
+                yield block
+                if self._on_rows:
+                    self._on_rows(len(block.rows))
+
+        result = reduce_in_order(
+            lambda part: visit_all(step, blocks(part)),
+            self._parts,
+            step.merge,
+            stopping,
+            self._readers,
+        )
+        self._checked = True
+        return result
+
+    def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Array:
+        """In memory if it is small, else a memory map of a temporary file."""
+        if self.n_rows * math.prod(width) * np.dtype(dtype).itemsize <= self.spare_bytes:
+            return self.fill(np.empty((self.n_rows, *width), dtype), function)
+        file = ScratchFile(dtype, *width)
+        self.apply(_Write(lambda b: file.write(b.start, map_block(function, dtype, width, b))))
+        return file.as_array(self.n_rows)
+
+    def fill(self, values: Array, function: RowFunction) -> Array:
+        self.apply(_Write(lambda b: function(b, values[b.start : b.start + len(b.rows)])))
+        return values
+
+    def load(self) -> Array:
+        """All the rows."""
+        rows = np.empty((self.n_rows, self.n_columns), self.dtype)
+        return self.fill(rows, lambda block, target: np.copyto(target, block.rows))

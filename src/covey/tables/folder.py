@@ -1,0 +1,71 @@
+"""An output folder in which files appear whole or not at all, and only covey's are replaced."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+from covey.tables.locations import Location
+
+_LEDGER = ".covey-files.json"
+
+
+def _stamp(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns]
+
+
+class OutputFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def _ledger(self) -> dict[str, list[int]]:
+        """The size and time of each file as covey left it."""
+        try:
+            return dict(json.loads((self.path / _LEDGER).read_bytes()))
+        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+            return {}
+
+    def claim(self, name: str, inputs: Sequence[Location]) -> None:
+        """Fail now, not after hours of work, if `name` must not or cannot be written."""
+        target = self.path / name
+        if target.exists():
+            if any(file.local and target.samefile(file.path) for file in inputs):
+                raise ValueError(
+                    f"{target} is an input, so it is not overwritten. Choose another folder."
+                )
+            if self._ledger().get(name) != _stamp(target):
+                raise ValueError(
+                    f"{target} is there already, and is not as covey left it. "
+                    "Move it, or choose another folder."
+                )
+        existing = next(
+            folder for folder in (self.path, *self.path.absolute().parents) if folder.exists()
+        )
+        if not existing.is_dir() or not os.access(existing, os.W_OK):
+            raise OSError(f"Cannot write in {self.path}: {existing} is not a writable folder.")
+
+    @contextlib.contextmanager
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
+        """A file that takes its name only once it is complete."""
+        target, draft = self.path / name, self.path / f".{name.lstrip('.')}.{os.getpid()}.partial"
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            for abandoned in self.path.glob(f".{name.lstrip('.')}.*.partial"):  # by a kill
+                abandoned.unlink(missing_ok=True)
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(target)
+        except OSError as error:
+            if error.errno is None:  # It is about an input, and says so.
+                raise
+            raise OSError(f"Cannot write {target}: {os.strerror(error.errno)}.") from None
+        finally:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+        if not name.startswith("."):
+            stamps = self._ledger() | {name: _stamp(target)}
+            with self.writing(_LEDGER) as ledger:
+                ledger.write(json.dumps(stamps).encode())

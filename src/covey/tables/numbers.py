@@ -1,0 +1,126 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, with currency and percent signs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+Mark = Literal[".", ","]
+
+_MISSING = [
+    "",
+    "-",
+    "--",
+    "?",
+    ".",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "nan",
+    "<na>",
+    "null",
+    "none",
+    "missing",
+]
+_SIGNS = r"^\p{Sc}\s*|\s*[\p{Sc}%]$"
+_GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
+
+
+def _parse(cells: pl.Series, mark: Mark) -> pl.Series:
+    point, group = (r"\.", f"[,{_GAPS}]") if mark == "." else (",", f"[.{_GAPS}]")
+    whole = rf"[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}|\d*"
+    plain = cells.str.replace_all(group, "").str.replace(point, ".").cast(pl.Float64, strict=False)
+    valid = cells.str.contains(rf"(?i)^[+-]?(({whole})({point}\d*)?(e[+-]?\d+)?|inf(inity)?)$")
+    return plain.set(~valid.fill_null(False), None)
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    """Cells without padding or signs, and null where they are missing."""
+    cells = cells.str.strip_chars()
+    missing = cells.str.to_lowercase().is_in(_MISSING)
+    cells = cells.str.replace("\u2212", "-", literal=True).str.replace(r"^\((.*)\)$", "-$1")
+    cells = cells.str.replace(r"^([+-])\p{Sc}\s*", "$1").str.replace_all(_SIGNS, "")
+    return cells.set(missing.fill_null(True), None)
+
+
+@dataclass(frozen=True)
+class Misfits:
+    """The cells that are neither missing nor numbers, under one decimal mark."""
+
+    count: int = 0
+    first: str = ""  # the first of them, and where it is
+
+    def __add__(self, later: "Misfits") -> "Misfits":
+        return Misfits(self.count + later.count, self.first or later.first)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """How a column's cells read under each decimal mark."""
+
+    filled: int = 0
+    under_point: Misfits = Misfits()
+    under_comma: Misfits = Misfits()
+    two_faced: str = ""  # a cell, such as 1,234, that is a different number under each
+
+    def __add__(self, later: "Evidence") -> "Evidence":
+        return Evidence(
+            self.filled + later.filled,
+            self.under_point + later.under_point,
+            self.under_comma + later.under_comma,
+            self.two_faced or later.two_faced,
+        )
+
+    def misfits(self, mark: Mark) -> Misfits:
+        return self.under_point if mark == "." else self.under_comma
+
+    @property
+    def mark(self) -> Mark | None:
+        """The mark that fits more cells, if one does."""
+        lead = self.under_comma.count - self.under_point.count
+        return "." if lead > 0 else "," if lead < 0 else None
+
+    @property
+    def mostly_numbers(self) -> bool:
+        return 5 * min(self.under_point.count, self.under_comma.count) <= self.filled
+
+
+def read_numbers(
+    cells: pl.Series, mark: Mark, file: str = "", start: int = 0
+) -> tuple[pl.Series, Evidence]:
+    """Text cells as Float64, null where they are not numbers. `start` rows came before."""
+    quick = cells.cast(pl.Float64, strict=False)
+    if mark == "." and quick.null_count() == cells.null_count() + (cells == "").sum():
+        # Most files are like this, and one cell such as 1.5 rules out a decimal comma.
+        filled, pointed = len(cells) - quick.null_count(), cells.str.contains(".", literal=True)
+        if not pointed.any():
+            return quick, Evidence(filled)
+        first = cells.filter(pointed)[:16]
+        if _parse(first, ",").has_nulls():
+            place = f"{first[0]!r} in {file}"
+            return quick, Evidence(filled, under_comma=Misfits(int(pointed.sum()), place))
+
+    bare = _bare(cells)
+    by_point, by_comma = _parse(bare, "."), _parse(bare, ",")
+
+    def misfits(numbers: pl.Series) -> Misfits:
+        rows = (numbers.is_null() & bare.is_not_null()).arg_true()
+        if rows.is_empty():
+            return Misfits()
+        return Misfits(
+            len(rows), f"{cells[rows[0]][:40]!r} in data row {start + rows[0] + 1} of {file}"
+        )
+
+    two_faced = cells.filter(by_point != by_comma)
+    evidence = Evidence(
+        bare.count(), misfits(by_point), misfits(by_comma), two_faced[0] if len(two_faced) else ""
+    )
+    return by_point if mark == "." else by_comma, evidence
+
+
+def are_numbers(cells: list[str]) -> list[bool | None]:
+    """For each cell, whether it is a number under either mark; None if it is missing."""
+    bare = _bare(pl.Series(cells, dtype=pl.String))
+    numbers = _parse(bare, ".").is_not_null() | _parse(bare, ",").is_not_null()
+    return numbers.set(bare.is_null(), None).to_list()

@@ -1,0 +1,58 @@
+"""What every file format provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.kernels.tiles import Array
+from covey.tables.locations import Location
+
+BATCH_BYTES = 2**21  # Small enough to stay in cache while it is worked on.
+PIECE_BYTES = 2**25  # Large enough to be worth opening a file for.
+
+
+class Piece(ABC):
+    """Consecutive rows of one file, which any thread or machine can read by itself."""
+
+    n_rows: int  # 0 for text, where only parsing tells
+
+    @abstractmethod
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """The cells as they are stored."""
+
+    def arrays(self, columns: Sequence[str]) -> Iterator[Array]:
+        """Columns of a numeric type, side by side."""
+        return map(side_by_side, self.batches(columns))
+
+
+@dataclass(frozen=True)
+class TableFile:
+    location: Location
+    schema: pa.Schema
+    pieces: list[Piece]
+    notes: tuple[str, ...] = ()  # what had to be worked out in order to read it
+
+
+def as_cells(values: Array) -> pa.Array:
+    """Through Polars, because pyarrow.array would spend a third of a second importing pandas."""
+    return pl.Series(values).to_arrow()
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
+    return any(test(kind) for test in tests)
+
+
+def side_by_side(batch: pa.RecordBatch) -> Array:
+    """Numeric columns as an (n, d) float array in C order, with NaN for what is missing."""
+    if not batch.num_rows:
+        return np.empty((0, batch.num_columns))
+    if set(batch.schema.types) not in ({pa.float32()}, {pa.float64()}):
+        batch = batch.cast(
+            pa.schema((name, pa.float64()) for name in batch.schema.names), safe=False
+        )
+    return batch.to_tensor(null_to_nan=True).to_numpy()

@@ -1,0 +1,89 @@
+"""One table from one or many files of the same format and columns."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from covey.sources.threads import reduce_in_order
+from covey.tables.dialect import TextOptions
+from covey.tables.locations import Location, Paths, locate
+from covey.tables.npy import open_npy
+from covey.tables.parquet import open_parquet
+from covey.tables.pieces import TableFile
+from covey.tables.text import open_text
+
+Format = Literal["text", "parquet", "npy"]
+
+
+@dataclass(frozen=True)
+class Table:
+    format: Format
+    schema: pa.Schema
+    files: list[TableFile]
+    options: TextOptions
+
+    @property
+    def name(self) -> str:
+        more = len(self.files) - 1
+        return self.files[0].location.name + (f" and {more} more" if more else "")
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Every cell, in order."""
+        for file in self.files:
+            for piece in file.pieces:
+                for batch in piece.batches(self.schema.names):
+                    yield (
+                        batch
+                        if batch.schema == self.schema
+                        else batch.cast(self.schema, safe=False)
+                    )
+
+
+def _format(location: Location) -> Format:
+    """By the first bytes, since parts of a data set often have no ending; else by the ending."""
+    with location.open(seekable=False) as file:
+        start = file.read(6)
+        if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            raise ValueError("it is a workbook or an archive. Save the table as CSV.")
+    if start.startswith(b"PAR1\x15") or location.name.lower().endswith((".parquet", ".pq")):
+        return "parquet"
+    return "npy" if start == b"\x93NUMPY" or location.name.lower().endswith(".npy") else "text"
+
+
+def open_table(
+    paths: Paths,
+    options: TextOptions | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Table:
+    """Look at the start of every file, so that a bad one among many is met before any work."""
+    chosen = options or TextOptions()
+
+    def open_file(location: Location) -> list[tuple[Format, TableFile]]:
+        kind = _format(location)
+        if kind == "text":
+            return [(kind, open_text(location, chosen))]
+        return [(kind, open_parquet(location) if kind == "parquet" else open_npy(location))]
+
+    opened = reduce_in_order(open_file, locate(paths, storage_options), operator.iadd)
+    kind, first = opened[0]
+    schema = first.schema
+    if len(set(schema.names)) < len(schema.names):
+        raise ValueError(f"{first.location.name} has two columns of the same name.")
+    for other_kind, file in opened[1:]:
+        names = file.location.name, first.location.name
+        if other_kind != kind:
+            raise ValueError("{} is not in the same format as {}.".format(*names))
+        if differing := sorted(set(file.schema.names) ^ set(schema.names)):
+            raise ValueError(
+                "{} and {} differ in their columns: {}.".format(
+                    *names, ", ".join(map(repr, differing[:5]))
+                )
+            )
+        try:
+            schema = pa.unify_schemas([schema, file.schema], promote_options="permissive")
+        except pa.ArrowException as error:
+            raise ValueError("{} and {} differ in their types: {}".format(*names, error)) from None
+    return Table(kind, schema, [file for _, file in opened], chosen)

@@ -15,3 +15,30 @@ def rng():
 @pytest.fixture(params=[np.float32, np.float64], ids=["float32", "float64"])
 def dtype(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Two worker processes on loopback."""
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as local:
+        yield local
+
+
+@pytest.fixture
+def client(cluster):
+    from distributed import Client
+
+    with Client(cluster) as connected:
+        connected.wait_for_workers(2)
+        yield connected
+
+
+@pytest.fixture
+def streaming(monkeypatch):
+    """Have files of any size read once per pass, in small pieces."""
+    monkeypatch.setattr("covey.sources.budget.Budget.holds", lambda *_: False)
+    monkeypatch.setattr("covey.tables.parquet.PIECE_BYTES", 1)

@@ -1,10 +1,13 @@
 """Generated inputs, and checks that many tests share."""
 
+import contextlib
+import socket
 import subprocess
 import sys
 import textwrap
 
 import numpy as np
+import polars as pl
 
 
 def groups_around(centres, size, sd, rng, dtype=np.float64):
@@ -39,3 +42,25 @@ def run_python(code, env=None):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def as_frame(rows):
+    return pl.DataFrame(rows, schema=[f"x{j}" for j in range(rows.shape[1])], orient="row")
+
+
+def save(rows, path):
+    if path.suffix == ".npy":
+        np.save(path, rows)
+    elif path.suffix == ".csv":
+        as_frame(rows).write_csv(path)
+    else:
+        as_frame(rows).write_parquet(path, row_group_size=5000)
+    return path
+
+
+@contextlib.contextmanager
+def closed_port():
+    """Ours, and not listening."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]

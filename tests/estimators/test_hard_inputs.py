@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
-from covey import KMeans
+from covey import KMeans, MiniBatchKMeans
 from tests.reference import kmeans as plain
 from tests.samples import groups_around, overlapping, same_groups
 
 
-@pytest.fixture(params=[KMeans])
+@pytest.fixture(params=[KMeans, MiniBatchKMeans])
 def model(request):
     return lambda k, **options: request.param(k, **{"random_state": 0} | options)
 

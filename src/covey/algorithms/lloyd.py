@@ -17,7 +17,7 @@ from covey.kernels.nearest import Bounds, new_bounds, new_scratch
 from covey.kernels.tally import COUNT, WEIGHT, Tally, merge_tallies, new_tally
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import bad_value_error
-from covey.sources.base import Block, Driver, Source, Step
+from covey.sources.base import Block, Driver, RowStore, Source, Step
 
 _run_numbers = itertools.count()
 
@@ -70,6 +70,7 @@ class _Assign(Step[tuple[Tally, int]]):
     cache_key: str
     pass_number: int
     previous: Array | None  # the last pass's centres, where a cache might go missing
+    label_store: RowStore | None
 
     def visit(self, block: Block) -> tuple[Tally, int]:
         (n, columns), groups = block.rows.shape, len(self.centres.group_drift)
@@ -93,6 +94,8 @@ class _Assign(Step[tuple[Tally, int]]):
             tally,
         )
         block.cache[self.cache_key] = _Cached(bounds, self.pass_number)
+        if self.label_store:
+            self.label_store.write(block.start, bounds.labels)
         return tally, distances
 
     def merge(self, earlier: tuple[Tally, int], later: tuple[Tally, int]) -> tuple[Tally, int]:
@@ -165,7 +168,7 @@ def lloyd(
     gauges, scale = ledger.gauges[0], centres.scale
     cache_key = f"lloyd-{os.getpid()}-{next(_run_numbers)}"
     passes = 1 if on_iteration else 1 + 2**32 // (source.n_rows * (start.size + 256))
-    previous = None
+    previous, store = None, source.row_store(np.int32) if with_labels else None
     try:
         for pass_number in itertools.count():
             if pass_number == 0 or not source.keeps_caches:
@@ -174,7 +177,7 @@ def lloyd(
                 finding = yield _Iterate(centres, ledger, cache_key, passes)
             else:
                 tally, distances = yield _Assign(
-                    centres, ledger.anchors, ledger.recount, cache_key, pass_number, previous
+                    centres, ledger.anchors, ledger.recount, cache_key, pass_number, previous, store
                 )
                 gauges["distances"] += distances
                 finding = kernels.review(tally, ledger, centres)
@@ -195,7 +198,7 @@ def lloyd(
                 kernels.move((yield from refill_empty(ledger, centres)), ledger, centres)
             else:
                 break
-        labels = None
+        labels = store.as_array(source.n_rows) if store else None
         if with_labels and source.in_memory:
             labels = source.map_rows(partial(_copy_labels, cache_key), np.int32)
     finally:

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.kernels.tiles import Array
+from covey.kernels.columns import add_moments, shift_and_scale
+from covey.kernels.simd import DOUBLES
+from covey.kernels.tiles import Array, padded
 from covey.sources.bad_values import require_usable
-from covey.sources.base import Block, Source, Step
+from covey.sources.base import Block, Source, Step, read_only
+from covey.sources.memory import as_plain
 
 
 @dataclass(frozen=True)
@@ -18,15 +21,14 @@ class _Moments:
 
 class _Measure(Step[_Moments]):
     def visit(self, block: Block) -> _Moments:
-        # Offsets from a row are exactly zero in a constant column, whatever the constant.
-        first = block.rows[0].astype(np.float64)
-        with np.errstate(over="ignore", invalid="ignore"):
-            offsets = block.rows - first
-            sums, squares = np.einsum("ij->j", offsets), np.einsum("ij,ij->j", offsets, offsets)
+        count, columns = block.rows.shape
+        moments = np.zeros((2, padded(columns, DOUBLES)))
+        add_moments(block.rows, moments)
+        sums, squares = moments[:, :columns]
         if not np.isfinite(squares).all():
             require_usable(block)
-        count = len(offsets)
-        return _Moments(count, first + sums / count, np.maximum(squares - sums * (sums / count), 0))
+        mean = block.rows[0] + sums / count
+        return _Moments(count, mean, np.maximum(squares - sums * (sums / count), 0))
 
     def merge(self, earlier: _Moments, later: _Moments) -> _Moments:
         """Chan, Golub and LeVeque (1979)."""
@@ -42,8 +44,10 @@ class Scaling:
     sd: Array
 
     def __call__(self, rows: Array) -> Array:
-        scaled = rows - self.mean
-        scaled *= 1 / self.sd
+        scaled = np.empty(rows.shape, self.mean.dtype)
+        shift_and_scale(
+            read_only(as_plain(rows, scaled.dtype, threads=1)), self.mean, 1 / self.sd, scaled
+        )
         return scaled
 
     def undo(self, centres: Array) -> Array:

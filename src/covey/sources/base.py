@@ -7,7 +7,7 @@ steps and is sent their merged results. A source runs drivers, one or several to
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -78,6 +78,14 @@ Driver: TypeAlias = Generator[Step[Any], Any, Result]
 RowFunction: TypeAlias = Callable[[Block, Array], None]
 
 
+class RowStore(Protocol):
+    """Takes an entry for each row, a block at a time, in any order and from any thread."""
+
+    def write(self, start: int, rows: Array) -> None: ...
+
+    def as_array(self, n_rows: int) -> Array: ...
+
+
 class Source(ABC):
     """Rows in blocks whose borders, like the order of merging, never depend on the threads."""
 
@@ -106,6 +114,10 @@ class Source(ABC):
     @abstractmethod
     def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Any:
         """An array with an entry per row, kept wherever suits the source's size."""
+
+    def row_store(self, dtype: Any, *width: int) -> RowStore | None:
+        """Somewhere for a step to leave per-row results, if that would save a pass."""
+        return None
 
     def forget(self, key: str) -> None:  # noqa: B027
         """Drop an entry from every block's cache."""

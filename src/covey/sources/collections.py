@@ -59,6 +59,9 @@ def _part(rows: Array, start: int, dtype: Any, weights: Array, naming: Naming) -
 class _LocalChunks(StreamSource):
     """Chunks computed in this process for each pass, so that they need not fit in memory."""
 
+    def row_store(self, dtype: Any, *width: int) -> Any:
+        return None  # Results for Dask's rows are lazy, with or without a cluster.
+
     def map_rows(self, function: Any, dtype: Any, *width: int) -> Any:
         lengths = [part.n_rows for part in self._parts]
         return lazy_map(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from covey.kernels.tiles import Array
-from covey.sources.base import Block, Result, RowFunction, Step
+from covey.sources.base import Block, Result, RowFunction, RowStore, Step
 from covey.sources.budget import Budget
 from covey.sources.parts import Part, SharedPassSource, checked, map_block, visit_all
 from covey.sources.scratch import ScratchFile
@@ -24,6 +24,17 @@ class _Write(Step[None]):
 
     def merge(self, earlier: None, later: None) -> None:
         return None
+
+
+class _InMemory:
+    def __init__(self, values: Array) -> None:
+        self.values = values
+
+    def write(self, start: int, rows: Array) -> None:
+        self.values[start : start + len(rows)] = rows
+
+    def as_array(self, n_rows: int) -> Array:
+        return self.values
 
 
 class StreamSource(SharedPassSource):
@@ -64,19 +75,19 @@ class StreamSource(SharedPassSource):
         self._checked = True
         return result
 
-    def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Array:
-        """In memory if it is small, else a memory map of a temporary file."""
+    def row_store(self, dtype: Any, *width: int) -> RowStore:
+        """In memory if it is small, else a temporary file that is given back as a memory map."""
         if self.n_rows * math.prod(width) * np.dtype(dtype).itemsize <= self.spare_bytes:
-            return self.fill(np.empty((self.n_rows, *width), dtype), function)
-        file = ScratchFile(dtype, *width)
-        self.apply(_Write(lambda b: file.write(b.start, map_block(function, dtype, width, b))))
-        return file.as_array(self.n_rows)
+            return _InMemory(np.empty((self.n_rows, *width), dtype))
+        return ScratchFile(dtype, *width)
 
-    def fill(self, values: Array, function: RowFunction) -> Array:
-        self.apply(_Write(lambda b: function(b, values[b.start : b.start + len(b.rows)])))
-        return values
+    def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Array:
+        store = self.row_store(dtype, *width)
+        self.apply(_Write(lambda b: store.write(b.start, map_block(function, dtype, width, b))))
+        return store.as_array(self.n_rows)
 
     def load(self) -> Array:
         """All the rows."""
-        rows = np.empty((self.n_rows, self.n_columns), self.dtype)
-        return self.fill(rows, lambda block, target: np.copyto(target, block.rows))
+        store = _InMemory(np.empty((self.n_rows, self.n_columns), self.dtype))
+        self.apply(_Write(lambda block: store.write(block.start, block.rows)))
+        return store.values

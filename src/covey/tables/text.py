@@ -10,7 +10,9 @@ import pyarrow.csv
 
 from covey.tables.dialect import HEAD_BYTES, Dialect, TextOptions, find_dialect
 from covey.tables.locations import Location
-from covey.tables.pieces import BATCH_BYTES, Piece, TableFile
+from covey.tables.pieces import Piece, TableFile
+
+_BLOCK_BYTES = 2**22  # also the longest that a row may be
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class TextPiece(Piece):
                     file,
                     pyarrow.csv.ReadOptions(
                         use_threads=False,
-                        block_size=BATCH_BYTES,
+                        block_size=_BLOCK_BYTES,
                         skip_rows=dialect.first_line,
                         column_names=dialect.names,
                         encoding="utf8" if dialect.encoding == "utf_8_sig" else dialect.encoding,

@@ -1,0 +1,39 @@
+import argparse
+import re
+import statistics
+
+from benchmarks import kmeans, scaling
+from benchmarks.runner import Runner
+
+SUITES = kmeans.SUITES | scaling.SUITES
+REPORTS = kmeans.REPORTS | scaling.REPORTS
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks",
+        description="Each peer's time and loss are printed over covey's: above 1, covey is ahead.",
+    )
+    parser.add_argument("data", help="a folder laid out as docs/performance.md describes")
+    parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES | REPORTS)}; default all")
+    parser.add_argument("--match", default="", help="only cases whose names match this pattern")
+    parser.add_argument("--rounds", type=int, default=3)
+    given = parser.parse_args()
+    for suite in given.suites or SUITES | REPORTS:
+        print(f"== {suite}", flush=True)
+        if suite in REPORTS:
+            REPORTS[suite](given.data)
+            continue
+        with Runner(given.data, given.rounds) as runner:
+            ratios = [
+                runner.run(case) for case in SUITES[suite] if re.search(given.match, case.name)
+            ]
+        if ratios:
+            mean = statistics.geometric_mean(ratios)
+            print(
+                f"Against the fastest peer: {min(ratios):.1f}x at worst, {mean:.1f}x geometric mean"
+            )
+
+
+if __name__ == "__main__":
+    main()

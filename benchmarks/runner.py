@@ -1,0 +1,89 @@
+"""Times contenders side by side: each in a process of its own, taking turns, best of a few."""
+
+import contextlib
+import math
+import multiprocessing
+import os
+import re
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    make: Callable  # (data folder) -> rows
+    contenders: dict[str, Callable]  # (rows, seed, **options) -> answer; covey's comes first
+    loss: Callable | None = None  # (rows, answer) -> a number, lower is better; not timed
+    options: dict = field(default_factory=dict)
+    calls: int = 1  # per timing, for jobs too short to time singly
+
+
+def _memory(field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+
+
+def _start_worker():
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Some peers print as they go.
+
+
+def _turn(contender, path, seed, options, calls):
+    """Seconds per call, the answer, and the growth of resident memory where Linux tells it."""
+    rows = np.load(path)
+    linux = Path("/proc/self/clear_refs").exists()
+    if linux:
+        Path("/proc/self/clear_refs").write_text("5")
+        before = _memory("VmRSS")
+    start = time.perf_counter()
+    for _ in range(calls):
+        answer = contender(rows, seed, **options)
+    seconds = (time.perf_counter() - start) / calls
+    return seconds, answer, _memory("VmHWM") - before if linux else math.nan
+
+
+class Runner(contextlib.ExitStack):
+    def __init__(self, folder, rounds):
+        super().__init__()
+        self._folder, self._rounds, self._workers = folder, rounds, {}
+        self._rows = Path(self.enter_context(tempfile.TemporaryDirectory()), "rows.npy")
+
+    def _take_turn(self, name, case, seed):
+        if name not in self._workers:
+            context = multiprocessing.get_context("spawn")
+            self._workers[name] = self.enter_context(ProcessPoolExecutor(1, context, _start_worker))
+        time.sleep(0.15)  # The last contender's idle threads spin for a while.
+        arguments = case.contenders[name], self._rows, seed, case.options, case.calls
+        return self._workers[name].submit(_turn, *arguments).result()
+
+    def run(self, case):
+        """Print a line, and return how many times faster covey was than the fastest peer."""
+        rows = case.make(self._folder)
+        np.save(self._rows, rows)
+        turns = {name: [] for name in case.contenders}
+        # The first turn imports and compiles. A peer that took long has shown enough by then.
+        for seed in range(self._rounds + 1):
+            for name, taken in turns.items():
+                if name == "covey" or sum(seconds for seconds, *_ in taken) < 12:
+                    taken.append(self._take_turn(name, case, seed))
+        seconds = {name: min(turn[0] for turn in taken) for name, taken in turns.items()}
+        peaks = {name: max(t[2] for t in taken[1:] or taken) / 1e6 for name, taken in turns.items()}
+        losses = {
+            name: [case.loss(rows, turn[1]) for turn in taken] if case.loss else None
+            for name, taken in turns.items()
+        }
+        cells = [f"{case.name:34} covey {seconds['covey']:.3g} s, {peaks['covey']:.0f} MB"]
+        for name in list(turns)[1:]:
+            cell = f"{name} {seconds[name] / seconds['covey']:.1f}x, {peaks[name]:.0f} MB"
+            if case.loss:
+                ours = statistics.mean(losses["covey"][: len(losses[name])])
+                cell += f", loss {statistics.mean(losses[name]) / ours:.4f}"
+            cells.append(cell)
+        print(" | ".join(cells), flush=True)
+        return min((seconds[name] for name in list(turns)[1:]), default=math.nan) / seconds["covey"]

@@ -1,0 +1,257 @@
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+from covey.algorithms.lloyd import Iteration
+from covey.cli.main import run
+from covey.cli.progress import Meter
+from covey.sources.stream import StreamSource
+from tests.samples import closed_port, groups_around, overlapping, run_python, same_groups, save
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def covey(capsys):
+    """Runs `covey cluster`, which must succeed, and gives its JSON."""
+
+    def call(line):
+        code = run(["cluster", *line.split(), "--json"])
+        out, err = capsys.readouterr()
+        assert code == 0, err
+        return json.loads(out)
+
+    return call
+
+
+@pytest.fixture
+def refusal(capsys):
+    def call(line):
+        assert run(["cluster", *line.split()]) != 0
+        out, err = capsys.readouterr()
+        (message,) = (text for text in err.splitlines() if not text.startswith("Compiling"))
+        assert out == ""
+        return message
+
+    return call
+
+
+def test_the_example_runs_as_a_program_without_scikit_learn():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "covey", "cluster", "--example", "iris"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "3 clusters in 150 rows" in done.stdout
+    assert "species (text)" in done.stdout
+    assert "sklearn" not in done.stderr
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, covey.cli.main as m; m.run(['cluster', '--help']); print('numpy' in sys.modules)"
+    assert run_python(code).endswith("False")
+
+
+def test_iris_unscaled(covey):
+    found = covey("--example iris --no-scale")
+    assert (found["k"], found["rows"], found["sizes"]) == (3, 150, [62, 50, 38])
+    assert found["sse"] == pytest.approx(78.85144)
+    assert found["columns"] == ["sepal_length", "sepal_width", "petal_length", "petal_width"]
+
+
+@pytest.mark.parametrize("place", ["memory", "streaming", "cluster"])
+@pytest.mark.parametrize("ending", ["csv", "parquet", "npy"])
+@pytest.mark.parametrize("method", ["k-means", "mini-batch"])
+def test_groups_in_unequal_units(method, ending, place, covey, request, tmp_path, rng):
+    rows, truth = groups_around([[0, 0], [0, 20], [20, 0]], [3000, 9000, 6000], 1, rng)
+    rows = rows * [1e-3, 1e4] + [5, 1e6]
+    for number, part in enumerate(np.split(rows, 2)):
+        save(part, tmp_path / f"{number}.{ending}")
+    used = None if place == "memory" else request.getfixturevalue(place)
+    found = covey(
+        f"*.{ending} -k 3 -o out --method {method}"
+        + (f" --scheduler {used.scheduler_address}" if used else "")
+    )
+    labelled = (pl.read_parquet if ending == "parquet" else pl.read_csv)(found["labelled"])
+    assert np.array_equal(labelled["cluster"], np.array([2, 0, 1])[truth])
+    assert np.array_equal(labelled.drop("cluster").to_numpy(), rows)
+    assert found["sizes"] == [9000, 6000, 3000]
+    np.testing.assert_allclose(
+        found["centres"][0],
+        rows[truth == 1].mean(axis=0),
+        rtol=1e-3 if method == "mini-batch" else 1e-9,
+    )
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {
+        ".covey-files.json",
+        found["labelled"][4:],
+    }
+
+
+def test_only_the_seed_changes_the_answer(covey, tmp_path, rng):
+    save(rng.random((2000, 5)), tmp_path / "a.csv")
+    assert covey("a.csv -k 30") == covey("a.csv -k 30")
+    assert covey("a.csv -k 30")["sse"] != covey("a.csv -k 30 --seed 1")["sse"]
+
+
+def test_cells_come_back_as_they_were_and_never_as_formulas(covey, tmp_path):
+    rows = [
+        ["CustomerID", "=note", "x", "cluster"],
+        ["00123", 'say "hi",\nthen go', "1.50", "7"],
+        ["00124", "=cmd|' /C calc'!A0", "-1e0", "7"],
+        ["00125", "", "+99", "8"],
+        ["00126", "-2+3", " 98 ", "8"],
+    ]
+    with open("a.csv", "w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    found = covey("a.csv -k 2 -o out")
+    with open(found["labelled"], newline="") as file:
+        back = list(csv.reader(file))
+    for row in (0, 2, 4):
+        rows[row][1] = "'" + rows[row][1]
+    assert [row[:-1] for row in back] == rows
+    assert (found["columns"], back[0][-1]) == (["x"], "cluster_2")
+    assert same_groups([row[-1] for row in back[1:]], [0, 0, 1, 1])
+
+
+def test_names_stay_text_on_the_terminal(tmp_path, capsys):
+    pl.DataFrame({"[red]\x1b[2J": [1, 2], "\x1b]0;t\x07": ["a", "b"]}).write_parquet("a.parquet")
+    assert run(["cluster", "a.parquet", "-k", "2"]) == 0
+    out = capsys.readouterr().out
+    assert r"[red]\x1b[2J" in out
+    assert "\x1b" not in out
+
+
+def test_columns_can_be_chosen_or_ignored(covey):
+    assert covey("--example iris --columns petal_width,sepal_width")["columns"] == [
+        "petal_width",
+        "sepal_width",
+    ]
+    assert len(covey("--example iris --ignore petal_width --ignore sepal_width")["columns"]) == 2
+
+
+def test_fewer_distinct_rows_than_clusters(covey, tmp_path):
+    (tmp_path / "a.csv").write_text("a,b\n" + "1,5\n2,5\n" * 5)
+    found = covey("a.csv -k 4 -o out")
+    assert (found["k"], found["sizes"]) == (2, [5, 5])
+    assert "only 2 different rows" in found["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        (None, "", "No such file: a.csv"),
+        (b"", "", "empty"),
+        (b"a,b\n", "", "no rows"),
+        (b"a,b\nx,y\nz,w\n", "", "no column of numbers"),
+        (bytes(range(256)) * 9, "", "not CSV"),
+        (b"a,b\n1,2\n", "", "too few"),
+        (b"a,b\n1,2\n3,\n5,6\n", "", "data row 2 of a.csv, column 'b'"),
+        (b"a,b\n1,2\n3,inf\n5,6\n", "", "infinity at data row 2"),
+        (b"a,b\n1,2\n3,1e200\n5,6\n", "", "too large"),
+        (b"a,b\n" + b"1,2\n" * 9 + b"3,4x\n", "", "'4x' in data row 10"),
+        (b"a,b\n" + b"1,2\n" * 9 + b"3,4,5\n", "", "'3,4,5' has 3"),
+        (b"a,b\n1,2\n3,4\n", "--columns c", "no column 'c'"),
+        (b"a,b\n1,2\n3,4\n", "--encoding klingon", "klingon"),
+        (b"a,b\n1,2\n3,4\n", "--memory 1MB", "at least"),
+        (b"a,b\n1,2\n3,4\n", "-k 0", "-k"),
+        (b"a,b\n1,2\n3,4\n", "--frobnicate", "--frobnicate"),
+        (b"a,b\n1,2\n3,4\n", "-o a.csv/out", "not a writable folder"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(content, options, cause, refusal, tmp_path):
+    if content is not None:
+        (tmp_path / "a.csv").write_bytes(content)
+    assert cause in refusal(f"a.csv -k 2 -o out {options}")
+    assert not (tmp_path / "out").exists()
+
+
+def test_only_its_own_untouched_output_is_replaced(covey, refusal, tmp_path):
+    for _ in range(2):
+        covey("--example iris -o out")
+    assert "is an input" in refusal("out/labelled.csv -k 2 -o out")
+    (tmp_path / "out/labelled.csv").write_text("my notes")
+    assert "not as covey left it" in refusal("--example iris -o out")
+    assert (tmp_path / "out/labelled.csv").read_text() == "my notes"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits file sizes")
+@pytest.mark.parametrize("ending", ["npy", "parquet"])
+def test_a_disk_that_fills_leaves_the_earlier_output(ending, covey, tmp_path, rng):
+    save(rng.random((50_000, 3)), tmp_path / f"a.{ending}")
+    earlier = tmp_path / covey(f"a.{ending} -k 3 -o out")["labelled"]
+    content = earlier.read_bytes()
+    code = f"""
+        import resource, sys, covey.cli.main
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
+        sys.stderr = sys.stdout
+        print(covey.cli.main.run("cluster a.{ending} -k 2 -o out".split()))
+    """
+    assert run_python(code) == f"covey: Cannot write out/{earlier.name}: File too large.\n1"
+    assert earlier.read_bytes() == content
+    assert len(list(earlier.parent.iterdir())) == 2
+
+
+def test_an_unreachable_scheduler_is_named(refusal, monkeypatch):
+    monkeypatch.setattr("covey.sources.cluster._CONNECT_SECONDS", 0.3)
+    with closed_port() as port:
+        assert f"scheduler at 127.0.0.1:{port}" in refusal(
+            f"--example iris --scheduler 127.0.0.1:{port}"
+        )
+
+
+@pytest.mark.parametrize("killed_in", ["iteration", "writing"])
+def test_a_killed_fit_resumes_to_the_same_answer(
+    killed_in, covey, streaming, monkeypatch, tmp_path, rng
+):
+    save(overlapping(60_000, 3, 5, rng), tmp_path / "a.parquet")
+    expected = covey("a.parquet -k 5 -o calm")
+    target = (
+        "cli.progress.Meter.iteration"
+        if killed_in == "iteration"
+        else "analysis.clustering.write_parquet"
+    )
+    code = f"""
+        import os, covey.cli.main, covey.cli.progress, covey.analysis.clustering
+        covey.sources.budget.Budget.holds = lambda *_: False
+        covey.tables.parquet.PIECE_BYTES = 1
+        covey.{target} = lambda *_: os._exit(0)
+        covey.cli.main.run("cluster a.parquet -k 5 -o out".split())
+    """
+    run_python(code)
+    assert not (tmp_path / "out/labelled.parquet").exists()
+
+    passes, apply = [], StreamSource.apply
+    monkeypatch.setattr(StreamSource, "apply", lambda *given: passes.append(1) or apply(*given))
+    resumed = covey("a.parquet -k 5 -o out")
+    assert resumed["notes"] == ["Resumed from a checkpoint."]
+    assert (resumed["sizes"], resumed["centres"]) == (expected["sizes"], expected["centres"])
+    assert len(passes) == 1 if killed_in == "writing" else len(passes) > 1
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {
+        ".covey-files.json",
+        "labelled.parquet",
+    }
+
+    run_python(code)
+    save(overlapping(60_000, 3, 5, rng), tmp_path / "a.parquet")
+    assert covey("a.parquet -k 5 -o out")["notes"] == []
+
+
+def test_progress_gives_the_rate_and_the_time_left(monkeypatch):
+    monkeypatch.setattr("time.monotonic", lambda: 100)
+    meter = Meter()
+    meter.expect(10_000_000)
+    meter.stage("Fitting")
+    meter.iteration(0, Iteration(np.zeros((1, 1)), 0.0))
+    meter.rows(1_000_000)
+    monkeypatch.setattr("time.monotonic", lambda: 110)
+    assert meter.line() == "Fitting, iteration 1: 10%, 100,000 rows/s, 0:01:30 left in this pass"

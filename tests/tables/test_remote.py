@@ -1,0 +1,125 @@
+"""Stores, served on loopback by the tests themselves."""
+
+import contextlib
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import traceback
+
+import fsspec
+import numpy as np
+import pytest
+
+from covey import KMeans, scan
+from covey.cli.main import run
+from tests.samples import closed_port, overlapping, save
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*feature names")
+KEY, SECRET = "test-key", "hunter2-secret"
+
+
+@contextlib.contextmanager
+def serving(command):
+    with closed_port() as port:
+        arguments = [part.replace("PORT", str(port)) for part in command]
+    with subprocess.Popen(
+        arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            for _ in range(600):
+                with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            yield f"127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+@pytest.fixture(scope="module", params=["moto", "rclone"])
+def s3(request, tmp_path_factory):
+    """The storage options of a server that has a bucket called data."""
+    if request.param == "moto":
+        command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", "PORT"]
+    elif (
+        shutil.which("rclone")
+        and b"S3" in subprocess.run(["rclone", "serve", "s3", "--help"], capture_output=True).stdout
+    ):
+        folder = str(tmp_path_factory.mktemp("store"))
+        command = [
+            "rclone",
+            "serve",
+            "s3",
+            "--addr",
+            "127.0.0.1:PORT",
+            "--auth-key",
+            f"{KEY},{SECRET}",
+            folder,
+        ]
+    else:
+        pytest.skip("needs rclone 1.65 or later")
+    with serving(command) as address:
+        options = {"key": KEY, "secret": SECRET, "endpoint_url": f"http://{address}"}
+        if request.param == "rclone":  # It answers a range with the whole object's checksum.
+            options["config_kwargs"] = {"response_checksum_validation": "when_required"}
+        fsspec.filesystem("s3", **options).mkdir("data")
+        yield options
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv", "npy"])
+@pytest.mark.parametrize("place", ["streaming", "client"])
+def test_s3(s3, place, ending, request, tmp_path, rng):
+    rows = overlapping(12_000, 3, 4, rng)
+    for number, part in enumerate(np.split(rows, 2)):
+        name = f"{number}.{ending}"
+        fsspec.filesystem("s3", **s3).pipe(f"data/{name}", save(part, tmp_path / name).read_bytes())
+    X = scan(f"s3://data/*.{ending}", storage_options=s3, client=request.getfixturevalue(place))
+    expected, found = (KMeans(4, init=rows[:4], max_iter=2).fit(given) for given in (rows, X))
+    np.testing.assert_allclose(found.cluster_centers_, expected.cluster_centers_)
+    assert np.array_equal(found.labels_, expected.labels_)
+
+
+def test_a_missing_object_is_named(s3):
+    with pytest.raises(FileNotFoundError, match=r"s3://data/nothing\.parquet"):
+        scan("s3://data/nothing.parquet", storage_options=s3)
+
+
+def test_an_unreachable_store_is_named():
+    with closed_port() as port, pytest.raises(OSError, match=f"s3://data/a.csv.*127.0.0.1:{port}"):
+        scan(
+            "s3://data/a.csv",
+            storage_options={
+                "key": KEY,
+                "secret": SECRET,
+                "endpoint_url": f"http://127.0.0.1:{port}",
+            },
+        )
+
+
+def test_credentials_in_a_url_reach_no_message_and_no_file(tmp_path, capsys, streaming, rng):
+    save(rng.random((50, 2)), tmp_path / "good.csv")
+    (tmp_path / "holed.csv").write_text("a,b\n1,2\n3,\n")
+    with (
+        serving(
+            [sys.executable, "-m", "http.server", "PORT", "-b", "127.0.0.1", "-d", str(tmp_path)]
+        ) as address,
+        closed_port() as port,
+    ):
+        urls = [
+            f"http://me:{SECRET}@{place}?token={SECRET}"
+            for place in (
+                f"{address}/good.csv",
+                f"{address}/holed.csv",
+                f"{address}/none.csv",
+                f"127.0.0.1:{port}/a.csv",
+            )
+        ]
+        assert [
+            run(["cluster", url, "-k", "2", "-o", str(tmp_path / "out"), "--json"]) for url in urls
+        ] == [0, 1, 1, 1]
+        with pytest.raises(OSError, match=f"127.0.0.1:{port}/a.csv") as caught:
+            scan(urls[-1])
+    said = "".join([*capsys.readouterr(), *traceback.format_exception(caught.value)])
+    assert f"data row 2 of http://{address}/holed.csv" in said
+    assert SECRET not in said + "".join(path.read_text() for path in (tmp_path / "out").iterdir())

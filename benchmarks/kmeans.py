@@ -89,7 +89,7 @@ _fitted = {}
 def predict(name, rows, seed, k):
     key = name, rows.shape, rows.dtype, k
     if key not in _fitted:  # Only the first turn pays for this.
-        _fitted[key] = estimator(name)(k, init=rows[:k], n_init=1, max_iter=1).fit(rows[: 4 * k])
+        _fitted[key] = estimator(name)(k, init=given_start(rows, k), n_init=1, max_iter=1).fit(rows)
     _fitted[key].predict(rows)
 
 
@@ -119,7 +119,7 @@ def iris(folder):
 
 
 def optima(folder):
-    """Default fits on ten seeds, against the lowest SSE known or else scikit-learn's best of ten."""
+    """Default fits on ten seeds, against the lowest SSE known or scikit-learn's best of ten."""
     for name, k, lowest in [
         ("battery/sipu_s1.data.gz", 15, 8.91765e12),
         ("battery/sipu_a3.data.gz", 50, 2.893742e10),

@@ -1,6 +1,7 @@
 """Times contenders side by side: each in a process of its own, taking turns, best of a few."""
 
 import contextlib
+import ctypes
 import math
 import multiprocessing
 import os
@@ -34,18 +35,20 @@ def _start_worker():
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Some peers print as they go.
 
 
-def _turn(contender, path, seed, options, calls):
+def _turn(contender, path, seed, options, calls, measure_memory):
     """Seconds per call, the answer, and the growth of resident memory where Linux tells it."""
     rows = np.load(path)
-    linux = Path("/proc/self/clear_refs").exists()
+    linux = measure_memory and Path("/proc/self/clear_refs").exists()
     if linux:
+        # Memory that an earlier turn freed would otherwise be reused unseen.
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
         Path("/proc/self/clear_refs").write_text("5")
         before = _memory("VmRSS")
     start = time.perf_counter()
     for _ in range(calls):
         answer = contender(rows, seed, **options)
     seconds = (time.perf_counter() - start) / calls
-    return seconds, answer, _memory("VmHWM") - before if linux else math.nan
+    return seconds, answer, _memory("VmHWM") - before if linux else 0
 
 
 class Runner(contextlib.ExitStack):
@@ -59,7 +62,7 @@ class Runner(contextlib.ExitStack):
             context = multiprocessing.get_context("spawn")
             self._workers[name] = self.enter_context(ProcessPoolExecutor(1, context, _start_worker))
         time.sleep(0.15)  # The last contender's idle threads spin for a while.
-        arguments = case.contenders[name], self._rows, seed, case.options, case.calls
+        arguments = case.contenders[name], self._rows, seed, case.options, case.calls, seed <= 1
         return self._workers[name].submit(_turn, *arguments).result()
 
     def run(self, case):
@@ -67,13 +70,14 @@ class Runner(contextlib.ExitStack):
         rows = case.make(self._folder)
         np.save(self._rows, rows)
         turns = {name: [] for name in case.contenders}
-        # The first turn imports and compiles. A peer that took long has shown enough by then.
+        # The first turn imports and compiles, so memory is measured again in the second.
+        # A slow peer has shown enough after a few seconds.
         for seed in range(self._rounds + 1):
             for name, taken in turns.items():
-                if name == "covey" or sum(seconds for seconds, *_ in taken) < 12:
+                if name == "covey" or sum(seconds for seconds, *_ in taken) < 3:
                     taken.append(self._take_turn(name, case, seed))
         seconds = {name: min(turn[0] for turn in taken) for name, taken in turns.items()}
-        peaks = {name: max(t[2] for t in taken[1:] or taken) / 1e6 for name, taken in turns.items()}
+        peaks = {name: taken[:2][-1][2] / 1e6 for name, taken in turns.items()}
         losses = {
             name: [case.loss(rows, turn[1]) for turn in taken] if case.loss else None
             for name, taken in turns.items()

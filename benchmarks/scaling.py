@@ -65,7 +65,8 @@ def dask_workers(folder):
             theirs, expected = _timed(lambda: fit(dask_ml.cluster.KMeans), 2)
             loss = kmeans.sse(rows, expected) / kmeans.sse(rows, found)
             print(
-                f"{chunks} chunks: covey {ours:.2f} s | dask-ml {theirs / ours:.1f}x, loss {loss:.4f}"
+                f"{chunks} chunks: covey {ours:.2f} s | "
+                f"dask-ml {theirs / ours:.1f}x, loss {loss:.4f}"
             )
 
 
@@ -126,7 +127,8 @@ def large_files(folder):
             whole, peak, _ = _command(path, "--out", Path(scratch, "out"))
             in_memory = _command(path, "--memory", "20GB")[2]
         print(
-            f"{gigabytes} GB{' sorted' * by_group}: one read {read:.2f} s | library {library:.1f} s, "
+            f"{gigabytes} GB{' sorted' * by_group}: one read {read:.2f} s | "
+            f"library {library:.1f} s, "
             f"{library / read:.1f} reads | command {fit:.1f} s, {fit / read:.1f} reads | "
             f"with --out {whole:.1f} s, {peak:.0f} MB | under --memory 500MB {limited:.0f} MB | "
             f"SSE over in-memory {found['sse'] / in_memory['sse']:.4f}",

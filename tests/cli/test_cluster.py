@@ -57,7 +57,11 @@ def test_the_example_runs_as_a_program_without_scikit_learn():
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys, covey.cli.main as m; m.run(['cluster', '--help']); print('numpy' in sys.modules)"
+    code = """
+        import sys, covey.cli.main
+        covey.cli.main.run(["cluster", "--help"])
+        print("numpy" in sys.modules)
+    """
     assert run_python(code).endswith("False")
 
 

@@ -1,23 +1,35 @@
 """Comparing rows with fixed centres: labels and distances."""
 
+import threading
 from functools import partial
 
 import numpy as np
 
 from covey.kernels.centres import Centres, lay_out
 from covey.kernels.distances import distances_to_all
-from covey.kernels.nearest import Bounds, new_bounds, new_scratch, relabel
+from covey.kernels.nearest import Bounds, Scratch, new_bounds, new_scratch, relabel
 from covey.kernels.simd import DOUBLES
 from covey.kernels.tiles import Array, padded
 from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, Source
+
+_local = threading.local()
+
+
+def scratch_for(rows: int, columns: int, groups: int) -> Scratch:
+    """This thread's working space. Fresh memory for each block costs as much as a light pass."""
+    size = getattr(_local, "size", (0, 0, 0))
+    if rows > size[0] or columns > size[1] or groups > size[2]:
+        _local.size = max(rows, size[0]), max(columns, size[1]), max(groups, size[2])
+        _local.scratch = new_scratch(*_local.size)
+    return _local.scratch
 
 
 def search(rows: Array, centres: Centres) -> Bounds:
     """Each row's nearest centre, with tight bounds on the distances to it and to the next."""
     n, groups = len(rows), len(centres.group_drift)
     bounds = new_bounds(n, groups)
-    relabel(rows, centres, bounds, new_scratch(n, rows.shape[1], groups), True)
+    relabel(rows, centres, bounds, scratch_for(n, rows.shape[1], groups), True)
     return bounds
 
 

@@ -26,6 +26,7 @@ class Effort:
     least_gain: float  # a run stops at an iteration that saves a smaller share of the SSE
     passes: float = 0  # breathing may cost as much as this many plain passes over all rows...
     least_work: float  # ...or this much, which is too little to notice
+    most_work: float = math.inf
     patience: int
     # After it:
     finishes: bool  # whether the centres converge on all rows
@@ -46,7 +47,7 @@ class Effort:
         upkeep = (run.iterations + 1) * sample_rows * (64 + 4 * columns)
         cost = 3 * (run.distances * (columns + 8) + upkeep)
         one_pass = min(all_rows, 16 * sample_rows) * row_work(columns, k)
-        return int(max(self.least_work, self.passes * one_pass) / cost)
+        return int(min(max(self.least_work, self.passes * one_pass), self.most_work) / cost)
 
 
 EFFORTS: dict[str, Effort] = {
@@ -56,7 +57,9 @@ EFFORTS: dict[str, Effort] = {
         sample_work=2**29,
         favours_far=False,
         least_gain=5e-4,
+        passes=2,
         least_work=2**25,
+        most_work=2**28,
         patience=2,
         finishes=False,
     ),

@@ -73,5 +73,5 @@ def refill_empty(ledger: Ledger, centres: Centres) -> Driver[Array]:
         sums[row.label, [WEIGHT, COUNT]] -= row.weight, row.copies
         sums[label, [WEIGHT, COUNT]] = row.weight, row.copies
         ledger.anchors[label] = row.values
-        ledger.changed[[label, row.label]] = True
+        ledger.changed[[int(label), row.label]] = True
     return sums

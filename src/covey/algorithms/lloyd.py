@@ -9,11 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from covey.algorithms.assignment import search
+from covey.algorithms.assignment import scratch_for, search
 from covey.algorithms.empty_clusters import refill_empty
 from covey.kernels import lloyd as kernels
 from covey.kernels.centres import Centres, lay_out
-from covey.kernels.nearest import Bounds, new_bounds, new_scratch
+from covey.kernels.nearest import Bounds, new_bounds
 from covey.kernels.tally import COUNT, WEIGHT, Tally, merge_tallies, new_tally
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import bad_value_error
@@ -74,14 +74,14 @@ class _Assign(Step[tuple[Tally, int]]):
 
     def visit(self, block: Block) -> tuple[Tally, int]:
         (n, columns), groups = block.rows.shape, len(self.centres.group_drift)
-        scratch, tally = new_scratch(n, columns, groups), new_tally(len(self.anchors), columns)
+        scratch, tally = scratch_for(n, columns, groups), new_tally(len(self.anchors), columns)
         cached = block.cache.pop(self.cache_key, None)
         afresh = cached is None or cached.pass_number != self.pass_number - 1
         bounds = new_bounds(n, groups) if afresh else cached.bounds
         if afresh and self.previous is not None:
             # Labels follow from the centres alone, so the moves come out the same to the bit.
             previous = lay_out(self.previous, block.rows.itemsize == 4)
-            scratch.before[:] = search(block.rows, previous).labels
+            scratch.before[:n] = search(block.rows, previous).labels
         distances = kernels.assign(
             block.rows,
             block.weights,
@@ -123,7 +123,7 @@ class _Iterate(Step[int]):
             self.centres,
             self.ledger,
             block.cache[self.cache_key].bounds,
-            new_scratch(n, columns, groups),
+            scratch_for(n, columns, groups),
             afresh,
             new_tally(len(self.centres.exact), columns),
             self.passes,
@@ -137,10 +137,12 @@ def _copy_labels(cache_key: str, block: Block, labels: Array) -> None:
     labels[:] = block.cache[cache_key].bounds.labels
 
 
-def _group_count(source: Source, k: int) -> int:
+def _group_count(source: Source, k: int, max_iter: int) -> int:
     """Groups of centres big enough to outweigh a bound's upkeep, and few enough for memory."""
+    if max_iter < 2 or not source.keeps_caches or source.n_rows * (source.n_columns + 8) < 2**15:
+        return 1  # Grouping would cost more than it saves.
     size = max(8, 384 // (source.n_columns + 2))
-    affordable = source.spare_bytes // (4 * source.n_rows) if source.keeps_caches else 1
+    affordable = source.spare_bytes // (4 * source.n_rows)
     return max(1, min(k // size, affordable))
 
 
@@ -161,7 +163,7 @@ def lloyd(
     single, k = source.single, len(start)
     if single and stopping.max_iter:
         start = start.astype(np.float32)
-    centres = lay_out(start, single, _group_count(source, k))
+    centres = lay_out(start, single, _group_count(source, k, stopping.max_iter))
     ledger = kernels.new_ledger(
         centres.exact, single, stopping.max_iter, stopping.tol, stopping.least_gain
     )

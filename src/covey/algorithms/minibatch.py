@@ -17,7 +17,7 @@ from covey.algorithms.lloyd import Partition, Stopping, lloyd
 from covey.algorithms.sampling import draw_sample
 from covey.kernels.tiles import Array
 from covey.sources.base import Source
-from covey.sources.memory import MemorySource
+from covey.sources.memory import MemorySource, row_work
 
 # Start over when the SSE has outgrown what the last search promised by this share.
 _SURPRISE = 0.1
@@ -27,9 +27,10 @@ def minibatch_effort(batch_size: int = 1024) -> Effort:
     return replace(
         EFFORTS["fast"],
         least_rows=max(8192, batch_size),
-        rows_per_centre=192,
+        rows_per_centre=128,
         favours_far=True,
         keeps_sample=True,
+        passes=3,
         least_work=2**26,
     )
 
@@ -73,6 +74,7 @@ class RunningCentres:
 
     def __init__(self, settings: Settings, columns: int) -> None:
         self._settings = replace(settings, with_labels=False)
+        self._columns = columns
         self._generator = np.random.default_rng(settings.seed)
         self._summary = _Summary(max(4096, min(64 * settings.k, 2**21 // columns), 8 * settings.k))
         self.centres: Array | None = None
@@ -108,7 +110,10 @@ class RunningCentres:
         return step.labels, step.sse
 
     def _stale(self) -> bool:
-        outgrown = self._summary.exact and self.weights.sum() >= 4 * self._searched_weight
+        # Early centres come from few rows. Redoing them pays while it is cheap, or they are bare.
+        rows, k = self._summary.rows, len(self.weights)
+        cheap = rows < 4 * k or rows * row_work(self._columns, k) < 2**25
+        outgrown = self._summary.exact and cheap and self.weights.sum() >= 4 * self._searched_weight
         idle = self.weights.min() == 0 and self._sse > 0
         return bool(outgrown or idle or self._sse > (1 + _SURPRISE) * self._promised)
 

@@ -23,6 +23,7 @@ from covey.kernels.centres import lay_out
 from covey.kernels.tiles import Array
 from covey.sources.base import Source, read_only
 from covey.sources.budget import Budget
+from covey.sources.memory import row_work
 from covey.sources.threads import one_ahead
 from covey.tables.folder import OutputFolder
 from covey.tables.pieces import as_cells
@@ -122,8 +123,15 @@ def cluster_table(
     scaling = checkpoint.scaling
     source = rows.source(request.k, None, scaling)
     effort = minibatch_effort() if request.method == "mini-batch" else EFFORTS[request.effort]
+    # On a small table restarts take no time that anyone would notice.
+    restarts = 10 if source.n_rows * row_work(source.n_columns, request.k) < 2**26 else 1
     settings = Settings(
-        request.k, effort=effort, seed=request.seed, with_labels=False, resume=checkpoint.iteration
+        request.k,
+        restarts=restarts,
+        effort=effort,
+        seed=request.seed,
+        with_labels=False,
+        resume=checkpoint.iteration,
     )
     result = fit_kmeans(source, settings, _Saving(progress, checkpoint))
     fit = result.partition

@@ -86,7 +86,7 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
     def _store(self, result: KMeansResult, source: Source, weighted: bool) -> None:
         partition = result.partition
         self.cluster_centers_: Array = partition.centres.astype(source.dtype)
-        vars(self).pop("labels_", None)
+        self.__dict__.pop("labels_", None)
         if result.labels is not None:
             self.labels_: Array = result.labels
         self.inertia_ = partition.sse

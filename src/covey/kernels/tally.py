@@ -5,7 +5,7 @@ data costs no precision. A row of sums is the weighted offsets from the anchor, 
 vectors, then the four fields below.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def add_sums(into: Array, slot: int, sums: Array, source: int) -> None:
 
 
 @inlined
-def _slot(tally: Tally, label: int) -> int:
+def _slot(tally: Tally, label: int) -> Any:
     if not tally.slot_of[label]:
         clear(tally.sums, tally.slot_of[-1])
         tally.slot_of[-1] += 1
@@ -102,14 +102,14 @@ def tally_changes(
     for label in range(recount.shape[0]):
         recounted += recount[label]
     for row in range(rows.shape[0] if recounted else 0):
-        label = np.uint32(labels[row])
+        label = labels[row]
         if recount[label]:
             _add_row(rows, row, weight_of(weights, row), anchors, scale, label, tally)
     for position in range(doubted if recounted < recount.shape[0] else 0):
         row = scratch.doubted[position]
         if labels[row] != scratch.before[position]:
             for sign in range(-1, 2, 2):
-                label = np.uint32(labels[row] if sign > 0 else scratch.before[position])
+                label = labels[row] if sign > 0 else scratch.before[position]
                 if not recount[label]:
                     _add_row(
                         rows, row, sign * weight_of(weights, row), anchors, scale, label, tally

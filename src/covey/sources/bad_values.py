@@ -23,7 +23,8 @@ def require_finite(block: Block) -> None:
             else "infinity"
         )
         raise ValueError(
-            f"Input contains {kind} at {place}. Fill such cells, or leave out their rows or columns."
+            f"Input contains {kind} at {place}. "
+            "Fill such cells, or leave out their rows or columns."
         )
 
 

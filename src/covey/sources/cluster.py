@@ -1,5 +1,6 @@
 """Parts spread over a Dask cluster. Rows stay on the workers; steps and statistics travel."""
 
+import asyncio
 import copy
 import functools
 import logging
@@ -11,14 +12,14 @@ from typing import Any
 import dask
 import dask.array
 import numpy as np
-from distributed import Client, Future, as_completed
+from distributed import Client, as_completed
 
 from covey.kernels.tiles import Array
 from covey.sources.base import Block, Result, RowFunction, Step
 from covey.sources.parts import Part, SharedPassSource, checked, map_block, visit_all
 
 _CONNECT_SECONDS = 5
-_FAN_IN = 32  # results that one task merges
+_FAN_IN = 32  # results that one task, or the client, merges
 
 
 class _Held:
@@ -69,15 +70,30 @@ def connect(address: str) -> Client:
         raise OSError(f"Cannot reach the Dask scheduler at {address}.") from error
 
 
-def delay(function: Callable[..., Any], *arguments: Any) -> Any:
-    """A Dask task. Arguments that are not Dask's own go whole: Dask would take records apart."""
-    given = [
-        value
-        if dask.is_dask_collection(value) or isinstance(value, Future)
-        else dask.delayed(value, name=uuid.uuid4().hex, traverse=False)
-        for value in arguments
-    ]
-    return dask.delayed(function, pure=False)(*given)
+def _call(function: Callable[..., Any], rest: tuple[Any, ...], first: Any) -> Any:
+    return function(first, *rest)
+
+
+def delay(function: Callable[..., Any], first: Any, *rest: Any) -> Any:
+    """A Dask task. Only `first` may be Dask's own: the rest are kept from being taken apart."""
+    return dask.delayed(
+        functools.partial(_call, function, rest), name=f"covey-{uuid.uuid4().hex}", pure=False
+    )(first)
+
+
+async def _visit_held(keys: list[Any], *arguments: Any, dask_worker: Any) -> dict[int, bytes]:
+    """Visit whichever of the parts this worker has, on its own task threads."""
+
+    def visit(part: _Held) -> bytes:
+        return _pickled(_visit(part, *arguments))
+
+    loop = asyncio.get_running_loop()
+    visits = {
+        number: loop.run_in_executor(dask_worker.executor, visit, dask_worker.data[key])
+        for number, key in enumerate(keys)
+        if key in dask_worker.data
+    }
+    return {number: await visiting for number, visiting in visits.items()}
 
 
 def lazy_map(
@@ -89,10 +105,12 @@ def lazy_map(
     width: tuple[int, ...],
 ) -> Any:
     """`function` over delayed Parts, as a Dask array of which nothing is computed yet."""
-    task, pickled = dask.delayed(_map_part, pure=False), dask.delayed(_pickled(function))
+    pickled = _pickled(function)
     return dask.array.concatenate(
         [
-            dask.array.from_delayed(task(part, k, pickled, dtype, width), (n, *width), dtype)
+            dask.array.from_delayed(
+                delay(_map_part, part, k, pickled, dtype, width), (n, *width), dtype
+            )
             for part, n in zip(parts, lengths, strict=True)
         ]
     )
@@ -124,17 +142,41 @@ class ClusterSource(SharedPassSource):
     @functools.cached_property
     def _placed(self) -> list[Any]:
         """Futures for the parts. Dask makes one again if its worker dies."""
-        hold = dask.delayed(_Held, pure=False)
-        parts = [hold(part, self._k) for part in self._parts] if self.keeps_caches else self._parts
+        parts = (
+            [delay(_Held, part, self._k) for part in self._parts]
+            if self.keeps_caches
+            else self._parts
+        )
         return self._client.compute(list(parts))
 
     def apply(self, step: Step[Result]) -> Result:
-        pickled, stale, self._stale_keys = _pickled(step), self._stale_keys, []
+        arguments, self._stale_keys = (self._k, _pickled(step), self._stale_keys), []
+        placed = self._placed
+        if (
+            self.keeps_caches
+            and len(placed) <= _FAN_IN
+            and all(f.status == "finished" for f in placed)
+        ):
+            # Scheduling tasks takes longer than a light pass, so first ask the workers directly.
+            keys, results = [future.key for future in placed], {}
+            for answer in self._client.run(
+                _visit_held, keys, *arguments, on_error="ignore"
+            ).values():
+                results.update(answer)
+            if len(results) == len(placed):
+                return functools.reduce(
+                    step.merge, (pickle.loads(results[n]) for n in sorted(results))
+                )
+        return self._apply_as_tasks(step, *arguments)
+
+    def _apply_as_tasks(
+        self, step: Step[Result], k: int, pickled: bytes, stale: list[str]
+    ) -> Result:
         level = visits = self._client.map(
             _visit,
             self._placed,
             key=[f"covey-visit-{uuid.uuid4().hex}" for _ in self._placed],
-            k=self._k,
+            k=k,
             pickled_step=pickled,
             stale_keys=stale,
         )

@@ -34,7 +34,10 @@ def row_work(columns: int, k: int) -> int:
 
 def block_rows(n_rows: int, work: int) -> int:
     """Rows per block: even blocks, long enough to fill tiles with the few rows still in doubt."""
-    wanted = min(max(_BLOCK_WORK // work, 4096), max(_MOST_BLOCK_WORK // work, 64))
+    wanted = min(
+        max(_BLOCK_WORK // work, min(4096, max(512, n_rows // 8))),
+        max(_MOST_BLOCK_WORK // work, 64),
+    )
     blocks = -(-n_rows // wanted)
     if blocks > 1:
         blocks += blocks % 2

@@ -52,7 +52,8 @@ def reduce_in_order(
     wake. Of several failures the earliest item's is raised. `stopping` is set on any of them,
     for long items to look at.
     """
-    if len(items) == 1 or (threads := min(len(items), threads or thread_count())) == 1:
+    threads = 1 if len(items) == 1 else min(len(items), threads or thread_count())
+    if threads == 1:
         return functools.reduce(merge, map(work, items))
 
     stop = stopping or threading.Event()

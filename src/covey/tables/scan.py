@@ -155,7 +155,7 @@ class Scan(LazyRows):
             self._positions = [at for at, name in enumerate(parsed.marks) if name in self._marks]
         for number, (file, rows) in enumerate(zip(parsed.files, parsed.lengths, strict=True)):
             runs = file.chunks if isinstance(file, ParsedFile) else [(rows, file)] * bool(rows)
-            self._runs += [(number, *run) for run in runs]
+            self._runs += [(number, length, content) for length, content in runs]
 
     def __repr__(self) -> str:
         return f"<scan of {self.table.name}: {self.shape[0]:,} rows, {self.shape[1]} columns>"
@@ -178,7 +178,8 @@ class Scan(LazyRows):
         """The rows, each array of them put through `transform`; in memory if they fit."""
         if weights is not None:
             weights = np.asarray(weights)
-        about, start, file_starts = [], 0, {}
+        file_starts: dict[int, int] = {}
+        about, start = [], 0
         for number, rows, content in self._runs:
             name = self.table.files[number].location.name
             naming = Naming(self.columns, name, file_starts.setdefault(number, start))

@@ -1,12 +1,19 @@
 import argparse
+import importlib
+import pkgutil
 import re
 import statistics
 
-from benchmarks import kmeans, scaling
+import benchmarks
 from benchmarks.runner import Runner
 
-SUITES = kmeans.SUITES | scaling.SUITES
-REPORTS = kmeans.REPORTS | scaling.REPORTS
+# A module offers SUITES of cases for the runner, or REPORTS that print for themselves.
+SUITES, REPORTS = {}, {}
+for found in pkgutil.iter_modules(benchmarks.__path__):
+    if found.name != "__main__":
+        module = importlib.import_module(f"benchmarks.{found.name}")
+        SUITES |= getattr(module, "SUITES", {})
+        REPORTS |= getattr(module, "REPORTS", {})
 
 
 def main():

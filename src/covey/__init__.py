@@ -4,15 +4,47 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from covey.estimators.auto import AutoCluster as AutoCluster
+    from covey.estimators.choice import choose_k as choose_k
     from covey.estimators.kmeans import KMeans as KMeans
+    from covey.estimators.kmedians import KMedians as KMedians
+    from covey.estimators.kmedoids import KMedoids as KMedoids
+    from covey.estimators.meanshift import MeanShift as MeanShift
+    from covey.estimators.meanshift import estimate_bandwidth as estimate_bandwidth
     from covey.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
+    from covey.estimators.mixture import GaussianMixture as GaussianMixture
+    from covey.estimators.preparer import TablePreparer as TablePreparer
+    from covey.estimators.scores import calinski_harabasz_score as calinski_harabasz_score
+    from covey.estimators.scores import davies_bouldin_score as davies_bouldin_score
+    from covey.estimators.scores import silhouette_samples as silhouette_samples
+    from covey.estimators.scores import silhouette_score as silhouette_score
+    from covey.estimators.stability import stability as stability
+    from covey.images.quantize import quantize as quantize
+    from covey.results.analysis import analyze as analyze
+    from covey.results.analysis import load as load
     from covey.tables.scan import scan as scan
 
 # Names load on first use, so that the command line never pays for scikit-learn.
 _HOMES = {
+    "AutoCluster": "covey.estimators.auto",
+    "GaussianMixture": "covey.estimators.mixture",
     "KMeans": "covey.estimators.kmeans",
+    "KMedians": "covey.estimators.kmedians",
+    "KMedoids": "covey.estimators.kmedoids",
+    "MeanShift": "covey.estimators.meanshift",
     "MiniBatchKMeans": "covey.estimators.minibatch",
+    "analyze": "covey.results.analysis",
+    "calinski_harabasz_score": "covey.estimators.scores",
+    "choose_k": "covey.estimators.choice",
+    "davies_bouldin_score": "covey.estimators.scores",
+    "estimate_bandwidth": "covey.estimators.meanshift",
+    "load": "covey.results.analysis",
+    "quantize": "covey.images.quantize",
     "scan": "covey.tables.scan",
+    "silhouette_samples": "covey.estimators.scores",
+    "silhouette_score": "covey.estimators.scores",
+    "stability": "covey.estimators.stability",
+    "TablePreparer": "covey.estimators.preparer",
 }
 __all__ = list(_HOMES)
 

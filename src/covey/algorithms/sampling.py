@@ -52,13 +52,19 @@ def _direction(columns: int) -> Array:
     return np.random.default_rng(0).uniform(1, 2, columns) / (2 * columns)
 
 
+def positions_along_a_line(rows: Array) -> Array:
+    """One number per row: the same for equal rows, and seldom for others."""
+    positions = np.empty(len(rows))
+    project(rows, _direction(rows.shape[1]), positions)
+    return positions
+
+
 def distinct_rows(source: Source, rows: Array, weights: Array, k: int) -> MemorySource:
     """Equal rows merged, in an order that follows from their values.
 
     What is then drawn from them is the same whether rows were shuffled, repeated or weighted.
     """
-    positions = np.empty(len(rows))
-    project(rows, _direction(rows.shape[1]), positions)
+    positions = positions_along_a_line(rows)
     order = positions.argsort()
     if not -math.inf < positions[order[0]] <= positions[order[-1]] < math.inf:
         raise bad_value_error(source)

@@ -45,9 +45,20 @@ class _Largest(Step[tuple[float, str]]):
 
 
 def require_usable(block: Block) -> None:
-    value, place = _Largest().visit(block)
-    if abs(value) > _LARGEST:
-        raise _too_large(value, place)
+    if not -_LARGEST <= float(block.rows.min()) <= float(block.rows.max()) <= _LARGEST:
+        raise _too_large(*_Largest().visit(block))
+
+
+class _RequireUsable(Step[None]):
+    def visit(self, block: Block) -> None:
+        require_usable(block)
+
+    def merge(self, earlier: None, later: None) -> None:
+        return None
+
+
+def require_all_usable(source: Source) -> None:
+    source.apply(_RequireUsable())
 
 
 def bad_value_error(source: Source) -> ValueError:

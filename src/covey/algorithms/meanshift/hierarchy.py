@@ -1,0 +1,176 @@
+"""How modes merge as the bandwidth grows (Leung, Zhang and Xu, 2000), and what lasts longest."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from covey.algorithms.assignment import nearest_labels
+from covey.algorithms.meanshift.climbing import distinct_modes
+from covey.algorithms.meanshift.summary import Summary
+from covey.kernels.tiles import Array
+from covey.sources.memory import MemorySource
+
+_GROWTH = 2 ** (1 / 8)
+_FINEST_NEIGHBOUR = 3
+# A mode with fewer rows than this, or a smaller share of them, is outliers and not a cluster.
+_LEAST_ROWS, _LEAST_SHARE = 5, 0.01
+# Another count that lasts this share as long as the best makes the choice fragile.
+_CLOSE = 0.75
+
+
+@dataclass(frozen=True)
+class Level:
+    """The modes at one bandwidth. Each is named after the finest mode that it descends from."""
+
+    bandwidth: float
+    names: Array
+    modes: Array
+    shares: Array  # of all the weight
+
+
+@dataclass(frozen=True)
+class Plateau:
+    """A range of bandwidths with the same number of clusters."""
+
+    n_clusters: int
+    low: float
+    high: float
+    persistence: float  # log(high / low), discounted by the share of rows that are outliers
+
+
+@dataclass(frozen=True)
+class Cut:
+    """One grouping out of a hierarchy. Clusters are numbered from the largest."""
+
+    bandwidth: float
+    modes: Array
+    shares: Array
+    points: Array  # the rows that the hierarchy was built on, or a sample of them
+    point_labels: Array
+
+    def predict(self, X: Any) -> Array:
+        """The cluster of each row of an array: that of the nearest row in the hierarchy."""
+        rows = np.asarray(X)
+        if rows.ndim != 2 or rows.shape[1] != self.points.shape[1] or not len(rows):
+            raise ValueError(f"Expected rows of {self.points.shape[1]} columns, not {rows.shape}.")
+        return self.point_labels[
+            nearest_labels(MemorySource(rows, k=len(self.points)), self.points)
+        ]
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """The tree of modes. Where modes meet, the heaviest absorbs the others."""
+
+    levels: tuple[Level, ...]  # from fine to coarse; the last has one mode
+    absorbed_by: Array  # for each of the finest modes; the root's is itself
+    last_level: Array  # the last that it is in
+    last_share: Array  # its share there
+    least_share: float  # that counts as a cluster
+    points: Array
+    point_modes: Array  # the finest mode that each point climbs to
+
+    @property
+    def bandwidths(self) -> Array:
+        return np.array([level.bandwidth for level in self.levels])
+
+    @cached_property
+    def n_clusters(self) -> Array:
+        """At each of `bandwidths`, outliers not counted."""
+        return np.array([np.sum(level.shares >= self.least_share) for level in self.levels])
+
+    @cached_property
+    def plateaus(self) -> list[Plateau]:
+        """The groupings of two or more clusters, the most persistent first."""
+        found = []
+        for count, run in itertools.groupby(range(len(self.levels)), self.n_clusters.__getitem__):
+            levels = [self.levels[number] for number in run]
+            covered = [level.shares[level.shares >= self.least_share].sum() for level in levels]
+            persistence = math.log(_GROWTH) * float(np.power(covered, 4).sum())
+            if count > 1:
+                low, high = levels[0].bandwidth, levels[-1].bandwidth * _GROWTH
+                found.append(Plateau(int(count), low, high, persistence))
+        return sorted(found, key=lambda plateau: -plateau.persistence)
+
+    @property
+    def fragile(self) -> bool:
+        """Whether another count lasts nearly as long as the best."""
+        best, *others = self.plateaus or [None]
+        return best is not None and any(
+            other.n_clusters != best.n_clusters and other.persistence >= _CLOSE * best.persistence
+            for other in others
+        )
+
+    def cut(self, bandwidth: float | None = None, *, n_clusters: int | None = None) -> Cut:
+        """The grouping at a bandwidth, or the one with so many clusters.
+
+        Outliers go with the cluster that absorbs them further up the tree.
+        """
+        if (bandwidth is None) == (n_clusters is None):
+            raise ValueError("Give either a bandwidth or n_clusters.")
+        if bandwidth is not None:
+            if not bandwidth > 0:
+                raise ValueError(f"The bandwidth must be above 0, not {bandwidth}.")
+            number = max(0, int(self.bandwidths.searchsorted(bandwidth, "right")) - 1)
+            level = self.levels[number]
+            kept = level.names[level.shares >= self.least_share]
+        else:
+            if n_clusters not in range(1, len(self.absorbed_by) + 1):
+                raise ValueError(f"n_clusters must be from 1 to {len(self.absorbed_by)}.")
+            counts = self.last_share >= self.least_share
+            kept = np.lexsort((self.last_share, self.last_level, counts))[::-1][:n_clusters]
+            number = int(self.last_level[kept].min())
+        return self._grouping(self.levels[number], kept)
+
+    def _grouping(self, level: Level, kept: Array) -> Cut:
+        owner = self.absorbed_by.copy()
+        owner[kept] = kept
+        while not np.array_equal(owner, owner[owner]):
+            owner = owner[owner]
+        shares = np.bincount(owner, self.levels[0].shares, len(owner))
+        names = np.unique(owner)
+        names = names[np.argsort(-shares[names], kind="stable")]
+        label, place = np.zeros((2, len(owner)), np.int32)
+        label[names], place[level.names] = np.arange(len(names)), np.arange(len(level.names))
+        modes, labels = level.modes[place[names]], label[owner[self.point_modes]]
+        return Cut(level.bandwidth, modes, shares[names], self.points, labels)
+
+
+def _finest_bandwidth(points: Array) -> float:
+    """Below the usual distance to a few neighbours, nearly every row is a mode."""
+    rank = min(len(points), 1 + (_FINEST_NEIGHBOUR if len(points) > 50 else 1))
+    distances = KDTree(points).query(points[:: 1 + len(points) // 256], [rank])[0]
+    return float(np.median(distances)) / 2 or 1.0
+
+
+def build_hierarchy(summary: Summary, max_iter: int) -> Hierarchy:
+    """Sweep from fine to coarse, each time climbing on from the last modes."""
+    frame, levels, modes = summary.frame, list[Level](), summary.points
+    shares, names = summary.weights / summary.weights.sum(), np.arange(len(modes))
+    absorbed_by, last_level, last_share = names.copy(), np.zeros_like(names), shares.copy()
+    bandwidth = _finest_bandwidth(modes) * summary.density.kernel.flat_equivalent
+    while not levels or len(modes) > 1:
+        summits = summary.density.climb(modes, bandwidth, max_iter)
+        modes = distinct_modes(summits, bandwidth)
+        joined = KDTree(modes).query(summits.positions)[1][summits.reached]
+        heir = np.empty(len(modes), np.intp)
+        lightest_first = shares.argsort(kind="stable")
+        heir[joined[lightest_first]] = names[lightest_first]
+        if not levels:  # The points are not in the tree themselves: their modes are its leaves.
+            point_modes, heir = joined, np.arange(len(modes))
+            absorbed_by, last_level, last_share = heir.copy(), heir * 0, np.zeros(len(heir))
+        else:
+            absorbed_by[names] = heir[joined]
+        names, shares = heir, np.bincount(joined, shares, len(modes))
+        last_level[names], last_share[names] = len(levels), shares
+        levels.append(Level(bandwidth / frame.scale, names, frame.out_of(modes), shares))
+        bandwidth *= _GROWTH
+    rows = max(summary.rows_used, 1)
+    least = max(_LEAST_SHARE, min(_LEAST_ROWS, rows / 8) / rows)
+    points = frame.out_of(summary.points)
+    return Hierarchy(tuple(levels), absorbed_by, last_level, last_share, least, points, point_modes)

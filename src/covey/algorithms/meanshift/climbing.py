@@ -24,6 +24,11 @@ class Kernel:
     rings: int = 3
     falloff: float = 1.0  # from the outside in, bands weigh 1, 2, 3... to this power
 
+    @property
+    def flat_equivalent(self) -> float:
+        """The bandwidth that smooths about as much as a flat window of radius 1."""
+        return 0.5 if self.name == "gaussian" else 1.0
+
     def window(self, bandwidth: float) -> Window:
         bands = {"flat": 1, "gaussian": 0, "rings": self.rings}[self.name]
         inwards = np.arange(bands, dtype=np.float64)

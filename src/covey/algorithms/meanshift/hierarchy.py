@@ -21,6 +21,8 @@ _FINEST_NEIGHBOUR = 3
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.01
 # Another count that lasts this share as long as the best makes the choice fragile.
 _CLOSE = 0.75
+# Chance groupings in a single cloud seldom last this long.
+_LEAST_PERSISTENCE = 0.2
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,12 @@ class Hierarchy:
             for other in others
         )
 
+    def best_cut(self) -> Cut:
+        """The middle of the most persistent plateau; one cluster if none lasts."""
+        if not self.plateaus or self.plateaus[0].persistence < _LEAST_PERSISTENCE:
+            return self.cut(self.levels[-1].bandwidth)
+        return self.cut(math.sqrt(self.plateaus[0].low * self.plateaus[0].high))
+
     def cut(self, bandwidth: float | None = None, *, n_clusters: int | None = None) -> Cut:
         """The grouping at a bandwidth, or the one with so many clusters.
 
@@ -170,7 +178,7 @@ def build_hierarchy(summary: Summary, max_iter: int) -> Hierarchy:
         last_level[names], last_share[names] = len(levels), shares
         levels.append(Level(bandwidth / frame.scale, names, frame.out_of(modes), shares))
         bandwidth *= _GROWTH
-    rows = max(summary.rows_used, 1)
+    rows = max(float(summary.weights.sum()), len(summary.weights))
     least = max(_LEAST_SHARE, min(_LEAST_ROWS, rows / 8) / rows)
     points = frame.out_of(summary.points)
     return Hierarchy(tuple(levels), absorbed_by, last_level, last_share, least, points, point_modes)

@@ -14,7 +14,6 @@ from covey.algorithms.meanshift.climbing import Density, Kernel
 from covey.algorithms.sampling import draw_sample
 from covey.kernels.tiles import Array, choose_frame
 from covey.kernels.tree import Tree, build_tree, find_leaves
-from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Source, read_only
 from covey.sources.memory import MemorySource
 
@@ -102,8 +101,6 @@ def summarise_rows(
 def summarise(
     source: Source, kernel: Kernel, bandwidth: float, exact: bool, generator: np.random.Generator
 ) -> Summary:
-    if source.in_memory:
-        require_all_usable(source)
     if exact or source.n_rows <= _EXACT_ROWS[kernel.name]:
         return summarise_rows(source, source.n_rows, kernel, bandwidth, 0.0, generator)
     most = _MOST_VALUES // source.n_columns

@@ -1,0 +1,201 @@
+"""The mean-shift estimator."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from covey.algorithms.meanshift.bandwidth import quantile_bandwidth
+from covey.algorithms.meanshift.basins import Labelling
+from covey.algorithms.meanshift.climbing import KERNELS, Kernel
+from covey.algorithms.meanshift.fit import MeanShiftSettings, fit_mean_shift, hierarchy_after
+from covey.algorithms.meanshift.hierarchy import Hierarchy
+from covey.estimators.inputs import as_array, as_source
+from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
+from covey.kernels.tiles import Array
+from covey.sources.bad_values import require_all_usable
+from covey.sources.memory import MemorySource
+
+_POINTS_PER_ROW = 64  # about the work of looking a row up, for sizing blocks
+
+
+class MeanShift(ClusterMixin, BaseEstimator):
+    """Mean shift, as a replacement for scikit-learn's: rows that climb to one mode are a cluster.
+
+    Parameters
+    ----------
+    bandwidth : float, optional
+        The window's radius, or the Gaussian's standard deviation. By default it is the one whose
+        grouping persists best in `hierarchy_`.
+    seeds : array of shape (n_seeds, n_features), optional
+        Only the modes that these climb to count. By default every row is a seed.
+    bin_seeding : bool, default=False
+        With a given bandwidth, seed from a grid of that spacing. It saves no time here.
+    min_bin_freq : int, default=1
+        The rows that a cell of that grid needs.
+    cluster_all : bool, default=True
+        If false, rows more than a bandwidth from every mode are labelled -1.
+    n_jobs : int, optional
+        Has no effect: all cores are used.
+    max_iter : int, default=300
+        The most steps in one climb.
+    kernel : {"flat", "gaussian", "rings"}, default="flat"
+    n_rings : int, default=3
+        The bands of equal width in the "rings" kernel.
+    falloff : float, default=1
+        From the outside in, the bands weigh 1, 2, 3... to this power.
+    assign : {"climb", "nearest"}, default="climb"
+        Label a row by the mode that it climbs to or, as scikit-learn does, by the nearest.
+    exact : bool, default=False
+        Climb from every row over every row, however many there are.
+    random_state : int, RandomState, Generator or None, default=0
+        For the samples that are taken of large inputs.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The modes, densest first.
+    labels_ : ndarray of shape (n_samples,)
+        Equal to ``predict(X)``.
+    bandwidth_ : float
+    hierarchy_ : Hierarchy
+        How modes merge as the bandwidth grows. With a given bandwidth it is built on first use.
+    fragile_ : bool
+        Whether the bandwidth was chosen here, and another count of clusters persists as well.
+    summary_size_ : int
+        The weighted points that stood for the rows.
+    n_samples_trained_ : int
+        The rows that those were made from; fewer than all if a sample was taken.
+    n_iter_ : int
+        Steps in the longest climb.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X has column names.
+
+    Examples
+    --------
+    >>> from covey import MeanShift
+    >>> model = MeanShift(bandwidth=2).fit([[0], [1], [2], [10], [11]])
+    >>> model.cluster_centers_.tolist(), model.labels_.tolist()
+    ([[1.0], [10.5]], [0, 0, 0, 1, 1])
+    """
+
+    def __init__(
+        self,
+        *,
+        bandwidth: float | None = None,
+        seeds: Any = None,
+        bin_seeding: bool = False,
+        min_bin_freq: int = 1,
+        cluster_all: bool = True,
+        n_jobs: int | None = None,
+        max_iter: int = 300,
+        kernel: Literal["flat", "gaussian", "rings"] = "flat",
+        n_rings: int = 3,
+        falloff: float = 1.0,
+        assign: Literal["climb", "nearest"] = "climb",
+        exact: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.seeds = seeds
+        self.bin_seeding = bin_seeding
+        self.min_bin_freq = min_bin_freq
+        self.cluster_all = cluster_all
+        self.n_jobs = n_jobs
+        self.max_iter = max_iter
+        self.kernel = kernel
+        self.n_rings = n_rings
+        self.falloff = falloff
+        self.assign = assign
+        self.exact = exact
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the modes. A weight counts as that many repeats of its row."""
+        by_climbing = one_of(self, "assign", ["climb", "nearest"]) == "climb"
+        source = as_source(self, X, sample_weight, _POINTS_PER_ROW, reset=True)
+        self._settings = self._checked_settings(source.n_columns)
+        result = fit_mean_shift(source, self._settings)
+        summary = result.basins.summary
+        self._labelling = Labelling(result.basins, by_climbing, bool(self.cluster_all))
+        self._hierarchy = result.hierarchy
+        self.cluster_centers_: Array = result.modes.astype(source.dtype)
+        self.labels_: Array = source.map_rows(self._labelling, np.int32)
+        self.bandwidth_, self.n_iter_ = result.bandwidth, result.basins.steps
+        self.fragile_ = result.hierarchy is not None and result.hierarchy.fragile
+        self.summary_size_, self.n_samples_trained_ = len(summary.points), summary.rows_used
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The cluster of each row of X, by the same rule as `labels_`."""
+        check_is_fitted(self)
+        source = as_source(self, X, None, _POINTS_PER_ROW, reset=False)
+        return source.map_rows(self._labelling, np.int32)
+
+    def paths(self, X: Any) -> list[Array]:
+        """For each row of X, the positions of its climb, of shape (steps + 1, n_features)."""
+        check_is_fitted(self)
+        source = MemorySource(as_array(self, X, reset=False))
+        require_all_usable(source)
+        return self._labelling.basins.paths(source.rows)
+
+    @property
+    def hierarchy_(self) -> Hierarchy:
+        check_is_fitted(self)
+        if self._hierarchy is None:
+            self._hierarchy = hierarchy_after(self._labelling.basins.summary, self._settings)
+        return self._hierarchy
+
+    def _checked_settings(self, columns: int) -> MeanShiftSettings:
+        seeds = self.seeds
+        if seeds is not None:
+            seeds = check_array(seeds, dtype=np.float64, input_name="seeds")
+            if seeds.shape[1] != columns:
+                raise ValueError(f"The seeds have {seeds.shape[1]} columns, and X has {columns}.")
+        given, least = self.bandwidth is not None, whole_number(self, "min_bin_freq")
+        return MeanShiftSettings(
+            bandwidth=real_number(self, "bandwidth", positive=True) if given else None,
+            kernel=Kernel(
+                one_of(self, "kernel", KERNELS),
+                whole_number(self, "n_rings"),
+                real_number(self, "falloff"),
+            ),
+            max_iter=whole_number(self, "max_iter", least=0),
+            seeds=seeds,
+            min_bin_freq=least if self.bin_seeding else None,
+            exact=bool(self.exact),
+            seed=seed_from(self.random_state),
+        )
+
+
+def estimate_bandwidth(
+    X: Any,
+    *,
+    quantile: float = 0.3,
+    n_samples: int | None = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> float:
+    """The mean distance from a row to the farthest of its nearest `quantile` of the rows.
+
+    This is scikit-learn's definition. Past 12,000 rows it is estimated from samples, to about 1%.
+    Where it would be 0, because values repeat, it is half the usual gap between distinct rows.
+    `n_samples` uses only so many rows, and `n_jobs` has no effect.
+
+    Examples
+    --------
+    >>> from covey import estimate_bandwidth
+    >>> estimate_bandwidth([[0], [1], [10], [13]], quantile=0.5)
+    2.0
+    """
+    if not 0 <= quantile <= 1:
+        raise ValueError(f"The quantile must be from 0 to 1, not {quantile}.")
+    rows = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
+    if n_samples is not None:
+        if n_samples < 1:
+            raise ValueError(f"n_samples must be at least 1, not {n_samples}.")
+        rows = rows[check_random_state(random_state).permutation(len(rows))[:n_samples]]
+    return quantile_bandwidth(rows, quantile, np.random.default_rng(seed_from(random_state)))

@@ -1,0 +1,180 @@
+"""What an analysis found. Groups are numbered from the largest, and rows from 1."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from covey.kernels.tiles import Array
+
+if TYPE_CHECKING:
+    from covey.selection.choice import Choice
+
+
+def figure(value: float, spread: float = 0.0) -> str:
+    """A number to about three digits, or to more if it takes more to show `spread`."""
+    if not math.isfinite(value):
+        return "n/a"
+    size = min(filter(None, (abs(value), 10 * spread)), default=0.0)
+    if not size:
+        return "0"
+    decimals = 2 - math.floor(math.log10(size))
+    if not 1e-5 <= abs(value) < 1e15:
+        return f"{value:.3g}"
+    text = f"{value:z{',' * (abs(value) >= 1e4)}.{min(12, max(0, decimals))}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A group's mean in the table's own units or, with a `level`, the share of rows at it."""
+
+    column: str
+    level: str | None
+    value: float
+    overall: float
+    label: str  # "Income", or "Sex: female"
+    shown: str  # `value` as text: "52,247" or "63%"
+    overall_shown: str
+    fitted: bool  # False for a column that only describes the groups
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    cells: dict[str, str]  # a few of them, as they were written
+
+
+@dataclass(frozen=True)
+class Group:
+    number: int
+    name: str
+    size: int
+    share: float  # of the rows that have a group
+    traits: list[Trait]  # up to three that were fitted on, most telling first; then any others
+    typical: list[Row]  # every one has the same columns
+    stability: float | None  # mean Jaccard overlap with its match, over refits on resamples
+    stability_reading: str | None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """With its 95% interval. NaN where there are too few rows."""
+
+    count: int  # rows whose outcome is known
+    value: float
+    low: float
+    high: float
+    shown: str  # "62%" or "1,234"
+    interval_shown: str  # "57% to 67%"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A held-out column's mean or, with a `level`, the share (0 to 1) of rows at that level."""
+
+    column: str
+    level: str | None
+    label: str
+    groups: list[Estimate]
+    overall: Estimate
+
+
+@dataclass(frozen=True)
+class Rule:
+    group: int
+    conditions: list[str]  # all of which hold, such as "Income > 52,000"
+    coverage: float  # the share of all rows that meet them
+    precision: float  # the share of those that are in the group
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Every row meets exactly one of them. Accuracy is measured on rows they were not made from."""
+
+    rules: list[Rule]
+    accuracy: float
+    best_column: str
+    best_column_accuracy: float  # of thresholds on that column alone
+    baseline: float  # of putting every row in the largest group
+
+
+@dataclass(frozen=True)
+class Profile:
+    labels: list[str]  # (m,) as in Trait.label, the most telling first
+    deviations: Array  # (k, m) each group's mean, in standard deviations from the overall mean
+    shown: list[list[str]]  # (k, m) each group's mean as text, in the table's own units
+    overall_shown: list[str]  # (m,)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A few thousand rows at most, drawn fairly, as they were fitted on."""
+
+    rows: Array  # (n, d)
+    labels: Array  # (n,)
+    features: list[str]  # (d,)
+
+
+@dataclass(frozen=True)
+class ColumnUse:
+    name: str
+    # number, flag, category, id, date, text, constant or mostly empty
+    role: str
+    fitted: bool
+    reason: str  # why it has that role, or was left out
+    treatment: list[str]  # such as "24 missing, filled with 51,382", "logged, being skewed"
+
+
+@dataclass(frozen=True)
+class Outlier:
+    """A value that was clipped for fitting."""
+
+    row: int
+    column: str
+    shown: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    table: str  # its name, safe to show
+    rows: int  # all data rows
+    unplaced: int  # rows too incomplete to be given a group
+    method: str
+    verdict: str | None  # "separate", "slices" or "none"; None if it was not looked into
+    headline: str  # "3 groups in 344 rows."
+    meaning: list[str]  # sentences on the verdict and the runner-up, in plain words
+    runner_up: int | None
+    groups: list[Group]
+    outcomes: list[Outcome]
+    columns: list[ColumnUse]  # every column, in the table's order
+    fitted: list[str]  # the names of those that were fitted on
+    centres: list[list[float | str | None]]  # (k, fitted) means; a category's commonest level
+    sse: float | None  # of k-means, in the units that were fitted on
+    explained: float  # the share of the variance that lies between groups
+    outliers: list[Outlier]  # the farthest few
+    outlier_rows: int  # rows with a clipped value
+    duplicates: int | None  # rows that repeat an earlier one; None if there are too many to check
+    described_rows: int  # how many rows the names, rules and typical rows rest on
+    notes: list[str]  # on reading, preparing and fitting
+    scaled: bool
+    seed: int
+    version: str
+    command: str  # repeats the analysis
+    predict_command: str  # labels new rows
+    profile: Profile
+    sample: Sample
+    rules: Rules | None  # None for one group, or without a report
+    choice: "Choice | None"
+
+    @property
+    def k(self) -> int:
+        return len(self.groups)
+
+    @property
+    def sizes(self) -> list[int]:
+        return [group.size for group in self.groups]
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Each column that was not fitted on, with the reason."""
+        return {use.name: use.reason for use in self.columns if not use.fitted}

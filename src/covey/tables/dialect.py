@@ -26,6 +26,7 @@ class TextOptions:
     encoding: str | None = None
     decimal: Mark | None = None
     header: bool | None = None
+    sheet: str | None = None  # of a workbook: a name, or a number from 1
 
 
 @dataclass(frozen=True)

@@ -35,13 +35,18 @@ def _parse(cells: pl.Series, mark: Mark) -> pl.Series:
     return plain.set(~valid.fill_null(False), None)
 
 
+def is_missing(cells: pl.Series) -> pl.Series:
+    """Which text cells are null, blank, or a usual spelling of "no value"."""
+    return cells.str.strip_chars().str.to_lowercase().is_in(_MISSING).fill_null(True)
+
+
 def _bare(cells: pl.Series) -> pl.Series:
     """Cells without padding or signs, and null where they are missing."""
     cells = cells.str.strip_chars()
-    missing = cells.str.to_lowercase().is_in(_MISSING)
+    missing = is_missing(cells)
     cells = cells.str.replace("\u2212", "-", literal=True).str.replace(r"^\((.*)\)$", "-$1")
     cells = cells.str.replace(r"^([+-])\p{Sc}\s*", "$1").str.replace_all(_SIGNS, "")
-    return cells.set(missing.fill_null(True), None)
+    return cells.set(missing, None)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,11 @@ class Piece(ABC):
 
     n_rows: int  # 0 for text, where only parsing tells
 
+    @property
+    def notes(self) -> Sequence[str]:
+        """What was mended or passed over when the rows were last read to the end."""
+        return ()
+
     @abstractmethod
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """The cells as they are stored."""
@@ -29,12 +34,21 @@ class Piece(ABC):
         return map(side_by_side, self.batches(columns))
 
 
+class HeldRows(Piece):
+    def __init__(self, cells: pa.Table) -> None:
+        self.cells, self.n_rows = cells, cells.num_rows
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        return iter(self.cells.select(columns).to_batches(2**16))
+
+
 @dataclass(frozen=True)
 class TableFile:
     location: Location
     schema: pa.Schema
     pieces: list[Piece]
     notes: tuple[str, ...] = ()  # what had to be worked out in order to read it
+    separator: str = ","  # of text; it hints at the decimal mark
 
 
 def as_cells(values: Array) -> pa.Array:

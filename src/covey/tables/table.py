@@ -9,13 +9,15 @@ import pyarrow as pa
 
 from covey.sources.threads import reduce_in_order
 from covey.tables.dialect import TextOptions
+from covey.tables.frames import open_frame
 from covey.tables.locations import Location, Paths, locate
 from covey.tables.npy import open_npy
 from covey.tables.parquet import open_parquet
 from covey.tables.pieces import TableFile
 from covey.tables.text import open_text
 
-Format = Literal["text", "parquet", "npy"]
+# In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
+Format = Literal["text", "parquet", "npy", "frame"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,21 @@ class Table:
     def name(self) -> str:
         more = len(self.files) - 1
         return self.files[0].location.name + (f" and {more} more" if more else "")
+
+    @property
+    def notes(self) -> list[str]:
+        """What was worked out, mended or passed over. Complete once every row has been read."""
+        by_file = [
+            [*file.notes, *(note for piece in file.pieces for note in piece.notes)]
+            for file in self.files
+        ]
+        shared = [note for note in by_file[0] if all(note in notes for notes in by_file)]
+        return shared + [
+            f"{file.location.name}: {note}"
+            for file, notes in zip(self.files, by_file, strict=True)
+            for note in notes
+            if note not in shared
+        ]
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Every cell, in order."""
@@ -51,6 +68,12 @@ def _format(location: Location) -> Format:
     if start.startswith(b"PAR1\x15") or location.name.lower().endswith((".parquet", ".pq")):
         return "parquet"
     return "npy" if start == b"\x93NUMPY" or location.name.lower().endswith(".npy") else "text"
+
+
+def table_from_frame(frame: Any, options: TextOptions | None = None) -> Table:
+    """A pandas or Polars frame, or an array. Columns keep their types; an index is no column."""
+    file = open_frame(frame)
+    return Table("frame", file.schema, [file], options or TextOptions())
 
 
 def open_table(

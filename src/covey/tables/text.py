@@ -82,4 +82,4 @@ def open_text(location: Location, options: TextOptions) -> TableFile:
     with location.open(seekable=False) as file:
         dialect = find_dialect(file.read(HEAD_BYTES), options)
     schema = pa.schema((name, pa.string()) for name in dialect.names)
-    return TableFile(location, schema, [TextPiece(location, dialect)], dialect.notes)
+    return TableFile(location, schema, [TextPiece(location, dialect)], dialect.notes, dialect.separator)

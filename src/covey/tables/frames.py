@@ -1,0 +1,40 @@
+"""Data frames and arrays that are in memory already."""
+
+from typing import Any
+
+import fsspec
+import polars as pl
+import pyarrow as pa
+
+from covey.tables.layout import unique_names
+from covey.tables.locations import Location
+from covey.tables.pieces import HeldRows, TableFile
+
+
+def _from_pandas(cells: Any) -> pl.Series:
+    try:
+        return pl.Series(pa.array(cells, from_pandas=True))
+    except (pa.ArrowException, pl.exceptions.PolarsError, OverflowError):  # numbers among words
+        return pl.Series(pa.array(cells.astype("string"), from_pandas=True))
+
+
+def open_frame(frame: Any) -> TableFile:
+    if hasattr(frame, "iloc"):
+        frame = frame.to_frame() if frame.ndim == 1 else frame
+        names = list(map(str, frame.columns))
+        # These become extension types, which no file can hold.
+        odd = [str(kind).startswith(("category", "period", "interval")) for kind in frame.dtypes]
+        columns = [
+            _from_pandas(cells.astype("string") if as_text else cells)
+            for (_, cells), as_text in zip(frame.items(), odd, strict=True)
+        ]
+    else:
+        held = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
+        unnamed = hasattr(frame, "ndim") and not frame.dtype.names
+        names, columns = [""] * held.width if unnamed else held.columns, held.get_columns()
+    if not columns:
+        raise ValueError("The table has no columns.")
+    rows = pl.DataFrame(dict(zip(unique_names(names), columns, strict=True)))
+    cells = rows.cast({pl.Categorical: pl.String, pl.Enum: pl.String}).to_arrow()
+    location = Location("the table", "", fsspec.filesystem("memory"), ())
+    return TableFile(location, cells.schema, [HeldRows(cells)])

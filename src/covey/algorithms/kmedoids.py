@@ -1,0 +1,132 @@
+"""K-medoids from start to finish: swap on a sample, then score on all rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from covey.algorithms.kmeans import require_enough_rows
+from covey.algorithms.measuring import NOWHERE, DistanceFit, Measurement, measure, measure_filled
+from covey.algorithms.metrics import (
+    as_block,
+    centres_as_points,
+    nearest_points,
+    require_distances,
+    require_square,
+)
+from covey.algorithms.progress import SILENT, Progress
+from covey.algorithms.sampling import draw_sample
+from covey.algorithms.seeding import SEEDINGS
+from covey.algorithms.swapping import MatrixPool, Pool, RowPool, Swapped, swap_medoids
+from covey.kernels.metrics import EUCLIDEAN, Points
+from covey.kernels.tiles import Array
+from covey.sources.base import Block, Source
+from covey.sources.memory import MemorySource
+
+_SAMPLE_ROWS, _ROWS_PER_MEDOID, _MOST_SAMPLE_ROWS = 10_000, 50, 30_000
+_LANDMARKS = 32
+
+
+@dataclass(frozen=True)
+class MedoidSettings:
+    k: int
+    metric: str = "euclidean"
+    # A seeding's name, or given starts: (k, d) points or, for "precomputed", (k,) numbers of rows.
+    start: str | Sequence[Array] = "k-means++"
+    restarts: int = 1  # of a seeding
+    max_iter: int = 300
+    sample_size: int | None = None
+    seed: int = 0
+    with_labels: bool = True
+
+
+def affordable_rows(source: Source, k: int, bytes_per_value: int) -> int:
+    """How large a sample may be, if work on it takes so many bytes beyond each value's own."""
+    row_bytes = source.n_columns * (2 * source.dtype.itemsize + bytes_per_value) + 64
+    return max(4 * k, source.spare_bytes // row_bytes)
+
+
+def fit_kmedoids(
+    source: Source, settings: MedoidSettings, progress: Progress = SILENT
+) -> DistanceFit:
+    """The medoids' numbers among all rows are `.partition.places`."""
+    require_enough_rows(source.n_rows, settings.k)
+    generator = np.random.default_rng(settings.seed)
+    if settings.metric == "precomputed":
+        best = best_medoids(_matrix_pool(source), settings, generator)
+        found = measure(source, best.medoids, settings.metric, settings.with_labels)
+        return DistanceFit(found, best.passes, best.converged, source.n_rows)
+
+    progress.stage("Sampling")
+    size = _sample_size(source, settings)
+    sample = draw_sample(
+        source, size, settings.k, generator, favour_far=settings.metric != "cosine"
+    )
+    try:
+        pool = RowPool(sample, settings.metric)
+    except ValueError:  # Meet the same row where it lies, so that the message points at it.
+        measure(source, np.ones((1, source.n_columns)), settings.metric)
+        raise
+    progress.stage("Swapping medoids")
+    best = best_medoids(pool, settings, generator)
+    progress.stage("Measuring all rows")
+    centres = sample.rows[best.medoids].astype(np.float64)
+    found = measure_filled(source, centres, settings.metric, settings.with_labels)
+    trained = source.n_rows if source.n_rows <= size else min(sample.n_rows, source.n_rows - 1)
+    return DistanceFit(_with_twins(found, settings.metric), best.passes, best.converged, trained)
+
+
+def _sample_size(source: Source, settings: MedoidSettings) -> int:
+    if settings.sample_size:
+        return max(settings.sample_size, 2 * settings.k)
+    size = max(_SAMPLE_ROWS, min(_ROWS_PER_MEDOID * settings.k, _MOST_SAMPLE_ROWS), 4 * settings.k)
+    return size if source.in_memory else min(size, affordable_rows(source, settings.k, 8))
+
+
+def _check_distances(block: Block, nothing: Array) -> None:
+    require_distances(block)
+
+
+def _matrix_pool(source: Source) -> MatrixPool:
+    if not isinstance(source, MemorySource):
+        raise ValueError("A precomputed distance matrix must be in memory, or a memory map.")
+    source.map_rows(_check_distances, np.int8, 0)
+    require_square(source.rows)
+    return MatrixPool(source)
+
+
+def best_medoids(pool: Pool, settings: MedoidSettings, generator: np.random.Generator) -> Swapped:
+    """The lowest loss that swaps reach from any of the starts."""
+    runs = (
+        swap_medoids(pool, start, settings.max_iter, np.random.default_rng([settings.seed, number]))
+        for number, start in enumerate(_starts(pool, settings, generator))
+    )
+    return min(runs, key=lambda run: run.loss)
+
+
+def _starts(pool: Pool, settings: MedoidSettings, generator: np.random.Generator) -> list[Array]:
+    """Each start as numbers of rows in the pool."""
+    if isinstance(settings.start, str):
+        usable, places = np.flatnonzero(pool.weights), pool.points.values
+        if isinstance(pool, MatrixPool):
+            # Seedings need coordinates, and the distances to a few rows serve as such.
+            landmarks = generator.choice(usable, _LANDMARKS)
+            places = pool.rows[usable[:, None], landmarks].astype(np.float64)
+        seeder = SEEDINGS[settings.start](MemorySource(places, pool.weights[usable]), settings.k)
+        points = Points(places, EUCLIDEAN, 1.0)
+        return [
+            usable[nearest_points(as_block(seeder(generator)), points).labels]
+            for _ in range(settings.restarts)
+        ]
+    if isinstance(pool, MatrixPool):
+        return [np.asarray(start, np.intp) for start in settings.start]
+    given = (as_block(np.ascontiguousarray(start, np.float64)) for start in settings.start)
+    return [nearest_points(start, pool.points).labels.astype(np.intp) for start in given]
+
+
+def _with_twins(found: Measurement, metric: str) -> Measurement:
+    """With fewer distinct rows than medoids, a spare one repeats the medoid that has its rows."""
+    if found.places.max() < NOWHERE:
+        return found
+    twins = nearest_points(as_block(found.centres), centres_as_points(found.centres, metric)).labels
+    return replace(found, centres=found.centres[twins], places=found.places[twins])

@@ -1,0 +1,152 @@
+"""Comparing rows with fixed centres under any metric: labels, distances and the loss."""
+
+from dataclasses import dataclass
+from typing import Literal, NoReturn
+
+import numpy as np
+
+from covey.kernels import metrics as kernels
+from covey.kernels.metrics import MAGNIFIED, TILE_ROWS, Nearest, Points, empty_tile
+from covey.kernels.simd import DOUBLES
+from covey.kernels.tiles import Array
+from covey.sources.bad_values import require_finite, require_usable
+from covey.sources.base import UNWEIGHTED, Block, Naming, RowFunction, Source, read_only
+
+MetricName = Literal["euclidean", "manhattan", "chebyshev", "cosine", "precomputed"]
+METRICS = {
+    "euclidean": kernels.EUCLIDEAN,
+    "manhattan": kernels.MANHATTAN,
+    "chebyshev": kernels.CHEBYSHEV,
+    "cosine": kernels.COSINE,
+    "precomputed": kernels.PRECOMPUTED,
+}
+ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+
+
+def as_block(rows: Array, weights: Array = UNWEIGHTED) -> Block:
+    """C-ordered float rows that stand on their own."""
+    return Block(read_only(rows), weights, 0, Naming())
+
+
+def scale_for(values: Array) -> float:
+    """A power of two that keeps squared differences among such values from underflowing."""
+    return MAGNIFIED if 0 < max(float(values.max()), -float(values.min())) < 1e-100 else 1.0
+
+
+def refuse(block: Block, metric: int) -> NoReturn:
+    """Name what a kernel could not measure."""
+    require_usable(block)
+    if metric == kernels.COSINE:
+        row = int(np.abs(block.rows).max(axis=1).argmin())
+        place = block.naming.cell(block.start + row, 0).rpartition(", column")[0]
+        raise ValueError(
+            f"The cosine distance needs a direction, but {place} is all zeros. "
+            "Leave such rows out, or use another metric."
+        )
+    raise ValueError("Input is too large beside the centres: distances overflow. Rescale it.")
+
+
+def require_distances(block: Block) -> None:
+    """Check rows of a precomputed matrix."""
+    if not block.rows.min() >= 0:
+        require_finite(block)
+        row, column = divmod(int((block.rows < 0).argmax()), block.rows.shape[1])
+        raise ValueError(
+            "Negative values in data: a precomputed distance cannot be negative, but "
+            f"{block.naming.cell(block.start + row, column)} is {block.rows[row, column]:g}."
+        )
+    if not float(block.rows.max()) < 1e150:
+        require_usable(block)
+
+
+def require_square(matrix: Array) -> None:
+    """Check the shape and the diagonal of a matrix of distances among rows."""
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(
+            f"A precomputed distance matrix must be square, but its shape is {matrix.shape}."
+        )
+    row = int(matrix.diagonal().argmax())
+    if matrix[row, row] > 1e-3 * matrix[row].max():  # Less may be rounding.
+        raise ValueError(
+            f"A precomputed distance matrix must have zeros on its diagonal, but row {row} has "
+            f"{matrix[row, row]:g} there. Turn similarities into distances first."
+        )
+
+
+def as_points(block: Block, metric: str) -> Points:
+    """The block's rows, ready to be compared with. Not for "precomputed"."""
+    code, values = METRICS[metric], np.empty(block.rows.shape)
+    scale = 1.0 if metric == "cosine" else scale_for(block.rows)
+    if not kernels.scale_rows(block.rows, code, scale, empty_tile(values.shape[1]), values):
+        refuse(block, code)
+    return Points(values, code, scale)
+
+
+def columns_as_points(columns: Array) -> Points:
+    """The points that these columns of a precomputed matrix hold the distances to."""
+    return Points(columns.astype(np.float64).reshape(-1, 1), kernels.PRECOMPUTED, 1.0)
+
+
+def centres_as_points(centres: Array, metric: str) -> Points:
+    """`centres` is (k, d) or, for "precomputed", (k,) numbers of columns."""
+    if metric == "precomputed":
+        return columns_as_points(centres)
+    return as_points(as_block(np.ascontiguousarray(centres, np.float64)), metric)
+
+
+def _needed(block: Block, points: Points) -> tuple[Array, Points]:
+    """A tile of a precomputed matrix need hold only the columns that are asked for."""
+    if points.metric != kernels.PRECOMPUTED:
+        return block.rows, points
+    columns = points.values[:, 0].astype(np.intp)
+    return read_only(block.rows.take(columns, axis=1)), columns_as_points(np.arange(len(columns)))
+
+
+def nearest_points(block: Block, points: Points) -> Nearest:
+    (rows, points), n = _needed(block, points), len(block.rows)
+    totals = np.zeros((len(points.values), 3))
+    found = Nearest(np.empty(n, np.int32), np.empty(n), np.empty(n), totals)
+    tile, lines = empty_tile(rows.shape[1]), np.empty((3, TILE_ROWS))
+    if not kernels.find_nearest(rows, block.weights, points, tile, lines, found):
+        refuse(block, points.metric)
+    return found
+
+
+def scaled_distances(block: Block, points: Points) -> Array:
+    """The (n, m) float64 distances, times `points.scale`."""
+    rows, points = _needed(block, points)
+    table = np.empty((len(rows), len(points.values)))
+    tile, lines = empty_tile(rows.shape[1]), np.empty((4, DOUBLES))
+    if not kernels.fill_table(rows, points, tile, lines, table):
+        refuse(block, points.metric)
+    return table
+
+
+@dataclass(frozen=True)
+class _Write:
+    """A row function that gives labels or, to a 2-D array, distances."""
+
+    points: Points
+
+    def __call__(self, block: Block, values: Array) -> None:
+        if self.points.metric == kernels.PRECOMPUTED:
+            require_distances(block)
+        if values.ndim == 1:
+            values[:] = nearest_points(block, self.points).labels
+        else:
+            np.divide(scaled_distances(block, self.points), self.points.scale, out=values)
+
+
+def labeller(centres: Array, metric: str) -> RowFunction:
+    """A row function that writes the nearest centre; the lowest label where several tie."""
+    return _Write(centres_as_points(centres, metric))
+
+
+def labels_under(source: Source, centres: Array, metric: str) -> Array:
+    """The nearest of `centres` to each row."""
+    return source.map_rows(labeller(centres, metric), np.int32)
+
+
+def distances_under(source: Source, centres: Array, metric: str) -> Array:
+    """The (n, k) distances, in the rows' float type."""
+    return source.map_rows(_Write(centres_as_points(centres, metric)), source.dtype, len(centres))

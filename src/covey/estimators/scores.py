@@ -1,0 +1,171 @@
+"""Scores of a clustering, with scikit-learn's names and signatures."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.utils.validation import check_array
+
+from covey.algorithms.metrics import ALIASES, METRICS, as_block, require_square
+from covey.estimators.parameters import seed_from
+from covey.kernels.tiles import Array
+from covey.selection import scores
+from covey.sources.bad_values import require_finite
+
+Metric = str | Callable[..., float]
+
+
+def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
+    """The rows, and the labels as 0, 1, 2..."""
+    if np.ma.is_masked(X):
+        X = X.astype(np.float64).filled(np.nan)
+    # scikit-learn's checks would take longer than a small score.
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"):
+        X = check_array(X, accept_sparse=sparse and "csr", ensure_all_finite=False)
+    n, labels = X.shape[0], np.asarray(labels)
+    labels = labels[:, 0] if labels.shape == (n, 1) else labels
+    if labels.shape != (n,):
+        raise ValueError(f"There must be one label per row: {n} rows, but labels {labels.shape}.")
+    try:
+        if (missing := labels != labels).any():
+            raise ValueError(f"The label of row {missing.argmax()} is missing.")
+        labels = scores.numbered(labels)
+    except TypeError:
+        raise ValueError("Labels must be all numbers or all text, with none missing.") from None
+    if not 2 <= (k := labels.max() + 1) < n:
+        raise ValueError(
+            f"Number of labels is {k}, but a score needs at least 2 and fewer than the {n} rows."
+        )
+    return X, labels
+
+
+def _silhouettes(X: Any, labels: Array, metric: Metric, options: dict[str, Any]) -> Array:
+    name = ALIASES.get(metric, metric) if isinstance(metric, str) else None
+    if scipy.sparse.issparse(X):
+        if name == "precomputed":
+            raise ValueError("A precomputed distance matrix must be dense: every pair is needed.")
+    elif name in METRICS and options.keys() <= {"n_jobs", "working_memory"}:
+        return scores.silhouettes(X, [labels], name)[0]
+    from sklearn.metrics import pairwise_distances
+
+    options = {key: value for key, value in options.items() if key != "working_memory"}
+    return scores.silhouettes_from(
+        lambda which: pairwise_distances(X[which], X, metric=metric, **options), [labels]
+    )[0]
+
+
+def silhouette_samples(X: Any, labels: Any, *, metric: Metric = "euclidean", **kwds: Any) -> Array:
+    """Each row's silhouette: near 1 deep in its cluster, 0 on a border, negative if misplaced.
+
+    It is (b - a) / max(a, b), where a is the row's mean distance to the rest of its cluster and b
+    its mean distance to the nearest other cluster. A row alone in its cluster scores 0. Time grows
+    with the square of the rows, and memory only with the rows.
+
+    Parameters
+    ----------
+    X : array or sparse matrix of shape (n_samples, n_features)
+        With ``metric="precomputed"``, the square matrix of distances.
+    labels : array of shape (n_samples,)
+        Numbers or text, of 2 to n_samples - 1 different values.
+    metric : str or callable, default="euclidean"
+        "euclidean", "manhattan", "chebyshev", "cosine" and "precomputed" are covey's own. Any
+        other, and sparse X, goes through scikit-learn's ``pairwise_distances``.
+    **kwds
+        Passed to that function.
+
+    Examples
+    --------
+    >>> from covey import silhouette_samples
+    >>> silhouette_samples([[0], [2], [10]], ["a", "a", "b"]).tolist()
+    [0.8, 0.75, 0.0]
+    """
+    return _silhouettes(*_checked(X, labels, sparse=True), metric, kwds)
+
+
+def silhouette_score(
+    X: Any,
+    labels: Any,
+    *,
+    metric: Metric = "euclidean",
+    sample_size: int | None = None,
+    random_state: Any = None,
+    **kwds: Any,
+) -> float:
+    """The mean of `silhouette_samples`, from -1 to 1. Higher is better.
+
+    Parameters
+    ----------
+    X, labels, metric, **kwds
+        As for `silhouette_samples`.
+    sample_size : int or None, default=None
+        Estimate the score from about this many rows. Every cluster is among them, and counts in
+        proportion to its true size.
+    random_state : int, RandomState, Generator or None, default=None
+        Chooses those rows.
+
+    Examples
+    --------
+    >>> from covey import silhouette_score
+    >>> round(silhouette_score([[0], [1], [10], [11]], [0, 0, 1, 1]), 3)
+    0.9
+    """
+    X, labels = _checked(X, labels, sparse=True)
+    if sample_size is not None and not (isinstance(sample_size, Integral) and sample_size >= 1):
+        raise ValueError(f"sample_size must be None or an int of at least 1, not {sample_size!r}.")
+    if sample_size is None or sample_size >= len(labels):
+        return float(_silhouettes(X, labels, metric, kwds).mean())
+    generator = np.random.default_rng(seed_from(random_state))
+    chosen, shares = scores.fair_sample(labels, int(sample_size), generator)
+    if metric == "precomputed":
+        require_square(X)
+        sample = X[np.ix_(chosen, chosen)]
+    else:
+        sample = X[chosen]
+    if isinstance(X, np.ndarray) and not -np.inf < X.min() <= X.max() < np.inf:
+        require_finite(as_block(X))
+    return float(np.average(_silhouettes(sample, labels[chosen], metric, kwds), weights=shares))
+
+
+def calinski_harabasz_score(X: Any, labels: Any) -> float:
+    """The variance between clusters over the variance within them. Higher is better.
+
+    As in scikit-learn, it is 1.0 if there is no variance within them.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+    labels : array of shape (n_samples,)
+        Numbers or text, of 2 to n_samples - 1 different values.
+
+    Examples
+    --------
+    >>> from covey import calinski_harabasz_score
+    >>> calinski_harabasz_score([[0], [2], [10], [12]], [0, 0, 1, 1])
+    50.0
+    """
+    score = scores.calinski_harabasz(*_checked(X, labels))
+    return score if score < math.inf else 1.0
+
+
+def davies_bouldin_score(X: Any, labels: Any) -> float:
+    """How much each cluster overlaps the one most like it, on average. Lower is better; 0 is best.
+
+    The overlap of two clusters is the sum of their rows' mean distances to their own means, over
+    the distance between the means.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+    labels : array of shape (n_samples,)
+        Numbers or text, of 2 to n_samples - 1 different values.
+
+    Examples
+    --------
+    >>> from covey import davies_bouldin_score
+    >>> davies_bouldin_score([[0], [2], [10], [12]], [0, 0, 1, 1])
+    0.2
+    """
+    return scores.davies_bouldin(*_checked(X, labels))

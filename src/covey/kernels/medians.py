@@ -1,0 +1,83 @@
+"""Weighted medians of each cluster's columns, found by a short walk from the previous ones."""
+
+import numpy as np
+
+from covey.kernels.compiler import inlined, kernel
+from covey.kernels.simd import DOUBLES, if_less, load, load_doubles, store
+from covey.kernels.tally import weight_of
+from covey.kernels.tiles import Array
+
+# Weights such as 0.1 reach exactly half of their sum only to within rounding.
+_SLACK = 1e-10
+
+
+@kernel
+def weigh_sides(rows: Array, weights: Array, labels: Array, centres: Array, sides: Array) -> None:
+    """Add to `sides` (k, 2, d padded) the weight below and above each value of `centres` (k, d)."""
+    columns = rows.shape[1]
+    for row in range(rows.shape[0]):
+        label, weight = labels[row], weight_of(weights, row)
+        for column in range(0, columns, DOUBLES):
+            values = load_doubles(rows, (row, column), columns - column)
+            centre = load_doubles(centres, (label, column), columns - column)
+            below, above = load(sides, (label, 0, column)), load(sides, (label, 1, column))
+            store(sides, (label, 0, column), if_less(values, centre, below + weight, below))
+            store(sides, (label, 1, column), if_less(centre, values, above + weight, above))
+
+
+@inlined
+def _count_before(rows: Array, column: int, order: Array, value: float, or_equal: bool) -> int:
+    low, high = 0, order.shape[0]
+    while low < high:
+        middle = (low + high) // 2
+        met = rows[order[middle], column]
+        before = met < value or (or_equal and met == value)
+        low, high = (middle + 1, high) if before else (low, middle)
+    return low
+
+
+@kernel
+def move_to_medians(
+    rows: Array,
+    weights: Array,
+    labels: Array,
+    orders: Array,
+    sides: Array,
+    totals: Array,
+    centres: Array,
+    first_column: int,
+    stop_column: int,
+) -> None:
+    """Replace some columns of `centres` by the medians; by the midpoint where two values tie.
+
+    `orders` (d, n) sorts each column. `sides` is from `weigh_sides`; `totals` (k,) is its weight.
+    """
+    for column in range(first_column, stop_column):
+        order = orders[column]
+        for label in range(centres.shape[0]):
+            half, slack = totals[label] / 2, totals[label] * _SLACK
+            below, above = sides[label, 0, column], sides[label, 1, column]
+            if half == 0 or (below < half - slack and above < half - slack):
+                continue
+            # Start just before the heavier side, among any values that equal the centre's.
+            upwards = above >= below
+            ahead, step = (above, 1) if upwards else (below, -1)
+            at = _count_before(rows, column, order, centres[label, column], upwards) - (not upwards)
+            nearer = np.nan
+            if ahead <= half + slack:
+                back = at - step
+                while labels[order[back]] != label or weight_of(weights, order[back]) == 0:
+                    back -= step
+                nearer = np.float64(rows[order[back], column])
+            while 0 <= at < order.shape[0]:
+                row = order[np.uint64(at)]
+                if labels[row] == label and weight_of(weights, row) > 0:
+                    ahead -= weight_of(weights, row)
+                    value = np.float64(rows[row, column])
+                    if ahead < half - slack:
+                        tied = nearer == nearer
+                        centres[label, column] = (nearer + value) / 2 if tied else value
+                        break
+                    if ahead <= half + slack and nearer != nearer:
+                        nearer = value
+                at += step

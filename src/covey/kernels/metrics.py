@@ -1,0 +1,213 @@
+"""Every metric, by direct float64 differences between a tile of rows and four points at a time.
+
+A tile (d, TILE_ROWS or more) holds rows transposed. Tiles and points are multiplied by a power of
+two, or under cosine brought to length 1, where the distance is half the squared gap. Under
+PRECOMPUTED a row holds its own distances, and a point is the number of a column.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+
+from covey.kernels.compiler import inlined, kernel, routine
+from covey.kernels.simd import (
+    DOUBLES,
+    doubles,
+    fma,
+    if_less,
+    load,
+    load_doubles,
+    maximum,
+    minimum,
+    sqrt,
+    store,
+    total,
+)
+from covey.kernels.tally import weight_of
+from covey.kernels.tiles import Array, aligned
+
+EUCLIDEAN, MANHATTAN, CHEBYSHEV, COSINE, PRECOMPUTED = range(5)
+TILE_ROWS = 64
+MAGNIFIED = 2.0**500  # a scale for values whose squares would underflow
+_LARGEST = 1e150
+
+
+class Points(NamedTuple):
+    """What rows are compared with."""
+
+    values: Array  # (m, d) float64, scaled
+    metric: int
+    scale: float  # by which the kernels' distances exceed the true ones
+
+
+def empty_tile(columns: int) -> Array:
+    # Lines a power of two apart would compete for the same places in the processor's cache.
+    return aligned(columns, 2 * (TILE_ROWS + DOUBLES)).view(np.float64)
+
+
+@intrinsic
+def _magnitude(_: Any, vector: Any) -> Any:
+    """The absolute value of each float64 slot."""
+
+    def clear_signs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = ir.VectorType(ir.IntType(64), DOUBLES)
+        cleared = builder.and_(builder.bitcast(values[0], bits), bits([2**63 - 1] * DOUBLES))
+        return builder.bitcast(cleared, values[0].type)
+
+    return vector(vector), clear_signs
+
+
+@routine
+def _unit_factor(rows: Array, row: int) -> float:
+    """What brings a row to length 1: infinite for zeros, NaN for values that are too large."""
+    plain = magnified = doubles(0.0)
+    for column in range(0, rows.shape[1], DOUBLES):
+        values = load_doubles(rows, (row, column), rows.shape[1] - column)
+        plain = fma(values, values, plain)
+        magnified = fma(values * MAGNIFIED, values * MAGNIFIED, magnified)
+    if total(plain) < 1e-200:
+        return MAGNIFIED / math.sqrt(total(magnified))
+    return 1 / math.sqrt(total(plain)) if total(plain) < math.inf else math.nan
+
+
+@kernel
+def fill_tile(rows: Array, start: int, metric: int, scale: float, tile: Array) -> bool:
+    """Put rows[start:] in `tile`, then the last row again. False if one cannot be measured."""
+    last, columns = rows.shape[0] - 1, rows.shape[1]
+    faults = doubles(0.0)
+    for group in range(0, min(TILE_ROWS, last + 1 - start), DOUBLES):
+        for lane in range(group, group + DOUBLES):
+            row = np.uint64(min(start + lane, last))
+            factor = _unit_factor(rows, row) if metric == COSINE else scale
+            for column in range(columns):
+                tile[np.uint64(column), np.uint64(lane)] = rows[row, np.uint64(column)] * factor
+    for group in range(0, min(TILE_ROWS, last + 1 - start), DOUBLES):
+        for column in range(columns):
+            faults = if_less(_magnitude(load(tile, (column, group))), _LARGEST, faults, 1.0)
+    return total(faults) == 0
+
+
+@inlined
+def four_distances(
+    tile: Array, lane: int, points: Points, first: int, stop: int
+) -> tuple[Any, Any, Any, Any]:
+    """From `DOUBLES` lanes of `tile` to points[first:stop][:4], the last one repeated."""
+    values, metric = points.values, points.metric
+    p, q = np.uint64(first), np.uint64(min(first + 1, stop - 1))
+    r, s = np.uint64(min(first + 2, stop - 1)), np.uint64(min(first + 3, stop - 1))
+    columns = np.uint64(values.shape[1])
+    a = b = c = d = doubles(0.0)
+    if metric == PRECOMPUTED:
+        available = tile.shape[1] - lane
+        a = load_doubles(tile, (np.int64(values[p, 0]), lane), available)
+        b = load_doubles(tile, (np.int64(values[q, 0]), lane), available)
+        c = load_doubles(tile, (np.int64(values[r, 0]), lane), available)
+        d = load_doubles(tile, (np.int64(values[s, 0]), lane), available)
+    elif metric == MANHATTAN:
+        for column in range(columns):
+            x = load_doubles(tile, (column, lane), DOUBLES)
+            a, b = a + _magnitude(x - values[p, column]), b + _magnitude(x - values[q, column])
+            c, d = c + _magnitude(x - values[r, column]), d + _magnitude(x - values[s, column])
+    elif metric == CHEBYSHEV:
+        for column in range(columns):
+            x = load_doubles(tile, (column, lane), DOUBLES)
+            a = maximum(a, _magnitude(x - values[p, column]))
+            b = maximum(b, _magnitude(x - values[q, column]))
+            c = maximum(c, _magnitude(x - values[r, column]))
+            d = maximum(d, _magnitude(x - values[s, column]))
+    else:
+        for column in range(columns):
+            x = load_doubles(tile, (column, lane), DOUBLES)
+            to_p, to_q = x - values[p, column], x - values[q, column]
+            to_r, to_s = x - values[r, column], x - values[s, column]
+            a, b = fma(to_p, to_p, a), fma(to_q, to_q, b)
+            c, d = fma(to_r, to_r, c), fma(to_s, to_s, d)
+        if metric == COSINE:
+            return a * 0.5, b * 0.5, c * 0.5, d * 0.5
+        return sqrt(a), sqrt(b), sqrt(c), sqrt(d)
+    return a, b, c, d
+
+
+@kernel
+def fill_table(rows: Array, points: Points, tile: Array, lines: Array, table: Array) -> bool:
+    """Fill `table` (n, m) with scaled distances. `lines` is (4, DOUBLES). False as `fill_tile`."""
+    m = points.values.shape[0]
+    for start in range(0, rows.shape[0], TILE_ROWS):
+        if not fill_tile(rows, start, points.metric, points.scale, tile):
+            return False
+        for lane in range(0, min(TILE_ROWS, rows.shape[0] - start), DOUBLES):
+            for first in range(0, m, 4):
+                a, b, c, d = four_distances(tile, lane, points, first, m)
+                store(lines, (0, 0), a)
+                store(lines, (1, 0), b)
+                store(lines, (2, 0), c)
+                store(lines, (3, 0), d)
+                for slot in range(min(DOUBLES, rows.shape[0] - start - lane)):
+                    for line in range(min(4, m - first)):
+                        table[start + lane + slot, first + line] = lines[line, slot]
+    return True
+
+
+class Nearest(NamedTuple):
+    """Each row's two nearest points. Distances are scaled."""
+
+    labels: Array  # (n,) int32; the lowest where several tie
+    first: Array  # (n,) the distance to that point
+    second: Array  # (n,) the distance to the next; infinite if there is none
+    totals: Array  # (m, 3) for each point: weight, rows of positive weight, weighted distance
+
+
+@inlined
+def _consider(distance: Any, point: int, label: Any, first: Any, second: Any) -> Any:
+    label = if_less(distance, first, np.float64(point), label)
+    return label, minimum(distance, first), minimum(maximum(distance, first), second)
+
+
+@kernel
+def find_nearest(
+    rows: Array, weights: Array, points: Points, tile: Array, lines: Array, found: Nearest
+) -> bool:
+    """Fill `found`, adding to its totals. `lines` is (3, TILE_ROWS). False as `fill_tile`."""
+    m = points.values.shape[0]
+    for start in range(0, rows.shape[0], TILE_ROWS):
+        if not fill_tile(rows, start, points.metric, points.scale, tile):
+            return False
+        count = min(TILE_ROWS, rows.shape[0] - start)
+        for lane in range(0, count, DOUBLES):
+            label, first, second = doubles(0.0), doubles(np.inf), doubles(np.inf)
+            for point in range(0, m, 4):
+                a, b, c, d = four_distances(tile, lane, points, point, m)
+                label, first, second = _consider(a, point, label, first, second)
+                if point + 1 < m:
+                    label, first, second = _consider(b, point + 1, label, first, second)
+                if point + 2 < m:
+                    label, first, second = _consider(c, point + 2, label, first, second)
+                if point + 3 < m:
+                    label, first, second = _consider(d, point + 3, label, first, second)
+            store(lines, (0, lane), label)
+            store(lines, (1, lane), first)
+            store(lines, (2, lane), second)
+        for lane in range(count):
+            row, nearest = np.uint64(start + lane), np.uint32(lines[0, lane])
+            weight = weight_of(weights, row)
+            found.labels[row] = nearest
+            found.first[row], found.second[row] = lines[1, lane], lines[2, lane]
+            found.totals[nearest, 0] += weight
+            found.totals[nearest, 1] += weight > 0
+            found.totals[nearest, 2] += weight * lines[1, lane]
+    return True
+
+
+@kernel
+def scale_rows(rows: Array, metric: int, scale: float, tile: Array, values: Array) -> bool:
+    """Fill `values` (n, d) with the very bits that a tile would hold. False as `fill_tile`."""
+    for start in range(0, rows.shape[0], TILE_ROWS):
+        if not fill_tile(rows, start, metric, scale, tile):
+            return False
+        for lane in range(min(TILE_ROWS, rows.shape[0] - start)):
+            for column in range(rows.shape[1]):
+                values[start + lane, column] = tile[column, lane]
+    return True

@@ -1,0 +1,96 @@
+"""The sums behind the silhouette, Calinski-Harabasz and Davies-Bouldin scores."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from covey.kernels.compiler import kernel
+from covey.kernels.metrics import Points, four_distances
+from covey.kernels.simd import DOUBLES, doubles, fma, load, load_doubles, store, total
+from covey.kernels.tally import weight_of
+from covey.kernels.tiles import Array
+
+
+class Cells(NamedTuple):
+    """Runs of points on which all the labellings agree. Clusters are numbered across them all."""
+
+    borders: Array  # (cells + 1,) where each starts
+    clusters: Array  # (cells, labellings) the cluster that each labelling puts it in
+    cell_of: Array  # (n,)
+    first_cluster: Array  # (labellings + 1,)
+    sizes: Array  # (clusters,) their weights
+
+
+@kernel
+def score_tile(
+    tile: Array,
+    start: int,
+    count: int,
+    points: Points,
+    weights: Array,
+    cells: Cells,
+    sums: Array,
+    scores: Array,
+) -> None:
+    """Fill scores[:, start : start + count] with the silhouettes (Rousseeuw, 1987) of the lanes.
+
+    `sums` (clusters + 1, count padded) is zeros; its last line gathers one cell at a time.
+    """
+    running = sums.shape[0] - 1
+    for cell in range(cells.clusters.shape[0]):
+        stop = cells.borders[cell + 1]
+        for point in range(cells.borders[cell], stop, 4):
+            p = weights[point]
+            q = weights[point + 1] if point + 1 < stop else 0.0
+            r = weights[point + 2] if point + 2 < stop else 0.0
+            s = weights[point + 3] if point + 3 < stop else 0.0
+            for lane in range(0, count, DOUBLES):
+                a, b, c, d = four_distances(tile, lane, points, point, stop)
+                added = fma(a, p, fma(b, q, fma(c, r, fma(d, s, load(sums, (running, lane))))))
+                store(sums, (running, lane), added)
+        for lane in range(0, count, DOUBLES):
+            gathered = load(sums, (running, lane))
+            store(sums, (running, lane), doubles(0.0))
+            for labelling in range(cells.clusters.shape[1]):
+                at = cells.clusters[cell, labelling], lane
+                store(sums, at, load(sums, at) + gathered)
+    for labelling in range(cells.clusters.shape[1]):
+        for lane in range(count):
+            own, apart = cells.clusters[cells.cell_of[start + lane], labelling], math.inf
+            for other in range(cells.first_cluster[labelling], cells.first_cluster[labelling + 1]):
+                mean = sums[other, lane] / cells.sizes[other]
+                apart = mean if other != own and mean < apart else apart
+            within = sums[own, lane] / (cells.sizes[own] - 1)
+            score = (apart - within) / (apart if apart > within else within)
+            scores[labelling, start + lane] = (
+                score if cells.sizes[own] > 1 and score == score else 0
+            )
+
+
+@kernel
+def add_gaps(
+    rows: Array,
+    weights: Array,
+    labels: Array,
+    anchors: Array,
+    offsets: Array,
+    scale: float,
+    sums: Array,
+) -> None:
+    """Add each row's gap, (row - anchor) * scale - offset, to its cluster's line of `sums`.
+
+    `offsets` is (k, d padded). `sums` has three more columns: weight, length and squared length.
+    """
+    columns = rows.shape[1]
+    for row in range(rows.shape[0]):
+        label, weight, squares = np.uint64(labels[row]), weight_of(weights, row), doubles(0.0)
+        for column in range(0, columns, DOUBLES):
+            values = load_doubles(rows, (row, column), columns - column)
+            values = values - load_doubles(anchors, (label, column), columns - column)
+            gap = values * scale - load(offsets, (label, column))
+            store(sums, (label, column), fma(gap, weight, load(sums, (label, column))))
+            squares = fma(gap, gap, squares)
+        sums[label, -3] += weight
+        sums[label, -2] += weight * math.sqrt(total(squares))
+        sums[label, -1] += weight * total(squares)

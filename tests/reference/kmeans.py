@@ -16,6 +16,22 @@ def sse(rows, centres, weights=1.0):
     return (weights * squared_distances(rows, centres).min(axis=1)).sum()
 
 
+def unit(rows):
+    rows = np.asarray(rows, np.float64)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def cosine_distances(rows, centres):
+    return 1 - unit(rows) @ unit(centres).T
+
+
+def spherical_lloyd(rows, centres, weights, iterations):
+    for _ in range(iterations):
+        members = cosine_distances(rows, centres).argmin(axis=1) == np.c_[: len(centres)]
+        centres = unit(members * weights @ unit(rows))
+    return centres
+
+
 def lloyd(rows, centres, weights=None, max_iter=300, tol=0.0):
     """The final centres and the number of iterations. No cluster may fall empty."""
     exact = rows.astype(np.float64)

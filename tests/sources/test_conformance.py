@@ -9,10 +9,11 @@ from tests.samples import groups_around, overlapping, same_groups
 pytestmark = pytest.mark.filterwarnings("ignore:.*feature names")
 
 
-def test_k_means_from_the_same_start(spread, rng):
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_k_means_from_the_same_start(spread, metric, rng):
     rows, weights = overlapping(12_000, 5, 6, rng), rng.integers(0, 3, 12_000)
     start = np.vstack([rows[:5], np.full(5, 99)])  # The last starts empty.
-    X, options = spread(rows), {"init": start, "max_iter": 12}
+    X, options = spread(rows), {"init": start, "max_iter": 12, "metric": metric}
     expected = KMeans(6, **options).fit(rows, sample_weight=weights)
     found = KMeans(6, **options).fit(X, sample_weight=weights)
     np.testing.assert_allclose(found.cluster_centers_, expected.cluster_centers_, atol=1e-12)

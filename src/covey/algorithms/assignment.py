@@ -40,10 +40,14 @@ def write_labels(centres: Centres, block: Block, labels: Array) -> None:
     labels[:] = bounds.labels
 
 
-def _write_distances(by_column: Array, scale: float, block: Block, table: Array) -> None:
+def _write_distances(
+    by_column: Array, scale: float, cosine: bool, block: Block, table: Array
+) -> None:
     distances_to_all(block.rows, by_column, scale, np.empty((4, by_column.shape[1])), table)
     if not table[:, 0].max() < np.inf:
         require_usable(block)
+    if cosine:
+        table *= table / 2
 
 
 def nearest_labels(source: Source, centres: Array) -> Array:
@@ -52,8 +56,9 @@ def nearest_labels(source: Source, centres: Array) -> Array:
 
 
 def distance_table(source: Source, centres: Array) -> Array:
-    """The (n, k) Euclidean distances, in the rows' float type."""
+    """The (n, k) Euclidean distances or, on a spherical source, cosine ones, in the rows' type."""
     k, scale = len(centres), lay_out(centres, source.single).scale
     by_column = np.zeros((source.n_columns, padded(k, DOUBLES)))
     by_column[:, :k] = centres.T
-    return source.map_rows(partial(_write_distances, by_column * scale, scale), source.dtype, k)
+    write = partial(_write_distances, by_column * scale, scale, source.spherical)
+    return source.map_rows(write, source.dtype, k)

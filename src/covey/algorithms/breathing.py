@@ -51,7 +51,7 @@ def _clearly_apart(partition: Partition, source: Source) -> bool:
     bounds = search(read_only(partition.centres.astype(source.dtype)), centres)
     gaps = bounds.lower.ravel()[: len(partition.centres)].astype(np.float64) / centres.scale
     cheapest_join = (gaps * gaps / (1 / partition.weights + 1 / lightest)).min()
-    return bool(cheapest_join > _CLEARLY_APART * partition.within.max())
+    return bool(cheapest_join > _CLEARLY_APART * partition.within.max() * source.squares_per_error)
 
 
 def _split(current: Partition, chosen: Array, generator: np.random.Generator) -> Array:

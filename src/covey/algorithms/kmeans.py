@@ -14,6 +14,7 @@ from covey.algorithms.progress import SILENT, Progress
 from covey.algorithms.search import Arena, Candidate, choose_arena, draw_starts, search
 from covey.kernels.tiles import Array
 from covey.sources.base import Source
+from covey.sources.sphere import under_metric
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Settings:
     keep_history: bool = False
     with_labels: bool = True
     resume: Iteration | None = None  # the last that `Progress` heard of before a fit was killed
+    metric: str = "euclidean"  # or "cosine"; new rows are then labelled through `under_metric`
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,20 @@ def require_enough_rows(rows: int, k: int) -> None:
         )
 
 
+def _require_directions(starts: Sequence[Array]) -> None:
+    for start in starts:
+        if not (nonzero := start.any(axis=1)).all():
+            raise ValueError(
+                f"Initial centre {nonzero.argmin()} is all zero, so it has no direction for the "
+                "cosine distance."
+            )
+
+
 def fit_kmeans(source: Source, settings: Settings, progress: Progress = SILENT) -> KMeansResult:
     require_enough_rows(source.n_rows, settings.k)
+    source = under_metric(source, settings.metric, many_passes=True)
+    if source.spherical and not isinstance(settings.start, str):
+        _require_directions(settings.start)
     effort, arena, trained_rows = settings.effort, None, source.n_rows
     stopping = _finishing_rule(source, settings)
     if settings.resume:

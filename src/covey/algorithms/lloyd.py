@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from covey.kernels.tally import COUNT, WEIGHT, Tally, merge_tallies, new_tally
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import bad_value_error
 from covey.sources.base import Block, Driver, RowStore, Source, Step
+from covey.sources.sphere import unit_centres
 
 _run_numbers = itertools.count()
 
@@ -159,15 +161,27 @@ def lloyd(
 
     Centres that move are kept in the rows' own float type, so the labels hold for them as stored.
     `prior` (k,) is weight that already sits at each start, and counts in every figure.
+    On a spherical source centres have length 1, and cosine distances stand for squared errors.
     """
     single, k = source.single, len(start)
     if single and stopping.max_iter:
         start = start.astype(np.float32)
+    if source.spherical:
+        start = unit_centres(start)
     centres = lay_out(start, single, _group_count(source, k, stopping.max_iter))
     ledger = kernels.new_ledger(
-        centres.exact, single, stopping.max_iter, stopping.tol, stopping.least_gain
+        centres.exact,
+        single,
+        source.spherical,
+        stopping.max_iter,
+        stopping.tol,
+        stopping.least_gain,
     )
-    gauges, scale = ledger.gauges[0], centres.scale
+    gauges = ledger.gauges[0]
+
+    def error(squares: Any) -> Any:
+        return squares / centres.scale / (centres.scale * source.squares_per_error)
+
     cache_key = f"lloyd-{os.getpid()}-{next(_run_numbers)}"
     passes = 1 if on_iteration else 1 + 2**32 // (source.n_rows * (start.size + 256))
     previous, store = None, source.row_store(np.int32) if with_labels else None
@@ -191,9 +205,7 @@ def lloyd(
                 continue
             if on_iteration:
                 last = finding in (kernels.CONVERGED, kernels.OUT_OF_ITERATIONS)
-                on_iteration(
-                    Iteration(centres.exact.copy(), float(gauges["sse"]) / scale / scale, last)
-                )
+                on_iteration(Iteration(centres.exact.copy(), error(float(gauges["sse"])), last))
             if finding == kernels.MOVE:
                 kernels.move(ledger.sums, ledger, centres)
             elif finding == kernels.EMPTY:
@@ -206,14 +218,13 @@ def lloyd(
     finally:
         source.forget(cache_key)
 
-    total_squares = float(gauges["total_squares"]) / scale / scale
-    sse = float(gauges["sse"]) / scale / scale
+    sse, total_squares = error(float(gauges["sse"])), error(float(gauges["total_squares"]))
     if not sse + total_squares < math.inf:
         raise bad_value_error(source)
     return Partition(
         centres=centres.exact,
         sse=sse,
-        within=ledger.within / scale / scale,
+        within=error(ledger.within),
         weights=ledger.sums[:, WEIGHT].copy(),
         counts=ledger.sums[:, COUNT].astype(np.int64),
         total_squares=total_squares,

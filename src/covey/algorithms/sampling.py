@@ -70,7 +70,9 @@ def distinct_rows(source: Source, rows: Array, weights: Array, k: int) -> Memory
         raise bad_value_error(source)
     kept, kept_weights = np.empty(len(rows), np.intp), np.empty(len(rows))
     count = merge_equal(rows, weights, order, kept, kept_weights)
-    return MemorySource(rows.take(kept[:count], axis=0), kept_weights[:count], k)
+    merged = MemorySource(rows.take(kept[:count], axis=0), kept_weights[:count], k)
+    merged.spherical = source.spherical
+    return merged
 
 
 def draw_sample(

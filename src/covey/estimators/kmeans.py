@@ -7,6 +7,8 @@ from covey.algorithms.kmeans import Settings, fit_kmeans
 from covey.estimators.centroids import CentroidModel
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import one_of, progress_for, real_number, seed_from, whole_number
+from covey.sources.base import Source
+from covey.sources.sphere import METRICS, MetricName, under_metric
 
 
 class KMeans(CentroidModel):
@@ -36,6 +38,10 @@ class KMeans(CentroidModel):
         Has no effect: X is never changed.
     algorithm : {"lloyd", "elkan"}, default="lloyd"
         Has no effect: distances that cannot matter are always skipped.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        With "cosine" only a row's direction counts, as suits embeddings and text. Centres have
+        length 1, and the cosine distance takes the place of the squared distance in every sum
+        and of the distance in `transform`.
     effort : {"fast", "balanced", "best"}, default="balanced"
         How hard a named `init` looks for a low SSE. "fast" may train on a sample only.
     keep_history : bool, default=False
@@ -86,6 +92,7 @@ class KMeans(CentroidModel):
         random_state: Any = None,
         copy_x: bool = True,
         algorithm: str = "lloyd",
+        metric: MetricName = "euclidean",
         effort: EffortName = "balanced",
         keep_history: bool = False,
     ) -> None:
@@ -98,6 +105,7 @@ class KMeans(CentroidModel):
         self.random_state = random_state
         self.copy_x = copy_x
         self.algorithm = algorithm
+        self.metric = metric
         self.effort = effort
         self.keep_history = keep_history
 
@@ -105,6 +113,7 @@ class KMeans(CentroidModel):
         """Find the centres. A weight counts as that many repeats of its row."""
         k = whole_number(self, "n_clusters")
         one_of(self, "algorithm", ["lloyd", "elkan"])
+        metric = one_of(self, "metric", METRICS)
         source = as_source(self, X, sample_weight, k, reset=True)
         start, restarts = self._starts(source, k, many=10)
         settings = Settings(
@@ -116,8 +125,14 @@ class KMeans(CentroidModel):
             tol=real_number(self, "tol"),
             seed=seed_from(self.random_state),
             keep_history=bool(self.keep_history),
+            metric=metric,
         )
         result = fit_kmeans(source, settings, progress_for(self))
         self._store(result, source, weighted=sample_weight is not None)
         self.history_ = result.history if self.keep_history else None
+        self._fitted_metric = metric
         return self
+
+    def _new_rows(self, X: Any, sample_weight: Any = None) -> Source:
+        source = super()._new_rows(X, sample_weight)
+        return under_metric(source, getattr(self, "_fitted_metric", self.metric))

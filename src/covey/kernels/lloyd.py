@@ -11,6 +11,7 @@ import numpy as np
 from covey.kernels.centres import Centres, frame_centre
 from covey.kernels.compiler import inlined, kernel, routine
 from covey.kernels.nearest import Bounds, Scratch, relabel
+from covey.kernels.sphere import to_unit_length
 from covey.kernels.tally import (
     COUNT,
     TURNOVER,
@@ -36,6 +37,7 @@ _GAUGES = np.dtype(
         ("tol", np.float64),  # on the squared movement of the centres, over the mean variance
         ("least_gain", np.float64),  # on the share of the SSE that their movement saved
         ("single", np.bool_),  # round centres to float32
+        ("spherical", np.bool_),  # keep centres at length 1
         ("allow_empty", np.bool_),
         ("iteration", np.int64),
         ("distances", np.int64),
@@ -62,11 +64,11 @@ class Ledger(NamedTuple):
 
 
 def new_ledger(
-    centres: Array, single: bool, max_iter: int, tol: float, least_gain: float
+    centres: Array, single: bool, spherical: bool, max_iter: int, tol: float, least_gain: float
 ) -> Ledger:
     k, columns = centres.shape
-    gauges = np.empty(1, _GAUGES)
-    gauges[0] = (max_iter, tol, least_gain, single, False, 0, 0, math.inf, math.inf, 0, 0, math.inf)
+    gauges, rules = np.empty(1, _GAUGES), (max_iter, tol, least_gain, single, spherical)
+    gauges[0] = (*rules, False, 0, 0, math.inf, math.inf, 0, 0, math.inf)
     marks, sums = np.empty((2, k), np.bool_), np.empty((k, sums_width(columns)))
     return Ledger(
         sums, centres.copy(), marks[0], marks[1], np.empty(k), np.empty((1, columns)), gauges
@@ -118,7 +120,7 @@ def _post(tally: Tally, ledger: Ledger, centres: Centres) -> None:
 
 @routine
 def _total_squares(ledger: Ledger, scale: float, weight: float) -> float:
-    """The weighted squared distances from all rows to their mean."""
+    """The weighted squared distances from all rows to their mean, or to its direction."""
     sums, anchors, mean = ledger.sums, ledger.anchors, ledger.spare
     k, columns = anchors.shape
     heaviest = 0
@@ -132,6 +134,8 @@ def _total_squares(ledger: Ledger, scale: float, weight: float) -> float:
             mean[0, column] += sums[label, column] + sums[label, WEIGHT] * gap
     for column in range(columns):
         mean[0, column] = anchors[heaviest, column] + mean[0, column] / weight / scale
+    if ledger.gauges[0].spherical and not to_unit_length(mean[0], mean[0], ledger.gauges[0].single):
+        mean[0, 0] = 1.0
     squares = 0.0
     for label in range(k):
         squares += squares_about(sums, anchors, label, mean, 0, scale)
@@ -181,7 +185,7 @@ def review(tally: Tally, ledger: Ledger, centres: Centres) -> int:
 
 @kernel
 def move(sums: Array, ledger: Ledger, centres: Centres) -> None:
-    """Move each centre to its cluster's mean, according to `sums`."""
+    """Move each centre to its cluster's mean, or to its direction, according to `sums`."""
     gauges, mean, columns = ledger.gauges[0], ledger.spare, centres.exact.shape[1]
     gauges.iteration += 1
     gauges.shift = gauges.gain = 0.0
@@ -191,10 +195,15 @@ def move(sums: Array, ledger: Ledger, centres: Centres) -> None:
         if not (ledger.changed[label] and sums[label, COUNT] > 0 and weight > 0):
             continue
         for column in range(columns):
-            value = ledger.anchors[label, column] + sums[label, column] / weight * (
-                1 / centres.scale
-            )
-            mean[0, column] = np.float32(value) if gauges.single else value
+            offset = sums[label, column] / weight * (1 / centres.scale)
+            mean[0, column] = ledger.anchors[label, column] + offset
+        if gauges.spherical:
+            # The less that rows agree on a direction, the less a move saves.
+            weight *= to_unit_length(mean[0], mean[0], gauges.single)
+            if weight == 0:
+                continue
+        for column in range(columns if gauges.single else 0):
+            mean[0, column] = np.float32(mean[0, column])
         shift = squared_distance(mean, 0, centres.exact, label, centres.scale)
         ledger.changed[label] = shift != 0
         if shift != 0:

@@ -34,11 +34,16 @@ class Naming:
     file: str | None = None
     file_start: int = 0  # the number of the file's first row in the source
 
+    def row(self, row: int) -> str:
+        if self.file is None:
+            return f"row {row}"
+        return f"data row {row - self.file_start + 1} of {self.file}"
+
     def cell(self, row: int, column: int) -> str:
         name = "" if self.columns is None else repr(str(self.columns[column]))
         if self.file is None:
-            return f"row {row}, column {column}" + (name and f" ({name})")
-        return f"data row {row - self.file_start + 1} of {self.file}, column {name or column}"
+            return f"{self.row(row)}, column {column}" + (name and f" ({name})")
+        return f"{self.row(row)}, column {name or column}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,11 +102,17 @@ class Source(ABC):
     keeps_caches: bool  # whether a block's cache normally lasts until the next pass
     in_memory: bool = False  # whether the rows are all in this process
     only_block: Block | None = None  # set if all the rows are one block, in this process
+    spherical: bool = False  # whether the rows have length 1 and stand for directions
 
     @property
     def single(self) -> bool:
         """Whether the rows are float32."""
         return self.dtype.itemsize == 4
+
+    @property
+    def squares_per_error(self) -> int:
+        """Between directions the error is the cosine distance: half the squared distance."""
+        return 2 if self.spherical else 1
 
     @abstractmethod
     def apply(self, step: Step[Result]) -> Result:

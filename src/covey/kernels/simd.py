@@ -1,7 +1,8 @@
 """Explicit vectors for Numba, as LLVM vector types. LLVM maps them to AVX-512, AVX2 or NEON.
 
-There are two: `LANES` float32 values, one per row of a tile, and `DOUBLES` float64 values,
-consecutive columns of one row. Both take +, - and *, with a vector or a number on the right.
+There are three: `LANES` float32 or `WIDE` float64 values, one per row of a tile, and `DOUBLES`
+float64 values, consecutive columns of one row. All take +, - and *, with a vector or a number on
+the right.
 Positions are an index or a tuple of indices, and are not checked.
 """
 
@@ -29,6 +30,7 @@ def _register_shape() -> tuple[int, int]:
 WIDTH, _REGISTERS = _register_shape()
 LANES = WIDTH * _REGISTERS
 DOUBLES = 8
+WIDE = LANES // 2
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
@@ -47,6 +49,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _LANES, _DOUBLES = Vector(types.float32, LANES), Vector(types.float64, DOUBLES)
+_WIDE = Vector(types.float64, WIDE)
 
 
 class _Emitter:
@@ -154,6 +157,29 @@ def load(_: Any, array: Any, at: Any) -> Any:
     """A whole vector of the array's own type."""
     kind = _LANES if array.dtype == types.float32 else _DOUBLES
     return _emit(kind, (array, at), lambda e: e.builder.load(e.position(kind.count), align=4))
+
+
+@intrinsic
+def wide(_: Any, number: Any) -> Any:
+    """The number in each of `WIDE` float64 lanes."""
+    return _emit(_WIDE, (number,), lambda e: e.vector(0, _WIDE))
+
+
+@intrinsic
+def load_wide(_: Any, array: Any, at: Any) -> Any:
+    return _emit(_WIDE, (array, at), lambda e: e.builder.load(e.position(WIDE), align=8))
+
+
+@intrinsic
+def low_bits_as_exponent(_: Any, vector: Any) -> Any:
+    """Each float64 with its lowest 12 bits moved up into the sign and exponent."""
+
+    def body(e: _Emitter) -> Any:
+        bits = e.builder.bitcast(e.values[0], ir.VectorType(_INT64, vector.count))
+        moved = e.builder.shl(bits, e.repeat(_INT64(52), vector.count))
+        return e.builder.bitcast(moved, e.values[0].type)
+
+    return _emit(vector, (vector,), body)
 
 
 @intrinsic

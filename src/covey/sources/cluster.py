@@ -7,6 +7,7 @@ import logging
 import pickle
 import uuid
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import dask
@@ -22,29 +23,40 @@ _CONNECT_SECONDS = 5
 _FAN_IN = 32  # results that one task, or the client, merges
 
 
+@dataclass(frozen=True)
+class Reading:
+    """How a worker turns a part into blocks."""
+
+    k: int
+    checks_values: bool
+
+    def blocks(self, part: Part) -> Iterable[Block]:
+        return checked(part.blocks(self.k)) if self.checks_values else part.blocks(self.k)
+
+
 class _Held:
     """A part's blocks in a worker's memory, with their caches. A copy starts without those."""
 
-    def __init__(self, part: Part, k: int) -> None:
-        self.blocks = list(checked(part.blocks(k)))
-        self._part, self._k = part, k
+    def __init__(self, part: Part, reading: Reading) -> None:
+        self.blocks = list(reading.blocks(part))
+        self._part, self._reading = part, reading
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Held, (self._part, self._k)
+        return _Held, (self._part, self._reading)
 
     def __sizeof__(self) -> int:
         return sum(block.rows.nbytes for block in self.blocks)
 
 
-def _blocks(part: Part | _Held, k: int) -> Iterable[Block]:
-    return part.blocks if isinstance(part, _Held) else checked(part.blocks(k))
+def _blocks(part: Part | _Held, reading: Reading) -> Iterable[Block]:
+    return part.blocks if isinstance(part, _Held) else reading.blocks(part)
 
 
-def _visit(part: Part | _Held, k: int, pickled_step: bytes, stale_keys: list[str]) -> Any:
+def _visit(part: Part | _Held, reading: Reading, pickled_step: bytes, stale_keys: list[str]) -> Any:
     for block in part.blocks if isinstance(part, _Held) else ():
         for key in stale_keys:
             block.cache.pop(key, None)
-    return visit_all(pickle.loads(pickled_step), _blocks(part, k))
+    return visit_all(pickle.loads(pickled_step), _blocks(part, reading))
 
 
 def _merge(pickled_step: bytes, first: Any, *rest: Any) -> Any:
@@ -52,9 +64,11 @@ def _merge(pickled_step: bytes, first: Any, *rest: Any) -> Any:
     return functools.reduce(pickle.loads(pickled_step).merge, rest, copy.deepcopy(first))
 
 
-def _map_part(part: Part, k: int, pickled: bytes, dtype: Any, width: tuple[int, ...]) -> Array:
+def _map_part(
+    part: Part, reading: Reading, pickled: bytes, dtype: Any, width: tuple[int, ...]
+) -> Array:
     function = pickle.loads(pickled)
-    return np.concatenate([map_block(function, dtype, width, b) for b in _blocks(part, k)])
+    return np.concatenate([map_block(function, dtype, width, b) for b in reading.blocks(part)])
 
 
 def _pickled(value: Any) -> bytes:
@@ -99,7 +113,7 @@ async def _visit_held(keys: list[Any], *arguments: Any, dask_worker: Any) -> dic
 def lazy_map(
     parts: Sequence[Any],
     lengths: Sequence[int],
-    k: int,
+    reading: Reading,
     function: RowFunction,
     dtype: Any,
     width: tuple[int, ...],
@@ -109,7 +123,7 @@ def lazy_map(
     return dask.array.concatenate(
         [
             dask.array.from_delayed(
-                delay(_map_part, part, k, pickled, dtype, width), (n, *width), dtype
+                delay(_map_part, part, reading, pickled, dtype, width), (n, *width), dtype
             )
             for part, n in zip(parts, lengths, strict=True)
         ]
@@ -139,18 +153,22 @@ class ClusterSource(SharedPassSource):
         self._on_rows = on_rows
         self._stale_keys: list[str] = []
 
+    @property
+    def _reading(self) -> Reading:
+        return Reading(self._k, self.checks_values)
+
     @functools.cached_property
     def _placed(self) -> list[Any]:
         """Futures for the parts. Dask makes one again if its worker dies."""
         parts = (
-            [delay(_Held, part, self._k) for part in self._parts]
+            [delay(_Held, part, self._reading) for part in self._parts]
             if self.keeps_caches
             else self._parts
         )
         return self._client.compute(list(parts))
 
     def apply(self, step: Step[Result]) -> Result:
-        arguments, self._stale_keys = (self._k, _pickled(step), self._stale_keys), []
+        arguments, self._stale_keys = (self._reading, _pickled(step), self._stale_keys), []
         placed = self._placed
         if (
             self.keeps_caches
@@ -170,13 +188,13 @@ class ClusterSource(SharedPassSource):
         return self._apply_as_tasks(step, *arguments)
 
     def _apply_as_tasks(
-        self, step: Step[Result], k: int, pickled: bytes, stale: list[str]
+        self, step: Step[Result], reading: Reading, pickled: bytes, stale: list[str]
     ) -> Result:
         level = visits = self._client.map(
             _visit,
             self._placed,
             key=[f"covey-visit-{uuid.uuid4().hex}" for _ in self._placed],
-            k=k,
+            reading=reading,
             pickled_step=pickled,
             stale_keys=stale,
         )
@@ -196,7 +214,7 @@ class ClusterSource(SharedPassSource):
             raise
 
     def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Any:
-        return lazy_map(self._parts, self._lengths, self._k, function, dtype, width)
+        return lazy_map(self._parts, self._lengths, self._reading, function, dtype, width)
 
     def forget(self, key: str) -> None:
         self._stale_keys.append(key)

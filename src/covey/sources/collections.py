@@ -13,7 +13,7 @@ from distributed import get_client
 from covey.kernels.tiles import Array
 from covey.sources.base import UNWEIGHTED, LazyRows, Naming, Source
 from covey.sources.budget import Budget
-from covey.sources.cluster import ClusterSource, delay, lazy_map
+from covey.sources.cluster import ClusterSource, Reading, delay, lazy_map
 from covey.sources.memory import working_dtype
 from covey.sources.parts import Part
 from covey.sources.stream import StreamSource
@@ -67,7 +67,7 @@ class _LocalChunks(StreamSource):
         return lazy_map(
             [dask.delayed(part, traverse=False) for part in self._parts],
             lengths,
-            self._k,
+            Reading(self._k, self.checks_values),
             function,
             dtype,
             width,

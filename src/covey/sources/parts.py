@@ -78,6 +78,9 @@ class _Together(Step[list[Any]]):
 class SharedPassSource(Source):
     """A source whose passes are dear, so that all drivers share each one."""
 
+    # Set to False, before the first pass, by an algorithm that looks at NaN and infinity itself.
+    checks_values = True
+
     @abstractmethod
     def apply(self, step: Step[Result]) -> Result: ...
 

@@ -55,10 +55,10 @@ class StreamSource(SharedPassSource):
         self._checked = False
 
     def apply(self, step: Step[Result]) -> Result:
-        stopping = threading.Event()
+        stopping, checking = threading.Event(), self.checks_values and not self._checked
 
         def blocks(part: Part) -> Iterator[Block]:
-            for block in part.blocks(self._k) if self._checked else checked(part.blocks(self._k)):
+            for block in checked(part.blocks(self._k)) if checking else part.blocks(self._k):
                 if stopping.is_set():
                     raise Abandoned
                 yield block

@@ -1,0 +1,155 @@
+"""A Gaussian mixture from start to finish: try starts on a sample, then finish on all rows."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from covey.algorithms.mixture import seeding
+from covey.algorithms.mixture.em import (
+    Floor,
+    MixtureFit,
+    MixtureIteration,
+    expectation_maximisation,
+)
+from covey.algorithms.mixture.model import Mixture, is_diagonal
+from covey.algorithms.mixture.survey import Survey, survey
+from covey.algorithms.progress import SILENT, Progress
+from covey.sources.base import Driver, Source
+
+STARTS = 4
+_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COMPONENT = 8192, 256
+_POLISH = 0.1  # of `tol`: how far the best start is taken on the sample
+
+Listener = Callable[[MixtureIteration], None]
+
+
+@dataclass(frozen=True)
+class MixtureSettings:
+    k: int
+    covariance_type: str = "full"
+    seeding: str = "kmeans"  # a key of `SEEDINGS_BY_NAME`
+    starts: int = STARTS
+    # Any of a start's "weights", "means" and "covariances", to use in place of those drawn.
+    given: dict[str, Any] = field(default_factory=dict)
+    previous: float = -math.inf  # the log-likelihood of the run that a given start continues
+    reg_covar: float | None = None
+    floor: Floor | None = None  # in place of the one that follows from `reg_covar`
+    max_iter: int = 100
+    tol: float = 1e-3
+    seed: int = 0
+    measure: bool = True  # whether to spend a pass on the result's own log-likelihood
+
+
+def fit_mixture(
+    source: Source,
+    settings: MixtureSettings,
+    progress: Progress = SILENT,
+    on_iteration: Listener | None = None,
+    seen: Survey | None = None,
+) -> MixtureFit:
+    """`on_iteration` hears of the winning run's mixtures on all rows, in order.
+
+    `seen` is the source's survey, if the caller has it already.
+    """
+    k, kind, given = settings.k, settings.covariance_type, settings.given
+    if k > source.n_rows:
+        raise ValueError(
+            "There are more components than rows: "
+            f"n_samples={source.n_rows} should be >= n_components={k}."
+        )
+    progress.stage("Sampling")
+    seen = seen or survey(source)
+    floor = settings.floor or seen.floor(kind, settings.reg_covar)
+    if len(given) == 3:
+        start = Mixture(**given, covariance_type=kind)
+    elif "means" in given:
+        centres = seeding.Centres(given["means"])
+        nearest = source.run(seeding.mixture_around(source, centres, seen, kind, floor))
+        start = replace(nearest, **given)
+    else:
+        size = _sample_size(source, settings)
+        whole = source.n_rows <= size
+        best = _search(
+            source, size, seen, floor, settings, progress, on_iteration if whole else None
+        )
+        if whole:
+            return replace(best, total_weight=source.total_weight)
+        start = best.mixture
+    progress.stage("Fitting all rows")
+    return source.run(
+        expectation_maximisation(
+            source,
+            start,
+            floor,
+            settings.max_iter,
+            settings.tol,
+            previous=settings.previous,
+            measure=settings.measure,
+            on_iteration=on_iteration,
+        )
+    )
+
+
+def _sample_size(source: Source, settings: MixtureSettings) -> int:
+    """Enough rows to estimate every covariance. All of them, if that is little more."""
+    columns = source.n_columns
+    each = 4 * columns if is_diagonal(settings.covariance_type) else 32 * columns
+    wanted = max(_SAMPLE_ROWS, settings.k * max(_SAMPLE_ROWS_PER_COMPONENT, each))
+    affordable = max(4 * settings.k, source.spare_bytes // (32 * columns))
+    return min(source.n_rows if source.n_rows < 1.5 * wanted else wanted, affordable)
+
+
+def _search(
+    source: Source,
+    size: int,
+    seen: Survey,
+    floor: Floor,
+    settings: MixtureSettings,
+    progress: Progress,
+    listener: Listener | None,
+) -> MixtureFit:
+    """Run EM from every start on a sample, and take the best run somewhat further."""
+    k, kind, generator = settings.k, settings.covariance_type, np.random.default_rng(settings.seed)
+    sample = seeding.sample_rows(source, seen, size, k, kind, generator)
+    progress.stage("Seeding")
+    rows, count = sample.rows, settings.starts if k > 1 else 1
+    histories: list[list[MixtureIteration]] = [[] for _ in range(count)]
+
+    def attempt(centres: seeding.Centres, history: list[MixtureIteration]) -> Driver[MixtureFit]:
+        if settings.seeding == "random":
+            start = seeding.overlapping_at(centres, seen, kind)
+        else:
+            start = yield from seeding.mixture_around(rows, centres, seen, kind, floor)
+        return (
+            yield from expectation_maximisation(
+                rows,
+                replace(start, **settings.given) if settings.given else start,
+                floor,
+                settings.max_iter,
+                settings.tol,
+                measure=not settings.max_iter,
+                on_iteration=history.append if listener else None,
+            )
+        )
+
+    drawn = seeding.draw_centres(sample, seen, k, settings.seeding, count, generator)
+    fits = rows.run_together(list(map(attempt, drawn, histories)))
+    best, history = max(zip(fits, histories, strict=True), key=lambda pair: pair[0].log_likelihood)
+    if listener:
+        for iteration in history[: best.iterations]:
+            listener(iteration)
+    further = rows.run(
+        expectation_maximisation(
+            rows,
+            best.mixture,
+            floor,
+            settings.max_iter - best.iterations,
+            settings.tol * _POLISH,
+            previous=best.log_likelihood,
+            on_iteration=listener,
+        )
+    )
+    return replace(further, climb=best.climb + further.climb, converged=best.converged)

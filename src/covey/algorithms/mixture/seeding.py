@@ -1,0 +1,112 @@
+"""Starting mixtures: centres from a sample, each given the spread of the rows nearest to it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from covey.algorithms.efforts import EFFORTS
+from covey.algorithms.kmeans import Settings, fit_kmeans
+from covey.algorithms.lloyd import Stopping, lloyd
+from covey.algorithms.mixture.em import Floor, expectation_maximisation
+from covey.algorithms.mixture.model import Mixture, comparisons, is_diagonal, unstacked
+from covey.algorithms.mixture.survey import Survey, glance
+from covey.algorithms.sampling import distinct_rows, draw_sample
+from covey.algorithms.seeding import SEEDINGS
+from covey.kernels.tiles import Array
+from covey.sources.base import Driver, Source, read_only
+from covey.sources.memory import MemorySource
+
+# Each way to start, with the k-means seeding that draws its centres.
+SEEDINGS_BY_NAME = {
+    "kmeans": "k-means++",
+    "k-means++": "k-means++",
+    "random_from_data": "random",
+    "random": "random-partition",
+}
+_EFFORT = EFFORTS["fast"]
+_SETTLING = Stopping(max_iter=50, least_gain=1e-3)
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: MemorySource  # for EM, with any missing values
+    pools: tuple[MemorySource, ...]  # for k-means, without them
+
+
+@dataclass(frozen=True)
+class Centres:
+    points: Array  # (k, d)
+    standardised: bool = False  # whether "nearest" is in standard deviations of each column
+
+
+def sample_rows(
+    source: Source, seen: Survey, size: int, k: int, kind: str, generator: np.random.Generator
+) -> Sample:
+    if seen.complete:
+        rows = draw_sample(source, size, comparisons(kind, k), generator, favour_far=True)
+        return Sample(rows, (MemorySource(rows.rows, rows.weights, k),))
+    drawn = glance(source, size, int(generator.integers(2**62)))
+    values, weights = np.concatenate(drawn.rows), read_only(np.concatenate(drawn.weights))
+    # Filled rows can form false clusters, and complete rows can miss true ones: try both.
+    missing = np.isnan(values)
+    filled = read_only(np.where(missing, seen.means.astype(values.dtype), values))
+    pools = [distinct_rows(source, filled, weights, k)]
+    if (whole := ~missing.any(axis=1)).sum() >= 4 * k:
+        pools += [distinct_rows(source, read_only(values[whole]), read_only(weights[whole]), k)]
+    return Sample(MemorySource(values, weights, comparisons(kind, k)), tuple(pools))
+
+
+def draw_centres(
+    sample: Sample, seen: Survey, k: int, seeding: str, count: int, generator: np.random.Generator
+) -> list[Centres]:
+    """For "kmeans", the best optimum that k-means finds, then plain runs for their variety.
+
+    Every other plain run is on standardised columns, since a mixture does not mind their units.
+    """
+    found = []
+    for number in range(count):
+        pool = sample.pools[(number + number // 2) % len(sample.pools)]
+        if seeding != "kmeans":
+            found.append(Centres(SEEDINGS[SEEDINGS_BY_NAME[seeding]](pool, k)(generator)))
+        elif number == 0 and pool.n_rows >= k:
+            seed = int(generator.integers(2**31))
+            settings = Settings(k, effort=_EFFORT, seed=seed, with_labels=False)
+            found.append(Centres(fit_kmeans(pool, settings).partition.centres))
+        elif number % 2:
+            pool = MemorySource((pool.rows - seen.means) / seen.deviations, pool.weights, k)
+            centres = _plain_kmeans(pool, k, generator) * seen.deviations + seen.means
+            found.append(Centres(centres, standardised=True))
+        else:
+            found.append(Centres(_plain_kmeans(pool, k, generator)))
+    return found
+
+
+def _plain_kmeans(pool: MemorySource, k: int, generator: np.random.Generator) -> Array:
+    return pool.run(lloyd(pool, SEEDINGS["k-means++"](pool, k)(generator), _SETTLING)).centres
+
+
+def _uncorrelated(means: Array, variances: Array, kind: str) -> Mixture:
+    k = len(means)
+    if kind == "spherical":
+        variances = variances.mean(keepdims=True)
+    spread = variances[None] if is_diagonal(kind) else np.diag(variances)
+    return Mixture(np.full(k, 1 / k), means, unstacked(np.stack([spread] * k), kind), kind)
+
+
+def overlapping_at(centres: Centres, seen: Survey, kind: str) -> Mixture:
+    """Components as wide as all the rows."""
+    return _uncorrelated(centres.points, seen.deviations**2, kind)
+
+
+def mixture_around(
+    source: Source, centres: Centres, seen: Survey, kind: str, floor: Floor
+) -> Driver[Mixture]:
+    """The weights, means and spreads of the rows that are nearest to each centre."""
+    unit = seen.deviations if centres.standardised else np.full_like(seen.scales, seen.scales.max())
+    narrow = _uncorrelated(centres.points, (1e-6 * unit) ** 2, kind)  # No row is left in doubt.
+    fit = yield from expectation_maximisation(source, narrow, floor, 1, measure=False)
+    if seen.complete:
+        return fit.mixture
+    # That pass took every missing value to be at the centre, so the spreads are too small.
+    doubt = _uncorrelated(centres.points, seen.missing * seen.scales**2, kind)
+    return replace(fit.mixture, covariances=fit.mixture.covariances + doubt.covariances)

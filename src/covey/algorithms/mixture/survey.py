@@ -1,0 +1,130 @@
+"""A first look at the rows: bad values, missing values, and the scale of each column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey.algorithms.mixture.em import Floor
+from covey.algorithms.mixture.expectation import require_usable_or_missing
+from covey.kernels.sampling import draw_rows
+from covey.kernels.tiles import Array
+from covey.sources.bad_values import require_usable
+from covey.sources.base import Block, Source, Step
+
+FLOOR_SHARE = 1e-6  # of a column's squared scale
+_SAMPLE_ROWS = 2048
+_SMALLEST_SCALE = 1e-140
+_NO_DISTANCES = np.empty(0, np.float32)
+
+
+@dataclass
+class Glimpse:
+    """A uniform sample that keeps its missing values, and what all the rows had to tell."""
+
+    rows: list[Array]
+    weights: list[Array]
+    observed: Array  # (d,) some value of each column, or NaN if it has none
+    complete: bool
+    names: list[str] | None
+
+
+@dataclass
+class _Glance(Step[Glimpse]):
+    seed: int
+    rate: float
+    least_chance: float
+
+    def visit(self, block: Block) -> Glimpse:
+        complete, counted = not np.isnan(block.rows.max()), block.rows[:1]
+        if complete:
+            require_usable(block)
+        else:
+            require_usable_or_missing(block)
+        if len(block.weights):
+            counted = block.rows[block.weights.argmax()][None][: int(block.weights.any())]
+        if not complete:
+            counted = block.rows[block.weights > 0] if len(block.weights) else block.rows
+        chosen, weights = np.empty(len(block.rows), np.uint32), np.empty(len(block.rows))
+        count = draw_rows(
+            block.weights,
+            _NO_DISTANCES,
+            self.rate,
+            self.least_chance,
+            self.seed,
+            block.start,
+            chosen,
+            weights,
+        )
+        return Glimpse(
+            [block.rows.take(chosen[:count], axis=0)],
+            [weights[:count].copy()],
+            np.fmax.reduce(counted, axis=0, initial=np.nan),
+            complete,
+            None if block.naming.columns is None else list(block.naming.columns),
+        )
+
+    def merge(self, earlier: Glimpse, later: Glimpse) -> Glimpse:
+        earlier.rows += later.rows
+        earlier.weights += later.weights
+        earlier.observed = np.fmax(earlier.observed, later.observed)
+        earlier.complete &= later.complete
+        return earlier
+
+
+def glance(source: Source, size: int, seed: int) -> Glimpse:
+    """About `size` rows; all that have weight, if there are no more."""
+    least_chance = 1.0 if source.n_rows <= size else size / source.n_rows / 4
+    return source.apply(_Glance(seed, size / source.total_weight, least_chance))
+
+
+@dataclass(frozen=True)
+class Survey:
+    complete: bool  # whether no value is missing
+    missing: Array  # (d,) the share of each column that is
+    means: Array  # (d,)
+    deviations: Array  # (d,) standard deviations; for a constant column, its scale
+    scales: Array  # (d,) like `deviations`, but not inflated by far-apart groups
+
+    def floor(self, covariance_type: str, reg_covar: float | None = None) -> Floor:
+        """By default a share of each column's scale; else `reg_covar` is added to variances."""
+        variances = FLOOR_SHARE * self.scales**2
+        if covariance_type == "spherical":
+            variances = np.full_like(variances, variances.min())
+        if reg_covar is None:
+            return Floor(variances)
+        return Floor(variances * (0 if reg_covar else FLOOR_SHARE), reg_covar)
+
+
+def _spacing_scales(rows: Array) -> Array:
+    """From the usual gap between a column's distinct values: 0.8 deviations if it is normal."""
+    gaps = np.diff(np.sort(rows.T, axis=1), axis=1, append=np.nan)
+    gaps[gaps == 0] = np.nan
+    gaps.sort(axis=1)
+    counts = np.count_nonzero(gaps > 0, axis=1)
+    return gaps[np.arange(len(gaps)), counts // 2] * (counts + 1) / 3
+
+
+def survey(source: Source) -> Survey:
+    """One pass. No seed enters, so every fit of the same rows has the same floor."""
+    seen = glance(source, _SAMPLE_ROWS, 0)
+    if (unseen := np.isnan(seen.observed)).any():
+        column = int(unseen.argmax())
+        name = column if seen.names is None else repr(str(seen.names[column]))
+        raise ValueError(f"Column {name} has no observed value: it is all NaN. Leave it out.")
+    rows, weights = np.concatenate(seen.rows, dtype=np.float64), np.concatenate(seen.weights)
+    present = ~np.isnan(rows)
+    shares = present * (weights / weights.max())[:, None]
+    missing = 1 - shares.sum(axis=0) / (weights / weights.max()).sum()
+    shares /= np.maximum(shares.sum(axis=0), 1e-300)
+    origin = np.where(present.any(axis=0), np.fmax.reduce(rows, axis=0), seen.observed)
+    offsets = np.where(present, rows - origin, 0)
+    shift = (shares * offsets).sum(axis=0)
+    deviations = np.sqrt((shares * (offsets - shift) ** 2).sum(axis=0))
+    spacings = _spacing_scales(rows)
+    varied, scales = spacings > 0, np.fmin(deviations, spacings)
+    if (scales[varied] < _SMALLEST_SCALE).any():
+        raise ValueError(
+            "Input is too small: the squares of its differences underflow float64. Rescale it."
+        )
+    scales[~varied] = deviations[~varied] = scales[varied].min() if varied.any() else 1.0
+    return Survey(seen.complete, missing.clip(0), origin + shift, deviations, scales)

@@ -1,0 +1,349 @@
+"""The Gaussian mixture estimator."""
+
+import itertools
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from covey.algorithms.mixture import expectation
+from covey.algorithms.mixture.fit import STARTS, Listener, MixtureSettings, fit_mixture
+from covey.algorithms.mixture.model import (
+    COVARIANCE_TYPES,
+    Density,
+    Mixture,
+    comparisons,
+    covariance_shape,
+    is_diagonal,
+    stacked,
+    unstacked,
+)
+from covey.algorithms.mixture.seeding import SEEDINGS_BY_NAME
+from covey.estimators.inputs import as_source
+from covey.estimators.parameters import one_of, progress_for, real_number, seed_from, whole_number
+from covey.kernels.tiles import Array
+from covey.sources.base import LazyRows, Source
+from covey.sources.blas import one_blas_thread
+from covey.sources.memory import MemorySource
+from covey.sources.parts import SharedPassSource
+
+
+class GaussianMixture(DensityMixin, BaseEstimator):
+    """A mixture of normal distributions, as a replacement for scikit-learn's.
+
+    Rows may have weights and missing values (NaN), and may come from `covey.scan` or Dask.
+
+    Parameters
+    ----------
+    n_components : int, default=1
+    covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
+        A matrix for each component; one matrix for all; a variance for each component and
+        column; or one variance for each component.
+    tol : float, default=1e-3
+        A run has converged when the rows' mean log density changes by less than this.
+    reg_covar : float or "auto", default="auto"
+        A number is added to every variance. "auto" adds nothing, and keeps each covariance above
+        a floor that follows the scale of each column.
+    max_iter : int, default=100
+        The most iterations in any one run. With 0 the result is the start.
+    n_init : int, default=1
+        Rounds of starts, of which the likeliest result is kept. A round of "kmeans" has four.
+    init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
+        Start from the groups that k-means finds; from the rows nearest to k-means++ seeds; from
+        components that all cover all the rows; or from the rows nearest to random rows.
+    weights_init : array of shape (n_components,), optional
+    means_init : array of shape (n_components, n_features), optional
+        Weights and precisions that are not given come from the rows nearest to each of these.
+    precisions_init : array shaped like `precisions_`, optional
+    random_state : int, RandomState, Generator or None, default=None
+        An int gives the same bits on every run, with any number of threads.
+    warm_start : bool, default=False
+        Have each `fit` after the first go on from the current mixture.
+    verbose : int, default=0
+        Print each stage, and the log-likelihood of the run that is kept.
+    verbose_interval : int, default=10
+        Iterations between printed lines.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_components,)
+    means_ : ndarray of shape (n_components, n_features)
+    covariances_, precisions_, precisions_cholesky_ : ndarray
+        Of shape (n_components, n_features, n_features) if "full", (n_features, n_features) if
+        "tied", (n_components, n_features) if "diag" and (n_components,) if "spherical". The
+        precisions are the covariances' inverses, and equal ``U @ U.T`` for each upper-triangular
+        U in `precisions_cholesky_`. All are float64, whatever X is.
+    converged_ : bool
+    n_iter_ : int
+        Iterations on all rows in the run that was kept.
+    lower_bounds_ : list of float
+        The rows' mean log density before each of those iterations.
+    lower_bound_ : float
+        The last of them. `score` gives that of the final mixture.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X has column names.
+
+    Examples
+    --------
+    >>> from covey import GaussianMixture
+    >>> X = [[0, 0], [1, 2], [2, 1], [20, 0], [21, 2], [22, 1]]
+    >>> model = GaussianMixture(2, random_state=0).fit(X)
+    >>> sorted(model.means_.round(6).tolist())
+    [[1.0, 1.0], [21.0, 1.0]]
+    >>> model.predict_proba([[float("nan"), 1]]).round(6).tolist()
+    [[0.5, 0.5]]
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float | str = "auto",
+        max_iter: int = 100,
+        n_init: int = 1,
+        init_params: str = "kmeans",
+        weights_init: Any = None,
+        means_init: Any = None,
+        precisions_init: Any = None,
+        random_state: Any = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        verbose_interval: int = 10,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the mixture. A weight counts as that many repeats of its row."""
+        k, kind = whole_number(self, "n_components"), self._kind()
+        seeding = one_of(self, "init_params", SEEDINGS_BY_NAME)
+        automatic = isinstance(self.reg_covar, str)
+        if automatic:
+            one_of(self, "reg_covar", ["auto"], " or a number")
+        warm = bool(self.warm_start) and self.__sklearn_is_fitted__()
+        source = self._rows(X, sample_weight, k, reset=not warm)
+        settings = MixtureSettings(
+            k,
+            kind,
+            seeding,
+            starts=whole_number(self, "n_init") * (STARTS if seeding == "kmeans" else 1),
+            given=self._continued(k) if warm else self._given(k, source.n_columns),
+            previous=self.lower_bound_ if warm else -math.inf,
+            reg_covar=None if automatic else real_number(self, "reg_covar"),
+            max_iter=whole_number(self, "max_iter", least=0),
+            tol=real_number(self, "tol"),
+            seed=seed_from(self.random_state),
+            measure=False,
+        )
+        fit = fit_mixture(source, settings, progress_for(self), self._printer())
+        self._store(fit.mixture)
+        self.converged_, self.n_iter_ = fit.converged, fit.iterations
+        self.lower_bounds_ = list(fit.climb)
+        self.lower_bound_: float = fit.climb[-1] if fit.climb else -math.inf
+        if settings.max_iter and not fit.converged:
+            warnings.warn(
+                "Best performing initialization did not converge in "
+                f"max_iter={settings.max_iter} iterations. Raise max_iter or tol.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        if (found := fit.mixture.n_distinct) < k:
+            warnings.warn(
+                f"Number of distinct components ({found}) found smaller than n_components ({k}). "
+                "Possibly due to duplicate points in X.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit, and return the most probable component for each row."""
+        return self.fit(X, sample_weight=sample_weight).predict(X)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable component for each row of X; the lowest label where several tie."""
+        return expectation.likeliest_labels(*self._against(X))
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability that each row came from each component: (n_samples, n_components)."""
+        return expectation.probabilities(*self._against(X))
+
+    def score_samples(self, X: Any) -> Array:
+        """The log density of each row; of its observed values, if some are missing."""
+        return expectation.log_densities(*self._against(X))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log density of the rows of X."""
+        return self._measure(X, sample_weight)[0]
+
+    def bic(self, X: Any, sample_weight: Any = None) -> float:
+        """The Bayesian information criterion on X. Lower is better."""
+        return self._mixture().bic(*self._measure(X, sample_weight))
+
+    def aic(self, X: Any, sample_weight: Any = None) -> float:
+        """Akaike's information criterion on X. Lower is better."""
+        return self._mixture().aic(*self._measure(X, sample_weight))
+
+    def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
+        """Random rows from the mixture, sorted by component, and the component of each."""
+        mixture = self._mixture()
+        if not isinstance(n_samples, int | np.integer) or n_samples < 1:
+            raise ValueError(f"Invalid value for 'n_samples': {n_samples!r}. Ask for at least 1.")
+        return mixture.draw(n_samples, np.random.default_rng(seed_from(self.random_state)))
+
+    def _kind(self) -> str:
+        return one_of(self, "covariance_type", COVARIANCE_TYPES)
+
+    def _rows(self, X: Any, sample_weight: Any, k: int, *, reset: bool) -> Source:
+        work = comparisons(self._kind(), k)
+        return _with_missing_values(self, X, sample_weight, work, reset)
+
+    def _mixture(self) -> Mixture:
+        self._require_fitted()
+        return Mixture(self.weights_, self.means_, self.covariances_, self._kind())
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+
+    def _against(self, X: Any, sample_weight: Any = None) -> tuple[Source, Density]:
+        """Built from the public attributes each time, since people set those by hand."""
+        self._require_fitted()
+        kind, (k, columns) = self._kind(), np.shape(self.means_)
+        if not hasattr(self, "n_features_in_"):
+            self.n_features_in_ = columns
+        source = self._rows(X, sample_weight, k, reset=False)
+        means = _numbers("means_", self.means_, (k, source.n_columns))
+        weights = _numbers("weights_", self.weights_, (k,))
+        shape = covariance_shape(kind, k, columns)
+        roots = stacked(
+            _numbers("precisions_cholesky_", self.precisions_cholesky_, shape), kind, columns
+        )
+        if is_diagonal(kind):
+            return source, Density.from_whiteners(weights, means, roots, diagonal=True)
+        if np.tril(roots, -1).any():  # Any square root of the precision is as good.
+            covariances = unstacked(np.linalg.inv(roots @ roots.mT), kind)
+            return source, Mixture(weights, means, covariances, kind).density
+        return source, Density.from_whiteners(weights, means, roots.mT, diagonal=False)
+
+    def _measure(self, X: Any, sample_weight: Any) -> tuple[float, float]:
+        source, density = self._against(X, sample_weight)
+        return expectation.mean_log_density(source, density), source.total_weight
+
+    def _continued(self, k: int) -> dict[str, Array]:
+        shape = covariance_shape(self._kind(), k, self.n_features_in_)
+        if np.shape(self.covariances_) != shape or len(self.means_) != k:
+            raise ValueError("With warm_start, n_components and covariance_type cannot change.")
+        return {"weights": self.weights_, "means": self.means_, "covariances": self.covariances_}
+
+    def _given(self, k: int, columns: int) -> dict[str, Array]:
+        given = {}
+        if self.weights_init is not None:
+            weights = _numbers("weights_init", self.weights_init, (k,))
+            if weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:
+                raise ValueError(f"weights_init must be at least 0 and sum to 1. Got {weights}.")
+            given["weights"] = weights
+        if self.means_init is not None:
+            given["means"] = _numbers("means_init", self.means_init, (k, columns))
+        if self.precisions_init is not None:
+            shape = covariance_shape(self._kind(), k, columns)
+            precisions = _numbers("precisions_init", self.precisions_init, shape)
+            given["covariances"] = _inverses(precisions, self._kind())
+        return given
+
+    def _printer(self) -> Listener | None:
+        interval, numbers = whole_number(self, "verbose_interval"), itertools.count()
+
+        def report(iteration: Any) -> None:
+            if (number := next(numbers)) % interval == 0:
+                print(f"Iteration {number}, log-likelihood {iteration.log_likelihood}.", flush=True)
+
+        return report if self.verbose else None
+
+    def _store(self, mixture: Mixture) -> None:
+        density, kind = mixture.density, mixture.covariance_type
+        whiteners = density.unpadded(density.whiteners)
+        self.weights_: Array = mixture.weights
+        self.means_: Array = mixture.means
+        self.covariances_: Array = mixture.covariances
+        self.precisions_ = unstacked(density.unpadded(density.precisions), kind)
+        self.precisions_cholesky_ = unstacked(whiteners if density.diagonal else whiteners.mT, kind)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "means_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+@dataclass
+class _Unloaded(LazyRows):
+    """A scan that does not yet read its files, which it would do looking for NaN."""
+
+    scan: Any
+
+    def __post_init__(self) -> None:
+        self.shape, self.feature_names = self.scan.shape, self.scan.feature_names
+
+    def source(self, k: int, weights: Array | None) -> Source:
+        source = self.scan.source(k, weights, load=False)
+        source.checks_values = False
+        if self.scan.streams:
+            return source
+        return MemorySource(source.load(), weights, k, self.scan.columns)
+
+
+def _with_missing_values(estimator: Any, X: Any, sample_weight: Any, k: int, reset: bool) -> Source:
+    rows = _Unloaded(X) if isinstance(X, LazyRows) and hasattr(X, "streams") else X
+    source = as_source(estimator, rows, sample_weight, k, reset=reset)
+    if isinstance(source, SharedPassSource):
+        source.checks_values = False
+    return source
+
+
+def _numbers(name: str, values: Any, shape: tuple[int, ...]) -> Array:
+    array = np.asarray(values, np.float64)
+    if array.shape != shape:
+        raise ValueError(f"{name} should have the shape {shape}, but has {array.shape}.")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} contains NaN or infinity.")
+    return array
+
+
+def _inverses(precisions: Array, kind: str) -> Array:
+    if is_diagonal(kind):
+        if precisions.min() <= 0:
+            raise ValueError("precisions_init should be positive.")
+        return 1 / precisions
+    refusal = ValueError("precisions_init should be symmetric and positive-definite.")
+    with one_blas_thread():
+        try:
+            root = np.linalg.inv(np.linalg.cholesky(precisions))
+        except np.linalg.LinAlgError:
+            raise refusal from None
+        unit = np.sqrt(precisions.diagonal(axis1=-1, axis2=-2))
+        if (abs(precisions - precisions.mT) > 1e-4 * unit[..., None] * unit[..., None, :]).any():
+            raise refusal
+        return root.mT @ root

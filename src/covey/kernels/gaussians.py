@@ -1,0 +1,245 @@
+"""Rows against the components of a Gaussian mixture, in float64: both halves of an EM pass.
+
+A component's whitener W is the inverse of its covariance's Cholesky factor, so W (x - mean) is
+standard normal. `whiteners` is (k, d padded, d padded), or (k, 1, d padded) holding only the
+diagonals; if all components share one, there is only one. `constants` (k,) is each component's log
+weight plus its log density at its own mean.
+
+`moments` (k, 2 + the whiteners' rows, d padded) holds weighted sums over each component's rows:
+of their offsets from its anchor, then of those offsets' products (the lower triangle, or only the
+squares), and at [-1, 0] the weight itself.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.kernels.compiler import inlined, kernel, routine
+from covey.kernels.simd import (
+    DOUBLES,
+    WIDE,
+    doubles,
+    fma,
+    if_less,
+    load,
+    load_doubles,
+    load_wide,
+    low_bits_as_exponent,
+    lowest_bit,
+    maximum,
+    not_above,
+    store,
+    wide,
+)
+from covey.kernels.tally import weight_of
+from covey.kernels.tiles import Array, aligned, padded
+
+# A row adds nothing to a component this much less probable than its likeliest.
+NEGLIGIBLE = 1e-12
+_CHUNK = 256  # rows whose responsibilities are held at once
+_ALL_LANES = 2**WIDE - 1
+_UNDERFLOW = -700.0
+_ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a whole number, plus the bias, in the low bits.
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
+
+
+class Scratch(NamedTuple):
+    tile: Array  # (d, WIDE) rows, transposed
+    odds: Array  # (tiles, k, WIDE) each component's probability over the likeliest one's
+    tops: Array  # (chunk,) the log of the likeliest one's weighted density
+    sums: Array  # (chunk,) of the odds; later, what turns odds into weight
+    members: Array  # (chunk,) the rows that count in one component
+    shares: Array  # (chunk,) their weights in it
+    panels: Array  # (d / DOUBLES, chunk + 1, DOUBLES) their offsets from its anchor
+
+
+def _aligned(*shape: int) -> Array:
+    size = math.prod(shape)
+    return aligned(2 * max(size, 2048)).view(np.float64)[:size].reshape(shape)
+
+
+def new_scratch(k: int, columns: int) -> Scratch:
+    return Scratch(
+        _aligned(columns, WIDE),
+        _aligned(_CHUNK // WIDE, k, WIDE),
+        np.empty(_CHUNK),
+        np.empty(_CHUNK),
+        np.empty(_CHUNK, np.uint64),
+        np.empty(_CHUNK),
+        _aligned(padded(columns, DOUBLES) // DOUBLES, _CHUNK + 1, DOUBLES),
+    )
+
+
+@inlined
+def _exp(power: Any) -> Any:
+    """For powers up to 0, to 14 digits. It is 0 where it would underflow, and for NaN."""
+    bounded = maximum(power, _UNDERFLOW)
+    rounded = fma(bounded, 1 / math.log(2), _ROUNDER)
+    rest = fma(rounded - _ROUNDER, -math.log(2), bounded)
+    series = wide(0.0)
+    for coefficient in _TAYLOR:
+        series = fma(series, rest, coefficient)
+    return if_less(wide(_UNDERFLOW), power, series * low_bits_as_exponent(rounded), 0.0)
+
+
+@inlined
+def _whitened_squares(tile: Array, means: Array, component: int, whiteners: Array) -> Any:
+    """The squared Mahalanobis distance of each lane. Subtracting first keeps offsets harmless."""
+    columns, own = means.shape[1], np.uint64(component if len(whiteners) > 1 else 0)
+    squares = wide(0.0)
+    if whiteners.shape[1] == 1:
+        for j in range(columns):
+            white = (load_wide(tile, (j, 0)) - means[component, j]) * whiteners[own, 0, j]
+            squares = fma(white, white, squares)
+        return squares
+    for i in range(0, columns, 4):
+        a = b = c = d = wide(0.0)
+        at = np.uint32(i)
+        for j in range(i + 4 if i + 4 < columns else columns):
+            gap = load_wide(tile, (j, 0)) - means[component, j]
+            a = fma(gap, whiteners[own, at, j], a)
+            b = fma(gap, whiteners[own, at + 1, j], b)
+            c = fma(gap, whiteners[own, at + 2, j], c)
+            d = fma(gap, whiteners[own, at + 3, j], d)
+        squares = fma(a, a, fma(b, b, fma(c, c, fma(d, d, squares))))
+    return squares
+
+
+@routine
+def _weigh_tile(
+    constants: Array, means: Array, whiteners: Array, scratch: Scratch, number: int
+) -> None:
+    """Fill tile `number` of the odds, tops and sums. A row that is not finite gets odds of 0."""
+    odds, top, sums = scratch.odds, wide(-np.inf), wide(0.0)
+    for component in range(len(means)):
+        squares = _whitened_squares(scratch.tile, means, component, whiteners)
+        score = fma(squares, -0.5, constants[component])
+        store(odds, (number, component, 0), score)
+        top = maximum(score, top)
+    for component in range(len(means)):
+        ratio = _exp(load_wide(odds, (number, component, 0)) - top)
+        store(odds, (number, component, 0), ratio)
+        sums = sums + ratio
+    store(scratch.tops, number * WIDE, top)
+    store(scratch.sums, number * WIDE, sums)
+
+
+@routine
+def _list_members(scratch: Scratch, component: int, first: int, size: int) -> int:
+    count = np.uint64(0)
+    for start in range(0, size, WIDE):
+        number = np.uint64(start // WIDE)
+        bits = ~not_above(load_wide(scratch.odds, (number, component, 0)), NEGLIGIBLE)
+        bits &= _ALL_LANES if start + WIDE <= size else (1 << (size - start)) - 1
+        while bits:
+            lane = np.uint64(lowest_bit(bits))
+            row = np.uint64(start) + lane
+            scratch.members[count] = np.uint64(first) + row
+            scratch.shares[count] = scratch.odds[number, component, lane] * scratch.sums[row]
+            count += np.uint64(1)
+            bits &= bits - 1
+    return np.int64(count)
+
+
+@inlined
+def _add(moments: Array, at: tuple[int, int, int], vector: Any) -> None:
+    store(moments, at, load(moments, at) + vector)
+
+
+@routine
+def _add_products(scratch: Scratch, count: int, moments: Array, component: int) -> None:
+    """Eight rows by eight columns of the members' products at a time, held in registers."""
+    panels = scratch.panels
+    for down in range(len(panels)):
+        for across in range(down + 1):
+            a = b = c = d = e = f = g = h = doubles(0.0)
+            for member in range(count):
+                weighted = load(panels, (across, member, 0)) * scratch.shares[member]
+                a = fma(weighted, panels[down, member, 0], a)
+                b = fma(weighted, panels[down, member, 1], b)
+                c = fma(weighted, panels[down, member, 2], c)
+                d = fma(weighted, panels[down, member, 3], d)
+                e = fma(weighted, panels[down, member, 4], e)
+                f = fma(weighted, panels[down, member, 5], f)
+                g = fma(weighted, panels[down, member, 6], g)
+                h = fma(weighted, panels[down, member, 7], h)
+            row, column = 1 + down * DOUBLES, across * DOUBLES
+            _add(moments, (component, row, column), a)
+            _add(moments, (component, row + 1, column), b)
+            _add(moments, (component, row + 2, column), c)
+            _add(moments, (component, row + 3, column), d)
+            _add(moments, (component, row + 4, column), e)
+            _add(moments, (component, row + 5, column), f)
+            _add(moments, (component, row + 6, column), g)
+            _add(moments, (component, row + 7, column), h)
+
+
+@routine
+def _add_members(
+    rows: Array, anchors: Array, scratch: Scratch, count: int, moments: Array, component: int
+) -> None:
+    columns, diagonal, weight = rows.shape[1], moments.shape[1] == 3, 0.0
+    for column in range(0, columns, DOUBLES):
+        anchor = load_doubles(anchors, (component, column), columns - column)
+        offsets = squares = doubles(0.0)
+        weight = 0.0
+        for member in range(count):
+            share = scratch.shares[member]
+            gap = load_doubles(rows, (scratch.members[member], column), columns - column) - anchor
+            offsets, weight = offsets + gap * share, weight + share
+            if diagonal:
+                squares = fma(gap * share, gap, squares)
+            else:
+                store(scratch.panels, (column // DOUBLES, member, 0), gap)
+        _add(moments, (component, 0, column), offsets)
+        _add(moments, (component, 1, column), squares)
+    moments[component, -1, 0] += weight
+    if not diagonal:
+        _add_products(scratch, count, moments, component)
+
+
+@kernel
+def sweep(
+    rows: Array,
+    weights: Array,
+    per_weight: float,
+    constants: Array,
+    means: Array,
+    whiteners: Array,
+    anchors: Array,
+    scratch: Scratch,
+    moments: Array,
+    log_densities: Array,
+    probabilities: Array,
+) -> tuple[float, int]:
+    """Add to `moments`, with weights times `per_weight`; fill `log_densities` and `probabilities`.
+
+    `moments` and `probabilities` may be empty. Returns the weighted sum of the log densities, and
+    how many rows were skipped because theirs is not finite: these are left at -inf.
+    """
+    likelihood, skipped = 0.0, 0
+    for first in range(0, len(rows), _CHUNK):
+        size = len(rows) - first if len(rows) - first < _CHUNK else _CHUNK
+        for start in range(0, size, WIDE):
+            for lane in range(WIDE):
+                source = np.uint64(first + (start + lane if start + lane < size else start))
+                for column in range(rows.shape[1]):
+                    scratch.tile[column, lane] = rows[source, column]
+            _weigh_tile(constants, means, whiteners, scratch, start // WIDE)
+        for row in range(size):
+            odds, weight = scratch.sums[row], weight_of(weights, first + row) * per_weight
+            log_densities[first + row] = log_density = scratch.tops[row] + math.log(odds)
+            if odds > 0:
+                likelihood += weight * log_density
+            else:
+                skipped += 1
+            scratch.sums[row] = weight / odds
+            for component in range(probabilities.shape[1]):
+                ratio = scratch.odds[row // WIDE, component, row % WIDE]
+                probabilities[first + row, component] = ratio / odds
+        for component in range(len(moments)):
+            count = _list_members(scratch, component, first, size)
+            if count:
+                _add_members(rows, anchors, scratch, count, moments, component)
+    return likelihood, skipped

@@ -1,4 +1,4 @@
-"""Recognising dates and times of day in their usual spellings. None is ever converted."""
+"""Recognising dates and times of day in their usual spellings."""
 
 import polars as pl
 
@@ -6,11 +6,17 @@ from covey.tables.numbers import is_missing
 
 _DAY, _MONTH, _YEAR = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])", r"(1[6-9]|2[01])\d\d"
 _ANY_YEAR = rf"({_YEAR}|'?\d\d)"
-# How the months begin in English, German, French, Spanish, Italian, Portuguese and Dutch.
-_NAME = (
-    r"(j[aä]n|ene|gen|f[eé][bv]|m[aä]r|mrz|mrt|maart|a[pvb]r|ma[yig]|mei|ju[nli]|giu|lug|aug|"
-    r"ao[uû]|ago|se[pt]|o[cktu]t|nov|d[eé][cz]|dic)\p{L}{0,6}\.?"
-)
+# In English, German, French, Spanish, Portuguese, Italian and Dutch; whole, or cut short.
+_MONTHS = """
+january januar janvier enero janeiro gennaio januari february februar février febrero fevereiro
+febbraio februari march märz mrz mars marzo março maart mrt april avril abril aprile may mai mayo
+maio maggio mei june juni juin junio junho giugno july juli juillet julio julho luglio august août
+agosto augustus september septembre septiembre setembro settembre october oktober octobre octubre
+outubro ottobre november novembre noviembre novembro december dezember décembre diciembre dezembro
+dicembre
+"""
+_SPELT = sorted({month[:length] for month in _MONTHS.split() for length in (3, 4, None)})
+_NAME = rf"({'|'.join(_SPELT)})\.?"
 _NTH = rf"{_DAY}(st|nd|rd|th|er|\.)?"
 _GAP = r"(,? +(de |of )?|[-/.])?"
 _CLOCK = r"([01]?\d|2[0-4])(:[0-5]\d(:[0-6]\d([.,]\d+)?)?|\.[0-5]\d\.[0-5]\d|h[0-5]\d)"
@@ -31,6 +37,32 @@ _DATE = "|".join(
 _WRITTEN = rf"(?i)^((\p{{L}}{{2,10}}\.?,? )?({_DATE})((t|,? +(at )?){_TIME}( {_YEAR})?)?|{_TIME})$"
 _PACKED = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(T?\d{6}Z?)?$"
 _SAMPLE = 2000
+_FORMATS = [
+    day + time
+    for day in (
+        *(gap.join(order) for gap in "-/." for order in (["%d", "%m", "%y"], ["%m", "%d", "%y"])),
+        *(gap.join(order) for gap in "-/." for order in (["%d", "%m", "%Y"], ["%m", "%d", "%Y"])),
+        *(
+            "%Y-%m-%d",
+            "%Y/%m/%d",
+            "%Y.%m.%d",
+            "%Y%m%d",
+            "%d %B %Y",
+            "%d-%b-%y",
+            "%d-%b-%Y",
+            "%B %d, %Y",
+        ),
+    )
+    for time in (
+        "",
+        " %H:%M",
+        " %H:%M:%S%.f",
+        "T%H:%M:%S%.f",
+        "T%H:%M:%S%.f%#z",
+        " %I:%M %p",
+        " %I:%M:%S %p",
+    )
+]
 
 
 def holds_dates(cells: pl.Series) -> bool:
@@ -50,3 +82,27 @@ def holds_dates(cells: pl.Series) -> bool:
     return not text.is_empty() and (
         text.str.contains(_PACKED).all() or 10 * text.str.contains(_WRITTEN).sum() >= 9 * len(text)
     )
+
+
+def read_dates(cells: pl.Series, spelling: str | None) -> pl.Series:
+    """Days since 1970 as Float64, null where a cell is no date. Typed dates need no `spelling`."""
+    if not cells.dtype.is_temporal():
+        text = cells.cast(pl.String).str.strip_chars()
+        cells = text.str.to_datetime(spelling, time_unit="ms", strict=False)
+    return cells.dt.epoch("ms") / 86_400_000
+
+
+def date_format(cells: pl.Series) -> str | None:
+    """The spelling that fits every filled cell. None if none does, or 01/02 could be either."""
+    text = cells.cast(pl.String)
+    text = text.filter(~is_missing(text))
+    fitting = [
+        spelling
+        for spelling in _FORMATS
+        if len(text)
+        and read_dates(text[:1], spelling).count()
+        # A year of two digits would otherwise pass for one in the first century.
+        and (read_dates(text, spelling) > -200_000).fill_null(False).all()
+    ]
+    readings = [read_dates(text, spelling) for spelling in fitting]
+    return fitting[0] if fitting and all(map(readings[0].equals, readings)) else None

@@ -3,16 +3,18 @@
 import csv
 import io
 import itertools
-import statistics
-from collections import Counter
+import re
 from dataclasses import dataclass
 
 import charset_normalizer
 
-from covey.tables.numbers import Mark, are_numbers
+from covey.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_comment
+from covey.tables.limits import LONG_ROW, MAX_ROW_BYTES
+from covey.tables.numbers import Mark
 
-HEAD_BYTES = 2**20
-_HEAD_ROWS = 200
+HEAD_BYTES = MAX_ROW_BYTES
+_QUOTED = re.compile(r'(?<![^\s,;|])"[^"]*(""[^"]*)*"')
+_NOT_TEXT = "it is not CSV, JSON Lines, a workbook, Parquet or .npy."
 # A few accented letters among digits cannot tell code pages apart, and a wrong one that has
 # two-byte letters would swallow separators.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -33,106 +35,91 @@ class TextOptions:
 class Dialect:
     encoding: str
     separator: str
-    names: tuple[str, ...]
+    padded_quotes: bool  # whether spaces come between a separator and a quotation mark
+    layout: Layout
     first_line: int  # lines before the first row of data
     notes: tuple[str, ...]
 
 
-def _encoding(head: bytes) -> str:
-    guess = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS).best()
-    if guess is None:
-        raise ValueError("it is not CSV, Parquet or .npy. If it is text, name its --encoding.")
-    return "utf_8_sig" if guess.encoding in ("ascii", "utf_8") else guess.encoding
+def first_lines(head: bytes, options: TextOptions) -> tuple[str, list[str]]:
+    """The encoding, and the whole lines in `head`."""
+    if cut := len(head) == HEAD_BYTES:  # End on a whole character, in any encoding.
+        head = head[: next((at for at in range(HEAD_BYTES - 4, 0, -4) if head[at] < 128), 0)]
+    if not (encoding := options.encoding):
+        guess = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS).best()
+        if guess is None:
+            raise ValueError(f"{_NOT_TEXT} If it is text, name its --encoding.")
+        encoding = "utf_8" if guess.encoding == "ascii" else guess.encoding
+    text = io.StringIO(head.decode(encoding).removeprefix("\ufeff"), newline="")
+    lines = list(itertools.islice(text, 10 * HEAD_ROWS))
+    if any("\0" in line for line in lines):
+        raise ValueError(_NOT_TEXT)
+    if cut and not text.read(1) and not (lines := lines[:-1]):
+        raise ValueError(LONG_ROW)
+    return encoding, lines
 
 
 def _separator(lines: list[str]) -> str:
+    """Sniffed from the middle rows, less quoted text and padding, which only mislead."""
     sniffer = csv.Sniffer()
     sniffer.preferred = ["\t", ";", "|", ",", " "]  # Beside the others, commas are decimal marks.
-    body = [line.rstrip("\r\n") for line in lines if line.strip()]
+    text = "".join(line for line in lines if not is_comment([line]))
+    bare = re.sub(r"[^\t;|, \r\n]+", "x", _QUOTED.sub("x", text))
+    bare = re.sub(r" ?([\t;|,]) ?", r"\1", re.sub(" +", " ", bare))
+    body = [line.strip(" ") for line in bare.splitlines() if "x" in line][:HEAD_ROWS]
+    # Spaces within cells are chance where anything else is on nearly every line.
+    marks = "\t;|" + "".join(
+        mark
+        for mark, rivals in ((",", "\t;"), (" ", "\t;|,"))
+        if not any(10 * sum(rival in line for line in body) > 9 * len(body) for rival in rivals)
+    )
     try:
-        return sniffer.sniff("\n".join(body[len(body) // 3 :][:40])[: 2**16], "\t;|, ").delimiter
+        return sniffer.sniff("\n".join(body[len(body) // 3 :][:40]), marks).delimiter
     except csv.Error:
         return ","  # One column.
 
 
-def _is_header(first: list[str], body: list[list[str]]) -> bool:
-    """Whether a row has text above a column of numbers, or counts up as years or positions do."""
-    width = len(first)
-    kinds = are_numbers([cell for row in (first, *body[:20]) if len(row) == width for cell in row])
-    numeric = [
-        j
-        for j in range(width)
-        if kinds[j + width :: width].count(True) > kinds[j + width :: width].count(False)
-    ]
-    if not numeric or any(kinds[j] is False for j in numeric):
-        return True
-
-    def counts_up(row: list[str]) -> bool:
-        cells = [row[j].strip() for j in numeric if first[j].strip() and j < len(row)]
-        steps = (
-            {int(b) - int(a) for a, b in itertools.pairwise(cells)}
-            if "".join(cells).isdecimal() and all(cells)
-            else set()
-        )
-        return (
-            len(steps) == 1
-            and min(steps) > 0
-            and (1800 < int(cells[0]) < 2200 or (int(cells[0]), min(steps)) == (0, 1))
-        )
-
-    whole = all(row[j].strip().isdecimal() for row in body[:20] for j in numeric if j < len(row))
-    years = counts_up(first) and max(len(first[j].strip()) for j in numeric) == 4
-    return (
-        counts_up(first)
-        and not any(map(counts_up, body))
-        and (years or not whole or len(numeric) > 3)
-    )
-
-
-def _unique(names: list[str]) -> tuple[str, ...]:
-    taken: dict[str, None] = {}
-    for position, given in enumerate(names):
-        base = given.strip() or f"x{position}"
-        candidates = (f"{base}_{n}" if n > 1 else base for n in itertools.count(1))
-        taken[next(name for name in candidates if name not in taken)] = None
-    return tuple(taken)
+def split_line(text: str, separator: str, strict: bool = False) -> Row:
+    rows = csv.reader([text], delimiter=separator, skipinitialspace=True, strict=strict)
+    return next(rows)
 
 
 def find_dialect(head: bytes, options: TextOptions) -> Dialect:
     """`head` is the file's first HEAD_BYTES, or all of it."""
-    if cut := len(head) == HEAD_BYTES:  # End on a whole character, in any encoding.
-        head = head[: next((at for at in range(HEAD_BYTES - 4, 0, -4) if head[at] < 128), 0)]
-    encoding = options.encoding or _encoding(head)
-    lines = io.StringIO(head.decode(encoding), newline="").readlines()
-    lines = (lines[:-1] if cut else lines)[:_HEAD_ROWS]
-    if any("\0" in line for line in lines):
-        raise ValueError("it is not CSV, Parquet or .npy.")
+    if options.separator is not None and (
+        len(options.separator.encode()) != 1 or options.separator in '"\r\n'
+    ):
+        raise ValueError(f"the separator must be one plain character, not {options.separator!r}.")
+    encoding, lines = first_lines(head, options)
     separator = options.separator or _separator(lines)
-
-    reader, rows, line = csv.reader(lines, delimiter=separator), [], 0
-    for cells in reader:
-        if filled := sum(bool(cell.strip()) for cell in cells):
-            rows.append((line, reader.line_num, filled, cells))
-        line = reader.line_num
-    if not rows:
-        raise ValueError("its first line is over 1 MB long." if cut else "it is empty.")
-
-    # Titles and comments have another number of cells than the table, or few that are filled.
-    width = Counter(len(cells) for *_, cells in reversed(rows)).most_common(1)[0][0]
-    usual = statistics.median(filled for _, _, filled, cells in rows if len(cells) == width)
-    top = next(
-        position
-        for position, (_, _, filled, cells) in enumerate(rows)
-        if (len(cells) == width and filled >= min(2, usual)) or any(are_numbers(cells[1:]))
-    )
-    start, end, _, first = rows[top]
-    header = options.header
-    if header is None:
-        header = _is_header(first, [cells for *_, cells in rows[top + 1 :]])
-    notes = [f"Skipped {start} line(s) above the table."] if top else []
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    padded = re.search(rf'{re.escape(separator)} +"', _QUOTED.sub('""', "".join(lines)))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, ends = [], [0]
+    for cells in itertools.islice(reader, HEAD_ROWS):
+        rows.append([cell for cell in cells if cell] if separator == " " else cells)
+        ends.append(reader.line_num)
+    layout = find_layout(rows, options.header)
+    if not options.separator:
+        _require_clear_separator(rows, layout, options)
+    notes = []
     if encoding == "cp1252" and not options.encoding:
         notes.append("Read as Windows-1252. If letters look wrong, name the --encoding.")
-    if not header:
-        notes.append("Found no header row, so the columns are called x0, x1 and so on.")
-    names = _unique(first if header else [""] * width)
-    return Dialect(encoding, separator, names, end if header else start, tuple(notes))
+    return Dialect(
+        encoding, separator, bool(padded), layout, ends[layout.start], (*notes, *layout.notes)
+    )
+
+
+def _require_clear_separator(rows: list[Row], layout: Layout, options: TextOptions) -> None:
+    body = [row for row in rows[layout.start :] if row]
+    split = [row for row in body if re.search(r"[;\t|].*[;\t|]", row[0])]
+    if len(layout.header) == 1 and 2 * len(split) > len(body):
+        raise ValueError("its lines differ too much to tell the columns. Name the --separator.")
+    lone_name = layout.start and len(rows[layout.start - 1]) == 1 and options.header is None
+    if lone_name and layout.header == ("", ""):
+        lines = (",".join(row) for row in body)
+        if all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines):
+            raise ValueError(
+                "it could be one column with decimal commas (give --separator ';') "
+                "or two columns under a title (give --no-header)."
+            )

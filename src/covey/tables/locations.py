@@ -1,8 +1,13 @@
 """Files, local or remote, and how to speak of them without giving away credentials."""
 
+import atexit
 import contextlib
 import os
 import re
+import shutil
+import stat
+import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -57,14 +62,18 @@ class Location:
     path: str = field(repr=False)
     store: Any = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
+    gzipped: bool = False  # whatever its name
 
     @property
     def local(self) -> bool:
         return "file" in self.store.protocol
 
+    def naming_failures(self) -> contextlib.AbstractContextManager[None]:
+        return _naming_failures(self.name, self.secrets)
+
     def version(self) -> str:
         """Changes when the file does, as far as its store tells."""
-        with _naming_failures(self.name, self.secrets):
+        with self.naming_failures():
             about = self.store.info(self.path)
         return repr(
             [self.name, *map(about.get, ("size", "mtime", "ETag", "LastModified", "updated"))]
@@ -76,9 +85,9 @@ class Location:
         options: dict[str, Any] = {"cache_type": "none"} if seekable else {}
         if not seekable and "https" in self.store.protocol:
             options["block_size"] = 0  # One request, since not every server offers ranges.
-        compression = fsspec.utils.infer_compression(self.name)
+        compression = "gzip" if self.gzipped else fsspec.utils.infer_compression(self.name)
         with (
-            _naming_failures(self.name, self.secrets),
+            self.naming_failures(),
             self.store.open(self.path, "rb", compression=compression, **options) as file,
         ):
             yield file
@@ -92,7 +101,22 @@ def locate(paths: Paths, storage_options: Mapping[str, Any] | None = None) -> li
     return [found for path in given for found in _expand(os.fspath(path), storage_options or {})]
 
 
+def _spooled(name: str, stream: IO[bytes]) -> Location:
+    """A pipe can be read only once, so it is copied to a private file for the process's life."""
+    with _naming_failures(name, ()), tempfile.NamedTemporaryFile(delete=False) as copy:
+        atexit.register(os.unlink, copy.name)
+        shutil.copyfileobj(stream, copy)
+    return Location(name, copy.name, fsspec.filesystem("file"), ())
+
+
 def _expand(url: str, options: Mapping[str, Any]) -> list[Location]:
+    if url == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise ValueError("'-' stands for standard input, but nothing is piped in.")
+        return [_spooled("standard input", sys.stdin.buffer)]
+    if os.path.exists(url) and stat.S_ISFIFO(os.stat(url).st_mode):
+        with open(url, "rb") as pipe:
+            return [_spooled(url, pipe)]
     name, secrets = without_credentials(url), _secrets(url, options)
     with _naming_failures(name, secrets):
         store, path = fsspec.core.url_to_fs(url, **options)

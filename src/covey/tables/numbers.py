@@ -7,23 +7,15 @@ import polars as pl
 
 Mark = Literal[".", ","]
 
-_MISSING = [
-    "",
-    "-",
-    "--",
-    "?",
-    ".",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "nan",
-    "<na>",
-    "null",
-    "none",
-    "missing",
+MISSING = [
+    *("", "-", "--", "---", "\u2013", "\u2014", "?", ".", "..", "...", "\\n"),
+    *("na", "n/a", "n.a.", "n.a", "n/d", "n.d.", "nan", "<na>", "nat", "null", "(null)", "nil"),
+    *("none", "missing", "(blank)", "not available"),
+    *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 ]
-_SIGNS = r"^\p{Sc}\s*|\s*[\p{Sc}%]$"
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?)"
+_SIGNS = rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$"
 _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
 
 
@@ -37,15 +29,17 @@ def _parse(cells: pl.Series, mark: Mark) -> pl.Series:
 
 def is_missing(cells: pl.Series) -> pl.Series:
     """Which text cells are null, blank, or a usual spelling of "no value"."""
-    return cells.str.strip_chars().str.to_lowercase().is_in(_MISSING).fill_null(True)
+    return cells.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
 
 
 def _bare(cells: pl.Series) -> pl.Series:
     """Cells without padding or signs, and null where they are missing."""
     cells = cells.str.strip_chars()
     missing = is_missing(cells)
-    cells = cells.str.replace("\u2212", "-", literal=True).str.replace(r"^\((.*)\)$", "-$1")
-    cells = cells.str.replace(r"^([+-])\p{Sc}\s*", "$1").str.replace_all(_SIGNS, "")
+    cells = cells.str.replace(r"^'|^=\"(.*)\"$", "$1")  # how spreadsheets mark a number as text
+    cells = cells.str.replace("[\u2212\u2013]", "-").str.replace_all(_SIGNS, "$1")
+    # Accountants write a negative number in brackets, or with the sign behind.
+    cells = cells.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-$1$2").str.replace_all(_SIGNS, "$1")
     return cells.set(missing, None)
 
 
@@ -91,21 +85,32 @@ class Evidence:
         return 5 * min(self.under_point.count, self.under_comma.count) <= self.filled
 
 
+def _read_plain(cells: pl.Series, mark: Mark, file: str) -> tuple[pl.Series, Evidence] | None:
+    """The quick way, for the usual column: nothing but digits and `mark`, and missing cells."""
+    if mark == "," and cells.str.contains(".", literal=True).any():
+        return None
+    pointed = cells if mark == "." else cells.str.replace(",", ".", literal=True)
+    numbers = pointed.cast(pl.Float64, strict=False).fill_nan(None)
+    if numbers.has_nulls() and not is_missing(cells.filter(numbers.is_null()).unique()).all():
+        return None
+    marked = cells.str.contains(mark, literal=True) & numbers.is_not_null()
+    if not marked.any():
+        return numbers, Evidence(numbers.count())
+    # One cell such as 1.5, which is not a thousand and something, rules out the other mark.
+    first = cells.filter(marked)[:16]
+    if first.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$").all():
+        return None
+    other = Misfits(int(marked.sum()), f"{first[0]!r} in {file}")
+    under = (Misfits(), other) if mark == "." else (other, Misfits())
+    return numbers, Evidence(numbers.count(), *under)
+
+
 def read_numbers(
     cells: pl.Series, mark: Mark, file: str = "", start: int = 0
 ) -> tuple[pl.Series, Evidence]:
     """Text cells as Float64, null where they are not numbers. `start` rows came before."""
-    quick = cells.cast(pl.Float64, strict=False)
-    if mark == "." and quick.null_count() == cells.null_count() + (cells == "").sum():
-        # Most files are like this, and one cell such as 1.5 rules out a decimal comma.
-        filled, pointed = len(cells) - quick.null_count(), cells.str.contains(".", literal=True)
-        if not pointed.any():
-            return quick, Evidence(filled)
-        first = cells.filter(pointed)[:16]
-        if _parse(first, ",").has_nulls():
-            place = f"{first[0]!r} in {file}"
-            return quick, Evidence(filled, under_comma=Misfits(int(pointed.sum()), place))
-
+    if plain := _read_plain(cells, mark, file):
+        return plain
     bare = _bare(cells)
     by_point, by_comma = _parse(bare, "."), _parse(bare, ",")
 

@@ -19,11 +19,7 @@ class Piece(ABC):
     """Consecutive rows of one file, which any thread or machine can read by itself."""
 
     n_rows: int  # 0 for text, where only parsing tells
-
-    @property
-    def notes(self) -> Sequence[str]:
-        """What was mended or passed over when the rows were last read to the end."""
-        return ()
+    notes: tuple[str, ...] = ()  # what was mended or passed over, once it has been read
 
     @abstractmethod
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -49,6 +45,10 @@ class TableFile:
     pieces: list[Piece]
     notes: tuple[str, ...] = ()  # what had to be worked out in order to read it
     separator: str = ","  # of text; it hints at the decimal mark
+
+
+def text_schema(names: Sequence[str]) -> pa.Schema:
+    return pa.schema((name, pa.string()) for name in names)
 
 
 def as_cells(values: Array) -> pa.Array:

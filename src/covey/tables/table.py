@@ -1,8 +1,9 @@
 """One table from one or many files of the same format and columns."""
 
 import operator
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -10,14 +11,18 @@ import pyarrow as pa
 from covey.sources.threads import reduce_in_order
 from covey.tables.dialect import TextOptions
 from covey.tables.frames import open_frame
+from covey.tables.json_lines import open_json_lines
+from covey.tables.limits import require_few_columns
 from covey.tables.locations import Location, Paths, locate
 from covey.tables.npy import open_npy
 from covey.tables.parquet import open_parquet
 from covey.tables.pieces import TableFile
 from covey.tables.text import open_text
+from covey.tables.workbook import open_workbook
 
 # In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
 Format = Literal["text", "parquet", "npy", "frame"]
+_JSON = re.compile(rb'[\x80-\xff\s]{0,8}(\[\s*)?\{\s*["}]')  # perhaps after a byte order mark
 
 
 @dataclass(frozen=True)
@@ -59,20 +64,30 @@ class Table:
                     )
 
 
-def _format(location: Location) -> Format:
+def _open_file(location: Location, options: TextOptions) -> tuple[Format, TableFile]:
     """By the first bytes, since parts of a data set often have no ending; else by the ending."""
     with location.open(seekable=False) as file:
-        start = file.read(6)
-        if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            raise ValueError("it is a workbook or an archive. Save the table as CSV.")
-    if start.startswith(b"PAR1\x15") or location.name.lower().endswith((".parquet", ".pq")):
-        return "parquet"
-    return "npy" if start == b"\x93NUMPY" or location.name.lower().endswith(".npy") else "text"
+        start, name = file.read(256), location.name.lower()
+    if start.startswith(b"\x1f\x8b") and not location.gzipped:
+        return _open_file(replace(location, gzipped=True), options)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "text", open_workbook(location, options)
+    if options.sheet is not None:
+        raise ValueError(f"{location.name} is not a workbook, so it has no sheets to choose from.")
+    if start.startswith(b"PAR1\x15") or name.endswith((".parquet", ".pq")):
+        return "parquet", open_parquet(location)
+    if start.startswith(b"\x93NUMPY") or name.endswith(".npy"):
+        return "npy", open_npy(location)
+    if _JSON.match(start.replace(b"\0", b"")):
+        return "text", open_json_lines(location, options)
+    return "text", open_text(location, options)
 
 
 def table_from_frame(frame: Any, options: TextOptions | None = None) -> Table:
     """A pandas or Polars frame, or an array. Columns keep their types; an index is no column."""
     file = open_frame(frame)
+    with file.location.naming_failures():
+        require_few_columns(len(file.schema))
     return Table("frame", file.schema, [file], options or TextOptions())
 
 
@@ -85,10 +100,10 @@ def open_table(
     chosen = options or TextOptions()
 
     def open_file(location: Location) -> list[tuple[Format, TableFile]]:
-        kind = _format(location)
-        if kind == "text":
-            return [(kind, open_text(location, chosen))]
-        return [(kind, open_parquet(location) if kind == "parquet" else open_npy(location))]
+        kind, file = _open_file(location, chosen)
+        with location.naming_failures():
+            require_few_columns(len(file.schema))
+        return [(kind, file)]
 
     opened = reduce_in_order(open_file, locate(paths, storage_options), operator.iadd)
     kind, first = opened[0]

@@ -1,85 +1,100 @@
 """CSV and its relatives, read as text cells so that nothing is retyped on the way in."""
 
+import codecs
+from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import IO
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
 from covey.tables.dialect import HEAD_BYTES, Dialect, TextOptions, find_dialect
+from covey.tables.limits import LONG_ROW, MAX_ROW_BYTES, require_short_cells
 from covey.tables.locations import Location
-from covey.tables.pieces import Piece, TableFile
+from covey.tables.pieces import Piece, TableFile, text_schema
+from covey.tables.ragged import RaggedRows
+from covey.tables.tidying import Remarks, Tidier, without_spacers
 
-_BLOCK_BYTES = 2**22  # also the longest that a row may be
 
-
-@dataclass(frozen=True)
 class TextPiece(Piece):
     """A whole file: a quoted line break means that no row can be found without those before."""
 
-    location: Location
-    dialect: Dialect
-    n_rows: int = 0
+    n_rows = 0
+
+    def __init__(self, location: Location, dialect: Dialect) -> None:
+        self.location, self.dialect = location, dialect
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        dialect, ragged = self.dialect, []
-
-        def on_ragged_row(row: Any) -> str:
-            if not row.text.strip(dialect.separator + " \t\x1a"):
-                return "skip"
-            ragged.append(
-                f"{row.text[:60]!r} has {row.actual_columns} cell(s), not {row.expected_columns}"
-            )
-            return "error"
-
+        remarks, layout, batch = Remarks(), self.dialect.layout, None
+        ragged, schema = RaggedRows(self.dialect, remarks), text_schema(layout.names)
         with self.location.open(seekable=False) as file:
-            try:
-                for batch in pyarrow.csv.open_csv(
-                    file,
-                    pyarrow.csv.ReadOptions(
-                        use_threads=False,
-                        block_size=_BLOCK_BYTES,
-                        skip_rows=dialect.first_line,
-                        column_names=dialect.names,
-                        encoding="utf8" if dialect.encoding == "utf_8_sig" else dialect.encoding,
-                    ),
-                    pyarrow.csv.ParseOptions(
-                        delimiter=dialect.separator,
-                        newlines_in_values=True,
-                        invalid_row_handler=on_ragged_row,
-                    ),
-                    pyarrow.csv.ConvertOptions(
-                        column_types=dict.fromkeys(dialect.names, pa.string())
-                    ),
-                ):
-                    yield _without_blank_rows(batch).select(columns)
-            except pa.ArrowInvalid as error:
-                if ragged:
-                    raise ValueError(
-                        f"the line {ragged[0]}. Mend it, or name the --separator."
-                    ) from None
-                if "UTF8" in str(error):
-                    raise ValueError(
-                        "it starts as UTF-8 but does not stay so. Name its --encoding."
-                    ) from None
-                if "Empty CSV" not in str(error):
-                    raise
+            parsed = ragged.among(self._parsed(file, schema, ragged), schema)
+            for batch in Tidier(layout.header, remarks)(map(self._unquoted, parsed)):
+                require_short_cells(batch)
+                yield batch.select(columns)
+            if batch:
+                self._require_whole(batch.columns[-1][-1].as_py(), ragged)
+        self.notes = remarks.notes()
 
+    def _parsed(
+        self, file: IO[bytes], schema: pa.Schema, ragged: RaggedRows
+    ) -> Iterator[pa.RecordBatch]:
+        dialect = self.dialect
+        plain = codecs.lookup(dialect.encoding).name.startswith("utf-8")
+        try:
+            yield from pyarrow.csv.open_csv(
+                file,
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    block_size=MAX_ROW_BYTES,
+                    skip_rows=dialect.first_line,
+                    column_names=schema.names,
+                    encoding="utf8" if plain else dialect.encoding,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=dialect.separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=ragged.take,
+                ),
+                pyarrow.csv.ConvertOptions(column_types=schema),
+            )
+        except pa.ArrowInvalid as error:
+            if "UTF8" in str(error):
+                raise ValueError(
+                    "it starts as UTF-8 but does not stay so. Name its --encoding."
+                ) from None
+            if "straddl" in str(error):
+                raise ValueError(LONG_ROW) from None
+            if not any(sign in str(error) for sign in ("Empty CSV", "skip initial")):
+                raise
 
-def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Spreadsheets save rows of nothing but separators."""
-    blank = pl.repeat(True, batch.num_rows, eager=True)
-    for cells in batch.columns:
-        blank &= pl.Series(cells).str.strip_chars() == ""
-        if not blank.any():
+    def _unquoted(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """The parser takes a quotation mark after a space for part of the cell."""
+        if not self.dialect.padded_quotes:
             return batch
-    return batch.filter((~blank).to_arrow())
+        cells = [pl.Series(cells).str.replace(r'^ +"(.*)" *$', "$1").to_arrow() for cells in batch]
+        return pa.record_batch(cells, batch.schema.names).cast(batch.schema)
+
+    def _require_whole(self, last_cell: str, ragged: RaggedRows) -> None:
+        """The parser is content when a file ends inside a row or a quotation."""
+        if not ragged.only_the_last_is_short and "\n" not in last_cell and "\r" not in last_cell:
+            return
+        with self.location.open(seekable=False) as file:
+            end = b"".join(deque(iter(lambda: file.read(2**20), b""), maxlen=2)).rstrip(b"\0\x1a")
+        if not ragged.only_the_last_is_short:
+            if b'"' not in end[-80:].rstrip(b"\0\r\n\t ,;|")[-1:]:
+                raise ValueError(f"a quotation mark is left open before {last_cell[:40]!r}.")
+        elif not end.endswith((b"\n", b"\r")):
+            raise ValueError("it ends in the middle of a row. Was it cut off?")
 
 
 def open_text(location: Location, options: TextOptions) -> TableFile:
     with location.open(seekable=False) as file:
-        dialect = find_dialect(file.read(HEAD_BYTES), options)
-    schema = pa.schema((name, pa.string()) for name in dialect.names)
-    return TableFile(location, schema, [TextPiece(location, dialect)], dialect.notes, dialect.separator)
+        head = file.read(HEAD_BYTES)
+        dialect = find_dialect(head, options)
+    piece, names = TextPiece(location, dialect), dialect.layout.names
+    if len(head) < HEAD_BYTES:  # In a longer file they stay, and are found to be empty later.
+        names = without_spacers(dialect.layout, piece)
+    return TableFile(location, text_schema(names), [piece], dialect.notes, dialect.separator)

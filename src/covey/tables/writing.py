@@ -1,7 +1,8 @@
-"""Writing batches of rows as CSV or Parquet, in constant memory."""
+"""Writing batches of rows as CSV, Parquet or xlsx, in constant memory."""
 
+import tempfile
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 import pyarrow as pa
@@ -11,6 +12,18 @@ _ROW_GROUP_BYTES = 2**24
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or a lone sign.
 _FORMULA = r"^\s*[=@+\-]"
 _HARMLESS = r"(?i)^\s*([+\-][\p{Sc}\d\s.,'%\-]*(e[+\-]?\d+)?|[+\-]inf|[=@])\s*$"
+# Only what a spreadsheet would give back unchanged: not 00123, nor an id of sixteen digits.
+_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?$"
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
+
+
+def _printable(cells: pl.Series) -> pl.Series:
+    """Types that have no place in a cell, as text."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
+        return pl.Series(
+            [None if cell is None else str(cell) for cell in cells.to_list()], dtype=pl.String
+        )
+    return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
@@ -27,7 +40,10 @@ def write_csv(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
             header = pl.DataFrame([names.to_list()], orient="row")
             file.write(header.write_csv(include_header=False).encode())
         frame = pl.DataFrame(
-            [_as_text(pl.Series(cells).alias(str(at))) for at, cells in enumerate(batch)]
+            [
+                _as_text(_printable(pl.Series(cells)).alias(str(at)))
+                for at, cells in enumerate(batch)
+            ]
         )
         # Empty text would be written as a pair of quotes.
         frame = frame.with_columns(pl.col(pl.String).replace("", None))
@@ -47,3 +63,51 @@ def write_parquet(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO
                 group, size = [], 0
         if group:
             writer.write_table(pa.Table.from_batches(group, schema))
+
+
+def require_sheet_room(rows: int, columns: int) -> None:
+    if rows > _SHEET_ROWS or columns > _SHEET_COLUMNS:
+        raise ValueError(
+            f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, "
+            "and this table has more. Write CSV instead."
+        )
+
+
+def _sheet_values(cells: pl.Series) -> list[Any]:
+    text = _printable(cells).cast(pl.String)
+    if (text.str.len_chars() > _SHEET_CELL).any():
+        raise ValueError(f"A sheet's cell holds {_SHEET_CELL:,} characters. Write CSV instead.")
+    numbers = text.cast(pl.Float64, strict=False)
+    plain = numbers.is_finite() if cells.dtype.is_float() else text.str.contains(_PLAIN_NUMBER)
+    return [
+        number if is_plain else cell
+        for cell, number, is_plain in zip(
+            *(s.to_list() for s in (text, numbers, plain)), strict=True
+        )
+    ]
+
+
+def write_xlsx(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
+    """Plain numbers are stored as numbers and all else as text, which never runs."""
+    import xlsxwriter
+
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book,
+    ):
+        sheet, done = book.add_worksheet(), 0
+        sheet.freeze_panes(1, 0)
+
+        def write(row: int, values: Iterable[Any]) -> None:
+            for column, value in enumerate(values):
+                if isinstance(value, float):
+                    sheet.write_number(row, column, value)
+                elif value:
+                    sheet.write_string(row, column, value)
+
+        for number, batch in enumerate(batches):
+            require_sheet_room(done + len(batch), batch.num_columns)
+            if number == 0:
+                write(0, batch.schema.names)
+            for values in zip(*(_sheet_values(pl.Series(cells)) for cells in batch), strict=True):
+                write(done := done + 1, values)

@@ -1,0 +1,77 @@
+"""A sheet of an xlsx, xls, xlsb or ods workbook, as the text cells that its CSV would hold."""
+
+import io
+import zipfile
+from typing import Any
+
+import polars as pl
+
+from covey.tables.dialect import TextOptions
+from covey.tables.layout import HEAD_ROWS, find_layout
+from covey.tables.limits import MAX_WORKBOOK_BYTES
+from covey.tables.locations import Location
+from covey.tables.pieces import HeldRows, TableFile, text_schema
+from covey.tables.tidying import Remarks, Tidier, without_spacers
+
+_AS_STORED: dict[str, Any] = {"header_row": None, "schema_sample_rows": 1}
+
+
+def _open(content: bytes) -> Any:
+    import fastexcel
+
+    if zipfile.is_zipfile(packed := io.BytesIO(content)):
+        size = sum(entry.file_size for entry in zipfile.ZipFile(packed).infolist())
+        if size > MAX_WORKBOOK_BYTES:
+            raise ValueError("it unpacks to over 2 GB, which is the limit. Save it as CSV.")
+    try:
+        return fastexcel.read_excel(content)
+    except fastexcel.FastExcelError:
+        raise ValueError("it is damaged, has a password, or is not a workbook.") from None
+
+
+def _choose_sheet(book: Any, wanted: str | None) -> Any:
+    names = book.sheet_names
+    if wanted is not None:
+        by_number = {str(number): name for number, name in enumerate(names, 1)}
+        spellings = by_number | {name.strip().casefold(): name for name in names}
+        if (name := spellings.get(str(wanted).strip().casefold())) is None:
+            raise ValueError(f"it has no sheet {wanted!r}, only {', '.join(map(repr, names))}.")
+        names = [name]
+    sheets = (book.load_sheet(name, dtypes="string", **_AS_STORED) for name in names)
+    # A cover or a summary often comes before the data.
+    return max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
+
+
+def _cells(book: Any, sheet: Any) -> pl.DataFrame:
+    text = sheet.to_polars()
+    # As text, numbers are cut to nine decimals, so they are read again as numbers.
+    exact = book.load_sheet(sheet.name, dtypes="float", **_AS_STORED).to_polars()
+    columns = []
+    for cells, numbers in zip(text, exact, strict=True):
+        cut = (cells.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+        cells = numbers.cast(pl.String).zip_with(cut, cells)
+        columns.append(
+            cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1").str.replace(
+                r"^1899-12-3[01] ", ""
+            )
+        )
+    return pl.DataFrame(columns).fill_null("")
+
+
+def open_workbook(location: Location, options: TextOptions) -> TableFile:
+    with location.open(seekable=False) as file:
+        book = _open(file.read())
+        sheet = _choose_sheet(book, options.sheet)
+        cells = _cells(book, sheet)
+        layout = find_layout(list(map(list, cells.head(HEAD_ROWS).rows())), options.header)
+    schema, remarks = text_schema(layout.names), Remarks()
+    rows = cells[layout.start :].to_arrow().rename_columns(layout.names).cast(schema)
+    tidy = rows.from_batches(Tidier(layout.header, remarks)(rows.to_batches()), schema)
+    piece, notes = HeldRows(tidy), [*layout.notes, *remarks.notes()]
+    piece.n_rows = 0  # as for all text
+    if options.sheet is None and len(book.sheet_names) > 1:
+        others = ", ".join(repr(name) for name in book.sheet_names[:10] if name != sheet.name)
+        notes.insert(
+            0, f"Read the largest sheet, {sheet.name!r}. --sheet chooses another: {others}."
+        )
+    return TableFile(location, text_schema(without_spacers(layout, piece)), [piece], tuple(notes))

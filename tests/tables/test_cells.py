@@ -1,0 +1,52 @@
+import datetime
+
+import polars as pl
+import pytest
+
+from covey.tables.dates import date_format, holds_dates, read_dates
+from covey.tables.numbers import read_numbers
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["-1234.5", "(1,234.50)", "($1,234.50)", "$(1,234.50)", "-$1,234.5", "US$ -1 234.5",
+     "1234.5-", "\u22121'234.5 CHF", "'-1234.5", '="-1234.5"', " -1.2345E3 "],
+)  # fmt: skip
+def test_spellings_of_a_number(cell):
+    numbers, evidence = read_numbers(pl.Series([cell, "N/A", "NaN", "#DIV/0!", "\u2014", ""]), ".")
+    assert numbers.to_list() == [-1234.5, *[None] * 5]
+    assert (evidence.filled, evidence.misfits(".").count) == (1, 0)
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_a_mark_is_settled_only_by_a_cell_that_cannot_be_thousands(mark):
+    unsure = pl.Series(["1.234", "17", "NA"]).str.replace(".", mark, literal=True)
+    assert read_numbers(unsure, mark)[1].mark is None
+    numbers, evidence = read_numbers(unsure.append(pl.Series([f"0{mark}125"])), mark)
+    assert (numbers.to_list(), evidence.mark) == ([1.234, 17, None, 0.125], mark)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y%m%d", "%d %B %Y", "%d-%b-%y", "%b %d, %Y",
+     "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p", "%A, %B %d, %Y", "%Y-%m", "%b %Y", "%H.%M.%S", "%c"],
+)  # fmt: skip
+def test_spellings_of_a_date(spelling):
+    days = [datetime.datetime(2023, 1, 2, 3) + datetime.timedelta(17.3 * n) for n in range(40)]
+    assert holds_dates(pl.Series([*(day.strftime(spelling) for day in days), "n/a", None]))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["1.5", "12.2020"], ["10.0.0.1"], ["1.234.567"], ["18-25"], ["May", "June"], ["Marketing 1"],
+     [2019, 2020], [20240131, 20241399], ["1/2"], [""], [1.5]],
+)  # fmt: skip
+def test_what_only_resembles_a_date(cells):
+    assert not holds_dates(pl.Series(cells))
+
+
+def test_day_and_month_are_never_guessed():
+    assert date_format(pl.Series(["01/02/1970", "03/02/1970"])) is None
+    for cells in (["01/02/1970", "13/01/1970", ""], ["2/1/70", "1/13/70", "NA"]):
+        column = pl.Series(cells)
+        assert read_dates(column, date_format(column)).to_list() == [31, 12, None]

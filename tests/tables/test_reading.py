@@ -1,0 +1,181 @@
+import datetime
+import gzip
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+
+from covey.tables.dialect import TextOptions
+from covey.tables.table import open_table, table_from_frame
+
+NAMES = ["name", "size", "weight"]
+ROWS = [["Ann Lee", "1.5", "20"], ["Bo", "2", "35"], ["Cy, Jr", "3.25", "41"], ["Di", "4", "7"]]
+HEADER, BODY = "name,size,weight\n", 'Ann Lee,1.5,20\nBo,2,35\n"Cy, Jr",3.25,41\nDi,4,7\n'
+CLEAN = HEADER + BODY
+RECORDS = "".join(json.dumps(dict(zip(NAMES, row, strict=True))) + "\n" for row in ROWS)
+
+
+def cells(table):
+    return [list(row) for batch in table.batches() for row in pl.DataFrame(batch).rows()]
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def call(content, **options):
+        path = tmp_path / "table"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return open_table(path, TextOptions(**options))
+
+    return call
+
+
+def workbook(**sheets):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                sheet.write_row(at, 0, row)
+    return file.getvalue()
+
+
+TYPED = [NAMES, *([name, float(size), int(weight)] for name, size, weight in ROWS)]
+FORMS = {
+    "title": ("Sales, 2024\n\n" + CLEAN, "above the table"),
+    "padded title": ("Sales report,,\n,,\n" + CLEAN, "above the table"),
+    "title of two cells": ("Year,2024,\n" + CLEAN, "above the table"),
+    "headings over the names": ("Who,Measures,Measures\n" + CLEAN, "above the table"),
+    "units": (HEADER + ",cm,kg\n" + BODY, "under the header"),
+    "comments": ("# a, b, c\n" + CLEAN.replace("Bo", "# checked, twice\nBo"), "checked"),
+    "NumPy's header": ("# " + CLEAN, None),
+    "blank rows": (CLEAN.replace("Bo", "\n,,\n  \nBo") + "\n\x1a", "blank"),
+    "blank columns": (CLEAN.replace("\n", ",,\n"), None),
+    "separator after rows only": (HEADER + BODY.replace("\n", ",\n"), None),
+    "separator after the header only": (CLEAN.replace("weight", "weight,"), None),
+    "two sections": (CLEAN.replace("Di", "\nSouth region\n" + HEADER + "Di"), "South region"),
+    "total": (CLEAN + "Total,10.75,103\n", "totals"),
+    "footnotes": (CLEAN + "Source: a survey\n* estimated,,\n", "Source: a survey"),
+    "space for a separator": (CLEAN.replace("2,35", "2 35"), "line 3"),
+    "space before quotes": (CLEAN.replace(",20", ', "20"'), None),
+    "gzip by any name": (gzip.compress(CLEAN.encode()), None),
+    "JSON Lines": (RECORDS.replace('"1.5"', "1.5") + "\n", None),
+    "JSON Lines in UTF-16": (RECORDS.encode("utf-16"), None),
+    "workbook": (workbook(data=TYPED), None),
+    "dressed workbook": (
+        workbook(
+            cover=[["Read me"]],
+            data=[["", "Sales report"], [], *(["", *row] for row in TYPED), ["", "Total", 1, 2]],
+        ),
+        "'cover'",
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_table_is_found_and_all_else_is_remarked_on(form, opened):
+    content, remark = FORMS[form]
+    table = opened(content)
+    assert (table.schema.names, cells(table)) == (NAMES, ROWS)
+    assert remark in " ".join(table.notes) if remark else not table.notes
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "rows"),
+    [
+        ("a b\n  1   2\n 30   4\n5 6\n", ["a", "b"], [["1", "2"], ["30", "4"], ["5", "6"]]),
+        ("a,b\nx,1,2\ny,3,4\n", ["x0", "a", "b"], [["x", "1", "2"], ["y", "3", "4"]]),
+        ("a,a,a_2\n1,2,3\n", ["a", "a_3", "a_2"], [["1", "2", "3"]]),
+        ('"a\nb",c\n1,"x\ny"\n', ["a b", "c"], [["1", "x\ny"]]),
+        ("a,b\nx,y\nz,w\n", ["a", "b"], [["x", "y"], ["z", "w"]]),
+        ("a,b\nTotal,1\nTotal,2\n", ["a", "b"], [["Total", "1"], ["Total", "2"]]),
+        ("a,b\nx,1\ny,2\nz,\n", ["a", "b"], [["x", "1"], ["y", "2"], ["z", ""]]),
+        (
+            "a,b\nAnn Lee,1\nBo Li,2\nCy Wu,\n",
+            ["a", "b"],
+            [["Ann Lee", "1"], ["Bo Li", "2"], ["Cy Wu", ""]],
+        ),
+        ("a,\n1,\n2,x\n", ["a", "x1"], [["1", ""], ["2", "x"]]),
+        (
+            '{"a":{"b":1.50},"c":[1,"x"]}\n{"d":true}',
+            ["a.b", "c", "d"],
+            [["1.50", '[1, "x"]', ""], ["", "", "true"]],
+        ),
+    ],
+)
+def test_shapes(content, names, rows, opened):
+    table = opened(content)
+    assert (table.schema.names, cells(table)) == (names, rows)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_mended_rows_keep_their_places_across_batches(line_end, opened, rng):
+    lines, rows = ["A title", "", "a\tb\tc\td"], []
+    for number, fault in enumerate(rng.integers(300, size=120_000)):
+        row = [str(number), "1", "x" * 70, "2"]
+        if fault == 0:
+            lines += ["\t\t".join(row), ""]
+        elif fault == 1:
+            lines.append("\t".join(row[:2]))
+            row[2:] = "", ""
+        elif fault == 2:
+            row[2] = "two\nlines"
+            lines.append("\t".join(row).replace(row[2], f'"{row[2]}"'))
+        else:
+            lines.append("\t".join(row))
+        rows.append(row)
+    table = opened(line_end.join([*lines, "7\t8", ""]))
+    assert cells(table) == [*rows, ["7", "8", "", ""]]
+    assert all(word in " ".join(table.notes) for word in ("doubled", "end early", "blank"))
+
+
+def test_a_workbook_keeps_digits_dates_and_text(opened):
+    row = [1 / 3, 1e-12, 123456789012345, "007", "1.50", "NA", datetime.date(2024, 1, 31), True]
+    book = workbook(big=TYPED * 9, small=[list("abcdefgh"), row])
+    expected = [repr(1 / 3), "1e-12", "123456789012345", "007", "1.50", "NA", "2024-01-31", "true"]
+    assert cells(opened(book, sheet="small")) == cells(opened(book, sheet="2")) == [expected]
+    with pytest.raises(ValueError, match="no sheet 'x', only 'big', 'small'"):
+        opened(book, sheet="x")
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_standard_input_can_be_read_twice(pack, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(pack(CLEAN.encode()))))
+    table = open_table("-")
+    assert (table.name, cells(table), cells(table)) == ("standard input", ROWS, ROWS)
+
+
+def test_frames():
+    given = {"mixed": [1, "x", None], 2: pd.Categorical(["a", "b", None]), "n": [1, np.nan, 2]}
+    table = table_from_frame(pd.DataFrame(given))
+    assert table.schema.names == ["mixed", "2", "n"]
+    assert cells(table) == [["1", "a", 1], ["x", "b", None], [None, None, 2]]
+    assert cells(table_from_frame(pl.LazyFrame({"a": pl.Series(["x"], dtype=pl.Categorical)}))) == [
+        ["x"]
+    ]
+    assert table_from_frame(np.eye(2)).schema.names == ["x0", "x1"]
+
+
+BAD = {
+    "it is empty": "\n \n",
+    "not CSV": bytes(range(256)) * 9,
+    "damaged": workbook(data=TYPED)[:-99],
+    "line 3: .* has 4 cells, not 3": CLEAN.replace("2,35", "2,5,35"),
+    "line 5, .* quotation mark open": CLEAN.replace("Di", '"Di') + BODY.replace('"', ""),
+    "quotation mark is left open": CLEAN.replace(",7", ',"7') + BODY.replace('"', ""),
+    "cut off": CLEAN[:-3],
+    "decimal commas": "size\n1,5\n2,25\n3,5\n",
+    "line 2, .* not a JSON object": '{"a": 1}\n{"a": \n',
+    "60,001 columns, and the limit is 50,000": "1," * 60_000 + "1\n",
+    "cell of over 1 MB": CLEAN + "x" * 2**21 + ",1,2\n",
+    "row of over 4 MB": CLEAN + "x" * 2**24 + ",1,2\n",
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_refusals_name_the_file_and_the_cause(cause, opened):
+    with pytest.raises(ValueError, match=f"Cannot read .*table: .*{cause}"):
+        cells(opened(BAD[cause]))

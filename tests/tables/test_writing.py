@@ -1,0 +1,33 @@
+import io
+import zipfile
+
+import polars as pl
+import pytest
+
+from covey.tables.table import open_table
+from covey.tables.writing import require_sheet_room, write_csv, write_xlsx
+
+
+def test_a_workbook_gives_every_cell_back_and_runs_none(tmp_path):
+    cells = ["=1+1", "{=SUM(A1)}", "@x", "00123", "12345678901234567", "https://a.example", "-1.5"]
+    frame = pl.DataFrame({"=name": cells, "cluster": range(7)})
+    with (path := tmp_path / "out.xlsx").open("wb") as file:
+        write_xlsx(frame.to_arrow().to_batches(3), file)
+    assert pl.concat(map(pl.DataFrame, open_table(path).batches())).equals(frame.cast(pl.String))
+    sheet = zipfile.ZipFile(path).read("xl/worksheets/sheet1.xml").decode()
+    assert "<f" not in sheet
+    assert "hyperlink" not in sheet
+    assert "<v>-1.5</v>" in sheet
+
+
+def test_what_a_sheet_cannot_hold_is_refused_and_not_cut():
+    with pytest.raises(ValueError, match="32,767 characters"):
+        write_xlsx(pl.DataFrame({"a": ["x" * 40_000]}).to_arrow().to_batches(), io.BytesIO())
+    with pytest.raises(ValueError, match="1,048,575 rows"):
+        require_sheet_room(2**20, 3)
+
+
+def test_csv_takes_lists_and_disarms_categories():
+    frame = pl.DataFrame({"a": [[1]], "b": pl.Series(["=x"], dtype=pl.Categorical)})
+    write_csv(frame.to_arrow().to_batches(), file := io.BytesIO())
+    assert file.getvalue() == b"a,b\n[1],'=x\n"

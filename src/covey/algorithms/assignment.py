@@ -2,16 +2,20 @@
 
 import threading
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from covey.kernels.centres import Centres, lay_out
+from covey.kernels import sparse
+from covey.kernels.centres import Centres, lay_out, without_tiles
 from covey.kernels.distances import distances_to_all
 from covey.kernels.nearest import Bounds, Scratch, new_bounds, new_scratch, relabel
 from covey.kernels.simd import DOUBLES
+from covey.kernels.sparse import SparseCentres
 from covey.kernels.tiles import Array, padded
 from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, Source
+from covey.sources.sparse import SparseRows
 
 _local = threading.local()
 
@@ -25,15 +29,36 @@ def scratch_for(rows: int, columns: int, groups: int) -> Scratch:
     return _local.scratch
 
 
-def search(rows: Array, centres: Centres) -> Bounds:
+def for_sparse_rows(centres: Centres, dtype: Any = np.float32) -> SparseCentres:
+    """Transpose centres that were laid out `without_tiles`. Both share the exact ones."""
+    k, columns = centres.exact.shape
+    table = np.zeros((columns, padded(k, DOUBLES)), dtype)
+    transposed = SparseCentres(centres.exact, table, np.empty((4, k)), centres.scale)
+    sparse.transpose(transposed, np.arange(k))
+    return transposed
+
+
+def laid_out_for(rows: Any, centres: Array) -> Centres | SparseCentres:
+    """`centres` (k, d) as `search` needs them for a source, or for a block's rows."""
+    if isinstance(rows, SparseRows) or (isinstance(rows, Source) and rows.sparse):
+        return for_sparse_rows(without_tiles(centres))
+    return lay_out(centres, rows.dtype.itemsize == 4)
+
+
+def search(rows: Any, centres: Centres | SparseCentres) -> Bounds:
     """Each row's nearest centre, with tight bounds on the distances to it and to the next."""
-    n, groups = len(rows), len(centres.group_drift)
+    n = len(rows)
+    if isinstance(centres, SparseCentres):
+        bounds, lows = new_bounds(n, 1), np.empty(centres.by_column.shape[1])
+        sparse.label_rows(rows.entries, np.arange(n, dtype=np.uint32), centres, bounds, lows)
+        return bounds
+    groups = len(centres.group_drift)
     bounds = new_bounds(n, groups)
     relabel(rows, centres, bounds, scratch_for(n, rows.shape[1], groups), True)
     return bounds
 
 
-def write_labels(centres: Centres, block: Block, labels: Array) -> None:
+def write_labels(centres: Centres | SparseCentres, block: Block, labels: Array) -> None:
     bounds = search(block.rows, centres)
     if not bounds.upper[: len(labels)].max() < np.inf:
         require_usable(block)
@@ -41,9 +66,13 @@ def write_labels(centres: Centres, block: Block, labels: Array) -> None:
 
 
 def _write_distances(
-    by_column: Array, scale: float, cosine: bool, block: Block, table: Array
+    centres: tuple[Array, float] | SparseCentres, cosine: bool, block: Block, table: Array
 ) -> None:
-    distances_to_all(block.rows, by_column, scale, np.empty((4, by_column.shape[1])), table)
+    if isinstance(centres, SparseCentres):
+        dots = np.empty(centres.by_column.shape[1])
+        sparse.distances_to_all(block.rows.entries, centres, dots, table)
+    else:
+        distances_to_all(block.rows, *centres, np.empty((4, centres[0].shape[1])), table)
     if not table[:, 0].max() < np.inf:
         require_usable(block)
     if cosine:
@@ -52,13 +81,17 @@ def _write_distances(
 
 def nearest_labels(source: Source, centres: Array) -> Array:
     """The nearest of `centres` (k, d) to each row; the lowest label where several tie."""
-    return source.map_rows(partial(write_labels, lay_out(centres, source.single)), np.int32)
+    return source.map_rows(partial(write_labels, laid_out_for(source, centres)), np.int32)
 
 
 def distance_table(source: Source, centres: Array) -> Array:
     """The (n, k) Euclidean distances or, on a spherical source, cosine ones, in the rows' type."""
-    k, scale = len(centres), lay_out(centres, source.single).scale
-    by_column = np.zeros((source.n_columns, padded(k, DOUBLES)))
-    by_column[:, :k] = centres.T
-    write = partial(_write_distances, by_column * scale, scale, source.spherical)
-    return source.map_rows(write, source.dtype, k)
+    k = len(centres)
+    if source.sparse:
+        transposed: Any = for_sparse_rows(without_tiles(centres), np.float64)
+    else:
+        scale = lay_out(centres, source.single).scale
+        by_column = np.zeros((source.n_columns, padded(k, DOUBLES)))
+        by_column[:, :k] = centres.T
+        transposed = by_column * scale, scale
+    return source.map_rows(partial(_write_distances, transposed, source.spherical), source.dtype, k)

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.algorithms.assignment import search
+from covey.algorithms.assignment import laid_out_for, search
 from covey.algorithms.lloyd import Iteration, Partition, Stopping, lloyd
 from covey.kernels.centres import Centres, lay_out
+from covey.kernels.sparse import SparseCentres
 from covey.kernels.tiles import Array
 from covey.sources.base import Block, Driver, Source, Step, read_only
 
@@ -28,7 +29,7 @@ _CLEARLY_APART = 10
 class _Usefulness(Step[Array]):
     """For each centre, how much the SSE would rise without it."""
 
-    centres: Centres
+    centres: Centres | SparseCentres
 
     def visit(self, block: Block) -> Array:
         n, bounds = len(block.rows), search(block.rows, self.centres)
@@ -45,7 +46,7 @@ class _Usefulness(Step[Array]):
 def _clearly_apart(partition: Partition, source: Source) -> bool:
     """Whether giving up any centre would cost far more than splitting any cluster could save."""
     lightest = partition.weights.min()
-    if lightest == 0:
+    if lightest == 0 or source.sparse:  # Comparing wide centres would cost more than it saves.
         return False
     centres = lay_out(partition.centres, source.single)
     bounds = search(read_only(partition.centres.astype(source.dtype)), centres)
@@ -101,7 +102,7 @@ def breathe(
         grown = yield from lloyd(
             source, _split(current, error.argsort()[-depth:], generator), stopping
         )
-        usefulness = yield _Usefulness(lay_out(grown.centres, source.single))
+        usefulness = yield _Usefulness(laid_out_for(source, grown.centres))
         tried = yield from lloyd(
             source, _drop_least_useful(grown.centres, usefulness, depth), stopping
         )

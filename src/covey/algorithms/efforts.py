@@ -34,19 +34,24 @@ class Effort:
     def sample_size(self, source: Source, k: int) -> int:
         share = min(int(source.n_rows * self.sample_share), 8 * self.least_rows)
         wanted = max(self.rows_per_centre * k, self.least_rows, share)
-        cap = max(8 * k, source.n_rows / 8, self.sample_work / row_work(source.n_columns, k))
+        cap = max(8 * k, source.n_rows / 8, self.sample_work / row_work(source.row_length, k))
         return int(min(wanted, cap))
 
     def polish(self, source: Source, k: int) -> int:
-        """Iterations on all rows when not finishing: worth it only after a cramped sample."""
-        return 2 if self.sample_size(source, k) < self.rows_per_centre * k else 0
+        """Iterations on all rows when not finishing: worth it only after a cramped sample.
 
-    def breaths(self, all_rows: int, sample_rows: int, run: Partition) -> int:
+        Any sample of sparse rows is one, since it meets most columns a few times at best.
+        """
+        return 2 if source.sparse or self.sample_size(source, k) < self.rows_per_centre * k else 0
+
+    def breaths(self, all_rows: int, sample: Source, run: Partition) -> int:
         """How many breaths are affordable, each costing about three times `run` on the sample."""
-        k, columns = run.centres.shape
-        upkeep = (run.iterations + 1) * sample_rows * (64 + 4 * columns)
-        cost = 3 * (run.distances * (columns + 8) + upkeep)
-        one_pass = min(all_rows, 16 * sample_rows) * row_work(columns, k)
+        k, columns = len(run.centres), sample.row_length
+        upkeep = sample.n_rows * (64 + 4 * columns)
+        if sample.sparse:  # Moving dense centres can cost more than reading the rows.
+            upkeep += 128 * run.centres.size
+        cost = 3 * (run.distances * (columns + 8) + (run.iterations + 1) * upkeep)
+        one_pass = min(all_rows, 16 * sample.n_rows) * row_work(columns, k)
         return int(min(max(self.least_work, self.passes * one_pass), self.most_work) / cost)
 
 

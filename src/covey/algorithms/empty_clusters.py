@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.algorithms.assignment import search
+from covey.kernels import sparse
 from covey.kernels.centres import Centres
 from covey.kernels.distances import distances_to_own
 from covey.kernels.lloyd import Ledger
+from covey.kernels.sparse import SparseCentres
 from covey.kernels.tally import COUNT, WEIGHT
 from covey.kernels.tiles import Array
 from covey.sources.base import Block, Driver, Step
+from covey.sources.sparse import dense_rows, rows_equal
 
 
 @dataclass
@@ -29,20 +32,25 @@ _FarRows = dict[bytes, _FarRow]
 
 @dataclass
 class _Farthest(Step[_FarRows]):
-    centres: Centres
+    centres: Centres | SparseCentres
     count: int
 
     def visit(self, block: Block) -> _FarRows:
         labels = search(block.rows, self.centres).labels
         weights = block.weights if len(block.weights) else np.ones(len(labels))
         distances = np.empty(len(labels))
-        distances_to_own(block.rows, self.centres, labels, distances)
+        if isinstance(self.centres, SparseCentres):
+            sparse.distances_to_own(block.rows.entries, self.centres, labels, distances)
+        else:
+            distances_to_own(block.rows, self.centres, labels, distances)
         distances[weights == 0] = 0
         found: _FarRows = {}
         while len(found) < self.count and distances[row := int(distances.argmax())] > 0:
-            values = block.rows[row].astype(np.float64) + 0.0  # Adding zero turns -0.0 into 0.0.
-            tied = np.flatnonzero(distances == distances[row])
-            copies = tied[(block.rows[tied] == values).all(axis=1)]
+            # Adding zero turns -0.0 into 0.0.
+            values = dense_rows(block.rows, np.array([row]))[0].astype(np.float64) + 0.0
+            # Copies whose entries are stored in another order can differ by rounding.
+            tied = np.flatnonzero(distances >= distances[row] * (1 - 1e-12))
+            copies = tied[rows_equal(block.rows, tied, np.full(len(tied), row))]
             found[values.tobytes()] = _FarRow(
                 distances[row], values, labels[row], weights[copies].sum(), len(copies)
             )
@@ -57,7 +65,7 @@ class _Farthest(Step[_FarRows]):
         return dict(sorted(earlier.items(), key=lambda item: -item[1].distance)[: self.count])
 
 
-def refill_empty(ledger: Ledger, centres: Centres) -> Driver[Array]:
+def refill_empty(ledger: Ledger, centres: Centres | SparseCentres) -> Driver[Array]:
     """The ledger's sums as they would be with far rows handed over to the empty clusters.
 
     If every row already lies on a centre there are fewer distinct rows than clusters, and the

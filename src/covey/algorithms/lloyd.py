@@ -6,19 +6,21 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from covey.algorithms.assignment import scratch_for, search
 from covey.algorithms.empty_clusters import refill_empty
+from covey.algorithms.sparse_pass import SparsePass
 from covey.kernels import lloyd as kernels
-from covey.kernels.centres import Centres, lay_out
+from covey.kernels.centres import Centres, lay_out, without_tiles
 from covey.kernels.nearest import Bounds, new_bounds
 from covey.kernels.tally import COUNT, WEIGHT, Tally, merge_tallies, new_tally
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import bad_value_error
 from covey.sources.base import Block, Driver, RowStore, Source, Step
+from covey.sources.memory import MemorySource
 from covey.sources.sphere import unit_centres
 
 _run_numbers = itertools.count()
@@ -168,7 +170,8 @@ def lloyd(
         start = start.astype(np.float32)
     if source.spherical:
         start = unit_centres(start)
-    centres = lay_out(start, single, _group_count(source, k, stopping.max_iter))
+    groups = _group_count(source, k, stopping.max_iter)
+    centres = without_tiles(start) if source.sparse else lay_out(start, single, groups)
     ledger = kernels.new_ledger(
         centres.exact,
         single,
@@ -185,11 +188,15 @@ def lloyd(
     cache_key = f"lloyd-{os.getpid()}-{next(_run_numbers)}"
     passes = 1 if on_iteration else 1 + 2**32 // (source.n_rows * (start.size + 256))
     previous, store = None, source.row_store(np.int32) if with_labels else None
+    sparse = SparsePass(cast(MemorySource, source), centres, ledger) if source.sparse else None
     try:
         for pass_number in itertools.count():
             if pass_number == 0 or not source.keeps_caches:
                 kernels.start_sums(ledger, prior)
-            if source.only_block:
+            if sparse:
+                yield from sparse.run()
+                finding = kernels.review(new_tally(k, 0), ledger, centres)
+            elif source.only_block:
                 finding = yield _Iterate(centres, ledger, cache_key, passes)
             else:
                 tally, distances = yield _Assign(
@@ -209,12 +216,14 @@ def lloyd(
             if finding == kernels.MOVE:
                 kernels.move(ledger.sums, ledger, centres)
             elif finding == kernels.EMPTY:
-                kernels.move((yield from refill_empty(ledger, centres)), ledger, centres)
+                sums = yield from refill_empty(ledger, sparse.transposed if sparse else centres)
+                kernels.move(sums, ledger, centres)
             else:
                 break
         labels = store.as_array(source.n_rows) if store else None
         if with_labels and source.in_memory:
-            labels = source.map_rows(partial(_copy_labels, cache_key), np.int32)
+            copy = partial(_copy_labels, cache_key)
+            labels = sparse.labels if sparse else source.map_rows(copy, np.int32)
     finally:
         source.forget(cache_key)
 

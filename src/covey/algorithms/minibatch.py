@@ -18,6 +18,7 @@ from covey.algorithms.sampling import draw_sample
 from covey.kernels.tiles import Array
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource, row_work
+from covey.sources.sparse import stacked
 
 # Start over when the SSE has outgrown what the last search promised by this share.
 _SURPRISE = 0.1
@@ -60,10 +61,10 @@ class _Summary:
             )
 
     def source(self, k: int) -> MemorySource:
-        rows, weights = (np.concatenate(column) for column in zip(*self.parts, strict=True))
+        rows, weights = map(stacked, zip(*self.parts, strict=True))
         if len(rows) < k:  # Spare centres double up on real rows until more arrive.
             rows, weights = (
-                np.resize(rows, (k, rows.shape[1])),
+                rows.take(np.arange(k) % len(rows), axis=0),
                 np.r_[weights, np.zeros(k - len(rows))],
             )
         return MemorySource(rows, weights, k)

@@ -3,25 +3,27 @@
 import functools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from covey.algorithms.assignment import search
-from covey.kernels.centres import lay_out
+from covey.algorithms.assignment import laid_out_for, search
 from covey.kernels.sampling import draw_rows, merge_equal, project
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import bad_value_error
-from covey.sources.base import Block, Collect, Source, read_only
+from covey.sources.base import Block, Collect, Source
 from covey.sources.memory import MemorySource
+from covey.sources.sparse import SparseRows, dense_rows, rows_equal, stacked
 
 _LANDMARKS = 16
 _NO_DISTANCES = np.empty(0, np.float32)
 
 
-def _remoteness(rows: Array) -> Array:
+def _remoteness(rows: Any) -> Array:
     """Each row's distance to its second-nearest landmark. The nearest might be the row itself."""
-    landmarks = rows[(2 * np.arange(_LANDMARKS) + 1) * len(rows) // (2 * _LANDMARKS)]
-    return search(rows, lay_out(landmarks, rows.itemsize == 4)).lower.ravel()[: len(rows)]
+    rows = rows.narrowed()[0] if isinstance(rows, SparseRows) else rows
+    landmarks = dense_rows(rows, (2 * np.arange(_LANDMARKS) + 1) * len(rows) // (2 * _LANDMARKS))
+    return search(rows, laid_out_for(rows, landmarks)).lower.ravel()[: len(rows)]
 
 
 @dataclass
@@ -52,24 +54,42 @@ def _direction(columns: int) -> Array:
     return np.random.default_rng(0).uniform(1, 2, columns) / (2 * columns)
 
 
-def positions_along_a_line(rows: Array) -> Array:
+def positions_along_a_line(rows: Any) -> Array:
     """One number per row: the same for equal rows, and seldom for others."""
+    if isinstance(rows, SparseRows):
+        return rows.matrix() @ _direction(rows.shape[1])
     positions = np.empty(len(rows))
     project(rows, _direction(rows.shape[1]), positions)
     return positions
 
 
-def distinct_rows(source: Source, rows: Array, weights: Array, k: int) -> MemorySource:
+def _merge_equal_sparse(
+    rows: SparseRows, weights: Array, positions: Array, order: Array
+) -> tuple[Array, Array]:
+    weights = weights if len(weights) else np.ones(len(rows))
+    order = order[weights[order] > 0]
+    close = np.flatnonzero(positions[order[1:]] == positions[order[:-1]])
+    first = np.ones(len(order), np.bool_)
+    first[close + 1] = ~rows_equal(rows, order[close], order[close + 1])
+    return order[first], np.add.reduceat(weights[order], np.flatnonzero(first))
+
+
+def distinct_rows(source: Source, rows: Any, weights: Array, k: int) -> MemorySource:
     """Equal rows merged, in an order that follows from their values.
 
     What is then drawn from them is the same whether rows were shuffled, repeated or weighted.
     """
+    rows = rows.canonical() if isinstance(rows, SparseRows) else rows
     positions = positions_along_a_line(rows)
     order = positions.argsort()
     if not -math.inf < positions[order[0]] <= positions[order[-1]] < math.inf:
         raise bad_value_error(source)
-    kept, kept_weights = np.empty(len(rows), np.intp), np.empty(len(rows))
-    count = merge_equal(rows, weights, order, kept, kept_weights)
+    if isinstance(rows, SparseRows):
+        kept, kept_weights = _merge_equal_sparse(rows, weights, positions, order)
+        count = len(kept)
+    else:
+        kept, kept_weights = np.empty(len(rows), np.intp), np.empty(len(rows))
+        count = merge_equal(rows, weights, order, kept, kept_weights)
     merged = MemorySource(rows.take(kept[:count], axis=0), kept_weights[:count], k)
     merged.spherical = source.spherical
     return merged
@@ -94,5 +114,5 @@ def draw_sample(
         return distinct_rows(source, source.only_block.rows, source.only_block.weights, k)
     else:
         step = _Draw(0, 0.0, 1.0, False)
-    rows, weights = (np.concatenate(parts) for parts in zip(*source.apply(step), strict=True))
-    return distinct_rows(source, read_only(rows), read_only(weights), k)
+    rows, weights = map(stacked, zip(*source.apply(step), strict=True))
+    return distinct_rows(source, rows, weights, k)

@@ -38,7 +38,7 @@ class Arena:
 
 def choose_arena(source: Source, k: int, effort: Effort, generator: np.random.Generator) -> Arena:
     size = effort.sample_size(source, k)
-    affordable = max(4 * k, source.spare_bytes // (2 * source.n_columns * source.dtype.itemsize))
+    affordable = max(4 * k, source.spare_bytes // (2 * source.row_length * source.dtype.itemsize))
     if size > affordable and source.in_memory and source.n_rows <= 2 * size:
         return Arena(source, source.n_rows, whole=True)
     size = min(size, affordable)
@@ -85,7 +85,7 @@ def search(
         if run.sse < record * (1 - effort.least_gain):
             record = run.sse
             records.append(candidates[number])
-            breaths = effort.breaths(arena.stands_for, rows.n_rows, run)
+            breaths = effort.breaths(arena.stands_for, rows, run)
             luck = np.random.default_rng([seed, number])
             escapes.append(
                 breathe(rows, run, breaths, effort.patience, rough, luck, reports[number])

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -68,7 +69,8 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             if not isinstance(source, MemorySource):
                 raise ValueError("A callable init needs X in memory. Pass its centres instead.")
             state = check_random_state(self.random_state)
-            given = [self.init(source.rows, k, random_state=state) for _ in range(restarts)]
+            rows = source.rows.matrix() if source.sparse else source.rows
+            given = [self.init(rows, k, random_state=state) for _ in range(restarts)]
         elif isinstance(self.init, str) or self.init is None:
             name = one_of(self, "init", SEEDINGS, ", an array or a callable")
             return name, 1 if automatic and name == "k-means++" else restarts
@@ -119,6 +121,7 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
 
 
 def _checked_centres(given: Any, k: int, source: Source) -> Array:
+    given = given.toarray() if issparse(given) else given
     centres: Array = check_array(given, dtype=source.dtype, input_name="init")
     for found, expected, what in zip(
         centres.shape, (k, source.n_columns), ("clusters", "features of the data"), strict=True

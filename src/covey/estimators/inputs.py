@@ -4,17 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
 from covey.kernels.tiles import Array
 from covey.sources.base import LazyRows, Source
-from covey.sources.memory import MemorySource
+from covey.sources.memory import MemorySource, working_dtype
+from covey.sources.sparse import SparseRows
 
 
 def as_source(estimator: Any, X: Any, sample_weight: Any, k: int, *, reset: bool) -> Source:
     """Check X against the estimator's features or, with `reset`, record them.
 
-    NaN is not looked for here: the first pass over the rows meets it for free.
+    NaN is not looked for here: the first pass over the rows meets it for free. Sparse X is
+    refused unless the estimator's tags ask for it.
     """
     if hasattr(X, "__dask_graph__"):
         from covey.sources.collections import DaskRows
@@ -23,7 +27,9 @@ def as_source(estimator: Any, X: Any, sample_weight: Any, k: int, *, reset: bool
     if isinstance(X, LazyRows):
         check_features(estimator, X.shape[1], X.feature_names, reset=reset)
         return X.source(k, checked_weights(sample_weight, X.shape[0]))
-    rows = as_array(estimator, X, reset=reset)
+    rows: Any = as_array(estimator, X, reset=reset)
+    if issparse(rows):
+        rows = SparseRows.of(rows.astype(working_dtype(rows.dtype), copy=False))
     names = getattr(estimator, "feature_names_in_", None)
     return MemorySource(rows, checked_weights(sample_weight, len(rows)), k, names)
 
@@ -40,7 +46,10 @@ def as_array(estimator: Any, X: Any, *, reset: bool) -> Array:
         return X
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
-    return validate_data(estimator, X, reset=reset, dtype="numeric", ensure_all_finite=False)
+    sparse = "csr" if get_tags(estimator).input_tags.sparse else False
+    return validate_data(
+        estimator, X, reset=reset, accept_sparse=sparse, dtype="numeric", ensure_all_finite=False
+    )
 
 
 def check_features(estimator: Any, count: int, names: Sequence[str] | None, *, reset: bool) -> None:

@@ -14,6 +14,8 @@ from covey.sources.sphere import METRICS, MetricName, under_metric
 class KMeans(CentroidModel):
     """K-means clustering, as a replacement for scikit-learn's.
 
+    X may be an array, a data frame, a SciPy sparse matrix, a `scan` or a Dask collection.
+
     Parameters
     ----------
     n_clusters : int, default=8
@@ -136,3 +138,8 @@ class KMeans(CentroidModel):
     def _new_rows(self, X: Any, sample_weight: Any = None) -> Source:
         source = super()._new_rows(X, sample_weight)
         return under_metric(source, getattr(self, "_fitted_metric", self.metric))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

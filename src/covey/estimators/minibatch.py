@@ -94,10 +94,10 @@ class MiniBatchKMeans(CentroidModel):
         """Learn from one more chunk of rows."""
         first = not hasattr(self, "_running")
         if _is_empty(X, sample_weight):
-            if len(X):
+            if rows := _row_count(X):
                 as_array(self, X, reset=first)
             if self.compute_labels and not first:
-                self.labels_ = self.predict(X) if len(X) else np.empty(0, np.int32)
+                self.labels_ = self.predict(X) if rows else np.empty(0, np.int32)
                 self.inertia_ = 0.0
             return self
 
@@ -129,6 +129,11 @@ class MiniBatchKMeans(CentroidModel):
             with_labels=bool(self.compute_labels),
         )
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
 
 _SET_BY_FIT = (
     "cluster_sizes_",
@@ -140,9 +145,13 @@ _SET_BY_FIT = (
 )
 
 
+def _row_count(X: Any) -> Any:
+    return X.shape[0] if getattr(X, "shape", None) else len(X) if isinstance(X, list) else None
+
+
 def _is_empty(X: Any, sample_weight: Any) -> bool:
     """Whether a chunk has no rows, or none with any weight."""
-    rows = X.shape[0] if getattr(X, "shape", None) else len(X) if isinstance(X, list) else None
+    rows = _row_count(X)
     if not isinstance(rows, int):
         return False
     return rows == 0 or (np.shape(sample_weight) == (rows,) and not np.any(sample_weight))

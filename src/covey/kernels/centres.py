@@ -38,6 +38,23 @@ def lay_out(centres: Array, single: bool, groups: int = 1) -> Centres:
     return Centres(exact, framed, label_at, group_of, drift, group_drift, origin, scale, size)
 
 
+def without_tiles(centres: Array) -> Centres:
+    """Copy `centres` (k, d) for sparse rows: one group, the origin at zero, and nothing framed."""
+    exact = np.array(centres, np.float64, order="C")
+    k, span = len(exact), np.array([[min(0.0, centres.min())], [max(0.0, centres.max())]], float)
+    return Centres(
+        exact,
+        np.empty((k, 0), np.float32),
+        np.arange(k, dtype=np.uint32),
+        np.zeros(k, np.uint32),
+        np.zeros(k, np.float32),
+        np.zeros(1, np.float32),
+        np.empty(0),
+        choose_frame(span, False, np.empty(1)),
+        k,
+    )
+
+
 def _order_by_bisection(points: Array, labels: Array, size: int) -> None:
     """Reorder `labels` so that each run of `size` is compact, halving along the longest axis."""
     if len(labels) <= size:
@@ -59,7 +76,7 @@ def _order_by_bisection(points: Array, labels: Array, size: int) -> None:
 def frame_centre(
     exact: Array, label: int, origin: Array, scale: float, framed: Array, slot: int
 ) -> None:
-    for column in range(exact.shape[1]):
+    for column in range(framed.shape[1]):
         framed[slot, column] = (exact[label, column] - origin[column]) * scale
 
 

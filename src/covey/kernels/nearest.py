@@ -89,7 +89,7 @@ def new_scratch(rows: int, columns: int, groups: int) -> Scratch:
 
 
 @inlined
-def _place(row: int, group: int) -> tuple[Any, Any, Any]:
+def place(row: int, group: int) -> tuple[Any, Any, Any]:
     """Where a lower bound is. Unsigned, which spares Numba's test for negative indices."""
     return np.uint64(row // LANES), np.uint64(group), np.uint64(row % LANES)
 
@@ -126,7 +126,7 @@ def _real_lanes(start: int, count: int) -> int:
 
 
 @inlined
-def _float32_below(distance: float) -> float:
+def float32_below(distance: float) -> float:
     return distance * ROUND_DOWN - UNDERFLOWED if distance < OVERFLOWED else OVERFLOWED
 
 
@@ -137,14 +137,14 @@ def _settle(rows: Array, row: int, centres: Centres, bounds: Bounds) -> None:
     least = squared_distance(rows, row, centres.exact, label, centres.scale)
     for slot in range(centres.label_at.shape[0]):
         rival = centres.label_at[slot]
-        if not bounds.lower[_place(row, centres.group_of[rival])] > bounds.upper[row]:
+        if not bounds.lower[place(row, centres.group_of[rival])] > bounds.upper[row]:
             squared = squared_distance(rows, row, centres.exact, rival, centres.scale)
             if squared < least or (squared == least and rival < label):
                 label, least = rival, squared
     if label != bounds.labels[row]:
         # The old centre is now one of the others, and nothing is nearer than the new one.
-        nearest = _float32_below(math.sqrt(least))
-        bounds.lower[_place(row, centres.group_of[bounds.labels[row]])] = nearest
+        nearest = float32_below(math.sqrt(least))
+        bounds.lower[place(row, centres.group_of[bounds.labels[row]])] = nearest
         bounds.labels[row] = label
 
 
@@ -175,12 +175,12 @@ def _search_all_groups(
             row = index[np.uint64(start + lane)]
             bounds.labels[row] = centres.label_at[np.uint32(found[0, lane])]
             bounds.upper[row] = found[1, lane]
-            bounds.lower[_place(row, 0)] = found[2, lane]
+            bounds.lower[place(row, 0)] = found[2, lane]
         for lane in range(filled if groups > 1 else 0):
             row = index[np.uint64(start + lane)]
             for group in range(groups):
-                bounds.lower[_place(row, group)] = found[4 + group, lane]
-            bounds.lower[_place(row, centres.group_of[bounds.labels[row]])] = found[2, lane]
+                bounds.lower[place(row, group)] = found[4 + group, lane]
+            bounds.lower[place(row, centres.group_of[bounds.labels[row]])] = found[2, lane]
 
 
 @inlined
@@ -208,13 +208,13 @@ def _search_group(
             lower = found[2 if rival == label else 3, lane]
             if rival != label and found[1, lane] < scratch.own[row]:
                 lower = found[2, lane]
-                loser = _place(row, centres.group_of[label])
+                loser = place(row, centres.group_of[label])
                 if scratch.own[row] < bounds.lower[loser]:
                     bounds.lower[loser] = scratch.own[row]
                 bounds.labels[row] = rival
                 bounds.upper[row] = found[1, lane]
                 scratch.own[row] = found[3, lane]
-            bounds.lower[_place(row, group)] = lower
+            bounds.lower[place(row, group)] = lower
     return count
 
 
@@ -240,7 +240,7 @@ def _unproved(bounds: Bounds, start: int) -> tuple[int, int]:
 
 
 @inlined
-def _list_doubted(centres: Centres, bounds: Bounds, scratch: Scratch) -> tuple[int, int]:
+def list_doubted(centres: Centres, bounds: Bounds, scratch: Scratch) -> tuple[int, int]:
     """Loosen the bounds by the drift, and list the rows that they no longer prove right."""
     rows = bounds.labels.shape[0]
     for row in range(rows):
@@ -275,7 +275,7 @@ def relabel(
         index_all(scratch.doubted, n)
         count, pairs = n, n * groups
     else:
-        count, pairs = _list_doubted(centres, bounds, scratch)
+        count, pairs = list_doubted(centres, bounds, scratch)
 
     if 4 * pairs > 3 * count * groups:
         _search_all_groups(rows, count, centres, bounds, scratch)
@@ -286,7 +286,7 @@ def relabel(
             prefetch_row(rows, scratch.doubted[position + 8])
             squared = squared_distance(rows, row, centres.exact, bounds.labels[row], centres.scale)
             bounds.upper[row] = math.sqrt(squared) * ROUND_UP + UNDERFLOWED
-            scratch.own[row] = _float32_below(math.sqrt(squared))
+            scratch.own[row] = float32_below(math.sqrt(squared))
         distances = count
         for group in range(groups if count else 0):
             distances += centres.group_size * _search_group(rows, group, centres, bounds, scratch)

@@ -18,7 +18,7 @@ def _squares(values: Array, factor: float) -> float:
 
 @routine
 def to_unit_length(values: Array, unit: Array, single: bool) -> float:
-    """Fill `unit` (d,) with `values` over their length, and return that; 0 if there is no direction.
+    """Fill `unit` (d,) with `values` over their length, and return that; 0 if they have none.
 
     A length within rounding of 1 counts as 1, so that doing this twice changes no bit.
     """

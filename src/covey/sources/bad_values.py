@@ -3,18 +3,21 @@
 import numpy as np
 
 from covey.sources.base import Block, Source, Step
+from covey.sources.sparse import SparseRows, row_starts, stored_values
 
 # Squares of larger values, summed, overflow float64.
 _LARGEST = 1e150
 
 
 def _place(block: Block, flat: int) -> tuple[float, str]:
-    row, column = divmod(int(flat), block.rows.shape[1])
-    return float(block.rows[row, column]), block.naming.cell(block.start + row, column)
+    rows = block.rows
+    row = int(row_starts(rows).searchsorted(flat, "right")) - 1
+    column = rows.entries.columns[flat] if isinstance(rows, SparseRows) else flat % rows.shape[1]
+    return float(stored_values(rows)[flat]), block.naming.cell(block.start + row, int(column))
 
 
 def require_finite(block: Block) -> None:
-    finite = np.isfinite(block.rows)
+    finite = np.isfinite(stored_values(block.rows))
     if not finite.all():
         value, place = _place(block, int(finite.argmin()))
         kind = (
@@ -38,14 +41,16 @@ def _too_large(value: float, place: str) -> ValueError:
 class _Largest(Step[tuple[float, str]]):
     def visit(self, block: Block) -> tuple[float, str]:
         require_finite(block)
-        return _place(block, int(np.abs(block.rows).argmax()))
+        sizes = np.abs(stored_values(block.rows))
+        return _place(block, int(sizes.argmax())) if len(sizes) else (0.0, "every entry")
 
     def merge(self, earlier: tuple[float, str], later: tuple[float, str]) -> tuple[float, str]:
         return later if abs(later[0]) > abs(earlier[0]) else earlier
 
 
 def require_usable(block: Block) -> None:
-    if not -_LARGEST <= float(block.rows.min()) <= float(block.rows.max()) <= _LARGEST:
+    values = stored_values(block.rows)
+    if not -_LARGEST <= float(values.min(initial=0)) <= float(values.max(initial=0)) <= _LARGEST:
         raise _too_large(*_Largest().visit(block))
 
 

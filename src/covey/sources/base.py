@@ -50,7 +50,7 @@ class Naming:
 class Block:
     """Consecutive rows. A block is never empty."""
 
-    rows: Array  # (n, d) float32 or float64, read-only, in C order
+    rows: Any  # (n, d) float32 or float64, read-only, in C order; or SparseRows
     weights: Array  # (n,) float64, read-only; or UNWEIGHTED
     start: int  # the number of its first row in the source
     naming: Naming
@@ -103,6 +103,12 @@ class Source(ABC):
     in_memory: bool = False  # whether the rows are all in this process
     only_block: Block | None = None  # set if all the rows are one block, in this process
     spherical: bool = False  # whether the rows have length 1 and stand for directions
+    sparse: bool = False  # whether blocks hold SparseRows, as only a MemorySource's can
+
+    @property
+    def row_length(self) -> int:
+        """How many values a row holds, on average."""
+        return self.n_columns
 
     @property
     def single(self) -> bool:

@@ -19,6 +19,7 @@ from covey.sources.base import (
     Step,
     read_only,
 )
+from covey.sources.sparse import SparseRows
 from covey.sources.threads import Abandoned, reduce_in_order
 
 # Work is counted in multiply-adds: some 50 million a millisecond.
@@ -62,10 +63,16 @@ def as_plain(rows: Array, dtype: np.dtype[Any], threads: int | None = None) -> A
     return plain
 
 
-def cut_into_blocks(rows: Array, weights: Array, start: int, naming: Naming, k: int) -> list[Block]:
+def _row_length(rows: Any) -> int:
+    return (
+        1 + len(rows.entries.values) // len(rows) if isinstance(rows, SparseRows) else rows.shape[1]
+    )
+
+
+def cut_into_blocks(rows: Any, weights: Array, start: int, naming: Naming, k: int) -> list[Block]:
     if not len(rows):
         return []
-    size = block_rows(len(rows), row_work(rows.shape[1], k))
+    size = block_rows(len(rows), row_work(_row_length(rows), k))
     return [
         Block(rows[at : at + size], weights[at : at + size], start + at, naming)
         for at in range(0, len(rows), size)
@@ -73,27 +80,38 @@ def cut_into_blocks(rows: Array, weights: Array, start: int, naming: Naming, k: 
 
 
 class MemorySource(Source):
-    """A 2-D array of numbers, to be compared with about `k` points at a time."""
+    """A 2-D array of numbers or SparseRows, to be compared with about `k` points at a time."""
 
     keeps_caches = in_memory = True
 
     def __init__(
         self,
-        rows: Array,
+        rows: Array | SparseRows,
         weights: Array | None = None,
         k: int = 1,
         columns: Sequence[str] | None = None,
     ) -> None:
         self.dtype = working_dtype(rows.dtype)
-        self.rows = read_only(as_plain(np.asarray(rows), self.dtype))
+        self.sparse = isinstance(rows, SparseRows)
+        self.rows: Any = rows if self.sparse else read_only(as_plain(np.asarray(rows), self.dtype))
         self.weights = UNWEIGHTED if weights is None else read_only(np.ascontiguousarray(weights))
         self.n_rows, self.n_columns = rows.shape
         self.total_weight = self.n_rows if weights is None else float(weights.sum())
         self.spare_bytes = self.rows.nbytes // 3 + 2**25
-        self._work = row_work(self.n_columns, k)
+        self._k, self._work = k, row_work(self.row_length, k)
         self._blocks = cut_into_blocks(self.rows, self.weights, 0, Naming(columns), k)
         if len(self._blocks) == 1:
             self.only_block = self._blocks[0]
+
+    @property
+    def row_length(self) -> int:
+        return _row_length(self.rows)
+
+    def with_rows(self, rows: Array | SparseRows) -> "MemorySource":
+        """As many other rows, with the same weights."""
+        other = MemorySource(rows, self.weights if len(self.weights) else None, self._k)
+        other.spherical = self.spherical
+        return other
 
     def apply(self, step: Step[Result]) -> Result:
         if self.only_block:

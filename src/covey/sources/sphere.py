@@ -10,19 +10,35 @@ import numpy as np
 from covey.kernels.sphere import unit_rows
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import require_finite
-from covey.sources.base import Block, Driver, Result, RowFunction, RowStore, Source, Step, read_only
+from covey.sources.base import (
+    Block,
+    Driver,
+    Naming,
+    Result,
+    RowFunction,
+    RowStore,
+    Source,
+    Step,
+    read_only,
+)
+from covey.sources.memory import MemorySource
+from covey.sources.sparse import SparseRows, row_starts, stored_values
 
 MetricName = Literal["euclidean", "cosine"]
 METRICS: tuple[str, ...] = get_args(MetricName)
 _CACHE_KEY = "unit rows"
 
 
-def _scaled(rows: Array) -> tuple[Array, Array]:
+def _scaled(rows: Any) -> tuple[Any, Array]:
     """The rows at length 1, not copied if they are so already, and their lengths before."""
-    unit, lengths = np.zeros(rows.shape, rows.dtype), np.empty(len(rows))
-    starts = read_only(np.arange(len(rows) + 1) * rows.shape[1])
-    unit_rows(read_only(rows.ravel()), starts, rows.itemsize == 4, unit.ravel(), lengths)
-    return rows if (lengths == 1).all() else read_only(unit), lengths
+    values, lengths = read_only(stored_values(rows)), np.empty(len(rows))
+    unit = np.zeros(len(values), rows.dtype)
+    unit_rows(values, row_starts(rows), rows.itemsize == 4, unit, lengths)
+    if (lengths == 1).all():
+        return rows, lengths
+    if isinstance(rows, SparseRows):
+        return rows.with_values(unit), lengths
+    return read_only(unit.reshape(rows.shape)), lengths
 
 
 def unit_centres(centres: Array) -> Array:
@@ -107,4 +123,11 @@ def under_metric(source: Source, metric: str, *, many_passes: bool = False) -> S
     """
     if metric not in METRICS:
         raise ValueError(f"The metric of k-means must be 'euclidean' or 'cosine', not {metric!r}.")
-    return source if metric == "euclidean" or source.spherical else _UnitRows(source, many_passes)
+    if metric == "euclidean" or source.spherical:
+        return source
+    if isinstance(source, MemorySource) and source.sparse:
+        whole = Block(source.rows, source.weights, 0, Naming())
+        source = source.with_rows(_unit_block(whole, keep=False).rows)
+        source.spherical = True
+        return source
+    return _UnitRows(source, many_passes)

@@ -1,0 +1,130 @@
+"""Sparse rows, which stand in a block where an array would."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from covey.kernels.sparse import Entries, holds_repeats
+from covey.kernels.tiles import Array
+from covey.sources.base import read_only
+
+
+class SparseRows:
+    """Compressed rows, with the few ways of a 2-D array that sources and samplers rely on."""
+
+    def __init__(self, values: Array, columns: Array, starts: Array, width: int) -> None:
+        self.entries = Entries(read_only(values), read_only(columns), read_only(starts))
+        self.shape = len(starts) - 1, width
+        self.dtype, self.itemsize = values.dtype, values.itemsize
+        self.nbytes = values.nbytes + columns.nbytes + starts.nbytes
+
+    @classmethod
+    def of(cls, matrix: Any) -> "SparseRows":
+        """From a SciPy CSR matrix of float32 or float64, which is shared and never changed."""
+        starts, width = matrix.indptr.astype(np.int64), matrix.shape[1]
+        if width >= 2**31:
+            raise ValueError(f"Centres are dense, and {width} columns are too many for that.")
+        columns = np.ascontiguousarray(matrix.indices[: starts[-1]])
+        columns = columns.view(f"u{columns.itemsize}")
+        if columns.max(initial=0) >= width or (starts[1:] < starts[:-1]).any():
+            raise ValueError(f"The sparse matrix has indices outside its shape {matrix.shape}.")
+        values = np.ascontiguousarray(matrix.data[: starts[-1]])
+        rows = cls(values, columns.astype(np.uint32, copy=False), starts, width)
+        if holds_repeats(rows.entries.columns, rows.entries.starts, np.full(width, -1)):
+            return rows.canonical()
+        return rows
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SparseRows, (*self.entries, self.shape[1])
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, run: slice) -> "SparseRows":
+        values, columns, starts = self.entries
+        starts = starts[run.start : run.stop + 1]
+        held = slice(starts[0], starts[-1])
+        return SparseRows(values[held], columns[held], starts - starts[0], self.shape[1])
+
+    def take(self, chosen: Array, axis: int = 0) -> "SparseRows":
+        values, columns, starts = self.entries
+        lengths = starts[1:][chosen] - starts[chosen]
+        borders = np.concatenate([[0], lengths.cumsum()])
+        held = (starts[chosen] - borders[:-1]).repeat(lengths) + np.arange(borders[-1])
+        return SparseRows(values[held], columns[held], borders, self.shape[1])
+
+    def copy(self) -> "SparseRows":
+        values, columns, starts = self.entries
+        return SparseRows(values.copy(), columns.copy(), starts.copy(), self.shape[1])
+
+    def with_values(self, values: Array) -> "SparseRows":
+        return SparseRows(values, self.entries.columns, self.entries.starts, self.shape[1])
+
+    def matrix(self) -> Any:
+        """A SciPy matrix that shares these entries."""
+        from scipy.sparse import csr_array
+
+        values, columns, starts = self.entries
+        starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+        return csr_array((values, columns.view(np.int32), starts), self.shape)
+
+    def canonical(self) -> "SparseRows":
+        """A copy in which equal rows are stored alike: sorted, without repeats or zeros."""
+        matrix = self.matrix().copy()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        return SparseRows.of(matrix)
+
+    def narrowed(self) -> tuple["SparseRows", Array]:
+        """The rows without the columns that none of them uses, and the columns that are left."""
+        values, columns, starts = self.entries
+        used = np.zeros(self.shape[1], np.bool_)
+        used[columns] = True
+        used[0] |= not len(columns)
+        renumbered = (used.cumsum(dtype=np.uint32) - np.uint32(1))[columns]
+        kept = np.flatnonzero(used)
+        return SparseRows(values, renumbered, starts, len(kept)), kept
+
+
+def stored_values(rows: Any) -> Array:
+    """What dense or sparse rows hold, row after row."""
+    return rows.entries.values if isinstance(rows, SparseRows) else rows.ravel()
+
+
+def row_starts(rows: Any) -> Array:
+    """Where each row starts in `stored_values`, and where the last one ends."""
+    if isinstance(rows, SparseRows):
+        return rows.entries.starts
+    return read_only(np.arange(len(rows) + 1) * rows.shape[1])
+
+
+def dense_rows(rows: Any, chosen: Array) -> Array:
+    """A few of some dense or sparse rows, as an array."""
+    taken = rows.take(chosen, axis=0)
+    if not isinstance(taken, SparseRows):
+        return taken
+    (values, columns, starts), dense = taken.entries, np.zeros(taken.shape, taken.dtype)
+    dense[np.arange(len(taken)).repeat(np.diff(starts)), columns] = values
+    return dense
+
+
+def rows_equal(rows: Any, left: Array, right: Array) -> Array:
+    """Whether rows[left[i]] equals rows[right[i]], for each i."""
+    if not isinstance(rows, SparseRows):
+        return (rows[left] == rows[right]).all(axis=1)
+    equal = left == right
+    if not equal.all():
+        differences = rows.take(left).matrix() != rows.take(right).matrix()
+        equal = np.diff(differences.indptr) == 0
+    return equal
+
+
+def stacked(parts: Sequence[Any]) -> Any:
+    """The parts' rows, one below the other: sparse if any part is."""
+    if not any(isinstance(part, SparseRows) for part in parts):
+        return read_only(np.concatenate(parts))
+    from scipy.sparse import csr_array, vstack
+
+    matrices = [p.matrix() if isinstance(p, SparseRows) else csr_array(p) for p in parts]
+    return SparseRows.of(vstack(matrices, "csr"))

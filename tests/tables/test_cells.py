@@ -10,7 +10,7 @@ from covey.tables.numbers import read_numbers
 @pytest.mark.parametrize(
     "cell",
     ["-1234.5", "(1,234.50)", "($1,234.50)", "$(1,234.50)", "-$1,234.5", "US$ -1 234.5",
-     "1234.5-", "\u22121'234.5 CHF", "'-1234.5", '="-1234.5"', " -1.2345E3 "],
+     "1234.5-", "-\uff11234.5", "\u22121'234.5 CHF", "'-1234.5", '="-1234.5"', " -1.2345E3 "],
 )  # fmt: skip
 def test_spellings_of_a_number(cell):
     numbers, evidence = read_numbers(pl.Series([cell, "N/A", "NaN", "#DIV/0!", "\u2014", ""]), ".")

@@ -63,6 +63,10 @@ FORMS = {
     "space before quotes": (CLEAN.replace(",20", ', "20"'), None),
     "gzip by any name": (gzip.compress(CLEAN.encode()), None),
     "JSON Lines": (RECORDS.replace('"1.5"', "1.5") + "\n", None),
+    "JSON list": (json.dumps(list(map(json.loads, RECORDS.splitlines())), indent=1), None),
+    "JSON Lines under a comment": ("// exported today\n" + RECORDS, None),
+    "rule under the names": (HEADER + "----,-,[kg]\n" + BODY, "under the header"),
+    "code fence": (f"```csv\n{CLEAN}```\n", "```"),
     "JSON Lines in UTF-16": (RECORDS.encode("utf-16"), None),
     "workbook": (workbook(data=TYPED), None),
     "dressed workbook": (

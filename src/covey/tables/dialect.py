@@ -52,11 +52,9 @@ def first_lines(head: bytes, options: TextOptions) -> tuple[str, list[str]]:
         encoding = "utf_8" if guess.encoding == "ascii" else guess.encoding
     text = io.StringIO(head.decode(encoding).removeprefix("\ufeff"), newline="")
     lines = list(itertools.islice(text, 10 * HEAD_ROWS))
-    if any("\0" in line for line in lines):
+    if 10 * sum(line.count("\0") for line in lines) > sum(map(len, lines)):  # A few are padding.
         raise ValueError(_NOT_TEXT)
-    if cut and not text.read(1) and not (lines := lines[:-1]):
-        raise ValueError(LONG_ROW)
-    return encoding, lines
+    return encoding, lines[:-1] if cut else lines
 
 
 def _separator(lines: list[str]) -> str:
@@ -91,6 +89,8 @@ def find_dialect(head: bytes, options: TextOptions) -> Dialect:
     ):
         raise ValueError(f"the separator must be one plain character, not {options.separator!r}.")
     encoding, lines = first_lines(head, options)
+    if not lines and len(head) == HEAD_BYTES:
+        raise ValueError(LONG_ROW)
     separator = options.separator or _separator(lines)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     padded = re.search(rf'{re.escape(separator)} +"', _QUOTED.sub('""', "".join(lines)))

@@ -1,4 +1,4 @@
-"""JSON Lines: one object on each line. Values become text cells, and inner objects columns."""
+"""JSON Lines, or a JSON list of objects. Values become text cells, and inner objects columns."""
 
 import io
 import itertools
@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from covey.tables.dialect import HEAD_BYTES, TextOptions, first_lines
-from covey.tables.layout import unique_names
+from covey.tables.layout import is_comment, unique_names
 from covey.tables.limits import (
     LONG_ROW,
     MAX_COLUMNS,
@@ -53,21 +53,35 @@ def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, str | None]:
     return cells
 
 
+def _object(line: str, number: int) -> dict[str, str | None]:
+    try:
+        return _flat(_decode(line.removesuffix(",")))
+    except (ValueError, AttributeError, RecursionError):
+        raise ValueError(
+            f"line {number}, {line[:40]!r}, is not a JSON object. "
+            "JSON Lines has one whole object on each line."
+        ) from None
+
+
+def _list_of_objects(text: str) -> Iterator[dict[str, str | None]]:
+    try:
+        yield from map(_flat, _decode(text))
+    except (AttributeError, RecursionError):
+        raise ValueError("it is a JSON list, but not of objects.") from None
+
+
 def _records(location: Location, encoding: str) -> Iterator[dict[str, str | None]]:
     with location.open(seekable=False) as file:
-        text = io.TextIOWrapper(file, encoding)
+        text, begun = io.TextIOWrapper(file, encoding), False
         for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_BYTES), ""), 1):
-            if len(line) == MAX_ROW_BYTES:
+            bare = line.strip("\ufeff \t\r\n")
+            if not begun and bare.startswith("["):
+                yield from _list_of_objects(line.lstrip("\ufeff") + text.read())
+            elif len(line) == MAX_ROW_BYTES:
                 raise ValueError(LONG_ROW)
-            if line := line.strip("\ufeff \t\r\n"):
-                try:
-                    record = _flat(_decode(line))
-                except (ValueError, AttributeError, RecursionError):
-                    raise ValueError(
-                        f"line {number}, {line[:40]!r}, is not a JSON object. "
-                        "JSON Lines has one whole object on each line."
-                    ) from None
-                yield record
+            elif bare and not is_comment([bare]):
+                begun = True
+                yield _object(bare, number)
 
 
 @dataclass

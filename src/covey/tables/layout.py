@@ -1,6 +1,7 @@
 """Finding the table among the first rows of a file or sheet: titles, header and column names."""
 
 import itertools
+import re
 import statistics
 from collections import Counter
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from covey.tables.numbers import are_numbers
 
 HEAD_ROWS = 200
 _SAMPLE_ROWS = 20
+_RULE_OR_UNIT = re.compile(r"[-=_\u2013\u2014]*|\[\D+]|\(\D+\)")
 Row = list[str]
 
 
@@ -44,7 +46,7 @@ def quoted(row: Sequence[str]) -> str:
 
 
 def is_comment(row: Row) -> bool:
-    return bool(row) and row[0].lstrip().startswith(("# ", "##", "// "))
+    return bool(row) and row[0].lstrip().startswith(("# ", "##", "// ", "```"))
 
 
 def _filled(row: Row) -> int:
@@ -113,14 +115,20 @@ def find_layout(head: list[Row], has_header: bool | None) -> Layout:
         top = sparse[0]
 
     def only_words(at: int) -> bool:
-        kinds = _kinds(rows[at], numeric) if at < len(rows) - 1 else []
+        if at >= len(rows) - 1:
+            return False
+        if numeric and all(_RULE_OR_UNIT.fullmatch(cell.strip()) for cell in rows[at]):
+            return True
+        kinds = _kinds(rows[at], numeric)
         return True not in kinds and kinds.count(False) >= max(2, len(numeric) / 2)
 
     # Of several rows of words, such as headings, names and units, the fullest names the columns.
     last = top
     while has_header is not False and only_words(last + 1):
         last += 1
-    if last > top and _kinds(rows[top], numeric).count(True) > 1:  # Years, or data.
+    if last > top and _kinds(rows[top], numeric).count(True) > (
+        _filled(rows[top]) < usual
+    ):  # It is data.
         last = top
     if last > top:
         top = max(range(top, last + 1), key=lambda at: len(set(map(str.strip, rows[at])) - {""}))

@@ -16,6 +16,8 @@ MISSING = [
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
 _CURRENCY = rf"(?:[A-Z]{{0,2}}\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?)"
 _SIGNS = rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$"
+_LOOKALIKES = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,+-%"}  # full-width
+_LOOKALIKES |= {"\u2212": "-", "\u2013": "-"}
 _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
 
 
@@ -37,7 +39,7 @@ def _bare(cells: pl.Series) -> pl.Series:
     cells = cells.str.strip_chars()
     missing = is_missing(cells)
     cells = cells.str.replace(r"^'|^=\"(.*)\"$", "$1")  # how spreadsheets mark a number as text
-    cells = cells.str.replace("[\u2212\u2013]", "-").str.replace_all(_SIGNS, "$1")
+    cells = cells.str.replace_many(_LOOKALIKES).str.replace_all(_SIGNS, "$1")
     # Accountants write a negative number in brackets, or with the sign behind.
     cells = cells.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-$1$2").str.replace_all(_SIGNS, "$1")
     return cells.set(missing, None)

@@ -22,7 +22,8 @@ from covey.tables.workbook import open_workbook
 
 # In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
 Format = Literal["text", "parquet", "npy", "frame"]
-_JSON = re.compile(rb'[\x80-\xff\s]{0,8}(\[\s*)?\{\s*["}]')  # perhaps after a byte order mark
+# Perhaps after a byte order mark and comments.
+_JSON = re.compile(rb'[\x80-\xff\s]{0,8}((//|#|```).*\n)*(\[\s*)?\{\s*["}]')
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ class Tidier:
         self._remarks.add("Skipped {0:,} repeat(s) of the header.", count=int(again.sum()))
         for at in (bare.to_numpy() & ~blank).nonzero()[0].tolist() if batch.num_columns > 1 else ():
             set_off = (drop[at - 1] if at else self._after_gap) or again[at + 1 : at + 2].any()
-            if set_off or first[at].startswith("#"):
+            if set_off or first[at].startswith(("#", "//", "```")):
                 row = _row(batch, at)
                 if drop_it := is_comment(row) or _is_remark(row):
                     self._remarks.add("Skipped {0:,} heading(s) or note(s), from {1}.", quoted(row))

@@ -28,6 +28,8 @@ _BATCH_CELLS = 2**18
 class _Number(str):
     """A number as it was written."""
 
+    __slots__ = ()
+
 
 _decode = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number).decode
 

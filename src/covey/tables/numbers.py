@@ -18,6 +18,7 @@ _CURRENCY = rf"(?:[A-Z]{{0,2}}\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?)"
 _SIGNS = rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$"
 _LOOKALIKES = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,+-%"}  # full-width
 _LOOKALIKES |= {"\u2212": "-", "\u2013": "-"}
+_TWO_FACED = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
 
 
@@ -99,10 +100,10 @@ def _read_plain(cells: pl.Series, mark: Mark, file: str) -> tuple[pl.Series, Evi
     if not marked.any():
         return numbers, Evidence(numbers.count())
     # One cell such as 1.5, which is not a thousand and something, rules out the other mark.
-    first = cells.filter(marked)[:16]
-    if first.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$").all():
-        return None
-    other = Misfits(int(marked.sum()), f"{first[0]!r} in {file}")
+    shown = cells.filter(marked)
+    if all(some.str.contains(_TWO_FACED).all() for some in (shown[:16], shown)):
+        return numbers, Evidence(numbers.count(), two_faced=shown[0])
+    other = Misfits(len(shown), f"{shown[0]!r} in {file}")
     under = (Misfits(), other) if mark == "." else (other, Misfits())
     return numbers, Evidence(numbers.count(), *under)
 

@@ -9,10 +9,12 @@ import typer
 
 import covey
 from covey.cli.cluster import cluster
+from covey.cli.quantize import quantize
 from covey.cli.terminal import plain
 
 app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
 app.command()(cluster)
+app.command()(quantize)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,0 +1,52 @@
+"""An image's distinct colours and how often each occurs: the weighted rows that are clustered."""
+
+import operator
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey.kernels.colours import number_colours
+from covey.kernels.tiles import Array
+from covey.sources.base import read_only
+from covey.sources.threads import reduce_in_order
+
+PIECE_PIXELS = 2**19
+_FEW_COLOURS = 2**14
+
+
+@dataclass(frozen=True)
+class Histogram:
+    colours: Array  # (m, 4) uint8
+    counts: Array  # (m,) float64
+    numbers: Array | None  # each pixel's row in `colours`, if the pixels were one piece
+
+
+def pieces(n_pixels: int) -> list[slice]:
+    return [slice(at, at + PIECE_PIXELS) for at in range(0, n_pixels, PIECE_PIXELS)]
+
+
+def count_colours(pixels: Array, weights: Array | None = None) -> Histogram:
+    """Of (n, 4) uint8 pixels, all at once."""
+    n = len(pixels)
+    slots = np.zeros(1 << (n + n // 4).bit_length(), np.uint32)
+    colours, counts, numbers = (np.empty(n, np.uint32) for _ in range(3))
+    found = number_colours(read_only(pixels.view(np.uint32)[:, 0]), slots, colours, counts, numbers)
+    totals = counts[:found].astype(np.float64) if weights is None else np.bincount(numbers, weights)
+    return Histogram(colours[:found, None].view(np.uint8).copy(), totals, numbers)
+
+
+def survey(pixels: Array, seed: int) -> Histogram:
+    """Of all (n, 4) pixels; or of a sample, if they are many and so are their colours."""
+    if len(pixels) <= PIECE_PIXELS:
+        return count_colours(pixels)
+    drawn = np.random.default_rng(seed).integers(len(pixels), size=PIECE_PIXELS)
+    whole = count_colours(pixels.take(np.sort(drawn), axis=0))
+    if len(whole.colours) <= _FEW_COLOURS:  # A drawing, in which a single pixel may matter.
+
+        def count(piece: slice) -> list[tuple[Array, Array]]:
+            part = count_colours(pixels[piece])
+            return [(part.colours, part.counts)]
+
+        parts = reduce_in_order(count, pieces(len(pixels)), operator.iadd)
+        whole = count_colours(*map(np.concatenate, zip(*parts, strict=True)))
+    return Histogram(whole.colours, whole.counts, None)

@@ -1,0 +1,41 @@
+"""Figures of fitted models, on Matplotlib.
+
+Each function takes a model or a result, accepts `ax` and returns the axes. Beside each, in its
+file, is a `draw_` function that takes axes and plain arrays.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from covey.plot.cells import voronoi as voronoi
+    from covey.plot.comparison import compare as compare
+    from covey.plot.evidence import elbow as elbow
+    from covey.plot.heat_map import profile as profile
+    from covey.plot.merge_tree import hierarchy as hierarchy
+    from covey.plot.scatter import clusters as clusters
+    from covey.plot.silhouettes import silhouette as silhouette
+    from covey.plot.storyboard import steps as steps
+
+# Loaded on first use, so that `colours` can be had without Matplotlib.
+_HOMES = {
+    "clusters": "scatter",
+    "compare": "comparison",
+    "elbow": "evidence",
+    "hierarchy": "merge_tree",
+    "profile": "heat_map",
+    "silhouette": "silhouettes",
+    "steps": "storyboard",
+    "voronoi": "cells",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'covey.plot' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"covey.plot.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,65 @@
+"""One image at several numbers of colours, with the elbow curve."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from covey.images.result import Quantized
+from covey.kernels.tiles import Array
+from covey.plot.canvas import grid_shape, new_figure
+from covey.plot.evidence import draw_elbow
+
+_SIDE = 360  # pixels, at 100 to the inch
+
+
+def _thumbnail(image: Image.Image) -> Array:
+    small = image.convert("RGBA")
+    small.thumbnail((_SIDE, _SIDE), Image.Resampling.BOX)
+    return np.asarray(small)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """As much of a result as the sheet needs, so that results need not all be held at once."""
+
+    thumbnail: Array
+    palette: Array
+    psnr: float
+    sse: float
+
+    @classmethod
+    def of(cls, result: Quantized) -> Self:
+        return cls(_thumbnail(result.image), result.palette, result.psnr, result.sse)
+
+
+def _show(ax: Any, pixels: Array, title: str) -> None:
+    ax.imshow(pixels)
+    ax.set_title(title, size=10)
+    ax.set_axis_off()
+
+
+def draw_contact_sheet(pixels: Array, panels: Sequence[Panel]) -> Figure:
+    """`pixels` (height, width, 4) are the original, which comes first. The curve comes last."""
+    original = _thumbnail(Image.fromarray(pixels))
+    height, width = np.maximum(np.divide(original.shape[:2], max(original.shape[:2])), 0.6) * _SIDE
+    down, across = grid_shape(len(panels) + 2)
+    figure = new_figure(across * (width / 100 + 0.15), down * (height / 100 + 0.6))
+    cells = figure.add_gridspec(down, across)
+    _show(figure.add_subplot(cells[0]), original, "original")
+    for at, panel in enumerate(panels, 1):
+        ax, k = figure.add_subplot(cells[at]), len(panel.palette)
+        quality = f"{panel.psnr:.1f} dB" if panel.psnr < math.inf else "exact"
+        _show(ax, panel.thumbnail, f"{k} colour{'s' * (k > 1)}, {quality}")
+        swatches = ax.inset_axes((0, -0.09, 1, 0.07))
+        swatches.imshow(panel.palette[None], aspect="auto", interpolation="nearest")
+        swatches.set_axis_off()
+    # A subfigure keeps the curve's labels from widening every picture's margins.
+    ax = figure.add_subfigure(cells[down - 1, (len(panels) + 1) % across :]).add_subplot()
+    draw_elbow(ax, {"k": [len(p.palette) for p in panels], "sse": [p.sse for p in panels]})
+    ax.set(xlabel="colours", ylabel="SSE")
+    return figure

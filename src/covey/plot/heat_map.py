@@ -1,0 +1,114 @@
+"""What sets each cluster apart: its mean of each trait, against the overall mean."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_hex
+
+from covey.analysis.findings import figure
+from covey.kernels.tiles import Array
+from covey.plot.canvas import LITERAL, axes_or_new, caption
+from covey.plot.colours import cluster_colour, ink_on
+from covey.plot.fitted import cluster_means, findings_of, fitted
+
+MOST_TRAITS = 20
+_MOST_WITH_VALUES, _MOST_TICKS = 12, 30  # clusters
+
+
+def profile_inches(k: int, traits: int) -> tuple[float, float]:
+    """A figure size at which `draw_profile` is legible."""
+    return min(12.0, 3.8 + 0.75 * k), max(2.6, 1.2 + 0.3 * min(traits, MOST_TRAITS))
+
+
+def draw_profile(
+    ax: Any,
+    deviations: Array,
+    traits: Sequence[str],
+    shown: Sequence[Sequence[str]] | None = None,
+) -> None:
+    """A column per cluster, and a row for each of the first 20 traits.
+
+    `deviations` (k, traits) are in standard deviations, and `shown` is text for the same cells.
+    """
+    cells = np.asarray(deviations, np.float64)[:, :MOST_TRAITS].T
+    count, k = cells.shape
+    reach = float(np.clip(np.nan_to_num(abs(cells)).max(initial=0), 1, 2))
+    edges = np.arange(k + 1) - 0.5, np.arange(count + 1) - 0.5
+    mesh = ax.pcolormesh(*edges, cells, cmap="RdBu_r", vmin=-reach, vmax=reach)
+    mesh.set(edgecolor="white", linewidth=1 if k <= _MOST_TICKS else 0)
+    if shown is not None and k <= _MOST_WITH_VALUES:
+        for (trait, label), fill in zip(
+            np.ndindex(count, k), mesh.to_rgba(np.nan_to_num(cells).ravel()), strict=True
+        ):
+            text, ink = caption(shown[label][trait], 12), ink_on(to_hex(fill))
+            style = {"ha": "center", "va": "center", "size": 8, "in_layout": False}
+            ax.text(label, trait, text, color=ink, **style, **LITERAL)
+    ax.set_ylim(count - 0.5, -0.5)
+    ax.set_yticks(range(count), [caption(trait) for trait in traits[:count]], size=9, **LITERAL)
+    ticks = range(0, k, -(-k // _MOST_TICKS))
+    ax.set_xticks(ticks, map(str, ticks), size=8, weight="bold")
+    for label, text in zip(ticks, ax.get_xticklabels(), strict=True):
+        colour = cluster_colour(label)
+        text.set(color=ink_on(colour), bbox={"boxstyle": "circle", "fc": colour, "ec": "none"})
+    ax.tick_params(length=0, pad=7)
+    ax.spines[:].set_visible(False)
+    ax.set_xlabel("cluster")
+    if len(traits) > count:
+        ax.set_ylabel(f"the {count} most telling of {len(traits):,} traits")
+    bar = ax.figure.colorbar(mesh, ax=ax, ticks=[-reach, 0, reach], format="%+.1f", extend="both")
+    bar.set_label("SDs from the overall mean", size=8)
+    bar.ax.tick_params(labelsize=8)
+
+
+def _deviations(rows: Any, labels: Array) -> tuple[Array, Array]:
+    """The clusters' means (k, d), and the same in standard deviations from the overall mean."""
+    means, everyone = cluster_means(rows, labels, int(labels.max()) + 1), np.zeros_like(labels)
+    overall = cluster_means(rows, everyone, 1)
+    if hasattr(rows, "tocsr"):
+        variances = cluster_means(rows.multiply(rows), everyone, 1) - overall**2
+    else:
+        variances = cluster_means(np.square(rows - overall.astype(rows.dtype)), everyone, 1)
+    varies = variances > (1e-12 * overall) ** 2  # and not just by the rounding of the mean
+    return means, (means - overall) / np.sqrt(np.where(varies, variances, np.inf))
+
+
+def profile(model: Any, X: Any = None, *, ax: Any = None) -> Any:
+    """Draw a heat map of each cluster's mean of each column, the most telling columns first.
+
+    Parameters
+    ----------
+    model : fitted model, result of `covey.analyze`, or a label for each row
+    X : array, data frame or sparse matrix
+        The rows; an analysis brings its own. For other units, pass `model.labels_` with the
+        unscaled rows.
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import covey
+    >>> ax = covey.plot.profile([0, 0, 1, 1], [[0, 0], [2, 0], [0, 9], [2, 9]])
+    >>> [text.get_text() for text in ax.get_yticklabels()]
+    ['x1', 'x0']
+    """
+    if findings := findings_of(model):
+        found = findings.profile
+        deviations, traits, shown = found.deviations, found.labels, found.shown
+    else:
+        fit = fitted(model, X)
+        if fit.labels.max() < 0:
+            raise ValueError("No row is in a cluster, so there is nothing to draw.")
+        means, deviations = _deviations(fit.rows, fit.labels)
+        between = np.bincount(fit.labels[fit.labels >= 0]) @ np.nan_to_num(deviations) ** 2
+        order = np.argsort(-between, kind="stable")
+        deviations, traits = deviations[:, order], [fit.columns[column] for column in order]
+        means = means[:, order[:MOST_TRAITS]]
+        spreads = np.nan_to_num(np.fmax.reduce(means) - np.fmin.reduce(means))
+        shown = [list(map(figure, row, spreads)) for row in means[:_MOST_WITH_VALUES]]
+    ax = axes_or_new(ax, *profile_inches(*deviations.shape))
+    draw_profile(ax, deviations, traits, shown)
+    return ax

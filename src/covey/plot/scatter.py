@@ -1,0 +1,126 @@
+"""The rows as dots, coloured by cluster."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.lines import Line2D
+
+from covey.kernels.tiles import Array
+from covey.plot.canvas import LITERAL, axes_or_new, caption, open_frame
+from covey.plot.colours import FAINT_INK, cluster_colours
+from covey.plot.fitted import fitted, rows_to_show
+from covey.plot.marks import draw_centres, draw_dots, draw_outline
+from covey.plot.view import View, view_of
+
+MOST_DOTS = 10_000
+_MOST_IN_LEGEND = 16
+
+
+def visible_rows(rows: Any, labels: Array, most: int = MOST_DOTS) -> Array:
+    """The numbers of the rows to draw. One with a missing value has no place on a map."""
+    chosen = rows_to_show(labels, most)
+    if isinstance(rows, np.ndarray):
+        chosen = chosen[np.isfinite(rows[chosen]).all(axis=1)]
+    if not len(chosen):
+        raise ValueError("No row is complete, so there is nothing to draw.")
+    return chosen
+
+
+def mean_places(places: Array, labels: Array, k: int) -> Array:
+    placed = labels >= 0
+    sizes = np.bincount(labels[placed], minlength=k)
+    sums = np.stack([np.bincount(labels[placed], along[placed], k) for along in places.T], axis=1)
+    return sums / np.where(sizes, sizes, np.nan)[:, None]
+
+
+def frame_map(ax: Any, view: View) -> None:
+    view.label(ax)
+    if len(view.titles) == 2:
+        open_frame(ax)
+        if not view.titles[1]:
+            ax.set_yticks([])
+
+
+def draw_clusters(
+    ax: Any,
+    rows: Any,
+    labels: Array,
+    *,
+    columns: list[str] | None = None,
+    centres: Array | None = None,
+    covariances: Array | None = None,
+    names: Sequence[str] | None = None,
+) -> View:
+    """Centres default to the clusters' means. `names` make a legend."""
+    chosen = visible_rows(rows, labels)
+    view = view_of(rows[chosen], columns, 3 if ax.name == "3d" else 2)
+    k = max(int(labels.max()) + 1, len(names or ()), 0 if centres is None else len(centres))
+    places, colours = view.place(rows[chosen]), cluster_colours(k)
+    marks = mean_places(places, labels[chosen], k) if centres is None else view.place(centres)
+    if ax.name == "3d":
+        ax.computed_zorder = False  # or dots would hide the centres
+        ax.set_box_aspect(None, zoom=0.88)
+    elif rows.shape[1] == 1:  # Dots on one line would hide each other.
+        places[:, 1] = np.random.default_rng(0).uniform(-1, 1, len(places))
+        marks[:, 1] = 0
+    draw_dots(ax, places, labels[chosen], colours)
+    for label, covariance in enumerate(() if covariances is None else covariances):
+        draw_outline(ax, marks[label], view.spread(covariance), colours[label])
+    draw_centres(ax, marks, colours)
+    frame_map(ax, view)
+
+    remarks = [f"{len(chosen):,} of {len(labels):,} rows"] * (len(chosen) < len(labels))
+    if view.variance_shown is not None:
+        remarks.append(f"{view.variance_shown:.0%} of the variance in {rows.shape[1]:,} columns")
+    if remarks:
+        ax.set_title("Showing " + ", and ".join(remarks), loc="right", size=8, color=FAINT_INK)
+    if names and len(names) <= _MOST_IN_LEGEND:
+        keys = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours]
+        texts = [f"{label}: {caption(name, 36)}" for label, name in enumerate(names)]
+        legend = ax.legend(keys[: len(names)], texts, loc=(1.01, 0), frameon=False, fontsize=8)
+        for text in legend.get_texts():
+            text.set(**LITERAL)
+    return view
+
+
+def clusters(model: Any, X: Any = None, *, dimensions: int | None = None, ax: Any = None) -> Any:
+    """Draw the rows, coloured by cluster, with the centres and a mixture's ellipses.
+
+    Parameters
+    ----------
+    model : fitted model, result of `covey.analyze`, or a label for each row
+    X : array, data frame or sparse matrix
+        The rows; an analysis brings its own. Of more than 10,000, a sample is drawn. With more
+        columns than `dimensions`, they are seen along their principal components.
+    dimensions : {2, 3}, optional
+        By default 3 on 3-D axes, and otherwise 2.
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import covey
+    >>> X = [[0, 0], [0, 2], [9, 0], [9, 2]]
+    >>> covey.plot.clusters(covey.KMeans(2).fit(X), X).get_xlabel()
+    'x0'
+    """
+    if dimensions not in (None, 2, 3):
+        raise ValueError(f"dimensions must be 2 or 3, not {dimensions!r}.")
+    if dimensions and ax is not None and (ax.name == "3d") != (dimensions == 3):
+        raise ValueError('Axes have projection="3d" for 3 dimensions, and only then.')
+    fit = fitted(model, X)
+    ax = axes_or_new(ax, 8.5 if fit.names else 6.4, 4.8, "3d" if dimensions == 3 else None)
+    draw_clusters(
+        ax,
+        fit.rows,
+        fit.labels,
+        columns=fit.columns,
+        centres=fit.centres,
+        covariances=fit.covariances,
+        names=fit.names,
+    )
+    return ax

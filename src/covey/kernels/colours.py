@@ -6,6 +6,8 @@ from covey.kernels.compiler import kernel
 from covey.kernels.simd import LANES, fma, lanes, load, lowest_bit, minimum, not_above, store
 from covey.kernels.tiles import Array
 
+_ALL_LANES = -1 if LANES == 64 else 2**LANES - 1
+
 
 @kernel
 def number_colours(
@@ -75,9 +77,10 @@ def diffuse(
                 store(squares, start, squared)
                 least = minimum(squared, least)
             store(squares, entries, least)
-            lane = 0
-            while closer := ~not_above(lanes(squares[entries + lane]), least) & ~(-2 << LANES - 1):
+            lane, closer = 0, np.int64(1)
+            while closer:
                 lane = lowest_bit(closer)
+                closer = ~not_above(lanes(squares[entries + lane]), least) & _ALL_LANES
             entry = lane
             while squares[entry] > squares[entries + lane]:
                 entry += LANES

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from covey import plot as plot
     from covey.estimators.auto import AutoCluster as AutoCluster
     from covey.estimators.choice import choose_k as choose_k
     from covey.estimators.kmeans import KMeans as KMeans
@@ -52,6 +53,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("covey")
+    if name == "plot":
+        return importlib.import_module("covey.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'covey' has no attribute {name!r}")
     globals()[name] = value = getattr(importlib.import_module(_HOMES[name]), name)
@@ -59,4 +62,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *_HOMES, "plot"})

@@ -12,6 +12,10 @@ from covey.cli.main import run
 from tests.pictures import cut_out, scene
 
 
+def covey(arguments):
+    return run(["quantize", *arguments.split()])
+
+
 @pytest.fixture(autouse=True)
 def photo(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -19,7 +23,7 @@ def photo(tmp_path, monkeypatch):
 
 
 def test_it_writes_what_the_library_finds(capsys):
-    assert run("quantize photo.png -k 5 --dither --space oklab --palette -o out.png".split()) == 0
+    assert covey("photo.png -k 5 --dither --space oklab --palette -o out.png") == 0
     expected, printed = quantize(scene(), 5, dither=True, space="oklab"), capsys.readouterr().out
     with Image.open("out.png") as saved:
         assert np.array_equal(saved, expected.indices)
@@ -28,7 +32,7 @@ def test_it_writes_what_the_library_finds(capsys):
 
 
 def test_a_range_gives_a_contact_sheet(capsys):
-    assert run("quantize photo.png -k 3..5 -o sheet.png --json".split()) == 0
+    assert covey("photo.png -k 3..5 -o sheet.png --json") == 0
     results = json.loads(capsys.readouterr().out)["results"]
     assert [result["colours"] for result in results] == [3, 4, 5]
     with Image.open("sheet.png") as sheet:
@@ -38,7 +42,7 @@ def test_a_range_gives_a_contact_sheet(capsys):
 
 def test_a_gif_spends_no_colour_on_soft_edges(capsys):
     Image.fromarray(cut_out()).save("logo.png")
-    assert run("quantize logo.png --method mean-shift -o out.gif --json".split()) == 0
+    assert covey("logo.png --method mean-shift -o out.gif --json") == 0
     facts = json.loads(capsys.readouterr().out)
     assert {code[-2:] for code in facts["palette"]} == {"00", "ff"}
     assert "partial transparency" in facts["notes"][0]
@@ -63,7 +67,7 @@ def test_a_gif_spends_no_colour_on_soft_edges(capsys):
 def test_mistakes_get_one_line_and_change_no_file(capsys, arguments, cause):
     Path("link.png").symlink_to("photo.png")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    assert run(["quantize", *arguments.split()]) == 1
+    assert covey(arguments) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -121,7 +121,9 @@ def test_oklab_has_its_published_red_and_goes_back(rng):
 def test_each_space_gives_the_least_error_in_itself():
     image, space = scene(), Space("oklab", with_alpha=False)
     rgb, oklab = quantize(image, 8), quantize(image, 8, space="oklab")
-    original, *copies = (space.points(p.reshape(-1, 3)) for p in (image, *map(restored, (rgb, oklab))))
+    original, *copies = (
+        space.points(p.reshape(-1, 3)) for p in (image, *map(restored, (rgb, oklab)))
+    )
     assert rgb.psnr > oklab.psnr
     assert ((copies[0] - original) ** 2).sum() > ((copies[1] - original) ** 2).sum()
 

@@ -22,7 +22,9 @@ def _counts(text: str) -> range:
         raise ValueError(f"-k takes a number such as 16, or a range such as 4..12, not {text!r}.")
     counts = range(int(found[1]), int(found[2] or found[1]) + 1)
     if len(counts) > _MOST_ON_A_SHEET:
-        raise ValueError(f"A sheet holds at most {_MOST_ON_A_SHEET} pictures. Give a shorter range.")
+        raise ValueError(
+            f"A sheet holds at most {_MOST_ON_A_SHEET} pictures. Give a shorter range."
+        )
     return counts
 
 
@@ -49,7 +51,9 @@ def quantize(
     image: Annotated[str, Argument(help="A file or an http(s) URL.", show_default=False)],
     k: Annotated[
         str | None,
-        Option("-k", metavar="N|A..B", help="Colours: 16 by default. A range gives a contact sheet."),
+        Option(
+            "-k", metavar="N|A..B", help="Colours: 16 by default. A range gives a contact sheet."
+        ),
     ] = None,
     out: Annotated[
         Path | None, Option("--out", "-o", metavar="FILE", help="Write a .png or .gif here.")

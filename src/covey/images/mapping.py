@@ -39,7 +39,9 @@ def _allowed(palette: Array) -> Array:
 def _nearest(colours: Array, palette: Array, space: Space) -> Array:
     def among(rows: Array, entries: Array) -> Array:
         centres = space.points(palette[entries]).astype(np.float64)
-        return entries.take(nearest_labels(MemorySource(space.points(rows), k=len(entries)), centres))
+        return entries.take(
+            nearest_labels(MemorySource(space.points(rows), k=len(entries)), centres)
+        )
 
     entries = np.arange(len(palette), dtype=np.uint8)
     if len(colours) <= len(palette):

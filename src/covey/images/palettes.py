@@ -14,7 +14,9 @@ from covey.sources.memory import MemorySource
 
 MOST_COLOURS = 256
 CLEAR, OPAQUE = 0, 255
+# A photograph's colours have no one natural scale, so a hierarchy would give only a few of them.
 _BANDWIDTH = 16.0
+_STRAY_SHARE = 0.005  # of the pixels: the lightest modes, up to this much in all
 
 _EFFORT = Effort(
     rows_per_centre=64,
@@ -39,7 +41,7 @@ def by_kmeans(histogram: Histogram, space: Space, k: int, seed: int) -> Array:
 
 
 def by_mean_shift(histogram: Histogram, space: Space, bandwidth: float | None, seed: int) -> Array:
-    """A colour for each mode of the density, as (k, 4) uint8; the heaviest, if there are too many."""
+    """A colour for each mode of the density, as (k, 4) uint8, without those of stray pixels."""
     # It loads SciPy, which k-means does without.
     from covey.algorithms.meanshift.fit import MeanShiftSettings, fit_mean_shift
 
@@ -47,7 +49,9 @@ def by_mean_shift(histogram: Histogram, space: Space, bandwidth: float | None, s
         settings = MeanShiftSettings(bandwidth or _BANDWIDTH, seed=seed)
         modes = fit_mean_shift(source, settings).modes
         weights = np.bincount(nearest_labels(source, modes), source.weights, len(modes))
-        return modes[np.argsort(-weights, kind="stable")[:room]]
+        lightest_first = weights.argsort(kind="stable")
+        kept = weights[lightest_first].cumsum() > _STRAY_SHARE * source.total_weight
+        return modes[lightest_first[kept][-room:]]
 
     return _palette(histogram, space, MOST_COLOURS, find_centres, exact_if_few=False)
 

@@ -80,7 +80,9 @@ def _commonest_first(mapped: Mapped, space: Space, picture: Picture) -> Quantize
     for rows in strips(*indices.shape):
         indices[rows] = rank.take(indices[rows])
     palette = mapped.palette[order, : 3 + space.with_alpha]
-    return Quantized(palette, indices, mapped.counts[order] / indices.size, mapped.sse, picture.hints)
+    return Quantized(
+        palette, indices, mapped.counts[order] / indices.size, mapped.sse, picture.hints
+    )
 
 
 @overload

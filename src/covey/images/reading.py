@@ -153,7 +153,9 @@ def _to_srgb(image: Image.Image, notes: list[str]) -> ImageCms.ImageCmsTransform
         if mode == "RGB" or Image.getmodebase(mode) == Image.getmodebase(image.mode):
             return ImageCms.buildTransform(profile, ImageCms.createProfile("sRGB"), mode, "RGB")
     except (OSError, ImageCms.PyCMSError):
-        notes.append("The embedded colour profile cannot be used, so the colours are taken as sRGB.")
+        notes.append(
+            "The embedded colour profile cannot be used, so the colours are taken as sRGB."
+        )
     return None
 
 

@@ -20,7 +20,7 @@ _LONGEST_GIF_SIDE = 65535
 
 
 def harden_for_gif(pixels: Array) -> bool:
-    """Round the alpha of RGBA pixels in place, so that no colour is spent on it. True if any was."""
+    """Round RGBA pixels' alpha in place, so that no colour is spent on it. True if any was."""
     alpha = pixels[..., 3]
     hard = (alpha >= _LEAST_GIF_ALPHA).view(np.uint8) * np.uint8(255)
     changed = not np.array_equal(alpha, hard)

@@ -86,7 +86,7 @@ def fitted(model: Any, X: Any) -> Fitted:
     labels = np.asarray(labels)
     if labels.shape != rows.shape[:1] or labels.dtype.kind not in "iub":
         raise ValueError(
-            f"Give a fitted model, or a whole number as the label of each of the {rows.shape[0]} rows."
+            f"Give a fitted model, or a whole-number label for each of the {rows.shape[0]} rows."
         )
     if precomputed and hasattr(model, "medoid_indices_"):
         centres = rows[model.medoid_indices_]

@@ -107,8 +107,8 @@ def profile(model: Any, X: Any = None, *, ax: Any = None) -> Any:
         order = np.argsort(-between, kind="stable")
         deviations, traits = deviations[:, order], [fit.columns[column] for column in order]
         means = means[:, order[:MOST_TRAITS]]
-        spreads = np.nan_to_num(np.fmax.reduce(means) - np.fmin.reduce(means))
-        shown = [list(map(figure, row, spreads)) for row in means[:_MOST_WITH_VALUES]]
+        spreads = np.nan_to_num(np.fmax.reduce(means) - np.fmin.reduce(means)).tolist()
+        shown = [list(map(figure, row, spreads)) for row in means[:_MOST_WITH_VALUES].tolist()]
     ax = axes_or_new(ax, *profile_inches(*deviations.shape))
     draw_profile(ax, deviations, traits, shown)
     return ax

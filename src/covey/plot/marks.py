@@ -38,7 +38,8 @@ def draw_centres(
     numbered = numbered and len(present) <= MOST_NUMBERED
     ax.scatter(
         *places[present].T,
-        s=(190 if numbered else 60 if len(present) <= MOST_NUMBERED else 14) * (0.7 if small else 1),
+        s=(190 if numbered else 60 if len(present) <= MOST_NUMBERED else 14)
+        * (0.7 if small else 1),
         c=[colours[label] for label in present],
         edgecolors=INK,
         linewidths=1.1 if len(present) <= MOST_NUMBERED else 0.6,

@@ -23,15 +23,10 @@ from covey.tables.locations import Location
 from covey.tables.pieces import Piece, TableFile, text_schema
 
 _BATCH_CELLS = 2**18
-
-
-class _Number(str):
-    """A number as it was written."""
-
-    __slots__ = ()
-
-
-_decode = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number).decode
+# Numbers arrive as bytes, which keeps their spelling and tells them from strings.
+_decode = json.JSONDecoder(
+    parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode
+).decode
 
 
 def _written(value: Any) -> str:
@@ -40,13 +35,15 @@ def _written(value: Any) -> str:
     if isinstance(value, dict):
         pairs = (f"{_written(key)}: {_written(inner)}" for key, inner in value.items())
         return f"{{{', '.join(pairs)}}}"
-    return value if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
+    return value.decode() if isinstance(value, bytes) else json.dumps(value, ensure_ascii=False)
 
 
 def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, str | None]:
     cells: dict[str, str | None] = {}
     for key, value in record.items():
-        if value is None or isinstance(value, str):
+        if isinstance(value, bytes):
+            cells[prefix + key] = value.decode()
+        elif value is None or isinstance(value, str):
             cells[prefix + key] = value
         elif isinstance(value, dict):
             cells |= _flat(value, f"{prefix}{key}.")

@@ -1,0 +1,83 @@
+"""The report: one HTML file with no script, which fetches nothing."""
+
+import functools
+import math
+import re
+from collections.abc import Callable
+
+import jinja2
+
+from covey.analysis.findings import Findings, Outcome, figure
+from covey.plot.colours import cluster_colours
+from covey.report.pictures import draw_pictures
+
+_SCORES = {
+    "sse": "Spread left",
+    "reference_sse": "With no groups",
+    "gap": "Gap",
+    "silhouette": "Silhouette",
+    "bic": "BIC",
+}
+_BRIEF = 60
+# Control characters, and marks that would turn the direction of the text around them.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _percent(share: float) -> str:
+    """Never 0% or 100% unless it is so."""
+    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def _ruler(outcome: Outcome) -> Callable[[float], float]:
+    """Where a value lies across an outcome's chart, in percent."""
+    ends = [end for one in outcome.groups for end in (one.low, one.value, one.high)]
+    ends = [0, 1] if outcome.level is not None else list(filter(math.isfinite, ends)) or [0]
+    low, span = min(ends), max(ends) - min(ends)
+    return lambda value: round(4 + 92 * min(max((value - low) / (span or 1), 0), 1), 1)
+
+
+def _scores(findings: Findings) -> dict[str, list[str]]:
+    table = findings.choice.table if findings.choice else {}
+    return {
+        heading: [
+            ""
+            if not math.isfinite(value)
+            else f"{value:z.2f}"
+            if key in ("gap", "silhouette")
+            else figure(value)
+            for value in table[key]
+        ]
+        for key, heading in _SCORES.items()
+        if any(map(math.isfinite, table.get(key, ())))
+    }
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("covey.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.tests["finite"] = math.isfinite
+    environment.filters |= {
+        "brief": lambda text: text if len(text) <= _BRIEF else text[: _BRIEF - 1] + "…",
+        "count": "{:,}".format,
+        "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+        "percent": _percent,
+        "sentence": lambda text: text[:1].upper() + text[1:],
+    }
+    return environment.get_template("report.html.j2")
+
+
+def render_html(findings: Findings) -> str:
+    """The whole report, to be saved as UTF-8. The same findings give the same text."""
+    page = _template().render(
+        f=findings,
+        colours=cluster_colours(findings.k),
+        pictures=draw_pictures(findings),
+        ruler=_ruler,
+        scores=_scores(findings),
+    )
+    return _UNPRINTABLE.sub("\ufffd", page).lstrip()

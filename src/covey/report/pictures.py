@@ -1,0 +1,50 @@
+"""The report's figures. Each is an image of its own, so no text in it can reach the page."""
+
+import base64
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from covey.analysis.findings import Findings
+from covey.plot.canvas import encode, new_figure
+from covey.plot.evidence import draw_elbow
+from covey.plot.heat_map import draw_profile, profile_inches
+from covey.plot.scatter import draw_clusters
+
+_WIDTH = 5.4  # inches: at this its text can still be read on a phone
+
+
+@dataclass(frozen=True)
+class Picture:
+    address: str
+    inches: float
+
+
+def _picture(width: float, height: float, draw: Callable[[Any], object]) -> Picture:
+    figure = new_figure(width, height)
+    draw(figure.add_subplot())
+    content = base64.b64encode(encode(figure, "svg", dpi=150)).decode()
+    return Picture(f"data:image/svg+xml;base64,{content}", width)
+
+
+def draw_pictures(findings: Findings) -> dict[str, Picture]:
+    sample, profile, choice = findings.sample, findings.profile, findings.choice
+    pictures = {
+        "map": _picture(
+            _WIDTH,
+            4.2,
+            lambda ax: draw_clusters(ax, sample.rows, sample.labels, columns=sample.features),
+        )
+    }
+    if findings.k > 1 and profile.labels:
+        pictures["profile"] = _picture(
+            *profile_inches(*profile.deviations.shape),
+            lambda ax: draw_profile(ax, profile.deviations, profile.labels, profile.shown),
+        )
+    if choice:
+        pictures["elbow"] = _picture(
+            _WIDTH,
+            3.4,
+            lambda ax: draw_elbow(ax, choice.table, findings.k, findings.runner_up, scores=()),
+        )
+    return pictures

@@ -19,6 +19,7 @@ from covey.kernels.compiler import inlined, kernel, routine
 from covey.kernels.simd import (
     DOUBLES,
     WIDE,
+    count_bits,
     doubles,
     fma,
     if_less,
@@ -30,6 +31,7 @@ from covey.kernels.simd import (
     maximum,
     not_above,
     store,
+    total,
     wide,
 )
 from covey.kernels.tally import weight_of
@@ -45,9 +47,10 @@ _TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 
 
 class Scratch(NamedTuple):
-    tile: Array  # (d, WIDE) rows, transposed
+    tiles: Array  # (tiles, d, WIDE) rows, transposed
     odds: Array  # (tiles, k, WIDE) each component's probability over the likeliest one's
     tops: Array  # (chunk,) the log of the likeliest one's weighted density
+    labels: Array  # (chunk,) the likeliest one
     sums: Array  # (chunk,) of the odds; later, what turns odds into weight
     members: Array  # (chunk,) the rows that count in one component
     shares: Array  # (chunk,) their weights in it
@@ -61,12 +64,13 @@ def _aligned(*shape: int) -> Array:
 
 def new_scratch(k: int, columns: int) -> Scratch:
     return Scratch(
-        _aligned(columns, WIDE),
+        _aligned(_CHUNK // WIDE, columns, WIDE),
         _aligned(_CHUNK // WIDE, k, WIDE),
         np.empty(_CHUNK),
         np.empty(_CHUNK),
+        _aligned(_CHUNK),
         np.empty(_CHUNK, np.uint64),
-        np.empty(_CHUNK),
+        _aligned(_CHUNK),
         _aligned(padded(columns, DOUBLES) // DOUBLES, _CHUNK + 1, DOUBLES),
     )
 
@@ -84,20 +88,22 @@ def _exp(power: Any) -> Any:
 
 
 @inlined
-def _whitened_squares(tile: Array, means: Array, component: int, whiteners: Array) -> Any:
+def _whitened_squares(
+    tiles: Array, number: int, means: Array, component: int, whiteners: Array
+) -> Any:
     """The squared Mahalanobis distance of each lane. Subtracting first keeps offsets harmless."""
     columns, own = means.shape[1], np.uint64(component if len(whiteners) > 1 else 0)
     squares = wide(0.0)
     if whiteners.shape[1] == 1:
         for j in range(columns):
-            white = (load_wide(tile, (j, 0)) - means[component, j]) * whiteners[own, 0, j]
+            white = (load_wide(tiles, (number, j, 0)) - means[component, j]) * whiteners[own, 0, j]
             squares = fma(white, white, squares)
         return squares
     for i in range(0, columns, 4):
         a = b = c = d = wide(0.0)
         at = np.uint32(i)
         for j in range(i + 4 if i + 4 < columns else columns):
-            gap = load_wide(tile, (j, 0)) - means[component, j]
+            gap = load_wide(tiles, (number, j, 0)) - means[component, j]
             a = fma(gap, whiteners[own, at, j], a)
             b = fma(gap, whiteners[own, at + 1, j], b)
             c = fma(gap, whiteners[own, at + 2, j], c)
@@ -111,17 +117,18 @@ def _weigh_tile(
     constants: Array, means: Array, whiteners: Array, scratch: Scratch, number: int
 ) -> None:
     """Fill tile `number` of the odds, tops and sums. A row that is not finite gets odds of 0."""
-    odds, top, sums = scratch.odds, wide(-np.inf), wide(0.0)
+    odds, top, label, sums = scratch.odds, wide(-np.inf), wide(0.0), wide(0.0)
     for component in range(len(means)):
-        squares = _whitened_squares(scratch.tile, means, component, whiteners)
+        squares = _whitened_squares(scratch.tiles, number, means, component, whiteners)
         score = fma(squares, -0.5, constants[component])
         store(odds, (number, component, 0), score)
-        top = maximum(score, top)
+        label, top = if_less(top, score, component, label), maximum(score, top)
     for component in range(len(means)):
         ratio = _exp(load_wide(odds, (number, component, 0)) - top)
         store(odds, (number, component, 0), ratio)
         sums = sums + ratio
     store(scratch.tops, number * WIDE, top)
+    store(scratch.labels, number * WIDE, label)
     store(scratch.sums, number * WIDE, sums)
 
 
@@ -199,6 +206,49 @@ def _add_members(
         _add_products(scratch, count, moments, component)
 
 
+@routine
+def _add_tiles(
+    anchors: Array, scratch: Scratch, tiles: int, moments: Array, component: int
+) -> None:
+    """The same sums as `_add_members`, taken over every lane. The rows must all be finite."""
+    diagonal, weight = moments.shape[1] == 3, wide(0.0)
+    for number in range(tiles):
+        odds = load_wide(scratch.odds, (number, component, 0))
+        share = if_less(wide(NEGLIGIBLE), odds, odds * load_wide(scratch.sums, number * WIDE), 0.0)
+        store(scratch.odds, (number, component, 0), share)
+        weight = weight + share
+    moments[component, -1, 0] += total(weight)
+    for i in range(anchors.shape[1]):
+        offsets = squares = wide(0.0)
+        for number in range(tiles):
+            gap = load_wide(scratch.tiles, (number, i, 0)) - anchors[component, i]
+            weighted = gap * load_wide(scratch.odds, (number, component, 0))
+            offsets, squares = offsets + weighted, fma(weighted, gap, squares)
+            if not diagonal:
+                store(scratch.shares, number * WIDE, weighted)
+        moments[component, 0, i] += total(offsets)
+        moments[component, 1 if diagonal else 1 + i, i] += total(squares)
+        for j in range(0 if diagonal else i):
+            products = wide(0.0)
+            for number in range(tiles):
+                gap = load_wide(scratch.tiles, (number, j, 0)) - anchors[component, j]
+                products = fma(gap, load_wide(scratch.shares, number * WIDE), products)
+            moments[component, 1 + i, j] += total(products)
+
+
+@routine
+def _is_crowded(scratch: Scratch, tiles: int, component: int, diagonal: bool) -> bool:
+    """Whether so many rows count in the component that picking them out would cost more."""
+    outsiders, columns, panels = 0, scratch.tiles.shape[1], len(scratch.panels)
+    for number in range(tiles):
+        odds = load_wide(scratch.odds, (number, component, 0))
+        outsiders += count_bits(not_above(odds, NEGLIGIBLE))
+    # Measured, in cycles for a row.
+    per_lane = 0.5 + 0.3 * columns + (0 if diagonal else 0.1 * columns * (columns - 1))
+    per_member = 4 + 7 * panels + (0 if diagonal else 3 * panels * (panels + 1))
+    return (tiles * WIDE - outsiders) * per_member > tiles * WIDE * per_lane
+
+
 @kernel
 def sweep(
     rows: Array,
@@ -211,12 +261,13 @@ def sweep(
     scratch: Scratch,
     moments: Array,
     log_densities: Array,
+    labels: Array,
     probabilities: Array,
 ) -> tuple[float, int]:
-    """Add to `moments`, with weights times `per_weight`; fill `log_densities` and `probabilities`.
+    """Add to `moments`, with weights times `per_weight`; fill the per-row arrays after it.
 
-    `moments` and `probabilities` may be empty. Returns the weighted sum of the log densities, and
-    how many rows were skipped because theirs is not finite: these are left at -inf.
+    `moments`, `labels` and `probabilities` may be empty. Returns the weighted sum of the log
+    densities, and how many rows were skipped because theirs is not finite: it is left at -inf.
     """
     likelihood, skipped = 0.0, 0
     for first in range(0, len(rows), _CHUNK):
@@ -225,8 +276,11 @@ def sweep(
             for lane in range(WIDE):
                 source = np.uint64(first + (start + lane if start + lane < size else start))
                 for column in range(rows.shape[1]):
-                    scratch.tile[column, lane] = rows[source, column]
+                    scratch.tiles[np.uint64(start // WIDE), column, lane] = rows[source, column]
             _weigh_tile(constants, means, whiteners, scratch, start // WIDE)
+        tiles, skipped_before = (size + WIDE - 1) // WIDE, skipped
+        for row in range(size, tiles * WIDE):
+            scratch.sums[row] = 0
         for row in range(size):
             odds, weight = scratch.sums[row], weight_of(weights, first + row) * per_weight
             log_densities[first + row] = log_density = scratch.tops[row] + math.log(odds)
@@ -235,10 +289,16 @@ def sweep(
             else:
                 skipped += 1
             scratch.sums[row] = weight / odds
+            if len(labels):
+                labels[first + row] = scratch.labels[row]
             for component in range(probabilities.shape[1]):
                 ratio = scratch.odds[row // WIDE, component, row % WIDE]
                 probabilities[first + row, component] = ratio / odds
         for component in range(len(moments)):
+            diagonal = moments.shape[1] == 3
+            if skipped == skipped_before and _is_crowded(scratch, tiles, component, diagonal):
+                _add_tiles(anchors, scratch, tiles, moments, component)
+                continue
             count = _list_members(scratch, component, first, size)
             if count:
                 _add_members(rows, anchors, scratch, count, moments, component)

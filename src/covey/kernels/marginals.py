@@ -153,7 +153,7 @@ def sweep_incomplete(
         weight = weight_of(weights, row) * per_weight
         log_densities[row] = top + math.log(odds)
         likelihood += weight * log_densities[row]
-        for component in range(probabilities.shape[1]):
+        for component in range(k):
             probabilities[row, component] = scores[component] / odds
         for component in range(len(moments)):
             if scores[component] > NEGLIGIBLE:

@@ -15,6 +15,8 @@ from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, Source, Step, read_only
 
 _NO_MOMENTS, _NO_PROBABILITIES = np.empty((0, 0, 0)), np.empty((0, 0))
+_NO_LABELS = np.empty(0, np.int32)
+_TABLE_CELLS = 2**16  # probabilities held at once for rows with missing values
 _local = threading.local()
 
 
@@ -30,18 +32,29 @@ def require_usable_or_missing(block: Block) -> None:
     require_usable(Block(rows, block.weights, block.start, block.naming))
 
 
-@dataclass
+def _slices(density: Density, rows: int, work: int) -> Iterator[slice]:
+    size = padded(1 + work // (len(density.means) * density.whiteners[0].size), 32)
+    return (slice(at, at + size) for at in range(0, rows, size))
+
+
+@dataclass(slots=True)
 class _Sweep:
     """One block against a density: complete rows in tiles, then the others one by one."""
 
     density: Density
+    block: Block
     anchors: Array
-    per_weight: float = 1.0
+    per_weight: float
+    # What is filled. All but the log densities may be empty.
+    moments: Array
+    logs: Array
+    labels: Array
+    probabilities: Array
 
-    def run(self, block: Block, moments: Array, logs: Array, probabilities: Array) -> float:
-        density, likelihood, skipped = self.density, 0.0, 0
+    def run(self) -> float:
+        density, block, likelihood, skipped = self.density, self.block, 0.0, 0
         scratch = _scratch_for(*density.means.shape)
-        for some in self._slices(len(logs), CALL_WORK * 4):
+        for some in _slices(density, len(block.rows), CALL_WORK * 4):
             found = sweep(
                 block.rows[some],
                 block.weights[some],
@@ -51,28 +64,23 @@ class _Sweep:
                 density.whiteners,
                 self.anchors,
                 scratch,
-                moments,
-                logs[some],
-                probabilities[some],
+                self.moments,
+                self.logs[some],
+                self.labels[some],
+                self.probabilities[some],
             )
             likelihood, skipped = likelihood + found[0], skipped + found[1]
-        if skipped:
-            likelihood += self._run_skipped(block, moments, logs, probabilities)
-        return likelihood
+        return likelihood + self._run_skipped() if skipped else likelihood
 
-    def _slices(self, rows: int, work: int) -> Iterator[slice]:
-        size = padded(1 + work // (len(self.anchors) * self.density.whiteners[0].size), 32)
-        return (slice(at, at + size) for at in range(0, rows, size))
-
-    def _run_skipped(
-        self, block: Block, moments: Array, logs: Array, probabilities: Array
-    ) -> float:
-        density, likelihood = self.density, 0.0
-        chosen, most = _by_holes(block, (logs == -np.inf).nonzero()[0])
-        holes = new_holes(*density.means.shape, 1 if density.diagonal else max(most, 1))
-        for some in self._slices(len(chosen), CALL_WORK // (8 + len(holes.work))):
+    def _run_skipped(self) -> float:
+        density, block, likelihood = self.density, self.block, 0.0
+        chosen, most = _by_holes(block, (self.logs == -np.inf).nonzero()[0])
+        k, columns = density.means.shape
+        holes = new_holes(k, columns, 1 if density.diagonal else max(most, 1))
+        work = min(CALL_WORK // (8 + len(holes.work)), _TABLE_CELLS * density.whiteners[0].size)
+        for some in _slices(density, len(chosen), work):
             rows = chosen[some]
-            found, table = np.empty(len(rows)), np.empty((len(rows), probabilities.shape[1]))
+            logs, table = np.empty(len(rows)), np.empty((len(rows), k))
             likelihood += sweep_incomplete(
                 block.rows.take(rows, axis=0).astype(np.float64, copy=False),
                 read_only(block.weights[rows] if len(block.weights) else block.weights),
@@ -83,17 +91,19 @@ class _Sweep:
                 density.precisions,
                 self.anchors,
                 holes,
-                moments,
-                found,
+                self.moments,
+                logs,
                 table,
             )
-            if not np.isfinite(found).all():
+            if not np.isfinite(logs).all():
                 require_usable_or_missing(block)
-                row = block.start + rows[np.isfinite(found).argmin()]
-                raise ValueError(f"Row {row} is too far from every component to have a density.")
-            logs[rows] = found
-            if len(probabilities):
-                probabilities[rows] = table
+                row = block.naming.row(block.start + int(rows[np.isfinite(logs).argmin()]))
+                raise ValueError(f"Input is too far from every component at {row}.")
+            self.logs[rows] = logs
+            if len(self.labels):
+                self.labels[rows] = table.argmax(axis=1)
+            if len(self.probabilities):
+                self.probabilities[rows] = table
         return likelihood
 
 
@@ -117,8 +127,11 @@ class Expect(Step[tuple[float, Array]]):
         if self.anchors is not None:
             _, rows, columns = self.density.whiteners.shape
             anchors, moments = self.anchors, np.zeros((len(anchors), rows + 2, columns))
-        against = _Sweep(self.density, anchors, 1 / self.total_weight)
-        return against.run(block, moments, np.empty(len(block.rows)), _NO_PROBABILITIES), moments
+        logs, per_weight = np.empty(len(block.rows)), 1 / self.total_weight
+        against = _Sweep(
+            self.density, block, anchors, per_weight, moments, logs, _NO_LABELS, _NO_PROBABILITIES
+        )
+        return against.run(), moments
 
     def merge(
         self, earlier: tuple[float, Array], later: tuple[float, Array]
@@ -126,24 +139,23 @@ class Expect(Step[tuple[float, Array]]):
         return earlier[0] + later[0], earlier[1] + later[1]
 
 
-def write_log_densities(density: Density, block: Block, logs: Array) -> None:
-    _Sweep(density, density.means).run(block, _NO_MOMENTS, logs, _NO_PROBABILITIES)
+def write_log_densities(
+    density: Density,
+    block: Block,
+    logs: Array,
+    labels: Array = _NO_LABELS,
+    table: Array = _NO_PROBABILITIES,
+) -> None:
+    """Also, if given, the int32 `labels` and the float64 `table` (n, k) of probabilities."""
+    _Sweep(density, block, density.means, 1.0, _NO_MOMENTS, logs, labels, table).run()
 
 
 def write_probabilities(density: Density, block: Block, table: Array) -> None:
-    """`table` is (n, k) float64."""
-    _Sweep(density, density.means).run(block, _NO_MOMENTS, np.empty(len(table)), table)
+    write_log_densities(density, block, np.empty(len(table)), table=table)
 
 
 def write_labels(density: Density, block: Block, labels: Array) -> None:
-    k = len(density.means)
-    size = padded(1 + 2**17 // k, 256)
-    for at in range(0, len(labels), size):
-        rows = block.rows[at : at + size]
-        table = np.empty((len(rows), k))
-        part = Block(rows, block.weights[at : at + size], block.start + at, block.naming)
-        write_probabilities(density, part, table)
-        labels[at : at + size] = table.argmax(axis=1)
+    write_log_densities(density, block, np.empty(len(labels)), labels)
 
 
 def likeliest_labels(source: Source, density: Density) -> Array:

@@ -96,12 +96,16 @@ class Survey:
 
 
 def _spacing_scales(rows: Array) -> Array:
-    """From the usual gap between a column's distinct values: 0.8 deviations if it is normal."""
+    """From the gaps between a column's distinct values: about one deviation, if it is normal.
+
+    The ninth decile ignores the few gaps between groups, and the many tiny ones between
+    different roundings of one number.
+    """
     gaps = np.diff(np.sort(rows.T, axis=1), axis=1, append=np.nan)
     gaps[gaps == 0] = np.nan
     gaps.sort(axis=1)
     counts = np.count_nonzero(gaps > 0, axis=1)
-    return gaps[np.arange(len(gaps)), counts // 2] * (counts + 1) / 3
+    return gaps[np.arange(len(gaps)), (counts - 1) * 9 // 10] * (counts + 1) / 10
 
 
 def survey(source: Source) -> Survey:

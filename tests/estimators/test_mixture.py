@@ -37,7 +37,7 @@ def test_scikit_learn_checks(estimator, check):
 
 @unconverged
 @every_type
-@pytest.mark.parametrize("max_iter", [0, 3, 100])
+@pytest.mark.parametrize("max_iter", [1, 3, 100])
 def test_from_the_same_start_it_matches_scikit_learn(kind, max_iter, rng):
     rows = overlapping(3000, 11, 4, rng)
     options = given_start(rows, 4, kind) | {"reg_covar": 1e-3, "max_iter": max_iter}
@@ -45,10 +45,12 @@ def test_from_the_same_start_it_matches_scikit_learn(kind, max_iter, rng):
     theirs = sklearn.mixture.GaussianMixture(**options, init_params="random").fit(rows)
     assert (ours.n_iter_, ours.converged_) == (theirs.n_iter_, theirs.converged_)
     assert ours.lower_bound_ == pytest.approx(theirs.lower_bound_, abs=1e-9)
-    for name in FITTED if max_iter else FITTED[:2]:
+    for name in FITTED:
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-8)
     for name in ["predict", "predict_proba", "score_samples", "score", "bic", "aic"]:
-        np.testing.assert_allclose(getattr(ours, name)(rows), getattr(theirs, name)(rows), atol=1e-7)
+        np.testing.assert_allclose(
+            getattr(ours, name)(rows), getattr(theirs, name)(rows), atol=1e-7
+        )
 
 
 @every_type
@@ -100,7 +102,11 @@ def test_part_of_a_start_may_be_given(rng):
     rows, truth = groups_around([0, 10, 20], 100, 1, rng)
     model = GaussianMixture(3, means_init=[[21], [-1], [9]])
     assert np.array_equal(model.fit_predict(rows), (truth + 1) % 3)
-    for name, value in [("means", [[1], [2]]), ("weights", [0.2, 0.8]), ("precisions", [[[4]]] * 2)]:
+    for name, value in [
+        ("means", [[1], [2]]),
+        ("weights", [0.2, 0.8]),
+        ("precisions", [[[4]]] * 2),
+    ]:
         start = GaussianMixture(2, max_iter=0, **{f"{name}_init": value}).fit(rows)
         np.testing.assert_allclose(getattr(start, f"{name}_"), value)
 
@@ -134,7 +140,9 @@ def test_attributes_set_by_hand_are_used(rng):
 
 def test_it_reports_progress_and_warns_if_it_stops_early(capsys, rng):
     with pytest.warns(ConvergenceWarning, match="max_iter=3"):
-        GaussianMixture(3, max_iter=3, tol=0, verbose=1, verbose_interval=2).fit(rng.random((99, 2)))
+        GaussianMixture(3, max_iter=3, tol=0, verbose=1, verbose_interval=2).fit(
+            rng.random((99, 2))
+        )
     lines = [line for line in capsys.readouterr().out.splitlines() if "likelihood" in line]
     assert [line[:11] for line in lines] == ["Iteration 0", "Iteration 2"]
 

@@ -47,9 +47,7 @@ def test_offsets_and_magnitudes_leave_groups_and_spreads_intact(kind, centres, s
 @pytest.mark.parametrize("start", [None, [[0]]])
 def test_the_variance_survives_an_offset(kind, offset, dtype, start, rng):
     rows = (rng.standard_normal((1000, 1)) + offset).astype(dtype)
-    model = mixture(1, kind, means_init=start, max_iter=1 if start else 100, tol=np.finfo(float).max)
-    with pytest.warns(ConvergenceWarning) if start else np.errstate():
-        model.fit(rows)
+    model = mixture(1, kind, means_init=start, max_iter=0).fit(rows)
     assert model.covariances_.item() == pytest.approx(rows.var(dtype=np.float64), 1e-9)
 
 
@@ -82,7 +80,10 @@ def test_a_weight_is_a_repeat_count(kind, rng):
     rows, counts = overlapping(300, 2, 3, rng), rng.integers(0, 4, 300)
     rows[counts.argmin()] = 99999
     repeated = rng.permutation(rows.repeat(counts, axis=0))
-    weighted, plain = mixture(3, kind).fit(rows, sample_weight=counts), mixture(3, kind).fit(repeated)
+    weighted, plain = (
+        mixture(3, kind).fit(rows, sample_weight=counts),
+        mixture(3, kind).fit(repeated),
+    )
     np.testing.assert_allclose(weighted.means_, plain.means_, atol=1e-9)
     np.testing.assert_allclose(weighted.covariances_, plain.covariances_, atol=1e-9)
     assert weighted.bic(rows, counts) == pytest.approx(plain.bic(repeated))

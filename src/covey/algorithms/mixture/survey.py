@@ -19,13 +19,20 @@ _NO_DISTANCES = np.empty(0, np.float32)
 
 @dataclass
 class Glimpse:
-    """A uniform sample that keeps its missing values, and what all the rows had to tell."""
+    """A weighted sample that keeps its missing values, and what all the rows had to tell."""
 
     rows: list[Array]
     weights: list[Array]
-    observed: Array  # (d,) some value of each column, or NaN if it has none
+    observed: Array  # (d,) whether each column has a value in a row with weight
     complete: bool
     names: list[str] | None
+
+
+def _rarity(rows: Array) -> Array:
+    """In place of a distance, so that half of the sample is shared evenly among the columns."""
+    present = ~np.isnan(rows)
+    shares = present / np.maximum(present.sum(axis=0), 1)
+    return np.sqrt(shares.sum(axis=1), dtype=np.float32)
 
 
 @dataclass
@@ -35,19 +42,18 @@ class _Glance(Step[Glimpse]):
     least_chance: float
 
     def visit(self, block: Block) -> Glimpse:
-        complete, counted = not np.isnan(block.rows.max()), block.rows[:1]
+        counted = block.rows
+        if len(block.weights) and not block.weights.all():
+            counted = block.rows[block.weights > 0]
+        complete = not np.isnan(block.rows.max())
         if complete:
             require_usable(block)
         else:
             require_usable_or_missing(block)
-        if len(block.weights):
-            counted = block.rows[block.weights.argmax()][None][: int(block.weights.any())]
-        if not complete:
-            counted = block.rows[block.weights > 0] if len(block.weights) else block.rows
         chosen, weights = np.empty(len(block.rows), np.uint32), np.empty(len(block.rows))
         count = draw_rows(
             block.weights,
-            _NO_DISTANCES,
+            _NO_DISTANCES if complete else _rarity(block.rows),
             self.rate,
             self.least_chance,
             self.seed,
@@ -58,7 +64,7 @@ class _Glance(Step[Glimpse]):
         return Glimpse(
             [block.rows.take(chosen[:count], axis=0)],
             [weights[:count].copy()],
-            np.fmax.reduce(counted, axis=0, initial=np.nan),
+            np.isfinite(counted[:1] if complete else counted).any(axis=0),
             complete,
             None if block.naming.columns is None else list(block.naming.columns),
         )
@@ -66,7 +72,7 @@ class _Glance(Step[Glimpse]):
     def merge(self, earlier: Glimpse, later: Glimpse) -> Glimpse:
         earlier.rows += later.rows
         earlier.weights += later.weights
-        earlier.observed = np.fmax(earlier.observed, later.observed)
+        earlier.observed |= later.observed
         earlier.complete &= later.complete
         return earlier
 
@@ -111,8 +117,8 @@ def _spacing_scales(rows: Array) -> Array:
 def survey(source: Source) -> Survey:
     """One pass. No seed enters, so every fit of the same rows has the same floor."""
     seen = glance(source, _SAMPLE_ROWS, 0)
-    if (unseen := np.isnan(seen.observed)).any():
-        column = int(unseen.argmax())
+    if not seen.observed.all():
+        column = int(seen.observed.argmin())
         name = column if seen.names is None else repr(str(seen.names[column]))
         raise ValueError(f"Column {name} has no observed value: it is all NaN. Leave it out.")
     rows, weights = np.concatenate(seen.rows, dtype=np.float64), np.concatenate(seen.weights)
@@ -120,7 +126,7 @@ def survey(source: Source) -> Survey:
     shares = present * (weights / weights.max())[:, None]
     missing = 1 - shares.sum(axis=0) / (weights / weights.max()).sum()
     shares /= np.maximum(shares.sum(axis=0), 1e-300)
-    origin = np.where(present.any(axis=0), np.fmax.reduce(rows, axis=0), seen.observed)
+    origin = np.nan_to_num(np.fmax.reduce(rows, axis=0))
     offsets = np.where(present, rows - origin, 0)
     shift = (shares * offsets).sum(axis=0)
     deviations = np.sqrt((shares * (offsets - shift) ** 2).sum(axis=0))

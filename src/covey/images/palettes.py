@@ -1,22 +1,23 @@
 """Choosing the palette: clustering an image's colours, with their counts as weights."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Sequence
 
 import numpy as np
 
 from covey.algorithms.assignment import nearest_labels
 from covey.algorithms.efforts import Effort
 from covey.algorithms.kmeans import Settings, fit_kmeans
-from covey.images.histogram import Histogram
+from covey.algorithms.lloyd import Partition, Stopping, lloyd
+from covey.algorithms.search import draw_starts
+from covey.images.histogram import Histogram, count_colours
 from covey.images.spaces import Space
 from covey.kernels.tiles import Array
 from covey.sources.memory import MemorySource
+from covey.sources.threads import reduce_in_order
 
 MOST_COLOURS = 256
 CLEAR, OPAQUE = 0, 255
-# A photograph's colours have no one natural scale, so a hierarchy would give only a few of them.
-_BANDWIDTH = 16.0
-_STRAY_SHARE = 0.005  # of the pixels: the lightest modes, up to this much in all
 
 _EFFORT = Effort(
     rows_per_centre=64,
@@ -26,61 +27,111 @@ _EFFORT = Effort(
     patience=4,
     finishes=True,
 )
+# Small palettes have optima that look quite different, and whose errors a sample cannot tell
+# apart. So many starts are tried on a fine palette, and the closest rivals on nearly every colour.
+_SMALL_PALETTE, _FINE_PALETTE, _STARTS, _RIVALS = 12, 1024, 32, 3
+_MOST_UNMERGED, _CELL_BITS = 2**14, np.uint8(0b11111100)
+# A photograph's colours have no one natural scale, so a hierarchy would give only a few of them.
+_BANDWIDTH = 16.0
+_STRAY_SHARE = 0.005  # of the pixels: the lightest modes, up to this much in all
+
+_Weighted = tuple[Array, Array]  # points and their weights
 
 
-def by_kmeans(histogram: Histogram, space: Space, k: int, seed: int) -> Array:
-    """At most k colours, as (k, 4) uint8; the image's own, if it has no more."""
-    if len(histogram.colours) <= k:
-        return histogram.colours
+class PaletteMaker:
+    """Palettes are (k, 4) uint8. Clear pixels get an entry of their own, and are not clustered."""
 
-    def find_centres(source: MemorySource, room: int) -> Array:
-        settings = Settings(room, effort=_EFFORT, tol=1e-2, seed=seed, with_labels=False)
-        return fit_kmeans(source, settings).partition.centres
+    def __init__(self, histogram: Histogram, space: Space, seed: int) -> None:
+        self._all, self._space, self._seed = histogram.colours, space, seed
+        self._colours, self._counts = histogram.colours, histogram.counts
+        visible = self._all[:, 3] != CLEAR
+        self._clear = np.zeros((0 if visible.all() else 1, 4), np.uint8)
+        if len(self._clear):
+            self._colours, self._counts = self._all[visible], self._counts[visible]
+        self._points = space.points(self._colours)
 
-    return _palette(histogram, space, k, find_centres, exact_if_few=True)
+    def by_kmeans(self, counts: Sequence[int]) -> list[Array]:
+        """For each count, at most so many colours; the image's own, if it has no more."""
+        summaries = self._summaries() if min(counts) <= _SMALL_PALETTE else None
+        return reduce_in_order(lambda k: [self._by_kmeans(k, summaries)], counts, operator.iadd)
 
+    def by_mean_shift(self, bandwidth: float | None) -> Array:
+        """A colour for each mode of the density, without those of stray pixels."""
+        # It loads SciPy, which k-means does without.
+        from covey.algorithms.meanshift.fit import MeanShiftSettings, fit_mean_shift
 
-def by_mean_shift(histogram: Histogram, space: Space, bandwidth: float | None, seed: int) -> Array:
-    """A colour for each mode of the density, as (k, 4) uint8, without those of stray pixels."""
-    # It loads SciPy, which k-means does without.
-    from covey.algorithms.meanshift.fit import MeanShiftSettings, fit_mean_shift
-
-    def find_centres(source: MemorySource, room: int) -> Array:
-        settings = MeanShiftSettings(bandwidth or _BANDWIDTH, seed=seed)
+        if not len(self._colours):
+            return self._clear
+        source = MemorySource(self._points, self._counts, MOST_COLOURS)
+        settings = MeanShiftSettings(bandwidth or _BANDWIDTH, seed=self._seed)
         modes = fit_mean_shift(source, settings).modes
         weights = np.bincount(nearest_labels(source, modes), source.weights, len(modes))
         lightest_first = weights.argsort(kind="stable")
-        kept = weights[lightest_first].cumsum() > _STRAY_SHARE * source.total_weight
-        return modes[lightest_first[kept][-room:]]
+        kept = lightest_first[weights[lightest_first].cumsum() > _STRAY_SHARE * weights.sum()]
+        return self._palette(modes[kept[len(self._clear) - MOST_COLOURS :]], source)
 
-    return _palette(histogram, space, MOST_COLOURS, find_centres, exact_if_few=False)
+    def _by_kmeans(self, count: int, summaries: tuple[_Weighted, _Weighted] | None) -> Array:
+        k = int(count) - len(self._clear)
+        if len(self._all) <= count:
+            return self._all
+        if len(self._colours) <= k:
+            return np.concatenate([self._clear, self._colours])
+        if not k:
+            raise ValueError(
+                "An image with transparency needs at least 2 colours: one is for that."
+            )
+        source = MemorySource(self._points, self._counts, k)
+        if summaries is None or count > _SMALL_PALETTE:
+            settings = Settings(k, effort=_EFFORT, tol=1e-2, seed=self._seed, with_labels=False)
+            return self._palette(fit_kmeans(source, settings).partition.centres, source)
+        cells, fine = (MemorySource(*summary, k) for summary in summaries)
+        tried = _settled(fine, self._starts(fine, k, _STARTS), least_gain=1e-4)
+        best = _settled(cells, _rivals(tried), least_gain=2e-6)[0]
+        return self._palette(_settled(source, [best.centres], least_gain=1e-4)[0].centres, source)
+
+    def _starts(self, source: MemorySource, k: int, count: int) -> list[Array]:
+        generator = np.random.default_rng(self._seed)
+        return draw_starts(source, k, "k-means++", count, _EFFORT, generator)
+
+    def _summaries(self) -> tuple[_Weighted, _Weighted]:
+        """The colours merged into the means of small cells, and those into a fine palette."""
+        points, weights = self._points, self._counts
+        if len(points) > _MOST_UNMERGED:
+            cells = count_colours(self._colours & _CELL_BITS, weights)
+            assert cells.numbers is not None
+            numbers = cells.numbers.astype(np.intp)
+            means = [np.bincount(numbers, along * weights) / cells.counts for along in points.T]
+            points, weights = np.stack(means, axis=1, dtype=np.float32), cells.counts
+        if len(points) <= 2 * _FINE_PALETTE:
+            return (points, weights), (points, weights)
+        source = MemorySource(points, weights, _FINE_PALETTE)
+        fit = source.run(lloyd(source, self._starts(source, _FINE_PALETTE, 1)[0], Stopping(1)))
+        used = fit.weights > 0
+        return (points, weights), (fit.centres[used].astype(np.float32), fit.weights[used])
+
+    def _palette(self, centres: Array, source: MemorySource) -> Array:
+        if self._space.with_alpha:
+            centres = _solidified(centres, source, self._colours[:, 3] == OPAQUE)
+        return np.concatenate([self._clear, self._space.colours(centres)])
 
 
-def _palette(
-    histogram: Histogram,
-    space: Space,
-    most: int,
-    find_centres: Callable[[MemorySource, int], Array],
-    exact_if_few: bool,
-) -> Array:
-    """Clear pixels get an entry of their own, so that a background never turns into a haze."""
-    colours, counts = histogram.colours, histogram.counts
-    visible = colours[:, 3] != CLEAR
-    reserved = np.zeros((0 if visible.all() else 1, 4), np.uint8)
-    if len(reserved):
-        colours, counts = colours[visible], counts[visible]
-    if not len(colours):
-        return reserved
-    if most == len(reserved):
-        raise ValueError("An image with transparency needs at least 2 colours: one is for that.")
-    room = most - len(reserved)
-    if not (exact_if_few and len(colours) <= room):
-        source = MemorySource(space.points(colours), counts, room)
-        centres = find_centres(source, room)
-        if space.with_alpha:
-            centres = _solidified(centres, source, colours[:, 3] == OPAQUE)
-        colours = space.colours(centres)
-    return np.concatenate([reserved, colours])
+def _settled(source: MemorySource, starts: list[Array], least_gain: float) -> list[Partition]:
+    """Lloyd's algorithm from each start, the best first."""
+    runs = [lloyd(source, start, Stopping(100, least_gain=least_gain)) for start in starts]
+    return sorted(source.run_together(runs), key=lambda run: run.sse)
+
+
+def _rivals(runs: list[Partition]) -> list[Array]:
+    """The first run's centres, and those of a few that are nearly as good but not the same."""
+    best, kept = runs[0], [runs[0].centres]
+    apart = best.sse / best.weights.sum() / 4
+    for run in runs[1:]:
+        if len(kept) == _RIVALS or run.sse > 1.01 * best.sse:
+            break
+        squares = (np.square(run.centres[:, None] - other).sum(axis=2) for other in kept)
+        if all(table.min(axis=1).max() > apart for table in squares):
+            kept.append(run.centres)
+    return kept
 
 
 def _solidified(centres: Array, source: MemorySource, opaque: Array) -> Array:

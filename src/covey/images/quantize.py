@@ -11,7 +11,7 @@ import numpy as np
 
 from covey.images.histogram import survey
 from covey.images.mapping import Mapped, map_dithered, map_nearest
-from covey.images.palettes import MOST_COLOURS, OPAQUE, by_kmeans, by_mean_shift
+from covey.images.palettes import MOST_COLOURS, OPAQUE, PaletteMaker
 from covey.images.reading import ImageLike, Picture, read_picture, strips
 from covey.images.result import Quantized
 from covey.images.spaces import Space, SpaceName
@@ -62,11 +62,12 @@ def quantize_picture(picture: Picture, recipe: Recipe) -> Iterator[Quantized]:
     histogram = survey(pixels.reshape(-1, 4), recipe.seed)
     # Alpha is the high byte of a little-endian pixel.
     space = Space(recipe.space, bool(pixels.view("<u4").min() >> 24 != OPAQUE))
-    for count in recipe.counts or [_USUAL_COLOURS]:
-        if recipe.method == "mean-shift":
-            palette = by_mean_shift(histogram, space, recipe.bandwidth, recipe.seed)
-        else:
-            palette = by_kmeans(histogram, space, int(count), recipe.seed)
+    maker = PaletteMaker(histogram, space, recipe.seed)
+    if recipe.method == "mean-shift":
+        palettes = [maker.by_mean_shift(recipe.bandwidth)]
+    else:
+        palettes = maker.by_kmeans(recipe.counts or [_USUAL_COLOURS])
+    for palette in palettes:
         mapped = map_nearest(pixels, histogram, palette, space)
         if recipe.dither and mapped.sse:
             mapped = map_dithered(pixels, palette, space)

@@ -21,10 +21,10 @@ def test_the_docstring_example():
     assert (outcome.attempted > 0, outcome.failed) == (True, 0)
 
 
-@pytest.mark.parametrize("rounding", [9, 1, 0], ids=["distinct", "some ties", "many ties"])
+@pytest.mark.parametrize("steps", [2**30, 8, 1], ids=["distinct", "some ties", "many ties"])
 @pytest.mark.parametrize(("n", "d", "k"), [(40, 1, 1), (61, 3, 3), (900, 11, 6), (60_000, 4, 5)])
-def test_a_given_start_follows_the_plain_iteration(n, d, k, rounding, rng):
-    rows = (overlapping(n, d, k, rng) * 3).round(rounding)
+def test_a_given_start_follows_the_plain_iteration(n, d, k, steps, rng):
+    rows = (overlapping(n, d, k, rng) * 3 * steps).round() / steps  # Sums of these are exact.
     start = rows[:k] + rng.random((k, d)) / 8
     for iterations in (1, 2, 7):
         model = KMedians(k, init=start, max_iter=iterations, tol=0).fit(rows)
@@ -69,10 +69,10 @@ def test_the_loss_never_rises(rng):
 
 
 def test_more_restarts_never_do_worse(rng):
-    rows = overlapping(3000, 4, 12, rng)
-    losses = [KMedians(12, n_init=n, random_state=0).fit(rows).inertia_ for n in (1, 2, 8)]
-    assert losses[0] >= losses[1] >= losses[2]
-    assert losses[0] > losses[2]
+    rows = overlapping(1500, 4, 12, rng)
+    fits = [KMedians(12, n_init=n, random_state=seed) for seed in range(3) for n in (1, 2, 6)]
+    changes = np.diff(np.reshape([model.fit(rows).inertia_ for model in fits], (3, 3)))
+    assert changes.min() < changes.max() <= 0
 
 
 def test_stray_values_do_not_move_the_centres(rng):
@@ -80,7 +80,10 @@ def test_stray_values_do_not_move_the_centres(rng):
     stray = rng.uniform(-150, 150, (12, 2))
     model = KMedians(3, random_state=0).fit(np.r_[rows, stray])
     assert same_groups(model.labels_[:900], truth)
-    assert plain.table([[0, 0], [8, 0], [0, 8]], model.cluster_centers_, "chebyshev").min(1).max() < 0.3
+    assert (
+        plain.table([[0, 0], [8, 0], [0, 8]], model.cluster_centers_, "chebyshev").min(1).max()
+        < 0.3
+    )
 
 
 def test_clusters_that_start_empty_are_filled(rng):

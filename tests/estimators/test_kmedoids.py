@@ -18,7 +18,8 @@ METRICS = ["euclidean", "manhattan", "chebyshev", "cosine"]
 def coordinates_only(estimator):
     if estimator.metric != "precomputed":
         return {}
-    return {"check_clustering": "It passes coordinates whatever the estimator's tags say."}
+    reason = "It passes coordinates whatever the estimator's tags say."
+    return {"check_clustering": reason, "check_estimators_nan_inf": reason}
 
 
 @pytest.mark.filterwarnings("ignore:Number of distinct clusters")

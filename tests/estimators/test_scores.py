@@ -157,7 +157,7 @@ def test_threads_change_no_bit(score, columns, rng, monkeypatch):
         ([[0], [np.nan], [1]], [0, 0, 1], "NaN at row 1, column 0"),
         ([[0], [1], [np.inf]], [0, 0, 1], "infinity at row 2, column 0"),
         ([[0], [1e200], [1]], [0, 0, 1], "too large"),
-        ([[0], [1], [1e200]], [0, 0, 1], "too large .* row 2|too large: .* row 2"),
+        ([[0], [1], [1e200]], [0, 0, 1], "too large.* row 2"),
     ],
 )
 def test_no_score_exists(score, rows, labels, cause):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from covey.algorithms.kmeans import require_enough_rows
 from covey.algorithms.kmedoids import MedoidSettings, affordable_rows, best_medoids
 from covey.algorithms.measuring import DistanceFit, measure_filled, refilled
 from covey.algorithms.metrics import centres_as_points, nearest_points
+from covey.algorithms.pools import RowPool
 from covey.algorithms.progress import SILENT, Progress
 from covey.algorithms.sampling import draw_sample
-from covey.algorithms.swapping import RowPool
 from covey.kernels.medians import move_to_medians, weigh_sides
 from covey.kernels.metrics import Points
 from covey.kernels.simd import DOUBLES
@@ -83,26 +84,21 @@ class _SortedRows:
     def _sort(self, first: int, stop: int) -> None:
         self.orders[first:stop] = np.ascontiguousarray(self.source.rows[:, first:stop].T).argsort()
 
-    def _medians(self, centres: Array, labels: Array, sides: Array, weights: Array) -> Array:
-        source, medians = self.source, centres.copy()
+    def _medians(
+        self, centres: Array, labels: Array, sides: Array, sizes: Array, guesses: Array
+    ) -> Array:
+        rows, weights, medians = self.source.rows, self.source.weights, centres.copy()
         self._over_columns(
-            lambda first, stop: move_to_medians(
-                source.rows,
-                source.weights,
-                labels,
-                self.orders,
-                sides,
-                weights,
-                medians,
-                first,
-                stop,
+            partial(
+                move_to_medians, rows, weights, labels, self.orders, sides, sizes, medians, guesses
             )
         )
-        return medians.astype(source.dtype).astype(np.float64)
+        return medians.astype(rows.dtype).astype(np.float64)
 
     def run(self, start: Array, max_iter: int, tol: float) -> _Run:
         source, centres = self.source, np.array(start, np.float64, order="C")
         labels, previous, iterations = np.empty(source.n_rows, np.int32), np.inf, 0
+        guesses = np.full(centres.T.shape, -1)
         while True:
             points = centres_as_points(centres, _METRIC)
             totals, sides = source.apply(_Assign(centres, points, labels))
@@ -113,7 +109,7 @@ class _SortedRows:
             if settled or iterations == max_iter:
                 return _Run(centres, loss, iterations, settled)
             iterations += 1
-            moved = self._medians(centres, labels, sides, totals[:, 0].copy())
+            moved = self._medians(centres, labels, sides, totals[:, 0].copy(), guesses)
             if lacking:
                 moved = refilled(source, moved, totals[:, 1], _METRIC)
             if np.array_equal(moved, centres):

@@ -11,16 +11,16 @@ from covey.algorithms.metrics import (
     as_block,
     centres_as_points,
     nearest_points,
-    require_distances,
-    require_square,
+    require_matrix,
 )
+from covey.algorithms.pools import MatrixPool, Pool, RowPool
 from covey.algorithms.progress import SILENT, Progress
 from covey.algorithms.sampling import draw_sample
 from covey.algorithms.seeding import SEEDINGS
-from covey.algorithms.swapping import MatrixPool, Pool, RowPool, Swapped, swap_medoids
+from covey.algorithms.swapping import Swapped, swap_medoids
 from covey.kernels.metrics import EUCLIDEAN, Points
 from covey.kernels.tiles import Array
-from covey.sources.base import Block, Source
+from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 
 _SAMPLE_ROWS, _ROWS_PER_MEDOID, _MOST_SAMPLE_ROWS = 10_000, 50, 30_000
@@ -83,15 +83,10 @@ def _sample_size(source: Source, settings: MedoidSettings) -> int:
     return size if source.in_memory else min(size, affordable_rows(source, settings.k, 8))
 
 
-def _check_distances(block: Block, nothing: Array) -> None:
-    require_distances(block)
-
-
 def _matrix_pool(source: Source) -> MatrixPool:
     if not isinstance(source, MemorySource):
         raise ValueError("A precomputed distance matrix must be in memory, or a memory map.")
-    source.map_rows(_check_distances, np.int8, 0)
-    require_square(source.rows)
+    require_matrix(source)
     return MatrixPool(source)
 
 
@@ -119,7 +114,11 @@ def _starts(pool: Pool, settings: MedoidSettings, generator: np.random.Generator
             for _ in range(settings.restarts)
         ]
     if isinstance(pool, MatrixPool):
-        return [np.asarray(start, np.intp) for start in settings.start]
+        usable = np.flatnonzero(pool.weights)
+        return [
+            np.where(pool.weights[start] > 0, start, usable[pool.nearest(start, usable).labels])
+            for start in settings.start
+        ]
     given = (as_block(np.ascontiguousarray(start, np.float64)) for start in settings.start)
     return [nearest_points(start, pool.points).labels.astype(np.intp) for start in given]
 

@@ -1,16 +1,17 @@
 """Comparing rows with fixed centres under any metric: labels, distances and the loss."""
 
 from dataclasses import dataclass
-from typing import Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
 from covey.kernels import metrics as kernels
-from covey.kernels.metrics import MAGNIFIED, TILE_ROWS, Nearest, Points, empty_tile
+from covey.kernels.metrics import MAGNIFIED, TILE_ROWS, Nearest, Points, as_tile, empty_tile
 from covey.kernels.simd import DOUBLES
-from covey.kernels.tiles import Array
+from covey.kernels.tiles import Array, padded
 from covey.sources.bad_values import require_finite, require_usable
 from covey.sources.base import UNWEIGHTED, Block, Naming, RowFunction, Source, read_only
+from covey.sources.memory import MemorySource
 
 MetricName = Literal["euclidean", "manhattan", "chebyshev", "cosine", "precomputed"]
 METRICS = {
@@ -38,10 +39,9 @@ def refuse(block: Block, metric: int) -> NoReturn:
     require_usable(block)
     if metric == kernels.COSINE:
         row = int(np.abs(block.rows).max(axis=1).argmin())
-        place = block.naming.cell(block.start + row, 0).rpartition(", column")[0]
         raise ValueError(
-            f"The cosine distance needs a direction, but {place} is all zeros. "
-            "Leave such rows out, or use another metric."
+            f"The cosine distance needs a direction, but {block.naming.row(block.start + row)} "
+            "is all zeros. Leave such rows out, or use another metric."
         )
     raise ValueError("Input is too large beside the centres: distances overflow. Rescale it.")
 
@@ -55,12 +55,14 @@ def require_distances(block: Block) -> None:
             "Negative values in data: a precomputed distance cannot be negative, but "
             f"{block.naming.cell(block.start + row, column)} is {block.rows[row, column]:g}."
         )
-    if not float(block.rows.max()) < 1e150:
+    if not float(block.rows.max()) < kernels.LARGEST:
         require_usable(block)
 
 
-def require_square(matrix: Array) -> None:
-    """Check the shape and the diagonal of a matrix of distances among rows."""
+def require_matrix(source: MemorySource) -> None:
+    """Check a matrix of the distances among rows."""
+    source.map_rows(lambda block, _: require_distances(block), np.int8, 0)
+    matrix = source.rows
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
             f"A precomputed distance matrix must be square, but its shape is {matrix.shape}."
@@ -75,16 +77,19 @@ def require_square(matrix: Array) -> None:
 
 def as_points(block: Block, metric: str) -> Points:
     """The block's rows, ready to be compared with. Not for "precomputed"."""
-    code, values = METRICS[metric], np.empty(block.rows.shape)
-    scale = 1.0 if metric == "cosine" else scale_for(block.rows)
-    if not kernels.scale_rows(block.rows, code, scale, empty_tile(values.shape[1]), values):
-        refuse(block, code)
-    return Points(values, code, scale)
+    return _scaled(block, METRICS[metric], 1.0 if metric == "cosine" else scale_for(block.rows))
 
 
-def columns_as_points(columns: Array) -> Points:
+def _scaled(block: Block, metric: int, scale: float) -> Points:
+    values = np.empty(block.rows.shape)
+    if not kernels.scale_rows(block.rows, metric, scale, empty_tile(values.shape[1]), values):
+        refuse(block, metric)
+    return Points(values, metric, scale)
+
+
+def columns_as_points(columns: Array, dtype: Any = np.float64) -> Points:
     """The points that these columns of a precomputed matrix hold the distances to."""
-    return Points(columns.astype(np.float64).reshape(-1, 1), kernels.PRECOMPUTED, 1.0)
+    return Points(columns.astype(dtype).reshape(-1, 1), kernels.PRECOMPUTED, 1.0)
 
 
 def centres_as_points(centres: Array, metric: str) -> Points:
@@ -94,32 +99,38 @@ def centres_as_points(centres: Array, metric: str) -> Points:
     return as_points(as_block(np.ascontiguousarray(centres, np.float64)), metric)
 
 
-def _needed(block: Block, points: Points) -> tuple[Array, Points]:
-    """A tile of a precomputed matrix need hold only the columns that are asked for."""
-    if points.metric != kernels.PRECOMPUTED:
-        return block.rows, points
-    columns = points.values[:, 0].astype(np.intp)
-    return read_only(block.rows.take(columns, axis=1)), columns_as_points(np.arange(len(columns)))
+def _columns(block: Block, points: Points) -> Array:
+    return read_only(block.rows.take(points.values[:, 0].astype(np.intp), axis=1))
 
 
 def nearest_points(block: Block, points: Points) -> Nearest:
-    (rows, points), n = _needed(block, points), len(block.rows)
-    totals = np.zeros((len(points.values), 3))
-    found = Nearest(np.empty(n, np.int32), np.empty(n), np.empty(n), totals)
+    rows, n, m = block.rows, len(block.rows), len(points.values)
+    if points.metric == kernels.PRECOMPUTED:  # A tile need not hold the other columns.
+        rows, points = _columns(block, points), columns_as_points(np.arange(m))
+    found = Nearest(np.empty(n, np.int32), np.empty(n), np.empty(n), np.zeros((m, 3)))
     tile, lines = empty_tile(rows.shape[1]), np.empty((3, TILE_ROWS))
     if not kernels.find_nearest(rows, block.weights, points, tile, lines, found):
         refuse(block, points.metric)
     return found
 
 
-def scaled_distances(block: Block, points: Points) -> Array:
-    """The (n, m) float64 distances, times `points.scale`."""
-    rows, points = _needed(block, points)
-    table = np.empty((len(rows), len(points.values)))
-    tile, lines = empty_tile(rows.shape[1]), np.empty((4, DOUBLES))
-    if not kernels.fill_table(rows, points, tile, lines, table):
-        refuse(block, points.metric)
-    return table
+def distances_to_lanes(points: Points, tile: Array, count: int) -> Array:
+    """The (m, count) distances to the first lanes of a float64 tile, times `points.scale`."""
+    table = np.empty((len(points.values), padded(count, DOUBLES)))
+    kernels.fill_table(tile, points, table)
+    return table[:, :count]
+
+
+def write_distances(centres: Points, block: Block, table: Array) -> None:
+    """Fill `table` (n, k)."""
+    if centres.metric == kernels.PRECOMPUTED:
+        table[:] = _columns(block, centres)
+        return
+    rows = _scaled(block, centres.metric, centres.scale)
+    for first in range(0, len(centres.values), TILE_ROWS):
+        lanes = centres.values[first : first + TILE_ROWS].T
+        distances = distances_to_lanes(rows, as_tile(lanes), lanes.shape[1])
+        np.multiply(distances, 1 / centres.scale, out=table[:, first : first + TILE_ROWS])
 
 
 @dataclass(frozen=True)
@@ -134,7 +145,7 @@ class _Write:
         if values.ndim == 1:
             values[:] = nearest_points(block, self.points).labels
         else:
-            np.divide(scaled_distances(block, self.points), self.points.scale, out=values)
+            write_distances(self.points, block, values)
 
 
 def labeller(centres: Array, metric: str) -> RowFunction:

@@ -9,11 +9,11 @@ import numpy as np
 import scipy.sparse
 from sklearn.utils.validation import check_array
 
-from covey.algorithms.metrics import ALIASES, METRICS, as_block, require_square
+from covey.algorithms.metrics import ALIASES, METRICS, labels_under, require_matrix
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.selection import scores
-from covey.sources.bad_values import require_finite
+from covey.sources.memory import MemorySource
 
 Metric = str | Callable[..., float]
 
@@ -42,16 +42,27 @@ def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
     return X, labels
 
 
-def _silhouettes(X: Any, labels: Array, metric: Metric, options: dict[str, Any]) -> Array:
+def _own_metric(X: Any, metric: Metric, options: dict[str, Any]) -> str | None:
+    """The metric's name, if covey's kernels measure it."""
     name = ALIASES.get(metric, metric) if isinstance(metric, str) else None
-    if scipy.sparse.issparse(X):
-        if name == "precomputed":
-            raise ValueError("A precomputed distance matrix must be dense: every pair is needed.")
-    elif name in METRICS and options.keys() <= {"n_jobs", "working_memory"}:
+    if not scipy.sparse.issparse(X):
+        return name if name in METRICS and options.keys() <= {"n_jobs", "working_memory"} else None
+    if name == "precomputed":
+        raise ValueError("A precomputed distance matrix must be dense: every pair is needed.")
+    return None
+
+
+def _silhouettes(X: Any, labels: Array, metric: Metric, options: dict[str, Any]) -> Array:
+    if name := _own_metric(X, metric, options):
         return scores.silhouettes(X, [labels], name)[0]
     from sklearn.metrics import pairwise_distances
 
     options = {key: value for key, value in options.items() if key != "working_memory"}
+    # These two take their scale from all the rows, which a few at a time would not show.
+    if metric == "seuclidean" and "V" not in options:
+        options["V"] = X.var(axis=0, ddof=1, dtype=np.float64)
+    if metric == "mahalanobis" and "VI" not in options:
+        options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(X, rowvar=False)))
     return scores.silhouettes_from(
         lambda which: pairwise_distances(X[which], X, metric=metric, **options), [labels]
     )[0]
@@ -119,13 +130,12 @@ def silhouette_score(
         return float(_silhouettes(X, labels, metric, kwds).mean())
     generator = np.random.default_rng(seed_from(random_state))
     chosen, shares = scores.fair_sample(labels, int(sample_size), generator)
-    if metric == "precomputed":
-        require_square(X)
-        sample = X[np.ix_(chosen, chosen)]
-    else:
-        sample = X[chosen]
-    if isinstance(X, np.ndarray) and not -np.inf < X.min() <= X.max() < np.inf:
-        require_finite(as_block(X))
+    name = _own_metric(X, metric, kwds)
+    if name == "precomputed":
+        require_matrix(MemorySource(X))
+    elif name:  # A fault is one whether or not the sample meets it.
+        labels_under(MemorySource(X), np.ones((1, X.shape[1])), name)
+    sample = X[np.ix_(chosen, chosen)] if name == "precomputed" else X[chosen]
     return float(np.average(_silhouettes(sample, labels[chosen], metric, kwds), weights=shares))
 
 

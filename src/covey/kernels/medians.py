@@ -26,13 +26,19 @@ def weigh_sides(rows: Array, weights: Array, labels: Array, centres: Array, side
 
 
 @inlined
-def _count_before(rows: Array, column: int, order: Array, value: float, or_equal: bool) -> int:
-    low, high = 0, order.shape[0]
+def _count_before(
+    rows: Array, column: int, order: Array, value: float, or_equal: bool, guess: int
+) -> int:
+    """A binary search that strides out from `guess` first, since every probe misses the cache."""
+    low, high, probe, stride = 0, order.shape[0], guess, 1
     while low < high:
-        middle = (low + high) // 2
-        met = rows[order[middle], column]
-        before = met < value or (or_equal and met == value)
-        low, high = (middle + 1, high) if before else (low, middle)
+        probe = probe if low <= probe < high else (low + high) // 2
+        met = rows[order[probe], column]
+        if met < value or (or_equal and met == value):
+            low, probe = probe + 1, probe + stride
+        else:
+            high, probe = probe, probe - stride
+        stride = min(4 * stride, order.shape[0])
     return low
 
 
@@ -45,12 +51,14 @@ def move_to_medians(
     sides: Array,
     totals: Array,
     centres: Array,
+    guesses: Array,
     first_column: int,
     stop_column: int,
 ) -> None:
     """Replace some columns of `centres` by the medians; by the midpoint where two values tie.
 
     `orders` (d, n) sorts each column. `sides` is from `weigh_sides`; `totals` (k,) is its weight.
+    `guesses` (d, k) remembers where in `orders` each centre lies.
     """
     for column in range(first_column, stop_column):
         order = orders[column]
@@ -62,7 +70,8 @@ def move_to_medians(
             # Start just before the heavier side, among any values that equal the centre's.
             upwards = above >= below
             ahead, step = (above, 1) if upwards else (below, -1)
-            at = _count_before(rows, column, order, centres[label, column], upwards) - (not upwards)
+            centre, guess = centres[label, column], guesses[column, label]
+            at = _count_before(rows, column, order, centre, upwards, guess) - (not upwards)
             nearer = np.nan
             if ahead <= half + slack:
                 back = at - step
@@ -73,11 +82,11 @@ def move_to_medians(
                 row = order[np.uint64(at)]
                 if labels[row] == label and weight_of(weights, row) > 0:
                     ahead -= weight_of(weights, row)
-                    value = np.float64(rows[row, column])
                     if ahead < half - slack:
-                        tied = nearer == nearer
+                        value, tied = np.float64(rows[row, column]), nearer == nearer
                         centres[label, column] = (nearer + value) / 2 if tied else value
+                        guesses[column, label] = at
                         break
                     if ahead <= half + slack and nearer != nearer:
-                        nearer = value
+                        nearer = np.float64(rows[row, column])
                 at += step

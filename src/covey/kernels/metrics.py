@@ -1,4 +1,4 @@
-"""Every metric, by direct float64 differences between a tile of rows and four points at a time.
+"""Every metric, by direct differences between a tile of rows and four points at a time.
 
 A tile (d, TILE_ROWS or more) holds rows transposed. Tiles and points are multiplied by a power of
 two, or under cosine brought to length 1, where the distance is half the squared gap. Under
@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 from covey.kernels.compiler import inlined, kernel, routine
 from covey.kernels.simd import (
     DOUBLES,
+    LANES,
     doubles,
     fma,
     if_less,
@@ -27,18 +28,18 @@ from covey.kernels.simd import (
     total,
 )
 from covey.kernels.tally import weight_of
-from covey.kernels.tiles import Array, aligned
+from covey.kernels.tiles import Array, aligned, padded
 
 EUCLIDEAN, MANHATTAN, CHEBYSHEV, COSINE, PRECOMPUTED = range(5)
 TILE_ROWS = 64
 MAGNIFIED = 2.0**500  # a scale for values whose squares would underflow
-_LARGEST = 1e150
+LARGEST = 1e150
 
 
 class Points(NamedTuple):
     """What rows are compared with."""
 
-    values: Array  # (m, d) float64, scaled
+    values: Array  # (m, d) scaled; of the tile's type, which is float32 only to filter
     metric: int
     scale: float  # by which the kernels' distances exceed the true ones
 
@@ -48,13 +49,25 @@ def empty_tile(columns: int) -> Array:
     return aligned(columns, 2 * (TILE_ROWS + DOUBLES)).view(np.float64)
 
 
+def as_tile(lanes: Array, single: bool = False) -> Array:
+    """A read-only tile of `lanes` (d, at most TILE_ROWS), in float32 if `single`."""
+    tile = aligned(len(lanes), TILE_ROWS) if single else empty_tile(len(lanes))
+    count = lanes.shape[1]
+    tile[:, :count], tile[:, count : padded(count, LANES if single else DOUBLES)] = lanes, 0
+    tile.setflags(write=False)
+    return tile
+
+
 @intrinsic
 def _magnitude(_: Any, vector: Any) -> Any:
-    """The absolute value of each float64 slot."""
+    """The absolute value of each lane."""
 
     def clear_signs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = ir.VectorType(ir.IntType(64), DOUBLES)
-        cleared = builder.and_(builder.bitcast(values[0], bits), bits([2**63 - 1] * DOUBLES))
+        size = vector.dtype.bitwidth
+        bits = ir.VectorType(ir.IntType(size), vector.count)
+        cleared = builder.and_(
+            builder.bitcast(values[0], bits), bits([~(-1 << size - 1)] * bits.count)
+        )
         return builder.bitcast(cleared, values[0].type)
 
     return vector(vector), clear_signs
@@ -86,41 +99,43 @@ def fill_tile(rows: Array, start: int, metric: int, scale: float, tile: Array) -
                 tile[np.uint64(column), np.uint64(lane)] = rows[row, np.uint64(column)] * factor
     for group in range(0, min(TILE_ROWS, last + 1 - start), DOUBLES):
         for column in range(columns):
-            faults = if_less(_magnitude(load(tile, (column, group))), _LARGEST, faults, 1.0)
+            faults = if_less(_magnitude(load(tile, (column, group))), LARGEST, faults, 1.0)
     return total(faults) == 0
+
+
+@inlined
+def lanes_at_once(tile: Array) -> int:
+    return LANES if tile.itemsize == 4 else DOUBLES
 
 
 @inlined
 def four_distances(
     tile: Array, lane: int, points: Points, first: int, stop: int
 ) -> tuple[Any, Any, Any, Any]:
-    """From `DOUBLES` lanes of `tile` to points[first:stop][:4], the last one repeated."""
+    """From one vector of lanes of `tile` to points[first:stop][:4], the last one repeated."""
     values, metric = points.values, points.metric
     p, q = np.uint64(first), np.uint64(min(first + 1, stop - 1))
     r, s = np.uint64(min(first + 2, stop - 1)), np.uint64(min(first + 3, stop - 1))
     columns = np.uint64(values.shape[1])
-    a = b = c = d = doubles(0.0)
+    a = b = c = d = load(tile, (0, lane)) * 0.0
     if metric == PRECOMPUTED:
-        available = tile.shape[1] - lane
-        a = load_doubles(tile, (np.int64(values[p, 0]), lane), available)
-        b = load_doubles(tile, (np.int64(values[q, 0]), lane), available)
-        c = load_doubles(tile, (np.int64(values[r, 0]), lane), available)
-        d = load_doubles(tile, (np.int64(values[s, 0]), lane), available)
+        a, b = load(tile, (int(values[p, 0]), lane)), load(tile, (int(values[q, 0]), lane))
+        c, d = load(tile, (int(values[r, 0]), lane)), load(tile, (int(values[s, 0]), lane))
     elif metric == MANHATTAN:
         for column in range(columns):
-            x = load_doubles(tile, (column, lane), DOUBLES)
+            x = load(tile, (column, lane))
             a, b = a + _magnitude(x - values[p, column]), b + _magnitude(x - values[q, column])
             c, d = c + _magnitude(x - values[r, column]), d + _magnitude(x - values[s, column])
     elif metric == CHEBYSHEV:
         for column in range(columns):
-            x = load_doubles(tile, (column, lane), DOUBLES)
+            x = load(tile, (column, lane))
             a = maximum(a, _magnitude(x - values[p, column]))
             b = maximum(b, _magnitude(x - values[q, column]))
             c = maximum(c, _magnitude(x - values[r, column]))
             d = maximum(d, _magnitude(x - values[s, column]))
     else:
         for column in range(columns):
-            x = load_doubles(tile, (column, lane), DOUBLES)
+            x = load(tile, (column, lane))
             to_p, to_q = x - values[p, column], x - values[q, column]
             to_r, to_s = x - values[r, column], x - values[s, column]
             a, b = fma(to_p, to_p, a), fma(to_q, to_q, b)
@@ -132,23 +147,16 @@ def four_distances(
 
 
 @kernel
-def fill_table(rows: Array, points: Points, tile: Array, lines: Array, table: Array) -> bool:
-    """Fill `table` (n, m) with scaled distances. `lines` is (4, DOUBLES). False as `fill_tile`."""
+def fill_table(tile: Array, points: Points, table: Array) -> None:
+    """Fill `table` (m, whole vectors) with the scaled distances from each point to the lanes."""
     m = points.values.shape[0]
-    for start in range(0, rows.shape[0], TILE_ROWS):
-        if not fill_tile(rows, start, points.metric, points.scale, tile):
-            return False
-        for lane in range(0, min(TILE_ROWS, rows.shape[0] - start), DOUBLES):
-            for first in range(0, m, 4):
-                a, b, c, d = four_distances(tile, lane, points, first, m)
-                store(lines, (0, 0), a)
-                store(lines, (1, 0), b)
-                store(lines, (2, 0), c)
-                store(lines, (3, 0), d)
-                for slot in range(min(DOUBLES, rows.shape[0] - start - lane)):
-                    for line in range(min(4, m - first)):
-                        table[start + lane + slot, first + line] = lines[line, slot]
-    return True
+    for point in range(0, m, 4):
+        for lane in range(0, table.shape[1], lanes_at_once(tile)):
+            a, b, c, d = four_distances(tile, lane, points, point, m)
+            store(table, (point, lane), a)
+            store(table, (min(point + 1, m - 1), lane), b)
+            store(table, (min(point + 2, m - 1), lane), c)
+            store(table, (min(point + 3, m - 1), lane), d)
 
 
 class Nearest(NamedTuple):

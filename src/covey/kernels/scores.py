@@ -23,49 +23,62 @@ class Cells(NamedTuple):
 
 
 @kernel
-def score_tile(
+def sum_distances(
     tile: Array,
-    start: int,
-    count: int,
+    lane_weights: Array,
     points: Points,
     weights: Array,
     cells: Cells,
+    first_point: int,
     sums: Array,
-    scores: Array,
+    mirrored: Array,
 ) -> None:
-    """Fill scores[:, start : start + count] with the silhouettes (Rousseeuw, 1987) of the lanes.
+    """Add up the weighted distances between the lanes and points[first_point:], both ways.
 
-    `sums` (clusters + 1, count padded) is zeros; its last line gathers one cell at a time.
+    `sums` (clusters + 1, lanes padded) is zeros and gets each lane's sum for each cluster; its
+    last line gathers one cell at a time. `mirrored` (n + 3,) gets each point's sum over the lanes,
+    unless it is empty. `lane_weights` is padded with zeros.
     """
     running = sums.shape[0] - 1
-    for cell in range(cells.clusters.shape[0]):
+    for cell in range(cells.cell_of[first_point], cells.clusters.shape[0]):
         stop = cells.borders[cell + 1]
-        for point in range(cells.borders[cell], stop, 4):
+        for point in range(max(first_point, cells.borders[cell]), stop, 4):
             p = weights[point]
             q = weights[point + 1] if point + 1 < stop else 0.0
             r = weights[point + 2] if point + 2 < stop else 0.0
             s = weights[point + 3] if point + 3 < stop else 0.0
-            for lane in range(0, count, DOUBLES):
+            to_p = to_q = to_r = to_s = doubles(0.0)
+            for lane in range(0, sums.shape[1], DOUBLES):
                 a, b, c, d = four_distances(tile, lane, points, point, stop)
                 added = fma(a, p, fma(b, q, fma(c, r, fma(d, s, load(sums, (running, lane))))))
                 store(sums, (running, lane), added)
-        for lane in range(0, count, DOUBLES):
+                share = load(lane_weights, lane)
+                to_p, to_q = fma(a, share, to_p), fma(b, share, to_q)
+                to_r, to_s = fma(c, share, to_r), fma(d, share, to_s)
+            if mirrored.shape[0]:
+                mirrored[point], mirrored[point + 1] = total(to_p), total(to_q)
+                mirrored[point + 2], mirrored[point + 3] = total(to_r), total(to_s)
+        for lane in range(0, sums.shape[1], DOUBLES):
             gathered = load(sums, (running, lane))
             store(sums, (running, lane), doubles(0.0))
             for labelling in range(cells.clusters.shape[1]):
                 at = cells.clusters[cell, labelling], lane
                 store(sums, at, load(sums, at) + gathered)
+
+
+@kernel
+def write_silhouettes(sums: Array, start: int, stop: int, cells: Cells, scores: Array) -> None:
+    """Fill scores[:, start:stop] from those rows' `sums` of distances (Rousseeuw, 1987)."""
     for labelling in range(cells.clusters.shape[1]):
-        for lane in range(count):
+        for lane in range(stop - start):
             own, apart = cells.clusters[cells.cell_of[start + lane], labelling], math.inf
             for other in range(cells.first_cluster[labelling], cells.first_cluster[labelling + 1]):
                 mean = sums[other, lane] / cells.sizes[other]
                 apart = mean if other != own and mean < apart else apart
             within = sums[own, lane] / (cells.sizes[own] - 1)
             score = (apart - within) / (apart if apart > within else within)
-            scores[labelling, start + lane] = (
-                score if cells.sizes[own] > 1 and score == score else 0
-            )
+            defined = cells.sizes[own] > 1 and score == score
+            scores[labelling, start + lane] = score if defined else 0.0
 
 
 @kernel

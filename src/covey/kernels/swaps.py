@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from covey.kernels.compiler import inlined, kernel
-from covey.kernels.metrics import Nearest, Points, four_distances
-from covey.kernels.simd import DOUBLES, doubles, fma, load, maximum, minimum, store
+from covey.kernels.metrics import Nearest, Points, four_distances, lanes_at_once
+from covey.kernels.simd import fma, load, maximum, minimum, store
 from covey.kernels.tiles import Array
 
 
@@ -35,14 +35,11 @@ def weigh_swaps(
     """For each candidate, which medoid it had best replace and how the loss would change.
 
     The candidates are lanes of `tile` from `offset`, as many as `changes` and `slots` are long.
-    `sums` is (k + 1, candidates padded), its last line for what does not depend on the medoid.
+    `sums` (k + 1, TILE_ROWS) is zeros of the tile's type; the last line is for every medoid.
     """
     m, k = points.values.shape[0], sums.shape[0] - 1
-    for slot in range(k + 1):
-        for lane in range(0, changes.shape[0], DOUBLES):
-            store(sums, (slot, lane), doubles(0.0))
     for point in range(0, m, 4):
-        for lane in range(0, changes.shape[0], DOUBLES):
+        for lane in range(0, changes.shape[0], lanes_at_once(tile)):
             a, b, c, d = four_distances(tile, offset + lane, points, point, m)
             shared = _account(a, weights[point], near, point, lane, sums, load(sums, (k, lane)))
             if point + 1 < m:

@@ -1,5 +1,6 @@
 """How well labels fit rows: the silhouette, Calinski-Harabasz and Davies-Bouldin scores."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,22 +11,32 @@ from covey.algorithms.metrics import (
     as_block,
     as_points,
     columns_as_points,
-    require_distances,
-    require_square,
+    distances_to_lanes,
+    require_matrix,
     scale_for,
-    scaled_distances,
 )
-from covey.kernels.metrics import PRECOMPUTED, TILE_ROWS, Points, empty_tile, fill_tile
-from covey.kernels.scores import Cells, add_gaps, score_tile
+from covey.kernels.metrics import (
+    LARGEST,
+    PRECOMPUTED,
+    TILE_ROWS,
+    Points,
+    as_tile,
+    empty_tile,
+    fill_tile,
+)
+from covey.kernels.scores import Cells, add_gaps, sum_distances, write_silhouettes
 from covey.kernels.simd import DOUBLES
 from covey.kernels.tiles import Array, padded
 from covey.sources.bad_values import bad_value_error
-from covey.sources.base import Block, Naming, Step
+from covey.sources.base import Block, Step, read_only
 from covey.sources.memory import MemorySource, as_plain, working_dtype
 from covey.sources.threads import reduce_in_order
 
 _THREAD_WORK = 2**20
+_MOST_KNOWN = 2**22
 _LEAST_SAMPLED = 20
+
+_Measured = tuple[int, int, Array, Array]  # a tile's start and stop, and its sums both ways
 
 
 def numbered(labels: Array) -> Array:
@@ -60,18 +71,40 @@ class _Silhouettes:
             np.bincount(labels.ravel(), np.tile(self.weights, len(labels))),
         )
 
-    def score(self, points: Points, tile_at: Callable[[int], Array]) -> Array:
-        """`tile_at(start)` holds the rows order[start : start + TILE_ROWS]."""
+    def score(self, points: Points, tile_of: Callable[[Array], Array]) -> Array:
+        """`tile_of` puts the rows with these numbers in a tile."""
         n, cells = len(self.order), self.cells
         scores = np.empty((cells.clusters.shape[1], n))
+        # Each pair can be measured once instead of twice, given room for what is known so far.
+        mirror = (
+            points.metric != PRECOMPUTED
+            and len(cells.sizes) * n <= max(_MOST_KNOWN, points.values.size)
+            and len(cells.clusters) * TILE_ROWS <= n
+        )
+        known = np.zeros((len(cells.sizes), n if mirror else 0))
+        runs = itertools.pairwise(cells.borders.tolist()) if mirror else [(0, n)]
+        spans = [(at, min(at + TILE_ROWS, b)) for a, b in runs for at in range(a, b, TILE_ROWS)]
 
-        def fill(start: int) -> None:
-            count = min(TILE_ROWS, n - start)
-            sums = np.zeros((len(cells.sizes) + 1, padded(count, DOUBLES)))
-            score_tile(tile_at(start), start, count, points, self.weights, cells, sums, scores)
+        def measure(span: tuple[int, int]) -> list[_Measured]:
+            (start, stop), lanes = span, padded(span[1] - span[0], DOUBLES)
+            sums, mirrored = np.zeros((len(known) + 1, lanes)), np.empty(n + 3 if mirror else 0)
+            tile, shares = tile_of(self.order[start:stop]), np.zeros(lanes)
+            shares[: stop - start] = self.weights[start:stop]
+            first = start if mirror else 0
+            sum_distances(tile, shares, points, self.weights, cells, first, sums, mirrored)
+            return [(start, stop, sums, mirrored)]
+
+        def finish(earlier: list[_Measured], later: list[_Measured]) -> list[_Measured]:
+            for start, stop, sums, mirrored in earlier + later:
+                if mirror:
+                    sums[:-1, : stop - start] += known[:, start:stop]
+                    for cluster in cells.clusters[cells.cell_of[start]]:
+                        known[cluster, stop:] += mirrored[stop:n]
+                write_silhouettes(sums, start, stop, cells, scores)
+            return []
 
         light = n * points.values.size < _THREAD_WORK
-        reduce_in_order(fill, range(0, n, TILE_ROWS), lambda *_: None, threads=1 if light else None)
+        finish(reduce_in_order(measure, spans, finish, threads=1 if light else None), [])
         unsorted = np.empty_like(scores)
         unsorted[:, self.order] = scores
         return unsorted
@@ -90,19 +123,11 @@ def silhouettes(
     """
     rows = _plain(rows)
     if metric == "precomputed":
-        require_square(rows)
-        for start in range(0, len(rows), TILE_ROWS):
-            require_distances(Block(rows[start : start + TILE_ROWS], np.empty(0), start, Naming()))
+        require_matrix(MemorySource(rows))
         return silhouettes_from(rows.__getitem__, labellings, weights)
     problem, points = _Silhouettes(labellings, weights), as_points(as_block(rows), metric)
-    points = points._replace(values=points.values[problem.order])
-
-    def tile_at(start: int) -> Array:
-        tile, lanes = empty_tile(rows.shape[1]), points.values[start : start + TILE_ROWS].T
-        tile[:, : lanes.shape[1]], tile[:, lanes.shape[1] :] = lanes, 0
-        return tile
-
-    return problem.score(points, tile_at)
+    in_order = points._replace(values=points.values[problem.order])
+    return problem.score(in_order, lambda which: as_tile(points.values[which].T))
 
 
 def silhouettes_from(
@@ -113,14 +138,14 @@ def silhouettes_from(
     """As `silhouettes`, given the (m, n) distances from any m numbered rows to all of them."""
     problem = _Silhouettes(labellings, weights)
 
-    def tile_at(start: int) -> Array:
-        which, tile = problem.order[start : start + TILE_ROWS], empty_tile(len(problem.order))
+    def tile_of(which: Array) -> Array:
+        tile = empty_tile(len(problem.order))
         if not fill_tile(as_block(_plain(distances_of(which))).rows, 0, PRECOMPUTED, 1.0, tile):
             raise ValueError("The metric gave a distance that is NaN, infinite or too large.")
         tile[which, np.arange(len(which))] = 0
-        return tile
+        return read_only(tile)
 
-    return problem.score(columns_as_points(problem.order), tile_at)
+    return problem.score(columns_as_points(problem.order), tile_of)
 
 
 def fair_sample(labels: Array, size: int, generator: np.random.Generator) -> tuple[Array, Array]:
@@ -176,7 +201,7 @@ def scatter(rows: Array, labels: Array, weights: Array | None = None) -> Scatter
     offsets = np.zeros((len(anchors), padded(source.n_columns, DOUBLES)))
     step = _Gaps(labels, anchors, offsets, scale_for(anchors))
     sums = source.apply(step)
-    if not np.isfinite(sums).all():
+    if not (np.isfinite(sums).all() and np.abs(anchors).max() < LARGEST):
         raise bad_value_error(source)
     used = sums[:, -3] > 0
     offsets[used] = sums[used, :-3] / sums[used, -3:-2]
@@ -207,7 +232,8 @@ def davies_bouldin(rows: Array, labels: Array, weights: Array | None = None) -> 
     radii, points = found.lengths / found.sizes, as_points(as_block(found.means), "euclidean")
     worst = np.empty(len(radii))
     for start in range(0, len(radii), TILE_ROWS):
-        some = slice(start, start + TILE_ROWS)
-        apart = scaled_distances(as_block(found.means[some]), points) / points.scale
-        worst[some] = ((radii[some, None] + radii) / np.where(apart > 0, apart, np.inf)).max(axis=1)
+        lanes, own = points.values[start : start + TILE_ROWS].T, radii[start : start + TILE_ROWS]
+        apart = distances_to_lanes(points, as_tile(lanes), len(own)) / points.scale
+        overlaps = (radii[:, None] + own) / np.where(apart > 0, apart, np.inf)
+        worst[start : start + TILE_ROWS] = overlaps.max(axis=0)
     return float(worst.mean())

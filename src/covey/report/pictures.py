@@ -20,9 +20,11 @@ class Picture:
     inches: float
 
 
-def _picture(width: float, height: float, draw: Callable[[Any], object]) -> Picture:
+def _picture(width: float, height: float, draw: Callable[[Any], object], **titles: str) -> Picture:
+    """`titles` put the axes' labels in the report's own words."""
     figure = new_figure(width, height)
-    draw(figure.add_subplot())
+    draw(ax := figure.add_subplot())
+    ax.set(**titles)
     content = base64.b64encode(encode(figure, "svg", dpi=150)).decode()
     return Picture(f"data:image/svg+xml;base64,{content}", width)
 
@@ -40,11 +42,14 @@ def draw_pictures(findings: Findings) -> dict[str, Picture]:
         pictures["profile"] = _picture(
             *profile_inches(*profile.deviations.shape),
             lambda ax: draw_profile(ax, profile.deviations, profile.labels, profile.shown),
+            xlabel="group",
         )
     if choice:
         pictures["elbow"] = _picture(
             _WIDTH,
             3.4,
             lambda ax: draw_elbow(ax, choice.table, findings.k, findings.runner_up, scores=()),
+            xlabel="number of groups, k",
+            ylabel="spread left within groups",
         )
     return pictures

@@ -58,23 +58,30 @@ def first_lines(head: bytes, options: TextOptions) -> tuple[str, list[str]]:
 
 
 def _separator(lines: list[str]) -> str:
-    """Sniffed from the middle rows, less quoted text and padding, which only mislead."""
+    """The mark that nearly every line has outside quotes. How often does not matter: rows vary."""
+    text = _QUOTED.sub("x", "".join(line for line in lines if not is_comment([line])))
+    rows = [row.strip(" ") for row in text.splitlines() if row.strip()][:HEAD_ROWS]
+    body = rows[len(rows) // 3 :][:40]
+    # Headings and notes, which have none of the marks, say nothing about them.
+    if 2 * len(marked := [row for row in body if re.search("[\t;|,]", row)]) > len(body):
+        body = marked
+    marks = [mark for mark in "\t;|" if not _only_within_cells(mark, rows)] + [","]
+    marks += [" "] * any(re.search(r"(^| )[-+.]?\d", row) for row in body)
+    shapes = ["x".join(["", *(mark for mark in marks if mark in row), ""]) for row in body]
     sniffer = csv.Sniffer()
-    sniffer.preferred = ["\t", ";", "|", ",", " "]  # Beside the others, commas are decimal marks.
-    text = "".join(line for line in lines if not is_comment([line]))
-    bare = re.sub(r"[^\t;|, \r\n]+", "x", _QUOTED.sub("x", text))
-    bare = re.sub(r" ?([\t;|,]) ?", r"\1", re.sub(" +", " ", bare))
-    body = [line.strip(" ") for line in bare.splitlines() if "x" in line][:HEAD_ROWS]
-    # Spaces within cells are chance where anything else is on nearly every line.
-    marks = "\t;|" + "".join(
-        mark
-        for mark, rivals in ((",", "\t;"), (" ", "\t;|,"))
-        if not any(10 * sum(rival in line for line in body) > 9 * len(body) for rival in rivals)
-    )
+    sniffer.preferred = marks  # Beside the others, commas are decimal marks.
     try:
-        return sniffer.sniff("\n".join(body[len(body) // 3 :][:40]), marks).delimiter
+        return sniffer.sniff("\n".join(shapes), "".join(marks)).delimiter
     except csv.Error:
         return ","  # One column.
+
+
+def _only_within_cells(mark: str, rows: list[str]) -> bool:
+    """Whether a header without the mark has the same commas as the rows, as over tags like a|b."""
+    at = next((at for at, row in enumerate(rows) if mark in row), 0)
+    return at > 0 and {row.count(",") for row in rows[at : at + 5]} == {
+        rows[at - 1].count(",")
+    } != {0}
 
 
 def split_line(text: str, separator: str, strict: bool = False) -> Row:

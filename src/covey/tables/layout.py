@@ -12,7 +12,7 @@ from covey.tables.numbers import are_numbers
 
 HEAD_ROWS = 200
 _SAMPLE_ROWS = 20
-_RULE_OR_UNIT = re.compile(r"[-=_\u2013\u2014]*|\[\D+]|\(\D+\)")
+_RULE_OR_UNIT = re.compile(r"[-=_\u2013\u2014]*|\[\D+]|\(\D+\)|(?i:units?|date|text)")
 Row = list[str]
 
 
@@ -94,6 +94,51 @@ def _fitted(header: Row, body: list[Row], width: int) -> Row:
     return header + [""] * (width - len(header))
 
 
+def _has_only_words(row: Row, numeric: list[int]) -> bool:
+    if numeric and all(_RULE_OR_UNIT.fullmatch(cell.strip()) for cell in row):
+        return True
+    kinds = _kinds(row, numeric)
+    return True not in kinds and kinds.count(False) >= max(2, len(numeric) / 2)
+
+
+def _top(rows: list[Row], places: list[int], width: int, numeric: list[int]) -> int:
+    """The first row that is no title."""
+    usual = statistics.median(_filled(row) for row in rows if len(row) == width)
+    top = next(at for at, row in enumerate(rows) if _filled(row) >= max(min(2, usual), 0.6 * usual))
+    # Lines such as "Year, 2024" can be as full as a narrow table, but a gap follows them.
+    for at in range(top + 1, min(_SAMPLE_ROWS, len(rows) // 2)):
+        if places[at] > places[at - 1] + 1 and _has_only_words(rows[at], numeric):
+            data = sum(set(_kinds(row, numeric)) == {True} for row in rows[top:at])
+            if _filled(rows[at]) >= usual and 2 * data < at - top:
+                return at
+    # Titles fill few cells. So may rows of data, but only when no header is above them.
+    sparse = [at for at in range(top) if _filled(rows[at]) > 1 and len(rows[at]) == width]
+    if sparse and not _is_header(_fitted(rows[top], rows, width), rows[top + 1 :], numeric):
+        return sparse[0]
+    return top
+
+
+def _header_rows(rows: list[Row], top: int, width: int, numeric: list[int]) -> tuple[int, int]:
+    """Of rows of words, such as headings, names and units: the one of names, and the last."""
+    last = top
+    while last + 2 < len(rows) and _has_only_words(rows[last + 1], numeric):
+        last += 1
+    if last == top or (
+        _filled(rows[top]) >= _filled(rows[last])
+        and not _is_header(_fitted(rows[top], rows, width), rows[last + 1 :], numeric)
+    ):
+        return top, top
+    top = max(range(top, last + 1), key=lambda at: len(set(map(str.strip, rows[at])) - {""}))
+    # Names and ids have no units, so a row that has them is data.
+    worded = [j for j in range(width) if j not in numeric][:1]
+    for at in range(top + 1, last + 1):
+        if any(
+            not _RULE_OR_UNIT.fullmatch(rows[at][j].strip()) for j in worded if j < len(rows[at])
+        ):
+            return top, at - 1
+    return top, last
+
+
 def find_layout(head: list[Row], has_header: bool | None) -> Layout:
     """`head` is the first rows, blank ones included."""
     places = [at for at, row in enumerate(head) if _filled(row)]
@@ -102,36 +147,12 @@ def find_layout(head: list[Row], has_header: bool | None) -> Layout:
     require_few_columns(max(map(len, head)))
     places = [at for at in places if not is_comment(head[at])] or places
     rows = [head[at] for at in places]
-    width = Counter(map(len, reversed([r for r in rows if _filled(r) > 1] or rows))).most_common(1)[
-        0
-    ][0]
-    usual = statistics.median(_filled(row) for row in rows if len(row) == width)
+    lengths = Counter(map(len, reversed([row for row in rows if _filled(row) > 1] or rows)))
+    width = lengths.most_common(1)[0][0]
     numeric = _numeric_columns(rows[min(len(rows) // 3, 10) or len(rows) > 1 :], width)
-
-    # Titles fill few cells. So may rows of data, but only when no header is above them.
-    top = next(at for at, row in enumerate(rows) if _filled(row) >= max(min(2, usual), 0.6 * usual))
-    sparse = [at for at in range(top) if _filled(rows[at]) > 1 and len(rows[at]) == width]
-    if sparse and not _is_header(_fitted(rows[top], rows, width), rows[top + 1 :], numeric):
-        top = sparse[0]
-
-    def only_words(at: int) -> bool:
-        if at >= len(rows) - 1:
-            return False
-        if numeric and all(_RULE_OR_UNIT.fullmatch(cell.strip()) for cell in rows[at]):
-            return True
-        kinds = _kinds(rows[at], numeric)
-        return True not in kinds and kinds.count(False) >= max(2, len(numeric) / 2)
-
-    # Of several rows of words, such as headings, names and units, the fullest names the columns.
-    last = top
-    while has_header is not False and only_words(last + 1):
-        last += 1
-    if last > top and _kinds(rows[top], numeric).count(True) > (
-        _filled(rows[top]) < usual
-    ):  # It is data.
-        last = top
-    if last > top:
-        top = max(range(top, last + 1), key=lambda at: len(set(map(str.strip, rows[at])) - {""}))
+    top = last = _top(rows, places, width, numeric)
+    if has_header is not False:
+        top, last = _header_rows(rows, top, width, numeric)
 
     header, body, first = rows[top], rows[last + 1 :], places[top]
     if has_header is None:

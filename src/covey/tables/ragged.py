@@ -40,6 +40,7 @@ class RaggedRows:
         self._waiting: deque[tuple[int, str]] = deque()
         self._short: list[int] = []  # the numbers of the first two short lines
         self._lines = dialect.first_line  # passed on so far
+        self.last_cell = ""
 
     def take(self, line: Any) -> str:
         self._waiting.append((line.number, line.text))
@@ -83,6 +84,8 @@ class RaggedRows:
             places.append(number - self._lines - 1 - len(rows))
             rows.append(self._mended(number, text))
         self._lines += len(batch) + len(rows)
+        if len(batch) + len(rows):
+            self.last_cell = "" if len(batch) in places else batch.columns[-1][-1].as_py()
         if not rows:
             return batch
         mended = pl.DataFrame(rows, dict.fromkeys(batch.schema.names, pl.String), orient="row")

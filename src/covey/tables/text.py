@@ -26,15 +26,14 @@ class TextPiece(Piece):
         self.location, self.dialect = location, dialect
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        remarks, layout, batch = Remarks(), self.dialect.layout, None
+        remarks, layout = Remarks(), self.dialect.layout
         ragged, schema = RaggedRows(self.dialect, remarks), text_schema(layout.names)
         with self.location.open(seekable=False) as file:
             parsed = ragged.among(self._parsed(file, schema, ragged), schema)
             for batch in Tidier(layout.header, remarks)(map(self._unquoted, parsed)):
                 require_short_cells(batch)
                 yield batch.select(columns)
-            if batch:
-                self._require_whole(batch.columns[-1][-1].as_py(), ragged)
+            self._require_whole(ragged)
         self.notes = remarks.notes()
 
     def _parsed(
@@ -77,8 +76,9 @@ class TextPiece(Piece):
         cells = [pl.Series(cells).str.replace(r'^ +"(.*)" *$', "$1").to_arrow() for cells in batch]
         return pa.record_batch(cells, batch.schema.names).cast(batch.schema)
 
-    def _require_whole(self, last_cell: str, ragged: RaggedRows) -> None:
+    def _require_whole(self, ragged: RaggedRows) -> None:
         """The parser is content when a file ends inside a row or a quotation."""
+        last_cell = ragged.last_cell
         if not ragged.only_the_last_is_short and "\n" not in last_cell and "\r" not in last_cell:
             return
         with self.location.open(seekable=False) as file:

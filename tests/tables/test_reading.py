@@ -181,6 +181,7 @@ BAD = {
     "it is empty": "\n \n",
     "not CSV": bytes(range(256)) * 9,
     "damaged": workbook(data=TYPED)[:-99],
+    "stray cell": workbook(data=[[""] * 9000 + ["x"], *[[]] * 20_000, ["y"]]),
     "line 3: .* has 4 cells, not 3": CLEAN.replace("2,35", "2,5,35"),
     "line 5, .* quotation mark open": CLEAN.replace("Di", '"Di') + BODY.replace('"', ""),
     "quotation mark is left open": CLEAN.replace(",7", ',"7') + BODY.replace('"', ""),

@@ -7,6 +7,7 @@ MAX_COLUMNS = 50_000
 MAX_CELL_BYTES = 2**20
 MAX_ROW_BYTES = 2**22
 MAX_WORKBOOK_BYTES = 2**31  # unpacked
+MAX_SHEET_CELLS = 100_000_000
 LONG_CELL = "it has a cell of over 1 MB, which is the limit. Is a quotation mark left open?"
 LONG_ROW = "it has a row of over 4 MB, which is the limit. Is a quotation mark left open?"
 

@@ -1,6 +1,8 @@
 """A sheet of an xlsx, xls, xlsb or ods workbook, as the text cells that its CSV would hold."""
 
+import fnmatch
 import io
+import re
 import zipfile
 from typing import Any
 
@@ -8,7 +10,7 @@ import polars as pl
 
 from covey.tables.dialect import TextOptions
 from covey.tables.layout import HEAD_ROWS, find_layout
-from covey.tables.limits import MAX_WORKBOOK_BYTES
+from covey.tables.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from covey.tables.locations import Location
 from covey.tables.pieces import HeldRows, TableFile, text_schema
 from covey.tables.tidying import Remarks, Tidier, without_spacers
@@ -16,13 +18,35 @@ from covey.tables.tidying import Remarks, Tidier, without_spacers
 _AS_STORED: dict[str, Any] = {"header_row": None, "schema_sample_rows": 1}
 
 
+def _area(references: list[tuple[bytes, bytes]]) -> int:
+    """Of the block from A1 that holds cells such as (b"AB", b"12")."""
+    widest = max((letters for letters, _ in references), key=lambda x: (len(x), x), default=b"")
+    columns = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(widest)))
+    return columns * max((int(row) for _, row in references), default=0)
+
+
+def _require_room(archive: zipfile.ZipFile) -> None:
+    """The reader lays out a whole sheet, so one stray cell in a far corner would exhaust memory."""
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
+        raise ValueError("it unpacks to over 2 GB, which is the limit. Save it as CSV.")
+    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+        with archive.open(name) as sheet:
+            start = sheet.read(4096)
+            # The stated size also counts cells that are only formatted.
+            if _area(re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)', start)) > MAX_SHEET_CELLS:
+                filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', start + sheet.read())
+                if _area(filled) > MAX_SHEET_CELLS:
+                    raise ValueError(
+                        f"a sheet spans over {MAX_SHEET_CELLS:,} cells, which is the limit. "
+                        "Is there a stray cell far from the table?"
+                    )
+
+
 def _open(content: bytes) -> Any:
     import fastexcel
 
     if zipfile.is_zipfile(packed := io.BytesIO(content)):
-        size = sum(entry.file_size for entry in zipfile.ZipFile(packed).infolist())
-        if size > MAX_WORKBOOK_BYTES:
-            raise ValueError("it unpacks to over 2 GB, which is the limit. Save it as CSV.")
+        _require_room(zipfile.ZipFile(packed))
     try:
         return fastexcel.read_excel(content)
     except fastexcel.FastExcelError:

@@ -1,94 +1,104 @@
 """covey cluster"""
 
-import contextlib
-import tempfile
-from pathlib import Path
-from typing import Annotated, Any, Literal
+import re
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
+
+from covey.cli import options as shared
+
+_Methods = Literal[
+    "k-means", "mini-batch", "gaussian-mixture", "k-medians", "k-medoids", "mean-shift"
+]
 
 
-def _names(given: list[str] | None, known: list[str]) -> list[str]:
-    """Names given one by one or with commas between, unless the comma is part of the name."""
-    parts = ([text] if text in known else map(str.strip, text.split(",")) for text in given or ())
-    return [name for part in parts for name in part]
-
-
-def _client(address: str | None) -> Any:
-    if address is None:
-        return contextlib.nullcontext()
-    try:
-        from covey.sources.cluster import connect
-    except ImportError:
-        raise ImportError("--scheduler needs Dask. Install covey with its [dask] extra.") from None
-    return connect(address)
+def _usual_folder(first_file: str) -> Path:
+    """customers-groups for data/customers.csv.gz, in the current folder."""
+    words = re.findall(r"[\w-]+", PurePosixPath(first_file.replace("\\", "/")).name.split(".")[0])
+    return Path(f"{'-'.join(words).strip('-')[:80] or 'table'}-groups")
 
 
 def cluster(
-    files: Annotated[
-        list[str] | None,
-        Argument(help="CSV, Parquet or .npy: files, folders, globs or URLs.", show_default=False),
+    files: shared.Files = None,
+    k: Annotated[
+        int | None, Option("-k", min=1, help="The number of groups. By default it is chosen.")
     ] = None,
-    k: Annotated[int | None, Option("-k", min=1, help="The number of clusters.")] = None,
     out: Annotated[
-        Path | None, Option("--out", "-o", metavar="DIR", help="Write the labelled table here.")
+        Path | None,
+        Option(
+            "--out",
+            "-o",
+            metavar="DIR",
+            help="Where the report, labels and model go. By default NAME-groups, but nowhere "
+            "with --json or --no-report.",
+        ),
     ] = None,
-    example: Annotated[Literal["iris"] | None, Option(help="Use a built-in table.")] = None,
-    columns: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Fit on these columns, not all numeric ones.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Leave these columns out.")
-    ] = None,
-    scale: Annotated[bool, Option(help="Standardise the columns, or use them as given.")] = True,
+    example: shared.Example = None,
+    columns: shared.Columns = None,
+    ignore: shared.Ignore = None,
+    compare: shared.Compare = None,
+    scale: shared.Scale = True,
+    pca: shared.Pca = None,
+    whiten: shared.Whiten = False,
     method: Annotated[
-        Literal["k-means", "mini-batch"], Option(help="mini-batch trains on a sample.")
-    ] = "k-means",
+        _Methods | None, Option(help="By default k-means with -k, and otherwise automatic.")
+    ] = None,
+    metric: shared.Metric = None,
+    bandwidth: Annotated[
+        float | None, Option(help="Of mean shift, in standard deviations. By default it is chosen.")
+    ] = None,
+    kernel: Annotated[
+        Literal["flat", "gaussian", "rings"] | None, Option(help="Of mean shift.")
+    ] = None,
+    k_max: shared.KMax = None,
     effort: Annotated[
         Literal["fast", "balanced", "best"], Option(help="How hard k-means searches.")
     ] = "balanced",
-    seed: Annotated[int, Option(min=0, help="The same seed gives the same answer.")] = 0,
-    json: Annotated[bool, Option("--json", help="Print only a JSON object.")] = False,
-    memory: Annotated[
-        str | None, Option(metavar="SIZE", help="A limit such as 500MB. Larger input is streamed.")
+    seed: shared.Seed = 0,
+    report: Annotated[
+        bool, Option(help="Write report.html, or skip it and the work that only it needs.")
+    ] = True,
+    form: Annotated[
+        Literal["csv", "parquet", "xlsx"] | None,
+        Option("--format", help="Of the labelled table. By default CSV, or Parquet for Parquet."),
     ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Fit on this Dask cluster.")
-    ] = None,
-    separator: Annotated[str | None, Option(help="Of a text file: a character, or 'tab'.")] = None,
-    decimal: Annotated[Literal[".", ","] | None, Option(help="A text file's decimal mark.")] = None,
-    encoding: Annotated[str | None, Option(help="Of a text file, such as cp1252.")] = None,
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether a text file names its columns.")
-    ] = None,
+    json: shared.Json = False,
+    memory: shared.Memory = None,
+    scheduler: shared.Scheduler = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    header: shared.Header = None,
+    sheet: shared.Sheet = None,
 ) -> None:
-    """Cluster the rows of a table by its numeric columns."""
-    if bool(files) == bool(example):
-        raise ValueError("Name a file to cluster, or try --example iris; one or the other.")
-    if k is None and not example:
-        raise ValueError("Say how many clusters to find, as in -k 3.")
-    if out and ":/" in out.as_posix()[2:]:
-        raise ValueError("--out takes a local folder, not a URL.")
-
-    from covey.analysis.clustering import Request, cluster_table
+    """Find the groups in a table, describe them, and label every row."""
+    from covey.analysis.request import Request, wishes_for
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_json, print_summary
+    from covey.results.analysis import analyze_table
+    from covey.selection.methods import Method
     from covey.sources.budget import Budget
-    from covey.tables.dialect import TextOptions
-    from covey.tables.examples import write_iris
-    from covey.tables.table import open_table
+    from covey.tables.runs import Workplace
 
     budget = Budget.of(memory)
-    separator = "\t" if separator in ("tab", "\\t") else separator
-    with contextlib.ExitStack() as stack:
-        paths = files or [str(write_iris(Path(stack.enter_context(tempfile.TemporaryDirectory()))))]
-        table = open_table(paths, TextOptions(separator, encoding, decimal, header))
-        known = table.schema.names
+    with (
+        shared.opened(files, example, separator, encoding, decimal, header, sheet) as table,
+        shared.connected(scheduler) as client,
+        showing_progress() as progress,
+    ):
+        wants_files = form or (report and not json)
+        folder = out or (_usual_folder(table.files[0].location.name) if wants_files else None)
         request = Request(
-            k or 3, method, effort, scale, seed, _names(columns, known), _names(ignore, known)
+            Method(method, k, metric, bandwidth, kernel, effort, seed, k_max),
+            wishes_for(table, columns, ignore, compare, scale, pca, whiten),
+            report and folder is not None,
+            files or ["--example", str(example)],
         )
-        client = stack.enter_context(_client(scheduler))
-        findings = cluster_table(
-            table, request, out, budget, client, stack.enter_context(showing_progress())
-        )
-    (print_json if json else print_summary)(findings, request)
+        place = Workplace(budget, client, progress.rows)
+        analysis = analyze_table(table, request, place, progress, folder, form)
+        progress.stage("Writing")
+        # Nobody should get a copy of a huge table without asking for it.
+        labelled = bool(out or form) or not analysis.streamed
+        written = analysis.save(folder, form, labelled) if folder else []
+    (print_json if json else print_summary)(analysis.findings, written)

@@ -8,13 +8,19 @@ from typing import Annotated
 import typer
 
 import covey
+from covey.cli.choose_k import choose_k
 from covey.cli.cluster import cluster
+from covey.cli.predict import predict
 from covey.cli.quantize import quantize
+from covey.cli.rename import rename
 from covey.cli.terminal import plain
 
 app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
 app.command()(cluster)
 app.command()(quantize)
+app.command()(choose_k)
+app.command()(predict)
+app.command()(rename)
 
 
 @app.callback(invoke_without_command=True)

@@ -4,89 +4,174 @@ import json
 import math
 import shutil
 import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 from rich.cells import cell_len
 
-from covey.analysis.clustering import Findings, Request
+from covey.analysis.findings import Findings, counted, percent
+from covey.analysis.predicting import Prediction
+from covey.analysis.saved import SavedModel
 from covey.cli.terminal import plain
-from covey.kernels.tiles import Array
+from covey.selection.choice import Choice
+from covey.tables.planning import Plan
 
-_MOST_SHOWN = 40  # columns, and clusters
-
-
-def print_json(findings: Findings, request: Request) -> None:
-    report = {
-        "k": len(findings.sizes),
-        "rows": findings.rows,
-        "sizes": findings.sizes,
-        "columns": findings.columns,
-        "centres": findings.centres.tolist(),
-        "sse": findings.sse,
-        "explained": findings.explained,
-        "method": request.method,
-        "scaled": request.scale,
-        "seed": request.seed,
-        "left_out": findings.left_out,
-        "notes": findings.notes,
-        "labelled": findings.labelled and str(findings.labelled),
-    }
-    print(json.dumps(report))
+_MOST_SHOWN, _MOST_LISTED = 30, 12  # columns and groups in the table; names in a sentence
+_LONGEST_LABEL = 32
 
 
-def _numbers(values: Array) -> list[str]:
-    """With enough digits to tell the values apart, however large an offset they share."""
-    largest = float(abs(values).max())
-    spread = float(values.max() - values.min()) or largest or 1.0
-    if largest >= 1e15 or 0 < largest < 1e-5:
-        digits = 2 + max(0, math.floor(math.log10(largest / spread)))
-        return [f"{value:.{digits}e}" for value in values]
-    decimals = min(12, max(0, 2 - math.floor(math.log10(spread))))
-    return [f"{value:z,.{decimals}f}" for value in values]
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_nan, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _table(findings: Findings, width: int) -> list[str]:
-    """A line per column and a column per cluster, in as many bands as the width needs."""
-    sizes = findings.sizes[:_MOST_SHOWN]
-    lines = {
-        "cluster": [str(number) for number in range(len(sizes))],
-        "rows": [f"{size:,}" for size in sizes],
-        "share": [f"{size / findings.rows:.1%}" for size in sizes],
-    }
-    names = [*lines, *(f"  {plain(name)[:32]}" for name in findings.columns[:_MOST_SHOWN])]
-    cells = [*lines.values(), *map(_numbers, findings.centres[:_MOST_SHOWN, :_MOST_SHOWN].T)]
-    margin, cell = max(map(cell_len, names)), 2 + max(len(text) for row in cells for text in row)
-    across, text = max(1, (width - margin) // cell), []
-    for first in range(0, len(sizes), across):
-        for name, row in zip(names, cells, strict=True):
-            band = "".join(value.rjust(cell) for value in row[first : first + across])
-            text.append(name + " " * (margin - cell_len(name)) + band)
-        text.insert(len(text) - len(names) + len(lines), "centre")
-        text.append("")
-    return text
+def print_object(value: dict[str, Any]) -> None:
+    print(json.dumps(_without_nan(value)))
 
 
-def print_summary(findings: Findings, request: Request) -> None:
-    width, k, columns = (
-        shutil.get_terminal_size().columns,
-        len(findings.sizes),
-        len(findings.columns),
+def print_json(findings: Findings, written: list[Path]) -> None:
+    files = {path.stem: str(path) for path in written}
+    print_object(
+        {
+            "k": findings.k,
+            "rows": findings.rows,
+            "sizes": findings.sizes,
+            "unplaced": findings.unplaced,
+            "verdict": findings.verdict,
+            "runner_up": findings.runner_up,
+            "names": [group.name for group in findings.groups],
+            "stability": [group.stability for group in findings.groups],
+            "columns": findings.fitted,
+            "centres": findings.centres,
+            "outcomes": list(map(asdict, findings.outcomes)),
+            "sse": findings.sse,
+            "explained": findings.explained,
+            "method": findings.method,
+            "scaled": findings.scaled,
+            "seed": findings.seed,
+            "roles": {use.name: use.role for use in findings.columns},
+            "left_out": findings.left_out,
+            "treated": {use.name: use.treatment for use in findings.columns if use.treatment},
+            "notes": findings.notes,
+            **{name: files.get(name) for name in ("report", "labelled", "model")},
+        }
     )
-    scaled = "standardised" if request.scale else "unscaled"
-    before = [
-        f"{k} cluster{'s' * (k > 1)} in {findings.rows:,} rows, on {columns} {scaled} "
-        f"column{'s' * (columns > 1)}, explaining {findings.explained:.0%} of the variance."
-    ]
-    after = []
-    if max(k, columns) > _MOST_SHOWN:
-        after.append(f"Only {_MOST_SHOWN} columns and clusters are shown; --json gives them all.")
-    if findings.left_out:
-        listed = [f"{name} ({why})" for name, why in findings.left_out.items()]
-        after.append(
-            f"Left out: {', '.join(listed[:_MOST_SHOWN])}{', ...' * (len(listed) > _MOST_SHOWN)}."
+
+
+def print_paragraphs(*paragraphs: str) -> None:
+    width = shutil.get_terminal_size().columns
+    for paragraph in paragraphs:
+        print(
+            textwrap.fill(plain(paragraph), width, break_on_hyphens=False, break_long_words=False)
         )
-    after += findings.notes
-    saved = (
-        f"Wrote {findings.labelled}" if findings.labelled else "Add --out DIR to save the labels."
+
+
+def _print_table(sections: dict[str, list[tuple[str, list[str]]]]) -> None:
+    """Titled sections of labelled lines, in as many bands as the terminal's width needs."""
+    lines: list[tuple[str, list[str]]] = []
+    for title, section in sections.items():
+        lines += [(title, [])] * bool(title and section)
+        for label, cells in section:
+            label = plain(label)
+            short = label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 3] + "..."
+            lines.append(("  " * bool(title) + short, cells))
+    margin = max(cell_len(label) for label, cells in lines if cells)
+    cell = 2 + max(len(text) for _, cells in lines for text in cells)
+    across = max(1, (shutil.get_terminal_size().columns - margin) // cell)
+    for first in range(0, len(lines[0][1]), across):
+        for label, cells in lines:
+            band = "".join(text.rjust(cell) for text in cells[first : first + across])
+            print((label + " " * (margin - cell_len(label)) + band).rstrip())
+        print()
+
+
+def _print_groups(names: Sequence[str], sizes: Sequence[int], remarks: Sequence[str]) -> None:
+    rows, width = max(1, sum(sizes)), max(4, len(f"{max(sizes):,}"))
+    print(f"\ngroup  {'rows':>{width}}  share  name")
+    for number, (name, size, remark) in enumerate(
+        zip(names[:_MOST_SHOWN], sizes, remarks, strict=False)
+    ):
+        print(f"{number:5}  {size:{width},}  {percent(size / rows):>5}  {plain(name)}{remark}")
+    print()
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = f" and {len(items) - _MOST_LISTED} more" if len(items) > _MOST_LISTED else ""
+    return ", ".join(items[:_MOST_LISTED]) + more
+
+
+def _left_out(left_out: dict[str, str]) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    parts = [f"{_listed(names)} ({reason})" for reason, names in by_reason.items()]
+    if parts:
+        more = "; and more" * (len(parts) > _MOST_LISTED)
+        yield f"Left out: {'; '.join(parts[:_MOST_LISTED])}{more}. To choose, use --columns."
+
+
+def _treatments(findings: Findings) -> Iterator[str]:
+    steps = [(use.name, step) for use in findings.columns for step in use.treatment]
+    # How a cell was read can be a mistake, so that is told in full.
+    yield from [f"{name}: {step}." for name, step in steps if "taken as" in step][:_MOST_LISTED]
+    done = {
+        "Filled missing values in": " missing, ",
+        "Took logs of": "logged, ",
+        "Clipped far-off values in": " clipped, ",
+    }
+    sentences = [
+        f"{opening} {_listed(names)}."
+        for opening, sign in done.items()
+        if (names := [name for name, step in steps if sign in step and "taken as" not in step])
+    ]
+    if sentences:
+        yield " ".join(sentences)
+
+
+def print_summary(findings: Findings, written: list[Path]) -> None:
+    groups, profile = findings.groups[:_MOST_SHOWN], findings.profile
+    columns = counted(len(findings.fitted), "column" if findings.scaled else "unscaled column")
+    print_paragraphs(
+        " ".join([findings.headline, *findings.meaning]),
+        f"Method: {findings.method}, on {columns}."
+        + f" The groups explain {findings.explained:.0%} of the variance." * (findings.k > 1),
     )
-    head, foot = ([textwrap.fill(plain(line), width) for line in part] for part in (before, after))
-    print(*head, "", *_table(findings, width), *foot, plain(saved), sep="\n")
+    readings = [f" ({g.stability_reading})" if g.stability_reading else "" for g in groups]
+    _print_groups([group.name for group in findings.groups], findings.sizes, readings)
+    means = [
+        (label, [*(row[at] for row in profile.shown[:_MOST_SHOWN]), profile.overall_shown[at]])
+        for at, label in enumerate(profile.labels)
+    ]
+    outcomes = [
+        (each.label, [estimate.shown for estimate in (*each.groups[:_MOST_SHOWN], each.overall)])
+        for each in findings.outcomes
+    ]
+    heading = [("group", [*(str(group.number) for group in groups), "all"])]
+    _print_table({"": heading, "centre": means, "held out": outcomes})
+    if max(findings.k, len(findings.fitted)) > _MOST_SHOWN:
+        print_paragraphs(f"At most {_MOST_SHOWN} columns and groups are shown; --json gives all.")
+    print_paragraphs(*_left_out(findings.left_out), *_treatments(findings), *findings.notes)
+    if written:
+        print_paragraphs(f"Wrote {', '.join(map(str, written))}")
+    if not any(path.stem == "labelled" for path in written):
+        print_paragraphs("Add --out DIR to save every row with its label.")
+
+
+def print_choice(choice: Choice, plan: Plan) -> None:
+    print(choice, end="\n\n")
+    print_paragraphs(*_left_out(plan.left_out), *plan.survey.table.notes)
+
+
+def print_prediction(prediction: Prediction, model: SavedModel, written: Path | None) -> None:
+    print_paragraphs(f"Labelled {counted(prediction.rows - prediction.unplaced, 'row')}.")
+    before = model.baseline.sizes / model.baseline.sizes.sum()
+    _print_groups(model.names, prediction.sizes, [f" (was {percent(share)})" for share in before])
+    print_paragraphs(*prediction.warnings)
+    if written and (prediction.far_off or prediction.unseen or prediction.unplaced):
+        print_paragraphs("The last column says which rows these are.")
+    print_paragraphs(f"Wrote {written}" if written else "Add -o FILE to save the labels.")

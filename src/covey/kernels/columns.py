@@ -1,27 +1,32 @@
 """Column by column work. NumPy is slow at it when rows are short."""
 
+import math
+
 from covey.kernels.compiler import kernel
-from covey.kernels.simd import DOUBLES, fma, load, load_doubles, store
 from covey.kernels.tiles import Array
 
 
 @kernel
-def add_moments(rows: Array, sums: Array) -> None:
-    """Add the offsets from the first row, and their squares, to `sums` (2, d padded).
-
-    They are exactly zero in a constant column, whatever the constant.
-    """
-    columns = rows.shape[1]
+def add_ranges(rows: Array, low: Array, high: Array, missing: Array) -> None:
+    """Widen each column's range to its finite values, and count the others."""
     for row in range(rows.shape[0]):
-        for column in range(0, columns, DOUBLES):
-            rest = columns - column
-            offset = load_doubles(rows, (row, column), rest) - load_doubles(rows, (0, column), rest)
-            store(sums, (0, column), load(sums, (0, column)) + offset)
-            store(sums, (1, column), fma(offset, offset, load(sums, (1, column))))
+        for column in range(rows.shape[1]):
+            value = rows[row, column]
+            known = abs(value) < math.inf
+            least, most = low[column], high[column]
+            low[column] = value if known & (value < least) else least
+            high[column] = value if known & (value > most) else most
+            missing[column] += 0.0 if known else 1.0
 
 
 @kernel
-def shift_and_scale(rows: Array, shift: Array, factor: Array, scaled: Array) -> None:
+def standardise(rows: Array, recipe: Array, scaled: Array) -> None:
+    """`recipe` (5, d) holds each column's filling, lowest and highest value, shift and factor."""
     for row in range(rows.shape[0]):
         for column in range(rows.shape[1]):
-            scaled[row, column] = (rows[row, column] - shift[column]) * factor[column]
+            value = rows[row, column]
+            filling, low, high = recipe[0, column], recipe[1, column], recipe[2, column]
+            kept = value if abs(value) < math.inf else filling
+            kept = low if kept < low else kept
+            kept = high if kept > high else kept
+            scaled[row, column] = (kept - recipe[3, column]) * recipe[4, column]

@@ -1,133 +1,112 @@
-"""The one parse of a text table: which columns are numbers, and those numbers, kept for later."""
+"""Cells as values: a number as itself, a word as a code that stands for it, and missing as NaN."""
 
-import contextlib
-import functools
-import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import hashlib
+import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from covey.kernels.tiles import Array
-from covey.sources.scratch import ScratchFile
-from covey.sources.threads import reduce_in_order
-from covey.tables.numbers import Evidence, Mark, read_numbers
-from covey.tables.pieces import TableFile
+from covey.tables.dates import read_dates
+from covey.tables.numbers import Evidence, Mark, is_missing, read_numbers
+from covey.tables.pieces import is_numeric, side_by_side
 from covey.tables.table import Table
 
-Reader = Callable[[], Iterable[Array]]
-Marks = Mapping[str, Mark]  # the decimal mark of each column, in order
-
 
 @dataclass(frozen=True)
-class ParsedFile:
-    evidence: dict[str, Evidence]
-    chunks: list[tuple[int, Reader]]  # each with its number of rows
+class Days:
+    """Dates as days since 1970."""
 
-    def summary(self) -> tuple[dict[str, Evidence], int]:
-        return self.evidence, sum(rows for rows, _ in self.chunks)
+    spelling: str | None  # None if they are stored as dates
 
 
-@dataclass(frozen=True)
-class ParsedTable:
-    marks: Marks  # of the columns that the chunks hold
-    evidence: dict[str, Evidence]  # for every column asked about
-    files: list[Any]  # each a ParsedFile or, on a cluster, a future of one
-    lengths: list[int]
+# How a column is read: as numbers with this decimal mark, as words, or as dates.
+Reading = Mark | Literal["word"] | Days
+Readings = Mapping[str, Reading]
+
+
+def stored_as_numbers(schema: pa.Schema, readings: Readings) -> bool:
+    return all(
+        reading in (".", ",") and is_numeric(schema.field(name).type)
+        for name, reading in readings.items()
+    )
+
+
+def is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind) or kind == pa.string_view()
+
+
+def as_words(cells: pl.Series) -> pl.Series:
+    """Cells of any type as text without padding, and null where they are missing."""
+    words = cells.cast(pl.String).str.strip_chars()
+    # Among numbers "none" is a gap. Among words it is an answer, like "some".
+    return words.set(is_missing(words) & (words.str.to_lowercase() != "none").fill_null(True), None)
+
+
+def word_code(word: str) -> float:
+    """The same on every machine and in any letter case, so that no dictionary has to travel."""
+    plain = " ".join(unicodedata.normalize("NFKC", word).casefold().split())
+    return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=6).digest())
+
+
+def _codes(cells: pl.Series) -> pl.Series:
+    cells = cells.cast(pl.String)
+    distinct = cells.drop_nulls().unique()
+    codes = [word and word_code(word) for word in as_words(distinct)]
+    return cells.replace_strict(
+        distinct, pl.Series(codes, dtype=pl.Float64), default=None, return_dtype=pl.Float64
+    )
 
 
 def parse_batch(
-    batch: pa.RecordBatch, marks: Marks, file: str = "", start: int = 0
+    batch: pa.RecordBatch, readings: Readings, file: str = "", start: int = 0
 ) -> tuple[Array, dict[str, Evidence]]:
-    columns, evidence = np.empty((len(marks), batch.num_rows)), {}
-    for row, (name, mark) in enumerate(marks.items()):
-        numbers, evidence[name] = read_numbers(pl.Series(batch[name]), mark, file, start)
-        columns[row] = numbers.to_numpy()
+    """The values (n, len(readings)), and how the text that was read as numbers fared."""
+    batch = batch.select(list(readings))
+    if readings and stored_as_numbers(batch.schema, readings):
+        return side_by_side(batch), {}
+    columns, evidence = np.empty((len(readings), batch.num_rows)), {}
+    for row, (name, reading) in enumerate(readings.items()):
+        values = pl.Series(batch[name])
+        if reading == "word":
+            values = _codes(values)
+        elif isinstance(reading, Days):
+            values = read_dates(
+                values.cast(pl.String) if reading.spelling else values, reading.spelling
+            )
+        elif not is_numeric(batch[name].type):
+            values, evidence[name] = read_numbers(values.cast(pl.String), reading, file, start)
+        columns[row] = values.cast(pl.Float64).to_numpy()
     return np.ascontiguousarray(columns.T), evidence
 
 
-def _parse_file(file: TableFile, marks: Marks, keep: Callable[[Array], Reader]) -> ParsedFile:
-    evidence, chunks, start = dict.fromkeys(marks, Evidence()), [], 0
-    for batch in file.pieces[0].batches(list(marks)):
-        if batch.num_rows:
-            rows, found = parse_batch(batch, marks, file.location.name, start)
-            evidence = {name: evidence[name] + found[name] for name in marks}
-            chunks.append((len(rows), keep(rows)))
-            start += len(rows)
-    return ParsedFile(evidence, chunks)
+def _marks_shown(evidence: Mapping[str, Evidence]) -> set[Mark]:
+    return {found.mark for found in evidence.values() if found.mostly_numbers and found.mark}
 
 
-def _in_memory(rows: Array) -> Reader:
-    return functools.partial(list, [rows])
-
-
-def _choose_marks(table: Table, evidence: Mapping[str, Evidence]) -> dict[str, Mark]:
+def choose_marks(table: Table, evidence: Mapping[str, Evidence]) -> dict[str, Mark]:
     """A column's own cells decide its mark. Where they cannot, its neighbours' do."""
-    numeric = {name: found for name, found in evidence.items() if found.mostly_numbers}
-    shown = {found.mark for found in numeric.values() if found.mark}
+    shown = _marks_shown(evidence)
     usual = shown.pop() if len(shown) == 1 else "."
-    return {name: table.options.decimal or found.mark or usual for name, found in numeric.items()}
+    return {name: table.options.decimal or found.mark or usual for name, found in evidence.items()}
 
 
 def require_clear_mark(table: Table, evidence: Mapping[str, Evidence], name: str) -> None:
     """Refuse to guess whether 1,234 is about one or about a thousand."""
-    cell = evidence[name].two_faced
-    if not cell or evidence[name].mark or table.options.decimal:
+    found = evidence.get(name, Evidence())
+    if not found.two_faced or found.mark or table.options.decimal:
         return
-    shown = {found.mark for found in evidence.values() if found.mostly_numbers and found.mark}
     # Files with decimal commas are seldom separated by commas, and most that have semicolons are.
-    separator = table.files[0].pieces[0].dialect.separator  # type: ignore[attr-defined]
-    if len(shown) != 1 and (separator == ";" or (separator != "," and "," in cell)):
+    separator, cell = table.files[0].separator, found.two_faced
+    if len(_marks_shown(evidence)) != 1 and (
+        separator == ";" or (separator != "," and "," in cell)
+    ):
         raise ValueError(
             f"Column {name!r} of {table.name} has {cell!r}, where the mark could be decimal or "
             "separate thousands. Name the decimal mark with --decimal."
         )
-
-
-def parse_table(
-    table: Table, columns: Sequence[str], readers: int, client: Any, on_rows: Callable[[int], None]
-) -> ParsedTable:
-    """Parse on `client`'s workers, which keep the numbers, or else here into a temporary file."""
-    evidence = dict.fromkeys(columns, Evidence())
-    for file in table.files:
-        with contextlib.closing(file.pieces[0].batches(columns)) as batches:  # type: ignore[type-var]
-            if first := next((batch for batch in batches if batch.num_rows), None):
-                evidence = parse_batch(first, dict.fromkeys(columns, "."), file.location.name)[1]
-                break
-    marks = _choose_marks(table, evidence)
-    while marks:
-        files, summaries = _parse_files(table, marks, readers, client, on_rows)
-        for name in marks:
-            evidence[name] = sum((found[name] for found, _ in summaries), Evidence())
-        # Only if later rows overturn what the first ones showed is a second parse needed.
-        better = {**marks, **_choose_marks(table, evidence)}
-        if all(
-            better[n] == marks[n] or not (evidence[n].mark or evidence[n].two_faced) for n in marks
-        ):
-            return ParsedTable(marks, evidence, files, [rows for _, rows in summaries])
-        marks = better
-    return ParsedTable(marks, evidence, [], [])
-
-
-def _parse_files(
-    table: Table, marks: Marks, readers: int, client: Any, on_rows: Callable[[int], None]
-) -> tuple[list[Any], list[tuple[dict[str, Evidence], int]]]:
-    if client is not None:
-        parse = functools.partial(_parse_file, marks=marks, keep=_in_memory)
-        futures = client.map(parse, table.files, pure=False)
-        return futures, client.gather(client.map(ParsedFile.summary, futures))
-
-    scratch = ScratchFile(np.float64, len(marks))
-
-    def keep(rows: Array) -> Reader:
-        start = scratch.append(rows)
-        on_rows(len(rows))
-        return functools.partial(scratch.read, start, start + len(rows))
-
-    files = reduce_in_order(
-        lambda file: [_parse_file(file, marks, keep)], table.files, operator.iadd, threads=readers
-    )
-    return files, [file.summary() for file in files]

@@ -1,0 +1,129 @@
+"""What the fitted rows were like, so that later rows can be told to be different."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from covey.analysis.describing import Examples
+from covey.analysis.findings import counted, figure, percent
+from covey.analysis.totals import Moments
+from covey.kernels.tiles import Array
+from covey.selection.models import numbers
+from covey.tables.preparation import Preparation
+
+# A change is reported if it is both large, and far beyond what chance gives on so many rows.
+_SHIFT, _STRETCH, _MOVED_SHARE, _STANDARD_ERRORS = 0.25, 1.5, 0.1, 4
+_BEYOND = 1.5  # times the distance within which nearly all of a group's rows lie
+_MOST_NAMED = 8
+
+
+def _spread(features: Array, scaled: Array) -> tuple[Array, Array, Array, Array]:
+    """Each feature's share missing and mean, and its mean and deviation once scaled."""
+    one, known = np.zeros(len(features), np.intp), np.isfinite(features)
+    plain, moments = (Moments.of(np.where(known, x, np.nan), one, 1) for x in (features, scaled))
+    sd = np.sqrt(moments.squares / np.maximum(moments.counts, 1))
+    return 1 - plain.counts[0] / len(features), plain.means[0], moments.means[0], sd[0]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    rows: int  # that the figures below come from
+    sizes: Array  # (k,)
+    middles: Array  # (k, d), as fitted on
+    reaches: Array  # (k,)
+    missing: Array  # (f,)
+    means: Array  # (f,)
+    scaled_means: Array  # (f,)
+    scaled_sds: Array  # (f,)
+
+    @classmethod
+    def of(cls, examples: Examples, centres: Array, sizes: list[int]) -> "Baseline":
+        labels, k = examples.labels, len(centres)
+        middles = Moments.of(examples.rows, labels, k).known_means
+        middles = np.where(np.isnan(middles), centres, middles)
+        distances = np.linalg.norm(examples.rows - middles[labels], axis=1)
+        # A small group shows too little of its extent, so it reaches as far as most rows do.
+        reaches = np.full(k, np.quantile(distances, 0.9))
+        for group in np.unique(labels):
+            reaches[group] = max(reaches[group], np.quantile(distances[labels == group], 0.995))
+        spread = _spread(examples.features, examples.scaled)
+        return cls(len(labels), np.array(sizes), middles, _BEYOND * reaches, *spread)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            field.name: np.asarray(getattr(self, field.name)).tolist() for field in fields(self)
+        }
+
+    @classmethod
+    def from_json(cls, saved: Any, preparation: Preparation, k: int) -> "Baseline":
+        width, sizes = len(preparation.encoding.features), numbers(saved["sizes"], k)
+        if (rows := int(numbers(saved["rows"]))) < 1 or sizes.min() < 1:
+            raise ValueError("it has no rows")
+        return cls(
+            rows,
+            sizes.astype(np.int64),
+            numbers(saved["middles"], k, len(preparation.names)),
+            numbers(saved["reaches"], k),
+            *(numbers(saved[field.name], width) for field in fields(cls)[4:]),
+        )
+
+    def far_off(self, rows: Array, labels: Array) -> Array:
+        distances = np.linalg.norm(rows - self.middles[labels], axis=1)
+        return distances > self.reaches[labels] * (1 + 1e-6)
+
+    def _differs(self, then: float, now: float, rows: int) -> bool:
+        """Of two shares."""
+        both = (then * self.rows + now * rows) / (self.rows + rows)
+        error = math.sqrt(max(0, both * (1 - both)) * (1 / self.rows + 1 / rows))
+        return abs(now - then) > max(_MOVED_SHARE, _STANDARD_ERRORS * error)
+
+    def _changes(self, preparation: Preparation, features: Array) -> Iterator[tuple[str, str]]:
+        missing, means, scaled_means, sds = _spread(features, preparation.scaled(features))
+        for at, feature in enumerate(preparation.encoding.features):
+            name, then, now = feature.column.name, self.means[at], means[at]
+            if self._differs(self.missing[at], missing[at], len(features)):
+                yield (
+                    name,
+                    f"{name} is {percent(missing[at])} empty (was {percent(self.missing[at])})",
+                )
+            if (rows := round(len(features) * (1 - missing[at]))) < 1:
+                continue
+            sd, chance = self.scaled_sds[at], _STANDARD_ERRORS * math.sqrt(1 / rows + 1 / self.rows)
+            if feature.level is not None:
+                then, now = feature.share(then), feature.share(now)
+                if self._differs(then, now, rows):
+                    yield name, f"{feature.label} is at {percent(now)} (was {percent(then)})"
+            elif abs(scaled_means[at] - self.scaled_means[at]) > sd * max(_SHIFT, chance):
+                gap = abs(now - then)
+                yield name, f"{name} averages {figure(now, gap)} (was {figure(then, gap)})"
+            elif (
+                max(sds[at], sd) > min(sds[at], sd) * max(_STRETCH, math.exp(2 * chance))
+                and rows > 30
+            ):
+                yield name, f"{name} varies much {'more' if sds[at] > sd else 'less'}"
+
+    def drift(self, preparation: Preparation, features: Array) -> dict[str, str]:
+        """For each column that has changed in this sample of new rows, how."""
+        changes: dict[str, str] = {}
+        for name, how in self._changes(preparation, features):
+            changes.setdefault(name, how)
+        return changes
+
+    def drift_in_shares(self, sizes: Array) -> list[str]:
+        rows = int(sizes.sum())
+        shares = zip(self.sizes / self.sizes.sum(), sizes / max(rows, 1), strict=True)
+        return [
+            f"group {group} has {percent(now)} of the rows (had {percent(then)})"
+            for group, (then, now) in enumerate(shares)
+            if rows and self._differs(then, now, rows)
+        ]
+
+
+def drift_warning(changes: list[str]) -> str:
+    more = f"; and {counted(len(changes) - _MOST_NAMED, 'more change')}" * (
+        len(changes) > _MOST_NAMED
+    )
+    return f"Drift: {'; '.join(changes[:_MOST_NAMED])}{more}. The groups may no longer fit."

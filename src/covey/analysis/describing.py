@@ -1,0 +1,268 @@
+"""From a fitted model to findings that a person can read."""
+
+import functools
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+import covey
+from covey.analysis.findings import Findings, Group, Outlier, Row, Rules, Sample, counted, figure
+from covey.analysis.labeller import Labeller
+from covey.analysis.outcomes import compare_outcomes
+from covey.analysis.request import Request
+from covey.analysis.rules import find_rules
+from covey.analysis.totals import Moments, Totals, add_up
+from covey.analysis.traits import Contrasts, deviations, name_groups
+from covey.analysis.treatments import column_uses
+from covey.kernels.tiles import Array
+from covey.selection.methods import Grouping, Method, grouping_stability
+from covey.tables.planning import Plan
+
+_FEW_ROWS = 4000  # for the map, the rules and the refits
+_TYPICAL_ROWS, _TYPICAL_COLUMNS, _RULE_FEATURES = 3, 5, 20
+_LONGEST_CELL = 60
+
+_VERDICTS = {
+    "separate": "The groups are separate: there are real gaps between them.",
+    "slices": "The groups are slices of one continuous mass. They can be useful, but there are "
+    "no gaps between them, and a row near a border could belong to either side.",
+    "none": "There is no evidence of groups: the rows form one cloud.",
+}
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The rows of a survey's sample that have a group."""
+
+    positions: Array  # in the sample
+    features: Array
+    scaled: Array
+    rows: Array  # as they were fitted on
+    labels: Array
+
+    @classmethod
+    def of(cls, plan: Plan, labeller: Labeller) -> "Examples":
+        preparation, survey = labeller.preparation, plan.survey
+        features = preparation.encoding(survey.parse(survey.sample, preparation.encoding.names))
+        positions = np.flatnonzero(preparation.placeable(features))
+        scaled = preparation.scaled(features := features[positions])
+        rows = preparation.projected(scaled)
+        return cls(positions, features, scaled, rows, labeller.label_rows(rows))
+
+
+def _totals(plan: Plan, labeller: Labeller, streams: bool) -> Totals:
+    """Of all rows, unless that would take another pass over files for the descriptions alone."""
+    survey, names = plan.survey, [*labeller.preparation.encoding.names, *plan.outcomes.names]
+    work = functools.partial(add_up, labeller, plan.outcomes)
+    if survey.sample.num_rows < survey.n_rows and (plan.outcomes.names or not streams):
+        return survey.values(names).reduce(work, operator.add)
+    totals = work(survey.parse(survey.sample, names))
+    farthest = [replace(c, row=int(survey.sample_rows[c.row])) for c in totals.farthest]
+    return replace(totals, farthest=farthest)
+
+
+def _means(plan: Plan, totals: Totals, grouping: Grouping, labeller: Labeller) -> Array:
+    means, preparation = totals.fitted.known_means, labeller.preparation
+    if totals.rows == plan.survey.n_rows or not grouping.partition or preparation.projection:
+        return means
+    # The centres of k-means are means of all the rows, and so better than a sample's.
+    centres = labeller.by_group(grouping.partition.centres, grouping.counts)
+    if preparation.scaling:
+        centres = preparation.scaling.undo(centres)
+        centres[:, (totals.clipped > 0) | (totals.fitted.counts.sum(axis=0) < totals.rows)] = np.nan
+    return np.where(np.isnan(centres), means, centres)
+
+
+def _centres(plan: Plan, means: Array) -> list[list[float | str | None]]:
+    encoding = plan.preparation.encoding
+
+    def centre(row: Array) -> Iterator[float | str | None]:
+        for column, first in zip(encoding.columns, encoding.firsts, strict=True):
+            if np.isnan(row[first]):
+                yield None
+            elif column.plain:
+                yield float(row[first])
+            elif column.role == "flag":
+                yield column.levels[bool(row[first] > 0.5)]
+            else:
+                yield column.levels[row[first : first + len(column.levels)].argmax()]
+
+    return [list(centre(row)) for row in means]
+
+
+def _other_contrasts(plan: Plan, examples: Examples, k: int) -> Contrasts:
+    encoding, survey = plan.describing, plan.survey
+    features = encoding(survey.parse(survey.sample, encoding.names))[examples.positions]
+    moments = Moments.of(features, examples.labels, k)
+    return Contrasts(
+        encoding.features,
+        deviations(features, examples.labels, k),
+        moments.known_means,
+        moments.pooled().known_means[0],
+        fitted=False,
+    )
+
+
+def _typical(plan: Plan, examples: Examples, means: Array, telling: list[str]) -> list[list[Row]]:
+    """For each group, the rows nearest its mean; complete ones before the others."""
+    survey, labels = plan.survey, examples.labels
+    distances = np.square(examples.rows - means[labels]).sum(axis=1)
+    order = np.lexsort((distances, ~np.isfinite(examples.features).all(axis=1), labels))
+    ids = [name for name, role in plan.roles.items() if role.name == "id"][:1]
+    shown = [*ids, *list(dict.fromkeys(telling))[:_TYPICAL_COLUMNS]]
+    cells = {name: pl.Series(survey.sample[name]) for name in shown}
+
+    def row(at: int) -> Row:
+        texts = {name: column[at : at + 1].cast(pl.String)[0] for name, column in cells.items()}
+        short = {name: (text or "")[:_LONGEST_CELL] for name, text in texts.items()}
+        return Row(int(survey.sample_rows[at]) + 1, short)
+
+    members = np.split(
+        examples.positions[order], np.bincount(labels, minlength=len(means)).cumsum()
+    )
+    return [list(map(row, group[:_TYPICAL_ROWS].tolist())) for group in members[:-1]]
+
+
+def _rules(plan: Plan, examples: Examples, few: Array, ranked: list[int], k: int) -> Rules | None:
+    chosen, scaling = ranked[:_RULE_FEATURES], plan.preparation.scaling
+    rows = examples.features[few][:, chosen].astype(np.float64)
+    if scaling:
+        fills = [r.original(r.fill) for r in map(scaling.recipes.__getitem__, chosen)]
+        rows = np.where(np.isfinite(rows), rows, [float(f"{fill:.14g}") for fill in fills])
+    features = [plan.preparation.encoding.features[at] for at in chosen]
+    return find_rules(rows, examples.labels[few], k, features)
+
+
+def _duplicates(plan: Plan) -> int | None:
+    sample = plan.survey.sample
+    if sample.num_rows < plan.survey.n_rows:
+        return None
+    frame = pl.DataFrame({str(at): pl.Series(cells) for at, cells in enumerate(sample.columns)})
+    return sample.num_rows - frame.n_unique()
+
+
+def _meaning(grouping: Grouping, groups: list[Group], asked: Method) -> Iterator[str]:
+    if grouping.verdict:
+        yield _VERDICTS[grouping.verdict]
+    if grouping.verdict == "none" and len(groups) == 1:
+        yield "To cut it into slices anyway, give their number, as in -k 3."
+    elif grouping.verdict == "none":
+        yield "These groups are cuts through that cloud, made because they were asked for."
+    if grouping.runner_up and grouping.runner_up != len(groups):
+        other = f"{counted(grouping.runner_up, 'group')} (-k {grouping.runner_up})"
+        yield f"{'Also worth a look' if asked.k else 'The runner-up'}: {other}."
+    shaky = [str(group.number) for group in groups if (group.stability or 1) < 0.75]
+    if shaky:
+        which = (
+            f"Group {shaky[0]} changes" if len(shaky) == 1 else f"Groups {', '.join(shaky)} change"
+        )
+        yield f"{which} when the rows are drawn again, so do not build on the exact borders."
+
+
+def _notes(plan: Plan, grouping: Grouping, totals: Totals, unplaced: int) -> Iterator[str]:
+    survey, projection = plan.survey, plan.preparation.projection
+    yield from survey.table.notes
+    if unplaced:
+        yield (
+            f"{counted(unplaced, 'row')} got no group, "
+            "with over half of the fitted columns missing."
+        )
+    if projection:
+        yield (
+            f"Fitted on {counted(projection.axes.shape[1], 'principal component')}, "
+            f"holding {projection.share:.0%} of the variance."
+        )
+    yield from grouping.notes
+    if totals.rows < survey.n_rows:
+        yield f"The descriptions come from a sample of {totals.rows:,} rows."
+
+
+def describe(
+    plan: Plan, grouping: Grouping, labeller: Labeller, examples: Examples, request: Request
+) -> Findings:
+    survey, preparation, k, labels = plan.survey, plan.preparation, labeller.k, examples.labels
+    encoding, method = preparation.encoding, replace(request.method, discrete=preparation.discrete)
+    sizes = labeller.by_group(grouping.counts, grouping.counts).astype(np.int64)
+    totals = _totals(plan, labeller, survey.values(encoding.names).streams(len(preparation.names)))
+    means = _means(plan, totals, grouping, labeller)
+    known = np.where(np.isfinite(examples.features), examples.scaled, np.nan)
+    overall = totals.fitted.pooled().known_means[0]
+    contrasts = Contrasts(encoding.features, deviations(known, labels, k), means, overall, True)
+    others, ranked = _other_contrasts(plan, examples, k), contrasts.ranked(sizes)
+    spread = Moments.of(examples.rows, labels, k)
+    few = np.random.default_rng(0).permutation(len(labels))[:_FEW_ROWS]
+
+    typical = _typical(
+        plan, examples, spread.means, [encoding.features[at].column.name for at in ranked]
+    )
+    groups = [
+        Group(
+            number,
+            name,
+            int(sizes[number]),
+            float(sizes[number] / sizes.sum()),
+            contrasts.traits(number, 3) + others.traits(number, 1, least=0.5),
+            typical[number],
+            None,
+            None,
+        )
+        for number, name in enumerate(name_groups(contrasts))
+    ]
+    if request.report and 1 < k < len(few):
+        stability = grouping_stability(examples.rows[few], grouping, method)
+        clusters = labeller.by_group(np.arange(len(grouping.counts)), grouping.counts)
+        groups = [
+            replace(
+                group,
+                stability=float(stability.jaccard[at]),
+                stability_reading=stability.readings[at],
+            )
+            if group.number in labels[few]
+            else group
+            for group, at in zip(groups, clusters, strict=True)
+        ]
+
+    fit, unplaced = grouping.partition, survey.n_rows - int(sizes.sum())
+    within, total = float(spread.squares.sum()), float(spread.pooled().squares.sum())
+    within, total = (fit.sse, fit.total_squares) if fit else (within, total)
+    return Findings(
+        table=survey.table.name,
+        rows=survey.n_rows,
+        unplaced=unplaced,
+        method=grouping.method,
+        verdict=grouping.verdict,
+        headline=f"{counted(k, 'group')} in {counted(survey.n_rows, 'row')}.",
+        meaning=list(_meaning(grouping, groups, method)),
+        runner_up=grouping.runner_up,
+        groups=groups,
+        outcomes=compare_outcomes(plan.outcomes, totals.outcomes),
+        columns=column_uses(plan, totals),
+        fitted=encoding.names,
+        centres=_centres(plan, means),
+        sse=fit.sse if fit else None,
+        explained=max(0.0, 1 - within / total) if total else 0.0,
+        outliers=[
+            Outlier(
+                c.row + 1,
+                encoding.features[c.feature].column.name,
+                figure(c.value, 1e-3 * abs(c.value)),
+            )
+            for c in totals.farthest
+        ],
+        outlier_rows=totals.clipped_rows,
+        duplicates=_duplicates(plan) if request.report else None,
+        described_rows=survey.sample.num_rows,
+        notes=list(_notes(plan, grouping, totals, unplaced)),
+        scaled=request.wishes.scale,
+        seed=method.seed,
+        version=covey.__version__,
+        command=request.command(survey.table.options),
+        predict_command="covey predict model.json NEW_FILE -o labelled-new.csv",
+        profile=contrasts.profile(sizes),
+        sample=Sample(examples.rows[few], labels[few], preparation.names),
+        rules=_rules(plan, examples, few, ranked, k) if request.report else None,
+        choice=grouping.choice,
+    )

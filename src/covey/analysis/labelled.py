@@ -1,0 +1,93 @@
+"""Giving a table back with every cell as it was, and each row's group beside it."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Literal
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.analysis.labeller import UNPLACED
+from covey.analysis.saved import SavedModel
+from covey.kernels.tiles import Array
+from covey.sources.threads import one_ahead
+from covey.tables.survey import Survey
+from covey.tables.table import Table
+from covey.tables.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
+
+FileFormat = Literal["csv", "parquet", "xlsx"]
+# Given a batch's cells, values and labels: a remark on some of its rows, by position.
+Remarker = Callable[[pa.RecordBatch, Array, Array], dict[int, str]]
+
+
+def usual_format(table: Table) -> FileFormat:
+    return "parquet" if table.format == "parquet" else "csv"
+
+
+def new_columns(taken: Sequence[str]) -> list[str]:
+    """For the group's number, its name and a remark, all with the same ending if one is needed."""
+    endings = (f"_{n}" if n > 1 else "" for n in itertools.count(1))
+    choices = ([f"cluster{part}{end}" for part in ("", "_name", "_note")] for end in endings)
+    return next(names for names in choices if set(names).isdisjoint(taken))
+
+
+def why_unplaced(model: SavedModel, values: Array, labels: Array) -> dict[int, str]:
+    preparation, rows = model.labeller.preparation, np.flatnonzero(labels == UNPLACED)
+    missing = preparation.missing(preparation.encoding(values[rows]))
+    return {
+        row: f"too incomplete: {count} of {missing.shape[1]} values are missing"
+        for row, count in zip(rows.tolist(), missing.sum(axis=1).tolist(), strict=True)
+    }
+
+
+def _texts(values: pl.Series) -> pa.Array:
+    return values.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+@dataclass(frozen=True)
+class Labelled:
+    survey: Survey
+    model: SavedModel
+    remarker: Remarker | None = None  # Without one there is no column for remarks.
+
+    @property
+    def schema(self) -> pa.Schema:
+        schema = self.survey.table.schema
+        kinds = [pa.int32(), pa.large_string(), pa.large_string()][: 3 if self.remarker else 2]
+        for name, kind in zip(new_columns(schema.names), kinds, strict=False):
+            schema = schema.append(pa.field(name, kind))
+        return schema
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        survey, labeller, schema, done = self.survey, self.model.labeller, self.schema, 0
+        names = pl.Series(self.model.names, dtype=pl.String)
+        for batch in survey.table.batches():
+            if not batch.num_rows:
+                continue
+            values = survey.parse(batch, labeller.preparation.encoding.names)
+            labels = labeller.label_values(values)
+            numbers = pl.Series(labels).set(pl.Series(labels == UNPLACED), None)
+            added = [numbers.to_arrow(), _texts(names.gather(numbers))]
+            if self.remarker:
+                remarks: list[str | None] = [None] * len(labels)
+                for row, remark in self.remarker(batch, values, labels).items():
+                    remarks[row] = remark
+                added.append(_texts(pl.Series(remarks, dtype=pl.String)))
+            yield pa.record_batch([*batch.columns, *added], schema=schema)
+            if survey.place.on_rows:
+                survey.place.on_rows(batch.num_rows)
+            done += batch.num_rows
+        if done != survey.n_rows:
+            raise ValueError(f"{survey.table.name} changed while it was being read.")
+
+    def write(self, file: IO[bytes], form: FileFormat) -> None:
+        batches = one_ahead(self.batches())
+        if form == "parquet":
+            write_parquet(batches, self.schema, file)
+        elif form == "xlsx":
+            require_sheet_room(self.survey.n_rows, len(self.schema))
+            write_xlsx(batches, file)
+        else:
+            write_csv(batches, file)

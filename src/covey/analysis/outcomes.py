@@ -1,0 +1,60 @@
+"""Held-out columns, group by group, with 95% intervals."""
+
+import math
+
+from covey.analysis.findings import Estimate, Outcome, figure, percent
+from covey.analysis.totals import Moments
+from covey.tables.features import Encoding, Feature
+
+_Z = 1.959964
+_MOST_LEVELS = 12
+
+
+def _share(share: float, count: int) -> Estimate:
+    """Wilson's interval, which stays sensible at 0% and at 100%."""
+    pull = _Z * _Z / count
+    middle = (share + pull / 2) / (1 + pull)
+    half = _Z * math.sqrt((share * (1 - share) + pull / 4) / count) / (1 + pull)
+    low, high = max(0.0, middle - half), min(1.0, middle + half)
+    return Estimate(count, share, low, high, percent(share), f"{low:.0%} to {high:.0%}")
+
+
+def _mean(mean: float, squares: float, count: int) -> Estimate:
+    from scipy.special import stdtrit  # Slow to import, and seldom needed.
+
+    if count < 2:
+        return Estimate(count, mean, math.nan, math.nan, figure(mean), "too few rows")
+    half = float(stdtrit(count - 1, 0.975)) * math.sqrt(squares / (count - 1) / count)
+    low, high = mean - half, mean + half
+    interval = f"{figure(low, 4 * half)} to {figure(high, 4 * half)}"
+    return Estimate(count, mean, low, high, figure(mean, 4 * half), interval)
+
+
+def _estimates(feature: Feature, moments: Moments, at: int) -> list[Estimate]:
+    estimates = []
+    for count, mean, squares in zip(
+        *(part[:, at].tolist() for part in (moments.counts, moments.means, moments.squares)),
+        strict=True,
+    ):
+        if not count:
+            estimates.append(Estimate(0, math.nan, math.nan, math.nan, "n/a", "no rows"))
+        elif feature.level is None:
+            estimates.append(_mean(mean, squares, int(count)))
+        else:
+            estimates.append(_share(feature.share(mean), int(count)))
+    return estimates
+
+
+def compare_outcomes(encoding: Encoding, moments: Moments) -> list[Outcome]:
+    pooled = moments.pooled()
+    return [
+        Outcome(
+            feature.column.name,
+            feature.level,
+            feature.label,
+            _estimates(feature, moments, at),
+            _estimates(feature, pooled, at)[0],
+        )
+        for at, feature in enumerate(encoding.features)
+        if feature.level not in feature.column.levels[_MOST_LEVELS:]
+    ]

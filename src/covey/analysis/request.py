@@ -1,0 +1,75 @@
+"""What an analysis is asked to do, and the command that asks for the same."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+from covey.selection.methods import Method
+from covey.tables.dialect import TextOptions
+from covey.tables.locations import without_credentials
+from covey.tables.planning import Wishes
+from covey.tables.table import Table
+
+Names = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Request:
+    method: Method
+    wishes: Wishes
+    report: bool = True  # whether to do the work that only a report needs
+    inputs: Sequence[str] = ("FILE",)  # the arguments that name the table
+
+    def command(self, options: TextOptions) -> str:
+        inputs = map(without_credentials, self.inputs)
+        return shlex.join(["covey", "cluster", *inputs, *self._arguments(options)])
+
+    def _arguments(self, options: TextOptions) -> Iterator[str]:
+        method, wishes = self.method, self.wishes
+        given = {
+            "-k": method.k,
+            "--k-max": method.k_max,
+            "--method": method.name,
+            "--metric": method.metric,
+            "--bandwidth": method.bandwidth,
+            "--kernel": method.kernel,
+            "--effort": None if method.effort == Method.effort else method.effort,
+            "--columns": wishes.columns,
+            "--ignore": wishes.ignore,
+            "--compare": wishes.compare,
+            "--scale": wishes.scale and None,
+            "--pca": wishes.pca and f"{wishes.pca:.15g}",
+            "--whiten": wishes.whiten or None,
+            **{f"--{name}": value for name, value in asdict(options).items()},
+            "--seed": method.seed,
+        }
+        for option, value in given.items():
+            if isinstance(value, bool):
+                yield option if value else f"--no-{option[2:]}"
+            elif isinstance(value, list | tuple):
+                for name in value:
+                    yield from (option, name)
+            elif value is not None:
+                yield from (option, "tab" if value == "\t" else str(value))
+
+
+def _split(given: Names, known: Sequence[str]) -> list[str]:
+    texts = [given] if isinstance(given, str) else map(str, () if given is None else given)
+    parts = ([text] if text in known else map(str.strip, text.split(",")) for text in texts)
+    return [name for part in parts for name in part]
+
+
+def wishes_for(
+    table: Table,
+    columns: Names,
+    ignore: Names,
+    compare: Names,
+    scale: bool,
+    pca: float | None,
+    whiten: bool,
+) -> Wishes:
+    """Names come one by one or with commas between, unless the comma is part of the name."""
+    known = table.schema.names
+    return Wishes(
+        _split(columns, known), _split(ignore, known), _split(compare, known), scale, pca, whiten
+    )

@@ -1,0 +1,129 @@
+"""model.json: all that labelling new rows takes, as plain data."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import covey
+from covey.analysis.baseline import Baseline
+from covey.analysis.labeller import Labeller
+from covey.selection.models import model_from_json, numbers
+from covey.tables.folder import OutputFolder
+from covey.tables.preparation import Preparation
+
+MODEL_FILE = "model.json"
+_FORMAT, _VERSION = "covey-model", 1
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    labeller: Labeller
+    names: tuple[str, ...]
+    renamed: tuple[int, ...]  # the groups that a person has named
+    baseline: Baseline
+    method: str
+    command: str
+
+    def with_names(self, given: Mapping[int, str]) -> "SavedModel":
+        names = list(self.names)
+        for number, name in given.items():
+            if number not in range(len(names)):
+                raise ValueError(f"There is no group {number!r}. They are 0 to {len(names) - 1}.")
+            if not (0 < len(name.strip()) <= _LONGEST_NAME and name.isprintable()):
+                raise ValueError(
+                    f"A name is one line of 1 to {_LONGEST_NAME} characters, not {name[:40]!r}."
+                )
+            names[number] = name.strip()
+        if twice := [name for name in map(names.__getitem__, given) if names.count(name) > 1]:
+            raise ValueError(f"Two groups would be called {twice[0]!r}.")
+        renamed = tuple(sorted({*self.renamed, *map(int, given)}))
+        return replace(self, names=tuple(names), renamed=renamed)
+
+    def _groups(self) -> dict[str, Any]:
+        labeller = self.labeller
+        return {
+            "preparation": labeller.preparation.to_json(),
+            "clusters": labeller.model.to_json(),
+            "numbers": labeller.numbers.tolist(),
+        }
+
+    def same_groups(self, other: "SavedModel") -> bool:
+        return self._groups() == other._groups()
+
+    def write(self, folder: OutputFolder, name: str = MODEL_FILE) -> None:
+        saved = {
+            "format": _FORMAT,
+            "format_version": _VERSION,
+            "covey_version": covey.__version__,
+            "command": self.command,
+            "method": self.method,
+            "names": self.names,
+            "renamed": self.renamed,
+            **self._groups(),
+            "baseline": self.baseline.to_json(),
+        }
+        lines = (f"{json.dumps(k)}: {json.dumps(v, allow_nan=False)}" for k, v in saved.items())
+        with folder.writing(name) as file:
+            file.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+
+def model_path(path: Path) -> Path:
+    return path / MODEL_FILE if path.is_dir() else path
+
+
+def _from_json(saved: Any) -> SavedModel:
+    preparation, model = (
+        Preparation.from_json(saved["preparation"]),
+        model_from_json(saved["clusters"]),
+    )
+    names, order = saved["names"], numbers(saved["numbers"], model.n_clusters)
+    texts = [*names, saved["method"], saved["command"]]
+    if not (
+        isinstance(names, list)
+        and all(isinstance(text, str) and text.encode() for text in texts)
+        and set(order) == set(range(len(names)))
+        and all(type(number) is int and number in order for number in saved["renamed"])
+        and model.centres.shape[1] == len(preparation.names)
+    ):
+        raise ValueError("its groups, names and columns do not match")
+    return SavedModel(
+        Labeller(preparation, model, order.astype(np.int32)),
+        tuple(names),
+        tuple(saved["renamed"]),
+        Baseline.from_json(saved["baseline"], preparation, len(names)),
+        saved["method"],
+        saved["command"],
+    )
+
+
+def read_model(path: Path) -> SavedModel:
+    """From the file, or from the folder that holds it."""
+    path = model_path(path)
+    try:
+        with path.open("rb") as file:
+            # A large table, named by mistake, should not be read in full.
+            saved = json.load(file) if b"{" in file.peek()[:64] else None
+    except FileNotFoundError:
+        raise FileNotFoundError(f"No such model: {path}") from None
+    except (ValueError, RecursionError):
+        raise ValueError(f"{path} is damaged, or is not a covey model: it is not JSON.") from None
+    if not isinstance(saved, dict) or saved.get("format") != _FORMAT:
+        raise ValueError(f"{path} is not a covey model. Name the {MODEL_FILE} that covey wrote.")
+    version = saved.get("format_version")
+    if isinstance(version, int) and version > _VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, which is newer than this covey reads "
+            f"({_VERSION}). Upgrade covey."
+        )
+    try:
+        if version != _VERSION:
+            raise ValueError("its format version is unknown")
+        return _from_json(saved)
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise ValueError(f"{path} is damaged: {cause}.") from None

@@ -1,0 +1,140 @@
+"""What sets each group apart: its most telling traits, and a name made from them."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from covey.analysis.findings import Profile, Trait, amount, percent
+from covey.analysis.totals import Moments
+from covey.kernels.tiles import Array
+from covey.tables.features import Feature
+
+_NOTABLE, _MARKED = 0.25, 1.5  # standard deviations from the overall mean
+_MOST_PROFILED = 30
+_LONGEST_WORD = 30
+_UNIT = re.compile(r"(?<=\S) [(\[][^()\[\]]*[)\]]$")
+
+
+def deviations(scaled: Array, labels: Array, k: int) -> Array:
+    """(k, f): each group's mean, in standard deviations from the overall mean."""
+    moments = Moments.of(scaled, labels, k)
+    pooled = moments.pooled()
+    sd = np.sqrt(pooled.squares / np.maximum(pooled.counts, 1))
+    varies = sd > 1e-12 * np.abs(pooled.means)
+    return (moments.counts > 0) * (moments.means - pooled.means) / np.where(varies, sd, np.inf)
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """How the groups differ from the whole, feature by feature."""
+
+    features: list[Feature]
+    deviations: Array  # (k, f)
+    means: Array  # (k, f), in the table's own units
+    overall: Array  # (f,)
+    fitted: bool
+
+    @cached_property
+    def _spreads(self) -> Array:
+        return np.fmax.reduce(np.abs(self.means - self.overall), axis=0, initial=0)
+
+    @cached_property
+    def short_names(self) -> dict[str, str]:
+        """Each column's name without a unit in brackets, unless that is what tells it apart."""
+        bare = {f.column.name: _UNIT.sub("", f.column.name) for f in self.features}
+        uses = Counter(bare.values())
+        return {name: _short(name if uses[short] > 1 else short) for name, short in bare.items()}
+
+    def shown(self, at: int, mean: float, like: float | None = None) -> str:
+        feature = self.features[at]
+        if feature.level is None or np.isnan(mean):
+            return amount(feature.column, mean, float(self._spreads[at]), like)
+        return percent(feature.share(mean))
+
+    def telling(self, group: int, most: int, least: float = 0.0) -> list[int]:
+        """Features of different columns, the most telling first; of a category, a usual level."""
+        chosen: dict[str, int] = {}
+        for at in np.argsort(-np.abs(self.deviations[group]).round(9), kind="stable").tolist():
+            column, deviation = self.features[at].column, self.deviations[group, at]
+            if len(chosen) == most or abs(deviation) < least:
+                break
+            if (deviation >= 0 or column.role != "category") and not np.isnan(
+                self.means[group, at]
+            ):
+                chosen.setdefault(column.name, at)
+        return list(chosen.values())
+
+    def trait(self, group: int, at: int) -> Trait:
+        feature, value, overall = self.features[at], self.means[group, at], self.overall[at]
+        if feature.level is None:
+            texts = self.shown(at, value), self.shown(at, overall)
+        else:
+            value, overall = feature.share(value), feature.share(overall)
+            if feature.column.role == "flag" and value < overall:
+                feature = Feature(feature.column, feature.column.levels[0])
+                value, overall = 1 - value, 1 - overall
+            texts = percent(value), percent(overall)
+        name, level = feature.column.name, feature.level
+        return Trait(name, level, float(value), float(overall), feature.label, *texts, self.fitted)
+
+    def traits(self, group: int, most: int, least: float = 0.0) -> list[Trait]:
+        return [self.trait(group, at) for at in self.telling(group, most, least)]
+
+    def ranked(self, sizes: Array) -> list[int]:
+        """The features, by the share of their variance that lies between groups."""
+        return np.argsort(-(sizes @ np.square(self.deviations)).round(9), kind="stable").tolist()
+
+    def profile(self, sizes: Array) -> Profile:
+        chosen = self.ranked(sizes)[:_MOST_PROFILED]
+        largest = np.fmax.reduce(np.abs(self.means), axis=0, initial=0)
+        return Profile(
+            [self.features[at].label for at in chosen],
+            self.deviations[:, chosen],
+            [[self.shown(at, means[at], largest[at]) for at in chosen] for means in self.means],
+            [self.shown(at, self.overall[at], largest[at]) for at in chosen],
+        )
+
+
+def _short(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _LONGEST_WORD else text[: _LONGEST_WORD - 1].rstrip() + "\u2026"
+
+
+def _phrase(contrasts: Contrasts, group: int, at: int) -> str:
+    trait, deviation = contrasts.trait(group, at), float(contrasts.deviations[group, at])
+    column = contrasts.short_names[trait.column]
+    if contrasts.features[at].column.kind == "date":
+        return f"{'late' if deviation > 0 else 'early'} {column}"
+    if trait.level is None:
+        return (
+            f"{'very ' * (abs(deviation) >= _MARKED)}{'high' if deviation > 0 else 'low'} {column}"
+        )
+    often = "often " * (trait.value < 0.75)
+    if contrasts.features[at].column.levels == ("0", "1"):
+        return f"{often}{'with' if trait.level == '1' else 'without'} {column}"
+    return f"{column} {often}{_short(trait.level)}"
+
+
+def _name(contrasts: Contrasts, group: int, length: int) -> str:
+    chosen = contrasts.telling(group, length, _NOTABLE)
+    name = ", ".join(_phrase(contrasts, group, at) for at in chosen) or "near the average"
+    # A column's name keeps its spelling.
+    own = chosen and name.startswith(
+        contrasts.short_names[contrasts.features[chosen[0]].column.name] + " "
+    )
+    return name if own else name[0].upper() + name[1:]
+
+
+def name_groups(contrasts: Contrasts) -> list[str]:
+    """Two traits each; a third, and then the group's number, where names would be the same."""
+    k = len(contrasts.deviations)
+    if k == 1:
+        return ["All rows"]
+    names = [_name(contrasts, group, 2) for group in range(k)]
+    uses = Counter(names)
+    names = [_name(contrasts, g, 3) if uses[name] > 1 else name for g, name in enumerate(names)]
+    uses = Counter(names)
+    return [f"{name} ({g})" if uses[name] > 1 else name for g, name in enumerate(names)]

@@ -1,0 +1,70 @@
+"""covey choose-k"""
+
+from typing import Annotated, Literal
+
+from typer import Option
+
+from covey.cli import options as shared
+
+
+def choose_k(
+    files: shared.Files = None,
+    example: shared.Example = None,
+    columns: shared.Columns = None,
+    ignore: shared.Ignore = None,
+    compare: shared.Compare = None,
+    scale: shared.Scale = True,
+    pca: shared.Pca = None,
+    whiten: shared.Whiten = False,
+    method: Annotated[
+        Literal["k-means", "gaussian-mixture", "k-medians", "k-medoids"] | None,
+        Option(help="By default k-means."),
+    ] = None,
+    metric: shared.Metric = None,
+    k_max: shared.KMax = None,
+    seed: shared.Seed = 0,
+    json: shared.Json = False,
+    memory: shared.Memory = None,
+    scheduler: shared.Scheduler = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    header: shared.Header = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Print the evidence for each number of groups, on the table as cluster prepares it."""
+    from covey.analysis.clustering import choose_for_table
+    from covey.analysis.request import wishes_for
+    from covey.cli.progress import showing_progress
+    from covey.cli.summary import print_choice, print_object
+    from covey.selection.methods import Method
+    from covey.sources.budget import Budget
+    from covey.tables.runs import Workplace
+
+    budget = Budget.of(memory)
+    with (
+        shared.opened(files, example, separator, encoding, decimal, header, sheet) as table,
+        shared.connected(scheduler) as client,
+        showing_progress() as progress,
+    ):
+        choice, plan = choose_for_table(
+            table,
+            Method(method, metric=metric, seed=seed, k_max=k_max),
+            wishes_for(table, columns, ignore, compare, scale, pca, whiten),
+            Workplace(budget, client, progress.rows),
+            progress,
+        )
+    if json:
+        print_object(
+            {
+                "k": choice.k,
+                "runner_up": choice.runner_up,
+                "table": choice.table,
+                "rows": plan.survey.n_rows,
+                "columns": plan.preparation.encoding.names,
+                "left_out": plan.left_out,
+                "notes": table.notes,
+            }
+        )
+    else:
+        print_choice(choice, plan)

@@ -1,0 +1,89 @@
+"""Options that several commands share, and what they open."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from covey.tables.table import Table
+
+Files = Annotated[
+    list[str] | None,
+    Argument(
+        help="CSV, Excel, Parquet, JSON Lines or .npy: files, folders, globs, URLs, or - for "
+        "standard input.",
+        show_default=False,
+    ),
+]
+ModelPath = Annotated[Path, Argument(help="A model.json, or the folder that holds it.")]
+Example = Annotated[Literal["iris"] | None, Option(help="Use a built-in table.")]
+Columns = Annotated[list[str] | None, Option(metavar="A,B", help="Fit on exactly these columns.")]
+Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Leave these columns out.")]
+Compare = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="Hold this outcome out of the fit, to compare the groups on."),
+]
+Scale = Annotated[
+    bool, Option(help="Fill, log, clip and standardise, or use the numbers exactly as given.")
+]
+Pca = Annotated[
+    float | None,
+    Option(metavar="N", help="Fit on N principal components; below 1, a share of the variance."),
+]
+Whiten = Annotated[bool, Option("--whiten", help="Give those components equal variance.")]
+Metric = Annotated[
+    Literal["euclidean", "manhattan", "chebyshev", "cosine"] | None,
+    Option(help="The distance. Alone, it picks a method that suits it."),
+]
+KMax = Annotated[int | None, Option(min=1, help="The most groups to consider.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same answer.")]
+Json = Annotated[bool, Option("--json", help="Print only a JSON object.")]
+Memory = Annotated[
+    str | None, Option(metavar="SIZE", help="A limit such as 500MB. Larger input is streamed.")
+]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Fit on this Dask cluster.")]
+Separator = Annotated[str | None, Option(help="Of a text file: a character, or 'tab'.")]
+Decimal = Annotated[Literal[".", ","] | None, Option(help="A text file's decimal mark.")]
+Encoding = Annotated[str | None, Option(help="Of a text file, such as cp1252.")]
+Header = Annotated[
+    bool | None, Option("--header/--no-header", help="Whether a text file names its columns.")
+]
+Sheet = Annotated[str | None, Option(help="Of a workbook: its name, or its number from 1.")]
+
+
+@contextlib.contextmanager
+def opened(
+    files: list[str] | None, example: str | None, separator: str | None, *others: Any
+) -> Iterator["Table"]:
+    """`others` are the rest of the TextOptions, in order."""
+    if bool(files) == bool(example):
+        raise ValueError("Name a file, or try --example iris; one or the other.")
+
+    from covey.tables.dialect import TextOptions
+    from covey.tables.examples import write_iris
+    from covey.tables.table import open_table
+
+    options = TextOptions("\t" if separator in ("tab", "\\t") else separator, *others)
+    if files:
+        yield open_table(files, options)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        table = open_table(write_iris(Path(folder)), options)
+        (file,) = table.files
+        named = replace(file, location=replace(file.location, name=f"{example}.csv"))
+        yield replace(table, files=[named])
+
+
+def connected(address: str | None) -> Any:
+    if address is None:
+        return contextlib.nullcontext()
+    try:
+        from covey.sources.cluster import connect
+    except ImportError:
+        raise ImportError("--scheduler needs Dask. Install covey with its [dask] extra.") from None
+    return connect(address)

@@ -1,0 +1,70 @@
+"""covey predict"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from covey.cli import options as shared
+
+if TYPE_CHECKING:
+    from covey.analysis.labelled import FileFormat
+
+_FORMATS: "dict[str, FileFormat]" = {".csv": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
+_OTHER_FILES = {".gz", ".json", ".jsonl", ".npy", ".tsv", ".txt", ".xls"}
+
+
+def _target(out: Path, usual: "FileFormat") -> Path:
+    if out.suffix.lower() in _OTHER_FILES:
+        raise ValueError(f"-o takes a .csv, .parquet or .xlsx file, or a folder; not {out}.")
+    return out if out.suffix.lower() in _FORMATS else out / f"labelled.{usual}"
+
+
+def predict(
+    model: shared.ModelPath,
+    files: Annotated[list[str], Argument(help="The table, in any form that cluster reads.")],
+    out: Annotated[
+        Path | None,
+        Option("--out", "-o", help="A .csv, .parquet or .xlsx file to write, or a folder for it."),
+    ] = None,
+    json: shared.Json = False,
+    memory: shared.Memory = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    header: shared.Header = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Label new rows with a saved model, and flag those that are unlike the fitted ones."""
+    from covey.analysis.labelled import usual_format
+    from covey.analysis.predicting import Predictor
+    from covey.analysis.saved import read_model
+    from covey.cli.progress import showing_progress
+    from covey.cli.summary import print_object, print_prediction
+    from covey.results.output import claim_files
+    from covey.sources.budget import Budget
+    from covey.tables.runs import Workplace
+
+    saved, budget = read_model(model), Budget.of(memory)
+    with (
+        shared.opened(files, None, separator, encoding, decimal, header, sheet) as table,
+        showing_progress() as progress,
+    ):
+        target = _target(out, usual_format(table)) if out else None
+        folder = claim_files(target.parent, [target.name], table) if target else None
+        progress.stage("Reading")
+        predictor = Predictor(saved, table, Workplace(budget, None, progress.rows))
+        progress.stage("Labelling")
+        progress.expect(predictor.n_rows)
+        if target and folder:
+            with folder.writing(target.name) as file:
+                predictor.write(file, _FORMATS[target.suffix.lower()])
+        else:
+            predictor.check()
+        prediction = predictor.prediction()
+    if json:
+        about = {"k": len(saved.names), "names": saved.names, "labelled": target and str(target)}
+        print_object(asdict(prediction) | about)
+    else:
+        print_prediction(prediction, saved, target)

@@ -1,0 +1,122 @@
+"""The preparation of `covey cluster`, as a scikit-learn transformer."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from covey.analysis.predicting import survey_for
+from covey.analysis.request import wishes_for
+from covey.kernels.tiles import Array
+from covey.sources.budget import Budget
+from covey.tables.planning import plan_table
+from covey.tables.runs import Workplace
+from covey.tables.table import Table, table_from_frame
+
+
+class TablePreparer(TransformerMixin, BaseEstimator):
+    """Turn a raw table into numbers that are fit to be clustered.
+
+    Ids, dates, free text, and constant or mostly empty columns are left out. Numbers are filled,
+    logged if skewed, clipped and standardised. Flags and the levels of categories become 0 or 1.
+    All of it is learnt in `fit`, and `transform` gives one row for every row that it is given.
+
+    Parameters
+    ----------
+    columns : list of str, optional
+        Use exactly these columns. Those of an array are called x0, x1 and so on.
+    ignore : list of str, optional
+        Leave these out too.
+    scale : bool, default=True
+        False passes the columns of numbers through as they are.
+    pca : int or float, optional
+        Give so many principal components or, below 1, those with this share of the variance.
+    whiten : bool, default=False
+        Give those components equal variance.
+
+    Attributes
+    ----------
+    columns_ : list of str
+        The columns that are used.
+    roles_ : dict
+        Every column's role, such as "number", "flag", "category" or "id".
+    left_out_ : dict
+        Each column that is not used, with the reason.
+    n_features_in_, feature_names_in_
+        As elsewhere in scikit-learn.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from covey import TablePreparer
+    >>> frame = pl.DataFrame(
+    ...     {"id": [1, 2, 3, 4], "age": [20, None, 40, 30], "member": ["yes", "no", "no", "yes"]}
+    ... )
+    >>> TablePreparer().fit(frame).get_feature_names_out().tolist()
+    ['age', 'member: yes']
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[str] | None = None,
+        *,
+        ignore: Sequence[str] | None = None,
+        scale: bool = True,
+        pca: float | None = None,
+        whiten: bool = False,
+    ) -> None:
+        self.columns = columns
+        self.ignore = ignore
+        self.scale = scale
+        self.pca = pca
+        self.whiten = whiten
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _table(self, X: Any, *, reset: bool) -> Table:
+        if hasattr(X, "columns"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            table = table_from_frame(X)
+        else:
+            least = 2 if reset else 1  # In one row, every column is constant.
+            rows = validate_data(
+                self, X, reset=reset, ensure_all_finite=False, ensure_min_samples=least
+            )
+            table = table_from_frame(rows)
+        if reset or table.schema.names == self._names:
+            return table
+        # scikit-learn has checked the names, or warned that columns go by position.
+        return table_from_frame(pa.Table.from_batches(table.batches()).rename_columns(self._names))
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the preparation from a pandas or Polars frame, or from an array of numbers."""
+        table = self._table(X, reset=True)
+        wishes = wishes_for(
+            table, self.columns, self.ignore, None, self.scale, self.pca, self.whiten
+        )
+        plan = plan_table(table, wishes, Workplace(Budget.of(None)))
+        self._preparation, self._names = plan.preparation, table.schema.names
+        self.columns_, self.left_out_ = plan.preparation.encoding.names, plan.left_out
+        self.roles_ = {name: role.name for name, role in plan.roles.items()}
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """The prepared rows, with the columns of `get_feature_names_out`."""
+        check_is_fitted(self)
+        table, preparation = self._table(X, reset=False), self._preparation
+        survey = survey_for(table, preparation.kinds, Workplace(Budget.of(None)))
+        return np.concatenate(
+            [preparation.every_row(survey.parse(batch, self.columns_)) for batch in table.batches()]
+        )
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """A number's name, "column: level" for flags and categories, or PC1, PC2 and so on."""
+        check_is_fitted(self)
+        return np.array(self._preparation.names, object)

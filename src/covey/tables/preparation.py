@@ -1,0 +1,156 @@
+"""All that turns a table's values into the rows that are fitted on, frozen for later tables."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+from covey.selection.models import numbers
+from covey.sources.memory import as_plain
+from covey.tables.features import Column, Encoding
+from covey.tables.projection import Projection, principal_components
+from covey.tables.scaling import LEVEL, Recipe, Scaling, recipe_for_flag, recipe_for_numbers
+from covey.tables.survey import Kind, Survey
+
+
+@dataclass(frozen=True)
+class Preparation:
+    encoding: Encoding
+    scaling: Scaling | None  # None for numbers exactly as given
+    projection: Projection | None
+    dtype: np.dtype[Any]
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return {column.name: column.kind for column in self.encoding.columns}
+
+    @property
+    def names(self) -> list[str]:
+        if self.projection:
+            return [f"PC{number + 1}" for number in range(self.projection.axes.shape[1])]
+        return [f.column.name if f.column.plain else f.label for f in self.encoding.features]
+
+    @property
+    def discrete(self) -> tuple[int, ...]:
+        """The positions of flags and levels."""
+        features = () if self.projection else self.encoding.features
+        return tuple(at for at, feature in enumerate(features) if feature.level is not None)
+
+    def missing(self, features: Array) -> Array:
+        """(n, columns): where a column has no value."""
+        return ~np.isfinite(features[:, self.encoding.firsts])
+
+    def placeable(self, features: Array) -> Array:
+        """Which rows have at least half of their values; all of them, if none may be filled in."""
+        if np.isfinite(features).all():
+            return np.ones(len(features), bool)
+        spare = len(self.encoding.columns) // 2 if self.scaling else 0
+        return self.missing(features).sum(axis=1) <= spare
+
+    def scaled(self, features: Array) -> Array:
+        if self.scaling:
+            return self.scaling(features, self.dtype)
+        return as_plain(features, self.dtype, threads=1)
+
+    def excess(self, features: Array) -> Array:
+        """How far beyond its fences each value lies: 0 unless it is clipped."""
+        return self.scaling.excess(features) if self.scaling else np.zeros(features.shape)
+
+    def projected(self, scaled: Array) -> Array:
+        return self.projection(scaled).astype(self.dtype) if self.projection else scaled
+
+    def rows(self, features: Array) -> Array:
+        return self.projected(self.scaled(features))
+
+    def every_row(self, values: Array) -> Array:
+        return self.rows(self.encoding(values))
+
+    def placeable_rows(self, values: Array) -> Array:
+        features = self.encoding(values)
+        return self.rows(features[self.placeable(features)])
+
+    def to_json(self) -> dict[str, Any]:
+        projection = self.projection and {
+            "mean": self.projection.mean.tolist(),
+            "axes": self.projection.axes.tolist(),
+            "share": self.projection.share,
+        }
+        return {
+            "columns": list(map(asdict, self.encoding.columns)),
+            "scaling": self.scaling and list(map(asdict, self.scaling.recipes)),
+            "projection": projection,
+            "dtype": self.dtype.name,
+        }
+
+    @classmethod
+    def from_json(cls, saved: Any) -> "Preparation":
+        """Damage raises KeyError, TypeError or ValueError."""
+        encoding = Encoding(tuple(map(_column, saved["columns"])))
+        width, scaling, projection = len(encoding.features), None, None
+        if not width or len(set(encoding.names)) < len(encoding.names):
+            raise ValueError("its columns are missing or repeated")
+        if saved["scaling"] is not None:
+            scaling = Scaling(tuple(map(_recipe, saved["scaling"])))
+            if len(scaling.recipes) != width:
+                raise ValueError("its scaling does not match its columns")
+        if (axes := saved["projection"]) is not None:
+            mean, share = numbers(axes["mean"], width), float(axes["share"])
+            projection = Projection(mean, numbers(axes["axes"], width, None), share)
+        dtype = {"float32": np.float32, "float64": np.float64}[saved["dtype"]]
+        return cls(encoding, scaling, projection, np.dtype(dtype))
+
+
+def _optional(value: Any) -> float | None:
+    return None if value is None else float(numbers(value))
+
+
+def _column(saved: Any) -> Column:
+    levels, rare = tuple(saved["levels"]), tuple(saved["rare"])
+    sentinel = _optional(saved["sentinel"])
+    column = Column(saved["name"], saved["role"], saved["kind"], levels, rare, sentinel)
+    fits = {"number": column.plain and not levels, "flag": len(levels) == 2, "category": levels}
+    if not (
+        all(isinstance(text, str) for text in (column.name, *levels, *rare))
+        and column.kind in ("number", "word", "date")
+        and fits[column.role]
+        and len(set(column.codes)) == len(column.codes)
+    ):
+        raise ValueError("a column is not described in full")
+    return column
+
+
+def _recipe(saved: Any) -> Recipe:
+    given = numbers([saved[key] for key in ("fill", "low", "high", "shift", "scale")], 5)
+    fill, low, high, shift, scale = given.tolist()
+    if scale <= 0 or low > high:
+        raise ValueError("a column's scale or range is impossible")
+    return Recipe(fill, low, high, shift, scale, _optional(saved["offset"]))
+
+
+def fit_preparation(
+    survey: Survey, encoding: Encoding, scale: bool, pca: float | None, whiten: bool
+) -> Preparation:
+    """Learnt from the survey's sample, so the same whether or not the table fits in memory."""
+    if whiten and pca is None:
+        raise ValueError("--whiten applies to principal components. Add --pca, as in --pca 0.95.")
+    features = encoding(survey.parse(survey.sample, encoding.names))
+    recipes = []
+    for feature, values in zip(encoding.features if scale else (), features.T, strict=False):
+        column, known = feature.column, values[np.isfinite(values)]
+        if column.role == "number":
+            extent = survey.ranges[column.name]
+            extremes = np.setdiff1d([extent.low, extent.high], [column.sentinel or np.nan])
+            recipes.append(recipe_for_numbers(known, extremes))
+        elif column.role == "flag":
+            off, on = column.codes.tolist() if column.plain else (0.0, 1.0)
+            recipes.append(recipe_for_flag(known, off, on))
+        else:
+            recipes.append(LEVEL)
+    scaling = Scaling(tuple(recipes)) if scale else None
+    preparation = Preparation(encoding, scaling, None, survey.values(encoding.names).dtype)
+    placeable = preparation.placeable(features)
+    if pca is None or not placeable.any():
+        return preparation
+    rows = preparation.scaled(features[placeable])
+    return replace(preparation, projection=principal_components(rows, pca, whiten))

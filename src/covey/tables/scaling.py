@@ -1,0 +1,139 @@
+"""Filling, logging, clipping and standardising, so that neither units nor a few rows decide."""
+
+import math
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from covey.kernels.columns import standardise
+from covey.kernels.tiles import Array
+from covey.sources.base import read_only
+from covey.sources.memory import as_plain, working_dtype
+
+_TAIL = 0.01  # A group with more of the rows than this is never clipped.
+_SKEWED = 1.0
+_TINY = np.finfo(np.float64).tiny
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """x becomes (clip(y, low, high) - shift) / scale, where y is x or log(x + offset)."""
+
+    fill: float  # the y of a missing value
+    low: float
+    high: float
+    shift: float = 0.0
+    scale: float = 1.0
+    offset: float | None = None
+
+    def original(self, y: float) -> float:
+        return y if self.offset is None else math.exp(min(y, 700)) - self.offset
+
+
+def _informative(ordered: Array) -> Array:
+    """Sorted values, of which at most half are the same.
+
+    In a column that is nearly all zeros, the usual spread is so small that every other value
+    would be an outlier and, once standardised, a group of its own.
+    """
+    middle = ordered[len(ordered) // 2]
+    first, last = ordered.searchsorted(middle), ordered.searchsorted(middle, "right")
+    others = len(ordered) - (last - first)
+    if not 0 < others < last - first:
+        return ordered
+    return np.concatenate([ordered[: first + others], ordered[last:]])
+
+
+def _body(ordered: Array) -> tuple[float, float]:
+    tail = math.ceil(_TAIL * len(ordered)) if len(ordered) >= 20 else 0
+    return float(ordered[tail]), float(ordered[-1 - tail])
+
+
+def _skew(ordered: Array) -> float:
+    low, high = _body(ordered)
+    if low == high:
+        return 0.0
+    offsets = (ordered.clip(low, high) - low) / (high - low)
+    offsets -= offsets.mean()
+    squares = offsets * offsets
+    return float((squares * offsets).mean() / squares.mean() ** 1.5)
+
+
+def _log_offset(ordered: Array) -> float | None:
+    """For skewed amounts that a log makes much less so: a small one, to give 0 a log."""
+    if ordered[0] < 0 or (skew := _skew(ordered)) <= _SKEWED:
+        return None
+    positive = ordered[ordered > 0]
+    offset = float(positive[len(positive) // 20])
+    return offset if abs(_skew(np.log(ordered + offset))) < skew / 2 else None
+
+
+def recipe_for_numbers(known: Array, extremes: Array) -> Recipe:
+    """From a sample of a column's values. `extremes` serve if those are all the same."""
+    every = np.sort(known.astype(np.float64))
+    spread = _informative(every if every[0] < every[-1] else np.sort(np.r_[every, extremes]))
+    if (offset := _log_offset(spread)) is not None:
+        every, spread = np.log(every + offset), np.log(spread + offset)
+    low, high = _body(spread)
+    if low == high:
+        low, high = float(spread[0]), float(spread[-1])
+    # For normal values the fences are 4.7 standard deviations out.
+    width = high - low or 1.0
+    low, high = low - width / 2, high + width / 2
+    scale = float(((spread.clip(low, high) - low) / width).std()) * width
+    shift = float(every.clip(low, high).mean())
+    return Recipe(float(every[len(every) // 2]), low, high, shift, scale or 1.0, offset)
+
+
+def recipe_for_flag(known: Array, off: float, on: float) -> Recipe:
+    """Left as 0 and 1: standardised, a rare flag would outweigh every other column."""
+    return Recipe(on if 2 * (known == on).sum() > len(known) else off, off, on, off, on - off)
+
+
+# Two rows at different levels end up as far apart as two typical rows are on a standardised number.
+LEVEL = Recipe(0.0, 0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    recipes: tuple[Recipe, ...]
+
+    @cached_property
+    def _table(self) -> Array:
+        table = np.array([astuple(recipe)[:5] for recipe in self.recipes], np.float64).T.copy()
+        table[4] = 1 / table[4]
+        return read_only(table)
+
+    @cached_property
+    def _offsets(self) -> dict[int, float]:
+        return {at: r.offset for at, r in enumerate(self.recipes) if r.offset is not None}
+
+    def _logged(self, features: Array) -> Array:
+        if self._offsets:
+            features = features.astype(np.float64)
+        for at, offset in self._offsets.items():
+            given = features[:, at]
+            logs = np.log(np.maximum(given + offset, _TINY))
+            features[:, at] = np.where(np.isfinite(given), logs, np.nan)
+        return features
+
+    def __call__(self, features: Array, dtype: np.dtype[Any]) -> Array:
+        rows = self._logged(features)
+        scaled = np.empty(rows.shape, dtype)
+        rows = as_plain(rows, working_dtype(rows.dtype), threads=1)
+        standardise(read_only(rows), self._table, scaled)
+        return scaled
+
+    def excess(self, features: Array) -> Array:
+        """How far each value lies beyond its fences, in scaled units; 0 if it does not."""
+        rows, (_, low, high, _, factor) = self._logged(features), self._table
+        beyond = np.maximum(low - rows, rows - high) * factor
+        return np.where(np.isfinite(rows) & (beyond > 0), beyond, 0.0)
+
+    def undo(self, scaled: Array) -> Array:
+        """Scaled means in the features' own units; NaN where a log stands in the way."""
+        means = scaled / self._table[4] + self._table[3]
+        means[:, list(self._offsets)] = np.nan
+        return means

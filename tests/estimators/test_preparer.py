@@ -1,0 +1,38 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import covey
+from covey import KMeans, TablePreparer
+from tests.samples import same_groups
+from tests.tables.made_up import customers
+
+
+@parametrize_with_checks([TablePreparer()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("library", ["polars", "pandas"])
+def test_a_pipeline_finds_what_analyze_does(library, rng):
+    frame = customers(rng)[0]
+    frame = frame.to_pandas() if library == "pandas" else frame
+    pipeline = make_pipeline(TablePreparer(), KMeans(3, random_state=0)).fit(frame)
+    labels = pickle.loads(pickle.dumps(pipeline)).predict(frame)
+    assert same_groups(labels, covey.analyze(frame, 3, report=False).labels)
+    assert pipeline[0].roles_["CustomerID"] == "id"
+    assert set(pipeline[0].left_out_) == {"CustomerID", "Joined", "Education", "Plan"}
+
+
+def test_frames_come_out_named_and_rows_are_prepared_alike(rng):
+    frame = customers(rng)[0]
+    preparer = TablePreparer(["Spend", "Education"]).set_output(transform="polars").fit(frame)
+    rows = preparer.transform(frame)
+    assert sorted(rows.columns) == [
+        *(f"Education: {e}" for e in ("Basic", "Graduate", "PhD")),
+        "Spend",
+    ]
+    assert np.array_equal(preparer.transform(frame[5:6]), rows[5:6])

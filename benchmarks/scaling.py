@@ -87,14 +87,14 @@ def _write_parquet(path, gigabytes, by_group):
             )
 
 
-def _command(*arguments):
+def run_command(*arguments):
     """Seconds, peak resident megabytes (on Linux) and the JSON of one `covey cluster`."""
     # A child's peak starts from its parent's, so a small go-between starts and measures it.
     measure = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    command = [sys.executable, "-m", "covey", "cluster", *map(str, arguments), "-k", "16", "--json"]
+    command = [sys.executable, "-m", "covey", "cluster", *map(str, arguments), "--json"]
     seconds, done = _timed(
         lambda: subprocess.run(
             [sys.executable, "-c", measure, *command], capture_output=True, check=True
@@ -103,6 +103,10 @@ def _command(*arguments):
     )
     report, kilobytes = done.stdout.splitlines()
     return seconds, int(kilobytes) * 1024 / 1e6, json.loads(report)
+
+
+def _command(*arguments):
+    return run_command(*arguments, "-k", 16)
 
 
 def large_files(folder):

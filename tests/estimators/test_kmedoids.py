@@ -162,3 +162,10 @@ def test_new_rows_are_checked_too():
         KMedoids(2, metric="cosine").fit(np.eye(2)).predict([[1, 1], [0, 0]])
     with pytest.raises(ValueError, match="cannot be negative"):
         KMedoids(2, metric="precomputed").fit(1 - np.eye(3)).predict([[1, 1, -1]])
+
+
+def test_a_medoid_may_come_from_outside_the_sample(rng):
+    rows = rng.standard_normal((20_000, 12))
+    rows[12_345] = 0  # Far more central than any row that chance provides.
+    fits = [KMedoids(1, sample_size=1000, random_state=seed).fit(rows) for seed in range(5)]
+    assert [fit.medoid_indices_[0] for fit in fits] == [12_345] * 5

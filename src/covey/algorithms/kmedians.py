@@ -8,7 +8,7 @@ import numpy as np
 
 from covey.algorithms.kmeans import require_enough_rows
 from covey.algorithms.kmedoids import MedoidSettings, affordable_rows, best_medoids
-from covey.algorithms.measuring import DistanceFit, measure_filled, refilled
+from covey.algorithms.measuring import DistanceFit, faults_located, measure_filled, refilled
 from covey.algorithms.metrics import centres_as_points, nearest_points
 from covey.algorithms.pools import RowPool
 from covey.algorithms.progress import SILENT, Progress
@@ -134,20 +134,27 @@ def fit_kmedians(
         rows = draw_sample(source, max(size, 4 * k), k, generator, favour_far=True)
         trained = source.n_rows if source.n_rows <= size else min(rows.n_rows, source.n_rows - 1)
 
-    if isinstance(settings.start, str):
-        progress.stage("Seeding")
-        size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE * k)
-        arena = draw_sample(rows, size, k, generator, favour_far=True)
-        best = _SortedRows(arena).best_run(_seeded(arena, settings, generator), settings)
-        if rows.n_rows > size:
-            progress.stage("Fitting all rows")
-            best = _SortedRows(rows).best_run([best.centres], settings)
-    else:
-        progress.stage("Fitting all rows")
-        best = _SortedRows(rows).best_run(settings.start, settings)
+    with faults_located(source, _METRIC):
+        best = _best_run(rows, settings, generator, progress)
     progress.stage("Measuring all rows")
     found = measure_filled(source, best.centres, _METRIC, settings.with_labels)
     return DistanceFit(found, best.iterations, best.converged, trained)
+
+
+def _best_run(
+    rows: MemorySource, settings: MedianSettings, generator: np.random.Generator, progress: Progress
+) -> _Run:
+    starts = settings.start
+    if isinstance(starts, str):
+        progress.stage("Seeding")
+        size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE * settings.k)
+        arena = draw_sample(rows, size, settings.k, generator, favour_far=True)
+        best = _SortedRows(arena).best_run(_seeded(arena, settings, generator), settings)
+        if rows.n_rows <= size:
+            return best
+        starts = [best.centres]
+    progress.stage("Fitting all rows")
+    return _SortedRows(rows).best_run(starts, settings)
 
 
 def _seeded(

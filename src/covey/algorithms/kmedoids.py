@@ -6,13 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covey.algorithms.kmeans import require_enough_rows
-from covey.algorithms.measuring import NOWHERE, DistanceFit, Measurement, measure, measure_filled
+from covey.algorithms.measuring import (
+    NOWHERE,
+    DistanceFit,
+    Measurement,
+    faults_located,
+    measure,
+    measure_filled,
+)
 from covey.algorithms.metrics import (
     as_block,
     centres_as_points,
     nearest_points,
     require_matrix,
 )
+from covey.algorithms.neighbours import rows_near_medoids
 from covey.algorithms.pools import MatrixPool, Pool, RowPool
 from covey.algorithms.progress import SILENT, Progress
 from covey.algorithms.sampling import draw_sample
@@ -62,16 +70,17 @@ def fit_kmedoids(
     sample = draw_sample(
         source, size, settings.k, generator, favour_far=settings.metric != "cosine"
     )
-    try:
+    with faults_located(source, settings.metric):
         pool = RowPool(sample, settings.metric)
-    except ValueError:  # Meet the same row where it lies, so that the message points at it.
-        measure(source, np.ones((1, source.n_columns)), settings.metric)
-        raise
     progress.stage("Swapping medoids")
     best = best_medoids(pool, settings, generator)
+    centres = sample.rows[best.medoids]
+    if source.n_rows > size and best.loss > 0:
+        centres = _polished(source, pool, best.medoids, settings)
     progress.stage("Measuring all rows")
-    centres = sample.rows[best.medoids].astype(np.float64)
-    found = measure_filled(source, centres, settings.metric, settings.with_labels)
+    found = measure_filled(
+        source, centres.astype(np.float64), settings.metric, settings.with_labels
+    )
     trained = source.n_rows if source.n_rows <= size else min(sample.n_rows, source.n_rows - 1)
     return DistanceFit(_with_twins(found, settings.metric), best.passes, best.converged, trained)
 
@@ -80,7 +89,7 @@ def _sample_size(source: Source, settings: MedoidSettings) -> int:
     if settings.sample_size:
         return max(settings.sample_size, 2 * settings.k)
     size = max(_SAMPLE_ROWS, min(_ROWS_PER_MEDOID * settings.k, _MOST_SAMPLE_ROWS), 4 * settings.k)
-    return size if source.in_memory else min(size, affordable_rows(source, settings.k, 8))
+    return size if source.in_memory else min(size, affordable_rows(source, settings.k, 32))
 
 
 def _matrix_pool(source: Source) -> MatrixPool:
@@ -92,11 +101,22 @@ def _matrix_pool(source: Source) -> MatrixPool:
 
 def best_medoids(pool: Pool, settings: MedoidSettings, generator: np.random.Generator) -> Swapped:
     """The lowest loss that swaps reach from any of the starts."""
+    starts, luck = _starts(pool, settings, generator), np.random.default_rng([settings.seed, 1])
     runs = (
-        swap_medoids(pool, start, settings.max_iter, np.random.default_rng([settings.seed, number]))
-        for number, start in enumerate(_starts(pool, settings, generator))
+        swap_medoids(pool, start, pool.every_candidate(luck), settings.max_iter) for start in starts
     )
     return min(runs, key=lambda run: run.loss)
+
+
+def _polished(source: Source, pool: RowPool, medoids: Array, settings: MedoidSettings) -> Array:
+    """The medoids after swaps with rows from outside the sample, still judged on the sample."""
+    size = len(pool.rows)
+    if not len(nearby := rows_near_medoids(source, pool, medoids, size // 2 + 1)):
+        return pool.rows[medoids]
+    both = MemorySource(np.r_[pool.rows, nearby], np.r_[pool.weights, np.zeros(len(nearby))])
+    outsiders = np.arange(size, both.n_rows)
+    swapped = swap_medoids(RowPool(both, settings.metric), medoids, outsiders, settings.max_iter)
+    return both.rows[swapped.medoids]
 
 
 def _starts(pool: Pool, settings: MedoidSettings, generator: np.random.Generator) -> list[Array]:

@@ -1,6 +1,7 @@
 """Scoring centres on all rows by the sum of distances, and mending clusters that are empty."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -84,6 +85,16 @@ def measure(source: Source, centres: Array, metric: str, with_labels: bool = Fal
     return Measurement(
         centres, loss, within, totals[:, 0], totals[:, 1].astype(np.int64), places, labels
     )
+
+
+@contextlib.contextmanager
+def faults_located(source: Source, metric: str) -> Iterator[None]:
+    """If a sampled row cannot be measured, meet it again in `source`, where it has its number."""
+    try:
+        yield
+    except ValueError:
+        measure(source, np.ones((1, source.n_columns)), metric)
+        raise
 
 
 @dataclass

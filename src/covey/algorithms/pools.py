@@ -61,7 +61,7 @@ class Pool(ABC):
 
 
 class RowPool(Pool):
-    """Coordinates. No row has a weight of 0."""
+    """Coordinates."""
 
     def __init__(self, source: MemorySource, metric: str) -> None:
         super().__init__(source)
@@ -96,7 +96,7 @@ class RowPool(Pool):
         return read_only(table)
 
     def every_candidate(self, generator: np.random.Generator) -> Array:
-        return generator.permutation(len(self.rows))
+        return generator.permutation(np.flatnonzero(self.weights))
 
     def nearest(self, which: Array, medoids: Array) -> Nearest:
         return nearest_points(as_block(self.rows.take(which, axis=0)), self.among(medoids))

@@ -102,12 +102,10 @@ class _Search:
             pass
 
 
-def swap_medoids(
-    pool: Pool, start: Array, max_iter: int, generator: np.random.Generator
-) -> Swapped:
-    """From the rows numbered `start`, for at most `max_iter` passes over all candidates."""
-    search, batches = _Search(pool, start), in_tiles(pool.every_candidate(generator), _BATCH)
-    shortlist = padded(max(len(pool.rows) // 32, 2 * len(start)), TILE_ROWS)
+def swap_medoids(pool: Pool, start: Array, candidates: Array, max_iter: int) -> Swapped:
+    """From the rows numbered `start`, for at most `max_iter` passes over `candidates`."""
+    search, batches = _Search(pool, start), in_tiles(candidates, _BATCH)
+    shortlist = padded(max(len(candidates) // 32, 2 * len(start)), TILE_ROWS)
     clean = 0  # batches since the last swap
     for passes in range(1, max_iter + 1):
         for batch in batches:
@@ -116,6 +114,6 @@ def swap_medoids(
                 return Swapped(search.medoids, search.loss, passes, True)
         if len(batches) > 1:
             best, swaps = search.promise.argsort(kind="stable")[:shortlist], search.swaps
-            search.settle(np.sort(best[pool.weights[best] > 0]))
+            search.settle(np.sort(best[search.promise[best] < np.inf]))
             clean = clean if search.swaps == swaps else 0
     return Swapped(search.medoids, search.loss, max_iter, False)

@@ -55,7 +55,7 @@ def _clearly_apart(partition: Partition, source: Source) -> bool:
     return bool(cheapest_join > _CLEARLY_APART * partition.within.max() * source.squares_per_error)
 
 
-def _split(current: Partition, chosen: Array, generator: np.random.Generator) -> Array:
+def split(current: Partition, chosen: Array, generator: np.random.Generator) -> Array:
     """The centres, with each chosen one replaced by a close pair."""
     columns = current.centres.shape[1]
     variance = current.within[chosen] / np.maximum(current.weights[chosen], 1e-300) / columns
@@ -100,7 +100,7 @@ def breathe(
         # After a failure the same choice would fail again, so luck gets a say.
         error = current.within * generator.uniform(0.2, 1, k) if failures else current.within
         grown = yield from lloyd(
-            source, _split(current, error.argsort()[-depth:], generator), stopping
+            source, split(current, error.argsort()[-depth:], generator), stopping
         )
         usefulness = yield _Usefulness(laid_out_for(source, grown.centres))
         tried = yield from lloyd(

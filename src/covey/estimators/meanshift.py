@@ -125,7 +125,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
         self.cluster_centers_: Array = result.modes.astype(source.dtype)
         self.labels_: Array = source.map_rows(self._labelling, np.int32)
         self.bandwidth_, self.n_iter_ = result.bandwidth, result.basins.steps
-        self.fragile_ = result.hierarchy is not None and result.hierarchy.fragile
+        self.fragile_ = result.rival is not None
         self.summary_size_, self.n_samples_trained_ = len(summary.points), summary.rows_used
         return self
 

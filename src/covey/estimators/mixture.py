@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from covey.algorithms.mixture import expectation
+from covey.algorithms.mixture.em import MixtureFit
 from covey.algorithms.mixture.fit import STARTS, Listener, MixtureSettings, fit_mixture
 from covey.algorithms.mixture.model import (
     COVARIANCE_TYPES,
@@ -156,10 +157,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             measure=False,
         )
         fit = fit_mixture(source, settings, progress_for(self), self._printer())
-        self._store(fit.mixture)
-        self.converged_, self.n_iter_ = fit.converged, fit.iterations
-        self.lower_bounds_ = list(fit.climb)
-        self.lower_bound_: float = fit.climb[-1] if fit.climb else -math.inf
+        self._adopt(fit)
         if settings.max_iter and not fit.converged:
             warnings.warn(
                 "Best performing initialization did not converge in "
@@ -279,6 +277,12 @@ class GaussianMixture(DensityMixin, BaseEstimator):
                 print(f"Iteration {number}, log-likelihood {iteration.log_likelihood}.", flush=True)
 
         return report if self.verbose else None
+
+    def _adopt(self, fit: MixtureFit) -> None:
+        self._store(fit.mixture)
+        self.converged_, self.n_iter_ = fit.converged, fit.iterations
+        self.lower_bounds_ = list(fit.climb)
+        self.lower_bound_: float = fit.climb[-1] if fit.climb else -math.inf
 
     def _store(self, mixture: Mixture) -> None:
         density, kind = mixture.density, mixture.covariance_type

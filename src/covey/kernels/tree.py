@@ -48,6 +48,29 @@ def build_tree(rows: Array, weights: Array, leaf_size: int, leaf_radius: float) 
     return Tree(*(field[:count].copy() for field in tree))
 
 
+def lookup_tree(columns: Array, thresholds: Array, means: Array, weights: Array) -> Tree:
+    """A tree for `find_leaves`, from its splits and its leaves' means and weights."""
+    nodes, leaves = len(columns), columns < 0
+    unfilled = np.where(leaves, -1, 1).cumsum()
+    if unfilled[-1] != -1 or unfilled[:-1].min(initial=0) < 0:
+        raise ValueError("the splits do not form a tree")
+    after = list(range(1, nodes + 1))
+    for parent in np.flatnonzero(~leaves)[::-1].tolist():
+        after[parent] = after[after[parent + 1]]
+    spans, zeros = np.zeros((nodes, 2), np.intp), np.zeros(nodes)
+    tree = Tree(
+        np.zeros((nodes, means.shape[1])),
+        zeros.copy(),
+        zeros,
+        spans,
+        np.array(after),
+        columns,
+        thresholds,
+    )
+    tree.means[leaves], tree.weights[leaves] = means, weights
+    return tree
+
+
 @inlined
 def _measure(rows: Array, weights: Array, start: int, stop: int, box: Array) -> float:
     """Fill `box` with the lows, highs and mean. The mean of equal rows is exactly their value."""

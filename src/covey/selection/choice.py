@@ -1,16 +1,179 @@
-"""How many clusters: fit a range of k, and weigh each against data that has no groups."""
+"""How many clusters: the sharpest elbow among the k that beat data with no groups."""
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
+
+from covey.algorithms.mixture.em import MixtureFit, expectation_maximisation
+from covey.algorithms.mixture.fit import MixtureSettings, fit_mixture
+from covey.algorithms.mixture.survey import survey
+from covey.algorithms.progress import SILENT, Progress
+from covey.kernels.tiles import Array
+from covey.selection.curves import MOST_CLUSTERS, Curves, Evidence
+from covey.selection.families import Family, Fit, Means
+from covey.selection.models import Components, Model, NearestCentre
+from covey.selection.scores import calinski_harabasz, silhouettes, variance_ratio
+from covey.sources.base import Source
+
+_SCORED_ROWS = 2048
+_HEADINGS = {
+    "sse": ("SSE", ",.6g"),
+    "silhouette": ("silhouette", ".3f"),
+    "calinski_harabasz": ("Calinski-Harabasz", ",.1f"),
+    "gap": ("gap", "z.3f"),
+    "bic": ("BIC", ",.0f"),
+}
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The chosen `k` and the evidence for it."""
+    """The chosen `k` and the evidence for it. Printing it gives the table."""
 
     k: int
     runner_up: int | None
     # Columns of equal length: k, sse, reference_sse (on data with no groups), silhouette,
     # calinski_harabasz, gap and bic. NaN where a score is undefined, as for k = 1.
     table: dict[str, list[float]]
-    models: dict[int, Any] = field(repr=False)
+    models: Mapping[int, Any] = field(repr=False)
+
+    @property
+    def model(self) -> Any:
+        """The model with the chosen k."""
+        return self.models[self.k]
+
+    def __str__(self) -> str:
+        ks = [int(k) for k in self.table["k"]]
+        columns = [["k", *map(str, ks)]]
+        for name, (heading, form) in _HEADINGS.items():
+            values = self.table[name]
+            columns += [[heading, *("-" if math.isnan(v) else format(v, form) for v in values)]]
+        marks = [
+            "",
+            *({self.k: "<- chosen", self.runner_up: "<- runner-up"}.get(k, "") for k in ks),
+        ]
+        padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+        lines = ["  ".join(cells).rstrip() for cells in zip(*padded, marks, strict=True)]
+        if self.k == 1 < len(ks):
+            lines += ["No k fits clearly better than it would on data with no groups."]
+        elif self.k == ks[-1] > 1 and self.table["sse"][-1] > 0:
+            lines += ["The choice is at the end of the range: a larger k may be better still."]
+        return "\n".join(lines)
+
+
+def _range(curves: Curves, k_max: int | None) -> int:
+    if k_max is not None and k_max < 1:
+        raise ValueError(f"k_max must be at least 1, not {k_max}.")
+    return curves.range_to_search() if k_max is None else min(k_max, curves.most)
+
+
+def _on_all_rows(source: Source, family: Family, fits: Sequence[Fit], chosen: int) -> list[Fit]:
+    fits = family.settle(source, [fit.centres for fit in fits])
+    (fits[chosen - 1],) = family.settle(source, [fits[chosen - 1].centres], fully=True)
+    for at in range(1, len(fits)):
+        if fits[at].loss > fits[at - 1].loss:  # A spare centre is moved to where it helps.
+            centres = fits[at - 1].centres
+            (fits[at],) = family.settle(source, [np.r_[centres, centres[:1]]])
+    return fits
+
+
+def _spherical_bic(fit: Fit, rows: float, columns: int) -> float:
+    """Of equal round Gaussians, each with the rows of one cluster (Pelleg and Moore, 2000)."""
+    if fit.loss == 0:
+        return math.nan
+    shares = fit.counts[fit.counts > 0] / fit.counts.sum()
+    misfit = columns * (1 + math.log(2 * math.pi * fit.loss / rows / columns))
+    entropy = -float(shares @ np.log(shares))
+    return rows * (misfit + 2 * entropy) + len(shares) * (columns + 1) * math.log(rows)
+
+
+def tabulate(
+    source: Source, curves: Curves, evidence: Evidence, fits: Sequence[Fit], models: Sequence[Model]
+) -> dict[str, list[float]]:
+    """`fits` give the loss on all rows, and `models` the labels that are scored."""
+    rows, family, n = curves.plain[:_SCORED_ROWS], curves.family, source.total_weight
+    labellings, losses = [model.label(rows) for model in models], [fit.loss for fit in fits]
+    scores = silhouettes(rows, labellings, family.metric).mean(axis=1)
+    ks, squared = range(1, len(fits) + 1), family == Means("euclidean")
+    if squared and isinstance(models[0], NearestCentre):
+        ratios = [variance_ratio(losses[0] - losses[k - 1], losses[k - 1], n, k) for k in ks]
+    else:  # The score grows with the rows, so that of a sample is scaled up.
+        ratios = [
+            calinski_harabasz(rows, labels) * (n - k) / max(len(rows) - k, 1)
+            for k, labels in zip(ks, labellings, strict=True)
+        ]
+    return {
+        "k": list(ks),
+        "sse": losses,
+        "reference_sse": (evidence.reference * losses[0]).tolist(),
+        "silhouette": [math.nan, *scores[1:].tolist()],
+        "calinski_harabasz": ratios,
+        "gap": evidence.gap.tolist(),
+        "bic": [_spherical_bic(fit, n, source.n_columns) if squared else math.nan for fit in fits],
+    }
+
+
+def choose_centres(
+    source: Source, family: Family, k_max: int | None, seed: int, progress: Progress = SILENT
+) -> Choice:
+    """The models are `Fit`s."""
+    progress.stage("Trying each number of clusters")
+    source = family.view(source)
+    curves = Curves(source, family, seed, k_max)
+    evidence = curves.evidence(_range(curves, k_max))
+    k, runner_up, *_ = *evidence.ranking, 1, None
+    progress.stage("Fitting all rows")
+    fits = _on_all_rows(source, family, evidence.fits, k)
+    models = [NearestCentre(fit.centres, family.metric) for fit in fits]
+    table = tabulate(source, curves, evidence, fits, models)
+    return Choice(k, runner_up, table, dict(enumerate(fits, 1)))
+
+
+def best_covariance_type(rows: Source, k: int, seed: int) -> str:
+    """By BIC. With many columns and few rows, a full matrix for each component costs too much."""
+    fits = (
+        fit_mixture(rows, MixtureSettings(k, kind, starts=2, seed=seed))
+        for kind in (["full"] if rows.n_columns <= 3 else ["full", "diag", "tied"])
+    )
+    return min(fits, key=lambda fit: fit.bic).mixture.covariance_type
+
+
+def choose_components(
+    source: Source, k_max: int | None, seed: int, progress: Progress = SILENT
+) -> Choice:
+    """The lowest BIC. The models are `MixtureFit`s; the loss and gap are those of k-means."""
+    progress.stage("Trying each number of components")
+    curves = Curves(source, Means("euclidean"), seed, k_max)
+    sample, top = curves.sample, _range(curves, k_max)
+    seen, fits = survey(sample), list[MixtureFit]()
+    kind = best_covariance_type(sample, [*curves.evidence(top).ranking, min(2, top)][0], seed)
+    # A component of very few rows fits them perfectly, and no penalty makes up for that.
+    least, most = source.n_columns + 1 if kind == "full" else 3, min(curves.most, MOST_CLUSTERS)
+
+    def scores(fits: Sequence[MixtureFit], rows: float) -> Array:
+        sound = [
+            len(f.mixture.weights) == 1 or f.mixture.weights.min() * rows > least for f in fits
+        ]
+        return np.where(sound, [fit.mixture.bic(fit.log_likelihood, rows) for fit in fits], np.inf)
+
+    rows = source.total_weight if curves.whole else sample.n_rows
+    while len(fits) < top or (
+        k_max is None and len(fits) < min(most, scores(fits, rows).argmin() + 5)
+    ):
+        fits.append(fit_mixture(sample, MixtureSettings(len(fits) + 1, kind, seed=seed), seen=seen))
+    if not curves.whole:
+        progress.stage("Fitting all rows")
+        runs = [expectation_maximisation(source, fit.mixture, seen.floor(kind)) for fit in fits]
+        fits = source.run_together(runs)
+    k, runner_up, *_ = (
+        *(scores(fits, source.total_weight).argsort(kind="stable") + 1).tolist(),
+        None,
+    )
+    evidence = curves.evidence(len(fits))
+    means = _on_all_rows(source, curves.family, evidence.fits, 1)
+    table = tabulate(source, curves, evidence, means, [Components.of(fit.mixture) for fit in fits])
+    return Choice(
+        k, runner_up, table | {"bic": [fit.bic for fit in fits]}, dict(enumerate(fits, 1))
+    )

@@ -8,7 +8,8 @@ import numpy as np
 from covey.kernels.tiles import Array
 
 _READINGS = [(0.85, "highly stable"), (0.75, "stable"), (0.6, "doubtful"), (0, "not to be trusted")]
-# Given how often each row was drawn, and a seed: labels for all the rows.
+UNJUDGED = -2
+# Given the rows to fit on and a seed: labels for all rows, or UNJUDGED where there can be none.
 Refit = Callable[[Array, int], Array]
 
 
@@ -36,18 +37,26 @@ class Stability:
         )
 
 
-def bootstrap_stability(labels: Array, k: int, refit: Refit, rounds: int, seed: int) -> Stability:
-    """`labels` are from 0 to k - 1, or -1 for rows in no cluster, which match only each other."""
-    generator, n = np.random.default_rng(seed), len(labels)
-    jaccard, agreed = np.zeros(k), np.zeros(n)
+def resampled_stability(
+    labels: Array, k: int, refit: Refit, rounds: int, seed: int, pool: int = 0, most: int = 2**62
+) -> Stability:
+    """`labels` are from 0 to k - 1, or -1 for rows in no cluster, which match only each other.
+
+    Each round draws from `pool` rows, by default all, at most `most` times. Repeats are dropped:
+    methods that look at density would take them for structure.
+    """
+    generator, pool = np.random.default_rng(seed), pool or len(labels)
+    jaccard, agreed, judged = np.zeros(k), np.zeros(len(labels)), np.zeros(len(labels))
     for _ in range(rounds):
-        counts = np.bincount(generator.integers(n, size=n), minlength=n)
-        again = np.asarray(refit(counts, int(generator.integers(2**31)))) + 1
+        chosen = np.unique(generator.integers(pool, size=min(pool, most)))
+        again = refit(chosen, int(generator.integers(2**31)))
+        seen = again != UNJUDGED
+        own, again = labels[seen].astype(np.intp) + 1, again[seen] + 1
         width = max(2, int(again.max()) + 1)
-        shared = np.bincount((labels + 1) * width + again, minlength=(k + 1) * width)
-        shared = shared.reshape(k + 1, width)
+        shared = np.bincount(own * width + again, minlength=(k + 1) * width).reshape(k + 1, width)
         either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
         overlap = (shared / np.maximum(either, 1))[1:, 1:]
         jaccard += overlap.max(axis=1)
-        agreed += np.r_[0, overlap.argmax(axis=1) + 1][labels + 1] == again
-    return Stability(jaccard / rounds, agreed / rounds, labels)
+        agreed[seen] += np.r_[0, overlap.argmax(axis=1) + 1][own] == again
+        judged += seen
+    return Stability(jaccard / rounds, agreed / np.maximum(judged, 1), labels)

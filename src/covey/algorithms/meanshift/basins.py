@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from covey.algorithms.assignment import search
-from covey.algorithms.meanshift.climbing import Summits, distinct_modes
+from covey.algorithms.meanshift.climbing import distinct_modes
 from covey.algorithms.meanshift.summary import Summary
 from covey.kernels.centres import lay_out
 from covey.kernels.tiles import Array
@@ -28,6 +28,7 @@ class Basins:
     modes: Array
     point_labels: Array  # for the nodes of the summary's cells that are leaves
     steps: int
+    new_rows_climb: bool  # or go where the nearest of the summary's points went
 
     @cached_property
     def _mode_tree(self) -> KDTree:
@@ -44,7 +45,7 @@ class Basins:
         strangers = np.flatnonzero(nodes < 0)
         if not len(strangers):
             return labels
-        if summary.sampled and summary.density.rows.size < _CLIMB_OVER_SEARCH * summary.step_work:
+        if not self.new_rows_climb:
             nearest = search(read_only(positions[strangers]), lay_out(summary.points, False)).labels
             labels[strangers] = self.point_labels[summary.cells.leaves[nearest]]
         else:
@@ -91,7 +92,7 @@ def find_basins(
     summary: Summary, bandwidth: float, max_iter: int, seeds: Array | None = None
 ) -> Basins:
     """The modes that `seeds` climb to, or else that the summary's points do."""
-    framed = bandwidth * summary.frame.scale
+    framed = summary.frame.length(bandwidth)
     summits = summary.density.climb(summary.points, framed, max_iter)
     seeded = summits
     if seeds is not None and len(seeds):
@@ -101,13 +102,11 @@ def find_basins(
             f"No point was within bandwidth={bandwidth:g} of any seed. "
             "Try other seeds, a lower min_bin_freq or a larger bandwidth."
         )
-    return basins_of(summary, summits, distinct_modes(seeded, framed), framed, max_iter)
-
-
-def basins_of(
-    summary: Summary, summits: Summits, modes: Array, bandwidth: float, max_iter: int
-) -> Basins:
-    """Each summit belongs to the nearest of the modes that were kept."""
-    labels = np.zeros(len(summary.cells.after), np.intp)
-    labels[summary.cells.leaves] = KDTree(modes).query(summits.positions)[1][summits.reached]
-    return Basins(summary, bandwidth, max_iter, modes, labels, summits.steps)
+    # Each summit belongs to the nearest of the modes that were kept.
+    modes = distinct_modes(seeded, framed)
+    labels = summary.per_node(KDTree(modes).query(summits.positions)[1][summits.reached])
+    # A sample is an approximation anyway, so there the quicker way is taken.
+    climb = (
+        not summary.sampled or summary.density.rows.size > _CLIMB_OVER_SEARCH * summary.step_work
+    )
+    return Basins(summary, framed, max_iter, modes, labels, summits.steps, climb)

@@ -35,20 +35,25 @@ class MeanShiftResult:
     hierarchy: Hierarchy | None  # if the bandwidth came from it
 
     @property
+    def rival(self) -> int | None:
+        """Another count of clusters that is nearly as well supported, if the count was chosen."""
+        return self.hierarchy.rival if self.hierarchy else None
+
+    @property
     def modes(self) -> Array:
         return self.basins.summary.frame.out_of(self.basins.modes)
 
 
-def hierarchy_of(source: Source, settings: MeanShiftSettings) -> Hierarchy:
+def _sample_for_hierarchy(source: Source, settings: MeanShiftSettings) -> Summary:
+    most = source.n_rows if settings.exact else _HIERARCHY_ROWS
     generator = np.random.default_rng(settings.seed)
-    sample = summarise_rows(source, _HIERARCHY_ROWS, settings.kernel, None, 0.0, generator)
-    return build_hierarchy(sample, settings.max_iter)
+    return summarise_rows(source, most, settings.kernel, None, 0.0, generator)
 
 
 def hierarchy_after(summary: Summary, settings: MeanShiftSettings) -> Hierarchy:
     """The hierarchy of a fit whose rows are gone."""
     points = MemorySource(summary.frame.out_of(summary.points), summary.weights)
-    return hierarchy_of(points, settings)
+    return build_hierarchy(_sample_for_hierarchy(points, settings), settings.max_iter)
 
 
 def fit_mean_shift(
@@ -58,10 +63,23 @@ def fit_mean_shift(
         require_all_usable(source)
     bandwidth, hierarchy, seeds = settings.bandwidth, None, settings.seeds
     if bandwidth is None:
-        progress.stage("Choosing the bandwidth")
-        hierarchy = hierarchy_of(source, settings)
-        cut = hierarchy.best_cut()
-        bandwidth, seeds = cut.bandwidth, cut.modes if seeds is None else seeds
+        progress.stage("Sweeping the bandwidth")
+        sample = _sample_for_hierarchy(source, settings)
+        hierarchy = build_hierarchy(sample, settings.max_iter)
+        cut, frame = hierarchy.best_cut(), sample.frame
+        bandwidth = cut.bandwidth
+        if seeds is None:
+            labels, modes = sample.per_node(cut.point_labels), frame.into(cut.modes)
+            basins = Basins(
+                sample,
+                frame.length(bandwidth),
+                settings.max_iter,
+                modes,
+                labels,
+                hierarchy.steps,
+                False,
+            )
+            return MeanShiftResult(basins, bandwidth, hierarchy)
     progress.stage("Climbing")
     generator = np.random.default_rng(settings.seed)
     summary = summarise(source, settings.kernel, bandwidth, settings.exact, generator)

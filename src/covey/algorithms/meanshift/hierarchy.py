@@ -1,6 +1,5 @@
 """How modes merge as the bandwidth grows (Leung, Zhang and Xu, 2000), and what lasts longest."""
 
-import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,10 +18,9 @@ _GROWTH = 2 ** (1 / 8)
 _FINEST_NEIGHBOUR = 3
 # A mode with fewer rows than this, or a smaller share of them, is outliers and not a cluster.
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.01
-# Another count that lasts this share as long as the best makes the choice fragile.
+_STRICTNESS = 8  # A level that moves a twelfth of the rows counts as half the same.
 _CLOSE = 0.75
-# Chance groupings in a single cloud seldom last this long.
-_LEAST_PERSISTENCE = 0.2
+_LEAST_PERSISTENCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -33,16 +31,6 @@ class Level:
     names: Array
     modes: Array
     shares: Array  # of all the weight
-
-
-@dataclass(frozen=True)
-class Plateau:
-    """A range of bandwidths with the same number of clusters."""
-
-    n_clusters: int
-    low: float
-    high: float
-    persistence: float  # log(high / low), discounted by the share of rows that are outliers
 
 
 @dataclass(frozen=True)
@@ -76,6 +64,8 @@ class Hierarchy:
     least_share: float  # that counts as a cluster
     points: Array
     point_modes: Array  # the finest mode that each point climbs to
+    radius: float  # the bandwidth whose window, at the middle, spans nine tenths of the rows
+    steps: int  # of the longest climb
 
     @property
     def bandwidths(self) -> Array:
@@ -87,32 +77,38 @@ class Hierarchy:
         return np.array([np.sum(level.shares >= self.least_share) for level in self.levels])
 
     @cached_property
-    def plateaus(self) -> list[Plateau]:
-        """The groupings of two or more clusters, the most persistent first."""
-        found = []
-        for count, run in itertools.groupby(range(len(self.levels)), self.n_clusters.__getitem__):
-            levels = [self.levels[number] for number in run]
-            covered = [level.shares[level.shares >= self.least_share].sum() for level in levels]
-            persistence = math.log(_GROWTH) * float(np.power(covered, 4).sum())
-            if count > 1:
-                low, high = levels[0].bandwidth, levels[-1].bandwidth * _GROWTH
-                found.append(Plateau(int(count), low, high, persistence))
-        return sorted(found, key=lambda plateau: -plateau.persistence)
+    def _agreement(self) -> Array:
+        """For two levels, the share of the rows that their clusters have in common."""
+        shares = np.zeros((len(self.levels), len(self.absorbed_by)))
+        for row, level in zip(shares, self.levels, strict=True):
+            row[level.names] = level.shares * (level.shares >= self.least_share)
+        shares = shares[:, shares.any(axis=0)]
+        return np.array([np.minimum(row, shares).sum(axis=1) for row in shares])
+
+    @cached_property
+    def persistence(self) -> Array:
+        """At each of `bandwidths`, the doublings over which its grouping stays much the same.
+
+        One cluster would last for ever, so it is counted only up to the rows' radius.
+        """
+        lasting = (self._agreement**_STRICTNESS).sum(axis=1) * math.log2(_GROWTH)
+        split = np.flatnonzero(self.n_clusters > 1)
+        whole = self.bandwidths[split[-1]] if len(split) else self.bandwidths[0]
+        lasting[self.n_clusters <= 1] = 0
+        lasting[-1] = max(math.log2(max(self.radius / whole, 1)), _LEAST_PERSISTENCE)
+        return lasting
 
     @property
-    def fragile(self) -> bool:
-        """Whether another count lasts nearly as long as the best."""
-        best, *others = self.plateaus or [None]
-        return best is not None and any(
-            other.n_clusters != best.n_clusters and other.persistence >= _CLOSE * best.persistence
-            for other in others
-        )
+    def rival(self) -> int | None:
+        """Another count of clusters, of a clearly different grouping that lasts nearly as long."""
+        best, counts = int(self.persistence.argmax()), self.n_clusters
+        different = (counts != counts[best]) & (self._agreement[best] < _CLOSE)
+        other = int((self.persistence * different).argmax())
+        close = different[other] and self.persistence[other] > _CLOSE * self.persistence[best]
+        return int(counts[other]) if close else None
 
     def best_cut(self) -> Cut:
-        """The middle of the most persistent plateau; one cluster if none lasts."""
-        if not self.plateaus or self.plateaus[0].persistence < _LEAST_PERSISTENCE:
-            return self.cut(self.levels[-1].bandwidth)
-        return self.cut(math.sqrt(self.plateaus[0].low * self.plateaus[0].high))
+        return self.cut(self.levels[int(self.persistence.argmax())].bandwidth)
 
     def cut(self, bandwidth: float | None = None, *, n_clusters: int | None = None) -> Cut:
         """The grouping at a bandwidth, or the one with so many clusters.
@@ -162,9 +158,10 @@ def build_hierarchy(summary: Summary, max_iter: int) -> Hierarchy:
     shares, names = summary.weights / summary.weights.sum(), np.arange(len(modes))
     absorbed_by, last_level, last_share = names.copy(), np.zeros_like(names), shares.copy()
     bandwidth = _finest_bandwidth(modes) * summary.density.kernel.flat_equivalent
+    steps = 0
     while not levels or len(modes) > 1:
         summits = summary.density.climb(modes, bandwidth, max_iter)
-        modes = distinct_modes(summits, bandwidth)
+        modes, steps = distinct_modes(summits, bandwidth), max(steps, summits.steps)
         joined = KDTree(modes).query(summits.positions)[1][summits.reached]
         heir = np.empty(len(modes), np.intp)
         lightest_first = shares.argsort(kind="stable")
@@ -178,7 +175,21 @@ def build_hierarchy(summary: Summary, max_iter: int) -> Hierarchy:
         last_level[names], last_share[names] = len(levels), shares
         levels.append(Level(bandwidth / frame.scale, names, frame.out_of(modes), shares))
         bandwidth *= _GROWTH
-    rows = max(float(summary.weights.sum()), len(summary.weights))
+    points, weights = summary.points, summary.weights
+    rows = max(float(weights.sum()), len(weights))
     least = max(_LEAST_SHARE, min(_LEAST_ROWS, rows / 8) / rows)
-    points = frame.out_of(summary.points)
-    return Hierarchy(tuple(levels), absorbed_by, last_level, last_share, least, points, point_modes)
+    middle = np.quantile(points, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    radius = np.quantile(
+        np.linalg.norm(points - middle, axis=1), 0.9, weights=weights, method="inverted_cdf"
+    )
+    return Hierarchy(
+        tuple(levels),
+        absorbed_by,
+        last_level,
+        last_share,
+        least,
+        frame.out_of(points),
+        point_modes,
+        float(radius) * summary.density.kernel.flat_equivalent / frame.scale,
+        steps,
+    )

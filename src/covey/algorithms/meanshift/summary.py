@@ -40,6 +40,10 @@ class Frame:
     def into(self, rows: Array) -> Array:
         return (rows - self.origin) * self.scale
 
+    def length(self, bandwidth: float) -> float:
+        """Rows span about 2**30 here, so beyond these limits windows hold one row or all."""
+        return min(max(bandwidth * self.scale, 1e-100), 1e100)
+
     def out_of(self, positions: Array) -> Array:
         return positions / self.scale + self.origin
 
@@ -62,6 +66,12 @@ class Summary:
     @property
     def weights(self) -> Array:
         return self.cells.weights[self.cells.leaves]
+
+    def per_node(self, labels: Array) -> Array:
+        """The points' labels, placed where `look_up` finds them."""
+        placed = np.zeros(len(self.cells.after), np.intp)
+        placed[self.cells.leaves] = labels
+        return placed
 
     def look_up(self, positions: Array) -> Array:
         """The node of `cells` that holds each position; its complement if that is out of reach."""
@@ -91,10 +101,10 @@ def summarise_rows(
     """From at most about `most` rows, merged to within `resolution` bandwidths."""
     rows, weights = _weighted_rows(source, most, generator)
     frame = Frame.around(rows)
-    reach = resolution * bandwidth * frame.scale if bandwidth and resolution else 0.0
+    reach = resolution * frame.length(bandwidth) if bandwidth else 0.0
     cells = build_tree(frame.into(rows), weights, 1, reach)
     density = Density(cells.means[cells.leaves], cells.weights[cells.leaves], kernel)
-    work = density.work_per_step(bandwidth * frame.scale) if bandwidth else math.inf
+    work = density.work_per_step(frame.length(bandwidth)) if bandwidth else math.inf
     return Summary(frame, cells, reach, density, len(rows), source.n_rows > most, work)
 
 

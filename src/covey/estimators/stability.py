@@ -1,0 +1,97 @@
+"""The stability of any scikit-learn style clustering."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing, get_tags
+
+from covey.estimators.inputs import as_source
+from covey.estimators.kmedians import KMedians
+from covey.estimators.parameters import seed_from
+from covey.kernels.tiles import Array
+from covey.selection.resampling import plain_sample
+from covey.selection.stability import UNJUDGED, Stability, resampled_stability
+from covey.sources.base import LazyRows
+
+_MOST_ROWS = 50_000
+
+
+def _with_seed(estimator: Any, seed: int) -> Any:
+    names = (name for name in estimator.get_params() if name.endswith("random_state"))
+    return clone(estimator).set_params(**dict.fromkeys(names, seed))
+
+
+def _labels(estimator: Any, X: Any, seed: int) -> Array:
+    """Of the estimator's own fit if it has one, so that the scores are for the clusters in use."""
+    fitted = any(name.endswith("_") and name[0] != "_" for name in vars(estimator))
+    if fitted or hasattr(estimator, "steps"):
+        try:
+            return np.asarray(
+                estimator.predict(X) if hasattr(estimator, "predict") else estimator.labels_
+            )
+        except AttributeError:  # which NotFittedError is
+            pass
+    seeded = estimator.get_params().get("random_state") is not None
+    return np.asarray((clone(estimator) if seeded else _with_seed(estimator, seed)).fit_predict(X))
+
+
+def stability(estimator: Any, X: Any, n_resamples: int = 20, *, random_state: Any = 0) -> Stability:
+    """Refit on resamples of the rows, each with another seed, and see which clusters come back.
+
+    Parameters
+    ----------
+    estimator : a clusterer or a pipeline that ends in one, covey's or not
+        It is not changed. If it is fitted, its own clusters are the ones judged.
+    X : array, data frame, sparse matrix, scan or Dask collection
+        A refit sees the distinct rows of a bootstrap sample, of at most 50,000.
+    n_resamples : int, default=20
+    random_state : int, RandomState, Generator or None, default=0
+
+    Returns
+    -------
+    Stability
+        With each cluster's `jaccard` score and its plain reading in `readings`, and each row's
+        `confidence` and label in `labels`. It prints as a table.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from covey import KMeans, stability
+    >>> stability(KMeans(2), make_blobs(200, centers=2, random_state=1)[0]).readings
+    ['highly stable', 'highly stable']
+    """
+    if not isinstance(n_resamples, int | np.integer) or n_resamples < 1:
+        raise ValueError(f"n_resamples must be an int of at least 1, not {n_resamples!r}.")
+    seed, predicts = seed_from(random_state), hasattr(estimator, "predict")
+    X = np.asarray(X) if isinstance(X, list) else X
+    labels, pairwise = _labels(estimator, X, seed), get_tags(estimator).input_tags.pairwise
+    lazy = isinstance(X, LazyRows) or hasattr(X, "__dask_graph__")
+    pool = _sample_of(X, seed) if lazy else X
+    if not lazy and len(labels) != X.shape[0]:
+        raise ValueError(f"The estimator was fitted on {len(labels)} rows, and X has {X.shape[0]}.")
+
+    def refit(chosen: Array, seed: int) -> Array:
+        model, rows, others = _with_seed(estimator, seed), _safe_indexing(pool, chosen), X
+        if pairwise:
+            rows, others = (_safe_indexing(part, chosen, axis=1) for part in (rows, X))
+        if predicts:
+            return np.asarray(model.fit(rows).predict(others))
+        found = np.full(len(labels), UNJUDGED)
+        found[chosen] = model.fit_predict(rows)
+        return found
+
+    k = int(labels.max()) + 1
+    return resampled_stability(labels, k, refit, n_resamples, seed, pool.shape[0], _MOST_ROWS)
+
+
+def _sample_of(X: Any, seed: int) -> Any:
+    """Rows in memory, under the same column names."""
+    checker = KMedians()
+    source = as_source(checker, X, None, 1, reset=True)
+    rows = plain_sample(source, _MOST_ROWS, np.random.default_rng(seed))
+    if not hasattr(checker, "feature_names_in_"):
+        return rows
+    import polars
+
+    return polars.DataFrame(rows, schema=list(checker.feature_names_in_), orient="row")

@@ -1,0 +1,133 @@
+"""Joining neighbouring pieces that have no valley between them."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from covey.algorithms.mixture.expectation import likeliest_labels
+from covey.algorithms.mixture.model import Mixture
+from covey.kernels.tiles import Array
+from covey.selection.valleys import LEAST_ROWS, valley_between
+from covey.sources.memory import MemorySource
+
+# The standards of proof that are tried, in standard errors. Chance valleys reach 3 or 4.
+STANDARDS = np.arange(2, 6.5, 0.5)
+# In two columns, pieces this much thinner than both sides, as a log ratio, are a valley too.
+_THINNER = 1.5
+
+
+def only(mixture: Mixture, kept: Array) -> Mixture:
+    weights, kind = mixture.weights[kept], mixture.covariance_type
+    covariances = mixture.covariances if kind == "tied" else mixture.covariances[kept]
+    return Mixture(weights / weights.sum(), mixture.means[kept], covariances, kind)
+
+
+def _neighbours(mixture: Mixture) -> list[tuple[int, int]]:
+    """Each piece with the few that are nearest, by their own spreads or by plain distance."""
+    pairs, matrices = set(), mixture.matrices
+    for one, mean in enumerate(mixture.means):
+        gaps = mixture.means - mean
+        scaled = np.linalg.solve(matrices + matrices[one], gaps[..., None])[..., 0]
+        near = [*(gaps * scaled).sum(axis=1).argsort()[:6], *(gaps**2).sum(axis=1).argsort()[:3]]
+        pairs |= {(min(one, other), max(one, other)) for other in near if other != one}
+    return sorted(pairs)
+
+
+@dataclass(frozen=True)
+class Landscape:
+    """Pieces, and the valleys between them."""
+
+    mixture: Mixture
+    labels: Array  # each row's piece
+    heights: Array  # the log density at each piece's middle
+    borders: list[tuple[int, int, float]]  # two pieces and their valley; the highest pass first
+
+    @classmethod
+    def of(cls, mixture: Mixture, rows: Array) -> Self:
+        source = MemorySource(rows)
+        labels = likeliest_labels(source, mixture.density)
+        sizes = np.bincount(labels, minlength=len(mixture.weights))
+        if sizes.min() < min(LEAST_ROWS, sizes.max()):
+            mixture = only(mixture, sizes >= min(LEAST_ROWS, sizes.max()))
+            labels = likeliest_labels(source, mixture.density)
+        heights = mixture.density.constants
+        members = [rows[labels == piece] for piece in range(len(heights))]
+        passes = []
+        for one, other in _neighbours(mixture):
+            clearness, depth = valley_between(members[one], members[other])
+            height = min(heights[one], heights[other]) + math.log(min(depth, 1))
+            passes.append((-height, one, other, clearness))
+        return cls(mixture, labels, heights, [border[1:] for border in sorted(passes)])
+
+    def clearest_parting(self) -> float:
+        """The highest standard at which valleys alone still leave the pieces in two parts."""
+        part, parting = np.arange(len(self.heights)), 0.0
+        for one, other, clearness in sorted(self.borders, key=lambda border: border[2]):
+            if part[one] != part[other]:
+                part[part == part[other]], parting = part[one], clearness
+        # Parts that are not even neighbours were not tested, but have nothing between them.
+        return parting if (part == part[0]).all() else math.inf
+
+    def groups(self, standard: float) -> Array:
+        """Each piece's group, from 0, if valleys less clear than `standard` are put down to chance.
+
+        Borders are crossed from the highest down, as in Chazal et al. (2013), so that thinly
+        scattered rows join one group and do not bridge two.
+        """
+        group, peak = np.arange(len(self.heights)), self.heights.copy()
+        thinner = _THINNER * math.sqrt(self.mixture.means.shape[1] / 2)
+        for one, other, clearness in self.borders:
+            first, second = group[one], group[other]
+            lower = min(self.heights[one], self.heights[other])
+            if (
+                first != second
+                and clearness <= standard
+                and min(peak[first], peak[second]) - lower <= thinner
+            ):
+                group[group == second], peak[first] = first, max(peak[first], peak[second])
+        _, firsts, numbered = np.unique(group, return_index=True, return_inverse=True)
+        return firsts.argsort().argsort()[numbered]
+
+
+def agreement(left: Array, right: Array) -> float:
+    """The adjusted Rand index (Hubert and Arabie, 1985) of two labellings from 0."""
+    width = int(right.max()) + 1
+    sizes = (
+        np.bincount(left * width + right),
+        np.bincount(left),
+        np.bincount(right),
+        np.array([len(left)]),
+    )
+    both, a, b, pairs = (float((size * (size - 1.0)).sum()) for size in sizes)
+    chance = a * b / max(pairs, 1)
+    return 1.0 if a + b == 2 * chance else (both - chance) / ((a + b) / 2 - chance)
+
+
+@dataclass(frozen=True)
+class Joined:
+    landscape: Landscape
+    groups: Array
+    support: float  # the share of all tries that gave much the same
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.groups.max()) + 1
+
+
+def persistent_groupings(landscapes: list[Landscape]) -> list[Joined]:
+    """The groupings of two or more, first that which most sizes and standards agree with."""
+    tries: dict[tuple[int, bytes], list[Array]] = {}
+    for number, landscape in enumerate(landscapes):
+        for standard in STANDARDS:
+            if (groups := landscape.groups(standard)).any():
+                tries.setdefault((number, groups.tobytes()), []).append(groups)
+    found = [(landscapes[number], same[0]) for (number, _), same in tries.items()]
+    labellings = [groups[landscape.labels] for landscape, groups in found]
+    votes = np.array([len(same) for same in tries.values()]) / (len(landscapes) * len(STANDARDS))
+    joined = [
+        Joined(*pair, float(votes @ [max(agreement(own, other), 0) ** 4 for other in labellings]))
+        for pair, own in zip(found, labellings, strict=True)
+    ]
+    return sorted(joined, key=lambda grouping: -grouping.support)

@@ -1,0 +1,204 @@
+import pickle
+
+import numpy as np
+import pytest
+import sklearn.cluster
+from sklearn.metrics import adjusted_rand_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from covey import MeanShift, estimate_bandwidth
+from covey.algorithms.meanshift.climbing import Density, Kernel
+from covey.algorithms.meanshift.summary import summarise
+from covey.sources.memory import MemorySource
+from tests.reference import meanshift as reference
+from tests.samples import groups_around, overlapping, same_groups
+
+BLOBS = [[1, 1, 1], [5, 5, 5], [3, 10, 10]]
+
+
+@parametrize_with_checks([MeanShift(), MeanShift(bandwidth=1.0, kernel="rings")])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(("columns", "bandwidth"), [(1, 0.4), (2, 0.9), (5, 2.4), (37, 9)])
+@pytest.mark.parametrize(
+    ("kernel", "shape"),
+    [("flat", {}), ("gaussian", {}), ("rings", {}), ("rings", {"rings": 5, "falloff": 2})],
+)
+def test_it_matches_the_plain_algorithm(columns, bandwidth, kernel, shape, rng):
+    rows = overlapping(250, columns, 2, rng)
+    bandwidth /= 3 if kernel == "gaussian" else 1
+    modes, labels = reference.mean_shift(rows, bandwidth, kernel, **shape)
+    options = {"n_rings": shape.get("rings", 3), "falloff": shape.get("falloff", 1)}
+    model = MeanShift(bandwidth=bandwidth, kernel=kernel, **options).fit(rows)
+    assert same_groups(model.labels_, labels)
+    np.testing.assert_allclose(
+        model.cluster_centers_[model.labels_], modes[labels], atol=2e-3 * bandwidth
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"bin_seeding": True}, {"cluster_all": False}])
+def test_nearest_gives_scikit_learn_s_answer(options, rng):
+    rows, _ = groups_around(BLOBS, [150, 100, 60], 1.5, rng)
+    theirs = sklearn.cluster.MeanShift(bandwidth=2.5, **options).fit(rows)
+    ours = MeanShift(bandwidth=2.5, assign="nearest", **options).fit(rows)
+    np.testing.assert_allclose(ours.cluster_centers_, theirs.cluster_centers_, atol=1e-8)
+    assert np.array_equal(ours.labels_, theirs.labels_)
+
+
+@pytest.mark.parametrize("cluster_all", [True, False])
+def test_a_row_goes_to_the_mode_that_it_climbs_to(cluster_all):
+    ramp, clump = 10 * np.sqrt(np.linspace(0.002, 1, 2000)), np.linspace(-1.6, -1.4, 80)
+    rows = np.r_[ramp, clump][:, None]
+    model = MeanShift(bandwidth=1, cluster_all=cluster_all).fit(rows)
+    assert np.array_equal(model.predict(rows), model.labels_)
+    assert set(model.labels_[2000:]) == {1}
+    assert set(model.labels_[:2000]) == ({0} if cluster_all else {0, -1})
+    assert model.predict([[1.2345]]) == [0 if cluster_all else -1]
+
+
+def test_paths_are_the_plain_climbs(rng):
+    rows, _ = groups_around(BLOBS, 100, 1.5, rng)
+    for row, path in zip(rows, MeanShift(bandwidth=3).fit(rows).paths(rows[:20]), strict=False):
+        np.testing.assert_allclose(path, reference.climb(rows, row, 3)[0], atol=1e-8)
+
+
+@pytest.mark.parametrize("size", [333, 40_000])
+@pytest.mark.parametrize("kernel", ["flat", "gaussian", "rings"])
+def test_it_finds_the_bandwidth_and_ignores_outliers(size, kernel, rng):
+    rows, truth = groups_around(BLOBS, size, 1.5, rng)
+    model = MeanShift(kernel=kernel).fit(np.vstack([rows, [[90, 0, 0], [0, -400, 0]]]))
+    assert len(model.cluster_centers_) == 3
+    assert adjusted_rand_score(truth, model.labels_[:-2]) > 0.93
+
+
+def test_one_cloud_is_one_cluster(rng):
+    assert len(MeanShift().fit(rng.standard_normal((1000, 3))).cluster_centers_) == 1
+
+
+def test_the_hierarchy_is_nested_and_cuts_anywhere(rng):
+    rows, truth = groups_around([[0, 0], [4, 0], [0, 14], [4, 14]], 200, 0.3, rng)
+    model = MeanShift().fit(rows)
+    tree = model.hierarchy_
+    assert model.fragile_
+    assert same_groups(tree.cut(n_clusters=4).predict(rows), truth)
+    assert same_groups(tree.cut(n_clusters=2).predict(rows), truth // 2)
+    assert same_groups(tree.cut(2.0).predict(rows), truth)
+    for k in range(1, 12):
+        coarse, fine = (tree.cut(n_clusters=n).predict(rows) for n in (k, k + 1))
+        assert len(set(coarse)) == k
+        assert len(set(zip(coarse, fine, strict=True))) == k + 1
+    assert not MeanShift().fit(rows[:400]).fragile_
+    later = pickle.loads(pickle.dumps(MeanShift(bandwidth=1).fit(rows))).hierarchy_
+    assert np.array_equal(later.n_clusters, tree.n_clusters)
+
+
+@pytest.mark.parametrize(("kernel", "bound"), [("flat", 1 / 8), ("gaussian", 1 / 4)])
+def test_no_row_is_moved_further_than_the_stated_bound(kernel, bound, rng):
+    rows, _ = groups_around(BLOBS, 10_000, 1.5, rng)
+    summary = summarise(MemorySource(rows), Kernel(kernel), 2.0, False, rng)
+    stand_ins = summary.cells.means[summary.look_up(summary.frame.into(rows))]
+    assert len(summary.points) < len(rows) == summary.weights.sum()
+    assert np.linalg.norm(summary.frame.out_of(stand_ins) - rows, axis=1).max() <= bound * 2
+
+
+def test_the_summary_gives_nearly_the_exact_answer(rng):
+    rows, _ = groups_around(BLOBS, 7000, 1.5, rng)
+    quick, exact = (MeanShift(bandwidth=3, exact=flag).fit(rows) for flag in (False, True))
+    assert quick.summary_size_ < exact.summary_size_ == len(rows)
+    np.testing.assert_allclose(quick.cluster_centers_, exact.cluster_centers_, atol=0.02 * 3)
+    assert np.mean(quick.labels_ == exact.labels_) > 0.995
+
+
+def test_the_tree_spares_most_comparisons(rng):
+    rows = rng.standard_normal((20_000, 2))
+    assert Density(rows, np.ones(len(rows)), Kernel()).work_per_step(1.0) < rows.size / 2
+
+
+@pytest.mark.parametrize("bandwidth", [None, 1.0])
+def test_a_weight_is_a_repeat_count(bandwidth, rng):
+    rows, weights = overlapping(300, 2, 2, rng) * 2, rng.integers(0, 4, 300)
+    weighted = MeanShift(bandwidth=bandwidth).fit(rows, sample_weight=weights)
+    repeated = MeanShift(bandwidth=bandwidth).fit(rows.repeat(weights, axis=0))
+    np.testing.assert_allclose(weighted.cluster_centers_, repeated.cluster_centers_, atol=1e-9)
+    assert np.array_equal(weighted.labels_, repeated.predict(rows))
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset", "kind"),
+    [
+        (1e-3, 37.0, np.float32),
+        (1, 1.8e9, np.float64),
+        (1e-5, 0, np.float64),
+        (1e20, 0, np.float32),
+        (100, 0, np.int64),
+        (1, 0, ">f8"),
+    ],
+)
+def test_units_offsets_and_types_do_not_matter(scale, offset, kind, rng):
+    rows, truth = groups_around([[0, 0], [20, 0], [0, 20]], 100, 1, rng)
+    rows = np.asfortranarray((rows * scale + offset).astype(kind))
+    model = MeanShift().fit(rows)
+    assert same_groups(model.labels_, truth)
+    assert np.array_equal(model.predict(rows.astype(np.float64)), model.labels_)
+
+
+def test_the_thread_count_changes_no_bit(rng, monkeypatch):
+    rows, found = overlapping(30_000, 3, 2, rng) * 2, set()
+    for threads in "123":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        model = MeanShift().fit(rows)
+        found.add(model.cluster_centers_.tobytes() + model.labels_.tobytes())
+    assert len(found) == 1
+
+
+def test_repeated_values():
+    rows = np.repeat([2.0, 7.0], 30)[:, None]
+    for bandwidth in (None, estimate_bandwidth(rows)):
+        assert sorted(MeanShift(bandwidth=bandwidth).fit(rows).cluster_centers_.ravel()) == [2, 7]
+
+
+@pytest.mark.parametrize("rows", [[[3.0, 4.0]], [[3.0, 4.0]] * 50])
+@pytest.mark.parametrize("bandwidth", [None, 1e-300, 1, 1e300])
+def test_equal_rows_are_one_cluster(rows, bandwidth):
+    model = MeanShift(bandwidth=bandwidth).fit(rows)
+    assert model.cluster_centers_.tolist() == [[3, 4]]
+    assert not model.labels_.any()
+
+
+@pytest.mark.parametrize(("bandwidth", "k"), [(1e-300, 40), (1e-12, 40), (1e300, 1)])
+@pytest.mark.parametrize("kernel", ["flat", "gaussian"])
+def test_extreme_bandwidths(bandwidth, k, kernel, rng):
+    model = MeanShift(bandwidth=bandwidth, kernel=kernel).fit(rng.random((40, 3)))
+    assert len(set(model.labels_)) == k
+
+
+@pytest.mark.parametrize(
+    ("options", "rows", "message"),
+    [
+        ({"bandwidth": 0}, [[1.0]], "bandwidth"),
+        ({"bandwidth": -1}, [[1.0]], "bandwidth"),
+        ({"bandwidth": np.nan}, [[1.0]], "bandwidth"),
+        ({"kernel": "box"}, [[1.0]], "kernel"),
+        ({}, [[1.0, 2.0], [3.0, np.nan]], "NaN at row 1, column 1"),
+        ({}, np.empty((0, 2)), "0 sample"),
+        ({"bandwidth": 1, "seeds": [[50.0]]}, [[1.0]], "No point was within"),
+        ({"seeds": [[1.0, 2.0]]}, [[1.0]], "2 columns"),
+    ],
+)
+def test_bad_input_is_named(options, rows, message):
+    with pytest.raises(ValueError, match=message):
+        MeanShift(**options).fit(rows)
+
+
+@pytest.mark.parametrize("options", [{}, {"quantile": 0.02}, {"n_samples": 200}])
+def test_the_estimate_is_scikit_learn_s(options, rng):
+    rows = overlapping(700, 4, 3, rng)
+    expected = sklearn.cluster.estimate_bandwidth(rows, **options)
+    assert estimate_bandwidth(rows, **options) == pytest.approx(expected, 1e-9)
+
+
+def test_the_sampled_estimate_is_close(rng):
+    rows = overlapping(30_000, 3, 3, rng)
+    assert estimate_bandwidth(rows) == pytest.approx(estimate_bandwidth(rows[:6000]), 0.02)

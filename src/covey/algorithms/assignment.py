@@ -9,7 +9,7 @@ import numpy as np
 from covey.kernels import sparse
 from covey.kernels.centres import Centres, lay_out, without_tiles
 from covey.kernels.distances import distances_to_all
-from covey.kernels.nearest import Bounds, Scratch, new_bounds, new_scratch, relabel
+from covey.kernels.nearest import Bounds, Scratch, list_doubted, new_bounds, new_scratch, relabel
 from covey.kernels.simd import DOUBLES
 from covey.kernels.sparse import SparseCentres
 from covey.kernels.tiles import Array, padded
@@ -56,6 +56,15 @@ def search(rows: Any, centres: Centres | SparseCentres) -> Bounds:
     bounds = new_bounds(n, groups)
     relabel(rows, centres, bounds, scratch_for(n, rows.shape[1], groups), True)
     return bounds
+
+
+def unproved_rows(centres: Centres, bounds: Bounds) -> Array:
+    """Loosen the bounds by the centres' drift, and list the rows whose labels could change.
+
+    The list lasts until this thread's next search.
+    """
+    scratch = scratch_for(len(bounds.labels), 1, 1)
+    return scratch.doubted[: list_doubted(centres, bounds, scratch)[0]]
 
 
 def write_labels(centres: Centres | SparseCentres, block: Block, labels: Array) -> None:

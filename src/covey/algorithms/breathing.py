@@ -112,7 +112,8 @@ def breathe(
             depth, failures = depth // 2, 0
         if tried.sse < best.sse * (1 + _SETBACK / k):
             current = tried
-        if improved := tried.sse < best.sse:
+        # The same clusters in another order differ by rounding, which must not decide anything.
+        if improved := tried.sse < best.sse * (1 - 1e-10):
             best = tried
             if on_improvement:
                 on_improvement(Iteration(best.centres, best.sse))

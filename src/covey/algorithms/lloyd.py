@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from covey.algorithms.assignment import scratch_for, search
+from covey.algorithms.assignment import scratch_for, search, unproved_rows
 from covey.algorithms.empty_clusters import refill_empty
 from covey.algorithms.sparse_pass import SparsePass
 from covey.kernels import lloyd as kernels
@@ -105,6 +105,13 @@ class _Assign(Step[tuple[Tally, int]]):
     def merge(self, earlier: tuple[Tally, int], later: tuple[Tally, int]) -> tuple[Tally, int]:
         merge_tallies(earlier[0], later[0])
         return earlier[0], earlier[1] + later[1]
+
+    def rows_read(self, cache: dict[str, Any]) -> Array | None:
+        cached = cache.get(self.cache_key)
+        if cached is None or cached.pass_number != self.pass_number - 1 or self.recount.any():
+            return None
+        labels, upper, lower = cached.bounds
+        return unproved_rows(self.centres, Bounds(labels, upper.copy(), lower.copy()))
 
 
 @dataclass

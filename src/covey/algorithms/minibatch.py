@@ -14,7 +14,7 @@ from covey.algorithms.assignment import distance_table
 from covey.algorithms.efforts import EFFORTS, Effort
 from covey.algorithms.kmeans import KMeansResult, Settings, fit_kmeans
 from covey.algorithms.lloyd import Partition, Stopping, lloyd
-from covey.algorithms.sampling import draw_sample
+from covey.algorithms.sampling import draw_sample, draw_share
 from covey.kernels.tiles import Array
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource, row_work
@@ -22,6 +22,7 @@ from covey.sources.sparse import stacked
 
 # Start over when the SSE has outgrown what the last search promised by this share.
 _SURPRISE = 0.1
+_SHOCK = 3.0  # the same, where a search is dear and the last one had few rows
 
 
 def minibatch_effort(batch_size: int = 1024) -> Effort:
@@ -43,15 +44,21 @@ class _Summary:
     capacity: int
     parts: list[tuple[Array, Array]] = field(default_factory=list)
     rows: int = 0
+    weight: float = 0.0
     exact: bool = True
 
-    def add(self, chunk: Source, generator: np.random.Generator) -> None:
-        if not isinstance(chunk, MemorySource) or chunk.n_rows > 2 * self.capacity:
-            self.exact &= chunk.n_rows <= self.capacity
-            chunk = draw_sample(chunk, self.capacity, 1, generator, favour_far=True)
-        weights = chunk.weights.copy() if len(chunk.weights) else np.ones(chunk.n_rows)
-        self.parts.append((chunk.rows.copy(), weights))
-        self.rows += chunk.n_rows
+    def add(self, chunk: Source, generator: np.random.Generator, *, unusual: bool = True) -> None:
+        """A chunk like those before it needs no more room than its share of the weight."""
+        self.weight += chunk.total_weight
+        size: float = self.capacity
+        if not unusual and self.rows >= self.capacity:
+            size *= chunk.total_weight / self.weight
+        favour_far = unusual or chunk.n_rows > self.capacity
+        rows, weights = draw_share(chunk, size, generator, favour_far=favour_far)
+        self.exact &= chunk.n_rows <= size
+        if len(rows):
+            self.parts.append((rows, weights))
+            self.rows += len(rows)
         if self.rows > 4 * self.capacity:
             thinned = draw_sample(self.source(1), self.capacity, 1, generator, favour_far=True)
             self.parts, self.rows, self.exact = (
@@ -81,6 +88,7 @@ class RunningCentres:
         self.centres: Array | None = None
         self.weights = np.zeros(settings.k)  # of the rows that each centre has won
         self._searched_weight = self._sse = self._promised = self._error_per_weight = 0.0
+        self._searched_rows = 0
 
     def continue_from(self, result: KMeansResult) -> None:
         assert result.arena is not None
@@ -99,12 +107,13 @@ class RunningCentres:
             chunk_sse = max(0.0, step.sse - float(np.einsum("i,ij,ij", self.weights, moves, moves)))
             self.centres, self.weights = step.centres, step.weights
             self._sse += step.sse
-            self._promised += chunk.total_weight * self._error_per_weight
+            self._promised += (promised := chunk.total_weight * self._error_per_weight)
+            self._summary.add(chunk, self._generator, unusual=step.sse > (1 + _SURPRISE) * promised)
+            if not self._stale():
+                return step.labels, chunk_sse
         else:
             chunk.run(lloyd(chunk, np.zeros((1, chunk.n_columns)), Stopping(max_iter=0)))
-        self._summary.add(chunk, self._generator)
-        if self.centres is not None and not self._stale():
-            return step.labels, chunk_sse
+            self._summary.add(chunk, self._generator)
 
         centres = self._start_over()
         step = chunk.run(lloyd(chunk, centres, Stopping(max_iter=0), with_labels=with_labels))
@@ -114,9 +123,12 @@ class RunningCentres:
         # Early centres come from few rows. Redoing them pays while it is cheap, or they are bare.
         rows, k = self._summary.rows, len(self.weights)
         cheap = rows < 4 * k or rows * row_work(self._columns, k) < 2**25
-        outgrown = self._summary.exact and cheap and self.weights.sum() >= 4 * self._searched_weight
+        grown = self.weights.sum() >= 4 * self._searched_weight
         idle = self.weights.min() == 0 and self._sse > 0
-        return bool(outgrown or idle or self._sse > (1 + _SURPRISE) * self._promised)
+        # Centres made from a few rows each always disappoint, so dear searches wait for more rows.
+        tolerated = _SURPRISE if cheap or grown or self._searched_rows >= 16 * k else _SHOCK
+        outgrown = self._summary.exact and cheap and grown
+        return bool(outgrown or idle or self._sse > (1 + tolerated) * self._promised)
 
     def _start_over(self) -> Array:
         k, given = self._settings.k, self._settings.start
@@ -133,8 +145,9 @@ class RunningCentres:
     def _adopt(self, found: Partition, order: Array) -> Array:
         self.centres, self.weights = found.centres[order], found.weights[order]
         self._searched_weight = float(found.weights.sum())
+        self._searched_rows = int(found.counts.sum())
         # Centres fit the rows that they were made from a little better than they will fit others.
-        rows, k = max(int(found.counts.sum()), len(order) + 1), len(order)
+        rows, k = max(self._searched_rows, len(order) + 1), len(order)
         self._error_per_weight = found.sse / self._searched_weight * (rows + k) / (rows - k)
         self._sse = self._promised = found.sse
         return self.centres

@@ -95,6 +95,18 @@ def distinct_rows(source: Source, rows: Any, weights: Array, k: int) -> MemorySo
     return merged
 
 
+def draw_share(
+    source: Source, size: float, generator: np.random.Generator, *, favour_far: bool
+) -> tuple[Any, Array]:
+    """About `size` rows in their own order, and weights that make up for the rest."""
+    step = _Draw(0, 0.0, 1.0, False)
+    if source.n_rows > size:
+        seed = int(generator.integers(2**62))
+        step = _Draw(seed, size / source.total_weight, size / source.n_rows / 4, favour_far)
+    rows, weights = map(stacked, zip(*source.apply(step), strict=True))
+    return rows, weights
+
+
 def draw_sample(
     source: Source, size: int, k: int, generator: np.random.Generator, *, favour_far: bool
 ) -> MemorySource:
@@ -103,16 +115,6 @@ def draw_sample(
     Every block gives its share. With `favour_far`, half of that goes by squared distance, as in
     lightweight coresets (Bachem et al., 2018), so a tiny far-off group is not missed.
     """
-    if source.n_rows > size:
-        step = _Draw(
-            int(generator.integers(2**62)),
-            size / source.total_weight,
-            size / source.n_rows / 4,
-            favour_far,
-        )
-    elif source.only_block:
+    if source.n_rows <= size and source.only_block:
         return distinct_rows(source, source.only_block.rows, source.only_block.weights, k)
-    else:
-        step = _Draw(0, 0.0, 1.0, False)
-    rows, weights = map(stacked, zip(*source.apply(step), strict=True))
-    return distinct_rows(source, rows, weights, k)
+    return distinct_rows(source, *draw_share(source, size, generator, favour_far=favour_far), k)

@@ -6,11 +6,11 @@ their labels, and the rows that moved then go straight into the ledger, a cluste
 
 import numpy as np
 
-from covey.algorithms.assignment import for_sparse_rows, scratch_for
+from covey.algorithms.assignment import for_sparse_rows, unproved_rows
 from covey.kernels.centres import Centres
 from covey.kernels.lloyd import Ledger
 from covey.kernels.nearest import Bounds, new_bounds
-from covey.kernels.sparse import label_rows, list_unproved, transpose
+from covey.kernels.sparse import label_rows, transpose
 from covey.kernels.sparse_tally import post_moves
 from covey.kernels.tiles import Array
 from covey.sources.base import Block, Driver, Step
@@ -42,8 +42,7 @@ class SparsePass(Step[int]):
             bounds = self._bounds[block.start] = new_bounds(n, 1)
             doubted = np.arange(n, dtype=np.uint32)
         else:
-            scratch = scratch_for(n, 1, 1)
-            doubted = scratch.doubted[: list_unproved(self._centres, bounds, scratch)]
+            doubted = unproved_rows(self._centres, bounds)
         lows = np.empty(self.transposed.by_column.shape[1])
         label_rows(block.rows.entries, doubted, self.transposed, bounds, lows)
         self.labels[block.start : block.start + n] = bounds.labels

@@ -56,7 +56,9 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
     def _new_rows(self, X: Any, sample_weight: Any = None) -> Source:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return as_source(self, X, sample_weight, len(self.cluster_centers_), reset=False)
+        return as_source(
+            self, X, sample_weight, len(self.cluster_centers_), reset=False, whole=False
+        )
 
     def _starts(self, source: Source, k: int, many: int) -> tuple[str | list[Array], int]:
         """`init` as a seeding's name or as centres, and the number of restarts.

@@ -10,15 +10,23 @@ from sklearn.utils.validation import check_array, validate_data
 
 from covey.kernels.tiles import Array
 from covey.sources.base import LazyRows, Source
+from covey.sources.converting import ConvertingSource, Unconverted
 from covey.sources.memory import MemorySource, working_dtype
 from covey.sources.sparse import SparseRows
 
 
-def as_source(estimator: Any, X: Any, sample_weight: Any, k: int, *, reset: bool) -> Source:
+# A copy of up to this many bytes is too small to matter, and quicker to fit on.
+_SMALL_COPY = 2**25
+
+
+def as_source(
+    estimator: Any, X: Any, sample_weight: Any, k: int, *, reset: bool, whole: bool = True
+) -> Source:
     """Check X against the estimator's features or, with `reset`, record them.
 
     NaN is not looked for here: the first pass over the rows meets it for free. Sparse X is
-    refused unless the estimator's tags ask for it.
+    refused unless the estimator's tags ask for it. Rows in memory become a MemorySource unless the
+    caller can do without a `whole` array, and making one would take a large copy.
     """
     if hasattr(X, "__dask_graph__"):
         from covey.sources.collections import DaskRows
@@ -27,11 +35,38 @@ def as_source(estimator: Any, X: Any, sample_weight: Any, k: int, *, reset: bool
     if isinstance(X, LazyRows):
         check_features(estimator, X.shape[1], X.feature_names, reset=reset)
         return X.source(k, checked_weights(sample_weight, X.shape[0]))
-    rows: Any = as_array(estimator, X, reset=reset)
+    table = None if whole else _unconverted(X)
+    rows: Any = as_array(estimator, getattr(X, "iloc", X)[:1] if table else X, reset=reset)
+    names = getattr(estimator, "feature_names_in_", None)
+    if table:
+        return ConvertingSource(table, checked_weights(sample_weight, len(table)), k, names)
     if issparse(rows):
         rows = SparseRows.of(rows.astype(working_dtype(rows.dtype), copy=False))
-    names = getattr(estimator, "feature_names_in_", None)
     return MemorySource(rows, checked_weights(sample_weight, len(rows)), k, names)
+
+
+def _unconverted(X: Any) -> Unconverted | None:
+    """X, if it is an array or a data frame of plain numbers that would need a large copy."""
+    shape = getattr(X, "shape", ())
+    if len(shape) != 2 or shape[0] * shape[1] * 8 <= _SMALL_COPY:
+        return None
+    if type(X) in (np.ndarray, np.memmap):
+        if X.flags.c_contiguous and X.dtype == working_dtype(X.dtype):
+            return None
+        slabs = [X]
+    elif hasattr(X, "iloc") and all(isinstance(kind, np.dtype) for kind in X.dtypes):  # pandas
+        slabs = [column.to_numpy() for _, column in X.items()]
+    elif hasattr(X, "get_columns") and all(
+        t.is_numeric() or t.to_python() is bool for t in X.dtypes
+    ):
+        # Polars can show a column in pieces only a piece at a time.
+        slabs = [column if column.n_chunks() > 1 else column.to_numpy() for column in X]
+    else:
+        return None
+    types = {np.asarray(slab[:1]).dtype for slab in slabs}
+    if not all(kind.kind in "fiub" for kind in types):
+        return None
+    return Unconverted(slabs, shape, np.result_type(*types))
 
 
 def as_array(estimator: Any, X: Any, *, reset: bool) -> Array:

@@ -116,7 +116,7 @@ class KMeans(CentroidModel):
         k = whole_number(self, "n_clusters")
         one_of(self, "algorithm", ["lloyd", "elkan"])
         metric = one_of(self, "metric", METRICS)
-        source = as_source(self, X, sample_weight, k, reset=True)
+        source = as_source(self, X, sample_weight, k, reset=True, whole=callable(self.init))
         start, restarts = self._starts(source, k, many=10)
         settings = Settings(
             k,

@@ -81,7 +81,8 @@ class MiniBatchKMeans(CentroidModel):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres. A weight counts as that many repeats of its row."""
-        source = as_source(self, X, sample_weight, whole_number(self, "n_clusters"), reset=True)
+        k = whole_number(self, "n_clusters")
+        source = as_source(self, X, sample_weight, k, reset=True, whole=callable(self.init))
         settings = self._settings(source)
         result = fit_kmeans(source, settings, progress_for(self))
         self._store(result, source, weighted=sample_weight is not None)
@@ -101,7 +102,8 @@ class MiniBatchKMeans(CentroidModel):
                 self.inertia_ = 0.0
             return self
 
-        chunk = as_source(self, X, sample_weight, whole_number(self, "n_clusters"), reset=first)
+        k = whole_number(self, "n_clusters")
+        chunk = as_source(self, X, sample_weight, k, reset=first, whole=callable(self.init))
         running = RunningCentres(self._settings(chunk), chunk.n_columns) if first else self._running
         labels, self.inertia_ = running.add(chunk, self.compute_labels)
         assert running.centres is not None
@@ -116,6 +118,9 @@ class MiniBatchKMeans(CentroidModel):
     def _settings(self, source: Source) -> Settings:
         k = whole_number(self, "n_clusters")
         real_number(self, "reassignment_ratio")
+        for name, least in (("init_size", 1), ("max_no_improvement", 0)):
+            if getattr(self, name) is not None:
+                whole_number(self, name, least)
         start, restarts = self._starts(source, k, many=3)
         return Settings(
             k,

@@ -239,7 +239,7 @@ def _unproved(bounds: Bounds, start: int) -> tuple[int, int]:
     return rows, pairs
 
 
-@inlined
+@kernel
 def list_doubted(centres: Centres, bounds: Bounds, scratch: Scratch) -> tuple[int, int]:
     """Loosen the bounds by the drift, and list the rows that they no longer prove right."""
     rows = bounds.labels.shape[0]

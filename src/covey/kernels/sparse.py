@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.kernels.centres import Centres
 from covey.kernels.compiler import inlined, kernel, routine
-from covey.kernels.nearest import Bounds, Scratch, float32_below, list_doubted, place
+from covey.kernels.nearest import Bounds, float32_below, place
 from covey.kernels.simd import (
     DOUBLES,
     doubles,
@@ -58,10 +57,14 @@ def _coarse(square: float, norm: float) -> float:
 def transpose(centres: SparseCentres, labels: Array) -> None:
     """Bring `by_column` and `norms` up to date with `exact`, for these labels."""
     exact, scale, columns = centres.exact, centres.scale, centres.exact.shape[1]
-    for first in range(0, columns, 64):
-        for label in labels:
-            for column in range(np.uint64(first), np.uint64(min(first + 64, columns))):
-                centres.by_column[column, label] = exact[label, column] * scale
+    for first in range(0, columns, 512):
+        for start in range(0, labels.shape[0], 16):
+            some = labels[start : start + 16]
+            for column in range(np.uint64(first), np.uint64(min(first + 512, columns))):
+                for label in some:
+                    centres.by_column[column, np.uint64(label)] = (
+                        exact[np.uint64(label), column] * scale
+                    )
     for label in labels:
         norm = 0.0
         for _ in range(2):  # The first round finds the norm that the second splits by.
@@ -123,12 +126,6 @@ def _dot_products(rows: Entries, row: int, centres: SparseCentres, dots: Array) 
             store(dots, label, load(dots, label) + terms)
         at = fourth + one
     return norm
-
-
-@kernel
-def list_unproved(centres: Centres, bounds: Bounds, scratch: Scratch) -> int:
-    """List in `scratch.doubted` the rows whose labels the centres' drift could have changed."""
-    return list_doubted(centres, bounds, scratch)[0]
 
 
 @kernel

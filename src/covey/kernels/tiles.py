@@ -86,16 +86,25 @@ def choose_frame(points: Array, single: bool, origin: Array) -> float:
     stray huge value cannot drag it away from the rest. For `single` precision rows both are
     float32 values, so that rows are framed without being widened.
     """
-    reach = 0.0
-    for column in range(points.shape[1]):
-        low = high = points[0, column]
-        for point in range(1, points.shape[0]):
+    # Three sweeps along the rows are quicker than one down the columns. First, the least values.
+    columns = points.shape[1]
+    for column in range(columns):
+        origin[column] = points[0, column]
+    for point in range(points.shape[0]):
+        for column in range(columns):
             value = points[point, column]
-            low = value if value < low else low
-            high = value if value > high else high
-        nearest = low if low > 0 else high if high < 0 else 0.0
-        origin[column] = np.float32(nearest) if single else nearest
-        reach = high - low if high - low > reach else reach
+            origin[column] = value if value < origin[column] else origin[column]
+    reach = 0.0
+    for point in range(points.shape[0]):
+        for column in range(columns):
+            span = points[point, column] - origin[column]
+            reach = span if span > reach else reach
+    for point in range(points.shape[0]):
+        for column in range(columns):
+            value = 0.0 if points[point, column] > 0 else points[point, column]
+            origin[column] = value if value > origin[column] else origin[column]
+    for column in range(columns if single else 0):
+        origin[column] = np.float32(origin[column])
     exponent = 30 - math.frexp(reach)[1] if reach > 0 else 0
     limit = 120 if single else 1000
     return math.ldexp(1.0, limit if exponent > limit else -limit if exponent < -limit else exponent)

@@ -69,6 +69,10 @@ class Step(ABC, Generic[Result]):
     def merge(self, earlier: Result, later: Result) -> Result:
         """Combine the statistics of neighbouring rows. May change and return `earlier`."""
 
+    def rows_read(self, cache: dict[str, Any]) -> Array | None:
+        """The only rows (uint32) that visiting the block with this cache would read, if known."""
+        return None
+
 
 class Collect(Step[list[Result]]):
     """A step whose results are kept side by side, in row order."""

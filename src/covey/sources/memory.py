@@ -1,4 +1,4 @@
-"""Rows held in one array."""
+"""Rows held in this process."""
 
 import operator
 import threading
@@ -79,44 +79,31 @@ def cut_into_blocks(rows: Any, weights: Array, start: int, naming: Naming, k: in
     ]
 
 
-class MemorySource(Source):
-    """A 2-D array of numbers or SparseRows, to be compared with about `k` points at a time."""
+class HeldSource(Source):
+    """Rows held in this process, to be compared with about `k` points at a time."""
 
     keeps_caches = in_memory = True
 
     def __init__(
-        self,
-        rows: Array | SparseRows,
-        weights: Array | None = None,
-        k: int = 1,
-        columns: Sequence[str] | None = None,
+        self, rows: Any, weights: Array | None, k: int, columns: Sequence[str] | None
     ) -> None:
-        self.dtype = working_dtype(rows.dtype)
-        self.sparse = isinstance(rows, SparseRows)
-        self.rows: Any = rows if self.sparse else read_only(as_plain(np.asarray(rows), self.dtype))
+        self.dtype, (self.n_rows, self.n_columns) = rows.dtype, rows.shape
         self.weights = UNWEIGHTED if weights is None else read_only(np.ascontiguousarray(weights))
-        self.n_rows, self.n_columns = rows.shape
         self.total_weight = self.n_rows if weights is None else float(weights.sum())
-        self.spare_bytes = self.rows.nbytes // 3 + 2**25
+        self.spare_bytes = rows.nbytes // 3 + 2**25
         self._k, self._work = k, row_work(self.row_length, k)
-        self._blocks = cut_into_blocks(self.rows, self.weights, 0, Naming(columns), k)
+        self._blocks = cut_into_blocks(rows, self.weights, 0, Naming(columns), k)
         if len(self._blocks) == 1:
-            self.only_block = self._blocks[0]
+            self.only_block = self._ready(self._blocks[0])
 
-    @property
-    def row_length(self) -> int:
-        return _row_length(self.rows)
-
-    def with_rows(self, rows: Array | SparseRows) -> "MemorySource":
-        """As many other rows, with the same weights."""
-        other = MemorySource(rows, self.weights if len(self.weights) else None, self._k)
-        other.spherical = self.spherical
-        return other
+    def _ready(self, block: Block, step: Step[Any] | None = None) -> Block:
+        """One of the blocks, with its rows as kernels take them."""
+        return block
 
     def apply(self, step: Step[Result]) -> Result:
         if self.only_block:
             return step.visit(self.only_block)
-        return reduce_in_order(step.visit, self._blocks, step.merge)
+        return reduce_in_order(lambda b: step.visit(self._ready(b, step)), self._blocks, step.merge)
 
     def run_together(self, drivers: Sequence[Driver[Result]]) -> list[Result]:
         if len(drivers) > 1 and self.only_block and self.n_rows * self._work > _THREAD_WORK:
@@ -139,7 +126,7 @@ class MemorySource(Source):
         values = np.empty((self.n_rows, *width), dtype)
 
         def fill(block: Block) -> None:
-            function(block, values[block.start : block.start + len(block.rows)])
+            function(self._ready(block), values[block.start : block.start + len(block.rows)])
 
         reduce_in_order(fill, self._blocks, lambda *_: None)
         return values
@@ -147,3 +134,28 @@ class MemorySource(Source):
     def forget(self, key: str) -> None:
         for block in self._blocks:
             block.cache.pop(key, None)
+
+
+class MemorySource(HeldSource):
+    """A 2-D array of numbers, copied if it is not float32 or float64 in C order; or SparseRows."""
+
+    def __init__(
+        self,
+        rows: Array | SparseRows,
+        weights: Array | None = None,
+        k: int = 1,
+        columns: Sequence[str] | None = None,
+    ) -> None:
+        self.sparse = isinstance(rows, SparseRows)
+        self.rows: Any = rows
+        if not self.sparse:
+            self.rows = read_only(as_plain(np.asarray(rows), working_dtype(rows.dtype)))
+        super().__init__(self.rows, weights, k, columns)
+
+    @property
+    def row_length(self) -> int:
+        return _row_length(self.rows)
+
+    def with_rows(self, rows: Array | SparseRows) -> "MemorySource":
+        """As many other rows, with the same weights."""
+        return MemorySource(rows, self.weights if len(self.weights) else None, self._k)

@@ -54,10 +54,6 @@ class SparseRows:
         held = (starts[chosen] - borders[:-1]).repeat(lengths) + np.arange(borders[-1])
         return SparseRows(values[held], columns[held], borders, self.shape[1])
 
-    def copy(self) -> "SparseRows":
-        values, columns, starts = self.entries
-        return SparseRows(values.copy(), columns.copy(), starts.copy(), self.shape[1])
-
     def with_values(self, values: Array) -> "SparseRows":
         return SparseRows(values, self.entries.columns, self.entries.starts, self.shape[1])
 
@@ -122,6 +118,8 @@ def rows_equal(rows: Any, left: Array, right: Array) -> Array:
 
 def stacked(parts: Sequence[Any]) -> Any:
     """The parts' rows, one below the other: sparse if any part is."""
+    if len(parts) == 1:
+        return parts[0] if isinstance(parts[0], SparseRows) else read_only(parts[0])
     if not any(isinstance(part, SparseRows) for part in parts):
         return read_only(np.concatenate(parts))
     from scipy.sparse import csr_array, vstack

@@ -76,6 +76,9 @@ class _OnUnitRows(Step[Result]):
     def merge(self, earlier: Result, later: Result) -> Result:
         return self.step.merge(earlier, later)
 
+    def rows_read(self, cache: dict[str, Any]) -> Array | None:
+        return np.empty(0, np.uint32) if _CACHE_KEY in cache else None
+
 
 def _map_unit_rows(function: RowFunction, block: Block, values: Array) -> None:
     function(_unit_block(block, keep=False), values)

@@ -10,14 +10,16 @@ from covey.kernels import sparse
 from covey.kernels.centres import Centres, lay_out, without_tiles
 from covey.kernels.distances import distances_to_all
 from covey.kernels.nearest import Bounds, Scratch, list_doubted, new_bounds, new_scratch, relabel
-from covey.kernels.simd import DOUBLES
+from covey.kernels.rough import RoughCentres, bound_roughly, round_centres
+from covey.kernels.simd import DOUBLES, LANES, WIDTH
 from covey.kernels.sparse import SparseCentres
-from covey.kernels.tiles import Array, padded
+from covey.kernels.tiles import Array, aligned, padded
 from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, Source
 from covey.sources.sparse import SparseRows
 
 _local = threading.local()
+_ROUGH_GROUPS = 8
 
 
 def scratch_for(rows: int, columns: int, groups: int) -> Scratch:
@@ -68,7 +70,25 @@ def unproved_rows(centres: Centres, bounds: Bounds) -> Array:
 
 
 def write_labels(centres: Centres | SparseCentres, block: Block, labels: Array) -> None:
-    bounds = search(block.rows, centres)
+    _copy_labels(search(block.rows, centres), block, labels)
+
+
+def _write_sieved_labels(centres: Centres, rough: RoughCentres, block: Block, labels: Array) -> None:
+    (n, columns), groups = block.rows.shape, len(centres.group_drift)
+    bounds, scratch = new_bounds(n, groups), scratch_for(n, columns, groups)
+    pairs = aligned(rough.pairs.shape[1], LANES).view(np.int32)
+    bound_roughly(block.rows, centres, rough, bounds, scratch, pairs)
+    relabel(block.rows, centres, bounds, scratch, False)
+    _copy_labels(bounds, block, labels)
+
+
+def _worth_sieving(source: Source, k: int) -> bool:
+    """Only x86, which has the wider vectors, multiplies 16-bit integers twice as fast."""
+    wide = source.n_columns >= 64 and not source.sparse
+    return WIDTH > 4 and wide and k >= 64 and source.n_rows >= 2048
+
+
+def _copy_labels(bounds: Bounds, block: Block, labels: Array) -> None:
     if not bounds.upper[: len(labels)].max() < np.inf:
         require_usable(block)
     labels[:] = bounds.labels
@@ -90,6 +110,10 @@ def _write_distances(
 
 def nearest_labels(source: Source, centres: Array) -> Array:
     """The nearest of `centres` (k, d) to each row; the lowest label where several tie."""
+    if _worth_sieving(source, len(centres)):
+        grouped = lay_out(centres, source.single, _ROUGH_GROUPS, compact=False)
+        rough = round_centres(grouped, source.single)
+        return source.map_rows(partial(_write_sieved_labels, grouped, rough), np.int32)
     return source.map_rows(partial(write_labels, laid_out_for(source, centres)), np.int32)
 
 

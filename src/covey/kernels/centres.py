@@ -22,8 +22,11 @@ class Centres(NamedTuple):
     group_size: int
 
 
-def lay_out(centres: Array, single: bool, groups: int = 1) -> Centres:
-    """Copy `centres` (k, d) into at most `groups` groups, for float32 (`single`) or other rows."""
+def lay_out(centres: Array, single: bool, groups: int = 1, *, compact: bool = True) -> Centres:
+    """Copy `centres` (k, d) into at most `groups` groups, for float32 (`single`) or other rows.
+
+    Making the groups `compact` pays only over several passes.
+    """
     exact = np.array(centres, np.float64, order="C")
     k, columns = exact.shape
     size = padded(-(-k // groups), CENTRES_AT_ONCE)
@@ -31,7 +34,7 @@ def lay_out(centres: Array, single: bool, groups: int = 1) -> Centres:
     framed = np.empty((padded(k, CENTRES_AT_ONCE), columns), np.float32)
     group_of, origin = np.empty(k, np.uint32), np.empty(columns)
     scale = _frame_all(exact, single, label_at, size, framed, group_of, origin)
-    if size < k:
+    if size < k and compact:
         _order_by_bisection(np.clip(framed[:k], -(2.0**31), 2.0**31), label_at, size)
         _frame_all(exact, single, label_at, size, framed, group_of, origin)
     drift, group_drift = np.zeros(k, np.float32), np.zeros(-(-k // size), np.float32)

@@ -95,7 +95,7 @@ def place(row: int, group: int) -> tuple[Any, Any, Any]:
 
 
 @inlined
-def _rank(squared: Any, slot: int, best: Any, second: Any, best_slot: Any) -> tuple[Any, Any, Any]:
+def rank(squared: Any, slot: int, best: Any, second: Any, best_slot: Any) -> tuple[Any, Any, Any]:
     return (
         minimum(squared, best),
         minimum(maximum(squared, best), second),
@@ -112,10 +112,10 @@ def _two_nearest(tile: Array, framed: Array, group: int, size: int) -> tuple[Any
     best_slot = lanes(first)
     for slot in range(first, stop, CENTRES_AT_ONCE):
         a, b, c, d = four_squared_distances(tile, framed, slot)
-        best, second, best_slot = _rank(a, slot, best, second, best_slot)
-        best, second, best_slot = _rank(b, slot + 1, best, second, best_slot)
-        best, second, best_slot = _rank(c, slot + 2, best, second, best_slot)
-        best, second, best_slot = _rank(d, slot + 3, best, second, best_slot)
+        best, second, best_slot = rank(a, slot, best, second, best_slot)
+        best, second, best_slot = rank(b, slot + 1, best, second, best_slot)
+        best, second, best_slot = rank(c, slot + 2, best, second, best_slot)
+        best, second, best_slot = rank(d, slot + 3, best, second, best_slot)
     return best, second, best_slot
 
 
@@ -149,6 +149,29 @@ def _settle(rows: Array, row: int, centres: Centres, bounds: Bounds) -> None:
 
 
 @inlined
+def record_tile(
+    found: Array, index: Array, start: int, count: int, centres: Centres, bounds: Bounds
+) -> None:
+    """Move a search of all groups from lanes to rows.
+
+    `found` holds the nearest slot, its upper bound, the lower bound on the rest of its group
+    and, from row 4, that of each group.
+    """
+    groups = bounds.lower.shape[1]
+    filled = count - start if count - start < LANES else LANES
+    for lane in range(filled):
+        row = index[np.uint64(start + lane)]
+        bounds.labels[row] = centres.label_at[np.uint32(found[0, lane])]
+        bounds.upper[row] = found[1, lane]
+        bounds.lower[place(row, 0)] = found[2, lane]
+    for lane in range(filled if groups > 1 else 0):
+        row = index[np.uint64(start + lane)]
+        for group in range(groups):
+            bounds.lower[place(row, group)] = found[4 + group, lane]
+        bounds.lower[place(row, centres.group_of[bounds.labels[row]])] = found[2, lane]
+
+
+@inlined
 def _search_all_groups(
     rows: Array, count: int, centres: Centres, bounds: Bounds, scratch: Scratch
 ) -> None:
@@ -170,17 +193,7 @@ def _search_all_groups(
         store(found, (0, 0), best_slot)
         store(found, (1, 0), at_most(best, columns, framing))
         store(found, (2, 0), at_least(runner_up, columns, framing))
-        filled = count - start if count - start < LANES else LANES
-        for lane in range(filled):
-            row = index[np.uint64(start + lane)]
-            bounds.labels[row] = centres.label_at[np.uint32(found[0, lane])]
-            bounds.upper[row] = found[1, lane]
-            bounds.lower[place(row, 0)] = found[2, lane]
-        for lane in range(filled if groups > 1 else 0):
-            row = index[np.uint64(start + lane)]
-            for group in range(groups):
-                bounds.lower[place(row, group)] = found[4 + group, lane]
-            bounds.lower[place(row, centres.group_of[bounds.labels[row]])] = found[2, lane]
+        record_tile(found, index, start, count, centres, bounds)
 
 
 @inlined

@@ -79,6 +79,11 @@ def test_rules_do_what_they_say(rng):
         assert np.array_equal(met, result.labels == rule.group)
 
 
+def test_names_that_would_be_alike_give_values():
+    result = covey.analyze([[1], [1], [1], [2], [2], [50.0]], 3, report=False)
+    assert result.names == ["x0 around 1", "x0 around 2", "Very high x0"]
+
+
 def test_a_table_of_categories(rng):
     kind = rng.integers(3, size=600)
     answers = np.where(rng.random((6, 600)) < 0.9, kind, rng.integers(3, size=(6, 600)))

@@ -44,6 +44,7 @@ def prepared(plan):
         ("Number of children", RNG.integers(5, size=N), "number"),
         ("salary", np.sort(RNG.permutation(10**5)[:N]), "number"),
         ("price", [f"${v:,.2f}" for v in NORMAL * 100], "number"),
+        ("stay", [datetime.timedelta(minutes=v) for v in NORMAL], "number"),
         ("member", RNG.choice(["Yes", "yes ", "No", "NA"], N), "flag"),
         ("member", RNG.random(N) < 0.3, "flag"),
         ("channel", RNG.integers(1, 3, N), "flag"),

@@ -106,6 +106,11 @@ def _other_contrasts(plan: Plan, examples: Examples, k: int) -> Contrasts:
     )
 
 
+def _cell_text(cell: pl.Series) -> str:
+    value = cell[0] if cell.dtype == pl.Duration else cell.cast(pl.String)[0]
+    return "" if value is None else str(value)[:_LONGEST_CELL]
+
+
 def _typical(plan: Plan, examples: Examples, means: Array, telling: list[str]) -> list[list[Row]]:
     """For each group, the rows nearest its mean; complete ones before the others."""
     survey, labels = plan.survey, examples.labels
@@ -116,9 +121,8 @@ def _typical(plan: Plan, examples: Examples, means: Array, telling: list[str]) -
     cells = {name: pl.Series(survey.sample[name]) for name in shown}
 
     def row(at: int) -> Row:
-        texts = {name: column[at : at + 1].cast(pl.String)[0] for name, column in cells.items()}
-        short = {name: (text or "")[:_LONGEST_CELL] for name, text in texts.items()}
-        return Row(int(survey.sample_rows[at]) + 1, short)
+        texts = {name: _cell_text(column[at : at + 1]) for name, column in cells.items()}
+        return Row(int(survey.sample_rows[at]) + 1, texts)
 
     members = np.split(
         examples.positions[order], np.bincount(labels, minlength=len(means)).cumsum()

@@ -2,9 +2,9 @@
 
 import math
 
-from covey.analysis.findings import Estimate, Outcome, figure, percent
+from covey.analysis.findings import Estimate, Outcome, amount, percent
 from covey.analysis.totals import Moments
-from covey.tables.features import Encoding, Feature
+from covey.tables.features import Column, Encoding, Feature
 
 _Z = 1.959964
 _MOST_LEVELS = 12
@@ -19,15 +19,15 @@ def _share(share: float, count: int) -> Estimate:
     return Estimate(count, share, low, high, percent(share), f"{low:.0%} to {high:.0%}")
 
 
-def _mean(mean: float, squares: float, count: int) -> Estimate:
+def _mean(column: Column, mean: float, squares: float, count: int) -> Estimate:
     from scipy.special import stdtrit  # Slow to import, and seldom needed.
 
     if count < 2:
-        return Estimate(count, mean, math.nan, math.nan, figure(mean), "too few rows")
+        return Estimate(count, mean, math.nan, math.nan, amount(column, mean), "too few rows")
     half = float(stdtrit(count - 1, 0.975)) * math.sqrt(squares / (count - 1) / count)
     low, high = mean - half, mean + half
-    interval = f"{figure(low, 4 * half)} to {figure(high, 4 * half)}"
-    return Estimate(count, mean, low, high, figure(mean, 4 * half), interval)
+    interval = f"{amount(column, low, 4 * half)} to {amount(column, high, 4 * half)}"
+    return Estimate(count, mean, low, high, amount(column, mean, 4 * half), interval)
 
 
 def _estimates(feature: Feature, moments: Moments, at: int) -> list[Estimate]:
@@ -39,7 +39,7 @@ def _estimates(feature: Feature, moments: Moments, at: int) -> list[Estimate]:
         if not count:
             estimates.append(Estimate(0, math.nan, math.nan, math.nan, "n/a", "no rows"))
         elif feature.level is None:
-            estimates.append(_mean(mean, squares, int(count)))
+            estimates.append(_mean(feature.column, mean, squares, int(count)))
         else:
             estimates.append(_share(feature.share(mean), int(count)))
     return estimates

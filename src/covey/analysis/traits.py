@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -122,19 +123,32 @@ def _name(contrasts: Contrasts, group: int, length: int) -> str:
     chosen = contrasts.telling(group, length, _NOTABLE)
     name = ", ".join(_phrase(contrasts, group, at) for at in chosen) or "near the average"
     # A column's name keeps its spelling.
-    own = chosen and name.startswith(
-        contrasts.short_names[contrasts.features[chosen[0]].column.name] + " "
+    first = chosen and contrasts.short_names[contrasts.features[chosen[0]].column.name]
+    return name if first and name.startswith(first + " ") else name[0].upper() + name[1:]
+
+
+def _name_with_values(contrasts: Contrasts, group: int) -> str:
+    return ", ".join(
+        _phrase(contrasts, group, at)
+        if trait.level
+        else f"{contrasts.short_names[trait.column]} around {trait.shown}"
+        for at in contrasts.telling(group, 2)
+        for trait in [contrasts.trait(group, at)]
     )
-    return name if own else name[0].upper() + name[1:]
 
 
 def name_groups(contrasts: Contrasts) -> list[str]:
-    """Two traits each; a third, and then the group's number, where names would be the same."""
+    """Two traits each. Where names would be the same: a third, or values, or the group's number."""
     k = len(contrasts.deviations)
     if k == 1:
         return ["All rows"]
     names = [_name(contrasts, group, 2) for group in range(k)]
-    uses = Counter(names)
-    names = [_name(contrasts, g, 3) if uses[name] > 1 else name for g, name in enumerate(names)]
-    uses = Counter(names)
-    return [f"{name} ({g})" if uses[name] > 1 else name for g, name in enumerate(names)]
+    renamers: list[Callable[[int, str], str]] = [
+        lambda group, _: _name(contrasts, group, 3),
+        lambda group, name: _name_with_values(contrasts, group) or name,
+        lambda group, name: f"{name} ({group})",
+    ]
+    for rename in renamers:
+        uses = Counter(names)
+        names = [rename(g, name) if uses[name] > 1 else name for g, name in enumerate(names)]
+    return names

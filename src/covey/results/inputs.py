@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from covey.tables.dialect import TextOptions
 from covey.tables.table import Table, open_table, table_from_frame
 
@@ -20,4 +22,4 @@ def table_of(
 ) -> Table:
     if paths := paths_in(data):
         return open_table(paths, options, storage_options)
-    return table_from_frame(data, options)
+    return table_from_frame(np.array(data) if isinstance(data, list | tuple) else data, options)

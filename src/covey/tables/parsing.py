@@ -79,6 +79,8 @@ def parse_batch(
             values = read_dates(
                 values.cast(pl.String) if reading.spelling else values, reading.spelling
             )
+        elif values.dtype == pl.Duration:
+            values = values.dt.total_seconds(fractional=True)
         elif not is_numeric(batch[name].type):
             values, evidence[name] = read_numbers(values.cast(pl.String), reading, file, start)
         columns[row] = values.cast(pl.Float64).to_numpy()

@@ -211,7 +211,8 @@ def _first_rows(table: Table, columns: list[str]) -> pa.RecordBatch:
 
 
 def _is_plain(kind: pa.DataType) -> bool:
-    return is_numeric(kind) or is_text(kind) or pa.types.is_temporal(kind)
+    timed = pa.types.is_temporal(kind) and not pa.types.is_interval(kind)
+    return is_numeric(kind) or is_text(kind) or timed
 
 
 def _choose_readings(
@@ -228,7 +229,7 @@ def _choose_readings(
         if name in evidence:
             numeric = evidence[name].mostly_numbers
         else:
-            numeric = is_numeric(stored) and not pa.types.is_boolean(stored)
+            numeric = pa.types.is_duration(stored) or (is_numeric(stored) and stored != pa.bool_())
         if kind == "date" or (name in named and holds_dates(pl.Series(cells[name]))):
             typed = pa.types.is_date(stored) or pa.types.is_timestamp(stored)
             if (spelling := None if typed else date_format(pl.Series(cells[name]))) or typed:

@@ -18,8 +18,10 @@ def test_from_the_same_start_with_weights_and_missing_values(spread, rng):
     found = GaussianMixture(3, **options).fit(X, sample_weight=weights)
     np.testing.assert_allclose(found.lower_bounds_, expected.lower_bounds_, atol=1e-12)
     np.testing.assert_allclose(found.covariances_, expected.covariances_, atol=1e-11)
-    assert np.array_equal(found.predict(X), expected.predict(rows))
-    np.testing.assert_allclose(found.predict_proba(X), expected.predict_proba(rows), atol=1e-10)
+    assert np.array_equal(np.asarray(found.predict(X)), expected.predict(rows))
+    np.testing.assert_allclose(
+        np.asarray(found.predict_proba(X)), expected.predict_proba(rows), atol=1e-10
+    )
     assert found.bic(X) == pytest.approx(expected.bic(rows), 1e-12)
 
 

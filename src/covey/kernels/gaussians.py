@@ -146,7 +146,7 @@ def _list_members(scratch: Scratch, component: int, first: int, size: int) -> in
             scratch.shares[count] = scratch.odds[number, component, lane] * scratch.sums[row]
             count += np.uint64(1)
             bits &= bits - 1
-    return np.int64(count)
+    return int(np.int64(count))
 
 
 @inlined

@@ -116,7 +116,8 @@ def _search(
     sample = seeding.sample_rows(source, seen, size, k, kind, generator)
     progress.stage("Seeding")
     rows, count = sample.rows, settings.starts if k > 1 else 1
-    histories: list[list[MixtureIteration]] = [[] for _ in range(count)]
+    drawn = seeding.draw_centres(sample, seen, k, settings.seeding, count, generator)
+    histories: list[list[MixtureIteration]] = [[] for _ in drawn]
 
     def attempt(centres: seeding.Centres, history: list[MixtureIteration]) -> Driver[MixtureFit]:
         if settings.seeding == "random":
@@ -135,7 +136,6 @@ def _search(
             )
         )
 
-    drawn = seeding.draw_centres(sample, seen, k, settings.seeding, count, generator)
     fits = rows.run_together(list(map(attempt, drawn, histories)))
     best, history = max(zip(fits, histories, strict=True), key=lambda pair: pair[0].log_likelihood)
     if listener:

@@ -45,7 +45,7 @@ def sample_rows(
     if seen.complete:
         rows = draw_sample(source, size, comparisons(kind, k), generator, favour_far=True)
         return Sample(rows, (MemorySource(rows.rows, rows.weights, k),))
-    drawn = glance(source, size, int(generator.integers(2**62)))
+    drawn = glance(source, size, int(generator.integers(2**62)), seen.observed)
     values, weights = np.concatenate(drawn.rows), read_only(np.concatenate(drawn.weights))
     # Filled rows can form false clusters, and complete rows can miss true ones: try both.
     missing = np.isnan(values)
@@ -78,7 +78,15 @@ def draw_centres(
             found.append(Centres(centres, standardised=True))
         else:
             found.append(Centres(_plain_kmeans(pool, k, generator)))
-    return found
+    return _without_repeats(found, seen)
+
+
+def _without_repeats(found: list[Centres], seen: Survey) -> list[Centres]:
+    distinct: dict[bytes, Centres] = {}
+    for centres in found:
+        rounded = ((centres.points - seen.means) / seen.scales).round(6) + 0.0  # No negative zero.
+        distinct.setdefault(rounded[np.lexsort(rounded.T)].tobytes(), centres)
+    return list(distinct.values())
 
 
 def _plain_kmeans(pool: MemorySource, k: int, generator: np.random.Generator) -> Array:
@@ -108,5 +116,7 @@ def mixture_around(
     if seen.complete:
         return fit.mixture
     # That pass took every missing value to be at the centre, so the spreads are too small.
-    doubt = _uncorrelated(centres.points, seen.missing * seen.scales**2, kind)
+    within = fit.mixture.weights @ fit.mixture.matrices.diagonal(axis1=1, axis2=2)
+    variances = (1 - seen.observed) * np.minimum(within / seen.observed, seen.deviations**2)
+    doubt = _uncorrelated(centres.points, variances, kind)
     return replace(fit.mixture, covariances=fit.mixture.covariances + doubt.covariances)

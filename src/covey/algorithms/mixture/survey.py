@@ -1,5 +1,6 @@
 """A first look at the rows: bad values, missing values, and the scale of each column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from covey.algorithms.mixture.expectation import require_usable_or_missing
 from covey.kernels.sampling import draw_rows
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import require_usable
-from covey.sources.base import Block, Source, Step
+from covey.sources.base import Block, Source, Step, read_only
 
 FLOOR_SHARE = 1e-6  # of a column's squared scale
 _SAMPLE_ROWS = 2048
@@ -23,16 +24,9 @@ class Glimpse:
 
     rows: list[Array]
     weights: list[Array]
-    observed: Array  # (d,) whether each column has a value in a row with weight
+    observed: Array  # (d,) the weight of the rows that have a value in each column
     complete: bool
-    names: list[str] | None
-
-
-def _rarity(rows: Array) -> Array:
-    """In place of a distance, so that half of the sample is shared evenly among the columns."""
-    present = ~np.isnan(rows)
-    shares = present / np.maximum(present.sum(axis=0), 1)
-    return np.sqrt(shares.sum(axis=1), dtype=np.float32)
+    names: Sequence[str] | None
 
 
 @dataclass
@@ -40,53 +34,56 @@ class _Glance(Step[Glimpse]):
     seed: int
     rate: float
     least_chance: float
+    observed_shares: Array | None
 
     def visit(self, block: Block) -> Glimpse:
-        counted = block.rows
-        if len(block.weights) and not block.weights.all():
-            counted = block.rows[block.weights > 0]
-        complete = not np.isnan(block.rows.max())
-        if complete:
+        n, columns = block.rows.shape
+        weights, favour = block.weights if len(block.weights) else np.ones(n), np.ones(n)
+        if complete := not np.isnan(block.rows.max()):
             require_usable(block)
+            present, observed = np.broadcast_to(True, (n, columns)), np.full(columns, weights.sum())
         else:
             require_usable_or_missing(block)
-        chosen, weights = np.empty(len(block.rows), np.uint32), np.empty(len(block.rows))
+            present = ~np.isnan(block.rows)
+            observed = np.einsum("ij,i->j", present, weights)
+        if self.observed_shares is not None:
+            favour = (1 + np.einsum("ij,j->i", present, 1 / self.observed_shares) / columns) / 2
+        chosen, drawn = np.empty(n, np.uint32), np.empty(n)
         count = draw_rows(
-            block.weights,
-            _NO_DISTANCES if complete else _rarity(block.rows),
+            read_only(weights * favour),
+            _NO_DISTANCES,
             self.rate,
             self.least_chance,
             self.seed,
             block.start,
             chosen,
-            weights,
+            drawn,
         )
-        return Glimpse(
-            [block.rows.take(chosen[:count], axis=0)],
-            [weights[:count].copy()],
-            np.isfinite(counted[:1] if complete else counted).any(axis=0),
-            complete,
-            None if block.naming.columns is None else list(block.naming.columns),
-        )
+        rows, drawn = block.rows[chosen[:count]], drawn[:count] / favour[chosen[:count]]
+        return Glimpse([rows], [drawn], observed, complete, block.naming.columns)
 
     def merge(self, earlier: Glimpse, later: Glimpse) -> Glimpse:
         earlier.rows += later.rows
         earlier.weights += later.weights
-        earlier.observed |= later.observed
+        earlier.observed += later.observed
         earlier.complete &= later.complete
         return earlier
 
 
-def glance(source: Source, size: int, seed: int) -> Glimpse:
-    """About `size` rows; all that have weight, if there are no more."""
+def glance(source: Source, size: int, seed: int, observed_shares: Array | None = None) -> Glimpse:
+    """About `size` rows; all that have weight, if there are no more.
+
+    Given the share of each column that is observed, half the sample is dealt evenly among the
+    columns, so that a seldom observed one is not missed.
+    """
     least_chance = 1.0 if source.n_rows <= size else size / source.n_rows / 4
-    return source.apply(_Glance(seed, size / source.total_weight, least_chance))
+    return source.apply(_Glance(seed, size / source.total_weight, least_chance, observed_shares))
 
 
 @dataclass(frozen=True)
 class Survey:
     complete: bool  # whether no value is missing
-    missing: Array  # (d,) the share of each column that is
+    observed: Array  # (d,) the share of each column that is not
     means: Array  # (d,)
     deviations: Array  # (d,) standard deviations; for a constant column, its scale
     scales: Array  # (d,) like `deviations`, but not inflated by far-apart groups
@@ -115,16 +112,18 @@ def _spacing_scales(rows: Array) -> Array:
 
 
 def survey(source: Source) -> Survey:
-    """One pass. No seed enters, so every fit of the same rows has the same floor."""
+    """No seed enters, so every fit of the same rows has the same floor."""
     seen = glance(source, _SAMPLE_ROWS, 0)
     if not seen.observed.all():
         column = int(seen.observed.argmin())
         name = column if seen.names is None else repr(str(seen.names[column]))
         raise ValueError(f"Column {name} has no observed value: it is all NaN. Leave it out.")
+    observed = np.minimum(seen.observed / source.total_weight, 1)
+    if observed.min() < 1 / 2 and source.n_rows > _SAMPLE_ROWS:
+        seen = glance(source, _SAMPLE_ROWS, 0, observed)
     rows, weights = np.concatenate(seen.rows, dtype=np.float64), np.concatenate(seen.weights)
     present = ~np.isnan(rows)
     shares = present * (weights / weights.max())[:, None]
-    missing = 1 - shares.sum(axis=0) / (weights / weights.max()).sum()
     shares /= np.maximum(shares.sum(axis=0), 1e-300)
     origin = np.nan_to_num(np.fmax.reduce(rows, axis=0))
     offsets = np.where(present, rows - origin, 0)
@@ -137,4 +136,4 @@ def survey(source: Source) -> Survey:
             "Input is too small: the squares of its differences underflow float64. Rescale it."
         )
     scales[~varied] = deviations[~varied] = scales[varied].min() if varied.any() else 1.0
-    return Survey(seen.complete, missing.clip(0), origin + shift, deviations, scales)
+    return Survey(seen.complete, observed, origin + shift, deviations, scales)

@@ -192,6 +192,13 @@ def test_input_with_no_answer_is_refused(cells, value, weights, message, rng):
         mixture(2).fit(pd.DataFrame(rows, columns=["a", "b"]), sample_weight=weights)
 
 
+def test_too_many_columns_for_full_covariances_are_refused(rng):
+    rows = rng.random((10, 20_000))
+    with pytest.raises(ValueError, match="Use diagonal covariances"):
+        mixture(2).fit(rows)
+    assert mixture(2, "diag").fit(rows).covariances_.shape == (2, 20_000)
+
+
 @every_type
 def test_infinity_is_refused_in_new_rows(kind, rng):
     with pytest.raises(ValueError, match="infinity at row 1, column 0"):

@@ -141,7 +141,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         automatic = isinstance(self.reg_covar, str)
         if automatic:
             one_of(self, "reg_covar", ["auto"], " or a number")
-        warm = bool(self.warm_start) and self.__sklearn_is_fitted__()
+        warm = bool(self.warm_start) and hasattr(self, "lower_bound_")
         source = self._rows(X, sample_weight, k, reset=not warm)
         settings = MixtureSettings(
             k,

@@ -136,7 +136,7 @@ class Expect(Step[tuple[float, Array]]):
     def merge(
         self, earlier: tuple[float, Array], later: tuple[float, Array]
     ) -> tuple[float, Array]:
-        return earlier[0] + later[0], earlier[1] + later[1]
+        return earlier[0] + later[0], np.add(earlier[1], later[1], out=earlier[1])
 
 
 def write_log_densities(

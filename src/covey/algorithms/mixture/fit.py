@@ -21,6 +21,7 @@ from covey.sources.base import Driver, Source
 
 STARTS = 4
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_COMPONENT = 8192, 256
+_MOST_ENTRIES = 2**28  # 2 GB, of which a pass needs several copies
 _POLISH = 0.1  # of `tol`: how far the best start is taken on the sample
 
 Listener = Callable[[MixtureIteration], None]
@@ -59,6 +60,11 @@ def fit_mixture(
         raise ValueError(
             "There are more components than rows: "
             f"n_samples={source.n_rows} should be >= n_components={k}."
+        )
+    if not is_diagonal(kind) and k * source.n_columns**2 > _MOST_ENTRIES:
+        raise ValueError(
+            f"{k} {kind} covariances of {source.n_columns:,} columns would need more than "
+            f"{_MOST_ENTRIES:,} numbers. Use diagonal covariances, or fewer columns."
         )
     progress.stage("Sampling")
     seen = seen or survey(source)

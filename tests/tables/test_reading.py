@@ -147,7 +147,7 @@ def test_mended_rows_keep_their_places_across_batches(line_end, opened, rng):
         rows.append(row)
     table = opened(line_end.join([*lines, "7\t8", ""]))
     assert cells(table) == [*rows, ["7", "8", "", ""]]
-    assert all(word in " ".join(table.notes) for word in ("doubled", "end early", "blank"))
+    assert all(word in " ".join(table.notes) for word in ("doubled", "short rows", "blank"))
 
 
 def test_a_workbook_keeps_digits_dates_and_text(opened):

@@ -7,16 +7,14 @@ from collections.abc import Callable
 
 import jinja2
 
-from covey.analysis.findings import Findings, Outcome, figure
+from covey.analysis.findings import Findings, Outcome
 from covey.plot.colours import cluster_colours
 from covey.report.pictures import draw_pictures
 
-_SCORES = {
-    "sse": "Spread left",
-    "reference_sse": "With no groups",
-    "gap": "Gap",
-    "silhouette": "Silhouette",
-    "bic": "BIC",
+_SCORES = {  # each with its heading and format
+    "gap": ("Gap", "z.2f"),
+    "silhouette": ("Silhouette", "z.2f"),
+    "bic": ("BIC", "z,.0f"),
 }
 _BRIEF = 60
 # Control characters, and marks that would turn the direction of the text around them.
@@ -39,15 +37,8 @@ def _ruler(outcome: Outcome) -> Callable[[float], float]:
 def _scores(findings: Findings) -> dict[str, list[str]]:
     table = findings.choice.table if findings.choice else {}
     return {
-        heading: [
-            ""
-            if not math.isfinite(value)
-            else f"{value:z.2f}"
-            if key in ("gap", "silhouette")
-            else figure(value)
-            for value in table[key]
-        ]
-        for key, heading in _SCORES.items()
+        heading: [format(value, form) if math.isfinite(value) else "" for value in table[key]]
+        for key, (heading, form) in _SCORES.items()
         if any(map(math.isfinite, table.get(key, ())))
     }
 

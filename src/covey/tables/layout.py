@@ -13,6 +13,8 @@ from covey.tables.numbers import are_numbers
 HEAD_ROWS = 200
 _SAMPLE_ROWS = 20
 _RULE_OR_UNIT = re.compile(r"[-=_\u2013\u2014]*|\[\D+]|\(\D+\)|(?i:units?|date|text)")
+_ABOVE = "Skipped {0} line(s) above the table, from {1}."
+_UNDER = "Skipped {0} line(s) under the header: {1}."
 Row = list[str]
 
 
@@ -38,6 +40,11 @@ def unique_names(given: Sequence[str]) -> tuple[str, ...]:
             chosen = f"{base}_{uses[base] + 1}"
         taken[chosen] = None
     return tuple(taken)
+
+
+def counted(template: str, count: int, example: str) -> str:
+    """A note, with its "(s)" settled."""
+    return template.replace("(s)", "s" * (count != 1)).format(count, example)
 
 
 def quoted(row: Sequence[str]) -> str:
@@ -166,9 +173,9 @@ def find_layout(head: list[Row], has_header: bool | None) -> Layout:
 
     notes = []
     if above:
-        notes.append(f"Skipped {len(above)} line(s) above the table, from {quoted(above[0])}.")
+        notes.append(counted(_ABOVE, len(above), quoted(above[0])))
     if has_header and last > top:
-        notes.append(f"Skipped {last - top} line(s) under the header: {quoted(rows[top + 1])}.")
+        notes.append(counted(_UNDER, last - top, quoted(rows[top + 1])))
     if not has_header:
         notes.append("Found no header row, so the columns are called x0, x1 and so on.")
         header = [""] * width

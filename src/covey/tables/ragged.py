@@ -14,9 +14,9 @@ from covey.tables.layout import Row, is_comment
 from covey.tables.numbers import are_numbers
 from covey.tables.tidying import Remarks
 
-_SHORT = "{0:,} row(s) end early, and their last cells count as missing. The first is {1}."
-_DOUBLED = "Read doubled separators as one in {0:,} row(s). The first is {1}."
-_RUN_TOGETHER = "Read a space between numbers as a separator in {0:,} row(s). The first is {1}."
+_SHORT = "Took the last cells as missing in {0:,} short row(s), from {1}."
+_DOUBLED = "Read doubled separators as one in {0:,} row(s), from {1}."
+_RUN_TOGETHER = "Read a space between numbers as a separator in {0:,} row(s), from {1}."
 
 
 def _apart(cells: Row) -> Row:

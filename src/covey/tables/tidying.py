@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from covey.tables.layout import Layout, Row, is_comment, quoted
+from covey.tables.layout import Layout, Row, counted, is_comment, quoted
 from covey.tables.numbers import are_numbers
 from covey.tables.pieces import Piece
 
@@ -29,7 +29,7 @@ class Remarks:
         self._seen[template] = before + count, first
 
     def notes(self) -> tuple[str, ...]:
-        return tuple(text.format(*seen) for text, seen in self._seen.items() if seen[0])
+        return tuple(counted(text, *seen) for text, seen in self._seen.items() if seen[0])
 
 
 def _blank(cells: pa.Array) -> pl.Series:

@@ -63,6 +63,8 @@ def test_degenerate_clusters_score_as_in_scikit_learn(score, rows):
         (np.asarray, {"metric": "mahalanobis"}),
         (np.asarray, {"metric": lambda a, b: abs(a - b).sum() ** 0.5}),
         (scipy.sparse.csr_array, {}),
+        (lambda rows: scipy.sparse.csc_array(rows * (rows > 0)), {}),
+        (scipy.sparse.csr_matrix, {"metric": "manhattan"}),
         (scipy.sparse.coo_matrix, {"metric": "cosine"}),
     ],
 )
@@ -181,6 +183,15 @@ def test_what_a_metric_cannot_measure_is_located(metric, place, value, cause, sa
     X[place] = value
     with pytest.raises(ValueError, match=cause):
         silhouette_score(X, np.arange(99) % 2, metric=metric, sample_size=sample_size)
+
+
+def test_sparse_rows_with_an_offset_or_no_direction(rng):
+    rows, labels = groups_around([[0, 0], [30, 0]], 100, 2, rng)
+    rows[::2, 1], rows[7] = 0, 0
+    shifted = scipy.sparse.csr_array(rows + np.array([1.8e9, 0]))
+    assert silhouette_score(shifted, labels) == pytest.approx(silhouette_score(rows, labels))
+    with pytest.raises(ValueError, match="row 7 is all zeros"):
+        silhouette_score(scipy.sparse.csr_array(rows), labels, metric="cosine")
 
 
 def test_a_matrix_must_be_square():

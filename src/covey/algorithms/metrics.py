@@ -34,15 +34,19 @@ def scale_for(values: Array) -> float:
     return MAGNIFIED if 0 < max(float(values.max()), -float(values.min())) < 1e-100 else 1.0
 
 
+def no_direction(row: str) -> ValueError:
+    return ValueError(
+        f"The cosine distance needs a direction, but {row} is all zeros. "
+        "Leave such rows out, or use another metric."
+    )
+
+
 def refuse(block: Block, metric: int) -> NoReturn:
     """Name what a kernel could not measure."""
     require_usable(block)
     if metric == kernels.COSINE:
         row = int(np.abs(block.rows).max(axis=1).argmin())
-        raise ValueError(
-            f"The cosine distance needs a direction, but {block.naming.row(block.start + row)} "
-            "is all zeros. Leave such rows out, or use another metric."
-        )
+        raise no_direction(block.naming.row(block.start + row))
     raise ValueError("Input is too large beside the centres: distances overflow. Rescale it.")
 
 

@@ -9,13 +9,21 @@ import numpy as np
 import scipy.sparse
 from sklearn.utils.validation import check_array
 
-from covey.algorithms.metrics import ALIASES, METRICS, labels_under, require_matrix
+from covey.algorithms.metrics import (
+    ALIASES,
+    METRICS,
+    labels_under,
+    no_direction,
+    require_matrix,
+    scale_for,
+)
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.selection import scores
 from covey.sources.memory import MemorySource
 
 Metric = str | Callable[..., float]
+_DISTANCES_AT_ONCE = 2**21
 
 
 def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
@@ -52,9 +60,39 @@ def _own_metric(X: Any, metric: Metric, options: dict[str, Any]) -> str | None:
     return None
 
 
+def _sparse_distances(X: Any, cosine: bool) -> Callable[[Array], Array]:
+    """Euclidean or cosine distances from numbered rows to all, by sparse products."""
+    rows = scipy.sparse.csr_array(check_array(X, accept_sparse=True, dtype=np.float64, copy=True))
+    rows.sum_duplicates()
+    if not cosine:
+        # Products cancel badly under an offset. Only a column with no zeros can have one.
+        full = np.bincount(rows.indices, minlength=X.shape[1]) == X.shape[0]
+        rows.data -= (rows[[0]].toarray()[0] * full)[rows.indices]
+    rows.data *= scale_for(rows.data) if rows.nnz else 1
+    squares = rows.multiply(rows).sum(axis=1)
+    if cosine:
+        if not squares.all():
+            raise no_direction(f"row {squares.argmin()}")
+        rows.data /= np.sqrt(squares).repeat(np.diff(rows.indptr))
+    columns = rows.T.tocsr()
+
+    def distances_of(which: Array) -> Array:
+        table: Array = (rows[which] @ columns).toarray()
+        if cosine:
+            return np.maximum(1 - table, 0, out=table)
+        table *= -2
+        table += squares[which, None]
+        table += squares
+        return np.sqrt(np.maximum(table, 0, out=table), out=table)
+
+    return distances_of
+
+
 def _silhouettes(X: Any, labels: Array, metric: Metric, options: dict[str, Any]) -> Array:
     if name := _own_metric(X, metric, options):
         return scores.silhouettes(X, [labels], name)[0]
+    if scipy.sparse.issparse(X) and metric in ("euclidean", "l2", "cosine"):
+        return scores.silhouettes_from(_sparse_distances(X, metric == "cosine"), [labels])[0]
     from sklearn.metrics import pairwise_distances
 
     options = {key: value for key, value in options.items() if key != "working_memory"}
@@ -64,7 +102,9 @@ def _silhouettes(X: Any, labels: Array, metric: Metric, options: dict[str, Any])
     if metric == "mahalanobis" and "VI" not in options:
         options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(X, rowvar=False)))
     return scores.silhouettes_from(
-        lambda which: pairwise_distances(X[which], X, metric=metric, **options), [labels]
+        lambda which: pairwise_distances(X[which], X, metric=metric, **options),
+        [labels],
+        at_once=1 + _DISTANCES_AT_ONCE // len(labels),
     )[0]
 
 
@@ -83,7 +123,7 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Metric = "euclidean", **k
         Numbers or text, of 2 to n_samples - 1 different values.
     metric : str or callable, default="euclidean"
         "euclidean", "manhattan", "chebyshev", "cosine" and "precomputed" are covey's own. Any
-        other, and sparse X, goes through scikit-learn's ``pairwise_distances``.
+        other goes through scikit-learn's ``pairwise_distances``.
     **kwds
         Passed to that function.
 

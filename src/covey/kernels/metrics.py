@@ -74,7 +74,7 @@ def _magnitude(_: Any, vector: Any) -> Any:
 
 
 @routine
-def _unit_factor(rows: Array, row: int) -> float:
+def _unit_factor(rows: Array, row: Any) -> float:
     """What brings a row to length 1: infinite for zeros, NaN for values that are too large."""
     plain = magnified = doubles(0.0)
     for column in range(0, rows.shape[1], DOUBLES):
@@ -200,7 +200,7 @@ def find_nearest(
             store(lines, (2, lane), second)
         for lane in range(count):
             row, nearest = np.uint64(start + lane), np.uint32(lines[0, lane])
-            weight = weight_of(weights, row)
+            weight = weight_of(weights, start + lane)
             found.labels[row] = nearest
             found.first[row], found.second[row] = lines[1, lane], lines[2, lane]
             found.totals[nearest, 0] += weight

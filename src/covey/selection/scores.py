@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,8 +71,10 @@ class _Silhouettes:
             np.bincount(labels.ravel(), np.tile(self.weights, len(labels))),
         )
 
-    def score(self, points: Points, tile_of: Callable[[Array], Array]) -> Array:
-        """`tile_of` puts the rows with these numbers in a tile."""
+    def score(
+        self, points: Points, tiles_of: Callable[[Array], Iterable[Array]], at_once: int = TILE_ROWS
+    ) -> Array:
+        """`tiles_of` puts up to `at_once` numbered rows in consecutive tiles."""
         n, cells = len(self.order), self.cells
         scores = np.empty((cells.clusters.shape[1], n))
         # Each pair can be measured once instead of twice, given room for what is known so far.
@@ -83,16 +85,19 @@ class _Silhouettes:
         )
         known = np.zeros((len(cells.sizes), n if mirror else 0))
         runs = itertools.pairwise(cells.borders.tolist()) if mirror else [(0, n)]
-        spans = [(at, min(at + TILE_ROWS, b)) for a, b in runs for at in range(a, b, TILE_ROWS)]
+        spans = [(at, min(at + at_once, b)) for a, b in runs for at in range(a, b, at_once)]
 
-        def measure(span: tuple[int, int]) -> list[_Measured]:
-            (start, stop), lanes = span, padded(span[1] - span[0], DOUBLES)
-            sums, mirrored = np.zeros((len(known) + 1, lanes)), np.empty(n + 3 if mirror else 0)
-            tile, shares = tile_of(self.order[start:stop]), np.zeros(lanes)
+        def measure(start: int, stop: int, tile: Array) -> _Measured:
+            shares = np.zeros(padded(stop - start, DOUBLES))
             shares[: stop - start] = self.weights[start:stop]
-            first = start if mirror else 0
+            sums = np.zeros((len(known) + 1, len(shares)))
+            first, mirrored = (start, np.empty(n + 3)) if mirror else (0, np.empty(0))
             sum_distances(tile, shares, points, self.weights, cells, first, sums, mirrored)
-            return [(start, stop, sums, mirrored)]
+            return start, stop, sums, mirrored
+
+        def measure_span(span: tuple[int, int]) -> list[_Measured]:
+            tiles = zip(range(*span, TILE_ROWS), tiles_of(self.order[slice(*span)]), strict=True)
+            return [measure(at, min(at + TILE_ROWS, span[1]), tile) for at, tile in tiles]
 
         def finish(earlier: list[_Measured], later: list[_Measured]) -> list[_Measured]:
             for start, stop, sums, mirrored in earlier + later:
@@ -104,7 +109,7 @@ class _Silhouettes:
             return []
 
         light = n * points.values.size < _THREAD_WORK
-        finish(reduce_in_order(measure, spans, finish, threads=1 if light else None), [])
+        finish(reduce_in_order(measure_span, spans, finish, threads=1 if light else None), [])
         unsorted = np.empty_like(scores)
         unsorted[:, self.order] = scores
         return unsorted
@@ -127,25 +132,31 @@ def silhouettes(
         return silhouettes_from(rows.__getitem__, labellings, weights)
     problem, points = _Silhouettes(labellings, weights), as_points(as_block(rows), metric)
     in_order = points._replace(values=points.values[problem.order])
-    return problem.score(in_order, lambda which: as_tile(points.values[which].T))
+    return problem.score(in_order, lambda which: [as_tile(points.values[which].T)])
 
 
 def silhouettes_from(
     distances_of: Callable[[Array], Array],
     labellings: Sequence[Array],
     weights: Array | None = None,
+    at_once: int = 1,
 ) -> Array:
-    """As `silhouettes`, given the (m, n) distances from any m numbered rows to all of them."""
+    """As `silhouettes`, given the (m, n) distances from m numbered rows to all of them.
+
+    m is at most `at_once`, rounded up to whole tiles.
+    """
     problem = _Silhouettes(labellings, weights)
 
-    def tile_of(which: Array) -> Array:
-        tile = empty_tile(len(problem.order))
-        if not fill_tile(as_block(_plain(distances_of(which))).rows, 0, PRECOMPUTED, 1.0, tile):
-            raise ValueError("The metric gave a distance that is NaN, infinite or too large.")
-        tile[which, np.arange(len(which))] = 0
-        return read_only(tile)
+    def tiles_of(which: Array) -> Iterable[Array]:
+        distances, tile = read_only(_plain(distances_of(which))), empty_tile(len(problem.order))
+        for start in range(0, len(which), TILE_ROWS):
+            if not fill_tile(distances, start, PRECOMPUTED, 1.0, tile):
+                raise ValueError("The metric gave a distance that is NaN, infinite or too large.")
+            own = which[start : start + TILE_ROWS]
+            tile[own, np.arange(len(own))] = 0
+            yield read_only(tile)
 
-    return problem.score(columns_as_points(problem.order), tile_of)
+    return problem.score(columns_as_points(problem.order), tiles_of, padded(at_once, TILE_ROWS))
 
 
 def fair_sample(labels: Array, size: int, generator: np.random.Generator) -> tuple[Array, Array]:
@@ -193,7 +204,10 @@ class _Gaps(Step[Array]):
 
 def scatter(rows: Array, labels: Array, weights: Array | None = None) -> Scatter:
     """Two passes, about a row of each cluster, so that an offset in the data costs no precision."""
-    source, labels = MemorySource(rows, weights), np.require(numbered(labels), requirements="CW")
+    source, labels = (
+        MemorySource(rows, weights),
+        np.require(numbered(labels), requirements=["C", "W"]),
+    )
     present = np.arange(len(labels)) if weights is None else np.flatnonzero(weights)
     members = np.zeros(labels.max() + 1, np.intp)
     members[labels if weights is None else labels[present]] = present

@@ -41,7 +41,7 @@ def test_every_column_is_accounted_for(found):
     assert findings.fitted == ["Income", "Spend", "Deals", "Complained"]
     assert uses["Spend"].treatment == ["logged, being skewed"]
     filled, clipped = uses["Income"].treatment
-    assert filled.startswith(f"{frame['Income'].null_count()} missing, filled with the median")
+    assert filled.startswith(f"{frame['Income'].null_count()} missing, filled from similar rows")
     assert clipped.startswith("1 clipped, being above")
     assert [(o.row, o.column, o.shown) for o in findings.outliers] == [(8, "Income", "666,666")]
 

@@ -137,6 +137,14 @@ def test_codes_for_missing_values(values, code, missing):
     assert (abs(prepared(plan)[-1, 0]) < 0.2) == missing
 
 
+def test_missing_numbers_are_filled_from_similar_rows(rng):
+    kind = rng.integers(3, size=900)
+    rows = np.array([[0, 0, 20], [10, 20, 0], [20, 10, 10]])[kind] + rng.normal(size=(900, 3))
+    holed = np.where(rng.integers(8, size=(900, 1)) == np.arange(3), np.nan, rows)
+    plan = planned(holed)
+    assert abs(plan.preparation.scaling.undo(prepared(plan)) - rows).max() < 6
+
+
 def test_a_category_has_one_unit_of_weight_however_many_levels(rng):
     plan = planned({"few": rng.choice(list("abc"), N), "many": rng.choice(list("abcdefghij"), N)})
     rows = prepared(plan)

@@ -40,7 +40,9 @@ class Contrasts:
 
     @cached_property
     def _spreads(self) -> Array:
-        return np.fmax.reduce(np.abs(self.means - self.overall), axis=0, initial=0)
+        """Differences worth showing: those between the groups, unless they are slight."""
+        widest = np.fmax.reduce(np.abs(self.means - self.overall), axis=0, initial=0)
+        return widest / np.clip(2 * np.abs(self.deviations).max(axis=0), 1e-3, 1)
 
     @cached_property
     def short_names(self) -> dict[str, str]:
@@ -116,7 +118,7 @@ def _phrase(contrasts: Contrasts, group: int, at: int) -> str:
     often = "often " * (trait.value < 0.75)
     if contrasts.features[at].column.levels == ("0", "1"):
         return f"{often}{'with' if trait.level == '1' else 'without'} {column}"
-    return f"{column} {often}{_short(trait.level)}"
+    return f"{column}: {often}{_short(trait.level)}"
 
 
 def _name(contrasts: Contrasts, group: int, length: int) -> str:
@@ -124,7 +126,11 @@ def _name(contrasts: Contrasts, group: int, length: int) -> str:
     name = ", ".join(_phrase(contrasts, group, at) for at in chosen) or "near the average"
     # A column's name keeps its spelling.
     first = chosen and contrasts.short_names[contrasts.features[chosen[0]].column.name]
-    return name if first and name.startswith(first + " ") else name[0].upper() + name[1:]
+    return (
+        name
+        if first and name.startswith((first + " ", first + ":"))
+        else name[0].upper() + name[1:]
+    )
 
 
 def _name_with_values(contrasts: Contrasts, group: int) -> str:

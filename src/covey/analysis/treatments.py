@@ -9,7 +9,7 @@ from covey.analysis.totals import Totals
 from covey.tables.features import Column
 from covey.tables.planning import Plan
 from covey.tables.roles import number_text
-from covey.tables.scaling import Recipe
+from covey.tables.scaling import Recipe, Scaling
 from covey.tables.survey import Survey
 
 
@@ -28,11 +28,13 @@ def _reading(survey: Survey, column: Column) -> Iterator[str]:
         yield f"{number_text(column.sentinel)} taken as missing: it stands apart, as such codes do"
 
 
-def _filling(column: Column, recipe: Recipe) -> str:
+def _filling(column: Column, recipe: Recipe, scaling: Scaling) -> str:
     if column.role == "category":
         return "given no level"
     if column.role == "flag":
         return f"filled with {column.levels[recipe.fill > recipe.low]}"
+    if scaling.donors is not None:
+        return "filled from similar rows"
     return f"filled with the median, {amount(column, recipe.original(recipe.fill), recipe.scale)}"
 
 
@@ -49,10 +51,11 @@ def _treatment(plan: Plan, totals: Totals, at: int) -> Iterator[str]:
         return f"about {float(f'{count * survey.n_rows / totals.rows:.2g}'):,.0f}"
 
     recipe = preparation.scaling.recipes[first]
+    filling = _filling(column, recipe, preparation.scaling)
     if missing := totals.missing[at]:
-        yield f"{how_many(missing)} missing, {_filling(column, recipe)}"
+        yield f"{how_many(missing)} missing, {filling}"
     elif totals.rows < survey.n_rows and column.plain and survey.ranges[column.name].missing:
-        yield f"{survey.ranges[column.name].missing:,} missing, {_filling(column, recipe)}"
+        yield f"{survey.ranges[column.name].missing:,} missing, {filling}"
     if recipe.offset is not None:
         yield "logged, being skewed"
     if clipped := totals.clipped[first]:

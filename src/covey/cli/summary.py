@@ -4,7 +4,7 @@ import json
 import math
 import shutil
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -105,10 +105,16 @@ def _listed(items: Sequence[str]) -> str:
     return ", ".join(items[:_MOST_LISTED]) + more
 
 
+def _by_text(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """The columns of which each text is said."""
+    names: dict[str, list[str]] = {}
+    for name, text in pairs:
+        names.setdefault(text, []).append(name)
+    return names
+
+
 def _left_out(left_out: dict[str, str]) -> Iterator[str]:
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in left_out.items():
-        by_reason.setdefault(reason, []).append(name)
+    by_reason = _by_text(left_out.items())
     parts = [f"{_listed(names)} ({reason})" for reason, names in by_reason.items()]
     if parts:
         more = "; and more" * (len(parts) > _MOST_LISTED)
@@ -118,7 +124,8 @@ def _left_out(left_out: dict[str, str]) -> Iterator[str]:
 def _treatments(findings: Findings) -> Iterator[str]:
     steps = [(use.name, step) for use in findings.columns for step in use.treatment]
     # How a cell was read can be a mistake, so that is told in full.
-    yield from [f"{name}: {step}." for name, step in steps if "taken as" in step][:_MOST_LISTED]
+    read = _by_text((name, step) for name, step in steps if "taken as" in step)
+    yield from [f"{_listed(names)}: {step}." for step, names in read.items()][:_MOST_LISTED]
     done = {
         "Filled missing values in": " missing, ",
         "Took logs of": "logged, ",

@@ -20,13 +20,50 @@ def add_ranges(rows: Array, low: Array, high: Array, missing: Array) -> None:
 
 
 @kernel
-def standardise(rows: Array, recipe: Array, scaled: Array) -> None:
-    """`recipe` (5, d) holds each column's filling, lowest and highest value, shift and factor."""
+def standardise(rows: Array, recipe: Array, scaled: Array) -> int:
+    """`recipe` (5, d) holds each column's filling, lowest and highest value, shift and factor.
+
+    Returns how many values were missing.
+    """
+    missing = 0
     for row in range(rows.shape[0]):
         for column in range(rows.shape[1]):
             value = rows[row, column]
             filling, low, high = recipe[0, column], recipe[1, column], recipe[2, column]
-            kept = value if abs(value) < math.inf else filling
+            known = abs(value) < math.inf
+            missing += not known
+            kept = value if known else filling
             kept = low if kept < low else kept
             kept = high if kept > high else kept
             scaled[row, column] = (kept - recipe[3, column]) * recipe[4, column]
+    return missing
+
+
+@kernel
+def fill_from_donors(
+    rows: Array, donors: Array, fillable: Array, distances: Array, scaled: Array
+) -> None:
+    """Where `rows` (n, d) lack a fillable value, give `scaled` that of the nearest donor.
+
+    `donors` is (d, m) and `distances` (m,) is working space. Only known values are compared.
+    """
+    columns, count = donors.shape
+    for row in range(rows.shape[0]):
+        holes = 0
+        for column in range(columns):
+            holes += fillable[column] and not abs(rows[row, column]) < math.inf
+        if holes == 0:
+            continue
+        for donor in range(count):
+            distances[donor] = 0.0
+        for column in range(columns):
+            if abs(rows[row, column]) < math.inf:
+                value = scaled[row, column]
+                for donor in range(count):
+                    distances[donor] += (value - donors[column, donor]) ** 2
+        nearest = 0
+        for donor in range(count):
+            nearest = donor if distances[donor] < distances[nearest] else nearest
+        for column in range(columns):
+            if fillable[column] and not abs(rows[row, column]) < math.inf:
+                scaled[row, column] = donors[column, nearest]

@@ -9,6 +9,7 @@ from covey.kernels.tiles import Array
 from covey.selection.models import numbers
 from covey.sources.memory import as_plain
 from covey.tables.features import Column, Encoding
+from covey.tables.filling import find_donors
 from covey.tables.projection import Projection, principal_components
 from covey.tables.scaling import LEVEL, Recipe, Scaling, recipe_for_flag, recipe_for_numbers
 from covey.tables.survey import Kind, Survey
@@ -71,6 +72,7 @@ class Preparation:
         return self.rows(features[self.placeable(features)])
 
     def to_json(self) -> dict[str, Any]:
+        donors = self.scaling.donors if self.scaling else None
         projection = self.projection and {
             "mean": self.projection.mean.tolist(),
             "axes": self.projection.axes.tolist(),
@@ -79,6 +81,7 @@ class Preparation:
         return {
             "columns": list(map(asdict, self.encoding.columns)),
             "scaling": self.scaling and list(map(asdict, self.scaling.recipes)),
+            "donors": None if donors is None else donors.tolist(),
             "projection": projection,
             "dtype": self.dtype.name,
         }
@@ -91,7 +94,8 @@ class Preparation:
         if not width or len(set(encoding.names)) < len(encoding.names):
             raise ValueError("its columns are missing or repeated")
         if saved["scaling"] is not None:
-            scaling = Scaling(tuple(map(_recipe, saved["scaling"])))
+            donors = None if saved["donors"] is None else numbers(saved["donors"], None, width)
+            scaling = Scaling(tuple(map(_recipe, saved["scaling"])), donors)
             if len(scaling.recipes) != width:
                 raise ValueError("its scaling does not match its columns")
         if (axes := saved["projection"]) is not None:
@@ -125,7 +129,9 @@ def _recipe(saved: Any) -> Recipe:
     fill, low, high, shift, scale = given.tolist()
     if scale <= 0 or low > high:
         raise ValueError("a column's scale or range is impossible")
-    return Recipe(fill, low, high, shift, scale, _optional(saved["offset"]))
+    return Recipe(
+        fill, low, high, shift, scale, _optional(saved["offset"]), bool(saved["from_donors"])
+    )
 
 
 def fit_preparation(
@@ -149,8 +155,11 @@ def fit_preparation(
             recipes.append(LEVEL)
     scaling = Scaling(tuple(recipes)) if scale else None
     preparation = Preparation(encoding, scaling, None, survey.values(encoding.names).dtype)
-    placeable = preparation.placeable(features)
-    if pca is None or not placeable.any():
+    features = features[preparation.placeable(features)]
+    if scaling and any(recipe.from_donors for recipe in recipes):
+        donors = find_donors(preparation.scaled(features), np.isfinite(features))
+        preparation = replace(preparation, scaling=replace(scaling, donors=donors))
+    if pca is None or not len(features):
         return preparation
-    rows = preparation.scaled(features[placeable])
-    return replace(preparation, projection=principal_components(rows, pca, whiten))
+    projection = principal_components(preparation.scaled(features), pca, whiten)
+    return replace(preparation, projection=projection)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.kernels.columns import standardise
+from covey.kernels.columns import fill_from_donors, standardise
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
 from covey.sources.memory import as_plain, working_dtype
@@ -27,6 +27,7 @@ class Recipe:
     shift: float = 0.0
     scale: float = 1.0
     offset: float | None = None
+    from_donors: bool = False  # whether similar rows, where there are any, give a better filling
 
     def original(self, y: float) -> float:
         return y if self.offset is None else math.exp(min(y, 700)) - self.offset
@@ -84,7 +85,7 @@ def recipe_for_numbers(known: Array, extremes: Array) -> Recipe:
     low, high = low - width / 2, high + width / 2
     scale = float(((spread.clip(low, high) - low) / width).std()) * width
     shift = float(every.clip(low, high).mean())
-    return Recipe(float(every[len(every) // 2]), low, high, shift, scale or 1.0, offset)
+    return Recipe(float(every[len(every) // 2]), low, high, shift, scale or 1.0, offset, True)
 
 
 def recipe_for_flag(known: Array, off: float, on: float) -> Recipe:
@@ -99,16 +100,22 @@ LEVEL = Recipe(0.0, 0.0, 1.0)
 @dataclass(frozen=True)
 class Scaling:
     recipes: tuple[Recipe, ...]
+    donors: Array | None = None  # (m, f), scaled
 
     @cached_property
     def _table(self) -> Array:
         table = np.array([astuple(recipe)[:5] for recipe in self.recipes], np.float64).T.copy()
         table[4] = 1 / table[4]
-        return read_only(table)
+        return table
 
     @cached_property
     def _offsets(self) -> dict[int, float]:
         return {at: r.offset for at, r in enumerate(self.recipes) if r.offset is not None}
+
+    @cached_property
+    def _for_filling(self) -> tuple[Array, Array]:
+        assert self.donors is not None
+        return self.donors.T.copy(), np.array([recipe.from_donors for recipe in self.recipes])
 
     def _logged(self, features: Array) -> Array:
         if self._offsets:
@@ -122,8 +129,9 @@ class Scaling:
     def __call__(self, features: Array, dtype: np.dtype[Any]) -> Array:
         rows = self._logged(features)
         scaled = np.empty(rows.shape, dtype)
-        rows = as_plain(rows, working_dtype(rows.dtype), threads=1)
-        standardise(read_only(rows), self._table, scaled)
+        rows = read_only(as_plain(rows, working_dtype(rows.dtype), threads=1))
+        if standardise(rows, self._table, scaled) and self.donors is not None:
+            fill_from_donors(rows, *self._for_filling, np.empty(len(self.donors)), scaled)
         return scaled
 
     def excess(self, features: Array) -> Array:

@@ -1,0 +1,34 @@
+"""Filling a missing number from similar rows.
+
+A column's median would put all the rows that lack it in one place, often between the real
+groups, where they would pass for a group of their own.
+"""
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+from covey.sources.blas import one_blas_thread
+
+_MOST_DONORS, _LEAST_DONORS, _DONOR_CELLS = 200, 32, 2**14
+_POOL_ROWS = 2000
+_NEIGHBOURS = 5  # A donor is the mean of so many rows, so that a saved model holds nobody's own.
+
+
+def find_donors(scaled: Array, known: Array) -> Array | None:
+    """Points (m, f) spread as the rows are. `scaled` has a plain filling where not `known`."""
+    count = min(_MOST_DONORS, max(_LEAST_DONORS, _DONOR_CELLS // scaled.shape[1]), len(scaled) // 3)
+    if scaled.shape[1] < 2 or count < 2:
+        return None
+    drawn = np.random.default_rng(0).permutation(len(scaled))[:_POOL_ROWS]
+    rows, weights = scaled[drawn].astype(np.float64), known[drawn].astype(np.float64)
+    values = rows * weights
+    seeds = np.argsort(-weights.sum(axis=1), kind="stable")[:count]  # complete rows first
+    with one_blas_thread():
+        # Over the features that both rows have. Holes count against a neighbour, but only a little.
+        squares = np.square(values[seeds]) @ weights.T + weights[seeds] @ np.square(values).T
+        shared = weights[seeds] @ weights.T
+        distances = squares - 2 * values[seeds] @ values.T + (scaled.shape[1] - shared)
+    nearest = distances.round(9).argsort(axis=1, kind="stable")[:, :_NEIGHBOURS]
+    counts = weights[nearest].sum(axis=1)
+    means = np.where(counts > 0, values[nearest].sum(axis=1) / np.maximum(counts, 1), rows[seeds])
+    return means.round(4)

@@ -74,6 +74,24 @@ def test_every_figure_describes_all_rows(n, d, k, effort, dtype, rng):
     assert model.total_ss_ == pytest.approx(model.between_ss_ + model.inertia_)
 
 
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1e-3, 1e3), (1e-36, 0), (1e20, 0)])
+def test_float32_distances_hold_at_any_size(unit, offset, rng):
+    centres = (unit * rng.standard_normal((7, 45)) + offset).astype(np.float32)
+    centres[0] = 0
+    sizes = np.c_[[1, 1e-30, 1e15]].repeat(50, axis=0)
+    rows = np.vstack([centres, sizes * (unit * rng.standard_normal((150, 45)) + offset)])
+    rows = rows.astype(np.float32)
+    found = KMeans(7, init=centres).fit(centres).transform(rows)
+    np.testing.assert_allclose(found, np.sqrt(plain.squared_distances(rows, centres)), 1e-6, 1e-44)
+
+
+def test_float32_and_float64_rows_get_the_same_labels(rng):
+    rows, _ = groups_around(5 * np.eye(3, 5), 33, 1, rng)
+    for seed in range(10):
+        wide, narrow = (KMeans(random_state=seed).fit(rows.astype(kind)) for kind in "df")
+        assert np.array_equal(wide.labels_, narrow.labels_)
+
+
 def test_only_the_fast_effort_trains_on_a_sample_and_it_says_so(rng):
     rows = overlapping(100_000, 3, 4, rng)
     fast, balanced = (KMeans(4, effort=e, random_state=0).fit(rows) for e in ("fast", "balanced"))

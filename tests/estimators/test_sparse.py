@@ -57,6 +57,28 @@ def test_follows_the_textbook_and_skips_distances(rng):
     assert found.distances < 0.6 * iterations * 3000 * 9
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_columns_that_no_row_uses_change_nothing(metric, rng):
+    rows = np.zeros((900, 400))
+    rows[:, 7::10] = thinned(900, 40, 4, rng)
+    start = rows[:4] + np.eye(4, 400)
+    options = {"init": start, "tol": 1, "metric": metric, "keep_history": True}
+    expected, found = (KMeans(4, **options).fit(X) for X in (rows, sp.csr_array(rows)))
+    np.testing.assert_allclose(found.cluster_centers_, expected.cluster_centers_, atol=1e-12)
+    for ours, theirs in zip(found.history_, expected.history_, strict=True):
+        np.testing.assert_allclose(ours.centres, theirs.centres, atol=1e-12)
+    rows[5, 397] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 5, column 397"):
+        found.fit(sp.csr_array(rows))
+
+
+def test_chunks_bring_columns_that_a_fit_never_saw(rng):
+    X, truth = topics(3, 200, rng, width=500)
+    X = X[:, ::-1]
+    model = MiniBatchKMeans(3, random_state=0).fit(X[:400]).partial_fit(X[400:])
+    assert same_groups(model.predict(X), truth)
+
+
 def wide_indices(rows):
     X = sp.csr_array(rows)
     X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)

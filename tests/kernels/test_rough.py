@@ -29,12 +29,16 @@ def bounded(rows, centres):
     pairs = np.empty((rough.pairs.shape[1], LANES), np.int32)
     bound_roughly(read_only(rows), grouped, rough, bounds, new_scratch(n, d, 4), pairs)
     lower = bounds.lower.transpose(0, 2, 1).reshape(-1, 4)[:n, grouped.group_of]
-    return bounds.labels, bounds.upper[:n] / np.float64(grouped.scale), lower / np.float64(grouped.scale)
+    return (
+        bounds.labels,
+        bounds.upper[:n] / np.float64(grouped.scale),
+        lower / np.float64(grouped.scale),
+    )
 
 
 @pytest.mark.parametrize("warp", WARPS)
 def test_bounds_hold_and_labels_are_exact(warp, dtype, rng):
-    rows = WARPS[warp](overlapping(2100, 77, 70, rng)).astype(dtype)
+    rows = WARPS[warp](overlapping(2100, 131, 70, rng)).astype(dtype)
     distances = np.sqrt(plain.squared_distances(rows, rows[:70]))
     found = nearest_labels(MemorySource(rows, k=70), rows[:70])
     assert np.array_equal(found, distances.argmin(axis=1))
@@ -52,7 +56,7 @@ def test_most_rows_are_proved(rng):
 
 @pytest.mark.parametrize(("value", "name"), [(np.nan, "NaN"), (np.inf, "infinity")])
 def test_a_bad_value_is_located(value, name, rng):
-    rows = overlapping(2100, 77, 70, rng)
-    rows[2000, 76] = value
-    with pytest.raises(ValueError, match=f"{name} at row 2000, column 76"):
+    rows = overlapping(2100, 131, 70, rng)
+    rows[2000, 130] = value
+    with pytest.raises(ValueError, match=f"{name} at row 2000, column 130"):
         nearest_labels(MemorySource(rows, k=70), rows[:70])

@@ -1,6 +1,7 @@
 """Comparing rows with fixed centres: labels and distances."""
 
 import threading
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,9 +14,10 @@ from covey.kernels.nearest import Bounds, Scratch, list_doubted, new_bounds, new
 from covey.kernels.rough import RoughCentres, bound_roughly, round_centres
 from covey.kernels.simd import DOUBLES, LANES, WIDTH
 from covey.kernels.sparse import SparseCentres
-from covey.kernels.tiles import Array, aligned, padded
+from covey.kernels.tile_distances import distances_in_tiles
+from covey.kernels.tiles import CENTRES_AT_ONCE, Array, aligned, padded
 from covey.sources.bad_values import require_usable
-from covey.sources.base import Block, Source
+from covey.sources.base import Block, Source, read_only
 from covey.sources.sparse import SparseRows
 
 _local = threading.local()
@@ -73,7 +75,9 @@ def write_labels(centres: Centres | SparseCentres, block: Block, labels: Array) 
     _copy_labels(search(block.rows, centres), block, labels)
 
 
-def _write_sieved_labels(centres: Centres, rough: RoughCentres, block: Block, labels: Array) -> None:
+def _write_sieved_labels(
+    centres: Centres, rough: RoughCentres, block: Block, labels: Array
+) -> None:
     (n, columns), groups = block.rows.shape, len(centres.group_drift)
     bounds, scratch = new_bounds(n, groups), scratch_for(n, columns, groups)
     pairs = aligned(rough.pairs.shape[1], LANES).view(np.int32)
@@ -84,8 +88,8 @@ def _write_sieved_labels(centres: Centres, rough: RoughCentres, block: Block, la
 
 def _worth_sieving(source: Source, k: int) -> bool:
     """Only x86, which has the wider vectors, multiplies 16-bit integers twice as fast."""
-    wide = source.n_columns >= 64 and not source.sparse
-    return WIDTH > 4 and wide and k >= 64 and source.n_rows >= 2048
+    large = min(source.n_columns, k) >= 32 and source.n_columns * k >= 8192
+    return WIDTH > 4 and large and source.n_rows >= 2048 and not source.sparse
 
 
 def _copy_labels(bounds: Bounds, block: Block, labels: Array) -> None:
@@ -94,14 +98,51 @@ def _copy_labels(bounds: Bounds, block: Block, labels: Array) -> None:
     labels[:] = bounds.labels
 
 
+def _sparse_distances(centres: SparseCentres, rows: SparseRows, table: Array) -> None:
+    sparse.distances_to_all(rows.entries, centres, np.empty(centres.by_column.shape[1]), table)
+
+
+def _float64_distances(by_column: Array, scale: float, rows: Array, table: Array) -> None:
+    distances_to_all(rows, by_column, scale, np.empty((4, by_column.shape[1])), table)
+
+
+def _float32_distances(framed: Array, scale: float, rows: Array, table: Array) -> None:
+    n, columns = rows.shape
+    distances_in_tiles(rows, framed, np.zeros(columns), scale, scratch_for(n, columns, 1), table)
+    # Rows far larger or smaller than the centres can take a square out of float32's range.
+    least = np.float32(1e-12 / scale)
+    if not least < table.min() <= table.max() < np.inf:
+        doubted = np.flatnonzero(~((least < table) & (table < np.inf)).all(axis=1))
+        again = np.empty((len(doubted), table.shape[1]), np.float32)
+        centres = framed[: table.shape[1]].astype(np.float64) / scale
+        _by_columns(centres)(read_only(rows[doubted]), again)
+        table[doubted] = again
+
+
+def _by_columns(centres: Array) -> Callable[[Any, Array], None]:
+    scale, (k, columns) = lay_out(centres, False).scale, centres.shape
+    by_column = np.zeros((columns, padded(k, DOUBLES)))
+    by_column[:, :k] = centres.T
+    return partial(_float64_distances, by_column * scale, scale)
+
+
+def _distances_from(centres: Array, source: Source) -> Callable[[Any, Array], None]:
+    """A function that fills a table with the distances to some of the source's rows."""
+    if source.sparse:
+        return partial(_sparse_distances, for_sparse_rows(without_tiles(centres), np.float64))
+    if source.single and centres.dtype == np.float32 and source.n_columns >= 32:
+        scale = without_tiles(centres).scale
+        if 2.0**-100 < scale < 2.0**100:
+            framed = np.zeros((padded(len(centres), CENTRES_AT_ONCE), source.n_columns), np.float32)
+            framed[: len(centres)] = centres * scale
+            return partial(_float32_distances, framed, scale)
+    return _by_columns(centres)
+
+
 def _write_distances(
-    centres: tuple[Array, float] | SparseCentres, cosine: bool, block: Block, table: Array
+    fill: Callable[[Any, Array], None], cosine: bool, block: Block, table: Array
 ) -> None:
-    if isinstance(centres, SparseCentres):
-        dots = np.empty(centres.by_column.shape[1])
-        sparse.distances_to_all(block.rows.entries, centres, dots, table)
-    else:
-        distances_to_all(block.rows, *centres, np.empty((4, centres[0].shape[1])), table)
+    fill(block.rows, table)
     if not table[:, 0].max() < np.inf:
         require_usable(block)
     if cosine:
@@ -119,12 +160,5 @@ def nearest_labels(source: Source, centres: Array) -> Array:
 
 def distance_table(source: Source, centres: Array) -> Array:
     """The (n, k) Euclidean distances or, on a spherical source, cosine ones, in the rows' type."""
-    k = len(centres)
-    if source.sparse:
-        transposed: Any = for_sparse_rows(without_tiles(centres), np.float64)
-    else:
-        scale = lay_out(centres, source.single).scale
-        by_column = np.zeros((source.n_columns, padded(k, DOUBLES)))
-        by_column[:, :k] = centres.T
-        transposed = by_column * scale, scale
-    return source.map_rows(partial(_write_distances, transposed, source.spherical), source.dtype, k)
+    write = partial(_write_distances, _distances_from(centres, source), source.spherical)
+    return source.map_rows(write, source.dtype, len(centres))

@@ -10,6 +10,7 @@ import numpy as np
 from covey.algorithms.assignment import nearest_labels
 from covey.algorithms.efforts import EFFORTS, Effort
 from covey.algorithms.lloyd import Iteration, Partition, Stopping, lloyd
+from covey.algorithms.narrowing import Narrowing, WideningProgress, narrowing_of
 from covey.algorithms.progress import SILENT, Progress
 from covey.algorithms.search import Arena, Candidate, choose_arena, draw_starts, search
 from covey.kernels.tiles import Array
@@ -60,9 +61,12 @@ def _require_directions(starts: Sequence[Array]) -> None:
 
 def fit_kmeans(source: Source, settings: Settings, progress: Progress = SILENT) -> KMeansResult:
     require_enough_rows(source.n_rows, settings.k)
+    starts = [] if isinstance(settings.start, str) else settings.start
+    if not (settings.resume or source.spherical) and (narrowing := narrowing_of(source, starts)):
+        return _fit_narrowed(narrowing, settings, progress)
     source = under_metric(source, settings.metric, many_passes=True)
-    if source.spherical and not isinstance(settings.start, str):
-        _require_directions(settings.start)
+    if source.spherical:
+        _require_directions(starts)
     effort, arena, trained_rows = settings.effort, None, source.n_rows
     stopping = _finishing_rule(source, settings)
     if settings.resume:
@@ -95,6 +99,20 @@ def fit_kmeans(source: Source, settings: Settings, progress: Progress = SILENT) 
         labels = nearest_labels(source, partition.centres)
     iterations = partition.iterations or winner.iterations
     return KMeansResult(partition, labels, iterations, trained_rows, tuple(winner.history), arena)
+
+
+def _fit_narrowed(narrowing: Narrowing, settings: Settings, progress: Progress) -> KMeansResult:
+    if not isinstance(settings.start, str):
+        settings = replace(settings, start=[start[:, narrowing.kept] for start in settings.start])
+    # The tolerance follows the mean variance of all columns.
+    settings = replace(settings, tol=settings.tol * len(narrowing.kept) / narrowing.width)
+    found = fit_kmeans(narrowing.source, settings, WideningProgress(progress, narrowing))
+    return replace(
+        found,
+        partition=replace(found.partition, centres=narrowing.wide_centres(found.partition.centres)),
+        history=tuple(map(narrowing.wide_iteration, found.history)),
+        arena=found.arena and replace(found.arena, rows=narrowing.wide_source(found.arena.rows)),
+    )
 
 
 def _search(

@@ -21,7 +21,7 @@ _NO_DISTANCES = np.empty(0, np.float32)
 
 def _remoteness(rows: Any) -> Array:
     """Each row's distance to its second-nearest landmark. The nearest might be the row itself."""
-    rows = rows.narrowed()[0] if isinstance(rows, SparseRows) else rows
+    rows = rows.narrowed() if isinstance(rows, SparseRows) else rows
     landmarks = dense_rows(rows, (2 * np.arange(_LANDMARKS) + 1) * len(rows) // (2 * _LANDMARKS))
     return search(rows, laid_out_for(rows, landmarks)).lower.ravel()[: len(rows)]
 

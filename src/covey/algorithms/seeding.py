@@ -23,7 +23,7 @@ def _weights(pool: MemorySource) -> Array:
 
 
 def _sparse_plus_plus(pool: MemorySource, k: int, trials: int) -> Seeder:
-    narrow = MemorySource(pool.rows.narrowed()[0], k=trials)
+    narrow = MemorySource(pool.rows.narrowed(), k=trials)
     peak = float(np.abs(pool.rows.entries.values).max(initial=0)) or 1.0
     weights = _weights(pool) / _weights(pool).max()
 

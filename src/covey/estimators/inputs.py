@@ -14,7 +14,6 @@ from covey.sources.converting import ConvertingSource, Unconverted
 from covey.sources.memory import MemorySource, working_dtype
 from covey.sources.sparse import SparseRows
 
-
 # A copy of up to this many bytes is too small to matter, and quicker to fit on.
 _SMALL_COPY = 2**25
 

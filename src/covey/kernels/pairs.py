@@ -47,7 +47,9 @@ def add_products(_: Any, left: Any, right: Any, sums: Any) -> Any:
 
     def body(e: _Emitter) -> Any:
         halves, wide = ir.VectorType(_HALF, 2 * LANES), ir.VectorType(_WORD, 2 * LANES)
-        a, b = (e.builder.sext(e.builder.bitcast(e.vector(i, _WORDS), halves), wide) for i in (0, 1))
+        a, b = (
+            e.builder.sext(e.builder.bitcast(e.vector(i, _WORDS), halves), wide) for i in (0, 1)
+        )
         products = e.builder.mul(a, b, flags=["nsw"])
         even, odd = (e.shuffle(products, products, [*range(s, 2 * LANES, 2)]) for s in (0, 1))
         return e.builder.add(e.values[2], e.builder.add(even, odd))

@@ -111,10 +111,18 @@ def _two_nearest(
             b = add_products(values, rough.pairs[slot + 1, pair], b)
             c = add_products(values, rough.pairs[slot + 2, pair], c)
             d = add_products(values, rough.pairs[slot + 3, pair], d)
-        best, second, best_slot = rank(_score(a, factor, rough, slot), slot, best, second, best_slot)
-        best, second, best_slot = rank(_score(b, factor, rough, slot + 1), slot + 1, best, second, best_slot)
-        best, second, best_slot = rank(_score(c, factor, rough, slot + 2), slot + 2, best, second, best_slot)
-        best, second, best_slot = rank(_score(d, factor, rough, slot + 3), slot + 3, best, second, best_slot)
+        best, second, best_slot = rank(
+            _score(a, factor, rough, slot), slot, best, second, best_slot
+        )
+        best, second, best_slot = rank(
+            _score(b, factor, rough, slot + 1), slot + 1, best, second, best_slot
+        )
+        best, second, best_slot = rank(
+            _score(c, factor, rough, slot + 2), slot + 2, best, second, best_slot
+        )
+        best, second, best_slot = rank(
+            _score(d, factor, rough, slot + 3), slot + 3, best, second, best_slot
+        )
     return best, second, best_slot
 
 
@@ -131,10 +139,20 @@ def _at_least(score: Any, norm: Any, blur: Any, share: float) -> Any:
 
 @kernel
 def bound_roughly(
-    rows: Array, centres: Centres, rough: RoughCentres, bounds: Bounds, scratch: Scratch, pairs: Array
+    rows: Array,
+    centres: Centres,
+    rough: RoughCentres,
+    bounds: Bounds,
+    scratch: Scratch,
+    pairs: Array,
 ) -> None:
     """Fill `bounds` with likely labels and sure bounds. `pairs` is (d / 2, LANES) int32."""
-    count, groups, index, found = rows.shape[0], bounds.lower.shape[1], scratch.doubted, scratch.found
+    count, groups, index, found = (
+        rows.shape[0],
+        bounds.lower.shape[1],
+        scratch.doubted,
+        scratch.found,
+    )
     share, size = 2 * rough.blur + 4 * _ASSEMBLY, centres.group_size
     index_all(index, count)
     for start in range(0, count, LANES):

@@ -1,5 +1,7 @@
 """Naming the value that spoiled a pass. Passes notice for free; only then is it looked for."""
 
+from typing import Any
+
 import numpy as np
 
 from covey.sources.base import Block, Source, Step
@@ -48,9 +50,13 @@ class _Largest(Step[tuple[float, str]]):
         return later if abs(later[0]) > abs(earlier[0]) else earlier
 
 
+def is_usable(rows: Any) -> bool:
+    values = stored_values(rows)
+    return -_LARGEST <= float(values.min(initial=0)) <= float(values.max(initial=0)) <= _LARGEST
+
+
 def require_usable(block: Block) -> None:
-    values = stored_values(block.rows)
-    if not -_LARGEST <= float(values.min(initial=0)) <= float(values.max(initial=0)) <= _LARGEST:
+    if not is_usable(block.rows):
         raise _too_large(*_Largest().visit(block))
 
 

@@ -72,15 +72,17 @@ class SparseRows:
         matrix.eliminate_zeros()
         return SparseRows.of(matrix)
 
-    def narrowed(self) -> tuple["SparseRows", Array]:
-        """The rows without the columns that none of them uses, and the columns that are left."""
-        values, columns, starts = self.entries
+    def used_columns(self) -> Array:
+        """Whether any row has an entry in each column. At least one is marked."""
         used = np.zeros(self.shape[1], np.bool_)
-        used[columns] = True
-        used[0] |= not len(columns)
-        renumbered = (used.cumsum(dtype=np.uint32) - np.uint32(1))[columns]
-        kept = np.flatnonzero(used)
-        return SparseRows(values, renumbered, starts, len(kept)), kept
+        used[self.entries.columns if len(self.entries.columns) else 0] = True
+        return used
+
+    def narrowed(self, kept: Array | None = None) -> "SparseRows":
+        """The rows with only their used columns, or those marked in `kept`, which has them all."""
+        values, columns, starts = self.entries
+        counts = (self.used_columns() if kept is None else kept).cumsum(dtype=np.uint32)
+        return SparseRows(values, (counts - np.uint32(1)).take(columns), starts, int(counts[-1]))
 
 
 def stored_values(rows: Any) -> Array:

@@ -9,17 +9,16 @@ from typing import Literal
 
 import numpy as np
 
-from covey.algorithms.mixture.em import MixtureFit
 from covey.algorithms.progress import SILENT, Progress
 from covey.kernels.tiles import Array
 from covey.selection.choice import Choice, tabulate
-from covey.selection.curves import Curves
+from covey.selection.curves import Curves, Evidence
 from covey.selection.families import Means
 from covey.selection.joining import Joined, Landscape, only, persistent_groupings
 from covey.selection.models import Components, Model, NearestCentre, View
 from covey.selection.pieces import Ladder
 from covey.selection.resampling import plain_sample
-from covey.selection.ties import distinct_counts, is_stepped, spread_ties
+from covey.selection.ties import distinct_counts, has_common_values, spread_ties
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
 from covey.sources.memory import MemorySource
@@ -28,10 +27,14 @@ Verdict = Literal["separate", "slices", "none"]
 
 _SAMPLE_ROWS = 10_000
 _MOST_COLUMNS = 24
-_CERTAIN = 4.5  # standard errors of a valley, for the verdict "separate"
+_CERTAIN = 4.3  # standard errors of a valley, for the verdict "separate"
 _MOST_SLICES = 8
 _LEAST_SLICE = 0.02  # of the rows
+_MAINLAND = 0.8  # of the rows
+# Structure gains this many times what the reference does, and this much more log-likelihood a row.
+_GAIN_RATIO, _LEAST_GAIN = 1.4, 0.1
 _MOST_TABULATED = 64
+_MEANS = Means("euclidean")
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,6 @@ class Judgement:
     runner_up: int | None
     valley: float  # the clearest that parts the rows, in standard errors
     support: float | None  # of joined pieces: the share of all tries that gave much the same
-    pieces: int  # components in the mixture with the lowest BIC
     sample_rows: int
     choice: Choice  # k-means at each k on the sample, against data with no groups
     model: Model = field(repr=False)
@@ -78,15 +80,65 @@ def _joined_model(joined: Joined, view: View, rows: Array) -> Components:
     return Components(mixture, order.argsort()[groups], centres, view)
 
 
-def _elliptical_slices(ladder: Ladder, best: MixtureFit, view: View, rows: Array) -> Model | None:
-    """The components of the best mixture, if they are few and none is tiny."""
-    k, kind = len(best.mixture.weights), best.mixture.covariance_type
-    near = [ladder.fit(other, kind) for other in (5, 7) if abs(other - k) == 1]
-    mixture = min([best, *near], key=lambda fit: fit.bic).mixture
-    if not 1 < len(mixture.weights) <= _MOST_SLICES or mixture.weights.min() < _LEAST_SLICE:
-        return None
-    landscape = Landscape.of(mixture, view(rows))
-    return _joined_model(Joined(landscape, np.arange(len(landscape.heights)), 0.0), view, rows)
+class _Terrain:
+    """What mixtures show of the rows' density."""
+
+    def __init__(self, rows: Array, view: View, seed: int) -> None:
+        self._rows, self._view, self._seed = rows, view, seed
+        self._generator = np.random.default_rng(seed)
+        spread = self._spread(rows)
+        self._ladder = Ladder(spread, seed)
+        fits = self._ladder.from_best()
+        self._best, self._landscapes = (
+            fits[0].mixture,
+            [Landscape.of(f.mixture, spread) for f in fits],
+        )
+        self.groupings = persistent_groupings(self._landscapes)
+
+    def _spread(self, rows: Array) -> Array:
+        return self._view(spread_ties(rows, self._generator))
+
+    def valley(self, smooth: bool) -> float:
+        """Pieces on a common value are so dense that all else looks thin, so there bridges count."""
+        alone = [landscape.clearest_parting(bridges=True) for landscape in self._landscapes]
+        if not smooth:
+            return min(alone[0], float(np.median(alone)))
+        unbridged = [landscape.clearest_parting(bridges=False) for landscape in self._landscapes]
+        return max(alone[0], float(np.median(alone)), min(unbridged))
+
+    def beats(self, reference: Array) -> bool:
+        """Whether several components gain clearly more here than on rows that have no groups."""
+        k, kind = min(len(self._best.weights), _MOST_SLICES), self._best.covariance_type
+        if k == 1:
+            return False
+        by_chance = Ladder(self._spread(reference), self._seed).gain(k, kind)
+        return self._ladder.gain(k, kind) > _GAIN_RATIO * by_chance + _LEAST_GAIN + k / len(
+            reference
+        )
+
+    def joined(self) -> Components:
+        return _joined_model(self.groupings[0], self._view, self._rows)
+
+    def components(self) -> Components | None:
+        """Those of the best mixture, if they are few and none is tiny."""
+        landscape = self._landscapes[0]
+        k = len(landscape.heights)
+        if not 1 < k <= _MOST_SLICES or landscape.mixture.weights.min() < _LEAST_SLICE:
+            return None
+        return _joined_model(Joined(landscape, np.arange(k), 0.0), self._view, self._rows)
+
+
+def _slices(evidence: Evidence) -> list[int]:
+    """If any k beats the reference: those of use, being few and with no tiny cluster, best first."""
+    order = np.lexsort((-evidence.sharpness, ~evidence.beats_reference)) + 1
+    shares = [fit.counts.min() / fit.counts.sum() for fit in evidence.fits]
+    useful = [k for k in order.tolist() if 1 < k <= _MOST_SLICES and shares[k - 1] >= _LEAST_SLICE]
+    return useful if evidence.ranking else []
+
+
+def _by_kmeans(source: Source, start: Array) -> Model:
+    (fit,) = _MEANS.settle(source, [start], fully=True)
+    return NearestCentre(fit.centres[np.argsort(-fit.counts, kind="stable")])
 
 
 def judge(
@@ -94,68 +146,51 @@ def judge(
 ) -> Judgement:
     """`discrete` are the positions of columns that stand for categories."""
     progress.stage("Looking for groups")
-    generator = np.random.default_rng(seed)
-    rows = plain_sample(source, _SAMPLE_ROWS, generator)
-    found, valley, pieces = list[Joined](), 0.0, 1
     with one_blas_thread():
-        if view := _view(rows, discrete):
-            spread = view(spread_ties(rows, generator))
-            ladder = Ladder(spread, seed)
-            fits = ladder.from_best()
-            landscapes = [Landscape.of(fit.mixture, spread) for fit in fits]
-            found, pieces = persistent_groupings(landscapes), len(fits[0].mixture.weights)
-            valley = float(np.median([landscape.clearest_parting() for landscape in landscapes]))
+        return _judge(
+            source, plain_sample(source, _SAMPLE_ROWS, np.random.default_rng(seed)), seed, discrete
+        )
 
-    progress.stage("Comparing with data that has no groups")
-    family, sample = Means("euclidean"), MemorySource(rows)
-    curves = Curves(sample, family, seed)
+
+def _judge(source: Source, rows: Array, seed: int, discrete: Sequence[int]) -> Judgement:
+    view, smooth, sample = _view(rows, discrete), not has_common_values(rows), MemorySource(rows)
+    terrain = view and _Terrain(rows, view, seed)
+    found = terrain.groupings if terrain else []
+    joined = terrain.joined() if terrain and found else None
+    valley = terrain.valley(smooth) if terrain else 0.0
+
+    curves = Curves(sample, _MEANS, seed)
     top = max(_MOST_SLICES + 2, min(found[0].n_groups + 3, _MOST_TABULATED) if found else 0)
     evidence = curves.evidence(min(top, curves.most))
-    slices = [
-        k
-        for k in evidence.ranking
-        if k <= _MOST_SLICES
-        and evidence.fits[k - 1].counts.min() >= _LEAST_SLICE * curves.sample.n_rows
-    ]
-    verdict: Verdict = (
-        "separate" if found and valley >= _CERTAIN else "slices" if slices else "none"
-    )
+    slices = _slices(evidence)
 
+    verdict: Verdict = "slices" if slices else "none"
     model: Model | None = None
-    method, support, rivals = "k-means", None, slices
-    smooth = not any(
-        is_stepped(np.unique(column), len(rows)) for column in rows.T if np.ptp(column)
+    if joined and valley >= _CERTAIN and joined.n_clusters > 1:
+        # Rare values of a count make small islands, which are real but say little of the rest.
+        islands = joined.n_clusters > _MOST_SLICES or np.mean(joined.label(rows) == 0) > _MAINLAND
+        if smooth or not (islands and slices):
+            verdict, model = "separate", joined
+    elif terrain and smooth and (slices or terrain.beats(curves.reference.draw())):
+        model = joined if joined and 1 < joined.n_clusters <= _MOST_SLICES else terrain.components()
+        verdict = "slices" if model else verdict
+    method = (
+        "k-means" if model is None else "joined pieces" if model is joined else "gaussian-mixture"
     )
-    if view and found and (verdict == "separate" or (verdict == "slices" and smooth)):
-        model, method, support = (
-            _joined_model(found[0], view, rows),
-            "joined pieces",
-            found[0].support,
-        )
-        rivals = [joined.n_groups for joined in found] + slices
-    elif view and verdict == "slices" and smooth:
-        with one_blas_thread():
-            model = _elliptical_slices(ladder, fits[0], view, rows)
-        method = "gaussian-mixture" if model else method
-    if model is None:
-        progress.stage("Fitting all rows")
-        (fit,) = family.settle(source, [evidence.fits[[*slices, 1][0] - 1].centres], fully=True)
-        model = NearestCentre(fit.centres[np.argsort(-fit.counts, kind="stable")])
+    model = model or _by_kmeans(source, evidence.fits[[*slices, 1][0] - 1].centres)
 
-    runner_up = next((k for k in rivals if k != model.n_clusters), None)
+    rivals = [other.n_groups for other in found if model is joined] + slices
     models = [NearestCentre(fit.centres) for fit in evidence.fits]
     table = tabulate(sample, curves, evidence, evidence.fits, models)
     k, second, *_ = *evidence.ranking, 1, None
-    choice = Choice(k, second, table, dict(enumerate(models, 1)))
     return Judgement(
         verdict,
         method,
         model.n_clusters,
-        runner_up,
+        next((other for other in rivals if other != model.n_clusters), None),
         valley,
-        support,
-        pieces,
+        found[0].support if model is joined else None,
         len(rows),
-        choice,
+        Choice(k, second, table, dict(enumerate(models, 1))),
         model,
     )

@@ -19,7 +19,7 @@ _REFERENCE_ROWS = 4096
 _LOOK_AHEAD = 2
 # A gap counts if it passes this many standard errors, and is also large enough to matter: these
 # shares of what the second centre, and all k centres, save on the reference.
-_ERRORS, _SHARE_OF_SECOND, _SHARE_OF_ALL = 3.5, 0.1, 0.01
+_ERRORS, _SHARE_OF_SECOND, _SHARE_OF_ALL = 3.0, 0.1, 0.01
 _NOTHING_LEFT = 1e-15  # of the loss with one centre
 
 
@@ -75,7 +75,7 @@ class Curves:
         self.sample = draw_sample(source, size, _FIRST_RANGE, generator, favour_far=True)
         self.family, self.whole = family, source.n_rows <= size
         self.plain = plain_sample(self.sample, min(size, _REFERENCE_ROWS), generator)
-        self._reference = reference = Reference(self.plain, generator)
+        self.reference = reference = Reference(self.plain, generator)
         self._own = _Curve(self.sample, family, [seed, 0])
         self._probes = _Curve(self.sample, family, [seed, 1])
         self._others = [
@@ -111,7 +111,7 @@ class Curves:
         later = np.max([saved[step : step + top] for step in range(1, 1 + _LOOK_AHEAD)], axis=0)
         gap, sharpness = reference - logs[:top], saved[:top] / np.maximum(later, 1e-9)
         beats = (gap > bar) & (saved[:top] > 0)
-        if 1 < self.sample.n_rows <= top and not self._reference.has_scales:
+        if 1 < self.sample.n_rows <= top and not self.reference.has_scales:
             beats[self.sample.n_rows - 1] = True  # There are just so many kinds of row.
         fits = [self._own.fits[k] for k in ks[:top]]
         return Evidence(fits, np.exp(reference), gap, beats, sharpness)

@@ -1,5 +1,6 @@
 """Joining neighbouring pieces that have no valley between them."""
 
+import bisect
 import math
 from dataclasses import dataclass
 from typing import Self
@@ -61,23 +62,20 @@ class Landscape:
             passes.append((-height, one, other, clearness))
         return cls(mixture, labels, heights, [border[1:] for border in sorted(passes)])
 
-    def clearest_parting(self) -> float:
-        """The highest standard at which valleys alone still leave the pieces in two parts."""
-        part, parting = np.arange(len(self.heights)), 0.0
-        for one, other, clearness in sorted(self.borders, key=lambda border: border[2]):
-            if part[one] != part[other]:
-                part[part == part[other]], parting = part[one], clearness
-        # Parts that are not even neighbours were not tested, but have nothing between them.
-        return parting if (part == part[0]).all() else math.inf
+    def clearest_parting(self, bridges: bool) -> float:
+        """The highest standard at which the pieces still fall into two or more groups."""
+        standards = sorted({clearness for *_, clearness in self.borders if clearness > 0})
+        parted = bisect.bisect(standards, False, key=lambda s: not self.groups(s, bridges).any())
+        return standards[min(parted, len(standards) - 1)] if standards else 0.0
 
-    def groups(self, standard: float) -> Array:
+    def groups(self, standard: float, bridges: bool = False) -> Array:
         """Each piece's group, from 0, if valleys less clear than `standard` are put down to chance.
 
         Borders are crossed from the highest down, as in Chazal et al. (2013), so that thinly
-        scattered rows join one group and do not bridge two.
+        scattered rows join one group and do not bridge two, unless `bridges` are allowed.
         """
         group, peak = np.arange(len(self.heights)), self.heights.copy()
-        thinner = _THINNER * math.sqrt(self.mixture.means.shape[1] / 2)
+        thinner = math.inf if bridges else _THINNER * math.sqrt(self.mixture.means.shape[1] / 2)
         for one, other, clearness in self.borders:
             first, second = group[one], group[other]
             lower = min(self.heights[one], self.heights[other])
@@ -125,7 +123,9 @@ def persistent_groupings(landscapes: list[Landscape]) -> list[Joined]:
                 tries.setdefault((number, groups.tobytes()), []).append(groups)
     found = [(landscapes[number], same[0]) for (number, _), same in tries.items()]
     labellings = [groups[landscape.labels] for landscape, groups in found]
-    votes = np.array([len(same) for same in tries.values()]) / (len(landscapes) * len(STANDARDS))
+    # The first landscape is the best-fitting, and has two votes.
+    votes = np.array([len(same) * (1 + (number == 0)) for (number, _), same in tries.items()])
+    votes = votes / ((len(landscapes) + 1) * len(STANDARDS))
     joined = [
         Joined(*pair, float(votes @ [max(agreement(own, other), 0) ** 4 for other in labellings]))
         for pair, own in zip(found, labellings, strict=True)

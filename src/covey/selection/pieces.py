@@ -12,7 +12,6 @@ from covey.kernels.tiles import Array
 from covey.selection.curves import MOST_CLUSTERS, rungs
 from covey.sources.memory import MemorySource
 
-_ROWS_PER_PIECE = 8
 _THINNEST = 1e-2  # of a column's scale
 _SMALL = 3000  # values, in which every size is tried: a spiral gains nothing from its first pieces
 
@@ -32,19 +31,27 @@ class Ladder:
         )
         return fit_mixture(self._source, settings, seen=self._seen)
 
+    def _most(self, kind: str) -> float:
+        """A covariance fitted to few more rows than columns is nearly flat, and fits too well."""
+        n, columns = self._source.rows.shape
+        needed = 2 * columns if kind == "full" else 4
+        return max(n / (needed + 4), min(3, n / needed), 1)
+
     def _climb(self, kind: str) -> Iterator[MixtureFit]:
-        n, best, misses = self._source.n_rows, np.inf, 0
+        best, misses = np.inf, 0
         for k in rungs(MOST_CLUSTERS):
-            if k > max(n / _ROWS_PER_PIECE, min(3, n / 4), 1) or (
-                misses >= 2 and self._source.rows.size > _SMALL
-            ):
+            if k > self._most(kind) or (misses >= 2 and self._source.rows.size > _SMALL):
                 return
             yield (fit := self.fit(k, kind))
             best, misses = min(best, fit.bic), 0 if fit.bic < best else misses + 1
 
     def from_best(self) -> list[MixtureFit]:
         """The fit with the lowest BIC, and the next two finer ones of its covariance type."""
-        kinds = ["full"] if self._source.n_columns <= 3 else ["full", "diag", "tied"]
+        kinds = ["full"] if self._source.n_columns <= 3 else ["full", "diag"]
         climbs = (list(self._climb(kind)) for kind in kinds)
         fits = min(climbs, key=lambda fits: min(fit.bic for fit in fits))
         return fits[int(np.argmin([fit.bic for fit in fits])) :][:3]
+
+    def gain(self, k: int, kind: str) -> float:
+        """The log-likelihood per row that k components add to one."""
+        return self.fit(k, kind).log_likelihood - self.fit(1, kind).log_likelihood

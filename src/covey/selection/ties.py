@@ -43,3 +43,10 @@ def spread_ties(rows: Array, generator: np.random.Generator) -> Array:
 def distinct_counts(rows: Array) -> Array:
     """How many different values each column has."""
     return 1 + np.count_nonzero(np.diff(np.sort(rows.T, axis=1), axis=1), axis=1)
+
+
+def has_common_values(rows: Array) -> bool:
+    """Whether, in a column that varies, over a quarter of the rows have one value."""
+    ranked, span = np.sort(rows.T, axis=1), max(2, len(rows) // 4)
+    common = (ranked[:, span:] == ranked[:, : max(0, len(rows) - span)]).any(axis=1)
+    return bool((common & (ranked[:, 0] < ranked[:, -1])).any())

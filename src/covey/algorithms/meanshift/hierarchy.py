@@ -18,9 +18,10 @@ _GROWTH = 2 ** (1 / 8)
 _FINEST_NEIGHBOUR = 3
 # A mode with fewer rows than this, or a smaller share of them, is outliers and not a cluster.
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.01
-_STRICTNESS = 8  # A level that moves a twelfth of the rows counts as half the same.
+_STRICTNESS = 6  # A level that moves a tenth of the rows counts as half the same.
 _CLOSE = 0.75
-_LEAST_PERSISTENCE = 0.1
+# One cluster always agrees with itself, while other groupings lose rows at their borders.
+_WHOLE, _LEAST_PERSISTENCE = 0.6, 0.1
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Hierarchy:
         split = np.flatnonzero(self.n_clusters > 1)
         whole = self.bandwidths[split[-1]] if len(split) else self.bandwidths[0]
         lasting[self.n_clusters <= 1] = 0
-        lasting[-1] = max(math.log2(max(self.radius / whole, 1)), _LEAST_PERSISTENCE)
+        lasting[-1] = max(_WHOLE * math.log2(max(self.radius / whole, 1)), _LEAST_PERSISTENCE)
         return lasting
 
     @property

@@ -48,7 +48,7 @@ def grid_shape(count: int) -> tuple[int, int]:
 
 def grid_inches(count: int) -> tuple[float, float]:
     down, across = grid_shape(count)
-    return across * _PANEL_INCHES + 0.3, down * _PANEL_INCHES + 0.2
+    return across * _PANEL_INCHES + 0.3, down * _PANEL_INCHES * 0.85 + 0.3
 
 
 def panels(ax: Any, count: int) -> Any:

@@ -54,6 +54,12 @@ def centres_of(model: Any) -> Array | None:
     return None
 
 
+def metric_of(model: Any) -> str:
+    return getattr(
+        model, "metric", "manhattan" if type(model).__name__ == "KMedians" else "euclidean"
+    )
+
+
 def covariances_of(covariances: Any, kind: str, k: int, columns: int) -> Array:
     """Any of a mixture's four types, as (k, d, d) or as diagonals (k, d)."""
     given = np.asarray(covariances, np.float64)
@@ -76,7 +82,7 @@ def fitted(model: Any, X: Any) -> Fitted:
         return Fitted(sample.rows, sample.labels, sample.features, names=names)
     rows = as_rows(X)
     columns, centres = column_names(model, X, rows.shape[1]), centres_of(model)
-    precomputed = getattr(model, "metric", None) == "precomputed"
+    precomputed = metric_of(model) == "precomputed"
     if hasattr(model, "label"):
         labels = model.label(rows)
     elif hasattr(model, "predict") and not precomputed:

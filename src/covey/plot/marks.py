@@ -31,25 +31,28 @@ def draw_dots(
 
 
 def draw_centres(
-    ax: Any, places: Array, colours: Sequence[str], numbered: bool = True, small: bool = False
+    ax: Any,
+    places: Array,
+    colours: Sequence[str],
+    numbers: Array | None = None,
+    small: bool = False,
 ) -> None:
     """A number on each, so that nothing rests on colour alone."""
     present = np.flatnonzero(np.isfinite(places).all(axis=1))
-    numbered = numbered and len(present) <= MOST_NUMBERED
+    numbered = len(present) <= MOST_NUMBERED
     ax.scatter(
         *places[present].T,
-        s=(190 if numbered else 60 if len(present) <= MOST_NUMBERED else 14)
-        * (0.7 if small else 1),
+        s=(130 if small else 190) if numbered else 14,
         c=[colours[label] for label in present],
         edgecolors=INK,
-        linewidths=1.1 if len(present) <= MOST_NUMBERED else 0.6,
+        linewidths=1.1 if numbered else 0.6,
         zorder=4,
         **({"depthshade": False} if places.shape[1] == 3 else {}),
     )
     for label in present if numbered else ():
         ax.text(
             *places[label],
-            str(label),
+            str(label if numbers is None else numbers[label]),
             color=ink_on(colours[label]),
             fontsize=7 if small else 8,
             fontweight="bold",
@@ -60,10 +63,12 @@ def draw_centres(
         )
 
 
-def draw_outline(ax: Any, centre: Array, covariance: Array, colour: str, radius: float = 2) -> None:
+def draw_outline(
+    ax: Any, centre: Array, covariance: Array, colour: str, radius: float = 2, width: float = 1.5
+) -> None:
     """The ellipse `radius` standard deviations out; in three dimensions, three of them."""
     variances, axes = np.linalg.eigh(covariance)
     half_axes = axes * (radius * np.sqrt(np.maximum(variances, 0)))
     for plane in itertools.combinations(range(len(centre)), 2):
         ring = centre[:, None] + half_axes[:, plane] @ _CIRCLE
-        ax.plot(*ring, color=colour, linewidth=1.5, zorder=3)
+        ax.plot(*ring, color=colour, linewidth=width, zorder=3)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from covey.kernels.tiles import Array
-from covey.plot.canvas import LITERAL, axes_or_new, caption, open_frame
+from covey.plot.canvas import LITERAL, axes_or_new, caption, grid_shape, open_frame
 from covey.plot.colours import FAINT_INK, cluster_colours
 from covey.plot.fitted import fitted, rows_to_show
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
@@ -15,6 +15,7 @@ from covey.plot.view import View, view_of
 
 MOST_DOTS = 10_000
 _MOST_IN_LEGEND = 16
+_MOST_STRETCH = 4
 
 
 def visible_rows(rows: Any, labels: Array, most: int = MOST_DOTS) -> Array:
@@ -34,12 +35,36 @@ def mean_places(places: Array, labels: Array, k: int) -> Array:
     return sums / np.where(sizes, sizes, np.nan)[:, None]
 
 
-def frame_map(ax: Any, view: View) -> None:
+def window_around(places: Array, margin: float = 0.06) -> tuple[Array, Array]:
+    """The low and high corners of a view of `places`."""
+    low, high = places.min(axis=0), places.max(axis=0)
+    spans = np.where(high > low, high - low, (high - low).max() or 1)
+    return low - margin * spans, high + margin * spans
+
+
+def frame_map(ax: Any, view: View, window: tuple[Array, Array] | None = None) -> None:
+    """Within a `window` distances are true, unless the two directions differ widely in scale."""
     view.label(ax)
     if len(view.titles) == 2:
         open_frame(ax)
         if not view.titles[1]:
             ax.set_yticks([])
+    if window is not None:
+        (low, high), spans = window, window[1] - window[0]
+        if view.titles[1] and spans.max() < _MOST_STRETCH * spans.min():
+            ax.set_aspect("equal")
+        ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+
+
+def frame_panels(axes: Any, view: View, window: tuple[Array, Array]) -> None:
+    """All show the same window, so only those at the left and the bottom name the axes."""
+    across = grid_shape(len(axes))[1]
+    for at, ax in enumerate(axes):
+        frame_map(ax, view, window)
+        ax.tick_params(labelsize=8)
+        ax.locator_params(nbins=4)
+        for axis, named in ((ax.xaxis, at + across >= len(axes)), (ax.yaxis, at % across == 0)):
+            axis.label.set(size=8, visible=named)
 
 
 def draw_clusters(
@@ -56,14 +81,11 @@ def draw_clusters(
     chosen = visible_rows(rows, labels)
     view = view_of(rows[chosen], columns, 3 if ax.name == "3d" else 2)
     k = max(int(labels.max()) + 1, len(names or ()), 0 if centres is None else len(centres))
-    places, colours = view.place(rows[chosen]), cluster_colours(k)
+    places, colours = view.place_dots(rows[chosen]), cluster_colours(k)
     marks = mean_places(places, labels[chosen], k) if centres is None else view.place(centres)
     if ax.name == "3d":
         ax.computed_zorder = False  # or dots would hide the centres
         ax.set_box_aspect(None, zoom=0.88)
-    elif rows.shape[1] == 1:  # Dots on one line would hide each other.
-        places[:, 1] = np.random.default_rng(0).uniform(-1, 1, len(places))
-        marks[:, 1] = 0
     draw_dots(ax, places, labels[chosen], colours)
     for label, covariance in enumerate(() if covariances is None else covariances):
         draw_outline(ax, marks[label], view.spread(covariance), colours[label])

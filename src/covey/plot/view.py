@@ -23,6 +23,13 @@ class View:
             return rows @ self.directions - self.origin @ self.directions
         return (rows - self.origin) @ self.directions
 
+    def place_dots(self, rows: Any) -> Array:
+        """With one column, dots are spread upwards, or they would hide each other."""
+        places = self.place(rows)
+        if rows.shape[1] == 1:
+            places[:, 1] = np.random.default_rng(0).uniform(-1, 1, len(places))
+        return places
+
     def spread(self, covariance: Array) -> Array:
         """A (d, d) covariance, or a diagonal one (d,), as it is seen."""
         along = self.directions.T

@@ -1,0 +1,107 @@
+"""covey steps"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from covey.cli import options as shared
+from covey.cli.terminal import plain
+
+if TYPE_CHECKING:
+    from covey.plot.recording import Story
+
+_GRID_SUFFIXES = (".png", ".svg")
+
+
+def _write(story: "Story", out: Path) -> None:
+    from covey.plot.canvas import encode, grid_inches, new_figure, panels
+    from covey.plot.storyboard import MOST_PANELS, animate_steps, draw_steps
+    from covey.tables.single_file import write_whole
+
+    if out.suffix.lower() not in _GRID_SUFFIXES:
+        animate_steps(story).save(out)
+        return
+    count = min(len(story.frames), MOST_PANELS)
+    figure = new_figure(*grid_inches(count))
+    draw_steps(panels(figure.add_subplot(), count), story)
+    write_whole(out, encode(figure, out.suffix.lower()[1:]))
+
+
+def steps(
+    out: Annotated[
+        Path,
+        Option(
+            "--out", "-o", metavar="FILE", help="An animation, .gif or .html; a grid, .png or .svg."
+        ),
+    ],
+    files: shared.Files = None,
+    method: Annotated[
+        Literal["k-means", "gaussian-mixture", "mean-shift"], Option(help="The method to watch.")
+    ] = "k-means",
+    k: Annotated[
+        int | None, Option("-k", min=1, help="The number of groups. By default it is chosen.")
+    ] = None,
+    start: Annotated[
+        Literal["random", "random-partition", "k-means++"],
+        Option(help="Random rows, the means of random groups, or rows that are far apart."),
+    ] = "random",
+    bandwidth: Annotated[
+        float | None, Option(help="Of mean shift, in standard deviations. By default it is chosen.")
+    ] = None,
+    example: shared.Example = None,
+    columns: shared.Columns = None,
+    ignore: shared.Ignore = None,
+    scale: shared.Scale = True,
+    seed: shared.Seed = 0,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    header: shared.Header = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Draw one run of a method, step by step, on the table as cluster prepares it."""
+    if method == "mean-shift" and k is not None:
+        raise ValueError("Mean shift finds the number of groups itself, so it takes no -k.")
+    if bandwidth is not None and not (method == "mean-shift" and 0 < bandwidth < float("inf")):
+        raise ValueError("--bandwidth is a number above 0, for --method mean-shift.")
+
+    from covey.analysis.request import wishes_for
+    from covey.cli.progress import showing_progress
+    from covey.plot.animation import SUFFIXES
+    from covey.plot.recording import story_of_method
+    from covey.selection.methods import Method, choose
+    from covey.sources.budget import Budget
+    from covey.sources.memory import MemorySource
+    from covey.tables.planning import plan_table
+    from covey.tables.runs import Workplace
+    from covey.tables.single_file import claim_file
+
+    claim_file(out, SUFFIXES + _GRID_SUFFIXES, files or ())
+    with (
+        shared.opened(files, example, separator, encoding, decimal, header, sheet) as table,
+        showing_progress() as progress,
+    ):
+        progress.stage("Reading")
+        wishes = wishes_for(table, columns, ignore, None, scale, None, False)
+        plan = plan_table(table, wishes, Workplace(Budget.of(None), None, progress.rows))
+        survey, preparation = plan.survey, plan.preparation
+        rows = preparation.placeable_rows(survey.parse(survey.sample, preparation.encoding.names))
+        if len(rows) < (k or 1):
+            raise ValueError(f"There are {len(rows):,} rows to draw, too few for {k or 1} groups.")
+        source = MemorySource(rows, None, k or 1, preparation.names)
+        progress.stage("Fitting")
+        if k is None and method != "mean-shift":
+            k = choose(source, Method(method, seed=seed, discrete=preparation.discrete)).k
+        story = story_of_method(source, method, k or 1, start, bandwidth, seed)
+        progress.stage("Drawing")
+        names = [f"{name} (scaled)" if scale else name for name in preparation.names]
+        _write(replace(story, columns=names), out)
+    found, sampled = len(story.frames[-1].centres), f" of the {survey.n_rows:,}"
+    print(
+        f"{method} found {found} group{'s' * (found > 1)} in {len(rows):,}"
+        f"{sampled * (len(rows) < survey.n_rows)} rows.",
+        plain(f"Wrote {out}"),
+        sep="\n",
+    )

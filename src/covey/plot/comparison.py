@@ -1,0 +1,91 @@
+"""The same rows under several fits, side by side."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from covey.plot.canvas import LITERAL, amount, caption, panels
+from covey.plot.colours import cluster_colour
+from covey.plot.fitted import Fitted, fitted
+from covey.plot.marks import draw_centres, draw_dots, draw_outline
+from covey.plot.matching import matching_numbers
+from covey.plot.scatter import frame_panels, mean_places, visible_rows, window_around
+from covey.plot.view import view_of
+
+_MOST_PANELS, _DOTS = 36, 3000
+
+
+def draw_comparison(axes: Any, fits: Sequence[Fitted], titles: Sequence[str]) -> None:
+    """The fits share their rows. Each cluster takes the colour of its match in the panel before."""
+    rows = fits[0].rows
+    chosen = visible_rows(rows, fits[-1].labels, _DOTS)
+    view = view_of(rows[chosen], fits[0].columns)
+    places, before = view.place_dots(rows[chosen]), None
+    for ax, fit, title in zip(axes, fits, titles, strict=True):
+        labels = fit.labels[chosen]
+        k = int(fit.labels.max()) + 1 if fit.centres is None else len(fit.centres)
+        numbers = np.arange(k) if before is None else matching_numbers(before, labels, k)
+        before, colours = np.append(numbers, -1)[labels], [cluster_colour(n) for n in numbers]
+        marks = mean_places(places, labels, k) if fit.centres is None else view.place(fit.centres)
+        draw_dots(ax, places, labels, colours, small=True)
+        for label, covariance in enumerate(() if fit.covariances is None else fit.covariances):
+            draw_outline(ax, marks[label], view.spread(covariance), colours[label])
+        draw_centres(ax, marks, colours, numbers, small=True)
+        ax.set_title(caption(title, 40), size=10, **LITERAL)
+    frame_panels(axes, view, window_around(places))
+
+
+def _title(model: Any, fit: Fitted, with_method: bool) -> str:
+    k = np.count_nonzero(np.bincount(fit.labels[fit.labels >= 0]))
+    parts = [type(model).__name__] * with_method + [f"k = {k}"]
+    if hasattr(model, "inertia_"):
+        squared = hasattr(model, "within_ss_") or type(model).__name__.endswith("KMeans")
+        parts.append(f"{'SSE' if squared else 'distance'} {amount(model.inertia_)}")
+    return ", ".join(parts)
+
+
+def compare(models: Any, X: Any, *, ax: Any = None) -> Any:
+    """Draw the same rows under several fits, with matching colours and each fit's SSE.
+
+    Parameters
+    ----------
+    models : list of fitted models or of labels, dict of them by title, or result of `choose_k`
+        Several k, restarts or methods; at most 36. The first keeps its usual colours.
+    X : array, data frame or sparse matrix
+    ax : matplotlib Axes, or one for each model, optional
+        A single one is divided into panels.
+
+    Returns
+    -------
+    ndarray of matplotlib Axes
+
+    Examples
+    --------
+    >>> import covey
+    >>> X = [[0, 0], [0, 2], [9, 0], [9, 2]]
+    >>> axes = covey.plot.compare([covey.KMeans(k).fit(X) for k in (1, 2)], X)
+    >>> [ax.get_title() for ax in axes]
+    ['k = 1, SSE 85', 'k = 2, SSE 4']
+    """
+    named = getattr(models, "models", models)
+    if hasattr(named, "fit"):
+        raise ValueError("Give several fitted models, in a list.")
+    listed = list(named.values() if isinstance(named, Mapping) else named)
+    if not 1 <= len(listed) <= _MOST_PANELS:
+        raise ValueError(f"Compare from 1 to {_MOST_PANELS} fits, not {len(listed)}.")
+    fits = [fitted(model, X) for model in listed]
+    if hasattr(models, "table"):
+        sse = dict(zip(models.table["k"], models.table["sse"], strict=True))
+        titles = [f"k = {k}{' (chosen)' * (k == models.k)}, SSE {amount(sse[k])}" for k in named]
+    elif isinstance(named, Mapping) and all(isinstance(key, str) for key in named):
+        titles = list(named)
+    else:
+        mixed = len(set(map(type, listed))) > 1
+        titles = [
+            _title(model, fit, mixed and hasattr(model, "fit"))
+            for model, fit in zip(listed, fits, strict=True)
+        ]
+    axes = panels(ax, len(fits))
+    draw_comparison(axes, fits, titles)
+    return axes

@@ -1,0 +1,101 @@
+"""Running a fit so as to watch it."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from covey.algorithms.efforts import EFFORTS
+from covey.algorithms.kmeans import Settings, fit_kmeans
+from covey.algorithms.meanshift.basins import Labelling
+from covey.algorithms.meanshift.fit import MeanShiftSettings, fit_mean_shift
+from covey.algorithms.mixture.em import MixtureIteration
+from covey.algorithms.mixture.fit import STARTS, MixtureSettings, fit_mixture
+from covey.algorithms.search import draw_starts
+from covey.kernels.tiles import Array
+from covey.plot.fitted import fitted, metric_of
+from covey.plot.frames import Frame, kmeans_frames, mean_shift_frames, mixture_frames
+from covey.plot.matching import matching_numbers
+from covey.plot.scatter import visible_rows
+from covey.sources.memory import MemorySource
+
+_DOTS, _WINDOWS = 2000, 24
+_MIXTURE_SEEDINGS = {"random": "random_from_data", "random-partition": "random"}
+
+
+@dataclass(frozen=True)
+class Story:
+    rows: Array  # those that are drawn
+    frames: list[Frame]
+    columns: list[str] | None = None
+    colour_numbers: Array | None = None  # for each label, where it is not the label itself
+
+
+def _mixture_history(source: MemorySource, settings: MixtureSettings) -> list[MixtureIteration]:
+    history: list[MixtureIteration] = []
+    fit_mixture(source, settings, on_iteration=history.append)
+    return history
+
+
+def story_of_method(
+    source: MemorySource, method: str, k: int, start: str, bandwidth: float | None, seed: int
+) -> Story:
+    """One plain run from one start, with none of the search that `fit` adds."""
+    rows = source.rows[visible_rows(source.rows, np.zeros(source.n_rows, np.intp), _DOTS)]
+    if method == "mean-shift":
+        fit = fit_mean_shift(source, MeanShiftSettings(bandwidth, seed=seed))
+        labels = MemorySource(rows).map_rows(Labelling(fit.basins, True, True), np.int32)
+        paths = fit.basins.paths(rows[:_WINDOWS])
+        return Story(rows, mean_shift_frames(labels, paths, fit.modes, fit.bandwidth))
+    if method == "gaussian-mixture":
+        seeding = _MIXTURE_SEEDINGS.get(start, start)
+        settings = MixtureSettings(k, seeding=seeding, starts=1, seed=seed)
+        return Story(rows, mixture_frames(rows, _mixture_history(source, settings)))
+    starts = draw_starts(source, k, start, 1, EFFORTS["balanced"], np.random.default_rng(seed))
+    history = fit_kmeans(source, Settings(k, starts, keep_history=True)).history
+    return Story(rows, kmeans_frames(rows, history))
+
+
+def _mixture_settings(model: Any) -> MixtureSettings:
+    given = {"weights": model.weights_init, "means": model.means_init}
+    if model.precisions_init is not None:
+        precisions = np.asarray(model.precisions_init, np.float64)
+        matrices = model.covariance_type in ("full", "tied")
+        given["covariances"] = np.linalg.inv(precisions) if matrices else 1 / precisions
+    return MixtureSettings(
+        model.n_components,
+        model.covariance_type,
+        model.init_params,
+        starts=model.n_init * (STARTS if model.init_params == "kmeans" else 1),
+        given={name: np.asarray(part, float) for name, part in given.items() if part is not None},
+        reg_covar=None if isinstance(model.reg_covar, str) else model.reg_covar,
+        max_iter=model.max_iter,
+        tol=model.tol,
+        seed=int(model.random_state) if isinstance(model.random_state, int | np.integer) else 0,
+    )
+
+
+def story_of_model(model: Any, X: Any) -> Story:
+    """A model that kept no record is fitted again, and drawn in the colours of its own labels."""
+    if not any(hasattr(model, name) for name in ("keep_history", "paths", "covariance_type")):
+        raise ValueError("Steps are drawn of covey's KMeans, MeanShift and GaussianMixture.")
+    fit = fitted(model, X)
+    if not isinstance(fit.rows, np.ndarray):
+        raise ValueError("Steps are drawn of dense rows, not of a sparse matrix.")
+    chosen = visible_rows(fit.rows, fit.labels, _DOTS)
+    rows, labels = fit.rows[chosen], fit.labels[chosen]
+    if hasattr(model, "paths"):
+        first = chosen[:_WINDOWS]
+        named = hasattr(X, "columns")  # A frame's names are checked against the fit's.
+        paths = model.paths(getattr(X, "iloc", X)[first] if named else fit.rows[first])
+        frames = mean_shift_frames(labels, paths, model.cluster_centers_, model.bandwidth_)
+        return Story(rows, frames, fit.columns)
+    if hasattr(model, "keep_history"):
+        history = model.history_ or copy.copy(model).set_params(keep_history=True).fit(X).history_
+        frames = kmeans_frames(rows, history, metric_of(model))
+    else:
+        settings = _mixture_settings(model)
+        frames = mixture_frames(rows, _mixture_history(MemorySource(fit.rows), settings))
+    numbers = matching_numbers(labels, frames[-1].labels, len(frames[-1].centres))
+    return Story(rows, frames, fit.columns, numbers)

@@ -1,0 +1,119 @@
+"""A fit, iteration by iteration: as a grid of panels, or as an animation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection
+from PIL import Image
+
+from covey.kernels.tiles import Array
+from covey.plot.animation import Animation
+from covey.plot.canvas import new_figure, panels
+from covey.plot.colours import INK, NO_CLUSTER, cluster_colour
+from covey.plot.frames import Frame
+from covey.plot.marks import draw_centres, draw_dots, draw_outline
+from covey.plot.recording import Story, story_of_model
+from covey.plot.scatter import frame_map, frame_panels, window_around
+from covey.plot.view import View, view_of
+
+MOST_PANELS, _MOST_PICTURES = 8, 60
+
+
+def _abridged(frames: Sequence[Frame], most: int) -> list[Frame]:
+    """The first half in full, where most happens; then ever longer strides to the last."""
+    if len(frames) <= most:
+        return list(frames)
+    whole = most // 2
+    later = np.geomspace(1, len(frames) - most + 1, most - whole) - 1 + np.arange(whole, most)
+    return [*frames[:whole], *(frames[round(at)] for at in later[:-1]), frames[-1]]
+
+
+def _draw_frame(ax: Any, story: Story, frame: Frame, view: View, dots: Array, small: bool) -> None:
+    numbers = story.colour_numbers
+    if numbers is None:
+        numbers = np.arange(len(story.frames[-1].centres))
+    colours, marks = [cluster_colour(number) for number in numbers], view.place(frame.centres)
+    own = [(*colours, NO_CLUSTER)[label] for label in frame.centre_labels]
+    draw_dots(ax, dots, frame.labels, colours, small)
+    if frame.trails is not None:
+        lines = view.place(frame.trails).swapaxes(0, 1)
+        ink = own if frame.window else INK
+        ax.add_collection(LineCollection(list(lines), colors=ink, linewidths=1.2, zorder=3))
+    for at, covariance in enumerate(() if frame.covariances is None else frame.covariances):
+        draw_outline(ax, marks[at], view.spread(covariance), own[at])
+    if frame.window:
+        for mark, colour in zip(marks, own, strict=True):
+            draw_outline(ax, mark, np.eye(2), colour, radius=frame.window, width=0.7)
+        ax.scatter(*marks.T, s=18, c=own, edgecolors=INK, linewidths=0.6, zorder=4)
+    else:
+        draw_centres(ax, marks, own, numbers, small)
+    ax.set_title(frame.title, size=10)
+
+
+def _stage(story: Story) -> tuple[View, Array, tuple[Array, Array]]:
+    view = view_of(story.rows, story.columns)
+    dots = view.place_dots(story.rows)
+    return view, dots, window_around(np.concatenate([dots, view.place(story.frames[0].centres)]))
+
+
+def draw_steps(axes: Any, story: Story) -> None:
+    """One frame on each of `axes`, of which there are no more than frames."""
+    view, dots, window = _stage(story)
+    for ax, frame in zip(axes, _abridged(story.frames, len(axes)), strict=True):
+        _draw_frame(ax, story, frame, view, dots, small=True)
+    frame_panels(axes, view, window)
+
+
+def animate_steps(story: Story) -> Animation:
+    view, dots, window = _stage(story)
+    figure, pictures = new_figure(5.6, 4.6), []
+    ax, canvas = figure.add_subplot(), FigureCanvasAgg(figure)
+    frame_map(ax, view, window)
+    for frame in _abridged(story.frames, _MOST_PICTURES):
+        _draw_frame(ax, story, frame, view, dots, small=False)
+        pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
+        picture = Image.frombytes("RGBA", size, pixels).convert("RGB")
+        pictures.append(picture.quantize(method=Image.Quantize.MAXCOVERAGE))
+        figure.set_layout_engine("none")  # The axes must not move between frames.
+        for artist in (*ax.collections, *ax.lines, *ax.texts):
+            artist.remove()
+    return Animation(pictures)
+
+
+def steps(model: Any, X: Any, *, animate: bool = False, ax: Any = None) -> Any:
+    """Draw a fit as it happens: centres moving, windows climbing or ellipses settling.
+
+    Parameters
+    ----------
+    model : fitted `covey.KMeans`, `covey.MeanShift` or `covey.GaussianMixture`
+        A mixture, or k-means without ``keep_history=True``, is fitted to X again, unweighted,
+        with the same parameters. With a `random_state` that repeats the fit.
+    X : array or data frame
+    animate : bool
+        Whether to return an animation instead of a grid.
+    ax : matplotlib Axes, or one for each panel, optional
+        A single one is divided into up to 8 panels.
+
+    Returns
+    -------
+    ndarray of matplotlib Axes, or Animation
+        An animation plays in a notebook, and has ``save("fit.gif")`` or ``save("fit.html")``.
+
+    Examples
+    --------
+    >>> import covey
+    >>> X = [[0, 0], [0, 2], [9, 0], [9, 2]]
+    >>> model = covey.KMeans(2, init=[[0, 0], [1, 1]]).fit(X)
+    >>> [ax.get_title() for ax in covey.plot.steps(model, X)][:3]
+    ['Start', 'Assign 1: SSE 132', 'Move 1']
+    """
+    if animate and ax is not None:
+        raise ValueError("An animation has a figure of its own, so it takes no ax.")
+    story = story_of_model(model, X)
+    if animate:
+        return animate_steps(story)
+    axes = panels(ax, min(len(story.frames), np.size(ax) if np.ndim(ax) else MOST_PANELS))
+    draw_steps(axes, story)
+    return axes

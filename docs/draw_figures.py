@@ -61,15 +61,15 @@ def gallery():
 
     kmeans = covey.KMeans(4, init="random-partition", n_init=1, random_state=0).fit(ROUND)
     save("steps-k-means", plot.steps(kmeans, ROUND)[0].figure)
-    shift = covey.MeanShift(bandwidth=1.2).fit(ROUND)
+    shift = covey.MeanShift(bandwidth=1.6).fit(ROUND)
     save("steps-mean-shift", plot.steps(shift, ROUND)[0].figure)
-    mixture = covey.GaussianMixture(3, init_params="random_from_data", random_state=0).fit(UNEQUAL)
+    mixture = covey.GaussianMixture(3, means_init=[[-2, 0], [1, 2], [1, -2]], tol=1e-4).fit(UNEQUAL)
     save("steps-mixture", plot.steps(mixture, UNEQUAL)[0].figure)
 
 
 def which_method():
     cases = {
-        "Unequal sizes": (UNEQUAL, "mean shift", covey.MeanShift(bandwidth=1.8)),
+        "Unequal sizes": (UNEQUAL, "mean shift", covey.MeanShift(bandwidth=0.8, kernel="gaussian")),
         "Stretched groups": (STRETCHED, "Gaussian mixture", covey.GaussianMixture(3, n_init=3)),
         "Outliers": (OUTLIERS, "k-medians", covey.KMedians(3)),
     }

@@ -51,7 +51,8 @@ def compare(models: Any, X: Any, *, ax: Any = None) -> Any:
     Parameters
     ----------
     models : list of fitted models or of labels, dict of them by title, or result of `choose_k`
-        Several k, restarts or methods; at most 36. The first keeps its usual colours.
+        Several k, restarts or methods; at most 36. The first keeps its usual colours and
+        numbers; in the others, clusters take those of their matches.
     X : array, data frame or sparse matrix
     ax : matplotlib Axes, or one for each model, optional
         A single one is divided into panels.

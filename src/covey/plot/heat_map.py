@@ -56,7 +56,8 @@ def draw_profile(
     ax.set_xlabel("cluster")
     if len(traits) > count:
         ax.set_ylabel(f"the {count} most telling of {len(traits):,} traits")
-    bar = ax.figure.colorbar(mesh, ax=ax, ticks=[-reach, 0, reach], format="%+.1f", extend="both")
+    bar = ax.figure.colorbar(mesh, ax=ax, ticks=[-reach, 0, reach], extend="both")
+    bar.set_ticklabels([f"{-reach:.1f}", "0", f"+{reach:.1f}"])
     bar.set_label("SDs from the overall mean", size=8)
     bar.ax.tick_params(labelsize=8)
 
@@ -66,7 +67,8 @@ def _deviations(rows: Any, labels: Array) -> tuple[Array, Array]:
     means, everyone = cluster_means(rows, labels, int(labels.max()) + 1), np.zeros_like(labels)
     overall = cluster_means(rows, everyone, 1)
     if hasattr(rows, "tocsr"):
-        variances = cluster_means(rows.multiply(rows), everyone, 1) - overall**2
+        squares = cluster_means(rows.astype(np.float64).power(2), everyone, 1)
+        variances = squares - (1 + 1e-12) * overall**2
     else:
         variances = cluster_means(np.square(rows - overall.astype(rows.dtype)), everyone, 1)
     varies = variances > (1e-12 * overall) ** 2  # and not just by the rounding of the mean

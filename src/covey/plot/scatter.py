@@ -85,7 +85,11 @@ def draw_clusters(
     marks = mean_places(places, labels[chosen], k) if centres is None else view.place(centres)
     if ax.name == "3d":
         ax.computed_zorder = False  # or dots would hide the centres
-        ax.set_box_aspect(None, zoom=0.88)
+        ax.set_box_aspect(None, zoom=0.9)
+        ax.locator_params(nbins=4)
+        ax.tick_params(labelsize=8, pad=0)
+        for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
+            axis.label.set_size(8)
     draw_dots(ax, places, labels[chosen], colours)
     for label, covariance in enumerate(() if covariances is None else covariances):
         draw_outline(ax, marks[label], view.spread(covariance), colours[label])

@@ -1,0 +1,74 @@
+import base64
+import re
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.spatial.distance import cdist
+
+from covey import GaussianMixture, KMeans, MeanShift, plot
+from covey.plot.canvas import new_figure
+from covey.plot.recording import story_of_model
+from covey.plot.storyboard import _abridged
+
+
+@pytest.mark.parametrize("init", ["random", "random-partition"])
+def test_k_means_assigns_and_moves_in_turn_and_ends_at_the_model(rows, init):
+    model = KMeans(3, init=init, n_init=1, random_state=1).fit(rows)
+    story = story_of_model(model, rows)
+    assert model.history_ is None
+    assert [frame.title[:4] for frame in story.frames[:3]] == ["Star", "Assi", "Move"]
+    for frame in story.frames[1:]:
+        if frame.title.startswith("Move"):
+            for label in np.unique(frame.labels):
+                assert np.allclose(frame.centres[label], story.rows[frame.labels == label].mean(0))
+        else:
+            assert np.array_equal(frame.labels, cdist(story.rows, frame.centres).argmin(axis=1))
+    assert np.array_equal(story.frames[-1].centres, model.cluster_centers_)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"init_params": "random_from_data"},
+        {"covariance_type": "spherical", "n_init": 2},
+        {"covariance_type": "tied", "means_init": np.eye(3, 2), "precisions_init": np.eye(2) / 4},
+    ],
+)
+def test_a_mixture_climbs_to_the_model(rows, options):
+    model = GaussianMixture(3, random_state=2, **options).fit(rows)
+    frames = story_of_model(model, rows).frames
+    assert np.allclose(frames[-1].centres, model.means_)
+    assert (np.diff([float(frame.title.split()[-1]) for frame in frames]) >= 0).all()
+    assert len(plot.steps(model, rows)[-1].lines) == 3
+
+
+def test_windows_move_to_the_mean_of_what_they_hold(rows):
+    model = MeanShift(bandwidth=2).fit(rows)
+    start, shifted, *_, end = story_of_model(model, rows).frames
+    inside = cdist(start.centres, rows) <= 2
+    assert np.allclose(shifted.centres, inside @ rows / inside.sum(axis=1, keepdims=True))
+    assert np.array_equal(end.centres, model.cluster_centers_)
+
+
+@pytest.mark.parametrize("most", [1, 2, 8, 60])
+def test_a_long_fit_keeps_its_start_its_order_and_its_end(most):
+    for length in range(most, most + 200):
+        kept = _abridged(range(length), most)
+        assert (len(kept), kept[-1], kept[: most // 2]) == (most, length - 1, [*range(most // 2)])
+        assert (np.diff(kept) > 0).all()
+
+
+def test_given_axes_are_filled(rows, model):
+    axes = new_figure(6, 3).subplots(1, 2)
+    assert [ax.get_title()[:3] for ax in plot.steps(model, rows, ax=axes)] == ["Sta", "End"]
+
+
+def test_an_animation_is_a_gif_or_a_page(rows, model, tmp_path):
+    animation = plot.steps(model, rows, animate=True)
+    animation.save(tmp_path / "fit.gif")
+    animation.save(tmp_path / "fit.html")
+    with Image.open(tmp_path / "fit.gif") as gif:
+        assert gif.n_frames == len(story_of_model(model, rows).frames)
+    embedded = re.search('base64,(.*?)"', (tmp_path / "fit.html").read_text())[1]
+    assert base64.b64decode(embedded) == (tmp_path / "fit.gif").read_bytes()

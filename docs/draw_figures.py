@@ -54,7 +54,7 @@ def gallery():
         plot.voronoi(model, ROUND, ax=ax).set_title(metric)
     save("voronoi", figure)
 
-    save("elbow", plot.elbow(covey.choose_k(ROUND, random_state=0)).figure)
+    save("elbow", plot.elbow(covey.choose_k(ROUND)).figure)
     fits = [covey.KMeans(k, random_state=0).fit(ROUND) for k in range(2, 6)]
     save("compare", plot.compare(fits, ROUND)[0].figure)
     save("hierarchy", plot.hierarchy(covey.MeanShift().fit(ROUND)).figure)

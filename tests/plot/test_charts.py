@@ -7,9 +7,30 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_score
 
-from covey import KMeans, KMedians, KMedoids, MeanShift, plot
+from covey import KMeans, KMedians, KMedoids, MeanShift, analyze, choose_k, plot
 from covey.plot.colours import cluster_colour
 from tests.samples import groups_around
+
+
+def test_the_elbow_shows_the_table_and_marks_the_choice(rows):
+    choice = choose_k(rows, 12)
+    ax = plot.elbow(choice, scores=["silhouette", "gap"])
+    for panel, name in zip(ax.figure.axes, ("sse", "silhouette", "gap"), strict=True):
+        curve, mark = panel.lines[:2]
+        assert np.array_equal(curve.get_ydata(), choice.table[name], equal_nan=True)
+        assert mark.get_xdata() == [3, 3]
+    titles = [panel.get_title() for panel in plot.compare(choice, rows)]
+    assert (len(titles), titles[2][:19]) == (8, "k = 3 (chosen), SSE")
+
+
+def test_an_analysis_brings_its_own_rows_and_names(rows):
+    result = analyze(rows)
+    result.rename({0: "$1 to $2"})
+    assert plot.clusters(result).get_legend().get_texts()[0].get_text() == "0: $1 to $2"
+    drawn = plot.profile(result).collections[0].get_array()
+    assert np.array_equal(drawn.T, result.findings.profile.deviations)
+    assert len(plot.silhouette(result).collections) == 3
+    assert plot.elbow(result).lines[1].get_xdata() == [3, 3]
 
 
 def test_the_elbow_of_plain_fits(rows):

@@ -13,14 +13,16 @@ from covey.cli.cluster import cluster
 from covey.cli.predict import predict
 from covey.cli.quantize import quantize
 from covey.cli.rename import rename
+from covey.cli.steps import steps
 from covey.cli.terminal import plain
 
 app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
 app.command()(cluster)
-app.command()(quantize)
 app.command()(choose_k)
 app.command()(predict)
 app.command()(rename)
+app.command()(steps)
+app.command()(quantize)
 
 
 @app.callback(invoke_without_command=True)

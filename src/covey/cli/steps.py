@@ -93,7 +93,7 @@ def steps(
         source = MemorySource(rows, None, k or 1, preparation.names)
         progress.stage("Fitting")
         if k is None and method != "mean-shift":
-            k = choose(source, Method(method, seed=seed, discrete=preparation.discrete)).k
+            k = choose(source, Method(method, seed=seed, discrete=preparation.discrete), progress).k
         story = story_of_method(source, method, k or 1, start, bandwidth, seed)
         progress.stage("Drawing")
         names = [f"{name} (scaled)" if scale else name for name in preparation.names]

@@ -13,7 +13,7 @@ from covey.plot.matching import matching_numbers
 from covey.plot.scatter import frame_panels, mean_places, visible_rows, window_around
 from covey.plot.view import view_of
 
-_MOST_PANELS, _DOTS = 36, 3000
+_MOST_PANELS, _AROUND_A_CHOICE, _DOTS = 36, 8, 3000
 
 
 def draw_comparison(axes: Any, fits: Sequence[Fitted], titles: Sequence[str]) -> None:
@@ -52,7 +52,8 @@ def compare(models: Any, X: Any, *, ax: Any = None) -> Any:
     ----------
     models : list of fitted models or of labels, dict of them by title, or result of `choose_k`
         Several k, restarts or methods; at most 36. The first keeps its usual colours and
-        numbers; in the others, clusters take those of their matches.
+        numbers; in the others, clusters take those of their matches. Of a choice, the 8 values
+        of k nearest to it are drawn.
     X : array, data frame or sparse matrix
     ax : matplotlib Axes, or one for each model, optional
         A single one is divided into panels.
@@ -69,7 +70,10 @@ def compare(models: Any, X: Any, *, ax: Any = None) -> Any:
     >>> [ax.get_title() for ax in axes]
     ['k = 1, SSE 85', 'k = 2, SSE 4']
     """
-    named = getattr(models, "models", models)
+    named = models
+    if hasattr(models, "table"):
+        nearest = sorted(models.models, key=lambda k: abs(k - models.k))[:_AROUND_A_CHOICE]
+        named = {k: models.models[k] for k in sorted(nearest)}
     if hasattr(named, "fit"):
         raise ValueError("Give several fitted models, in a list.")
     listed = list(named.values() if isinstance(named, Mapping) else named)

@@ -100,6 +100,15 @@ def test_an_embedded_profile_is_applied_and_alpha_kept(tmp_path):
         assert np.array_equal(pixels, expected)
 
 
+def test_a_grey_profile_is_applied(tmp_path):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    profile = profile.replace(b"RGB XYZ ", b"GRAYXYZ ").replace(b"rTRC", b"kTRC")
+    curve = profile.index(b"para")
+    linear = profile[: curve + 8] + struct.pack(">HHI", 0, 0, 65536) + profile[curve + 16 :]
+    pixels = read(tmp_path, encoded(Image.new("LA", (1, 1), (128, 9)), "PNG", icc_profile=linear))
+    assert pixels.tolist() == [[[188, 188, 188, 9]]]
+
+
 def test_a_pngs_gamma_is_passed_on(tmp_path):
     (tmp_path / "in.png").write_bytes(png(1, 1, 8, 0, [b"a"], gAMA=struct.pack(">I", 100_000)))
     quantize(tmp_path / "in.png").save(tmp_path / "out.png")

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_score
 
-from covey import KMeans, KMedians, KMedoids, MeanShift, analyze, choose_k, plot
+from covey import AutoCluster, KMeans, KMedians, KMedoids, MeanShift, analyze, choose_k, plot
 from covey.plot.colours import cluster_colour
 from tests.samples import groups_around
 
@@ -21,6 +21,7 @@ def test_the_elbow_shows_the_table_and_marks_the_choice(rows):
         assert mark.get_xdata() == [3, 3]
     titles = [panel.get_title() for panel in plot.compare(choice, rows)]
     assert (len(titles), titles[2][:19]) == (8, "k = 3 (chosen), SSE")
+    assert plot.elbow(AutoCluster().fit(rows)).lines[1].get_xdata() == [3, 3]
 
 
 def test_an_analysis_brings_its_own_rows_and_names(rows):

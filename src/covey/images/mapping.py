@@ -1,5 +1,6 @@
 """Giving each pixel an entry of the palette. Opaque pixels stay opaque, and clear ones clear."""
 
+import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,7 +77,7 @@ def map_nearest(pixels: Array, histogram: Histogram, palette: Array, space: Spac
         errors = _squared_errors(part.colours, palette, labels, space) * part.counts
         return np.append(np.bincount(labels, part.counts, len(palette)), errors.sum())
 
-    totals = reduce_in_order(fill, pieces(len(flat)), np.add)
+    totals = reduce_in_order(fill, pieces(len(flat)), operator.add)
     return Mapped(palette, indices, totals[:-1], float(totals[-1]))
 
 

@@ -53,7 +53,8 @@ class Recipe:
 
 
 def _is_whole(value: Any, least: float, most: float) -> bool:
-    return isinstance(value, int | np.integer) and value is not True and least <= value <= most
+    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return whole and least <= int(value) <= most
 
 
 def quantize_picture(picture: Picture, recipe: Recipe) -> Iterator[Quantized]:

@@ -17,6 +17,7 @@ ImageLike: TypeAlias = str | os.PathLike[str] | Image.Image | Array
 
 MOST_PIXELS = 175 * 10**6  # Pillow itself stops just above.
 _STRIP_PIXELS = 2**18
+_CHANNELS = ((), (2,), (3,), (4,))  # what may follow the height and width in an array's shape
 # Not all that Pillow opens: for EPS it would run another program on the file.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "ICO", "TGA")
 # For each EXIF orientation: whether to swap the axes, and then the steps down and across.
@@ -126,11 +127,8 @@ def _from_array(values: Array) -> Array:
     _require_size(height, width)
     pixels, white = np.empty((height, width, 4), np.uint8), _white(values)
     for rows in strips(height, width):
-        pixels[rows] = Image.fromarray(_eight_bits(values[rows], white)).convert("RGBA")
+        pixels[rows] = np.asarray(Image.fromarray(_eight_bits(values[rows], white)).convert("RGBA"))
     return pixels
-
-
-_CHANNELS = ((), (2,), (3,), (4,))
 
 
 def _transparent_value(image: Image.Image) -> Any:
@@ -150,7 +148,7 @@ def _to_srgb(image: Image.Image, notes: list[str]) -> ImageCms.ImageCmsTransform
     try:
         profile = ImageCms.ImageCmsProfile(io.BytesIO(embedded))
         mode = {"GRAY": "L", "CMYK": "CMYK"}.get(profile.profile.xcolor_space.strip(), "RGB")
-        if mode == "RGB" or Image.getmodebase(mode) == Image.getmodebase(image.mode):
+        if mode in ("RGB", image.mode, Image.getmodebase(image.mode)):
             return ImageCms.buildTransform(profile, ImageCms.createProfile("sRGB"), mode, "RGB")
     except (OSError, ImageCms.PyCMSError):
         notes.append(
@@ -180,10 +178,10 @@ def _from_pillow(image: Image.Image) -> Picture:
         else:
             strip = Image.fromarray(_eight_bits(deep[rows], white))
         plain = strip.convert({"La": "LA", "LAB": "RGB"}.get(strip.mode, "RGBA")).convert("RGBA")
-        pixels[rows] = plain
+        pixels[rows] = np.asarray(plain)
         if transform:
             inks = (strip if strip.mode == "CMYK" else plain).convert(transform.input_mode)
-            pixels[rows, :, :3] = transform.apply(inks)
+            pixels[rows, :, :3] = np.asarray(transform.apply(inks))
         if deep is not None and clear is not None:
             pixels[rows, :, 3][deep[rows] == clear] = 0
 

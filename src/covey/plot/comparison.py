@@ -26,7 +26,7 @@ def draw_comparison(axes: Any, fits: Sequence[Fitted], titles: Sequence[str]) ->
         labels = fit.labels[chosen]
         k = int(fit.labels.max()) + 1 if fit.centres is None else len(fit.centres)
         numbers = np.arange(k) if before is None else matching_numbers(before, labels, k)
-        before, colours = np.append(numbers, -1)[labels], [cluster_colour(n) for n in numbers]
+        before, colours = np.append(numbers, -1)[labels], [cluster_colour(int(n)) for n in numbers]
         marks = mean_places(places, labels, k) if fit.centres is None else view.place(fit.centres)
         draw_dots(ax, places, labels, colours, small=True)
         for label, covariance in enumerate(() if fit.covariances is None else fit.covariances):

@@ -69,7 +69,8 @@ def elbow(choice: Any, *, scores: Sequence[str] = tuple(_TITLES), ax: Any = None
 
     Parameters
     ----------
-    choice : result of `covey.choose_k` or `covey.analyze`, or a list of fitted k-means models
+    choice : result of `covey.choose_k` or `covey.analyze`, or fitted `covey.AutoCluster`
+        Or a list of fitted k-means models.
     scores : names from "silhouette", "calinski_harabasz", "gap" and "bic"
         The small panels; all by default. They share the room of `ax`.
     ax : matplotlib Axes, optional
@@ -88,7 +89,7 @@ def elbow(choice: Any, *, scores: Sequence[str] = tuple(_TITLES), ax: Any = None
     """
     if unknown := [name for name in scores if name not in _TITLES]:
         raise ValueError(f"The scores are {', '.join(_TITLES)}; {unknown[0]!r} is not one.")
-    found = findings.choice if (findings := findings_of(choice)) else choice
+    found = getattr(findings_of(choice) or getattr(choice, "evidence_", None), "choice", choice)
     if isinstance(found, Sequence) and found and all(hasattr(fit, "inertia_") for fit in found):
         ks, sse = zip(*sorted((fit.n_clusters, fit.inertia_) for fit in found), strict=True)
         ax = axes_or_new(ax, 5.6, 4)

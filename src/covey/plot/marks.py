@@ -38,7 +38,7 @@ def draw_centres(
     small: bool = False,
 ) -> None:
     """A number on each, so that nothing rests on colour alone."""
-    present = np.flatnonzero(np.isfinite(places).all(axis=1))
+    present = np.flatnonzero(np.isfinite(places).all(axis=1)).tolist()
     numbered = len(present) <= MOST_NUMBERED
     ax.scatter(
         *places[present].T,

@@ -1,5 +1,6 @@
 """Mean shift's modes, merging as the bandwidth grows."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import predict
 
 _MOST_BRANCHES = 24
-_MOST_PLATEAUS = 3
+_MOST_SHADED = 3
 
 
 def _branches(tree: Hierarchy) -> list[int]:
@@ -32,6 +33,17 @@ def _branches(tree: Hierarchy) -> list[int]:
         return [mode, *(each for child in children.get(mode, ()) for each in below(child))]
 
     return below(int(ranked[0]))
+
+
+def _shade_lasting_counts(ax: Any, counts: Array, edges: Array) -> None:
+    """The longest runs of levels with one number of clusters, from 2 to 12."""
+    borders = np.flatnonzero(np.diff(counts, prepend=-1, append=-1))
+    runs = [run for run in itertools.pairwise(borders) if 1 < counts[run[0]] <= _MOST_BRANCHES / 2]
+    for start, stop in sorted(runs, key=lambda run: (run[0] - run[1], -run[0]))[:_MOST_SHADED]:
+        low, high = edges[start], edges[stop]
+        ax.axvspan(low, high, fc="#f0f0f0", ec="white", linewidth=2, zorder=0)
+        middle, place = ((low * high) ** 0.5, 1.005), ax.get_xaxis_transform()
+        ax.annotate(str(counts[start]), middle, xycoords=place, ha="center", va="bottom", size=9)
 
 
 def draw_hierarchy(
@@ -63,11 +75,7 @@ def draw_hierarchy(
             ax.text(bandwidth, y, str(label), ha="center", va="center", size=8, bbox=box)
     ax.add_collection(LineCollection(segments, linewidths=widths, colors=colours))
 
-    for plateau in tree.plateaus[:_MOST_PLATEAUS]:
-        ax.axvspan(plateau.low, plateau.high, fc="#f0f0f0", ec="white", linewidth=2, zorder=0)
-        middle = (plateau.low * plateau.high) ** 0.5
-        place = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "bottom"}
-        ax.text(middle, 1.005, str(plateau.n_clusters), size=9, color=INK, **place)
+    _shade_lasting_counts(ax, tree.n_clusters, edges)
     ax.axvline(bandwidth, color=INK, linestyle="--", linewidth=1, zorder=1)
     first_join = edges[tree.last_level[branches].min() + 1]
     ax.set_xscale("log")

@@ -34,7 +34,7 @@ def _draw_frame(ax: Any, story: Story, frame: Frame, view: View, dots: Array, sm
     numbers = story.colour_numbers
     if numbers is None:
         numbers = np.arange(len(story.frames[-1].centres))
-    colours, marks = [cluster_colour(number) for number in numbers], view.place(frame.centres)
+    colours, marks = [cluster_colour(int(number)) for number in numbers], view.place(frame.centres)
     own = [(*colours, NO_CLUSTER)[label] for label in frame.centre_labels]
     draw_dots(ax, dots, frame.labels, colours, small)
     if frame.trails is not None:

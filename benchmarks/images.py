@@ -96,7 +96,7 @@ def case(name, make, k, **peers):
 SUITES = {
     "images": [
         case(name, functools.partial(photograph, name), k, Pillow=with_pillow)
-        for k in (16, 256)
+        for k in (8, 16, 256)
         for name in PHOTOGRAPHS + BUNDLED
     ],
     "large-images": [

@@ -17,8 +17,14 @@ from covey.plot.evidence import draw_elbow
 _SIDE = 360  # pixels, at 100 to the inch
 
 
-def _thumbnail(image: Image.Image) -> Array:
-    small = image.convert("RGBA")
+def _thinned(pixels: Array) -> Array:
+    """Every few pixels of a large picture, so that no copy of it is made at full size."""
+    step = max(1, max(pixels.shape[:2]) // (4 * _SIDE))
+    return pixels[::step, ::step]
+
+
+def _thumbnail(pixels: Array) -> Array:
+    small = Image.fromarray(pixels)
     small.thumbnail((_SIDE, _SIDE), Image.Resampling.BOX)
     return np.asarray(small)
 
@@ -34,7 +40,8 @@ class Panel:
 
     @classmethod
     def of(cls, result: Quantized) -> Self:
-        return cls(_thumbnail(result.image), result.palette, result.psnr, result.sse)
+        pixels = result.palette.take(_thinned(result.indices), axis=0)
+        return cls(_thumbnail(pixels), result.palette, result.psnr, result.sse)
 
 
 def _show(ax: Any, pixels: Array, title: str) -> None:
@@ -45,7 +52,7 @@ def _show(ax: Any, pixels: Array, title: str) -> None:
 
 def draw_contact_sheet(pixels: Array, panels: Sequence[Panel]) -> Figure:
     """`pixels` (height, width, 4) are the original, which comes first. The curve comes last."""
-    original = _thumbnail(Image.fromarray(pixels))
+    original = _thumbnail(_thinned(pixels))
     height, width = np.maximum(np.divide(original.shape[:2], max(original.shape[:2])), 0.6) * _SIDE
     down, across = grid_shape(len(panels) + 2)
     figure = new_figure(across * (width / 100 + 0.15), down * (height / 100 + 0.6))

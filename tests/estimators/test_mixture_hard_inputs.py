@@ -68,6 +68,12 @@ def test_a_wide_column_of_noise_does_not_hide_the_groups(rng):
     assert same_groups(mixture(2).fit_predict(rows * [1e-3, 1e4]), truth)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_start_cannot_win_by_shrinking_a_component_onto_two_rows(seed):
+    rows = [[0, 0], [1, 2], [2, 1], [20, 0], [21, 2], [22, 1]]
+    assert same_groups(mixture(2, random_state=seed).fit_predict(rows), [0, 0, 0, 1, 1, 1])
+
+
 def test_two_roundings_of_each_value_do_not_lower_the_floor(rng):
     values = rng.integers(50, size=1000) / 9
     blurred = values + rng.integers(3, size=1000) * 1e-9

@@ -3,7 +3,6 @@
 import itertools
 import math
 import warnings
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -28,10 +27,9 @@ from covey.algorithms.mixture.seeding import SEEDINGS_BY_NAME
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import one_of, progress_for, real_number, seed_from, whole_number
 from covey.kernels.tiles import Array
-from covey.sources.base import LazyRows, Source
+from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
-from covey.sources.memory import MemorySource
-from covey.sources.parts import SharedPassSource
+from covey.sources.parts import letting_nan_through
 
 
 class GaussianMixture(DensityMixin, BaseEstimator):
@@ -214,7 +212,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def _rows(self, X: Any, sample_weight: Any, k: int, *, reset: bool) -> Source:
         work = comparisons(self._kind(), k)
-        return _with_missing_values(self, X, sample_weight, work, reset)
+        with letting_nan_through():
+            return as_source(self, X, sample_weight, work, reset=reset)
 
     def _mixture(self) -> Mixture:
         self._require_fitted()
@@ -300,31 +299,6 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-@dataclass
-class _Unloaded(LazyRows):
-    """A scan that does not yet read its files, which it would do looking for NaN."""
-
-    scan: Any
-
-    def __post_init__(self) -> None:
-        self.shape, self.feature_names = self.scan.shape, self.scan.feature_names
-
-    def source(self, k: int, weights: Array | None) -> Source:
-        source = self.scan.source(k, weights, load=False)
-        source.checks_values = False
-        if self.scan.streams:
-            return source
-        return MemorySource(source.load(), weights, k, self.scan.columns)
-
-
-def _with_missing_values(estimator: Any, X: Any, sample_weight: Any, k: int, reset: bool) -> Source:
-    rows = _Unloaded(X) if isinstance(X, LazyRows) and hasattr(X, "streams") else X
-    source = as_source(estimator, rows, sample_weight, k, reset=reset)
-    if isinstance(source, SharedPassSource):
-        source.checks_values = False
-    return source
 
 
 def _numbers(name: str, values: Any, shape: tuple[int, ...]) -> Array:

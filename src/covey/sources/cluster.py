@@ -146,6 +146,7 @@ class ClusterSource(SharedPassSource):
         hold: bool,
         on_rows: Callable[[int], None] | None = None,
     ) -> None:
+        super().__init__()
         self.n_rows, self.n_columns, self.dtype = sum(lengths), n_columns, dtype
         self.total_weight, self.keeps_caches = total_weight, hold
         self.spare_bytes = 2**26

@@ -1,8 +1,10 @@
 """Rows that are out of this process's memory, in parts that can be read again on any machine."""
 
+import contextlib
 import functools
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +56,22 @@ def checked(blocks: Iterable[Block]) -> Iterator[Block]:
         yield block
 
 
+_checks_values = ContextVar("checks_values", default=True)
+
+
+@contextlib.contextmanager
+def letting_nan_through() -> Iterator[None]:
+    """Sources made inside leave NaN and infinity to the algorithm, for as long as they live.
+
+    It is a context because files that fit in memory are read while their source is being made.
+    """
+    token = _checks_values.set(False)
+    try:
+        yield
+    finally:
+        _checks_values.reset(token)
+
+
 def visit_all(step: Step[Result], blocks: Iterable[Block]) -> Result:
     return functools.reduce(step.merge, map(step.visit, blocks))
 
@@ -78,8 +96,8 @@ class _Together(Step[list[Any]]):
 class SharedPassSource(Source):
     """A source whose passes are dear, so that all drivers share each one."""
 
-    # Set to False, before the first pass, by an algorithm that looks at NaN and infinity itself.
-    checks_values = True
+    def __init__(self) -> None:
+        self.checks_values = _checks_values.get()
 
     @abstractmethod
     def apply(self, step: Step[Result]) -> Result: ...

@@ -48,6 +48,7 @@ class StreamSource(SharedPassSource):
         budget: Budget,
         on_rows: Callable[[int], None] | None = None,
     ) -> None:
+        super().__init__()
         self.n_rows, self.n_columns = sum(part.n_rows for part in parts), n_columns
         self.dtype, self.spare_bytes = parts[0].dtype, budget.spare // 2
         self.total_weight = sum(p.weights.sum() if len(p.weights) else p.n_rows for p in parts)

@@ -108,6 +108,18 @@ def _sample_size(source: Source, settings: MixtureSettings) -> int:
     return min(source.n_rows if source.n_rows < 1.5 * wanted else wanted, affordable)
 
 
+def _likeliest_sound(fits: list[MixtureFit], n_rows: int) -> int:
+    """The likeliest fit, of those with no more starved components than the first start's.
+
+    A component with too few rows to span the columns owes its likelihood to the floor alone.
+    """
+    kind, columns = fits[0].mixture.covariance_type, fits[0].mixture.means.shape[1]
+    needed = {"tied": 0, "full": columns + 1}.get(kind, 2)
+    starved = [np.count_nonzero(fit.mixture.weights * n_rows < needed - 0.5) for fit in fits]
+    sound = [number for number, count in enumerate(starved) if count <= starved[0]]
+    return max(sound, key=lambda number: fits[number].log_likelihood)
+
+
 def _search(
     source: Source,
     size: int,
@@ -143,9 +155,10 @@ def _search(
         )
 
     fits = rows.run_together(list(map(attempt, drawn, histories)))
-    best, history = max(zip(fits, histories, strict=True), key=lambda pair: pair[0].log_likelihood)
+    winner = _likeliest_sound(fits, rows.n_rows)
+    best = fits[winner]
     if listener:
-        for iteration in history[: best.iterations]:
+        for iteration in histories[winner][: best.iterations]:
             listener(iteration)
     further = rows.run(
         expectation_maximisation(

@@ -78,7 +78,7 @@ class Page(HTMLParser):
         self.feed(re.sub("<style>.*</style>", "", render_html(found), flags=re.S))
 
     def handle_starttag(self, tag, attrs):
-        self.tags.append((tag, *(name for name, _ in attrs)))
+        self.tags.append((tag, *(name for name, _ in attrs if name != "class")))
         self.addresses += [value for name, value in attrs if name in ("src", "href")]
 
     def handle_data(self, data):

@@ -13,7 +13,7 @@ from covey.report import render_html
 from covey.selection.choice import Choice
 
 NAN = math.nan
-HOSTILE = '</title><script>"$x_{$ & {{ 7 }}'
+HOSTILE = '<img src=x><script>"$x_{$ & {{ 7 }}'  # with no slash, so that it can name a file
 
 
 def findings(text="Income", k=3):
@@ -36,7 +36,7 @@ def findings(text="Income", k=3):
         "bic": [NAN] * 4,
     }
     return f.Findings(
-        table=text,
+        table=f"folder/{text}",
         rows=302,
         unplaced=2,
         method="k-means",

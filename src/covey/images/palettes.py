@@ -29,7 +29,7 @@ _EFFORT = Effort(
 )
 # Small palettes have optima that look quite different, and whose errors a sample cannot tell
 # apart. So many starts are tried on a fine palette, and the closest rivals on nearly every colour.
-_SMALL_PALETTE, _FINE_PALETTE, _STARTS, _RIVALS = 12, 1024, 32, 3
+_SMALL_PALETTE, _FINE_PALETTE, _STARTS, _RIVALS = 12, 512, 32, 3
 _MOST_UNMERGED, _CELL_BITS = 2**14, np.uint8(0b11111100)
 # A photograph's colours have no one natural scale, so a hierarchy would give only a few of them.
 _BANDWIDTH = 16.0

@@ -46,7 +46,7 @@ def as_source(
 
 def _unconverted(X: Any) -> Unconverted | None:
     """X, if it is an array or a data frame of plain numbers that would need a large copy."""
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     if len(shape) != 2 or shape[0] * shape[1] * 8 <= _SMALL_COPY:
         return None
     if type(X) in (np.ndarray, np.memmap):

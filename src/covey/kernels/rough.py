@@ -75,7 +75,7 @@ def _round_centres(centres: Centres, rough: RoughCentres, halves: Array, blurs: 
 
 @inlined
 def _round_tile(tile: Array, pairs: Array, spare: Array) -> tuple[Any, Any, Any]:
-    """Fill `pairs`. Returns each lane's step, its squared norm once rounded, and how far it moved."""
+    """Fill `pairs`. Returns each lane's step, squared norm once rounded, and distance moved."""
     squares = lanes(0.0)
     for column in range(2 * pairs.shape[0]):
         values = load(tile, (column, 0))

@@ -24,7 +24,7 @@ def planned(frame, **wishes):
 
 def prepared(plan):
     names = plan.preparation.encoding.names
-    return plan.preparation.every_row(plan.survey.parse(plan.survey.sample, names))
+    return plan.preparation.every_row(plan.survey.sampled(names))
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_columns_that_give_the_outcome_away(rng):
 def test_a_preparation_survives_json(rng):
     plan = planned(customers(rng)[0], columns=["Income", "Spend", "Education"], pca=3)
     back = Preparation.from_json(json.loads(json.dumps(plan.preparation.to_json())))
-    values = plan.survey.parse(plan.survey.sample, back.encoding.names)
+    values = plan.survey.sampled(back.encoding.names)
     assert np.array_equal(back.every_row(values), prepared(plan))
 
 
@@ -201,8 +201,17 @@ def test_the_sample_is_fair_and_the_same_in_any_format(tmp_path, monkeypatch, rn
     assert text.preparation.to_json() == stored.preparation.to_json()
     assert text.preparation.encoding.names == ["a", "b"]
     rows = text.survey.sample_rows
-    assert np.array_equal(text.survey.parse(text.survey.sample, ["a"])[:, 0], frame["a"][rows])
+    assert np.array_equal(text.survey.sampled(["a"])[:, 0], frame["a"][rows])
     np.testing.assert_allclose(np.bincount(rows // 30_000) / len(rows), 0.25, atol=0.01)
+
+
+@pytest.mark.parametrize("comma", [False, True])
+def test_wide_text_is_read_as_narrow_text_is(comma, tmp_path, rng):
+    rows = np.where(rng.random((50, 300)) < 0.02, np.nan, rng.normal(size=(50, 300)).round(2))
+    frame = pl.DataFrame(rows).fill_nan(None).with_columns(word=rng.choice(["a", "b"], 50))
+    frame.write_csv(tmp_path / "t.csv", separator=";", decimal_comma=comma)
+    plan = plan_table(open_table(tmp_path / "t.csv"), Wishes(), Workplace(Budget.of(None)))
+    assert plan.preparation.to_json() == planned(frame).preparation.to_json()
 
 
 def test_a_column_is_typed_by_all_its_rows(tmp_path, rng):

@@ -46,7 +46,7 @@ class Examples:
     @classmethod
     def of(cls, plan: Plan, labeller: Labeller) -> "Examples":
         preparation, survey = labeller.preparation, plan.survey
-        features = preparation.encoding(survey.parse(survey.sample, preparation.encoding.names))
+        features = preparation.encoding(survey.sampled(preparation.encoding.names))
         positions = np.flatnonzero(preparation.placeable(features))
         scaled = preparation.scaled(features := features[positions])
         rows = preparation.projected(scaled)
@@ -59,7 +59,7 @@ def _totals(plan: Plan, labeller: Labeller, streams: bool) -> Totals:
     work = functools.partial(add_up, labeller, plan.outcomes)
     if survey.sample.num_rows < survey.n_rows and (plan.outcomes.names or not streams):
         return survey.values(names).reduce(work, operator.add)
-    totals = work(survey.parse(survey.sample, names))
+    totals = work(survey.sampled(names))
     farthest = [replace(c, row=int(survey.sample_rows[c.row])) for c in totals.farthest]
     return replace(totals, farthest=farthest)
 
@@ -95,7 +95,7 @@ def _centres(plan: Plan, means: Array) -> list[list[float | str | None]]:
 
 def _other_contrasts(plan: Plan, examples: Examples, k: int) -> Contrasts:
     encoding, survey = plan.describing, plan.survey
-    features = encoding(survey.parse(survey.sample, encoding.names))[examples.positions]
+    features = encoding(survey.sampled(encoding.names))[examples.positions]
     moments = Moments.of(features, examples.labels, k)
     return Contrasts(
         encoding.features,

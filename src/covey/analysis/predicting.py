@@ -146,7 +146,7 @@ class Predictor:
 
     def prediction(self) -> Prediction:
         survey, baseline, encoding = self._survey, self._model.baseline, self._preparation.encoding
-        features = encoding(survey.parse(survey.sample, encoding.names))
+        features = encoding(survey.sampled(encoding.names))
         features = features[self._preparation.placeable(features)]
         drift = baseline.drift(self._preparation, features) if len(features) else {}
         changes = [*drift.values(), *baseline.drift_in_shares(self._sizes)]

@@ -11,6 +11,7 @@ from covey.kernels.tiles import Array
 from covey.tables.features import Feature
 
 _LEAST_ROWS, _MOST_GROUPS, _DEEPEST = 30, 24, 4
+_SMALLEST_LEAF = 5  # A rule for fewer rows describes those rows, not their group.
 _WORTHWHILE = 0.02  # More rules must be right about this much more of the rows.
 
 
@@ -59,14 +60,14 @@ class _Grower:
     def _leaf(self, tests: tuple[_Test, ...], members: Array) -> _Leaf:
         labels, n = self.labels[members], len(members)
         counts, sizes = np.bincount(labels, minlength=self.k), np.arange(1, n)
-        gain, split = 1e-9, None
+        gain, split, roomy = 1e-9, None, np.minimum(sizes, sizes[::-1]) >= _SMALLEST_LEAF
         for feature in self.features if len(tests) < self.deepest and counts.max() < n else ():
             order = self.rows[members, feature].argsort()
             values = self.rows[members[order], feature]
             below = (labels[order[:-1]] == np.arange(self.k)[:, None]).cumsum(axis=1)
             above = counts[:, None] - below
             purity = (below * below).sum(axis=0) / sizes + (above * above).sum(axis=0) / sizes[::-1]
-            gains = (purity - counts @ counts / n) * (values[:-1] < values[1:])
+            gains = (purity - counts @ counts / n) * (values[:-1] < values[1:]) * roomy
             if gains[at := gains.argmax()] > gain:
                 gain, split = gains[at], _Test(feature, _roundest(*values[at : at + 2].tolist()))
         return _Leaf(tests, members, int(counts.argmax()), int(counts.max()), gain, split)

@@ -22,7 +22,7 @@ def misread(survey: Survey, name: str) -> Iterator[str]:
 def _reading(survey: Survey, column: Column) -> Iterator[str]:
     yield from misread(survey, column.name)
     holed = column.plain and survey.ranges[column.name].missing
-    if holed and np.isinf(survey.parse(survey.sample, [column.name])).any():
+    if holed and np.isinf(survey.sampled([column.name])).any():
         yield "infinite values taken as missing"
     if column.sentinel is not None:
         yield f"{number_text(column.sentinel)} taken as missing: it stands apart, as such codes do"

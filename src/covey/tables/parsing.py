@@ -4,7 +4,7 @@ import hashlib
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -12,9 +12,11 @@ import pyarrow as pa
 
 from covey.kernels.tiles import Array
 from covey.tables.dates import read_dates
-from covey.tables.numbers import Evidence, Mark, is_missing, read_numbers
+from covey.tables.numbers import Evidence, Mark, Misfits, is_missing, read_numbers
 from covey.tables.pieces import is_numeric, side_by_side
 from covey.tables.table import Table
+
+_WIDE, _STACKED = 32, 256  # columns
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,25 @@ def _codes(cells: pl.Series) -> pl.Series:
     )
 
 
+def _read_stacked(
+    batch: pa.RecordBatch, mark: Mark, file: str
+) -> tuple[Array, list[Evidence]] | None:
+    """Many columns of text as one, if they leave no doubt. Short columns are mostly overhead."""
+    cells = pl.concat([pl.Series(cells).cast(pl.String) for cells in batch.columns], rechunk=True)
+    numbers, found = read_numbers(cells, mark, file)
+    if found.misfits(mark).count or found.two_faced:
+        return None
+    values = numbers.to_numpy().reshape(batch.num_columns, batch.num_rows)
+    known, example = ~np.isnan(values), found.under_point.first or found.under_comma.first
+    # A fraction shows which mark its column has.
+    fractions = (known & (values != np.floor(values))).sum(axis=1).tolist()
+    others = (Misfits(count, example if count else "") for count in fractions)
+    return values, [
+        Evidence(filled, under_comma=other) if mark == "." else Evidence(filled, under_point=other)
+        for filled, other in zip(known.sum(axis=1).tolist(), others, strict=True)
+    ]
+
+
 def parse_batch(
     batch: pa.RecordBatch, readings: Readings, file: str = "", start: int = 0
 ) -> tuple[Array, dict[str, Evidence]]:
@@ -71,7 +92,18 @@ def parse_batch(
     if readings and stored_as_numbers(batch.schema, readings):
         return side_by_side(batch), {}
     columns, evidence = np.empty((len(readings), batch.num_rows)), {}
+    texts = [name for name in readings if is_text(batch.schema.field(name).type)]
+    positions = {name: row for row, name in enumerate(readings)}
+    for mark in get_args(Mark):
+        alike = [name for name in texts if readings[name] == mark]
+        for at in range(0, len(alike) if len(alike) >= _WIDE else 0, _STACKED):
+            names = alike[at : at + _STACKED]
+            if stack := _read_stacked(batch.select(names), mark, file):
+                columns[[positions[name] for name in names]] = stack[0]
+                evidence.update(zip(names, stack[1], strict=True))
     for row, (name, reading) in enumerate(readings.items()):
+        if name in evidence:
+            continue
         values = pl.Series(batch[name])
         if reading == "word":
             values = _codes(values)

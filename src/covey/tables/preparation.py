@@ -140,7 +140,7 @@ def fit_preparation(
     """Learnt from the survey's sample, so the same whether or not the table fits in memory."""
     if whiten and pca is None:
         raise ValueError("--whiten applies to principal components. Add --pca, as in --pca 0.95.")
-    features = encoding(survey.parse(survey.sample, encoding.names))
+    features = encoding(survey.sampled(encoding.names))
     recipes = []
     for feature, values in zip(encoding.features if scale else (), features.T, strict=False):
         column, known = feature.column, values[np.isfinite(values)]

@@ -65,7 +65,7 @@ class Cells:
 
     @cached_property
     def _read(self) -> Array:
-        values = self.survey.parse(self.survey.sample, [self.name])[:, 0].astype(np.float64)
+        values = self.survey.sampled([self.name])[:, 0].astype(np.float64)
         return np.where(np.isfinite(values), values, np.nan)
 
     @cached_property
@@ -163,7 +163,7 @@ def _constant(cells: Cells) -> Role | None:
 
 
 def _date(cells: Cells) -> Role | None:
-    if holds_dates(cells.series):
+    if (cells.whole or not cells.numeric) and holds_dates(cells.series):
         return Role("date", "a date or time")
     if cells.whole and len(cells.name_words) == 1 and cells.name_words[0] in _DATE_WORDS:
         return Role("date", "a date or part of one, by its name")
@@ -193,13 +193,14 @@ def _named_id(cells: Cells) -> Role | None:
 def _counting_id(cells: Cells) -> Role | None:
     if not cells.whole or cells.n_distinct < _ENOUGH // 2:
         return None
-    survey, numbers = cells.survey, cells.numbers
-    steps = np.diff(survey.parse(survey.head, [cells.name])[:, 0])
+    numbers = cells.numbers
+    steps = np.diff(cells.survey.first_values[cells.name])
     if len(steps) and max(np.mean(steps == 1), np.mean(steps == -1)) >= 0.8:
         return Role("id", "an id: it counts the rows")
     if cells.n_distinct < _ENOUGH:
         return None
-    if cells.series.dtype == pl.String and cells.words.str.contains(r"^0\d{3,}$").mean() > 0.05:  # type: ignore[operator]
+    written = cells.series.dtype == pl.String and numbers[-1] >= 100
+    if written and 20 * cells.series.str.contains(r"^\s*0\d{3,}\s*$").sum() > len(cells.series):
         return Role("id", "an id: it has leading zeros")
     if cells.n_distinct < cells.filled.sum():
         return None

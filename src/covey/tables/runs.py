@@ -74,6 +74,11 @@ def stored_runs(table: Table, readings: Readings) -> list[Run]:
     ]
 
 
+def float_type(table: Table, columns: Sequence[str]) -> np.dtype[Any]:
+    single = all(table.schema.field(name).type == pa.float32() for name in columns)
+    return np.dtype(np.float32 if single else np.float64)
+
+
 def _arrays(read: Reader, positions: list[int] | None, transform: Transform | None) -> Any:
     for rows in read():
         chosen = rows if positions is None else rows.take(positions, axis=1)
@@ -112,8 +117,7 @@ class Values:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        single = all(self.table.schema.field(name).type == pa.float32() for name in self.columns)
-        return np.dtype(np.float32 if single else np.float64)
+        return float_type(self.table, self.columns)
 
     def streams(self, width: int) -> bool:
         """Whether rows this wide are read again for each pass, and not held in this process."""

@@ -23,7 +23,7 @@ from covey.tables.drawing import Drawn, highest_ticket
 from covey.tables.numbers import Evidence, Misfits
 from covey.tables.parsing import Days, Reading, Readings, choose_marks, is_text, parse_batch
 from covey.tables.pieces import Piece, is_numeric
-from covey.tables.runs import Reader, Run, Values, Workplace, stored_runs
+from covey.tables.runs import Reader, Run, Values, Workplace, float_type, stored_runs
 from covey.tables.table import Table
 
 SAMPLE_ROWS = 50_000
@@ -71,6 +71,24 @@ class Survey:
         if name not in self.evidence or reading == "word" or isinstance(reading, Days):
             return Misfits()
         return self.evidence[name].misfits(reading)
+
+    def _by_column(self, batch: pa.RecordBatch) -> dict[str, Array]:
+        return dict(zip(self.readings, parse_batch(batch, self.readings)[0].T.copy(), strict=True))
+
+    @functools.cached_property
+    def first_values(self) -> dict[str, Array]:
+        return self._by_column(self.head)
+
+    @functools.cached_property
+    def _sampled(self) -> dict[str, Array]:
+        return self._by_column(self.sample)
+
+    def sampled(self, columns: Sequence[str]) -> Array:
+        """The sample's values (n, len(columns))."""
+        if not columns:
+            return np.empty((self.sample.num_rows, 0))
+        values = np.stack([self._sampled[name] for name in columns], axis=1)
+        return values.astype(float_type(self.table, columns), copy=False)
 
     def parse(self, batch: pa.RecordBatch, columns: Sequence[str]) -> Array:
         return parse_batch(batch, {name: self.readings[name] for name in columns})[0]
@@ -298,7 +316,7 @@ def take_survey(
         if all(_alike(parsed.get(n), readings[n], evidence.get(n)) for n in readings):
             break
 
-    for name in (n for n in kinds if n not in readings and n in columns):
+    for name in (n for n in columns if n in kinds and n not in readings):
         if kinds[name] == "date" or (name in named and holds_dates(pl.Series(sample[name]))):
             raise ValueError(
                 f"Column {name!r} of {table.name} does not hold dates in one clear spelling. "

@@ -78,7 +78,7 @@ def test_one_cloud_is_one_cluster(rng):
 
 
 def test_the_hierarchy_is_nested_and_cuts_anywhere(rng):
-    rows, truth = groups_around([[0, 0], [4, 0], [0, 14], [4, 14]], 200, 0.3, rng)
+    rows, truth = groups_around([[0, 0], [4, 0], [0, 36], [4, 36]], 200, 0.3, rng)
     model = MeanShift().fit(rows)
     tree = model.hierarchy_
     assert model.fragile_

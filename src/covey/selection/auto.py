@@ -11,7 +11,7 @@ import numpy as np
 
 from covey.algorithms.progress import SILENT, Progress
 from covey.kernels.tiles import Array
-from covey.selection.choice import Choice, tabulate
+from covey.selection.choice import Choice, best_two, tabulate
 from covey.selection.curves import Curves, Evidence
 from covey.selection.families import Means
 from covey.selection.joining import Joined, Landscape, only, persistent_groupings
@@ -19,6 +19,7 @@ from covey.selection.models import Components, Model, NearestCentre, View
 from covey.selection.pieces import Ladder
 from covey.selection.resampling import plain_sample
 from covey.selection.ties import distinct_counts, has_common_values, spread_ties
+from covey.selection.valleys import CERTAIN
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
 from covey.sources.memory import MemorySource
@@ -27,7 +28,6 @@ Verdict = Literal["separate", "slices", "none"]
 
 _SAMPLE_ROWS = 10_000
 _MOST_COLUMNS = 24
-_CERTAIN = 4.3  # standard errors of a valley, for the verdict "separate"
 _MOST_SLICES = 8
 _LEAST_SLICE = 0.02  # of the rows
 _MAINLAND = 0.8  # of the rows
@@ -131,14 +131,14 @@ class _Terrain:
 def _slices(evidence: Evidence) -> list[int]:
     """If any k beats the reference: those of use, being few and with no tiny cluster, best first."""
     order = np.lexsort((-evidence.sharpness, ~evidence.beats_reference)) + 1
-    shares = [fit.counts.min() / fit.counts.sum() for fit in evidence.fits]
+    shares = [fit.weights.min() / fit.weights.sum() for fit in evidence.fits]
     useful = [k for k in order.tolist() if 1 < k <= _MOST_SLICES and shares[k - 1] >= _LEAST_SLICE]
     return useful if evidence.ranking else []
 
 
 def _by_kmeans(source: Source, start: Array) -> Model:
     (fit,) = _MEANS.settle(source, [start], fully=True)
-    return NearestCentre(fit.centres[np.argsort(-fit.counts, kind="stable")])
+    return NearestCentre(fit.centres[np.argsort(-fit.weights, kind="stable")])
 
 
 def judge(
@@ -166,7 +166,7 @@ def _judge(source: Source, rows: Array, seed: int, discrete: Sequence[int]) -> J
 
     verdict: Verdict = "slices" if slices else "none"
     model: Model | None = None
-    if joined and valley >= _CERTAIN and joined.n_clusters > 1:
+    if joined and valley >= CERTAIN and joined.n_clusters > 1:
         # Rare values of a count make small islands, which are real but say little of the rest.
         islands = joined.n_clusters > _MOST_SLICES or np.mean(joined.label(rows) == 0) > _MAINLAND
         if smooth or not (islands and slices):
@@ -182,7 +182,7 @@ def _judge(source: Source, rows: Array, seed: int, discrete: Sequence[int]) -> J
     rivals = [other.n_groups for other in found if model is joined] + slices
     models = [NearestCentre(fit.centres) for fit in evidence.fits]
     table = tabulate(sample, curves, evidence, evidence.fits, models)
-    k, second, *_ = *evidence.ranking, 1, None
+    k, second = best_two(curves, evidence)
     return Judgement(
         verdict,
         method,

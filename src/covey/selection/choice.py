@@ -14,11 +14,16 @@ from covey.algorithms.progress import SILENT, Progress
 from covey.kernels.tiles import Array
 from covey.selection.curves import MOST_CLUSTERS, Curves, Evidence
 from covey.selection.families import Family, Fit, Means
+from covey.selection.joining import agreement
 from covey.selection.models import Components, Model, NearestCentre
 from covey.selection.scores import calinski_harabasz, silhouettes, variance_ratio
+from covey.selection.valleys import CERTAIN, valley_between
 from covey.sources.base import Source
+from covey.sources.blas import one_blas_thread
 
 _SCORED_ROWS = 2048
+_NO_VALLEY = 3.3  # standard errors
+_MOST_COLUMNS_FOR_VALLEYS = 32  # With more, a cut through a group saves too little to mislead.
 _HEADINGS = {
     "sse": ("SSE", ",.6g"),
     "silhouette": ("silhouette", ".3f"),
@@ -69,6 +74,36 @@ def _range(curves: Curves, k_max: int | None) -> int:
     return curves.range_to_search() if k_max is None else min(k_max, curves.most)
 
 
+def _whole_groups(rows: Array, labels: Array, centres: Array) -> Array | None:
+    """The labels with neighbours joined that have no valley between them; None if in doubt."""
+    members, group = [rows[labels == j] for j in range(len(centres))], np.arange(len(centres))
+    nearest = (np.square(centres - centre).sum(axis=1).argsort()[1:5] for centre in centres)
+    pairs = {(min(one, two), max(one, two)) for one, near in enumerate(nearest) for two in near}
+    valleys = {(one, two): valley_between(members[one], members[two])[0] for one, two in pairs}
+    for (one, two), valley in valleys.items():
+        if valley < _NO_VALLEY:
+            group[group == group[two]] = group[one]
+    if any(valley < CERTAIN and group[one] != group[two] for (one, two), valley in valleys.items()):
+        return None
+    return np.unique(group, return_inverse=True)[1][labels]
+
+
+def best_two(curves: Curves, evidence: Evidence) -> tuple[int, int | None]:
+    """The sharpest elbow, unless it comes from cutting up one large group among smaller ones."""
+    k, runner_up, *_ = *evidence.ranking, 1, None
+    rows, metric = curves.plain, curves.family.metric
+    if k <= 2 or rows.shape[1] > _MOST_COLUMNS_FOR_VALLEYS:
+        return k, runner_up
+    centres = evidence.fits[k - 1].centres
+    with one_blas_thread():
+        whole = _whole_groups(rows, NearestCentre(centres, metric).label(rows), centres)
+    if whole is not None and 1 < (fewer := int(whole.max()) + 1) < k:
+        found = NearestCentre(evidence.fits[fewer - 1].centres, metric).label(rows)
+        if agreement(whole, found) > 0.95:
+            return fewer, k
+    return k, runner_up
+
+
 def _on_all_rows(source: Source, family: Family, fits: Sequence[Fit], chosen: int) -> list[Fit]:
     fits = family.settle(source, [fit.centres for fit in fits])
     (fits[chosen - 1],) = family.settle(source, [fits[chosen - 1].centres], fully=True)
@@ -83,7 +118,7 @@ def _spherical_bic(fit: Fit, rows: float, columns: int) -> float:
     """Of equal round Gaussians, each with the rows of one cluster (Pelleg and Moore, 2000)."""
     if fit.loss == 0:
         return math.nan
-    shares = fit.counts[fit.counts > 0] / fit.counts.sum()
+    shares = fit.weights[fit.weights > 0] / rows
     misfit = columns * (1 + math.log(2 * math.pi * fit.loss / rows / columns))
     entropy = -float(shares @ np.log(shares))
     return rows * (misfit + 2 * entropy) + len(shares) * (columns + 1) * math.log(rows)
@@ -123,7 +158,7 @@ def choose_centres(
     source = family.view(source)
     curves = Curves(source, family, seed, k_max)
     evidence = curves.evidence(_range(curves, k_max))
-    k, runner_up, *_ = *evidence.ranking, 1, None
+    k, runner_up = best_two(curves, evidence)
     progress.stage("Fitting all rows")
     fits = _on_all_rows(source, family, evidence.fits, k)
     models = [NearestCentre(fit.centres, family.metric) for fit in fits]

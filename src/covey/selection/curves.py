@@ -20,6 +20,9 @@ _LOOK_AHEAD = 2
 # A gap counts if it passes this many standard errors, and is also large enough to matter: these
 # shares of what the second centre, and all k centres, save on the reference.
 _ERRORS, _SHARE_OF_SECOND, _SHARE_OF_ALL = 3.0, 0.1, 0.01
+# An elbow this sharp counts without a gap, unless it comes from cutting off a few outliers.
+_UNMISTAKABLE, _LEAST_ROWS = 6, 10
+_PARSIMONY = 0.2  # Chance elbows grow sharper as clusters grow smaller.
 _NOTHING_LEFT = 1e-15  # of the loss with one centre
 
 
@@ -110,8 +113,14 @@ class Curves:
         saved = np.r_[0, -np.diff(logs) / np.diff(np.log(ks))]
         later = np.max([saved[step : step + top] for step in range(1, 1 + _LOOK_AHEAD)], axis=0)
         gap, sharpness = reference - logs[:top], saved[:top] / np.maximum(later, 1e-9)
-        beats = (gap > bar) & (saved[:top] > 0)
-        if 1 < self.sample.n_rows <= top and not self.reference.has_scales:
-            beats[self.sample.n_rows - 1] = True  # There are just so many kinds of row.
-        fits = [self._own.fits[k] for k in ks[:top]]
+        fits, beats = [self._own.fits[k] for k in ks[:top]], (gap > bar) & (saved[:top] > 0)
+        if self.reference.is_a_grid:
+            beats[self.sample.n_rows - 1 :] = False  # A centre on every node proves nothing.
+        else:
+            # A small, far group becomes a long tail in the reference, which then fits as well.
+            least = np.array([fit.counts.min() for fit in fits])
+            beats |= (sharpness > _UNMISTAKABLE) & (least >= _LEAST_ROWS)
+            if 1 < self.sample.n_rows <= top:
+                beats[self.sample.n_rows - 1] = True  # There are just so many kinds of row.
+        sharpness /= np.power(ks[:top], _PARSIMONY)
         return Evidence(fits, np.exp(reference), gap, beats, sharpness)

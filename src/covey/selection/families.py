@@ -24,7 +24,8 @@ _FINE = Stopping(max_iter=300, least_gain=1e-5)
 class Fit:
     centres: Array
     loss: float  # what the method minimises: squared errors, or distances
-    counts: Array
+    counts: Array  # rows in each cluster
+    weights: Array
     result: Partition | DistanceFit
 
 
@@ -67,17 +68,17 @@ class Means(Family):
         worst = fit.result.within.argsort()[len(fit.centres) - k :]
         found = source.run(lloyd(source, split(fit.result, worst, generator), _ROUGH))
         found = source.run(breathe(source, found, 2, 1, _ROUGH, generator))
-        return Fit(found.centres, found.sse, found.counts, found)
+        return Fit(found.centres, found.sse, found.counts, found.weights, found)
 
     def settle(self, source: Source, starts: Sequence[Array], fully: bool = False) -> list[Fit]:
         stopping = _FINE if fully and source.keeps_caches else _ROUGH
         runs = source.run_together([lloyd(source, start, stopping) for start in starts])
-        return [Fit(run.centres, run.sse, run.counts, run) for run in runs]
+        return [Fit(run.centres, run.sse, run.counts, run.weights, run) for run in runs]
 
 
 def _of_distances(result: DistanceFit) -> Fit:
     found = result.partition
-    return Fit(found.centres, found.loss, found.counts, result)
+    return Fit(found.centres, found.loss, found.counts, found.weights, result)
 
 
 class Medians(Family):

@@ -50,7 +50,11 @@ class Modes(Model):
         n, columns = points.shape
         modes, weights = numbers(fields["modes"], None, columns), numbers(fields["weights"], n)
         scale, bandwidth, reach = numbers([fields[f] for f in ("scale", "bandwidth", "reach")], 3)
-        if fields["kernel"] not in KERNELS or min(scale, bandwidth, weights.min()) <= 0:
+        if (
+            fields["kernel"] not in KERNELS
+            or min(scale, bandwidth, weights.min()) <= 0
+            or reach < 0
+        ):
             raise ValueError("the kernel, the bandwidth or a weight is not valid")
         splits = indices(fields["split_columns"], 2 * n - 1, columns + 1) - 1
         cells = lookup_tree(splits, numbers(fields["thresholds"], 2 * n - 1), points, weights)

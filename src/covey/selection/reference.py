@@ -31,7 +31,7 @@ def _single_peaked(levels: Array, quantiles: Array) -> Array:
     # The peak is the middle of the shortest stretch that holds a quarter of the rows.
     starts = levels[levels <= 0.75]
     shortest = (np.interp(starts + 0.25, levels, quantiles) - quantiles[: len(starts)]).argmin()
-    peak = int(levels.searchsorted(starts[shortest] + 0.125))
+    peak = int(levels[:-1].searchsorted(starts[shortest] + 0.125))
     rising = -_convex_minorant(levels[: peak + 1], -quantiles[: peak + 1])
     return np.r_[rising[:-1], _convex_minorant(levels[peak:], quantiles[peak:])]
 
@@ -66,9 +66,10 @@ class Reference:
             self._n, self._mixing = n, np.linalg.qr(scores.T, mode="r")[: max(1, n - 1)]
 
     @property
-    def has_scales(self) -> bool:
-        """Whether any column moves in three or more regular steps."""
-        return any(len(values) > 2 for _, values in self._levels.values())
+    def is_a_grid(self) -> bool:
+        """Whether every column moves in regular steps, and some take more than two."""
+        steps = [len(values) for _, values in self._levels.values()]
+        return len(steps) == len(self._quantiles) and max(steps) > 2
 
     def draw(self) -> Array:
         noise = self._generator.standard_normal((self._n, len(self._mixing)))

@@ -7,6 +7,8 @@ from covey.kernels.tiles import Array
 _STEPS = 24  # from one cluster's middle to the other's; half as many again lie beyond each
 _PEAK_WIDTHS = np.array([1, 2, 4, 7, 12])
 _STARTS, _STOPS = (_STEPS // 2 + ends for ends in np.triu_indices(_STEPS + 1, 1))
+# In standard errors. Without groups, the clearest valley in a data set stayed below this.
+CERTAIN = 4.3
 LEAST_ROWS = 4  # Fewer cannot show a valley, nor the lack of one.
 
 

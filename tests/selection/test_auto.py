@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from sklearn.datasets import make_circles, make_moons
+from sklearn.metrics import adjusted_rand_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from covey import AutoCluster
+from covey.selection.joining import agreement
+from covey.selection.valleys import valley_between
+from tests.samples import groups_around, same_groups
+
+
+@parametrize_with_checks([AutoCluster()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def stretched(rng):
+    rows, truth = groups_around([[0, 0], [0, 8], [0, 16]], 300, 1, rng)
+    return rows @ [[12, 12], [0, 1]], truth
+
+
+def in_noise(rng):
+    rows, truth = groups_around([[0, 0], [10, 0], [5, 9]], 600, 1, rng)
+    return np.r_[rows, rng.uniform(-5, 15, (200, 2))], truth
+
+
+SHAPES = {
+    "moons": lambda rng: make_moons(800, noise=0.06, random_state=1),
+    "circles": lambda rng: make_circles(1500, noise=0.04, factor=0.4, random_state=1),
+    "stretched": stretched,
+    "unequal": lambda rng: groups_around([[0, 0], [12, 0], [0, 12]], [2000, 200, 40], 1, rng),
+    "in noise": in_noise,
+    "wide": lambda rng: groups_around(rng.standard_normal((4, 300)), 60, 1, rng),
+    "one column": lambda rng: groups_around([0, 8, 20], 100, 1, rng),
+    "many rows": lambda rng: groups_around(8 * np.eye(5), 6000, 1, rng, np.float32),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_groups_come_out_whole(shape, rng):
+    rows, truth = SHAPES[shape](rng)
+    model = AutoCluster().fit(rows)
+    assert (model.verdict_, model.n_clusters_) == ("separate", truth.max() + 1)
+    assert adjusted_rand_score(truth, model.labels_[: len(truth)]) > 0.98
+    assert np.array_equal(model.predict(rows), model.labels_)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(100, 1), (100, 50), (500, 2), (3000, 5)])
+def test_clouds_have_no_groups(rows, columns, rng):
+    normal = rng.standard_normal((rows, columns))
+    for cloud in (normal, normal @ rng.random((columns, columns)), rng.random((rows, columns))):
+        model = AutoCluster().fit(cloud)
+        assert (model.verdict_, model.n_clusters_, model.labels_.max()) == ("none", 1, 0)
+    for cloud in (np.exp(normal), rng.standard_t(2, normal.shape), normal.round(), normal > 0):
+        assert AutoCluster().fit(cloud).verdict_ != "separate"
+
+
+def test_one_bent_band_is_sliced(rng):
+    along = rng.uniform(-1, 1, 1000)
+    model = AutoCluster().fit(np.c_[along, 2 * along**2] + 0.08 * rng.standard_normal((1000, 2)))
+    assert model.verdict_ == "slices"
+    assert 2 <= model.n_clusters_ <= 8
+
+
+def test_rounded_groups_are_still_separate(rng):
+    rows, truth = groups_around([[0, 0], [14, 3]], 300, 1.5, rng)
+    model = AutoCluster().fit(rows.round().astype(int))
+    assert model.verdict_ == "separate"
+    assert same_groups(model.labels_, truth)
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset", "kind"),
+    [(1e-3, 37, np.float32), (1, 1.8e9, float), (1e-5, 0, float), (1e20, 0, np.float32)],
+)
+def test_units_and_offsets_do_not_matter(scale, offset, kind, rng):
+    rows, truth = groups_around([[0, 0], [20, 0], [0, 20]], 100, 1, rng)
+    rows = np.c_[rows, rows.sum(axis=1), np.ones(300)]
+    assert same_groups(AutoCluster().fit_predict((rows * scale + offset).astype(kind)), truth)
+
+
+@pytest.mark.parametrize("rows", [[[1.0, 2.0]], [[1.0, 2.0]] * 40, [[0.0], [1.0], [3.0]]])
+def test_too_little_to_go_on(rows):
+    assert AutoCluster().fit(rows).verdict_ == "none"
+
+
+def test_a_few_kinds_of_row(rng):
+    for kinds in ([[2], [7]], rng.integers(256, size=(5, 3))):
+        labels = AutoCluster().fit_predict(np.repeat(kinds, 100, axis=0))
+        assert same_groups(labels, np.arange(len(kinds)).repeat(100))
+
+
+def test_the_thread_count_changes_no_bit(rng, monkeypatch):
+    rows, found = groups_around(5 * np.eye(4), 3000, 1, rng)[0], set()
+    for threads in "123":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        model = AutoCluster().fit(rows)
+        found.add(model.cluster_centers_.tobytes() + model.labels_.tobytes())
+    assert len(found) == 1
+
+
+def test_a_line_fitted_to_the_rows_makes_no_valley(rng):
+    left, right = rng.standard_normal((2, 25, 40))
+    assert valley_between(left, right)[0] < 3
+    assert valley_between(left[:, :3], right[:, :3] + 6)[0] > 4.5
+
+
+def test_agreement_is_the_adjusted_rand_index(rng):
+    left = rng.integers(4, size=300)
+    right = np.where(rng.random(300) < 0.3, rng.integers(6, size=300), left)
+    assert agreement(left, right) == pytest.approx(adjusted_rand_score(left, right))

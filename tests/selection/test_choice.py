@@ -1,0 +1,115 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import calinski_harabasz_score, silhouette_score
+
+from covey import choose_k
+from tests.reference import kmeans as reference
+from tests.samples import groups_around, overlapping, same_groups
+
+CORNERS = [[9, 0, 0], [0, 9, 0], [0, 0, 9], [-9, -9, -9]]
+
+
+@pytest.mark.parametrize("k_max", [8, 10, 20, 40, None])
+def test_the_range_does_not_change_the_answer(k_max, rng):
+    assert choose_k(groups_around(np.arange(8) * 10, 50, 1, rng)[0], k_max).k == 8
+    assert choose_k(rng.standard_normal((400, 2)), k_max).k == 1
+
+
+def test_the_range_widens_past_groups_that_look_uniform_from_afar(rng):
+    grid = [[i, j] for i in range(7) for j in range(6)]
+    assert choose_k(groups_around(grid, 60, 0.12, rng)[0]).k == 42
+
+
+@pytest.mark.parametrize("columns", [1, 2, 10, 50])
+@pytest.mark.parametrize("shape", ["normal", "uniform", "lognormal"])
+def test_one_cloud_is_one_cluster(shape, columns, rng):
+    assert choose_k(getattr(rng, shape)(size=(500, columns))).k == 1
+
+
+@pytest.mark.parametrize("columns", [1, 2, 30])
+@pytest.mark.parametrize("sizes", [[100, 100], [300, 15]])
+def test_two_groups_of_any_sizes(sizes, columns, rng):
+    rows, _ = groups_around([[0] * columns, [12] * columns], sizes, 1, rng)
+    assert choose_k(rows).k == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "kind"),
+    [
+        ({}, "KMeans"),
+        ({"metric": "cosine"}, "KMeans"),
+        ({"method": "k-medians"}, "KMedians"),
+        ({"metric": "chebyshev"}, "KMedoids"),
+        ({"method": "gaussian-mixture"}, "GaussianMixture"),
+    ],
+)
+@pytest.mark.parametrize("size", [60, 3000])
+def test_every_method_gives_fitted_estimators(options, kind, size, rng):
+    rows, truth = groups_around(CORNERS, size, 0.7, rng)
+    frame = pd.DataFrame(rows, columns=["a", "b", "c"])
+    choice = choose_k(frame, 6, **options)
+    assert (choice.k, list(choice.models)) == (4, [1, 2, 3, 4, 5, 6])
+    assert type(choice.model).__name__ == kind
+    assert same_groups(choice.model.predict(frame), truth)
+    assert (np.diff(choice.table["sse"]) <= 0).all()
+    if kind != "GaussianMixture":
+        assert np.array_equal(choice.models[5].labels_, choice.models[5].predict(frame))
+        assert -choice.models[5].score(frame) == pytest.approx(choice.table["sse"][4])
+    else:
+        assert choice.models[5].bic(frame) == pytest.approx(choice.table["bic"][4])
+
+
+def test_the_table_holds_the_usual_scores(rng):
+    rows = overlapping(700, 4, 3, rng)
+    choice = choose_k(rows, 12)
+    table = pd.DataFrame(choice.table).set_index("k")
+    assert (np.diff(table.sse) < 0).all()
+    for k in (2, 7, 12):
+        model = choice.models[k]
+        assert table.sse[k] == pytest.approx(reference.sse(rows, model.cluster_centers_))
+        assert table.silhouette[k] == pytest.approx(silhouette_score(rows, model.labels_))
+        expected = calinski_harabasz_score(rows, model.labels_)
+        assert table.calinski_harabasz[k] == pytest.approx(expected, 1e-2)
+    assert str(choice).count("<- chosen") == 1
+
+
+def test_a_weight_is_a_repeat_count(rng):
+    rows, weights = groups_around(CORNERS, 50, 1, rng)[0], rng.integers(0, 4, 200)
+    weighted = choose_k(rows, 6, sample_weight=weights).table
+    for name, values in choose_k(rows.repeat(weights, axis=0), 6).table.items():
+        np.testing.assert_allclose(weighted[name], values, 1e-6)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-5, 0), (1, 1.8e9), (1e60, 0)])
+def test_units_and_offsets_do_not_matter(scale, offset, rng):
+    assert choose_k(groups_around(CORNERS, 60, 1, rng)[0] * scale + offset).k == 4
+
+
+def test_a_few_kinds_of_row(rng):
+    assert choose_k(np.repeat([[2], [7]], 30, axis=0)).k == 2
+    assert choose_k(rng.integers(256, size=(5, 3)).repeat(200, axis=0)).k == 5
+    assert choose_k(np.round(2 * rng.standard_normal((900, 1)))).k == 1
+    assert choose_k(np.ones((50, 2))).k == 1
+
+
+@pytest.mark.parametrize("method", ["k-means", "k-medians", "k-medoids", "gaussian-mixture"])
+@pytest.mark.parametrize("rows", [1, 2, 3, 9])
+def test_too_few_rows_shorten_the_range(rows, method, rng):
+    choice = choose_k(rng.random((rows, 2)), 20, method=method)
+    assert choice.table["k"] == list(range(1, max(1, rows // 2) + 1))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"k_max": 0}, "k_max"),
+        ({"k_max": 2.5}, "k_max"),
+        ({"method": "ward"}, "method"),
+        ({"method": "k-means", "metric": "manhattan"}, "cannot use"),
+        ({}, "NaN at row 1, column 0"),
+    ],
+)
+def test_bad_input_is_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        choose_k([[0.0], [np.nan], [2.0]], **options)

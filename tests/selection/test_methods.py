@@ -1,0 +1,69 @@
+import json
+
+import numpy as np
+import pytest
+
+from covey.selection.methods import Method, find_groups, grouping_stability
+from covey.selection.models import model_from_json
+from covey.sources.memory import MemorySource
+from tests.samples import groups_around, same_groups
+
+METHODS = [
+    Method(),
+    Method(k=3),
+    Method("mini-batch"),
+    Method(metric="cosine"),
+    Method(metric="manhattan"),
+    Method(k=3, metric="chebyshev"),
+    Method("gaussian-mixture"),
+    Method("gaussian-mixture", k=3, discrete=(29,)),
+    Method("mean-shift"),
+    Method(bandwidth=12, kernel="rings"),
+]
+
+
+@pytest.fixture
+def groups(rng):
+    return groups_around(30 * np.eye(30)[:3], 100, 1, rng)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_method_finds_judges_and_saves_the_groups(method, groups, rng):
+    rows, truth = groups
+    grouping = find_groups(MemorySource(rows), method, with_evidence=True)
+    assert same_groups(grouping.model.label(rows), truth)
+    assert (grouping.verdict, grouping.counts.tolist()) == ("separate", [100] * 3)
+    assert grouping_stability(rows, grouping, method).jaccard.min() > 0.85
+    loaded = model_from_json(json.loads(json.dumps(grouping.model.to_json(), allow_nan=False)))
+    both = np.r_[rows, rows + 8 * rng.standard_normal(rows.shape)]
+    assert np.array_equal(loaded.label(both), grouping.model.label(both))
+
+
+@pytest.mark.parametrize("method", [METHODS[0], METHODS[1], METHODS[-1]])
+@pytest.mark.parametrize("damage", [None, "x", [], [[1e999]], [10**6], -1])
+def test_a_damaged_model_is_refused(method, damage, groups):
+    saved = find_groups(MemorySource(groups[0]), method).model.to_json()
+    for name in set(saved) - {"new_rows_climb"} - ({"axes"} if damage is None else set()):
+        with pytest.raises(ValueError, match="damaged"):
+            model_from_json(saved | {name: damage})
+
+
+def test_more_clusters_than_groups_are_slices(groups):
+    grouping = find_groups(MemorySource(groups[0]), Method(k=5), with_evidence=True)
+    assert (grouping.verdict, grouping.runner_up) == ("slices", 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"name": "k-means", "metric": "manhattan"}, "cannot use the manhattan"),
+        ({"name": "k-means", "bandwidth": 1}, "for mean-shift"),
+        ({"name": "mean-shift", "k": 3}, "itself"),
+        ({"bandwidth": 0}, "above 0"),
+        ({"k": 0}, "at least 1"),
+        ({"metric": "hamming"}, "must be one of"),
+    ],
+)
+def test_options_that_do_not_fit_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        Method(**options)

@@ -127,3 +127,9 @@ def test_chunks_continue_a_fit_and_survive_pickling_in_bounded_memory(rng):
 def test_labels_can_be_skipped(rng):
     model = MiniBatchKMeans(3, compute_labels=False).fit(rng.random((50, 2)))
     assert not hasattr(model.partial_fit(rng.random((5, 2))), "labels_")
+
+
+@pytest.mark.parametrize("name", ["batch_size", "init_size", "max_no_improvement"])
+def test_a_bad_parameter_is_named(name, rng):
+    with pytest.raises(ValueError, match=name):
+        MiniBatchKMeans(2, **{name: -1}).fit(rng.random((9, 2)))

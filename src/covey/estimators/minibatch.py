@@ -25,7 +25,7 @@ class MiniBatchKMeans(CentroidModel):
         As for `KMeans`, except that "auto" restarts are 3 where they would be 10, and that
         given centres are trained on the sample too.
     batch_size : int, default=1024
-        The sample has about this many rows, or 8,128, or 128 a cluster, whichever is most.
+        The sample has about this many rows, or 8,192, or 128 a cluster, whichever is most.
     compute_labels : bool, default=True
         Set `labels_`.
     max_no_improvement, init_size, reassignment_ratio

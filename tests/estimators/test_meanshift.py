@@ -77,6 +77,12 @@ def test_one_cloud_is_one_cluster(rng):
     assert len(MeanShift().fit(rng.standard_normal((1000, 3))).cluster_centers_) == 1
 
 
+def test_clear_valleys_outweigh_a_wide_scatter(rng):
+    rows, truth = groups_around([[0, 0], [3, 0], [0, 3]], 500, 0.45, rng)
+    model = MeanShift().fit(np.r_[rows, 60 * rng.standard_normal((250, 2))])
+    assert adjusted_rand_score(truth, model.labels_[:1500]) > 0.95
+
+
 def test_the_hierarchy_is_nested_and_cuts_anywhere(rng):
     rows, truth = groups_around([[0, 0], [4, 0], [0, 36], [4, 36]], 200, 0.3, rng)
     model = MeanShift().fit(rows)

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 
+from covey.algorithms.resampling import plain_sample
 from covey.estimators.inputs import as_source
 from covey.estimators.kmedians import KMedians
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
-from covey.selection.resampling import plain_sample
 from covey.selection.stability import UNJUDGED, Stability, resampled_stability
 from covey.sources.base import LazyRows
 

@@ -10,6 +10,8 @@ from typing import Literal
 import numpy as np
 
 from covey.algorithms.progress import SILENT, Progress
+from covey.algorithms.resampling import plain_sample
+from covey.algorithms.valleys import CERTAIN
 from covey.kernels.tiles import Array
 from covey.selection.choice import Choice, best_two, tabulate
 from covey.selection.curves import Curves, Evidence
@@ -17,9 +19,7 @@ from covey.selection.families import Means
 from covey.selection.joining import Joined, Landscape, only, persistent_groupings
 from covey.selection.models import Components, Model, NearestCentre, View
 from covey.selection.pieces import Ladder
-from covey.selection.resampling import plain_sample
 from covey.selection.ties import distinct_counts, has_common_values, spread_ties
-from covey.selection.valleys import CERTAIN
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
 from covey.sources.memory import MemorySource
@@ -42,7 +42,7 @@ class Judgement:
     """What automatic clustering found, and why."""
 
     verdict: Verdict
-    method: str  # "joined pieces", "gaussian-mixture" or "k-means"
+    method: str  # "joined mixture", "gaussian-mixture" or "k-means"
     n_clusters: int
     runner_up: int | None
     valley: float  # the clearest that parts the rows, in standard errors
@@ -175,7 +175,7 @@ def _judge(source: Source, rows: Array, seed: int, discrete: Sequence[int]) -> J
         model = joined if joined and 1 < joined.n_clusters <= _MOST_SLICES else terrain.components()
         verdict = "slices" if model else verdict
     method = (
-        "k-means" if model is None else "joined pieces" if model is joined else "gaussian-mixture"
+        "k-means" if model is None else "joined mixture" if model is joined else "gaussian-mixture"
     )
     model = model or _by_kmeans(source, evidence.fits[[*slices, 1][0] - 1].centres)
 

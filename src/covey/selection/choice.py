@@ -11,19 +11,18 @@ from covey.algorithms.mixture.em import MixtureFit, expectation_maximisation
 from covey.algorithms.mixture.fit import MixtureSettings, fit_mixture
 from covey.algorithms.mixture.survey import survey
 from covey.algorithms.progress import SILENT, Progress
+from covey.algorithms.valleys import CERTAIN, MOST_COLUMNS, valley_between
 from covey.kernels.tiles import Array
 from covey.selection.curves import MOST_CLUSTERS, Curves, Evidence
 from covey.selection.families import Family, Fit, Means
 from covey.selection.joining import agreement
 from covey.selection.models import Components, Model, NearestCentre
 from covey.selection.scores import calinski_harabasz, silhouettes, variance_ratio
-from covey.selection.valleys import CERTAIN, valley_between
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
 
 _SCORED_ROWS = 2048
 _NO_VALLEY = 3.3  # standard errors
-_MOST_COLUMNS_FOR_VALLEYS = 32  # With more, a cut through a group saves too little to mislead.
 _HEADINGS = {
     "sse": ("SSE", ",.6g"),
     "silhouette": ("silhouette", ".3f"),
@@ -92,7 +91,7 @@ def best_two(curves: Curves, evidence: Evidence) -> tuple[int, int | None]:
     """The sharpest elbow, unless it comes from cutting up one large group among smaller ones."""
     k, runner_up, *_ = *evidence.ranking, 1, None
     rows, metric = curves.plain, curves.family.metric
-    if k <= 2 or rows.shape[1] > _MOST_COLUMNS_FOR_VALLEYS:
+    if k <= 2 or rows.shape[1] > MOST_COLUMNS:
         return k, runner_up
     centres = evidence.fits[k - 1].centres
     with one_blas_thread():

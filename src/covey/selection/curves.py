@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covey.algorithms.resampling import plain_sample
 from covey.algorithms.sampling import draw_sample
 from covey.kernels.tiles import Array
 from covey.selection.families import Family, Fit
 from covey.selection.reference import Reference
-from covey.selection.resampling import plain_sample
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from covey.algorithms.mixture.expectation import likeliest_labels
 from covey.algorithms.mixture.model import Mixture
+from covey.algorithms.valleys import LEAST_ROWS, valley_between
 from covey.kernels.tiles import Array
-from covey.selection.valleys import LEAST_ROWS, valley_between
 from covey.sources.memory import MemorySource
 
 # The standards of proof that are tried, in standard errors. Chance valleys reach 3 or 4.

@@ -14,6 +14,7 @@ from covey.algorithms.lloyd import Iteration, Partition
 from covey.algorithms.minibatch import minibatch_effort
 from covey.algorithms.mixture.fit import MixtureSettings, fit_mixture
 from covey.algorithms.progress import SILENT, Progress
+from covey.algorithms.resampling import plain_sample
 from covey.kernels.tiles import Array
 from covey.selection.auto import judge
 from covey.selection.choice import Choice, best_covariance_type, choose_centres, choose_components
@@ -21,7 +22,6 @@ from covey.selection.families import Family, Means, Medians, Medoids
 from covey.selection.joining import STANDARDS, Landscape
 from covey.selection.models import Components, Model, NearestCentre, View
 from covey.selection.pieces import Ladder
-from covey.selection.resampling import plain_sample
 from covey.selection.stability import Stability, resampled_stability
 from covey.selection.ties import spread_ties
 from covey.sources.base import Block, Source, Step
@@ -308,7 +308,7 @@ def grouping_stability(rows: Array, grouping: Grouping, method: Method) -> Stabi
     if grouping.method == "mean-shift":
         again = method
     else:
-        name = "k-means" if grouping.method in ("mini-batch", "joined pieces") else grouping.method
+        name = "k-means" if grouping.method in ("mini-batch", "joined mixture") else grouping.method
         again = replace(method, name=name, k=k, effort="fast")
 
     def refit(chosen: Array, seed: int) -> Array:

@@ -11,7 +11,10 @@ from scipy.spatial import KDTree
 from covey.algorithms.assignment import nearest_labels
 from covey.algorithms.meanshift.climbing import distinct_modes
 from covey.algorithms.meanshift.summary import Summary
+from covey.algorithms.resampling import repeats
+from covey.algorithms.valleys import CERTAIN, MOST_COLUMNS, valley_between
 from covey.kernels.tiles import Array
+from covey.sources.blas import one_blas_thread
 from covey.sources.memory import MemorySource
 
 _GROWTH = 2 ** (1 / 8)
@@ -64,6 +67,7 @@ class Hierarchy:
     last_share: Array  # its share there
     least_share: float  # that counts as a cluster
     points: Array
+    rows: Array  # the points as a plain sample: each one's number, as often as it occurred
     point_modes: Array  # the finest mode that each point climbs to
     radius: float  # the bandwidth whose window, at the middle, spans nine tenths of the rows
     steps: int  # of the longest climb
@@ -90,14 +94,29 @@ class Hierarchy:
     def persistence(self) -> Array:
         """At each of `bandwidths`, the doublings over which its grouping stays much the same.
 
-        One cluster would last for ever, so it is counted only up to the rows' radius.
+        One cluster would last for ever, so it is counted only up to the rows' radius, and not at
+        all if the best of the other groupings has a clear valley.
         """
         lasting = (self._agreement**_STRICTNESS).sum(axis=1) * math.log2(_GROWTH)
         split = np.flatnonzero(self.n_clusters > 1)
         whole = self.bandwidths[split[-1]] if len(split) else self.bandwidths[0]
         lasting[self.n_clusters <= 1] = 0
-        lasting[-1] = max(_WHOLE * math.log2(max(self.radius / whole, 1)), _LEAST_PERSISTENCE)
+        alone = max(_WHOLE * math.log2(max(self.radius / whole, 1)), _LEAST_PERSISTENCE)
+        best = self.levels[int(lasting.argmax())].bandwidth
+        if alone < lasting.max() or not (lasting.any() and self._has_a_valley(self.cut(best))):
+            lasting[-1] = alone
         return lasting
+
+    def _has_a_valley(self, cut: Cut) -> bool:
+        """Whether some cluster is surely parted from each of its nearest neighbours."""
+        labels = cut.point_labels[self.rows]
+        members = [self.points[self.rows[labels == j]] for j in range(len(cut.modes))]
+        nearest = KDTree(cut.modes).query(cut.modes, range(2, min(len(members), 5) + 1))[1]
+        with one_blas_thread():
+            return self.points.shape[1] <= MOST_COLUMNS and any(
+                all(valley_between(own, members[other])[0] > CERTAIN for other in others)
+                for own, others in zip(members, nearest, strict=True)
+            )
 
     @property
     def rival(self) -> int | None:
@@ -190,6 +209,7 @@ def build_hierarchy(summary: Summary, max_iter: int) -> Hierarchy:
         last_share,
         least,
         frame.out_of(points),
+        repeats(weights, min(max(summary.rows_used, round(rows) * (not summary.sampled)), 2**16)),
         point_modes,
         float(radius) * summary.density.kernel.flat_equivalent / frame.scale,
         steps,

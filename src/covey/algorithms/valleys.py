@@ -9,6 +9,7 @@ _PEAK_WIDTHS = np.array([1, 2, 4, 7, 12])
 _STARTS, _STOPS = (_STEPS // 2 + ends for ends in np.triu_indices(_STEPS + 1, 1))
 # In standard errors. Without groups, the clearest valley in a data set stayed below this.
 CERTAIN = 4.3
+MOST_COLUMNS = 64  # Beyond this, few data sets have the rows to place the line.
 LEAST_ROWS = 4  # Fewer cannot show a valley, nor the lack of one.
 
 

@@ -61,6 +61,7 @@ def test_drift_is_told_from_chance(frame, covey, rng):
     [
         ("out short.csv", "no column 'Spend'"),
         ("out words.csv", "now holds text"),
+        ("out blank.csv", "'Spend' of blank.csv is empty"),
         ("none.json a.csv", "No such model"),
         ("a.csv out/model.json", "not a covey model"),
         ("cut.json a.csv", "damaged"),
@@ -73,6 +74,7 @@ def test_drift_is_told_from_chance(frame, covey, rng):
 def test_refusals(line, cause, frame, refusal):
     frame.drop("Spend").write_csv("short.csv")
     frame.with_columns(Spend="Education").write_csv("words.csv")
+    frame.with_columns(Spend=None).write_csv("blank.csv")
     model = Path("out/model.json").read_text()
     Path("cut.json").write_text(model[:-50])
     Path("newer.json").write_text(json.dumps(json.loads(model) | {"format_version": 2}))

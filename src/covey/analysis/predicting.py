@@ -25,6 +25,7 @@ from covey.tables.survey import Kind, Survey, take_survey
 from covey.tables.table import Table
 
 _MOST_EXAMPLES, _LONGEST_EXAMPLE = 3, 40
+_SELDOM, _CHANCE = 0.25, 1e-6
 
 
 @dataclass(frozen=True)
@@ -79,10 +80,21 @@ class Predictor:
         self._model, self._preparation = model, model.labeller.preparation
         self._survey = survey_for(table, self._preparation.kinds, place)
         self.n_rows = self._survey.n_rows
+        self._require_values()
         self._labelled = Labelled(self._survey, model, self._remarks)
         self._sizes, self._far_off = np.zeros(len(model.names), np.int64), 0
         self._unseen: Counter[str] = Counter()
         self._examples: dict[str, dict[str, None]] = defaultdict(dict)
+
+    def _require_values(self) -> None:
+        """A column with nothing in it is as good as missing, unless chance could explain that."""
+        survey, encoding = self._survey, self._preparation.encoding
+        empty = np.isnan(survey.sampled(encoding.names)).all(axis=0)
+        usual = np.maximum(self._model.baseline.missing[encoding.firsts], _SELDOM)
+        for at in np.flatnonzero(
+            empty & (survey.sample.num_rows * np.log(usual) < np.log(_CHANCE))
+        ):
+            raise ValueError(f"Column {encoding.names[at]!r} of {survey.table.name} is empty.")
 
     def _new_levels(self, batch: pa.RecordBatch, values: Array) -> Iterator[tuple[int, str]]:
         for column, codes in zip(self._preparation.encoding.columns, values.T, strict=True):

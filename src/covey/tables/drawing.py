@@ -1,8 +1,10 @@
 """A fair sample of a table's rows, drawn as they go by. How they are batched changes nothing."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 
 from covey.kernels.tiles import Array
@@ -30,22 +32,23 @@ class Drawn:
     """The rows with the lowest tickets, in the table's order."""
 
     size: int
-    cells: pa.Table
+    cells: Any  # an Arrow table or, of plain numbers, an array, which is far quicker if wide
     places: Array  # (n, 2): each row's file, and its number there from 0
     tickets: Array
 
     @classmethod
-    def of(cls, batch: pa.RecordBatch, size: int, file: int, start: int, highest: int) -> "Drawn":
-        rows = np.arange(start, start + batch.num_rows)
+    def of(cls, cells: Any, size: int, file: int, start: int, highest: int) -> "Drawn":
+        rows = np.arange(start, start + len(cells))
         places = np.stack([np.full_like(rows, file), rows], axis=1)
-        whole = cls(size, pa.Table.from_batches([batch]), places, _tickets(file, rows))
-        return whole.up_to(highest)
+        cells = cells if isinstance(cells, np.ndarray) else pa.Table.from_batches([cells])
+        return cls(size, cells, places, _tickets(file, rows)).up_to(highest)
 
     def up_to(self, highest: int) -> "Drawn":
         kept = np.flatnonzero(self.tickets <= np.uint64(highest))
         if len(kept) == len(self.tickets):
             return self
-        cells = self.cells.take(as_cells(kept))
+        plain = isinstance(self.cells, np.ndarray)
+        cells = self.cells[kept] if plain else self.cells.take(as_cells(kept))
         return replace(self, cells=cells, places=self.places[kept], tickets=self.tickets[kept])
 
     def trimmed(self) -> "Drawn":
@@ -53,15 +56,26 @@ class Drawn:
             return self
         return self.up_to(int(np.partition(self.tickets, self.size - 1)[self.size - 1]))
 
-    def __add__(self, later: "Drawn") -> "Drawn":
-        both = Drawn(
-            self.size,
-            pa.concat_tables([self.cells, later.cells], promote_options="permissive"),
-            np.concatenate([self.places, later.places]),
-            np.concatenate([self.tickets, later.tickets]),
-        )
-        if len(both.tickets) > 2 * self.size:
-            return both.trimmed()
-        # Each chunk of each column costs more memory than the few rows in it.
-        many = both.cells.num_columns and both.cells.column(0).num_chunks > 64
-        return replace(both, cells=both.cells.combine_chunks()) if many else both
+    def as_batch(self, schema: pa.Schema) -> pa.RecordBatch:
+        if not isinstance(self.cells, np.ndarray):
+            return self.cells.combine_chunks().to_batches()[0]
+        columns = [
+            pl.Series(values, nan_to_null=True).to_arrow().cast(kind, safe=False)
+            if pa.types.is_integer(kind)
+            else as_cells(values)
+            for values, kind in zip(self.cells.T.copy(), schema.types, strict=True)
+        ]
+        return pa.record_batch(columns, schema.names)
+
+
+def pooled(parts: list[Drawn]) -> Drawn:
+    """The sample of neighbouring runs of rows, from the sample of each."""
+    cells = [part.cells for part in parts]
+    return Drawn(
+        parts[0].size,
+        np.concatenate(cells)
+        if isinstance(cells[0], np.ndarray)
+        else pa.concat_tables(cells, promote_options="permissive").combine_chunks(),
+        np.concatenate([part.places for part in parts]),
+        np.concatenate([part.tickets for part in parts]),
+    ).trimmed()

@@ -23,7 +23,10 @@ _ROW_NAMES = re.compile(r"(?i)index|idx|row|rowid|unnamed: 0|__index_level_\d+__
 _ID_WORDS = {"id", "uuid", "guid", "ssn", "isbn", "sku", "zip", "zipcode", "postcode", "postal"}
 _NUMBERING_WORDS = {"number", "no", "nr", "num", "#", "code", "key", "ref", "phone", "account"}
 _DATE_WORDS = {"year", "month", "day", "weekday", "week", "quarter", "date", "timestamp"}
-_STAMP_WORDS = {"at", "date", "datetime", "dt", "time", "timestamp", "ts"}
+_STAMP_WORDS = {
+    *("at", "born", "created", "date", "datetime", "dob", "dt", "joined", "since", "time"),
+    *("timestamp", "ts", "updated"),
+}
 _STAMPS = [(2e4, 6e4), (5e8, 4e9), (5e11, 4e12)]  # a spreadsheet's days; Unix seconds, and ms
 _CODE_WORDS = {
     *("category", "channel", "class", "code", "country", "group", "kind", "label", "region"),

@@ -17,11 +17,20 @@ import pyarrow as pa
 from covey.kernels.columns import add_ranges
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
+from covey.sources.memory import as_plain, working_dtype
 from covey.sources.scratch import ScratchFile
 from covey.tables.dates import date_format, holds_dates
-from covey.tables.drawing import Drawn, highest_ticket
+from covey.tables.drawing import Drawn, highest_ticket, pooled
 from covey.tables.numbers import Evidence, Misfits
-from covey.tables.parsing import Days, Reading, Readings, choose_marks, is_text, parse_batch
+from covey.tables.parsing import (
+    Days,
+    Reading,
+    Readings,
+    choose_marks,
+    is_text,
+    parse_batch,
+    stored_as_numbers,
+)
 from covey.tables.pieces import Piece, is_numeric
 from covey.tables.runs import Reader, Run, Values, Workplace, float_type, stored_runs
 from covey.tables.table import Table
@@ -30,6 +39,7 @@ SAMPLE_ROWS = 50_000
 MOST_WORDS = 1000  # A column with more different words is free text.
 _SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**26, 2000
 _HEAD_ROWS = 2000
+_MOST_PARTS = 64  # of a sample, each of which costs more memory than its few rows
 _CHEAP_CELLS = 10**7  # In a table of no more, columns that nobody asked about are sampled too.
 
 Kind = Literal["number", "word", "date"]
@@ -94,6 +104,10 @@ class Survey:
         return parse_batch(batch, {name: self.readings[name] for name in columns})[0]
 
 
+def _added(earlier: dict[str, Evidence], later: dict[str, Evidence]) -> dict[str, Evidence]:
+    return earlier | {name: earlier.get(name, Evidence()) + found for name, found in later.items()}
+
+
 @dataclass(frozen=True)
 class _Found:
     """What some consecutive rows showed."""
@@ -105,13 +119,12 @@ class _Found:
 
     def __add__(self, later: "_Found") -> "_Found":
         (low, high, missing), ranges = self.ranges, later.ranges
-        evidence = {n: self.evidence.get(n, Evidence()) + e for n, e in later.evidence.items()}
         return _Found(
-            self.evidence | evidence,
+            _added(self.evidence, later.evidence),
             np.array(
                 [np.minimum(low, ranges[0]), np.maximum(high, ranges[1]), missing + ranges[2]]
             ),
-            self.drawn + later.drawn,
+            pooled([self.drawn, later.drawn]),
             self.runs + later.runs,
         )
 
@@ -122,6 +135,7 @@ class _Task:
     file: int
     name: str
     start: int
+    plain: bool  # whether its columns are all stored as numbers
 
 
 def _look(
@@ -133,20 +147,25 @@ def _look(
     keep: Callable[[Array], Reader | None],
 ) -> list[_Found]:
     """One result, or none if the piece has no rows."""
-    found: list[_Found] = []
-    start = task.start
-    for batch in task.piece.batches(columns):
-        if batch.num_rows:
-            values, evidence = parse_batch(batch, readings, task.name, start)
-            ranges = np.repeat([[np.inf], [-np.inf], [0.0]], len(readings), axis=1)
-            add_ranges(read_only(values), *ranges)
-            drawn = Drawn.of(batch, size, task.file, start, highest)
-            run = Run(task.file, len(values), keep(values))
-            found = _join(found, [_Found(evidence, ranges, drawn, [run])])
-            start += len(values)
-            if len(found[0].drawn.tickets) >= size:
-                highest = int(found[0].drawn.tickets.max())
-    return found
+    ranges = np.repeat([[np.inf], [-np.inf], [0.0]], len(readings), axis=1)
+    evidence: dict[str, Evidence] = {}
+    drawn: list[Drawn] = []
+    runs, start, held = [], task.start, 0
+    for cells in filter(len, (task.piece.arrays if task.plain else task.piece.batches)(columns)):
+        if task.plain:
+            values = cells = as_plain(cells, working_dtype(cells.dtype), threads=1)
+        else:
+            values, found = parse_batch(cells, readings, task.name, start)
+            evidence = _added(evidence, found)
+        add_ranges(read_only(values), *ranges)
+        drawn.append(Drawn.of(cells, size, task.file, start, highest))
+        runs.append(Run(task.file, len(values), keep(values)))
+        start, held = start + len(values), held + len(drawn[-1].tickets)
+        if held > 2 * size or len(drawn) > _MOST_PARTS:
+            drawn = [pooled(drawn)]
+            held = len(drawn[0].tickets)
+            highest = int(drawn[0].tickets.max()) if held == size else highest
+    return [_Found(evidence, ranges, pooled(drawn), runs)] if runs else []
 
 
 def _join(earlier: list[_Found], later: list[_Found]) -> list[_Found]:
@@ -180,8 +199,9 @@ def _summary(found: list[_Found], highest: int) -> list[_Found]:
 def _pass(
     table: Table, columns: list[str], readings: Readings, size: int, place: Workplace
 ) -> _Found:
+    plain = columns == list(readings) and stored_as_numbers(table.schema, readings)
     tasks = [
-        _Task(piece, number, file.location.name, start)
+        _Task(piece, number, file.location.name, start, plain)
         for number, file in enumerate(table.files)
         for piece, start in zip(
             file.pieces,
@@ -304,8 +324,8 @@ def take_survey(
     counted: dict[str, Evidence] = {}  # on all rows
     while True:
         found = _pass(table, columns, readings, most_rows, place)
-        drawn = found.drawn.trimmed()
-        sample = drawn.cells.combine_chunks().to_batches()[0]
+        drawn = found.drawn
+        sample = drawn.as_batch(pa.schema(map(table.schema.field, columns)))
         counted |= found.evidence
         if sample.num_rows > head.num_rows:
             rest = [text for text in texts if text not in counted]

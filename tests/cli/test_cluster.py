@@ -122,7 +122,7 @@ def test_fewer_distinct_rows_than_clusters(covey, tmp_path):
     (tmp_path / "a.csv").write_text("a,b\n" + "1,5\n2,5\n" * 5)
     found = covey("a.csv -k 4")
     assert (found["k"], found["sizes"]) == (2, [5, 5])
-    assert "only 2 different rows" in found["notes"][-1]
+    assert "only 2 of the 4" in found["notes"][-1]
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_examples(section, truths):
         truth = next((truths[name] for name in arguments if name in truths), None)
         if truth is not None and command in ("cluster", "predict"):
             out = Path(arguments[-1], "labelled.csv" * (command == "cluster"))
-            pairs = pl.read_csv(out).group_by("cluster", truth=truth).len()
+            pairs = pl.read_csv(out).group_by("cluster", truth=pl.Series(truth)).len()
             assert pairs.group_by("cluster").max()["len"].sum() > 0.95 * len(truth)
 
 

@@ -91,7 +91,8 @@ def parse_batch(
     batch = batch.select(list(readings))
     if readings and stored_as_numbers(batch.schema, readings):
         return side_by_side(batch), {}
-    columns, evidence = np.empty((len(readings), batch.num_rows)), {}
+    columns = np.empty((len(readings), batch.num_rows))
+    evidence: dict[str, Evidence] = {}
     texts = [name for name in readings if is_text(batch.schema.field(name).type)]
     positions = {name: row for row, name in enumerate(readings)}
     for mark in get_args(Mark):

@@ -2,8 +2,6 @@
 
 import functools
 import importlib
-import math
-import time
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -11,6 +9,7 @@ from scipy.spatial.distance import cdist
 from benchmarks import data
 from benchmarks.kmeans import make
 from benchmarks.runner import Case
+from benchmarks.timing import quickest
 
 _SCIPY_NAMES = {"manhattan": "cityblock"}
 
@@ -59,15 +58,6 @@ def score_case(name, n, columns, **options):
     )
 
 
-def _quickest(function, *arguments):
-    best = math.inf
-    for _ in range(3):
-        start = time.perf_counter()
-        function(*arguments)
-        best = min(best, time.perf_counter() - start)
-    return best
-
-
 def median_iterations(folder):
     """A k-medians iteration over one of k-means that skips nothing, which is what `score` runs."""
     from covey import KMeans, KMedians
@@ -82,9 +72,9 @@ def median_iterations(folder):
     ]:
         rows = make(kind, n, columns, k, dtype, folder)
         start = rows[np.random.default_rng(0).choice(n, k, replace=False)]
-        plain = _quickest(KMeans(k, init=start, max_iter=1).fit(rows).score, rows)
+        plain, _ = quickest(KMeans(k, init=start, max_iter=1).fit(rows).score, rows)
         short, long = (KMedians(k, init=start, max_iter=most, tol=0) for most in (1, 30))
-        first, whole = _quickest(short.fit, rows), _quickest(long.fit, rows)
+        first, whole = quickest(short.fit, rows)[0], quickest(long.fit, rows)[0]
         each = (whole - first) / (long.n_iter_ - 1)
         print(
             f"{f'{kind.__name__} {n}x{columns} k={k}':28} {each * 1e3:.1f} ms, "

@@ -2,13 +2,13 @@
 
 import functools
 import math
-import time
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from benchmarks.runner import Case
+from benchmarks.timing import quickest
 
 PHOTOGRAPHS = ["kodim03.png", "kodim23.png", "coffee.png", "rocket.jpg"]
 BUNDLED = ["china.jpg", "flower.jpg"]  # with scikit-learn
@@ -71,15 +71,11 @@ def sweep(folder):
     import covey
 
     for name in PHOTOGRAPHS + BUNDLED:
-        image, seconds = photograph(name, folder), math.inf
-        for _ in range(3):
-            start = time.perf_counter()
-            results = covey.quantize(image, SWEEP)
-            seconds = min(seconds, time.perf_counter() - start)
+        image = photograph(name, folder)
+        seconds, results = quickest(covey.quantize, image, SWEEP)
         with_scikit_learn(image[:9], 0, 2)
-        start = time.perf_counter()
-        answers = [with_scikit_learn(image, 0, k) for k in SWEEP]
-        ratio = (time.perf_counter() - start) / seconds
+        turns = [quickest(with_scikit_learn, image, 0, k, rounds=1) for k in SWEEP]
+        ratio, answers = sum(turn[0] for turn in turns) / seconds, [turn[1] for turn in turns]
         losses = [sse(image, a) / ours.sse for a, ours in zip(answers, results, strict=True)]
         print(
             f"{name:14} covey {seconds:.3g} s | scikit-learn {ratio:.1f}x, "

@@ -3,12 +3,12 @@
 import functools
 import importlib
 import importlib.util
-import time
 
 import numpy as np
 
 from benchmarks import data
 from benchmarks.runner import Case
+from benchmarks.timing import quickest
 
 TUNED = [
     (data.pixels, 273_280, 3, 16),
@@ -150,9 +150,8 @@ def growth(folder):
     for columns, k in [(3, 16), (24, 8), (32, 64), (128, 256)]:
         rows, seconds = make(data.blobs, 2_000_000, columns, k, "float32", folder), []
         for part in (rows[:200_000], rows) * 3:
-            start = time.perf_counter()
-            model = estimator("covey")(k, init=rows[:k], max_iter=20, tol=0).fit(part)
-            seconds.append((time.perf_counter() - start) / model.n_iter_)
+            model = estimator("covey")(k, init=rows[:k], max_iter=20, tol=0)
+            seconds.append(quickest(model.fit, part, rounds=1)[0] / model.n_iter_)
         print(f"{columns} columns, k={k}: {min(seconds[1::2]) / min(seconds[::2]):.1f} times")
 
 

@@ -5,12 +5,12 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import data, kmeans
+from benchmarks.timing import quickest
 
 _PAIR = ("covey", "scikit-learn")
 
@@ -26,15 +26,6 @@ def in_chunks(name, rows, seed, k):
     for at in range(0, len(rows), 1024):
         model.partial_fit(rows[at : at + 1024])
     return model.cluster_centers_
-
-
-def _timed(function, rounds=3):
-    seconds = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        answer = function()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), answer
 
 
 def dask_workers(folder):
@@ -61,8 +52,8 @@ def dask_workers(folder):
                 np.asarray(model.labels_)
                 return model.cluster_centers_
 
-            ours, found = _timed(lambda: fit(covey.KMeans), 4)
-            theirs, expected = _timed(lambda: fit(dask_ml.cluster.KMeans), 2)
+            ours, found = quickest(fit, covey.KMeans, rounds=4)
+            theirs, expected = quickest(fit, dask_ml.cluster.KMeans, rounds=2)
             loss = kmeans.sse(rows, expected) / kmeans.sse(rows, found)
             print(
                 f"{chunks} chunks: covey {ours:.2f} s | "
@@ -95,11 +86,11 @@ def run_command(*arguments):
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     command = [sys.executable, "-m", "covey", "cluster", *map(str, arguments), "--json"]
-    seconds, done = _timed(
+    seconds, done = quickest(
         lambda: subprocess.run(
             [sys.executable, "-c", measure, *command], capture_output=True, check=True
         ),
-        1,
+        rounds=1,
     )
     report, kilobytes = done.stdout.splitlines()
     return seconds, int(kilobytes) * 1024 / 1e6, json.loads(report)
@@ -120,11 +111,11 @@ def large_files(folder):
             path = Path(scratch, "rows.parquet")
             _write_parquet(path, gigabytes, by_group)
             os.sync()
-            read, _ = _timed(
+            read, _ = quickest(
                 lambda path=path: pl.scan_parquet(path).sum().collect(engine="streaming")
             )
-            library, _ = _timed(
-                lambda path=path: covey.KMeans(16, random_state=0).fit(covey.scan(path)), 2
+            library, _ = quickest(
+                lambda path=path: covey.KMeans(16, random_state=0).fit(covey.scan(path)), rounds=2
             )
             fit, _, found = min((_command(path) for _ in range(2)), key=lambda run: run[0])
             limited = _command(path, "--memory", "500MB")[1]

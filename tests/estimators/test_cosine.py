@@ -74,7 +74,7 @@ def test_few_distinct_rows_stop_promptly(dtype, rng):
 
 
 @pytest.mark.parametrize(
-    ("value", "message"), [(0, "all zero at row 70,"), (np.nan, "NaN at row 70")]
+    ("value", "message"), [(0, "row 70 is all zeros"), (np.nan, "NaN at row 70")]
 )
 def test_a_row_without_a_direction_is_named(value, message, rng):
     rows = rng.random((100, 3))
@@ -88,7 +88,7 @@ def test_a_row_without_a_direction_is_named(value, message, rng):
 def test_a_zero_row_in_a_file_is_named(rng, tmp_path, streaming):
     rows = rng.random((100, 3))
     rows[70] = 0
-    with pytest.raises(ValueError, match=r"all zero at data row 71 of .*rows\.csv"):
+    with pytest.raises(ValueError, match=r"data row 71 of .*rows\.csv is all zeros"):
         cosine(2).fit(scan(save(rows, tmp_path / "rows.csv")))
 
 

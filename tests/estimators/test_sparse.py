@@ -225,7 +225,7 @@ def test_a_bad_value_is_located(n, value, name, metric, rng):
 
 
 def test_other_bad_matrices_are_refused():
-    with pytest.raises(ValueError, match="all zero at row 2"):
+    with pytest.raises(ValueError, match="row 2 is all zeros"):
         KMeans(2, metric="cosine").fit(sp.eye_array(4, 2))
     with pytest.raises(ValueError, match="too large"):
         KMeans(2).fit(sp.eye_array(4) * 1e200)

@@ -9,7 +9,7 @@ from covey.kernels import metrics as kernels
 from covey.kernels.metrics import MAGNIFIED, TILE_ROWS, Nearest, Points, as_tile, empty_tile
 from covey.kernels.simd import DOUBLES
 from covey.kernels.tiles import Array, padded
-from covey.sources.bad_values import require_finite, require_usable
+from covey.sources.bad_values import no_direction, require_finite, require_usable
 from covey.sources.base import UNWEIGHTED, Block, Naming, RowFunction, Source, read_only
 from covey.sources.memory import MemorySource
 
@@ -32,13 +32,6 @@ def as_block(rows: Array, weights: Array = UNWEIGHTED) -> Block:
 def scale_for(values: Array) -> float:
     """A power of two that keeps squared differences among such values from underflowing."""
     return MAGNIFIED if 0 < max(float(values.max()), -float(values.min())) < 1e-100 else 1.0
-
-
-def no_direction(row: str) -> ValueError:
-    return ValueError(
-        f"The cosine distance needs a direction, but {row} is all zeros. "
-        "Leave such rows out, or use another metric."
-    )
 
 
 def refuse(block: Block, metric: int) -> NoReturn:

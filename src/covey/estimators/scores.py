@@ -9,17 +9,11 @@ import numpy as np
 import scipy.sparse
 from sklearn.utils.validation import check_array
 
-from covey.algorithms.metrics import (
-    ALIASES,
-    METRICS,
-    labels_under,
-    no_direction,
-    require_matrix,
-    scale_for,
-)
+from covey.algorithms.metrics import ALIASES, METRICS, labels_under, require_matrix, scale_for
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.selection import scores
+from covey.sources.bad_values import no_direction
 from covey.sources.memory import MemorySource
 
 Metric = str | Callable[..., float]

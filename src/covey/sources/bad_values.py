@@ -33,6 +33,13 @@ def require_finite(block: Block) -> None:
         )
 
 
+def no_direction(row: str) -> ValueError:
+    return ValueError(
+        f"The cosine distance needs a direction, but {row} is all zeros. "
+        "Leave such rows out, or use another metric."
+    )
+
+
 def _too_large(value: float, place: str) -> ValueError:
     return ValueError(
         f"Input is too large: squared distances overflow float64 ({value:g} at {place}). "

@@ -9,7 +9,7 @@ import numpy as np
 
 from covey.kernels.sphere import unit_rows
 from covey.kernels.tiles import Array
-from covey.sources.bad_values import require_finite
+from covey.sources.bad_values import no_direction, require_finite
 from covey.sources.base import (
     Block,
     Driver,
@@ -55,11 +55,7 @@ def _unit_block(block: Block, keep: bool) -> Block:
         rows, lengths = _scaled(block.rows)
         if not lengths.all():
             require_finite(block)
-            place = block.naming.row(block.start + int(lengths.argmin()))
-            raise ValueError(
-                f"Input is all zero at {place}, and a zero row has no direction for the cosine "
-                "distance. Leave out such rows."
-            )
+            raise no_direction(block.naming.row(block.start + int(lengths.argmin())))
         if keep:
             block.cache[_CACHE_KEY] = rows
     return replace(block, rows=rows)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from covey.tables.locations import Location
+from covey.tables.single_file import naming_failures, replacing
 
 _LEDGER = ".covey-files.json"
 
@@ -50,21 +51,13 @@ class OutputFolder:
     @contextlib.contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
         """A file that takes its name only once it is complete."""
-        target, draft = self.path / name, self.path / f".{name.lstrip('.')}.{os.getpid()}.partial"
-        try:
+        target, stem = self.path / name, name.lstrip(".")
+        with naming_failures(target):
             self.path.mkdir(parents=True, exist_ok=True)
-            for abandoned in self.path.glob(f".{name.lstrip('.')}.*.partial"):  # by a kill
+            for abandoned in self.path.glob(f".{stem}.*.partial"):  # by a kill
                 abandoned.unlink(missing_ok=True)
-            with draft.open("wb") as file:
-                yield file
-            draft.replace(target)
-        except OSError as error:
-            if error.errno is None:  # It is about an input, and says so.
-                raise
-            raise OSError(f"Cannot write {target}: {os.strerror(error.errno)}.") from None
-        finally:
-            with contextlib.suppress(OSError):
-                draft.unlink()
+        with replacing(target, stem) as file:
+            yield file
         if not name.startswith("."):
             stamps = self._ledger() | {name: _stamp(target)}
             with self.writing(_LEDGER) as ledger:

@@ -1,8 +1,10 @@
 """One output file that the user has named: written whole or not at all, and never over an input."""
 
+import contextlib
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 
 def claim_file(path: Path, suffixes: Collection[str], inputs: Sequence[str] = ()) -> None:
@@ -17,13 +19,30 @@ def claim_file(path: Path, suffixes: Collection[str], inputs: Sequence[str] = ()
         raise OSError(f"Cannot write {path}: it must be a file in a writable folder that exists.")
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".covey.{os.urandom(8).hex()}.partial")
+@contextlib.contextmanager
+def naming_failures(target: Path) -> Iterator[None]:
     try:
-        draft.write_bytes(content)
-        draft.replace(path)
+        yield
     except OSError as error:
-        raise OSError(f"Cannot write {path}: {error.strerror}.") from None
+        if error.errno is None:  # It is about an input, and says so.
+            raise
+        raise OSError(f"Cannot write {target}: {os.strerror(error.errno)}.") from None
+
+
+@contextlib.contextmanager
+def replacing(target: Path, stem: str = "covey") -> Iterator[IO[bytes]]:
+    """A file, .STEM.*.partial for now, that takes the name `target` only once it is complete."""
+    draft = target.with_name(f".{stem}.{os.urandom(8).hex()}.partial")
+    try:
+        with naming_failures(target):
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(target)
     finally:
-        if draft.exists():
+        with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)

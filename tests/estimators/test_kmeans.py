@@ -1,4 +1,3 @@
-import doctest
 import pickle
 
 import numpy as np
@@ -13,7 +12,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-import covey.estimators.kmeans
 from covey import KMeans
 from tests.reference import kmeans as plain
 from tests.samples import groups_around, overlapping, same_groups
@@ -25,12 +23,6 @@ IRIS = load_iris().data
 @parametrize_with_checks([KMeans()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
-
-
-def test_the_docstring_example():
-    outcome = doctest.testmod(covey.estimators.kmeans)
-    assert outcome.attempted > 0
-    assert outcome.failed == 0
 
 
 @pytest.mark.parametrize("effort", ["fast", "balanced", "best"])

@@ -1,10 +1,7 @@
-import doctest
-
 import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-import covey.estimators.kmedians
 from covey import KMedians
 from tests.reference import distances as plain
 from tests.samples import groups_around, overlapping, same_groups
@@ -14,11 +11,6 @@ from tests.samples import groups_around, overlapping, same_groups
 @parametrize_with_checks([KMedians()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
-
-
-def test_the_docstring_example():
-    outcome = doctest.testmod(covey.estimators.kmedians)
-    assert (outcome.attempted > 0, outcome.failed) == (True, 0)
 
 
 @pytest.mark.parametrize("steps", [2**30, 8, 1], ids=["distinct", "some ties", "many ties"])

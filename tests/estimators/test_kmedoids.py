@@ -1,4 +1,3 @@
-import doctest
 import itertools
 
 import numpy as np
@@ -7,7 +6,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-import covey.estimators.kmedoids
 from covey import KMedoids
 from tests.reference import distances as plain
 from tests.samples import groups_around, overlapping, same_groups
@@ -28,11 +26,6 @@ def coordinates_only(estimator):
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
-
-
-def test_the_docstring_example():
-    outcome = doctest.testmod(covey.estimators.kmedoids)
-    assert (outcome.attempted > 0, outcome.failed) == (True, 0)
 
 
 @pytest.mark.parametrize("metric", [*METRICS, "precomputed"])

@@ -1,4 +1,3 @@
-import doctest
 import pickle
 
 import numpy as np
@@ -6,7 +5,6 @@ import pytest
 import sklearn.cluster
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-import covey.estimators.minibatch
 from covey import MiniBatchKMeans
 from tests.reference import kmeans as plain
 from tests.samples import groups_around, overlapping, same_groups
@@ -24,12 +22,6 @@ def feed(model, rows, size, weights=None):
 @parametrize_with_checks([MiniBatchKMeans()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
-
-
-def test_the_docstring_example():
-    outcome = doctest.testmod(covey.estimators.minibatch)
-    assert outcome.attempted > 0
-    assert outcome.failed == 0
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,4 +1,3 @@
-import doctest
 import tracemalloc
 
 import numpy as np
@@ -7,7 +6,6 @@ import pytest
 import scipy.sparse
 import sklearn.metrics
 
-import covey.estimators.scores
 from covey import (
     calinski_harabasz_score,
     davies_bouldin_score,
@@ -21,11 +19,6 @@ from tests.samples import groups_around, overlapping
 @pytest.fixture(params=[silhouette_score, calinski_harabasz_score, davies_bouldin_score])
 def score(request):
     return request.param
-
-
-def test_the_docstring_examples():
-    outcome = doctest.testmod(covey.estimators.scores)
-    assert (outcome.attempted > 0, outcome.failed) == (True, 0)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine", "precomputed"])

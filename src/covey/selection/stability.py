@@ -23,6 +23,7 @@ class Stability:
 
     @property
     def readings(self) -> list[str]:
+        """Each cluster's `jaccard` in words, from "highly stable" to "not to be trusted"."""
         return [next(text for least, text in _READINGS if score >= least) for score in self.jaccard]
 
     def __str__(self) -> str:

@@ -52,6 +52,12 @@ def scan(
         How a text file was saved. By default each is worked out.
     sheet : str, optional
         Which sheet of a workbook to read: its name, or its number from 1.
+
+    Examples
+    --------
+    >>> import covey
+    >>> rows = covey.scan("events/*.parquet", memory="2GB")  # doctest: +SKIP
+    >>> model = covey.KMeans(16, random_state=0).fit(rows)  # doctest: +SKIP
     """
     table = open_table(
         path_or_glob, TextOptions(separator, encoding, decimal, header, sheet), storage_options

@@ -77,10 +77,16 @@ def test_one_cloud_is_one_cluster(rng):
     assert len(MeanShift().fit(rng.standard_normal((1000, 3))).cluster_centers_) == 1
 
 
-def test_clear_valleys_outweigh_a_wide_scatter(rng):
+def test_clumps_in_a_wide_scatter_are_not_clusters(rng):
     rows, truth = groups_around([[0, 0], [3, 0], [0, 3]], 500, 0.45, rng)
     model = MeanShift().fit(np.r_[rows, 60 * rng.standard_normal((250, 2))])
     assert adjusted_rand_score(truth, model.labels_[:1500]) > 0.95
+
+
+def test_a_clear_valley_outweighs_one_cluster(rng):
+    rows = np.c_[rng.integers(2, size=1500), 3 * rng.laplace(size=1500)]
+    labels = MeanShift().fit_predict(rows + [0.02, 0] * rng.standard_normal(rows.shape))
+    assert labels.max() > 0
 
 
 def test_the_hierarchy_is_nested_and_cuts_anywhere(rng):

@@ -24,7 +24,7 @@ _LEAST_ROWS, _LEAST_SHARE = 5, 0.01
 _STRICTNESS = 6  # A level that moves a tenth of the rows counts as half the same.
 _CLOSE = 0.75
 # One cluster always agrees with itself, while other groupings lose rows at their borders.
-_WHOLE, _LEAST_PERSISTENCE = 0.6, 0.1
+_WHOLE, _LEAST_PERSISTENCE = 0.8, 0.1
 
 
 @dataclass(frozen=True)
@@ -83,12 +83,22 @@ class Hierarchy:
 
     @cached_property
     def _agreement(self) -> Array:
-        """For two levels, the share of the rows that their clusters have in common."""
+        """For two levels, about the share of the rows that their clusters have in common."""
         shares = np.zeros((len(self.levels), len(self.absorbed_by)))
         for row, level in zip(shares, self.levels, strict=True):
             row[level.names] = level.shares * (level.shares >= self.least_share)
         shares = shares[:, shares.any(axis=0)]
-        return np.array([np.minimum(row, shares).sum(axis=1) for row in shares])
+
+        def with_others(row: Array) -> Array:
+            # One huge cluster must not lend its steadiness to clumps of outliers that come and go.
+            common, minor = np.minimum(row, shares), np.arange(len(row)) != row.argmax()
+            either = np.maximum(row, shares)[:, minor].sum(axis=1)
+            steady = common[:, minor].sum(axis=1) / np.maximum(either, 1e-300)
+            return common.sum(axis=1) * steady ** (row.max() / _STRICTNESS)
+
+        return (
+            np.array([with_others(row) for row in shares]) if shares.size else np.eye(len(shares))
+        )
 
     @cached_property
     def persistence(self) -> Array:

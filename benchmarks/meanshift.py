@@ -38,14 +38,13 @@ _KERNELS = kmeans.each(fit, _PAIR[:1]) | {
     "rings": functools.partial(fit, "covey", kernel="rings"),
     "gaussian": functools.partial(fit, "covey", kernel="gaussian"),
 }
-# The bandwidths are about what scikit-learn estimates.
-_SHAPES = [(10_000, 3, 4.5), (5000, 10, 8.5), (5000, 50, 17)]
+_SHAPES = [(10_000, 3, 4), (5000, 10, 8.5), (5000, 50, 17)]
 SUITES = {
     "mean-shift": [
         *(case(*shape, _PLAIN) for shape in _SHAPES),
-        case(1_000_000, 3, 4.5, _BINNED, " binned"),
+        case(1_000_000, 3, 4, _BINNED, " binned"),
     ],
     "mean-shift-kernels": [
-        case(*shape, _KERNELS) for shape in [*_SHAPES, (10_000, 3, 1.5), (1_000_000, 3, 4.5)]
+        case(*shape, _KERNELS) for shape in [*_SHAPES, (10_000, 3, 1.5), (1_000_000, 3, 4)]
     ],
 }

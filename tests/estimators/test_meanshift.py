@@ -84,9 +84,19 @@ def test_clumps_in_a_wide_scatter_are_not_clusters(rng):
 
 
 def test_a_clear_valley_outweighs_one_cluster(rng):
-    rows = np.c_[rng.integers(2, size=1500), 3 * rng.laplace(size=1500)]
-    labels = MeanShift().fit_predict(rows + [0.02, 0] * rng.standard_normal(rows.shape))
-    assert labels.max() > 0
+    steps = rng.choice(3, (1300, 3), p=[0.7, 0.2, 0.1]) * 1.5
+    model = MeanShift().fit(np.c_[steps, rng.standard_normal((1300, 3))])
+    assert model.hierarchy_.persistence[-1] == 0
+    assert len(model.cluster_centers_) > 1
+
+
+def test_climbers_that_join_end_where_they_would_alone(rng):
+    rows = overlapping(2000, 8, 2, rng) * 2
+    quick, exact = (
+        MeanShift(bandwidth=2, kernel="gaussian", exact=e).fit(rows) for e in (False, True)
+    )
+    np.testing.assert_allclose(quick.cluster_centers_, exact.cluster_centers_, atol=0.02)
+    assert np.mean(quick.labels_ == exact.labels_) > 0.998
 
 
 def test_the_hierarchy_is_nested_and_cuts_anywhere(rng):

@@ -89,11 +89,11 @@ def binned_seeds(summary: Summary, bandwidth: float, least_weight: float) -> Arr
 
 
 def find_basins(
-    summary: Summary, bandwidth: float, max_iter: int, seeds: Array | None = None
+    summary: Summary, bandwidth: float, max_iter: int, seeds: Array | None, exact: bool
 ) -> Basins:
     """The modes that `seeds` climb to, or else that the summary's points do."""
     framed = summary.frame.length(bandwidth)
-    summits = summary.density.climb(summary.points, framed, max_iter)
+    summits = summary.density.climb(summary.points, framed, max_iter, exact=exact)
     seeded = summits
     if seeds is not None and len(seeds):
         seeded = summary.density.climb(summary.frame.into(seeds), framed, max_iter)

@@ -10,11 +10,12 @@ from scipy.spatial import KDTree
 from covey.algorithms.sampling import positions_along_a_line
 from covey.kernels.shifting import LEAF_SIZE, Window, new_workspace, shift
 from covey.kernels.tiles import Array, padded
-from covey.kernels.tree import build_tree
+from covey.kernels.tree import build_tree, find_leaves
 from covey.sources.base import read_only
 from covey.sources.threads import reduce_in_order
 
 KERNELS = ("flat", "gaussian", "rings")
+_CROWD, _TOGETHER = 512, 1 / 128  # Of so many climbers, those this many bandwidths apart join.
 _SETTLED = 1e-3  # A climb ends with a step of this many bandwidths.
 
 
@@ -90,7 +91,12 @@ class Density:
         return self.step(probes, self.kernel.window(bandwidth))[2] / len(probes)
 
     def climb(
-        self, starts: Array, bandwidth: float, max_iter: int, trail: list[Array] | None = None
+        self,
+        starts: Array,
+        bandwidth: float,
+        max_iter: int,
+        trail: list[Array] | None = None,
+        exact: bool = True,
     ) -> Summits:
         """Climb from each of `starts`, which is quickest with neighbours side by side.
 
@@ -101,6 +107,8 @@ class Density:
         quantum = math.ldexp(1.0, math.frexp(min(bandwidth, 2.0**31))[1] - 36)
         climbers, places = np.arange(len(starts)), np.arange(len(starts))
         reached, ends, heights = np.empty(len(starts), np.intp), [], []
+        # Under a Gaussian paths draw together without ever meeting.
+        slack = 0 if exact or self.kernel.name != "gaussian" else _TOGETHER * bandwidth
         found = steps = 0
         while len(positions):
             means, densities, _ = self.step(positions, window)
@@ -114,7 +122,10 @@ class Density:
             moving &= (densities > 0) & (steps <= max_iter)
             ends.append(means[~moving])
             heights.append(densities[~moving])
-            positions, new_places = _joined(means[moving])
+            crowded = slack > 0 and np.count_nonzero(moving) > _CROWD
+            positions, new_places = (
+                _gathered(means[moving], slack) if crowded else _joined(means[moving])
+            )
             renumbered = np.empty(len(moving), np.intp)
             renumbered[moving], renumbered[~moving] = new_places, found + np.arange(len(ends[-1]))
             found += len(ends[-1])
@@ -137,6 +148,16 @@ def _joined(positions: Array) -> tuple[Array, Array]:
     leader[order] = np.minimum.reduceat(order, np.flatnonzero(fresh))[fresh.cumsum() - 1]
     leads = leader == np.arange(len(keys))
     return positions[leads], (leads.cumsum() - 1)[leader]
+
+
+def _gathered(positions: Array, radius: float) -> tuple[Array, Array]:
+    """Like `_joined`, with positions replaced by means that are within `radius` of them."""
+    tree, nodes = (
+        build_tree(positions.copy(), np.ones(len(positions)), 1, radius),
+        np.empty(len(positions), np.intp),
+    )
+    find_leaves(tree, positions, math.inf, nodes)
+    return tree.means[tree.leaves], tree.leaves.searchsorted(nodes)
 
 
 def distinct_modes(summits: Summits, bandwidth: float) -> Array:

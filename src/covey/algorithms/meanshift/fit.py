@@ -85,5 +85,5 @@ def fit_mean_shift(
     summary = summarise(source, settings.kernel, bandwidth, settings.exact, generator)
     if seeds is None and settings.min_bin_freq is not None:
         seeds = binned_seeds(summary, bandwidth, settings.min_bin_freq)
-    basins = find_basins(summary, bandwidth, settings.max_iter, seeds)
+    basins = find_basins(summary, bandwidth, settings.max_iter, seeds, settings.exact)
     return MeanShiftResult(basins, bandwidth, hierarchy)

@@ -24,6 +24,7 @@ from covey.tables.planning import Plan
 _FEW_ROWS = 4000  # for the map, the rules and the refits
 _TYPICAL_ROWS, _TYPICAL_COLUMNS, _RULE_FEATURES = 3, 5, 20
 _LONGEST_CELL = 60
+_STABLE = 0.75
 
 _VERDICTS = {
     "separate": "The groups are separate: there are real gaps between them.",
@@ -156,13 +157,16 @@ def _meaning(grouping: Grouping, groups: list[Group], asked: Method) -> Iterator
     elif grouping.verdict == "none":
         yield "These groups are cuts through that cloud, made because they were asked for."
     if grouping.runner_up and grouping.runner_up != len(groups):
-        other = f"{counted(grouping.runner_up, 'group')} (-k {grouping.runner_up})"
-        yield f"{'Also worth a look' if asked.k else 'The runner-up'}: {other}."
-    shaky = [str(group.number) for group in groups if (group.stability or 1) < 0.75]
-    if shaky:
-        which = (
+        other = counted(grouping.runner_up, "group")
+        how = "" if grouping.method == "mean-shift" else f" (-k {grouping.runner_up})"
+        yield f"{'Also worth a look' if asked.k else 'The runner-up'}: {other}{how}."
+    if shaky := [
+        str(g.number) for g in groups if g.stability is not None and g.stability < _STABLE
+    ]:
+        some = (
             f"Group {shaky[0]} changes" if len(shaky) == 1 else f"Groups {', '.join(shaky)} change"
         )
+        which = "Every group changes" if len(shaky) == len(groups) else some
         yield f"{which} when the rows are drawn again, so do not build on the exact borders."
 
 

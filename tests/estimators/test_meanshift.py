@@ -224,3 +224,8 @@ def test_the_estimate_is_scikit_learn_s(options, rng):
 def test_the_sampled_estimate_is_close(rng):
     rows = overlapping(30_000, 3, 3, rng)
     assert estimate_bandwidth(rows) == pytest.approx(estimate_bandwidth(rows[:6000]), 0.02)
+
+
+@pytest.mark.parametrize("limit", [0, 1, 2])
+def test_no_more_iterations_are_reported_than_allowed(limit, rng):
+    assert MeanShift(bandwidth=1, max_iter=limit).fit(rng.normal(size=(200, 2))).n_iter_ == limit

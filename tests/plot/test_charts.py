@@ -104,3 +104,30 @@ def test_the_branches_that_cross_the_bandwidth_are_the_clusters(rows):
 def test_the_hierarchy_of_equal_rows_is_one_branch():
     (lines,) = plot.hierarchy(MeanShift().fit(np.ones((5, 2)))).collections
     assert {y for segment in lines.get_segments() for _, y in segment} == {0}
+
+
+@pytest.mark.parametrize(("dtype", "unit"), [(np.float32, 1e19), (np.float16, 100)])
+def test_a_profile_does_not_overflow(rows, model, dtype, unit):
+    cells = [
+        plot.profile(model.labels_, X).collections[0].get_array()
+        for X in (rows, (rows * unit).astype(dtype))
+    ]
+    np.testing.assert_allclose(*cells, atol=0.01)
+
+
+def test_summed_distances_are_not_called_squared_errors(rows):
+    choice = choose_k(rows, 4, metric="manhattan")
+    assert "SSE" not in str(choice)
+    assert plot.elbow(choice).get_ylabel() == "sum of distances"
+    assert plot.elbow(list(choice.models.values())).get_ylabel() == "sum of distances"
+    assert plot.compare(choice, rows)[0].get_title().startswith("k = 1, distance")
+
+
+def test_labels_may_be_names_or_floats_or_come_from_a_choice(rows, model):
+    legend = plot.clusters(np.array(["c", "a", "b"], object)[model.labels_], rows).get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["0: a", "1: b", "2: c"]
+    titles = {
+        plot.silhouette(given, rows).get_title("left")
+        for given in (model, model.labels_ * 1.0, choose_k(rows))
+    }
+    assert len(titles) == 1

@@ -113,3 +113,25 @@ def test_too_few_rows_shorten_the_range(rows, method, rng):
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         choose_k([[0.0], [np.nan], [2.0]], **options)
+
+
+@pytest.mark.parametrize("method", ["k-means", "gaussian-mixture"])
+def test_weights_that_sum_to_one_give_the_unweighted_evidence(method, rng):
+    rows = groups_around(CORNERS, 50, 1, rng)[0]
+    plain, shares = (choose_k(rows, 4, method=method, sample_weight=w) for w in (None, 1 / 200))
+    assert shares.k == 4
+    for name in ("calinski_harabasz", "bic"):
+        assert shares.table[name][-1] == pytest.approx(plain.table[name][-1], rel=1e-3)
+
+
+@pytest.mark.parametrize("count", [200, 10_000])
+def test_large_weights_do_not_add_components(count, rng):
+    rows, weights = rng.normal(size=(count, 2)), rng.uniform(500, 1500, count)
+    assert choose_k(rows, 4, method="gaussian-mixture", sample_weight=weights).k == 1
+
+
+def test_the_chosen_model_is_of_the_rows_as_they_were(rng):
+    rows, truth = groups_around(CORNERS, 50, 1, rng)
+    choice = choose_k(rows, 6)
+    rows[:] = 0
+    assert same_groups(choice.model.labels_, truth)

@@ -54,3 +54,12 @@ def test_bad_input_is_named(rng):
         stability(KMeans(2), rows, 0)
     with pytest.raises(ValueError, match="fitted on 20 rows"):
         stability(AgglomerativeClustering().fit(rows[:20]), rows)
+
+
+def test_a_refit_has_rows_enough_for_its_clusters(rng):
+    assert len(stability(KMeans(5), tuple(map(tuple, rng.normal(size=(6, 2))))).jaccard) == 5
+
+
+def test_a_cluster_is_not_blamed_for_resamples_that_miss_it(rng):
+    rows = np.r_[rng.normal(size=(50, 2)), [[99, 99]]]
+    assert stability(DBSCAN(9, min_samples=1), rows).jaccard.tolist() == [1, 1]

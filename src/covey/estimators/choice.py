@@ -18,6 +18,7 @@ from covey.selection.choice import Choice
 from covey.selection.methods import Method, choose
 from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Source
+from covey.sources.memory import MemorySource
 
 _METHODS = ("k-means", "k-medians", "k-medoids", "gaussian-mixture")
 
@@ -117,4 +118,7 @@ def choose_k(
     features = {name: value for name, value in vars(checker).items() if name.endswith("_in_")}
     choice = choose(source, asked)
     build = partial(_estimator, asked, source, features, sample_weight is not None)
-    return replace(choice, models=_OnDemand(choice.models, build))
+    models = _OnDemand(choice.models, build)
+    if isinstance(source, MemorySource):
+        models[choice.k]  # Made now, since the caller may go on to change X.
+    return replace(choice, models=models)

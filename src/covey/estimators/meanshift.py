@@ -40,7 +40,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
     n_jobs : int, optional
         Has no effect: all cores are used.
     max_iter : int, default=300
-        The most steps in one climb.
+        The most steps in one climb, after the first.
     kernel : {"flat", "gaussian", "rings"}, default="flat"
     n_rings : int, default=3
         The bands of equal width in the "rings" kernel.
@@ -69,7 +69,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
     n_samples_trained_ : int
         The rows that those were made from; fewer than all if a sample was taken.
     n_iter_ : int
-        Steps in the longest climb.
+        Steps in the longest climb, up to `max_iter`.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X has column names.
@@ -124,7 +124,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
         self._hierarchy = result.hierarchy
         self.cluster_centers_: Array = result.modes.astype(source.dtype)
         self.labels_: Array = source.map_rows(self._labelling, np.int32)
-        self.bandwidth_, self.n_iter_ = result.bandwidth, result.basins.steps
+        self.bandwidth_, self.n_iter_ = result.bandwidth, min(result.basins.steps, self.max_iter)
         self.fragile_ = result.rival is not None
         self.summary_size_, self.n_samples_trained_ = len(summary.points), summary.rows_used
         return self

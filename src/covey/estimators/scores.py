@@ -9,11 +9,11 @@ import numpy as np
 import scipy.sparse
 from sklearn.utils.validation import check_array
 
-from covey.algorithms.metrics import ALIASES, METRICS, labels_under, require_matrix, scale_for
+from covey.algorithms.metrics import ALIASES, METRICS, labels_under, require_matrix
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.selection import scores
-from covey.sources.bad_values import no_direction
+from covey.selection.sparse_distances import sparse_distances
 from covey.sources.memory import MemorySource
 
 Metric = str | Callable[..., float]
@@ -54,39 +54,12 @@ def _own_metric(X: Any, metric: Metric, options: dict[str, Any]) -> str | None:
     return None
 
 
-def _sparse_distances(X: Any, cosine: bool) -> Callable[[Array], Array]:
-    """Euclidean or cosine distances from numbered rows to all, by sparse products."""
-    rows = scipy.sparse.csr_array(check_array(X, accept_sparse=True, dtype=np.float64, copy=True))
-    rows.sum_duplicates()
-    if not cosine:
-        # Products cancel badly under an offset. Only a column with no zeros can have one.
-        full = np.bincount(rows.indices, minlength=X.shape[1]) == X.shape[0]
-        rows.data -= (rows[[0]].toarray()[0] * full)[rows.indices]
-    rows.data *= scale_for(rows.data) if rows.nnz else 1
-    squares = rows.multiply(rows).sum(axis=1)
-    if cosine:
-        if not squares.all():
-            raise no_direction(f"row {squares.argmin()}")
-        rows.data /= np.sqrt(squares).repeat(np.diff(rows.indptr))
-    columns = rows.T.tocsr()
-
-    def distances_of(which: Array) -> Array:
-        table: Array = (rows[which] @ columns).toarray()
-        if cosine:
-            return np.maximum(1 - table, 0, out=table)
-        table *= -2
-        table += squares[which, None]
-        table += squares
-        return np.sqrt(np.maximum(table, 0, out=table), out=table)
-
-    return distances_of
-
-
 def _silhouettes(X: Any, labels: Array, metric: Metric, options: dict[str, Any]) -> Array:
     if name := _own_metric(X, metric, options):
         return scores.silhouettes(X, [labels], name)[0]
     if scipy.sparse.issparse(X) and metric in ("euclidean", "l2", "cosine"):
-        return scores.silhouettes_from(_sparse_distances(X, metric == "cosine"), [labels])[0]
+        distances_of = sparse_distances(check_array(X, accept_sparse=True), metric == "cosine")
+        return scores.silhouettes_from(distances_of, [labels])[0]
     from sklearn.metrics import pairwise_distances
 
     options = {key: value for key, value in options.items() if key != "working_memory"}

@@ -64,7 +64,7 @@ def stability(estimator: Any, X: Any, n_resamples: int = 20, *, random_state: An
     if not isinstance(n_resamples, int | np.integer) or n_resamples < 1:
         raise ValueError(f"n_resamples must be an int of at least 1, not {n_resamples!r}.")
     seed, predicts = seed_from(random_state), hasattr(estimator, "predict")
-    X = np.asarray(X) if isinstance(X, list) else X
+    X = np.asarray(X) if isinstance(X, list | tuple) else X
     labels, pairwise = _labels(estimator, X, seed), get_tags(estimator).input_tags.pairwise
     lazy = isinstance(X, LazyRows) or hasattr(X, "__dask_graph__")
     pool = _sample_of(X, seed) if lazy else X

@@ -75,10 +75,10 @@ def voronoi(model: Any, X: Any = None, *, metric: str | None = None, ax: Any = N
     >>> len(covey.plot.voronoi([[0, 0], [3, 1], [1, 4]], metric="manhattan").images)
     1
     """
-    is_model = hasattr(model, "predict") or hasattr(model, "label")
+    is_model = any(hasattr(model, name) for name in ("fit", "predict", "label"))
     centres = centres_of(model) if is_model else as_rows(model).astype(np.float64)
     if centres is None:
-        raise ValueError("The model has no centres: it is not fitted, or has only distances.")
+        raise ValueError("The model has no centres: it is not fitted, or of a kind that has none.")
     rows = None if X is None else as_rows(X.toarray() if hasattr(X, "toarray") else X)
     for columns in (table.shape[1] for table in (centres, rows) if table is not None):
         if columns != 2:
@@ -86,7 +86,7 @@ def voronoi(model: Any, X: Any = None, *, metric: str | None = None, ax: Any = N
                 f"Cells are drawn for 2 columns, not {columns}. Try covey.plot.clusters."
             )
     label_of = partial(predict, model)
-    if metric or not is_model:
+    if metric or not (hasattr(model, "predict") or hasattr(model, "label")):
         label_of = partial(nearest_under, metric or "euclidean", centres)
     label_of(centres)  # A refusal should come before there is a figure.
     ax = axes_or_new(ax, 5.6, 4.8)

@@ -7,7 +7,7 @@ import numpy as np
 
 from covey.plot.canvas import LITERAL, amount, caption, panels
 from covey.plot.colours import cluster_colour
-from covey.plot.fitted import Fitted, fitted
+from covey.plot.fitted import Fitted, fitted, loss_of
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
 from covey.plot.matching import matching_numbers
 from covey.plot.scatter import frame_panels, mean_places, visible_rows, window_around
@@ -40,8 +40,7 @@ def _title(model: Any, fit: Fitted, with_method: bool) -> str:
     k = np.count_nonzero(np.bincount(fit.labels[fit.labels >= 0]))
     parts = [type(model).__name__] * with_method + [f"k = {k}"]
     if hasattr(model, "inertia_"):
-        squared = hasattr(model, "within_ss_") or type(model).__name__.endswith("KMeans")
-        parts.append(f"{'SSE' if squared else 'distance'} {amount(model.inertia_)}")
+        parts.append(f"{loss_of(model)} {amount(model.inertia_)}")
     return ", ".join(parts)
 
 
@@ -82,7 +81,9 @@ def compare(models: Any, X: Any, *, ax: Any = None) -> Any:
     fits = [fitted(model, X) for model in listed]
     if hasattr(models, "table"):
         sse = dict(zip(models.table["k"], models.table["sse"], strict=True))
-        titles = [f"k = {k}{' (chosen)' * (k == models.k)}, SSE {amount(sse[k])}" for k in named]
+        titles = [
+            f"k = {k}{' (chosen)' * (k == models.k)}, {models.loss} {amount(sse[k])}" for k in named
+        ]
     elif isinstance(named, Mapping) and all(isinstance(key, str) for key in named):
         titles = list(named)
     else:

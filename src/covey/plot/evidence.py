@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from covey.plot.canvas import axes_or_new, open_frame
 from covey.plot.colours import FAINT_INK, INK
-from covey.plot.fitted import findings_of
+from covey.plot.fitted import findings_of, loss_of
 
 _TITLES = {
     "silhouette": "silhouette, higher is better",
@@ -17,6 +17,7 @@ _TITLES = {
     "bic": "BIC, lower is better",
 }
 _CHOSEN = "#d55e00"
+_DISTANCES = "sum of distances"
 
 
 def _draw_curve(ax: Any, ks: Any, values: Any, k: int | None, label: str | None = None) -> None:
@@ -94,9 +95,13 @@ def elbow(choice: Any, *, scores: Sequence[str] = tuple(_TITLES), ax: Any = None
         ks, sse = zip(*sorted((fit.n_clusters, fit.inertia_) for fit in found), strict=True)
         ax = axes_or_new(ax, 5.6, 4)
         draw_elbow(ax, {"k": ks, "sse": sse})
+        if loss_of(found[0]) != "SSE":
+            ax.set_ylabel(_DISTANCES)
         return ax
     if not hasattr(found, "runner_up") or not hasattr(found, "table"):
         raise ValueError("There is no range of k here. Give the result of covey.choose_k(X).")
     ax = axes_or_new(ax, 8.4 if scores else 5.6, 4.6)
     draw_elbow(ax, found.table, found.k, found.runner_up, scores)
+    if found.loss != "SSE":
+        ax.set_ylabel(_DISTANCES)
     return ax

@@ -60,6 +60,12 @@ def metric_of(model: Any) -> str:
     )
 
 
+def loss_of(model: Any) -> str:
+    """What `inertia_` adds up."""
+    means = type(model).__name__.endswith("KMeans") or hasattr(model, "within_ss_")
+    return "SSE" if means and metric_of(model) == "euclidean" else "distance"
+
+
 def covariances_of(covariances: Any, kind: str, k: int, columns: int) -> Array:
     """Any of a mixture's four types, as (k, d, d) or as diagonals (k, d)."""
     given = np.asarray(covariances, np.float64)
@@ -75,12 +81,27 @@ def predict(model: Any, rows: Any) -> Array:
         return np.asarray((model.predict if hasattr(model, "predict") else model.label)(rows))
 
 
+def _numbered(labels: Array, count: int) -> tuple[Array, list[str] | None]:
+    """Whole numbers stand for themselves. Text is numbered in order, and names the clusters."""
+    if labels.shape == (count,):
+        if labels.dtype.kind in "iub":
+            return labels.astype(np.intp), None
+        if labels.dtype.kind == "f" and (np.isfinite(labels) & (labels == labels.round())).all():
+            return labels.astype(np.intp), None
+        if labels.dtype.kind in "UOT" and all(isinstance(text, str) for text in set(labels)):
+            names, numbers = np.unique(labels, return_inverse=True)
+            return numbers, names.tolist()
+    raise ValueError(
+        f"Give a fitted model, or a whole-number label or a name for each of the {count} rows."
+    )
+
+
 def fitted(model: Any, X: Any) -> Fitted:
-    """`model` is a fitted model, an analysis, or a label for each row of X."""
+    """`model` is a fitted model, an analysis, a choice of k, or a label for each row of X."""
     if findings := findings_of(model):
         sample, names = findings.sample, [group.name for group in findings.groups]
         return Fitted(sample.rows, sample.labels, sample.features, names=names)
-    rows = as_rows(X)
+    rows, model = as_rows(X), model.model if hasattr(model, "models") else model
     columns, centres = column_names(model, X, rows.shape[1]), centres_of(model)
     precomputed = metric_of(model) == "precomputed"
     if hasattr(model, "label"):
@@ -89,17 +110,13 @@ def fitted(model: Any, X: Any) -> Fitted:
         labels = model.predict(X)
     else:
         labels = getattr(model, "labels_", model)
-    labels = np.asarray(labels)
-    if labels.shape != rows.shape[:1] or labels.dtype.kind not in "iub":
-        raise ValueError(
-            f"Give a fitted model, or a whole-number label for each of the {rows.shape[0]} rows."
-        )
+    labels, names = _numbered(np.asarray(labels), rows.shape[0])
     if precomputed and hasattr(model, "medoid_indices_"):
         centres = rows[model.medoid_indices_]
     covariances = None
     if centres is not None and hasattr(model, "covariances_"):
         covariances = covariances_of(model.covariances_, model.covariance_type, *centres.shape)
-    return Fitted(rows, labels.astype(np.intp), columns, centres, covariances)
+    return Fitted(rows, labels, columns, centres, covariances, names)
 
 
 def cluster_means(rows: Any, labels: Array, k: int) -> Array:

@@ -41,7 +41,7 @@ def draw_profile(
         for (trait, label), fill in zip(
             np.ndindex(count, k), mesh.to_rgba(np.nan_to_num(cells).ravel()), strict=True
         ):
-            text, ink = caption(shown[label][trait], 12), ink_on(to_hex(fill))
+            text, ink = caption(shown[label][trait], 14), ink_on(to_hex(fill))
             style = {"ha": "center", "va": "center", "size": 8, "in_layout": False}
             ax.text(label, trait, text, color=ink, **style, **LITERAL)
     ax.set_ylim(count - 0.5, -0.5)
@@ -70,7 +70,8 @@ def _deviations(rows: Any, labels: Array) -> tuple[Array, Array]:
         squares = cluster_means(rows.astype(np.float64).power(2), everyone, 1)
         variances = squares - (1 + 1e-12) * overall**2
     else:
-        variances = cluster_means(np.square(rows - overall.astype(rows.dtype)), everyone, 1)
+        gaps = rows - overall  # in float64, or their squares might overflow
+        variances = cluster_means(np.square(gaps, out=gaps), everyone, 1)
     varies = variances > (1e-12 * overall) ** 2  # and not just by the rounding of the mean
     return means, (means - overall) / np.sqrt(np.where(varies, variances, np.inf))
 

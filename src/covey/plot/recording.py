@@ -21,6 +21,7 @@ from covey.plot.scatter import visible_rows
 from covey.sources.memory import MemorySource
 
 _DOTS, _WINDOWS = 2000, 24
+_TOL = 1e-6  # From a random start, a mixture often crosses a plateau before it settles.
 _MIXTURE_SEEDINGS = {"random": "random_from_data", "random-partition": "random"}
 
 
@@ -50,7 +51,7 @@ def story_of_method(
         return Story(rows, mean_shift_frames(labels, paths, fit.modes, fit.bandwidth))
     if method == "gaussian-mixture":
         seeding = _MIXTURE_SEEDINGS.get(start, start)
-        settings = MixtureSettings(k, seeding=seeding, starts=1, seed=seed)
+        settings = MixtureSettings(k, seeding=seeding, starts=1, max_iter=500, tol=_TOL, seed=seed)
         return Story(rows, mixture_frames(rows, _mixture_history(source, settings)))
     starts = draw_starts(source, k, start, 1, EFFORTS["balanced"], np.random.default_rng(seed))
     history = fit_kmeans(source, Settings(k, starts, keep_history=True)).history

@@ -41,16 +41,9 @@ def draw_silhouette(ax: Any, values: Array, labels: Array, weights: Array | None
 def _sparse_silhouettes(rows: Any, labels: Array, metric: str, weights: Array) -> Array:
     if metric not in ("euclidean", "cosine"):
         raise ValueError(f"Sparse rows are compared as euclidean or cosine, not as {metric}.")
-    rows = rows.astype(np.float64)
-    squares = np.asarray(rows.multiply(rows).sum(axis=1)).ravel()
+    from covey.selection.sparse_distances import sparse_distances
 
-    def distances_of(some: Array) -> Array:
-        products = (rows[some] @ rows.T).toarray()
-        if metric == "cosine":
-            return (1 - products / np.sqrt(squares[some, None] * squares).clip(1e-300)).clip(0)
-        return np.sqrt((squares[some, None] + squares - 2 * products).clip(0))
-
-    return silhouettes_from(distances_of, [labels], weights)[0]
+    return silhouettes_from(sparse_distances(rows, metric == "cosine"), [labels], weights)[0]
 
 
 def silhouette(model: Any, X: Any = None, *, metric: str | None = None, ax: Any = None) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.algorithms.copies import usual_copies
 from covey.algorithms.mixture.em import MixtureFit, expectation_maximisation
 from covey.algorithms.mixture.fit import MixtureSettings, fit_mixture
 from covey.algorithms.mixture.survey import survey
@@ -42,6 +43,7 @@ class Choice:
     # calinski_harabasz, gap and bic. NaN where a score is undefined, as for k = 1.
     table: dict[str, list[float]]
     models: Mapping[int, Any] = field(repr=False)
+    loss: str = "SSE"  # what the column sse holds: or "distance", where those are summed unsquared
 
     @property
     def model(self) -> Any:
@@ -53,6 +55,7 @@ class Choice:
         columns = [["k", *map(str, ks)]]
         for name, (heading, form) in _HEADINGS.items():
             values = self.table[name]
+            heading = self.loss if name == "sse" else heading
             columns += [[heading, *("-" if math.isnan(v) else format(v, form) for v in values)]]
         marks = [
             "",
@@ -113,12 +116,28 @@ def _on_all_rows(source: Source, family: Family, fits: Sequence[Fit], chosen: in
     return fits
 
 
+def _rows_in(source: Source, curves: Curves) -> float:
+    """The total weight, unless weights are fractions: a distinct row is at least one row."""
+    return max(source.total_weight, curves.sample.n_rows)
+
+
+def _observations(source: Source, curves: Curves) -> float:
+    """The rows that count as evidence for a mixture, which could put a component on each copy."""
+    sample, rows = curves.sample, _rows_in(source, curves)
+    if (copies := usual_copies(sample.rows, sample.weights)) == 1:
+        return rows
+    # A sample's weights also make up for the rows left out, unless it met most rows many times.
+    complete = curves.whole or sample.n_rows < curves.family.sample_rows / 2
+    return rows / copies if complete else min(rows, source.n_rows)
+
+
 def _spherical_bic(fit: Fit, rows: float, columns: int) -> float:
     """Of equal round Gaussians, each with the rows of one cluster (Pelleg and Moore, 2000)."""
     if fit.loss == 0:
         return math.nan
-    shares = fit.weights[fit.weights > 0] / rows
-    misfit = columns * (1 + math.log(2 * math.pi * fit.loss / rows / columns))
+    weight = fit.weights.sum()
+    shares = fit.weights[fit.weights > 0] / weight
+    misfit = columns * (1 + math.log(2 * math.pi * fit.loss / weight / columns))
     entropy = -float(shares @ np.log(shares))
     return rows * (misfit + 2 * entropy) + len(shares) * (columns + 1) * math.log(rows)
 
@@ -127,7 +146,7 @@ def tabulate(
     source: Source, curves: Curves, evidence: Evidence, fits: Sequence[Fit], models: Sequence[Model]
 ) -> dict[str, list[float]]:
     """`fits` give the loss on all rows, and `models` the labels that are scored."""
-    rows, family, n = curves.plain[:_SCORED_ROWS], curves.family, source.total_weight
+    rows, family, n = curves.plain[:_SCORED_ROWS], curves.family, _rows_in(source, curves)
     labellings, losses = [model.label(rows) for model in models], [fit.loss for fit in fits]
     scores = silhouettes(rows, labellings, family.metric).mean(axis=1)
     ks, squared = range(1, len(fits) + 1), family == Means("euclidean")
@@ -162,7 +181,8 @@ def choose_centres(
     fits = _on_all_rows(source, family, evidence.fits, k)
     models = [NearestCentre(fit.centres, family.metric) for fit in fits]
     table = tabulate(source, curves, evidence, fits, models)
-    return Choice(k, runner_up, table, dict(enumerate(fits, 1)))
+    loss = "SSE" if family == Means("euclidean") else "distance"
+    return Choice(k, runner_up, table, dict(enumerate(fits, 1)), loss)
 
 
 def best_covariance_type(rows: Source, k: int, seed: int) -> str:
@@ -192,7 +212,8 @@ def choose_components(
         ]
         return np.where(sound, [fit.mixture.bic(fit.log_likelihood, rows) for fit in fits], np.inf)
 
-    rows = source.total_weight if curves.whole else sample.n_rows
+    observations = _observations(source, curves)
+    rows = observations if curves.whole else min(observations, sample.n_rows)
     while len(fits) < top or (
         k_max is None and len(fits) < min(most, scores(fits, rows).argmin() + 5)
     ):
@@ -202,12 +223,11 @@ def choose_components(
         runs = [expectation_maximisation(source, fit.mixture, seen.floor(kind)) for fit in fits]
         fits = source.run_together(runs)
     k, runner_up, *_ = (
-        *(scores(fits, source.total_weight).argsort(kind="stable") + 1).tolist(),
+        *(scores(fits, observations).argsort(kind="stable") + 1).tolist(),
         None,
     )
     evidence = curves.evidence(len(fits))
     means = _on_all_rows(source, curves.family, evidence.fits, 1)
     table = tabulate(source, curves, evidence, means, [Components.of(fit.mixture) for fit in fits])
-    return Choice(
-        k, runner_up, table | {"bic": [fit.bic for fit in fits]}, dict(enumerate(fits, 1))
-    )
+    table["bic"] = [fit.mixture.bic(fit.log_likelihood, observations) for fit in fits]
+    return Choice(k, runner_up, table, dict(enumerate(fits, 1)))

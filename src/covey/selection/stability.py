@@ -48,8 +48,11 @@ def resampled_stability(
     """
     generator, pool = np.random.default_rng(seed), pool or len(labels)
     jaccard, agreed, judged = np.zeros(k), np.zeros(len(labels)), np.zeros(len(labels))
+    met = np.zeros(k)  # the rounds that judged some of a cluster's rows
     for _ in range(rounds):
         chosen = np.unique(generator.integers(pool, size=min(pool, most)))
+        if len(chosen) < k:  # too few to make that many clusters of
+            chosen = np.sort(generator.permutation(pool)[:k])
         again = refit(chosen, int(generator.integers(2**31)))
         seen = again != UNJUDGED
         own, again = labels[seen].astype(np.intp) + 1, again[seen] + 1
@@ -58,6 +61,7 @@ def resampled_stability(
         either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
         overlap = (shared / np.maximum(either, 1))[1:, 1:]
         jaccard += overlap.max(axis=1)
+        met += shared[1:].any(axis=1)
         agreed[seen] += np.r_[0, overlap.argmax(axis=1) + 1][own] == again
         judged += seen
-    return Stability(jaccard / rounds, agreed / np.maximum(judged, 1), labels)
+    return Stability(jaccard / np.maximum(met, 1), agreed / np.maximum(judged, 1), labels)

@@ -51,6 +51,8 @@ class Analysis(GroupModel):
     ----------
     findings : Findings
         All that the report shows, as data.
+    streamed : bool
+        Whether the rows were fitted on without being held in this process's memory.
     """
 
     def __init__(self, clustering: Clustering, report: bool) -> None:

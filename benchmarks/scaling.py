@@ -100,6 +100,13 @@ def _command(*arguments):
     return run_command(*arguments, "-k", 16)
 
 
+def _decode(path):
+    """Every value, through the reader that covey uses."""
+    import pyarrow.parquet as pq
+
+    return sum(batch.num_rows for batch in pq.ParquetFile(path, pre_buffer=False).iter_batches())
+
+
 def large_files(folder):
     """Needs 15 GB of temporary disk, and 10 GB of memory for the fit that is compared with."""
     import polars as pl
@@ -114,6 +121,7 @@ def large_files(folder):
             read, _ = quickest(
                 lambda path=path: pl.scan_parquet(path).sum().collect(engine="streaming")
             )
+            decode, _ = quickest(_decode, path, rounds=2)
             library, _ = quickest(
                 lambda path=path: covey.KMeans(16, random_state=0).fit(covey.scan(path)), rounds=2
             )
@@ -122,7 +130,8 @@ def large_files(folder):
             whole, peak, _ = _command(path, "--out", Path(scratch, "out"))
             in_memory = _command(path, "--memory", "20GB")[2]
         print(
-            f"{gigabytes} GB{' sorted' * by_group}: one read {read:.2f} s | "
+            f"{gigabytes} GB{' sorted' * by_group}: one read {read:.2f} s, "
+            f"by PyArrow {decode:.2f} s | "
             f"library {library:.1f} s, "
             f"{library / read:.1f} reads | command {fit:.1f} s, {fit / read:.1f} reads | "
             f"with --out {whole:.1f} s, {peak:.0f} MB | under --memory 500MB {limited:.0f} MB | "

@@ -88,6 +88,7 @@ def test_a_clear_valley_outweighs_one_cluster(rng):
     model = MeanShift().fit(np.c_[steps, rng.standard_normal((1300, 3))])
     assert model.hierarchy_.persistence[-1] == 0
     assert len(model.cluster_centers_) > 1
+    assert model.fragile_
 
 
 def test_climbers_that_join_end_where_they_would_alone(rng):

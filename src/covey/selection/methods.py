@@ -226,7 +226,7 @@ def _mean_shift(source: Source, method: Method, progress: Progress) -> Grouping:
     if not method.bandwidth:
         notes += [f"The grouping that persists best has a bandwidth of {result.bandwidth:.3g}."]
     if result.rival:
-        notes += [f"The count is fragile: other bandwidths give {result.rival} nearly as firmly."]
+        notes += [f"The count is fragile: other bandwidths give {result.rival}."]
     return replace(
         _counted(source, Modes(result.basins), method.chosen, *notes), runner_up=result.rival
     )

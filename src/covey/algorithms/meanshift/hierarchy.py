@@ -22,7 +22,7 @@ _FINEST_NEIGHBOUR = 3
 # A mode with fewer rows than this, or a smaller share of them, is outliers and not a cluster.
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.01
 _STRICTNESS = 6  # A level that moves a tenth of the rows counts as half the same.
-_CLOSE = 0.75
+_CLOSE, _BRIEF = 0.75, 0.5
 # One cluster always agrees with itself, while other groupings lose rows at their borders.
 _WHOLE, _LEAST_PERSISTENCE = 0.8, 0.1
 
@@ -130,12 +130,12 @@ class Hierarchy:
 
     @property
     def rival(self) -> int | None:
-        """Another count of clusters, of a clearly different grouping that lasts nearly as long."""
-        best, counts = int(self.persistence.argmax()), self.n_clusters
-        different = (counts != counts[best]) & (self._agreement[best] < _CLOSE)
-        other = int((self.persistence * different).argmax())
-        close = different[other] and self.persistence[other] > _CLOSE * self.persistence[best]
-        return int(counts[other]) if close else None
+        """Another grouping's count, if it lasts nearly as long as the best or that is brief."""
+        best, counts, lasting = int(self.persistence.argmax()), self.n_clusters, self.persistence
+        others = lasting * ((counts != counts[best]) & (self._agreement[best] < _CLOSE))
+        brief = counts[best] > 1 and lasting[best] < _BRIEF
+        close = others.max() > (0 if brief else _CLOSE * lasting[best])
+        return int(counts[others.argmax()]) if close else None
 
     def best_cut(self) -> Cut:
         return self.cut(self.levels[int(self.persistence.argmax())].bandwidth)

@@ -18,14 +18,22 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.g
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, inline: str = "never") -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # Numba names cache files after the function and misses edits to callees in other files.
     function.__qualname__ += f"_{_DIGEST}"
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(inline=inline, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
         compiled.enable_caching()
     return compiled
+
+
+def thin_kernel(function: Function) -> Function:
+    """A kernel that only calls others, and whose source is copied into kernels that call it.
+
+    Each level of calls would compile everything below it once more.
+    """
+    return kernel(function, inline="always")
 
 
 def routine(function: Function) -> Function:

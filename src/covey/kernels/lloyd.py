@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.kernels.centres import Centres, frame_centre
-from covey.kernels.compiler import inlined, kernel, routine
+from covey.kernels.compiler import inlined, kernel, routine, thin_kernel
 from covey.kernels.nearest import Bounds, Scratch, relabel
 from covey.kernels.sphere import to_unit_length
 from covey.kernels.tally import (
@@ -85,7 +85,7 @@ def start_sums(ledger: Ledger, prior: Array | None) -> None:
         ledger.sums[:, COUNT] = prior > 0
 
 
-@kernel
+@thin_kernel
 def assign(
     rows: Array,
     weights: Array,

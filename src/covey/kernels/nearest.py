@@ -202,7 +202,7 @@ def _search_group(
 ) -> int:
     """Search one group for the rows that it could win, and return how many there were."""
     columns, index, tile, found = rows.shape[1], scratch.chosen, scratch.tile, scratch.found
-    count = 0
+    count: Any = np.int64(0)  # For a plain 0, Numba would compile each callee a second time.
     for start in range(0, rows.shape[0], LANES):
         bits = not_above(load(bounds.lower, (start // LANES, group, 0)), load(bounds.upper, start))
         count = _list_rows(bits & _real_lanes(start, rows.shape[0]), start, index, count)

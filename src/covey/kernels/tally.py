@@ -64,7 +64,7 @@ def _slot(tally: Tally, label: int) -> Any:
 
 @inlined
 def _add_row(
-    rows: Array, row: int, weight: float, anchors: Array, scale: float, label: int, tally: Tally
+    rows: Array, row: Any, weight: float, anchors: Array, scale: float, label: int, tally: Tally
 ) -> None:
     """Add a row to a cluster or, with a negative weight, take it out."""
     columns, sums, slot = rows.shape[1], tally.sums, _slot(tally, label)
@@ -104,7 +104,7 @@ def tally_changes(
     for row in range(rows.shape[0] if recounted else 0):
         label = labels[row]
         if recount[label]:
-            _add_row(rows, row, weight_of(weights, row), anchors, scale, label, tally)
+            _add_row(rows, np.uint32(row), weight_of(weights, row), anchors, scale, label, tally)
     for position in range(doubted if recounted < recount.shape[0] else 0):
         row = scratch.doubted[position]
         if labels[row] != scratch.before[position]:

@@ -6,7 +6,7 @@ import sklearn.cluster
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from covey import MeanShift, estimate_bandwidth
+from covey import MeanShift, estimate_bandwidth, scan, silhouette_score
 from covey.algorithms.meanshift.climbing import Density, Kernel
 from covey.algorithms.meanshift.summary import summarise
 from covey.sources.memory import MemorySource
@@ -230,3 +230,12 @@ def test_the_sampled_estimate_is_close(rng):
 @pytest.mark.parametrize("limit", [0, 1, 2])
 def test_no_more_iterations_are_reported_than_allowed(limit, rng):
     assert MeanShift(bandwidth=1, max_iter=limit).fit(rng.normal(size=(200, 2))).n_iter_ == limit
+
+
+def test_a_scan_has_a_bandwidth_but_no_score(tmp_path, rng):
+    rows, truth = groups_around(BLOBS, 100, 1, rng)
+    np.save(tmp_path / "rows.npy", rows)
+    scanned = scan(tmp_path / "rows.npy")
+    assert estimate_bandwidth(scanned) == pytest.approx(estimate_bandwidth(rows))
+    with pytest.raises(ValueError, match="in memory"):
+        silhouette_score(scanned, truth)

@@ -12,13 +12,16 @@ from covey.algorithms.meanshift.basins import Labelling
 from covey.algorithms.meanshift.climbing import KERNELS, Kernel
 from covey.algorithms.meanshift.fit import MeanShiftSettings, fit_mean_shift, hierarchy_after
 from covey.algorithms.meanshift.hierarchy import Hierarchy
+from covey.algorithms.resampling import plain_sample
 from covey.estimators.inputs import as_array, as_source
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import require_all_usable
+from covey.sources.base import LazyRows
 from covey.sources.memory import MemorySource
 
 _POINTS_PER_ROW = 64  # about the work of looking a row up, for sizing blocks
+_LAZY_SAMPLE = 2**16
 
 
 class MeanShift(ClusterMixin, BaseEstimator):
@@ -183,7 +186,8 @@ def estimate_bandwidth(
 
     This is scikit-learn's definition. Past 12,000 rows it is estimated from samples, to about 1%.
     Where it would be 0, because values repeat, it is half the usual gap between distinct rows.
-    `n_samples` uses only so many rows, and `n_jobs` has no effect.
+    X may be a scan or a Dask collection. `n_samples` uses only so many rows, and `n_jobs` has
+    no effect.
 
     Examples
     --------
@@ -193,9 +197,12 @@ def estimate_bandwidth(
     """
     if not 0 <= quantile <= 1:
         raise ValueError(f"The quantile must be from 0 to 1, not {quantile}.")
+    generator = np.random.default_rng(seed_from(random_state))
+    if isinstance(X, LazyRows) or hasattr(X, "__dask_graph__"):
+        X = plain_sample(as_source(MeanShift(), X, None, 1, reset=True), _LAZY_SAMPLE, generator)
     rows = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
     if n_samples is not None:
         if n_samples < 1:
             raise ValueError(f"n_samples must be at least 1, not {n_samples}.")
         rows = rows[check_random_state(random_state).permutation(len(rows))[:n_samples]]
-    return quantile_bandwidth(rows, quantile, np.random.default_rng(seed_from(random_state)))
+    return quantile_bandwidth(rows, quantile, generator)

@@ -14,6 +14,7 @@ from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.selection import scores
 from covey.selection.sparse_distances import sparse_distances
+from covey.sources.base import LazyRows
 from covey.sources.memory import MemorySource
 
 Metric = str | Callable[..., float]
@@ -22,6 +23,8 @@ _DISTANCES_AT_ONCE = 2**21
 
 def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
     """The rows, and the labels as 0, 1, 2..."""
+    if isinstance(X, LazyRows):
+        raise ValueError("A score takes rows that are in memory. Pass a sample, with its labels.")
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
     # scikit-learn's checks would take longer than a small score.

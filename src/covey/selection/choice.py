@@ -24,6 +24,7 @@ from covey.sources.blas import one_blas_thread
 
 _SCORED_ROWS = 2048
 _NO_VALLEY = 3.3  # standard errors
+_PERFECT_FIT = 20  # More BIC than one value gains from a variance at the floor.
 _HEADINGS = {
     "sse": ("SSE", ",.6g"),
     "silhouette": ("silhouette", ".3f"),
@@ -203,14 +204,15 @@ def choose_components(
     sample, top = curves.sample, _range(curves, k_max)
     seen, fits = survey(sample), list[MixtureFit]()
     kind = best_covariance_type(sample, [*curves.evidence(top).ranking, min(2, top)][0], seed)
-    # A component of very few rows fits them perfectly, and no penalty makes up for that.
+    # A component of very few rows fits them perfectly. It counts only for what it does for the
+    # others, as by taking an outlier off them.
     least, most = source.n_columns + 1 if kind == "full" else 3, min(curves.most, MOST_CLUSTERS)
 
     def scores(fits: Sequence[MixtureFit], rows: float) -> Array:
-        sound = [
-            len(f.mixture.weights) == 1 or f.mixture.weights.min() * rows > least for f in fits
-        ]
-        return np.where(sound, [fit.mixture.bic(fit.log_likelihood, rows) for fit in fits], np.inf)
+        shares = [fit.mixture.weights * rows for fit in fits]
+        starved = [np.maximum(own[own <= least], 1).sum() * (len(own) > 1) for own in shares]
+        bics = [fit.mixture.bic(fit.log_likelihood, rows) for fit in fits]
+        return np.add(bics, np.multiply(starved, _PERFECT_FIT * source.n_columns))
 
     observations = _observations(source, curves)
     rows = observations if curves.whole else min(observations, sample.n_rows)

@@ -134,6 +134,13 @@ def test_the_summary_gives_nearly_the_exact_answer(rng):
     assert np.mean(quick.labels_ == exact.labels_) > 0.995
 
 
+@pytest.mark.parametrize("bandwidth", [3, 3.5, 4, 4.25, 4.5])
+def test_climbs_that_stall_on_a_saddle_make_no_mode(bandwidth, rng):
+    rows, _ = groups_around(BLOBS, 100_000, 1.5, rng)
+    modes = MeanShift(bandwidth=bandwidth).fit(rows).cluster_centers_
+    np.testing.assert_allclose(modes[modes[:, 2].argsort()], BLOBS, atol=0.4)
+
+
 def test_the_tree_spares_most_comparisons(rng):
     rows = rng.standard_normal((20_000, 2))
     assert Density(rows, np.ones(len(rows)), Kernel()).work_per_step(1.0) < rows.size / 2

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from covey.algorithms.assignment import search
-from covey.algorithms.meanshift.climbing import distinct_modes
+from covey.algorithms.meanshift.climbing import attracting_modes, distinct_modes
 from covey.algorithms.meanshift.summary import Summary
 from covey.kernels.centres import lay_out
 from covey.kernels.tiles import Array
@@ -103,7 +103,10 @@ def find_basins(
             "Try other seeds, a lower min_bin_freq or a larger bandwidth."
         )
     # Each summit belongs to the nearest of the modes that were kept.
-    modes = distinct_modes(seeded, framed)
+    if seeds is None and summary.reach > 0:
+        modes = attracting_modes(summits, summary.weights, framed)
+    else:
+        modes = distinct_modes(seeded, framed)
     labels = summary.per_node(KDTree(modes).query(summits.positions)[1][summits.reached])
     # A sample is an approximation anyway, so there the quicker way is taken.
     climb = (

@@ -29,7 +29,8 @@ def test_a_mark_is_settled_only_by_a_cell_that_cannot_be_thousands(mark):
 @pytest.mark.parametrize(
     "spelling",
     ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y%m%d", "%d %B %Y", "%d-%b-%y", "%b %d, %Y",
-     "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p", "%A, %B %d, %Y", "%Y-%m", "%b %Y", "%H.%M.%S", "%c"],
+     "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p", "%A, %B %d, %Y", "%Y-%m", "%b %Y", "%H.%M.%S",
+     "%c"],
 )  # fmt: skip
 def test_spellings_of_a_date(spelling):
     days = [datetime.datetime(2023, 1, 2, 3) + datetime.timedelta(17.3 * n) for n in range(40)]

@@ -99,7 +99,7 @@ class _Terrain:
         return self._view(spread_ties(rows, self._generator))
 
     def valley(self, smooth: bool) -> float:
-        """Pieces on a common value are so dense that all else looks thin, so there bridges count."""
+        """Pieces on a common value are so dense that all else looks thin: there, bridges count."""
         alone = [landscape.clearest_parting(bridges=True) for landscape in self._landscapes]
         if not smooth:
             return min(alone[0], float(np.median(alone)))
@@ -129,7 +129,7 @@ class _Terrain:
 
 
 def _slices(evidence: Evidence) -> list[int]:
-    """If any k beats the reference: those of use, being few and with no tiny cluster, best first."""
+    """If any k beats the reference: those of use (few, and with no tiny cluster), best first."""
     order = np.lexsort((-evidence.sharpness, ~evidence.beats_reference)) + 1
     shares = [fit.weights.min() / fit.weights.sum() for fit in evidence.fits]
     useful = [k for k in order.tolist() if 1 < k <= _MOST_SLICES and shares[k - 1] >= _LEAST_SLICE]

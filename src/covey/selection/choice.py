@@ -217,17 +217,15 @@ def choose_components(
     observations = _observations(source, curves)
     rows = observations if curves.whole else min(observations, sample.n_rows)
     while len(fits) < top or (
-        k_max is None and len(fits) < min(most, scores(fits, rows).argmin() + 5)
+        k_max is None and len(fits) < min(most, int(scores(fits, rows).argmin()) + 5)
     ):
         fits.append(fit_mixture(sample, MixtureSettings(len(fits) + 1, kind, seed=seed), seen=seen))
     if not curves.whole:
         progress.stage("Fitting all rows")
         runs = [expectation_maximisation(source, fit.mixture, seen.floor(kind)) for fit in fits]
         fits = source.run_together(runs)
-    k, runner_up, *_ = (
-        *(scores(fits, observations).argsort(kind="stable") + 1).tolist(),
-        None,
-    )
+    ranking = [int(at) + 1 for at in scores(fits, observations).argsort(kind="stable")]
+    k, runner_up = ranking[0], ranking[1] if len(ranking) > 1 else None
     evidence = curves.evidence(len(fits))
     means = _on_all_rows(source, curves.family, evidence.fits, 1)
     table = tabulate(source, curves, evidence, means, [Components.of(fit.mixture) for fit in fits])

@@ -16,7 +16,7 @@ from covey.algorithms.mixture.fit import MixtureSettings, fit_mixture
 from covey.algorithms.progress import SILENT, Progress
 from covey.algorithms.resampling import plain_sample
 from covey.kernels.tiles import Array
-from covey.selection.auto import judge
+from covey.selection.auto import Verdict, judge
 from covey.selection.choice import Choice, best_covariance_type, choose_centres, choose_components
 from covey.selection.families import Family, Means, Medians, Medoids
 from covey.selection.joining import STANDARDS, Landscape
@@ -286,7 +286,8 @@ def _with_verdict(
     """These clusters are separate only if they are the separate groups, or unions of them."""
     rows = plain_sample(source, 8192, np.random.default_rng(method.seed))
     found = judge(MemorySource(rows), method.seed, method.discrete, progress)
-    k, verdict = grouping.model.n_clusters, found.verdict
+    k = grouping.model.n_clusters
+    verdict: Verdict | None = found.verdict
     shared = np.bincount(
         found.model.label(rows) * k + grouping.model.label(rows), minlength=found.n_clusters * k
     )

@@ -75,8 +75,8 @@ class Reference:
         noise = self._generator.standard_normal((self._n, len(self._mixing)))
         with one_blas_thread():
             # With exactly uncorrelated noise, chance adds no stretch to that which the rows have.
-            noise = np.linalg.qr(noise - noise.mean(axis=0))[0] * math.sqrt(self._n)
-            columns = self._mixing.T @ noise.T
+            basis: Array = np.linalg.qr(noise - noise.mean(axis=0)).Q
+            columns = self._mixing.T @ (basis * math.sqrt(self._n)).T
         for column, scores in enumerate(columns):
             if column in self._levels:
                 borders, values = self._levels[column]

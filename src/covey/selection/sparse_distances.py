@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from covey.algorithms.metrics import no_direction, scale_for
+from covey.algorithms.metrics import scale_for
 from covey.kernels.tiles import Array
+from covey.sources.bad_values import no_direction
 
 
 def sparse_distances(X: Any, cosine: bool) -> Callable[[Array], Array]:

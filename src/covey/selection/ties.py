@@ -26,7 +26,7 @@ def is_stepped(values: Array, rows: int) -> bool:
         return True
     gaps = np.diff(values)
     ratios = np.maximum(gaps[1:] / gaps[:-1], gaps[:-1] / gaps[1:])
-    return len(values) <= min(_MOST_STEPS, rows / 4) and np.mean(ratios <= _SAME_STEP) > 0.7
+    return len(values) <= min(_MOST_STEPS, rows / 4) and float(np.mean(ratios <= _SAME_STEP)) > 0.7
 
 
 def spread_ties(rows: Array, generator: np.random.Generator) -> Array:

@@ -99,8 +99,8 @@ def _numbered(labels: Array, count: int) -> tuple[Array, list[str] | None]:
 def fitted(model: Any, X: Any) -> Fitted:
     """`model` is a fitted model, an analysis, a choice of k, or a label for each row of X."""
     if findings := findings_of(model):
-        sample, names = findings.sample, [group.name for group in findings.groups]
-        return Fitted(sample.rows, sample.labels, sample.features, names=names)
+        sample, titles = findings.sample, [group.name for group in findings.groups]
+        return Fitted(sample.rows, sample.labels, sample.features, names=titles)
     rows, model = as_rows(X), model.model if hasattr(model, "models") else model
     columns, centres = column_names(model, X, rows.shape[1]), centres_of(model)
     precomputed = metric_of(model) == "precomputed"

@@ -63,7 +63,8 @@ class Reference:
             self._quantiles.append(_single_peaked(levels, quantiles))
         scores /= np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-6)
         with one_blas_thread():
-            self._n, self._mixing = n, np.linalg.qr(scores.T, mode="r")[: max(1, n - 1)]
+            triangle = np.asarray(np.linalg.qr(scores.T, mode="r"))
+            self._n, self._mixing = n, triangle[: max(1, n - 1)]
 
     @property
     def is_a_grid(self) -> bool:
@@ -75,7 +76,7 @@ class Reference:
         noise = self._generator.standard_normal((self._n, len(self._mixing)))
         with one_blas_thread():
             # With exactly uncorrelated noise, chance adds no stretch to that which the rows have.
-            basis: Array = np.linalg.qr(noise - noise.mean(axis=0)).Q
+            basis = np.linalg.qr(noise - noise.mean(axis=0)).Q
             columns = self._mixing.T @ (basis * math.sqrt(self._n)).T
         for column, scores in enumerate(columns):
             if column in self._levels:

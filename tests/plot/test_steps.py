@@ -8,8 +8,10 @@ from scipy.spatial.distance import cdist
 
 from covey import GaussianMixture, KMeans, MeanShift, plot
 from covey.plot.canvas import new_figure
-from covey.plot.recording import story_of_model
+from covey.plot.recording import story_of_method, story_of_model
 from covey.plot.storyboard import _abridged
+from covey.sources.memory import MemorySource
+from tests.samples import groups_around
 
 
 @pytest.mark.parametrize("init", ["random", "random-partition"])
@@ -72,3 +74,11 @@ def test_an_animation_is_a_gif_or_a_page(rows, model, tmp_path):
         assert gif.n_frames == len(story_of_model(model, rows).frames)
     embedded = re.search('base64,(.*?)"', (tmp_path / "fit.html").read_text())[1]
     assert base64.b64decode(embedded) == (tmp_path / "fit.gif").read_bytes()
+
+
+@pytest.mark.parametrize("method", ["k-means", "gaussian-mixture"])
+def test_the_default_seed_is_not_left_with_one_unlucky_start(method, rng):
+    source = MemorySource(groups_around([[0, 0], [8, 1], [3, 7]], 100, 1, rng)[0])
+    story = story_of_method(source, method, 3, "random", None, 0)
+    assert story.frames[0].title.startswith("Start")
+    np.testing.assert_allclose(np.sort(story.frames[-1].centres[:, 0]), [0, 3, 8], atol=0.4)

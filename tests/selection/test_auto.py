@@ -4,7 +4,7 @@ from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from covey import AutoCluster
+from covey import AutoCluster, MeanShift
 from covey.algorithms.valleys import valley_between
 from covey.selection.joining import agreement
 from tests.samples import groups_around, same_groups
@@ -110,3 +110,18 @@ def test_agreement_is_the_adjusted_rand_index(rng):
     left = rng.integers(4, size=300)
     right = np.where(rng.random(300) < 0.3, rng.integers(6, size=300), left)
     assert agreement(left, right) == pytest.approx(adjusted_rand_score(left, right))
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5])
+@pytest.mark.parametrize("copies", [2, 5, 30])
+def test_copies_of_rows_are_not_groups(columns, copies, rng):
+    rows = rng.normal(size=(300, columns)).repeat(copies, axis=0)
+    assert AutoCluster().fit(rows).verdict_ == "none"
+
+
+@pytest.mark.parametrize("estimator", [AutoCluster(), MeanShift()])
+@pytest.mark.parametrize("centres", [[[0, 0]], [[0, 0], [20, 0], [0, 20]]])
+def test_survey_weights_do_not_make_each_row_a_group(estimator, centres, rng):
+    rows, truth = groups_around(centres, 200, 1, rng)
+    weights = rng.lognormal(6, 0.5, len(rows))
+    assert same_groups(estimator.fit(rows, sample_weight=weights).labels_, truth)

@@ -42,7 +42,7 @@ def _mixture_history(source: MemorySource, settings: MixtureSettings) -> list[Mi
 def story_of_method(
     source: MemorySource, method: str, k: int, start: str, bandwidth: float | None, seed: int
 ) -> Story:
-    """One plain run from one start, with none of the search that `fit` adds."""
+    """One plain run, with none of the search that `fit` adds: the best from a few starts."""
     rows = source.rows[visible_rows(source.rows, np.zeros(source.n_rows, np.intp), _DOTS)]
     if method == "mean-shift":
         fit = fit_mean_shift(source, MeanShiftSettings(bandwidth, seed=seed))
@@ -51,9 +51,11 @@ def story_of_method(
         return Story(rows, mean_shift_frames(labels, paths, fit.modes, fit.bandwidth))
     if method == "gaussian-mixture":
         seeding = _MIXTURE_SEEDINGS.get(start, start)
-        settings = MixtureSettings(k, seeding=seeding, starts=1, max_iter=500, tol=_TOL, seed=seed)
+        settings = MixtureSettings(
+            k, seeding=seeding, starts=STARTS, max_iter=500, tol=_TOL, seed=seed
+        )
         return Story(rows, mixture_frames(rows, _mixture_history(source, settings)))
-    starts = draw_starts(source, k, start, 1, EFFORTS["balanced"], np.random.default_rng(seed))
+    starts = draw_starts(source, k, start, STARTS, EFFORTS["balanced"], np.random.default_rng(seed))
     history = fit_kmeans(source, Settings(k, starts, keep_history=True)).history
     return Story(rows, kmeans_frames(rows, history))
 

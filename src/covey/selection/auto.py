@@ -9,8 +9,8 @@ from typing import Literal
 
 import numpy as np
 
+from covey.algorithms.copies import independent_sample
 from covey.algorithms.progress import SILENT, Progress
-from covey.algorithms.resampling import plain_sample
 from covey.algorithms.valleys import CERTAIN
 from covey.kernels.tiles import Array
 from covey.selection.choice import Choice, best_two, tabulate
@@ -148,7 +148,10 @@ def judge(
     progress.stage("Looking for groups")
     with one_blas_thread():
         return _judge(
-            source, plain_sample(source, _SAMPLE_ROWS, np.random.default_rng(seed)), seed, discrete
+            source,
+            independent_sample(source, _SAMPLE_ROWS, np.random.default_rng(seed)),
+            seed,
+            discrete,
         )
 
 

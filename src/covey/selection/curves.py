@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.algorithms.resampling import plain_sample
+from covey.algorithms.copies import independent_sample
 from covey.algorithms.sampling import draw_sample
 from covey.kernels.tiles import Array
 from covey.selection.families import Family, Fit
@@ -77,7 +77,7 @@ class Curves:
         size = max(family.sample_rows, 16 * (k_max or 0))
         self.sample = draw_sample(source, size, _FIRST_RANGE, generator, favour_far=True)
         self.family, self.whole = family, source.n_rows <= size
-        self.plain = plain_sample(self.sample, min(size, _REFERENCE_ROWS), generator)
+        self.plain = independent_sample(self.sample, min(size, _REFERENCE_ROWS), generator)
         self.reference = reference = Reference(self.plain, generator)
         self._own = _Curve(self.sample, family, [seed, 0])
         self._probes = _Curve(self.sample, family, [seed, 1])
@@ -118,8 +118,9 @@ class Curves:
             beats[self.sample.n_rows - 1 :] = False  # A centre on every node proves nothing.
         else:
             # A small, far group becomes a long tail in the reference, which then fits as well.
-            least = np.array([fit.counts.min() for fit in fits])
-            beats |= (sharpness > _UNMISTAKABLE) & (least >= _LEAST_ROWS)
+            sizeable = np.array([np.sum(fit.counts >= _LEAST_ROWS) for fit in fits])
+            parts_groups = (sizeable == ks[:top]) | (np.diff(sizeable, prepend=1) > 0)
+            beats |= (sharpness > _UNMISTAKABLE) & parts_groups
             if 1 < self.sample.n_rows <= top:
                 beats[self.sample.n_rows - 1] = True  # There are just so many kinds of row.
         sharpness /= np.power(ks[:top], _PARSIMONY)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from covey.algorithms.assignment import nearest_labels
+from covey.algorithms.copies import usual_copies
 from covey.algorithms.meanshift.climbing import distinct_modes
 from covey.algorithms.meanshift.summary import Summary
 from covey.algorithms.resampling import repeats
@@ -207,6 +208,9 @@ def build_hierarchy(summary: Summary, max_iter: int) -> Hierarchy:
         bandwidth *= _GROWTH
     points, weights = summary.points, summary.weights
     rows = max(float(weights.sum()), len(weights))
+    counted = max(summary.rows_used, round(rows) * (not summary.sampled))
+    if (copies := usual_copies(points, weights * (counted / weights.sum()))) > 1:
+        rows = counted = round(counted / copies)
     least = max(_LEAST_SHARE, min(_LEAST_ROWS, rows / 8) / rows)
     middle = np.quantile(points, 0.5, axis=0, weights=weights, method="inverted_cdf")
     radius = np.quantile(
@@ -219,7 +223,7 @@ def build_hierarchy(summary: Summary, max_iter: int) -> Hierarchy:
         last_share,
         least,
         frame.out_of(points),
-        repeats(weights, min(max(summary.rows_used, round(rows) * (not summary.sampled)), 2**16)),
+        repeats(weights, min(counted, 2**16)),
         point_modes,
         float(radius) * summary.density.kernel.flat_equivalent / frame.scale,
         steps,

@@ -10,6 +10,7 @@ import typer
 import covey
 from covey.cli.choose_k import choose_k
 from covey.cli.cluster import cluster
+from covey.cli.interrupts import no_lost_interrupts
 from covey.cli.predict import predict
 from covey.cli.quantize import quantize
 from covey.cli.rename import rename
@@ -58,6 +59,9 @@ def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Imports make many objects and no garbage. Searching them would take a fifth of a short run.
     gc.set_threshold(200_000)
-    code = run(sys.argv[1:])
+    with no_lost_interrupts():
+        code = run(sys.argv[1:])
+    if code:
+        gc.collect()  # Tracebacks keep readers open, whose threads must end before Python does.
     gc.freeze()
     sys.exit(code)

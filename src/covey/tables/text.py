@@ -1,8 +1,9 @@
 """CSV and its relatives, read as text cells so that nothing is retyped on the way in."""
 
 import codecs
+import contextlib
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import IO
 
 import polars as pl
@@ -28,8 +29,12 @@ class TextPiece(Piece):
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         remarks, layout = Remarks(), self.dialect.layout
         ragged, schema = RaggedRows(self.dialect, remarks), text_schema(layout.names)
-        with self.location.open(seekable=False) as file:
-            parsed = ragged.among(self._parsed(file, schema, ragged), schema)
+        # Left open after a failure, the parser would read on ahead, and abort an exiting Python.
+        with (
+            self.location.open(seekable=False) as file,
+            contextlib.closing(self._parsed(file, schema, ragged)) as blocks,
+        ):
+            parsed = ragged.among(blocks, schema)
             for batch in Tidier(layout.header, remarks)(map(self._unquoted, parsed)):
                 require_short_cells(batch)
                 yield batch.select(columns)
@@ -38,7 +43,7 @@ class TextPiece(Piece):
 
     def _parsed(
         self, file: IO[bytes], schema: pa.Schema, ragged: RaggedRows
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Generator[pa.RecordBatch, None, None]:
         dialect = self.dialect
         plain = codecs.lookup(dialect.encoding).name.startswith("utf-8")
         try:

@@ -246,3 +246,9 @@ def test_a_scan_has_a_bandwidth_but_no_score(tmp_path, rng):
     assert estimate_bandwidth(scanned) == pytest.approx(estimate_bandwidth(rows))
     with pytest.raises(ValueError, match="in memory"):
         silhouette_score(scanned, truth)
+
+
+@pytest.mark.parametrize("assign", ["climb", "nearest"])
+def test_a_row_whose_distance_overflows_still_gets_a_real_label(assign):
+    model = MeanShift(bandwidth=2, assign=assign).fit([[0], [1], [10], [11]])
+    assert model.predict([[1e149]])[0] in (0, 1)

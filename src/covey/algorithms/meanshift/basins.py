@@ -36,7 +36,9 @@ class Basins:
 
     def nearest_modes(self, positions: Array) -> tuple[Array, Array]:
         """Distances and labels."""
-        return self._mode_tree.query(positions)
+        distances, labels = self._mode_tree.query(positions)
+        # Where the distance overflows no mode is found, and all are as near.
+        return distances, np.where(labels < len(self.modes), labels, 0)
 
     def climbed_to(self, positions: Array) -> Array:
         """A row that the summary stands for goes where its point went. Others climb."""

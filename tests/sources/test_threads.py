@@ -52,6 +52,15 @@ def test_a_forked_child_can_fit():
     assert run_python(code, os.environ | {"OMP_NUM_THREADS": "2"}) == "7"
 
 
+@pytest.fixture
+def _hearing_ctrl_c():
+    """A shell starts background jobs deaf to it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("_hearing_ctrl_c")
 @pytest.mark.parametrize("n", [4000, 400_000])
 def test_ctrl_c_ends_a_fit_that_would_run_for_hours(n, rng):
     rows = overlapping(n, 30, 50, rng)

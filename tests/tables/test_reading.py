@@ -150,6 +150,12 @@ def test_mended_rows_keep_their_places_across_batches(line_end, opened, rng):
     assert all(word in " ".join(table.notes) for word in ("doubled", "short rows", "blank"))
 
 
+def test_a_long_row_far_down_is_read_and_no_row_twice(opened):
+    rows = [[str(number), "x" * 90, "y"] for number in range(100_000)]
+    rows[-9][1:] = "x" * 10**6, "y" * 10**6
+    assert cells(opened("\n".join(map(",".join, [NAMES, *rows])))) == rows
+
+
 def test_a_workbook_keeps_digits_dates_and_text(opened):
     row = [1 / 3, 1e-12, 123456789012345, "007", "1.50", "NA", datetime.date(2024, 1, 31), True]
     book = workbook(big=TYPED * 9, small=[list("abcdefgh"), row])

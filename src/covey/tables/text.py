@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import itertools
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from typing import IO
@@ -17,6 +18,16 @@ from covey.tables.pieces import Piece, TableFile, text_schema
 from covey.tables.ragged import RaggedRows
 from covey.tables.tidying import Remarks, Tidier, without_spacers
 
+# The parser holds up to 32 blocks ahead, so they are small unless a row does not fit in one.
+_BLOCK_BYTES = 2**19
+_BLOCKS_IN_BATCH = 6
+
+
+def _joined(blocks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Work on a batch has a fixed cost for each column."""
+    while some := list(itertools.islice(blocks, _BLOCKS_IN_BATCH)):
+        yield pa.concat_batches(some)
+
 
 class TextPiece(Piece):
     """A whole file: a quoted line break means that no row can be found without those before."""
@@ -27,14 +38,28 @@ class TextPiece(Piece):
         self.location, self.dialect = location, dialect
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        done = 0
+        try:
+            for batch in self._read(columns, _BLOCK_BYTES):
+                done += len(batch)
+                yield batch
+        except ValueError as error:
+            if LONG_ROW not in str(error):
+                raise
+            for batch in self._read(columns, MAX_ROW_BYTES):
+                if len(batch) > done:
+                    yield batch.slice(done)
+                done = max(0, done - len(batch))
+
+    def _read(self, columns: Sequence[str], block_bytes: int) -> Iterator[pa.RecordBatch]:
         remarks, layout = Remarks(), self.dialect.layout
         ragged, schema = RaggedRows(self.dialect, remarks), text_schema(layout.names)
         # Left open after a failure, the parser would read on ahead, and abort an exiting Python.
         with (
             self.location.open(seekable=False) as file,
-            contextlib.closing(self._parsed(file, schema, ragged)) as blocks,
+            contextlib.closing(self._parsed(file, schema, ragged, block_bytes)) as blocks,
         ):
-            parsed = ragged.among(blocks, schema)
+            parsed = ragged.among(_joined(blocks), schema)
             for batch in Tidier(layout.header, remarks)(map(self._unquoted, parsed)):
                 require_short_cells(batch)
                 yield batch.select(columns)
@@ -42,7 +67,7 @@ class TextPiece(Piece):
         self.notes = remarks.notes()
 
     def _parsed(
-        self, file: IO[bytes], schema: pa.Schema, ragged: RaggedRows
+        self, file: IO[bytes], schema: pa.Schema, ragged: RaggedRows, block_bytes: int
     ) -> Generator[pa.RecordBatch, None, None]:
         dialect = self.dialect
         plain = codecs.lookup(dialect.encoding).name.startswith("utf-8")
@@ -51,7 +76,7 @@ class TextPiece(Piece):
                 file,
                 pyarrow.csv.ReadOptions(
                     use_threads=False,
-                    block_size=MAX_ROW_BYTES,
+                    block_size=block_bytes,
                     skip_rows=dialect.first_line,
                     column_names=schema.names,
                     encoding="utf8" if plain else dialect.encoding,

@@ -28,7 +28,7 @@ def _printable(cells: pl.Series) -> pl.Series:
 
 def _as_text(cells: pl.Series) -> pl.Series:
     """Put an apostrophe, as spreadsheets themselves do, before what they would run."""
-    if cells.dtype != pl.String or not (risky := cells.str.contains(_FORMULA)).any():
+    if not (risky := cells.str.contains(_FORMULA)).any():
         return cells
     return ("'" + cells).zip_with(risky & ~cells.str.contains(_HARMLESS), cells).alias(cells.name)
 
@@ -39,14 +39,16 @@ def write_csv(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
             names = _as_text(pl.Series(batch.schema.names))
             header = pl.DataFrame([names.to_list()], orient="row")
             file.write(header.write_csv(include_header=False).encode())
-        frame = pl.DataFrame(
-            [
-                _as_text(_printable(pl.Series(cells)).alias(str(at)))
-                for at, cells in enumerate(batch)
-            ]
-        )
-        # Empty text would be written as a pair of quotes.
-        frame = frame.with_columns(pl.col(pl.String).replace("", None))
+        columns = [_printable(pl.Series(cells)) for cells in batch]
+        # End to end, because each call costs as much as thousands of cells.
+        if worded := [at for at, cells in enumerate(columns) if cells.dtype == pl.String]:
+            text = _as_text(pl.concat([columns[at] for at in worded], rechunk=True))
+            text = text.set(
+                text.eq_missing(""), None
+            )  # Empty text would be written as a pair of quotes.
+            for place, at in enumerate(worded):
+                columns[at] = text.slice(place * len(batch), len(batch))
+        frame = pl.DataFrame({str(at): cells for at, cells in enumerate(columns)})
         file.write(frame.write_csv(include_header=False).encode())
 
 

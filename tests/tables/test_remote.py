@@ -77,7 +77,7 @@ def test_s3(s3, place, ending, request, tmp_path, rng):
     X = scan(f"s3://data/*.{ending}", storage_options=s3, client=request.getfixturevalue(place))
     expected, found = (KMeans(4, init=rows[:4], max_iter=2).fit(given) for given in (rows, X))
     np.testing.assert_allclose(found.cluster_centers_, expected.cluster_centers_)
-    assert np.array_equal(found.labels_, expected.labels_)
+    assert np.array_equal(np.asarray(found.labels_), expected.labels_)
 
 
 def test_a_missing_object_is_named(s3):

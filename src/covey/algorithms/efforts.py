@@ -11,6 +11,14 @@ from covey.sources.memory import row_work
 EffortName = Literal["fast", "balanced", "best"]
 
 
+def crowding(k: int, columns: int) -> float:
+    """From 1 to 4: how much longer to work because many centres share few columns.
+
+    They then settle slowly among many optima, while pruning makes each iteration cheap.
+    """
+    return min(max(k / (8 * columns), 1), 4)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Effort:
     """Work is counted in multiply-adds, as `row_work` does."""
@@ -52,7 +60,8 @@ class Effort:
             upkeep += 128 * run.centres.size
         cost = 3 * (run.distances * (columns + 8) + (run.iterations + 1) * upkeep)
         one_pass = min(all_rows, 16 * sample.n_rows) * row_work(columns, k)
-        return int(min(max(self.least_work, self.passes * one_pass), self.most_work) / cost)
+        passes = self.passes * (crowding(k, columns) if self.finishes else 1)
+        return int(min(max(self.least_work, passes * one_pass), self.most_work) / cost)
 
 
 EFFORTS: dict[str, Effort] = {

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covey.algorithms.assignment import nearest_labels
-from covey.algorithms.efforts import EFFORTS, Effort
+from covey.algorithms.efforts import EFFORTS, Effort, crowding
 from covey.algorithms.lloyd import Iteration, Partition, Stopping, lloyd
 from covey.algorithms.narrowing import Narrowing, WideningProgress, narrowing_of
 from covey.algorithms.progress import SILENT, Progress
@@ -136,7 +136,8 @@ def _finishing_rule(source: Source, settings: Settings) -> Stopping:
         return Stopping(settings.max_iter, settings.tol)
     if source.keeps_caches:
         # A few far rows can make the variance, and so `tol` alone, far too lax.
-        return Stopping(settings.max_iter, settings.tol, least_gain=settings.tol / 10)
+        least_gain = settings.tol / 10 / crowding(settings.k, source.n_columns)
+        return Stopping(settings.max_iter, settings.tol, least_gain)
     # Every pass reads the files again, and the search has left little to gain.
     return Stopping(settings.max_iter, math.inf, least_gain=settings.tol * 10)
 

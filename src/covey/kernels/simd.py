@@ -48,11 +48,11 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.count))
 
 
-_LANES, _DOUBLES = Vector(types.float32, LANES), Vector(types.float64, DOUBLES)
+LANES_TYPE, _DOUBLES = Vector(types.float32, LANES), Vector(types.float64, DOUBLES)
 _WIDE = Vector(types.float64, WIDE)
 
 
-class _Emitter:
+class Emitter:
     """Writes the instructions that several operations share."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -119,8 +119,8 @@ def _suffix(vector: Any) -> str:
     return f"v{vector.count}{vector.element.intrinsic_name}"
 
 
-def _emit(result: Any, arguments: tuple[Any, ...], body: Callable[[_Emitter], Any]) -> Any:
-    return result(*arguments), lambda *state: body(_Emitter(*state))
+def emit(result: Any, arguments: tuple[Any, ...], body: Callable[[Emitter], Any]) -> Any:
+    return result(*arguments), lambda *state: body(Emitter(*state))
 
 
 def _define_operator(function: Callable[..., Any], instruction: str) -> None:
@@ -131,7 +131,7 @@ def _define_operator(function: Callable[..., Any], instruction: str) -> None:
     @lower_builtin(function, Vector, Vector)
     @lower_builtin(function, Vector, types.Number)
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        right = _Emitter(context, builder, signature, values).vector(1, signature.args[0])
+        right = Emitter(context, builder, signature, values).vector(1, signature.args[0])
         return getattr(builder, instruction)(values[0], right)
 
 
@@ -143,100 +143,100 @@ _define_operator(operator.mul, "fmul")
 @intrinsic
 def lanes(_: Any, number: Any) -> Any:
     """The number in every lane."""
-    return _emit(_LANES, (number,), lambda e: e.vector(0, _LANES))
+    return emit(LANES_TYPE, (number,), lambda e: e.vector(0, LANES_TYPE))
 
 
 @intrinsic
 def doubles(_: Any, number: Any) -> Any:
     """The number in every float64 slot."""
-    return _emit(_DOUBLES, (number,), lambda e: e.vector(0, _DOUBLES))
+    return emit(_DOUBLES, (number,), lambda e: e.vector(0, _DOUBLES))
 
 
 @intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     """A whole vector of the array's own type."""
-    kind = _LANES if array.dtype == types.float32 else _DOUBLES
-    return _emit(kind, (array, at), lambda e: e.builder.load(e.position(kind.count), align=4))
+    kind = LANES_TYPE if array.dtype == types.float32 else _DOUBLES
+    return emit(kind, (array, at), lambda e: e.builder.load(e.position(kind.count), align=4))
 
 
 @intrinsic
 def wide(_: Any, number: Any) -> Any:
     """The number in each of `WIDE` float64 lanes."""
-    return _emit(_WIDE, (number,), lambda e: e.vector(0, _WIDE))
+    return emit(_WIDE, (number,), lambda e: e.vector(0, _WIDE))
 
 
 @intrinsic
 def load_wide(_: Any, array: Any, at: Any) -> Any:
-    return _emit(_WIDE, (array, at), lambda e: e.builder.load(e.position(WIDE), align=8))
+    return emit(_WIDE, (array, at), lambda e: e.builder.load(e.position(WIDE), align=8))
 
 
 @intrinsic
 def low_bits_as_exponent(_: Any, vector: Any) -> Any:
     """Each float64 with its lowest 12 bits moved up into the sign and exponent."""
 
-    def body(e: _Emitter) -> Any:
+    def body(e: Emitter) -> Any:
         bits = e.builder.bitcast(e.values[0], ir.VectorType(_INT64, vector.count))
         moved = e.builder.shl(bits, e.repeat(_INT64(52), vector.count))
         return e.builder.bitcast(moved, e.values[0].type)
 
-    return _emit(vector, (vector,), body)
+    return emit(vector, (vector,), body)
 
 
 @intrinsic
 def load_doubles(_: Any, array: Any, at: Any, available: Any) -> Any:
     """Up to `available` values of either float type as float64, then zeros."""
 
-    def body(e: _Emitter) -> Any:
+    def body(e: Emitter) -> Any:
         return e.convert(e.load_first(e.position(DOUBLES), e.number(2)), ir.DoubleType())
 
-    return _emit(_DOUBLES, (array, at, available), body)
+    return emit(_DOUBLES, (array, at, available), body)
 
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
-    def body(e: _Emitter) -> Any:
+    def body(e: Emitter) -> Any:
         e.builder.store(e.values[2], e.position(vector.count), align=4)
 
-    return _emit(types.none, (array, at, vector), body)
+    return emit(types.none, (array, at, vector), body)
 
 
 @intrinsic
 def fma(_: Any, left: Any, right: Any, addend: Any) -> Any:
     """left * right + addend, fused where the processor can."""
 
-    def body(e: _Emitter) -> Any:
+    def body(e: Emitter) -> Any:
         values = [e.vector(argument, left) for argument in range(3)]
         return e.call(f"llvm.fmuladd.{_suffix(values[0].type)}", values[0].type, *values)
 
-    return _emit(left, (left, right, addend), body)
+    return emit(left, (left, right, addend), body)
 
 
 @intrinsic
 def sqrt(_: Any, vector: Any) -> Any:
-    def body(e: _Emitter) -> Any:
+    def body(e: Emitter) -> Any:
         return e.call(f"llvm.sqrt.{_suffix(e.values[0].type)}", e.values[0].type, e.values[0])
 
-    return _emit(vector, (vector,), body)
+    return emit(vector, (vector,), body)
 
 
 @intrinsic
 def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where left < right, `otherwise` in the rest."""
 
-    def body(e: _Emitter) -> Any:
+    def body(e: Emitter) -> Any:
         a, b, yes, no = (e.vector(argument, left) for argument in range(4))
         return e.builder.select(e.builder.fcmp_ordered("<", a, b), yes, no)
 
-    return _emit(left, (left, right, then, otherwise), body)
+    return emit(left, (left, right, then, otherwise), body)
 
 
 def _define_extreme(comparison: str) -> Any:
     def extreme(_: Any, left: Any, right: Any) -> Any:
-        def body(e: _Emitter) -> Any:
+        def body(e: Emitter) -> Any:
             a, b = e.vector(0, left), e.vector(1, left)
             return e.builder.select(e.builder.fcmp_ordered(comparison, a, b), a, b)
 
-        return _emit(left, (left, right), body)
+        return emit(left, (left, right), body)
 
     return intrinsic(extreme)
 
@@ -249,46 +249,46 @@ minimum, maximum = _define_extreme("<"), _define_extreme(">")
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, added in a fixed order."""
 
-    def body(e: _Emitter) -> Any:
+    def body(e: Emitter) -> Any:
         value = e.values[0]
         while (half := value.type.count // 2) > 0:
             low, high = (e.shuffle(value, value, [*range(s, s + half)]) for s in (0, half))
             value = e.builder.fadd(low, high)
         return e.builder.extract_element(value, _INT32(0))
 
-    return _emit(vector.dtype, (vector,), body)
+    return emit(vector.dtype, (vector,), body)
 
 
 @intrinsic
 def not_above(_: Any, left: Any, right: Any) -> Any:
     """A bit for each lane where left > right is false, as it is for NaN."""
 
-    def body(e: _Emitter) -> Any:
+    def body(e: Emitter) -> Any:
         flags = e.builder.fcmp_unordered("<=", e.values[0], e.vector(1, left))
         return e.builder.zext(e.builder.bitcast(flags, ir.IntType(left.count)), _INT64)
 
-    return _emit(types.int64, (left, right), body)
+    return emit(types.int64, (left, right), body)
 
 
 @intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
-    return _emit(types.int64, (bits,), lambda e: e.builder.cttz(e.values[0], cgutils.true_bit))
+    return emit(types.int64, (bits,), lambda e: e.builder.cttz(e.values[0], cgutils.true_bit))
 
 
 @intrinsic
 def count_bits(_: Any, bits: Any) -> Any:
-    return _emit(types.int64, (bits,), lambda e: e.builder.ctpop(e.values[0]))
+    return emit(types.int64, (bits,), lambda e: e.builder.ctpop(e.values[0]))
 
 
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start loading a cache line that will be read soon."""
 
-    def body(e: _Emitter) -> Any:
+    def body(e: Emitter) -> Any:
         pointer = e.builder.bitcast(e.position(1), cgutils.voidptr_t)
         e.call("llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(3), _INT32(1))
 
-    return _emit(types.none, (array, at), body)
+    return emit(types.none, (array, at), body)
 
 
 @intrinsic
@@ -308,7 +308,7 @@ def transpose_square(
     Both i and j run over WIDTH values; columns past the last are written as zeros.
     """
 
-    def body(e: _Emitter) -> Any:
+    def body(e: Emitter) -> Any:
         builder, first = e.builder, e.number(3)
         shape = e.context.make_array(rows)(e.context, builder, e.values[0]).shape
         available = builder.sub(builder.extract_value(shape, 1), first)
@@ -333,4 +333,4 @@ def transpose_square(
             target = e.address(6, [builder.add(first, _INT64(j)), e.number(7)])
             builder.store(values, e.spanning(target, types.float32, WIDTH), align=4)
 
-    return _emit(types.none, (rows, index, at, column, origin, scale, tile, lane), body)
+    return emit(types.none, (rows, index, at, column, origin, scale, tile, lane), body)

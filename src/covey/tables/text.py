@@ -20,13 +20,13 @@ from covey.tables.tidying import Remarks, Tidier, without_spacers
 
 # The parser holds up to 32 blocks ahead, so they are small unless a row does not fit in one.
 _BLOCK_BYTES = 2**19
-_BLOCKS_IN_BATCH = 6
 
 
 def _joined(blocks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Work on a batch has a fixed cost for each column."""
-    while some := list(itertools.islice(blocks, _BLOCKS_IN_BATCH)):
-        yield pa.concat_batches(some)
+    """Work on a batch has a fixed cost for each column, and takes many times its size in memory."""
+    for first in blocks:
+        more = min(1 + first.num_columns // 50, 5)
+        yield pa.concat_batches([first, *itertools.islice(blocks, more)])
 
 
 class TextPiece(Piece):

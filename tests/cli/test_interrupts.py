@@ -1,4 +1,5 @@
 import ctypes
+import signal
 import time
 
 import pytest
@@ -11,7 +12,15 @@ def interrupted_callback():
     raise KeyboardInterrupt
 
 
-def test_an_interrupt_that_a_callback_swallows_comes_again():
+@pytest.fixture
+def ctrl_c():
+    """A shell's background job starts with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_an_interrupt_that_a_callback_swallows_comes_again(ctrl_c):
     with pytest.raises(KeyboardInterrupt), no_lost_interrupts():  # noqa: PT012
         interrupted_callback()
         for _ in range(1000):

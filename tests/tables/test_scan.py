@@ -138,3 +138,9 @@ def test_one_bad_file_among_many_is_named(fault, ending, tmp_path, rng):
 def test_a_pickle_in_an_npy_file_is_not_loaded(tmp_path):
     with pytest.raises(ValueError, match="not a table of numbers"):
         scan(save(np.array([[{}]]), tmp_path / "objects.npy"))
+
+
+def test_a_number_sign_stays_in_a_name(tmp_path):
+    path = tmp_path / "families.csv"
+    path.write_text("# of kids,age\n1,30\n2,41\n0,22\n")
+    assert scan(path).feature_names == ["# of kids", "age"]

@@ -53,7 +53,9 @@ def quoted(row: Sequence[str]) -> str:
 
 
 def is_comment(row: Row) -> bool:
-    return bool(row) and row[0].lstrip().startswith(("# ", "##", "// ", "```"))
+    """In a name such as "# of kids", the sign stands for "number"."""
+    first = row[0].lstrip().lower() if row else ""
+    return first.startswith(("# ", "##", "// ", "```")) and not first.startswith("# of ")
 
 
 def _filled(row: Row) -> int:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from covey.kernels.tiles import CENTRES_AT_ONCE, Array, aligned, choose_frame, n
 from covey.sources.memory import MemorySource
 from covey.sources.sparse import dense_rows
 
-SeedingName = Literal["k-means++", "random", "random-partition"]
 # Given a generator, draws one set of (k, d) centres. What draws can share is done once, before.
 Seeder = Callable[[np.random.Generator], Array]
 

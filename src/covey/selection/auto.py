@@ -71,10 +71,10 @@ def _view(rows: Array, discrete: Sequence[int]) -> View | None:
 
 def _joined_model(joined: Joined, view: View, rows: Array) -> Components:
     """Numbered from the largest. Pieces that hold no row once ties are restored are dropped."""
-    mixture = joined.landscape.mixture
-    used = np.bincount(Components.of(mixture).label(view(rows)), minlength=len(joined.groups)) > 0
+    mixture, seen = joined.landscape.mixture, view(rows)
+    used = np.bincount(Components.of(mixture).label(seen), minlength=len(joined.groups)) > 0
     mixture, groups = only(mixture, used), np.unique(joined.groups[used], return_inverse=True)[1]
-    labels = groups[Components.of(mixture).label(view(rows))]
+    labels = groups[Components.of(mixture).label(seen)]
     order = np.argsort(-np.bincount(labels), kind="stable")
     centres = np.array([rows[labels == group].mean(axis=0) for group in order])
     return Components(mixture, order.argsort()[groups], centres, view)
@@ -89,10 +89,8 @@ class _Terrain:
         spread = self._spread(rows)
         self._ladder = Ladder(spread, seed)
         fits = self._ladder.from_best()
-        self._best, self._landscapes = (
-            fits[0].mixture,
-            [Landscape.of(f.mixture, spread) for f in fits],
-        )
+        self._best = fits[0].mixture
+        self._landscapes = [Landscape.of(fit.mixture, spread) for fit in fits]
         self.groupings = persistent_groupings(self._landscapes)
 
     def _spread(self, rows: Array) -> Array:

@@ -304,18 +304,15 @@ def _with_verdict(
 
 
 def grouping_stability(rows: Array, grouping: Grouping, method: Method) -> Stability:
-    """With the number of clusters, or the bandwidth, held at what was found."""
+    """With the number of clusters held at what was found. Mean shift finds its own each time."""
     model, k = grouping.model, grouping.model.n_clusters
-    if grouping.method == "mean-shift":
-        again = method
-    else:
-        name = "k-means" if grouping.method in ("mini-batch", "joined mixture") else grouping.method
-        again = replace(method, name=name, k=k, effort="fast")
+    name = "k-means" if grouping.method == "mini-batch" else grouping.method
 
     def refit(chosen: Array, seed: int) -> Array:
         if isinstance(model, Components):
             return _refitted(model, rows[chosen], seed).label(rows)
-        asked = replace(again, seed=seed, k=again.k and min(again.k, len(chosen)))
+        count = None if name == "mean-shift" else min(k, len(chosen))
+        asked = replace(method, name=name, k=count, effort="fast", seed=seed)
         return _fit(MemorySource(rows[chosen], k=k), asked, SILENT, None).model.label(rows)
 
     return resampled_stability(model.label(rows), k, refit, _REFITS, method.seed)

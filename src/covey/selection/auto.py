@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from covey.algorithms.axes import principal_axes
 from covey.algorithms.copies import independent_sample
 from covey.algorithms.progress import SILENT, Progress
 from covey.algorithms.valleys import CERTAIN
@@ -60,13 +61,8 @@ def _view(rows: Array, discrete: Sequence[int]) -> View | None:
     origin = rows[:, columns].mean(axis=0)
     centred = rows[:, columns] - origin
     centred /= np.abs(centred).max()
-    if len(rows) < len(columns):
-        axes = np.linalg.svd(centred, full_matrices=False)[2].T
-    else:
-        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
-    return View(
-        rows.shape[1], columns, origin, axes[:, : min(_MOST_COLUMNS, max(1, len(rows) // 4))]
-    )
+    axes = principal_axes(centred)[1][:, : min(_MOST_COLUMNS, max(1, len(rows) // 4))]
+    return View(rows.shape[1], columns, origin, axes)
 
 
 def _joined_model(joined: Joined, view: View, rows: Array) -> Components:

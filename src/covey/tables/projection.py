@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covey.algorithms.axes import principal_axes
 from covey.kernels.tiles import Array
 from covey.sources.blas import one_blas_thread
 
@@ -30,14 +31,7 @@ def principal_components(rows: Array, keep: float, whiten: bool) -> Projection:
     if keep > rows.shape[1]:
         raise ValueError(f"--pca {keep:g} asks for more than the {rows.shape[1]} there can be.")
     mean = rows.mean(axis=0, dtype=np.float64)
-    centred = rows - mean
-    with one_blas_thread():
-        if len(rows) < rows.shape[1]:
-            _, lengths, axes = np.linalg.svd(centred, full_matrices=False)
-            squares, axes = lengths**2, axes.T
-        else:
-            squares, axes = np.linalg.eigh(centred.T @ centred)
-            squares, axes = squares[::-1], axes[:, ::-1]
+    squares, axes = principal_axes(rows - mean)
     if not squares[0] > 0:
         raise ValueError("All the rows are the same, so they have no principal components.")
     shares = np.cumsum(squares) / squares.sum()

@@ -1,11 +1,14 @@
 import argparse
 import importlib
+import math
 import pkgutil
 import re
 import statistics
 
 import benchmarks
 from benchmarks.runner import Runner
+
+_GOAL = 2
 
 # A module offers SUITES of cases for the runner, or REPORTS that print for themselves.
 SUITES, REPORTS = {}, {}
@@ -26,20 +29,24 @@ def main():
     parser.add_argument("--match", default="", help="only cases whose names match this pattern")
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
+    ratios = {}
     for suite in given.suites or SUITES | REPORTS:
         print(f"== {suite}", flush=True)
         if suite in REPORTS:
             REPORTS[suite](given.data)
             continue
+        cases = [case for case in SUITES[suite] if re.search(given.match, case.name)]
         with Runner(given.data, given.rounds) as runner:
-            ratios = [
-                runner.run(case) for case in SUITES[suite] if re.search(given.match, case.name)
-            ]
-        if ratios:
-            mean = statistics.geometric_mean(ratios)
-            print(
-                f"Against the fastest peer: {min(ratios):.1f}x at worst, {mean:.1f}x geometric mean"
-            )
+            found = {f"{suite}: {case.name}": runner.run(case) for case in cases}
+        found = {name: ratio for name, ratio in found.items() if not math.isnan(ratio)}
+        if found:
+            worst, mean = min(found.values()), statistics.geometric_mean(found.values())
+            print(f"Against the fastest peer: {worst:.1f}x at worst, {mean:.1f}x geometric mean")
+        ratios |= found
+    short = sorted((ratio, name) for name, ratio in ratios.items() if ratio < _GOAL)
+    print(f"== {len(short)} of {len(ratios)} cases are under {_GOAL}x")
+    for ratio, name in short:
+        print(f"{ratio:.2f}x {name}")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,18 @@ def lognormal(rows, columns, k, folder, rng):
     return np.exp(blobs(rows, columns, k, folder, rng))
 
 
+def duplicates(rows, columns, k, folder, rng):
+    """Each distinct row about twenty times."""
+    distinct = blobs(max(rows // 20, 4 * k), columns, k, folder, rng)
+    return distinct[rng.integers(len(distinct), size=rows)]
+
+
+def ordered(rows, columns, k, folder, rng):
+    """Blobs sorted by their first column."""
+    drawn = blobs(rows, columns, k, folder, rng)
+    return drawn[drawn[:, 0].argsort()]
+
+
 def _photograph(folder, name):
     return np.asarray(Image.open(Path(folder, "images", name)).convert("RGB"), np.float32) / 255
 

@@ -37,7 +37,6 @@ def medoid_case(kind, n, columns, k, metric, packages=("covey", "kmedoids")):
         {package: functools.partial(medoids, package) for package in packages},
         functools.partial(medoid_loss, metric),
         {"k": k, "metric": metric},
-        calls=max(1, 3000 // n),
     )
 
 
@@ -54,7 +53,6 @@ def score_case(name, n, columns, **options):
         {who: functools.partial(score, module, f"{name}_score") for who, module in modules.items()},
         lambda rows, answer: answer,
         options,
-        calls=max(1, 3000 // n),
     )
 
 

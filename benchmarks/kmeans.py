@@ -165,7 +165,7 @@ SUITES = {
     "fast": cases(_FAST),
     "predict": cases(each(predict), loss=None),
     "iris": [
-        Case(f"iris k=3 n_init={n}", iris, each(own_start), sse, {"k": 3, "n_init": n}, calls=100)
+        Case(f"iris k=3 n_init={n}", iris, each(own_start), sse, {"k": 3, "n_init": n})
         for n in (10, 1)
     ],
 }

@@ -76,7 +76,6 @@ def cases(contender):
             {name: functools.partial(contender, name) for name in MODULES},
             perplexity,
             {"k": k, "kind": kind},
-            calls=max(1, 10_000 // rows),
         )
         for source, rows, columns, k, kind in TUNED + UNSEEN
     ]

@@ -2,9 +2,11 @@
 
 import contextlib
 import ctypes
+import functools
 import math
 import multiprocessing
 import os
+import pickle
 import re
 import statistics
 import tempfile
@@ -14,7 +16,8 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
+# A job shorter than this is repeated until it has taken as long, and the mean counts.
+_SHORTEST_TIMING = 0.03
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Case:
     contenders: dict[str, Callable]  # (rows, seed, **options) -> answer; covey's comes first
     loss: Callable | None = None  # (rows, answer) -> a number, lower is better; not timed
     options: dict = field(default_factory=dict)
-    calls: int = 1  # per timing, for jobs too short to time singly
+    staged: bool = False  # a contender sets up once, untimed, and returns the function to time
 
 
 def _memory(field):
@@ -35,40 +38,53 @@ def _start_worker():
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Some peers print as they go.
 
 
-def _turn(contender, path, seed, options, calls, measure_memory):
+_staged = {}
+
+
+def _job(contender, path, seed, options, staged):
+    if staged and seed:
+        return _staged["job"]
+    _staged.clear()
+    rows = pickle.loads(path.read_bytes())
+    if staged:
+        return _staged.setdefault("job", contender(rows, seed, **options))
+    return functools.partial(contender, rows, seed, **options)
+
+
+def _turn(contender, path, seed, options, staged):
     """Seconds per call, the answer, and the growth of resident memory where Linux tells it."""
-    rows = np.load(path)
-    linux = measure_memory and Path("/proc/self/clear_refs").exists()
+    job = _job(contender, path, seed, options, staged)
+    linux = seed <= 1 and Path("/proc/self/clear_refs").exists()
     if linux:
         # Memory that an earlier turn freed would otherwise be reused unseen.
         getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
         Path("/proc/self/clear_refs").write_text("5")
         before = _memory("VmRSS")
-    start = time.perf_counter()
-    for _ in range(calls):
-        answer = contender(rows, seed, **options)
-    seconds = (time.perf_counter() - start) / calls
-    return seconds, answer, _memory("VmHWM") - before if linux else 0
+    start, calls, seconds = time.perf_counter(), 0, 0.0
+    while seconds < _SHORTEST_TIMING:
+        answer = job()
+        calls, seconds = calls + 1, time.perf_counter() - start
+    return seconds / calls, answer, _memory("VmHWM") - before if linux else 0
 
 
 class Runner(contextlib.ExitStack):
     def __init__(self, folder, rounds):
         super().__init__()
         self._folder, self._rounds, self._workers = folder, rounds, {}
-        self._rows = Path(self.enter_context(tempfile.TemporaryDirectory()), "rows.npy")
+        self._rows = Path(self.enter_context(tempfile.TemporaryDirectory()), "rows.pickle")
 
     def _take_turn(self, name, case, seed):
         if name not in self._workers:
             context = multiprocessing.get_context("spawn")
             self._workers[name] = self.enter_context(ProcessPoolExecutor(1, context, _start_worker))
         time.sleep(0.15)  # The last contender's idle threads spin for a while.
-        arguments = case.contenders[name], self._rows, seed, case.options, case.calls, seed <= 1
+        arguments = case.contenders[name], self._rows, seed, case.options, case.staged
         return self._workers[name].submit(_turn, *arguments).result()
 
     def run(self, case):
         """Print a line, and return how many times faster covey was than the fastest peer."""
         rows = case.make(self._folder)
-        np.save(self._rows, rows)
+        self._rows.write_bytes(pickle.dumps(rows))
         turns = {name: [] for name in case.contenders}
         # The first turn imports and compiles, so memory is measured again in the second.
         # A slow peer has shown enough after a few seconds.

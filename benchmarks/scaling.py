@@ -1,4 +1,4 @@
-"""Mini-batches, files larger than the memory limit, and Dask."""
+"""Files larger than the memory limit, and Dask."""
 
 import json
 import os
@@ -11,21 +11,6 @@ import numpy as np
 
 from benchmarks import data, kmeans
 from benchmarks.timing import quickest
-
-_PAIR = ("covey", "scikit-learn")
-
-
-def mini_batch(name, rows, seed, k):
-    return (
-        kmeans.estimator(name, "MiniBatchKMeans")(k, random_state=seed).fit(rows).cluster_centers_
-    )
-
-
-def in_chunks(name, rows, seed, k):
-    model = kmeans.estimator(name, "MiniBatchKMeans")(k, random_state=seed)
-    for at in range(0, len(rows), 1024):
-        model.partial_fit(rows[at : at + 1024])
-    return model.cluster_centers_
 
 
 def dask_workers(folder):
@@ -140,8 +125,4 @@ def large_files(folder):
         )
 
 
-SUITES = {
-    "mini-batch": kmeans.cases(kmeans.each(mini_batch, _PAIR), dtypes=["float32"]),
-    "partial-fit": kmeans.cases(kmeans.each(in_chunks, _PAIR), dtypes=["float32"]),
-}
 REPORTS = {"dask": dask_workers, "files": large_files}

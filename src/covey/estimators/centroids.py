@@ -101,13 +101,7 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         self.total_ss_ = partition.total_squares
         self.between_ss_ = max(0.0, partition.total_squares - partition.sse)
         self.n_samples_trained_ = result.trained_rows
-        if (found := np.count_nonzero(partition.counts)) < len(partition.counts):
-            warnings.warn(
-                f"Number of distinct clusters ({found}) found smaller than n_clusters "
-                f"({len(partition.counts)}). Possibly due to duplicate points in X.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+        warn_of_empty_clusters(partition.counts)
 
     @property
     def _n_features_out(self) -> int:
@@ -120,6 +114,16 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def warn_of_empty_clusters(counts: Array) -> None:
+    if (found := np.count_nonzero(counts)) < len(counts):
+        warnings.warn(
+            f"Number of distinct clusters ({found}) found smaller than n_clusters "
+            f"({len(counts)}). Possibly due to duplicate points in X.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
 
 
 def _checked_centres(given: Any, k: int, source: Source) -> Array:

@@ -57,13 +57,10 @@ def _estimator(
         )
         model._fitted_metric, model.history_ = metric, None
     else:
-        medians = method.chosen == "k-medians"
-        model = KMedians(k) if medians else KMedoids(k).set_params(metric=metric)
+        model = KMedians(k) if method.chosen == "k-medians" else KMedoids(k, metric=metric)
         found = replace(fit.result.partition, labels=labels_under(source, fit.centres, metric))
-        model.set_params(random_state=seed)._keep(replace(fit.result, partition=found), weighted)
-        model.cluster_centers_ = fit.centres.astype(source.dtype)
-        if not medians:
-            model.medoid_indices_, model._metric = found.places, metric
+        model.set_params(random_state=seed)
+        model._keep(replace(fit.result, partition=found), source, weighted)
     vars(model).update(features)
     return model
 

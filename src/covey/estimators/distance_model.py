@@ -1,15 +1,12 @@
 """What estimators share whose loss is a sum of distances, not of their squares."""
 
-import warnings
 from typing import Any
 
-import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from covey.algorithms.measuring import DistanceFit, measure
+from covey.algorithms.measuring import DistanceFit, Measurement, measure
 from covey.algorithms.metrics import distances_under, labels_under
-from covey.estimators.centroids import CentroidModel
+from covey.estimators.centroids import CentroidModel, warn_of_empty_clusters
 from covey.estimators.inputs import as_source
 from covey.kernels.tiles import Array
 from covey.sources.base import Source
@@ -37,9 +34,10 @@ class DistanceModel(CentroidModel):
             check_is_fitted(self)
         return as_source(self, X, sample_weight, self._n_features_out, reset=False)
 
-    def _keep(self, fit: DistanceFit, weighted: bool) -> None:
+    def _keep(self, fit: DistanceFit, source: Source, weighted: bool) -> None:
         found = fit.partition
         assert found.labels is not None
+        self._keep_centres(found, source)
         self.labels_ = found.labels
         self.inertia_ = found.loss
         self.cluster_sizes_ = found.weights if weighted else found.counts
@@ -47,13 +45,10 @@ class DistanceModel(CentroidModel):
         self.n_iter_ = fit.iterations
         self.converged_ = fit.converged
         self.n_samples_trained_ = fit.trained_rows
-        if (filled := np.count_nonzero(found.counts)) < len(found.counts):
-            warnings.warn(
-                f"Number of distinct clusters ({filled}) is below n_clusters "
-                f"({len(found.counts)}): X has no more rows that differ under the metric.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+        warn_of_empty_clusters(found.counts)
+
+    def _keep_centres(self, found: Measurement, source: Source) -> None:
+        self.cluster_centers_ = found.centres.astype(source.dtype)
 
     @property
     def _n_features_out(self) -> int:

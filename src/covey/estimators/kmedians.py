@@ -89,9 +89,7 @@ class KMedians(DistanceModel):
             tol=real_number(self, "tol"),
             seed=seed_from(self.random_state),
         )
-        fit = fit_kmedians(source, settings)
-        self.cluster_centers_ = fit.partition.centres.astype(source.dtype)
-        self._keep(fit, weighted=sample_weight is not None)
+        self._keep(fit_kmedians(source, settings), source, weighted=sample_weight is not None)
         return self
 
     def _reference(self) -> tuple[Array, str]:

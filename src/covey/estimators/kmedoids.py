@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from covey.algorithms.kmedoids import MedoidSettings, fit_kmedoids
+from covey.algorithms.measuring import Measurement
 from covey.algorithms.metrics import ALIASES, METRICS
 from covey.estimators.distance_model import DistanceModel
 from covey.estimators.inputs import as_source
@@ -112,13 +113,7 @@ class KMedoids(DistanceModel):
             None if self.sample_size is None else whole_number(self, "sample_size"),
             seed_from(self.random_state),
         )
-        fit = fit_kmedoids(source, settings)
-        centres: Any = None
-        if metric != "precomputed":
-            centres = fit.partition.centres.astype(source.dtype)
-        self.cluster_centers_, self.medoid_indices_ = centres, fit.partition.places
-        self._metric = metric
-        self._keep(fit, weighted=sample_weight is not None)
+        self._keep(fit_kmedoids(source, settings), source, weighted=sample_weight is not None)
         return self
 
     def _start(self, source: Source, k: int, metric: str) -> str | list[Array]:
@@ -134,6 +129,11 @@ class KMedoids(DistanceModel):
                 f"each from 0 to {source.n_rows - 1}."
             )
         return [rows]
+
+    def _keep_centres(self, found: Measurement, source: Source) -> None:
+        self._metric, self.medoid_indices_ = ALIASES.get(self.metric, self.metric), found.places
+        centres: Any = None if self._metric == "precomputed" else found.centres.astype(source.dtype)
+        self.cluster_centers_ = centres
 
     def _reference(self) -> tuple[Array, str]:
         given = self._metric == "precomputed"

@@ -1,10 +1,12 @@
 """Mean shift. The loss is the number of modes."""
 
 import functools
+import importlib
 
 import numpy as np
 
-from benchmarks import kmeans
+from benchmarks import data, kmeans
+from benchmarks.interfaces import FORMS
 from benchmarks.runner import Case
 
 _PAIR = ("covey", "scikit-learn")
@@ -39,7 +41,68 @@ _KERNELS = kmeans.each(fit, _PAIR[:1]) | {
     "gaussian": functools.partial(fit, "covey", kernel="gaussian"),
 }
 _SHAPES = [(10_000, 3, 4), (5000, 10, 8.5), (5000, 50, 17)]
+
+
+def _stage(name, rows, seed, method, bandwidth=None, binned=False, **options):
+    """Only scikit-learn seeds from bins: without them it takes minutes on 10,000 rows."""
+    module = importlib.import_module({"covey": "covey", "scikit-learn": "sklearn.cluster"}[name])
+    if method == "estimate_bandwidth":
+        return functools.partial(module.estimate_bandwidth, rows, **options)
+    model = module.MeanShift(
+        bandwidth=bandwidth, **(options if name == "covey" else {"bin_seeding": binned})
+    )
+    if method == "predict":
+        model.fit(rows[: min(len(rows) // 2, 3000)])
+
+    def job():
+        getattr(model, method)(rows)
+
+    return job
+
+
+def _in_form(kind, rows, columns, form, folder):
+    if kind is three_blobs:
+        return FORMS[form](three_blobs(rows, columns, folder).astype(np.float32))
+    return FORMS[form](kind(rows, columns, 2, folder, np.random.default_rng([rows, columns])))
+
+
+def timed(method, rows, columns, form="float64", kind=three_blobs, **options):
+    settings = "".join(f" {name}={value}" for name, value in options.items())
+    return Case(
+        f"{method} {kind.__name__} {rows}x{columns} {form}{settings}",
+        functools.partial(_in_form, kind, rows, columns, form),
+        kmeans.each(_stage, _PAIR),
+        options={"method": method, **options},
+        staged=True,
+    )
+
+
+_BINS = {"bandwidth": 3.5, "binned": True}
+EVERY = [
+    *(timed("fit", *shape) for shape in [(150, 4), (500, 1), (500, 20), (300, 600)]),
+    timed("fit", 150, 4, bandwidth=4),
+    timed("fit", 1500, 50, bandwidth=5),  # Every row is its own mode.
+    timed("fit", 3000, 2, binned=True),
+    timed("fit", 3000, 12, binned=True),
+    *(timed("fit", rows, 3, **_BINS) for rows in (1000, 16_000, 17_000, 100_000)),
+    timed("fit", 20_000, 2, bandwidth=0.8, binned=True),
+    timed("fit", 10_000, 8, bandwidth=8, binned=True),
+    *(timed("fit", 30_000, 2, form, **_BINS) for form in ("float32", "Fortran", "pandas")),
+    *(
+        timed("fit", 10_000, 3, kind=kind, bandwidth=2, binned=True)
+        for kind in (data.duplicates, data.ordered)
+    ),
+    timed("fit", 5000, 2, kind=data.lognormal, bandwidth=2, binned=True),
+    *(timed("predict", rows, 3, **_BINS) for rows in (150, 10_000, 500_000)),
+    *(timed("predict", rows, 3, binned=True) for rows in (150, 10_000, 500_000)),
+    *(timed("predict", rows, 3, **_BINS, assign="nearest") for rows in (150, 500_000)),
+    timed("predict", 500_000, 3, "pandas", **_BINS, assign="nearest"),
+    timed("predict", 10_000, 10, bandwidth=9, binned=True),
+    *(timed("estimate_bandwidth", *shape) for shape in [(150, 4), (4000, 2), (2500, 200)]),
+    *(timed("estimate_bandwidth", 13_000, d, quantile=q) for d, q in [(3, 0.002), (12, 0.02)]),
+]
 SUITES = {
+    "every-mean-shift": EVERY,
     "mean-shift": [
         *(case(*shape, _PLAIN) for shape in _SHAPES),
         case(1_000_000, 3, 4, _BINNED, " binned"),

@@ -32,6 +32,19 @@ def test_an_edit_to_a_callee_is_never_served_from_the_cache(tmp_path):
     assert run_python(PROJECT, env) == "0.0"
 
 
+def test_a_second_run_loads_the_cache_and_not_the_compiler(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    code = (
+        PROJECT
+        + """
+    import sys
+    print(len(project.stats.cache_hits), "numba.np.arraymath" in sys.modules)
+    """
+    )
+    assert run_python(code, env).split() == ["3.0", "0", "True"]
+    assert run_python(code, env).split() == ["3.0", "1", "False"]
+
+
 def test_runs_when_no_cache_folder_can_be_written(tmp_path):
     shutil.copytree(
         Path(covey.__file__).parent,

@@ -25,7 +25,19 @@ def kernel(function: Function, inline: str = "never") -> Function:
     compiled = numba.njit(inline=inline, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
         compiled.enable_caching()
+        _load_lightly(compiled)
     return compiled
+
+
+def _load_lightly(compiled: Any) -> None:
+    """Numba readies its whole compiler, and SciPy's BLAS, before it reads the cache.
+
+    That is a quarter of a short command. Kernels use neither BLAS nor Numba's allocator, so their
+    machine code runs without it; and a compilation readies the compiler by itself.
+    """
+    with contextlib.suppress(AttributeError):  # These names are private: losing them costs time.
+        cache = compiled._cache
+        cache.load_overload = cache._guard_against_spurious_io_errors()(cache._load_overload)
 
 
 def thin_kernel(function: Function) -> Function:

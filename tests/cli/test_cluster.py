@@ -3,14 +3,17 @@ import json
 import shlex
 import subprocess
 import sys
+import time
 
+import numba
 import numpy as np
 import polars as pl
 import pytest
+from numba.core import event
 
 from covey.algorithms.lloyd import Iteration
 from covey.cli.main import run
-from covey.cli.progress import Meter
+from covey.cli.progress import Meter, showing_progress
 from covey.sources.stream import StreamSource
 from tests.samples import closed_port, groups_around, overlapping, run_python, same_groups, save
 from tests.tables.made_up import customers
@@ -243,6 +246,20 @@ def test_progress_gives_the_rate_and_the_time_left(monkeypatch):
     meter.rows(1_000_000)
     monkeypatch.setattr("time.monotonic", lambda: 110)
     assert meter.line() == "Fitting, iteration 1: 10%, 100,000 rows/s, 0:01:30 left in this pass"
+    meter.rows(9_000_000)
+    assert meter.line() == "Fitting, iteration 1..."
+
+
+@pytest.mark.parametrize(("cached", "said"), [(True, "first time only"), (False, "every run")])
+def test_compiling_is_explained(cached, said, capsys, monkeypatch, tmp_path):
+    def wait(seconds):
+        return seconds
+
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    dispatcher = numba.njit(cache=cached)(wait)
+    with showing_progress(), event.trigger_event("numba:compile", {"dispatcher": dispatcher}):
+        time.sleep(0.3)
+    assert said in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("place", ["streaming", "cluster"])

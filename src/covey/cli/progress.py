@@ -14,6 +14,8 @@ from covey.algorithms.lloyd import Iteration
 from covey.algorithms.progress import Progress
 
 _TERMINAL_SECONDS, _LOG_SECONDS = (1.0, 0.2), (5.0, 10.0)  # before the first line, and between
+_COMPILING = "Compiling for this machine. That takes some seconds, the first time only."
+_COMPILING_ALWAYS = "Compiling, as on every run until NUMBA_CACHE_DIR names a writable folder."
 
 
 class Meter(Progress):
@@ -39,7 +41,7 @@ class Meter(Progress):
     def line(self) -> str:
         done, total, seconds = self._done, self._total, time.monotonic() - self._since
         title = self._stage + self._detail
-        if not done or seconds <= 0:
+        if done in (0, total) or seconds <= 0:
             return f"{title}..."
         rate = f"{done / seconds:,.0f} rows/s"
         if done > total:
@@ -54,9 +56,11 @@ class _Screen(event.Listener):
     def __init__(self, meter: Meter) -> None:
         self._meter, self._terminal = meter, sys.stderr.isatty()
         self._explained, self._compiling, self._drawn = False, 0, 0
-        self.ended = threading.Event()
+        self._explanation, self.ended = _COMPILING, threading.Event()
 
-    def on_start(self, _: Any) -> None:
+    def on_start(self, started: Any) -> None:
+        if not self._compiling and started.data["dispatcher"].stats.cache_path is None:
+            self._explanation = _COMPILING_ALWAYS
         self._compiling += 1
 
     def on_end(self, _: Any) -> None:
@@ -76,9 +80,7 @@ class _Screen(event.Listener):
             if self._compiling:
                 due = time.monotonic() + first
                 if not self._explained:
-                    self._draw(
-                        "Compiling for this machine. That takes some seconds, the first time only."
-                    )
+                    self._draw(self._explanation)
                     self._explained = True
             elif time.monotonic() >= due:
                 self._draw(self._meter.line())

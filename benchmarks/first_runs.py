@@ -1,0 +1,51 @@
+"""What a newcomer waits for: each command with nothing compiled yet, and then again."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import polars as pl
+from PIL import Image
+
+from benchmarks.timing import quickest
+
+# Each with its limit in seconds. predict uses the model that the report left.
+_COMMANDS = {
+    "cluster iris.csv -k 3 --no-report": 15,
+    "cluster iris.csv --out groups": 40,
+    "choose-k iris.csv": 40,
+    "predict groups iris.csv -o labelled.csv": 15,
+    "steps iris.csv -k 3 -o steps.gif": 15,
+    "quantize photo.jpg -o photo.png": 15,
+}
+
+
+def first_runs(_):
+    from sklearn.datasets import load_iris, load_sample_image
+
+    with tempfile.TemporaryDirectory() as scratch:
+        pl.DataFrame(load_iris().data).write_csv(Path(scratch, "iris.csv"))
+        Image.fromarray(load_sample_image("china.jpg")).save(Path(scratch, "photo.jpg"))
+        for number, (line, limit) in enumerate(_COMMANDS.items()):
+            env = os.environ | {"NUMBA_CACHE_DIR": str(Path(scratch, f"cache-{number}"))}
+
+            def run(line=line, env=env):
+                command = [sys.executable, "-m", "covey", *line.split()]
+                done = subprocess.run(
+                    command, cwd=scratch, env=env, capture_output=True, check=True
+                )
+                return b"Compiling" in done.stderr
+
+            first, explained = quickest(run, rounds=1)
+            later, compiled_again = quickest(run, rounds=2)
+            print(
+                f"{line:40} first {first:4.1f} s (limit {limit}), "
+                f"{'explained' if explained else 'unexplained'} | "
+                f"later {later:.2f} s{', compiling again' * compiled_again}",
+                flush=True,
+            )
+
+
+REPORTS = {"first-runs": first_runs}

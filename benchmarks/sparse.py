@@ -8,16 +8,17 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from benchmarks import data
-from benchmarks.kmeans import each, estimator, faiss_default, make
+from benchmarks.kmeans import each, estimator, faiss_default, make, own_start
+from benchmarks.minibatch import in_chunks, mini_batch
 from benchmarks.runner import Case
 
 PEERS = ["covey", "scikit-learn"]
 # Rows, columns, about how many entries a row has, k, and the float type.
+LARGE = (100_000, 50_000, 100, 50, "float64")
 SHAPES = [
-    (100_000, 50_000, 100, 50, "float64"),
-    (100_000, 50_000, 100, 50, "float32"),
-    (300_000, 2000, 12, 200, "float32"),
-    (20_000, 2**18, 200, 8, "float64"),
+    (20_000, 20_000, 80, 50, "float32"),
+    (40_000, 2000, 12, 200, "float32"),
+    (6000, 2**18, 200, 8, "float64"),
     (3000, 10_000, 60, 5, "float64"),
 ]
 
@@ -32,67 +33,47 @@ def documents(rows, columns, entries, k, dtype, folder):
     starts = np.arange(rows + 1, dtype=np.int32) * words
     counts = scipy.sparse.csr_array((np.ones(len(picks)), picks, starts), (rows, columns))
     counts.sum_duplicates()
-    weighted = TfidfTransformer().fit_transform(counts).astype(dtype)
-    # The runner saves its input as an array.
-    return np.array((weighted.data, weighted.indices, weighted.indptr, columns), _record(weighted))
+    return TfidfTransformer().fit_transform(counts).astype(dtype)
 
 
-def _record(matrix):
-    entries, borders = (matrix.nnz,), matrix.indptr.shape
-    parts = ("data", matrix.dtype, entries), ("indices", "i4", entries), ("indptr", "i4", borders)
-    return [*parts, ("columns", "i8")]
+def sse(rows, centres):
+    rows, centres = rows.astype(np.float64), centres.astype(np.float64)
+    nearest = ((centres**2).sum(axis=1) - 2 * (rows @ centres.T)).min(axis=1)
+    return nearest.sum() + (rows.data**2).sum()
 
 
-def matrix(record):
-    shape = len(record["indptr"]) - 1, int(record["columns"])
-    return scipy.sparse.csr_array((record["data"], record["indices"], record["indptr"]), shape)
-
-
-def sse(record, centres):
-    rows, centres = matrix(record).astype(np.float64), centres.astype(np.float64)
-    return ((centres**2).sum(axis=1) - 2 * (rows @ centres.T)).min(axis=1).sum() + sum(rows.data**2)
-
-
-def from_start(name, record, seed, k):
-    rows = matrix(record)
+def from_start(name, rows, seed, k):
     model = estimator(name)(k, init=rows[:k].toarray(), n_init=1, max_iter=20, tol=0)
     return model.fit(rows).cluster_centers_
 
 
-def own_start(name, record, seed, k, kind="KMeans"):
-    return estimator(name, kind)(k, random_state=seed).fit(matrix(record)).cluster_centers_
+def case(label, contenders, shape, loss=sse, staged=False):
+    rows, columns, _, k, dtype = shape
+    name = f"{label} {rows}x{columns} k={k} {dtype}"
+    return Case(name, functools.partial(documents, *shape), contenders, loss, {"k": k}, staged)
 
 
-def in_chunks(name, record, seed, k):
-    rows, model = matrix(record), estimator(name, "MiniBatchKMeans")(k, random_state=seed)
-    for start in range(0, rows.shape[0], 1024):
-        model.partial_fit(rows[start : start + 1024])
-    return model.cluster_centers_
+def cases(function, shapes=SHAPES):
+    return [case("documents", each(function, PEERS), shape) for shape in shapes]
 
 
-_fitted = {}
+def _stage(name, rows, seed, k, method, count=None, form="csr", weighted=False):
+    """`method` of KMeans on the first `count` rows."""
+    model = estimator(name)(k, init=rows[:k].toarray(), n_init=1, max_iter=10, tol=0)
+    model.fit(rows[: 20 * k])
+    rows = rows[:count].asformat(form)
+    weights = np.random.default_rng(1).uniform(0.5, 2, rows.shape[0])
+    extra = {"sample_weight": weights} if weighted else {}
+
+    def job():
+        getattr(model, method)(rows, **extra)
+
+    return job
 
 
-def apply(name, record, seed, k, method):
-    rows = matrix(record)
-    key = name, rows.shape, rows.dtype, k
-    if key not in _fitted:  # Only the first turn pays for this.
-        start = rows[:k].toarray()
-        _fitted[key] = estimator(name)(k, init=start, n_init=1, max_iter=1).fit(rows[: 20 * k])
-    getattr(_fitted[key], method)(rows)
-
-
-def cases(function, loss=sse, **options):
-    return [
-        Case(
-            f"documents {rows}x{columns} k={k} {dtype}",
-            functools.partial(documents, rows, columns, entries, k, dtype),
-            each(function, PEERS, **options),
-            loss,
-            {"k": k},
-        )
-        for rows, columns, entries, k, dtype in SHAPES
-    ]
+def method_case(method, shape, **options):
+    label = " ".join([method, *(f"{name}={value}" for name, value in options.items())])
+    return case(label, each(_stage, PEERS, method=method, **options), shape, None, staged=True)
 
 
 def cosine_loss(rows, centres):
@@ -130,13 +111,52 @@ def cosine_cases(contenders):
     ]
 
 
+def _stage_by_direction(name, rows, seed, k, method):
+    options = {"metric": "cosine"} if name == "covey" else {}
+    prepare = np.asarray if name == "covey" else normalize
+    model = estimator(name)(k, random_state=seed, **options).fit(prepare(rows[:2000]))
+
+    def job():
+        getattr(model, method)(prepare(rows))
+
+    return job
+
+
+def cosine_case(method, rows, columns, k):
+    return Case(
+        f"cosine {method} {rows}x{columns} k={k} float32",
+        functools.partial(make, data.blobs, rows, columns, k, "float32"),
+        each(_stage_by_direction, method=method),
+        options={"k": k},
+        staged=True,
+    )
+
+
+_TEXTS = (10_000, 30_000, 70, 20, "float64")
 SUITES = {
-    "sparse-same-start": cases(from_start),
+    "sparse-same-start": cases(from_start, [LARGE, *SHAPES[1:]]),
     "sparse-defaults": cases(own_start),
-    "sparse-mini-batch": cases(own_start, kind="MiniBatchKMeans"),
+    "sparse-mini-batch": cases(mini_batch),
     "sparse-partial-fit": cases(in_chunks),
-    "sparse-predict": cases(apply, None, method="predict"),
-    "sparse-transform": cases(apply, None, method="transform"),
     "cosine": cosine_cases(each(by_direction)),
     "cosine-fast": cosine_cases({"covey": fast_by_direction, "faiss": faiss_by_direction}),
+    "every-sparse": [
+        *(method_case(method, _TEXTS) for method in ("fit", "predict", "transform", "score")),
+        *(method_case("predict", _TEXTS, count=count) for count in (1, 150, 1500)),
+        *(method_case(method, _TEXTS, count=1) for method in ("transform", "score")),
+        method_case("fit", _TEXTS, weighted=True),
+        method_case("predict", _TEXTS, form="csc"),
+        *(
+            method_case(method, shape)
+            for shape in [
+                (150, 2000, 40, 3, "float64"),
+                (30_000, 8000, 50, 2, "float32"),
+                (1_000_000, 300, 5, 10, "float32"),
+                (8000, 1500, 20, 1000, "float32"),
+            ]
+            for method in ("fit", "predict")
+        ),
+        *(cosine_case(method, 50_000, 256, 30) for method in ("predict", "transform")),
+        cosine_case("fit", 150, 768, 4),
+    ],
 }

@@ -1,9 +1,12 @@
 """clusters, voronoi and compare: what is drawn is read back from the axes."""
 
+import io
+
 import numpy as np
 import polars as pl
 import pytest
 from matplotlib.colors import to_hex, to_rgb
+from PIL import Image
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN
@@ -43,6 +46,30 @@ def test_every_row_and_centre_has_its_clusters_colour(rows, model):
     centres, colours = marks(ax, 1)
     assert model.predict(centres).tolist() == [0, 1, 2]
     assert colours == cluster_colours(3)
+
+
+def test_stamped_dots_look_like_matplotlibs_and_no_cluster_lies_on_top(rng):
+    labels = rng.permutation(6000) % 2
+    ax = plot.clusters(labels, rng.uniform(size=(6000, 2)) ** 3)
+    ax.collections[0].set_sizes([60])
+    stamped = np.asarray(Image.open(io.BytesIO(encode(ax.figure, "png"))), float)
+    ax.collections[0].set_sizes([60] * 6000)
+    outlined = np.asarray(Image.open(io.BytesIO(encode(ax.figure, "png"))), float)
+    assert 0 < abs(stamped - outlined).mean() < 8
+    assert stamped.mean(axis=(0, 1)) == pytest.approx(outlined.mean(axis=(0, 1)), abs=1)
+
+
+@pytest.mark.parametrize("unit", [-1.25e-4, -1e4, 1e12])
+@pytest.mark.parametrize(
+    "draw",
+    [plot.clusters, plot.voronoi, plot.profile, lambda model, X: plot.compare([model] * 5, X)],
+)
+def test_fixed_margins_hold_the_longest_ticks(rows, draw, unit):
+    frame = pl.DataFrame(rows * unit, schema=["W" * 20, "b"], orient="row")
+    figure = np.ravel(draw(KMeans(3, random_state=0).fit(frame), frame))[0].figure
+    drawn = figure.get_tightbbox()
+    assert (drawn.min >= 0).all()
+    assert (drawn.max <= figure.get_size_inches()).all()
 
 
 def test_rows_in_no_cluster_are_grey(rows):
@@ -122,10 +149,10 @@ def test_cells_follow_the_models_distance(rows, model, metric):
         grid = np.stack(np.meshgrid(left + at * (right - left), low + at * (high - low)), axis=-1)
         tints = np.array([to_rgb(colour) for colour in cluster_colours(3)]) / 4 + 0.75
         expected = tints[cdist(grid.reshape(-1, 2), centres, metric).argmin(axis=1)]
-        drawn = picture[::7, ::7].reshape(-1, 3)
+        drawn = picture[::7, ::7, :3].reshape(-1, 3) / 255
         inside = drawn.min(axis=1) > 0.5
         assert inside.mean() > 0.98
-        assert np.allclose(drawn[inside], expected[inside])
+        assert np.allclose(drawn[inside], expected[inside], atol=0.5 / 255)
 
 
 def test_panels_share_colours_whatever_the_labels(rows, model):

@@ -16,7 +16,9 @@ _GRID_SUFFIXES = (".png", ".svg")
 
 
 def _write(story: "Story", out: Path) -> None:
-    from covey.plot.canvas import encode, grid_inches, new_figure, panels
+    from matplotlib.figure import Figure
+
+    from covey.plot.canvas import encode, grid_inches, grid_on
     from covey.plot.storyboard import MOST_PANELS, animate_steps, draw_steps
     from covey.tables.single_file import write_whole
 
@@ -24,8 +26,8 @@ def _write(story: "Story", out: Path) -> None:
         animate_steps(story).save(out)
         return
     count = min(len(story.frames), MOST_PANELS)
-    figure = new_figure(*grid_inches(count))
-    draw_steps(panels(figure.add_subplot(), count), story)
+    figure = Figure(grid_inches(count))
+    draw_steps(grid_on(figure, count), story)
     write_whole(out, encode(figure, out.suffix.lower()[1:]))
 
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 # For every piece of text that a user supplied: "$5 to $9" is not mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-_PANEL_INCHES = 2.9
+_PANEL_INCHES = 2.7
 
 
 def caption(text: object, most: int = 32) -> str:
@@ -31,14 +31,44 @@ def new_figure(width: float, height: float) -> Figure:
     return Figure((width, height), layout="constrained")
 
 
-def axes_or_new(ax: Any, width: float, height: float, projection: str | None = None) -> Any:
-    """New axes belong to pyplot, so that `plt.show()` and notebooks display them."""
-    if ax is not None:
-        return ax
+def _shown_figure(width: float, height: float, **options: Any) -> Figure:
+    """It belongs to pyplot, so that `plt.show()` and notebooks display it."""
     from matplotlib import pyplot
 
-    figure = pyplot.figure(figsize=(width, height), layout="constrained")
-    return figure.add_subplot(projection=projection)
+    return pyplot.figure(figsize=(width, height), **options)
+
+
+def _margins(width: float, height: float, left: float, top: float) -> dict[str, Any]:
+    """From inches. Ticks that are numbers have a longest length, which `left` is to hold."""
+    return {
+        "left": left / width,
+        "right": 1 - 0.3 / width,
+        "bottom": 0.55 / height,
+        "top": 1 - top / height,
+    }
+
+
+def axes_or_new(ax: Any, width: float, height: float, projection: str | None = None) -> Any:
+    """New axes make room for whatever stands around them: a legend, or users' words."""
+    if ax is not None:
+        return ax
+    return _shown_figure(width, height, layout="constrained").add_subplot(projection=projection)
+
+
+def plain_axes_or_new(ax: Any, width: float, height: float) -> Any:
+    """New axes have fixed margins, because measuring them takes as long as drawing."""
+    if ax is not None:
+        return ax
+    return _shown_figure(width, height).subplots(gridspec_kw=_margins(width, height, 1.1, 0.5))
+
+
+def fit_left_margin(ax: Any) -> None:
+    """For plain axes whose ticks are words."""
+    figure = ax.figure
+    needed = ax.bbox.x0 - ax.yaxis.get_tightbbox().x0 + 0.15 * figure.dpi
+    ax.get_subplotspec().get_topmost_subplotspec().get_gridspec().update(
+        left=min(0.6, needed / figure.bbox.width), right=1 - 0.4 / figure.get_figwidth()
+    )
 
 
 def grid_shape(count: int) -> tuple[int, int]:
@@ -48,16 +78,24 @@ def grid_shape(count: int) -> tuple[int, int]:
 
 def grid_inches(count: int) -> tuple[float, float]:
     down, across = grid_shape(count)
-    return across * _PANEL_INCHES + 0.3, down * _PANEL_INCHES * 0.85 + 0.3
+    return across * _PANEL_INCHES + 1.1, down * _PANEL_INCHES * 0.9 + 0.5
+
+
+def grid_on(figure: Figure, count: int) -> Any:
+    """An array of `count` axes that fill a figure of the size that `grid_inches` gives."""
+    margins = _margins(*grid_inches(count), 0.9, 0.35)
+    cells = figure.add_gridspec(*grid_shape(count), wspace=0.08, hspace=0.2, **margins)
+    return np.array([figure.add_subplot(cells[n]) for n in range(count)])
 
 
 def panels(ax: Any, count: int) -> Any:
-    """An array of `count` axes: those given, or a grid in the place of the one given."""
+    """An array of `count` axes: those given, a grid in the place of the one given, or new ones."""
+    if ax is None:
+        return grid_on(_shown_figure(*grid_inches(count)), count)
     if np.ndim(ax):
         if np.size(ax) < count:
             raise ValueError(f"There are {count} panels to draw, but only {np.size(ax)} axes.")
         return np.ravel(ax)[:count]
-    ax = axes_or_new(ax, *grid_inches(count))
     if count == 1:
         return np.array([ax])
     if ax.get_subplotspec() is None:

@@ -9,8 +9,8 @@ from matplotlib.colors import to_rgba_array
 
 from covey.algorithms.metrics import METRICS, labels_under
 from covey.kernels.tiles import Array
-from covey.plot.canvas import axes_or_new
-from covey.plot.colours import FAINT_INK, NO_CLUSTER, cluster_colours
+from covey.plot.canvas import plain_axes_or_new
+from covey.plot.colours import NO_CLUSTER, cluster_colours
 from covey.plot.fitted import as_rows, centres_of, column_names, predict
 from covey.plot.marks import draw_centres, draw_dots
 from covey.plot.scatter import frame_map, visible_rows, window_around
@@ -18,6 +18,7 @@ from covey.plot.view import view_of
 from covey.sources.memory import MemorySource
 
 _GRID = 600  # points a side; even, so that none is the origin, which has no cosine
+_BORDER = "#3c3c3c"
 
 
 def nearest_under(metric: str, centres: Array, rows: Array) -> Array:
@@ -40,11 +41,12 @@ def draw_voronoi(
     grid = label_of(np.stack(np.meshgrid(*steps.T), axis=-1).reshape(-1, 2)).reshape(_GRID, _GRID)
 
     colours = cluster_colours(len(centres))
-    tints = to_rgba_array([*colours, NO_CLUSTER])[:, :3] * 0.25 + 0.75
-    picture, border = tints[grid], np.zeros(grid.shape, bool)
+    tints = to_rgba_array([*colours, NO_CLUSTER]) * 0.25 + 0.75
+    inks = np.rint(255 * np.r_[to_rgba_array(_BORDER), tints]).astype(np.uint8)
+    border = np.zeros(grid.shape, bool)
     border[1:] |= grid[1:] != grid[:-1]
     border[:, 1:] |= grid[:, 1:] != grid[:, :-1]
-    picture[border] = to_rgba_array(FAINT_INK)[0, :3] / 2
+    picture = inks.take(np.where(border, 0, grid + (grid >= 0)), axis=0)
     ax.imshow(picture, origin="lower", extent=(low[0], high[0], low[1], high[1]), aspect="auto")
     if len(dots):
         draw_dots(ax, dots, label_of(dots), colours)
@@ -89,6 +91,6 @@ def voronoi(model: Any, X: Any = None, *, metric: str | None = None, ax: Any = N
     if metric or not (hasattr(model, "predict") or hasattr(model, "label")):
         label_of = partial(nearest_under, metric or "euclidean", centres)
     label_of(centres)  # A refusal should come before there is a figure.
-    ax = axes_or_new(ax, 5.6, 4.8)
+    ax = plain_axes_or_new(ax, 5.6, 4.8)
     draw_voronoi(ax, centres, label_of, rows, column_names(model, X, 2))
     return ax

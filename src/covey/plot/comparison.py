@@ -37,7 +37,7 @@ def draw_comparison(axes: Any, fits: Sequence[Fitted], titles: Sequence[str]) ->
 
 
 def _title(model: Any, fit: Fitted, with_method: bool) -> str:
-    k = np.count_nonzero(np.bincount(fit.labels[fit.labels >= 0]))
+    k = np.count_nonzero(np.bincount(np.maximum(fit.labels + 1, 0))[1:])
     parts = [type(model).__name__] * with_method + [f"k = {k}"]
     if hasattr(model, "inertia_"):
         parts.append(f"{loss_of(model)} {amount(model.inertia_)}")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from covey.plot.canvas import axes_or_new, open_frame
+from covey.plot.canvas import axes_or_new, open_frame, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK
 from covey.plot.fitted import findings_of, loss_of
 
@@ -93,14 +93,14 @@ def elbow(choice: Any, *, scores: Sequence[str] = tuple(_TITLES), ax: Any = None
     found = getattr(findings_of(choice) or getattr(choice, "evidence_", None), "choice", choice)
     if isinstance(found, Sequence) and found and all(hasattr(fit, "inertia_") for fit in found):
         ks, sse = zip(*sorted((fit.n_clusters, fit.inertia_) for fit in found), strict=True)
-        ax = axes_or_new(ax, 5.6, 4)
+        ax = plain_axes_or_new(ax, 5.6, 4)
         draw_elbow(ax, {"k": ks, "sse": sse})
         if loss_of(found[0]) != "SSE":
             ax.set_ylabel(_DISTANCES)
         return ax
     if not hasattr(found, "runner_up") or not hasattr(found, "table"):
         raise ValueError("There is no range of k here. Give the result of covey.choose_k(X).")
-    ax = axes_or_new(ax, 8.4 if scores else 5.6, 4.6)
+    ax = axes_or_new(ax, 8.4, 4.6) if scores else plain_axes_or_new(ax, 5.6, 4.6)
     draw_elbow(ax, found.table, found.k, found.runner_up, scores)
     if found.loss != "SSE":
         ax.set_ylabel(_DISTANCES)

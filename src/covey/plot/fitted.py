@@ -85,7 +85,7 @@ def _numbered(labels: Array, count: int) -> tuple[Array, list[str] | None]:
     """Whole numbers stand for themselves. Text is numbered in order, and names the clusters."""
     if labels.shape == (count,):
         if labels.dtype.kind in "iub":
-            return labels.astype(np.intp), None
+            return labels.astype(np.intp, copy=False), None
         if labels.dtype.kind == "f" and (np.isfinite(labels) & (labels == labels.round())).all():
             return labels.astype(np.intp), None
         if labels.dtype.kind in "UOT" and all(isinstance(text, str) for text in set(labels)):
@@ -117,20 +117,6 @@ def fitted(model: Any, X: Any) -> Fitted:
     if centres is not None and hasattr(model, "covariances_"):
         covariances = covariances_of(model.covariances_, model.covariance_type, *centres.shape)
     return Fitted(rows, labels, columns, centres, covariances, names)
-
-
-def cluster_means(rows: Any, labels: Array, k: int) -> Array:
-    """(k, d), over the values that are present; NaN where a cluster has none."""
-    from scipy import sparse
-
-    placed = np.flatnonzero(labels >= 0)
-    members = sparse.csc_array((np.ones(len(placed)), (labels[placed], placed)), (k, len(labels)))
-    sums, counts = members @ rows, members.sum(axis=1)[:, None]
-    if sparse.issparse(sums):
-        sums = sums.toarray()
-    elif np.isnan(sums).any():
-        sums, counts = members @ np.nan_to_num(rows), members @ ~np.isnan(rows)
-    return np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 0)
 
 
 def rows_to_show(labels: Array, most: int) -> Array:

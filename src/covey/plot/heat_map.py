@@ -8,17 +8,18 @@ from matplotlib.colors import to_hex
 
 from covey.analysis.findings import figure
 from covey.kernels.tiles import Array
-from covey.plot.canvas import LITERAL, axes_or_new, caption
+from covey.plot.canvas import LITERAL, caption, fit_left_margin, plain_axes_or_new
 from covey.plot.colours import cluster_colour, ink_on
-from covey.plot.fitted import cluster_means, findings_of, fitted
+from covey.plot.fitted import findings_of, fitted
 
 MOST_TRAITS = 20
 _MOST_WITH_VALUES, _MOST_TICKS = 12, 30  # clusters
+_BLOCK_VALUES = 2**17
 
 
 def profile_inches(k: int, traits: int) -> tuple[float, float]:
     """A figure size at which `draw_profile` is legible."""
-    return min(12.0, 3.8 + 0.75 * k), max(2.6, 1.2 + 0.3 * min(traits, MOST_TRAITS))
+    return min(12.0, 3.8 + 0.75 * k), max(2.6, 1.4 + 0.3 * min(traits, MOST_TRAITS))
 
 
 def draw_profile(
@@ -57,23 +58,50 @@ def draw_profile(
     if len(traits) > count:
         ax.set_ylabel(f"the {count} most telling of {len(traits):,} traits")
     bar = ax.figure.colorbar(mesh, ax=ax, ticks=[-reach, 0, reach], extend="both")
-    bar.set_ticklabels([f"{-reach:.1f}", "0", f"+{reach:.1f}"])
-    bar.set_label("SDs from the overall mean", size=8)
+    bar.set_ticklabels([f"{reach:.1f} SD\nbelow", "overall\nmean", f"{reach:.1f} SD\nabove"])
     bar.ax.tick_params(labelsize=8)
+
+
+def _moments(rows: Any, labels: Array, origin: Array) -> tuple[Array, Array, Array]:
+    """The sums about `origin` and the counts of present values (k + 1, d), and all squares (d,).
+
+    The first line is of the rows in no cluster.
+    """
+    from scipy import sparse
+
+    shape = int(labels.max()) + 2, rows.shape[1]
+    sums, counts, squares = np.zeros(shape), np.zeros(shape), np.zeros(shape[1])
+    dense = isinstance(rows, np.ndarray)
+    step = max(_BLOCK_VALUES // shape[1], shape[0]) if dense else len(labels)
+    for top in range(0, len(labels), step):
+        lines = np.maximum(labels[top : top + step], -1) + 1
+        n = len(lines)
+        members = sparse.csc_array((np.ones(n), lines, np.arange(n + 1)), (shape[0], n))
+        counts += np.bincount(lines, minlength=shape[0])[:, None]
+        if not dense:
+            sums += (members @ rows).toarray()
+            squares += np.ravel(rows.astype(np.float64).power(2).sum(axis=0))
+            continue
+        gaps = rows[top : top + step] - origin  # in float64, or their squares might overflow
+        if (missing := np.isnan(gaps)).any():
+            gaps[missing] = 0
+            counts -= members @ missing
+        sums += members @ gaps
+        squares += np.einsum("ij,ij->j", gaps, gaps)
+    return sums, counts, squares
 
 
 def _deviations(rows: Any, labels: Array) -> tuple[Array, Array]:
     """The clusters' means (k, d), and the same in standard deviations from the overall mean."""
-    means, everyone = cluster_means(rows, labels, int(labels.max()) + 1), np.zeros_like(labels)
-    overall = cluster_means(rows, everyone, 1)
-    if hasattr(rows, "tocsr"):
-        squares = cluster_means(rows.astype(np.float64).power(2), everyone, 1)
-        variances = squares - (1 + 1e-12) * overall**2
-    else:
-        gaps = rows - overall  # in float64, or their squares might overflow
-        variances = cluster_means(np.square(gaps, out=gaps), everyone, 1)
-    varies = variances > (1e-12 * overall) ** 2  # and not just by the rounding of the mean
-    return means, (means - overall) / np.sqrt(np.where(varies, variances, np.inf))
+    origin = np.zeros(rows.shape[1])
+    if isinstance(rows, np.ndarray):  # Any value of a column keeps its squares from cancelling.
+        origin += np.nan_to_num(np.fmin.reduce(rows[:: 1 + len(rows) // 1000]))
+    sums, counts, squares = _moments(rows, labels, origin)
+    counts_in_all = np.maximum(counts.sum(axis=0), 1)
+    overall = sums.sum(axis=0) / counts_in_all
+    variances = squares / counts_in_all - (1 + 1e-12) * overall**2
+    gaps = sums[1:] / np.where(counts[1:], counts[1:], np.nan)
+    return origin + gaps, (gaps - overall) / np.sqrt(np.where(variances > 0, variances, np.inf))
 
 
 def profile(model: Any, X: Any = None, *, ax: Any = None) -> Any:
@@ -112,6 +140,8 @@ def profile(model: Any, X: Any = None, *, ax: Any = None) -> Any:
         means = means[:, order[:MOST_TRAITS]]
         spreads = np.nan_to_num(np.fmax.reduce(means) - np.fmin.reduce(means)).tolist()
         shown = [list(map(figure, row, spreads)) for row in means[:_MOST_WITH_VALUES].tolist()]
-    ax = axes_or_new(ax, *profile_inches(*deviations.shape))
+    new, ax = ax is None, plain_axes_or_new(ax, *profile_inches(*deviations.shape))
     draw_profile(ax, deviations, traits, shown)
+    if new:
+        fit_left_margin(ax)
     return ax

@@ -5,13 +5,47 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import allow_rasterization
+from matplotlib.collections import PathCollection
 from matplotlib.colors import to_rgba_array
+from matplotlib.path import Path
+from matplotlib.transforms import Affine2D, IdentityTransform
 
 from covey.kernels.tiles import Array
 from covey.plot.colours import INK, NO_CLUSTER, ink_on
 
 MOST_NUMBERED = 40
+_DOT, _LAYERS = Path.circle(radius=0.5), 12
 _CIRCLE = np.stack([wave(np.linspace(0, 2 * np.pi, 73)) for wave in (np.cos, np.sin)])
+
+
+class _Stamps(PathCollection):
+    """Dots of one size. Matplotlib outlines each anew if colours differ; this stamps one outline.
+
+    Colours take turns, a layer at a time, so that no cluster lies on top of another.
+    """
+
+    @allow_rasterization
+    def draw(self, renderer: Any) -> None:
+        places, colours = np.asarray(self.get_offsets()), np.asarray(self.get_facecolor())
+        keys = np.rint(colours * 255).astype(np.uint8).view(np.uint32)[:, 0].astype(np.int64)
+        if not self.get_visible() or len(keys) != len(places) or len(self.get_sizes()) != 1:
+            super().draw(renderer)
+            return
+        # Where dots are dense only the top layers show, so those are the thinnest.
+        depths = (_LAYERS * np.cbrt(np.linspace(0.999, 0, len(keys)))).astype(np.int64)
+        keys = np.where(depths % 2, keys, -keys) - (depths << 33)
+        order = keys.argsort(kind="stable")
+        size = Affine2D().scale(renderer.points_to_pixels(self.get_sizes()[0] ** 0.5))
+        pen, onto = renderer.new_gc(), self.get_offset_transform()
+        pen.set_linewidth(0)
+        pen.set_snap(False)
+        pen.set_clip_rectangle(self.get_clip_box())
+        for run in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+            fill = tuple(colours[run[0]])
+            renderer.draw_markers(pen, _DOT, size, Path(places[run]), onto, fill)
+        pen.restore()
+        self.stale = False
 
 
 def draw_dots(
@@ -19,15 +53,18 @@ def draw_dots(
 ) -> None:
     """Dots shrink and fade as they get more, so that density stays visible."""
     crowding = max(len(places), 150) / 150
-    ax.scatter(
-        *places.T,
-        s=max(2.0, (14 if small else 26) / crowding**0.5),
-        c=to_rgba_array([*colours, NO_CLUSTER])[np.maximum(labels, -1)],
-        alpha=max(0.55, 0.9 / crowding**0.12),
-        linewidths=0,
-        rasterized=len(places) > 500,
-        **({"depthshade": False} if places.shape[1] == 3 else {}),
-    )
+    size = max(2.0, (14 if small else 26) / crowding**0.5)
+    fills = to_rgba_array([*colours, NO_CLUSTER], max(0.55, 0.9 / crowding**0.12))
+    fills, style = fills[np.maximum(labels, -1)], {"linewidths": 0, "rasterized": len(places) > 500}
+    if places.shape[1] == 3:
+        ax.scatter(*places.T, s=size, c=fills, depthshade=False, **style)
+        return
+    # Stamps pay only where each is used several times.
+    kind = _Stamps if len(places) > 5 * _LAYERS * len(colours) else PathCollection
+    dots = kind([_DOT], [size], offsets=places, offset_transform=ax.transData, **style)
+    dots.set(facecolor=fills, transform=IdentityTransform())
+    ax.add_collection(dots)
+    ax.autoscale_view()
 
 
 def draw_centres(

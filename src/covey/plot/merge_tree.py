@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from covey.algorithms.meanshift.hierarchy import Hierarchy
 from covey.kernels.tiles import Array
-from covey.plot.canvas import amount, axes_or_new
+from covey.plot.canvas import amount, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import predict
 
@@ -116,6 +116,6 @@ def hierarchy(model: Any, *, ax: Any = None) -> Any:
         tree, bandwidth, label_of = model.hierarchy_, model.bandwidth_, partial(predict, model)
     else:
         raise ValueError("A hierarchy is drawn of a fitted covey.MeanShift.")
-    ax = axes_or_new(ax, 6.8, 4.8)
+    ax = plain_axes_or_new(ax, 6.8, 4.8)
     draw_hierarchy(ax, tree, bandwidth, label_of)
     return ax

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from covey.kernels.tiles import Array
-from covey.plot.canvas import LITERAL, axes_or_new, caption, grid_shape, open_frame
+from covey.plot.canvas import LITERAL, axes_or_new, caption, open_frame, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, cluster_colours
 from covey.plot.fitted import fitted, rows_to_show
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
@@ -57,14 +57,18 @@ def frame_map(ax: Any, view: View, window: tuple[Array, Array] | None = None) ->
 
 
 def frame_panels(axes: Any, view: View, window: tuple[Array, Array]) -> None:
-    """All show the same window, so only those at the left and the bottom name the axes."""
-    across = grid_shape(len(axes))[1]
-    for at, ax in enumerate(axes):
+    """All show the same window, so only the first or last of a line of them has a scale."""
+    corners = np.array([ax.get_position(original=True).p0 for ax in axes])
+    for ax, (left, bottom) in zip(axes, corners, strict=True):
         frame_map(ax, view, window)
-        ax.tick_params(labelsize=8)
-        ax.locator_params(nbins=4)
-        for axis, named in ((ax.xaxis, at + across >= len(axes)), (ax.yaxis, at % across == 0)):
-            axis.label.set(size=8, visible=named)
+        in_column, in_row = np.isclose(corners, (left, bottom)).T
+        outer = corners[in_column, 1].min() == bottom, corners[in_row, 0].min() == left
+        for axis, named in zip((ax.xaxis, ax.yaxis), outer, strict=True):
+            axis.set_visible(named)
+            if named:
+                axis.label.set_size(8)
+                axis.set_tick_params(labelsize=8)
+                ax.locator_params(axis.axis_name, nbins=4)
 
 
 def draw_clusters(
@@ -79,9 +83,10 @@ def draw_clusters(
 ) -> View:
     """Centres default to the clusters' means. `names` make a legend."""
     chosen = visible_rows(rows, labels)
-    view = view_of(rows[chosen], columns, 3 if ax.name == "3d" else 2)
+    shown = rows[chosen]
+    view = view_of(shown, columns, 3 if ax.name == "3d" else 2)
     k = max(int(labels.max()) + 1, len(names or ()), 0 if centres is None else len(centres))
-    places, colours = view.place_dots(rows[chosen]), cluster_colours(k)
+    places, colours = view.place_dots(shown), cluster_colours(k)
     marks = mean_places(places, labels[chosen], k) if centres is None else view.place(centres)
     if ax.name == "3d":
         ax.computed_zorder = False  # or dots would hide the centres
@@ -139,7 +144,10 @@ def clusters(model: Any, X: Any = None, *, dimensions: int | None = None, ax: An
     if dimensions and ax is not None and (ax.name == "3d") != (dimensions == 3):
         raise ValueError('Axes have projection="3d" for 3 dimensions, and only then.')
     fit = fitted(model, X)
-    ax = axes_or_new(ax, 8.5 if fit.names else 6.4, 4.8, "3d" if dimensions == 3 else None)
+    if fit.names or dimensions == 3:
+        ax = axes_or_new(ax, 8.5 if fit.names else 6.4, 4.8, "3d" if dimensions == 3 else None)
+    else:
+        ax = plain_axes_or_new(ax, 6.4, 4.8)
     draw_clusters(
         ax,
         fit.rows,

@@ -6,7 +6,7 @@ import numpy as np
 
 from covey.algorithms.metrics import ALIASES, METRICS
 from covey.kernels.tiles import Array
-from covey.plot.canvas import axes_or_new, open_frame
+from covey.plot.canvas import open_frame, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import fitted, metric_of
 from covey.plot.marks import MOST_NUMBERED
@@ -73,7 +73,9 @@ def silhouette(model: Any, X: Any = None, *, metric: str | None = None, ax: Any 
     if (metric := ALIASES.get(metric, metric)) not in METRICS:
         raise ValueError(f"The metric must be one of {', '.join(METRICS)}, not {metric!r}.")
     dense, usable = isinstance(fit.rows, np.ndarray), fit.labels >= 0
-    chosen = np.flatnonzero(usable & ~np.isnan(fit.rows).any(axis=1) if dense else usable)
+    if dense and np.isnan(fit.rows.min()):
+        usable &= ~np.isnan(fit.rows).any(axis=1)
+    chosen = np.flatnonzero(usable)
     if np.count_nonzero(np.bincount(fit.labels[chosen])) < 2:
         raise ValueError("A silhouette needs at least 2 clusters.")
     weights = np.ones(len(chosen))
@@ -86,7 +88,7 @@ def silhouette(model: Any, X: Any = None, *, metric: str | None = None, ax: Any 
         values = silhouettes(rows, [labels], metric, weights)[0]
     else:
         values = _sparse_silhouettes(rows, labels, metric, weights)
-    ax = axes_or_new(ax, 6.8, 4.8)
+    ax = plain_axes_or_new(ax, 6.8, 4.8)
     draw_silhouette(ax, values, labels, weights)
     if len(chosen) < len(fit.labels):
         remark = f"From {len(chosen):,} of {len(fit.labels):,} rows"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.algorithms.axes import principal_axes
 from covey.kernels.tiles import Array
 from covey.plot.canvas import LITERAL, caption
 
@@ -40,6 +41,17 @@ class View:
             getattr(ax, f"set_{name}label")(title, **LITERAL)
 
 
+def _leading_space(rows: Any, offset: Array, total: float, size: int) -> Array:
+    """An orthonormal (d, size) that spans most of the variance: Halko et al.'s iteration (2011)."""
+    if isinstance(rows, np.ndarray):  # These are centred, so float32 is enough, and twice as quick.
+        rows = np.multiply(rows, (total or 1) ** -0.5, out=np.empty(rows.shape, np.float32))
+    basis = np.random.default_rng(0).standard_normal((rows.shape[1], size))
+    for _ in range(_POWER_STEPS):
+        scores = rows @ basis.astype(rows.dtype) - offset @ basis
+        basis = np.linalg.qr((scores.T.astype(rows.dtype) @ rows).T.astype(np.float64))[0]
+    return basis
+
+
 def view_of(rows: Any, columns: list[str] | None = None, dimensions: int = 2) -> View:
     n, d = rows.shape
     if d <= dimensions:
@@ -47,18 +59,18 @@ def view_of(rows: Any, columns: list[str] | None = None, dimensions: int = 2) ->
         return View(np.zeros(d), np.eye(d, dimensions), titles + [""] * (dimensions - d), None)
     origin = np.asarray(rows.mean(axis=0, dtype=np.float64)).ravel()
     if hasattr(rows, "tocsr"):  # Centring would fill it in, so the products are centred instead.
+        rows = rows.astype(np.float64)
         offset, total = origin, float(rows.multiply(rows).sum() - n * origin @ origin)
     else:
         rows, offset = rows - origin, np.zeros(d)
         total = float(np.einsum("ij,ij->", rows, rows))
-    # Subspace iteration (Halko et al., 2011), which is exact up to 15 columns.
-    basis = np.random.default_rng(0).standard_normal((d, min(d, dimensions + _SPARE_DIRECTIONS)))
-    for _ in range(_POWER_STEPS if basis.shape[1] < d else 1):
-        basis = np.linalg.qr(rows.T @ (rows @ basis - offset @ basis))[0]
+    kept = dimensions + _SPARE_DIRECTIONS
+    basis = _leading_space(rows, offset, total, kept) if d > kept else np.eye(d)
     scores = rows @ basis - offset @ basis
-    squares, turns = np.linalg.eigh(scores.T @ scores)
-    directions = basis @ turns[:, ::-1][:, :dimensions]
+    # With fewer rows than directions, there would be too few axes.
+    squares, turns = principal_axes(np.pad(scores, ((0, max(0, dimensions - n)), (0, 0))))
+    directions = basis @ turns[:, :dimensions]
     directions *= np.sign(directions[abs(directions).argmax(axis=0), range(dimensions)])
-    shares = np.maximum(squares[::-1][:dimensions], 0) / (total or 1)
+    shares = np.maximum(squares[:dimensions], 0) / (total or 1)
     titles = [f"component {at} ({share:.0%} of variance)" for at, share in enumerate(shares, 1)]
     return View(origin, directions, titles, float(shares.sum()))

@@ -118,6 +118,18 @@ def test_users_words_stay_text(page):
     assert not [tag for svg in hostile.pictures for tag in svg.iter() if "script" in tag.tag]
 
 
+def test_doubts_and_the_columns_used_come_first_and_far_scores_are_left_out():
+    found = findings()
+    weak = replace(found.groups[2], stability=0.4, stability_reading="not to be trusted")
+    table = {"k": range(1, 31), "sse": range(30, 0, -1), "bic": range(7001, 7031)}
+    found = replace(found, groups=[*found.groups[:2], weak], choice=Choice(3, 20, table, {}))
+    text = Page(replace(found, runner_up=20)).text
+    top = text.partition("Each shows")[0]
+    assert re.search(r"Income 2 \(not to be trusted\).*compared on Income\.", top, re.S)
+    assert "highly stable" not in top
+    assert list(map(int, re.findall(r"7,0(\d\d)", text))) == [*range(1, 9), 20]
+
+
 def test_one_group_and_no_search():
     bare = replace(findings(k=1), outcomes=[], rules=None, choice=None, outliers=[])
     page = Page(bare)

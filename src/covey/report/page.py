@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import jinja2
 
-from covey.analysis.findings import Findings, Outcome
+from covey.analysis.findings import Findings, Outcome, counted, percent
 from covey.plot.colours import cluster_colours
 from covey.report.pictures import draw_pictures
 
@@ -17,13 +17,9 @@ _SCORES = {  # each with its heading and format
     "bic": ("BIC", "z,.0f"),
 }
 _BRIEF = 60
+_SCORES_EACH_SIDE = 5  # values of k around the one that is shown
 # Control characters, and marks that would turn the direction of the text around them.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def _percent(share: float) -> str:
-    """Never 0% or 100% unless it is so."""
-    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def _ruler(outcome: Outcome) -> Callable[[float], float]:
@@ -55,8 +51,8 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "brief": lambda text: text if len(text) <= _BRIEF else text[: _BRIEF - 1] + "…",
         "count": "{:,}".format,
-        "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
-        "percent": _percent,
+        "counted": counted,
+        "percent": percent,
         "sentence": lambda text: text[:1].upper() + text[1:],
     }
     return environment.get_template("report.html.j2")
@@ -70,5 +66,6 @@ def render_html(findings: Findings) -> str:
         pictures=draw_pictures(findings),
         ruler=_ruler,
         scores=_scores(findings),
+        each_side=_SCORES_EACH_SIDE,
     )
     return _UNPRINTABLE.sub("\ufffd", page).lstrip()

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from matplotlib import pyplot
+from PIL import Image
 
 from covey.cli.main import run
 from tests.tables import made_up
@@ -43,6 +45,16 @@ def test_examples(section, truths):
             out = Path(arguments[-1], "labelled.csv" * (command == "cluster"))
             pairs = pl.read_csv(out).group_by("cluster", truth=pl.Series(truth)).len()
             assert pairs.group_by("cluster").max()["len"].sum() > 0.95 * len(truth)
+
+
+@pytest.mark.parametrize("page", ["images", "plots"])
+def test_the_python_on_a_page_stands_alone(page, rng):
+    Image.fromarray(rng.integers(256, size=(20, 20, 3), dtype="u1")).save("photo.jpg")
+    code = blocks((DOCS / f"{page}.md").read_text(), "python")
+    pyplot.switch_backend("Agg")
+    exec(code, {})
+    pyplot.close("all")
+    assert {path.name for path in Path().glob("*.png")} == set(re.findall(r"\w+\.png", code))
 
 
 @pytest.mark.filterwarnings("ignore:.*far off")

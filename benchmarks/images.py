@@ -2,10 +2,13 @@
 
 import functools
 import math
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from benchmarks.runner import Case
 from benchmarks.timing import quickest
@@ -32,19 +35,43 @@ def enlarged(megapixels, folder):
     return (image + grain).clip(0, 255).astype(np.uint8)
 
 
-def with_covey(image, seed, k):
+def thumbnail(side, folder):
+    return np.asarray(Image.fromarray(photograph("coffee.png", folder)).resize((side, side)))
+
+
+def grey(folder):
+    return photograph("kodim03.png", folder)[..., [1, 1, 1]]
+
+
+def chart(folder):
+    """A drawing of 2 megapixels: a few flat colours, with soft edges."""
+    tiles = np.random.default_rng(0).integers(9, size=(12, 18))
+    inks = np.random.default_rng(1).integers(256, size=(9, 3), dtype=np.uint8)
+    sharp = Image.fromarray(inks[tiles].repeat(96, axis=0).repeat(96, axis=1))
+    return np.asarray(sharp.filter(ImageFilter.BoxBlur(1)))
+
+
+def faded(folder):
+    image = photograph("rocket.jpg", folder)
+    alpha = np.linspace(-100, 500, image.shape[1]).clip(0, 255).astype(np.uint8)
+    return np.dstack([image, np.broadcast_to(alpha, image.shape[:2])])
+
+
+def with_covey(image, seed, k, dither=False):
     import covey
 
-    result = covey.quantize(image, k, random_state=seed)
+    result = covey.quantize(image, k, dither=dither, random_state=seed)
     return result.palette, result.indices
 
 
-def with_imagequant(image, seed, k):
+def with_imagequant(image, seed, k, dither=False):
     """By its raw entry point: the one for Pillow images spends its time in Python."""
     import imagequant
 
     rgba = Image.fromarray(image).convert("RGBA")
-    indices, palette = imagequant.quantize_raw_rgba_bytes(rgba.tobytes(), *rgba.size, 0.0, k)
+    indices, palette = imagequant.quantize_raw_rgba_bytes(
+        rgba.tobytes(), *rgba.size, float(dither), k
+    )
     return np.reshape(palette, (-1, 4))[:, :3], np.frombuffer(indices, np.uint8)
 
 
@@ -83,11 +110,32 @@ def sweep(folder):
         )
 
 
-def case(name, make, k, **peers):
+_SCRIPT = """
+import imagequant
+from PIL import Image
+imagequant.quantize_pil_image(Image.open("in.jpg"), dithering_level=0, max_colors=16).save("b.png")
+"""
+
+
+def command(folder):
+    """From a JPEG to a PNG of 16 colours, whole process, against a script that does the same."""
+    ours = [sys.executable, "-m", "covey", "quantize", "in.jpg", "-o", "a.png"]
+    for megapixels in (0.4, 6):
+        with tempfile.TemporaryDirectory() as scratch:
+            Image.fromarray(enlarged(megapixels, folder)).save(Path(scratch, "in.jpg"), quality=90)
+            run = functools.partial(subprocess.run, cwd=scratch, check=True, capture_output=True)
+            seconds = quickest(run, ours)[0]
+            ratio = quickest(run, [sys.executable, "-c", _SCRIPT], rounds=2)[0] / seconds
+        print(f"{megapixels} megapixels: covey {seconds:.2f} s | libimagequant {ratio:.1f}x")
+
+
+def case(name, make, k, loss=sse, dither=False, **peers):
     contenders = {"covey": with_covey, "libimagequant": with_imagequant, **peers}
-    return Case(f"{name}, {k} colours", make, contenders, sse, {"k": k})
+    options = {"k": k} | ({"dither": True} if dither else {})
+    return Case(f"{name}, {k} colours", make, contenders, loss, options)
 
 
+_COFFEE = functools.partial(photograph, "coffee.png")
 # A loss of 1.047 is 0.2 dB of PSNR.
 SUITES = {
     "images": [
@@ -95,10 +143,22 @@ SUITES = {
         for k in (8, 16, 256)
         for name in PHOTOGRAPHS + BUNDLED
     ],
+    "every-image": [
+        *(case("coffee.png", _COFFEE, k, Pillow=with_pillow) for k in (2, 12, 13, 64)),
+        *(
+            case(f"{side} x {side}", functools.partial(thumbnail, side), k, Pillow=with_pillow)
+            for side in (12, 100, 720, 730)  # Past 724, a palette is fitted to a sample.
+            for k in (8, 32)
+        ),
+        *(case("grey", grey, k, Pillow=with_pillow) for k in (8, 32)),
+        *(case("chart", chart, k, Pillow=with_pillow) for k in (8, 256)),
+        *(case("translucent", faded, k, loss=None) for k in (8, 256)),
+        *(case("dithered", _COFFEE, k, loss=None, dither=True) for k in (8, 256)),
+    ],
     "large-images": [
         case(f"{megapixels} megapixels", functools.partial(enlarged, megapixels), k)
         for k in (16, 256)
         for megapixels in (1.5, 6, 24)
     ],
 }
-REPORTS = {"image-sweep": sweep}
+REPORTS = {"image-sweep": sweep, "image-command": command}

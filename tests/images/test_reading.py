@@ -109,6 +109,27 @@ def test_a_grey_profile_is_applied(tmp_path):
     assert pixels.tolist() == [[[188, 188, 188, 9]]]
 
 
+def press_profile():
+    """A CMYK profile under which no ink has a hue, and only cyan darkens: from L* 100 to 40."""
+    same, unit = bytes(range(256)), struct.pack(">9I", *np.eye(3, dtype=int).ravel() * 65536)
+    corners = bytes([255, 128, 128] * 8 + [102, 128, 128] * 8)
+    table = b"mft1\0\0\0\0\4\3\2\0" + unit + same * 4 + corners + same * 3
+    tags = struct.pack(">I4sII", 1, b"A2B0", 144, len(table))
+    size = struct.pack(">I", 144 + len(table))
+    return (
+        (size + b"\0\0\0\0\2\0\0\0prtrCMYKLab " + bytes(12) + b"acsp").ljust(128, b"\0")
+        + tags
+        + table
+    )
+
+
+@pytest.mark.parametrize("form", ["JPEG", "TIFF"])
+@pytest.mark.parametrize(("inks", "grey"), [((255, 0, 0, 0), 94), ((0, 255, 255, 0), 255)])
+def test_a_cmyk_profile_is_applied(tmp_path, form, inks, grey):
+    content = encoded(Image.new("CMYK", (8, 8), inks), form, icc_profile=press_profile())
+    assert read(tmp_path, content)[0, 0] == pytest.approx([grey, grey, grey, 255], abs=2)
+
+
 def test_a_pngs_gamma_is_passed_on(tmp_path):
     (tmp_path / "in.png").write_bytes(png(1, 1, 8, 0, [b"a"], gAMA=struct.pack(">I", 100_000)))
     quantize(tmp_path / "in.png").save(tmp_path / "out.png")

@@ -39,8 +39,10 @@ def survey(pixels: Array, seed: int) -> Histogram:
     """Of all (n, 4) pixels; or of a sample, if they are many and so are their colours."""
     if len(pixels) <= PIECE_PIXELS:
         return count_colours(pixels)
-    drawn = np.random.default_rng(seed).integers(len(pixels), size=PIECE_PIXELS)
-    whole = count_colours(pixels.take(np.sort(drawn), axis=0))
+    # One pixel from each of many equal runs: they come in order, and cover the picture evenly.
+    drawn = np.random.default_rng(seed).random(PIECE_PIXELS) + np.arange(PIECE_PIXELS)
+    drawn *= len(pixels) / PIECE_PIXELS
+    whole = count_colours(pixels.take(drawn.astype(np.intp), axis=0, mode="clip"))
     if len(whole.colours) <= _FEW_COLOURS:  # A drawing, in which a single pixel may matter.
 
         def count(piece: slice) -> list[tuple[Array, Array]]:

@@ -55,7 +55,7 @@ def _nearest(colours: Array, palette: Array, space: Space) -> Array:
     labels, kinds = np.empty(len(colours), np.uint8), _kinds(colours[:, 3])
     for kind, allowed in enumerate(_allowed(palette)):
         if (chosen := kinds == kind).any():
-            labels[chosen] = among(colours[chosen], entries[allowed])
+            labels[chosen] = among(colours.compress(chosen, 0), entries[allowed])
     return labels
 
 

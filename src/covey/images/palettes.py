@@ -47,7 +47,7 @@ class PaletteMaker:
         visible = self._all[:, 3] != CLEAR
         self._clear = np.zeros((0 if visible.all() else 1, 4), np.uint8)
         if len(self._clear):
-            self._colours, self._counts = self._all[visible], self._counts[visible]
+            self._colours, self._counts = self._all.compress(visible, 0), self._counts[visible]
         self._points = space.points(self._colours)
 
     def by_kmeans(self, counts: Sequence[int]) -> list[Array]:
@@ -85,7 +85,7 @@ class PaletteMaker:
             settings = Settings(k, effort=_EFFORT, tol=1e-2, seed=self._seed, with_labels=False)
             return self._palette(fit_kmeans(source, settings).partition.centres, source)
         cells, fine = (MemorySource(*summary, k) for summary in summaries)
-        tried = _settled(fine, self._starts(fine, k, _STARTS), least_gain=1e-4)
+        tried = _settled(fine, self._starts(fine, k, min(_STARTS, 2 * k * k)), least_gain=1e-4)
         best = _settled(cells, _rivals(tried), least_gain=2e-6)[0]
         return self._palette(_settled(source, [best.centres], least_gain=1e-4)[0].centres, source)
 

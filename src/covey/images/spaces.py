@@ -59,11 +59,11 @@ class Space:
     def points(self, colours: Array) -> Array:
         """(n, 4) uint8 RGBA as (n, 3 or 4) float32."""
         points = np.empty((len(colours), 3 + self.with_alpha), np.float32)
-        for channel in range(points.shape[1]):  # NumPy is slow along a last axis this short.
-            points[:, channel] = colours[:, channel]
         if self.with_alpha:
-            points[:, :3] = (points[:, :3] - _GREY) * (points[:, 3:] / 255) + _GREY
-            points[:, 3] *= _ALPHA_SCALE
+            alpha, grey = colours[:, 3].astype(np.float32), np.float32(_GREY)
+            points[:, 3], opacity = alpha * _ALPHA_SCALE, alpha / 255
+        for channel, values in enumerate(colours.T[:3]):  # NumPy is slow along so short an axis.
+            points[:, channel] = (values - grey) * opacity + grey if self.with_alpha else values
         if self.name == "oklab":
             points[:, :3] = _to_oklab(points[:, :3])
         return points

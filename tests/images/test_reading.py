@@ -110,9 +110,9 @@ def test_a_grey_profile_is_applied(tmp_path):
 
 
 def press_profile():
-    """A CMYK profile under which no ink has a hue, and only cyan darkens: from L* 100 to 40."""
+    """A CMYK profile under which cyan is a grey of L* 40, and magenta and yellow do not show."""
     same, unit = bytes(range(256)), struct.pack(">9I", *np.eye(3, dtype=int).ravel() * 65536)
-    corners = bytes([255, 128, 128] * 8 + [102, 128, 128] * 8)
+    corners = bytes([255, 128, 128, 0, 128, 128] * 4 + [102, 128, 128, 0, 128, 128] * 4)
     table = b"mft1\0\0\0\0\4\3\2\0" + unit + same * 4 + corners + same * 3
     tags = struct.pack(">I4sII", 1, b"A2B0", 144, len(table))
     size = struct.pack(">I", 144 + len(table))

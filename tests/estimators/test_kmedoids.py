@@ -29,7 +29,9 @@ def test_scikit_learn_checks(estimator, check):
 
 
 @pytest.mark.parametrize("metric", [*METRICS, "precomputed"])
-@pytest.mark.parametrize(("n", "d", "k"), [(9, 2, 1), (70, 9, 5), (701, 3, 11), (300, 130, 4)])
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(9, 2, 1), (70, 9, 5), (901, 3, 11), (600, 2, 40), (700, 130, 4)]
+)
 def test_no_single_swap_improves_the_result(n, d, k, metric, dtype, rng):
     rows, weights = overlapping(n, d, k, rng, dtype), rng.integers(4, size=n)
     if metric == "precomputed":  # Not symmetric, and not a metric.
@@ -53,6 +55,15 @@ def test_no_single_swap_improves_the_result(n, d, k, metric, dtype, rng):
     else:
         assert model.cluster_centers_.dtype == dtype
         assert np.array_equal(model.cluster_centers_, rows[model.medoid_indices_])
+
+
+def test_wide_rows_too_many_for_a_table(rng, monkeypatch):
+    monkeypatch.setattr("covey.algorithms.pools._CACHE_BYTES", 2**20)
+    rows = overlapping(700, 100, 4, rng)
+    model = KMedoids(4, random_state=0).fit(rows)
+    distances, weights = plain.table(rows, rows, "euclidean"), np.ones(700)
+    lowest = plain.lowest_loss_after_one_swap(distances, model.medoid_indices_, weights)
+    assert lowest == pytest.approx(model.inertia_)
 
 
 def test_restarts_reach_the_best_of_all_choices(rng):

@@ -187,6 +187,22 @@ def test_sparse_rows_with_an_offset_or_no_direction(rng):
         silhouette_score(scipy.sparse.csr_array(rows), labels, metric="cosine")
 
 
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_clusters_with_one_direction_between_them_score_0(form):
+    X = form(np.outer(2.0 ** np.arange(9), [0.1, 0, 0.7, 0.3]))
+    assert not silhouette_samples(X, np.arange(9) % 2, metric="cosine").any()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_sparse_rows_score_as_dense_ones_and_are_checked(metric, rng):
+    rows, labels = rng.normal(size=(700, 30)) * (rng.random((700, 30)) < 0.4), np.arange(700) % 9
+    found = silhouette_samples(scipy.sparse.csr_array(rows), labels, metric=metric)
+    np.testing.assert_allclose(found, silhouette_samples(rows, labels, metric=metric), atol=1e-9)
+    rows[70, 3] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 70, column 3"):
+        silhouette_score(scipy.sparse.csr_array(rows), labels, metric=metric)
+
+
 def test_a_matrix_must_be_square():
     with pytest.raises(ValueError, match="must be square"):
         silhouette_score(np.ones((4, 3)), [0, 0, 1, 1], metric="precomputed")

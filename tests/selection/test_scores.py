@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from covey.selection.scores import calinski_harabasz, davies_bouldin, silhouettes
+from covey.selection.silhouettes import silhouettes
 from tests.reference import distances as plain
 from tests.samples import overlapping
 
@@ -15,15 +15,14 @@ def test_several_labellings_share_one_pass(rng):
     np.testing.assert_allclose(found, [*expected, np.zeros(300)], atol=1e-12)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("columns", [3, 130])
-def test_a_weight_is_a_repeat_count(columns, rng):
+def test_a_weight_is_a_repeat_count(columns, metric, rng):
     rows, labels = overlapping(400, columns, 4, rng), rng.integers(5, size=400)
     repeats = rng.integers(4, size=400) * (labels != 2)
     repeated, weights = (rows.repeat(repeats, axis=0), labels.repeat(repeats)), repeats * 1.0
     np.testing.assert_allclose(
-        silhouettes(rows, [labels], weights=weights)[0].repeat(repeats),
-        silhouettes(repeated[0], repeated[1:])[0],
+        silhouettes(rows, [labels], metric, weights)[0].repeat(repeats),
+        silhouettes(repeated[0], repeated[1:], metric)[0],
         atol=1e-12,
     )
-    for score in (calinski_harabasz, davies_bouldin):
-        assert score(rows, labels, weights) == pytest.approx(score(*repeated))

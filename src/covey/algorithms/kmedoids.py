@@ -25,7 +25,7 @@ from covey.algorithms.pools import MatrixPool, Pool, RowPool
 from covey.algorithms.progress import SILENT, Progress
 from covey.algorithms.sampling import draw_sample
 from covey.algorithms.seeding import SEEDINGS
-from covey.algorithms.swapping import Swapped, swap_medoids
+from covey.algorithms.swapping import Swapped, Table, swap_medoids
 from covey.kernels.metrics import EUCLIDEAN, Points
 from covey.kernels.tiles import Array
 from covey.sources.base import Source
@@ -101,10 +101,15 @@ def _matrix_pool(source: Source) -> MatrixPool:
 
 def best_medoids(pool: Pool, settings: MedoidSettings, generator: np.random.Generator) -> Swapped:
     """The lowest loss that swaps reach from any of the starts."""
-    starts, luck = _starts(pool, settings, generator), np.random.default_rng([settings.seed, 1])
-    runs = (
-        swap_medoids(pool, start, pool.every_candidate(luck), settings.max_iter) for start in starts
-    )
+    starts = _starts(pool, settings, generator)
+    if pool.suits_a_table:
+        table = Table(pool, pool.every_candidate(generator))
+        runs = [table.swap_medoids(start, settings.max_iter) for start in starts]
+    else:
+        runs = [
+            swap_medoids(pool, start, pool.every_candidate(generator), settings.max_iter)
+            for start in starts
+        ]
     return min(runs, key=lambda run: run.loss)
 
 

@@ -6,8 +6,8 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 
 from covey.kernels import metrics as kernels
-from covey.kernels.metrics import MAGNIFIED, TILE_ROWS, Nearest, Points, as_tile, empty_tile
-from covey.kernels.simd import DOUBLES
+from covey.kernels.metrics import MAGNIFIED, TILE_ROWS, Nearest, Points, empty_tile
+from covey.kernels.simd import WIDE
 from covey.kernels.tiles import Array, padded
 from covey.sources.bad_values import no_direction, require_finite, require_usable
 from covey.sources.base import UNWEIGHTED, Block, Naming, RowFunction, Source, read_only
@@ -74,14 +74,10 @@ def require_matrix(source: MemorySource) -> None:
 
 def as_points(block: Block, metric: str) -> Points:
     """The block's rows, ready to be compared with. Not for "precomputed"."""
-    return _scaled(block, METRICS[metric], 1.0 if metric == "cosine" else scale_for(block.rows))
-
-
-def _scaled(block: Block, metric: int, scale: float) -> Points:
-    values = np.empty(block.rows.shape)
-    if not kernels.scale_rows(block.rows, metric, scale, empty_tile(values.shape[1]), values):
-        refuse(block, metric)
-    return Points(values, metric, scale)
+    scale, values = 1.0 if metric == "cosine" else scale_for(block.rows), np.empty(block.rows.shape)
+    if not kernels.scale_rows(block.rows, METRICS[metric], scale, values):
+        refuse(block, METRICS[metric])
+    return Points(values, METRICS[metric], scale)
 
 
 def columns_as_points(columns: Array, dtype: Any = np.float64) -> Points:
@@ -113,7 +109,7 @@ def nearest_points(block: Block, points: Points) -> Nearest:
 
 def distances_to_lanes(points: Points, tile: Array, count: int) -> Array:
     """The (m, count) distances to the first lanes of a float64 tile, times `points.scale`."""
-    table = np.empty((len(points.values), padded(count, DOUBLES)))
+    table = np.empty((len(points.values), padded(count, WIDE)))
     kernels.fill_table(tile, points, table)
     return table[:, :count]
 
@@ -123,11 +119,9 @@ def write_distances(centres: Points, block: Block, table: Array) -> None:
     if centres.metric == kernels.PRECOMPUTED:
         table[:] = _columns(block, centres)
         return
-    rows = _scaled(block, centres.metric, centres.scale)
-    for first in range(0, len(centres.values), TILE_ROWS):
-        lanes = centres.values[first : first + TILE_ROWS].T
-        distances = distances_to_lanes(rows, as_tile(lanes), lanes.shape[1])
-        np.multiply(distances, 1 / centres.scale, out=table[:, first : first + TILE_ROWS])
+    tile, lines = empty_tile(block.rows.shape[1]), np.empty((table.shape[1], TILE_ROWS))
+    if not kernels.measure_rows(block.rows, centres, tile, lines, table):
+        refuse(block, centres.metric)
 
 
 @dataclass(frozen=True)

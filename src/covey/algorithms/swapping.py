@@ -3,7 +3,7 @@
 This is FasterPAM (Schubert and Rousseeuw, 2021) with candidates weighed a tile at a time, and
 distances computed as they are needed. A float32 filter finds the few candidates that might help,
 and float64 decides. Between passes over all candidates the search settles on the most promising
-ones, which saves most of the passes.
+ones, which saves most of the passes. Few or wide rows are quicker with a `Table` of distances.
 """
 
 import operator
@@ -11,15 +11,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.algorithms.metrics import as_block, distances_to_lanes, nearest_points
+from covey.algorithms.metrics import as_block, columns_as_points, distances_to_lanes, nearest_points
 from covey.algorithms.pools import Pool, in_tiles
 from covey.kernels.metrics import TILE_ROWS, Nearest, Points
-from covey.kernels.simd import DOUBLES
-from covey.kernels.swaps import weigh_swaps
+from covey.kernels.simd import DOUBLES, WIDE
+from covey.kernels.swaps import LEAST_GAIN, swap_in_table, weigh_swaps
 from covey.kernels.tiles import Array, padded
 from covey.sources.threads import reduce_in_order
 
-_LEAST_GAIN = 1e-12  # of the loss: less may be rounding, and could go round in circles
 _FILTER_DOUBT = 1e-5  # of the loss, for the rounding of float32 sums
 _BATCH = 8 * TILE_ROWS  # candidates that are weighed against the same medoids
 _THREAD_WORK = 2**20
@@ -51,7 +50,8 @@ class _Search:
     def _might_help(self, batch: Array) -> tuple[Array, Array]:
         """Candidates that pass the filter, the best first, and the medoids they would replace."""
         pool, near = self.pool, self.near
-        framed = Nearest(near.labels, near.first * pool.zoom, near.second * pool.zoom, near.totals)
+        zoom, error = pool.rough.zoom, pool.rough.error
+        framed = Nearest(near.labels, near.first * zoom, near.second * zoom, near.totals)
         weighed = reduce_in_order(
             lambda some: [self._weigh(*pool.rough_tile(some), len(some), framed)],
             in_tiles(batch),
@@ -61,7 +61,7 @@ class _Search:
         changes, slots = (np.concatenate(parts) for parts in zip(*weighed, strict=True))
         changes[self.medoids[slots] == batch] = np.inf
         self.promise[batch] = changes
-        doubt = (self.loss * _FILTER_DOUBT * pool.zoom + pool.rough_error) if self.loss else -np.inf
+        doubt = (self.loss * _FILTER_DOUBT * zoom + error) if self.loss else -np.inf
         best = changes.argsort(kind="stable")[: np.count_nonzero(changes < doubt)]
         return batch[best], slots[best]
 
@@ -69,7 +69,7 @@ class _Search:
         while len(candidates):
             tile = self.pool.tile(candidates)
             changes, slots = self._weigh(tile, 0, self.pool.points, len(candidates), self.near)
-            best, helps = changes.argmin(), changes < -_LEAST_GAIN * self.loss
+            best, helps = changes.argmin(), changes < -LEAST_GAIN * self.loss
             if helps[best]:
                 self._swap(slots[best], candidates[best])
             candidates = candidates[helps & (slots != slots[best])]
@@ -117,3 +117,23 @@ def swap_medoids(pool: Pool, start: Array, candidates: Array, max_iter: int) -> 
             search.settle(np.sort(best[search.promise[best] < np.inf]))
             clean = clean if search.swaps == swaps else 0
     return Swapped(search.medoids, search.loss, max_iter, False)
+
+
+class Table:
+    """Every distance among a pool's `candidates`, which are all its rows that have weight."""
+
+    def __init__(self, pool: Pool, candidates: Array) -> None:
+        self._candidates, self._weights = candidates, pool.weights[candidates]
+        self._distances, self._numbers = pool.table(candidates), np.arange(len(candidates))
+        self._places = np.empty(len(pool.rows), np.intp)
+        self._places[candidates] = self._numbers
+
+    def swap_medoids(self, start: Array, max_iter: int) -> Swapped:
+        n, medoids, passes, clean = len(self._candidates), self._places[start], 0, 0
+        near = Nearest(np.empty(n, np.int32), np.empty(n), np.full(n, np.inf), np.empty((0, 3)))
+        given = self._distances, columns_as_points(self._numbers), self._weights, medoids, near
+        room = np.empty((len(start) + 1, WIDE)), np.empty(WIDE), np.empty(WIDE, np.intp)
+        while clean < n and passes < max_iter:
+            clean, passes = swap_in_table(*given, *room, clean), passes + 1
+        loss = float((near.first * self._weights).sum())
+        return Swapped(self._candidates[medoids], loss, passes, clean >= n)

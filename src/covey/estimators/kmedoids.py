@@ -19,8 +19,8 @@ _SEEDINGS = {"k-medoids++": "k-means++", "random": "random"}
 class KMedoids(DistanceModel):
     """Clustering whose centres are rows of X, chosen to minimise the sum of distances to them.
 
-    Medoids are swapped for other rows until no single swap helps, as in FasterPAM. No distance
-    matrix is built.
+    Medoids are swapped for other rows until no single swap helps, as in FasterPAM. No large
+    distance matrix is built.
 
     Parameters
     ----------

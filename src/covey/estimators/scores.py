@@ -13,7 +13,8 @@ from covey.algorithms.metrics import ALIASES, METRICS, labels_under, require_mat
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.selection import scores
-from covey.selection.sparse_distances import sparse_distances
+from covey.selection.silhouettes import Clusters, fair_sample, silhouettes
+from covey.selection.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
 from covey.sources.base import LazyRows
 from covey.sources.memory import MemorySource
 
@@ -50,19 +51,17 @@ def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
 def _own_metric(X: Any, metric: Metric, options: dict[str, Any]) -> str | None:
     """The metric's name, if covey's kernels measure it."""
     name = ALIASES.get(metric, metric) if isinstance(metric, str) else None
-    if not scipy.sparse.issparse(X):
-        return name if name in METRICS and options.keys() <= {"n_jobs", "working_memory"} else None
-    if name == "precomputed":
+    sparse, plain = scipy.sparse.issparse(X), options.keys() <= {"n_jobs", "working_memory"}
+    if sparse and name == "precomputed":
         raise ValueError("A precomputed distance matrix must be dense: every pair is needed.")
-    return None
+    return name if plain and name in (SPARSE_METRICS if sparse else METRICS) else None
 
 
 def _silhouettes(X: Any, labels: Array, metric: Metric, options: dict[str, Any]) -> Array:
     if name := _own_metric(X, metric, options):
-        return scores.silhouettes(X, [labels], name)[0]
-    if scipy.sparse.issparse(X) and metric in ("euclidean", "l2", "cosine"):
-        distances_of = sparse_distances(check_array(X, accept_sparse=True), metric == "cosine")
-        return scores.silhouettes_from(distances_of, [labels])[0]
+        if scipy.sparse.issparse(X):
+            return sparse_silhouettes(X, labels, name)
+        return silhouettes(X, [labels], name)[0]
     from sklearn.metrics import pairwise_distances
 
     options = {key: value for key, value in options.items() if key != "working_memory"}
@@ -71,11 +70,10 @@ def _silhouettes(X: Any, labels: Array, metric: Metric, options: dict[str, Any])
         options["V"] = X.var(axis=0, ddof=1, dtype=np.float64)
     if metric == "mahalanobis" and "VI" not in options:
         options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(X, rowvar=False)))
-    return scores.silhouettes_from(
-        lambda which: pairwise_distances(X[which], X, metric=metric, **options),
-        [labels],
+    return Clusters(labels, None).from_distances(
+        lambda run: pairwise_distances(X[run], X, metric=metric, **options),
         at_once=1 + _DISTANCES_AT_ONCE // len(labels),
-    )[0]
+    )
 
 
 def silhouette_samples(X: Any, labels: Any, *, metric: Metric = "euclidean", **kwds: Any) -> Array:
@@ -83,7 +81,7 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Metric = "euclidean", **k
 
     It is (b - a) / max(a, b), where a is the row's mean distance to the rest of its cluster and b
     its mean distance to the nearest other cluster. A row alone in its cluster scores 0. Time grows
-    with the square of the rows, and memory only with the rows.
+    with the square of the rows, except under "cosine", and memory only with the rows.
 
     Parameters
     ----------
@@ -139,11 +137,11 @@ def silhouette_score(
     if sample_size is None or sample_size >= len(labels):
         return float(_silhouettes(X, labels, metric, kwds).mean())
     generator = np.random.default_rng(seed_from(random_state))
-    chosen, shares = scores.fair_sample(labels, int(sample_size), generator)
+    chosen, shares = fair_sample(labels, int(sample_size), generator)
     name = _own_metric(X, metric, kwds)
     if name == "precomputed":
         require_matrix(MemorySource(X))
-    elif name:  # A fault is one whether or not the sample meets it.
+    elif name and not scipy.sparse.issparse(X):  # A fault is one even if the sample misses it.
         labels_under(MemorySource(X), np.ones((1, X.shape[1])), name)
     sample = X[np.ix_(chosen, chosen)] if name == "precomputed" else X[chosen]
     return float(np.average(_silhouettes(sample, labels[chosen], metric, kwds), weights=shares))

@@ -3,7 +3,8 @@
 import numpy as np
 
 from covey.kernels.compiler import inlined, kernel
-from covey.kernels.simd import DOUBLES, if_less, load, load_doubles, store
+from covey.kernels.metrics import rows_ahead
+from covey.kernels.simd import DOUBLES, if_less, load, load_doubles, prefetch, store
 from covey.kernels.tally import weight_of
 from covey.kernels.tiles import Array
 
@@ -18,6 +19,7 @@ def weigh_sides(rows: Array, weights: Array, labels: Array, centres: Array, side
     for row in range(rows.shape[0]):
         label, weight = labels[row], weight_of(weights, row)
         for column in range(0, columns, DOUBLES):
+            prefetch(rows, (row + rows_ahead(rows), column))
             values = load_doubles(rows, (row, column), columns - column)
             centre = load_doubles(centres, (label, column), columns - column)
             below, above = load(sides, (label, 0, column)), load(sides, (label, 1, column))

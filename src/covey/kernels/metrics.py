@@ -10,22 +10,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
+from numba import types
 from numba.extending import intrinsic
 
 from covey.kernels.compiler import inlined, kernel, routine
 from covey.kernels.simd import (
     DOUBLES,
     LANES,
+    LANES_TYPE,
+    WIDE,
+    Emitter,
+    Vector,
     doubles,
+    emit,
     fma,
     if_less,
-    load,
     load_doubles,
     maximum,
     minimum,
+    prefetch,
     sqrt,
     store,
     total,
+    wide,
 )
 from covey.kernels.tally import weight_of
 from covey.kernels.tiles import Array, aligned, padded
@@ -46,14 +53,14 @@ class Points(NamedTuple):
 
 def empty_tile(columns: int) -> Array:
     # Lines a power of two apart would compete for the same places in the processor's cache.
-    return aligned(columns, 2 * (TILE_ROWS + DOUBLES)).view(np.float64)
+    return aligned(padded(columns, DOUBLES), 2 * (TILE_ROWS + DOUBLES)).view(np.float64)
 
 
 def as_tile(lanes: Array, single: bool = False) -> Array:
     """A read-only tile of `lanes` (d, at most TILE_ROWS), in float32 if `single`."""
     tile = aligned(len(lanes), TILE_ROWS) if single else empty_tile(len(lanes))
-    count = lanes.shape[1]
-    tile[:, :count], tile[:, count : padded(count, LANES if single else DOUBLES)] = lanes, 0
+    columns, count = lanes.shape
+    tile[:columns, :count], tile[:, count:TILE_ROWS] = lanes, 0
     tile.setflags(write=False)
     return tile
 
@@ -73,6 +80,27 @@ def _magnitude(_: Any, vector: Any) -> Any:
     return vector(vector), clear_signs
 
 
+@intrinsic
+def load_lanes(_: Any, array: Any, at: Any) -> Any:
+    """`LANES` float32 or `WIDE` float64 values: enough registers to keep the processor busy."""
+    kind = LANES_TYPE if array.dtype == types.float32 else Vector(types.float64, WIDE)
+    return emit(kind, (array, at), lambda e: e.builder.load(e.position(kind.count), align=4))
+
+
+@intrinsic
+def _store_transposed(_: Any, tile: Any, column: Any, lane: Any, vectors: Any) -> Any:
+    """tile[column + j, lane + i] = vectors[i][j], for `DOUBLES` vectors."""
+
+    def body(e: Emitter) -> Any:
+        square = e.transposed([e.builder.extract_value(e.values[3], i) for i in range(DOUBLES)])
+        for j, values in enumerate(square):
+            line = e.builder.add(e.number(1), ir.IntType(64)(j))
+            target = e.spanning(e.address(0, [line, e.number(2)]), types.float64, DOUBLES)
+            e.builder.store(values, target, align=8)
+
+    return emit(types.none, (tile, column, lane, vectors), body)
+
+
 @routine
 def _unit_factor(rows: Array, row: Any) -> float:
     """What brings a row to length 1: infinite for zeros, NaN for values that are too large."""
@@ -86,26 +114,53 @@ def _unit_factor(rows: Array, row: Any) -> float:
     return 1 / math.sqrt(total(plain)) if total(plain) < math.inf else math.nan
 
 
-@kernel
-def fill_tile(rows: Array, start: int, metric: int, scale: float, tile: Array) -> bool:
+@inlined
+def rows_ahead(rows: Array) -> int:
+    """How far to prefetch. The processor does not do so by itself for `load_doubles`."""
+    return DOUBLES if rows.shape[1] > 32 else TILE_ROWS
+
+
+@inlined
+def _piece(rows: Array, row: int, column: int, factor: float) -> Any:
+    at = min(row, rows.shape[0] - 1), column
+    prefetch(rows, (row + rows_ahead(rows), column))
+    return load_doubles(rows, at, rows.shape[1] - column) * factor
+
+
+@routine
+def _fill_tile(rows: Array, start: int, metric: int, scale: float, tile: Array) -> bool:
     """Put rows[start:] in `tile`, then the last row again. False if one cannot be measured."""
-    last, columns = rows.shape[0] - 1, rows.shape[1]
-    faults = doubles(0.0)
-    for group in range(0, min(TILE_ROWS, last + 1 - start), DOUBLES):
-        for lane in range(group, group + DOUBLES):
-            row = np.uint64(min(start + lane, last))
-            factor = _unit_factor(rows, row) if metric == COSINE else scale
-            for column in range(columns):
-                tile[np.uint64(column), np.uint64(lane)] = rows[row, np.uint64(column)] * factor
-    for group in range(0, min(TILE_ROWS, last + 1 - start), DOUBLES):
-        for column in range(columns):
-            faults = if_less(_magnitude(load(tile, (column, group))), LARGEST, faults, 1.0)
+    faults, factors = doubles(0.0), tile[0, TILE_ROWS:]  # the room past a line's end
+    for lane in range(0, TILE_ROWS, DOUBLES):
+        row = start + lane
+        for offset in range(DOUBLES):
+            own = min(row + offset, rows.shape[0] - 1)
+            factors[offset] = _unit_factor(rows, own) if metric == COSINE else scale
+        for at in range(0, rows.shape[1], DOUBLES):
+            square = (
+                _piece(rows, row, at, factors[0]),
+                _piece(rows, row + 1, at, factors[1]),
+                _piece(rows, row + 2, at, factors[2]),
+                _piece(rows, row + 3, at, factors[3]),
+                _piece(rows, row + 4, at, factors[4]),
+                _piece(rows, row + 5, at, factors[5]),
+                _piece(rows, row + 6, at, factors[6]),
+                _piece(rows, row + 7, at, factors[7]),
+            )
+            for values in square:
+                faults = if_less(_magnitude(values), LARGEST, faults, 1.0)
+            _store_transposed(tile, at, lane, square)
     return total(faults) == 0
 
 
 @inlined
 def lanes_at_once(tile: Array) -> int:
-    return LANES if tile.itemsize == 4 else DOUBLES
+    return LANES if tile.itemsize == 4 else WIDE
+
+
+@inlined
+def _add_square(gap: Any, squares: Any) -> Any:
+    return fma(gap, gap, squares)
 
 
 @inlined
@@ -117,29 +172,37 @@ def four_distances(
     p, q = np.uint64(first), np.uint64(min(first + 1, stop - 1))
     r, s = np.uint64(min(first + 2, stop - 1)), np.uint64(min(first + 3, stop - 1))
     columns = np.uint64(values.shape[1])
-    a = b = c = d = load(tile, (0, lane)) * 0.0
+    a = b = c = d = load_lanes(tile, (0, lane)) * 0.0
     if metric == PRECOMPUTED:
-        a, b = load(tile, (int(values[p, 0]), lane)), load(tile, (int(values[q, 0]), lane))
-        c, d = load(tile, (int(values[r, 0]), lane)), load(tile, (int(values[s, 0]), lane))
+        a, b = (
+            load_lanes(tile, (int(values[p, 0]), lane)),
+            load_lanes(tile, (int(values[q, 0]), lane)),
+        )
+        c, d = (
+            load_lanes(tile, (int(values[r, 0]), lane)),
+            load_lanes(tile, (int(values[s, 0]), lane)),
+        )
     elif metric == MANHATTAN:
         for column in range(columns):
-            x = load(tile, (column, lane))
+            x = load_lanes(tile, (column, lane))
             a, b = a + _magnitude(x - values[p, column]), b + _magnitude(x - values[q, column])
             c, d = c + _magnitude(x - values[r, column]), d + _magnitude(x - values[s, column])
     elif metric == CHEBYSHEV:
         for column in range(columns):
-            x = load(tile, (column, lane))
+            x = load_lanes(tile, (column, lane))
             a = maximum(a, _magnitude(x - values[p, column]))
             b = maximum(b, _magnitude(x - values[q, column]))
             c = maximum(c, _magnitude(x - values[r, column]))
             d = maximum(d, _magnitude(x - values[s, column]))
     else:
         for column in range(columns):
-            x = load(tile, (column, lane))
-            to_p, to_q = x - values[p, column], x - values[q, column]
-            to_r, to_s = x - values[r, column], x - values[s, column]
-            a, b = fma(to_p, to_p, a), fma(to_q, to_q, b)
-            c, d = fma(to_r, to_r, c), fma(to_s, to_s, d)
+            x = load_lanes(tile, (column, lane))
+            prefetch(values, (first + 4, 4 * np.int64(column)))  # the next four points
+            # Each gap is squared at once: with all four alive, the registers would run out.
+            a = _add_square(x - values[p, column], a)
+            b = _add_square(x - values[q, column], b)
+            c = _add_square(x - values[r, column], c)
+            d = _add_square(x - values[s, column], d)
         if metric == COSINE:
             return a * 0.5, b * 0.5, c * 0.5, d * 0.5
         return sqrt(a), sqrt(b), sqrt(c), sqrt(d)
@@ -178,14 +241,14 @@ def _consider(distance: Any, point: int, label: Any, first: Any, second: Any) ->
 def find_nearest(
     rows: Array, weights: Array, points: Points, tile: Array, lines: Array, found: Nearest
 ) -> bool:
-    """Fill `found`, adding to its totals. `lines` is (3, TILE_ROWS). False as `fill_tile`."""
+    """Fill `found`, adding to its totals. `lines` is (3, TILE_ROWS). False as `_fill_tile`."""
     m = points.values.shape[0]
     for start in range(0, rows.shape[0], TILE_ROWS):
-        if not fill_tile(rows, start, points.metric, points.scale, tile):
+        if not _fill_tile(rows, start, points.metric, points.scale, tile):
             return False
         count = min(TILE_ROWS, rows.shape[0] - start)
-        for lane in range(0, count, DOUBLES):
-            label, first, second = doubles(0.0), doubles(np.inf), doubles(np.inf)
+        for lane in range(0, count, WIDE):
+            label, first, second = wide(0.0), wide(np.inf), wide(np.inf)
             for point in range(0, m, 4):
                 a, b, c, d = four_distances(tile, lane, points, point, m)
                 label, first, second = _consider(a, point, label, first, second)
@@ -210,12 +273,26 @@ def find_nearest(
 
 
 @kernel
-def scale_rows(rows: Array, metric: int, scale: float, tile: Array, values: Array) -> bool:
-    """Fill `values` (n, d) with the very bits that a tile would hold. False as `fill_tile`."""
+def measure_rows(rows: Array, points: Points, tile: Array, lines: Array, table: Array) -> bool:
+    """Fill `table` (n, m) with true distances. `lines` is (m, TILE_ROWS). False as `_fill_tile`."""
+    unscale = 1 / points.scale
     for start in range(0, rows.shape[0], TILE_ROWS):
-        if not fill_tile(rows, start, metric, scale, tile):
+        if not _fill_tile(rows, start, points.metric, points.scale, tile):
             return False
-        for lane in range(min(TILE_ROWS, rows.shape[0] - start)):
-            for column in range(rows.shape[1]):
-                values[start + lane, column] = tile[column, lane]
+        fill_table(tile, points, lines)
+        for lane in range(np.uint64(min(TILE_ROWS, rows.shape[0] - start))):
+            for point in range(np.uint64(table.shape[1])):
+                table[np.uint64(start) + lane, point] = lines[point, lane] * unscale
     return True
+
+
+@kernel
+def scale_rows(rows: Array, metric: int, scale: float, values: Array) -> bool:
+    """Fill `values` (n, d) with the very bits that a tile would hold. False as `_fill_tile`."""
+    usable = True
+    for row in range(rows.shape[0]):
+        factor = _unit_factor(rows, row) if metric == COSINE else scale
+        for column in range(np.uint64(rows.shape[1])):
+            value = values[row, column] = rows[row, column] * factor
+            usable &= abs(value) < LARGEST
+    return usable

@@ -6,8 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.kernels.compiler import kernel
-from covey.kernels.metrics import Points, four_distances
-from covey.kernels.simd import DOUBLES, doubles, fma, load, load_doubles, store, total
+from covey.kernels.metrics import Points, four_distances, rows_ahead
+from covey.kernels.simd import (
+    DOUBLES,
+    WIDE,
+    doubles,
+    fma,
+    load,
+    load_doubles,
+    load_wide,
+    prefetch,
+    store,
+    total,
+    wide,
+)
+from covey.kernels.sparse import Entries
 from covey.kernels.tally import weight_of
 from covey.kernels.tiles import Array
 
@@ -47,23 +60,64 @@ def sum_distances(
             q = weights[point + 1] if point + 1 < stop else 0.0
             r = weights[point + 2] if point + 2 < stop else 0.0
             s = weights[point + 3] if point + 3 < stop else 0.0
-            to_p = to_q = to_r = to_s = doubles(0.0)
-            for lane in range(0, sums.shape[1], DOUBLES):
+            to_p = to_q = to_r = to_s = wide(0.0)
+            for lane in range(0, sums.shape[1], WIDE):
                 a, b, c, d = four_distances(tile, lane, points, point, stop)
-                added = fma(a, p, fma(b, q, fma(c, r, fma(d, s, load(sums, (running, lane))))))
+                added = fma(a, p, fma(b, q, fma(c, r, fma(d, s, load_wide(sums, (running, lane))))))
                 store(sums, (running, lane), added)
-                share = load(lane_weights, lane)
+                share = load_wide(lane_weights, lane)
                 to_p, to_q = fma(a, share, to_p), fma(b, share, to_q)
                 to_r, to_s = fma(c, share, to_r), fma(d, share, to_s)
             if mirrored.shape[0]:
                 mirrored[point], mirrored[point + 1] = total(to_p), total(to_q)
                 mirrored[point + 2], mirrored[point + 3] = total(to_r), total(to_s)
-        for lane in range(0, sums.shape[1], DOUBLES):
-            gathered = load(sums, (running, lane))
-            store(sums, (running, lane), doubles(0.0))
+        for lane in range(0, sums.shape[1], WIDE):
+            gathered = load_wide(sums, (running, lane))
+            store(sums, (running, lane), wide(0.0))
             for labelling in range(cells.clusters.shape[1]):
                 at = cells.clusters[cell, labelling], lane
-                store(sums, at, load(sums, at) + gathered)
+                store(sums, at, load_wide(sums, at) + gathered)
+
+
+@kernel
+def sum_by_cluster(table: Array, order: Array, weights: Array, borders: Array, sums: Array) -> None:
+    """Fill `sums` (k, m) from `table` (m, n), whose columns `order` sorts into k runs."""
+    last = table.shape[0] - 1
+    for p in range(0, table.shape[0], 4):
+        q, r, s = min(p + 1, last), min(p + 2, last), min(p + 3, last)
+        for cluster in range(sums.shape[0]):
+            a = b = c = d = 0.0
+            for at in range(np.uint64(borders[cluster]), np.uint64(borders[cluster + 1])):
+                column, weight = np.uint64(order[at]), weights[at]
+                a, b = a + weight * table[p, column], b + weight * table[q, column]
+                c, d = c + weight * table[r, column], d + weight * table[s, column]
+            sums[cluster, p], sums[cluster, q], sums[cluster, r], sums[cluster, s] = a, b, c, d
+
+
+@kernel
+def measure_sparse(
+    rows: Entries, columns: Entries, sizes: Array, first: int, squared: bool, table: Array
+) -> None:
+    """Fill `table` (m, n) with the Euclidean or Manhattan distances from rows[first:] to all.
+
+    `columns` is the transpose. `sizes` (n,) are the sums of the rows' squares, or magnitudes: two
+    rows are as far apart as these say, less what they save in the columns that they share.
+    """
+    for lane in range(table.shape[0]):
+        row, line = first + lane, table[lane]
+        for other in range(np.uint64(line.shape[0])):
+            line[other] = sizes[row] + sizes[other]
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            own, column = rows.values[entry], rows.columns[entry]
+            for at in range(
+                np.uint64(columns.starts[column]), np.uint64(columns.starts[column + 1])
+            ):
+                met = columns.values[at]
+                saved = 2 * own * met if squared else abs(own) + abs(met) - abs(own - met)
+                line[columns.columns[at]] -= saved
+        for other in range(np.uint64(line.shape[0])):
+            left = line[other] if line[other] > 0 else 0.0
+            line[other] = math.sqrt(left) if squared else left
 
 
 @kernel
@@ -93,17 +147,19 @@ def add_gaps(
 ) -> None:
     """Add each row's gap, (row - anchor) * scale - offset, to its cluster's line of `sums`.
 
-    `offsets` is (k, d padded). `sums` has three more columns: weight, length and squared length.
+    `offsets` is (k, d padded). `sums` is a vector wider, and ends in weight, length and its square.
     """
     columns = rows.shape[1]
     for row in range(rows.shape[0]):
         label, weight, squares = np.uint64(labels[row]), weight_of(weights, row), doubles(0.0)
         for column in range(0, columns, DOUBLES):
+            prefetch(rows, (row + rows_ahead(rows), column))
             values = load_doubles(rows, (row, column), columns - column)
             values = values - load_doubles(anchors, (label, column), columns - column)
             gap = values * scale - load(offsets, (label, column))
             store(sums, (label, column), fma(gap, weight, load(sums, (label, column))))
             squares = fma(gap, gap, squares)
+        squared = total(squares)
         sums[label, -3] += weight
-        sums[label, -2] += weight * math.sqrt(total(squares))
-        sums[label, -1] += weight * total(squares)
+        sums[label, -2] += weight * math.sqrt(squared)
+        sums[label, -1] += weight * squared

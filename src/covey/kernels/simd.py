@@ -74,6 +74,17 @@ class Emitter:
     def shuffle(self, left: Any, right: Any, picks: list[int]) -> Any:
         return self.builder.shuffle_vector(left, right, ir.VectorType(_INT32, len(picks))(picks))
 
+    def transposed(self, square: list[Any]) -> list[Any]:
+        """Swapping the off-diagonal blocks of size 1, 2, 4... transposes a square of vectors."""
+        square, side = list(square), len(square)
+        for size in (1 << power for power in range(side.bit_length() - 1)):
+            upper = [j + side - size if j & size else j for j in range(side)]
+            lower = [j + size for j in upper]
+            for i in (i for i in range(side) if not i & size):
+                pair = square[i], square[i + size]
+                square[i], square[i + size] = self.shuffle(*pair, upper), self.shuffle(*pair, lower)
+        return square
+
     def convert(self, vector: Any, element: Any) -> Any:
         if vector.type.element == element:
             return vector
@@ -322,14 +333,7 @@ def transpose_square(
             values = e.load_first(e.spanning(start, rows.dtype, WIDTH), available)
             framed = builder.fmul(builder.fsub(values, shift), factor)
             square.append(e.convert(framed, ir.FloatType()))
-        # Swapping the off-diagonal blocks of size 1, 2, 4... transposes the square.
-        for size in (1 << power for power in range(WIDTH.bit_length() - 1)):
-            upper = [j + WIDTH - size if j & size else j for j in range(WIDTH)]
-            lower = [j + size for j in upper]
-            for i in (i for i in range(WIDTH) if not i & size):
-                pair = square[i], square[i + size]
-                square[i], square[i + size] = e.shuffle(*pair, upper), e.shuffle(*pair, lower)
-        for j, values in enumerate(square):
+        for j, values in enumerate(e.transposed(square)):
             target = e.address(6, [builder.add(first, _INT64(j)), e.number(7)])
             builder.store(values, e.spanning(target, types.float32, WIDTH), align=4)
 

@@ -10,7 +10,7 @@ from covey.plot.canvas import open_frame, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import fitted, metric_of
 from covey.plot.marks import MOST_NUMBERED
-from covey.selection.scores import fair_sample, silhouettes, silhouettes_from
+from covey.selection.silhouettes import fair_sample, silhouettes
 
 _MOST_ROWS = 5000  # The work is quadratic.
 
@@ -39,11 +39,11 @@ def draw_silhouette(ax: Any, values: Array, labels: Array, weights: Array | None
 
 
 def _sparse_silhouettes(rows: Any, labels: Array, metric: str, weights: Array) -> Array:
-    if metric not in ("euclidean", "cosine"):
-        raise ValueError(f"Sparse rows are compared as euclidean or cosine, not as {metric}.")
-    from covey.selection.sparse_distances import sparse_distances
+    from covey.selection.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
 
-    return silhouettes_from(sparse_distances(rows, metric == "cosine"), [labels], weights)[0]
+    if metric not in SPARSE_METRICS:
+        raise ValueError(f"Sparse rows are compared as {', '.join(SPARSE_METRICS)}, not {metric}.")
+    return sparse_silhouettes(rows, labels, metric, weights)
 
 
 def silhouette(model: Any, X: Any = None, *, metric: str | None = None, ax: Any = None) -> Any:

@@ -18,7 +18,8 @@ from covey.selection.curves import MOST_CLUSTERS, Curves, Evidence
 from covey.selection.families import Family, Fit, Means
 from covey.selection.joining import agreement
 from covey.selection.models import Components, Model, NearestCentre
-from covey.selection.scores import calinski_harabasz, silhouettes, variance_ratio
+from covey.selection.scores import calinski_harabasz, variance_ratio
+from covey.selection.silhouettes import silhouettes
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
 

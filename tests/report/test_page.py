@@ -125,7 +125,7 @@ def test_doubts_and_the_columns_used_come_first_and_far_scores_are_left_out():
     found = replace(found, groups=[*found.groups[:2], weak], choice=Choice(3, 20, table, {}))
     text = Page(replace(found, runner_up=20)).text
     top = text.partition("Each shows")[0]
-    assert re.search(r"Income 2 \(not to be trusted\).*compared on Income\.", top, re.S)
+    assert re.search(r"Income 2 \(not to be trusted\).*grouped by Income\.", top, re.S)
     assert "highly stable" not in top
     assert list(map(int, re.findall(r"7,0(\d\d)", text))) == [*range(1, 9), 20]
 

@@ -32,7 +32,10 @@ def choose_k(
     header: shared.Header = None,
     sheet: shared.Sheet = None,
 ) -> None:
-    """Print the evidence for each number of groups, on the table as cluster prepares it."""
+    """Print the evidence for each number of groups.
+
+    The table is prepared as cluster prepares it.
+    """
     from covey.analysis.clustering import choose_for_table
     from covey.analysis.request import wishes_for
     from covey.cli.progress import showing_progress

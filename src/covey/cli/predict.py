@@ -36,7 +36,7 @@ def predict(
     header: shared.Header = None,
     sheet: shared.Sheet = None,
 ) -> None:
-    """Label new rows with a saved model, and flag those that are unlike the fitted ones."""
+    """Label new rows with a saved model, and flag unusual ones."""
     from covey.analysis.labelled import usual_format
     from covey.analysis.predicting import Predictor
     from covey.analysis.saved import read_model

@@ -63,7 +63,10 @@ def steps(
     header: shared.Header = None,
     sheet: shared.Sheet = None,
 ) -> None:
-    """Draw one run of a method, step by step, on the table as cluster prepares it."""
+    """Draw one run of a method, step by step.
+
+    The table is prepared as cluster prepares it.
+    """
     if method == "mean-shift" and k is not None:
         raise ValueError("Mean shift finds the number of groups itself, so it takes no -k.")
     if bandwidth is not None and not (method == "mean-shift" and 0 < bandwidth < float("inf")):

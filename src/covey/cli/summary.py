@@ -171,7 +171,9 @@ def print_summary(findings: Findings, written: list[Path]) -> None:
 
 def print_choice(choice: Choice, plan: Plan) -> None:
     print(choice, end="\n\n")
-    print_paragraphs(*_left_out(plan.left_out), *plan.survey.table.notes)
+    # Last, since a long table scrolls its own mark away.
+    answer = f"The evidence favours {counted(choice.k, 'group')}."
+    print_paragraphs(*_left_out(plan.left_out), *plan.survey.table.notes, answer)
 
 
 def print_prediction(prediction: Prediction, model: SavedModel, written: Path | None) -> None:

@@ -48,7 +48,8 @@ def draw_elbow(
         ax.axvline(runner_up, color=_CHOSEN, linestyle=":", label=f"runner-up: k = {runner_up}")
     ax.set(xlabel="number of clusters, k", ylabel="sum of squared errors (SSE)", ylim=(0, None))
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="upper right", fontsize=9, edgecolor="none")
+        ends_high = table["sse"][-1] > max(table["sse"]) / 2
+        ax.legend(loc="lower right" if ends_high else "upper right", fontsize=9, edgecolor="none")
 
     shown = [name for name in scores if name in known]
     if not shown or ax.get_subplotspec() is None:

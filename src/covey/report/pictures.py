@@ -8,7 +8,7 @@ from typing import Any
 from covey.analysis.findings import Findings
 from covey.plot.canvas import encode, new_figure
 from covey.plot.evidence import draw_elbow
-from covey.plot.heat_map import draw_profile, profile_inches
+from covey.plot.heat_map import MOST_TRAITS, draw_profile, profile_inches
 from covey.plot.scatter import draw_clusters
 
 _WIDTH = 5.4  # inches: at this its text can still be read on a phone
@@ -43,6 +43,7 @@ def draw_pictures(findings: Findings) -> dict[str, Picture]:
             *profile_inches(*profile.deviations.shape),
             lambda ax: draw_profile(ax, profile.deviations, profile.labels, profile.shown),
             xlabel="group",
+            ylabel="what differs most" * (len(profile.labels) > MOST_TRAITS),
         )
     if choice:
         pictures["elbow"] = _picture(

@@ -1,7 +1,7 @@
 """A fit, iteration by iteration: as a grid of panels, or as an animation."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -69,16 +69,20 @@ def draw_steps(axes: Any, story: Story) -> None:
 def animate_steps(story: Story) -> Animation:
     view, dots, window = _stage(story)
     figure, pictures = new_figure(5.6, 4.6), []
-    ax, canvas = figure.add_subplot(), FigureCanvasAgg(figure)
+    ax, canvas = figure.add_subplot(), cast(Any, FigureCanvasAgg(figure))
     frame_map(ax, view, window)
+    ax.set_title(" ")  # to keep room for it
+    canvas.draw()
+    backdrop = canvas.copy_from_bbox(figure.bbox)  # The axes cost more to draw than what moves.
     for frame in _abridged(story.frames, _MOST_PICTURES):
         _draw_frame(ax, story, frame, view, dots, small=False)
-        pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
-        picture = Image.frombytes("RGBA", size, pixels).convert("RGB")
-        pictures.append(picture.quantize(method=Image.Quantize.MAXCOVERAGE))
-        figure.set_layout_engine("none")  # The axes must not move between frames.
-        for artist in (*ax.collections, *ax.lines, *ax.texts):
+        canvas.restore_region(backdrop)
+        ax.draw_artist(ax.title)
+        for artist in sorted((*ax.collections, *ax.lines, *ax.texts), key=lambda a: a.zorder):
+            ax.draw_artist(artist)
             artist.remove()
+        picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        pictures.append(picture.quantize(method=Image.Quantize.MAXCOVERAGE))
     return Animation(pictures)
 
 

@@ -1,6 +1,8 @@
 import datetime
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from covey.tables.dates import date_format, holds_dates, read_dates
@@ -13,17 +15,29 @@ from covey.tables.numbers import read_numbers
      "1234.5-", "-\uff11234.5", "\u22121'234.5 CHF", "'-1234.5", '="-1234.5"', " -1.2345E3 "],
 )  # fmt: skip
 def test_spellings_of_a_number(cell):
-    numbers, evidence = read_numbers(pl.Series([cell, "N/A", "NaN", "#DIV/0!", "\u2014", ""]), ".")
-    assert numbers.to_list() == [-1234.5, *[None] * 5]
+    numbers, evidence = read_numbers(pa.array([cell, "N/A", "NaN", "#DIV/0!", "\u2014", ""]), ".")
+    np.testing.assert_array_equal(numbers, [-1234.5, *[np.nan] * 5])
     assert (evidence.filled, evidence.misfits(".").count) == (1, 0)
 
 
 @pytest.mark.parametrize("mark", ".,")
 def test_a_mark_is_settled_only_by_a_cell_that_cannot_be_thousands(mark):
-    unsure = pl.Series(["1.234", "17", "NA"]).str.replace(".", mark, literal=True)
-    assert read_numbers(unsure, mark)[1].mark is None
-    numbers, evidence = read_numbers(unsure.append(pl.Series([f"0{mark}125"])), mark)
-    assert (numbers.to_list(), evidence.mark) == ([1.234, 17, None, 0.125], mark)
+    unsure = [f"1{mark}234"] * 99 + ["17", "NA"]
+    assert read_numbers(pa.array(unsure), mark)[1].mark is None
+    numbers, evidence = read_numbers(pa.array([*unsure, f"0{mark}125"]), mark)
+    np.testing.assert_array_equal(numbers[-4:], [1.234, 17, np.nan, 0.125])
+    assert evidence.mark == mark
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()])
+@pytest.mark.parametrize("gap", ["", None, " n.a. "])
+def test_plain_numbers_are_read_exactly_from_any_slice(kind, gap, rng):
+    values = rng.standard_normal(300) * 10.0 ** rng.integers(-30, 30, 300)
+    values[rng.random(300) < 0.1] = np.nan
+    cells = pa.array([gap if np.isnan(value) else repr(value) for value in values.tolist()], kind)
+    numbers, evidence = read_numbers(cells[7:290], ".")
+    np.testing.assert_array_equal(numbers, values[7:290])
+    assert evidence.filled == np.isfinite(values[7:290]).sum()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import xlsxwriter
 
 from covey.tables.dialect import TextOptions
 from covey.tables.table import open_table, table_from_frame
+from tests.tables.old_workbook import old_workbook
 
 NAMES = ["name", "size", "weight"]
 ROWS = [["Ann Lee", "1.5", "20"], ["Bo", "2", "35"], ["Cy, Jr", "3.25", "41"], ["Di", "4", "7"]]
@@ -163,6 +164,33 @@ def test_a_workbook_keeps_digits_dates_and_text(opened):
     assert cells(opened(book, sheet="small")) == cells(opened(book, sheet="2")) == [expected]
     with pytest.raises(ValueError, match="no sheet 'x', only 'big', 'small'"):
         opened(book, sheet="x")
+
+
+def test_a_workbook_keeps_its_error_cells(opened):
+    errors, file = (
+        ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"],
+        io.BytesIO(),
+    )
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(2, 1, ["a", "b"])
+        for at, error in enumerate(errors):
+            sheet.write(3 + at, 1, at)
+            sheet.write_formula(3 + at, 2, "=A1", None, error)
+    assert cells(opened(file.getvalue())) == [[str(at), e] for at, e in enumerate(errors)]
+
+
+def test_an_xls_workbook(opened):
+    table = opened(old_workbook(TYPED))
+    assert (table.schema.names, cells(table)) == (NAMES, ROWS)
+
+
+@pytest.mark.parametrize("room", [0, 2**26])
+def test_json_keys_may_come_late_and_change_their_type(room, opened, monkeypatch):
+    monkeypatch.setattr("covey.tables.table._HELD_BYTES", room)
+    table = opened('{"a": 1}\n' * 9000 + '{}\n{"a": {"b": NaN}}\n{"a": "x", "a.b": 2}\n')
+    assert table.schema.names == ["a", "a.b"]
+    assert cells(table) == [["1", ""]] * 9000 + [["", ""], ["", "NaN"], ["x", "2"]]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

@@ -13,7 +13,7 @@ from covey.tables.limits import LONG_ROW, MAX_ROW_BYTES
 from covey.tables.numbers import Mark
 
 HEAD_BYTES = MAX_ROW_BYTES
-_QUOTED = re.compile(r'(?<![^\s,;|])"[^"]*(""[^"]*)*"')
+_QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*(""[^"]*)*"')
 _NOT_TEXT = "it is not CSV, JSON Lines, a workbook, Parquet or .npy."
 # A few accented letters among digits cannot tell code pages apart, and a wrong one that has
 # two-byte letters would swallow separators.
@@ -71,7 +71,8 @@ def _separator(lines: list[str]) -> str:
     sniffer = csv.Sniffer()
     sniffer.preferred = marks  # Beside the others, commas are decimal marks.
     try:
-        return sniffer.sniff("\n".join(shapes), "".join(marks)).delimiter
+        shown = shapes if len(set(shapes)) > 1 else shapes[:1]  # Each line takes it a while.
+        return sniffer.sniff("\n".join(shown), "".join(marks)).delimiter
     except csv.Error:
         return ","  # One column.
 
@@ -100,7 +101,8 @@ def find_dialect(head: bytes, options: TextOptions) -> Dialect:
         raise ValueError(LONG_ROW)
     separator = options.separator or _separator(lines)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-    padded = re.search(rf'{re.escape(separator)} +"', _QUOTED.sub('""', "".join(lines)))
+    text = _QUOTED.sub('""', "".join(lines))
+    padded = ' "' in text and re.search(rf'{re.escape(separator)} +"', text)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, ends = [], [0]
     for cells in itertools.islice(reader, HEAD_ROWS):

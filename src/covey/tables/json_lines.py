@@ -1,11 +1,12 @@
 """JSON Lines, or a JSON list of objects. Values become text cells, and inner objects columns."""
 
+import contextlib
 import io
 import itertools
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import polars as pl
 import pyarrow as pa
@@ -21,8 +22,12 @@ from covey.tables.limits import (
 )
 from covey.tables.locations import Location
 from covey.tables.pieces import Piece, TableFile, text_schema
+from covey.tables.strings import as_text
 
-_BATCH_CELLS = 2**18
+Record = dict[str, Any]
+
+_BATCH_ROWS = 2**13
+_CELL_BYTES = 16  # besides its text
 # Numbers arrive as bytes, which keeps their spelling and tells them from strings.
 _decode = json.JSONDecoder(
     parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode
@@ -38,49 +43,73 @@ def _written(value: Any) -> str:
     return value.decode() if isinstance(value, bytes) else json.dumps(value, ensure_ascii=False)
 
 
-def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, str | None]:
-    cells: dict[str, str | None] = {}
-    for key, value in record.items():
-        if isinstance(value, bytes):
-            cells[prefix + key] = value.decode()
-        elif value is None or isinstance(value, str):
-            cells[prefix + key] = value
-        elif isinstance(value, dict):
-            cells |= _flat(value, f"{prefix}{key}.")
-        else:
-            cells[prefix + key] = _written(value)
-    return cells
+def _cell(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else _written(value)
 
 
-def _object(line: str, number: int) -> dict[str, str | None]:
-    try:
-        return _flat(_decode(line.removesuffix(",")))
-    except (ValueError, AttributeError, RecursionError):
-        raise ValueError(
-            f"line {number}, {line[:40]!r}, is not a JSON object. "
-            "JSON Lines has one whole object on each line."
-        ) from None
+def _columns(records: list[Record], prefix: str = "") -> Iterator[tuple[str, pl.Series]]:
+    keys = dict.fromkeys(itertools.chain.from_iterable(records))
+    require_few_columns(len(keys))
+    for key in keys:
+        values = [record.get(key) for record in records]
+        kinds = set(map(type, values)) - {type(None)}
+        if dict in kinds:
+            inner = [value if isinstance(value, dict) else {} for value in values]
+            yield from _columns(inner, f"{prefix}{key}.")
+            values = [None if isinstance(value, dict) else value for value in values]
+        if kinds == {bytes}:
+            yield prefix + key, pl.Series(values, dtype=pl.Binary).cast(pl.String)
+        elif kinds != {dict}:
+            cells = values if kinds == {str} else list(map(_cell, values))
+            yield prefix + key, pl.Series(cells, dtype=pl.String)
 
 
-def _list_of_objects(text: str) -> Iterator[dict[str, str | None]]:
-    try:
-        yield from map(_flat, _decode(text))
-    except (AttributeError, RecursionError):
-        raise ValueError("it is a JSON list, but not of objects.") from None
+def _object(line: str, number: int) -> Record:
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(record := _decode(line.removesuffix(",")), dict):
+            return record
+    raise ValueError(
+        f"line {number}, {line[:40]!r}, is not a JSON object. "
+        "JSON Lines has one whole object on each line."
+    )
 
 
-def _records(location: Location, encoding: str) -> Iterator[dict[str, str | None]]:
+def _list_of_objects(text: str) -> list[Record]:
+    with contextlib.suppress(RecursionError):
+        if set(map(type, records := _decode(text))) <= {dict}:
+            return records
+    raise ValueError("it is a JSON list, but not of objects.")
+
+
+def _records(file: IO[bytes], encoding: str) -> Iterator[list[Record]]:
+    """Some at a time."""
+    text, begun, size = io.TextIOWrapper(file, encoding), False, 0
+    some: list[Record] = []
+    for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_BYTES), ""), 1):
+        bare = line.strip("\ufeff \t\r\n")
+        if not begun and bare.startswith("["):
+            every = _list_of_objects(line.lstrip("\ufeff") + text.read())
+            yield from (every[at : at + _BATCH_ROWS] for at in range(0, len(every), _BATCH_ROWS))
+        elif len(line) == MAX_ROW_BYTES:
+            raise ValueError(LONG_ROW)
+        elif bare.startswith("{") or (bare and not is_comment([bare])):
+            begun, size = True, size + len(bare)
+            some.append(_object(bare, number))
+        if len(some) == _BATCH_ROWS or size > MAX_ROW_BYTES:
+            yield some
+            some, size = [], 0
+    if some:
+        yield some
+
+
+def _frames(location: Location, encoding: str) -> Iterator[pl.DataFrame]:
+    """With a column for each key that their rows have."""
     with location.open(seekable=False) as file:
-        text, begun = io.TextIOWrapper(file, encoding), False
-        for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_BYTES), ""), 1):
-            bare = line.strip("\ufeff \t\r\n")
-            if not begun and bare.startswith("["):
-                yield from _list_of_objects(line.lstrip("\ufeff") + text.read())
-            elif len(line) == MAX_ROW_BYTES:
-                raise ValueError(LONG_ROW)
-            elif bare and not is_comment([bare]):
-                begun = True
-                yield _object(bare, number)
+        for records in _records(file, encoding):
+            columns: dict[str, pl.Series] = {}
+            for key, cells in _columns(records):  # "a.b" may be a key, and an inner one too.
+                columns[key] = cells.fill_null(columns[key]) if key in columns else cells
+            yield pl.DataFrame(columns, height=len(records))
 
 
 @dataclass
@@ -88,33 +117,35 @@ class _Lines(Piece):
     location: Location
     encoding: str
     keys: dict[str, str]  # for each column's name
+    held: list[pl.DataFrame]  # all of a small file, so that it is decoded only once
     n_rows: int = 0
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        records, schema = _records(self.location, self.encoding), text_schema(columns)
-        keys = [self.keys[name] for name in columns]
-        while some := list(itertools.islice(records, _BATCH_CELLS // len(self.keys))):
-            cells = (
-                pl.Series([row.get(key) or "" for row in some], dtype=pl.String) for key in keys
-            )
-            batch = pa.record_batch([column.to_arrow() for column in cells], columns).cast(schema)
+        schema = text_schema(columns)
+        for frame in self.held or _frames(self.location, self.encoding):
+            absent = pl.repeat("", frame.height, eager=True)
+            cells = [frame.get_column(self.keys[name], default=absent) for name in columns]
+            batch = pa.record_batch([as_text(c.to_arrow()) for c in cells], columns).cast(schema)
             with self.location.naming_failures():
                 require_short_cells(batch)
             yield batch
 
 
-def open_json_lines(location: Location, options: TextOptions) -> TableFile:
-    """Reads the whole file, since any line may bring a new key."""
+def open_json_lines(location: Location, options: TextOptions, room: int) -> TableFile:
+    """Reads the whole file, since any line may bring a new key. Keeps it if it fits in `room`."""
     with location.open(seekable=False) as file:
         encoding, _ = first_lines(file.read(HEAD_BYTES), options)
-    seen: dict[str, Any] = {}
-    for record in _records(location, encoding):
-        seen |= record
+    seen: dict[str, None] = {}
+    held = []
+    for frame in _frames(location, encoding):
+        seen |= dict.fromkeys(frame.columns)
         if len(seen) > MAX_COLUMNS:
             break
+        room -= int(frame.estimated_size()) + _CELL_BYTES * frame.height * frame.width
+        held = [*held, frame] if room > 0 else []
     with location.naming_failures():
         require_few_columns(len(seen))
         if not seen:
             raise ValueError("it is empty.")
     keys = dict(zip(unique_names(list(seen)), seen, strict=True))
-    return TableFile(location, text_schema(list(keys)), [_Lines(location, encoding, keys)])
+    return TableFile(location, text_schema(list(keys)), [_Lines(location, encoding, keys, held)])

@@ -59,7 +59,7 @@ def is_comment(row: Row) -> bool:
 
 
 def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def _numeric_columns(body: list[Row], width: int) -> list[int]:
@@ -150,7 +150,7 @@ def _header_rows(rows: list[Row], top: int, width: int, numeric: list[int]) -> t
 
 def find_layout(head: list[Row], has_header: bool | None) -> Layout:
     """`head` is the first rows, blank ones included."""
-    places = [at for at, row in enumerate(head) if _filled(row)]
+    places = [at for at, row in enumerate(head) if any(map(str.strip, row))]
     if not places:
         raise ValueError("it is empty.")
     require_few_columns(max(map(len, head)))

@@ -1,49 +1,78 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, with currency and percent signs."""
 
+import functools
+import re
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+
+from covey.kernels.tiles import Array
+from covey.tables.strings import Strings, distinct_texts
 
 Mark = Literal[".", ","]
 
-MISSING = [
+_MISSING = {
     *("", "-", "--", "---", "\u2013", "\u2014", "?", ".", "..", "...", "\\n"),
     *("na", "n/a", "n.a.", "n.a", "n/d", "n.d.", "nan", "<na>", "nat", "null", "(null)", "nil"),
     *("none", "missing", "(blank)", "not available"),
     *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
-]
+}
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
 _CURRENCY = rf"(?:[A-Z]{{0,2}}\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?)"
 _SIGNS = rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$"
 _LOOKALIKES = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,+-%"}  # full-width
 _LOOKALIKES |= {"\u2212": "-", "\u2013": "-"}
 _TWO_FACED = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_SIMPLE, _NUMERAL = re.compile(r"-?[0-9]+([.,][0-9]+)?"), re.compile(r"(?i)\d|inf")
+_FEW = 64  # cells, which Python gets through sooner than Polars starts
 _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
 
 
-def _parse(cells: pl.Series, mark: Mark) -> pl.Series:
+def is_blank(cell: str) -> bool:
+    """Whether a cell is empty, or a usual spelling of "no value"."""
+    return cell.strip().lower() in _MISSING
+
+
+def _blank(cells: pl.Expr) -> pl.Expr:
+    return cells.str.strip_chars().str.to_lowercase().is_in(sorted(_MISSING)).fill_null(True)
+
+
+def _parse(cells: pl.Expr, mark: Mark) -> pl.Expr:
     point, group = (r"\.", f"[,{_GAPS}]") if mark == "." else (",", f"[.{_GAPS}]")
-    whole = rf"[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}|\d*"
+    whole = rf"[1-9][0-9]{{0,2}}({group}[0-9]{{2,3}})*{group}[0-9]{{3}}|[0-9]*"
     plain = cells.str.replace_all(group, "").str.replace(point, ".").cast(pl.Float64, strict=False)
-    valid = cells.str.contains(rf"(?i)^[+-]?(({whole})({point}\d*)?(e[+-]?\d+)?|inf(inity)?)$")
-    return plain.set(~valid.fill_null(False), None)
+    valid = rf"(?i)^[+-]?(({whole})({point}[0-9]*)?(e[+-]?[0-9]+)?|inf(inity)?)$"
+    return pl.when(cells.str.contains(valid)).then(plain).alias(mark)
+
+
+@functools.cache
+def _expressions() -> tuple[pl.Expr, pl.Expr, list[pl.Expr]]:
+    """Of text: which cells are missing; the rest without padding or signs; and those as numbers."""
+    cells = pl.first()
+    # Spreadsheets have two ways to mark a number as text.
+    bare = cells.str.strip_chars().str.replace(r"^'|^=\"(.*)\"$", "$1")
+    bare = bare.str.replace_many(_LOOKALIKES).str.replace_all(_SIGNS, "$1")
+    # Accountants write a negative number in brackets, or with the sign behind.
+    bare = bare.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-$1$2").str.replace_all(_SIGNS, "$1")
+    return _blank(cells), bare, [_parse(cells, "."), _parse(cells, ",")]
 
 
 def is_missing(cells: pl.Series) -> pl.Series:
-    """Which text cells are null, blank, or a usual spelling of "no value"."""
-    return cells.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
+    """Which text cells are null or blank."""
+    return cells.to_frame().select_seq(_expressions()[0]).to_series()
 
 
-def _bare(cells: pl.Series) -> pl.Series:
-    """Cells without padding or signs, and null where they are missing."""
-    cells = cells.str.strip_chars()
-    missing = is_missing(cells)
-    cells = cells.str.replace(r"^'|^=\"(.*)\"$", "$1")  # how spreadsheets mark a number as text
-    cells = cells.str.replace_many(_LOOKALIKES).str.replace_all(_SIGNS, "$1")
-    # Accountants write a negative number in brackets, or with the sign behind.
-    cells = cells.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-$1$2").str.replace_all(_SIGNS, "$1")
-    return cells.set(missing, None)
+def _under_each_mark(cells: pl.Series) -> tuple[Array, Array, Array]:
+    """Which cells are filled, and their values with a decimal point and with a decimal comma."""
+    if len(cells) <= _FEW and not _NUMERAL.search("".join(texts := cells.to_list())):
+        nothing = np.full(len(cells), np.nan)
+        return np.array([not is_blank(text) for text in texts], bool), nothing, nothing
+    _, bare, parsers = _expressions()
+    by_point, by_comma = cells.to_frame().select_seq(bare).select_seq(parsers)
+    return ~is_missing(cells).to_numpy(), by_point.to_numpy(), by_comma.to_numpy()
 
 
 @dataclass(frozen=True)
@@ -88,52 +117,70 @@ class Evidence:
         return 5 * min(self.under_point.count, self.under_comma.count) <= self.filled
 
 
-def _read_plain(cells: pl.Series, mark: Mark, file: str) -> tuple[pl.Series, Evidence] | None:
+def read_plain(cells: pa.Array, mark: Mark, file: str) -> tuple[Array, Evidence] | None:
     """The quick way, for the usual column: nothing but digits and `mark`, and missing cells."""
-    if mark == "," and cells.str.contains(".", literal=True).any():
+    text = Strings.of(cells)
+    filled = text.ending_in_digits()
+    others = ~filled & (text.lengths > 0)
+    if others.any() and not all(is_blank(c.as_py() or "") for c in text.only(others).unique()):
         return None
-    pointed = cells if mark == "." else cells.str.replace(",", ".", literal=True)
-    numbers = pointed.cast(pl.Float64, strict=False).fill_nan(None)
-    if numbers.has_nulls() and not is_missing(cells.filter(numbers.is_null()).unique()).all():
+    marks = text.count(mark)
+    if mark == "," and text.count("."):
         return None
-    marked = cells.str.contains(mark, literal=True) & numbers.is_not_null()
-    if not marked.any():
-        return numbers, Evidence(numbers.count())
+    pointed = text if mark == "." else text.replacing(",", ".")
+    try:
+        pointed.as_floats(
+            filled[:_FEW]
+        )  # Failing is slow, so a column of dates should do it early.
+        numbers = pointed.as_floats(filled)
+    except pa.ArrowInvalid:
+        return None
+    count = int(np.count_nonzero(filled))
+    if not marks:
+        return numbers, Evidence(count)
     # One cell such as 1.5, which is not a thousand and something, rules out the other mark.
-    shown = cells.filter(marked)
-    if all(some.str.contains(_TWO_FACED).all() for some in (shown[:16], shown)):
-        return numbers, Evidence(numbers.count(), two_faced=shown[0])
-    other = Misfits(len(shown), f"{shown[0]!r} in {file}")
-    under = (Misfits(), other) if mark == "." else (other, Misfits())
-    return numbers, Evidence(numbers.count(), *under)
+    first = (cell for at in np.flatnonzero(filled[:_FEW]) if mark in (cell := text[at]))
+    if not (witness := next((cell for cell in first if not re.match(_TWO_FACED, cell)), "")):
+        shown = pl.Series(text.only(filled)).drop_nulls()
+        if (shown := shown.filter(shown.str.contains(mark, literal=True))).is_empty():
+            return numbers, Evidence(count)
+        if (doubtful := shown.str.contains(_TWO_FACED)).all():
+            return numbers, Evidence(count, two_faced=shown[0])
+        witness = shown.filter(~doubtful)[0]
+    other = Misfits(min(marks, count), f"{witness!r} in {file}")
+    return numbers, Evidence(count, *((Misfits(), other) if mark == "." else (other, Misfits())))
 
 
 def read_numbers(
-    cells: pl.Series, mark: Mark, file: str = "", start: int = 0
-) -> tuple[pl.Series, Evidence]:
-    """Text cells as Float64, null where they are not numbers. `start` rows came before."""
-    if plain := _read_plain(cells, mark, file):
+    cells: pa.Array, mark: Mark, file: str = "", start: int = 0
+) -> tuple[Array, Evidence]:
+    """Text cells as numbers, and NaN where they are none. `start` rows came before."""
+    if plain := read_plain(cells, mark, file):
         return plain
-    bare = _bare(cells)
-    by_point, by_comma = _parse(bare, "."), _parse(bare, ",")
+    texts, which = distinct_texts(cells)
+    filled, by_point, by_comma = _under_each_mark(texts)
 
-    def misfits(numbers: pl.Series) -> Misfits:
-        rows = (numbers.is_null() & bare.is_not_null()).arg_true()
-        if rows.is_empty():
+    def misfits(numbers: Array) -> Misfits:
+        wrong = (filled & np.isnan(numbers))[which]
+        if not wrong[row := int(wrong.argmax())]:
             return Misfits()
-        return Misfits(
-            len(rows), f"{cells[rows[0]][:40]!r} in data row {start + rows[0] + 1} of {file}"
-        )
+        place = f"{texts[int(which[row])][:40]!r} in data row {start + row + 1} of {file}"
+        return Misfits(int(np.count_nonzero(wrong)), place)
 
-    two_faced = cells.filter(by_point != by_comma)
+    two_faced = np.flatnonzero((by_point < by_comma) | (by_point > by_comma))
     evidence = Evidence(
-        bare.count(), misfits(by_point), misfits(by_comma), two_faced[0] if len(two_faced) else ""
+        int(np.count_nonzero(filled[which])),
+        misfits(by_point),
+        misfits(by_comma),
+        texts[int(two_faced[0])] if len(two_faced) else "",
     )
-    return by_point if mark == "." else by_comma, evidence
+    return (by_point if mark == "." else by_comma)[which], evidence
 
 
 def are_numbers(cells: list[str]) -> list[bool | None]:
     """For each cell, whether it is a number under either mark; None if it is missing."""
-    bare = _bare(pl.Series(cells, dtype=pl.String))
-    numbers = _parse(bare, ".").is_not_null() | _parse(bare, ",").is_not_null()
-    return numbers.set(bare.is_null(), None).to_list()
+    kinds = {cell: None if is_blank(cell) else bool(_SIMPLE.fullmatch(cell)) for cell in cells}
+    if unsure := [cell for cell, kind in kinds.items() if kind is False and _NUMERAL.search(cell)]:
+        _, by_point, by_comma = _under_each_mark(pl.Series(unsure))
+        kinds.update(zip(unsure, (~np.isnan(np.fmax(by_point, by_comma))).tolist(), strict=True))
+    return [kinds[cell] for cell in cells]

@@ -1,5 +1,6 @@
 """Cells as values: a number as itself, a word as a code that stands for it, and missing as NaN."""
 
+import functools
 import hashlib
 import unicodedata
 from collections.abc import Mapping
@@ -11,12 +12,23 @@ import polars as pl
 import pyarrow as pa
 
 from covey.kernels.tiles import Array
+from covey.sources.memory import as_plain
 from covey.tables.dates import read_dates
-from covey.tables.numbers import Evidence, Mark, Misfits, is_missing, read_numbers
+from covey.tables.numbers import (
+    Evidence,
+    Mark,
+    Misfits,
+    is_blank,
+    is_missing,
+    read_numbers,
+    read_plain,
+)
 from covey.tables.pieces import is_numeric, side_by_side
+from covey.tables.strings import as_text, distinct_texts
 from covey.tables.table import Table
 
 _WIDE, _STACKED = 32, 256  # columns
+_AN_ANSWER = "none"  # Among numbers it is a gap. Among words it is an answer, like "some".
 
 
 @dataclass(frozen=True)
@@ -43,37 +55,51 @@ def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind) or kind == pa.string_view()
 
 
-def as_words(cells: pl.Series) -> pl.Series:
+def as_words(cells: pa.Array) -> pl.Series:
     """Cells of any type as text without padding, and null where they are missing."""
-    words = cells.cast(pl.String).str.strip_chars()
-    # Among numbers "none" is a gap. Among words it is an answer, like "some".
-    return words.set(is_missing(words) & (words.str.to_lowercase() != "none").fill_null(True), None)
+    texts, which = distinct_texts(cells)
+    words = texts.str.strip_chars()
+    gaps = is_missing(words) & (words.str.to_lowercase() != _AN_ANSWER)
+    return words.set(gaps, None).gather(which)
 
 
+@functools.lru_cache(2**14)
 def word_code(word: str) -> float:
     """The same on every machine and in any letter case, so that no dictionary has to travel."""
     plain = " ".join(unicodedata.normalize("NFKC", word).casefold().split())
     return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=6).digest())
 
 
-def _codes(cells: pl.Series) -> pl.Series:
-    cells = cells.cast(pl.String)
-    distinct = cells.drop_nulls().unique()
-    codes = [word and word_code(word) for word in as_words(distinct)]
-    return cells.replace_strict(
-        distinct, pl.Series(codes, dtype=pl.Float64), default=None, return_dtype=pl.Float64
-    )
+def _codes(cells: pa.Array) -> Array:
+    texts, which = distinct_texts(cells)
+    codes = [
+        np.nan if is_blank(text) and text.strip().lower() != _AN_ANSWER else word_code(text)
+        for text in texts.to_list()
+    ]
+    return np.array(codes, np.float64).take(which)
+
+
+def _stored_values(cells: pa.Array, reading: Reading) -> Array:
+    values = pl.Series(cells)
+    if isinstance(reading, Days):
+        values = read_dates(
+            values.cast(pl.String) if reading.spelling else values, reading.spelling
+        )
+    elif values.dtype == pl.Duration:
+        values = values.dt.total_seconds(fractional=True)
+    return (values if values.dtype == pl.Float64 else values.cast(pl.Float64)).to_numpy()
 
 
 def _read_stacked(
     batch: pa.RecordBatch, mark: Mark, file: str
 ) -> tuple[Array, list[Evidence]] | None:
     """Many columns of text as one, if they leave no doubt. Short columns are mostly overhead."""
-    cells = pl.concat([pl.Series(cells).cast(pl.String) for cells in batch.columns], rechunk=True)
-    numbers, found = read_numbers(cells, mark, file)
-    if found.misfits(mark).count or found.two_faced:
+    columns = list(map(as_text, batch.columns))
+    alike = len({cells.type for cells in columns}) == 1
+    plain = read_plain(pa.concat_arrays(columns), mark, file) if alike else None
+    if plain is None or plain[1].two_faced:
         return None
-    values = numbers.to_numpy().reshape(batch.num_columns, batch.num_rows)
+    values, found = plain[0].reshape(batch.num_columns, batch.num_rows), plain[1]
     known, example = ~np.isnan(values), found.under_point.first or found.under_comma.first
     # A fraction shows which mark its column has.
     fractions = (known & (values != np.floor(values))).sum(axis=1).tolist()
@@ -89,11 +115,13 @@ def parse_batch(
 ) -> tuple[Array, dict[str, Evidence]]:
     """The values (n, len(readings)), and how the text that was read as numbers fared."""
     batch = batch.select(list(readings))
-    if readings and stored_as_numbers(batch.schema, readings):
+    if not (readings and batch.num_rows):
+        return np.empty((batch.num_rows, len(readings))), {}
+    if stored_as_numbers(batch.schema, readings):
         return side_by_side(batch), {}
     columns = np.empty((len(readings), batch.num_rows))
     evidence: dict[str, Evidence] = {}
-    texts = [name for name in readings if is_text(batch.schema.field(name).type)]
+    texts = [name for name, kind in zip(readings, batch.schema.types, strict=True) if is_text(kind)]
     positions = {name: row for row, name in enumerate(readings)}
     for mark in get_args(Mark):
         alike = [name for name in texts if readings[name] == mark]
@@ -105,19 +133,16 @@ def parse_batch(
     for row, (name, reading) in enumerate(readings.items()):
         if name in evidence:
             continue
-        values = pl.Series(batch[name])
+        cells = batch.column(row)
         if reading == "word":
-            values = _codes(values)
-        elif isinstance(reading, Days):
-            values = read_dates(
-                values.cast(pl.String) if reading.spelling else values, reading.spelling
-            )
-        elif values.dtype == pl.Duration:
-            values = values.dt.total_seconds(fractional=True)
-        elif not is_numeric(batch[name].type):
-            values, evidence[name] = read_numbers(values.cast(pl.String), reading, file, start)
-        columns[row] = values.cast(pl.Float64).to_numpy()
-    return np.ascontiguousarray(columns.T), evidence
+            columns[row] = _codes(cells)
+        elif (
+            isinstance(reading, Days) or is_numeric(cells.type) or pa.types.is_duration(cells.type)
+        ):
+            columns[row] = _stored_values(cells, reading)
+        else:
+            columns[row], evidence[name] = read_numbers(cells, reading, file, start)
+    return as_plain(columns.T, columns.dtype, threads=1), evidence
 
 
 def _marks_shown(evidence: Mapping[str, Evidence]) -> set[Mark]:

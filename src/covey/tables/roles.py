@@ -64,7 +64,7 @@ class Cells:
 
     @cached_property
     def words(self) -> pl.Series:
-        return as_words(self.series)
+        return as_words(self.survey.sample[self.name])
 
     @cached_property
     def _read(self) -> Array:

@@ -19,6 +19,7 @@ from covey.kernels.tiles import Array
 from covey.sources.base import read_only
 from covey.sources.memory import as_plain, working_dtype
 from covey.sources.scratch import ScratchFile
+from covey.sources.threads import one_ahead
 from covey.tables.dates import date_format, holds_dates
 from covey.tables.drawing import Drawn, highest_ticket, pooled
 from covey.tables.numbers import Evidence, Misfits
@@ -136,6 +137,7 @@ class _Task:
     name: str
     start: int
     plain: bool  # whether its columns are all stored as numbers
+    alone: bool  # whether it is the only one, so that a second thread is free to read ahead
 
 
 def _look(
@@ -151,7 +153,8 @@ def _look(
     evidence: dict[str, Evidence] = {}
     drawn: list[Drawn] = []
     runs, start, held = [], task.start, 0
-    for cells in filter(len, (task.piece.arrays if task.plain else task.piece.batches)(columns)):
+    batches: Iterator[Any] = (task.piece.arrays if task.plain else task.piece.batches)(columns)
+    for cells in filter(len, one_ahead(batches) if task.alone else batches):
         if task.plain:
             values = cells = as_plain(cells, working_dtype(cells.dtype), threads=1)
         else:
@@ -200,8 +203,9 @@ def _pass(
     table: Table, columns: list[str], readings: Readings, size: int, place: Workplace
 ) -> _Found:
     plain = columns == list(readings) and stored_as_numbers(table.schema, readings)
+    alone = table.format == "text" and len(table.files) == 1 and place.budget.readers > 1
     tasks = [
-        _Task(piece, number, file.location.name, start, plain)
+        _Task(piece, number, file.location.name, start, plain, alone)
         for number, file in enumerate(table.files)
         for piece, start in zip(
             file.pieces,

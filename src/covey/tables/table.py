@@ -22,6 +22,7 @@ from covey.tables.workbook import open_workbook
 
 # In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
 Format = Literal["text", "parquet", "npy", "frame"]
+_HELD_BYTES = 2**26  # of decoded JSON
 # Perhaps after a byte order mark and comments.
 _JSON = re.compile(rb'[\x80-\xff\s]{0,8}((//|#|```).*\n)*(\[\s*)?\{\s*["}]')
 
@@ -65,12 +66,12 @@ class Table:
                     )
 
 
-def _open_file(location: Location, options: TextOptions) -> tuple[Format, TableFile]:
+def _open_file(location: Location, options: TextOptions, room: int) -> tuple[Format, TableFile]:
     """By the first bytes, since parts of a data set often have no ending; else by the ending."""
     with location.open(seekable=False) as file:
         start, name = file.read(256), location.name.lower()
     if start.startswith(b"\x1f\x8b") and not location.gzipped:
-        return _open_file(replace(location, gzipped=True), options)
+        return _open_file(replace(location, gzipped=True), options, room)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "text", open_workbook(location, options)
     if options.sheet is not None:
@@ -80,7 +81,7 @@ def _open_file(location: Location, options: TextOptions) -> tuple[Format, TableF
     if start.startswith(b"\x93NUMPY") or name.endswith(".npy"):
         return "npy", open_npy(location)
     if _JSON.match(start.replace(b"\0", b"")):
-        return "text", open_json_lines(location, options)
+        return "text", open_json_lines(location, options, room)
     return "text", open_text(location, options)
 
 
@@ -98,15 +99,15 @@ def open_table(
     storage_options: Mapping[str, Any] | None = None,
 ) -> Table:
     """Look at the start of every file, so that a bad one among many is met before any work."""
-    chosen = options or TextOptions()
+    chosen, locations = options or TextOptions(), locate(paths, storage_options)
 
     def open_file(location: Location) -> list[tuple[Format, TableFile]]:
-        kind, file = _open_file(location, chosen)
+        kind, file = _open_file(location, chosen, _HELD_BYTES // len(locations))
         with location.naming_failures():
             require_few_columns(len(file.schema))
         return [(kind, file)]
 
-    opened = reduce_in_order(open_file, locate(paths, storage_options), operator.iadd)
+    opened = reduce_in_order(open_file, locations, operator.iadd)
     kind, first = opened[0]
     schema = first.schema
     if len(set(schema.names)) < len(schema.names):

@@ -4,6 +4,7 @@ import fnmatch
 import io
 import re
 import zipfile
+from collections import defaultdict
 from typing import Any
 
 import polars as pl
@@ -16,6 +17,16 @@ from covey.tables.pieces import HeldRows, TableFile, text_schema
 from covey.tables.tidying import Remarks, Tidier, without_spacers
 
 _AS_STORED: dict[str, Any] = {"header_row": None, "schema_sample_rows": 1}
+# As the reader calls them, and as a spreadsheet shows them.
+_ERRORS = {
+    "Div0": "#DIV/0!",
+    "NA": "#N/A",
+    "Name": "#NAME?",
+    "Null": "#NULL!",
+    "Num": "#NUM!",
+    "Ref": "#REF!",
+    "Value": "#VALUE!",
+}
 
 
 def _area(references: list[tuple[bytes, bytes]]) -> int:
@@ -66,8 +77,22 @@ def _choose_sheet(book: Any, wanted: str | None) -> Any:
     return max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
 
 
+def _with_errors(sheet: Any) -> list[pl.Series]:
+    """The reader leaves a cell such as #DIV/0! blank, and lists it apart."""
+    batch, failures = sheet.to_arrow_with_errors()
+    shown: dict[int, dict[int, str]] = defaultdict(dict)
+    for failure in failures.errors if failures else ():
+        row, column = failure.offset_position
+        kind = failure.detail.rpartition("Error(")[2].rstrip(")'")
+        shown[column][row] = _ERRORS.get(kind, _ERRORS["NA"])
+    columns = pl.DataFrame(batch).get_columns()
+    for column, texts in shown.items():
+        columns[column].scatter(list(texts), list(texts.values()))
+    return columns
+
+
 def _cells(book: Any, sheet: Any) -> pl.DataFrame:
-    text = sheet.to_polars()
+    text = _with_errors(sheet)
     # As text, numbers are cut to nine decimals, so they are read again as numbers.
     exact = book.load_sheet(sheet.name, dtypes="float", **_AS_STORED).to_polars()
     columns = []

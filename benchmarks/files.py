@@ -1,0 +1,163 @@
+"""From a file or a raw table to labels, against a script of Polars and scikit-learn."""
+
+import functools
+import pickle
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks import data, script
+from benchmarks.analysis import raw_table
+from benchmarks.runner import Case
+
+_K = 5
+_WRITERS = {
+    "csv": pl.DataFrame.write_csv,
+    "comma.csv": functools.partial(pl.DataFrame.write_csv, separator=";", decimal_comma=True),
+    "parquet": pl.DataFrame.write_parquet,
+    "npy": lambda frame, path: np.save(path, frame.to_numpy(order="c")),
+    "jsonl": pl.DataFrame.write_ndjson,
+    "xlsx": pl.DataFrame.write_excel,
+}
+_scratch = functools.cache(tempfile.TemporaryDirectory)
+
+
+def _numbers(rows, columns):
+    values = data.blobs(rows, columns, _K, None, np.random.default_rng([rows, columns]))
+    return pl.DataFrame(values.astype(float).round(5), [f"x{j}" for j in range(columns)])
+
+
+def _table(rows, columns, form, _):
+    """A frame or a file: of so many columns of numbers or, given None, a raw table."""
+    frame = _numbers(rows, columns) if columns else raw_table(rows)
+    if form in ("Polars", "pandas"):
+        return frame if form == "Polars" else frame.to_pandas()
+    path = Path(_scratch().name, f"{rows}x{columns}.{form}")
+    if not path.exists():
+        _WRITERS[form](frame, path)
+    return path
+
+
+def _scan(method, ours, path, _):
+    from sklearn.cluster import KMeans
+
+    import covey
+
+    model, read = (covey.KMeans, covey.scan) if ours else (KMeans, script.read)
+    model = model(_K, random_state=0).fit(read(path))
+
+    def job():
+        getattr(model, method)(read(path))
+
+    return job
+
+
+def _analyze(ours, table, _):
+    import covey
+
+    if ours:
+        return lambda: covey.analyze(table, _K, report=False).labels
+    return lambda: script.cluster(script.read(table), _K)[1]
+
+
+def _load_and_predict(ours, table, _):
+    import covey
+
+    warnings.simplefilter("ignore")
+    path = Path(tempfile.mkdtemp(dir=_scratch().name), "model.json")
+    if ours:
+        covey.analyze(table, _K, report=False).save(path)
+        return lambda: covey.load(path).predict(table)
+    path.write_bytes(pickle.dumps(script.cluster(script.read(table), _K)[0]))
+    return lambda: pickle.loads(path.read_bytes()).predict(script.read(table))
+
+
+def _prepare(method, ours, table, _):
+    import covey
+
+    preparer = (covey.TablePreparer() if ours else script.preparer(table)).fit(table)
+
+    def job():
+        getattr(preparer, method)(table)
+
+    return job
+
+
+def _command(name, ours, path, _):
+    out = Path(tempfile.mkdtemp(dir=_scratch().name))
+    arguments = {
+        "cluster": [path, "-k", _K, "--no-report", "-o", out],
+        "choose-k": [path],
+        "predict": [out, path, "-o", out / "new.csv"],
+    }
+
+    def run(name):
+        given = (
+            ["covey", name, *arguments[name]] if ours else [script.__name__, name, path, out, _K]
+        )
+        subprocess.run([sys.executable, "-m", *map(str, given)], check=True, capture_output=True)
+
+    if name == "predict":
+        run("cluster")
+    return functools.partial(run, name)
+
+
+def _cases(title, stage, tables):
+    return [
+        Case(
+            f"{title} {form} {rows}x{columns or 'raw'}",
+            functools.partial(_table, rows, columns, form),
+            {"covey": functools.partial(stage, True), "script": functools.partial(stage, False)},
+            staged=True,
+        )
+        for form, rows, columns in tables
+    ]
+
+
+_LONG = [(form, 300_000, 16) for form in ("csv", "comma.csv", "parquet", "npy", "jsonl")]
+_OTHERS = [
+    *((form, 2000, 8) for form in ("csv", "parquet")),
+    *((form, 3000, 1000) for form in ("csv", "parquet")),
+    ("parquet", 3_000_000, 2),
+    ("xlsx", 10_000, 16),
+]
+_RAW = [
+    *(("csv", rows, None) for rows in (150, 10_000, 300_000)),
+    *((form, 300_000, None) for form in ("parquet", "Polars")),
+    ("jsonl", 100_000, None),
+    ("csv", 3000, 1000),
+]
+_FRAMES = [
+    *(("Polars", rows, None) for rows in (150, 10_000, 300_000)),
+    ("pandas", 300_000, None),
+    ("Polars", 3000, 1000),
+]
+_SCAN = {method: functools.partial(_scan, method) for method in ("fit", "predict")}
+
+SUITES = {
+    "every-files": [
+        *_cases("scan, fit", _SCAN["fit"], _LONG + _OTHERS),
+        *_cases("scan, predict", _SCAN["predict"], [*_LONG[::2], _LONG[3], _OTHERS[0]]),
+        *_cases("analyze", _analyze, _RAW),
+        *_cases("load, predict", _load_and_predict, _RAW[:5]),
+        *(
+            case
+            for method in ("fit_transform", "transform")
+            for case in _cases(
+                f"TablePreparer.{method}", functools.partial(_prepare, method), _FRAMES
+            )
+        ),
+    ],
+    "every-command": [
+        case
+        for name in ("cluster", "choose-k", "predict")
+        for case in _cases(
+            name, functools.partial(_command, name), [("csv", 2000, None), ("csv", 300_000, None)]
+        )
+    ],
+}

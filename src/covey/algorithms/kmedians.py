@@ -51,13 +51,19 @@ class _Run:
 
 @dataclass
 class _Assign(Step[tuple[Array, Array]]):
+    """Updates `labels`, and marks in `changed` the clusters that gain or lose a row."""
+
     centres: Array
     points: Points
     labels: Array
+    changed: Array
 
     def visit(self, block: Block) -> tuple[Array, Array]:
         near = nearest_points(block, self.points)
-        self.labels[block.start : block.start + len(block.rows)] = near.labels
+        labels = self.labels[block.start : block.start + len(block.rows)]
+        moved = np.flatnonzero(labels != near.labels)
+        self.changed[labels[moved]] = self.changed[near.labels[moved]] = True
+        labels[:] = near.labels
         sides = np.zeros((len(self.centres), 2, padded(block.rows.shape[1], DOUBLES)))
         weigh_sides(block.rows, block.weights, near.labels, self.centres, sides)
         return near.totals, sides
@@ -97,11 +103,12 @@ class _SortedRows:
 
     def run(self, start: Array, max_iter: int, tol: float) -> _Run:
         source, centres = self.source, np.array(start, np.float64, order="C")
-        labels, previous, iterations = np.empty(source.n_rows, np.int32), np.inf, 0
+        labels, previous, iterations = np.zeros(source.n_rows, np.int32), np.inf, 0
         guesses = np.full(centres.T.shape, -1)
         while True:
             points = centres_as_points(centres, _METRIC)
-            totals, sides = source.apply(_Assign(centres, points, labels))
+            changed = np.full(len(centres), iterations == 0)
+            totals, sides = source.apply(_Assign(centres, points, labels, changed))
             if not (loss := float(totals[:, 2].sum()) / points.scale) < np.inf:
                 raise bad_value_error(source)
             lacking = loss > 0 and totals[:, 1].min() == 0
@@ -109,7 +116,7 @@ class _SortedRows:
             if settled or iterations == max_iter:
                 return _Run(centres, loss, iterations, settled)
             iterations += 1
-            moved = self._medians(centres, labels, sides, totals[:, 0].copy(), guesses)
+            moved = self._medians(centres, labels, sides, totals[:, 0] * changed, guesses)
             if lacking:
                 moved = refilled(source, moved, totals[:, 1], _METRIC)
             if np.array_equal(moved, centres):

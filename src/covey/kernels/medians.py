@@ -59,7 +59,8 @@ def move_to_medians(
 ) -> None:
     """Replace some columns of `centres` by the medians; by the midpoint where two values tie.
 
-    `orders` (d, n) sorts each column. `sides` is from `weigh_sides`; `totals` (k,) is its weight.
+    `orders` (d, n) sorts each column. `sides` is from `weigh_sides`; `totals` (k,) is its weight,
+    or 0 to leave a centre alone.
     `guesses` (d, k) remembers where in `orders` each centre lies.
     """
     for column in range(first_column, stop_column):

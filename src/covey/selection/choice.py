@@ -25,6 +25,8 @@ from covey.sources.blas import one_blas_thread
 
 _SCORED_ROWS = 2048
 _NO_VALLEY = 3.3  # standard errors
+_SAME_GROUPS = 0.95  # an adjusted Rand index
+_LATER_ELBOWS = 2
 _PERFECT_FIT = 20  # More BIC than one value gains from a variance at the floor.
 _HEADINGS = {
     "sse": ("SSE", ",.6g"),
@@ -92,20 +94,26 @@ def _whole_groups(rows: Array, labels: Array, centres: Array) -> Array | None:
     return np.unique(group, return_inverse=True)[1][labels]
 
 
-def best_two(curves: Curves, evidence: Evidence) -> tuple[int, int | None]:
-    """The sharpest elbow, unless it comes from cutting up one large group among smaller ones."""
-    k, runner_up, *_ = *evidence.ranking, 1, None
-    rows, metric = curves.plain, curves.family.metric
-    if k <= 2 or rows.shape[1] > MOST_COLUMNS:
-        return k, runner_up
-    centres = evidence.fits[k - 1].centres
+def _groups_within(curves: Curves, evidence: Evidence, k: int) -> int | None:
+    """How many groups k clusters make up, if that is certain and a fit with so many finds them."""
+    rows, metric, centres = curves.plain, curves.family.metric, evidence.fits[k - 1].centres
     with one_blas_thread():
         whole = _whole_groups(rows, NearestCentre(centres, metric).label(rows), centres)
-    if whole is not None and 1 < (fewer := int(whole.max()) + 1) < k:
-        found = NearestCentre(evidence.fits[fewer - 1].centres, metric).label(rows)
-        if agreement(whole, found) > 0.95:
-            return fewer, k
-    return k, runner_up
+    if whole is None or (count := int(whole.max()) + 1) == 1:
+        return None
+    found = NearestCentre(evidence.fits[count - 1].centres, metric).label(rows)
+    return count if agreement(whole, found) > _SAME_GROUPS else None
+
+
+def best_two(curves: Curves, evidence: Evidence) -> tuple[int, int | None]:
+    """The sharpest elbow, unless it cuts up a group, or lumps some that a later elbow parts."""
+    elbow, runner_up, *_ = *evidence.ranking, 1, None
+    if elbow == 1 or curves.plain.shape[1] > MOST_COLUMNS:
+        return elbow, runner_up
+    later = [k for k in evidence.ranking if k > elbow][:_LATER_ELBOWS]
+    k = _groups_within(curves, evidence, elbow) or elbow
+    k = max([k, *(_groups_within(curves, evidence, other) or 0 for other in later)])
+    return k, runner_up if k == elbow else elbow
 
 
 def _on_all_rows(source: Source, family: Family, fits: Sequence[Fit], chosen: int) -> list[Fit]:

@@ -7,6 +7,7 @@ fit much worse than the rows before them.
 """
 
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 
@@ -15,7 +16,10 @@ from covey.algorithms.efforts import EFFORTS, Effort
 from covey.algorithms.kmeans import KMeansResult, Settings, fit_kmeans
 from covey.algorithms.lloyd import Partition, Stopping, lloyd
 from covey.algorithms.sampling import draw_sample, draw_share
+from covey.algorithms.sparse_centres import labels_and_error
+from covey.algorithms.sparse_pass import running_means
 from covey.kernels.tiles import Array
+from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource, row_work
 from covey.sources.sparse import stacked
@@ -100,24 +104,36 @@ class RunningCentres:
         """Learn from a chunk. Returns its labels, if they came for free, and its SSE."""
         # The step comes first, so that a chunk with a bad value leaves no trace.
         if self.centres is not None:
-            step = chunk.run(
-                lloyd(chunk, self.centres, Stopping(1), prior=self.weights, with_labels=with_labels)
-            )
-            moves = step.centres - self.centres
-            chunk_sse = max(0.0, step.sse - float(np.einsum("i,ij,ij", self.weights, moves, moves)))
-            self.centres, self.weights = step.centres, step.weights
-            self._sse += step.sse
+            labels, chunk_sse, added = self._follow(chunk, self.centres, with_labels)
+            self._sse += added
             self._promised += (promised := chunk.total_weight * self._error_per_weight)
-            self._summary.add(chunk, self._generator, unusual=step.sse > (1 + _SURPRISE) * promised)
+            self._summary.add(chunk, self._generator, unusual=added > (1 + _SURPRISE) * promised)
             if not self._stale():
-                return step.labels, chunk_sse
+                return labels, chunk_sse
         else:
-            chunk.run(lloyd(chunk, np.zeros((1, chunk.n_columns)), Stopping(max_iter=0)))
+            require_all_usable(chunk)
             self._summary.add(chunk, self._generator)
 
         centres = self._start_over()
+        if chunk.sparse:
+            return labels_and_error(chunk, centres)
         step = chunk.run(lloyd(chunk, centres, Stopping(max_iter=0), with_labels=with_labels))
         return step.labels, step.sse
+
+    def _follow(
+        self, chunk: Source, old: Array, with_labels: bool
+    ) -> tuple[Array | None, float, float]:
+        """Move the centres. Returns the chunk's labels and SSE, and what it adds to all rows' SSE."""
+        prior = self.weights
+        if chunk.sparse:  # A whole run would sweep the wide centres some twenty times.
+            centres, won, shifts = running_means(cast(MemorySource, chunk), old, prior)
+            labels, sse = labels_and_error(chunk, centres)
+            self.centres, self.weights = centres, prior + won
+            return labels, sse, sse + float((prior * shifts).sum())
+        step = chunk.run(lloyd(chunk, old, Stopping(1), prior=prior, with_labels=with_labels))
+        self.centres, self.weights, moves = step.centres, step.weights, step.centres - old
+        displaced = float(np.einsum("ij,ij->i", moves, moves) @ prior)
+        return step.labels, max(0.0, step.sse - displaced), step.sse
 
     def _stale(self) -> bool:
         # Early centres come from few rows. Redoing them pays while it is cheap, or they are bare.

@@ -4,14 +4,17 @@ A tally is as big as the centres, which here can outweigh a block many times. So
 their labels, and the rows that moved then go straight into the ledger, a cluster at a time.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from covey.algorithms.assignment import for_sparse_rows, unproved_rows
+from covey.algorithms.assignment import nearest_labels, unproved_rows
+from covey.algorithms.sparse_centres import sparse_centres
 from covey.kernels.centres import Centres
 from covey.kernels.lloyd import Ledger
 from covey.kernels.nearest import Bounds, new_bounds
 from covey.kernels.sparse import label_rows, transpose
-from covey.kernels.sparse_tally import post_moves
+from covey.kernels.sparse_tally import follow_rows, list_moves, post_moves
 from covey.kernels.tiles import Array
 from covey.sources.base import Block, Driver, Step
 from covey.sources.memory import MemorySource
@@ -20,13 +23,46 @@ from covey.sources.threads import reduce_in_order
 _VALUES_PER_TASK = 2**18
 
 
+def _moves(before: Array, labels: Array, recount: Array) -> tuple[Array, Array]:
+    moved, borders = np.empty(2 * len(labels), np.int64), np.zeros(2 * len(recount) + 2, np.int64)
+    list_moves(before, labels, recount, moved, borders)
+    return moved, borders
+
+
+def _by_clusters(work: Callable[[int, int], None], k: int, values: int) -> None:
+    """Share out runs of clusters, which together have so many values to go through."""
+    share = min(k, max(1, k * _VALUES_PER_TASK // values))
+    reduce_in_order(lambda at: work(at, min(k, at + share)), range(0, k, share), lambda *_: None)
+
+
+def running_means(source: MemorySource, centres: Array, prior: Array) -> tuple[Array, Array, Array]:
+    """Add each row to the mean of its nearest centre, which has `prior` weight (k,) already.
+
+    Returns the new centres, the weight that each won, and the square of each one's move.
+    """
+    (k, columns), labels = centres.shape, nearest_labels(source, centres)
+    members, borders = _moves(labels, labels, np.ones(k, np.bool_))
+    moved, won, shifts = np.empty_like(centres), np.empty(k), np.empty(k)
+
+    def follow(first: int, stop: int) -> None:
+        sums, rows = np.zeros((2, columns)), source.rows.entries
+        for label in range(first, stop):
+            own = members[borders[2 * label] : borders[2 * label + 1]]
+            won[label], shifts[label] = follow_rows(
+                rows, source.weights, own, label, prior[label], centres, moved, sums
+            )
+
+    _by_clusters(follow, k, len(labels) * source.row_length + centres.size // 4)
+    return moved, won, shifts
+
+
 class SparsePass(Step[int]):
     """One run's labels and bounds. As a step, it updates them and counts the distances."""
 
     def __init__(self, source: MemorySource, centres: Centres, ledger: Ledger) -> None:
         self.labels = np.zeros(source.n_rows, np.int32)
         self._source, self._centres, self._ledger = source, centres, ledger
-        self.transposed = for_sparse_rows(centres)
+        self.transposed = sparse_centres(centres.exact, source, scale=centres.scale)
         self._bounds: dict[int, Bounds] = {}
 
     def run(self) -> Driver[None]:
@@ -52,28 +88,12 @@ class SparsePass(Step[int]):
         return earlier + later
 
     def _post(self, before: Array) -> None:
-        source, ledger, labels = self._source, self._ledger, self.labels
-        k, changed = len(ledger.sums), labels != before
-        joined = (changed | ledger.recount[labels]).nonzero()[0]
-        left = (changed & ~ledger.recount[before]).nonzero()[0]
-        runs = np.concatenate([2 * labels[joined], 2 * before[left] + 1])
-        order = runs.astype(np.min_scalar_type(2 * k)).argsort(kind="stable")
-        moved, borders = np.concatenate([joined, left])[order], np.zeros(2 * k + 1, np.int64)
-        np.bincount(runs, minlength=2 * k).cumsum(out=borders[1:])
-        work = len(moved) * source.row_length + ledger.sums.size
-        share = min(k, max(1, k * _VALUES_PER_TASK // work))
+        source, ledger, k = self._source, self._ledger, len(self._ledger.sums)
+        moved, borders = _moves(before, self.labels, ledger.recount)
+        rows, weights, scale = source.rows.entries, source.weights, self._centres.scale
 
-        def post(first: int) -> None:
-            post_moves(
-                source.rows.entries,
-                source.weights,
-                moved,
-                borders,
-                first,
-                min(k, first + share),
-                self._centres.scale,
-                ledger,
-                np.zeros(ledger.sums.shape[1]),
-            )
+        def post(first: int, stop: int) -> None:
+            covered = np.zeros(ledger.sums.shape[1])
+            post_moves(rows, weights, moved, borders, first, stop, scale, ledger, covered)
 
-        reduce_in_order(post, range(0, k, share), lambda *_: None)
+        _by_clusters(post, k, int(borders[-1]) * source.row_length + ledger.sums.size // 4)

@@ -17,11 +17,14 @@ from covey.kernels.simd import (
     fma,
     if_less,
     load,
+    maximum,
+    minimum,
     load_doubles,
-    prefetch,
+    sqrt,
     store,
     total,
 )
+from covey.kernels.simd_slots import least_of, load_down, slot_numbers, store_rounded
 from covey.kernels.tiles import FLOAT32_ROUNDING, ROUND_UP, UNDERFLOWED, Array
 
 # The rows of `SparseCentres.norms`. A squared norm is COARSE + FINE, as `_coarse` splits it.
@@ -42,7 +45,7 @@ class SparseCentres(NamedTuple):
     """Centres laid out for sparse rows. The frame has a scale, but its origin is zero."""
 
     exact: Array  # (k, d) float64
-    by_column: Array  # (d, k padded), framed; the padding is zero
+    by_column: Array  # (d, k padded), framed; or (0, k padded), for rows too few to repay it
     norms: Array  # (4, k), framed
     scale: float
 
@@ -54,38 +57,60 @@ def _coarse(square: float, norm: float) -> float:
 
 
 @kernel
-def transpose(centres: SparseCentres, labels: Array) -> None:
-    """Bring `by_column` and `norms` up to date with `exact`, for these labels."""
+def peak(values: Array) -> float:
+    """The greatest magnitude among `values` (m,)."""
+    low = high = doubles(0.0)
+    for at in range(0, values.shape[0] - DOUBLES, DOUBLES):
+        low, high = minimum(load(values, at), low), maximum(load(values, at), high)
+    last = load_doubles(values, max(0, values.shape[0] - DOUBLES), min(values.shape[0], DOUBLES))
+    return -least_of(minimum(minimum(last, low), maximum(last, high) * -1.0))
+
+
+@inlined
+def _measure(centres: SparseCentres, label: int) -> None:
     exact, scale, columns = centres.exact, centres.scale, centres.exact.shape[1]
-    for first in range(0, columns, 512):
-        for start in range(0, labels.shape[0], 16):
-            some = labels[start : start + 16]
-            for column in range(np.uint64(first), np.uint64(min(first + 512, columns))):
-                for label in some:
-                    centres.by_column[column, np.uint64(label)] = (
-                        exact[np.uint64(label), column] * scale
-                    )
+    whole = columns - columns % DOUBLES
+    last = load_doubles(exact, (label, whole), columns - whole) * scale
+    last = squares = last * last
+    for at in range(0, whole, DOUBLES):
+        values = load(exact, (label, at)) * scale
+        squares = squares + values * values
+    norm = total(squares)
+    coarse = _coarse(last, norm)
+    fine, nonzero = last - coarse, if_less(doubles(0.0), last, 1.0, 0.0)
+    for at in range(0, whole, DOUBLES):
+        values = load(exact, (label, at)) * scale
+        squares = values * values
+        rounded = _coarse(squares, norm)
+        coarse, fine = coarse + rounded, fine + (squares - rounded)
+        nonzero = if_less(doubles(0.0), squares, nonzero + 1.0, nonzero)
+    centres.norms[NORM, label], centres.norms[NONZERO, label] = norm, total(nonzero)
+    centres.norms[COARSE, label], centres.norms[FINE, label] = total(coarse), total(fine)
+
+
+@kernel
+def transpose(centres: SparseCentres, labels: Array) -> None:
+    """Bring `by_column` and `norms` up to date with `exact`, for these ascending labels."""
+    exact, table = centres.exact, centres.by_column
+    for start in range(0, table.shape[0], 512):
+        done = 0
+        for label in labels:
+            if label >= done:
+                first = label - label % DOUBLES
+                for column in range(start, min(start + 512, table.shape[0])):
+                    values = load_down(exact, first, exact.shape[0] - 1, column)
+                    store_rounded(table, (column, first), values * centres.scale)
+                done = first + DOUBLES
     for label in labels:
-        norm = 0.0
-        for _ in range(2):  # The first round finds the norm that the second splits by.
-            coarse = fine = nonzero = doubles(0.0)
-            for at in range(0, columns, DOUBLES):
-                values = load_doubles(exact, (label, at), columns - at) * scale
-                squares = values * values
-                rounded = _coarse(squares, norm)
-                coarse, fine = coarse + rounded, fine + (squares - rounded)
-                nonzero = nonzero + if_less(doubles(0.0), squares, 1.0, 0.0)
-            centres.norms[NORM, label], norm = norm, total(coarse)
-            centres.norms[COARSE, label], centres.norms[FINE, label] = norm, total(fine)
-            centres.norms[NONZERO, label] = total(nonzero)
+        _measure(centres, label)
 
 
 @routine
 def _squared_distance(rows: Entries, row: int, centres: SparseCentres, label: int) -> float:
     """Differences where the row has entries, plus what is left of the centre's squared norm."""
     norms, squares, coarse, fine, nonzero = centres.norms, 0.0, 0.0, 0.0, 0
-    for at in range(rows.starts[row], rows.starts[row + 1]):
-        value = centres.exact[label, rows.columns[at]] * centres.scale
+    for at in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
+        value = centres.exact[np.uint64(label), rows.columns[at]] * centres.scale
         gap, square = rows.values[at] * centres.scale - value, value * value
         rounded = _coarse(square, norms[NORM, label])
         squares, coarse, fine = squares + gap * gap, coarse + rounded, fine + (square - rounded)
@@ -96,36 +121,67 @@ def _squared_distance(rows: Entries, row: int, centres: SparseCentres, label: in
 
 @inlined
 def _dot_products(rows: Entries, row: int, centres: SparseCentres, dots: Array) -> float:
-    """Fill `dots` (k padded,) and return the row's squared norm, in float64 and frame units."""
-    table, scale, norm = centres.by_column, centres.scale, 0.0
-    values, columns = rows.values, rows.columns
-    at, stop = np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])
-    one, last, final = np.uint64(1), np.uint64(stop - np.uint64(1)), np.uint64(columns.shape[0] - 1)
-    for label in range(0, table.shape[1], DOUBLES):
-        store(dots, label, doubles(0.0))
-    # Four entries at a time, so that each sum is loaded and stored a quarter as often.
-    while at < stop:
-        second = min(at + one, last)
-        third = min(second + one, last)
-        fourth = min(third + one, last)
-        a = values[at] * scale
-        b = values[second] * scale if second > at else 0.0
-        c = values[third] * scale if third > second else 0.0
-        d = values[fourth] * scale if fourth > third else 0.0
-        i, j, p, q = columns[at], columns[second], columns[third], columns[fourth]
-        norm += (a * a + b * b) + (c * c + d * d)
-        for ahead in range(12, 16):
-            coming = columns[min(at + np.uint64(ahead), final)]
-            for label in range(0, min(table.shape[1], 128), 64 // table.itemsize):
-                prefetch(table, (coming, label))
-        for label in range(0, table.shape[1], DOUBLES):
-            terms = load_doubles(table, (i, label), DOUBLES) * a
-            terms = fma(load_doubles(table, (j, label), DOUBLES), b, terms)
-            terms = fma(load_doubles(table, (p, label), DOUBLES), c, terms)
-            terms = fma(load_doubles(table, (q, label), DOUBLES), d, terms)
-            store(dots, label, load(dots, label) + terms)
-        at = fourth + one
-    return norm
+    """Fill `dots` (k padded,) and return the row's squared norm, in float64 and frame units.
+
+    Without a table that norm is NaN, so that the filter tells nothing.
+    """
+    table, scale, values, columns = centres.by_column, centres.scale, rows.values, rows.columns
+    start, stop, one = np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1]), np.uint64(1)
+    if table.shape[0] == 0:
+        return np.nan
+    for label in range(0, table.shape[1], 4 * DOUBLES):
+        a = b = c = d = doubles(0.0)
+        rest = table.shape[1] - label
+        if rest == DOUBLES:  # Two entries at a time, since each sum waits for the one before.
+            for at in range(start, stop, np.uint64(2)):
+                other = min(at + one, stop - one)
+                a = fma(load_doubles(table, (columns[at], label), DOUBLES), values[at] * scale, a)
+                value = values[other] * scale * (other > at)
+                b = fma(load_doubles(table, (columns[other], label), DOUBLES), value, b)
+            store(dots, label, a + b)
+            break
+        for at in range(start, stop):
+            column, value = columns[at], values[at] * scale
+            a = fma(load_doubles(table, (column, label), DOUBLES), value, a)
+            b = fma(load_doubles(table, (column, label + DOUBLES), DOUBLES), value, b)
+            if rest > 2 * DOUBLES:
+                c = fma(load_doubles(table, (column, label + 2 * DOUBLES), DOUBLES), value, c)
+            if rest > 3 * DOUBLES:
+                d = fma(load_doubles(table, (column, label + 3 * DOUBLES), DOUBLES), value, d)
+        store(dots, label, a)
+        store(dots, label + DOUBLES, b)
+        if rest > 2 * DOUBLES:
+            store(dots, label + 2 * DOUBLES, c)
+        if rest > 3 * DOUBLES:
+            store(dots, label + 3 * DOUBLES, d)
+    squares = doubles(0.0)
+    for first in range(rows.starts[row], rows.starts[row + 1], DOUBLES):
+        framed = load_doubles(values, first, rows.starts[row + 1] - first) * scale
+        squares = fma(framed, framed, squares)
+    return total(squares)
+
+
+@inlined
+def _two_least(norm: float, norms: Array, lows: Array) -> tuple[int, float, float]:
+    """Turn dot products into lower bounds on squared distances, and rank those.
+
+    Returns the label of the least, the least, and the next. The least is NaN after an overflow.
+    """
+    k = norms.shape[1]
+    least = second = doubles(np.inf)
+    best = check = doubles(0.0)
+    for first in range(0, k, DOUBLES):
+        both, labels = load_doubles(norms, (NORM, first), k - first) + norm, slot_numbers() + first
+        low = both * (1 - _FILTER_ERROR) - (load(lows, first) * 2.0 + UNDERFLOWED**2)
+        store(lows, first, low)
+        check, low = fma(low, 0.0, check), if_less(labels, k, low, np.inf)
+        best = if_less(low, least, labels, best)
+        second, least = minimum(maximum(low, least), second), minimum(low, least)
+    lowest = least_of(least)
+    label = int(least_of(if_less(doubles(lowest), least, np.inf, best)))
+    winner = doubles(label % DOUBLES) - slot_numbers()
+    others = if_less(winner * winner, 1.0, second, least)
+    return label, lowest + total(check), least_of(others)
 
 
 @kernel
@@ -136,14 +192,8 @@ def label_rows(
     norms, k = centres.norms, centres.exact.shape[0]
     for row in chosen:
         norm = _dot_products(rows, row, centres, lows)
-        best, least, second, check = 0, np.inf, np.inf, 0.0
-        for label in range(k):
-            low = (norm + norms[NORM, label]) * (1 - _FILTER_ERROR) - 2 * lows[label]
-            lows[label] = low = low - UNDERFLOWED**2
-            best = label if low < least else best
-            second, least, check = min(second, max(least, low)), min(least, low), check + low
-        high = least + 2 * (_FILTER_ERROR * (norm + norms[NORM, best]) + UNDERFLOWED**2)
-        reach = high if abs(check) < np.inf else np.nan  # After an overflow all are rivals.
+        best, least, second = _two_least(norm, norms, lows)
+        high = reach = least + 2 * (_FILTER_ERROR * (norm + norms[NORM, best]) + UNDERFLOWED**2)
         # Callers take the bounds for distances, so loose ones are made tight as well.
         if not (second > reach and high - least < 2.0**-10 * high):
             best, high, second = 0, np.inf, np.inf
@@ -161,15 +211,19 @@ def label_rows(
 
 @kernel
 def distances_to_all(rows: Entries, centres: SparseCentres, dots: Array, table: Array) -> None:
-    """Fill `table` (n, k), from a float64 `by_column`. `dots` is (k padded,)."""
+    """Fill `table` (n, k), from a `by_column` that holds centres exactly. `dots` is (k padded,)."""
+    k, unit = table.shape[1], 1 / centres.scale
     for row in range(table.shape[0]):
-        norm = _dot_products(rows, row, centres, dots)
-        for label in range(table.shape[1]):
-            both = norm + centres.norms[NORM, label]
-            squared = both - 2 * dots[label]
-            if not squared > both * 2.0**-8:
-                squared = _squared_distance(rows, row, centres, label)
-            table[row, label] = math.sqrt(squared) * (1 / centres.scale)
+        norm, doubted = _dot_products(rows, row, centres, dots), 0
+        for first in range(0, k, DOUBLES):
+            both = load_doubles(centres.norms, (NORM, first), k - first) + norm
+            squared = both - load(dots, first) * 2.0
+            store(dots, first, if_less(both * 2.0**-8, squared, sqrt(squared) * unit, -1.0))
+        for label in range(k):
+            table[row, label], doubted = dots[label], doubted + (dots[label] < 0)
+        for label in range(k if doubted else 0):
+            if dots[label] < 0:
+                table[row, label] = math.sqrt(_squared_distance(rows, row, centres, label)) * unit
 
 
 @kernel
@@ -179,6 +233,22 @@ def distances_to_own(
     """Fill `distances` (n,) with each row's float64 distance to its centre, in frame units."""
     for row in range(distances.shape[0]):
         distances[row] = math.sqrt(_squared_distance(rows, row, centres, labels[row]))
+
+
+@kernel
+def ascend_below(columns: Array, starts: Array, width: int) -> bool:
+    """Whether each row's columns ascend, and stay below `width`. `starts` never fall."""
+    falls = 0
+    for at in range(columns.shape[0] - 1):
+        falls += columns[at + 1] <= columns[at]
+    for row in range(starts.shape[0] - 1):
+        start, stop = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        if start < stop:
+            if columns[stop - np.uint64(1)] >= width:
+                return False
+            if start:
+                falls -= columns[start] <= columns[start - np.uint64(1)]
+    return falls == 0
 
 
 @kernel

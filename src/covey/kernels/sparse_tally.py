@@ -7,7 +7,28 @@ from covey.kernels.lloyd import Ledger
 from covey.kernels.simd import DOUBLES, doubles, fma, load, load_doubles, store, total
 from covey.kernels.sparse import Entries
 from covey.kernels.tally import COUNT, SQUARES, TURNOVER, WEIGHT, weight_of
-from covey.kernels.tiles import Array
+from covey.kernels.tiles import Array, squared_distance
+
+
+@kernel
+def list_moves(before: Array, labels: Array, recount: Array, moved: Array, borders: Array) -> None:
+    """Fill `moved` (2n,) and `borders`, which starts as 2k + 2 zeros, for `post_moves`.
+
+    Every row of a cluster that is marked in `recount` (k,) joins it, and none leaves it.
+    """
+    for placing in range(2):  # A counting sort.
+        for row in range(labels.shape[0]):
+            old, new = np.uint32(before[row]), np.uint32(labels[row])
+            if old != new or recount[new]:
+                if placing:
+                    moved[borders[2 * new + 1]] = row
+                borders[2 * new + 2 - placing] += 1
+            if old != new and not recount[old]:
+                if placing:
+                    moved[borders[2 * old + 2]] = row
+                borders[2 * old + 3 - placing] += 1
+        for run in range(1, 0 if placing else borders.shape[0]):
+            borders[run] += borders[run - 1]
 
 
 @kernel
@@ -24,7 +45,7 @@ def post_moves(
 ) -> None:
     """Add to the ledger the rows that joined clusters first to stop, and take out those that left.
 
-    `borders` (2k + 1,) cuts the row numbers `moved` into those that joined cluster 0, left it,
+    `borders` cuts the row numbers `moved` into those that joined cluster 0, left it,
     joined cluster 1, and so on. `covered` (d padded,) holds zeros before and after.
     """
     sums, anchors, columns = ledger.sums, ledger.anchors, ledger.anchors.shape[1]
@@ -56,3 +77,36 @@ def post_moves(
         sums[label, SQUARES] += sign * squares
         sums[label, TURNOVER] += squares
         ledger.changed[label] = True
+
+
+@kernel
+def follow_rows(
+    rows: Entries,
+    weights: Array,
+    members: Array,
+    label: int,
+    prior: float,
+    old: Array,
+    new: Array,
+    sums: Array,
+) -> tuple[float, float]:
+    """Fill new[label] with the mean of the rows `members` and of `prior` weight at old[label].
+
+    It is rounded to the rows' type. `sums` (2, d) holds zeros before and after.
+    Returns the rows' weight, and the squared distance that the centre moved.
+    """
+    centre, moved, offsets, covered, mass = old[label], new[label], sums[0], sums[1], 0.0
+    for row in members:
+        weight = weight_of(weights, row)
+        mass += weight
+        for at in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
+            column = rows.columns[at]
+            offsets[column] += weight * (rows.values[at] - centre[column])
+            covered[column] += weight
+    share, single = 1 / (prior + mass) if mass else 0.0, rows.values.itemsize == 4
+    for column in range(centre.shape[0]):
+        mean = centre[column]
+        mean += (offsets[column] - (mass - covered[column]) * mean) * share
+        moved[column] = np.float32(mean) if single else mean
+        offsets[column] = covered[column] = 0.0
+    return mass, squared_distance(new, label, old, label, 1.0)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.kernels.sparse import Entries, holds_repeats
+from covey.kernels.sparse import Entries, ascend_below, holds_repeats
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
 
@@ -25,15 +25,17 @@ class SparseRows:
         starts, width = matrix.indptr.astype(np.int64), matrix.shape[1]
         if width >= 2**31:
             raise ValueError(f"Centres are dense, and {width} columns are too many for that.")
-        columns = np.ascontiguousarray(matrix.indices[: starts[-1]])
-        columns = columns.view(f"u{columns.itemsize}")
-        if columns.max(initial=0) >= width or (starts[1:] < starts[:-1]).any():
-            raise ValueError(f"The sparse matrix has indices outside its shape {matrix.shape}.")
+        given = np.ascontiguousarray(matrix.indices[: starts[-1]])
+        given = given.view(f"u{given.itemsize}")
         values = np.ascontiguousarray(matrix.data[: starts[-1]])
-        rows = cls(values, columns.astype(np.uint32, copy=False), starts, width)
-        if holds_repeats(rows.entries.columns, rows.entries.starts, np.full(width, -1)):
-            return rows.canonical()
-        return rows
+        rows = cls(values, given.astype(np.uint32, copy=False), starts, width)
+        _, columns, starts = rows.entries
+        intact = starts[0] == 0 and starts[-1] == len(given) and (starts[1:] >= starts[:-1]).all()
+        if intact and given.itemsize == 4 and ascend_below(columns, starts, width):
+            return rows
+        if not intact or given.max(initial=0) >= width:
+            raise ValueError(f"The sparse matrix has indices outside its shape {matrix.shape}.")
+        return rows.canonical() if holds_repeats(columns, starts, np.full(width, -1)) else rows
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SparseRows, (*self.entries, self.shape[1])

@@ -1,0 +1,62 @@
+"""Comparing sparse rows with fixed centres, which may hold far more values than the rows do."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from covey.kernels.nearest import Bounds, new_bounds
+from covey.kernels.simd import DOUBLES
+from covey.kernels.sparse import SparseCentres, distances_to_own, label_rows, peak, transpose
+from covey.kernels.tiles import Array, aligned, padded
+from covey.sources.bad_values import bad_value_error
+from covey.sources.base import Block, Collect, Source
+from covey.sources.sparse import SparseRows
+
+# Transposing so many columns costs as much as looking up one entry in centres as they are.
+_COLUMNS_PER_ENTRY = 8
+
+
+def sparse_centres(
+    centres: Array, rows: SparseRows | Source, dtype: Any = np.float32, scale: float | None = None
+) -> SparseCentres:
+    """`centres` (k, d), shared if they are float64, laid out to be compared with `rows`."""
+    exact, (k, columns) = np.require(centres, np.float64, "CW"), centres.shape
+    entries = rows.n_rows * rows.row_length if isinstance(rows, Source) else len(rows.entries[0])
+    height = columns if entries * _COLUMNS_PER_ENTRY > columns else 0
+    table = aligned(height, padded(k, DOUBLES) * np.dtype(dtype).itemsize // 4).view(dtype)
+    scale = scale or math.ldexp(1.0, min(1000, 30 - math.frexp(peak(exact.ravel()))[1]))
+    laid_out = SparseCentres(exact, table, np.empty((4, k)), scale)
+    transpose(laid_out, np.arange(k))
+    return laid_out
+
+
+def search_sparse(rows: SparseRows, centres: SparseCentres) -> Bounds:
+    bounds, lows = new_bounds(len(rows), 1), np.empty(centres.by_column.shape[1])
+    label_rows(rows.entries, np.arange(len(rows), dtype=np.uint32), centres, bounds, lows)
+    return bounds
+
+
+@dataclass
+class _Measure(Collect[tuple[Array, float]]):
+    centres: SparseCentres
+
+    def visit(self, block: Block) -> list[tuple[Array, float]]:
+        labels, distances = (
+            search_sparse(block.rows, self.centres).labels,
+            np.empty(len(block.rows)),
+        )
+        distances_to_own(block.rows.entries, self.centres, labels, distances)
+        weights = block.weights if len(block.weights) else np.ones(len(labels))
+        return [(labels, float(np.einsum("i,i,i", weights, distances, distances)))]
+
+
+def labels_and_error(source: Source, centres: Array) -> tuple[Array, float]:
+    """Each sparse row's nearest centre, and the SSE or the sum of cosine distances."""
+    laid_out = sparse_centres(centres, source)
+    labels, squares = zip(*source.apply(_Measure(laid_out)), strict=True)
+    error = sum(squares) / laid_out.scale / (laid_out.scale * source.squares_per_error)
+    if not error < math.inf:
+        raise bad_value_error(source)
+    return np.concatenate(labels), error

@@ -123,7 +123,7 @@ class RunningCentres:
     def _follow(
         self, chunk: Source, old: Array, with_labels: bool
     ) -> tuple[Array | None, float, float]:
-        """Move the centres. Returns the chunk's labels and SSE, and what it adds to all rows' SSE."""
+        """Move the centres. Returns the chunk's labels and SSE, and the rise in all rows' SSE."""
         prior = self.weights
         if chunk.sparse:  # A whole run would sweep the wide centres some twenty times.
             centres, won, shifts = running_means(cast(MemorySource, chunk), old, prior)

@@ -22,7 +22,7 @@ def sparse_centres(
     centres: Array, rows: SparseRows | Source, dtype: Any = np.float32, scale: float | None = None
 ) -> SparseCentres:
     """`centres` (k, d), shared if they are float64, laid out to be compared with `rows`."""
-    exact, (k, columns) = np.require(centres, np.float64, "CW"), centres.shape
+    exact, (k, columns) = np.require(centres, np.float64, ["C", "W"]), centres.shape
     entries = rows.n_rows * rows.row_length if isinstance(rows, Source) else len(rows.entries[0])
     height = columns if entries * _COLUMNS_PER_ENTRY > columns else 0
     table = aligned(height, padded(k, DOUBLES) * np.dtype(dtype).itemsize // 4).view(dtype)

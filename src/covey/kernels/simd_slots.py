@@ -1,4 +1,4 @@
-"""Vectors of `DOUBLES` whose slots are consecutive centres, for kernels that take a row at a time."""
+"""More operations on vectors of `DOUBLES`, for the kernels of sparse rows."""
 
 from typing import Any
 

@@ -143,3 +143,20 @@ def test_one_far_outlier_does_not_hide_the_groups(method, rng):
     choice = choose_k(np.r_[rows, [[99999, 0, 0]]], 7, method=method)
     assert choice.k == 5
     assert same_groups(choice.model.predict(rows), truth)
+
+
+@pytest.mark.parametrize("size", [80, 2500])
+def test_a_mixture_is_chosen_with_values_missing(size, rng):
+    rows, truth = groups_around(CORNERS, size, 0.7, rng)
+    holed = np.where(rng.random(rows.shape) < 0.1, np.nan, rows)
+    choice = choose_k(holed, 6, method="gaussian-mixture")
+    assert same_groups(choice.model.predict(rows), truth)
+    assert choice.model.bic(holed) == pytest.approx(choice.table["bic"][3])
+    assert np.isnan(choice.table["sse"]).all()
+    assert "<- chosen" in str(choice)
+
+
+def test_groups_in_bunches_are_not_lumped(rng):
+    bunches = [[60 * i + 9 * j, 0] for i in range(3) for j in range(2)]
+    choice = choose_k(groups_around(bunches, 100, 1, rng)[0])
+    assert (choice.k, choice.runner_up) == (6, 3)

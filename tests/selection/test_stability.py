@@ -63,3 +63,14 @@ def test_a_refit_has_rows_enough_for_its_clusters(rng):
 def test_a_cluster_is_not_blamed_for_resamples_that_miss_it(rng):
     rows = np.r_[rng.normal(size=(50, 2)), [[99, 99]]]
     assert stability(DBSCAN(9, min_samples=1), rows).jaccard.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("estimator", [KMeans(3), make_pipeline(StandardScaler(), KMeans(3))])
+def test_a_weight_is_a_repeat_count(estimator, rng):
+    rows, _ = groups_around([*CENTRES, [900, 900]], [60, 60, 1, 5], 1, rng)
+    weights = np.repeat([1, 40, 0], [120, 1, 5])
+    found = stability(estimator, rows[:121], 8, sample_weight=weights[:121])
+    assert found.jaccard.min() > 0.95
+    assert stability(KMeans(3), rows, 8, sample_weight=weights).jaccard.min() == 1
+    with pytest.raises(ValueError, match="takes no sample_weight"):
+        stability(AgglomerativeClustering(), rows, sample_weight=weights)

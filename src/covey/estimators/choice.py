@@ -79,6 +79,7 @@ def choose_k(
     Parameters
     ----------
     X : array, data frame, scan or Dask collection
+        Only a mixture allows NaN. The table then holds just the BIC.
     k_max : int, optional
         The largest k to try; at most half the rows. By default the range widens until the evidence
         turns, up to 128.
@@ -110,7 +111,7 @@ def choose_k(
         KMedians(),
     )
     source = as_source(checker, X, sample_weight, 32, reset=True)
-    if source.in_memory:
+    if source.in_memory and method != "gaussian-mixture":
         require_all_usable(source)
     features = {name: value for name, value in vars(checker).items() if name.endswith("_in_")}
     choice = choose(source, asked)

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils.validation import has_fit_parameter
 
 from covey.algorithms.resampling import plain_sample
-from covey.estimators.inputs import as_source
+from covey.estimators.inputs import as_source, checked_weights
 from covey.estimators.kmedians import KMedians
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
@@ -22,7 +23,17 @@ def _with_seed(estimator: Any, seed: int) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(names, seed))
 
 
-def _labels(estimator: Any, X: Any, seed: int) -> Array:
+def _weighted(estimator: Any, weights: Array | None) -> dict[str, Any]:
+    """The keyword by which weights reach the clusterer."""
+    if weights is None:
+        return {}
+    step, last = estimator.steps[-1] if hasattr(estimator, "steps") else ("", estimator)
+    if not has_fit_parameter(last, "sample_weight"):
+        raise ValueError(f"{type(last).__name__} takes no sample_weight. Repeat the rows instead.")
+    return {f"{step}__sample_weight" if step else "sample_weight": weights}
+
+
+def _labels(estimator: Any, X: Any, weights: Array | None, seed: int) -> Array:
     """Of the estimator's own fit if it has one, so that the scores are for the clusters in use."""
     fitted = any(name.endswith("_") and name[0] != "_" for name in vars(estimator))
     if fitted or hasattr(estimator, "steps"):
@@ -33,10 +44,18 @@ def _labels(estimator: Any, X: Any, seed: int) -> Array:
         except AttributeError:  # which NotFittedError is
             pass
     seeded = estimator.get_params().get("random_state") is not None
-    return np.asarray((clone(estimator) if seeded else _with_seed(estimator, seed)).fit_predict(X))
+    model = clone(estimator) if seeded else _with_seed(estimator, seed)
+    return np.asarray(model.fit_predict(X, **_weighted(model, weights)))
 
 
-def stability(estimator: Any, X: Any, n_resamples: int = 20, *, random_state: Any = 0) -> Stability:
+def stability(
+    estimator: Any,
+    X: Any,
+    n_resamples: int = 20,
+    *,
+    sample_weight: Any = None,
+    random_state: Any = 0,
+) -> Stability:
     """Refit on resamples of the rows, each with another seed, and see which clusters come back.
 
     Parameters
@@ -46,6 +65,8 @@ def stability(estimator: Any, X: Any, n_resamples: int = 20, *, random_state: An
     X : array, data frame, sparse matrix, scan or Dask collection
         A refit sees the distinct rows of a bootstrap sample, of at most 50,000.
     n_resamples : int, default=20
+    sample_weight : array of shape (n_samples,), optional
+        A weight counts as that many repeats of its row. The clusterer must take weights.
     random_state : int, RandomState, Generator or None, default=0
 
     Returns
@@ -65,30 +86,31 @@ def stability(estimator: Any, X: Any, n_resamples: int = 20, *, random_state: An
         raise ValueError(f"n_resamples must be an int of at least 1, not {n_resamples!r}.")
     seed, predicts = seed_from(random_state), hasattr(estimator, "predict")
     X = np.asarray(X) if isinstance(X, list | tuple) else X
-    labels, pairwise = _labels(estimator, X, seed), get_tags(estimator).input_tags.pairwise
+    weights = checked_weights(sample_weight, X.shape[0])
+    labels, pairwise = _labels(estimator, X, weights, seed), get_tags(estimator).input_tags.pairwise
     lazy = isinstance(X, LazyRows) or hasattr(X, "__dask_graph__")
-    pool = _sample_of(X, seed) if lazy else X
+    pool = _sample_of(X, weights, seed) if lazy else X
     if not lazy and len(labels) != X.shape[0]:
         raise ValueError(f"The estimator was fitted on {len(labels)} rows, and X has {X.shape[0]}.")
 
-    def refit(chosen: Array, seed: int) -> Array:
+    def refit(chosen: Array, kept: Array | None, seed: int) -> Array:
         model, rows, others = _with_seed(estimator, seed), _safe_indexing(pool, chosen), X
         if pairwise:
             rows, others = (_safe_indexing(part, chosen, axis=1) for part in (rows, X))
         if predicts:
-            return np.asarray(model.fit(rows).predict(others))
+            return np.asarray(model.fit(rows, **_weighted(model, kept)).predict(others))
         found = np.full(len(labels), UNJUDGED)
-        found[chosen] = model.fit_predict(rows)
+        found[chosen] = model.fit_predict(rows, **_weighted(model, kept))
         return found
 
-    k = int(labels.max()) + 1
-    return resampled_stability(labels, k, refit, n_resamples, seed, pool.shape[0], _MOST_ROWS)
+    k, others = int(labels.max()) + 1, len(pool) if lazy else 0
+    return resampled_stability(labels, k, refit, n_resamples, seed, weights, others, _MOST_ROWS)
 
 
-def _sample_of(X: Any, seed: int) -> Any:
+def _sample_of(X: Any, weights: Array | None, seed: int) -> Any:
     """Rows in memory, under the same column names."""
     checker = KMedians()
-    source = as_source(checker, X, None, 1, reset=True)
+    source = as_source(checker, X, weights, 1, reset=True)
     rows = plain_sample(source, _MOST_ROWS, np.random.default_rng(seed))
     if not hasattr(checker, "feature_names_in_"):
         return rows

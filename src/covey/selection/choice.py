@@ -10,7 +10,7 @@ import numpy as np
 from covey.algorithms.copies import usual_copies
 from covey.algorithms.mixture.em import MixtureFit, expectation_maximisation
 from covey.algorithms.mixture.fit import MixtureSettings, fit_mixture
-from covey.algorithms.mixture.survey import survey
+from covey.algorithms.mixture.survey import glance, survey
 from covey.algorithms.progress import SILENT, Progress
 from covey.algorithms.valleys import CERTAIN, MOST_COLUMNS, valley_between
 from covey.kernels.tiles import Array
@@ -22,6 +22,7 @@ from covey.selection.scores import calinski_harabasz, variance_ratio
 from covey.selection.silhouettes import silhouettes
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
+from covey.sources.memory import MemorySource
 
 _SCORED_ROWS = 2048
 _NO_VALLEY = 3.3  # standard errors
@@ -69,7 +70,7 @@ class Choice:
         lines = ["  ".join(cells).rstrip() for cells in zip(*padded, marks, strict=True)]
         if self.k == 1 < len(ks):
             lines += ["No k fits clearly better than it would on data with no groups."]
-        elif self.k == ks[-1] > 1 and self.table["sse"][-1] > 0:
+        elif self.k == ks[-1] > 1 and self.table["sse"][-1] != 0:
             lines += ["The choice is at the end of the range: a larger k may be better still."]
         return "\n".join(lines)
 
@@ -204,14 +205,29 @@ def best_covariance_type(rows: Source, k: int, seed: int) -> str:
     return min(fits, key=lambda fit: fit.bic).mixture.covariance_type
 
 
+def _sample_for_mixtures(
+    source: Source, k_max: int | None, seed: int
+) -> tuple[MemorySource, Curves]:
+    """If values are missing, the sample keeps its gaps and k-means sees them filled."""
+    family = Means("euclidean")
+    seen = glance(source, max(family.sample_rows, 16 * (k_max or 0)), seed)
+    if seen.complete:
+        curves = Curves(source, family, seed, k_max)
+        return curves.sample, curves
+    rows, weights = np.concatenate(seen.rows), np.concatenate(seen.weights)
+    filled = MemorySource(np.where(np.isnan(rows), survey(source).means, rows), weights)
+    curves = Curves(filled, family, seed, k_max)
+    curves.whole = len(rows) == source.n_rows
+    return MemorySource(rows, weights), curves
+
+
 def choose_components(
     source: Source, k_max: int | None, seed: int, progress: Progress = SILENT
 ) -> Choice:
     """The lowest BIC. The models are `MixtureFit`s; the loss and gap are those of k-means."""
     progress.stage("Trying each number of components")
-    curves = Curves(source, Means("euclidean"), seed, k_max)
-    sample, top = curves.sample, _range(curves, k_max)
-    seen, fits = survey(sample), list[MixtureFit]()
+    sample, curves = _sample_for_mixtures(source, k_max, seed)
+    seen, top, fits = survey(sample), _range(curves, k_max), list[MixtureFit]()
     kind = best_covariance_type(sample, [*curves.evidence(top).ranking, min(2, top)][0], seed)
     # A component of very few rows fits them perfectly. It counts only for what it does for the
     # others, as by taking an outlier off them.
@@ -235,8 +251,11 @@ def choose_components(
         fits = source.run_together(runs)
     ranking = [int(at) + 1 for at in scores(fits, observations).argsort(kind="stable")]
     k, runner_up = ranking[0], ranking[1] if len(ranking) > 1 else None
-    evidence = curves.evidence(len(fits))
-    means = _on_all_rows(source, curves.family, evidence.fits, 1)
-    table = tabulate(source, curves, evidence, means, [Components.of(fit.mixture) for fit in fits])
+    table = {name: [math.nan] * len(fits) for name in ("k", "reference_sse", *_HEADINGS)}
+    table["k"] = list(range(1, len(fits) + 1))
+    if sample is curves.sample:  # The other columns need every value.
+        evidence, models = curves.evidence(len(fits)), [Components.of(f.mixture) for f in fits]
+        means = _on_all_rows(source, curves.family, evidence.fits, 1)
+        table = tabulate(source, curves, evidence, means, models)
     table["bic"] = [fit.mixture.bic(fit.log_likelihood, observations) for fit in fits]
     return Choice(k, runner_up, table, dict(enumerate(fits, 1)))

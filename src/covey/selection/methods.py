@@ -11,6 +11,7 @@ from covey.algorithms.kmeans import Settings, fit_kmeans
 from covey.algorithms.kmedians import MedianSettings, fit_kmedians
 from covey.algorithms.kmedoids import MedoidSettings, fit_kmedoids
 from covey.algorithms.lloyd import Iteration, Partition
+from covey.algorithms.measuring import DistanceFit
 from covey.algorithms.minibatch import minibatch_effort
 from covey.algorithms.mixture.fit import MixtureSettings, fit_mixture
 from covey.algorithms.progress import SILENT, Progress
@@ -140,6 +141,15 @@ def _sampled(trained: int, source: Source) -> tuple[str, ...]:
     return (f"The clusters come from a sample of {trained:,} rows.",) * (trained < source.n_rows)
 
 
+def _of_centres(
+    source: Source, method: Method, fit: Partition | DistanceFit, trained: int
+) -> Grouping:
+    found = fit.partition if isinstance(fit, DistanceFit) else fit
+    plain = fit if isinstance(fit, Partition) and method.distance == "euclidean" else None
+    model, notes = NearestCentre(found.centres, method.distance), _sampled(trained, source)
+    return Grouping(model, method.chosen, found.counts, notes=notes, partition=plain)
+
+
 def _kmeans(
     source: Source, method: Method, k: int, progress: Progress, resume: Iteration | None
 ) -> Grouping:
@@ -156,15 +166,7 @@ def _kmeans(
         metric=method.distance,
     )
     result = fit_kmeans(source, settings, progress)
-    fit, notes = result.partition, _sampled(result.trained_rows, source)
-    model = NearestCentre(fit.centres, method.distance)
-    return Grouping(
-        model,
-        method.chosen,
-        fit.counts,
-        notes=notes,
-        partition=fit if method.distance == "euclidean" else None,
-    )
+    return _of_centres(source, method, result.partition, result.trained_rows)
 
 
 def _by_distances(source: Source, method: Method, k: int, progress: Progress) -> Grouping:
@@ -173,10 +175,7 @@ def _by_distances(source: Source, method: Method, k: int, progress: Progress) ->
     else:
         settings = MedoidSettings(k, method.distance, seed=method.seed, with_labels=False)
         fit = fit_kmedoids(source, settings, progress)
-    model = NearestCentre(fit.partition.centres, method.distance)
-    return Grouping(
-        model, method.chosen, fit.partition.counts, notes=_sampled(fit.trained_rows, source)
-    )
+    return _of_centres(source, method, fit, fit.trained_rows)
 
 
 def _measurements(source: Source, method: Method) -> tuple[Source, View]:
@@ -251,8 +250,13 @@ def _fit(source: Source, method: Method, progress: Progress, resume: Iteration |
     choice, k = None, method.k
     if k is None:
         k = (choice := choose(source, method, progress)).k
+        # The range's own fit will do, unless k-means was asked to go about it another way.
+        if isinstance(fit := choice.model.result, DistanceFit):
+            return replace(_of_centres(source, method, fit, fit.trained_rows), choice=choice)
+        if method.chosen == "k-means" and method.effort == Method.effort:
+            return replace(_of_centres(source, method, fit, source.n_rows), choice=choice)
     if method.chosen in ("k-medians", "k-medoids"):
-        return replace(_by_distances(source, method, k, progress), choice=choice)
+        return _by_distances(source, method, k, progress)
     return replace(_kmeans(source, method, k, progress, resume), choice=choice)
 
 
@@ -308,7 +312,7 @@ def grouping_stability(rows: Array, grouping: Grouping, method: Method) -> Stabi
     model, k = grouping.model, grouping.model.n_clusters
     name = "k-means" if grouping.method == "mini-batch" else grouping.method
 
-    def refit(chosen: Array, seed: int) -> Array:
+    def refit(chosen: Array, _: Array | None, seed: int) -> Array:
         if isinstance(model, Components):
             return _refitted(model, rows[chosen], seed).label(rows)
         count = None if name == "mean-shift" else min(k, len(chosen))

@@ -1,5 +1,6 @@
 """Whether clusters come back when the rows are drawn again (Hennig, 2007)."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,8 +10,8 @@ from covey.kernels.tiles import Array
 
 _READINGS = [(0.85, "highly stable"), (0.75, "stable"), (0.6, "doubtful"), (0, "not to be trusted")]
 UNJUDGED = -2
-# Given the rows to fit on and a seed: labels for all rows, or UNJUDGED where there can be none.
-Refit = Callable[[Array, int], Array]
+# From rows to fit on, their weights and a seed: all rows' labels, or UNJUDGED where there are none.
+Refit = Callable[[Array, Array | None, int], Array]
 
 
 @dataclass(frozen=True)
@@ -38,28 +39,52 @@ class Stability:
         )
 
 
+def _resample(
+    repeats: Array, k: int, most: int, generator: np.random.Generator
+) -> tuple[Array, Array]:
+    """The rows that a bootstrap sample meets, at least k of them, and what share of their repeats.
+
+    Each counts once: methods that look at density would take further copies for structure.
+    """
+    chance = -math.expm1(-min(1, most / len(repeats)))
+    met = generator.binomial(repeats, chance)
+    if np.count_nonzero(met) < k:
+        met[generator.permutation(np.flatnonzero(repeats))[:k]] = 1
+    chosen = np.flatnonzero(met)
+    if len(chosen) > most:
+        chosen = np.sort(generator.choice(chosen, most, replace=False))
+    return chosen, met[chosen] / repeats[chosen]
+
+
 def resampled_stability(
-    labels: Array, k: int, refit: Refit, rounds: int, seed: int, pool: int = 0, most: int = 2**62
+    labels: Array,
+    k: int,
+    refit: Refit,
+    rounds: int,
+    seed: int,
+    weights: Array | None = None,
+    pool: int = 0,
+    most: int = 2**62,
 ) -> Stability:
     """`labels` are from 0 to k - 1, or -1 for rows in no cluster, which match only each other.
 
-    Each round draws from `pool` rows, by default all, at most `most` times. Repeats are dropped:
-    methods that look at density would take them for structure.
+    Each round draws at most `most` of the labelled rows, or of `pool` others that have no weights.
     """
-    generator, pool = np.random.default_rng(seed), pool or len(labels)
+    generator, drawn = np.random.default_rng(seed), None if pool else weights
+    repeats = np.ones(pool or len(labels)) if drawn is None else np.ceil(np.minimum(drawn, 2**40))
     jaccard, agreed, judged = np.zeros(k), np.zeros(len(labels)), np.zeros(len(labels))
     met = np.zeros(k)  # the rounds that judged some of a cluster's rows
     for _ in range(rounds):
-        chosen = np.unique(generator.integers(pool, size=min(pool, most)))
-        if len(chosen) < k:  # too few to make that many clusters of
-            chosen = np.sort(generator.permutation(pool)[:k])
-        again = refit(chosen, int(generator.integers(2**31)))
+        chosen, shares = _resample(repeats.astype(np.int64), k, most, generator)
+        kept = None if drawn is None else drawn[chosen] * shares
+        again = refit(chosen, kept, int(generator.integers(2**31)))
         seen = again != UNJUDGED
         own, again = labels[seen].astype(np.intp) + 1, again[seen] + 1
         width = max(2, int(again.max()) + 1)
-        shared = np.bincount(own * width + again, minlength=(k + 1) * width).reshape(k + 1, width)
+        counted = None if weights is None else weights[seen]
+        shared = np.bincount(own * width + again, counted, (k + 1) * width).reshape(k + 1, width)
         either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-        overlap = (shared / np.maximum(either, 1))[1:, 1:]
+        overlap = (shared / np.where(either > 0, either, 1))[1:, 1:]
         jaccard += overlap.max(axis=1)
         met += shared[1:].any(axis=1)
         agreed[seen] += np.r_[0, overlap.argmax(axis=1) + 1][own] == again

@@ -77,6 +77,40 @@ def test_one_cloud_is_one_cluster(rng):
     assert len(MeanShift().fit(rng.standard_normal((1000, 3))).cluster_centers_) == 1
 
 
+@pytest.mark.parametrize("size", [150, 1000])
+@pytest.mark.parametrize("shape", ["line", "slanted strip", "disc", "rod"])
+def test_evenly_spread_rows_are_one_cluster(shape, size, rng):
+    cube = rng.uniform(-1, 1, (size, 5))
+    rows = {
+        "line": cube[:, :1],
+        "slanted strip": cube[:, :2] @ [[4, 3], [-1, 1]] + 1e6,
+        "disc": cube[np.hypot(*cube.T[:2]) < 1, :2],
+        "rod": cube * [50, 1, 1, 1, 0],
+    }[shape]
+    assert len(MeanShift().fit(rows).cluster_centers_) == 1
+
+
+def test_groups_that_are_each_even_stay_apart(rng):
+    truth = rng.integers(2, size=300)
+    assert same_groups(MeanShift().fit_predict(rng.random((300, 2)) + np.c_[1.5 * truth]), truth)
+
+
+@pytest.mark.parametrize(("k", "columns"), [(3, 2), (3, 10), (1, 3)])
+def test_with_no_bandwidth_only_outliers_are_orphans(k, columns, rng):
+    rows, _ = groups_around(np.eye(k, columns) * 12, 300, 1, rng)
+    rows = np.r_[rows, -40 * np.eye(2, columns)]
+    model = MeanShift(cluster_all=False).fit(rows)
+    assert model.labels_[-2:].tolist() == [-1, -1]
+    assert np.mean(model.labels_[:-2] < 0) < 0.01
+    assert np.array_equal(model.predict(rows + 1e-9), model.labels_)
+
+
+def test_very_many_modes_are_each_found_again(rng):
+    rows = rng.permutation(5000)[:, None] * 1.0
+    model = MeanShift(bandwidth=0.4, assign="nearest").fit(rows)
+    np.testing.assert_allclose(model.cluster_centers_[model.predict(rows + 0.3)], rows, atol=1e-6)
+
+
 def test_clumps_in_a_wide_scatter_are_not_clusters(rng):
     rows, truth = groups_around([[0, 0], [3, 0], [0, 3]], 500, 0.45, rng)
     model = MeanShift().fit(np.r_[rows, 60 * rng.standard_normal((250, 2))])
@@ -86,7 +120,7 @@ def test_clumps_in_a_wide_scatter_are_not_clusters(rng):
 def test_a_clear_valley_outweighs_one_cluster(rng):
     steps = rng.choice(3, (1300, 3), p=[0.7, 0.2, 0.1]) * 1.5
     model = MeanShift().fit(np.c_[steps, rng.standard_normal((1300, 3))])
-    assert model.hierarchy_.persistence[-1] == 0
+    assert not model.hierarchy_.persistence[model.hierarchy_.n_clusters == 1].any()
     assert len(model.cluster_centers_) > 1
     assert model.fragile_
 

@@ -39,7 +39,8 @@ class MeanShift(ClusterMixin, BaseEstimator):
     min_bin_freq : int, default=1
         The rows that a cell of that grid needs.
     cluster_all : bool, default=True
-        If false, rows more than a bandwidth from every mode are labelled -1.
+        If false, rows more than a bandwidth from every mode are labelled -1. With no
+        bandwidth given, it is those more than `bandwidth_` from every row of a cluster proper.
     n_jobs : int, optional
         Has no effect: all cores are used.
     max_iter : int, default=300
@@ -119,7 +120,8 @@ class MeanShift(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the modes. A weight counts as that many repeats of its row."""
         by_climbing = one_of(self, "assign", ["climb", "nearest"]) == "climb"
-        source = as_source(self, X, sample_weight, _POINTS_PER_ROW, reset=True)
+        whole = self.bandwidth is not None  # The hierarchy needs only a sample.
+        source = as_source(self, X, sample_weight, _POINTS_PER_ROW, reset=True, whole=whole)
         self._settings = self._checked_settings(source.n_columns)
         result = fit_mean_shift(source, self._settings)
         summary = result.basins.summary
@@ -135,7 +137,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
     def predict(self, X: Any) -> Array:
         """The cluster of each row of X, by the same rule as `labels_`."""
         check_is_fitted(self)
-        source = as_source(self, X, None, _POINTS_PER_ROW, reset=False)
+        source = as_source(self, X, None, _POINTS_PER_ROW, reset=False, whole=False)
         return source.map_rows(self._labelling, np.int32)
 
     def paths(self, X: Any) -> list[Array]:

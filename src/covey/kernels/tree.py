@@ -160,3 +160,27 @@ def find_leaves(tree: Tree, rows: Array, reach: float, leaves: Array) -> None:
             node = node + 1 if left else tree.after[node + 1]
         near = math.sqrt(squared_distance(rows, row, tree.means, node, 1.0)) <= reach
         leaves[row] = node if near else ~node
+
+
+@kernel
+def claim_neighbours(
+    tree: Tree, rows: Array, turns: Array, reach: float, owners: Array, gaps: Array
+) -> None:
+    """In turn, each row without an owner claims those in `reach` that have no nearer one.
+
+    `rows` are in the tree's order. `owners` start at -1, and their squared `gaps` at infinity.
+    """
+    for claimant in turns:
+        node = 0 if owners[claimant] < 0 else len(tree.after)
+        while node < len(tree.after):
+            outermost = (tree.radii[node] + reach) * (1 + 1e-12)
+            if squared_distance(rows, claimant, tree.means, node, 1.0) > outermost * outermost:
+                node = tree.after[node]
+                continue
+            if tree.columns[node] < 0:
+                for row in range(tree.spans[node, 0], tree.spans[node, 1]):
+                    if gaps[row] > 0:
+                        gap = squared_distance(rows, claimant, rows, row, 1.0)
+                        if gap <= reach * reach and gap < gaps[row]:
+                            owners[row], gaps[row] = claimant, gap
+            node += 1

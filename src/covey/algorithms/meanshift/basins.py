@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from covey.algorithms.assignment import search
-from covey.algorithms.meanshift.climbing import attracting_modes, distinct_modes
+from covey.algorithms.meanshift.modes import Nearest, attracting_modes, distinct_modes
 from covey.algorithms.meanshift.summary import Summary
-from covey.kernels.centres import lay_out
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import require_usable
-from covey.sources.base import Block, read_only
+from covey.sources.base import Block
 
 # How much more a climb costs than one step, over how much quicker the nearest-point search is.
 _CLIMB_OVER_SEARCH = 32
@@ -29,31 +26,41 @@ class Basins:
     point_labels: Array  # for the nodes of the summary's cells that are leaves
     steps: int
     new_rows_climb: bool  # or go where the nearest of the summary's points went
+    # Rows over a bandwidth from all of these are orphans. By default they are the modes.
+    cores: Array | None = None
 
     @cached_property
-    def _mode_tree(self) -> KDTree:
-        return KDTree(self.modes)
+    def nearest_mode(self) -> Nearest:
+        return Nearest(self.modes)
 
-    def nearest_modes(self, positions: Array) -> tuple[Array, Array]:
-        """Distances and labels."""
-        distances, labels = self._mode_tree.query(positions)
-        # Where the distance overflows no mode is found, and all are as near.
-        return distances, np.where(labels < len(self.modes), labels, 0)
+    @cached_property
+    def _nearest_point(self) -> tuple[Nearest, Array]:
+        return Nearest(self.summary.points), self.point_labels[self.summary.cells.leaves]
+
+    @cached_property
+    def _nearest_core(self) -> Nearest:
+        return self.nearest_mode if self.cores is None else Nearest(self.cores)
+
+    def are_orphans(self, positions: Array) -> Array:
+        gaps = positions - self._nearest_core.points[self._nearest_core(positions)]
+        return np.sqrt(np.einsum("ij,ij->i", gaps, gaps)) > self.bandwidth
 
     def climbed_to(self, positions: Array) -> Array:
         """A row that the summary stands for goes where its point went. Others climb."""
+        if len(self.modes) == 1:
+            return np.zeros(len(positions), np.intp)
         summary, nodes = self.summary, self.summary.look_up(positions)
         labels = self.point_labels[np.maximum(nodes, ~nodes)]
         strangers = np.flatnonzero(nodes < 0)
         if not len(strangers):
             return labels
-        if not self.new_rows_climb:
-            nearest = search(read_only(positions[strangers]), lay_out(summary.points, False)).labels
-            labels[strangers] = self.point_labels[summary.cells.leaves[nearest]]
-        else:
+        if self.new_rows_climb:
             strangers = strangers[nodes[strangers].argsort()]
             summits = summary.density.climb(positions[strangers], self.bandwidth, self.max_iter)
-            labels[strangers] = self.nearest_modes(summits.positions)[1][summits.reached]
+            labels[strangers] = self.nearest_mode(summits.positions)[summits.reached]
+        else:
+            nearest, its_label = self._nearest_point
+            labels[strangers] = its_label[nearest(positions.take(strangers, axis=0))]
         return labels
 
     def paths(self, rows: Array) -> list[Array]:
@@ -68,17 +75,15 @@ class Basins:
 class Labelling:
     basins: Basins
     by_climbing: bool  # or by the nearest mode
-    cluster_all: bool  # or give -1 to rows more than a bandwidth from every mode
+    cluster_all: bool  # or give -1 to orphans
 
     def __call__(self, block: Block, labels: Array) -> None:
         require_usable(block)
-        positions = self.basins.summary.frame.into(block.rows)
-        if not (self.by_climbing and self.cluster_all):
-            distances, labels[:] = self.basins.nearest_modes(positions)
-        if self.by_climbing:
-            labels[:] = self.basins.climbed_to(positions)
+        basins = self.basins
+        positions = basins.summary.frame.into(block.rows)
+        labels[:] = (basins.climbed_to if self.by_climbing else basins.nearest_mode)(positions)
         if not self.cluster_all:
-            labels[distances > self.basins.bandwidth] = -1
+            labels[basins.are_orphans(positions)] = -1
 
 
 def binned_seeds(summary: Summary, bandwidth: float, least_weight: float) -> Array | None:
@@ -105,11 +110,15 @@ def find_basins(
             "Try other seeds, a lower min_bin_freq or a larger bandwidth."
         )
     # Each summit belongs to the nearest of the modes that were kept.
-    if seeds is None and summary.reach > 0:
-        modes = attracting_modes(summits, summary.weights, framed)
+    if seeds is None and summary.reach == 0:
+        modes, nearest = distinct_modes(summits, framed)
     else:
-        modes = distinct_modes(seeded, framed)
-    labels = summary.per_node(KDTree(modes).query(summits.positions)[1][summits.reached])
+        if seeds is None:
+            modes = attracting_modes(summits, summary.weights, framed)
+        else:
+            modes = distinct_modes(seeded, framed)[0]
+        nearest = Nearest(modes)(summits.positions)
+    labels = summary.per_node(nearest[summits.reached])
     # A sample is an approximation anyway, so there the quicker way is taken.
     climb = (
         not summary.sampled or summary.density.rows.size > _CLIMB_OVER_SEARCH * summary.step_work

@@ -5,7 +5,6 @@ import operator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from covey.algorithms.sampling import positions_along_a_line
 from covey.kernels.shifting import LEAF_SIZE, Window, new_workspace, shift
@@ -16,7 +15,6 @@ from covey.sources.threads import reduce_in_order
 
 KERNELS = ("flat", "gaussian", "rings")
 _CROWD, _TOGETHER = 512, 1 / 128  # Of so many climbers, those this many bandwidths apart join.
-_LEAST_DRAWN = 0.02  # of the weight in a mode's window
 _SETTLED = 1e-3  # A climb ends with a step of this many bandwidths.
 
 
@@ -159,34 +157,3 @@ def _gathered(positions: Array, radius: float) -> tuple[Array, Array]:
     )
     find_leaves(tree, positions, math.inf, nodes)
     return tree.means[tree.leaves], tree.leaves.searchsorted(nodes)
-
-
-def _apart(positions: Array, bandwidth: float) -> Array:
-    """Which positions stay, if each removes the later ones within a bandwidth of it."""
-    tree, stays = KDTree(positions), np.ones(len(positions), np.bool_)
-    for number in range(len(positions)):
-        if stays[number]:
-            stays[tree.query_ball_point(positions[number], bandwidth)] = False
-            stays[number] = True
-    return stays
-
-
-def distinct_modes(summits: Summits, bandwidth: float) -> Array:
-    """The summits, densest first, less those within a bandwidth of a denser one that stays."""
-    order = np.lexsort((*summits.positions.T[::-1], summits.densities))[::-1]
-    positions = _joined(summits.positions[order[summits.densities[order] > 0]])[0]
-    return positions[_apart(positions, bandwidth)]
-
-
-def attracting_modes(summits: Summits, weights: Array, bandwidth: float) -> Array:
-    """As `distinct_modes`, without the summits that hardly any of the climbers' weight reaches.
-
-    Among very many climbers a few stall on a saddle. Its window can hold more rows than those of
-    the modes on either side, which it would then remove.
-    """
-    drawn = np.bincount(summits.reached, weights, len(summits.positions))
-    order = np.argsort(-drawn, kind="stable")
-    kept = order[_apart(summits.positions[order], bandwidth)]
-    drawn = np.bincount(KDTree(summits.positions[kept]).query(summits.positions)[1], drawn)
-    kept = kept[drawn >= _LEAST_DRAWN * summits.densities[kept]]
-    return summits.positions[kept[np.argsort(-summits.densities[kept], kind="stable")]]

@@ -77,7 +77,9 @@ def fit_mean_shift(
                 modes,
                 labels,
                 hierarchy.steps,
-                False,
+                new_rows_climb=False,
+                # This bandwidth can be far less than a cluster's width.
+                cores=sample.points[~hierarchy.outliers(bandwidth)],
             )
             return MeanShiftResult(basins, bandwidth, hierarchy)
     progress.stage("Climbing")

@@ -10,7 +10,8 @@ from scipy.spatial import KDTree
 
 from covey.algorithms.assignment import nearest_labels
 from covey.algorithms.copies import usual_copies
-from covey.algorithms.meanshift.climbing import distinct_modes
+from covey.algorithms.evenness import evenly_spread
+from covey.algorithms.meanshift.modes import distinct_modes
 from covey.algorithms.meanshift.summary import Summary
 from covey.algorithms.resampling import repeats
 from covey.algorithms.valleys import CERTAIN, MOST_COLUMNS, valley_between
@@ -26,6 +27,7 @@ _STRICTNESS = 6  # A level that moves a tenth of the rows counts as half the sam
 _CLOSE, _BRIEF = 0.75, 0.5
 # One cluster always agrees with itself, while other groupings lose rows at their borders.
 _WHOLE, _LEAST_PERSISTENCE = 0.8, 0.1
+_BEYOND_CHANCE = 1.7  # Bumps in evenly spread rows do not persist for so long.
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ class Hierarchy:
         """At each of `bandwidths`, the doublings over which its grouping stays much the same.
 
         One cluster would last for ever, so it is counted only up to the rows' radius, and not at
-        all if the best of the other groupings has a clear valley.
+        all if the best of the other groupings has a clear valley. In evenly spread rows it is the
+        only grouping that counts.
         """
         lasting = (self._agreement**_STRICTNESS).sum(axis=1) * math.log2(_GROWTH)
         split = np.flatnonzero(self.n_clusters > 1)
@@ -114,8 +117,15 @@ class Hierarchy:
         lasting[self.n_clusters <= 1] = 0
         alone = max(_WHOLE * math.log2(max(self.radius / whole, 1)), _LEAST_PERSISTENCE)
         best = self.levels[int(lasting.argmax())].bandwidth
+        with one_blas_thread():
+            if 0 < lasting.max() < _BEYOND_CHANCE and evenly_spread(
+                self.points[self.rows], best / 4
+            ):
+                lasting[:] = 0
         if alone < lasting.max() or not (lasting.any() and self._has_a_valley(self.cut(best))):
-            lasting[-1] = alone
+            # Not the last level, whose window is as wide as the farthest outlier makes it.
+            level = max(self._level_at(self.radius), split.max(initial=-1)) + 1
+            lasting[min(level, len(lasting) - 1)] = alone
         return lasting
 
     def _has_a_valley(self, cut: Cut) -> bool:
@@ -141,6 +151,13 @@ class Hierarchy:
     def best_cut(self) -> Cut:
         return self.cut(self.levels[int(self.persistence.argmax())].bandwidth)
 
+    def outliers(self, bandwidth: float) -> Array:
+        """Which of `points` are, at that bandwidth, in a mode too small to be a cluster."""
+        level = self.levels[self._level_at(bandwidth)]
+        small = np.zeros(len(self.absorbed_by), np.bool_)
+        small[level.names] = level.shares < self.least_share
+        return small[self._owners(level.names)[self.point_modes]]
+
     def cut(self, bandwidth: float | None = None, *, n_clusters: int | None = None) -> Cut:
         """The grouping at a bandwidth, or the one with so many clusters.
 
@@ -151,7 +168,7 @@ class Hierarchy:
         if bandwidth is not None:
             if not bandwidth > 0:
                 raise ValueError(f"The bandwidth must be above 0, not {bandwidth}.")
-            number = max(0, int(self.bandwidths.searchsorted(bandwidth, "right")) - 1)
+            number = self._level_at(bandwidth)
             level = self.levels[number]
             kept = level.names[level.shares >= self.least_share]
         else:
@@ -162,11 +179,19 @@ class Hierarchy:
             number = int(self.last_level[kept].min())
         return self._grouping(self.levels[number], kept)
 
-    def _grouping(self, level: Level, kept: Array) -> Cut:
+    def _level_at(self, bandwidth: float) -> int:
+        return max(0, int(self.bandwidths.searchsorted(bandwidth, "right")) - 1)
+
+    def _owners(self, kept: Array) -> Array:
+        """For each of the finest modes, the first of `kept` on its way up the tree."""
         owner = self.absorbed_by.copy()
         owner[kept] = kept
         while not np.array_equal(owner, owner[owner]):
             owner = owner[owner]
+        return owner
+
+    def _grouping(self, level: Level, kept: Array) -> Cut:
+        owner = self._owners(kept)
         shares = np.bincount(owner, self.levels[0].shares, len(owner))
         names = np.unique(owner)
         names = names[np.argsort(-shares[names], kind="stable")]
@@ -192,8 +217,8 @@ def build_hierarchy(summary: Summary, max_iter: int) -> Hierarchy:
     steps = 0
     while not levels or len(modes) > 1:
         summits = summary.density.climb(modes, bandwidth, max_iter)
-        modes, steps = distinct_modes(summits, bandwidth), max(steps, summits.steps)
-        joined = KDTree(modes).query(summits.positions)[1][summits.reached]
+        modes, nearest = distinct_modes(summits, bandwidth)
+        joined, steps = nearest[summits.reached], max(steps, summits.steps)
         heir = np.empty(len(modes), np.intp)
         lightest_first = shares.argsort(kind="stable")
         heir[joined[lightest_first]] = names[lightest_first]

@@ -38,7 +38,9 @@ class Frame:
         return cls(origin, choose_frame(read_only(rows), False, origin))
 
     def into(self, rows: Array) -> Array:
-        return (rows - self.origin) * self.scale
+        positions = np.subtract(rows, self.origin, order="C")
+        positions *= self.scale
+        return positions
 
     def length(self, bandwidth: float) -> float:
         """Rows span about 2**30 here, so beyond these limits windows hold one row or all."""

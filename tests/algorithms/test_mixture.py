@@ -58,6 +58,35 @@ def test_the_hook_hears_each_mixture_with_its_own_likelihood(kind, size, rng):
         assert step.log_likelihood == pytest.approx(measured, abs=1e-12)
 
 
+@every_type
+@pytest.mark.parametrize("flat", [False, True])
+def test_iterations_made_in_one_call_are_those_made_singly(kind, flat, rng):
+    rows = overlapping(400, 3, 3, rng) * [1, 1, not flat]
+    source, start, floor = MemorySource(rows), round_start(rows[:3], kind), Floor(np.full(3, 1e-6))
+    at_once, singly = (
+        source.run(expectation_maximisation(source, start, floor, on_iteration=listener))
+        for listener in (None, [].append)
+    )
+    assert at_once.climb == singly.climb
+    assert np.array_equal(at_once.mixture.covariances, singly.mixture.covariances)
+
+
+@every_type
+def test_a_large_draw_has_the_mixture_s_moments_at_any_thread_count(kind, rng, monkeypatch):
+    rows = overlapping(300, 3, 3, rng) @ rng.random((3, 3))
+    mixture, draws = fit_mixture(MemorySource(rows), MixtureSettings(3, kind)).mixture, set()
+    for threads in "13":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        drawn, components = mixture.draw(100_000, 0)
+        draws.add(drawn.tobytes())
+    assert len(draws) == 1
+    assert len(np.unique(drawn[:, 0])) == len(drawn)
+    for component, matrix in enumerate(mixture.matrices):
+        own = drawn[components == component]
+        np.testing.assert_allclose(own.mean(axis=0), mixture.means[component], atol=0.05)
+        np.testing.assert_allclose(np.cov(own.T), matrix, atol=0.05 * matrix.max())
+
+
 def test_runs_advanced_together_end_as_they_do_alone(rng):
     rows = overlapping(5000, 3, 4, rng)
     source, floor = MemorySource(rows, k=4), Floor(np.full(3, 1e-6))

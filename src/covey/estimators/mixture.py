@@ -154,6 +154,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             seed=seed_from(self.random_state),
             measure=False,
         )
+        self._settings = settings
         fit = fit_mixture(source, settings, progress_for(self), self._printer())
         self._adopt(fit)
         if settings.max_iter and not fit.converged:
@@ -205,7 +206,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         mixture = self._mixture()
         if not isinstance(n_samples, int | np.integer) or n_samples < 1:
             raise ValueError(f"Invalid value for 'n_samples': {n_samples!r}. Ask for at least 1.")
-        return mixture.draw(n_samples, np.random.default_rng(seed_from(self.random_state)))
+        return mixture.draw(n_samples, seed_from(self.random_state))
 
     def _kind(self) -> str:
         return one_of(self, "covariance_type", COVARIANCE_TYPES)
@@ -213,7 +214,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     def _rows(self, X: Any, sample_weight: Any, k: int, *, reset: bool) -> Source:
         work = comparisons(self._kind(), k)
         with letting_nan_through():
-            return as_source(self, X, sample_weight, work, reset=reset)
+            return as_source(self, X, sample_weight, work, reset=reset, whole=False)
 
     def _mixture(self) -> Mixture:
         self._require_fitted()

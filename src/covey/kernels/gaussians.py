@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.kernels.compiler import inlined, kernel, routine
+from covey.kernels.elementary import divide, exp, log, transposed
 from covey.kernels.simd import (
     DOUBLES,
     WIDE,
@@ -26,10 +27,10 @@ from covey.kernels.simd import (
     load,
     load_doubles,
     load_wide,
-    low_bits_as_exponent,
     lowest_bit,
     maximum,
     not_above,
+    prefetch,
     store,
     total,
     wide,
@@ -41,17 +42,14 @@ from covey.kernels.tiles import Array, aligned, padded
 NEGLIGIBLE = 1e-12
 _CHUNK = 256  # rows whose responsibilities are held at once
 _ALL_LANES = 2**WIDE - 1
-_UNDERFLOW = -700.0
-_ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a whole number, plus the bias, in the low bits.
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 
 
 class Scratch(NamedTuple):
-    tiles: Array  # (tiles, d, WIDE) rows, transposed
+    tiles: Array  # (tiles, d padded, WIDE) rows, transposed
     odds: Array  # (tiles, k, WIDE) each component's probability over the likeliest one's
-    tops: Array  # (chunk,) the log of the likeliest one's weighted density
+    tops: Array  # (chunk,) the log density
     labels: Array  # (chunk,) the likeliest one
-    sums: Array  # (chunk,) of the odds; later, what turns odds into weight
+    sums: Array  # (chunk,) one over the sum of the odds; later, times the row's weight
     members: Array  # (chunk,) the rows that count in one component
     shares: Array  # (chunk,) their weights in it
     panels: Array  # (d / DOUBLES, chunk + 1, DOUBLES) their offsets from its anchor
@@ -64,7 +62,7 @@ def _aligned(*shape: int) -> Array:
 
 def new_scratch(k: int, columns: int) -> Scratch:
     return Scratch(
-        _aligned(_CHUNK // WIDE, columns, WIDE),
+        _aligned(_CHUNK // WIDE, padded(columns, DOUBLES), WIDE),
         _aligned(_CHUNK // WIDE, k, WIDE),
         np.empty(_CHUNK),
         np.empty(_CHUNK),
@@ -75,16 +73,29 @@ def new_scratch(k: int, columns: int) -> Scratch:
     )
 
 
-@inlined
-def _exp(power: Any) -> Any:
-    """For powers up to 0, to 14 digits. It is 0 where it would underflow, and for NaN."""
-    bounded = maximum(power, _UNDERFLOW)
-    rounded = fma(bounded, 1 / math.log(2), _ROUNDER)
-    rest = fma(rounded - _ROUNDER, -math.log(2), bounded)
-    series = wide(0.0)
-    for coefficient in _TAYLOR:
-        series = fma(series, rest, coefficient)
-    return if_less(wide(_UNDERFLOW), power, series * low_bits_as_exponent(rounded), 0.0)
+@routine
+def _fill_tile(rows: Array, first: int, tiles: Array, number: int) -> None:
+    """Lanes past the last row repeat it."""
+    last, ahead = len(rows) - 1, 64 if rows.shape[1] <= 32 else DOUBLES
+    for lane in range(0, WIDE, DOUBLES):
+        for column in range(0, rows.shape[1], DOUBLES):
+            at, rest = first + lane, rows.shape[1] - column
+            for row in range(at + ahead, at + ahead + DOUBLES):
+                prefetch(rows, (row, column))
+            square = transposed(
+                (
+                    load_doubles(rows, (min(at, last), column), rest),
+                    load_doubles(rows, (min(at + 1, last), column), rest),
+                    load_doubles(rows, (min(at + 2, last), column), rest),
+                    load_doubles(rows, (min(at + 3, last), column), rest),
+                    load_doubles(rows, (min(at + 4, last), column), rest),
+                    load_doubles(rows, (min(at + 5, last), column), rest),
+                    load_doubles(rows, (min(at + 6, last), column), rest),
+                    load_doubles(rows, (min(at + 7, last), column), rest),
+                )
+            )
+            for j in range(DOUBLES):
+                store(tiles, (number, column + j, lane), square[j])
 
 
 @inlined
@@ -114,22 +125,28 @@ def _whitened_squares(
 
 @routine
 def _weigh_tile(
-    constants: Array, means: Array, whiteners: Array, scratch: Scratch, number: int
+    constants: Array, means: Array, whiteners: Array, scratch: Scratch, number: int, rough: bool
 ) -> None:
-    """Fill tile `number` of the odds, tops and sums. A row that is not finite gets odds of 0."""
+    """Fill tile `number` of the scratch. A row that is not finite gets a log density of -inf.
+
+    If `rough`, only the likeliest component counts in it.
+    """
     odds, top, label, sums = scratch.odds, wide(-np.inf), wide(0.0), wide(0.0)
     for component in range(len(means)):
         squares = _whitened_squares(scratch.tiles, number, means, component, whiteners)
         score = fma(squares, -0.5, constants[component])
         store(odds, (number, component, 0), score)
         label, top = if_less(top, score, component, label), maximum(score, top)
+    store(scratch.labels, number * WIDE, label)
+    if rough:
+        store(scratch.tops, number * WIDE, top)
+        return
     for component in range(len(means)):
-        ratio = _exp(load_wide(odds, (number, component, 0)) - top)
+        ratio = exp(load_wide(odds, (number, component, 0)) - top)
         store(odds, (number, component, 0), ratio)
         sums = sums + ratio
-    store(scratch.tops, number * WIDE, top)
-    store(scratch.labels, number * WIDE, label)
-    store(scratch.sums, number * WIDE, sums)
+    store(scratch.tops, number * WIDE, top + log(sums))
+    store(scratch.sums, number * WIDE, divide(wide(1.0), sums))
 
 
 @routine
@@ -237,9 +254,9 @@ def _add_tiles(
 
 
 @routine
-def _is_crowded(scratch: Scratch, tiles: int, component: int, diagonal: bool) -> bool:
+def _is_crowded(scratch: Scratch, tiles: int, component: int, columns: int, diagonal: bool) -> bool:
     """Whether so many rows count in the component that picking them out would cost more."""
-    outsiders, columns, panels = 0, scratch.tiles.shape[1], len(scratch.panels)
+    outsiders, panels = 0, len(scratch.panels)
     for number in range(tiles):
         odds = load_wide(scratch.odds, (number, component, 0))
         outsiders += count_bits(not_above(odds, NEGLIGIBLE))
@@ -268,35 +285,33 @@ def sweep(
 
     `moments`, `labels` and `probabilities` may be empty. Returns the weighted sum of the log
     densities, and how many rows were skipped because theirs is not finite: it is left at -inf.
+    With `labels`, the log densities are only those of the likeliest components.
     """
     likelihood, skipped = 0.0, 0
     for first in range(0, len(rows), _CHUNK):
         size = len(rows) - first if len(rows) - first < _CHUNK else _CHUNK
         for start in range(0, size, WIDE):
-            for lane in range(WIDE):
-                source = np.uint64(first + (start + lane if start + lane < size else start))
-                for column in range(rows.shape[1]):
-                    scratch.tiles[np.uint64(start // WIDE), column, lane] = rows[source, column]
-            _weigh_tile(constants, means, whiteners, scratch, start // WIDE)
+            _fill_tile(rows, first + start, scratch.tiles, start // WIDE)
+            _weigh_tile(constants, means, whiteners, scratch, start // WIDE, len(labels) > 0)
         tiles, skipped_before = (size + WIDE - 1) // WIDE, skipped
         for row in range(size, tiles * WIDE):
             scratch.sums[row] = 0
         for row in range(size):
-            odds, weight = scratch.sums[row], weight_of(weights, first + row) * per_weight
-            log_densities[first + row] = log_density = scratch.tops[row] + math.log(odds)
-            if odds > 0:
+            weight = weight_of(weights, first + row) * per_weight
+            log_densities[first + row] = log_density = scratch.tops[row]
+            if log_density > -np.inf:
                 likelihood += weight * log_density
             else:
                 skipped += 1
-            scratch.sums[row] = weight / odds
             if len(labels):
                 labels[first + row] = scratch.labels[row]
             for component in range(probabilities.shape[1]):
-                ratio = scratch.odds[row // WIDE, component, row % WIDE]
-                probabilities[first + row, component] = ratio / odds
+                odds = scratch.odds[row // WIDE, component, row % WIDE]
+                probabilities[first + row, component] = odds * scratch.sums[row]
+            scratch.sums[row] *= weight
         for component in range(len(moments)):
-            diagonal = moments.shape[1] == 3
-            if skipped == skipped_before and _is_crowded(scratch, tiles, component, diagonal):
+            crowded = _is_crowded(scratch, tiles, component, rows.shape[1], moments.shape[1] == 3)
+            if crowded and skipped == skipped_before:
                 _add_tiles(anchors, scratch, tiles, moments, component)
                 continue
             count = _list_members(scratch, component, first, size)

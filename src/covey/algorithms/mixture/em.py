@@ -6,8 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.algorithms.mixture.expectation import Expect
-from covey.algorithms.mixture.model import Density, Mixture, density_of, is_diagonal, unstacked
+from covey.algorithms.mixture.expectation import Ascend, Expect
+from covey.algorithms.mixture.model import (
+    CALL_WORK,
+    Density,
+    Mixture,
+    density_of,
+    is_diagonal,
+    unstacked,
+)
 from covey.algorithms.mixture.splitting import split_heaviest
 from covey.kernels.covariances import maximise
 from covey.kernels.tiles import Array
@@ -112,12 +119,35 @@ def expectation_maximisation(
     estimate = _Estimate(start.weights, start.means, start.stack, kind)
     climb: list[float] = []
     converged, unsplit = False, None
+    work = start.means.size * len(start.stack[0]) * (source.n_rows + source.n_columns)
+    at_once = (
+        0 if on_iteration or not source.only_block else CALL_WORK // (work + 64 * source.n_rows)
+    )
     while True:
         last = converged or len(climb) == max_iter
         if last and not (measure or unsplit):
             return MixtureFit(
                 estimate.mixture(), previous, source.total_weight, tuple(climb), converged
             )
+        if at_once and not (last or unsplit):
+            passes, spherical = min(at_once, max_iter - len(climb)), kind == "spherical"
+            made, state, gave_up = yield Ascend(
+                density,
+                source.total_weight,
+                spherical,
+                floor.added,
+                floor.variances,
+                tol,
+                previous,
+                passes,
+            )
+            climb += made
+            before, previous = [previous, previous, *made][-2:]
+            if not gave_up:
+                estimate = _Estimate(state.weights, state.means, state.covariances, kind)
+                converged, density = abs(previous - before) < tol, estimate.density(floor)
+                continue
+            at_once, density = 0, Density(state.constants, state.anchors, state.whiteners)
         if last:
             likelihood, _ = yield Expect(density, source.total_weight)
         else:

@@ -4,10 +4,12 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from covey.algorithms.mixture.model import CALL_WORK, Density
+from covey.kernels.ascent import Ascent, ascend
 from covey.kernels.gaussians import Scratch, new_scratch, sweep
 from covey.kernels.marginals import new_holes, sweep_incomplete
 from covey.kernels.tiles import Array, padded
@@ -139,23 +141,73 @@ class Expect(Step[tuple[float, Array]]):
         return earlier[0] + later[0], np.add(earlier[1], later[1], out=earlier[1])
 
 
-def write_log_densities(
+@dataclass
+class Ascend(Step[tuple[list[float], Ascent, bool]]):
+    """Up to `passes` iterations on a block that holds all the rows, as `ascend` makes them."""
+
+    density: Density
+    total_weight: float
+    spherical: bool
+    added: float
+    floor: Array
+    tol: float
+    previous: float
+    passes: int
+
+    def visit(self, block: Block) -> tuple[list[float], Ascent, bool]:
+        density, climb = self.density, np.empty(self.passes)
+        (k, columns), (count, rows, width) = density.means.shape, density.whiteners.shape
+        stack = np.empty((count, min(rows, columns), columns))
+        state = Ascent(
+            density.constants.copy(),
+            density.means.copy(),
+            density.whiteners.copy(),
+            np.empty(k),
+            np.empty((k, columns)),
+            stack,
+            np.empty((k, rows + 2, width)),
+            np.empty(stack.shape[1:]),
+            np.empty(count),
+            np.empty(count, np.bool_),
+            np.empty(len(block.rows)),
+            _NO_LABELS,
+            _NO_PROBABILITIES,
+        )
+        made, gave_up = ascend(
+            block.rows,
+            block.weights,
+            1 / self.total_weight,
+            _scratch_for(k, columns),
+            state,
+            self.spherical,
+            self.added,
+            self.floor,
+            self.tol,
+            self.previous,
+            climb,
+        )
+        return climb[:made].tolist(), state, gave_up
+
+    def merge(self, earlier: Any, later: Any) -> Any:
+        raise AssertionError("there is only one block")
+
+
+def _write(
     density: Density,
     block: Block,
     logs: Array,
     labels: Array = _NO_LABELS,
     table: Array = _NO_PROBABILITIES,
 ) -> None:
-    """Also, if given, the int32 `labels` and the float64 `table` (n, k) of probabilities."""
     _Sweep(density, block, density.means, 1.0, _NO_MOMENTS, logs, labels, table).run()
 
 
-def write_probabilities(density: Density, block: Block, table: Array) -> None:
-    write_log_densities(density, block, np.empty(len(table)), table=table)
+def _write_probabilities(density: Density, block: Block, table: Array) -> None:
+    _write(density, block, np.empty(len(table)), table=table)
 
 
 def write_labels(density: Density, block: Block, labels: Array) -> None:
-    write_log_densities(density, block, np.empty(len(labels)), labels)
+    _write(density, block, np.empty(len(labels)), labels)
 
 
 def likeliest_labels(source: Source, density: Density) -> Array:
@@ -165,12 +217,12 @@ def likeliest_labels(source: Source, density: Density) -> Array:
 
 def probabilities(source: Source, density: Density) -> Array:
     """(n, k): the probability that each row came from each component."""
-    return source.map_rows(partial(write_probabilities, density), np.float64, len(density.means))
+    return source.map_rows(partial(_write_probabilities, density), np.float64, len(density.means))
 
 
 def log_densities(source: Source, density: Density) -> Array:
     """The log density of each row's observed values."""
-    return source.map_rows(partial(write_log_densities, density), np.float64)
+    return source.map_rows(partial(_write, density), np.float64)
 
 
 def mean_log_density(source: Source, density: Density) -> float:

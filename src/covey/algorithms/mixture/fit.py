@@ -20,7 +20,7 @@ from covey.algorithms.progress import SILENT, Progress
 from covey.sources.base import Driver, Source
 
 STARTS = 4
-_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COMPONENT = 8192, 256
+_LEAST_SAMPLE, _AMPLE_SAMPLE, _SAMPLE_ROWS_PER_COMPONENT = 4096, 8192, 256
 _MOST_ENTRIES = 2**28  # 2 GB, of which a pass needs several copies
 _POLISH = 0.1  # of `tol`: how far the best start is taken on the sample
 
@@ -71,15 +71,16 @@ def fit_mixture(
     floor = settings.floor or seen.floor(kind, settings.reg_covar)
     if len(given) == 3:
         start = Mixture(**given, covariance_type=kind)
-    elif "means" in given:
-        centres = seeding.Centres(given["means"])
+    elif "means" in given or (k == 1 and seen.complete):
+        centres = seeding.Centres(given.get("means", seen.means[None]))
         nearest = source.run(seeding.mixture_around(source, centres, seen, kind, floor))
         start = replace(nearest, **given)
     else:
         size = _sample_size(source, settings)
         whole = source.n_rows <= size
+        searching = settings if whole else replace(settings, measure=False)
         best = _search(
-            source, size, seen, floor, settings, progress, on_iteration if whole else None
+            source, size, seen, floor, searching, progress, on_iteration if whole else None
         )
         if whole:
             return replace(best, total_weight=source.total_weight)
@@ -103,7 +104,8 @@ def _sample_size(source: Source, settings: MixtureSettings) -> int:
     """Enough rows to estimate every covariance. All of them, if that is little more."""
     columns = source.n_columns
     each = 4 * columns if is_diagonal(settings.covariance_type) else 32 * columns
-    wanted = max(_SAMPLE_ROWS, settings.k * max(_SAMPLE_ROWS_PER_COMPONENT, each))
+    share = min(max(source.n_rows // 8, _LEAST_SAMPLE), _AMPLE_SAMPLE)
+    wanted = max(share, settings.k * max(_SAMPLE_ROWS_PER_COMPONENT, each))
     affordable = max(4 * settings.k, source.spare_bytes // (32 * columns))
     return min(source.n_rows if source.n_rows < 1.5 * wanted else wanted, affordable)
 
@@ -160,14 +162,16 @@ def _search(
     if listener:
         for iteration in histories[winner][: best.iterations]:
             listener(iteration)
+    polished = best.iterations > 1 and best.climb[-1] - best.climb[-2] < settings.tol * _POLISH
     further = rows.run(
         expectation_maximisation(
             rows,
             best.mixture,
             floor,
-            settings.max_iter - best.iterations,
+            0 if polished else settings.max_iter - best.iterations,
             settings.tol * _POLISH,
             previous=best.log_likelihood,
+            measure=settings.measure,
             on_iteration=listener,
         )
     )

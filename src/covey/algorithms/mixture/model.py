@@ -3,7 +3,7 @@
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from covey.kernels.covariances import THINNEST, factorise
 from covey.kernels.simd import DOUBLES
 from covey.kernels.tiles import Array, padded
 from covey.sources.blas import one_blas_thread
+from covey.sources.threads import reduce_in_order
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 CALL_WORK = 2**30  # multiply-adds in one call of a kernel, which Ctrl-C waits for
+_DRAWN_AT_ONCE = 2**15  # values, which stay in cache
 
 
 def is_diagonal(covariance_type: str) -> bool:
@@ -86,7 +88,8 @@ class Density:
 
 
 def _logs(weights: Array) -> Array:
-    return np.log(np.maximum(weights, 5e-324))  # A weight may be zero.
+    """To the bit as kernels take them, which NumPy's are not. A weight may be zero."""
+    return np.array([math.log(max(weight, 5e-324)) for weight in weights.tolist()])
 
 
 def _raise_to_floor(covariance: Array, floor: Array) -> None:
@@ -186,15 +189,29 @@ class Mixture:
     def aic(self, log_likelihood: float, total_weight: float) -> float:
         return 2 * self.n_parameters - 2 * log_likelihood * total_weight
 
-    def draw(self, count: int, generator: Any) -> tuple[Array, Array]:
+    def draw(self, count: int, seed: int) -> tuple[Array, Array]:
         """Random rows, sorted by component, and the component of each."""
-        sizes = generator.multinomial(count, self.weights / self.weights.sum())
-        rows, stack = generator.standard_normal((count, self.means.shape[1])), self.stack
-        for component, part in enumerate(np.split(rows, sizes.cumsum()[:-1])):
-            spread = stack[component % len(stack)]
-            if is_diagonal(self.covariance_type):
-                part *= np.sqrt(spread)
-            else:
-                part[:] = part @ np.linalg.cholesky(spread).T
-            part += self.means[component]
-        return rows, np.arange(len(sizes)).repeat(sizes)
+        (k, columns), diagonal = self.means.shape, is_diagonal(self.covariance_type)
+        sizes = np.random.default_rng(seed).multinomial(count, self.weights / self.weights.sum())
+        rows, ends, size = (
+            np.empty((count, columns)),
+            sizes.cumsum(),
+            64 + _DRAWN_AT_ONCE // columns,
+        )
+        components = np.arange(k).repeat(sizes)
+
+        def fill(at: int) -> None:
+            stop = min(at + size, count)
+            normal = np.random.Generator(np.random.SFC64([seed, at])).standard_normal(
+                (stop - at, columns)
+            )
+            for own in range(components[at], components[stop - 1] + 1):
+                low, high = max(ends[own] - sizes[own], at), min(ends[own], stop)
+                scale = np.multiply if diagonal else np.matmul
+                scale(normal[low - at : high - at], roots[own % len(roots)], out=rows[low:high])
+                rows[low:high] += self.means[own]
+
+        with one_blas_thread():
+            roots = np.sqrt(self.stack) if diagonal else np.linalg.cholesky(self.stack).mT.copy()
+            reduce_in_order(fill, range(0, count, size), lambda *_: None)
+        return rows, components

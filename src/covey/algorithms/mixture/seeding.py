@@ -1,5 +1,6 @@
 """Starting mixtures: centres from a sample, each given the spread of the rows nearest to it."""
 
+import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from covey.algorithms.mixture.em import Floor, expectation_maximisation
 from covey.algorithms.mixture.model import Mixture, comparisons, is_diagonal, unstacked
 from covey.algorithms.mixture.survey import Survey, glance
 from covey.algorithms.sampling import distinct_rows, draw_sample
-from covey.algorithms.seeding import SEEDINGS
+from covey.algorithms.seeding import SEEDINGS, Seeder
 from covey.kernels.tiles import Array
 from covey.sources.base import Driver, Source, read_only
 from covey.sources.memory import MemorySource
@@ -23,6 +24,7 @@ SEEDINGS_BY_NAME = {
     "random_from_data": "random",
     "random": "random-partition",
 }
+_MANY = 6  # components, from which plain runs often all miss the best optimum
 _EFFORT = EFFORTS["fast"]
 _SETTLING = Stopping(max_iter=50, least_gain=1e-3)
 
@@ -59,25 +61,33 @@ def sample_rows(
 def draw_centres(
     sample: Sample, seen: Survey, k: int, seeding: str, count: int, generator: np.random.Generator
 ) -> list[Centres]:
-    """For "kmeans", the best optimum that k-means finds, then plain runs for their variety.
+    """For "kmeans", every other run is on standardised columns: a mixture does not mind units.
 
-    Every other plain run is on standardised columns, since a mixture does not mind their units.
+    With many components, the first is a search for the best optimum. The rest are plain runs,
+    for their variety.
     """
+
+    @functools.cache
+    def prepared(which: int, standardised: bool) -> tuple[MemorySource, Seeder]:
+        pool = sample.pools[which]
+        if standardised:
+            pool = pool.with_rows((pool.rows - seen.means) / seen.deviations)
+        return pool, SEEDINGS[SEEDINGS_BY_NAME[seeding]](pool, k)
+
     found = []
     for number in range(count):
-        pool = sample.pools[(number + number // 2) % len(sample.pools)]
+        which, standardised = (number + number // 2) % len(sample.pools), number % 2 == 1
         if seeding != "kmeans":
-            found.append(Centres(SEEDINGS[SEEDINGS_BY_NAME[seeding]](pool, k)(generator)))
-        elif number == 0 and pool.n_rows >= k:
+            found.append(Centres(prepared(which, False)[1](generator)))
+        elif number == 0 and _MANY <= k <= sample.pools[0].n_rows:
             seed = int(generator.integers(2**31))
             settings = Settings(k, effort=_EFFORT, seed=seed, with_labels=False)
-            found.append(Centres(fit_kmeans(pool, settings).partition.centres))
-        elif number % 2:
-            pool = MemorySource((pool.rows - seen.means) / seen.deviations, pool.weights, k)
-            centres = _plain_kmeans(pool, k, generator) * seen.deviations + seen.means
-            found.append(Centres(centres, standardised=True))
+            found.append(Centres(fit_kmeans(sample.pools[0], settings).partition.centres))
         else:
-            found.append(Centres(_plain_kmeans(pool, k, generator)))
+            pool, seeder = prepared(which, standardised)
+            points = pool.run(lloyd(pool, seeder(generator), _SETTLING)).centres
+            points = points * seen.deviations + seen.means if standardised else points
+            found.append(Centres(points, standardised))
     return _without_repeats(found, seen)
 
 
@@ -89,16 +99,12 @@ def _without_repeats(found: list[Centres], seen: Survey) -> list[Centres]:
     return list(distinct.values())
 
 
-def _plain_kmeans(pool: MemorySource, k: int, generator: np.random.Generator) -> Array:
-    return pool.run(lloyd(pool, SEEDINGS["k-means++"](pool, k)(generator), _SETTLING)).centres
-
-
 def _uncorrelated(means: Array, variances: Array, kind: str) -> Mixture:
     k = len(means)
     if kind == "spherical":
         variances = variances.mean(keepdims=True)
     spread = variances[None] if is_diagonal(kind) else np.diag(variances)
-    return Mixture(np.full(k, 1 / k), means, unstacked(np.stack([spread] * k), kind), kind)
+    return Mixture(np.full(k, 1 / k), means, unstacked(spread[None].repeat(k, 0), kind), kind)
 
 
 def overlapping_at(centres: Centres, seen: Survey, kind: str) -> Mixture:

@@ -13,7 +13,7 @@ from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, Source, Step, read_only
 
 FLOOR_SHARE = 1e-6  # of a column's squared scale
-_SAMPLE_ROWS = 2048
+_SAMPLE_VALUES, _LEAST_SAMPLE, _AMPLE_SAMPLE = 2**16, 256, 1024
 _SMALLEST_SCALE = 1e-140
 _NO_DISTANCES = np.empty(0, np.float32)
 
@@ -98,42 +98,47 @@ class Survey:
         return Floor(variances * (0 if reg_covar else FLOOR_SHARE), reg_covar)
 
 
-def _spacing_scales(rows: Array) -> Array:
+def _spacing_scales(columns: Array) -> Array:
     """From the gaps between a column's distinct values: about one deviation, if it is normal.
 
     The ninth decile ignores the few gaps between groups, and the many tiny ones between
     different roundings of one number.
     """
-    gaps = np.diff(np.sort(rows.T, axis=1), axis=1, append=np.nan)
-    gaps[gaps == 0] = np.nan
+    ordered = np.sort(columns, axis=1)
+    gaps = np.zeros_like(ordered)
+    np.fmax(ordered[:, 1:] - ordered[:, :-1], 0, out=gaps[:, 1:])  # NaN becomes 0.
     gaps.sort(axis=1)
-    counts = np.count_nonzero(gaps > 0, axis=1)
-    return gaps[np.arange(len(gaps)), (counts - 1) * 9 // 10] * (counts + 1) / 10
+    counts = (gaps > 0).sum(axis=1)
+    places = np.minimum((counts - 1) * 9 // 10 - counts, -1)
+    return gaps[np.arange(len(gaps)), places] * (counts + 1) / 10
 
 
 def survey(source: Source) -> Survey:
     """No seed enters, so every fit of the same rows has the same floor."""
-    seen = glance(source, _SAMPLE_ROWS, 0)
+    size = min(max(_SAMPLE_VALUES // source.n_columns, _LEAST_SAMPLE), _AMPLE_SAMPLE)
+    seen = glance(source, size, 0)
     if not seen.observed.all():
         column = int(seen.observed.argmin())
         name = column if seen.names is None else repr(str(seen.names[column]))
         raise ValueError(f"Column {name} has no observed value: it is all NaN. Leave it out.")
     observed = np.minimum(seen.observed / source.total_weight, 1)
-    if observed.min() < 1 / 2 and source.n_rows > _SAMPLE_ROWS:
-        seen = glance(source, _SAMPLE_ROWS, 0, observed)
-    rows, weights = np.concatenate(seen.rows, dtype=np.float64), np.concatenate(seen.weights)
-    present = ~np.isnan(rows)
-    shares = present * (weights / weights.max())[:, None]
-    shares /= np.maximum(shares.sum(axis=0), 1e-300)
-    origin = np.nan_to_num(np.fmax.reduce(rows, axis=0))
-    offsets = np.where(present, rows - origin, 0)
-    shift = (shares * offsets).sum(axis=0)
-    deviations = np.sqrt((shares * (offsets - shift) ** 2).sum(axis=0))
-    spacings = _spacing_scales(rows)
+    if observed.min() < 1 / 2 and source.n_rows > size:
+        seen = glance(source, size, 0, observed)
+    columns = np.array(np.concatenate(seen.rows).T, np.float64, order="C")
+    weights, origin = np.concatenate(seen.weights), np.fmax.reduce(columns, axis=1, keepdims=True)
+    shares, offsets = (weights / weights.max())[None], columns - origin
+    if not seen.complete:
+        shares = shares * ~np.isnan(offsets)
+        offsets, origin = np.nan_to_num(offsets), np.nan_to_num(origin)
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+    shift = np.einsum("ij,ij->i", shares, offsets)
+    offsets -= shift[:, None]
+    deviations = np.sqrt(np.einsum("ij,ij,ij->i", shares, offsets, offsets))
+    spacings = _spacing_scales(columns)
     varied, scales = spacings > 0, np.fmin(deviations, spacings)
     if (scales[varied] < _SMALLEST_SCALE).any():
         raise ValueError(
             "Input is too small: the squares of its differences underflow float64. Rescale it."
         )
     scales[~varied] = deviations[~varied] = scales[varied].min() if varied.any() else 1.0
-    return Survey(seen.complete, observed, origin + shift, deviations, scales)
+    return Survey(seen.complete, observed, origin[:, 0] + shift, deviations, scales)

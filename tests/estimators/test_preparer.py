@@ -3,7 +3,11 @@ import pickle
 import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import (
+    check_transformer_get_feature_names_out,
+    check_transformer_get_feature_names_out_pandas,
+    parametrize_with_checks,
+)
 
 import covey
 from covey import KMeans, TablePreparer
@@ -25,6 +29,19 @@ def test_a_pipeline_finds_what_analyze_does(library, rng):
     assert same_groups(labels, covey.analyze(frame, 3, report=False).labels)
     assert pipeline[0].roles_["CustomerID"] == "id"
     assert set(pipeline[0].left_out_) == {"CustomerID", "Joined", "Education", "Plan"}
+
+
+def test_input_features_name_the_columns_of_an_array(rng):
+    preparer = TablePreparer().fit(np.c_[rng.random(50), np.ones(50), rng.random(50)])
+    assert preparer.get_feature_names_out(["a", "b", "c"]).tolist() == ["a", "c"]
+    check_transformer_get_feature_names_out("TablePreparer", TablePreparer())
+    check_transformer_get_feature_names_out_pandas("TablePreparer", TablePreparer())
+
+
+def test_an_unnamed_class_column_is_not_fitted_on(rng):
+    measures, classes = rng.random((90, 3)), rng.integers(1, 4, 90)
+    assert list(TablePreparer().fit(np.c_[measures, classes]).left_out_) == ["x3"]
+    assert not TablePreparer().fit(np.c_[(20 * measures).round(), classes]).left_out_
 
 
 def test_frames_come_out_named_and_rows_are_prepared_alike(rng):

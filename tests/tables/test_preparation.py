@@ -99,7 +99,7 @@ def test_an_outlier_is_clipped_and_does_not_shrink_the_rest():
 
 def test_a_small_far_group_is_not_clipped():
     values = np.r_[NORMAL, NORMAL[:8] + 500]
-    assert not planned({"a": values}).preparation.excess(values[:, None]).any()
+    assert not planned({"a": values}).preparation.excess(values[:, None]).worst.any()
 
 
 def test_only_skewed_amounts_are_logged(rng):

@@ -23,9 +23,15 @@ _MOST_NAMED = 8
 def _spread(features: Array, scaled: Array) -> tuple[Array, Array, Array, Array]:
     """Each feature's share missing and mean, and its mean and deviation once scaled."""
     one, known = np.zeros(len(features), np.intp), np.isfinite(features)
-    plain, moments = (Moments.of(np.where(known, x, np.nan), one, 1) for x in (features, scaled))
+    plain, moments = (Moments.of(x, one, 1) for x in (features, np.where(known, scaled, np.nan)))
     sd = np.sqrt(moments.squares / np.maximum(moments.counts, 1))
     return 1 - plain.counts[0] / len(features), plain.means[0], moments.means[0], sd[0]
+
+
+def _distances(rows: Array, middles: Array, labels: Array) -> Array:
+    offsets = middles.take(labels, axis=0)
+    offsets -= rows
+    return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ class Baseline:
         labels, k = examples.labels, len(centres)
         middles = Moments.of(examples.rows, labels, k).known_means
         middles = np.where(np.isnan(middles), centres, middles)
-        distances = np.linalg.norm(examples.rows - middles[labels], axis=1)
+        distances = _distances(examples.rows, middles, labels)
         # A small group shows too little of its extent, so it reaches as far as most rows do.
         reaches = np.full(k, np.quantile(distances, 0.9))
         for group in np.unique(labels):
@@ -71,8 +77,7 @@ class Baseline:
         )
 
     def far_off(self, rows: Array, labels: Array) -> Array:
-        distances = np.linalg.norm(rows - self.middles[labels], axis=1)
-        return distances > self.reaches[labels] * (1 + 1e-6)
+        return _distances(rows, self.middles, labels) > self.reaches[labels] * (1 + 1e-6)
 
     def _differs(self, then: float, now: float, rows: int) -> bool:
         """Of two shares."""

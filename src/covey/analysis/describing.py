@@ -19,6 +19,7 @@ from covey.analysis.traits import Contrasts, deviations, name_groups
 from covey.analysis.treatments import column_uses
 from covey.kernels.tiles import Array
 from covey.selection.methods import Grouping, Method, grouping_stability
+from covey.tables.pieces import as_cells
 from covey.tables.planning import Plan
 
 _FEW_ROWS = 4000  # for the map, the rules and the refits
@@ -48,8 +49,8 @@ class Examples:
     def of(cls, plan: Plan, labeller: Labeller) -> "Examples":
         preparation, survey = labeller.preparation, plan.survey
         features = preparation.encoding(survey.sampled(preparation.encoding.names))
-        positions = np.flatnonzero(preparation.placeable(features))
-        scaled = preparation.scaled(features := features[positions])
+        positions, features = preparation.placed(features)
+        scaled = preparation.scaled(features)
         rows = preparation.projected(scaled)
         return cls(positions, features, scaled, rows, labeller.label_rows(rows))
 
@@ -107,28 +108,30 @@ def _other_contrasts(plan: Plan, examples: Examples, k: int) -> Contrasts:
     )
 
 
-def _cell_text(cell: pl.Series) -> str:
-    value = cell[0] if cell.dtype == pl.Duration else cell.cast(pl.String)[0]
-    return "" if value is None else str(value)[:_LONGEST_CELL]
+def _cell_texts(cells: pl.Series) -> list[str]:
+    values = (cells if cells.dtype == pl.Duration else cells.cast(pl.String)).to_list()
+    return ["" if value is None else str(value)[:_LONGEST_CELL] for value in values]
 
 
-def _typical(plan: Plan, examples: Examples, means: Array, telling: list[str]) -> list[list[Row]]:
-    """For each group, the rows nearest its mean; complete ones before the others."""
-    survey, labels = plan.survey, examples.labels
-    distances = np.square(examples.rows - means[labels]).sum(axis=1)
-    order = np.lexsort((distances, ~np.isfinite(examples.features).all(axis=1), labels))
+def _typical(
+    plan: Plan, examples: Examples, group: int, mean: Array, telling: list[int]
+) -> list[Row]:
+    """The group's rows nearest its mean, complete ones first, in the columns of these features."""
+    survey, members = plan.survey, np.flatnonzero(examples.labels == group)
+    offsets = examples.rows[members] - mean
+    holed = ~np.isfinite(examples.features[members]).all(axis=1)
+    nearest = np.lexsort((np.einsum("ij,ij->i", offsets, offsets), holed))[:_TYPICAL_ROWS]
+    chosen = examples.positions[members[nearest]]
     ids = [name for name, role in plan.roles.items() if role.name == "id"][:1]
-    shown = [*ids, *list(dict.fromkeys(telling))[:_TYPICAL_COLUMNS]]
-    cells = {name: pl.Series(survey.sample[name]) for name in shown}
-
-    def row(at: int) -> Row:
-        texts = {name: _cell_text(column[at : at + 1]) for name, column in cells.items()}
-        return Row(int(survey.sample_rows[at]) + 1, texts)
-
-    members = np.split(
-        examples.positions[order], np.bincount(labels, minlength=len(means)).cumsum()
-    )
-    return [list(map(row, group[:_TYPICAL_ROWS].tolist())) for group in members[:-1]]
+    names = dict.fromkeys(plan.preparation.encoding.features[at].column.name for at in telling)
+    cells = {
+        name: _cell_texts(pl.Series(survey.sample[name].take(as_cells(chosen))))
+        for name in (*ids, *list(names)[:_TYPICAL_COLUMNS])
+    }
+    return [
+        Row(int(number) + 1, {name: texts[at] for name, texts in cells.items()})
+        for at, number in enumerate(survey.sample_rows[chosen])
+    ]
 
 
 def _rules(plan: Plan, examples: Examples, few: Array, ranked: list[int], k: int) -> Rules | None:
@@ -163,9 +166,8 @@ def _meaning(grouping: Grouping, groups: list[Group], asked: Method) -> Iterator
     if shaky := [
         str(g.number) for g in groups if g.stability is not None and g.stability < _STABLE
     ]:
-        some = (
-            f"Group {shaky[0]} changes" if len(shaky) == 1 else f"Groups {', '.join(shaky)} change"
-        )
+        *rest, last = shaky
+        some = f"Groups {', '.join(rest)} and {last} change" if rest else f"Group {last} changes"
         which = "Every group changes" if len(shaky) == len(groups) else some
         yield f"{which} when the rows are drawn again, so do not build on the exact borders."
 
@@ -203,17 +205,17 @@ def describe(
     spread = Moments.of(examples.rows, labels, k)
     few = np.random.default_rng(0).permutation(len(labels))[:_FEW_ROWS]
 
-    typical = _typical(
-        plan, examples, spread.means, [encoding.features[at].column.name for at in ranked]
-    )
     groups = [
         Group(
             number,
             name,
             int(sizes[number]),
             float(sizes[number] / sizes.sum()),
-            contrasts.traits(number, 3) + others.traits(number, 1, least=0.5),
-            typical[number],
+            (contrasts.traits(number, 3, least=0.2) or contrasts.traits(number, 1))
+            + others.traits(number, 1, least=0.5),
+            _typical(
+                plan, examples, number, spread.means[number], contrasts.telling(number, 3) + ranked
+            ),
             None,
             None,
         )

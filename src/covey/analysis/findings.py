@@ -77,7 +77,7 @@ class Group:
     size: int
     share: float  # of the rows that have a group
     traits: list[Trait]  # up to three that were fitted on, most telling first; then any others
-    typical: list[Row]  # every one has the same columns
+    typical: list[Row]  # each with the same columns
     stability: float | None  # mean Jaccard overlap with its match, over refits on resamples
     stability_reading: str | None
 
@@ -115,7 +115,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Rules:
-    """Every row meets exactly one of them. Accuracy is measured on rows they were not made from."""
+    """Every row meets exactly one of them. Accuracy is the lower of held-out and all rows'."""
 
     rules: list[Rule]
     accuracy: float

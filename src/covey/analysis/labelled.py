@@ -18,8 +18,8 @@ from covey.tables.table import Table
 from covey.tables.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
 
 FileFormat = Literal["csv", "parquet", "xlsx"]
-# Given a batch's cells, values and labels: a remark on some of its rows, by position.
-Remarker = Callable[[pa.RecordBatch, Array, Array], dict[int, str]]
+# Given a batch's values: its labels, and a remark on some of its rows, by position.
+Remarker = Callable[[Array], tuple[Array, dict[int, str]]]
 
 
 def usual_format(table: Table) -> FileFormat:
@@ -67,14 +67,18 @@ class Labelled:
             if not batch.num_rows:
                 continue
             values = survey.parse(batch, labeller.preparation.encoding.names)
-            labels = labeller.label_values(values)
+            labels, remarks = (
+                self.remarker(values) if self.remarker else (labeller.label_values(values), {})
+            )
             numbers = pl.Series(labels).set(pl.Series(labels == UNPLACED), None)
             added = [numbers.to_arrow(), _texts(names.gather(numbers))]
             if self.remarker:
-                remarks: list[str | None] = [None] * len(labels)
-                for row, remark in self.remarker(batch, values, labels).items():
-                    remarks[row] = remark
-                added.append(_texts(pl.Series(remarks, dtype=pl.String)))
+                notes = pl.Series(dtype=pl.String).clear(len(labels))
+                added.append(
+                    _texts(
+                        notes.scatter(list(remarks), list(remarks.values())) if remarks else notes
+                    )
+                )
             yield pa.record_batch([*batch.columns, *added], schema=schema)
             if survey.place.on_rows:
                 survey.place.on_rows(batch.num_rows)

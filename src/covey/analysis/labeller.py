@@ -40,13 +40,8 @@ class Labeller:
     def label_rows(self, rows: Array) -> Array:
         return self.numbers[self.model.label(rows)]
 
-    def label_features(self, features: Array) -> Array:
-        placeable = self.preparation.placeable(features)
-        if placeable.all():
-            return self.label_rows(self.preparation.rows(features))
-        labels = np.full(len(features), UNPLACED, np.int32)
-        labels[placeable] = self.label_rows(self.preparation.rows(features[placeable]))
-        return labels
-
     def label_values(self, values: Array) -> Array:
-        return self.label_features(self.preparation.encoding(values))
+        placed, features = self.preparation.placed(self.preparation.encoding(values))
+        labels = np.full(len(values), UNPLACED, np.int32)
+        labels[placed] = self.label_rows(self.preparation.rows(features))
+        return labels

@@ -19,19 +19,19 @@ def _share(share: float, count: int) -> Estimate:
     return Estimate(count, share, low, high, percent(share), f"{low:.0%} to {high:.0%}")
 
 
-def _mean(column: Column, mean: float, squares: float, count: int) -> Estimate:
+def _mean(column: Column, mean: float, squares: float, count: int, like: float) -> Estimate:
     from scipy.special import stdtrit  # Slow to import, and seldom needed.
 
     if count < 2:
         return Estimate(count, mean, math.nan, math.nan, amount(column, mean), "too few rows")
     half = float(stdtrit(count - 1, 0.975)) * math.sqrt(squares / (count - 1) / count)
     low, high = mean - half, mean + half
-    interval = f"{amount(column, low, 4 * half)} to {amount(column, high, 4 * half)}"
-    return Estimate(count, mean, low, high, amount(column, mean, 4 * half), interval)
+    shown, *ends = (amount(column, value, 4 * half, like) for value in (mean, low, high))
+    return Estimate(count, mean, low, high, shown, " to ".join(ends))
 
 
 def _estimates(feature: Feature, moments: Moments, at: int) -> list[Estimate]:
-    estimates = []
+    estimates, like = [], float(abs(moments.means[:, at]).max())
     for count, mean, squares in zip(
         *(part[:, at].tolist() for part in (moments.counts, moments.means, moments.squares)),
         strict=True,
@@ -39,7 +39,7 @@ def _estimates(feature: Feature, moments: Moments, at: int) -> list[Estimate]:
         if not count:
             estimates.append(Estimate(0, math.nan, math.nan, math.nan, "n/a", "no rows"))
         elif feature.level is None:
-            estimates.append(_mean(feature.column, mean, squares, int(count)))
+            estimates.append(_mean(feature.column, mean, squares, int(count), like))
         else:
             estimates.append(_share(feature.share(mean), int(count)))
     return estimates

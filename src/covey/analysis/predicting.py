@@ -1,6 +1,9 @@
 """Labelling new rows with a saved model, and noticing where they are unlike the fitted ones."""
 
+import itertools
+import operator
 import re
+import threading
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -8,8 +11,6 @@ from dataclasses import dataclass, replace
 from typing import IO
 
 import numpy as np
-import polars as pl
-import pyarrow as pa
 
 from covey.analysis.baseline import drift_warning
 from covey.analysis.findings import counted
@@ -18,13 +19,15 @@ from covey.analysis.labeller import UNPLACED
 from covey.analysis.saved import SavedModel
 from covey.analysis.treatments import misread
 from covey.kernels.tiles import Array
-from covey.tables.features import Encoding
-from covey.tables.parsing import require_clear_mark
+from covey.tables.features import Column
+from covey.tables.parsing import Readings, is_text, require_clear_mark
+from covey.tables.pieces import as_cells, is_numeric
 from covey.tables.runs import Workplace
 from covey.tables.survey import Kind, Survey, take_survey
 from covey.tables.table import Table
 
 _MOST_EXAMPLES, _LONGEST_EXAMPLE = 3, 40
+_SAMPLE_ROWS = 20_000  # enough to tell a shift of a thirtieth of a deviation
 _SELDOM, _CHANCE = 0.25, 1e-6
 
 
@@ -41,7 +44,7 @@ class Prediction:
 
 def survey_for(table: Table, kinds: dict[str, Kind], place: Workplace) -> Survey:
     """Columns are matched by name, and read as for fitting, however this table was saved."""
-    survey = take_survey(table, kinds, place)
+    survey = take_survey(table, kinds, place, most_rows=_SAMPLE_ROWS)
     for name, evidence in survey.evidence.items():
         require_clear_mark(table, survey.evidence, name)
         if 2 * (misfits := survey.misfits(name)).count > max(evidence.filled, 2):
@@ -50,6 +53,17 @@ def survey_for(table: Table, kinds: dict[str, Kind], place: Workplace) -> Survey
                 f"such as {misfits.first}."
             )
     return survey
+
+
+def readings_for(table: Table, kinds: dict[str, Kind], place: Workplace) -> Readings:
+    """Of a table that has the columns. Only numbers and dates in text need a look at its rows."""
+    types = dict(zip(table.schema.names, table.schema.types, strict=True))
+    if all(
+        is_text(types[name]) if kind == "word" else kind == "number" and is_numeric(types[name])
+        for name, kind in kinds.items()
+    ):
+        return {name: "word" if kind == "word" else "." for name, kind in kinds.items()}
+    return survey_for(table, kinds, place).readings
 
 
 def _gist(name: str) -> str:
@@ -62,18 +76,43 @@ def _with_columns_of(table: Table, model: SavedModel) -> SavedModel:
     spare = defaultdict(list)
     for name in present.difference(preparation.encoding.names):
         spare[_gist(name)].append(name)
-    columns = tuple(
-        replace(column, name=spare.pop(_gist(column.name))[0])
-        if column.name not in present and len(spare[_gist(column.name)]) == 1
-        else column
-        for column in preparation.encoding.columns
+    absent = (name for name in preparation.encoding.names if name not in present)
+    preparation = preparation.renamed(
+        {name: spare.pop(_gist(name))[0] for name in absent if len(spare[_gist(name)]) == 1}
     )
-    preparation = replace(preparation, encoding=Encoding(columns))
     return replace(model, labeller=replace(model.labeller, preparation=preparation))
 
 
+def _is_unseen(column: Column, codes: Array) -> Array:
+    return ~np.isnan(codes) & ~np.isin(codes, column.codes.astype(codes.dtype))
+
+
+@dataclass(frozen=True)
+class _Checked:
+    """Some rows' labels, and the positions of those that are unlike the fitted ones."""
+
+    labels: Array
+    far: Array
+    far_in: Array  # the feature that each of those is clipped in, or -1
+    unseen: dict[str, Array]
+
+    @classmethod
+    def of(cls, model: SavedModel, values: Array) -> "_Checked":
+        preparation, labels = model.labeller.preparation, np.full(len(values), UNPLACED, np.int32)
+        placed, features = preparation.placed(preparation.encoding(values))
+        rows, excess = preparation.rows(features), preparation.excess(features)
+        labels[placed] = found = model.labeller.label_rows(rows)
+        far = np.flatnonzero(model.baseline.far_off(rows, found) | (excess.worst > 0))
+        unseen = {
+            column.name: np.flatnonzero(_is_unseen(column, values[:, at]))
+            for at, column in enumerate(preparation.encoding.columns)
+            if column.role != "number"
+        }
+        return cls(labels, placed[far], np.where(excess.worst[far], excess.where[far], -1), unseen)
+
+
 class Predictor:
-    """Labels a table once, by `labels` or by `write`, and then gives its `prediction`."""
+    """Labels a table once, by `labels`, `check` or `write`, and then gives its `prediction`."""
 
     def __init__(self, model: SavedModel, table: Table, place: Workplace) -> None:
         model = _with_columns_of(table, model)
@@ -81,10 +120,9 @@ class Predictor:
         self._survey = survey_for(table, self._preparation.kinds, place)
         self.n_rows = self._survey.n_rows
         self._require_values()
-        self._labelled = Labelled(self._survey, model, self._remarks)
         self._sizes, self._far_off = np.zeros(len(model.names), np.int64), 0
         self._unseen: Counter[str] = Counter()
-        self._examples: dict[str, dict[str, None]] = defaultdict(dict)
+        self._counting = threading.Lock()
 
     def _require_values(self) -> None:
         """A column with nothing in it is as good as missing, unless chance could explain that."""
@@ -96,58 +134,67 @@ class Predictor:
         ):
             raise ValueError(f"Column {encoding.names[at]!r} of {survey.table.name} is empty.")
 
-    def _new_levels(self, batch: pa.RecordBatch, values: Array) -> Iterator[tuple[int, str]]:
-        for column, codes in zip(self._preparation.encoding.columns, values.T, strict=True):
-            if column.role == "number":
-                continue
-            new = ~np.isnan(codes) & ~np.isin(codes, column.codes.astype(codes.dtype))
-            for row in np.flatnonzero(new).tolist():
-                self._unseen[column.name] += 1
-                if len(examples := self._examples[column.name]) < _MOST_EXAMPLES:
-                    examples[repr(str(batch[column.name][row].as_py())[:_LONGEST_EXAMPLE])] = None
-                yield row, f"unseen category in {column.name}"
+    def _checked(self, values: Array) -> _Checked:
+        checked = _Checked.of(self._model, values)
+        with self._counting:
+            self._sizes += np.bincount(checked.labels + 1, minlength=len(self._sizes) + 1)[1:]
+            self._far_off += len(checked.far)
+            self._unseen += Counter({name: len(rows) for name, rows in checked.unseen.items()})
+        return checked
 
-    def _far_rows(self, values: Array, labels: Array) -> Iterator[tuple[int, str]]:
-        preparation, placed = self._preparation, np.flatnonzero(labels != UNPLACED)
-        features = preparation.encoding(values[placed])
-        excess = preparation.excess(features)
-        far = self._model.baseline.far_off(preparation.rows(features), labels[placed])
-        for at in np.flatnonzero(far | excess.any(axis=1)).tolist():
-            self._far_off += 1
-            name = preparation.encoding.features[excess[at].argmax()].column.name
-            yield (
-                int(placed[at]),
-                f"far off in {name}" if excess[at].any() else "far off from its group",
-            )
+    def _remarks(self, values: Array) -> tuple[Array, dict[int, str]]:
+        checked, features = self._checked(values), self._preparation.encoding.features
+        remarks = why_unplaced(self._model, values, checked.labels)
 
-    def _remarks(self, batch: pa.RecordBatch, values: Array, labels: Array) -> dict[int, str]:
-        self._sizes += np.bincount(labels[labels != UNPLACED], minlength=len(self._sizes))
-        remarks = why_unplaced(self._model, values, labels)
-        for row, remark in (*self._new_levels(batch, values), *self._far_rows(values, labels)):
+        def add(row: int, remark: str) -> None:
             remarks[row] = f"{remarks[row]}; {remark}" if row in remarks else remark
-        return remarks
+
+        for name, rows in checked.unseen.items():
+            for row in rows.tolist():
+                add(row, f"unseen category in {name}")
+        for row, at in zip(checked.far.tolist(), checked.far_in.tolist(), strict=True):
+            add(
+                row,
+                "far off from its group" if at < 0 else f"far off in {features[at].column.name}",
+            )
+        return checked.labels, remarks
+
+    def _label(self, keep: bool) -> list[Array]:
+        def work(values: Array) -> list[Array]:
+            labels = self._checked(values).labels
+            if on_rows := self._survey.place.on_rows:
+                on_rows(len(labels))
+            return [labels] * keep
+
+        return self._survey.values(self._preparation.encoding.names).reduce(work, operator.iadd)
 
     def labels(self) -> Array:
-        at = len(self._survey.table.schema)
-        parts = [
-            pl.Series(b.column(at)).fill_null(UNPLACED).to_numpy() for b in self._labelled.batches()
-        ]
-        return np.concatenate(parts)
+        return np.concatenate(self._label(keep=True))
 
     def check(self) -> None:
         """Label every row for the sake of the `prediction` alone."""
-        for _ in self._labelled.batches():
-            pass
+        self._label(keep=False)
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
-        self._labelled.write(file, form)
+        Labelled(self._survey, self._model, self._remarks).write(file, form)
+
+    def _unseen_examples(self, column: Column) -> str:
+        """From the sample or, if they are too rare for that, from the first rows that have any."""
+        survey, cells = self._survey, []
+        for batch in itertools.chain([survey.sample], survey.table.batches()):
+            unseen = _is_unseen(column, survey.parse(batch, [column.name])[:, 0])
+            if cells := batch[column.name].filter(as_cells(unseen)).unique()[:_MOST_EXAMPLES]:
+                break
+        return ", ".join(repr(str(cell.as_py())[:_LONGEST_EXAMPLE]) for cell in cells)
 
     def _warnings(self, unplaced: int, changes: list[str]) -> Iterator[str]:
         for name in self._survey.evidence:
             yield from (f"{name}: {problem}." for problem in misread(self._survey, name))
-        for name, count in self._unseen.items():
-            rows, examples = counted(count, "row"), ", ".join(self._examples[name])
-            yield f"{name}: {rows} with a category unseen in fitting, such as {examples}."
+        for column in self._preparation.encoding.columns:
+            if count := self._unseen[column.name]:
+                rows, examples = counted(count, "row"), self._unseen_examples(column)
+                what = f"{rows} with a category unseen in fitting"
+                yield f"{column.name}: {what}, such as {examples}."
         if unplaced:
             yield f"{counted(unplaced, 'row')} got no group, being too incomplete."
         if self._far_off:
@@ -158,8 +205,7 @@ class Predictor:
 
     def prediction(self) -> Prediction:
         survey, baseline, encoding = self._survey, self._model.baseline, self._preparation.encoding
-        features = encoding(survey.sampled(encoding.names))
-        features = features[self._preparation.placeable(features)]
+        features = self._preparation.placed(encoding(survey.sampled(encoding.names)))[1]
         drift = baseline.drift(self._preparation, features) if len(features) else {}
         changes = [*drift.values(), *baseline.drift_in_shares(self._sizes)]
         unplaced = survey.n_rows - int(self._sizes.sum())

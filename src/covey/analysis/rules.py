@@ -118,7 +118,7 @@ def _exactly(value: float) -> str:
     return f"{Decimal(repr(value)).normalize():z{grouped}f}" if plain else repr(value)
 
 
-def _conditions(tests: tuple[_Test, ...], features: list[Feature]) -> list[str]:
+def _conditions(tests: tuple[_Test, ...], features: list[Feature], rows: Array) -> list[str]:
     # Of two tests on one side of a feature, the later is the tighter.
     bounds: dict[int, dict[bool, str]] = {}
     for test in tests:
@@ -134,6 +134,8 @@ def _conditions(tests: tuple[_Test, ...], features: list[Feature]) -> list[str]:
             conditions.append(f"{column.name} is {'not ' * (False in sides)}{level}")
         elif len(sides) == 2:
             conditions.append(f"{sides[True]} < {column.name} \u2264 {sides[False]}")
+        elif sides == {False: "0"} and rows[:, at].min() == 0:
+            conditions.append(f"{column.name} is 0")
         else:
             ((above, bound),) = sides.items()
             conditions.append(f"{column.name} {'>' if above else chr(0x2264)} {bound}")
@@ -154,10 +156,15 @@ def find_rules(rows: Array, labels: Array, k: int, features: list[Feature]) -> R
         by_column.setdefault(feature.column.name, []).append(at)
     alone = {n: replace(grower, features=ats, deepest=k).grow(k) for n, ats in by_column.items()}
     best = max(alone, key=lambda name: _accuracy(alone[name], rows[:cut], labels[:cut]))
+
+    def accuracy(tree: list[_Leaf]) -> float:
+        """A few rows held out can all be right by luck."""
+        return min(_accuracy(tree, rows[cut:], labels[cut:]), _accuracy(tree, rows, labels))
+
     rules = [
         Rule(
             leaf.group,
-            _conditions(leaf.tests, features),
+            _conditions(leaf.tests, features, rows),
             float(members.mean()),
             float((labels[members] == leaf.group).mean()),
         )
@@ -166,8 +173,8 @@ def find_rules(rows: Array, labels: Array, k: int, features: list[Feature]) -> R
     ]
     return Rules(
         sorted(rules, key=lambda rule: (rule.group, -rule.coverage)),
-        _accuracy(leaves, rows[cut:], labels[cut:]),
+        accuracy(leaves),
         best,
-        _accuracy(alone[best], rows[cut:], labels[cut:]),
+        accuracy(alone[best]),
         float(np.bincount(labels).max() / len(labels)),
     )

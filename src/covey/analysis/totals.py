@@ -1,25 +1,21 @@
 """Sums for each group in the table's own units, and a count of what was filled or clipped."""
 
 import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from covey.analysis.labeller import UNPLACED, Labeller
+from covey.analysis.labeller import Labeller
+from covey.kernels.columns import add_moments
 from covey.kernels.tiles import Array
+from covey.sources.base import read_only
 from covey.tables.features import Encoding
 
-_MOST_OUTLIERS = 10
-
-
-def group_sums(values: Array, labels: Array, k: int) -> Array:
-    """(k, d) from (n, d)."""
-    counts = np.bincount(labels, minlength=k)
-    sums, starts = np.zeros((k, values.shape[1])), (counts.cumsum() - counts)[counts > 0]
-    if values.size:
-        ordered = values.take(labels.argsort(kind="stable"), axis=0)
-        sums[counts > 0] = np.add.reduceat(ordered, starts, dtype=np.float64)
-    return sums
+_MOST_OUTLIERS, _MOST_ALIKE = 10, 3
+_LOOKED_AT = 200  # of the farthest in a batch
 
 
 @dataclass(frozen=True)
@@ -32,13 +28,19 @@ class Moments:
 
     @classmethod
     def of(cls, features: Array, labels: Array, k: int) -> "Moments":
-        known = np.isfinite(features)
-        values = np.where(known, features, 0)
-        counts = group_sums(known, labels, k)
-        means = group_sums(values, labels, k) / np.maximum(counts, 1)
-        return cls(
-            counts, means, group_sums(np.square(known * (values - means[labels])), labels, k)
+        means, (first, second) = (
+            np.zeros((k, features.shape[1])),
+            np.zeros((2, 3, k, features.shape[1])),
         )
+        if features.size:
+            rows, labels = (
+                read_only(np.ascontiguousarray(features, np.float64)),
+                labels.astype(np.intp),
+            )
+            add_moments(rows, labels, means, first)
+            means = first[1] / np.maximum(first[0], 1)
+            add_moments(rows, labels, means, second)
+        return cls(first[0], means, second[2])
 
     def __add__(self, later: "Moments") -> "Moments":
         """Chan, Golub and LeVeque (1979)."""
@@ -65,6 +67,15 @@ class Clipped:
     value: float
 
 
+def _varied(farthest: Iterable[Clipped]) -> list[Clipped]:
+    """The first few, with no value twice and no feature more than a few times."""
+    chosen: dict[int, dict[float, Clipped]] = defaultdict(dict)
+    for clipped in farthest:
+        if len(alike := chosen[clipped.feature]) < _MOST_ALIKE:
+            alike.setdefault(clipped.value, clipped)
+    return sorted(c for alike in chosen.values() for c in alike.values())[:_MOST_OUTLIERS]
+
+
 @dataclass(frozen=True)
 class Totals:
     rows: int
@@ -86,7 +97,7 @@ class Totals:
             self.missing + later.missing,
             self.clipped + later.clipped,
             self.clipped_rows + later.clipped_rows,
-            sorted(self.farthest + moved)[:_MOST_OUTLIERS],
+            _varied(sorted(self.farthest + moved)),
         )
 
 
@@ -95,23 +106,21 @@ def add_up(labeller: Labeller, outcomes: Encoding, values: Array) -> Totals:
     preparation, k = labeller.preparation, labeller.k
     width = len(preparation.encoding.columns)
     features = preparation.encoding(values[:, :width])
-    labels = labeller.label_features(features)
-    placed = np.flatnonzero(labels != UNPLACED)
-    features, labels = features[placed], labels[placed]
-    excess = preparation.excess(features)
-    worst = excess.max(axis=1)
-    far = np.flatnonzero(worst)
-    farthest = [
-        Clipped(-float(worst[at]), int(placed[at]), int(j), float(features[at, j]))
-        for at in far[np.argsort(-worst[far], kind="stable")[:_MOST_OUTLIERS]]
-        for j in [excess[at].argmax()]
-    ]
+    placed, features = preparation.placed(features)
+    labels, excess = labeller.label_rows(preparation.rows(features)), preparation.excess(features)
+    far = np.flatnonzero(excess.worst)
+    far = far[np.argsort(-excess.worst[far], kind="stable")]
+    farthest = (
+        Clipped(-float(excess.worst[at]), int(placed[at]), int(j), float(features[at, j]))
+        for at, j in zip(far, excess.where[far], strict=True)
+    )
+    fitted = Moments.of(features, labels, k)
     return Totals(
         len(values),
-        Moments.of(features, labels, k),
+        fitted,
         Moments.of(outcomes(values[placed, width:]), labels, k),
-        preparation.missing(features).sum(axis=0),
-        np.count_nonzero(excess[far], axis=0),
+        len(placed) - fitted.counts.sum(axis=0)[preparation.encoding.firsts].astype(np.int64),
+        excess.counts,
         len(far),
-        farthest,
+        _varied(itertools.islice(farthest, _LOOKED_AT)),
     )

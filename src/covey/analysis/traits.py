@@ -73,7 +73,8 @@ class Contrasts:
     def trait(self, group: int, at: int) -> Trait:
         feature, value, overall = self.features[at], self.means[group, at], self.overall[at]
         if feature.level is None:
-            texts = self.shown(at, value), self.shown(at, overall)
+            like = max(abs(value), abs(overall))
+            texts = self.shown(at, value, like), self.shown(at, overall, like)
         else:
             value, overall = feature.share(value), feature.share(overall)
             if feature.column.role == "flag" and value < overall:
@@ -137,7 +138,7 @@ def _name_with_values(contrasts: Contrasts, group: int) -> str:
     return ", ".join(
         _phrase(contrasts, group, at)
         if trait.level
-        else f"{contrasts.short_names[trait.column]} around {trait.shown}"
+        else f"{contrasts.short_names[trait.column]} around {contrasts.shown(at, trait.value)}"
         for at in contrasts.telling(group, 2)
         for trait in [contrasts.trait(group, at)]
     )

@@ -1,5 +1,6 @@
 """The preparation of `covey cluster`, as a scikit-learn transformer."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -8,10 +9,12 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from covey.analysis.predicting import survey_for
+from covey.analysis.predicting import readings_for
 from covey.analysis.request import wishes_for
 from covey.kernels.tiles import Array
 from covey.sources.budget import Budget
+from covey.sources.threads import reduce_in_order
+from covey.tables.parsing import parse_batch
 from covey.tables.planning import plan_table
 from covey.tables.runs import Workplace
 from covey.tables.table import Table, table_from_frame
@@ -111,12 +114,35 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         """The prepared rows, with the columns of `get_feature_names_out`."""
         check_is_fitted(self)
         table, preparation = self._table(X, reset=False), self._preparation
-        survey = survey_for(table, preparation.kinds, Workplace(Budget.of(None)))
-        return np.concatenate(
-            [preparation.every_row(survey.parse(batch, self.columns_)) for batch in table.batches()]
-        )
+        readings = readings_for(table, preparation.kinds, Workplace(Budget.of(None)))
+        batches = list(table.batches())
+        starts = [0, *itertools.accumulate(map(len, batches))]
+        if not starts[-1]:
+            raise ValueError("The table has no rows.")
+        rows = np.empty((starts[-1], len(preparation.names)), preparation.dtype)
+
+        def fill(at: int) -> None:
+            values = parse_batch(batches[at], readings)[0]
+            rows[starts[at] : starts[at + 1]] = preparation.every_row(values)
+
+        reduce_in_order(fill, range(len(batches)), lambda *_: None)
+        return rows
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """A number's name, "column: level" for flags and categories, or PC1, PC2 and so on."""
+        """A number's name, "column: level" for flags and categories, or PC1, PC2 and so on.
+
+        `input_features` names the columns of an array, or repeats those of the fitted frame.
+        """
         check_is_fitted(self)
-        return np.array(self._preparation.names, object)
+        preparation = self._preparation
+        if input_features is not None:
+            given = list(input_features)
+            if len(given) != self.n_features_in_:
+                raise ValueError(
+                    f"input_features should have length equal to the {self.n_features_in_} "
+                    f"columns that were fitted, not {len(given)}."
+                )
+            if given != list(getattr(self, "feature_names_in_", given)):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            preparation = preparation.renamed(dict(zip(self._names, map(str, given), strict=True)))
+        return np.array(preparation.names, object)

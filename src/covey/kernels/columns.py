@@ -40,6 +40,35 @@ def standardise(rows: Array, recipe: Array, scaled: Array) -> int:
 
 
 @kernel
+def find_excess(rows: Array, recipe: Array, worst: Array, where: Array, counts: Array) -> None:
+    """For each row, how far its farthest value lies beyond its fences once scaled, and its column.
+
+    `worst` (n,) starts as zeros. `counts` (d,) is raised by each value that lies beyond.
+    """
+    for row in range(rows.shape[0]):
+        for column in range(rows.shape[1]):
+            value, low, high = rows[row, column], recipe[1, column], recipe[2, column]
+            if (value < low or value > high) and abs(value) < math.inf:
+                counts[column] += 1
+                beyond = (low - value if value < low else value - high) * recipe[4, column]
+                if beyond > worst[row]:
+                    worst[row], where[row] = beyond, column
+
+
+@kernel
+def add_moments(rows: Array, labels: Array, about: Array, sums: Array) -> None:
+    """Add to `sums` (3, k, d) each finite value's count, offset from `about` (k, d), and square."""
+    for row in range(rows.shape[0]):
+        label = labels[row]
+        for column in range(rows.shape[1]):
+            known = abs(rows[row, column]) < math.inf
+            offset = rows[row, column] - about[label, column] if known else 0.0
+            sums[0, label, column] += 1.0 if known else 0.0
+            sums[1, label, column] += offset
+            sums[2, label, column] += offset * offset
+
+
+@kernel
 def fill_from_donors(
     rows: Array, donors: Array, fillable: Array, distances: Array, scaled: Array
 ) -> None:

@@ -143,8 +143,9 @@ class Analysis(GroupModel):
         remove_checkpoint(folder)
         return [path / name for name in names]
 
-    def _why_unplaced(self, _: Any, values: Array, labels: Array) -> dict[int, str]:
-        return why_unplaced(self._saved, values, labels)
+    def _why_unplaced(self, values: Array) -> tuple[Array, dict[int, str]]:
+        labels = self._saved.labeller.label_values(values)
+        return labels, why_unplaced(self._saved, values, labels)
 
     def _note_new_column(self) -> None:
         column = new_columns(self._survey.table.schema.names)[0]

@@ -97,12 +97,18 @@ class Encoding:
         return np.flatnonzero([a != b for a, b in zip([None, *names], names, strict=False)])
 
     @cached_property
-    def _unchanged(self) -> bool:
-        return all(column.plain and column.sentinel is None for column in self.columns)
+    def _recoded(self) -> list[tuple[int, Column]]:
+        return [
+            (at, c) for at, c in enumerate(self.columns) if not c.plain or c.sentinel is not None
+        ]
 
     def __call__(self, values: Array) -> Array:
         """The features of values (n, columns). One that is not finite is missing."""
-        if self._unchanged:
+        if not self._recoded:
             return values
-        parts = [column.features(values[:, at]) for at, column in enumerate(self.columns)]
-        return np.concatenate(parts, axis=1)
+        widths = np.diff(self.firsts, append=len(self.features))
+        features = values.copy() if widths.max() == 1 else values.repeat(widths, axis=1)
+        for at, column in self._recoded:
+            first = self.firsts[at]
+            features[:, first : first + widths[at]] = column.features(values[:, at].copy())
+        return features

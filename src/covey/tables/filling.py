@@ -28,7 +28,10 @@ def find_donors(scaled: Array, known: Array) -> Array | None:
         squares = np.square(values[seeds]) @ weights.T + weights[seeds] @ np.square(values).T
         shared = weights[seeds] @ weights.T
         distances = squares - 2 * values[seeds] @ values.T + (scaled.shape[1] - shared)
-    nearest = distances.round(9).argsort(axis=1, kind="stable")[:, :_NEIGHBOURS]
+    distances, nearest = distances.round(9), np.empty((count, _NEIGHBOURS), np.intp)
+    for rank in nearest.T:  # Far quicker than sorting, and ties still go to the earlier row.
+        rank[:] = distances.argmin(axis=1)
+        distances[np.arange(count), rank] = np.inf
     counts = weights[nearest].sum(axis=1)
     means = np.where(counts > 0, values[nearest].sum(axis=1) / np.maximum(counts, 1), rows[seeds])
     return means.round(4)

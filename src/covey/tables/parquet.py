@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from covey.tables.locations import Location
-from covey.tables.pieces import BATCH_BYTES, PIECE_BYTES, Piece, TableFile
+from covey.tables.pieces import PIECE_BYTES, Piece, TableFile, batch_rows
 
 
 @functools.lru_cache(8)
@@ -35,7 +35,7 @@ class _RowGroups(Piece):
             with pq.ParquetFile(
                 source, metadata=footer, buffer_size=buffer, pre_buffer=False
             ) as reader:
-                rows = min(2**16, max(256, BATCH_BYTES // (8 * len(columns))))
+                rows = batch_rows(len(columns))
                 for batch in reader.iter_batches(rows, self.groups, columns, use_threads=False):
                     yield batch.select(columns)
 

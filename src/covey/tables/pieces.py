@@ -15,6 +15,11 @@ BATCH_BYTES = 2**20  # Small enough to stay in cache while it is worked on.
 PIECE_BYTES = 2**25  # Large enough to be worth opening a file for.
 
 
+def batch_rows(columns: int) -> int:
+    """Each column of a batch has a fixed cost, so even wide ones are not short."""
+    return min(2**16, max(256, BATCH_BYTES // (8 * columns), min(2048, 2**21 // columns)))
+
+
 class Piece(ABC):
     """Consecutive rows of one file, which any thread or machine can read by itself."""
 
@@ -35,7 +40,7 @@ class HeldRows(Piece):
         self.cells, self.n_rows = cells, cells.num_rows
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        return iter(self.cells.select(columns).to_batches(2**16))
+        return iter(self.cells.select(columns).to_batches(batch_rows(len(columns))))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """All that turns a table's values into the rows that are fitted on, frozen for later tables."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from covey.sources.memory import as_plain
 from covey.tables.features import Column, Encoding
 from covey.tables.filling import find_donors
 from covey.tables.projection import Projection, principal_components
-from covey.tables.scaling import LEVEL, Recipe, Scaling, recipe_for_flag, recipe_for_numbers
+from covey.tables.scaling import LEVEL, Excess, Recipe, Scaling, recipe_for_flag, recipe_for_numbers
 from covey.tables.survey import Kind, Survey
 
 
@@ -38,25 +39,36 @@ class Preparation:
         features = () if self.projection else self.encoding.features
         return tuple(at for at, feature in enumerate(features) if feature.level is not None)
 
+    def renamed(self, names: Mapping[str, str]) -> "Preparation":
+        """For a table that has other names for some of the columns."""
+        columns = (replace(c, name=names.get(c.name, c.name)) for c in self.encoding.columns)
+        return replace(self, encoding=Encoding(tuple(columns)))
+
     def missing(self, features: Array) -> Array:
         """(n, columns): where a column has no value."""
         return ~np.isfinite(features[:, self.encoding.firsts])
 
-    def placeable(self, features: Array) -> Array:
-        """Which rows have at least half of their values; all of them, if none may be filled in."""
-        if np.isfinite(features).all():
-            return np.ones(len(features), bool)
-        spare = len(self.encoding.columns) // 2 if self.scaling else 0
-        return self.missing(features).sum(axis=1) <= spare
+    def placed(self, features: Array) -> tuple[Array, Array]:
+        """The positions and features of the rows that have at least half of their values.
+
+        They need all of them, if none may be filled in.
+        """
+        holes, positions = ~np.isfinite(features), np.arange(len(features))
+        if not holes.any():
+            return positions, features
+        firsts = self.encoding.firsts
+        holes = holes if len(firsts) == holes.shape[1] else holes.take(firsts, axis=1)
+        counts = np.bincount(np.flatnonzero(holes) // len(firsts), minlength=len(features))
+        enough = counts <= (len(firsts) // 2 if self.scaling else 0)
+        return (positions, features) if enough.all() else (positions[enough], features[enough])
 
     def scaled(self, features: Array) -> Array:
         if self.scaling:
             return self.scaling(features, self.dtype)
         return as_plain(features, self.dtype, threads=1)
 
-    def excess(self, features: Array) -> Array:
-        """How far beyond its fences each value lies: 0 unless it is clipped."""
-        return self.scaling.excess(features) if self.scaling else np.zeros(features.shape)
+    def excess(self, features: Array) -> Excess:
+        return self.scaling.excess(features) if self.scaling else Excess.none(*features.shape)
 
     def projected(self, scaled: Array) -> Array:
         return self.projection(scaled).astype(self.dtype) if self.projection else scaled
@@ -68,8 +80,7 @@ class Preparation:
         return self.rows(self.encoding(values))
 
     def placeable_rows(self, values: Array) -> Array:
-        features = self.encoding(values)
-        return self.rows(features[self.placeable(features)])
+        return self.rows(self.placed(self.encoding(values))[1])
 
     def to_json(self) -> dict[str, Any]:
         donors = self.scaling.donors if self.scaling else None
@@ -142,11 +153,15 @@ def fit_preparation(
         raise ValueError("--whiten applies to principal components. Add --pca, as in --pca 0.95.")
     features = encoding(survey.sampled(encoding.names))
     recipes = []
-    for feature, values in zip(encoding.features if scale else (), features.T, strict=False):
+    for feature, values in zip(
+        encoding.features, as_plain(features.T, features.dtype) if scale else (), strict=False
+    ):
         column, known = feature.column, values[np.isfinite(values)]
         if column.role == "number":
             extent = survey.ranges[column.name]
-            extremes = np.setdiff1d([extent.low, extent.high], [column.sentinel or np.nan])
+            extremes = np.array(
+                [end for end in {extent.low, extent.high} if end != column.sentinel]
+            )
             recipes.append(recipe_for_numbers(known, extremes))
         elif column.role == "flag":
             off, on = column.codes.tolist() if column.plain else (0.0, 1.0)
@@ -155,7 +170,7 @@ def fit_preparation(
             recipes.append(LEVEL)
     scaling = Scaling(tuple(recipes)) if scale else None
     preparation = Preparation(encoding, scaling, None, survey.values(encoding.names).dtype)
-    features = features[preparation.placeable(features)]
+    features = preparation.placed(features)[1]
     if scaling and any(recipe.from_donors for recipe in recipes):
         donors = find_donors(preparation.scaled(features), np.isfinite(features))
         preparation = replace(preparation, scaling=replace(scaling, donors=donors))

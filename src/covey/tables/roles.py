@@ -230,6 +230,19 @@ def _text(cells: Cells) -> Role | None:
     return None
 
 
+def _is_unnamed_class(cells: Cells) -> bool:
+    """Files without a header often number each row's class in their first or last column."""
+    ranges, last = cells.survey.ranges, len(cells.survey.table.schema) - 1
+    others = [extent for name, extent in ranges.items() if name != cells.name]
+    return (
+        cells.name in ("x0", f"x{last}")
+        and cells.numbers[0] in (0, 1)
+        and np.ptp(cells.numbers) == cells.n_distinct - 1
+        and len(others) > 1
+        and all(extent.low % 1 or extent.high % 1 for extent in others)
+    )
+
+
 def usable_role(cells: Cells) -> Role:
     """How the column would be fitted on, whether or not it should be."""
     if cells.dated:
@@ -240,6 +253,8 @@ def usable_role(cells: Cells) -> Role:
         return Role("category", f"{cells.n_distinct} different values")
     if cells.whole and 2 < cells.n_distinct <= _ENOUGH and cells.name_words[-1] in _CODE_WORDS:
         return Role("category", f"{cells.n_distinct} numbered kinds, by its name")
+    if cells.whole and 2 < cells.n_distinct <= _ENOUGH and _is_unnamed_class(cells):
+        return Role("category", f"{cells.n_distinct} numbered kinds, beside measurements")
     return Role("number", "numbers")
 
 

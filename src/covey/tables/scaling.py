@@ -1,13 +1,13 @@
 """Filling, logging, clipping and standardising, so that neither units nor a few rows decide."""
 
 import math
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from covey.kernels.columns import fill_from_donors, standardise
+from covey.kernels.columns import fill_from_donors, find_excess, standardise
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
 from covey.sources.memory import as_plain, working_dtype
@@ -98,13 +98,28 @@ LEVEL = Recipe(0.0, 0.0, 1.0)
 
 
 @dataclass(frozen=True)
+class Excess:
+    """The values that are clipped."""
+
+    worst: Array  # (n,) how far each row's farthest lies beyond its fences, scaled; or 0
+    where: Array  # (n,) its feature
+    counts: Array  # (f,)
+
+    @classmethod
+    def none(cls, rows: int, features: int) -> "Excess":
+        return cls(np.zeros(rows), np.zeros(rows, np.int64), np.zeros(features, np.int64))
+
+
+@dataclass(frozen=True)
 class Scaling:
     recipes: tuple[Recipe, ...]
     donors: Array | None = None  # (m, f), scaled
 
     @cached_property
     def _table(self) -> Array:
-        table = np.array([astuple(recipe)[:5] for recipe in self.recipes], np.float64).T.copy()
+        table = np.array(
+            [(r.fill, r.low, r.high, r.shift, r.scale) for r in self.recipes], np.float64
+        ).T.copy()
         table[4] = 1 / table[4]
         return table
 
@@ -118,27 +133,25 @@ class Scaling:
         return self.donors.T.copy(), np.array([recipe.from_donors for recipe in self.recipes])
 
     def _logged(self, features: Array) -> Array:
+        """As kernels take them."""
         if self._offsets:
-            features = features.astype(np.float64)
-        for at, offset in self._offsets.items():
-            given = features[:, at]
-            logs = np.log(np.maximum(given + offset, _TINY))
-            features[:, at] = np.where(np.isfinite(given), logs, np.nan)
-        return features
+            features, at = features.astype(np.float64, "C"), list(self._offsets)
+            given = features.take(at, axis=1)
+            given[given == -np.inf] = np.nan
+            given += list(self._offsets.values())
+            features[:, at] = np.log(np.maximum(given, _TINY, out=given), out=given)
+        return read_only(as_plain(features, working_dtype(features.dtype), threads=1))
 
     def __call__(self, features: Array, dtype: np.dtype[Any]) -> Array:
-        rows = self._logged(features)
-        scaled = np.empty(rows.shape, dtype)
-        rows = read_only(as_plain(rows, working_dtype(rows.dtype), threads=1))
+        rows, scaled = self._logged(features), np.empty(features.shape, dtype)
         if standardise(rows, self._table, scaled) and self.donors is not None:
             fill_from_donors(rows, *self._for_filling, np.empty(len(self.donors)), scaled)
         return scaled
 
-    def excess(self, features: Array) -> Array:
-        """How far each value lies beyond its fences, in scaled units; 0 if it does not."""
-        rows, (_, low, high, _, factor) = self._logged(features), self._table
-        beyond = np.maximum(low - rows, rows - high) * factor
-        return np.where(np.isfinite(rows) & (beyond > 0), beyond, 0.0)
+    def excess(self, features: Array) -> Excess:
+        excess = Excess.none(*features.shape)
+        find_excess(self._logged(features), self._table, excess.worst, excess.where, excess.counts)
+        return excess
 
     def undo(self, scaled: Array) -> Array:
         """Scaled means in the features' own units; NaN where a log stands in the way."""

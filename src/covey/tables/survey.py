@@ -98,8 +98,8 @@ class Survey:
         """The sample's values (n, len(columns))."""
         if not columns:
             return np.empty((self.sample.num_rows, 0))
-        values = np.stack([self._sampled[name] for name in columns], axis=1)
-        return values.astype(float_type(self.table, columns), copy=False)
+        values = np.stack([self._sampled[name] for name in columns])
+        return as_plain(values.T, float_type(self.table, columns), threads=1)
 
     def parse(self, batch: pa.RecordBatch, columns: Sequence[str]) -> Array:
         return parse_batch(batch, {name: self.readings[name] for name in columns})[0]
@@ -307,7 +307,7 @@ def take_survey(
     """
     require_columns(table, list(kinds))
     stored_rows = sum(piece.n_rows for file in table.files for piece in file.pieces)
-    cheap = stored_rows * len(table.schema) <= _CHEAP_CELLS
+    cheap = most_rows == SAMPLE_ROWS and stored_rows * len(table.schema) <= _CHEAP_CELLS
     columns = [f.name for f in table.schema if _is_plain(f.type) and (cheap or f.name in kinds)]
     for name in kinds.keys() - set(columns):
         if kinds[name]:

@@ -71,8 +71,8 @@ def _separator(lines: list[str]) -> str:
     sniffer = csv.Sniffer()
     sniffer.preferred = marks  # Beside the others, commas are decimal marks.
     try:
-        shown = shapes if len(set(shapes)) > 1 else shapes[:1]  # Each line takes it a while.
-        return sniffer.sniff("\n".join(shown), "".join(marks)).delimiter
+        shapes = shapes if len(set(shapes)) > 1 else shapes[:1]  # Each line takes it a while.
+        return sniffer.sniff("\n".join(shapes), "".join(marks)).delimiter
     except csv.Error:
         return ","  # One column.
 

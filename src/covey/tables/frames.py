@@ -28,13 +28,15 @@ def open_frame(frame: Any) -> TableFile:
             _from_pandas(cells.astype("string") if as_text else cells)
             for (_, cells), as_text in zip(frame.items(), odd, strict=True)
         ]
+        held = pl.DataFrame({str(at): cells for at, cells in enumerate(columns)})
     else:
         held = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
         unnamed = hasattr(frame, "ndim") and not frame.dtype.names
-        names, columns = [""] * held.width if unnamed else held.columns, held.get_columns()
-    if not columns:
+        names = [""] * held.width if unnamed else held.columns
+    if not names:
         raise ValueError("The table has no columns.")
-    rows = pl.DataFrame(dict(zip(unique_names(names), columns, strict=True)))
-    cells = rows.cast({pl.Categorical: pl.String, pl.Enum: pl.String}).to_arrow()
+    if any(kind in (pl.Categorical, pl.Enum) for kind in set(held.dtypes)):
+        held = held.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
+    cells = held.to_arrow().rename_columns(unique_names(names))
     location = Location("the table", "", fsspec.filesystem("memory"), ())
     return TableFile(location, cells.schema, [HeldRows(cells)])

@@ -136,7 +136,7 @@ def open_json_lines(location: Location, options: TextOptions, room: int) -> Tabl
     with location.open(seekable=False) as file:
         encoding, _ = first_lines(file.read(HEAD_BYTES), options)
     seen: dict[str, None] = {}
-    held = []
+    held: list[pl.DataFrame] = []
     for frame in _frames(location, encoding):
         seen |= dict.fromkeys(frame.columns)
         if len(seen) > MAX_COLUMNS:

@@ -83,7 +83,7 @@ class Misfits:
     first: str = ""  # the first of them, and where it is
 
     def __add__(self, later: "Misfits") -> "Misfits":
-        return Misfits(self.count + later.count, self.first or later.first)
+        return Misfits(self.count + later.count, self.first or later.first) if later.count else self
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ def read_plain(cells: pa.Array, mark: Mark, file: str) -> tuple[Array, Evidence]
     if not marks:
         return numbers, Evidence(count)
     # One cell such as 1.5, which is not a thousand and something, rules out the other mark.
-    first = (cell for at in np.flatnonzero(filled[:_FEW]) if mark in (cell := text[at]))
+    first = (cell for at in np.flatnonzero(filled[:_FEW]).tolist() if mark in (cell := text[at]))
     if not (witness := next((cell for cell in first if not re.match(_TWO_FACED, cell)), "")):
         shown = pl.Series(text.only(filled)).drop_nulls()
         if (shown := shown.filter(shown.str.contains(mark, literal=True))).is_empty():

@@ -19,16 +19,14 @@ from covey.tables.numbers import (
     Mark,
     Misfits,
     is_blank,
-    is_missing,
     read_numbers,
     read_plain,
 )
 from covey.tables.pieces import is_numeric, side_by_side
-from covey.tables.strings import as_text, distinct_texts
+from covey.tables.strings import as_text, distinct_texts, values_in
 from covey.tables.table import Table
 
 _WIDE, _STACKED = 32, 256  # columns
-_AN_ANSWER = "none"  # Among numbers it is a gap. Among words it is an answer, like "some".
 
 
 @dataclass(frozen=True)
@@ -44,9 +42,8 @@ Readings = Mapping[str, Reading]
 
 
 def stored_as_numbers(schema: pa.Schema, readings: Readings) -> bool:
-    return all(
-        reading in (".", ",") and is_numeric(schema.field(name).type)
-        for name, reading in readings.items()
+    return set(readings.values()) <= {".", ","} and all(
+        map(is_numeric, {schema.field(name).type for name in readings})
     )
 
 
@@ -55,12 +52,16 @@ def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind) or kind == pa.string_view()
 
 
+def _is_gap(text: str) -> bool:
+    """Among numbers "none" is a gap. Among words it is an answer, like "some"."""
+    return is_blank(text) and text.strip().lower() != "none"
+
+
 def as_words(cells: pa.Array) -> pl.Series:
     """Cells of any type as text without padding, and null where they are missing."""
     texts, which = distinct_texts(cells)
-    words = texts.str.strip_chars()
-    gaps = is_missing(words) & (words.str.to_lowercase() != _AN_ANSWER)
-    return words.set(gaps, None).gather(which)
+    words = [None if _is_gap(text) else text.strip() for text in texts.to_list()]
+    return pl.Series(words, dtype=pl.String)[which]
 
 
 @functools.lru_cache(2**14)
@@ -72,14 +73,13 @@ def word_code(word: str) -> float:
 
 def _codes(cells: pa.Array) -> Array:
     texts, which = distinct_texts(cells)
-    codes = [
-        np.nan if is_blank(text) and text.strip().lower() != _AN_ANSWER else word_code(text)
-        for text in texts.to_list()
-    ]
+    codes = [np.nan if _is_gap(text) else word_code(text) for text in texts.to_list()]
     return np.array(codes, np.float64).take(which)
 
 
 def _stored_values(cells: pa.Array, reading: Reading) -> Array:
+    if cells.type == pa.float64() and not cells.null_count:
+        return values_in(cells, np.float64)
     values = pl.Series(cells)
     if isinstance(reading, Days):
         values = read_dates(
@@ -110,15 +110,11 @@ def _read_stacked(
     ]
 
 
-def parse_batch(
+def parse_columns(
     batch: pa.RecordBatch, readings: Readings, file: str = "", start: int = 0
 ) -> tuple[Array, dict[str, Evidence]]:
-    """The values (n, len(readings)), and how the text that was read as numbers fared."""
+    """The values (len(readings), n), and how the text that was read as numbers fared."""
     batch = batch.select(list(readings))
-    if not (readings and batch.num_rows):
-        return np.empty((batch.num_rows, len(readings))), {}
-    if stored_as_numbers(batch.schema, readings):
-        return side_by_side(batch), {}
     columns = np.empty((len(readings), batch.num_rows))
     evidence: dict[str, Evidence] = {}
     texts = [name for name, kind in zip(readings, batch.schema.types, strict=True) if is_text(kind)]
@@ -142,6 +138,18 @@ def parse_batch(
             columns[row] = _stored_values(cells, reading)
         else:
             columns[row], evidence[name] = read_numbers(cells, reading, file, start)
+    return columns, evidence
+
+
+def parse_batch(
+    batch: pa.RecordBatch, readings: Readings, file: str = "", start: int = 0
+) -> tuple[Array, dict[str, Evidence]]:
+    """As `parse_columns`, with the values in rows."""
+    if not (readings and batch.num_rows):
+        return np.empty((batch.num_rows, len(readings))), {}
+    if stored_as_numbers(batch.schema, readings):
+        return side_by_side(batch.select(list(readings))), {}
+    columns, evidence = parse_columns(batch, readings, file, start)
     return as_plain(columns.T, columns.dtype, threads=1), evidence
 
 

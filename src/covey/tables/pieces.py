@@ -11,7 +11,7 @@ import pyarrow as pa
 from covey.kernels.tiles import Array
 from covey.tables.locations import Location
 
-BATCH_BYTES = 2**20  # Small enough to stay in cache while it is worked on.
+BATCH_BYTES = 2**22  # Small enough to stay in cache, and large enough to dwarf the interpreter.
 PIECE_BYTES = 2**25  # Large enough to be worth opening a file for.
 
 

@@ -60,7 +60,10 @@ class Cells:
         self.numeric = survey.readings.get(name, "word") != "word"
         self.dated = isinstance(survey.readings.get(name), Days)
         self.name_words = [word.lower() for word in _WORDS.findall(name)] or [""]
-        self.series = pl.Series(survey.sample[name])
+
+    @cached_property
+    def series(self) -> pl.Series:
+        return pl.Series(self.survey.sample[self.name])
 
     @cached_property
     def words(self) -> pl.Series:
@@ -68,15 +71,21 @@ class Cells:
 
     @cached_property
     def _read(self) -> Array:
-        values = self.survey.sampled([self.name])[:, 0].astype(np.float64)
-        return np.where(np.isfinite(values), values, np.nan)
+        values = self.survey.sampled_columns[self.name].astype(np.float64)
+        values[np.isinf(values)] = np.nan
+        return values
+
+    @cached_property
+    def _tally(self) -> tuple[Array, Array]:
+        """The different numbers that were read, in order, and how often each was."""
+        return np.unique(self._read[~np.isnan(self._read)], return_counts=True)
 
     @cached_property
     def sentinel(self) -> float | None:
         """A number such as -999 that stands for a missing value."""
         if self._as_given or self.dated or not self.numeric:
             return None
-        return _sentinel(*np.unique(self._read[~np.isnan(self._read)], return_counts=True))
+        return _sentinel(*self._tally)
 
     @cached_property
     def values(self) -> Array:
@@ -94,10 +103,10 @@ class Cells:
     def numbers(self) -> Array:
         """The different numbers, in order: those sampled, and the whole table's extremes."""
         extent = self.survey.ranges[self.name]
-        ends = [
-            end for end in (extent.low, extent.high) if np.isfinite(end) and end != self.sentinel
-        ]
-        return np.unique(np.concatenate([self.values[self.filled], ends]))
+        numbers = np.concatenate([[extent.low], self._tally[0], [extent.high]])
+        fresh = np.isfinite(numbers) & (numbers != self.sentinel)
+        fresh[1:] &= numbers[1:] != numbers[:-1]
+        return numbers[fresh]
 
     @cached_property
     def n_distinct(self) -> int:
@@ -166,7 +175,13 @@ def _constant(cells: Cells) -> Role | None:
 
 
 def _date(cells: Cells) -> Role | None:
-    if (cells.whole or not cells.numeric) and holds_dates(cells.series):
+    # Matching dates is slow. Those in digits alone are at least 19000101, and all have a digit.
+    may_be = (
+        cells.whole and cells.numbers[0] > 1.9e7
+        if cells.numeric
+        else cells.series.dtype != pl.String or cells.series.str.contains("[0-9]").any()
+    )
+    if may_be and holds_dates(cells.series):
         return Role("date", "a date or time")
     if cells.whole and len(cells.name_words) == 1 and cells.name_words[0] in _DATE_WORDS:
         return Role("date", "a date or part of one, by its name")

@@ -21,7 +21,7 @@ def as_text(cells: pa.Array) -> pa.Array:
     return text.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
-def _view(cells: pa.Array, dtype: type, extra: int = 0) -> Array:
+def values_in(cells: pa.Array, dtype: type, extra: int = 0) -> Array:
     """Arrow's own `to_numpy` would spend a third of a second importing pandas."""
     return np.frombuffer(cells.buffers()[1], dtype, cells.offset + len(cells) + extra)[
         cells.offset :
@@ -31,7 +31,7 @@ def _view(cells: pa.Array, dtype: type, extra: int = 0) -> Array:
 def distinct_texts(cells: pa.Array) -> tuple[pl.Series, Array]:
     """The different cells as text, in order of appearance, and which of them each cell is."""
     coded = as_text(cells).dictionary_encode()
-    return pl.Series(coded.dictionary), _view(coded.indices, np.int32)
+    return pl.Series(coded.dictionary), values_in(coded.indices, np.int32)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Strings:
     @classmethod
     def of(cls, cells: pa.Array) -> "Strings":
         cells = as_text(cells)
-        offsets = _view(cells, np.int32 if cells.type == pa.string() else np.int64, 1)
+        offsets = values_in(cells, np.int32 if cells.type == pa.string() else np.int64, 1)
         content = np.frombuffer(cells.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
         return cls(offsets - offsets[0], content, offsets[1:] - offsets[:-1])
 
@@ -70,5 +70,5 @@ class Strings:
 
     def as_floats(self, chosen: Array) -> Array:
         """NaN in place of the others. Raises ArrowInvalid if a chosen one is no number."""
-        numbers = _view(self.only(chosen).cast(pa.float64()), np.float64)
+        numbers = values_in(self.only(chosen).cast(pa.float64()), np.float64)
         return numbers if chosen.all() else np.where(chosen, numbers, np.nan)

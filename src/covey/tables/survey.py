@@ -30,6 +30,7 @@ from covey.tables.parsing import (
     choose_marks,
     is_text,
     parse_batch,
+    parse_columns,
     stored_as_numbers,
 )
 from covey.tables.pieces import Piece, is_numeric
@@ -84,21 +85,21 @@ class Survey:
         return self.evidence[name].misfits(reading)
 
     def _by_column(self, batch: pa.RecordBatch) -> dict[str, Array]:
-        return dict(zip(self.readings, parse_batch(batch, self.readings)[0].T.copy(), strict=True))
+        return dict(zip(self.readings, parse_columns(batch, self.readings)[0], strict=True))
 
     @functools.cached_property
     def first_values(self) -> dict[str, Array]:
         return self._by_column(self.head)
 
     @functools.cached_property
-    def _sampled(self) -> dict[str, Array]:
+    def sampled_columns(self) -> dict[str, Array]:
         return self._by_column(self.sample)
 
     def sampled(self, columns: Sequence[str]) -> Array:
         """The sample's values (n, len(columns))."""
         if not columns:
             return np.empty((self.sample.num_rows, 0))
-        values = np.stack([self._sampled[name] for name in columns])
+        values = np.stack([self.sampled_columns[name] for name in columns])
         return as_plain(values.T, float_type(self.table, columns), threads=1)
 
     def parse(self, batch: pa.RecordBatch, columns: Sequence[str]) -> Array:
@@ -106,7 +107,9 @@ class Survey:
 
 
 def _added(earlier: dict[str, Evidence], later: dict[str, Evidence]) -> dict[str, Evidence]:
-    return earlier | {name: earlier.get(name, Evidence()) + found for name, found in later.items()}
+    return earlier | {
+        n: earlier[n] + found if n in earlier else found for n, found in later.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -323,7 +326,7 @@ def take_survey(
         n for n in kinds if is_text(table.schema.field(n).type) and kinds[n] in (None, "number")
     ]
     name, head = table.files[0].location.name, first[:_HEAD_ROWS]
-    evidence = parse_batch(head, dict.fromkeys(texts, "."), name)[1]
+    evidence = parse_columns(head, dict.fromkeys(texts, "."), name)[1]
     readings = _choose_readings(table, kinds, evidence, head, named)
     counted: dict[str, Evidence] = {}  # on all rows
     while True:
@@ -333,7 +336,7 @@ def take_survey(
         counted |= found.evidence
         if sample.num_rows > head.num_rows:
             rest = [text for text in texts if text not in counted]
-            evidence |= parse_batch(sample, dict.fromkeys(rest, "."), name)[1]
+            evidence |= parse_columns(sample, dict.fromkeys(rest, "."), name)[1]
         evidence |= counted
         parsed, readings = readings, _choose_readings(table, kinds, evidence, sample, named)
         # Only if later rows overturn what the first ones showed is a second pass needed.

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 _ROW_GROUP_BYTES = 2**24
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or a lone sign.
-_FORMULA = r"^\s*[=@+\-]"
+_FORMULA = r"^\s*([=@]|[+\-][0-9.]*[^0-9.])"
 _HARMLESS = r"(?i)^\s*([+\-][\p{Sc}\d\s.,'%\-]*(e[+\-]?\d+)?|[+\-]inf|[=@])\s*$"
 # Only what a spreadsheet would give back unchanged: not 00123, nor an id of sixteen digits.
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?$"

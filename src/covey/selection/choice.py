@@ -60,7 +60,10 @@ class Choice:
         columns = [["k", *map(str, ks)]]
         for name, (heading, form) in _HEADINGS.items():
             values = self.table[name]
-            heading = self.loss if name == "sse" else heading
+            if name == "sse":
+                heading, usual = self.loss, values[len(values) // 2]
+                if 1e-3 < usual < 1e9:  # As many decimals on every line keep the points aligned.
+                    form = f",.{max(0, 4 - math.floor(math.log10(usual)))}f"
             columns += [[heading, *("-" if math.isnan(v) else format(v, form) for v in values)]]
         marks = [
             "",

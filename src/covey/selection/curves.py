@@ -16,6 +16,7 @@ from covey.sources.memory import MemorySource
 MOST_CLUSTERS = 128  # that are looked for unless more are asked for
 _FIRST_RANGE = 10
 _REFERENCE_ROWS = 4096
+_DRAWN_VALUES = 2**18
 _LOOK_AHEAD = 2
 # A gap counts if it passes this many standard errors, and is also large enough to matter: these
 # shares of what the second centre, and all k centres, save on the reference.
@@ -81,9 +82,11 @@ class Curves:
         self.reference = reference = Reference(self.plain, generator)
         self._own = _Curve(self.sample, family, [seed, 0])
         self._probes = _Curve(self.sample, family, [seed, 1])
+        # Draws differ less, and cost more, the more rows and values they have.
+        draws = min(8, family.sample_rows // len(self.plain), 3 + _DRAWN_VALUES // self.plain.size)
         self._others = [
             _Curve(MemorySource(reference.draw(), k=_FIRST_RANGE), family, [seed, 2, number])
-            for number in range(min(8, max(2, family.sample_rows // len(self.plain))))
+            for number in range(max(2, draws))
         ]
         # Every row its own cluster tells nothing, unless rows repeat.
         self.most = max(1, min(self.sample.n_rows, max(len(self.plain), self.sample.n_rows) // 2))

@@ -17,23 +17,32 @@ from covey.sources.blas import one_blas_thread
 _KNOTS = 49
 
 
-def _convex_minorant(x: Array, y: Array) -> Array:
-    """The greatest convex function below the points, at each x: the lowest chord over it."""
-    hull = [0]
-    while hull[-1] < len(x) - 1:
-        slopes = (y[hull[-1] + 1 :] - y[hull[-1]]) / (x[hull[-1] + 1 :] - x[hull[-1]])
-        hull.append(hull[-1] + 1 + int(slopes.argmin()))
-    return np.interp(x, x[hull], y[hull])
-
-
 def _single_peaked(levels: Array, quantiles: Array) -> Array:
-    """The quantiles of a density that rises to one peak and falls (Grenander, 1956)."""
+    """For each line of `quantiles`, those of a density with one peak (Grenander, 1956)."""
     # The peak is the middle of the shortest stretch that holds a quarter of the rows.
-    starts = levels[levels <= 0.75]
-    shortest = (np.interp(starts + 0.25, levels, quantiles) - quantiles[: len(starts)]).argmin()
-    peak = int(levels[:-1].searchsorted(starts[shortest] + 0.125))
-    rising = -_convex_minorant(levels[: peak + 1], -quantiles[: peak + 1])
-    return np.r_[rising[:-1], _convex_minorant(levels[peak:], quantiles[peak:])]
+    starts, knots = levels[levels <= 0.75], np.arange(len(levels))
+    ends = _between(quantiles, np.interp(starts + 0.25, levels, knots)[None])
+    shortest = (ends - quantiles[:, : len(starts)]).argmin(axis=1)
+    peaks = levels[:-1].searchsorted(starts[shortest] + 0.125)[:, None]
+    # Up to the peak the quantiles become concave, and after it convex: the outermost chords.
+    single = quantiles.copy()
+    for left in knots[:-2]:
+        runs = levels[left + 1 :] - levels[left]
+        slopes = (quantiles[:, left + 1 :] - quantiles[:, left, None]) / runs
+        rising = knots[left + 1 :] <= peaks
+        steepest = np.maximum.accumulate(np.where(rising, slopes, 0)[:, ::-1], axis=1)[:, ::-1]
+        flattest = np.minimum.accumulate(slopes[:, ::-1], axis=1)[:, ::-1]
+        later, start = single[:, left + 1 :], quantiles[:, left, None]
+        np.maximum(later, start + steepest * runs, out=later, where=rising)
+        np.minimum(later, start + flattest * runs, out=later, where=left >= peaks)
+    return single
+
+
+def _between(lines: Array, places: Array) -> Array:
+    """Each line's values at fractional places along it."""
+    below = np.minimum(places.astype(np.intp), lines.shape[1] - 2)
+    low = np.take_along_axis(lines, below, axis=1)
+    return low + np.take_along_axis(np.diff(lines), below, axis=1) * (places - below)
 
 
 class Reference:
@@ -46,7 +55,7 @@ class Reference:
         self._scores = np.linspace(-edge, edge, _KNOTS)
         levels = np.array([normal.cdf(score) for score in self._scores])
         by_rank = np.interp((np.arange(n) + 0.5) / n, levels, self._scores)
-        scores, self._quantiles = np.empty(rows.shape[::-1]), []
+        scores, quantiles = np.empty(rows.shape[::-1]), np.empty((rows.shape[1], _KNOTS))
         self._levels: dict[int, tuple[Array, Array]] = {}
         for column, values in enumerate(rows.T):
             order = values.argsort()
@@ -59,8 +68,8 @@ class Reference:
                     (by_rank[firsts[1:]] + by_rank[firsts[1:] - 1]) / 2,
                     ranked[firsts],
                 )
-            quantiles = np.interp(self._scores, by_rank, ranked)
-            self._quantiles.append(_single_peaked(levels, quantiles))
+            quantiles[column] = np.interp(self._scores, by_rank, ranked)
+        self._quantiles = _single_peaked(levels, quantiles)
         scores /= np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-6)
         with one_blas_thread():
             triangle = np.asarray(np.linalg.qr(scores.T, mode="r"))
@@ -78,10 +87,8 @@ class Reference:
             # With exactly uncorrelated noise, chance adds no stretch to that which the rows have.
             basis = np.linalg.qr(noise - noise.mean(axis=0)).Q
             columns = self._mixing.T @ (basis * math.sqrt(self._n)).T
-        for column, scores in enumerate(columns):
-            if column in self._levels:
-                borders, values = self._levels[column]
-                scores[:] = values[borders.searchsorted(scores)]
-            else:
-                scores[:] = np.interp(scores, self._scores, self._quantiles[column])
-        return columns.T
+        places = (columns / self._scores[-1] + 1) * (_KNOTS // 2)
+        drawn = _between(self._quantiles, places.clip(0, _KNOTS - 1))
+        for column, (borders, values) in self._levels.items():
+            drawn[column] = values[borders.searchsorted(columns[column])]
+        return drawn.T

@@ -33,12 +33,13 @@ def test_k_means_assigns_and_moves_in_turn_and_ends_at_the_model(rows, init):
     "options",
     [
         {"init_params": "random_from_data"},
+        {"init_params": "random_from_data", "random_state": np.random.RandomState(2)},
         {"covariance_type": "spherical", "n_init": 2},
         {"covariance_type": "tied", "means_init": np.eye(3, 2), "precisions_init": np.eye(2) / 4},
     ],
 )
 def test_a_mixture_climbs_to_the_model(rows, options):
-    model = GaussianMixture(3, random_state=2, **options).fit(rows)
+    model = GaussianMixture(3, **{"random_state": 2} | options).fit(rows)
     frames = story_of_model(model, rows).frames
     assert np.allclose(frames[-1].centres, model.means_)
     assert (np.diff([float(frame.title.split()[-1]) for frame in frames]) >= 0).all()

@@ -60,29 +60,10 @@ def story_of_method(
     return Story(rows, kmeans_frames(rows, history))
 
 
-def _mixture_settings(model: Any) -> MixtureSettings:
-    given = {"weights": model.weights_init, "means": model.means_init}
-    if model.precisions_init is not None:
-        precisions = np.asarray(model.precisions_init, np.float64)
-        matrices = model.covariance_type in ("full", "tied")
-        given["covariances"] = np.linalg.inv(precisions) if matrices else 1 / precisions
-    return MixtureSettings(
-        model.n_components,
-        model.covariance_type,
-        model.init_params,
-        starts=model.n_init * (STARTS if model.init_params == "kmeans" else 1),
-        given={name: np.asarray(part, float) for name, part in given.items() if part is not None},
-        reg_covar=None if isinstance(model.reg_covar, str) else model.reg_covar,
-        max_iter=model.max_iter,
-        tol=model.tol,
-        seed=int(model.random_state) if isinstance(model.random_state, int | np.integer) else 0,
-    )
-
-
 def story_of_model(model: Any, X: Any) -> Story:
     """A model that kept no record is fitted again, and drawn in the colours of its own labels."""
-    if not any(hasattr(model, name) for name in ("keep_history", "paths", "covariance_type")):
-        raise ValueError("Steps are drawn of covey's KMeans, MeanShift and GaussianMixture.")
+    if not any(hasattr(model, name) for name in ("keep_history", "paths", "_settings")):
+        raise ValueError("Steps are drawn of a fitted covey KMeans, MeanShift or GaussianMixture.")
     fit = fitted(model, X)
     if not isinstance(fit.rows, np.ndarray):
         raise ValueError("Steps are drawn of dense rows, not of a sparse matrix.")
@@ -98,7 +79,6 @@ def story_of_model(model: Any, X: Any) -> Story:
         history = model.history_ or copy.copy(model).set_params(keep_history=True).fit(X).history_
         frames = kmeans_frames(rows, history, metric_of(model))
     else:
-        settings = _mixture_settings(model)
-        frames = mixture_frames(rows, _mixture_history(MemorySource(fit.rows), settings))
+        frames = mixture_frames(rows, _mixture_history(MemorySource(fit.rows), model._settings))
     numbers = matching_numbers(labels, frames[-1].labels, len(frames[-1].centres))
     return Story(rows, frames, fit.columns, numbers)

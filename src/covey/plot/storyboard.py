@@ -93,7 +93,7 @@ def steps(model: Any, X: Any, *, animate: bool = False, ax: Any = None) -> Any:
     ----------
     model : fitted `covey.KMeans`, `covey.MeanShift` or `covey.GaussianMixture`
         A mixture, or k-means without ``keep_history=True``, is fitted to X again, unweighted,
-        with the same parameters. With a `random_state` that repeats the fit.
+        with the same parameters. K-means needs a `random_state` for that to repeat its fit.
     X : array or data frame
     animate : bool
         Whether to return an animation instead of a grid.

@@ -98,10 +98,9 @@ def assign(
     tally: Tally,
 ) -> int:
     """Relabel a block and tally what changed. Returns the number of distances computed."""
-    doubted, distances = relabel(rows, centres, bounds, scratch, afresh)
-    tally_changes(
-        rows, weights, bounds.labels, scratch, doubted, anchors, centres.scale, recount, tally
-    )
+    distances = relabel(rows, centres, bounds, scratch, afresh)
+    labels, before = bounds.labels, scratch.before
+    tally_changes(rows, weights, labels, before, anchors, centres.scale, recount, tally)
     return distances
 
 

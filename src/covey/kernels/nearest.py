@@ -64,7 +64,7 @@ class Scratch(NamedTuple):
     """Working space for one search of one block."""
 
     doubted: Array  # the rows that were looked at again, in order
-    before: Array  # their labels before that
+    before: Array  # (n,) every row's label before that
     chosen: Array  # the rows to be searched in one group
     own: Array  # (n,) a lower bound on a doubted row's distance to its own centre
     tile: Array
@@ -91,7 +91,7 @@ def new_scratch(rows: int, columns: int, groups: int) -> Scratch:
 @inlined
 def place(row: int, group: int) -> tuple[Any, Any, Any]:
     """Where a lower bound is. Unsigned, which spares Numba's test for negative indices."""
-    return np.uint64(row // LANES), np.uint64(group), np.uint64(row % LANES)
+    return np.uint64(row) // np.uint64(LANES), np.uint64(group), np.uint64(row) % np.uint64(LANES)
 
 
 @inlined
@@ -159,6 +159,12 @@ def record_tile(
     """
     groups = bounds.lower.shape[1]
     filled = count - start if count - start < LANES else LANES
+    if groups == 1 and count == bounds.labels.shape[0]:  # Lanes are rows, and slots are labels.
+        store(bounds.upper, start, load(found, (1, 0)))
+        store(bounds.lower, (start // LANES, 0, 0), load(found, (2, 0)))
+        for lane in range(filled):
+            bounds.labels[np.uint64(start + lane)] = np.int32(found[0, lane])
+        return
     for lane in range(filled):
         row = index[np.uint64(start + lane)]
         bounds.labels[row] = centres.label_at[np.uint32(found[0, lane])]
@@ -270,18 +276,16 @@ def list_doubted(centres: Centres, bounds: Bounds, scratch: Scratch) -> tuple[in
         count = _list_rows(bits, start, scratch.doubted, count)
         pairs += open_pairs
     pad_index(scratch.doubted, count)
-    for position in range(count):
-        scratch.before[position] = bounds.labels[scratch.doubted[position]]
+    for row in range(rows):
+        scratch.before[row] = bounds.labels[row]
     return count, pairs
 
 
 @kernel
-def relabel(
-    rows: Array, centres: Centres, bounds: Bounds, scratch: Scratch, afresh: bool
-) -> tuple[int, int]:
+def relabel(rows: Array, centres: Centres, bounds: Bounds, scratch: Scratch, afresh: bool) -> int:
     """Bring `bounds.labels` up to date for `rows` (n, d), or with `afresh` make them anew.
 
-    Returns how many rows were doubted, and how many distances were computed in tiles.
+    Returns how many distances were computed in tiles.
     """
     n, k, groups = rows.shape[0], centres.exact.shape[0], bounds.lower.shape[1]
     if afresh:
@@ -309,4 +313,4 @@ def relabel(
         while bits:
             _settle(rows, start + lowest_bit(bits), centres, bounds)
             bits &= bits - 1
-    return count, distances
+    return distances

@@ -31,6 +31,7 @@ WIDTH, _REGISTERS = _register_shape()
 LANES = WIDTH * _REGISTERS
 DOUBLES = 8
 WIDE = LANES // 2
+STRIP = 4  # So few columns are transposed for a fraction of the cost of a square.
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
@@ -74,16 +75,21 @@ class Emitter:
     def shuffle(self, left: Any, right: Any, picks: list[int]) -> Any:
         return self.builder.shuffle_vector(left, right, ir.VectorType(_INT32, len(picks))(picks))
 
-    def transposed(self, square: list[Any]) -> list[Any]:
-        """Swapping the off-diagonal blocks of size 1, 2, 4... transposes a square of vectors."""
-        square, side = list(square), len(square)
-        for size in (1 << power for power in range(side.bit_length() - 1)):
-            upper = [j + side - size if j & size else j for j in range(side)]
+    def transposed(self, rows: list[Any]) -> list[Any]:
+        """The columns of a matrix with no more columns than rows, both powers of two."""
+        columns, width, rows = rows[0].type.count, len(rows), list(rows)
+        while len(rows) > columns:  # Squares are laid side by side, and transposed together.
+            joined = [*range(2 * rows[0].type.count)]
+            firsts = [i for i in range(len(rows)) if not i & columns]
+            rows = [self.shuffle(rows[i], rows[i + columns], joined) for i in firsts]
+        # Swapping the off-diagonal blocks of size 1, 2, 4... transposes a square.
+        for size in (1 << power for power in range(columns.bit_length() - 1)):
+            upper = [j + width - size if j & size else j for j in range(width)]
             lower = [j + size for j in upper]
-            for i in (i for i in range(side) if not i & size):
-                pair = square[i], square[i + size]
-                square[i], square[i + size] = self.shuffle(*pair, upper), self.shuffle(*pair, lower)
-        return square
+            for i in (i for i in range(columns) if not i & size):
+                pair = rows[i], rows[i + size]
+                rows[i], rows[i + size] = self.shuffle(*pair, upper), self.shuffle(*pair, lower)
+        return rows
 
     def convert(self, vector: Any, element: Any) -> Any:
         if vector.type.element == element:
@@ -115,6 +121,10 @@ class Emitter:
     def spanning(self, pointer: Any, dtype: Any, count: int) -> Any:
         vector = ir.VectorType(self.context.get_value_type(dtype), count)
         return self.builder.bitcast(pointer, vector.as_pointer())
+
+    def prefetch(self, pointer: Any) -> None:
+        pointer = self.builder.bitcast(pointer, cgutils.voidptr_t)
+        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(3), _INT32(1))
 
     def load_first(self, pointer: Any, available: Any) -> Any:
         """Load up to `available` values, and zeros for the rest, reading nothing past them."""
@@ -179,6 +189,13 @@ def wide(_: Any, number: Any) -> Any:
 @intrinsic
 def load_wide(_: Any, array: Any, at: Any) -> Any:
     return emit(_WIDE, (array, at), lambda e: e.builder.load(e.position(WIDE), align=8))
+
+
+@intrinsic
+def load_like(_: Any, array: Any, at: Any, example: Any) -> Any:
+    """A vector as long as `example`."""
+    arguments = array, at, example
+    return emit(example, arguments, lambda e: e.builder.load(e.position(example.count), align=4))
 
 
 @intrinsic
@@ -282,6 +299,31 @@ def not_above(_: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def differing(_: Any, left: Any, at: Any, right: Any, available: Any) -> Any:
+    """A bit for each of up to `LANES` integers from `at` in which two arrays differ."""
+
+    def body(e: Emitter) -> Any:
+        starts = (e.spanning(e.address(side, [e.number(1)]), left.dtype, LANES) for side in (0, 2))
+        flags = e.builder.icmp_signed("!=", *(e.load_first(p, e.number(3)) for p in starts))
+        return e.builder.zext(e.builder.bitcast(flags, ir.IntType(LANES)), _INT64)
+
+    return emit(types.int64, (left, at, right, available), body)
+
+
+@intrinsic
+def four_doubles(_: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    """Four numbers, then zeros."""
+
+    def body(e: Emitter) -> Any:
+        vector = ir.VectorType(ir.DoubleType(), DOUBLES)(None)
+        for slot in range(4):
+            vector = e.builder.insert_element(vector, e.number(slot, types.float64), _INT32(slot))
+        return vector
+
+    return emit(_DOUBLES, (first, second, third, fourth), body)
+
+
+@intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     return emit(types.int64, (bits,), lambda e: e.builder.cttz(e.values[0], cgutils.true_bit))
 
@@ -294,47 +336,49 @@ def count_bits(_: Any, bits: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start loading a cache line that will be read soon."""
-
-    def body(e: Emitter) -> Any:
-        pointer = e.builder.bitcast(e.position(1), cgutils.voidptr_t)
-        e.call("llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(3), _INT32(1))
-
-    return emit(types.none, (array, at), body)
+    return emit(types.none, (array, at), lambda e: e.prefetch(e.position(1)))
 
 
-@intrinsic
-def transpose_square(
-    _: Any,
-    rows: Any,
-    index: Any,
-    at: Any,
-    column: Any,
-    origin: Any,
-    scale: Any,
-    tile: Any,
-    lane: Any,
-) -> Any:
-    """tile[column + j, lane + i] = (rows[index[at + i], column + j] - origin[column + j]) * scale.
+def _define_transposition(columns: int) -> Any:
+    def transpose(
+        _: Any,
+        rows: Any,
+        index: Any,
+        at: Any,
+        column: Any,
+        origin: Any,
+        scale: Any,
+        tile: Any,
+        lane: Any,
+    ) -> Any:
+        """tile[column + j, lane + i] = (rows[index[at + i], column + j] - origin[...]) * scale.
 
-    Both i and j run over WIDTH values; columns past the last are written as zeros.
-    """
+        i runs over WIDTH values and j over `columns`. Columns past the last are written as zeros.
+        """
 
-    def body(e: Emitter) -> Any:
-        builder, first = e.builder, e.number(3)
-        shape = e.context.make_array(rows)(e.context, builder, e.values[0]).shape
-        available = builder.sub(builder.extract_value(shape, 1), first)
-        shift = e.load_first(e.spanning(e.address(4, [first]), origin.dtype, WIDTH), available)
-        shift = e.convert(shift, e.context.get_value_type(rows.dtype))
-        factor = e.repeat(e.number(5, rows.dtype), WIDTH)
-        square = []
-        for i in range(WIDTH):
-            row = builder.load(e.address(1, [builder.add(e.number(2), _INT64(i))]))
-            start = e.address(0, [builder.zext(row, _INT64), first])
-            values = e.load_first(e.spanning(start, rows.dtype, WIDTH), available)
-            framed = builder.fmul(builder.fsub(values, shift), factor)
-            square.append(e.convert(framed, ir.FloatType()))
-        for j, values in enumerate(e.transposed(square)):
-            target = e.address(6, [builder.add(first, _INT64(j)), e.number(7)])
-            builder.store(values, e.spanning(target, types.float32, WIDTH), align=4)
+        def body(e: Emitter) -> Any:
+            builder, first = e.builder, e.number(3)
+            shape = e.context.make_array(rows)(e.context, builder, e.values[0]).shape
+            available = builder.sub(builder.extract_value(shape, 1), first)
+            shift = e.load_first(
+                e.spanning(e.address(4, [first]), origin.dtype, columns), available
+            )
+            shift = e.convert(shift, e.context.get_value_type(rows.dtype))
+            factor = e.repeat(e.number(5, rows.dtype), columns)
+            parts = []
+            for i in range(WIDTH):
+                row = builder.load(e.address(1, [builder.add(e.number(2), _INT64(i))]))
+                start = e.address(0, [builder.zext(row, _INT64), first])
+                values = e.load_first(e.spanning(start, rows.dtype, columns), available)
+                framed = builder.fmul(builder.fsub(values, shift), factor)
+                parts.append(e.convert(framed, ir.FloatType()))
+            for j, values in enumerate(e.transposed(parts)):
+                target = e.address(6, [builder.add(first, _INT64(j)), e.number(7)])
+                builder.store(values, e.spanning(target, types.float32, WIDTH), align=4)
 
-    return emit(types.none, (rows, index, at, column, origin, scale, tile, lane), body)
+        return emit(types.none, (rows, index, at, column, origin, scale, tile, lane), body)
+
+    return intrinsic(transpose)
+
+
+transpose_square, transpose_strip = _define_transposition(WIDTH), _define_transposition(STRIP)

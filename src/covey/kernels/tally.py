@@ -10,8 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.kernels.compiler import inlined, kernel, routine
-from covey.kernels.nearest import Scratch
-from covey.kernels.simd import DOUBLES, doubles, fma, load, load_doubles, prefetch, store, total
+from covey.kernels.simd import (
+    DOUBLES,
+    LANES,
+    differing,
+    doubles,
+    fma,
+    four_doubles,
+    load,
+    load_doubles,
+    lowest_bit,
+    prefetch,
+    store,
+    total,
+)
 from covey.kernels.tiles import Array, padded
 
 WEIGHT = -DOUBLES
@@ -64,7 +76,7 @@ def _slot(tally: Tally, label: int) -> Any:
 
 @inlined
 def _add_row(
-    rows: Array, row: Any, weight: float, anchors: Array, scale: float, label: int, tally: Tally
+    rows: Array, row: Any, weight: float, anchors: Array, scale: float, label: Any, tally: Tally
 ) -> None:
     """Add a row to a cluster or, with a negative weight, take it out."""
     columns, sums, slot = rows.shape[1], tally.sums, _slot(tally, label)
@@ -78,11 +90,9 @@ def _add_row(
         offset = offset * scale
         squares = fma(offset, offset, squares)
         store(sums, (slot, column), fma(offset, weight, load(sums, (slot, column))))
-    end, squared = sums.shape[1], total(squares) * weight
-    sums[slot, end + WEIGHT] += weight
-    sums[slot, end + COUNT] += 1.0 if weight > 0 else -1.0 if weight < 0 else 0.0
-    sums[slot, end + SQUARES] += squared
-    sums[slot, end + TURNOVER] += abs(squared)
+    squared, fields = total(squares) * weight, (slot, sums.shape[1] + WEIGHT)
+    count = np.float64((weight > 0) - (weight < 0))
+    store(sums, fields, load(sums, fields) + four_doubles(weight, count, squared, abs(squared)))
 
 
 @routine
@@ -90,8 +100,7 @@ def tally_changes(
     rows: Array,
     weights: Array,
     labels: Array,
-    scratch: Scratch,
-    doubted: int,
+    before: Array,
     anchors: Array,
     scale: float,
     recount: Array,
@@ -99,17 +108,21 @@ def tally_changes(
 ) -> None:
     """Tally every row of the clusters marked in `recount` (k,), and for the rest the moves."""
     recounted = 0
+    label: Any
+    row: Any
     for label in range(recount.shape[0]):
         recounted += recount[label]
     for row in range(rows.shape[0] if recounted else 0):
-        label = labels[row]
+        label = np.uint32(labels[row])
         if recount[label]:
             _add_row(rows, np.uint32(row), weight_of(weights, row), anchors, scale, label, tally)
-    for position in range(doubted if recounted < recount.shape[0] else 0):
-        row = scratch.doubted[position]
-        if labels[row] != scratch.before[position]:
+    for start in range(0, rows.shape[0] if recounted < recount.shape[0] else 0, LANES):
+        moved = differing(labels, start, before, rows.shape[0] - start)
+        while moved:
+            row = np.uint32(start + lowest_bit(moved))
+            moved &= moved - 1
             for sign in range(-1, 2, 2):
-                label = labels[row] if sign > 0 else scratch.before[position]
+                label = np.uint32(labels[row] if sign > 0 else before[row])
                 if not recount[label]:
                     _add_row(
                         rows, row, sign * weight_of(weights, row), anchors, scale, label, tally

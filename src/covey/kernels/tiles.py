@@ -15,6 +15,7 @@ from covey.kernels.compiler import inlined, kernel, routine
 from covey.kernels.simd import (
     DOUBLES,
     LANES,
+    STRIP,
     WIDTH,
     doubles,
     fma,
@@ -26,6 +27,7 @@ from covey.kernels.simd import (
     sqrt,
     total,
     transpose_square,
+    transpose_strip,
 )
 
 Array = np.ndarray[Any, Any]
@@ -116,22 +118,35 @@ def prefetch_row(rows: Array, row: int) -> None:
         prefetch(rows, (row, column))
 
 
+@inlined
+def _prefetch_column(rows: Array, index: Array, start: int, column: int) -> None:
+    for offset in range(WIDTH):
+        prefetch(rows, (index[np.uint64(start + offset)], column))
+
+
 @routine
 def pack(
     rows: Array, index: Array, start: int, count: int, origin: Array, scale: float, tile: Array
 ) -> None:
     """Fill `tile` (d padded, LANES) with rows[index[start:]], of a padded list of `count`."""
+    columns = rows.shape[1]
     for lane in range(0, LANES, WIDTH):
         # Lanes past the list only need to hold numbers, which an earlier tile has seen to.
         if start and start + lane >= count:
             break
         # Gathered rows defeat the processor's own prefetching, so ask for the next tile's.
-        for ahead in range(WIDTH if rows.shape[1] > 4 else 0):
-            prefetch(rows, (index[np.uint64(start + lane + LANES + ahead)], rows.shape[1] - 1))
-        for column in range(0, rows.shape[1], WIDTH):
-            for ahead in range(WIDTH if rows.shape[1] > 4 else 0):
-                prefetch(rows, (index[np.uint64(start + lane + LANES + ahead)], column))
-            transpose_square(rows, index, start + lane, column, origin, scale, tile, lane)
+        ahead = start + lane + LANES
+        if columns > STRIP:
+            _prefetch_column(rows, index, ahead, columns - 1)
+        for column in range(0, columns, WIDTH):
+            if columns > STRIP:
+                _prefetch_column(rows, index, ahead, column)
+            if WIDTH * rows.itemsize > 64 and columns - column > WIDTH // 2:
+                _prefetch_column(rows, index, ahead, column + WIDTH // 2)
+            if columns - column > STRIP:
+                transpose_square(rows, index, start + lane, column, origin, scale, tile, lane)
+            else:
+                transpose_strip(rows, index, start + lane, column, origin, scale, tile, lane)
 
 
 @inlined

@@ -100,7 +100,12 @@ def test_more_restarts_and_more_effort_lower_the_sse(rng):
     rows = rng.random((1500, 2))
     sses = [KMeans(40, n_init=n, random_state=3).fit(rows).inertia_ for n in (1, 3, 10)]
     assert sses == sorted(sses, reverse=True)
-    assert KMeans(40, effort="best", random_state=3).fit(rows).inertia_ <= sses[0]
+    # Efforts take different paths, so one seed in five comes out the other way.
+    fast, balanced, best = (
+        sum(KMeans(40, effort=effort, random_state=seed).fit(rows).inertia_ for seed in range(8))
+        for effort in ("fast", "balanced", "best")
+    )
+    assert best < balanced < fast
     assert sses[0] < sklearn.cluster.KMeans(40, n_init=10, random_state=3).fit(rows).inertia_
 
 

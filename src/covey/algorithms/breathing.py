@@ -4,17 +4,17 @@ Add centres where the error is high, settle, take away as many of the least usef
 and keep the outcome if it is better. Breaths get shallower as they stop helping.
 """
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from covey.algorithms.assignment import laid_out_for, search
 from covey.algorithms.lloyd import Iteration, Partition, Stopping, lloyd
 from covey.kernels.centres import Centres, lay_out
+from covey.kernels.distances import drop_apart
 from covey.kernels.sparse import SparseCentres
-from covey.kernels.tiles import Array
+from covey.kernels.tiles import Array, choose_frame
 from covey.sources.base import Block, Driver, Source, Step, read_only
 
 # A breath counts as a success if it saves this share of the SSE.
@@ -23,6 +23,9 @@ _LEAST_GAIN = 1e-4
 _SETBACK = 0.3
 # Joining two neighbouring cells of evenly spread rows costs up to 6 times the error of one.
 _CLEARLY_APART = 10
+# Added centres need only settle roughly: this many times the usual gain ends their run.
+_HASTE = 30
+_AT_ONCE = 4
 
 
 @dataclass
@@ -67,15 +70,19 @@ def split(current: Partition, chosen: Array, generator: np.random.Generator) -> 
 
 def _drop_least_useful(centres: Array, usefulness: Array, count: int) -> Array:
     """Two close centres both look useless, so dropping one protects its nearest neighbour."""
-    keep = np.ones(len(centres), np.bool_)
-    protected = set()
-    for label in usefulness.argsort().tolist():
-        if count and label not in protected:
-            keep[label], count = False, count - 1
-            gaps = centres - centres[label]
-            gaps[label] = math.inf
-            protected.add(np.einsum("ij,ij->i", gaps, gaps).argmin())
+    keep, droppable = np.ones((2, len(centres)), np.bool_)
+    scale = choose_frame(centres, False, np.empty(centres.shape[1]))
+    drop_apart(centres, scale, usefulness.argsort(), count, droppable, keep)
     return centres[keep]
+
+
+def _breath(source: Source, start: Array, k: int, stopping: Stopping) -> Driver[Partition]:
+    """From more than k centres down to k."""
+    hasty = replace(stopping, least_gain=stopping.least_gain * _HASTE)
+    grown = yield from lloyd(source, start, hasty)
+    usefulness = yield _Usefulness(laid_out_for(source, grown.centres))
+    kept = _drop_least_useful(grown.centres, usefulness, len(start) - k)
+    return (yield from lloyd(source, kept, stopping))
 
 
 def breathe(
@@ -94,20 +101,20 @@ def breathe(
         1, min(patience, k // 2, patience // 2 + k // 25, breaths // (depth.bit_length() + 1))
     )
     current, failures, improved = best, 0, True
-    for _ in range(breaths):
-        if depth == 0 or best.sse == 0 or (improved and _clearly_apart(best, source)):
-            break
-        # After a failure the same choice would fail again, so luck gets a say.
-        error = current.within * generator.uniform(0.2, 1, k) if failures else current.within
-        grown = yield from lloyd(
-            source, split(current, error.argsort()[-depth:], generator), stopping
-        )
-        usefulness = yield _Usefulness(laid_out_for(source, grown.centres))
-        tried = yield from lloyd(
-            source, _drop_least_useful(grown.centres, usefulness, depth), stopping
-        )
+    while breaths > 0 and depth and best.sse and not (improved and _clearly_apart(best, source)):
+        if failures:
+            # The same choice would fail again, so luck gets a say. Since most tries now fail,
+            # little is lost by making several at once, on as many cores.
+            lucks = generator.uniform(0.2, 1, (min(patience - failures, breaths, _AT_ONCE), k))
+            choices = (current.within * lucks).argsort()[:, -depth:]
+            starts = [split(current, chosen, generator) for chosen in choices]
+            tries = source.run_together([_breath(source, start, k, stopping) for start in starts])
+        else:
+            start = split(current, current.within.argsort()[-depth:], generator)
+            tries = [(yield from _breath(source, start, k, stopping))]
+        tried, breaths = min(tries, key=lambda run: run.sse), breaths - len(tries)
 
-        failures = 0 if tried.sse < best.sse * (1 - _LEAST_GAIN) else failures + 1
+        failures = 0 if tried.sse < best.sse * (1 - _LEAST_GAIN) else failures + len(tries)
         if failures == patience:
             depth, failures = depth // 2, 0
         if tried.sse < best.sse * (1 + _SETBACK / k):

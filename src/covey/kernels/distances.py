@@ -1,13 +1,38 @@
 """Tables of distances, for callers that want the distances themselves."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from covey.kernels.centres import Centres
-from covey.kernels.compiler import kernel
-from covey.kernels.simd import DOUBLES, doubles, fma, load, sqrt, store
+from covey.kernels.compiler import inlined, kernel
+from covey.kernels.simd import DOUBLES, WIDE, doubles, fma, load_like, sqrt, store, wide
 from covey.kernels.tiles import Array, squared_distance
+
+
+@inlined
+def _fill_line(
+    rows: Array, row: int, by_column: Array, scale: float, label: int, zero: Any, line: Array
+) -> None:
+    """From four rows to as many centres as the vector `zero` is long."""
+    last = rows.shape[0] - 1
+    second, third, fourth = min(row + 1, last), min(row + 2, last), min(row + 3, last)
+    a = b = c = d = zero
+    for column in range(rows.shape[1]):
+        values = load_like(by_column, (column, label), zero)
+        gap = values - np.float64(rows[np.uint64(row), column]) * scale
+        a = fma(gap, gap, a)
+        gap = values - np.float64(rows[np.uint64(second), column]) * scale
+        b = fma(gap, gap, b)
+        gap = values - np.float64(rows[np.uint64(third), column]) * scale
+        c = fma(gap, gap, c)
+        gap = values - np.float64(rows[np.uint64(fourth), column]) * scale
+        d = fma(gap, gap, d)
+    store(line, (0, label), sqrt(a) * (1 / scale))
+    store(line, (1, label), sqrt(b) * (1 / scale))
+    store(line, (2, label), sqrt(c) * (1 / scale))
+    store(line, (3, label), sqrt(d) * (1 / scale))
 
 
 @kernel
@@ -18,26 +43,15 @@ def distances_to_all(
 
     `by_column` (d, k padded) is the centres times `scale`, transposed. `line` is (4, k padded).
     """
-    last = rows.shape[0] - 1
+    in_wide = by_column.shape[1] // WIDE * WIDE
     for row in range(0, rows.shape[0], 4):
-        second, third, fourth = min(row + 1, last), min(row + 2, last), min(row + 3, last)
-        for label in range(0, by_column.shape[1], DOUBLES):
-            a = b = c = d = doubles(0.0)
-            for column in range(rows.shape[1]):
-                values = load(by_column, (column, label))
-                to_a = values - np.float64(rows[row, column]) * scale
-                to_b = values - np.float64(rows[second, column]) * scale
-                to_c = values - np.float64(rows[third, column]) * scale
-                to_d = values - np.float64(rows[fourth, column]) * scale
-                a, b = fma(to_a, to_a, a), fma(to_b, to_b, b)
-                c, d = fma(to_c, to_c, c), fma(to_d, to_d, d)
-            store(line, (0, label), sqrt(a) * (1 / scale))
-            store(line, (1, label), sqrt(b) * (1 / scale))
-            store(line, (2, label), sqrt(c) * (1 / scale))
-            store(line, (3, label), sqrt(d) * (1 / scale))
+        for label in range(0, in_wide, WIDE):
+            _fill_line(rows, row, by_column, scale, label, wide(0.0), line)
+        for label in range(in_wide, by_column.shape[1], DOUBLES):
+            _fill_line(rows, row, by_column, scale, label, doubles(0.0), line)
         for offset in range(min(4, rows.shape[0] - row)):
             for label in range(table.shape[1]):
-                table[row + offset, label] = line[offset, label]
+                table[np.uint64(row + offset), label] = line[offset, label]
 
 
 @kernel
@@ -46,3 +60,19 @@ def distances_to_own(rows: Array, centres: Centres, labels: Array, distances: Ar
     for row in range(rows.shape[0]):
         squared = squared_distance(rows, row, centres.exact, labels[row], centres.scale)
         distances[row] = math.sqrt(squared)
+
+
+@kernel
+def drop_apart(
+    points: Array, scale: float, order: Array, count: int, droppable: Array, keep: Array
+) -> None:
+    """Clear `keep` for the first `count` of `order`, but never for a dropped point's neighbour."""
+    for point in order:
+        if count and droppable[point]:
+            keep[point], count = False, count - 1
+            neighbour, least = point, np.inf
+            for other in range(points.shape[0]):
+                squared = squared_distance(points, point, points, other, scale)
+                if squared < least and other != point:
+                    neighbour, least = other, squared
+            droppable[neighbour] = False

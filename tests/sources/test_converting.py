@@ -18,6 +18,16 @@ FORMS = {
     "pandas": lambda rows: pd.DataFrame(rows).astype({0: bool, 1: int}).add_prefix("x"),
     "polars": lambda rows: pl.DataFrame(rows).cast({"column_0": pl.Boolean, "column_1": pl.Int16}),
     "chunked": lambda rows: pl.concat(map(pl.DataFrame, np.array_split(rows, 3)), rechunk=False),
+    "one-block pandas": lambda rows: pd.DataFrame(rows).add_prefix("x"),
+    "reversed columns": lambda rows: np.asfortranarray(rows[::-1, ::-1])[::-1, ::-1],
+    "uneven chunks": lambda rows: pl.DataFrame(
+        [
+            pl.concat(map(pl.Series, np.array_split(column, 1 + j % 3)), rechunk=False).alias(
+                f"x{j}"
+            )
+            for j, column in enumerate(rows.T)
+        ]
+    ),
 }
 
 
@@ -48,6 +58,7 @@ def test_the_form_of_a_table_changes_no_bit(form, n, never_copied, rng):
         assert np.array_equal(found.labels_, expected.labels_)
         assert np.array_equal(found.predict(X), expected.labels_)
         assert np.array_equal(found.transform(X), expected.transform(rows))
+        assert found.score(X, sample_weight=weights) == pytest.approx(-expected.inertia_)
 
 
 @pytest.mark.parametrize("form", ["fortran", "bytes", "pandas", "polars"])

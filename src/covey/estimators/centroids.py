@@ -15,9 +15,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from covey.algorithms.assignment import distance_table, nearest_labels
+from covey.algorithms.assignment import distance_table, nearest_labels, total_error
 from covey.algorithms.kmeans import KMeansResult
-from covey.algorithms.lloyd import Stopping, lloyd
 from covey.algorithms.seeding import SEEDINGS
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import one_of, whole_number
@@ -41,8 +40,7 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the sum of squared distances from the rows of X to their nearest centres."""
-        source = self._new_rows(X, sample_weight)
-        return -source.run(lloyd(source, self.cluster_centers_, Stopping(max_iter=0))).sse
+        return -total_error(self._new_rows(X, sample_weight), self.cluster_centers_)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Fit, and return `labels_`."""

@@ -8,9 +8,10 @@ from scipy.sparse import issparse
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
+from covey.estimators.frames import common_type, unconverted, whole_array
 from covey.kernels.tiles import Array
 from covey.sources.base import LazyRows, Source
-from covey.sources.converting import ConvertingSource, Unconverted
+from covey.sources.converting import ConvertingSource
 from covey.sources.memory import MemorySource, working_dtype
 from covey.sources.sparse import SparseRows
 
@@ -34,56 +35,57 @@ def as_source(
     if isinstance(X, LazyRows):
         check_features(estimator, X.shape[1], X.feature_names, reset=reset)
         return X.source(k, checked_weights(sample_weight, X.shape[0]))
-    table = None if whole else _unconverted(X)
-    rows: Any = as_array(estimator, getattr(X, "iloc", X)[:1] if table else X, reset=reset)
-    names = getattr(estimator, "feature_names_in_", None)
-    if table:
+    common = common_type(X)
+    small = whole or common is None or X.shape[0] * X.shape[1] * 8 <= _SMALL_COPY
+    if not small and (table := unconverted(X, np.dtype(common))):
+        _check_columns(estimator, X, reset=reset)
+        names = getattr(estimator, "feature_names_in_", None)
         return ConvertingSource(table, checked_weights(sample_weight, len(table)), k, names)
-    if issparse(rows):
+    rows: Any = _as_array(estimator, X, common, reset=reset)
+    if common is None and issparse(rows):
         rows = SparseRows.of(rows.astype(working_dtype(rows.dtype), copy=False))
+    names = getattr(estimator, "feature_names_in_", None)
     return MemorySource(rows, checked_weights(sample_weight, len(rows)), k, names)
 
 
-def _unconverted(X: Any) -> Unconverted | None:
-    """X, if it is an array or a data frame of plain numbers that would need a large copy."""
-    shape: Any = getattr(X, "shape", ())
-    if len(shape) != 2 or shape[0] * shape[1] * 8 <= _SMALL_COPY:
-        return None
-    if type(X) in (np.ndarray, np.memmap):
-        if X.flags.c_contiguous and X.dtype == working_dtype(X.dtype):
-            return None
-        slabs = [X]
-    elif hasattr(X, "iloc") and all(isinstance(kind, np.dtype) for kind in X.dtypes):  # pandas
-        slabs = [column.to_numpy() for _, column in X.items()]
-    elif hasattr(X, "get_columns") and all(
-        t.is_numeric() or t.to_python() is bool for t in X.dtypes
-    ):
-        # Polars can show a column in pieces only a piece at a time.
-        slabs = [column if column.n_chunks() > 1 else column.to_numpy() for column in X]
-    else:
-        return None
-    types = {np.asarray(slab[:1]).dtype for slab in slabs}
-    if not all(kind.kind in "fiub" for kind in types):
-        return None
-    return Unconverted(slabs, shape, np.result_type(*types))
-
-
 def as_array(estimator: Any, X: Any, *, reset: bool) -> Array:
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
-    if (
-        plain
-        and not hasattr(estimator, "feature_names_in_")
-        and (reset or X.shape[1] == estimator.n_features_in_)
-    ):
-        # scikit-learn's checks would take longer than a small fit.
-        estimator.n_features_in_ = X.shape[1]
-        return X
+    return _as_array(estimator, X, common_type(X), reset=reset)
+
+
+def _as_array(estimator: Any, X: Any, common: np.dtype[Any] | None, *, reset: bool) -> Array:
+    if common is not None:
+        _check_columns(estimator, X, reset=reset)
+        return whole_array(X, common)
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
     sparse = "csr" if get_tags(estimator).input_tags.sparse else False
+    if sparse and _is_plain_csr(X):
+        _check_columns(estimator, X, reset=reset)
+        return X
     return validate_data(
         estimator, X, reset=reset, accept_sparse=sparse, dtype="numeric", ensure_all_finite=False
     )
+
+
+def _is_plain_csr(X: Any) -> bool:
+    table = issparse(X) and X.format == "csr" and X.ndim == 2
+    return bool(table and 0 not in X.shape and X.dtype.kind in "fiub")
+
+
+def _check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
+    """scikit-learn's check takes longer than a small fit, so it sees only the unusual cases."""
+    names, known = getattr(X, "columns", []), getattr(estimator, "feature_names_in_", None)
+    names = names if isinstance(names, list) else names.tolist()
+    if reset and known is None and set(map(type, names)) <= {str} and len({*names}) == len(names):
+        estimator.n_features_in_ = X.shape[1]
+        if names:
+            estimator.feature_names_in_ = np.array(names, object)
+    elif (
+        reset
+        or X.shape[1] != estimator.n_features_in_
+        or names != ([] if known is None else known.tolist())
+    ):
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
 def check_features(estimator: Any, count: int, names: Sequence[str] | None, *, reset: bool) -> None:

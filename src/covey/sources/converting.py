@@ -3,9 +3,11 @@
 Only some blocks keep a converted copy. The others convert, in each pass, the rows that it reads.
 """
 
+import copy
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,32 +21,68 @@ _CACHE_KEY = "converted rows"
 _KEPT_SHARE, _KEPT_BYTES = 1 / 6, 56 * 10**6
 
 
-class Unconverted:
-    """Slabs side by side: columns or 2-D arrays of numbers, whose slices NumPy can view."""
+class Patch(NamedTuple):
+    """A rectangle of a table: a column or a 2-D array, or anything whose slices become one."""
 
-    def __init__(self, slabs: Sequence[Any], shape: tuple[int, int], common: np.dtype[Any]) -> None:
-        self._slabs, self.shape, self._common = slabs, shape, common
-        self.dtype, self.nbytes = working_dtype(common), shape[0] * shape[1] * common.itemsize
+    values: Any
+    row: int = 0
+    column: int = 0
+
+
+class Unconverted:
+    """A table of numbers, in patches that are read where they lie."""
+
+    def __init__(
+        self, patches: Sequence[Patch], shape: tuple[int, int], common: np.dtype[Any]
+    ) -> None:
+        self.shape, self.dtype, self._first = shape, working_dtype(common), 0
+        self.nbytes = shape[0] * shape[1] * common.itemsize
+        self._patches = patches  # They keep the addresses alive.
+        self._unaddressable = [patch for patch in patches if not _is_addressable(patch.values)]
+        located: defaultdict[tuple[Any, int, int], list[Any]] = defaultdict(list)
+        for values, row, column in patches:
+            if _is_addressable(values):
+                located[values.dtype, row, row + len(values)] += _located(values, column)
+        self._stretches = [(*key, np.array(columns)) for key, columns in located.items()]
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __getitem__(self, run: slice) -> "Unconverted":
-        count = min(run.stop, len(self)) - run.start
-        slabs = [read_only(np.asarray(slab[run]).reshape(count, -1)) for slab in self._slabs]
-        return Unconverted(slabs, (count, self.shape[1]), self._common)
+        part, stop = copy.copy(self), self._first + min(run.stop, len(self))
+        part._first = self._first + run.start
+        part.shape = stop - part._first, self.shape[1]
+        part._stretches = [s for s in self._stretches if s[1] < stop and s[2] > part._first]
+        return part
 
     def converted(self, chosen: Array | None) -> Array:
-        """A slice's rows in C order. Given `chosen`, only those hold their values."""
-        rows, at = np.empty(self.shape, self.dtype), 0
+        """The rows in C order. Given `chosen`, which is sorted, only those hold their values."""
+        rows, first = np.empty(self.shape, self.dtype), self._first
         chosen = np.arange(len(self), dtype=np.uint32) if chosen is None else chosen
-        for slab in self._slabs if len(chosen) else ():
-            if slab.dtype.isnative and slab.dtype.char not in "egO":  # Types that Numba knows.
-                gather_rows(slab, chosen, rows, at)
-            else:
-                rows[chosen, at : at + slab.shape[1]] = slab[chosen]
-            at += slab.shape[1]
+        for kind, start, stop, columns in self._stretches:
+            ends = np.array([max(start - first, 0), min(stop - first, len(self))], np.uint32)
+            inside = chosen[slice(*chosen.searchsorted(ends))]
+            gather_rows(np.empty(0, kind), columns, first - start, inside, rows)
+        for values, _, column in self._unaddressable if len(chosen) else ():
+            part = np.asarray(values[first : first + len(self)]).reshape(len(self), -1)
+            which = chosen if 3 * len(chosen) < len(self) else slice(None)
+            rows[which, column : column + part.shape[1]] = part[which]
         return read_only(rows)
+
+
+def _is_addressable(values: Any) -> bool:
+    """Whether Numba knows its type, and it lies by columns, which NumPy is slow to turn."""
+    if not (isinstance(values, np.ndarray) and values.dtype.isnative):
+        return False
+    return values.dtype.char not in "eg" and abs(values.strides[0]) <= abs(values.strides[-1])
+
+
+def _located(values: Array, first_column: int) -> list[tuple[int, int, int]]:
+    """The columns, as `gather_rows` takes them."""
+    address, (down, across) = values.ctypes.data, (*values.strides, 0)[:2]
+    return [
+        (address + j * across, down, first_column + j) for j in range(values.size // len(values))
+    ]
 
 
 class ConvertingSource(HeldSource):

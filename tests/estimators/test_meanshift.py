@@ -105,6 +105,13 @@ def test_with_no_bandwidth_only_outliers_are_orphans(k, columns, rng):
     assert np.array_equal(model.predict(rows + 1e-9), model.labels_)
 
 
+def test_with_no_bandwidth_a_new_row_goes_with_the_nearest_row(rng):
+    rows, _ = groups_around(BLOBS, 300, 1.5, rng)
+    model, new = MeanShift().fit(rows), rng.uniform(-4, 14, (2000, 3))
+    nearest = np.linalg.norm(new[:, None] - rows, axis=2).argmin(axis=1)
+    assert np.array_equal(model.predict(new), model.labels_[nearest])
+
+
 def test_very_many_modes_are_each_found_again(rng):
     rows = rng.permutation(5000)[:, None] * 1.0
     model = MeanShift(bandwidth=0.4, assign="nearest").fit(rows)

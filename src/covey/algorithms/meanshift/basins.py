@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from covey.algorithms.meanshift.modes import Nearest, attracting_modes, distinct_modes
+from covey.algorithms.meanshift.modes import Nearest, NearestLabel, attracting_modes, distinct_modes
 from covey.algorithms.meanshift.summary import Summary
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import require_usable
@@ -34,21 +34,22 @@ class Basins:
         return Nearest(self.modes)
 
     @cached_property
-    def _nearest_point(self) -> tuple[Nearest, Array]:
-        return Nearest(self.summary.points), self.point_labels[self.summary.cells.leaves]
+    def _nearest_point(self) -> NearestLabel:
+        return NearestLabel(self.summary.points, self.point_labels[self.summary.cells.leaves])
 
     @cached_property
     def _nearest_core(self) -> Nearest:
         return self.nearest_mode if self.cores is None else Nearest(self.cores)
 
     def are_orphans(self, positions: Array) -> Array:
-        gaps = positions - self._nearest_core.points[self._nearest_core(positions)]
-        return np.sqrt(np.einsum("ij,ij->i", gaps, gaps)) > self.bandwidth
+        return self._nearest_core.with_distances(positions)[1] > self.bandwidth
 
     def climbed_to(self, positions: Array) -> Array:
         """A row that the summary stands for goes where its point went. Others climb."""
         if len(self.modes) == 1:
             return np.zeros(len(positions), np.intp)
+        if not (self.new_rows_climb or self.summary.reach):  # A point is nearest to itself.
+            return self._nearest_point(positions)
         summary, nodes = self.summary, self.summary.look_up(positions)
         labels = self.point_labels[np.maximum(nodes, ~nodes)]
         strangers = np.flatnonzero(nodes < 0)
@@ -59,8 +60,7 @@ class Basins:
             summits = summary.density.climb(positions[strangers], self.bandwidth, self.max_iter)
             labels[strangers] = self.nearest_mode(summits.positions)[summits.reached]
         else:
-            nearest, its_label = self._nearest_point
-            labels[strangers] = its_label[nearest(positions.take(strangers, axis=0))]
+            labels[strangers] = self._nearest_point(positions.take(strangers, axis=0))
         return labels
 
     def paths(self, rows: Array) -> list[Array]:

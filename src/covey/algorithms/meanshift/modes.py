@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from covey.algorithms.assignment import search
 from covey.algorithms.meanshift.climbing import Summits
@@ -14,6 +15,7 @@ _LEAST_DRAWN = 0.02  # of the weight in a mode's window
 _LEAF_SIZE = 16
 _CALL_WORK = 2**29  # values compared, at worst, in a call that Ctrl-C waits for
 _SORTED_COLUMNS = 16  # that settle ties of density
+_LANDMARKS = 128
 _TREE_POINTS = 2**11  # times 2 to the columns: from here a k-d tree beats comparing with all
 
 
@@ -32,6 +34,36 @@ class Nearest:
             labels = search(read_only(positions), self._index).labels
         # Where the distance overflows no point is found, and all are as near.
         return np.minimum(labels, len(self.points) - 1)
+
+    def with_distances(self, positions: Array) -> tuple[Array, Array]:
+        numbers = self(positions)
+        gaps = self.points.take(numbers, axis=0)
+        gaps -= positions
+        return numbers, np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
+
+
+class NearestLabel:
+    """Gives the label of the nearest of `points`, mostly by looking at a few landmarks among them.
+
+    Within half of a landmark's distance to any other label, its own label is the nearest.
+    """
+
+    def __init__(self, points: Array, labels: Array) -> None:
+        self._nearest, self._labels = Nearest(points), labels
+        stride = 1 + len(points) // _LANDMARKS
+        self._landmarks, self._own = Nearest(points[::stride].copy()), labels[::stride]
+        self._safe = np.full(len(self._own), np.inf)
+        for at in range(0, len(points), _LANDMARKS):
+            halves = cdist(self._landmarks.points, points[at : at + _LANDMARKS]) / 2
+            halves[self._own[:, None] == labels[at : at + _LANDMARKS]] = np.inf
+            np.minimum(self._safe, halves.min(axis=1), out=self._safe)
+
+    def __call__(self, positions: Array) -> Array:
+        landmarks, distances = self._landmarks.with_distances(positions)
+        labels, doubted = self._own[landmarks], np.flatnonzero(~(distances < self._safe[landmarks]))
+        if len(doubted):
+            labels[doubted] = self._labels[self._nearest(positions.take(doubted, axis=0))]
+        return labels
 
 
 def _apart(positions: Array, bandwidth: float) -> tuple[Array, Array]:

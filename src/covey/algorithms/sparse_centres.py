@@ -8,7 +8,7 @@ import numpy as np
 
 from covey.kernels.nearest import Bounds, new_bounds
 from covey.kernels.simd import DOUBLES
-from covey.kernels.sparse import SparseCentres, distances_to_own, label_rows, peak, transpose
+from covey.kernels.sparse import SparseCentres, distances_to_own, find_peaks, label_rows, transpose
 from covey.kernels.tiles import Array, aligned, padded
 from covey.sources.bad_values import bad_value_error
 from covey.sources.base import Block, Collect, Source
@@ -16,6 +16,12 @@ from covey.sources.sparse import SparseRows
 
 # Transposing so many columns costs as much as looking up one entry in centres as they are.
 _COLUMNS_PER_ENTRY = 8
+
+
+def _scale_for(centres: Array) -> float:
+    peaks = np.empty(DOUBLES)
+    find_peaks(centres.ravel(), peaks)
+    return math.ldexp(1.0, min(1000, 30 - math.frexp(max(peaks.tolist()))[1]))
 
 
 def sparse_centres(
@@ -26,15 +32,19 @@ def sparse_centres(
     entries = rows.n_rows * rows.row_length if isinstance(rows, Source) else len(rows.entries[0])
     height = columns if entries * _COLUMNS_PER_ENTRY > columns else 0
     table = aligned(height, padded(k, DOUBLES) * np.dtype(dtype).itemsize // 4).view(dtype)
-    scale = scale or math.ldexp(1.0, min(1000, 30 - math.frexp(peak(exact.ravel()))[1]))
-    laid_out = SparseCentres(exact, table, np.empty((4, k)), scale)
+    laid_out = SparseCentres(exact, table, np.empty((4, k)), scale or _scale_for(exact))
     transpose(laid_out, np.arange(k))
     return laid_out
 
 
+def relabel_sparse(rows: SparseRows, chosen: Array, centres: SparseCentres, bounds: Bounds) -> None:
+    dots = np.zeros((DOUBLES, centres.by_column.shape[1]))
+    label_rows(rows.entries, chosen, centres, bounds, dots, np.zeros((4, DOUBLES)))
+
+
 def search_sparse(rows: SparseRows, centres: SparseCentres) -> Bounds:
-    bounds, lows = new_bounds(len(rows), 1), np.empty(centres.by_column.shape[1])
-    label_rows(rows.entries, np.arange(len(rows), dtype=np.uint32), centres, bounds, lows)
+    bounds = new_bounds(len(rows), 1)
+    relabel_sparse(rows, np.arange(len(rows), dtype=np.uint32), centres, bounds)
     return bounds
 
 

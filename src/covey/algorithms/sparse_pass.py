@@ -9,11 +9,11 @@ from collections.abc import Callable
 import numpy as np
 
 from covey.algorithms.assignment import nearest_labels, unproved_rows
-from covey.algorithms.sparse_centres import sparse_centres
+from covey.algorithms.sparse_centres import relabel_sparse, sparse_centres
 from covey.kernels.centres import Centres
 from covey.kernels.lloyd import Ledger
 from covey.kernels.nearest import Bounds, new_bounds
-from covey.kernels.sparse import label_rows, transpose
+from covey.kernels.sparse import transpose
 from covey.kernels.sparse_tally import follow_rows, list_moves, post_moves
 from covey.kernels.tiles import Array
 from covey.sources.base import Block, Driver, Step
@@ -79,8 +79,7 @@ class SparsePass(Step[int]):
             doubted = np.arange(n, dtype=np.uint32)
         else:
             doubted = unproved_rows(self._centres, bounds)
-        lows = np.empty(self.transposed.by_column.shape[1])
-        label_rows(block.rows.entries, doubted, self.transposed, bounds, lows)
+        relabel_sparse(block.rows, doubted, self.transposed, bounds)
         self.labels[block.start : block.start + n] = bounds.labels
         return len(doubted) * len(self._centres.exact)
 

@@ -13,12 +13,6 @@ _SLOTS, _VALUES = Vector(types.float64, DOUBLES), ir.VectorType(ir.DoubleType(),
 
 
 @intrinsic
-def slot_numbers(_: Any) -> Any:
-    """0, 1, 2..."""
-    return emit(_SLOTS, (), lambda e: _VALUES([float(slot) for slot in range(DOUBLES)]))
-
-
-@intrinsic
 def load_down(_: Any, array: Any, first: Any, last: Any, column: Any) -> Any:
     """array[first:, column] of float64, where row `last` stands in for any after it."""
 
@@ -43,17 +37,3 @@ def store_rounded(_: Any, array: Any, at: Any, vector: Any) -> Any:
         e.builder.store(values, e.position(DOUBLES), align=4)
 
     return emit(types.none, (array, at, vector), body)
-
-
-@intrinsic
-def least_of(_: Any, vector: Any) -> Any:
-    """The least of the slots, none of which is NaN."""
-
-    def body(e: Emitter) -> Any:
-        value = e.values[0]
-        while (half := value.type.count // 2) > 0:
-            low, high = (e.shuffle(value, value, [*range(s, s + half)]) for s in (0, half))
-            value = e.builder.select(e.builder.fcmp_ordered("<", low, high), low, high)
-        return e.builder.extract_element(value, _INT32(0))
-
-    return emit(types.float64, (vector,), body)

@@ -5,7 +5,7 @@ only a filter. Where it cannot tell, `_squared_distance` does, and that does not
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,11 +20,12 @@ from covey.kernels.simd import (
     load_doubles,
     maximum,
     minimum,
+    prefetch,
     sqrt,
     store,
     total,
 )
-from covey.kernels.simd_slots import least_of, load_down, slot_numbers, store_rounded
+from covey.kernels.simd_slots import load_down, store_rounded
 from covey.kernels.tiles import FLOAT32_ROUNDING, ROUND_UP, UNDERFLOWED, Array
 
 # The rows of `SparseCentres.norms`. A squared norm is COARSE + FINE, as `_coarse` splits it.
@@ -57,13 +58,13 @@ def _coarse(square: float, norm: float) -> float:
 
 
 @kernel
-def peak(values: Array) -> float:
-    """The greatest magnitude among `values` (m,)."""
-    low = high = doubles(0.0)
-    for at in range(0, values.shape[0] - DOUBLES, DOUBLES):
+def find_peaks(values: Array, peaks: Array) -> None:
+    """Fill `peaks` (DOUBLES,) so that its greatest is the greatest magnitude in `values` (m,)."""
+    whole = values.shape[0] - values.shape[0] % DOUBLES
+    low = high = load_doubles(values, whole, values.shape[0] - whole)
+    for at in range(0, whole, DOUBLES):
         low, high = minimum(load(values, at), low), maximum(load(values, at), high)
-    last = load_doubles(values, max(0, values.shape[0] - DOUBLES), min(values.shape[0], DOUBLES))
-    return -least_of(minimum(minimum(last, low), maximum(last, high) * -1.0))
+    store(peaks, 0, maximum(high, low * -1.0))
 
 
 @inlined
@@ -126,87 +127,90 @@ def _dot_products(rows: Entries, row: int, centres: SparseCentres, dots: Array) 
     Without a table that norm is NaN, so that the filter tells nothing.
     """
     table, scale, values, columns = centres.by_column, centres.scale, rows.values, rows.columns
-    start, stop, one = np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1]), np.uint64(1)
+    start, stop = np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])
     if table.shape[0] == 0:
         return np.nan
     for label in range(0, table.shape[1], 4 * DOUBLES):
         a = b = c = d = doubles(0.0)
-        rest = table.shape[1] - label
-        if rest == DOUBLES:  # Two entries at a time, since each sum waits for the one before.
-            for at in range(start, stop, np.uint64(2)):
-                other = min(at + one, stop - one)
-                a = fma(load_doubles(table, (columns[at], label), DOUBLES), values[at] * scale, a)
-                value = values[other] * scale * (other > at)
-                b = fma(load_doubles(table, (columns[other], label), DOUBLES), value, b)
-            store(dots, label, a + b)
-            break
+        rest, norm = table.shape[1] - label, 0.0
         for at in range(start, stop):
             column, value = columns[at], values[at] * scale
-            a = fma(load_doubles(table, (column, label), DOUBLES), value, a)
-            b = fma(load_doubles(table, (column, label + DOUBLES), DOUBLES), value, b)
+            coming = columns[min(at + np.uint64(24), np.uint64(columns.shape[0] - 1))]
+            prefetch(table, (coming, label))
+            a = a + load_doubles(table, (column, label), DOUBLES) * value
+            norm += value * value
+            if rest > DOUBLES:
+                b = fma(load_doubles(table, (column, label + DOUBLES), DOUBLES), value, b)
             if rest > 2 * DOUBLES:
+                prefetch(table, (coming, label + 3 * DOUBLES - 1))
                 c = fma(load_doubles(table, (column, label + 2 * DOUBLES), DOUBLES), value, c)
             if rest > 3 * DOUBLES:
                 d = fma(load_doubles(table, (column, label + 3 * DOUBLES), DOUBLES), value, d)
         store(dots, label, a)
-        store(dots, label + DOUBLES, b)
+        if rest > DOUBLES:
+            store(dots, label + DOUBLES, b)
         if rest > 2 * DOUBLES:
             store(dots, label + 2 * DOUBLES, c)
         if rest > 3 * DOUBLES:
             store(dots, label + 3 * DOUBLES, d)
-    squares = doubles(0.0)
-    for first in range(rows.starts[row], rows.starts[row + 1], DOUBLES):
-        framed = load_doubles(values, first, rows.starts[row + 1] - first) * scale
-        squares = fma(framed, framed, squares)
-    return total(squares)
+    return norm
 
 
 @inlined
-def _two_least(norm: float, norms: Array, lows: Array) -> tuple[int, float, float]:
-    """Turn dot products into lower bounds on squared distances, and rank those.
+def _at_least(norm: Any, centre_norm: float, dot: Any) -> Any:
+    """A lower bound on a squared distance, or on a vector of them."""
+    return (norm + centre_norm) * (1 - _FILTER_ERROR) - (dot * 2.0 + UNDERFLOWED**2)
 
-    Returns the label of the least, the least, and the next. The least is NaN after an overflow.
+
+@inlined
+def _rank(norms: Array, dots: Array, found: Array) -> None:
+    """Below the squared norms in found[0], put each row's least bound, its label, and the next.
+
+    The least is NaN after an overflow.
     """
-    k = norms.shape[1]
     least = second = doubles(np.inf)
     best = check = doubles(0.0)
-    for first in range(0, k, DOUBLES):
-        both, labels = load_doubles(norms, (NORM, first), k - first) + norm, slot_numbers() + first
-        low = both * (1 - _FILTER_ERROR) - (load(lows, first) * 2.0 + UNDERFLOWED**2)
-        store(lows, first, low)
-        check, low = fma(low, 0.0, check), if_less(labels, k, low, np.inf)
-        best = if_less(low, least, labels, best)
+    for label in range(norms.shape[1]):
+        products = load_down(dots, 0, DOUBLES - 1, label)
+        low = _at_least(load(found, (0, 0)), norms[NORM, label], products)
+        best, check = if_less(low, least, label, best), check + low
         second, least = minimum(maximum(low, least), second), minimum(low, least)
-    lowest = least_of(least)
-    label = int(least_of(if_less(doubles(lowest), least, np.inf, best)))
-    winner = doubles(label % DOUBLES) - slot_numbers()
-    others = if_less(winner * winner, 1.0, second, least)
-    return label, lowest + total(check), least_of(others)
+    store(found, (1, 0), fma(check, 0.0, least))
+    store(found, (2, 0), best)
+    store(found, (3, 0), second)
 
 
 @kernel
 def label_rows(
-    rows: Entries, chosen: Array, centres: SparseCentres, bounds: Bounds, lows: Array
+    rows: Entries, chosen: Array, centres: SparseCentres, bounds: Bounds, dots: Array, found: Array
 ) -> None:
-    """Label and bound the `chosen` rows, with all centres in one group. `lows` is (k padded,)."""
-    norms, k = centres.norms, centres.exact.shape[0]
-    for row in chosen:
-        norm = _dot_products(rows, row, centres, lows)
-        best, least, second = _two_least(norm, norms, lows)
-        high = reach = least + 2 * (_FILTER_ERROR * (norm + norms[NORM, best]) + UNDERFLOWED**2)
-        # Callers take the bounds for distances, so loose ones are made tight as well.
-        if not (second > reach and high - least < 2.0**-10 * high):
-            best, high, second = 0, np.inf, np.inf
-            for label in range(k):
-                low = lows[label]
-                if not low > reach:
-                    low = _squared_distance(rows, row, centres, label)
-                    if low < high:
-                        best, high, low = label, low, high
-                second = low if low < second else second
-        bounds.labels[row] = best
-        bounds.upper[row] = math.sqrt(high) * ROUND_UP + UNDERFLOWED
-        bounds.lower[place(row, 0)] = float32_below(math.sqrt(second))
+    """Label and bound the `chosen` rows, `DOUBLES` at a time, with all centres in one group.
+
+    `dots` (DOUBLES, k padded) and `found` (4, DOUBLES) are working space.
+    """
+    norms = centres.norms
+    for first in range(0, chosen.shape[0], DOUBLES):
+        count = min(DOUBLES, chosen.shape[0] - first)
+        for slot in range(count):
+            found[0, slot] = _dot_products(rows, chosen[first + slot], centres, dots[slot])
+        _rank(norms, dots, found)
+        for slot in range(count):
+            row, norm, best = chosen[first + slot], found[0, slot], np.uint32(found[2, slot])
+            least, second = found[1, slot], found[3, slot]
+            high = least + 2 * (_FILTER_ERROR * (norm + norms[NORM, best]) + UNDERFLOWED**2)
+            # Callers take the bounds for distances, so loose ones are made tight as well.
+            if not (second > high and high - least < 2.0**-10 * high):
+                reach, best, high, second = high, np.uint32(0), np.inf, np.inf
+                for label in range(norms.shape[1]):
+                    low = _at_least(norm, norms[NORM, label], dots[slot, label])
+                    if not low > reach:
+                        low = _squared_distance(rows, row, centres, label)
+                        if low < high:
+                            best, high, low = np.uint32(label), low, high
+                    second = low if low < second else second
+            bounds.labels[row] = best
+            bounds.upper[row] = math.sqrt(high) * ROUND_UP + UNDERFLOWED
+            bounds.lower[place(row, 0)] = float32_below(math.sqrt(second))
 
 
 @kernel
@@ -233,6 +237,12 @@ def distances_to_own(
     """Fill `distances` (n,) with each row's float64 distance to its centre, in frame units."""
     for row in range(distances.shape[0]):
         distances[row] = math.sqrt(_squared_distance(rows, row, centres, labels[row]))
+
+
+@kernel
+def mark_used(columns: Array, used: Array) -> None:
+    for at in range(columns.shape[0]):
+        used[columns[at]] = True
 
 
 @kernel

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from covey.kernels.compiler import kernel
+from covey.kernels.compiler import inlined, kernel
 from covey.kernels.lloyd import Ledger
-from covey.kernels.simd import DOUBLES, doubles, fma, load, load_doubles, store, total
+from covey.kernels.simd import DOUBLES, doubles, fma, load, load_doubles, prefetch, store, total
 from covey.kernels.sparse import Entries
 from covey.kernels.tally import COUNT, SQUARES, TURNOVER, WEIGHT, weight_of
 from covey.kernels.tiles import Array, squared_distance
@@ -31,6 +31,18 @@ def list_moves(before: Array, labels: Array, recount: Array, moved: Array, borde
             borders[run] += borders[run - 1]
 
 
+@inlined
+def _member(rows: Entries, members: Array, position: int) -> int:
+    """members[position]. A cluster's rows lie far apart, so the coming ones are asked for."""
+    last = members.shape[0] - 1
+    prefetch(rows.starts, members[min(position + 16, last)])
+    coming = rows.starts[np.uint64(members[min(position + 6, last)])]
+    for at in range(2):
+        prefetch(rows.values, coming + 8 * at)
+        prefetch(rows.columns, coming + 8 * at)
+    return members[position]
+
+
 @kernel
 def post_moves(
     rows: Entries,
@@ -54,7 +66,9 @@ def post_moves(
             continue
         label, sign = np.uint64(run // 2), 1.0 - 2.0 * (run % 2)
         mass = count = squares = 0.0
-        for row in moved[borders[run] : borders[run + 1]]:
+        members = moved[borders[run] : borders[run + 1]]
+        for position in range(members.shape[0]):
+            row = _member(rows, members, position)
             weight = weight_of(weights, row)
             mass, count = mass + weight, count + (weight > 0)
             for at in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
@@ -96,7 +110,8 @@ def follow_rows(
     Returns the rows' weight, and the squared distance that the centre moved.
     """
     centre, moved, offsets, covered, mass = old[label], new[label], sums[0], sums[1], 0.0
-    for row in members:
+    for position in range(members.shape[0]):
+        row = _member(rows, members, position)
         weight = weight_of(weights, row)
         mass += weight
         for at in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.kernels.sparse import Entries, ascend_below, holds_repeats
+from covey.kernels.sparse import Entries, ascend_below, holds_repeats, mark_used
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
 
@@ -77,7 +77,8 @@ class SparseRows:
     def used_columns(self) -> Array:
         """Whether any row has an entry in each column. At least one is marked."""
         used = np.zeros(self.shape[1], np.bool_)
-        used[self.entries.columns if len(self.entries.columns) else 0] = True
+        used[0] = not len(self.entries.columns)
+        mark_used(self.entries.columns, used)
         return used
 
     def narrowed(self, kept: Array | None = None) -> "SparseRows":

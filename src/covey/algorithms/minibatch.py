@@ -11,22 +11,25 @@ from typing import cast
 
 import numpy as np
 
-from covey.algorithms.assignment import distance_table
+from covey.algorithms.assignment import search
 from covey.algorithms.efforts import EFFORTS, Effort
 from covey.algorithms.kmeans import KMeansResult, Settings, fit_kmeans
 from covey.algorithms.lloyd import Partition, Stopping, lloyd
 from covey.algorithms.sampling import draw_sample, draw_share
 from covey.algorithms.sparse_centres import labels_and_error
 from covey.algorithms.sparse_pass import running_means
+from covey.kernels.centres import lay_out
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import require_all_usable
-from covey.sources.base import Source
+from covey.sources.base import Source, read_only
 from covey.sources.memory import MemorySource, row_work
 from covey.sources.sparse import stacked
 
 # Start over when the SSE has outgrown what the last search promised by this share.
 _SURPRISE = 0.1
-_SHOCK = 3.0  # the same, where a search is dear and the last one had few rows
+# Centres made from n rows each can err on heavy-tailed new rows by so much more, over n.
+_OVERFIT = 6
+_MATCHING_ROUNDS = 4
 
 
 def minibatch_effort(batch_size: int = 1024) -> Effort:
@@ -57,8 +60,7 @@ class _Summary:
         size: float = self.capacity
         if not unusual and self.rows >= self.capacity:
             size *= chunk.total_weight / self.weight
-        favour_far = unusual or chunk.n_rows > self.capacity
-        rows, weights = draw_share(chunk, size, generator, favour_far=favour_far)
+        rows, weights = draw_share(chunk, size, generator, favour_far=unusual)
         self.exact &= chunk.n_rows <= size
         if len(rows):
             self.parts.append((rows, weights))
@@ -84,11 +86,12 @@ class _Summary:
 class RunningCentres:
     """The state of a mini-batch fit between chunks."""
 
-    def __init__(self, settings: Settings, columns: int) -> None:
+    def __init__(self, settings: Settings, row_length: int) -> None:
         self._settings = replace(settings, with_labels=False)
-        self._columns = columns
+        self._row_length = row_length
         self._generator = np.random.default_rng(settings.seed)
-        self._summary = _Summary(max(4096, min(64 * settings.k, 2**21 // columns), 8 * settings.k))
+        affordable = max(1024, 8 * settings.k, 2**21 // row_length)
+        self._summary = _Summary(min(max(4096, 64 * settings.k), affordable))
         self.centres: Array | None = None
         self.weights = np.zeros(settings.k)  # of the rows that each centre has won
         self._searched_weight = self._sse = self._promised = self._error_per_weight = 0.0
@@ -136,15 +139,16 @@ class RunningCentres:
         return step.labels, max(0.0, step.sse - displaced), step.sse
 
     def _stale(self) -> bool:
-        # Early centres come from few rows. Redoing them pays while it is cheap, or they are bare.
         rows, k = self._summary.rows, len(self.weights)
-        cheap = rows < 4 * k or rows * row_work(self._columns, k) < 2**25
         grown = self.weights.sum() >= 4 * self._searched_weight
-        idle = self.weights.min() == 0 and self._sse > 0
-        # Centres made from a few rows each always disappoint, so dear searches wait for more rows.
-        tolerated = _SURPRISE if cheap or grown or self._searched_rows >= 16 * k else _SHOCK
+        # Early centres come from few rows. Redoing them pays while it is cheap, or they are bare.
+        bare = rows < 4 * k
+        cheap = bare or rows * row_work(self._row_length, k) < 2**25
         outgrown = self._summary.exact and cheap and grown
-        return bool(outgrown or idle or self._sse > (1 + tolerated) * self._promised)
+        idle = self.weights.min() == 0 and self._sse > 0
+        # Centres made from a few rows each always disappoint, so a search waits for more rows.
+        excused = 0 if grown or bare else _OVERFIT * k / self._searched_rows
+        return bool(outgrown or idle or self._sse > (1 + _SURPRISE + excused) * self._promised)
 
     def _start_over(self) -> Array:
         k, given = self._settings.k, self._settings.start
@@ -170,7 +174,19 @@ class RunningCentres:
 
 
 def _matching(old: Array, new: Array) -> Array:
-    """The order of `new` that keeps each label near where it was."""
-    from scipy.optimize import linear_sum_assignment
+    """The order of `new` that keeps each label near where it was.
 
-    return linear_sum_assignment(distance_table(MemorySource(old), new))[1]
+    Each new centre asks for the nearest free label, and the nearest asker gets it. After a few
+    rounds, those that are left have no good match.
+    """
+    order, free, waiting = np.empty(len(new), np.intp), np.arange(len(old)), np.arange(len(new))
+    for _ in range(_MATCHING_ROUNDS):
+        if len(free) <= 1:
+            break
+        found = search(read_only(new[waiting]), lay_out(old[free], single=False))
+        askers = found.upper[: len(waiting)].argsort(kind="stable")
+        taken, first = np.unique(found.labels[askers], return_index=True)
+        order[free[taken]] = waiting[askers[first]]
+        free, waiting = np.delete(free, taken), np.delete(waiting, askers[first])
+    order[free] = waiting
+    return order

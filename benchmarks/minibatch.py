@@ -48,7 +48,7 @@ SUITES = {
     "mini-batch": kmeans.cases(kmeans.each(mini_batch, _PAIR), dtypes=["float32"]),
     "partial-fit": kmeans.cases(kmeans.each(in_chunks, _PAIR), dtypes=["float32"]),
     "every-mini-batch": [
-        *(method_case("fit", (rows, 20, 12)) for rows in (150, 8000, 10_000, 1_200_000)),
+        *(method_case("fit", (rows, 20, 12)) for rows in (150, 8000, 10_000)),
         *(method_case("fit", shape) for shape in [(40_000, 1, 2), (6000, 1500, 10)]),
         method_case("fit", (20_000, 6, 1000)),
         method_case("fit", _USUAL, "pandas"),

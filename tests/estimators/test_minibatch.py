@@ -98,6 +98,15 @@ def test_labels_keep_their_meaning_between_chunks(rng):
     assert np.array_equal(feed(model, rows[100:], 100).predict(centres), before)
 
 
+def test_labels_keep_their_meaning_when_the_centres_are_found_afresh(rng):
+    centres = 40 * np.eye(30)
+    model = MiniBatchKMeans(30, random_state=0).partial_fit(groups_around(centres, 3, 1, rng)[0])
+    before = model.predict(centres)
+    model.partial_fit(groups_around(centres, 30, 3, rng)[0])
+    assert np.array_equal(model.predict(centres), before)
+    assert len(set(before)) == 30
+
+
 def test_the_sse_is_no_worse_than_scikit_learns(rng):
     rows = overlapping(100_000, 8, 16, rng)
     for learn in (lambda model: model.fit(rows), lambda model: feed(model, rows, 1024)):

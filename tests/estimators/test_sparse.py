@@ -1,3 +1,4 @@
+import copy
 import pickle
 import tracemalloc
 
@@ -45,6 +46,33 @@ def test_agrees_with_the_same_rows_held_dense(n, d, k, metric, dtype, rng):
         assert np.array_equal(labels, expected.labels_)
     np.testing.assert_allclose(found.transform(X), expected.transform(rows), close, close)
     assert found.score(X, sample_weight=weights) == pytest.approx(-found.inertia_, 1e-12)
+
+
+@pytest.mark.parametrize("k", [1, 8, 9, 20, 30, 33, 70])
+def test_any_number_of_centres_meets_one_row_or_many(k, dtype, rng):
+    rows = (rng.standard_normal((203, 300)) * (rng.random((203, 300)) < 0.03)).astype(dtype)
+    model = KMeans(k, init=rows[:k], max_iter=2).fit(rows)
+    squared = plain.squared_distances(rows, model.cluster_centers_)
+    for part in (slice(None), slice(7, 8), slice(100, 103)):
+        X = sp.csr_array(rows[part])
+        assert np.array_equal(model.predict(X), squared[part].argmin(axis=1))
+        np.testing.assert_allclose(model.transform(X), np.sqrt(squared[part]), 1e-6)
+        assert model.score(X) == pytest.approx(-squared[part].min(axis=1).sum(), 1e-10)
+
+
+def test_a_chunk_moves_the_centres_as_the_same_rows_held_dense_do(dtype, rng):
+    rows, weights = thinned(6000, 30, 4, rng, dtype), rng.integers(0, 4, 6000)
+    rows[:, 0] += 1e4
+    first = MiniBatchKMeans(4, random_state=0).partial_fit(rows[:5000])
+    expected, found = (
+        copy.deepcopy(first).partial_fit(X, sample_weight=weights[5000:])
+        for X in (rows[5000:], sp.csr_array(rows[5000:]))
+    )
+    close = 1e-6 if dtype == np.float32 else 1e-12
+    assert not np.array_equal(found.cluster_centers_, first.cluster_centers_)
+    np.testing.assert_allclose(found.cluster_centers_, expected.cluster_centers_, close, close)
+    assert np.array_equal(found.labels_, expected.labels_)
+    assert found.inertia_ == pytest.approx(expected.inertia_)
 
 
 def test_follows_the_textbook_and_skips_distances(rng):

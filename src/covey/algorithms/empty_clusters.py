@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.algorithms.assignment import search
-from covey.kernels import sparse
+from covey.algorithms.assignment import own_distances, search
 from covey.kernels.centres import Centres
-from covey.kernels.distances import distances_to_own
 from covey.kernels.lloyd import Ledger
 from covey.kernels.sparse import SparseCentres
 from covey.kernels.tally import COUNT, WEIGHT
@@ -38,11 +36,7 @@ class _Farthest(Step[_FarRows]):
     def visit(self, block: Block) -> _FarRows:
         labels = search(block.rows, self.centres).labels
         weights = block.weights if len(block.weights) else np.ones(len(labels))
-        distances = np.empty(len(labels))
-        if isinstance(self.centres, SparseCentres):
-            sparse.distances_to_own(block.rows.entries, self.centres, labels, distances)
-        else:
-            distances_to_own(block.rows, self.centres, labels, distances)
+        distances = own_distances(block.rows, self.centres, labels)
         distances[weights == 0] = 0
         found: _FarRows = {}
         while len(found) < self.count and distances[row := int(distances.argmax())] > 0:

@@ -11,12 +11,11 @@ from typing import cast
 
 import numpy as np
 
-from covey.algorithms.assignment import search
+from covey.algorithms.assignment import search, total_error
 from covey.algorithms.efforts import EFFORTS, Effort
 from covey.algorithms.kmeans import KMeansResult, Settings, fit_kmeans
 from covey.algorithms.lloyd import Partition, Stopping, lloyd
 from covey.algorithms.sampling import draw_sample, draw_share
-from covey.algorithms.sparse_centres import labels_and_error
 from covey.algorithms.sparse_pass import running_means
 from covey.kernels.centres import lay_out
 from covey.kernels.tiles import Array
@@ -86,11 +85,11 @@ class _Summary:
 class RunningCentres:
     """The state of a mini-batch fit between chunks."""
 
-    def __init__(self, settings: Settings, row_length: int) -> None:
+    def __init__(self, settings: Settings, first: Source) -> None:
         self._settings = replace(settings, with_labels=False)
-        self._row_length = row_length
+        self._row_work = row_work(first.n_columns, settings.k)
         self._generator = np.random.default_rng(settings.seed)
-        affordable = max(1024, 8 * settings.k, 2**21 // row_length)
+        affordable = max(1024, 8 * settings.k, 2**21 // first.row_length)
         self._summary = _Summary(min(max(4096, 64 * settings.k), affordable))
         self.centres: Array | None = None
         self.weights = np.zeros(settings.k)  # of the rows that each centre has won
@@ -117,11 +116,7 @@ class RunningCentres:
             require_all_usable(chunk)
             self._summary.add(chunk, self._generator)
 
-        centres = self._start_over()
-        if chunk.sparse:
-            return labels_and_error(chunk, centres)
-        step = chunk.run(lloyd(chunk, centres, Stopping(max_iter=0), with_labels=with_labels))
-        return step.labels, step.sse
+        return _measured(chunk, self._start_over())
 
     def _follow(
         self, chunk: Source, old: Array, with_labels: bool
@@ -130,7 +125,7 @@ class RunningCentres:
         prior = self.weights
         if chunk.sparse:  # A whole run would sweep the wide centres some twenty times.
             centres, won, shifts = running_means(cast(MemorySource, chunk), old, prior)
-            labels, sse = labels_and_error(chunk, centres)
+            labels, sse = _measured(chunk, centres)
             self.centres, self.weights = centres, prior + won
             return labels, sse, sse + float((prior * shifts).sum())
         step = chunk.run(lloyd(chunk, old, Stopping(1), prior=prior, with_labels=with_labels))
@@ -143,7 +138,7 @@ class RunningCentres:
         grown = self.weights.sum() >= 4 * self._searched_weight
         # Early centres come from few rows. Redoing them pays while it is cheap, or they are bare.
         bare = rows < 4 * k
-        cheap = bare or rows * row_work(self._row_length, k) < 2**25
+        cheap = bare or rows * self._row_work < 2**25
         outgrown = self._summary.exact and cheap and grown
         idle = self.weights.min() == 0 and self._sse > 0
         # Centres made from a few rows each always disappoint, so a search waits for more rows.
@@ -171,6 +166,11 @@ class RunningCentres:
         self._error_per_weight = found.sse / self._searched_weight * (rows + k) / (rows - k)
         self._sse = self._promised = found.sse
         return self.centres
+
+
+def _measured(chunk: Source, centres: Array) -> tuple[Array | None, float]:
+    labels = np.empty(chunk.n_rows, np.int32) if chunk.in_memory else None
+    return labels, total_error(chunk, centres, labels)
 
 
 def _matching(old: Array, new: Array) -> Array:

@@ -1,17 +1,15 @@
 """Comparing sparse rows with fixed centres, which may hold far more values than the rows do."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from covey.kernels.nearest import Bounds, new_bounds
 from covey.kernels.simd import DOUBLES
-from covey.kernels.sparse import SparseCentres, distances_to_own, find_peaks, label_rows, transpose
+from covey.kernels.sparse import SparseCentres, find_peaks, label_rows, transpose
 from covey.kernels.tiles import Array, aligned, padded
-from covey.sources.bad_values import bad_value_error
-from covey.sources.base import Block, Collect, Source
+from covey.sources.base import Source
 from covey.sources.sparse import SparseRows
 
 # Transposing so many columns costs as much as looking up one entry in centres as they are.
@@ -46,27 +44,3 @@ def search_sparse(rows: SparseRows, centres: SparseCentres) -> Bounds:
     bounds = new_bounds(len(rows), 1)
     relabel_sparse(rows, np.arange(len(rows), dtype=np.uint32), centres, bounds)
     return bounds
-
-
-@dataclass
-class _Measure(Collect[tuple[Array, float]]):
-    centres: SparseCentres
-
-    def visit(self, block: Block) -> list[tuple[Array, float]]:
-        labels, distances = (
-            search_sparse(block.rows, self.centres).labels,
-            np.empty(len(block.rows)),
-        )
-        distances_to_own(block.rows.entries, self.centres, labels, distances)
-        weights = block.weights if len(block.weights) else np.ones(len(labels))
-        return [(labels, float(np.einsum("i,i,i", weights, distances, distances)))]
-
-
-def labels_and_error(source: Source, centres: Array) -> tuple[Array, float]:
-    """Each sparse row's nearest centre, and the SSE or the sum of cosine distances."""
-    laid_out = sparse_centres(centres, source)
-    labels, squares = zip(*source.apply(_Measure(laid_out)), strict=True)
-    error = sum(squares) / laid_out.scale / (laid_out.scale * source.squares_per_error)
-    if not error < math.inf:
-        raise bad_value_error(source)
-    return np.concatenate(labels), error

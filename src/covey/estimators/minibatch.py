@@ -87,7 +87,7 @@ class MiniBatchKMeans(CentroidModel):
         result = fit_kmeans(source, settings, progress_for(self))
         self._store(result, source, weighted=sample_weight is not None)
         self.n_steps_ = self.n_iter_
-        self._running = RunningCentres(settings, source.row_length)
+        self._running = RunningCentres(settings, source)
         self._running.continue_from(result)
         return self
 
@@ -104,7 +104,7 @@ class MiniBatchKMeans(CentroidModel):
 
         k = whole_number(self, "n_clusters")
         chunk = as_source(self, X, sample_weight, k, reset=first, whole=callable(self.init))
-        running = RunningCentres(self._settings(chunk), chunk.row_length) if first else self._running
+        running = RunningCentres(self._settings(chunk), chunk) if first else self._running
         labels, self.inertia_ = running.add(chunk, self.compute_labels)
         assert running.centres is not None
         for stale in _SET_BY_FIT:

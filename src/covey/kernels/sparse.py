@@ -240,6 +240,16 @@ def distances_to_own(
 
 
 @kernel
+def copy_rows(rows: Entries, chosen: Array, into: Entries) -> None:
+    """Fill the values and columns of `into`, whose starts are set, with the `chosen` rows."""
+    for position in range(chosen.shape[0]):
+        start, first = np.uint64(rows.starts[chosen[position]]), np.uint64(into.starts[position])
+        for at in range(np.uint64(into.starts[position + 1]) - first):
+            into.values[first + at] = rows.values[start + at]
+            into.columns[first + at] = rows.columns[start + at]
+
+
+@kernel
 def mark_used(columns: Array, used: Array) -> None:
     for at in range(columns.shape[0]):
         used[columns[at]] = True

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.kernels.sparse import Entries, ascend_below, holds_repeats, mark_used
+from covey.kernels.sparse import Entries, ascend_below, copy_rows, holds_repeats, mark_used
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
 
@@ -50,11 +50,14 @@ class SparseRows:
         return SparseRows(values[held], columns[held], starts - starts[0], self.shape[1])
 
     def take(self, chosen: Array, axis: int = 0) -> "SparseRows":
-        values, columns, starts = self.entries
-        lengths = starts[1:][chosen] - starts[chosen]
-        borders = np.concatenate([[0], lengths.cumsum()])
-        held = (starts[chosen] - borders[:-1]).repeat(lengths) + np.arange(borders[-1])
-        return SparseRows(values[held], columns[held], borders, self.shape[1])
+        chosen, starts = np.array(chosen, np.intp), self.entries.starts
+        borders = np.zeros(len(chosen) + 1, np.int64)
+        (starts[chosen + 1] - starts[chosen]).cumsum(out=borders[1:])
+        taken = Entries(
+            np.empty(borders[-1], self.dtype), np.empty(borders[-1], np.uint32), borders
+        )
+        copy_rows(self.entries, chosen, taken)
+        return SparseRows(*taken, self.shape[1])
 
     def with_values(self, values: Array) -> "SparseRows":
         return SparseRows(values, self.entries.columns, self.entries.starts, self.shape[1])
@@ -68,7 +71,10 @@ class SparseRows:
         return csr_array((values, columns.view(np.int32), starts), self.shape)
 
     def canonical(self) -> "SparseRows":
-        """A copy in which equal rows are stored alike: sorted, without repeats or zeros."""
+        """The rows with equal ones stored alike: sorted, without repeats or zeros."""
+        values, columns, starts = self.entries
+        if ascend_below(columns, starts, self.shape[1]) and (values != 0).all():
+            return self
         matrix = self.matrix().copy()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
@@ -127,7 +133,11 @@ def stacked(parts: Sequence[Any]) -> Any:
         return parts[0] if isinstance(parts[0], SparseRows) else read_only(parts[0])
     if not any(isinstance(part, SparseRows) for part in parts):
         return read_only(np.concatenate(parts))
-    from scipy.sparse import csr_array, vstack
+    from scipy.sparse import csr_array
 
-    matrices = [p.matrix() if isinstance(p, SparseRows) else csr_array(p) for p in parts]
-    return SparseRows.of(vstack(matrices, "csr"))
+    values, columns, starts = zip(
+        *((p if isinstance(p, SparseRows) else SparseRows.of(csr_array(p))).entries for p in parts),
+        strict=True,
+    )
+    borders = np.concatenate([[0], *map(np.diff, starts)]).cumsum()
+    return SparseRows(np.concatenate(values), np.concatenate(columns), borders, parts[0].shape[1])

@@ -110,11 +110,12 @@ def _groups_within(curves: Curves, evidence: Evidence, k: int) -> int | None:
 
 
 def best_two(curves: Curves, evidence: Evidence) -> tuple[int, int | None]:
-    """The sharpest elbow, unless it cuts up a group, or lumps some that a later elbow parts."""
+    """The sharpest elbow, unless it cuts up a group, or lumps some that a near rival parts."""
     elbow, runner_up, *_ = *evidence.ranking, 1, None
     if elbow == 1 or curves.plain.shape[1] > MOST_COLUMNS:
         return elbow, runner_up
-    later = [k for k in evidence.ranking if k > elbow][:_LATER_ELBOWS]
+    rivals = evidence.sharpness > evidence.sharpness[elbow - 1] / 2
+    later = [k for k in evidence.ranking if k > elbow and rivals[k - 1]][:_LATER_ELBOWS]
     k = _groups_within(curves, evidence, elbow) or elbow
     k = max([k, *(_groups_within(curves, evidence, other) or 0 for other in later)])
     return k, runner_up if k == elbow else elbow

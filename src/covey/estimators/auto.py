@@ -65,5 +65,5 @@ class AutoCluster(ClusterMixin, BaseEstimator):
     def predict(self, X: Any) -> Array:
         """The cluster of each row of X."""
         check_is_fitted(self)
-        source = as_source(self, X, None, _COMPARISONS, reset=False)
+        source = as_source(self, X, None, _COMPARISONS, reset=False, whole=False)
         return source.map_rows(self.evidence_.model, np.int32)

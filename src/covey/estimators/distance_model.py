@@ -32,7 +32,7 @@ class DistanceModel(CentroidModel):
     def _new_rows(self, X: Any, sample_weight: Any = None) -> Source:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return as_source(self, X, sample_weight, self._n_features_out, reset=False)
+        return as_source(self, X, sample_weight, self._n_features_out, reset=False, whole=False)
 
     def _keep(self, fit: DistanceFit, source: Source, weighted: bool) -> None:
         found = fit.partition

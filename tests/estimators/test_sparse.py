@@ -171,6 +171,19 @@ def test_chunks_sorted_by_group_and_of_mixed_kinds(size, rng):
     assert same_groups(model.partial_fit(X[:9]).predict(X), truth)
 
 
+def test_a_refused_chunk_and_pickling_between_chunks_change_nothing(rng):
+    X = sp.csr_array(thinned(900, 30, 4, rng))
+    expected, found = (MiniBatchKMeans(4, random_state=0).partial_fit(X[:600]) for _ in range(2))
+    for chunk in (X[600:700], X[700:800], X[800:]):
+        earlier, values = expected.cluster_centers_, expected.cluster_centers_.copy()
+        expected.partial_fit(chunk)
+        assert np.array_equal(earlier, values)
+        found = pickle.loads(pickle.dumps(found)).partial_fit(chunk)
+        with pytest.raises(ValueError, match="NaN at row 0"):
+            found.partial_fit(chunk * np.nan)
+    assert np.array_equal(found.cluster_centers_, expected.cluster_centers_)
+
+
 @pytest.mark.parametrize("kind", [KMeans, MiniBatchKMeans])
 def test_rows_are_never_made_dense(kind, rng):
     X, truth = topics(3, 1000, rng, width=100_000)  # 2.4 GB if dense

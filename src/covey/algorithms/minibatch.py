@@ -7,17 +7,19 @@ fit much worse than the rows before them.
 """
 
 from dataclasses import dataclass, field, replace
-from typing import cast
+from typing import Any
 
 import numpy as np
 
 from covey.algorithms.assignment import search, total_error
 from covey.algorithms.efforts import EFFORTS, Effort
+from covey.algorithms.following import Followed, follow_dense, follow_sparse
 from covey.algorithms.kmeans import KMeansResult, Settings, fit_kmeans
-from covey.algorithms.lloyd import Partition, Stopping, lloyd
+from covey.algorithms.lloyd import Partition
 from covey.algorithms.sampling import draw_sample, draw_share
-from covey.algorithms.sparse_pass import running_means
+from covey.algorithms.sparse_centres import sparse_centres
 from covey.kernels.centres import lay_out
+from covey.kernels.sparse import SparseCentres
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Source, read_only
@@ -95,6 +97,10 @@ class RunningCentres:
         self.weights = np.zeros(settings.k)  # of the rows that each centre has won
         self._searched_weight = self._sse = self._promised = self._error_per_weight = 0.0
         self._searched_rows = 0
+        self._laid_out: SparseCentres | None = None  # the centres, between sparse chunks
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_laid_out": None}
 
     def continue_from(self, result: KMeansResult) -> None:
         assert result.arena is not None
@@ -106,32 +112,30 @@ class RunningCentres:
         """Learn from a chunk. Returns its labels, if they came for free, and its SSE."""
         # The step comes first, so that a chunk with a bad value leaves no trace.
         if self.centres is not None:
-            labels, chunk_sse, added = self._follow(chunk, self.centres, with_labels)
-            self._sse += added
+            step = self._follow(chunk, self.centres, with_labels)
+            self.centres, self.weights = step.centres, step.weights
+            self._sse += step.rise
             self._promised += (promised := chunk.total_weight * self._error_per_weight)
-            self._summary.add(chunk, self._generator, unusual=added > (1 + _SURPRISE) * promised)
+            self._summary.add(
+                chunk, self._generator, unusual=step.rise > (1 + _SURPRISE) * promised
+            )
             if not self._stale():
-                return labels, chunk_sse
+                return step.labels, step.sse
         else:
             require_all_usable(chunk)
             self._summary.add(chunk, self._generator)
 
-        return _measured(chunk, self._start_over())
+        labels = np.empty(chunk.n_rows, np.int32) if chunk.in_memory else None
+        return labels, total_error(chunk, self._start_over(), labels)
 
-    def _follow(
-        self, chunk: Source, old: Array, with_labels: bool
-    ) -> tuple[Array | None, float, float]:
-        """Move the centres. Returns the chunk's labels and SSE, and the rise in all rows' SSE."""
-        prior = self.weights
-        if chunk.sparse:  # A whole run would sweep the wide centres some twenty times.
-            centres, won, shifts = running_means(cast(MemorySource, chunk), old, prior)
-            labels, sse = _measured(chunk, centres)
-            self.centres, self.weights = centres, prior + won
-            return labels, sse, sse + float((prior * shifts).sum())
-        step = chunk.run(lloyd(chunk, old, Stopping(1), prior=prior, with_labels=with_labels))
-        self.centres, self.weights, moves = step.centres, step.weights, step.centres - old
-        displaced = float(np.einsum("ij,ij->i", moves, moves) @ prior)
-        return step.labels, max(0.0, step.sse - displaced), step.sse
+    def _follow(self, chunk: Source, centres: Array, with_labels: bool) -> Followed:
+        # Taken out meanwhile, so that an interrupted move cannot leave a stale layout.
+        laid_out, self._laid_out = self._laid_out, None
+        if not (isinstance(chunk, MemorySource) and chunk.sparse):
+            return follow_dense(chunk, centres, self.weights, with_labels)
+        laid_out = laid_out or sparse_centres(centres.copy(), None)
+        step, self._laid_out = follow_sparse(chunk, laid_out, self.weights), laid_out
+        return step
 
     def _stale(self) -> bool:
         rows, k = self._summary.rows, len(self.weights)
@@ -159,6 +163,7 @@ class RunningCentres:
 
     def _adopt(self, found: Partition, order: Array) -> Array:
         self.centres, self.weights = found.centres[order], found.weights[order]
+        self._laid_out = None
         self._searched_weight = float(found.weights.sum())
         self._searched_rows = int(found.counts.sum())
         # Centres fit the rows that they were made from a little better than they will fit others.
@@ -166,11 +171,6 @@ class RunningCentres:
         self._error_per_weight = found.sse / self._searched_weight * (rows + k) / (rows - k)
         self._sse = self._promised = found.sse
         return self.centres
-
-
-def _measured(chunk: Source, centres: Array) -> tuple[Array | None, float]:
-    labels = np.empty(chunk.n_rows, np.int32) if chunk.in_memory else None
-    return labels, total_error(chunk, centres, labels)
 
 
 def _matching(old: Array, new: Array) -> Array:

@@ -22,13 +22,19 @@ def _scale_for(centres: Array) -> float:
     return math.ldexp(1.0, min(1000, 30 - math.frexp(max(peaks.tolist()))[1]))
 
 
+def _entries(rows: SparseRows | Source) -> int:
+    return rows.n_rows * rows.row_length if isinstance(rows, Source) else len(rows.entries.values)
+
+
 def sparse_centres(
-    centres: Array, rows: SparseRows | Source, dtype: Any = np.float32, scale: float | None = None
+    centres: Array,
+    rows: SparseRows | Source | None,
+    dtype: Any = np.float32,
+    scale: float | None = None,
 ) -> SparseCentres:
-    """`centres` (k, d), shared if they are float64, laid out to be compared with `rows`."""
+    """`centres` (k, d), shared if they are float64, laid out for `rows` or for any number."""
     exact, (k, columns) = np.require(centres, np.float64, ["C", "W"]), centres.shape
-    entries = rows.n_rows * rows.row_length if isinstance(rows, Source) else len(rows.entries[0])
-    height = columns if entries * _COLUMNS_PER_ENTRY > columns else 0
+    height = 0 if rows is not None and _entries(rows) * _COLUMNS_PER_ENTRY < columns else columns
     table = aligned(height, padded(k, DOUBLES) * np.dtype(dtype).itemsize // 4).view(dtype)
     laid_out = SparseCentres(exact, table, np.empty((4, k)), scale or _scale_for(exact))
     transpose(laid_out, np.arange(k))

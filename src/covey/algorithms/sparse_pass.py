@@ -8,13 +8,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from covey.algorithms.assignment import nearest_labels, unproved_rows
+from covey.algorithms.assignment import unproved_rows
 from covey.algorithms.sparse_centres import relabel_sparse, sparse_centres
 from covey.kernels.centres import Centres
 from covey.kernels.lloyd import Ledger
 from covey.kernels.nearest import Bounds, new_bounds
 from covey.kernels.sparse import transpose
-from covey.kernels.sparse_tally import follow_rows, list_moves, post_moves
+from covey.kernels.sparse_tally import list_moves, post_moves
 from covey.kernels.tiles import Array
 from covey.sources.base import Block, Driver, Step
 from covey.sources.memory import MemorySource
@@ -23,37 +23,17 @@ from covey.sources.threads import reduce_in_order
 _VALUES_PER_TASK = 2**18
 
 
-def _moves(before: Array, labels: Array, recount: Array) -> tuple[Array, Array]:
+def sorted_moves(before: Array, labels: Array, recount: Array) -> tuple[Array, Array]:
+    """The rows that joined and left each cluster, and their borders, as `list_moves` has them."""
     moved, borders = np.empty(2 * len(labels), np.int64), np.zeros(2 * len(recount) + 2, np.int64)
     list_moves(before, labels, recount, moved, borders)
     return moved, borders
 
 
-def _by_clusters(work: Callable[[int, int], None], k: int, values: int) -> None:
+def by_clusters(work: Callable[[int, int], None], k: int, values: int) -> None:
     """Share out runs of clusters, which together have so many values to go through."""
     share = min(k, max(1, k * _VALUES_PER_TASK // values))
     reduce_in_order(lambda at: work(at, min(k, at + share)), range(0, k, share), lambda *_: None)
-
-
-def running_means(source: MemorySource, centres: Array, prior: Array) -> tuple[Array, Array, Array]:
-    """Add each row to the mean of its nearest centre, which has `prior` weight (k,) already.
-
-    Returns the new centres, the weight that each won, and the square of each one's move.
-    """
-    (k, columns), labels = centres.shape, nearest_labels(source, centres)
-    members, borders = _moves(labels, labels, np.ones(k, np.bool_))
-    moved, won, shifts = np.empty_like(centres), np.empty(k), np.empty(k)
-
-    def follow(first: int, stop: int) -> None:
-        sums, rows = np.zeros((2, columns)), source.rows.entries
-        for label in range(first, stop):
-            own = members[borders[2 * label] : borders[2 * label + 1]]
-            won[label], shifts[label] = follow_rows(
-                rows, source.weights, own, label, prior[label], centres, moved, sums
-            )
-
-    _by_clusters(follow, k, len(labels) * source.row_length + centres.size // 4)
-    return moved, won, shifts
 
 
 class SparsePass(Step[int]):
@@ -88,11 +68,11 @@ class SparsePass(Step[int]):
 
     def _post(self, before: Array) -> None:
         source, ledger, k = self._source, self._ledger, len(self._ledger.sums)
-        moved, borders = _moves(before, self.labels, ledger.recount)
+        moved, borders = sorted_moves(before, self.labels, ledger.recount)
         rows, weights, scale = source.rows.entries, source.weights, self._centres.scale
 
         def post(first: int, stop: int) -> None:
             covered = np.zeros(ledger.sums.shape[1])
             post_moves(rows, weights, moved, borders, first, stop, scale, ledger, covered)
 
-        _by_clusters(post, k, int(borders[-1]) * source.row_length + ledger.sums.size // 4)
+        by_clusters(post, k, int(borders[-1]) * source.row_length + ledger.sums.size // 4)

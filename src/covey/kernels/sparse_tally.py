@@ -95,33 +95,31 @@ def post_moves(
 
 @kernel
 def follow_rows(
-    rows: Entries,
-    weights: Array,
-    members: Array,
-    label: int,
-    prior: float,
-    old: Array,
-    new: Array,
-    sums: Array,
+    rows: Entries, weights: Array, members: Array, prior: float, centre: Array, sums: Array
 ) -> tuple[float, float]:
-    """Fill new[label] with the mean of the rows `members` and of `prior` weight at old[label].
+    """Move `centre` (1, d), which has `prior` weight, to its mean with the rows `members`.
 
     It is rounded to the rows' type. `sums` (2, d) holds zeros before and after.
-    Returns the rows' weight, and the squared distance that the centre moved.
+    Returns the rows' weight, and the squared distance moved.
     """
-    centre, moved, offsets, covered, mass = old[label], new[label], sums[0], sums[1], 0.0
+    offsets, covered, mass = sums[0], sums[1], 0.0
     for position in range(members.shape[0]):
         row = _member(rows, members, position)
         weight = weight_of(weights, row)
         mass += weight
         for at in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
             column = rows.columns[at]
-            offsets[column] += weight * (rows.values[at] - centre[column])
+            offsets[column] += weight * (rows.values[at] - centre[0, column])
             covered[column] += weight
-    share, single = 1 / (prior + mass) if mass else 0.0, rows.values.itemsize == 4
-    for column in range(centre.shape[0]):
-        mean = centre[column]
-        mean += (offsets[column] - (mass - covered[column]) * mean) * share
-        moved[column] = np.float32(mean) if single else mean
-        offsets[column] = covered[column] = 0.0
-    return mass, squared_distance(new, label, old, label, 1.0)
+    if mass == 0:
+        return 0.0, 0.0
+    share, single = 1 / (prior + mass), rows.values.itemsize == 4
+    for column in range(centre.shape[1]):
+        old = centre[0, column]
+        mean = old + (offsets[column] - (mass - covered[column]) * old) * share
+        centre[0, column] = np.float32(mean) if single else mean
+        offsets[column], covered[column] = 0.0, old
+    shift = squared_distance(sums, 1, centre, 0, 1.0)
+    for column in range(centre.shape[1]):
+        covered[column] = 0.0
+    return mass, shift

@@ -1,0 +1,64 @@
+"""One chunk's move of the centres, to the running means of the rows that they have won."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey.algorithms.assignment import own_distances
+from covey.algorithms.lloyd import Stopping, lloyd
+from covey.algorithms.sparse_centres import search_sparse
+from covey.algorithms.sparse_pass import by_clusters, sorted_moves
+from covey.kernels.sparse import SparseCentres, transpose
+from covey.kernels.sparse_tally import follow_rows
+from covey.kernels.tiles import Array
+from covey.sources.bad_values import bad_value_error, require_all_usable
+from covey.sources.base import Block, Source
+from covey.sources.memory import MemorySource
+
+
+@dataclass(frozen=True)
+class Followed:
+    centres: Array
+    weights: Array  # (k,) the prior weight included
+    labels: Array | None  # the chunk's, by the moved centres
+    sse: float  # the chunk's
+    rise: float  # in the SSE of all rows so far
+
+
+def follow_dense(source: Source, centres: Array, prior: Array, with_labels: bool) -> Followed:
+    """Add each row to the mean of its nearest centre, which has `prior` weight (k,) already."""
+    step = source.run(lloyd(source, centres, Stopping(1), prior=prior, with_labels=with_labels))
+    moves = step.centres - centres
+    displaced = float((np.einsum("ij,ij->i", moves, moves) * prior).sum())
+    sse = max(0.0, step.sse - displaced)
+    return Followed(step.centres, step.weights, step.labels, sse, step.sse)
+
+
+def follow_sparse(source: MemorySource, centres: SparseCentres, prior: Array) -> Followed:
+    """The same, in place. A run of `lloyd` would sweep the wide centres some twenty times."""
+    require_all_usable(source)
+    (k, columns), rows = centres.exact.shape, source.rows.entries
+    labels, won, shifts = np.empty(source.n_rows, np.int32), np.empty(k), np.empty(k)
+
+    def label(block: Block, found: Array) -> None:
+        found[:] = search_sparse(block.rows, centres).labels
+
+    def follow(first: int, stop: int) -> None:
+        sums = np.zeros((2, columns))
+        for at in range(first, stop):
+            own, centre = members[borders[2 * at] : borders[2 * at + 1]], centres.exact[at : at + 1]
+            won[at], shifts[at] = follow_rows(rows, source.weights, own, prior[at], centre, sums)
+
+    def measure(block: Block, distances: Array) -> None:
+        label(block, found := labels[block.start : block.start + len(distances)])
+        distances[:] = own_distances(block.rows, centres, found) / centres.scale
+
+    before = source.map_rows(label, np.int32)
+    members, borders = sorted_moves(before, before, np.ones(k, np.bool_))
+    by_clusters(follow, k, len(labels) * source.row_length + centres.exact.size // 4)
+    transpose(centres, np.flatnonzero(won))
+    squares = source.map_rows(measure, np.float64) ** 2
+    sse = float((squares * source.weights if len(source.weights) else squares).sum())
+    if not sse < np.inf:
+        raise bad_value_error(source)
+    return Followed(centres.exact, prior + won, labels, sse, sse + float((prior * shifts).sum()))

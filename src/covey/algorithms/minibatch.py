@@ -11,20 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from covey.algorithms.assignment import search, total_error
+from covey.algorithms.assignment import laid_out_for, search, total_error
 from covey.algorithms.efforts import EFFORTS, Effort
 from covey.algorithms.following import Followed, follow_dense, follow_sparse
 from covey.algorithms.kmeans import KMeansResult, Settings, fit_kmeans
 from covey.algorithms.lloyd import Partition
 from covey.algorithms.sampling import draw_sample, draw_share
 from covey.algorithms.sparse_centres import sparse_centres
-from covey.kernels.centres import lay_out
 from covey.kernels.sparse import SparseCentres
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import require_all_usable
-from covey.sources.base import Source, read_only
+from covey.sources.base import Source
 from covey.sources.memory import MemorySource, row_work
-from covey.sources.sparse import stacked
+from covey.sources.sparse import as_sparse, stacked
 
 # Start over when the SSE has outgrown what the last search promised by this share.
 _SURPRISE = 0.1
@@ -158,7 +157,10 @@ class RunningCentres:
         found = fit_kmeans(summary, settings).partition
         order = np.arange(k)
         if self.centres is not None:
-            order = _matching(self.centres if isinstance(given, str) else given[0], found.centres)
+            # In the rows' own form, so that no other kernel is compiled.
+            new = found.centres.astype(summary.dtype)
+            old = self.centres if isinstance(given, str) else given[0]
+            order = _matching(old, as_sparse(new) if summary.sparse else new)
         return self._adopt(found, order)
 
     def _adopt(self, found: Partition, order: Array) -> Array:
@@ -173,7 +175,7 @@ class RunningCentres:
         return self.centres
 
 
-def _matching(old: Array, new: Array) -> Array:
+def _matching(old: Array, new: Any) -> Array:
     """The order of `new` that keeps each label near where it was.
 
     Each new centre asks for the nearest free label, and the nearest asker gets it. After a few
@@ -183,7 +185,8 @@ def _matching(old: Array, new: Array) -> Array:
     for _ in range(_MATCHING_ROUNDS):
         if len(free) <= 1:
             break
-        found = search(read_only(new[waiting]), lay_out(old[free], single=False))
+        rows = stacked([new.take(waiting, axis=0)])
+        found = search(rows, laid_out_for(rows, old[free]))
         askers = found.upper[: len(waiting)].argsort(kind="stable")
         taken, first = np.unique(found.labels[askers], return_index=True)
         order[free[taken]] = waiting[askers[first]]

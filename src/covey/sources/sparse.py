@@ -127,17 +127,18 @@ def rows_equal(rows: Any, left: Array, right: Array) -> Array:
     return equal
 
 
+def as_sparse(rows: Any) -> SparseRows:
+    from scipy.sparse import csr_array
+
+    return rows if isinstance(rows, SparseRows) else SparseRows.of(csr_array(rows))
+
+
 def stacked(parts: Sequence[Any]) -> Any:
     """The parts' rows, one below the other: sparse if any part is."""
     if len(parts) == 1:
         return parts[0] if isinstance(parts[0], SparseRows) else read_only(parts[0])
     if not any(isinstance(part, SparseRows) for part in parts):
         return read_only(np.concatenate(parts))
-    from scipy.sparse import csr_array
-
-    values, columns, starts = zip(
-        *((p if isinstance(p, SparseRows) else SparseRows.of(csr_array(p))).entries for p in parts),
-        strict=True,
-    )
+    values, columns, starts = zip(*(as_sparse(part).entries for part in parts), strict=True)
     borders = np.concatenate([[0], *map(np.diff, starts)]).cumsum()
     return SparseRows(np.concatenate(values), np.concatenate(columns), borders, parts[0].shape[1])

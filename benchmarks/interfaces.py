@@ -42,6 +42,7 @@ def _stage(path, method, weighted, rows, seed, **parameters):
 
     def job():
         getattr(model, method)(rows, **extra)
+        return getattr(model, "inertia_", None)
 
     return job
 

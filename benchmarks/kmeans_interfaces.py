@@ -1,5 +1,7 @@
 """KMeans with its defaults, through every method and form of rows, from tiny to large."""
 
+from dataclasses import replace
+
 from benchmarks import data
 from benchmarks.interfaces import FORMS, method_case
 from benchmarks.kmeans import MODULES
@@ -9,7 +11,8 @@ _CLASSES = {name: f"{module}.KMeans" for name, module in MODULES.items()}
 
 def _case(method, shape, form="float64", **variation):
     parameters = {"n_clusters": shape[2], "random_state": 0}
-    return method_case(_CLASSES, method, shape, form, parameters, **variation)
+    case = method_case(_CLASSES, method, shape, form, parameters, **variation)
+    return replace(case, loss=lambda _, sse: sse) if method == "fit" else case
 
 
 _SIZES = [(150, 5, 4), (1_000, 12, 8), (10_000, 12, 8), (50_000, 12, 8), (1_200_000, 12, 8)]

@@ -14,7 +14,7 @@ from covey.algorithms.lloyd import Iteration, Partition, Stopping, lloyd
 from covey.kernels.centres import Centres, lay_out
 from covey.kernels.distances import drop_apart
 from covey.kernels.sparse import SparseCentres
-from covey.kernels.tiles import Array, choose_frame
+from covey.kernels.tiles import Array
 from covey.sources.base import Block, Driver, Source, Step, read_only
 
 # A breath counts as a success if it saves this share of the SSE.
@@ -68,11 +68,11 @@ def split(current: Partition, chosen: Array, generator: np.random.Generator) -> 
     return centres
 
 
-def _drop_least_useful(centres: Array, usefulness: Array, count: int) -> Array:
+def _drop_least_useful(centres: Array, scale: float, usefulness: Array, count: int) -> Array:
     """Two close centres both look useless, so dropping one protects its nearest neighbour."""
     keep, droppable = np.ones((2, len(centres)), np.bool_)
-    scale = choose_frame(centres, False, np.empty(centres.shape[1]))
-    drop_apart(centres, scale, usefulness.argsort(), count, droppable, keep)
+    by_column = np.multiply(centres.T, scale, order="C")
+    drop_apart(by_column, usefulness.argsort(), count, np.empty(len(keep)), droppable, keep)
     return centres[keep]
 
 
@@ -80,8 +80,9 @@ def _breath(source: Source, start: Array, k: int, stopping: Stopping) -> Driver[
     """From more than k centres down to k."""
     hasty = replace(stopping, least_gain=stopping.least_gain * _HASTE)
     grown = yield from lloyd(source, start, hasty)
-    usefulness = yield _Usefulness(laid_out_for(source, grown.centres))
-    kept = _drop_least_useful(grown.centres, usefulness, len(start) - k)
+    laid_out = laid_out_for(source, grown.centres)
+    usefulness = yield _Usefulness(laid_out)
+    kept = _drop_least_useful(grown.centres, laid_out.scale, usefulness, len(start) - k)
     return (yield from lloyd(source, kept, stopping))
 
 

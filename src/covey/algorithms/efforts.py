@@ -60,7 +60,9 @@ class Effort:
             upkeep += 128 * run.centres.size
         cost = 3 * (run.distances * (columns + 8) + (run.iterations + 1) * upkeep)
         one_pass = min(all_rows, 16 * sample.n_rows) * row_work(columns, k)
-        passes = self.passes * (crowding(k, columns) if self.finishes else 1)
+        # Working longer is cheap only as far as the sample is smaller than the input.
+        longer = min(crowding(k, columns), all_rows / sample.n_rows) if self.finishes else 1
+        passes = self.passes * longer
         return int(min(max(self.least_work, passes * one_pass), self.most_work) / cost)
 
 

@@ -13,6 +13,7 @@ from covey.algorithms.lloyd import Iteration, Partition, Stopping, lloyd
 from covey.algorithms.narrowing import Narrowing, WideningProgress, narrowing_of
 from covey.algorithms.progress import SILENT, Progress
 from covey.algorithms.search import Arena, Candidate, choose_arena, draw_starts, search
+from covey.algorithms.sketching import sketch_of
 from covey.kernels.tiles import Array
 from covey.sources.base import Source
 from covey.sources.sphere import under_metric
@@ -118,14 +119,19 @@ def _fit_narrowed(narrowing: Narrowing, settings: Settings, progress: Progress) 
 def _search(
     arena: Arena, settings: Settings, generator: np.random.Generator, progress: Progress
 ) -> list[Candidate]:
+    effort, k = settings.effort, settings.k
+    only_settling = replace(effort, passes=0, least_work=0)
     progress.stage("Seeding")
-    effort = settings.effort
-    if isinstance(settings.start, str):
-        starts = draw_starts(
-            arena.rows, settings.k, settings.start, settings.restarts, effort, generator
-        )
+    if not isinstance(settings.start, str):
+        starts, effort = list(settings.start), only_settling
+    elif effort.finishes and (sketch := sketch_of(arena.rows, k, generator)):
+        narrow = Arena(sketch.rows, arena.stands_for, whole=False)
+        starts = [sketch.widened(c.centres) for c in _search(narrow, settings, generator, SILENT)]
+        if arena.whole:
+            return [Candidate(start) for start in starts]
+        effort = only_settling
     else:
-        starts, effort = list(settings.start), replace(effort, passes=0, least_work=0)
+        starts = draw_starts(arena.rows, k, settings.start, settings.restarts, effort, generator)
     return search(
         arena, starts, effort, settings.max_iter, settings.seed, settings.keep_history, progress
     )

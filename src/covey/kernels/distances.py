@@ -64,15 +64,22 @@ def distances_to_own(rows: Array, centres: Centres, labels: Array, distances: Ar
 
 @kernel
 def drop_apart(
-    points: Array, scale: float, order: Array, count: int, droppable: Array, keep: Array
+    by_column: Array, order: Array, count: int, squares: Array, droppable: Array, keep: Array
 ) -> None:
-    """Clear `keep` for the first `count` of `order`, but never for a dropped point's neighbour."""
+    """Clear `keep` for the first `count` of `order`, but never for a dropped point's neighbour.
+
+    `by_column` (d, k) is the points, transposed. `squares` (k,) is working space.
+    """
     for point in order:
         if count and droppable[point]:
             keep[point], count = False, count - 1
+            for column in range(by_column.shape[0]):
+                own = by_column[column, point]
+                for other in range(squares.shape[0]):
+                    gap = by_column[column, other] - own
+                    squares[other] = (squares[other] if column else 0.0) + gap * gap
             neighbour, least = point, np.inf
-            for other in range(points.shape[0]):
-                squared = squared_distance(points, point, points, other, scale)
-                if squared < least and other != point:
-                    neighbour, least = other, squared
+            for other in range(squares.shape[0]):
+                if squares[other] < least and other != point:
+                    neighbour, least = other, squares[other]
             droppable[neighbour] = False

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.algorithms.axes import principal_axes
+from covey.algorithms.axes import leading_space, principal_axes
 from covey.kernels.tiles import Array
 from covey.plot.canvas import LITERAL, caption
 
@@ -41,17 +41,6 @@ class View:
             getattr(ax, f"set_{name}label")(title, **LITERAL)
 
 
-def _leading_space(rows: Any, offset: Array, total: float, size: int) -> Array:
-    """An orthonormal (d, size) that spans most of the variance: Halko et al.'s iteration (2011)."""
-    if isinstance(rows, np.ndarray):  # These are centred, so float32 is enough, and twice as quick.
-        rows = np.multiply(rows, (total or 1) ** -0.5, out=np.empty(rows.shape, np.float32))
-    basis = np.random.default_rng(0).standard_normal((rows.shape[1], size))
-    for _ in range(_POWER_STEPS):
-        scores = rows @ basis.astype(rows.dtype) - offset @ basis
-        basis = np.linalg.qr((scores.T.astype(rows.dtype) @ rows).T.astype(np.float64))[0]
-    return basis
-
-
 def view_of(rows: Any, columns: list[str] | None = None, dimensions: int = 2) -> View:
     n, d = rows.shape
     if d <= dimensions:
@@ -65,7 +54,7 @@ def view_of(rows: Any, columns: list[str] | None = None, dimensions: int = 2) ->
         rows, offset = rows - origin, np.zeros(d)
         total = float(np.einsum("ij,ij->", rows, rows))
     kept = dimensions + _SPARE_DIRECTIONS
-    basis = _leading_space(rows, offset, total, kept) if d > kept else np.eye(d)
+    basis = leading_space(rows, offset, kept, _POWER_STEPS) if d > kept else np.eye(d)
     scores = rows @ basis - offset @ basis
     # With fewer rows than directions, there would be too few axes.
     squares, turns = principal_axes(np.pad(scores, ((0, max(0, dimensions - n)), (0, 0))))

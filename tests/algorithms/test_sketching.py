@@ -17,7 +17,9 @@ def test_wide_groups_are_found_as_well_as_from_their_true_means(metric, rng):
     means = np.array([rows[truth == label].mean(axis=0) for label in range(12)])
     best = KMeans(12, init=means, metric=metric).fit(rows).inertia_
     for seed in range(3):
-        assert KMeans(12, metric=metric, random_state=seed).fit(rows).inertia_ == pytest.approx(best)
+        assert KMeans(12, metric=metric, random_state=seed).fit(rows).inertia_ == pytest.approx(
+            best
+        )
 
 
 @pytest.mark.parametrize(("offset", "unit"), [(0, 1), (1e9, 1), (0, 1e-140), (0, 1e120)])

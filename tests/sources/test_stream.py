@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from covey import KMeans, scan
+from covey import KMeans, analyze, scan
 from covey.algorithms.kmeans import Settings, fit_kmeans
 from covey.sources.budget import Budget
 from covey.sources.stream import StreamSource
@@ -27,6 +27,15 @@ def test_a_sorted_file_takes_few_passes_and_loses_nothing(tmp_path, monkeypatch,
     model = KMeans(6, random_state=0).fit(scan(save(rows, tmp_path / "sorted.parquet")))
     assert len(passes) <= 4
     assert model.inertia_ < 1.005 * KMeans(6, random_state=0).fit(rows).inertia_
+
+
+def test_an_analysis_searches_on_the_sample_of_its_survey(tmp_path, monkeypatch, rng):
+    rows, _ = groups_around(rng.standard_normal((12, 6)), 25_000, 1, rng)
+    passes = count_calls(monkeypatch, StreamSource, "apply")
+    found = analyze(save(rows, tmp_path / "sorted.parquet"), 6, report=False)
+    assert len(passes) == 2
+    monkeypatch.undo()
+    assert found.findings.sse < 1.005 * analyze(rows, 6, report=False).findings.sse
 
 
 def test_restarts_share_their_passes(tmp_path, monkeypatch, rng):

@@ -99,6 +99,9 @@ def draw_share(
     source: Source, size: float, generator: np.random.Generator, *, favour_far: bool
 ) -> tuple[Any, Array]:
     """About `size` rows in their own order, and weights that make up for the rest."""
+    if (known := source.fair_sample) is not None and size < min(source.n_rows, 3 * len(known)):
+        # Somewhat fewer rows are a small price for a pass over files.
+        source = MemorySource(known, np.full(len(known), source.n_rows / len(known)))
     step = _Draw(0, 0.0, 1.0, False)
     if source.n_rows > size:
         seed = int(generator.integers(2**62))

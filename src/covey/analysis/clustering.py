@@ -56,7 +56,11 @@ def _source(plan: Plan, k: int | None) -> Source:
             f"{survey.table.name} has {counted(rows, 'row')}{complete}, "
             f"too few for {counted(k or 1, 'cluster')}."
         )
-    return values.source(k or _USUAL_K, None, transform, preparation.names, lengths)
+    source = values.source(k or _USUAL_K, None, transform, preparation.names, lengths)
+    # Clipped rows hold no far-off group that is too small for the survey's sample, yet matters.
+    if preparation.scaling and not source.in_memory and survey.sample.num_rows < survey.n_rows:
+        source.fair_sample = preparation.placeable_rows(survey.sampled(values.columns))
+    return source
 
 
 def _prepare(

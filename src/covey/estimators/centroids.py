@@ -99,7 +99,11 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         self.total_ss_ = partition.total_squares
         self.between_ss_ = max(0.0, partition.total_squares - partition.sse)
         self.n_samples_trained_ = result.trained_rows
+        self._note(result)
         warn_of_empty_clusters(partition.counts)
+
+    def _note(self, result: KMeansResult) -> None:
+        """Keep whatever else of a fit a subclass offers."""
 
     @property
     def _n_features_out(self) -> int:

@@ -55,7 +55,6 @@ def _estimator(
         model._store(
             KMeansResult(run, labels, run.iterations, source.n_rows, (), None), source, weighted
         )
-        model._fitted_metric, model.history_ = metric, None
     else:
         model = KMedians(k) if method.chosen == "k-medians" else KMedoids(k, metric=metric)
         found = replace(fit.result.partition, labels=labels_under(source, fit.centres, metric))

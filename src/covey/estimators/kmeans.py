@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from covey.algorithms.efforts import EFFORTS, EffortName
-from covey.algorithms.kmeans import Settings, fit_kmeans
+from covey.algorithms.kmeans import KMeansResult, Settings, fit_kmeans
 from covey.estimators.centroids import CentroidModel
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import one_of, progress_for, real_number, seed_from, whole_number
@@ -131,9 +131,11 @@ class KMeans(CentroidModel):
         )
         result = fit_kmeans(source, settings, progress_for(self))
         self._store(result, source, weighted=sample_weight is not None)
-        self.history_ = result.history if self.keep_history else None
-        self._fitted_metric = metric
         return self
+
+    def _note(self, result: KMeansResult) -> None:
+        self.history_ = result.history if self.keep_history else None
+        self._fitted_metric = self.metric
 
     def _new_rows(self, X: Any, sample_weight: Any = None) -> Source:
         source = super()._new_rows(X, sample_weight)

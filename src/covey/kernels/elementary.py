@@ -8,7 +8,6 @@ from numba.extending import intrinsic
 
 from covey.kernels.compiler import inlined
 from covey.kernels.simd import (
-    DOUBLES,
     Emitter,
     emit,
     fma,
@@ -35,16 +34,7 @@ def transposed(_: Any, square: Any) -> Any:
     """Of a tuple of `DOUBLES` vectors."""
 
     def body(e: Emitter) -> Any:
-        vectors = cgutils.unpack_tuple(e.builder, e.values[0])
-        half = DOUBLES // 2
-        lows = [j // 2 + j % 2 * DOUBLES for j in range(DOUBLES)]
-        # Each perfect shuffle moves one bit of a value's place from its row to its column.
-        for _ in range(half.bit_length()):
-            vectors = [
-                e.shuffle(vectors[i], vectors[i + half], [j + skip for j in lows])
-                for i in range(half)
-                for skip in (0, half)
-            ]
+        vectors = e.transposed(cgutils.unpack_tuple(e.builder, e.values[0]))
         return e.context.make_tuple(e.builder, square, vectors)
 
     return emit(square, (square,), body)

@@ -56,8 +56,8 @@ class Effort:
         """How many breaths are affordable, each costing about three times `run` on the sample."""
         k, columns = len(run.centres), sample.row_length
         upkeep = sample.n_rows * (64 + 4 * columns)
-        if sample.sparse:  # Moving dense centres can cost more than reading the rows.
-            upkeep += 128 * run.centres.size
+        if sample.sparse:  # Each entry is a leap in memory, and dense centres are dear to move.
+            upkeep += 128 * run.centres.size + 64 * sample.n_rows * columns
         cost = 3 * (run.distances * (columns + 8) + (run.iterations + 1) * upkeep)
         one_pass = min(all_rows, 16 * sample.n_rows) * row_work(columns, k)
         # Working longer is cheap only as far as the sample is smaller than the input.

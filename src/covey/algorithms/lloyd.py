@@ -5,7 +5,6 @@ import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -19,7 +18,7 @@ from covey.kernels.nearest import Bounds, new_bounds
 from covey.kernels.tally import COUNT, WEIGHT, Tally, merge_tallies, new_tally
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import bad_value_error
-from covey.sources.base import Block, Driver, RowStore, Source, Step
+from covey.sources.base import Block, Collect, Driver, RowStore, Source, Step
 from covey.sources.memory import MemorySource
 from covey.sources.sphere import unit_centres
 
@@ -144,8 +143,15 @@ class _Iterate(Step[int]):
         raise AssertionError("there is only one block")
 
 
-def _copy_labels(cache_key: str, block: Block, labels: Array) -> None:
-    labels[:] = block.cache[cache_key].bounds.labels
+@dataclass
+class _CachedLabels(Collect[Array]):
+    cache_key: str
+
+    def visit(self, block: Block) -> list[Array]:
+        return [block.cache[self.cache_key].bounds.labels]
+
+    def rows_read(self, cache: dict[str, Any]) -> Array:
+        return np.empty(0, np.uint32)
 
 
 def _group_count(source: Source, k: int, max_iter: int) -> int:
@@ -229,8 +235,7 @@ def lloyd(
                 break
         labels = store.as_array(source.n_rows) if store else None
         if with_labels and source.in_memory:
-            copy = partial(_copy_labels, cache_key)
-            labels = sparse.labels if sparse else source.map_rows(copy, np.int32)
+            labels = sparse.labels if sparse else np.concatenate((yield _CachedLabels(cache_key)))
     finally:
         source.forget(cache_key)
 

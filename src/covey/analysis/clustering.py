@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from covey.algorithms.progress import Progress
 from covey.analysis.baseline import Baseline
 from covey.analysis.checkpoint import Checkpoint
-from covey.analysis.describing import Examples, describe
+from covey.analysis.describing import Examples, describe, totals_of
 from covey.analysis.findings import Findings, counted
 from covey.analysis.labeller import Labeller
 from covey.analysis.request import Request
 from covey.analysis.saved import SavedModel
+from covey.kernels.tiles import Array
 from covey.selection import methods
 from covey.selection.choice import Choice
 from covey.selection.methods import Method, find_groups
@@ -30,6 +31,7 @@ class Clustering:
     model: SavedModel
     survey: Survey
     streamed: bool
+    labels: list[Array]  # in runs of rows; none if they were streamed
 
 
 def _source(plan: Plan, k: int | None) -> Source:
@@ -109,10 +111,10 @@ def cluster_table(
 
     progress.stage("Describing")
     labeller = Labeller.by_size(plan.preparation, grouping.model, grouping.counts)
-    examples = Examples.of(plan, labeller)
-    findings = describe(plan, grouping, labeller, examples, request)
+    examples, totals = Examples.of(plan, labeller), totals_of(plan, labeller, streamed)
+    findings = describe(plan, grouping, labeller, examples, totals, request)
     centres = labeller.by_group(grouping.model.centres, grouping.counts)
     baseline = Baseline.of(examples, centres, findings.sizes)
     names = tuple(group.name for group in findings.groups)
     model = SavedModel(labeller, names, (), baseline, findings.method, findings.command)
-    return Clustering(findings, model, plan.survey, streamed)
+    return Clustering(findings, model, plan.survey, streamed, totals.labels)

@@ -55,10 +55,10 @@ class Examples:
         return cls(positions, features, scaled, rows, labeller.label_rows(rows))
 
 
-def _totals(plan: Plan, labeller: Labeller, streams: bool) -> Totals:
+def totals_of(plan: Plan, labeller: Labeller, streams: bool) -> Totals:
     """Of all rows, unless that would take another pass over files for the descriptions alone."""
     survey, names = plan.survey, [*labeller.preparation.encoding.names, *plan.outcomes.names]
-    work = functools.partial(add_up, labeller, plan.outcomes)
+    work = functools.partial(add_up, labeller, plan.outcomes, not streams)
     if survey.sample.num_rows < survey.n_rows and (plan.outcomes.names or not streams):
         return survey.values(names).reduce(work, operator.add)
     totals = work(survey.sampled(names))
@@ -191,12 +191,16 @@ def _notes(plan: Plan, grouping: Grouping, totals: Totals, unplaced: int) -> Ite
 
 
 def describe(
-    plan: Plan, grouping: Grouping, labeller: Labeller, examples: Examples, request: Request
+    plan: Plan,
+    grouping: Grouping,
+    labeller: Labeller,
+    examples: Examples,
+    totals: Totals,
+    request: Request,
 ) -> Findings:
     survey, preparation, k, labels = plan.survey, plan.preparation, labeller.k, examples.labels
     encoding, method = preparation.encoding, replace(request.method, discrete=preparation.discrete)
     sizes = labeller.by_group(grouping.counts, grouping.counts).astype(np.int64)
-    totals = _totals(plan, labeller, survey.values(encoding.names).streams(len(preparation.names)))
     means = _means(plan, totals, grouping, labeller)
     known = np.where(np.isfinite(examples.features), examples.scaled, np.nan)
     overall = totals.fitted.pooled().known_means[0]

@@ -11,6 +11,13 @@ from covey.tables.preparation import Preparation
 UNPLACED = -1
 
 
+def labels_among(rows: int, placed: Array, labels: Array) -> Array:
+    """Of so many rows, given those of the ones at the positions `placed`."""
+    every = np.full(rows, UNPLACED, np.int32)
+    every[placed] = labels
+    return every
+
+
 @dataclass(frozen=True)
 class Labeller:
     preparation: Preparation
@@ -42,6 +49,4 @@ class Labeller:
 
     def label_values(self, values: Array) -> Array:
         placed, features = self.preparation.placed(self.preparation.encoding(values))
-        labels = np.full(len(values), UNPLACED, np.int32)
-        labels[placed] = self.label_rows(self.preparation.rows(features))
-        return labels
+        return labels_among(len(values), placed, self.label_rows(self.preparation.rows(features)))

@@ -15,7 +15,7 @@ import numpy as np
 from covey.analysis.baseline import drift_warning
 from covey.analysis.findings import counted
 from covey.analysis.labelled import FileFormat, Labelled, why_unplaced
-from covey.analysis.labeller import UNPLACED
+from covey.analysis.labeller import labels_among
 from covey.analysis.saved import SavedModel
 from covey.analysis.treatments import misread
 from covey.kernels.tiles import Array
@@ -98,10 +98,11 @@ class _Checked:
 
     @classmethod
     def of(cls, model: SavedModel, values: Array) -> "_Checked":
-        preparation, labels = model.labeller.preparation, np.full(len(values), UNPLACED, np.int32)
+        preparation = model.labeller.preparation
         placed, features = preparation.placed(preparation.encoding(values))
         rows, excess = preparation.rows(features), preparation.excess(features)
-        labels[placed] = found = model.labeller.label_rows(rows)
+        found = model.labeller.label_rows(rows)
+        labels = labels_among(len(values), placed, found)
         far = np.flatnonzero(model.baseline.far_off(rows, found) | (excess.worst > 0))
         unseen = {
             column.name: np.flatnonzero(_is_unseen(column, values[:, at]))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.analysis.labeller import Labeller
+from covey.analysis.labeller import Labeller, labels_among
 from covey.kernels.columns import add_moments
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
@@ -85,6 +85,7 @@ class Totals:
     clipped: Array  # (f,)
     clipped_rows: int
     farthest: list[Clipped]
+    labels: list[Array]  # of consecutive rows, if they were wanted
 
     def __add__(self, later: "Totals") -> "Totals":
         moved = [
@@ -98,10 +99,11 @@ class Totals:
             self.clipped + later.clipped,
             self.clipped_rows + later.clipped_rows,
             _varied(sorted(self.farthest + moved)),
+            self.labels + later.labels,
         )
 
 
-def add_up(labeller: Labeller, outcomes: Encoding, values: Array) -> Totals:
+def add_up(labeller: Labeller, outcomes: Encoding, keep_labels: bool, values: Array) -> Totals:
     """`values` holds the columns that were fitted on, and then those of `outcomes`."""
     preparation, k = labeller.preparation, labeller.k
     width = len(preparation.encoding.columns)
@@ -123,4 +125,5 @@ def add_up(labeller: Labeller, outcomes: Encoding, values: Array) -> Totals:
         excess.counts,
         len(far),
         _varied(itertools.islice(farthest, _LOOKED_AT)),
+        [labels_among(len(values), placed, labels)] if keep_labels else [],
     )

@@ -59,6 +59,7 @@ class Analysis(GroupModel):
         super().__init__(clustering.model)
         self.findings: Findings = clustering.findings
         self._survey, self._report, self.streamed = clustering.survey, report, clustering.streamed
+        self._labels = clustering.labels
 
     def __repr__(self) -> str:
         lines = [f"{group.number}: {group.name} ({group.size:,} rows)" for group in self.groups]
@@ -83,7 +84,8 @@ class Analysis(GroupModel):
     def labels(self) -> Array:
         """Each row's group, in the table's order; -1 for a row too incomplete to place."""
         work = functools.partial(_label, self._saved.labeller)
-        return np.concatenate(self._survey.values(self.columns).reduce(work, operator.iadd))
+        values = self._survey.values(self.columns)
+        return np.concatenate(self._labels or values.reduce(work, operator.iadd))
 
     def rename(self, names: Mapping[int, str]) -> None:
         super().rename(names)

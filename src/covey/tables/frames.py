@@ -8,7 +8,9 @@ import pyarrow as pa
 
 from covey.tables.layout import unique_names
 from covey.tables.locations import Location
-from covey.tables.pieces import HeldRows, TableFile
+from covey.tables.pieces import HeldRows, Piece, TableFile, batch_rows
+
+_MOST_PIECES = 8  # Each draws a sample of its own.
 
 
 def _from_pandas(cells: Any) -> pl.Series:
@@ -39,4 +41,6 @@ def open_frame(frame: Any) -> TableFile:
         held = held.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
     cells = held.to_arrow().rename_columns(unique_names(names))
     location = Location("the table", "", fsspec.filesystem("memory"), ())
-    return TableFile(location, cells.schema, [HeldRows(cells)])
+    size = max(batch_rows(held.width), -(-held.height // _MOST_PIECES))
+    pieces: list[Piece] = [HeldRows(cells[at : at + size]) for at in range(0, held.height, size)]
+    return TableFile(location, cells.schema, pieces)

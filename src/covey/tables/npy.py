@@ -10,7 +10,7 @@ from numpy.lib import format as npy_format
 
 from covey.kernels.tiles import Array
 from covey.tables.locations import Location
-from covey.tables.pieces import BATCH_BYTES, PIECE_BYTES, Piece, TableFile, as_cells
+from covey.tables.pieces import BATCH_BYTES, Piece, TableFile, as_cells, piece_bytes
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def open_npy(location: Location) -> TableFile:
         layout = _Layout(file.tell(), (n, width), by_column, dtype)
         if n:
             layout.read(file, n * width - 1, 1)  # A truncated file should fail now, not hours on.
-    size = max(1, PIECE_BYTES // (width * dtype.itemsize))
+    size = max(1, piece_bytes(n * width * dtype.itemsize) // (width * dtype.itemsize))
     pieces: list[Piece] = [
         _Rows(location, layout, at, min(size, n - at)) for at in range(0, n, size)
     ]

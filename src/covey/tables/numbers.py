@@ -129,9 +129,8 @@ def read_plain(cells: pa.Array, mark: Mark, file: str) -> tuple[Array, Evidence]
         return None
     pointed = text if mark == "." else text.replacing(",", ".")
     try:
-        pointed.as_floats(
-            filled[:_FEW]
-        )  # Failing is slow, so a column of dates should do it early.
+        if len(filled) > _FEW**2:  # Failing is slow, so a column of dates should do it early.
+            pointed.as_floats(filled[:_FEW])
         numbers = pointed.as_floats(filled)
     except pa.ArrowInvalid:
         return None

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from covey.tables.locations import Location
-from covey.tables.pieces import PIECE_BYTES, Piece, TableFile, batch_rows
+from covey.tables.pieces import Piece, TableFile, batch_rows, piece_bytes
 
 
 @functools.lru_cache(8)
@@ -45,11 +45,12 @@ def open_parquet(location: Location) -> TableFile:
     footer = _footer(location, opening)
     pieces: list[Piece] = []
     groups, rows, size = [], 0, 0
-    for number in range(footer.num_row_groups):
-        group = footer.row_group(number)
+    every = list(map(footer.row_group, range(footer.num_row_groups)))
+    enough = piece_bytes(sum(group.total_byte_size for group in every))
+    for number, group in enumerate(every):
         groups.append(number)
         rows, size = rows + group.num_rows, size + group.total_byte_size
-        if rows and (size >= PIECE_BYTES or number == footer.num_row_groups - 1):
+        if rows and (size >= enough or number == footer.num_row_groups - 1):
             pieces.append(_RowGroups(location, opening, tuple(groups), rows))
             groups, rows, size = [], 0, 0
     return TableFile(location, footer.schema.to_arrow_schema(), pieces)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,12 @@ from covey.kernels.tiles import Array
 from covey.tables.locations import Location
 
 BATCH_BYTES = 2**22  # Small enough to stay in cache, and large enough to dwarf the interpreter.
-PIECE_BYTES = 2**25  # Large enough to be worth opening a file for.
+PIECE_BYTES = 2**25
+
+
+def piece_bytes(file_bytes: int) -> int:
+    """Large enough to be worth opening a file for, but with some for each of a few threads."""
+    return min(PIECE_BYTES, max(BATCH_BYTES // 2, file_bytes // 8))
 
 
 def batch_rows(columns: int) -> int:
@@ -36,8 +42,13 @@ class Piece(ABC):
 
 
 class HeldRows(Piece):
-    def __init__(self, cells: pa.Table) -> None:
-        self.cells, self.n_rows = cells, cells.num_rows
+    def __init__(self, cells: pa.Table, counted: bool = True) -> None:
+        self.cells, self.n_rows = cells, cells.num_rows * counted
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickled as it is, a slice would bring the whole table along.
+        copies = [pa.concat_batches([batch]) for batch in self.cells.to_batches()]
+        return HeldRows, (pa.Table.from_batches(copies, self.cells.schema), self.n_rows > 0)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         return iter(self.cells.select(columns).to_batches(batch_rows(len(columns))))

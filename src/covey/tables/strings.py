@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from covey.kernels.tiles import Array
 
@@ -32,6 +33,15 @@ def distinct_texts(cells: pa.Array) -> tuple[pl.Series, Array]:
     """The different cells as text, in order of appearance, and which of them each cell is."""
     coded = as_text(cells).dictionary_encode()
     return pl.Series(coded.dictionary), values_in(coded.indices, np.int32)
+
+
+def equal_to(cells: pa.Array, text: str, padding: str) -> Array:
+    """Which cells are `text`, but for any of the letters of `padding` at their ends."""
+    trimmed = pc.utf8_trim(cells, padding)
+    same = Strings.of(trimmed).lengths == len(text.encode())
+    if text and same.any():
+        same &= values_in(pc.starts_with(trimmed, text).cast(pa.uint8()), np.bool_)
+    return same
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from covey.tables.workbook import open_workbook
 
 # In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
 Format = Literal["text", "parquet", "npy", "frame"]
-_HELD_BYTES = 2**26  # of decoded JSON
+_HELD_BYTES = 2**26  # of text that is kept once it has been split into cells
 # Perhaps after a byte order mark and comments.
 _JSON = re.compile(rb'[\x80-\xff\s]{0,8}((//|#|```).*\n)*(\[\s*)?\{\s*["}]')
 
@@ -82,7 +82,7 @@ def _open_file(location: Location, options: TextOptions, room: int) -> tuple[For
         return "npy", open_npy(location)
     if _JSON.match(start.replace(b"\0", b"")):
         return "text", open_json_lines(location, options, room)
-    return "text", open_text(location, options)
+    return "text", open_text(location, options, room)
 
 
 def table_from_frame(frame: Any, options: TextOptions | None = None) -> Table:

@@ -14,7 +14,7 @@ import pyarrow.csv
 from covey.tables.dialect import HEAD_BYTES, Dialect, TextOptions, find_dialect
 from covey.tables.limits import LONG_ROW, MAX_ROW_BYTES, require_short_cells
 from covey.tables.locations import Location
-from covey.tables.pieces import Piece, TableFile, text_schema
+from covey.tables.pieces import HeldRows, Piece, TableFile, text_schema
 from covey.tables.ragged import RaggedRows
 from covey.tables.tidying import Remarks, Tidier, without_spacers
 
@@ -120,11 +120,16 @@ class TextPiece(Piece):
             raise ValueError("it ends in the middle of a row. Was it cut off?")
 
 
-def open_text(location: Location, options: TextOptions) -> TableFile:
+def open_text(location: Location, options: TextOptions, room: int) -> TableFile:
+    """The cells of a short file are kept, if they surely fit in `room` bytes."""
     with location.open(seekable=False) as file:
         head = file.read(HEAD_BYTES)
         dialect = find_dialect(head, options)
-    piece, names = TextPiece(location, dialect), dialect.layout.names
+    piece: Piece = TextPiece(location, dialect)
+    names, notes = dialect.layout.names, dialect.notes
+    if len(head) < min(HEAD_BYTES, room // 8):
+        cells = pa.Table.from_batches(piece.batches(names), text_schema(names))
+        piece, notes = HeldRows(cells, counted=False), notes + piece.notes
     if len(head) < HEAD_BYTES:  # In a longer file they stay, and are found to be empty later.
         names = without_spacers(dialect.layout, piece)
-    return TableFile(location, text_schema(names), [piece], dialect.notes, dialect.separator)
+    return TableFile(location, text_schema(names), [piece], notes, dialect.separator)

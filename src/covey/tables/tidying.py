@@ -9,9 +9,11 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from covey.kernels.tiles import Array
 from covey.tables.layout import Layout, Row, counted, is_comment, quoted
 from covey.tables.numbers import are_numbers
-from covey.tables.pieces import Piece
+from covey.tables.pieces import Piece, as_cells
+from covey.tables.strings import Strings, equal_to
 
 _TOTAL = r"(?i)^\s*((grand |overall )?totals?|sum|summe|gesamt|totaal|totale)\s*:?\s*$"
 _NOTE = r"^\s*[*#†©(]|\w: |(?i:^(source|note|generated|exported|printed|end of)s?\b)|(\S+ ){5}"
@@ -32,13 +34,13 @@ class Remarks:
         return tuple(counted(text, *seen) for text, seen in self._seen.items() if seen[0])
 
 
-def _blank(cells: pa.Array) -> pl.Series:
-    return pl.Series(cells).str.strip_chars(" \t\r\n\xa0\x1a") == ""
+def _blank(cells: pa.Array) -> Array:
+    return equal_to(cells, "", " \t\r\n\xa0\x1a")
 
 
-def _everywhere(tests: Iterable[pl.Series], rows: int) -> pl.Series:
+def _everywhere(tests: Iterable[Array], rows: int) -> Array:
     """The rows that pass every test. Nearly always the first rules them all out."""
-    passing = pl.repeat(True, rows, eager=True)
+    passing = np.ones(rows, bool)
     for test in tests:
         if not (passing := passing & test).any():
             break
@@ -77,27 +79,25 @@ class Tidier:
             yield self._without_footer(held)
 
     def _without_headings(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        first, rows = pl.Series(batch.column(0)), len(batch)
-        bare = _everywhere(map(_blank, batch.columns[1:]), rows)
-        blank = (bare & _blank(batch.column(0))).to_numpy()
-        named = (
-            pl.Series(cells).str.strip_chars(" \ufeff") == name
-            for cells, name in zip(batch.columns[::-1], self._header[::-1], strict=True)
-        )
-        again = _everywhere(named, rows).to_numpy() & ~blank
+        first, rows = batch.column(0), len(batch)
+        bare = _everywhere((_blank(batch.column(j)) for j in range(1, batch.num_columns)), rows)
+        blank = bare & _blank(first) if bare.any() else bare
+        named = (equal_to(batch.column(j), name, " \ufeff") for j, name in enumerate(self._header))
+        again = _everywhere(named, rows) & ~blank
         drop = blank | again
         self._remarks.add("Skipped {0:,} blank row(s).", count=int(blank.sum()))
         self._remarks.add("Skipped {0:,} repeat(s) of the header.", count=int(again.sum()))
-        for at in (bare.to_numpy() & ~blank).nonzero()[0].tolist() if batch.num_columns > 1 else ():
+        for at in (bare & ~blank).nonzero()[0].tolist() if batch.num_columns > 1 else ():
             set_off = (drop[at - 1] if at else self._after_gap) or again[at + 1 : at + 2].any()
-            if set_off or first[at].startswith(("#", "//", "```")):
+            if set_off or first[at].as_py().startswith(("#", "//", "```")):
                 row = _row(batch, at)
                 if drop_it := is_comment(row) or _is_remark(row):
                     self._remarks.add("Skipped {0:,} heading(s) or note(s), from {1}.", quoted(row))
                 drop[at] = drop_it
         self._after_gap = bool(drop[-1])
-        self._totals += int(first.str.contains(_TOTAL).sum())
-        return batch.filter(pl.Series(~drop).to_arrow()) if np.any(drop) else batch
+        if not Strings.of(first).ending_in_digits().all():
+            self._totals += int(pl.Series(first).str.contains(_TOTAL).sum())
+        return batch.filter(as_cells(~drop)) if np.any(drop) else batch
 
     def _without_footer(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         end = len(batch)

@@ -116,8 +116,7 @@ def open_workbook(location: Location, options: TextOptions) -> TableFile:
     schema, remarks = text_schema(layout.names), Remarks()
     rows = cells[layout.start :].to_arrow().rename_columns(layout.names).cast(schema)
     tidy = rows.from_batches(Tidier(layout.header, remarks)(rows.to_batches()), schema)
-    piece, notes = HeldRows(tidy), [*layout.notes, *remarks.notes()]
-    piece.n_rows = 0  # as for all text
+    piece, notes = HeldRows(tidy, counted=False), [*layout.notes, *remarks.notes()]
     if options.sheet is None and len(book.sheet_names) > 1:
         others = ", ".join(repr(name) for name in book.sheet_names[:10] if name != sheet.name)
         notes.insert(

@@ -51,6 +51,7 @@ FORMS = {
     "title of two cells": ("Year,2024,\n" + CLEAN, "above the table"),
     "headings over the names": ("Who,Measures,Measures\n" + CLEAN, "above the table"),
     "units": (HEADER + ",cm,kg\n" + BODY, "under the header"),
+    "signs as units": (HEADER + ",$,-\n" + BODY, "under the header"),
     "comments": ("# a, b, c\n" + CLEAN.replace("Bo", "# checked, twice\nBo"), "checked"),
     "NumPy's header": ("# " + CLEAN, None),
     "blank rows": (CLEAN.replace("Bo", "\n,,\n  \nBo") + "\n\x1a", "blank"),

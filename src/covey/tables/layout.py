@@ -12,7 +12,7 @@ from covey.tables.numbers import are_numbers
 
 HEAD_ROWS = 200
 _SAMPLE_ROWS = 20
-_RULE_OR_UNIT = re.compile(r"[-=_\u2013\u2014]*|\[\D+]|\(\D+\)|(?i:units?|date|text)")
+_RULE_OR_UNIT = re.compile(r"[-=_\u2013\u2014]*|[$€£¥%]|\[\D+]|\(\D+\)|(?i:units?|date|text)")
 _ABOVE = "Skipped {0} line(s) above the table, from {1}."
 _UNDER = "Skipped {0} line(s) under the header: {1}."
 Row = list[str]

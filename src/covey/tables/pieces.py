@@ -13,12 +13,12 @@ from covey.kernels.tiles import Array
 from covey.tables.locations import Location
 
 BATCH_BYTES = 2**22  # Small enough to stay in cache, and large enough to dwarf the interpreter.
-PIECE_BYTES = 2**25
+_PIECE_BYTES = 2**25
 
 
 def piece_bytes(file_bytes: int) -> int:
     """Large enough to be worth opening a file for, but with some for each of a few threads."""
-    return min(PIECE_BYTES, max(BATCH_BYTES // 2, file_bytes // 8))
+    return min(_PIECE_BYTES, max(BATCH_BYTES // 2, file_bytes // 8))
 
 
 def batch_rows(columns: int) -> int:

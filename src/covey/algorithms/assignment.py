@@ -74,7 +74,7 @@ def _sieve(rows: Array, centres: Centres, rough: RoughCentres) -> Bounds:
 
 def _worth_sieving(source: Source, k: int) -> bool:
     """Only x86, which has the wider vectors, multiplies 16-bit integers twice as fast."""
-    large = min(source.n_columns, k) >= 32 and source.n_columns * k >= 8192
+    large = k >= 24 and (source.n_columns - 12) * k >= 3000
     return WIDTH > 4 and large and source.n_rows >= 2048 and not source.sparse
 
 

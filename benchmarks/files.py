@@ -119,7 +119,7 @@ def _cases(title, stage, tables):
     ]
 
 
-_LONG = [(form, 300_000, 16) for form in ("csv", "comma.csv", "parquet", "npy", "jsonl")]
+_LONG = [(form, 300_000, 16) for form in ("csv", "parquet", "npy", "comma.csv", "jsonl")]
 _OTHERS = [
     *((form, 2000, 8) for form in ("csv", "parquet")),
     *((form, 3000, 1000) for form in ("csv", "parquet")),
@@ -142,7 +142,7 @@ _SCAN = {method: functools.partial(_scan, method) for method in ("fit", "predict
 SUITES = {
     "every-files": [
         *_cases("scan, fit", _SCAN["fit"], _LONG + _OTHERS),
-        *_cases("scan, predict", _SCAN["predict"], [*_LONG[::2], _LONG[3], _OTHERS[0]]),
+        *_cases("scan, predict", _SCAN["predict"], [*_LONG[:3], _LONG[4], _OTHERS[0]]),
         *_cases("analyze", _analyze, _RAW),
         *_cases("load, predict", _load_and_predict, _RAW[:5]),
         *(

@@ -2,6 +2,7 @@ import datetime
 import gzip
 import io
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -186,12 +187,16 @@ def test_an_xls_workbook(opened):
     assert (table.schema.names, cells(table)) == (NAMES, ROWS)
 
 
-@pytest.mark.parametrize("room", [0, 2**26])
-def test_json_keys_may_come_late_and_change_their_type(room, opened, monkeypatch):
-    monkeypatch.setattr("covey.tables.table._HELD_BYTES", room)
-    table = opened('{"a": 1}\n' * 9000 + '{}\n{"a": {"b": NaN}}\n{"a": "x", "a.b": 2}\n')
+@pytest.mark.parametrize("moved", [lambda table: table, lambda t: pickle.loads(pickle.dumps(t))])
+def test_json_keys_may_come_late_and_change_their_type(moved, opened):
+    lines = "{}\n" * 5000 + '{"a": 1}\n' * 9000 + '{}\n{"a": {"b": NaN}}\n{"a": "x", "a.b": 2}\n'
+    table = moved(opened(lines))
     assert table.schema.names == ["a", "a.b"]
-    assert cells(table) == [["1", ""]] * 9000 + [["", ""], ["", "NaN"], ["x", "2"]]
+    assert cells(table) == [["", ""]] * 5000 + [["1", ""]] * 9000 + [
+        ["", ""],
+        ["", "NaN"],
+        ["x", "2"],
+    ]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

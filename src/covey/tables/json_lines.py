@@ -2,15 +2,16 @@
 
 import contextlib
 import io
-import itertools
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from covey.sources.scratch import ScratchFile
 from covey.tables.dialect import HEAD_BYTES, TextOptions, first_lines
 from covey.tables.layout import is_comment, unique_names
 from covey.tables.limits import (
@@ -26,8 +27,7 @@ from covey.tables.strings import as_text
 
 Record = dict[str, Any]
 
-_BATCH_ROWS = 2**13
-_CELL_BYTES = 16  # besides its text
+_BATCH_ROWS = 2**12
 # Numbers arrive as bytes, which keeps their spelling and tells them from strings.
 _decode = json.JSONDecoder(
     parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode
@@ -48,7 +48,9 @@ def _cell(value: Any) -> str | None:
 
 
 def _columns(records: list[Record], prefix: str = "") -> Iterator[tuple[str, pl.Series]]:
-    keys = dict.fromkeys(itertools.chain.from_iterable(records))
+    keys: Record = {}
+    for record in records:
+        keys |= record
     require_few_columns(len(keys))
     for key in keys:
         values = [record.get(key) for record in records]
@@ -109,7 +111,7 @@ def _frames(location: Location, encoding: str) -> Iterator[pl.DataFrame]:
             columns: dict[str, pl.Series] = {}
             for key, cells in _columns(records):  # "a.b" may be a key, and an inner one too.
                 columns[key] = cells.fill_null(columns[key]) if key in columns else cells
-            yield pl.DataFrame(columns, height=len(records))
+            yield pl.DataFrame(columns or None, height=len(records))
 
 
 @dataclass
@@ -117,12 +119,22 @@ class _Lines(Piece):
     location: Location
     encoding: str
     keys: dict[str, str]  # for each column's name
-    held: list[pl.DataFrame]  # all of a small file, so that it is decoded only once
+    scratch: ScratchFile | None  # with the decoded frames, which are far quicker to read
+    spans: list[tuple[int, int]]
     n_rows: int = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Lines, (self.location, self.encoding, self.keys, None, [])
+
+    def _decoded(self) -> Iterator[pl.DataFrame]:
+        if (scratch := self.scratch) is None:
+            return _frames(self.location, self.encoding)
+        stored = (b"".join(map(bytes, scratch.read(*span))) for span in self.spans)
+        return map(pl.DataFrame.deserialize, map(io.BytesIO, stored))
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         schema = text_schema(columns)
-        for frame in self.held or _frames(self.location, self.encoding):
+        for frame in self._decoded():
             absent = pl.repeat("", frame.height, eager=True)
             cells = [frame.get_column(self.keys[name], default=absent) for name in columns]
             batch = pa.record_batch([as_text(c.to_arrow()) for c in cells], columns).cast(schema)
@@ -131,21 +143,23 @@ class _Lines(Piece):
             yield batch
 
 
-def open_json_lines(location: Location, options: TextOptions, room: int) -> TableFile:
-    """Reads the whole file, since any line may bring a new key. Keeps it if it fits in `room`."""
+def open_json_lines(location: Location, options: TextOptions, scratch: ScratchFile) -> TableFile:
+    """Reads the whole file, since any line may bring a new key."""
     with location.open(seekable=False) as file:
         encoding, _ = first_lines(file.read(HEAD_BYTES), options)
     seen: dict[str, None] = {}
-    held: list[pl.DataFrame] = []
+    spans = []
     for frame in _frames(location, encoding):
         seen |= dict.fromkeys(frame.columns)
         if len(seen) > MAX_COLUMNS:
             break
-        room -= int(frame.estimated_size()) + _CELL_BYTES * frame.height * frame.width
-        held = [*held, frame] if room > 0 else []
+        stored = np.frombuffer(frame.serialize(), np.uint8)
+        spans.append((start := scratch.append(stored), start + len(stored)))
     with location.naming_failures():
         require_few_columns(len(seen))
         if not seen:
             raise ValueError("it is empty.")
     keys = dict(zip(unique_names(list(seen)), seen, strict=True))
-    return TableFile(location, text_schema(list(keys)), [_Lines(location, encoding, keys, held)])
+    return TableFile(
+        location, text_schema(list(keys)), [_Lines(location, encoding, keys, scratch, spans)]
+    )

@@ -1,13 +1,16 @@
 """One table from one or many files of the same format and columns."""
 
+import functools
 import operator
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
 
+from covey.sources.scratch import ScratchFile
 from covey.sources.threads import reduce_in_order
 from covey.tables.dialect import TextOptions
 from covey.tables.frames import open_frame
@@ -66,12 +69,14 @@ class Table:
                     )
 
 
-def _open_file(location: Location, options: TextOptions, room: int) -> tuple[Format, TableFile]:
+def _open_file(
+    location: Location, options: TextOptions, room: int, scratch: Callable[[], ScratchFile]
+) -> tuple[Format, TableFile]:
     """By the first bytes, since parts of a data set often have no ending; else by the ending."""
     with location.open(seekable=False) as file:
         start, name = file.read(256), location.name.lower()
     if start.startswith(b"\x1f\x8b") and not location.gzipped:
-        return _open_file(replace(location, gzipped=True), options, room)
+        return _open_file(replace(location, gzipped=True), options, room, scratch)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "text", open_workbook(location, options)
     if options.sheet is not None:
@@ -81,7 +86,7 @@ def _open_file(location: Location, options: TextOptions, room: int) -> tuple[For
     if start.startswith(b"\x93NUMPY") or name.endswith(".npy"):
         return "npy", open_npy(location)
     if _JSON.match(start.replace(b"\0", b"")):
-        return "text", open_json_lines(location, options, room)
+        return "text", open_json_lines(location, options, scratch())
     return "text", open_text(location, options, room)
 
 
@@ -100,9 +105,10 @@ def open_table(
 ) -> Table:
     """Look at the start of every file, so that a bad one among many is met before any work."""
     chosen, locations = options or TextOptions(), locate(paths, storage_options)
+    scratch = functools.cache(lambda: ScratchFile(np.uint8))  # One serves all the files.
 
     def open_file(location: Location) -> list[tuple[Format, TableFile]]:
-        kind, file = _open_file(location, chosen, _HELD_BYTES // len(locations))
+        kind, file = _open_file(location, chosen, _HELD_BYTES // len(locations), scratch)
         with location.naming_failures():
             require_few_columns(len(file.schema))
         return [(kind, file)]

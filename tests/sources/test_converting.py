@@ -18,6 +18,8 @@ FORMS = {
     "pandas": lambda rows: pd.DataFrame(rows).astype({0: bool, 1: int}).add_prefix("x"),
     "polars": lambda rows: pl.DataFrame(rows).cast({"column_0": pl.Boolean, "column_1": pl.Int16}),
     "chunked": lambda rows: pl.concat(map(pl.DataFrame, np.array_split(rows, 3)), rechunk=False),
+    "chunked float16": lambda rows: FORMS["chunked"](rows.astype(np.float16)),
+    "int128": lambda rows: pl.DataFrame(rows).cast({"column_1": pl.Int128}),
     "one-block pandas": lambda rows: pd.DataFrame(rows).add_prefix("x"),
     "reversed columns": lambda rows: np.asfortranarray(rows[::-1, ::-1])[::-1, ::-1],
     "uneven chunks": lambda rows: pl.DataFrame(
@@ -87,8 +89,9 @@ def test_later_passes_convert_only_the_rows_in_doubt(never_copied, rng, monkeypa
     assert sum(counts) < 0.4 * model.n_iter_ * len(rows)
 
 
-def test_names_are_checked_and_a_gap_is_located(never_copied, rng):
-    table = pl.DataFrame(small_integers(60_000, 10, rng).astype(int))
+@pytest.mark.parametrize("kind", [pl.Int64, pl.Boolean])
+def test_names_are_checked_and_a_gap_is_located(kind, never_copied, rng):
+    table = pl.DataFrame(small_integers(60_000, 10, rng).astype(int)).cast({"column_2": kind})
     model = KMeans(3, random_state=0).fit(table)
     with pytest.raises(ValueError, match="feature names"):
         model.predict(table[:, ::-1])

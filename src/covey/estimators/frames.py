@@ -16,6 +16,11 @@ def _is_pandas(X: Any) -> bool:
     return hasattr(type(X), "iloc") and X.ndim == 2
 
 
+def _numpy_has(kind: Any) -> bool:
+    """Whether NumPy has a type of number like this one of Polars."""
+    return kind.to_python() in (float, int, bool) and not str(kind).endswith("Int128")
+
+
 def common_type(X: Any) -> np.dtype[Any] | None:
     """The type that holds every value, if X is a table of plain numbers with some cells."""
     if type(X) in (np.ndarray, np.memmap):
@@ -24,7 +29,7 @@ def common_type(X: Any) -> np.dtype[Any] | None:
         kinds = set(X.dtypes.tolist())
     elif hasattr(type(X), "get_columns"):  # Polars
         examples = dict(zip(X.dtypes, range(X.width), strict=True))
-        if not all(kind.is_numeric() or kind.to_python() is bool for kind in examples):
+        if not all(map(_numpy_has, examples)):
             return None
         kinds = {X.to_series(j).clear().to_numpy().dtype for j in examples.values()}
     else:

@@ -63,10 +63,13 @@ class Unconverted:
             ends = np.array([max(start - first, 0), min(stop - first, len(self))], np.uint32)
             inside = chosen[slice(*chosen.searchsorted(ends))]
             gather_rows(np.empty(0, kind), columns, first - start, inside, rows)
-        for values, _, column in self._unaddressable if len(chosen) else ():
-            part = np.asarray(values[first : first + len(self)]).reshape(len(self), -1)
-            which = chosen if 3 * len(chosen) < len(self) else slice(None)
-            rows[which, column : column + part.shape[1]] = part[which]
+        for values, start, column in self._unaddressable if len(chosen) else ():
+            low, high = max(start - first, 0), min(start + len(values) - first, len(self))
+            if low < high:
+                part = np.asarray(values[first + low - start : first + high - start])
+                part = part.reshape(high - low, -1)
+                which = chosen if 3 * len(chosen) < len(self) == len(part) else slice(None)
+                rows[low:high][which, column : column + part.shape[1]] = part[which]
         return read_only(rows)
 
 
@@ -74,7 +77,7 @@ def _is_addressable(values: Any) -> bool:
     """Whether Numba knows its type, and it lies by columns, which NumPy is slow to turn."""
     if not (isinstance(values, np.ndarray) and values.dtype.isnative):
         return False
-    return values.dtype.char not in "eg" and abs(values.strides[0]) <= abs(values.strides[-1])
+    return values.dtype.char not in "egO" and abs(values.strides[0]) <= abs(values.strides[-1])
 
 
 def _located(values: Array, first_column: int) -> list[tuple[int, int, int]]:

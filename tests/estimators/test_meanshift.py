@@ -90,9 +90,18 @@ def test_evenly_spread_rows_are_one_cluster(shape, size, rng):
     assert len(MeanShift().fit(rows).cluster_centers_) == 1
 
 
-def test_groups_that_are_each_even_stay_apart(rng):
-    truth = rng.integers(2, size=300)
-    assert same_groups(MeanShift().fit_predict(rng.random((300, 2)) + np.c_[1.5 * truth]), truth)
+@pytest.mark.parametrize(("size", "columns"), [(300, 2), (100, 2), (150, 3)])
+def test_groups_that_are_each_even_stay_apart(size, columns, rng):
+    truth = rng.integers(2, size=size)
+    rows = rng.random((size, columns)) + np.outer(1.5 * truth, np.eye(columns)[0])
+    assert same_groups(MeanShift().fit_predict(rows), truth)
+
+
+@pytest.mark.parametrize(("side", "size", "columns"), [(3, 63, 2), (2, 60, 3), (3, 90, 3)])
+def test_a_grid_of_small_groups_is_not_an_even_spread(side, size, columns, rng):
+    rows, truth = rng.standard_normal((size, columns)), np.arange(size) % side**2
+    rows[:, :2] += 7 * np.c_[np.divmod(truth, side)]
+    assert len(MeanShift().fit(rows).cluster_centers_) == side**2
 
 
 @pytest.mark.parametrize(("k", "columns"), [(3, 2), (3, 10), (1, 3)])

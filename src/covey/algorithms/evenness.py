@@ -1,7 +1,7 @@
 """Whether rows are spread evenly over a convex region, so that any bumps are chance."""
 
 import numpy as np
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, KDTree
 
 from covey.algorithms.axes import principal_axes
 from covey.kernels.tiles import Array
@@ -11,6 +11,7 @@ _LEAST_ROWS = 60  # Fewer often look even when they are two groups.
 _ROWS_PER_CELL, _MOST_HALVINGS = 2, 7
 _PROBES = 2**14
 _UNEVEN = 2.7  # standard errors, which about one even sample in sixty exceeds
+_GATHERED = 2.5  # standard errors, beyond the root of k that fitting k clusters brings by itself
 
 
 def _within_hull(rows: Array) -> tuple[Array, Array]:
@@ -28,13 +29,8 @@ def _within_hull(rows: Array) -> tuple[Array, Array]:
     return np.delete(rows, hull.vertices, axis=0), np.einsum("ij,ijk->ik", blends, cones[chosen])
 
 
-def _passes_for_uniform(rows: Array) -> bool:
-    """For centred rows of full rank, in up to `_MOST_AXES` columns.
-
-    Given the hull of uniform rows, those inside it are uniform in it. It is halved again and again
-    into cells of equal volume, and each time the cells' counts get Pearson's test.
-    """
-    rows, probes = _within_hull(rows)
+def _fill_cells_evenly(rows: Array, probes: Array) -> bool:
+    """Halve the probes again and again into cells, and give the rows' counts Pearson's test."""
     n, axes = rows.shape
     if n < 2 * _ROWS_PER_CELL:  # They lie on a curve or a shell.
         return False
@@ -55,8 +51,31 @@ def _passes_for_uniform(rows: Array) -> bool:
     return True
 
 
-def evenly_spread(rows: Array, negligible: float) -> bool:
-    """Principal axes with a standard deviation below `negligible` may be ignored."""
+def _gather_at(centres: Array, rows: Array, probes: Array) -> bool:
+    """Whether rows lie nearer to the centres than probes do, by the rank-sum test."""
+    own, others = (KDTree(centres).query(points)[0] for points in (rows, probes))
+    nearer = 0.5 - np.sort(others).searchsorted(own).mean() / len(others)
+    standard_error = np.sqrt((1 / len(own) + 1 / len(others)) / 12)
+    return bool(nearer / standard_error > _GATHERED + np.sqrt(len(centres)))
+
+
+def _passes_for_uniform(rows: Array, labels: Array) -> bool:
+    """For centred rows of full rank, in up to `_MOST_AXES` columns.
+
+    Given the hull of uniform rows, those inside it are uniform in it. Cells alone miss clear
+    groups of a few dozen rows, so the clusters that were found are tested too.
+    """
+    spreads = np.linalg.norm(rows, axis=0)
+    inner, probes = (points * spreads for points in _within_hull(rows / spreads))
+    centres = np.array([rows[labels == label].mean(axis=0) for label in np.unique(labels)])
+    return _fill_cells_evenly(inner, probes) and not _gather_at(centres, inner, probes)
+
+
+def evenly_spread(rows: Array, labels: Array, negligible: float) -> bool:
+    """Whether the clusters in `labels` are chance.
+
+    Principal axes with a standard deviation below `negligible` may be ignored.
+    """
     if len(rows) < _LEAST_ROWS:
         return False
     centred = rows - rows.mean(axis=0)
@@ -65,6 +84,6 @@ def evenly_spread(rows: Array, negligible: float) -> bool:
     least = max(1, int(np.sum(squares > len(rows) * (negligible / unit) ** 2)))
     most = min(_MOST_AXES, int(np.sum(squares > 1e-12 * squares[0])))
     return any(
-        _passes_for_uniform(centred / unit @ (axes[:, :count] / np.sqrt(squares[:count])))
+        _passes_for_uniform(centred / unit @ axes[:, :count], labels)
         for count in range(least, most + 1)
     )

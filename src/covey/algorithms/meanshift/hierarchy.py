@@ -117,16 +117,18 @@ class Hierarchy:
         lasting[self.n_clusters <= 1] = 0
         alone = max(_WHOLE * math.log2(max(self.radius / whole, 1)), _LEAST_PERSISTENCE)
         best = self.levels[int(lasting.argmax())].bandwidth
-        with one_blas_thread():
-            if 0 < lasting.max() < _BEYOND_CHANCE and evenly_spread(
-                self.points[self.rows], best / 4
-            ):
-                lasting[:] = 0
+        if 0 < lasting.max() < _BEYOND_CHANCE and self._is_chance(self.cut(best)):
+            lasting[:] = 0
         if alone < lasting.max() or not (lasting.any() and self._has_a_valley(self.cut(best))):
             # Not the last level, whose window is as wide as the farthest outlier makes it.
             level = max(self._level_at(self.radius), split.max(initial=-1)) + 1
             lasting[min(level, len(lasting) - 1)] = alone
         return lasting
+
+    def _is_chance(self, cut: Cut) -> bool:
+        rows, labels = self.points[self.rows], cut.point_labels[self.rows]
+        with one_blas_thread():
+            return evenly_spread(rows, labels, cut.bandwidth / 4) and not self._has_a_valley(cut)
 
     def _has_a_valley(self, cut: Cut) -> bool:
         """Whether some cluster is surely parted from each of its nearest neighbours."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from benchmarks import data
 from benchmarks.interfaces import FORMS, method_case
-from benchmarks.kmeans import MODULES
+from benchmarks.kmeans import MODULES, cases, each, own_start
 
 _CLASSES = {name: f"{module}.KMeans" for name, module in MODULES.items()}
 
@@ -47,4 +47,11 @@ _USES = [
         *(_case(method, shape, form) for shape in _FRAMES for form in ["pandas", "Polars"]),
     ]
 ]
-SUITES = {"every-kmeans-fit": _FITS, "every-kmeans-use": _USES}
+# The default answer is about that of ten runs, so on small inputs those are the like for like.
+_TEN_RUNS = each(own_start, ["covey"]) | each(own_start, ["scikit-learn", "intelex"], n_init=10)
+_SMALL = [(data.blobs, *shape) for shape in _SIZES[:4]] + [(data.patches, 10_000, 48, 16)]
+SUITES = {
+    "every-kmeans-fit": _FITS,
+    "every-kmeans-use": _USES,
+    "ten-runs": cases(_TEN_RUNS, shapes=_SMALL, dtypes=["float64"]),
+}

@@ -187,3 +187,11 @@ def test_pipeline_search_and_pickle(rng):
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         KMeans(**bad).fit(IRIS)
+
+
+def test_few_clusters_in_many_rows_reach_the_best_of_many_plain_runs():
+    rng = np.random.default_rng(7)
+    rows = rng.standard_normal((10, 8), np.float32)[rng.integers(10, size=400_000)]
+    rows += rng.standard_normal(rows.shape, np.float32)
+    best = min(KMeans(5, init=rows[at : at + 5]).fit(rows).inertia_ for at in range(0, 60, 5))
+    assert max(KMeans(5, random_state=seed).fit(rows).inertia_ for seed in range(6)) < 1.001 * best

@@ -24,7 +24,7 @@ _SETBACK = 0.3
 # Joining two neighbouring cells of evenly spread rows costs up to 6 times the error of one.
 _CLEARLY_APART = 10
 # Added centres need only settle roughly: this many times the usual gain ends their run.
-_HASTE = 30
+_HASTE = 15
 _AT_ONCE = 4
 
 

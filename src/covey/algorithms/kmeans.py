@@ -12,7 +12,7 @@ from covey.algorithms.efforts import EFFORTS, Effort, crowding
 from covey.algorithms.lloyd import Iteration, Partition, Stopping, lloyd
 from covey.algorithms.narrowing import Narrowing, WideningProgress, narrowing_of
 from covey.algorithms.progress import SILENT, Progress
-from covey.algorithms.search import Arena, Candidate, choose_arena, draw_starts, search
+from covey.algorithms.search import Arena, Candidate, choose_arena, scouted_starts, search
 from covey.algorithms.sketching import sketch_of
 from covey.kernels.tiles import Array
 from covey.sources.base import Source
@@ -131,7 +131,7 @@ def _search(
             return [Candidate(start) for start in starts]
         effort = only_settling
     else:
-        starts = draw_starts(arena.rows, k, settings.start, settings.restarts, effort, generator)
+        starts = scouted_starts(arena, k, settings.start, settings.restarts, effort, generator)
     return search(
         arena, starts, effort, settings.max_iter, settings.seed, settings.keep_history, progress
     )

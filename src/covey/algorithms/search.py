@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from covey.algorithms.assignment import total_error
 from covey.algorithms.breathing import breathe
 from covey.algorithms.efforts import Effort
 from covey.algorithms.lloyd import Iteration, Stopping, lloyd
@@ -16,6 +17,7 @@ from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 
 _POOL_ROWS, _POOL_ROWS_PER_CENTRE = 2048, 4
+_MOST_SCOUTS, _MOST_SCOUTED_CENTRES = 8, 32
 
 
 @dataclass
@@ -46,15 +48,37 @@ def choose_arena(source: Source, k: int, effort: Effort, generator: np.random.Ge
     return Arena(sample, source.n_rows, whole=source.n_rows <= size)
 
 
+def _pool(rows: Source, k: int, effort: Effort, generator: np.random.Generator) -> MemorySource:
+    """Seeding takes k passes, so it gets a smaller pool of rows still."""
+    size = max(_POOL_ROWS, _POOL_ROWS_PER_CENTRE * k) * (2 if effort.finishes else 1)
+    if isinstance(rows, MemorySource) and rows.n_rows <= size:
+        return rows
+    return draw_sample(rows, size, k, generator, favour_far=True)
+
+
 def draw_starts(
     rows: Source, k: int, seeding: str, count: int, effort: Effort, generator: np.random.Generator
 ) -> list[Array]:
-    """Seeding takes k passes, so it gets a smaller pool of rows still."""
-    size = max(_POOL_ROWS, _POOL_ROWS_PER_CENTRE * k) * (2 if effort.finishes else 1)
-    if not (isinstance(rows, MemorySource) and rows.n_rows <= size):
-        rows = draw_sample(rows, size, k, generator, favour_far=True)
-    seeder = SEEDINGS[seeding](rows, k)
+    seeder = SEEDINGS[seeding](_pool(rows, k, effort, generator), k)
     return [seeder(generator) for _ in range(count)]
+
+
+def scouted_starts(
+    arena: Arena, k: int, seeding: str, count: int, effort: Effort, generator: np.random.Generator
+) -> list[Array]:
+    """Starts, of which the first is the best of several that were settled on the pool.
+
+    Among few centres a breath cannot reach every optimum, and on a pool such runs are cheap.
+    """
+    rows, pool = arena.rows, _pool(arena.rows, k, effort, generator)
+    seeder = SEEDINGS[seeding](pool, k)
+    scouts = min(_MOST_SCOUTS, rows.n_rows // (2 * pool.n_rows))
+    if scouts < 2 or k > _MOST_SCOUTED_CENTRES or rows.sparse or not effort.finishes:
+        return [seeder(generator) for _ in range(count)]
+    rough = Stopping(max_iter=50, least_gain=effort.least_gain)
+    runs = pool.run_together([lloyd(pool, seeder(generator), rough) for _ in range(scouts)])
+    best = min(runs, key=lambda run: total_error(rows, run.centres))
+    return [best.centres, *(seeder(generator) for _ in range(count - 1))]
 
 
 def search(

@@ -1,6 +1,7 @@
 """The entry point. Commands import what they need only when they run, to keep --help quick."""
 
 import gc
+import os
 import signal
 import sys
 from typing import Annotated
@@ -59,6 +60,8 @@ def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Imports make many objects and no garbage. Searching them would take a fifth of a short run.
     gc.set_threshold(200_000)
+    # Arrow's own allocator holds on to tens of megabytes that `--memory` could use.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     with no_lost_interrupts():
         code = run(sys.argv[1:])
     if code:

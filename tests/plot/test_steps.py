@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from scipy.spatial.distance import cdist
 
-from covey import GaussianMixture, KMeans, MeanShift, plot
+from covey import GaussianMixture, KMeans, MeanShift, choose_k, plot
 from covey.plot.canvas import new_figure
 from covey.plot.recording import story_of_method, story_of_model
 from covey.plot.storyboard import _abridged
@@ -44,6 +44,12 @@ def test_a_mixture_climbs_to_the_model(rows, options):
     assert np.allclose(frames[-1].centres, model.means_)
     assert (np.diff([float(frame.title.split()[-1]) for frame in frames]) >= 0).all()
     assert len(plot.steps(model, rows)[-1].lines) == 3
+
+
+def test_a_mixture_from_choose_k_has_steps(rows):
+    model = choose_k(rows, 4, method="gaussian-mixture").models[3]
+    means = story_of_model(model, rows).frames[-1].centres
+    assert np.allclose(np.sort(means, axis=0), np.sort(model.means_, axis=0), atol=0.1)
 
 
 def test_windows_move_to_the_mean_of_what_they_hold(rows):

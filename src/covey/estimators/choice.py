@@ -8,6 +8,7 @@ from typing import Any, Literal
 from covey.algorithms.assignment import nearest_labels
 from covey.algorithms.kmeans import KMeansResult
 from covey.algorithms.metrics import labels_under
+from covey.algorithms.mixture.fit import MixtureSettings
 from covey.estimators.inputs import as_source
 from covey.estimators.kmeans import KMeans
 from covey.estimators.kmedians import KMedians
@@ -47,7 +48,9 @@ def _estimator(
     model: Any
     seed, metric = method.seed, method.distance
     if method.chosen == "gaussian-mixture":
-        model = GaussianMixture(k, covariance_type=fit.mixture.covariance_type, random_state=seed)
+        kind = fit.mixture.covariance_type
+        model = GaussianMixture(k, covariance_type=kind, random_state=seed)
+        model._settings = MixtureSettings(k, kind, seed=seed)
         model._adopt(fit)
     elif method.chosen == "k-means":
         model, run = KMeans(k, random_state=seed).set_params(metric=metric), fit.result

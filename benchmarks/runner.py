@@ -88,9 +88,10 @@ class Runner(contextlib.ExitStack):
         turns = {name: [] for name in case.contenders}
         # The first turn imports and compiles, so memory is measured again in the second.
         # A slow peer has shown enough after a few seconds.
+        new = set(turns) - set(self._workers)
         for seed in range(self._rounds + 1):
             for name, taken in turns.items():
-                if name == "covey" or sum(seconds for seconds, *_ in taken) < 3:
+                if name == "covey" or sum(turn[0] for turn in taken[name in new :]) < 3:
                     taken.append(self._take_turn(name, case, seed))
         seconds = {name: min(turn[0] for turn in taken) for name, taken in turns.items()}
         peaks = {name: taken[:2][-1][2] / 1e6 for name, taken in turns.items()}

@@ -104,6 +104,10 @@ def test_a_grid_of_small_groups_is_not_an_even_spread(side, size, columns, rng):
     assert len(MeanShift().fit(rows).cluster_centers_) == side**2
 
 
+def test_one_cloud_of_wide_rows_has_no_orphans(rng):
+    assert not MeanShift(cluster_all=False).fit_predict(rng.standard_normal((100, 400))).any()
+
+
 @pytest.mark.parametrize(("k", "columns"), [(3, 2), (3, 10), (1, 3)])
 def test_with_no_bandwidth_only_outliers_are_orphans(k, columns, rng):
     rows, _ = groups_around(np.eye(k, columns) * 12, 300, 1, rng)

@@ -154,10 +154,15 @@ class Hierarchy:
         return self.cut(self.levels[int(self.persistence.argmax())].bandwidth)
 
     def outliers(self, bandwidth: float) -> Array:
-        """Which of `points` are, at that bandwidth, in a mode too small to be a cluster."""
+        """Which of `points` are, at that bandwidth, in a mode too small to be a cluster.
+
+        If every mode is, as in one cloud of very wide rows, there is nothing to lie outside of.
+        """
         level = self.levels[self._level_at(bandwidth)]
         small = np.zeros(len(self.absorbed_by), np.bool_)
-        small[level.names] = level.shares < self.least_share
+        small[level.names] = (level.shares < self.least_share) & (
+            level.shares.max() >= self.least_share
+        )
         return small[self._owners(level.names)[self.point_modes]]
 
     def cut(self, bandwidth: float | None = None, *, n_clusters: int | None = None) -> Cut:

@@ -39,7 +39,8 @@ def test_input_features_name_the_columns_of_an_array(rng):
 
 
 def test_an_unnamed_class_column_is_not_fitted_on(rng):
-    measures, classes = rng.random((90, 3)), rng.integers(1, 4, 90)
+    measures, classes = rng.random((90, 3)), np.arange(1, 4).repeat(30)
+    assert not TablePreparer().fit(np.c_[measures, rng.permutation(classes)]).left_out_  # a count
     assert list(TablePreparer().fit(np.c_[measures, classes]).left_out_) == ["x3"]
     assert not TablePreparer().fit(np.c_[(20 * measures).round(), classes]).left_out_
 

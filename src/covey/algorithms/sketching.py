@@ -21,6 +21,7 @@ _POOL_ROWS, _POWER_STEPS = 1536, 2
 # A row that is farther out than this many times the median would hide the other directions.
 _FARTHEST = 100
 _VALUES_AT_ONCE = 2**16
+_FEWEST_VALUES = 2**17  # With fewer, the interpreter takes the time, and a sketch adds to that.
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ def sketch_of(source: Source, k: int, generator: np.random.Generator) -> Sketch 
     size, itemsize = padded(k + _SPARE_DIRECTIONS, 16), source.dtype.itemsize
     most = min(source.n_columns // 2, source.n_rows // 8, _MOST_DIRECTIONS)
     if source.sparse or size > min(most, source.spare_bytes // (source.n_rows * itemsize)):
+        return None
+    if source.n_rows * source.n_columns < _FEWEST_VALUES:
         return None
     affordable = source.spare_bytes // (3 * source.n_columns * itemsize)
     wanted = max(4 * size, min(_POOL_ROWS, affordable))

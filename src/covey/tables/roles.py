@@ -246,7 +246,10 @@ def _text(cells: Cells) -> Role | None:
 
 
 def _is_unnamed_class(cells: Cells) -> bool:
-    """Files without a header often number each row's class in their first or last column."""
+    """Files without a header often number each row's class in their first or last column.
+
+    They list one class after another, which a real count seldom does.
+    """
     ranges, last = cells.survey.ranges, len(cells.survey.table.schema) - 1
     others = [extent for name, extent in ranges.items() if name != cells.name]
     return (
@@ -255,6 +258,7 @@ def _is_unnamed_class(cells: Cells) -> bool:
         and np.ptp(cells.numbers) == cells.n_distinct - 1
         and len(others) > 1
         and all(extent.low % 1 or extent.high % 1 for extent in others)
+        and not (np.diff(cells.values[cells.survey.sample_rows.argsort()]) < 0).any()
     )
 
 

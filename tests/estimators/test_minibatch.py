@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.sparse
 import sklearn.cluster
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -49,16 +50,15 @@ def test_empty_and_weightless_chunks_change_nothing(rng):
     assert model.partial_fit(rows[:0]).labels_.shape == (0,)
 
 
-def test_a_refused_chunk_leaves_no_trace(rng):
-    rows = overlapping(600, 3, 4, rng)
-    expected, model = (
-        feed(MiniBatchKMeans(4, random_state=0), rows, 200),
-        MiniBatchKMeans(4, random_state=0),
-    )
-    for chunk in np.split(rows, 3):
-        with pytest.raises(ValueError, match="NaN at row 1"):
-            model.partial_fit([[0, 0, 0], [0, np.nan, 0]])
-        model.partial_fit(chunk)
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize(("value", "message"), [(np.nan, "NaN at row 1"), (1e149, "too large")])
+def test_a_refused_chunk_leaves_no_trace(form, value, message, rng):
+    expected, model = MiniBatchKMeans(4, random_state=0), MiniBatchKMeans(4, random_state=0)
+    for chunk in np.split(overlapping(1200, 3, 4, rng), 6):
+        expected.partial_fit(form(chunk))
+        with pytest.raises(ValueError, match=message):
+            model.partial_fit(form([[1, 1, 1], [0, value, 0]]), sample_weight=1e30)
+        model.partial_fit(form(chunk))
     assert np.array_equal(model.cluster_centers_, expected.cluster_centers_)
 
 

@@ -40,8 +40,18 @@ def follow_sparse(source: MemorySource, centres: SparseCentres, prior: Array) ->
     (k, columns), rows = centres.exact.shape, source.rows.entries
     labels, won, shifts = np.empty(source.n_rows, np.int32), np.empty(k), np.empty(k)
 
-    def label(block: Block, found: Array) -> None:
+    def measure(block: Block, distances: Array) -> None:
+        found = labels[block.start : block.start + len(distances)]
         found[:] = search_sparse(block.rows, centres).labels
+        distances[:] = own_distances(block.rows, centres, found) / centres.scale
+
+    @np.errstate(over="ignore")
+    def relabel() -> float:
+        squares = source.map_rows(measure, np.float64) ** 2
+        sse = float((squares * source.weights if len(source.weights) else squares).sum())
+        if not sse < np.inf:
+            raise bad_value_error(source)
+        return sse
 
     def follow(first: int, stop: int) -> None:
         sums = np.zeros((2, columns))
@@ -49,16 +59,9 @@ def follow_sparse(source: MemorySource, centres: SparseCentres, prior: Array) ->
             own, centre = members[borders[2 * at] : borders[2 * at + 1]], centres.exact[at : at + 1]
             won[at], shifts[at] = follow_rows(rows, source.weights, own, prior[at], centre, sums)
 
-    def measure(block: Block, distances: Array) -> None:
-        label(block, found := labels[block.start : block.start + len(distances)])
-        distances[:] = own_distances(block.rows, centres, found) / centres.scale
-
-    before = source.map_rows(label, np.int32)
-    members, borders = sorted_moves(before, before, np.ones(k, np.bool_))
+    relabel()  # Moving only lowers the SSE, so an overflow shows before anything has changed.
+    members, borders = sorted_moves(labels, labels, np.ones(k, np.bool_))
     by_clusters(follow, k, len(labels) * source.row_length + centres.exact.size // 4)
     transpose(centres, np.flatnonzero(won))
-    squares = source.map_rows(measure, np.float64) ** 2
-    sse = float((squares * source.weights if len(source.weights) else squares).sum())
-    if not sse < np.inf:
-        raise bad_value_error(source)
+    sse = relabel()
     return Followed(centres.exact, prior + won, labels, sse, sse + float((prior * shifts).sum()))

@@ -228,6 +228,8 @@ BAD = {
     "cut off": CLEAN[:-3],
     "decimal commas": "size\n1,5\n2,25\n3,5\n",
     "line 2, .* not a JSON object": '{"a": 1}\n{"a": \n',
+    "line 3, .* not a JSON object": '{"a": 1}\n\n{"a": 2}, {"a": 3}\n',
+    "line 9002, .* not a JSON object": "# Counts\n" + '{"a": 1}\n\n' * 4500 + '{"a": 1\n"b": 2}\n',
     "60,001 columns, and the limit is 50,000": "1," * 60_000 + "1\n",
     "cell of over 1 MB": CLEAN + "x" * 2**21 + ",1,2\n",
     "row of over 4 MB": CLEAN + "x" * 2**24 + ",1,2\n",

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ from covey.tables.strings import as_text
 
 Record = dict[str, Any]
 
-_BATCH_ROWS = 2**12
+_BATCH_ROWS = 2**11
 # Numbers arrive as bytes, which keeps their spelling and tells them from strings.
 _decode = json.JSONDecoder(
     parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode
@@ -53,7 +54,7 @@ def _columns(records: list[Record], prefix: str = "") -> Iterator[tuple[str, pl.
         keys |= record
     require_few_columns(len(keys))
     for key in keys:
-        values = [record.get(key) for record in records]
+        values = list(map(dict.get, records, itertools.repeat(key)))
         kinds = set(map(type, values)) - {type(None)}
         if dict in kinds:
             inner = [value if isinstance(value, dict) else {} for value in values]
@@ -66,16 +67,6 @@ def _columns(records: list[Record], prefix: str = "") -> Iterator[tuple[str, pl.
             yield prefix + key, pl.Series(cells, dtype=pl.String)
 
 
-def _object(line: str, number: int) -> Record:
-    with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(record := _decode(line.removesuffix(",")), dict):
-            return record
-    raise ValueError(
-        f"line {number}, {line[:40]!r}, is not a JSON object. "
-        "JSON Lines has one whole object on each line."
-    )
-
-
 def _list_of_objects(text: str) -> list[Record]:
     with contextlib.suppress(RecursionError):
         if set(map(type, records := _decode(text))) <= {dict}:
@@ -83,25 +74,43 @@ def _list_of_objects(text: str) -> list[Record]:
     raise ValueError("it is a JSON list, but not of objects.")
 
 
+def _data_in(line: str) -> str:
+    """Nothing, if the line is blank or a comment."""
+    bare = line.strip("\ufeff \t\r\n")
+    return bare if bare.startswith("{") or not is_comment([bare]) else ""
+
+
+def _objects(lines: list[str], first_number: int) -> list[Record]:
+    """Decoded as one list, which is twice as quick. Halving finds a line that spoils it."""
+    filled = [bare.removesuffix(",") for bare in map(_data_in, lines) if bare]
+    with contextlib.suppress(ValueError):
+        if len(records := _list_of_objects("[" + ",\n".join(filled) + "]")) == len(filled):
+            return records
+    if half := len(lines) // 2:
+        return _objects(lines[:half], first_number) + _objects(lines[half:], first_number + half)
+    raise ValueError(
+        f"line {first_number}, {_data_in(lines[0])[:40]!r}, is not a JSON object. "
+        "JSON Lines has one whole object on each line."
+    )
+
+
 def _records(file: IO[bytes], encoding: str) -> Iterator[list[Record]]:
     """Some at a time."""
-    text, begun, size = io.TextIOWrapper(file, encoding), False, 0
-    some: list[Record] = []
-    for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_BYTES), ""), 1):
-        bare = line.strip("\ufeff \t\r\n")
-        if not begun and bare.startswith("["):
-            every = _list_of_objects(line.lstrip("\ufeff") + text.read())
-            yield from (every[at : at + _BATCH_ROWS] for at in range(0, len(every), _BATCH_ROWS))
-        elif len(line) == MAX_ROW_BYTES:
+    text, number = io.TextIOWrapper(file, encoding), 1
+    while (begun := text.readline(MAX_ROW_BYTES)) and not _data_in(begun):
+        number += 1
+    if _data_in(begun).startswith("["):
+        every = _list_of_objects(begun.lstrip("\ufeff") + text.read())
+        yield from (every[at : at + _BATCH_ROWS] for at in range(0, len(every), _BATCH_ROWS))
+        return
+    size = _BATCH_ROWS * len(begun)
+    while block := begun + text.read(min(size, MAX_ROW_BYTES)) + text.readline(MAX_ROW_BYTES):
+        lines = block.removesuffix("\n").split("\n")
+        if max(map(len, lines)) >= MAX_ROW_BYTES:
             raise ValueError(LONG_ROW)
-        elif bare.startswith("{") or (bare and not is_comment([bare])):
-            begun, size = True, size + len(bare)
-            some.append(_object(bare, number))
-        if len(some) == _BATCH_ROWS or size > MAX_ROW_BYTES:
-            yield some
-            some, size = [], 0
-    if some:
-        yield some
+        if records := _objects(lines, number):
+            yield records
+        begun, number, size = "", number + len(lines), _BATCH_ROWS * len(block) // len(lines)
 
 
 def _frames(location: Location, encoding: str) -> Iterator[pl.DataFrame]:

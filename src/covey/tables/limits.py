@@ -20,7 +20,7 @@ def require_few_columns(count: int) -> None:
 def require_short_cells(batch: pa.RecordBatch) -> None:
     for cells in batch.columns:
         if (
-            cells.nbytes > MAX_CELL_BYTES
+            cells.get_total_buffer_size() > MAX_CELL_BYTES
             and (pl.Series(cells).str.len_bytes() > MAX_CELL_BYTES).any()
         ):
             raise ValueError(LONG_CELL)

@@ -2,6 +2,7 @@
 
 import fnmatch
 import io
+import operator
 import re
 import zipfile
 from collections import defaultdict
@@ -9,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from covey.sources.threads import reduce_in_order
 from covey.tables.dialect import TextOptions
 from covey.tables.layout import HEAD_ROWS, find_layout
 from covey.tables.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
@@ -56,15 +58,13 @@ def _require_room(archive: zipfile.ZipFile) -> None:
 def _open(content: bytes) -> Any:
     import fastexcel
 
-    if zipfile.is_zipfile(packed := io.BytesIO(content)):
-        _require_room(zipfile.ZipFile(packed))
     try:
         return fastexcel.read_excel(content)
     except fastexcel.FastExcelError:
         raise ValueError("it is damaged, has a password, or is not a workbook.") from None
 
 
-def _choose_sheet(book: Any, wanted: str | None) -> Any:
+def _choose_sheet(book: Any, wanted: str | None, cell_type: str) -> Any:
     names = book.sheet_names
     if wanted is not None:
         by_number = {str(number): name for number, name in enumerate(names, 1)}
@@ -72,9 +72,20 @@ def _choose_sheet(book: Any, wanted: str | None) -> Any:
         if (name := spellings.get(str(wanted).strip().casefold())) is None:
             raise ValueError(f"it has no sheet {wanted!r}, only {', '.join(map(repr, names))}.")
         names = [name]
-    sheets = (book.load_sheet(name, dtypes="string", **_AS_STORED) for name in names)
+    sheets = (book.load_sheet(name, dtypes=cell_type, **_AS_STORED) for name in names)
     # A cover or a summary often comes before the data.
     return max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
+
+
+def _load(content: bytes, wanted: str | None) -> list[Any]:
+    """The sheet as text and, since that cuts numbers to nine decimals, as numbers too."""
+    if zipfile.is_zipfile(packed := io.BytesIO(content)):
+        _require_room(zipfile.ZipFile(packed))
+
+    def load(cell_type: str) -> list[Any]:
+        return [_choose_sheet(_open(content), wanted, cell_type)]
+
+    return reduce_in_order(load, ["string", "float"], operator.iadd)
 
 
 def _with_errors(sheet: Any) -> list[pl.Series]:
@@ -91,12 +102,9 @@ def _with_errors(sheet: Any) -> list[pl.Series]:
     return columns
 
 
-def _cells(book: Any, sheet: Any) -> pl.DataFrame:
-    text = _with_errors(sheet)
-    # As text, numbers are cut to nine decimals, so they are read again as numbers.
-    exact = book.load_sheet(sheet.name, dtypes="float", **_AS_STORED).to_polars()
+def _cells(text: Any, exact: Any) -> pl.DataFrame:
     columns = []
-    for cells, numbers in zip(text, exact, strict=True):
+    for cells, numbers in zip(_with_errors(text), exact.to_polars(), strict=True):
         cut = (cells.cast(pl.Float64, strict=False) != numbers).fill_null(False)
         cells = numbers.cast(pl.String).zip_with(cut, cells)
         columns.append(
@@ -109,16 +117,15 @@ def _cells(book: Any, sheet: Any) -> pl.DataFrame:
 
 def open_workbook(location: Location, options: TextOptions) -> TableFile:
     with location.open(seekable=False) as file:
-        book = _open(file.read())
-        sheet = _choose_sheet(book, options.sheet)
-        cells = _cells(book, sheet)
+        sheet, exact = _load(content := file.read(), options.sheet)
+        cells, names = _cells(sheet, exact), _open(content).sheet_names
         layout = find_layout(list(map(list, cells.head(HEAD_ROWS).rows())), options.header)
     schema, remarks = text_schema(layout.names), Remarks()
     rows = cells[layout.start :].to_arrow().rename_columns(layout.names).cast(schema)
     tidy = rows.from_batches(Tidier(layout.header, remarks)(rows.to_batches()), schema)
     piece, notes = HeldRows(tidy, counted=False), [*layout.notes, *remarks.notes()]
-    if options.sheet is None and len(book.sheet_names) > 1:
-        others = ", ".join(repr(name) for name in book.sheet_names[:10] if name != sheet.name)
+    if options.sheet is None and len(names) > 1:
+        others = ", ".join(repr(name) for name in names[:10] if name != sheet.name)
         notes.insert(
             0, f"Read the largest sheet, {sheet.name!r}. --sheet chooses another: {others}."
         )

@@ -1,6 +1,7 @@
 """One chunk's move of the centres, to the running means of the rows that they have won."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -40,14 +41,16 @@ def follow_sparse(source: MemorySource, centres: SparseCentres, prior: Array) ->
     (k, columns), rows = centres.exact.shape, source.rows.entries
     labels, won, shifts = np.empty(source.n_rows, np.int32), np.empty(k), np.empty(k)
 
-    def measure(block: Block, distances: Array) -> None:
-        found = labels[block.start : block.start + len(distances)]
-        found[:] = search_sparse(block.rows, centres).labels
-        distances[:] = own_distances(block.rows, centres, found) / centres.scale
+    def measure(exactly: bool, block: Block, distances: Array) -> None:
+        found = search_sparse(block.rows, centres)
+        labels[block.start : block.start + len(distances)] = found.labels
+        distances[:] = found.upper[: len(distances)]
+        if exactly or not distances.max() < np.inf:
+            distances[:] = own_distances(block.rows, centres, found.labels)
 
     @np.errstate(over="ignore")
-    def relabel() -> float:
-        squares = source.map_rows(measure, np.float64) ** 2
+    def relabel(*, exactly: bool) -> float:
+        squares = (source.map_rows(partial(measure, exactly), np.float64) / centres.scale) ** 2
         sse = float((squares * source.weights if len(source.weights) else squares).sum())
         if not sse < np.inf:
             raise bad_value_error(source)
@@ -59,9 +62,10 @@ def follow_sparse(source: MemorySource, centres: SparseCentres, prior: Array) ->
             own, centre = members[borders[2 * at] : borders[2 * at + 1]], centres.exact[at : at + 1]
             won[at], shifts[at] = follow_rows(rows, source.weights, own, prior[at], centre, sums)
 
-    relabel()  # Moving only lowers the SSE, so an overflow shows before anything has changed.
+    # Moving only lowers the SSE, so an overflow shows before anything has changed.
+    relabel(exactly=False)
     members, borders = sorted_moves(labels, labels, np.ones(k, np.bool_))
     by_clusters(follow, k, len(labels) * source.row_length + centres.exact.size // 4)
     transpose(centres, np.flatnonzero(won))
-    sse = relabel()
+    sse = relabel(exactly=True)
     return Followed(centres.exact, prior + won, labels, sse, sse + float((prior * shifts).sum()))

@@ -32,6 +32,30 @@ def test_every_form_of_a_table_gives_the_same_findings(frame, tmp_path):
         assert np.array_equal(expected.predict(form), expected.labels)
 
 
+@pytest.mark.parametrize(
+    "options", [{"k": 9}, {"k": 9, "scale": False}, {"k": 5, "method": "gaussian-mixture"}]
+)
+def test_the_order_of_the_columns_changes_only_the_order_they_are_shown_in(options, rng):
+    cloud = pl.DataFrame(rng.normal(size=(400, 5)), list("abcde"))  # It has many local optima.
+    cloud = cloud.with_columns(member=rng.choice(["yes", "no"], 400))
+    first, second = (covey.analyze(t, report=False, **options) for t in (cloud, cloud[:, ::-1]))
+    assert np.array_equal(first.labels, second.labels)
+    assert first.names == second.names
+    found, reversed_ = first.findings, second.findings
+    assert found.fitted[:5] == found.sample.features[:5] == list("abcde")
+    assert found.fitted == reversed_.fitted[::-1]
+    assert found.centres == [centre[::-1] for centre in reversed_.centres]
+    assert found.centres[0][1] == pytest.approx(cloud["b"].filter(first.labels == 0).mean())
+    assert np.array_equal(found.sample.rows, reversed_.sample.rows[:, ::-1])
+
+
+def test_a_columns_name_and_unit_do_not_change_the_groups(rng):
+    cloud = pl.DataFrame(rng.normal(size=(400, 5)), list("abcde"))
+    changed = cloud.with_columns(pl.col("a") * 100 + 7).rename({"a": "z"})
+    first, second = (covey.analyze(table, 9, report=False).labels for table in (cloud, changed))
+    assert np.array_equal(first, second)
+
+
 def test_a_saved_model_labels_rows_by_the_fitted_scale(frame, tmp_path):
     result = covey.analyze(frame, 3, pca=3, report=False)
     assert [path.name for path in result.save(tmp_path)] == ["labelled.csv", "model.json"]

@@ -19,7 +19,7 @@ NORMAL = RNG.normal(50, 5, N)
 
 def planned(frame, **wishes):
     table = table_from_frame(pl.DataFrame(frame))
-    return plan_table(table, Wishes(**wishes), Workplace(Budget.of(None)))
+    return plan_table(table, Wishes(keep_order=True, **wishes), Workplace(Budget.of(None)))
 
 
 def prepared(plan):
@@ -199,7 +199,7 @@ def test_the_sample_is_fair_and_the_same_in_any_format(tmp_path, monkeypatch, rn
         for name in ("t.csv", "t.parquet")
     )
     assert text.preparation.to_json() == stored.preparation.to_json()
-    assert text.preparation.encoding.names == ["a", "b"]
+    assert text.fitted == ["a", "b"]
     rows = text.survey.sample_rows
     assert np.array_equal(text.survey.sampled(["a"])[:, 0], frame["a"][rows])
     np.testing.assert_allclose(np.bincount(rows // 30_000) / len(rows), 0.25, atol=0.01)
@@ -210,7 +210,9 @@ def test_wide_text_is_read_as_narrow_text_is(comma, tmp_path, rng):
     rows = np.where(rng.random((50, 300)) < 0.02, np.nan, rng.normal(size=(50, 300)).round(2))
     frame = pl.DataFrame(rows).fill_nan(None).with_columns(word=rng.choice(["a", "b"], 50))
     frame.write_csv(tmp_path / "t.csv", separator=";", decimal_comma=comma)
-    plan = plan_table(open_table(tmp_path / "t.csv"), Wishes(), Workplace(Budget.of(None)))
+    plan = plan_table(
+        open_table(tmp_path / "t.csv"), Wishes(keep_order=True), Workplace(Budget.of(None))
+    )
     assert plan.preparation.to_json() == planned(frame).preparation.to_json()
 
 
@@ -218,5 +220,7 @@ def test_a_column_is_typed_by_all_its_rows(tmp_path, rng):
     late = ["unknown"] * 2500 + rng.integers(90, size=20_000).astype(str).tolist()
     words = [""] * 2500 + rng.choice(["yes", "no"], 20_000).tolist()
     pl.DataFrame({"late": late, "words": words}).write_csv(tmp_path / "t.csv")
-    plan = plan_table(open_table(tmp_path / "t.csv"), Wishes(), Workplace(Budget.of(None)))
+    plan = plan_table(
+        open_table(tmp_path / "t.csv"), Wishes(keep_order=True), Workplace(Budget.of(None))
+    )
     assert [role.name for role in plan.roles.values()] == ["number", "flag"]

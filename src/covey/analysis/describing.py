@@ -92,7 +92,18 @@ def _centres(plan: Plan, means: Array) -> list[list[float | str | None]]:
             else:
                 yield column.levels[row[first : first + len(column.levels)].argmax()]
 
-    return [list(centre(row)) for row in means]
+    places = {name: at for at, name in enumerate(encoding.names)}
+    centres = (list(centre(row)) for row in means)
+    return [[values[places[name]] for name in plan.fitted] for values in centres]
+
+
+def _sample(plan: Plan, rows: Array, labels: Array) -> Sample:
+    """With the columns back in the table's order."""
+    preparation, places = plan.preparation, {name: at for at, name in enumerate(plan.fitted)}
+    if preparation.projection:
+        return Sample(rows, labels, preparation.names)
+    order = np.argsort([places[f.column.name] for f in preparation.encoding.features], stable=True)
+    return Sample(rows.take(order, axis=1), labels, np.take(preparation.names, order).tolist())
 
 
 def _other_contrasts(plan: Plan, examples: Examples, k: int) -> Contrasts:
@@ -254,7 +265,7 @@ def describe(
         groups=groups,
         outcomes=compare_outcomes(plan.outcomes, totals.outcomes),
         columns=column_uses(plan, totals),
-        fitted=encoding.names,
+        fitted=plan.fitted,
         centres=_centres(plan, means),
         sse=fit.sse if fit else None,
         explained=max(0.0, 1 - within / total) if total else 0.0,
@@ -276,7 +287,7 @@ def describe(
         command=request.command(survey.table.options),
         predict_command="covey predict model.json NEW_FILE -o labelled-new.csv",
         profile=contrasts.profile(sizes),
-        sample=Sample(examples.rows[few], labels[few], preparation.names),
+        sample=_sample(plan, examples.rows[few], labels[few]),
         rules=_rules(plan, examples, few, ranked, k) if request.report else None,
         choice=grouping.choice,
     )

@@ -64,7 +64,7 @@ def choose_k(
                 "runner_up": choice.runner_up,
                 "table": choice.table,
                 "rows": plan.survey.n_rows,
-                "columns": plan.preparation.encoding.names,
+                "columns": plan.fitted,
                 "left_out": plan.left_out,
                 "notes": table.notes,
             }

@@ -90,6 +90,7 @@ def steps(
     ):
         progress.stage("Reading")
         wishes = wishes_for(table, columns, ignore, None, scale, None, False)
+        wishes = replace(wishes, keep_order=True)
         plan = plan_table(table, wishes, Workplace(Budget.of(None), None, progress.rows))
         survey, preparation = plan.survey, plan.preparation
         rows = preparation.placeable_rows(survey.parse(survey.sample, preparation.encoding.names))

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -104,9 +105,9 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         wishes = wishes_for(
             table, self.columns, self.ignore, None, self.scale, self.pca, self.whiten
         )
-        plan = plan_table(table, wishes, Workplace(Budget.of(None)))
+        plan = plan_table(table, replace(wishes, keep_order=True), Workplace(Budget.of(None)))
         self._preparation, self._names = plan.preparation, table.schema.names
-        self.columns_, self.left_out_ = plan.preparation.encoding.names, plan.left_out
+        self.columns_, self.left_out_ = plan.fitted, plan.left_out
         self.roles_ = {name: role.name for name, role in plan.roles.items()}
         return self
 

@@ -48,7 +48,7 @@ class _Rows(Piece):
                     rows = self.layout.read(file, first * width, count * width).reshape(
                         count, width
                     )
-                    yield rows if wanted == list(range(width)) else rows[:, wanted]
+                    yield rows if wanted == list(range(width)) else rows.take(wanted, axis=1)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         for rows in self.arrays(columns):

@@ -24,19 +24,21 @@ class Wishes:
     scale: bool = True
     pca: float | None = None
     whiten: bool = False
+    keep_order: bool = False  # Otherwise the prepared columns take one that their values decide.
 
 
 @dataclass(frozen=True)
 class Plan:
     survey: Survey
     roles: dict[str, Role]  # of every column; the reason says why, if it is left out
+    fitted: list[str]  # in the order that the user knows, which need not be the preparation's
     preparation: Preparation
     outcomes: Encoding
     describing: Encoding  # categories that are not fitted on
 
     @property
     def left_out(self) -> dict[str, str]:
-        fitted = set(self.preparation.encoding.names)
+        fitted = set(self.fitted)
         return {name: role.reason for name, role in self.roles.items() if name not in fitted}
 
 
@@ -81,8 +83,12 @@ def plan_table(table: Table, wishes: Wishes, place: Workplace) -> Plan:
     def encoding(chosen: list[Cells]) -> Encoding:
         return Encoding(tuple(Column.of(column, roles[column.name].name) for column in chosen))
 
+    names = [column.name for column in fitted]
+    if not wishes.keep_order:
+        # Random draws fall column by column, so moving a column could change the groups found.
+        fitted.sort(key=lambda column: (column.shape, column.name))
     preparation = fit_preparation(survey, encoding(fitted), wishes.scale, wishes.pca, wishes.whiten)
-    return Plan(survey, roles, preparation, encoding(outcomes), encoding(describing))
+    return Plan(survey, roles, names, preparation, encoding(outcomes), encoding(describing))
 
 
 def _require_usable(survey: Survey, name: str, cells: Cells | None, words_will_do: bool) -> None:

@@ -137,6 +137,18 @@ class Cells:
         return sorted(found, key=lambda level: (-level.count, level.text.casefold()))
 
     @property
+    def shape(self) -> float:
+        """A figure that tells most columns apart, whatever their names, units and order of rows."""
+        values, counts = self._tally
+        if len(values) < 2:
+            return 0.0
+        shares = counts / counts.sum()
+        if not self.numeric:
+            return round(float(np.square(shares).sum()), 9)
+        squares = np.square((values - (values * shares).sum()) / (values[-1] - values[0]))
+        return round(float((squares * shares).sum()), 9)
+
+    @property
     def common_levels(self) -> list[Level]:
         least = _RARE * self.filled.sum()
         return [level for level in self.levels[:_MOST_LEVELS] if level.count >= least]

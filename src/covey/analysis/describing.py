@@ -103,7 +103,8 @@ def _sample(plan: Plan, rows: Array, labels: Array) -> Sample:
     if preparation.projection:
         return Sample(rows, labels, preparation.names)
     order = np.argsort([places[f.column.name] for f in preparation.encoding.features], stable=True)
-    return Sample(rows.take(order, axis=1), labels, np.take(preparation.names, order).tolist())
+    names = preparation.names
+    return Sample(rows.take(order, axis=1), labels, [names[at] for at in order])
 
 
 def _other_contrasts(plan: Plan, examples: Examples, k: int) -> Contrasts:

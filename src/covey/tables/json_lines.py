@@ -94,22 +94,25 @@ def _objects(lines: list[str], first_number: int) -> list[Record]:
     )
 
 
+def _in_batches(records: list[Record]) -> Iterator[list[Record]]:
+    """Every row of a batch gets a cell for each key that any has, so none may be long."""
+    return (records[at : at + 2 * _BATCH_ROWS] for at in range(0, len(records), 2 * _BATCH_ROWS))
+
+
 def _records(file: IO[bytes], encoding: str) -> Iterator[list[Record]]:
     """Some at a time."""
     text, number = io.TextIOWrapper(file, encoding), 1
     while (begun := text.readline(MAX_ROW_BYTES)) and not _data_in(begun):
         number += 1
     if _data_in(begun).startswith("["):
-        every = _list_of_objects(begun.lstrip("\ufeff") + text.read())
-        yield from (every[at : at + _BATCH_ROWS] for at in range(0, len(every), _BATCH_ROWS))
+        yield from _in_batches(_list_of_objects(begun.lstrip("\ufeff") + text.read()))
         return
     size = _BATCH_ROWS * len(begun)
     while block := begun + text.read(min(size, MAX_ROW_BYTES)) + text.readline(MAX_ROW_BYTES):
         lines = block.removesuffix("\n").split("\n")
         if max(map(len, lines)) >= MAX_ROW_BYTES:
             raise ValueError(LONG_ROW)
-        if records := _objects(lines, number):
-            yield records
+        yield from _in_batches(_objects(lines, number))
         begun, number, size = "", number + len(lines), _BATCH_ROWS * len(block) // len(lines)
 
 

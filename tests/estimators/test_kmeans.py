@@ -79,7 +79,7 @@ def test_float32_distances_hold_at_any_size(unit, offset, rng):
 
 def test_float32_and_float64_rows_get_the_same_labels(rng):
     rows, _ = groups_around(5 * np.eye(3, 5), 33, 1, rng)
-    for seed in range(10):
+    for seed in range(300):
         wide, narrow = (KMeans(random_state=seed).fit(rows.astype(kind)) for kind in "df")
         assert np.array_equal(wide.labels_, narrow.labels_)
 

@@ -26,6 +26,8 @@ _CLEARLY_APART = 10
 # Added centres need only settle roughly: this many times the usual gain ends their run.
 _HASTE = 15
 _AT_ONCE = 4
+# The same clusters in another order differ by rounding, which must not decide anything.
+_ROUNDING = 1e-10
 
 
 @dataclass
@@ -113,15 +115,15 @@ def breathe(
         else:
             start = split(current, current.within.argsort()[-depth:], generator)
             tries = [(yield from _breath(source, start, k, stopping))]
-        tried, breaths = min(tries, key=lambda run: run.sse), breaths - len(tries)
+        least, breaths = min(run.sse for run in tries), breaths - len(tries)
+        tried = next(run for run in tries if run.sse <= least * (1 + _ROUNDING))
 
         failures = 0 if tried.sse < best.sse * (1 - _LEAST_GAIN) else failures + len(tries)
         if failures == patience:
             depth, failures = depth // 2, 0
         if tried.sse < best.sse * (1 + _SETBACK / k):
             current = tried
-        # The same clusters in another order differ by rounding, which must not decide anything.
-        if improved := tried.sse < best.sse * (1 - 1e-10):
+        if improved := tried.sse < best.sse * (1 - _ROUNDING):
             best = tried
             if on_improvement:
                 on_improvement(Iteration(best.centres, best.sse))

@@ -80,6 +80,17 @@ def test_s3(s3, place, ending, request, tmp_path, rng):
     assert np.array_equal(np.asarray(found.labels_), expected.labels_)
 
 
+@pytest.mark.parametrize("pattern", ["", "/*.parquet"])
+def test_a_second_scan_sees_what_others_have_written_since(s3, pattern, tmp_path, rng):
+    other = fsspec.filesystem("s3", skip_instance_cache=True, **s3)
+    folder, lengths = f"data/growing{len(pattern)}", []
+    for name, rows in [("a", 10), ("b", 20), ("a", 500)]:
+        content = save(rng.random((rows, 2)), tmp_path / "part.parquet").read_bytes()
+        other.pipe(f"{folder}/{name}.parquet", content)
+        lengths.append(scan(f"s3://{folder}{pattern}", storage_options=s3).shape[0])
+    assert lengths == [10, 30, 520]
+
+
 def test_a_missing_object_is_named(s3):
     with pytest.raises(FileNotFoundError, match=r"s3://data/nothing\.parquet"):
         scan("s3://data/nothing.parquet", storage_options=s3)

@@ -120,6 +120,7 @@ def _expand(url: str, options: Mapping[str, Any]) -> list[Location]:
     name, secrets = without_credentials(url), _secrets(url, options)
     with _naming_failures(name, secrets):
         store, path = fsspec.core.url_to_fs(url, **options)
+        store.invalidate_cache()  # fsspec keeps listings for as long as the process lives.
         whole = Location(name, path, store, secrets)
         if "https" in store.protocol or store.isfile(path):
             return [whole]

@@ -77,13 +77,14 @@ def _choose_sheet(book: Any, wanted: str | None, cell_type: str) -> Any:
     return max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
 
 
-def _load(content: bytes, wanted: str | None) -> list[Any]:
-    """The sheet as text and, since that cuts numbers to nine decimals, as numbers too."""
+def _load(content: bytes, wanted: str | None) -> list[tuple[Any, Any]]:
+    """The book and its sheet as text and, since that cuts numbers to nine decimals, as numbers."""
     if zipfile.is_zipfile(packed := io.BytesIO(content)):
         _require_room(zipfile.ZipFile(packed))
 
-    def load(cell_type: str) -> list[Any]:
-        return [_choose_sheet(_open(content), wanted, cell_type)]
+    def load(cell_type: str) -> list[tuple[Any, Any]]:
+        book = _open(content)
+        return [(book, _choose_sheet(book, wanted, cell_type))]
 
     return reduce_in_order(load, ["string", "float"], operator.iadd)
 
@@ -117,8 +118,8 @@ def _cells(text: Any, exact: Any) -> pl.DataFrame:
 
 def open_workbook(location: Location, options: TextOptions) -> TableFile:
     with location.open(seekable=False) as file:
-        sheet, exact = _load(content := file.read(), options.sheet)
-        cells, names = _cells(sheet, exact), _open(content).sheet_names
+        (book, sheet), (_, exact) = _load(file.read(), options.sheet)
+        cells, names = _cells(sheet, exact), book.sheet_names
         layout = find_layout(list(map(list, cells.head(HEAD_ROWS).rows())), options.header)
     schema, remarks = text_schema(layout.names), Remarks()
     rows = cells[layout.start :].to_arrow().rename_columns(layout.names).cast(schema)

@@ -6,9 +6,9 @@ import textwrap
 from pathlib import Path
 
 import covey
+from covey.analysis.group_model import GroupModel
+from covey.analysis.result import Analysis
 from covey.images.result import Quantized
-from covey.results.analysis import Analysis
-from covey.results.model import GroupModel
 from covey.selection.choice import Choice
 from covey.selection.stability import Stability
 

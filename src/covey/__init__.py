@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from covey import plot as plot
+    from covey.analysis.result import analyze as analyze
+    from covey.analysis.result import load as load
     from covey.estimators.auto import AutoCluster as AutoCluster
-    from covey.estimators.choice import choose_k as choose_k
+    from covey.estimators.choose_k import choose_k as choose_k
     from covey.estimators.kmeans import KMeans as KMeans
     from covey.estimators.kmedians import KMedians as KMedians
     from covey.estimators.kmedoids import KMedoids as KMedoids
@@ -21,9 +23,7 @@ if TYPE_CHECKING:
     from covey.estimators.scores import silhouette_score as silhouette_score
     from covey.estimators.stability import stability as stability
     from covey.images.quantize import quantize as quantize
-    from covey.results.analysis import analyze as analyze
-    from covey.results.analysis import load as load
-    from covey.tables.scan import scan as scan
+    from covey.io.scan import scan as scan
 
 # Names load on first use, so that the command line never pays for scikit-learn.
 _HOMES = {
@@ -34,14 +34,14 @@ _HOMES = {
     "KMedoids": "covey.estimators.kmedoids",
     "MeanShift": "covey.estimators.meanshift",
     "MiniBatchKMeans": "covey.estimators.minibatch",
-    "analyze": "covey.results.analysis",
+    "analyze": "covey.analysis.result",
     "calinski_harabasz_score": "covey.estimators.scores",
-    "choose_k": "covey.estimators.choice",
+    "choose_k": "covey.estimators.choose_k",
     "davies_bouldin_score": "covey.estimators.scores",
     "estimate_bandwidth": "covey.estimators.meanshift",
-    "load": "covey.results.analysis",
+    "load": "covey.analysis.result",
     "quantize": "covey.images.quantize",
-    "scan": "covey.tables.scan",
+    "scan": "covey.io.scan",
     "silhouette_samples": "covey.estimators.scores",
     "silhouette_score": "covey.estimators.scores",
     "stability": "covey.estimators.stability",

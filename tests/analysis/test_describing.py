@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import covey
-from covey.analysis.findings import figure, percent
-from covey.analysis.totals import Moments
+from covey.stats.moments import Moments
+from covey.wording import figure, percent
 from tests.samples import same_groups
 from tests.tables.made_up import customers
 

@@ -11,9 +11,9 @@ import polars as pl
 import pytest
 from numba.core import event
 
-from covey.algorithms.lloyd import Iteration
 from covey.cli.main import run
 from covey.cli.progress import Meter, showing_progress
+from covey.progress import Iteration
 from covey.sources.stream import StreamSource
 from tests.samples import closed_port, groups_around, overlapping, run_python, same_groups, save
 from tests.tables.made_up import customers
@@ -192,7 +192,7 @@ def test_a_disk_that_fills_leaves_the_earlier_output(ending, covey, tmp_path, rn
 
 
 def test_an_unreachable_scheduler_is_named(refusal, monkeypatch):
-    monkeypatch.setattr("covey.sources.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("covey.sources.dask_cluster._CONNECT_SECONDS", 0.3)
     with closed_port() as port:
         assert f"scheduler at 127.0.0.1:{port}" in refusal(
             f"--example iris --scheduler 127.0.0.1:{port}"
@@ -213,7 +213,7 @@ def test_a_killed_fit_resumes_to_the_same_answer(
     code = f"""
         import os, covey.cli.main, covey.cli.progress, covey.analysis.labelled
         covey.sources.budget.Budget.holds = lambda *_: False
-        covey.tables.parquet.piece_bytes = lambda _: 1
+        covey.io.parquet.piece_bytes = lambda _: 1
         covey.{target} = lambda *_: os._exit(0)
         covey.cli.main.run("cluster a.parquet -k 5 --no-report -o out".split())
     """

@@ -3,8 +3,8 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from covey import KMeans, scan
-from covey.algorithms.assignment import nearest_labels
-from covey.algorithms.kmeans import Settings, fit_kmeans
+from covey.methods.kmeans.method import Settings, fit_kmeans
+from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.memory import MemorySource
 from covey.sources.sphere import under_metric
 from tests.reference import kmeans as plain

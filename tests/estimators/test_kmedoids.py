@@ -58,7 +58,7 @@ def test_no_single_swap_improves_the_result(n, d, k, metric, dtype, rng):
 
 
 def test_wide_rows_too_many_for_a_table(rng, monkeypatch):
-    monkeypatch.setattr("covey.algorithms.pools._CACHE_BYTES", 2**20)
+    monkeypatch.setattr("covey.methods.kmedoids.candidates._CACHE_BYTES", 2**20)
     rows = overlapping(700, 100, 4, rng)
     model = KMedoids(4, random_state=0).fit(rows)
     distances, weights = plain.table(rows, rows, "euclidean"), np.ones(700)

@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from covey import MeanShift, estimate_bandwidth, scan, silhouette_score
-from covey.algorithms.meanshift.climbing import Density, Kernel
-from covey.algorithms.meanshift.summary import summarise
+from covey.methods.meanshift.climbing import Density, Kernel
+from covey.methods.meanshift.coreset import summarise
 from covey.sources.memory import MemorySource
 from tests.reference import meanshift as reference
 from tests.samples import groups_around, overlapping, same_groups

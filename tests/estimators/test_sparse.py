@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
 from covey import KMeans, MiniBatchKMeans
-from covey.algorithms.lloyd import Stopping, lloyd
 from covey.estimators.inputs import as_source
+from covey.methods.kmeans.lloyd import Stopping, lloyd
 from covey.sources.memory import MemorySource
 from covey.sources.sparse import SparseRows
 from tests.reference import kmeans as plain

@@ -65,7 +65,7 @@ def test_narrower_vectors_give_the_nearest_centres_too(tmp_path, name, features)
     env = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
     code = """
         import numpy as np
-        from covey.algorithms.assignment import nearest_labels
+        from covey.neighbours.nearest_centre import nearest_labels
         from covey.kernels.simd import LANES
         from covey.sources.memory import MemorySource
         rows = np.random.default_rng(0).standard_normal((999, 21))

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from covey.kernels.centres import lay_out
-from covey.kernels.nearest import new_bounds, new_scratch, relabel
+from covey.kernels.nearest.centres import lay_out
+from covey.kernels.nearest.search import new_bounds, new_scratch, relabel
 from covey.sources.base import read_only
 from tests.reference.kmeans import squared_distances
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from covey.algorithms.assignment import nearest_labels
-from covey.kernels.centres import lay_out
-from covey.kernels.nearest import new_bounds, new_scratch
-from covey.kernels.rough import bound_roughly, round_centres
+from covey.kernels.nearest.centres import lay_out
+from covey.kernels.nearest.search import new_bounds, new_scratch
+from covey.kernels.nearest.sieve import bound_roughly, round_centres
 from covey.kernels.simd import LANES
+from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.base import read_only
 from covey.sources.memory import MemorySource
 from tests.reference import kmeans as plain

@@ -5,8 +5,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from covey import AutoCluster, MeanShift
-from covey.algorithms.valleys import valley_between
 from covey.selection.joining import agreement
+from covey.stats.valleys import valley_between
 from tests.samples import groups_around, same_groups
 
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from covey.selection.methods import Method, find_groups, grouping_stability
+from covey.selection.grouping import Method, find_groups, grouping_stability
 from covey.selection.models import model_from_json
 from covey.sources.memory import MemorySource
 from tests.samples import groups_around, same_groups

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from covey import KMeans
-from covey.algorithms.kmeans import Settings, fit_kmeans
-from covey.algorithms.progress import Progress
-from covey.sources.collections import DaskRows
+from covey.methods.kmeans.method import Settings, fit_kmeans
+from covey.progress import Progress
+from covey.sources.dask_rows import DaskRows
 from tests.samples import overlapping
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from covey import KMeans, analyze, scan
-from covey.algorithms.kmeans import Settings, fit_kmeans
+from covey.io.text import TextPiece
+from covey.methods.kmeans.method import Settings, fit_kmeans
 from covey.sources.budget import Budget
 from covey.sources.stream import StreamSource
-from covey.tables.text import TextPiece
 from tests.samples import groups_around, overlapping, save
 
 pytestmark = pytest.mark.usefixtures("streaming")

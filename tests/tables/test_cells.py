@@ -5,8 +5,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from covey.tables.dates import date_format, holds_dates, read_dates
-from covey.tables.numbers import read_numbers
+from covey.io.dates import date_format, holds_dates, read_dates
+from covey.io.numbers import read_numbers
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from covey.io.runs import Resources
+from covey.io.table import open_table, table_from_frame
+from covey.prepare.planning import PrepareOptions, plan_table
+from covey.prepare.preparation import Preparation
 from covey.sources.budget import Budget
-from covey.tables.planning import Wishes, plan_table
-from covey.tables.preparation import Preparation
-from covey.tables.runs import Workplace
-from covey.tables.table import open_table, table_from_frame
 from tests.tables.made_up import customers, passengers
 
 N = 400
@@ -17,9 +17,11 @@ RNG = np.random.default_rng(1)
 NORMAL = RNG.normal(50, 5, N)
 
 
-def planned(frame, **wishes):
+def planned(frame, **preparing):
     table = table_from_frame(pl.DataFrame(frame))
-    return plan_table(table, Wishes(keep_order=True, **wishes), Workplace(Budget.of(None)))
+    return plan_table(
+        table, PrepareOptions(keep_order=True, **preparing), Resources(Budget.of(None))
+    )
 
 
 def prepared(plan):
@@ -189,13 +191,13 @@ def test_a_preparation_survives_json(rng):
 
 
 def test_the_sample_is_fair_and_the_same_in_any_format(tmp_path, monkeypatch, rng):
-    monkeypatch.setattr("covey.tables.parquet.piece_bytes", lambda _: 1)
+    monkeypatch.setattr("covey.io.parquet.piece_bytes", lambda _: 1)
     frame = pl.DataFrame({"a": np.sort(rng.normal(size=120_000)), "b": np.zeros(120_000)})
     frame[77_777, "b"] = 5
     frame.write_csv(tmp_path / "t.csv")
     frame.write_parquet(tmp_path / "t.parquet", row_group_size=7000)
     text, stored = (
-        plan_table(open_table(tmp_path / name), Wishes(), Workplace(Budget.of(None)))
+        plan_table(open_table(tmp_path / name), PrepareOptions(), Resources(Budget.of(None)))
         for name in ("t.csv", "t.parquet")
     )
     assert text.preparation.to_json() == stored.preparation.to_json()
@@ -211,7 +213,7 @@ def test_wide_text_is_read_as_narrow_text_is(comma, tmp_path, rng):
     frame = pl.DataFrame(rows).fill_nan(None).with_columns(word=rng.choice(["a", "b"], 50))
     frame.write_csv(tmp_path / "t.csv", separator=";", decimal_comma=comma)
     plan = plan_table(
-        open_table(tmp_path / "t.csv"), Wishes(keep_order=True), Workplace(Budget.of(None))
+        open_table(tmp_path / "t.csv"), PrepareOptions(keep_order=True), Resources(Budget.of(None))
     )
     assert plan.preparation.to_json() == planned(frame).preparation.to_json()
 
@@ -221,6 +223,6 @@ def test_a_column_is_typed_by_all_its_rows(tmp_path, rng):
     words = [""] * 2500 + rng.choice(["yes", "no"], 20_000).tolist()
     pl.DataFrame({"late": late, "words": words}).write_csv(tmp_path / "t.csv")
     plan = plan_table(
-        open_table(tmp_path / "t.csv"), Wishes(keep_order=True), Workplace(Budget.of(None))
+        open_table(tmp_path / "t.csv"), PrepareOptions(keep_order=True), Resources(Budget.of(None))
     )
     assert [role.name for role in plan.roles.values()] == ["number", "flag"]

@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from covey.tables.dialect import TextOptions
-from covey.tables.table import open_table, table_from_frame
+from covey.io.dialect import TextOptions
+from covey.io.table import open_table, table_from_frame
 from tests.tables.old_workbook import old_workbook
 
 NAMES = ["name", "size", "weight"]

@@ -4,8 +4,8 @@ import zipfile
 import polars as pl
 import pytest
 
-from covey.tables.table import open_table
-from covey.tables.writing import require_sheet_room, write_csv, write_xlsx
+from covey.io.table import open_table
+from covey.io.writing import require_sheet_room, write_csv, write_xlsx
 
 
 def test_a_workbook_gives_every_cell_back_and_runs_none(tmp_path):

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from covey.analysis.describing import Examples
-from covey.analysis.findings import counted, figure, percent
-from covey.analysis.totals import Moments
+from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.prepare.preparation import Preparation
 from covey.selection.models import numbers
-from covey.tables.preparation import Preparation
+from covey.stats.moments import Moments
+from covey.wording import counted, figure, percent
 
 # A change is reported if it is both large, and far beyond what chance gives on so many rows.
 _SHIFT, _STRETCH, _MOVED_SHARE, _STANDARD_ERRORS = 0.25, 1.5, 0.1, 4
@@ -67,7 +68,7 @@ class Baseline:
     def from_json(cls, saved: Any, preparation: Preparation, k: int) -> "Baseline":
         width, sizes = len(preparation.encoding.features), numbers(saved["sizes"], k)
         if (rows := int(numbers(saved["rows"]))) < 1 or sizes.min() < 1:
-            raise ValueError("it has no rows")
+            raise InputError("it has no rows")
         return cls(
             rows,
             sizes.astype(np.int64),

@@ -5,9 +5,8 @@ import json
 
 import numpy as np
 
-from covey.algorithms.lloyd import Iteration
-from covey.algorithms.progress import Progress
-from covey.tables.folder import OutputFolder
+from covey.io.folder import OutputFolder
+from covey.progress import Iteration, Progress
 
 _NAME = ".covey-checkpoint.json"
 
@@ -28,11 +27,11 @@ class Checkpoint(Progress):
     def stage(self, name: str) -> None:
         self._progress.stage(name)
 
-    def iteration(self, number: int, iteration: Iteration) -> None:
+    def iteration(self, iteration: Iteration) -> None:
         state = {"job": self._job, "centres": iteration.centres.tolist(), "last": iteration.last}
         with self._folder.writing(_NAME) as file:
             file.write(json.dumps(state).encode())
-        self._progress.iteration(number, iteration)
+        self._progress.iteration(iteration)
 
 
 def remove_checkpoint(folder: OutputFolder) -> None:

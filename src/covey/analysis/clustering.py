@@ -3,24 +3,26 @@
 import hashlib
 from dataclasses import dataclass, replace
 
-from covey.algorithms.progress import Progress
 from covey.analysis.baseline import Baseline
 from covey.analysis.checkpoint import Checkpoint
 from covey.analysis.describing import Examples, describe, totals_of
-from covey.analysis.findings import Findings, counted
+from covey.analysis.findings import Findings
 from covey.analysis.labeller import Labeller
 from covey.analysis.request import Request
 from covey.analysis.saved import SavedModel
+from covey.errors import InputError
+from covey.io.folder import OutputFolder
+from covey.io.runs import Resources
+from covey.io.survey import Survey
+from covey.io.table import Table
 from covey.kernels.tiles import Array
-from covey.selection import methods
+from covey.prepare.planning import Plan, PrepareOptions, plan_table
+from covey.progress import Progress
+from covey.selection import grouping as methods
 from covey.selection.choice import Choice
-from covey.selection.methods import Method, find_groups
+from covey.selection.grouping import Method, find_groups
 from covey.sources.base import Source
-from covey.tables.folder import OutputFolder
-from covey.tables.planning import Plan, Wishes, plan_table
-from covey.tables.runs import Workplace
-from covey.tables.survey import Survey
-from covey.tables.table import Table
+from covey.wording import counted
 
 _USUAL_K = 8  # Blocks are sized for so many centres when their number is not known.
 
@@ -54,7 +56,7 @@ def _source(plan: Plan, k: int | None) -> Source:
     rows = values.n_rows if lengths is None else sum(lengths)
     if rows < (k or 1):
         complete = "" if rows == values.n_rows else " with enough values"
-        raise ValueError(
+        raise InputError(
             f"{survey.table.name} has {counted(rows, 'row')}{complete}, "
             f"too few for {counted(k or 1, 'cluster')}."
         )
@@ -66,19 +68,23 @@ def _source(plan: Plan, k: int | None) -> Source:
 
 
 def _prepare(
-    table: Table, wishes: Wishes, k: int | None, place: Workplace, progress: Progress
+    table: Table, preparing: PrepareOptions, k: int | None, resources: Resources, progress: Progress
 ) -> tuple[Plan, Source]:
     progress.stage("Reading")
-    plan = plan_table(table, wishes, place)
+    plan = plan_table(table, preparing, resources)
     progress.expect(plan.survey.n_rows)
     progress.stage("Preparing")
     return plan, _source(plan, k)
 
 
 def choose_for_table(
-    table: Table, method: Method, wishes: Wishes, place: Workplace, progress: Progress
+    table: Table,
+    method: Method,
+    preparing: PrepareOptions,
+    resources: Resources,
+    progress: Progress,
 ) -> tuple[Choice, Plan]:
-    plan, source = _prepare(table, wishes, None, place, progress)
+    plan, source = _prepare(table, preparing, None, resources, progress)
     progress.stage("Fitting a range of k")
     return methods.choose(source, replace(method, discrete=plan.preparation.discrete)), plan
 
@@ -94,12 +100,12 @@ def _job(plan: Plan, request: Request) -> str:
 def cluster_table(
     table: Table,
     request: Request,
-    place: Workplace,
+    resources: Resources,
     progress: Progress,
     folder: OutputFolder | None = None,
 ) -> Clustering:
     """A fit that streams keeps a checkpoint in `folder`, and resumes from one that it finds."""
-    plan, source = _prepare(table, request.wishes, request.method.k, place, progress)
+    plan, source = _prepare(table, request.preparing, request.method.k, resources, progress)
     streamed = not source.in_memory
     checkpoint = Checkpoint(folder, _job(plan, request), progress) if folder and streamed else None
     resume = checkpoint.resume if checkpoint else None

@@ -9,18 +9,20 @@ import numpy as np
 import polars as pl
 
 import covey
-from covey.analysis.findings import Findings, Group, Outlier, Row, Rules, Sample, counted, figure
+from covey.analysis.findings import Findings, Group, Outlier, Row, Rules, Sample
 from covey.analysis.labeller import Labeller
 from covey.analysis.outcomes import compare_outcomes
 from covey.analysis.request import Request
 from covey.analysis.rules import find_rules
-from covey.analysis.totals import Moments, Totals, add_up
+from covey.analysis.totals import Totals, add_up
 from covey.analysis.traits import Contrasts, deviations, name_groups
 from covey.analysis.treatments import column_uses
+from covey.io.pieces import as_cells
 from covey.kernels.tiles import Array
-from covey.selection.methods import Grouping, Method, grouping_stability
-from covey.tables.pieces import as_cells
-from covey.tables.planning import Plan
+from covey.prepare.planning import Plan
+from covey.selection.grouping import Grouping, Method, grouping_stability
+from covey.stats.moments import Moments
+from covey.wording import counted, figure
 
 _FEW_ROWS = 4000  # for the map, the rules and the refits
 _TYPICAL_ROWS, _TYPICAL_COLUMNS, _RULE_FEATURES = 3, 5, 20
@@ -282,7 +284,7 @@ def describe(
         duplicates=_duplicates(plan) if request.report else None,
         described_rows=survey.sample.num_rows,
         notes=list(_notes(plan, grouping, totals, unplaced)),
-        scaled=request.wishes.scale,
+        scaled=request.preparing.scale,
         seed=method.seed,
         version=covey.__version__,
         command=request.command(survey.table.options),

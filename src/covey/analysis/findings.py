@@ -7,40 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from covey.kernels.tiles import Array
-from covey.tables.features import Column
+from covey.prepare.features import Column
+from covey.wording import figure
 
 if TYPE_CHECKING:
     from covey.selection.choice import Choice
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def percent(share: float) -> str:
-    """Never 0% for some, or 100% for not quite all."""
-    if 1e-12 < share < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
-
-
-def _decimals(value: float, spread: float) -> int:
-    size = min(filter(None, (abs(value), 10 * spread)), default=100)
-    return min(12, max(0, 2 - math.floor(math.log10(size))))
-
-
-def figure(value: float, spread: float = 0.0, like: float | None = None) -> str:
-    """A number to about three digits, or to more if it takes more to show `spread`.
-
-    With `like`, the largest of a row of numbers, they all get the same number of decimals.
-    """
-    if not math.isfinite(value):
-        return "n/a"
-    size = abs(float(value if like is None else like))
-    if size and not 1e-5 <= size < 1e15:
-        return f"{value:.3g}"
-    text = f"{value:z{',' * (size >= 1e4)}.{_decimals(size, spread)}f}"
-    return text.rstrip("0").rstrip(".") if "." in text and like is None else text
 
 
 def amount(column: Column, value: float, spread: float = 0.0, like: float | None = None) -> str:

@@ -11,11 +11,12 @@ import pyarrow as pa
 
 from covey.analysis.labeller import UNPLACED
 from covey.analysis.saved import SavedModel
+from covey.errors import InputError
+from covey.io.survey import Survey
+from covey.io.table import Table
+from covey.io.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
 from covey.kernels.tiles import Array
 from covey.sources.threads import one_ahead
-from covey.tables.survey import Survey
-from covey.tables.table import Table
-from covey.tables.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
 
 FileFormat = Literal["csv", "parquet", "xlsx"]
 # Given a batch's values: its labels, and a remark on some of its rows, by position.
@@ -80,11 +81,10 @@ class Labelled:
                     )
                 )
             yield pa.record_batch([*batch.columns, *added], schema=schema)
-            if survey.place.on_rows:
-                survey.place.on_rows(batch.num_rows)
+            survey.resources.progress.rows(batch.num_rows)
             done += batch.num_rows
         if done != survey.n_rows:
-            raise ValueError(f"{survey.table.name} changed while it was being read.")
+            raise InputError(f"{survey.table.name} changed while it was being read.")
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
         batches = one_ahead(self.batches())

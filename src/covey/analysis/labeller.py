@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.kernels.tiles import Array
+from covey.prepare.preparation import Preparation
 from covey.selection.models import Model
-from covey.tables.preparation import Preparation
 
 UNPLACED = -1
 

@@ -2,9 +2,10 @@
 
 import math
 
-from covey.analysis.findings import Estimate, Outcome, amount, percent
-from covey.analysis.totals import Moments
-from covey.tables.features import Column, Encoding, Feature
+from covey.analysis.findings import Estimate, Outcome, amount
+from covey.prepare.features import Column, Encoding, Feature
+from covey.stats.moments import Moments
+from covey.wording import percent
 
 _Z = 1.959964
 _MOST_LEVELS = 12

@@ -13,18 +13,19 @@ from typing import IO
 import numpy as np
 
 from covey.analysis.baseline import drift_warning
-from covey.analysis.findings import counted
 from covey.analysis.labelled import FileFormat, Labelled, why_unplaced
 from covey.analysis.labeller import labels_among
 from covey.analysis.saved import SavedModel
 from covey.analysis.treatments import misread
+from covey.errors import InputError
+from covey.io.parsing import Readings, is_text, require_clear_mark
+from covey.io.pieces import as_cells, is_numeric
+from covey.io.runs import Resources
+from covey.io.survey import Kind, Survey, take_survey
+from covey.io.table import Table
 from covey.kernels.tiles import Array
-from covey.tables.features import Column
-from covey.tables.parsing import Readings, is_text, require_clear_mark
-from covey.tables.pieces import as_cells, is_numeric
-from covey.tables.runs import Workplace
-from covey.tables.survey import Kind, Survey, take_survey
-from covey.tables.table import Table
+from covey.prepare.features import Column
+from covey.wording import counted
 
 _MOST_EXAMPLES, _LONGEST_EXAMPLE = 3, 40
 _SAMPLE_ROWS = 20_000  # enough to tell a shift of a thirtieth of a deviation
@@ -42,20 +43,20 @@ class Prediction:
     warnings: list[str]
 
 
-def survey_for(table: Table, kinds: dict[str, Kind], place: Workplace) -> Survey:
+def survey_for(table: Table, kinds: dict[str, Kind], resources: Resources) -> Survey:
     """Columns are matched by name, and read as for fitting, however this table was saved."""
-    survey = take_survey(table, kinds, place, most_rows=_SAMPLE_ROWS)
+    survey = take_survey(table, kinds, resources, most_rows=_SAMPLE_ROWS)
     for name, evidence in survey.evidence.items():
         require_clear_mark(table, survey.evidence, name)
         if 2 * (misfits := survey.misfits(name)).count > max(evidence.filled, 2):
-            raise ValueError(
+            raise InputError(
                 f"Column {name!r} held numbers for fitting, but now holds text, "
                 f"such as {misfits.first}."
             )
     return survey
 
 
-def readings_for(table: Table, kinds: dict[str, Kind], place: Workplace) -> Readings:
+def readings_for(table: Table, kinds: dict[str, Kind], resources: Resources) -> Readings:
     """Of a table that has the columns. Only numbers and dates in text need a look at its rows."""
     types = dict(zip(table.schema.names, table.schema.types, strict=True))
     if all(
@@ -63,7 +64,7 @@ def readings_for(table: Table, kinds: dict[str, Kind], place: Workplace) -> Read
         for name, kind in kinds.items()
     ):
         return {name: "word" if kind == "word" else "." for name, kind in kinds.items()}
-    return survey_for(table, kinds, place).readings
+    return survey_for(table, kinds, resources).readings
 
 
 def _gist(name: str) -> str:
@@ -115,10 +116,10 @@ class _Checked:
 class Predictor:
     """Labels a table once, by `labels`, `check` or `write`, and then gives its `prediction`."""
 
-    def __init__(self, model: SavedModel, table: Table, place: Workplace) -> None:
+    def __init__(self, model: SavedModel, table: Table, resources: Resources) -> None:
         model = _with_columns_of(table, model)
         self._model, self._preparation = model, model.labeller.preparation
-        self._survey = survey_for(table, self._preparation.kinds, place)
+        self._survey = survey_for(table, self._preparation.kinds, resources)
         self.n_rows = self._survey.n_rows
         self._require_values()
         self._sizes, self._far_off = np.zeros(len(model.names), np.int64), 0
@@ -133,7 +134,7 @@ class Predictor:
         for at in np.flatnonzero(
             empty & (survey.sample.num_rows * np.log(usual) < np.log(_CHANCE))
         ):
-            raise ValueError(f"Column {encoding.names[at]!r} of {survey.table.name} is empty.")
+            raise InputError(f"Column {encoding.names[at]!r} of {survey.table.name} is empty.")
 
     def _checked(self, values: Array) -> _Checked:
         checked = _Checked.of(self._model, values)
@@ -163,8 +164,7 @@ class Predictor:
     def _label(self, keep: bool) -> list[Array]:
         def work(values: Array) -> list[Array]:
             labels = self._checked(values).labels
-            if on_rows := self._survey.place.on_rows:
-                on_rows(len(labels))
+            self._survey.resources.progress.rows(len(labels))
             return [labels] * keep
 
         return self._survey.values(self._preparation.encoding.names).reduce(work, operator.iadd)

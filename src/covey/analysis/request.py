@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
-from covey.selection.methods import Method
-from covey.tables.dialect import TextOptions
-from covey.tables.locations import without_credentials
-from covey.tables.planning import Wishes
-from covey.tables.table import Table
+from covey.io.dialect import TextOptions
+from covey.io.table import Table
+from covey.prepare.planning import PrepareOptions
+from covey.selection.grouping import Method
+from covey.wording import without_credentials
 
 Names = str | Sequence[str] | None
 
@@ -16,7 +16,7 @@ Names = str | Sequence[str] | None
 @dataclass(frozen=True)
 class Request:
     method: Method
-    wishes: Wishes
+    preparing: PrepareOptions
     report: bool = True  # whether to do the work that only a report needs
     inputs: Sequence[str] = ("FILE",)  # the arguments that name the table
 
@@ -25,7 +25,7 @@ class Request:
         return shlex.join(["covey", "cluster", *inputs, *self._arguments(options)])
 
     def _arguments(self, options: TextOptions) -> Iterator[str]:
-        method, wishes = self.method, self.wishes
+        method, preparing = self.method, self.preparing
         given = {
             "-k": method.k,
             "--k-max": method.k_max,
@@ -34,12 +34,12 @@ class Request:
             "--bandwidth": method.bandwidth,
             "--kernel": method.kernel,
             "--effort": None if method.effort == Method.effort else method.effort,
-            "--columns": wishes.columns,
-            "--ignore": wishes.ignore,
-            "--compare": wishes.compare,
-            "--scale": wishes.scale and None,
-            "--pca": wishes.pca and f"{wishes.pca:.15g}",
-            "--whiten": wishes.whiten or None,
+            "--columns": preparing.columns,
+            "--ignore": preparing.ignore,
+            "--compare": preparing.compare,
+            "--scale": preparing.scale and None,
+            "--pca": preparing.pca and f"{preparing.pca:.15g}",
+            "--whiten": preparing.whiten or None,
             **{f"--{name}": value for name, value in asdict(options).items()},
             "--seed": method.seed,
         }
@@ -59,7 +59,7 @@ def _split(given: Names, known: Sequence[str]) -> list[str]:
     return [name for part in parts for name in part]
 
 
-def wishes_for(
+def prepare_options(
     table: Table,
     columns: Names,
     ignore: Names,
@@ -67,9 +67,9 @@ def wishes_for(
     scale: bool,
     pca: float | None,
     whiten: bool,
-) -> Wishes:
+) -> PrepareOptions:
     """Names come one by one or with commas between, unless the comma is part of the name."""
     known = table.schema.names
-    return Wishes(
+    return PrepareOptions(
         _split(columns, known), _split(ignore, known), _split(compare, known), scale, pca, whiten
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from covey.analysis.findings import Rule, Rules, amount
 from covey.kernels.tiles import Array
-from covey.tables.features import Feature
+from covey.prepare.features import Feature
 
 _LEAST_ROWS, _MOST_GROUPS, _DEEPEST = 30, 24, 4
 _SMALLEST_LEAF = 5  # A rule for fewer rows describes those rows, not their group.

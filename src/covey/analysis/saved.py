@@ -11,9 +11,10 @@ import numpy as np
 import covey
 from covey.analysis.baseline import Baseline
 from covey.analysis.labeller import Labeller
+from covey.errors import InputError
+from covey.io.folder import OutputFolder
+from covey.prepare.preparation import Preparation
 from covey.selection.models import model_from_json, numbers
-from covey.tables.folder import OutputFolder
-from covey.tables.preparation import Preparation
 
 MODEL_FILE = "model.json"
 _FORMAT, _VERSION = "covey-model", 1
@@ -33,14 +34,14 @@ class SavedModel:
         names = list(self.names)
         for number, name in given.items():
             if number not in range(len(names)):
-                raise ValueError(f"There is no group {number!r}. They are 0 to {len(names) - 1}.")
+                raise InputError(f"There is no group {number!r}. They are 0 to {len(names) - 1}.")
             if not (0 < len(name.strip()) <= _LONGEST_NAME and name.isprintable()):
-                raise ValueError(
+                raise InputError(
                     f"A name is one line of 1 to {_LONGEST_NAME} characters, not {name[:40]!r}."
                 )
             names[number] = name.strip()
         if twice := [name for name in map(names.__getitem__, given) if names.count(name) > 1]:
-            raise ValueError(f"Two groups would be called {twice[0]!r}.")
+            raise InputError(f"Two groups would be called {twice[0]!r}.")
         renamed = tuple(sorted({*self.renamed, *map(int, given)}))
         return replace(self, names=tuple(names), renamed=renamed)
 
@@ -90,7 +91,7 @@ def _from_json(saved: Any) -> SavedModel:
         and all(type(number) is int and number in order for number in saved["renamed"])
         and model.centres.shape[1] == len(preparation.names)
     ):
-        raise ValueError("its groups, names and columns do not match")
+        raise InputError("its groups, names and columns do not match")
     return SavedModel(
         Labeller(preparation, model, order.astype(np.int32)),
         tuple(names),
@@ -111,19 +112,19 @@ def read_model(path: Path) -> SavedModel:
     except FileNotFoundError:
         raise FileNotFoundError(f"No such model: {path}") from None
     except (ValueError, RecursionError):
-        raise ValueError(f"{path} is damaged, or is not a covey model: it is not JSON.") from None
+        raise InputError(f"{path} is damaged, or is not a covey model: it is not JSON.") from None
     if not isinstance(saved, dict) or saved.get("format") != _FORMAT:
-        raise ValueError(f"{path} is not a covey model. Name the {MODEL_FILE} that covey wrote.")
+        raise InputError(f"{path} is not a covey model. Name the {MODEL_FILE} that covey wrote.")
     version = saved.get("format_version")
     if isinstance(version, int) and version > _VERSION:
-        raise ValueError(
+        raise InputError(
             f"{path} has format version {version}, which is newer than this covey reads "
             f"({_VERSION}). Upgrade covey."
         )
     try:
         if version != _VERSION:
-            raise ValueError("its format version is unknown")
+            raise InputError("its format version is unknown")
         return _from_json(saved)
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise ValueError(f"{path} is damaged: {cause}.") from None
+        raise InputError(f"{path} is damaged: {cause}.") from None

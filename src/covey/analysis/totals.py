@@ -1,6 +1,5 @@
 """Sums for each group in the table's own units, and a count of what was filled or clipped."""
 
-import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,54 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.analysis.labeller import Labeller, labels_among
-from covey.kernels.columns import add_moments
 from covey.kernels.tiles import Array
-from covey.sources.base import read_only
-from covey.tables.features import Encoding
+from covey.prepare.features import Encoding
+from covey.stats.moments import Moments
 
 _MOST_OUTLIERS, _MOST_ALIKE = 10, 3
 _LOOKED_AT = 200  # of the farthest in a batch
-
-
-@dataclass(frozen=True)
-class Moments:
-    """Of each feature's known values in each group, all (k, f)."""
-
-    counts: Array
-    means: Array  # 0 where nothing is known
-    squares: Array  # about the mean
-
-    @classmethod
-    def of(cls, features: Array, labels: Array, k: int) -> "Moments":
-        means, (first, second) = (
-            np.zeros((k, features.shape[1])),
-            np.zeros((2, 3, k, features.shape[1])),
-        )
-        if features.size:
-            rows, labels = (
-                read_only(np.ascontiguousarray(features, np.float64)),
-                labels.astype(np.intp),
-            )
-            add_moments(rows, labels, means, first)
-            means = first[1] / np.maximum(first[0], 1)
-            add_moments(rows, labels, means, second)
-        return cls(first[0], means, second[2])
-
-    def __add__(self, later: "Moments") -> "Moments":
-        """Chan, Golub and LeVeque (1979)."""
-        counts, gap = self.counts + later.counts, later.means - self.means
-        share = later.counts / np.maximum(counts, 1)
-        squares = self.squares + later.squares + gap * gap * self.counts * share
-        return Moments(counts, self.means + gap * share, squares)
-
-    def pooled(self) -> "Moments":
-        """All groups as one."""
-        parts = (self.counts[:, None], self.means[:, None], self.squares[:, None])
-        return functools.reduce(Moments.__add__, map(Moments, *parts))
-
-    @property
-    def known_means(self) -> Array:
-        return np.where(self.counts > 0, self.means, np.nan)
 
 
 @dataclass(frozen=True, order=True)

@@ -8,10 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from covey.analysis.findings import Profile, Trait, amount, percent
-from covey.analysis.totals import Moments
+from covey.analysis.findings import Profile, Trait, amount
 from covey.kernels.tiles import Array
-from covey.tables.features import Feature
+from covey.prepare.features import Feature
+from covey.stats.moments import Moments
+from covey.wording import percent
 
 _NOTABLE, _MARKED = 0.25, 1.5  # standard deviations from the overall mean
 _MOST_PROFILED = 30

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from covey.analysis.findings import ColumnUse, amount, counted
+from covey.analysis.findings import ColumnUse, amount
 from covey.analysis.totals import Totals
-from covey.tables.features import Column
-from covey.tables.planning import Plan
-from covey.tables.roles import number_text
-from covey.tables.scaling import Recipe, Scaling
-from covey.tables.survey import Survey
+from covey.io.survey import Survey
+from covey.prepare.features import Column
+from covey.prepare.planning import Plan
+from covey.prepare.roles import number_text
+from covey.prepare.scaling import Recipe, Scaling
+from covey.wording import counted
 
 
 def misread(survey: Survey, name: str) -> Iterator[str]:

@@ -37,12 +37,12 @@ def choose_k(
     The table is prepared as cluster prepares it.
     """
     from covey.analysis.clustering import choose_for_table
-    from covey.analysis.request import wishes_for
+    from covey.analysis.request import prepare_options
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_choice, print_object
-    from covey.selection.methods import Method
+    from covey.io.runs import Resources
+    from covey.selection.grouping import Method
     from covey.sources.budget import Budget
-    from covey.tables.runs import Workplace
 
     budget = Budget.of(memory)
     with (
@@ -53,8 +53,8 @@ def choose_k(
         choice, plan = choose_for_table(
             table,
             Method(method, metric=metric, seed=seed, k_max=k_max),
-            wishes_for(table, columns, ignore, compare, scale, pca, whiten),
-            Workplace(budget, client, progress.rows),
+            prepare_options(table, columns, ignore, compare, scale, pca, whiten),
+            Resources(budget, client, progress),
             progress,
         )
     if json:

@@ -73,13 +73,13 @@ def cluster(
     sheet: shared.Sheet = None,
 ) -> None:
     """Find the groups in a table, describe them, and label every row."""
-    from covey.analysis.request import Request, wishes_for
+    from covey.analysis.request import Request, prepare_options
+    from covey.analysis.result import analyze_table
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_json, print_summary
-    from covey.results.analysis import analyze_table
-    from covey.selection.methods import Method
+    from covey.io.runs import Resources
+    from covey.selection.grouping import Method
     from covey.sources.budget import Budget
-    from covey.tables.runs import Workplace
 
     budget = Budget.of(memory)
     with (
@@ -91,12 +91,12 @@ def cluster(
         folder = out or (_usual_folder(table.files[0].location.name) if wants_files else None)
         request = Request(
             Method(method, k, metric, bandwidth, kernel, effort, seed, k_max),
-            wishes_for(table, columns, ignore, compare, scale, pca, whiten),
+            prepare_options(table, columns, ignore, compare, scale, pca, whiten),
             report and folder is not None,
             files or ["--example", str(example)],
         )
-        place = Workplace(budget, client, progress.rows)
-        analysis = analyze_table(table, request, place, progress, folder, form)
+        resources = Resources(budget, client, progress)
+        analysis = analyze_table(table, request, resources, progress, folder, form)
         progress.stage("Writing")
         # Nobody should get a copy of a huge table without asking for it.
         labelled = bool(out or form) or not analysis.streamed

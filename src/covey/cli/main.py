@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -17,6 +18,10 @@ from covey.cli.quantize import quantize
 from covey.cli.rename import rename
 from covey.cli.steps import steps
 from covey.cli.terminal import plain
+from covey.errors import InputError
+from covey.wording import naming_flags, without_credentials
+
+_BUG = "covey: this is a bug in covey, not a fault in your input. Please report the lines above."
 
 app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
 app.command()(cluster)
@@ -41,15 +46,15 @@ def _covey(
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit code. What went wrong is one line on standard error."""
     try:
-        return app(arguments, "covey", standalone_mode=False) or 0
-    except (ValueError, OSError, MemoryError, ImportError) as error:
+        with naming_flags():
+            return app(arguments, "covey", standalone_mode=False) or 0
+    except (InputError, OSError, MemoryError, ImportError) as error:
         message, code = str(error) or "Out of memory. Set a lower limit with --memory.", 1
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer does not export its errors' base class.
-            raise
+            print(without_credentials(traceback.format_exc()), _BUG, sep="", file=sys.stderr)
+            return 70  # EX_SOFTWARE
         message, code = error.format_message(), 2
-    from covey.tables.locations import without_credentials
-
     print("covey:", plain(" ".join(without_credentials(message).split())), file=sys.stderr)
     return code
 

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from covey.errors import InputError
+
 if TYPE_CHECKING:
-    from covey.tables.table import Table
+    from covey.io.table import Table
 
 Files = Annotated[
     list[str] | None,
@@ -62,11 +64,11 @@ def opened(
 ) -> Iterator["Table"]:
     """`others` are the rest of the TextOptions, in order."""
     if bool(files) == bool(example):
-        raise ValueError("Name a file, or try --example iris; one or the other.")
+        raise InputError("Name a file, or try --example iris; one or the other.")
 
-    from covey.tables.dialect import TextOptions
-    from covey.tables.examples import write_iris
-    from covey.tables.table import open_table
+    from covey.io.dialect import TextOptions
+    from covey.io.examples import write_iris
+    from covey.io.table import open_table
 
     options = TextOptions("\t" if separator in ("tab", "\\t") else separator, *others)
     if files:
@@ -83,7 +85,7 @@ def connected(address: str | None) -> Any:
     if address is None:
         return contextlib.nullcontext()
     try:
-        from covey.sources.cluster import connect
+        from covey.sources.dask_cluster import connect
     except ImportError:
         raise ImportError("--scheduler needs Dask. Install covey with its [dask] extra.") from None
     return connect(address)

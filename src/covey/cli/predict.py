@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from covey.cli import options as shared
+from covey.errors import InputError
 
 if TYPE_CHECKING:
     from covey.analysis.labelled import FileFormat
@@ -17,7 +18,7 @@ _OTHER_FILES = {".gz", ".json", ".jsonl", ".npy", ".tsv", ".txt", ".xls"}
 
 def _target(out: Path, usual: "FileFormat") -> Path:
     if out.suffix.lower() in _OTHER_FILES:
-        raise ValueError(f"-o takes a .csv, .parquet or .xlsx file, or a folder; not {out}.")
+        raise InputError(f"-o takes a .csv, .parquet or .xlsx file, or a folder; not {out}.")
     return out if out.suffix.lower() in _FORMATS else out / f"labelled.{usual}"
 
 
@@ -38,13 +39,13 @@ def predict(
 ) -> None:
     """Label new rows with a saved model, and flag unusual ones."""
     from covey.analysis.labelled import usual_format
+    from covey.analysis.output import claim_files
     from covey.analysis.predicting import Predictor
     from covey.analysis.saved import read_model
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_object, print_prediction
-    from covey.results.output import claim_files
+    from covey.io.runs import Resources
     from covey.sources.budget import Budget
-    from covey.tables.runs import Workplace
 
     saved, budget = read_model(model), Budget.of(memory)
     with (
@@ -54,7 +55,7 @@ def predict(
         target = _target(out, usual_format(table)) if out else None
         folder = claim_files(target.parent, [target.name], table) if target else None
         progress.stage("Reading")
-        predictor = Predictor(saved, table, Workplace(budget, None, progress.rows))
+        predictor = Predictor(saved, table, Resources(budget, None, progress))
         progress.stage("Labelling")
         progress.expect(predictor.n_rows)
         if target and folder:

@@ -10,8 +10,7 @@ from typing import Any
 
 from numba.core import event
 
-from covey.algorithms.lloyd import Iteration
-from covey.algorithms.progress import Progress
+from covey.progress import Iteration, Progress
 
 _TERMINAL_SECONDS, _LOG_SECONDS = (1.0, 0.2), (5.0, 10.0)  # before the first line, and between
 _COMPILING = "Compiling for this machine. That takes some seconds, the first time only."
@@ -21,15 +20,16 @@ _COMPILING_ALWAYS = "Compiling, as on every run until NUMBA_CACHE_DIR names a wr
 class Meter(Progress):
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._stage, self._detail, self._total = "Starting", "", 0
-        self._done, self._since = 0, time.monotonic()
+        self._total = 0
+        self.stage("Starting")
 
     def stage(self, name: str) -> None:
-        self._stage, self._detail, self._done, self._since = name, "", 0, time.monotonic()
+        self._stage, self._iterations, self._done, self._since = name, 0, 0, time.monotonic()
 
-    def iteration(self, number: int, iteration: Iteration) -> None:
+    def iteration(self, iteration: Iteration) -> None:
+        number = self._iterations + 1
         self.stage(self._stage)
-        self._detail = f", iteration {number + 1}"
+        self._iterations = number
 
     def expect(self, rows: int) -> None:
         self._total = rows
@@ -40,7 +40,7 @@ class Meter(Progress):
 
     def line(self) -> str:
         done, total, seconds = self._done, self._total, time.monotonic() - self._since
-        title = self._stage + self._detail
+        title = self._stage + (f", iteration {self._iterations}" if self._iterations else "")
         if done in (0, total) or seconds <= 0:
             return f"{title}..."
         rate = f"{done / seconds:,.0f} rows/s"

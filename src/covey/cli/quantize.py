@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from covey.cli.terminal import plain
+from covey.errors import InputError
 
 if TYPE_CHECKING:
     from covey.images.result import Quantized
@@ -19,10 +20,10 @@ _MOST_ON_A_SHEET = 36
 
 def _counts(text: str) -> range:
     if not (found := re.fullmatch(r"\s*(\d{1,9})(?:\.\.(\d{1,9}))?\s*", text)):
-        raise ValueError(f"-k takes a number such as 16, or a range such as 4..12, not {text!r}.")
+        raise InputError(f"-k takes a number such as 16, or a range such as 4..12, not {text!r}.")
     counts = range(int(found[1]), int(found[2] or found[1]) + 1)
     if len(counts) > _MOST_ON_A_SHEET:
-        raise ValueError(
+        raise InputError(
             f"A sheet holds at most {_MOST_ON_A_SHEET} pictures. Give a shorter range."
         )
     return counts
@@ -82,7 +83,7 @@ def quantize(
     from covey.images.quantize import Recipe, quantize_picture
     from covey.images.reading import read_picture
     from covey.images.result import SUFFIXES, harden_for_gif
-    from covey.tables.single_file import claim_file, write_whole
+    from covey.io.single_file import claim_file, write_whole
 
     recipe = Recipe(counts, method, space, dither, bandwidth, seed)
     if out:

@@ -6,6 +6,7 @@ from typer import Argument
 
 from covey.cli import options as shared
 from covey.cli.terminal import plain
+from covey.errors import InputError
 
 
 def rename(
@@ -19,11 +20,11 @@ def rename(
     for pair in names:
         number, equals, name = pair.partition("=")
         if not (equals and number.strip().isdecimal()):
-            raise ValueError(f'Give a number and a name, as in 0="Deal seekers"; not {pair!r}.')
+            raise InputError(f'Give a number and a name, as in 0="Deal seekers"; not {pair!r}.')
         given[int(number)] = name
 
     from covey.analysis.saved import model_path, read_model
-    from covey.tables.folder import OutputFolder
+    from covey.io.folder import OutputFolder
 
     path = model_path(model)
     saved = read_model(path).with_names(given)

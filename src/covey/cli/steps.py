@@ -8,6 +8,7 @@ from typer import Option
 
 from covey.cli import options as shared
 from covey.cli.terminal import plain
+from covey.errors import InputError
 
 if TYPE_CHECKING:
     from covey.plot.recording import Story
@@ -18,9 +19,9 @@ _GRID_SUFFIXES = (".png", ".svg")
 def _write(story: "Story", out: Path) -> None:
     from matplotlib.figure import Figure
 
+    from covey.io.single_file import write_whole
     from covey.plot.canvas import encode, grid_inches, grid_on
     from covey.plot.storyboard import MOST_PANELS, animate_steps, draw_steps
-    from covey.tables.single_file import write_whole
 
     if out.suffix.lower() not in _GRID_SUFFIXES:
         animate_steps(story).save(out)
@@ -68,20 +69,20 @@ def steps(
     The table is prepared as cluster prepares it.
     """
     if method == "mean-shift" and k is not None:
-        raise ValueError("Mean shift finds the number of groups itself, so it takes no -k.")
+        raise InputError("Mean shift finds the number of groups itself, so it takes no -k.")
     if bandwidth is not None and not (method == "mean-shift" and 0 < bandwidth < float("inf")):
-        raise ValueError("--bandwidth is a number above 0, for --method mean-shift.")
+        raise InputError("--bandwidth is a number above 0, for --method mean-shift.")
 
-    from covey.analysis.request import wishes_for
+    from covey.analysis.request import prepare_options
     from covey.cli.progress import showing_progress
+    from covey.io.runs import Resources
+    from covey.io.single_file import claim_file
     from covey.plot.animation import SUFFIXES
     from covey.plot.recording import story_of_method
-    from covey.selection.methods import Method, choose
+    from covey.prepare.planning import plan_table
+    from covey.selection.grouping import Method, choose
     from covey.sources.budget import Budget
     from covey.sources.memory import MemorySource
-    from covey.tables.planning import plan_table
-    from covey.tables.runs import Workplace
-    from covey.tables.single_file import claim_file
 
     claim_file(out, SUFFIXES + _GRID_SUFFIXES, files or ())
     with (
@@ -89,13 +90,13 @@ def steps(
         showing_progress() as progress,
     ):
         progress.stage("Reading")
-        wishes = wishes_for(table, columns, ignore, None, scale, None, False)
-        wishes = replace(wishes, keep_order=True)
-        plan = plan_table(table, wishes, Workplace(Budget.of(None), None, progress.rows))
+        preparing = prepare_options(table, columns, ignore, None, scale, None, False)
+        preparing = replace(preparing, keep_order=True)
+        plan = plan_table(table, preparing, Resources(Budget.of(None), None, progress))
         survey, preparation = plan.survey, plan.preparation
         rows = preparation.placeable_rows(survey.parse(survey.sample, preparation.encoding.names))
         if len(rows) < (k or 1):
-            raise ValueError(f"There are {len(rows):,} rows to draw, too few for {k or 1} groups.")
+            raise InputError(f"There are {len(rows):,} rows to draw, too few for {k or 1} groups.")
         source = MemorySource(rows, None, k or 1, preparation.names)
         progress.stage("Fitting")
         if k is None and method != "mean-shift":

@@ -11,12 +11,13 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from covey.analysis.findings import Findings, counted, percent
+from covey.analysis.findings import Findings
 from covey.analysis.predicting import Prediction
 from covey.analysis.saved import SavedModel
 from covey.cli.terminal import plain
+from covey.prepare.planning import Plan
 from covey.selection.choice import Choice
-from covey.tables.planning import Plan
+from covey.wording import counted, percent
 
 _MOST_SHOWN, _MOST_LISTED = 30, 12  # columns and groups in the table; names in a sentence
 _LONGEST_LABEL = 32

@@ -15,12 +15,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from covey.algorithms.assignment import distance_table, nearest_labels, total_error
-from covey.algorithms.kmeans import KMeansResult
-from covey.algorithms.seeding import SEEDINGS
+from covey.errors import InputError
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import one_of, whole_number
 from covey.kernels.tiles import Array
+from covey.methods.kmeans.method import KMeansResult
+from covey.methods.kmeans.seeding import SEEDINGS
+from covey.neighbours.nearest_centre import distance_table, nearest_labels, total_error
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 
@@ -67,7 +68,7 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         restarts = many if automatic else whole_number(self, "n_init")
         if callable(self.init):
             if not isinstance(source, MemorySource):
-                raise ValueError("A callable init needs X in memory. Pass its centres instead.")
+                raise InputError("A callable init needs X in memory. Pass its centres instead.")
             state = check_random_state(self.random_state)
             rows = source.rows.matrix() if source.sparse else source.rows
             given = [self.init(rows, k, random_state=state) for _ in range(restarts)]
@@ -135,7 +136,7 @@ def _checked_centres(given: Any, k: int, source: Source) -> Array:
         centres.shape, (k, source.n_columns), ("clusters", "features of the data"), strict=True
     ):
         if found != expected:
-            raise ValueError(
+            raise InputError(
                 f"The shape of the initial centers {centres.shape} does not match "
                 f"the number of {what} {expected}."
             )

@@ -4,11 +4,11 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from covey.algorithms.measuring import DistanceFit, Measurement, measure
-from covey.algorithms.metrics import distances_under, labels_under
 from covey.estimators.centroids import CentroidModel, warn_of_empty_clusters
 from covey.estimators.inputs import as_source
 from covey.kernels.tiles import Array
+from covey.methods.distance_loss import DistanceFit, Measurement, measure
+from covey.neighbours.metrics import distances_under, labels_under
 from covey.sources.base import Source
 
 

@@ -8,7 +8,8 @@ from scipy.sparse import issparse
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
-from covey.estimators.frames import common_type, unconverted, whole_array
+from covey.errors import InputError
+from covey.estimators.data_frames import common_type, unconverted, whole_array
 from covey.kernels.tiles import Array
 from covey.sources.base import LazyRows, Source
 from covey.sources.converting import ConvertingSource
@@ -29,7 +30,7 @@ def as_source(
     caller can do without a `whole` array, and making one would take a large copy.
     """
     if hasattr(X, "__dask_graph__"):
-        from covey.sources.collections import DaskRows
+        from covey.sources.dask_rows import DaskRows
 
         X = DaskRows(X)
     if isinstance(X, LazyRows):
@@ -107,13 +108,13 @@ def checked_weights(sample_weight: Any, rows: int) -> Array | None:
         sample_weight, ensure_2d=False, dtype=np.float64, ensure_all_finite=False
     )
     if weights.shape != (rows,):
-        raise ValueError(
+        raise InputError(
             f"sample_weight.shape == {weights.shape}, expected {(rows,)}: one per row."
         )
     if not 0 <= weights.min() <= weights.max() < np.inf:
         row = int((np.isfinite(weights) & (weights >= 0)).argmin())
         kind = "negative" if weights[row] < 0 else "not finite"
-        raise ValueError(f"sample_weight is {kind} at row {row}: {weights[row]}.")
+        raise InputError(f"sample_weight is {kind} at row {row}: {weights[row]}.")
     if weights.max() == 0:
-        raise ValueError("Sample weights must contain at least one non-zero number: all are zero.")
+        raise InputError("Sample weights must contain at least one non-zero number: all are zero.")
     return weights

@@ -2,11 +2,11 @@
 
 from typing import Any, Self
 
-from covey.algorithms.efforts import EFFORTS, EffortName
-from covey.algorithms.kmeans import KMeansResult, Settings, fit_kmeans
 from covey.estimators.centroids import CentroidModel
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import one_of, progress_for, real_number, seed_from, whole_number
+from covey.methods.kmeans.efforts import EFFORTS, EffortName
+from covey.methods.kmeans.method import KMeansResult, Settings, fit_kmeans
 from covey.sources.base import Source
 from covey.sources.sphere import METRICS, MetricName, under_metric
 

@@ -2,11 +2,11 @@
 
 from typing import Any, Self
 
-from covey.algorithms.kmedians import MedianSettings, fit_kmedians
 from covey.estimators.distance_model import DistanceModel
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import real_number, seed_from, whole_number
 from covey.kernels.tiles import Array
+from covey.methods.kmedians import MedianSettings, fit_kmedians
 
 
 class KMedians(DistanceModel):

@@ -4,13 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from covey.algorithms.kmedoids import MedoidSettings, fit_kmedoids
-from covey.algorithms.measuring import Measurement
-from covey.algorithms.metrics import ALIASES, METRICS
+from covey.errors import InputError
 from covey.estimators.distance_model import DistanceModel
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import one_of, seed_from, whole_number
 from covey.kernels.tiles import Array
+from covey.methods.distance_loss import Measurement
+from covey.methods.kmedoids.method import MedoidSettings, fit_kmedoids
+from covey.neighbours.metrics import ALIASES, METRICS
 from covey.sources.base import Source
 
 _SEEDINGS = {"k-medoids++": "k-means++", "random": "random"}
@@ -124,7 +125,7 @@ class KMedoids(DistanceModel):
         rows = np.asarray(self.init)
         numbers = rows.shape == (k,) and rows.dtype.kind in "iu"
         if not (numbers and 0 <= rows.min() <= rows.max() < source.n_rows):
-            raise ValueError(
+            raise InputError(
                 f'With metric="precomputed", init must hold {k} row numbers, '
                 f"each from 0 to {source.n_rows - 1}."
             )

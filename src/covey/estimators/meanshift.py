@@ -7,18 +7,19 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from covey.algorithms.meanshift.bandwidth import quantile_bandwidth
-from covey.algorithms.meanshift.basins import Labelling
-from covey.algorithms.meanshift.climbing import KERNELS, Kernel
-from covey.algorithms.meanshift.fit import MeanShiftSettings, fit_mean_shift, hierarchy_after
-from covey.algorithms.meanshift.hierarchy import Hierarchy
-from covey.algorithms.resampling import plain_sample
+from covey.errors import InputError
 from covey.estimators.inputs import as_array, as_source
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
 from covey.kernels.tiles import Array
+from covey.methods.meanshift.bandwidth import quantile_bandwidth
+from covey.methods.meanshift.basins import Labelling
+from covey.methods.meanshift.climbing import KERNELS, Kernel
+from covey.methods.meanshift.hierarchy import Hierarchy
+from covey.methods.meanshift.method import MeanShiftSettings, fit_mean_shift, hierarchy_after
 from covey.sources.bad_values import require_all_usable
 from covey.sources.base import LazyRows
 from covey.sources.memory import MemorySource
+from covey.sources.sampling import plain_sample
 
 _POINTS_PER_ROW = 64  # about the work of looking a row up, for sizing blocks
 _LAZY_SAMPLE = 2**16
@@ -159,7 +160,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
         if seeds is not None:
             seeds = check_array(seeds, dtype=np.float64, input_name="seeds")
             if seeds.shape[1] != columns:
-                raise ValueError(f"The seeds have {seeds.shape[1]} columns, and X has {columns}.")
+                raise InputError(f"The seeds have {seeds.shape[1]} columns, and X has {columns}.")
         given, least = self.bandwidth is not None, whole_number(self, "min_bin_freq")
         return MeanShiftSettings(
             bandwidth=real_number(self, "bandwidth", positive=True) if given else None,
@@ -198,13 +199,13 @@ def estimate_bandwidth(
     2.0
     """
     if not 0 <= quantile <= 1:
-        raise ValueError(f"The quantile must be from 0 to 1, not {quantile}.")
+        raise InputError(f"The quantile must be from 0 to 1, not {quantile}.")
     generator = np.random.default_rng(seed_from(random_state))
     if isinstance(X, LazyRows) or hasattr(X, "__dask_graph__"):
         X = plain_sample(as_source(MeanShift(), X, None, 1, reset=True), _LAZY_SAMPLE, generator)
     rows = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
     if n_samples is not None:
         if n_samples < 1:
-            raise ValueError(f"n_samples must be at least 1, not {n_samples}.")
+            raise InputError(f"n_samples must be at least 1, not {n_samples}.")
         rows = rows[check_random_state(random_state).permutation(len(rows))[:n_samples]]
     return quantile_bandwidth(rows, quantile, generator)

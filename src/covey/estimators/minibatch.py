@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from covey.algorithms.assignment import nearest_labels
-from covey.algorithms.kmeans import Settings, fit_kmeans
-from covey.algorithms.minibatch import RunningCentres, minibatch_effort
 from covey.estimators.centroids import CentroidModel
 from covey.estimators.inputs import as_array, as_source
 from covey.estimators.parameters import progress_for, real_number, seed_from, whole_number
+from covey.methods.kmeans.method import Settings, fit_kmeans
+from covey.methods.kmeans.minibatch import RunningCentres, minibatch_effort
+from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.base import Source
 
 

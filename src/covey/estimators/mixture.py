@@ -10,10 +10,13 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from covey.algorithms.mixture import expectation
-from covey.algorithms.mixture.em import MixtureFit
-from covey.algorithms.mixture.fit import STARTS, Listener, MixtureSettings, fit_mixture
-from covey.algorithms.mixture.model import (
+from covey.errors import InputError
+from covey.estimators.inputs import as_source
+from covey.estimators.parameters import one_of, progress_for, real_number, seed_from, whole_number
+from covey.kernels.tiles import Array
+from covey.methods.mixture import expectation
+from covey.methods.mixture.em import MixtureFit
+from covey.methods.mixture.gaussians import (
     COVARIANCE_TYPES,
     Density,
     Mixture,
@@ -23,10 +26,8 @@ from covey.algorithms.mixture.model import (
     stacked,
     unstacked,
 )
-from covey.algorithms.mixture.seeding import SEEDINGS_BY_NAME
-from covey.estimators.inputs import as_source
-from covey.estimators.parameters import one_of, progress_for, real_number, seed_from, whole_number
-from covey.kernels.tiles import Array
+from covey.methods.mixture.method import STARTS, Listener, MixtureSettings, fit_mixture
+from covey.methods.mixture.starts import SEEDINGS_BY_NAME
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
 from covey.sources.parts import letting_nan_through
@@ -205,7 +206,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         """Random rows from the mixture, sorted by component, and the component of each."""
         mixture = self._mixture()
         if not isinstance(n_samples, int | np.integer) or n_samples < 1:
-            raise ValueError(f"Invalid value for 'n_samples': {n_samples!r}. Ask for at least 1.")
+            raise InputError(f"Invalid value for 'n_samples': {n_samples!r}. Ask for at least 1.")
         return mixture.draw(n_samples, seed_from(self.random_state))
 
     def _kind(self) -> str:
@@ -251,7 +252,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     def _continued(self, k: int) -> dict[str, Array]:
         shape = covariance_shape(self._kind(), k, self.n_features_in_)
         if np.shape(self.covariances_) != shape or len(self.means_) != k:
-            raise ValueError("With warm_start, n_components and covariance_type cannot change.")
+            raise InputError("With warm_start, n_components and covariance_type cannot change.")
         return {"weights": self.weights_, "means": self.means_, "covariances": self.covariances_}
 
     def _given(self, k: int, columns: int) -> dict[str, Array]:
@@ -259,7 +260,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         if self.weights_init is not None:
             weights = _numbers("weights_init", self.weights_init, (k,))
             if weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:
-                raise ValueError(f"weights_init must be at least 0 and sum to 1. Got {weights}.")
+                raise InputError(f"weights_init must be at least 0 and sum to 1. Got {weights}.")
             given["weights"] = weights
         if self.means_init is not None:
             given["means"] = _numbers("means_init", self.means_init, (k, columns))
@@ -305,18 +306,18 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 def _numbers(name: str, values: Any, shape: tuple[int, ...]) -> Array:
     array = np.asarray(values, np.float64)
     if array.shape != shape:
-        raise ValueError(f"{name} should have the shape {shape}, but has {array.shape}.")
+        raise InputError(f"{name} should have the shape {shape}, but has {array.shape}.")
     if not np.isfinite(array).all():
-        raise ValueError(f"{name} contains NaN or infinity.")
+        raise InputError(f"{name} contains NaN or infinity.")
     return array
 
 
 def _inverses(precisions: Array, kind: str) -> Array:
     if is_diagonal(kind):
         if precisions.min() <= 0:
-            raise ValueError("precisions_init should be positive.")
+            raise InputError("precisions_init should be positive.")
         return 1 / precisions
-    refusal = ValueError("precisions_init should be symmetric and positive-definite.")
+    refusal = InputError("precisions_init should be symmetric and positive-definite.")
     with one_blas_thread():
         try:
             root = np.linalg.inv(np.linalg.cholesky(precisions))

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from covey.algorithms.lloyd import Iteration
-from covey.algorithms.progress import SILENT, Progress
+from covey.errors import InputError
+from covey.progress import SILENT, Iteration, Progress
 
 
-def _refuse(estimator: Any, name: str, expected: str) -> ValueError:
+def _refuse(estimator: Any, name: str, expected: str) -> InputError:
     owner, value = type(estimator).__name__, getattr(estimator, name)
-    return ValueError(
+    return InputError(
         f"The {name!r} parameter of {owner} must be {expected}. Got {value!r} instead."
     )
 
@@ -52,12 +52,14 @@ def seed_from(random_state: Any) -> int:
 
 class _Printed(Progress):
     wants_iterations = True
+    _number = 0
 
     def stage(self, name: str) -> None:
         print(name, flush=True)
 
-    def iteration(self, number: int, iteration: Iteration) -> None:
-        print(f"Iteration {number}, inertia {iteration.sse}.", flush=True)
+    def iteration(self, iteration: Iteration) -> None:
+        print(f"Iteration {self._number}, inertia {iteration.sse}.", flush=True)
+        self._number += 1
 
 
 def progress_for(estimator: Any) -> Progress:

@@ -11,14 +11,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from covey.analysis.predicting import readings_for
-from covey.analysis.request import wishes_for
+from covey.analysis.request import prepare_options
+from covey.errors import InputError
+from covey.io.parsing import parse_batch
+from covey.io.runs import Resources
+from covey.io.table import Table, table_from_frame
 from covey.kernels.tiles import Array
+from covey.prepare.planning import plan_table
 from covey.sources.budget import Budget
 from covey.sources.threads import reduce_in_order
-from covey.tables.parsing import parse_batch
-from covey.tables.planning import plan_table
-from covey.tables.runs import Workplace
-from covey.tables.table import Table, table_from_frame
 
 
 class TablePreparer(TransformerMixin, BaseEstimator):
@@ -102,10 +103,10 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the preparation from a pandas or Polars frame, or from an array of numbers."""
         table = self._table(X, reset=True)
-        wishes = wishes_for(
+        preparing = prepare_options(
             table, self.columns, self.ignore, None, self.scale, self.pca, self.whiten
         )
-        plan = plan_table(table, replace(wishes, keep_order=True), Workplace(Budget.of(None)))
+        plan = plan_table(table, replace(preparing, keep_order=True), Resources(Budget.of(None)))
         self._preparation, self._names = plan.preparation, table.schema.names
         self.columns_, self.left_out_ = plan.fitted, plan.left_out
         self.roles_ = {name: role.name for name, role in plan.roles.items()}
@@ -115,11 +116,11 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         """The prepared rows, with the columns of `get_feature_names_out`."""
         check_is_fitted(self)
         table, preparation = self._table(X, reset=False), self._preparation
-        readings = readings_for(table, preparation.kinds, Workplace(Budget.of(None)))
+        readings = readings_for(table, preparation.kinds, Resources(Budget.of(None)))
         batches = list(table.batches())
         starts = [0, *itertools.accumulate(map(len, batches))]
         if not starts[-1]:
-            raise ValueError("The table has no rows.")
+            raise InputError("The table has no rows.")
         rows = np.empty((starts[-1], len(preparation.names)), preparation.dtype)
 
         def fill(at: int) -> None:
@@ -139,11 +140,11 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         if input_features is not None:
             given = list(input_features)
             if len(given) != self.n_features_in_:
-                raise ValueError(
+                raise InputError(
                     f"input_features should have length equal to the {self.n_features_in_} "
                     f"columns that were fitted, not {len(given)}."
                 )
             if given != list(getattr(self, "feature_names_in_", given)):
-                raise ValueError("input_features is not equal to feature_names_in_.")
+                raise InputError("input_features is not equal to feature_names_in_.")
             preparation = preparation.renamed(dict(zip(self._names, map(str, given), strict=True)))
         return np.array(preparation.names, object)

@@ -9,12 +9,13 @@ import numpy as np
 import scipy.sparse
 from sklearn.utils.validation import check_array
 
-from covey.algorithms.metrics import ALIASES, METRICS, labels_under, require_matrix
+from covey.errors import InputError
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
-from covey.selection import scores
-from covey.selection.silhouettes import Clusters, fair_sample, silhouettes
-from covey.selection.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
+from covey.neighbours.metrics import ALIASES, METRICS, labels_under, require_matrix
+from covey.scores import scatter as scores
+from covey.scores.silhouettes import Clusters, fair_sample, silhouettes
+from covey.scores.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
 from covey.sources.base import LazyRows
 from covey.sources.memory import MemorySource
 
@@ -25,7 +26,7 @@ _DISTANCES_AT_ONCE = 2**21
 def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
     """The rows, and the labels as 0, 1, 2..."""
     if isinstance(X, LazyRows):
-        raise ValueError("A score takes rows that are in memory. Pass a sample, with its labels.")
+        raise InputError("A score takes rows that are in memory. Pass a sample, with its labels.")
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
     # scikit-learn's checks would take longer than a small score.
@@ -34,15 +35,15 @@ def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
     n, labels = X.shape[0], np.asarray(labels)
     labels = labels[:, 0] if labels.shape == (n, 1) else labels
     if labels.shape != (n,):
-        raise ValueError(f"There must be one label per row: {n} rows, but labels {labels.shape}.")
+        raise InputError(f"There must be one label per row: {n} rows, but labels {labels.shape}.")
     try:
         if (missing := labels != labels).any():
-            raise ValueError(f"The label of row {missing.argmax()} is missing.")
+            raise InputError(f"The label of row {missing.argmax()} is missing.")
         labels = scores.numbered(labels)
     except TypeError:
-        raise ValueError("Labels must be all numbers or all text, with none missing.") from None
+        raise InputError("Labels must be all numbers or all text, with none missing.") from None
     if not 2 <= (k := labels.max() + 1) < n:
-        raise ValueError(
+        raise InputError(
             f"Number of labels is {k}, but a score needs at least 2 and fewer than the {n} rows."
         )
     return X, labels
@@ -53,7 +54,7 @@ def _own_metric(X: Any, metric: Metric, options: dict[str, Any]) -> str | None:
     name = ALIASES.get(metric, metric) if isinstance(metric, str) else None
     sparse, plain = scipy.sparse.issparse(X), options.keys() <= {"n_jobs", "working_memory"}
     if sparse and name == "precomputed":
-        raise ValueError("A precomputed distance matrix must be dense: every pair is needed.")
+        raise InputError("A precomputed distance matrix must be dense: every pair is needed.")
     return name if plain and name in (SPARSE_METRICS if sparse else METRICS) else None
 
 
@@ -133,7 +134,7 @@ def silhouette_score(
     """
     X, labels = _checked(X, labels, sparse=True)
     if sample_size is not None and not (isinstance(sample_size, Integral) and sample_size >= 1):
-        raise ValueError(f"sample_size must be None or an int of at least 1, not {sample_size!r}.")
+        raise InputError(f"sample_size must be None or an int of at least 1, not {sample_size!r}.")
     if sample_size is None or sample_size >= len(labels):
         return float(_silhouettes(X, labels, metric, kwds).mean())
     generator = np.random.default_rng(seed_from(random_state))

@@ -7,13 +7,14 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from covey.algorithms.resampling import plain_sample
+from covey.errors import InputError
 from covey.estimators.inputs import as_source, checked_weights
 from covey.estimators.kmedians import KMedians
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.selection.stability import UNJUDGED, Stability, resampled_stability
 from covey.sources.base import LazyRows
+from covey.sources.sampling import plain_sample
 
 _MOST_ROWS = 50_000
 
@@ -29,7 +30,7 @@ def _weighted(estimator: Any, weights: Array | None) -> dict[str, Any]:
         return {}
     step, last = estimator.steps[-1] if hasattr(estimator, "steps") else ("", estimator)
     if not has_fit_parameter(last, "sample_weight"):
-        raise ValueError(f"{type(last).__name__} takes no sample_weight. Repeat the rows instead.")
+        raise InputError(f"{type(last).__name__} takes no sample_weight. Repeat the rows instead.")
     return {f"{step}__sample_weight" if step else "sample_weight": weights}
 
 
@@ -83,7 +84,7 @@ def stability(
     ['highly stable', 'highly stable']
     """
     if not isinstance(n_resamples, int | np.integer) or n_resamples < 1:
-        raise ValueError(f"n_resamples must be an int of at least 1, not {n_resamples!r}.")
+        raise InputError(f"n_resamples must be an int of at least 1, not {n_resamples!r}.")
     seed, predicts = seed_from(random_state), hasattr(estimator, "predict")
     X = np.asarray(X) if isinstance(X, list | tuple) else X
     weights = checked_weights(sample_weight, X.shape[0])
@@ -91,7 +92,7 @@ def stability(
     lazy = isinstance(X, LazyRows) or hasattr(X, "__dask_graph__")
     pool = _sample_of(X, weights, seed) if lazy else X
     if not lazy and len(labels) != X.shape[0]:
-        raise ValueError(f"The estimator was fitted on {len(labels)} rows, and X has {X.shape[0]}.")
+        raise InputError(f"The estimator was fitted on {len(labels)} rows, and X has {X.shape[0]}.")
 
     def refit(chosen: Array, kept: Array | None, seed: int) -> Array:
         model, rows, others = _with_seed(estimator, seed), _safe_indexing(pool, chosen), X

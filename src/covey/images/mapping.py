@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.algorithms.assignment import nearest_labels
 from covey.images.histogram import Histogram, count_colours, pieces
 from covey.images.palettes import CLEAR, OPAQUE
 from covey.images.reading import strips
@@ -13,6 +12,7 @@ from covey.images.spaces import Space
 from covey.kernels.colours import diffuse
 from covey.kernels.simd import LANES
 from covey.kernels.tiles import Array, padded
+from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.memory import MemorySource
 from covey.sources.threads import reduce_in_order
 

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from covey.algorithms.assignment import nearest_labels
-from covey.algorithms.efforts import Effort
-from covey.algorithms.kmeans import Settings, fit_kmeans
-from covey.algorithms.lloyd import Partition, Stopping, lloyd
-from covey.algorithms.search import draw_starts
+from covey.errors import InputError
 from covey.images.histogram import Histogram, count_colours
 from covey.images.spaces import Space
 from covey.kernels.tiles import Array
+from covey.methods.kmeans.efforts import Effort
+from covey.methods.kmeans.lloyd import Partition, Stopping, lloyd
+from covey.methods.kmeans.method import Settings, fit_kmeans
+from covey.methods.kmeans.search import draw_starts
+from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.memory import MemorySource
 from covey.sources.threads import reduce_in_order
 
@@ -58,7 +59,7 @@ class PaletteMaker:
     def by_mean_shift(self, bandwidth: float | None) -> Array:
         """A colour for each mode of the density, without those of stray pixels."""
         # It loads SciPy, which k-means does without.
-        from covey.algorithms.meanshift.fit import MeanShiftSettings, fit_mean_shift
+        from covey.methods.meanshift.method import MeanShiftSettings, fit_mean_shift
 
         if not len(self._colours):
             return self._clear
@@ -77,7 +78,7 @@ class PaletteMaker:
         if len(self._colours) <= k:
             return np.concatenate([self._clear, self._colours])
         if not k:
-            raise ValueError(
+            raise InputError(
                 "An image with transparency needs at least 2 colours: one is for that."
             )
         source = MemorySource(self._points, self._counts, k)

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args, overload
 
 import numpy as np
 
+from covey.errors import InputError
 from covey.images.histogram import survey
 from covey.images.mapping import Mapped, map_dithered, map_nearest
 from covey.images.palettes import MOST_COLOURS, OPAQUE, PaletteMaker
@@ -32,21 +33,21 @@ class Recipe:
     def __post_init__(self) -> None:
         for name, known in (("method", get_args(MethodName)), ("space", get_args(SpaceName))):
             if (given := getattr(self, name)) not in known:
-                raise ValueError(f"The {name} must be {' or '.join(known)}, not {given!r}.")
+                raise InputError(f"The {name} must be {' or '.join(known)}, not {given!r}.")
         if self.method == "mean-shift" and self.counts is not None:
-            raise ValueError("Mean shift finds the number of colours itself, so do not give one.")
+            raise InputError("Mean shift finds the number of colours itself, so do not give one.")
         if self.bandwidth is not None:
             if self.method != "mean-shift":
-                raise ValueError("Only the method mean-shift takes a bandwidth.")
+                raise InputError("Only the method mean-shift takes a bandwidth.")
             if not (isinstance(self.bandwidth, numbers.Real) and 1 <= self.bandwidth < math.inf):
-                raise ValueError(f"The bandwidth must be 1 or more, not {self.bandwidth!r}.")
+                raise InputError(f"The bandwidth must be 1 or more, not {self.bandwidth!r}.")
         if not _is_whole(self.seed, 0, math.inf):
-            raise ValueError(f"The seed must be a whole number from 0 up, not {self.seed!r}.")
+            raise InputError(f"The seed must be a whole number from 0 up, not {self.seed!r}.")
         if self.counts is not None and not self.counts:
-            raise ValueError("The range of colours is empty.")
+            raise InputError("The range of colours is empty.")
         for count in self.counts or ():
             if not _is_whole(count, 1, MOST_COLOURS):
-                raise ValueError(
+                raise InputError(
                     f"The number of colours must be a whole number from 1 to {MOST_COLOURS}, "
                     f"not {count!r}."
                 )

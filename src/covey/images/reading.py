@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
+from covey.errors import InputError
 from covey.kernels.tiles import Array
-from covey.tables.locations import without_credentials
+from covey.wording import without_credentials
 
 ImageLike: TypeAlias = str | os.PathLike[str] | Image.Image | Array
 
@@ -54,13 +55,13 @@ def read_picture(image: ImageLike) -> Picture:
     return Picture(_from_array(np.asarray(image)))
 
 
-def _too_large() -> ValueError:
-    return ValueError(f"The image is over the limit of {MOST_PIXELS // 10**6} megapixels.")
+def _too_large() -> InputError:
+    return InputError(f"The image is over the limit of {MOST_PIXELS // 10**6} megapixels.")
 
 
 def _require_size(height: int, width: int) -> None:
     if not height * width:
-        raise ValueError("The image has no pixels.")
+        raise InputError("The image has no pixels.")
     if height * width > MOST_PIXELS:
         raise _too_large()
 
@@ -72,7 +73,7 @@ def _from_file(path: str) -> Picture:
 
         file = download(path, name)
     elif "://" in path:
-        raise ValueError(f"Cannot read {name}: only http and https URLs are fetched.")
+        raise InputError(f"Cannot read {name}: only http and https URLs are fetched.")
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")  # on size, and on damaged metadata
@@ -90,7 +91,7 @@ def _from_file(path: str) -> Picture:
         if isinstance(error, OSError) and error.errno:
             raise OSError(f"Cannot read {name}: {error.strerror}.") from None
         reason = str(error) if isinstance(error, ValueError) else f"It is damaged ({error})."
-    raise ValueError(f"Cannot read {name}. {reason}")
+    raise InputError(f"Cannot read {name}. {reason}")
 
 
 def _white(values: Array) -> float:
@@ -105,7 +106,7 @@ def _white(values: Array) -> float:
     for white in whites:
         if -white / 4 <= low <= high <= white * 1.25:
             return white
-    raise ValueError(
+    raise InputError(
         f"Pixel values must run from 0 to 1, 255 or 65535, not from {low:g} to {high:g}."
     )
 
@@ -119,7 +120,7 @@ def _eight_bits(values: Array, white: float) -> Array:
 def _from_array(values: Array) -> Array:
     values = values[..., 0] if values.ndim == 3 and values.shape[2] == 1 else values
     if values.dtype.kind not in "buif" or values.ndim < 2 or values.shape[2:] not in _CHANNELS:
-        raise ValueError(
+        raise InputError(
             "An image array holds numbers, as (height, width) or (height, width, 1 to 4 channels), "
             f"not {values.dtype} as {values.shape}."
         )

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, PngImagePlugin
 
+from covey.errors import InputError
+from covey.io.single_file import claim_file, write_whole
 from covey.kernels.tiles import Array
-from covey.tables.single_file import claim_file, write_whole
 
 SUFFIXES = (".png", ".gif")
 _LEAST_GIF_ALPHA = 128  # A GIF's pixels are opaque or clear, and nothing between.
@@ -90,7 +91,7 @@ class Quantized:
 
     def _as_gif(self) -> bytes:
         if max(self.indices.shape) > _LONGEST_GIF_SIDE:
-            raise ValueError(f"A GIF is at most {_LONGEST_GIF_SIDE:,} pixels a side. Write a PNG.")
+            raise InputError(f"A GIF is at most {_LONGEST_GIF_SIDE:,} pixels a side. Write a PNG.")
         image, file = self.image, io.BytesIO()
         if image.info.pop("transparency", None) is not None:
             clear = self.palette[:, 3] < _LEAST_GIF_ALPHA

@@ -3,8 +3,8 @@
 import numpy as np
 
 from covey.kernels.compiler import inlined, kernel
+from covey.kernels.kmeans.tally import weight_of
 from covey.kernels.simd import DOUBLES, doubles, fma, load_doubles, total
-from covey.kernels.tally import weight_of
 from covey.kernels.tiles import Array
 
 

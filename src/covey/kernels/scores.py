@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.kernels.compiler import kernel
-from covey.kernels.metrics import Points, four_distances, rows_ahead
+from covey.kernels.kmeans.tally import weight_of
+from covey.kernels.nearest.metrics import Points, four_distances, rows_ahead
+from covey.kernels.nearest.sparse import Entries
 from covey.kernels.simd import (
     DOUBLES,
     WIDE,
@@ -20,8 +22,6 @@ from covey.kernels.simd import (
     total,
     wide,
 )
-from covey.kernels.sparse import Entries
-from covey.kernels.tally import weight_of
 from covey.kernels.tiles import Array
 
 

@@ -10,6 +10,8 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from covey.errors import InputError
+
 # For every piece of text that a user supplied: "$5 to $9" is not mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _PANEL_INCHES = 2.7
@@ -20,10 +22,6 @@ def caption(text: object, most: int = 32) -> str:
     kept = "".join(" " if unicodedata.category(c)[0] == "C" else c for c in str(text)[: 4 * most])
     kept = " ".join(kept.split())
     return kept if len(kept) <= most else kept[: most // 2] + "…" + kept[1 - most // 2 :]
-
-
-def amount(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
 
 
 def new_figure(width: float, height: float) -> Figure:
@@ -94,12 +92,12 @@ def panels(ax: Any, count: int) -> Any:
         return grid_on(_shown_figure(*grid_inches(count)), count)
     if np.ndim(ax):
         if np.size(ax) < count:
-            raise ValueError(f"There are {count} panels to draw, but only {np.size(ax)} axes.")
+            raise InputError(f"There are {count} panels to draw, but only {np.size(ax)} axes.")
         return np.ravel(ax)[:count]
     if count == 1:
         return np.array([ax])
     if ax.get_subplotspec() is None:
-        raise ValueError(f"Give ax as a subplot, which can be divided, or as {count} axes.")
+        raise InputError(f"Give ax as a subplot, which can be divided, or as {count} axes.")
     cells = ax.get_subplotspec().subgridspec(*grid_shape(count))
     ax.set_subplotspec(cells[0])
     return np.array([ax, *(ax.figure.add_subplot(cells[n]) for n in range(1, count))])

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_rgba_array
 
-from covey.algorithms.metrics import METRICS, labels_under
+from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.neighbours.metrics import METRICS, labels_under
 from covey.plot.canvas import plain_axes_or_new
 from covey.plot.colours import NO_CLUSTER, cluster_colours
 from covey.plot.fitted import as_rows, centres_of, column_names, predict
@@ -23,7 +24,7 @@ _BORDER = "#3c3c3c"
 
 def nearest_under(metric: str, centres: Array, rows: Array) -> Array:
     if metric not in METRICS or metric == "precomputed":
-        raise ValueError(f"Cells cannot be drawn under the metric {metric!r}.")
+        raise InputError(f"Cells cannot be drawn under the metric {metric!r}.")
     return labels_under(MemorySource(rows, k=len(centres)), centres, metric)
 
 
@@ -80,11 +81,11 @@ def voronoi(model: Any, X: Any = None, *, metric: str | None = None, ax: Any = N
     is_model = any(hasattr(model, name) for name in ("fit", "predict", "label"))
     centres = centres_of(model) if is_model else as_rows(model).astype(np.float64)
     if centres is None:
-        raise ValueError("The model has no centres: it is not fitted, or of a kind that has none.")
+        raise InputError("The model has no centres: it is not fitted, or of a kind that has none.")
     rows = None if X is None else as_rows(X.toarray() if hasattr(X, "toarray") else X)
     for columns in (table.shape[1] for table in (centres, rows) if table is not None):
         if columns != 2:
-            raise ValueError(
+            raise InputError(
                 f"Cells are drawn for 2 columns, not {columns}. Try covey.plot.clusters."
             )
     label_of = partial(predict, model)

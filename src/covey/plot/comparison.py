@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from covey.plot.canvas import LITERAL, amount, caption, panels
+from covey.errors import InputError
+from covey.plot.canvas import LITERAL, caption, panels
 from covey.plot.colours import cluster_colour
 from covey.plot.fitted import Fitted, fitted, loss_of
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
 from covey.plot.matching import matching_numbers
 from covey.plot.scatter import frame_panels, mean_places, visible_rows, window_around
 from covey.plot.view import view_of
+from covey.wording import brief
 
 _MOST_PANELS, _AROUND_A_CHOICE, _DOTS = 36, 8, 3000
 
@@ -40,7 +42,7 @@ def _title(model: Any, fit: Fitted, with_method: bool) -> str:
     k = np.count_nonzero(np.bincount(np.maximum(fit.labels + 1, 0))[1:])
     parts = [type(model).__name__] * with_method + [f"k = {k}"]
     if hasattr(model, "inertia_"):
-        parts.append(f"{loss_of(model)} {amount(model.inertia_)}")
+        parts.append(f"{loss_of(model)} {brief(model.inertia_)}")
     return ", ".join(parts)
 
 
@@ -74,15 +76,15 @@ def compare(models: Any, X: Any, *, ax: Any = None) -> Any:
         nearest = sorted(models.models, key=lambda k: abs(k - models.k))[:_AROUND_A_CHOICE]
         named = {k: models.models[k] for k in sorted(nearest)}
     if hasattr(named, "fit"):
-        raise ValueError("Give several fitted models, in a list.")
+        raise InputError("Give several fitted models, in a list.")
     listed = list(named.values() if isinstance(named, Mapping) else named)
     if not 1 <= len(listed) <= _MOST_PANELS:
-        raise ValueError(f"Compare from 1 to {_MOST_PANELS} fits, not {len(listed)}.")
+        raise InputError(f"Compare from 1 to {_MOST_PANELS} fits, not {len(listed)}.")
     fits = [fitted(model, X) for model in listed]
     if hasattr(models, "table"):
         sse = dict(zip(models.table["k"], models.table["sse"], strict=True))
         titles = [
-            f"k = {k}{' (chosen)' * (k == models.k)}, {models.loss} {amount(sse[k])}" for k in named
+            f"k = {k}{' (chosen)' * (k == models.k)}, {models.loss} {brief(sse[k])}" for k in named
         ]
     elif isinstance(named, Mapping) and all(isinstance(key, str) for key in named):
         titles = list(named)

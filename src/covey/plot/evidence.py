@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from covey.errors import InputError
 from covey.plot.canvas import axes_or_new, open_frame, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK
 from covey.plot.fitted import findings_of, loss_of
@@ -90,7 +91,7 @@ def elbow(choice: Any, *, scores: Sequence[str] = tuple(_TITLES), ax: Any = None
     'number of clusters, k'
     """
     if unknown := [name for name in scores if name not in _TITLES]:
-        raise ValueError(f"The scores are {', '.join(_TITLES)}; {unknown[0]!r} is not one.")
+        raise InputError(f"The scores are {', '.join(_TITLES)}; {unknown[0]!r} is not one.")
     found = getattr(findings_of(choice) or getattr(choice, "evidence_", None), "choice", choice)
     if isinstance(found, Sequence) and found and all(hasattr(fit, "inertia_") for fit in found):
         ks, sse = zip(*sorted((fit.n_clusters, fit.inertia_) for fit in found), strict=True)
@@ -100,7 +101,7 @@ def elbow(choice: Any, *, scores: Sequence[str] = tuple(_TITLES), ax: Any = None
             ax.set_ylabel(_DISTANCES)
         return ax
     if not hasattr(found, "runner_up") or not hasattr(found, "table"):
-        raise ValueError("There is no range of k here. Give the result of covey.choose_k(X).")
+        raise InputError("There is no range of k here. Give the result of covey.choose_k(X).")
     ax = axes_or_new(ax, 8.4, 4.6) if scores else plain_axes_or_new(ax, 5.6, 4.6)
     draw_elbow(ax, found.table, found.k, found.runner_up, scores)
     if found.loss != "SSE":

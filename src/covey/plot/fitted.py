@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.errors import InputError
 from covey.kernels.tiles import Array
 
 
@@ -27,18 +28,18 @@ def findings_of(result: Any) -> Any:
 
 def as_rows(X: Any) -> Any:
     if X is None:
-        raise ValueError("Give the rows to draw, as X.")
+        raise InputError("Give the rows to draw, as X.")
     if hasattr(X, "tocsr"):
         return X.tocsr()
     if hasattr(X, "dask") or hasattr(X, "source"):
-        raise ValueError("Figures take rows that are in memory. Pass a sample of them as X.")
+        raise InputError("Figures take rows that are in memory. Pass a sample of them as X.")
     rows = np.asarray(X)
     try:
         rows = rows if rows.dtype.kind == "f" else rows.astype(np.float64)
     except (TypeError, ValueError):
-        raise ValueError("X must hold only numbers: the rows as they were fitted on.") from None
+        raise InputError("X must hold only numbers: the rows as they were fitted on.") from None
     if rows.ndim != 2 or not rows.size:
-        raise ValueError(f"X must be a table of rows and columns, not of shape {rows.shape}.")
+        raise InputError(f"X must be a table of rows and columns, not of shape {rows.shape}.")
     return rows
 
 
@@ -91,7 +92,7 @@ def _numbered(labels: Array, count: int) -> tuple[Array, list[str] | None]:
         if labels.dtype.kind in "UOT" and all(isinstance(text, str) for text in set(labels)):
             names, numbers = np.unique(labels, return_inverse=True)
             return numbers, names.tolist()
-    raise ValueError(
+    raise InputError(
         f"Give a fitted model, or a whole-number label or a name for each of the {count} rows."
     )
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.algorithms.lloyd import Iteration
-from covey.algorithms.metrics import labels_under
-from covey.algorithms.mixture.em import MixtureIteration
-from covey.algorithms.mixture.expectation import likeliest_labels
 from covey.kernels.tiles import Array
-from covey.plot.canvas import amount
+from covey.methods.mixture.em import MixtureIteration
+from covey.methods.mixture.expectation import likeliest_labels
+from covey.neighbours.metrics import labels_under
+from covey.progress import Iteration
 from covey.sources.memory import MemorySource
+from covey.wording import brief
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def kmeans_frames(
             action = "End"
         elif converged:
             action = "Try other centres"
-        frames.append(Frame(f"{action}: SSE {amount(step.sse)}", labels, centres, every, trails))
+        frames.append(Frame(f"{action}: SSE {brief(step.sse)}", labels, centres, every, trails))
         converged |= step.last
     return frames
 

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_hex
 
-from covey.analysis.findings import figure
+from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.plot.canvas import LITERAL, caption, fit_left_margin, plain_axes_or_new
 from covey.plot.colours import cluster_colour, ink_on
 from covey.plot.fitted import findings_of, fitted
+from covey.wording import figure
 
 MOST_TRAITS = 20
 _MOST_WITH_VALUES, _MOST_TICKS = 12, 30  # clusters
@@ -132,7 +133,7 @@ def profile(model: Any, X: Any = None, *, ax: Any = None) -> Any:
     else:
         fit = fitted(model, X)
         if fit.labels.max() < 0:
-            raise ValueError("No row is in a cluster, so there is nothing to draw.")
+            raise InputError("No row is in a cluster, so there is nothing to draw.")
         means, deviations = _deviations(fit.rows, fit.labels)
         between = np.bincount(fit.labels[fit.labels >= 0]) @ np.nan_to_num(deviations) ** 2
         order = np.argsort(-between, kind="stable")

@@ -9,11 +9,13 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from covey.algorithms.meanshift.hierarchy import Hierarchy
+from covey.errors import InputError
 from covey.kernels.tiles import Array
-from covey.plot.canvas import amount, plain_axes_or_new
+from covey.methods.meanshift.hierarchy import Hierarchy
+from covey.plot.canvas import plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import predict
+from covey.wording import brief
 
 _MOST_BRANCHES = 24
 _MOST_SHADED = 3
@@ -81,10 +83,10 @@ def draw_hierarchy(
     ax.set_xscale("log")
     ax.set_xlim(min(max(edges[0], first_join / 2), bandwidth / 1.3), edges[-1])
     ax.set(ylim=(len(branches) - 0.3, -0.9), yticks=[], ylabel="modes, as thick as their share")
-    ax.set_xlabel(f"bandwidth (dashed: {amount(bandwidth)})")
+    ax.set_xlabel(f"bandwidth (dashed: {brief(bandwidth)})")
     ax.set_title("The numbers of clusters that last longest", size=10, pad=17)
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: amount(value)))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: brief(value)))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.spines[["top", "right", "left"]].set_visible(False)
 
@@ -115,7 +117,7 @@ def hierarchy(model: Any, *, ax: Any = None) -> Any:
     elif hasattr(model, "hierarchy_"):
         tree, bandwidth, label_of = model.hierarchy_, model.bandwidth_, partial(predict, model)
     else:
-        raise ValueError("A hierarchy is drawn of a fitted covey.MeanShift.")
+        raise InputError("A hierarchy is drawn of a fitted covey.MeanShift.")
     ax = plain_axes_or_new(ax, 6.8, 4.8)
     draw_hierarchy(ax, tree, bandwidth, label_of)
     return ax

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from covey.algorithms.efforts import EFFORTS
-from covey.algorithms.kmeans import Settings, fit_kmeans
-from covey.algorithms.meanshift.basins import Labelling
-from covey.algorithms.meanshift.fit import MeanShiftSettings, fit_mean_shift
-from covey.algorithms.mixture.em import MixtureIteration
-from covey.algorithms.mixture.fit import STARTS, MixtureSettings, fit_mixture
-from covey.algorithms.search import draw_starts
+from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.methods.kmeans.efforts import EFFORTS
+from covey.methods.kmeans.method import Settings, fit_kmeans
+from covey.methods.kmeans.search import draw_starts
+from covey.methods.meanshift.basins import Labelling
+from covey.methods.meanshift.method import MeanShiftSettings, fit_mean_shift
+from covey.methods.mixture.em import MixtureIteration
+from covey.methods.mixture.method import STARTS, MixtureSettings, fit_mixture
 from covey.plot.fitted import fitted, metric_of
 from covey.plot.frames import Frame, kmeans_frames, mean_shift_frames, mixture_frames
 from covey.plot.matching import matching_numbers
@@ -63,10 +64,10 @@ def story_of_method(
 def story_of_model(model: Any, X: Any) -> Story:
     """A model that kept no record is fitted again, and drawn in the colours of its own labels."""
     if not any(hasattr(model, name) for name in ("keep_history", "paths", "_settings")):
-        raise ValueError("Steps are drawn of a fitted covey KMeans, MeanShift or GaussianMixture.")
+        raise InputError("Steps are drawn of a fitted covey KMeans, MeanShift or GaussianMixture.")
     fit = fitted(model, X)
     if not isinstance(fit.rows, np.ndarray):
-        raise ValueError("Steps are drawn of dense rows, not of a sparse matrix.")
+        raise InputError("Steps are drawn of dense rows, not of a sparse matrix.")
     chosen = visible_rows(fit.rows, fit.labels, _DOTS)
     rows, labels = fit.rows[chosen], fit.labels[chosen]
     if hasattr(model, "paths"):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.lines import Line2D
 
+from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.plot.canvas import LITERAL, axes_or_new, caption, open_frame, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, cluster_colours
@@ -24,7 +25,7 @@ def visible_rows(rows: Any, labels: Array, most: int = MOST_DOTS) -> Array:
     if isinstance(rows, np.ndarray):
         chosen = chosen[np.isfinite(rows[chosen]).all(axis=1)]
     if not len(chosen):
-        raise ValueError("No row is complete, so there is nothing to draw.")
+        raise InputError("No row is complete, so there is nothing to draw.")
     return chosen
 
 
@@ -140,9 +141,9 @@ def clusters(model: Any, X: Any = None, *, dimensions: int | None = None, ax: An
     'x0'
     """
     if dimensions not in (None, 2, 3):
-        raise ValueError(f"dimensions must be 2 or 3, not {dimensions!r}.")
+        raise InputError(f"dimensions must be 2 or 3, not {dimensions!r}.")
     if dimensions and ax is not None and (ax.name == "3d") != (dimensions == 3):
-        raise ValueError('Axes have projection="3d" for 3 dimensions, and only then.')
+        raise InputError('Axes have projection="3d" for 3 dimensions, and only then.')
     fit = fitted(model, X)
     if fit.names or dimensions == 3:
         ax = axes_or_new(ax, 8.5 if fit.names else 6.4, 4.8, "3d" if dimensions == 3 else None)

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from covey.algorithms.metrics import ALIASES, METRICS
+from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.neighbours.metrics import ALIASES, METRICS
 from covey.plot.canvas import open_frame, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import fitted, metric_of
 from covey.plot.marks import MOST_NUMBERED
-from covey.selection.silhouettes import fair_sample, silhouettes
+from covey.scores.silhouettes import fair_sample, silhouettes
 
 _MOST_ROWS = 5000  # The work is quadratic.
 
@@ -39,10 +40,10 @@ def draw_silhouette(ax: Any, values: Array, labels: Array, weights: Array | None
 
 
 def _sparse_silhouettes(rows: Any, labels: Array, metric: str, weights: Array) -> Array:
-    from covey.selection.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
+    from covey.scores.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
 
     if metric not in SPARSE_METRICS:
-        raise ValueError(f"Sparse rows are compared as {', '.join(SPARSE_METRICS)}, not {metric}.")
+        raise InputError(f"Sparse rows are compared as {', '.join(SPARSE_METRICS)}, not {metric}.")
     return sparse_silhouettes(rows, labels, metric, weights)
 
 
@@ -71,13 +72,13 @@ def silhouette(model: Any, X: Any = None, *, metric: str | None = None, ax: Any 
     """
     fit, metric = fitted(model, X), metric or metric_of(model)
     if (metric := ALIASES.get(metric, metric)) not in METRICS:
-        raise ValueError(f"The metric must be one of {', '.join(METRICS)}, not {metric!r}.")
+        raise InputError(f"The metric must be one of {', '.join(METRICS)}, not {metric!r}.")
     dense, usable = isinstance(fit.rows, np.ndarray), fit.labels >= 0
     if dense and np.isnan(fit.rows.min()):
         usable &= ~np.isnan(fit.rows).any(axis=1)
     chosen = np.flatnonzero(usable)
     if np.count_nonzero(np.bincount(fit.labels[chosen])) < 2:
-        raise ValueError("A silhouette needs at least 2 clusters.")
+        raise InputError("A silhouette needs at least 2 clusters.")
     weights = np.ones(len(chosen))
     if len(chosen) > _MOST_ROWS:
         drawn, weights = fair_sample(fit.labels[chosen], _MOST_ROWS, np.random.default_rng(0))

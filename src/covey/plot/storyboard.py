@@ -8,6 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from PIL import Image
 
+from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.plot.animation import Animation
 from covey.plot.canvas import new_figure, panels
@@ -114,7 +115,7 @@ def steps(model: Any, X: Any, *, animate: bool = False, ax: Any = None) -> Any:
     ['Start', 'Assign 1: SSE 132', 'Move 1']
     """
     if animate and ax is not None:
-        raise ValueError("An animation has a figure of its own, so it takes no ax.")
+        raise InputError("An animation has a figure of its own, so it takes no ax.")
     story = story_of_model(model, X)
     if animate:
         return animate_steps(story)

@@ -9,21 +9,21 @@ from typing import Literal
 
 import numpy as np
 
-from covey.algorithms.axes import principal_axes
-from covey.algorithms.copies import independent_sample
-from covey.algorithms.progress import SILENT, Progress
-from covey.algorithms.valleys import CERTAIN
 from covey.kernels.tiles import Array
+from covey.progress import SILENT, Progress
 from covey.selection.choice import Choice, best_two, tabulate
 from covey.selection.curves import Curves, Evidence
 from covey.selection.families import Means
 from covey.selection.joining import Joined, Landscape, only, persistent_groupings
+from covey.selection.mixture_series import Ladder
 from covey.selection.models import Components, Model, NearestCentre, View
-from covey.selection.pieces import Ladder
 from covey.selection.ties import distinct_counts, has_common_values, spread_ties
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
 from covey.sources.memory import MemorySource
+from covey.stats.duplicates import independent_sample
+from covey.stats.projection import principal_components
+from covey.stats.valleys import CERTAIN
 
 Verdict = Literal["separate", "slices", "none"]
 
@@ -58,11 +58,10 @@ def _view(rows: Array, discrete: Sequence[int]) -> View | None:
     columns = np.setdiff1d(np.flatnonzero(distinct_counts(rows) > 2), discrete)
     if len(columns) <= _MOST_COLUMNS:
         return View(rows.shape[1], columns) if len(columns) else None
-    origin = rows[:, columns].mean(axis=0)
-    centred = rows[:, columns] - origin
-    centred /= np.abs(centred).max()
-    axes = principal_axes(centred)[1][:, : min(_MOST_COLUMNS, max(1, len(rows) // 4))]
-    return View(rows.shape[1], columns, origin, axes)
+    found = principal_components(rows[:, columns]).leading(
+        min(_MOST_COLUMNS, max(1, len(rows) // 4))
+    )
+    return View(rows.shape[1], columns, found.origin, found.axes)
 
 
 def _joined_model(joined: Joined, view: View, rows: Array) -> Components:

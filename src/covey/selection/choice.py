@@ -7,22 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from covey.algorithms.copies import usual_copies
-from covey.algorithms.mixture.em import MixtureFit, expectation_maximisation
-from covey.algorithms.mixture.fit import MixtureSettings, fit_mixture
-from covey.algorithms.mixture.survey import glance, survey
-from covey.algorithms.progress import SILENT, Progress
-from covey.algorithms.valleys import CERTAIN, MOST_COLUMNS, valley_between
+from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.methods.mixture.column_stats import glance, survey
+from covey.methods.mixture.em import MixtureFit, expectation_maximisation
+from covey.methods.mixture.method import MixtureSettings, fit_mixture
+from covey.progress import SILENT, Progress
+from covey.scores.scatter import calinski_harabasz, variance_ratio
+from covey.scores.silhouettes import silhouettes
 from covey.selection.curves import MOST_CLUSTERS, Curves, Evidence
 from covey.selection.families import Family, Fit, Means
 from covey.selection.joining import agreement
 from covey.selection.models import Components, Model, NearestCentre
-from covey.selection.scores import calinski_harabasz, variance_ratio
-from covey.selection.silhouettes import silhouettes
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
 from covey.sources.memory import MemorySource
+from covey.stats.duplicates import usual_copies
+from covey.stats.valleys import CERTAIN, MOST_COLUMNS, valley_between
 
 _SCORED_ROWS = 2048
 _NO_VALLEY = 3.3  # standard errors
@@ -80,7 +81,7 @@ class Choice:
 
 def _range(curves: Curves, k_max: int | None) -> int:
     if k_max is not None and k_max < 1:
-        raise ValueError(f"k_max must be at least 1, not {k_max}.")
+        raise InputError(f"k_max must be at least 1, not {k_max}.")
     return curves.range_to_search() if k_max is None else min(k_max, curves.most)
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.algorithms.copies import independent_sample
-from covey.algorithms.sampling import draw_sample
 from covey.kernels.tiles import Array
 from covey.selection.families import Family, Fit
 from covey.selection.reference import Reference
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource
+from covey.sources.sampling import draw_sample
+from covey.stats.duplicates import independent_sample
 
 MOST_CLUSTERS = 128  # that are looked for unless more are asked for
 _FIRST_RANGE = 10

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.algorithms.breathing import breathe, split
-from covey.algorithms.kmedians import MedianSettings, fit_kmedians
-from covey.algorithms.kmedoids import MedoidSettings, fit_kmedoids
-from covey.algorithms.lloyd import Partition, Stopping, lloyd
-from covey.algorithms.measuring import DistanceFit, measure_filled
 from covey.kernels.tiles import Array
+from covey.methods.distance_loss import DistanceFit, measure_filled
+from covey.methods.kmeans.breathing import breathe, split
+from covey.methods.kmeans.lloyd import Partition, Stopping, lloyd
+from covey.methods.kmedians import MedianSettings, fit_kmedians
+from covey.methods.kmedoids.method import MedoidSettings, fit_kmedoids
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 from covey.sources.sphere import under_metric

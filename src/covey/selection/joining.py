@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from covey.algorithms.mixture.expectation import likeliest_labels
-from covey.algorithms.mixture.model import Mixture
-from covey.algorithms.valleys import LEAST_ROWS, valley_between
 from covey.kernels.tiles import Array
+from covey.methods.mixture.expectation import likeliest_labels
+from covey.methods.mixture.gaussians import Mixture
 from covey.sources.memory import MemorySource
+from covey.stats.valleys import LEAST_ROWS, valley_between
 
 # The standards of proof that are tried, in standard errors. Chance valleys reach 3 or 4.
 STANDARDS = np.arange(2, 6.5, 0.5)

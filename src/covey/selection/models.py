@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from covey.algorithms.assignment import write_labels
-from covey.algorithms.metrics import METRICS, labeller
-from covey.algorithms.mixture.expectation import write_labels as write_likeliest
-from covey.algorithms.mixture.model import Mixture
-from covey.kernels.centres import lay_out
+from covey.errors import InputError
+from covey.kernels.nearest.centres import lay_out
 from covey.kernels.tiles import Array
+from covey.methods.mixture.expectation import write_labels as write_likeliest
+from covey.methods.mixture.gaussians import Mixture
+from covey.neighbours.metrics import METRICS, labeller
+from covey.neighbours.nearest_centre import write_labels
 from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, read_only
 from covey.sources.blas import one_blas_thread
@@ -45,7 +46,7 @@ class Model(ABC):
 
     def label(self, rows: Array) -> Array:
         if rows.shape[1] != self.centres.shape[1]:
-            raise ValueError(f"The model has {self.centres.shape[1]} columns, not {rows.shape[1]}.")
+            raise InputError(f"The model has {self.centres.shape[1]} columns, not {rows.shape[1]}.")
         if not len(rows):
             return np.empty(0, np.int32)
         return MemorySource(rows, k=self.n_clusters).map_rows(self, np.int32)
@@ -63,14 +64,14 @@ def numbers(values: Any, *shape: int | None) -> Array:
         n in (None, m) for n, m in zip(shape, array.shape, strict=True)
     )
     if not (fits and array.size and np.isfinite(array).all()):
-        raise ValueError("an array has the wrong shape or is not finite")
+        raise InputError("an array has the wrong shape or is not finite")
     return array
 
 
 def indices(values: Any, count: int | None, limit: int) -> Array:
     array = numbers(values, count)
     if not 0 <= array.min() <= array.max() < limit:
-        raise ValueError("a number is out of range")
+        raise InputError("a number is out of range")
     return array.astype(np.intp)
 
 
@@ -96,7 +97,7 @@ class NearestCentre(Model):
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> Self:
         if fields["metric"] not in set(METRICS) - {"precomputed"}:
-            raise ValueError("the metric is unknown")
+            raise InputError("the metric is unknown")
         return cls(numbers(fields["centres"], None, None), fields["metric"])
 
 
@@ -177,8 +178,8 @@ def model_from_json(saved: Any) -> Model:
     """Kinds are found among the subclasses, since mean shift's is loaded only when needed."""
     try:
         if saved["kind"] == "modes":
-            importlib.import_module("covey.selection.modes")
+            importlib.import_module("covey.methods.meanshift.model")
         kinds = {kind.kind: kind for kind in Model.__subclasses__()}
         return kinds[saved["kind"]]._from_fields(saved)
     except (KeyError, TypeError, IndexError, ValueError, OverflowError) as error:
-        raise ValueError(f"The saved clusters are damaged: {error}.") from None
+        raise InputError(f"The saved clusters are damaged: {error}.") from None

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.errors import InputError
 from covey.sources.base import Block, Source, Step
 from covey.sources.sparse import SparseRows, row_starts, stored_values
 
@@ -27,21 +28,21 @@ def require_finite(block: Block) -> None:
             if np.isnan(value)
             else "infinity"
         )
-        raise ValueError(
+        raise InputError(
             f"Input contains {kind} at {place}. "
             "Fill such cells, or leave out their rows or columns."
         )
 
 
-def no_direction(row: str) -> ValueError:
-    return ValueError(
+def no_direction(row: str) -> InputError:
+    return InputError(
         f"The cosine distance needs a direction, but {row} is all zeros. "
         "Leave such rows out, or use another metric."
     )
 
 
-def _too_large(value: float, place: str) -> ValueError:
-    return ValueError(
+def _too_large(value: float, place: str) -> InputError:
+    return InputError(
         f"Input is too large: squared distances overflow float64 ({value:g} at {place}). "
         "Rescale the values or the weights."
     )
@@ -79,6 +80,6 @@ def require_all_usable(source: Source) -> None:
     source.apply(_RequireUsable())
 
 
-def bad_value_error(source: Source) -> ValueError:
+def bad_value_error(source: Source) -> InputError:
     """The error for a source on which a sum was not finite."""
     return _too_large(*source.apply(_Largest()))

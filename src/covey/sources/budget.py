@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from covey.errors import InputError
 from covey.sources.threads import thread_count
 
 _MB = 10**6
@@ -22,11 +23,11 @@ class Budget:
             return cls(_LIBRARIES + 200 * _MB + 2 * _READER * thread_count())
         match = re.fullmatch(r"(\d+\.?\d*) *([kmgt]?)(i?)b?", str(limit).strip().lower())
         if not match:
-            raise ValueError(f"The memory limit {limit!r} is not a size such as 500MB or 4GB.")
+            raise InputError(f"The memory limit {limit!r} is not a size such as 500MB or 4GB.")
         unit = 1024 ** list(_UNITS).index(match[2]) if match[3] else _UNITS[match[2]]
         total, least = int(float(match[1]) * unit), _LIBRARIES + 2 * _READER
         if total < least:
-            raise ValueError(f"The memory limit must be at least {least // _MB}MB, not {limit}.")
+            raise InputError(f"The memory limit must be at least {least // _MB}MB, not {limit}.")
         return cls(total)
 
     @property

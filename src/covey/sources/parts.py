@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import require_finite
 from covey.sources.base import (
@@ -46,7 +47,7 @@ class Part:
                 break
             yield from cut_into_blocks(rows, weights, start, self.naming, k)
         if done != self.n_rows:
-            raise ValueError(f"{self.naming.file or 'The input'} changed while it was being read.")
+            raise InputError(f"{self.naming.file or 'The input'} changed while it was being read.")
 
 
 def checked(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from covey.kernels.sparse import Entries, ascend_below, copy_rows, holds_repeats, mark_used
+from covey.errors import InputError
+from covey.kernels.nearest.sparse import Entries, ascend_below, copy_rows, holds_repeats, mark_used
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
 
@@ -24,7 +25,7 @@ class SparseRows:
         """From a SciPy CSR matrix of float32 or float64, which is shared and never changed."""
         starts, width = matrix.indptr.astype(np.int64), matrix.shape[1]
         if width >= 2**31:
-            raise ValueError(f"Centres are dense, and {width} columns are too many for that.")
+            raise InputError(f"Centres are dense, and {width} columns are too many for that.")
         given = np.ascontiguousarray(matrix.indices[: starts[-1]])
         given = given.view(f"u{given.itemsize}")
         values = np.ascontiguousarray(matrix.data[: starts[-1]])
@@ -34,7 +35,7 @@ class SparseRows:
         if intact and given.itemsize == 4 and ascend_below(columns, starts, width):
             return rows
         if not intact or given.max(initial=0) >= width:
-            raise ValueError(f"The sparse matrix has indices outside its shape {matrix.shape}.")
+            raise InputError(f"The sparse matrix has indices outside its shape {matrix.shape}.")
         return rows.canonical() if holds_repeats(columns, starts, np.full(width, -1)) else rows
 
     def __reduce__(self) -> tuple[Any, ...]:

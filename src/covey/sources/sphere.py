@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from covey.errors import InputError
 from covey.kernels.sphere import unit_rows
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import no_direction, require_finite
@@ -121,7 +122,7 @@ def under_metric(source: Source, metric: str, *, many_passes: bool = False) -> S
     For `many_passes`, blocks that are held in memory keep their scaled rows.
     """
     if metric not in METRICS:
-        raise ValueError(f"The metric of k-means must be 'euclidean' or 'cosine', not {metric!r}.")
+        raise InputError(f"The metric of k-means must be 'euclidean' or 'cosine', not {metric!r}.")
     if metric == "euclidean" or source.spherical:
         return source
     if isinstance(source, MemorySource) and source.sparse:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from covey.kernels.tiles import Array
+from covey.progress import SILENT, Progress
 from covey.sources.base import Block, Result, RowFunction, RowStore, Step
 from covey.sources.budget import Budget
 from covey.sources.parts import Part, SharedPassSource, checked, map_block, visit_all
@@ -46,13 +47,13 @@ class StreamSource(SharedPassSource):
         n_columns: int,
         k: int,
         budget: Budget,
-        on_rows: Callable[[int], None] | None = None,
+        progress: Progress = SILENT,
     ) -> None:
         super().__init__()
         self.n_rows, self.n_columns = sum(part.n_rows for part in parts), n_columns
         self.dtype, self.spare_bytes = parts[0].dtype, budget.spare // 2
         self.total_weight = sum(p.weights.sum() if len(p.weights) else p.n_rows for p in parts)
-        self._parts, self._k, self._readers, self._on_rows = parts, k, budget.readers, on_rows
+        self._parts, self._k, self._readers, self._progress = parts, k, budget.readers, progress
         self._checked = False
 
     def apply(self, step: Step[Result]) -> Result:
@@ -63,8 +64,7 @@ class StreamSource(SharedPassSource):
                 if stopping.is_set():
                     raise Abandoned
                 yield block
-                if self._on_rows:
-                    self._on_rows(len(block.rows))
+                self._progress.rows(len(block.rows))
 
         result = reduce_in_order(
             lambda part: visit_all(step, blocks(part)),

@@ -1,1 +1,0 @@
-"""The clustering methods, as drivers and the steps that they ask a source to run."""

@@ -1,0 +1,91 @@
+"""A fitted model as its users hold it."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from covey.analysis.opening import table_of
+from covey.analysis.output import names_carried_over
+from covey.analysis.predicting import Predictor
+from covey.analysis.saved import MODEL_FILE, SavedModel, read_model
+from covey.io.dialect import TextOptions
+from covey.io.folder import OutputFolder
+from covey.io.runs import Resources
+from covey.kernels.tiles import Array
+from covey.sources.budget import Budget
+
+
+class GroupModel:
+    """Labels new rows with the preparation and the groups of an earlier analysis."""
+
+    def __init__(self, saved: SavedModel) -> None:
+        self._saved = saved
+
+    def __repr__(self) -> str:
+        return f"<{self._saved.method} model: {self.k} groups on {len(self.columns)} columns>"
+
+    @property
+    def k(self) -> int:
+        """The number of groups."""
+        return len(self._saved.names)
+
+    @property
+    def names(self) -> list[str]:
+        """Each group's name, by its number."""
+        return list(self._saved.names)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that a table must have in order to be labelled."""
+        return list(self._saved.labeller.preparation.encoding.names)
+
+    def predict(self, data: Any, **text_options: Any) -> Array:
+        """Each row's group, or -1 for a row too incomplete to place.
+
+        Columns are matched by name, and a missing one raises ValueError. Unseen categories,
+        far-off rows and drift each give a warning.
+
+        Parameters
+        ----------
+        data : path, list of paths, pandas or Polars frame, or array
+        **text_options
+            `separator`, `encoding`, `decimal`, `header` or `sheet`, as for `covey.analyze`.
+        """
+        table = table_of(data, TextOptions(**text_options))
+        predictor = Predictor(self._saved, table, Resources(Budget.of(None)))
+        labels = predictor.labels()
+        for warning in predictor.prediction().warnings:
+            warnings.warn(warning, stacklevel=2)
+        return labels
+
+    def rename(self, names: Mapping[int, str]) -> None:
+        """Give groups names of your own, as in ``rename({0: "Deal seekers"})``."""
+        self._saved = self._saved.with_names(names)
+
+    def save(self, path: str | os.PathLike[str]) -> list[Path]:
+        """Write the model to a file whose name ends in .json, or as model.json in a folder."""
+        target = Path(path) if Path(path).suffix == ".json" else Path(path, MODEL_FILE)
+        folder = OutputFolder(target.parent)
+        folder.claim(target.name, [])
+        self.rename(names_carried_over(target, self._saved))
+        self._saved.write(folder, target.name)
+        return [target]
+
+
+def load(path: str | os.PathLike[str]) -> GroupModel:
+    """Read a model back. The file is plain data: loading it runs no code.
+
+    Parameters
+    ----------
+    path : str or path
+        A model.json, or the folder that holds it.
+
+    Examples
+    --------
+    >>> import covey
+    >>> model = covey.load("groups/model.json")  # doctest: +SKIP
+    >>> labels = model.predict("next_month.csv")  # doctest: +SKIP
+    """
+    return GroupModel(read_model(Path(path)))

@@ -1,0 +1,265 @@
+"""From a raw table to its groups in one call."""
+
+import functools
+import html
+import operator
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from covey.analysis.checkpoint import remove_checkpoint
+from covey.analysis.clustering import Clustering, cluster_table
+from covey.analysis.findings import Findings, Group
+from covey.analysis.group_model import GroupModel
+from covey.analysis.group_model import load as load
+from covey.analysis.labelled import FileFormat, Labelled, new_columns, usual_format, why_unplaced
+from covey.analysis.labeller import Labeller
+from covey.analysis.opening import paths_in, table_of
+from covey.analysis.output import (
+    REPORT_FILE,
+    claim_files,
+    file_names,
+    labelled_name,
+    names_carried_over,
+    remove_outdated,
+)
+from covey.analysis.request import Request, prepare_options
+from covey.analysis.saved import MODEL_FILE, read_model
+from covey.io.dialect import TextOptions
+from covey.io.numbers import Mark
+from covey.io.runs import Resources
+from covey.io.table import Table
+from covey.kernels.tiles import Array
+from covey.progress import SILENT, Progress
+from covey.selection.grouping import Method
+from covey.sources.budget import Budget
+
+
+def _label(labeller: Labeller, values: Array) -> list[Array]:
+    return [labeller.label_values(values)]
+
+
+class Analysis(GroupModel):
+    """The groups in a table. In a notebook it shows itself as the report.
+
+    Attributes
+    ----------
+    findings : Findings
+        All that the report shows, as data.
+    streamed : bool
+        Whether the rows were fitted on without being held in this process's memory.
+    """
+
+    def __init__(self, clustering: Clustering, report: bool) -> None:
+        super().__init__(clustering.model)
+        self.findings: Findings = clustering.findings
+        self._survey, self._report, self.streamed = clustering.survey, report, clustering.streamed
+        self._labels = clustering.labels
+
+    def __repr__(self) -> str:
+        lines = [f"{group.number}: {group.name} ({group.size:,} rows)" for group in self.groups]
+        return "\n".join([" ".join([self.findings.headline, *self.findings.meaning]), *lines])
+
+    @property
+    def groups(self) -> list[Group]:
+        """Each group's name, size, traits, stability and typical rows; the largest first."""
+        return self.findings.groups
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of rows in each group."""
+        return self.findings.sizes
+
+    @property
+    def verdict(self) -> str | None:
+        """Whether the groups are "separate", "slices" of one mass, or there are "none"."""
+        return self.findings.verdict
+
+    @functools.cached_property
+    def labels(self) -> Array:
+        """Each row's group, in the table's order; -1 for a row too incomplete to place."""
+        work = functools.partial(_label, self._saved.labeller)
+        values = self._survey.values(self.columns)
+        return np.concatenate(self._labels or values.reduce(work, operator.iadd))
+
+    def rename(self, names: Mapping[int, str]) -> None:
+        super().rename(names)
+        groups = [replace(g, name=name) for g, name in zip(self.groups, self.names, strict=True)]
+        self.findings = replace(self.findings, groups=groups)
+
+    def to_html(self) -> str:
+        """The report, as one page that needs no other file."""
+        from covey.analysis.report import render_html  # Its libraries are slow to import.
+
+        return render_html(self.findings)
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, the page's styles cannot reach the notebook's.
+        return (
+            f'<iframe sandbox title="Report" srcdoc="{html.escape(self.to_html())}" '
+            'style="width:100%;height:48rem;border:0"></iframe>'
+        )
+
+    def save(
+        self, path: str | os.PathLike[str], format: FileFormat | None = None, labelled: bool = True
+    ) -> list[Path]:
+        """Write report.html, the labelled table and model.json in a folder, and list them.
+
+        Each file appears whole or not at all, and only files that covey wrote are replaced.
+
+        Parameters
+        ----------
+        path : str or path
+            The folder. Given a name that ends in .json, only the model is written.
+        format : "csv", "parquet" or "xlsx", optional
+            Of the labelled table. By default Parquet for Parquet input, and otherwise CSV.
+        labelled : bool
+            Whether to write the labelled table, which is as large as the input.
+        """
+        path, table = Path(path), self._survey.table
+        if path.suffix == ".json":
+            return super().save(path)
+        form = (format or usual_format(table)) if labelled else None
+        names, model = file_names(self._report, form), path / MODEL_FILE
+        folder = claim_files(path, names, table)
+        self.rename(names_carried_over(model, self._saved))
+        outdated = model.exists() and not read_model(model).same_groups(self._saved)
+        command = f"covey predict {shlex.quote(str(model))} NEW_FILE -o labelled-new.csv"
+        self.findings = replace(self.findings, predict_command=command)
+        if form:
+            with folder.writing(labelled_name(form)) as file:
+                remarker = self._why_unplaced if self.findings.unplaced else None
+                Labelled(self._survey, self._saved, remarker).write(file, form)
+            self._note_new_column()
+        if outdated:
+            remove_outdated(path, names, table)
+        self._saved.write(folder)
+        if self._report:
+            with folder.writing(REPORT_FILE) as file:
+                file.write(self.to_html().encode())
+        remove_checkpoint(folder)
+        return [path / name for name in names]
+
+    def _why_unplaced(self, values: Array) -> tuple[Array, dict[int, str]]:
+        labels = self._saved.labeller.label_values(values)
+        return labels, why_unplaced(self._saved, values, labels)
+
+    def _note_new_column(self) -> None:
+        column = new_columns(self._survey.table.schema.names)[0]
+        note = f"The table has labels from before, so the new ones are in {column}."
+        if column != "cluster" and note not in self.findings.notes:
+            self.findings = replace(self.findings, notes=[*self.findings.notes, note])
+
+
+def analyze_table(
+    table: Table,
+    request: Request,
+    resources: Resources,
+    progress: Progress = SILENT,
+    out: Path | None = None,
+    form: FileFormat | None = None,
+) -> Analysis:
+    """`out` is where the result will be saved. It is checked first, and keeps the checkpoint."""
+    names = file_names(request.report, form or usual_format(table))
+    folder = claim_files(out, names, table) if out else None
+    return Analysis(cluster_table(table, request, resources, progress, folder), request.report)
+
+
+def analyze(
+    data: Any,
+    k: int | None = None,
+    *,
+    method: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    ignore: str | Sequence[str] | None = None,
+    compare: str | Sequence[str] | None = None,
+    scale: bool = True,
+    pca: float | None = None,
+    whiten: bool = False,
+    metric: str | None = None,
+    bandwidth: float | None = None,
+    kernel: str | None = None,
+    k_max: int | None = None,
+    effort: str = "balanced",
+    seed: int = 0,
+    report: bool = True,
+    out: str | os.PathLike[str] | None = None,
+    memory: str | int | None = None,
+    client: Any = None,
+    storage_options: Mapping[str, Any] | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: Mark | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+) -> Analysis:
+    """Prepare a raw table, find its groups and describe them, as `covey cluster` does.
+
+    Parameters
+    ----------
+    data : path, list of paths, pandas or Polars frame, or array
+        Paths may be files, folders, globs or URLs. Files larger than memory are streamed.
+    k : int, optional
+        The number of groups. By default it is chosen, and may be 1.
+    method : str, optional
+        "k-means", "mini-batch", "gaussian-mixture", "k-medians", "k-medoids" or "mean-shift".
+        By default k-means if `k` is given, and otherwise whichever suits the rows.
+    columns, ignore : str or list of str, optional
+        Fit on exactly these columns; or leave these out as well as the ids, dates and text.
+    compare : str or list of str, optional
+        Outcomes to hold out of the fit and show for each group.
+    scale : bool
+        Fill, log, clip and standardise. False uses the numbers exactly as given.
+    pca : int or float, optional
+        Fit on so many principal components or, below 1, on those with this share of the variance.
+    whiten : bool
+        Give those components equal variance.
+    metric : str, optional
+        "euclidean", "manhattan", "chebyshev" or "cosine". Alone, it picks a method that suits it.
+    bandwidth, kernel : optional
+        Of mean shift. The bandwidth is in prepared units, which are standard deviations.
+    k_max : int, optional
+        The most groups to consider when `k` is chosen.
+    effort : "fast", "balanced" or "best"
+        How hard k-means searches.
+    seed : int
+        The same seed gives the same answer.
+    report : bool
+        False skips the report and the work that only it needs: stability, rules and, with `k`
+        given, the verdict.
+    out : str or path, optional
+        Save the result in this folder. A fit that streams keeps its checkpoint there.
+    memory, client, storage_options, separator, encoding, decimal, header, sheet : optional
+        As for `covey.scan`.
+
+    Returns
+    -------
+    Analysis
+
+    Examples
+    --------
+    >>> import covey, polars as pl
+    >>> frame = pl.DataFrame({"id": range(6), "spend": [5, 6, 7, 6, 90, 95]})
+    >>> result = covey.analyze(frame, k=2)
+    >>> result.labels.tolist(), result.findings.left_out
+    ([0, 0, 0, 0, 1, 1], {'id': 'an id, by its name'})
+    """
+    resources = Resources(Budget.of(memory), client)
+    options = TextOptions(separator, encoding, decimal, header, sheet)
+    table = table_of(data, options, storage_options)
+    request = Request(
+        Method(method, k, metric, bandwidth, kernel, effort, seed, k_max),
+        prepare_options(table, columns, ignore, compare, scale, pca, whiten),
+        report,
+        paths_in(data) or ["FILE"],
+    )
+    path = None if out is None else Path(out)
+    analysis = analyze_table(table, request, resources, SILENT, path)
+    if path:
+        analysis.save(path)
+    return analysis

@@ -1,0 +1,135 @@
+"""Working out how a text table was saved, from its first lines."""
+
+import csv
+import io
+import itertools
+import re
+from dataclasses import dataclass
+
+import charset_normalizer
+
+from covey.errors import InputError
+from covey.io.limits import LONG_ROW, MAX_ROW_BYTES
+from covey.io.numbers import Mark
+from covey.io.untidy.layout import HEAD_ROWS, Layout, Row, find_layout, is_comment
+
+HEAD_BYTES = MAX_ROW_BYTES
+_QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*(""[^"]*)*"')
+_NOT_TEXT = "it is not CSV, JSON Lines, a workbook, Parquet or .npy."
+# A few accented letters among digits cannot tell code pages apart, and a wrong one that has
+# two-byte letters would swallow separators.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+@dataclass(frozen=True)
+class TextOptions:
+    """What the user has settled. The rest is worked out."""
+
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: Mark | None = None
+    header: bool | None = None
+    sheet: str | None = None  # of a workbook: a name, or a number from 1
+
+
+@dataclass(frozen=True)
+class Dialect:
+    encoding: str
+    separator: str
+    padded_quotes: bool  # whether spaces come between a separator and a quotation mark
+    layout: Layout
+    first_line: int  # lines before the first row of data
+    notes: tuple[str, ...]
+
+
+def first_lines(head: bytes, options: TextOptions) -> tuple[str, list[str]]:
+    """The encoding, and the whole lines in `head`."""
+    if cut := len(head) == HEAD_BYTES:  # End on a whole character, in any encoding.
+        head = head[: next((at for at in range(HEAD_BYTES - 4, 0, -4) if head[at] < 128), 0)]
+    if not (encoding := options.encoding):
+        guess = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS).best()
+        if guess is None:
+            raise InputError(f"{_NOT_TEXT} If it is text, name its --encoding.")
+        encoding = "utf_8" if guess.encoding == "ascii" else guess.encoding
+    text = io.StringIO(head.decode(encoding).removeprefix("\ufeff"), newline="")
+    lines = list(itertools.islice(text, 10 * HEAD_ROWS))
+    if 10 * sum(line.count("\0") for line in lines) > sum(map(len, lines)):  # A few are padding.
+        raise InputError(_NOT_TEXT)
+    return encoding, lines[:-1] if cut else lines
+
+
+def _separator(lines: list[str]) -> str:
+    """The mark that nearly every line has outside quotes. How often does not matter: rows vary."""
+    text = _QUOTED.sub("x", "".join(line for line in lines if not is_comment([line])))
+    rows = [row.strip(" ") for row in text.splitlines() if row.strip()][:HEAD_ROWS]
+    body = rows[len(rows) // 3 :][:40]
+    # Headings and notes, which have none of the marks, say nothing about them.
+    if 2 * len(marked := [row for row in body if re.search("[\t;|,]", row)]) > len(body):
+        body = marked
+    marks = [mark for mark in "\t;|" if not _only_within_cells(mark, rows)] + [","]
+    marks += [" "] * any(re.search(r"(^| )[-+.]?\d", row) for row in body)
+    shapes = ["x".join(["", *(mark for mark in marks if mark in row), ""]) for row in body]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = marks  # Beside the others, commas are decimal marks.
+    try:
+        shapes = shapes if len(set(shapes)) > 1 else shapes[:1]  # Each line takes it a while.
+        return sniffer.sniff("\n".join(shapes), "".join(marks)).delimiter
+    except csv.Error:
+        return ","  # One column.
+
+
+def _only_within_cells(mark: str, rows: list[str]) -> bool:
+    """Whether a header without the mark has the same commas as the rows, as over tags like a|b."""
+    at = next((at for at, row in enumerate(rows) if mark in row), 0)
+    return at > 0 and {row.count(",") for row in rows[at : at + 5]} == {
+        rows[at - 1].count(",")
+    } != {0}
+
+
+def split_line(text: str, separator: str, strict: bool = False) -> Row:
+    rows = csv.reader([text], delimiter=separator, skipinitialspace=True, strict=strict)
+    return next(rows)
+
+
+def find_dialect(head: bytes, options: TextOptions) -> Dialect:
+    """`head` is the file's first HEAD_BYTES, or all of it."""
+    if options.separator is not None and (
+        len(options.separator.encode()) != 1 or options.separator in '"\r\n'
+    ):
+        raise InputError(f"the separator must be one plain character, not {options.separator!r}.")
+    encoding, lines = first_lines(head, options)
+    if not lines and len(head) == HEAD_BYTES:
+        raise InputError(LONG_ROW)
+    separator = options.separator or _separator(lines)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    text = _QUOTED.sub('""', "".join(lines))
+    padded = ' "' in text and re.search(rf'{re.escape(separator)} +"', text)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, ends = [], [0]
+    for cells in itertools.islice(reader, HEAD_ROWS):
+        rows.append([cell for cell in cells if cell] if separator == " " else cells)
+        ends.append(reader.line_num)
+    layout = find_layout(rows, options.header)
+    if not options.separator:
+        _require_clear_separator(rows, layout, options)
+    notes = []
+    if encoding == "cp1252" and not options.encoding:
+        notes.append("Read as Windows-1252. If letters look wrong, name the --encoding.")
+    return Dialect(
+        encoding, separator, bool(padded), layout, ends[layout.start], (*notes, *layout.notes)
+    )
+
+
+def _require_clear_separator(rows: list[Row], layout: Layout, options: TextOptions) -> None:
+    body = [row for row in rows[layout.start :] if row]
+    split = [row for row in body if re.search(r"[;\t|].*[;\t|]", row[0])]
+    if len(layout.header) == 1 and 2 * len(split) > len(body):
+        raise InputError("its lines differ too much to tell the columns. Name the --separator.")
+    lone_name = layout.start and len(rows[layout.start - 1]) == 1 and options.header is None
+    if lone_name and layout.header == ("", ""):
+        lines = (",".join(row) for row in body)
+        if all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines):
+            raise InputError(
+                "it could be one column with decimal commas (give --separator ';') "
+                "or two columns under a title (give --no-header)."
+            )

@@ -1,0 +1,28 @@
+"""The largest tables that are read. Past these, a file is more likely damaged than meant."""
+
+import polars as pl
+import pyarrow as pa
+
+from covey.errors import InputError
+
+MAX_COLUMNS = 50_000
+MAX_CELL_BYTES = 2**20
+MAX_ROW_BYTES = 2**22
+MAX_WORKBOOK_BYTES = 2**31  # unpacked
+MAX_SHEET_CELLS = 100_000_000
+LONG_CELL = "it has a cell of over 1 MB, which is the limit. Is a quotation mark left open?"
+LONG_ROW = "it has a row of over 4 MB, which is the limit. Is a quotation mark left open?"
+
+
+def require_few_columns(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise InputError(f"it has {count:,} columns, and the limit is {MAX_COLUMNS:,}.")
+
+
+def require_short_cells(batch: pa.RecordBatch) -> None:
+    for cells in batch.columns:
+        if (
+            cells.get_total_buffer_size() > MAX_CELL_BYTES
+            and (pl.Series(cells).str.len_bytes() > MAX_CELL_BYTES).any()
+        ):
+            raise InputError(LONG_CELL)

@@ -1,0 +1,82 @@
+"""NumPy's .npy files, read in ranges of rows. Columns are called x0, x1 and so on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.lib import format as npy_format
+
+from covey.errors import InputError
+from covey.io.locations import Location
+from covey.io.pieces import BATCH_BYTES, Piece, TableFile, as_cells, piece_bytes
+from covey.kernels.tiles import Array
+
+
+@dataclass(frozen=True)
+class _Layout:
+    offset: int
+    shape: tuple[int, int]
+    by_column: bool
+    dtype: np.dtype[Any]
+
+    def read(self, file: IO[bytes], first: int, count: int) -> Array:
+        file.seek(self.offset + first * self.dtype.itemsize)
+        data = file.read(count * self.dtype.itemsize)
+        if len(data) < count * self.dtype.itemsize:
+            raise InputError("the file is cut short.")
+        return np.frombuffer(data, self.dtype)
+
+
+@dataclass(frozen=True)
+class _Rows(Piece):
+    location: Location
+    layout: _Layout
+    start: int
+    n_rows: int
+
+    def arrays(self, columns: Sequence[str]) -> Iterator[Array]:
+        (n, width), stop = self.layout.shape, self.start + self.n_rows
+        wanted = [int(name[1:]) for name in columns]
+        size = max(1, (BATCH_BYTES // 2 if self.location.local else 2 * BATCH_BYTES) // (8 * width))
+        with self.location.open(seekable=True) as file:
+            for first in range(self.start, stop, size):
+                count = min(size, stop - first)
+                if self.layout.by_column:
+                    yield np.stack([self.layout.read(file, j * n + first, count) for j in wanted]).T
+                else:
+                    rows = self.layout.read(file, first * width, count * width).reshape(
+                        count, width
+                    )
+                    yield rows if wanted == list(range(width)) else rows.take(wanted, axis=1)
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        for rows in self.arrays(columns):
+            yield pa.record_batch(
+                list(map(as_cells, rows.T.astype(_cell_type(rows.dtype), "C"))), list(columns)
+            )
+
+
+def _cell_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    odd_float = dtype.kind == "f" and dtype.itemsize not in (4, 8)
+    return np.dtype(np.float64) if odd_float else dtype.newbyteorder("=")
+
+
+def open_npy(location: Location) -> TableFile:
+    with location.open(seekable=True) as file:
+        old = npy_format.read_magic(file) == (1, 0)
+        read_header = npy_format.read_array_header_1_0 if old else npy_format.read_array_header_2_0
+        shape, by_column, dtype = read_header(file)
+        if dtype.kind not in "fiub" or len(shape) not in (1, 2) or 0 in shape[1:]:
+            raise InputError(f"it holds {dtype} of shape {shape}, not a table of numbers.")
+        n, width = (*shape, 1)[:2]
+        layout = _Layout(file.tell(), (n, width), by_column, dtype)
+        if n:
+            layout.read(file, n * width - 1, 1)  # A truncated file should fail now, not hours on.
+    size = max(1, piece_bytes(n * width * dtype.itemsize) // (width * dtype.itemsize))
+    pieces: list[Piece] = [
+        _Rows(location, layout, at, min(size, n - at)) for at in range(0, n, size)
+    ]
+    kind = pa.from_numpy_dtype(_cell_type(dtype))
+    return TableFile(location, pa.schema((f"x{j}", kind) for j in range(width)), pieces)

@@ -1,0 +1,124 @@
+"""Tables on disk or in a store, as rows of numbers that an estimator can be fitted on."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from covey.errors import InputError
+from covey.io.dialect import TextOptions
+from covey.io.locations import Paths
+from covey.io.numbers import Mark
+from covey.io.parsing import require_clear_mark
+from covey.io.pieces import is_numeric
+from covey.io.runs import Resources, Values, stored_runs
+from covey.io.survey import require_columns, require_only_numbers, take_survey
+from covey.io.table import Table, open_table
+from covey.kernels.tiles import Array
+from covey.sources.base import LazyRows, Source
+from covey.sources.budget import Budget
+
+_SAMPLE_ROWS = 2000  # enough to notice numbers in a column that starts with words
+
+
+def scan(
+    path_or_glob: Paths,
+    columns: Sequence[str] | None = None,
+    *,
+    memory: str | int | None = None,
+    client: Any = None,
+    storage_options: Mapping[str, Any] | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: Mark | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+) -> "Scan":
+    """Open Parquet, CSV or .npy files of any size, to pass to an estimator in place of X.
+
+    Parameters
+    ----------
+    path_or_glob : str, path or list of them
+        Files, folders, globs or URLs. Their rows follow one another, in the order of their names.
+    columns : list of str, optional
+        The columns to use. By default all that hold numbers, with a warning if some do not.
+    memory : str or int, optional
+        A limit on the process's memory, such as "500MB". Rows that fit are read only once.
+    client : dask.distributed.Client, optional
+        Have this cluster's workers read the files, which they must be able to reach.
+    storage_options : dict, optional
+        Passed to fsspec: credentials, an endpoint and the like.
+    separator, encoding, decimal, header : optional
+        How a text file was saved. By default each is worked out.
+    sheet : str, optional
+        Which sheet of a workbook to read: its name, or its number from 1.
+
+    Examples
+    --------
+    >>> import covey
+    >>> rows = covey.scan("events/*.parquet", memory="2GB")  # doctest: +SKIP
+    >>> model = covey.KMeans(16, random_state=0).fit(rows)  # doctest: +SKIP
+    """
+    table = open_table(
+        path_or_glob, TextOptions(separator, encoding, decimal, header, sheet), storage_options
+    )
+    named = [columns] if isinstance(columns, str) else columns
+    rows = Scan(table, named, Resources(Budget.of(memory), client))
+    if rows.left_out:
+        listed = ", ".join(f"{name!r} ({reason})" for name, reason in rows.left_out.items())
+        warnings.warn(f"Left out {listed}. Pass `columns` to choose.", stacklevel=2)
+    for note in table.notes:
+        warnings.warn(note, stacklevel=2)
+    return rows
+
+
+class Scan(LazyRows):
+    """A table's columns of numbers. `left_out` gives the reason for each of the others."""
+
+    def __init__(self, table: Table, columns: Sequence[str] | None, resources: Resources) -> None:
+        asked = list(dict.fromkeys(columns or table.schema.names))
+        require_columns(table, asked)
+        self.left_out: dict[str, str] = {}
+        values = (self._parse if table.format == "text" else self._list)(table, asked, resources)
+        if columns and self.left_out:
+            name, reason = next(iter(self.left_out.items()))
+            raise InputError(f"Column {name!r} of {table.name} is {reason}.")
+        if not values.columns:
+            raise InputError(f"{table.name} has no column of numbers to use.")
+        if not values.n_rows:
+            raise InputError(f"{table.name} has no rows.")
+        self._values, self.columns, self.dtype = values, values.columns, values.dtype
+        self.shape = values.n_rows, len(self.columns)
+        self.feature_names = None if table.format == "npy" else self.columns
+
+    def _list(self, table: Table, asked: list[str], resources: Resources) -> Values:
+        for name in asked:
+            if not is_numeric(kind := table.schema.field(name).type):
+                self.left_out[name] = f"{kind}, not numbers"
+        names = [name for name in asked if name not in self.left_out]
+        return Values(table, names, stored_runs(table, dict.fromkeys(names, ".")), None, resources)
+
+    def _parse(self, table: Table, asked: list[str], resources: Resources) -> Values:
+        survey = take_survey(table, dict.fromkeys(asked), resources, most_rows=_SAMPLE_ROWS)
+        for name in asked:
+            if not survey.evidence[name].filled:
+                self.left_out[name] = "empty"
+            elif not survey.evidence[name].mostly_numbers:
+                self.left_out[name] = "text"
+            else:
+                require_only_numbers(survey, name)
+                require_clear_mark(table, survey.evidence, name)
+        return survey.values([name for name in asked if name not in self.left_out])
+
+    def __repr__(self) -> str:
+        name = self._values.table.name
+        return f"<scan of {name}: {self.shape[0]:,} rows, {self.shape[1]} columns>"
+
+    @property
+    def streams(self) -> bool:
+        """Whether the rows are read again for each pass, and not held in this process."""
+        return self._values.streams(self.shape[1])
+
+    def source(self, k: int, weights: Array | None) -> Source:
+        return self._values.source(k, None if weights is None else np.asarray(weights))

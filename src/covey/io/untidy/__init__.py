@@ -1,0 +1,1 @@
+"""What is particular to sheets that people have laid out by hand."""

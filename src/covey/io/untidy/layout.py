@@ -1,0 +1,185 @@
+"""Finding the table among the first rows of a file or sheet: titles, header and column names."""
+
+import itertools
+import re
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from covey.errors import InputError
+from covey.io.limits import require_few_columns
+from covey.io.numbers import are_numbers
+
+HEAD_ROWS = 200
+_SAMPLE_ROWS = 20
+_RULE_OR_UNIT = re.compile(r"[-=_\u2013\u2014]*|[$€£¥%]|\[\D+]|\(\D+\)|(?i:units?|date|text)")
+_ABOVE = "Skipped {0} line(s) above the table, from {1}."
+_UNDER = "Skipped {0} line(s) under the header: {1}."
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: tuple[str, ...]  # as written; blank where a column has no name
+    start: int  # rows before the first row of data
+    notes: tuple[str, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return unique_names(self.header)
+
+
+def unique_names(given: Sequence[str]) -> tuple[str, ...]:
+    """Names made up for blanks and repeats never take one that the table uses."""
+    written = [" ".join(name.split()) if "\n" in name else name.strip() for name in given]
+    reserved, taken, uses = set(written), dict[str, None](), Counter[str]()
+    for position, name in enumerate(written):
+        base = chosen = name or f"x{position}"
+        while chosen in taken or (chosen != name and chosen in reserved):
+            uses[base] += 1
+            chosen = f"{base}_{uses[base] + 1}"
+        taken[chosen] = None
+    return tuple(taken)
+
+
+def counted(template: str, count: int, example: str) -> str:
+    """A note, with its "(s)" settled."""
+    return template.replace("(s)", "s" * (count != 1)).format(count, example)
+
+
+def quoted(row: Sequence[str]) -> str:
+    text = ", ".join(cell.strip() for cell in row if cell.strip())
+    return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def is_comment(row: Row) -> bool:
+    """In a name such as "# of kids", the sign stands for "number"."""
+    first = row[0].lstrip().lower() if row else ""
+    return first.startswith(("# ", "##", "// ", "```")) and not first.startswith("# of ")
+
+
+def _filled(row: Row) -> int:
+    return len(row) - list(map(str.strip, row)).count("")
+
+
+def _numeric_columns(body: list[Row], width: int) -> list[int]:
+    sample = [cell for row in body[:_SAMPLE_ROWS] if len(row) == width for cell in row]
+    kinds = are_numbers(sample)
+    return [j for j in range(width) if kinds[j::width].count(True) > kinds[j::width].count(False)]
+
+
+def _kinds(row: Row, numeric: list[int]) -> list[bool | None]:
+    return are_numbers([row[j] for j in numeric if j < len(row)])
+
+
+def _is_header(first: Row, body: list[Row], numeric: list[int]) -> bool:
+    """Whether a row has text above a column of numbers, or counts up as years or positions do."""
+    if not numeric or False in _kinds(first, numeric):
+        return True
+    numeric = [j for j in numeric if j < len(first) and first[j].strip()]
+
+    def counts_up(row: Row) -> bool:
+        cells = [row[j].strip() for j in numeric if j < len(row)]
+        if not all(cell.isdecimal() and len(cell) < 9 for cell in cells):
+            return False
+        steps = {int(b) - int(a) for a, b in itertools.pairwise(cells)}
+        return (
+            len(steps) == 1
+            and min(steps) > 0
+            and (1800 < int(cells[0]) < 2200 or (int(cells[0]), min(steps)) == (0, 1))
+        )
+
+    if not counts_up(first) or any(map(counts_up, body)):
+        return False
+    sample = body[:_SAMPLE_ROWS]
+    whole = all(row[j].strip().isdecimal() for row in sample for j in numeric if j < len(row))
+    return len(first[numeric[0]].strip()) == 4 or not whole or len(numeric) > 3
+
+
+def _fitted(header: Row, body: list[Row], width: int) -> Row:
+    """R writes no cell above its row names; other programs end only rows with a separator."""
+    if len(header) == width - 1 and any(row[-1].strip() for row in body if len(row) == width):
+        return ["", *header]
+    return header + [""] * (width - len(header))
+
+
+def _has_only_words(row: Row, numeric: list[int]) -> bool:
+    if numeric and all(_RULE_OR_UNIT.fullmatch(cell.strip()) for cell in row):
+        return True
+    kinds = _kinds(row, numeric)
+    return True not in kinds and kinds.count(False) >= max(2, len(numeric) / 2)
+
+
+def _top(rows: list[Row], places: list[int], width: int, numeric: list[int]) -> int:
+    """The first row that is no title."""
+    usual = statistics.median(_filled(row) for row in rows if len(row) == width)
+    top = next(at for at, row in enumerate(rows) if _filled(row) >= max(min(2, usual), 0.6 * usual))
+    # Lines such as "Year, 2024" can be as full as a narrow table, but a gap follows them.
+    for at in range(top + 1, min(_SAMPLE_ROWS, len(rows) // 2)):
+        if places[at] > places[at - 1] + 1 and _has_only_words(rows[at], numeric):
+            data = sum(set(_kinds(row, numeric)) == {True} for row in rows[top:at])
+            if _filled(rows[at]) >= usual and 2 * data < at - top:
+                return at
+    # Titles fill few cells. So may rows of data, but only when no header is above them.
+    sparse = [at for at in range(top) if _filled(rows[at]) > 1 and len(rows[at]) == width]
+    if sparse and not _is_header(_fitted(rows[top], rows, width), rows[top + 1 :], numeric):
+        return sparse[0]
+    return top
+
+
+def _header_rows(rows: list[Row], top: int, width: int, numeric: list[int]) -> tuple[int, int]:
+    """Of rows of words, such as headings, names and units: the one of names, and the last."""
+    last = top
+    while last + 2 < len(rows) and _has_only_words(rows[last + 1], numeric):
+        last += 1
+    if last == top or (
+        _filled(rows[top]) >= _filled(rows[last])
+        and not _is_header(_fitted(rows[top], rows, width), rows[last + 1 :], numeric)
+    ):
+        return top, top
+    top = max(range(top, last + 1), key=lambda at: len(set(map(str.strip, rows[at])) - {""}))
+    # Names and ids have no units, so a row that has them is data.
+    worded = [j for j in range(width) if j not in numeric][:1]
+    for at in range(top + 1, last + 1):
+        if any(
+            not _RULE_OR_UNIT.fullmatch(rows[at][j].strip()) for j in worded if j < len(rows[at])
+        ):
+            return top, at - 1
+    return top, last
+
+
+def find_layout(head: list[Row], has_header: bool | None) -> Layout:
+    """`head` is the first rows, blank ones included."""
+    places = [at for at, row in enumerate(head) if any(map(str.strip, row))]
+    if not places:
+        raise InputError("it is empty.")
+    require_few_columns(max(map(len, head)))
+    places = [at for at in places if not is_comment(head[at])] or places
+    rows = [head[at] for at in places]
+    lengths = Counter(map(len, reversed([row for row in rows if _filled(row) > 1] or rows)))
+    width = lengths.most_common(1)[0][0]
+    numeric = _numeric_columns(rows[min(len(rows) // 3, 10) or len(rows) > 1 :], width)
+    top = last = _top(rows, places, width, numeric)
+    if has_header is not False:
+        top, last = _header_rows(rows, top, width, numeric)
+
+    header, body, first = rows[top], rows[last + 1 :], places[top]
+    if has_header is None:
+        has_header = _is_header(_fitted(header, body, width), body, numeric)
+    start = places[last] + 1 if has_header else first
+    above = [row for row in head[:first] if _filled(row)]
+    if not has_header and above and is_comment(above[-1]):  # as NumPy writes a header
+        names = [cell for cell in (above[-1][0].strip("# "), *above[-1][1:]) if cell.strip()]
+        if len(names) == width and not any(are_numbers(names)):
+            header, has_header, above = names, True, above[:-1]
+
+    notes = []
+    if above:
+        notes.append(counted(_ABOVE, len(above), quoted(above[0])))
+    if has_header and last > top:
+        notes.append(counted(_UNDER, last - top, quoted(rows[top + 1])))
+    if not has_header:
+        notes.append("Found no header row, so the columns are called x0, x1 and so on.")
+        header = [""] * width
+    return Layout(tuple(_fitted(header, body, width)), start, tuple(notes))

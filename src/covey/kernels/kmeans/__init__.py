@@ -1,0 +1,1 @@
+"""Lloyd's iteration and its seeding."""

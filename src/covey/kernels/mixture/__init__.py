@@ -1,0 +1,1 @@
+"""The two halves of an EM iteration for Gaussian mixtures."""

@@ -1,0 +1,164 @@
+"""The pass of `gaussians` for rows with missing values (Ghahramani and Jordan, 1994).
+
+Given the observed cells, the missing ones are normal, with the inverse of the precision's block
+for the missing columns as their covariance. So only a matrix as large as the holes is factorised.
+The observed cells' density is that of the row completed with the conditional mean, over the
+conditional density there.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from covey.kernels.compiler import kernel, routine
+from covey.kernels.kmeans.tally import weight_of
+from covey.kernels.mixture.covariances import dot, invert_factor
+from covey.kernels.mixture.gaussians import NEGLIGIBLE
+from covey.kernels.simd import DOUBLES, fma, load, store
+from covey.kernels.tiles import Array, padded
+
+_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+
+
+class Holes(NamedTuple):
+    """Working space for one row, with up to m missing values."""
+
+    columns: Array  # (d,) the missing ones first
+    gaps: Array  # (k, d padded) the completed row's offset from each mean
+    work: Array  # (m, m)
+    factors: Array  # (k, m, m padded) F, with F'F the conditional covariance
+    log_peaks: Array  # (k,) the conditional density at its mean
+    scores: Array  # (k,)
+
+
+def new_holes(k: int, columns: int, most: int) -> Holes:
+    return Holes(
+        np.zeros(columns, np.uint64),
+        np.zeros((k, padded(columns, DOUBLES))),
+        np.empty((most, most)),
+        np.zeros((k, most, padded(most, DOUBLES))),
+        np.empty(k),
+        np.empty(k),
+    )
+
+
+@routine
+def _factorise_holes(precisions: Array, holes: Holes, count: int) -> None:
+    for own in range(len(precisions)):
+        log_peak = -_LOG_ROOT_TWO_PI * count
+        for i in range(count):
+            if precisions.shape[1] == 1:
+                log_peak += 0.5 * math.log(precisions[own, 0, holes.columns[i]])
+                continue
+            for j in range(i + 1):
+                holes.work[i, j] = precisions[own, holes.columns[i], holes.columns[j]]
+        if precisions.shape[1] > 1:
+            log_peak -= invert_factor(holes.work, count, holes.factors, own)
+        holes.log_peaks[own] = log_peak
+
+
+@routine
+def _complete(
+    whiteners: Array, precisions: Array, columns: int, holes: Holes, count: int, component: int
+) -> float:
+    """Fill the holes in a gap that has zeros there. Returns its squared Mahalanobis length."""
+    own, gaps, squares = component if len(whiteners) > 1 else 0, holes.gaps, 0.0
+    if whiteners.shape[1] == 1:
+        for j in range(columns):
+            white = whiteners[own, 0, j] * gaps[component, j]
+            squares += white * white
+        return squares
+    for i in range(count):
+        holes.work[0, i] = dot(precisions, (own, holes.columns[i]), gaps, (component,), columns)
+    for i in range(count):
+        pull = 0.0
+        for j in range(i + 1):
+            pull += holes.factors[own, i, j] * holes.work[0, j]
+        for j in range(i + 1):
+            gaps[component, holes.columns[j]] -= holes.factors[own, i, j] * pull
+    for i in range(columns):
+        white = dot(whiteners, (own, i), gaps, (component,), i + 1)
+        squares += white * white
+    return squares
+
+
+@routine
+def _add_row(
+    precisions: Array, holes: Holes, count: int, share: float, moments: Array, component: int
+) -> None:
+    """The completed row's moments, plus the conditional covariance of its holes."""
+    own, diagonal = component if len(precisions) > 1 else 0, precisions.shape[1] == 1
+    moments[component, -1, 0] += share
+    for column in range(0, holes.gaps.shape[1], DOUBLES):
+        gap = load(holes.gaps, (component, column))
+        weighted, at = gap * share, (component, 0, column)
+        store(moments, at, load(moments, at) + weighted)
+        if diagonal:
+            at = (component, 1, column)
+            store(moments, at, fma(weighted, gap, load(moments, at)))
+        for i in range(column, 0 if diagonal else len(holes.columns)):
+            at = (component, 1 + i, column)
+            store(moments, at, fma(weighted, holes.gaps[component, i], load(moments, at)))
+    for i in range(count):
+        hole = np.int64(holes.columns[i])
+        if diagonal:
+            moments[component, 1, hole] += share / precisions[own, 0, hole]
+        for j in range(0 if diagonal else i + 1):
+            covariance = 0.0
+            for inner in range(i, count):
+                covariance += holes.factors[own, inner, i] * holes.factors[own, inner, j]
+            moments[component, 1 + hole, holes.columns[j]] += share * covariance
+
+
+@kernel
+def sweep_incomplete(
+    rows: Array,
+    weights: Array,
+    per_weight: float,
+    constants: Array,
+    means: Array,
+    whiteners: Array,
+    precisions: Array,
+    anchors: Array,
+    holes: Holes,
+    moments: Array,
+    log_densities: Array,
+    probabilities: Array,
+) -> float:
+    """As `sweep`, for float64 rows. A run of rows with the same holes shares their factors."""
+    (k, columns), scores = means.shape, holes.scores
+    likelihood, last_count = 0.0, -1
+    for row in range(len(rows)):
+        count, same = 0, True
+        for j in range(columns):
+            if math.isnan(rows[row, j]):
+                same &= holes.columns[count] == np.uint64(j)
+                holes.columns[count] = j
+                count += 1
+        if not same or count != last_count:
+            _factorise_holes(precisions, holes, count)
+        last_count, top, odds = count, -np.inf, 0.0
+        for component in range(k):
+            for j in range(columns):
+                gap = rows[row, j] - means[component, j]
+                holes.gaps[component, j] = 0.0 if math.isnan(gap) else gap
+            squares = _complete(whiteners, precisions, columns, holes, count, component)
+            log_peak = holes.log_peaks[component if len(whiteners) > 1 else 0]
+            scores[component] = constants[component] - log_peak - 0.5 * squares
+            top = scores[component] if scores[component] > top else top
+        for component in range(k):
+            scores[component] = math.exp(scores[component] - top)
+            odds += scores[component]
+        weight = weight_of(weights, row) * per_weight
+        log_densities[row] = top + math.log(odds)
+        likelihood += weight * log_densities[row]
+        for component in range(k):
+            probabilities[row, component] = scores[component] / odds
+        for component in range(len(moments)):
+            if scores[component] > NEGLIGIBLE:
+                for j in range(columns):
+                    holes.gaps[component, j] += means[component, j] - anchors[component, j]
+                share = weight * scores[component] / odds
+                _add_row(precisions, holes, count, share, moments, component)
+    return likelihood

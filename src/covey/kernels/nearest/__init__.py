@@ -1,0 +1,1 @@
+"""Distances from rows to points, and the search for the nearest."""

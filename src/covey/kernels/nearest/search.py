@@ -1,0 +1,316 @@
+"""Each row's nearest centre, exactly, skipping the distances that cannot matter.
+
+This is Yinyang k-means (Ding et al., 2015); with one group it is Hamerly's method (2010).
+Centres are laid out in groups, and every row keeps, in frame units,
+
+    upper[row]        >= its distance to the centre that it is labelled with
+    lower[group, row] <= its distance to every other centre of the group.
+
+A row whose lower bounds all exceed its upper bound is proved right. The rest pass through finer
+sieves: float32 tiles, then float64. Labels so depend on rows and centres alone, never on the
+bounds, the grouping or the frame. Exact ties go to the lowest label.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.kernels.compiler import inlined, kernel, routine
+from covey.kernels.nearest.centres import Centres
+from covey.kernels.simd import (
+    LANES,
+    count_bits,
+    if_less,
+    lanes,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    not_above,
+    store,
+)
+from covey.kernels.tiles import (
+    CENTRES_AT_ONCE,
+    OVERFLOWED,
+    ROUND_DOWN,
+    ROUND_UP,
+    UNDERFLOWED,
+    Array,
+    aligned,
+    at_least,
+    at_most,
+    four_squared_distances,
+    framing_error,
+    index_all,
+    new_index,
+    new_tile,
+    pack,
+    pad_index,
+    prefetch_row,
+    squared_distance,
+)
+
+
+class Bounds(NamedTuple):
+    """What is known about a block's rows."""
+
+    labels: Array  # (n,) int32
+    upper: Array  # (n padded,) float32
+    lower: Array  # (tiles, groups, LANES) float32
+
+
+class Scratch(NamedTuple):
+    """Working space for one search of one block."""
+
+    doubted: Array  # the rows that were looked at again, in order
+    before: Array  # (n,) every row's label before that
+    chosen: Array  # the rows to be searched in one group
+    own: Array  # (n,) a lower bound on a doubted row's distance to its own centre
+    tile: Array
+    found: Array  # (groups + 4, LANES) results, on their way from lanes to rows
+
+
+def new_bounds(rows: int, groups: int) -> Bounds:
+    tiles = -(-rows // LANES)
+    return Bounds(np.empty(rows, np.int32), aligned(tiles * LANES), aligned(tiles, groups, LANES))
+
+
+def new_scratch(rows: int, columns: int, groups: int) -> Scratch:
+    grouped = rows if groups > 1 else 0
+    return Scratch(
+        new_index(rows),
+        np.empty(rows, np.int32),
+        new_index(grouped),
+        np.empty(grouped, np.float32),
+        new_tile(columns),
+        np.empty((groups + 4, LANES), np.float32),
+    )
+
+
+@inlined
+def place(row: int, group: int) -> tuple[Any, Any, Any]:
+    """Where a lower bound is. Unsigned, which spares Numba's test for negative indices."""
+    return np.uint64(row) // np.uint64(LANES), np.uint64(group), np.uint64(row) % np.uint64(LANES)
+
+
+@inlined
+def rank(squared: Any, slot: int, best: Any, second: Any, best_slot: Any) -> tuple[Any, Any, Any]:
+    return (
+        minimum(squared, best),
+        minimum(maximum(squared, best), second),
+        if_less(squared, best, slot, best_slot),
+    )
+
+
+@inlined
+def _two_nearest(tile: Array, framed: Array, group: int, size: int) -> tuple[Any, Any, Any]:
+    """Per lane, the two least squared distances within a group, and the slot of the least."""
+    first = group * size
+    stop = first + size if first + size < framed.shape[0] else framed.shape[0]
+    best = second = lanes(np.inf)
+    best_slot = lanes(first)
+    for slot in range(first, stop, CENTRES_AT_ONCE):
+        a, b, c, d = four_squared_distances(tile, framed, slot)
+        best, second, best_slot = rank(a, slot, best, second, best_slot)
+        best, second, best_slot = rank(b, slot + 1, best, second, best_slot)
+        best, second, best_slot = rank(c, slot + 2, best, second, best_slot)
+        best, second, best_slot = rank(d, slot + 3, best, second, best_slot)
+    return best, second, best_slot
+
+
+@inlined
+def _real_lanes(start: int, count: int) -> int:
+    """A bit for each lane of the tile at `start` that holds one of `count` rows."""
+    return ~(-2 << ((count - start if count - start < LANES else LANES) - 1))
+
+
+@inlined
+def float32_below(distance: float) -> float:
+    return distance * ROUND_DOWN - UNDERFLOWED if distance < OVERFLOWED else OVERFLOWED
+
+
+@routine
+def _settle(rows: Array, row: int, centres: Centres, bounds: Bounds) -> None:
+    """Decide a near-tie in float64, among the groups that the bounds leave open."""
+    label = bounds.labels[row]
+    least = squared_distance(rows, row, centres.exact, label, centres.scale)
+    for slot in range(centres.label_at.shape[0]):
+        rival = centres.label_at[slot]
+        if not bounds.lower[place(row, centres.group_of[rival])] > bounds.upper[row]:
+            squared = squared_distance(rows, row, centres.exact, rival, centres.scale)
+            if squared < least or (squared == least and rival < label):
+                label, least = rival, squared
+    if label != bounds.labels[row]:
+        # The old centre is now one of the others, and nothing is nearer than the new one.
+        nearest = float32_below(math.sqrt(least))
+        bounds.lower[place(row, centres.group_of[bounds.labels[row]])] = nearest
+        bounds.labels[row] = label
+
+
+@inlined
+def record_tile(
+    found: Array, index: Array, start: int, count: int, centres: Centres, bounds: Bounds
+) -> None:
+    """Move a search of all groups from lanes to rows.
+
+    `found` holds the nearest slot, its upper bound, the lower bound on the rest of its group
+    and, from row 4, that of each group.
+    """
+    groups = bounds.lower.shape[1]
+    filled = count - start if count - start < LANES else LANES
+    if groups == 1 and count == bounds.labels.shape[0]:  # Lanes are rows, and slots are labels.
+        store(bounds.upper, start, load(found, (1, 0)))
+        store(bounds.lower, (start // LANES, 0, 0), load(found, (2, 0)))
+        for lane in range(filled):
+            bounds.labels[np.uint64(start + lane)] = np.int32(found[0, lane])
+        return
+    for lane in range(filled):
+        row = index[np.uint64(start + lane)]
+        bounds.labels[row] = centres.label_at[np.uint32(found[0, lane])]
+        bounds.upper[row] = found[1, lane]
+        bounds.lower[place(row, 0)] = found[2, lane]
+    for lane in range(filled if groups > 1 else 0):
+        row = index[np.uint64(start + lane)]
+        for group in range(groups):
+            bounds.lower[place(row, group)] = found[4 + group, lane]
+        bounds.lower[place(row, centres.group_of[bounds.labels[row]])] = found[2, lane]
+
+
+@inlined
+def _search_all_groups(
+    rows: Array, count: int, centres: Centres, bounds: Bounds, scratch: Scratch
+) -> None:
+    """Label and bound the doubted rows afresh, as far as float32 can tell."""
+    columns, groups = rows.shape[1], bounds.lower.shape[1]
+    index, tile, found = scratch.doubted, scratch.tile, scratch.found
+    for start in range(0, count, LANES):
+        pack(rows, index, start, count, centres.origin, centres.scale, tile)
+        framing = framing_error(tile, columns)
+        best = runner_up = lanes(np.inf)
+        best_slot = lanes(0.0)
+        for group in range(groups):
+            near, second, slot = _two_nearest(tile, centres.framed, group, centres.group_size)
+            if groups > 1:
+                store(found, (4 + group, 0), at_least(near, columns, framing))
+            runner_up = if_less(near, best, second, runner_up)
+            best_slot = if_less(near, best, slot, best_slot)
+            best = minimum(near, best)
+        store(found, (0, 0), best_slot)
+        store(found, (1, 0), at_most(best, columns, framing))
+        store(found, (2, 0), at_least(runner_up, columns, framing))
+        record_tile(found, index, start, count, centres, bounds)
+
+
+@inlined
+def _search_group(
+    rows: Array, group: int, centres: Centres, bounds: Bounds, scratch: Scratch
+) -> int:
+    """Search one group for the rows that it could win, and return how many there were."""
+    columns, index, tile, found = rows.shape[1], scratch.chosen, scratch.tile, scratch.found
+    count: Any = np.int64(0)  # For a plain 0, Numba would compile each callee a second time.
+    for start in range(0, rows.shape[0], LANES):
+        bits = not_above(load(bounds.lower, (start // LANES, group, 0)), load(bounds.upper, start))
+        count = _list_rows(bits & _real_lanes(start, rows.shape[0]), start, index, count)
+    pad_index(index, count)
+    for start in range(0, count, LANES):
+        pack(rows, index, start, count, centres.origin, centres.scale, tile)
+        framing = framing_error(tile, columns)
+        near, second, slot = _two_nearest(tile, centres.framed, group, centres.group_size)
+        store(found, (0, 0), slot)
+        store(found, (1, 0), at_most(near, columns, framing))
+        store(found, (2, 0), at_least(second, columns, framing))
+        store(found, (3, 0), at_least(near, columns, framing))
+        for lane in range(count - start if count - start < LANES else LANES):
+            row = index[np.uint64(start + lane)]
+            rival, label = centres.label_at[np.uint32(found[0, lane])], bounds.labels[row]
+            lower = found[2 if rival == label else 3, lane]
+            if rival != label and found[1, lane] < scratch.own[row]:
+                lower = found[2, lane]
+                loser = place(row, centres.group_of[label])
+                if scratch.own[row] < bounds.lower[loser]:
+                    bounds.lower[loser] = scratch.own[row]
+                bounds.labels[row] = rival
+                bounds.upper[row] = found[1, lane]
+                scratch.own[row] = found[3, lane]
+            bounds.lower[place(row, group)] = lower
+    return count
+
+
+@inlined
+def _list_rows(bits: int, start: int, index: Array, count: int) -> int:
+    while bits:
+        index[np.uint64(count)] = start + lowest_bit(bits)
+        bits &= bits - 1
+        count += 1
+    return count
+
+
+@inlined
+def _unproved(bounds: Bounds, start: int) -> tuple[int, int]:
+    """A bit for each row of a tile that some group could win, and the number of such pairs."""
+    upper, real = load(bounds.upper, start), _real_lanes(start, bounds.labels.shape[0])
+    rows = pairs = 0
+    for group in range(bounds.lower.shape[1]):
+        bits = not_above(load(bounds.lower, (start // LANES, group, 0)), upper) & real
+        rows |= bits
+        pairs += count_bits(bits)
+    return rows, pairs
+
+
+@kernel
+def list_doubted(centres: Centres, bounds: Bounds, scratch: Scratch) -> tuple[int, int]:
+    """Loosen the bounds by the drift, and list the rows that they no longer prove right."""
+    rows = bounds.labels.shape[0]
+    for row in range(rows):
+        bounds.upper[row] += centres.drift[np.uint32(bounds.labels[row])]
+    count = pairs = 0
+    for start in range(0, rows, LANES):
+        store(bounds.upper, start, load(bounds.upper, start) * ROUND_UP)
+        for group in range(bounds.lower.shape[1]):
+            at = (start // LANES, group, 0)
+            store(
+                bounds.lower, at, (load(bounds.lower, at) - centres.group_drift[group]) * ROUND_DOWN
+            )
+        bits, open_pairs = _unproved(bounds, start)
+        count = _list_rows(bits, start, scratch.doubted, count)
+        pairs += open_pairs
+    pad_index(scratch.doubted, count)
+    for row in range(rows):
+        scratch.before[row] = bounds.labels[row]
+    return count, pairs
+
+
+@kernel
+def relabel(rows: Array, centres: Centres, bounds: Bounds, scratch: Scratch, afresh: bool) -> int:
+    """Bring `bounds.labels` up to date for `rows` (n, d), or with `afresh` make them anew.
+
+    Returns how many distances were computed in tiles.
+    """
+    n, k, groups = rows.shape[0], centres.exact.shape[0], bounds.lower.shape[1]
+    if afresh:
+        index_all(scratch.doubted, n)
+        count, pairs = n, n * groups
+    else:
+        count, pairs = list_doubted(centres, bounds, scratch)
+
+    if 4 * pairs > 3 * count * groups:
+        _search_all_groups(rows, count, centres, bounds, scratch)
+        distances = count * k
+    else:
+        for position in range(count):
+            row = scratch.doubted[position]
+            prefetch_row(rows, scratch.doubted[position + 8])
+            squared = squared_distance(rows, row, centres.exact, bounds.labels[row], centres.scale)
+            bounds.upper[row] = math.sqrt(squared) * ROUND_UP + UNDERFLOWED
+            scratch.own[row] = float32_below(math.sqrt(squared))
+        distances = count
+        for group in range(groups if count else 0):
+            distances += centres.group_size * _search_group(rows, group, centres, bounds, scratch)
+
+    for start in range(0, n if count else 0, LANES):
+        bits = _unproved(bounds, start)[0]
+        while bits:
+            _settle(rows, start + lowest_bit(bits), centres, bounds)
+            bits &= bits - 1
+    return distances

@@ -1,0 +1,181 @@
+"""A first sieve for wide rows and many centres, in 16-bit integers.
+
+Each row and centre is rounded to a grid of its own. Dot products of the rounded points are exact,
+and the triangle inequality turns their distances into the sure bounds that `relabel` starts from.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.kernels.compiler import inlined, kernel
+from covey.kernels.nearest.centres import Centres
+from covey.kernels.nearest.search import Bounds, Scratch, rank, record_tile
+from covey.kernels.simd import LANES, fma, if_less, lanes, load, maximum, minimum, sqrt, store
+from covey.kernels.simd_pairs import (
+    ROUNDER,
+    add_products,
+    as_floats,
+    load_pairs,
+    no_products,
+    paired,
+)
+from covey.kernels.tiles import (
+    CENTRES_AT_ONCE,
+    FLOAT32_ROUNDING,
+    UNDERFLOWED,
+    Array,
+    index_all,
+    pack,
+    padded,
+)
+
+# A point's length in steps of its grid. It keeps values within 16 bits and dot products within 32.
+_STEPS = 32000
+_LEAST_LENGTH = 1e-9
+# Putting a squared distance together in float32 errs by less than this share of |x|^2 + |c|^2.
+_ASSEMBLY = 12 * FLOAT32_ROUNDING
+
+
+class RoughCentres(NamedTuple):
+    """Rounded centres, in the order and scale of `Centres.framed` but about their own mean."""
+
+    pairs: Array  # (k padded, d / 2) int32
+    steps: Array  # (k padded,) float32, each one's grid
+    norms: Array  # (k padded,) float32, squared; the padding is infinite
+    origin: Array  # (d,) float64
+    blur: float  # rounding moved no centre by more than this share of its length
+
+
+@np.errstate(all="ignore")  # Centres that overflow make the blur NaN, and then nothing is proved.
+def round_centres(centres: Centres, single: bool) -> RoughCentres:
+    (k, columns), slots = centres.exact.shape, len(centres.framed)
+    origin = centres.exact.mean(axis=0).astype(np.float32 if single else float).astype(float)
+    rough = RoughCentres(
+        np.zeros((slots, padded(columns, 2) // 2), np.int32),
+        np.zeros(slots, np.float32),
+        np.full(slots, np.inf, np.float32),
+        origin,
+        0.0,
+    )
+    blurs = np.empty(k)
+    _round_centres(centres, rough, rough.pairs.view(np.int16), blurs)
+    return rough._replace(blur=float(blurs.max()))
+
+
+@kernel
+def _round_centres(centres: Centres, rough: RoughCentres, halves: Array, blurs: Array) -> None:
+    for slot in range(centres.label_at.shape[0]):
+        centre, norm = centres.exact[centres.label_at[slot]], 0.0
+        for column in range(centre.shape[0]):
+            norm += ((centre[column] - rough.origin[column]) * centres.scale) ** 2
+        rough.steps[slot] = (np.sqrt(norm) + _LEAST_LENGTH) / _STEPS
+        step, rounded_norm, moved = np.float64(rough.steps[slot]), 0.0, 0.0
+        for column in range(centre.shape[0]):
+            value = (centre[column] - rough.origin[column]) * centres.scale
+            whole = np.rint(value * (1 / step))
+            halves[slot, column] = whole if abs(whole) < 2**15 else 0
+            rounded_norm, moved = rounded_norm + whole * whole, moved + (value - whole * step) ** 2
+        rough.norms[slot] = rounded_norm * step * step
+        blurs[slot] = np.sqrt(moved / norm) if norm != 0 else 0.0
+
+
+@inlined
+def _round_tile(tile: Array, pairs: Array, spare: Array) -> tuple[Any, Any, Any]:
+    """Fill `pairs`. Returns each lane's step, squared norm once rounded, and distance moved."""
+    squares = lanes(0.0)
+    for column in range(2 * pairs.shape[0]):
+        values = load(tile, (column, 0))
+        squares = fma(values, values, squares)
+    step = (sqrt(squares) + _LEAST_LENGTH) * (1 / _STEPS)
+    store(spare, (0, 0), step)
+    for lane in range(LANES):
+        spare[0, lane] = 1 / spare[0, lane]
+    per_step, moved, norm = load(spare, (0, 0)), lanes(0.0), no_products()
+    for pair in range(pairs.shape[0]):
+        first = load(tile, (2 * pair, 0)) * per_step
+        second = load(tile, (2 * pair + 1, 0)) * per_step
+        both = paired(first + ROUNDER, second + ROUNDER)
+        store(pairs, (pair, 0), both)
+        first = first + ROUNDER - ROUNDER - first
+        second = second + ROUNDER - ROUNDER - second
+        moved, norm = fma(first, first, fma(second, second, moved)), add_products(both, both, norm)
+    return step, as_floats(norm) * step * step, sqrt(moved) * step
+
+
+@inlined
+def _two_nearest(
+    pairs: Array, factor: Any, rough: RoughCentres, first: int, stop: int
+) -> tuple[Any, Any, Any]:
+    """Per lane, the two least of |c|^2 - 2 x.c among some slots, and the slot of the least."""
+    best = second = lanes(np.inf)
+    best_slot = lanes(first)
+    for slot in range(first, stop, CENTRES_AT_ONCE):
+        a = b = c = d = no_products()
+        for pair in range(pairs.shape[0]):
+            values = load_pairs(pairs, (pair, 0))
+            a = add_products(values, rough.pairs[slot, pair], a)
+            b = add_products(values, rough.pairs[slot + 1, pair], b)
+            c = add_products(values, rough.pairs[slot + 2, pair], c)
+            d = add_products(values, rough.pairs[slot + 3, pair], d)
+        best, second, best_slot = rank(
+            _score(a, factor, rough, slot), slot, best, second, best_slot
+        )
+        best, second, best_slot = rank(
+            _score(b, factor, rough, slot + 1), slot + 1, best, second, best_slot
+        )
+        best, second, best_slot = rank(
+            _score(c, factor, rough, slot + 2), slot + 2, best, second, best_slot
+        )
+        best, second, best_slot = rank(
+            _score(d, factor, rough, slot + 3), slot + 3, best, second, best_slot
+        )
+    return best, second, best_slot
+
+
+@inlined
+def _score(dots: Any, factor: Any, rough: RoughCentres, slot: int) -> Any:
+    return fma(as_floats(dots) * factor, rough.steps[slot], rough.norms[slot])
+
+
+@inlined
+def _at_least(score: Any, norm: Any, blur: Any, share: float) -> Any:
+    """As |c| <= |x| + distance, all errors follow from the row's length and the distance."""
+    return (sqrt(maximum(score + norm * (1 - 3 * _ASSEMBLY), 0.0)) - blur) * (1 - share)
+
+
+@kernel
+def bound_roughly(
+    rows: Array,
+    centres: Centres,
+    rough: RoughCentres,
+    bounds: Bounds,
+    scratch: Scratch,
+    pairs: Array,
+) -> None:
+    """Fill `bounds` with likely labels and sure bounds. `pairs` is (d / 2, LANES) int32."""
+    count, groups, index, found = (
+        rows.shape[0],
+        bounds.lower.shape[1],
+        scratch.doubted,
+        scratch.found,
+    )
+    share, size = 2 * rough.blur + 4 * _ASSEMBLY, centres.group_size
+    index_all(index, count)
+    for start in range(0, count, LANES):
+        pack(rows, index, start, count, rough.origin, centres.scale, scratch.tile)
+        step, norm, moved = _round_tile(scratch.tile, pairs, found)
+        blur = (moved + (sqrt(norm) + moved) * (rough.blur + _ASSEMBLY)) * 1.01 + UNDERFLOWED
+        best = runner_up = lanes(np.inf)
+        best_slot = lanes(0.0)
+        for group in range(groups):
+            stop = min(group * size + size, rough.norms.shape[0])
+            near, second, slot = _two_nearest(pairs, step * -2.0, rough, group * size, stop)
+            store(found, (4 + group, 0), _at_least(near, norm, blur, share))
+            runner_up = if_less(near, best, second, runner_up)
+            best_slot = if_less(near, best, slot, best_slot)
+            best = minimum(near, best)
+        store(found, (0, 0), best_slot)
+        store(found, (1, 0), (sqrt(best + norm * (1 + 3 * _ASSEMBLY)) + blur) * (1 + share))
+        store(found, (2, 0), _at_least(runner_up, norm, blur, share))
+        record_tile(found, index, start, count, centres, bounds)

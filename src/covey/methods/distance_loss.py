@@ -1,0 +1,133 @@
+"""Scoring centres on all rows by the sum of distances, and mending clusters that are empty."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from covey.kernels.nearest.metrics import PRECOMPUTED, Points
+from covey.kernels.tiles import Array
+from covey.neighbours.metrics import centres_as_points, labels_under, nearest_points
+from covey.sources.bad_values import bad_value_error
+from covey.sources.base import Block, Source, Step
+
+NOWHERE = np.iinfo(np.intp).max
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Every figure is for all rows, each labelled by the nearest of `centres`."""
+
+    centres: Array  # (k, d) float64; for "precomputed", (k,) numbers of rows
+    loss: float  # the weighted sum of distances
+    within: Array  # (k,) each cluster's share of `loss`
+    weights: Array  # (k,)
+    counts: Array  # (k,) rows of positive weight
+    places: Array  # (k,) the first such row that equals each centre, or NOWHERE
+    labels: Array | None
+
+
+@dataclass(frozen=True)
+class DistanceFit:
+    """The result of k-medians or k-medoids."""
+
+    partition: Measurement
+    iterations: int
+    converged: bool
+    trained_rows: int  # fewer than all only if the centres come from a sample
+
+
+@dataclass
+class _Measure(Step[tuple[Array, Array]]):
+    centres: Array
+    points: Points
+    write: Callable[[int, Array], None] | None
+
+    def visit(self, block: Block) -> tuple[Array, Array]:
+        near = nearest_points(block, self.points)
+        if self.write:
+            self.write(block.start, near.labels)
+        places = np.full(len(self.centres), NOWHERE)
+        if self.points.metric != PRECOMPUTED:
+            rows = np.flatnonzero(near.first == 0)
+            rows = rows[(block.rows[rows] == self.centres[near.labels[rows]]).all(axis=1)]
+            rows = rows[block.weights[rows] > 0] if len(block.weights) else rows
+            np.minimum.at(places, near.labels[rows], rows + block.start)
+        return near.totals, places
+
+    def merge(
+        self, earlier: tuple[Array, Array], later: tuple[Array, Array]
+    ) -> tuple[Array, Array]:
+        return earlier[0] + later[0], np.minimum(earlier[1], later[1])
+
+
+def _write_into(labels: Array, start: int, found: Array) -> None:
+    labels[start : start + len(found)] = found
+
+
+def measure(source: Source, centres: Array, metric: str, with_labels: bool = False) -> Measurement:
+    """One pass, which also gives the labels wherever the source can keep them."""
+    points = centres_as_points(centres, metric)
+    store = source.row_store(np.int32) if with_labels else None
+    labels = np.empty(source.n_rows, np.int32) if with_labels and source.in_memory else None
+    write = store.write if store else None if labels is None else partial(_write_into, labels)
+    totals, places = source.apply(_Measure(centres, points, write))
+    if store:
+        labels = store.as_array(source.n_rows)
+    elif with_labels and labels is None:
+        labels = labels_under(source, centres, metric)
+    within = totals[:, 2] / points.scale
+    if not (loss := float(within.sum())) < np.inf:
+        raise bad_value_error(source)
+    places = centres if metric == "precomputed" else places
+    return Measurement(
+        centres, loss, within, totals[:, 0], totals[:, 1].astype(np.int64), places, labels
+    )
+
+
+@contextlib.contextmanager
+def faults_located(source: Source, metric: str) -> Iterator[None]:
+    """If a sampled row cannot be measured, meet it again in `source`, where it has its number."""
+    try:
+        yield
+    except ValueError:
+        measure(source, np.ones((1, source.n_columns)), metric)
+        raise
+
+
+@dataclass
+class _Farthest(Step[Array]):
+    """Up to `count` different rows, each after minus its distance, the farthest first."""
+
+    points: Points
+    count: int
+
+    def visit(self, block: Block) -> Array:
+        distances = nearest_points(block, self.points).first
+        far = np.flatnonzero(distances * block.weights if len(block.weights) else distances)
+        levels = np.unique(distances[far])[-self.count :]
+        far = far[distances[far] >= levels.min(initial=np.inf)]
+        return np.unique(np.c_[-distances[far], block.rows[far]], axis=0)[: self.count]
+
+    def merge(self, earlier: Array, later: Array) -> Array:
+        return np.unique(np.r_[earlier, later], axis=0)[: self.count]
+
+
+def refilled(source: Source, centres: Array, counts: Array, metric: str) -> Array:
+    """The centres, those of empty clusters moved to the rows that are farthest from their own."""
+    empty = np.flatnonzero(counts == 0)
+    far = source.apply(_Farthest(centres_as_points(centres, metric), len(empty)))
+    centres = centres.copy()
+    centres[empty[: len(far)]] = far[:, 1:]
+    return centres
+
+
+def measure_filled(source: Source, centres: Array, metric: str, with_labels: bool) -> Measurement:
+    """A sample may lack rare rows, so clusters that stayed empty on it are given those."""
+    found = measure(source, centres, metric, with_labels)
+    while found.loss > 0 and found.counts.min() == 0:
+        centres = refilled(source, found.centres, found.counts, metric)
+        found = measure(source, centres, metric, with_labels)
+    return found

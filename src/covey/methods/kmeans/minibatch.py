@@ -1,0 +1,195 @@
+"""Mini-batch k-means: centres that follow a stream of chunks, and a summary to start over from.
+
+Each chunk moves the centres to the running means of the rows that they have won (Sculley, 2010).
+That alone fails when chunks are sorted by group, since early rows claim every centre. So a
+weighted sample of all rows is kept, and the centres are found afresh on it whenever chunks
+fit much worse than the rows before them.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from covey.kernels.nearest.sparse import SparseCentres
+from covey.kernels.tiles import Array
+from covey.methods.kmeans.efforts import EFFORTS, Effort
+from covey.methods.kmeans.lloyd import Partition
+from covey.methods.kmeans.method import KMeansResult, Settings, fit_kmeans
+from covey.methods.kmeans.running_means import Followed, follow_dense, follow_sparse
+from covey.neighbours.nearest_centre import laid_out_for, search, total_error
+from covey.neighbours.sparse_centres import sparse_centres
+from covey.sources.bad_values import require_all_usable
+from covey.sources.base import Source
+from covey.sources.memory import MemorySource, row_work
+from covey.sources.sampling import draw_sample, draw_share
+from covey.sources.sparse import as_sparse, stacked
+
+# Start over when the SSE has outgrown what the last search promised by this share.
+_SURPRISE = 0.1
+# Centres made from n rows each can err on heavy-tailed new rows by so much more, over n.
+_OVERFIT = 6
+_MATCHING_ROUNDS = 4
+
+
+def minibatch_effort(batch_size: int = 1024) -> Effort:
+    return replace(
+        EFFORTS["fast"],
+        least_rows=max(8192, batch_size),
+        rows_per_centre=128,
+        favours_far=True,
+        keeps_sample=True,
+        passes=3,
+        least_work=2**26,
+    )
+
+
+@dataclass
+class _Summary:
+    """Weighted rows that stand for all that were added, and at first are those very rows."""
+
+    capacity: int
+    parts: list[tuple[Array, Array]] = field(default_factory=list)
+    rows: int = 0
+    weight: float = 0.0
+    exact: bool = True
+
+    def add(self, chunk: Source, generator: np.random.Generator, *, unusual: bool = True) -> None:
+        """A chunk like those before it needs no more room than its share of the weight."""
+        self.weight += chunk.total_weight
+        size: float = self.capacity
+        if not unusual and self.rows >= self.capacity:
+            size *= chunk.total_weight / self.weight
+        rows, weights = draw_share(chunk, size, generator, favour_far=unusual)
+        self.exact &= chunk.n_rows <= size
+        if len(rows):
+            self.parts.append((rows, weights))
+            self.rows += len(rows)
+        if self.rows > 4 * self.capacity:
+            thinned = draw_sample(self.source(1), self.capacity, 1, generator, favour_far=True)
+            self.parts, self.rows, self.exact = (
+                [(thinned.rows, thinned.weights)],
+                thinned.n_rows,
+                False,
+            )
+
+    def source(self, k: int) -> MemorySource:
+        rows, weights = map(stacked, zip(*self.parts, strict=True))
+        if len(rows) < k:  # Spare centres double up on real rows until more arrive.
+            rows, weights = (
+                rows.take(np.arange(k) % len(rows), axis=0),
+                np.r_[weights, np.zeros(k - len(rows))],
+            )
+        return MemorySource(rows, weights, k)
+
+
+class RunningCentres:
+    """The state of a mini-batch fit between chunks."""
+
+    def __init__(self, settings: Settings, first: Source) -> None:
+        self._settings = replace(settings, with_labels=False)
+        self._row_work = row_work(first.n_columns, settings.k)
+        self._generator = np.random.default_rng(settings.seed)
+        affordable = max(1024, 8 * settings.k, 2**21 // first.row_length)
+        self._summary = _Summary(min(max(4096, 64 * settings.k), affordable))
+        self.centres: Array | None = None
+        self.weights = np.zeros(settings.k)  # of the rows that each centre has won
+        self._searched_weight = self._sse = self._promised = self._error_per_weight = 0.0
+        self._searched_rows = 0
+        self._laid_out: SparseCentres | None = None  # the centres, between sparse chunks
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_laid_out": None}
+
+    def continue_from(self, result: KMeansResult) -> None:
+        assert result.arena is not None
+        self._summary.add(result.arena.rows, self._generator)
+        self._summary.exact &= result.arena.whole
+        self._adopt(result.partition, np.arange(self._settings.k))
+
+    def add(self, chunk: Source, with_labels: bool) -> tuple[Array | None, float]:
+        """Learn from a chunk. Returns its labels, if they came for free, and its SSE."""
+        # The step comes first, so that a chunk with a bad value leaves no trace.
+        if self.centres is not None:
+            step = self._follow(chunk, self.centres, with_labels)
+            self.centres, self.weights = step.centres, step.weights
+            self._sse += step.rise
+            self._promised += (promised := chunk.total_weight * self._error_per_weight)
+            self._summary.add(
+                chunk, self._generator, unusual=step.rise > (1 + _SURPRISE) * promised
+            )
+            if not self._stale():
+                return step.labels, step.sse
+        else:
+            require_all_usable(chunk)
+            self._summary.add(chunk, self._generator)
+
+        labels = np.empty(chunk.n_rows, np.int32) if chunk.in_memory else None
+        return labels, total_error(chunk, self._start_over(), labels)
+
+    def _follow(self, chunk: Source, centres: Array, with_labels: bool) -> Followed:
+        # Taken out meanwhile, so that an interrupted move cannot leave a stale layout.
+        laid_out, self._laid_out = self._laid_out, None
+        if not (isinstance(chunk, MemorySource) and chunk.sparse):
+            return follow_dense(chunk, centres, self.weights, with_labels)
+        laid_out = laid_out or sparse_centres(centres.copy(), None)
+        step, self._laid_out = follow_sparse(chunk, laid_out, self.weights), laid_out
+        return step
+
+    def _stale(self) -> bool:
+        rows, k = self._summary.rows, len(self.weights)
+        grown = self.weights.sum() >= 4 * self._searched_weight
+        # Early centres come from few rows. Redoing them pays while it is cheap, or they are bare.
+        bare = rows < 4 * k
+        cheap = bare or rows * self._row_work < 2**25
+        outgrown = self._summary.exact and cheap and grown
+        idle = self.weights.min() == 0 and self._sse > 0
+        # Centres made from a few rows each always disappoint, so a search waits for more rows.
+        excused = 0 if grown or bare else _OVERFIT * k / self._searched_rows
+        return bool(outgrown or idle or self._sse > (1 + _SURPRISE + excused) * self._promised)
+
+    def _start_over(self) -> Array:
+        k, given = self._settings.k, self._settings.start
+        summary = self._summary.source(k)
+        settings = replace(self._settings, seed=int(self._generator.integers(2**62)))
+        if self.centres is not None and not isinstance(given, str):
+            settings = replace(settings, start="k-means++", restarts=1)
+        found = fit_kmeans(summary, settings).partition
+        order = np.arange(k)
+        if self.centres is not None:
+            # In the rows' own form, so that no other kernel is compiled.
+            new = found.centres.astype(summary.dtype)
+            old = self.centres if isinstance(given, str) else given[0]
+            order = _matching(old, as_sparse(new) if summary.sparse else new)
+        return self._adopt(found, order)
+
+    def _adopt(self, found: Partition, order: Array) -> Array:
+        self.centres, self.weights = found.centres[order], found.weights[order]
+        self._laid_out = None
+        self._searched_weight = float(found.weights.sum())
+        self._searched_rows = int(found.counts.sum())
+        # Centres fit the rows that they were made from a little better than they will fit others.
+        rows, k = max(self._searched_rows, len(order) + 1), len(order)
+        self._error_per_weight = found.sse / self._searched_weight * (rows + k) / (rows - k)
+        self._sse = self._promised = found.sse
+        return self.centres
+
+
+def _matching(old: Array, new: Any) -> Array:
+    """The order of `new` that keeps each label near where it was.
+
+    Each new centre asks for the nearest free label, and the nearest asker gets it. After a few
+    rounds, those that are left have no good match.
+    """
+    order, free, waiting = np.empty(len(new), np.intp), np.arange(len(old)), np.arange(len(new))
+    for _ in range(_MATCHING_ROUNDS):
+        if len(free) <= 1:
+            break
+        rows = stacked([new.take(waiting, axis=0)])
+        found = search(rows, laid_out_for(rows, old[free]))
+        askers = found.upper[: len(waiting)].argsort(kind="stable")
+        taken, first = np.unique(found.labels[askers], return_index=True)
+        order[free[taken]] = waiting[askers[first]]
+        free, waiting = np.delete(free, taken), np.delete(waiting, askers[first])
+    order[free] = waiting
+    return order

@@ -1,0 +1,71 @@
+"""One chunk's move of the centres, to the running means of the rows that they have won."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from covey.kernels.kmeans.sparse_tally import follow_rows
+from covey.kernels.nearest.sparse import SparseCentres, transpose
+from covey.kernels.tiles import Array
+from covey.methods.kmeans.lloyd import Stopping, lloyd
+from covey.methods.kmeans.sparse_pass import by_clusters, sorted_moves
+from covey.neighbours.nearest_centre import own_distances
+from covey.neighbours.sparse_centres import search_sparse
+from covey.sources.bad_values import bad_value_error, require_all_usable
+from covey.sources.base import Block, Source
+from covey.sources.memory import MemorySource
+
+
+@dataclass(frozen=True)
+class Followed:
+    centres: Array
+    weights: Array  # (k,) the prior weight included
+    labels: Array | None  # the chunk's, by the moved centres
+    sse: float  # the chunk's
+    rise: float  # in the SSE of all rows so far
+
+
+def follow_dense(source: Source, centres: Array, prior: Array, with_labels: bool) -> Followed:
+    """Add each row to the mean of its nearest centre, which has `prior` weight (k,) already."""
+    step = source.run(lloyd(source, centres, Stopping(1), prior=prior, with_labels=with_labels))
+    moves = step.centres - centres
+    displaced = float((np.einsum("ij,ij->i", moves, moves) * prior).sum())
+    sse = max(0.0, step.sse - displaced)
+    return Followed(step.centres, step.weights, step.labels, sse, step.sse)
+
+
+def follow_sparse(source: MemorySource, centres: SparseCentres, prior: Array) -> Followed:
+    """The same, in place. A run of `lloyd` would sweep the wide centres some twenty times."""
+    require_all_usable(source)
+    (k, columns), rows = centres.exact.shape, source.rows.entries
+    labels, won, shifts = np.empty(source.n_rows, np.int32), np.empty(k), np.empty(k)
+
+    def measure(exactly: bool, block: Block, distances: Array) -> None:
+        found = search_sparse(block.rows, centres)
+        labels[block.start : block.start + len(distances)] = found.labels
+        distances[:] = found.upper[: len(distances)]
+        if exactly or not distances.max() < np.inf:
+            distances[:] = own_distances(block.rows, centres, found.labels)
+
+    @np.errstate(over="ignore")
+    def relabel(*, exactly: bool) -> float:
+        squares = (source.map_rows(partial(measure, exactly), np.float64) / centres.scale) ** 2
+        sse = float((squares * source.weights if len(source.weights) else squares).sum())
+        if not sse < np.inf:
+            raise bad_value_error(source)
+        return sse
+
+    def follow(first: int, stop: int) -> None:
+        sums = np.zeros((2, columns))
+        for at in range(first, stop):
+            own, centre = members[borders[2 * at] : borders[2 * at + 1]], centres.exact[at : at + 1]
+            won[at], shifts[at] = follow_rows(rows, source.weights, own, prior[at], centre, sums)
+
+    # Moving only lowers the SSE, so an overflow shows before anything has changed.
+    relabel(exactly=False)
+    members, borders = sorted_moves(labels, labels, np.ones(k, np.bool_))
+    by_clusters(follow, k, len(labels) * source.row_length + centres.exact.size // 4)
+    transpose(centres, np.flatnonzero(won))
+    sse = relabel(exactly=True)
+    return Followed(centres.exact, prior + won, labels, sse, sse + float((prior * shifts).sum()))

@@ -1,0 +1,178 @@
+"""K-medians: assign rows by Manhattan distance, move centres to the columns' medians, repeat."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from covey.kernels.kmedians import move_to_medians, weigh_sides
+from covey.kernels.nearest.metrics import Points
+from covey.kernels.simd import DOUBLES
+from covey.kernels.tiles import Array, padded
+from covey.methods.distance_loss import DistanceFit, faults_located, measure_filled, refilled
+from covey.methods.kmeans.method import require_enough_rows
+from covey.methods.kmedoids.candidates import RowPool
+from covey.methods.kmedoids.method import MedoidSettings, affordable_rows, best_medoids
+from covey.neighbours.metrics import centres_as_points, nearest_points
+from covey.progress import SILENT, Progress
+from covey.sources.bad_values import bad_value_error
+from covey.sources.base import Block, Source, Step
+from covey.sources.memory import MemorySource
+from covey.sources.sampling import draw_sample
+from covey.sources.threads import reduce_in_order
+
+_METRIC = "manhattan"
+_POOL_ROWS, _POOL_ROWS_PER_CENTRE, _MOST_POOL_ROWS = 1024, 32, 8192
+_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE = 16384, 128
+_MOST_ROWS_OFF_MEMORY = 2**19
+_SWAP_PASSES = 2
+_VALUES_PER_TASK = 2**17
+
+
+@dataclass(frozen=True)
+class MedianSettings:
+    k: int
+    start: str | Sequence[Array] = "k-means++"  # a seeding's name, or given (k, d) starts
+    restarts: int = 1  # of a seeding
+    max_iter: int = 300
+    tol: float = 1e-5  # a run stops at an iteration that saves a smaller share of the loss
+    seed: int = 0
+    with_labels: bool = True
+
+
+@dataclass(frozen=True)
+class _Run:
+    centres: Array
+    loss: float
+    iterations: int
+    converged: bool
+
+
+@dataclass
+class _Assign(Step[tuple[Array, Array]]):
+    """Updates `labels`, and marks in `changed` the clusters that gain or lose a row."""
+
+    centres: Array
+    points: Points
+    labels: Array
+    changed: Array
+
+    def visit(self, block: Block) -> tuple[Array, Array]:
+        near = nearest_points(block, self.points)
+        labels = self.labels[block.start : block.start + len(block.rows)]
+        moved = np.flatnonzero(labels != near.labels)
+        self.changed[labels[moved]] = self.changed[near.labels[moved]] = True
+        labels[:] = near.labels
+        sides = np.zeros((len(self.centres), 2, padded(block.rows.shape[1], DOUBLES)))
+        weigh_sides(block.rows, block.weights, near.labels, self.centres, sides)
+        return near.totals, sides
+
+    def merge(
+        self, earlier: tuple[Array, Array], later: tuple[Array, Array]
+    ) -> tuple[Array, Array]:
+        return earlier[0] + later[0], earlier[1] + later[1]
+
+
+class _SortedRows:
+    """Rows in memory, with each column sorted once for all runs."""
+
+    def __init__(self, source: MemorySource) -> None:
+        self.source = source
+        self.orders = np.empty((source.n_columns, source.n_rows), np.uint32)
+        self._over_columns(self._sort)
+
+    def _over_columns(self, work: Callable[[int, int], None]) -> None:
+        columns, width = self.source.n_columns, 1 + _VALUES_PER_TASK // self.source.n_rows
+        firsts = range(0, columns, width)
+        reduce_in_order(lambda at: work(at, min(at + width, columns)), firsts, lambda *_: None)
+
+    def _sort(self, first: int, stop: int) -> None:
+        self.orders[first:stop] = np.ascontiguousarray(self.source.rows[:, first:stop].T).argsort()
+
+    def _medians(
+        self, centres: Array, labels: Array, sides: Array, sizes: Array, guesses: Array
+    ) -> Array:
+        rows, weights, medians = self.source.rows, self.source.weights, centres.copy()
+        self._over_columns(
+            partial(
+                move_to_medians, rows, weights, labels, self.orders, sides, sizes, medians, guesses
+            )
+        )
+        return medians.astype(rows.dtype).astype(np.float64)
+
+    def run(self, start: Array, max_iter: int, tol: float) -> _Run:
+        source, centres = self.source, np.array(start, np.float64, order="C")
+        labels, previous, iterations = np.zeros(source.n_rows, np.int32), np.inf, 0
+        guesses = np.full(centres.T.shape, -1)
+        while True:
+            points = centres_as_points(centres, _METRIC)
+            changed = np.full(len(centres), iterations == 0)
+            totals, sides = source.apply(_Assign(centres, points, labels, changed))
+            if not (loss := float(totals[:, 2].sum()) / points.scale) < np.inf:
+                raise bad_value_error(source)
+            lacking = loss > 0 and totals[:, 1].min() == 0
+            settled = tol > 0 and previous - loss < tol * loss and not lacking
+            if settled or iterations == max_iter:
+                return _Run(centres, loss, iterations, settled)
+            iterations += 1
+            moved = self._medians(centres, labels, sides, totals[:, 0] * changed, guesses)
+            if lacking:
+                moved = refilled(source, moved, totals[:, 1], _METRIC)
+            if np.array_equal(moved, centres):
+                return _Run(centres, loss, iterations, True)
+            centres, previous = moved, loss
+
+    def best_run(self, starts: Sequence[Array], settings: MedianSettings) -> _Run:
+        runs = (self.run(start, settings.max_iter, settings.tol) for start in starts)
+        return min(runs, key=lambda run: run.loss)
+
+
+def fit_kmedians(
+    source: Source, settings: MedianSettings, progress: Progress = SILENT
+) -> DistanceFit:
+    require_enough_rows(source.n_rows, settings.k)
+    k, generator = settings.k, np.random.default_rng(settings.seed)
+    progress.stage("Sampling")
+    if isinstance(source, MemorySource):
+        rows, trained = source, source.n_rows
+    else:  # Medians do not merge.
+        size = min(_MOST_ROWS_OFF_MEMORY, affordable_rows(source, k, 4))
+        rows = draw_sample(source, max(size, 4 * k), k, generator, favour_far=True)
+        trained = source.n_rows if source.n_rows <= size else min(rows.n_rows, source.n_rows - 1)
+
+    with faults_located(source, _METRIC):
+        best = _best_run(rows, settings, generator, progress)
+    progress.stage("Measuring all rows")
+    found = measure_filled(source, best.centres, _METRIC, settings.with_labels)
+    return DistanceFit(found, best.iterations, best.converged, trained)
+
+
+def _best_run(
+    rows: MemorySource, settings: MedianSettings, generator: np.random.Generator, progress: Progress
+) -> _Run:
+    starts = settings.start
+    if isinstance(starts, str):
+        progress.stage("Seeding")
+        size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE * settings.k)
+        arena = draw_sample(rows, size, settings.k, generator, favour_far=True)
+        best = _SortedRows(arena).best_run(_seeded(arena, settings, generator), settings)
+        if rows.n_rows <= size:
+            return best
+        starts = [best.centres]
+    progress.stage("Fitting all rows")
+    return _SortedRows(rows).best_run(starts, settings)
+
+
+def _seeded(
+    arena: MemorySource, settings: MedianSettings, generator: np.random.Generator
+) -> list[Array]:
+    """Medoids of a small pool. Swaps mend the misplaced centres that iterations never move."""
+    k = settings.k
+    size = max(_POOL_ROWS, min(_POOL_ROWS_PER_CENTRE * k, _MOST_POOL_ROWS), 2 * k)
+    swapping = MedoidSettings(k, _METRIC, settings.start, max_iter=_SWAP_PASSES, seed=settings.seed)
+    starts = []
+    for _ in range(settings.restarts):
+        pool = RowPool(draw_sample(arena, size, k, generator, favour_far=True), _METRIC)
+        starts.append(pool.rows[best_medoids(pool, swapping, generator).medoids])
+    return starts

@@ -1,0 +1,58 @@
+"""A bandwidth from the distances between rows: the mean distance to a quantile of neighbours."""
+
+import operator
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from covey.kernels.tiles import Array
+from covey.neighbours.nearest_centre import distance_table
+from covey.sources.bad_values import require_all_usable
+from covey.sources.memory import MemorySource
+from covey.sources.sampling import draw_sample
+from covey.sources.threads import reduce_in_order
+
+_EXACT_ROWS = 12_000
+_SAMPLED_ROWS = 4096  # whose distances are averaged, beyond that
+_LEAST_NEIGHBOURS = 256  # among the sample that those distances are taken to
+_FEW_NEIGHBOURS = 64  # up to which a k-d tree is quicker than sorting out all distances
+
+
+def _distances_to_neighbour(rows: Array, others: Array, rank: int) -> Array:
+    """From each of `rows` to the `rank`th nearest of `others`."""
+    if rank <= _FEW_NEIGHBOURS and rows.shape[1] <= 8:
+        return KDTree(others).query(rows, [rank])[0][:, 0]
+    size, distances = max(4, 2**17 // len(others)) * 8, np.empty(len(rows))
+
+    def measure(at: int) -> int:
+        table = distance_table(MemorySource(rows[at : at + size]), others)
+        table.partition(rank - 1)
+        distances[at : at + size] = table[:, rank - 1]
+        return 0
+
+    reduce_in_order(measure, range(0, len(rows), size), operator.add)
+    return distances
+
+
+def quantile_bandwidth(rows: Array, quantile: float, generator: np.random.Generator) -> float:
+    source = MemorySource(rows)
+    require_all_usable(source)
+    queries = others = source.rows
+    if len(rows) > _EXACT_ROWS:
+        queries = others[generator.choice(len(rows), _SAMPLED_ROWS, replace=False)]
+        enough = max(_EXACT_ROWS, _LEAST_NEIGHBOURS / max(quantile, 1 / len(rows)))
+        if enough < len(rows):
+            others = others[generator.choice(len(rows), int(enough), replace=False)]
+    bandwidth = float(
+        _distances_to_neighbour(queries, others, max(1, int(len(others) * quantile))).mean()
+    )
+    if bandwidth > 0:
+        return bandwidth
+    # Those neighbours are all copies. Half the way to the next value keeps the values apart.
+    distinct = draw_sample(source, source.n_rows, 1, generator, favour_far=False).rows
+    if len(distinct) == 1:
+        return 1.0
+    return float(
+        _distances_to_neighbour(distinct[:: 1 + len(distinct) // _SAMPLED_ROWS], distinct, 2).mean()
+        / 2
+    )

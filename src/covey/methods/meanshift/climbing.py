@@ -1,0 +1,159 @@
+"""Climbing a density to its modes (Fukunaga and Hostetler, 1975; Comaniciu and Meer, 2002)."""
+
+import math
+import operator
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey.kernels.meanshift import LEAF_SIZE, Window, new_workspace, shift
+from covey.kernels.nearest.tree import build_tree, find_leaves
+from covey.kernels.tiles import Array, padded
+from covey.sources.base import read_only
+from covey.sources.sampling import positions_along_a_line
+from covey.sources.threads import reduce_in_order
+
+KERNELS = ("flat", "gaussian", "rings")
+_CROWD, _TOGETHER = 512, 1 / 128  # Of so many climbers, those this many bandwidths apart join.
+_SETTLED = 1e-3  # A climb ends with a step of this many bandwidths.
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str = "flat"
+    rings: int = 3
+    falloff: float = 1.0  # from the outside in, bands weigh 1, 2, 3... to this power
+
+    @property
+    def flat_equivalent(self) -> float:
+        """The bandwidth that smooths about as much as a flat window of radius 1."""
+        return 0.5 if self.name == "gaussian" else 1.0
+
+    def window(self, bandwidth: float) -> Window:
+        bands = {"flat": 1, "gaussian": 0, "rings": self.rings}[self.name]
+        inwards = np.arange(bands, dtype=np.float64)
+        edges = bandwidth * ((bands - inwards) / max(bands, 1))
+        return Window(edges * edges, (inwards + 1) ** self.falloff, bandwidth * bandwidth)
+
+
+@dataclass(frozen=True)
+class Summits:
+    """Where some climbs ended."""
+
+    positions: Array  # (summits, d)
+    densities: Array  # the weight in each one's last window; 0 if it never saw a row
+    reached: Array  # (climbers,) each one's summit
+    steps: int  # of the longest climb
+
+
+class Density:
+    """Weighted float64 rows, all different and brought into a frame, ready to be climbed."""
+
+    def __init__(self, rows: Array, weights: Array, kernel: Kernel) -> None:
+        self.rows, self.weights, self.kernel = rows.copy(), weights.copy(), kernel
+        self._tree = build_tree(self.rows, self.weights, LEAF_SIZE, 0.0)
+
+    def step(self, positions: Array, window: Window) -> tuple[Array, Array, int]:
+        """Each window's mean and weight, and the work that it took."""
+        means, densities = np.empty_like(positions), np.empty(len(positions))
+        size = padded(
+            max(
+                8,
+                min(
+                    2**30 // (self.rows.size + 1024),
+                    max(len(positions) // 8, 2**21 // self.rows.size),
+                ),
+            ),
+            8,
+        )
+
+        def shift_some(at: int) -> int:
+            some, work = slice(at, at + size), new_workspace(positions.shape[1])
+            return shift(
+                self.rows,
+                self.weights,
+                self._tree,
+                window,
+                positions[some],
+                means[some],
+                densities[some],
+                work,
+            )
+
+        compared = reduce_in_order(shift_some, range(0, len(positions), size), operator.add)
+        return means, densities, 8 * compared * (positions.shape[1] + 2)
+
+    def work_per_step(self, bandwidth: float) -> float:
+        """The work of one step from one row, judged from runs of neighbours across the rows."""
+        firsts = np.linspace(0, max(0, len(self.rows) - 8), 16).astype(np.intp)
+        probes = self.rows.take((firsts[:, None] + np.arange(8)).ravel(), axis=0, mode="clip")
+        return self.step(probes, self.kernel.window(bandwidth))[2] / len(probes)
+
+    def climb(
+        self,
+        starts: Array,
+        bandwidth: float,
+        max_iter: int,
+        trail: list[Array] | None = None,
+        exact: bool = True,
+    ) -> Summits:
+        """Climb from each of `starts`, which is quickest with neighbours side by side.
+
+        `trail` is given every climber's position after each step, NaN once it has stopped.
+        """
+        window, positions = self.kernel.window(bandwidth), np.array(starts, np.float64, order="C")
+        # Windows that hold the same rows differ only by rounding. Without it their paths join.
+        quantum = math.ldexp(1.0, math.frexp(min(bandwidth, 2.0**31))[1] - 36)
+        climbers, places = np.arange(len(starts)), np.arange(len(starts))
+        reached, ends, heights = np.empty(len(starts), np.intp), [], []
+        # Under a Gaussian paths draw together without ever meeting.
+        slack = 0 if exact or self.kernel.name != "gaussian" else _TOGETHER * bandwidth
+        found = steps = 0
+        while len(positions):
+            means, densities, _ = self.step(positions, window)
+            means = np.round(means / quantum) * quantum
+            steps += 1
+            if trail is not None:
+                trail.append(np.full(starts.shape, np.nan))
+                trail[-1][climbers] = means[places]
+            moves = means - positions
+            moving = np.einsum("ij,ij->i", moves, moves) > (_SETTLED * bandwidth) ** 2
+            moving &= (densities > 0) & (steps <= max_iter)
+            ends.append(means[~moving])
+            heights.append(densities[~moving])
+            crowded = slack > 0 and np.count_nonzero(moving) > _CROWD
+            positions, new_places = (
+                _gathered(means[moving], slack) if crowded else _joined(means[moving])
+            )
+            renumbered = np.empty(len(moving), np.intp)
+            renumbered[moving], renumbered[~moving] = new_places, found + np.arange(len(ends[-1]))
+            found += len(ends[-1])
+            reached[climbers], going = renumbered[places], moving[places]
+            climbers, places = climbers[going], renumbered[places[going]]
+        return Summits(np.concatenate(ends), np.concatenate(heights), reached, steps)
+
+
+def _joined(positions: Array) -> tuple[Array, Array]:
+    """The distinct positions, in their order, and which of them each one is."""
+    if len(positions) < 2:
+        return positions, np.arange(len(positions))
+    keys = positions_along_a_line(read_only(positions))
+    order = keys.argsort()
+    fresh = np.ones(len(keys), np.bool_)
+    fresh[1:] = keys[order[1:]] != keys[order[:-1]]
+    twins = np.flatnonzero(~fresh)
+    fresh[twins] = (positions[order[twins]] != positions[order[twins - 1]]).any(axis=1)
+    leader = np.empty(len(keys), np.intp)
+    leader[order] = np.minimum.reduceat(order, np.flatnonzero(fresh))[fresh.cumsum() - 1]
+    leads = leader == np.arange(len(keys))
+    return positions[leads], (leads.cumsum() - 1)[leader]
+
+
+def _gathered(positions: Array, radius: float) -> tuple[Array, Array]:
+    """Like `_joined`, with positions replaced by means that are within `radius` of them."""
+    tree, nodes = (
+        build_tree(positions.copy(), np.ones(len(positions)), 1, radius),
+        np.empty(len(positions), np.intp),
+    )
+    find_leaves(tree, positions, math.inf, nodes)
+    return tree.means[tree.leaves], tree.leaves.searchsorted(nodes)

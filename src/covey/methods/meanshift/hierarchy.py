@@ -1,0 +1,263 @@
+"""How modes merge as the bandwidth grows (Leung, Zhang and Xu, 2000), and what lasts longest."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from covey.errors import InputError
+from covey.kernels.tiles import Array
+from covey.methods.meanshift.coreset import Summary
+from covey.methods.meanshift.modes import distinct_modes
+from covey.methods.meanshift.uniformity import evenly_spread
+from covey.neighbours.nearest_centre import nearest_labels
+from covey.sources.blas import one_blas_thread
+from covey.sources.memory import MemorySource
+from covey.sources.sampling import repeats
+from covey.stats.duplicates import usual_copies
+from covey.stats.valleys import CERTAIN, MOST_COLUMNS, valley_between
+
+_GROWTH = 2 ** (1 / 8)
+_FINEST_NEIGHBOUR = 3
+# A mode with fewer rows than this, or a smaller share of them, is outliers and not a cluster.
+_LEAST_ROWS, _LEAST_SHARE = 5, 0.01
+_STRICTNESS = 6  # A level that moves a tenth of the rows counts as half the same.
+_CLOSE, _BRIEF = 0.75, 0.5
+# One cluster always agrees with itself, while other groupings lose rows at their borders.
+_WHOLE, _LEAST_PERSISTENCE = 0.8, 0.1
+_BEYOND_CHANCE = 1.7  # Bumps in evenly spread rows do not persist for so long.
+
+
+@dataclass(frozen=True)
+class Level:
+    """The modes at one bandwidth. Each is named after the finest mode that it descends from."""
+
+    bandwidth: float
+    names: Array
+    modes: Array
+    shares: Array  # of all the weight
+
+
+@dataclass(frozen=True)
+class Cut:
+    """One grouping out of a hierarchy. Clusters are numbered from the largest."""
+
+    bandwidth: float
+    modes: Array
+    shares: Array
+    points: Array  # the rows that the hierarchy was built on, or a sample of them
+    point_labels: Array
+
+    def predict(self, X: Any) -> Array:
+        """The cluster of each row of an array: that of the nearest row in the hierarchy."""
+        rows = np.asarray(X)
+        if rows.ndim != 2 or rows.shape[1] != self.points.shape[1] or not len(rows):
+            raise InputError(f"Expected rows of {self.points.shape[1]} columns, not {rows.shape}.")
+        return self.point_labels[
+            nearest_labels(MemorySource(rows, k=len(self.points)), self.points)
+        ]
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """The tree of modes. Where modes meet, the heaviest absorbs the others."""
+
+    levels: tuple[Level, ...]  # from fine to coarse; the last has one mode
+    absorbed_by: Array  # for each of the finest modes; the root's is itself
+    last_level: Array  # the last that it is in
+    last_share: Array  # its share there
+    least_share: float  # that counts as a cluster
+    points: Array
+    rows: Array  # the points as a plain sample: each one's number, as often as it occurred
+    point_modes: Array  # the finest mode that each point climbs to
+    radius: float  # the bandwidth whose window, at the middle, spans nine tenths of the rows
+    steps: int  # of the longest climb
+
+    @property
+    def bandwidths(self) -> Array:
+        return np.array([level.bandwidth for level in self.levels])
+
+    @cached_property
+    def n_clusters(self) -> Array:
+        """At each of `bandwidths`, outliers not counted."""
+        return np.array([np.sum(level.shares >= self.least_share) for level in self.levels])
+
+    @cached_property
+    def _agreement(self) -> Array:
+        """For two levels, about the share of the rows that their clusters have in common."""
+        shares = np.zeros((len(self.levels), len(self.absorbed_by)))
+        for row, level in zip(shares, self.levels, strict=True):
+            row[level.names] = level.shares * (level.shares >= self.least_share)
+        shares = shares[:, shares.any(axis=0)]
+
+        def with_others(row: Array) -> Array:
+            # One huge cluster must not lend its steadiness to clumps of outliers that come and go.
+            common, minor = np.minimum(row, shares), np.arange(len(row)) != row.argmax()
+            either = np.maximum(row, shares)[:, minor].sum(axis=1)
+            steady = common[:, minor].sum(axis=1) / np.maximum(either, 1e-300)
+            return common.sum(axis=1) * steady ** (row.max() / _STRICTNESS)
+
+        return (
+            np.array([with_others(row) for row in shares]) if shares.size else np.eye(len(shares))
+        )
+
+    @cached_property
+    def persistence(self) -> Array:
+        """At each of `bandwidths`, the doublings over which its grouping stays much the same.
+
+        One cluster would last for ever, so it is counted only up to the rows' radius, and not at
+        all if the best of the other groupings has a clear valley. In evenly spread rows it is the
+        only grouping that counts.
+        """
+        lasting = (self._agreement**_STRICTNESS).sum(axis=1) * math.log2(_GROWTH)
+        split = np.flatnonzero(self.n_clusters > 1)
+        whole = self.bandwidths[split[-1]] if len(split) else self.bandwidths[0]
+        lasting[self.n_clusters <= 1] = 0
+        alone = max(_WHOLE * math.log2(max(self.radius / whole, 1)), _LEAST_PERSISTENCE)
+        best = self.levels[int(lasting.argmax())].bandwidth
+        if 0 < lasting.max() < _BEYOND_CHANCE and self._is_chance(self.cut(best)):
+            lasting[:] = 0
+        if alone < lasting.max() or not (lasting.any() and self._has_a_valley(self.cut(best))):
+            # Not the last level, whose window is as wide as the farthest outlier makes it.
+            level = max(self._level_at(self.radius), split.max(initial=-1)) + 1
+            lasting[min(level, len(lasting) - 1)] = alone
+        return lasting
+
+    def _is_chance(self, cut: Cut) -> bool:
+        rows, labels = self.points[self.rows], cut.point_labels[self.rows]
+        with one_blas_thread():
+            return evenly_spread(rows, labels, cut.bandwidth / 4) and not self._has_a_valley(cut)
+
+    def _has_a_valley(self, cut: Cut) -> bool:
+        """Whether some cluster is surely parted from each of its nearest neighbours."""
+        labels = cut.point_labels[self.rows]
+        members = [self.points[self.rows[labels == j]] for j in range(len(cut.modes))]
+        nearest = KDTree(cut.modes).query(cut.modes, range(2, min(len(members), 5) + 1))[1]
+        with one_blas_thread():
+            return self.points.shape[1] <= MOST_COLUMNS and any(
+                all(valley_between(own, members[other])[0] > CERTAIN for other in others)
+                for own, others in zip(members, nearest, strict=True)
+            )
+
+    @property
+    def rival(self) -> int | None:
+        """Another grouping's count, if it lasts nearly as long as the best or that is brief."""
+        best, counts, lasting = int(self.persistence.argmax()), self.n_clusters, self.persistence
+        others = lasting * ((counts != counts[best]) & (self._agreement[best] < _CLOSE))
+        brief = counts[best] > 1 and lasting[best] < _BRIEF
+        close = others.max() > (0 if brief else _CLOSE * lasting[best])
+        return int(counts[others.argmax()]) if close else None
+
+    def best_cut(self) -> Cut:
+        return self.cut(self.levels[int(self.persistence.argmax())].bandwidth)
+
+    def outliers(self, bandwidth: float) -> Array:
+        """Which of `points` are, at that bandwidth, in a mode too small to be a cluster.
+
+        If every mode is, as in one cloud of very wide rows, there is nothing to lie outside of.
+        """
+        level = self.levels[self._level_at(bandwidth)]
+        small = np.zeros(len(self.absorbed_by), np.bool_)
+        small[level.names] = (level.shares < self.least_share) & (
+            level.shares.max() >= self.least_share
+        )
+        return small[self._owners(level.names)[self.point_modes]]
+
+    def cut(self, bandwidth: float | None = None, *, n_clusters: int | None = None) -> Cut:
+        """The grouping at a bandwidth, or the one with so many clusters.
+
+        Outliers go with the cluster that absorbs them further up the tree.
+        """
+        if (bandwidth is None) == (n_clusters is None):
+            raise InputError("Give either a bandwidth or n_clusters.")
+        if bandwidth is not None:
+            if not bandwidth > 0:
+                raise InputError(f"The bandwidth must be above 0, not {bandwidth}.")
+            number = self._level_at(bandwidth)
+            level = self.levels[number]
+            kept = level.names[level.shares >= self.least_share]
+        else:
+            if n_clusters not in range(1, len(self.absorbed_by) + 1):
+                raise InputError(f"n_clusters must be from 1 to {len(self.absorbed_by)}.")
+            counts = self.last_share >= self.least_share
+            kept = np.lexsort((self.last_share, self.last_level, counts))[::-1][:n_clusters]
+            number = int(self.last_level[kept].min())
+        return self._grouping(self.levels[number], kept)
+
+    def _level_at(self, bandwidth: float) -> int:
+        return max(0, int(self.bandwidths.searchsorted(bandwidth, "right")) - 1)
+
+    def _owners(self, kept: Array) -> Array:
+        """For each of the finest modes, the first of `kept` on its way up the tree."""
+        owner = self.absorbed_by.copy()
+        owner[kept] = kept
+        while not np.array_equal(owner, owner[owner]):
+            owner = owner[owner]
+        return owner
+
+    def _grouping(self, level: Level, kept: Array) -> Cut:
+        owner = self._owners(kept)
+        shares = np.bincount(owner, self.levels[0].shares, len(owner))
+        names = np.unique(owner)
+        names = names[np.argsort(-shares[names], kind="stable")]
+        label, place = np.zeros((2, len(owner)), np.int32)
+        label[names], place[level.names] = np.arange(len(names)), np.arange(len(level.names))
+        modes, labels = level.modes[place[names]], label[owner[self.point_modes]]
+        return Cut(level.bandwidth, modes, shares[names], self.points, labels)
+
+
+def _finest_bandwidth(points: Array) -> float:
+    """Below the usual distance to a few neighbours, nearly every row is a mode."""
+    rank = min(len(points), 1 + (_FINEST_NEIGHBOUR if len(points) > 50 else 1))
+    distances = KDTree(points).query(points[:: 1 + len(points) // 256], [rank])[0]
+    return float(np.median(distances)) / 2 or 1.0
+
+
+def build_hierarchy(summary: Summary, max_iter: int) -> Hierarchy:
+    """Sweep from fine to coarse, each time climbing on from the last modes."""
+    frame, levels, modes = summary.frame, list[Level](), summary.points
+    shares, names = summary.weights / summary.weights.sum(), np.arange(len(modes))
+    absorbed_by, last_level, last_share = names.copy(), np.zeros_like(names), shares.copy()
+    bandwidth = _finest_bandwidth(modes) * summary.density.kernel.flat_equivalent
+    steps = 0
+    while not levels or len(modes) > 1:
+        summits = summary.density.climb(modes, bandwidth, max_iter)
+        modes, nearest = distinct_modes(summits, bandwidth)
+        joined, steps = nearest[summits.reached], max(steps, summits.steps)
+        heir = np.empty(len(modes), np.intp)
+        lightest_first = shares.argsort(kind="stable")
+        heir[joined[lightest_first]] = names[lightest_first]
+        if not levels:  # The points are not in the tree themselves: their modes are its leaves.
+            point_modes, heir = joined, np.arange(len(modes))
+            absorbed_by, last_level, last_share = heir.copy(), heir * 0, np.zeros(len(heir))
+        else:
+            absorbed_by[names] = heir[joined]
+        names, shares = heir, np.bincount(joined, shares, len(modes))
+        last_level[names], last_share[names] = len(levels), shares
+        levels.append(Level(bandwidth / frame.scale, names, frame.out_of(modes), shares))
+        bandwidth *= _GROWTH
+    points, weights = summary.points, summary.weights
+    rows = max(float(weights.sum()), len(weights))
+    counted = max(summary.rows_used, round(rows) * (not summary.sampled))
+    if (copies := usual_copies(points, weights * (counted / weights.sum()))) > 1:
+        rows = counted = round(counted / copies)
+    least = max(_LEAST_SHARE, min(_LEAST_ROWS, rows / 8) / rows)
+    middle = np.quantile(points, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    radius = np.quantile(
+        np.linalg.norm(points - middle, axis=1), 0.9, weights=weights, method="inverted_cdf"
+    )
+    return Hierarchy(
+        tuple(levels),
+        absorbed_by,
+        last_level,
+        last_share,
+        least,
+        frame.out_of(points),
+        repeats(weights, min(counted, 2**16)),
+        point_modes,
+        float(radius) * summary.density.kernel.flat_equivalent / frame.scale,
+        steps,
+    )

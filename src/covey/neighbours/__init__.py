@@ -1,0 +1,1 @@
+"""Finding the nearest of some points to each row, under any metric."""

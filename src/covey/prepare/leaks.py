@@ -1,0 +1,67 @@
+"""Columns that give an outcome away, as a lifeboat's number tells who survived.
+
+A measurement that merely predicts the outcome well is no leak: finding that is the point.
+"""
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+from covey.prepare.roles import Cells
+
+_FEW = 20  # values
+_SURE = 0.95
+_CHANCE = 1e-6
+
+
+def _table(left: Array, right: Array) -> Array:
+    """How many rows have each pair of values."""
+    (_, rows), (levels, columns) = (np.unique(side, return_inverse=True) for side in (left, right))
+    cells = np.bincount(rows * len(levels) + columns, minlength=(rows.max() + 1) * len(levels))
+    return cells.reshape(-1, len(levels))
+
+
+def _settles(values: Array, outcome: Array) -> bool:
+    """Whether knowing the value removes nearly every wrong guess at the outcome."""
+    counts = _table(values, outcome)
+    wrong = len(outcome) - counts.sum(axis=0).max()
+    left = len(outcome) - counts.max(axis=1).sum()
+    return bool(wrong >= 3 * len(counts) and left <= (1 - _SURE) * wrong)
+
+
+def _only_for_one(filled: Array, outcome: Array) -> bool:
+    if not 0 < filled.mean() < _SURE:
+        return False
+    without, within = _table(filled, outcome)
+    level, rows = within.argmax(), within.sum()
+    usual = (within + without)[level] / len(outcome)
+    return bool(1 - within[level] / rows <= 0.1 * (1 - usual) and usual**rows < _CHANCE)
+
+
+def _ranks(values: Array) -> Array:
+    ordered = np.sort(values)
+    return ordered.searchsorted(values) + ordered.searchsorted(values, "right")
+
+
+def leak(cells: Cells, outcome: Cells) -> str | None:
+    """Why the column gives the outcome away, if it does."""
+    known, both = outcome.filled, outcome.filled & cells.filled
+    if not both.any() or outcome.n_distinct < 2:
+        return None
+    gives = f"gives away {outcome.name}"
+    if outcome.n_distinct <= _FEW:
+        if _only_for_one(cells.filled[known], outcome.values[known]):
+            return f"{gives}: it is filled in for one outcome only"
+        if cells.name not in cells.survey.readings:
+            return None
+        values, result = cells.values[both], outcome.values[both]
+        if cells.n_distinct <= _FEW and not (
+            cells.numeric and cells.n_distinct > outcome.n_distinct
+        ):
+            return f"{gives}: its value settles it" if _settles(values, result) else None
+        if cells.numeric and _settles(values == 0, result):
+            return f"{gives}: whether it is zero settles it"
+    elif outcome.numeric and cells.numeric:
+        ranks = _ranks(cells.values[both]), _ranks(outcome.values[both])
+        if min(map(np.ptp, ranks)) > 0 and abs(np.corrcoef(*ranks)[0, 1]) >= 0.99:
+            return f"{gives}: it puts the rows in the same order"
+    return None

@@ -1,0 +1,1 @@
+"""How well labels fit rows, and each other."""

@@ -1,0 +1,222 @@
+"""Parts spread over a Dask cluster. Rows stay on the workers; steps and statistics travel."""
+
+import asyncio
+import copy
+import functools
+import logging
+import pickle
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import dask
+import dask.array
+import numpy as np
+from distributed import Client, as_completed
+
+from covey.kernels.tiles import Array
+from covey.progress import SILENT, Progress
+from covey.sources.base import Block, Result, RowFunction, Step
+from covey.sources.parts import Part, SharedPassSource, checked, map_block, visit_all
+
+_CONNECT_SECONDS = 5
+_FAN_IN = 32  # results that one task, or the client, merges
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a worker turns a part into blocks."""
+
+    k: int
+    checks_values: bool
+
+    def blocks(self, part: Part) -> Iterable[Block]:
+        return checked(part.blocks(self.k)) if self.checks_values else part.blocks(self.k)
+
+
+class _Held:
+    """A part's blocks in a worker's memory, with their caches. A copy starts without those."""
+
+    def __init__(self, part: Part, reading: Reading) -> None:
+        self.blocks = list(reading.blocks(part))
+        self._part, self._reading = part, reading
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Held, (self._part, self._reading)
+
+    def __sizeof__(self) -> int:
+        return sum(block.rows.nbytes for block in self.blocks)
+
+
+def _blocks(part: Part | _Held, reading: Reading) -> Iterable[Block]:
+    return part.blocks if isinstance(part, _Held) else reading.blocks(part)
+
+
+def _visit(part: Part | _Held, reading: Reading, pickled_step: bytes, stale_keys: list[str]) -> Any:
+    for block in part.blocks if isinstance(part, _Held) else ():
+        for key in stale_keys:
+            block.cache.pop(key, None)
+    return visit_all(pickle.loads(pickled_step), _blocks(part, reading))
+
+
+def _merge(pickled_step: bytes, first: Any, *rest: Any) -> Any:
+    # Merging works in place, and Dask may run a task twice.
+    return functools.reduce(pickle.loads(pickled_step).merge, rest, copy.deepcopy(first))
+
+
+def _map_part(
+    part: Part, reading: Reading, pickled: bytes, dtype: Any, width: tuple[int, ...]
+) -> Array:
+    function = pickle.loads(pickled)
+    return np.concatenate([map_block(function, dtype, width, b) for b in reading.blocks(part)])
+
+
+def _pickled(value: Any) -> bytes:
+    # Protocol 4 gives arrays back writable, as Numba first saw them.
+    return pickle.dumps(value, protocol=4)
+
+
+def connect(address: str) -> Client:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Failures reach us as errors.
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise OSError(f"Cannot reach the Dask scheduler at {address}.") from error
+
+
+def _call(function: Callable[..., Any], rest: tuple[Any, ...], first: Any) -> Any:
+    return function(first, *rest)
+
+
+def delay(function: Callable[..., Any], first: Any, *rest: Any) -> Any:
+    """A Dask task. Only `first` may be Dask's own: the rest are kept from being taken apart."""
+    return dask.delayed(
+        functools.partial(_call, function, rest), name=f"covey-{uuid.uuid4().hex}", pure=False
+    )(first)
+
+
+async def _visit_held(keys: list[Any], *arguments: Any, dask_worker: Any) -> dict[int, bytes]:
+    """Visit whichever of the parts this worker has, on its own task threads."""
+
+    def visit(part: _Held) -> bytes:
+        return _pickled(_visit(part, *arguments))
+
+    loop = asyncio.get_running_loop()
+    visits = {
+        number: loop.run_in_executor(dask_worker.executor, visit, dask_worker.data[key])
+        for number, key in enumerate(keys)
+        if key in dask_worker.data
+    }
+    return {number: await visiting for number, visiting in visits.items()}
+
+
+def lazy_map(
+    parts: Sequence[Any],
+    lengths: Sequence[int],
+    reading: Reading,
+    function: RowFunction,
+    dtype: Any,
+    width: tuple[int, ...],
+) -> Any:
+    """`function` over delayed Parts, as a Dask array of which nothing is computed yet."""
+    pickled = _pickled(function)
+    return dask.array.concatenate(
+        [
+            dask.array.from_delayed(
+                delay(_map_part, part, reading, pickled, dtype, width), (n, *width), dtype
+            )
+            for part, n in zip(parts, lengths, strict=True)
+        ]
+    )
+
+
+class ClusterSource(SharedPassSource):
+    """`parts` are Dask-delayed Parts. With `hold`, workers keep the rows between passes."""
+
+    def __init__(
+        self,
+        client: Client,
+        parts: Sequence[Any],
+        lengths: Sequence[int],
+        n_columns: int,
+        dtype: np.dtype[Any],
+        total_weight: float,
+        k: int,
+        *,
+        hold: bool,
+        progress: Progress = SILENT,
+    ) -> None:
+        super().__init__()
+        self.n_rows, self.n_columns, self.dtype = sum(lengths), n_columns, dtype
+        self.total_weight, self.keeps_caches = total_weight, hold
+        self.spare_bytes = 2**26
+        self._client, self._parts, self._lengths, self._k = client, parts, lengths, k
+        self._progress = progress
+        self._stale_keys: list[str] = []
+
+    @property
+    def _reading(self) -> Reading:
+        return Reading(self._k, self.checks_values)
+
+    @functools.cached_property
+    def _placed(self) -> list[Any]:
+        """Futures for the parts. Dask makes one again if its worker dies."""
+        parts = (
+            [delay(_Held, part, self._reading) for part in self._parts]
+            if self.keeps_caches
+            else self._parts
+        )
+        return self._client.compute(list(parts))
+
+    def apply(self, step: Step[Result]) -> Result:
+        arguments, self._stale_keys = (self._reading, _pickled(step), self._stale_keys), []
+        placed = self._placed
+        if (
+            self.keeps_caches
+            and len(placed) <= _FAN_IN
+            and all(f.status == "finished" for f in placed)
+        ):
+            # Scheduling tasks takes longer than a light pass, so first ask the workers directly.
+            keys, results = [future.key for future in placed], {}
+            for answer in self._client.run(
+                _visit_held, keys, *arguments, on_error="ignore"
+            ).values():
+                results.update(answer)
+            if len(results) == len(placed):
+                return functools.reduce(
+                    step.merge, (pickle.loads(results[n]) for n in sorted(results))
+                )
+        return self._apply_as_tasks(step, *arguments)
+
+    def _apply_as_tasks(
+        self, step: Step[Result], reading: Reading, pickled: bytes, stale: list[str]
+    ) -> Result:
+        level = visits = self._client.map(
+            _visit,
+            self._placed,
+            key=[f"covey-visit-{uuid.uuid4().hex}" for _ in self._placed],
+            reading=reading,
+            pickled_step=pickled,
+            stale_keys=stale,
+        )
+        while len(level) > _FAN_IN:
+            groups = [level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN)]
+            level = [self._client.submit(_merge, pickled, *group, pure=False) for group in groups]
+        try:
+            if self._progress is not SILENT:
+                lengths = dict(zip(visits, self._lengths, strict=True))
+                for visit in as_completed(visits, loop=self._client.loop):
+                    if visit.status == "error":
+                        visit.result()
+                    self._progress.rows(lengths[visit])
+            return functools.reduce(step.merge, self._client.gather(level))
+        except BaseException:
+            self._client.cancel(visits)
+            raise
+
+    def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Any:
+        return lazy_map(self._parts, self._lengths, self._reading, function, dtype, width)
+
+    def forget(self, key: str) -> None:
+        self._stale_keys.append(key)

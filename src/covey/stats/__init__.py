@@ -1,0 +1,1 @@
+"""Statistics of rows that several methods and figures share."""

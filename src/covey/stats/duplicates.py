@@ -1,0 +1,45 @@
+"""Rows that are copies of each other, or heavily weighted, are not that much more evidence.
+
+Counted in full, each would be a dense spot with a valley all round it.
+"""
+
+import math
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+from covey.sources.base import Source
+from covey.sources.sampling import distinct_rows, plain_sample, repeats
+
+_FEW_KINDS = 50  # Up to so many distinct rows may well be the groups themselves.
+_HARMLESS_COPIES = 2
+_BY_CHANCE = 0.05  # copies a row
+
+
+def _rounding_makes_copies(rows: Array) -> bool:
+    """Whether distinct rows lie on a grid so coarse that others would often fall on them."""
+    if rows.shape[1] == 1:
+        gaps = np.diff(np.sort(rows[:, 0].astype(np.float64)))
+        return bool(np.mean((gaps[1:] < 2 * gaps[:-1]) & (gaps[:-1] < 2 * gaps[1:])) > 0.5)
+    shares = (np.unique(column, return_counts=True)[1] / len(rows) for column in rows.T)
+    return len(rows) * math.prod(float(share @ share) for share in shares) > _BY_CHANCE
+
+
+def usual_copies(rows: Array, weights: Array) -> float:
+    """The weight that counts as one observation of these distinct rows: 1, unless many are copies.
+
+    A few very common rows do not raise it. Those are a real feature of the data.
+    """
+    copies = float(np.quantile(weights, 0.9))
+    if copies <= _HARMLESS_COPIES or len(rows) <= _FEW_KINDS or _rounding_makes_copies(rows):
+        return 1.0
+    return copies
+
+
+def independent_sample(source: Source, size: int, generator: np.random.Generator) -> Array:
+    """As `plain_sample`, but thinned so that most rows are there at most once."""
+    rows = plain_sample(source, size, generator)
+    merged = distinct_rows(source, rows, np.empty(0), 1)
+    if (copies := usual_copies(merged.rows, merged.weights)) == 1:
+        return rows
+    return merged.rows[generator.permutation(repeats(merged.weights, round(len(rows) / copies)))]

@@ -1,0 +1,74 @@
+"""Numbers, URLs and the names of options, as messages, reports and figures spell them."""
+
+import contextlib
+import math
+import re
+import shlex
+from collections.abc import Iterator
+
+URL_USER = re.compile(r"(?<=://)([^/@:]*(?::[^@]*)?)@")
+URL_QUERY = re.compile(r"(://[^?\s]*)\?(\S*=\S*)")
+_on_command_line = False
+
+
+@contextlib.contextmanager
+def naming_flags() -> Iterator[None]:
+    """Inside, `option` spells flags. That holds for the process, so that threads follow it."""
+    global _on_command_line
+    before, _on_command_line = _on_command_line, True
+    try:
+        yield
+    finally:
+        _on_command_line = before
+
+
+def flag_words(name: str, value: object = None) -> list[str]:
+    """The arguments of the command line that give a parameter this value."""
+    flag = "-k" if name == "k" else f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+    return [flag] if value is None or isinstance(value, bool) else [flag, str(value)]
+
+
+def option(name: str, value: object = None) -> str:
+    """A parameter as the caller would type it: k_max=5, or --k-max 5."""
+    if _on_command_line:
+        return shlex.join(flag_words(name, value))
+    return f"{name}={'...' if value is None else repr(value)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def percent(share: float) -> str:
+    """Never 0% for some, or 100% for not quite all."""
+    if 1e-12 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+
+
+def _decimals(value: float, spread: float) -> int:
+    size = min(filter(None, (abs(value), 10 * spread)), default=100)
+    return min(12, max(0, 2 - math.floor(math.log10(size))))
+
+
+def figure(value: float, spread: float = 0.0, like: float | None = None) -> str:
+    """A number to about three digits, or to more if it takes more to show `spread`.
+
+    With `like`, the largest of a row of numbers, they all get the same number of decimals.
+    """
+    if not math.isfinite(value):
+        return "n/a"
+    size = abs(float(value if like is None else like))
+    if size and not 1e-5 <= size < 1e15:
+        return f"{value:.3g}"
+    text = f"{value:z{',' * (size >= 1e4)}.{_decimals(size, spread)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text and like is None else text
+
+
+def brief(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
+def without_credentials(text: str) -> str:
+    """Drop the user, password and query from the URLs in `text`."""
+    return URL_QUERY.sub(r"\1", URL_USER.sub("", text))

@@ -6,9 +6,12 @@ import re
 import statistics
 
 import benchmarks
+from benchmarks import blas
 from benchmarks.runner import Runner
 
 _GOAL = 2
+
+blas.use_widest_kernels()
 
 # A module offers SUITES of cases for the runner, or REPORTS that print for themselves.
 SUITES, REPORTS = {}, {}
@@ -34,10 +37,12 @@ def main():
         print(f"== {suite}", flush=True)
         if suite in REPORTS:
             REPORTS[suite](given.data)
+            print(f"Libraries: {blas.loaded_libraries()}")
             continue
         cases = [case for case in SUITES[suite] if re.search(given.match, case.name)]
         with Runner(given.data, given.rounds) as runner:
             found = {f"{suite}: {case.name}": runner.run(case) for case in cases}
+            runner.print_libraries()
         found = {name: ratio for name, ratio in found.items() if not math.isnan(ratio)}
         if found:
             worst, mean = min(found.values()), statistics.geometric_mean(found.values())

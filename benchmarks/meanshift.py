@@ -24,9 +24,9 @@ def fit(name, rows, seed, bandwidth, **options):
     return model.fit(rows).cluster_centers_
 
 
-def case(rows, columns, bandwidth, contenders, suffix=""):
+def case(rows, columns, bandwidth, contenders):
     return Case(
-        f"blobs {rows}x{columns} bandwidth={bandwidth}{suffix}",
+        f"blobs {rows}x{columns} bandwidth={bandwidth}",
         functools.partial(three_blobs, rows, columns),
         contenders,
         lambda rows, modes: len(modes),
@@ -34,8 +34,8 @@ def case(rows, columns, bandwidth, contenders, suffix=""):
     )
 
 
-_PLAIN = kmeans.each(fit, _PAIR)
-_BINNED = _PLAIN | kmeans.each(fit, _PAIR[1:], bin_seeding=True)
+# scikit-learn's default climbs from every row. Anyone who cares about speed seeds from bins.
+_AGAINST_BINS = kmeans.each(fit, _PAIR[:1]) | kmeans.each(fit, _PAIR[1:], bin_seeding=True)
 _KERNELS = kmeans.each(fit, _PAIR[:1]) | {
     "rings": functools.partial(fit, "covey", kernel="rings"),
     "gaussian": functools.partial(fit, "covey", kernel="gaussian"),
@@ -43,7 +43,7 @@ _KERNELS = kmeans.each(fit, _PAIR[:1]) | {
 _SHAPES = [(10_000, 3, 4), (5000, 10, 8.5), (5000, 50, 17)]
 
 
-def _stage(name, rows, seed, method, bandwidth=None, binned=False, **options):
+def _stage(name, rows, seed, method, bandwidth=None, binned=True, **options):
     """Only scikit-learn seeds from bins: without them it takes minutes on 10,000 rows."""
     module = importlib.import_module({"covey": "covey", "scikit-learn": "sklearn.cluster"}[name])
     if method == "estimate_bandwidth":
@@ -77,35 +77,32 @@ def timed(method, rows, columns, form="float64", kind=three_blobs, **options):
     )
 
 
-_BINS = {"bandwidth": 3.5, "binned": True}
 EVERY = [
     *(timed("fit", *shape) for shape in [(150, 4), (500, 1), (500, 20), (300, 600)]),
     timed("fit", 150, 4, bandwidth=4),
-    timed("fit", 1500, 50, bandwidth=5),  # Every row is its own mode.
-    timed("fit", 3000, 2, binned=True),
-    timed("fit", 3000, 12, binned=True),
-    *(timed("fit", rows, 3, **_BINS) for rows in (1000, 16_000, 17_000, 100_000)),
-    timed("fit", 20_000, 2, bandwidth=0.8, binned=True),
-    timed("fit", 10_000, 8, bandwidth=8, binned=True),
-    *(timed("fit", 30_000, 2, form, **_BINS) for form in ("float32", "Fortran", "pandas")),
-    *(
-        timed("fit", 10_000, 3, kind=kind, bandwidth=2, binned=True)
-        for kind in (data.duplicates, data.ordered)
-    ),
-    timed("fit", 5000, 2, kind=data.lognormal, bandwidth=2, binned=True),
-    *(timed("predict", rows, 3, **_BINS) for rows in (150, 10_000, 500_000)),
-    *(timed("predict", rows, 3, binned=True) for rows in (150, 10_000, 500_000)),
-    *(timed("predict", rows, 3, **_BINS, assign="nearest") for rows in (150, 500_000)),
-    timed("predict", 500_000, 3, "pandas", **_BINS, assign="nearest"),
-    timed("predict", 10_000, 10, bandwidth=9, binned=True),
+    # Every row is its own mode. With bins, scikit-learn finds no row near any seed and fails.
+    timed("fit", 1500, 50, bandwidth=5, binned=False),
+    timed("fit", 3000, 2),
+    timed("fit", 3000, 12),
+    *(timed("fit", rows, 3, bandwidth=3.5) for rows in (1000, 16_000, 17_000, 100_000)),
+    timed("fit", 20_000, 2, bandwidth=0.8),
+    timed("fit", 10_000, 8, bandwidth=8),
+    *(timed("fit", 30_000, 2, form, bandwidth=3.5) for form in ("float32", "Fortran", "pandas")),
+    *(timed("fit", 10_000, 3, kind=kind, bandwidth=2) for kind in (data.duplicates, data.ordered)),
+    timed("fit", 5000, 2, kind=data.lognormal, bandwidth=2),
+    *(timed("predict", rows, 3, bandwidth=3.5) for rows in (150, 10_000, 500_000)),
+    *(timed("predict", rows, 3) for rows in (150, 10_000, 500_000)),
+    *(timed("predict", rows, 3, bandwidth=3.5, assign="nearest") for rows in (150, 500_000)),
+    timed("predict", 500_000, 3, "pandas", bandwidth=3.5, assign="nearest"),
+    timed("predict", 10_000, 10, bandwidth=9),
     *(timed("estimate_bandwidth", *shape) for shape in [(150, 4), (4000, 2), (2500, 200)]),
     *(timed("estimate_bandwidth", 13_000, d, quantile=q) for d, q in [(3, 0.002), (12, 0.02)]),
 ]
 SUITES = {
     "every-mean-shift": EVERY,
     "mean-shift": [
-        *(case(*shape, _PLAIN) for shape in _SHAPES),
-        case(1_000_000, 3, 4, _BINNED, " binned"),
+        case(*shape, _AGAINST_BINS)
+        for shape in [(2000, 3, 4), *_SHAPES, (100_000, 3, 4), (1_000_000, 3, 4)]
     ],
     "mean-shift-kernels": [
         case(*shape, _KERNELS) for shape in [*_SHAPES, (10_000, 3, 1.5), (1_000_000, 3, 4)]

@@ -16,6 +16,8 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchmarks import blas
+
 # A job shorter than this is repeated until it has taken as long, and the mean counts.
 _SHORTEST_TIMING = 0.03
 
@@ -80,6 +82,10 @@ class Runner(contextlib.ExitStack):
         time.sleep(0.15)  # The last contender's idle threads spin for a while.
         arguments = case.contenders[name], self._rows, seed, case.options, case.staged
         return self._workers[name].submit(_turn, *arguments).result()
+
+    def print_libraries(self):
+        for name, worker in self._workers.items():
+            print(f"Libraries of {name}: {worker.submit(blas.loaded_libraries).result()}")
 
     def run(self, case):
         """Print a line, and return how many times faster covey was than the fastest peer."""

@@ -3,6 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from covey.errors import InputError as InputError
+from covey.methods.registry import METHODS as _METHODS
+
 if TYPE_CHECKING:
     from covey import plot as plot
     from covey.analysis.result import analyze as analyze
@@ -27,13 +30,8 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line never pays for scikit-learn.
 _HOMES = {
+    **dict(entry.estimator.split(":")[::-1] for entry in _METHODS.values()),
     "AutoCluster": "covey.estimators.auto",
-    "GaussianMixture": "covey.estimators.mixture",
-    "KMeans": "covey.estimators.kmeans",
-    "KMedians": "covey.estimators.kmedians",
-    "KMedoids": "covey.estimators.kmedoids",
-    "MeanShift": "covey.estimators.meanshift",
-    "MiniBatchKMeans": "covey.estimators.minibatch",
     "analyze": "covey.analysis.result",
     "calinski_harabasz_score": "covey.estimators.scores",
     "choose_k": "covey.estimators.choose_k",

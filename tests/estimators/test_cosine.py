@@ -3,7 +3,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from covey import KMeans, scan
-from covey.methods.kmeans.method import Settings, fit_kmeans
+from covey.methods.kmeans.method import KMeansMethod
 from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.memory import MemorySource
 from covey.sources.sphere import under_metric
@@ -52,11 +52,11 @@ def test_only_directions_count(per_group, init, effort, dtype, rng):
 
 def test_it_needs_no_estimator(rng):
     rows = overlapping(500, 4, 3, rng)
-    result = fit_kmeans(MemorySource(rows), Settings(3, metric="cosine"))
+    result = KMeansMethod(3, metric="cosine").fit(MemorySource(rows))
     new = under_metric(MemorySource(4 * rows), "cosine")
     assert np.array_equal(nearest_labels(new, result.partition.centres), result.labels)
     with pytest.raises(ValueError, match=r"metric .* not 'manhattan'"):
-        fit_kmeans(MemorySource(rows), Settings(3, metric="manhattan"))
+        KMeansMethod(3, metric="manhattan").fit(MemorySource(rows))
 
 
 @pytest.mark.parametrize("init", ["k-means++", "random-partition"])

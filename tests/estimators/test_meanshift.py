@@ -306,3 +306,9 @@ def test_a_scan_has_a_bandwidth_but_no_score(tmp_path, rng):
 def test_a_row_whose_distance_overflows_still_gets_a_real_label(assign):
     model = MeanShift(bandwidth=2, assign=assign).fit([[0], [1], [10], [11]])
     assert model.predict([[1e149]])[0] in (0, 1)
+
+
+def test_bin_seeding_finds_groups_that_no_node_of_the_grid_reaches(rng):
+    rows = np.repeat([[0.7], [20.7]], 40, axis=0) + 0.01 * rng.standard_normal((80, 50))
+    labels = MeanShift(bandwidth=2, bin_seeding=True).fit_predict(rows)
+    assert sorted([set(labels[:40]), set(labels[40:])], key=min) == [{0}, {1}]

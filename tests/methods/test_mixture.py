@@ -6,7 +6,8 @@ import pytest
 from covey.methods.mixture import expectation
 from covey.methods.mixture.em import Floor, expectation_maximisation
 from covey.methods.mixture.gaussians import COVARIANCE_TYPES, Mixture
-from covey.methods.mixture.method import MixtureSettings, fit_mixture
+from covey.methods.mixture.method import MixtureMethod, run_em
+from covey.progress import History
 from covey.sources.memory import MemorySource
 from tests.reference import mixture as reference
 from tests.samples import groups_around, overlapping, same_groups
@@ -49,13 +50,13 @@ def test_iterations_match_the_reference(kind, holes, n, d, k, dtype, rng):
 @pytest.mark.parametrize("size", [100, 6000])
 def test_the_hook_hears_each_mixture_with_its_own_likelihood(kind, size, rng):
     rows, truth = groups_around([[0, 0], [14, 0], [0, 14]], size, 1, rng)
-    source, heard = MemorySource(rows), []
-    fit = fit_mixture(source, MixtureSettings(3, kind), on_iteration=heard.append)
+    source, heard = MemorySource(rows), History()
+    fit = run_em(source, MixtureMethod(3, kind), heard)
     assert same_groups(expectation.likeliest_labels(source, fit.mixture.density), truth)
-    assert [step.log_likelihood for step in heard] == [*fit.climb, fit.log_likelihood]
-    for step in heard:
+    assert [-step.loss for step in heard.iterations] == [*fit.climb, fit.log_likelihood]
+    for step in heard.iterations:
         measured = expectation.mean_log_density(source, step.mixture.density)
-        assert step.log_likelihood == pytest.approx(measured, abs=1e-12)
+        assert -step.loss == pytest.approx(measured, abs=1e-12)
 
 
 @every_type
@@ -74,7 +75,7 @@ def test_iterations_made_in_one_call_are_those_made_singly(kind, flat, rng):
 @every_type
 def test_a_large_draw_has_the_mixture_s_moments_at_any_thread_count(kind, rng, monkeypatch):
     rows = overlapping(300, 3, 3, rng) @ rng.random((3, 3))
-    mixture, draws = fit_mixture(MemorySource(rows), MixtureSettings(3, kind)).mixture, set()
+    mixture, draws = run_em(MemorySource(rows), MixtureMethod(3, kind)).mixture, set()
     for threads in "13":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
         drawn, components = mixture.draw(100_000, 0)
@@ -99,7 +100,7 @@ def test_runs_advanced_together_end_as_they_do_alone(rng):
 @every_type
 def test_a_mixture_is_rebuilt_from_lists(kind, rng):
     source = MemorySource(overlapping(200, 3, 2, rng))
-    fit = fit_mixture(source, MixtureSettings(2, kind))
+    fit = run_em(source, MixtureMethod(2, kind))
     parts = [
         part.tolist() for part in (fit.mixture.weights, fit.mixture.means, fit.mixture.covariances)
     ]

@@ -5,7 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from covey import AutoCluster, MeanShift
-from covey.selection.joining import agreement
+from covey.scores.rand_index import adjusted_rand_index
 from covey.stats.valleys import valley_between
 from tests.samples import groups_around, same_groups
 
@@ -109,7 +109,7 @@ def test_a_line_fitted_to_the_rows_makes_no_valley(rng):
 def test_agreement_is_the_adjusted_rand_index(rng):
     left = rng.integers(4, size=300)
     right = np.where(rng.random(300) < 0.3, rng.integers(6, size=300), left)
-    assert agreement(left, right) == pytest.approx(adjusted_rand_score(left, right))
+    assert adjusted_rand_index(left, right) == pytest.approx(adjusted_rand_score(left, right))
 
 
 @pytest.mark.parametrize("columns", [1, 2, 5])

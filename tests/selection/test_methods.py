@@ -3,22 +3,23 @@ import json
 import numpy as np
 import pytest
 
-from covey.selection.grouping import Method, find_groups, grouping_stability
-from covey.selection.models import model_from_json
+from covey.methods.model import model_from_json
+from covey.methods.options import FitOptions
+from covey.selection.finding import find_groups, grouping_stability
 from covey.sources.memory import MemorySource
 from tests.samples import groups_around, same_groups
 
 METHODS = [
-    Method(),
-    Method(k=3),
-    Method("mini-batch"),
-    Method(metric="cosine"),
-    Method(metric="manhattan"),
-    Method(k=3, metric="chebyshev"),
-    Method("gaussian-mixture"),
-    Method("gaussian-mixture", k=3, discrete=(29,)),
-    Method("mean-shift"),
-    Method(bandwidth=12, kernel="rings"),
+    FitOptions(),
+    FitOptions(k=3),
+    FitOptions("mini-batch"),
+    FitOptions(metric="cosine"),
+    FitOptions(metric="manhattan"),
+    FitOptions(k=3, metric="chebyshev"),
+    FitOptions("gaussian-mixture"),
+    FitOptions("gaussian-mixture", k=3, discrete=(29,)),
+    FitOptions("mean-shift"),
+    FitOptions(parameters={"bandwidth": 12, "kernel": "rings"}),
 ]
 
 
@@ -32,7 +33,10 @@ def test_each_method_finds_judges_and_saves_the_groups(method, groups, rng):
     rows, truth = groups
     grouping = find_groups(MemorySource(rows), method, with_evidence=True)
     assert same_groups(grouping.model.label(rows), truth)
-    assert (grouping.verdict, grouping.counts.tolist()) == ("separate", [100] * 3)
+    assert (grouping.verdict, grouping.model.count(MemorySource(rows)).tolist()) == (
+        "separate",
+        [100] * 3,
+    )
     assert grouping_stability(rows, grouping, method).jaccard.min() > 0.85
     loaded = model_from_json(json.loads(json.dumps(grouping.model.to_json(), allow_nan=False)))
     both = np.r_[rows, rows + 8 * rng.standard_normal(rows.shape)]
@@ -49,7 +53,7 @@ def test_a_damaged_model_is_refused(method, damage, groups):
 
 
 def test_more_clusters_than_groups_are_slices(groups):
-    grouping = find_groups(MemorySource(groups[0]), Method(k=5), with_evidence=True)
+    grouping = find_groups(MemorySource(groups[0]), FitOptions(k=5), with_evidence=True)
     assert (grouping.verdict, grouping.runner_up) == ("slices", 3)
 
 
@@ -57,13 +61,13 @@ def test_more_clusters_than_groups_are_slices(groups):
     ("options", "message"),
     [
         ({"name": "k-means", "metric": "manhattan"}, "cannot use the manhattan"),
-        ({"name": "k-means", "bandwidth": 1}, "for mean-shift"),
+        ({"name": "k-means", "parameters": {"bandwidth": 1}}, "for mean-shift"),
         ({"name": "mean-shift", "k": 3}, "itself"),
-        ({"bandwidth": 0}, "above 0"),
+        ({"parameters": {"bandwidth": 0}}, "above 0"),
         ({"k": 0}, "at least 1"),
         ({"metric": "hamming"}, "must be one of"),
     ],
 )
 def test_options_that_do_not_fit_are_named(options, message):
     with pytest.raises(ValueError, match=message):
-        Method(**options)
+        FitOptions(**options)

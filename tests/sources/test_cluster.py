@@ -1,3 +1,4 @@
+import itertools
 import os
 import pickle
 
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 
 from covey import KMeans
-from covey.methods.kmeans.method import Settings, fit_kmeans
+from covey.methods.kmeans.method import KMeansMethod
 from covey.progress import Progress
 from covey.sources.dask_rows import DaskRows
 from tests.samples import overlapping
@@ -14,25 +15,25 @@ from tests.samples import overlapping
 
 def test_a_worker_killed_in_mid_fit_changes_no_bit(client, rng):
     rows = overlapping(40_000, 4, 8, rng)
-    settings = Settings(8, [rows[:8]], max_iter=12, with_labels=False)
+    method = KMeansMethod(8, [rows[:8]], max_iter=12, with_labels=False)
 
     class Killer(Progress):
-        wants_iterations = True
+        wants_iterations, numbers = True, itertools.count()
 
-        def iteration(self, number, iteration):
-            if number == 5:
+        def iteration(self, iteration):
+            if next(self.numbers) == 5:
                 os.kill(min(before.values()), 9)
 
     def fit(progress):
         source = DaskRows(dask.array.from_array(rows, chunks=(5000, 4))).source(8, None)
-        return fit_kmeans(source, settings, progress).partition
+        return method.fit(source, progress).partition
 
     before = client.run(os.getpid)
     calm, disturbed = fit(Progress()), fit(Killer())
     client.wait_for_workers(2)
     assert client.run(os.getpid) != before
     assert disturbed.distances > calm.distances
-    assert (disturbed.centres.tobytes(), disturbed.sse) == (calm.centres.tobytes(), calm.sse)
+    assert (disturbed.centres.tobytes(), disturbed.loss) == (calm.centres.tobytes(), calm.loss)
 
 
 def test_rows_stay_on_the_workers_and_labels_are_lazy(client):

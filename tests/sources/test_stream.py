@@ -7,7 +7,7 @@ import pytest
 
 from covey import KMeans, analyze, scan
 from covey.io.text import TextPiece
-from covey.methods.kmeans.method import Settings, fit_kmeans
+from covey.methods.kmeans.method import KMeansMethod
 from covey.sources.budget import Budget
 from covey.sources.stream import StreamSource
 from tests.samples import groups_around, overlapping, save
@@ -43,7 +43,7 @@ def test_restarts_share_their_passes(tmp_path, monkeypatch, rng):
     starts = [rows[at : at + 5] for at in range(0, 40, 5)]
     passes = count_calls(monkeypatch, StreamSource, "apply")
     source = scan(save(rows, tmp_path / "rows.npy")).source(5, None)
-    result = fit_kmeans(source, Settings(5, starts, max_iter=10, with_labels=False))
+    result = KMeansMethod(5, starts, max_iter=10, with_labels=False).fit(source)
     assert len(passes) == 11
     best = min(KMeans(5, init=start, max_iter=10).fit(rows).inertia_ for start in starts)
     assert result.partition.sse == pytest.approx(best)

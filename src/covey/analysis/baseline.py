@@ -11,8 +11,8 @@ from covey.analysis.describing import Examples
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.prepare.preparation import Preparation
-from covey.selection.models import numbers
 from covey.stats.moments import Moments
+from covey.stored import numbers
 from covey.wording import counted, figure, percent
 
 # A change is reported if it is both large, and far beyond what chance gives on so many rows.
@@ -47,17 +47,21 @@ class Baseline:
     scaled_sds: Array  # (f,)
 
     @classmethod
-    def of(cls, examples: Examples, centres: Array, sizes: list[int]) -> "Baseline":
-        labels, k = examples.labels, len(centres)
-        middles = Moments.of(examples.rows, labels, k).known_means
-        middles = np.where(np.isnan(middles), centres, middles)
-        distances = _distances(examples.rows, middles, labels)
+    def of(cls, examples: Examples, centres: Array | None, sizes: list[int]) -> "Baseline":
+        grouped, k = examples.labels >= 0, len(sizes)
+        rows, labels = examples.rows[grouped], examples.labels[grouped]
+        middles = Moments.of(rows, labels, k).known_means
+        unseen = np.isnan(middles[:, 0])
+        middles[unseen] = 0 if centres is None else centres[unseen]
+        distances = _distances(rows, middles, labels)
         # A small group shows too little of its extent, so it reaches as far as most rows do.
-        reaches = np.full(k, np.quantile(distances, 0.9))
+        reaches = np.full(k, np.quantile(distances, 0.9) if len(distances) else 0.0)
         for group in np.unique(labels):
             reaches[group] = max(reaches[group], np.quantile(distances[labels == group], 0.995))
+        if centres is None:  # Nothing says where such a group lies, so no row is far from it.
+            reaches[unseen] = np.finfo(np.float32).max
         spread = _spread(examples.features, examples.scaled)
-        return cls(len(labels), np.array(sizes), middles, _BEYOND * reaches, *spread)
+        return cls(len(examples.labels), np.array(sizes), middles, _BEYOND * reaches, *spread)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -78,7 +82,11 @@ class Baseline:
         )
 
     def far_off(self, rows: Array, labels: Array) -> Array:
-        return _distances(rows, self.middles, labels) > self.reaches[labels] * (1 + 1e-6)
+        """Noise has no group to be far from."""
+        own = np.maximum(labels, 0)
+        return (labels >= 0) & (
+            _distances(rows, self.middles, own) > self.reaches[own] * (1 + 1e-6)
+        )
 
     def _differs(self, then: float, now: float, rows: int) -> bool:
         """Of two shares."""

@@ -16,11 +16,11 @@ from covey.io.runs import Resources
 from covey.io.survey import Survey
 from covey.io.table import Table
 from covey.kernels.tiles import Array
+from covey.methods.options import FitOptions
 from covey.prepare.planning import Plan, PrepareOptions, plan_table
 from covey.progress import Progress
-from covey.selection import grouping as methods
 from covey.selection.choice import Choice
-from covey.selection.grouping import Method, find_groups
+from covey.selection.finding import choose, find_groups
 from covey.sources.base import Source
 from covey.wording import counted
 
@@ -79,14 +79,14 @@ def _prepare(
 
 def choose_for_table(
     table: Table,
-    method: Method,
+    method: FitOptions,
     preparing: PrepareOptions,
     resources: Resources,
     progress: Progress,
 ) -> tuple[Choice, Plan]:
     plan, source = _prepare(table, preparing, None, resources, progress)
     progress.stage("Fitting a range of k")
-    return methods.choose(source, replace(method, discrete=plan.preparation.discrete)), plan
+    return choose(source, replace(method, discrete=plan.preparation.discrete)), plan
 
 
 def _job(plan: Plan, request: Request) -> str:
@@ -109,18 +109,20 @@ def cluster_table(
     streamed = not source.in_memory
     checkpoint = Checkpoint(folder, _job(plan, request), progress) if folder and streamed else None
     resume = checkpoint.resume if checkpoint else None
-    method = replace(request.method, discrete=plan.preparation.discrete)
-    grouping = find_groups(source, method, checkpoint or progress, resume, request.report)
+    options = replace(request.method, discrete=plan.preparation.discrete, resume=resume)
+    grouping = find_groups(source, options, checkpoint or progress, request.report)
+    model, partition, placed = grouping.model, grouping.fit.partition, source.n_rows
+    counts = partition.counts if partition else model.count(source)
     del source  # Its memory is needed for the descriptions.
-    if resume:
-        grouping = replace(grouping, notes=(*grouping.notes, "Resumed from a checkpoint."))
+    if not counts.any():
+        raise InputError(f"{grouping.method} found no groups: it takes every row for noise.")
 
     progress.stage("Describing")
-    labeller = Labeller.by_size(plan.preparation, grouping.model, grouping.counts)
+    labeller = Labeller.by_size(plan.preparation, model, counts)
     examples, totals = Examples.of(plan, labeller), totals_of(plan, labeller, streamed)
-    findings = describe(plan, grouping, labeller, examples, totals, request)
-    centres = labeller.by_group(grouping.model.centres, grouping.counts)
+    findings = describe(plan, grouping, counts, placed, labeller, examples, totals, request)
+    centres = None if model.centres is None else labeller.by_group(model.centres, counts)
     baseline = Baseline.of(examples, centres, findings.sizes)
     names = tuple(group.name for group in findings.groups)
-    model = SavedModel(labeller, names, (), baseline, findings.method, findings.command)
-    return Clustering(findings, model, plan.survey, streamed, totals.labels)
+    saved = SavedModel(labeller, names, (), baseline, findings.method, findings.command)
+    return Clustering(findings, saved, plan.survey, streamed, totals.labels)

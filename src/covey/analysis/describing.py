@@ -10,7 +10,7 @@ import polars as pl
 
 import covey
 from covey.analysis.findings import Findings, Group, Outlier, Row, Rules, Sample
-from covey.analysis.labeller import Labeller
+from covey.analysis.labeller import Labeller, noise_last
 from covey.analysis.outcomes import compare_outcomes
 from covey.analysis.request import Request
 from covey.analysis.rules import find_rules
@@ -19,10 +19,13 @@ from covey.analysis.traits import Contrasts, deviations, name_groups
 from covey.analysis.treatments import column_uses
 from covey.io.pieces import as_cells
 from covey.kernels.tiles import Array
+from covey.methods.options import FitOptions
+from covey.methods.partition import Partition
 from covey.prepare.planning import Plan
-from covey.selection.grouping import Grouping, Method, grouping_stability
+from covey.selection.finding import grouping_stability
+from covey.selection.grouping import Grouping
 from covey.stats.moments import Moments
-from covey.wording import counted, figure
+from covey.wording import counted, figure, option
 
 _FEW_ROWS = 4000  # for the map, the rules and the refits
 _TYPICAL_ROWS, _TYPICAL_COLUMNS, _RULE_FEATURES = 3, 5, 20
@@ -39,7 +42,7 @@ _VERDICTS = {
 
 @dataclass(frozen=True)
 class Examples:
-    """The rows of a survey's sample that have a group."""
+    """The rows of a survey's sample that could be placed."""
 
     positions: Array  # in the sample
     features: Array
@@ -68,12 +71,17 @@ def totals_of(plan: Plan, labeller: Labeller, streams: bool) -> Totals:
     return replace(totals, farthest=farthest)
 
 
-def _means(plan: Plan, totals: Totals, grouping: Grouping, labeller: Labeller) -> Array:
-    means, preparation = totals.fitted.known_means, labeller.preparation
-    if totals.rows == plan.survey.n_rows or not grouping.partition or preparation.projection:
+def _least_squares(grouping: Grouping) -> Partition | None:
+    """Of all rows, if the centres are their means."""
+    return grouping.fit.partition if grouping.model.loss_name == "SSE" else None
+
+
+def _means(plan: Plan, totals: Totals, fit: Partition | None, labeller: Labeller) -> Array:
+    means, preparation = totals.fitted.known_means[:-1], labeller.preparation
+    if totals.rows == plan.survey.n_rows or not fit or preparation.projection:
         return means
     # The centres of k-means are means of all the rows, and so better than a sample's.
-    centres = labeller.by_group(grouping.partition.centres, grouping.counts)
+    centres = labeller.by_group(fit.centres, fit.counts)
     if preparation.scaling:
         centres = preparation.scaling.undo(centres)
         centres[:, (totals.clipped > 0) | (totals.fitted.counts.sum(axis=0) < totals.rows)] = np.nan
@@ -112,11 +120,11 @@ def _sample(plan: Plan, rows: Array, labels: Array) -> Sample:
 def _other_contrasts(plan: Plan, examples: Examples, k: int) -> Contrasts:
     encoding, survey = plan.describing, plan.survey
     features = encoding(survey.sampled(encoding.names))[examples.positions]
-    moments = Moments.of(features, examples.labels, k)
+    moments = Moments.of(features, noise_last(examples.labels, k), k + 1)
     return Contrasts(
         encoding.features,
         deviations(features, examples.labels, k),
-        moments.known_means,
+        moments.known_means[:k],
         moments.pooled().known_means[0],
         fitted=False,
     )
@@ -149,6 +157,7 @@ def _typical(
 
 
 def _rules(plan: Plan, examples: Examples, few: Array, ranked: list[int], k: int) -> Rules | None:
+    few = few[examples.labels[few] >= 0]
     chosen, scaling = ranked[:_RULE_FEATURES], plan.preparation.scaling
     rows = examples.features[few][:, chosen].astype(np.float64)
     if scaling:
@@ -166,16 +175,16 @@ def _duplicates(plan: Plan) -> int | None:
     return sample.num_rows - frame.n_unique()
 
 
-def _meaning(grouping: Grouping, groups: list[Group], asked: Method) -> Iterator[str]:
+def _meaning(grouping: Grouping, groups: list[Group], asked: FitOptions) -> Iterator[str]:
     if grouping.verdict:
         yield _VERDICTS[grouping.verdict]
     if grouping.verdict == "none" and len(groups) == 1:
-        yield "To cut it into slices anyway, give their number, as in -k 3."
+        yield f"To cut it into slices anyway, give their number, as in {option('k', 3)}."
     elif grouping.verdict == "none":
         yield "These groups are cuts through that cloud, made because they were asked for."
     if grouping.runner_up and grouping.runner_up != len(groups):
         other = counted(grouping.runner_up, "group")
-        how = "" if grouping.method == "mean-shift" else f" (-k {grouping.runner_up})"
+        how = f" ({option('k', grouping.runner_up)})" if asked.registration.takes_k else ""
         yield f"{'Also worth a look' if asked.k else 'The runner-up'}: {other}{how}."
     if shaky := [
         str(g.number) for g in groups if g.stability is not None and g.stability < _STABLE
@@ -186,7 +195,9 @@ def _meaning(grouping: Grouping, groups: list[Group], asked: Method) -> Iterator
         yield f"{which} when the rows are drawn again, so do not build on the exact borders."
 
 
-def _notes(plan: Plan, grouping: Grouping, totals: Totals, unplaced: int) -> Iterator[str]:
+def _notes(
+    plan: Plan, grouping: Grouping, totals: Totals, unplaced: int, k: int, asked: int | None
+) -> Iterator[str]:
     survey, projection = plan.survey, plan.preparation.projection
     yield from survey.table.notes
     if unplaced:
@@ -199,7 +210,11 @@ def _notes(plan: Plan, grouping: Grouping, totals: Totals, unplaced: int) -> Ite
             f"Fitted on {counted(projection.axes.shape[1], 'principal component')}, "
             f"holding {projection.share:.0%} of the variance."
         )
-    yield from grouping.notes
+    if (trained := grouping.fit.trained_rows) < survey.n_rows - unplaced:
+        yield f"The clusters come from a sample of {trained:,} rows."
+    yield from grouping.fit.notes
+    if k < (asked or 0):
+        yield f"The rows differ enough for only {k} of the {asked} clusters."
     if totals.rows < survey.n_rows:
         yield f"The descriptions come from a sample of {totals.rows:,} rows."
 
@@ -207,15 +222,19 @@ def _notes(plan: Plan, grouping: Grouping, totals: Totals, unplaced: int) -> Ite
 def describe(
     plan: Plan,
     grouping: Grouping,
+    counts: Array,
+    placed: int,
     labeller: Labeller,
     examples: Examples,
     totals: Totals,
     request: Request,
 ) -> Findings:
+    """`counts` are the rows in each of the model's clusters, out of those `placed`."""
     survey, preparation, k, labels = plan.survey, plan.preparation, labeller.k, examples.labels
     encoding, method = preparation.encoding, replace(request.method, discrete=preparation.discrete)
-    sizes = labeller.by_group(grouping.counts, grouping.counts).astype(np.int64)
-    means = _means(plan, totals, grouping, labeller)
+    sizes = labeller.by_group(counts, counts).astype(np.int64)
+    fit = _least_squares(grouping)
+    means = _means(plan, totals, fit, labeller)
     known = np.where(np.isfinite(examples.features), examples.scaled, np.nan)
     overall = totals.fitted.pooled().known_means[0]
     contrasts = Contrasts(encoding.features, deviations(known, labels, k), means, overall, True)
@@ -228,7 +247,7 @@ def describe(
             number,
             name,
             int(sizes[number]),
-            float(sizes[number] / sizes.sum()),
+            float(sizes[number] / placed),
             (contrasts.traits(number, 3, least=0.2) or contrasts.traits(number, 1))
             + others.traits(number, 1, least=0.5),
             _typical(
@@ -241,7 +260,7 @@ def describe(
     ]
     if request.report and 1 < k < len(few):
         stability = grouping_stability(examples.rows[few], grouping, method)
-        clusters = labeller.by_group(np.arange(len(grouping.counts)), grouping.counts)
+        clusters = labeller.by_group(np.arange(len(counts)), counts)
         groups = [
             replace(
                 group,
@@ -253,13 +272,14 @@ def describe(
             for group, at in zip(groups, clusters, strict=True)
         ]
 
-    fit, unplaced = grouping.partition, survey.n_rows - int(sizes.sum())
+    unplaced = survey.n_rows - placed
     within, total = float(spread.squares.sum()), float(spread.pooled().squares.sum())
-    within, total = (fit.sse, fit.total_squares) if fit else (within, total)
+    within, total = (fit.loss, fit.total_squares) if fit else (within, total)
     return Findings(
         table=survey.table.name,
         rows=survey.n_rows,
         unplaced=unplaced,
+        noise=placed - int(sizes.sum()),
         method=grouping.method,
         verdict=grouping.verdict,
         headline=f"{counted(k, 'group')} in {counted(survey.n_rows, 'row')}.",
@@ -270,7 +290,7 @@ def describe(
         columns=column_uses(plan, totals),
         fitted=plan.fitted,
         centres=_centres(plan, means),
-        sse=fit.sse if fit else None,
+        sse=fit.loss if fit else None,
         explained=max(0.0, 1 - within / total) if total else 0.0,
         outliers=[
             Outlier(
@@ -283,7 +303,7 @@ def describe(
         outlier_rows=totals.clipped_rows,
         duplicates=_duplicates(plan) if request.report else None,
         described_rows=survey.sample.num_rows,
-        notes=list(_notes(plan, grouping, totals, unplaced)),
+        notes=list(_notes(plan, grouping, totals, unplaced, k, method.k)),
         scaled=request.preparing.scale,
         seed=method.seed,
         version=covey.__version__,

@@ -46,7 +46,7 @@ class Group:
     number: int
     name: str
     size: int
-    share: float  # of the rows that have a group
+    share: float  # of the rows that could be placed
     traits: list[Trait]  # up to three that were fitted on, most telling first; then any others
     typical: list[Row]  # each with the same columns
     stability: float | None  # mean Jaccard overlap with its match, over refits on resamples
@@ -136,6 +136,7 @@ class Findings:
     table: str  # its name, safe to show
     rows: int  # all data rows
     unplaced: int  # rows too incomplete to be given a group
+    noise: int  # rows that the method puts in no group
     method: str
     verdict: str | None  # "separate", "slices" or "none"; None if it was not looked into
     headline: str  # "3 groups in 344 rows."

@@ -42,7 +42,7 @@ class GroupModel:
         return list(self._saved.labeller.preparation.encoding.names)
 
     def predict(self, data: Any, **text_options: Any) -> Array:
-        """Each row's group, or -1 for a row too incomplete to place.
+        """Each row's group; -1 for a row too incomplete to place, and -2 for noise.
 
         Columns are matched by name, and a missing one raises ValueError. Unseen categories,
         far-off rows and drift each give a warning.

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from covey.analysis.labeller import UNPLACED
+from covey.analysis.labeller import NOISE_NAME, UNPLACED
 from covey.analysis.saved import SavedModel
 from covey.errors import InputError
 from covey.io.survey import Survey
@@ -63,7 +63,7 @@ class Labelled:
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         survey, labeller, schema, done = self.survey, self.model.labeller, self.schema, 0
-        names = pl.Series(self.model.names, dtype=pl.String)
+        names = pl.Series([*self.model.names, NOISE_NAME, None], dtype=pl.String)  # as -2 and -1
         for batch in survey.table.batches():
             if not batch.num_rows:
                 continue
@@ -72,7 +72,7 @@ class Labelled:
                 self.remarker(values) if self.remarker else (labeller.label_values(values), {})
             )
             numbers = pl.Series(labels).set(pl.Series(labels == UNPLACED), None)
-            added = [numbers.to_arrow(), _texts(names.gather(numbers))]
+            added = [numbers.to_arrow(), _texts(names.gather(labels))]
             if self.remarker:
                 notes = pl.Series(dtype=pl.String).clear(len(labels))
                 added.append(

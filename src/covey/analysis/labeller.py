@@ -5,10 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.kernels.tiles import Array
+from covey.methods.model import Model
 from covey.prepare.preparation import Preparation
-from covey.selection.models import Model
 
-UNPLACED = -1
+UNPLACED = -1  # a row with too few values to be given to the model
+NOISE_GROUP = -2  # a row that the model puts in no cluster
+NOISE_NAME = "Noise"
+
+
+def noise_last(labels: Array, k: int) -> Array:
+    """With noise numbered k, for sums that are to hold every placed row."""
+    return np.where(labels == NOISE_GROUP, k, labels)
 
 
 def labels_among(rows: int, placed: Array, labels: Array) -> Array:
@@ -26,13 +33,18 @@ class Labeller:
 
     @classmethod
     def by_size(cls, preparation: Preparation, model: Model, counts: Array) -> "Labeller":
-        """Number the clusters from the largest. One with no rows joins its nearest neighbour."""
+        """Number the clusters from the largest.
+
+        One with no rows joins its nearest neighbour or, without centres, the noise.
+        """
         centres = model.centres
-        order = np.lexsort((*centres.T[::-1], -counts))[: np.count_nonzero(counts)]
-        numbers = np.empty(len(counts), np.int32)
+        ties = () if centres is None else centres.T[::-1]
+        order = np.lexsort((*ties, -counts))[: np.count_nonzero(counts)]
+        numbers = np.full(len(counts), NOISE_GROUP, np.int32)
         numbers[order] = np.arange(len(order))
-        for empty in np.flatnonzero(counts == 0):
-            numbers[empty] = np.square(centres[order] - centres[empty]).sum(axis=1).argmin()
+        if centres is not None:
+            for empty in np.flatnonzero(counts == 0):
+                numbers[empty] = np.square(centres[order] - centres[empty]).sum(axis=1).argmin()
         return cls(preparation, model, numbers)
 
     @property
@@ -45,7 +57,9 @@ class Labeller:
         return figures[used[self.numbers[used].argsort()]]
 
     def label_rows(self, rows: Array) -> Array:
-        return self.numbers[self.model.label(rows)]
+        return np.append(self.numbers, np.int32(NOISE_GROUP))[
+            self.model.label(rows)
+        ]  # NOISE is -1.
 
     def label_values(self, values: Array) -> Array:
         placed, features = self.preparation.placed(self.preparation.encoding(values))

@@ -47,13 +47,14 @@ def _estimates(feature: Feature, moments: Moments, at: int) -> list[Estimate]:
 
 
 def compare_outcomes(encoding: Encoding, moments: Moments) -> list[Outcome]:
+    """The last of the moments' groups is the noise, which counts only towards the whole."""
     pooled = moments.pooled()
     return [
         Outcome(
             feature.column.name,
             feature.level,
             feature.label,
-            _estimates(feature, moments, at),
+            _estimates(feature, moments, at)[:-1],
             _estimates(feature, pooled, at)[0],
         )
         for at, feature in enumerate(encoding.features)

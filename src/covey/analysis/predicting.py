@@ -14,7 +14,7 @@ import numpy as np
 
 from covey.analysis.baseline import drift_warning
 from covey.analysis.labelled import FileFormat, Labelled, why_unplaced
-from covey.analysis.labeller import labels_among
+from covey.analysis.labeller import NOISE_GROUP, labels_among
 from covey.analysis.saved import SavedModel
 from covey.analysis.treatments import misread
 from covey.errors import InputError
@@ -37,6 +37,7 @@ class Prediction:
     rows: int
     sizes: list[int]
     unplaced: int
+    noise: int
     far_off: int
     unseen: dict[str, int]  # for each column with new categories, how many rows have one
     drifted: list[str]  # columns
@@ -123,6 +124,7 @@ class Predictor:
         self.n_rows = self._survey.n_rows
         self._require_values()
         self._sizes, self._far_off = np.zeros(len(model.names), np.int64), 0
+        self._noise = 0
         self._unseen: Counter[str] = Counter()
         self._counting = threading.Lock()
 
@@ -139,7 +141,8 @@ class Predictor:
     def _checked(self, values: Array) -> _Checked:
         checked = _Checked.of(self._model, values)
         with self._counting:
-            self._sizes += np.bincount(checked.labels + 1, minlength=len(self._sizes) + 1)[1:]
+            self._sizes += np.bincount(checked.labels[checked.labels >= 0], None, len(self._sizes))
+            self._noise += int((checked.labels == NOISE_GROUP).sum())
             self._far_off += len(checked.far)
             self._unseen += Counter({name: len(rows) for name, rows in checked.unseen.items()})
         return checked
@@ -209,11 +212,12 @@ class Predictor:
         features = self._preparation.placed(encoding(survey.sampled(encoding.names)))[1]
         drift = baseline.drift(self._preparation, features) if len(features) else {}
         changes = [*drift.values(), *baseline.drift_in_shares(self._sizes)]
-        unplaced = survey.n_rows - int(self._sizes.sum())
+        unplaced = survey.n_rows - int(self._sizes.sum()) - self._noise
         return Prediction(
             survey.n_rows,
             self._sizes.tolist(),
             unplaced,
+            self._noise,
             self._far_off,
             dict(self._unseen),
             list(drift),

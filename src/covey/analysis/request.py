@@ -6,16 +6,16 @@ from dataclasses import asdict, dataclass
 
 from covey.io.dialect import TextOptions
 from covey.io.table import Table
+from covey.methods.options import FitOptions
 from covey.prepare.planning import PrepareOptions
-from covey.selection.grouping import Method
-from covey.wording import without_credentials
+from covey.wording import flag_words, without_credentials
 
 Names = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
 class Request:
-    method: Method
+    method: FitOptions
     preparing: PrepareOptions
     report: bool = True  # whether to do the work that only a report needs
     inputs: Sequence[str] = ("FILE",)  # the arguments that name the table
@@ -27,30 +27,25 @@ class Request:
     def _arguments(self, options: TextOptions) -> Iterator[str]:
         method, preparing = self.method, self.preparing
         given = {
-            "-k": method.k,
-            "--k-max": method.k_max,
-            "--method": method.name,
-            "--metric": method.metric,
-            "--bandwidth": method.bandwidth,
-            "--kernel": method.kernel,
-            "--effort": None if method.effort == Method.effort else method.effort,
-            "--columns": preparing.columns,
-            "--ignore": preparing.ignore,
-            "--compare": preparing.compare,
-            "--scale": preparing.scale and None,
-            "--pca": preparing.pca and f"{preparing.pca:.15g}",
-            "--whiten": preparing.whiten or None,
-            **{f"--{name}": value for name, value in asdict(options).items()},
-            "--seed": method.seed,
+            "k": method.k,
+            "k_max": method.k_max,
+            "method": method.name,
+            "metric": method.metric,
+            **method.given,
+            "effort": None if method.effort == FitOptions.effort else method.effort,
+            "columns": preparing.columns,
+            "ignore": preparing.ignore,
+            "compare": preparing.compare,
+            "scale": preparing.scale and None,
+            "pca": preparing.pca and f"{preparing.pca:.15g}",
+            "whiten": preparing.whiten or None,
+            **asdict(options),
+            "seed": method.seed,
         }
-        for option, value in given.items():
-            if isinstance(value, bool):
-                yield option if value else f"--no-{option[2:]}"
-            elif isinstance(value, list | tuple):
-                for name in value:
-                    yield from (option, name)
-            elif value is not None:
-                yield from (option, "tab" if value == "\t" else str(value))
+        for name, values in given.items():
+            for value in values if isinstance(values, list | tuple) else [values]:
+                if value is not None:
+                    yield from flag_words(name, "tab" if value == "\t" else value)
 
 
 def _split(given: Names, known: Sequence[str]) -> list[str]:

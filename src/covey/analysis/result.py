@@ -35,8 +35,8 @@ from covey.io.numbers import Mark
 from covey.io.runs import Resources
 from covey.io.table import Table
 from covey.kernels.tiles import Array
+from covey.methods.options import FitOptions
 from covey.progress import SILENT, Progress
-from covey.selection.grouping import Method
 from covey.sources.budget import Budget
 
 
@@ -82,7 +82,7 @@ class Analysis(GroupModel):
 
     @functools.cached_property
     def labels(self) -> Array:
-        """Each row's group, in the table's order; -1 for a row too incomplete to place."""
+        """Each row's group, in the table's order; -1 if it is too incomplete, and -2 for noise."""
         work = functools.partial(_label, self._saved.labeller)
         values = self._survey.values(self.columns)
         return np.concatenate(self._labels or values.reduce(work, operator.iadd))
@@ -182,8 +182,6 @@ def analyze(
     pca: float | None = None,
     whiten: bool = False,
     metric: str | None = None,
-    bandwidth: float | None = None,
-    kernel: str | None = None,
     k_max: int | None = None,
     effort: str = "balanced",
     seed: int = 0,
@@ -197,6 +195,7 @@ def analyze(
     decimal: Mark | None = None,
     header: bool | None = None,
     sheet: str | None = None,
+    **parameters: Any,
 ) -> Analysis:
     """Prepare a raw table, find its groups and describe them, as `covey cluster` does.
 
@@ -221,8 +220,6 @@ def analyze(
         Give those components equal variance.
     metric : str, optional
         "euclidean", "manhattan", "chebyshev" or "cosine". Alone, it picks a method that suits it.
-    bandwidth, kernel : optional
-        Of mean shift. The bandwidth is in prepared units, which are standard deviations.
     k_max : int, optional
         The most groups to consider when `k` is chosen.
     effort : "fast", "balanced" or "best"
@@ -236,6 +233,9 @@ def analyze(
         Save the result in this folder. A fit that streams keeps its checkpoint there.
     memory, client, storage_options, separator, encoding, decimal, header, sheet : optional
         As for `covey.scan`.
+    **parameters
+        The method's own, such as mean shift's `bandwidth` and `kernel`. Lengths are in prepared
+        units, which are standard deviations.
 
     Returns
     -------
@@ -253,7 +253,7 @@ def analyze(
     options = TextOptions(separator, encoding, decimal, header, sheet)
     table = table_of(data, options, storage_options)
     request = Request(
-        Method(method, k, metric, bandwidth, kernel, effort, seed, k_max),
+        FitOptions(method, k, metric, effort, seed, k_max, parameters),
         prepare_options(table, columns, ignore, compare, scale, pca, whiten),
         report,
         paths_in(data) or ["FILE"],

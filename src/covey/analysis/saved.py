@@ -10,11 +10,12 @@ import numpy as np
 
 import covey
 from covey.analysis.baseline import Baseline
-from covey.analysis.labeller import Labeller
+from covey.analysis.labeller import NOISE_GROUP, Labeller
 from covey.errors import InputError
 from covey.io.folder import OutputFolder
+from covey.methods.model import model_from_json
 from covey.prepare.preparation import Preparation
-from covey.selection.models import model_from_json, numbers
+from covey.stored import numbers
 
 MODEL_FILE = "model.json"
 _FORMAT, _VERSION = "covey-model", 1
@@ -54,7 +55,9 @@ class SavedModel:
         }
 
     def same_groups(self, other: "SavedModel") -> bool:
-        return self._groups() == other._groups()
+        ours, theirs = self._groups(), other._groups()
+        ours["clusters"]["kind"] = theirs["clusters"]["kind"]  # Medoids may be saved as centres.
+        return ours == theirs
 
     def write(self, folder: OutputFolder, name: str = MODEL_FILE) -> None:
         saved = {
@@ -87,9 +90,9 @@ def _from_json(saved: Any) -> SavedModel:
     if not (
         isinstance(names, list)
         and all(isinstance(text, str) and text.encode() for text in texts)
-        and set(order) == set(range(len(names)))
-        and all(type(number) is int and number in order for number in saved["renamed"])
-        and model.centres.shape[1] == len(preparation.names)
+        and set(order) - {NOISE_GROUP} == set(range(len(names)))
+        and all(type(number) is int and number in range(len(names)) for number in saved["renamed"])
+        and model.n_columns == len(preparation.names)
     ):
         raise InputError("its groups, names and columns do not match")
     return SavedModel(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.analysis.labeller import Labeller, labels_among
+from covey.analysis.labeller import Labeller, labels_among, noise_last
 from covey.kernels.tiles import Array
 from covey.prepare.features import Encoding
 from covey.stats.moments import Moments
@@ -36,8 +36,8 @@ def _varied(farthest: Iterable[Clipped]) -> list[Clipped]:
 @dataclass(frozen=True)
 class Totals:
     rows: int
-    fitted: Moments
-    outcomes: Moments
+    fitted: Moments  # of each group, and last of the noise
+    outcomes: Moments  # likewise
     missing: Array  # (columns,) in rows that have a group
     clipped: Array  # (f,)
     clipped_rows: int
@@ -73,11 +73,11 @@ def add_up(labeller: Labeller, outcomes: Encoding, keep_labels: bool, values: Ar
         Clipped(-float(excess.worst[at]), int(placed[at]), int(j), float(features[at, j]))
         for at, j in zip(far, excess.where[far], strict=True)
     )
-    fitted = Moments.of(features, labels, k)
+    fitted = Moments.of(features, noise_last(labels, k), k + 1)
     return Totals(
         len(values),
         fitted,
-        Moments.of(outcomes(values[placed, width:]), labels, k),
+        Moments.of(outcomes(values[placed, width:]), noise_last(labels, k), k + 1),
         len(placed) - fitted.counts.sum(axis=0)[preparation.encoding.firsts].astype(np.int64),
         excess.counts,
         len(far),

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from covey.analysis.findings import Profile, Trait, amount
+from covey.analysis.labeller import noise_last
 from covey.kernels.tiles import Array
 from covey.prepare.features import Feature
 from covey.stats.moments import Moments
@@ -22,8 +23,8 @@ _UNIT = re.compile(r"(?<=\S) [(\[][^()\[\]]*[)\]]$")
 
 def deviations(scaled: Array, labels: Array, k: int) -> Array:
     """(k, f): each group's mean, in standard deviations from the overall mean."""
-    moments = Moments.of(scaled, labels, k)
-    pooled = moments.pooled()
+    every = Moments.of(scaled, noise_last(labels, k), k + 1)
+    moments, pooled = every.first(k), every.pooled()
     sd = np.sqrt(pooled.squares / np.maximum(pooled.counts, 1))
     varies = sd > 1e-12 * np.abs(pooled.means)
     return (moments.counts > 0) * (moments.means - pooled.means) / np.where(varies, sd, np.inf)

@@ -1,6 +1,6 @@
 """covey choose-k"""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -16,10 +16,7 @@ def choose_k(
     scale: shared.Scale = True,
     pca: shared.Pca = None,
     whiten: shared.Whiten = False,
-    method: Annotated[
-        Literal["k-means", "gaussian-mixture", "k-medians", "k-medoids"] | None,
-        Option(help="By default k-means."),
-    ] = None,
+    method: Annotated[str | None, Option(help="By default k-means.")] = None,
     metric: shared.Metric = None,
     k_max: shared.KMax = None,
     seed: shared.Seed = 0,
@@ -31,6 +28,7 @@ def choose_k(
     encoding: shared.Encoding = None,
     header: shared.Header = None,
     sheet: shared.Sheet = None,
+    **parameters: Any,
 ) -> None:
     """Print the evidence for each number of groups.
 
@@ -41,7 +39,7 @@ def choose_k(
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_choice, print_object
     from covey.io.runs import Resources
-    from covey.selection.grouping import Method
+    from covey.methods.options import FitOptions
     from covey.sources.budget import Budget
 
     budget = Budget.of(memory)
@@ -52,7 +50,7 @@ def choose_k(
     ):
         choice, plan = choose_for_table(
             table,
-            Method(method, metric=metric, seed=seed, k_max=k_max),
+            FitOptions(method, None, metric, seed=seed, k_max=k_max, parameters=parameters),
             prepare_options(table, columns, ignore, compare, scale, pca, whiten),
             Resources(budget, client, progress),
             progress,

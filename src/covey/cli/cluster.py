@@ -2,15 +2,11 @@
 
 import re
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from covey.cli import options as shared
-
-_Methods = Literal[
-    "k-means", "mini-batch", "gaussian-mixture", "k-medians", "k-medoids", "mean-shift"
-]
 
 
 def _usual_folder(first_file: str) -> Path:
@@ -42,15 +38,9 @@ def cluster(
     pca: shared.Pca = None,
     whiten: shared.Whiten = False,
     method: Annotated[
-        _Methods | None, Option(help="By default k-means with -k, and otherwise automatic.")
+        str | None, Option(help="By default k-means with -k, and otherwise automatic.")
     ] = None,
     metric: shared.Metric = None,
-    bandwidth: Annotated[
-        float | None, Option(help="Of mean shift, in standard deviations. By default it is chosen.")
-    ] = None,
-    kernel: Annotated[
-        Literal["flat", "gaussian", "rings"] | None, Option(help="Of mean shift.")
-    ] = None,
     k_max: shared.KMax = None,
     effort: Annotated[
         Literal["fast", "balanced", "best"], Option(help="How hard k-means searches.")
@@ -71,6 +61,7 @@ def cluster(
     encoding: shared.Encoding = None,
     header: shared.Header = None,
     sheet: shared.Sheet = None,
+    **parameters: Any,
 ) -> None:
     """Find the groups in a table, describe them, and label every row."""
     from covey.analysis.request import Request, prepare_options
@@ -78,7 +69,7 @@ def cluster(
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_json, print_summary
     from covey.io.runs import Resources
-    from covey.selection.grouping import Method
+    from covey.methods.options import FitOptions
     from covey.sources.budget import Budget
 
     budget = Budget.of(memory)
@@ -90,7 +81,7 @@ def cluster(
         wants_files = form or (report and not json)
         folder = out or (_usual_folder(table.files[0].location.name) if wants_files else None)
         request = Request(
-            Method(method, k, metric, bandwidth, kernel, effort, seed, k_max),
+            FitOptions(method, k, metric, effort, seed, k_max, parameters),
             prepare_options(table, columns, ignore, compare, scale, pca, whiten),
             report and folder is not None,
             files or ["--example", str(example)],

@@ -13,6 +13,7 @@ import covey
 from covey.cli.choose_k import choose_k
 from covey.cli.cluster import cluster
 from covey.cli.interrupts import no_lost_interrupts
+from covey.cli.method_options import with_methods
 from covey.cli.predict import predict
 from covey.cli.quantize import quantize
 from covey.cli.rename import rename
@@ -23,16 +24,7 @@ from covey.wording import naming_flags, without_credentials
 
 _BUG = "covey: this is a bug in covey, not a fault in your input. Please report the lines above."
 
-app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
-app.command()(cluster)
-app.command()(choose_k)
-app.command()(predict)
-app.command()(rename)
-app.command()(steps)
-app.command()(quantize)
 
-
-@app.callback(invoke_without_command=True)
 def _covey(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
@@ -43,11 +35,26 @@ def _covey(
         raise typer.Exit
 
 
+def _app() -> typer.Typer:
+    app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(invoke_without_command=True)(_covey)
+    for command in (
+        with_methods(cluster, lambda entry: True),
+        with_methods(choose_k, lambda entry: entry.takes_k),
+        predict,
+        rename,
+        with_methods(steps, lambda entry: entry.shows_steps),
+        quantize,
+    ):
+        app.command()(command)
+    return app
+
+
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit code. What went wrong is one line on standard error."""
     try:
         with naming_flags():
-            return app(arguments, "covey", standalone_mode=False) or 0
+            return _app()(arguments, "covey", standalone_mode=False) or 0
     except (InputError, OSError, MemoryError, ImportError) as error:
         message, code = str(error) or "Out of memory. Set a lower limit with --memory.", 1
     except Exception as error:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
@@ -11,12 +11,12 @@ from covey.cli.terminal import plain
 from covey.errors import InputError
 
 if TYPE_CHECKING:
-    from covey.plot.recording import Story
+    from covey.plot.recording import Recording
 
 _GRID_SUFFIXES = (".png", ".svg")
 
 
-def _write(story: "Story", out: Path) -> None:
+def _write(recording: "Recording", out: Path) -> None:
     from matplotlib.figure import Figure
 
     from covey.io.single_file import write_whole
@@ -24,11 +24,11 @@ def _write(story: "Story", out: Path) -> None:
     from covey.plot.storyboard import MOST_PANELS, animate_steps, draw_steps
 
     if out.suffix.lower() not in _GRID_SUFFIXES:
-        animate_steps(story).save(out)
+        animate_steps(recording).save(out)
         return
-    count = min(len(story.frames), MOST_PANELS)
+    count = min(len(recording.frames), MOST_PANELS)
     figure = Figure(grid_inches(count))
-    draw_steps(grid_on(figure, count), story)
+    draw_steps(grid_on(figure, count), recording)
     write_whole(out, encode(figure, out.suffix.lower()[1:]))
 
 
@@ -40,9 +40,7 @@ def steps(
         ),
     ],
     files: shared.Files = None,
-    method: Annotated[
-        Literal["k-means", "gaussian-mixture", "mean-shift"], Option(help="The method to watch.")
-    ] = "k-means",
+    method: Annotated[str, Option(help="The method to watch.")] = "k-means",
     k: Annotated[
         int | None, Option("-k", min=1, help="The number of groups. By default it is chosen.")
     ] = None,
@@ -50,9 +48,6 @@ def steps(
         Literal["random", "random-partition", "k-means++"],
         Option(help="Random rows, the means of random groups, or rows that are far apart."),
     ] = "random",
-    bandwidth: Annotated[
-        float | None, Option(help="Of mean shift, in standard deviations. By default it is chosen.")
-    ] = None,
     example: shared.Example = None,
     columns: shared.Columns = None,
     ignore: shared.Ignore = None,
@@ -63,27 +58,26 @@ def steps(
     encoding: shared.Encoding = None,
     header: shared.Header = None,
     sheet: shared.Sheet = None,
+    **parameters: Any,
 ) -> None:
     """Draw one run of a method, step by step.
 
     The table is prepared as cluster prepares it.
     """
-    if method == "mean-shift" and k is not None:
-        raise InputError("Mean shift finds the number of groups itself, so it takes no -k.")
-    if bandwidth is not None and not (method == "mean-shift" and 0 < bandwidth < float("inf")):
-        raise InputError("--bandwidth is a number above 0, for --method mean-shift.")
-
     from covey.analysis.request import prepare_options
     from covey.cli.progress import showing_progress
     from covey.io.runs import Resources
     from covey.io.single_file import claim_file
+    from covey.methods.base import make_method
+    from covey.methods.options import FitOptions
     from covey.plot.animation import SUFFIXES
-    from covey.plot.recording import story_of_method
+    from covey.plot.recording import record_method
     from covey.prepare.planning import plan_table
-    from covey.selection.grouping import Method, choose
+    from covey.selection.finding import choose
     from covey.sources.budget import Budget
     from covey.sources.memory import MemorySource
 
+    options = FitOptions(method, k, seed=seed, parameters=parameters)
     claim_file(out, SUFFIXES + _GRID_SUFFIXES, files or ())
     with (
         shared.opened(files, example, separator, encoding, decimal, header, sheet) as table,
@@ -99,13 +93,13 @@ def steps(
             raise InputError(f"There are {len(rows):,} rows to draw, too few for {k or 1} groups.")
         source = MemorySource(rows, None, k or 1, preparation.names)
         progress.stage("Fitting")
-        if k is None and method != "mean-shift":
-            k = choose(source, Method(method, seed=seed, discrete=preparation.discrete), progress).k
-        story = story_of_method(source, method, k or 1, start, bandwidth, seed)
+        if k is None and options.registration.takes_k:
+            k = choose(source, replace(options, discrete=preparation.discrete), progress).k
+        recording = record_method(source, make_method(replace(options, k=k), source), start)
         progress.stage("Drawing")
         names = [f"{name} (scaled)" if scale else name for name in preparation.names]
-        _write(replace(story, columns=names), out)
-    found, sampled = len(story.frames[-1].centres), f" of the {survey.n_rows:,}"
+        _write(replace(recording, columns=names), out)
+    found, sampled = len(recording.frames[-1].centres), f" of the {survey.n_rows:,}"
     print(
         f"{method} found {found} group{'s' * (found > 1)} in {len(rows):,}"
         f"{sampled * (len(rows) < survey.n_rows)} rows.",

@@ -43,6 +43,7 @@ def print_json(findings: Findings, written: list[Path]) -> None:
             "rows": findings.rows,
             "sizes": findings.sizes,
             "unplaced": findings.unplaced,
+            "noise": findings.noise,
             "verdict": findings.verdict,
             "runner_up": findings.runner_up,
             "names": [group.name for group in findings.groups],
@@ -91,13 +92,17 @@ def _print_table(sections: dict[str, list[tuple[str, list[str]]]]) -> None:
         print()
 
 
-def _print_groups(names: Sequence[str], sizes: Sequence[int], remarks: Sequence[str]) -> None:
-    rows, width = max(1, sum(sizes)), max(4, len(f"{max(sizes):,}"))
+def _print_groups(
+    names: Sequence[str], sizes: Sequence[int], remarks: Sequence[str], noise: int
+) -> None:
+    rows, width = max(1, sum(sizes) + noise), max(4, len(f"{max(*sizes, noise):,}"))
     print(f"\ngroup  {'rows':>{width}}  share  name")
     for number, (name, size, remark) in enumerate(
         zip(names[:_MOST_SHOWN], sizes, remarks, strict=False)
     ):
         print(f"{number:5}  {size:{width},}  {percent(size / rows):>5}  {plain(name)}{remark}")
+    if noise:
+        print(f"noise  {noise:{width},}  {percent(noise / rows):>5}  In no group")
     print()
 
 
@@ -150,7 +155,9 @@ def print_summary(findings: Findings, written: list[Path]) -> None:
         + f" The groups explain {findings.explained:.0%} of the variance." * (findings.k > 1),
     )
     readings = [f" ({g.stability_reading})" if g.stability_reading else "" for g in groups]
-    _print_groups([group.name for group in findings.groups], findings.sizes, readings)
+    _print_groups(
+        [group.name for group in findings.groups], findings.sizes, readings, findings.noise
+    )
     means = [
         (label, [*(row[at] for row in profile.shown[:_MOST_SHOWN]), profile.overall_shown[at]])
         for at, label in enumerate(profile.labels)
@@ -180,7 +187,8 @@ def print_choice(choice: Choice, plan: Plan) -> None:
 def print_prediction(prediction: Prediction, model: SavedModel, written: Path | None) -> None:
     print_paragraphs(f"Labelled {counted(prediction.rows - prediction.unplaced, 'row')}.")
     before = model.baseline.sizes / model.baseline.sizes.sum()
-    _print_groups(model.names, prediction.sizes, [f" (was {percent(share)})" for share in before])
+    remarks = [f" (was {percent(share)})" for share in before]
+    _print_groups(model.names, prediction.sizes, remarks, prediction.noise)
     print_paragraphs(*prediction.warnings)
     if written and (prediction.far_off or prediction.unseen or prediction.unplaced):
         print_paragraphs("The last column says which rows these are.")

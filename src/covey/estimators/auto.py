@@ -1,21 +1,18 @@
 """The estimator that needs no parameter."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClusterMixin
 
-from covey.estimators.inputs import as_source
+from covey.estimators.base import Estimator
 from covey.estimators.parameters import seed_from
-from covey.kernels.tiles import Array
-from covey.selection.auto import judge
+from covey.selection.auto import cluster_automatically
 from covey.sources.bad_values import require_all_usable
+from covey.sources.base import Source
 
-_COMPARISONS = 128  # about the work of labelling a row, for sizing blocks
 
-
-class AutoCluster(ClusterMixin, BaseEstimator):
+class AutoCluster(ClusterMixin, Estimator):
     """Finds groups of any shape, how many there are, and whether they are real.
 
     Parameters
@@ -32,7 +29,7 @@ class AutoCluster(ClusterMixin, BaseEstimator):
         Equal to ``predict(X)``. Clusters are numbered from the largest.
     cluster_centers_ : ndarray of shape (n_clusters_, n_features)
         Each cluster's mean, which for a curved one may lie outside it.
-    evidence_ : Judgement
+    evidence_ : Grouping
         The `method` that won, the `runner_up` count, the clearest `valley`, the `support` for the
         grouping, the `sample_rows` that were judged, and k-means at each k as `choice`.
     n_features_in_ : int
@@ -48,22 +45,15 @@ class AutoCluster(ClusterMixin, BaseEstimator):
     (2, 'separate')
     """
 
+    _comparisons = 128
+
     def __init__(self, *, random_state: Any = 0) -> None:
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the groups. A weight counts as that many repeats of its row."""
-        source = as_source(self, X, sample_weight, _COMPARISONS, reset=True)
+    def _fit_source(self, source: Source, weighted: bool) -> None:
         if source.in_memory:
             require_all_usable(source)
-        self.evidence_ = found = judge(source, seed_from(self.random_state))
-        self.verdict_, self.n_clusters_ = found.verdict, found.n_clusters
-        self.cluster_centers_: Array = found.model.centres.astype(source.dtype)
-        self.labels_: Array = source.map_rows(found.model, np.int32)
-        return self
-
-    def predict(self, X: Any) -> Array:
-        """The cluster of each row of X."""
-        check_is_fitted(self)
-        source = as_source(self, X, None, _COMPARISONS, reset=False, whole=False)
-        return source.map_rows(self.evidence_.model, np.int32)
+        self.evidence_ = found = cluster_automatically(source, seed_from(self.random_state))
+        self._fit, self.verdict_, self.n_clusters_ = found.fit, found.verdict, found.n_clusters
+        self.cluster_centers_ = np.array(found.model.centres, source.dtype)
+        self._store(found.fit, source, weighted)

@@ -1,47 +1,51 @@
 """What estimators share whose model is a set of centres."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import (
-    BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     ClusterMixin,
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array
 
 from covey.errors import InputError
+from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_source
-from covey.estimators.parameters import one_of, whole_number
+from covey.estimators.parameters import Printed, one_of, whole_number
 from covey.kernels.tiles import Array
-from covey.methods.kmeans.method import KMeansResult
+from covey.methods.base import Fit
+from covey.methods.centres import NearestCentre
+from covey.methods.kmeans.model import NearestMean
 from covey.methods.kmeans.seeding import SEEDINGS
-from covey.neighbours.nearest_centre import distance_table, nearest_labels, total_error
+from covey.methods.model import Model
+from covey.methods.partition import Partition
+from covey.progress import SILENT, Progress
 from covey.sources.base import Source
-from covey.sources.memory import MemorySource
+from covey.sources.memory import MemorySource, working_dtype
+from covey.sources.sphere import under_metric
 
 
-class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     init: Any
     n_init: Any
     random_state: Any
 
-    def predict(self, X: Any) -> Array:
-        """The nearest centre to each row of X; the lowest label where several are as near."""
-        return nearest_labels(self._new_rows(X), self.cluster_centers_)
-
     def transform(self, X: Any) -> Array:
         """The distance from each row of X to each centre, of shape (n_samples, n_clusters)."""
-        return distance_table(self._new_rows(X), self.cluster_centers_)
+        model = self._model()
+        return model.distances(self._new_rows(X, model))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the sum of squared distances from the rows of X to their nearest centres."""
-        return -total_error(self._new_rows(X, sample_weight), self.cluster_centers_)
+        """Minus what `inertia_` would be for the rows of X."""
+        model = self._model()
+        return -model.loss(self._new_rows(X, model, sample_weight))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Fit, and return `labels_`."""
@@ -52,12 +56,21 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         """Fit, and return each row's distance to each centre."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
-    def _new_rows(self, X: Any, sample_weight: Any = None) -> Source:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        return as_source(
-            self, X, sample_weight, len(self.cluster_centers_), reset=False, whole=False
-        )
+    def _fitted_rows(self, X: Any, sample_weight: Any) -> Source:
+        k, whole = whole_number(self, "n_clusters"), self._needs_array or callable(self.init)
+        return as_source(self, X, sample_weight, k, reset=True, whole=whole)
+
+    def _new_rows(self, X: Any, model: Model, sample_weight: Any = None) -> Source:
+        return as_source(self, X, sample_weight, model.n_clusters, reset=False, whole=False)
+
+    def _model(self) -> NearestCentre:
+        """Built from `cluster_centers_` each time, since people set those by hand."""
+        self._require_fitted()
+        centres = np.asarray(self.cluster_centers_)
+        return self._model_with(centres.astype(working_dtype(centres.dtype), copy=False))
+
+    def _model_with(self, centres: Array) -> NearestCentre:
+        return replace(self._fit.model, points=centres)
 
     def _starts(self, source: Source, k: int, many: int) -> tuple[str | list[Array], int]:
         """`init` as a seeding's name or as centres, and the number of restarts.
@@ -81,34 +94,38 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
                     "Explicit initial center position passed: performing only one init in "
                     f"{type(self).__name__} instead of n_init={restarts}.",
                     RuntimeWarning,
-                    stacklevel=3,
+                    stacklevel=5,
                 )
             given = [self.init]
         return [_checked_centres(centres, k, source) for centres in given], len(given)
 
-    def _store(self, result: KMeansResult, source: Source, weighted: bool) -> None:
-        partition = result.partition
-        self.cluster_centers_: Array = partition.centres.astype(source.dtype)
+    def _store(self, fit: Fit[NearestCentre], source: Source, weighted: bool) -> None:
+        partition = fit.partition
+        assert partition
+        centres: Any = None if fit.model.centres is None else fit.model.centres.astype(source.dtype)
+        self.cluster_centers_: Array = centres
         self.__dict__.pop("labels_", None)
-        if result.labels is not None:
-            self.labels_: Array = result.labels
-        self.inertia_ = partition.sse
-        self.n_iter_ = result.iterations
-        self.converged_ = partition.converged
+        if fit.labels is not None:
+            self.labels_ = fit.labels
+        self.inertia_ = partition.loss
         self.cluster_sizes_ = partition.weights if weighted else partition.counts
-        self.within_ss_ = partition.within
-        self.total_ss_ = partition.total_squares
-        self.between_ss_ = max(0.0, partition.total_squares - partition.sse)
-        self.n_samples_trained_ = result.trained_rows
-        self._note(result)
-        warn_of_empty_clusters(partition.counts)
+        self.n_iter_, self.converged_ = fit.iterations, fit.converged
+        self.n_samples_trained_ = fit.trained_rows
+        self._store_losses(partition)
+        if (found := np.count_nonzero(partition.counts)) < len(partition.counts):
+            warnings.warn(
+                f"Number of distinct clusters ({found}) found smaller than n_clusters "
+                f"({len(partition.counts)}). Possibly due to duplicate points in X.",
+                ConvergenceWarning,
+                stacklevel=5,
+            )
 
-    def _note(self, result: KMeansResult) -> None:
-        """Keep whatever else of a fit a subclass offers."""
+    def _store_losses(self, partition: Partition) -> None:
+        self.cluster_inertia_ = partition.within
 
     @property
     def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
+        return self._model().n_clusters
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
@@ -119,14 +136,26 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         return tags
 
 
-def warn_of_empty_clusters(counts: Array) -> None:
-    if (found := np.count_nonzero(counts)) < len(counts):
-        warnings.warn(
-            f"Number of distinct clusters ({found}) found smaller than n_clusters "
-            f"({len(counts)}). Possibly due to duplicate points in X.",
-            ConvergenceWarning,
-            stacklevel=4,
-        )
+class MeansEstimator(CentreEstimator):
+    """K-means, however it is trained."""
+
+    verbose: int
+    _needs_array = False
+
+    def _progress(self) -> Progress:
+        return Printed("inertia") if self.verbose else SILENT
+
+    def _model_with(self, centres: Array) -> NearestCentre:
+        unfitted = not hasattr(self, "_fit")  # Centres can be set on a new estimator.
+        metric = getattr(self, "metric", "euclidean") if unfitted else self._fit.model.metric
+        return NearestMean(centres, metric)
+
+    def _new_rows(self, X: Any, model: Model, sample_weight: Any = None) -> Source:
+        return under_metric(super()._new_rows(X, model, sample_weight), model.metric)
+
+    def _store_losses(self, partition: Partition) -> None:
+        self.within_ss_, self.total_ss_ = partition.within, partition.total_squares
+        self.between_ss_ = max(0.0, partition.total_squares - partition.loss)
 
 
 def _checked_centres(given: Any, k: int, source: Source) -> Array:

@@ -5,24 +5,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-from covey.errors import InputError
+from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_source
-from covey.estimators.kmeans import KMeans
-from covey.estimators.kmedians import KMedians
-from covey.estimators.kmedoids import KMedoids
-from covey.estimators.mixture import GaussianMixture
 from covey.estimators.parameters import seed_from
-from covey.methods.kmeans.method import KMeansResult
-from covey.methods.mixture.method import MixtureSettings
-from covey.neighbours.metrics import labels_under
-from covey.neighbours.nearest_centre import nearest_labels
+from covey.methods.base import Fit, make_method
+from covey.methods.options import FitOptions
+from covey.progress import SILENT
 from covey.selection.choice import Choice
-from covey.selection.grouping import Method, choose
+from covey.selection.finding import choose
 from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource
-
-_METHODS = ("k-means", "k-medians", "k-medoids", "gaussian-mixture")
 
 
 class _OnDemand(Mapping[int, Any]):
@@ -44,35 +37,28 @@ class _OnDemand(Mapping[int, Any]):
 
 
 def _estimator(
-    method: Method, source: Source, features: dict[str, Any], weighted: bool, k: int, fit: Any
-) -> Any:
-    model: Any
-    seed, metric = method.seed, method.distance
-    if method.chosen == "gaussian-mixture":
-        kind = fit.mixture.covariance_type
-        model = GaussianMixture(k, covariance_type=kind, random_state=seed)
-        model._settings = MixtureSettings(k, kind, seed=seed)
-        model._adopt(fit)
-    elif method.chosen == "k-means":
-        model, run = KMeans(k, random_state=seed).set_params(metric=metric), fit.result
-        labels = nearest_labels(method.family.view(source), run.centres)
-        model._store(
-            KMeansResult(run, labels, run.iterations, source.n_rows, (), None), source, weighted
-        )
-    else:
-        model = KMedians(k) if method.chosen == "k-medians" else KMedoids(k, metric=metric)
-        found = replace(fit.result.partition, labels=labels_under(source, fit.centres, metric))
-        model.set_params(random_state=seed)
-        model._keep(replace(fit.result, partition=found), source, weighted)
-    vars(model).update(features)
-    return model
+    options: FitOptions,
+    source: Source,
+    features: dict[str, Any],
+    weighted: bool,
+    k: int,
+    tried: Fit[Any],
+) -> Estimator:
+    options = replace(options, k=k)
+    fit = make_method(options, source).finish(source, tried, SILENT)
+    if fit.partition:
+        fit = replace(fit, labels=fit.model.predict(source))
+    estimator: Estimator = options.registration.estimator_type()._like(options, fit)
+    estimator.__dict__.update(features)
+    estimator._adopt(estimator._make_method(source), fit, source, weighted)
+    return estimator
 
 
 def choose_k(
     X: Any,
     k_max: int | None = None,
     *,
-    method: Literal["k-means", "k-medians", "k-medoids", "gaussian-mixture"] | None = None,
+    method: str | None = None,
     metric: Literal["euclidean", "manhattan", "chebyshev", "cosine"] | None = None,
     sample_weight: Any = None,
     random_state: Any = 0,
@@ -86,8 +72,9 @@ def choose_k(
     k_max : int, optional
         The largest k to try; at most half the rows. By default the range widens until the evidence
         turns, up to 128.
-    method : {"k-means", "k-medians", "k-medoids", "gaussian-mixture"}, optional
-        By default k-means, or the first of these that suits `metric`.
+    method : str, optional
+        Any that takes k, such as "k-medoids" or "gaussian-mixture". By default k-means, or the
+        first that suits `metric`.
     metric : {"euclidean", "manhattan", "chebyshev", "cosine"}, optional
     sample_weight : array of shape (n_samples,), optional
         A weight counts as that many repeats of its row.
@@ -107,18 +94,13 @@ def choose_k(
     >>> choice.k, choice.model.cluster_centers_.shape
     (4, (4, 2))
     """
-    if method not in (None, *_METHODS):
-        raise InputError(f"The method must be one of {', '.join(_METHODS)}, not {method!r}.")
-    asked, checker = (
-        Method(method, metric=metric, seed=seed_from(random_state), k_max=k_max),
-        KMedians(),
-    )
-    source = as_source(checker, X, sample_weight, 32, reset=True)
-    if source.in_memory and method != "gaussian-mixture":
+    options = FitOptions(method, metric=metric, seed=seed_from(random_state), k_max=k_max)
+    source = as_source(checker := Estimator(), X, sample_weight, 32, reset=True)
+    if source.in_memory and not options.registration.missing_values:
         require_all_usable(source)
     features = {name: value for name, value in vars(checker).items() if name.endswith("_in_")}
-    choice = choose(source, asked)
-    build = partial(_estimator, asked, source, features, sample_weight is not None)
+    choice = choose(source, options)
+    build = partial(_estimator, options, source, features, sample_weight is not None)
     models = _OnDemand(choice.models, build)
     if isinstance(source, MemorySource):
         models[choice.k]  # Made now, since the caller may go on to change X.

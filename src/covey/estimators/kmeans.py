@@ -1,17 +1,17 @@
 """The k-means estimator."""
 
-from typing import Any, Self
+from typing import Any
 
-from covey.estimators.centroids import CentroidModel
-from covey.estimators.inputs import as_source
-from covey.estimators.parameters import one_of, progress_for, real_number, seed_from, whole_number
+from covey.estimators.centroids import MeansEstimator
+from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
+from covey.methods.base import Fit
 from covey.methods.kmeans.efforts import EFFORTS, EffortName
-from covey.methods.kmeans.method import KMeansResult, Settings, fit_kmeans
+from covey.methods.kmeans.method import KMeansMethod
 from covey.sources.base import Source
-from covey.sources.sphere import METRICS, MetricName, under_metric
+from covey.sources.sphere import METRICS, MetricName
 
 
-class KMeans(CentroidModel):
+class KMeans(MeansEstimator):
     """K-means clustering, as a replacement for scikit-learn's.
 
     X may be an array, a data frame, a SciPy sparse matrix, a `scan` or a Dask collection.
@@ -82,6 +82,8 @@ class KMeans(CentroidModel):
     ([[0.0, 1.0], [9.0, 1.0]], 4.0)
     """
 
+    _registered_as = "k-means"
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -111,37 +113,20 @@ class KMeans(CentroidModel):
         self.effort = effort
         self.keep_history = keep_history
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the centres. A weight counts as that many repeats of its row."""
+    def _make_method(self, source: Source) -> KMeansMethod:
         k = whole_number(self, "n_clusters")
         one_of(self, "algorithm", ["lloyd", "elkan"])
-        metric = one_of(self, "metric", METRICS)
-        source = as_source(self, X, sample_weight, k, reset=True, whole=callable(self.init))
-        start, restarts = self._starts(source, k, many=10)
-        settings = Settings(
+        return KMeansMethod(
             k,
-            start,
-            restarts,
+            *self._starts(source, k, many=10),
             effort=EFFORTS[one_of(self, "effort", EFFORTS)],
             max_iter=whole_number(self, "max_iter"),
             tol=real_number(self, "tol"),
             seed=seed_from(self.random_state),
             keep_history=bool(self.keep_history),
-            metric=metric,
+            metric=one_of(self, "metric", METRICS),
         )
-        result = fit_kmeans(source, settings, progress_for(self))
-        self._store(result, source, weighted=sample_weight is not None)
-        return self
 
-    def _note(self, result: KMeansResult) -> None:
-        self.history_ = result.history if self.keep_history else None
-        self._fitted_metric = self.metric
-
-    def _new_rows(self, X: Any, sample_weight: Any = None) -> Source:
-        source = super()._new_rows(X, sample_weight)
-        return under_metric(source, getattr(self, "_fitted_metric", self.metric))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
+        super()._store(fit, source, weighted)
+        self.history_ = fit.history if self.keep_history else None

@@ -1,15 +1,14 @@
 """The k-medians estimator."""
 
-from typing import Any, Self
+from typing import Any
 
-from covey.estimators.distance_model import DistanceModel
-from covey.estimators.inputs import as_source
+from covey.estimators.centroids import CentreEstimator
 from covey.estimators.parameters import real_number, seed_from, whole_number
-from covey.kernels.tiles import Array
-from covey.methods.kmedians import MedianSettings, fit_kmedians
+from covey.methods.kmedians import KMediansMethod
+from covey.sources.base import Source
 
 
-class KMedians(DistanceModel):
+class KMedians(CentreEstimator):
     """Clustering by Manhattan distance, with each centre the median of its rows' columns.
 
     A stray value moves a median much less than a mean, so this suits heavy tails.
@@ -61,6 +60,8 @@ class KMedians(DistanceModel):
     ([[1.0], [51.0]], 10.0)
     """
 
+    _registered_as = "k-medians"
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -78,19 +79,12 @@ class KMedians(DistanceModel):
         self.tol = tol
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the centres. A weight counts as that many repeats of its row."""
+    def _make_method(self, source: Source) -> KMediansMethod:
         k = whole_number(self, "n_clusters")
-        source = as_source(self, X, sample_weight, k, reset=True)
-        settings = MedianSettings(
+        return KMediansMethod(
             k,
             *self._starts(source, k, many=1),
             max_iter=whole_number(self, "max_iter"),
             tol=real_number(self, "tol"),
             seed=seed_from(self.random_state),
         )
-        self._keep(fit_kmedians(source, settings), source, weighted=sample_weight is not None)
-        return self
-
-    def _reference(self) -> tuple[Array, str]:
-        return self.cluster_centers_, "manhattan"

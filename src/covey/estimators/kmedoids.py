@@ -1,23 +1,23 @@
 """The k-medoids estimator."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from covey.errors import InputError
-from covey.estimators.distance_model import DistanceModel
-from covey.estimators.inputs import as_source
+from covey.estimators.centroids import CentreEstimator
 from covey.estimators.parameters import one_of, seed_from, whole_number
 from covey.kernels.tiles import Array
-from covey.methods.distance_loss import Measurement
-from covey.methods.kmedoids.method import MedoidSettings, fit_kmedoids
+from covey.methods.base import Fit
+from covey.methods.centres import NearestCentre
+from covey.methods.kmedoids.method import KMedoidsMethod
 from covey.neighbours.metrics import ALIASES, METRICS
 from covey.sources.base import Source
 
 _SEEDINGS = {"k-medoids++": "k-means++", "random": "random"}
 
 
-class KMedoids(DistanceModel):
+class KMedoids(CentreEstimator):
     """Clustering whose centres are rows of X, chosen to minimise the sum of distances to them.
 
     Medoids are swapped for other rows until no single swap helps, as in FasterPAM. No large
@@ -78,6 +78,8 @@ class KMedoids(DistanceModel):
     ([1, 4], 10.0)
     """
 
+    _registered_as = "k-medoids"
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -99,13 +101,11 @@ class KMedoids(DistanceModel):
         self.sample_size = sample_size
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the medoids. A weight counts as that many repeats of its row."""
+    def _make_method(self, source: Source) -> KMedoidsMethod:
         k, metric = whole_number(self, "n_clusters"), one_of(self, "metric", [*METRICS, *ALIASES])
         metric = ALIASES.get(metric, metric)
         one_of(self, "method", ["fasterpam", "fastpam1", "pam", "alternate"])
-        source = as_source(self, X, sample_weight, k, reset=True)
-        settings = MedoidSettings(
+        return KMedoidsMethod(
             k,
             metric,
             self._start(source, k, metric),
@@ -114,8 +114,6 @@ class KMedoids(DistanceModel):
             None if self.sample_size is None else whole_number(self, "sample_size"),
             seed_from(self.random_state),
         )
-        self._keep(fit_kmedoids(source, settings), source, weighted=sample_weight is not None)
-        return self
 
     def _start(self, source: Source, k: int, metric: str) -> str | list[Array]:
         if isinstance(self.init, str) or self.init is None:
@@ -131,14 +129,15 @@ class KMedoids(DistanceModel):
             )
         return [rows]
 
-    def _keep_centres(self, found: Measurement, source: Source) -> None:
-        self._metric, self.medoid_indices_ = ALIASES.get(self.metric, self.metric), found.places
-        centres: Any = None if self._metric == "precomputed" else found.centres.astype(source.dtype)
-        self.cluster_centers_ = centres
+    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
+        super()._store(fit, source, weighted)
+        self.medoid_indices_ = fit.partition and fit.partition.row_numbers
 
-    def _reference(self) -> tuple[Array, str]:
-        given = self._metric == "precomputed"
-        return self.medoid_indices_ if given else self.cluster_centers_, self._metric
+    def _model(self) -> NearestCentre:
+        self._require_fitted()
+        if self.cluster_centers_ is None:
+            return self._model_with(np.asarray(self.medoid_indices_))
+        return super()._model()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

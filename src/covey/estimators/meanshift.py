@@ -1,31 +1,32 @@
 """The mean-shift estimator."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array
 
 from covey.errors import InputError
+from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_array, as_source
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
 from covey.kernels.tiles import Array
+from covey.methods.base import Fit
 from covey.methods.meanshift.bandwidth import quantile_bandwidth
-from covey.methods.meanshift.basins import Labelling
 from covey.methods.meanshift.climbing import KERNELS, Kernel
 from covey.methods.meanshift.hierarchy import Hierarchy
-from covey.methods.meanshift.method import MeanShiftSettings, fit_mean_shift, hierarchy_after
+from covey.methods.meanshift.method import MeanShiftMethod
+from covey.methods.meanshift.model import Modes
 from covey.sources.bad_values import require_all_usable
-from covey.sources.base import LazyRows
+from covey.sources.base import LazyRows, Source
 from covey.sources.memory import MemorySource
 from covey.sources.sampling import plain_sample
 
-_POINTS_PER_ROW = 64  # about the work of looking a row up, for sizing blocks
 _LAZY_SAMPLE = 2**16
 
 
-class MeanShift(ClusterMixin, BaseEstimator):
+class MeanShift(ClusterMixin, Estimator):
     """Mean shift, as a replacement for scikit-learn's: rows that climb to one mode are a cluster.
 
     Parameters
@@ -87,6 +88,8 @@ class MeanShift(ClusterMixin, BaseEstimator):
     ([[1.0], [10.5]], [0, 0, 0, 1, 1])
     """
 
+    _registered_as = "mean-shift"
+
     def __init__(
         self,
         *,
@@ -118,51 +121,41 @@ class MeanShift(ClusterMixin, BaseEstimator):
         self.exact = exact
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the modes. A weight counts as that many repeats of its row."""
-        by_climbing = one_of(self, "assign", ["climb", "nearest"]) == "climb"
-        whole = self.bandwidth is not None  # The hierarchy needs only a sample.
-        source = as_source(self, X, sample_weight, _POINTS_PER_ROW, reset=True, whole=whole)
-        self._settings = self._checked_settings(source.n_columns)
-        result = fit_mean_shift(source, self._settings)
-        summary = result.basins.summary
-        self._labelling = Labelling(result.basins, by_climbing, bool(self.cluster_all))
-        self._hierarchy = result.hierarchy
-        self.cluster_centers_: Array = result.modes.astype(source.dtype)
-        self.labels_: Array = source.map_rows(self._labelling, np.int32)
-        self.bandwidth_, self.n_iter_ = result.bandwidth, min(result.basins.steps, self.max_iter)
-        self.fragile_ = result.rival is not None
-        self.summary_size_, self.n_samples_trained_ = len(summary.points), summary.rows_used
-        return self
+    @property
+    def _needs_array(self) -> bool:  # type: ignore[override]
+        return self.bandwidth is not None  # The hierarchy needs only a sample.
 
-    def predict(self, X: Any) -> Array:
-        """The cluster of each row of X, by the same rule as `labels_`."""
-        check_is_fitted(self)
-        source = as_source(self, X, None, _POINTS_PER_ROW, reset=False, whole=False)
-        return source.map_rows(self._labelling, np.int32)
+    def _store(self, fit: Fit[Modes], source: Source, weighted: bool) -> None:
+        super()._store(fit, source, weighted)
+        model, self._hierarchy = fit.model, fit.model.hierarchy
+        self.cluster_centers_: Array = model.centres.astype(source.dtype)
+        self.bandwidth_ = float(self.bandwidth or model.bandwidth)
+        self.n_iter_, self.fragile_ = fit.iterations, fit.runner_up is not None
+        self.summary_size_ = len(model.basins.summary.points)
+        self.n_samples_trained_ = fit.trained_rows
 
     def paths(self, X: Any) -> list[Array]:
         """For each row of X, the positions of its climb, of shape (steps + 1, n_features)."""
-        check_is_fitted(self)
+        self._require_fitted()
         source = MemorySource(as_array(self, X, reset=False))
         require_all_usable(source)
-        return self._labelling.basins.paths(source.rows)
+        return self._fit.model.paths(source.rows)
 
     @property
     def hierarchy_(self) -> Hierarchy:
-        check_is_fitted(self)
-        if self._hierarchy is None:
-            self._hierarchy = hierarchy_after(self._labelling.basins.summary, self._settings)
+        self._require_fitted()
+        assert isinstance(self._method, MeanShiftMethod)
+        self._hierarchy = self._hierarchy or self._method.hierarchy_of(self._fit.model)
         return self._hierarchy
 
-    def _checked_settings(self, columns: int) -> MeanShiftSettings:
-        seeds = self.seeds
+    def _make_method(self, source: Source) -> MeanShiftMethod:
+        seeds, columns = self.seeds, source.n_columns
         if seeds is not None:
             seeds = check_array(seeds, dtype=np.float64, input_name="seeds")
             if seeds.shape[1] != columns:
                 raise InputError(f"The seeds have {seeds.shape[1]} columns, and X has {columns}.")
         given, least = self.bandwidth is not None, whole_number(self, "min_bin_freq")
-        return MeanShiftSettings(
+        return MeanShiftMethod(
             bandwidth=real_number(self, "bandwidth", positive=True) if given else None,
             kernel=Kernel(
                 one_of(self, "kernel", KERNELS),
@@ -174,6 +167,8 @@ class MeanShift(ClusterMixin, BaseEstimator):
             min_bin_freq=least if self.bin_seeding else None,
             exact=bool(self.exact),
             seed=seed_from(self.random_state),
+            by_climbing=one_of(self, "assign", ["climb", "nearest"]) == "climb",
+            cluster_all=bool(self.cluster_all),
         )
 
 

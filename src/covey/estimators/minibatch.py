@@ -1,19 +1,21 @@
 """The mini-batch k-means estimator."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from covey.estimators.centroids import CentroidModel
+from covey.estimators.base import unchanged_on_failure
+from covey.estimators.centroids import MeansEstimator
 from covey.estimators.inputs import as_array, as_source
-from covey.estimators.parameters import progress_for, real_number, seed_from, whole_number
-from covey.methods.kmeans.method import Settings, fit_kmeans
-from covey.methods.kmeans.minibatch import RunningCentres, minibatch_effort
+from covey.estimators.parameters import real_number, seed_from, whole_number
+from covey.methods.base import Fit, Method
+from covey.methods.kmeans.minibatch import MiniBatchMethod, RunningCentres, minibatch_effort
 from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.base import Source
 
 
-class MiniBatchKMeans(CentroidModel):
+class MiniBatchKMeans(MeansEstimator):
     """K-means from a weighted sample or a stream of chunks, as a replacement for scikit-learn's.
 
     `fit` trains on one weighted sample that favours far-off rows, and labels all rows.
@@ -50,6 +52,8 @@ class MiniBatchKMeans(CentroidModel):
     [[1.0], [51.0]]
     """
 
+    _registered_as = "mini-batch"
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -79,20 +83,20 @@ class MiniBatchKMeans(CentroidModel):
         self.n_init = n_init
         self.reassignment_ratio = reassignment_ratio
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the centres. A weight counts as that many repeats of its row."""
-        k = whole_number(self, "n_clusters")
-        source = as_source(self, X, sample_weight, k, reset=True, whole=callable(self.init))
-        settings = self._settings(source)
-        result = fit_kmeans(source, settings, progress_for(self))
-        self._store(result, source, weighted=sample_weight is not None)
+    def _adopt(self, method: Method, fit: Fit[Any], source: Source, weighted: bool) -> None:
+        assert isinstance(method, MiniBatchMethod)
+        super()._adopt(method, replace(fit, sample=None), source, weighted)
         self.n_steps_ = self.n_iter_
-        self._running = RunningCentres(settings, source)
-        self._running.continue_from(result)
-        return self
+        self._running = RunningCentres(method, source)
+        self._running.continue_from(fit, source)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from one more chunk of rows."""
+        with unchanged_on_failure(self):
+            self._learn(X, sample_weight)
+        return self
+
+    def _learn(self, X: Any, sample_weight: Any) -> None:
         first = not hasattr(self, "_running")
         if _is_empty(X, sample_weight):
             if rows := _row_count(X):
@@ -100,11 +104,11 @@ class MiniBatchKMeans(CentroidModel):
             if self.compute_labels and not first:
                 self.labels_ = self.predict(X) if rows else np.empty(0, np.int32)
                 self.inertia_ = 0.0
-            return self
+            return
 
         k = whole_number(self, "n_clusters")
         chunk = as_source(self, X, sample_weight, k, reset=first, whole=callable(self.init))
-        running = RunningCentres(self._settings(chunk), chunk) if first else self._running
+        running = RunningCentres(self._make_method(chunk), chunk) if first else self._running
         labels, self.inertia_ = running.add(chunk, self.compute_labels)
         assert running.centres is not None
         for stale in _SET_BY_FIT:
@@ -113,16 +117,15 @@ class MiniBatchKMeans(CentroidModel):
         self.n_steps_ = 1 if first else self.n_steps_ + 1
         if self.compute_labels:
             self.labels_ = nearest_labels(chunk, running.centres) if labels is None else labels
-        return self
 
-    def _settings(self, source: Source) -> Settings:
+    def _make_method(self, source: Source) -> MiniBatchMethod:
         k = whole_number(self, "n_clusters")
         real_number(self, "reassignment_ratio")
         for name, least in (("init_size", 1), ("max_no_improvement", 0)):
             if getattr(self, name) is not None:
                 whole_number(self, name, least)
         start, restarts = self._starts(source, k, many=3)
-        return Settings(
+        return MiniBatchMethod(
             k,
             start,
             restarts,
@@ -133,11 +136,6 @@ class MiniBatchKMeans(CentroidModel):
             seed=seed_from(self.random_state),
             with_labels=bool(self.compute_labels),
         )
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 _SET_BY_FIT = (

@@ -1,21 +1,20 @@
 """The Gaussian mixture estimator."""
 
-import itertools
 import math
 import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from covey.errors import InputError
+from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_source
-from covey.estimators.parameters import one_of, progress_for, real_number, seed_from, whole_number
+from covey.estimators.parameters import Printed, one_of, real_number, seed_from, whole_number
 from covey.kernels.tiles import Array
+from covey.methods.base import Fit
 from covey.methods.mixture import expectation
-from covey.methods.mixture.em import MixtureFit
 from covey.methods.mixture.gaussians import (
     COVARIANCE_TYPES,
     Density,
@@ -26,14 +25,17 @@ from covey.methods.mixture.gaussians import (
     stacked,
     unstacked,
 )
-from covey.methods.mixture.method import STARTS, Listener, MixtureSettings, fit_mixture
+from covey.methods.mixture.method import STARTS, MixtureMethod
+from covey.methods.mixture.model import Components
 from covey.methods.mixture.starts import SEEDINGS_BY_NAME
+from covey.methods.options import FitOptions
+from covey.progress import SILENT, Progress
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
 from covey.sources.parts import letting_nan_through
 
 
-class GaussianMixture(DensityMixin, BaseEstimator):
+class GaussianMixture(DensityMixin, Estimator):
     """A mixture of normal distributions, as a replacement for scikit-learn's.
 
     Rows may have weights and missing values (NaN), and may come from `covey.scan` or Dask.
@@ -100,6 +102,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     [[0.5, 0.5]]
     """
 
+    _registered_as = "gaussian-mixture"
+
     def __init__(
         self,
         n_components: int = 1,
@@ -133,46 +137,48 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self.verbose = verbose
         self.verbose_interval = verbose_interval
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the mixture. A weight counts as that many repeats of its row."""
-        k, kind = whole_number(self, "n_components"), self._kind()
-        seeding = one_of(self, "init_params", SEEDINGS_BY_NAME)
-        automatic = isinstance(self.reg_covar, str)
-        if automatic:
+    @property
+    def _warm(self) -> bool:
+        return bool(self.warm_start) and hasattr(self, "lower_bound_")
+
+    def _fitted_rows(self, X: Any, sample_weight: Any) -> Source:
+        k = whole_number(self, "n_components")
+        return self._rows(X, sample_weight, k, reset=not self._warm)
+
+    def _make_method(self, source: Source) -> MixtureMethod:
+        k, seeding = int(self.n_components), one_of(self, "init_params", SEEDINGS_BY_NAME)
+        if automatic := isinstance(self.reg_covar, str):
             one_of(self, "reg_covar", ["auto"], " or a number")
-        warm = bool(self.warm_start) and hasattr(self, "lower_bound_")
-        source = self._rows(X, sample_weight, k, reset=not warm)
-        settings = MixtureSettings(
+        return MixtureMethod(
             k,
-            kind,
+            self._kind(),
             seeding,
             starts=whole_number(self, "n_init") * (STARTS if seeding == "kmeans" else 1),
-            given=self._continued(k) if warm else self._given(k, source.n_columns),
-            previous=self.lower_bound_ if warm else -math.inf,
+            given=self._continued(k) if self._warm else self._given(k, source.n_columns),
+            previous=self.lower_bound_ if self._warm else -math.inf,
             reg_covar=None if automatic else real_number(self, "reg_covar"),
             max_iter=whole_number(self, "max_iter", least=0),
             tol=real_number(self, "tol"),
             seed=seed_from(self.random_state),
             measure=False,
         )
-        self._settings = settings
-        fit = fit_mixture(source, settings, progress_for(self), self._printer())
-        self._adopt(fit)
-        if settings.max_iter and not fit.converged:
+
+    def _fit_source(self, source: Source, weighted: bool) -> None:
+        super()._fit_source(source, weighted)
+        if self.max_iter and not self.converged_:
             warnings.warn(
                 "Best performing initialization did not converge in "
-                f"max_iter={settings.max_iter} iterations. Raise max_iter or tol.",
+                f"max_iter={self.max_iter} iterations. Raise max_iter or tol.",
                 ConvergenceWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
-        if (found := fit.mixture.n_distinct) < k:
+        if (found := self._fit.model.mixture.n_distinct) < self.n_components:
             warnings.warn(
-                f"Number of distinct components ({found}) found smaller than n_components ({k}). "
-                "Possibly due to duplicate points in X.",
+                f"Number of distinct components ({found}) found smaller than n_components "
+                f"({self.n_components}). Possibly due to duplicate points in X.",
                 ConvergenceWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
-        return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Fit, and return the most probable component for each row."""
@@ -221,13 +227,19 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self._require_fitted()
         return Mixture(self.weights_, self.means_, self.covariances_, self._kind())
 
-    def _require_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+    def _model(self) -> Components:
+        return Components.of(self._mixture())
+
+    @classmethod
+    def _like(cls, options: FitOptions, fit: Fit[Components]) -> Self:
+        kind = fit.model.mixture.covariance_type
+        return cls(fit.model.n_clusters, covariance_type=kind, random_state=options.seed)
 
     def _against(self, X: Any, sample_weight: Any = None) -> tuple[Source, Density]:
         """Built from the public attributes each time, since people set those by hand."""
         self._require_fitted()
+        if np.ndim(self.means_) != 2 or not np.size(self.means_):
+            raise InputError("means_ should have a row for each component.")
         kind, (k, columns) = self._kind(), np.shape(self.means_)
         if not hasattr(self, "n_features_in_"):
             self.n_features_in_ = columns
@@ -270,22 +282,15 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             given["covariances"] = _inverses(precisions, self._kind())
         return given
 
-    def _printer(self) -> Listener | None:
-        interval, numbers = whole_number(self, "verbose_interval"), itertools.count()
+    def _progress(self) -> Progress:
+        interval = whole_number(self, "verbose_interval")
+        return Printed("log-likelihood", -1, interval) if self.verbose else SILENT
 
-        def report(iteration: Any) -> None:
-            if (number := next(numbers)) % interval == 0:
-                print(f"Iteration {number}, log-likelihood {iteration.log_likelihood}.", flush=True)
-
-        return report if self.verbose else None
-
-    def _adopt(self, fit: MixtureFit) -> None:
-        self._store(fit.mixture)
+    def _store(self, fit: Fit[Components], source: Source, weighted: bool) -> None:
         self.converged_, self.n_iter_ = fit.converged, fit.iterations
-        self.lower_bounds_ = list(fit.climb)
-        self.lower_bound_: float = fit.climb[-1] if fit.climb else -math.inf
-
-    def _store(self, mixture: Mixture) -> None:
+        self.lower_bounds_ = [-loss for loss in fit.losses]
+        self.lower_bound_: float = self.lower_bounds_[-1] if fit.losses else -math.inf
+        mixture = fit.model.mixture
         density, kind = mixture.density, mixture.covariance_type
         whiteners = density.unpadded(density.whiteners)
         self.weights_: Array = mixture.weights
@@ -296,11 +301,6 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "means_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def _numbers(name: str, values: Any, shape: tuple[int, ...]) -> Array:

@@ -1,5 +1,6 @@
 """Checks on estimators' parameters, with messages that name the parameter and what it takes."""
 
+import itertools
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
@@ -9,7 +10,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from covey.errors import InputError
-from covey.progress import SILENT, Iteration, Progress
+from covey.progress import Iteration, Progress
 
 
 def _refuse(estimator: Any, name: str, expected: str) -> InputError:
@@ -50,17 +51,18 @@ def seed_from(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-class _Printed(Progress):
+class Printed(Progress):
+    """For `verbose`: every `interval`th iteration's loss, times `sign`, is printed as `name`."""
+
     wants_iterations = True
-    _number = 0
+
+    def __init__(self, name: str, sign: int = 1, interval: int = 1) -> None:
+        self._name, self._sign, self._interval = name, sign, interval
+        self._numbers = itertools.count()
 
     def stage(self, name: str) -> None:
         print(name, flush=True)
 
     def iteration(self, iteration: Iteration) -> None:
-        print(f"Iteration {self._number}, inertia {iteration.sse}.", flush=True)
-        self._number += 1
-
-
-def progress_for(estimator: Any) -> Progress:
-    return _Printed() if estimator.verbose else SILENT
+        if (number := next(self._numbers)) % self._interval == 0:
+            print(f"Iteration {number}, {self._name} {self._sign * iteration.loss}.", flush=True)

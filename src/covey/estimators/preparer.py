@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from covey.analysis.predicting import readings_for
 from covey.analysis.request import prepare_options
 from covey.errors import InputError
+from covey.estimators.base import unchanged_on_failure
 from covey.io.parsing import parse_batch
 from covey.io.runs import Resources
 from covey.io.table import Table, table_from_frame
@@ -102,7 +103,11 @@ class TablePreparer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the preparation from a pandas or Polars frame, or from an array of numbers."""
-        table = self._table(X, reset=True)
+        with unchanged_on_failure(self):
+            self._learn(self._table(X, reset=True))
+        return self
+
+    def _learn(self, table: Table) -> None:
         preparing = prepare_options(
             table, self.columns, self.ignore, None, self.scale, self.pca, self.whiten
         )
@@ -110,7 +115,6 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         self._preparation, self._names = plan.preparation, table.schema.names
         self.columns_, self.left_out_ = plan.fitted, plan.left_out
         self.roles_ = {name: role.name for name, role in plan.roles.items()}
-        return self
 
     def transform(self, X: Any) -> Array:
         """The prepared rows, with the columns of `get_feature_names_out`."""

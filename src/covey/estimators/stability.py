@@ -8,8 +8,8 @@ from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from covey.errors import InputError
+from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_source, checked_weights
-from covey.estimators.kmedians import KMedians
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.selection.stability import UNJUDGED, Stability, resampled_stability
@@ -110,7 +110,7 @@ def stability(
 
 def _sample_of(X: Any, weights: Array | None, seed: int) -> Any:
     """Rows in memory, under the same column names."""
-    checker = KMedians()
+    checker = Estimator()
     source = as_source(checker, X, weights, 1, reset=True)
     rows = plain_sample(source, _MOST_ROWS, np.random.default_rng(seed))
     if not hasattr(checker, "feature_names_in_"):

@@ -10,9 +10,10 @@ from covey.images.histogram import Histogram, count_colours
 from covey.images.spaces import Space
 from covey.kernels.tiles import Array
 from covey.methods.kmeans.efforts import Effort
-from covey.methods.kmeans.lloyd import Partition, Stopping, lloyd
-from covey.methods.kmeans.method import Settings, fit_kmeans
+from covey.methods.kmeans.lloyd import Stopping, lloyd
+from covey.methods.kmeans.method import KMeansMethod
 from covey.methods.kmeans.search import draw_starts
+from covey.methods.partition import Partition
 from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.memory import MemorySource
 from covey.sources.threads import reduce_in_order
@@ -59,13 +60,12 @@ class PaletteMaker:
     def by_mean_shift(self, bandwidth: float | None) -> Array:
         """A colour for each mode of the density, without those of stray pixels."""
         # It loads SciPy, which k-means does without.
-        from covey.methods.meanshift.method import MeanShiftSettings, fit_mean_shift
+        from covey.methods.meanshift.method import MeanShiftMethod
 
         if not len(self._colours):
             return self._clear
         source = MemorySource(self._points, self._counts, MOST_COLOURS)
-        settings = MeanShiftSettings(bandwidth or _BANDWIDTH, seed=self._seed)
-        modes = fit_mean_shift(source, settings).modes
+        modes = MeanShiftMethod(bandwidth or _BANDWIDTH, seed=self._seed).fit(source).model.centres
         weights = np.bincount(nearest_labels(source, modes), source.weights, len(modes))
         lightest_first = weights.argsort(kind="stable")
         kept = lightest_first[weights[lightest_first].cumsum() > _STRAY_SHARE * weights.sum()]
@@ -83,8 +83,8 @@ class PaletteMaker:
             )
         source = MemorySource(self._points, self._counts, k)
         if summaries is None or count > _SMALL_PALETTE:
-            settings = Settings(k, effort=_EFFORT, tol=1e-2, seed=self._seed, with_labels=False)
-            return self._palette(fit_kmeans(source, settings).partition.centres, source)
+            method = KMeansMethod(k, effort=_EFFORT, tol=1e-2, seed=self._seed, with_labels=False)
+            return self._palette(method.fit(source).model.centres, source)
         cells, fine = (MemorySource(*summary, k) for summary in summaries)
         tried = _settled(fine, self._starts(fine, k, min(_STARTS, 2 * k * k)), least_gain=1e-4)
         best = _settled(cells, _rivals(tried), least_gain=2e-6)[0]
@@ -119,15 +119,15 @@ class PaletteMaker:
 def _settled(source: MemorySource, starts: list[Array], least_gain: float) -> list[Partition]:
     """Lloyd's algorithm from each start, the best first."""
     runs = [lloyd(source, start, Stopping(100, least_gain=least_gain)) for start in starts]
-    return sorted(source.run_together(runs), key=lambda run: run.sse)
+    return sorted(source.run_together(runs), key=lambda run: run.loss)
 
 
 def _rivals(runs: list[Partition]) -> list[Array]:
     """The first run's centres, and those of a few that are nearly as good but not the same."""
     best, kept = runs[0], [runs[0].centres]
-    apart = best.sse / best.weights.sum() / 4
+    apart = best.loss / best.weights.sum() / 4
     for run in runs[1:]:
-        if len(kept) == _RIVALS or run.sse > 1.01 * best.sse:
+        if len(kept) == _RIVALS or run.loss > 1.01 * best.loss:
             break
         squares = (np.square(run.centres[:, None] - other).sum(axis=2) for other in kept)
         if all(table.min(axis=1).max() > apart for table in squares):

@@ -7,36 +7,15 @@ from functools import partial
 
 import numpy as np
 
+from covey.errors import InputError
 from covey.kernels.nearest.metrics import PRECOMPUTED, Points
 from covey.kernels.tiles import Array
+from covey.methods.partition import Partition
 from covey.neighbours.metrics import centres_as_points, labels_under, nearest_points
 from covey.sources.bad_values import bad_value_error
 from covey.sources.base import Block, Source, Step
 
-NOWHERE = np.iinfo(np.intp).max
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """Every figure is for all rows, each labelled by the nearest of `centres`."""
-
-    centres: Array  # (k, d) float64; for "precomputed", (k,) numbers of rows
-    loss: float  # the weighted sum of distances
-    within: Array  # (k,) each cluster's share of `loss`
-    weights: Array  # (k,)
-    counts: Array  # (k,) rows of positive weight
-    places: Array  # (k,) the first such row that equals each centre, or NOWHERE
-    labels: Array | None
-
-
-@dataclass(frozen=True)
-class DistanceFit:
-    """The result of k-medians or k-medoids."""
-
-    partition: Measurement
-    iterations: int
-    converged: bool
-    trained_rows: int  # fewer than all only if the centres come from a sample
+NOWHERE = np.iinfo(np.intp).max  # the row number of a centre that equals no row
 
 
 @dataclass
@@ -67,7 +46,7 @@ def _write_into(labels: Array, start: int, found: Array) -> None:
     labels[start : start + len(found)] = found
 
 
-def measure(source: Source, centres: Array, metric: str, with_labels: bool = False) -> Measurement:
+def measure(source: Source, centres: Array, metric: str, with_labels: bool = False) -> Partition:
     """One pass, which also gives the labels wherever the source can keep them."""
     points = centres_as_points(centres, metric)
     store = source.row_store(np.int32) if with_labels else None
@@ -82,8 +61,9 @@ def measure(source: Source, centres: Array, metric: str, with_labels: bool = Fal
     if not (loss := float(within.sum())) < np.inf:
         raise bad_value_error(source)
     places = centres if metric == "precomputed" else places
-    return Measurement(
-        centres, loss, within, totals[:, 0], totals[:, 1].astype(np.int64), places, labels
+    weights, counts = totals[:, 0], totals[:, 1].astype(np.int64)
+    return Partition(
+        centres, loss, within, weights, counts, labels, source.n_rows, row_numbers=places
     )
 
 
@@ -92,7 +72,7 @@ def faults_located(source: Source, metric: str) -> Iterator[None]:
     """If a sampled row cannot be measured, meet it again in `source`, where it has its number."""
     try:
         yield
-    except ValueError:
+    except InputError:
         measure(source, np.ones((1, source.n_columns)), metric)
         raise
 
@@ -124,7 +104,7 @@ def refilled(source: Source, centres: Array, counts: Array, metric: str) -> Arra
     return centres
 
 
-def measure_filled(source: Source, centres: Array, metric: str, with_labels: bool) -> Measurement:
+def measure_filled(source: Source, centres: Array, metric: str, with_labels: bool) -> Partition:
     """A sample may lack rare rows, so clusters that stayed empty on it are given those."""
     found = measure(source, centres, metric, with_labels)
     while found.loss > 0 and found.counts.min() == 0:

@@ -1,8 +1,9 @@
 """K-medians: assign rows by Manhattan distance, move centres to the columns' medians, repeat."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -10,10 +11,13 @@ from covey.kernels.kmedians import move_to_medians, weigh_sides
 from covey.kernels.nearest.metrics import Points
 from covey.kernels.simd import DOUBLES
 from covey.kernels.tiles import Array, padded
-from covey.methods.distance_loss import DistanceFit, faults_located, measure_filled, refilled
-from covey.methods.kmeans.method import require_enough_rows
+from covey.methods.base import Fit, require_enough_rows
+from covey.methods.centres import CentreMethod, NearestCentre
+from covey.methods.distance_loss import faults_located, measure_filled, refilled
 from covey.methods.kmedoids.candidates import RowPool
-from covey.methods.kmedoids.method import MedoidSettings, affordable_rows, best_medoids
+from covey.methods.kmedoids.method import KMedoidsMethod, affordable_rows, best_medoids
+from covey.methods.options import FitOptions
+from covey.methods.partition import Partition
 from covey.neighbours.metrics import centres_as_points, nearest_points
 from covey.progress import SILENT, Progress
 from covey.sources.bad_values import bad_value_error
@@ -27,11 +31,12 @@ _POOL_ROWS, _POOL_ROWS_PER_CENTRE, _MOST_POOL_ROWS = 1024, 32, 8192
 _SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE = 16384, 128
 _MOST_ROWS_OFF_MEMORY = 2**19
 _SWAP_PASSES = 2
+_ROUGH_TOL = 1e-3  # While k is being chosen, runs need only rank the candidates.
 _VALUES_PER_TASK = 2**17
 
 
 @dataclass(frozen=True)
-class MedianSettings:
+class KMediansMethod(CentreMethod):
     k: int
     start: str | Sequence[Array] = "k-means++"  # a seeding's name, or given (k, d) starts
     restarts: int = 1  # of a seeding
@@ -39,6 +44,31 @@ class MedianSettings:
     tol: float = 1e-5  # a run stops at an iteration that saves a smaller share of the loss
     seed: int = 0
     with_labels: bool = True
+
+    metric = _METRIC
+    range_rows = 4096
+
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Self:
+        return cls(options.k or 1, seed=options.seed, with_labels=False)
+
+    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestCentre]:
+        return self.fit_of(_partition(source, self, progress))
+
+    def grow(
+        self, rows: MemorySource, last: Partition | None, k: int, generator: np.random.Generator
+    ) -> Partition:
+        seed = int(generator.integers(2**31))
+        return _partition(rows, replace(self, k=k, tol=_ROUGH_TOL, seed=seed))
+
+    def converge(
+        self, source: Source, starts: Sequence[Array], fully: bool = False
+    ) -> list[Partition]:
+        tol = self.tol if fully else _ROUGH_TOL
+        return [
+            _partition(source, KMediansMethod(len(start), [start], tol=tol, with_labels=False))
+            for start in starts
+        ]
 
 
 @dataclass(frozen=True)
@@ -123,16 +153,14 @@ class _SortedRows:
                 return _Run(centres, loss, iterations, True)
             centres, previous = moved, loss
 
-    def best_run(self, starts: Sequence[Array], settings: MedianSettings) -> _Run:
-        runs = (self.run(start, settings.max_iter, settings.tol) for start in starts)
+    def best_run(self, starts: Sequence[Array], method: KMediansMethod) -> _Run:
+        runs = (self.run(start, method.max_iter, method.tol) for start in starts)
         return min(runs, key=lambda run: run.loss)
 
 
-def fit_kmedians(
-    source: Source, settings: MedianSettings, progress: Progress = SILENT
-) -> DistanceFit:
-    require_enough_rows(source.n_rows, settings.k)
-    k, generator = settings.k, np.random.default_rng(settings.seed)
+def _partition(source: Source, method: KMediansMethod, progress: Progress = SILENT) -> Partition:
+    require_enough_rows(source.n_rows, method.k)
+    k, generator = method.k, np.random.default_rng(method.seed)
     progress.stage("Sampling")
     if isinstance(source, MemorySource):
         rows, trained = source, source.n_rows
@@ -142,37 +170,39 @@ def fit_kmedians(
         trained = source.n_rows if source.n_rows <= size else min(rows.n_rows, source.n_rows - 1)
 
     with faults_located(source, _METRIC):
-        best = _best_run(rows, settings, generator, progress)
+        best = _best_run(rows, method, generator, progress)
     progress.stage("Measuring all rows")
-    found = measure_filled(source, best.centres, _METRIC, settings.with_labels)
-    return DistanceFit(found, best.iterations, best.converged, trained)
+    found = measure_filled(source, best.centres, _METRIC, method.with_labels)
+    return replace(
+        found, trained_rows=trained, iterations=best.iterations, converged=best.converged
+    )
 
 
 def _best_run(
-    rows: MemorySource, settings: MedianSettings, generator: np.random.Generator, progress: Progress
+    rows: MemorySource, method: KMediansMethod, generator: np.random.Generator, progress: Progress
 ) -> _Run:
-    starts = settings.start
+    starts = method.start
     if isinstance(starts, str):
         progress.stage("Seeding")
-        size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE * settings.k)
-        arena = draw_sample(rows, size, settings.k, generator, favour_far=True)
-        best = _SortedRows(arena).best_run(_seeded(arena, settings, generator), settings)
+        size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE * method.k)
+        arena = draw_sample(rows, size, method.k, generator, favour_far=True)
+        best = _SortedRows(arena).best_run(_seeded(arena, method, generator), method)
         if rows.n_rows <= size:
             return best
         starts = [best.centres]
     progress.stage("Fitting all rows")
-    return _SortedRows(rows).best_run(starts, settings)
+    return _SortedRows(rows).best_run(starts, method)
 
 
 def _seeded(
-    arena: MemorySource, settings: MedianSettings, generator: np.random.Generator
+    arena: MemorySource, method: KMediansMethod, generator: np.random.Generator
 ) -> list[Array]:
     """Medoids of a small pool. Swaps mend the misplaced centres that iterations never move."""
-    k = settings.k
+    k = method.k
     size = max(_POOL_ROWS, min(_POOL_ROWS_PER_CENTRE * k, _MOST_POOL_ROWS), 2 * k)
-    swapping = MedoidSettings(k, _METRIC, settings.start, max_iter=_SWAP_PASSES, seed=settings.seed)
+    swapping = KMedoidsMethod(k, _METRIC, method.start, max_iter=_SWAP_PASSES, seed=method.seed)
     starts = []
-    for _ in range(settings.restarts):
+    for _ in range(method.restarts):
         pool = RowPool(draw_sample(arena, size, k, generator, favour_far=True), _METRIC)
         starts.append(pool.rows[best_medoids(pool, swapping, generator).medoids])
     return starts

@@ -26,7 +26,7 @@ from covey.kernels.simd import DOUBLES, LANES, WIDTH
 from covey.kernels.tiles import CENTRES_AT_ONCE, Array, aligned, padded
 from covey.neighbours.sparse_centres import search_sparse, sparse_centres
 from covey.sources.bad_values import bad_value_error, require_usable
-from covey.sources.base import Block, Source, Step, read_only
+from covey.sources.base import Block, RowFunction, Source, Step, read_only
 from covey.sources.sparse import SparseRows
 
 _local = threading.local()
@@ -105,8 +105,9 @@ def _write_labels(find: _Search, block: Block, labels: Array) -> None:
     labels[:] = _checked_labels(find(block.rows), block)
 
 
-def write_labels(centres: Centres, block: Block, labels: Array) -> None:
-    _write_labels(partial(search, centres=centres), block, labels)
+def nearest_labeller(source: Source, centres: Array) -> RowFunction:
+    """A row function that writes the nearest centre; the lowest label where several tie."""
+    return partial(_write_labels, _labeller(source, centres)[1])
 
 
 def own_distances(rows: Any, centres: Centres | SparseCentres, labels: Array) -> Array:
@@ -191,7 +192,7 @@ def _write_distances(
 
 def nearest_labels(source: Source, centres: Array) -> Array:
     """The nearest of `centres` (k, d) to each row; the lowest label where several tie."""
-    return source.map_rows(partial(_write_labels, _labeller(source, centres)[1]), np.int32)
+    return source.map_rows(nearest_labeller(source, centres), np.int32)
 
 
 def total_error(source: Source, centres: Array, labels: Array | None = None) -> float:

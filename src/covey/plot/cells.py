@@ -12,7 +12,7 @@ from covey.kernels.tiles import Array
 from covey.neighbours.metrics import METRICS, labels_under
 from covey.plot.canvas import plain_axes_or_new
 from covey.plot.colours import NO_CLUSTER, cluster_colours
-from covey.plot.fitted import as_rows, centres_of, column_names, predict
+from covey.plot.fitted import as_rows, centres_of, column_names, model_of, predict
 from covey.plot.marks import draw_centres, draw_dots
 from covey.plot.scatter import frame_map, visible_rows, window_around
 from covey.plot.view import view_of
@@ -78,7 +78,7 @@ def voronoi(model: Any, X: Any = None, *, metric: str | None = None, ax: Any = N
     >>> len(covey.plot.voronoi([[0, 0], [3, 1], [1, 4]], metric="manhattan").images)
     1
     """
-    is_model = any(hasattr(model, name) for name in ("fit", "predict", "label"))
+    is_model = hasattr(model, "fit") or model_of(model)
     centres = centres_of(model) if is_model else as_rows(model).astype(np.float64)
     if centres is None:
         raise InputError("The model has no centres: it is not fitted, or of a kind that has none.")
@@ -89,7 +89,7 @@ def voronoi(model: Any, X: Any = None, *, metric: str | None = None, ax: Any = N
                 f"Cells are drawn for 2 columns, not {columns}. Try covey.plot.clusters."
             )
     label_of = partial(predict, model)
-    if metric or not (hasattr(model, "predict") or hasattr(model, "label")):
+    if metric or not (hasattr(model, "predict") or model_of(model)):
         label_of = partial(nearest_under, metric or "euclidean", centres)
     label_of(centres)  # A refusal should come before there is a figure.
     ax = plain_axes_or_new(ax, 5.6, 4.8)

@@ -1,4 +1,4 @@
-"""What figures need of a model, found by its attributes, and of the rows that it was fitted on."""
+"""What figures need of a model, or of another library's estimator, and of its rows."""
 
 import warnings
 from dataclasses import dataclass
@@ -8,6 +8,10 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.methods.base import Fit
+from covey.methods.mixture.gaussians import Mixture
+from covey.methods.mixture.model import Components
+from covey.methods.model import Model
 
 
 @dataclass(frozen=True)
@@ -48,38 +52,48 @@ def column_names(model: Any, X: Any, count: int) -> list[str]:
     return [str(name) for name in names] if len(names) == count else [f"x{n}" for n in range(count)]
 
 
-def centres_of(model: Any) -> Array | None:
-    for name in ("cluster_centers_", "means_", "centres"):
-        if (centres := getattr(model, name, None)) is not None:
-            return np.asarray(centres.toarray() if hasattr(centres, "toarray") else centres, float)
-    return None
+def model_of(thing: Any) -> Model | None:
+    """Of one of covey's estimators, fits or models."""
+    if isinstance(thing, Fit):
+        return thing.model
+    return thing if isinstance(thing, Model) else getattr(thing, "_model", lambda: None)()
 
 
-def metric_of(model: Any) -> str:
-    return getattr(
-        model, "metric", "manhattan" if type(model).__name__ == "KMedians" else "euclidean"
-    )
+def centres_of(thing: Any) -> Array | None:
+    if model := model_of(thing):
+        return None if model.centres is None else np.asarray(model.centres, float)
+    centres = getattr(thing, "cluster_centers_", getattr(thing, "means_", None))  # scikit-learn's
+    if centres is None:
+        return None
+    return np.asarray(centres.toarray() if hasattr(centres, "toarray") else centres, float)
 
 
-def loss_of(model: Any) -> str:
-    """What `inertia_` adds up."""
-    means = type(model).__name__.endswith("KMeans") or hasattr(model, "within_ss_")
-    return "SSE" if means and metric_of(model) == "euclidean" else "distance"
+def metric_of(thing: Any) -> str:
+    return getattr(model_of(thing) or thing, "metric", "euclidean")
 
 
-def covariances_of(covariances: Any, kind: str, k: int, columns: int) -> Array:
-    """Any of a mixture's four types, as (k, d, d) or as diagonals (k, d)."""
-    given = np.asarray(covariances, np.float64)
-    if kind in ("full", "tied"):
-        return np.broadcast_to(given, (k, columns, columns))
-    return np.broadcast_to(given.reshape(k, -1), (k, columns))
+def loss_of(thing: Any) -> str:
+    """What `inertia_` adds up. In other libraries, only medoids have a metric and do not square."""
+    if model := model_of(thing):
+        return model.loss_name
+    return "distance" if hasattr(thing, "metric") else "SSE"
 
 
-def predict(model: Any, rows: Any) -> Array:
+def _covariances_of(thing: Any) -> Array | None:
+    """As (k, d, d) or as diagonals (k, d)."""
+    if not model_of(thing) and hasattr(thing, "covariances_"):  # scikit-learn's mixtures
+        parts = thing.weights_, thing.means_, thing.covariances_, thing.covariance_type
+        thing = Components.of(Mixture(*parts))
+    return model.covariances if (model := model_of(thing)) else None
+
+
+def predict(thing: Any, rows: Any) -> Array:
     """Labels for an array, from a model that may have been fitted on named columns."""
+    if model := model_of(thing):
+        return model.label(rows)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
-        return np.asarray((model.predict if hasattr(model, "predict") else model.label)(rows))
+        return np.asarray(thing.predict(rows))
 
 
 def _numbered(labels: Array, count: int) -> tuple[Array, list[str] | None]:
@@ -105,8 +119,8 @@ def fitted(model: Any, X: Any) -> Fitted:
     rows, model = as_rows(X), model.model if hasattr(model, "models") else model
     columns, centres = column_names(model, X, rows.shape[1]), centres_of(model)
     precomputed = metric_of(model) == "precomputed"
-    if hasattr(model, "label"):
-        labels = model.label(rows)
+    if isinstance(model, Model | Fit):
+        labels = predict(model, rows)
     elif hasattr(model, "predict") and not precomputed:
         labels = model.predict(X)
     else:
@@ -114,10 +128,7 @@ def fitted(model: Any, X: Any) -> Fitted:
     labels, names = _numbered(np.asarray(labels), rows.shape[0])
     if precomputed and hasattr(model, "medoid_indices_"):
         centres = rows[model.medoid_indices_]
-    covariances = None
-    if centres is not None and hasattr(model, "covariances_"):
-        covariances = covariances_of(model.covariances_, model.covariance_type, *centres.shape)
-    return Fitted(rows, labels, columns, centres, covariances, names)
+    return Fitted(rows, labels, columns, centres, _covariances_of(model), names)
 
 
 def rows_to_show(labels: Array, most: int) -> Array:

@@ -10,19 +10,19 @@ from PIL import Image
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.methods.base import Snapshot
 from covey.plot.animation import Animation
 from covey.plot.canvas import new_figure, panels
 from covey.plot.colours import INK, NO_CLUSTER, cluster_colour
-from covey.plot.frames import Frame
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
-from covey.plot.recording import Story, story_of_model
+from covey.plot.recording import Recording, record_estimator
 from covey.plot.scatter import frame_map, frame_panels, window_around
 from covey.plot.view import View, view_of
 
 MOST_PANELS, _MOST_PICTURES = 8, 60
 
 
-def _abridged(frames: Sequence[Frame], most: int) -> list[Frame]:
+def _abridged(frames: Sequence[Snapshot], most: int) -> list[Snapshot]:
     """The first half in full, where most happens; then ever longer strides to the last."""
     if len(frames) <= most:
         return list(frames)
@@ -31,10 +31,12 @@ def _abridged(frames: Sequence[Frame], most: int) -> list[Frame]:
     return [*frames[:whole], *(frames[round(at)] for at in later[:-1]), frames[-1]]
 
 
-def _draw_frame(ax: Any, story: Story, frame: Frame, view: View, dots: Array, small: bool) -> None:
-    numbers = story.colour_numbers
+def _draw_frame(
+    ax: Any, recording: Recording, frame: Snapshot, view: View, dots: Array, small: bool
+) -> None:
+    numbers = recording.colour_numbers
     if numbers is None:
-        numbers = np.arange(len(story.frames[-1].centres))
+        numbers = np.arange(len(recording.frames[-1].centres))
     colours, marks = [cluster_colour(int(number)) for number in numbers], view.place(frame.centres)
     own = [(*colours, NO_CLUSTER)[label] for label in frame.centre_labels]
     draw_dots(ax, dots, frame.labels, colours, small)
@@ -53,30 +55,34 @@ def _draw_frame(ax: Any, story: Story, frame: Frame, view: View, dots: Array, sm
     ax.set_title(frame.title, size=10)
 
 
-def _stage(story: Story) -> tuple[View, Array, tuple[Array, Array]]:
-    view = view_of(story.rows, story.columns)
-    dots = view.place_dots(story.rows)
-    return view, dots, window_around(np.concatenate([dots, view.place(story.frames[0].centres)]))
+def _layout(recording: Recording) -> tuple[View, Array, tuple[Array, Array]]:
+    view = view_of(recording.rows, recording.columns)
+    dots = view.place_dots(recording.rows)
+    return (
+        view,
+        dots,
+        window_around(np.concatenate([dots, view.place(recording.frames[0].centres)])),
+    )
 
 
-def draw_steps(axes: Any, story: Story) -> None:
+def draw_steps(axes: Any, recording: Recording) -> None:
     """One frame on each of `axes`, of which there are no more than frames."""
-    view, dots, window = _stage(story)
-    for ax, frame in zip(axes, _abridged(story.frames, len(axes)), strict=True):
-        _draw_frame(ax, story, frame, view, dots, small=True)
+    view, dots, window = _layout(recording)
+    for ax, frame in zip(axes, _abridged(recording.frames, len(axes)), strict=True):
+        _draw_frame(ax, recording, frame, view, dots, small=True)
     frame_panels(axes, view, window)
 
 
-def animate_steps(story: Story) -> Animation:
-    view, dots, window = _stage(story)
+def animate_steps(recording: Recording) -> Animation:
+    view, dots, window = _layout(recording)
     figure, pictures = new_figure(5.6, 4.6), []
     ax, canvas = figure.add_subplot(), cast(Any, FigureCanvasAgg(figure))
     frame_map(ax, view, window)
     ax.set_title(" ")  # to keep room for it
     canvas.draw()
     backdrop = canvas.copy_from_bbox(figure.bbox)  # The axes cost more to draw than what moves.
-    for frame in _abridged(story.frames, _MOST_PICTURES):
-        _draw_frame(ax, story, frame, view, dots, small=False)
+    for frame in _abridged(recording.frames, _MOST_PICTURES):
+        _draw_frame(ax, recording, frame, view, dots, small=False)
         canvas.restore_region(backdrop)
         ax.draw_artist(ax.title)
         for artist in sorted((*ax.collections, *ax.lines, *ax.texts), key=lambda a: a.zorder):
@@ -93,8 +99,8 @@ def steps(model: Any, X: Any, *, animate: bool = False, ax: Any = None) -> Any:
     Parameters
     ----------
     model : fitted `covey.KMeans`, `covey.MeanShift` or `covey.GaussianMixture`
-        A mixture, or k-means without ``keep_history=True``, is fitted to X again, unweighted,
-        with the same parameters. K-means needs a `random_state` for that to repeat its fit.
+        A mixture, or k-means without ``keep_hirecording=True``, is fitted to X again, unweighted,
+        with the same parameters.
     X : array or data frame
     animate : bool
         Whether to return an animation instead of a grid.
@@ -116,9 +122,9 @@ def steps(model: Any, X: Any, *, animate: bool = False, ax: Any = None) -> Any:
     """
     if animate and ax is not None:
         raise InputError("An animation has a figure of its own, so it takes no ax.")
-    story = story_of_model(model, X)
+    recording = record_estimator(model, X)
     if animate:
-        return animate_steps(story)
-    axes = panels(ax, min(len(story.frames), np.size(ax) if np.ndim(ax) else MOST_PANELS))
-    draw_steps(axes, story)
+        return animate_steps(recording)
+    axes = panels(ax, min(len(recording.frames), np.size(ax) if np.ndim(ax) else MOST_PANELS))
+    draw_steps(axes, recording)
     return axes

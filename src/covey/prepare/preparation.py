@@ -20,8 +20,8 @@ from covey.prepare.scaling import (
     recipe_for_flag,
     recipe_for_numbers,
 )
-from covey.selection.models import numbers
 from covey.sources.memory import as_plain
+from covey.stored import numbers
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,19 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.methods.centres import CentreMethod, NearestCentre
+from covey.methods.kmeans.method import KMeansMethod
 from covey.methods.mixture.column_stats import glance, survey
-from covey.methods.mixture.em import MixtureFit, expectation_maximisation
-from covey.methods.mixture.method import MixtureSettings, fit_mixture
+from covey.methods.mixture.em import EMRun, expectation_maximisation
+from covey.methods.mixture.method import MixtureMethod, best_covariance_type, fit_of, run_em
+from covey.methods.mixture.model import Components
+from covey.methods.model import Model
+from covey.methods.partition import Partition
 from covey.progress import SILENT, Progress
+from covey.scores.rand_index import adjusted_rand_index
 from covey.scores.scatter import calinski_harabasz, variance_ratio
 from covey.scores.silhouettes import silhouettes
 from covey.selection.curves import MOST_CLUSTERS, Curves, Evidence
-from covey.selection.families import Family, Fit, Means
-from covey.selection.joining import agreement
-from covey.selection.models import Components, Model, NearestCentre
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
 from covey.sources.memory import MemorySource
@@ -101,13 +104,13 @@ def _whole_groups(rows: Array, labels: Array, centres: Array) -> Array | None:
 
 def _groups_within(curves: Curves, evidence: Evidence, k: int) -> int | None:
     """How many groups k clusters make up, if that is certain and a fit with so many finds them."""
-    rows, metric, centres = curves.plain, curves.family.metric, evidence.fits[k - 1].centres
+    rows, metric, centres = curves.plain, curves.method.metric, evidence.fits[k - 1].centres
     with one_blas_thread():
         whole = _whole_groups(rows, NearestCentre(centres, metric).label(rows), centres)
     if whole is None or (count := int(whole.max()) + 1) == 1:
         return None
     found = NearestCentre(evidence.fits[count - 1].centres, metric).label(rows)
-    return count if agreement(whole, found) > _SAME_GROUPS else None
+    return count if adjusted_rand_index(whole, found) > _SAME_GROUPS else None
 
 
 def best_two(curves: Curves, evidence: Evidence) -> tuple[int, int | None]:
@@ -122,13 +125,15 @@ def best_two(curves: Curves, evidence: Evidence) -> tuple[int, int | None]:
     return k, runner_up if k == elbow else elbow
 
 
-def _on_all_rows(source: Source, family: Family, fits: Sequence[Fit], chosen: int) -> list[Fit]:
-    fits = family.settle(source, [fit.centres for fit in fits])
-    (fits[chosen - 1],) = family.settle(source, [fits[chosen - 1].centres], fully=True)
+def _on_all_rows(
+    source: Source, method: CentreMethod, fits: Sequence[Partition], chosen: int
+) -> list[Partition]:
+    fits = method.converge(source, [fit.centres for fit in fits])
+    (fits[chosen - 1],) = method.converge(source, [fits[chosen - 1].centres], fully=True)
     for at in range(1, len(fits)):
         if fits[at].loss > fits[at - 1].loss:  # A spare centre is moved to where it helps.
             centres = fits[at - 1].centres
-            (fits[at],) = family.settle(source, [np.r_[centres, centres[:1]]])
+            (fits[at],) = method.converge(source, [np.r_[centres, centres[:1]]])
     return fits
 
 
@@ -143,11 +148,11 @@ def _observations(source: Source, curves: Curves) -> float:
     if (copies := usual_copies(sample.rows, sample.weights)) == 1:
         return rows
     # A sample's weights also make up for the rows left out, unless it met most rows many times.
-    complete = curves.whole or sample.n_rows < curves.family.sample_rows / 2
+    complete = curves.whole or sample.n_rows < curves.method.range_rows / 2
     return rows / copies if complete else min(rows, source.n_rows)
 
 
-def _spherical_bic(fit: Fit, rows: float, columns: int) -> float:
+def _spherical_bic(fit: Partition, rows: float, columns: int) -> float:
     """Of equal round Gaussians, each with the rows of one cluster (Pelleg and Moore, 2000)."""
     if fit.loss == 0:
         return math.nan
@@ -159,13 +164,17 @@ def _spherical_bic(fit: Fit, rows: float, columns: int) -> float:
 
 
 def tabulate(
-    source: Source, curves: Curves, evidence: Evidence, fits: Sequence[Fit], models: Sequence[Model]
+    source: Source,
+    curves: Curves,
+    evidence: Evidence,
+    fits: Sequence[Partition],
+    models: Sequence[Model],
 ) -> dict[str, list[float]]:
     """`fits` give the loss on all rows, and `models` the labels that are scored."""
-    rows, family, n = curves.plain[:_SCORED_ROWS], curves.family, _rows_in(source, curves)
+    rows, method, n = curves.plain[:_SCORED_ROWS], curves.method, _rows_in(source, curves)
     labellings, losses = [model.label(rows) for model in models], [fit.loss for fit in fits]
-    scores = silhouettes(rows, labellings, family.metric).mean(axis=1)
-    ks, squared = range(1, len(fits) + 1), family == Means("euclidean")
+    scores = silhouettes(rows, labellings, method.metric).mean(axis=1)
+    ks, squared = range(1, len(fits) + 1), method.least_squares
     if squared and isinstance(models[0], NearestCentre):
         ratios = [variance_ratio(losses[0] - losses[k - 1], losses[k - 1], n, k) for k in ks]
     else:  # The score grows with the rows, so that of a sample is scaled up.
@@ -185,43 +194,34 @@ def tabulate(
 
 
 def choose_centres(
-    source: Source, family: Family, k_max: int | None, seed: int, progress: Progress = SILENT
+    source: Source, method: CentreMethod, k_max: int | None, seed: int, progress: Progress = SILENT
 ) -> Choice:
     """The models are `Fit`s."""
     progress.stage("Trying each number of clusters")
-    source = family.view(source)
-    curves = Curves(source, family, seed, k_max)
+    source = method.view(source)
+    curves = Curves(source, method, seed, k_max)
     evidence = curves.evidence(_range(curves, k_max))
     k, runner_up = best_two(curves, evidence)
     progress.stage("Fitting all rows")
-    fits = _on_all_rows(source, family, evidence.fits, k)
-    models = [NearestCentre(fit.centres, family.metric) for fit in fits]
+    fits = _on_all_rows(source, method, evidence.fits, k)
+    models = [NearestCentre(fit.centres, method.metric) for fit in fits]
     table = tabulate(source, curves, evidence, fits, models)
-    loss = "SSE" if family == Means("euclidean") else "distance"
-    return Choice(k, runner_up, table, dict(enumerate(fits, 1)), loss)
-
-
-def best_covariance_type(rows: Source, k: int, seed: int) -> str:
-    """By BIC. With many columns and few rows, a full matrix for each component costs too much."""
-    fits = (
-        fit_mixture(rows, MixtureSettings(k, kind, starts=2, seed=seed))
-        for kind in (["full"] if rows.n_columns <= 3 else ["full", "diag", "tied"])
-    )
-    return min(fits, key=lambda fit: fit.bic).mixture.covariance_type
+    loss = "SSE" if method.least_squares else "distance"
+    return Choice(k, runner_up, table, dict(enumerate(map(method.fit_of, fits), 1)), loss)
 
 
 def _sample_for_mixtures(
     source: Source, k_max: int | None, seed: int
 ) -> tuple[MemorySource, Curves]:
     """If values are missing, the sample keeps its gaps and k-means sees them filled."""
-    family = Means("euclidean")
-    seen = glance(source, max(family.sample_rows, 16 * (k_max or 0)), seed)
+    method = KMeansMethod(1)
+    seen = glance(source, max(method.range_rows, 16 * (k_max or 0)), seed)
     if seen.complete:
-        curves = Curves(source, family, seed, k_max)
+        curves = Curves(source, method, seed, k_max)
         return curves.sample, curves
     rows, weights = np.concatenate(seen.rows), np.concatenate(seen.weights)
     filled = MemorySource(np.where(np.isnan(rows), survey(source).means, rows), weights)
-    curves = Curves(filled, family, seed, k_max)
+    curves = Curves(filled, method, seed, k_max)
     curves.whole = len(rows) == source.n_rows
     return MemorySource(rows, weights), curves
 
@@ -229,16 +229,16 @@ def _sample_for_mixtures(
 def choose_components(
     source: Source, k_max: int | None, seed: int, progress: Progress = SILENT
 ) -> Choice:
-    """The lowest BIC. The models are `MixtureFit`s; the loss and gap are those of k-means."""
+    """The lowest BIC. The models are `Fit`s; the loss and gap are those of k-means."""
     progress.stage("Trying each number of components")
     sample, curves = _sample_for_mixtures(source, k_max, seed)
-    seen, top, fits = survey(sample), _range(curves, k_max), list[MixtureFit]()
+    seen, top, fits = survey(sample), _range(curves, k_max), list[EMRun]()
     kind = best_covariance_type(sample, [*curves.evidence(top).ranking, min(2, top)][0], seed)
     # A component of very few rows fits them perfectly. It counts only for what it does for the
     # others, as by taking an outlier off them.
     least, most = source.n_columns + 1 if kind == "full" else 3, min(curves.most, MOST_CLUSTERS)
 
-    def scores(fits: Sequence[MixtureFit], rows: float) -> Array:
+    def scores(fits: Sequence[EMRun], rows: float) -> Array:
         shares = [fit.mixture.weights * rows for fit in fits]
         starved = [np.maximum(own[own <= least], 1).sum() * (len(own) > 1) for own in shares]
         bics = [fit.mixture.bic(fit.log_likelihood, rows) for fit in fits]
@@ -249,7 +249,7 @@ def choose_components(
     while len(fits) < top or (
         k_max is None and len(fits) < min(most, int(scores(fits, rows).argmin()) + 5)
     ):
-        fits.append(fit_mixture(sample, MixtureSettings(len(fits) + 1, kind, seed=seed), seen=seen))
+        fits.append(run_em(sample, MixtureMethod(len(fits) + 1, kind, seed=seed), seen=seen))
     if not curves.whole:
         progress.stage("Fitting all rows")
         runs = [expectation_maximisation(source, fit.mixture, seen.floor(kind)) for fit in fits]
@@ -260,7 +260,7 @@ def choose_components(
     table["k"] = list(range(1, len(fits) + 1))
     if sample is curves.sample:  # The other columns need every value.
         evidence, models = curves.evidence(len(fits)), [Components.of(f.mixture) for f in fits]
-        means = _on_all_rows(source, curves.family, evidence.fits, 1)
+        means = _on_all_rows(source, curves.method, evidence.fits, 1)
         table = tabulate(source, curves, evidence, means, models)
     table["bic"] = [fit.mixture.bic(fit.log_likelihood, observations) for fit in fits]
-    return Choice(k, runner_up, table, dict(enumerate(fits, 1)))
+    return Choice(k, runner_up, table, {at: fit_of(run, source) for at, run in enumerate(fits, 1)})

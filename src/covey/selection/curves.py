@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.kernels.tiles import Array
-from covey.selection.families import Family, Fit
+from covey.methods.centres import CentreMethod
+from covey.methods.partition import Partition
 from covey.selection.reference import Reference
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource
@@ -27,7 +28,7 @@ _PARSIMONY = 0.2  # Chance elbows grow sharper as clusters grow smaller.
 _NOTHING_LEFT = 1e-15  # of the loss with one centre
 
 
-def rungs(top: int) -> list[int]:
+def spaced_ks(top: int) -> list[int]:
     """1, 2, 3... spreading out to a ratio of about 1.4, up to the first that reaches `top`."""
     ks = [1]
     while ks[-1] < top:
@@ -38,9 +39,9 @@ def rungs(top: int) -> list[int]:
 class _Curve:
     """Fits to some rows, each grown from the last. Earlier ones never depend on later ones."""
 
-    def __init__(self, rows: MemorySource, family: Family, seed: list[int]) -> None:
-        self.rows, self._family, self._generator = rows, family, np.random.default_rng(seed)
-        self.fits: dict[int, Fit] = {}
+    def __init__(self, rows: MemorySource, method: CentreMethod, seed: list[int]) -> None:
+        self.rows, self._method, self._generator = rows, method, np.random.default_rng(seed)
+        self.fits: dict[int, Partition] = {}
 
     def logs(self, ks: list[int]) -> Array:
         """The log of the loss at each k over the loss with one centre. `ks` start at 1."""
@@ -48,7 +49,7 @@ class _Curve:
             if k not in self.fits:
                 last = self.fits.get(before)
                 spent = last and (last.loss == 0 or k > self.rows.n_rows)
-                self.fits[k] = (last if spent else None) or self._family.grow(
+                self.fits[k] = (last if spent else None) or self._method.grow(
                     self.rows, last, k, self._generator
                 )
         losses = np.minimum.accumulate([self.fits[k].loss for k in ks])
@@ -59,7 +60,7 @@ class _Curve:
 class Evidence:
     """For k from 1 up."""
 
-    fits: list[Fit]  # on the sample
+    fits: list[Partition]  # on the sample
     reference: Array  # the loss without groups, over that with one centre
     gap: Array  # the log of that over the rows' own (Tibshirani, Walther and Hastie, 2001)
     beats_reference: Array
@@ -73,19 +74,21 @@ class Evidence:
 
 
 class Curves:
-    def __init__(self, source: Source, family: Family, seed: int, k_max: int | None = None) -> None:
+    def __init__(
+        self, source: Source, method: CentreMethod, seed: int, k_max: int | None = None
+    ) -> None:
         generator = np.random.default_rng(seed)
-        size = max(family.sample_rows, 16 * (k_max or 0))
+        size = max(method.range_rows, 16 * (k_max or 0))
         self.sample = draw_sample(source, size, _FIRST_RANGE, generator, favour_far=True)
-        self.family, self.whole = family, source.n_rows <= size
+        self.method, self.whole = method, source.n_rows <= size
         self.plain = independent_sample(self.sample, min(size, _REFERENCE_ROWS), generator)
         self.reference = reference = Reference(self.plain, generator)
-        self._own = _Curve(self.sample, family, [seed, 0])
-        self._probes = _Curve(self.sample, family, [seed, 1])
+        self._own = _Curve(self.sample, method, [seed, 0])
+        self._probes = _Curve(self.sample, method, [seed, 1])
         # Draws differ less, and cost more, the more rows and values they have.
-        draws = min(8, family.sample_rows // len(self.plain), 3 + _DRAWN_VALUES // self.plain.size)
+        draws = min(8, method.range_rows // len(self.plain), 3 + _DRAWN_VALUES // self.plain.size)
         self._others = [
-            _Curve(MemorySource(reference.draw(), k=_FIRST_RANGE), family, [seed, 2, number])
+            _Curve(MemorySource(reference.draw(), k=_FIRST_RANGE), method, [seed, 2, number])
             for number in range(max(2, draws))
         ]
         # Every row its own cluster tells nothing, unless rows repeat.
@@ -93,7 +96,7 @@ class Curves:
 
     def _bar(self, ks: list[int]) -> tuple[Array, Array]:
         """The reference's log loss at each k, and the gap that counts there."""
-        steps = rungs(max(2, ks[-1]))
+        steps = spaced_ks(max(2, ks[-1]))
         logs = np.array([curve.logs(steps) for curve in self._others])
         mean, spread = logs.mean(axis=0), logs.std(axis=0, ddof=1) * math.sqrt(1 + 1 / len(logs))
         spread = np.maximum(spread, np.sqrt(np.mean(spread[1:6] ** 2)))
@@ -103,7 +106,7 @@ class Curves:
     def range_to_search(self) -> int:
         """Past the k where the gap peaks, which a few fits far ahead reveal."""
         most = min(self.most, MOST_CLUSTERS, max(_FIRST_RANGE, len(self.plain) // 8))
-        ks = [k for k in rungs(most) if k < most] + [most]
+        ks = [k for k in spaced_ks(most) if k < most] + [most]
         reference, bar = self._bar(ks)
         lead = reference - self._probes.logs(ks) - bar
         peak = ks[min(int(lead.argmax()) + 1, len(ks) - 1)] if lead.max() > 0 else 0

@@ -1,4 +1,4 @@
-"""Joining neighbouring pieces that have no valley between them."""
+"""Joining neighbouring components that have no valley between them."""
 
 import bisect
 import math
@@ -10,23 +10,24 @@ import numpy as np
 from covey.kernels.tiles import Array
 from covey.methods.mixture.expectation import likeliest_labels
 from covey.methods.mixture.gaussians import Mixture
+from covey.scores.rand_index import adjusted_rand_index
 from covey.sources.memory import MemorySource
 from covey.stats.valleys import LEAST_ROWS, valley_between
 
 # The standards of proof that are tried, in standard errors. Chance valleys reach 3 or 4.
 STANDARDS = np.arange(2, 6.5, 0.5)
-# In two columns, pieces this much thinner than both sides, as a log ratio, are a valley too.
+# In two columns, components this much thinner than both sides, as a log ratio, are a valley too.
 _THINNER = 1.5
 
 
-def only(mixture: Mixture, kept: Array) -> Mixture:
+def only_components(mixture: Mixture, kept: Array) -> Mixture:
     weights, kind = mixture.weights[kept], mixture.covariance_type
     covariances = mixture.covariances if kind == "tied" else mixture.covariances[kept]
     return Mixture(weights / weights.sum(), mixture.means[kept], covariances, kind)
 
 
 def _neighbours(mixture: Mixture) -> list[tuple[int, int]]:
-    """Each piece with the few that are nearest, by their own spreads or by plain distance."""
+    """Each component with the few that are nearest, by their own spreads or by plain distance."""
     pairs, matrices = set(), mixture.matrices
     for one, mean in enumerate(mixture.means):
         gaps = mixture.means - mean
@@ -37,13 +38,13 @@ def _neighbours(mixture: Mixture) -> list[tuple[int, int]]:
 
 
 @dataclass(frozen=True)
-class Landscape:
-    """Pieces, and the valleys between them."""
+class ComponentGraph:
+    """Components, and the valleys between them."""
 
     mixture: Mixture
-    labels: Array  # each row's piece
-    heights: Array  # the log density at each piece's middle
-    borders: list[tuple[int, int, float]]  # two pieces and their valley; the highest pass first
+    labels: Array  # each row's component
+    heights: Array  # the log density at each component's middle
+    borders: list[tuple[int, int, float]]  # two components and their valley; densest first
 
     @classmethod
     def of(cls, mixture: Mixture, rows: Array) -> Self:
@@ -51,10 +52,10 @@ class Landscape:
         labels = likeliest_labels(source, mixture.density)
         sizes = np.bincount(labels, minlength=len(mixture.weights))
         if sizes.min() < min(LEAST_ROWS, sizes.max()):
-            mixture = only(mixture, sizes >= min(LEAST_ROWS, sizes.max()))
+            mixture = only_components(mixture, sizes >= min(LEAST_ROWS, sizes.max()))
             labels = likeliest_labels(source, mixture.density)
         heights = mixture.density.constants
-        members = [rows[labels == piece] for piece in range(len(heights))]
+        members = [rows[labels == component] for component in range(len(heights))]
         passes = []
         for one, other in _neighbours(mixture):
             clearness, depth = valley_between(members[one], members[other])
@@ -63,13 +64,13 @@ class Landscape:
         return cls(mixture, labels, heights, [border[1:] for border in sorted(passes)])
 
     def clearest_parting(self, bridges: bool) -> float:
-        """The highest standard at which the pieces still fall into two or more groups."""
+        """The highest standard at which the components still fall into two or more groups."""
         standards = sorted({clearness for *_, clearness in self.borders if clearness > 0})
         parted = bisect.bisect(standards, False, key=lambda s: not self.groups(s, bridges).any())
         return standards[min(parted, len(standards) - 1)] if standards else 0.0
 
     def groups(self, standard: float, bridges: bool = False) -> Array:
-        """Each piece's group, from 0, if valleys less clear than `standard` are put down to chance.
+        """Each component's group, from 0, if valleys less clear than `standard` are put down to chance.
 
         Borders are crossed from the highest down, as in Chazal et al. (2013), so that thinly
         scattered rows join one group and do not bridge two, unless `bridges` are allowed.
@@ -89,23 +90,9 @@ class Landscape:
         return firsts.argsort().argsort()[numbered]
 
 
-def agreement(left: Array, right: Array) -> float:
-    """The adjusted Rand index (Hubert and Arabie, 1985) of two labellings from 0."""
-    width = int(right.max()) + 1
-    sizes = (
-        np.bincount(left * width + right),
-        np.bincount(left),
-        np.bincount(right),
-        np.array([len(left)]),
-    )
-    both, a, b, pairs = (float((size * (size - 1.0)).sum()) for size in sizes)
-    chance = a * b / max(pairs, 1)
-    return 1.0 if a + b == 2 * chance else (both - chance) / ((a + b) / 2 - chance)
-
-
 @dataclass(frozen=True)
 class Joined:
-    landscape: Landscape
+    graph: ComponentGraph
     groups: Array
     support: float  # the share of all tries that gave much the same
 
@@ -114,20 +101,23 @@ class Joined:
         return int(self.groups.max()) + 1
 
 
-def persistent_groupings(landscapes: list[Landscape]) -> list[Joined]:
+def persistent_groupings(graphs: list[ComponentGraph]) -> list[Joined]:
     """The groupings of two or more, first that which most sizes and standards agree with."""
     tries: dict[tuple[int, bytes], list[Array]] = {}
-    for number, landscape in enumerate(landscapes):
+    for number, graph in enumerate(graphs):
         for standard in STANDARDS:
-            if (groups := landscape.groups(standard)).any():
+            if (groups := graph.groups(standard)).any():
                 tries.setdefault((number, groups.tobytes()), []).append(groups)
-    found = [(landscapes[number], same[0]) for (number, _), same in tries.items()]
-    labellings = [groups[landscape.labels] for landscape, groups in found]
-    # The first landscape is the best-fitting, and has two votes.
+    found = [(graphs[number], same[0]) for (number, _), same in tries.items()]
+    labellings = [groups[graph.labels] for graph, groups in found]
+    # The first graph is the best-fitting, and has two votes.
     votes = np.array([len(same) * (1 + (number == 0)) for (number, _), same in tries.items()])
-    votes = votes / ((len(landscapes) + 1) * len(STANDARDS))
+    votes = votes / ((len(graphs) + 1) * len(STANDARDS))
     joined = [
-        Joined(*pair, float(votes @ [max(agreement(own, other), 0) ** 4 for other in labellings]))
+        Joined(
+            *pair,
+            float(votes @ [max(adjusted_rand_index(own, other), 0) ** 4 for other in labellings]),
+        )
         for pair, own in zip(found, labellings, strict=True)
     ]
     return sorted(joined, key=lambda grouping: -grouping.support)

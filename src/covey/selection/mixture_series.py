@@ -1,4 +1,4 @@
-"""Mixtures of more and more components: elliptical pieces, of which any shape can be made."""
+"""Mixtures of more and more components, of which any shape can be made."""
 
 from collections.abc import Iterator
 
@@ -6,17 +6,19 @@ import numpy as np
 
 from covey.kernels.tiles import Array
 from covey.methods.mixture.column_stats import survey
-from covey.methods.mixture.em import Floor, MixtureFit
+from covey.methods.mixture.em import EMRun, Floor
 from covey.methods.mixture.gaussians import comparisons
-from covey.methods.mixture.method import MixtureSettings, fit_mixture
-from covey.selection.curves import MOST_CLUSTERS, rungs
+from covey.methods.mixture.method import MixtureMethod, run_em
+from covey.selection.curves import MOST_CLUSTERS, spaced_ks
 from covey.sources.memory import MemorySource
 
 _THINNEST = 1e-2  # of a column's scale
-_SMALL = 3000  # values, in which every size is tried: a spiral gains nothing from its first pieces
+_SMALL = (
+    3000  # values, in which every size is tried: a spiral gains nothing from its first components
+)
 
 
-class Ladder:
+class MixtureSeries:
     """Quick fits to some plain rows."""
 
     def __init__(self, rows: Array, seed: int) -> None:
@@ -24,12 +26,12 @@ class Ladder:
         self._seen = survey(self._source)
         self._floor = Floor(np.square(self._seen.scales * _THINNEST))
 
-    def fit(self, k: int, kind: str) -> MixtureFit:
+    def fit(self, k: int, kind: str) -> EMRun:
         starts = 2 if k < 12 else 1
-        settings = MixtureSettings(
+        method = MixtureMethod(
             k, kind, starts=starts, floor=self._floor, max_iter=50, tol=3e-3, seed=self._seed
         )
-        return fit_mixture(self._source, settings, seen=self._seen)
+        return run_em(self._source, method, seen=self._seen)
 
     def _most(self, kind: str) -> float:
         """A covariance fitted to few more rows than columns is nearly flat, and fits too well."""
@@ -37,19 +39,19 @@ class Ladder:
         needed = 2 * columns if kind == "full" else 4
         return max(n / (needed + 4), min(3, n / needed), 1)
 
-    def _climb(self, kind: str) -> Iterator[MixtureFit]:
+    def _growing(self, kind: str) -> Iterator[EMRun]:
         best, misses = np.inf, 0
-        for k in rungs(MOST_CLUSTERS):
+        for k in spaced_ks(MOST_CLUSTERS):
             if k > self._most(kind) or (misses >= 2 and self._source.rows.size > _SMALL):
                 return
             yield (fit := self.fit(k, kind))
             best, misses = min(best, fit.bic), 0 if fit.bic < best else misses + 1
 
-    def from_best(self) -> list[MixtureFit]:
+    def from_best(self) -> list[EMRun]:
         """The fit with the lowest BIC, and the next two finer ones of its covariance type."""
         kinds = ["full"] if self._source.n_columns <= 3 else ["full", "diag"]
-        climbs = (list(self._climb(kind)) for kind in kinds)
-        fits = min(climbs, key=lambda fits: min(fit.bic for fit in fits))
+        series = (list(self._growing(kind)) for kind in kinds)
+        fits = min(series, key=lambda fits: min(fit.bic for fit in fits))
         return fits[int(np.argmin([fit.bic for fit in fits])) :][:3]
 
     def gain(self, k: int, kind: str) -> float:

@@ -42,6 +42,9 @@ class Moments:
         squares = self.squares + later.squares + gap * gap * self.counts * share
         return Moments(counts, self.means + gap * share, squares)
 
+    def first(self, k: int) -> "Moments":
+        return Moments(self.counts[:k], self.means[:k], self.squares[:k])
+
     def pooled(self) -> "Moments":
         """All groups as one."""
         parts = (self.counts[:, None], self.means[:, None], self.squares[:, None])

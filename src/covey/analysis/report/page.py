@@ -9,7 +9,7 @@ import jinja2
 
 from covey.analysis.findings import Findings, Outcome
 from covey.analysis.report.pictures import draw_pictures
-from covey.plot.colours import cluster_colours
+from covey.plot.colours import NO_CLUSTER, cluster_colours
 from covey.wording import counted, percent
 
 _SCORES = {  # each with its heading and format
@@ -64,6 +64,7 @@ def render_html(findings: Findings) -> str:
     page = _template().render(
         f=findings,
         colours=cluster_colours(findings.k),
+        noise_colour=NO_CLUSTER,
         pictures=draw_pictures(findings),
         ruler=_ruler,
         scores=_scores(findings),

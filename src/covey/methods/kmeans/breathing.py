@@ -13,7 +13,8 @@ from covey.kernels.nearest.centres import Centres, lay_out
 from covey.kernels.nearest.distances import drop_apart
 from covey.kernels.nearest.sparse import SparseCentres
 from covey.kernels.tiles import Array
-from covey.methods.kmeans.lloyd import Partition, Stopping, lloyd
+from covey.methods.kmeans.lloyd import Stopping, lloyd
+from covey.methods.partition import Partition
 from covey.neighbours.nearest_centre import laid_out_for, search
 from covey.progress import Iteration
 from covey.sources.base import Block, Driver, Source, Step, read_only
@@ -105,7 +106,7 @@ def breathe(
         1, min(patience, k // 2, patience // 2 + k // 25, breaths // (depth.bit_length() + 1))
     )
     current, failures, improved = best, 0, True
-    while breaths > 0 and depth and best.sse and not (improved and _clearly_apart(best, source)):
+    while breaths > 0 and depth and best.loss and not (improved and _clearly_apart(best, source)):
         if failures:
             # The same choice would fail again, so luck gets a say. Since most tries now fail,
             # little is lost by making several at once, on as many cores.
@@ -116,16 +117,16 @@ def breathe(
         else:
             start = split(current, current.within.argsort()[-depth:], generator)
             tries = [(yield from _breath(source, start, k, stopping))]
-        least, breaths = min(run.sse for run in tries), breaths - len(tries)
-        tried = next(run for run in tries if run.sse <= least * (1 + _ROUNDING))
+        least, breaths = min(run.loss for run in tries), breaths - len(tries)
+        tried = next(run for run in tries if run.loss <= least * (1 + _ROUNDING))
 
-        failures = 0 if tried.sse < best.sse * (1 - _LEAST_GAIN) else failures + len(tries)
+        failures = 0 if tried.loss < best.loss * (1 - _LEAST_GAIN) else failures + len(tries)
         if failures == patience:
             depth, failures = depth // 2, 0
-        if tried.sse < best.sse * (1 + _SETBACK / k):
+        if tried.loss < best.loss * (1 + _SETBACK / k):
             current = tried
-        if improved := tried.sse < best.sse * (1 - _ROUNDING):
+        if improved := tried.loss < best.loss * (1 - _ROUNDING):
             best = tried
             if on_improvement:
-                on_improvement(Iteration(best.centres, best.sse))
+                on_improvement(Iteration(best.centres, best.loss))
     return best

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from covey.methods.kmeans.lloyd import Partition
+from covey.methods.partition import Partition
 from covey.sources.base import Source
 from covey.sources.memory import row_work
 

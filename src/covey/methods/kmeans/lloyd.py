@@ -16,6 +16,7 @@ from covey.kernels.nearest.search import Bounds, new_bounds
 from covey.kernels.tiles import Array
 from covey.methods.kmeans.empty_clusters import refill_empty
 from covey.methods.kmeans.sparse_pass import SparsePass
+from covey.methods.partition import Partition
 from covey.neighbours.nearest_centre import scratch_for, search, unproved_rows
 from covey.progress import Iteration
 from covey.sources.bad_values import bad_value_error
@@ -33,22 +34,6 @@ class Stopping:
     max_iter: int
     tol: float = math.inf  # squared movement of all centres, over the columns' mean variance
     least_gain: float = math.inf  # the share of the SSE that the movement saved
-
-
-@dataclass(frozen=True)
-class Partition:
-    """Where a run ended. Every figure is for rows labelled by the nearest of `centres`."""
-
-    centres: Array  # (k, d) float64
-    sse: float
-    within: Array  # (k,) each cluster's share of `sse`
-    weights: Array  # (k,)
-    counts: Array  # (k,) rows of positive weight
-    total_squares: float  # about the mean of all rows
-    iterations: int
-    converged: bool
-    distances: int  # how many were computed: the work done, free of any clock
-    labels: Array | None  # on request, where they come for free
 
 
 @dataclass
@@ -236,7 +221,8 @@ def lloyd(
         raise bad_value_error(source)
     return Partition(
         centres=centres.exact,
-        sse=sse,
+        loss=sse,
+        trained_rows=source.n_rows,
         within=error(ledger.within),
         weights=ledger.sums[:, WEIGHT].copy(),
         counts=ledger.sums[:, COUNT].astype(np.int64),

@@ -3,24 +3,48 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.methods.base import Fit, Snapshot, require_enough_rows
+from covey.methods.centres import CentreMethod, NearestCentre
+from covey.methods.kmeans.breathing import breathe, split
 from covey.methods.kmeans.efforts import EFFORTS, Effort, crowding
-from covey.methods.kmeans.lloyd import Partition, Stopping, lloyd
-from covey.methods.kmeans.search import Arena, Candidate, choose_arena, scouted_starts, search
+from covey.methods.kmeans.lloyd import Stopping, lloyd
+from covey.methods.kmeans.model import NearestMean
+from covey.methods.kmeans.search import (
+    Arena,
+    Candidate,
+    choose_arena,
+    draw_starts,
+    scouted_starts,
+    search,
+)
 from covey.methods.kmeans.sketching import sketch_of
+from covey.methods.kmeans.snapshots import kmeans_snapshots
 from covey.methods.kmeans.unused_columns import Narrowing, WideningProgress, narrowing_of
+from covey.methods.model import Model
+from covey.methods.options import FitOptions
+from covey.methods.partition import Partition
 from covey.neighbours.nearest_centre import nearest_labels
 from covey.progress import SILENT, Iteration, Progress
 from covey.sources.base import Source
+from covey.sources.memory import MemorySource, row_work
 from covey.sources.sphere import under_metric
+
+# While k is being chosen, runs need only rank the candidates.
+_ROUGH = Stopping(max_iter=100, least_gain=1e-3)
+_FINE = Stopping(max_iter=300, least_gain=1e-5)
+# Multiply-adds in a pass, about a millisecond's: below this, nobody would notice ten restarts.
+_SMALL_TABLE_WORK = 2**26
+_PLAIN_STARTS = 4  # so that a run which is drawn seldom ends in a poor optimum
 
 
 @dataclass(frozen=True)
-class Settings:
+class KMeansMethod(CentreMethod):
     k: int
     start: str | Sequence[Array] = "k-means++"  # a seeding's name, or given (k, d) starts
     restarts: int = 1  # of a seeding
@@ -31,24 +55,68 @@ class Settings:
     keep_history: bool = False
     with_labels: bool = True
     resume: Iteration | None = None  # the last that `Progress` heard of before a fit was killed
-    metric: str = "euclidean"  # or "cosine"; new rows are then labelled through `under_metric`
+    metric: str = "euclidean"  # or "cosine"
 
+    range_rows = 8192
 
-@dataclass(frozen=True)
-class KMeansResult:
-    partition: Partition  # measured on all rows
-    labels: Array | None
-    iterations: int
-    trained_rows: int  # fewer than all only if the centres come from a sample
-    history: tuple[Iteration, ...]
-    arena: Arena | None  # what was searched on, if the effort keeps it
-
-
-def require_enough_rows(rows: int, k: int) -> None:
-    if k > rows:
-        raise InputError(
-            f"There are more clusters than rows: n_samples={rows} should be >= n_clusters={k}."
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Self:
+        k, effort = options.k or 1, EFFORTS[options.effort]
+        work = source.n_rows * row_work(source.n_columns, k)
+        return cls(
+            k,
+            restarts=10 if effort.finishes and source.in_memory and work < _SMALL_TABLE_WORK else 1,
+            effort=effort,
+            seed=options.seed,
+            with_labels=False,
+            resume=options.resume,
+            metric=options.distance,
         )
+
+    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestCentre]:
+        require_enough_rows(source.n_rows, self.k)
+        starts = [] if isinstance(self.start, str) else self.start
+        if not (self.resume or source.spherical) and (narrowing := narrowing_of(source, starts)):
+            return _fit_narrowed(narrowing, self, progress)
+        return _fit(self.view(source), self, progress)
+
+    @property
+    def least_squares(self) -> bool:
+        return self.metric == "euclidean"
+
+    def view(self, source: Source) -> Source:
+        return under_metric(source, self.metric, many_passes=True)
+
+    def model_of(self, found: Partition) -> NearestMean:
+        return NearestMean(found.centres, self.metric)
+
+    def grow(
+        self, rows: MemorySource, last: Partition | None, k: int, generator: np.random.Generator
+    ) -> Partition:
+        source = self.view(rows)
+        if last is None:
+            return self.converge(source, [rows.rows[:1]])[0]
+        worst = last.within.argsort()[len(last.centres) - k :]
+        found = source.run(lloyd(source, split(last, worst, generator), _ROUGH))
+        return source.run(breathe(source, found, 2, 1, _ROUGH, generator))
+
+    def converge(
+        self, source: Source, starts: Sequence[Array], fully: bool = False
+    ) -> list[Partition]:
+        stopping = _FINE if fully and source.keeps_caches else _ROUGH
+        return source.run_together([lloyd(source, start, stopping) for start in starts])
+
+    def finish(self, source: Source, tried: Fit[Model], progress: Progress) -> Fit[Model]:
+        return tried if self.effort == KMeansMethod.effort else self.fit(source, progress)
+
+    def from_plain_start(self, source: MemorySource, seeding: str) -> Self:
+        generator = np.random.default_rng(self.seed)
+        starts = draw_starts(source, self.k, seeding, _PLAIN_STARTS, self.effort, generator)
+        return replace(self, start=starts, keep_history=True)
+
+    def snapshots(self, source: MemorySource, fit: Fit[Model], rows: Array) -> list[Snapshot]:
+        history = fit.history or replace(self, keep_history=True).fit(source).history
+        return kmeans_snapshots(rows, history, self.metric)
 
 
 def _require_directions(starts: Sequence[Array]) -> None:
@@ -60,99 +128,102 @@ def _require_directions(starts: Sequence[Array]) -> None:
             )
 
 
-def fit_kmeans(source: Source, settings: Settings, progress: Progress = SILENT) -> KMeansResult:
-    require_enough_rows(source.n_rows, settings.k)
-    starts = [] if isinstance(settings.start, str) else settings.start
-    if not (settings.resume or source.spherical) and (narrowing := narrowing_of(source, starts)):
-        return _fit_narrowed(narrowing, settings, progress)
-    source = under_metric(source, settings.metric, many_passes=True)
-    if source.spherical:
-        _require_directions(starts)
-    effort, arena, trained_rows = settings.effort, None, source.n_rows
-    stopping = _finishing_rule(source, settings)
-    if settings.resume:
-        candidates = [Candidate(settings.resume.centres)]
-        stopping = Stopping(max_iter=0) if settings.resume.last else stopping
-    elif isinstance(settings.start, str) or effort.keeps_sample:
-        generator = np.random.default_rng(settings.seed)
+def _fit(source: Source, method: KMeansMethod, progress: Progress) -> Fit[NearestCentre]:
+    if source.spherical and not isinstance(method.start, str):
+        _require_directions(method.start)
+    effort, arena, trained_rows = method.effort, None, source.n_rows
+    stopping = _finishing_rule(source, method)
+    if method.resume:
+        candidates = [Candidate(method.resume.centres)]
+        stopping = Stopping(max_iter=0) if method.resume.last else stopping
+    elif isinstance(method.start, str) or effort.keeps_sample:
+        generator = np.random.default_rng(method.seed)
         progress.stage("Sampling")
-        arena = choose_arena(source, settings.k, effort, generator)
-        candidates = _search(arena, settings, generator, progress)
+        arena = choose_arena(source, method.k, effort, generator)
+        candidates = _search(arena, method, generator, progress)
         if not (effort.finishes or arena.whole):
             stopping = replace(
-                stopping, max_iter=min(effort.polish(source, settings.k), settings.max_iter)
+                stopping, max_iter=min(effort.polish(source, method.k), method.max_iter)
             )
             trained_rows = (
                 trained_rows if stopping.max_iter else min(arena.rows.n_rows, trained_rows - 1)
             )
         arena = arena if effort.keeps_sample else None
     else:
-        candidates = [Candidate(start) for start in settings.start]
+        candidates = [Candidate(start) for start in method.start]
 
-    partition, winner = _finish(source, candidates, stopping, settings, progress)
-    if stopping.max_iter < settings.max_iter and partition.sse > 0 and partition.counts.min() == 0:
+    partition, winner = _finish(source, candidates, stopping, method, progress)
+    if stopping.max_iter < method.max_iter and partition.loss > 0 and partition.counts.min() == 0:
         # The sample lacked rare rows that could fill a cluster.
-        stopping, trained_rows = _finishing_rule(source, settings), source.n_rows
-        partition, winner = _finish(source, [winner], stopping, settings, progress)
+        stopping, trained_rows = _finishing_rule(source, method), source.n_rows
+        partition, winner = _finish(source, [winner], stopping, method, progress)
     labels = partition.labels
-    if labels is None and settings.with_labels:
+    if labels is None and method.with_labels:
         progress.stage("Labelling all rows")
         labels = nearest_labels(source, partition.centres)
     iterations = partition.iterations or winner.iterations
-    return KMeansResult(partition, labels, iterations, trained_rows, tuple(winner.history), arena)
-
-
-def _fit_narrowed(narrowing: Narrowing, settings: Settings, progress: Progress) -> KMeansResult:
-    if not isinstance(settings.start, str):
-        settings = replace(settings, start=[start[:, narrowing.kept] for start in settings.start])
-    # The tolerance follows the mean variance of all columns.
-    settings = replace(settings, tol=settings.tol * len(narrowing.kept) / narrowing.width)
-    found = fit_kmeans(narrowing.source, settings, WideningProgress(progress, narrowing))
+    found = replace(partition, labels=labels, trained_rows=trained_rows, iterations=iterations)
     return replace(
-        found,
-        partition=replace(found.partition, centres=narrowing.wide_centres(found.partition.centres)),
-        history=tuple(map(narrowing.wide_iteration, found.history)),
-        arena=found.arena and replace(found.arena, rows=narrowing.wide_source(found.arena.rows)),
+        method.fit_of(found),
+        history=tuple(winner.history),
+        sample=arena.rows if arena else None,
+        notes=("Resumed from a checkpoint.",) if method.resume else (),
+    )
+
+
+def _fit_narrowed(
+    narrowing: Narrowing, method: KMeansMethod, progress: Progress
+) -> Fit[NearestCentre]:
+    if not isinstance(method.start, str):
+        method = replace(method, start=[start[:, narrowing.kept] for start in method.start])
+    # The tolerance follows the mean variance of all columns.
+    method = replace(method, tol=method.tol * len(narrowing.kept) / narrowing.width)
+    fit = method.fit(narrowing.source, WideningProgress(progress, narrowing))
+    assert fit.partition
+    return replace(
+        method.fit_of(replace(fit.partition, centres=narrowing.wide_centres(fit.model.centres))),
+        history=tuple(map(narrowing.wide_iteration, fit.history)),
+        sample=fit.sample and narrowing.wide_source(fit.sample),
     )
 
 
 def _search(
-    arena: Arena, settings: Settings, generator: np.random.Generator, progress: Progress
+    arena: Arena, method: KMeansMethod, generator: np.random.Generator, progress: Progress
 ) -> list[Candidate]:
-    effort, k = settings.effort, settings.k
+    effort, k = method.effort, method.k
     only_settling = replace(effort, passes=0, least_work=0)
     progress.stage("Seeding")
-    if not isinstance(settings.start, str):
-        starts, effort = list(settings.start), only_settling
+    if not isinstance(method.start, str):
+        starts, effort = list(method.start), only_settling
     elif effort.finishes and (sketch := sketch_of(arena.rows, k, generator)):
         narrow = Arena(sketch.rows, arena.stands_for, whole=False)
-        starts = [sketch.widened(c.centres) for c in _search(narrow, settings, generator, SILENT)]
+        starts = [sketch.widened(c.centres) for c in _search(narrow, method, generator, SILENT)]
         if arena.whole:
             return [Candidate(start) for start in starts]
         effort = only_settling
     else:
-        starts = scouted_starts(arena, k, settings.start, settings.restarts, effort, generator)
+        starts = scouted_starts(arena, k, method.start, method.restarts, effort, generator)
     return search(
-        arena, starts, effort, settings.max_iter, settings.seed, settings.keep_history, progress
+        arena, starts, effort, method.max_iter, method.seed, method.keep_history, progress
     )
 
 
-def _finishing_rule(source: Source, settings: Settings) -> Stopping:
-    if not isinstance(settings.start, str):
-        return Stopping(settings.max_iter, settings.tol)
+def _finishing_rule(source: Source, method: KMeansMethod) -> Stopping:
+    if not isinstance(method.start, str):
+        return Stopping(method.max_iter, method.tol)
     if source.keeps_caches:
         # A few far rows can make the variance, and so `tol` alone, far too lax.
-        least_gain = settings.tol / 10 / crowding(settings.k, source.n_columns)
-        return Stopping(settings.max_iter, settings.tol, least_gain)
+        least_gain = method.tol / 10 / crowding(method.k, source.n_columns)
+        return Stopping(method.max_iter, method.tol, least_gain)
     # Every pass reads the files again, and the search has left little to gain.
-    return Stopping(settings.max_iter, math.inf, least_gain=settings.tol * 10)
+    return Stopping(method.max_iter, math.inf, least_gain=method.tol * 10)
 
 
 def _finish(
     source: Source,
     candidates: list[Candidate],
     stopping: Stopping,
-    settings: Settings,
+    method: KMeansMethod,
     progress: Progress,
 ) -> tuple[Partition, Candidate]:
     progress.stage("Fitting all rows" if stopping.max_iter else "Measuring all rows")
@@ -161,24 +232,24 @@ def _finish(
             source,
             candidate.centres,
             stopping,
-            with_labels=settings.with_labels and len(candidates) == 1,
-            on_iteration=_reporter(candidate, settings, progress),
+            with_labels=method.with_labels and len(candidates) == 1,
+            on_iteration=_reporter(candidate, method, progress),
         )
         for candidate in candidates
     ]
     finished = zip(source.run_together(runs), candidates, strict=True)
-    return min(finished, key=lambda pair: pair[0].sse)
+    return min(finished, key=lambda pair: pair[0].loss)
 
 
 def _reporter(
-    candidate: Candidate, settings: Settings, progress: Progress
+    candidate: Candidate, method: KMeansMethod, progress: Progress
 ) -> Callable[[Iteration], None] | None:
-    if not (settings.keep_history or progress.wants_iterations):
+    if not (method.keep_history or progress.wants_iterations):
         return None
 
     def report(iteration: Iteration) -> None:
         progress.iteration(iteration)
-        if settings.keep_history:
+        if method.keep_history:
             candidate.history.append(iteration)
 
     return report

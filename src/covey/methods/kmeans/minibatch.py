@@ -7,16 +7,19 @@ fit much worse than the rows before them.
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from covey.kernels.nearest.sparse import SparseCentres
 from covey.kernels.tiles import Array
+from covey.methods.base import Fit
 from covey.methods.kmeans.efforts import EFFORTS, Effort
-from covey.methods.kmeans.lloyd import Partition
-from covey.methods.kmeans.method import KMeansResult, Settings, fit_kmeans
+from covey.methods.kmeans.method import KMeansMethod
 from covey.methods.kmeans.running_means import Followed, follow_dense, follow_sparse
+from covey.methods.model import Model
+from covey.methods.options import FitOptions
+from covey.methods.partition import Partition
 from covey.neighbours.nearest_centre import laid_out_for, search, total_error
 from covey.neighbours.sparse_centres import sparse_centres
 from covey.sources.bad_values import require_all_usable
@@ -42,6 +45,15 @@ def minibatch_effort(batch_size: int = 1024) -> Effort:
         passes=3,
         least_work=2**26,
     )
+
+
+class MiniBatchMethod(KMeansMethod):
+    """K-means that trains on one weighted sample, and keeps it for later chunks."""
+
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Self:
+        method = super().from_options(options, source)
+        return replace(method, effort=minibatch_effort(), restarts=1)
 
 
 @dataclass
@@ -86,14 +98,14 @@ class _Summary:
 class RunningCentres:
     """The state of a mini-batch fit between chunks."""
 
-    def __init__(self, settings: Settings, first: Source) -> None:
-        self._settings = replace(settings, with_labels=False)
-        self._row_work = row_work(first.n_columns, settings.k)
-        self._generator = np.random.default_rng(settings.seed)
-        affordable = max(1024, 8 * settings.k, 2**21 // first.row_length)
-        self._summary = _Summary(min(max(4096, 64 * settings.k), affordable))
+    def __init__(self, method: KMeansMethod, first: Source) -> None:
+        self._method = replace(method, with_labels=False)
+        self._row_work = row_work(first.n_columns, method.k)
+        self._generator = np.random.default_rng(method.seed)
+        affordable = max(1024, 8 * method.k, 2**21 // first.row_length)
+        self._summary = _Summary(min(max(4096, 64 * method.k), affordable))
         self.centres: Array | None = None
-        self.weights = np.zeros(settings.k)  # of the rows that each centre has won
+        self.weights = np.zeros(method.k)  # of the rows that each centre has won
         self._searched_weight = self._sse = self._promised = self._error_per_weight = 0.0
         self._searched_rows = 0
         self._laid_out: SparseCentres | None = None  # the centres, between sparse chunks
@@ -101,11 +113,13 @@ class RunningCentres:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_laid_out": None}
 
-    def continue_from(self, result: KMeansResult) -> None:
-        assert result.arena is not None
-        self._summary.add(result.arena.rows, self._generator)
-        self._summary.exact &= result.arena.whole
-        self._adopt(result.partition, np.arange(self._settings.k))
+    def continue_from(self, fit: Fit[Model], source: Source) -> None:
+        assert fit.sample
+        assert fit.partition
+        k = self._method.k
+        self._summary.add(fit.sample, self._generator)
+        self._summary.exact &= source.n_rows <= self._method.effort.sample_size(source, k)
+        self._adopt(fit.partition, np.arange(k))
 
     def add(self, chunk: Source, with_labels: bool) -> tuple[Array | None, float]:
         """Learn from a chunk. Returns its labels, if they came for free, and its SSE."""
@@ -149,12 +163,13 @@ class RunningCentres:
         return bool(outgrown or idle or self._sse > (1 + _SURPRISE + excused) * self._promised)
 
     def _start_over(self) -> Array:
-        k, given = self._settings.k, self._settings.start
+        k, given = self._method.k, self._method.start
         summary = self._summary.source(k)
-        settings = replace(self._settings, seed=int(self._generator.integers(2**62)))
+        method = replace(self._method, seed=int(self._generator.integers(2**62)))
         if self.centres is not None and not isinstance(given, str):
-            settings = replace(settings, start="k-means++", restarts=1)
-        found = fit_kmeans(summary, settings).partition
+            method = replace(method, start="k-means++", restarts=1)
+        found = method.fit(summary).partition
+        assert found
         order = np.arange(k)
         if self.centres is not None:
             # In the rows' own form, so that no other kernel is compiled.
@@ -170,8 +185,8 @@ class RunningCentres:
         self._searched_rows = int(found.counts.sum())
         # Centres fit the rows that they were made from a little better than they will fit others.
         rows, k = max(self._searched_rows, len(order) + 1), len(order)
-        self._error_per_weight = found.sse / self._searched_weight * (rows + k) / (rows - k)
-        self._sse = self._promised = found.sse
+        self._error_per_weight = found.loss / self._searched_weight * (rows + k) / (rows - k)
+        self._sse = self._promised = found.loss
         return self.centres
 
 

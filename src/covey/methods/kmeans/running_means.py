@@ -31,8 +31,8 @@ def follow_dense(source: Source, centres: Array, prior: Array, with_labels: bool
     step = source.run(lloyd(source, centres, Stopping(1), prior=prior, with_labels=with_labels))
     moves = step.centres - centres
     displaced = float((np.einsum("ij,ij->i", moves, moves) * prior).sum())
-    sse = max(0.0, step.sse - displaced)
-    return Followed(step.centres, step.weights, step.labels, sse, step.sse)
+    sse = max(0.0, step.loss - displaced)
+    return Followed(step.centres, step.weights, step.labels, sse, step.loss)
 
 
 def follow_sparse(source: MemorySource, centres: SparseCentres, prior: Array) -> Followed:

@@ -106,8 +106,8 @@ def search(
     progress.stage("Escaping local optima")
     records, escapes, record = [], [], math.inf
     for number, run in enumerate(settled):
-        if run.sse < record * (1 - effort.least_gain):
-            record = run.sse
+        if run.loss < record * (1 - effort.least_gain):
+            record = run.loss
             records.append(candidates[number])
             breaths = effort.breaths(arena.stands_for, rows, run)
             luck = np.random.default_rng([seed, number])

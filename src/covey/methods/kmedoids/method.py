@@ -2,25 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.nearest.metrics import EUCLIDEAN, Points
 from covey.kernels.tiles import Array
+from covey.methods.base import Fit, require_enough_rows
+from covey.methods.centres import CentreMethod, NearestCentre
 from covey.methods.distance_loss import (
     NOWHERE,
-    DistanceFit,
-    Measurement,
     faults_located,
     measure,
     measure_filled,
 )
-from covey.methods.kmeans.method import require_enough_rows
 from covey.methods.kmeans.seeding import SEEDINGS
 from covey.methods.kmedoids.candidates import MatrixPool, Pool, RowPool
+from covey.methods.kmedoids.model import NearestColumn, NearestMedoid
 from covey.methods.kmedoids.polishing import rows_near_medoids
 from covey.methods.kmedoids.swapping import Swapped, Table, swap_medoids
+from covey.methods.options import FitOptions
+from covey.methods.partition import Partition
 from covey.neighbours.metrics import (
     as_block,
     centres_as_points,
@@ -34,10 +37,11 @@ from covey.sources.sampling import draw_sample
 
 _SAMPLE_ROWS, _ROWS_PER_MEDOID, _MOST_SAMPLE_ROWS = 10_000, 50, 30_000
 _LANDMARKS = 32
+_ROUGH_PASSES = 3  # While k is being chosen, runs need only rank the candidates.
 
 
 @dataclass(frozen=True)
-class MedoidSettings:
+class KMedoidsMethod(CentreMethod):
     k: int
     metric: str = "euclidean"
     # A seeding's name, or given starts: (k, d) points or, for "precomputed", (k,) numbers of rows.
@@ -48,6 +52,40 @@ class MedoidSettings:
     seed: int = 0
     with_labels: bool = True
 
+    model_type = NearestMedoid
+    range_rows = 2048
+
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Self:
+        return cls(options.k or 1, options.distance, seed=options.seed, with_labels=False)
+
+    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestCentre]:
+        return self.fit_of(_partition(source, self, progress))
+
+    def model_of(self, found: Partition) -> NearestMedoid:
+        if self.metric == "precomputed":
+            return NearestColumn(found.centres, self.metric, found.trained_rows)
+        return NearestMedoid(found.centres, self.metric)
+
+    def grow(
+        self, rows: MemorySource, last: Partition | None, k: int, generator: np.random.Generator
+    ) -> Partition:
+        seed = int(generator.integers(2**31))
+        return _partition(rows, replace(self, k=k, max_iter=_ROUGH_PASSES, seed=seed))
+
+    def converge(
+        self, source: Source, starts: Sequence[Array], fully: bool = False
+    ) -> list[Partition]:
+        partitions = []
+        for start in starts:
+            found = measure_filled(source, start, self.metric, with_labels=False)
+            found = replace(found, trained_rows=min(source.n_rows, self.range_rows))
+            if fully:
+                swapping = KMedoidsMethod(len(start), self.metric, [start], with_labels=False)
+                found = min(_partition(source, swapping), found, key=lambda each: each.loss)
+            partitions.append(found)
+        return partitions
+
 
 def affordable_rows(source: Source, k: int, bytes_per_value: int) -> int:
     """How large a sample may be, if work on it takes so many bytes beyond each value's own."""
@@ -55,42 +93,36 @@ def affordable_rows(source: Source, k: int, bytes_per_value: int) -> int:
     return max(4 * k, source.spare_bytes // row_bytes)
 
 
-def fit_kmedoids(
-    source: Source, settings: MedoidSettings, progress: Progress = SILENT
-) -> DistanceFit:
-    """The medoids' numbers among all rows are `.partition.places`."""
-    require_enough_rows(source.n_rows, settings.k)
-    generator = np.random.default_rng(settings.seed)
-    if settings.metric == "precomputed":
-        best = best_medoids(_matrix_pool(source), settings, generator)
-        found = measure(source, best.medoids, settings.metric, settings.with_labels)
-        return DistanceFit(found, best.passes, best.converged, source.n_rows)
+def _partition(source: Source, method: KMedoidsMethod, progress: Progress = SILENT) -> Partition:
+    require_enough_rows(source.n_rows, method.k)
+    generator = np.random.default_rng(method.seed)
+    if method.metric == "precomputed":
+        best = best_medoids(_matrix_pool(source), method, generator)
+        found = measure(source, best.medoids, method.metric, method.with_labels)
+        return replace(found, iterations=best.passes, converged=best.converged)
 
     progress.stage("Sampling")
-    size = _sample_size(source, settings)
-    sample = draw_sample(
-        source, size, settings.k, generator, favour_far=settings.metric != "cosine"
-    )
-    with faults_located(source, settings.metric):
-        pool = RowPool(sample, settings.metric)
+    size = _sample_size(source, method)
+    sample = draw_sample(source, size, method.k, generator, favour_far=method.metric != "cosine")
+    with faults_located(source, method.metric):
+        pool = RowPool(sample, method.metric)
     progress.stage("Swapping medoids")
-    best = best_medoids(pool, settings, generator)
+    best = best_medoids(pool, method, generator)
     centres = sample.rows[best.medoids]
     if source.n_rows > size and best.loss > 0:
-        centres = _polished(source, pool, best.medoids, settings)
+        centres = _polished(source, pool, best.medoids, method)
     progress.stage("Measuring all rows")
-    found = measure_filled(
-        source, centres.astype(np.float64), settings.metric, settings.with_labels
-    )
+    found = measure_filled(source, centres.astype(np.float64), method.metric, method.with_labels)
     trained = source.n_rows if source.n_rows <= size else min(sample.n_rows, source.n_rows - 1)
-    return DistanceFit(_with_twins(found, settings.metric), best.passes, best.converged, trained)
+    found = _with_twins(found, method.metric)
+    return replace(found, trained_rows=trained, iterations=best.passes, converged=best.converged)
 
 
-def _sample_size(source: Source, settings: MedoidSettings) -> int:
-    if settings.sample_size:
-        return max(settings.sample_size, 2 * settings.k)
-    size = max(_SAMPLE_ROWS, min(_ROWS_PER_MEDOID * settings.k, _MOST_SAMPLE_ROWS), 4 * settings.k)
-    return size if source.in_memory else min(size, affordable_rows(source, settings.k, 32))
+def _sample_size(source: Source, method: KMedoidsMethod) -> int:
+    if method.sample_size:
+        return max(method.sample_size, 2 * method.k)
+    size = max(_SAMPLE_ROWS, min(_ROWS_PER_MEDOID * method.k, _MOST_SAMPLE_ROWS), 4 * method.k)
+    return size if source.in_memory else min(size, affordable_rows(source, method.k, 32))
 
 
 def _matrix_pool(source: Source) -> MatrixPool:
@@ -100,58 +132,59 @@ def _matrix_pool(source: Source) -> MatrixPool:
     return MatrixPool(source)
 
 
-def best_medoids(pool: Pool, settings: MedoidSettings, generator: np.random.Generator) -> Swapped:
+def best_medoids(pool: Pool, method: KMedoidsMethod, generator: np.random.Generator) -> Swapped:
     """The lowest loss that swaps reach from any of the starts."""
-    starts = _starts(pool, settings, generator)
+    starts = _starts(pool, method, generator)
     if pool.suits_a_table:
         table = Table(pool, pool.every_candidate(generator))
-        runs = [table.swap_medoids(start, settings.max_iter) for start in starts]
+        runs = [table.swap_medoids(start, method.max_iter) for start in starts]
     else:
         runs = [
-            swap_medoids(pool, start, pool.every_candidate(generator), settings.max_iter)
+            swap_medoids(pool, start, pool.every_candidate(generator), method.max_iter)
             for start in starts
         ]
     return min(runs, key=lambda run: run.loss)
 
 
-def _polished(source: Source, pool: RowPool, medoids: Array, settings: MedoidSettings) -> Array:
+def _polished(source: Source, pool: RowPool, medoids: Array, method: KMedoidsMethod) -> Array:
     """The medoids after swaps with rows from outside the sample, still judged on the sample."""
     size = len(pool.rows)
     if not len(nearby := rows_near_medoids(source, pool, medoids, size // 2 + 1)):
         return pool.rows[medoids]
     both = MemorySource(np.r_[pool.rows, nearby], np.r_[pool.weights, np.zeros(len(nearby))])
     outsiders = np.arange(size, both.n_rows)
-    swapped = swap_medoids(RowPool(both, settings.metric), medoids, outsiders, settings.max_iter)
+    swapped = swap_medoids(RowPool(both, method.metric), medoids, outsiders, method.max_iter)
     return both.rows[swapped.medoids]
 
 
-def _starts(pool: Pool, settings: MedoidSettings, generator: np.random.Generator) -> list[Array]:
+def _starts(pool: Pool, method: KMedoidsMethod, generator: np.random.Generator) -> list[Array]:
     """Each start as numbers of rows in the pool."""
-    if isinstance(settings.start, str):
+    if isinstance(method.start, str):
         usable, places = np.flatnonzero(pool.weights), pool.points.values
         if isinstance(pool, MatrixPool):
             # Seedings need coordinates, and the distances to a few rows serve as such.
             landmarks = generator.choice(usable, _LANDMARKS)
             places = pool.rows[usable[:, None], landmarks].astype(np.float64)
-        seeder = SEEDINGS[settings.start](MemorySource(places, pool.weights[usable]), settings.k)
+        seeder = SEEDINGS[method.start](MemorySource(places, pool.weights[usable]), method.k)
         points = Points(places, EUCLIDEAN, 1.0)
         return [
             usable[nearest_points(as_block(seeder(generator)), points).labels]
-            for _ in range(settings.restarts)
+            for _ in range(method.restarts)
         ]
     if isinstance(pool, MatrixPool):
         usable = np.flatnonzero(pool.weights)
         return [
             np.where(pool.weights[start] > 0, start, usable[pool.nearest(start, usable).labels])
-            for start in settings.start
+            for start in method.start
         ]
-    given = (as_block(np.ascontiguousarray(start, np.float64)) for start in settings.start)
+    given = (as_block(np.ascontiguousarray(start, np.float64)) for start in method.start)
     return [nearest_points(start, pool.points).labels.astype(np.intp) for start in given]
 
 
-def _with_twins(found: Measurement, metric: str) -> Measurement:
+def _with_twins(found: Partition, metric: str) -> Partition:
     """With fewer distinct rows than medoids, a spare one repeats the medoid that has its rows."""
-    if found.places.max() < NOWHERE:
+    assert found.row_numbers is not None
+    if found.row_numbers.max() < NOWHERE:
         return found
     twins = nearest_points(as_block(found.centres), centres_as_points(found.centres, metric)).labels
-    return replace(found, centres=found.centres[twins], places=found.places[twins])
+    return replace(found, centres=found.centres[twins], row_numbers=found.row_numbers[twins])

@@ -9,8 +9,6 @@ from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.meanshift.coreset import Summary
 from covey.methods.meanshift.modes import Nearest, NearestLabel, attracting_modes, distinct_modes
-from covey.sources.bad_values import require_usable
-from covey.sources.base import Block
 
 # How much more a climb costs than one step, over how much quicker the nearest-point search is.
 _CLIMB_OVER_SEARCH = 32
@@ -72,27 +70,19 @@ class Basins:
         return [frame.out_of(path[~np.isnan(path[:, 0])]) for path in np.stack(trail, axis=1)]
 
 
-@dataclass(frozen=True)
-class Labelling:
-    basins: Basins
-    by_climbing: bool  # or by the nearest mode
-    cluster_all: bool  # or give -1 to orphans
-
-    def __call__(self, block: Block, labels: Array) -> None:
-        require_usable(block)
-        basins = self.basins
-        positions = basins.summary.frame.into(block.rows)
-        labels[:] = (basins.climbed_to if self.by_climbing else basins.nearest_mode)(positions)
-        if not self.cluster_all:
-            labels[basins.are_orphans(positions)] = -1
-
-
 def binned_seeds(summary: Summary, bandwidth: float, least_weight: float) -> Array | None:
-    """The nodes of a grid, a bandwidth apart, that enough rows are nearest to; None if no fewer."""
-    bins, inverse = np.unique(
-        np.round(summary.frame.out_of(summary.points) / bandwidth), axis=0, return_inverse=True
-    )
-    seeds = bins[np.bincount(inverse.ravel(), summary.weights) >= least_weight] * bandwidth
+    """The nodes of a grid, a bandwidth apart, that enough rows are nearest to; None if no fewer.
+
+    Past four columns a node can be out of reach of all its rows. The nearest then takes its place.
+    """
+    points = summary.frame.out_of(summary.points)
+    bins, cells = np.unique(np.round(points / bandwidth), axis=0, return_inverse=True)
+    seeds, cells = bins * bandwidth, cells.ravel()
+    gaps = np.linalg.norm((points - seeds[cells]) / bandwidth, axis=1)
+    order = np.lexsort((gaps, cells))
+    nearest = order[cells[order].searchsorted(np.arange(len(seeds)))]
+    seeds = np.where(gaps[nearest, None] < 1, seeds, points[nearest])
+    seeds = seeds[np.bincount(cells, summary.weights) >= least_weight]
     return None if len(seeds) == summary.rows_used else seeds
 
 

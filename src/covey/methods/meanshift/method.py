@@ -1,24 +1,31 @@
 """Mean shift from start to finish, at a given bandwidth or at the one that persists best."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from covey.kernels.tiles import Array
+from covey.methods.base import Fit, Method, Snapshot
 from covey.methods.meanshift.basins import Basins, binned_seeds, find_basins
 from covey.methods.meanshift.climbing import Kernel
 from covey.methods.meanshift.coreset import Summary, summarise, summarise_rows
 from covey.methods.meanshift.hierarchy import Hierarchy, build_hierarchy
+from covey.methods.meanshift.model import Modes
+from covey.methods.model import Model
+from covey.methods.options import FitOptions
 from covey.progress import SILENT, Progress
 from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource
+from covey.wording import counted
 
-_HIERARCHY_ROWS = 4096
+_HIERARCHY_ROWS = 4096  # A sweep over so many takes a fraction of a second.
+_WINDOWS = 24  # that are drawn climbing; more would hide the rows
 
 
 @dataclass(frozen=True)
-class MeanShiftSettings:
+class MeanShiftMethod(Method):
     bandwidth: float | None = None
     kernel: Kernel = field(default_factory=Kernel)
     max_iter: int = 300
@@ -26,66 +33,85 @@ class MeanShiftSettings:
     min_bin_freq: float | None = None  # if set, seeds come from a grid
     exact: bool = False
     seed: int = 0
+    by_climbing: bool = True
+    cluster_all: bool = True
 
+    model_type = Modes
 
-@dataclass(frozen=True)
-class MeanShiftResult:
-    basins: Basins
-    bandwidth: float
-    hierarchy: Hierarchy | None  # if the bandwidth came from it
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Self:
+        given = options.given
+        return cls(given.get("bandwidth"), Kernel(given.get("kernel", "flat")), seed=options.seed)
 
-    @property
-    def rival(self) -> int | None:
-        """Another count of clusters that is nearly as well supported, if the count was chosen."""
-        return self.hierarchy.rival if self.hierarchy else None
-
-    @property
-    def modes(self) -> Array:
-        return self.basins.summary.frame.out_of(self.basins.modes)
-
-
-def _sample_for_hierarchy(source: Source, settings: MeanShiftSettings) -> Summary:
-    most = source.n_rows if settings.exact else _HIERARCHY_ROWS
-    generator = np.random.default_rng(settings.seed)
-    return summarise_rows(source, most, settings.kernel, None, 0.0, generator)
-
-
-def hierarchy_after(summary: Summary, settings: MeanShiftSettings) -> Hierarchy:
-    """The hierarchy of a fit whose rows are gone."""
-    points = MemorySource(summary.frame.out_of(summary.points), summary.weights)
-    return build_hierarchy(_sample_for_hierarchy(points, settings), settings.max_iter)
-
-
-def fit_mean_shift(
-    source: Source, settings: MeanShiftSettings, progress: Progress = SILENT
-) -> MeanShiftResult:
-    if source.in_memory:  # Other sources check their rows as they read them.
-        require_all_usable(source)
-    bandwidth, hierarchy, seeds = settings.bandwidth, None, settings.seeds
-    if bandwidth is None:
+    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Modes]:
+        if source.in_memory:  # Other sources check their rows as they read them.
+            require_all_usable(source)
+        if self.bandwidth is not None:
+            return self._fit_of(self._climb(source, self.bandwidth, progress))
         progress.stage("Sweeping the bandwidth")
-        sample = _sample_for_hierarchy(source, settings)
-        hierarchy = build_hierarchy(sample, settings.max_iter)
+        sample = self._sample_for_hierarchy(source)
+        hierarchy = build_hierarchy(sample, self.max_iter)
         cut, frame = hierarchy.best_cut(), sample.frame
-        bandwidth = cut.bandwidth
-        if seeds is None:
-            labels, modes = sample.per_node(cut.point_labels), frame.into(cut.modes)
+        if self.seeds is None:
             basins = Basins(
                 sample,
-                frame.length(bandwidth),
-                settings.max_iter,
-                modes,
-                labels,
+                frame.length(cut.bandwidth),
+                self.max_iter,
+                frame.into(cut.modes),
+                sample.per_node(cut.point_labels),
                 hierarchy.steps,
                 new_rows_climb=False,
                 # This bandwidth can be far less than a cluster's width.
-                cores=sample.points[~hierarchy.outliers(bandwidth)],
+                cores=sample.points[~hierarchy.outliers(cut.bandwidth)],
             )
-            return MeanShiftResult(basins, bandwidth, hierarchy)
-    progress.stage("Climbing")
-    generator = np.random.default_rng(settings.seed)
-    summary = summarise(source, settings.kernel, bandwidth, settings.exact, generator)
-    if seeds is None and settings.min_bin_freq is not None:
-        seeds = binned_seeds(summary, bandwidth, settings.min_bin_freq)
-    basins = find_basins(summary, bandwidth, settings.max_iter, seeds, settings.exact)
-    return MeanShiftResult(basins, bandwidth, hierarchy)
+        else:
+            basins = self._climb(source, cut.bandwidth, progress)
+        notes = [f"The grouping that persists best has a bandwidth of {cut.bandwidth:.3g}."]
+        if rival := hierarchy.rival:
+            notes += [f"The count is fragile: other bandwidths give {rival}."]
+        return replace(self._fit_of(basins, hierarchy), runner_up=rival, notes=tuple(notes))
+
+    def _fit_of(self, basins: Basins, hierarchy: Hierarchy | None = None) -> Fit[Modes]:
+        model = Modes(basins, self.by_climbing, self.cluster_all, hierarchy)
+        return Fit(model, basins.summary.rows_used, min(basins.steps, self.max_iter))
+
+    def _climb(self, source: Source, bandwidth: float, progress: Progress) -> Basins:
+        progress.stage("Climbing")
+        generator, seeds = np.random.default_rng(self.seed), self.seeds
+        summary = summarise(source, self.kernel, bandwidth, self.exact, generator)
+        if seeds is None and self.min_bin_freq is not None:
+            seeds = binned_seeds(summary, bandwidth, self.min_bin_freq)
+        return find_basins(summary, bandwidth, self.max_iter, seeds, self.exact)
+
+    def _sample_for_hierarchy(self, source: Source) -> Summary:
+        most = source.n_rows if self.exact else _HIERARCHY_ROWS
+        generator = np.random.default_rng(self.seed)
+        return summarise_rows(source, most, self.kernel, None, 0.0, generator)
+
+    def hierarchy_of(self, model: Modes) -> Hierarchy:
+        """Built from what the model holds, if the fit needed none."""
+        if model.hierarchy:
+            return model.hierarchy
+        summary = model.basins.summary
+        points = MemorySource(summary.frame.out_of(summary.points), summary.weights)
+        return build_hierarchy(self._sample_for_hierarchy(points), self.max_iter)
+
+    def snapshots(self, source: MemorySource, fit: Fit[Model], rows: Array) -> list[Snapshot]:
+        """The first few rows climb. All get their labels at the end."""
+        model = fit.model
+        assert isinstance(model, Modes)
+        labels, paths, k = model.label(rows), model.paths(rows[:_WINDOWS]), model.n_clusters
+        steps = np.arange(max(map(len, paths)))
+        trail = np.stack([path[steps.clip(max=len(path) - 1)] for path in paths], axis=1)
+        grey, climbers = np.full(len(labels), -1), labels[: len(paths)]
+        radius = self.bandwidth or model.bandwidth
+        shifts = [
+            Snapshot(
+                f"Shift {at}" if at else "Start", grey, now, climbers, trail[: at + 1], None, radius
+            )
+            for at, now in enumerate(trail)
+        ]
+        return [
+            *shifts,
+            Snapshot(f"End: {counted(k, 'mode')}", labels, model.centres, np.arange(k)),
+        ]

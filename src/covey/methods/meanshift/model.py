@@ -1,6 +1,6 @@
 """A mean-shift fit as a model. It holds the summary of the rows, since new rows climb that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,26 +8,56 @@ import numpy as np
 from covey.errors import InputError
 from covey.kernels.nearest.tree import lookup_tree
 from covey.kernels.tiles import Array
-from covey.methods.meanshift.basins import Basins, Labelling
+from covey.methods.meanshift.basins import Basins
 from covey.methods.meanshift.climbing import KERNELS, Density, Kernel
 from covey.methods.meanshift.coreset import Frame, Summary
-from covey.selection.models import Model, indices, numbers
-from covey.sources.base import Block
+from covey.methods.meanshift.hierarchy import Hierarchy
+from covey.methods.model import NOISE, Model
+from covey.sources.bad_values import require_usable
+from covey.sources.base import Block, RowFunction, Source
+from covey.stored import indices, numbers
 
 
 @dataclass(frozen=True)
 class Modes(Model):
     kind = "modes"
     basins: Basins
+    by_climbing: bool = True  # or by the nearest mode
+    cluster_all: bool = True  # or take rows that are far from every cluster for noise
+    hierarchy: Hierarchy | None = None  # if the bandwidth came from it
 
     @property
     def centres(self) -> Array:
         return self.basins.summary.frame.out_of(self.basins.modes)
 
-    def __call__(self, block: Block, labels: Array) -> None:
-        Labelling(self.basins, by_climbing=True, cluster_all=True)(block, labels)
+    @property
+    def n_clusters(self) -> int:
+        return len(self.basins.modes)
 
-    def _fields(self) -> dict[str, Any]:
+    @property
+    def n_columns(self) -> int:
+        return self.basins.modes.shape[1]
+
+    @property
+    def bandwidth(self) -> float:
+        return self.basins.bandwidth / self.basins.summary.frame.scale
+
+    def _labeller(self, source: Source) -> RowFunction:
+        return replace(self, hierarchy=None)._write_labels  # Dask need not be sent that.
+
+    def _write_labels(self, block: Block, labels: Array) -> None:
+        require_usable(block)
+        basins = self.basins
+        positions = basins.summary.frame.into(block.rows)
+        labels[:] = (basins.climbed_to if self.by_climbing else basins.nearest_mode)(positions)
+        if not self.cluster_all:
+            labels[basins.are_orphans(positions)] = NOISE
+
+    def paths(self, rows: Array) -> list[Array]:
+        self.require_columns(rows.shape[1])
+        return self.basins.paths(rows)
+
+    def fields(self) -> dict[str, Any]:
         basins, summary = self.basins, self.basins.summary
         cells = summary.cells
         return {
@@ -46,7 +76,7 @@ class Modes(Model):
         }
 
     @classmethod
-    def _from_fields(cls, fields: dict[str, Any]) -> Self:
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
         points = numbers(fields["points"], None, None)
         n, columns = points.shape
         modes, weights = numbers(fields["modes"], None, columns), numbers(fields["weights"], n)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from covey.methods.mixture.gaussians import (
     unstacked,
 )
 from covey.methods.mixture.splitting import split_heaviest
+from covey.progress import Iteration
 from covey.sources.base import Driver, Source
 
 
@@ -30,13 +31,14 @@ class Floor:
 
 
 @dataclass(frozen=True)
-class MixtureIteration:
-    mixture: Mixture
-    log_likelihood: float  # the rows' mean log density under it
+class MixtureIteration(Iteration):
+    """The loss is minus the rows' mean log density."""
+
+    mixture: Mixture = field(kw_only=True)
 
 
 @dataclass(frozen=True)
-class MixtureFit:
+class EMRun:
     mixture: Mixture
     log_likelihood: float  # the rows' mean log density; if not measured, the last of `climb`
     total_weight: float
@@ -109,7 +111,7 @@ def expectation_maximisation(
     previous: float = -math.inf,
     measure: bool = True,
     on_iteration: Callable[[MixtureIteration], None] | None = None,
-) -> Driver[MixtureFit]:
+) -> Driver[EMRun]:
     """Iterate until the mean log density changes by less than `tol`.
 
     `previous` is where the run that made `start` stood. With `measure`, one more pass finds the
@@ -126,9 +128,7 @@ def expectation_maximisation(
     while True:
         last = converged or len(climb) == max_iter
         if last and not (measure or unsplit):
-            return MixtureFit(
-                estimate.mixture(), previous, source.total_weight, tuple(climb), converged
-            )
+            return EMRun(estimate.mixture(), previous, source.total_weight, tuple(climb), converged)
         if at_once and not (last or unsplit):
             passes, spherical = min(at_once, max_iter - len(climb)), kind == "spherical"
             made, state, gave_up = yield Ascend(
@@ -158,9 +158,11 @@ def expectation_maximisation(
             density = estimate.density(floor)
             continue
         if on_iteration:
-            on_iteration(MixtureIteration(estimate.mixture(), likelihood))
+            on_iteration(
+                MixtureIteration(estimate.means, -likelihood, last, mixture=estimate.mixture())
+            )
         if last:
-            return MixtureFit(
+            return EMRun(
                 estimate.mixture(), likelihood, source.total_weight, tuple(climb), converged
             )
         climb.append(likelihood)

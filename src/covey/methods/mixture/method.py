@@ -8,28 +8,38 @@ from typing import Any
 import numpy as np
 
 from covey.errors import InputError
+from covey.kernels.tiles import Array
+from covey.methods.base import Fit, Method, Snapshot, require_enough_rows
 from covey.methods.mixture import starts as seeding
 from covey.methods.mixture.column_stats import Survey, survey
 from covey.methods.mixture.em import (
+    EMRun,
     Floor,
-    MixtureFit,
     MixtureIteration,
     expectation_maximisation,
 )
 from covey.methods.mixture.gaussians import Mixture, is_diagonal
-from covey.progress import SILENT, Progress
+from covey.methods.mixture.model import Components, Subspace
+from covey.methods.model import Model
+from covey.methods.options import FitOptions
+from covey.progress import SILENT, History, Iteration, Progress
 from covey.sources.base import Driver, Source
+from covey.sources.memory import MemorySource
+from covey.sources.sampling import plain_sample
 
 STARTS = 4
 _LEAST_SAMPLE, _AMPLE_SAMPLE, _SAMPLE_ROWS_PER_COMPONENT = 4096, 8192, 256
 _MOST_ENTRIES = 2**28  # 2 GB, of which a pass needs several copies
 _POLISH = 0.1  # of `tol`: how far the best start is taken on the sample
 
-Listener = Callable[[MixtureIteration], None]
+_TYPE_ROWS = 4096  # on which the covariance type is chosen
+# From a random start, a run often crosses a plateau before it settles.
+_PLAIN_MAX_ITER, _PLAIN_TOL = 500, 1e-6
+_PLAIN_SEEDINGS = {"random": "random_from_data", "random-partition": "random"}
 
 
 @dataclass(frozen=True)
-class MixtureSettings:
+class MixtureMethod(Method):
     k: int
     covariance_type: str = "full"
     seeding: str = "kmeans"  # a key of `SEEDINGS_BY_NAME`
@@ -44,24 +54,106 @@ class MixtureSettings:
     seed: int = 0
     measure: bool = True  # whether to spend a pass on the result's own log-likelihood
 
+    model_type = Components
 
-def fit_mixture(
-    source: Source,
-    settings: MixtureSettings,
-    progress: Progress = SILENT,
-    on_iteration: Listener | None = None,
-    seen: Survey | None = None,
-) -> MixtureFit:
-    """`on_iteration` hears of the winning run's mixtures on all rows, in order.
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Method:
+        return TableMixture.from_options(options, source)
+
+    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Components]:
+        return fit_of(run_em(source, self, progress), source)
+
+    def snapshots(self, source: MemorySource, fit: Fit[Model], rows: Array) -> list[Snapshot]:
+        run_em(source, replace(self, measure=True), history := History())
+        snapshots = []
+        for number, step in enumerate(history.iterations):
+            assert isinstance(step, MixtureIteration)
+            model, last = Components.of(step.mixture), step is history.iterations[-1]
+            action = "Start" if not number else "End" if last else f"Step {number}"
+            title, every = f"{action}: log-likelihood {-step.loss:.3f}", np.arange(self.k)
+            snapshots.append(
+                Snapshot(title, model.label(rows), model.centres, every, None, model.covariances)
+            )
+        return snapshots
+
+
+@dataclass(frozen=True)
+class TableMixture(Method):
+    """A mixture of a table's measurements, with the covariance type that suits them."""
+
+    k: int
+    seed: int = 0
+    discrete: tuple[int, ...] = ()  # flags and dummies, on which a Gaussian would collapse
+
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Method:
+        return cls(options.k or 1, options.seed, options.discrete)
+
+    def _subspace(self, source: Source) -> Subspace:
+        columns = np.setdiff1d(np.arange(source.n_columns), self.discrete)
+        if not len(columns):
+            raise InputError("A Gaussian mixture needs columns of numbers, not only categories.")
+        return Subspace(source.n_columns, columns)
+
+    def _sample(self, source: Source, size: int) -> Array:
+        return plain_sample(source, size, np.random.default_rng(self.seed))
+
+    def measurements(self, source: Source) -> Source:
+        """The rows without their discrete columns; a sample of them, if they are not in memory."""
+        if not self.discrete:
+            return source
+        size = source.spare_bytes // (32 * source.n_columns)
+        rows = source.rows if isinstance(source, MemorySource) else self._sample(source, size)
+        return MemorySource(self._subspace(source)(rows), k=64)
+
+    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Model]:
+        sample = MemorySource(self._subspace(source)(self._sample(source, _TYPE_ROWS)))
+        kind = best_covariance_type(sample, min(self.k, sample.n_rows), self.seed)
+        method = MixtureMethod(self.k, kind, seed=self.seed, measure=False)
+        return self.finish(source, method.fit(self.measurements(source), progress), progress)
+
+    def finish(self, source: Source, tried: Fit[Model], progress: Progress) -> Fit[Model]:
+        if not self.discrete:
+            return tried
+        model = tried.model
+        assert isinstance(model, Components)
+        subspace = self._subspace(source)
+        means = np.tile(self._sample(source, _TYPE_ROWS).mean(axis=0), (model.n_clusters, 1))
+        means[:, subspace.columns] = model.means
+        note = "The mixture was fitted on the numbers alone, without flags and categories."
+        return replace(tried, model=replace(model, means=means, subspace=subspace), notes=(note,))
+
+    def from_plain_start(self, source: MemorySource, seeding: str) -> Method:
+        seeding = _PLAIN_SEEDINGS.get(seeding, seeding)
+        return MixtureMethod(
+            self.k, seeding=seeding, max_iter=_PLAIN_MAX_ITER, tol=_PLAIN_TOL, seed=self.seed
+        )
+
+
+def best_covariance_type(rows: Source, k: int, seed: int) -> str:
+    """By BIC. With many columns and few rows, a full matrix for each component costs too much."""
+    runs = (
+        run_em(rows, MixtureMethod(k, kind, starts=2, seed=seed))
+        for kind in (["full"] if rows.n_columns <= 3 else ["full", "diag", "tied"])
+    )
+    return min(runs, key=lambda run: run.bic).mixture.covariance_type
+
+
+def fit_of(run: EMRun, source: Source) -> Fit[Components]:
+    model, losses = Components.of(run.mixture), tuple(-value for value in run.climb)
+    return Fit(model, source.n_rows, run.iterations, run.converged, losses=losses)
+
+
+def run_em(
+    source: Source, method: MixtureMethod, progress: Progress = SILENT, seen: Survey | None = None
+) -> EMRun:
+    """`progress` hears of the winning run's mixtures on all rows, in order.
 
     `seen` is the source's survey, if the caller has it already.
     """
-    k, kind, given = settings.k, settings.covariance_type, settings.given
-    if k > source.n_rows:
-        raise InputError(
-            "There are more components than rows: "
-            f"n_samples={source.n_rows} should be >= n_components={k}."
-        )
+    on_iteration = progress.iteration if progress.wants_iterations else None
+    k, kind, given = method.k, method.covariance_type, method.given
+    require_enough_rows(source.n_rows, k, "components")
     if not is_diagonal(kind) and k * source.n_columns**2 > _MOST_ENTRIES:
         raise InputError(
             f"{k} {kind} covariances of {source.n_columns:,} columns would need more than "
@@ -69,7 +161,7 @@ def fit_mixture(
         )
     progress.stage("Sampling")
     seen = seen or survey(source)
-    floor = settings.floor or seen.floor(kind, settings.reg_covar)
+    floor = method.floor or seen.floor(kind, method.reg_covar)
     if len(given) == 3:
         start = Mixture(**given, covariance_type=kind)
     elif "means" in given or (k == 1 and seen.complete):
@@ -77,9 +169,9 @@ def fit_mixture(
         nearest = source.run(seeding.mixture_around(source, centres, seen, kind, floor))
         start = replace(nearest, **given)
     else:
-        size = _sample_size(source, settings)
+        size = _sample_size(source, method)
         whole = source.n_rows <= size
-        searching = settings if whole else replace(settings, measure=False)
+        searching = method if whole else replace(method, measure=False)
         best = _search(
             source, size, seen, floor, searching, progress, on_iteration if whole else None
         )
@@ -92,26 +184,26 @@ def fit_mixture(
             source,
             start,
             floor,
-            settings.max_iter,
-            settings.tol,
-            previous=settings.previous,
-            measure=settings.measure,
+            method.max_iter,
+            method.tol,
+            previous=method.previous,
+            measure=method.measure,
             on_iteration=on_iteration,
         )
     )
 
 
-def _sample_size(source: Source, settings: MixtureSettings) -> int:
+def _sample_size(source: Source, method: MixtureMethod) -> int:
     """Enough rows to estimate every covariance. All of them, if that is little more."""
     columns = source.n_columns
-    each = 4 * columns if is_diagonal(settings.covariance_type) else 32 * columns
+    each = 4 * columns if is_diagonal(method.covariance_type) else 32 * columns
     share = min(max(source.n_rows // 8, _LEAST_SAMPLE), _AMPLE_SAMPLE)
-    wanted = max(share, settings.k * max(_SAMPLE_ROWS_PER_COMPONENT, each))
-    affordable = max(4 * settings.k, source.spare_bytes // (32 * columns))
+    wanted = max(share, method.k * max(_SAMPLE_ROWS_PER_COMPONENT, each))
+    affordable = max(4 * method.k, source.spare_bytes // (32 * columns))
     return min(source.n_rows if source.n_rows < 1.5 * wanted else wanted, affordable)
 
 
-def _likeliest_sound(fits: list[MixtureFit], n_rows: int) -> int:
+def _likeliest_sound(fits: list[EMRun], n_rows: int) -> int:
     """The likeliest fit, of those with no more starved components than the first start's.
 
     A component with too few rows to span the columns owes its likelihood to the floor alone.
@@ -128,31 +220,31 @@ def _search(
     size: int,
     seen: Survey,
     floor: Floor,
-    settings: MixtureSettings,
+    method: MixtureMethod,
     progress: Progress,
-    listener: Listener | None,
-) -> MixtureFit:
+    listener: Callable[[Iteration], None] | None,
+) -> EMRun:
     """Run EM from every start on a sample, and take the best run somewhat further."""
-    k, kind, generator = settings.k, settings.covariance_type, np.random.default_rng(settings.seed)
+    k, kind, generator = method.k, method.covariance_type, np.random.default_rng(method.seed)
     sample = seeding.sample_rows(source, seen, size, k, kind, generator)
     progress.stage("Seeding")
-    rows, count = sample.rows, settings.starts if k > 1 else 1
-    drawn = seeding.draw_centres(sample, seen, k, settings.seeding, count, generator)
+    rows, count = sample.rows, method.starts if k > 1 else 1
+    drawn = seeding.draw_centres(sample, seen, k, method.seeding, count, generator)
     histories: list[list[MixtureIteration]] = [[] for _ in drawn]
 
-    def attempt(centres: seeding.Centres, history: list[MixtureIteration]) -> Driver[MixtureFit]:
-        if settings.seeding == "random":
+    def attempt(centres: seeding.Centres, history: list[MixtureIteration]) -> Driver[EMRun]:
+        if method.seeding == "random":
             start = seeding.overlapping_at(centres, seen, kind)
         else:
             start = yield from seeding.mixture_around(rows, centres, seen, kind, floor)
         return (
             yield from expectation_maximisation(
                 rows,
-                replace(start, **settings.given) if settings.given else start,
+                replace(start, **method.given) if method.given else start,
                 floor,
-                settings.max_iter,
-                settings.tol,
-                measure=not settings.max_iter,
+                method.max_iter,
+                method.tol,
+                measure=not method.max_iter,
                 on_iteration=history.append if listener else None,
             )
         )
@@ -163,16 +255,16 @@ def _search(
     if listener:
         for iteration in histories[winner][: best.iterations]:
             listener(iteration)
-    polished = best.iterations > 1 and best.climb[-1] - best.climb[-2] < settings.tol * _POLISH
+    polished = best.iterations > 1 and best.climb[-1] - best.climb[-2] < method.tol * _POLISH
     further = rows.run(
         expectation_maximisation(
             rows,
             best.mixture,
             floor,
-            0 if polished else settings.max_iter - best.iterations,
-            settings.tol * _POLISH,
+            0 if polished else method.max_iter - best.iterations,
+            method.tol * _POLISH,
             previous=best.log_likelihood,
-            measure=settings.measure,
+            measure=method.measure,
             on_iteration=listener,
         )
     )

@@ -8,7 +8,7 @@ import numpy as np
 from covey.kernels.tiles import Array
 from covey.methods.kmeans.efforts import EFFORTS
 from covey.methods.kmeans.lloyd import Stopping, lloyd
-from covey.methods.kmeans.method import Settings, fit_kmeans
+from covey.methods.kmeans.method import KMeansMethod
 from covey.methods.kmeans.seeding import SEEDINGS, Seeder
 from covey.methods.mixture.column_stats import Survey, glance
 from covey.methods.mixture.em import Floor, expectation_maximisation
@@ -81,8 +81,8 @@ def draw_centres(
             found.append(Centres(prepared(which, False)[1](generator)))
         elif number == 0 and _MANY <= k <= sample.pools[0].n_rows:
             seed = int(generator.integers(2**31))
-            settings = Settings(k, effort=_EFFORT, seed=seed, with_labels=False)
-            found.append(Centres(fit_kmeans(sample.pools[0], settings).partition.centres))
+            method = KMeansMethod(k, effort=_EFFORT, seed=seed, with_labels=False)
+            found.append(Centres(method.fit(sample.pools[0]).model.centres))
         else:
             pool, seeder = prepared(which, standardised)
             points = pool.run(lloyd(pool, seeder(generator), _SETTLING)).centres

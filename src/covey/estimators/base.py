@@ -1,0 +1,100 @@
+"""What every estimator does: validate, call a method, and hold its model."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from covey.errors import InputError
+from covey.estimators.inputs import as_source
+from covey.kernels.tiles import Array
+from covey.methods.base import Fit, Method
+from covey.methods.model import Model
+from covey.methods.options import FitOptions
+from covey.methods.registry import METHODS
+from covey.progress import SILENT, Progress
+from covey.sources.base import Source
+
+
+@contextlib.contextmanager
+def unchanged_on_failure(estimator: Any) -> Iterator[None]:
+    """Otherwise the new columns could be left beside the old model."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
+
+
+class Estimator(BaseEstimator):
+    """A subclass gives `_make_method`, and extends `_store` for attributes beyond `labels_`."""
+
+    _registered_as: ClassVar[str | None] = None
+    _comparisons = 64  # about how many points a row is compared with, for sizing blocks
+    _needs_array = True  # or it can fit a large data frame without copying it whole
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the clusters. A weight counts as that many repeats of its row."""
+        entry = METHODS.get(self._registered_as or "")
+        if sample_weight is not None and entry and not entry.weights:
+            raise InputError(f"{type(self).__name__} takes no sample_weight.")
+        with unchanged_on_failure(self):
+            self._fit_source(self._fitted_rows(X, sample_weight), sample_weight is not None)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The cluster of each row of X, by the same rule as `labels_`."""
+        model = self._model()
+        return model.predict(self._new_rows(X, model))
+
+    def _fitted_rows(self, X: Any, sample_weight: Any) -> Source:
+        k = self._comparisons
+        return as_source(self, X, sample_weight, k, reset=True, whole=self._needs_array)
+
+    def _new_rows(self, X: Any, model: Model, sample_weight: Any = None) -> Source:
+        return as_source(self, X, sample_weight, self._comparisons, reset=False, whole=False)
+
+    def _make_method(self, source: Source) -> Method:
+        """From the parameters, which it checks."""
+        raise NotImplementedError
+
+    def _progress(self) -> Progress:
+        return SILENT
+
+    def _fit_source(self, source: Source, weighted: bool) -> None:
+        method = self._make_method(source)
+        self._adopt(method, method.fit(source, self._progress()), source, weighted)
+
+    def _adopt(self, method: Method, fit: Fit[Any], source: Source, weighted: bool) -> None:
+        self._method, self._fit = method, fit
+        self._store(fit, source, weighted)
+
+    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
+        self.labels_: Array = fit.model.predict(source) if fit.labels is None else fit.labels
+
+    def _model(self) -> Model:
+        """Figures ask for this too."""
+        self._require_fitted()
+        return self._fit.model
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():  # scikit-learn's check is slow, so it only complains.
+            check_is_fitted(self)
+
+    @classmethod
+    def _like(cls, options: FitOptions, fit: Fit[Any]) -> Self:
+        """An unfitted estimator with the parameters behind one of `choose_k`'s fits."""
+        known = {"n_clusters": options.k, "metric": options.distance, "random_state": options.seed}
+        return cls(**{name: known[name] for name in cls._get_param_names() if name in known})
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fit")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if entry := METHODS.get(self._registered_as or ""):
+            tags.input_tags.sparse, tags.input_tags.allow_nan = entry.sparse, entry.missing_values
+        return tags

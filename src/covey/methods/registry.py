@@ -1,0 +1,97 @@
+"""Every method, with what it accepts.
+
+The command's choices and help, the estimators' names, saved models and the conformance tests all
+come from here. `--help` reads this file, so it imports no method until that is needed.
+"""
+
+import pkgutil
+from dataclasses import dataclass
+from typing import Any
+
+METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A method's own option of `covey cluster` and `analyze`. None leaves it to the method."""
+
+    name: str
+    values: type[int] | type[float] | tuple[str, ...]  # Numbers are above 0.
+    help: str
+
+
+@dataclass(frozen=True)
+class Registration:
+    name: str
+    method: str  # where its `Method` is, as "module:Class"
+    estimator: str  # likewise
+    model_kind: str  # what its model is called in model.json
+    takes_k: bool = True
+    metrics: tuple[str, ...] = ("euclidean",)  # the default first
+    parameters: tuple[Parameter, ...] = ()
+    weights: bool = True
+    missing_values: bool = False
+    sparse: bool = False
+    shows_steps: bool = False  # whether its method has `snapshots`
+
+    def method_type(self) -> Any:
+        return pkgutil.resolve_name(self.method)
+
+    def estimator_type(self) -> Any:
+        return pkgutil.resolve_name(self.estimator)
+
+
+_BANDWIDTH = Parameter("bandwidth", float, "In standard deviations. By default it is chosen.")
+_KERNEL = Parameter("kernel", ("flat", "gaussian", "rings"), "The shape of the window.")
+
+# Options that name no method get the first one that accepts them.
+_REGISTERED = [
+    Registration(
+        "k-means",
+        "covey.methods.kmeans.method:KMeansMethod",
+        "covey.estimators.kmeans:KMeans",
+        "centres",
+        metrics=("euclidean", "cosine"),
+        sparse=True,
+        shows_steps=True,
+    ),
+    Registration(
+        "mini-batch",
+        "covey.methods.kmeans.minibatch:MiniBatchMethod",
+        "covey.estimators.minibatch:MiniBatchKMeans",
+        "centres",
+        sparse=True,
+    ),
+    Registration(
+        "gaussian-mixture",
+        "covey.methods.mixture.method:MixtureMethod",
+        "covey.estimators.mixture:GaussianMixture",
+        "components",
+        missing_values=True,
+        shows_steps=True,
+    ),
+    Registration(
+        "k-medians",
+        "covey.methods.kmedians:KMediansMethod",
+        "covey.estimators.kmedians:KMedians",
+        "centres",
+        metrics=("manhattan",),
+    ),
+    Registration(
+        "k-medoids",
+        "covey.methods.kmedoids.method:KMedoidsMethod",
+        "covey.estimators.kmedoids:KMedoids",
+        "medoids",
+        metrics=METRICS,
+    ),
+    Registration(
+        "mean-shift",
+        "covey.methods.meanshift.method:MeanShiftMethod",
+        "covey.estimators.meanshift:MeanShift",
+        "modes",
+        takes_k=False,
+        parameters=(_BANDWIDTH, _KERNEL),
+        shows_steps=True,
+    ),
+]
+METHODS = {entry.name: entry for entry in _REGISTERED}

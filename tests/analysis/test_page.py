@@ -39,6 +39,7 @@ def findings(text="Income", k=3):
         table=f"folder/{text}",
         rows=302,
         unplaced=2,
+        noise=0,
         method="k-means",
         verdict="separate",
         headline=f"{k} groups in 302 rows.",

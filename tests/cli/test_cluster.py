@@ -242,7 +242,7 @@ def test_progress_gives_the_rate_and_the_time_left(monkeypatch):
     meter = Meter()
     meter.expect(10_000_000)
     meter.stage("Fitting")
-    meter.iteration(0, Iteration(np.zeros((1, 1)), 0.0))
+    meter.iteration(Iteration(np.zeros((1, 1)), 0.0))
     meter.rows(1_000_000)
     monkeypatch.setattr("time.monotonic", lambda: 110)
     assert meter.line() == "Fitting, iteration 1: 10%, 100,000 rows/s, 0:01:30 left in this pass"

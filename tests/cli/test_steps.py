@@ -39,7 +39,7 @@ def test_a_gif_is_animated_and_repeats_to_the_byte():
     [
         ("-o rows.csv", ".gif or"),
         ("-o a.gif -k 500", "too few"),
-        ("-o a.gif -k 3 --method mean-shift", "takes no -k"),
+        ("-o a.gif -k 3 --method mean-shift", "Leave -k out"),
         ("-o a.gif --bandwidth 1", "mean-shift"),
         ("-o a.gif --columns absent", "absent"),
     ],

@@ -31,7 +31,7 @@ def test_follows_the_textbook_step_for_step(n, d, k, tol, weighted, dtype, rng):
     np.testing.assert_allclose(found.centres, expected, atol=1e-6 if dtype == np.float32 else 1e-12)
     assert found.iterations == iterations
     assert np.array_equal(found.labels, plain.nearest(rows, found.centres))
-    assert found.sse == pytest.approx(
+    assert found.loss == pytest.approx(
         plain.sse(rows, found.centres, 1 if weights is None else weights), 1e-10
     )
 
@@ -70,7 +70,7 @@ def test_a_huge_row_passing_through_a_cluster_leaves_no_trace(rng):
     found = run(rows, np.array([[0.0], [5e18], [9e18]]), Stopping(300, 0))
     assert sorted(found.counts) == [1, 1, 500]
     assert found.centres.min() == pytest.approx(rows[:500].mean(), abs=1e-12)
-    assert found.sse == pytest.approx(500 * rows[:500].var())
+    assert found.loss == pytest.approx(500 * rows[:500].var())
 
 
 def test_a_start_far_from_the_rows_costs_no_precision(rng):

@@ -83,7 +83,7 @@ def test_rows_in_no_cluster_are_grey(rows):
 def test_wide_rows_are_seen_along_their_principal_components(rng, columns, form):
     rows = overlapping(400, columns, 2, rng) + 30
     view, pca = view_of(as_rows(form(rows))), PCA(2).fit(rows)
-    assert abs(view.directions.T) == pytest.approx(abs(pca.components_), abs=1e-4)
+    assert abs(view.place.axes.T) == pytest.approx(abs(pca.components_), abs=1e-4)
     assert view.variance_shown == pytest.approx(pca.explained_variance_ratio_.sum())
     ax = plot.clusters(np.arange(400) % 2, form(rows))
     assert f"{pca.explained_variance_ratio_[1]:.0%}" in ax.get_ylabel()

@@ -46,7 +46,7 @@ def test_restarts_share_their_passes(tmp_path, monkeypatch, rng):
     result = KMeansMethod(5, starts, max_iter=10, with_labels=False).fit(source)
     assert len(passes) == 11
     best = min(KMeans(5, init=start, max_iter=10).fit(rows).inertia_ for start in starts)
-    assert result.partition.sse == pytest.approx(best)
+    assert result.partition.loss == pytest.approx(best)
 
 
 def test_a_csv_is_parsed_once(tmp_path, monkeypatch, rng):

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator
@@ -69,7 +70,7 @@ class Estimator(BaseEstimator):
         self._adopt(method, method.fit(source, self._progress()), source, weighted)
 
     def _adopt(self, method: Method, fit: Fit[Any], source: Source, weighted: bool) -> None:
-        self._method, self._fit = method, fit
+        self._method, self._fit = method, replace(fit, labels=None, partition=None, sample=None)
         self._store(fit, source, weighted)
 
     def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:

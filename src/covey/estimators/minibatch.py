@@ -1,6 +1,5 @@
 """The mini-batch k-means estimator."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -85,7 +84,7 @@ class MiniBatchKMeans(MeansEstimator):
 
     def _adopt(self, method: Method, fit: Fit[Any], source: Source, weighted: bool) -> None:
         assert isinstance(method, MiniBatchMethod)
-        super()._adopt(method, replace(fit, sample=None), source, weighted)
+        super()._adopt(method, fit, source, weighted)
         self.n_steps_ = self.n_iter_
         self._running = RunningCentres(method, source)
         self._running.continue_from(fit, source)

@@ -70,7 +70,9 @@ class Method(ABC):
 
     def snapshots(self, source: MemorySource, fit: Fit[Model], rows: Array) -> list[Snapshot]:
         """How `fit` came about on the source, with these of its rows drawn."""
-        able = ", ".join(entry.name for entry in METHODS.values() if entry.shows_steps)
+        able = ", ".join(
+            entry.estimator.rpartition(":")[2] for entry in METHODS.values() if entry.shows_steps
+        )
         raise InputError(f"Steps are drawn only of {able}.")
 
 

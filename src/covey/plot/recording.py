@@ -34,7 +34,7 @@ def record_method(source: MemorySource, method: Method, seeding: str) -> Recordi
 def record_estimator(estimator: Any, X: Any) -> Recording:
     """One that kept no record is fitted again, and drawn in the colours of its own labels."""
     if not isinstance(getattr(estimator, "_method", None), Method):
-        raise InputError("Steps are drawn of a fitted covey KMeans, MeanShift or GaussianMixture.")
+        raise InputError("Steps are drawn of a fitted estimator of covey's, such as KMeans.")
     fit = fitted(estimator, X)
     if not isinstance(fit.rows, np.ndarray):
         raise InputError("Steps are drawn of dense rows, not of a sparse matrix.")

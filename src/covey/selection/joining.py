@@ -44,7 +44,7 @@ class ComponentGraph:
     mixture: Mixture
     labels: Array  # each row's component
     heights: Array  # the log density at each component's middle
-    borders: list[tuple[int, int, float]]  # two components and their valley; densest first
+    borders: list[tuple[int, int, float]]  # two components and their valley
 
     @classmethod
     def of(cls, mixture: Mixture, rows: Array) -> Self:
@@ -70,7 +70,7 @@ class ComponentGraph:
         return standards[min(parted, len(standards) - 1)] if standards else 0.0
 
     def groups(self, standard: float, bridges: bool = False) -> Array:
-        """Each component's group, from 0, if valleys less clear than `standard` are put down to chance.
+        """The group of each component, if valleys less clear than `standard` are chance.
 
         Borders are crossed from the highest down, as in Chazal et al. (2013), so that thinly
         scattered rows join one group and do not bridge two, unless `bridges` are allowed.

@@ -24,10 +24,10 @@ from covey.kernels.nearest.sparse import SparseCentres
 from covey.kernels.nearest.tile_distances import distances_in_tiles
 from covey.kernels.simd import DOUBLES, LANES, WIDTH
 from covey.kernels.tiles import CENTRES_AT_ONCE, Array, aligned, padded
-from covey.neighbours.sparse_centres import search_sparse, sparse_centres
 from covey.sources.bad_values import bad_value_error, require_usable
 from covey.sources.base import Block, RowFunction, Source, Step, read_only
 from covey.sources.sparse import SparseRows
+from covey.sources.sparse_centres import search_sparse, sparse_centres
 
 _local = threading.local()
 _ROUGH_GROUPS = 8

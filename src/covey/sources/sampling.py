@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from covey.kernels.nearest.centres import lay_out
+from covey.kernels.nearest.search import new_bounds, new_scratch, relabel
 from covey.kernels.sampling import draw_rows, merge_equal, project
 from covey.kernels.tiles import Array
-from covey.neighbours.nearest_centre import laid_out_for, search
 from covey.sources.bad_values import bad_value_error
 from covey.sources.base import Block, Collect, Source
 from covey.sources.memory import MemorySource
 from covey.sources.sparse import SparseRows, dense_rows, rows_equal, stacked
+from covey.sources.sparse_centres import search_sparse, sparse_centres
 
 _LANDMARKS = 16
 _NO_DISTANCES = np.empty(0, np.float32)
@@ -23,7 +25,12 @@ def _remoteness(rows: Any) -> Array:
     """Each row's distance to its second-nearest landmark. The nearest might be the row itself."""
     rows = rows.narrowed() if isinstance(rows, SparseRows) else rows
     landmarks = dense_rows(rows, (2 * np.arange(_LANDMARKS) + 1) * len(rows) // (2 * _LANDMARKS))
-    return search(rows, laid_out_for(rows, landmarks)).lower.ravel()[: len(rows)]
+    if isinstance(rows, SparseRows):
+        bounds = search_sparse(rows, sparse_centres(landmarks, rows))
+    else:
+        bounds, centres = new_bounds(len(rows), 1), lay_out(landmarks, rows.itemsize == 4)
+        relabel(rows, centres, bounds, new_scratch(*rows.shape, 1), True)
+    return bounds.lower.ravel()[: len(rows)]
 
 
 @dataclass

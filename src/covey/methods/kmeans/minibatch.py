@@ -21,12 +21,12 @@ from covey.methods.model import Model
 from covey.methods.options import FitOptions
 from covey.methods.partition import Partition
 from covey.neighbours.nearest_centre import laid_out_for, search, total_error
-from covey.neighbours.sparse_centres import sparse_centres
 from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource, row_work
 from covey.sources.sampling import draw_sample, draw_share
 from covey.sources.sparse import as_sparse, stacked
+from covey.sources.sparse_centres import sparse_centres
 
 # Start over when the SSE has outgrown what the last search promised by this share.
 _SURPRISE = 0.1

@@ -11,10 +11,10 @@ from covey.kernels.tiles import Array
 from covey.methods.kmeans.lloyd import Stopping, lloyd
 from covey.methods.kmeans.sparse_pass import by_clusters, sorted_moves
 from covey.neighbours.nearest_centre import own_distances
-from covey.neighbours.sparse_centres import search_sparse
 from covey.sources.bad_values import bad_value_error, require_all_usable
 from covey.sources.base import Block, Source
 from covey.sources.memory import MemorySource
+from covey.sources.sparse_centres import search_sparse
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from covey.kernels.nearest.search import Bounds, new_bounds
 from covey.kernels.nearest.sparse import transpose
 from covey.kernels.tiles import Array
 from covey.neighbours.nearest_centre import unproved_rows
-from covey.neighbours.sparse_centres import relabel_sparse, sparse_centres
 from covey.sources.base import Block, Driver, Step
 from covey.sources.memory import MemorySource
+from covey.sources.sparse_centres import relabel_sparse, sparse_centres
 from covey.sources.threads import reduce_in_order
 
 _VALUES_PER_TASK = 2**18

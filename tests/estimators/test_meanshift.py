@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from covey import MeanShift, estimate_bandwidth, scan, silhouette_score
-from covey.methods.meanshift.climbing import Density, Kernel
-from covey.methods.meanshift.coreset import summarise
+from covey.methods.meanshift.climbing import KernelDensity, WindowKernel
+from covey.methods.meanshift.coreset import coreset_for
 from covey.sources.memory import MemorySource
 from tests.reference import meanshift as reference
 from tests.samples import groups_around, overlapping, same_groups
@@ -174,10 +174,10 @@ def test_the_hierarchy_is_nested_and_cuts_anywhere(rng):
 @pytest.mark.parametrize(("kernel", "bound"), [("flat", 1 / 8), ("gaussian", 1 / 4)])
 def test_no_row_is_moved_further_than_the_stated_bound(kernel, bound, rng):
     rows, _ = groups_around(BLOBS, 10_000, 1.5, rng)
-    summary = summarise(MemorySource(rows), Kernel(kernel), 2.0, False, rng)
-    stand_ins = summary.cells.means[summary.look_up(summary.frame.into(rows))]
-    assert len(summary.points) < len(rows) == summary.weights.sum()
-    assert np.linalg.norm(summary.frame.out_of(stand_ins) - rows, axis=1).max() <= bound * 2
+    coreset = coreset_for(MemorySource(rows), WindowKernel(kernel), 2.0, False, rng)
+    stand_ins = coreset.cells.means[coreset.look_up(coreset.frame.into(rows))]
+    assert len(coreset.points) < len(rows) == coreset.weights.sum()
+    assert np.linalg.norm(coreset.frame.out_of(stand_ins) - rows, axis=1).max() <= bound * 2
 
 
 def test_the_summary_gives_nearly_the_exact_answer(rng):
@@ -197,7 +197,9 @@ def test_climbs_that_stall_on_a_saddle_make_no_mode(bandwidth, rng):
 
 def test_the_tree_spares_most_comparisons(rng):
     rows = rng.standard_normal((20_000, 2))
-    assert Density(rows, np.ones(len(rows)), Kernel()).work_per_step(1.0) < rows.size / 2
+    assert (
+        KernelDensity(rows, np.ones(len(rows)), WindowKernel()).work_per_step(1.0) < rows.size / 2
+    )
 
 
 @pytest.mark.parametrize("bandwidth", [None, 1.0])

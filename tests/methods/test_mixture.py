@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from covey.methods.mixture import expectation
-from covey.methods.mixture.em import Floor, expectation_maximisation
+from covey.methods.mixture.em import CovarianceFloor, expectation_maximisation
 from covey.methods.mixture.gaussians import COVARIANCE_TYPES, Mixture
 from covey.methods.mixture.method import MixtureMethod, run_em
 from covey.progress import History
@@ -29,7 +29,9 @@ def test_iterations_match_the_reference(kind, holes, n, d, k, dtype, rng):
     start, counts = round_start(rows[:k], kind), rng.integers(0, 4, n).astype(float)
     rows[rng.random(rows.shape) < holes] = np.nan
     source, plain = MemorySource(rows, counts, k), rows.astype(np.float64)
-    fit = source.run(expectation_maximisation(source, start, Floor(np.zeros(d), 0.01), 2, 0))
+    fit = source.run(
+        expectation_maximisation(source, start, CovarianceFloor(np.zeros(d), 0.01), 2, 0)
+    )
     expected = start.weights, start.means, start.matrices
     for _ in range(2):
         expected = reference.iterate(plain, counts, *expected, kind, 0.01)
@@ -53,7 +55,7 @@ def test_the_hook_hears_each_mixture_with_its_own_likelihood(kind, size, rng):
     source, heard = MemorySource(rows), History()
     fit = run_em(source, MixtureMethod(3, kind), heard)
     assert same_groups(expectation.likeliest_labels(source, fit.mixture.density), truth)
-    assert [-step.loss for step in heard.iterations] == [*fit.climb, fit.log_likelihood]
+    assert [-step.loss for step in heard.iterations] == [*fit.log_likelihoods, fit.log_likelihood]
     for step in heard.iterations:
         measured = expectation.mean_log_density(source, step.mixture.density)
         assert -step.loss == pytest.approx(measured, abs=1e-12)
@@ -63,12 +65,16 @@ def test_the_hook_hears_each_mixture_with_its_own_likelihood(kind, size, rng):
 @pytest.mark.parametrize("flat", [False, True])
 def test_iterations_made_in_one_call_are_those_made_singly(kind, flat, rng):
     rows = overlapping(400, 3, 3, rng) * [1, 1, not flat]
-    source, start, floor = MemorySource(rows), round_start(rows[:3], kind), Floor(np.full(3, 1e-6))
+    source, start, floor = (
+        MemorySource(rows),
+        round_start(rows[:3], kind),
+        CovarianceFloor(np.full(3, 1e-6)),
+    )
     at_once, singly = (
         source.run(expectation_maximisation(source, start, floor, on_iteration=listener))
         for listener in (None, [].append)
     )
-    assert at_once.climb == singly.climb
+    assert at_once.log_likelihoods == singly.log_likelihoods
     assert np.array_equal(at_once.mixture.covariances, singly.mixture.covariances)
 
 
@@ -90,11 +96,14 @@ def test_a_large_draw_has_the_mixture_s_moments_at_any_thread_count(kind, rng, m
 
 def test_runs_advanced_together_end_as_they_do_alone(rng):
     rows = overlapping(5000, 3, 4, rng)
-    source, floor = MemorySource(rows, k=4), Floor(np.full(3, 1e-6))
+    source, floor = MemorySource(rows, k=4), CovarianceFloor(np.full(3, 1e-6))
     starts = [round_start(rows[:k], kind) for k, kind in enumerate(COVARIANCE_TYPES, 2)]
     together = source.run_together([expectation_maximisation(source, s, floor) for s in starts])
     for start, fit in zip(starts, together, strict=True):
-        assert fit.climb == source.run(expectation_maximisation(source, start, floor)).climb
+        assert (
+            fit.log_likelihoods
+            == source.run(expectation_maximisation(source, start, floor)).log_likelihoods
+        )
 
 
 @every_type

@@ -14,7 +14,7 @@ from covey.estimators.parameters import one_of, real_number, seed_from, whole_nu
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.meanshift.bandwidth import quantile_bandwidth
-from covey.methods.meanshift.climbing import KERNELS, Kernel
+from covey.methods.meanshift.climbing import KERNELS, WindowKernel
 from covey.methods.meanshift.hierarchy import Hierarchy
 from covey.methods.meanshift.method import MeanShiftMethod
 from covey.methods.meanshift.model import Modes
@@ -131,7 +131,7 @@ class MeanShift(ClusterMixin, Estimator):
         self.cluster_centers_: Array = model.centres.astype(source.dtype)
         self.bandwidth_ = float(self.bandwidth or model.bandwidth)
         self.n_iter_, self.fragile_ = fit.iterations, fit.runner_up is not None
-        self.summary_size_ = len(model.basins.summary.points)
+        self.summary_size_ = len(model.basins.coreset.points)
         self.n_samples_trained_ = fit.trained_rows
 
     def paths(self, X: Any) -> list[Array]:
@@ -157,7 +157,7 @@ class MeanShift(ClusterMixin, Estimator):
         given, least = self.bandwidth is not None, whole_number(self, "min_bin_freq")
         return MeanShiftMethod(
             bandwidth=real_number(self, "bandwidth", positive=True) if given else None,
-            kernel=Kernel(
+            kernel=WindowKernel(
                 one_of(self, "kernel", KERNELS),
                 whole_number(self, "n_rings"),
                 real_number(self, "falloff"),

@@ -17,8 +17,8 @@ from covey.methods.base import Fit
 from covey.methods.mixture import expectation
 from covey.methods.mixture.gaussians import (
     COVARIANCE_TYPES,
-    Density,
     Mixture,
+    MixtureDensity,
     comparisons,
     covariance_shape,
     is_diagonal,
@@ -235,7 +235,7 @@ class GaussianMixture(DensityMixin, Estimator):
         kind = fit.model.mixture.covariance_type
         return cls(fit.model.n_clusters, covariance_type=kind, random_state=options.seed)
 
-    def _against(self, X: Any, sample_weight: Any = None) -> tuple[Source, Density]:
+    def _against(self, X: Any, sample_weight: Any = None) -> tuple[Source, MixtureDensity]:
         """Built from the public attributes each time, since people set those by hand."""
         self._require_fitted()
         if np.ndim(self.means_) != 2 or not np.size(self.means_):
@@ -251,11 +251,11 @@ class GaussianMixture(DensityMixin, Estimator):
             _numbers("precisions_cholesky_", self.precisions_cholesky_, shape), kind, columns
         )
         if is_diagonal(kind):
-            return source, Density.from_whiteners(weights, means, roots, diagonal=True)
+            return source, MixtureDensity.from_whiteners(weights, means, roots, diagonal=True)
         if np.tril(roots, -1).any():  # Any square root of the precision is as good.
             covariances = unstacked(np.linalg.inv(roots @ roots.mT), kind)
             return source, Mixture(weights, means, covariances, kind).density
-        return source, Density.from_whiteners(weights, means, roots.mT, diagonal=False)
+        return source, MixtureDensity.from_whiteners(weights, means, roots.mT, diagonal=False)
 
     def _measure(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         source, density = self._against(X, sample_weight)

@@ -13,8 +13,8 @@ from covey.errors import InputError
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.neighbours.metrics import ALIASES, METRICS, labels_under, require_matrix
-from covey.scores import scatter as scores
-from covey.scores.silhouettes import Clusters, fair_sample, silhouettes
+from covey.scores import dispersion as scores
+from covey.scores.silhouettes import Labelling, fair_sample, silhouettes
 from covey.scores.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
 from covey.sources.base import LazyRows
 from covey.sources.memory import MemorySource
@@ -71,7 +71,7 @@ def _silhouettes(X: Any, labels: Array, metric: Metric, options: dict[str, Any])
         options["V"] = X.var(axis=0, ddof=1, dtype=np.float64)
     if metric == "mahalanobis" and "VI" not in options:
         options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(X, rowvar=False)))
-    return Clusters(labels, None).from_distances(
+    return Labelling(labels, None).from_distances(
         lambda run: pairwise_distances(X[run], X, metric=metric, **options),
         at_once=1 + _DISTANCES_AT_ONCE // len(labels),
     )

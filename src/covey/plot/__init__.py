@@ -8,13 +8,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from covey.plot.cells import voronoi as voronoi
     from covey.plot.comparison import compare as compare
     from covey.plot.evidence import elbow as elbow
     from covey.plot.heat_map import profile as profile
     from covey.plot.merge_tree import hierarchy as hierarchy
+    from covey.plot.regions import voronoi as voronoi
     from covey.plot.scatter import clusters as clusters
-    from covey.plot.silhouettes import silhouette as silhouette
+    from covey.plot.silhouette_bands import silhouette as silhouette
     from covey.plot.storyboard import steps as steps
 
 # Loaded on first use, so that `colours` can be had without Matplotlib.
@@ -24,9 +24,9 @@ _HOMES = {
     "elbow": "evidence",
     "hierarchy": "merge_tree",
     "profile": "heat_map",
-    "silhouette": "silhouettes",
+    "silhouette": "silhouette_bands",
     "steps": "storyboard",
-    "voronoi": "cells",
+    "voronoi": "regions",
 }
 __all__ = list(_HOMES)
 

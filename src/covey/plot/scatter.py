@@ -12,7 +12,7 @@ from covey.plot.canvas import LITERAL, axes_or_new, caption, open_frame, plain_a
 from covey.plot.colours import FAINT_INK, cluster_colours
 from covey.plot.fitted import fitted, rows_to_show
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
-from covey.plot.view import View, view_of
+from covey.plot.view import Viewpoint, view_of
 
 MOST_DOTS = 10_000
 _MOST_IN_LEGEND = 16
@@ -43,7 +43,7 @@ def window_around(places: Array, margin: float = 0.06) -> tuple[Array, Array]:
     return low - margin * spans, high + margin * spans
 
 
-def frame_map(ax: Any, view: View, window: tuple[Array, Array] | None = None) -> None:
+def frame_map(ax: Any, view: Viewpoint, window: tuple[Array, Array] | None = None) -> None:
     """Within a `window` distances are true, unless the two directions differ widely in scale."""
     view.label(ax)
     if len(view.titles) == 2:
@@ -57,7 +57,7 @@ def frame_map(ax: Any, view: View, window: tuple[Array, Array] | None = None) ->
         ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
 
 
-def frame_panels(axes: Any, view: View, window: tuple[Array, Array]) -> None:
+def frame_panels(axes: Any, view: Viewpoint, window: tuple[Array, Array]) -> None:
     """All show the same window, so only the first or last of a line of them has a scale."""
     corners = np.array([ax.get_position(original=True).p0 for ax in axes])
     for ax, (left, bottom) in zip(axes, corners, strict=True):
@@ -81,7 +81,7 @@ def draw_clusters(
     centres: Array | None = None,
     covariances: Array | None = None,
     names: Sequence[str] | None = None,
-) -> View:
+) -> Viewpoint:
     """Centres default to the clusters' means. `names` make a legend."""
     chosen = visible_rows(rows, labels)
     shown = rows[chosen]

@@ -17,7 +17,7 @@ from covey.plot.colours import INK, NO_CLUSTER, cluster_colour
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
 from covey.plot.recording import Recording, record_estimator
 from covey.plot.scatter import frame_map, frame_panels, window_around
-from covey.plot.view import View, view_of
+from covey.plot.view import Viewpoint, view_of
 
 MOST_PANELS, _MOST_PICTURES = 8, 60
 
@@ -32,7 +32,7 @@ def _abridged(frames: Sequence[Snapshot], most: int) -> list[Snapshot]:
 
 
 def _draw_frame(
-    ax: Any, recording: Recording, frame: Snapshot, view: View, dots: Array, small: bool
+    ax: Any, recording: Recording, frame: Snapshot, view: Viewpoint, dots: Array, small: bool
 ) -> None:
     numbers = recording.colour_numbers
     if numbers is None:
@@ -55,7 +55,7 @@ def _draw_frame(
     ax.set_title(frame.title, size=10)
 
 
-def _layout(recording: Recording) -> tuple[View, Array, tuple[Array, Array]]:
+def _layout(recording: Recording) -> tuple[Viewpoint, Array, tuple[Array, Array]]:
     view = view_of(recording.rows, recording.columns)
     dots = view.place_dots(recording.rows)
     return (

@@ -11,7 +11,7 @@ from covey.stats.projection import Projection, principal_components
 
 
 @dataclass(frozen=True)
-class View:
+class Viewpoint:
     place: Projection  # Its axes are orthonormal; or zero, where the rows have too few columns.
     titles: list[str]
     variance_shown: float | None  # None if nothing is hidden
@@ -33,14 +33,14 @@ class View:
             getattr(ax, f"set_{name}label")(title, **LITERAL)
 
 
-def view_of(rows: Any, columns: list[str] | None = None, dimensions: int = 2) -> View:
+def view_of(rows: Any, columns: list[str] | None = None, dimensions: int = 2) -> Viewpoint:
     d = rows.shape[1]
     if d <= dimensions:
         titles = [caption(name, 48) for name in columns or (f"x{c}" for c in range(d))]
-        return View(
+        return Viewpoint(
             Projection(np.zeros(d), np.eye(d, dimensions)), titles + [""] * (dimensions - d), None
         )
     found = principal_components(rows, dimensions)
     shares = found.shares[:dimensions]
     titles = [f"component {at} ({share:.0%} of variance)" for at, share in enumerate(shares, 1)]
-    return View(found.leading(dimensions), titles, float(shares.sum()))
+    return Viewpoint(found.leading(dimensions), titles, float(shares.sum()))

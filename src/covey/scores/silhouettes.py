@@ -11,7 +11,7 @@ from covey.kernels.scores import Cells, sum_by_cluster, sum_distances, write_sil
 from covey.kernels.simd import WIDE
 from covey.kernels.tiles import Array, padded
 from covey.neighbours.metrics import as_block, as_points, require_matrix, write_distances
-from covey.scores.scatter import numbered, scatter
+from covey.scores.dispersion import numbered, scatter
 from covey.sources.base import read_only
 from covey.sources.memory import MemorySource, as_plain, working_dtype
 from covey.sources.threads import reduce_in_order
@@ -33,7 +33,7 @@ def _by_label(labels: Array) -> Array:
     return labels.astype(np.min_scalar_type(labels.max())).argsort(kind="stable")
 
 
-class Clusters:
+class Labelling:
     """One labelling, for metrics that give some rows' sums without the others'."""
 
     def __init__(self, labels: Array, weights: Array | None) -> None:
@@ -76,7 +76,7 @@ class Clusters:
 
 def _by_direction(units: Points, labels: Array, weights: Array | None) -> Array:
     """The cosine distance is half a squared gap, so means and variances give its sums."""
-    clusters = Clusters(labels, weights)
+    clusters = Labelling(labels, weights)
     found, used = scatter(units.values, clusters.labels, weights), clusters.sizes > 0
     means, spreads = Points(found.anchors + found.offsets, EUCLIDEAN, 1.0), found.squares / 2
 
@@ -156,7 +156,7 @@ def silhouettes(
     if metric == "precomputed":
         require_matrix(MemorySource(rows))
         return np.array(
-            [Clusters(labels, weights).from_distances(rows.__getitem__) for labels in labellings]
+            [Labelling(labels, weights).from_distances(rows.__getitem__) for labels in labellings]
         )
     points = as_points(as_block(rows), metric)
     if metric == "cosine":

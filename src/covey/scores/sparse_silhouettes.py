@@ -8,7 +8,7 @@ import scipy.sparse
 from covey.kernels.scores import measure_sparse
 from covey.kernels.tiles import Array
 from covey.neighbours.metrics import scale_for
-from covey.scores.silhouettes import Clusters
+from covey.scores.silhouettes import Labelling
 from covey.sources.bad_values import no_direction, require_all_usable
 from covey.sources.memory import MemorySource
 from covey.sources.sparse import SparseRows
@@ -20,7 +20,7 @@ _ROUNDING = 1e-14  # A mean cosine distance below this is that of equal directio
 def sparse_silhouettes(X: Any, labels: Array, metric: str, weights: Array | None = None) -> Array:
     rows, clusters = (
         scipy.sparse.csr_array(X, dtype=np.float64, copy=True),
-        Clusters(labels, weights),
+        Labelling(labels, weights),
     )
     rows.sum_duplicates()
     require_all_usable(MemorySource(SparseRows.of(rows)))
@@ -34,7 +34,7 @@ def sparse_silhouettes(X: Any, labels: Array, metric: str, weights: Array | None
     )
 
 
-def _by_direction(rows: Any, clusters: Clusters) -> Array:
+def _by_direction(rows: Any, clusters: Labelling) -> Array:
     """A row's product with the sum of a cluster's directions gives its distances' sum."""
     n, k, squares = rows.shape[0], len(clusters.sizes), rows.power(2).sum(axis=1)
     if not squares.all():
@@ -50,7 +50,7 @@ def _by_direction(rows: Any, clusters: Clusters) -> Array:
     return clusters.silhouettes(sums_of, k)
 
 
-def _by_pairs(rows: Any, clusters: Clusters, metric: str) -> Array:
+def _by_pairs(rows: Any, clusters: Labelling, metric: str) -> Array:
     n, squared = rows.shape[0], metric == "euclidean"
     # The kernel's sums cancel badly under an offset. Only a column with no zeros can have one.
     full = np.bincount(rows.indices, minlength=rows.shape[1]) == n

@@ -11,15 +11,15 @@ from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.centres import CentreMethod, NearestCentre
 from covey.methods.kmeans.method import KMeansMethod
-from covey.methods.mixture.column_stats import glance, survey
+from covey.methods.mixture.column_stats import glance, measure_columns
 from covey.methods.mixture.em import EMRun, expectation_maximisation
 from covey.methods.mixture.method import MixtureMethod, best_covariance_type, fit_of, run_em
 from covey.methods.mixture.model import Components
 from covey.methods.model import Model
 from covey.methods.partition import Partition
 from covey.progress import SILENT, Progress
+from covey.scores.dispersion import calinski_harabasz, variance_ratio
 from covey.scores.rand_index import adjusted_rand_index
-from covey.scores.scatter import calinski_harabasz, variance_ratio
 from covey.scores.silhouettes import silhouettes
 from covey.selection.curves import MOST_CLUSTERS, Curves, Evidence
 from covey.sources.base import Source
@@ -220,7 +220,7 @@ def _sample_for_mixtures(
         curves = Curves(source, method, seed, k_max)
         return curves.sample, curves
     rows, weights = np.concatenate(seen.rows), np.concatenate(seen.weights)
-    filled = MemorySource(np.where(np.isnan(rows), survey(source).means, rows), weights)
+    filled = MemorySource(np.where(np.isnan(rows), measure_columns(source).means, rows), weights)
     curves = Curves(filled, method, seed, k_max)
     curves.whole = len(rows) == source.n_rows
     return MemorySource(rows, weights), curves
@@ -232,7 +232,7 @@ def choose_components(
     """The lowest BIC. The models are `Fit`s; the loss and gap are those of k-means."""
     progress.stage("Trying each number of components")
     sample, curves = _sample_for_mixtures(source, k_max, seed)
-    seen, top, fits = survey(sample), _range(curves, k_max), list[EMRun]()
+    stats, top, fits = measure_columns(sample), _range(curves, k_max), list[EMRun]()
     kind = best_covariance_type(sample, [*curves.evidence(top).ranking, min(2, top)][0], seed)
     # A component of very few rows fits them perfectly. It counts only for what it does for the
     # others, as by taking an outlier off them.
@@ -249,10 +249,10 @@ def choose_components(
     while len(fits) < top or (
         k_max is None and len(fits) < min(most, int(scores(fits, rows).argmin()) + 5)
     ):
-        fits.append(run_em(sample, MixtureMethod(len(fits) + 1, kind, seed=seed), seen=seen))
+        fits.append(run_em(sample, MixtureMethod(len(fits) + 1, kind, seed=seed), stats=stats))
     if not curves.whole:
         progress.stage("Fitting all rows")
-        runs = [expectation_maximisation(source, fit.mixture, seen.floor(kind)) for fit in fits]
+        runs = [expectation_maximisation(source, fit.mixture, stats.floor(kind)) for fit in fits]
         fits = source.run_together(runs)
     ranking = [int(at) + 1 for at in scores(fits, observations).argsort(kind="stable")]
     k, runner_up = ranking[0], ranking[1] if len(ranking) > 1 else None

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from covey.kernels.tiles import Array
-from covey.methods.mixture.column_stats import survey
-from covey.methods.mixture.em import EMRun, Floor
+from covey.methods.mixture.column_stats import measure_columns
+from covey.methods.mixture.em import CovarianceFloor, EMRun
 from covey.methods.mixture.gaussians import comparisons
 from covey.methods.mixture.method import MixtureMethod, run_em
 from covey.selection.curves import MOST_CLUSTERS, spaced_ks
@@ -23,15 +23,15 @@ class MixtureSeries:
 
     def __init__(self, rows: Array, seed: int) -> None:
         self._source, self._seed = MemorySource(rows, k=comparisons("full", 16)), seed
-        self._seen = survey(self._source)
-        self._floor = Floor(np.square(self._seen.scales * _THINNEST))
+        self._stats = measure_columns(self._source)
+        self._floor = CovarianceFloor(np.square(self._stats.scales * _THINNEST))
 
     def fit(self, k: int, kind: str) -> EMRun:
         starts = 2 if k < 12 else 1
         method = MixtureMethod(
             k, kind, starts=starts, floor=self._floor, max_iter=50, tol=3e-3, seed=self._seed
         )
-        return run_em(self._source, method, seen=self._seen)
+        return run_em(self._source, method, stats=self._stats)
 
     def _most(self, kind: str) -> float:
         """A covariance fitted to few more rows than columns is nearly flat, and fits too well."""

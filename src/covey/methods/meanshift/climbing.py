@@ -19,7 +19,7 @@ _SETTLED = 1e-3  # A climb ends with a step of this many bandwidths.
 
 
 @dataclass(frozen=True)
-class Kernel:
+class WindowKernel:
     name: str = "flat"
     rings: int = 3
     falloff: float = 1.0  # from the outside in, bands weigh 1, 2, 3... to this power
@@ -37,19 +37,19 @@ class Kernel:
 
 
 @dataclass(frozen=True)
-class Summits:
+class EndPoints:
     """Where some climbs ended."""
 
-    positions: Array  # (summits, d)
+    positions: Array  # (end_points, d)
     densities: Array  # the weight in each one's last window; 0 if it never saw a row
-    reached: Array  # (climbers,) each one's summit
+    reached: Array  # (climbers,) each one's end point
     steps: int  # of the longest climb
 
 
-class Density:
-    """Weighted float64 rows, all different and brought into a frame, ready to be climbed."""
+class KernelDensity:
+    """Weighted float64 rows, all different and brought into a rescaling, ready to be climbed."""
 
-    def __init__(self, rows: Array, weights: Array, kernel: Kernel) -> None:
+    def __init__(self, rows: Array, weights: Array, kernel: WindowKernel) -> None:
         self.rows, self.weights, self.kernel = rows.copy(), weights.copy(), kernel
         self._tree = build_tree(self.rows, self.weights, LEAF_SIZE, 0.0)
 
@@ -96,7 +96,7 @@ class Density:
         max_iter: int,
         trail: list[Array] | None = None,
         exact: bool = True,
-    ) -> Summits:
+    ) -> EndPoints:
         """Climb from each of `starts`, which is quickest with neighbours side by side.
 
         `trail` is given every climber's position after each step, NaN once it has stopped.
@@ -130,7 +130,7 @@ class Density:
             found += len(ends[-1])
             reached[climbers], going = renumbered[places], moving[places]
             climbers, places = climbers[going], renumbered[places[going]]
-        return Summits(np.concatenate(ends), np.concatenate(heights), reached, steps)
+        return EndPoints(np.concatenate(ends), np.concatenate(heights), reached, steps)
 
 
 def _joined(positions: Array) -> tuple[Array, Array]:

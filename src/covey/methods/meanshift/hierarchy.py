@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
-from covey.methods.meanshift.coreset import Summary
+from covey.methods.meanshift.coreset import Coreset
 from covey.methods.meanshift.modes import distinct_modes
 from covey.methods.meanshift.uniformity import evenly_spread
 from covey.neighbours.nearest_centre import nearest_labels
@@ -32,7 +32,7 @@ _BEYOND_CHANCE = 1.7  # Bumps in evenly spread rows do not persist for so long.
 
 
 @dataclass(frozen=True)
-class Level:
+class BandwidthLevel:
     """The modes at one bandwidth. Each is named after the finest mode that it descends from."""
 
     bandwidth: float
@@ -42,7 +42,7 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Cut:
+class HierarchyCut:
     """One grouping out of a hierarchy. Clusters are numbered from the largest."""
 
     bandwidth: float
@@ -65,7 +65,7 @@ class Cut:
 class Hierarchy:
     """The tree of modes. Where modes meet, the heaviest absorbs the others."""
 
-    levels: tuple[Level, ...]  # from fine to coarse; the last has one mode
+    levels: tuple[BandwidthLevel, ...]  # from fine to coarse; the last has one mode
     absorbed_by: Array  # for each of the finest modes; the root's is itself
     last_level: Array  # the last that it is in
     last_share: Array  # its share there
@@ -126,12 +126,12 @@ class Hierarchy:
             lasting[min(level, len(lasting) - 1)] = alone
         return lasting
 
-    def _is_chance(self, cut: Cut) -> bool:
+    def _is_chance(self, cut: HierarchyCut) -> bool:
         rows, labels = self.points[self.rows], cut.point_labels[self.rows]
         with one_blas_thread():
             return evenly_spread(rows, labels, cut.bandwidth / 4) and not self._has_a_valley(cut)
 
-    def _has_a_valley(self, cut: Cut) -> bool:
+    def _has_a_valley(self, cut: HierarchyCut) -> bool:
         """Whether some cluster is surely parted from each of its nearest neighbours."""
         labels = cut.point_labels[self.rows]
         members = [self.points[self.rows[labels == j]] for j in range(len(cut.modes))]
@@ -151,7 +151,7 @@ class Hierarchy:
         close = others.max() > (0 if brief else _CLOSE * lasting[best])
         return int(counts[others.argmax()]) if close else None
 
-    def best_cut(self) -> Cut:
+    def best_cut(self) -> HierarchyCut:
         return self.cut(self.levels[int(self.persistence.argmax())].bandwidth)
 
     def outliers(self, bandwidth: float) -> Array:
@@ -166,7 +166,7 @@ class Hierarchy:
         )
         return small[self._owners(level.names)[self.point_modes]]
 
-    def cut(self, bandwidth: float | None = None, *, n_clusters: int | None = None) -> Cut:
+    def cut(self, bandwidth: float | None = None, *, n_clusters: int | None = None) -> HierarchyCut:
         """The grouping at a bandwidth, or the one with so many clusters.
 
         Outliers go with the cluster that absorbs them further up the tree.
@@ -198,7 +198,7 @@ class Hierarchy:
             owner = owner[owner]
         return owner
 
-    def _grouping(self, level: Level, kept: Array) -> Cut:
+    def _grouping(self, level: BandwidthLevel, kept: Array) -> HierarchyCut:
         owner = self._owners(kept)
         shares = np.bincount(owner, self.levels[0].shares, len(owner))
         names = np.unique(owner)
@@ -206,7 +206,7 @@ class Hierarchy:
         label, place = np.zeros((2, len(owner)), np.int32)
         label[names], place[level.names] = np.arange(len(names)), np.arange(len(level.names))
         modes, labels = level.modes[place[names]], label[owner[self.point_modes]]
-        return Cut(level.bandwidth, modes, shares[names], self.points, labels)
+        return HierarchyCut(level.bandwidth, modes, shares[names], self.points, labels)
 
 
 def _finest_bandwidth(points: Array) -> float:
@@ -216,32 +216,38 @@ def _finest_bandwidth(points: Array) -> float:
     return float(np.median(distances)) / 2 or 1.0
 
 
-def build_hierarchy(summary: Summary, max_iter: int) -> Hierarchy:
+def build_hierarchy(coreset: Coreset, max_iter: int) -> Hierarchy:
     """Sweep from fine to coarse, each time climbing on from the last modes."""
-    frame, levels, modes = summary.frame, list[Level](), summary.points
-    shares, names = summary.weights / summary.weights.sum(), np.arange(len(modes))
+    rescaling, levels, modes = coreset.rescaling, list[BandwidthLevel](), coreset.points
+    shares, names = coreset.weights / coreset.weights.sum(), np.arange(len(modes))
     absorbed_by, last_level, last_share = names.copy(), np.zeros_like(names), shares.copy()
-    bandwidth = _finest_bandwidth(modes) * summary.density.kernel.flat_equivalent
+    bandwidth = _finest_bandwidth(modes) * coreset.density.kernel.flat_equivalent
     steps = 0
     while not levels or len(modes) > 1:
-        summits = summary.density.climb(modes, bandwidth, max_iter)
-        modes, nearest = distinct_modes(summits, bandwidth)
-        joined, steps = nearest[summits.reached], max(steps, summits.steps)
-        heir = np.empty(len(modes), np.intp)
+        end_points = coreset.density.climb(modes, bandwidth, max_iter)
+        modes, nearest = distinct_modes(end_points, bandwidth)
+        joined, steps = nearest[end_points.reached], max(steps, end_points.steps)
+        survivors = np.empty(len(modes), np.intp)
         lightest_first = shares.argsort(kind="stable")
-        heir[joined[lightest_first]] = names[lightest_first]
+        survivors[joined[lightest_first]] = names[lightest_first]
         if not levels:  # The points are not in the tree themselves: their modes are its leaves.
-            point_modes, heir = joined, np.arange(len(modes))
-            absorbed_by, last_level, last_share = heir.copy(), heir * 0, np.zeros(len(heir))
+            point_modes, survivors = joined, np.arange(len(modes))
+            absorbed_by, last_level, last_share = (
+                survivors.copy(),
+                survivors * 0,
+                np.zeros(len(survivors)),
+            )
         else:
-            absorbed_by[names] = heir[joined]
-        names, shares = heir, np.bincount(joined, shares, len(modes))
+            absorbed_by[names] = survivors[joined]
+        names, shares = survivors, np.bincount(joined, shares, len(modes))
         last_level[names], last_share[names] = len(levels), shares
-        levels.append(Level(bandwidth / frame.scale, names, frame.out_of(modes), shares))
+        levels.append(
+            BandwidthLevel(bandwidth / rescaling.scale, names, rescaling.out_of(modes), shares)
+        )
         bandwidth *= _GROWTH
-    points, weights = summary.points, summary.weights
+    points, weights = coreset.points, coreset.weights
     rows = max(float(weights.sum()), len(weights))
-    counted = max(summary.rows_used, round(rows) * (not summary.sampled))
+    counted = max(coreset.rows_used, round(rows) * (not coreset.sampled))
     if (copies := usual_copies(points, weights * (counted / weights.sum()))) > 1:
         rows = counted = round(counted / copies)
     least = max(_LEAST_SHARE, min(_LEAST_ROWS, rows / 8) / rows)
@@ -255,9 +261,9 @@ def build_hierarchy(summary: Summary, max_iter: int) -> Hierarchy:
         last_level,
         last_share,
         least,
-        frame.out_of(points),
+        rescaling.out_of(points),
         repeats(weights, min(counted, 2**16)),
         point_modes,
-        float(radius) * summary.density.kernel.flat_equivalent / frame.scale,
+        float(radius) * coreset.density.kernel.flat_equivalent / rescaling.scale,
         steps,
     )

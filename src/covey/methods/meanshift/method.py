@@ -8,8 +8,8 @@ import numpy as np
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit, Method, Snapshot
 from covey.methods.meanshift.basins import Basins, binned_seeds, find_basins
-from covey.methods.meanshift.climbing import Kernel
-from covey.methods.meanshift.coreset import Summary, summarise, summarise_rows
+from covey.methods.meanshift.climbing import WindowKernel
+from covey.methods.meanshift.coreset import Coreset, build_coreset, coreset_for
 from covey.methods.meanshift.hierarchy import Hierarchy, build_hierarchy
 from covey.methods.meanshift.model import Modes
 from covey.methods.model import Model
@@ -27,7 +27,7 @@ _WINDOWS = 24  # that are drawn climbing; more would hide the rows
 @dataclass(frozen=True)
 class MeanShiftMethod(Method):
     bandwidth: float | None = None
-    kernel: Kernel = field(default_factory=Kernel)
+    kernel: WindowKernel = field(default_factory=WindowKernel)
     max_iter: int = 300
     seeds: Array | None = None
     min_bin_freq: float | None = None  # if set, seeds come from a grid
@@ -41,7 +41,9 @@ class MeanShiftMethod(Method):
     @classmethod
     def from_options(cls, options: FitOptions, source: Source) -> Self:
         given = options.given
-        return cls(given.get("bandwidth"), Kernel(given.get("kernel", "flat")), seed=options.seed)
+        return cls(
+            given.get("bandwidth"), WindowKernel(given.get("kernel", "flat")), seed=options.seed
+        )
 
     def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Modes]:
         if source.in_memory:  # Other sources check their rows as they read them.
@@ -51,13 +53,13 @@ class MeanShiftMethod(Method):
         progress.stage("Sweeping the bandwidth")
         sample = self._sample_for_hierarchy(source)
         hierarchy = build_hierarchy(sample, self.max_iter)
-        cut, frame = hierarchy.best_cut(), sample.frame
+        cut, rescaling = hierarchy.best_cut(), sample.rescaling
         if self.seeds is None:
             basins = Basins(
                 sample,
-                frame.length(cut.bandwidth),
+                rescaling.length(cut.bandwidth),
                 self.max_iter,
-                frame.into(cut.modes),
+                rescaling.into(cut.modes),
                 sample.per_node(cut.point_labels),
                 hierarchy.steps,
                 new_rows_climb=False,
@@ -73,27 +75,27 @@ class MeanShiftMethod(Method):
 
     def _fit_of(self, basins: Basins, hierarchy: Hierarchy | None = None) -> Fit[Modes]:
         model = Modes(basins, self.by_climbing, self.cluster_all, hierarchy)
-        return Fit(model, basins.summary.rows_used, min(basins.steps, self.max_iter))
+        return Fit(model, basins.coreset.rows_used, min(basins.steps, self.max_iter))
 
     def _climb(self, source: Source, bandwidth: float, progress: Progress) -> Basins:
         progress.stage("Climbing")
         generator, seeds = np.random.default_rng(self.seed), self.seeds
-        summary = summarise(source, self.kernel, bandwidth, self.exact, generator)
+        coreset = coreset_for(source, self.kernel, bandwidth, self.exact, generator)
         if seeds is None and self.min_bin_freq is not None:
-            seeds = binned_seeds(summary, bandwidth, self.min_bin_freq)
-        return find_basins(summary, bandwidth, self.max_iter, seeds, self.exact)
+            seeds = binned_seeds(coreset, bandwidth, self.min_bin_freq)
+        return find_basins(coreset, bandwidth, self.max_iter, seeds, self.exact)
 
-    def _sample_for_hierarchy(self, source: Source) -> Summary:
+    def _sample_for_hierarchy(self, source: Source) -> Coreset:
         most = source.n_rows if self.exact else _HIERARCHY_ROWS
         generator = np.random.default_rng(self.seed)
-        return summarise_rows(source, most, self.kernel, None, 0.0, generator)
+        return build_coreset(source, most, self.kernel, None, 0.0, generator)
 
     def hierarchy_of(self, model: Modes) -> Hierarchy:
         """Built from what the model holds, if the fit needed none."""
         if model.hierarchy:
             return model.hierarchy
-        summary = model.basins.summary
-        points = MemorySource(summary.frame.out_of(summary.points), summary.weights)
+        coreset = model.basins.coreset
+        points = MemorySource(coreset.rescaling.out_of(coreset.points), coreset.weights)
         return build_hierarchy(self._sample_for_hierarchy(points), self.max_iter)
 
     def snapshots(self, source: MemorySource, fit: Fit[Model], rows: Array) -> list[Snapshot]:

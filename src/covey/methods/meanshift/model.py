@@ -1,4 +1,4 @@
-"""A mean-shift fit as a model. It holds the summary of the rows, since new rows climb that."""
+"""A mean-shift fit as a model. It holds the coreset of the rows, since new rows climb that."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -9,8 +9,8 @@ from covey.errors import InputError
 from covey.kernels.nearest.tree import lookup_tree
 from covey.kernels.tiles import Array
 from covey.methods.meanshift.basins import Basins
-from covey.methods.meanshift.climbing import KERNELS, Density, Kernel
-from covey.methods.meanshift.coreset import Frame, Summary
+from covey.methods.meanshift.climbing import KERNELS, KernelDensity, WindowKernel
+from covey.methods.meanshift.coreset import Coreset, Rescaling
 from covey.methods.meanshift.hierarchy import Hierarchy
 from covey.methods.model import NOISE, Model
 from covey.sources.bad_values import require_usable
@@ -28,7 +28,7 @@ class Modes(Model):
 
     @property
     def centres(self) -> Array:
-        return self.basins.summary.frame.out_of(self.basins.modes)
+        return self.basins.coreset.rescaling.out_of(self.basins.modes)
 
     @property
     def n_clusters(self) -> int:
@@ -40,7 +40,7 @@ class Modes(Model):
 
     @property
     def bandwidth(self) -> float:
-        return self.basins.bandwidth / self.basins.summary.frame.scale
+        return self.basins.bandwidth / self.basins.coreset.rescaling.scale
 
     def _labeller(self, source: Source) -> RowFunction:
         return replace(self, hierarchy=None)._write_labels  # Dask need not be sent that.
@@ -48,31 +48,31 @@ class Modes(Model):
     def _write_labels(self, block: Block, labels: Array) -> None:
         require_usable(block)
         basins = self.basins
-        positions = basins.summary.frame.into(block.rows)
+        positions = basins.coreset.rescaling.into(block.rows)
         labels[:] = (basins.climbed_to if self.by_climbing else basins.nearest_mode)(positions)
         if not self.cluster_all:
-            labels[basins.are_orphans(positions)] = NOISE
+            labels[basins.are_noise(positions)] = NOISE
 
     def paths(self, rows: Array) -> list[Array]:
         self.require_columns(rows.shape[1])
         return self.basins.paths(rows)
 
     def fields(self) -> dict[str, Any]:
-        basins, summary = self.basins, self.basins.summary
-        cells = summary.cells
+        basins, coreset = self.basins, self.basins.coreset
+        tree = coreset.tree
         return {
-            "kernel": summary.density.kernel.name,
-            "origin": summary.frame.origin,
-            "scale": summary.frame.scale,
+            "kernel": coreset.density.kernel.name,
+            "origin": coreset.rescaling.origin,
+            "scale": coreset.rescaling.scale,
             "bandwidth": basins.bandwidth,
-            "reach": summary.reach,
+            "reach": coreset.reach,
             "new_rows_climb": bool(basins.new_rows_climb),
             "modes": basins.modes,
-            "points": summary.points,
-            "weights": summary.weights,
-            "labels": basins.point_labels[cells.leaves],
-            "split_columns": cells.columns + 1,
-            "thresholds": np.where(cells.columns < 0, 0, cells.thresholds),
+            "points": coreset.points,
+            "weights": coreset.weights,
+            "labels": basins.point_labels[tree.leaves],
+            "split_columns": tree.columns + 1,
+            "thresholds": np.where(tree.columns < 0, 0, tree.thresholds),
         }
 
     @classmethod
@@ -88,10 +88,10 @@ class Modes(Model):
         ):
             raise InputError("the kernel, the bandwidth or a weight is not valid")
         splits = indices(fields["split_columns"], 2 * n - 1, columns + 1) - 1
-        cells = lookup_tree(splits, numbers(fields["thresholds"], 2 * n - 1), points, weights)
-        frame = Frame(numbers(fields["origin"], columns), float(scale))
-        density = Density(points, weights, Kernel(fields["kernel"]))
-        summary = Summary(frame, cells, float(reach), density, n, False, 0.0)
-        labels = summary.per_node(indices(fields["labels"], n, len(modes)))
+        tree = lookup_tree(splits, numbers(fields["thresholds"], 2 * n - 1), points, weights)
+        rescaling = Rescaling(numbers(fields["origin"], columns), float(scale))
+        density = KernelDensity(points, weights, WindowKernel(fields["kernel"]))
+        coreset = Coreset(rescaling, tree, float(reach), density, n, False, 0.0)
+        labels = coreset.per_node(indices(fields["labels"], n, len(modes)))
         climb = bool(fields["new_rows_climb"])
-        return cls(Basins(summary, float(bandwidth), 300, modes, labels, 0, climb))
+        return cls(Basins(coreset, float(bandwidth), 300, modes, labels, 0, climb))

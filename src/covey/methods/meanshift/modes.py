@@ -1,4 +1,4 @@
-"""Which summits count as modes, and the nearest of some points to any position."""
+"""Which end points count as modes, and the nearest of some points to any position."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from covey.kernels.nearest.centres import lay_out
 from covey.kernels.nearest.tree import build_tree, claim_neighbours
 from covey.kernels.tiles import Array
-from covey.methods.meanshift.climbing import Summits
+from covey.methods.meanshift.climbing import EndPoints
 from covey.neighbours.nearest_centre import search
 from covey.sources.base import read_only
 
@@ -19,7 +19,7 @@ _LANDMARKS = 128
 _TREE_POINTS = 2**11  # times 2 to the columns: from here a k-d tree beats comparing with all
 
 
-class Nearest:
+class NearestPoint:
     """Gives the number of the nearest of `points` to each of some float64 positions."""
 
     def __init__(self, points: Array) -> None:
@@ -49,9 +49,9 @@ class NearestLabel:
     """
 
     def __init__(self, points: Array, labels: Array) -> None:
-        self._nearest, self._labels = Nearest(points), labels
+        self._nearest, self._labels = NearestPoint(points), labels
         stride = 1 + len(points) // _LANDMARKS
-        self._landmarks, self._own = Nearest(points[::stride].copy()), labels[::stride]
+        self._landmarks, self._own = NearestPoint(points[::stride].copy()), labels[::stride]
         self._safe = np.full(len(self._own), np.inf)
         for at in range(0, len(points), _LANDMARKS):
             halves = cdist(self._landmarks.points, points[at : at + _LANDMARKS]) / 2
@@ -82,27 +82,29 @@ def _apart(positions: Array, bandwidth: float) -> tuple[Array, Array]:
     return np.flatnonzero(stays), (stays.cumsum() - 1)[ranks[owners[places]].astype(np.intp) - 1]
 
 
-def distinct_modes(summits: Summits, bandwidth: float) -> tuple[Array, Array]:
-    """The summits, densest first, less those within a bandwidth of a denser one that stays.
+def distinct_modes(end_points: EndPoints, bandwidth: float) -> tuple[Array, Array]:
+    """The end points, densest first, less those within a bandwidth of a denser one that stays.
 
-    Also the nearest of them to each summit, or -1 if its window is empty.
+    Also the nearest of them to each end point, or -1 if its window is empty.
     """
-    keys = summits.positions.T[:_SORTED_COLUMNS][::-1]
-    order = np.lexsort((*keys, summits.densities))[::-1][: np.count_nonzero(summits.densities)]
-    nearest = np.full(len(summits.positions), -1)
-    kept, nearest[order] = _apart(summits.positions[order], bandwidth)
-    return summits.positions[order[kept]], nearest
+    keys = end_points.positions.T[:_SORTED_COLUMNS][::-1]
+    order = np.lexsort((*keys, end_points.densities))[::-1][
+        : np.count_nonzero(end_points.densities)
+    ]
+    nearest = np.full(len(end_points.positions), -1)
+    kept, nearest[order] = _apart(end_points.positions[order], bandwidth)
+    return end_points.positions[order[kept]], nearest
 
 
-def attracting_modes(summits: Summits, weights: Array, bandwidth: float) -> Array:
-    """As `distinct_modes`, without the summits that hardly any of the climbers' weight reaches.
+def attracting_modes(end_points: EndPoints, weights: Array, bandwidth: float) -> Array:
+    """As `distinct_modes`, without the end points that hardly any of the climbers' weight reaches.
 
     Among very many climbers a few stall on a saddle. Its window can hold more rows than those of
     the modes on either side, which it would then remove.
     """
-    drawn = np.bincount(summits.reached, weights, len(summits.positions))
+    drawn = np.bincount(end_points.reached, weights, len(end_points.positions))
     order = np.argsort(-drawn, kind="stable")
-    kept, nearest = _apart(summits.positions[order], bandwidth)
+    kept, nearest = _apart(end_points.positions[order], bandwidth)
     kept, drawn = order[kept], np.bincount(nearest, drawn[order])
-    kept = kept[drawn >= _LEAST_DRAWN * summits.densities[kept]]
-    return summits.positions[kept[np.argsort(-summits.densities[kept], kind="stable")]]
+    kept = kept[drawn >= _LEAST_DRAWN * end_points.densities[kept]]
+    return end_points.positions[kept[np.argsort(-end_points.densities[kept], kind="stable")]]

@@ -8,7 +8,7 @@ import numpy as np
 from covey.errors import InputError
 from covey.kernels.sampling import draw_rows
 from covey.kernels.tiles import Array
-from covey.methods.mixture.em import Floor
+from covey.methods.mixture.em import CovarianceFloor
 from covey.methods.mixture.expectation import require_usable_or_missing
 from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, Source, Step, read_only
@@ -82,21 +82,21 @@ def glance(source: Source, size: int, seed: int, observed_shares: Array | None =
 
 
 @dataclass(frozen=True)
-class Survey:
+class ColumnStats:
     complete: bool  # whether no value is missing
     observed: Array  # (d,) the share of each column that is not
     means: Array  # (d,)
     deviations: Array  # (d,) standard deviations; for a constant column, its scale
     scales: Array  # (d,) like `deviations`, but not inflated by far-apart groups
 
-    def floor(self, covariance_type: str, reg_covar: float | None = None) -> Floor:
+    def floor(self, covariance_type: str, reg_covar: float | None = None) -> CovarianceFloor:
         """By default a share of each column's scale; else `reg_covar` is added to variances."""
         variances = FLOOR_SHARE * self.scales**2
         if covariance_type == "spherical":
             variances = np.full_like(variances, variances.min())
         if reg_covar is None:
-            return Floor(variances)
-        return Floor(variances * (0 if reg_covar else FLOOR_SHARE), reg_covar)
+            return CovarianceFloor(variances)
+        return CovarianceFloor(variances * (0 if reg_covar else FLOOR_SHARE), reg_covar)
 
 
 def _spacing_scales(columns: Array) -> Array:
@@ -114,7 +114,7 @@ def _spacing_scales(columns: Array) -> Array:
     return gaps[np.arange(len(gaps)), places] * (counts + 1) / 10
 
 
-def survey(source: Source) -> Survey:
+def measure_columns(source: Source) -> ColumnStats:
     """No seed enters, so every fit of the same rows has the same floor."""
     size = min(max(_SAMPLE_VALUES // source.n_columns, _LEAST_SAMPLE), _AMPLE_SAMPLE)
     seen = glance(source, size, 0)
@@ -142,4 +142,4 @@ def survey(source: Source) -> Survey:
             "Input is too small: the squares of its differences underflow float64. Rescale it."
         )
     scales[~varied] = deviations[~varied] = scales[varied].min() if varied.any() else 1.0
-    return Survey(seen.complete, observed, origin[:, 0] + shift, deviations, scales)
+    return ColumnStats(seen.complete, observed, origin[:, 0] + shift, deviations, scales)

@@ -11,8 +11,8 @@ from covey.kernels.tiles import Array
 from covey.methods.mixture.expectation import Ascend, Expect
 from covey.methods.mixture.gaussians import (
     CALL_WORK,
-    Density,
     Mixture,
+    MixtureDensity,
     density_of,
     is_diagonal,
     unstacked,
@@ -23,7 +23,7 @@ from covey.sources.base import Driver, Source
 
 
 @dataclass(frozen=True)
-class Floor:
+class CovarianceFloor:
     """What keeps a component from closing in on a point or a plane."""
 
     variances: Array  # (d,) every covariance is at least this diagonal, in every direction
@@ -40,14 +40,14 @@ class MixtureIteration(Iteration):
 @dataclass(frozen=True)
 class EMRun:
     mixture: Mixture
-    log_likelihood: float  # the rows' mean log density; if not measured, the last of `climb`
+    log_likelihood: float  # the rows' mean log density; if not measured, the last below
     total_weight: float
-    climb: tuple[float, ...]  # the log-likelihood before each iteration
+    log_likelihoods: tuple[float, ...]  # the log-likelihood before each iteration
     converged: bool
 
     @property
     def iterations(self) -> int:
-        return len(self.climb)
+        return len(self.log_likelihoods)
 
     @property
     def bic(self) -> float:
@@ -63,7 +63,7 @@ class _Estimate:
     stack: Array
     covariance_type: str
 
-    def density(self, floor: Floor) -> Density:
+    def density(self, floor: CovarianceFloor) -> MixtureDensity:
         diagonal = is_diagonal(self.covariance_type)
         return density_of(self.weights, self.means, self.stack, diagonal, floor.variances)
 
@@ -77,7 +77,7 @@ class _Estimate:
 
 
 def _iterate(
-    source: Source, density: Density, covariance_type: str, floor: Floor
+    source: Source, density: MixtureDensity, covariance_type: str, floor: CovarianceFloor
 ) -> Driver[tuple[float, _Estimate, int]]:
     """The log-likelihood of `density`, the next estimate, and how many components fell empty."""
     (k, columns), anchors = density.means.shape, density.means
@@ -104,7 +104,7 @@ def _iterate(
 def expectation_maximisation(
     source: Source,
     start: Mixture,
-    floor: Floor,
+    floor: CovarianceFloor,
     max_iter: int = 100,
     tol: float = 1e-3,
     *,
@@ -119,18 +119,20 @@ def expectation_maximisation(
     """
     kind, density = start.covariance_type, start.density
     estimate = _Estimate(start.weights, start.means, start.stack, kind)
-    climb: list[float] = []
+    log_likelihoods: list[float] = []
     converged, unsplit = False, None
     work = start.means.size * len(start.stack[0]) * (source.n_rows + source.n_columns)
     at_once = (
         0 if on_iteration or not source.only_block else CALL_WORK // (work + 64 * source.n_rows)
     )
     while True:
-        last = converged or len(climb) == max_iter
+        last = converged or len(log_likelihoods) == max_iter
         if last and not (measure or unsplit):
-            return EMRun(estimate.mixture(), previous, source.total_weight, tuple(climb), converged)
+            return EMRun(
+                estimate.mixture(), previous, source.total_weight, tuple(log_likelihoods), converged
+            )
         if at_once and not (last or unsplit):
-            passes, spherical = min(at_once, max_iter - len(climb)), kind == "spherical"
+            passes, spherical = min(at_once, max_iter - len(log_likelihoods)), kind == "spherical"
             made, state, gave_up = yield Ascend(
                 density,
                 source.total_weight,
@@ -141,13 +143,13 @@ def expectation_maximisation(
                 previous,
                 passes,
             )
-            climb += made
+            log_likelihoods += made
             before, previous = [previous, previous, *made][-2:]
             if not gave_up:
                 estimate = _Estimate(state.weights, state.means, state.covariances, kind)
                 converged, density = abs(previous - before) < tol, estimate.density(floor)
                 continue
-            at_once, density = 0, Density(state.constants, state.anchors, state.whiteners)
+            at_once, density = 0, MixtureDensity(state.constants, state.anchors, state.whiteners)
         if last:
             likelihood, _ = yield Expect(density, source.total_weight)
         else:
@@ -163,9 +165,13 @@ def expectation_maximisation(
             )
         if last:
             return EMRun(
-                estimate.mixture(), likelihood, source.total_weight, tuple(climb), converged
+                estimate.mixture(),
+                likelihood,
+                source.total_weight,
+                tuple(log_likelihoods),
+                converged,
             )
-        climb.append(likelihood)
+        log_likelihoods.append(likelihood)
         converged, previous = abs(likelihood - previous) < tol and not empty, likelihood
         estimate, unsplit = (following.split(apart=True), following) if empty else (following, None)
         density = estimate.density(floor)

@@ -13,7 +13,7 @@ from covey.kernels.mixture.ascent import Ascent, ascend
 from covey.kernels.mixture.gaussians import Scratch, new_scratch, sweep
 from covey.kernels.mixture.marginals import new_holes, sweep_incomplete
 from covey.kernels.tiles import Array, padded
-from covey.methods.mixture.gaussians import CALL_WORK, Density
+from covey.methods.mixture.gaussians import CALL_WORK, MixtureDensity
 from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, Source, Step, read_only
 
@@ -35,7 +35,7 @@ def require_usable_or_missing(block: Block) -> None:
     require_usable(Block(rows, block.weights, block.start, block.naming))
 
 
-def _slices(density: Density, rows: int, work: int) -> Iterator[slice]:
+def _slices(density: MixtureDensity, rows: int, work: int) -> Iterator[slice]:
     size = padded(1 + work // (len(density.means) * density.whiteners[0].size), 32)
     return (slice(at, at + size) for at in range(0, rows, size))
 
@@ -44,7 +44,7 @@ def _slices(density: Density, rows: int, work: int) -> Iterator[slice]:
 class _Sweep:
     """One block against a density: complete rows in tiles, then the others one by one."""
 
-    density: Density
+    density: MixtureDensity
     block: Block
     anchors: Array
     per_weight: float
@@ -121,7 +121,7 @@ def _by_holes(block: Block, rows: Array) -> tuple[Array, int]:
 class Expect(Step[tuple[float, Array]]):
     """The mean log density of the rows and, if there are `anchors`, their moments about those."""
 
-    density: Density
+    density: MixtureDensity
     total_weight: float
     anchors: Array | None = None
 
@@ -146,7 +146,7 @@ class Expect(Step[tuple[float, Array]]):
 class Ascend(Step[tuple[list[float], Ascent, bool]]):
     """Up to `passes` iterations on a block that holds all the rows, as `ascend` makes them."""
 
-    density: Density
+    density: MixtureDensity
     total_weight: float
     spherical: bool
     added: float
@@ -156,7 +156,7 @@ class Ascend(Step[tuple[list[float], Ascent, bool]]):
     passes: int
 
     def visit(self, block: Block) -> tuple[list[float], Ascent, bool]:
-        density, climb = self.density, np.empty(self.passes)
+        density, log_likelihoods = self.density, np.empty(self.passes)
         (k, columns), (count, rows, width) = density.means.shape, density.whiteners.shape
         stack = np.empty((count, min(rows, columns), columns))
         state = Ascent(
@@ -185,16 +185,16 @@ class Ascend(Step[tuple[list[float], Ascent, bool]]):
             self.floor,
             self.tol,
             self.previous,
-            climb,
+            log_likelihoods,
         )
-        return climb[:made].tolist(), state, gave_up
+        return log_likelihoods[:made].tolist(), state, gave_up
 
     def merge(self, earlier: Any, later: Any) -> Any:
         raise AssertionError("there is only one block")
 
 
 def _write(
-    density: Density,
+    density: MixtureDensity,
     block: Block,
     logs: Array,
     labels: Array = _NO_LABELS,
@@ -203,28 +203,28 @@ def _write(
     _Sweep(density, block, density.means, 1.0, _NO_MOMENTS, logs, labels, table).run()
 
 
-def _write_probabilities(density: Density, block: Block, table: Array) -> None:
+def _write_probabilities(density: MixtureDensity, block: Block, table: Array) -> None:
     _write(density, block, np.empty(len(table)), table=table)
 
 
-def write_labels(density: Density, block: Block, labels: Array) -> None:
+def write_labels(density: MixtureDensity, block: Block, labels: Array) -> None:
     _write(density, block, np.empty(len(labels)), labels)
 
 
-def likeliest_labels(source: Source, density: Density) -> Array:
+def likeliest_labels(source: Source, density: MixtureDensity) -> Array:
     """The most probable component for each row; the lowest label where several tie."""
     return source.map_rows(partial(write_labels, density), np.int32)
 
 
-def probabilities(source: Source, density: Density) -> Array:
+def probabilities(source: Source, density: MixtureDensity) -> Array:
     """(n, k): the probability that each row came from each component."""
     return source.map_rows(partial(_write_probabilities, density), np.float64, len(density.means))
 
 
-def log_densities(source: Source, density: Density) -> Array:
+def log_densities(source: Source, density: MixtureDensity) -> Array:
     """The log density of each row's observed values."""
     return source.map_rows(partial(_write, density), np.float64)
 
 
-def mean_log_density(source: Source, density: Density) -> float:
+def mean_log_density(source: Source, density: MixtureDensity) -> float:
     return source.apply(Expect(density, source.total_weight))[0]

@@ -55,7 +55,7 @@ def _no_whiteners(count: int, columns: int, diagonal: bool) -> Array:
 
 
 @dataclass(frozen=True)
-class Density:
+class MixtureDensity:
     """What rows are compared with. `kernels.gaussians` describes the arrays."""
 
     constants: Array
@@ -103,7 +103,7 @@ def _raise_to_floor(covariance: Array, floor: Array) -> None:
 
 def density_of(
     weights: Array, means: Array, stack: Array, diagonal: bool, floor: Array | None = None
-) -> Density:
+) -> MixtureDensity:
     """With a `floor` (d,), matrices in `stack` that fall below it are first raised, in place."""
     count, columns = len(stack), means.shape[1]
     whiteners = _no_whiteners(count, columns, diagonal)
@@ -122,7 +122,7 @@ def density_of(
                 _raise_to_floor(stack[own], floor)
                 whiteners[own] = 0
                 factorise_some(slice(own, own + 1))
-    return Density(_logs(weights) + log_peaks, means, whiteners)
+    return MixtureDensity(_logs(weights) + log_peaks, means, whiteners)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +154,7 @@ class Mixture:
         return stacked(self.covariances, self.covariance_type, self.means.shape[1])
 
     @functools.cached_property
-    def density(self) -> Density:
+    def density(self) -> MixtureDensity:
         diagonal = is_diagonal(self.covariance_type)
         density = density_of(self.weights, self.means, self.stack, diagonal)
         if not np.isfinite(density.constants).all():

@@ -11,10 +11,10 @@ from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit, Method, Snapshot, require_enough_rows
 from covey.methods.mixture import starts as seeding
-from covey.methods.mixture.column_stats import Survey, survey
+from covey.methods.mixture.column_stats import ColumnStats, measure_columns
 from covey.methods.mixture.em import (
+    CovarianceFloor,
     EMRun,
-    Floor,
     MixtureIteration,
     expectation_maximisation,
 )
@@ -48,7 +48,7 @@ class MixtureMethod(Method):
     given: dict[str, Any] = field(default_factory=dict)
     previous: float = -math.inf  # the log-likelihood of the run that a given start continues
     reg_covar: float | None = None
-    floor: Floor | None = None  # in place of the one that follows from `reg_covar`
+    floor: CovarianceFloor | None = None  # in place of the one that follows from `reg_covar`
     max_iter: int = 100
     tol: float = 1e-3
     seed: int = 0
@@ -140,16 +140,19 @@ def best_covariance_type(rows: Source, k: int, seed: int) -> str:
 
 
 def fit_of(run: EMRun, source: Source) -> Fit[Components]:
-    model, losses = Components.of(run.mixture), tuple(-value for value in run.climb)
+    model, losses = Components.of(run.mixture), tuple(-value for value in run.log_likelihoods)
     return Fit(model, source.n_rows, run.iterations, run.converged, losses=losses)
 
 
 def run_em(
-    source: Source, method: MixtureMethod, progress: Progress = SILENT, seen: Survey | None = None
+    source: Source,
+    method: MixtureMethod,
+    progress: Progress = SILENT,
+    stats: ColumnStats | None = None,
 ) -> EMRun:
     """`progress` hears of the winning run's mixtures on all rows, in order.
 
-    `seen` is the source's survey, if the caller has it already.
+    `stats` is the source's measure_columns, if the caller has it already.
     """
     on_iteration = progress.iteration if progress.wants_iterations else None
     k, kind, given = method.k, method.covariance_type, method.given
@@ -160,20 +163,20 @@ def run_em(
             f"{_MOST_ENTRIES:,} numbers. Use diagonal covariances, or fewer columns."
         )
     progress.stage("Sampling")
-    seen = seen or survey(source)
-    floor = method.floor or seen.floor(kind, method.reg_covar)
+    stats = stats or measure_columns(source)
+    floor = method.floor or stats.floor(kind, method.reg_covar)
     if len(given) == 3:
         start = Mixture(**given, covariance_type=kind)
-    elif "means" in given or (k == 1 and seen.complete):
-        centres = seeding.Centres(given.get("means", seen.means[None]))
-        nearest = source.run(seeding.mixture_around(source, centres, seen, kind, floor))
+    elif "means" in given or (k == 1 and stats.complete):
+        centres = seeding.StartingCentres(given.get("means", stats.means[None]))
+        nearest = source.run(seeding.mixture_around(source, centres, stats, kind, floor))
         start = replace(nearest, **given)
     else:
         size = _sample_size(source, method)
         whole = source.n_rows <= size
         searching = method if whole else replace(method, measure=False)
         best = _search(
-            source, size, seen, floor, searching, progress, on_iteration if whole else None
+            source, size, stats, floor, searching, progress, on_iteration if whole else None
         )
         if whole:
             return replace(best, total_weight=source.total_weight)
@@ -218,25 +221,25 @@ def _likeliest_sound(fits: list[EMRun], n_rows: int) -> int:
 def _search(
     source: Source,
     size: int,
-    seen: Survey,
-    floor: Floor,
+    stats: ColumnStats,
+    floor: CovarianceFloor,
     method: MixtureMethod,
     progress: Progress,
     listener: Callable[[Iteration], None] | None,
 ) -> EMRun:
     """Run EM from every start on a sample, and take the best run somewhat further."""
     k, kind, generator = method.k, method.covariance_type, np.random.default_rng(method.seed)
-    sample = seeding.sample_rows(source, seen, size, k, kind, generator)
+    sample = seeding.sample_rows(source, stats, size, k, kind, generator)
     progress.stage("Seeding")
     rows, count = sample.rows, method.starts if k > 1 else 1
-    drawn = seeding.draw_centres(sample, seen, k, method.seeding, count, generator)
+    drawn = seeding.draw_centres(sample, stats, k, method.seeding, count, generator)
     histories: list[list[MixtureIteration]] = [[] for _ in drawn]
 
-    def attempt(centres: seeding.Centres, history: list[MixtureIteration]) -> Driver[EMRun]:
+    def attempt(centres: seeding.StartingCentres, history: list[MixtureIteration]) -> Driver[EMRun]:
         if method.seeding == "random":
-            start = seeding.overlapping_at(centres, seen, kind)
+            start = seeding.overlapping_at(centres, stats, kind)
         else:
-            start = yield from seeding.mixture_around(rows, centres, seen, kind, floor)
+            start = yield from seeding.mixture_around(rows, centres, stats, kind, floor)
         return (
             yield from expectation_maximisation(
                 rows,
@@ -255,7 +258,10 @@ def _search(
     if listener:
         for iteration in histories[winner][: best.iterations]:
             listener(iteration)
-    polished = best.iterations > 1 and best.climb[-1] - best.climb[-2] < method.tol * _POLISH
+    polished = (
+        best.iterations > 1
+        and best.log_likelihoods[-1] - best.log_likelihoods[-2] < method.tol * _POLISH
+    )
     further = rows.run(
         expectation_maximisation(
             rows,
@@ -268,4 +274,8 @@ def _search(
             on_iteration=listener,
         )
     )
-    return replace(further, climb=best.climb + further.climb, converged=best.converged)
+    return replace(
+        further,
+        log_likelihoods=best.log_likelihoods + further.log_likelihoods,
+        converged=best.converged,
+    )

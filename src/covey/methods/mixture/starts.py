@@ -10,8 +10,8 @@ from covey.methods.kmeans.efforts import EFFORTS
 from covey.methods.kmeans.lloyd import Stopping, lloyd
 from covey.methods.kmeans.method import KMeansMethod
 from covey.methods.kmeans.seeding import SEEDINGS, Seeder
-from covey.methods.mixture.column_stats import Survey, glance
-from covey.methods.mixture.em import Floor, expectation_maximisation
+from covey.methods.mixture.column_stats import ColumnStats, glance
+from covey.methods.mixture.em import CovarianceFloor, expectation_maximisation
 from covey.methods.mixture.gaussians import Mixture, comparisons, is_diagonal, unstacked
 from covey.sources.base import Driver, Source, read_only
 from covey.sources.memory import MemorySource
@@ -30,37 +30,42 @@ _SETTLING = Stopping(max_iter=50, least_gain=1e-3)
 
 
 @dataclass(frozen=True)
-class Sample:
+class StartingRows:
     rows: MemorySource  # for EM, with any missing values
     pools: tuple[MemorySource, ...]  # for k-means, without them
 
 
 @dataclass(frozen=True)
-class Centres:
+class StartingCentres:
     points: Array  # (k, d)
     standardised: bool = False  # whether "nearest" is in standard deviations of each column
 
 
 def sample_rows(
-    source: Source, seen: Survey, size: int, k: int, kind: str, generator: np.random.Generator
-) -> Sample:
-    if seen.complete:
+    source: Source, stats: ColumnStats, size: int, k: int, kind: str, generator: np.random.Generator
+) -> StartingRows:
+    if stats.complete:
         rows = draw_sample(source, size, comparisons(kind, k), generator, favour_far=True)
-        return Sample(rows, (MemorySource(rows.rows, rows.weights, k),))
-    drawn = glance(source, size, int(generator.integers(2**62)), seen.observed)
+        return StartingRows(rows, (MemorySource(rows.rows, rows.weights, k),))
+    drawn = glance(source, size, int(generator.integers(2**62)), stats.observed)
     values, weights = np.concatenate(drawn.rows), read_only(np.concatenate(drawn.weights))
     # Filled rows can form false clusters, and complete rows can miss true ones: try both.
     missing = np.isnan(values)
-    filled = read_only(np.where(missing, seen.means.astype(values.dtype), values))
+    filled = read_only(np.where(missing, stats.means.astype(values.dtype), values))
     pools = [distinct_rows(source, filled, weights, k)]
     if (whole := ~missing.any(axis=1)).sum() >= 4 * k:
         pools += [distinct_rows(source, read_only(values[whole]), read_only(weights[whole]), k)]
-    return Sample(MemorySource(values, weights, comparisons(kind, k)), tuple(pools))
+    return StartingRows(MemorySource(values, weights, comparisons(kind, k)), tuple(pools))
 
 
 def draw_centres(
-    sample: Sample, seen: Survey, k: int, seeding: str, count: int, generator: np.random.Generator
-) -> list[Centres]:
+    sample: StartingRows,
+    stats: ColumnStats,
+    k: int,
+    seeding: str,
+    count: int,
+    generator: np.random.Generator,
+) -> list[StartingCentres]:
     """For "kmeans", every other run is on standardised columns: a mixture does not mind units.
 
     With many components, the first is a search for the best optimum. The rest are plain runs,
@@ -71,30 +76,32 @@ def draw_centres(
     def prepared(which: int, standardised: bool) -> tuple[MemorySource, Seeder]:
         pool = sample.pools[which]
         if standardised:
-            pool = pool.with_rows((pool.rows - seen.means) / seen.deviations)
+            pool = pool.with_rows((pool.rows - stats.means) / stats.deviations)
         return pool, SEEDINGS[SEEDINGS_BY_NAME[seeding]](pool, k)
 
     found = []
     for number in range(count):
         which, standardised = (number + number // 2) % len(sample.pools), number % 2 == 1
         if seeding != "kmeans":
-            found.append(Centres(prepared(which, False)[1](generator)))
+            found.append(StartingCentres(prepared(which, False)[1](generator)))
         elif number == 0 and _MANY <= k <= sample.pools[0].n_rows:
             seed = int(generator.integers(2**31))
             method = KMeansMethod(k, effort=_EFFORT, seed=seed, with_labels=False)
-            found.append(Centres(method.fit(sample.pools[0]).model.centres))
+            found.append(StartingCentres(method.fit(sample.pools[0]).model.centres))
         else:
             pool, seeder = prepared(which, standardised)
             points = pool.run(lloyd(pool, seeder(generator), _SETTLING)).centres
-            points = points * seen.deviations + seen.means if standardised else points
-            found.append(Centres(points, standardised))
-    return _without_repeats(found, seen)
+            points = points * stats.deviations + stats.means if standardised else points
+            found.append(StartingCentres(points, standardised))
+    return _without_repeats(found, stats)
 
 
-def _without_repeats(found: list[Centres], seen: Survey) -> list[Centres]:
-    distinct: dict[bytes, Centres] = {}
+def _without_repeats(found: list[StartingCentres], stats: ColumnStats) -> list[StartingCentres]:
+    distinct: dict[bytes, StartingCentres] = {}
     for centres in found:
-        rounded = ((centres.points - seen.means) / seen.scales).round(6) + 0.0  # No negative zero.
+        rounded = ((centres.points - stats.means) / stats.scales).round(
+            6
+        ) + 0.0  # No negative zero.
         distinct.setdefault(rounded[np.lexsort(rounded.T)].tobytes(), centres)
     return list(distinct.values())
 
@@ -107,22 +114,24 @@ def _uncorrelated(means: Array, variances: Array, kind: str) -> Mixture:
     return Mixture(np.full(k, 1 / k), means, unstacked(spread[None].repeat(k, 0), kind), kind)
 
 
-def overlapping_at(centres: Centres, seen: Survey, kind: str) -> Mixture:
+def overlapping_at(centres: StartingCentres, stats: ColumnStats, kind: str) -> Mixture:
     """Components as wide as all the rows."""
-    return _uncorrelated(centres.points, seen.deviations**2, kind)
+    return _uncorrelated(centres.points, stats.deviations**2, kind)
 
 
 def mixture_around(
-    source: Source, centres: Centres, seen: Survey, kind: str, floor: Floor
+    source: Source, centres: StartingCentres, stats: ColumnStats, kind: str, floor: CovarianceFloor
 ) -> Driver[Mixture]:
     """The weights, means and spreads of the rows that are nearest to each centre."""
-    unit = seen.deviations if centres.standardised else np.full_like(seen.scales, seen.scales.max())
+    unit = (
+        stats.deviations if centres.standardised else np.full_like(stats.scales, stats.scales.max())
+    )
     narrow = _uncorrelated(centres.points, (1e-6 * unit) ** 2, kind)  # No row is left in doubt.
     fit = yield from expectation_maximisation(source, narrow, floor, 1, measure=False)
-    if seen.complete:
+    if stats.complete:
         return fit.mixture
     # That pass took every missing value to be at the centre, so the spreads are too small.
     within = fit.mixture.weights @ fit.mixture.matrices.diagonal(axis1=1, axis2=2)
-    variances = (1 - seen.observed) * np.minimum(within / seen.observed, seen.deviations**2)
+    variances = (1 - stats.observed) * np.minimum(within / stats.observed, stats.deviations**2)
     doubt = _uncorrelated(centres.points, variances, kind)
     return replace(fit.mixture, covariances=fit.mixture.covariances + doubt.covariances)

@@ -94,7 +94,7 @@ def calinski_harabasz(rows: Array, labels: Array) -> float:
 
 
 def davies_bouldin(rows: Array, labels: Array) -> float:
-    """Davies and Bouldin (1979). Lower is better. Clusters with one mean are not compared."""
+    """Davies and Bouldin (1979). Lower is better. Labelling with one mean are not compared."""
     found = scatter(rows, labels)
     radii, points = found.lengths / found.sizes, as_points(as_block(found.means), "euclidean")
     worst = np.empty(len(radii))

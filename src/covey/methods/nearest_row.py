@@ -1,0 +1,165 @@
+"""What the methods share that have no rule of their own for new rows."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from covey.errors import InputError
+from covey.kernels.tiles import Array
+from covey.methods.base import Fit, Method
+from covey.methods.model import NOISE, Model
+from covey.neighbours.nearest_centre import nearest_labeller
+from covey.progress import SILENT, Progress
+from covey.sources.bad_values import require_all_usable
+from covey.sources.base import Block, RowFunction, Source
+from covey.sources.memory import MemorySource
+from covey.sources.sampling import draw_share, positions_along_a_line
+from covey.sources.sphere import METRICS, under_metric
+from covey.stored import indices, numbers
+
+
+@dataclass(frozen=True)
+class NearestRow(Model):
+    """A row gets the label of the nearest kept row: the first of them, if several tie.
+
+    Under "cosine" the kept rows have length 1, and `reach` is a Euclidean distance between such.
+    """
+
+    kind = "rows"
+    rows: Array  # (m, d) float32 or float64
+    labels: Array  # (m,) any of which may be NOISE
+    metric: str = "euclidean"
+    reach: Array | None = None  # (m,) a row farther than this from its nearest kept row is noise
+
+    def __post_init__(self) -> None:
+        if self.metric not in METRICS:
+            raise InputError(f"The metric must be one of {', '.join(METRICS)}.")
+        if not (self.rows.ndim == 2 and self.rows.size and np.isfinite(self.rows).all()):
+            raise InputError("The kept rows must be a table of finite numbers.")
+        shape = (len(self.rows),)
+        if self.labels.shape != shape or self.labels.min() < NOISE:
+            raise InputError("Each kept row must have one label.")
+        if self.reach is not None and not (self.reach.shape == shape and self.reach.min() >= 0):
+            raise InputError("Each kept row must have one reach, of at least 0.")
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @property
+    def n_columns(self) -> int:
+        return self.rows.shape[1]
+
+    def predict(self, source: Source) -> Array:
+        return super().predict(under_metric(source, self.metric))
+
+    def count(self, source: Source) -> Array:
+        return super().count(under_metric(source, self.metric))
+
+    def _labeller(self, source: Source) -> RowFunction:
+        return partial(self._write_labels, self._finder(source))
+
+    def _finder(self, source: Source) -> RowFunction:
+        """A function that writes the position of each row's nearest kept row."""
+        return nearest_labeller(source, self.rows)
+
+    def _write_labels(self, find: RowFunction, block: Block, labels: Array) -> None:
+        nearest = np.empty(len(labels), np.int32)
+        find(block, nearest)
+        labels[:] = self.labels[nearest]
+        if self.reach is not None:
+            gaps = np.subtract(block.rows, self.rows[nearest], dtype=np.float64)
+            labels[np.sqrt(np.einsum("ij,ij->i", gaps, gaps)) > self.reach[nearest]] = NOISE
+
+    def _subset(self, kept: Array) -> Self:
+        reach = None if self.reach is None else self.reach[kept]
+        return replace(self, rows=self.rows[kept], labels=self.labels[kept], reach=reach)
+
+    def condensed(self, fitted_rows: Array | None = None) -> Self:
+        """A model with few of the rows, that gives `fitted_rows` (by default its own) their labels.
+
+        This is Hart's condensed nearest neighbour (1968), in batches. Rows are taken in an order
+        that follows from their values, so the order that they came in does not matter.
+        """
+        whole = self._subset(positions_along_a_line(self.rows).argsort(kind="stable"))
+        rows = self.rows if fitted_rows is None else fitted_rows
+        source = under_metric(MemorySource(rows), self.metric, many_passes=True)
+        wanted, nearest = whole.predict(source), source.map_rows(whole._finder(source), np.int32)
+        kept = _middle_of_each_label(whole.labels)
+        while True:
+            model = whole._subset(kept)
+            # A row is surely right once the row that labels it in the whole model is kept.
+            missing = np.unique(nearest[model.predict(source) != wanted])
+            if not len(missing):
+                return model
+            # One new row mends many near it, so the batch is spread out, and small at first.
+            stride = -(-len(missing) // (1 + len(kept) // 2))
+            kept = np.union1d(kept, missing[stride // 2 :: stride])
+
+    def fields(self) -> dict[str, Any]:
+        reach = None if self.reach is None else np.minimum(self.reach, np.finfo(np.float64).max)
+        labels = self.labels - NOISE
+        return {"rows": self.rows, "labels": labels, "metric": self.metric, "reach": reach}
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        rows = numbers(fields["rows"], None, None)
+        labels = indices(fields["labels"], len(rows), len(rows) + 1) + NOISE
+        reach = None if fields["reach"] is None else numbers(fields["reach"], len(rows))
+        return cls(rows, labels, fields["metric"], reach)
+
+
+def _middle_of_each_label(labels: Array) -> Array:
+    order, sizes = labels.argsort(kind="stable"), np.unique(labels, return_counts=True)[1]
+    return np.sort(order[sizes.cumsum() - (sizes + 1) // 2])
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowMethod(Method):
+    """It needs its rows in memory, so of files and Dask inputs it fits a sample."""
+
+    metric: str = "euclidean"
+    seed: int = 0
+    # For the command line: sample rows that are in memory too, and keep few in the model.
+    compact: bool = False
+
+    model_type: ClassVar[type[Model]] = NearestRow
+
+    @abstractmethod
+    def sample_size(self, n_columns: int) -> int:
+        """About how many rows to fit, where not all need be."""
+
+    @abstractmethod
+    def fit_rows(self, source: MemorySource, progress: Progress) -> Fit[NearestRow]:
+        """The rows are finite and, under "cosine", of length 1.
+
+        They are in their own order. Those of a sample have weights that make up for the rest.
+        """
+
+    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestRow]:
+        training = self._training_rows(source)
+        fit = self.fit_rows(training, progress)
+        if training.n_rows < source.n_rows or not source.in_memory:
+            fit = replace(fit, labels=None)
+        if not self.compact:
+            return fit
+        progress.stage("Condensing the model")
+        return replace(fit, model=fit.model.condensed(training.rows))
+
+    def _training_rows(self, source: Source) -> MemorySource:
+        size, seen = self.sample_size(source.n_columns), under_metric(source, self.metric)
+        if source.in_memory:  # Other sources check their rows as they read them.
+            require_all_usable(source)
+        if isinstance(source, MemorySource) and not (self.compact and source.n_rows > size):
+            if seen is source:
+                return source
+            return source.with_rows(seen.map_rows(_copy_rows, source.dtype, source.n_columns))
+        rows, weights = draw_share(seen, size, np.random.default_rng(self.seed), favour_far=False)
+        return MemorySource(rows, None if (weights == 1).all() else weights)
+
+
+def _copy_rows(block: Block, rows: Array) -> None:
+    rows[:] = block.rows

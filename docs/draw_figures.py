@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 
 import covey
 from covey import plot
-from covey.images.reading import read_picture
+from covey.images.picture import read_picture
 from covey.plot.canvas import encode, new_figure
 from covey.plot.contact_sheet import Panel, draw_contact_sheet
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import covey
 from covey.analysis.group_model import GroupModel
 from covey.analysis.result import Analysis
-from covey.images.result import Quantized
+from covey.images.quantized import Quantized
 from covey.selection.choice import Choice
 from covey.selection.stability import Stability
 

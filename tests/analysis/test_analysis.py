@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import covey
-from tests.tables.made_up import customers
+from tests.made_up import customers
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far off")
 

@@ -6,8 +6,8 @@ from scipy import stats
 import covey
 from covey.stats.moments import Moments
 from covey.wording import figure, percent
+from tests.made_up import customers
 from tests.samples import same_groups
-from tests.tables.made_up import customers
 
 
 @pytest.fixture(scope="module")

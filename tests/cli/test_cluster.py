@@ -15,8 +15,8 @@ from covey.cli.main import run
 from covey.cli.progress import Meter, showing_progress
 from covey.progress import Iteration
 from covey.sources.stream import StreamSource
+from tests.made_up import customers
 from tests.samples import closed_port, groups_around, overlapping, run_python, same_groups, save
-from tests.tables.made_up import customers
 
 
 def test_the_example_runs_as_a_program_without_scikit_learn(tmp_path):
@@ -213,7 +213,7 @@ def test_a_killed_fit_resumes_to_the_same_answer(
     code = f"""
         import os, covey.cli.main, covey.cli.progress, covey.analysis.labelled
         covey.sources.budget.Budget.holds = lambda *_: False
-        covey.io.parquet.piece_bytes = lambda _: 1
+        covey.io.parquet.segment_bytes = lambda _: 1
         covey.{target} = lambda *_: os._exit(0)
         covey.cli.main.run("cluster a.parquet -k 5 --no-report -o out".split())
     """

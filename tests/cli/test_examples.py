@@ -10,7 +10,7 @@ from matplotlib import pyplot
 from PIL import Image
 
 from covey.cli.main import run
-from tests.tables import made_up
+from tests import made_up
 
 DOCS = Path(__file__).parents[2] / "docs"
 TABLES = {

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from covey.cli.main import run
-from tests.tables.made_up import customers
+from tests.made_up import customers
 
 FIT = "a.csv -k 3 -o out --no-report --columns Income,Spend,Deals,Education"
 

@@ -11,8 +11,8 @@ from sklearn.utils.estimator_checks import (
 
 import covey
 from covey import KMeans, TablePreparer
+from tests.made_up import customers
 from tests.samples import same_groups
-from tests.tables.made_up import customers
 
 
 @parametrize_with_checks([TablePreparer()])

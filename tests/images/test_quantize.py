@@ -98,7 +98,7 @@ def test_soft_edges_stay_soft():
 
 @pytest.mark.parametrize("k", [3, 100])
 def test_dithering_is_floyd_and_steinbergs(monkeypatch, k):
-    monkeypatch.setattr("covey.images.reading._STRIP_PIXELS", 90)
+    monkeypatch.setattr("covey.images.picture._STRIP_PIXELS", 90)
     image = scene(20, 30)
     result = quantize(image, k, dither=True)
     palette = result.palette.astype(float)

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 
 from covey import quantize
-from covey.images.reading import read_picture
+from covey.images.picture import read_picture
 from tests.pictures import cut_out, png, scene
 
 RAMP = np.arange(256, dtype=np.uint8).reshape(16, 16)

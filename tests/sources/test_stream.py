@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from covey import KMeans, analyze, scan
-from covey.io.text import TextPiece
+from covey.io.delimited import DelimitedSegment
 from covey.methods.kmeans.method import KMeansMethod
 from covey.sources.budget import Budget
 from covey.sources.stream import StreamSource
@@ -52,7 +52,7 @@ def test_restarts_share_their_passes(tmp_path, monkeypatch, rng):
 def test_a_csv_is_parsed_once(tmp_path, monkeypatch, rng):
     rows = overlapping(5000, 3, 5, rng)
     X = scan(save(rows, tmp_path / "rows.csv"))
-    parses = count_calls(monkeypatch, TextPiece, "batches")
+    parses = count_calls(monkeypatch, DelimitedSegment, "batches")
     assert KMeans(5, init=rows[:5]).fit(X).n_iter_ > 5
     assert not parses
 

@@ -10,17 +10,33 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from covey.analysis.predicting import readings_for
+from covey.analysis.predicting import profile_for
 from covey.analysis.request import prepare_options
 from covey.errors import InputError
 from covey.estimators.base import unchanged_on_failure
-from covey.io.parsing import parse_batch
-from covey.io.runs import Resources
+from covey.io.arrow import is_numeric, is_text
+from covey.io.column_types import ColumnTypes, Numbers, Verbatim, parse_batch
+from covey.io.profiling import WantedTypes
 from covey.io.table import Table, table_from_frame
+from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.prepare.planning import plan_table
 from covey.sources.budget import Budget
 from covey.sources.threads import reduce_in_order
+
+
+def _column_types(table: Table, wanted: WantedTypes) -> ColumnTypes:
+    """Only dates, and numbers that are stored as text, need a look at the rows."""
+    stored = dict(zip(table.schema.names, table.schema.types, strict=True))
+    words = {name: Verbatim() for name in wanted if wanted[name] is Verbatim}
+    numbers = {name: Numbers() for name in wanted if wanted[name] is Numbers}
+    if (
+        len(words) + len(numbers) == len(wanted)
+        and all(is_text(stored[name]) for name in words)
+        and all(is_numeric(stored[name]) for name in numbers)
+    ):
+        return {**words, **numbers}
+    return profile_for(table, wanted, Resources(Budget.of(None))).types
 
 
 class TablePreparer(TransformerMixin, BaseEstimator):
@@ -120,7 +136,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         """The prepared rows, with the columns of `get_feature_names_out`."""
         check_is_fitted(self)
         table, preparation = self._table(X, reset=False), self._preparation
-        readings = readings_for(table, preparation.kinds, Resources(Budget.of(None)))
+        types = _column_types(table, preparation.wanted_types)
         batches = list(table.batches())
         starts = [0, *itertools.accumulate(map(len, batches))]
         if not starts[-1]:
@@ -128,8 +144,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         rows = np.empty((starts[-1], len(preparation.names)), preparation.dtype)
 
         def fill(at: int) -> None:
-            values = parse_batch(batches[at], readings)[0]
-            rows[starts[at] : starts[at + 1]] = preparation.every_row(values)
+            typed = parse_batch(batches[at], types)[0]
+            rows[starts[at] : starts[at + 1]] = preparation.every_row(typed)
 
         reduce_in_order(fill, range(len(batches)), lambda *_: None)
         return rows

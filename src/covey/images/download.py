@@ -9,6 +9,7 @@ import urllib.error
 import urllib.request
 from urllib.parse import quote, unquote, urlsplit
 
+# Judgements, which docs/images.md states.
 MOST_BYTES = 500 * 10**6
 PATIENCE_SECONDS = 10.0
 _LEAST_BYTES_PER_SECOND = 20_000

@@ -10,19 +10,19 @@ from covey.kernels.tiles import Array
 from covey.sources.base import read_only
 from covey.sources.threads import reduce_in_order
 
-PIECE_PIXELS = 2**19
-_FEW_COLOURS = 2**14
+CHUNK_PIXELS = 2**19  # counted at once, and the size of the sample; a judgement
+_FEW_COLOURS = 2**14  # An image with no more is taken for a drawing; a judgement.
 
 
 @dataclass(frozen=True)
 class Histogram:
     colours: Array  # (m, 4) uint8
     counts: Array  # (m,) float64
-    numbers: Array | None  # each pixel's row in `colours`, if the pixels were one piece
+    numbers: Array | None  # each pixel's row in `colours`, if the pixels were one chunk
 
 
-def pieces(n_pixels: int) -> list[slice]:
-    return [slice(at, at + PIECE_PIXELS) for at in range(0, n_pixels, PIECE_PIXELS)]
+def chunks(n_pixels: int) -> list[slice]:
+    return [slice(at, at + CHUNK_PIXELS) for at in range(0, n_pixels, CHUNK_PIXELS)]
 
 
 def count_colours(pixels: Array, weights: Array | None = None) -> Histogram:
@@ -35,20 +35,20 @@ def count_colours(pixels: Array, weights: Array | None = None) -> Histogram:
     return Histogram(colours[:found, None].view(np.uint8).copy(), totals, numbers)
 
 
-def survey(pixels: Array, seed: int) -> Histogram:
+def colour_histogram(pixels: Array, seed: int) -> Histogram:
     """Of all (n, 4) pixels; or of a sample, if they are many and so are their colours."""
-    if len(pixels) <= PIECE_PIXELS:
+    if len(pixels) <= CHUNK_PIXELS:
         return count_colours(pixels)
     # One pixel from each of many equal runs: they come in order, and cover the picture evenly.
-    drawn = np.random.default_rng(seed).random(PIECE_PIXELS) + np.arange(PIECE_PIXELS)
-    drawn *= len(pixels) / PIECE_PIXELS
+    drawn = np.random.default_rng(seed).random(CHUNK_PIXELS) + np.arange(CHUNK_PIXELS)
+    drawn *= len(pixels) / CHUNK_PIXELS
     whole = count_colours(pixels.take(drawn.astype(np.intp), axis=0, mode="clip"))
     if len(whole.colours) <= _FEW_COLOURS:  # A drawing, in which a single pixel may matter.
 
-        def count(piece: slice) -> list[tuple[Array, Array]]:
-            part = count_colours(pixels[piece])
+        def count(chunk: slice) -> list[tuple[Array, Array]]:
+            part = count_colours(pixels[chunk])
             return [(part.colours, part.counts)]
 
-        parts = reduce_in_order(count, pieces(len(pixels)), operator.iadd)
+        parts = reduce_in_order(count, chunks(len(pixels)), operator.iadd)
         whole = count_colours(*map(np.concatenate, zip(*parts, strict=True)))
     return Histogram(whole.colours, whole.counts, None)

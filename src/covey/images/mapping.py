@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.images.histogram import Histogram, count_colours, pieces
+from covey.images.histogram import Histogram, chunks, count_colours
 from covey.images.palettes import CLEAR, OPAQUE
-from covey.images.reading import strips
-from covey.images.spaces import Space
+from covey.images.picture import strips
+from covey.images.spaces import ColourSpace
 from covey.kernels.colours import diffuse
 from covey.kernels.simd import LANES
 from covey.kernels.tiles import Array, padded
@@ -18,26 +18,26 @@ from covey.sources.threads import reduce_in_order
 
 
 @dataclass(frozen=True)
-class Mapped:
+class IndexedImage:
     palette: Array  # (k, 4) uint8
     indices: Array  # (height, width) uint8
     counts: Array  # (k,) pixels
     sse: float  # in RGB, as `spaces` measures it
 
 
-def _kinds(alpha: Array) -> Array:
+def _opacities(alpha: Array) -> Array:
     """0 for clear, 1 for translucent, 2 for opaque."""
     return (alpha != CLEAR).view(np.uint8) + (alpha == OPAQUE).view(np.uint8)
 
 
 def _allowed(palette: Array) -> Array:
     """(3, k): the entries open to each kind of pixel."""
-    kinds = _kinds(palette[:, 3])
+    kinds = _opacities(palette[:, 3])
     allowed = np.stack([kinds == 0, kinds >= 0, kinds == 2])
     return allowed | ~allowed.any(axis=1, keepdims=True)  # A sample can miss a rare kind.
 
 
-def _nearest(colours: Array, palette: Array, space: Space) -> Array:
+def _nearest(colours: Array, palette: Array, space: ColourSpace) -> Array:
     def among(rows: Array, entries: Array) -> Array:
         centres = space.points(palette[entries]).astype(np.float64)
         return entries.take(
@@ -52,36 +52,38 @@ def _nearest(colours: Array, palette: Array, space: Space) -> Array:
             return entries[same.argmax(axis=1)]
     if not space.with_alpha:
         return among(colours, entries)
-    labels, kinds = np.empty(len(colours), np.uint8), _kinds(colours[:, 3])
+    labels, kinds = np.empty(len(colours), np.uint8), _opacities(colours[:, 3])
     for kind, allowed in enumerate(_allowed(palette)):
         if (chosen := kinds == kind).any():
             labels[chosen] = among(colours.compress(chosen, 0), entries[allowed])
     return labels
 
 
-def _squared_errors(colours: Array, palette: Array, labels: Array, space: Space) -> Array:
-    rgb = Space("rgb", space.with_alpha)
+def _squared_errors(colours: Array, palette: Array, labels: Array, space: ColourSpace) -> Array:
+    rgb = ColourSpace("rgb", space.with_alpha)
     gaps = rgb.points(colours) - rgb.points(palette).take(labels, axis=0)
     return np.einsum("ij,ij->i", gaps, gaps)
 
 
-def map_nearest(pixels: Array, histogram: Histogram, palette: Array, space: Space) -> Mapped:
-    """Each distinct colour of each piece of `pixels` (height, width, 4) is looked up once."""
+def map_nearest(
+    pixels: Array, histogram: Histogram, palette: Array, space: ColourSpace
+) -> IndexedImage:
+    """Each distinct colour of each chunk of `pixels` (height, width, 4) is looked up once."""
     flat, indices = pixels.reshape(-1, 4), np.empty(pixels.shape[:2], np.uint8)
 
-    def fill(piece: slice) -> Array:
-        part = count_colours(flat[piece]) if histogram.numbers is None else histogram
+    def fill(chunk: slice) -> Array:
+        part = count_colours(flat[chunk]) if histogram.numbers is None else histogram
         assert part.numbers is not None
         labels = _nearest(part.colours, palette, space)
-        labels.take(part.numbers, out=indices.ravel()[piece], mode="clip")
+        labels.take(part.numbers, out=indices.ravel()[chunk], mode="clip")
         errors = _squared_errors(part.colours, palette, labels, space) * part.counts
         return np.append(np.bincount(labels, part.counts, len(palette)), errors.sum())
 
-    totals = reduce_in_order(fill, pieces(len(flat)), operator.add)
-    return Mapped(palette, indices, totals[:-1], float(totals[-1]))
+    totals = reduce_in_order(fill, chunks(len(flat)), operator.add)
+    return IndexedImage(palette, indices, totals[:-1], float(totals[-1]))
 
 
-def map_dithered(pixels: Array, palette: Array, space: Space) -> Mapped:
+def map_dithered(pixels: Array, palette: Array, space: ColourSpace) -> IndexedImage:
     (height, width), k = pixels.shape[:2], len(palette)
     entries = space.points(palette)
     by_channel = np.zeros((entries.shape[1], padded(k)), np.float32)
@@ -95,8 +97,11 @@ def map_dithered(pixels: Array, palette: Array, space: Space) -> Mapped:
     indices, counts, sse = np.empty((height, width), np.uint8), np.zeros(k), 0.0
     for rows in strips(height, width):
         colours, labels = pixels[rows].reshape(-1, 4), indices[rows]
-        points, kinds = space.points(colours).reshape(*labels.shape, -1), _kinds(pixels[rows, :, 3])
+        points, kinds = (
+            space.points(colours).reshape(*labels.shape, -1),
+            _opacities(pixels[rows, :, 3]),
+        )
         diffuse(points, kinds, rows.start, by_channel, barred, box, owed, squares, labels)
         counts += np.bincount(labels.ravel(), minlength=k)
         sse += float(_squared_errors(colours, palette, labels.ravel(), space).sum(dtype=np.float64))
-    return Mapped(palette, indices, counts, sse)
+    return IndexedImage(palette, indices, counts, sse)

@@ -7,7 +7,7 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.images.histogram import Histogram, count_colours
-from covey.images.spaces import Space
+from covey.images.spaces import ColourSpace
 from covey.kernels.tiles import Array
 from covey.methods.kmeans.efforts import Effort
 from covey.methods.kmeans.lloyd import Stopping, lloyd
@@ -18,9 +18,10 @@ from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.memory import MemorySource
 from covey.sources.threads import reduce_in_order
 
-MOST_COLOURS = 256
+MOST_COLOURS = 256  # the limit of a palette in PNG and GIF
 CLEAR, OPAQUE = 0, 255
 
+# The figures below are judgements that trade time against error on photographs.
 _EFFORT = Effort(
     rows_per_centre=64,
     least_rows=4096,
@@ -31,7 +32,7 @@ _EFFORT = Effort(
 )
 # Small palettes have optima that look quite different, and whose errors a sample cannot tell
 # apart. So many starts are tried on a fine palette, and the closest rivals on nearly every colour.
-_SMALL_PALETTE, _FINE_PALETTE, _STARTS, _RIVALS = 12, 512, 32, 3
+_SMALL_PALETTE, _FINE_PALETTE, _STARTS, _RUNNERS_UP = 12, 512, 32, 3
 _MOST_UNMERGED, _CELL_BITS = 2**14, np.uint8(0b11111100)
 # A photograph's colours have no one natural scale, so a hierarchy would give only a few of them.
 _BANDWIDTH = 16.0
@@ -43,7 +44,7 @@ _Weighted = tuple[Array, Array]  # points and their weights
 class PaletteMaker:
     """Palettes are (k, 4) uint8. Clear pixels get an entry of their own, and are not clustered."""
 
-    def __init__(self, histogram: Histogram, space: Space, seed: int) -> None:
+    def __init__(self, histogram: Histogram, space: ColourSpace, seed: int) -> None:
         self._all, self._space, self._seed = histogram.colours, space, seed
         self._colours, self._counts = histogram.colours, histogram.counts
         visible = self._all[:, 3] != CLEAR
@@ -87,7 +88,7 @@ class PaletteMaker:
             return self._palette(method.fit(source).model.centres, source)
         cells, fine = (MemorySource(*summary, k) for summary in summaries)
         tried = _settled(fine, self._starts(fine, k, min(_STARTS, 2 * k * k)), least_gain=1e-4)
-        best = _settled(cells, _rivals(tried), least_gain=2e-6)[0]
+        best = _settled(cells, _runners_up(tried), least_gain=2e-6)[0]
         return self._palette(_settled(source, [best.centres], least_gain=1e-4)[0].centres, source)
 
     def _starts(self, source: MemorySource, k: int, count: int) -> list[Array]:
@@ -122,12 +123,12 @@ def _settled(source: MemorySource, starts: list[Array], least_gain: float) -> li
     return sorted(source.run_together(runs), key=lambda run: run.loss)
 
 
-def _rivals(runs: list[Partition]) -> list[Array]:
+def _runners_up(runs: list[Partition]) -> list[Array]:
     """The first run's centres, and those of a few that are nearly as good but not the same."""
     best, kept = runs[0], [runs[0].centres]
     apart = best.loss / best.weights.sum() / 4
     for run in runs[1:]:
-        if len(kept) == _RIVALS or run.loss > 1.01 * best.loss:
+        if len(kept) == _RUNNERS_UP or run.loss > 1.01 * best.loss:
             break
         squares = (np.square(run.centres[:, None] - other).sum(axis=2) for other in kept)
         if all(table.min(axis=1).max() > apart for table in squares):

@@ -10,19 +10,19 @@ from typing import Any, Literal, get_args, overload
 import numpy as np
 
 from covey.errors import InputError
-from covey.images.histogram import survey
-from covey.images.mapping import Mapped, map_dithered, map_nearest
+from covey.images.histogram import colour_histogram
+from covey.images.mapping import IndexedImage, map_dithered, map_nearest
 from covey.images.palettes import MOST_COLOURS, OPAQUE, PaletteMaker
-from covey.images.reading import ImageLike, Picture, read_picture, strips
-from covey.images.result import Quantized
-from covey.images.spaces import Space, SpaceName
+from covey.images.picture import ImageLike, RgbaImage, read_picture, strips
+from covey.images.quantized import Quantized
+from covey.images.spaces import ColourSpace, SpaceName
 
 MethodName = Literal["k-means", "mean-shift"]
-_USUAL_COLOURS = 16
+_USUAL_COLOURS = 16  # the documented default
 
 
 @dataclass(frozen=True)
-class Recipe:
+class QuantizeOptions:
     counts: Sequence[int] | None  # the numbers of colours wanted, each giving one result
     method: MethodName = "k-means"
     space: SpaceName = "rgb"
@@ -58,25 +58,25 @@ def _is_whole(value: Any, least: float, most: float) -> bool:
     return whole and least <= int(value) <= most
 
 
-def quantize_picture(picture: Picture, recipe: Recipe) -> Iterator[Quantized]:
+def quantize_picture(picture: RgbaImage, options: QuantizeOptions) -> Iterator[Quantized]:
     """One result for each number of colours. The colours are counted once for them all."""
     pixels = picture.pixels
-    histogram = survey(pixels.reshape(-1, 4), recipe.seed)
+    histogram = colour_histogram(pixels.reshape(-1, 4), options.seed)
     # Alpha is the high byte of a little-endian pixel.
-    space = Space(recipe.space, bool(pixels.view("<u4").min() >> 24 != OPAQUE))
-    maker = PaletteMaker(histogram, space, recipe.seed)
-    if recipe.method == "mean-shift":
-        palettes = [maker.by_mean_shift(recipe.bandwidth)]
+    space = ColourSpace(options.space, bool(pixels.view("<u4").min() >> 24 != OPAQUE))
+    maker = PaletteMaker(histogram, space, options.seed)
+    if options.method == "mean-shift":
+        palettes = [maker.by_mean_shift(options.bandwidth)]
     else:
-        palettes = maker.by_kmeans(recipe.counts or [_USUAL_COLOURS])
+        palettes = maker.by_kmeans(options.counts or [_USUAL_COLOURS])
     for palette in palettes:
         mapped = map_nearest(pixels, histogram, palette, space)
-        if recipe.dither and mapped.sse:
+        if options.dither and mapped.sse:
             mapped = map_dithered(pixels, palette, space)
         yield _commonest_first(mapped, space, picture)
 
 
-def _commonest_first(mapped: Mapped, space: Space, picture: Picture) -> Quantized:
+def _commonest_first(mapped: IndexedImage, space: ColourSpace, picture: RgbaImage) -> Quantized:
     order = np.argsort(-mapped.counts, kind="stable")[: np.count_nonzero(mapped.counts)]
     rank, indices = np.zeros(MOST_COLOURS, np.uint8), mapped.indices
     rank[order] = np.arange(len(order))
@@ -139,9 +139,9 @@ def quantize(  # type: ignore[misc]
     """
     several = isinstance(colors, Iterable) and not isinstance(colors, str)
     counts: Any = None if colors is None else list(colors) if several else [colors]  # type: ignore[arg-type]
-    recipe = Recipe(counts, method, space, dither, bandwidth, random_state)
+    options = QuantizeOptions(counts, method, space, dither, bandwidth, random_state)
     picture = read_picture(image)
     for note in picture.notes:
         warnings.warn(note, stacklevel=2)
-    results = list(quantize_picture(picture, recipe))
+    results = list(quantize_picture(picture, options))
     return results if several else results[0]

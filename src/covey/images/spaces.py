@@ -52,7 +52,7 @@ def _from_oklab(points: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Space:
+class ColourSpace:
     name: SpaceName
     with_alpha: bool
 

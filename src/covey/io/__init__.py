@@ -1,1 +1,1 @@
-"""Reading and writing tables: files and stores in, numbers out, and the cells back again."""
+"""Tables: from bytes to typed columns, and back."""

@@ -36,7 +36,7 @@ _DATE = "|".join(
 )
 _WRITTEN = rf"(?i)^((\p{{L}}{{2,10}}\.?,? )?({_DATE})((t|,? +(at )?){_TIME}( {_YEAR})?)?|{_TIME})$"
 _PACKED = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(T?\d{6}Z?)?$"
-_SAMPLE = 2000
+_SAMPLE = 2000  # cells, which settle "nine in ten" to within about one percent
 _FORMATS = [
     day + time
     for day in (
@@ -86,7 +86,7 @@ def holds_dates(cells: pl.Series) -> bool:
 
 def read_dates(cells: pl.Series, spelling: str | None) -> pl.Series:
     """Days since 1970 as Float64, null where a cell is no date. Typed dates need no `spelling`."""
-    if not cells.dtype.is_temporal():
+    if spelling or not cells.dtype.is_temporal():
         text = cells.cast(pl.String).str.strip_chars()
         cells = text.str.to_datetime(spelling, time_unit="ms", strict=False)
     return cells.dt.epoch("ms") / 86_400_000

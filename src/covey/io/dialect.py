@@ -1,5 +1,6 @@
 """Working out how a text table was saved, from its first lines."""
 
+import codecs
 import csv
 import io
 import itertools
@@ -11,9 +12,11 @@ import charset_normalizer
 from covey.errors import InputError
 from covey.io.limits import LONG_ROW, MAX_ROW_BYTES
 from covey.io.numbers import Mark
-from covey.io.untidy.layout import HEAD_ROWS, Layout, Row, find_layout, is_comment
+from covey.io.untidy.layout import HEAD_ROWS, Cells, Layout, find_layout, is_comment
+from covey.wording import option
 
 HEAD_BYTES = MAX_ROW_BYTES
+_NEARLY_ALL = 0.9  # of the lines have the separator: the threshold of csv.Sniffer
 _QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*(""[^"]*)*"')
 _NOT_TEXT = "it is not CSV, JSON Lines, a workbook, Parquet or .npy."
 # A few accented letters among digits cannot tell code pages apart, and a wrong one that has
@@ -49,7 +52,7 @@ def first_lines(head: bytes, options: TextOptions) -> tuple[str, list[str]]:
     if not (encoding := options.encoding):
         guess = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS).best()
         if guess is None:
-            raise InputError(f"{_NOT_TEXT} If it is text, name its --encoding.")
+            raise InputError(f"{_NOT_TEXT} Give {option('encoding')} if it is text.")
         encoding = "utf_8" if guess.encoding == "ascii" else guess.encoding
     text = io.StringIO(head.decode(encoding).removeprefix("\ufeff"), newline="")
     lines = list(itertools.islice(text, 10 * HEAD_ROWS))
@@ -59,7 +62,10 @@ def first_lines(head: bytes, options: TextOptions) -> tuple[str, list[str]]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The mark that nearly every line has outside quotes. How often does not matter: rows vary."""
+    """The mark that nearly every line has outside quotes.
+
+    csv.Sniffer wants it equally often on each, and so fails on short rows and aligned columns.
+    """
     text = _QUOTED.sub("x", "".join(line for line in lines if not is_comment([line])))
     rows = [row.strip(" ") for row in text.splitlines() if row.strip()][:HEAD_ROWS]
     body = rows[len(rows) // 3 :][:40]
@@ -68,14 +74,10 @@ def _separator(lines: list[str]) -> str:
         body = marked
     marks = [mark for mark in "\t;|" if not _only_within_cells(mark, rows)] + [","]
     marks += [" "] * any(re.search(r"(^| )[-+.]?\d", row) for row in body)
-    shapes = ["x".join(["", *(mark for mark in marks if mark in row), ""]) for row in body]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = marks  # Beside the others, commas are decimal marks.
-    try:
-        shapes = shapes if len(set(shapes)) > 1 else shapes[:1]  # Each line takes it a while.
-        return sniffer.sniff("\n".join(shapes), "".join(marks)).delimiter
-    except csv.Error:
-        return ","  # One column.
+    lines_with = {mark: sum(mark in row for row in body) for mark in marks}
+    # The first wins a tie, since beside another mark commas are decimal marks.
+    best = max(marks, key=lines_with.__getitem__)
+    return best if body and lines_with[best] >= _NEARLY_ALL * len(body) else ","
 
 
 def _only_within_cells(mark: str, rows: list[str]) -> bool:
@@ -86,7 +88,7 @@ def _only_within_cells(mark: str, rows: list[str]) -> bool:
     } != {0}
 
 
-def split_line(text: str, separator: str, strict: bool = False) -> Row:
+def split_line(text: str, separator: str, strict: bool = False) -> Cells:
     rows = csv.reader([text], delimiter=separator, skipinitialspace=True, strict=strict)
     return next(rows)
 
@@ -114,22 +116,24 @@ def find_dialect(head: bytes, options: TextOptions) -> Dialect:
         _require_clear_separator(rows, layout, options)
     notes = []
     if encoding == "cp1252" and not options.encoding:
-        notes.append("Read as Windows-1252. If letters look wrong, name the --encoding.")
+        notes.append(f"Read as Windows-1252. Give {option('encoding')} if letters look wrong.")
     return Dialect(
         encoding, separator, bool(padded), layout, ends[layout.start], (*notes, *layout.notes)
     )
 
 
-def _require_clear_separator(rows: list[Row], layout: Layout, options: TextOptions) -> None:
+def _require_clear_separator(rows: list[Cells], layout: Layout, options: TextOptions) -> None:
     body = [row for row in rows[layout.start :] if row]
     split = [row for row in body if re.search(r"[;\t|].*[;\t|]", row[0])]
     if len(layout.header) == 1 and 2 * len(split) > len(body):
-        raise InputError("its lines differ too much to tell the columns. Name the --separator.")
+        raise InputError(
+            f"its lines differ too much to tell the columns without {option('separator')} to go by."
+        )
     lone_name = layout.start and len(rows[layout.start - 1]) == 1 and options.header is None
     if lone_name and layout.header == ("", ""):
         lines = (",".join(row) for row in body)
         if all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines):
             raise InputError(
-                "it could be one column with decimal commas (give --separator ';') "
-                "or two columns under a title (give --no-header)."
+                f"it could be one column with decimal commas (give {option('separator', ';')}) "
+                f"or two columns under a title (give {option('header', False)})."
             )

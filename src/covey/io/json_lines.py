@@ -1,18 +1,22 @@
-"""JSON Lines, or a JSON list of objects. Values become text cells, and inner objects columns."""
+"""JSON Lines, or a JSON list of objects. Values become text cells, and inner objects columns.
+
+The readers of Polars and Arrow are not used: they respell or round numbers, so that a cell could
+not be written back as it was, and Polars refuses the NaN that Python writes.
+"""
 
 import contextlib
 import io
 import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from covey.errors import InputError
+from covey.io.arrow import as_text, text_schema
 from covey.io.dialect import HEAD_BYTES, TextOptions, first_lines
 from covey.io.limits import (
     LONG_ROW,
@@ -22,14 +26,14 @@ from covey.io.limits import (
     require_short_cells,
 )
 from covey.io.locations import Location
-from covey.io.pieces import Piece, TableFile, text_schema
-from covey.io.strings import as_text
+from covey.io.segments import Segment, TableFile
+from covey.io.spool import Spool
 from covey.io.untidy.layout import is_comment, unique_names
-from covey.sources.scratch import ScratchFile
+from covey.kernels.tiles import Array
 
 Record = dict[str, Any]
 
-_BATCH_ROWS = 2**11
+_BATCH_ROWS = 2**11  # a judgement
 # Numbers arrive as bytes, which keeps their spelling and tells them from strings.
 _decode = json.JSONDecoder(
     parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode
@@ -128,22 +132,20 @@ def _frames(location: Location, encoding: str) -> Iterator[pl.DataFrame]:
 
 
 @dataclass
-class _Lines(Piece):
+class _Lines(Segment):
     location: Location
     encoding: str
     keys: dict[str, str]  # for each column's name
-    scratch: ScratchFile | None  # with the decoded frames, which are far quicker to read
-    spans: list[tuple[int, int]]
+    stored: list[Callable[[], Array]] | None  # the decoded frames, which are far quicker to read
     n_rows: int = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Lines, (self.location, self.encoding, self.keys, None, [])
+        return _Lines, (self.location, self.encoding, self.keys, None)
 
     def _decoded(self) -> Iterator[pl.DataFrame]:
-        if (scratch := self.scratch) is None:
+        if self.stored is None:
             return _frames(self.location, self.encoding)
-        stored = (b"".join(map(bytes, scratch.read(*span))) for span in self.spans)
-        return map(pl.DataFrame.deserialize, map(io.BytesIO, stored))
+        return (pl.DataFrame.deserialize(io.BytesIO(read().data)) for read in self.stored)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         schema = text_schema(columns)
@@ -156,23 +158,20 @@ class _Lines(Piece):
             yield batch
 
 
-def open_json_lines(location: Location, options: TextOptions, scratch: ScratchFile) -> TableFile:
+def open_json_lines(location: Location, options: TextOptions, spool: Spool) -> TableFile:
     """Reads the whole file, since any line may bring a new key."""
     with location.open(seekable=False) as file:
         encoding, _ = first_lines(file.read(HEAD_BYTES), options)
     seen: dict[str, None] = {}
-    spans = []
+    stored = []
     for frame in _frames(location, encoding):
         seen |= dict.fromkeys(frame.columns)
         if len(seen) > MAX_COLUMNS:
             break
-        stored = np.frombuffer(frame.serialize(), np.uint8)
-        spans.append((start := scratch.append(stored), start + len(stored)))
+        stored.append(spool.keep(frame.serialize()))
     with location.naming_failures():
         require_few_columns(len(seen))
         if not seen:
             raise InputError("it is empty.")
     keys = dict(zip(unique_names(list(seen)), seen, strict=True))
-    return TableFile(
-        location, text_schema(list(keys)), [_Lines(location, encoding, keys, scratch, spans)]
-    )
+    return TableFile(location, text_schema(list(keys)), [_Lines(location, encoding, keys, stored)])

@@ -1,4 +1,7 @@
-"""The largest tables that are read. Past these, a file is more likely damaged than meant."""
+"""The largest tables that are read. Past these, a file is more likely damaged than meant.
+
+Each limit is a judgement, and docs/files.md states them all.
+"""
 
 import polars as pl
 import pyarrow as pa

@@ -14,6 +14,7 @@ from typing import IO, Any
 from urllib.parse import unquote
 
 import fsspec
+from polars.exceptions import PolarsError
 
 from covey.errors import InputError
 from covey.wording import URL_QUERY, URL_USER, without_credentials
@@ -47,7 +48,11 @@ def _naming_failures(name: str, secrets: Sequence[str]) -> Iterator[None]:
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
         for secret in secrets:
             reason = reason.replace(secret, "***")
-        kind = InputError if isinstance(error, ValueError | EOFError) else OSError
+        kind = (
+            InputError
+            if isinstance(error, ValueError | TypeError | EOFError | PolarsError)
+            else OSError
+        )
         raise kind(f"Cannot read {name}: {without_credentials(reason)}") from None
 
 

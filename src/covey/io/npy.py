@@ -9,13 +9,14 @@ import pyarrow as pa
 from numpy.lib import format as npy_format
 
 from covey.errors import InputError
+from covey.io.arrow import as_cells
 from covey.io.locations import Location
-from covey.io.pieces import BATCH_BYTES, Piece, TableFile, as_cells, piece_bytes
+from covey.io.segments import BATCH_BYTES, Segment, TableFile, segment_bytes
 from covey.kernels.tiles import Array
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _NpyHeader:
     offset: int
     shape: tuple[int, int]
     by_column: bool
@@ -30,23 +31,23 @@ class _Layout:
 
 
 @dataclass(frozen=True)
-class _Rows(Piece):
+class _NpyRows(Segment):
     location: Location
-    layout: _Layout
+    header: _NpyHeader
     start: int
     n_rows: int
 
     def arrays(self, columns: Sequence[str]) -> Iterator[Array]:
-        (n, width), stop = self.layout.shape, self.start + self.n_rows
+        (n, width), stop = self.header.shape, self.start + self.n_rows
         wanted = [int(name[1:]) for name in columns]
         size = max(1, (BATCH_BYTES // 2 if self.location.local else 2 * BATCH_BYTES) // (8 * width))
         with self.location.open(seekable=True) as file:
             for first in range(self.start, stop, size):
                 count = min(size, stop - first)
-                if self.layout.by_column:
-                    yield np.stack([self.layout.read(file, j * n + first, count) for j in wanted]).T
+                if self.header.by_column:
+                    yield np.stack([self.header.read(file, j * n + first, count) for j in wanted]).T
                 else:
-                    rows = self.layout.read(file, first * width, count * width).reshape(
+                    rows = self.header.read(file, first * width, count * width).reshape(
                         count, width
                     )
                     yield rows if wanted == list(range(width)) else rows.take(wanted, axis=1)
@@ -71,12 +72,12 @@ def open_npy(location: Location) -> TableFile:
         if dtype.kind not in "fiub" or len(shape) not in (1, 2) or 0 in shape[1:]:
             raise InputError(f"it holds {dtype} of shape {shape}, not a table of numbers.")
         n, width = (*shape, 1)[:2]
-        layout = _Layout(file.tell(), (n, width), by_column, dtype)
+        header = _NpyHeader(file.tell(), (n, width), by_column, dtype)
         if n:
-            layout.read(file, n * width - 1, 1)  # A truncated file should fail now, not hours on.
-    size = max(1, piece_bytes(n * width * dtype.itemsize) // (width * dtype.itemsize))
-    pieces: list[Piece] = [
-        _Rows(location, layout, at, min(size, n - at)) for at in range(0, n, size)
+            header.read(file, n * width - 1, 1)  # A truncated file should fail now, not hours on.
+    size = max(1, segment_bytes(n * width * dtype.itemsize) // (width * dtype.itemsize))
+    segments: list[Segment] = [
+        _NpyRows(location, header, at, min(size, n - at)) for at in range(0, n, size)
     ]
     kind = pa.from_numpy_dtype(_cell_type(dtype))
-    return TableFile(location, pa.schema((f"x{j}", kind) for j in range(width)), pieces)
+    return TableFile(location, pa.schema((f"x{j}", kind) for j in range(width)), segments)

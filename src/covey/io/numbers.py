@@ -1,7 +1,9 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, with currency and percent signs."""
 
 import functools
+import itertools
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +11,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from covey.io.strings import Strings, distinct_texts
+from covey.io.arrow import as_text, distinct_texts
 from covey.kernels.tiles import Array
 
 Mark = Literal[".", ","]
@@ -25,9 +27,11 @@ _CURRENCY = rf"(?:[A-Z]{{0,2}}\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?)"
 _SIGNS = rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$"
 _LOOKALIKES = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,+-%"}  # full-width
 _LOOKALIKES |= {"\u2212": "-", "\u2013": "-"}
-_TWO_FACED = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a number under either mark
 _SIMPLE, _NUMERAL = re.compile(r"-?[0-9]+([.,][0-9]+)?"), re.compile(r"(?i)\d|inf")
-_FEW = 64  # cells, which Python gets through sooner than Polars starts
+_FEW = 64  # cells, which Python gets through sooner than Polars starts; a judgement
+_STACK_CELLS = 2**18  # Columns are cast together up to this size, which stays in cache.
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
 
 
@@ -76,34 +80,36 @@ def _under_each_mark(cells: pl.Series) -> tuple[Array, Array, Array]:
 
 
 @dataclass(frozen=True)
-class Misfits:
+class NonNumbers:
     """The cells that are neither missing nor numbers, under one decimal mark."""
 
     count: int = 0
     first: str = ""  # the first of them, and where it is
 
-    def __add__(self, later: "Misfits") -> "Misfits":
-        return Misfits(self.count + later.count, self.first or later.first) if later.count else self
+    def __add__(self, later: "NonNumbers") -> "NonNumbers":
+        return (
+            NonNumbers(self.count + later.count, self.first or later.first) if later.count else self
+        )
 
 
 @dataclass(frozen=True)
-class Evidence:
+class NumberEvidence:
     """How a column's cells read under each decimal mark."""
 
     filled: int = 0
-    under_point: Misfits = Misfits()
-    under_comma: Misfits = Misfits()
-    two_faced: str = ""  # a cell, such as 1,234, that is a different number under each
+    under_point: NonNumbers = NonNumbers()
+    under_comma: NonNumbers = NonNumbers()
+    ambiguous: str = ""  # a cell, such as 1,234, that is a different number under each
 
-    def __add__(self, later: "Evidence") -> "Evidence":
-        return Evidence(
+    def __add__(self, later: "NumberEvidence") -> "NumberEvidence":
+        return NumberEvidence(
             self.filled + later.filled,
             self.under_point + later.under_point,
             self.under_comma + later.under_comma,
-            self.two_faced or later.two_faced,
+            self.ambiguous or later.ambiguous,
         )
 
-    def misfits(self, mark: Mark) -> Misfits:
+    def non_numbers(self, mark: Mark) -> NonNumbers:
         return self.under_point if mark == "." else self.under_comma
 
     @property
@@ -114,66 +120,110 @@ class Evidence:
 
     @property
     def mostly_numbers(self) -> bool:
+        """Four filled cells in five are, which is a judgement."""
         return 5 * min(self.under_point.count, self.under_comma.count) <= self.filled
 
 
-def read_plain(cells: pa.Array, mark: Mark, file: str) -> tuple[Array, Evidence] | None:
-    """The quick way, for the usual column: nothing but digits and `mark`, and missing cells."""
-    text = Strings.of(cells)
-    filled = text.ending_in_digits()
-    others = ~filled & (text.lengths > 0)
-    if others.any() and not all(is_blank(c.as_py() or "") for c in text.only(others).unique()):
-        return None
-    marks = text.count(mark)
-    if mark == "," and text.count("."):
-        return None
-    pointed = text if mark == "." else text.replacing(",", ".")
-    try:
-        if len(filled) > _FEW**2:  # Failing is slow, so a column of dates should do it early.
-            pointed.as_floats(filled[:_FEW])
-        numbers = pointed.as_floats(filled)
-    except pa.ArrowInvalid:
-        return None
-    count = int(np.count_nonzero(filled))
-    if not marks:
-        return numbers, Evidence(count)
-    # One cell such as 1.5, which is not a thousand and something, rules out the other mark.
-    first = (cell for at in np.flatnonzero(filled[:_FEW]).tolist() if mark in (cell := text[at]))
-    if not (witness := next((cell for cell in first if not re.match(_TWO_FACED, cell)), "")):
-        shown = pl.Series(text.only(filled)).drop_nulls()
-        if (shown := shown.filter(shown.str.contains(mark, literal=True))).is_empty():
-            return numbers, Evidence(count)
-        if (doubtful := shown.str.contains(_TWO_FACED)).all():
-            return numbers, Evidence(count, two_faced=shown[0])
-        witness = shown.filter(~doubtful)[0]
-    other = Misfits(min(marks, count), f"{witness!r} in {file}")
-    return numbers, Evidence(count, *((Misfits(), other) if mark == "." else (other, Misfits())))
+def common_mark(evidence: Mapping[str, NumberEvidence]) -> Mark | None:
+    """The decimal mark of the columns that show theirs, if they agree."""
+    shown = {found.mark for found in evidence.values() if found.mostly_numbers and found.mark}
+    return shown.pop() if len(shown) == 1 else None
 
 
-def read_numbers(
-    cells: pa.Array, mark: Mark, file: str = "", start: int = 0
-) -> tuple[Array, Evidence]:
-    """Text cells as numbers, and NaN where they are none. `start` rows came before."""
-    if plain := read_plain(cells, mark, file):
-        return plain
+def _read_any(cells: pa.Array, mark: Mark, file: str, start: int) -> tuple[Array, NumberEvidence]:
+    """One column, in any spelling."""
     texts, which = distinct_texts(cells)
     filled, by_point, by_comma = _under_each_mark(texts)
 
-    def misfits(numbers: Array) -> Misfits:
+    def non_numbers(numbers: Array) -> NonNumbers:
         wrong = (filled & np.isnan(numbers))[which]
         if not wrong[row := int(wrong.argmax())]:
-            return Misfits()
+            return NonNumbers()
         place = f"{texts[int(which[row])][:40]!r} in data row {start + row + 1} of {file}"
-        return Misfits(int(np.count_nonzero(wrong)), place)
+        return NonNumbers(int(np.count_nonzero(wrong)), place)
 
-    two_faced = np.flatnonzero((by_point < by_comma) | (by_point > by_comma))
-    evidence = Evidence(
+    ambiguous = np.flatnonzero((by_point < by_comma) | (by_point > by_comma))
+    evidence = NumberEvidence(
         int(np.count_nonzero(filled[which])),
-        misfits(by_point),
-        misfits(by_comma),
-        texts[int(two_faced[0])] if len(two_faced) else "",
+        non_numbers(by_point),
+        non_numbers(by_comma),
+        texts[int(ambiguous[0])] if len(ambiguous) else "",
     )
     return (by_point if mark == "." else by_comma)[which], evidence
+
+
+def _end_to_end(columns: list[pa.Array], mark: Mark) -> tuple[pl.Series, list[int]]:
+    """The columns as one, with `mark` made the point; and the positions of those that have it.
+
+    This works on Arrow's bytes, since doing it cell by cell takes as long as the cast itself.
+    """
+    if {cells.type for cells in columns} != {pa.string()}:
+        columns = [as_text(cells).cast(pa.large_string()) for cells in columns]
+    joined = as_text(pa.concat_arrays(columns)).cast(pa.large_string())
+    _, offsets, content = joined.buffers()
+    data = content.to_pybytes() if mark == "." else content.to_pybytes().translate(_SWAP_MARKS)
+    ends = np.frombuffer(offsets, np.int64, len(joined) + 1)[:: len(columns[0])].tolist()
+    spans = enumerate(itertools.pairwise(ends))
+    marked = [at for at, span in spans if data.find(b".", *span) >= 0]
+    pointed = pa.LargeStringArray.from_buffers(len(joined), offsets, pa.py_buffer(data))
+    return pl.Series(pointed), marked
+
+
+def _first_in_columns(places: Array, rows: int) -> dict[int, int]:
+    """Of places in columns of so many rows, end to end: the first row in each column."""
+    columns, first = np.unique(places // rows, return_index=True)
+    return dict(zip(columns.tolist(), (places[first] % rows).tolist(), strict=True))
+
+
+def _cast(
+    columns: list[pa.Array], mark: Mark, file: str
+) -> Iterator[tuple[Array, NumberEvidence] | None]:
+    """Polars' own cast of all the columns at once; None for one with a cell that it refuses."""
+    rows, (text, marked) = len(columns[0]), _end_to_end(columns, mark)
+    values = text.cast(pl.Float64, strict=False).to_numpy().reshape(-1, rows)
+    gaps = np.flatnonzero(np.isnan(values))
+    filled = rows - np.bincount(gaps // rows, minlength=len(columns))
+    odd = np.zeros(len(columns), bool)
+    if len(gaps):
+        # Swapped marks would hide a spelling such as "n.a.", which then takes the general path.
+        texts, which = distinct_texts(text.gather(gaps).to_arrow())
+        odd[gaps[~is_missing(texts).to_numpy()[which]] // rows] = True
+
+    # One cell such as 1.5, which cannot be a thousand and something, rules out the other mark.
+    # Most columns have one among their first cells.
+    decisive, ambiguous = dict[int, int](), dict[int, int]()
+    for length in (min(16, rows), rows):
+        if unsure := [at for at in marked if not odd[at] and at not in decisive]:
+            places = np.add.outer(np.array(unsure) * rows, np.arange(length)).ravel()
+            places = places[text.gather(places).str.contains(".", literal=True).to_numpy()]
+            either = text.gather(places).str.contains(_AMBIGUOUS).to_numpy()
+            decisive |= _first_in_columns(places[~either], rows)
+            ambiguous = _first_in_columns(places[either], rows)
+
+    fractions = np.count_nonzero(values > np.floor(values), axis=1).tolist()
+    for at, count in enumerate(filled.tolist()):
+        if odd[at]:
+            yield None
+        elif at in decisive:
+            other = NonNumbers(
+                max(fractions[at], 1), f"{str(columns[at][decisive[at]])!r} in {file}"
+            )
+            under_marks = (NonNumbers(), other) if mark == "." else (other, NonNumbers())
+            yield values[at], NumberEvidence(count, *under_marks)
+        else:
+            cell = str(columns[at][ambiguous[at]]) if at in ambiguous else ""
+            yield values[at], NumberEvidence(count, ambiguous=cell)
+
+
+def read_numbers(
+    columns: list[pa.Array], mark: Mark, file: str = "", start: int = 0
+) -> Iterator[tuple[Array, NumberEvidence]]:
+    """Each column's cells as numbers, and NaN where they are none. `start` rows came before."""
+    width = max(1, _STACK_CELLS // len(columns[0]))
+    for first in range(0, len(columns), width):
+        stack = columns[first : first + width]
+        for cells, plain in zip(stack, _cast(stack, mark, file), strict=True):
+            yield plain or _read_any(cells, mark, file, start)
 
 
 def are_numbers(cells: list[str]) -> list[bool | None]:

@@ -9,18 +9,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from covey.io.locations import Location
-from covey.io.pieces import Piece, TableFile, batch_rows, piece_bytes
+from covey.io.segments import Segment, TableFile, batch_rows, segment_bytes
 
 
 @functools.lru_cache(8)
 def _footer(location: Location, opening: str) -> pq.FileMetaData:
-    """Parsed once per process and opening, and not once per piece: it can be megabytes."""
+    """Parsed once per process and opening, and not once per segment: it can be megabytes."""
     with location.open(seekable=True) as file:
         return pq.read_metadata(file)
 
 
 @dataclass(frozen=True)
-class _RowGroups(Piece):
+class _RowGroups(Segment):
     location: Location
     opening: str
     groups: tuple[int, ...]
@@ -43,14 +43,15 @@ class _RowGroups(Piece):
 def open_parquet(location: Location) -> TableFile:
     opening = uuid.uuid4().hex
     footer = _footer(location, opening)
-    pieces: list[Piece] = []
+    segments: list[Segment] = []
     groups, rows, size = [], 0, 0
     every = list(map(footer.row_group, range(footer.num_row_groups)))
-    enough = piece_bytes(sum(group.total_byte_size for group in every))
+    enough = segment_bytes(sum(group.total_byte_size for group in every))
     for number, group in enumerate(every):
         groups.append(number)
         rows, size = rows + group.num_rows, size + group.total_byte_size
         if rows and (size >= enough or number == footer.num_row_groups - 1):
-            pieces.append(_RowGroups(location, opening, tuple(groups), rows))
+            segments.append(_RowGroups(location, opening, tuple(groups), rows))
             groups, rows, size = [], 0, 0
-    return TableFile(location, footer.schema.to_arrow_schema(), pieces)
+    with location.naming_failures():
+        return TableFile(location, footer.schema.to_arrow_schema(), segments)

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from covey.errors import InputError
+from covey.io.arrow import is_numeric
+from covey.io.column_types import Numbers
 from covey.io.dialect import TextOptions
 from covey.io.locations import Paths
 from covey.io.numbers import Mark
-from covey.io.parsing import require_clear_mark
-from covey.io.pieces import is_numeric
-from covey.io.runs import Resources, Values, stored_runs
-from covey.io.survey import require_columns, require_only_numbers, take_survey
+from covey.io.profiling import profile_table
 from covey.io.table import Table, open_table
+from covey.io.typed_rows import Resources, TypedRows, stored_ranges
 from covey.kernels.tiles import Array
 from covey.sources.base import LazyRows, Source
 from covey.sources.budget import Budget
 
-_SAMPLE_ROWS = 2000  # enough to notice numbers in a column that starts with words
+_SAMPLE_ROWS = 2000  # enough to notice numbers in a column that starts with words; a judgement
 
 
 def scan(
@@ -78,47 +78,49 @@ class Scan(LazyRows):
 
     def __init__(self, table: Table, columns: Sequence[str] | None, resources: Resources) -> None:
         asked = list(dict.fromkeys(columns or table.schema.names))
-        require_columns(table, asked)
+        table.require_columns(asked)
         self.left_out: dict[str, str] = {}
-        values = (self._parse if table.format == "text" else self._list)(table, asked, resources)
+        rows = (self._parse if table.format == "text" else self._list)(table, asked, resources)
         if columns and self.left_out:
             name, reason = next(iter(self.left_out.items()))
             raise InputError(f"Column {name!r} of {table.name} is {reason}.")
-        if not values.columns:
+        if not rows.columns:
             raise InputError(f"{table.name} has no column of numbers to use.")
-        if not values.n_rows:
+        if not rows.n_rows:
             raise InputError(f"{table.name} has no rows.")
-        self._values, self.columns, self.dtype = values, values.columns, values.dtype
-        self.shape = values.n_rows, len(self.columns)
+        self._rows, self.columns, self.dtype = rows, rows.columns, rows.dtype
+        self.shape = rows.n_rows, len(self.columns)
         self.feature_names = None if table.format == "npy" else self.columns
 
-    def _list(self, table: Table, asked: list[str], resources: Resources) -> Values:
+    def _list(self, table: Table, asked: list[str], resources: Resources) -> TypedRows:
         for name in asked:
             if not is_numeric(kind := table.schema.field(name).type):
                 self.left_out[name] = f"{kind}, not numbers"
         names = [name for name in asked if name not in self.left_out]
-        return Values(table, names, stored_runs(table, dict.fromkeys(names, ".")), None, resources)
+        return TypedRows(
+            table, names, stored_ranges(table, dict.fromkeys(names, Numbers())), resources
+        )
 
-    def _parse(self, table: Table, asked: list[str], resources: Resources) -> Values:
-        survey = take_survey(table, dict.fromkeys(asked), resources, most_rows=_SAMPLE_ROWS)
+    def _parse(self, table: Table, asked: list[str], resources: Resources) -> TypedRows:
+        profile = profile_table(table, dict.fromkeys(asked), resources, most_rows=_SAMPLE_ROWS)
         for name in asked:
-            if not survey.evidence[name].filled:
+            if not profile.evidence[name].filled:
                 self.left_out[name] = "empty"
-            elif not survey.evidence[name].mostly_numbers:
+            elif not profile.evidence[name].mostly_numbers:
                 self.left_out[name] = "text"
             else:
-                require_only_numbers(survey, name)
-                require_clear_mark(table, survey.evidence, name)
-        return survey.values([name for name in asked if name not in self.left_out])
+                profile.require_only_numbers(name)
+                profile.require_clear_mark(name)
+        return profile.rows([name for name in asked if name not in self.left_out])
 
     def __repr__(self) -> str:
-        name = self._values.table.name
+        name = self._rows.table.name
         return f"<scan of {name}: {self.shape[0]:,} rows, {self.shape[1]} columns>"
 
     @property
     def streams(self) -> bool:
         """Whether the rows are read again for each pass, and not held in this process."""
-        return self._values.streams(self.shape[1])
+        return self._rows.streams(self.shape[1])
 
     def source(self, k: int, weights: Array | None) -> Source:
-        return self._values.source(k, None if weights is None else np.asarray(weights))
+        return self._rows.source(k, None if weights is None else np.asarray(weights))

@@ -11,13 +11,15 @@ from typing import Any
 import polars as pl
 
 from covey.errors import InputError
+from covey.io.arrow import text_schema
 from covey.io.dialect import TextOptions
 from covey.io.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from covey.io.locations import Location
-from covey.io.pieces import HeldRows, TableFile, text_schema
+from covey.io.segments import MemorySegment, TableFile
 from covey.io.untidy.layout import HEAD_ROWS, find_layout
-from covey.io.untidy.tidying import Remarks, Tidier, without_spacers
+from covey.io.untidy.tidying import RowFilter, RowNotes, without_spacers
 from covey.sources.threads import reduce_in_order
+from covey.wording import option
 
 _AS_STORED: dict[str, Any] = {"header_row": None, "schema_sample_rows": 1}
 # As the reader calls them, and as a spreadsheet shows them.
@@ -122,13 +124,14 @@ def open_workbook(location: Location, options: TextOptions) -> TableFile:
         (book, sheet), (_, exact) = _load(file.read(), options.sheet)
         cells, names = _cells(sheet, exact), book.sheet_names
         layout = find_layout(list(map(list, cells.head(HEAD_ROWS).rows())), options.header)
-    schema, remarks = text_schema(layout.names), Remarks()
+    schema, row_notes = text_schema(layout.names), RowNotes()
     rows = cells[layout.start :].to_arrow().rename_columns(layout.names).cast(schema)
-    tidy = rows.from_batches(Tidier(layout.header, remarks)(rows.to_batches()), schema)
-    piece, notes = HeldRows(tidy, counted=False), [*layout.notes, *remarks.notes()]
+    tidy = rows.from_batches(RowFilter(layout.header, row_notes)(rows.to_batches()), schema)
+    segment, notes = MemorySegment(tidy, counted=False), [*layout.notes, *row_notes.notes()]
     if options.sheet is None and len(names) > 1:
         others = ", ".join(repr(name) for name in names[:10] if name != sheet.name)
-        notes.insert(
-            0, f"Read the largest sheet, {sheet.name!r}. --sheet chooses another: {others}."
-        )
-    return TableFile(location, text_schema(without_spacers(layout, piece)), [piece], tuple(notes))
+        advice = f"{option('sheet')} chooses another: {others}"
+        notes.insert(0, f"Read the largest sheet, {sheet.name!r}. {advice}.")
+    return TableFile(
+        location, text_schema(without_spacers(layout, segment)), [segment], tuple(notes)
+    )

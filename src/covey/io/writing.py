@@ -10,13 +10,13 @@ import pyarrow.parquet as pq
 
 from covey.errors import InputError
 
-_ROW_GROUP_BYTES = 2**24
+_ROW_GROUP_BYTES = 2**24  # large enough to compress well, and small enough to hold; a judgement
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or a lone sign.
 _FORMULA = r"^\s*([=@]|[+\-][0-9.]*[^0-9.])"
 _HARMLESS = r"(?i)^\s*([+\-][\p{Sc}\d\s.,'%\-]*(e[+\-]?\d+)?|[+\-]inf|[=@])\s*$"
 # Only what a spreadsheet would give back unchanged: not 00123, nor an id of sixteen digits.
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?$"
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # Excel's limits
 
 
 def _printable(cells: pl.Series) -> pl.Series:
@@ -28,7 +28,7 @@ def _printable(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
 
 
-def _as_text(cells: pl.Series) -> pl.Series:
+def _without_formulas(cells: pl.Series) -> pl.Series:
     """Put an apostrophe, as spreadsheets themselves do, before what they would run."""
     if not (risky := cells.str.contains(_FORMULA)).any():
         return cells
@@ -38,16 +38,15 @@ def _as_text(cells: pl.Series) -> pl.Series:
 def write_csv(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
     for number, batch in enumerate(batches):
         if number == 0:
-            names = _as_text(pl.Series(batch.schema.names))
+            names = _without_formulas(pl.Series(batch.schema.names))
             header = pl.DataFrame([names.to_list()], orient="row")
             file.write(header.write_csv(include_header=False).encode())
         columns = [_printable(pl.Series(cells)) for cells in batch]
         # End to end, because each call costs as much as thousands of cells.
         if worded := [at for at, cells in enumerate(columns) if cells.dtype == pl.String]:
-            text = _as_text(pl.concat([columns[at] for at in worded], rechunk=True))
-            text = text.set(
-                text.eq_missing(""), None
-            )  # Empty text would be written as a pair of quotes.
+            text = _without_formulas(pl.concat([columns[at] for at in worded], rechunk=True))
+            # Empty text would be written as a pair of quotes.
+            text = text.set(text.eq_missing(""), None)
             for place, at in enumerate(worded):
                 columns[at] = text.slice(place * len(batch), len(batch))
         frame = pl.DataFrame({str(at): cells for at, cells in enumerate(columns)})

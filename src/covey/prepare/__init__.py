@@ -1,1 +1,1 @@
-"""From a table's columns to the features that are clustered: roles, encoders and scaling."""
+"""From typed columns to the rows that are fitted on: roles, encoders and scaling."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.stats.projection import Projection, principal_components
+from covey.wording import option
 
 _NOTHING = 1e-12  # a share of the variance that is only rounding
 
@@ -18,10 +19,13 @@ def fit_pca(rows: Array, keep: float, whiten: bool) -> ComponentProjection:
     """`keep` is a number of components or, below 1, the share of the variance that they hold."""
     if not (0 < keep < 1 or (keep >= 1 and float(keep).is_integer())):
         raise InputError(
-            f"--pca takes a number of components, or a share of the variance below 1, not {keep:g}."
+            f"{option('pca')} takes a number of components, or a share of the variance below 1, "
+            f"not {keep:g}."
         )
     if keep > rows.shape[1]:
-        raise InputError(f"--pca {keep:g} asks for more than the {rows.shape[1]} there can be.")
+        raise InputError(
+            f"{option('pca', int(keep))} asks for more than the {rows.shape[1]} there can be."
+        )
     found = principal_components(rows)
     if not found.shares[0] > 0:
         raise InputError("All the rows are the same, so they have no principal components.")

@@ -1,4 +1,4 @@
-"""All that turns a table's values into the rows that are fitted on, frozen for later tables."""
+"""All that turns a table's cells into the rows that are fitted on, frozen for later tables."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -7,21 +7,16 @@ from typing import Any
 import numpy as np
 
 from covey.errors import InputError
-from covey.io.survey import Kind, Survey
+from covey.io.column_types import TypedBatch
+from covey.io.profiling import TableProfile, WantedTypes
 from covey.kernels.tiles import Array
-from covey.prepare.features import Column, Encoding
-from covey.prepare.filling import find_donors
+from covey.prepare.encoders import Encoding, encoder_from_json
+from covey.prepare.imputation import find_donors
 from covey.prepare.pca import ComponentProjection, fit_pca
-from covey.prepare.scaling import (
-    LEVEL,
-    Excess,
-    Recipe,
-    Scaling,
-    recipe_for_flag,
-    recipe_for_numbers,
-)
+from covey.prepare.scaling import Clipping, Scaler, Scaling
 from covey.sources.memory import as_plain
 from covey.stored import numbers
+from covey.wording import option
 
 
 @dataclass(frozen=True)
@@ -32,14 +27,16 @@ class Preparation:
     dtype: np.dtype[Any]
 
     @property
-    def kinds(self) -> dict[str, Kind]:
-        return {column.name: column.kind for column in self.encoding.columns}
+    def wanted_types(self) -> WantedTypes:
+        return {column.name: column.reads for column in self.encoding.columns}
 
     @property
     def names(self) -> list[str]:
         if self.projection:
             return [f"PC{number + 1}" for number in range(self.projection.axes.shape[1])]
-        return [f.column.name if f.column.plain else f.label for f in self.encoding.features]
+        return [
+            f.column.name if f.column.keeps_numbers else f.label for f in self.encoding.features
+        ]
 
     @property
     def discrete(self) -> tuple[int, ...]:
@@ -75,8 +72,8 @@ class Preparation:
             return self.scaling(features, self.dtype)
         return as_plain(features, self.dtype, threads=1)
 
-    def excess(self, features: Array) -> Excess:
-        return self.scaling.excess(features) if self.scaling else Excess.none(*features.shape)
+    def excess(self, features: Array) -> Clipping:
+        return self.scaling.excess(features) if self.scaling else Clipping.none(*features.shape)
 
     def projected(self, scaled: Array) -> Array:
         return self.projection(scaled).astype(self.dtype) if self.projection else scaled
@@ -84,11 +81,11 @@ class Preparation:
     def rows(self, features: Array) -> Array:
         return self.projected(self.scaled(features))
 
-    def every_row(self, values: Array) -> Array:
-        return self.rows(self.encoding(values))
+    def every_row(self, batch: TypedBatch) -> Array:
+        return self.rows(self.encoding(batch))
 
-    def placeable_rows(self, values: Array) -> Array:
-        return self.rows(self.placed(self.encoding(values))[1])
+    def placeable_rows(self, batch: TypedBatch) -> Array:
+        return self.rows(self.placed(self.encoding(batch))[1])
 
     def to_json(self) -> dict[str, Any]:
         donors = self.scaling.donors if self.scaling else None
@@ -98,8 +95,8 @@ class Preparation:
             "share": self.projection.share,
         }
         return {
-            "columns": list(map(asdict, self.encoding.columns)),
-            "scaling": self.scaling and list(map(asdict, self.scaling.recipes)),
+            "columns": [column.to_json() for column in self.encoding.columns],
+            "scaling": self.scaling and list(map(asdict, self.scaling.scalers)),
             "donors": None if donors is None else donors.tolist(),
             "projection": projection,
             "dtype": self.dtype.name,
@@ -108,14 +105,14 @@ class Preparation:
     @classmethod
     def from_json(cls, saved: Any) -> "Preparation":
         """Damage raises KeyError, TypeError or ValueError."""
-        encoding = Encoding(tuple(map(_column, saved["columns"])))
+        encoding = Encoding(tuple(map(encoder_from_json, saved["columns"])))
         width, scaling, projection = len(encoding.features), None, None
         if not width or len(set(encoding.names)) < len(encoding.names):
             raise InputError("its columns are missing or repeated")
         if saved["scaling"] is not None:
             donors = None if saved["donors"] is None else numbers(saved["donors"], None, width)
-            scaling = Scaling(tuple(map(_recipe, saved["scaling"])), donors)
-            if len(scaling.recipes) != width:
+            scaling = Scaling(tuple(map(_scaler, saved["scaling"])), donors)
+            if len(scaling.scalers) != width:
                 raise InputError("its scaling does not match its columns")
         if (axes := saved["projection"]) is not None:
             mean, share = numbers(axes["mean"], width), float(axes["share"])
@@ -124,62 +121,30 @@ class Preparation:
         return cls(encoding, scaling, projection, np.dtype(dtype))
 
 
-def _optional(value: Any) -> float | None:
-    return None if value is None else float(numbers(value))
-
-
-def _column(saved: Any) -> Column:
-    levels, rare = tuple(saved["levels"]), tuple(saved["rare"])
-    sentinel = _optional(saved["sentinel"])
-    column = Column(saved["name"], saved["role"], saved["kind"], levels, rare, sentinel)
-    fits = {"number": column.plain and not levels, "flag": len(levels) == 2, "category": levels}
-    if not (
-        all(isinstance(text, str) for text in (column.name, *levels, *rare))
-        and column.kind in ("number", "word", "date")
-        and fits[column.role]
-        and len(set(column.codes)) == len(column.codes)
-    ):
-        raise InputError("a column is not described in full")
-    return column
-
-
-def _recipe(saved: Any) -> Recipe:
+def _scaler(saved: Any) -> Scaler:
     given = numbers([saved[key] for key in ("fill", "low", "high", "shift", "scale")], 5)
     fill, low, high, shift, scale = given.tolist()
     if scale <= 0 or low > high:
         raise InputError("a column's scale or range is impossible")
-    return Recipe(
-        fill, low, high, shift, scale, _optional(saved["offset"]), bool(saved["from_donors"])
-    )
+    offset = None if saved["offset"] is None else float(numbers(saved["offset"]))
+    return Scaler(fill, low, high, shift, scale, offset, bool(saved["from_donors"]))
 
 
 def fit_preparation(
-    survey: Survey, encoding: Encoding, scale: bool, pca: float | None, whiten: bool
+    profile: TableProfile, encoding: Encoding, scale: bool, pca: float | None, whiten: bool
 ) -> Preparation:
-    """Learnt from the survey's sample, so the same whether or not the table fits in memory."""
+    """Learnt from the profile's sample, so the same whether or not the table fits in memory."""
     if whiten and pca is None:
-        raise InputError("--whiten applies to principal components. Add --pca, as in --pca 0.95.")
-    features = encoding(survey.sampled(encoding.names))
-    recipes = []
-    for feature, values in zip(
-        encoding.features, as_plain(features.T, features.dtype) if scale else (), strict=False
-    ):
-        column, known = feature.column, values[np.isfinite(values)]
-        if column.role == "number":
-            extent = survey.ranges[column.name]
-            extremes = np.array(
-                [end for end in {extent.low, extent.high} if end != column.sentinel]
-            )
-            recipes.append(recipe_for_numbers(known, extremes))
-        elif column.role == "flag":
-            off, on = column.codes.tolist() if column.plain else (0.0, 1.0)
-            recipes.append(recipe_for_flag(known, off, on))
-        else:
-            recipes.append(LEVEL)
-    scaling = Scaling(tuple(recipes)) if scale else None
-    preparation = Preparation(encoding, scaling, None, survey.values(encoding.names).dtype)
+        raise InputError(
+            f"{option('whiten', True)} applies to principal components. Add {option('pca', 0.95)}."
+        )
+    features = encoding(profile.typed_sample)
+    by_column = encoding.split(as_plain(features.T, features.dtype)) if scale else []
+    scalers = [each for column, own in by_column for each in column.scalers(own, profile)]
+    scaling = Scaling(tuple(scalers)) if scale else None
+    preparation = Preparation(encoding, scaling, None, profile.rows(encoding.names).dtype)
     features = preparation.placed(features)[1]
-    if scaling and any(recipe.from_donors for recipe in recipes):
+    if scaling and any(scaler.from_donors for scaler in scalers):
         donors = find_donors(preparation.scaled(features), np.isfinite(features))
         preparation = replace(preparation, scaling=replace(scaling, donors=donors))
     if pca is None or not len(features):

@@ -12,13 +12,13 @@ from covey.kernels.tiles import Array
 from covey.sources.base import read_only
 from covey.sources.memory import as_plain, working_dtype
 
-_TAIL = 0.01  # A group with more of the rows than this is never clipped.
-_SKEWED = 1.0
+_TAIL = 0.01  # A group with more of the rows than this is never clipped; a judgement.
+_SKEWED = 1.0  # the usual rule of thumb for "highly skewed"
 _TINY = np.finfo(np.float64).tiny
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Scaler:
     """x becomes (clip(y, low, high) - shift) / scale, where y is x or log(x + offset)."""
 
     fill: float  # the y of a missing value
@@ -33,7 +33,7 @@ class Recipe:
         return y if self.offset is None else math.exp(min(y, 700)) - self.offset
 
 
-def _informative(ordered: Array) -> Array:
+def _without_dominant_value(ordered: Array) -> Array:
     """Sorted values, of which at most half are the same.
 
     In a column that is nearly all zeros, the usual spread is so small that every other value
@@ -47,13 +47,13 @@ def _informative(ordered: Array) -> Array:
     return np.concatenate([ordered[: first + others], ordered[last:]])
 
 
-def _body(ordered: Array) -> tuple[float, float]:
+def _without_tails(ordered: Array) -> tuple[float, float]:
     tail = math.ceil(_TAIL * len(ordered)) if len(ordered) >= 20 else 0
     return float(ordered[tail]), float(ordered[-1 - tail])
 
 
 def _skew(ordered: Array) -> float:
-    low, high = _body(ordered)
+    low, high = _without_tails(ordered)
     if low == high:
         return 0.0
     offsets = (ordered.clip(low, high) - low) / (high - low)
@@ -71,13 +71,15 @@ def _log_offset(ordered: Array) -> float | None:
     return offset if abs(_skew(np.log(ordered + offset))) < skew / 2 else None
 
 
-def recipe_for_numbers(known: Array, extremes: Array) -> Recipe:
+def fit_scaler(known: Array, extremes: Array) -> Scaler:
     """From a sample of a column's values. `extremes` serve if those are all the same."""
     every = np.sort(known.astype(np.float64))
-    spread = _informative(every if every[0] < every[-1] else np.sort(np.r_[every, extremes]))
+    spread = _without_dominant_value(
+        every if every[0] < every[-1] else np.sort(np.r_[every, extremes])
+    )
     if (offset := _log_offset(spread)) is not None:
         every, spread = np.log(every + offset), np.log(spread + offset)
-    low, high = _body(spread)
+    low, high = _without_tails(spread)
     if low == high:
         low, high = float(spread[0]), float(spread[-1])
     # For normal values the fences are 4.7 standard deviations out.
@@ -85,20 +87,11 @@ def recipe_for_numbers(known: Array, extremes: Array) -> Recipe:
     low, high = low - width / 2, high + width / 2
     scale = float(((spread.clip(low, high) - low) / width).std()) * width
     shift = float(every.clip(low, high).mean())
-    return Recipe(float(every[len(every) // 2]), low, high, shift, scale or 1.0, offset, True)
-
-
-def recipe_for_flag(known: Array, off: float, on: float) -> Recipe:
-    """Left as 0 and 1: standardised, a rare flag would outweigh every other column."""
-    return Recipe(on if 2 * (known == on).sum() > len(known) else off, off, on, off, on - off)
-
-
-# Two rows at different levels end up as far apart as two typical rows are on a standardised number.
-LEVEL = Recipe(0.0, 0.0, 1.0)
+    return Scaler(float(every[len(every) // 2]), low, high, shift, scale or 1.0, offset, True)
 
 
 @dataclass(frozen=True)
-class Excess:
+class Clipping:
     """The values that are clipped."""
 
     worst: Array  # (n,) how far each row's farthest lies beyond its fences, scaled; or 0
@@ -106,31 +99,31 @@ class Excess:
     counts: Array  # (f,)
 
     @classmethod
-    def none(cls, rows: int, features: int) -> "Excess":
+    def none(cls, rows: int, features: int) -> "Clipping":
         return cls(np.zeros(rows), np.zeros(rows, np.int64), np.zeros(features, np.int64))
 
 
 @dataclass(frozen=True)
 class Scaling:
-    recipes: tuple[Recipe, ...]
+    scalers: tuple[Scaler, ...]
     donors: Array | None = None  # (m, f), scaled
 
     @cached_property
     def _table(self) -> Array:
         table = np.array(
-            [(r.fill, r.low, r.high, r.shift, r.scale) for r in self.recipes], np.float64
+            [(r.fill, r.low, r.high, r.shift, r.scale) for r in self.scalers], np.float64
         ).T.copy()
         table[4] = 1 / table[4]
         return table
 
     @cached_property
     def _offsets(self) -> dict[int, float]:
-        return {at: r.offset for at, r in enumerate(self.recipes) if r.offset is not None}
+        return {at: r.offset for at, r in enumerate(self.scalers) if r.offset is not None}
 
     @cached_property
     def _for_filling(self) -> tuple[Array, Array]:
         assert self.donors is not None
-        return self.donors.T.copy(), np.array([recipe.from_donors for recipe in self.recipes])
+        return self.donors.T.copy(), np.array([scaler.from_donors for scaler in self.scalers])
 
     def _logged(self, features: Array) -> Array:
         """As kernels take them."""
@@ -148,8 +141,8 @@ class Scaling:
             fill_from_donors(rows, *self._for_filling, np.empty(len(self.donors)), scaled)
         return scaled
 
-    def excess(self, features: Array) -> Excess:
-        excess = Excess.none(*features.shape)
+    def excess(self, features: Array) -> Clipping:
+        excess = Clipping.none(*features.shape)
         find_excess(self._logged(features), self._table, excess.worst, excess.where, excess.counts)
         return excess
 

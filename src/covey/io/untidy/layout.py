@@ -11,12 +11,12 @@ from covey.errors import InputError
 from covey.io.limits import require_few_columns
 from covey.io.numbers import are_numbers
 
-HEAD_ROWS = 200
-_SAMPLE_ROWS = 20
+HEAD_ROWS = 200  # in which the header is looked for; a judgement
+_SAMPLE_ROWS = 20  # that tell which columns hold numbers; a judgement
 _RULE_OR_UNIT = re.compile(r"[-=_\u2013\u2014]*|[$€£¥%]|\[\D+]|\(\D+\)|(?i:units?|date|text)")
 _ABOVE = "Skipped {0} line(s) above the table, from {1}."
 _UNDER = "Skipped {0} line(s) under the header: {1}."
-Row = list[str]
+Cells = list[str]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def unique_names(given: Sequence[str]) -> tuple[str, ...]:
     return tuple(taken)
 
 
-def counted(template: str, count: int, example: str) -> str:
+def plural_note(template: str, count: int, example: str) -> str:
     """A note, with its "(s)" settled."""
     return template.replace("(s)", "s" * (count != 1)).format(count, example)
 
@@ -53,33 +53,33 @@ def quoted(row: Sequence[str]) -> str:
     return repr(text if len(text) <= 50 else text[:47] + "...")
 
 
-def is_comment(row: Row) -> bool:
+def is_comment(row: Cells) -> bool:
     """In a name such as "# of kids", the sign stands for "number"."""
     first = row[0].lstrip().lower() if row else ""
     return first.startswith(("# ", "##", "// ", "```")) and not first.startswith("# of ")
 
 
-def _filled(row: Row) -> int:
+def _filled(row: Cells) -> int:
     return len(row) - list(map(str.strip, row)).count("")
 
 
-def _numeric_columns(body: list[Row], width: int) -> list[int]:
+def _numeric_columns(body: list[Cells], width: int) -> list[int]:
     sample = [cell for row in body[:_SAMPLE_ROWS] if len(row) == width for cell in row]
     kinds = are_numbers(sample)
     return [j for j in range(width) if kinds[j::width].count(True) > kinds[j::width].count(False)]
 
 
-def _kinds(row: Row, numeric: list[int]) -> list[bool | None]:
+def _kinds(row: Cells, numeric: list[int]) -> list[bool | None]:
     return are_numbers([row[j] for j in numeric if j < len(row)])
 
 
-def _is_header(first: Row, body: list[Row], numeric: list[int]) -> bool:
+def _is_header(first: Cells, body: list[Cells], numeric: list[int]) -> bool:
     """Whether a row has text above a column of numbers, or counts up as years or positions do."""
     if not numeric or False in _kinds(first, numeric):
         return True
     numeric = [j for j in numeric if j < len(first) and first[j].strip()]
 
-    def counts_up(row: Row) -> bool:
+    def counts_up(row: Cells) -> bool:
         cells = [row[j].strip() for j in numeric if j < len(row)]
         if not all(cell.isdecimal() and len(cell) < 9 for cell in cells):
             return False
@@ -97,21 +97,21 @@ def _is_header(first: Row, body: list[Row], numeric: list[int]) -> bool:
     return len(first[numeric[0]].strip()) == 4 or not whole or len(numeric) > 3
 
 
-def _fitted(header: Row, body: list[Row], width: int) -> Row:
+def _fitted(header: Cells, body: list[Cells], width: int) -> Cells:
     """R writes no cell above its row names; other programs end only rows with a separator."""
     if len(header) == width - 1 and any(row[-1].strip() for row in body if len(row) == width):
         return ["", *header]
     return header + [""] * (width - len(header))
 
 
-def _has_only_words(row: Row, numeric: list[int]) -> bool:
+def _has_only_words(row: Cells, numeric: list[int]) -> bool:
     if numeric and all(_RULE_OR_UNIT.fullmatch(cell.strip()) for cell in row):
         return True
     kinds = _kinds(row, numeric)
     return True not in kinds and kinds.count(False) >= max(2, len(numeric) / 2)
 
 
-def _top(rows: list[Row], places: list[int], width: int, numeric: list[int]) -> int:
+def _top(rows: list[Cells], places: list[int], width: int, numeric: list[int]) -> int:
     """The first row that is no title."""
     usual = statistics.median(_filled(row) for row in rows if len(row) == width)
     top = next(at for at, row in enumerate(rows) if _filled(row) >= max(min(2, usual), 0.6 * usual))
@@ -128,7 +128,7 @@ def _top(rows: list[Row], places: list[int], width: int, numeric: list[int]) -> 
     return top
 
 
-def _header_rows(rows: list[Row], top: int, width: int, numeric: list[int]) -> tuple[int, int]:
+def _header_rows(rows: list[Cells], top: int, width: int, numeric: list[int]) -> tuple[int, int]:
     """Of rows of words, such as headings, names and units: the one of names, and the last."""
     last = top
     while last + 2 < len(rows) and _has_only_words(rows[last + 1], numeric):
@@ -149,7 +149,7 @@ def _header_rows(rows: list[Row], top: int, width: int, numeric: list[int]) -> t
     return top, last
 
 
-def find_layout(head: list[Row], has_header: bool | None) -> Layout:
+def find_layout(head: list[Cells], has_header: bool | None) -> Layout:
     """`head` is the first rows, blank ones included."""
     places = [at for at, row in enumerate(head) if any(map(str.strip, row))]
     if not places:
@@ -176,9 +176,9 @@ def find_layout(head: list[Row], has_header: bool | None) -> Layout:
 
     notes = []
     if above:
-        notes.append(counted(_ABOVE, len(above), quoted(above[0])))
+        notes.append(plural_note(_ABOVE, len(above), quoted(above[0])))
     if has_header and last > top:
-        notes.append(counted(_UNDER, last - top, quoted(rows[top + 1])))
+        notes.append(plural_note(_UNDER, last - top, quoted(rows[top + 1])))
     if not has_header:
         notes.append("Found no header row, so the columns are called x0, x1 and so on.")
         header = [""] * width

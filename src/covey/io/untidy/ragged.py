@@ -12,15 +12,16 @@ import pyarrow as pa
 from covey.errors import InputError
 from covey.io.dialect import Dialect, split_line
 from covey.io.numbers import are_numbers
-from covey.io.untidy.layout import Row, is_comment
-from covey.io.untidy.tidying import Remarks
+from covey.io.untidy.layout import Cells, is_comment
+from covey.io.untidy.tidying import RowNotes
+from covey.wording import option
 
 _SHORT = "Took the last cells as missing in {0:,} short row(s), from {1}."
 _DOUBLED = "Read doubled separators as one in {0:,} row(s), from {1}."
 _RUN_TOGETHER = "Read a space between numbers as a separator in {0:,} row(s), from {1}."
 
 
-def _apart(cells: Row) -> Row:
+def _apart(cells: Cells) -> Cells:
     """With a cell such as "14.6 9", which is two numbers and not one, as two."""
     apart = []
     for cell in cells:
@@ -33,8 +34,8 @@ def _apart(cells: Row) -> Row:
 class RaggedRows:
     """Takes such lines from the parser, and puts them back in their places once mended."""
 
-    def __init__(self, dialect: Dialect, remarks: Remarks) -> None:
-        self._dialect, self._remarks = dialect, remarks
+    def __init__(self, dialect: Dialect, row_notes: RowNotes) -> None:
+        self._dialect, self._notes = dialect, row_notes
         self._width = len(dialect.layout.header)
         names = enumerate(dialect.layout.header, 1)
         self._named = max((at for at, name in names if name.strip()), default=self._width)
@@ -51,7 +52,7 @@ class RaggedRows:
     def only_the_last_is_short(self) -> bool:
         return self._short == [self._lines]
 
-    def _mended(self, number: int, text: str) -> Row:
+    def _mended(self, number: int, text: str) -> Cells:
         separator, width, place = self._dialect.separator, self._width, f"line {number}"
         if is_comment([text]) or (text.startswith("#") and separator not in text):
             return [text] + [""] * (width - 1)
@@ -62,24 +63,24 @@ class RaggedRows:
         filled = [cell for cell in cells if cell.strip()]
         if len(cells) > width and separator in " \t" and len(filled) == width:
             if separator == "\t" and "".join(cells[width:]).strip():
-                self._remarks.add(_DOUBLED, place)
+                self._notes.add(_DOUBLED, place)
             return filled
         if "".join(cells[width:]).strip():
             raise InputError(
                 f"{place}: {text[:60]!r} has {len(cells)} cells, not {width}. "
-                "Mend it, or name the --separator."
+                f"Give {option('separator')} or mend it."
             )
         if len(cells) < self._named and len(filled) > 1:
             if len(apart := _apart(cells)) == width:
-                self._remarks.add(_RUN_TOGETHER, place)
+                self._notes.add(_RUN_TOGETHER, place)
                 return apart
-            self._remarks.add(_SHORT, place)
+            self._notes.add(_SHORT, place)
             self._short = [*self._short, number][:2]
         return cells[:width] + [""] * (width - len(cells))
 
     def _with_waiting(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         places: list[int] = []
-        rows: list[Row] = []
+        rows: list[Cells] = []
         while self._waiting and self._waiting[0][0] <= self._lines + len(batch) + len(rows) + 1:
             number, text = self._waiting.popleft()
             places.append(number - self._lines - 1 - len(rows))

@@ -9,22 +9,26 @@ from covey.io.dates import date_format, holds_dates, read_dates
 from covey.io.numbers import read_numbers
 
 
+def read_column(cells, mark):
+    return next(read_numbers([cells], mark))
+
+
 @pytest.mark.parametrize(
     "cell",
     ["-1234.5", "(1,234.50)", "($1,234.50)", "$(1,234.50)", "-$1,234.5", "US$ -1 234.5",
      "1234.5-", "-\uff11234.5", "\u22121'234.5 CHF", "'-1234.5", '="-1234.5"', " -1.2345E3 "],
 )  # fmt: skip
 def test_spellings_of_a_number(cell):
-    numbers, evidence = read_numbers(pa.array([cell, "N/A", "NaN", "#DIV/0!", "\u2014", ""]), ".")
+    numbers, evidence = read_column(pa.array([cell, "N/A", "NaN", "#DIV/0!", "\u2014", ""]), ".")
     np.testing.assert_array_equal(numbers, [-1234.5, *[np.nan] * 5])
-    assert (evidence.filled, evidence.misfits(".").count) == (1, 0)
+    assert (evidence.filled, evidence.non_numbers(".").count) == (1, 0)
 
 
 @pytest.mark.parametrize("mark", ".,")
 def test_a_mark_is_settled_only_by_a_cell_that_cannot_be_thousands(mark):
     unsure = [f"1{mark}234"] * 99 + ["17", "NA"]
-    assert read_numbers(pa.array(unsure), mark)[1].mark is None
-    numbers, evidence = read_numbers(pa.array([*unsure, f"0{mark}125"]), mark)
+    assert read_column(pa.array(unsure), mark)[1].mark is None
+    numbers, evidence = read_column(pa.array([*unsure, f"0{mark}125"]), mark)
     np.testing.assert_array_equal(numbers[-4:], [1.234, 17, np.nan, 0.125])
     assert evidence.mark == mark
 
@@ -35,9 +39,37 @@ def test_plain_numbers_are_read_exactly_from_any_slice(kind, gap, rng):
     values = rng.standard_normal(300) * 10.0 ** rng.integers(-30, 30, 300)
     values[rng.random(300) < 0.1] = np.nan
     cells = pa.array([gap if np.isnan(value) else repr(value) for value in values.tolist()], kind)
-    numbers, evidence = read_numbers(cells[7:290], ".")
+    numbers, evidence = read_column(cells[7:290], ".")
     np.testing.assert_array_equal(numbers, values[7:290])
     assert evidence.filled == np.isfinite(values[7:290]).sum()
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_columns_cast_together_read_as_each_does_in_any_spelling(mark, rng):
+    """A currency sign in one cell sends its column down the general path."""
+    spellings = [
+        "7",
+        "1.234",
+        "1,234",
+        "0.5",
+        "2,5",
+        "1e3",
+        "-.5",
+        "5.",
+        "inf",
+        "NA",
+        "",
+        "x",
+        "1 0",
+    ]
+    columns = [rng.choice(rng.choice(spellings, 3), 80).tolist() for _ in range(150)]
+    plain, signed = (
+        read_numbers([pa.array([*cells, last]) for cells in columns], mark) for last in ("1", "$1")
+    )
+    for (values, found), (expected, wanted) in zip(plain, signed, strict=True):
+        np.testing.assert_array_equal(values, expected)
+        assert (found.filled, found.mark) == (wanted.filled, wanted.mark)
+        assert found.mark or bool(found.ambiguous) == bool(wanted.ambiguous)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A table's values in runs of rows, each of which any thread or machine can read by itself."""
+"""All the rows of a typed table, in ranges that any thread or machine can read by itself."""
 
 import functools
 import itertools
@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from covey.io.parsing import Readings, parse_batch, stored_as_numbers
-from covey.io.pieces import Piece
+from covey.io.column_types import ColumnTypes, TypedBatch, parse_batch, stored_as_numbers
+from covey.io.segments import Segment
 from covey.io.table import Table
 from covey.kernels.tiles import Array
 from covey.progress import SILENT, Progress
@@ -23,8 +23,8 @@ from covey.sources.stream import StreamSource
 from covey.sources.threads import reduce_in_order
 
 Result = TypeVar("Result")
-Reader = Callable[[], Iterable[Array]]
-Transform = Callable[[Array], Array]
+Reader = Callable[[], Iterable[TypedBatch]]
+Transform = Callable[[TypedBatch], Array]
 
 
 @dataclass(frozen=True)
@@ -48,77 +48,62 @@ class Resources:
 
 
 @dataclass(frozen=True)
-class Run:
+class RowRange:
     file: int  # its position among the table's
     n_rows: int
     read: Any  # a Reader or, on a cluster, a future of one
 
 
-def _read_piece(piece: Piece, readings: Readings) -> Iterator[Array]:
-    return (parse_batch(batch, readings)[0] for batch in piece.batches(list(readings)))
+def _parsed(segment: Segment, types: ColumnTypes, plain: bool) -> Iterator[TypedBatch]:
+    names = list(types)
+    if plain:
+        return (TypedBatch(names, rows, {}) for rows in segment.arrays(names))
+    return (parse_batch(batch, types)[0] for batch in segment.batches(names))
 
 
-def stored_runs(table: Table, readings: Readings) -> list[Run]:
+def stored_ranges(table: Table, types: ColumnTypes) -> list[RowRange]:
     """Of a format that knows its length, and is quick enough to be read for each pass."""
-    names, plain = list(readings), stored_as_numbers(table.schema, readings)
+    plain = stored_as_numbers(table.schema, types)
     return [
-        Run(
-            number,
-            piece.n_rows,
-            functools.partial(piece.arrays, names)
-            if plain
-            else functools.partial(_read_piece, piece, readings),
-        )
+        RowRange(number, segment.n_rows, functools.partial(_parsed, segment, types, plain))
         for number, file in enumerate(table.files)
-        for piece in file.pieces
-        if piece.n_rows
+        for segment in file.segments
+        if segment.n_rows
     ]
 
 
-def float_type(table: Table, columns: Sequence[str]) -> np.dtype[Any]:
-    single = all(table.schema.field(name).type == pa.float32() for name in columns)
-    return np.dtype(np.float32 if single else np.float64)
+# Work for a cluster is made of functions of the module, so that no table travels with it.
+def _mapped(read: Reader, work: Callable[[TypedBatch], Result]) -> Iterator[Result]:
+    return map(work, read())
 
 
-def _arrays(read: Reader, positions: list[int] | None, transform: Transform | None) -> Any:
-    for rows in read():
-        chosen = rows if positions is None else rows.take(positions, axis=1)
-        yield transform(chosen) if transform else chosen
+def _part(read: Reader, transform: Transform, *about: Any) -> Part:
+    return Part(functools.partial(_mapped, read, transform), *about)
 
 
-def _part(read: Reader, positions: Any, transform: Any, *about: Any) -> Part:
-    return Part(functools.partial(_arrays, read, positions, transform), *about)
+def _fold(work: Any, merge: Any, read: Reader) -> Any:
+    return functools.reduce(merge, _mapped(read, work))
 
 
-def _fold(read: Reader, positions: Any, work: Any, merge: Any) -> Any:
-    return functools.reduce(merge, _arrays(read, positions, work))
-
-
-def _length(transform: Transform, rows: Array) -> int:
-    return len(transform(rows))
-
-
-def _listed(work: Callable[[Reader], Result], read: Reader) -> list[Result]:
-    return [work(read)]
+def _length(transform: Transform, read: Reader) -> list[int]:
+    return [sum(map(len, _mapped(read, transform)))]
 
 
 @dataclass(frozen=True)
-class Values:
-    """Some columns of a table, as `parse_batch` gives them."""
-
+class TypedRows:
     table: Table
-    columns: list[str]
-    runs: list[Run]
-    positions: list[int] | None  # of the columns in what the runs give, if they give more
+    columns: list[str]  # The batches may hold others too.
+    ranges: list[RowRange]
     resources: Resources
 
     @property
     def n_rows(self) -> int:
-        return sum(run.n_rows for run in self.runs)
+        return sum(span.n_rows for span in self.ranges)
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return float_type(self.table, self.columns)
+        single = all(self.table.schema.field(name).type == pa.float32() for name in self.columns)
+        return np.dtype(np.float32 if single else np.float64)
 
     def streams(self, width: int) -> bool:
         """Whether rows this wide are read again for each pass, and not held in this process."""
@@ -126,18 +111,16 @@ class Values:
         return self.resources.client is not None or not held
 
     def reduce(
-        self, work: Callable[[Array], Result], merge: Callable[[Result, Result], Result]
+        self, work: Callable[[TypedBatch], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        """One pass: `work` on each array of rows, merged in row order."""
-        fold = functools.partial(_fold, positions=self.positions, work=work, merge=merge)
-        return self.resources.reduce(fold, [run.read for run in self.runs], merge)
+        """One pass: `work` on each batch, merged in row order."""
+        fold = functools.partial(_fold, work, merge)
+        return self.resources.reduce(fold, [span.read for span in self.ranges], merge)
 
     def lengths_after(self, transform: Transform) -> list[int]:
-        """One pass: how many rows of each run a transform that drops some would keep."""
-        work = functools.partial(_length, transform)
-        fold = functools.partial(_fold, positions=self.positions, work=work, merge=operator.add)
-        reads = [run.read for run in self.runs]
-        return self.resources.reduce(functools.partial(_listed, fold), reads, operator.iadd)
+        """One pass: how many rows of each range a transform that drops some would keep."""
+        reads = [span.read for span in self.ranges]
+        return self.resources.reduce(functools.partial(_length, transform), reads, operator.iadd)
 
     def source(
         self,
@@ -149,19 +132,18 @@ class Values:
     ) -> Source:
         """The rows, in memory if they fit. `names` and `lengths` are of what `transform` gives."""
         names, resources, dtype = names or self.columns, self.resources, self.dtype
-        lengths = lengths or [run.n_rows for run in self.runs]
+        lengths = lengths or [span.n_rows for span in self.ranges]
+        transform = transform or operator.methodcaller("matrix", self.columns)
         file_starts: dict[int, int] = {}
         about = []
-        for run, rows, start in zip(
-            self.runs, lengths, itertools.accumulate(lengths, initial=0), strict=False
+        for span, rows, start in zip(
+            self.ranges, lengths, itertools.accumulate(lengths, initial=0), strict=False
         ):
-            file = self.table.files[run.file].location.name
-            naming = Naming(names, file, file_starts.setdefault(run.file, start))
+            file = self.table.files[span.file].location.name
+            naming = Naming(names, file, file_starts.setdefault(span.file, start))
             share = UNWEIGHTED if weights is None else weights[start : start + rows].copy()
             if rows:
-                about.append(
-                    (run.read, self.positions, transform, start, rows, dtype, share, naming)
-                )
+                about.append((span.read, transform, start, rows, dtype, share, naming))
         if resources.client is not None:
             from covey.sources.dask_cluster import ClusterSource, delay
 

@@ -7,11 +7,12 @@ import polars as pl
 import pyarrow as pa
 
 from covey.errors import InputError
+from covey.io.limits import require_few_columns
 from covey.io.locations import Location
-from covey.io.pieces import HeldRows, Piece, TableFile, batch_rows
+from covey.io.segments import MemorySegment, Segment, TableFile, batch_rows
 from covey.io.untidy.layout import unique_names
 
-_MOST_PIECES = 8  # Each draws a sample of its own.
+_MOST_SEGMENTS = 8  # Each takes a sample of its own, so more would cost memory; a judgement.
 
 
 def _from_pandas(cells: Any) -> pl.Series:
@@ -21,7 +22,7 @@ def _from_pandas(cells: Any) -> pl.Series:
         return pl.Series(pa.array(cells.astype("string"), from_pandas=True))
 
 
-def open_frame(frame: Any) -> TableFile:
+def _as_arrow(frame: Any) -> pa.Table:
     if hasattr(frame, "iloc"):
         frame = frame.to_frame() if frame.ndim == 1 else frame
         names = list(map(str, frame.columns))
@@ -37,11 +38,19 @@ def open_frame(frame: Any) -> TableFile:
         unnamed = hasattr(frame, "ndim") and not frame.dtype.names
         names = [""] * held.width if unnamed else held.columns
     if not names:
-        raise InputError("The table has no columns.")
+        raise InputError("it has no columns.")
+    require_few_columns(len(names))
     if any(kind in (pl.Categorical, pl.Enum) for kind in set(held.dtypes)):
         held = held.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
-    cells = held.to_arrow().rename_columns(unique_names(names))
+    return held.to_arrow().rename_columns(unique_names(names))
+
+
+def open_frame(frame: Any) -> TableFile:
     location = Location("the table", "", fsspec.filesystem("memory"), ())
-    size = max(batch_rows(held.width), -(-held.height // _MOST_PIECES))
-    pieces: list[Piece] = [HeldRows(cells[at : at + size]) for at in range(0, held.height, size)]
-    return TableFile(location, cells.schema, pieces)
+    with location.naming_failures():
+        cells = _as_arrow(frame)
+    size = max(batch_rows(cells.num_columns), -(-len(cells) // _MOST_SEGMENTS))
+    segments: list[Segment] = [
+        MemorySegment(cells[at : at + size]) for at in range(0, len(cells), size)
+    ]
+    return TableFile(location, cells.schema, segments)

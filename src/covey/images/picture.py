@@ -17,7 +17,7 @@ from covey.wording import without_credentials
 ImageLike: TypeAlias = str | os.PathLike[str] | Image.Image | Array
 
 MOST_PIXELS = 175 * 10**6  # Pillow itself stops just above.
-_STRIP_PIXELS = 2**18
+_STRIP_PIXELS = 2**18  # a megabyte of RGBA, which stays in cache
 _CHANNELS = ((), (2,), (3,), (4,))  # what may follow the height and width in an array's shape
 # Not all that Pillow opens: for EPS it would run another program on the file.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "ICO", "TGA")
@@ -34,7 +34,7 @@ _TURNS = {
 
 
 @dataclass(frozen=True)
-class Picture:
+class RgbaImage:
     pixels: Array  # (height, width, 4) uint8, in C order
     notes: tuple[str, ...] = ()  # what was left out in reading it
     # A PNG's gamma and chromaticity. Viewers differ on whether to heed them, so they are passed on.
@@ -47,12 +47,17 @@ def strips(height: int, width: int) -> Iterator[slice]:
     return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
 
 
-def read_picture(image: ImageLike) -> Picture:
+def read_picture(image: ImageLike) -> RgbaImage:
     if isinstance(image, str | os.PathLike):
         return _from_file(os.fspath(image))
-    if isinstance(image, Image.Image):
-        return _from_pillow(image)
-    return Picture(_from_array(np.asarray(image)))
+    try:
+        if isinstance(image, Image.Image):
+            return _from_pillow(image)
+        return RgbaImage(_from_array(np.asarray(image)))
+    except InputError:
+        raise
+    except (ValueError, SyntaxError, EOFError) as error:  # a closed or damaged image, ragged rows
+        raise InputError(f"Cannot read the image: {error}") from None
 
 
 def _too_large() -> InputError:
@@ -66,7 +71,7 @@ def _require_size(height: int, width: int) -> None:
         raise _too_large()
 
 
-def _from_file(path: str) -> Picture:
+def _from_file(path: str) -> RgbaImage:
     name, file = without_credentials(path), None
     if path.lower().startswith(("http://", "https://")):
         from covey.images.download import download
@@ -158,7 +163,7 @@ def _to_srgb(image: Image.Image, notes: list[str]) -> ImageCms.ImageCmsTransform
     return None
 
 
-def _from_pillow(image: Image.Image) -> Picture:
+def _from_pillow(image: Image.Image) -> RgbaImage:
     width, height = image.size
     _require_size(height, width)
     notes, clear = list[str](), _transparent_value(image)
@@ -191,4 +196,4 @@ def _from_pillow(image: Image.Image) -> Picture:
     upright = np.ascontiguousarray((packed.T if swap else packed)[::down, ::across])
     hinted = () if transform or "srgb" in image.info else ("gamma", "chromaticity")
     hints = {key: image.info[key] for key in hinted if key in image.info}
-    return Picture(upright[..., None].view(np.uint8), tuple(notes), hints)
+    return RgbaImage(upright[..., None].view(np.uint8), tuple(notes), hints)

@@ -9,6 +9,7 @@ import numpy as np
 from covey.kernels.tiles import Array
 from covey.sources.blas import one_blas_thread
 
+# Judgements, which keep a saved model small and filling quick.
 _MOST_DONORS, _LEAST_DONORS, _DONOR_CELLS = 200, 32, 2**14
 _POOL_ROWS = 2000
 _NEIGHBOURS = 5  # A donor is the mean of so many rows, so that a saved model holds nobody's own.

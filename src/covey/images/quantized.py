@@ -17,7 +17,7 @@ from covey.kernels.tiles import Array
 
 SUFFIXES = (".png", ".gif")
 _LEAST_GIF_ALPHA = 128  # A GIF's pixels are opaque or clear, and nothing between.
-_LONGEST_GIF_SIDE = 65535
+_LONGEST_GIF_SIDE = 65535  # the format has 16 bits for it
 
 
 def harden_for_gif(pixels: Array) -> bool:

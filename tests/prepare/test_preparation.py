@@ -5,12 +5,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from covey.io.runs import Resources
 from covey.io.table import open_table, table_from_frame
+from covey.io.typed_rows import Resources
+from covey.prepare import roles
+from covey.prepare.encoders import ENCODERS, CategoryEncoder
 from covey.prepare.planning import PrepareOptions, plan_table
 from covey.prepare.preparation import Preparation
 from covey.sources.budget import Budget
-from tests.tables.made_up import customers, passengers
+from tests.made_up import customers, passengers
 
 N = 400
 RNG = np.random.default_rng(1)
@@ -25,8 +27,7 @@ def planned(frame, **preparing):
 
 
 def prepared(plan):
-    names = plan.preparation.encoding.names
-    return plan.preparation.every_row(plan.survey.sampled(names))
+    return plan.preparation.every_row(plan.profile.typed_sample)
 
 
 @pytest.mark.parametrize(
@@ -110,8 +111,8 @@ def test_only_skewed_amounts_are_logged(rng):
         "balance": rng.lognormal(size=N) - 1,
         "two groups": np.where(np.arange(N) < 40, 200, 0) + NORMAL,
     }
-    recipes = planned(columns).preparation.scaling.recipes
-    assert [recipe.offset is not None for recipe in recipes] == [True, False, False]
+    scalers = planned(columns).preparation.scaling.scalers
+    assert [scaler.offset is not None for scaler in scalers] == [True, False, False]
 
 
 def test_rare_values_do_not_outweigh_other_columns(rng):
@@ -186,12 +187,12 @@ def test_columns_that_give_the_outcome_away(rng):
 def test_a_preparation_survives_json(rng):
     plan = planned(customers(rng)[0], columns=["Income", "Spend", "Education"], pca=3)
     back = Preparation.from_json(json.loads(json.dumps(plan.preparation.to_json())))
-    values = plan.survey.sampled(back.encoding.names)
+    values = plan.profile.typed_sample
     assert np.array_equal(back.every_row(values), prepared(plan))
 
 
 def test_the_sample_is_fair_and_the_same_in_any_format(tmp_path, monkeypatch, rng):
-    monkeypatch.setattr("covey.io.parquet.piece_bytes", lambda _: 1)
+    monkeypatch.setattr("covey.io.parquet.segment_bytes", lambda _: 1)
     frame = pl.DataFrame({"a": np.sort(rng.normal(size=120_000)), "b": np.zeros(120_000)})
     frame[77_777, "b"] = 5
     frame.write_csv(tmp_path / "t.csv")
@@ -202,8 +203,8 @@ def test_the_sample_is_fair_and_the_same_in_any_format(tmp_path, monkeypatch, rn
     )
     assert text.preparation.to_json() == stored.preparation.to_json()
     assert text.fitted == ["a", "b"]
-    rows = text.survey.sample_rows
-    assert np.array_equal(text.survey.sampled(["a"])[:, 0], frame["a"][rows])
+    rows = text.profile.sample_rows
+    assert np.array_equal(text.profile.typed_sample.column("a"), frame["a"][rows])
     np.testing.assert_allclose(np.bincount(rows // 30_000) / len(rows), 0.25, atol=0.01)
 
 
@@ -226,3 +227,34 @@ def test_a_column_is_typed_by_all_its_rows(tmp_path, rng):
         open_table(tmp_path / "t.csv"), PrepareOptions(keep_order=True), Resources(Budget.of(None))
     )
     assert [role.name for role in plan.roles.values()] == ["number", "flag"]
+
+
+class ChoicesEncoder(CategoryEncoder):
+    """A role that covey lacks: several choices in one cell."""
+
+    role = "choices"
+
+    @classmethod
+    def fit(cls, column):
+        choices = {choice for cell in column.words for choice in cell.split("+")}
+        return cls(column.name, column.read_as, tuple(sorted(choices)))
+
+    def encode(self, batch):
+        cells = [cell.split("+") for cell in batch.cells[self.name].to_pylist()]
+        return np.array([[level in cell for level in self.levels] for cell in cells], float)
+
+
+def test_a_new_role_is_one_encoder_and_one_rule(tmp_path, monkeypatch, rng):
+    def rule(column):
+        return roles.Role.of(ChoicesEncoder, "choices") if column.name == "pets" else None
+
+    monkeypatch.setattr("covey.prepare.roles._USES", [rule])
+    monkeypatch.setattr("covey.prepare.encoders.ENCODERS", [*ENCODERS, ChoicesEncoder])
+    pets = rng.choice(["cat", "dog", "cat+dog"], N)
+    pl.DataFrame({"age": NORMAL, "pets": pets}).write_csv(tmp_path / "t.csv")
+    options = PrepareOptions(["age", "pets"], keep_order=True)
+    plan = plan_table(open_table(tmp_path / "t.csv"), options, Resources(Budget.of(None)))
+    back = Preparation.from_json(json.loads(json.dumps(plan.preparation.to_json())))
+    rows = plan.profile.rows(["age", "pets"]).reduce(back.every_row, np.append)
+    assert back.names == ["age", "pets: cat", "pets: dog"]
+    assert rows[:, 1:].tolist() == [["cat" in cell, "dog" in cell] for cell in pets]

@@ -76,7 +76,7 @@ def test_late_rows_can_overturn_the_decimal_mark(tmp_path):
 
 def test_an_ambiguous_mark_is_asked_about(tmp_path):
     path = written(tmp_path, "a;b\n1,234;5\n950;6\n")
-    with pytest.raises(ValueError, match=r"'1,234'.*--decimal"):
+    with pytest.raises(ValueError, match=r"'1,234'.*decimal="):
         scan(path)
     assert [values(scan(path, decimal=mark))[0][0] for mark in ".,"] == [1234, 1.234]
 

@@ -10,9 +10,10 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from covey.errors import InputError
 from covey.io.dialect import TextOptions
 from covey.io.table import open_table, table_from_frame
-from tests.tables.old_workbook import old_workbook
+from tests.io.old_workbook import old_workbook
 
 NAMES = ["name", "size", "weight"]
 ROWS = [["Ann Lee", "1.5", "20"], ["Bo", "2", "35"], ["Cy, Jr", "3.25", "41"], ["Di", "4", "7"]]
@@ -164,7 +165,7 @@ def test_a_workbook_keeps_digits_dates_and_text(opened):
     book = workbook(big=TYPED * 9, small=[list("abcdefgh"), row])
     expected = [repr(1 / 3), "1e-12", "123456789012345", "007", "1.50", "NA", "2024-01-31", "true"]
     assert cells(opened(book, sheet="small")) == cells(opened(book, sheet="2")) == [expected]
-    with pytest.raises(ValueError, match="no sheet 'x', only 'big', 'small'"):
+    with pytest.raises(InputError, match="no sheet 'x', only 'big', 'small'"):
         opened(book, sheet="x")
 
 
@@ -217,6 +218,12 @@ def test_frames():
     assert table_from_frame(np.eye(2)).schema.names == ["x0", "x1"]
 
 
+@pytest.mark.parametrize("frame", [{"a": [1], "b": [1, 2]}, object()])
+def test_what_is_no_table_is_the_callers_mistake(frame):
+    with pytest.raises((InputError, OSError), match="Cannot read the table"):
+        table_from_frame(frame)
+
+
 BAD = {
     "it is empty": "\n \n",
     "not CSV": bytes(range(256)) * 9,
@@ -238,5 +245,5 @@ BAD = {
 
 @pytest.mark.parametrize("cause", BAD)
 def test_refusals_name_the_file_and_the_cause(cause, opened):
-    with pytest.raises(ValueError, match=f"Cannot read .*table: .*{cause}"):
+    with pytest.raises(InputError, match=f"Cannot read .*table: .*{cause}"):
         cells(opened(BAD[cause]))

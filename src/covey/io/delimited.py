@@ -12,15 +12,17 @@ import pyarrow as pa
 import pyarrow.csv
 
 from covey.errors import InputError
+from covey.io.arrow import text_schema
 from covey.io.dialect import HEAD_BYTES, Dialect, TextOptions, find_dialect
 from covey.io.limits import LONG_ROW, MAX_ROW_BYTES, require_short_cells
 from covey.io.locations import Location
-from covey.io.pieces import HeldRows, Piece, TableFile, text_schema
+from covey.io.segments import MemorySegment, Segment, TableFile
 from covey.io.untidy.ragged import RaggedRows
-from covey.io.untidy.tidying import Remarks, Tidier, without_spacers
+from covey.io.untidy.tidying import RowFilter, RowNotes, without_spacers
+from covey.wording import option
 
 # The parser holds up to 32 blocks ahead, so they are small unless a row does not fit in one.
-_BLOCK_BYTES = 2**19
+_BLOCK_BYTES = 2**19  # a judgement
 
 
 def _joined(blocks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -30,7 +32,7 @@ def _joined(blocks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield pa.concat_batches([first, *itertools.islice(blocks, more)])
 
 
-class TextPiece(Piece):
+class DelimitedSegment(Segment):
     """A whole file: a quoted line break means that no row can be found without those before."""
 
     n_rows = 0
@@ -53,19 +55,19 @@ class TextPiece(Piece):
                 done = max(0, done - len(batch))
 
     def _read(self, columns: Sequence[str], block_bytes: int) -> Iterator[pa.RecordBatch]:
-        remarks, layout = Remarks(), self.dialect.layout
-        ragged, schema = RaggedRows(self.dialect, remarks), text_schema(layout.names)
+        row_notes, layout = RowNotes(), self.dialect.layout
+        ragged, schema = RaggedRows(self.dialect, row_notes), text_schema(layout.names)
         # Left open after a failure, the parser would read on ahead, and abort an exiting Python.
         with (
             self.location.open(seekable=False) as file,
             contextlib.closing(self._parsed(file, schema, ragged, block_bytes)) as blocks,
         ):
             parsed = ragged.among(_joined(blocks), schema)
-            for batch in Tidier(layout.header, remarks)(map(self._unquoted, parsed)):
+            for batch in RowFilter(layout.header, row_notes)(map(self._unquoted, parsed)):
                 require_short_cells(batch)
                 yield batch.select(columns)
             self._require_whole(ragged)
-        self.notes = remarks.notes()
+        self.notes = row_notes.notes()
 
     def _parsed(
         self, file: IO[bytes], schema: pa.Schema, ragged: RaggedRows, block_bytes: int
@@ -93,7 +95,7 @@ class TextPiece(Piece):
         except pa.ArrowInvalid as error:
             if "UTF8" in str(error):
                 raise InputError(
-                    "it starts as UTF-8 but does not stay so. Name its --encoding."
+                    f"it starts as UTF-8 but does not stay so. Give {option('encoding')} for it."
                 ) from None
             if "straddl" in str(error):
                 raise InputError(LONG_ROW) from None
@@ -121,16 +123,16 @@ class TextPiece(Piece):
             raise InputError("it ends in the middle of a row. Was it cut off?")
 
 
-def open_text(location: Location, options: TextOptions, room: int) -> TableFile:
+def open_delimited(location: Location, options: TextOptions, room: int) -> TableFile:
     """The cells of a short file are kept, if they surely fit in `room` bytes."""
     with location.open(seekable=False) as file:
         head = file.read(HEAD_BYTES)
         dialect = find_dialect(head, options)
-    piece: Piece = TextPiece(location, dialect)
+    segment: Segment = DelimitedSegment(location, dialect)
     names, notes = dialect.layout.names, dialect.notes
     if len(head) < min(HEAD_BYTES, room // 8):
-        cells = pa.Table.from_batches(piece.batches(names), text_schema(names))
-        piece, notes = HeldRows(cells, counted=False), notes + piece.notes
+        cells = pa.Table.from_batches(segment.batches(names), text_schema(names))
+        segment, notes = MemorySegment(cells, counted=False), notes + segment.notes
     if len(head) < HEAD_BYTES:  # In a longer file they stay, and are found to be empty later.
-        names = without_spacers(dialect.layout, piece)
-    return TableFile(location, text_schema(names), [piece], notes, dialect.separator)
+        names = without_spacers(dialect.layout, segment)
+    return TableFile(location, text_schema(names), [segment], notes, dialect.separator)

@@ -1,0 +1,55 @@
+"""Between Arrow, Polars and NumPy.
+
+Arrow's own conversions to and from NumPy import pandas, which takes a third of a second.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.kernels.tiles import Array
+
+
+def is_numeric(stored: pa.DataType) -> bool:
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
+    return any(test(stored) for test in tests)
+
+
+def is_text(stored: pa.DataType) -> bool:
+    stored = stored.value_type if pa.types.is_dictionary(stored) else stored
+    return stored in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def text_schema(names: Sequence[str]) -> pa.Schema:
+    return pa.schema((name, pa.string()) for name in names)
+
+
+def as_cells(values: Array) -> pa.Array:
+    return pl.Series(values).to_arrow()
+
+
+def as_text(cells: pa.Array) -> pa.Array:
+    """Cells of any type as plain strings, which are empty where there was a null."""
+    if cells.type in (pa.string(), pa.large_string()) and not cells.null_count:
+        return cells
+    text = pl.Series(cells).cast(pl.String).fill_null("")
+    return text.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def distinct_texts(cells: pa.Array) -> tuple[pl.Series, Array]:
+    """The different cells as text, and which of them each cell is."""
+    if not pa.types.is_dictionary(cells.type) or cells.null_count:
+        cells = as_text(cells).dictionary_encode()
+    return pl.Series(as_text(cells.dictionary)), pl.Series(cells.indices).to_numpy()
+
+
+def as_matrix(batch: pa.RecordBatch) -> Array:
+    """Numeric columns as an (n, d) float array in C order, with NaN for what is missing."""
+    if not batch.num_rows:
+        return np.empty((0, batch.num_columns))
+    if set(batch.schema.types) not in ({pa.float32()}, {pa.float64()}):
+        floats = pa.schema((name, pa.float64()) for name in batch.schema.names)
+        batch = batch.cast(floats, safe=False)
+    return batch.to_tensor(null_to_nan=True).to_numpy()

@@ -1,0 +1,103 @@
+"""Typed columns: numbers and dates are parsed, and every other column keeps its cells."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.io.arrow import as_matrix, is_numeric
+from covey.io.dates import read_dates
+from covey.io.numbers import Mark, NumberEvidence, read_numbers
+from covey.kernels.tiles import Array
+from covey.sources.memory import as_plain
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Numbers, or durations in seconds."""
+
+    mark: Mark = "."  # the decimal mark, if they are stored as text
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Dates, as days since 1970."""
+
+    spelling: str | None  # None if they are stored as dates
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Cells as they are stored, for an encoder to make sense of."""
+
+
+ColumnType = Numbers | Dates | Verbatim
+ColumnTypes = Mapping[str, ColumnType]
+
+
+@dataclass(frozen=True)
+class TypedBatch:
+    """Some rows. Their numbers and dates lie side by side, since most tables have little else."""
+
+    numeric: list[str]  # the columns of `numbers`
+    numbers: Array  # (n, d), NaN where a value is missing
+    cells: dict[str, pa.Array]  # of the other columns
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.numeric)}
+
+    def column(self, name: str) -> Array:
+        return self.numbers[:, self._positions[name]].copy()
+
+    def matrix(self, names: list[str]) -> Array:
+        if names == self.numeric:
+            return self.numbers
+        return self.numbers.take([self._positions[name] for name in names], axis=1)
+
+
+def numeric_names(types: ColumnTypes) -> list[str]:
+    return [name for name, wanted in types.items() if not isinstance(wanted, Verbatim)]
+
+
+def stored_as_numbers(schema: pa.Schema, types: ColumnTypes) -> bool:
+    return all(isinstance(wanted, Numbers) for wanted in types.values()) and all(
+        map(is_numeric, {schema.field(name).type for name in types})
+    )
+
+
+def parse_batch(
+    batch: pa.RecordBatch, types: ColumnTypes, file: str = "", start: int = 0
+) -> tuple[TypedBatch, dict[str, NumberEvidence]]:
+    """Also gives how the text that was read as numbers fared. `start` rows of `file` came first."""
+    parsed = {name: wanted for name, wanted in types.items() if not isinstance(wanted, Verbatim)}
+    names, others = list(parsed), {name: batch[name] for name in types if name not in parsed}
+    if not (names and batch.num_rows):
+        return TypedBatch(names, np.empty((batch.num_rows, len(names))), others), {}
+    batch = batch.select(names)
+    if stored_as_numbers(batch.schema, parsed):
+        return TypedBatch(names, as_matrix(batch), others), {}
+
+    columns = np.empty((len(names), batch.num_rows))
+    written: dict[Mark, list[int]] = {}  # the positions of text, by its decimal mark
+    for at, (wanted, cells) in enumerate(zip(parsed.values(), batch.columns, strict=True)):
+        if isinstance(wanted, Dates):
+            columns[at] = read_dates(pl.Series(cells), wanted.spelling).to_numpy()
+        elif pa.types.is_duration(cells.type):
+            columns[at] = pl.Series(cells).dt.total_seconds(fractional=True).to_numpy()
+        elif is_numeric(cells.type):
+            columns[at] = pl.Series(cells).cast(pl.Float64).to_numpy()
+        else:
+            written.setdefault(wanted.mark, []).append(at)
+    evidence = {}
+    for mark, positions in written.items():
+        found = read_numbers([batch.column(at) for at in positions], mark, file, start)
+        for at, (values, seen) in zip(positions, found, strict=True):
+            columns[at], evidence[names[at]] = values, seen
+    return TypedBatch(names, as_plain(columns.T, columns.dtype, threads=1), others), evidence

@@ -1,0 +1,224 @@
+"""A table's profile: the type of each column, judged on all rows, and a sample of the rows."""
+
+import contextlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.errors import InputError
+from covey.io.arrow import is_numeric, is_text
+from covey.io.column_types import (
+    ColumnType,
+    ColumnTypes,
+    Dates,
+    Numbers,
+    TypedBatch,
+    Verbatim,
+    numeric_names,
+    parse_batch,
+)
+from covey.io.dates import date_format, holds_dates
+from covey.io.first_pass import read_once
+from covey.io.numbers import NonNumbers, NumberEvidence, common_mark
+from covey.io.row_sample import ROW_BITS
+from covey.io.table import Table
+from covey.io.typed_rows import Resources, RowRange, TypedRows, stored_ranges
+from covey.kernels.tiles import Array
+from covey.wording import option
+
+SAMPLE_ROWS = 50_000  # A share is then known to within half a percent, 19 times in 20.
+# Judgements, all of them.
+MOST_WORDS = 1000  # A column with more different cells is free text.
+_SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**26, 2000  # Wide rows get a smaller sample.
+_HEAD_ROWS = 2000  # that give the first guess at the types
+_CHEAP_CELLS = 10**7  # In a table of no more, columns that nobody asked about are sampled too.
+
+# The type that each column must be read as, or None for whatever its cells suggest.
+WantedTypes = Mapping[str, type[ColumnType] | None]
+
+
+@dataclass(frozen=True)
+class ColumnRange:
+    low: float
+    high: float
+    missing: int
+
+
+@dataclass(frozen=True)
+class TableProfile:
+    table: Table
+    resources: Resources
+    n_rows: int
+    types: ColumnTypes  # of the columns that hold numbers or few words, or that were asked for
+    evidence: dict[str, NumberEvidence]  # of text
+    ranges: dict[str, ColumnRange]  # of numbers and dates
+    head: pa.RecordBatch  # the first rows
+    sample: pa.RecordBatch  # all the rows, if they are not many
+    sample_rows: Array  # their positions in the table
+    kept: list[RowRange] | None  # text, as the first pass parsed it
+
+    def parse(self, batch: pa.RecordBatch, columns: Sequence[str]) -> TypedBatch:
+        return parse_batch(batch, {name: self.types[name] for name in columns})[0]
+
+    @cached_property
+    def typed_head(self) -> TypedBatch:
+        return parse_batch(self.head, self.types)[0]
+
+    @cached_property
+    def typed_sample(self) -> TypedBatch:
+        return parse_batch(self.sample, self.types)[0]
+
+    def rows(self, columns: Sequence[str]) -> TypedRows:
+        """All the rows, with at least these columns."""
+        ranges = self.kept or stored_ranges(self.table, {n: self.types[n] for n in columns})
+        return TypedRows(self.table, list(columns), ranges, self.resources)
+
+    def non_numbers(self, name: str) -> NonNumbers:
+        """The cells of a column of numbers that are neither numbers nor missing."""
+        if name in self.evidence and isinstance(read_as := self.types[name], Numbers):
+            return self.evidence[name].non_numbers(read_as.mark)
+        return NonNumbers()
+
+    def require_only_numbers(self, name: str) -> None:
+        if (others := self.non_numbers(name)).count:
+            raise InputError(
+                f"Column {name!r} holds numbers but also {others.first}. "
+                "Mend such cells, or leave the column out."
+            )
+
+    def require_clear_mark(self, name: str) -> None:
+        """Refuse to guess whether 1,234 is about one or about a thousand."""
+        found, table = self.evidence.get(name, NumberEvidence()), self.table
+        if not found.ambiguous or found.mark or table.options.decimal or common_mark(self.evidence):
+            return
+        # Files with decimal commas are seldom separated by commas, and most with semicolons are.
+        separator, cell = table.files[0].separator, found.ambiguous
+        if separator == ";" or (separator != "," and "," in cell):
+            raise InputError(
+                f"Column {name!r} of {table.name} has {cell!r}, where the mark could be decimal or "
+                f"separate thousands. Give {option('decimal')} to name the decimal mark."
+            )
+
+
+def _first_rows(table: Table, columns: list[str]) -> pa.RecordBatch:
+    for segment in (segment for file in table.files for segment in file.segments):
+        batches: Any = (batch for batch in segment.batches(columns) if batch.num_rows)
+        with contextlib.closing(batches):
+            if first := next(batches, None):
+                return first
+    raise InputError(f"{table.name} has no rows.")
+
+
+def _is_readable(stored: pa.DataType) -> bool:
+    timed = pa.types.is_temporal(stored) and not pa.types.is_interval(stored)
+    return is_numeric(stored) or is_text(stored) or timed
+
+
+def _choose_types(
+    table: Table,
+    wanted: WantedTypes,
+    evidence: Mapping[str, NumberEvidence],
+    cells: pa.RecordBatch,
+    named: Collection[str],
+) -> ColumnTypes:
+    """A column's own cells decide its decimal mark. Where they cannot, the other columns do."""
+    usual_mark = common_mark(evidence) or "."
+    types: dict[str, ColumnType] = {}
+    for name, asked in wanted.items():
+        stored, found = table.schema.field(name).type, evidence.get(name)
+        if found:
+            numeric = found.mostly_numbers
+        else:
+            numeric = pa.types.is_duration(stored) or (is_numeric(stored) and stored != pa.bool_())
+        if asked is Dates or (name in named and holds_dates(pl.Series(cells[name]))):
+            if pa.types.is_date(stored) or pa.types.is_timestamp(stored):
+                types[name] = Dates(None)
+            elif spelling := date_format(pl.Series(cells[name])):
+                types[name] = Dates(spelling)
+        elif asked is Numbers or (numeric and not asked):
+            mark = (table.options.decimal or found.mark or usual_mark) if found else "."
+            types[name] = Numbers(mark)
+        elif asked or (
+            (found or pa.types.is_boolean(stored))
+            and (name in named or pl.Series(cells[name]).n_unique() <= MOST_WORDS)
+        ):
+            types[name] = Verbatim()
+    return types
+
+
+def _same_values(used: ColumnType | None, better: ColumnType, found: NumberEvidence | None) -> bool:
+    """Whether reading a column as the `better` type would change nothing."""
+    if used != better and isinstance(used, Numbers) and isinstance(better, Numbers):
+        return found is None or not (found.mark or found.ambiguous)
+    return used == better
+
+
+def profile_table(
+    table: Table,
+    wanted: WantedTypes,
+    resources: Resources,
+    named: Collection[str] = (),
+    most_rows: int = SAMPLE_ROWS,
+) -> TableProfile:
+    """Read the `wanted` columns. Dates and free text are given a type only if they are `named`."""
+    table.require_columns(list(wanted))
+    cheap = most_rows == SAMPLE_ROWS and table.stored_rows * len(table.schema) <= _CHEAP_CELLS
+    fields = [f for f in table.schema if _is_readable(f.type) and (cheap or f.name in wanted)]
+    columns = [field.name for field in fields]
+    for name in wanted.keys() - set(columns):
+        if wanted[name]:
+            raise InputError(f"Column {name!r} holds {table.schema.field(name).type}.")
+    if not columns:
+        raise InputError(f"{table.name} has no usable column.")
+    first = _first_rows(table, columns)
+    most_rows = min(most_rows, max(_LEAST_SAMPLE, _SAMPLE_CELLS // len(columns)))
+    while most_rows > _LEAST_SAMPLE and most_rows * first.nbytes > _SAMPLE_BYTES * first.num_rows:
+        most_rows //= 2
+
+    maybe_numbers = {
+        name: Numbers()
+        for name, asked in wanted.items()
+        if asked in (None, Numbers) and is_text(table.schema.field(name).type)
+    }
+    file, head = table.files[0].location.name, first[:_HEAD_ROWS]
+    evidence = parse_batch(head, maybe_numbers, file)[1]
+    types = _choose_types(table, wanted, evidence, head, named)
+    while True:  # Again only if later rows overturn what the first ones showed.
+        result = read_once(table, columns, types, most_rows, resources)
+        sample = result.samples[0].as_batch(pa.schema(fields))
+        evidence |= result.evidence
+        maybe_numbers = {n: t for n, t in maybe_numbers.items() if n not in result.evidence}
+        if sample.num_rows > head.num_rows:
+            evidence |= parse_batch(sample, maybe_numbers, file)[1]
+        used, types = types, _choose_types(table, wanted, evidence, sample, named)
+        if all(_same_values(used.get(n), types[n], evidence.get(n)) for n in types):
+            break
+
+    for name in (name for name in columns if name in wanted and name not in types):
+        if wanted[name] is Dates or (name in named and holds_dates(pl.Series(sample[name]))):
+            raise InputError(
+                f"Column {name!r} of {table.name} does not hold dates in one clear spelling. "
+                "Write them as 2024-01-31."
+            )
+    lengths = np.zeros(len(table.files) + 1, np.int64)
+    for rows in result.ranges:
+        lengths[rows.file + 1] += rows.n_rows
+    files, rows_in_file = np.divmod(result.samples[0].places, 1 << ROW_BITS)
+    ranges = map(ColumnRange, *result.extents[:2].tolist(), map(int, result.extents[2]))
+    return TableProfile(
+        table,
+        resources,
+        int(lengths.sum()),
+        types,
+        evidence,
+        dict(zip(numeric_names(used), ranges, strict=True)),
+        head,
+        sample,
+        lengths.cumsum()[files] + rows_in_file,
+        result.ranges if table.format == "text" else None,
+    )

@@ -1,0 +1,359 @@
+"""One encoder for each role: from a column's cells to features in the table's own units.
+
+To add a role, write its encoder, list it in ENCODERS, and give it a rule in roles.py.
+"""
+
+import itertools
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from covey.errors import InputError
+from covey.io.column_types import ColumnType, Dates, Numbers, TypedBatch, Verbatim
+from covey.io.profiling import MOST_WORDS, TableProfile
+from covey.kernels.tiles import Array
+from covey.prepare.column_sample import ColumnSample, number_text
+from covey.prepare.scaling import Scaler, fit_scaler
+from covey.prepare.words import word_code, word_codes
+from covey.stored import numbers
+from covey.wording import figure
+
+# As model.json spells them.
+_TYPES: dict[str, type[ColumnType]] = {"number": Numbers, "word": Verbatim, "date": Dates}
+_VERY = 1.5  # standard deviations from the overall mean; a judgement
+
+
+@dataclass(frozen=True)
+class Feature:
+    column: "Encoder"
+    level: str | None  # None for a number
+
+    @property
+    def label(self) -> str:
+        return self.column.name if self.level is None else f"{self.column.name}: {self.level}"
+
+    def share(self, mean: float) -> float:
+        """Of rows at the level, from the feature's mean."""
+        off, on = self.column.off_and_on
+        return float(np.clip((mean - off) / (on - off), 0, 1))
+
+
+@dataclass(frozen=True)
+class Encoder(ABC):
+    name: str
+    reads: type[ColumnType]
+    levels: tuple[str, ...] = ()  # a flag's two, as 0 and 1; a category's common ones
+    rare: tuple[str, ...] = ()  # the other levels that were seen
+    sentinel: float | None = None  # a number that means "missing"
+
+    role: ClassVar[str]
+    accepts: ClassVar[tuple[type[ColumnType], ...]] = (Numbers, Verbatim)
+    one_hot: ClassVar[bool] = False  # whether it has a feature for each level
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, column: ColumnSample) -> "Encoder": ...
+
+    @property
+    @abstractmethod
+    def features(self) -> list[Feature]: ...
+
+    @abstractmethod
+    def encode(self, batch: TypedBatch) -> Array:
+        """The features (n, f). One that is not finite is missing."""
+
+    @abstractmethod
+    def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
+        """One for each feature, learnt from a sample (f, n) of them."""
+
+    @abstractmethod
+    def centre(self, means: Array) -> float | str:
+        """What is typical of a group whose features have these means."""
+
+    @abstractmethod
+    def filling(self, scaler: Scaler, imputed: bool) -> str:
+        """In words, what becomes of a missing value."""
+
+    @abstractmethod
+    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> str:
+        """In words, that a feature is above `bounds[True]` and at most `bounds[False]`."""
+
+    @property
+    def keeps_numbers(self) -> bool:
+        """Whether the column's numbers are its one feature."""
+        return self.reads is not Verbatim and not self.one_hot
+
+    @cached_property
+    def unchanged(self) -> bool:
+        """Whether `encode` has nothing to do."""
+        return self.keeps_numbers and self.sentinel is None
+
+    @property
+    def off_and_on(self) -> tuple[float, float]:
+        """A level's feature, in rows that are not at it and in rows that are."""
+        return 0.0, 1.0
+
+    def is_empty(self, batch: TypedBatch) -> bool:
+        return bool(np.isnan(self._values(batch)).all())
+
+    def unseen(self, batch: TypedBatch) -> Array:
+        """The positions of the rows that have a level that fitting did not meet."""
+        if not self.levels:
+            return np.empty(0, np.intp)
+        values = self._values(batch)
+        return np.flatnonzero(
+            ~np.isnan(values) & ~np.isin(values, self._codes.astype(values.dtype))
+        )
+
+    def opposite(self, level: str) -> str | None:
+        """The level that a row must have if it lacks this one."""
+        return None
+
+    def show(self, value: float, spread: float = 0.0, like: float | None = None) -> str:
+        return figure(value, spread, like)
+
+    def adjective(self, deviation: float) -> str:
+        """For a group that is so many standard deviations from the overall mean."""
+        return "very " * (abs(deviation) >= _VERY) + ("high" if deviation > 0 else "low")
+
+    @cached_property
+    def _codes(self) -> Array:
+        """What `_values` gives for each of `levels`, then of `rare`."""
+        read = word_code if self.reads is Verbatim else float
+        return np.array([read(level) for level in (*self.levels, *self.rare)], np.float64)
+
+    def _values(self, batch: TypedBatch) -> Array:
+        if self.reads is Verbatim:
+            return word_codes(batch.cells[self.name])
+        return batch.column(self.name)
+
+    def _known(self, batch: TypedBatch) -> Array:
+        """(n, 1): the values, with NaN for those that are infinite or the sentinel."""
+        values = self._values(batch)
+        known = np.isfinite(values)
+        if self.sentinel is not None:
+            known &= values != self.sentinel
+        return np.where(known, values, np.nan)[:, None]
+
+    def _has_its_levels(self) -> bool:
+        """Whether a saved encoder has the levels that its role needs."""
+        return not self.levels
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "role": self.role,
+            "kind": next(kind for kind, reads in _TYPES.items() if reads is self.reads),
+            "levels": self.levels,
+            "rare": self.rare,
+            "sentinel": self.sentinel,
+        }
+
+    @classmethod
+    def from_json(cls, saved: Any) -> "Encoder":
+        levels, rare = tuple(saved["levels"]), tuple(saved["rare"])
+        sentinel = None if saved["sentinel"] is None else float(numbers(saved["sentinel"]))
+        encoder = cls(saved["name"], _TYPES[saved["kind"]], levels, rare, sentinel)
+        if not (
+            all(isinstance(text, str) for text in (encoder.name, *levels, *rare))
+            and encoder._has_its_levels()
+            and len(set(encoder._codes)) == len(encoder._codes)
+        ):
+            raise InputError("a column is not described in full")
+        return encoder
+
+
+class NumberEncoder(Encoder):
+    role = "number"
+    accepts: ClassVar[tuple[type[ColumnType], ...]] = (Numbers,)
+
+    @classmethod
+    def fit(cls, column: ColumnSample) -> Encoder:
+        return cls(column.name, column.read_as, sentinel=column.sentinel)
+
+    @property
+    def features(self) -> list[Feature]:
+        return [Feature(self, None)]
+
+    def encode(self, batch: TypedBatch) -> Array:
+        return self._known(batch)
+
+    def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
+        extent = profile.ranges[self.name]
+        extremes = [end for end in {extent.low, extent.high} if end != self.sentinel]
+        return [fit_scaler(features[np.isfinite(features)], np.array(extremes))]
+
+    def centre(self, means: Array) -> float | str:
+        return float(means[0])
+
+    def filling(self, scaler: Scaler, imputed: bool) -> str:
+        if imputed:
+            return "filled from similar rows"
+        return f"filled with the median, {self.show(scaler.original(scaler.fill), scaler.scale)}"
+
+    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> str:
+        if len(bounds) == 2:
+            return f"{self._exact(bounds[True])} < {self.name} \u2264 {self._exact(bounds[False])}"
+        if True in bounds:
+            return f"{self.name} > {self._exact(bounds[True])}"
+        bound = self._exact(bounds[False])
+        return f"{self.name} is 0" if (bound, lowest) == ("0", 0) else f"{self.name} \u2264 {bound}"
+
+    def _exact(self, value: float) -> str:
+        plain = 1e-6 < abs(value) < 1e15 or not value
+        grouped = "," * (abs(value) >= 1e4)
+        return f"{Decimal(repr(value)).normalize():z{grouped}f}" if plain else repr(value)
+
+
+class DateEncoder(NumberEncoder):
+    """Days since 1970: fitted on as a number, and shown as a date."""
+
+    accepts = (Dates,)
+
+    def show(self, value: float, spread: float = 0.0, like: float | None = None) -> str:
+        return str(np.datetime64(math.floor(value), "D")) if math.isfinite(value) else figure(value)
+
+    def adjective(self, deviation: float) -> str:
+        return "late" if deviation > 0 else "early"
+
+    def _exact(self, value: float) -> str:
+        return self.show(value)
+
+
+class FlagEncoder(Encoder):
+    """Two words become 0 and 1, and any third is missing. Two numbers stay as they are."""
+
+    role = "flag"
+
+    @classmethod
+    def fit(cls, column: ColumnSample) -> Encoder:
+        if column.numeric:
+            levels = list(map(number_text, column.numbers))
+        elif len(column.levels) == 2:
+            levels = sorted((level.text for level in column.levels), key=str.casefold)
+        else:
+            return CategoryEncoder.fit(column)
+        return cls(column.name, column.read_as, tuple(levels), sentinel=column.sentinel)
+
+    @property
+    def features(self) -> list[Feature]:
+        return [Feature(self, self.levels[1])]
+
+    @property
+    def off_and_on(self) -> tuple[float, float]:
+        return (float(self.levels[0]), float(self.levels[1])) if self.keeps_numbers else (0.0, 1.0)
+
+    def encode(self, batch: TypedBatch) -> Array:
+        values = self._known(batch)
+        if self.keeps_numbers:
+            return values
+        return np.select([values == self._codes[0], values == self._codes[1]], [0, 1], np.nan)
+
+    def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
+        """Left as 0 and 1: standardised, a rare flag would outweigh every other column."""
+        off, on = self.off_and_on
+        commoner = on if 2 * (features == on).sum() > np.isfinite(features).sum() else off
+        return [Scaler(commoner, off, on, off, on - off)]
+
+    def centre(self, means: Array) -> float | str:
+        return float(means[0]) if self.keeps_numbers else self.levels[bool(means[0] > 0.5)]
+
+    def filling(self, scaler: Scaler, imputed: bool) -> str:
+        return f"filled with {self.levels[scaler.fill > scaler.low]}"
+
+    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> str:
+        return f"{self.name} is {self.levels[True in bounds]}"
+
+    def opposite(self, level: str) -> str | None:
+        return self.levels[level == self.levels[0]]
+
+    def _has_its_levels(self) -> bool:
+        return len(self.levels) == 2
+
+
+class CategoryEncoder(Encoder):
+    """A feature of 0 or 1 for each common level. A row at a rare level has 0 in them all."""
+
+    role = "category"
+    one_hot = True
+
+    @classmethod
+    def fit(cls, column: ColumnSample) -> Encoder:
+        texts = tuple(level.text for level in column.levels[:MOST_WORDS])
+        common = len(column.common_levels) or 1
+        return cls(column.name, column.read_as, texts[:common], texts[common:], column.sentinel)
+
+    @property
+    def features(self) -> list[Feature]:
+        return [Feature(self, level) for level in self.levels]
+
+    def encode(self, batch: TypedBatch) -> Array:
+        values = self._known(batch)
+        matches = values == self._codes[: len(self.levels)].astype(values.dtype)
+        return np.where(np.isnan(values), np.nan, matches)
+
+    def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
+        """Rows at different levels are as far apart as typical ones on a standardised number."""
+        return [Scaler(0.0, 0.0, 1.0)] * len(self.levels)
+
+    def centre(self, means: Array) -> float | str:
+        return self.levels[means.argmax()]
+
+    def filling(self, scaler: Scaler, imputed: bool) -> str:
+        return "given no level"
+
+    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> str:
+        return f"{self.name} is {'not ' * (False in bounds)}{level}"
+
+    def _has_its_levels(self) -> bool:
+        return bool(self.levels)
+
+
+ENCODERS: list[type[Encoder]] = [NumberEncoder, DateEncoder, FlagEncoder, CategoryEncoder]
+
+
+def encoder_from_json(saved: Any) -> Encoder:
+    for encoder in ENCODERS:
+        if encoder.role == saved["role"] and _TYPES.get(saved["kind"]) in encoder.accepts:
+            return encoder.from_json(saved)
+    raise InputError("a column is not described in full")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The encoders of several columns, with their features side by side."""
+
+    columns: tuple[Encoder, ...]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        return [feature for column in self.columns for feature in column.features]
+
+    @cached_property
+    def firsts(self) -> Array:
+        """The position of each column's first feature."""
+        return np.cumsum([0, *(len(column.features) for column in self.columns)])[:-1]
+
+    def split(self, features: Array) -> list[tuple[Encoder, Array]]:
+        """Each column's encoder, with its share of an array that has an entry for each feature."""
+        return list(zip(self.columns, np.split(features, self.firsts[1:]), strict=False))
+
+    def __call__(self, batch: TypedBatch) -> Array:
+        """The features (n, f). One that is not finite is missing."""
+        blocks = []
+        # Neighbouring columns of plain numbers are taken together, which is far quicker.
+        for unchanged, neighbours in itertools.groupby(self.columns, lambda c: c.unchanged):
+            if unchanged:
+                blocks.append(batch.matrix([column.name for column in neighbours]))
+            else:
+                blocks += [column.encode(batch) for column in neighbours]
+        return blocks[0] if len(blocks) == 1 else np.hstack([np.empty((len(batch), 0)), *blocks])

@@ -1,0 +1,39 @@
+"""Cells as words, whatever their padding and letter case."""
+
+import functools
+import hashlib
+import unicodedata
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.io.arrow import distinct_texts
+from covey.io.numbers import is_blank
+from covey.kernels.tiles import Array
+
+
+def _is_missing(text: str) -> bool:
+    """Among numbers "none" is a gap. Among words it is an answer, like "some"."""
+    return is_blank(text) and text.strip().lower() != "none"
+
+
+def as_words(cells: pa.Array) -> pl.Series:
+    """Cells of any type as text without padding, and null where they are missing."""
+    texts, which = distinct_texts(cells)
+    words = [None if _is_missing(text) else text.strip() for text in texts.to_list()]
+    return pl.Series(words, dtype=pl.String)[which]
+
+
+@functools.lru_cache(2**14)
+def word_code(word: str) -> float:
+    """A hash that every spelling of the word shares. Six bytes fit a float exactly."""
+    plain = " ".join(unicodedata.normalize("NFKC", word).casefold().split())
+    return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=6).digest())
+
+
+def word_codes(cells: pa.Array) -> Array:
+    """NaN where a cell is missing."""
+    texts, which = distinct_texts(cells)
+    codes = [np.nan if _is_missing(text) else word_code(text) for text in texts.to_list()]
+    return np.array(codes, np.float64).take(which)

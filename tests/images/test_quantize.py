@@ -4,8 +4,8 @@ from PIL import Image
 from sklearn.cluster import KMeans
 
 from covey import quantize
-from covey.images.histogram import PIECE_PIXELS, count_colours
-from covey.images.spaces import Space
+from covey.images.histogram import CHUNK_PIXELS, count_colours
+from covey.images.spaces import ColourSpace
 from tests.pictures import cut_out, scene
 from tests.reference import images as reference
 
@@ -59,7 +59,7 @@ def test_an_image_with_few_colours_comes_back_exact(rng, k, channels, options):
 
 
 def test_a_large_drawing_keeps_its_single_pixels():
-    image = np.zeros((3 * PIECE_PIXELS // 1000, 1000, 3), np.uint8)
+    image = np.zeros((3 * CHUNK_PIXELS // 1000, 1000, 3), np.uint8)
     image[np.arange(1, 16) * 100, 7] = np.arange(1, 16)[:, None]
     assert np.array_equal(restored(quantize(image, 16)), image)
 
@@ -111,7 +111,7 @@ def test_dithering_is_floyd_and_steinbergs(monkeypatch, k):
 
 
 def test_oklab_has_its_published_red_and_goes_back(rng):
-    space = Space("oklab", with_alpha=False)
+    space = ColourSpace("oklab", with_alpha=False)
     red = space.points(np.array([[255, 0, 0, 255]], np.uint8))[0] / (255 * 3**0.5)
     assert red == pytest.approx([0.628, 0.225, 0.126], abs=1e-3)
     colours = rng.integers(0, 256, (2000, 4), np.uint8) | np.array([0, 0, 0, 255], np.uint8)
@@ -119,7 +119,7 @@ def test_oklab_has_its_published_red_and_goes_back(rng):
 
 
 def test_each_space_gives_the_least_error_in_itself():
-    image, space = scene(), Space("oklab", with_alpha=False)
+    image, space = scene(), ColourSpace("oklab", with_alpha=False)
     rgb, oklab = quantize(image, 8), quantize(image, 8, space="oklab")
     original, *copies = (
         space.points(p.reshape(-1, 3)) for p in (image, *map(restored, (rgb, oklab)))

@@ -12,9 +12,9 @@ from covey.analysis.request import Request
 from covey.analysis.saved import SavedModel
 from covey.errors import InputError
 from covey.io.folder import OutputFolder
-from covey.io.runs import Resources
-from covey.io.survey import Survey
+from covey.io.profiling import TableProfile
 from covey.io.table import Table
+from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.methods.options import FitOptions
 from covey.prepare.planning import Plan, PrepareOptions, plan_table
@@ -31,23 +31,22 @@ _USUAL_K = 8  # Blocks are sized for so many centres when their number is not kn
 class Clustering:
     findings: Findings
     model: SavedModel
-    survey: Survey
+    profile: TableProfile
     streamed: bool
     labels: list[Array]  # in runs of rows; none if they were streamed
 
 
 def _source(plan: Plan, k: int | None) -> Source:
     """The rows that are complete enough to be fitted on."""
-    preparation, survey = plan.preparation, plan.survey
+    preparation, profile = plan.preparation, plan.profile
     columns = preparation.encoding.columns
     values, transform, lengths = (
-        survey.values(preparation.encoding.names),
+        profile.rows(preparation.encoding.names),
         preparation.every_row,
         None,
     )
     holed = sum(
-        not column.plain or column.sentinel is not None or survey.ranges[column.name].missing > 0
-        for column in columns
+        not column.unchanged or profile.ranges[column.name].missing > 0 for column in columns
     )
     # Numbers used as given are never filled in or left out: the source names a missing one.
     if preparation.scaling and holed > len(columns) // 2:
@@ -57,13 +56,13 @@ def _source(plan: Plan, k: int | None) -> Source:
     if rows < (k or 1):
         complete = "" if rows == values.n_rows else " with enough values"
         raise InputError(
-            f"{survey.table.name} has {counted(rows, 'row')}{complete}, "
+            f"{profile.table.name} has {counted(rows, 'row')}{complete}, "
             f"too few for {counted(k or 1, 'cluster')}."
         )
     source = values.source(k or _USUAL_K, None, transform, preparation.names, lengths)
-    # Clipped rows hold no far-off group that is too small for the survey's sample, yet matters.
-    if preparation.scaling and not source.in_memory and survey.sample.num_rows < survey.n_rows:
-        source.fair_sample = preparation.placeable_rows(survey.sampled(values.columns))
+    # Clipped rows hold no far-off group that is too small for the profile's sample, yet matters.
+    if preparation.scaling and not source.in_memory and profile.sample.num_rows < profile.n_rows:
+        source.fair_sample = preparation.placeable_rows(profile.typed_sample)
     return source
 
 
@@ -72,7 +71,7 @@ def _prepare(
 ) -> tuple[Plan, Source]:
     progress.stage("Reading")
     plan = plan_table(table, preparing, resources)
-    progress.expect(plan.survey.n_rows)
+    progress.expect(plan.profile.n_rows)
     progress.stage("Preparing")
     return plan, _source(plan, k)
 
@@ -91,9 +90,9 @@ def choose_for_table(
 
 def _job(plan: Plan, request: Request) -> str:
     """Changes with anything that would change the fit."""
-    table = plan.survey.table
+    table = plan.profile.table
     versions = [file.location.version() for file in table.files if table.format != "frame"]
-    job = request.method, plan.preparation.to_json(), plan.survey.n_rows, table.options, versions
+    job = request.method, plan.preparation.to_json(), plan.profile.n_rows, table.options, versions
     return hashlib.sha256(repr(job).encode()).hexdigest()
 
 
@@ -125,4 +124,4 @@ def cluster_table(
     baseline = Baseline.of(examples, centres, findings.sizes)
     names = tuple(group.name for group in findings.groups)
     saved = SavedModel(labeller, names, (), baseline, findings.method, findings.command)
-    return Clustering(findings, saved, plan.survey, streamed, totals.labels)
+    return Clustering(findings, saved, plan.profile, streamed, totals.labels)

@@ -17,7 +17,7 @@ from covey.analysis.rules import find_rules
 from covey.analysis.totals import Totals, add_up
 from covey.analysis.traits import Contrasts, deviations, name_groups
 from covey.analysis.treatments import column_uses
-from covey.io.pieces import as_cells
+from covey.io.arrow import as_cells
 from covey.kernels.tiles import Array
 from covey.methods.options import FitOptions
 from covey.methods.partition import Partition
@@ -42,7 +42,7 @@ _VERDICTS = {
 
 @dataclass(frozen=True)
 class Examples:
-    """The rows of a survey's sample that could be placed."""
+    """The rows of a profile's sample that could be placed."""
 
     positions: Array  # in the sample
     features: Array
@@ -52,8 +52,8 @@ class Examples:
 
     @classmethod
     def of(cls, plan: Plan, labeller: Labeller) -> "Examples":
-        preparation, survey = labeller.preparation, plan.survey
-        features = preparation.encoding(survey.sampled(preparation.encoding.names))
+        preparation, profile = labeller.preparation, plan.profile
+        features = preparation.encoding(profile.typed_sample)
         positions, features = preparation.placed(features)
         scaled = preparation.scaled(features)
         rows = preparation.projected(scaled)
@@ -62,12 +62,12 @@ class Examples:
 
 def totals_of(plan: Plan, labeller: Labeller, streams: bool) -> Totals:
     """Of all rows, unless that would take another pass over files for the descriptions alone."""
-    survey, names = plan.survey, [*labeller.preparation.encoding.names, *plan.outcomes.names]
+    profile, names = plan.profile, [*labeller.preparation.encoding.names, *plan.outcomes.names]
     work = functools.partial(add_up, labeller, plan.outcomes, not streams)
-    if survey.sample.num_rows < survey.n_rows and (plan.outcomes.names or not streams):
-        return survey.values(names).reduce(work, operator.add)
-    totals = work(survey.sampled(names))
-    farthest = [replace(c, row=int(survey.sample_rows[c.row])) for c in totals.farthest]
+    if profile.sample.num_rows < profile.n_rows and (plan.outcomes.names or not streams):
+        return profile.rows(names).reduce(work, operator.add)
+    totals = work(profile.typed_sample)
+    farthest = [replace(c, row=int(profile.sample_rows[c.row])) for c in totals.farthest]
     return replace(totals, farthest=farthest)
 
 
@@ -78,7 +78,7 @@ def _least_squares(grouping: Grouping) -> Partition | None:
 
 def _means(plan: Plan, totals: Totals, fit: Partition | None, labeller: Labeller) -> Array:
     means, preparation = totals.fitted.known_means[:-1], labeller.preparation
-    if totals.rows == plan.survey.n_rows or not fit or preparation.projection:
+    if totals.rows == plan.profile.n_rows or not fit or preparation.projection:
         return means
     # The centres of k-means are means of all the rows, and so better than a sample's.
     centres = labeller.by_group(fit.centres, fit.counts)
@@ -91,20 +91,14 @@ def _means(plan: Plan, totals: Totals, fit: Partition | None, labeller: Labeller
 def _centres(plan: Plan, means: Array) -> list[list[float | str | None]]:
     encoding = plan.preparation.encoding
 
-    def centre(row: Array) -> Iterator[float | str | None]:
-        for column, first in zip(encoding.columns, encoding.firsts, strict=True):
-            if np.isnan(row[first]):
-                yield None
-            elif column.plain:
-                yield float(row[first])
-            elif column.role == "flag":
-                yield column.levels[bool(row[first] > 0.5)]
-            else:
-                yield column.levels[row[first : first + len(column.levels)].argmax()]
+    def centre(row: Array) -> list[float | str | None]:
+        found = {
+            column.name: None if np.isnan(own[0]) else column.centre(own)
+            for column, own in encoding.split(row)
+        }
+        return [found[name] for name in plan.fitted]
 
-    places = {name: at for at, name in enumerate(encoding.names)}
-    centres = (list(centre(row)) for row in means)
-    return [[values[places[name]] for name in plan.fitted] for values in centres]
+    return list(map(centre, means))
 
 
 def _sample(plan: Plan, rows: Array, labels: Array) -> Sample:
@@ -118,8 +112,8 @@ def _sample(plan: Plan, rows: Array, labels: Array) -> Sample:
 
 
 def _other_contrasts(plan: Plan, examples: Examples, k: int) -> Contrasts:
-    encoding, survey = plan.describing, plan.survey
-    features = encoding(survey.sampled(encoding.names))[examples.positions]
+    encoding, profile = plan.describing, plan.profile
+    features = encoding(profile.typed_sample)[examples.positions]
     moments = Moments.of(features, noise_last(examples.labels, k), k + 1)
     return Contrasts(
         encoding.features,
@@ -139,7 +133,7 @@ def _typical(
     plan: Plan, examples: Examples, group: int, mean: Array, telling: list[int]
 ) -> list[Row]:
     """The group's rows nearest its mean, complete ones first, in the columns of these features."""
-    survey, members = plan.survey, np.flatnonzero(examples.labels == group)
+    profile, members = plan.profile, np.flatnonzero(examples.labels == group)
     offsets = examples.rows[members] - mean
     holed = ~np.isfinite(examples.features[members]).all(axis=1)
     nearest = np.lexsort((np.einsum("ij,ij->i", offsets, offsets), holed))[:_TYPICAL_ROWS]
@@ -147,12 +141,12 @@ def _typical(
     ids = [name for name, role in plan.roles.items() if role.name == "id"][:1]
     names = dict.fromkeys(plan.preparation.encoding.features[at].column.name for at in telling)
     cells = {
-        name: _cell_texts(pl.Series(survey.sample[name].take(as_cells(chosen))))
+        name: _cell_texts(pl.Series(profile.sample[name].take(as_cells(chosen))))
         for name in (*ids, *list(names)[:_TYPICAL_COLUMNS])
     }
     return [
         Row(int(number) + 1, {name: texts[at] for name, texts in cells.items()})
-        for at, number in enumerate(survey.sample_rows[chosen])
+        for at, number in enumerate(profile.sample_rows[chosen])
     ]
 
 
@@ -161,15 +155,15 @@ def _rules(plan: Plan, examples: Examples, few: Array, ranked: list[int], k: int
     chosen, scaling = ranked[:_RULE_FEATURES], plan.preparation.scaling
     rows = examples.features[few][:, chosen].astype(np.float64)
     if scaling:
-        fills = [r.original(r.fill) for r in map(scaling.recipes.__getitem__, chosen)]
+        fills = [r.original(r.fill) for r in map(scaling.scalers.__getitem__, chosen)]
         rows = np.where(np.isfinite(rows), rows, [float(f"{fill:.14g}") for fill in fills])
     features = [plan.preparation.encoding.features[at] for at in chosen]
     return find_rules(rows, examples.labels[few], k, features)
 
 
 def _duplicates(plan: Plan) -> int | None:
-    sample = plan.survey.sample
-    if sample.num_rows < plan.survey.n_rows:
+    sample = plan.profile.sample
+    if sample.num_rows < plan.profile.n_rows:
         return None
     frame = pl.DataFrame({str(at): pl.Series(cells) for at, cells in enumerate(sample.columns)})
     return sample.num_rows - frame.n_unique()
@@ -198,8 +192,8 @@ def _meaning(grouping: Grouping, groups: list[Group], asked: FitOptions) -> Iter
 def _notes(
     plan: Plan, grouping: Grouping, totals: Totals, unplaced: int, k: int, asked: int | None
 ) -> Iterator[str]:
-    survey, projection = plan.survey, plan.preparation.projection
-    yield from survey.table.notes
+    profile, projection = plan.profile, plan.preparation.projection
+    yield from profile.table.notes
     if unplaced:
         yield (
             f"{counted(unplaced, 'row')} got no group, "
@@ -210,12 +204,12 @@ def _notes(
             f"Fitted on {counted(projection.axes.shape[1], 'principal component')}, "
             f"holding {projection.share:.0%} of the variance."
         )
-    if (trained := grouping.fit.trained_rows) < survey.n_rows - unplaced:
+    if (trained := grouping.fit.trained_rows) < profile.n_rows - unplaced:
         yield f"The clusters come from a sample of {trained:,} rows."
     yield from grouping.fit.notes
     if k < (asked or 0):
         yield f"The rows differ enough for only {k} of the {asked} clusters."
-    if totals.rows < survey.n_rows:
+    if totals.rows < profile.n_rows:
         yield f"The descriptions come from a sample of {totals.rows:,} rows."
 
 
@@ -230,7 +224,7 @@ def describe(
     request: Request,
 ) -> Findings:
     """`counts` are the rows in each of the model's clusters, out of those `placed`."""
-    survey, preparation, k, labels = plan.survey, plan.preparation, labeller.k, examples.labels
+    profile, preparation, k, labels = plan.profile, plan.preparation, labeller.k, examples.labels
     encoding, method = preparation.encoding, replace(request.method, discrete=preparation.discrete)
     sizes = labeller.by_group(counts, counts).astype(np.int64)
     fit = _least_squares(grouping)
@@ -272,17 +266,17 @@ def describe(
             for group, at in zip(groups, clusters, strict=True)
         ]
 
-    unplaced = survey.n_rows - placed
+    unplaced = profile.n_rows - placed
     within, total = float(spread.squares.sum()), float(spread.pooled().squares.sum())
     within, total = (fit.loss, fit.total_squares) if fit else (within, total)
     return Findings(
-        table=survey.table.name,
-        rows=survey.n_rows,
+        table=profile.table.name,
+        rows=profile.n_rows,
         unplaced=unplaced,
         noise=placed - int(sizes.sum()),
         method=grouping.method,
         verdict=grouping.verdict,
-        headline=f"{counted(k, 'group')} in {counted(survey.n_rows, 'row')}.",
+        headline=f"{counted(k, 'group')} in {counted(profile.n_rows, 'row')}.",
         meaning=list(_meaning(grouping, groups, method)),
         runner_up=grouping.runner_up,
         groups=groups,
@@ -302,12 +296,12 @@ def describe(
         ],
         outlier_rows=totals.clipped_rows,
         duplicates=_duplicates(plan) if request.report else None,
-        described_rows=survey.sample.num_rows,
+        described_rows=profile.sample.num_rows,
         notes=list(_notes(plan, grouping, totals, unplaced, k, method.k)),
         scaled=request.preparing.scale,
         seed=method.seed,
         version=covey.__version__,
-        command=request.command(survey.table.options),
+        command=request.command(profile.table.options),
         predict_command="covey predict model.json NEW_FILE -o labelled-new.csv",
         profile=contrasts.profile(sizes),
         sample=_sample(plan, examples.rows[few], labels[few]),

@@ -1,24 +1,12 @@
 """What an analysis found. Groups are numbered from the largest, and rows from 1."""
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from covey.kernels.tiles import Array
-from covey.prepare.features import Column
-from covey.wording import figure
 
 if TYPE_CHECKING:
     from covey.selection.choice import Choice
-
-
-def amount(column: Column, value: float, spread: float = 0.0, like: float | None = None) -> str:
-    """A value of this column, as a number or as a date."""
-    if column.kind == "date" and math.isfinite(value):
-        return str(np.datetime64(math.floor(value), "D"))
-    return figure(value, spread, like)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from covey.analysis.predicting import Predictor
 from covey.analysis.saved import MODEL_FILE, SavedModel, read_model
 from covey.io.dialect import TextOptions
 from covey.io.folder import OutputFolder
-from covey.io.runs import Resources
+from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.sources.budget import Budget
 

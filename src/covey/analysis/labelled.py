@@ -12,15 +12,16 @@ import pyarrow as pa
 from covey.analysis.labeller import NOISE_NAME, UNPLACED
 from covey.analysis.saved import SavedModel
 from covey.errors import InputError
-from covey.io.survey import Survey
+from covey.io.column_types import TypedBatch
+from covey.io.profiling import TableProfile
 from covey.io.table import Table
 from covey.io.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
 from covey.kernels.tiles import Array
 from covey.sources.threads import one_ahead
 
 FileFormat = Literal["csv", "parquet", "xlsx"]
-# Given a batch's values: its labels, and a remark on some of its rows, by position.
-Remarker = Callable[[Array], tuple[Array, dict[int, str]]]
+# Given a batch: its labels, and a remark on some of its rows, by position.
+Remarker = Callable[[TypedBatch], tuple[Array, dict[int, str]]]
 
 
 def usual_format(table: Table) -> FileFormat:
@@ -34,9 +35,11 @@ def new_columns(taken: Sequence[str]) -> list[str]:
     return next(names for names in choices if set(names).isdisjoint(taken))
 
 
-def why_unplaced(model: SavedModel, values: Array, labels: Array) -> dict[int, str]:
+def why_unplaced(model: SavedModel, batch: TypedBatch, labels: Array) -> dict[int, str]:
     preparation, rows = model.labeller.preparation, np.flatnonzero(labels == UNPLACED)
-    missing = preparation.missing(preparation.encoding(values[rows]))
+    if not len(rows):
+        return {}
+    missing = preparation.missing(preparation.encoding(batch)[rows])
     return {
         row: f"too incomplete: {count} of {missing.shape[1]} values are missing"
         for row, count in zip(rows.tolist(), missing.sum(axis=1).tolist(), strict=True)
@@ -49,27 +52,27 @@ def _texts(values: pl.Series) -> pa.Array:
 
 @dataclass(frozen=True)
 class Labelled:
-    survey: Survey
+    profile: TableProfile
     model: SavedModel
     remarker: Remarker | None = None  # Without one there is no column for remarks.
 
     @property
     def schema(self) -> pa.Schema:
-        schema = self.survey.table.schema
+        schema = self.profile.table.schema
         kinds = [pa.int32(), pa.large_string(), pa.large_string()][: 3 if self.remarker else 2]
         for name, kind in zip(new_columns(schema.names), kinds, strict=False):
             schema = schema.append(pa.field(name, kind))
         return schema
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        survey, labeller, schema, done = self.survey, self.model.labeller, self.schema, 0
+        profile, labeller, schema, done = self.profile, self.model.labeller, self.schema, 0
         names = pl.Series([*self.model.names, NOISE_NAME, None], dtype=pl.String)  # as -2 and -1
-        for batch in survey.table.batches():
+        for batch in profile.table.batches():
             if not batch.num_rows:
                 continue
-            values = survey.parse(batch, labeller.preparation.encoding.names)
+            typed = profile.parse(batch, labeller.preparation.encoding.names)
             labels, remarks = (
-                self.remarker(values) if self.remarker else (labeller.label_values(values), {})
+                self.remarker(typed) if self.remarker else (labeller.label_batch(typed), {})
             )
             numbers = pl.Series(labels).set(pl.Series(labels == UNPLACED), None)
             added = [numbers.to_arrow(), _texts(names.gather(labels))]
@@ -81,17 +84,17 @@ class Labelled:
                     )
                 )
             yield pa.record_batch([*batch.columns, *added], schema=schema)
-            survey.resources.progress.rows(batch.num_rows)
+            profile.resources.progress.rows(batch.num_rows)
             done += batch.num_rows
-        if done != survey.n_rows:
-            raise InputError(f"{survey.table.name} changed while it was being read.")
+        if done != profile.n_rows:
+            raise InputError(f"{profile.table.name} changed while it was being read.")
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
         batches = one_ahead(self.batches())
         if form == "parquet":
             write_parquet(batches, self.schema, file)
         elif form == "xlsx":
-            require_sheet_room(self.survey.n_rows, len(self.schema))
+            require_sheet_room(self.profile.n_rows, len(self.schema))
             write_xlsx(batches, file)
         else:
             write_csv(batches, file)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covey.io.column_types import TypedBatch
 from covey.kernels.tiles import Array
 from covey.methods.model import Model
 from covey.prepare.preparation import Preparation
@@ -61,6 +62,6 @@ class Labeller:
             self.model.label(rows)
         ]  # NOISE is -1.
 
-    def label_values(self, values: Array) -> Array:
-        placed, features = self.preparation.placed(self.preparation.encoding(values))
-        return labels_among(len(values), placed, self.label_rows(self.preparation.rows(features)))
+    def label_batch(self, batch: TypedBatch) -> Array:
+        placed, features = self.preparation.placed(self.preparation.encoding(batch))
+        return labels_among(len(batch), placed, self.label_rows(self.preparation.rows(features)))

@@ -2,8 +2,8 @@
 
 import math
 
-from covey.analysis.findings import Estimate, Outcome, amount
-from covey.prepare.features import Column, Encoding, Feature
+from covey.analysis.findings import Estimate, Outcome
+from covey.prepare.encoders import Encoder, Encoding, Feature
 from covey.stats.moments import Moments
 from covey.wording import percent
 
@@ -20,14 +20,14 @@ def _share(share: float, count: int) -> Estimate:
     return Estimate(count, share, low, high, percent(share), f"{low:.0%} to {high:.0%}")
 
 
-def _mean(column: Column, mean: float, squares: float, count: int, like: float) -> Estimate:
+def _mean(column: Encoder, mean: float, squares: float, count: int, like: float) -> Estimate:
     from scipy.special import stdtrit  # Slow to import, and seldom needed.
 
     if count < 2:
-        return Estimate(count, mean, math.nan, math.nan, amount(column, mean), "too few rows")
+        return Estimate(count, mean, math.nan, math.nan, column.show(mean), "too few rows")
     half = float(stdtrit(count - 1, 0.975)) * math.sqrt(squares / (count - 1) / count)
     low, high = mean - half, mean + half
-    shown, *ends = (amount(column, value, 4 * half, like) for value in (mean, low, high))
+    shown, *ends = (column.show(value, 4 * half, like) for value in (mean, low, high))
     return Estimate(count, mean, low, high, shown, " to ".join(ends))
 
 

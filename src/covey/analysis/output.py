@@ -26,7 +26,7 @@ def file_names(report: bool, form: FileFormat | None) -> list[str]:
 def claim_files(path: Path, names: list[str], table: Table) -> OutputFolder:
     """Fail before any work if one of them must not or cannot be written."""
     if ":/" in path.as_posix()[2:]:
-        raise InputError("--out takes a local path, not a URL.")
+        raise InputError("The output folder must be a local path, not a URL.")
     folder = OutputFolder(path)
     for name in names:
         folder.claim(name, [file.location for file in table.files if table.format != "frame"])
@@ -49,6 +49,6 @@ def remove_outdated(path: Path, written: list[str], table: Table) -> None:
     """A report or labels that covey wrote for other groups would now mislead."""
     for name in (REPORT_FILE, *map(labelled_name, get_args(FileFormat))):
         if name not in written:
-            with contextlib.suppress(ValueError):  # It is not covey's to remove.
+            with contextlib.suppress(InputError):  # It is not covey's to remove.
                 claim_files(path, [name], table)
                 (path / name).unlink(missing_ok=True)

@@ -18,13 +18,13 @@ from covey.analysis.labeller import NOISE_GROUP, labels_among
 from covey.analysis.saved import SavedModel
 from covey.analysis.treatments import misread
 from covey.errors import InputError
-from covey.io.parsing import Readings, is_text, require_clear_mark
-from covey.io.pieces import as_cells, is_numeric
-from covey.io.runs import Resources
-from covey.io.survey import Kind, Survey, take_survey
+from covey.io.arrow import as_cells
+from covey.io.column_types import TypedBatch
+from covey.io.profiling import TableProfile, WantedTypes, profile_table
 from covey.io.table import Table
+from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
-from covey.prepare.features import Column
+from covey.prepare.encoders import Encoder
 from covey.wording import counted
 
 _MOST_EXAMPLES, _LONGEST_EXAMPLE = 3, 40
@@ -44,28 +44,17 @@ class Prediction:
     warnings: list[str]
 
 
-def survey_for(table: Table, kinds: dict[str, Kind], resources: Resources) -> Survey:
+def profile_for(table: Table, wanted: WantedTypes, resources: Resources) -> TableProfile:
     """Columns are matched by name, and read as for fitting, however this table was saved."""
-    survey = take_survey(table, kinds, resources, most_rows=_SAMPLE_ROWS)
-    for name, evidence in survey.evidence.items():
-        require_clear_mark(table, survey.evidence, name)
-        if 2 * (misfits := survey.misfits(name)).count > max(evidence.filled, 2):
+    profile = profile_table(table, wanted, resources, most_rows=_SAMPLE_ROWS)
+    for name, evidence in profile.evidence.items():
+        profile.require_clear_mark(name)
+        if 2 * (non_numbers := profile.non_numbers(name)).count > max(evidence.filled, 2):
             raise InputError(
                 f"Column {name!r} held numbers for fitting, but now holds text, "
-                f"such as {misfits.first}."
+                f"such as {non_numbers.first}."
             )
-    return survey
-
-
-def readings_for(table: Table, kinds: dict[str, Kind], resources: Resources) -> Readings:
-    """Of a table that has the columns. Only numbers and dates in text need a look at its rows."""
-    types = dict(zip(table.schema.names, table.schema.types, strict=True))
-    if all(
-        is_text(types[name]) if kind == "word" else kind == "number" and is_numeric(types[name])
-        for name, kind in kinds.items()
-    ):
-        return {name: "word" if kind == "word" else "." for name, kind in kinds.items()}
-    return survey_for(table, kinds, resources).readings
+    return profile
 
 
 def _gist(name: str) -> str:
@@ -85,10 +74,6 @@ def _with_columns_of(table: Table, model: SavedModel) -> SavedModel:
     return replace(model, labeller=replace(model.labeller, preparation=preparation))
 
 
-def _is_unseen(column: Column, codes: Array) -> Array:
-    return ~np.isnan(codes) & ~np.isin(codes, column.codes.astype(codes.dtype))
-
-
 @dataclass(frozen=True)
 class _Checked:
     """Some rows' labels, and the positions of those that are unlike the fitted ones."""
@@ -99,18 +84,15 @@ class _Checked:
     unseen: dict[str, Array]
 
     @classmethod
-    def of(cls, model: SavedModel, values: Array) -> "_Checked":
+    def of(cls, model: SavedModel, batch: TypedBatch) -> "_Checked":
         preparation = model.labeller.preparation
-        placed, features = preparation.placed(preparation.encoding(values))
+        placed, features = preparation.placed(preparation.encoding(batch))
         rows, excess = preparation.rows(features), preparation.excess(features)
         found = model.labeller.label_rows(rows)
-        labels = labels_among(len(values), placed, found)
+        labels = labels_among(len(batch), placed, found)
         far = np.flatnonzero(model.baseline.far_off(rows, found) | (excess.worst > 0))
-        unseen = {
-            column.name: np.flatnonzero(_is_unseen(column, values[:, at]))
-            for at, column in enumerate(preparation.encoding.columns)
-            if column.role != "number"
-        }
+        columns = preparation.encoding.columns
+        unseen = {column.name: column.unseen(batch) for column in columns if column.levels}
         return cls(labels, placed[far], np.where(excess.worst[far], excess.where[far], -1), unseen)
 
 
@@ -120,8 +102,8 @@ class Predictor:
     def __init__(self, model: SavedModel, table: Table, resources: Resources) -> None:
         model = _with_columns_of(table, model)
         self._model, self._preparation = model, model.labeller.preparation
-        self._survey = survey_for(table, self._preparation.kinds, resources)
-        self.n_rows = self._survey.n_rows
+        self._profile = profile_for(table, self._preparation.wanted_types, resources)
+        self.n_rows = self._profile.n_rows
         self._require_values()
         self._sizes, self._far_off = np.zeros(len(model.names), np.int64), 0
         self._noise = 0
@@ -130,16 +112,16 @@ class Predictor:
 
     def _require_values(self) -> None:
         """A column with nothing in it is as good as missing, unless chance could explain that."""
-        survey, encoding = self._survey, self._preparation.encoding
-        empty = np.isnan(survey.sampled(encoding.names)).all(axis=0)
+        profile, encoding = self._profile, self._preparation.encoding
+        empty = np.array([column.is_empty(profile.typed_sample) for column in encoding.columns])
         usual = np.maximum(self._model.baseline.missing[encoding.firsts], _SELDOM)
         for at in np.flatnonzero(
-            empty & (survey.sample.num_rows * np.log(usual) < np.log(_CHANCE))
+            empty & (profile.sample.num_rows * np.log(usual) < np.log(_CHANCE))
         ):
-            raise InputError(f"Column {encoding.names[at]!r} of {survey.table.name} is empty.")
+            raise InputError(f"Column {encoding.names[at]!r} of {profile.table.name} is empty.")
 
-    def _checked(self, values: Array) -> _Checked:
-        checked = _Checked.of(self._model, values)
+    def _checked(self, batch: TypedBatch) -> _Checked:
+        checked = _Checked.of(self._model, batch)
         with self._counting:
             self._sizes += np.bincount(checked.labels[checked.labels >= 0], None, len(self._sizes))
             self._noise += int((checked.labels == NOISE_GROUP).sum())
@@ -147,9 +129,9 @@ class Predictor:
             self._unseen += Counter({name: len(rows) for name, rows in checked.unseen.items()})
         return checked
 
-    def _remarks(self, values: Array) -> tuple[Array, dict[int, str]]:
-        checked, features = self._checked(values), self._preparation.encoding.features
-        remarks = why_unplaced(self._model, values, checked.labels)
+    def _remarks(self, batch: TypedBatch) -> tuple[Array, dict[int, str]]:
+        checked, features = self._checked(batch), self._preparation.encoding.features
+        remarks = why_unplaced(self._model, batch, checked.labels)
 
         def add(row: int, remark: str) -> None:
             remarks[row] = f"{remarks[row]}; {remark}" if row in remarks else remark
@@ -165,12 +147,12 @@ class Predictor:
         return checked.labels, remarks
 
     def _label(self, keep: bool) -> list[Array]:
-        def work(values: Array) -> list[Array]:
-            labels = self._checked(values).labels
-            self._survey.resources.progress.rows(len(labels))
+        def work(batch: TypedBatch) -> list[Array]:
+            labels = self._checked(batch).labels
+            self._profile.resources.progress.rows(len(labels))
             return [labels] * keep
 
-        return self._survey.values(self._preparation.encoding.names).reduce(work, operator.iadd)
+        return self._profile.rows(self._preparation.encoding.names).reduce(work, operator.iadd)
 
     def labels(self) -> Array:
         return np.concatenate(self._label(keep=True))
@@ -180,20 +162,20 @@ class Predictor:
         self._label(keep=False)
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
-        Labelled(self._survey, self._model, self._remarks).write(file, form)
+        Labelled(self._profile, self._model, self._remarks).write(file, form)
 
-    def _unseen_examples(self, column: Column) -> str:
+    def _unseen_examples(self, column: Encoder) -> str:
         """From the sample or, if they are too rare for that, from the first rows that have any."""
-        survey, cells = self._survey, []
-        for batch in itertools.chain([survey.sample], survey.table.batches()):
-            unseen = _is_unseen(column, survey.parse(batch, [column.name])[:, 0])
-            if cells := batch[column.name].filter(as_cells(unseen)).unique()[:_MOST_EXAMPLES]:
+        profile, cells = self._profile, []
+        for batch in itertools.chain([profile.sample], profile.table.batches()):
+            unseen = column.unseen(profile.parse(batch, [column.name]))
+            if cells := batch[column.name].take(as_cells(unseen)).unique()[:_MOST_EXAMPLES]:
                 break
         return ", ".join(repr(str(cell.as_py())[:_LONGEST_EXAMPLE]) for cell in cells)
 
     def _warnings(self, unplaced: int, changes: list[str]) -> Iterator[str]:
-        for name in self._survey.evidence:
-            yield from (f"{name}: {problem}." for problem in misread(self._survey, name))
+        for name in self._profile.evidence:
+            yield from (f"{name}: {problem}." for problem in misread(self._profile, name))
         for column in self._preparation.encoding.columns:
             if count := self._unseen[column.name]:
                 rows, examples = counted(count, "row"), self._unseen_examples(column)
@@ -208,18 +190,22 @@ class Predictor:
             yield drift_warning(changes)
 
     def prediction(self) -> Prediction:
-        survey, baseline, encoding = self._survey, self._model.baseline, self._preparation.encoding
-        features = self._preparation.placed(encoding(survey.sampled(encoding.names)))[1]
+        profile, baseline, encoding = (
+            self._profile,
+            self._model.baseline,
+            self._preparation.encoding,
+        )
+        features = self._preparation.placed(encoding(profile.typed_sample))[1]
         drift = baseline.drift(self._preparation, features) if len(features) else {}
         changes = [*drift.values(), *baseline.drift_in_shares(self._sizes)]
-        unplaced = survey.n_rows - int(self._sizes.sum()) - self._noise
+        unplaced = profile.n_rows - int(self._sizes.sum()) - self._noise
         return Prediction(
-            survey.n_rows,
+            profile.n_rows,
             self._sizes.tolist(),
             unplaced,
             self._noise,
             self._far_off,
             dict(self._unseen),
             list(drift),
-            [*survey.table.notes, *self._warnings(unplaced, changes)],
+            [*profile.table.notes, *self._warnings(unplaced, changes)],
         )

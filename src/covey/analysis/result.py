@@ -30,18 +30,19 @@ from covey.analysis.output import (
 )
 from covey.analysis.request import Request, prepare_options
 from covey.analysis.saved import MODEL_FILE, read_model
+from covey.io.column_types import TypedBatch
 from covey.io.dialect import TextOptions
 from covey.io.numbers import Mark
-from covey.io.runs import Resources
 from covey.io.table import Table
+from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.methods.options import FitOptions
 from covey.progress import SILENT, Progress
 from covey.sources.budget import Budget
 
 
-def _label(labeller: Labeller, values: Array) -> list[Array]:
-    return [labeller.label_values(values)]
+def _label(labeller: Labeller, batch: TypedBatch) -> list[Array]:
+    return [labeller.label_batch(batch)]
 
 
 class Analysis(GroupModel):
@@ -58,7 +59,7 @@ class Analysis(GroupModel):
     def __init__(self, clustering: Clustering, report: bool) -> None:
         super().__init__(clustering.model)
         self.findings: Findings = clustering.findings
-        self._survey, self._report, self.streamed = clustering.survey, report, clustering.streamed
+        self._profile, self._report, self.streamed = clustering.profile, report, clustering.streamed
         self._labels = clustering.labels
 
     def __repr__(self) -> str:
@@ -84,7 +85,7 @@ class Analysis(GroupModel):
     def labels(self) -> Array:
         """Each row's group, in the table's order; -1 if it is too incomplete, and -2 for noise."""
         work = functools.partial(_label, self._saved.labeller)
-        values = self._survey.values(self.columns)
+        values = self._profile.rows(self.columns)
         return np.concatenate(self._labels or values.reduce(work, operator.iadd))
 
     def rename(self, names: Mapping[int, str]) -> None:
@@ -121,7 +122,7 @@ class Analysis(GroupModel):
         labelled : bool
             Whether to write the labelled table, which is as large as the input.
         """
-        path, table = Path(path), self._survey.table
+        path, table = Path(path), self._profile.table
         if path.suffix == ".json":
             return super().save(path)
         form = (format or usual_format(table)) if labelled else None
@@ -134,7 +135,7 @@ class Analysis(GroupModel):
         if form:
             with folder.writing(labelled_name(form)) as file:
                 remarker = self._why_unplaced if self.findings.unplaced else None
-                Labelled(self._survey, self._saved, remarker).write(file, form)
+                Labelled(self._profile, self._saved, remarker).write(file, form)
             self._note_new_column()
         if outdated:
             remove_outdated(path, names, table)
@@ -145,12 +146,12 @@ class Analysis(GroupModel):
         remove_checkpoint(folder)
         return [path / name for name in names]
 
-    def _why_unplaced(self, values: Array) -> tuple[Array, dict[int, str]]:
-        labels = self._saved.labeller.label_values(values)
-        return labels, why_unplaced(self._saved, values, labels)
+    def _why_unplaced(self, batch: TypedBatch) -> tuple[Array, dict[int, str]]:
+        labels = self._saved.labeller.label_batch(batch)
+        return labels, why_unplaced(self._saved, batch, labels)
 
     def _note_new_column(self) -> None:
-        column = new_columns(self._survey.table.schema.names)[0]
+        column = new_columns(self._profile.table.schema.names)[0]
         note = f"The table has labels from before, so the new ones are in {column}."
         if column != "cluster" and note not in self.findings.notes:
             self.findings = replace(self.findings, notes=[*self.findings.notes, note])

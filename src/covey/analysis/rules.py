@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from decimal import Decimal
 
 import numpy as np
 
-from covey.analysis.findings import Rule, Rules, amount
+from covey.analysis.findings import Rule, Rules
 from covey.kernels.tiles import Array
-from covey.prepare.features import Feature
+from covey.prepare.encoders import Feature
 
 _LEAST_ROWS, _MOST_GROUPS, _DEEPEST = 30, 24, 4
 _SMALLEST_LEAF = 5  # A rule for fewer rows describes those rows, not their group.
@@ -112,34 +111,15 @@ def _accuracy(leaves: list[_Leaf], rows: Array, labels: Array) -> float:
     return sum(int((labels[leaf.holds(rows)] == leaf.group).sum()) for leaf in leaves) / len(labels)
 
 
-def _exactly(value: float) -> str:
-    plain = 1e-6 < abs(value) < 1e15 or not value
-    grouped = "," * (abs(value) >= 1e4)
-    return f"{Decimal(repr(value)).normalize():z{grouped}f}" if plain else repr(value)
-
-
 def _conditions(tests: tuple[_Test, ...], features: list[Feature], rows: Array) -> list[str]:
     # Of two tests on one side of a feature, the later is the tighter.
-    bounds: dict[int, dict[bool, str]] = {}
+    bounds: dict[int, dict[bool, float]] = {}
     for test in tests:
-        column = features[test.feature].column
-        text = amount(column, test.threshold) if column.kind == "date" else _exactly(test.threshold)
-        bounds.setdefault(test.feature, {})[test.above] = text
-    conditions = []
-    for at, sides in bounds.items():
-        column, level = features[at].column, features[at].level
-        if column.role == "flag":
-            conditions.append(f"{column.name} is {column.levels[True in sides]}")
-        elif level is not None:
-            conditions.append(f"{column.name} is {'not ' * (False in sides)}{level}")
-        elif len(sides) == 2:
-            conditions.append(f"{sides[True]} < {column.name} \u2264 {sides[False]}")
-        elif sides == {False: "0"} and rows[:, at].min() == 0:
-            conditions.append(f"{column.name} is 0")
-        else:
-            ((above, bound),) = sides.items()
-            conditions.append(f"{column.name} {'>' if above else chr(0x2264)} {bound}")
-    return conditions
+        bounds.setdefault(test.feature, {})[test.above] = test.threshold
+    return [
+        features[at].column.condition(features[at].level, sides, rows[:, at].min())
+        for at, sides in bounds.items()
+    ]
 
 
 def find_rules(rows: Array, labels: Array, k: int, features: list[Feature]) -> Rules | None:

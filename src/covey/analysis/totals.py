@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.analysis.labeller import Labeller, labels_among, noise_last
+from covey.io.column_types import TypedBatch
 from covey.kernels.tiles import Array
-from covey.prepare.features import Encoding
+from covey.prepare.encoders import Encoding
 from covey.stats.moments import Moments
 
 _MOST_OUTLIERS, _MOST_ALIKE = 10, 3
@@ -60,11 +61,10 @@ class Totals:
         )
 
 
-def add_up(labeller: Labeller, outcomes: Encoding, keep_labels: bool, values: Array) -> Totals:
-    """`values` holds the columns that were fitted on, and then those of `outcomes`."""
+def add_up(labeller: Labeller, outcomes: Encoding, keep_labels: bool, batch: TypedBatch) -> Totals:
+    """`batch` holds the columns that were fitted on, and those of `outcomes`."""
     preparation, k = labeller.preparation, labeller.k
-    width = len(preparation.encoding.columns)
-    features = preparation.encoding(values[:, :width])
+    features = preparation.encoding(batch)
     placed, features = preparation.placed(features)
     labels, excess = labeller.label_rows(preparation.rows(features)), preparation.excess(features)
     far = np.flatnonzero(excess.worst)
@@ -75,12 +75,12 @@ def add_up(labeller: Labeller, outcomes: Encoding, keep_labels: bool, values: Ar
     )
     fitted = Moments.of(features, noise_last(labels, k), k + 1)
     return Totals(
-        len(values),
+        len(batch),
         fitted,
-        Moments.of(outcomes(values[placed, width:]), noise_last(labels, k), k + 1),
+        Moments.of(outcomes(batch)[placed], noise_last(labels, k), k + 1),
         len(placed) - fitted.counts.sum(axis=0)[preparation.encoding.firsts].astype(np.int64),
         excess.counts,
         len(far),
         _varied(itertools.islice(farthest, _LOOKED_AT)),
-        [labels_among(len(values), placed, labels)] if keep_labels else [],
+        [labels_among(len(batch), placed, labels)] if keep_labels else [],
     )

@@ -8,14 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from covey.analysis.findings import Profile, Trait, amount
+from covey.analysis.findings import Profile, Trait
 from covey.analysis.labeller import noise_last
 from covey.kernels.tiles import Array
-from covey.prepare.features import Feature
+from covey.prepare.encoders import Feature
 from covey.stats.moments import Moments
 from covey.wording import percent
 
-_NOTABLE, _MARKED = 0.25, 1.5  # standard deviations from the overall mean
+_NOTABLE = 0.25  # standard deviations from the overall mean
 _MOST_PROFILED = 30
 _LONGEST_WORD = 30
 _UNIT = re.compile(r"(?<=\S) [(\[][^()\[\]]*[)\]]$")
@@ -56,7 +56,7 @@ class Contrasts:
     def shown(self, at: int, mean: float, like: float | None = None) -> str:
         feature = self.features[at]
         if feature.level is None or np.isnan(mean):
-            return amount(feature.column, mean, float(self._spreads[at]), like)
+            return feature.column.show(mean, float(self._spreads[at]), like)
         return percent(feature.share(mean))
 
     def telling(self, group: int, most: int, least: float = 0.0) -> list[int]:
@@ -66,9 +66,7 @@ class Contrasts:
             column, deviation = self.features[at].column, self.deviations[group, at]
             if len(chosen) == most or abs(deviation) < least:
                 break
-            if (deviation >= 0 or column.role != "category") and not np.isnan(
-                self.means[group, at]
-            ):
+            if (deviation >= 0 or not column.one_hot) and not np.isnan(self.means[group, at]):
                 chosen.setdefault(column.name, at)
         return list(chosen.values())
 
@@ -79,8 +77,8 @@ class Contrasts:
             texts = self.shown(at, value, like), self.shown(at, overall, like)
         else:
             value, overall = feature.share(value), feature.share(overall)
-            if feature.column.role == "flag" and value < overall:
-                feature = Feature(feature.column, feature.column.levels[0])
+            if value < overall and (other := feature.column.opposite(feature.level)):
+                feature = Feature(feature.column, other)
                 value, overall = 1 - value, 1 - overall
             texts = percent(value), percent(overall)
         name, level = feature.column.name, feature.level
@@ -112,12 +110,8 @@ def _short(text: str) -> str:
 def _phrase(contrasts: Contrasts, group: int, at: int) -> str:
     trait, deviation = contrasts.trait(group, at), float(contrasts.deviations[group, at])
     column = contrasts.short_names[trait.column]
-    if contrasts.features[at].column.kind == "date":
-        return f"{'late' if deviation > 0 else 'early'} {column}"
     if trait.level is None:
-        return (
-            f"{'very ' * (abs(deviation) >= _MARKED)}{'high' if deviation > 0 else 'low'} {column}"
-        )
+        return f"{contrasts.features[at].column.adjective(deviation)} {column}"
     often = "often " * (trait.value < 0.75)
     if contrasts.features[at].column.levels == ("0", "1"):
         return f"{often}{'with' if trait.level == '1' else 'without'} {column}"

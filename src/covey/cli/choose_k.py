@@ -38,7 +38,7 @@ def choose_k(
     from covey.analysis.request import prepare_options
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_choice, print_object
-    from covey.io.runs import Resources
+    from covey.io.typed_rows import Resources
     from covey.methods.options import FitOptions
     from covey.sources.budget import Budget
 
@@ -61,7 +61,7 @@ def choose_k(
                 "k": choice.k,
                 "runner_up": choice.runner_up,
                 "table": choice.table,
-                "rows": plan.survey.n_rows,
+                "rows": plan.profile.n_rows,
                 "columns": plan.fitted,
                 "left_out": plan.left_out,
                 "notes": table.notes,

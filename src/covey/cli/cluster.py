@@ -68,7 +68,7 @@ def cluster(
     from covey.analysis.result import analyze_table
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_json, print_summary
-    from covey.io.runs import Resources
+    from covey.io.typed_rows import Resources
     from covey.methods.options import FitOptions
     from covey.sources.budget import Budget
 

@@ -44,7 +44,7 @@ def predict(
     from covey.analysis.saved import read_model
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_object, print_prediction
-    from covey.io.runs import Resources
+    from covey.io.typed_rows import Resources
     from covey.sources.budget import Budget
 
     saved, budget = read_model(model), Budget.of(memory)

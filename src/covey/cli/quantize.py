@@ -13,7 +13,7 @@ from covey.cli.terminal import plain
 from covey.errors import InputError
 
 if TYPE_CHECKING:
-    from covey.images.result import Quantized
+    from covey.images.quantized import Quantized
 
 _MOST_ON_A_SHEET = 36
 
@@ -80,12 +80,12 @@ def quantize(
     sheet = k is not None and ".." in k
 
     from covey.cli.progress import showing_progress
-    from covey.images.quantize import Recipe, quantize_picture
-    from covey.images.reading import read_picture
-    from covey.images.result import SUFFIXES, harden_for_gif
+    from covey.images.picture import read_picture
+    from covey.images.quantize import QuantizeOptions, quantize_picture
+    from covey.images.quantized import SUFFIXES, harden_for_gif
     from covey.io.single_file import claim_file, write_whole
 
-    recipe = Recipe(counts, method, space, dither, bandwidth, seed)
+    wanted = QuantizeOptions(counts, method, space, dither, bandwidth, seed)
     if out:
         claim_file(out, (".png",) if sheet else SUFFIXES, [image])
     facts, panels = [], []
@@ -96,7 +96,7 @@ def quantize(
         if out and out.suffix.lower() == ".gif" and harden_for_gif(picture.pixels):
             notes.append("A GIF has no partial transparency, so it was rounded. A PNG keeps it.")
         progress.stage("Choosing the colours")
-        for result in quantize_picture(picture, recipe):
+        for result in quantize_picture(picture, wanted):
             facts.append(_facts(result))
             if out and sheet:
                 from covey.plot.contact_sheet import Panel

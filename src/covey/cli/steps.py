@@ -66,8 +66,8 @@ def steps(
     """
     from covey.analysis.request import prepare_options
     from covey.cli.progress import showing_progress
-    from covey.io.runs import Resources
     from covey.io.single_file import claim_file
+    from covey.io.typed_rows import Resources
     from covey.methods.base import make_method
     from covey.methods.options import FitOptions
     from covey.plot.animation import SUFFIXES
@@ -87,8 +87,8 @@ def steps(
         preparing = prepare_options(table, columns, ignore, None, scale, None, False)
         preparing = replace(preparing, keep_order=True)
         plan = plan_table(table, preparing, Resources(Budget.of(None), None, progress))
-        survey, preparation = plan.survey, plan.preparation
-        rows = preparation.placeable_rows(survey.parse(survey.sample, preparation.encoding.names))
+        profile, preparation = plan.profile, plan.preparation
+        rows = preparation.placeable_rows(profile.typed_sample)
         if len(rows) < (k or 1):
             raise InputError(f"There are {len(rows):,} rows to draw, too few for {k or 1} groups.")
         source = MemorySource(rows, None, k or 1, preparation.names)
@@ -99,10 +99,10 @@ def steps(
         progress.stage("Drawing")
         names = [f"{name} (scaled)" if scale else name for name in preparation.names]
         _write(replace(recording, columns=names), out)
-    found, sampled = len(recording.frames[-1].centres), f" of the {survey.n_rows:,}"
+    found, sampled = len(recording.frames[-1].centres), f" of the {profile.n_rows:,}"
     print(
         f"{method} found {found} group{'s' * (found > 1)} in {len(rows):,}"
-        f"{sampled * (len(rows) < survey.n_rows)} rows.",
+        f"{sampled * (len(rows) < profile.n_rows)} rows.",
         plain(f"Wrote {out}"),
         sep="\n",
     )

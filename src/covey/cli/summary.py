@@ -181,7 +181,7 @@ def print_choice(choice: Choice, plan: Plan) -> None:
     print(choice, end="\n\n")
     # Last, since a long table scrolls its own mark away.
     answer = f"The evidence favours {counted(choice.k, 'group')}."
-    print_paragraphs(*_left_out(plan.left_out), *plan.survey.table.notes, answer)
+    print_paragraphs(*_left_out(plan.left_out), *plan.profile.table.notes, answer)
 
 
 def print_prediction(prediction: Prediction, model: SavedModel, written: Path | None) -> None:

@@ -1,6 +1,5 @@
 """Working out how a text table was saved, from its first lines."""
 
-import codecs
 import csv
 import io
 import itertools

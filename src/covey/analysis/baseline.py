@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.analysis.describing import Examples
+from covey.analysis.describing import LabelledSample
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.prepare.preparation import Preparation
@@ -16,9 +16,12 @@ from covey.stored import numbers
 from covey.wording import counted, figure, percent
 
 # A change is reported if it is both large, and far beyond what chance gives on so many rows.
-_SHIFT, _STRETCH, _MOVED_SHARE, _STANDARD_ERRORS = 0.25, 1.5, 0.1, 4
+# All of these figures are judgements.
+_SHIFT = 0.25  # standard deviations that a mean moves by
+_STRETCH = 1.5  # times that a standard deviation grows or shrinks by
+_MOVED_SHARE, _STANDARD_ERRORS = 0.1, 4
 _BEYOND = 1.5  # times the distance within which nearly all of a group's rows lie
-_MOST_NAMED = 8
+_MOST_NAMED = 8  # changes in a warning
 
 
 def _spread(features: Array, scaled: Array) -> tuple[Array, Array, Array, Array]:
@@ -47,7 +50,7 @@ class Baseline:
     scaled_sds: Array  # (f,)
 
     @classmethod
-    def of(cls, examples: Examples, centres: Array | None, sizes: list[int]) -> "Baseline":
+    def of(cls, examples: LabelledSample, centres: Array | None, sizes: list[int]) -> "Baseline":
         grouped, k = examples.labels >= 0, len(sizes)
         rows, labels = examples.rows[grouped], examples.labels[grouped]
         middles = Moments.of(rows, labels, k).known_means

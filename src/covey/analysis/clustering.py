@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from covey.analysis.baseline import Baseline
 from covey.analysis.checkpoint import Checkpoint
-from covey.analysis.describing import Examples, describe, totals_of
+from covey.analysis.describing import LabelledSample, describe, totals_of
 from covey.analysis.findings import Findings
-from covey.analysis.labeller import Labeller
 from covey.analysis.request import Request
 from covey.analysis.saved import SavedModel
+from covey.analysis.table_model import TableModel
 from covey.errors import InputError
 from covey.io.folder import OutputFolder
 from covey.io.profiling import TableProfile
@@ -24,7 +24,7 @@ from covey.selection.finding import choose, find_groups
 from covey.sources.base import Source
 from covey.wording import counted
 
-_USUAL_K = 8  # Blocks are sized for so many centres when their number is not known.
+_USUAL_K = 8  # centres that blocks are sized for when their number is not known; a judgement
 
 
 @dataclass(frozen=True)
@@ -33,34 +33,31 @@ class Clustering:
     model: SavedModel
     profile: TableProfile
     streamed: bool
-    labels: list[Array]  # in runs of rows; none if they were streamed
+    labels: list[Array]  # in batches; none if they were streamed
 
 
 def _source(plan: Plan, k: int | None) -> Source:
     """The rows that are complete enough to be fitted on."""
     preparation, profile = plan.preparation, plan.profile
     columns = preparation.encoding.columns
-    values, transform, lengths = (
-        profile.rows(preparation.encoding.names),
-        preparation.every_row,
-        None,
-    )
-    holed = sum(
+    typed = profile.rows(preparation.encoding.names)
+    transform, lengths = preparation.every_row, None
+    incomplete = sum(
         not column.unchanged or profile.ranges[column.name].missing > 0 for column in columns
     )
     # Numbers used as given are never filled in or left out: the source names a missing one.
-    if preparation.scaling and holed > len(columns) // 2:
+    if preparation.scaling and incomplete > len(columns) // 2:
         transform = preparation.placeable_rows
-        lengths = values.lengths_after(transform)
-    rows = values.n_rows if lengths is None else sum(lengths)
+        lengths = typed.lengths_after(transform)
+    rows = typed.n_rows if lengths is None else sum(lengths)
     if rows < (k or 1):
-        complete = "" if rows == values.n_rows else " with enough values"
+        complete = "" if rows == typed.n_rows else " with enough values"
         raise InputError(
             f"{profile.table.name} has {counted(rows, 'row')}{complete}, "
             f"too few for {counted(k or 1, 'cluster')}."
         )
-    source = values.source(k or _USUAL_K, None, transform, preparation.names, lengths)
-    # Clipped rows hold no far-off group that is too small for the profile's sample, yet matters.
+    source = typed.source(k or _USUAL_K, None, transform, preparation.names, lengths)
+    # Clipping leaves no tiny, far-off group, so a uniform sample misses none that matters.
     if preparation.scaling and not source.in_memory and profile.sample.num_rows < profile.n_rows:
         source.fair_sample = preparation.placeable_rows(profile.typed_sample)
     return source
@@ -117,11 +114,11 @@ def cluster_table(
         raise InputError(f"{grouping.method} found no groups: it takes every row for noise.")
 
     progress.stage("Describing")
-    labeller = Labeller.by_size(plan.preparation, model, counts)
-    examples, totals = Examples.of(plan, labeller), totals_of(plan, labeller, streamed)
-    findings = describe(plan, grouping, counts, placed, labeller, examples, totals, request)
-    centres = None if model.centres is None else labeller.by_group(model.centres, counts)
+    table_model = TableModel.by_size(plan.preparation, model, counts)
+    examples, totals = LabelledSample.of(plan, table_model), totals_of(plan, table_model, streamed)
+    findings = describe(plan, grouping, counts, placed, table_model, examples, totals, request)
+    centres = None if model.centres is None else table_model.by_group(model.centres, counts)
     baseline = Baseline.of(examples, centres, findings.sizes)
     names = tuple(group.name for group in findings.groups)
-    saved = SavedModel(labeller, names, (), baseline, findings.method, findings.command)
+    saved = SavedModel(table_model, names, (), baseline, findings.method, findings.command)
     return Clustering(findings, saved, plan.profile, streamed, totals.labels)

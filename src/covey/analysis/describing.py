@@ -10,10 +10,10 @@ import polars as pl
 
 import covey
 from covey.analysis.findings import Findings, Group, Outlier, Row, Rules, Sample
-from covey.analysis.labeller import Labeller, noise_last
 from covey.analysis.outcomes import compare_outcomes
 from covey.analysis.request import Request
 from covey.analysis.rules import find_rules
+from covey.analysis.table_model import TableModel, noise_last
 from covey.analysis.totals import Totals, add_up
 from covey.analysis.traits import Contrasts, deviations, name_groups
 from covey.analysis.treatments import column_uses
@@ -27,10 +27,11 @@ from covey.selection.grouping import Grouping
 from covey.stats.moments import Moments
 from covey.wording import counted, figure, option
 
+# Judgements of what is quick to work out and short enough to read.
 _FEW_ROWS = 4000  # for the map, the rules and the refits
 _TYPICAL_ROWS, _TYPICAL_COLUMNS, _RULE_FEATURES = 3, 5, 20
 _LONGEST_CELL = 60
-_STABLE = 0.75
+_STABLE = 0.75  # the Jaccard similarity of a stable cluster (Hennig, 2008)
 
 _VERDICTS = {
     "separate": "The groups are separate: there are real gaps between them.",
@@ -41,7 +42,7 @@ _VERDICTS = {
 
 
 @dataclass(frozen=True)
-class Examples:
+class LabelledSample:
     """The rows of a profile's sample that could be placed."""
 
     positions: Array  # in the sample
@@ -51,19 +52,19 @@ class Examples:
     labels: Array
 
     @classmethod
-    def of(cls, plan: Plan, labeller: Labeller) -> "Examples":
-        preparation, profile = labeller.preparation, plan.profile
+    def of(cls, plan: Plan, table_model: TableModel) -> "LabelledSample":
+        preparation, profile = table_model.preparation, plan.profile
         features = preparation.encoding(profile.typed_sample)
         positions, features = preparation.placed(features)
         scaled = preparation.scaled(features)
         rows = preparation.projected(scaled)
-        return cls(positions, features, scaled, rows, labeller.label_rows(rows))
+        return cls(positions, features, scaled, rows, table_model.label_rows(rows))
 
 
-def totals_of(plan: Plan, labeller: Labeller, streams: bool) -> Totals:
+def totals_of(plan: Plan, table_model: TableModel, streams: bool) -> Totals:
     """Of all rows, unless that would take another pass over files for the descriptions alone."""
-    profile, names = plan.profile, [*labeller.preparation.encoding.names, *plan.outcomes.names]
-    work = functools.partial(add_up, labeller, plan.outcomes, not streams)
+    profile, names = plan.profile, [*table_model.preparation.encoding.names, *plan.outcomes.names]
+    work = functools.partial(add_up, table_model, plan.outcomes, not streams)
     if profile.sample.num_rows < profile.n_rows and (plan.outcomes.names or not streams):
         return profile.rows(names).reduce(work, operator.add)
     totals = work(profile.typed_sample)
@@ -76,12 +77,12 @@ def _least_squares(grouping: Grouping) -> Partition | None:
     return grouping.fit.partition if grouping.model.loss_name == "SSE" else None
 
 
-def _means(plan: Plan, totals: Totals, fit: Partition | None, labeller: Labeller) -> Array:
-    means, preparation = totals.fitted.known_means[:-1], labeller.preparation
+def _means(plan: Plan, totals: Totals, fit: Partition | None, table_model: TableModel) -> Array:
+    means, preparation = totals.fitted.known_means[:-1], table_model.preparation
     if totals.rows == plan.profile.n_rows or not fit or preparation.projection:
         return means
     # The centres of k-means are means of all the rows, and so better than a sample's.
-    centres = labeller.by_group(fit.centres, fit.counts)
+    centres = table_model.by_group(fit.centres, fit.counts)
     if preparation.scaling:
         centres = preparation.scaling.undo(centres)
         centres[:, (totals.clipped > 0) | (totals.fitted.counts.sum(axis=0) < totals.rows)] = np.nan
@@ -111,7 +112,7 @@ def _sample(plan: Plan, rows: Array, labels: Array) -> Sample:
     return Sample(rows.take(order, axis=1), labels, [names[at] for at in order])
 
 
-def _other_contrasts(plan: Plan, examples: Examples, k: int) -> Contrasts:
+def _other_contrasts(plan: Plan, examples: LabelledSample, k: int) -> Contrasts:
     encoding, profile = plan.describing, plan.profile
     features = encoding(profile.typed_sample)[examples.positions]
     moments = Moments.of(features, noise_last(examples.labels, k), k + 1)
@@ -130,13 +131,13 @@ def _cell_texts(cells: pl.Series) -> list[str]:
 
 
 def _typical(
-    plan: Plan, examples: Examples, group: int, mean: Array, telling: list[int]
+    plan: Plan, examples: LabelledSample, group: int, mean: Array, telling: list[int]
 ) -> list[Row]:
     """The group's rows nearest its mean, complete ones first, in the columns of these features."""
     profile, members = plan.profile, np.flatnonzero(examples.labels == group)
     offsets = examples.rows[members] - mean
-    holed = ~np.isfinite(examples.features[members]).all(axis=1)
-    nearest = np.lexsort((np.einsum("ij,ij->i", offsets, offsets), holed))[:_TYPICAL_ROWS]
+    incomplete = ~np.isfinite(examples.features[members]).all(axis=1)
+    nearest = np.lexsort((np.einsum("ij,ij->i", offsets, offsets), incomplete))[:_TYPICAL_ROWS]
     chosen = examples.positions[members[nearest]]
     ids = [name for name, role in plan.roles.items() if role.name == "id"][:1]
     names = dict.fromkeys(plan.preparation.encoding.features[at].column.name for at in telling)
@@ -150,7 +151,9 @@ def _typical(
     ]
 
 
-def _rules(plan: Plan, examples: Examples, few: Array, ranked: list[int], k: int) -> Rules | None:
+def _rules(
+    plan: Plan, examples: LabelledSample, few: Array, ranked: list[int], k: int
+) -> Rules | None:
     few = few[examples.labels[few] >= 0]
     chosen, scaling = ranked[:_RULE_FEATURES], plan.preparation.scaling
     rows = examples.features[few][:, chosen].astype(np.float64)
@@ -218,17 +221,17 @@ def describe(
     grouping: Grouping,
     counts: Array,
     placed: int,
-    labeller: Labeller,
-    examples: Examples,
+    table_model: TableModel,
+    examples: LabelledSample,
     totals: Totals,
     request: Request,
 ) -> Findings:
     """`counts` are the rows in each of the model's clusters, out of those `placed`."""
-    profile, preparation, k, labels = plan.profile, plan.preparation, labeller.k, examples.labels
+    profile, preparation, k, labels = plan.profile, plan.preparation, table_model.k, examples.labels
     encoding, method = preparation.encoding, replace(request.method, discrete=preparation.discrete)
-    sizes = labeller.by_group(counts, counts).astype(np.int64)
+    sizes = table_model.by_group(counts, counts).astype(np.int64)
     fit = _least_squares(grouping)
-    means = _means(plan, totals, fit, labeller)
+    means = _means(plan, totals, fit, table_model)
     known = np.where(np.isfinite(examples.features), examples.scaled, np.nan)
     overall = totals.fitted.pooled().known_means[0]
     contrasts = Contrasts(encoding.features, deviations(known, labels, k), means, overall, True)
@@ -254,7 +257,7 @@ def describe(
     ]
     if request.report and 1 < k < len(few):
         stability = grouping_stability(examples.rows[few], grouping, method)
-        clusters = labeller.by_group(np.arange(len(counts)), counts)
+        clusters = table_model.by_group(np.arange(len(counts)), counts)
         groups = [
             replace(
                 group,

@@ -39,7 +39,7 @@ class GroupModel:
     @property
     def columns(self) -> list[str]:
         """The columns that a table must have in order to be labelled."""
-        return list(self._saved.labeller.preparation.encoding.names)
+        return list(self._saved.table_model.preparation.encoding.names)
 
     def predict(self, data: Any, **text_options: Any) -> Array:
         """Each row's group; -1 for a row too incomplete to place, and -2 for noise.

@@ -7,8 +7,8 @@ from covey.prepare.encoders import Encoder, Encoding, Feature
 from covey.stats.moments import Moments
 from covey.wording import percent
 
-_Z = 1.959964
-_MOST_LEVELS = 12
+_Z = 1.959964  # the normal distribution's 97.5th percentile
+_MOST_LEVELS = 12  # of an outcome that are shown; a judgement
 
 
 def _share(share: float, count: int) -> Estimate:

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 from typing import get_args
 
-from covey.analysis.labelled import FileFormat
+from covey.analysis.labelled_table import FileFormat
 from covey.analysis.saved import MODEL_FILE, SavedModel, read_model
 from covey.errors import InputError
 from covey.io.folder import OutputFolder

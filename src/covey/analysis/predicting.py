@@ -13,9 +13,9 @@ from typing import IO
 import numpy as np
 
 from covey.analysis.baseline import drift_warning
-from covey.analysis.labelled import FileFormat, Labelled, why_unplaced
-from covey.analysis.labeller import NOISE_GROUP, labels_among
+from covey.analysis.labelled_table import FileFormat, LabelledTable, why_unplaced
 from covey.analysis.saved import SavedModel
+from covey.analysis.table_model import NOISE_GROUP, labels_among
 from covey.analysis.treatments import misread
 from covey.errors import InputError
 from covey.io.arrow import as_cells
@@ -27,9 +27,10 @@ from covey.kernels.tiles import Array
 from covey.prepare.encoders import Encoder
 from covey.wording import counted
 
-_MOST_EXAMPLES, _LONGEST_EXAMPLE = 3, 40
+_MOST_EXAMPLES, _LONGEST_EXAMPLE = 3, 40  # what fits in a warning
 _SAMPLE_ROWS = 20_000  # enough to tell a shift of a thirtieth of a deviation
-_SELDOM, _CHANCE = 0.25, 1e-6
+# Judgements: the least chance that a cell is taken to have of being empty, and what is not luck.
+_LEAST_EMPTY_SHARE, _CHANCE = 0.25, 1e-6
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def _gist(name: str) -> str:
 
 def _with_columns_of(table: Table, model: SavedModel) -> SavedModel:
     """Letter case, spaces and underscores may differ, as long as only one column is meant."""
-    preparation, present = model.labeller.preparation, set(table.schema.names)
+    preparation, present = model.table_model.preparation, set(table.schema.names)
     spare = defaultdict(list)
     for name in present.difference(preparation.encoding.names):
         spare[_gist(name)].append(name)
@@ -71,11 +72,11 @@ def _with_columns_of(table: Table, model: SavedModel) -> SavedModel:
     preparation = preparation.renamed(
         {name: spare.pop(_gist(name))[0] for name in absent if len(spare[_gist(name)]) == 1}
     )
-    return replace(model, labeller=replace(model.labeller, preparation=preparation))
+    return replace(model, table_model=replace(model.table_model, preparation=preparation))
 
 
 @dataclass(frozen=True)
-class _Checked:
+class _CheckedRows:
     """Some rows' labels, and the positions of those that are unlike the fitted ones."""
 
     labels: Array
@@ -84,11 +85,11 @@ class _Checked:
     unseen: dict[str, Array]
 
     @classmethod
-    def of(cls, model: SavedModel, batch: TypedBatch) -> "_Checked":
-        preparation = model.labeller.preparation
+    def of(cls, model: SavedModel, batch: TypedBatch) -> "_CheckedRows":
+        preparation = model.table_model.preparation
         placed, features = preparation.placed(preparation.encoding(batch))
         rows, excess = preparation.rows(features), preparation.excess(features)
-        found = model.labeller.label_rows(rows)
+        found = model.table_model.label_rows(rows)
         labels = labels_among(len(batch), placed, found)
         far = np.flatnonzero(model.baseline.far_off(rows, found) | (excess.worst > 0))
         columns = preparation.encoding.columns
@@ -101,7 +102,7 @@ class Predictor:
 
     def __init__(self, model: SavedModel, table: Table, resources: Resources) -> None:
         model = _with_columns_of(table, model)
-        self._model, self._preparation = model, model.labeller.preparation
+        self._model, self._preparation = model, model.table_model.preparation
         self._profile = profile_for(table, self._preparation.wanted_types, resources)
         self.n_rows = self._profile.n_rows
         self._require_values()
@@ -114,14 +115,14 @@ class Predictor:
         """A column with nothing in it is as good as missing, unless chance could explain that."""
         profile, encoding = self._profile, self._preparation.encoding
         empty = np.array([column.is_empty(profile.typed_sample) for column in encoding.columns])
-        usual = np.maximum(self._model.baseline.missing[encoding.firsts], _SELDOM)
+        usual = np.maximum(self._model.baseline.missing[encoding.firsts], _LEAST_EMPTY_SHARE)
         for at in np.flatnonzero(
             empty & (profile.sample.num_rows * np.log(usual) < np.log(_CHANCE))
         ):
             raise InputError(f"Column {encoding.names[at]!r} of {profile.table.name} is empty.")
 
-    def _checked(self, batch: TypedBatch) -> _Checked:
-        checked = _Checked.of(self._model, batch)
+    def _checked(self, batch: TypedBatch) -> _CheckedRows:
+        checked = _CheckedRows.of(self._model, batch)
         with self._counting:
             self._sizes += np.bincount(checked.labels[checked.labels >= 0], None, len(self._sizes))
             self._noise += int((checked.labels == NOISE_GROUP).sum())
@@ -162,7 +163,7 @@ class Predictor:
         self._label(keep=False)
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
-        Labelled(self._profile, self._model, self._remarks).write(file, form)
+        LabelledTable(self._profile, self._model, self._remarks).write(file, form)
 
     def _unseen_examples(self, column: Encoder) -> str:
         """From the sample or, if they are too rare for that, from the first rows that have any."""

@@ -17,8 +17,13 @@ from covey.analysis.clustering import Clustering, cluster_table
 from covey.analysis.findings import Findings, Group
 from covey.analysis.group_model import GroupModel
 from covey.analysis.group_model import load as load
-from covey.analysis.labelled import FileFormat, Labelled, new_columns, usual_format, why_unplaced
-from covey.analysis.labeller import Labeller
+from covey.analysis.labelled_table import (
+    FileFormat,
+    LabelledTable,
+    new_columns,
+    usual_format,
+    why_unplaced,
+)
 from covey.analysis.opening import paths_in, table_of
 from covey.analysis.output import (
     REPORT_FILE,
@@ -30,6 +35,7 @@ from covey.analysis.output import (
 )
 from covey.analysis.request import Request, prepare_options
 from covey.analysis.saved import MODEL_FILE, read_model
+from covey.analysis.table_model import TableModel
 from covey.io.column_types import TypedBatch
 from covey.io.dialect import TextOptions
 from covey.io.numbers import Mark
@@ -41,8 +47,8 @@ from covey.progress import SILENT, Progress
 from covey.sources.budget import Budget
 
 
-def _label(labeller: Labeller, batch: TypedBatch) -> list[Array]:
-    return [labeller.label_batch(batch)]
+def _label(table_model: TableModel, batch: TypedBatch) -> list[Array]:
+    return [table_model.label_batch(batch)]
 
 
 class Analysis(GroupModel):
@@ -84,7 +90,7 @@ class Analysis(GroupModel):
     @functools.cached_property
     def labels(self) -> Array:
         """Each row's group, in the table's order; -1 if it is too incomplete, and -2 for noise."""
-        work = functools.partial(_label, self._saved.labeller)
+        work = functools.partial(_label, self._saved.table_model)
         values = self._profile.rows(self.columns)
         return np.concatenate(self._labels or values.reduce(work, operator.iadd))
 
@@ -134,8 +140,8 @@ class Analysis(GroupModel):
         self.findings = replace(self.findings, predict_command=command)
         if form:
             with folder.writing(labelled_name(form)) as file:
-                remarker = self._why_unplaced if self.findings.unplaced else None
-                Labelled(self._profile, self._saved, remarker).write(file, form)
+                annotator = self._why_unplaced if self.findings.unplaced else None
+                LabelledTable(self._profile, self._saved, annotator).write(file, form)
             self._note_new_column()
         if outdated:
             remove_outdated(path, names, table)
@@ -147,7 +153,7 @@ class Analysis(GroupModel):
         return [path / name for name in names]
 
     def _why_unplaced(self, batch: TypedBatch) -> tuple[Array, dict[int, str]]:
-        labels = self._saved.labeller.label_batch(batch)
+        labels = self._saved.table_model.label_batch(batch)
         return labels, why_unplaced(self._saved, batch, labels)
 
     def _note_new_column(self) -> None:

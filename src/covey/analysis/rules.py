@@ -1,4 +1,7 @@
-"""A few short rules that reproduce the groups: the leaves of a small decision tree."""
+"""A few short rules that reproduce the groups: the leaves of a small decision tree.
+
+It is CART, grown best first. Importing scikit-learn's would add a second to every report.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,6 +12,7 @@ from covey.analysis.findings import Rule, Rules
 from covey.kernels.tiles import Array
 from covey.prepare.encoders import Feature
 
+# Judgements of what a person can read and trust.
 _LEAST_ROWS, _MOST_GROUPS, _DEEPEST = 30, 24, 4
 _SMALLEST_LEAF = 5  # A rule for fewer rows describes those rows, not their group.
 _WORTHWHILE = 0.02  # More rules must be right about this much more of the rows.
@@ -49,7 +53,7 @@ def _roundest(low: float, high: float) -> float:
 
 
 @dataclass(frozen=True)
-class _Grower:
+class _TreeBuilder:
     rows: Array
     labels: Array
     k: int
@@ -127,14 +131,16 @@ def find_rules(rows: Array, labels: Array, k: int, features: list[Feature]) -> R
     if not 1 < k <= _MOST_GROUPS or len(rows) < _LEAST_ROWS:
         return None
     cut = 2 * len(rows) // 3
-    grower = _Grower(rows[:cut], labels[:cut], k, list(range(len(features))), max(_DEEPEST, k // 2))
-    leaves = grower.grow(k + 4)
+    builder = _TreeBuilder(
+        rows[:cut], labels[:cut], k, list(range(len(features))), max(_DEEPEST, k // 2)
+    )
+    leaves = builder.grow(k + 4)
     if len(leaves) < 2:
         return None
     by_column: dict[str, list[int]] = {}
     for at, feature in enumerate(features):
         by_column.setdefault(feature.column.name, []).append(at)
-    alone = {n: replace(grower, features=ats, deepest=k).grow(k) for n, ats in by_column.items()}
+    alone = {n: replace(builder, features=ats, deepest=k).grow(k) for n, ats in by_column.items()}
     best = max(alone, key=lambda name: _accuracy(alone[name], rows[:cut], labels[:cut]))
 
     def accuracy(tree: list[_Leaf]) -> float:

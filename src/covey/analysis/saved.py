@@ -10,7 +10,7 @@ import numpy as np
 
 import covey
 from covey.analysis.baseline import Baseline
-from covey.analysis.labeller import NOISE_GROUP, Labeller
+from covey.analysis.table_model import NOISE_GROUP, TableModel
 from covey.errors import InputError
 from covey.io.folder import OutputFolder
 from covey.methods.model import model_from_json
@@ -19,12 +19,12 @@ from covey.stored import numbers
 
 MODEL_FILE = "model.json"
 _FORMAT, _VERSION = "covey-model", 1
-_LONGEST_NAME = 200
+_LONGEST_NAME = 200  # characters; a judgement
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    labeller: Labeller
+    table_model: TableModel
     names: tuple[str, ...]
     renamed: tuple[int, ...]  # the groups that a person has named
     baseline: Baseline
@@ -47,11 +47,11 @@ class SavedModel:
         return replace(self, names=tuple(names), renamed=renamed)
 
     def _groups(self) -> dict[str, Any]:
-        labeller = self.labeller
+        table_model = self.table_model
         return {
-            "preparation": labeller.preparation.to_json(),
-            "clusters": labeller.model.to_json(),
-            "numbers": labeller.numbers.tolist(),
+            "preparation": table_model.preparation.to_json(),
+            "clusters": table_model.model.to_json(),
+            "numbers": table_model.numbers.tolist(),
         }
 
     def same_groups(self, other: "SavedModel") -> bool:
@@ -96,7 +96,7 @@ def _from_json(saved: Any) -> SavedModel:
     ):
         raise InputError("its groups, names and columns do not match")
     return SavedModel(
-        Labeller(preparation, model, order.astype(np.int32)),
+        TableModel(preparation, model, order.astype(np.int32)),
         tuple(names),
         tuple(saved["renamed"]),
         Baseline.from_json(saved["baseline"], preparation, len(names)),

@@ -7,27 +7,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.analysis.labeller import Labeller, labels_among, noise_last
+from covey.analysis.table_model import TableModel, labels_among, noise_last
 from covey.io.column_types import TypedBatch
 from covey.kernels.tiles import Array
 from covey.prepare.encoders import Encoding
 from covey.stats.moments import Moments
 
-_MOST_OUTLIERS, _MOST_ALIKE = 10, 3
-_LOOKED_AT = 200  # of the farthest in a batch
+_MOST_OUTLIERS, _MOST_ALIKE = 10, 3  # listed in all, and of one feature; judgements
+_LOOKED_AT = 200  # of the farthest in a batch; a judgement
 
 
 @dataclass(frozen=True, order=True)
-class Clipped:
+class ClippedValue:
     closeness: float  # minus the distance beyond the fence, so that the farthest sort first
     row: int
     feature: int
     value: float
 
 
-def _varied(farthest: Iterable[Clipped]) -> list[Clipped]:
+def _varied(farthest: Iterable[ClippedValue]) -> list[ClippedValue]:
     """The first few, with no value twice and no feature more than a few times."""
-    chosen: dict[int, dict[float, Clipped]] = defaultdict(dict)
+    chosen: dict[int, dict[float, ClippedValue]] = defaultdict(dict)
     for clipped in farthest:
         if len(alike := chosen[clipped.feature]) < _MOST_ALIKE:
             alike.setdefault(clipped.value, clipped)
@@ -42,12 +42,12 @@ class Totals:
     missing: Array  # (columns,) in rows that have a group
     clipped: Array  # (f,)
     clipped_rows: int
-    farthest: list[Clipped]
+    farthest: list[ClippedValue]
     labels: list[Array]  # of consecutive rows, if they were wanted
 
     def __add__(self, later: "Totals") -> "Totals":
         moved = [
-            Clipped(c.closeness, c.row + self.rows, c.feature, c.value) for c in later.farthest
+            ClippedValue(c.closeness, c.row + self.rows, c.feature, c.value) for c in later.farthest
         ]
         return Totals(
             self.rows + later.rows,
@@ -61,16 +61,21 @@ class Totals:
         )
 
 
-def add_up(labeller: Labeller, outcomes: Encoding, keep_labels: bool, batch: TypedBatch) -> Totals:
+def add_up(
+    table_model: TableModel, outcomes: Encoding, keep_labels: bool, batch: TypedBatch
+) -> Totals:
     """`batch` holds the columns that were fitted on, and those of `outcomes`."""
-    preparation, k = labeller.preparation, labeller.k
+    preparation, k = table_model.preparation, table_model.k
     features = preparation.encoding(batch)
     placed, features = preparation.placed(features)
-    labels, excess = labeller.label_rows(preparation.rows(features)), preparation.excess(features)
+    labels, excess = (
+        table_model.label_rows(preparation.rows(features)),
+        preparation.excess(features),
+    )
     far = np.flatnonzero(excess.worst)
     far = far[np.argsort(-excess.worst[far], kind="stable")]
     farthest = (
-        Clipped(-float(excess.worst[at]), int(placed[at]), int(j), float(features[at, j]))
+        ClippedValue(-float(excess.worst[at]), int(placed[at]), int(j), float(features[at, j]))
         for at, j in zip(far, excess.where[far], strict=True)
     )
     fitted = Moments.of(features, noise_last(labels, k), k + 1)

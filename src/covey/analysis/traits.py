@@ -9,12 +9,13 @@ from functools import cached_property
 import numpy as np
 
 from covey.analysis.findings import Profile, Trait
-from covey.analysis.labeller import noise_last
+from covey.analysis.table_model import noise_last
 from covey.kernels.tiles import Array
 from covey.prepare.encoders import Feature
 from covey.stats.moments import Moments
 from covey.wording import percent
 
+# Judgements of what is worth saying, and of what fits in a table or a name.
 _NOTABLE = 0.25  # standard deviations from the overall mean
 _MOST_PROFILED = 30
 _LONGEST_WORD = 30

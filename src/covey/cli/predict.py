@@ -10,7 +10,7 @@ from covey.cli import options as shared
 from covey.errors import InputError
 
 if TYPE_CHECKING:
-    from covey.analysis.labelled import FileFormat
+    from covey.analysis.labelled_table import FileFormat
 
 _FORMATS: "dict[str, FileFormat]" = {".csv": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
 _OTHER_FILES = {".gz", ".json", ".jsonl", ".npy", ".tsv", ".txt", ".xls"}
@@ -38,7 +38,7 @@ def predict(
     sheet: shared.Sheet = None,
 ) -> None:
     """Label new rows with a saved model, and flag unusual ones."""
-    from covey.analysis.labelled import usual_format
+    from covey.analysis.labelled_table import usual_format
     from covey.analysis.output import claim_files
     from covey.analysis.predicting import Predictor
     from covey.analysis.saved import read_model

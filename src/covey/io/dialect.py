@@ -15,7 +15,7 @@ from covey.io.untidy.layout import HEAD_ROWS, Cells, Layout, find_layout, is_com
 from covey.wording import option
 
 HEAD_BYTES = MAX_ROW_BYTES
-_NEARLY_ALL = 0.9  # of the lines have the separator: the threshold of csv.Sniffer
+_NEARLY_ALL = 0.9  # of the lines have the separator; a judgement
 _QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*(""[^"]*)*"')
 _NOT_TEXT = "it is not CSV, JSON Lines, a workbook, Parquet or .npy."
 # A few accented letters among digits cannot tell code pages apart, and a wrong one that has

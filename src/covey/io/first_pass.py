@@ -26,11 +26,12 @@ from covey.io.spool import Spool
 from covey.io.table import Table
 from covey.io.typed_rows import Reader, Resources, RowRange
 from covey.kernels.columns import add_ranges
+from covey.kernels.tiles import Array
 from covey.sources.base import read_only
 from covey.sources.memory import as_plain, working_dtype
 from covey.sources.threads import one_ahead
 
-_MOST_UNMERGED = 64  # samples of batches, each of which costs more memory than its few rows
+_MOST_UNMERGED = 64  # samples of batches, each of which costs more than its rows; a judgement
 
 
 def _added(
@@ -46,7 +47,7 @@ class PassResult:
     """What some consecutive rows showed."""
 
     evidence: dict[str, NumberEvidence]
-    extents: Any  # (3, d): the lowest and highest values, and how many are missing
+    extents: Array  # (3, d): the lowest and highest values, and how many are missing
     samples: list[RowSample]  # one, or none if there were no rows
     ranges: list[RowRange]  # which can be read only if the table is text
 

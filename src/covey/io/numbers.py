@@ -205,9 +205,8 @@ def _cast(
         if odd[at]:
             yield None
         elif at in decisive:
-            other = NonNumbers(
-                max(fractions[at], 1), f"{str(columns[at][decisive[at]])!r} in {file}"
-            )
+            cell = str(columns[at][decisive[at]])
+            other = NonNumbers(max(fractions[at], 1), f"{cell!r} in {file}")
             under_marks = (NonNumbers(), other) if mark == "." else (other, NonNumbers())
             yield values[at], NumberEvidence(count, *under_marks)
         else:

@@ -72,7 +72,7 @@ def stored_ranges(table: Table, types: ColumnTypes) -> list[RowRange]:
     ]
 
 
-# Work for a cluster is made of functions of the module, so that no table travels with it.
+# These are no methods of TypedRows, so that the table is not sent to a cluster with them.
 def _mapped(read: Reader, work: Callable[[TypedBatch], Result]) -> Iterator[Result]:
     return map(work, read())
 

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from covey.analysis.labeller import NOISE_NAME, UNPLACED
 from covey.analysis.saved import SavedModel
+from covey.analysis.table_model import NOISE_NAME, UNPLACED
 from covey.errors import InputError
 from covey.io.column_types import TypedBatch
 from covey.io.profiling import TableProfile
@@ -21,7 +21,7 @@ from covey.sources.threads import one_ahead
 
 FileFormat = Literal["csv", "parquet", "xlsx"]
 # Given a batch: its labels, and a remark on some of its rows, by position.
-Remarker = Callable[[TypedBatch], tuple[Array, dict[int, str]]]
+Annotator = Callable[[TypedBatch], tuple[Array, dict[int, str]]]
 
 
 def usual_format(table: Table) -> FileFormat:
@@ -36,7 +36,7 @@ def new_columns(taken: Sequence[str]) -> list[str]:
 
 
 def why_unplaced(model: SavedModel, batch: TypedBatch, labels: Array) -> dict[int, str]:
-    preparation, rows = model.labeller.preparation, np.flatnonzero(labels == UNPLACED)
+    preparation, rows = model.table_model.preparation, np.flatnonzero(labels == UNPLACED)
     if not len(rows):
         return {}
     missing = preparation.missing(preparation.encoding(batch)[rows])
@@ -51,32 +51,32 @@ def _texts(values: pl.Series) -> pa.Array:
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledTable:
     profile: TableProfile
     model: SavedModel
-    remarker: Remarker | None = None  # Without one there is no column for remarks.
+    annotator: Annotator | None = None  # Without one there is no column for remarks.
 
     @property
     def schema(self) -> pa.Schema:
         schema = self.profile.table.schema
-        kinds = [pa.int32(), pa.large_string(), pa.large_string()][: 3 if self.remarker else 2]
+        kinds = [pa.int32(), pa.large_string(), pa.large_string()][: 3 if self.annotator else 2]
         for name, kind in zip(new_columns(schema.names), kinds, strict=False):
             schema = schema.append(pa.field(name, kind))
         return schema
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        profile, labeller, schema, done = self.profile, self.model.labeller, self.schema, 0
+        profile, table_model, schema, done = self.profile, self.model.table_model, self.schema, 0
         names = pl.Series([*self.model.names, NOISE_NAME, None], dtype=pl.String)  # as -2 and -1
         for batch in profile.table.batches():
             if not batch.num_rows:
                 continue
-            typed = profile.parse(batch, labeller.preparation.encoding.names)
+            typed = profile.parse(batch, table_model.preparation.encoding.names)
             labels, remarks = (
-                self.remarker(typed) if self.remarker else (labeller.label_batch(typed), {})
+                self.annotator(typed) if self.annotator else (table_model.label_batch(typed), {})
             )
             numbers = pl.Series(labels).set(pl.Series(labels == UNPLACED), None)
             added = [numbers.to_arrow(), _texts(names.gather(labels))]
-            if self.remarker:
+            if self.annotator:
                 notes = pl.Series(dtype=pl.String).clear(len(labels))
                 added.append(
                     _texts(

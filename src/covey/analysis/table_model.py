@@ -1,4 +1,4 @@
-"""A preparation and a model together: from a table's values to group numbers."""
+"""A preparation and a model together: from a table's cells to group numbers."""
 
 from dataclasses import dataclass
 
@@ -27,13 +27,13 @@ def labels_among(rows: int, placed: Array, labels: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Labeller:
+class TableModel:
     preparation: Preparation
     model: Model
     numbers: Array  # the group number of each of the model's clusters
 
     @classmethod
-    def by_size(cls, preparation: Preparation, model: Model, counts: Array) -> "Labeller":
+    def by_size(cls, preparation: Preparation, model: Model, counts: Array) -> "TableModel":
         """Number the clusters from the largest.
 
         One with no rows joins its nearest neighbour or, without centres, the noise.
@@ -58,9 +58,8 @@ class Labeller:
         return figures[used[self.numbers[used].argsort()]]
 
     def label_rows(self, rows: Array) -> Array:
-        return np.append(self.numbers, np.int32(NOISE_GROUP))[
-            self.model.label(rows)
-        ]  # NOISE is -1.
+        groups = np.append(self.numbers, np.int32(NOISE_GROUP))  # A model's noise, -1, is the last.
+        return groups[self.model.label(rows)]
 
     def label_batch(self, batch: TypedBatch) -> Array:
         placed, features = self.preparation.placed(self.preparation.encoding(batch))

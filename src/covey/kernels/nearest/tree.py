@@ -1,4 +1,4 @@
-"""A k-d tree whose nodes know their rows' weight, mean and radius."""
+"""K-d trees: one whose nodes know their rows' weight, mean and radius, and one of boxes."""
 
 import math
 from typing import NamedTuple
@@ -25,6 +25,29 @@ class Tree(NamedTuple):
     @property
     def leaves(self) -> Array:
         return np.flatnonzero(self.after == np.arange(1, len(self.after) + 1))
+
+
+class Boxes(NamedTuple):
+    """A node's two children are side by side, and come after it. The root is node 0."""
+
+    corners: Array  # (nodes, 2, d) the least and the greatest values of its rows
+    spans: Array  # (nodes, 2) its rows, as the build reordered them
+    children: Array  # the first of the two; negative for a leaf
+    columns: Array  # rows at or below the threshold in this column go to the first child
+    thresholds: Array
+
+
+LEAF = -1
+
+
+def empty_boxes(nodes: int, columns: int) -> Boxes:
+    return Boxes(
+        np.empty((nodes, 2, columns)),
+        np.empty((nodes, 2), np.intp),
+        np.empty(nodes, np.intp),
+        np.empty(nodes, np.intp),
+        np.empty(nodes),
+    )
 
 
 def build_tree(rows: Array, weights: Array, leaf_size: int, leaf_radius: float) -> Tree:
@@ -93,15 +116,18 @@ def _measure(rows: Array, weights: Array, start: int, stop: int, box: Array) -> 
 
 @inlined
 def _partition(
-    rows: Array, weights: Array, start: int, stop: int, column: int, threshold: float
+    rows: Array, tags: Array, start: int, stop: int, column: int, threshold: float
 ) -> int:
-    """Lomuto's scheme without a branch, which would be mispredicted for every other row."""
+    """Lomuto's scheme without a branch, which would be mispredicted for every other row.
+
+    `tags` (n,) move with their rows.
+    """
     left = np.uint64(start)
     for row in range(np.uint64(start), np.uint64(stop)):
         goes_left = rows[row, np.uint64(column)] <= threshold
         for j in range(rows.shape[1]):
             rows[row, j], rows[left, j] = rows[left, j], rows[row, j]
-        weights[row], weights[left] = weights[left], weights[row]
+        tags[row], tags[left] = tags[left], tags[row]
         left += np.uint64(goes_left)
     return int(np.int64(left))
 
@@ -149,6 +175,49 @@ def _build(
         leaf = tree.columns[parent] < 0
         tree.after[parent] = parent + 1 if leaf else tree.after[tree.after[parent + 1]]
     return node
+
+
+@kernel
+def split_boxes(
+    rows: Array, order: Array, leaf_size: int, boxes: Boxes, first: int, stop: int, free: int
+) -> int:
+    """Measure the nodes from `first` to `stop`, and halve each along its longest side.
+
+    Their children are numbered from `free`. Returns the next free number.
+    """
+    for node in range(first, stop):
+        start, end = boxes.spans[node, 0], boxes.spans[node, 1]
+        widest, width = 0, -1.0
+        for column in range(rows.shape[1]):
+            low, high = np.inf, -np.inf
+            for row in range(np.uint64(start), np.uint64(end)):
+                value = rows[row, np.uint64(column)]
+                low, high = value if value < low else low, value if value > high else high
+            boxes.corners[node, 0, column], boxes.corners[node, 1, column] = low, high
+            if high - low > width:
+                widest, width = column, high - low
+        boxes.children[node] = LEAF
+        if end - start > leaf_size and width > 0:
+            low, high = boxes.corners[node, 0, widest], boxes.corners[node, 1, widest]
+            threshold = (low + high) / 2 if (low + high) / 2 < high else low
+            middle = _partition(rows, order, start, end, widest, threshold)
+            boxes.children[node], boxes.columns[node] = free, widest
+            boxes.thresholds[node] = threshold
+            boxes.spans[free, 0], boxes.spans[free, 1] = start, middle
+            boxes.spans[free + 1, 0], boxes.spans[free + 1, 1] = middle, end
+            free += 2
+    return free
+
+
+@kernel
+def find_places(boxes: Boxes, rows: Array, places: Array) -> None:
+    """Where the leaf starts that each row falls in."""
+    for row in range(rows.shape[0]):
+        node = 0
+        while boxes.children[node] > 0:
+            second = rows[row, boxes.columns[node]] > boxes.thresholds[node]
+            node = boxes.children[node] + second
+        places[row] = boxes.spans[node, 0]
 
 
 @kernel

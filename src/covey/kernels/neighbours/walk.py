@@ -1,0 +1,360 @@
+"""One walk down a tree of boxes, for a tile of queries at a time.
+
+It serves nearest neighbours, Boruvka's spanning tree and DBSCAN. Boxes and tiles only rule rows
+out, always with room for their rounding; a row that is left is measured by `_squared`. So the
+answers depend on neither the tree nor the tiles. All distances here are scaled and squared.
+
+Rows of up to `NARROW` columns are compared in float64. Wider ones are boxed by their leading
+principal components, and compared as 16-bit integers, as in `kernels.nearest.sieve`.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.kernels.compiler import inlined, kernel
+from covey.kernels.nearest.tree import LEAF, Boxes
+from covey.kernels.simd import (
+    LANES,
+    WIDE,
+    count_bits,
+    fma,
+    load,
+    load_wide,
+    lowest_bit,
+    maximum,
+    not_above,
+    wide,
+)
+from covey.kernels.simd_pairs import add_products, as_floats, load_pairs, no_products
+from covey.kernels.tiles import FLOAT32_ROUNDING, Array, aligned, squared_distance
+
+# Up to here scikit-learn uses a tree too, and sums as `_squared` does, so the two agree on which
+# rows are just within a radius.
+NARROW = 15
+# A wide row's length in steps of its grid. It keeps values within 16 bits and products within 32.
+STEPS = 32000
+COPIES = LEAF - 1  # a leaf of equal rows, in the order of their names
+NOBODY = np.iinfo(np.int32).max
+MIXED, EMPTY = -1, -2  # the group of a node whose rows are of several groups, or cannot be found
+LONGEST_SORTED = 32  # Longer lists of neighbours are heaps. Chosen by measurement on blobs.
+
+_FLOAT64_SLACK = 1 + 64 * 2.0**-53  # outweighs the rounding of two sums of NARROW squares
+_FLOAT32_SLACK = 12 * FLOAT32_ROUNDING  # of |x|^2 + |y|^2, in assembling a distance from products
+_LIMIT, _GROUP, _NORM, _LENGTH = range(4)
+
+
+class Points(NamedTuple):
+    """Rows as the walk reads them. The last five arrays are empty for narrow rows."""
+
+    boxed: Array  # (n, at most NARROW) float64
+    order: Array  # (n,) int32, each one's number among the rows as they were given
+    singles: Array  # the rows as they were given, if they are float32
+    doubles: Array  # or else
+    pairs: Array  # (n, d / 2) int32, each row rounded to a grid of its own
+    steps: Array  # (n,) float32, that grid's spacing
+    norms: Array  # (n,) float32, the rounded row's squared length
+    scale: float
+
+
+class Targets(NamedTuple):
+    """What the rows in the tree count as."""
+
+    names: Array  # (n,) int32, as they are reported. Of rows equally near, the lowest wins.
+    groups: Array  # (n,) int32; a query passes over the rows of its own group
+    node_groups: Array  # (nodes,) int32
+    floors: Array  # (n,) no distance to a row counts as less
+    weights: Array  # (n,)
+
+
+class Queries(NamedTuple):
+    """Neighbouring queries should be near each other: they share a tile."""
+
+    rows: Array  # (m,) int32, positions in their Points
+    roots: Array  # (m,) int32, the node to search under
+    groups: Array  # (m,) int32
+    floors: Array  # (m,) a search ends once it has found rows this near
+    # (m,) or empty. If given, weights within squared[:, 0] are taken off until none is lacking,
+    # and found[:, 0] is any row that was met.
+    lacking: Array
+    found: Array  # (m, k) int32, the farthest first; they start as NOBODY
+    squared: Array  # (m, k) they start as the farthest that is of interest
+
+
+class Scratch(NamedTuple):
+    boxed: Array  # (at most NARROW, LANES) float64
+    lanes: Array  # (4, LANES) float64: _LIMIT, _GROUP, _NORM, _LENGTH
+    pairs: Array  # (d / 2, LANES) int32
+    rough: Array  # (2, LANES) float32: the limit on a score, and -2 steps
+    pending: Array  # (2 * depth, 2) nodes, each with a bit for the lanes that are to visit it
+    hits: Array  # (4,) a bit for each lane that four rows may be near
+
+
+def new_scratch(points: Points, depth: int) -> Scratch:
+    scratch = Scratch(
+        np.zeros((points.boxed.shape[1], LANES)),
+        np.zeros((4, LANES)),
+        aligned(points.pairs.shape[1], LANES).view(np.int32),
+        np.zeros((2, LANES), np.float32),
+        np.empty((2 * depth + 2, 2), np.int64),
+        np.empty(4, np.int64),
+    )
+    scratch.pairs[:] = 0
+    return scratch
+
+
+@inlined
+def _squared(asking: Points, query: Any, points: Points, row: Any) -> float:
+    if not points.pairs.shape[1]:
+        total = 0.0
+        for column in range(points.boxed.shape[1]):
+            gap = asking.boxed[query, column] - points.boxed[row, column]
+            total += gap * gap
+        return total
+    query, row = asking.order[query], points.order[row]
+    if points.singles.shape[0]:
+        return squared_distance(asking.singles, query, points.singles, row, points.scale)
+    return squared_distance(asking.doubles, query, points.doubles, row, points.scale)
+
+
+@inlined
+def _set_limit(scratch: Scratch, lane: Any, squared: float) -> None:
+    """Let through every row that may be within `squared` of a lane's query."""
+    if not scratch.pairs.shape[0]:
+        scratch.lanes[_LIMIT, lane] = squared * _FLOAT64_SLACK
+        return
+    # Rounding moves a row by at most half a step in each column, and a row that is near enough
+    # is no longer than the query plus the distance.
+    blur = 0.51 * math.sqrt(2 * scratch.pairs.shape[0]) / STEPS
+    distance, length = math.sqrt(squared), scratch.lanes[_LENGTH, lane]
+    reach = distance + blur * (2 * length + distance)
+    scratch.lanes[_LIMIT, lane] = reach * reach
+    slack = 2 * _FLOAT32_SLACK * (length + reach) * (length + reach)
+    scratch.rough[0, lane] = reach * reach + slack - scratch.lanes[_NORM, lane]
+
+
+@inlined
+def _fill_tile(asking: Points, queries: Queries, first: int, scratch: Scratch) -> int:
+    """Load the queries from `first` that share its root and fit in a tile. Returns how many."""
+    lane, most = np.uint64(0), LANES if scratch.pairs.shape[0] else WIDE
+    for slot in range(first, min(first + most, queries.rows.shape[0])):
+        if queries.roots[slot] != queries.roots[first]:
+            break
+        row = np.uint32(queries.rows[slot])
+        for column in range(scratch.boxed.shape[0]):
+            scratch.boxed[column, lane] = asking.boxed[row, column]
+        for pair in range(scratch.pairs.shape[0]):
+            scratch.pairs[pair, lane] = asking.pairs[row, pair]
+        if scratch.pairs.shape[0]:
+            scratch.lanes[_NORM, lane] = asking.norms[row]
+            scratch.lanes[_LENGTH, lane] = asking.steps[row] * STEPS
+            scratch.rough[1, lane] = -2 * asking.steps[row]
+        scratch.lanes[_GROUP, lane] = queries.groups[slot]
+        _set_limit(scratch, lane, queries.squared[slot, 0])
+        lane += np.uint64(1)
+    return np.int64(lane)  # type: ignore[return-value]
+
+
+@inlined
+def _lanes_in_group(scratch: Scratch, count: int, group: int) -> int:
+    bits = 0
+    for lane in range(0, count, WIDE):
+        gap = load_wide(scratch.lanes, (_GROUP, lane)) - group
+        bits |= not_above(gap * gap, 0.0) << lane
+    return bits
+
+
+@inlined
+def _lanes_near_box(scratch: Scratch, count: int, boxes: Boxes, node: Any) -> tuple[int, int]:
+    """A bit for each query within its limit of the box, and one for each inside it."""
+    near = inside = 0
+    for lane in range(0, count, WIDE):
+        squares = wide(0.0)
+        for column in range(scratch.boxed.shape[0]):
+            values = load_wide(scratch.boxed, (column, lane))
+            below = wide(boxes.corners[node, 0, column]) - values
+            gap = maximum(maximum(below, values - boxes.corners[node, 1, column]), 0.0)
+            squares = fma(gap, gap, squares)
+        near |= not_above(squares, load_wide(scratch.lanes, (_LIMIT, lane))) << lane
+        inside |= not_above(squares, 0.0) << lane
+    return near, inside
+
+
+@inlined
+def _lanes_at_most(scratch: Scratch, count: int, column: int, threshold: float) -> int:
+    bits = 0
+    for lane in range(0, count, WIDE):
+        bits |= not_above(load_wide(scratch.boxed, (column, lane)), threshold) << lane
+    return bits
+
+
+@inlined
+def _compare_narrow(scratch: Scratch, points: Points, row: Any) -> tuple[int, int, int, int]:
+    a = b = c = d = wide(0.0)
+    for column in range(scratch.boxed.shape[0]):
+        values = load_wide(scratch.boxed, (column, 0))
+        gap = values - points.boxed[row, column]
+        a = fma(gap, gap, a)
+        gap = values - points.boxed[row + np.uint64(1), column]
+        b = fma(gap, gap, b)
+        gap = values - points.boxed[row + np.uint64(2), column]
+        c = fma(gap, gap, c)
+        gap = values - points.boxed[row + np.uint64(3), column]
+        d = fma(gap, gap, d)
+    limit = load_wide(scratch.lanes, (_LIMIT, 0))
+    return not_above(a, limit), not_above(b, limit), not_above(c, limit), not_above(d, limit)
+
+
+@inlined
+def _within_limit(products: Any, scratch: Scratch, points: Points, row: Any) -> int:
+    scaled = as_floats(products) * load(scratch.rough, (1, 0))
+    return not_above(fma(scaled, points.steps[row], points.norms[row]), load(scratch.rough, (0, 0)))
+
+
+@inlined
+def _compare_wide(scratch: Scratch, points: Points, row: Any) -> tuple[int, int, int, int]:
+    a = b = c = d = no_products()
+    second, third, fourth = row + np.uint64(1), row + np.uint64(2), row + np.uint64(3)
+    for pair in range(scratch.pairs.shape[0]):
+        values = load_pairs(scratch.pairs, (pair, 0))
+        a = add_products(values, points.pairs[row, pair], a)
+        b = add_products(values, points.pairs[second, pair], b)
+        c = add_products(values, points.pairs[third, pair], c)
+        d = add_products(values, points.pairs[fourth, pair], d)
+    return (
+        _within_limit(a, scratch, points, row),
+        _within_limit(b, scratch, points, second),
+        _within_limit(c, scratch, points, third),
+        _within_limit(d, scratch, points, fourth),
+    )
+
+
+@inlined
+def _nearer(squared: float, name: int, other_squared: float, other_name: int) -> bool:
+    return (squared < other_squared) | ((squared == other_squared) & (name < other_name))
+
+
+@inlined
+def _replace_farthest(queries: Queries, slot: Any, squared: float, name: int) -> None:
+    """A short list is kept in descending order, and a long one as a heap."""
+    found, squares = queries.found, queries.squared
+    one, k = np.uint64(1), np.uint64(found.shape[1])
+    place, below = np.uint64(0), one
+    while below < k:
+        if k > LONGEST_SORTED and below + one < k:
+            other = below + one
+            below += np.uint64(
+                _nearer(
+                    squares[slot, below],
+                    found[slot, below],
+                    squares[slot, other],
+                    found[slot, other],
+                )
+            )
+        if not _nearer(squared, name, squares[slot, below], found[slot, below]):
+            break
+        squares[slot, place], found[slot, place] = squares[slot, below], found[slot, below]
+        place, below = below, below + one + (below if k > LONGEST_SORTED else np.uint64(0))
+    squares[slot, place], found[slot, place] = squared, name
+
+
+@inlined
+def _offer(
+    points: Points,
+    targets: Targets,
+    row: Any,
+    asking: Points,
+    queries: Queries,
+    first: int,
+    bits: int,
+    scratch: Scratch,
+) -> tuple[bool, int]:
+    """Measure a row against some lanes. Returns whether any took it, and those now finished."""
+    name, floor, taken, finished = targets.names[row], targets.floors[row], False, 0
+    while bits:
+        lane = np.uint64(lowest_bit(bits))
+        bit, slot = bits & -bits, np.uint64(first) + lane
+        bits ^= bit
+        if floor > queries.squared[slot, 0]:
+            continue
+        squared = _squared(asking, np.uint32(queries.rows[slot]), points, row)
+        squared = floor if floor > squared else squared
+        if queries.lacking.shape[0]:
+            if squared <= queries.squared[slot, 0]:
+                queries.lacking[slot] -= targets.weights[row]
+                queries.found[slot, 0], taken = name, True
+                finished |= bit if queries.lacking[slot] <= 0 else 0
+        elif _nearer(squared, name, queries.squared[slot, 0], queries.found[slot, 0]):
+            _replace_farthest(queries, slot, squared, name)
+            _set_limit(scratch, lane, queries.squared[slot, 0])
+            taken = True
+            finished |= bit if queries.squared[slot, 0] <= queries.floors[slot] else 0
+    return taken, finished
+
+
+@kernel
+def walk(
+    boxes: Boxes,
+    points: Points,
+    targets: Targets,
+    asking: Points,
+    queries: Queries,
+    scratch: Scratch,
+) -> int:
+    """Answer the queries. Returns how many rows were compared with a tile.
+
+    `points` must be readable for three rows past the last in the tree.
+    """
+    pending, hits = scratch.pending, scratch.hits
+    first: Any = np.int64(0)
+    compared = 0
+    while first < queries.rows.shape[0]:
+        count = _fill_tile(asking, queries, first, scratch)
+        unfinished = ~(-2 << (count - 1))
+        pending[0, 0], pending[0, 1], waiting = queries.roots[first], unfinished, 1
+        while waiting and unfinished:
+            waiting -= 1
+            node, bits = np.uint64(pending[waiting, 0]), pending[waiting, 1] & unfinished
+            group, child = targets.node_groups[node], boxes.children[node]
+            if group != MIXED:
+                bits &= 0 if group == EMPTY else ~_lanes_in_group(scratch, count, group)
+            if not bits:
+                continue
+            near, inside = _lanes_near_box(scratch, count, boxes, node)
+            bits &= near
+            if not bits:
+                continue
+            if child > 0:
+                low = _lanes_at_most(scratch, count, boxes.columns[node], boxes.thresholds[node])
+                side = np.int64(2 * count_bits(bits & low) < count_bits(bits))
+                # Most lanes choose which side comes first. But a query must meet its own leaf
+                # before any other, or its limit would stay loose and let every row through.
+                late = bits & inside & (low if side else ~low)
+                pending[waiting, 0], pending[waiting, 1] = child + side, late
+                waiting += late != 0
+                pending[waiting, 0], pending[waiting, 1] = child + 1 - side, bits
+                pending[waiting + 1, 0], pending[waiting + 1, 1] = child + side, bits & ~late
+                waiting += 2
+                continue
+            start, stop = np.uint64(boxes.spans[node, 0]), np.uint64(boxes.spans[node, 1])
+            for four in range(start, stop, np.uint64(4)):
+                if scratch.pairs.shape[0]:
+                    a, b, c, d = _compare_wide(scratch, points, four)
+                else:
+                    a, b, c, d = _compare_narrow(scratch, points, four)
+                compared, any_taken = compared + 4, False
+                if (a | b | c | d) & bits:
+                    hits[0], hits[1], hits[2], hits[3] = a, b, c, d
+                    for row in range(four, min(four + np.uint64(4), stop)):
+                        hit = hits[row - four] & bits
+                        hit &= ~_lanes_in_group(scratch, count, targets.groups[row])
+                        taken, finished = _offer(
+                            points, targets, row, asking, queries, first, hit, scratch
+                        )
+                        any_taken |= taken
+                        bits, unfinished = bits & ~finished, unfinished & ~finished
+                if not bits or (child == COPIES and not any_taken):
+                    break
+        first += count
+    return compared

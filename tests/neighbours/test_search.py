@@ -1,0 +1,52 @@
+"""The search and the spanning tree against the whole table of distances."""
+
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import cophenet, is_valid_linkage, linkage
+
+from covey.neighbours.graph import nearest_among, nearest_neighbours
+from covey.neighbours.spanning_tree import spanning_tree
+from tests.reference import density as reference
+
+
+@pytest.mark.parametrize("k", [1, 10, 70])
+def test_neighbours_are_the_nearest_and_ties_go_to_the_lowest_row(rows, k):
+    found = nearest_neighbours(rows, k)
+    indices, distances = reference.neighbours(reference.distance_table(rows), min(k, len(rows) - 1))
+    assert found.exact
+    np.testing.assert_allclose(found.distances, distances, rtol=1e-13)
+    assert np.array_equal(found.indices, indices)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_new_rows_are_searched_among_fitted_ones(rows, dtype):
+    fitted, new = rows[::2], rows[1:-1:2].astype(dtype)
+    found = nearest_among(fitted, new, 5)
+    table = reference.distance_table(new, fitted)
+    indices, distances = reference.neighbours(table, 5, leave_out_self=False)
+    np.testing.assert_allclose(found.distances, distances, rtol=1e-13)
+    assert np.array_equal(found.indices, indices)
+
+
+@pytest.mark.parametrize("min_samples", [1, 5, 50])
+@pytest.mark.parametrize("listed", [None, 8])
+def test_the_spanning_tree_is_the_shortest(rows, min_samples, listed):
+    given = listed and nearest_neighbours(rows, listed)
+    tree = spanning_tree(rows, min_samples, neighbours=given)
+    table = reference.mutual_reachability(reference.distance_table(rows), min_samples)
+    np.testing.assert_allclose(tree.lengths, reference.spanning_lengths(table), rtol=1e-13)
+    np.testing.assert_allclose(tree.lengths, table[*tree.edges.T], rtol=1e-13)
+    assert is_valid_linkage(tree.linkage())
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_the_linkage_is_scipys_single_linkage(rng, metric):
+    rows = rng.standard_normal((300, 20))
+    ours, theirs = spanning_tree(rows, metric=metric).linkage(), linkage(rows, "single", metric)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-10)
+    np.testing.assert_allclose(cophenet(ours), cophenet(theirs), rtol=1e-10)
+
+
+def test_one_row_has_no_neighbours_and_no_edges():
+    assert nearest_neighbours(np.ones((1, 2)), 3).indices.shape == (1, 0)
+    assert spanning_tree(np.ones((1, 2)), 5).linkage().shape == (0, 4)

@@ -30,7 +30,7 @@ _LOOKALIKES |= {"\u2212": "-", "\u2013": "-"}
 _AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a number under either mark
 _SIMPLE, _NUMERAL = re.compile(r"-?[0-9]+([.,][0-9]+)?"), re.compile(r"(?i)\d|inf")
 _FEW = 64  # cells, which Python gets through sooner than Polars starts; a judgement
-_STACK_CELLS = 2**18  # Columns are cast together up to this size, which stays in cache.
+_STACK_CELLS = 2**16  # Columns are cast together up to this size, which stays in cache.
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
 

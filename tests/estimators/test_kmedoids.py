@@ -57,8 +57,8 @@ def test_no_single_swap_improves_the_result(n, d, k, metric, dtype, rng):
         assert np.array_equal(model.cluster_centers_, rows[model.medoid_indices_])
 
 
-def test_wide_rows_too_many_for_a_table(rng, monkeypatch):
-    monkeypatch.setattr("covey.methods.kmedoids.candidates._CACHE_BYTES", 2**20)
+def test_wide_rows_too_many_to_cache(rng, monkeypatch):
+    monkeypatch.setattr("covey.methods.kmedoids.dissimilarities._CACHE_BYTES", 2**20)
     rows = overlapping(700, 100, 4, rng)
     model = KMedoids(4, random_state=0).fit(rows)
     distances, weights = plain.table(rows, rows, "euclidean"), np.ones(700)

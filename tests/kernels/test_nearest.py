@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from covey.kernels.nearest.centres import lay_out
-from covey.kernels.nearest.search import new_bounds, new_scratch, relabel
+from covey.kernels.nearest.layout import lay_out
+from covey.kernels.nearest.search import new_bounds, new_workspace, relabel
 from covey.sources.base import read_only
 from tests.reference.kmeans import squared_distances
 
@@ -47,8 +47,8 @@ def test_labels_are_nearest_and_bounds_hold_as_centres_move(n, d, k, groups, kin
     points = KINDS[kind](rng, (n + k, d)).astype(dtype)
     rows, centres = read_only(points[:n]), lay_out(points[n:], dtype == np.float32, groups)
     groups = len(centres.group_drift)
-    bounds, scratch = new_bounds(n, groups), new_scratch(n, d, groups)
-    relabel(rows, centres, bounds, scratch, True)
+    bounds, workspace = new_bounds(n, groups), new_workspace(n, d, groups)
+    relabel(rows, centres, bounds, workspace, True)
     assert_labels_and_bounds_hold(rows, centres, bounds)
     for share in (0.01, 0.1, 0.0, 0.5, 0.02):
         step = share * (rows[rng.integers(n, size=k)] - centres.exact) * (rng.random((k, 1)) < 0.3)
@@ -60,7 +60,7 @@ def test_labels_are_nearest_and_bounds_hold_as_centres_move(n, d, k, groups, kin
                 np.linalg.norm(centres.exact - before, axis=1) * centres.scale * 1.000001
             )
         centres.group_drift[:] = [centres.drift[centres.group_of == g].max() for g in range(groups)]
-        relabel(rows, centres, bounds, scratch, False)
+        relabel(rows, centres, bounds, workspace, False)
         assert_labels_and_bounds_hold(rows, centres, bounds)
 
 
@@ -68,5 +68,5 @@ def test_exact_ties_go_to_the_lowest_label(rng):
     rows = read_only(rng.integers(4, size=(500, 3)).astype(float))
     centres = lay_out(rng.integers(4, size=(40, 3)), False, groups=4)
     bounds = new_bounds(500, len(centres.group_drift))
-    relabel(rows, centres, bounds, new_scratch(500, 3, len(centres.group_drift)), True)
+    relabel(rows, centres, bounds, new_workspace(500, 3, len(centres.group_drift)), True)
     assert np.array_equal(bounds.labels, squared_distances(rows, centres.exact).argmin(axis=1))

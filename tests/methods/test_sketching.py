@@ -31,7 +31,7 @@ def test_a_sketch_keeps_the_gaps_between_groups_and_the_weights(offset, unit, rn
     assert np.array_equal(sketch.rows.weights, weights)
     means = np.array([rows[truth == label].mean(axis=0) for label in range(12)])
     narrow = np.array([sketch.rows.rows[truth == label].mean(axis=0) for label in range(12)])
-    seen = (sketch.widened(narrow) - offset) / unit
+    seen = (sketch.projection.back(narrow) - offset) / unit
     assert np.linalg.norm(seen - seen[0]) > 0.95 * np.linalg.norm(means - means[0])
 
 

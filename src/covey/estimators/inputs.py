@@ -74,7 +74,7 @@ def _is_plain_csr(X: Any) -> bool:
 
 
 def _check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
-    """scikit-learn's check takes longer than a small fit, so it sees only the unusual cases."""
+    """scikit-learn's check would double a small `predict`, so it sees only the unusual cases."""
     names, known = getattr(X, "columns", []), getattr(estimator, "feature_names_in_", None)
     names = names if isinstance(names, list) else names.tolist()
     if reset and known is None and set(map(type, names)) <= {str} and len({*names}) == len(names):

@@ -8,7 +8,7 @@ from covey.methods.base import Fit
 from covey.methods.kmeans.efforts import EFFORTS, EffortName
 from covey.methods.kmeans.method import KMeansMethod
 from covey.sources.base import Source
-from covey.sources.sphere import METRICS, MetricName
+from covey.sources.sphere import METRICS, KMeansMetric
 
 
 class KMeans(MeansEstimator):
@@ -96,7 +96,7 @@ class KMeans(MeansEstimator):
         random_state: Any = None,
         copy_x: bool = True,
         algorithm: str = "lloyd",
-        metric: MetricName = "euclidean",
+        metric: KMeansMetric = "euclidean",
         effort: EffortName = "balanced",
         keep_history: bool = False,
     ) -> None:

@@ -14,10 +14,12 @@ from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.neighbours.metrics import ALIASES, METRICS, labels_under, require_matrix
 from covey.scores import dispersion as scores
-from covey.scores.silhouettes import Labelling, fair_sample, silhouettes
+from covey.scores.dispersion import numbered
+from covey.scores.silhouettes import Labelling, silhouettes
 from covey.scores.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
 from covey.sources.base import LazyRows
 from covey.sources.memory import MemorySource
+from covey.sources.sampling import stratified_sample
 
 Metric = str | Callable[..., float]
 _DISTANCES_AT_ONCE = 2**21
@@ -138,7 +140,7 @@ def silhouette_score(
     if sample_size is None or sample_size >= len(labels):
         return float(_silhouettes(X, labels, metric, kwds).mean())
     generator = np.random.default_rng(seed_from(random_state))
-    chosen, shares = fair_sample(labels, int(sample_size), generator)
+    chosen, shares = stratified_sample(numbered(labels), int(sample_size), generator)
     name = _own_metric(X, metric, kwds)
     if name == "precomputed":
         require_matrix(MemorySource(X))

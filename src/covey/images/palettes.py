@@ -12,7 +12,7 @@ from covey.kernels.tiles import Array
 from covey.methods.kmeans.efforts import Effort
 from covey.methods.kmeans.lloyd import Stopping, lloyd
 from covey.methods.kmeans.method import KMeansMethod
-from covey.methods.kmeans.search import draw_starts
+from covey.methods.kmeans.restarts import draw_starts
 from covey.methods.partition import Partition
 from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.memory import MemorySource

@@ -7,8 +7,8 @@ import numpy as np
 from covey.kernels.compiler import inlined, kernel
 from covey.kernels.nearest.metrics import (
     TILE_ROWS,
-    Nearest,
     Points,
+    TwoNearest,
     four_distances,
     lanes_at_once,
     load_lanes,
@@ -21,7 +21,7 @@ LEAST_GAIN = 1e-12  # of the loss: less may be rounding, and could go round in c
 
 @inlined
 def _account(
-    distance: Any, weight: float, near: Nearest, point: int, lane: int, sums: Array, shared: Any
+    distance: Any, weight: float, near: TwoNearest, point: int, lane: int, sums: Array, shared: Any
 ) -> Any:
     """A point moves to a nearer candidate in any case; to a farther one if its medoid goes."""
     first, label = near.first[np.uint64(point)], near.labels[np.uint64(point)]
@@ -36,7 +36,7 @@ def weigh_swaps(
     offset: int,
     points: Points,
     weights: Array,
-    near: Nearest,
+    near: TwoNearest,
     sums: Array,
     changes: Array,
     slots: Array,
@@ -75,7 +75,9 @@ def _entry(table: Array, point: int, candidate: int) -> Any:
 
 
 @inlined
-def _place(table: Array, weights: Array, medoids: Array, near: Nearest, old: int, new: int) -> Any:
+def _place(
+    table: Array, weights: Array, medoids: Array, near: TwoNearest, old: int, new: int
+) -> Any:
     """Update `near` now that row `new` has replaced `old` as a medoid, and return the loss."""
     loss = 0.0
     for point in range(weights.shape[0]):
@@ -96,7 +98,7 @@ def swap_in_table(
     lines: Points,
     weights: Array,
     medoids: Array,
-    near: Nearest,
+    near: TwoNearest,
     sums: Array,
     changes: Array,
     slots: Array,

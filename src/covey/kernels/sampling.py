@@ -1,4 +1,4 @@
-"""Choosing rows at random, and merging equal ones."""
+"""Choosing rows at random, and finding equal ones."""
 
 import numpy as np
 
@@ -63,23 +63,3 @@ def project(rows: Array, direction: Array, positions: Array) -> None:
             values = load_doubles(rows, (row, column), columns - column)
             terms = fma(values, load_doubles(direction, column, columns - column), terms)
         positions[row] = total(terms)
-
-
-@kernel
-def merge_equal(rows: Array, weights: Array, order: Array, kept: Array, kept_weights: Array) -> int:
-    """Walk the rows in `order`, adding up runs of equal ones and dropping those of weight 0."""
-    count = 0
-    for position in range(order.shape[0]):
-        row = order[position]
-        weight = weight_of(weights, row)
-        column = 0
-        while (
-            count and column < rows.shape[1] and rows[row, column] == rows[kept[count - 1], column]
-        ):
-            column += 1
-        if column == rows.shape[1]:
-            kept_weights[count - 1] += weight
-        elif weight > 0:
-            kept[count], kept_weights[count] = row, weight
-            count += 1
-    return count

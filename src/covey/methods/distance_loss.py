@@ -1,4 +1,4 @@
-"""Scoring centres on all rows by the sum of distances, and mending clusters that are empty."""
+"""Scoring centres on all rows by the sum of distances, as k-medians and k-medoids do."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -10,6 +10,7 @@ import numpy as np
 from covey.errors import InputError
 from covey.kernels.nearest.metrics import PRECOMPUTED, Points
 from covey.kernels.tiles import Array
+from covey.methods.empty_clusters import FarthestRows
 from covey.methods.partition import Partition
 from covey.neighbours.metrics import centres_as_points, labels_under, nearest_points
 from covey.sources.bad_values import bad_value_error
@@ -77,30 +78,18 @@ def faults_located(source: Source, metric: str) -> Iterator[None]:
         raise
 
 
-@dataclass
-class _Farthest(Step[Array]):
-    """Up to `count` different rows, each after minus its distance, the farthest first."""
-
-    points: Points
-    count: int
-
-    def visit(self, block: Block) -> Array:
-        distances = nearest_points(block, self.points).first
-        far = np.flatnonzero(distances * block.weights if len(block.weights) else distances)
-        levels = np.unique(distances[far])[-self.count :]
-        far = far[distances[far] >= levels.min(initial=np.inf)]
-        return np.unique(np.c_[-distances[far], block.rows[far]], axis=0)[: self.count]
-
-    def merge(self, earlier: Array, later: Array) -> Array:
-        return np.unique(np.r_[earlier, later], axis=0)[: self.count]
+def _labels_and_distances(points: Points, block: Block) -> tuple[Array, Array]:
+    return nearest_points(block, points)[:2]
 
 
 def refilled(source: Source, centres: Array, counts: Array, metric: str) -> Array:
     """The centres, those of empty clusters moved to the rows that are farthest from their own."""
     empty = np.flatnonzero(counts == 0)
-    far = source.apply(_Farthest(centres_as_points(centres, metric), len(empty)))
+    nearest = partial(_labels_and_distances, centres_as_points(centres, metric))
+    far = source.apply(FarthestRows(nearest, len(empty), ties_by_value=True))
     centres = centres.copy()
-    centres[empty[: len(far)]] = far[:, 1:]
+    for label, row in zip(empty, far.values(), strict=False):
+        centres[label] = row.values
     return centres
 
 

@@ -14,7 +14,7 @@ from covey.kernels.tiles import Array, padded
 from covey.methods.base import Fit, require_enough_rows
 from covey.methods.centres import CentreMethod, NearestCentre
 from covey.methods.distance_loss import faults_located, measure_filled, refilled
-from covey.methods.kmedoids.candidates import RowPool
+from covey.methods.kmedoids.dissimilarities import FromCoordinates
 from covey.methods.kmedoids.method import KMedoidsMethod, affordable_rows, best_medoids
 from covey.methods.options import FitOptions
 from covey.methods.partition import Partition
@@ -27,12 +27,13 @@ from covey.sources.sampling import draw_sample
 from covey.sources.threads import reduce_in_order
 
 _METRIC = "manhattan"
-_POOL_ROWS, _POOL_ROWS_PER_CENTRE, _MOST_POOL_ROWS = 1024, 32, 8192
+# The sizes and limits are judgements.
+_SEEDING_ROWS, _SEEDING_ROWS_PER_CENTRE, _MOST_SEEDING_ROWS = 1024, 32, 8192
 _SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE = 16384, 128
 _MOST_ROWS_OFF_MEMORY = 2**19
 _SWAP_PASSES = 2
 _ROUGH_TOL = 1e-3  # While k is being chosen, runs need only rank the candidates.
-_VALUES_PER_TASK = 2**17
+_VALUES_PER_TASK = 2**17  # enough to outweigh handing a task to a thread
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class KMediansMethod(CentreMethod):
 
 
 @dataclass(frozen=True)
-class _Run:
+class _MediansRun:
     centres: Array
     loss: float
     iterations: int
@@ -80,7 +81,7 @@ class _Run:
 
 
 @dataclass
-class _Assign(Step[tuple[Array, Array]]):
+class _AssignAndWeigh(Step[tuple[Array, Array]]):
     """Updates `labels`, and marks in `changed` the clusters that gain or lose a row."""
 
     centres: Array
@@ -131,29 +132,29 @@ class _SortedRows:
         )
         return medians.astype(rows.dtype).astype(np.float64)
 
-    def run(self, start: Array, max_iter: int, tol: float) -> _Run:
+    def run(self, start: Array, max_iter: int, tol: float) -> _MediansRun:
         source, centres = self.source, np.array(start, np.float64, order="C")
         labels, previous, iterations = np.zeros(source.n_rows, np.int32), np.inf, 0
         guesses = np.full(centres.T.shape, -1)
         while True:
             points = centres_as_points(centres, _METRIC)
             changed = np.full(len(centres), iterations == 0)
-            totals, sides = source.apply(_Assign(centres, points, labels, changed))
+            totals, sides = source.apply(_AssignAndWeigh(centres, points, labels, changed))
             if not (loss := float(totals[:, 2].sum()) / points.scale) < np.inf:
                 raise bad_value_error(source)
             lacking = loss > 0 and totals[:, 1].min() == 0
             settled = tol > 0 and previous - loss < tol * loss and not lacking
             if settled or iterations == max_iter:
-                return _Run(centres, loss, iterations, settled)
+                return _MediansRun(centres, loss, iterations, settled)
             iterations += 1
             moved = self._medians(centres, labels, sides, totals[:, 0] * changed, guesses)
             if lacking:
                 moved = refilled(source, moved, totals[:, 1], _METRIC)
             if np.array_equal(moved, centres):
-                return _Run(centres, loss, iterations, True)
+                return _MediansRun(centres, loss, iterations, True)
             centres, previous = moved, loss
 
-    def best_run(self, starts: Sequence[Array], method: KMediansMethod) -> _Run:
+    def best_run(self, starts: Sequence[Array], method: KMediansMethod) -> _MediansRun:
         runs = (self.run(start, method.max_iter, method.tol) for start in starts)
         return min(runs, key=lambda run: run.loss)
 
@@ -180,13 +181,13 @@ def _partition(source: Source, method: KMediansMethod, progress: Progress = SILE
 
 def _best_run(
     rows: MemorySource, method: KMediansMethod, generator: np.random.Generator, progress: Progress
-) -> _Run:
+) -> _MediansRun:
     starts = method.start
     if isinstance(starts, str):
         progress.stage("Seeding")
         size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE * method.k)
-        arena = draw_sample(rows, size, method.k, generator, favour_far=True)
-        best = _SortedRows(arena).best_run(_seeded(arena, method, generator), method)
+        sample = draw_sample(rows, size, method.k, generator, favour_far=True)
+        best = _SortedRows(sample).best_run(_seeded(sample, method, generator), method)
         if rows.n_rows <= size:
             return best
         starts = [best.centres]
@@ -195,14 +196,14 @@ def _best_run(
 
 
 def _seeded(
-    arena: MemorySource, method: KMediansMethod, generator: np.random.Generator
+    sample: MemorySource, method: KMediansMethod, generator: np.random.Generator
 ) -> list[Array]:
-    """Medoids of a small pool. Swaps mend the misplaced centres that iterations never move."""
+    """Medoids of a small sample. Swaps mend the misplaced centres that iterations never move."""
     k = method.k
-    size = max(_POOL_ROWS, min(_POOL_ROWS_PER_CENTRE * k, _MOST_POOL_ROWS), 2 * k)
+    size = max(_SEEDING_ROWS, min(_SEEDING_ROWS_PER_CENTRE * k, _MOST_SEEDING_ROWS), 2 * k)
     swapping = KMedoidsMethod(k, _METRIC, method.start, max_iter=_SWAP_PASSES, seed=method.seed)
     starts = []
     for _ in range(method.restarts):
-        pool = RowPool(draw_sample(arena, size, k, generator, favour_far=True), _METRIC)
-        starts.append(pool.rows[best_medoids(pool, swapping, generator).medoids])
+        data = FromCoordinates(draw_sample(sample, size, k, generator, favour_far=True), _METRIC)
+        starts.append(data.rows[best_medoids(data, swapping, generator).medoids])
     return starts

@@ -7,7 +7,7 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.nearest import metrics as kernels
-from covey.kernels.nearest.metrics import MAGNIFIED, TILE_ROWS, Nearest, Points, empty_tile
+from covey.kernels.nearest.metrics import MAGNIFIED, TILE_ROWS, Points, TwoNearest, empty_tile
 from covey.kernels.simd import WIDE
 from covey.kernels.tiles import Array, padded
 from covey.sources.bad_values import no_direction, require_finite, require_usable
@@ -97,11 +97,11 @@ def _columns(block: Block, points: Points) -> Array:
     return read_only(block.rows.take(points.values[:, 0].astype(np.intp), axis=1))
 
 
-def nearest_points(block: Block, points: Points) -> Nearest:
+def nearest_points(block: Block, points: Points) -> TwoNearest:
     rows, n, m = block.rows, len(block.rows), len(points.values)
     if points.metric == kernels.PRECOMPUTED:  # A tile need not hold the other columns.
         rows, points = _columns(block, points), columns_as_points(np.arange(m))
-    found = Nearest(np.empty(n, np.int32), np.empty(n), np.empty(n), np.zeros((m, 3)))
+    found = TwoNearest(np.empty(n, np.int32), np.empty(n), np.empty(n), np.zeros((m, 3)))
     tile, lines = empty_tile(rows.shape[1]), np.empty((3, TILE_ROWS))
     if not kernels.find_nearest(rows, block.weights, points, tile, lines, found):
         refuse(block, points.metric)
@@ -126,7 +126,7 @@ def write_distances(centres: Points, block: Block, table: Array) -> None:
 
 
 @dataclass(frozen=True)
-class _Write:
+class _WriteNearest:
     """A row function that gives labels or, to a 2-D array, distances."""
 
     points: Points
@@ -142,7 +142,7 @@ class _Write:
 
 def labeller(centres: Array, metric: str) -> RowFunction:
     """A row function that writes the nearest centre; the lowest label where several tie."""
-    return _Write(centres_as_points(centres, metric))
+    return _WriteNearest(centres_as_points(centres, metric))
 
 
 def labels_under(source: Source, centres: Array, metric: str) -> Array:
@@ -152,4 +152,6 @@ def labels_under(source: Source, centres: Array, metric: str) -> Array:
 
 def distances_under(source: Source, centres: Array, metric: str) -> Array:
     """The (n, k) distances, in the rows' float type."""
-    return source.map_rows(_Write(centres_as_points(centres, metric)), source.dtype, len(centres))
+    return source.map_rows(
+        _WriteNearest(centres_as_points(centres, metric)), source.dtype, len(centres)
+    )

@@ -9,19 +9,18 @@ from typing import Any
 import numpy as np
 
 from covey.kernels.nearest import sparse
-from covey.kernels.nearest.centres import Centres, lay_out, without_tiles
-from covey.kernels.nearest.distances import distances_to_all, distances_to_own
+from covey.kernels.nearest.distances import distances_in_tiles, distances_to_all, distances_to_own
+from covey.kernels.nearest.layout import Centres, lay_out, without_tiles
+from covey.kernels.nearest.quantized import QuantizedCentres, bound_by_integers, quantize_centres
 from covey.kernels.nearest.search import (
-    Bounds,
-    Scratch,
-    list_doubted,
+    DistanceBounds,
+    Workspace,
+    list_pending,
     new_bounds,
-    new_scratch,
+    new_workspace,
     relabel,
 )
-from covey.kernels.nearest.sieve import RoughCentres, bound_roughly, round_centres
 from covey.kernels.nearest.sparse import SparseCentres
-from covey.kernels.nearest.tile_distances import distances_in_tiles
 from covey.kernels.simd import DOUBLES, LANES, WIDTH
 from covey.kernels.tiles import CENTRES_AT_ONCE, Array, aligned, padded
 from covey.sources.bad_values import bad_value_error, require_usable
@@ -30,17 +29,21 @@ from covey.sources.sparse import SparseRows
 from covey.sources.sparse_centres import search_sparse, sparse_centres
 
 _local = threading.local()
-_ROUGH_GROUPS = 8
-_Search = Callable[[Any], Bounds]
+# A judgement: with its own bound for each group, a near-tie reopens only an eighth of the centres.
+_QUANTIZED_GROUPS = 8
+# A judgement: fewer rows would not repay rounding the centres.
+_LEAST_QUANTIZED_ROWS = 2048
+_LEAST_TILED_COLUMNS = 32  # a judgement; from here, float32 tiles measured 2 to 3 times as fast
+_Search = Callable[[Any], DistanceBounds]
 
 
-def scratch_for(rows: int, columns: int, groups: int) -> Scratch:
+def workspace_for(rows: int, columns: int, groups: int) -> Workspace:
     """This thread's working space. Fresh memory for each block costs as much as a light pass."""
     size = getattr(_local, "size", (0, 0, 0))
     if rows > size[0] or columns > size[1] or groups > size[2]:
         _local.size = max(rows, size[0]), max(columns, size[1]), max(groups, size[2])
-        _local.scratch = new_scratch(*_local.size)
-    return _local.scratch
+        _local.workspace = new_workspace(*_local.size)
+    return _local.workspace
 
 
 def laid_out_for(rows: Any, centres: Array) -> Centres | SparseCentres:
@@ -50,42 +53,46 @@ def laid_out_for(rows: Any, centres: Array) -> Centres | SparseCentres:
     return lay_out(centres, rows.dtype.itemsize == 4)
 
 
-def search(rows: Any, centres: Centres | SparseCentres) -> Bounds:
+def search(rows: Any, centres: Centres | SparseCentres) -> DistanceBounds:
     """Each row's nearest centre, with tight bounds on the distances to it and to the next."""
     n = len(rows)
     if isinstance(centres, SparseCentres):
         return search_sparse(rows, centres)
     groups = len(centres.group_drift)
     bounds = new_bounds(n, groups)
-    relabel(rows, centres, bounds, scratch_for(n, rows.shape[1], groups), True)
+    relabel(rows, centres, bounds, workspace_for(n, rows.shape[1], groups), True)
     return bounds
 
 
-def unproved_rows(centres: Centres, bounds: Bounds) -> Array:
+def unproved_rows(centres: Centres, bounds: DistanceBounds) -> Array:
     """Loosen the bounds by the centres' drift, and list the rows whose labels could change.
 
     The list lasts until this thread's next search.
     """
-    scratch = scratch_for(len(bounds.labels), 1, 1)
-    return scratch.doubted[: list_doubted(centres, bounds, scratch)[0]]
+    workspace = workspace_for(len(bounds.labels), 1, 1)
+    return workspace.pending[: list_pending(centres, bounds, workspace)[0]]
 
 
-def _sieve(rows: Array, centres: Centres, rough: RoughCentres) -> Bounds:
+def _search_quantized(rows: Array, centres: Centres, quantized: QuantizedCentres) -> DistanceBounds:
     (n, columns), groups = rows.shape, len(centres.group_drift)
-    bounds, scratch = new_bounds(n, groups), scratch_for(n, columns, groups)
-    pairs = aligned(rough.pairs.shape[1], LANES).view(np.int32)
-    bound_roughly(rows, centres, rough, bounds, scratch, pairs)
-    relabel(rows, centres, bounds, scratch, False)
+    bounds, workspace = new_bounds(n, groups), workspace_for(n, columns, groups)
+    pairs = aligned(quantized.pairs.shape[1], LANES).view(np.int32)
+    bound_by_integers(rows, centres, quantized, bounds, workspace, pairs)
+    relabel(rows, centres, bounds, workspace, False)
     return bounds
 
 
-def _worth_sieving(source: Source, k: int) -> bool:
-    """Only x86, which has the wider vectors, multiplies 16-bit integers twice as fast."""
+def _worth_quantizing(source: Source, k: int) -> bool:
+    """Only x86, which has the wider vectors, multiplies 16-bit integers twice as fast.
+
+    Rounding a row is paid for only by many long dot products. The limits are where the two searches
+    measured level, over 16 to 512 columns and 12 to 512 centres. They change no label.
+    """
     large = k >= 24 and (source.n_columns - 12) * k >= 3000
-    return WIDTH > 4 and large and source.n_rows >= 2048 and not source.sparse
+    return WIDTH > 4 and large and source.n_rows >= _LEAST_QUANTIZED_ROWS and not source.sparse
 
 
-def _checked_labels(bounds: Bounds, block: Block) -> Array:
+def _checked_labels(bounds: DistanceBounds, block: Block) -> Array:
     if not bounds.upper[: len(bounds.labels)].max() < np.inf:
         require_usable(block)
     return bounds.labels
@@ -93,10 +100,10 @@ def _checked_labels(bounds: Bounds, block: Block) -> Array:
 
 def _labeller(source: Source, centres: Array) -> tuple[Centres | SparseCentres, _Search]:
     """The centres laid out, and the quickest search among them for one pass."""
-    if _worth_sieving(source, len(centres)):
-        grouped = lay_out(centres, source.single, _ROUGH_GROUPS, compact=False)
-        rough = round_centres(grouped, source.single)
-        return grouped, partial(_sieve, centres=grouped, rough=rough)
+    if _worth_quantizing(source, len(centres)):
+        grouped = lay_out(centres, source.single, _QUANTIZED_GROUPS, compact=False)
+        quantized = quantize_centres(grouped, source.single)
+        return grouped, partial(_search_quantized, centres=grouped, quantized=quantized)
     laid_out = laid_out_for(source, centres)
     return laid_out, partial(search, centres=laid_out)
 
@@ -118,6 +125,11 @@ def own_distances(rows: Any, centres: Centres | SparseCentres, labels: Array) ->
     else:
         distances_to_own(rows, centres, labels, distances)
     return distances
+
+
+def labels_and_distances(centres: Centres | SparseCentres, block: Block) -> tuple[Array, Array]:
+    labels = search(block.rows, centres).labels
+    return labels, own_distances(block.rows, centres, labels)
 
 
 @dataclass
@@ -148,15 +160,15 @@ def _float64_distances(by_column: Array, scale: float, rows: Array, table: Array
 
 def _float32_distances(framed: Array, scale: float, rows: Array, table: Array) -> None:
     n, columns = rows.shape
-    distances_in_tiles(rows, framed, np.zeros(columns), scale, scratch_for(n, columns, 1), table)
+    distances_in_tiles(rows, framed, np.zeros(columns), scale, workspace_for(n, columns, 1), table)
     # Rows far larger or smaller than the centres can take a square out of float32's range.
     least = np.float32(1e-12 / scale)
     if not least < table.min() <= table.max() < np.inf:
-        doubted = np.flatnonzero(~((least < table) & (table < np.inf)).all(axis=1))
-        again = np.empty((len(doubted), table.shape[1]), np.float32)
+        unsafe = np.flatnonzero(~((least < table) & (table < np.inf)).all(axis=1))
+        again = np.empty((len(unsafe), table.shape[1]), np.float32)
         centres = framed[: table.shape[1]].astype(np.float64) / scale
-        _by_columns(centres)(read_only(rows[doubted]), again)
-        table[doubted] = again
+        _by_columns(centres)(read_only(rows[unsafe]), again)
+        table[unsafe] = again
 
 
 def _by_columns(centres: Array) -> Callable[[Any, Array], None]:
@@ -171,7 +183,7 @@ def _distances_from(centres: Array, source: Source) -> Callable[[Any, Array], No
     """A function that fills a table with the distances to some of the source's rows."""
     if source.sparse:
         return partial(_sparse_distances, sparse_centres(centres, source, np.float64))
-    if source.single and centres.dtype == np.float32 and source.n_columns >= 32:
+    if source.single and centres.dtype == np.float32 and source.n_columns >= _LEAST_TILED_COLUMNS:
         scale = without_tiles(centres).scale
         if 2.0**-100 < scale < 2.0**100:
             framed = np.zeros((padded(len(centres), CENTRES_AT_ONCE), source.n_columns), np.float32)

@@ -12,6 +12,7 @@ from covey.methods.base import Fit
 from covey.methods.mixture.gaussians import Mixture
 from covey.methods.mixture.model import Components
 from covey.methods.model import Model
+from covey.sources.sampling import stratified_sample
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,5 @@ def rows_to_show(labels: Array, most: int) -> Array:
     generator = np.random.default_rng(0)
     if len(labels) <= most:
         return generator.permutation(len(labels))
-    shifted = np.maximum(labels, -1) + 1
-    sizes = np.maximum(np.bincount(shifted), 1)
-    chances = np.maximum(most / len(labels), min(10, most / len(sizes)) / sizes)
-    return generator.permutation(np.flatnonzero(generator.random(len(labels)) < chances[shifted]))
+    chosen = stratified_sample(np.maximum(labels, -1) + 1, most, generator)[0]
+    return generator.permutation(chosen)[: 2 * most]  # There can be more clusters than that.

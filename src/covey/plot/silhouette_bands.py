@@ -11,7 +11,8 @@ from covey.plot.canvas import open_frame, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import fitted, metric_of
 from covey.plot.marks import MOST_NUMBERED
-from covey.scores.silhouettes import fair_sample, silhouettes
+from covey.scores.silhouettes import silhouettes
+from covey.sources.sampling import stratified_sample
 
 _MOST_ROWS = 5000  # The work is quadratic.
 
@@ -81,7 +82,7 @@ def silhouette(model: Any, X: Any = None, *, metric: str | None = None, ax: Any 
         raise InputError("A silhouette needs at least 2 clusters.")
     weights = np.ones(len(chosen))
     if len(chosen) > _MOST_ROWS:
-        drawn, weights = fair_sample(fit.labels[chosen], _MOST_ROWS, np.random.default_rng(0))
+        drawn, weights = stratified_sample(fit.labels[chosen], _MOST_ROWS, np.random.default_rng(0))
         chosen = chosen[drawn]
     rows = fit.rows[np.ix_(chosen, chosen) if metric == "precomputed" else chosen]
     labels = fit.labels[chosen]

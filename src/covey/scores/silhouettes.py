@@ -19,7 +19,6 @@ from covey.sources.threads import reduce_in_order
 _THREAD_WORK = 2**20
 _MOST_KNOWN = 2**22
 _CACHED_DISTANCES = 2**17
-_LEAST_SAMPLED = 20
 
 _Measured = tuple[int, int, Array, Array]  # a tile's start and stop, and its sums both ways
 
@@ -162,18 +161,3 @@ def silhouettes(
     if metric == "cosine":
         return np.array([_by_direction(points, labels, weights) for labels in labellings])
     return _by_pairs(points, labellings, weights)
-
-
-def fair_sample(labels: Array, size: int, generator: np.random.Generator) -> tuple[Array, Array]:
-    """About `size` row numbers, and how many rows each stands for.
-
-    Every cluster gives its share, and a small one enough rows to be judged by.
-    """
-    labels = numbered(labels)
-    sizes = np.bincount(labels)
-    least = max(2, min(_LEAST_SAMPLED, size // (2 * len(sizes))))
-    taken = np.minimum(sizes, np.maximum(least, np.rint(sizes * (size / len(labels))))).astype(int)
-    members = np.split(_by_label(labels), sizes.cumsum()[:-1])
-    drawn = [generator.choice(*pair, replace=False) for pair in zip(members, taken, strict=True)]
-    chosen = np.sort(np.concatenate(drawn))
-    return chosen, (sizes / taken)[labels[chosen]]

@@ -11,7 +11,7 @@ from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.centres import CentreMethod, NearestCentre
 from covey.methods.kmeans.method import KMeansMethod
-from covey.methods.mixture.column_stats import glance, measure_columns
+from covey.methods.mixture.column_stats import measure_columns, sample_columns
 from covey.methods.mixture.em import EMRun, expectation_maximisation
 from covey.methods.mixture.method import MixtureMethod, best_covariance_type, fit_of, run_em
 from covey.methods.mixture.model import Components
@@ -215,7 +215,7 @@ def _sample_for_mixtures(
 ) -> tuple[MemorySource, Curves]:
     """If values are missing, the sample keeps its gaps and k-means sees them filled."""
     method = KMeansMethod(1)
-    seen = glance(source, max(method.range_rows, 16 * (k_max or 0)), seed)
+    seen = sample_columns(source, max(method.range_rows, 16 * (k_max or 0)), seed)
     if seen.complete:
         curves = Curves(source, method, seed, k_max)
         return curves.sample, curves

@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 
 from covey.errors import InputError
-from covey.sources.base import Block, Source, Step
+from covey.kernels.nearest.metrics import LARGEST
+from covey.sources.base import Block, ForEach, Source, Step
 from covey.sources.sparse import SparseRows, row_starts, stored_values
-
-# Squares of larger values, summed, overflow float64.
-_LARGEST = 1e150
 
 
 def _place(block: Block, flat: int) -> tuple[float, str]:
@@ -60,7 +58,7 @@ class _Largest(Step[tuple[float, str]]):
 
 def is_usable(rows: Any) -> bool:
     values = stored_values(rows)
-    return -_LARGEST <= float(values.min(initial=0)) <= float(values.max(initial=0)) <= _LARGEST
+    return -LARGEST <= float(values.min(initial=0)) <= float(values.max(initial=0)) <= LARGEST
 
 
 def require_usable(block: Block) -> None:
@@ -68,16 +66,8 @@ def require_usable(block: Block) -> None:
         raise _too_large(*_Largest().visit(block))
 
 
-class _RequireUsable(Step[None]):
-    def visit(self, block: Block) -> None:
-        require_usable(block)
-
-    def merge(self, earlier: None, later: None) -> None:
-        return None
-
-
 def require_all_usable(source: Source) -> None:
-    source.apply(_RequireUsable())
+    source.apply(ForEach(require_usable))
 
 
 def bad_value_error(source: Source) -> InputError:

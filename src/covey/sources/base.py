@@ -82,6 +82,19 @@ class Collect(Step[list[Result]]):
         return earlier
 
 
+@dataclass
+class ForEach(Step[None]):
+    """A step with no result."""
+
+    action: Callable[[Block], None]
+
+    def visit(self, block: Block) -> None:
+        self.action(block)
+
+    def merge(self, earlier: None, later: None) -> None:
+        return None
+
+
 Driver: TypeAlias = Generator[Step[Any], Any, Result]
 # Writes one value, or one row of values, for each row of a block.
 RowFunction: TypeAlias = Callable[[Block, Array], None]

@@ -20,6 +20,7 @@ from covey.progress import SILENT, Progress
 from covey.sources.base import Block, Result, RowFunction, Step
 from covey.sources.parts import Part, SharedPassSource, checked, map_block, visit_all
 
+# Both are judgements.
 _CONNECT_SECONDS = 5
 _FAN_IN = 32  # results that one task, or the client, merges
 

@@ -22,7 +22,7 @@ from covey.sources.base import (
 from covey.sources.sparse import SparseRows
 from covey.sources.threads import Abandoned, reduce_in_order
 
-# Work is counted in multiply-adds: some 50 million a millisecond.
+# Work is counted in multiply-adds: some 50 million a millisecond. The limits are judgements.
 _BLOCK_WORK = 2**25  # enough to dwarf handing a block to a thread
 _MOST_BLOCK_WORK = 2**33  # little enough that Ctrl-C is answered promptly
 _THREAD_WORK = 2**20  # a pass below this is mostly the interpreter, which threads cannot share
@@ -34,7 +34,7 @@ def row_work(columns: int, k: int) -> int:
 
 
 def block_rows(n_rows: int, work: int) -> int:
-    """Rows per block: even blocks, long enough to fill tiles with the few rows still in doubt."""
+    """Rows per block: even blocks, long enough to fill tiles with the few unproved rows."""
     wanted = min(
         max(_BLOCK_WORK // work, min(4096, max(512, n_rows // 8))),
         max(_MOST_BLOCK_WORK // work, 64),

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from covey.kernels.nearest.centres import lay_out
-from covey.kernels.nearest.search import new_bounds, new_scratch, relabel
-from covey.kernels.sampling import draw_rows, merge_equal, project
+from covey.kernels.nearest.layout import lay_out
+from covey.kernels.nearest.search import new_bounds, new_workspace, relabel
+from covey.kernels.sampling import draw_rows, project
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import bad_value_error
 from covey.sources.base import Block, Collect, Source
@@ -17,7 +17,8 @@ from covey.sources.memory import MemorySource
 from covey.sources.sparse import SparseRows, dense_rows, rows_equal, stacked
 from covey.sources.sparse_centres import search_sparse, sparse_centres
 
-_LANDMARKS = 16
+# Judgements: rows that remoteness is measured from, and the fewest that a cluster is judged by.
+_LANDMARKS, _LEAST_PER_CLUSTER = 16, 20
 _NO_DISTANCES = np.empty(0, np.float32)
 
 
@@ -29,31 +30,44 @@ def _remoteness(rows: Any) -> Array:
         bounds = search_sparse(rows, sparse_centres(landmarks, rows))
     else:
         bounds, centres = new_bounds(len(rows), 1), lay_out(landmarks, rows.itemsize == 4)
-        relabel(rows, centres, bounds, new_scratch(*rows.shape, 1), True)
+        relabel(rows, centres, bounds, new_workspace(len(rows), rows.shape[1], 1), True)
     return bounds.lower.ravel()[: len(rows)]
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Keeps each row with a chance that follows its weight. By default, all that have weight."""
+
+    seed: int = 0
+    rate: float = 0.0  # rows kept per unit of weight
+    least_chance: float = 1.0  # or a few very heavy rows would leave no room for the rest
+
+    @classmethod
+    def of(cls, source: Source, size: float, seed: int) -> "Sampler":
+        """For about `size` of the source's rows."""
+        if source.n_rows <= size:
+            return cls()
+        return cls(seed, size / source.total_weight, size / source.n_rows / 4)
+
+    def draw(self, block: Block, distances: Array = _NO_DISTANCES) -> tuple[Array, Array]:
+        """The numbers of the rows that are kept, and weights that make up for the rest."""
+        chosen, weights = np.empty(len(block.rows), np.uint32), np.empty(len(block.rows))
+        chances = self.rate, self.least_chance
+        count = draw_rows(
+            block.weights, distances, *chances, self.seed, block.start, chosen, weights
+        )
+        return chosen[:count], weights[:count].copy()
 
 
 @dataclass
 class _Draw(Collect[tuple[Array, Array]]):
-    seed: int
-    rate: float  # rows kept per unit of weight
-    least_chance: float  # or a few very heavy rows would leave no room for the rest
+    sampler: Sampler
     favour_far: bool
 
     def visit(self, block: Block) -> list[tuple[Array, Array]]:
         distances = _remoteness(block.rows) if self.favour_far else _NO_DISTANCES
-        chosen, weights = np.empty(len(block.rows), np.uint32), np.empty(len(block.rows))
-        count = draw_rows(
-            block.weights,
-            distances,
-            self.rate,
-            self.least_chance,
-            self.seed,
-            block.start,
-            chosen,
-            weights,
-        )
-        return [(block.rows.take(chosen[:count], axis=0), weights[:count].copy())]
+        chosen, weights = self.sampler.draw(block, distances)
+        return [(block.rows.take(chosen, axis=0), weights)]
 
 
 @functools.lru_cache(16)
@@ -70,12 +84,14 @@ def positions_along_a_line(rows: Any) -> Array:
     return positions
 
 
-def _merge_equal_sparse(
-    rows: SparseRows, weights: Array, positions: Array, order: Array
-) -> tuple[Array, Array]:
+def _merge_equal(rows: Any, weights: Array, positions: Array, order: Array) -> tuple[Array, Array]:
+    """The first of each run of equal rows in `order`, and the run's weight, if it has any."""
     weights = weights if len(weights) else np.ones(len(rows))
     order = order[weights[order] > 0]
-    close = np.flatnonzero(positions[order[1:]] == positions[order[:-1]])
+    ascending = positions[order]
+    close = np.flatnonzero(ascending[1:] == ascending[:-1])
+    if not len(close):
+        return order, weights[order]
     first = np.ones(len(order), np.bool_)
     first[close + 1] = ~rows_equal(rows, order[close], order[close + 1])
     return order[first], np.add.reduceat(weights[order], np.flatnonzero(first))
@@ -91,13 +107,8 @@ def distinct_rows(source: Source, rows: Any, weights: Array, k: int) -> MemorySo
     order = positions.argsort()
     if not -math.inf < positions[order[0]] <= positions[order[-1]] < math.inf:
         raise bad_value_error(source)
-    if isinstance(rows, SparseRows):
-        kept, kept_weights = _merge_equal_sparse(rows, weights, positions, order)
-        count = len(kept)
-    else:
-        kept, kept_weights = np.empty(len(rows), np.intp), np.empty(len(rows))
-        count = merge_equal(rows, weights, order, kept, kept_weights)
-    merged = MemorySource(rows.take(kept[:count], axis=0), kept_weights[:count], k)
+    kept, kept_weights = _merge_equal(rows, weights, positions, order)
+    merged = MemorySource(rows.take(kept, axis=0), kept_weights, k)
     merged.spherical = source.spherical
     return merged
 
@@ -109,10 +120,9 @@ def draw_share(
     if (known := source.fair_sample) is not None and size < min(source.n_rows, 3 * len(known)):
         # Somewhat fewer rows are a small price for a pass over files.
         source = MemorySource(known, np.full(len(known), source.n_rows / len(known)))
-    step = _Draw(0, 0.0, 1.0, False)
+    step = _Draw(Sampler(), False)
     if source.n_rows > size:
-        seed = int(generator.integers(2**62))
-        step = _Draw(seed, size / source.total_weight, size / source.n_rows / 4, favour_far)
+        step = _Draw(Sampler.of(source, size, int(generator.integers(2**62))), favour_far)
     rows, weights = map(stacked, zip(*source.apply(step), strict=True))
     return rows, weights
 
@@ -144,3 +154,20 @@ def plain_sample(source: Source, size: int, generator: np.random.Generator) -> A
     drawn = sample.total_weight / sample.weights.min() if source.n_rows > size else size
     chosen = repeats(sample.weights, max(sample.n_rows, min(size, round(drawn))))
     return sample.rows[generator.permutation(chosen)].astype(np.float64)
+
+
+def stratified_sample(
+    labels: Array, size: int, generator: np.random.Generator
+) -> tuple[Array, Array]:
+    """About `size` row numbers, and how many rows each stands for. Labels count from 0.
+
+    Every cluster gives its share, and a small one enough rows to be judged by.
+    """
+    sizes = np.bincount(labels)
+    least = max(2, min(_LEAST_PER_CLUSTER, size // (2 * int(np.count_nonzero(sizes)))))
+    taken = np.minimum(sizes, np.maximum(least, np.rint(sizes * (size / len(labels))))).astype(int)
+    narrow = labels.astype(np.min_scalar_type(len(sizes)))  # NumPy sorts these by counting.
+    members = np.split(narrow.argsort(kind="stable"), sizes.cumsum()[:-1])
+    drawn = [generator.choice(*pair, replace=False) for pair in zip(members, taken, strict=True)]
+    chosen = np.sort(np.concatenate(drawn))
+    return chosen, sizes[labels[chosen]] / taken[labels[chosen]]

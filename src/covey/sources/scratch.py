@@ -11,7 +11,7 @@ import numpy as np
 
 from covey.kernels.tiles import Array
 
-_READ_BYTES = 2**21
+_READ_BYTES = 2**21  # a judgement: few calls, and little memory
 
 
 class ScratchFile:

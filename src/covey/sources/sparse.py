@@ -120,7 +120,7 @@ def dense_rows(rows: Any, chosen: Array) -> Array:
 def rows_equal(rows: Any, left: Array, right: Array) -> Array:
     """Whether rows[left[i]] equals rows[right[i]], for each i."""
     if not isinstance(rows, SparseRows):
-        return (rows[left] == rows[right]).all(axis=1)
+        return (rows.take(left, axis=0) == rows.take(right, axis=0)).all(axis=1)
     equal = left == right
     if not equal.all():
         differences = rows.take(left).matrix() != rows.take(right).matrix()

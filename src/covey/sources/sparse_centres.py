@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from covey.kernels.nearest.search import Bounds, new_bounds
-from covey.kernels.nearest.sparse import SparseCentres, find_peaks, label_rows, transpose
+from covey.kernels.nearest.search import DistanceBounds, new_bounds
+from covey.kernels.nearest.sparse import SparseCentres, label_rows, transpose
 from covey.kernels.simd import DOUBLES
 from covey.kernels.tiles import Array, aligned, padded
 from covey.sources.base import Source
 from covey.sources.sparse import SparseRows
 
-# Transposing so many columns costs as much as looking up one entry in centres as they are.
+# A judgement: transposing so many columns costs as much as one look-up in untransposed centres.
 _COLUMNS_PER_ENTRY = 8
 
 
 def _scale_for(centres: Array) -> float:
-    peaks = np.empty(DOUBLES)
-    find_peaks(centres.ravel(), peaks)
-    return math.ldexp(1.0, min(1000, 30 - math.frexp(max(peaks.tolist()))[1]))
+    """A power of two that brings the largest value near 2**30, as `choose_frame` does."""
+    peak = max(centres.max(), -centres.min())
+    return math.ldexp(1.0, min(1000, 30 - math.frexp(peak)[1]))
 
 
 def _entries(rows: SparseRows | Source) -> int:
@@ -41,12 +41,14 @@ def sparse_centres(
     return laid_out
 
 
-def relabel_sparse(rows: SparseRows, chosen: Array, centres: SparseCentres, bounds: Bounds) -> None:
+def relabel_sparse(
+    rows: SparseRows, chosen: Array, centres: SparseCentres, bounds: DistanceBounds
+) -> None:
     dots = np.zeros((DOUBLES, centres.by_column.shape[1]))
     label_rows(rows.entries, chosen, centres, bounds, dots, np.zeros((4, DOUBLES)))
 
 
-def search_sparse(rows: SparseRows, centres: SparseCentres) -> Bounds:
+def search_sparse(rows: SparseRows, centres: SparseCentres) -> DistanceBounds:
     bounds = new_bounds(len(rows), 1)
     relabel_sparse(rows, np.arange(len(rows), dtype=np.uint32), centres, bounds)
     return bounds

@@ -25,8 +25,8 @@ from covey.sources.base import (
 from covey.sources.memory import MemorySource
 from covey.sources.sparse import SparseRows, row_starts, stored_values
 
-MetricName = Literal["euclidean", "cosine"]
-METRICS: tuple[str, ...] = get_args(MetricName)
+KMeansMetric = Literal["euclidean", "cosine"]
+METRICS: tuple[str, ...] = get_args(KMeansMetric)
 _CACHE_KEY = "unit rows"
 
 

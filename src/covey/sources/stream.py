@@ -2,29 +2,18 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from covey.kernels.tiles import Array
 from covey.progress import SILENT, Progress
-from covey.sources.base import Block, Result, RowFunction, RowStore, Step
+from covey.sources.base import Block, ForEach, Result, RowFunction, RowStore, Step
 from covey.sources.budget import Budget
 from covey.sources.parts import Part, SharedPassSource, checked, map_block, visit_all
 from covey.sources.scratch import ScratchFile
 from covey.sources.threads import Abandoned, reduce_in_order
-
-
-class _Write(Step[None]):
-    def __init__(self, write: Callable[[Block], None]) -> None:
-        self._write = write
-
-    def visit(self, block: Block) -> None:
-        self._write(block)
-
-    def merge(self, earlier: None, later: None) -> None:
-        return None
 
 
 class _InMemory:
@@ -84,11 +73,11 @@ class StreamSource(SharedPassSource):
 
     def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Array:
         store = self.row_store(dtype, *width)
-        self.apply(_Write(lambda b: store.write(b.start, map_block(function, dtype, width, b))))
+        self.apply(ForEach(lambda b: store.write(b.start, map_block(function, dtype, width, b))))
         return store.as_array(self.n_rows)
 
     def load(self) -> Array:
         """All the rows."""
         store = _InMemory(np.empty((self.n_rows, self.n_columns), self.dtype))
-        self.apply(_Write(lambda block: store.write(block.start, block.rows)))
+        self.apply(ForEach(lambda block: store.write(block.start, block.rows)))
         return store.values

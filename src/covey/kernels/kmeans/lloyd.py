@@ -10,8 +10,8 @@ import numpy as np
 
 from covey.kernels.compiler import inlined, kernel, routine, thin_kernel
 from covey.kernels.kmeans.tally import (
+    ABSOLUTE,
     COUNT,
-    TURNOVER,
     WEIGHT,
     Tally,
     add_sums,
@@ -20,18 +20,18 @@ from covey.kernels.kmeans.tally import (
     sums_width,
     tally_changes,
 )
-from covey.kernels.nearest.centres import Centres, frame_centre
-from covey.kernels.nearest.search import Bounds, Scratch, relabel
+from covey.kernels.nearest.layout import Centres, frame_centre
+from covey.kernels.nearest.search import DistanceBounds, Workspace, relabel
 from covey.kernels.sphere import to_unit_length
 from covey.kernels.tiles import ROUND_UP, UNDERFLOWED, Array, squared_distance
 
-# What `review` finds.
+# The status that `review` returns. RECOUNT asks for another pass with the same centres.
 MOVE, RECOUNT, EMPTY, CONVERGED, OUT_OF_ITERATIONS, NOT_FINITE = range(6)
 
-# Sums whose turnover passes this many times what they hold have lost as many digits.
-_TURNOVER_LIMIT = 1e5
+# Adding and removing rows cancels. Sums are rebuilt once that has cost 5 of float64's 16 digits.
+_MOST_CANCELLATION = 1e5
 
-_GAUGES = np.dtype(
+_SCALARS = np.dtype(
     [
         ("max_iter", np.int64),
         ("tol", np.float64),  # on the squared movement of the centres, over the mean variance
@@ -51,38 +51,30 @@ _GAUGES = np.dtype(
 )
 
 
-class Ledger(NamedTuple):
-    """Everything that a run keeps between passes, apart from the centres. Frame units."""
+class RunState(NamedTuple):
+    """Everything that a run keeps between passes, apart from the centres. In frame units."""
 
     sums: Array  # (k, width), as in a tally, for all rows
-    anchors: Array  # (k, d)
+    anchors: Array  # (k, d) the points that the sums are taken about
     recount: Array  # (k,) clusters whose sums the next pass builds from nothing
     changed: Array  # (k,) clusters whose rows or centre changed since their last review
     within: Array  # (k,) squared distances to the centre
-    spare: Array  # (1, d)
-    gauges: Array  # one record
+    spare: Array  # (1, d) working space
+    scalars: Array  # one record of _SCALARS
 
 
-def new_ledger(
-    centres: Array, single: bool, spherical: bool, max_iter: int, tol: float, least_gain: float
-) -> Ledger:
-    k, columns = centres.shape
-    gauges, rules = np.empty(1, _GAUGES), (max_iter, tol, least_gain, single, spherical)
-    gauges[0] = (*rules, False, 0, 0, math.inf, math.inf, 0, 0, math.inf)
-    marks, sums = np.empty((2, k), np.bool_), np.empty((k, sums_width(columns)))
-    return Ledger(
-        sums, centres.copy(), marks[0], marks[1], np.empty(k), np.empty((1, columns)), gauges
-    )
-
-
-def start_sums(ledger: Ledger, prior: Array | None) -> None:
-    """Have the next pass count every row, on top of any `prior` weight (k,) at the anchors."""
-    ledger.sums.fill(0.0)
-    ledger.recount.fill(True)
-    ledger.changed.fill(True)
+def new_state(
+    centres: Array, prior: Array | None, single: bool, spherical: bool, *limits: float
+) -> RunState:
+    """`prior` (k,) is weight that sits at the centres. `limits` are the first three scalars."""
+    (k, columns), scalars = centres.shape, np.empty(1, _SCALARS)
+    scalars[0] = (*limits, single, spherical, False, 0, 0, math.inf, math.inf, 0, 0, math.inf)
+    marks, sums = np.ones((2, k), np.bool_), np.zeros((k, sums_width(columns)))
     if prior is not None:
-        ledger.sums[:, WEIGHT] = prior
-        ledger.sums[:, COUNT] = prior > 0
+        sums[:, WEIGHT], sums[:, COUNT] = prior, prior > 0
+    return RunState(
+        sums, centres.copy(), marks[0], marks[1], np.empty(k), np.empty((1, columns)), scalars
+    )
 
 
 @thin_kernel
@@ -92,35 +84,35 @@ def assign(
     centres: Centres,
     anchors: Array,
     recount: Array,
-    bounds: Bounds,
-    scratch: Scratch,
+    bounds: DistanceBounds,
+    workspace: Workspace,
     afresh: bool,
     tally: Tally,
 ) -> int:
     """Relabel a block and tally what changed. Returns the number of distances computed."""
-    distances = relabel(rows, centres, bounds, scratch, afresh)
-    labels, before = bounds.labels, scratch.before
+    distances = relabel(rows, centres, bounds, workspace, afresh)
+    labels, before = bounds.labels, workspace.before
     tally_changes(rows, weights, labels, before, anchors, centres.scale, recount, tally)
     return distances
 
 
 @inlined
-def _post(tally: Tally, ledger: Ledger, centres: Centres) -> None:
-    """Move a pass's tally into the ledger. That pass has used up the drift and the marks."""
-    for label in range(ledger.sums.shape[0]):
+def _add_tally(tally: Tally, state: RunState, centres: Centres) -> None:
+    """Add a pass's tally to the sums. Clear it, and the drift and recounts that the pass used."""
+    for label in range(state.sums.shape[0]):
         if tally.slot_of[label]:
-            add_sums(ledger.sums, label, tally.sums, tally.slot_of[label] - 1)
-            ledger.changed[label] = True
+            add_sums(state.sums, label, tally.sums, tally.slot_of[label] - 1)
+            state.changed[label] = True
         tally.slot_of[label] = 0
-        ledger.recount[label] = False
+        state.recount[label] = False
         centres.drift[label] = centres.group_drift[centres.group_of[label]] = 0.0
     tally.slot_of[-1] = 0
 
 
 @routine
-def _total_squares(ledger: Ledger, scale: float, weight: float) -> float:
+def _total_squares(state: RunState, scale: float, weight: float) -> float:
     """The weighted squared distances from all rows to their mean, or to its direction."""
-    sums, anchors, mean = ledger.sums, ledger.anchors, ledger.spare
+    sums, anchors, mean = state.sums, state.anchors, state.spare
     k, columns = anchors.shape
     heaviest = 0
     for label in range(k):
@@ -133,7 +125,7 @@ def _total_squares(ledger: Ledger, scale: float, weight: float) -> float:
             mean[0, column] += sums[label, column] + sums[label, WEIGHT] * gap
     for column in range(columns):
         mean[0, column] = anchors[heaviest, column] + mean[0, column] / weight / scale
-    if ledger.gauges[0].spherical and not to_unit_length(mean[0], mean[0], ledger.gauges[0].single):
+    if state.scalars[0].spherical and not to_unit_length(mean[0], mean[0], state.scalars[0].single):
         mean[0, 0] = 1.0
     squares = 0.0
     for label in range(k):
@@ -142,69 +134,69 @@ def _total_squares(ledger: Ledger, scale: float, weight: float) -> float:
 
 
 @kernel
-def review(tally: Tally, ledger: Ledger, centres: Centres) -> int:
+def review(tally: Tally, state: RunState, centres: Centres) -> int:
     """Take in a pass's merged tally, leaving it empty, and say what comes next."""
-    _post(tally, ledger, centres)
-    sums, gauges = ledger.sums, ledger.gauges[0]
+    _add_tally(tally, state, centres)
+    sums, scalars = state.sums, state.scalars[0]
     k, columns = centres.exact.shape
-    gauges.sse = gauges.weight = 0.0
+    scalars.sse = scalars.weight = 0.0
     empty = imprecise = False
     for label in range(k):
-        if ledger.changed[label]:
-            within = squares_about(sums, ledger.anchors, label, centres.exact, label, centres.scale)
+        if state.changed[label]:
+            within = squares_about(sums, state.anchors, label, centres.exact, label, centres.scale)
             if not abs(within) < np.inf:
                 return NOT_FINITE
             occupied = sums[label, COUNT] > 0
-            ledger.within[label] = within if occupied else 0.0
-            ledger.recount[label] = occupied and sums[label, TURNOVER] > _TURNOVER_LIMIT * within
-            if ledger.recount[label] or not occupied:
+            state.within[label] = within if occupied else 0.0
+            state.recount[label] = occupied and sums[label, ABSOLUTE] > _MOST_CANCELLATION * within
+            if state.recount[label] or not occupied:
                 clear(sums, label)
                 for column in range(columns):
-                    ledger.anchors[label, column] = centres.exact[label, column]
-        imprecise |= ledger.recount[label]
+                    state.anchors[label, column] = centres.exact[label, column]
+        imprecise |= state.recount[label]
         empty |= sums[label, COUNT] == 0
-        gauges.sse += ledger.within[label]
-        gauges.weight += sums[label, WEIGHT]
+        scalars.sse += state.within[label]
+        scalars.weight += sums[label, WEIGHT]
     if imprecise:
         return RECOUNT
 
     # When no row changes cluster no centre moves, so this one rule covers both ways to converge.
-    tolerance = gauges.tol / (gauges.weight * columns)
-    repair = empty and not gauges.allow_empty
+    tolerance = scalars.tol / (scalars.weight * columns)
+    repair = empty and not scalars.allow_empty
     settled = (
-        gauges.iteration > 0 and not repair and not gauges.gain > gauges.least_gain * gauges.sse
+        scalars.iteration > 0 and not repair and not scalars.gain > scalars.least_gain * scalars.sse
     )
-    spent = gauges.iteration >= gauges.max_iter
-    if spent or (settled and not gauges.shift > tolerance * gauges.total_squares):
-        gauges.total_squares = _total_squares(ledger, centres.scale, gauges.weight)
-        if settled and not gauges.shift > tolerance * gauges.total_squares:
+    spent = scalars.iteration >= scalars.max_iter
+    if spent or (settled and not scalars.shift > tolerance * scalars.total_squares):
+        scalars.total_squares = _total_squares(state, centres.scale, scalars.weight)
+        if settled and not scalars.shift > tolerance * scalars.total_squares:
             return CONVERGED
     return OUT_OF_ITERATIONS if spent else EMPTY if repair else MOVE
 
 
 @kernel
-def move(sums: Array, ledger: Ledger, centres: Centres) -> None:
+def move(sums: Array, state: RunState, centres: Centres) -> None:
     """Move each centre to its cluster's mean, or to its direction, according to `sums`."""
-    gauges, mean, columns = ledger.gauges[0], ledger.spare, centres.exact.shape[1]
-    gauges.iteration += 1
-    gauges.shift = gauges.gain = 0.0
+    scalars, mean, columns = state.scalars[0], state.spare, centres.exact.shape[1]
+    scalars.iteration += 1
+    scalars.shift = scalars.gain = 0.0
     for slot in range(centres.label_at.shape[0]):
         label = centres.label_at[slot]
         weight = sums[label, WEIGHT]
-        if not (ledger.changed[label] and sums[label, COUNT] > 0 and weight > 0):
+        if not (state.changed[label] and sums[label, COUNT] > 0 and weight > 0):
             continue
         for column in range(columns):
             offset = sums[label, column] / weight * (1 / centres.scale)
-            mean[0, column] = ledger.anchors[label, column] + offset
-        if gauges.spherical:
+            mean[0, column] = state.anchors[label, column] + offset
+        if scalars.spherical:
             # The less that rows agree on a direction, the less a move saves.
-            weight *= to_unit_length(mean[0], mean[0], gauges.single)
+            weight *= to_unit_length(mean[0], mean[0], scalars.single)
             if weight == 0:
                 continue
-        for column in range(columns if gauges.single else 0):
+        for column in range(columns if scalars.single else 0):
             mean[0, column] = np.float32(mean[0, column])
         shift = squared_distance(mean, 0, centres.exact, label, centres.scale)
-        ledger.changed[label] = shift != 0
+        state.changed[label] = shift != 0
         if shift != 0:
             for column in range(columns):
                 centres.exact[label, column] = mean[0, column]
@@ -212,8 +204,8 @@ def move(sums: Array, ledger: Ledger, centres: Centres) -> None:
             centres.drift[label] = math.sqrt(shift) * ROUND_UP + UNDERFLOWED
             if not centres.drift[label] < centres.group_drift[centres.group_of[label]]:
                 centres.group_drift[centres.group_of[label]] = centres.drift[label]
-            gauges.shift += shift
-            gauges.gain += weight * shift
+            scalars.shift += shift
+            scalars.gain += weight * shift
 
 
 @kernel
@@ -221,9 +213,9 @@ def iterate(
     rows: Array,
     weights: Array,
     centres: Centres,
-    ledger: Ledger,
-    bounds: Bounds,
-    scratch: Scratch,
+    state: RunState,
+    bounds: DistanceBounds,
+    workspace: Workspace,
     afresh: bool,
     tally: Tally,
     passes: int,
@@ -234,12 +226,12 @@ def iterate(
     not yet acted on.
     """
     while True:
-        ledger.gauges[0].distances += assign(
-            rows, weights, centres, ledger.anchors, ledger.recount, bounds, scratch, afresh, tally
+        state.scalars[0].distances += assign(
+            rows, weights, centres, state.anchors, state.recount, bounds, workspace, afresh, tally
         )
-        finding = review(tally, ledger, centres)
+        status = review(tally, state, centres)
         afresh, passes = False, passes - 1
-        if passes == 0 or finding > RECOUNT:
-            return finding
-        if finding == MOVE:
-            move(ledger.sums, ledger, centres)
+        if passes == 0 or status > RECOUNT:
+            return status
+        if status == MOVE:
+            move(state.sums, state, centres)

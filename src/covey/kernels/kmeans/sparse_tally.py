@@ -3,8 +3,8 @@
 import numpy as np
 
 from covey.kernels.compiler import inlined, kernel
-from covey.kernels.kmeans.lloyd import Ledger
-from covey.kernels.kmeans.tally import COUNT, SQUARES, TURNOVER, WEIGHT, weight_of
+from covey.kernels.kmeans.lloyd import RunState
+from covey.kernels.kmeans.tally import ABSOLUTE, COUNT, SQUARES, WEIGHT, weight_of
 from covey.kernels.nearest.sparse import Entries
 from covey.kernels.simd import DOUBLES, doubles, fma, load, load_doubles, prefetch, store, total
 from covey.kernels.tiles import Array, squared_distance
@@ -12,7 +12,7 @@ from covey.kernels.tiles import Array, squared_distance
 
 @kernel
 def list_moves(before: Array, labels: Array, recount: Array, moved: Array, borders: Array) -> None:
-    """Fill `moved` (2n,) and `borders`, which starts as 2k + 2 zeros, for `post_moves`.
+    """Fill `moved` (2n,) and `borders`, which starts as 2k + 2 zeros, for `apply_moves`.
 
     Every row of a cluster that is marked in `recount` (k,) joins it, and none leaves it.
     """
@@ -44,7 +44,7 @@ def _member(rows: Entries, members: Array, position: int) -> int:
 
 
 @kernel
-def post_moves(
+def apply_moves(
     rows: Entries,
     weights: Array,
     moved: Array,
@@ -52,15 +52,15 @@ def post_moves(
     first: int,
     stop: int,
     scale: float,
-    ledger: Ledger,
+    state: RunState,
     covered: Array,
 ) -> None:
-    """Add to the ledger the rows that joined clusters first to stop, and take out those that left.
+    """Add to the state the rows that joined clusters first to stop, and take out those that left.
 
     `borders` cuts the row numbers `moved` into those that joined cluster 0, left it,
     joined cluster 1, and so on. `covered` (d padded,) holds zeros before and after.
     """
-    sums, anchors, columns = ledger.sums, ledger.anchors, ledger.anchors.shape[1]
+    sums, anchors, columns = state.sums, state.anchors, state.anchors.shape[1]
     for run in range(2 * first, 2 * stop):
         if borders[run] == borders[run + 1]:
             continue
@@ -89,12 +89,12 @@ def post_moves(
         sums[label, WEIGHT] += sign * mass
         sums[label, COUNT] += sign * count
         sums[label, SQUARES] += sign * squares
-        sums[label, TURNOVER] += squares
-        ledger.changed[label] = True
+        sums[label, ABSOLUTE] += squares
+        state.changed[label] = True
 
 
 @kernel
-def follow_rows(
+def update_mean(
     rows: Entries, weights: Array, members: Array, prior: float, centre: Array, sums: Array
 ) -> tuple[float, float]:
     """Move `centre` (1, d), which has `prior` weight, to its mean with the rows `members`.

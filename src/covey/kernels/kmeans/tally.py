@@ -29,7 +29,7 @@ from covey.kernels.tiles import Array, padded
 WEIGHT = -DOUBLES
 COUNT = 1 - DOUBLES  # rows of positive weight; exact, so it tells when a cluster is empty
 SQUARES = 2 - DOUBLES  # weighted squared distances to the anchor
-TURNOVER = 3 - DOUBLES  # the same, counting rows that left as well: the size of the rounding
+ABSOLUTE = 3 - DOUBLES  # the same without signs, so it grows with the rounding error
 
 
 class Tally(NamedTuple):

@@ -6,9 +6,17 @@ from typing import Any
 import numpy as np
 
 from covey.kernels.compiler import inlined, kernel
-from covey.kernels.nearest.centres import Centres
-from covey.kernels.simd import DOUBLES, WIDE, doubles, fma, load_like, sqrt, store, wide
-from covey.kernels.tiles import Array, squared_distance
+from covey.kernels.nearest.layout import Centres
+from covey.kernels.nearest.search import Workspace
+from covey.kernels.simd import DOUBLES, LANES, WIDE, doubles, fma, load_like, sqrt, store, wide
+from covey.kernels.tiles import (
+    CENTRES_AT_ONCE,
+    Array,
+    four_squared_distances,
+    index_all,
+    pack,
+    squared_distance,
+)
 
 
 @inlined
@@ -63,23 +71,23 @@ def distances_to_own(rows: Array, centres: Centres, labels: Array, distances: Ar
 
 
 @kernel
-def drop_apart(
-    by_column: Array, order: Array, count: int, squares: Array, droppable: Array, keep: Array
+def distances_in_tiles(
+    rows: Array, framed: Array, origin: Array, scale: float, workspace: Workspace, table: Array
 ) -> None:
-    """Clear `keep` for the first `count` of `order`, but never for a dropped point's neighbour.
+    """Fill `table` (n, k) with distances to `framed` (k padded, d), the centres times `scale`.
 
-    `by_column` (d, k) is the points, transposed. `squares` (k,) is working space.
+    `origin` (d,) is zero, so framing is exact and each difference is rounded only once.
     """
-    for point in order:
-        if count and droppable[point]:
-            keep[point], count = False, count - 1
-            for column in range(by_column.shape[0]):
-                own = by_column[column, point]
-                for other in range(squares.shape[0]):
-                    gap = by_column[column, other] - own
-                    squares[other] = (squares[other] if column else 0.0) + gap * gap
-            neighbour, least = point, np.inf
-            for other in range(squares.shape[0]):
-                if squares[other] < least and other != point:
-                    neighbour, least = other, squares[other]
-            droppable[neighbour] = False
+    (count, k), found = table.shape, workspace.found
+    index_all(workspace.pending, count)
+    for start in range(0, count, LANES):
+        pack(rows, workspace.pending, start, count, origin, scale, workspace.tile)
+        for first in range(0, k, CENTRES_AT_ONCE):
+            a, b, c, d = four_squared_distances(workspace.tile, framed, first)
+            store(found, (0, 0), sqrt(a) * (1 / scale))
+            store(found, (1, 0), sqrt(b) * (1 / scale))
+            store(found, (2, 0), sqrt(c) * (1 / scale))
+            store(found, (3, 0), sqrt(d) * (1 / scale))
+            for offset in range(min(CENTRES_AT_ONCE, k - first)):
+                for lane in range(min(LANES, count - start)):
+                    table[np.uint64(start + lane), np.uint64(first + offset)] = found[offset, lane]

@@ -38,9 +38,9 @@ from covey.kernels.simd import (
 from covey.kernels.tiles import Array, aligned, padded
 
 EUCLIDEAN, MANHATTAN, CHEBYSHEV, COSINE, PRECOMPUTED = range(5)
-TILE_ROWS = 64
+TILE_ROWS = 64  # a whole number of vectors on every processor
 MAGNIFIED = 2.0**500  # a scale for values whose squares would underflow
-LARGEST = 1e150
+LARGEST = 1e150  # Squares of larger values, summed, overflow float64.
 
 
 class Points(NamedTuple):
@@ -222,7 +222,7 @@ def fill_table(tile: Array, points: Points, table: Array) -> None:
             store(table, (min(point + 3, m - 1), lane), d)
 
 
-class Nearest(NamedTuple):
+class TwoNearest(NamedTuple):
     """Each row's two nearest points. Distances are scaled."""
 
     labels: Array  # (n,) int32; the lowest where several tie
@@ -239,7 +239,7 @@ def _consider(distance: Any, point: int, label: Any, first: Any, second: Any) ->
 
 @kernel
 def find_nearest(
-    rows: Array, weights: Array, points: Points, tile: Array, lines: Array, found: Nearest
+    rows: Array, weights: Array, points: Points, tile: Array, lines: Array, found: TwoNearest
 ) -> bool:
     """Fill `found`, adding to its totals. `lines` is (3, TILE_ROWS). False as `_fill_tile`."""
     m = points.values.shape[0]

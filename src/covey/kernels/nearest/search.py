@@ -6,9 +6,9 @@ Centres are laid out in groups, and every row keeps, in frame units,
     upper[row]        >= its distance to the centre that it is labelled with
     lower[group, row] <= its distance to every other centre of the group.
 
-A row whose lower bounds all exceed its upper bound is proved right. The rest pass through finer
-sieves: float32 tiles, then float64. Labels so depend on rows and centres alone, never on the
-bounds, the grouping or the frame. Exact ties go to the lowest label.
+A row whose lower bounds all exceed its upper bound is proved right. The rest are searched in
+float32 tiles, and near-ties in float64. So labels depend on rows and centres alone, never on
+the bounds, the grouping or the frame. Exact ties go to the lowest label.
 """
 
 import math
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.kernels.compiler import inlined, kernel, routine
-from covey.kernels.nearest.centres import Centres
+from covey.kernels.nearest.layout import Centres
 from covey.kernels.simd import (
     LANES,
     count_bits,
@@ -52,33 +52,35 @@ from covey.kernels.tiles import (
 )
 
 
-class Bounds(NamedTuple):
-    """What is known about a block's rows."""
+class DistanceBounds(NamedTuple):
+    """A block's labels, and the bounds that prove them."""
 
     labels: Array  # (n,) int32
     upper: Array  # (n padded,) float32
     lower: Array  # (tiles, groups, LANES) float32
 
 
-class Scratch(NamedTuple):
+class Workspace(NamedTuple):
     """Working space for one search of one block."""
 
-    doubted: Array  # the rows that were looked at again, in order
-    before: Array  # (n,) every row's label before that
+    pending: Array  # the rows whose labels the bounds did not prove, in order
+    before: Array  # (n,) every row's label before this search
     chosen: Array  # the rows to be searched in one group
-    own: Array  # (n,) a lower bound on a doubted row's distance to its own centre
+    own: Array  # (n,) a lower bound on a pending row's distance to its own centre
     tile: Array
     found: Array  # (groups + 4, LANES) results, on their way from lanes to rows
 
 
-def new_bounds(rows: int, groups: int) -> Bounds:
+def new_bounds(rows: int, groups: int) -> DistanceBounds:
     tiles = -(-rows // LANES)
-    return Bounds(np.empty(rows, np.int32), aligned(tiles * LANES), aligned(tiles, groups, LANES))
+    return DistanceBounds(
+        np.empty(rows, np.int32), aligned(tiles * LANES), aligned(tiles, groups, LANES)
+    )
 
 
-def new_scratch(rows: int, columns: int, groups: int) -> Scratch:
+def new_workspace(rows: int, columns: int, groups: int) -> Workspace:
     grouped = rows if groups > 1 else 0
-    return Scratch(
+    return Workspace(
         new_index(rows),
         np.empty(rows, np.int32),
         new_index(grouped),
@@ -131,7 +133,7 @@ def float32_below(distance: float) -> float:
 
 
 @routine
-def _settle(rows: Array, row: int, centres: Centres, bounds: Bounds) -> None:
+def _settle(rows: Array, row: int, centres: Centres, bounds: DistanceBounds) -> None:
     """Decide a near-tie in float64, among the groups that the bounds leave open."""
     label = bounds.labels[row]
     least = squared_distance(rows, row, centres.exact, label, centres.scale)
@@ -150,7 +152,7 @@ def _settle(rows: Array, row: int, centres: Centres, bounds: Bounds) -> None:
 
 @inlined
 def record_tile(
-    found: Array, index: Array, start: int, count: int, centres: Centres, bounds: Bounds
+    found: Array, index: Array, start: int, count: int, centres: Centres, bounds: DistanceBounds
 ) -> None:
     """Move a search of all groups from lanes to rows.
 
@@ -179,11 +181,11 @@ def record_tile(
 
 @inlined
 def _search_all_groups(
-    rows: Array, count: int, centres: Centres, bounds: Bounds, scratch: Scratch
+    rows: Array, count: int, centres: Centres, bounds: DistanceBounds, workspace: Workspace
 ) -> None:
-    """Label and bound the doubted rows afresh, as far as float32 can tell."""
+    """Label and bound the pending rows afresh, as far as float32 can tell."""
     columns, groups = rows.shape[1], bounds.lower.shape[1]
-    index, tile, found = scratch.doubted, scratch.tile, scratch.found
+    index, tile, found = workspace.pending, workspace.tile, workspace.found
     for start in range(0, count, LANES):
         pack(rows, index, start, count, centres.origin, centres.scale, tile)
         framing = framing_error(tile, columns)
@@ -204,10 +206,10 @@ def _search_all_groups(
 
 @inlined
 def _search_group(
-    rows: Array, group: int, centres: Centres, bounds: Bounds, scratch: Scratch
+    rows: Array, group: int, centres: Centres, bounds: DistanceBounds, workspace: Workspace
 ) -> int:
     """Search one group for the rows that it could win, and return how many there were."""
-    columns, index, tile, found = rows.shape[1], scratch.chosen, scratch.tile, scratch.found
+    columns, index, tile, found = rows.shape[1], workspace.chosen, workspace.tile, workspace.found
     count: Any = np.int64(0)  # For a plain 0, Numba would compile each callee a second time.
     for start in range(0, rows.shape[0], LANES):
         bits = not_above(load(bounds.lower, (start // LANES, group, 0)), load(bounds.upper, start))
@@ -225,14 +227,14 @@ def _search_group(
             row = index[np.uint64(start + lane)]
             rival, label = centres.label_at[np.uint32(found[0, lane])], bounds.labels[row]
             lower = found[2 if rival == label else 3, lane]
-            if rival != label and found[1, lane] < scratch.own[row]:
+            if rival != label and found[1, lane] < workspace.own[row]:
                 lower = found[2, lane]
                 loser = place(row, centres.group_of[label])
-                if scratch.own[row] < bounds.lower[loser]:
-                    bounds.lower[loser] = scratch.own[row]
+                if workspace.own[row] < bounds.lower[loser]:
+                    bounds.lower[loser] = workspace.own[row]
                 bounds.labels[row] = rival
                 bounds.upper[row] = found[1, lane]
-                scratch.own[row] = found[3, lane]
+                workspace.own[row] = found[3, lane]
             bounds.lower[place(row, group)] = lower
     return count
 
@@ -247,7 +249,7 @@ def _list_rows(bits: int, start: int, index: Array, count: int) -> int:
 
 
 @inlined
-def _unproved(bounds: Bounds, start: int) -> tuple[int, int]:
+def _unproved(bounds: DistanceBounds, start: int) -> tuple[int, int]:
     """A bit for each row of a tile that some group could win, and the number of such pairs."""
     upper, real = load(bounds.upper, start), _real_lanes(start, bounds.labels.shape[0])
     rows = pairs = 0
@@ -259,7 +261,7 @@ def _unproved(bounds: Bounds, start: int) -> tuple[int, int]:
 
 
 @kernel
-def list_doubted(centres: Centres, bounds: Bounds, scratch: Scratch) -> tuple[int, int]:
+def list_pending(centres: Centres, bounds: DistanceBounds, workspace: Workspace) -> tuple[int, int]:
     """Loosen the bounds by the drift, and list the rows that they no longer prove right."""
     rows = bounds.labels.shape[0]
     for row in range(rows):
@@ -273,40 +275,43 @@ def list_doubted(centres: Centres, bounds: Bounds, scratch: Scratch) -> tuple[in
                 bounds.lower, at, (load(bounds.lower, at) - centres.group_drift[group]) * ROUND_DOWN
             )
         bits, open_pairs = _unproved(bounds, start)
-        count = _list_rows(bits, start, scratch.doubted, count)
+        count = _list_rows(bits, start, workspace.pending, count)
         pairs += open_pairs
-    pad_index(scratch.doubted, count)
+    pad_index(workspace.pending, count)
     for row in range(rows):
-        scratch.before[row] = bounds.labels[row]
+        workspace.before[row] = bounds.labels[row]
     return count, pairs
 
 
 @kernel
-def relabel(rows: Array, centres: Centres, bounds: Bounds, scratch: Scratch, afresh: bool) -> int:
+def relabel(
+    rows: Array, centres: Centres, bounds: DistanceBounds, workspace: Workspace, afresh: bool
+) -> int:
     """Bring `bounds.labels` up to date for `rows` (n, d), or with `afresh` make them anew.
 
     Returns how many distances were computed in tiles.
     """
     n, k, groups = rows.shape[0], centres.exact.shape[0], bounds.lower.shape[1]
     if afresh:
-        index_all(scratch.doubted, n)
+        index_all(workspace.pending, n)
         count, pairs = n, n * groups
     else:
-        count, pairs = list_doubted(centres, bounds, scratch)
+        count, pairs = list_pending(centres, bounds, workspace)
 
+    # With most pairs of row and group open, searching them all is quicker than choosing.
     if 4 * pairs > 3 * count * groups:
-        _search_all_groups(rows, count, centres, bounds, scratch)
+        _search_all_groups(rows, count, centres, bounds, workspace)
         distances = count * k
     else:
         for position in range(count):
-            row = scratch.doubted[position]
-            prefetch_row(rows, scratch.doubted[position + 8])
+            row = workspace.pending[position]
+            prefetch_row(rows, workspace.pending[position + 8])
             squared = squared_distance(rows, row, centres.exact, bounds.labels[row], centres.scale)
             bounds.upper[row] = math.sqrt(squared) * ROUND_UP + UNDERFLOWED
-            scratch.own[row] = float32_below(math.sqrt(squared))
+            workspace.own[row] = float32_below(math.sqrt(squared))
         distances = count
         for group in range(groups if count else 0):
-            distances += centres.group_size * _search_group(rows, group, centres, bounds, scratch)
+            distances += centres.group_size * _search_group(rows, group, centres, bounds, workspace)
 
     for start in range(0, n if count else 0, LANES):
         bits = _unproved(bounds, start)[0]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.kernels.compiler import inlined, kernel, routine
-from covey.kernels.nearest.search import Bounds, float32_below, place
+from covey.kernels.nearest.search import DistanceBounds, float32_below, place
 from covey.kernels.simd import (
     DOUBLES,
     doubles,
@@ -25,7 +25,7 @@ from covey.kernels.simd import (
     store,
     total,
 )
-from covey.kernels.simd_slots import load_down, store_rounded
+from covey.kernels.simd_sparse import load_down, store_rounded
 from covey.kernels.tiles import FLOAT32_ROUNDING, ROUND_UP, UNDERFLOWED, Array
 
 # The rows of `SparseCentres.norms`. A squared norm is COARSE + FINE, as `_coarse` splits it.
@@ -55,16 +55,6 @@ class SparseCentres(NamedTuple):
 def _coarse(square: float, norm: float) -> float:
     """`square`, rounded so far that sums of such, up to `norm`, are exact (Rump et al., 2008)."""
     return (square + 2 * norm) - 2 * norm
-
-
-@kernel
-def find_peaks(values: Array, peaks: Array) -> None:
-    """Fill `peaks` (DOUBLES,) so that its greatest is the greatest magnitude in `values` (m,)."""
-    whole = values.shape[0] - values.shape[0] % DOUBLES
-    low = high = load_doubles(values, whole, values.shape[0] - whole)
-    for at in range(0, whole, DOUBLES):
-        low, high = minimum(load(values, at), low), maximum(load(values, at), high)
-    store(peaks, 0, maximum(high, low * -1.0))
 
 
 @inlined
@@ -182,7 +172,12 @@ def _rank(norms: Array, dots: Array, found: Array) -> None:
 
 @kernel
 def label_rows(
-    rows: Entries, chosen: Array, centres: SparseCentres, bounds: Bounds, dots: Array, found: Array
+    rows: Entries,
+    chosen: Array,
+    centres: SparseCentres,
+    bounds: DistanceBounds,
+    dots: Array,
+    found: Array,
 ) -> None:
     """Label and bound the `chosen` rows, `DOUBLES` at a time, with all centres in one group.
 
@@ -218,14 +213,14 @@ def distances_to_all(rows: Entries, centres: SparseCentres, dots: Array, table: 
     """Fill `table` (n, k), from a `by_column` that holds centres exactly. `dots` is (k padded,)."""
     k, unit = table.shape[1], 1 / centres.scale
     for row in range(table.shape[0]):
-        norm, doubted = _dot_products(rows, row, centres, dots), 0
+        norm, pending = _dot_products(rows, row, centres, dots), 0
         for first in range(0, k, DOUBLES):
             both = load_doubles(centres.norms, (NORM, first), k - first) + norm
             squared = both - load(dots, first) * 2.0
             store(dots, first, if_less(both * 2.0**-8, squared, sqrt(squared) * unit, -1.0))
         for label in range(k):
-            table[row, label], doubted = dots[label], doubted + (dots[label] < 0)
-        for label in range(k if doubted else 0):
+            table[row, label], pending = dots[label], pending + (dots[label] < 0)
+        for label in range(k if pending else 0):
             if dots[label] < 0:
                 table[row, label] = math.sqrt(_squared_distance(rows, row, centres, label)) * unit
 

@@ -5,7 +5,7 @@ out, always with room for their rounding; a row that is left is measured by `_sq
 answers depend on neither the tree nor the tiles. All distances here are scaled and squared.
 
 Rows of up to `NARROW` columns are compared in float64. Wider ones are boxed by their leading
-principal components, and compared as 16-bit integers, as in `kernels.nearest.sieve`.
+principal components, and compared as 16-bit integers, as in `kernels.nearest.quantized`.
 """
 
 import math

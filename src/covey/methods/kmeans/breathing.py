@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covey.kernels.nearest.centres import Centres, lay_out
-from covey.kernels.nearest.distances import drop_apart
+from covey.kernels.nearest.layout import Centres, lay_out
 from covey.kernels.nearest.sparse import SparseCentres
 from covey.kernels.tiles import Array
 from covey.methods.kmeans.lloyd import Stopping, lloyd
@@ -19,21 +18,19 @@ from covey.neighbours.nearest_centre import laid_out_for, search
 from covey.progress import Iteration
 from covey.sources.base import Block, Driver, Source, Step, read_only
 
-# A breath counts as a success if it saves this share of the SSE.
-_LEAST_GAIN = 1e-4
-# The walk goes on from an outcome that is worse by this share of an average cluster's error.
-_SETBACK = 0.3
+# The method is Fritzke's, but these figures are judgements, except where a reason is given.
+_LEAST_GAIN = 1e-4  # A breath counts as a success if it saves this share of the SSE.
+_SETBACK = 0.3  # Go on from an outcome that is worse by this share of an average cluster's error.
 # Joining two neighbouring cells of evenly spread rows costs up to 6 times the error of one.
 _CLEARLY_APART = 10
-# Added centres need only settle roughly: this many times the usual gain ends their run.
-_HASTE = 15
-_AT_ONCE = 4
+_HASTE = 15  # Added centres need only settle roughly: so many times the usual gain ends their run.
+_AT_ONCE = 4  # tries after a failure; fixed, so that the result does not depend on the cores
 # The same clusters in another order differ by rounding, which must not decide anything.
 _ROUNDING = 1e-10
 
 
 @dataclass
-class _Usefulness(Step[Array]):
+class _Utility(Step[Array]):
     """For each centre, how much the SSE would rise without it."""
 
     centres: Centres | SparseCentres
@@ -72,11 +69,19 @@ def split(current: Partition, chosen: Array, generator: np.random.Generator) -> 
     return centres
 
 
-def _drop_least_useful(centres: Array, scale: float, usefulness: Array, count: int) -> Array:
+def _drop_least_useful(centres: Array, scale: float, utility: Array, count: int) -> Array:
     """Two close centres both look useless, so dropping one protects its nearest neighbour."""
     keep, droppable = np.ones((2, len(centres)), np.bool_)
     by_column = np.multiply(centres.T, scale, order="C")
-    drop_apart(by_column, usefulness.argsort(), count, np.empty(len(keep)), droppable, keep)
+    for label in utility.argsort():
+        if droppable[label]:
+            keep[label], count = False, count - 1
+            if not count:
+                break
+            gaps = by_column - by_column[:, label, None]
+            squares = np.einsum("ij,ij->j", gaps, gaps)
+            squares[label] = np.inf
+            droppable[squares.argmin()] = False
     return centres[keep]
 
 
@@ -85,8 +90,8 @@ def _breath(source: Source, start: Array, k: int, stopping: Stopping) -> Driver[
     hasty = replace(stopping, least_gain=stopping.least_gain * _HASTE)
     grown = yield from lloyd(source, start, hasty)
     laid_out = laid_out_for(source, grown.centres)
-    usefulness = yield _Usefulness(laid_out)
-    kept = _drop_least_useful(grown.centres, laid_out.scale, usefulness, len(start) - k)
+    utility = yield _Utility(laid_out)
+    kept = _drop_least_useful(grown.centres, laid_out.scale, utility, len(start) - k)
     return (yield from lloyd(source, kept, stopping))
 
 
@@ -101,6 +106,7 @@ def breathe(
 ) -> Driver[Partition]:
     """Take up to `breaths`, halving their depth after `patience` failures in a row."""
     k = len(best.centres)
+    # More centres, or more breaths to spend, allow deeper breaths. Each depth must get its turn.
     depth = min(k // 2, max(2, min(k // 4, k * breaths // 32)))
     patience = max(
         1, min(patience, k // 2, patience // 2 + k // 25, breaths // (depth.bit_length() + 1))
@@ -108,10 +114,10 @@ def breathe(
     current, failures, improved = best, 0, True
     while breaths > 0 and depth and best.loss and not (improved and _clearly_apart(best, source)):
         if failures:
-            # The same choice would fail again, so luck gets a say. Since most tries now fail,
-            # little is lost by making several at once, on as many cores.
-            lucks = generator.uniform(0.2, 1, (min(patience - failures, breaths, _AT_ONCE), k))
-            choices = (current.within * lucks).argsort()[:, -depth:]
+            # The same choice would fail again, so it is made partly at random. Most tries
+            # now fail, so little is lost by making several at once, on as many cores.
+            factors = generator.uniform(0.2, 1, (min(patience - failures, breaths, _AT_ONCE), k))
+            choices = (current.within * factors).argsort()[:, -depth:]
             starts = [split(current, chosen, generator) for chosen in choices]
             tries = source.run_together([_breath(source, start, k, stopping) for start in starts])
         else:

@@ -14,7 +14,9 @@ EffortName = Literal["fast", "balanced", "best"]
 def crowding(k: int, columns: int) -> float:
     """From 1 to 4: how much longer to work because many centres share few columns.
 
-    They then settle slowly among many optima, while pruning makes each iteration cheap.
+    They then settle slowly among many optima, while pruning makes each iteration cheap. Where
+    that begins, at 8 centres a column, and the limit of 4 are judgements. On colours, and on
+    uniform, log-normal and grouped rows, it saved up to 0.5% of the SSE in 2 to 3 times as long.
     """
     return min(max(k / (8 * columns), 1), 4)
 
@@ -35,7 +37,7 @@ class Effort:
     passes: float = 0  # breathing may cost as much as this many plain passes over all rows...
     least_work: float  # ...or this much, which is too little to notice
     most_work: float = math.inf
-    patience: int
+    patience: int  # failed breaths in a row before they get shallower
     # After it:
     finishes: bool  # whether the centres converge on all rows
 
@@ -46,17 +48,21 @@ class Effort:
         return int(min(wanted, cap))
 
     def polish(self, source: Source, k: int) -> int:
-        """Iterations on all rows when not finishing: worth it only after a cramped sample.
+        """Iterations on all rows when not finishing: worth it only after too small a sample.
 
         Any sample of sparse rows is one, since it meets most columns a few times at best.
         """
         return 2 if source.sparse or self.sample_size(source, k) < self.rows_per_centre * k else 0
 
     def breaths(self, all_rows: int, sample: Source, run: Partition) -> int:
-        """How many breaths are affordable, each costing about three times `run` on the sample."""
+        """How many breaths are affordable, each costing about three times `run` on the sample.
+
+        That is two runs and a pass for the centres' utility. The upkeep of bounds and sums is a
+        rough estimate in multiply-adds: an error in it changes how long the search goes on.
+        """
         k, columns = len(run.centres), sample.row_length
         upkeep = sample.n_rows * (64 + 4 * columns)
-        if sample.sparse:  # Each entry is a leap in memory, and dense centres are dear to move.
+        if sample.sparse:  # Each entry misses the cache, and the dense centres are wide.
             upkeep += 128 * run.centres.size + 64 * sample.n_rows * columns
         cost = 3 * (run.distances * (columns + 8) + (run.iterations + 1) * upkeep)
         one_pass = min(all_rows, 16 * sample.n_rows) * row_work(columns, k)
@@ -66,6 +72,8 @@ class Effort:
         return int(min(max(self.least_work, passes * one_pass), self.most_work) / cost)
 
 
+# The levels are judgements of what a user will wait for; docs/kmeans.md says what each gives.
+# For scale, 2**25 multiply-adds take under a millisecond, 2**32 about 0.1 s and 2**36 over 1 s.
 EFFORTS: dict[str, Effort] = {
     "fast": Effort(
         rows_per_centre=320,

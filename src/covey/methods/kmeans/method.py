@@ -15,13 +15,13 @@ from covey.methods.kmeans.breathing import breathe, split
 from covey.methods.kmeans.efforts import EFFORTS, Effort, crowding
 from covey.methods.kmeans.lloyd import Stopping, lloyd
 from covey.methods.kmeans.model import NearestMean
-from covey.methods.kmeans.search import (
-    Arena,
-    Candidate,
-    choose_arena,
+from covey.methods.kmeans.restarts import (
+    Restart,
+    TrainingSample,
     draw_starts,
-    scouted_starts,
-    search,
+    improve_starts,
+    starts_after_trials,
+    training_sample,
 )
 from covey.methods.kmeans.sketching import sketch_of
 from covey.methods.kmeans.snapshots import kmeans_snapshots
@@ -35,7 +35,7 @@ from covey.sources.base import Source
 from covey.sources.memory import MemorySource, row_work
 from covey.sources.sphere import under_metric
 
-# While k is being chosen, runs need only rank the candidates.
+# These limits are judgements. While k is being chosen, runs need only rank the values of k.
 _ROUGH = Stopping(max_iter=100, least_gain=1e-3)
 _FINE = Stopping(max_iter=300, least_gain=1e-5)
 # Multiply-adds in a pass, about a millisecond's: below this, nobody would notice ten restarts.
@@ -131,28 +131,28 @@ def _require_directions(starts: Sequence[Array]) -> None:
 def _fit(source: Source, method: KMeansMethod, progress: Progress) -> Fit[NearestCentre]:
     if source.spherical and not isinstance(method.start, str):
         _require_directions(method.start)
-    effort, arena, trained_rows = method.effort, None, source.n_rows
+    effort, sample, trained_rows = method.effort, None, source.n_rows
     stopping = _finishing_rule(source, method)
     if method.resume:
-        candidates = [Candidate(method.resume.centres)]
+        restarts = [Restart(method.resume.centres)]
         stopping = Stopping(max_iter=0) if method.resume.last else stopping
     elif isinstance(method.start, str) or effort.keeps_sample:
         generator = np.random.default_rng(method.seed)
         progress.stage("Sampling")
-        arena = choose_arena(source, method.k, effort, generator)
-        candidates = _search(arena, method, generator, progress)
-        if not (effort.finishes or arena.whole):
+        sample = training_sample(source, method.k, effort, generator)
+        restarts = _search(sample, method, generator, progress)
+        if not (effort.finishes or sample.whole):
             stopping = replace(
                 stopping, max_iter=min(effort.polish(source, method.k), method.max_iter)
             )
             trained_rows = (
-                trained_rows if stopping.max_iter else min(arena.rows.n_rows, trained_rows - 1)
+                trained_rows if stopping.max_iter else min(sample.rows.n_rows, trained_rows - 1)
             )
-        arena = arena if effort.keeps_sample else None
+        sample = sample if effort.keeps_sample else None
     else:
-        candidates = [Candidate(start) for start in method.start]
+        restarts = [Restart(start) for start in method.start]
 
-    partition, winner = _finish(source, candidates, stopping, method, progress)
+    partition, winner = _finish(source, restarts, stopping, method, progress)
     if stopping.max_iter < method.max_iter and partition.loss > 0 and partition.counts.min() == 0:
         # The sample lacked rare rows that could fill a cluster.
         stopping, trained_rows = _finishing_rule(source, method), source.n_rows
@@ -166,7 +166,7 @@ def _fit(source: Source, method: KMeansMethod, progress: Progress) -> Fit[Neares
     return replace(
         method.fit_of(found),
         history=tuple(winner.history),
-        sample=arena.rows if arena else None,
+        sample=sample.rows if sample else None,
         notes=("Resumed from a checkpoint.",) if method.resume else (),
     )
 
@@ -188,23 +188,26 @@ def _fit_narrowed(
 
 
 def _search(
-    arena: Arena, method: KMeansMethod, generator: np.random.Generator, progress: Progress
-) -> list[Candidate]:
+    sample: TrainingSample, method: KMeansMethod, generator: np.random.Generator, progress: Progress
+) -> list[Restart]:
     effort, k = method.effort, method.k
     only_settling = replace(effort, passes=0, least_work=0)
     progress.stage("Seeding")
     if not isinstance(method.start, str):
         starts, effort = list(method.start), only_settling
-    elif effort.finishes and (sketch := sketch_of(arena.rows, k, generator)):
-        narrow = Arena(sketch.rows, arena.stands_for, whole=False)
-        starts = [sketch.widened(c.centres) for c in _search(narrow, method, generator, SILENT)]
-        if arena.whole:
-            return [Candidate(start) for start in starts]
+    elif effort.finishes and (sketch := sketch_of(sample.rows, k, generator)):
+        narrow = TrainingSample(sketch.rows, sample.input_rows, whole=False)
+        found = _search(narrow, method, generator, SILENT)
+        starts = [sketch.projection.back(restart.centres) for restart in found]
+        if sample.whole:
+            return [Restart(start) for start in starts]
         effort = only_settling
     else:
-        starts = scouted_starts(arena, k, method.start, method.restarts, effort, generator)
-    return search(
-        arena, starts, effort, method.max_iter, method.seed, method.keep_history, progress
+        starts = starts_after_trials(
+            sample.rows, k, method.start, method.restarts, effort, generator
+        )
+    return improve_starts(
+        sample, starts, effort, method.max_iter, method.seed, method.keep_history, progress
     )
 
 
@@ -221,28 +224,28 @@ def _finishing_rule(source: Source, method: KMeansMethod) -> Stopping:
 
 def _finish(
     source: Source,
-    candidates: list[Candidate],
+    restarts: list[Restart],
     stopping: Stopping,
     method: KMeansMethod,
     progress: Progress,
-) -> tuple[Partition, Candidate]:
+) -> tuple[Partition, Restart]:
     progress.stage("Fitting all rows" if stopping.max_iter else "Measuring all rows")
     runs = [
         lloyd(
             source,
-            candidate.centres,
+            restart.centres,
             stopping,
-            with_labels=method.with_labels and len(candidates) == 1,
-            on_iteration=_reporter(candidate, method, progress),
+            with_labels=method.with_labels and len(restarts) == 1,
+            on_iteration=_reporter(restart, method, progress),
         )
-        for candidate in candidates
+        for restart in restarts
     ]
-    finished = zip(source.run_together(runs), candidates, strict=True)
+    finished = zip(source.run_together(runs), restarts, strict=True)
     return min(finished, key=lambda pair: pair[0].loss)
 
 
 def _reporter(
-    candidate: Candidate, method: KMeansMethod, progress: Progress
+    restart: Restart, method: KMeansMethod, progress: Progress
 ) -> Callable[[Iteration], None] | None:
     if not (method.keep_history or progress.wants_iterations):
         return None
@@ -250,6 +253,6 @@ def _reporter(
     def report(iteration: Iteration) -> None:
         progress.iteration(iteration)
         if method.keep_history:
-            candidate.history.append(iteration)
+            restart.history.append(iteration)
 
     return report

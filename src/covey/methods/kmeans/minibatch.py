@@ -1,4 +1,4 @@
-"""Mini-batch k-means: centres that follow a stream of chunks, and a summary to start over from.
+"""Mini-batch k-means: centres that follow a stream of chunks, and a sample to start over from.
 
 Each chunk moves the centres to the running means of the rows that they have won (Sculley, 2010).
 That alone fails when chunks are sorted by group, since early rows claim every centre. So a
@@ -16,7 +16,7 @@ from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.kmeans.efforts import EFFORTS, Effort
 from covey.methods.kmeans.method import KMeansMethod
-from covey.methods.kmeans.running_means import Followed, follow_dense, follow_sparse
+from covey.methods.kmeans.running_means import ChunkUpdate, update_dense, update_sparse
 from covey.methods.model import Model
 from covey.methods.options import FitOptions
 from covey.methods.partition import Partition
@@ -28,8 +28,8 @@ from covey.sources.sampling import draw_sample, draw_share
 from covey.sources.sparse import as_sparse, stacked
 from covey.sources.sparse_centres import sparse_centres
 
-# Start over when the SSE has outgrown what the last search promised by this share.
-_SURPRISE = 0.1
+# These are judgements. Start over when the SSE exceeds what the last search foretold by this share.
+_DRIFT_TOLERANCE = 0.1
 # Centres made from n rows each can err on heavy-tailed new rows by so much more, over n.
 _OVERFIT = 6
 _MATCHING_ROUNDS = 4
@@ -57,7 +57,7 @@ class MiniBatchMethod(KMeansMethod):
 
 
 @dataclass
-class _Summary:
+class _StreamSample:
     """Weighted rows that stand for all that were added, and at first are those very rows."""
 
     capacity: int
@@ -103,10 +103,10 @@ class RunningCentres:
         self._row_work = row_work(first.n_columns, method.k)
         self._generator = np.random.default_rng(method.seed)
         affordable = max(1024, 8 * method.k, 2**21 // first.row_length)
-        self._summary = _Summary(min(max(4096, 64 * method.k), affordable))
+        self._sample = _StreamSample(min(max(4096, 64 * method.k), affordable))
         self.centres: Array | None = None
         self.weights = np.zeros(method.k)  # of the rows that each centre has won
-        self._searched_weight = self._sse = self._promised = self._error_per_weight = 0.0
+        self._searched_weight = self._sse = self._expected_sse = self._error_per_weight = 0.0
         self._searched_rows = 0
         self._laid_out: SparseCentres | None = None  # the centres, between sparse chunks
 
@@ -117,66 +117,66 @@ class RunningCentres:
         assert fit.sample
         assert fit.partition
         k = self._method.k
-        self._summary.add(fit.sample, self._generator)
-        self._summary.exact &= source.n_rows <= self._method.effort.sample_size(source, k)
+        self._sample.add(fit.sample, self._generator)
+        self._sample.exact &= source.n_rows <= self._method.effort.sample_size(source, k)
         self._adopt(fit.partition, np.arange(k))
 
     def add(self, chunk: Source, with_labels: bool) -> tuple[Array | None, float]:
         """Learn from a chunk. Returns its labels, if they came for free, and its SSE."""
         # The step comes first, so that a chunk with a bad value leaves no trace.
         if self.centres is not None:
-            step = self._follow(chunk, self.centres, with_labels)
+            step = self._update(chunk, self.centres, with_labels)
             self.centres, self.weights = step.centres, step.weights
             self._sse += step.rise
-            self._promised += (promised := chunk.total_weight * self._error_per_weight)
-            self._summary.add(
-                chunk, self._generator, unusual=step.rise > (1 + _SURPRISE) * promised
+            self._expected_sse += (expected := chunk.total_weight * self._error_per_weight)
+            self._sample.add(
+                chunk, self._generator, unusual=step.rise > (1 + _DRIFT_TOLERANCE) * expected
             )
             if not self._stale():
                 return step.labels, step.sse
         else:
             require_all_usable(chunk)
-            self._summary.add(chunk, self._generator)
+            self._sample.add(chunk, self._generator)
 
         labels = np.empty(chunk.n_rows, np.int32) if chunk.in_memory else None
         return labels, total_error(chunk, self._start_over(), labels)
 
-    def _follow(self, chunk: Source, centres: Array, with_labels: bool) -> Followed:
+    def _update(self, chunk: Source, centres: Array, with_labels: bool) -> ChunkUpdate:
         # Taken out meanwhile, so that an interrupted move cannot leave a stale layout.
         laid_out, self._laid_out = self._laid_out, None
         if not (isinstance(chunk, MemorySource) and chunk.sparse):
-            return follow_dense(chunk, centres, self.weights, with_labels)
+            return update_dense(chunk, centres, self.weights, with_labels)
         laid_out = laid_out or sparse_centres(centres.copy(), None)
-        step, self._laid_out = follow_sparse(chunk, laid_out, self.weights), laid_out
+        step, self._laid_out = update_sparse(chunk, laid_out, self.weights), laid_out
         return step
 
     def _stale(self) -> bool:
-        rows, k = self._summary.rows, len(self.weights)
+        rows, k = self._sample.rows, len(self.weights)
         grown = self.weights.sum() >= 4 * self._searched_weight
-        # Early centres come from few rows. Redoing them pays while it is cheap, or they are bare.
-        bare = rows < 4 * k
-        cheap = bare or rows * self._row_work < 2**25
-        outgrown = self._summary.exact and cheap and grown
+        # Early centres come from few rows. Redoing them pays while that is cheap.
+        few_rows = rows < 4 * k
+        cheap = few_rows or rows * self._row_work < 2**25
+        outgrown = self._sample.exact and cheap and grown
         idle = self.weights.min() == 0 and self._sse > 0
-        # Centres made from a few rows each always disappoint, so a search waits for more rows.
-        excused = 0 if grown or bare else _OVERFIT * k / self._searched_rows
-        return bool(outgrown or idle or self._sse > (1 + _SURPRISE + excused) * self._promised)
+        # Centres made from a few rows each always fit new rows worse, so wait for more rows.
+        excused = 0 if grown or few_rows else _OVERFIT * k / self._searched_rows
+        return bool(
+            outgrown or idle or self._sse > (1 + _DRIFT_TOLERANCE + excused) * self._expected_sse
+        )
 
     def _start_over(self) -> Array:
         k, given = self._method.k, self._method.start
-        summary = self._summary.source(k)
+        sample = self._sample.source(k)
         method = replace(self._method, seed=int(self._generator.integers(2**62)))
         if self.centres is not None and not isinstance(given, str):
             method = replace(method, start="k-means++", restarts=1)
-        found = method.fit(summary).partition
+        found = method.fit(sample).partition
         assert found
-        order = np.arange(k)
-        if self.centres is not None:
-            # In the rows' own form, so that no other kernel is compiled.
-            new = found.centres.astype(summary.dtype)
-            old = self.centres if isinstance(given, str) else given[0]
-            order = _matching(old, as_sparse(new) if summary.sparse else new)
-        return self._adopt(found, order)
+        if self.centres is None:
+            return self._adopt(found, np.arange(k))
+        old = self.centres if isinstance(given, str) else given[0]
+        new = found.centres.astype(sample.dtype)  # as the rows, so that no other kernel is compiled
+        return self._adopt(found, _matching(old, as_sparse(new) if sample.sparse else new))
 
     def _adopt(self, found: Partition, order: Array) -> Array:
         self.centres, self.weights = found.centres[order], found.weights[order]
@@ -186,7 +186,7 @@ class RunningCentres:
         # Centres fit the rows that they were made from a little better than they will fit others.
         rows, k = max(self._searched_rows, len(order) + 1), len(order)
         self._error_per_weight = found.loss / self._searched_weight * (rows + k) / (rows - k)
-        self._sse = self._promised = found.loss
+        self._sse = self._expected_sse = found.loss
         return self.centres
 
 
@@ -194,7 +194,8 @@ def _matching(old: Array, new: Any) -> Array:
     """The order of `new` that keeps each label near where it was.
 
     Each new centre asks for the nearest free label, and the nearest asker gets it. After a few
-    rounds, those that are left have no good match.
+    rounds, those that are left have no good match. An optimal assignment takes cubic time: for
+    1,000 centres, twice as long as finding them.
     """
     order, free, waiting = np.empty(len(new), np.intp), np.arange(len(old)), np.arange(len(new))
     for _ in range(_MATCHING_ROUNDS):

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from covey.kernels.kmeans.sparse_tally import follow_rows
+from covey.kernels.kmeans.sparse_tally import update_mean
 from covey.kernels.nearest.sparse import SparseCentres, transpose
 from covey.kernels.tiles import Array
+from covey.methods.kmeans.backends.sparse import by_clusters, sorted_moves
 from covey.methods.kmeans.lloyd import Stopping, lloyd
-from covey.methods.kmeans.sparse_pass import by_clusters, sorted_moves
 from covey.neighbours.nearest_centre import own_distances
 from covey.sources.bad_values import bad_value_error, require_all_usable
 from covey.sources.base import Block, Source
@@ -18,7 +18,7 @@ from covey.sources.sparse_centres import search_sparse
 
 
 @dataclass(frozen=True)
-class Followed:
+class ChunkUpdate:
     centres: Array
     weights: Array  # (k,) the prior weight included
     labels: Array | None  # the chunk's, by the moved centres
@@ -26,17 +26,17 @@ class Followed:
     rise: float  # in the SSE of all rows so far
 
 
-def follow_dense(source: Source, centres: Array, prior: Array, with_labels: bool) -> Followed:
+def update_dense(source: Source, centres: Array, prior: Array, with_labels: bool) -> ChunkUpdate:
     """Add each row to the mean of its nearest centre, which has `prior` weight (k,) already."""
     step = source.run(lloyd(source, centres, Stopping(1), prior=prior, with_labels=with_labels))
     moves = step.centres - centres
     displaced = float((np.einsum("ij,ij->i", moves, moves) * prior).sum())
     sse = max(0.0, step.loss - displaced)
-    return Followed(step.centres, step.weights, step.labels, sse, step.loss)
+    return ChunkUpdate(step.centres, step.weights, step.labels, sse, step.loss)
 
 
-def follow_sparse(source: MemorySource, centres: SparseCentres, prior: Array) -> Followed:
-    """The same, in place. A run of `lloyd` would sweep the wide centres some twenty times."""
+def update_sparse(source: MemorySource, centres: SparseCentres, prior: Array) -> ChunkUpdate:
+    """The same, in place. A run of `lloyd` sweeps the wide centres often, at twice the cost."""
     require_all_usable(source)
     (k, columns), rows = centres.exact.shape, source.rows.entries
     labels, won, shifts = np.empty(source.n_rows, np.int32), np.empty(k), np.empty(k)
@@ -56,16 +56,16 @@ def follow_sparse(source: MemorySource, centres: SparseCentres, prior: Array) ->
             raise bad_value_error(source)
         return sse
 
-    def follow(first: int, stop: int) -> None:
+    def update(first: int, stop: int) -> None:
         sums = np.zeros((2, columns))
         for at in range(first, stop):
             own, centre = members[borders[2 * at] : borders[2 * at + 1]], centres.exact[at : at + 1]
-            won[at], shifts[at] = follow_rows(rows, source.weights, own, prior[at], centre, sums)
+            won[at], shifts[at] = update_mean(rows, source.weights, own, prior[at], centre, sums)
 
     # Moving only lowers the SSE, so an overflow shows before anything has changed.
     relabel(exactly=False)
     members, borders = sorted_moves(labels, labels, np.ones(k, np.bool_))
-    by_clusters(follow, k, len(labels) * source.row_length + centres.exact.size // 4)
+    by_clusters(update, k, len(labels) * source.row_length + centres.exact.size // 4)
     transpose(centres, np.flatnonzero(won))
     sse = relabel(exactly=True)
-    return Followed(centres.exact, prior + won, labels, sse, sse + float((prior * shifts).sum()))
+    return ChunkUpdate(centres.exact, prior + won, labels, sse, sse + float((prior * shifts).sum()))

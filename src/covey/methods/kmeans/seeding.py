@@ -16,17 +16,17 @@ from covey.sources.sparse import dense_rows
 Seeder = Callable[[np.random.Generator], Array]
 
 
-def _weights(pool: MemorySource) -> Array:
-    return pool.weights if len(pool.weights) else np.ones(pool.n_rows)
+def _weights(sample: MemorySource) -> Array:
+    return sample.weights if len(sample.weights) else np.ones(sample.n_rows)
 
 
-def _sparse_plus_plus(pool: MemorySource, k: int, trials: int) -> Seeder:
-    narrow = MemorySource(pool.rows.narrowed(), k=trials)
-    peak = float(np.abs(pool.rows.entries.values).max(initial=0)) or 1.0
-    weights = _weights(pool) / _weights(pool).max()
+def _sparse_plus_plus(sample: MemorySource, k: int, trials: int) -> Seeder:
+    narrow = MemorySource(sample.rows.narrowed(), k=trials)
+    peak = float(np.abs(sample.rows.entries.values).max(initial=0)) or 1.0
+    weights = _weights(sample) / _weights(sample).max()
 
     def draw(generator: np.random.Generator) -> Array:
-        nearest, shares = np.full((pool.n_rows, 1), np.inf), weights
+        nearest, shares = np.full((sample.n_rows, 1), np.inf), weights
         seeds: list[int] = []
         for uniforms in generator.random((k, trials)):
             reached = shares.cumsum()
@@ -38,23 +38,23 @@ def _sparse_plus_plus(pool: MemorySource, k: int, trials: int) -> Seeder:
             best = np.einsum("i,ij->j", weights, squares).argmin()
             nearest, shares = squares[:, best, None], weights * squares[:, best]
             seeds.append(drawn[best])
-        return dense_rows(pool.rows, np.array(seeds))
+        return dense_rows(sample.rows, np.array(seeds))
 
     return draw
 
 
-def greedy_plus_plus(pool: MemorySource, k: int) -> Seeder:
+def greedy_plus_plus(sample: MemorySource, k: int) -> Seeder:
     """Each centre is the best of a few rows drawn in proportion to their squared distance."""
     count = padded(1 + int(math.log(k)), CENTRES_AT_ONCE)
-    if pool.sparse:
-        return _sparse_plus_plus(pool, k, count)
-    n, columns = pool.rows.shape
+    if sample.sparse:
+        return _sparse_plus_plus(sample, k, count)
+    n, columns = sample.rows.shape
     origin = np.empty(columns)
-    scale = choose_frame(pool.rows, pool.single, origin)
+    scale = choose_frame(sample.rows, sample.single, origin)
     tiles = aligned(padded(n) // LANES, padded(columns, WIDTH), LANES)
-    pack_all(pool.rows, new_index(n), origin, scale, tiles)
+    pack_all(sample.rows, new_index(n), origin, scale, tiles)
     weights = np.zeros(padded(n), np.float32)
-    weights[:n] = _weights(pool) / _weights(pool).max()
+    weights[:n] = _weights(sample) / _weights(sample).max()
     seeds_per_call = 1 + 2**32 // (tiles.size * count)  # Ctrl-C waits for a call.
     trials = Trials(
         np.empty((count, columns), np.float32),
@@ -69,33 +69,33 @@ def greedy_plus_plus(pool: MemorySource, k: int) -> Seeder:
             add_seeds(
                 tiles, weights, uniforms, trials, seeds, first, min(k, first + seeds_per_call)
             )
-        return pool.rows.take(seeds, axis=0)
+        return sample.rows.take(seeds, axis=0)
 
     return draw
 
 
-def random_rows(pool: MemorySource, k: int) -> Seeder:
+def random_rows(sample: MemorySource, k: int) -> Seeder:
     """k different rows, drawn in proportion to their weights; repeated only if there are fewer."""
 
     def draw(generator: np.random.Generator) -> Array:
-        arrival = generator.exponential(size=pool.n_rows) / _weights(pool)
-        return dense_rows(pool.rows, np.resize(arrival.argsort()[:k], k))
+        arrival = generator.exponential(size=sample.n_rows) / _weights(sample)
+        return dense_rows(sample.rows, np.resize(arrival.argsort()[:k], k))
 
     return draw
 
 
-def random_partition(pool: MemorySource, k: int) -> Seeder:
+def random_partition(sample: MemorySource, k: int) -> Seeder:
     """The means of k random groups of rows, none of them empty."""
-    weights = _weights(pool)
+    weights = _weights(sample)
 
     def mean(group: Array) -> Array:
-        rows = pool.rows.take(group, axis=0)
-        if pool.sparse:
+        rows = sample.rows.take(group, axis=0)
+        if sample.sparse:
             return weights[group] / weights[group].sum() @ rows.matrix()
         return np.average(rows, 0, weights[group])
 
     def draw(generator: np.random.Generator) -> Array:
-        members = np.resize(generator.permutation(pool.n_rows), max(k, pool.n_rows))
+        members = np.resize(generator.permutation(sample.n_rows), max(k, sample.n_rows))
         return np.array([mean(group) for group in np.array_split(members, k)])
 
     return draw

@@ -18,10 +18,10 @@ from covey.methods.distance_loss import (
     measure_filled,
 )
 from covey.methods.kmeans.seeding import SEEDINGS
-from covey.methods.kmedoids.candidates import MatrixPool, Pool, RowPool
+from covey.methods.kmedoids.dissimilarities import Dissimilarities, FromCoordinates, FromMatrix
 from covey.methods.kmedoids.model import NearestColumn, NearestMedoid
 from covey.methods.kmedoids.polishing import rows_near_medoids
-from covey.methods.kmedoids.swapping import Swapped, Table, swap_medoids
+from covey.methods.kmedoids.swapping import SwapResult, TableSearch, swap_medoids
 from covey.methods.options import FitOptions
 from covey.methods.partition import Partition
 from covey.neighbours.metrics import (
@@ -35,8 +35,10 @@ from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 from covey.sources.sampling import draw_sample
 
+# Judgements. A pass over the sample grows with the square of its rows.
 _SAMPLE_ROWS, _ROWS_PER_MEDOID, _MOST_SAMPLE_ROWS = 10_000, 50, 30_000
 _LANDMARKS = 32
+_TABLE_ROWS = 640  # a table of all distances measured twice as fast on 150 and on 600 rows
 _ROUGH_PASSES = 3  # While k is being chosen, runs need only rank the candidates.
 
 
@@ -97,7 +99,7 @@ def _partition(source: Source, method: KMedoidsMethod, progress: Progress = SILE
     require_enough_rows(source.n_rows, method.k)
     generator = np.random.default_rng(method.seed)
     if method.metric == "precomputed":
-        best = best_medoids(_matrix_pool(source), method, generator)
+        best = best_medoids(_from_matrix(source), method, generator)
         found = measure(source, best.medoids, method.metric, method.with_labels)
         return replace(found, iterations=best.passes, converged=best.converged)
 
@@ -105,16 +107,16 @@ def _partition(source: Source, method: KMedoidsMethod, progress: Progress = SILE
     size = _sample_size(source, method)
     sample = draw_sample(source, size, method.k, generator, favour_far=method.metric != "cosine")
     with faults_located(source, method.metric):
-        pool = RowPool(sample, method.metric)
+        data = FromCoordinates(sample, method.metric)
     progress.stage("Swapping medoids")
-    best = best_medoids(pool, method, generator)
+    best = best_medoids(data, method, generator)
     centres = sample.rows[best.medoids]
     if source.n_rows > size and best.loss > 0:
-        centres = _polished(source, pool, best.medoids, method)
+        centres = _polished(source, data, best.medoids, method)
     progress.stage("Measuring all rows")
     found = measure_filled(source, centres.astype(np.float64), method.metric, method.with_labels)
     trained = source.n_rows if source.n_rows <= size else min(sample.n_rows, source.n_rows - 1)
-    found = _with_twins(found, method.metric)
+    found = _with_repeated_medoids(found, method.metric)
     return replace(found, trained_rows=trained, iterations=best.passes, converged=best.converged)
 
 
@@ -125,63 +127,71 @@ def _sample_size(source: Source, method: KMedoidsMethod) -> int:
     return size if source.in_memory else min(size, affordable_rows(source, method.k, 32))
 
 
-def _matrix_pool(source: Source) -> MatrixPool:
+def _from_matrix(source: Source) -> FromMatrix:
     if not isinstance(source, MemorySource):
         raise InputError("A precomputed distance matrix must be in memory, or a memory map.")
     require_matrix(source)
-    return MatrixPool(source)
+    return FromMatrix(source)
 
 
-def best_medoids(pool: Pool, method: KMedoidsMethod, generator: np.random.Generator) -> Swapped:
+def best_medoids(
+    data: Dissimilarities, method: KMedoidsMethod, generator: np.random.Generator
+) -> SwapResult:
     """The lowest loss that swaps reach from any of the starts."""
-    starts = _starts(pool, method, generator)
-    if pool.suits_a_table:
-        table = Table(pool, pool.every_candidate(generator))
+    starts = _starts(data, method, generator)
+    if len(data.rows) <= _TABLE_ROWS:
+        table = TableSearch(data, data.every_candidate(generator))
         runs = [table.swap_medoids(start, method.max_iter) for start in starts]
     else:
         runs = [
-            swap_medoids(pool, start, pool.every_candidate(generator), method.max_iter)
+            swap_medoids(data, start, data.every_candidate(generator), method.max_iter)
             for start in starts
         ]
     return min(runs, key=lambda run: run.loss)
 
 
-def _polished(source: Source, pool: RowPool, medoids: Array, method: KMedoidsMethod) -> Array:
+def _polished(
+    source: Source, data: FromCoordinates, medoids: Array, method: KMedoidsMethod
+) -> Array:
     """The medoids after swaps with rows from outside the sample, still judged on the sample."""
-    size = len(pool.rows)
-    if not len(nearby := rows_near_medoids(source, pool, medoids, size // 2 + 1)):
-        return pool.rows[medoids]
-    both = MemorySource(np.r_[pool.rows, nearby], np.r_[pool.weights, np.zeros(len(nearby))])
+    size = len(data.rows)
+    if not len(nearby := rows_near_medoids(source, data, medoids, size // 2 + 1, method.seed)):
+        return data.rows[medoids]
+    both = MemorySource(np.r_[data.rows, nearby], np.r_[data.weights, np.zeros(len(nearby))])
     outsiders = np.arange(size, both.n_rows)
-    swapped = swap_medoids(RowPool(both, method.metric), medoids, outsiders, method.max_iter)
+    swapped = swap_medoids(
+        FromCoordinates(both, method.metric), medoids, outsiders, method.max_iter
+    )
     return both.rows[swapped.medoids]
 
 
-def _starts(pool: Pool, method: KMedoidsMethod, generator: np.random.Generator) -> list[Array]:
-    """Each start as numbers of rows in the pool."""
+def _starts(
+    data: Dissimilarities, method: KMedoidsMethod, generator: np.random.Generator
+) -> list[Array]:
+    """Each start as numbers of rows in `data`."""
     if isinstance(method.start, str):
-        usable, places = np.flatnonzero(pool.weights), pool.points.values
-        if isinstance(pool, MatrixPool):
+        usable, places = np.flatnonzero(data.weights), data.points.values
+        if isinstance(data, FromMatrix):
             # Seedings need coordinates, and the distances to a few rows serve as such.
             landmarks = generator.choice(usable, _LANDMARKS)
-            places = pool.rows[usable[:, None], landmarks].astype(np.float64)
-        seeder = SEEDINGS[method.start](MemorySource(places, pool.weights[usable]), method.k)
+            places = data.rows[usable[:, None], landmarks].astype(np.float64)
+        seeder = SEEDINGS[method.start](MemorySource(places, data.weights[usable]), method.k)
         points = Points(places, EUCLIDEAN, 1.0)
         return [
             usable[nearest_points(as_block(seeder(generator)), points).labels]
             for _ in range(method.restarts)
         ]
-    if isinstance(pool, MatrixPool):
-        usable = np.flatnonzero(pool.weights)
+    if isinstance(data, FromMatrix):
+        usable = np.flatnonzero(data.weights)
         return [
-            np.where(pool.weights[start] > 0, start, usable[pool.nearest(start, usable).labels])
+            np.where(data.weights[start] > 0, start, usable[data.nearest(start, usable).labels])
             for start in method.start
         ]
     given = (as_block(np.ascontiguousarray(start, np.float64)) for start in method.start)
-    return [nearest_points(start, pool.points).labels.astype(np.intp) for start in given]
+    return [nearest_points(start, data.points).labels.astype(np.intp) for start in given]
 
 
-def _with_twins(found: Partition, metric: str) -> Partition:
+def _with_repeated_medoids(found: Partition, metric: str) -> Partition:
     """With fewer distinct rows than medoids, a spare one repeats the medoid that has its rows."""
     assert found.row_numbers is not None
     if found.row_numbers.max() < NOWHERE:

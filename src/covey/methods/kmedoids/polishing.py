@@ -6,43 +6,38 @@ import numpy as np
 
 from covey.kernels.nearest.metrics import Points
 from covey.kernels.tiles import Array
-from covey.methods.kmedoids.candidates import RowPool
+from covey.methods.kmedoids.dissimilarities import FromCoordinates
 from covey.neighbours.metrics import nearest_points
-from covey.sources.base import Block, Source, Step
+from covey.sources.base import Block, Collect, Source
+from covey.sources.sampling import Sampler
 
 # The ideal centre is about as far from a sample's medoid as the medoid's nearest sampled rows are.
 _SAMPLED_NEIGHBOURS = 3
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass
-class _Nearby(Step[tuple[Array, Array]]):
-    """Rows within reach of their medoid, with keys by which a random `count` of them are kept."""
+class _Nearby(Collect[Array]):
+    """The sampled rows that are within reach of their medoid."""
 
     medoids: Points
     reach: Array
-    count: int
+    sampler: Sampler
 
-    def visit(self, block: Block) -> tuple[Array, Array]:
-        near = nearest_points(block, self.medoids)
-        rows = np.flatnonzero((near.first > 0) & (near.first < self.reach[near.labels]))
-        rows = rows[block.weights[rows] > 0] if len(block.weights) else rows
-        return self._thinned((rows + block.start).astype(np.uint64) * _SCRAMBLE, block.rows[rows])
-
-    def merge(
-        self, earlier: tuple[Array, Array], later: tuple[Array, Array]
-    ) -> tuple[Array, Array]:
-        return self._thinned(np.r_[earlier[0], later[0]], np.r_[earlier[1], later[1]])
-
-    def _thinned(self, keys: Array, rows: Array) -> tuple[Array, Array]:
-        kept = keys.argsort()[: self.count]
-        return keys[kept], rows[kept]
+    def visit(self, block: Block) -> list[Array]:
+        near, drawn = nearest_points(block, self.medoids), self.sampler.draw(block)[0]
+        distances = near.first[drawn]
+        return [block.rows[drawn[(distances > 0) & (distances < self.reach[near.labels[drawn]])]]]
 
 
-def rows_near_medoids(source: Source, pool: RowPool, medoids: Array, count: int) -> Array:
-    """At most `count` rows of `source`, found in one pass."""
-    near = pool.nearest(np.arange(len(pool.rows)), medoids)
+def rows_near_medoids(
+    source: Source, data: FromCoordinates, medoids: Array, count: int, seed: int
+) -> Array:
+    """Up to about `count` rows of `source`, found in one pass."""
+    near = data.nearest(np.arange(len(data.rows)), medoids)
     order = np.lexsort((near.first, near.labels))
     sizes = np.bincount(near.labels, minlength=len(medoids))
     ranks = sizes.cumsum() - sizes + np.minimum(sizes - 1, _SAMPLED_NEIGHBOURS)
-    return source.apply(_Nearby(pool.among(medoids), near.first[order[ranks]], count))[1]
+    reach = near.first[order[ranks]]
+    within = np.count_nonzero(near.first <= reach[near.labels]) / len(data.rows)
+    sampler = Sampler.of(source, count / within, seed)
+    return np.concatenate(source.apply(_Nearby(data.among(medoids), reach, sampler)))

@@ -3,7 +3,7 @@
 This is FasterPAM (Schubert and Rousseeuw, 2021) with candidates weighed a tile at a time, and
 distances computed as they are needed. A float32 filter finds the few candidates that might help,
 and float64 decides. Between passes over all candidates the search settles on the most promising
-ones, which saves most of the passes. Few or wide rows are quicker with a `Table` of distances.
+ones, which saves most of the passes. A few rows are quicker with a `TableSearch`.
 """
 
 import operator
@@ -12,76 +12,81 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.kernels.kmedoids import LEAST_GAIN, swap_in_table, weigh_swaps
-from covey.kernels.nearest.metrics import TILE_ROWS, Nearest, Points
+from covey.kernels.nearest.metrics import TILE_ROWS, Points, TwoNearest
 from covey.kernels.simd import DOUBLES, WIDE
 from covey.kernels.tiles import Array, padded
-from covey.methods.kmedoids.candidates import Pool, in_tiles
+from covey.methods.kmedoids.dissimilarities import Dissimilarities, in_tiles
 from covey.neighbours.metrics import as_block, columns_as_points, distances_to_lanes, nearest_points
 from covey.sources.threads import reduce_in_order
 
-_FILTER_DOUBT = 1e-5  # of the loss, for the rounding of float32 sums
+_FILTER_MARGIN = 1e-5  # of the loss, for the rounding of float32 sums
+# Judgements of cost:
 _BATCH = 8 * TILE_ROWS  # candidates that are weighed against the same medoids
-_THREAD_WORK = 2**20
+_THREAD_WORK = 2**20  # multiply-adds in a tile, below which threads gain nothing
 
 Weighed = tuple[Array, Array]  # changes in the loss, and the medoids to replace
 
 
 @dataclass(frozen=True)
-class Swapped:
-    medoids: Array  # (k,) numbers of rows in the pool
-    loss: float  # on the pool, in its units
+class SwapResult:
+    medoids: Array  # (k,) numbers of rows
+    loss: float  # on those rows, in their scaled units
     passes: int
     converged: bool  # whether no single swap can lower the loss
 
 
-class _Search:
-    def __init__(self, pool: Pool, medoids: Array) -> None:
-        self.pool, self.medoids, self.swaps = pool, medoids.copy(), 0
-        self.near = nearest_points(as_block(pool.rows), pool.among(medoids))
-        self.loss = float((self.near.first * pool.weights).sum())
-        self.promise = np.full(len(pool.rows), np.inf)  # each row's last known change in the loss
+class _SwapSearch:
+    def __init__(self, data: Dissimilarities, medoids: Array) -> None:
+        self.data, self.medoids, self.swaps = data, medoids.copy(), 0
+        self.near = nearest_points(as_block(data.rows), data.among(medoids))
+        self.loss = float((self.near.first * data.weights).sum())
+        self.last_change = np.full(
+            len(data.rows), np.inf
+        )  # each row's last known change in the loss
 
-    def _weigh(self, tile: Array, lane: int, points: Points, count: int, near: Nearest) -> Weighed:
+    def _weigh(
+        self, tile: Array, lane: int, points: Points, count: int, near: TwoNearest
+    ) -> Weighed:
         changes, slots = np.empty(count), np.empty(count, np.intp)
         sums = np.zeros((len(self.medoids) + 1, TILE_ROWS), tile.dtype)
-        weigh_swaps(tile, lane, points, self.pool.weights, near, sums, changes, slots)
+        weigh_swaps(tile, lane, points, self.data.weights, near, sums, changes, slots)
         return changes, slots
 
     def _might_help(self, batch: Array) -> tuple[Array, Array]:
         """Candidates that pass the filter, the best first, and the medoids they would replace."""
-        pool, near = self.pool, self.near
-        zoom, error = pool.rough.zoom, pool.rough.error
-        framed = Nearest(near.labels, near.first * zoom, near.second * zoom, near.totals)
+        data, near = self.data, self.near
+        scale, error = data.approximate.scale, data.approximate.error
+        framed = TwoNearest(near.labels, near.first * scale, near.second * scale, near.totals)
         weighed = reduce_in_order(
-            lambda some: [self._weigh(*pool.rough_tile(some), len(some), framed)],
+            lambda some: [self._weigh(*data.approximate_tile(some), len(some), framed)],
             in_tiles(batch),
             operator.iadd,
-            threads=1 if pool.points.values.size * TILE_ROWS < _THREAD_WORK else None,
+            threads=1 if data.points.values.size * TILE_ROWS < _THREAD_WORK else None,
         )
         changes, slots = (np.concatenate(parts) for parts in zip(*weighed, strict=True))
         changes[self.medoids[slots] == batch] = np.inf
-        self.promise[batch] = changes
-        doubt = (self.loss * _FILTER_DOUBT * zoom + error) if self.loss else -np.inf
-        best = changes.argsort(kind="stable")[: np.count_nonzero(changes < doubt)]
+        self.last_change[batch] = changes
+        margin = (self.loss * _FILTER_MARGIN * scale + error) if self.loss else -np.inf
+        best = changes.argsort(kind="stable")[: np.count_nonzero(changes < margin)]
         return batch[best], slots[best]
 
     def _swap_while_it_helps(self, candidates: Array) -> None:
         while len(candidates):
-            tile = self.pool.tile(candidates)
-            changes, slots = self._weigh(tile, 0, self.pool.points, len(candidates), self.near)
+            tile = self.data.tile(candidates)
+            changes, slots = self._weigh(tile, 0, self.data.points, len(candidates), self.near)
             best, helps = changes.argmin(), changes < -LEAST_GAIN * self.loss
             if helps[best]:
                 self._swap(slots[best], candidates[best])
             candidates = candidates[helps & (slots != slots[best])]
 
     def _swap(self, slot: int, candidate: int) -> None:
-        pair = self.pool.tile(np.array([self.medoids[slot], candidate]))
-        distances, near = distances_to_lanes(self.pool.points, pair, 2), self.near
+        pair = self.data.tile(np.array([self.medoids[slot], candidate]))
+        distances, near = distances_to_lanes(self.data.points, pair, 2), self.near
         touched = np.flatnonzero(np.minimum(distances[:, 0], distances[:, 1]) <= near.second)
         self.medoids[slot] = candidate
-        found = self.pool.nearest(touched, self.medoids)
+        found = self.data.nearest(touched, self.medoids)
         near.labels[touched], near.first[touched], near.second[touched] = found[:3]
-        self.loss = float((near.first * self.pool.weights).sum())
+        self.loss = float((near.first * self.data.weights).sum())
         self.swaps += 1
 
     def try_batch(self, batch: Array) -> bool:
@@ -102,38 +107,40 @@ class _Search:
             pass
 
 
-def swap_medoids(pool: Pool, start: Array, candidates: Array, max_iter: int) -> Swapped:
+def swap_medoids(
+    data: Dissimilarities, start: Array, candidates: Array, max_iter: int
+) -> SwapResult:
     """From the rows numbered `start`, for at most `max_iter` passes over `candidates`."""
-    search, batches = _Search(pool, start), in_tiles(candidates, _BATCH)
+    search, batches = _SwapSearch(data, start), in_tiles(candidates, _BATCH)
     shortlist = padded(max(len(candidates) // 32, 2 * len(start)), TILE_ROWS)
     clean = 0  # batches since the last swap
     for passes in range(1, max_iter + 1):
         for batch in batches:
             clean = 0 if search.try_batch(batch) else clean + 1
             if clean == len(batches):
-                return Swapped(search.medoids, search.loss, passes, True)
+                return SwapResult(search.medoids, search.loss, passes, True)
         if len(batches) > 1:
-            best, swaps = search.promise.argsort(kind="stable")[:shortlist], search.swaps
-            search.settle(np.sort(best[search.promise[best] < np.inf]))
+            best, swaps = search.last_change.argsort(kind="stable")[:shortlist], search.swaps
+            search.settle(np.sort(best[search.last_change[best] < np.inf]))
             clean = clean if search.swaps == swaps else 0
-    return Swapped(search.medoids, search.loss, max_iter, False)
+    return SwapResult(search.medoids, search.loss, max_iter, False)
 
 
-class Table:
-    """Every distance among a pool's `candidates`, which are all its rows that have weight."""
+class TableSearch:
+    """Every distance among `candidates`, which are all the rows that have weight, held at once."""
 
-    def __init__(self, pool: Pool, candidates: Array) -> None:
-        self._candidates, self._weights = candidates, pool.weights[candidates]
-        self._distances, self._numbers = pool.table(candidates), np.arange(len(candidates))
-        self._places = np.empty(len(pool.rows), np.intp)
+    def __init__(self, data: Dissimilarities, candidates: Array) -> None:
+        self._candidates, self._weights = candidates, data.weights[candidates]
+        self._distances, self._numbers = data.table(candidates), np.arange(len(candidates))
+        self._places = np.empty(len(data.rows), np.intp)
         self._places[candidates] = self._numbers
 
-    def swap_medoids(self, start: Array, max_iter: int) -> Swapped:
+    def swap_medoids(self, start: Array, max_iter: int) -> SwapResult:
         n, medoids, passes, clean = len(self._candidates), self._places[start], 0, 0
-        near = Nearest(np.empty(n, np.int32), np.empty(n), np.full(n, np.inf), np.empty((0, 3)))
+        near = TwoNearest(np.empty(n, np.int32), np.empty(n), np.full(n, np.inf), np.empty((0, 3)))
         given = self._distances, columns_as_points(self._numbers), self._weights, medoids, near
         room = np.empty((len(start) + 1, WIDE)), np.empty(WIDE), np.empty(WIDE, np.intp)
         while clean < n and passes < max_iter:
             clean, passes = swap_in_table(*given, *room, clean), passes + 1
         loss = float((near.first * self._weights).sum())
-        return Swapped(self._candidates[medoids], loss, passes, clean >= n)
+        return SwapResult(self._candidates[medoids], loss, passes, clean >= n)

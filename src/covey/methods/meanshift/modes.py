@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from covey.kernels.nearest.centres import lay_out
+from covey.kernels.nearest.layout import lay_out
 from covey.kernels.nearest.tree import build_tree, claim_neighbours
 from covey.kernels.tiles import Array
 from covey.methods.meanshift.climbing import EndPoints

@@ -1,26 +1,25 @@
 """A first look at the rows: bad values, missing values, and the scale of each column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from covey.errors import InputError
-from covey.kernels.sampling import draw_rows
 from covey.kernels.tiles import Array
 from covey.methods.mixture.em import CovarianceFloor
 from covey.methods.mixture.expectation import require_usable_or_missing
 from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, Source, Step, read_only
+from covey.sources.sampling import Sampler
 
 FLOOR_SHARE = 1e-6  # of a column's squared scale
 _SAMPLE_VALUES, _LEAST_SAMPLE, _AMPLE_SAMPLE = 2**16, 256, 1024
 _SMALLEST_SCALE = 1e-140
-_NO_DISTANCES = np.empty(0, np.float32)
 
 
 @dataclass
-class Glimpse:
+class ColumnSample:
     """A weighted sample that keeps its missing values, and what all the rows had to tell."""
 
     rows: list[Array]
@@ -31,13 +30,11 @@ class Glimpse:
 
 
 @dataclass
-class _Glance(Step[Glimpse]):
-    seed: int
-    rate: float
-    least_chance: float
+class _SampleColumns(Step[ColumnSample]):
+    sampler: Sampler
     observed_shares: Array | None
 
-    def visit(self, block: Block) -> Glimpse:
+    def visit(self, block: Block) -> ColumnSample:
         n, columns = block.rows.shape
         weights, favour = block.weights if len(block.weights) else np.ones(n), np.ones(n)
         if complete := not np.isnan(block.rows.max()):
@@ -49,21 +46,11 @@ class _Glance(Step[Glimpse]):
             observed = np.einsum("ij,i->j", present, weights)
         if self.observed_shares is not None:
             favour = (1 + np.einsum("ij,j->i", present, 1 / self.observed_shares) / columns) / 2
-        chosen, drawn = np.empty(n, np.uint32), np.empty(n)
-        count = draw_rows(
-            read_only(weights * favour),
-            _NO_DISTANCES,
-            self.rate,
-            self.least_chance,
-            self.seed,
-            block.start,
-            chosen,
-            drawn,
-        )
-        rows, drawn = block.rows[chosen[:count]], drawn[:count] / favour[chosen[:count]]
-        return Glimpse([rows], [drawn], observed, complete, block.naming.columns)
+        chosen, drawn = self.sampler.draw(replace(block, weights=read_only(weights * favour)))
+        rows, drawn = block.rows[chosen], drawn / favour[chosen]
+        return ColumnSample([rows], [drawn], observed, complete, block.naming.columns)
 
-    def merge(self, earlier: Glimpse, later: Glimpse) -> Glimpse:
+    def merge(self, earlier: ColumnSample, later: ColumnSample) -> ColumnSample:
         earlier.rows += later.rows
         earlier.weights += later.weights
         earlier.observed += later.observed
@@ -71,14 +58,15 @@ class _Glance(Step[Glimpse]):
         return earlier
 
 
-def glance(source: Source, size: int, seed: int, observed_shares: Array | None = None) -> Glimpse:
+def sample_columns(
+    source: Source, size: int, seed: int, observed_shares: Array | None = None
+) -> ColumnSample:
     """About `size` rows; all that have weight, if there are no more.
 
     Given the share of each column that is observed, half the sample is dealt evenly among the
     columns, so that a seldom observed one is not missed.
     """
-    least_chance = 1.0 if source.n_rows <= size else size / source.n_rows / 4
-    return source.apply(_Glance(seed, size / source.total_weight, least_chance, observed_shares))
+    return source.apply(_SampleColumns(Sampler.of(source, size, seed), observed_shares))
 
 
 @dataclass(frozen=True)
@@ -117,14 +105,14 @@ def _spacing_scales(columns: Array) -> Array:
 def measure_columns(source: Source) -> ColumnStats:
     """No seed enters, so every fit of the same rows has the same floor."""
     size = min(max(_SAMPLE_VALUES // source.n_columns, _LEAST_SAMPLE), _AMPLE_SAMPLE)
-    seen = glance(source, size, 0)
+    seen = sample_columns(source, size, 0)
     if not seen.observed.all():
         column = int(seen.observed.argmin())
         name = column if seen.names is None else repr(str(seen.names[column]))
         raise InputError(f"Column {name} has no observed value: it is all NaN. Leave it out.")
     observed = np.minimum(seen.observed / source.total_weight, 1)
     if observed.min() < 1 / 2 and source.n_rows > size:
-        seen = glance(source, size, 0, observed)
+        seen = sample_columns(source, size, 0, observed)
     columns = np.array(np.concatenate(seen.rows).T, np.float64, order="C")
     weights, origin = np.concatenate(seen.weights), np.fmax.reduce(columns, axis=1, keepdims=True)
     shares, offsets = (weights / weights.max())[None], columns - origin

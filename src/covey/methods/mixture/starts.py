@@ -10,7 +10,7 @@ from covey.methods.kmeans.efforts import EFFORTS
 from covey.methods.kmeans.lloyd import Stopping, lloyd
 from covey.methods.kmeans.method import KMeansMethod
 from covey.methods.kmeans.seeding import SEEDINGS, Seeder
-from covey.methods.mixture.column_stats import ColumnStats, glance
+from covey.methods.mixture.column_stats import ColumnStats, sample_columns
 from covey.methods.mixture.em import CovarianceFloor, expectation_maximisation
 from covey.methods.mixture.gaussians import Mixture, comparisons, is_diagonal, unstacked
 from covey.sources.base import Driver, Source, read_only
@@ -47,7 +47,7 @@ def sample_rows(
     if stats.complete:
         rows = draw_sample(source, size, comparisons(kind, k), generator, favour_far=True)
         return StartingRows(rows, (MemorySource(rows.rows, rows.weights, k),))
-    drawn = glance(source, size, int(generator.integers(2**62)), stats.observed)
+    drawn = sample_columns(source, size, int(generator.integers(2**62)), stats.observed)
     values, weights = np.concatenate(drawn.rows), read_only(np.concatenate(drawn.weights))
     # Filled rows can form false clusters, and complete rows can miss true ones: try both.
     missing = np.isnan(values)

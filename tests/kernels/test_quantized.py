@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from covey.kernels.nearest.centres import lay_out
-from covey.kernels.nearest.search import new_bounds, new_scratch
-from covey.kernels.nearest.sieve import bound_roughly, round_centres
+from covey.kernels.nearest.layout import lay_out
+from covey.kernels.nearest.quantized import bound_by_integers, quantize_centres
+from covey.kernels.nearest.search import new_bounds, new_workspace
 from covey.kernels.simd import LANES
 from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.base import read_only
@@ -25,9 +25,9 @@ WARPS = {
 def bounded(rows, centres):
     (n, d), single = rows.shape, rows.itemsize == 4
     grouped = lay_out(centres, single, 4, compact=False)
-    rough, bounds = round_centres(grouped, single), new_bounds(n, 4)
-    pairs = np.empty((rough.pairs.shape[1], LANES), np.int32)
-    bound_roughly(read_only(rows), grouped, rough, bounds, new_scratch(n, d, 4), pairs)
+    quantized, bounds = quantize_centres(grouped, single), new_bounds(n, 4)
+    pairs = np.empty((quantized.pairs.shape[1], LANES), np.int32)
+    bound_by_integers(read_only(rows), grouped, quantized, bounds, new_workspace(n, d, 4), pairs)
     lower = bounds.lower.transpose(0, 2, 1).reshape(-1, 4)[:n, grouped.group_of]
     return (
         bounds.labels,

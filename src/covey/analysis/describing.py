@@ -1,6 +1,7 @@
 """From a fitted model to findings that a person can read."""
 
 import functools
+import importlib.metadata
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-import covey
 from covey.analysis.findings import Findings, Group, Outlier, Row, Rules, Sample
 from covey.analysis.outcomes import compare_outcomes
 from covey.analysis.request import Request
@@ -303,7 +303,7 @@ def describe(
         notes=list(_notes(plan, grouping, totals, unplaced, k, method.k)),
         scaled=request.preparing.scale,
         seed=method.seed,
-        version=covey.__version__,
+        version=importlib.metadata.version("covey"),
         command=request.command(profile.table.options),
         predict_command="covey predict model.json NEW_FILE -o labelled-new.csv",
         profile=contrasts.profile(sizes),

@@ -1,5 +1,6 @@
 """model.json: all that labelling new rows takes, as plain data."""
 
+import importlib.metadata
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-import covey
 from covey.analysis.baseline import Baseline
 from covey.analysis.table_model import NOISE_GROUP, TableModel
 from covey.errors import InputError
@@ -63,7 +63,7 @@ class SavedModel:
         saved = {
             "format": _FORMAT,
             "format_version": _VERSION,
-            "covey_version": covey.__version__,
+            "covey_version": importlib.metadata.version("covey"),
             "command": self.command,
             "method": self.method,
             "names": self.names,

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from covey.analysis.result import load as load
     from covey.estimators.auto import AutoCluster as AutoCluster
     from covey.estimators.choose_k import choose_k as choose_k
+    from covey.estimators.dbscan import DBSCAN as DBSCAN
+    from covey.estimators.hdbscan import HDBSCAN as HDBSCAN
     from covey.estimators.kmeans import KMeans as KMeans
     from covey.estimators.kmedians import KMedians as KMedians
     from covey.estimators.kmedoids import KMedoids as KMedoids

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,9 +11,9 @@ from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit, Method
 from covey.methods.model import NOISE, Model
-from covey.neighbours.nearest_centre import nearest_labeller
+from covey.neighbours.index import Index, build_index
 from covey.progress import SILENT, Progress
-from covey.sources.bad_values import require_all_usable
+from covey.sources.bad_values import require_all_usable, require_usable
 from covey.sources.base import Block, RowFunction, Source
 from covey.sources.memory import MemorySource
 from covey.sources.sampling import draw_share, positions_along_a_line
@@ -59,20 +59,29 @@ class NearestRow(Model):
     def count(self, source: Source) -> Array:
         return super().count(under_metric(source, self.metric))
 
+    @cached_property
+    def _index(self) -> Index:
+        return build_index(MemorySource(self.rows).rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_index"}
+
     def _labeller(self, source: Source) -> RowFunction:
-        return partial(self._write_labels, self._finder(source))
+        return self._write_labels
 
-    def _finder(self, source: Source) -> RowFunction:
-        """A function that writes the position of each row's nearest kept row."""
-        return nearest_labeller(source, self.rows)
-
-    def _write_labels(self, find: RowFunction, block: Block, labels: Array) -> None:
-        nearest = np.empty(len(labels), np.int32)
-        find(block, nearest)
+    def _write_labels(self, block: Block, labels: Array) -> None:
+        require_usable(block)
+        nearest, squared = (column[:, 0] for column in self._index.nearest(block.rows, 1))
         labels[:] = self.labels[nearest]
         if self.reach is not None:
-            gaps = np.subtract(block.rows, self.rows[nearest], dtype=np.float64)
-            labels[np.sqrt(np.einsum("ij,ij->i", gaps, gaps)) > self.reach[nearest]] = NOISE
+            labels[squared > self._index.squared(self.reach[nearest])] = NOISE
+
+    def nearest(self, source: Source) -> Array:
+        """The position of each row's nearest kept row."""
+        return under_metric(source, self.metric).map_rows(self._write_nearest, np.int32)
+
+    def _write_nearest(self, block: Block, nearest: Array) -> None:
+        nearest[:] = self._index.nearest(block.rows, 1)[0][:, 0]
 
     def _subset(self, kept: Array) -> Self:
         reach = None if self.reach is None else self.reach[kept]
@@ -87,7 +96,7 @@ class NearestRow(Model):
         whole = self._subset(positions_along_a_line(self.rows).argsort(kind="stable"))
         rows = self.rows if fitted_rows is None else fitted_rows
         source = under_metric(MemorySource(rows), self.metric, many_passes=True)
-        wanted, nearest = whole.predict(source), source.map_rows(whole._finder(source), np.int32)
+        wanted, nearest = whole.predict(source), whole.nearest(source)
         kept = _middle_of_each_label(whole.labels)
         while True:
             model = whole._subset(kept)
@@ -139,9 +148,15 @@ class RowMethod(Method):
         They are in their own order. Those of a sample have weights that make up for the rest.
         """
 
+    def for_sample(self, share: float) -> Self:
+        """The method as it applies to this share of the rows, if its parameters count rows."""
+        return self
+
     def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestRow]:
         training = self._training_rows(source)
-        fit = self.fit_rows(training, progress)
+        share = training.n_rows / source.n_rows
+        method = self.for_sample(share) if share < 1 else self
+        fit = method.fit_rows(training, progress)
         if training.n_rows < source.n_rows or not source.in_memory:
             fit = replace(fit, labels=None)
         if not self.compact:

@@ -43,6 +43,9 @@ class Registration:
 
 _BANDWIDTH = Parameter("bandwidth", float, "In standard deviations. By default it is chosen.")
 _KERNEL = Parameter("kernel", ("flat", "gaussian", "rings"), "The shape of the window.")
+_MIN_CLUSTER_SIZE = Parameter("min_cluster_size", int, "In rows. By default it is chosen.")
+_MIN_SAMPLES = Parameter("min_samples", int, "How many rows nearby make a row's place dense.")
+_EPS = Parameter("eps", float, "The radius, in standard deviations. By default it is chosen.")
 
 # Options that name no method get the first one that accepts them.
 _REGISTERED = [
@@ -92,6 +95,25 @@ _REGISTERED = [
         takes_k=False,
         parameters=(_BANDWIDTH, _KERNEL),
         shows_steps=True,
+    ),
+    Registration(
+        "hdbscan",
+        "covey.methods.density.hdbscan:HDBSCANMethod",
+        "covey.estimators.hdbscan:HDBSCAN",
+        "rows",
+        takes_k=False,
+        metrics=("euclidean", "cosine"),
+        parameters=(_MIN_CLUSTER_SIZE, _MIN_SAMPLES),
+        weights=False,
+    ),
+    Registration(
+        "dbscan",
+        "covey.methods.density.dbscan:DBSCANMethod",
+        "covey.estimators.dbscan:DBSCAN",
+        "rows",
+        takes_k=False,
+        metrics=("euclidean", "cosine"),
+        parameters=(_EPS, _MIN_SAMPLES),
     ),
 ]
 METHODS = {entry.name: entry for entry in _REGISTERED}

@@ -1,6 +1,7 @@
 """Each row's nearest neighbours."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -40,12 +41,12 @@ def searchable(rows: Array, metric: str) -> Array:
     return under_metric(source, metric).map_rows(_copy_rows, source.dtype, source.n_columns)
 
 
-def from_euclidean(distances: Array, metric: str) -> Array:
+def from_euclidean(distances: Any, metric: str) -> Any:
     """Between rows of length 1, the cosine distance is half the squared Euclidean one."""
     return distances**2 / 2 if metric == "cosine" else distances
 
 
-def to_euclidean(distances: Array, metric: str) -> Array:
+def to_euclidean(distances: Any, metric: str) -> Any:
     return np.sqrt(2 * distances) if metric == "cosine" else distances
 
 
@@ -66,7 +67,7 @@ def nearest_neighbours(
 
 
 def _exact_neighbours(index: Index, k: int, progress: Progress) -> tuple[Array, Array]:
-    n, targets = len(index.rows), index.targets(names=index.order)
+    n, targets = len(index.rows), index.by_number
     indices, distances = np.empty((n, k), np.int32), np.empty((n, k))
 
     def answer(piece: slice) -> None:

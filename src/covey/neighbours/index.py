@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ from covey.stats.projection import leading_space
 _NARROW_LEAF, _WIDE_LEAF = 32, 64
 _AXIS_SAMPLE, _AXIS_STEPS = 1024, 2
 _QUERIES_AT_ONCE = 4096
+_KEEPING_WORK = 1000  # multiply-adds that take as long as keeping one neighbour
 _VALUES_AT_ONCE = 2**16  # so that a piece stays in cache
 _MOST_CALL_WORK = 2**33  # multiply-adds: little enough that Ctrl-C is answered promptly
 # The largest value is scaled to about 2 to this power, which leaves room on both sides for
@@ -171,12 +173,24 @@ class Index:
             np.ones(n) if weights is None else weights,
         )
 
-    def piece_size(self, k: int = 1, rows_met: int | None = None) -> int:
+    @cached_property
+    def by_number(self) -> Targets:
+        """Targets that are named as the rows were given."""
+        return self.targets(names=self.order)
+
+    @cached_property
+    def _in_float64(self) -> "Index":
+        """For float64 queries among float32 rows. Narrow rows are held so anyway."""
+        singles = self.points.singles
+        points = self.points._replace(singles=singles[:0], doubles=read_only(singles.astype(float)))
+        return replace(self, points=points)
+
+    def piece_size(self, k: int, rows_met: int | None = None) -> int:
         """How many queries to answer in one call, if each might meet so many rows."""
         n, columns = self.rows.shape
-        # Keeping a neighbour costs about as much as a thousand multiply-adds.
-        work = (rows_met or n) * columns + 1000 * k * math.log2(2 * n)
-        return padded(int(min(_QUERIES_AT_ONCE, 1 + n // 8, 1 + _MOST_CALL_WORK / work)), LANES)
+        work = (rows_met or n) * columns + _KEEPING_WORK * k * math.log2(2 * n)
+        size = min(_QUERIES_AT_ONCE, _MOST_CALL_WORK / work)
+        return padded(math.ceil(size), LANES)
 
     def answer(self, targets: Targets, queries: Queries, asking: Points | None = None) -> int:
         """On this thread. Returns how many rows were compared with a tile."""
@@ -203,22 +217,19 @@ class Index:
         """The numbers and squared distances, both (m, k), of the rows nearest to new ones."""
         if rows.ndim != 2 or rows.shape[1] != self.rows.shape[1]:
             raise InputError(f"The rows must have {self.rows.shape[1]} columns.")
-        own, kind = self.points, np.result_type(self.rows, rows, np.float32)
-        if kind != self.rows.dtype and self.frame.axes is not None:
-            doubles = read_only(self.rows.astype(kind))
-            own = own._replace(singles=own.singles[:0], doubles=doubles)
-        index, rows = replace(self, points=own), np.ascontiguousarray(rows, kind)
+        kind = np.result_type(self.rows, rows, np.float32)
+        index = self if kind == self.rows.dtype else self._in_float64
+        rows = np.ascontiguousarray(rows, kind)
 
         boxed, places = self.frame.boxed(rows), np.empty(len(rows), np.intp)
         find_places(self.boxes, boxed[: len(rows)], places)
         order = places.argsort().astype(np.int32)
         asking = self.frame.points(rows, boxed[order], order)
-        targets = self.targets(names=self.order)
         found, squared = np.empty((len(rows), k), np.int32), np.empty((len(rows), k))
 
         def answer(piece: slice) -> None:
             queries = new_queries(np.arange(piece.start, piece.stop), k, groups=NO_GROUP)
-            index.answer(targets, queries, asking)
+            index.answer(self.by_number, queries, asking)
             found[order[piece]] = queries.found[:, ::-1]
             squared[order[piece]] = queries.squared[:, ::-1]
 

@@ -5,7 +5,7 @@ it. Most such edges are in the rows' lists of neighbours. The index is searched 
 could have a shorter one that is not listed.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,13 +49,14 @@ def spanning_tree(
     metric: str = "euclidean",
     *,
     neighbours: Neighbours | None = None,
+    alpha: float = 1.0,
     progress: Progress = SILENT,
 ) -> SpanningTree:
     """Under mutual reachability (Campello et al., 2013), or plain distance if `min_samples` is 1.
 
     A row's core distance is to its `min_samples`-th nearest row, itself included, or to the
     farthest if there are fewer. `neighbours` of the same rows save a search, if they are exact
-    and reach that far.
+    and reach that far. Distances, but not core distances, are divided by `alpha`.
     """
     index = build_index(searchable(rows, metric))
     others = min(min_samples, len(rows)) - 1
@@ -66,12 +67,14 @@ def spanning_tree(
         progress.stage("Finding neighbours")
         lists = _found_lists(index, others, progress)
     progress.stage("Joining the rows into a tree")
-    edges, squared = _boruvka(index, lists, progress)
+    # Cosine distances are squares already.
+    stretch = alpha if metric == "cosine" else alpha**2
+    edges, squared = _boruvka(index, replace(lists, floors=lists.floors * stretch), progress)
     order, core = squared.argsort(kind="stable"), np.empty(len(rows))
     core[index.order] = lists.floors
     return SpanningTree(
         index.order[edges[order]],
-        from_euclidean(index.distances(squared[order]), metric),
+        from_euclidean(index.distances(squared[order] / stretch), metric),
         from_euclidean(index.distances(core), metric),
     )
 

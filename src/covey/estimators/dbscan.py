@@ -1,0 +1,93 @@
+"""The DBSCAN estimator."""
+
+from typing import Any
+
+from covey.estimators.density import DensityEstimator
+from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
+from covey.kernels.tiles import Array
+from covey.methods.base import Fit
+from covey.methods.density.dbscan import DBSCANFit, DBSCANMethod
+from covey.sources.base import Source
+
+
+class DBSCAN(DensityEstimator):
+    """DBSCAN, as a replacement for scikit-learn's: chains of dense rows are clusters.
+
+    Parameters
+    ----------
+    eps : float or None, default=0.5
+        The radius. None chooses one from the rows.
+    min_samples : int, default=5
+        A core row has this many rows, or this much weight, within the radius, itself included.
+    metric : str or callable, default="euclidean"
+        Anything but "euclidean" and "cosine" is handed to scikit-learn, as sparse X is. Then there
+        is no `predict`.
+    metric_params, algorithm, leaf_size, p, n_jobs
+        For fits that are handed to scikit-learn.
+    random_state : int, RandomState, Generator or None, default=0
+        For the sample that is taken of a large `scan` or Dask input.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Noise is -1. A border row goes with its nearest core row. Equal to ``predict(X)``.
+    core_sample_indices_ : ndarray of shape (n_core_samples,)
+        Among the rows that were trained on.
+    components_ : ndarray of shape (n_core_samples, n_features)
+        The core rows; under "cosine", at length 1.
+    eps_ : float
+        The radius that was used.
+    n_samples_trained_ : int
+        Fewer than all if a sample was taken.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X has column names.
+
+    Examples
+    --------
+    >>> from covey import DBSCAN
+    >>> model = DBSCAN(eps=1.5, min_samples=2).fit([[0], [1], [2], [10], [11], [30]])
+    >>> model.labels_.tolist(), model.predict([[12], [20]]).tolist()
+    ([0, 0, 0, 1, 1, -1], [1, -1])
+    """
+
+    _registered_as, _namesake = "dbscan", "DBSCAN"
+
+    def __init__(
+        self,
+        eps: float | None = 0.5,
+        *,
+        min_samples: int = 5,
+        metric: Any = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _make_method(self, source: Source) -> DBSCANMethod:
+        one_of(self, "algorithm", ("auto", "ball_tree", "kd_tree", "brute"))
+        return DBSCANMethod(
+            eps=None if self.eps is None else real_number(self, "eps", positive=True),
+            min_samples=whole_number(self, "min_samples"),
+            metric=self._metric,
+            seed=seed_from(self.random_state),
+        )
+
+    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
+        super()._store(fit, source, weighted)
+        assert isinstance(fit, DBSCANFit)
+        self.core_sample_indices_: Array = fit.core
+        self.components_: Array = fit.core_rows.copy()
+        self.eps_, self.n_samples_trained_ = fit.eps, fit.trained_rows

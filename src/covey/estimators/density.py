@@ -1,0 +1,74 @@
+"""What the estimators of density share: which requests covey's own search can answer."""
+
+from typing import Any, Self
+
+import sklearn.cluster
+from scipy.sparse import issparse
+from sklearn.base import ClusterMixin
+
+from covey.errors import InputError
+from covey.estimators.base import Estimator, unchanged_on_failure
+from covey.methods.model import Model
+from covey.sources.base import LazyRows
+
+
+def own_metric(X: Any, metric: Any, p: Any, metric_params: Any) -> str | None:
+    """covey's name for a metric of scikit-learn's; None if it, or sparse X, is left to that."""
+    if issparse(X) or metric_params or not isinstance(metric, str):
+        return None
+    if metric in ("euclidean", "l2") or (metric == "minkowski" and p in (None, 2)):
+        return "euclidean"
+    return "cosine" if metric == "cosine" else None
+
+
+def is_lazy(X: Any) -> bool:
+    return isinstance(X, LazyRows) or hasattr(X, "__dask_graph__")
+
+
+class DensityEstimator(ClusterMixin, Estimator):
+    """Other metrics and sparse rows are fitted by scikit-learn's estimator of the same name."""
+
+    _namesake: str
+    metric: Any
+    metric_params: Any
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        with unchanged_on_failure(self):
+            self._forget()
+            metric = own_metric(X, self.metric, getattr(self, "p", None), self.metric_params)
+            if metric is None:
+                return self._fit_with_namesake(X, sample_weight)
+            self._metric, self._handed_over = metric, None
+            return super().fit(X, y, sample_weight)
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_fit"]:
+            delattr(self, name)
+
+    def _fit_with_namesake(self, X: Any, sample_weight: Any) -> Self:
+        if is_lazy(X):
+            raise InputError("For files and Dask inputs the metric must be euclidean or cosine.")
+        parameters = self.get_params()
+        del parameters["random_state"]
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        fitted = getattr(sklearn.cluster, self._namesake)(**parameters).fit(X, **weights)
+        vars(self).update({name: v for name, v in vars(fitted).items() if name.endswith("_")})
+        self._handed_over = fitted
+        return self
+
+    def _model(self) -> Model:
+        self._require_fitted()
+        if self._handed_over is not None:
+            raise InputError(
+                "New rows can be labelled only after a fit of dense rows with the euclidean or "
+                "cosine metric."
+            )
+        return super()._model()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "labels_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        return tags

@@ -1,0 +1,1 @@
+"""Clusters as dense regions: HDBSCAN and DBSCAN."""

@@ -1,0 +1,150 @@
+"""DBSCAN (Ester et al., 1996), without ever listing a row's neighbours.
+
+Each search stops as soon as it has its answer, so memory is linear at any radius.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from covey.kernels.neighbours.components import join
+from covey.kernels.neighbours.walk import NOBODY
+from covey.kernels.tiles import Array
+from covey.methods.base import Fit
+from covey.methods.density import defaults
+from covey.methods.density.condensed_tree import numbered_by_first_row
+from covey.methods.model import NOISE
+from covey.methods.nearest_row import NearestRow, RowMethod
+from covey.methods.options import FitOptions
+from covey.neighbours.graph import from_euclidean, to_euclidean
+from covey.neighbours.index import NO_GROUP, Index, build_index, new_queries
+from covey.progress import Progress
+from covey.sources.base import Source
+from covey.sources.memory import MemorySource
+from covey.wording import brief, option
+
+# Joining from every so-many-th row does most of the work, and makes the rest's searches short.
+_STRIDES = (16, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DBSCANFit(Fit[NearestRow]):
+    eps: float
+    core: Array  # the numbers of the core rows, among those that were trained on
+    core_rows: Array
+
+
+def _join(groups: Array, starts: Array, ends: Array) -> None:
+    join(groups, starts, ends, np.empty(len(starts), np.bool_))
+
+
+def _connect(index: Index, groups: Array, floors: Array, within: float, progress: Progress) -> None:
+    """Join `groups` until no two core rows of different groups are within the radius."""
+    core = np.flatnonzero(floors == 0).astype(np.int32)
+    for stride in _STRIDES:
+        rows = core[::stride]
+        while len(rows):
+            # The largest group need not search, since the others will reach it.
+            own = groups[rows]
+            waiting = own == np.bincount(own).argmax()
+            asking = rows[~waiting]
+            queries = new_queries(asking, groups=own[~waiting], within=within, lacking=1)
+            index.answer_all(index.targets(groups=groups, floors=floors), queries, progress)
+            met = queries.lacking <= 0
+            if not met.any():
+                break
+            _join(groups, asking[met], queries.found[met, 0])
+            waiting[~waiting] = met  # A row that finds no other group never will.
+            rows = rows[waiting]
+
+
+def dbscan(
+    rows: Array, weights: Array | None, radius: float, min_samples: float, progress: Progress
+) -> tuple[Array, Array]:
+    """Each row's label, and whether enough weight lies within the Euclidean `radius` of it.
+
+    A border row goes with its nearest core row. A row of weight 0 links nothing.
+    """
+    index, n = build_index(rows), len(rows)
+    within = min(index.squared(radius), np.finfo(np.float64).max)
+    weights = np.ones(n) if weights is None else weights[index.order]
+    groups = np.arange(n, dtype=np.int32)
+
+    progress.stage("Finding the core rows")
+    counts = new_queries(groups.copy(), groups=NO_GROUP, within=within, lacking=min_samples)
+    index.answer_all(index.targets(weights=weights), counts, progress)
+    dense, met = counts.lacking <= 0, counts.found[:, 0]
+    core = dense & (weights > 0)
+    floors = np.where(core, 0.0, np.inf)
+
+    progress.stage("Joining the core rows")
+    linked = core & core[met]
+    _join(groups, counts.rows[linked], met[linked])
+    _connect(index, groups, floors, within, progress)
+    found = np.empty(n, np.int32)
+    found[index.order] = np.where(core, groups, NOISE)
+    labels = numbered_by_first_row(found, n)[0]
+
+    progress.stage("Placing the border rows")
+    others = new_queries(np.flatnonzero(~core), within=within)
+    index.answer_all(index.targets(names=index.order, floors=floors), others, progress)
+    placed = others.found[:, 0] != NOBODY
+    labels[index.order[others.rows[placed]]] = labels[others.found[placed, 0]]
+    return labels, dense[index.positions()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DBSCANMethod(RowMethod):
+    eps: float | None = None  # None for one that is chosen from the rows
+    min_samples: int | None = None
+    share: float = 1.0  # of all rows, that it is given
+
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Self:
+        return cls(metric=options.distance, seed=options.seed, compact=True, **options.given)
+
+    def sample_size(self, n_columns: int) -> int:
+        return defaults.sample_size(n_columns)
+
+    def for_sample(self, share: float) -> Self:
+        return replace(self, share=share)
+
+    def fit_rows(self, source: MemorySource, progress: Progress) -> DBSCANFit:
+        rows, weights = source.rows, source.weights if len(source.weights) else None
+        asked = self.min_samples or defaults.core_size(defaults.least_cluster_size(len(rows)))
+        count = defaults.in_sample(asked, self.share) or asked
+        needed, notes = count / self.share, []
+        if self.eps is None:
+            radius = defaults.lasting_radius(rows, count, progress)
+            eps = float(from_euclidean(radius, self.metric))
+            notes.append(f"The radius was chosen as {brief(eps)}. {option('eps')} changes it.")
+        else:
+            # Where a sample has too few rows within the radius, a wider one has the same density.
+            widening = (needed / asked) ** (1 / source.n_columns)
+            radius = float(to_euclidean(self.eps, self.metric)) * widening
+            eps = self.eps if widening == 1 else float(from_euclidean(radius, self.metric))
+            if brief(eps) != brief(self.eps):
+                notes.append(f"In the sample, a radius of {brief(eps)} stands for {self.eps:g}.")
+        if self.share < 1:  # A sampled row weighs about 1 / share.
+            needed -= 0.5 / self.share
+
+        labels, dense = dbscan(rows, weights, radius, needed, progress)
+        core = np.flatnonzero(dense & (labels != NOISE))
+        kept = core if weights is None else core[weights[core] > 0]
+        core_rows = rows.take(core, axis=0)
+        if len(kept):
+            kept_rows = core_rows if len(kept) == len(core) else rows[kept]
+            model = NearestRow(kept_rows, labels[kept], self.metric, np.full(len(kept), radius))
+        else:
+            model = NearestRow(rows[:1].copy(), labels[:1], self.metric)
+        return DBSCANFit(
+            model,
+            len(rows),
+            # Condensing may settle a border row's tie the other way.
+            labels=None if self.compact else labels,
+            notes=tuple(notes),
+            eps=eps,
+            core=core,
+            core_rows=core_rows,
+        )

@@ -1,0 +1,64 @@
+"""Sizes and radii for when none is given."""
+
+import math
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+from covey.methods.density.condensed_tree import condensed_tree
+from covey.neighbours.spanning_tree import spanning_tree
+from covey.progress import Progress
+
+_LEAST_SIZE = 5  # scikit-learn's default
+_MOST_SAMPLES = 10
+_FAR_OUT = 3  # Tukey's outer fence, in interquartile ranges
+# A search through all pairs of this many multiply-adds takes some seconds.
+_SAMPLE_WORK = 2**39
+_MOST_ROWS, _TREE_COLUMNS = 2_000_000, 4
+
+
+def sample_size(n_columns: int) -> int:
+    """About how many rows can be fitted in some seconds. In few columns the tree makes it many."""
+    if n_columns <= _TREE_COLUMNS:
+        return _MOST_ROWS
+    return math.isqrt(_SAMPLE_WORK // n_columns)
+
+
+def in_sample(count: int | None, share: float) -> int | None:
+    """What a count of rows comes to in a sample: not so few that chance would decide."""
+    return count and max(round(count * share), min(count, _LEAST_SIZE))
+
+
+def least_cluster_size(rows: int) -> int:
+    """Chance clumps grow with the rows, and much more slowly than real groups do."""
+    return max(_LEAST_SIZE, math.isqrt(rows))
+
+
+def core_size(least_size: int) -> int:
+    return min(least_size, _MOST_SAMPLES)
+
+
+def lasting_radius(rows: Array, min_samples: int, progress: Progress) -> float:
+    """A radius from the range in which DBSCAN's large clusters stay the same for longest.
+
+    Ranges are compared by the rows in such clusters, summed over the logarithm of the radius.
+    """
+    spanning = spanning_tree(rows, min_samples, progress=progress)
+    tree = condensed_tree(spanning.linkage(), max(min_samples, least_cluster_size(len(rows))))
+    low, high = np.quantile(spanning.core_distances, [0.25, 0.75])
+    fence = high + _FAR_OUT * (high - low)
+    gaps = spanning.lengths[spanning.lengths > 0]
+    if not len(gaps):
+        return 1.0
+    least = gaps[0] / 2
+    if len(tree.parents) == 1:
+        return float(max(fence, least))
+
+    levels = np.unique(np.maximum(tree.deaths(), least))
+    exits = np.sort(np.maximum(tree.row_exits, least))
+    logs = np.log(exits / least)
+    held, totals = exits.searchsorted(levels, "right"), np.append(0, logs.cumsum())
+    areas = np.diff(held * np.log(levels / least) - totals[held])
+    best = int(areas.argmax())
+    inside = np.append(levels[best], exits[(levels[best] < exits) & (exits < levels[best + 1])])
+    return float(min(max(fence, levels[best]), (inside[-1] + levels[best + 1]) / 2))

@@ -1,0 +1,107 @@
+"""HDBSCAN (Campello, Moulavi and Sander, 2013): the most stable clusters over all densities."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+from covey.methods.base import Fit
+from covey.methods.density import defaults
+from covey.methods.density.condensed_tree import (
+    CondensedTree,
+    FlatClusters,
+    condensed_tree,
+    flat_clusters,
+)
+from covey.methods.nearest_row import NearestRow, RowMethod
+from covey.methods.options import FitOptions
+from covey.neighbours.graph import to_euclidean
+from covey.neighbours.spanning_tree import SpanningTree, spanning_tree
+from covey.progress import Progress
+from covey.sources.base import Source
+from covey.sources.memory import MemorySource
+from covey.wording import option
+
+
+@dataclass(frozen=True, kw_only=True)
+class HDBSCANFit(Fit[NearestRow]):
+    """Of the rows that were trained on, with distances in the method's metric."""
+
+    spanning: SpanningTree
+    tree: CondensedTree
+    clusters: FlatClusters
+
+
+def hdbscan_model(
+    rows: Array, tree: CondensedTree, clusters: FlatClusters, metric: str = "euclidean"
+) -> NearestRow:
+    """A new row joins its nearest fitted row's cluster, if it is near enough to be in it at all.
+
+    That is the distance at which the cluster parts from the rest; for the root, that of its last
+    row.
+    """
+    members = clusters.labels >= 0
+    reach = np.append(tree.births[clusters.chosen], 0)[clusters.labels]
+    reach[reach == np.inf] = tree.row_exits[members].max(initial=0)
+    return NearestRow(rows, clusters.labels, metric, to_euclidean(reach, metric))
+
+
+@dataclass(frozen=True, kw_only=True)
+class HDBSCANMethod(RowMethod):
+    min_cluster_size: int | None = None  # None for one that suits the number of rows
+    min_samples: int | None = None
+    leaves: bool = False
+    epsilon: float = 0.0
+    max_cluster_size: int | None = None
+    allow_single_cluster: bool = False
+    alpha: float = 1.0
+
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Self:
+        return cls(metric=options.distance, seed=options.seed, compact=True, **options.given)
+
+    def sample_size(self, n_columns: int) -> int:
+        return defaults.sample_size(n_columns)
+
+    def for_sample(self, share: float) -> Self:
+        return replace(
+            self,
+            min_cluster_size=defaults.in_sample(self.min_cluster_size, share),
+            min_samples=defaults.in_sample(self.min_samples, share),
+            max_cluster_size=defaults.in_sample(self.max_cluster_size, share),
+        )
+
+    def fit_rows(self, source: MemorySource, progress: Progress) -> HDBSCANFit:
+        rows, notes = source.rows, []
+        least = self.min_cluster_size or defaults.least_cluster_size(len(rows))
+        min_samples = self.min_samples or defaults.core_size(least)
+        if self.min_cluster_size is None:
+            notes.append(
+                f"A cluster has at least {least:,} of the fitted rows. "
+                f"{option('min_cluster_size')} changes that."
+            )
+        spanning = spanning_tree(
+            rows, min_samples, self.metric, alpha=self.alpha, progress=progress
+        )
+        enough = len(rows) >= max(least, min_samples)
+        tree = condensed_tree(spanning.linkage(), least if enough else len(rows) + 1)
+        # Rows that are all equal are as clear a cluster as there can be.
+        single = self.allow_single_cluster or not spanning.lengths.any()
+        clusters = flat_clusters(
+            tree,
+            leaves=self.leaves,
+            epsilon=self.epsilon,
+            max_cluster_size=self.max_cluster_size,
+            allow_single_cluster=single and enough,
+        )
+        return HDBSCANFit(
+            # The caller may go on to change its array.
+            hdbscan_model(rows.copy(), tree, clusters, self.metric),
+            len(rows),
+            labels=clusters.labels,
+            notes=tuple(notes),
+            spanning=spanning,
+            tree=tree,
+            clusters=clusters,
+        )

@@ -52,7 +52,7 @@ class DensityEstimator(ClusterMixin, Estimator):
         del parameters["random_state"]
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         fitted = getattr(sklearn.cluster, self._namesake)(**parameters).fit(X, **weights)
-        vars(self).update({name: v for name, v in vars(fitted).items() if name.endswith("_")})
+        self.__dict__.update({name: v for name, v in vars(fitted).items() if name.endswith("_")})
         self._handed_over = fitted
         return self
 

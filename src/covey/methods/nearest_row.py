@@ -154,8 +154,8 @@ class RowMethod(Method):
 
     def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestRow]:
         training = self._training_rows(source)
-        share = training.n_rows / source.n_rows
-        method = self.for_sample(share) if share < 1 else self
+        sampled = source.n_rows > max(training.n_rows, self.sample_size(source.n_columns))
+        method = self.for_sample(training.n_rows / source.n_rows) if sampled else self
         fit = method.fit_rows(training, progress)
         if training.n_rows < source.n_rows or not source.in_memory:
             fit = replace(fit, labels=None)

@@ -174,10 +174,10 @@ def test_the_hierarchy_is_nested_and_cuts_anywhere(rng):
 @pytest.mark.parametrize(("kernel", "bound"), [("flat", 1 / 8), ("gaussian", 1 / 4)])
 def test_no_row_is_moved_further_than_the_stated_bound(kernel, bound, rng):
     rows, _ = groups_around(BLOBS, 10_000, 1.5, rng)
-    coreset = coreset_for(MemorySource(rows), WindowKernel(kernel), 2.0, False, rng)
-    stand_ins = coreset.cells.means[coreset.look_up(coreset.frame.into(rows))]
+    coreset = coreset_for(MemorySource(rows), WindowKernel(kernel), 2.0, False, 0)
+    stand_ins = coreset.tree.means[coreset.look_up(coreset.rescaling.into(rows))]
     assert len(coreset.points) < len(rows) == coreset.weights.sum()
-    assert np.linalg.norm(coreset.frame.out_of(stand_ins) - rows, axis=1).max() <= bound * 2
+    assert np.linalg.norm(coreset.rescaling.out_of(stand_ins) - rows, axis=1).max() <= bound * 2
 
 
 def test_the_summary_gives_nearly_the_exact_answer(rng):

@@ -12,6 +12,7 @@ from covey import (
     silhouette_samples,
     silhouette_score,
 )
+from covey.errors import InputError
 from tests.reference import distances as plain
 from tests.samples import groups_around, overlapping
 
@@ -156,7 +157,7 @@ def test_threads_change_no_bit(score, columns, rng, monkeypatch):
     ],
 )
 def test_no_score_exists(score, rows, labels, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         score(rows, labels)
 
 
@@ -174,7 +175,7 @@ def test_no_score_exists(score, rows, labels, cause):
 def test_what_a_metric_cannot_measure_is_located(metric, place, value, cause, sample_size):
     X = 1 - np.eye(99)
     X[place] = value
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         silhouette_score(X, np.arange(99) % 2, metric=metric, sample_size=sample_size)
 
 
@@ -183,7 +184,7 @@ def test_sparse_rows_with_an_offset_or_no_direction(rng):
     rows[::2, 1], rows[7] = 0, 0
     shifted = scipy.sparse.csr_array(rows + np.array([1.8e9, 0]))
     assert silhouette_score(shifted, labels) == pytest.approx(silhouette_score(rows, labels))
-    with pytest.raises(ValueError, match="row 7 is all zeros"):
+    with pytest.raises(InputError, match="row 7 is all zeros"):
         silhouette_score(scipy.sparse.csr_array(rows), labels, metric="cosine")
 
 
@@ -199,10 +200,10 @@ def test_sparse_rows_score_as_dense_ones_and_are_checked(metric, rng):
     found = silhouette_samples(scipy.sparse.csr_array(rows), labels, metric=metric)
     np.testing.assert_allclose(found, silhouette_samples(rows, labels, metric=metric), atol=1e-9)
     rows[70, 3] = np.nan
-    with pytest.raises(ValueError, match="NaN at row 70, column 3"):
+    with pytest.raises(InputError, match="NaN at row 70, column 3"):
         silhouette_score(scipy.sparse.csr_array(rows), labels, metric=metric)
 
 
 def test_a_matrix_must_be_square():
-    with pytest.raises(ValueError, match="must be square"):
+    with pytest.raises(InputError, match="must be square"):
         silhouette_score(np.ones((4, 3)), [0, 0, 1, 1], metric="precomputed")

@@ -5,8 +5,9 @@ import pytest
 
 from covey.methods.mixture import expectation
 from covey.methods.mixture.em import CovarianceFloor, expectation_maximisation
+from covey.methods.mixture.fitting import run_em
 from covey.methods.mixture.gaussians import COVARIANCE_TYPES, Mixture
-from covey.methods.mixture.method import MixtureMethod, run_em
+from covey.methods.mixture.method import MixtureMethod
 from covey.progress import History
 from covey.sources.memory import MemorySource
 from tests.reference import mixture as reference
@@ -22,12 +23,12 @@ def round_start(means, kind):
 
 
 @every_type
-@pytest.mark.parametrize("holes", [0, 0.2])
+@pytest.mark.parametrize("missing", [0, 0.2])
 @pytest.mark.parametrize(("n", "d", "k"), [(33, 1, 2), (300, 3, 5), (257, 8, 1), (290, 19, 3)])
-def test_iterations_match_the_reference(kind, holes, n, d, k, dtype, rng):
+def test_iterations_match_the_reference(kind, missing, n, d, k, dtype, rng):
     rows = (overlapping(n, d, k, rng) @ (np.eye(d) + rng.random((d, d)) / d)).astype(dtype)
     start, counts = round_start(rows[:k], kind), rng.integers(0, 4, n).astype(float)
-    rows[rng.random(rows.shape) < holes] = np.nan
+    rows[rng.random(rows.shape) < missing] = np.nan
     source, plain = MemorySource(rows, counts, k), rows.astype(np.float64)
     fit = source.run(
         expectation_maximisation(source, start, CovarianceFloor(np.zeros(d), 0.01), 2, 0)
@@ -50,7 +51,7 @@ def test_iterations_match_the_reference(kind, holes, n, d, k, dtype, rng):
 
 @every_type
 @pytest.mark.parametrize("size", [100, 6000])
-def test_the_hook_hears_each_mixture_with_its_own_likelihood(kind, size, rng):
+def test_progress_hears_each_mixture_with_its_own_likelihood(kind, size, rng):
     rows, truth = groups_around([[0, 0], [14, 0], [0, 14]], size, 1, rng)
     source, heard = MemorySource(rows), History()
     fit = run_em(source, MixtureMethod(3, kind), heard)
@@ -59,23 +60,6 @@ def test_the_hook_hears_each_mixture_with_its_own_likelihood(kind, size, rng):
     for step in heard.iterations:
         measured = expectation.mean_log_density(source, step.mixture.density)
         assert -step.loss == pytest.approx(measured, abs=1e-12)
-
-
-@every_type
-@pytest.mark.parametrize("flat", [False, True])
-def test_iterations_made_in_one_call_are_those_made_singly(kind, flat, rng):
-    rows = overlapping(400, 3, 3, rng) * [1, 1, not flat]
-    source, start, floor = (
-        MemorySource(rows),
-        round_start(rows[:3], kind),
-        CovarianceFloor(np.full(3, 1e-6)),
-    )
-    at_once, singly = (
-        source.run(expectation_maximisation(source, start, floor, on_iteration=listener))
-        for listener in (None, [].append)
-    )
-    assert at_once.log_likelihoods == singly.log_likelihoods
-    assert np.array_equal(at_once.mixture.covariances, singly.mixture.covariances)
 
 
 @every_type

@@ -7,7 +7,7 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array
 
-from covey.errors import InputError
+from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_array, as_source
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
@@ -23,7 +23,7 @@ from covey.sources.base import LazyRows, Source
 from covey.sources.memory import MemorySource
 from covey.sources.sampling import plain_sample
 
-_LAZY_SAMPLE = 2**16
+_LAZY_SAMPLE = 2**16  # rows of files or Dask that a bandwidth is estimated from; a judgement
 
 
 class MeanShift(ClusterMixin, Estimator):
@@ -151,7 +151,8 @@ class MeanShift(ClusterMixin, Estimator):
     def _make_method(self, source: Source) -> MeanShiftMethod:
         seeds, columns = self.seeds, source.n_columns
         if seeds is not None:
-            seeds = check_array(seeds, dtype=np.float64, input_name="seeds")
+            with checking_input():
+                seeds = check_array(seeds, dtype=np.float64, input_name="seeds")
             if seeds.shape[1] != columns:
                 raise InputError(f"The seeds have {seeds.shape[1]} columns, and X has {columns}.")
         given, least = self.bandwidth is not None, whole_number(self, "min_bin_freq")
@@ -198,7 +199,8 @@ def estimate_bandwidth(
     generator = np.random.default_rng(seed_from(random_state))
     if isinstance(X, LazyRows) or hasattr(X, "__dask_graph__"):
         X = plain_sample(as_source(MeanShift(), X, None, 1, reset=True), _LAZY_SAMPLE, generator)
-    rows = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
+    with checking_input():
+        rows = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
     if n_samples is not None:
         if n_samples < 1:
             raise InputError(f"n_samples must be at least 1, not {n_samples}.")

@@ -15,6 +15,7 @@ from covey.estimators.parameters import Printed, one_of, real_number, seed_from,
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.mixture import expectation
+from covey.methods.mixture.fitting import STARTS
 from covey.methods.mixture.gaussians import (
     COVARIANCE_TYPES,
     Mixture,
@@ -25,7 +26,7 @@ from covey.methods.mixture.gaussians import (
     stacked,
     unstacked,
 )
-from covey.methods.mixture.method import STARTS, MixtureMethod
+from covey.methods.mixture.method import MixtureMethod
 from covey.methods.mixture.model import Components
 from covey.methods.mixture.starts import SEEDINGS_BY_NAME
 from covey.methods.options import FitOptions
@@ -304,7 +305,10 @@ class GaussianMixture(DensityMixin, Estimator):
 
 
 def _numbers(name: str, values: Any, shape: tuple[int, ...]) -> Array:
-    array = np.asarray(values, np.float64)
+    try:
+        array = np.asarray(values, np.float64)
+    except ValueError:
+        raise InputError(f"{name} should be an array of numbers.") from None
     if array.shape != shape:
         raise InputError(f"{name} should have the shape {shape}, but has {array.shape}.")
     if not np.isfinite(array).all():

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse
 from sklearn.utils.validation import check_array
 
-from covey.errors import InputError
+from covey.errors import InputError, checking_input
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.neighbours.metrics import ALIASES, METRICS, labels_under, require_matrix
@@ -22,7 +22,7 @@ from covey.sources.memory import MemorySource
 from covey.sources.sampling import stratified_sample
 
 Metric = str | Callable[..., float]
-_DISTANCES_AT_ONCE = 2**21
+_DISTANCES_AT_ONCE = 2**21  # 16 MB for each thread
 
 
 def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
@@ -33,7 +33,8 @@ def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
         X = X.astype(np.float64).filled(np.nan)
     # scikit-learn's checks would take longer than a small score.
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"):
-        X = check_array(X, accept_sparse=sparse and "csr", ensure_all_finite=False)
+        with checking_input():
+            X = check_array(X, accept_sparse=sparse and "csr", ensure_all_finite=False)
     n, labels = X.shape[0], np.asarray(labels)
     labels = labels[:, 0] if labels.shape == (n, 1) else labels
     if labels.shape != (n,):
@@ -72,11 +73,15 @@ def _silhouettes(X: Any, labels: Array, metric: Metric, options: dict[str, Any])
     if metric == "seuclidean" and "V" not in options:
         options["V"] = X.var(axis=0, ddof=1, dtype=np.float64)
     if metric == "mahalanobis" and "VI" not in options:
-        options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(X, rowvar=False)))
-    return Labelling(labels, None).from_distances(
-        lambda run: pairwise_distances(X[run], X, metric=metric, **options),
-        at_once=1 + _DISTANCES_AT_ONCE // len(labels),
-    )
+        with checking_input():  # The covariance may be singular.
+            options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(X, rowvar=False)))
+
+    def distances_of(run: slice) -> Array:
+        with checking_input():
+            return pairwise_distances(X[run], X, metric=metric, **options)
+
+    at_once = 1 + _DISTANCES_AT_ONCE // len(labels)
+    return Labelling(labels, None).from_distances(distances_of, at_once)
 
 
 def silhouette_samples(X: Any, labels: Any, *, metric: Metric = "euclidean", **kwds: Any) -> Array:

@@ -16,7 +16,7 @@ from covey.selection.stability import UNJUDGED, Stability, resampled_stability
 from covey.sources.base import LazyRows
 from covey.sources.sampling import plain_sample
 
-_MOST_ROWS = 50_000
+_MOST_ROWS = 50_000  # in a refit; a judgement
 
 
 def _with_seed(estimator: Any, seed: int) -> Any:

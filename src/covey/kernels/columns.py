@@ -56,19 +56,6 @@ def find_excess(rows: Array, recipe: Array, worst: Array, where: Array, counts: 
 
 
 @kernel
-def add_moments(rows: Array, labels: Array, about: Array, sums: Array) -> None:
-    """Add to `sums` (3, k, d) each finite value's count, offset from `about` (k, d), and square."""
-    for row in range(rows.shape[0]):
-        label = labels[row]
-        for column in range(rows.shape[1]):
-            known = abs(rows[row, column]) < math.inf
-            offset = rows[row, column] - about[label, column] if known else 0.0
-            sums[0, label, column] += 1.0 if known else 0.0
-            sums[1, label, column] += offset
-            sums[2, label, column] += offset * offset
-
-
-@kernel
 def fill_from_donors(
     rows: Array, donors: Array, fillable: Array, distances: Array, scaled: Array
 ) -> None:

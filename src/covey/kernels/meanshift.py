@@ -25,7 +25,7 @@ from covey.kernels.simd import (
 )
 from covey.kernels.tiles import Array
 
-LEAF_SIZE = 32
+LEAF_SIZE = 32  # rows; a judgement
 GAUSSIAN_REACH = 6.0  # bandwidths, where the weight is down to 1.5e-8
 
 
@@ -37,17 +37,17 @@ class Window(NamedTuple):
     squared_bandwidth: float
 
 
-class Workspace(NamedTuple):
+class ShiftSpace(NamedTuple):
     positions: Array  # (d, DOUBLES)
     sums: Array  # (d, DOUBLES)
     pulls: Array  # (LEAF_SIZE + 3, DOUBLES) each row's weight times the kernel
 
 
-def new_workspace(columns: int) -> Workspace:
+def new_shift_space(columns: int) -> ShiftSpace:
     space = np.empty((2 * columns + LEAF_SIZE + 4) * DOUBLES)
     start = -space.__array_interface__["data"][0] % 64 // 8
     lines = space[start : start + len(space) - DOUBLES].reshape(-1, DOUBLES)
-    return Workspace(lines[:columns], lines[columns : 2 * columns], lines[2 * columns :])
+    return ShiftSpace(lines[:columns], lines[columns : 2 * columns], lines[2 * columns :])
 
 
 @inlined
@@ -75,7 +75,7 @@ def _pull_of_rows(
     stop: int,
     open_lanes: Any,
     window: Window,
-    work: Workspace,
+    work: ShiftSpace,
 ) -> Any:
     """Add a leaf's rows to the sums of the lanes where `open_lanes` is 1; return their weight."""
     columns, last = rows.shape[1], stop - 1
@@ -87,23 +87,16 @@ def _pull_of_rows(
             at = load(work.positions, (column, 0))
             to_a, to_b = at - rows[r0, column], at - rows[r1, column]
             to_c, to_d = at - rows[r2, column], at - rows[r3, column]
-            a, b, c, d = (
-                fma(to_a, to_a, a),
-                fma(to_b, to_b, b),
-                fma(to_c, to_c, c),
-                fma(to_d, to_d, d),
-            )
+            a, b = fma(to_a, to_a, a), fma(to_b, to_b, b)
+            c, d = fma(to_c, to_c, c), fma(to_d, to_d, d)
         store(work.pulls, (row - start, 0), a)
         store(work.pulls, (row - start + 1, 0), b)
         store(work.pulls, (row - start + 2, 0), c)
         store(work.pulls, (row - start + 3, 0), d)
     weight = doubles(0.0)
     for row in range(start, stop):
-        pull = (
-            _height(load(work.pulls, (row - start, 0)), window)
-            * open_lanes
-            * weights[np.uint64(row)]
-        )
+        height = _height(load(work.pulls, (row - start, 0)), window)
+        pull = height * open_lanes * weights[np.uint64(row)]
         store(work.pulls, (row - start, 0), pull)
         weight = weight + pull
     pulled = not_above(weight, 0.0) != (1 << DOUBLES) - 1
@@ -132,7 +125,7 @@ def shift(
     positions: Array,
     means: Array,
     densities: Array,
-    work: Workspace,
+    work: ShiftSpace,
 ) -> int:
     """Fill `means` (m, d) and `densities` (m,) for the windows at `positions` (m, d).
 

@@ -1,4 +1,4 @@
-"""The sums behind the silhouette, Calinski-Harabasz and Davies-Bouldin scores."""
+"""The sums behind the silhouette: from each row to the rows of each cluster."""
 
 import math
 from typing import NamedTuple
@@ -6,31 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.kernels.compiler import kernel
-from covey.kernels.kmeans.tally import weight_of
-from covey.kernels.nearest.metrics import Points, four_distances, rows_ahead
+from covey.kernels.nearest.metrics import Points, four_distances
 from covey.kernels.nearest.sparse import Entries
-from covey.kernels.simd import (
-    DOUBLES,
-    WIDE,
-    doubles,
-    fma,
-    load,
-    load_doubles,
-    load_wide,
-    prefetch,
-    store,
-    total,
-    wide,
-)
+from covey.kernels.simd import WIDE, fma, load_wide, store, total, wide
 from covey.kernels.tiles import Array
 
 
-class Cells(NamedTuple):
+class LabelRuns(NamedTuple):
     """Runs of points on which all the labellings agree. Clusters are numbered across them all."""
 
-    borders: Array  # (cells + 1,) where each starts
-    clusters: Array  # (cells, labellings) the cluster that each labelling puts it in
-    cell_of: Array  # (n,)
+    borders: Array  # (runs + 1,) where each starts
+    clusters: Array  # (runs, labellings) the cluster that each labelling puts it in
+    run_of: Array  # (n,)
     first_cluster: Array  # (labellings + 1,)
     sizes: Array  # (clusters,) their weights
 
@@ -41,7 +28,7 @@ def sum_distances(
     lane_weights: Array,
     points: Points,
     weights: Array,
-    cells: Cells,
+    runs: LabelRuns,
     first_point: int,
     sums: Array,
     mirrored: Array,
@@ -49,13 +36,13 @@ def sum_distances(
     """Add up the weighted distances between the lanes and points[first_point:], both ways.
 
     `sums` (clusters + 1, lanes padded) is zeros and gets each lane's sum for each cluster; its
-    last line gathers one cell at a time. `mirrored` (n + 3,) gets each point's sum over the lanes,
-    unless it is empty. `lane_weights` is padded with zeros.
+    last line gathers one run at a time. `mirrored` (n + 3,) gets each point's sum over the
+    lanes, unless it is empty. `lane_weights` is padded with zeros.
     """
     running = sums.shape[0] - 1
-    for cell in range(cells.cell_of[first_point], cells.clusters.shape[0]):
-        stop = cells.borders[cell + 1]
-        for point in range(max(first_point, cells.borders[cell]), stop, 4):
+    for run in range(runs.run_of[first_point], runs.clusters.shape[0]):
+        stop = runs.borders[run + 1]
+        for point in range(max(first_point, runs.borders[run]), stop, 4):
             p = weights[point]
             q = weights[point + 1] if point + 1 < stop else 0.0
             r = weights[point + 2] if point + 2 < stop else 0.0
@@ -74,8 +61,8 @@ def sum_distances(
         for lane in range(0, sums.shape[1], WIDE):
             gathered = load_wide(sums, (running, lane))
             store(sums, (running, lane), wide(0.0))
-            for labelling in range(cells.clusters.shape[1]):
-                at = cells.clusters[cell, labelling], lane
+            for labelling in range(runs.clusters.shape[1]):
+                at = runs.clusters[run, labelling], lane
                 store(sums, at, load_wide(sums, at) + gathered)
 
 
@@ -121,45 +108,15 @@ def measure_sparse(
 
 
 @kernel
-def write_silhouettes(sums: Array, start: int, stop: int, cells: Cells, scores: Array) -> None:
+def write_silhouettes(sums: Array, start: int, stop: int, runs: LabelRuns, scores: Array) -> None:
     """Fill scores[:, start:stop] from those rows' `sums` of distances (Rousseeuw, 1987)."""
-    for labelling in range(cells.clusters.shape[1]):
+    for labelling in range(runs.clusters.shape[1]):
         for lane in range(stop - start):
-            own, apart = cells.clusters[cells.cell_of[start + lane], labelling], math.inf
-            for other in range(cells.first_cluster[labelling], cells.first_cluster[labelling + 1]):
-                mean = sums[other, lane] / cells.sizes[other]
+            own, apart = runs.clusters[runs.run_of[start + lane], labelling], math.inf
+            for other in range(runs.first_cluster[labelling], runs.first_cluster[labelling + 1]):
+                mean = sums[other, lane] / runs.sizes[other]
                 apart = mean if other != own and mean < apart else apart
-            within = sums[own, lane] / (cells.sizes[own] - 1)
+            within = sums[own, lane] / (runs.sizes[own] - 1)
             score = (apart - within) / (apart if apart > within else within)
-            defined = cells.sizes[own] > 1 and score == score
+            defined = runs.sizes[own] > 1 and score == score
             scores[labelling, start + lane] = score if defined else 0.0
-
-
-@kernel
-def add_gaps(
-    rows: Array,
-    weights: Array,
-    labels: Array,
-    anchors: Array,
-    offsets: Array,
-    scale: float,
-    sums: Array,
-) -> None:
-    """Add each row's gap, (row - anchor) * scale - offset, to its cluster's line of `sums`.
-
-    `offsets` is (k, d padded). `sums` is a vector wider, and ends in weight, length and its square.
-    """
-    columns = rows.shape[1]
-    for row in range(rows.shape[0]):
-        label, weight, squares = np.uint64(labels[row]), weight_of(weights, row), doubles(0.0)
-        for column in range(0, columns, DOUBLES):
-            prefetch(rows, (row + rows_ahead(rows), column))
-            values = load_doubles(rows, (row, column), columns - column)
-            values = values - load_doubles(anchors, (label, column), columns - column)
-            gap = values * scale - load(offsets, (label, column))
-            store(sums, (label, column), fma(gap, weight, load(sums, (label, column))))
-            squares = fma(gap, gap, squares)
-        squared = total(squares)
-        sums[label, -3] += weight
-        sums[label, -2] += weight * math.sqrt(squared)
-        sums[label, -1] += weight * squared

@@ -11,7 +11,7 @@ from PIL import Image
 from covey.io.single_file import claim_file, write_whole
 
 SUFFIXES = (".gif", ".html")
-_FRAME_MILLISECONDS, _REST_MILLISECONDS = 500, 2500
+_FRAME_MILLISECONDS, _REST_MILLISECONDS = 500, 2500  # judged by eye
 
 
 class Animation:

@@ -14,7 +14,7 @@ from covey.errors import InputError
 
 # For every piece of text that a user supplied: "$5 to $9" is not mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-_PANEL_INCHES = 2.7
+_PANEL_INCHES = 2.7  # judged by eye, like all the sizes and margins of figures
 
 
 def caption(text: object, most: int = 32) -> str:
@@ -37,7 +37,7 @@ def _shown_figure(width: float, height: float, **options: Any) -> Figure:
 
 
 def _margins(width: float, height: float, left: float, top: float) -> dict[str, Any]:
-    """From inches. Ticks that are numbers have a longest length, which `left` is to hold."""
+    """Shares of the figure, from inches. `left` should hold the longest number on a tick."""
     return {
         "left": left / width,
         "right": 1 - 0.3 / width,
@@ -103,7 +103,7 @@ def panels(ax: Any, count: int) -> Any:
     return np.array([ax, *(ax.figure.add_subplot(cells[n]) for n in range(1, count))])
 
 
-def open_frame(ax: Any) -> None:
+def hide_top_and_right(ax: Any) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 

@@ -25,6 +25,7 @@ def cluster_colour(label: int) -> str:
         return NO_CLUSTER
     if label < len(_SAFE):
         return _SAFE[label]
+    # Hues are a golden angle apart.
     rgb = colorsys.hls_to_rgb(label * 0.381966 % 1, (0.35, 0.5, 0.68)[label % 3], 0.55)
     return "#" + bytes(round(255 * channel) for channel in rgb).hex()
 
@@ -34,6 +35,6 @@ def cluster_colours(k: int) -> list[str]:
 
 
 def ink_on(colour: str) -> str:
-    """A colour for text that is legible on "#rrggbb"."""
+    """A colour for text that is legible on "#rrggbb", by its luma (ITU-R BT.601)."""
     red, green, blue = bytes.fromhex(colour[1:7])
     return "#000000" if 0.299 * red + 0.587 * green + 0.114 * blue > 125 else "#ffffff"

@@ -11,11 +11,11 @@ from covey.plot.colours import cluster_colour
 from covey.plot.fitted import Fitted, fitted, loss_of
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
 from covey.plot.matching import matching_numbers
-from covey.plot.scatter import frame_panels, mean_places, visible_rows, window_around
+from covey.plot.scatter import finish_panels, visible_rows, window_around
 from covey.plot.view import view_of
 from covey.wording import brief
 
-_MOST_PANELS, _AROUND_A_CHOICE, _DOTS = 36, 8, 3000
+_MOST_PANELS, _AROUND_A_CHOICE, _DOTS = 36, 8, 3000  # what stays legible, judged by eye
 
 
 def draw_comparison(axes: Any, fits: Sequence[Fitted], titles: Sequence[str]) -> None:
@@ -29,13 +29,13 @@ def draw_comparison(axes: Any, fits: Sequence[Fitted], titles: Sequence[str]) ->
         k = int(fit.labels.max()) + 1 if fit.centres is None else len(fit.centres)
         numbers = np.arange(k) if before is None else matching_numbers(before, labels, k)
         before, colours = np.append(numbers, -1)[labels], [cluster_colour(int(n)) for n in numbers]
-        marks = mean_places(places, labels, k) if fit.centres is None else view.place(fit.centres)
+        marks = view.place_centres(fit.centres, places, labels, k)
         draw_dots(ax, places, labels, colours, small=True)
         for label, covariance in enumerate(() if fit.covariances is None else fit.covariances):
             draw_outline(ax, marks[label], view.spread(covariance), colours[label])
         draw_centres(ax, marks, colours, numbers, small=True)
         ax.set_title(caption(title, 40), size=10, **LITERAL)
-    frame_panels(axes, view, window_around(places))
+    finish_panels(axes, view, window_around(places))
 
 
 def _title(model: Any, fit: Fitted, with_method: bool) -> str:

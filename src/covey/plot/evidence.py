@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from covey.errors import InputError
-from covey.plot.canvas import axes_or_new, open_frame, plain_axes_or_new
+from covey.plot.canvas import axes_or_new, hide_top_and_right, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK
 from covey.plot.fitted import findings_of, loss_of
 
@@ -26,7 +26,7 @@ def _draw_curve(ax: Any, ks: Any, values: Any, k: int | None, label: str | None 
     if k is not None:
         ax.axvline(k, color=_CHOSEN, linewidth=1.5, zorder=1, label=f"chosen: k = {k}")
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    open_frame(ax)
+    hide_top_and_right(ax)
 
 
 def draw_elbow(

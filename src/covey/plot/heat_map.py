@@ -11,11 +11,12 @@ from covey.kernels.tiles import Array
 from covey.plot.canvas import LITERAL, caption, fit_left_margin, plain_axes_or_new
 from covey.plot.colours import cluster_colour, ink_on
 from covey.plot.fitted import findings_of, fitted
+from covey.stats.moments import Moments
 from covey.wording import figure
 
+# What stays legible, judged by eye.
 MOST_TRAITS = 20
 _MOST_WITH_VALUES, _MOST_TICKS = 12, 30  # clusters
-_BLOCK_VALUES = 2**17
 
 
 def profile_inches(k: int, traits: int) -> tuple[float, float]:
@@ -63,46 +64,15 @@ def draw_profile(
     bar.ax.tick_params(labelsize=8)
 
 
-def _moments(rows: Any, labels: Array, origin: Array) -> tuple[Array, Array, Array]:
-    """The sums about `origin` and the counts of present values (k + 1, d), and all squares (d,).
-
-    The first line is of the rows in no cluster.
-    """
-    from scipy import sparse
-
-    shape = int(labels.max()) + 2, rows.shape[1]
-    sums, counts, squares = np.zeros(shape), np.zeros(shape), np.zeros(shape[1])
-    dense = isinstance(rows, np.ndarray)
-    step = max(_BLOCK_VALUES // shape[1], shape[0]) if dense else len(labels)
-    for top in range(0, len(labels), step):
-        lines = np.maximum(labels[top : top + step], -1) + 1
-        n = len(lines)
-        members = sparse.csc_array((np.ones(n), lines, np.arange(n + 1)), (shape[0], n))
-        counts += np.bincount(lines, minlength=shape[0])[:, None]
-        if not dense:
-            sums += (members @ rows).toarray()
-            squares += np.ravel(rows.astype(np.float64).power(2).sum(axis=0))
-            continue
-        gaps = rows[top : top + step] - origin  # in float64, or their squares might overflow
-        if (missing := np.isnan(gaps)).any():
-            gaps[missing] = 0
-            counts -= members @ missing
-        sums += members @ gaps
-        squares += np.einsum("ij,ij->j", gaps, gaps)
-    return sums, counts, squares
-
-
 def _deviations(rows: Any, labels: Array) -> tuple[Array, Array]:
     """The clusters' means (k, d), and the same in standard deviations from the overall mean."""
-    origin = np.zeros(rows.shape[1])
-    if isinstance(rows, np.ndarray):  # Any value of a column keeps its squares from cancelling.
-        origin += np.nan_to_num(np.fmin.reduce(rows[:: 1 + len(rows) // 1000]))
-    sums, counts, squares = _moments(rows, labels, origin)
-    counts_in_all = np.maximum(counts.sum(axis=0), 1)
-    overall = sums.sum(axis=0) / counts_in_all
-    variances = squares / counts_in_all - (1 + 1e-12) * overall**2
-    gaps = sums[1:] / np.where(counts[1:], counts[1:], np.nan)
-    return origin + gaps, (gaps - overall) / np.sqrt(np.where(variances > 0, variances, np.inf))
+    groups = np.maximum(labels, -1) + 1  # Rows in no cluster count towards the overall mean.
+    moments_of = Moments.of if isinstance(rows, np.ndarray) else Moments.of_sparse
+    found = moments_of(rows, groups, groups.max() + 1)
+    overall = found.pooled()
+    gaps = np.where(found.counts, found.means_from(overall.anchors) - overall.offsets, np.nan)
+    spreads = np.sqrt(overall.squares / np.maximum(overall.counts, 1))
+    return found.known_means[1:], gaps[1:] / np.where(spreads, spreads, np.inf)
 
 
 def profile(model: Any, X: Any = None, *, ax: Any = None) -> Any:

@@ -14,13 +14,13 @@ from matplotlib.transforms import Affine2D, IdentityTransform
 from covey.kernels.tiles import Array
 from covey.plot.colours import INK, NO_CLUSTER, ink_on
 
-MOST_NUMBERED = 40
+MOST_NUMBERED = 40  # judged by eye, like the sizes below
 _DOT, _LAYERS = Path.circle(radius=0.5), 12
 _CIRCLE = np.stack([wave(np.linspace(0, 2 * np.pi, 73)) for wave in (np.cos, np.sin)])
 
 
-class _Stamps(PathCollection):
-    """Dots of one size. Matplotlib outlines each anew if colours differ; this stamps one outline.
+class _FastDots(PathCollection):
+    """Dots of one size. Matplotlib rasterises each anew if colours differ; this does so by runs.
 
     Colours take turns, a layer at a time, so that no cluster lies on top of another.
     """
@@ -59,8 +59,8 @@ def draw_dots(
     if places.shape[1] == 3:
         ax.scatter(*places.T, s=size, c=fills, depthshade=False, **style)
         return
-    # Stamps pay only where each is used several times.
-    kind = _Stamps if len(places) > 5 * _LAYERS * len(colours) else PathCollection
+    # That pays only where each run of one colour has several dots.
+    kind = _FastDots if len(places) > 5 * _LAYERS * len(colours) else PathCollection
     dots = kind([_DOT], [size], offsets=places, offset_transform=ax.transData, **style)
     dots.set(facecolor=fills, transform=IdentityTransform())
     ax.add_collection(dots)

@@ -17,6 +17,7 @@ from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import predict
 from covey.wording import brief
 
+# What stays legible, judged by eye.
 _MOST_BRANCHES = 24
 _MOST_SHADED = 3
 

@@ -14,7 +14,7 @@ from covey.plot.canvas import plain_axes_or_new
 from covey.plot.colours import NO_CLUSTER, cluster_colours
 from covey.plot.fitted import as_rows, centres_of, column_names, model_of, predict
 from covey.plot.marks import draw_centres, draw_dots
-from covey.plot.scatter import frame_map, visible_rows, window_around
+from covey.plot.scatter import finish_map, visible_rows, window_around
 from covey.plot.view import view_of
 from covey.sources.memory import MemorySource
 
@@ -52,7 +52,7 @@ def draw_voronoi(
     if len(dots):
         draw_dots(ax, dots, label_of(dots), colours)
     draw_centres(ax, centres, colours)
-    frame_map(ax, view_of(centres, columns), (low, high))
+    finish_map(ax, view_of(centres, columns), (low, high))
 
 
 def voronoi(model: Any, X: Any = None, *, metric: str | None = None, ax: Any = None) -> Any:

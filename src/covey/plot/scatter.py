@@ -8,15 +8,16 @@ from matplotlib.lines import Line2D
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
-from covey.plot.canvas import LITERAL, axes_or_new, caption, open_frame, plain_axes_or_new
+from covey.plot.canvas import LITERAL, axes_or_new, caption, hide_top_and_right, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, cluster_colours
 from covey.plot.fitted import fitted, rows_to_show
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
 from covey.plot.view import Viewpoint, view_of
 
+# Judged by eye.
 MOST_DOTS = 10_000
 _MOST_IN_LEGEND = 16
-_MOST_STRETCH = 4
+_MOST_STRETCH = 4  # one axis's span over the other's, up to which both get the same scale
 
 
 def visible_rows(rows: Any, labels: Array, most: int = MOST_DOTS) -> Array:
@@ -29,13 +30,6 @@ def visible_rows(rows: Any, labels: Array, most: int = MOST_DOTS) -> Array:
     return chosen
 
 
-def mean_places(places: Array, labels: Array, k: int) -> Array:
-    placed = labels >= 0
-    sizes = np.bincount(labels[placed], minlength=k)
-    sums = np.stack([np.bincount(labels[placed], along[placed], k) for along in places.T], axis=1)
-    return sums / np.where(sizes, sizes, np.nan)[:, None]
-
-
 def window_around(places: Array, margin: float = 0.06) -> tuple[Array, Array]:
     """The low and high corners of a view of `places`."""
     low, high = places.min(axis=0), places.max(axis=0)
@@ -43,11 +37,11 @@ def window_around(places: Array, margin: float = 0.06) -> tuple[Array, Array]:
     return low - margin * spans, high + margin * spans
 
 
-def frame_map(ax: Any, view: Viewpoint, window: tuple[Array, Array] | None = None) -> None:
+def finish_map(ax: Any, view: Viewpoint, window: tuple[Array, Array] | None = None) -> None:
     """Within a `window` distances are true, unless the two directions differ widely in scale."""
     view.label(ax)
     if len(view.titles) == 2:
-        open_frame(ax)
+        hide_top_and_right(ax)
         if not view.titles[1]:
             ax.set_yticks([])
     if window is not None:
@@ -57,11 +51,11 @@ def frame_map(ax: Any, view: Viewpoint, window: tuple[Array, Array] | None = Non
         ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
 
 
-def frame_panels(axes: Any, view: Viewpoint, window: tuple[Array, Array]) -> None:
+def finish_panels(axes: Any, view: Viewpoint, window: tuple[Array, Array]) -> None:
     """All show the same window, so only the first or last of a line of them has a scale."""
     corners = np.array([ax.get_position(original=True).p0 for ax in axes])
     for ax, (left, bottom) in zip(axes, corners, strict=True):
-        frame_map(ax, view, window)
+        finish_map(ax, view, window)
         in_column, in_row = np.isclose(corners, (left, bottom)).T
         outer = corners[in_column, 1].min() == bottom, corners[in_row, 0].min() == left
         for axis, named in zip((ax.xaxis, ax.yaxis), outer, strict=True):
@@ -88,7 +82,7 @@ def draw_clusters(
     view = view_of(shown, columns, 3 if ax.name == "3d" else 2)
     k = max(int(labels.max()) + 1, len(names or ()), 0 if centres is None else len(centres))
     places, colours = view.place_dots(shown), cluster_colours(k)
-    marks = mean_places(places, labels[chosen], k) if centres is None else view.place(centres)
+    marks = view.place_centres(centres, places, labels[chosen], k)
     if ax.name == "3d":
         ax.computed_zorder = False  # or dots would hide the centres
         ax.set_box_aspect(None, zoom=0.9)
@@ -100,7 +94,7 @@ def draw_clusters(
     for label, covariance in enumerate(() if covariances is None else covariances):
         draw_outline(ax, marks[label], view.spread(covariance), colours[label])
     draw_centres(ax, marks, colours)
-    frame_map(ax, view)
+    finish_map(ax, view)
 
     remarks = [f"{len(chosen):,} of {len(labels):,} rows"] * (len(chosen) < len(labels))
     if view.variance_shown is not None:

@@ -7,14 +7,14 @@ import numpy as np
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.neighbours.metrics import ALIASES, METRICS
-from covey.plot.canvas import open_frame, plain_axes_or_new
+from covey.plot.canvas import hide_top_and_right, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import fitted, metric_of
 from covey.plot.marks import MOST_NUMBERED
 from covey.scores.silhouettes import silhouettes
 from covey.sources.sampling import stratified_sample
 
-_MOST_ROWS = 5000  # The work is quadratic.
+_MOST_ROWS = 5000  # A judgement: the work is quadratic, and more would look the same.
 
 
 def draw_silhouette(ax: Any, values: Array, labels: Array, weights: Array | None = None) -> None:
@@ -37,7 +37,7 @@ def draw_silhouette(ax: Any, values: Array, labels: Array, weights: Array | None
     ax.set_yticks(middles[::every], map(str, present[::every]))
     ax.set(xlim=(min(-0.1, values.min() - 0.03), 1), ylim=(top, -0.02), ylabel="cluster")
     ax.set_xlabel("silhouette: 1 is well inside, 0 on a border, below 0 nearer another cluster")
-    open_frame(ax)
+    hide_top_and_right(ax)
 
 
 def _sparse_silhouettes(rows: Any, labels: Array, metric: str, weights: Array) -> Array:

@@ -16,10 +16,10 @@ from covey.plot.canvas import new_figure, panels
 from covey.plot.colours import INK, NO_CLUSTER, cluster_colour
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
 from covey.plot.recording import Recording, record_estimator
-from covey.plot.scatter import frame_map, frame_panels, window_around
+from covey.plot.scatter import finish_map, finish_panels, window_around
 from covey.plot.view import Viewpoint, view_of
 
-MOST_PANELS, _MOST_PICTURES = 8, 60
+MOST_PANELS, _MOST_PICTURES = 8, 60  # judged by eye
 
 
 def _abridged(frames: Sequence[Snapshot], most: int) -> list[Snapshot]:
@@ -58,11 +58,8 @@ def _draw_frame(
 def _layout(recording: Recording) -> tuple[Viewpoint, Array, tuple[Array, Array]]:
     view = view_of(recording.rows, recording.columns)
     dots = view.place_dots(recording.rows)
-    return (
-        view,
-        dots,
-        window_around(np.concatenate([dots, view.place(recording.frames[0].centres)])),
-    )
+    starts = view.place(recording.frames[0].centres)
+    return view, dots, window_around(np.concatenate([dots, starts]))
 
 
 def draw_steps(axes: Any, recording: Recording) -> None:
@@ -70,14 +67,14 @@ def draw_steps(axes: Any, recording: Recording) -> None:
     view, dots, window = _layout(recording)
     for ax, frame in zip(axes, _abridged(recording.frames, len(axes)), strict=True):
         _draw_frame(ax, recording, frame, view, dots, small=True)
-    frame_panels(axes, view, window)
+    finish_panels(axes, view, window)
 
 
 def animate_steps(recording: Recording) -> Animation:
     view, dots, window = _layout(recording)
     figure, pictures = new_figure(5.6, 4.6), []
     ax, canvas = figure.add_subplot(), cast(Any, FigureCanvasAgg(figure))
-    frame_map(ax, view, window)
+    finish_map(ax, view, window)
     ax.set_title(" ")  # to keep room for it
     canvas.draw()
     backdrop = canvas.copy_from_bbox(figure.bbox)  # The axes cost more to draw than what moves.
@@ -99,7 +96,7 @@ def steps(model: Any, X: Any, *, animate: bool = False, ax: Any = None) -> Any:
     Parameters
     ----------
     model : fitted `covey.KMeans`, `covey.MeanShift` or `covey.GaussianMixture`
-        A mixture, or k-means without ``keep_hirecording=True``, is fitted to X again, unweighted,
+        A mixture, or k-means without ``keep_history=True``, is fitted to X again, unweighted,
         with the same parameters.
     X : array or data frame
     animate : bool

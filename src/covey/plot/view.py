@@ -7,6 +7,7 @@ import numpy as np
 
 from covey.kernels.tiles import Array
 from covey.plot.canvas import LITERAL, caption
+from covey.stats.moments import Moments
 from covey.stats.projection import Projection, principal_components
 
 
@@ -23,6 +24,10 @@ class Viewpoint:
             places[:, 1] = np.random.default_rng(0).uniform(-1, 1, len(places))
         return places
 
+    def place_centres(self, centres: Array | None, dots: Array, labels: Array, k: int) -> Array:
+        """Clusters with no centres are marked at the mean of their dots; NaN if they have none."""
+        return Moments.of(dots, labels, k).known_means if centres is None else self.place(centres)
+
     def spread(self, covariance: Array) -> Array:
         """A (d, d) covariance, or a diagonal one (d,), as it is seen."""
         along = self.place.axes.T
@@ -37,9 +42,8 @@ def view_of(rows: Any, columns: list[str] | None = None, dimensions: int = 2) ->
     d = rows.shape[1]
     if d <= dimensions:
         titles = [caption(name, 48) for name in columns or (f"x{c}" for c in range(d))]
-        return Viewpoint(
-            Projection(np.zeros(d), np.eye(d, dimensions)), titles + [""] * (dimensions - d), None
-        )
+        unchanged = Projection(np.zeros(d), np.eye(d, dimensions))
+        return Viewpoint(unchanged, titles + [""] * (dimensions - d), None)
     found = principal_components(rows, dimensions)
     shares = found.shares[:dimensions]
     titles = [f"component {at} ({share:.0%} of variance)" for at, share in enumerate(shares, 1)]

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covey.kernels.moments import add_distances
 from covey.kernels.nearest.metrics import LARGEST, TILE_ROWS, as_tile
-from covey.kernels.scores import add_gaps
-from covey.kernels.simd import DOUBLES
-from covey.kernels.tiles import Array, aligned, padded
+from covey.kernels.tiles import Array
 from covey.neighbours.metrics import as_block, as_points, distances_to_lanes, scale_for
-from covey.sources.bad_values import bad_value_error
+from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Block, Step
 from covey.sources.memory import MemorySource
+from covey.stats.moments import Moments
 
 
 def numbered(labels: Array) -> Array:
@@ -24,58 +24,16 @@ def numbered(labels: Array) -> Array:
     return np.unique(labels, return_inverse=True)[1]
 
 
-@dataclass(frozen=True)
-class Scatter:
-    """Clusters about their means, in units of its own: the scores are ratios."""
-
-    anchors: Array  # (k, d) a row of each
-    offsets: Array  # (k, d) from there to its mean
-    sizes: Array  # (k,) weights
-    lengths: Array  # (k,) summed distances to the mean
-    squares: Array  # (k,) summed squared distances to it
-
-    @property
-    def means(self) -> Array:
-        """From an origin among the rows, so that an offset in the data costs no precision."""
-        return self.anchors - self.anchors[self.sizes.argmax()] + self.offsets
-
-
-@dataclass
-class _Gaps(Step[Array]):
-    labels: Array
-    anchors: Array
-    offsets: Array
-    scale: float
-
-    def visit(self, block: Block) -> Array:
-        sums = aligned(len(self.offsets), 2 * (self.offsets.shape[1] + DOUBLES)).view(np.float64)
-        sums[:] = 0
-        labels = self.labels[block.start : block.start + len(block.rows)]
-        add_gaps(block.rows, block.weights, labels, self.anchors, self.offsets, self.scale, sums)
-        return sums
-
-    def merge(self, earlier: Array, later: Array) -> Array:
-        earlier += later
-        return earlier
-
-
-def scatter(rows: Array, labels: Array, weights: Array | None = None) -> Scatter:
-    """Of labels from 0. Two passes, about a row of each cluster, so that offsets cost nothing."""
-    source, labels = MemorySource(rows, weights), np.require(labels, np.intp, ["C", "W"])
-    present = np.arange(len(labels)) if weights is None else np.flatnonzero(weights)
-    members = np.zeros(labels.max() + 1, np.intp)
-    members[labels if weights is None else labels[present]] = present
-    anchors = source.rows[members].astype(np.float64)
-    offsets = np.zeros((len(anchors), padded(source.n_columns, DOUBLES)))
-    step = _Gaps(labels, anchors, offsets, scale_for(anchors))
-    sums = source.apply(step)
-    if not (np.isfinite(sums).all() and np.abs(anchors).max() < LARGEST):
-        raise bad_value_error(source)
-    used = sums[:, -3] > 0
-    offsets[used] = sums[used, :-DOUBLES] / sums[used, -3:-2]
-    sizes, lengths, squares = source.apply(step)[used, -3:].T
-    anchors, offsets = anchors[used], offsets[used, : source.n_columns]
-    return Scatter(anchors * step.scale, offsets, sizes, lengths, squares)
+def _cluster_moments(rows: Array, labels: Array) -> tuple[MemorySource, Array, Moments]:
+    """The rows, perhaps magnified since the scores are ratios, their labels and their moments."""
+    source, labels = MemorySource(rows), np.require(numbered(labels), np.intp, ["C", "W"])
+    found = Moments.of(source.rows, labels, labels.max() + 1)
+    spread = math.sqrt(found.squares.max())
+    if found.counts.sum() < rows.size or not abs(found.anchors).max() + spread < LARGEST / 2:
+        require_all_usable(source)
+    if spread < 1e-100 and (scale := scale_for(rows)) > 1:
+        return _cluster_moments(rows * scale, labels)
+    return source, labels, found
 
 
 def variance_ratio(between: float, within: float, rows: float, k: int) -> float:
@@ -87,16 +45,34 @@ def variance_ratio(between: float, within: float, rows: float, k: int) -> float:
 
 def calinski_harabasz(rows: Array, labels: Array) -> float:
     """Higher is better. Infinite if every row lies on its cluster's mean."""
-    found = scatter(rows, labels)
-    gaps = (means := found.means) - np.average(means, 0, found.sizes)
-    between = float(((gaps**2).sum(axis=1) * found.sizes).sum())
-    return variance_ratio(between, float(found.squares.sum()), float(found.sizes.sum()), len(gaps))
+    found = _cluster_moments(rows, labels)[2]
+    sizes = found.counts[:, 0]
+    means = found.means_from(found.anchors[sizes.argmax()])
+    gaps = means - np.einsum("i,ij->j", sizes, means) / len(rows)
+    between = float(np.einsum("i,ij,ij->", sizes, gaps, gaps))
+    return variance_ratio(between, float(found.squares.sum()), len(rows), len(sizes))
+
+
+@dataclass
+class _DistancesToMeans(Step[Array]):
+    labels: Array
+    moments: Moments
+
+    def visit(self, block: Block) -> Array:
+        found, sums = self.moments, np.zeros(len(self.moments.counts))
+        add_distances(block.rows, self.labels[block.start :], found.anchors, found.offsets, sums)
+        return sums
+
+    def merge(self, earlier: Array, later: Array) -> Array:
+        return earlier + later
 
 
 def davies_bouldin(rows: Array, labels: Array) -> float:
     """Davies and Bouldin (1979). Lower is better. Labelling with one mean are not compared."""
-    found = scatter(rows, labels)
-    radii, points = found.lengths / found.sizes, as_points(as_block(found.means), "euclidean")
+    source, labels, found = _cluster_moments(rows, labels)
+    sizes = found.counts[:, 0]
+    radii = source.apply(_DistancesToMeans(labels, found)) / sizes
+    points = as_points(as_block(found.means_from(found.anchors[sizes.argmax()])), "euclidean")
     worst = np.empty(len(radii))
     for start in range(0, len(radii), TILE_ROWS):
         lanes, own = points.values[start : start + TILE_ROWS].T, radii[start : start + TILE_ROWS]

@@ -7,18 +7,19 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.nearest.metrics import EUCLIDEAN, LARGEST, TILE_ROWS, Points, as_tile
-from covey.kernels.scores import Cells, sum_by_cluster, sum_distances, write_silhouettes
+from covey.kernels.scores import LabelRuns, sum_by_cluster, sum_distances, write_silhouettes
 from covey.kernels.simd import WIDE
 from covey.kernels.tiles import Array, padded
 from covey.neighbours.metrics import as_block, as_points, require_matrix, write_distances
-from covey.scores.dispersion import numbered, scatter
+from covey.scores.dispersion import numbered
 from covey.sources.base import read_only
 from covey.sources.memory import MemorySource, as_plain, working_dtype
 from covey.sources.threads import reduce_in_order
+from covey.stats.moments import Moments
 
-_THREAD_WORK = 2**20
-_MOST_KNOWN = 2**22
-_CACHED_DISTANCES = 2**17
+_THREAD_WORK = 2**20  # multiply-adds, below which threads cost more than they save; a judgement
+_MOST_KNOWN = 2**22  # sums kept so that each pair is measured once: 32 MB, a judgement
+_CACHED_DISTANCES = 2**17  # 1 MB, about a core's own cache
 
 _Measured = tuple[int, int, Array, Array]  # a tile's start and stop, and its sums both ways
 
@@ -44,13 +45,13 @@ class Labelling:
         """`sums_of` gives (k, m) sums for a run of m rows, from `width` distances for each."""
         n, k = len(self.labels), len(self.sizes)
         borders, size = np.array([0, k]), at_once or padded(1 + _CACHED_DISTANCES // width, 4)
-        cells = Cells(borders, np.arange(k).reshape(k, 1), self.labels, borders, self.sizes)
+        runs = LabelRuns(borders, np.arange(k).reshape(k, 1), self.labels, borders, self.sizes)
         scores = np.empty((1, n))
 
         def score(start: int) -> None:
             stop = min(start + size, n)
             sums = np.ascontiguousarray(sums_of(slice(start, stop)))
-            write_silhouettes(sums, start, stop, cells, scores)
+            write_silhouettes(sums, start, stop, runs, scores)
 
         reduce_in_order(score, range(0, n, size), lambda *_: None)
         return scores[0]
@@ -76,20 +77,20 @@ class Labelling:
 def _by_direction(units: Points, labels: Array, weights: Array | None) -> Array:
     """The cosine distance is half a squared gap, so means and variances give its sums."""
     clusters = Labelling(labels, weights)
-    found, used = scatter(units.values, clusters.labels, weights), clusters.sizes > 0
-    means, spreads = Points(found.anchors + found.offsets, EUCLIDEAN, 1.0), found.squares / 2
+    found = Moments.of(units.values, clusters.labels, len(clusters.sizes), clusters.weights)
+    means, squares = Points(found.means, EUCLIDEAN, 1.0), found.squares.sum(axis=1)
 
     def sums_of(run: slice) -> Array:
-        sums = np.zeros((run.stop - run.start, len(used)))
-        table = np.empty((len(sums), len(spreads)))
+        table = np.empty((run.stop - run.start, len(squares)))
         write_distances(means, as_block(units.values[run]), table)
-        sums[:, used] = np.square(table) * (found.sizes / 2) + spreads
-        return sums.T
+        return (np.square(table) * (clusters.sizes / 2) + squares / 2).T
 
-    return clusters.silhouettes(sums_of, len(used) + units.values.shape[1])
+    return clusters.silhouettes(sums_of, len(squares) + units.values.shape[1])
 
 
-def _cells(labellings: Sequence[Array], weights: Array | None) -> tuple[Array, Array, Cells]:
+def _label_runs(
+    labellings: Sequence[Array], weights: Array | None
+) -> tuple[Array, Array, LabelRuns]:
     """An order that makes each cluster of every labelling a few runs, and the weights in it."""
     labels = np.array([numbered(np.asarray(labelling)) for labelling in labellings])
     first_cluster, order = np.r_[0, (labels.max(axis=1) + 1).cumsum()], np.lexsort(labels[::-1])
@@ -98,22 +99,22 @@ def _cells(labellings: Sequence[Array], weights: Array | None) -> tuple[Array, A
     opens = np.r_[True, (labels[:, 1:] != labels[:, :-1]).any(axis=0)]
     borders, clusters = np.r_[np.flatnonzero(opens), len(order)], labels[:, opens].T.copy()
     sizes = np.bincount(labels.ravel(), np.tile(weights, len(labels)))
-    return order, weights, Cells(borders, clusters, opens.cumsum() - 1, first_cluster, sizes)
+    return order, weights, LabelRuns(borders, clusters, opens.cumsum() - 1, first_cluster, sizes)
 
 
 def _by_pairs(points: Points, labellings: Sequence[Array], given: Array | None) -> Array:
     """One pass over all pairs serves every labelling."""
-    order, weights, cells = _cells(labellings, given)
+    order, weights, runs = _label_runs(labellings, given)
     points, n = points._replace(values=points.values[order]), len(order)
     scores = np.empty((len(labellings), n))
     # Each pair can be measured once instead of twice, given room for what is known so far.
     mirror = (
-        len(cells.sizes) * n <= max(_MOST_KNOWN, points.values.size)
-        and len(cells.clusters) * WIDE <= n
+        len(runs.sizes) * n <= max(_MOST_KNOWN, points.values.size)
+        and len(runs.clusters) * WIDE <= n
     )
-    known = np.zeros((len(cells.sizes), n if mirror else 0))
-    runs = itertools.pairwise(cells.borders.tolist()) if mirror else [(0, n)]
-    spans = [(at, min(at + TILE_ROWS, b)) for a, b in runs for at in range(a, b, TILE_ROWS)]
+    known = np.zeros((len(runs.sizes), n if mirror else 0))
+    stretches = itertools.pairwise(runs.borders.tolist()) if mirror else [(0, n)]
+    spans = [(at, min(at + TILE_ROWS, b)) for a, b in stretches for at in range(a, b, TILE_ROWS)]
 
     def measure(span: tuple[int, int]) -> list[_Measured]:
         start, stop = span
@@ -121,16 +122,16 @@ def _by_pairs(points: Points, labellings: Sequence[Array], given: Array | None) 
         shares[: stop - start] = weights[start:stop]
         sums = np.zeros((len(known) + 1, len(shares)))
         first, mirrored = (start, np.empty(n + 3)) if mirror else (0, np.empty(0))
-        sum_distances(tile, shares, points, weights, cells, first, sums, mirrored)
+        sum_distances(tile, shares, points, weights, runs, first, sums, mirrored)
         return [(start, stop, sums, mirrored)]
 
     def finish(earlier: list[_Measured], later: list[_Measured]) -> list[_Measured]:
         for start, stop, sums, mirrored in earlier + later:
             if mirror:
                 sums[:-1, : stop - start] += known[:, start:stop]
-                for cluster in cells.clusters[cells.cell_of[start]]:
+                for cluster in runs.clusters[runs.run_of[start]]:
                     known[cluster, stop:] += mirrored[stop:n]
-            write_silhouettes(sums, start, stop, cells, scores)
+            write_silhouettes(sums, start, stop, runs, scores)
         return []
 
     light = n * points.values.size < _THREAD_WORK

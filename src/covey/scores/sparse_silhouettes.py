@@ -14,14 +14,12 @@ from covey.sources.memory import MemorySource
 from covey.sources.sparse import SparseRows
 
 SPARSE_METRICS = "euclidean", "manhattan", "cosine"
-_ROUNDING = 1e-14  # A mean cosine distance below this is that of equal directions.
+_ROUNDING = 1e-14  # A mean cosine distance below this is float64's rounding of 0.
 
 
 def sparse_silhouettes(X: Any, labels: Array, metric: str, weights: Array | None = None) -> Array:
-    rows, clusters = (
-        scipy.sparse.csr_array(X, dtype=np.float64, copy=True),
-        Labelling(labels, weights),
-    )
+    rows = scipy.sparse.csr_array(X, dtype=np.float64, copy=True)
+    clusters = Labelling(labels, weights)
     rows.sum_duplicates()
     require_all_usable(MemorySource(SparseRows.of(rows)))
     rows.data *= scale_for(rows.data) if rows.nnz else 1

@@ -13,7 +13,8 @@ from covey.methods.centres import CentreMethod, NearestCentre
 from covey.methods.kmeans.method import KMeansMethod
 from covey.methods.mixture.column_stats import measure_columns, sample_columns
 from covey.methods.mixture.em import EMRun, expectation_maximisation
-from covey.methods.mixture.method import MixtureMethod, best_covariance_type, fit_of, run_em
+from covey.methods.mixture.fitting import run_em
+from covey.methods.mixture.method import MixtureMethod, best_covariance_type, fit_of
 from covey.methods.mixture.model import Components
 from covey.methods.model import Model
 from covey.methods.partition import Partition

@@ -7,8 +7,9 @@ import numpy as np
 from covey.kernels.tiles import Array
 from covey.methods.mixture.column_stats import measure_columns
 from covey.methods.mixture.em import CovarianceFloor, EMRun
+from covey.methods.mixture.fitting import run_em
 from covey.methods.mixture.gaussians import comparisons
-from covey.methods.mixture.method import MixtureMethod, run_em
+from covey.methods.mixture.method import MixtureMethod
 from covey.selection.curves import MOST_CLUSTERS, spaced_ks
 from covey.sources.memory import MemorySource
 

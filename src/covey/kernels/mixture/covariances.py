@@ -1,6 +1,6 @@
 """From a mixture's moments to its covariances, and from those to whiteners.
 
-Shapes are as in `gaussians`; `covariances` is (k, d, d) or (k, 1, d), with k = 1 if shared.
+Shapes are as in `sweep`; `covariances` is (k, d, d) or (k, 1, d), with k = 1 if shared.
 """
 
 import math
@@ -12,7 +12,7 @@ from covey.kernels.tiles import Array
 
 # Float64 cannot factorise a covariance much thinner than this share of its own diagonal.
 THINNEST = 1e-12
-_FARTHEST = 1e7  # a mean's squared move, in variances, past which too many digits cancel
+_FARTHEST = 1e7  # a mean's squared move, in variances, that cancels 7 of a variance's 16 digits
 
 
 @inlined

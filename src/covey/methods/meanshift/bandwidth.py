@@ -1,7 +1,5 @@
 """A bandwidth from the distances between rows: the mean distance to a quantile of neighbours."""
 
-import operator
-
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -12,6 +10,7 @@ from covey.sources.memory import MemorySource
 from covey.sources.sampling import draw_sample
 from covey.sources.threads import reduce_in_order
 
+# Judgements, with which a sampled estimate is within about 1% of the exact one.
 _EXACT_ROWS = 12_000
 _SAMPLED_ROWS = 4096  # whose distances are averaged, beyond that
 _LEAST_NEIGHBOURS = 256  # among the sample that those distances are taken to
@@ -24,13 +23,12 @@ def _distances_to_neighbour(rows: Array, others: Array, rank: int) -> Array:
         return KDTree(others).query(rows, [rank])[0][:, 0]
     size, distances = max(4, 2**17 // len(others)) * 8, np.empty(len(rows))
 
-    def measure(at: int) -> int:
+    def measure(at: int) -> None:
         table = distance_table(MemorySource(rows[at : at + size]), others)
         table.partition(rank - 1)
         distances[at : at + size] = table[:, rank - 1]
-        return 0
 
-    reduce_in_order(measure, range(0, len(rows), size), operator.add)
+    reduce_in_order(measure, range(0, len(rows), size), lambda *_: None)
     return distances
 
 
@@ -43,16 +41,13 @@ def quantile_bandwidth(rows: Array, quantile: float, generator: np.random.Genera
         enough = max(_EXACT_ROWS, _LEAST_NEIGHBOURS / max(quantile, 1 / len(rows)))
         if enough < len(rows):
             others = others[generator.choice(len(rows), int(enough), replace=False)]
-    bandwidth = float(
-        _distances_to_neighbour(queries, others, max(1, int(len(others) * quantile))).mean()
-    )
+    rank = max(1, int(len(others) * quantile))
+    bandwidth = float(_distances_to_neighbour(queries, others, rank).mean())
     if bandwidth > 0:
         return bandwidth
     # Those neighbours are all copies. Half the way to the next value keeps the values apart.
     distinct = draw_sample(source, source.n_rows, 1, generator, favour_far=False).rows
     if len(distinct) == 1:
         return 1.0
-    return float(
-        _distances_to_neighbour(distinct[:: 1 + len(distinct) // _SAMPLED_ROWS], distinct, 2).mean()
-        / 2
-    )
+    queries = distinct[:: 1 + len(distinct) // _SAMPLED_ROWS]
+    return float(_distances_to_neighbour(queries, distinct, 2).mean() / 2)

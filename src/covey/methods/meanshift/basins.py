@@ -15,13 +15,14 @@ from covey.methods.meanshift.modes import (
     distinct_modes,
 )
 
-# How much more a climb costs than one step, over how much quicker the nearest-point search is.
+# A judgement: a whole climb costs as much as a nearest-point search with this many times the work
+# of one of its steps.
 _CLIMB_OVER_SEARCH = 32
 
 
 @dataclass(frozen=True)
 class Basins:
-    """Positions and the bandwidth are in the coreset's rescaling."""
+    """Positions and the bandwidth are in the coreset's rescaled units."""
 
     coreset: Coreset
     bandwidth: float
@@ -76,9 +77,10 @@ class Basins:
 
 
 def binned_seeds(coreset: Coreset, bandwidth: float, least_weight: float) -> Array | None:
-    """The nodes of a grid, a bandwidth apart, that enough rows are nearest to; None if no fewer.
+    """The nodes of a grid, a bandwidth apart, that enough rows are nearest to.
 
     Past four columns a node can be out of reach of all its rows. The nearest then takes its place.
+    None if there would be a seed for every row.
     """
     points = coreset.rescaling.out_of(coreset.points)
     bins, cells = np.unique(np.round(points / bandwidth), axis=0, return_inverse=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.kernels.meanshift import LEAF_SIZE, Window, new_workspace, shift
+from covey.kernels.meanshift import LEAF_SIZE, Window, new_shift_space, shift
 from covey.kernels.nearest.tree import build_tree, find_leaves
 from covey.kernels.tiles import Array, padded
 from covey.sources.base import read_only
@@ -14,8 +14,9 @@ from covey.sources.sampling import positions_along_a_line
 from covey.sources.threads import reduce_in_order
 
 KERNELS = ("flat", "gaussian", "rings")
-_CROWD, _TOGETHER = 512, 1 / 128  # Of so many climbers, those this many bandwidths apart join.
-_SETTLED = 1e-3  # A climb ends with a step of this many bandwidths.
+# A judgement: among so many climbers under a Gaussian, those this many bandwidths apart join.
+_MANY_CLIMBERS, _JOINING_DISTANCE = 512, 1 / 128
+_SETTLED = 1e-3  # A climb ends with a step of this many bandwidths, as in scikit-learn.
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class EndPoints:
 
 
 class KernelDensity:
-    """Weighted float64 rows, all different and brought into a rescaling, ready to be climbed."""
+    """Weighted float64 rows, all different and rescaled, ready to be climbed."""
 
     def __init__(self, rows: Array, weights: Array, kernel: WindowKernel) -> None:
         self.rows, self.weights, self.kernel = rows.copy(), weights.copy(), kernel
@@ -56,29 +57,14 @@ class KernelDensity:
     def step(self, positions: Array, window: Window) -> tuple[Array, Array, int]:
         """Each window's mean and weight, and the work that it took."""
         means, densities = np.empty_like(positions), np.empty(len(positions))
-        size = padded(
-            max(
-                8,
-                min(
-                    2**30 // (self.rows.size + 1024),
-                    max(len(positions) // 8, 2**21 // self.rows.size),
-                ),
-            ),
-            8,
-        )
+        # Enough positions at a time to be worth a thread, and few enough to answer Ctrl-C.
+        wanted = max(len(positions) // 8, 2**21 // self.rows.size)
+        size = padded(max(8, min(wanted, 2**30 // (self.rows.size + 1024))), 8)
+        fixed = self.rows, self.weights, self._tree, window
 
         def shift_some(at: int) -> int:
-            some, work = slice(at, at + size), new_workspace(positions.shape[1])
-            return shift(
-                self.rows,
-                self.weights,
-                self._tree,
-                window,
-                positions[some],
-                means[some],
-                densities[some],
-                work,
-            )
+            some, space = slice(at, at + size), new_shift_space(positions.shape[1])
+            return shift(*fixed, positions[some], means[some], densities[some], space)
 
         compared = reduce_in_order(shift_some, range(0, len(positions), size), operator.add)
         return means, densities, 8 * compared * (positions.shape[1] + 2)
@@ -102,12 +88,14 @@ class KernelDensity:
         `trail` is given every climber's position after each step, NaN once it has stopped.
         """
         window, positions = self.kernel.window(bandwidth), np.array(starts, np.float64, order="C")
-        # Windows that hold the same rows differ only by rounding. Without it their paths join.
+        # Windows that hold the same rows have means that differ only in their last bits. Rounding
+        # those off lets their paths merge, to be climbed only once.
         quantum = math.ldexp(1.0, math.frexp(min(bandwidth, 2.0**31))[1] - 36)
+        # The starts that are still climbing, and which of `positions` each is at.
         climbers, places = np.arange(len(starts)), np.arange(len(starts))
         reached, ends, heights = np.empty(len(starts), np.intp), [], []
         # Under a Gaussian paths draw together without ever meeting.
-        slack = 0 if exact or self.kernel.name != "gaussian" else _TOGETHER * bandwidth
+        slack = 0 if exact or self.kernel.name != "gaussian" else _JOINING_DISTANCE * bandwidth
         found = steps = 0
         while len(positions):
             means, densities, _ = self.step(positions, window)
@@ -121,9 +109,9 @@ class KernelDensity:
             moving &= (densities > 0) & (steps <= max_iter)
             ends.append(means[~moving])
             heights.append(densities[~moving])
-            crowded = slack > 0 and np.count_nonzero(moving) > _CROWD
+            crowded = slack > 0 and np.count_nonzero(moving) > _MANY_CLIMBERS
             positions, new_places = (
-                _gathered(means[moving], slack) if crowded else _joined(means[moving])
+                _merge_close(means[moving], slack) if crowded else _merge_equal(means[moving])
             )
             renumbered = np.empty(len(moving), np.intp)
             renumbered[moving], renumbered[~moving] = new_places, found + np.arange(len(ends[-1]))
@@ -133,27 +121,25 @@ class KernelDensity:
         return EndPoints(np.concatenate(ends), np.concatenate(heights), reached, steps)
 
 
-def _joined(positions: Array) -> tuple[Array, Array]:
+def _merge_equal(positions: Array) -> tuple[Array, Array]:
     """The distinct positions, in their order, and which of them each one is."""
     if len(positions) < 2:
         return positions, np.arange(len(positions))
     keys = positions_along_a_line(read_only(positions))
     order = keys.argsort()
-    fresh = np.ones(len(keys), np.bool_)
-    fresh[1:] = keys[order[1:]] != keys[order[:-1]]
-    twins = np.flatnonzero(~fresh)
-    fresh[twins] = (positions[order[twins]] != positions[order[twins - 1]]).any(axis=1)
-    leader = np.empty(len(keys), np.intp)
-    leader[order] = np.minimum.reduceat(order, np.flatnonzero(fresh))[fresh.cumsum() - 1]
-    leads = leader == np.arange(len(keys))
-    return positions[leads], (leads.cumsum() - 1)[leader]
+    opens_run = np.ones(len(keys), np.bool_)
+    opens_run[1:] = keys[order[1:]] != keys[order[:-1]]
+    tied = np.flatnonzero(~opens_run)  # Different positions can have one key.
+    opens_run[tied] = (positions[order[tied]] != positions[order[tied - 1]]).any(axis=1)
+    first = np.empty(len(keys), np.intp)
+    first[order] = np.minimum.reduceat(order, np.flatnonzero(opens_run))[opens_run.cumsum() - 1]
+    is_first = first == np.arange(len(keys))
+    return positions[is_first], (is_first.cumsum() - 1)[first]
 
 
-def _gathered(positions: Array, radius: float) -> tuple[Array, Array]:
-    """Like `_joined`, with positions replaced by means that are within `radius` of them."""
-    tree, nodes = (
-        build_tree(positions.copy(), np.ones(len(positions)), 1, radius),
-        np.empty(len(positions), np.intp),
-    )
+def _merge_close(positions: Array, radius: float) -> tuple[Array, Array]:
+    """Like `_merge_equal`, with positions replaced by means that are within `radius` of them."""
+    tree = build_tree(positions.copy(), np.ones(len(positions)), 1, radius)
+    nodes = np.empty(len(positions), np.intp)
     find_leaves(tree, positions, math.inf, nodes)
     return tree.means[tree.leaves], tree.leaves.searchsorted(nodes)

@@ -17,11 +17,13 @@ from covey.sources.base import Source, read_only
 from covey.sources.memory import MemorySource
 from covey.sources.sampling import draw_sample
 
+# These are judgements, which trade time against agreement with the exact modes.
 # Up to this many rows nothing is merged. A Gaussian window has no edge to save work at.
 _EXACT_ROWS = {"flat": 16384, "rings": 16384, "gaussian": 4096}
 # How far, in bandwidths, a row may be from its point. A smooth kernel feels it less.
 _RESOLUTION = {"flat": 1 / 8, "rings": 1 / 8, "gaussian": 1 / 4}
-_MOST_VALUES = 2**24  # in the rows that are merged
+_MOST_VALUES = 2**24  # in the rows that are merged: 128 MB
+_LEAST_SAMPLE = 2048  # rows
 _STEP_WORK = 2**32  # for one step from every point; about a fifth of a second
 
 
@@ -54,7 +56,7 @@ class Rescaling:
 class Coreset:
     rescaling: Rescaling
     tree: Tree  # its leaves are the points
-    reach: float  # no row is farther from its point; in the rescaling
+    reach: float  # no row is farther from its point; in rescaled units
     density: KernelDensity
     rows_used: int
     sampled: bool
@@ -111,12 +113,10 @@ def build_coreset(
 
 
 def coreset_for(
-    source: Source,
-    kernel: WindowKernel,
-    bandwidth: float,
-    exact: bool,
-    generator: np.random.Generator,
+    source: Source, kernel: WindowKernel, bandwidth: float, exact: bool, seed: int
 ) -> Coreset:
+    """As fine a coreset as can be climbed in good time."""
+    generator = np.random.default_rng(seed)
     if exact or source.n_rows <= _EXACT_ROWS[kernel.name]:
         return build_coreset(source, source.n_rows, kernel, bandwidth, 0.0, generator)
     most = _MOST_VALUES // source.n_columns
@@ -127,7 +127,8 @@ def coreset_for(
     while (excess := coreset.step_work * len(coreset.density.rows) / _STEP_WORK) > 2:
         # Work grows at most as the square of the rows.
         most = int(min(most, source.n_rows) / math.sqrt(excess))
-        if coreset.rows_used < 2 * 2048:
+        if coreset.rows_used < 2 * _LEAST_SAMPLE:
             break
-        coreset = build_coreset(source, max(most, 2048), kernel, bandwidth, resolution, generator)
+        most = max(most, _LEAST_SAMPLE)
+        coreset = build_coreset(source, most, kernel, bandwidth, resolution, generator)
     return coreset

@@ -20,8 +20,9 @@ from covey.sources.sampling import repeats
 from covey.stats.duplicates import usual_copies
 from covey.stats.valleys import CERTAIN, MOST_COLUMNS, valley_between
 
-_GROWTH = 2 ** (1 / 8)
-_FINEST_NEIGHBOUR = 3
+# The constants here are judgements, not from the paper.
+_GROWTH = 2 ** (1 / 8)  # of the bandwidth, from one level to the next
+_FINEST_NEIGHBOUR = 3  # whose distance sets the first bandwidth
 # A mode with fewer rows than this, or a smaller share of them, is outliers and not a cluster.
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.01
 _STRICTNESS = 6  # A level that moves a tenth of the rows counts as half the same.

@@ -79,8 +79,8 @@ class MeanShiftMethod(Method):
 
     def _climb(self, source: Source, bandwidth: float, progress: Progress) -> Basins:
         progress.stage("Climbing")
-        generator, seeds = np.random.default_rng(self.seed), self.seeds
-        coreset = coreset_for(source, self.kernel, bandwidth, self.exact, generator)
+        seeds = self.seeds
+        coreset = coreset_for(source, self.kernel, bandwidth, self.exact, self.seed)
         if seeds is None and self.min_bin_freq is not None:
             seeds = binned_seeds(coreset, bandwidth, self.min_bin_freq)
         return find_basins(coreset, bandwidth, self.max_iter, seeds, self.exact)
@@ -113,7 +113,5 @@ class MeanShiftMethod(Method):
             )
             for at, now in enumerate(trail)
         ]
-        return [
-            *shifts,
-            Snapshot(f"End: {counted(k, 'mode')}", labels, model.centres, np.arange(k)),
-        ]
+        end = Snapshot(f"End: {counted(k, 'mode')}", labels, model.centres, np.arange(k))
+        return [*shifts, end]

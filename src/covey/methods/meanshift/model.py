@@ -81,11 +81,8 @@ class Modes(Model):
         n, columns = points.shape
         modes, weights = numbers(fields["modes"], None, columns), numbers(fields["weights"], n)
         scale, bandwidth, reach = numbers([fields[f] for f in ("scale", "bandwidth", "reach")], 3)
-        if (
-            fields["kernel"] not in KERNELS
-            or min(scale, bandwidth, weights.min()) <= 0
-            or reach < 0
-        ):
+        positive = min(scale, bandwidth, weights.min()) > 0 and reach >= 0
+        if fields["kernel"] not in KERNELS or not positive:
             raise InputError("the kernel, the bandwidth or a weight is not valid")
         splits = indices(fields["split_columns"], 2 * n - 1, columns + 1) - 1
         tree = lookup_tree(splits, numbers(fields["thresholds"], 2 * n - 1), points, weights)

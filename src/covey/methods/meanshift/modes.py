@@ -11,7 +11,8 @@ from covey.methods.meanshift.climbing import EndPoints
 from covey.neighbours.nearest_centre import search
 from covey.sources.base import read_only
 
-_LEAST_DRAWN = 0.02  # of the weight in a mode's window
+# These are judgements.
+_LEAST_DRAWN = 0.02  # of the weight in a mode's window, that must climb to it
 _LEAF_SIZE = 16
 _CALL_WORK = 2**29  # values compared, at worst, in a call that Ctrl-C waits for
 _SORTED_COLUMNS = 16  # that settle ties of density
@@ -60,13 +61,13 @@ class NearestLabel:
 
     def __call__(self, positions: Array) -> Array:
         landmarks, distances = self._landmarks.with_distances(positions)
-        labels, doubted = self._own[landmarks], np.flatnonzero(~(distances < self._safe[landmarks]))
-        if len(doubted):
-            labels[doubted] = self._labels[self._nearest(positions.take(doubted, axis=0))]
+        labels, unsure = self._own[landmarks], np.flatnonzero(~(distances < self._safe[landmarks]))
+        if len(unsure):
+            labels[unsure] = self._labels[self._nearest(positions.take(unsure, axis=0))]
         return labels
 
 
-def _apart(positions: Array, bandwidth: float) -> tuple[Array, Array]:
+def _suppress_neighbours(positions: Array, bandwidth: float) -> tuple[Array, Array]:
     """The positions that stay if each removes the later ones within a bandwidth of it.
 
     Also, for every position, which of those is nearest.
@@ -92,7 +93,7 @@ def distinct_modes(end_points: EndPoints, bandwidth: float) -> tuple[Array, Arra
         : np.count_nonzero(end_points.densities)
     ]
     nearest = np.full(len(end_points.positions), -1)
-    kept, nearest[order] = _apart(end_points.positions[order], bandwidth)
+    kept, nearest[order] = _suppress_neighbours(end_points.positions[order], bandwidth)
     return end_points.positions[order[kept]], nearest
 
 
@@ -104,7 +105,7 @@ def attracting_modes(end_points: EndPoints, weights: Array, bandwidth: float) ->
     """
     drawn = np.bincount(end_points.reached, weights, len(end_points.positions))
     order = np.argsort(-drawn, kind="stable")
-    kept, nearest = _apart(end_points.positions[order], bandwidth)
+    kept, nearest = _suppress_neighbours(end_points.positions[order], bandwidth)
     kept, drawn = order[kept], np.bincount(nearest, drawn[order])
     kept = kept[drawn >= _LEAST_DRAWN * end_points.densities[kept]]
     return end_points.positions[kept[np.argsort(-end_points.densities[kept], kind="stable")]]

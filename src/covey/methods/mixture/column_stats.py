@@ -1,4 +1,4 @@
-"""A first look at the rows: bad values, missing values, and the scale of each column."""
+"""Each column's mean, scale and share of missing values. Bad values are refused on the way."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,9 +13,10 @@ from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, Source, Step, read_only
 from covey.sources.sampling import Sampler
 
-FLOOR_SHARE = 1e-6  # of a column's squared scale
+FLOOR_SHARE = 1e-6  # of a column's squared scale; scikit-learn's `reg_covar`, if that is 1
+# A judgement: the scales need only be roughly right.
 _SAMPLE_VALUES, _LEAST_SAMPLE, _AMPLE_SAMPLE = 2**16, 256, 1024
-_SMALLEST_SCALE = 1e-140
+_SMALLEST_SCALE = 1e-140  # The floor under its square is still well inside float64.
 
 
 @dataclass

@@ -1,24 +1,16 @@
 """Expectation-maximisation from a given mixture (Dempster, Laird and Rubin, 1977)."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from covey.kernels.mixture.covariances import maximise
 from covey.kernels.tiles import Array
-from covey.methods.mixture.expectation import Ascend, Expect
-from covey.methods.mixture.gaussians import (
-    CALL_WORK,
-    Mixture,
-    MixtureDensity,
-    density_of,
-    is_diagonal,
-    unstacked,
-)
+from covey.methods.mixture.expectation import Expect
+from covey.methods.mixture.gaussians import Factoriser, Mixture, unstacked
 from covey.methods.mixture.splitting import split_heaviest
-from covey.progress import Iteration
+from covey.progress import SILENT, Iteration, Progress
 from covey.sources.base import Driver, Source
 
 
@@ -40,9 +32,9 @@ class MixtureIteration(Iteration):
 @dataclass(frozen=True)
 class EMRun:
     mixture: Mixture
-    log_likelihood: float  # the rows' mean log density; if not measured, the last below
+    log_likelihood: float  # the rows' mean log density; if not measured, the last one known
     total_weight: float
-    log_likelihoods: tuple[float, ...]  # the log-likelihood before each iteration
+    log_likelihoods: tuple[float, ...]  # before each iteration
     converged: bool
 
     @property
@@ -54,51 +46,47 @@ class EMRun:
         return self.mixture.bic(self.log_likelihood, self.total_weight)
 
 
-@dataclass
 class _Estimate:
-    """A mixture between passes, without the checks and copies that a `Mixture` makes."""
+    """A mixture that is improved in place: making a `Mixture` costs as much as a small pass."""
 
-    weights: Array
-    means: Array
-    stack: Array
-    covariance_type: str
+    def __init__(self, start: Mixture, floor: CovarianceFloor) -> None:
+        self.kind, self.floor, self.density = start.covariance_type, floor, start.density
+        self.weights, self.stack = start.weights.copy(), start.stack.copy()
+        self.factoriser = Factoriser(self.stack.shape, self.density.diagonal, floor.variances)
+        self.before_repair: tuple[Array, Array, Array] | None = None
 
-    def density(self, floor: CovarianceFloor) -> MixtureDensity:
-        diagonal = is_diagonal(self.covariance_type)
-        return density_of(self.weights, self.means, self.stack, diagonal, floor.variances)
+    def maximise(self, moments: Array, anchors: Array, may_refuse: bool = True) -> Array | None:
+        """Become the likeliest mixture for moments that were taken about `anchors`.
 
-    def split(self, apart: bool) -> "_Estimate":
-        parts = split_heaviest(self.weights, self.means, self.stack, apart)
-        return _Estimate(*parts, self.covariance_type)
+        If a mean is so far from its anchor that its variances cancel, return better anchors.
+        """
+        weights, means, stack, floor = self.weights, np.empty(anchors.shape), self.stack, self.floor
+        spherical = self.kind == "spherical"
+        stack.fill(0)
+        empty, moved_far = maximise(
+            moments, anchors, spherical, floor.added, floor.variances, weights, means, stack
+        )
+        if moved_far and may_refuse:
+            return means
+        self.before_repair = (weights, means, stack) if empty else None
+        if empty:
+            self.weights, means, self.stack = split_heaviest(weights, means, stack, apart=True)
+        self.density = self.factoriser(np.log(self.weights), means, self.stack)
+        return None
+
+    def undo_repair(self) -> None:
+        """Two halves of a component that coincide leave the density as it was."""
+        assert self.before_repair
+        self.weights, means, self.stack = split_heaviest(*self.before_repair, apart=False)
+        self.density = self.factoriser(np.log(self.weights), means, self.stack)
+        self.before_repair = None
 
     def mixture(self) -> Mixture:
-        covariances = unstacked(self.stack, self.covariance_type)
-        return Mixture(self.weights, self.means, covariances, self.covariance_type)
+        covariances = unstacked(self.stack, self.kind)
+        return Mixture(self.weights, self.density.means, covariances, self.kind)
 
-
-def _iterate(
-    source: Source, density: MixtureDensity, covariance_type: str, floor: CovarianceFloor
-) -> Driver[tuple[float, _Estimate, int]]:
-    """The log-likelihood of `density`, the next estimate, and how many components fell empty."""
-    (k, columns), anchors = density.means.shape, density.means
-    shape = len(density.whiteners), 1 if density.diagonal else columns, columns
-    for _ in range(2):
-        likelihood, moments = yield Expect(density, source.total_weight, anchors)
-        found = _Estimate(np.empty(k), np.empty((k, columns)), np.zeros(shape), covariance_type)
-        empty, moved_far = maximise(
-            moments,
-            anchors,
-            covariance_type == "spherical",
-            floor.added,
-            floor.variances,
-            found.weights,
-            found.means,
-            found.stack,
-        )
-        if not moved_far:
-            break
-        anchors = found.means  # The variances cancelled badly: take them again, about these.
-    return likelihood, found, empty
+    def iteration(self, likelihood: float, last: bool) -> MixtureIteration:
+        return MixtureIteration(self.density.means, -likelihood, last, mixture=self.mixture())
 
 
 def expectation_maximisation(
@@ -110,68 +98,34 @@ def expectation_maximisation(
     *,
     previous: float = -math.inf,
     measure: bool = True,
-    on_iteration: Callable[[MixtureIteration], None] | None = None,
+    progress: Progress = SILENT,
 ) -> Driver[EMRun]:
     """Iterate until the mean log density changes by less than `tol`.
 
     `previous` is where the run that made `start` stood. With `measure`, one more pass finds the
-    log-likelihood of the result. `on_iteration` hears of every mixture measured, the start first.
+    log-likelihood of the result. `progress` hears of every mixture measured, the start first.
     """
-    kind, density = start.covariance_type, start.density
-    estimate = _Estimate(start.weights, start.means, start.stack, kind)
-    log_likelihoods: list[float] = []
-    converged, unsplit = False, None
-    work = start.means.size * len(start.stack[0]) * (source.n_rows + source.n_columns)
-    at_once = (
-        0 if on_iteration or not source.only_block else CALL_WORK // (work + 64 * source.n_rows)
-    )
+    estimate, weight, converged = _Estimate(start, floor), source.total_weight, False
+    likelihoods: list[float] = []
     while True:
-        last = converged or len(log_likelihoods) == max_iter
-        if last and not (measure or unsplit):
-            return EMRun(
-                estimate.mixture(), previous, source.total_weight, tuple(log_likelihoods), converged
-            )
-        if at_once and not (last or unsplit):
-            passes, spherical = min(at_once, max_iter - len(log_likelihoods)), kind == "spherical"
-            made, state, gave_up = yield Ascend(
-                density,
-                source.total_weight,
-                spherical,
-                floor.added,
-                floor.variances,
-                tol,
-                previous,
-                passes,
-            )
-            log_likelihoods += made
-            before, previous = [previous, previous, *made][-2:]
-            if not gave_up:
-                estimate = _Estimate(state.weights, state.means, state.covariances, kind)
-                converged, density = abs(previous - before) < tol, estimate.density(floor)
-                continue
-            at_once, density = 0, MixtureDensity(state.constants, state.anchors, state.whiteners)
-        if last:
-            likelihood, _ = yield Expect(density, source.total_weight)
-        else:
-            likelihood, following, empty = yield from _iterate(source, density, kind, floor)
-        if unsplit and likelihood < previous:
-            # Two equal halves of a component leave the density as it was.
-            estimate, unsplit = unsplit.split(apart=False), None
-            density = estimate.density(floor)
+        last = converged or len(likelihoods) == max_iter
+        if last and not (measure or estimate.before_repair):
+            break
+        # E step: the log-likelihood, and the moments of the rows in each component.
+        means = estimate.density.means
+        likelihood, moments = yield Expect(estimate.density, weight, None if last else means)
+        if estimate.before_repair and likelihood < previous:
+            estimate.undo_repair()
             continue
-        if on_iteration:
-            on_iteration(
-                MixtureIteration(estimate.means, -likelihood, last, mixture=estimate.mixture())
-            )
+        if progress.wants_iterations:
+            progress.iteration(estimate.iteration(likelihood, last))
+        change, previous = abs(likelihood - previous), likelihood
         if last:
-            return EMRun(
-                estimate.mixture(),
-                likelihood,
-                source.total_weight,
-                tuple(log_likelihoods),
-                converged,
-            )
-        log_likelihoods.append(likelihood)
-        converged, previous = abs(likelihood - previous) < tol and not empty, likelihood
-        estimate, unsplit = (following.split(apart=True), following) if empty else (following, None)
-        density = estimate.density(floor)
+            break
+        # M step: the likeliest mixture for those moments.
+        if (anchors := estimate.maximise(moments, means)) is not None:
+            _, moments = yield Expect(estimate.density, weight, anchors)
+            estimate.maximise(moments, anchors, may_refuse=False)
+        likelihoods.append(likelihood)
+        converged = change < tol and not estimate.before_repair
+    return EMRun(estimate.mixture(), previous, weight, tuple(likelihoods), converged)

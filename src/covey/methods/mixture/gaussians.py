@@ -15,8 +15,8 @@ from covey.sources.blas import one_blas_thread
 from covey.sources.threads import reduce_in_order
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
-CALL_WORK = 2**30  # multiply-adds in one call of a kernel, which Ctrl-C waits for
-_DRAWN_AT_ONCE = 2**15  # values, which stay in cache
+CALL_WORK = 2**30  # multiply-adds in one call of a kernel: Ctrl-C waits a fraction of a second
+_DRAWN_AT_ONCE = 2**15  # values: 256 kB, which stay in cache
 
 
 def is_diagonal(covariance_type: str) -> bool:
@@ -33,7 +33,7 @@ def covariance_shape(covariance_type: str, k: int, columns: int) -> tuple[int, .
 
 
 def comparisons(covariance_type: str, k: int) -> int:
-    """The `k` to make a source with: a component costs as much as several centres."""
+    """The `k` to make a source with: a component costs about as much as several centres."""
     return 4 * k if is_diagonal(covariance_type) else 12 * k
 
 
@@ -54,9 +54,9 @@ def _no_whiteners(count: int, columns: int, diagonal: bool) -> Array:
     return np.zeros((count, 1 if diagonal else width, width))
 
 
-@dataclass(frozen=True)
+@dataclass
 class MixtureDensity:
-    """What rows are compared with. `kernels.gaussians` describes the arrays."""
+    """What rows are compared with. `kernels.mixture.sweep` describes the arrays."""
 
     constants: Array
     means: Array
@@ -89,8 +89,7 @@ class MixtureDensity:
 
 
 def _logs(weights: Array) -> Array:
-    """To the bit as kernels take them, which NumPy's are not. A weight may be zero."""
-    return np.array([math.log(max(weight, 5e-324)) for weight in weights.tolist()])
+    return np.log(np.maximum(weights, 5e-324))  # A weight may be zero.
 
 
 def _raise_to_floor(covariance: Array, floor: Array) -> None:
@@ -101,28 +100,33 @@ def _raise_to_floor(covariance: Array, floor: Array) -> None:
     covariance += lifts @ lifts.T
 
 
-def density_of(
-    weights: Array, means: Array, stack: Array, diagonal: bool, floor: Array | None = None
-) -> MixtureDensity:
-    """With a `floor` (d,), matrices in `stack` that fall below it are first raised, in place."""
-    count, columns = len(stack), means.shape[1]
-    whiteners = _no_whiteners(count, columns, diagonal)
-    log_peaks, thin = np.empty(count), np.empty(count, np.bool_)
-    least, work = np.zeros(columns) if floor is None else floor, np.empty(stack.shape[1:])
+class Factoriser:
+    """Turns mixtures of one shape into densities. Each overwrites the last one's whiteners.
 
-    def factorise_some(some: slice) -> int:
-        return factorise(stack[some], least, work, whiteners[some], log_peaks[some], thin[some])
+    With a `floor` (d,), matrices that fall below it are first raised, in place.
+    """
 
-    size = 1 + CALL_WORK // (work.size * len(work))
-    if sum(factorise_some(slice(at, at + size)) for at in range(0, count, size)) and (
-        floor is not None
-    ):
-        with one_blas_thread():
-            for own in thin.nonzero()[0]:
-                _raise_to_floor(stack[own], floor)
-                whiteners[own] = 0
-                factorise_some(slice(own, own + 1))
-    return MixtureDensity(_logs(weights) + log_peaks, means, whiteners)
+    def __init__(self, shape: tuple[int, ...], diagonal: bool, floor: Array | None = None) -> None:
+        count, rows, columns = shape
+        self._floor, self._least = floor, np.zeros(columns) if floor is None else floor
+        self._whiteners, self._log_peaks = _no_whiteners(count, columns, diagonal), np.empty(count)
+        self._work, thin = np.empty((rows, columns)), np.empty(count, np.bool_)
+        size = 1 + CALL_WORK // (rows * rows * columns)
+        self._batches = [
+            (some, self._whiteners[some], self._log_peaks[some], thin[some])
+            for some in (slice(at, at + size) for at in range(0, count, size))
+        ]
+
+    def __call__(self, log_weights: Array, means: Array, stack: Array) -> MixtureDensity:
+        for some, whiteners, log_peaks, thin in self._batches:
+            too_thin = factorise(stack[some], self._least, self._work, whiteners, log_peaks, thin)
+            if too_thin and self._floor is not None:
+                with one_blas_thread():
+                    for own in np.flatnonzero(thin):
+                        _raise_to_floor(stack[some][own], self._floor)
+                whiteners[:] = 0
+                factorise(stack[some], self._least, self._work, whiteners, log_peaks, thin)
+        return MixtureDensity(log_weights + self._log_peaks, means, self._whiteners)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,8 +159,8 @@ class Mixture:
 
     @functools.cached_property
     def density(self) -> MixtureDensity:
-        diagonal = is_diagonal(self.covariance_type)
-        density = density_of(self.weights, self.means, self.stack, diagonal)
+        stack, diagonal = self.stack, is_diagonal(self.covariance_type)
+        density = Factoriser(stack.shape, diagonal)(_logs(self.weights), self.means, stack)
         if not np.isfinite(density.constants).all():
             raise InputError("A mixture's covariances must be positive definite.")
         return density
@@ -194,18 +198,14 @@ class Mixture:
         """Random rows, sorted by component, and the component of each."""
         (k, columns), diagonal = self.means.shape, is_diagonal(self.covariance_type)
         sizes = np.random.default_rng(seed).multinomial(count, self.weights / self.weights.sum())
-        rows, ends, size = (
-            np.empty((count, columns)),
-            sizes.cumsum(),
-            64 + _DRAWN_AT_ONCE // columns,
-        )
+        rows, ends = np.empty((count, columns)), sizes.cumsum()
+        size = 64 + _DRAWN_AT_ONCE // columns
         components = np.arange(k).repeat(sizes)
 
         def fill(at: int) -> None:
             stop = min(at + size, count)
-            normal = np.random.Generator(np.random.SFC64([seed, at])).standard_normal(
-                (stop - at, columns)
-            )
+            generator = np.random.Generator(np.random.SFC64([seed, at]))
+            normal = generator.standard_normal((stop - at, columns))
             for own in range(components[at], components[stop - 1] + 1):
                 low, high = max(ends[own] - sizes[own], at), min(ends[own], stop)
                 scale = np.multiply if diagonal else np.matmul

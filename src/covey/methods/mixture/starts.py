@@ -24,9 +24,9 @@ SEEDINGS_BY_NAME = {
     "random_from_data": "random",
     "random": "random-partition",
 }
-_MANY = 6  # components, from which plain runs often all miss the best optimum
+_MANY = 6  # components, from which plain runs often all miss the best optimum; a judgement
 _EFFORT = EFFORTS["fast"]
-_SETTLING = Stopping(max_iter=50, least_gain=1e-3)
+_SETTLING = Stopping(max_iter=50, least_gain=1e-3)  # A judgement: EM moves on from there.
 
 
 @dataclass(frozen=True)
@@ -126,12 +126,14 @@ def mixture_around(
     unit = (
         stats.deviations if centres.standardised else np.full_like(stats.scales, stats.scales.max())
     )
-    narrow = _uncorrelated(centres.points, (1e-6 * unit) ** 2, kind)  # No row is left in doubt.
+    narrow = _uncorrelated(
+        centres.points, (1e-6 * unit) ** 2, kind
+    )  # No row is left in unobserved.
     fit = yield from expectation_maximisation(source, narrow, floor, 1, measure=False)
     if stats.complete:
         return fit.mixture
     # That pass took every missing value to be at the centre, so the spreads are too small.
     within = fit.mixture.weights @ fit.mixture.matrices.diagonal(axis1=1, axis2=2)
     variances = (1 - stats.observed) * np.minimum(within / stats.observed, stats.deviations**2)
-    doubt = _uncorrelated(centres.points, variances, kind)
-    return replace(fit.mixture, covariances=fit.mixture.covariances + doubt.covariances)
+    unobserved = _uncorrelated(centres.points, variances, kind)
+    return replace(fit.mixture, covariances=fit.mixture.covariances + unobserved.covariances)

@@ -38,16 +38,19 @@ from covey.kernels.simd import (
 from covey.kernels.simd_math import divide, exp, log, transposed
 from covey.kernels.tiles import Array, aligned, padded
 
-# A row adds nothing to a component this much less probable than its likeliest.
+# A row adds nothing to a component this much less probable than its likeliest. A judgement: it
+# is far below any `tol`.
 NEGLIGIBLE = 1e-12
-_CHUNK = 256  # rows whose responsibilities are held at once
+_CHUNK = (
+    256  # rows whose responsibilities are held at once; a judgement, so that they stay in cache
+)
 _ALL_LANES = 2**WIDE - 1
 
 
-class Scratch(NamedTuple):
+class SweepSpace(NamedTuple):
     tiles: Array  # (tiles, d padded, WIDE) rows, transposed
     odds: Array  # (tiles, k, WIDE) each component's probability over the likeliest one's
-    tops: Array  # (chunk,) the log density
+    log_densities: Array  # (chunk,)
     labels: Array  # (chunk,) the likeliest one
     sums: Array  # (chunk,) one over the sum of the odds; later, times the row's weight
     members: Array  # (chunk,) the rows that count in one component
@@ -60,8 +63,8 @@ def _aligned(*shape: int) -> Array:
     return aligned(2 * max(size, 2048)).view(np.float64)[:size].reshape(shape)
 
 
-def new_scratch(k: int, columns: int) -> Scratch:
-    return Scratch(
+def new_sweep_space(k: int, columns: int) -> SweepSpace:
+    return SweepSpace(
         _aligned(_CHUNK // WIDE, padded(columns, DOUBLES), WIDE),
         _aligned(_CHUNK // WIDE, k, WIDE),
         np.empty(_CHUNK),
@@ -125,42 +128,42 @@ def _whitened_squares(
 
 @routine
 def _weigh_tile(
-    constants: Array, means: Array, whiteners: Array, scratch: Scratch, number: int, rough: bool
+    constants: Array, means: Array, whiteners: Array, space: SweepSpace, number: int, hard: bool
 ) -> None:
-    """Fill tile `number` of the scratch. A row that is not finite gets a log density of -inf.
+    """Fill tile `number` of the working space. A row that is not finite gets a log density of -inf.
 
-    If `rough`, only the likeliest component counts in it.
+    For a `hard` assignment, only the likeliest component counts in it.
     """
-    odds, top, label, sums = scratch.odds, wide(-np.inf), wide(0.0), wide(0.0)
+    odds, top, label, sums = space.odds, wide(-np.inf), wide(0.0), wide(0.0)
     for component in range(len(means)):
-        squares = _whitened_squares(scratch.tiles, number, means, component, whiteners)
+        squares = _whitened_squares(space.tiles, number, means, component, whiteners)
         score = fma(squares, -0.5, constants[component])
         store(odds, (number, component, 0), score)
         label, top = if_less(top, score, component, label), maximum(score, top)
-    store(scratch.labels, number * WIDE, label)
-    if rough:
-        store(scratch.tops, number * WIDE, top)
+    store(space.labels, number * WIDE, label)
+    if hard:
+        store(space.log_densities, number * WIDE, top)
         return
     for component in range(len(means)):
         ratio = exp(load_wide(odds, (number, component, 0)) - top)
         store(odds, (number, component, 0), ratio)
         sums = sums + ratio
-    store(scratch.tops, number * WIDE, top + log(sums))
-    store(scratch.sums, number * WIDE, divide(wide(1.0), sums))
+    store(space.log_densities, number * WIDE, top + log(sums))
+    store(space.sums, number * WIDE, divide(wide(1.0), sums))
 
 
 @routine
-def _list_members(scratch: Scratch, component: int, first: int, size: int) -> int:
+def _list_members(space: SweepSpace, component: int, first: int, size: int) -> int:
     count = np.uint64(0)
     for start in range(0, size, WIDE):
         number = np.uint64(start // WIDE)
-        bits = ~not_above(load_wide(scratch.odds, (number, component, 0)), NEGLIGIBLE)
+        bits = ~not_above(load_wide(space.odds, (number, component, 0)), NEGLIGIBLE)
         bits &= _ALL_LANES if start + WIDE <= size else (1 << (size - start)) - 1
         while bits:
             lane = np.uint64(lowest_bit(bits))
             row = np.uint64(start) + lane
-            scratch.members[count] = np.uint64(first) + row
-            scratch.shares[count] = scratch.odds[number, component, lane] * scratch.sums[row]
+            space.members[count] = np.uint64(first) + row
+            space.shares[count] = space.odds[number, component, lane] * space.sums[row]
             count += np.uint64(1)
             bits &= bits - 1
     return int(np.int64(count))
@@ -172,14 +175,14 @@ def _add(moments: Array, at: tuple[int, int, int], vector: Any) -> None:
 
 
 @routine
-def _add_products(scratch: Scratch, count: int, moments: Array, component: int) -> None:
+def _add_products(space: SweepSpace, count: int, moments: Array, component: int) -> None:
     """Eight rows by eight columns of the members' products at a time, held in registers."""
-    panels = scratch.panels
+    panels = space.panels
     for down in range(len(panels)):
         for across in range(down + 1):
             a = b = c = d = e = f = g = h = doubles(0.0)
             for member in range(count):
-                weighted = load(panels, (across, member, 0)) * scratch.shares[member]
+                weighted = load(panels, (across, member, 0)) * space.shares[member]
                 a = fma(weighted, panels[down, member, 0], a)
                 b = fma(weighted, panels[down, member, 1], b)
                 c = fma(weighted, panels[down, member, 2], c)
@@ -201,7 +204,7 @@ def _add_products(scratch: Scratch, count: int, moments: Array, component: int) 
 
 @routine
 def _add_members(
-    rows: Array, anchors: Array, scratch: Scratch, count: int, moments: Array, component: int
+    rows: Array, anchors: Array, space: SweepSpace, count: int, moments: Array, component: int
 ) -> None:
     columns, diagonal, weight = rows.shape[1], moments.shape[1] == 3, 0.0
     for column in range(0, columns, DOUBLES):
@@ -209,56 +212,58 @@ def _add_members(
         offsets = squares = doubles(0.0)
         weight = 0.0
         for member in range(count):
-            share = scratch.shares[member]
-            gap = load_doubles(rows, (scratch.members[member], column), columns - column) - anchor
+            share = space.shares[member]
+            gap = load_doubles(rows, (space.members[member], column), columns - column) - anchor
             offsets, weight = offsets + gap * share, weight + share
             if diagonal:
                 squares = fma(gap * share, gap, squares)
             else:
-                store(scratch.panels, (column // DOUBLES, member, 0), gap)
+                store(space.panels, (column // DOUBLES, member, 0), gap)
         _add(moments, (component, 0, column), offsets)
         _add(moments, (component, 1, column), squares)
     moments[component, -1, 0] += weight
     if not diagonal:
-        _add_products(scratch, count, moments, component)
+        _add_products(space, count, moments, component)
 
 
 @routine
 def _add_tiles(
-    anchors: Array, scratch: Scratch, tiles: int, moments: Array, component: int
+    anchors: Array, space: SweepSpace, tiles: int, moments: Array, component: int
 ) -> None:
     """The same sums as `_add_members`, taken over every lane. The rows must all be finite."""
     diagonal, weight = moments.shape[1] == 3, wide(0.0)
     for number in range(tiles):
-        odds = load_wide(scratch.odds, (number, component, 0))
-        share = if_less(wide(NEGLIGIBLE), odds, odds * load_wide(scratch.sums, number * WIDE), 0.0)
-        store(scratch.odds, (number, component, 0), share)
+        odds = load_wide(space.odds, (number, component, 0))
+        share = if_less(wide(NEGLIGIBLE), odds, odds * load_wide(space.sums, number * WIDE), 0.0)
+        store(space.odds, (number, component, 0), share)
         weight = weight + share
     moments[component, -1, 0] += total(weight)
     for i in range(anchors.shape[1]):
         offsets = squares = wide(0.0)
         for number in range(tiles):
-            gap = load_wide(scratch.tiles, (number, i, 0)) - anchors[component, i]
-            weighted = gap * load_wide(scratch.odds, (number, component, 0))
+            gap = load_wide(space.tiles, (number, i, 0)) - anchors[component, i]
+            weighted = gap * load_wide(space.odds, (number, component, 0))
             offsets, squares = offsets + weighted, fma(weighted, gap, squares)
             if not diagonal:
-                store(scratch.shares, number * WIDE, weighted)
+                store(space.shares, number * WIDE, weighted)
         moments[component, 0, i] += total(offsets)
         moments[component, 1 if diagonal else 1 + i, i] += total(squares)
         for j in range(0 if diagonal else i):
             products = wide(0.0)
             for number in range(tiles):
-                gap = load_wide(scratch.tiles, (number, j, 0)) - anchors[component, j]
-                products = fma(gap, load_wide(scratch.shares, number * WIDE), products)
+                gap = load_wide(space.tiles, (number, j, 0)) - anchors[component, j]
+                products = fma(gap, load_wide(space.shares, number * WIDE), products)
             moments[component, 1 + i, j] += total(products)
 
 
 @routine
-def _is_crowded(scratch: Scratch, tiles: int, component: int, columns: int, diagonal: bool) -> bool:
+def _is_crowded(
+    space: SweepSpace, tiles: int, component: int, columns: int, diagonal: bool
+) -> bool:
     """Whether so many rows count in the component that picking them out would cost more."""
-    outsiders, panels = 0, len(scratch.panels)
+    outsiders, panels = 0, len(space.panels)
     for number in range(tiles):
-        odds = load_wide(scratch.odds, (number, component, 0))
+        odds = load_wide(space.odds, (number, component, 0))
         outsiders += count_bits(not_above(odds, NEGLIGIBLE))
     # Measured, in cycles for a row.
     per_lane = 0.5 + 0.3 * columns + (0 if diagonal else 0.1 * columns * (columns - 1))
@@ -275,7 +280,7 @@ def sweep(
     means: Array,
     whiteners: Array,
     anchors: Array,
-    scratch: Scratch,
+    space: SweepSpace,
     moments: Array,
     log_densities: Array,
     labels: Array,
@@ -291,30 +296,30 @@ def sweep(
     for first in range(0, len(rows), _CHUNK):
         size = len(rows) - first if len(rows) - first < _CHUNK else _CHUNK
         for start in range(0, size, WIDE):
-            _fill_tile(rows, first + start, scratch.tiles, start // WIDE)
-            _weigh_tile(constants, means, whiteners, scratch, start // WIDE, len(labels) > 0)
+            _fill_tile(rows, first + start, space.tiles, start // WIDE)
+            _weigh_tile(constants, means, whiteners, space, start // WIDE, len(labels) > 0)
         tiles, skipped_before = (size + WIDE - 1) // WIDE, skipped
         for row in range(size, tiles * WIDE):
-            scratch.sums[row] = 0
+            space.sums[row] = 0
         for row in range(size):
             weight = weight_of(weights, first + row) * per_weight
-            log_densities[first + row] = log_density = scratch.tops[row]
+            log_densities[first + row] = log_density = space.log_densities[row]
             if log_density > -np.inf:
                 likelihood += weight * log_density
             else:
                 skipped += 1
             if len(labels):
-                labels[first + row] = scratch.labels[row]
+                labels[first + row] = space.labels[row]
             for component in range(probabilities.shape[1]):
-                odds = scratch.odds[row // WIDE, component, row % WIDE]
-                probabilities[first + row, component] = odds * scratch.sums[row]
-            scratch.sums[row] *= weight
+                odds = space.odds[row // WIDE, component, row % WIDE]
+                probabilities[first + row, component] = odds * space.sums[row]
+            space.sums[row] *= weight
         for component in range(len(moments)):
-            crowded = _is_crowded(scratch, tiles, component, rows.shape[1], moments.shape[1] == 3)
+            crowded = _is_crowded(space, tiles, component, rows.shape[1], moments.shape[1] == 3)
             if crowded and skipped == skipped_before:
-                _add_tiles(anchors, scratch, tiles, moments, component)
+                _add_tiles(anchors, space, tiles, moments, component)
                 continue
-            count = _list_members(scratch, component, first, size)
+            count = _list_members(space, component, first, size)
             if count:
-                _add_members(rows, anchors, scratch, count, moments, component)
+                _add_members(rows, anchors, space, count, moments, component)
     return likelihood, skipped

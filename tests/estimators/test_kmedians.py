@@ -82,3 +82,10 @@ def test_clusters_that_start_empty_are_filled(rng):
     rows, truth = groups_around([0, 10, 20, 300], 50, 0.1, rng)
     model = KMedians(4, init=[[0], [10], [20], [-1e6]]).fit(rows)
     assert same_groups(model.labels_, truth)
+
+
+def test_of_equally_far_rows_an_empty_cluster_takes_the_same_in_any_order():
+    rows = np.array([[-5.0], [0], [0], [0], [5]])
+    for ordered in (rows, rows[::-1]):
+        model = KMedians(2, init=[[0], [99]]).fit(ordered)
+        assert model.cluster_centers_.ravel().tolist() == [0, -5]

@@ -3,7 +3,7 @@ import pytest
 
 from covey.methods.kmeans.seeding import SEEDINGS
 from covey.sources.memory import MemorySource
-from covey.sources.sampling import draw_sample
+from covey.sources.sampling import draw_sample, stratified_sample
 from tests.samples import groups_around
 
 
@@ -47,3 +47,10 @@ def test_a_random_partition_starts_near_the_mean(rng):
     seeds = SEEDINGS["random-partition"](MemorySource(rng.standard_normal((3000, 2)) + 7), 3)(rng)
     assert np.abs(seeds - 7).max() < 0.15
     assert len(np.unique(seeds, axis=0)) == 3
+
+
+def test_a_stratified_sample_keeps_a_tiny_cluster_and_every_size(rng):
+    labels = rng.permutation(np.repeat([0, 2, 3], [9000, 995, 5]))
+    chosen, weights = stratified_sample(labels, 200, rng)
+    assert np.bincount(labels[chosen]).tolist() == [180, 0, 20, 5]
+    np.testing.assert_allclose(np.bincount(labels[chosen], weights), np.bincount(labels))

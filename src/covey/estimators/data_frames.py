@@ -8,7 +8,7 @@ from covey.kernels.tiles import Array
 from covey.sources.converting import Patch, Unconverted
 from covey.sources.memory import working_dtype
 
-# Below this many rows, finding a Polars chunk costs more than copying it.
+# A judgement: below this many rows, finding a Polars chunk costs more than copying it.
 _LONG_CHUNK = 2048
 
 

@@ -16,7 +16,7 @@ from covey.sources.converting import ConvertingSource
 from covey.sources.memory import MemorySource, working_dtype
 from covey.sources.sparse import SparseRows
 
-# A copy of up to this many bytes is too small to matter, and quicker to fit on.
+# A judgement: a copy of up to this many bytes is too small to matter, and quicker to fit on.
 _SMALL_COPY = 2**25
 
 

@@ -7,6 +7,7 @@ from covey.errors import InputError
 from covey.sources.threads import thread_count
 
 _MB = 10**6
+# Estimates, rounded up:
 _LIBRARIES = 300 * _MB  # Python with NumPy, Numba, Polars and Arrow loaded
 _READER = 50 * _MB  # one thread's buffers
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}

@@ -86,15 +86,16 @@ def positions_along_a_line(rows: Any) -> Array:
 
 def _merge_equal(rows: Any, weights: Array, positions: Array, order: Array) -> tuple[Array, Array]:
     """The first of each run of equal rows in `order`, and the run's weight, if it has any."""
-    weights = weights if len(weights) else np.ones(len(rows))
-    order = order[weights[order] > 0]
+    if len(weights):
+        order = order[weights[order] > 0]
+    weights = weights[order] if len(weights) else np.ones(len(order))
     ascending = positions[order]
     close = np.flatnonzero(ascending[1:] == ascending[:-1])
     if not len(close):
-        return order, weights[order]
+        return order, weights
     first = np.ones(len(order), np.bool_)
     first[close + 1] = ~rows_equal(rows, order[close], order[close + 1])
-    return order[first], np.add.reduceat(weights[order], np.flatnonzero(first))
+    return order[first], np.add.reduceat(weights, np.flatnonzero(first))
 
 
 def distinct_rows(source: Source, rows: Any, weights: Array, k: int) -> MemorySource:

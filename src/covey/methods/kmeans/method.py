@@ -163,8 +163,13 @@ def _fit(source: Source, method: KMeansMethod, progress: Progress) -> Fit[Neares
         labels = nearest_labels(source, partition.centres)
     iterations = partition.iterations or winner.iterations
     found = replace(partition, labels=labels, trained_rows=trained_rows, iterations=iterations)
-    return replace(
-        method.fit_of(found),
+    return Fit(
+        method.model_of(found),
+        trained_rows,
+        iterations,
+        found.converged,
+        labels,
+        found,
         history=tuple(winner.history),
         sample=sample.rows if sample else None,
         notes=("Resumed from a checkpoint.",) if method.resume else (),

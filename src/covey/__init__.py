@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from covey import plot as plot
     from covey.analysis.result import analyze as analyze
     from covey.analysis.result import load as load
+    from covey.estimators.agglomerative import AgglomerativeClustering as AgglomerativeClustering
     from covey.estimators.auto import AutoCluster as AutoCluster
     from covey.estimators.choose_k import choose_k as choose_k
     from covey.estimators.dbscan import DBSCAN as DBSCAN
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from covey.estimators.kmeans import KMeans as KMeans
     from covey.estimators.kmedians import KMedians as KMedians
     from covey.estimators.kmedoids import KMedoids as KMedoids
+    from covey.estimators.leiden import Leiden as Leiden
     from covey.estimators.meanshift import MeanShift as MeanShift
     from covey.estimators.meanshift import estimate_bandwidth as estimate_bandwidth
     from covey.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from covey.estimators.scores import davies_bouldin_score as davies_bouldin_score
     from covey.estimators.scores import silhouette_samples as silhouette_samples
     from covey.estimators.scores import silhouette_score as silhouette_score
+    from covey.estimators.spectral import SpectralClustering as SpectralClustering
     from covey.estimators.stability import stability as stability
     from covey.images.quantize import quantize as quantize
     from covey.io.scan import scan as scan

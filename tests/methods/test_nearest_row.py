@@ -20,14 +20,23 @@ def rings(rows):
 
 
 @pytest.mark.parametrize("columns", [1, 2, 40])
-def test_a_row_gets_the_label_of_the_nearest_within_its_reach(rng, dtype, columns):
-    kept, new = (1e3 + rng.standard_normal((n, columns)).astype(dtype) for n in (700, 900))
-    labels, distances = rng.integers(NOISE, 5, 700), cdist(new, kept)
+@pytest.mark.parametrize("m", [700, 2500], ids=["scanned", "indexed"])
+def test_a_row_gets_the_label_of_the_nearest_within_its_reach(rng, dtype, columns, m):
+    kept, new = (1e3 + rng.standard_normal((n, columns)).astype(dtype) for n in (m, 900))
+    labels, distances = rng.integers(NOISE, 5, m), cdist(new, kept)
     nearest = distances.argmin(axis=1)
     assert np.array_equal(NearestRow(kept, labels).label(new), labels[nearest])
-    reach = np.median(distances.min(axis=1)) * rng.uniform(0.5, 1.5, 700)
+    reach = np.median(distances.min(axis=1)) * rng.uniform(0.5, 1.5, m)
     expected = np.where(distances.min(axis=1) > reach[nearest], NOISE, labels[nearest])
     assert np.array_equal(NearestRow(kept, labels, reach=reach).label(new), expected)
+
+
+def test_ties_and_the_edge_of_the_reach_go_one_way_however_rows_are_searched(rng, monkeypatch):
+    kept, new = rng.uniform(size=(300, 3)).round(1), rng.uniform(size=(5000, 3)).round(1)
+    model = NearestRow(kept, np.arange(300), reach=np.full(300, 0.1))
+    scanned = model.label(new)
+    monkeypatch.setattr("covey.methods.nearest_row._MOST_SCANNED", 0)
+    assert np.array_equal(model.label(new), scanned)
 
 
 def test_under_cosine_only_the_direction_counts(rng):

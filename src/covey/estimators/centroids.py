@@ -11,14 +11,13 @@ from sklearn.base import (
     ClusterMixin,
     TransformerMixin,
 )
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array
 
 from covey.errors import InputError
 from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_source
-from covey.estimators.parameters import Printed, one_of, whole_number
+from covey.estimators.parameters import Printed, one_of, warn_of_few_clusters, whole_number
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.centres import NearestCentre
@@ -112,13 +111,7 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         self.n_iter_, self.converged_ = fit.iterations, fit.converged
         self.n_samples_trained_ = fit.trained_rows
         self._store_losses(partition)
-        if (found := np.count_nonzero(partition.counts)) < len(partition.counts):
-            warnings.warn(
-                f"Number of distinct clusters ({found}) found smaller than n_clusters "
-                f"({len(partition.counts)}). Possibly due to duplicate points in X.",
-                ConvergenceWarning,
-                stacklevel=5,
-            )
+        warn_of_few_clusters(int(np.count_nonzero(partition.counts)), len(partition.counts))
 
     def _store_losses(self, partition: Partition) -> None:
         self.cluster_inertia_ = partition.within

@@ -2,11 +2,13 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from covey.errors import InputError
@@ -49,6 +51,16 @@ def seed_from(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def warn_of_few_clusters(found: int, asked: int) -> None:
+    if found < asked:
+        warnings.warn(
+            f"Number of distinct clusters ({found}) found smaller than n_clusters ({asked}). "
+            "Possibly due to duplicate points in X.",
+            ConvergenceWarning,
+            stacklevel=6,
+        )
 
 
 class Printed(Progress):

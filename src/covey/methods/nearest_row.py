@@ -1,8 +1,9 @@
 """What the methods share that have no rule of their own for new rows."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,7 +12,9 @@ from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit, Method
 from covey.methods.model import NOISE, Model
+from covey.neighbours.graph import searchable
 from covey.neighbours.index import Index, build_index
+from covey.neighbours.nearest_centre import laid_out_for, own_distances, search
 from covey.progress import SILENT, Progress
 from covey.sources.bad_values import require_all_usable, require_usable
 from covey.sources.base import Block, RowFunction, Source
@@ -19,6 +22,10 @@ from covey.sources.memory import MemorySource
 from covey.sources.sampling import draw_share, positions_along_a_line
 from covey.sources.sphere import METRICS, under_metric
 from covey.stored import indices, numbers
+
+_MOST_SCANNED = 1024  # Among more kept rows a tree is quicker. Measured on 2 to 384 columns.
+_ROUNDING = 1e-9  # far more than two ways of adding up one distance can differ by
+_AFFORDABLE_WORK = 10**11  # multiply-adds: a few seconds. A judgement.
 
 
 @dataclass(frozen=True)
@@ -67,14 +74,34 @@ class NearestRow(Model):
         return {name: value for name, value in vars(self).items() if name != "_index"}
 
     def _labeller(self, source: Source) -> RowFunction:
-        return self._write_labels
+        if len(self.rows) > _MOST_SCANNED:
+            return self._write_labels
+        return partial(self._write_scanned, laid_out_for(source, self.rows))
 
     def _write_labels(self, block: Block, labels: Array) -> None:
         require_usable(block)
-        nearest, squared = (column[:, 0] for column in self._index.nearest(block.rows, 1))
-        labels[:] = self.labels[nearest]
+        labels[:] = self._look_up(block.rows)
+
+    def _look_up(self, rows: Array) -> Array:
+        nearest, squared = (column[:, 0] for column in self._index.nearest(rows, 1))
+        labels = self.labels[nearest]
         if self.reach is not None:
             labels[squared > self._index.squared(self.reach[nearest])] = NOISE
+        return labels
+
+    def _write_scanned(self, centres: Any, block: Block, labels: Array) -> None:
+        """Close calls are left to the index, so that both ways give the same labels."""
+        require_usable(block)
+        bounds, n = search(block.rows, centres), len(labels)
+        labels[:] = self.labels[bounds.labels]
+        sure = bounds.lower.ravel()[:n] > bounds.upper[:n]
+        if self.reach is not None:
+            distances = own_distances(block.rows, centres, bounds.labels) / centres.scale
+            excess = distances - self.reach[bounds.labels]
+            labels[excess > 0] = NOISE
+            sure &= np.abs(excess) > _ROUNDING * distances
+        if not sure.all():
+            labels[~sure] = self._look_up(block.rows[~sure])
 
     def nearest(self, source: Source) -> Array:
         """The position of each row's nearest kept row."""
@@ -126,6 +153,11 @@ def _middle_of_each_label(labels: Array) -> Array:
     return np.sort(order[sizes.cumsum() - (sizes + 1) // 2])
 
 
+def affordable_rows(n_columns: int) -> int:
+    """A sample size at which every row can be compared with every other."""
+    return math.isqrt(_AFFORDABLE_WORK // n_columns)
+
+
 @dataclass(frozen=True, kw_only=True)
 class RowMethod(Method):
     """It needs its rows in memory, so of files and Dask inputs it fits a sample."""
@@ -169,12 +201,6 @@ class RowMethod(Method):
         if source.in_memory:  # Other sources check their rows as they read them.
             require_all_usable(source)
         if isinstance(source, MemorySource) and not (self.compact and source.n_rows > size):
-            if seen is source:
-                return source
-            return source.with_rows(seen.map_rows(_copy_rows, source.dtype, source.n_columns))
+            return source if seen is source else source.with_rows(searchable(source.rows, "cosine"))
         rows, weights = draw_share(seen, size, np.random.default_rng(self.seed), favour_far=False)
         return MemorySource(rows, None if (weights == 1).all() else weights)
-
-
-def _copy_rows(block: Block, rows: Array) -> None:
-    rows[:] = block.rows

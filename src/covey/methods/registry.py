@@ -46,6 +46,11 @@ _KERNEL = Parameter("kernel", ("flat", "gaussian", "rings"), "The shape of the w
 _MIN_CLUSTER_SIZE = Parameter("min_cluster_size", int, "In rows. By default it is chosen.")
 _MIN_SAMPLES = Parameter("min_samples", int, "How many rows nearby make a row's place dense.")
 _EPS = Parameter("eps", float, "The radius, in standard deviations. By default it is chosen.")
+_LINKAGE = Parameter(
+    "linkage", ("ward", "average", "complete", "single"), "How far apart two clusters are."
+)
+_NEIGHBOURS = Parameter("neighbours", int, "How many of its nearest rows each row is linked to.")
+_RESOLUTION = Parameter("resolution", float, "Higher gives more clusters. By default it is 1.")
 
 # Options that name no method get the first one that accepts them.
 _REGISTERED = [
@@ -114,6 +119,31 @@ _REGISTERED = [
         takes_k=False,
         metrics=("euclidean", "cosine"),
         parameters=(_EPS, _MIN_SAMPLES),
+    ),
+    Registration(
+        "agglomerative",
+        "covey.methods.agglomerative.method:AgglomerativeMethod",
+        "covey.estimators.agglomerative:AgglomerativeClustering",
+        "rows",
+        metrics=("euclidean", "cosine"),
+        parameters=(_LINKAGE,),
+    ),
+    Registration(
+        "spectral",
+        "covey.methods.spectral.method:SpectralMethod",
+        "covey.estimators.spectral:SpectralClustering",
+        "rows",
+        metrics=("euclidean", "cosine"),
+        parameters=(_NEIGHBOURS,),
+    ),
+    Registration(
+        "leiden",
+        "covey.methods.leiden.method:LeidenMethod",
+        "covey.estimators.leiden:Leiden",
+        "rows",
+        takes_k=False,
+        metrics=("euclidean", "cosine"),
+        parameters=(_RESOLUTION, _NEIGHBOURS),
     ),
 ]
 METHODS = {entry.name: entry for entry in _REGISTERED}

@@ -266,17 +266,22 @@ def build_index(rows: Array) -> Index:
     if len(rows) >= NOBODY:
         raise InputError(f"Neighbours can be found among at most {NOBODY - 1:,} rows.")
     frame = Frame.of(rows)
-    boxed, order = frame.boxed(rows), np.arange(len(rows), dtype=np.int32)
-    leaf_size = _NARROW_LEAF if frame.axes is None else _WIDE_LEAF
-    boxes = empty_boxes(2 * len(rows), boxed.shape[1])  # Room costs nothing until it is touched.
+    boxed, leaf_size = frame.boxed(rows), _NARROW_LEAF if frame.axes is None else _WIDE_LEAF
+    boxes, order, depth = build_boxes(boxed[: len(rows)], leaf_size)
+    _mark_copies(rows, order, boxes, leaf_size)
+    return Index(rows, frame, frame.points(rows, boxed, order), boxes, depth)
+
+
+def build_boxes(rows: Array, leaf_size: int) -> tuple[Boxes, Array, int]:
+    """Reorder float64 `rows` in place. Returns their tree, their old numbers and the depth."""
+    order = np.arange(len(rows), dtype=np.int32)
+    boxes = empty_boxes(2 * len(rows), rows.shape[1])  # Room costs nothing until it is touched.
     boxes.spans[0] = 0, len(rows)
     first, free, depth = 0, 1, 0
     while first < free:  # A level at a time, so that Ctrl-C is answered.
-        first, free = free, split_boxes(boxed, order, leaf_size, boxes, first, free, free)
+        first, free = free, split_boxes(rows, order, leaf_size, boxes, first, free, free)
         depth += 1
-    boxes = Boxes(*(field[:free].copy() for field in boxes))
-    _mark_copies(rows, order, boxes, leaf_size)
-    return Index(rows, frame, frame.points(rows, boxed, order), boxes, depth)
+    return Boxes(*(field[:free].copy() for field in boxes)), order, depth
 
 
 def _mark_copies(rows: Array, order: Array, boxes: Boxes, leaf_size: int) -> None:

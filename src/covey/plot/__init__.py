@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from covey.plot.comparison import compare as compare
     from covey.plot.evidence import elbow as elbow
     from covey.plot.heat_map import profile as profile
+    from covey.plot.linkage_tree import dendrogram as dendrogram
     from covey.plot.merge_tree import hierarchy as hierarchy
     from covey.plot.regions import voronoi as voronoi
     from covey.plot.scatter import clusters as clusters
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "clusters": "scatter",
     "compare": "comparison",
+    "dendrogram": "linkage_tree",
     "elbow": "evidence",
     "hierarchy": "merge_tree",
     "profile": "heat_map",

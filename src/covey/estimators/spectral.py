@@ -1,0 +1,241 @@
+"""The spectral estimator, and the affinities that it takes besides the neighbour graph."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.validation import validate_data
+
+from covey.errors import InputError
+from covey.estimators.base import Estimator, unchanged_on_failure
+from covey.estimators.parameters import (
+    Printed,
+    one_of,
+    real_number,
+    seed_from,
+    warn_of_few_clusters,
+    whole_number,
+)
+from covey.estimators.precomputed import LabelsOnly
+from covey.kernels.tiles import Array
+from covey.methods.base import Fit
+from covey.methods.spectral.embedding import TOLERANCE
+from covey.methods.spectral.method import USUAL_NEIGHBOURS, SpectralFit, SpectralMethod
+from covey.neighbours.affinity import affinity_graph
+from covey.progress import SILENT, Progress
+from covey.sources.base import Source
+from covey.sources.blas import one_blas_thread
+from covey.sources.sphere import METRICS
+
+_PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
+# A kernel's table of 10,000 rows and its graph take some 4 GB together. Both are judgements.
+_MOST_KERNEL_ROWS, _KERNEL_SAMPLE = 10_000, 3000
+
+
+def _as_graph(affinities: Any) -> Any:
+    """Symmetric, and without the diagonal, which a Laplacian ignores."""
+    graph = sparse.csr_array(affinities, dtype=np.float64)
+    if not 0 <= graph.data.min(initial=0) <= graph.data.max(initial=0) < np.inf:
+        raise InputError("Affinities must be finite and at least 0. Larger means more alike.")
+    graph = (graph + graph.T) / 2
+    return graph - sparse.diags_array(graph.diagonal())
+
+
+@dataclass(frozen=True, kw_only=True)
+class _KernelMethod(SpectralMethod):
+    kernel: Callable[[Array], Array]
+
+    def sample_size(self, n_columns: int) -> int:
+        return _KERNEL_SAMPLE
+
+    def graph_of(self, rows: Array, progress: Progress) -> tuple[Any, tuple[str, ...]]:
+        if len(rows) > _MOST_KERNEL_ROWS:
+            raise InputError(
+                f"A kernel compares every two rows, so it takes at most {_MOST_KERNEL_ROWS:,} "
+                f"distinct ones, and there are {len(rows):,}. Use affinity='nearest_neighbors'."
+            )
+        with one_blas_thread():
+            return _as_graph(self.kernel(rows.astype(np.float64))), ()
+
+
+def _kernel_table(kernel: Any, parameters: dict[str, Any], rows: Array) -> Array:
+    if kernel == "rbf":  # scikit-learn's distances would cancel far from the origin.
+        rows = rows - np.median(rows, axis=0)
+    return pairwise_kernels(rows, metric=kernel, filter_params=True, **parameters)
+
+
+class SpectralClustering(ClusterMixin, Estimator):
+    """Clusters that cut few links of a graph, found from the eigenvectors of its Laplacian.
+
+    They may have any shape. A new row gets the label of the nearest fitted row.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        At most 1,000.
+    eigen_solver : str or None, default=None
+        Has no effect.
+    n_components : int or None, default=None
+        Eigenvectors to use. None is `n_clusters`.
+    random_state : int, RandomState, Generator or None, default=None
+        An int gives the same bits on every run, with any number of threads.
+    n_init : int, default=10
+        Restarts of k-means in the embedding.
+    gamma : float or None, default=None
+        Of a kernel. None is 1.
+    affinity : str or callable, default="auto"
+        "auto" is "nearest_neighbors", or "rbf" if `gamma` is given. Also "precomputed",
+        "precomputed_nearest_neighbors", or any of scikit-learn's kernels, for up to 10,000 rows.
+    n_neighbors : int or None, default=None
+        The row itself is one of them. None is 10, or fewer for under 81 rows. Equal rows count
+        as one.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        By which neighbours are found.
+    eigen_tol : float or "auto", default="auto"
+        The residual that is small enough, as a share of the eigenvalues. "auto" is 0.001.
+    assign_labels : {"kmeans", "discretize", "cluster_qr"}, default="kmeans"
+    degree, coef0, kernel_params
+        Of a kernel, as in scikit-learn.
+    n_jobs : int or None, default=None
+        Has no effect: all cores are used, unless OMP_NUM_THREADS says otherwise.
+    verbose : bool, default=False
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Equal to ``predict(X)``.
+    affinity_matrix_ : sparse array of shape (n_samples_trained_, n_samples_trained_)
+        The graph that was cut, without its diagonal.
+    n_samples_trained_ : int
+        Fewer than all if X was a `scan` or a Dask input, of which a sample is fitted.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X has column names.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from sklearn.metrics import adjusted_rand_score
+    >>> from covey import SpectralClustering
+    >>> X, moon = make_moons(500, noise=0.06, random_state=0)
+    >>> adjusted_rand_score(moon, SpectralClustering(2, random_state=0).fit_predict(X))
+    1.0
+    """
+
+    _registered_as = "spectral"
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        eigen_solver: str | None = None,
+        n_components: int | None = None,
+        random_state: Any = None,
+        n_init: int = 10,
+        gamma: float | None = None,
+        affinity: Any = "auto",
+        n_neighbors: int | None = None,
+        metric: str = "euclidean",
+        eigen_tol: float | str = "auto",
+        assign_labels: str = "kmeans",
+        degree: float = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.eigen_solver = eigen_solver
+        self.n_components = n_components
+        self.random_state = random_state
+        self.n_init = n_init
+        self.gamma = gamma
+        self.affinity = affinity
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.eigen_tol = eigen_tol
+        self.assign_labels = assign_labels
+        self.degree = degree
+        self.coef0 = coef0
+        self.kernel_params = kernel_params
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the clusters. Rows of weight 0 are left out, and other weights change nothing."""
+        if self.affinity not in _PRECOMPUTED:
+            return super().fit(X, y, sample_weight)
+        if sample_weight is not None:
+            raise InputError("A precomputed affinity takes no sample_weight.")
+        with unchanged_on_failure(self):
+            self._fit_matrix(validate_data(self, X, accept_sparse="csr", dtype=np.float64))
+        return self
+
+    def _fit_matrix(self, matrix: Any) -> None:
+        if (n := matrix.shape[0]) != matrix.shape[1]:
+            raise InputError(f"A precomputed matrix must be square, not of shape {matrix.shape}.")
+        method = SpectralMethod(**self._settings())
+        method.require_feasible(n)
+        if self.affinity == "precomputed":
+            graph = _as_graph(matrix)
+        else:
+            count = method.neighbours or USUAL_NEIGHBOURS
+            search = NearestNeighbors(n_neighbors=count, metric="precomputed").fit(matrix)
+            graph = affinity_graph(search.kneighbors(return_distance=False))
+        labels, converged = method.cut(graph, None, self._progress())
+        fit = Fit(LabelsOnly(int(labels.max()) + 1, n), n, converged=converged)
+        self._method, self._fit, self.labels_ = method, fit, labels
+        self._store_graph(fit, graph)
+
+    def _settings(self) -> dict[str, Any]:
+        usual = self.n_neighbors is None
+        return {
+            "k": whole_number(self, "n_clusters"),
+            "neighbours": None if usual else whole_number(self, "n_neighbors", least=2) - 1,
+            "vectors": None if self.n_components is None else whole_number(self, "n_components"),
+            "assign_labels": one_of(self, "assign_labels", ["kmeans", "discretize", "cluster_qr"]),
+            "restarts": whole_number(self, "n_init"),
+            "tolerance": TOLERANCE if self.eigen_tol == "auto" else real_number(self, "eigen_tol"),
+            "metric": one_of(self, "metric", METRICS),
+            "seed": seed_from(self.random_state),
+        }
+
+    def _make_method(self, source: Source) -> SpectralMethod:
+        kernel, parameters = self.affinity, dict(self.kernel_params or {})
+        if not callable(kernel):
+            names = ["auto", "nearest_neighbors", *_PRECOMPUTED, *kernel_metrics()]
+            if one_of(self, "affinity", names, " or a callable") == "auto":
+                kernel = "nearest_neighbors" if self.gamma is None else "rbf"
+            if kernel == "nearest_neighbors":
+                return SpectralMethod(**self._settings())
+            gamma = 1.0 if self.gamma is None else real_number(self, "gamma")
+            parameters |= {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}
+        return _KernelMethod(**self._settings(), kernel=partial(_kernel_table, kernel, parameters))
+
+    def _progress(self) -> Progress:
+        return Printed("inertia") if self.verbose else SILENT
+
+    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
+        assert isinstance(fit, SpectralFit)
+        super()._store(fit, source, weighted)
+        self._store_graph(fit, fit.graph)
+
+    def _store_graph(self, fit: Fit[Any], graph: Any) -> None:
+        self.affinity_matrix_, self.n_samples_trained_ = graph, fit.trained_rows
+        warn_of_few_clusters(fit.model.n_clusters, self.n_clusters)
+        if not fit.converged:
+            message = "The eigenvectors did not converge. Raise n_neighbors or eigen_tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.sparse = self.affinity in _PRECOMPUTED
+        return tags

@@ -1,0 +1,1 @@
+"""Hierarchies built by merging the two nearest clusters, again and again."""

@@ -1,0 +1,1 @@
+"""Communities of the neighbour graph, by the Leiden method."""

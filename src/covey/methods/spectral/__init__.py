@@ -1,0 +1,1 @@
+"""Spectral clustering: the leading eigenvectors of a graph, and clusters among them."""

@@ -1,0 +1,58 @@
+"""From a spectral embedding (n, c) to labels, or from a graph's components if it has enough."""
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.linalg import polar, qr
+
+from covey.kernels.tiles import Array
+from covey.methods.kmeans.method import KMeansMethod
+from covey.neighbours.spanning_tree import spanning_tree
+from covey.progress import Progress
+from covey.sources.blas import one_blas_thread
+from covey.sources.memory import MemorySource
+
+_MOST_ROTATIONS = 30  # A judgement: they settle in a handful.
+
+
+def kmeans_labels(vectors: Array, k: int, restarts: int = 1, seed: int = 0) -> Array:
+    source = MemorySource(vectors, k=k)
+    return KMeansMethod(k, restarts=restarts, seed=seed).fit(source).model.predict(source)
+
+
+def qr_labels(vectors: Array) -> Array:
+    """One cluster for each column, with no random start (Damle, Minden and Ying, 2019)."""
+    with one_blas_thread():
+        pivots = qr(vectors.T, mode="r", pivoting=True)[1][: vectors.shape[1]]
+        return np.abs(vectors @ polar(vectors[pivots].T)[0]).argmax(axis=1)
+
+
+def discretized_labels(vectors: Array) -> Array:
+    """Rotate the rows' directions towards the axes (Yu and Shi, 2003), from `qr_labels`."""
+    labels, axes = qr_labels(vectors), np.eye(vectors.shape[1])
+    directions = vectors / np.linalg.norm(vectors, axis=0)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    with one_blas_thread():
+        for _ in range(_MOST_ROTATIONS):
+            rotation = polar(directions.T @ axes[labels])[0]
+            labels, before = (directions @ rotation).argmax(axis=1), labels
+            if np.array_equal(labels, before):
+                break
+    return labels
+
+
+def joined_components(components: Array, k: int, rows: Array | None, progress: Progress) -> Array:
+    """k unions of components. Any would cut no edge, so the nearest are joined first.
+
+    Without rows, the smallest are taken together.
+    """
+    count = int(components.max()) + 1
+    if rows is None or count == k or k == 1:
+        return np.minimum(components, k - 1)
+    ends, unions = (
+        components[spanning_tree(rows, progress=progress).edges],
+        DisjointSet(range(count)),
+    )
+    for a, b in ends[ends[:, 0] != ends[:, 1]].tolist():
+        if unions.n_subsets > k:
+            unions.merge(a, b)
+    return np.array([unions[component] for component in range(count)])[components]

@@ -1,0 +1,104 @@
+"""Spectral clustering from rows to labels: a graph, its embedding, and clusters in that."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from covey.errors import InputError
+from covey.kernels.tiles import Array
+from covey.methods.base import Fit, require_enough_rows
+from covey.methods.copies import Copies, find_copies
+from covey.methods.nearest_row import NearestRow, RowMethod, affordable_rows
+from covey.methods.options import FitOptions
+from covey.methods.spectral import assignment
+from covey.methods.spectral.embedding import TOLERANCE, graph_components, spectral_embedding
+from covey.neighbours.affinity import affinity_graph, neighbour_count
+from covey.neighbours.graph import nearest_neighbours
+from covey.progress import Progress
+from covey.sources.base import Source
+from covey.sources.memory import MemorySource
+
+USUAL_NEIGHBOURS = 9  # scikit-learn's ten, which include the row itself
+_MOST_SAMPLED = 50_000  # In few columns the eigenvectors of more take many seconds.
+MOST_VECTORS = 1000  # A judgement: the work grows with the square of their number.
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpectralFit(Fit[NearestRow]):
+    graph: Any  # SciPy CSR, among the rows that were trained on
+
+
+@dataclass(frozen=True)
+class SpectralMethod(RowMethod):
+    k: int
+    neighbours: int | None = None
+    vectors: int | None = None  # k of them by default
+    assign_labels: str = "kmeans"
+    restarts: int = 10
+    tolerance: float = TOLERANCE
+
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Self:
+        k, metric = options.k or 1, options.distance
+        return cls(k, **options.given, metric=metric, seed=options.seed, compact=True)
+
+    def sample_size(self, n_columns: int) -> int:
+        return min(affordable_rows(n_columns), _MOST_SAMPLED)
+
+    def fit_rows(self, source: MemorySource, progress: Progress) -> SpectralFit:
+        self.require_feasible(source.n_rows)
+        copies = find_copies(source)
+        graph, notes = self.graph_of(copies.rows, progress)
+        labels, converged = self.cut(graph, copies.rows, progress)
+        return SpectralFit(
+            NearestRow(copies.rows, labels, self.metric),
+            source.n_rows,
+            converged=converged,
+            labels=copies.labels_of_all(labels),
+            notes=notes,
+            graph=_among_all_rows(graph, copies),
+        )
+
+    def require_feasible(self, rows: int) -> None:
+        require_enough_rows(rows, self.k)
+        if (count := self.vectors or self.k) > MOST_VECTORS:
+            raise InputError(
+                f"Spectral clustering finds at most {MOST_VECTORS:,} eigenvectors, and {count:,} "
+                "would be needed. For so many clusters use Leiden, Ward's linkage or k-means."
+            )
+
+    def graph_of(self, rows: Array, progress: Progress) -> tuple[Any, tuple[str, ...]]:
+        """As `spectral_embedding` takes it, and what there is to say of it."""
+        usual = min(USUAL_NEIGHBOURS, math.isqrt(len(rows)))
+        count = neighbour_count(len(rows), self.neighbours, usual)
+        neighbours = nearest_neighbours(rows, count, seed=self.seed, progress=progress)
+        notes = () if neighbours.exact else ("The neighbours of each row are approximate.",)
+        return affinity_graph(neighbours.indices), notes
+
+    def cut(self, graph: Any, rows: Array | None, progress: Progress) -> tuple[Array, bool]:
+        """Each node's label, and whether the eigenvectors converged."""
+        k, components, converged = min(self.k, graph.shape[0]), graph_components(graph), True
+        if components.max() + 1 >= k:
+            labels = assignment.joined_components(components, k, rows, progress)
+        else:
+            progress.stage("Finding eigenvectors")
+            embedding = spectral_embedding(graph, self.vectors or k, self.seed, self.tolerance)
+            progress.stage("Clustering the embedding")
+            labels, converged = self._assign(embedding.vectors, k), embedding.converged
+        return np.unique(labels, return_inverse=True)[1].astype(np.int32), converged
+
+    def _assign(self, vectors: Array, k: int) -> Array:
+        if self.assign_labels == "kmeans":
+            return assignment.kmeans_labels(vectors, k, self.restarts, self.seed)
+        if self.assign_labels == "cluster_qr":
+            return assignment.qr_labels(vectors)
+        return assignment.discretized_labels(vectors)
+
+
+def _among_all_rows(graph: Any, copies: Copies) -> Any:
+    """Every copy has its row's edges, and they lead to first copies."""
+    n, lines = len(copies.owners), graph[copies.owners]
+    return csr_array((lines.data, copies.firsts[lines.indices], lines.indptr), shape=(n, n))

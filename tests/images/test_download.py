@@ -23,7 +23,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             time.sleep(0.6)
             return
         self.send_response({"/moved": 302, "/missing": 404}.get(route, 200))
-        self.send_header("Location", "/image")
+        self.send_header("Location", f"http://localhost:{self.server.server_port}/image")
         if length := {"/huge": 10**10, "/cut": 999}.get(route):
             self.send_header("Content-Length", length)
         self.end_headers()
@@ -53,7 +53,7 @@ def no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
 
 
-def test_a_redirect_is_followed_without_the_password(server):
+def test_a_redirect_to_another_host_is_followed_without_the_password(server):
     assert quantize(f"{server.url}/moved").hex == ["#616263"]
     assert (server.logins["/moved"], server.logins["/image"]) == ("Basic bWU6aHVudGVyMg==", None)
 

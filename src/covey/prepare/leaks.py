@@ -4,6 +4,7 @@ A measurement that merely predicts the outcome well is no leak: finding that is 
 """
 
 import numpy as np
+import polars as pl
 
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import ColumnSample
@@ -38,11 +39,6 @@ def _only_for_one(filled: Array, outcome: Array) -> bool:
     return bool(1 - within[level] / rows <= 0.1 * (1 - usual) and usual**rows < _CHANCE)
 
 
-def _ranks(values: Array) -> Array:
-    ordered = np.sort(values)
-    return ordered.searchsorted(values) + ordered.searchsorted(values, "right")
-
-
 def leak(column: ColumnSample, outcome: ColumnSample) -> str | None:
     """Why the column gives the outcome away, if it does."""
     known, both = outcome.filled, outcome.filled & column.filled
@@ -62,7 +58,7 @@ def leak(column: ColumnSample, outcome: ColumnSample) -> str | None:
         if column.numeric and _settles(values == 0, result):
             return f"{gives}: whether it is zero settles it"
     elif outcome.numeric and column.numeric:
-        ranks = _ranks(column.values[both]), _ranks(outcome.values[both])
-        if min(map(np.ptp, ranks)) > 0 and abs(np.corrcoef(*ranks)[0, 1]) >= 0.99:
+        pair = pl.DataFrame({"a": column.values[both], "b": outcome.values[both]})
+        if abs(pair.select(pl.corr("a", "b", method="spearman")).item() or 0) >= 0.99:
             return f"{gives}: it puts the rows in the same order"
     return None

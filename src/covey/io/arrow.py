@@ -23,7 +23,12 @@ def is_text(stored: pa.DataType) -> bool:
 
 
 def text_schema(names: Sequence[str]) -> pa.Schema:
-    return pa.schema((name, pa.string()) for name in names)
+    return pa.schema((name, pa.large_string()) for name in names)
+
+
+def as_batch(frame: pl.DataFrame) -> pa.RecordBatch:
+    table = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    return table.to_batches()[0] if len(table) else pa.RecordBatch.from_pylist([], table.schema)
 
 
 def as_cells(values: Array) -> pa.Array:
@@ -32,7 +37,7 @@ def as_cells(values: Array) -> pa.Array:
 
 def as_text(cells: pa.Array) -> pa.Array:
     """Cells of any type as plain strings, which are empty where there was a null."""
-    if cells.type in (pa.string(), pa.large_string()) and not cells.null_count:
+    if cells.type == pa.large_string() and not cells.null_count:
         return cells
     text = pl.Series(cells).cast(pl.String).fill_null("")
     return text.to_arrow(compat_level=pl.CompatLevel.oldest())

@@ -1,8 +1,6 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, with currency and percent signs."""
 
 import functools
-import itertools
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -28,10 +26,7 @@ _SIGNS = rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$"
 _LOOKALIKES = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,+-%"}  # full-width
 _LOOKALIKES |= {"\u2212": "-", "\u2013": "-"}
 _AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a number under either mark
-_SIMPLE, _NUMERAL = re.compile(r"-?[0-9]+([.,][0-9]+)?"), re.compile(r"(?i)\d|inf")
-_FEW = 64  # cells, which Python gets through sooner than Polars starts; a judgement
 _STACK_CELLS = 2**16  # Columns are cast together up to this size, which stays in cache.
-_SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
 
 
@@ -69,14 +64,25 @@ def is_missing(cells: pl.Series) -> pl.Series:
     return cells.to_frame().select_seq(_expressions()[0]).to_series()
 
 
+def _in_any_spelling(cells: pl.Series) -> tuple[Array, Array, Array]:
+    _, bare, parsers = _expressions()
+    texts, which = distinct_texts(cells.to_arrow())
+    by_point, by_comma = texts.to_frame().select_seq(bare).select_seq(parsers).to_numpy().T
+    return ~is_missing(texts).to_numpy()[which], by_point[which], by_comma[which]
+
+
 def _under_each_mark(cells: pl.Series) -> tuple[Array, Array, Array]:
     """Which cells are filled, and their values with a decimal point and with a decimal comma."""
-    if len(cells) <= _FEW and not _NUMERAL.search("".join(texts := cells.to_list())):
-        nothing = np.full(len(cells), np.nan)
-        return np.array([not is_blank(text) for text in texts], bool), nothing, nothing
-    _, bare, parsers = _expressions()
-    by_point, by_comma = cells.to_frame().select_seq(bare).select_seq(parsers)
-    return ~is_missing(cells).to_numpy(), by_point.to_numpy(), by_comma.to_numpy()
+    values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
+    point, comma = (cells.str.contains(mark, literal=True).to_numpy() for mark in ".,")
+    thousands = np.full(len(cells), np.nan)
+    ambiguous = cells.str.contains(_AMBIGUOUS).to_numpy()
+    thousands[ambiguous] = np.round(1000 * values[ambiguous])
+    by_point, by_comma = np.where(comma, thousands, values), np.where(point, thousands, values)
+    filled = (cells != "").to_numpy(writable=True)
+    if len(odd := np.flatnonzero(filled & np.isnan(values))):
+        filled[odd], by_point[odd], by_comma[odd] = _in_any_spelling(cells[odd])
+    return filled, by_point, by_comma
 
 
 @dataclass(frozen=True)
@@ -130,88 +136,29 @@ def common_mark(evidence: Mapping[str, NumberEvidence]) -> Mark | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def _read_any(cells: pa.Array, mark: Mark, file: str, start: int) -> tuple[Array, NumberEvidence]:
-    """One column, in any spelling."""
-    texts, which = distinct_texts(cells)
-    filled, by_point, by_comma = _under_each_mark(texts)
+def _read_together(
+    columns: list[pa.Array], mark: Mark, file: str, start: int
+) -> Iterator[tuple[Array, NumberEvidence]]:
+    """End to end, because each call to Polars costs as much as thousands of cells."""
+    text = pl.Series(pa.concat_arrays([as_text(cells) for cells in columns]))
+    filled, by_point, by_comma = (part.reshape(len(columns), -1) for part in _under_each_mark(text))
+    wrong = filled & np.isnan(by_point), filled & np.isnan(by_comma)
+    ambiguous = (by_point < by_comma) | (by_point > by_comma)
 
-    def non_numbers(numbers: Array) -> NonNumbers:
-        wrong = (filled & np.isnan(numbers))[which]
+    def non_numbers(cells: pa.Array, wrong: Array) -> NonNumbers:
         if not wrong[row := int(wrong.argmax())]:
             return NonNumbers()
-        place = f"{texts[int(which[row])][:40]!r} in data row {start + row + 1} of {file}"
+        place = f"{str(cells[row])[:40]!r} in data row {start + row + 1} of {file}"
         return NonNumbers(int(np.count_nonzero(wrong)), place)
 
-    ambiguous = np.flatnonzero((by_point < by_comma) | (by_point > by_comma))
-    evidence = NumberEvidence(
-        int(np.count_nonzero(filled[which])),
-        non_numbers(by_point),
-        non_numbers(by_comma),
-        texts[int(ambiguous[0])] if len(ambiguous) else "",
-    )
-    return (by_point if mark == "." else by_comma)[which], evidence
-
-
-def _end_to_end(columns: list[pa.Array], mark: Mark) -> tuple[pl.Series, list[int]]:
-    """The columns as one, with `mark` made the point; and the positions of those that have it.
-
-    This works on Arrow's bytes, since doing it cell by cell takes as long as the cast itself.
-    """
-    if {cells.type for cells in columns} != {pa.string()}:
-        columns = [as_text(cells).cast(pa.large_string()) for cells in columns]
-    joined = as_text(pa.concat_arrays(columns)).cast(pa.large_string())
-    _, offsets, content = joined.buffers()
-    data = content.to_pybytes() if mark == "." else content.to_pybytes().translate(_SWAP_MARKS)
-    ends = np.frombuffer(offsets, np.int64, len(joined) + 1)[:: len(columns[0])].tolist()
-    spans = enumerate(itertools.pairwise(ends))
-    marked = [at for at, span in spans if data.find(b".", *span) >= 0]
-    pointed = pa.LargeStringArray.from_buffers(len(joined), offsets, pa.py_buffer(data))
-    return pl.Series(pointed), marked
-
-
-def _first_in_columns(places: Array, rows: int) -> dict[int, int]:
-    """Of places in columns of so many rows, end to end: the first row in each column."""
-    columns, first = np.unique(places // rows, return_index=True)
-    return dict(zip(columns.tolist(), (places[first] % rows).tolist(), strict=True))
-
-
-def _cast(
-    columns: list[pa.Array], mark: Mark, file: str
-) -> Iterator[tuple[Array, NumberEvidence] | None]:
-    """Polars' own cast of all the columns at once; None for one with a cell that it refuses."""
-    rows, (text, marked) = len(columns[0]), _end_to_end(columns, mark)
-    values = text.cast(pl.Float64, strict=False).to_numpy().reshape(-1, rows)
-    gaps = np.flatnonzero(np.isnan(values))
-    filled = rows - np.bincount(gaps // rows, minlength=len(columns))
-    odd = np.zeros(len(columns), bool)
-    if len(gaps):
-        # Swapped marks would hide a spelling such as "n.a.", which then takes the general path.
-        texts, which = distinct_texts(text.gather(gaps).to_arrow())
-        odd[gaps[~is_missing(texts).to_numpy()[which]] // rows] = True
-
-    # One cell such as 1.5, which cannot be a thousand and something, rules out the other mark.
-    # Most columns have one among their first cells.
-    decisive, ambiguous = dict[int, int](), dict[int, int]()
-    for length in (min(16, rows), rows):
-        if unsure := [at for at in marked if not odd[at] and at not in decisive]:
-            places = np.add.outer(np.array(unsure) * rows, np.arange(length)).ravel()
-            places = places[text.gather(places).str.contains(".", literal=True).to_numpy()]
-            either = text.gather(places).str.contains(_AMBIGUOUS).to_numpy()
-            decisive |= _first_in_columns(places[~either], rows)
-            ambiguous = _first_in_columns(places[either], rows)
-
-    fractions = np.count_nonzero(values > np.floor(values), axis=1).tolist()
-    for at, count in enumerate(filled.tolist()):
-        if odd[at]:
-            yield None
-        elif at in decisive:
-            cell = str(columns[at][decisive[at]])
-            other = NonNumbers(max(fractions[at], 1), f"{cell!r} in {file}")
-            under_marks = (NonNumbers(), other) if mark == "." else (other, NonNumbers())
-            yield values[at], NumberEvidence(count, *under_marks)
-        else:
-            cell = str(columns[at][ambiguous[at]]) if at in ambiguous else ""
-            yield values[at], NumberEvidence(count, ambiguous=cell)
+    for at, cells in enumerate(columns):
+        evidence = NumberEvidence(
+            int(np.count_nonzero(filled[at])),
+            non_numbers(cells, wrong[0][at]),
+            non_numbers(cells, wrong[1][at]),
+            str(cells[int(ambiguous[at].argmax())]) if ambiguous[at].any() else "",
+        )
+        yield (by_point if mark == "." else by_comma)[at], evidence
 
 
 def read_numbers(
@@ -220,15 +167,12 @@ def read_numbers(
     """Each column's cells as numbers, and NaN where they are none. `start` rows came before."""
     width = max(1, _STACK_CELLS // len(columns[0]))
     for first in range(0, len(columns), width):
-        stack = columns[first : first + width]
-        for cells, plain in zip(stack, _cast(stack, mark, file), strict=True):
-            yield plain or _read_any(cells, mark, file, start)
+        yield from _read_together(columns[first : first + width], mark, file, start)
 
 
 def are_numbers(cells: list[str]) -> list[bool | None]:
     """For each cell, whether it is a number under either mark; None if it is missing."""
-    kinds = {cell: None if is_blank(cell) else bool(_SIMPLE.fullmatch(cell)) for cell in cells}
-    if unsure := [cell for cell, kind in kinds.items() if kind is False and _NUMERAL.search(cell)]:
-        _, by_point, by_comma = _under_each_mark(pl.Series(unsure))
-        kinds.update(zip(unsure, (~np.isnan(np.fmax(by_point, by_comma))).tolist(), strict=True))
-    return [kinds[cell] for cell in cells]
+    filled, by_point, by_comma = _under_each_mark(pl.Series(cells, dtype=pl.String))
+    numbers = np.full(len(cells), None)
+    numbers[filled] = ~np.isnan(np.fmax(by_point, by_comma))[filled]
+    return numbers.tolist()

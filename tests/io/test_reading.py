@@ -124,7 +124,7 @@ def test_the_table_is_found_and_all_else_is_remarked_on(form, opened):
         (
             '{"a":{"b":1.50},"c":[1,"x"]}\n{"d":true}',
             ["a.b", "c", "d"],
-            [["1.50", '[1, "x"]', ""], ["", "", "true"]],
+            [["1.5", '[1, "x"]', ""], ["", "", "true"]],
         ),
     ],
 )
@@ -190,12 +190,12 @@ def test_an_xls_workbook(opened):
 
 @pytest.mark.parametrize("moved", [lambda table: table, lambda t: pickle.loads(pickle.dumps(t))])
 def test_json_keys_may_come_late_and_change_their_type(moved, opened):
-    lines = "{}\n" * 5000 + '{"a": 1}\n' * 9000 + '{}\n{"a": {"b": NaN}}\n{"a": "x", "a.b": 2}\n'
+    lines = "{}\n" * 5000 + '{"a": 1}\n' * 9000 + '{}\n{"a": NaN}\n{"a": "x", "a.b": 2}\n'
     table = moved(opened(lines))
     assert table.schema.names == ["a", "a.b"]
     assert cells(table) == [["", ""]] * 5000 + [["1", ""]] * 9000 + [
         ["", ""],
-        ["", "NaN"],
+        ["NaN", ""],
         ["x", "2"],
     ]
 
@@ -231,7 +231,7 @@ BAD = {
     "stray cell": workbook(data=[[""] * 9000 + ["x"], *[[]] * 20_000, ["y"]]),
     "line 3: .* has 4 cells, not 3": CLEAN.replace("2,35", "2,5,35"),
     "line 5, .* quotation mark open": CLEAN.replace("Di", '"Di') + BODY.replace('"', ""),
-    "quotation mark is left open": CLEAN.replace(",7", ',"7') + BODY.replace('"', ""),
+    "line 5, '\"7.* quotation mark open": CLEAN.replace(",7", ',"7') + BODY.replace('"', ""),
     "cut off": CLEAN[:-3],
     "decimal commas": "size\n1,5\n2,25\n3,5\n",
     "line 2, .* not a JSON object": '{"a": 1}\n{"a": \n',

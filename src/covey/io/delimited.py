@@ -1,35 +1,71 @@
 """CSV and its relatives, read as text cells so that nothing is retyped on the way in."""
 
-import codecs
-import contextlib
+import functools
 import itertools
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from typing import IO
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.csv
 
 from covey.errors import InputError
-from covey.io.arrow import text_schema
-from covey.io.dialect import HEAD_BYTES, Dialect, TextOptions, find_dialect
-from covey.io.limits import LONG_ROW, MAX_ROW_BYTES, require_short_cells
+from covey.io.arrow import as_batch, text_schema
+from covey.io.dialect import Dialect, TextOptions, find_dialect
+from covey.io.limits import require_short_cells
 from covey.io.locations import Location
 from covey.io.segments import MemorySegment, Segment, TableFile
-from covey.io.untidy.ragged import RaggedRows
+from covey.io.text_blocks import (
+    HEAD_BYTES,
+    after_last_line,
+    not_in_encoding,
+    row_blocks,
+    utf8_chunks,
+)
+from covey.io.untidy.ragged import mended_rows
 from covey.io.untidy.tidying import RowFilter, RowNotes, without_spacers
-from covey.wording import option
-
-# The parser holds up to 32 blocks ahead, so they are small unless a row does not fit in one.
-_BLOCK_BYTES = 2**19  # a judgement
 
 
-def _joined(blocks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Work on a batch has a fixed cost for each column, and takes many times its size in memory."""
-    for first in blocks:
-        more = min(1 + first.num_columns // 50, 5)
-        yield pa.concat_batches([first, *itertools.islice(blocks, more)])
+def _open_quote(text: bytes, end: int, dialect: Dialect) -> int | None:
+    """Where the quotation starts that is still open at `end`, if one is.
+
+    Counting the marks would not do, since one inside a bare cell, as in 5" nail, opens nothing.
+    """
+    before_cell = (dialect.separator + "\r\n" + " " * dialect.padded).encode()
+    starts = []
+    while (last := text.rfind(b'"', 0, end)) >= 0:
+        end = last
+        while text[end - 1 : end] == b'"':
+            end -= 1
+        if (last - end) % 2:  # Marks in pairs stand for themselves.
+            continue
+        if text[end - 1 : end] not in before_cell:  # No quotation is open after this one.
+            break
+        starts.append(end)
+    return starts[0] if len(starts) % 2 else None
+
+
+def _after_last_row(dialect: Dialect, text: bytes, end: int) -> int:
+    end = after_last_line(text, end)
+    while (start := _open_quote(text, end, dialect)) is not None:
+        end = after_last_line(text, start)
+    return end
+
+
+def _regular_rows(block: bytes, dialect: Dialect) -> pl.DataFrame | None:
+    """None unless every row has exactly the table's columns."""
+    separator, schema = dialect.separator, dict.fromkeys(dialect.layout.names, pl.String)
+    if dialect.padded or b"\n" not in block:
+        return None
+    try:
+        rows = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    # Polars fills up short rows in silence.
+    separators = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(separator))
+    if b'"' in block:
+        quoted = pl.col(pl.String).str.count_matches(separator, literal=True).sum()
+        separators -= rows.select(quoted).to_numpy().sum()
+    return rows if separators == rows.height * (rows.width - 1) else None
 
 
 class DelimitedSegment(Segment):
@@ -41,86 +77,35 @@ class DelimitedSegment(Segment):
         self.location, self.dialect = location, dialect
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        done = 0
-        try:
-            for batch in self._read(columns, _BLOCK_BYTES):
-                done += len(batch)
-                yield batch
-        except ValueError as error:
-            if LONG_ROW not in str(error):
-                raise
-            for batch in self._read(columns, MAX_ROW_BYTES):
-                if len(batch) > done:
-                    yield batch.slice(done)
-                done = max(0, done - len(batch))
+        notes = RowNotes()
+        for rows in RowFilter(self.dialect.layout.header, notes)(self._parsed(notes)):
+            yield rows.select(columns)
+        self.notes = notes.notes()
 
-    def _read(self, columns: Sequence[str], block_bytes: int) -> Iterator[pa.RecordBatch]:
-        row_notes, layout = RowNotes(), self.dialect.layout
-        ragged, schema = RaggedRows(self.dialect, row_notes), text_schema(layout.names)
-        # Left open after a failure, the parser would read on ahead, and abort an exiting Python.
-        with (
-            self.location.open(seekable=False) as file,
-            contextlib.closing(self._parsed(file, schema, ragged, block_bytes)) as blocks,
-        ):
-            parsed = ragged.among(_joined(blocks), schema)
-            for batch in RowFilter(layout.header, row_notes)(map(self._unquoted, parsed)):
-                require_short_cells(batch)
-                yield batch.select(columns)
-            self._require_whole(ragged)
-        self.notes = row_notes.notes()
-
-    def _parsed(
-        self, file: IO[bytes], schema: pa.Schema, ragged: RaggedRows, block_bytes: int
-    ) -> Generator[pa.RecordBatch, None, None]:
-        dialect = self.dialect
-        plain = codecs.lookup(dialect.encoding).name.startswith("utf-8")
-        try:
-            yield from pyarrow.csv.open_csv(
-                file,
-                pyarrow.csv.ReadOptions(
-                    use_threads=False,
-                    block_size=block_bytes,
-                    skip_rows=dialect.first_line,
-                    column_names=schema.names,
-                    encoding="utf8" if plain else dialect.encoding,
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=dialect.separator,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=ragged.take,
-                ),
-                pyarrow.csv.ConvertOptions(column_types=schema),
-            )
-        except pa.ArrowInvalid as error:
-            if "UTF8" in str(error):
-                raise InputError(
-                    f"it starts as UTF-8 but does not stay so. Give {option('encoding')} for it."
-                ) from None
-            if "straddl" in str(error):
-                raise InputError(LONG_ROW) from None
-            if not any(sign in str(error) for sign in ("Empty CSV", "skip initial")):
-                raise
-
-    def _unquoted(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """The parser takes a quotation mark after a space for part of the cell."""
-        if not self.dialect.padded_quotes:
-            return batch
-        cells = [pl.Series(cells).str.replace(r'^ +"(.*)" *$', "$1").to_arrow() for cells in batch]
-        return pa.record_batch(cells, batch.schema.names).cast(batch.schema)
-
-    def _require_whole(self, ragged: RaggedRows) -> None:
-        """The parser is content when a file ends inside a row or a quotation."""
-        last_cell = ragged.last_cell
-        if not ragged.only_the_last_is_short and "\n" not in last_cell and "\r" not in last_cell:
-            return
+    def _parsed(self, notes: RowNotes) -> Iterator[pa.RecordBatch]:
+        dialect, lines = self.dialect, self.dialect.first_line
         with self.location.open(seekable=False) as file:
-            end = b"".join(deque(iter(lambda: file.read(2**20), b""), maxlen=2)).rstrip(b"\0\x1a")
-        if not ragged.only_the_last_is_short:
-            if b'"' not in end[-80:].rstrip(b"\0\r\n\t ,;|")[-1:]:
-                raise InputError(f"a quotation mark is left open before {last_cell[:40]!r}.")
-        elif not end.endswith((b"\n", b"\r")):
-            raise InputError("it ends in the middle of a row. Was it cut off?")
+            chunks = utf8_chunks(file, dialect.encoding)
+            chunks = itertools.chain([next(chunks)[dialect.first_byte :]], chunks)
+            for block in row_blocks(chunks, functools.partial(_after_last_row, dialect)):
+                if (start := _open_quote(block, len(block), dialect)) is not None:
+                    cell = block[start : start + 40].decode(errors="replace")
+                    line = lines + block.count(b"\n", 0, start) + 1
+                    raise InputError(f"line {line}, {cell!r}, leaves a quotation mark open.")
+                rows = _regular_rows(block, dialect)
+                rows = self._mended(block, lines, notes) if rows is None else rows
+                batch = as_batch(rows.fill_null(""))
+                require_short_cells(batch)
+                lines += rows.height
+                yield batch
+
+    def _mended(self, block: bytes, lines_before: int, notes: RowNotes) -> pl.DataFrame:
+        try:
+            text = block.rstrip(b"\0\x1a").decode()  # Old programs end a file with these.
+        except UnicodeError:
+            raise not_in_encoding(self.dialect.encoding) from None
+        rows = mended_rows(text, lines_before, self.dialect, notes)
+        return pl.DataFrame(rows, dict.fromkeys(self.dialect.layout.names, pl.String), orient="row")
 
 
 def open_delimited(location: Location, options: TextOptions, room: int) -> TableFile:

@@ -1,26 +1,21 @@
 """Working out how a text table was saved, from its first lines."""
 
+import codecs
 import csv
 import io
 import itertools
 import re
 from dataclasses import dataclass
 
-import charset_normalizer
-
 from covey.errors import InputError
 from covey.io.limits import LONG_ROW, MAX_ROW_BYTES
 from covey.io.numbers import Mark
+from covey.io.text_blocks import HEAD_BYTES, NOT_TEXT, detect_encoding, not_in_encoding
 from covey.io.untidy.layout import HEAD_ROWS, Cells, Layout, find_layout, is_comment
 from covey.wording import option
 
-HEAD_BYTES = MAX_ROW_BYTES
 _NEARLY_ALL = 0.9  # of the lines have the separator; a judgement
 _QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*(""[^"]*)*"')
-_NOT_TEXT = "it is not CSV, JSON Lines, a workbook, Parquet or .npy."
-# A few accented letters among digits cannot tell code pages apart, and a wrong one that has
-# two-byte letters would swallow separators.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -38,26 +33,23 @@ class TextOptions:
 class Dialect:
     encoding: str
     separator: str
-    padded_quotes: bool  # whether spaces come between a separator and a quotation mark
+    padded: bool  # whether spaces after a separator are no part of the cell
     layout: Layout
     first_line: int  # lines before the first row of data
+    first_byte: int  # of that row, in UTF-8
     notes: tuple[str, ...]
 
 
-def first_lines(head: bytes, options: TextOptions) -> tuple[str, list[str]]:
-    """The encoding, and the whole lines in `head`."""
-    if cut := len(head) == HEAD_BYTES:  # End on a whole character, in any encoding.
-        head = head[: next((at for at in range(HEAD_BYTES - 4, 0, -4) if head[at] < 128), 0)]
-    if not (encoding := options.encoding):
-        guess = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS).best()
-        if guess is None:
-            raise InputError(f"{_NOT_TEXT} Give {option('encoding')} if it is text.")
-        encoding = "utf_8" if guess.encoding == "ascii" else guess.encoding
-    text = io.StringIO(head.decode(encoding).removeprefix("\ufeff"), newline="")
-    lines = list(itertools.islice(text, 10 * HEAD_ROWS))
+def _first_lines(head: bytes, encoding: str) -> list[str]:
+    """The whole lines in `head`."""
+    try:
+        text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
+    except UnicodeError:
+        raise not_in_encoding(encoding) from None
+    lines = list(itertools.islice(io.StringIO(text, newline=""), 10 * HEAD_ROWS))
     if 10 * sum(line.count("\0") for line in lines) > sum(map(len, lines)):  # A few are padding.
-        raise InputError(_NOT_TEXT)
-    return encoding, lines[:-1] if cut else lines
+        raise InputError(NOT_TEXT)
+    return lines[:-1] if len(head) == HEAD_BYTES else lines
 
 
 def _separator(lines: list[str]) -> str:
@@ -87,18 +79,14 @@ def _only_within_cells(mark: str, rows: list[str]) -> bool:
     } != {0}
 
 
-def split_line(text: str, separator: str, strict: bool = False) -> Cells:
-    rows = csv.reader([text], delimiter=separator, skipinitialspace=True, strict=strict)
-    return next(rows)
-
-
 def find_dialect(head: bytes, options: TextOptions) -> Dialect:
     """`head` is the file's first HEAD_BYTES, or all of it."""
     if options.separator is not None and (
         len(options.separator.encode()) != 1 or options.separator in '"\r\n'
     ):
         raise InputError(f"the separator must be one plain character, not {options.separator!r}.")
-    encoding, lines = first_lines(head, options)
+    encoding = options.encoding or detect_encoding(head)
+    lines = _first_lines(head, encoding)
     if not lines and len(head) == HEAD_BYTES:
         raise InputError(LONG_ROW)
     separator = options.separator or _separator(lines)
@@ -116,8 +104,15 @@ def find_dialect(head: bytes, options: TextOptions) -> Dialect:
     notes = []
     if encoding == "cp1252" and not options.encoding:
         notes.append(f"Read as Windows-1252. Give {option('encoding')} if letters look wrong.")
+    above = lines[: ends[layout.start]]
     return Dialect(
-        encoding, separator, bool(padded), layout, ends[layout.start], (*notes, *layout.notes)
+        encoding,
+        separator,
+        bool(padded) or separator == " ",
+        layout,
+        len(above),
+        len("".join(above).encode()),
+        (*notes, *layout.notes),
     )
 
 

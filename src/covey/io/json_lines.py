@@ -1,134 +1,99 @@
-"""JSON Lines, or a JSON list of objects. Values become text cells, and inner objects columns.
+"""JSON Lines, or a JSON list of objects. Values become text cells, and inner objects columns."""
 
-The readers of Polars and Arrow are not used: they respell or round numbers, so that a cell could
-not be written back as it was, and Polars refuses the NaN that Python writes.
-"""
-
+import codecs
 import contextlib
-import io
 import itertools
 import json
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
 from covey.errors import InputError
-from covey.io.arrow import as_text, text_schema
-from covey.io.dialect import HEAD_BYTES, TextOptions, first_lines
-from covey.io.limits import (
-    LONG_ROW,
-    MAX_COLUMNS,
-    MAX_ROW_BYTES,
-    require_few_columns,
-    require_short_cells,
-)
+from covey.io.arrow import as_batch, text_schema
+from covey.io.dialect import TextOptions
+from covey.io.limits import MAX_ROW_BYTES, require_few_columns, require_short_cells
 from covey.io.locations import Location
 from covey.io.segments import Segment, TableFile
-from covey.io.spool import Spool
+from covey.io.text_blocks import HEAD_BYTES, detect_encoding, row_blocks, utf8_chunks
 from covey.io.untidy.layout import is_comment, unique_names
-from covey.kernels.tiles import Array
 
-Record = dict[str, Any]
-
-_BATCH_ROWS = 2**11  # a judgement
-# Numbers arrive as bytes, which keeps their spelling and tells them from strings.
-_decode = json.JSONDecoder(
-    parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode
-).decode
+_COMMENTS = re.compile(rb"\A(\s*(//|#|```).*\n)+")
+_BEFORE_OBJECT = re.compile(r"\s*[\[,]\s*(?=\{)")
 
 
-def _written(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_written, value))}]"
-    if isinstance(value, dict):
-        pairs = (f"{_written(key)}: {_written(inner)}" for key, inner in value.items())
-        return f"{{{', '.join(pairs)}}}"
-    return value.decode() if isinstance(value, bytes) else json.dumps(value, ensure_ascii=False)
+def _as_text(kind: Any) -> Any:
+    """Read as text, a long id keeps its digits even among fractions."""
+    if isinstance(kind, pl.Struct):
+        return pl.Struct({field.name: _as_text(field.dtype) for field in kind.fields})
+    return pl.String
 
 
-def _cell(value: Any) -> str | None:
-    return value if value is None or isinstance(value, str) else _written(value)
+def _flat(columns: list[pl.Series], prefix: str = "") -> Iterator[pl.Series]:
+    for cells in columns:
+        if cells.dtype == pl.Struct:
+            yield from _flat(cells.struct.unnest().get_columns(), f"{prefix}{cells.name}.")
+        else:
+            yield cells.alias(prefix + cells.name)
 
 
-def _columns(records: list[Record], prefix: str = "") -> Iterator[tuple[str, pl.Series]]:
-    keys: Record = {}
-    for record in records:
-        keys |= record
-    require_few_columns(len(keys))
-    for key in keys:
-        values = list(map(dict.get, records, itertools.repeat(key)))
-        kinds = set(map(type, values)) - {type(None)}
-        if dict in kinds:
-            inner = [value if isinstance(value, dict) else {} for value in values]
-            yield from _columns(inner, f"{prefix}{key}.")
-            values = [None if isinstance(value, dict) else value for value in values]
-        if kinds == {bytes}:
-            yield prefix + key, pl.Series(values, dtype=pl.Binary).cast(pl.String)
-        elif kinds != {dict}:
-            cells = values if kinds == {str} else list(map(_cell, values))
-            yield prefix + key, pl.Series(cells, dtype=pl.String)
+def _frame(block: bytes) -> pl.DataFrame:
+    found = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
+    rows = pl.read_ndjson(block, schema={key: _as_text(kind) for key, kind in found.items()})
+    columns: dict[str, pl.Series] = {}
+    for cells in _flat(rows.get_columns()):  # "a.b" may be a key, and an inner one too.
+        columns[cells.name] = cells.fill_null(columns.get(cells.name, cells))
+    return pl.DataFrame(columns or None, height=rows.height)
 
 
-def _list_of_objects(text: str) -> list[Record]:
-    with contextlib.suppress(RecursionError):
-        if set(map(type, records := _decode(text))) <= {dict}:
-            return records
-    raise InputError("it is a JSON list, but not of objects.")
+def _strict_lines(block: bytes, lines_before: int) -> Iterator[bytes]:
+    """Without comments and closing commas, and with the NaN that Python writes as text."""
+    for number, line in enumerate(block.splitlines(), lines_before + 1):
+        text = line.decode(errors="replace").strip().removesuffix(",")
+        if not text or is_comment([text]):
+            continue
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(record := json.loads(text, parse_constant=str), dict):
+                yield json.dumps(record).encode()
+                continue
+        raise InputError(
+            f"line {number}, {text[:40]!r}, is not a JSON object. "
+            "JSON Lines has one whole object on each line."
+        )
 
 
-def _data_in(line: str) -> str:
-    """Nothing, if the line is blank or a comment."""
-    bare = line.strip("\ufeff \t\r\n")
-    return bare if bare.startswith("{") or not is_comment([bare]) else ""
-
-
-def _objects(lines: list[str], first_number: int) -> list[Record]:
-    """Decoded as one list, which is twice as quick. Halving finds a line that spoils it."""
-    filled = [bare.removesuffix(",") for bare in map(_data_in, lines) if bare]
-    with contextlib.suppress(ValueError):
-        if len(records := _list_of_objects("[" + ",\n".join(filled) + "]")) == len(filled):
-            return records
-    if half := len(lines) // 2:
-        return _objects(lines[:half], first_number) + _objects(lines[half:], first_number + half)
-    raise InputError(
-        f"line {first_number}, {_data_in(lines[0])[:40]!r}, is not a JSON object. "
-        "JSON Lines has one whole object on each line."
-    )
-
-
-def _in_batches(records: list[Record]) -> Iterator[list[Record]]:
-    """Every row of a batch gets a cell for each key that any has, so none may be long."""
-    return (records[at : at + 2 * _BATCH_ROWS] for at in range(0, len(records), 2 * _BATCH_ROWS))
-
-
-def _records(file: IO[bytes], encoding: str) -> Iterator[list[Record]]:
-    """Some at a time."""
-    text, number = io.TextIOWrapper(file, encoding), 1
-    while (begun := text.readline(MAX_ROW_BYTES)) and not _data_in(begun):
-        number += 1
-    if _data_in(begun).startswith("["):
-        yield from _in_batches(_list_of_objects(begun.lstrip("\ufeff") + text.read()))
-        return
-    size = _BATCH_ROWS * len(begun)
-    while block := begun + text.read(min(size, MAX_ROW_BYTES)) + text.readline(MAX_ROW_BYTES):
-        lines = block.removesuffix("\n").split("\n")
-        if max(map(len, lines)) >= MAX_ROW_BYTES:
-            raise InputError(LONG_ROW)
-        yield from _in_batches(_objects(lines, number))
-        begun, number, size = "", number + len(lines), _BATCH_ROWS * len(block) // len(lines)
+def _listed_objects(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """A JSON list as JSON Lines. Polars would hold all of it at once."""
+    text, decode = "", json.JSONDecoder().raw_decode
+    for chunk in codecs.iterdecode(chunks, "utf-8"):
+        text, lines, end = text + chunk, [], 0
+        with contextlib.suppress(ValueError, RecursionError):  # The next chunk has the rest.
+            while before := _BEFORE_OBJECT.match(text, end):
+                end = decode(text, before.end())[1]
+                lines.append(text[before.end() : end].replace("\n", " ").replace("\r", " ") + "\n")
+        if len(text := text[end:]) > MAX_ROW_BYTES:
+            break
+        yield "".join(lines).encode()
+    if text.strip() != "]":
+        raise InputError(f"in its JSON list, {text.strip()[:40]!r} is no object of up to 4 MB.")
 
 
 def _frames(location: Location, encoding: str) -> Iterator[pl.DataFrame]:
     """With a column for each key that their rows have."""
     with location.open(seekable=False) as file:
-        for records in _records(file, encoding):
-            columns: dict[str, pl.Series] = {}
-            for key, cells in _columns(records):  # "a.b" may be a key, and an inner one too.
-                columns[key] = cells.fill_null(columns[key]) if key in columns else cells
-            yield pl.DataFrame(columns or None, height=len(records))
+        chunks, lines = utf8_chunks(file, encoding), 0
+        start = _COMMENTS.sub(lambda found: b"\n" * found[0].count(b"\n"), next(chunks))
+        chunks = itertools.chain([start], chunks)
+        chunks = _listed_objects(chunks) if start.lstrip().startswith(b"[") else chunks
+        for block in filter(bytes.strip, row_blocks(chunks)):
+            try:
+                yield _frame(block)
+            except pl.exceptions.PolarsError:
+                yield _frame(b"\n".join(_strict_lines(block, lines)))
+            lines += block.count(b"\n")
 
 
 @dataclass
@@ -136,42 +101,28 @@ class _Lines(Segment):
     location: Location
     encoding: str
     keys: dict[str, str]  # for each column's name
-    stored: list[Callable[[], Array]] | None  # the decoded frames, which are far quicker to read
     n_rows: int = 0
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Lines, (self.location, self.encoding, self.keys, None)
-
-    def _decoded(self) -> Iterator[pl.DataFrame]:
-        if self.stored is None:
-            return _frames(self.location, self.encoding)
-        return (pl.DataFrame.deserialize(io.BytesIO(read().data)) for read in self.stored)
-
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        schema = text_schema(columns)
-        for frame in self._decoded():
+        for frame in _frames(self.location, self.encoding):
             absent = pl.repeat("", frame.height, eager=True)
-            cells = [frame.get_column(self.keys[name], default=absent) for name in columns]
-            batch = pa.record_batch([as_text(c.to_arrow()) for c in cells], columns).cast(schema)
+            cells = {name: frame.get_column(self.keys[name], default=absent) for name in columns}
+            batch = as_batch(pl.DataFrame(cells).fill_null(""))
             with self.location.naming_failures():
                 require_short_cells(batch)
             yield batch
 
 
-def open_json_lines(location: Location, options: TextOptions, spool: Spool) -> TableFile:
+def open_json_lines(location: Location, options: TextOptions) -> TableFile:
     """Reads the whole file, since any line may bring a new key."""
-    with location.open(seekable=False) as file:
-        encoding, _ = first_lines(file.read(HEAD_BYTES), options)
     seen: dict[str, None] = {}
-    stored = []
+    with location.open(seekable=False) as file:
+        encoding = options.encoding or detect_encoding(file.read(HEAD_BYTES))
     for frame in _frames(location, encoding):
         seen |= dict.fromkeys(frame.columns)
-        if len(seen) > MAX_COLUMNS:
-            break
-        stored.append(spool.keep(frame.serialize()))
-    with location.naming_failures():
-        require_few_columns(len(seen))
-        if not seen:
-            raise InputError("it is empty.")
+        with location.naming_failures():
+            require_few_columns(len(seen))
+    if not seen:
+        raise InputError(f"Cannot read {location.name}: it is empty.")
     keys = dict(zip(unique_names(list(seen)), seen, strict=True))
-    return TableFile(location, text_schema(list(keys)), [_Lines(location, encoding, keys, stored)])
+    return TableFile(location, text_schema(list(keys)), [_Lines(location, encoding, keys)])

@@ -1,9 +1,8 @@
 """One table from one or many files of the same format and columns."""
 
-import functools
 import operator
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -19,7 +18,6 @@ from covey.io.locations import Location, Paths, locate
 from covey.io.npy import open_npy
 from covey.io.parquet import open_parquet
 from covey.io.segments import TableFile
-from covey.io.spool import Spool
 from covey.io.workbook import open_workbook
 from covey.sources.threads import reduce_in_order
 
@@ -80,14 +78,12 @@ class Table:
                     yield batch
 
 
-def _open_file(
-    location: Location, options: TextOptions, room: int, spool: Callable[[], Spool]
-) -> tuple[Format, TableFile]:
+def _open_file(location: Location, options: TextOptions, room: int) -> tuple[Format, TableFile]:
     """By the first bytes, since parts of a data set often have no ending; else by the ending."""
     with location.open(seekable=False) as file:
         start, name = file.read(256), location.name.lower()
     if start.startswith(b"\x1f\x8b") and not location.gzipped:
-        return _open_file(replace(location, gzipped=True), options, room, spool)
+        return _open_file(replace(location, gzipped=True), options, room)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "text", open_workbook(location, options)
     if options.sheet is not None:
@@ -97,7 +93,7 @@ def _open_file(
     if start.startswith(b"\x93NUMPY") or name.endswith(".npy"):
         return "npy", open_npy(location)
     if _JSON.match(start.replace(b"\0", b"")):
-        return "text", open_json_lines(location, options, spool())
+        return "text", open_json_lines(location, options)
     return "text", open_delimited(location, options, room)
 
 
@@ -114,10 +110,9 @@ def open_table(
 ) -> Table:
     """Look at the start of every file, so that a bad one among many is met before any work."""
     chosen, locations = options or TextOptions(), locate(paths, storage_options)
-    spool = functools.cache(Spool)  # One serves all the files.
 
     def open_file(location: Location) -> list[tuple[Format, TableFile]]:
-        kind, file = _open_file(location, chosen, _HELD_BYTES // len(locations), spool)
+        kind, file = _open_file(location, chosen, _HELD_BYTES // len(locations))
         with location.naming_failures():
             require_few_columns(len(file.schema))
         return [(kind, file)]

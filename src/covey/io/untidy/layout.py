@@ -6,6 +6,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from covey.errors import InputError
 from covey.io.limits import require_few_columns
@@ -25,9 +26,15 @@ class Layout:
     start: int  # rows before the first row of data
     notes: tuple[str, ...]
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return unique_names(self.header)
+
+    @cached_property
+    def named_width(self) -> int:
+        """The number of columns, less any without a name at the end."""
+        named = (at for at, name in enumerate(self.header, 1) if name.strip())
+        return max(named, default=len(self.header))
 
 
 def unique_names(given: Sequence[str]) -> tuple[str, ...]:

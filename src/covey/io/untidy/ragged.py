@@ -1,16 +1,10 @@
 """Lines of a text table with more or fewer cells than it has columns."""
 
 import csv
-from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import Any
-
-import numpy as np
-import polars as pl
-import pyarrow as pa
+import io
 
 from covey.errors import InputError
-from covey.io.dialect import Dialect, split_line
+from covey.io.dialect import Dialect
 from covey.io.numbers import are_numbers
 from covey.io.untidy.layout import Cells, is_comment
 from covey.io.untidy.tidying import RowNotes
@@ -31,73 +25,38 @@ def _apart(cells: Cells) -> Cells:
     return apart
 
 
-class RaggedRows:
-    """Takes such lines from the parser, and puts them back in their places once mended."""
+def _mended(cells: Cells, place: str, dialect: Dialect, notes: RowNotes) -> Cells:
+    separator, width = dialect.separator, len(dialect.layout.header)
+    text, filled = separator.join(cells), [cell for cell in cells if cell.strip()]
+    if is_comment([text]):
+        return [text] + [""] * (width - 1)
+    if len(cells) > width and separator in " \t" and len(filled) == width:
+        if separator == "\t" and "".join(cells[width:]).strip():
+            notes.add(_DOUBLED, place)
+        return filled
+    if any("\n" in cell and separator in cell for cell in cells):
+        raise InputError(f"{place}, {text[:40]!r}, leaves a quotation mark open.")
+    if "".join(cells[width:]).strip():
+        raise InputError(
+            f"{place}: {text[:60]!r} has {len(cells)} cells, not {width}. "
+            f"Give {option('separator')} or mend it."
+        )
+    if len(cells) < dialect.layout.named_width and len(filled) > 1:
+        if len(apart := _apart(cells)) == width:
+            notes.add(_RUN_TOGETHER, place)
+            return apart
+        notes.add(_SHORT, place)
+    return cells[:width] + [""] * (width - len(cells))
 
-    def __init__(self, dialect: Dialect, row_notes: RowNotes) -> None:
-        self._dialect, self._notes = dialect, row_notes
-        self._width = len(dialect.layout.header)
-        names = enumerate(dialect.layout.header, 1)
-        self._named = max((at for at, name in names if name.strip()), default=self._width)
-        self._waiting: deque[tuple[int, str]] = deque()
-        self._short: list[int] = []  # the numbers of the first two short lines
-        self._lines = dialect.first_line  # passed on so far
-        self.last_cell = ""
 
-    def take(self, line: Any) -> str:
-        self._waiting.append((line.number, line.text))
-        return "skip"
-
-    @property
-    def only_the_last_is_short(self) -> bool:
-        return self._short == [self._lines]
-
-    def _mended(self, number: int, text: str) -> Cells:
-        separator, width, place = self._dialect.separator, self._width, f"line {number}"
-        if is_comment([text]) or (text.startswith("#") and separator not in text):
-            return [text] + [""] * (width - 1)
-        try:
-            cells = split_line(text, separator, strict="\n" in text or "\r" in text)
-        except csv.Error:
-            raise InputError(f"{place}, {text[:40]!r}, leaves a quotation mark open.") from None
-        filled = [cell for cell in cells if cell.strip()]
-        if len(cells) > width and separator in " \t" and len(filled) == width:
-            if separator == "\t" and "".join(cells[width:]).strip():
-                self._notes.add(_DOUBLED, place)
-            return filled
-        if "".join(cells[width:]).strip():
-            raise InputError(
-                f"{place}: {text[:60]!r} has {len(cells)} cells, not {width}. "
-                f"Give {option('separator')} or mend it."
-            )
-        if len(cells) < self._named and len(filled) > 1:
-            if len(apart := _apart(cells)) == width:
-                self._notes.add(_RUN_TOGETHER, place)
-                return apart
-            self._notes.add(_SHORT, place)
-            self._short = [*self._short, number][:2]
-        return cells[:width] + [""] * (width - len(cells))
-
-    def _with_waiting(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        places: list[int] = []
-        rows: list[Cells] = []
-        while self._waiting and self._waiting[0][0] <= self._lines + len(batch) + len(rows) + 1:
-            number, text = self._waiting.popleft()
-            places.append(number - self._lines - 1 - len(rows))
-            rows.append(self._mended(number, text))
-        self._lines += len(batch) + len(rows)
-        if len(batch) + len(rows):
-            self.last_cell = "" if len(batch) in places else batch.columns[-1][-1].as_py()
-        if not rows:
-            return batch
-        mended = pl.DataFrame(rows, dict.fromkeys(batch.schema.names, pl.String), orient="row")
-        order = np.insert(np.arange(len(batch)), places, len(batch) + np.arange(len(rows)))
-        both = pl.concat([pl.DataFrame(batch), mended])[order]
-        return both.to_arrow().cast(batch.schema).combine_chunks().to_batches()[0]
-
-    def among(
-        self, batches: Iterable[pa.RecordBatch], schema: pa.Schema
-    ) -> Iterator[pa.RecordBatch]:
-        yield from map(self._with_waiting, batches)
-        if self._waiting:
-            yield self._with_waiting(pa.record_batch([pa.nulls(0, f.type) for f in schema], schema))
+def mended_rows(text: str, lines_before: int, dialect: Dialect, notes: RowNotes) -> list[Cells]:
+    width, rows, cells = len(dialect.layout.header), [], list[str]()
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=dialect.padded)
+    for number, cells in enumerate(reader, lines_before + 1):
+        fits = len(cells) == width
+        rows.append(cells if fits else _mended(cells, f"line {number}", dialect, notes))
+    short = len(cells) < dialect.layout.named_width and sum(map(bool, cells)) > 1
+    if short and notes.count(_SHORT) == 1 and not text.endswith(("\n", "\r")):
+        raise InputError("it ends in the middle of a row. Was it cut off?")
+    return rows

@@ -30,6 +30,9 @@ class RowNotes:
         before, first = self._seen.get(template, (0, example))
         self._seen[template] = before + count, first
 
+    def count(self, template: str) -> int:
+        return self._seen.get(template, (0, ""))[0]
+
     def notes(self) -> tuple[str, ...]:
         return tuple(plural_note(text, *seen) for text, seen in self._seen.items() if seen[0])
 

@@ -1,0 +1,64 @@
+"""A text file as blocks of UTF-8 that each end with a whole row."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from typing import IO
+
+from covey.errors import InputError
+from covey.io.limits import LONG_ROW, MAX_ROW_BYTES
+from covey.wording import option
+
+HEAD_BYTES = MAX_ROW_BYTES  # in which the encoding and the header are looked for
+NOT_TEXT = "it is not CSV, JSON Lines, a workbook, Parquet or .npy."
+_BLOCK_BYTES = 2**22  # dwarfs a parser's cost per call, and stays in cache; a judgement
+# A few accented letters among digits cannot tell code pages apart, and a wrong one that has
+# two-byte letters would swallow separators.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+
+
+def detect_encoding(head: bytes) -> str:
+    if head.isascii() and b"\0" not in head:  # All but UTF-16 and UTF-32 then read the same.
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(
+        head, max_bytes=len(head), include_encodings=_ENCODINGS, compat_names=False
+    )
+    if found["encoding"] is None:
+        raise InputError(f"{NOT_TEXT} Give {option('encoding')} if it is text.")
+    return found["encoding"]
+
+
+def not_in_encoding(encoding: str) -> InputError:
+    return InputError(f"it is not all in {encoding}. Give {option('encoding', 'cp1252')} or such.")
+
+
+def utf8_chunks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
+    chunks = iter(lambda: file.read(_BLOCK_BYTES), b"")
+    if not codecs.lookup(encoding).name.startswith("utf-8"):
+        chunks = map(str.encode, codecs.iterdecode(chunks, encoding))
+    try:
+        yield next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+        yield from chunks
+    except UnicodeError:
+        raise not_in_encoding(encoding) from None
+
+
+def after_last_line(text: bytes, end: int) -> int:
+    """Old Macs end lines with a carriage return alone."""
+    return text.rfind(b"\n", 0, end) + 1 or text.rfind(b"\r", 0, max(end - 1, 0)) + 1
+
+
+def row_blocks(
+    chunks: Iterator[bytes], after_last_row: Callable[[bytes, int], int] = after_last_line
+) -> Iterator[bytes]:
+    """The last block is whatever remains, and is short only if the file is."""
+    text = next(chunks)
+    for chunk in chunks:
+        end = after_last_row(text, len(text)) if 8 * len(chunk) > len(text) else 0
+        if end:
+            yield text[:end]
+        elif len(text) > 2 * MAX_ROW_BYTES:
+            raise InputError(LONG_ROW)
+        text = text[end:] + chunk
+    yield text

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from covey.estimators.auto import AutoCluster as AutoCluster
     from covey.estimators.choose_k import choose_k as choose_k
     from covey.estimators.dbscan import DBSCAN as DBSCAN
+    from covey.estimators.graph import kneighbors_graph as kneighbors_graph
     from covey.estimators.hdbscan import HDBSCAN as HDBSCAN
     from covey.estimators.kmeans import KMeans as KMeans
     from covey.estimators.kmedians import KMedians as KMedians
@@ -42,6 +43,7 @@ _HOMES = {
     "choose_k": "covey.estimators.choose_k",
     "davies_bouldin_score": "covey.estimators.scores",
     "estimate_bandwidth": "covey.estimators.meanshift",
+    "kneighbors_graph": "covey.estimators.graph",
     "load": "covey.analysis.result",
     "quantize": "covey.images.quantize",
     "scan": "covey.io.scan",

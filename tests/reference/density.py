@@ -1,6 +1,7 @@
-"""Neighbours and spanning trees from the whole table of distances."""
+"""Neighbours, spanning trees, DBSCAN and HDBSCAN from the whole table of distances."""
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 
 def distance_table(rows, others=None, metric="euclidean"):
@@ -33,3 +34,45 @@ def spanning_lengths(table):
         lengths.append(gaps[row])
         inside[row], gaps = True, np.minimum(gaps, table[row])
     return np.sort(lengths)
+
+
+def dbscan(table, radius, min_samples, weights=None):
+    """Labels, with each border row by its nearest core row, and which rows are core."""
+    near = table <= radius
+    core = near @ (np.ones(len(table)) if weights is None else weights) >= min_samples
+    labels = np.full(len(table), -1)
+    if core.any():
+        of_core = connected_components(near[core][:, core])[1]
+        labels = np.where(near[:, core].any(axis=1), of_core[table[:, core].argmin(axis=1)], -1)
+    return labels, core
+
+
+def hdbscan(table, min_cluster_size, min_samples):
+    """Labels, by taking every edge of one length out of the whole graph at a time."""
+    reach = mutual_reachability(table, min_samples)
+    levels = np.unique(spanning_lengths(reach))[::-1]
+
+    def best(rows, birth):
+        """The greatest stability to be had within a cluster, and the clusters that give it."""
+        stability, left, large = 0.0, rows, []
+        for level in levels[levels < birth]:
+            parts = connected_components(reach[left][:, left] < level)[1]
+            sizes = np.bincount(parts)
+            large = [left[parts == part] for part in np.flatnonzero(sizes >= min_cluster_size)]
+            staying = large[0] if len(large) == 1 else []
+            if len(staying) < len(left):
+                stability += (
+                    (len(left) - len(staying)) * (1 / level - 1 / birth) if level else np.inf
+                )
+            if len(large) != 1:
+                break
+            left = staying
+        below = [best(part, level) for part in large]
+        if birth < np.inf and stability >= sum(total for total, _ in below):
+            return stability, [rows]
+        return sum(total for total, _ in below), [one for _, found in below for one in found]
+
+    labels = np.full(len(table), -1)
+    for label, rows in enumerate(sorted(best(np.arange(len(table)), np.inf)[1], key=min)):
+        labels[rows] = label
+    return labels

@@ -20,8 +20,8 @@ class DBSCAN(DensityEstimator):
     min_samples : int, default=5
         A core row has this many rows, or this much weight, within the radius, itself included.
     metric : str or callable, default="euclidean"
-        Anything but "euclidean" and "cosine" is handed to scikit-learn, as sparse X is. Then there
-        is no `predict`.
+        Anything but "euclidean" and "cosine" is handed to scikit-learn, as large sparse X is. Then
+        there is no `predict`.
     metric_params, algorithm, leaf_size, p, n_jobs
         For fits that are handed to scikit-learn.
     random_state : int, RandomState, Generator or None, default=0

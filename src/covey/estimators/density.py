@@ -1,20 +1,31 @@
 """What the estimators of density share: which requests covey's own search can answer."""
 
+import math
 from typing import Any, Self
 
+import numpy as np
 import sklearn.cluster
 from scipy.sparse import issparse
 from sklearn.base import ClusterMixin
 
 from covey.errors import InputError
 from covey.estimators.base import Estimator, unchanged_on_failure
+from covey.kernels.tiles import Array
 from covey.methods.model import Model
 from covey.sources.base import LazyRows
 
+_MOST_FILLED_IN = 2**25  # values: sparse rows are made dense if that takes at most 256 MB
+
+
+def filled_in(X: Any) -> Any:
+    return X.toarray() if issparse(X) else X
+
 
 def own_metric(X: Any, metric: Any, p: Any, metric_params: Any) -> str | None:
-    """covey's name for a metric of scikit-learn's; None if it, or sparse X, is left to that."""
-    if issparse(X) or metric_params or not isinstance(metric, str):
+    """covey's name for the metric; None if it, or so large a sparse X, is left to scikit-learn."""
+    if issparse(X) and math.prod(X.shape) > _MOST_FILLED_IN:
+        return None
+    if metric_params or not isinstance(metric, str):
         return None
     if metric in ("euclidean", "l2") or (metric == "minkowski" and p in (None, 2)):
         return "euclidean"
@@ -26,7 +37,7 @@ def is_lazy(X: Any) -> bool:
 
 
 class DensityEstimator(ClusterMixin, Estimator):
-    """Other metrics and sparse rows are fitted by scikit-learn's estimator of the same name."""
+    """Other metrics and large sparse tables go to scikit-learn's estimator of the same name."""
 
     _namesake: str
     metric: Any
@@ -39,7 +50,15 @@ class DensityEstimator(ClusterMixin, Estimator):
             if metric is None:
                 return self._fit_with_namesake(X, sample_weight)
             self._metric, self._handed_over = metric, None
-            return super().fit(X, y, sample_weight)
+            return super().fit(filled_in(X), y, sample_weight)
+
+    def predict(self, X: Any) -> Array:
+        """The cluster of each row's nearest fitted row, if that is near enough; or else -1."""
+        if not issparse(X) or math.prod(X.shape) <= _MOST_FILLED_IN:
+            return super().predict(filled_in(X))
+        X, size = X.tocsr(), max(1, _MOST_FILLED_IN // X.shape[1])
+        pieces = (X[start : start + size].toarray() for start in range(0, X.shape[0], size))
+        return np.concatenate([self.predict(piece) for piece in pieces])
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_") or name == "_fit"]:
@@ -60,8 +79,8 @@ class DensityEstimator(ClusterMixin, Estimator):
         self._require_fitted()
         if self._handed_over is not None:
             raise InputError(
-                "New rows can be labelled only after a fit of dense rows with the euclidean or "
-                "cosine metric."
+                "New rows can be labelled only after a fit with the euclidean or cosine metric, "
+                f"of dense rows or of a sparse table of at most {_MOST_FILLED_IN:,} cells."
             )
         return super()._model()
 
@@ -71,4 +90,5 @@ class DensityEstimator(ClusterMixin, Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.sparse = True
         return tags

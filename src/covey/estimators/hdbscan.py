@@ -32,8 +32,8 @@ class HDBSCAN(DensityEstimator):
     max_cluster_size : int, optional
         A larger cluster gives way to its parts, under "eom".
     metric : str or callable, default="euclidean"
-        Anything but "euclidean" and "cosine" is handed to scikit-learn, as sparse X is. Then there
-        is no `predict`.
+        Anything but "euclidean" and "cosine" is handed to scikit-learn, as large sparse X is. Then
+        there is no `predict`.
     alpha : float, default=1
         Distances between rows, but not core distances, are divided by it.
     cluster_selection_method : {"eom", "leaf"}, default="eom"
@@ -54,6 +54,8 @@ class HDBSCAN(DensityEstimator):
         the nearest row in the sample.
     condensed_tree_ : CondensedTree
         What `covey.plot.condensed_tree` draws.
+    chosen_clusters_ : ndarray of shape (n_clusters,)
+        Which of its clusters each label stands for.
     centroids_, medoids_ : ndarray of shape (n_clusters, n_features)
         Weighted by `probabilities_`; only if `store_centers` asks for them.
     n_samples_trained_ : int
@@ -106,10 +108,10 @@ class HDBSCAN(DensityEstimator):
         self.copy = copy
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, **others: Any) -> Self:  # type: ignore[override]
         """Find the clusters. As in scikit-learn, there are no weights."""
-        if sample_weight is not None:
-            raise InputError("HDBSCAN takes no sample_weight. DBSCAN does.")
+        if given := [name for name, value in others.items() if value is not None]:
+            raise InputError(f"HDBSCAN takes no {given[0]}.")
         return super().fit(X)
 
     def _make_method(self, source: Source) -> HDBSCANMethod:
@@ -144,6 +146,7 @@ class HDBSCAN(DensityEstimator):
         if fit.trained_rows < source.n_rows:
             self.probabilities_ = strengths[fit.model.nearest(source)] * (self.labels_ >= 0)
         self.condensed_tree_: CondensedTree = fit.tree
+        self.chosen_clusters_: Array = fit.clusters.chosen
         self.n_samples_trained_ = fit.trained_rows
         if self.store_centers is None:
             return

@@ -6,13 +6,19 @@ from typing import Any
 import numpy as np
 
 from covey.errors import InputError
+from covey.kernels.neighbours.walk import Queries
 from covey.kernels.tiles import Array
-from covey.neighbours.index import Index, build_index, in_pieces, new_queries
+from covey.neighbours.approximate import approximate_lists, most_rows_met
+from covey.neighbours.exact import exact_lists, rows_met
+from covey.neighbours.index import Index, build_index
 from covey.progress import SILENT, Progress
 from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Block
 from covey.sources.memory import MemorySource
 from covey.sources.sphere import METRICS, under_metric
+
+_EXACT_WORK = 2**40  # multiply-adds: some seconds on two cores
+_NARROW_COST = 4  # A vector holds a quarter as many float64 values as 16-bit ones.
 
 
 @dataclass(frozen=True)
@@ -59,27 +65,32 @@ def nearest_neighbours(
     seed: int = 0,
     progress: Progress = SILENT,
 ) -> Neighbours:
-    """The `k` nearest other rows, or all the others if there are no more."""
+    """The `k` nearest other rows, or all the others if there are no more.
+
+    By default the search is exact unless that would take long, and an approximate one much less.
+    """
     rows, k = searchable(rows, metric), min(k, len(rows) - 1)
     progress.stage("Finding neighbours")
-    indices, distances = _exact_neighbours(build_index(rows), k, progress)
-    return Neighbours(indices, from_euclidean(distances, metric), True, metric)
+    index = build_index(rows)
+    indices, distances = np.empty((len(rows), k), np.int32), np.empty((len(rows), k))
+
+    def keep(numbers: Array, lists: Queries) -> None:
+        indices[numbers] = lists.found[:, ::-1]
+        distances[numbers] = from_euclidean(index.distances(lists.squared[:, ::-1]), metric)
+
+    if exact is None:
+        exact = _exact_is_affordable(index, k)
+    if exact or not k:
+        exact_lists(index, index.by_number, k, lambda at, x: keep(index.order[at], x), progress)
+        return Neighbours(indices, distances, True, metric)
+    recall = approximate_lists(index, k, seed, keep, progress)
+    return Neighbours(indices, distances, False, metric, recall)
 
 
-def _exact_neighbours(index: Index, k: int, progress: Progress) -> tuple[Array, Array]:
-    n, targets = len(index.rows), index.by_number
-    indices, distances = np.empty((n, k), np.int32), np.empty((n, k))
-
-    def answer(piece: slice) -> None:
-        queries, rows = new_queries(np.arange(piece.start, piece.stop), k), index.order[piece]
-        index.answer(targets, queries)
-        indices[rows] = queries.found[:, ::-1]
-        distances[rows] = index.distances(queries.squared[:, ::-1])
-        progress.rows(len(rows))
-
-    progress.expect(n)
-    in_pieces(answer, n if k else 0, index.piece_size(k))
-    return indices, distances
+def _exact_is_affordable(index: Index, k: int) -> bool:
+    (n, columns), cost = index.rows.shape, _NARROW_COST if index.frame.axes is None else 1
+    affordable = max(_EXACT_WORK / (n * columns * cost), 2 * most_rows_met(k))
+    return n <= affordable or rows_met(index, k) <= affordable
 
 
 def nearest_among(fitted: Array, rows: Array, k: int, metric: str = "euclidean") -> Neighbours:

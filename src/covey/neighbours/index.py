@@ -1,8 +1,6 @@
 """Rows laid out for searching: the one structure behind the graph, the spanning tree and DBSCAN."""
 
 import math
-import operator
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +16,6 @@ from covey.kernels.neighbours.walk import (
     MIXED,
     NARROW,
     NOBODY,
-    STEPS,
     Points,
     Queries,
     Targets,
@@ -27,99 +24,18 @@ from covey.kernels.neighbours.walk import (
 )
 from covey.kernels.simd import LANES
 from covey.kernels.tiles import Array, padded
+from covey.neighbours.frame import Frame
 from covey.progress import SILENT, Progress
 from covey.sources.base import read_only
-from covey.sources.blas import one_blas_thread
-from covey.sources.threads import reduce_in_order
-from covey.stats.projection import leading_space
+from covey.sources.threads import in_pieces
 
 # Chosen by measurement on blobs, tables and embeddings of 2 to 384 columns.
-_NARROW_LEAF, _WIDE_LEAF = 32, 64
-_AXIS_SAMPLE, _AXIS_STEPS = 1024, 2
-_QUERIES_AT_ONCE = 4096
+_QUERIES_AT_ONCE, _LEAST_PIECES = 4096, 16
+_CROWDED = 4  # times the mean size of a cell
 _KEEPING_WORK = 1000  # multiply-adds that take as long as keeping one neighbour
-_VALUES_AT_ONCE = 2**16  # so that a piece stays in cache
-_MOST_CALL_WORK = 2**33  # multiply-adds: little enough that Ctrl-C is answered promptly
-# The largest value is scaled to about 2 to this power, which leaves room on both sides for
-# squares in float64 and float32.
-_NARROW_EXPONENT, _WIDE_EXPONENT = 200, 30
-_LEAST_LENGTH = 1e-9  # of a scaled wide row, so that products of steps do not underflow float32
-_OVERREAD = 3  # The walk takes four rows at a time.
+_LEAST_CALL_WORK = 2**24  # enough to dwarf handing a piece to a thread
+_MOST_CALL_WORK = 2**33  # little enough that Ctrl-C is answered promptly
 NO_GROUP = NOBODY
-
-
-def in_pieces(work: Callable[[slice], Any], count: int, size: int) -> list[Any]:
-    """`work` on each run of `size` out of `count` items, spread over the cores."""
-    pieces = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-    return reduce_in_order(lambda piece: [work(piece)], pieces, operator.iadd) if pieces else []
-
-
-@dataclass(frozen=True)
-class Frame:
-    """How rows become `Points`. Narrow rows are only scaled, by a power of two, which is exact."""
-
-    scale: float
-    origin: Array | None = None  # (d,)
-    axes: Array | None = None  # (d, NARROW) orthonormal
-
-    @classmethod
-    def of(cls, rows: Array) -> "Frame":
-        largest = max(float(rows.max()), -float(rows.min()))
-        if rows.shape[1] <= NARROW:
-            return cls(_scale_for(largest, _NARROW_EXPONENT))
-        sample = rows[:: -(-len(rows) // _AXIS_SAMPLE)].astype(np.float64)
-        origin = np.median(sample[::8], axis=0)  # No stray value can drag it away from the rest.
-        axes = leading_space(sample - origin, np.zeros(len(origin)), NARROW, _AXIS_STEPS)
-        return cls(_scale_for(largest, _WIDE_EXPONENT), origin, axes)
-
-    def boxed(self, rows: Array) -> Array:
-        """The coordinates that the tree is built on. No distance grows in them."""
-        boxed = np.zeros((len(rows) + _OVERREAD, min(rows.shape[1], NARROW)))
-        if self.axes is None:
-            with np.errstate(over="ignore"):
-                np.multiply(rows, self.scale, out=boxed[: len(rows)], dtype=np.float64)
-            return boxed
-
-        @np.errstate(all="ignore")
-        def project(piece: slice) -> None:
-            boxed[piece] = self._centred(rows[piece]) @ self.axes
-
-        with one_blas_thread():
-            in_pieces(project, len(rows), 1 + _VALUES_AT_ONCE // rows.shape[1])
-        return boxed
-
-    def _centred(self, rows: Array) -> Array:
-        centred = rows - self.origin
-        centred *= self.scale
-        return centred
-
-    def points(self, rows: Array, boxed: Array, order: Array) -> Points:
-        """`boxed` is in `order` already, and `rows` are not."""
-        count, width = (0, 0) if self.axes is None else (len(rows), rows.shape[1])
-        halves = np.zeros((count + _OVERREAD, padded(width, 2)), np.int16)
-        steps, norms = np.zeros((2, count + _OVERREAD), np.float32)
-
-        @np.errstate(all="ignore")  # New rows may overflow the frame. Then nothing is ruled out.
-        def round_rows(piece: slice) -> None:
-            values = self._centred(rows[order[piece]])
-            lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
-            steps[piece] = (lengths + _LEAST_LENGTH) / STEPS
-            spacing = steps[piece].astype(np.float64)
-            values *= (1 / spacing)[:, None]
-            halves[piece, :width] = np.rint(values, out=values)
-            norms[piece] = np.einsum("ij,ij->i", values, values) * spacing**2
-
-        in_pieces(round_rows, count, 1 + _VALUES_AT_ONCE // rows.shape[1])
-        singles, doubles = (
-            read_only(rows if count and rows.dtype == kind else np.empty((0, 0), kind))
-            for kind in (np.float32, np.float64)
-        )
-        pairs = halves.view(np.int32)
-        return Points(boxed, order, singles, doubles, pairs, steps, norms, self.scale)
-
-
-def _scale_for(largest: float, exponent: int) -> float:
-    return math.ldexp(1.0, min(exponent - math.frexp(largest)[1], 1000))
 
 
 @dataclass(frozen=True)
@@ -185,15 +101,15 @@ class Index:
         points = self.points._replace(singles=singles[:0], doubles=read_only(singles.astype(float)))
         return replace(self, points=points)
 
-    def piece_size(self, k: int, rows_met: int | None = None) -> int:
-        """How many queries to answer in one call, if each might meet so many rows."""
+    def piece_size(self, count: int, k: int, rows_met: int | None = None) -> int:
+        """How many of `count` queries to answer in one call, if each might meet so many rows."""
         n, columns = self.rows.shape
         work = (rows_met or n) * columns + _KEEPING_WORK * k * math.log2(2 * n)
-        size = min(_QUERIES_AT_ONCE, _MOST_CALL_WORK / work)
-        return padded(math.ceil(size), LANES)
+        shared_out = max(count / _LEAST_PIECES, _LEAST_CALL_WORK / work)
+        return padded(math.ceil(min(shared_out, _QUERIES_AT_ONCE, _MOST_CALL_WORK / work)), LANES)
 
     def answer(self, targets: Targets, queries: Queries, asking: Points | None = None) -> int:
-        """On this thread. Returns how many rows were compared with a tile."""
+        """On this thread. Returns how many pairs of rows were compared."""
         scratch = new_scratch(self.points, self.depth)
         compared = walk(self.boxes, self.points, targets, asking or self.points, queries, scratch)
         if queries.found.shape[1] > LONGEST_SORTED:
@@ -202,16 +118,23 @@ class Index:
                 table[:] = np.take_along_axis(table, order, axis=1)
         return compared
 
-    def answer_all(self, targets: Targets, queries: Queries, progress: Progress = SILENT) -> int:
-        """Queries from the index's own rows, on all cores."""
+    def answer_all(
+        self,
+        targets: Targets,
+        queries: Queries,
+        progress: Progress = SILENT,
+        asking: Points | None = None,
+    ) -> int:
+        """On all cores."""
 
         def answer(piece: slice) -> int:
-            compared = self.answer(targets, Queries(*(field[piece] for field in queries)))
+            compared = self.answer(targets, Queries(*(field[piece] for field in queries)), asking)
             progress.rows(piece.stop - piece.start)
             return compared
 
-        progress.expect(len(queries.rows))
-        return sum(in_pieces(answer, len(queries.rows), self.piece_size(queries.found.shape[1])))
+        count, k = queries.found.shape
+        progress.expect(count)
+        return sum(in_pieces(answer, count, self.piece_size(count, k)))
 
     def nearest(self, rows: Array, k: int) -> tuple[Array, Array]:
         """The numbers and squared distances, both (m, k), of the rows nearest to new ones."""
@@ -233,7 +156,7 @@ class Index:
             found[order[piece]] = queries.found[:, ::-1]
             squared[order[piece]] = queries.squared[:, ::-1]
 
-        in_pieces(answer, len(rows), self.piece_size(k))
+        in_pieces(answer, len(rows), self.piece_size(len(rows), k))
         return found, squared
 
 
@@ -253,6 +176,7 @@ def new_queries(
     return Queries(
         rows,
         np.zeros(count, np.int32),
+        np.empty(0, np.int32),
         rows if groups is None else np.full(count, groups, np.int32),
         np.full(count, floors, np.float64),
         np.empty(0) if lacking is None else np.full(count, lacking, np.float64),
@@ -261,23 +185,49 @@ def new_queries(
     )
 
 
-def build_index(rows: Array) -> Index:
+def build_index(rows: Array, frame: Frame | None = None) -> Index:
     """`rows` (n, d) are finite, float32 or float64, and in C order. Wide ones are not copied."""
     if len(rows) >= NOBODY:
         raise InputError(f"Neighbours can be found among at most {NOBODY - 1:,} rows.")
-    frame = Frame.of(rows)
-    boxed, leaf_size = frame.boxed(rows), _NARROW_LEAF if frame.axes is None else _WIDE_LEAF
-    boxes, order, depth = build_boxes(boxed[: len(rows)], leaf_size)
-    _mark_copies(rows, order, boxes, leaf_size)
+    frame = frame or Frame.of(rows)
+    boxed = frame.boxed(rows)
+    boxes, order, depth = build_boxes(boxed[: len(rows)], frame.leaf_size)
+    _mark_copies(rows, order, boxes, frame.leaf_size)
     return Index(rows, frame, frame.points(rows, boxed, order), boxes, depth)
 
 
-def build_boxes(rows: Array, leaf_size: int) -> tuple[Boxes, Array, int]:
-    """Reorder float64 `rows` in place. Returns their tree, their old numbers and the depth."""
+def index_by_cells(index: Index, cells: Array, count: int) -> Index:
+    """The same rows in a tree for each cell, whose root is the node of that number.
+
+    `cells` (n,) is by the rows' own numbers.
+    """
+    n, by_cell = len(cells), cells.argsort(kind="stable").astype(np.int32)
+    boxed = np.zeros_like(index.points.boxed)
+    boxed[:n] = index.points.boxed[index.positions()[by_cell]]
+    # The rows that come to a cell are not near each other, so only a crowded one is worth a tree.
+    sizes, leaf_size = np.bincount(cells, minlength=count), _CROWDED * n // count
+    boxes, moves, depth = build_boxes(boxed[:n], leaf_size, sizes)
+    order = by_cell[moves]
+    _mark_copies(index.rows, order, boxes, leaf_size)
+    points = index.points._replace(boxed=boxed, order=order)
+    if index.frame.axes is not None:
+        old = np.append(index.positions()[order], np.arange(n, len(boxed)))
+        pairs, steps, norms = points.pairs[old], points.steps[old], points.norms[old]
+        points = points._replace(pairs=pairs, steps=steps, norms=norms)
+    return Index(index.rows, index.frame, points, boxes, depth)
+
+
+def build_boxes(rows: Array, leaf_size: int, sizes: Any = None) -> tuple[Boxes, Array, int]:
+    """Reorder float64 `rows` in place. Returns their tree, their old numbers and the depth.
+
+    With `sizes`, each run of that many rows gets a tree of its own.
+    """
     order = np.arange(len(rows), dtype=np.int32)
-    boxes = empty_boxes(2 * len(rows), rows.shape[1])  # Room costs nothing until it is touched.
-    boxes.spans[0] = 0, len(rows)
-    first, free, depth = 0, 1, 0
+    ends = np.cumsum(len(rows) if sizes is None else sizes)
+    # Room costs nothing until it is touched.
+    boxes = empty_boxes(2 * len(rows) + len(ends), rows.shape[1])
+    boxes.spans[: len(ends)] = np.column_stack([np.append(0, ends[:-1]), ends])
+    first, free, depth = 0, len(ends), 0
     while first < free:  # A level at a time, so that Ctrl-C is answered.
         first, free = free, split_boxes(rows, order, leaf_size, boxes, first, free, free)
         depth += 1

@@ -10,9 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covey.kernels.neighbours.components import join, link, shorten_exits
+from covey.kernels.neighbours.walk import Queries
 from covey.kernels.tiles import Array
+from covey.neighbours.exact import exact_lists
 from covey.neighbours.graph import Neighbours, from_euclidean, searchable, to_euclidean
-from covey.neighbours.index import Index, build_index, in_pieces, new_queries
+from covey.neighbours.index import Index, build_index, new_queries
 from covey.progress import SILENT, Progress
 
 # Chosen by measurement on blobs, tables and embeddings of 2 to 384 columns.
@@ -86,21 +88,16 @@ def _given_lists(index: Index, neighbours: Neighbours, others: int) -> _Lists:
 
 
 def _found_lists(index: Index, others: int, progress: Progress) -> _Lists:
-    n, targets = len(index.rows), index.targets()
+    n = len(index.rows)
     listed = min(others + _SPARE_NEIGHBOURS, _MOST_LISTED, n - 1)
     lists = _Lists(np.empty((n, listed), np.int32), np.empty((n, listed)), np.zeros(n))
-    k = max(others, listed)
 
-    def answer(piece: slice) -> None:
-        queries = new_queries(np.arange(piece.start, piece.stop), k)
-        index.answer(targets, queries)
+    def keep(piece: slice, queries: Queries) -> None:
         lists.near[piece] = queries.found[:, ::-1][:, :listed]
         lists.squared[piece] = queries.squared[:, ::-1][:, :listed]
-        lists.floors[piece] = queries.squared[:, k - others] if others else 0
-        progress.rows(len(queries.rows))
+        lists.floors[piece] = queries.squared[:, -others] if others else 0
 
-    progress.expect(n)
-    in_pieces(answer, n if k else 0, index.piece_size(k))
+    exact_lists(index, index.targets(), max(others, listed), keep, progress)
     return lists
 
 
@@ -131,7 +128,7 @@ def _boruvka(index: Index, lists: _Lists, progress: Progress) -> tuple[Array, Ar
     groups, roots = everyone.copy(), everyone
     rows, near, squared = everyone, lists.near, lists.squared
     # No edge out of a row's component is shorter than this, unless it is listed.
-    unlisted = np.maximum(lists.squared.max(axis=1, initial=0), lists.floors)
+    unlisted = np.maximum(lists.squared[:, -1] if n > 1 else 0, lists.floors)
     edges, lengths = [np.empty((0, 2), np.int32)], [np.empty(0)]
     while len(roots) > 1:
         exits = _Exits(groups, lists.floors)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from covey.plot.comparison import compare as compare
+    from covey.plot.density_tree import condensed_tree as condensed_tree
     from covey.plot.evidence import elbow as elbow
     from covey.plot.heat_map import profile as profile
     from covey.plot.linkage_tree import dendrogram as dendrogram
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "clusters": "scatter",
     "compare": "comparison",
+    "condensed_tree": "density_tree",
     "dendrogram": "linkage_tree",
     "elbow": "evidence",
     "hierarchy": "merge_tree",

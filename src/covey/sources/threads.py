@@ -1,6 +1,7 @@
 """One pool of threads for the process. Kernels release the GIL, so they run in parallel."""
 
 import functools
+import operator
 import os
 import sys
 import threading
@@ -96,6 +97,12 @@ def reduce_in_order(
     if failures:
         raise failures[min(failures)]
     return merged[0]
+
+
+def in_pieces(work: Callable[[slice], Result], count: int, size: int) -> list[Result]:
+    """`work` on each run of `size` out of `count` items, spread over the cores."""
+    pieces = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    return reduce_in_order(lambda piece: [work(piece)], pieces, operator.iadd) if pieces else []
 
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:

@@ -1,7 +1,7 @@
 """One walk down a tree of boxes, for a tile of queries at a time.
 
 It serves nearest neighbours, Boruvka's spanning tree and DBSCAN. Boxes and tiles only rule rows
-out, always with room for their rounding; a row that is left is measured by `_squared`. So the
+out, always with room for their rounding; `squared_between` measures a row that is left. So the
 answers depend on neither the tree nor the tiles. All distances here are scaled and squared.
 
 Rows of up to `NARROW` columns are compared in float64. Wider ones are boxed by their leading
@@ -30,8 +30,8 @@ from covey.kernels.simd import (
 from covey.kernels.simd_pairs import add_products, as_floats, load_pairs, no_products
 from covey.kernels.tiles import FLOAT32_ROUNDING, Array, aligned, squared_distance
 
-# Up to here scikit-learn uses a tree too, and sums as `_squared` does, so the two agree on which
-# rows are just within a radius.
+# Up to here scikit-learn uses a tree too, and sums as `squared_between` does, so the two agree on
+# which rows are just within a radius.
 NARROW = 15
 # A wide row's length in steps of its grid. It keeps values within 16 bits and products within 32.
 STEPS = 32000
@@ -42,7 +42,8 @@ LONGEST_SORTED = 32  # Longer lists of neighbours are heaps. Chosen by measureme
 
 _FLOAT64_SLACK = 1 + 64 * 2.0**-53  # outweighs the rounding of two sums of NARROW squares
 _FLOAT32_SLACK = 12 * FLOAT32_ROUNDING  # of |x|^2 + |y|^2, in assembling a distance from products
-_LIMIT, _GROUP, _NORM, _LENGTH = range(4)
+_LIMIT, _GROUP = range(2)
+_STEP, _NORM = range(1, 3)
 
 
 class Points(NamedTuple):
@@ -73,6 +74,9 @@ class Queries(NamedTuple):
 
     rows: Array  # (m,) int32, positions in their Points
     roots: Array  # (m,) int32, the node to search under
+    # (m,) int32, or empty for 0, 1, 2... Each query's place in the arrays below. Queries under
+    # different roots may share one.
+    slots: Array
     groups: Array  # (m,) int32
     floors: Array  # (m,) a search ends once it has found rows this near
     # (m,) or empty. If given, weights within squared[:, 0] are taken off until none is lacking,
@@ -84,28 +88,30 @@ class Queries(NamedTuple):
 
 class Scratch(NamedTuple):
     boxed: Array  # (at most NARROW, LANES) float64
-    lanes: Array  # (4, LANES) float64: _LIMIT, _GROUP, _NORM, _LENGTH
+    lanes: Array  # (2, LANES) float64: _LIMIT, _GROUP
     pairs: Array  # (d / 2, LANES) int32
-    rough: Array  # (2, LANES) float32: the limit on a score, and -2 steps
+    rough: Array  # (3, LANES) float32: _LIMIT, _STEP, _NORM
     pending: Array  # (2 * depth, 2) nodes, each with a bit for the lanes that are to visit it
     hits: Array  # (4,) a bit for each lane that four rows may be near
+    slots: Array  # (LANES,) uint32
 
 
 def new_scratch(points: Points, depth: int) -> Scratch:
     scratch = Scratch(
         np.zeros((points.boxed.shape[1], LANES)),
-        np.zeros((4, LANES)),
+        np.zeros((2, LANES)),
         aligned(points.pairs.shape[1], LANES).view(np.int32),
-        np.zeros((2, LANES), np.float32),
+        np.zeros((3, LANES), np.float32),
         np.empty((2 * depth + 2, 2), np.int64),
         np.empty(4, np.int64),
+        np.empty(LANES, np.uint32),
     )
     scratch.pairs[:] = 0
     return scratch
 
 
 @inlined
-def _squared(asking: Points, query: Any, points: Points, row: Any) -> float:
+def squared_between(asking: Points, query: Any, points: Points, row: Any) -> float:
     if not points.pairs.shape[1]:
         total = 0.0
         for column in range(points.boxed.shape[1]):
@@ -119,37 +125,45 @@ def _squared(asking: Points, query: Any, points: Points, row: Any) -> float:
 
 
 @inlined
+def rough_limits(squared: float, step: float, pairs: int) -> tuple[float, float]:
+    """What a distance from a wide row can come to once rounded; and in float32 besides.
+
+    Rounding moves a row by at most half a step in each column, and a row that is near enough is
+    no longer than this one plus the distance.
+    """
+    blur = 0.51 * math.sqrt(2 * pairs) / STEPS
+    distance, length = math.sqrt(squared), np.float64(step) * STEPS
+    reach = distance + blur * (2 * length + distance)
+    return reach * reach, reach * reach + 2 * _FLOAT32_SLACK * (length + reach) * (length + reach)
+
+
+@inlined
 def _set_limit(scratch: Scratch, lane: Any, squared: float) -> None:
     """Let through every row that may be within `squared` of a lane's query."""
-    if not scratch.pairs.shape[0]:
+    if scratch.pairs.shape[0]:
+        limit, rough = rough_limits(squared, scratch.rough[_STEP, lane], scratch.pairs.shape[0])
+        scratch.lanes[_LIMIT, lane], scratch.rough[_LIMIT, lane] = limit, rough
+    else:
         scratch.lanes[_LIMIT, lane] = squared * _FLOAT64_SLACK
-        return
-    # Rounding moves a row by at most half a step in each column, and a row that is near enough
-    # is no longer than the query plus the distance.
-    blur = 0.51 * math.sqrt(2 * scratch.pairs.shape[0]) / STEPS
-    distance, length = math.sqrt(squared), scratch.lanes[_LENGTH, lane]
-    reach = distance + blur * (2 * length + distance)
-    scratch.lanes[_LIMIT, lane] = reach * reach
-    slack = 2 * _FLOAT32_SLACK * (length + reach) * (length + reach)
-    scratch.rough[0, lane] = reach * reach + slack - scratch.lanes[_NORM, lane]
 
 
 @inlined
 def _fill_tile(asking: Points, queries: Queries, first: int, scratch: Scratch) -> int:
     """Load the queries from `first` that share its root and fit in a tile. Returns how many."""
     lane, most = np.uint64(0), LANES if scratch.pairs.shape[0] else WIDE
-    for slot in range(first, min(first + most, queries.rows.shape[0])):
-        if queries.roots[slot] != queries.roots[first]:
+    for query in range(first, min(first + most, queries.rows.shape[0])):
+        if queries.roots[query] != queries.roots[first]:
             break
-        row = np.uint32(queries.rows[slot])
+        row = np.uint32(queries.rows[query])
+        scratch.slots[lane] = queries.slots[query] if queries.slots.shape[0] else query
+        slot = scratch.slots[lane]
         for column in range(scratch.boxed.shape[0]):
             scratch.boxed[column, lane] = asking.boxed[row, column]
         for pair in range(scratch.pairs.shape[0]):
             scratch.pairs[pair, lane] = asking.pairs[row, pair]
         if scratch.pairs.shape[0]:
-            scratch.lanes[_NORM, lane] = asking.norms[row]
-            scratch.lanes[_LENGTH, lane] = asking.steps[row] * STEPS
-            scratch.rough[1, lane] = -2 * asking.steps[row]
+            scratch.rough[_STEP, lane] = asking.steps[row]
+            scratch.rough[_NORM, lane] = asking.norms[row]
         scratch.lanes[_GROUP, lane] = queries.groups[slot]
         _set_limit(scratch, lane, queries.squared[slot, 0])
         lane += np.uint64(1)
@@ -207,36 +221,45 @@ def _compare_narrow(scratch: Scratch, points: Points, row: Any) -> tuple[int, in
 
 
 @inlined
-def _within_limit(products: Any, scratch: Scratch, points: Points, row: Any) -> int:
-    scaled = as_floats(products) * load(scratch.rough, (1, 0))
-    return not_above(fma(scaled, points.steps[row], points.norms[row]), load(scratch.rough, (0, 0)))
+def four_products(tile: Array, points: Points, row: Any) -> tuple[Any, Any, Any, Any]:
+    """Of each lane of `tile` (d / 2, LANES) with four rounded rows."""
+    a = b = c = d = no_products()
+    for pair in range(tile.shape[0]):
+        values = load_pairs(tile, (pair, 0))
+        a = add_products(values, points.pairs[row, pair], a)
+        b = add_products(values, points.pairs[row + np.uint64(1), pair], b)
+        c = add_products(values, points.pairs[row + np.uint64(2), pair], c)
+        d = add_products(values, points.pairs[row + np.uint64(3), pair], d)
+    return a, b, c, d
+
+
+@inlined
+def rough_squares(products: Any, steps: Any, norms: Any, points: Points, row: Any) -> Any:
+    """From lanes with these `steps` and `norms` to a row, once all are rounded."""
+    factor = np.float32(-2) * points.steps[row]
+    return fma(as_floats(products) * steps, factor, norms + points.norms[row])
 
 
 @inlined
 def _compare_wide(scratch: Scratch, points: Points, row: Any) -> tuple[int, int, int, int]:
-    a = b = c = d = no_products()
-    second, third, fourth = row + np.uint64(1), row + np.uint64(2), row + np.uint64(3)
-    for pair in range(scratch.pairs.shape[0]):
-        values = load_pairs(scratch.pairs, (pair, 0))
-        a = add_products(values, points.pairs[row, pair], a)
-        b = add_products(values, points.pairs[second, pair], b)
-        c = add_products(values, points.pairs[third, pair], c)
-        d = add_products(values, points.pairs[fourth, pair], d)
+    a, b, c, d = four_products(scratch.pairs, points, row)
+    steps, norms = load(scratch.rough, (_STEP, 0)), load(scratch.rough, (_NORM, 0))
+    limits = load(scratch.rough, (_LIMIT, 0))
     return (
-        _within_limit(a, scratch, points, row),
-        _within_limit(b, scratch, points, second),
-        _within_limit(c, scratch, points, third),
-        _within_limit(d, scratch, points, fourth),
+        not_above(rough_squares(a, steps, norms, points, row), limits),
+        not_above(rough_squares(b, steps, norms, points, row + np.uint64(1)), limits),
+        not_above(rough_squares(c, steps, norms, points, row + np.uint64(2)), limits),
+        not_above(rough_squares(d, steps, norms, points, row + np.uint64(3)), limits),
     )
 
 
 @inlined
-def _nearer(squared: float, name: int, other_squared: float, other_name: int) -> bool:
+def nearer(squared: float, name: int, other_squared: float, other_name: int) -> bool:
     return (squared < other_squared) | ((squared == other_squared) & (name < other_name))
 
 
 @inlined
-def _replace_farthest(queries: Queries, slot: Any, squared: float, name: int) -> None:
+def replace_farthest(queries: Queries, slot: Any, squared: float, name: int) -> None:
     """A short list is kept in descending order, and a long one as a heap."""
     found, squares = queries.found, queries.squared
     one, k = np.uint64(1), np.uint64(found.shape[1])
@@ -245,14 +268,14 @@ def _replace_farthest(queries: Queries, slot: Any, squared: float, name: int) ->
         if k > LONGEST_SORTED and below + one < k:
             other = below + one
             below += np.uint64(
-                _nearer(
+                nearer(
                     squares[slot, below],
                     found[slot, below],
                     squares[slot, other],
                     found[slot, other],
                 )
             )
-        if not _nearer(squared, name, squares[slot, below], found[slot, below]):
+        if not nearer(squared, name, squares[slot, below], found[slot, below]):
             break
         squares[slot, place], found[slot, place] = squares[slot, below], found[slot, below]
         place, below = below, below + one + (below if k > LONGEST_SORTED else np.uint64(0))
@@ -274,19 +297,20 @@ def _offer(
     name, floor, taken, finished = targets.names[row], targets.floors[row], False, 0
     while bits:
         lane = np.uint64(lowest_bit(bits))
-        bit, slot = bits & -bits, np.uint64(first) + lane
+        bit, slot = bits & -bits, scratch.slots[lane]
         bits ^= bit
         if floor > queries.squared[slot, 0]:
             continue
-        squared = _squared(asking, np.uint32(queries.rows[slot]), points, row)
+        query = np.uint32(queries.rows[np.uint64(first) + lane])
+        squared = squared_between(asking, query, points, row)
         squared = floor if floor > squared else squared
         if queries.lacking.shape[0]:
             if squared <= queries.squared[slot, 0]:
                 queries.lacking[slot] -= targets.weights[row]
                 queries.found[slot, 0], taken = name, True
                 finished |= bit if queries.lacking[slot] <= 0 else 0
-        elif _nearer(squared, name, queries.squared[slot, 0], queries.found[slot, 0]):
-            _replace_farthest(queries, slot, squared, name)
+        elif nearer(squared, name, queries.squared[slot, 0], queries.found[slot, 0]):
+            replace_farthest(queries, slot, squared, name)
             _set_limit(scratch, lane, queries.squared[slot, 0])
             taken = True
             finished |= bit if queries.squared[slot, 0] <= queries.floors[slot] else 0
@@ -302,7 +326,7 @@ def walk(
     queries: Queries,
     scratch: Scratch,
 ) -> int:
-    """Answer the queries. Returns how many rows were compared with a tile.
+    """Answer the queries. Returns how many pairs of a row and a lane were compared.
 
     `points` must be readable for three rows past the last in the tree.
     """
@@ -343,7 +367,7 @@ def walk(
                     a, b, c, d = _compare_wide(scratch, points, four)
                 else:
                     a, b, c, d = _compare_narrow(scratch, points, four)
-                compared, any_taken = compared + 4, False
+                compared, any_taken = compared + 4 * count, False
                 if (a | b | c | d) & bits:
                     hits[0], hits[1], hits[2], hits[3] = a, b, c, d
                     for row in range(four, min(four + np.uint64(4), stop)):

@@ -112,7 +112,7 @@ class DBSCANMethod(RowMethod):
 
     def fit_rows(self, source: MemorySource, progress: Progress) -> DBSCANFit:
         rows, weights = source.rows, source.weights if len(source.weights) else None
-        asked = self.min_samples or defaults.core_size(defaults.least_cluster_size(len(rows)))
+        asked = self.min_samples or defaults.MIN_SAMPLES
         count = defaults.in_sample(asked, self.share) or asked
         needed, notes = count / self.share, []
         if self.eps is None:

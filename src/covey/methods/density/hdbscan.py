@@ -75,7 +75,7 @@ class HDBSCANMethod(RowMethod):
     def fit_rows(self, source: MemorySource, progress: Progress) -> HDBSCANFit:
         rows, notes = source.rows, []
         least = self.min_cluster_size or defaults.least_cluster_size(len(rows))
-        min_samples = self.min_samples or defaults.core_size(least)
+        min_samples = self.min_samples or min(least, defaults.MIN_SAMPLES)
         if self.min_cluster_size is None:
             notes.append(
                 f"A cluster has at least {least:,} of the fitted rows. "
@@ -88,10 +88,14 @@ class HDBSCANMethod(RowMethod):
         tree = condensed_tree(spanning.linkage(), least if enough else len(rows) + 1)
         # Rows that are all equal are as clear a cluster as there can be.
         single = self.allow_single_cluster or not spanning.lengths.any()
+        epsilon = self.epsilon
+        if self.min_cluster_size is None and len(tree.parents) == 1:
+            # With nothing asked for, rows that never part are one cluster and not all noise.
+            single, epsilon = True, defaults.outlying_distance(spanning.core_distances)
         clusters = flat_clusters(
             tree,
             leaves=self.leaves,
-            epsilon=self.epsilon,
+            epsilon=epsilon,
             max_cluster_size=self.max_cluster_size,
             allow_single_cluster=single and enough,
         )

@@ -1,0 +1,99 @@
+"""Approximate neighbours: k-means cuts the rows into cells, and a row searches the nearest few.
+
+This is an inverted file (Sivic and Zisserman, 2003). How many cells are enough is measured on a
+sample of rows whose true neighbours are found.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from covey.kernels.neighbours.walk import NOBODY, Queries
+from covey.kernels.tiles import Array
+from covey.neighbours.index import NO_GROUP, Index, build_index, index_by_cells, new_queries
+from covey.progress import Progress
+from covey.sources.threads import in_pieces
+
+# Chosen by measurement on embeddings, image patches and blobs.
+_LEAST_CELL = 128
+_TRAINING_ROWS, _ITERATIONS = 24, 3  # the rows are per cell
+_CHECKED_ROWS = 256
+_WANTED_RECALL = 0.96  # a little over 0.95, for the sample's error
+_MOST_ROWS_MET, _ROWS_PER_NEIGHBOUR = 8192, 64
+
+
+def most_rows_met(k: int) -> int:
+    """The limit on the rows that each row is compared with. It keeps the time linear."""
+    return max(_MOST_ROWS_MET, _ROWS_PER_NEIGHBOUR * k)
+
+
+def _nearest_cells(index: Index, centres: Index, positions: Array, count: int) -> Array:
+    queries = new_queries(positions, count, groups=NO_GROUP)
+    centres.answer_all(centres.by_number, queries, asking=index.points)
+    return queries.found[:, ::-1]
+
+
+def _cell_centres(index: Index, count: int, generator: np.random.Generator) -> Index:
+    """A few of Lloyd's iterations on a sample, from rows spread evenly through the tree."""
+    size = min(len(index.rows), _TRAINING_ROWS * count)
+    positions = np.sort(generator.choice(len(index.rows), size, replace=False))
+    rows = index.rows[index.order[positions]]
+    centres = rows[np.arange(count) * size // count]
+    for _ in range(_ITERATIONS):
+        cells = _nearest_cells(index, build_index(centres, index.frame), positions, 1)[:, 0]
+        order = cells.argsort(kind="stable")
+        used, starts, sizes = np.unique(cells[order], return_index=True, return_counts=True)
+        centres[used] = np.add.reduceat(rows[order], starts, dtype=np.float64) / sizes[:, None]
+    return build_index(centres, index.frame)
+
+
+def _cells_to_search(
+    index: Index, centres: Index, checked: Queries, homes: Array, most: int
+) -> int:
+    """The fewest that hold enough of the `checked` rows' true neighbours."""
+    nearest = _nearest_cells(index, centres, checked.rows, most)
+    found = [np.mean(homes[checked.found] == cells[:, None]) for cells in nearest.T]
+    return min(most, 1 + int(np.cumsum(found).searchsorted(_WANTED_RECALL)))
+
+
+def approximate_lists(
+    index: Index, k: int, seed: int, keep: Callable[[Array, Queries], None], progress: Progress
+) -> float:
+    """Hand `keep` the answers for some rows' numbers, from any thread. Returns the recall."""
+    n, generator = len(index.rows), np.random.default_rng(seed)
+    size = max(_LEAST_CELL, math.isqrt(n) // 3, 2 * k)
+    count, positions = -(-n // size), index.positions()
+    centres = _cell_centres(index, count, generator)
+    homes = _nearest_cells(index, centres, np.arange(n), 1)[positions, 0]
+    checked = new_queries(np.sort(generator.choice(n, min(n, _CHECKED_ROWS), replace=False)), k)
+    index.answer_all(index.by_number, checked)
+    searched = _cells_to_search(
+        index, centres, checked, homes, min(count, most_rows_met(k) // size)
+    )
+    cells = index_by_cells(index, homes, count)
+    check_of = np.full(n, -1)
+    check_of[index.order[checked.rows]] = np.arange(len(checked.rows))
+
+    def answer(piece: slice) -> int:
+        lists, numbers = new_queries(np.arange(piece.start, piece.stop), k), cells.order[piece]
+        nearest = new_queries(lists.rows, searched, groups=NO_GROUP)
+        centres.answer(centres.by_number, nearest, cells.points)
+        # A row's own cell comes first, to tighten its limit. Then the rows gather at each cell.
+        for roots in (nearest.found[:, -1:], nearest.found[:, :-1]):
+            order = roots.argsort(axis=None).astype(np.int32)
+            slots = order // max(1, roots.shape[1])
+            asked = lists._replace(rows=lists.rows[slots], roots=roots.ravel()[order], slots=slots)
+            cells.answer(cells.by_number, asked)
+        short = np.flatnonzero(lists.found[:, 0] == NOBODY)  # Their cells had too few rows.
+        whole = new_queries(positions[numbers[short]], k)
+        index.answer(index.by_number, whole)
+        lists.found[short], lists.squared[short] = whole.found, whole.squared
+        keep(numbers, lists)
+        progress.rows(len(numbers))
+        checks = check_of[numbers]
+        return int((lists.squared[checks >= 0] <= checked.squared[checks[checks >= 0], :1]).sum())
+
+    progress.expect(n)
+    right = in_pieces(answer, n, index.piece_size(n, k, searched * size + count))
+    return sum(right) / checked.found.size

@@ -1,0 +1,100 @@
+"""The forms in which the neighbour search holds rows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey.kernels.neighbours.walk import (
+    NARROW,
+    STEPS,
+    Points,
+)
+from covey.kernels.simd import LANES
+from covey.kernels.tiles import Array, padded
+from covey.sources.base import read_only
+from covey.sources.blas import one_blas_thread
+from covey.sources.threads import in_pieces
+from covey.stats.projection import leading_space
+
+# Chosen by measurement on blobs, tables and embeddings of 2 to 384 columns.
+_NARROW_LEAF, _WIDE_LEAF = 32, 64
+_AXIS_SAMPLE, _AXIS_STEPS = 1024, 2
+_VALUES_AT_ONCE = 2**16  # so that a piece stays in cache
+# The largest value is scaled to about 2 to this power, which leaves room on both sides for
+# squares in float64 and float32.
+_NARROW_EXPONENT, _WIDE_EXPONENT = 200, 30
+_LEAST_LENGTH = 1e-9  # of a scaled wide row, so that products of steps do not underflow float32
+_OVERREAD = LANES  # Kernels take a tile of rows at a time.
+
+
+@dataclass(frozen=True)
+class Frame:
+    """How rows become `Points`. Narrow rows are only scaled, by a power of two, which is exact."""
+
+    scale: float
+    origin: Array | None = None  # (d,)
+    axes: Array | None = None  # (d, NARROW) orthonormal
+
+    @classmethod
+    def of(cls, rows: Array) -> "Frame":
+        largest = max(float(rows.max()), -float(rows.min()))
+        if rows.shape[1] <= NARROW:
+            return cls(_scale_for(largest, _NARROW_EXPONENT))
+        sample = rows[:: -(-len(rows) // _AXIS_SAMPLE)].astype(np.float64)
+        origin = np.median(sample[::8], axis=0)  # No stray value can drag it away from the rest.
+        axes = leading_space(sample - origin, np.zeros(len(origin)), NARROW, _AXIS_STEPS)
+        return cls(_scale_for(largest, _WIDE_EXPONENT), origin, axes)
+
+    @property
+    def leaf_size(self) -> int:
+        return _NARROW_LEAF if self.axes is None else _WIDE_LEAF
+
+    def boxed(self, rows: Array) -> Array:
+        """The coordinates that the tree is built on. No distance grows in them."""
+        boxed = np.zeros((len(rows) + _OVERREAD, min(rows.shape[1], NARROW)))
+        if self.axes is None:
+            with np.errstate(over="ignore"):
+                np.multiply(rows, self.scale, out=boxed[: len(rows)], dtype=np.float64)
+            return boxed
+
+        @np.errstate(all="ignore")
+        def project(piece: slice) -> None:
+            boxed[piece] = self._centred(rows[piece]) @ self.axes
+
+        with one_blas_thread():
+            in_pieces(project, len(rows), 1 + _VALUES_AT_ONCE // rows.shape[1])
+        return boxed
+
+    def _centred(self, rows: Array) -> Array:
+        centred = rows - self.origin
+        centred *= self.scale
+        return centred
+
+    def points(self, rows: Array, boxed: Array, order: Array) -> Points:
+        """`boxed` is in `order` already, and `rows` are not."""
+        count, width = (0, 0) if self.axes is None else (len(rows), rows.shape[1])
+        halves = np.zeros((count + _OVERREAD, padded(width, 2)), np.int16)
+        steps, norms = np.zeros((2, count + _OVERREAD), np.float32)
+
+        @np.errstate(all="ignore")  # New rows may overflow the frame. Then nothing is ruled out.
+        def round_rows(piece: slice) -> None:
+            values = self._centred(rows[order[piece]])
+            lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
+            steps[piece] = (lengths + _LEAST_LENGTH) / STEPS
+            spacing = steps[piece].astype(np.float64)
+            values *= (1 / spacing)[:, None]
+            halves[piece, :width] = np.rint(values, out=values)
+            norms[piece] = np.einsum("ij,ij->i", values, values) * spacing**2
+
+        in_pieces(round_rows, count, 1 + _VALUES_AT_ONCE // rows.shape[1])
+        singles, doubles = (
+            read_only(rows if count and rows.dtype == kind else np.empty((0, 0), kind))
+            for kind in (np.float32, np.float64)
+        )
+        pairs = halves.view(np.int32)
+        return Points(boxed, order, singles, doubles, pairs, steps, norms, self.scale)
+
+
+def _scale_for(largest: float, exponent: int) -> float:
+    return math.ldexp(1.0, min(exponent - math.frexp(largest)[1], 1000))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from covey.estimators.kmeans import KMeans as KMeans
     from covey.estimators.kmedians import KMedians as KMedians
     from covey.estimators.kmedoids import KMedoids as KMedoids
+    from covey.estimators.latent_class import LatentClass as LatentClass
     from covey.estimators.leiden import Leiden as Leiden
     from covey.estimators.meanshift import MeanShift as MeanShift
     from covey.estimators.meanshift import estimate_bandwidth as estimate_bandwidth

@@ -79,6 +79,13 @@ _REGISTERED = [
         shows_steps=True,
     ),
     Registration(
+        "latent-class",
+        "covey.methods.latent_class.method:LatentClassMethod",
+        "covey.estimators.latent_class:LatentClass",
+        "classes",
+        missing_values=True,
+    ),
+    Registration(
         "k-medians",
         "covey.methods.kmedians:KMediansMethod",
         "covey.estimators.kmedians:KMedians",

@@ -1,0 +1,159 @@
+"""The latent class estimator."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from covey.estimators.base import Estimator
+from covey.estimators.parameters import real_number, seed_from, whole_number
+from covey.kernels.tiles import Array
+from covey.methods.base import Fit
+from covey.methods.latent_class.method import MAX_ITER, STARTS, TOL, LatentClassMethod
+from covey.methods.latent_class.model import Classes, ExpectClasses
+from covey.methods.latent_class.variables import MAX_LEVELS
+from covey.methods.model import Model
+from covey.sources.base import Source, read_only
+from covey.sources.parts import letting_nan_through
+
+
+class LatentClass(ClusterMixin, Estimator):
+    """A mixture for flags, categories and ratings, with or without measurements beside them.
+
+    Within a class the variables are independent. NaN, and a level that the fit did not meet, are
+    left out of a row's likelihood. Rows may have weights, and may come from `covey.scan` or Dask.
+
+    Parameters
+    ----------
+    n_clusters : int, default=2
+        The number of classes.
+    max_levels : int, default=12
+        A column is categorical if it has at most this many distinct values, and no more than half
+        as many as there are rows. Any other is normal within each class. Neighbouring columns of
+        0 and 1, of which no row has 1 in two, are the dummies of one variable.
+    n_init : int, default=8
+        Starts, of which the likeliest after a few iterations is kept.
+    max_iter : int, default=1000
+    tol : float, default=1e-5
+        A run has converged when the rows' mean log-likelihood gains less than this.
+    random_state : int, RandomState, Generator or None, default=None
+        An int gives the same bits on every run, with any number of threads.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+    levels_ : dict
+        The values of each categorical column, under its name or else its position. Dummies are
+        under a tuple of those, and their levels are places in it, with -1 for none of them.
+    probabilities_ : dict
+        Under the same keys, the probabilities of those levels: (n_clusters, n_levels).
+    variances_ : dict
+        For each column that is not categorical, its variance in each class.
+    converged_ : bool
+    n_iter_ : int
+        Iterations on all rows, after the start was chosen.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X has column names.
+
+    Examples
+    --------
+    >>> from covey import LatentClass
+    >>> X = [[1, 5, 1], [1, 4, 1], [0, 1, 0], [0, 2, 0]] * 10
+    >>> model = LatentClass(2, random_state=0).fit(X)
+    >>> model.levels_[0].tolist(), sorted(model.probabilities_[0].round(2).tolist())
+    ([0.0, 1.0], [[0.02, 0.98], [0.98, 0.02]])
+    """
+
+    _registered_as = "latent-class"
+    _needs_array = False
+
+    def __init__(
+        self,
+        n_clusters: int = 2,
+        *,
+        max_levels: int = MAX_LEVELS,
+        n_init: int = STARTS,
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_levels = max_levels
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    @property
+    def weights_(self) -> Array:
+        """Each class's share of the rows."""
+        return read_only(self._model().weights)
+
+    @property
+    def means_(self) -> Array:
+        """Each class's expected value in every column: (n_clusters, n_features)."""
+        return self._model().centres
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability that each row is of each class: (n_samples, n_clusters)."""
+        model = self._model()
+        source = self._new_rows(X, model)
+        return source.map_rows(model.write_probabilities, np.float64, model.n_clusters)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log-likelihood of the rows of X."""
+        return self._measure(X, sample_weight)[0]
+
+    def bic(self, X: Any, sample_weight: Any = None) -> float:
+        """The Bayesian information criterion on X. Lower is better."""
+        return self._model().bic(*self._measure(X, sample_weight))
+
+    def _measure(self, X: Any, sample_weight: Any) -> tuple[float, float]:
+        model = self._model()
+        source = self._new_rows(X, model, sample_weight)
+        likelihood, _ = source.apply(ExpectClasses(model))
+        return float(likelihood) / source.total_weight, source.total_weight
+
+    def _model(self) -> Classes:
+        model = super()._model()
+        assert isinstance(model, Classes)
+        return model
+
+    def _fitted_rows(self, X: Any, sample_weight: Any) -> Source:
+        with letting_nan_through():
+            return super()._fitted_rows(X, sample_weight)
+
+    def _new_rows(self, X: Any, model: Model, sample_weight: Any = None) -> Source:
+        with letting_nan_through():
+            source = super()._new_rows(X, model, sample_weight)
+        model.require_columns(source.n_columns)
+        return source
+
+    def _make_method(self, source: Source) -> LatentClassMethod:
+        return LatentClassMethod(
+            whole_number(self, "n_clusters"),
+            max_levels=whole_number(self, "max_levels", least=2),
+            starts=whole_number(self, "n_init"),
+            max_iter=whole_number(self, "max_iter"),
+            tol=real_number(self, "tol"),
+            seed=seed_from(self.random_state),
+        )
+
+    def _store(self, fit: Fit[Classes], source: Source, weighted: bool) -> None:
+        super()._store(fit, source, weighted)
+        model, variables = fit.model, fit.model.variables
+        names = list(getattr(self, "feature_names_in_", range(model.n_columns)))
+        self.levels_, self.probabilities_ = {}, {}
+        for own, table in model.by_variable():
+            columns = tuple(names[own.first : own.first + own.width])
+            key = columns if own.width > 1 else columns[0]
+            self.levels_[key], self.probabilities_[key] = own.levels.copy(), table.copy()
+        variances = (model.variances * variables.units**2).T
+        self.variances_ = dict(zip((names[at] for at in variables.numeric), variances, strict=True))
+        self.converged_, self.n_iter_ = fit.converged, fit.iterations
+        if not fit.converged:
+            message = f"EM did not converge in max_iter={self.max_iter}. Raise max_iter or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=5)

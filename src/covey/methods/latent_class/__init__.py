@@ -1,0 +1,1 @@
+"""Latent class models: mixtures in which the variables are independent within each class."""

@@ -9,9 +9,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from covey.kernels.neighbours.walk import NOBODY, Queries
+from covey.kernels.neighbours.pairs import measure_lists
+from covey.kernels.neighbours.walk import NOBODY, Points, Queries
 from covey.kernels.tiles import Array
-from covey.neighbours.index import NO_GROUP, Index, build_index, index_by_cells, new_queries
+from covey.neighbours.index import (
+    NO_GROUP,
+    Index,
+    build_index,
+    index_by_cells,
+    new_queries,
+    sort_lists,
+)
 from covey.progress import Progress
 from covey.sources.threads import in_pieces
 
@@ -21,6 +29,8 @@ _TRAINING_ROWS, _ITERATIONS = 24, 3  # the rows are per cell
 _CHECKED_ROWS = 256
 _WANTED_RECALL = 0.96  # a little over 0.95, for the sample's error
 _MOST_ROWS_MET, _ROWS_PER_NEIGHBOUR = 8192, 64
+# Rounding to 16 bits changes a squared distance of this share of a row's norm by about 0.1%.
+_TRUSTED = 1e-3
 
 
 def most_rows_met(k: int) -> int:
@@ -28,9 +38,13 @@ def most_rows_met(k: int) -> int:
     return max(_MOST_ROWS_MET, _ROWS_PER_NEIGHBOUR * k)
 
 
+def _roughly(index: Index) -> Points:
+    return index.points._replace(trusted=_TRUSTED)
+
+
 def _nearest_cells(index: Index, centres: Index, positions: Array, count: int) -> Array:
     queries = new_queries(positions, count, groups=NO_GROUP)
-    centres.answer_all(centres.by_number, queries, asking=index.points)
+    centres.answer_all(centres.by_number, queries, asking=_roughly(index))
     return queries.found[:, ::-1]
 
 
@@ -72,23 +86,25 @@ def approximate_lists(
         index, centres, checked, homes, min(count, most_rows_met(k) // size)
     )
     cells = index_by_cells(index, homes, count)
-    check_of = np.full(n, -1)
+    cell_positions, check_of = cells.positions(), np.full(n, -1)
     check_of[index.order[checked.rows]] = np.arange(len(checked.rows))
 
     def answer(piece: slice) -> int:
         lists, numbers = new_queries(np.arange(piece.start, piece.stop), k), cells.order[piece]
         nearest = new_queries(lists.rows, searched, groups=NO_GROUP)
-        centres.answer(centres.by_number, nearest, cells.points)
+        centres.answer(centres.by_number, nearest, _roughly(cells))
         # A row's own cell comes first, to tighten its limit. Then the rows gather at each cell.
         for roots in (nearest.found[:, -1:], nearest.found[:, :-1]):
             order = roots.argsort(axis=None).astype(np.int32)
             slots = order // max(1, roots.shape[1])
             asked = lists._replace(rows=lists.rows[slots], roots=roots.ravel()[order], slots=slots)
-            cells.answer(cells.by_number, asked)
+            cells.answer(cells.by_number, asked, _roughly(cells))
         short = np.flatnonzero(lists.found[:, 0] == NOBODY)  # Their cells had too few rows.
         whole = new_queries(positions[numbers[short]], k)
         index.answer(index.by_number, whole)
         lists.found[short], lists.squared[short] = whole.found, whole.squared
+        measure_lists(cells.points, cell_positions, lists)
+        sort_lists(lists)
         keep(numbers, lists)
         progress.rows(len(numbers))
         checks = check_of[numbers]

@@ -113,9 +113,7 @@ class Index:
         scratch = new_scratch(self.points, self.depth)
         compared = walk(self.boxes, self.points, targets, asking or self.points, queries, scratch)
         if queries.found.shape[1] > LONGEST_SORTED:
-            order = np.lexsort((queries.found, queries.squared))[:, ::-1]
-            for table in (queries.found, queries.squared):
-                table[:] = np.take_along_axis(table, order, axis=1)
+            sort_lists(queries)
         return compared
 
     def answer_all(
@@ -183,6 +181,15 @@ def new_queries(
         np.full((count, k), NOBODY, np.int32),
         squared,
     )
+
+
+def sort_lists(queries: Queries) -> None:
+    """The farthest first, which is a heap too."""
+    found, squared = queries.found, queries.squared
+    unsorted = np.flatnonzero((squared[:, 1:] >= squared[:, :-1]).any(axis=1))
+    order = np.lexsort((found[unsorted], squared[unsorted]))[:, ::-1]
+    for table in (found, squared):
+        table[unsorted] = np.take_along_axis(table[unsorted], order, axis=1)
 
 
 def build_index(rows: Array, frame: Frame | None = None) -> Index:

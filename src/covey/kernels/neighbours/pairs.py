@@ -1,4 +1,4 @@
-"""Wide rows that no box rules out: each pair is compared once, for the lists of both its rows."""
+"""Pairs of rows, compared without a tree."""
 
 from typing import Any
 
@@ -51,6 +51,7 @@ def compare_blocks(
 ) -> None:
     """Offer to each other the rows of two spans, of which the first does not start later.
 
+    This is for wide rows that no box rules out. Each pair is compared once, for both its lists.
     `lists` has a query for every row. `limits` (n,) float32 start as infinity. They and `points`
     must be readable for `LANES` rows past the last. `tile` is (d / 2, LANES), and `hits` (4,).
     """
@@ -74,3 +75,13 @@ def compare_blocks(
                     query, bits = first + lowest_bit(bits), bits & (bits - 1)
                     if query < min(row, stop):
                         _offer_both(points, names, lists, limits, np.uint64(query), np.uint64(row))
+
+
+@kernel
+def measure_lists(points: Points, positions: Array, lists: Queries) -> None:
+    """Put exact distances in the place of rounded ones. `positions` (n,) is by name."""
+    for slot in range(lists.found.shape[0]):
+        query = np.uint64(lists.rows[slot])
+        for place in range(lists.found.shape[1]):
+            row = np.uint64(positions[lists.found[slot, place]])
+            lists.squared[slot, place] = squared_between(points, query, points, row)

@@ -16,19 +16,24 @@ import numpy as np
 from covey.kernels.compiler import inlined, kernel
 from covey.kernels.nearest.tree import LEAF, Boxes
 from covey.kernels.simd import (
+    DOUBLES,
     LANES,
     WIDE,
     count_bits,
+    doubles,
     fma,
     load,
+    load_doubles,
     load_wide,
     lowest_bit,
     maximum,
     not_above,
+    store,
+    total,
     wide,
 )
 from covey.kernels.simd_pairs import add_products, as_floats, load_pairs, no_products
-from covey.kernels.tiles import FLOAT32_ROUNDING, Array, aligned, squared_distance
+from covey.kernels.tiles import FLOAT32_ROUNDING, Array, aligned
 
 # Up to here scikit-learn uses a tree too, and sums as `squared_between` does, so the two agree on
 # which rows are just within a radius.
@@ -43,11 +48,11 @@ LONGEST_SORTED = 32  # Longer lists of neighbours are heaps. Chosen by measureme
 _FLOAT64_SLACK = 1 + 64 * 2.0**-53  # outweighs the rounding of two sums of NARROW squares
 _FLOAT32_SLACK = 12 * FLOAT32_ROUNDING  # of |x|^2 + |y|^2, in assembling a distance from products
 _LIMIT, _GROUP = range(2)
-_STEP, _NORM = range(1, 3)
+_STEP, _NORM, _SQUARES = range(1, 4)
 
 
 class Points(NamedTuple):
-    """Rows as the walk reads them. The last five arrays are empty for narrow rows."""
+    """Rows as the walk reads them. For narrow rows only the first two arrays are filled."""
 
     boxed: Array  # (n, at most NARROW) float64
     order: Array  # (n,) int32, each one's number among the rows as they were given
@@ -57,6 +62,9 @@ class Points(NamedTuple):
     steps: Array  # (n,) float32, that grid's spacing
     norms: Array  # (n,) float32, the rounded row's squared length
     scale: float
+    # Rounded distances above this share of the query's norm are taken as they are. For exact
+    # answers it is infinite.
+    trusted: float = math.inf
 
 
 class Targets(NamedTuple):
@@ -90,7 +98,7 @@ class Scratch(NamedTuple):
     boxed: Array  # (at most NARROW, LANES) float64
     lanes: Array  # (2, LANES) float64: _LIMIT, _GROUP
     pairs: Array  # (d / 2, LANES) int32
-    rough: Array  # (3, LANES) float32: _LIMIT, _STEP, _NORM
+    rough: Array  # (7, LANES) float32: _LIMIT, _STEP, _NORM, and _SQUARES to four rows
     pending: Array  # (2 * depth, 2) nodes, each with a bit for the lanes that are to visit it
     hits: Array  # (4,) a bit for each lane that four rows may be near
     slots: Array  # (LANES,) uint32
@@ -101,7 +109,7 @@ def new_scratch(points: Points, depth: int) -> Scratch:
         np.zeros((points.boxed.shape[1], LANES)),
         np.zeros((2, LANES)),
         aligned(points.pairs.shape[1], LANES).view(np.int32),
-        np.zeros((3, LANES), np.float32),
+        np.zeros((7, LANES), np.float32),
         np.empty((2 * depth + 2, 2), np.int64),
         np.empty(4, np.int64),
         np.empty(LANES, np.uint32),
@@ -111,17 +119,38 @@ def new_scratch(points: Points, depth: int) -> Scratch:
 
 
 @inlined
+def _add_squares(
+    left: Array, i: Any, right: Array, j: Any, at: int, count: int, scale: float, sums: Any
+) -> Any:
+    gap = (load_doubles(left, (i, at), count) - load_doubles(right, (j, at), count)) * scale
+    return fma(gap, gap, sums)
+
+
+@inlined
+def _squared_wide(left: Array, i: Any, right: Array, j: Any, scale: float) -> float:
+    """Two sums run side by side, and only the last columns need masked loads."""
+    even = odd = doubles(0.0)
+    whole = left.shape[1] - left.shape[1] % (2 * DOUBLES)
+    for at in range(0, whole, 2 * DOUBLES):
+        even = _add_squares(left, i, right, j, at, DOUBLES, scale, even)
+        odd = _add_squares(left, i, right, j, at + DOUBLES, DOUBLES, scale, odd)
+    for at in range(whole, left.shape[1], DOUBLES):
+        even = _add_squares(left, i, right, j, at, left.shape[1] - at, scale, even)
+    return total(even + odd)
+
+
+@inlined
 def squared_between(asking: Points, query: Any, points: Points, row: Any) -> float:
     if not points.pairs.shape[1]:
-        total = 0.0
+        squared = 0.0
         for column in range(points.boxed.shape[1]):
             gap = asking.boxed[query, column] - points.boxed[row, column]
-            total += gap * gap
-        return total
+            squared += gap * gap
+        return squared
     query, row = asking.order[query], points.order[row]
     if points.singles.shape[0]:
-        return squared_distance(asking.singles, query, points.singles, row, points.scale)
-    return squared_distance(asking.doubles, query, points.doubles, row, points.scale)
+        return _squared_wide(asking.singles, query, points.singles, row, points.scale)
+    return _squared_wide(asking.doubles, query, points.doubles, row, points.scale)
 
 
 @inlined
@@ -241,15 +270,24 @@ def rough_squares(products: Any, steps: Any, norms: Any, points: Points, row: An
 
 
 @inlined
+def _note_squares(scratch: Scratch, offset: Any, squares: Any) -> int:
+    store(scratch.rough, (_SQUARES + offset, 0), squares)
+    return not_above(squares, load(scratch.rough, (_LIMIT, 0)))
+
+
+@inlined
 def _compare_wide(scratch: Scratch, points: Points, row: Any) -> tuple[int, int, int, int]:
     a, b, c, d = four_products(scratch.pairs, points, row)
     steps, norms = load(scratch.rough, (_STEP, 0)), load(scratch.rough, (_NORM, 0))
-    limits = load(scratch.rough, (_LIMIT, 0))
+    first = rough_squares(a, steps, norms, points, row)
+    second = rough_squares(b, steps, norms, points, row + np.uint64(1))
+    third = rough_squares(c, steps, norms, points, row + np.uint64(2))
+    fourth = rough_squares(d, steps, norms, points, row + np.uint64(3))
     return (
-        not_above(rough_squares(a, steps, norms, points, row), limits),
-        not_above(rough_squares(b, steps, norms, points, row + np.uint64(1)), limits),
-        not_above(rough_squares(c, steps, norms, points, row + np.uint64(2)), limits),
-        not_above(rough_squares(d, steps, norms, points, row + np.uint64(3)), limits),
+        _note_squares(scratch, np.int64(0), first),
+        _note_squares(scratch, np.int64(1), second),
+        _note_squares(scratch, np.int64(2), third),
+        _note_squares(scratch, np.int64(3), fourth),
     )
 
 
@@ -287,6 +325,7 @@ def _offer(
     points: Points,
     targets: Targets,
     row: Any,
+    offset: Any,
     asking: Points,
     queries: Queries,
     first: int,
@@ -301,8 +340,10 @@ def _offer(
         bits ^= bit
         if floor > queries.squared[slot, 0]:
             continue
-        query = np.uint32(queries.rows[np.uint64(first) + lane])
-        squared = squared_between(asking, query, points, row)
+        squared: Any = np.float64(scratch.rough[np.uint64(_SQUARES) + offset, lane])
+        if not squared > asking.trusted * scratch.rough[_NORM, lane]:
+            query = np.uint32(queries.rows[np.uint64(first) + lane])
+            squared = squared_between(asking, query, points, row)
         squared = floor if floor > squared else squared
         if queries.lacking.shape[0]:
             if squared <= queries.squared[slot, 0]:
@@ -374,7 +415,7 @@ def walk(
                         hit = hits[row - four] & bits
                         hit &= ~_lanes_in_group(scratch, count, targets.groups[row])
                         taken, finished = _offer(
-                            points, targets, row, asking, queries, first, hit, scratch
+                            points, targets, row, row - four, asking, queries, first, hit, scratch
                         )
                         any_taken |= taken
                         bits, unfinished = bits & ~finished, unfinished & ~finished

@@ -3,8 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+import threadpoolctl
+
 from covey.errors import InputError as InputError
 from covey.methods.registry import METHODS as _METHODS
+from covey.thread_limit import ThreadController as _ThreadController
 
 if TYPE_CHECKING:
     from covey import plot as plot
@@ -34,6 +37,8 @@ if TYPE_CHECKING:
     from covey.estimators.stability import stability as stability
     from covey.images.quantize import quantize as quantize
     from covey.io.scan import scan as scan
+
+threadpoolctl.register(_ThreadController)
 
 # Names load on first use, so that the command line never pays for scikit-learn.
 _HOMES = {

@@ -4,10 +4,12 @@ import contextlib
 import math
 import re
 import shlex
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 
 URL_USER = re.compile(r"(?<=://)([^/@:]*(?::[^@]*)?)@")
 URL_QUERY = re.compile(r"(://[^?\s]*)\?(\S*=\S*)")
+_PLAIN_WORD = re.compile(r"[\w\-+=:./\\]+")  # to cmd.exe and PowerShell alike
 _on_command_line = False
 
 
@@ -28,10 +30,23 @@ def flag_words(name: str, value: object = None) -> list[str]:
     return [flag] if value is None or isinstance(value, bool) else [flag, str(value)]
 
 
+def command_line(words: Sequence[str]) -> str:
+    """As it is typed in this system's shell. cmd.exe knows no single quotes."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(word if _PLAIN_WORD.fullmatch(word) else _in_quotes(word) for word in words)
+
+
+def _in_quotes(word: str) -> str:
+    """Backslashes before a quotation mark are doubled, as Windows programs expect."""
+    escaped = re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""')
+    return f'"{escaped}"'
+
+
 def option(name: str, value: object = None) -> str:
     """A parameter as the caller would type it: k_max=5, or --k-max 5."""
     if _on_command_line:
-        return shlex.join(flag_words(name, value))
+        return command_line(flag_words(name, value))
     return f"{name}={'...' if value is None else repr(value)}"
 
 

@@ -80,7 +80,7 @@ def test_rules_do_what_they_say(rng):
 
 
 def test_names_that_would_be_alike_give_values():
-    result = covey.analyze([[1], [1], [1], [2], [2], [50.0]], 3, report=False)
+    result = covey.analyze([[1], [1], [1], [2], [2], [50.0]] * 5, 3, report=False)
     assert result.names == ["x0 around 1", "x0 around 2", "Very high x0"]
 
 

@@ -69,6 +69,7 @@ def findings(text="Income", k=3):
         sample=f.Sample(rng.normal(size=(300, 3)) + labels[:, None], labels, [text, "b", "c"]),
         rules=f.Rules([f.Rule(0, [f"{text} > 5", "b < 2"], 0.003, 1.0)], 0.93, text, 0.82, 0.33),
         choice=Choice(k, 2, table, {}),
+        show_rows=True,
     )
 
 

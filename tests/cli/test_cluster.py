@@ -208,7 +208,7 @@ def test_a_killed_fit_resumes_to_the_same_answer(
     target = (
         "cli.progress.Meter.iteration"
         if killed_in == "iteration"
-        else "analysis.labelled.write_parquet"
+        else "analysis.labelled_table.write_parquet"
     )
     code = f"""
         import os, covey.cli.main, covey.cli.progress, covey.analysis.labelled_table

@@ -102,3 +102,22 @@ def test_a_name_given_by_a_person_is_not_overwritten_by_other_groups(tmp_path, c
     assert cluster_again(tmp_path, 3) == 1
     assert "names" in capsys.readouterr().err
     assert covey.load(tmp_path).names[1] == "Café regulars"
+
+
+def test_a_rerun_on_another_table_keeps_the_recorded_result(folder, capsys):
+    before, other = contents(folder), STORED / "tables" / "customers.csv"
+    assert run(["cluster", str(other), "-k", "3", "--no-report", "-o", str(folder)]) == 1
+    assert (
+        run(
+            [
+                "predict",
+                str(folder),
+                str(STORED / "tables" / "rings.csv"),
+                "-o",
+                str(folder / "labelled.csv"),
+            ]
+        )
+        == 1
+    )
+    assert capsys.readouterr().err.count("another input") == 2
+    assert contents(folder) == before

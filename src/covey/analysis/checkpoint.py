@@ -29,8 +29,7 @@ class Checkpoint(Progress):
 
     def iteration(self, iteration: Iteration) -> None:
         state = {"job": self._job, "centres": iteration.centres.tolist(), "last": iteration.last}
-        with self._folder.writing(_NAME) as file:
-            file.write(json.dumps(state).encode())
+        self._folder.write_now(_NAME, json.dumps(state).encode())
         self._progress.iteration(iteration)
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from covey.analysis.baseline import Baseline
 from covey.analysis.checkpoint import Checkpoint
-from covey.analysis.describing import LabelledSample, describe, totals_of
+from covey.analysis.describing import describe, totals_of
 from covey.analysis.findings import Findings
+from covey.analysis.members import LabelledSample
 from covey.analysis.request import Request
 from covey.analysis.saved import SavedModel
 from covey.analysis.table_model import TableModel

@@ -4,12 +4,13 @@ import functools
 import importlib.metadata
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from covey.analysis.findings import Findings, Group, Outlier, Row, Rules, Sample
+from covey.analysis.findings import Findings, Group, Outlier, Rules, Sample
+from covey.analysis.members import LabelledSample, medians, typical_rows
 from covey.analysis.outcomes import compare_outcomes
 from covey.analysis.request import Request
 from covey.analysis.rules import find_rules
@@ -17,7 +18,6 @@ from covey.analysis.table_model import TableModel, noise_last
 from covey.analysis.totals import Totals, add_up
 from covey.analysis.traits import Contrasts, deviations, name_groups
 from covey.analysis.treatments import column_uses
-from covey.io.arrow import as_cells
 from covey.kernels.tiles import Array
 from covey.methods.options import FitOptions
 from covey.methods.partition import Partition
@@ -29,8 +29,7 @@ from covey.wording import counted, figure, option
 
 # Judgements of what is quick to work out and short enough to read.
 _FEW_ROWS = 4000  # for the map, the rules and the refits
-_TYPICAL_ROWS, _TYPICAL_COLUMNS, _RULE_FEATURES = 3, 5, 20
-_LONGEST_CELL = 60
+_RULE_FEATURES = 20
 _STABLE = 0.75  # the Jaccard similarity of a stable cluster (Hennig, 2008)
 
 _VERDICTS = {
@@ -39,26 +38,6 @@ _VERDICTS = {
     "no gaps between them, and a row near a border could belong to either side.",
     "none": "There is no evidence of groups: the rows form one cloud.",
 }
-
-
-@dataclass(frozen=True)
-class LabelledSample:
-    """The rows of a profile's sample that could be placed."""
-
-    positions: Array  # in the sample
-    features: Array
-    scaled: Array
-    rows: Array  # as they were fitted on
-    labels: Array
-
-    @classmethod
-    def of(cls, plan: Plan, table_model: TableModel) -> "LabelledSample":
-        preparation, profile = table_model.preparation, plan.profile
-        features = preparation.encoding(profile.typed_sample)
-        positions, features = preparation.placed(features)
-        scaled = preparation.scaled(features)
-        rows = preparation.projected(scaled)
-        return cls(positions, features, scaled, rows, table_model.label_rows(rows))
 
 
 def totals_of(plan: Plan, table_model: TableModel, streams: bool) -> Totals:
@@ -123,32 +102,6 @@ def _other_contrasts(plan: Plan, examples: LabelledSample, k: int) -> Contrasts:
         moments.pooled().known_means[0],
         fitted=False,
     )
-
-
-def _cell_texts(cells: pl.Series) -> list[str]:
-    values = (cells if cells.dtype == pl.Duration else cells.cast(pl.String)).to_list()
-    return ["" if value is None else str(value)[:_LONGEST_CELL] for value in values]
-
-
-def _typical(
-    plan: Plan, examples: LabelledSample, group: int, mean: Array, telling: list[int]
-) -> list[Row]:
-    """The group's rows nearest its mean, complete ones first, in the columns of these features."""
-    profile, members = plan.profile, np.flatnonzero(examples.labels == group)
-    offsets = examples.rows[members] - mean
-    incomplete = ~np.isfinite(examples.features[members]).all(axis=1)
-    nearest = np.lexsort((np.einsum("ij,ij->i", offsets, offsets), incomplete))[:_TYPICAL_ROWS]
-    chosen = examples.positions[members[nearest]]
-    ids = [name for name, role in plan.roles.items() if role.name == "id"][:1]
-    names = dict.fromkeys(plan.preparation.encoding.features[at].column.name for at in telling)
-    cells = {
-        name: _cell_texts(pl.Series(profile.sample[name].take(as_cells(chosen))))
-        for name in (*ids, *list(names)[:_TYPICAL_COLUMNS])
-    }
-    return [
-        Row(int(number) + 1, {name: texts[at] for name, texts in cells.items()})
-        for at, number in enumerate(profile.sample_rows[chosen])
-    ]
 
 
 def _rules(
@@ -247,13 +200,13 @@ def describe(
             float(sizes[number] / placed),
             (contrasts.traits(number, 3, least=0.2) or contrasts.traits(number, 1))
             + others.traits(number, 1, least=0.5),
-            _typical(
-                plan, examples, number, spread.means[number], contrasts.telling(number, 3) + ranked
-            ),
+            typical_rows(plan, examples, number, spread.means[number], telling),
             None,
             None,
+            medians(plan, examples, number, telling),
         )
-        for number, name in enumerate(name_groups(contrasts))
+        for number, name in enumerate(name_groups(contrasts, sizes))
+        for telling in [contrasts.telling(number, 3) + ranked]
     ]
     if request.report and 1 < k < len(few):
         stability = grouping_stability(examples.rows[few], grouping, method)
@@ -310,4 +263,5 @@ def describe(
         sample=_sample(plan, examples.rows[few], labels[few]),
         rules=_rules(plan, examples, few, ranked, k) if request.report else None,
         choice=grouping.choice,
+        show_rows=request.show_rows,
     )

@@ -1,6 +1,6 @@
 """What an analysis found. Groups are numbered from the largest, and rows from 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from covey.kernels.tiles import Array
@@ -39,6 +39,7 @@ class Group:
     typical: list[Row]  # each with the same columns
     stability: float | None  # mean Jaccard overlap with its match, over refits on resamples
     stability_reading: str | None
+    medians: dict[str, str] = field(default_factory=dict)  # of a few columns; a commonest level
 
 
 @dataclass(frozen=True)
@@ -151,6 +152,7 @@ class Findings:
     sample: Sample
     rules: Rules | None  # None for one group, or without a report
     choice: "Choice | None"
+    show_rows: bool = False  # whether the report quotes cells
 
     @property
     def k(self) -> int:

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from covey.analysis.opening import table_of
-from covey.analysis.output import names_carried_over
+from covey.analysis.output import fit_output
 from covey.analysis.predicting import Predictor
-from covey.analysis.saved import MODEL_FILE, SavedModel, read_model
+from covey.analysis.saved import SavedModel, load_model
 from covey.io.dialect import TextOptions
-from covey.io.folder import OutputFolder
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.sources.budget import Budget
@@ -41,6 +40,11 @@ class GroupModel:
         """The columns that a table must have in order to be labelled."""
         return list(self._saved.table_model.preparation.encoding.names)
 
+    @property
+    def rows_held(self) -> int:
+        """How many of the table's rows could be worked out from the saved model."""
+        return self._saved.rows_held
+
     def predict(self, data: Any, **text_options: Any) -> Array:
         """Each row's group; -1 for a row too incomplete to place, and -2 for noise.
 
@@ -64,14 +68,16 @@ class GroupModel:
         """Give groups names of your own, as in ``rename({0: "Deal seekers"})``."""
         self._saved = self._saved.with_names(names)
 
-    def save(self, path: str | os.PathLike[str]) -> list[Path]:
-        """Write the model to a file whose name ends in .json, or as model.json in a folder."""
-        target = Path(path) if Path(path).suffix == ".json" else Path(path, MODEL_FILE)
-        folder = OutputFolder(target.parent)
-        folder.claim(target.name, [])
-        self.rename(names_carried_over(target, self._saved))
-        self._saved.write(folder, target.name)
-        return [target]
+    def save(self, path: str | os.PathLike[str], *, replace: bool = False) -> list[Path]:
+        """Write the model to a file whose name ends in .json, or as model.json in a folder.
+
+        A model of other groups that is there already is kept, unless `replace` is True.
+        """
+        with fit_output(Path(path), None, replace) as output:
+            output.claim([output.model_name])
+            self.rename(output.earlier_names(self._saved))
+            output.commit(self._saved, [output.model_name])
+        return [output.folder.path / output.model_name]
 
 
 def load(path: str | os.PathLike[str]) -> GroupModel:
@@ -88,4 +94,4 @@ def load(path: str | os.PathLike[str]) -> GroupModel:
     >>> model = covey.load("groups/model.json")  # doctest: +SKIP
     >>> labels = model.predict("next_month.csv")  # doctest: +SKIP
     """
-    return GroupModel(read_model(Path(path)))
+    return GroupModel(load_model(Path(path)))

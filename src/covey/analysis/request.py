@@ -1,6 +1,5 @@
 """What an analysis is asked to do, and the command that asks for the same."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
@@ -8,7 +7,7 @@ from covey.io.dialect import TextOptions
 from covey.io.table import Table
 from covey.methods.options import FitOptions
 from covey.prepare.planning import PrepareOptions
-from covey.wording import flag_words, without_credentials
+from covey.wording import command_line, flag_words, without_credentials
 
 Names = str | Sequence[str] | None
 
@@ -19,10 +18,11 @@ class Request:
     preparing: PrepareOptions
     report: bool = True  # whether to do the work that only a report needs
     inputs: Sequence[str] = ("FILE",)  # the arguments that name the table
+    show_rows: bool = False  # whether the report quotes cells
 
     def command(self, options: TextOptions) -> str:
         inputs = map(without_credentials, self.inputs)
-        return shlex.join(["covey", "cluster", *inputs, *self._arguments(options)])
+        return command_line(["covey", "cluster", *inputs, *self._arguments(options)])
 
     def _arguments(self, options: TextOptions) -> Iterator[str]:
         method, preparing = self.method, self.preparing
@@ -40,6 +40,7 @@ class Request:
             "pca": preparing.pca and f"{preparing.pca:.15g}",
             "whiten": preparing.whiten or None,
             **asdict(options),
+            "show_rows": self.show_rows or None,
             "seed": method.seed,
         }
         for name, values in given.items():

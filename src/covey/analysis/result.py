@@ -1,12 +1,11 @@
 """From a raw table to its groups in one call."""
 
+import dataclasses
 import functools
 import html
 import operator
 import os
-import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,26 +24,20 @@ from covey.analysis.labelled_table import (
     why_unplaced,
 )
 from covey.analysis.opening import paths_in, table_of
-from covey.analysis.output import (
-    REPORT_FILE,
-    claim_files,
-    file_names,
-    labelled_name,
-    names_carried_over,
-    remove_outdated,
-)
+from covey.analysis.origins import Input
+from covey.analysis.output import REPORT_FILE, FitOutput, fit_output, labelled_name
 from covey.analysis.request import Request, prepare_options
-from covey.analysis.saved import MODEL_FILE, read_model
 from covey.analysis.table_model import TableModel
 from covey.io.column_types import TypedBatch
 from covey.io.dialect import TextOptions
+from covey.io.folder import OutputFolder
 from covey.io.numbers import Mark
-from covey.io.table import Table
 from covey.io.typed_rows import Resources
+from covey.io.versions import TableVersion
 from covey.kernels.tiles import Array
 from covey.methods.options import FitOptions
-from covey.progress import SILENT, Progress
 from covey.sources.budget import Budget
+from covey.wording import command_line
 
 
 def _label(table_model: TableModel, batch: TypedBatch) -> list[Array]:
@@ -62,11 +55,17 @@ class Analysis(GroupModel):
         Whether the rows were fitted on without being held in this process's memory.
     """
 
-    def __init__(self, clustering: Clustering, report: bool) -> None:
+    def __init__(self, clustering: Clustering, report: bool, given: Input) -> None:
         super().__init__(clustering.model)
         self.findings: Findings = clustering.findings
         self._profile, self._report, self.streamed = clustering.profile, report, clustering.streamed
-        self._labels = clustering.labels
+        self._labels, self._input = clustering.labels, given
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has the labels, and reads the table again only to save it with them."""
+        labels, budget = self.labels, self._profile.resources.budget
+        profile = dataclasses.replace(self._profile, resources=Resources(budget), kept=None)
+        return vars(self) | {"labels": labels, "_labels": [], "_profile": profile}
 
     def __repr__(self) -> str:
         lines = [f"{group.number}: {group.name} ({group.size:,} rows)" for group in self.groups]
@@ -90,14 +89,19 @@ class Analysis(GroupModel):
     @functools.cached_property
     def labels(self) -> Array:
         """Each row's group, in the table's order; -1 if it is too incomplete, and -2 for noise."""
+        if self._labels:
+            return np.concatenate(self._labels)
+        self._input.version.require_current()
         work = functools.partial(_label, self._saved.table_model)
-        values = self._profile.rows(self.columns)
-        return np.concatenate(self._labels or values.reduce(work, operator.iadd))
+        return np.concatenate(self._profile.rows(self.columns).reduce(work, operator.iadd))
 
     def rename(self, names: Mapping[int, str]) -> None:
         super().rename(names)
-        groups = [replace(g, name=name) for g, name in zip(self.groups, self.names, strict=True)]
-        self.findings = replace(self.findings, groups=groups)
+        groups = [
+            dataclasses.replace(g, name=name)
+            for g, name in zip(self.groups, self.names, strict=True)
+        ]
+        self.findings = dataclasses.replace(self.findings, groups=groups)
 
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
@@ -113,11 +117,17 @@ class Analysis(GroupModel):
         )
 
     def save(
-        self, path: str | os.PathLike[str], format: FileFormat | None = None, labelled: bool = True
+        self,
+        path: str | os.PathLike[str],
+        format: FileFormat | None = None,
+        labelled: bool = True,
+        *,
+        replace: bool = False,
     ) -> list[Path]:
         """Write report.html, the labelled table and model.json in a folder, and list them.
 
-        Each file appears whole or not at all, and only files that covey wrote are replaced.
+        The files change together or not at all, and replace only an earlier result of the same
+        input.
 
         Parameters
         ----------
@@ -127,30 +137,34 @@ class Analysis(GroupModel):
             Of the labelled table. By default Parquet for Parquet input, and otherwise CSV.
         labelled : bool
             Whether to write the labelled table, which is as large as the input.
+        replace : bool
+            Replace the result of another input too. A file that a person edited is always kept.
         """
-        path, table = Path(path), self._profile.table
-        if path.suffix == ".json":
-            return super().save(path)
-        form = (format or usual_format(table)) if labelled else None
-        names, model = file_names(self._report, form), path / MODEL_FILE
-        folder = claim_files(path, names, table)
-        self.rename(names_carried_over(model, self._saved))
-        outdated = model.exists() and not read_model(model).same_groups(self._saved)
-        command = f"covey predict {shlex.quote(str(model))} NEW_FILE -o labelled-new.csv"
-        self.findings = replace(self.findings, predict_command=command)
-        if form:
-            with folder.writing(labelled_name(form)) as file:
+        with fit_output(Path(path), self._input, replace) as output:
+            return self._write(output, format, labelled)
+
+    def _write(self, output: FitOutput, form: FileFormat | None, labelled: bool) -> list[Path]:
+        folder = output.folder
+        form = (form or usual_format(self._profile.table)) if labelled else None
+        names = output.names(self._report, form)
+        output.claim(names)
+        self.rename(output.earlier_names(self._saved))
+        model = str(folder.path / output.model_name)
+        command = command_line(["covey", "predict", model, "NEW_FILE", "-o", "labelled-new.csv"])
+        self.findings = dataclasses.replace(self.findings, predict_command=command)
+        if form and labelled_name(form) in names:
+            self._input.version.require_current()
+            with output.writing(labelled_name(form)) as file:
                 annotator = self._why_unplaced if self.findings.unplaced else None
                 LabelledTable(self._profile, self._saved, annotator).write(file, form)
+            self._input.version.require_current()
             self._note_new_column()
-        if outdated:
-            remove_outdated(path, names, table)
-        self._saved.write(folder)
-        if self._report:
-            with folder.writing(REPORT_FILE) as file:
+        if REPORT_FILE in names:
+            with output.writing(REPORT_FILE) as file:
                 file.write(self.to_html().encode())
+        output.commit(self._saved, names)
         remove_checkpoint(folder)
-        return [path / name for name in names]
+        return [folder.path / name for name in names]
 
     def _why_unplaced(self, batch: TypedBatch) -> tuple[Array, dict[int, str]]:
         labels = self._saved.table_model.label_batch(batch)
@@ -160,21 +174,36 @@ class Analysis(GroupModel):
         column = new_columns(self._profile.table.schema.names)[0]
         note = f"The table has labels from before, so the new ones are in {column}."
         if column != "cluster" and note not in self.findings.notes:
-            self.findings = replace(self.findings, notes=[*self.findings.notes, note])
+            self.findings = dataclasses.replace(self.findings, notes=[*self.findings.notes, note])
+
+
+@dataclasses.dataclass(frozen=True)
+class Destination:
+    path: Path
+    replace: bool = False
+    form: FileFormat | None = None
+    asked_for: bool = True  # Otherwise a table too large for memory is not copied with its labels.
 
 
 def analyze_table(
-    table: Table,
-    request: Request,
-    resources: Resources,
-    progress: Progress = SILENT,
-    out: Path | None = None,
-    form: FileFormat | None = None,
-) -> Analysis:
-    """`out` is where the result will be saved. It is checked first, and keeps the checkpoint."""
-    names = file_names(request.report, form or usual_format(table))
-    folder = claim_files(out, names, table) if out else None
-    return Analysis(cluster_table(table, request, resources, progress, folder), request.report)
+    given: Input, request: Request, resources: Resources, to: Destination | None = None
+) -> tuple[Analysis, list[Path]]:
+    """The result, and the files that it was saved in. Their folder is checked and held first."""
+    table, progress = given.version.table, resources.progress
+
+    def fit(folder: OutputFolder | None) -> Analysis:
+        clustering = cluster_table(table, request, resources, progress, folder)
+        if table.format != "frame":  # Whoever could change a frame is waiting here.
+            given.version.require_current()
+        return Analysis(clustering, request.report, given)
+
+    if to is None:
+        return fit(None), []
+    with fit_output(to.path, given, to.replace) as output:
+        output.claim(output.names(request.report, to.form or usual_format(table)))
+        analysis = fit(output.folder)
+        progress.stage("Writing")
+        return analysis, analysis._write(output, to.form, to.asked_for or not analysis.streamed)
 
 
 def analyze(
@@ -193,7 +222,9 @@ def analyze(
     effort: str = "balanced",
     seed: int = 0,
     report: bool = True,
+    show_rows: bool = False,
     out: str | os.PathLike[str] | None = None,
+    replace: bool = False,
     memory: str | int | None = None,
     client: Any = None,
     storage_options: Mapping[str, Any] | None = None,
@@ -236,8 +267,12 @@ def analyze(
     report : bool
         False skips the report and the work that only it needs: stability, rules and, with `k`
         given, the verdict.
+    show_rows : bool
+        Quote typical rows, extreme values and stray cells in the report.
     out : str or path, optional
         Save the result in this folder. A fit that streams keeps its checkpoint there.
+    replace : bool
+        Let it take the place of another input's result there.
     memory, client, storage_options, separator, encoding, decimal, header, sheet : optional
         As for `covey.scan`.
     **parameters
@@ -264,9 +299,7 @@ def analyze(
         prepare_options(table, columns, ignore, compare, scale, pca, whiten),
         report,
         paths_in(data) or ["FILE"],
+        show_rows,
     )
-    path = None if out is None else Path(out)
-    analysis = analyze_table(table, request, resources, SILENT, path)
-    if path:
-        analysis.save(path)
-    return analysis
+    to = None if out is None else Destination(Path(out), replace)
+    return analyze_table(Input(request.inputs, TableVersion.of(table)), request, resources, to)[0]

@@ -11,10 +11,10 @@ import numpy as np
 from covey.analysis.findings import Rule, Rules
 from covey.kernels.tiles import Array
 from covey.prepare.encoders import Feature
+from covey.stats.disclosure import FEW_ROWS
 
 # Judgements of what a person can read and trust.
 _LEAST_ROWS, _MOST_GROUPS, _DEEPEST = 30, 24, 4
-_SMALLEST_LEAF = 5  # A rule for fewer rows describes those rows, not their group.
 _WORTHWHILE = 0.02  # More rules must be right about this much more of the rows.
 
 
@@ -63,7 +63,7 @@ class _TreeBuilder:
     def _leaf(self, tests: tuple[_Test, ...], members: Array) -> _Leaf:
         labels, n = self.labels[members], len(members)
         counts, sizes = np.bincount(labels, minlength=self.k), np.arange(1, n)
-        gain, split, roomy = 1e-9, None, np.minimum(sizes, sizes[::-1]) >= _SMALLEST_LEAF
+        gain, split, roomy = 1e-9, None, np.minimum(sizes, sizes[::-1]) >= FEW_ROWS
         for feature in self.features if len(tests) < self.deepest and counts.max() < n else ():
             order = self.rows[members, feature].argsort()
             values = self.rows[members[order], feature]

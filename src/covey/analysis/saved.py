@@ -12,7 +12,7 @@ import numpy as np
 from covey.analysis.baseline import Baseline
 from covey.analysis.table_model import NOISE_GROUP, TableModel
 from covey.errors import InputError
-from covey.io.folder import OutputFolder
+from covey.io.folder import recover
 from covey.methods.model import model_from_json
 from covey.prepare.preparation import Preparation
 from covey.stored import numbers
@@ -59,7 +59,7 @@ class SavedModel:
         ours["clusters"]["kind"] = theirs["clusters"]["kind"]  # Medoids may be saved as centres.
         return ours == theirs
 
-    def write(self, folder: OutputFolder, name: str = MODEL_FILE) -> None:
+    def to_bytes(self) -> bytes:
         saved = {
             "format": _FORMAT,
             "format_version": _VERSION,
@@ -71,9 +71,21 @@ class SavedModel:
             **self._groups(),
             "baseline": self.baseline.to_json(),
         }
-        lines = (f"{json.dumps(k)}: {json.dumps(v, allow_nan=False)}" for k, v in saved.items())
-        with folder.writing(name) as file:
-            file.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
+        return _as_lines(saved)
+
+    def names_in(self, content: bytes) -> bytes:
+        """A model's file with these names, and all else as it was."""
+        return _as_lines(json.loads(content) | {"names": self.names, "renamed": self.renamed})
+
+    @property
+    def rows_held(self) -> int:
+        """The middle of a group of one is a row too."""
+        return max(self.table_model.model.rows_held, int((self.baseline.sizes == 1).sum()))
+
+
+def _as_lines(saved: dict[str, Any]) -> bytes:
+    lines = (f"{json.dumps(k)}: {json.dumps(v, allow_nan=False)}" for k, v in saved.items())
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
 def model_path(path: Path) -> Path:
@@ -131,3 +143,9 @@ def read_model(path: Path) -> SavedModel:
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"{path} is damaged: {cause}.") from None
+
+
+def load_model(path: Path) -> SavedModel:
+    """For a reader that does not hold the folder, which a killed run may have left half changed."""
+    recover(model_path(path).parent)
+    return read_model(path)

@@ -12,6 +12,7 @@ from covey.analysis.findings import Profile, Trait
 from covey.analysis.table_model import noise_last
 from covey.kernels.tiles import Array
 from covey.prepare.encoders import Feature
+from covey.stats.disclosure import FEW_ROWS
 from covey.stats.moments import Moments
 from covey.wording import percent
 
@@ -141,7 +142,7 @@ def _name_with_values(contrasts: Contrasts, group: int) -> str:
     )
 
 
-def name_groups(contrasts: Contrasts) -> list[str]:
+def name_groups(contrasts: Contrasts, sizes: Array) -> list[str]:
     """Two traits each. Where names would be the same: a third, or values, or the group's number."""
     k = len(contrasts.deviations)
     if k == 1:
@@ -149,7 +150,9 @@ def name_groups(contrasts: Contrasts) -> list[str]:
     names = [_name(contrasts, group, 2) for group in range(k)]
     renamers: list[Callable[[int, str], str]] = [
         lambda group, _: _name(contrasts, group, 3),
-        lambda group, name: _name_with_values(contrasts, group) or name,
+        lambda group, name: (
+            _name_with_values(contrasts, group) or name if sizes[group] >= FEW_ROWS else name
+        ),
         lambda group, name: f"{name} ({group})",
     ]
     for rename in renamers:

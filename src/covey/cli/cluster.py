@@ -1,18 +1,11 @@
 """covey cluster"""
 
-import re
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from covey.cli import options as shared
-
-
-def _usual_folder(first_file: str) -> Path:
-    """customers-groups for data/customers.csv.gz, in the current folder."""
-    words = re.findall(r"[\w-]+", PurePosixPath(first_file.replace("\\", "/")).name.split(".")[0])
-    return Path(f"{'-'.join(words).strip('-')[:80] or 'table'}-groups")
 
 
 def cluster(
@@ -30,6 +23,7 @@ def cluster(
             "with --json or --no-report.",
         ),
     ] = None,
+    replace: shared.Replace = False,
     example: shared.Example = None,
     columns: shared.Columns = None,
     ignore: shared.Ignore = None,
@@ -49,6 +43,9 @@ def cluster(
     report: Annotated[
         bool, Option(help="Write report.html, or skip it and the work that only it needs.")
     ] = True,
+    show_rows: Annotated[
+        bool, Option("--show-rows", help="Quote typical rows and extreme values in the report.")
+    ] = False,
     form: Annotated[
         Literal["csv", "parquet", "xlsx"] | None,
         Option("--format", help="Of the labelled table. By default CSV, or Parquet for Parquet."),
@@ -64,11 +61,14 @@ def cluster(
     **parameters: Any,
 ) -> None:
     """Find the groups in a table, describe them, and label every row."""
+    from covey.analysis.origins import Input
+    from covey.analysis.output import usual_folder
     from covey.analysis.request import Request, prepare_options
-    from covey.analysis.result import analyze_table
+    from covey.analysis.result import Destination, analyze_table
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_json, print_summary
     from covey.io.typed_rows import Resources
+    from covey.io.versions import TableVersion
     from covey.methods.options import FitOptions
     from covey.sources.budget import Budget
 
@@ -78,18 +78,16 @@ def cluster(
         shared.connected(scheduler) as client,
         showing_progress() as progress,
     ):
+        given = Input(files or ["--example", str(example)], TableVersion.of(table))
         wants_files = form or (report and not json)
-        folder = out or (_usual_folder(table.files[0].location.name) if wants_files else None)
+        folder = out or (usual_folder(given) if wants_files else None)
         request = Request(
             FitOptions(method, k, metric, effort, seed, k_max, parameters),
             prepare_options(table, columns, ignore, compare, scale, pca, whiten),
             report and folder is not None,
-            files or ["--example", str(example)],
+            given.arguments,
+            show_rows,
         )
-        resources = Resources(budget, client, progress)
-        analysis = analyze_table(table, request, resources, progress, folder, form)
-        progress.stage("Writing")
-        # Nobody should get a copy of a huge table without asking for it.
-        labelled = bool(out or form) or not analysis.streamed
-        written = analysis.save(folder, form, labelled) if folder else []
-    (print_json if json else print_summary)(analysis.findings, written)
+        to = Destination(folder, replace, form, bool(out or form)) if folder else None
+        analysis, written = analyze_table(given, request, Resources(budget, client, progress), to)
+    (print_json if json else print_summary)(analysis.findings, written, analysis.rows_held)

@@ -2,9 +2,9 @@
 
 import gc
 import os
-import signal
 import sys
 import traceback
+import warnings
 from typing import Annotated
 
 import typer
@@ -12,7 +12,7 @@ import typer
 import covey
 from covey.cli.choose_k import choose_k
 from covey.cli.cluster import cluster
-from covey.cli.interrupts import no_lost_interrupts
+from covey.cli.interrupts import no_lost_interrupts, stop_soon_after_signals
 from covey.cli.method_options import with_methods
 from covey.cli.predict import predict
 from covey.cli.quantize import quantize
@@ -67,13 +67,13 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    # Unwinding, unlike dying on the spot, removes half-written files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    stop_soon_after_signals()
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Imports make many objects and no garbage. Searching them would take a fifth of a short run.
     gc.set_threshold(200_000)
     # Arrow's own allocator holds on to tens of megabytes that `--memory` could use.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    warnings.formatwarning = lambda message, *_, **__: f"covey: {plain(str(message))}\n"
     with no_lost_interrupts():
         code = run(sys.argv[1:])
     if code:

@@ -44,6 +44,9 @@ Metric = Annotated[
 ]
 KMax = Annotated[int | None, Option(min=1, help="The most groups to consider.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same answer.")]
+Replace = Annotated[
+    bool, Option("--replace", help="Let --out take the place of another input's result.")
+]
 Json = Annotated[bool, Option("--json", help="Print only a JSON object.")]
 Memory = Annotated[
     str | None, Option(metavar="SIZE", help="A limit such as 500MB. Larger input is streamed.")

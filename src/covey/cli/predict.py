@@ -1,5 +1,6 @@
 """covey predict"""
 
+import contextlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,12 +17,6 @@ _FORMATS: "dict[str, FileFormat]" = {".csv": "csv", ".parquet": "parquet", ".xls
 _OTHER_FILES = {".gz", ".json", ".jsonl", ".npy", ".tsv", ".txt", ".xls"}
 
 
-def _target(out: Path, usual: "FileFormat") -> Path:
-    if out.suffix.lower() in _OTHER_FILES:
-        raise InputError(f"-o takes a .csv, .parquet or .xlsx file, or a folder; not {out}.")
-    return out if out.suffix.lower() in _FORMATS else out / f"labelled.{usual}"
-
-
 def predict(
     model: shared.ModelPath,
     files: Annotated[list[str], Argument(help="The table, in any form that cluster reads.")],
@@ -29,6 +24,7 @@ def predict(
         Path | None,
         Option("--out", "-o", help="A .csv, .parquet or .xlsx file to write, or a folder for it."),
     ] = None,
+    replace: shared.Replace = False,
     json: shared.Json = False,
     memory: shared.Memory = None,
     separator: shared.Separator = None,
@@ -39,28 +35,39 @@ def predict(
 ) -> None:
     """Label new rows with a saved model, and flag unusual ones."""
     from covey.analysis.labelled_table import usual_format
-    from covey.analysis.output import claim_files
+    from covey.analysis.origins import Input
+    from covey.analysis.output import prediction_in, prediction_origin, writing_prediction
     from covey.analysis.predicting import Predictor
-    from covey.analysis.saved import read_model
+    from covey.analysis.saved import load_model, model_path
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_object, print_prediction
     from covey.io.typed_rows import Resources
+    from covey.io.versions import TableVersion
     from covey.sources.budget import Budget
 
-    saved, budget = read_model(model), Budget.of(memory)
+    if out and out.suffix.lower() in _OTHER_FILES:
+        raise InputError(f"-o takes a .csv, .parquet or .xlsx file, or a folder; not {out}.")
+    saved, budget = load_model(model), Budget.of(memory)
     with (
         shared.opened(files, None, separator, encoding, decimal, header, sheet) as table,
         showing_progress() as progress,
+        contextlib.ExitStack() as writing,
     ):
-        target = _target(out, usual_format(table)) if out else None
-        folder = claim_files(target.parent, [target.name], table) if target else None
+        target = out
+        if out:
+            given = Input(files, TableVersion.of(table))
+            folder = out.parent if out.suffix.lower() in _FORMATS else out
+            origin = prediction_origin(folder, given, model_path(model))
+            target = (
+                prediction_in(out, usual_format(table), given, origin) if folder == out else out
+            )
+            file = writing.enter_context(writing_prediction(target, given, origin, replace))
         progress.stage("Reading")
         predictor = Predictor(saved, table, Resources(budget, None, progress))
         progress.stage("Labelling")
         progress.expect(predictor.n_rows)
-        if target and folder:
-            with folder.writing(target.name) as file:
-                predictor.write(file, _FORMATS[target.suffix.lower()])
+        if target:
+            predictor.write(file, _FORMATS[target.suffix.lower()])
         else:
             predictor.check()
         prediction = predictor.prediction()

@@ -105,10 +105,11 @@ def quantize(
             elif out:
                 result.save(out)
         if out and sheet:
-            from covey.plot.canvas import encode
+            from covey.plot.canvas import encode, own_settings
             from covey.plot.contact_sheet import draw_contact_sheet
 
-            write_whole(out, encode(draw_contact_sheet(picture.pixels, panels), "png"))
+            with own_settings():
+                write_whole(out, encode(draw_contact_sheet(picture.pixels, panels), "png"))
 
     if as_json:
         height, width = picture.pixels.shape[:2]

@@ -23,15 +23,15 @@ def rename(
             raise InputError(f'Give a number and a name, as in 0="Deal seekers"; not {pair!r}.')
         given[int(number)] = name
 
-    from covey.analysis.saved import model_path, read_model
-    from covey.io.folder import OutputFolder
+    from covey.analysis.output import rename_groups
+    from covey.analysis.saved import model_path
 
-    path = model_path(model)
-    saved = read_model(path).with_names(given)
-    saved.write(OutputFolder(path.parent), path.name)
+    saved, edited = rename_groups(model_path(model), given)
     for number_, name in enumerate(saved.names):
         print(f"{number_:3}  {plain(name)}")
     print(
-        "\ncovey predict now uses these names. To put them in the report and labels, run the same "
-        "covey cluster again."
+        "\ncovey predict now uses these names.",
+        "The model was edited or copied since covey wrote it, so covey cluster will not replace it."
+        if edited
+        else "To put them in the report and labels, run the same covey cluster again.",
     )

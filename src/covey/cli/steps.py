@@ -20,16 +20,17 @@ def _write(recording: "Recording", out: Path) -> None:
     from matplotlib.figure import Figure
 
     from covey.io.single_file import write_whole
-    from covey.plot.canvas import encode, grid_inches, grid_on
+    from covey.plot.canvas import encode, grid_inches, grid_on, own_settings
     from covey.plot.storyboard import MOST_PANELS, animate_steps, draw_steps
 
-    if out.suffix.lower() not in _GRID_SUFFIXES:
-        animate_steps(recording).save(out)
-        return
-    count = min(len(recording.frames), MOST_PANELS)
-    figure = Figure(grid_inches(count))
-    draw_steps(grid_on(figure, count), recording)
-    write_whole(out, encode(figure, out.suffix.lower()[1:]))
+    with own_settings():
+        if out.suffix.lower() not in _GRID_SUFFIXES:
+            animate_steps(recording).save(out)
+            return
+        count = min(len(recording.frames), MOST_PANELS)
+        figure = Figure(grid_inches(count))
+        draw_steps(grid_on(figure, count), recording)
+        write_whole(out, encode(figure, out.suffix.lower()[1:]))
 
 
 def steps(

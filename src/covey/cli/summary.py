@@ -35,7 +35,7 @@ def print_object(value: dict[str, Any]) -> None:
     print(json.dumps(_without_nan(value)))
 
 
-def print_json(findings: Findings, written: list[Path]) -> None:
+def print_json(findings: Findings, written: list[Path], rows_held: int) -> None:
     files = {path.stem: str(path) for path in written}
     print_object(
         {
@@ -60,6 +60,7 @@ def print_json(findings: Findings, written: list[Path]) -> None:
             "left_out": findings.left_out,
             "treated": {use.name: use.treatment for use in findings.columns if use.treatment},
             "notes": findings.notes,
+            "rows_in_model": rows_held,
             **{name: files.get(name) for name in ("report", "labelled", "model")},
         }
     )
@@ -146,7 +147,7 @@ def _treatments(findings: Findings) -> Iterator[str]:
         yield " ".join(sentences)
 
 
-def print_summary(findings: Findings, written: list[Path]) -> None:
+def print_summary(findings: Findings, written: list[Path], rows_held: int) -> None:
     groups, profile = findings.groups[:_MOST_SHOWN], findings.profile
     columns = counted(len(findings.fitted), "column" if findings.scaled else "unscaled column")
     print_paragraphs(
@@ -173,6 +174,11 @@ def print_summary(findings: Findings, written: list[Path]) -> None:
     print_paragraphs(*_left_out(findings.left_out), *_treatments(findings), *findings.notes)
     if written:
         print_paragraphs(f"Wrote {', '.join(map(str, written))}")
+    if written and rows_held:
+        print_paragraphs(
+            f"The model holds {counted(rows_held, 'row')} of the table, in the columns that were "
+            "fitted on. Share it as you would the table."
+        )
     if not any(path.stem == "labelled" for path in written):
         print_paragraphs("Add --out DIR to save every row with its label.")
 

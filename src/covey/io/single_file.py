@@ -1,7 +1,10 @@
 """One output file that the user has named: written whole or not at all, and never over an input."""
 
 import contextlib
+import functools
 import os
+import shutil
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import IO
@@ -32,19 +35,37 @@ def naming_failures(target: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def replacing(target: Path, stem: str = "covey") -> Iterator[IO[bytes]]:
-    """A file, .STEM.*.partial for now, that takes the name `target` only once it is complete."""
-    draft = target.with_name(f".{stem}.{os.urandom(8).hex()}.partial")
+def drafting(draft: Path, earlier: Path) -> Iterator[IO[bytes]]:
+    """A new file that is on the disk once it is closed, and as private as `earlier` all along."""
+    private = earlier.exists()
+    opener = functools.partial(os.open, mode=0o600 if private else 0o666)
+    with open(draft, "xb", opener=opener) as file:
+        if private:
+            _copy_access(earlier, draft)
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _copy_access(earlier: Path, draft: Path) -> None:
+    if sys.platform != "win32":
+        status = earlier.stat()
+        for owner in ((-1, status.st_gid), (status.st_uid, -1)):
+            with contextlib.suppress(OSError):  # Few may give a file away.
+                os.chown(draft, *owner)
+    with contextlib.suppress(OSError):  # Some file systems have no permissions.
+        shutil.copystat(earlier, draft)  # With access lists. Writing then renews the time.
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """The file takes its name only once it is complete."""
+    target = path.resolve()  # A link stays a link.
+    draft = target.with_name(f".covey.{os.urandom(8).hex()}.partial")
     try:
-        with naming_failures(target):
-            with draft.open("wb") as file:
-                yield file
+        with naming_failures(path):
+            with drafting(draft, target) as file:
+                file.write(content)
             draft.replace(target)
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    with replacing(path) as file:
-        file.write(content)

@@ -25,19 +25,36 @@ def kernel(function: Function, inline: str = "never") -> Function:
     compiled = numba.njit(inline=inline, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
         compiled.enable_caching()
-        _load_lightly(compiled)
+        _adapt_cache(compiled)
     return compiled
 
 
-def _load_lightly(compiled: Any) -> None:
-    """Numba readies its whole compiler, and SciPy's BLAS, before it reads the cache.
+def _adapt_cache(compiled: Any) -> None:
+    """Make Numba's cache quick to read, and harmless when it is damaged or its disk is full.
 
-    That is a quarter of a short command. Kernels use neither BLAS nor Numba's allocator, so their
-    machine code runs without it; and a compilation readies the compiler by itself.
+    Numba readies its whole compiler, and SciPy's BLAS, before it reads the cache, which is a
+    quarter of a short command. Kernels use neither BLAS nor Numba's allocator, so their machine
+    code runs without it; and a compilation readies the compiler by itself.
     """
-    with contextlib.suppress(AttributeError):  # These names are private: losing them costs time.
+    try:
         cache = compiled._cache
-        cache.load_overload = cache._guard_against_spurious_io_errors()(cache._load_overload)
+        load, save = cache._load_overload, cache._save_overload
+    except AttributeError:  # These names are private. Without them the cache is Numba's own.
+        return
+
+    def load_or_forget(signature: Any, context: Any) -> Any:
+        try:
+            return load(signature, context)
+        except Exception:  # A damaged pickle can raise anything.
+            with contextlib.suppress(OSError):
+                cache.flush()
+            return None
+
+    def save_if_possible(signature: Any, code: Any) -> None:
+        with contextlib.suppress(Exception):  # The next process compiles again.
+            save(signature, code)
+
+    cache.load_overload, cache.save_overload = load_or_forget, save_if_possible
 
 
 def thin_kernel(function: Function) -> Function:

@@ -48,6 +48,11 @@ class Model(ABC):
         """Each cluster's shape about its centre, (k, d, d) or diagonal (k, d), if it has one."""
         return None
 
+    @property
+    def rows_held(self) -> int:
+        """How many of the fitted rows could be worked out from what is saved."""
+        return 0
+
     @abstractmethod
     def _labeller(self, source: Source) -> RowFunction:
         """A function that writes the labels of the source's blocks. It may be sent to Dask."""

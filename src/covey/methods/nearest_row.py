@@ -60,6 +60,10 @@ class NearestRow(Model):
     def n_columns(self) -> int:
         return self.rows.shape[1]
 
+    @property
+    def rows_held(self) -> int:
+        return len(self.rows)
+
     def predict(self, source: Source) -> Array:
         return super().predict(under_metric(source, self.metric))
 

@@ -4,7 +4,10 @@ Each function takes a model or a result, accepts `ax` and returns the axes. Besi
 file, is a `draw_` function that takes axes and plain arrays.
 """
 
+import contextlib
 import importlib
+import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -33,6 +36,21 @@ _HOMES = {
     "voronoi": "regions",
 }
 __all__ = list(_HOMES)
+
+
+def _import_matplotlib(backend: str) -> None:
+    """Jupyter names its back end to programs that may lack it, and the import then fails."""
+    del os.environ["MPLBACKEND"]
+    try:
+        import matplotlib
+    finally:
+        os.environ["MPLBACKEND"] = backend
+    with contextlib.suppress(ValueError):
+        matplotlib.rcParams["backend"] = backend
+
+
+if os.environ.get("MPLBACKEND") and "matplotlib" not in sys.modules:
+    _import_matplotlib(os.environ["MPLBACKEND"])
 
 
 def __getattr__(name: str) -> Any:

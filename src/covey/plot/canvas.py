@@ -1,9 +1,12 @@
 """Axes to draw on, users' text as plain text, and figures as bytes."""
 
+import contextlib
 import io
 import math
+import threading
 import unicodedata
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import matplotlib
@@ -11,10 +14,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from covey.errors import InputError
+from covey.plot.fonts import add_fallback_fonts
 
 # For every piece of text that a user supplied: "$5 to $9" is not mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _PANEL_INCHES = 2.7  # judged by eye, like all the sizes and margins of figures
+_settings_lock = threading.RLock()  # Matplotlib's settings belong to the whole process.
 
 
 def caption(text: object, most: int = 32) -> str:
@@ -107,14 +112,23 @@ def hide_top_and_right(ax: Any) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
+@contextlib.contextmanager
+def own_settings() -> Iterator[None]:
+    """Around the making of a figure for a file, which no matplotlibrc or style should change."""
+    with _settings_lock, matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "covey"})
+        # An SVG is drawn with its reader's fonts, and `add_fallback_fonts` speaks for a PNG.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        yield
+
+
 def encode(figure: Figure, form: str, dpi: float = 100) -> bytes:
     """As "png" or "svg"; the same bytes on every run. An SVG's text stays text."""
     file = io.BytesIO()
     unstamped = dict.fromkeys(["Date", "Creator", "Format", "Type"] if form == "svg" else [])
-    with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "covey"}),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+    if form != "svg":
+        add_fallback_fonts(figure)
+    with own_settings():
         figure.savefig(file, format=form, dpi=dpi, metadata=unstamped or {"Software": None})
     return file.getvalue()

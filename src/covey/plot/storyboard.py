@@ -14,6 +14,7 @@ from covey.methods.base import Snapshot
 from covey.plot.animation import Animation
 from covey.plot.canvas import new_figure, panels
 from covey.plot.colours import INK, NO_CLUSTER, cluster_colour
+from covey.plot.fonts import add_fallback_fonts
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
 from covey.plot.recording import Recording, record_estimator
 from covey.plot.scatter import finish_map, finish_panels, window_around
@@ -76,6 +77,7 @@ def animate_steps(recording: Recording) -> Animation:
     ax, canvas = figure.add_subplot(), cast(Any, FigureCanvasAgg(figure))
     finish_map(ax, view, window)
     ax.set_title(" ")  # to keep room for it
+    add_fallback_fonts(figure)
     canvas.draw()
     backdrop = canvas.copy_from_bbox(figure.bbox)  # The axes cost more to draw than what moves.
     for frame in _abridged(recording.frames, _MOST_PICTURES):

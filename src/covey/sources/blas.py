@@ -2,12 +2,24 @@
 
 import contextlib
 import functools
+import os
+import sys
 import threading
 from collections.abc import Iterator
 from typing import Any
 
 _lock = threading.Lock()
 _limits: list[Any] = []  # one entry for each caller that is inside
+
+
+def _renew_lock() -> None:
+    """The thread that held it at a fork does not exist in the child."""
+    global _lock
+    _lock = threading.Lock()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 @functools.cache

@@ -1,10 +1,11 @@
 """A temporary file of rows. It has no name, so it vanishes however the process ends."""
 
 import math
+import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,14 @@ class ScratchFile:
         self._lock = threading.Lock()
         self._appended = 0
         weakref.finalize(self, self._file.close)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy gets a file of its own, with the rows that were appended."""
+        return ScratchFile, (self._dtype, *self._width), None, self.read(0, self._appended)
+
+    def extend(self, batches: Iterable[Array]) -> None:
+        for rows in batches:
+            self.append(rows)
 
     def append(self, rows: Array) -> int:
         """Write after all that was appended before, and return the first row's number."""
@@ -51,10 +60,16 @@ class ScratchFile:
         size = max(1, _READ_BYTES // self._row_bytes)
         for first in range(start, stop, size):
             rows = np.empty((min(size, stop - first), *self._width), self._dtype)
-            with self._lock:
-                self._file.seek(first * self._row_bytes)
-                self._file.readinto(rows.data)
+            self._read_into(rows, first * self._row_bytes)
             yield rows
+
+    def _read_into(self, rows: Array, offset: int) -> None:
+        if hasattr(os, "preadv"):  # Forked processes share the file's position.
+            os.preadv(self._file.fileno(), [rows.data], offset)
+            return
+        with self._lock:
+            self._file.seek(offset)
+            self._file.readinto(rows.data)
 
     def as_array(self, n_rows: int) -> Array:
         return np.memmap(self._file, self._dtype, "r+", shape=(n_rows, *self._width))

@@ -9,25 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from covey.thread_limit import thread_count as thread_count
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 class Abandoned(Exception):
     """Raised by an item that gives up because another has failed."""
-
-
-def thread_count() -> int:
-    """OMP_NUM_THREADS if it is set, as joblib and Dask do for their workers; else every core."""
-    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return int(limit) if limit.isdecimal() and int(limit) > 0 else _usable_cores()
-
-
-@functools.cache
-def _usable_cores() -> int:
-    import joblib  # It knows about affinity masks and container quotas.
-
-    return joblib.cpu_count()
 
 
 @functools.cache

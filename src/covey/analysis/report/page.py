@@ -9,6 +9,7 @@ import jinja2
 
 from covey.analysis.findings import Findings, Outcome
 from covey.analysis.report.pictures import draw_pictures
+from covey.analysis.report.privacy import without_rows
 from covey.plot.colours import NO_CLUSTER, cluster_colours
 from covey.wording import counted, percent
 
@@ -61,6 +62,7 @@ def _template() -> jinja2.Template:
 
 def render_html(findings: Findings) -> str:
     """The whole report, to be saved as UTF-8. The same findings give the same text."""
+    findings = findings if findings.show_rows else without_rows(findings)
     page = _template().render(
         f=findings,
         colours=cluster_colours(findings.k),

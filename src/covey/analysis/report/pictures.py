@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from covey.analysis.findings import Findings
-from covey.plot.canvas import encode, new_figure
+from covey.analysis.findings import Findings, Sample
+from covey.plot.canvas import encode, new_figure, own_settings
 from covey.plot.evidence import draw_elbow
 from covey.plot.heat_map import MOST_TRAITS, draw_profile, profile_inches
 from covey.plot.scatter import draw_clusters
@@ -20,6 +20,7 @@ class Picture:
     inches: float
 
 
+@own_settings()
 def _picture(width: float, height: float, draw: Callable[[Any], object], **titles: str) -> Picture:
     """`titles` put the axes' labels in the report's own words."""
     figure = new_figure(width, height)
@@ -29,15 +30,15 @@ def _picture(width: float, height: float, draw: Callable[[Any], object], **title
     return Picture(f"data:image/svg+xml;base64,{content}", width)
 
 
+def _draw_map(ax: Any, sample: Sample) -> None:
+    draw_clusters(ax, sample.rows, sample.labels, columns=sample.features)
+    for dots in ax.collections:
+        dots.set_rasterized(True)  # As shapes they would spell out each row's position.
+
+
 def draw_pictures(findings: Findings) -> dict[str, Picture]:
-    sample, profile, choice = findings.sample, findings.profile, findings.choice
-    pictures = {
-        "map": _picture(
-            _WIDTH,
-            4.2,
-            lambda ax: draw_clusters(ax, sample.rows, sample.labels, columns=sample.features),
-        )
-    }
+    profile, choice = findings.profile, findings.choice
+    pictures = {"map": _picture(_WIDTH, 4.2, lambda ax: _draw_map(ax, findings.sample))}
     if findings.k > 1 and profile.labels:
         pictures["profile"] = _picture(
             *profile_inches(*profile.deviations.shape),

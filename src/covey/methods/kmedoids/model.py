@@ -11,6 +11,10 @@ from covey.sources.base import RowFunction, Source
 class NearestMedoid(NearestCentre):
     kind = "medoids"
 
+    @property
+    def rows_held(self) -> int:
+        return len(self.points)
+
     def _labeller(self, source: Source) -> RowFunction:
         # The fit's own kernel, even under "euclidean": another could round a tie the other way.
         return labeller(self.points, self.metric)

@@ -42,6 +42,13 @@ class Modes(Model):
     def bandwidth(self) -> float:
         return self.basins.bandwidth / self.basins.coreset.rescaling.scale
 
+    @property
+    def rows_held(self) -> int:
+        """A point with about the least weight stands for one row, as far as can be told."""
+        coreset = self.basins.coreset
+        weights = coreset.weights
+        return int((weights < 2 * weights.min()).sum()) if coreset.reach else len(weights)
+
     def _labeller(self, source: Source) -> RowFunction:
         return replace(self, hierarchy=None)._write_labels  # Dask need not be sent that.
 

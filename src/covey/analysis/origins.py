@@ -1,0 +1,74 @@
+"""What a result is the result of, so that a run replaces only its own earlier one."""
+
+import hashlib
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from covey.io.versions import TableVersion
+from covey.wording import URL_USER, without_credentials
+
+# The parts of a signed URL's query that change with each signing, at Amazon, Google and Azure.
+_SIGNATURE = re.compile(
+    r"(?i)(?<=[?&])(x-amz-[^=]*|x-goog-[^=]*|signature|expires|sig|s[et])=[^&]*"
+)
+
+
+def _digest(*parts: object) -> str:
+    """The record of an output folder may be handed on with it, so it spells out no path."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def seen_from(folder: Path, path: str | Path) -> str:
+    """Relative, so that a project can be moved whole."""
+    try:
+        return Path(os.path.relpath(os.path.realpath(path), folder.resolve())).as_posix()
+    except ValueError:  # On Windows, it is on another drive.
+        return os.path.realpath(path)
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file is the same input after an edit. A frame or a pipe is known by its content."""
+
+    arguments: Sequence[str]  # that name the table
+    version: TableVersion
+
+    def origin(self, folder: Path, *more: object) -> str:
+        table = self.version.table
+        if table.format == "frame":
+            return _digest(table.schema.names, self.version.marks, *more)
+        names = sorted(self._name(argument, folder) for argument in self.arguments)
+        return _digest(names, table.options.sheet, *more)
+
+    def _name(self, argument: str, folder: Path) -> str:
+        if "://" in argument:
+            return _SIGNATURE.sub("", URL_USER.sub("", argument))
+        if argument != "-" and not Path(argument).is_fifo():
+            return seen_from(folder, argument)
+        name = "standard input" if argument == "-" else argument
+        files = self.version.table.files
+        copy = next(file.location.path for file in files if file.location.name.startswith(name))
+        with open(copy, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def named_in(self, command: str) -> bool:
+        """The first release recorded only a fit's command, and not the folder it was run in."""
+        try:
+            words = shlex.split(command)[2:]
+        except ValueError:
+            return False
+        named = words[:1] + list(takewhile(lambda word: not word.startswith("-"), words[1:]))
+        given = list(map(without_credentials, self.arguments))
+        return len(named) == len(given) and all(map(_same_path, named, given))
+
+
+def _same_path(then: str, now: str) -> bool:
+    if os.path.exists(then) and os.path.exists(now):
+        return os.path.samefile(then, now)
+    parts = Path(then).parts
+    return then == now or Path(now).absolute().parts[-len(parts) :] == parts

@@ -1,7 +1,7 @@
 """Fitting latent classes (Goodman, 1974): many short runs of EM on a sample, then one long one."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -23,7 +23,7 @@ from covey.sources.sampling import distinct_rows
 # Judgements, which trade the time of a fit against its likelihood.
 STARTS, MAX_ITER, TOL = 8, 1000, 1e-5
 _SAMPLE, _SAMPLE_ROWS_PER_CLASS = 4096, 256
-_ROUND = 4  # iterations, after which the less likely half of the runs is dropped
+_ROUND = 6  # iterations, after which the less likely half of the runs is dropped
 
 # Of a column's squared scale; a judgement. Much less, and classes form on its repeated values.
 _FLOOR_SHARE = 1e-2
@@ -137,16 +137,25 @@ class LatentClassMethod(Method):
         progress.stage("Fitting all rows")
         return self._converge(source, fit.model, lambda c: source.apply(ExpectClasses(c)), maximise)
 
-    def _best_start(self, sample: EncodedRows) -> Classes:
-        """Runs from k-means++ seeds, halved in number until one is left."""
+    def _starting_labels(self, sample: EncodedRows) -> Iterator[Array]:
+        """Random partitions, which did better than k-means++ on generated surveys.
+
+        They part measurements only slowly, so with those half of the starts are from k-means++.
+        """
+        generator, count = np.random.default_rng(self.seed), self.starts if self.k > 1 else 1
         _, levels, _, values, _ = sample.maximise.variables.parts(sample.design)
-        points, generator = np.hstack([levels, values]), np.random.default_rng(self.seed)
-        pool = MemorySource(points, sample.weights.astype(float), self.k)
-        seeder, runs = SEEDINGS["k-means++"](pool, self.k), []
-        for _ in range(self.starts if self.k > 1 else 1):
-            seeds = seeder(generator).astype(points.dtype)
-            nearest = (np.square(seeds).sum(axis=1) - points @ (2 * seeds.T)).argmin(axis=1)
-            runs.append(sample.classes_of(nearest, self.k))
+        seeded = (count + 1) // 2 if values.size else 0
+        for _ in range(count - seeded):
+            yield generator.permutation(len(values)) % self.k
+        if seeded:
+            points = np.hstack([levels, values])
+            seeder = SEEDINGS["k-means++"](MemorySource(points, sample.weights, self.k), self.k)
+            for seeds in (seeder(generator) for _ in range(seeded)):
+                yield (np.square(seeds).sum(axis=1) - points @ (2 * seeds.T)).argmin(axis=1)
+
+    def _best_start(self, sample: EncodedRows) -> Classes:
+        """Many runs, halved in number until one is left."""
+        runs = [sample.classes_of(labels, self.k) for labels in self._starting_labels(sample)]
         while len(runs) > 1:
             for _ in range(_ROUND):
                 coefficients = np.array([run.coefficients for run in runs])

@@ -14,6 +14,7 @@ import covey
 from covey import Leiden, SpectralClustering
 from covey.methods.leiden import communities
 from covey.methods.leiden.communities import leiden_labels, modularity, network_of
+from covey.methods.spectral.assignment import polished
 from covey.methods.spectral.embedding import spectral_embedding
 from covey.neighbours.affinity import affinity_graph
 from covey.neighbours.graph import nearest_neighbours
@@ -44,7 +45,17 @@ def test_the_graph_is_scikit_learns_and_the_cut_no_worse(rng):
     graph = ours.affinity_matrix_.toarray()
     assert np.array_equal(graph + np.eye(1500), theirs.affinity_matrix_.toarray())
     ours, theirs = (reference.normalised_cut(graph, model.labels_) for model in (ours, theirs))
-    assert ours < 1.01 * theirs
+    assert ours < theirs
+
+
+def test_after_polishing_no_single_move_lowers_the_cut(rng):
+    graph = graph_of(rng.standard_normal((120, 2)), 5)
+    labels, table = polished(graph, rng.integers(4, size=120)), graph.toarray()
+    cut = reference.normalised_cut(table, labels)
+    assert set(labels) == {0, 1, 2, 3}
+    for node, neighbour in zip(*table.nonzero(), strict=True):
+        moved = np.where(np.arange(120) == node, labels[neighbour], labels)
+        assert reference.normalised_cut(table, moved) > cut - 1e-9
 
 
 @pytest.mark.parametrize("assign_labels", ["kmeans", "discretize", "cluster_qr"])

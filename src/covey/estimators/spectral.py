@@ -87,7 +87,7 @@ class SpectralClustering(ClusterMixin, Estimator):
         Eigenvectors to use. None is `n_clusters`.
     random_state : int, RandomState, Generator or None, default=None
         An int gives the same bits on every run, with any number of threads.
-    n_init : int, default=10
+    n_init : int, default=1
         Restarts of k-means in the embedding.
     gamma : float or None, default=None
         Of a kernel. None is 1.
@@ -100,7 +100,7 @@ class SpectralClustering(ClusterMixin, Estimator):
     metric : {"euclidean", "cosine"}, default="euclidean"
         By which neighbours are found.
     eigen_tol : float or "auto", default="auto"
-        The residual that is small enough, as a share of the eigenvalues. "auto" is 0.001.
+        The residual that is small enough, as a share of the eigenvalues. "auto" is 0.01.
     assign_labels : {"kmeans", "discretize", "cluster_qr"}, default="kmeans"
     degree, coef0, kernel_params
         Of a kernel, as in scikit-learn.
@@ -139,7 +139,7 @@ class SpectralClustering(ClusterMixin, Estimator):
         eigen_solver: str | None = None,
         n_components: int | None = None,
         random_state: Any = None,
-        n_init: int = 10,
+        n_init: int = 1,
         gamma: float | None = None,
         affinity: Any = "auto",
         n_neighbors: int | None = None,

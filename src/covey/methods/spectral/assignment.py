@@ -1,9 +1,12 @@
 """From a spectral embedding (n, c) to labels, or from a graph's components if it has enough."""
 
+from typing import Any
+
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.linalg import polar, qr
 
+from covey.kernels.spectral import move_borders
 from covey.kernels.tiles import Array
 from covey.methods.kmeans.method import KMeansMethod
 from covey.neighbours.spanning_tree import spanning_tree
@@ -11,7 +14,7 @@ from covey.progress import Progress
 from covey.sources.blas import one_blas_thread
 from covey.sources.memory import MemorySource
 
-_MOST_ROTATIONS = 30  # A judgement: they settle in a handful.
+_MOST_ROTATIONS = _MOST_PASSES = 30  # A judgement: both settle in a handful.
 
 
 def kmeans_labels(vectors: Array, k: int, restarts: int = 1, seed: int = 0) -> Array:
@@ -37,6 +40,22 @@ def discretized_labels(vectors: Array) -> Array:
             labels, before = (directions @ rotation).argmax(axis=1), labels
             if np.array_equal(labels, before):
                 break
+    return labels
+
+
+def polished(graph: Any, labels: Array) -> Array:
+    """Labels with a lower normalised cut, from moving single nodes (Dhillon, Guan and Kulis, 2007).
+
+    The eigenvectors solve only a relaxed problem, and leave the borders ragged.
+    """
+    labels, degrees = labels.astype(np.int32), graph @ np.ones(len(labels))
+    sizes, owners = np.bincount(labels), labels.repeat(np.diff(graph.indptr))
+    cuts = np.bincount(owners, graph.data * (owners != labels[graph.indices]), len(sizes))
+    matrix = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data
+    clusters = cuts, np.bincount(labels, degrees), sizes, np.zeros(len(sizes))
+    for _ in range(_MOST_PASSES):
+        if not move_borders(*matrix, degrees, labels, *clusters):
+            break
     return labels
 
 

@@ -22,13 +22,15 @@ from covey.kernels.tiles import Array, aligned, padded
 from covey.sources.blas import one_blas_thread
 from covey.sources.threads import Abandoned, reduce_in_order
 
-# Residuals are small enough at this share of the Laplacian's eigenvalues. A judgement.
-TOLERANCE = 1e-3
+# Residuals are small enough at this share of the Laplacian's eigenvalues. On labelled tables,
+# shapes and embeddings, a tenth of it gave the same clusters.
+TOLERANCE = 1e-2
 _LEAST_RESIDUAL = 1e-9  # for graphs that are all but disconnected
 # One filter may favour a vector over another by this much: the square must suit float64.
 _MOST_GROWTH = 1e5
 _MOST_DEGREE, _MOST_FILTERS = 2000, 40  # A judgement: enough for a million rows in two columns.
 _SPARE_VECTORS = 6  # They widen the gap that sets the pace. Chosen by measurement on blobs.
+_RUN = 512  # rows that are sorted by length; their vectors fit the first cache
 _ROWS_PER_VECTOR = 8  # With fewer, a dense solver is quicker.
 
 
@@ -54,7 +56,7 @@ def spectral_embedding(
     known /= np.linalg.norm(known, axis=0)
     values, vectors, converged = np.empty(0), np.empty((n, 0)), True
     if wanted := count - known.shape[1]:
-        order = reverse_cuthill_mckee(graph, symmetric_mode=True)  # Neighbours come to share cache.
+        order = _quick_order(graph)
         matrix, vectors = _normalised(graph, roots, order), np.empty((n, wanted))
         with one_blas_thread():
             values, vectors[order], converged = _leading(
@@ -71,6 +73,15 @@ def graph_components(graph: Any) -> Array:
     # In a symmetric graph strong components are the same, and SciPy need not transpose it.
     found = connected_components(graph, connection="strong")[1]
     return (-np.bincount(found)).argsort(kind="stable").argsort()[found]
+
+
+def _quick_order(graph: Any) -> Array:
+    """Neighbours come to share cache lines, and rows of one length to follow each other.
+
+    The processor then foresees where each row ends.
+    """
+    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+    return order[np.lexsort((np.diff(graph.indptr)[order], np.arange(len(order)) // _RUN))]
 
 
 def _normalised(graph: Any, roots: Array, order: Array) -> Any:
@@ -92,23 +103,25 @@ def _leading(
         return values[::-1][:wanted], vectors[:, ::-1][:, :wanted], True
 
     vectors, cutoff, converged = generator.uniform(-1, 1, (n, width)), 0.0, False
+    degree = _degree_for(_MOST_GROWTH, 1.0, cutoff)
     for _ in range(_MOST_FILTERS):
-        vectors = _filtered(matrix, vectors, cutoff)
+        vectors = _chebyshev(matrix, vectors, degree, (cutoff - 1) / 2, (cutoff + 1) / 2)
         vectors -= known @ (known.T @ vectors)
         values, vectors, residuals = _rayleigh_ritz(matrix, vectors)
         cutoff = float(values[-1])
         enough = max(tolerance * (1 - values[wanted]), _LEAST_RESIDUAL)
-        if converged := bool(residuals[:wanted].max() <= enough):
+        excess = float(residuals[:wanted].max()) / enough
+        if converged := excess <= 1:
             break
+        needed = _degree_for(2 * excess, float(values[wanted - 1]), cutoff)
+        degree = min(needed, _degree_for(_MOST_GROWTH, 1.0, cutoff), _MOST_DEGREE)
     return values[:wanted], vectors[:, :wanted], converged
 
 
-def _filtered(matrix: Any, vectors: Array, cutoff: float) -> Array:
-    """With what lies above the eigenvalue `cutoff` amplified, as far as precision allows."""
-    middle, half = (cutoff - 1) / 2, (cutoff + 1) / 2
-    growth = math.acosh(max((1 - middle) / half, 1 + 1e-12))  # per degree, at the eigenvalue 1
-    degree = min(math.ceil(math.acosh(_MOST_GROWTH) / growth), _MOST_DEGREE)
-    return _chebyshev(matrix, vectors, degree, middle, half)
+def _degree_for(growth: float, eigenvalue: float, cutoff: float) -> int:
+    """Of the filter that favours `eigenvalue` by `growth` over everything below `cutoff`."""
+    position = 1 + 2 * (eigenvalue - cutoff) / (cutoff + 1)
+    return math.ceil(math.acosh(growth) / math.acosh(max(position, 1 + 1e-12)))
 
 
 def _chebyshev(matrix: Any, vectors: Array, degree: int, middle: float, half: float) -> Array:

@@ -37,7 +37,7 @@ class SpectralMethod(RowMethod):
     neighbours: int | None = None
     vectors: int | None = None  # k of them by default
     assign_labels: str = "kmeans"
-    restarts: int = 10
+    restarts: int = 1
     tolerance: float = TOLERANCE
 
     @classmethod
@@ -87,7 +87,8 @@ class SpectralMethod(RowMethod):
             progress.stage("Finding eigenvectors")
             embedding = spectral_embedding(graph, self.vectors or k, self.seed, self.tolerance)
             progress.stage("Clustering the embedding")
-            labels, converged = self._assign(embedding.vectors, k), embedding.converged
+            labels = assignment.polished(graph, self._assign(embedding.vectors, k))
+            converged = embedding.converged
         return np.unique(labels, return_inverse=True)[1].astype(np.int32), converged
 
     def _assign(self, vectors: Array, k: int) -> Array:

@@ -157,7 +157,7 @@ SUITES = {
 }
 
 
-def _growth(title, make, job):
+def growth(title, make, job):
     for rows in (2000, 100_000, 1_000_000):  # The first compiles.
         made = make(rows)
         start = time.perf_counter()
@@ -168,7 +168,7 @@ def _growth(title, make, job):
 
 
 def hdbscan_growth(folder):
-    _growth(
+    growth(
         "HDBSCAN, ten blobs x2",
         lambda rows: ten_blobs(rows, 2, folder),
         lambda rows: f"{hdbscan('covey', rows, 0).max() + 1} clusters",
@@ -178,7 +178,7 @@ def hdbscan_growth(folder):
 def graph_growth(folder):
     from covey.neighbours.graph import nearest_neighbours
 
-    _growth(
+    growth(
         "graph, blobs of 500 rows x128",
         lambda rows: kmeans.make(data.blobs, rows, 128, rows // 1000, np.float32, folder),
         lambda rows: f"recall {nearest_neighbours(rows, _NEIGHBOURS).recall:.3f}",

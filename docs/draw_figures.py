@@ -5,13 +5,19 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, make_circles, make_moons
 
 import covey
 from covey import plot
 from covey.images.picture import read_picture
+from covey.methods.base import make_method
+from covey.methods.density.condensed_tree import numbered_by_first_row
+from covey.methods.options import FitOptions
+from covey.methods.registry import METHODS
 from covey.plot.canvas import encode, new_figure
+from covey.plot.colours import cluster_colour
 from covey.plot.contact_sheet import Panel, draw_contact_sheet
+from covey.sources.memory import MemorySource
 
 FOLDER = Path(__file__).with_name("figures")
 
@@ -58,6 +64,7 @@ def gallery():
     fits = [covey.KMeans(k, random_state=0).fit(ROUND) for k in range(2, 6)]
     save("compare", plot.compare(fits, ROUND)[0].figure)
     save("hierarchy", plot.hierarchy(covey.MeanShift().fit(ROUND)).figure)
+    save("dendrogram", plot.dendrogram(covey.AgglomerativeClustering(4).fit(ROUND)).figure)
 
     kmeans = covey.KMeans(4, init="random-partition", n_init=1, random_state=0).fit(ROUND)
     save("steps-k-means", plot.steps(kmeans, ROUND)[0].figure)
@@ -67,19 +74,44 @@ def gallery():
     save("steps-mixture", plot.steps(mixture, UNEQUAL)[0].figure)
 
 
-def which_method():
-    cases = {
-        "Unequal sizes": (UNEQUAL, "mean shift", covey.MeanShift(bandwidth=0.8, kernel="gaussian")),
-        "Stretched groups": (STRETCHED, "Gaussian mixture", covey.GaussianMixture(3, n_init=3)),
-        "Outliers": (OUTLIERS, "k-medians", covey.KMedians(3)),
+def hard_shapes():
+    """Each with its number of groups."""
+    rng = np.random.default_rng(5)
+    moons = make_moons(600, noise=0.06, random_state=0)[0]
+    return {
+        "unequal sizes": (UNEQUAL, 3),
+        "stretched": (STRETCHED, 3),
+        "outliers": (OUTLIERS, 3),
+        "rings": (make_circles(700, factor=0.45, noise=0.05, random_state=0)[0], 2),
+        "moons in noise": (np.r_[moons, rng.uniform((-1.5, -1), (2.5, 1.5), (60, 2))], 2),
+        "no groups": (rng.uniform(size=(600, 2)), 3),
     }
-    figure = new_figure(8, 9)
-    for row, (case, (rows, name, model)) in zip(figure.subplots(3, 2), cases.items(), strict=True):
-        fits = {f"{case}: k-means": covey.KMeans(3), f"{case}: {name}": model}
-        for fit in fits.values():
-            fit.set_params(random_state=0).fit(rows)
-        plot.compare(fits, rows, ax=row)
-    save("which-method", figure)
+
+
+def which_method():
+    """As `covey cluster --no-scale --seed 1` runs each method, with k for those that take it."""
+    methods = {name: {"name": name} for name in METHODS if name != "agglomerative"}
+    for linkage in ("ward", "average", "single"):
+        methods[f"{linkage} linkage"] = {
+            "name": "agglomerative",
+            "parameters": {"linkage": linkage},
+        }
+    shapes = hard_shapes()
+    figure = new_figure(1.55 * len(shapes) + 1.3, 1.05 * len(methods))
+    grid = figure.subplots(len(methods), len(shapes), subplot_kw={"xticks": [], "yticks": []})
+    for line, (method, settings) in zip(grid, methods.items(), strict=True):
+        line[0].set_ylabel(method, rotation=0, ha="right", va="center")
+        for ax, (rows, k) in zip(line, shapes.values(), strict=True):
+            count = k if METHODS[settings["name"]].takes_k else None
+            options = FitOptions(k=count, seed=1, **settings)
+            source = MemorySource(rows)
+            labels = make_method(options, source).fit(source).model.label(rows)
+            labels = numbered_by_first_row(labels, len(rows))[0]
+            ax.scatter(*rows.T, s=3, c=[cluster_colour(label) for label in labels], linewidths=0)
+            ax.spines[:].set_color("#dddddd")
+    for ax, shape in zip(grid[0], shapes, strict=True):
+        ax.set_title(shape, size=10)
+    save("which-method", figure, dpi=90)
 
 
 def contact_sheet():

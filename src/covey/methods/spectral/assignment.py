@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 from scipy.linalg import polar, qr
 
+from covey.kernels.neighbours.components import join
 from covey.kernels.spectral import move_borders
 from covey.kernels.tiles import Array
 from covey.methods.kmeans.method import KMeansMethod
@@ -67,11 +67,13 @@ def joined_components(components: Array, k: int, rows: Array | None, progress: P
     count = int(components.max()) + 1
     if rows is None or count == k or k == 1:
         return np.minimum(components, k - 1)
-    ends, unions = (
-        components[spanning_tree(rows, progress=progress).edges],
-        DisjointSet(range(count)),
-    )
-    for a, b in ends[ends[:, 0] != ends[:, 1]].tolist():
-        if unions.n_subsets > k:
-            unions.merge(a, b)
-    return np.array([unions[component] for component in range(count)])[components]
+    ends = components[spanning_tree(rows, progress=progress).edges]
+    _, used = _unions(count, ends)
+    return _unions(count, ends[used][: count - k])[0][components]
+
+
+def _unions(count: int, ends: Array) -> tuple[Array, Array]:
+    """What each of `count` components is joined to by these edges, and which edges joined two."""
+    unions, used = np.arange(count, dtype=np.int32), np.empty(len(ends), np.bool_)
+    join(unions, ends[:, 0].astype(np.int32), ends[:, 1].astype(np.int32), used)
+    return unions, used

@@ -16,7 +16,8 @@ from covey.sources.threads import reduce_in_order
 _CANDIDATES = 4
 _USUAL_SEARCHES = 3  # for each row; only progress is judged by it
 _LEAF_ROWS, _LEAF_ROWS_PER_COLUMN, _MOST_LEAF_ROWS = 24, 4, 256
-_BATCH_WORK = 2**31  # multiply-adds if nothing is pruned: a tenth of a second, for Ctrl-C's sake
+# Multiply-adds in a batch, if nothing is pruned: worth a thread, and quick to answer Ctrl-C.
+_LEAST_WORK, _MOST_WORK = 2**23, 2**31
 _HEAVIEST = 1e100  # beside the lightest row, so that products of sizes stay within float64
 
 
@@ -76,7 +77,8 @@ def _search(
     clusters: Clusters, layout: Layout, leaf_size: int, queries: Array, progress: Progress
 ) -> int:
     columns = clusters.centroids.shape[1]
-    size = padded(1 + min(_BATCH_WORK // (len(layout.slots) * columns), len(queries) // 8))
+    work = len(layout.slots) * columns
+    size = padded(1 + min(max(len(queries) // 8, _LEAST_WORK // work), _MOST_WORK // work))
 
     def search_batch(start: int) -> int:
         batch, lines = queries[start : start + size], np.empty((2, LANES), np.float32)

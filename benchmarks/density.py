@@ -84,7 +84,8 @@ def _with_radius(make, folder):
 
     rows = make(folder)
     distances = np.sort(cdist(rows[:: len(rows) // 200], rows), axis=1)
-    return rows, 1.001 * float(np.quantile(distances[:, _MIN_SAMPLES - 1], 0.8))
+    radius = max(np.quantile(distances[:, _MIN_SAMPLES - 1], 0.8), distances[distances > 0].min())
+    return rows, 1.001 * float(radius)
 
 
 def dbscan(name, rows_and_radius, seed):

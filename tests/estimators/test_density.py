@@ -144,6 +144,13 @@ def test_bad_parameters_are_named(model):
         model.fit(moons()[0])
 
 
+def test_a_chosen_radius_leaves_no_chance_clumps(rng):
+    rows = groups_around([[0, 0], [6, 0], [0, 6]], 10_000, 1, rng)[0]
+    model = covey.DBSCAN(None).fit(rows)
+    assert model.labels_.max() == 2
+    assert covey.DBSCAN(model.eps_).fit(rows).labels_.max() > 10
+
+
 def test_the_condensed_tree_numbers_the_chosen_clusters(rng):
     rows = groups_around([0, 5, 20], 50, 0.3, rng)[0]
     for data, numbers in [(rows, "012"), (np.ones((9, 1)), "0"), (rows[:3], "")]:

@@ -52,6 +52,12 @@ def test_a_weight_is_a_count_of_repeats(rng):
     assert np.array_equal(weighted.labels_, repeated.predict(rows))
 
 
+def test_copies_link_though_the_first_of_them_weigh_nothing():
+    rows = np.repeat([[0.0], [1], [2], [2.9]], [60, 60, 60, 1], axis=0)
+    weights = np.arange(181) % 60 >= 10
+    assert not covey.DBSCAN(1).fit(rows, sample_weight=weights).labels_.any()
+
+
 @pytest.mark.parametrize(
     "options",
     [

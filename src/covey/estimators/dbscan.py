@@ -16,7 +16,7 @@ class DBSCAN(DensityEstimator):
     Parameters
     ----------
     eps : float or None, default=0.5
-        The radius. None chooses one from the rows.
+        The radius. None chooses one from the rows, and takes very small clusters for noise.
     min_samples : int, default=5
         A core row has this many rows, or this much weight, within the radius, itself included.
     metric : str or callable, default="euclidean"

@@ -33,6 +33,7 @@ from covey.sources.threads import in_pieces
 _QUERIES_AT_ONCE, _LEAST_PIECES = 4096, 16
 _CROWDED = 4  # times the mean size of a cell
 _KEEPING_WORK = 1000  # multiply-adds that take as long as keeping one neighbour
+_COUNTED_PER_KEPT = 64
 _LEAST_CALL_WORK = 2**24  # enough to dwarf handing a piece to a thread
 _MOST_CALL_WORK = 2**33  # little enough that Ctrl-C is answered promptly
 NO_GROUP = NOBODY
@@ -58,6 +59,16 @@ class Index:
         positions = np.empty(len(self.rows), np.int32)
         positions[self.order] = np.arange(len(self.rows), dtype=np.int32)
         return positions
+
+    def branches(self, size: int) -> Array:
+        """For each position, the highest node above it with at most `size` rows, or its leaf."""
+        spans, children = self.boxes.spans, self.boxes.children
+        sizes = spans[:, 1] - spans[:, 0]
+        large = (sizes > size) & (children > 0)
+        nodes = np.concatenate([[0], children[large], children[large] + 1])
+        nodes = nodes[~large[nodes]]
+        nodes = nodes[spans[nodes, 0].argsort()]
+        return nodes.astype(np.int32).repeat(sizes[nodes])
 
     def squared(self, distances: Any) -> Any:
         with np.errstate(over="ignore"):
@@ -131,6 +142,9 @@ class Index:
             return compared
 
         count, k = queries.found.shape
+        if len(queries.lacking):  # Each row that is counted is met on its own.
+            counted = min(len(self.rows), queries.lacking.max() / targets.weights.mean())
+            k += int(counted) // _COUNTED_PER_KEPT
         progress.expect(count)
         return sum(in_pieces(answer, count, self.piece_size(count, k)))
 

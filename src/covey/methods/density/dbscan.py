@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from covey.kernels.neighbours.components import join
-from covey.kernels.neighbours.walk import NOBODY
+from covey.kernels.neighbours.walk import COPIES, NOBODY
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.density import defaults
@@ -26,6 +26,7 @@ from covey.wording import brief, option
 
 # Joining from every so-many-th row does most of the work, and makes the rest's searches short.
 _STRIDES = (16, 1)
+_BRANCHES = 16  # Nearby is one of about so many parts. Chosen by measurement on 2 to 384 columns.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,24 @@ class DBSCANFit(Fit[NearestRow]):
 
 def _join(groups: Array, starts: Array, ends: Array) -> None:
     join(groups, starts, ends, np.empty(len(starts), np.bool_))
+
+
+def _count(
+    index: Index, weights: Array, within: float, min_samples: float, progress: Progress
+) -> tuple[Array, Array]:
+    """For each position, the weight still lacking within the radius, and a row that lies in it.
+
+    One query that finds too little keeps its whole tile searching. So all look nearby first, and
+    those that are left share tiles.
+    """
+    n, targets = len(weights), index.targets(weights=weights)
+    nearby = new_queries(np.arange(n), groups=NO_GROUP, within=within, lacking=min_samples)
+    index.answer_all(targets, nearby._replace(roots=index.branches(n // _BRANCHES)), progress)
+    left = np.flatnonzero(nearby.lacking > 0)
+    anywhere = new_queries(left, groups=NO_GROUP, within=within, lacking=min_samples)
+    index.answer_all(targets, anywhere, progress)
+    nearby.lacking[left], nearby.found[left] = anywhere.lacking, anywhere.found
+    return nearby.lacking, nearby.found[:, 0]
 
 
 def _connect(index: Index, groups: Array, floors: Array, within: float, progress: Progress) -> None:
@@ -61,8 +80,8 @@ def _connect(index: Index, groups: Array, floors: Array, within: float, progress
 
 def dbscan(
     rows: Array, weights: Array | None, radius: float, min_samples: float, progress: Progress
-) -> tuple[Array, Array]:
-    """Each row's label, and whether enough weight lies within the Euclidean `radius` of it.
+) -> tuple[Array, Array, Array]:
+    """Each row's label, whether enough weight lies within `radius` of it, and whether it links.
 
     A border row goes with its nearest core row. A row of weight 0 links nothing.
     """
@@ -72,26 +91,38 @@ def dbscan(
     groups = np.arange(n, dtype=np.int32)
 
     progress.stage("Finding the core rows")
-    counts = new_queries(groups.copy(), groups=NO_GROUP, within=within, lacking=min_samples)
-    index.answer_all(index.targets(weights=weights), counts, progress)
-    dense, met = counts.lacking <= 0, counts.found[:, 0]
+    lacking, met = _count(index, weights, within, min_samples, progress)
+    dense = lacking <= 0
     core = dense & (weights > 0)
+    # Searches read only the first few of many copies, so all copies must count alike.
+    for start, stop in index.boxes.spans[index.boxes.children == COPIES].tolist():
+        if core[start:stop].any():
+            core[start:stop], groups[start:stop] = True, start
     floors = np.where(core, 0.0, np.inf)
 
     progress.stage("Joining the core rows")
-    linked = core & core[met]
-    _join(groups, counts.rows[linked], met[linked])
+    linked = np.flatnonzero(core & core[met]).astype(np.int32)
+    _join(groups, linked, met[linked])
     _connect(index, groups, floors, within, progress)
     found = np.empty(n, np.int32)
     found[index.order] = np.where(core, groups, NOISE)
     labels = numbered_by_first_row(found, n)[0]
 
     progress.stage("Placing the border rows")
-    others = new_queries(np.flatnonzero(~core), within=within)
+    alone = ~dense & (lacking == min_samples - weights)
+    others = new_queries(np.flatnonzero(~core & ~alone), within=within)
     index.answer_all(index.targets(names=index.order, floors=floors), others, progress)
     placed = others.found[:, 0] != NOBODY
     labels[index.order[others.rows[placed]]] = labels[others.found[placed, 0]]
-    return labels, dense[index.positions()]
+    return labels, dense[index.positions()], found != NOISE
+
+
+def _without_clumps(labels: Array) -> tuple[Array, int]:
+    """At any radius, the thin edge of a large cluster breaks into many small ones by chance."""
+    sizes = np.bincount(labels - NOISE)[1:]
+    least = min(defaults.least_cluster_size(len(labels)), int(sizes.max(initial=1)))
+    numbers = np.where(sizes >= least, np.cumsum(sizes >= least) - 1, NOISE)
+    return np.append(numbers, NOISE).astype(np.int32)[labels], least
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +149,6 @@ class DBSCANMethod(RowMethod):
         if self.eps is None:
             radius = defaults.lasting_radius(rows, count, progress)
             eps = float(from_euclidean(radius, self.metric))
-            notes.append(f"The radius was chosen as {brief(eps)}. {option('eps')} changes it.")
         else:
             # Where a sample has too few rows within the radius, a wider one has the same density.
             widening = (needed / asked) ** (1 / source.n_columns)
@@ -129,9 +159,14 @@ class DBSCANMethod(RowMethod):
         if self.share < 1:  # A sampled row weighs about 1 / share.
             needed -= 0.5 / self.share
 
-        labels, dense = dbscan(rows, weights, radius, needed, progress)
-        core = np.flatnonzero(dense & (labels != NOISE))
-        kept = core if weights is None else core[weights[core] > 0]
+        labels, dense, links = dbscan(rows, weights, radius, needed, progress)
+        if self.eps is None:
+            labels, least = _without_clumps(labels)
+            notes.append(
+                f"The radius was chosen as {brief(eps)}, and clumps of under {least:,} fitted rows "
+                f"count as noise. With {option('eps')} they are kept."
+            )
+        core, kept = (np.flatnonzero(flags & (labels != NOISE)) for flags in (dense, links))
         core_rows = rows.take(core, axis=0)
         if len(kept):
             kept_rows = core_rows if len(kept) == len(core) else rows[kept]
@@ -141,8 +176,8 @@ class DBSCANMethod(RowMethod):
         return DBSCANFit(
             model,
             len(rows),
-            # Condensing may settle a border row's tie the other way.
-            labels=None if self.compact else labels,
+            # Condensing, or dropping clumps, may change a border row's nearest core row.
+            labels=None if self.compact or self.eps is None else labels,
             notes=tuple(notes),
             eps=eps,
             core=core,

@@ -6,22 +6,21 @@ import numpy as np
 
 from covey.kernels.tiles import Array
 from covey.methods.density.condensed_tree import condensed_tree
+from covey.methods.nearest_row import affordable_rows
 from covey.neighbours.spanning_tree import spanning_tree
 from covey.progress import Progress
 
 _LEAST_SIZE = 5  # scikit-learn's default
 MIN_SAMPLES = 5  # likewise; it also did better than 10 on 49 labelled sets
 _FAR_OUT = 3  # Tukey's outer fence, in interquartile ranges
-# A search through all pairs of this many multiply-adds takes some seconds.
-_SAMPLE_WORK = 2**39
-_MOST_ROWS, _TREE_COLUMNS = 2_000_000, 4
+_MOST_ROWS, _TREE_COLUMNS = 2_000_000, 4  # a judgement of what takes some seconds
 
 
 def sample_size(n_columns: int) -> int:
     """About how many rows can be fitted in some seconds. In few columns the tree makes it many."""
     if n_columns <= _TREE_COLUMNS:
         return _MOST_ROWS
-    return math.isqrt(_SAMPLE_WORK // n_columns)
+    return 2 * affordable_rows(n_columns)  # Only a part of all pairs is compared in full.
 
 
 def in_sample(count: int | None, share: float) -> int | None:

@@ -77,7 +77,7 @@ def test_refusals(line, cause, frame, refusal):
     frame.with_columns(Spend=None).write_csv("blank.csv")
     model = Path("out/model.json").read_text()
     Path("cut.json").write_text(model[:-50])
-    Path("newer.json").write_text(json.dumps(json.loads(model) | {"format_version": 2}))
+    Path("newer.json").write_text(json.dumps(json.loads(model) | {"format_version": 99}))
     assert cause in refusal(f"-o new.csv {line}", "predict")
     assert not Path("new.csv").exists()
 

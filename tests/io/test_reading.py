@@ -62,6 +62,14 @@ FORMS = {
     "separator after the header only": (CLEAN.replace("weight", "weight,"), None),
     "two sections": (CLEAN.replace("Di", "\nSouth region\n" + HEADER + "Di"), "South region"),
     "total": (CLEAN + "Total,10.75,103\n", "totals"),
+    "total on top": (HEADER + "Total,10.75,103\n" + BODY, "totals"),
+    "total and mean": (CLEAN + "Total (n=4),10.75,103\nAverage,2.69,25.75\n", "2 rows of totals"),
+    "total without a name": (CLEAN + ",10.75,103\n", "totals"),
+    "subtotals": (
+        CLEAN.replace('"Cy', 'North Total,3.5,55\n"Cy') + "South Total,7.25,48\nAll,10.75,103\n",
+        "3 rows of totals",
+    ),
+    "Excel's hint": ("sep=;\n" + CLEAN.replace(",", ";").replace("Cy;", "Cy,"), "sep="),
     "footnotes": (CLEAN + "Source: a survey\n* estimated,,\n", "Source: a survey"),
     "space for a separator": (CLEAN.replace("2,35", "2 35"), "line 3"),
     "space before quotes": (CLEAN.replace(",20", ', "20"'), None),
@@ -120,6 +128,23 @@ def test_the_table_is_found_and_all_else_is_remarked_on(form, opened):
         ),
         ("By,Ann\nOn,Monday\n\na,b\n" + "1,2\n" * 9, ["a", "b"], [["1", "2"]] * 9),
         ('a,b\n1,"p\nq"\nTotal,1\n', ["a", "b"], [["1", "p\nq"]]),
+        (
+            "a,b\nShell,5\nTotal,4\nBP,3\nTotal Wine,1\n",
+            ["a", "b"],
+            [["Shell", "5"], ["Total", "4"], ["BP", "3"], ["Total Wine", "1"]],
+        ),
+        *(
+            (header + "a,1.5,2,3,4\n" * 5, names, [["a", "1.5", "2", "3", "4"]] * 5)
+            for header, names in [
+                ("id,A,,B,\n,min,max,min,max\n", ["id", "A min", "A max", "B min", "B max"]),
+                (
+                    ",A,,B,\nid,2023,2024,2023,2024\n",
+                    ["id", "A 2023", "A 2024", "B 2023", "B 2024"],
+                ),
+                (",A,A,B,B\n,x,y,x,y\nid,,,,\n", ["id", "A x", "A y", "B x", "B y"]),
+                (",P,,,\n,A,,B,\nid,x,y,x,y\n", ["id", "A x", "A y", "B x", "B y"]),
+            ]
+        ),
         ("a,\n1,\n2,x\n", ["a", "x1"], [["1", ""], ["2", "x"]]),
         (
             '{"a":{"b":1.50},"c":[1,"x"]}\n{"d":true}',
@@ -232,6 +257,9 @@ BAD = {
     "line 3: .* has 4 cells, not 3": CLEAN.replace("2,35", "2,5,35"),
     "line 5, .* quotation mark open": CLEAN.replace("Di", '"Di') + BODY.replace('"', ""),
     "line 5, '\"7.* quotation mark open": CLEAN.replace(",7", ',"7') + BODY.replace('"', ""),
+    "line 2 has .ud83d, which is half": '{"a": "\\ud83d\\ude00"}\n{"a": "\\ud83d"}\n',
+    "different keys": "".join(f'{{"tags": {{"t{n}": 1}}}}\n' for n in range(4000)),
+    "no object of up to 4 MB": gzip.compress(b'[{"a": 1}' + b" " * 2**24 + b"]"),
     "cut off": CLEAN[:-3],
     "decimal commas": "size\n1,5\n2,25\n3,5\n",
     "line 2, .* not a JSON object": '{"a": 1}\n{"a": \n',

@@ -127,7 +127,18 @@ def test_credentials_in_a_url_reach_no_message_and_no_file(tmp_path, capsys, str
             )
         ]
         assert [
-            run(["cluster", url, "-k2", "--no-scale", "-o", str(tmp_path / "out"), "--json"])
+            run(
+                [
+                    "cluster",
+                    url,
+                    "-k2",
+                    "--no-scale",
+                    "--replace",
+                    "-o",
+                    str(tmp_path / "out"),
+                    "--json",
+                ]
+            )
             for url in urls
         ] == [0, 1, 1, 1]
         with pytest.raises(OSError, match=f"127.0.0.1:{port}/a.csv") as caught:

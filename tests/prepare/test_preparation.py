@@ -8,7 +8,8 @@ import pytest
 from covey.io.table import open_table, table_from_frame
 from covey.io.typed_rows import Resources
 from covey.prepare import roles
-from covey.prepare.encoders import ENCODERS, CategoryEncoder
+from covey.prepare.encoders import CategoryEncoder
+from covey.prepare.encoding import ENCODERS
 from covey.prepare.planning import PrepareOptions, plan_table
 from covey.prepare.preparation import Preparation
 from covey.sources.budget import Budget
@@ -136,7 +137,7 @@ def test_rare_values_do_not_outweigh_other_columns(rng):
 )
 def test_codes_for_missing_values(values, code, missing):
     plan = planned({"a": np.r_[values, [code] * 30]})
-    assert plan.preparation.encoding.columns[0].sentinel == (code if missing else None)
+    assert plan.preparation.encoding.columns[0].missing_codes == (code,) * missing
     assert (abs(prepared(plan)[-1, 0]) < 0.2) == missing
 
 
@@ -249,7 +250,7 @@ def test_a_new_role_is_one_encoder_and_one_rule(tmp_path, monkeypatch, rng):
         return roles.Role.of(ChoicesEncoder, "choices") if column.name == "pets" else None
 
     monkeypatch.setattr("covey.prepare.roles._USES", [rule])
-    monkeypatch.setattr("covey.prepare.encoders.ENCODERS", [*ENCODERS, ChoicesEncoder])
+    monkeypatch.setattr("covey.prepare.encoding.ENCODERS", [*ENCODERS, ChoicesEncoder])
     pets = rng.choice(["cat", "dog", "cat+dog"], N)
     pl.DataFrame({"age": NORMAL, "pets": pets}).write_csv(tmp_path / "t.csv")
     options = PrepareOptions(["age", "pets"], keep_order=True)

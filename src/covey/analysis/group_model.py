@@ -10,7 +10,7 @@ from covey.analysis.opening import table_of
 from covey.analysis.output import fit_output
 from covey.analysis.predicting import Predictor
 from covey.analysis.saved import SavedModel, load_model
-from covey.io.dialect import TextOptions
+from covey.io import dialect
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.sources.budget import Budget
@@ -55,9 +55,10 @@ class GroupModel:
         ----------
         data : path, list of paths, pandas or Polars frame, or array
         **text_options
-            `separator`, `encoding`, `decimal`, `header` or `sheet`, as for `covey.analyze`.
+            `separator`, `encoding`, `decimal`, `header`, `sheet` or `missing`, as for `covey.scan`.
         """
-        table = table_of(data, TextOptions(**text_options))
+        options = dialect.text_options(**text_options)
+        table = table_of(data, self._saved.table_model.preparation.reading(options))
         predictor = Predictor(self._saved, table, Resources(Budget.of(None)))
         labels = predictor.labels()
         for warning in predictor.prediction().warnings:

@@ -13,7 +13,9 @@ from covey.analysis.saved import SavedModel
 from covey.analysis.table_model import NOISE_NAME, UNPLACED
 from covey.errors import InputError
 from covey.io.column_types import TypedBatch
+from covey.io.conforming import readable
 from covey.io.profiling import TableProfile
+from covey.io.stored_types import plain_batch
 from covey.io.table import Table
 from covey.io.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
 from covey.kernels.tiles import Array
@@ -58,7 +60,7 @@ class LabelledTable:
 
     @property
     def schema(self) -> pa.Schema:
-        schema = self.profile.table.schema
+        schema = self.profile.table.stored_schema
         kinds = [pa.int32(), pa.large_string(), pa.large_string()][: 3 if self.annotator else 2]
         for name, kind in zip(new_columns(schema.names), kinds, strict=False):
             schema = schema.append(pa.field(name, kind))
@@ -67,10 +69,12 @@ class LabelledTable:
     def batches(self) -> Iterator[pa.RecordBatch]:
         profile, table_model, schema, done = self.profile, self.model.table_model, self.schema, 0
         names = pl.Series([*self.model.names, NOISE_NAME, None], dtype=pl.String)  # as -2 and -1
-        for batch in profile.table.batches():
+        for batch in profile.table.stored_batches():
             if not batch.num_rows:
                 continue
-            typed = profile.parse(batch, table_model.preparation.encoding.names)
+            fitted = table_model.preparation.encoding.names
+            cells = readable(batch.select(fitted), profile.table.options.missing)
+            typed = profile.parse(cells, fitted)
             labels, remarks = (
                 self.annotator(typed) if self.annotator else (table_model.label_batch(typed), {})
             )
@@ -95,6 +99,6 @@ class LabelledTable:
             write_parquet(batches, self.schema, file)
         elif form == "xlsx":
             require_sheet_room(self.profile.n_rows, len(self.schema))
-            write_xlsx(batches, file)
+            write_xlsx(map(plain_batch, batches), file)
         else:
-            write_csv(batches, file)
+            write_csv(map(plain_batch, batches), file)

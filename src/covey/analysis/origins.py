@@ -52,8 +52,8 @@ class Input:
             return seen_from(folder, argument)
         name = "standard input" if argument == "-" else argument
         files = self.version.table.files
-        copy = next(file.location.path for file in files if file.location.name.startswith(name))
-        with open(copy, "rb") as file:
+        copy = next(file.location for file in files if file.location.name.startswith(name))
+        with open((copy.container or copy).path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def named_in(self, command: str) -> bool:

@@ -3,7 +3,8 @@
 import math
 
 from covey.analysis.findings import Estimate, Outcome
-from covey.prepare.encoders import Encoder, Encoding, Feature
+from covey.prepare.encoders import Encoder, Feature
+from covey.prepare.encoding import Encoding
 from covey.stats.moments import Moments
 from covey.wording import percent
 

@@ -25,6 +25,7 @@ from covey.io.table import Table
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.prepare.encoders import Encoder
+from covey.prepare.preparation import Preparation
 from covey.wording import counted
 
 _MOST_EXAMPLES, _LONGEST_EXAMPLE = 3, 40  # what fits in a warning
@@ -47,7 +48,10 @@ class Prediction:
 
 def profile_for(table: Table, wanted: WantedTypes, resources: Resources) -> TableProfile:
     """Columns are matched by name, and read as for fitting, however this table was saved."""
-    profile = profile_table(table, wanted, resources, most_rows=_SAMPLE_ROWS)
+    any_type = [name for name in wanted if wanted[name] is None]
+    profile = profile_table(table, wanted, resources, any_type, _SAMPLE_ROWS)
+    for name in (name for name in any_type if name not in profile.types):
+        raise InputError(f"Column {name!r} holds {table.schema.field(name).type}.")
     for name, evidence in profile.evidence.items():
         profile.require_clear_mark(name)
         if 2 * (non_numbers := profile.non_numbers(name)).count > max(evidence.filled, 2):
@@ -72,6 +76,10 @@ def _with_columns_of(table: Table, model: SavedModel) -> SavedModel:
     preparation = preparation.renamed(
         {name: spare.pop(_gist(name))[0] for name in absent if len(spare[_gist(name)]) == 1}
     )
+    return _preparing_by(model, preparation)
+
+
+def _preparing_by(model: SavedModel, preparation: Preparation) -> SavedModel:
     return replace(model, table_model=replace(model.table_model, preparation=preparation))
 
 
@@ -102,8 +110,9 @@ class Predictor:
 
     def __init__(self, model: SavedModel, table: Table, resources: Resources) -> None:
         model = _with_columns_of(table, model)
-        self._model, self._preparation = model, model.table_model.preparation
-        self._profile = profile_for(table, self._preparation.wanted_types, resources)
+        self._profile = profile_for(table, model.table_model.preparation.wanted_types, resources)
+        self._preparation = model.table_model.preparation.adapted(self._profile)
+        self._model = _preparing_by(model, self._preparation)
         self.n_rows = self._profile.n_rows
         self._require_values()
         self._sizes, self._far_off = np.zeros(len(model.names), np.int64), 0
@@ -120,6 +129,17 @@ class Predictor:
             empty & (profile.sample.num_rows * np.log(usual) < np.log(_CHANCE))
         ):
             raise InputError(f"Column {encoding.names[at]!r} of {profile.table.name} is empty.")
+
+    def _require_placed(self) -> None:
+        if self._sizes.sum() + self._noise:
+            return
+        profile, preparation = self._profile, self._preparation
+        gaps = preparation.missing(preparation.encoding(profile.typed_sample)).mean(axis=0)
+        worst = [preparation.encoding.names[at] for at in np.argsort(-gaps)[:3] if gaps[at]]
+        raise InputError(
+            f"No row of {profile.table.name} could be placed: too many values are missing or "
+            f"unlike the fitted ones, above all in {', '.join(map(repr, worst))}."
+        )
 
     def _checked(self, batch: TypedBatch) -> _CheckedRows:
         checked = _CheckedRows.of(self._model, batch)
@@ -153,7 +173,9 @@ class Predictor:
             self._profile.resources.progress.rows(len(labels))
             return [labels] * keep
 
-        return self._profile.rows(self._preparation.encoding.names).reduce(work, operator.iadd)
+        labels = self._profile.rows(self._preparation.encoding.names).reduce(work, operator.iadd)
+        self._require_placed()
+        return labels
 
     def labels(self) -> Array:
         return np.concatenate(self._label(keep=True))
@@ -164,6 +186,7 @@ class Predictor:
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
         LabelledTable(self._profile, self._model, self._remarks).write(file, form)
+        self._require_placed()
 
     def _unseen_examples(self, column: Encoder) -> str:
         """From the sample or, if they are too rare for that, from the first rows that have any."""
@@ -178,6 +201,11 @@ class Predictor:
         for name in self._profile.evidence:
             yield from (f"{name}: {problem}." for problem in misread(self._profile, name))
         for column in self._preparation.encoding.columns:
+            if (factor := getattr(column, "factor", 1)) != 1:
+                how = (
+                    "fractions of the fitted percentages" if factor > 1 else "fractions, as fitted"
+                )
+                yield f"{column.name}: read as {how}."
             if count := self._unseen[column.name]:
                 rows, examples = counted(count, "row"), self._unseen_examples(column)
                 what = f"{rows} with a category unseen in fitting"

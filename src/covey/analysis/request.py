@@ -40,6 +40,8 @@ class Request:
             "pca": preparing.pca and f"{preparing.pca:.15g}",
             "whiten": preparing.whiten or None,
             **asdict(options),
+            "missing": ",".join(options.missing) or None,
+            "as_shown": None,
             "show_rows": self.show_rows or None,
             "seed": method.seed,
         }

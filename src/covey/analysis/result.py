@@ -29,7 +29,7 @@ from covey.analysis.output import REPORT_FILE, FitOutput, fit_output, labelled_n
 from covey.analysis.request import Request, prepare_options
 from covey.analysis.table_model import TableModel
 from covey.io.column_types import TypedBatch
-from covey.io.dialect import TextOptions
+from covey.io.dialect import Missing, text_options
 from covey.io.folder import OutputFolder
 from covey.io.numbers import Mark
 from covey.io.typed_rows import Resources
@@ -233,6 +233,7 @@ def analyze(
     decimal: Mark | None = None,
     header: bool | None = None,
     sheet: str | None = None,
+    missing: Missing = None,
     **parameters: Any,
 ) -> Analysis:
     """Prepare a raw table, find its groups and describe them, as `covey cluster` does.
@@ -273,7 +274,7 @@ def analyze(
         Save the result in this folder. A fit that streams keeps its checkpoint there.
     replace : bool
         Let it take the place of another input's result there.
-    memory, client, storage_options, separator, encoding, decimal, header, sheet : optional
+    memory, client, storage_options, separator, encoding, decimal, header, sheet, missing : optional
         As for `covey.scan`.
     **parameters
         The method's own, such as mean shift's `bandwidth` and `kernel`. Lengths are in prepared
@@ -292,7 +293,7 @@ def analyze(
     ([0, 0, 0, 0, 1, 1], {'id': 'an id, by its name'})
     """
     resources = Resources(Budget.of(memory), client)
-    options = TextOptions(separator, encoding, decimal, header, sheet)
+    options = text_options(separator, encoding, decimal, header, sheet, missing)
     table = table_of(data, options, storage_options)
     request = Request(
         FitOptions(method, k, metric, effort, seed, k_max, parameters),

@@ -14,11 +14,11 @@ from covey.analysis.table_model import NOISE_GROUP, TableModel
 from covey.errors import InputError
 from covey.io.folder import recover
 from covey.methods.model import model_from_json
-from covey.prepare.preparation import Preparation
+from covey.prepare.preparation import Preparation, from_format_1
 from covey.stored import numbers
 
 MODEL_FILE = "model.json"
-_FORMAT, _VERSION = "covey-model", 1
+_FORMAT, _VERSION = "covey-model", 2
 _LONGEST_NAME = 200  # characters; a judgement
 
 
@@ -57,6 +57,10 @@ class SavedModel:
     def same_groups(self, other: "SavedModel") -> bool:
         ours, theirs = self._groups(), other._groups()
         ours["clusters"]["kind"] = theirs["clusters"]["kind"]  # Medoids may be saved as centres.
+        for groups in (ours, theirs):  # Format 1 said less about how cells are read.
+            groups["preparation"] |= {"as_shown": True}
+            columns = groups["preparation"]["columns"]
+            columns[:] = [[column[key] for key in ("name", "role", "levels")] for column in columns]
         return ours == theirs
 
     def to_bytes(self) -> bytes:
@@ -137,7 +141,9 @@ def read_model(path: Path) -> SavedModel:
             f"({_VERSION}). Upgrade covey."
         )
     try:
-        if version != _VERSION:
+        if version == 1:
+            saved["preparation"] = from_format_1(saved["preparation"])
+        elif version != _VERSION:
             raise InputError("its format version is unknown")
         return _from_json(saved)
     except (KeyError, TypeError, ValueError, OverflowError) as error:

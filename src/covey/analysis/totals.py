@@ -10,7 +10,7 @@ import numpy as np
 from covey.analysis.table_model import TableModel, labels_among, noise_last
 from covey.io.column_types import TypedBatch
 from covey.kernels.tiles import Array
-from covey.prepare.encoders import Encoding
+from covey.prepare.encoding import Encoding
 from covey.stats.moments import Moments
 
 _MOST_OUTLIERS, _MOST_ALIKE = 10, 3  # listed in all, and of one feature; judgements

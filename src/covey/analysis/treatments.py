@@ -6,8 +6,7 @@ import numpy as np
 
 from covey.analysis.findings import ColumnUse
 from covey.analysis.totals import Totals
-from covey.io.profiling import TableProfile
-from covey.prepare.column_sample import number_text
+from covey.io.profiling import ColumnRange, TableProfile
 from covey.prepare.encoders import Encoder
 from covey.prepare.planning import Plan
 from covey.wording import counted
@@ -28,8 +27,9 @@ def _reading(profile: TableProfile, column: Encoder) -> Iterator[str]:
     yield from misread(profile, column.name)
     if _n_missing(profile, column) and np.isinf(profile.typed_sample.column(column.name)).any():
         yield "infinite values taken as missing"
-    if column.sentinel is not None:
-        yield f"{number_text(column.sentinel)} taken as missing: it stands apart, as such codes do"
+    if bounds := column.name in profile.evidence and profile.evidence[column.name].bounds:
+        yield f"{counted(bounds, 'limit')} read as numbers: half of a < and all of a >"
+    yield from column.remarks()
 
 
 def _treatment(plan: Plan, totals: Totals, at: int) -> Iterator[str]:
@@ -54,16 +54,14 @@ def _treatment(plan: Plan, totals: Totals, at: int) -> Iterator[str]:
         yield "logged, being skewed"
     if clipped := totals.clipped[first]:
         low, high = scaler.original(scaler.low), scaler.original(scaler.high)
-        extent = profile.ranges[column.name]
+        extent = profile.ranges.get(column.name, ColumnRange(low, high, 0))
         sides = [f"below {column.show(low, high - low)}"] * (
-            extent.low < low and extent.low != column.sentinel
+            extent.low < low and extent.low not in column.missing_codes
         )
         sides += [f"above {column.show(high, high - low)}"] * (
-            extent.high > high and extent.high != column.sentinel
+            extent.high > high and extent.high not in column.missing_codes
         )
         yield f"{how_many(clipped)} clipped, being {' or '.join(sides) or 'far off'}"
-    if column.rare:
-        yield f"{counted(len(column.rare), 'rare level')} pooled"
 
 
 def column_uses(plan: Plan, totals: Totals) -> list[ColumnUse]:

@@ -28,6 +28,7 @@ def choose_k(
     encoding: shared.Encoding = None,
     header: shared.Header = None,
     sheet: shared.Sheet = None,
+    missing: shared.Missing = None,
     **parameters: Any,
 ) -> None:
     """Print the evidence for each number of groups.
@@ -44,7 +45,9 @@ def choose_k(
 
     budget = Budget.of(memory)
     with (
-        shared.opened(files, example, separator, encoding, decimal, header, sheet) as table,
+        shared.opened(
+            files, example, separator, encoding, decimal, header, sheet, missing
+        ) as table,
         shared.connected(scheduler) as client,
         showing_progress() as progress,
     ):

@@ -58,6 +58,7 @@ def cluster(
     encoding: shared.Encoding = None,
     header: shared.Header = None,
     sheet: shared.Sheet = None,
+    missing: shared.Missing = None,
     **parameters: Any,
 ) -> None:
     """Find the groups in a table, describe them, and label every row."""
@@ -74,7 +75,9 @@ def cluster(
 
     budget = Budget.of(memory)
     with (
-        shared.opened(files, example, separator, encoding, decimal, header, sheet) as table,
+        shared.opened(
+            files, example, separator, encoding, decimal, header, sheet, missing
+        ) as table,
         shared.connected(scheduler) as client,
         showing_progress() as progress,
     ):

@@ -13,12 +13,13 @@ from covey.errors import InputError
 
 if TYPE_CHECKING:
     from covey.io.table import Table
+    from covey.prepare.preparation import Preparation
 
 Files = Annotated[
     list[str] | None,
     Argument(
-        help="CSV, Excel, Parquet, JSON Lines or .npy: files, folders, globs, URLs, or - for "
-        "standard input.",
+        help="CSV, Excel, Parquet, JSON Lines, .npy, SPSS or Stata: files, folders, zips, globs, "
+        "URLs, or - for standard input.",
         show_default=False,
     ),
 ]
@@ -58,22 +59,33 @@ Encoding = Annotated[str | None, Option(help="Of a text file, such as cp1252.")]
 Header = Annotated[
     bool | None, Option("--header/--no-header", help="Whether a text file names its columns.")
 ]
-Sheet = Annotated[str | None, Option(help="Of a workbook: its name, or its number from 1.")]
+Sheet = Annotated[
+    str | None,
+    Option(help="Of a workbook: its name, or its number from 1. Of a zip: a file in it."),
+]
+Missing = Annotated[
+    list[str] | None, Option(metavar="99,999", help="Cells that stand for no value.")
+]
 
 
 @contextlib.contextmanager
 def opened(
-    files: list[str] | None, example: str | None, separator: str | None, *others: Any
+    files: list[str] | None,
+    example: str | None,
+    separator: str | None,
+    *others: Any,
+    fitted: "Preparation | None" = None,
 ) -> Iterator["Table"]:
     """`others` are the rest of the TextOptions, in order."""
     if bool(files) == bool(example):
         raise InputError("Name a file, or try --example iris; one or the other.")
 
-    from covey.io.dialect import TextOptions
+    from covey.io.dialect import text_options
     from covey.io.examples import write_iris
     from covey.io.table import open_table
 
-    options = TextOptions("\t" if separator in ("tab", "\\t") else separator, *others)
+    options = text_options("\t" if separator in ("tab", "\\t") else separator, *others)
+    options = fitted.reading(options) if fitted else options
     if files:
         yield open_table(files, options)
         return

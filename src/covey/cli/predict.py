@@ -32,6 +32,7 @@ def predict(
     encoding: shared.Encoding = None,
     header: shared.Header = None,
     sheet: shared.Sheet = None,
+    missing: shared.Missing = None,
 ) -> None:
     """Label new rows with a saved model, and flag unusual ones."""
     from covey.analysis.labelled_table import usual_format
@@ -49,7 +50,17 @@ def predict(
         raise InputError(f"-o takes a .csv, .parquet or .xlsx file, or a folder; not {out}.")
     saved, budget = load_model(model), Budget.of(memory)
     with (
-        shared.opened(files, None, separator, encoding, decimal, header, sheet) as table,
+        shared.opened(
+            files,
+            None,
+            separator,
+            encoding,
+            decimal,
+            header,
+            sheet,
+            missing,
+            fitted=saved.table_model.preparation,
+        ) as table,
         showing_progress() as progress,
         contextlib.ExitStack() as writing,
     ):

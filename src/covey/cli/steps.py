@@ -59,6 +59,7 @@ def steps(
     encoding: shared.Encoding = None,
     header: shared.Header = None,
     sheet: shared.Sheet = None,
+    missing: shared.Missing = None,
     **parameters: Any,
 ) -> None:
     """Draw one run of a method, step by step.
@@ -81,7 +82,9 @@ def steps(
     options = FitOptions(method, k, seed=seed, parameters=parameters)
     claim_file(out, SUFFIXES + _GRID_SUFFIXES, files or ())
     with (
-        shared.opened(files, example, separator, encoding, decimal, header, sheet) as table,
+        shared.opened(
+            files, example, separator, encoding, decimal, header, sheet, missing
+        ) as table,
         showing_progress() as progress,
     ):
         progress.stage("Reading")

@@ -15,28 +15,30 @@ from covey.analysis.request import prepare_options
 from covey.errors import InputError
 from covey.estimators.base import unchanged_on_failure
 from covey.io.arrow import is_numeric, is_text
-from covey.io.column_types import ColumnTypes, Numbers, Verbatim, parse_batch
-from covey.io.profiling import WantedTypes
+from covey.io.column_types import ColumnType, ColumnTypes, Numbers, Verbatim, parse_batch
 from covey.io.table import Table, table_from_frame
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.prepare.planning import plan_table
+from covey.prepare.preparation import Preparation
 from covey.sources.budget import Budget
 from covey.sources.threads import reduce_in_order
 
 
-def _column_types(table: Table, wanted: WantedTypes) -> ColumnTypes:
-    """Only dates, and numbers that are stored as text, need a look at the rows."""
+def _for_table(table: Table, preparation: Preparation) -> tuple[ColumnTypes, Preparation]:
+    """Only dates, percentages, and numbers that are stored as text need a look at the rows."""
     stored = dict(zip(table.schema.names, table.schema.types, strict=True))
-    words = {name: Verbatim() for name in wanted if wanted[name] is Verbatim}
-    numbers = {name: Numbers() for name in wanted if wanted[name] is Numbers}
-    if (
-        len(words) + len(numbers) == len(wanted)
-        and all(is_text(stored[name]) for name in words)
-        and all(is_numeric(stored[name]) for name in numbers)
-    ):
-        return {**words, **numbers}
-    return profile_for(table, wanted, Resources(Budget.of(None))).types
+    types: dict[str, ColumnType] = {}
+    for column in preparation.encoding.columns:
+        kind, plain = stored[column.name], not getattr(column, "percent", False)
+        if column.reads is Verbatim and is_text(kind):
+            types[column.name] = Verbatim()
+        elif column.reads is Numbers and is_numeric(kind) and plain:
+            types[column.name] = Numbers()
+        else:
+            profile = profile_for(table, preparation.wanted_types, Resources(Budget.of(None)))
+            return profile.types, preparation.adapted(profile)
+    return types, preparation
 
 
 class TablePreparer(TransformerMixin, BaseEstimator):
@@ -135,8 +137,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Array:
         """The prepared rows, with the columns of `get_feature_names_out`."""
         check_is_fitted(self)
-        table, preparation = self._table(X, reset=False), self._preparation
-        types = _column_types(table, preparation.wanted_types)
+        table = self._table(X, reset=False)
+        types, preparation = _for_table(table, self._preparation)
         batches = list(table.batches())
         starts = [0, *itertools.accumulate(map(len, batches))]
         if not starts[-1]:

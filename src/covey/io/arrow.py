@@ -3,12 +3,14 @@
 Arrow's own conversions to and from NumPy import pandas, which takes a third of a second.
 """
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from covey.io.limits import require_short_cells
 from covey.kernels.tiles import Array
 
 
@@ -26,9 +28,16 @@ def text_schema(names: Sequence[str]) -> pa.Schema:
     return pa.schema((name, pa.large_string()) for name in names)
 
 
-def as_batch(frame: pl.DataFrame) -> pa.RecordBatch:
+def text_batch(frame: pl.DataFrame) -> pa.RecordBatch:
+    """Of a text file's cells, which are empty and not null where there is nothing."""
+    gaps = itertools.compress(frame.get_columns(), frame.null_count().row(0))
+    if filled := [cells.fill_null("") for cells in gaps if cells.dtype == pl.String]:
+        frame = frame.with_columns(filled)
     table = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-    return table.to_batches()[0] if len(table) else pa.RecordBatch.from_pylist([], table.schema)
+    if not len(table):
+        return pa.record_batch([pa.nulls(0, kind) for kind in table.schema.types], table.schema)
+    require_short_cells(batch := table.to_batches()[0])
+    return batch
 
 
 def as_cells(values: Array) -> pa.Array:
@@ -54,7 +63,10 @@ def as_matrix(batch: pa.RecordBatch) -> Array:
     """Numeric columns as an (n, d) float array in C order, with NaN for what is missing."""
     if not batch.num_rows:
         return np.empty((0, batch.num_columns))
-    if set(batch.schema.types) not in ({pa.float32()}, {pa.float64()}):
+    kinds = set(batch.schema.types)
+    if kinds != {pa.float32()} and not (
+        pa.float64() in kinds and kinds <= {pa.float64(), pa.int64()}
+    ):
         floats = pa.schema((name, pa.float64()) for name in batch.schema.names)
         batch = batch.cast(floats, safe=False)
     return batch.to_tensor(null_to_nan=True).to_numpy()

@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from covey.io.arrow import as_matrix, is_numeric
+from covey.io.compound import read_durations
 from covey.io.dates import read_dates
 from covey.io.numbers import Mark, NumberEvidence, read_numbers
 from covey.kernels.tiles import Array
@@ -17,9 +18,17 @@ from covey.sources.memory import as_plain
 
 @dataclass(frozen=True)
 class Numbers:
-    """Numbers, or durations in seconds."""
+    """Of text, these say how it is read."""
 
-    mark: Mark = "."  # the decimal mark, if they are stored as text
+    mark: Mark = "."  # the decimal mark
+    bounds: bool = True  # whether <0.5 is a number
+
+
+@dataclass(frozen=True)
+class Durations:
+    """Lengths of time, in seconds."""
+
+    two_parts: int = 3600  # the seconds in the 1 of 1:30
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class Verbatim:
     """Cells as they are stored, for an encoder to make sense of."""
 
 
-ColumnType = Numbers | Dates | Verbatim
+ColumnType = Numbers | Durations | Dates | Verbatim
 ColumnTypes = Mapping[str, ColumnType]
 
 
@@ -67,9 +76,10 @@ def numeric_names(types: ColumnTypes) -> list[str]:
 
 
 def stored_as_numbers(schema: pa.Schema, types: ColumnTypes) -> bool:
-    return all(isinstance(wanted, Numbers) for wanted in types.values()) and all(
-        map(is_numeric, {schema.field(name).type for name in types})
-    )
+    if not all(isinstance(wanted, Numbers) for wanted in types.values()):
+        return False
+    stored = dict(zip(schema.names, schema.types, strict=True))
+    return all(map(is_numeric, {stored[name] for name in types}))
 
 
 def parse_batch(
@@ -85,7 +95,7 @@ def parse_batch(
         return TypedBatch(names, as_matrix(batch), others), {}
 
     columns = np.empty((len(names), batch.num_rows))
-    written: dict[Mark, list[int]] = {}  # the positions of text, by its decimal mark
+    written: dict[Numbers, list[int]] = {}  # the positions of text, by how it is read
     for at, (wanted, cells) in enumerate(zip(parsed.values(), batch.columns, strict=True)):
         if isinstance(wanted, Dates):
             columns[at] = read_dates(pl.Series(cells), wanted.spelling).to_numpy()
@@ -93,11 +103,14 @@ def parse_batch(
             columns[at] = pl.Series(cells).dt.total_seconds(fractional=True).to_numpy()
         elif is_numeric(cells.type):
             columns[at] = pl.Series(cells).cast(pl.Float64).to_numpy()
+        elif isinstance(wanted, Durations):
+            columns[at] = read_durations(pl.Series(cells), wanted.two_parts).to_numpy()
         else:
-            written.setdefault(wanted.mark, []).append(at)
+            written.setdefault(wanted, []).append(at)
     evidence = {}
-    for mark, positions in written.items():
-        found = read_numbers([batch.column(at) for at in positions], mark, file, start)
+    for how, positions in written.items():
+        texts = [batch.column(at) for at in positions]
+        found = read_numbers(texts, how.mark, file, start, how.bounds)
         for at, (values, seen) in zip(positions, found, strict=True):
             columns[at], evidence[names[at]] = values, seen
     return TypedBatch(names, as_plain(columns.T, columns.dtype, threads=1), others), evidence

@@ -45,6 +45,10 @@ def _as_arrow(frame: Any) -> pa.Table:
     return held.to_arrow().rename_columns(unique_names(names))
 
 
+def _pandas_types(frame: Any) -> list[Any]:
+    return list(frame.dtypes) if hasattr(frame, "iloc") and frame.ndim == 2 else []
+
+
 def open_frame(frame: Any) -> TableFile:
     location = Location("the table", "", fsspec.filesystem("memory"), ())
     with location.naming_failures():
@@ -53,4 +57,9 @@ def open_frame(frame: Any) -> TableFile:
     segments: list[Segment] = [
         MemorySegment(cells[at : at + size]) for at in range(0, len(cells), size)
     ]
-    return TableFile(location, cells.schema, segments)
+    orders = {
+        name: tuple(map(str, kind.categories))
+        for name, kind in zip(cells.schema.names, _pandas_types(frame), strict=False)
+        if getattr(kind, "ordered", False)
+    }
+    return TableFile(location, cells.schema, segments, orders=orders)

@@ -4,19 +4,18 @@ import functools
 import itertools
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from covey.errors import InputError
-from covey.io.arrow import as_batch, text_schema
-from covey.io.dialect import Dialect, TextOptions, find_dialect
-from covey.io.limits import require_short_cells
+from covey.io.arrow import text_batch, text_schema
+from covey.io.dialect import DISARMED, Dialect, TextOptions, find_dialect
 from covey.io.locations import Location
-from covey.io.segments import MemorySegment, Segment, TableFile
+from covey.io.segments import CleanColumns, MemorySegment, Segment, TableFile
 from covey.io.text_blocks import (
     HEAD_BYTES,
     after_last_line,
+    count_byte,
     not_in_encoding,
     row_blocks,
     utf8_chunks,
@@ -51,17 +50,25 @@ def _after_last_row(dialect: Dialect, text: bytes, end: int) -> int:
     return end
 
 
-def _regular_rows(block: bytes, dialect: Dialect) -> pl.DataFrame | None:
-    """None unless every row has exactly the table's columns."""
-    separator, schema = dialect.separator, dict.fromkeys(dialect.layout.names, pl.String)
+def _regular_rows(block: bytes, dialect: Dialect, clean: CleanColumns) -> pl.DataFrame | None:
+    """None unless every row has exactly the table's columns, and the clean ones only numbers."""
+    separator, schema = dialect.separator, dict.fromkeys(dialect.layout.names, pl.String())
     if dialect.padded or b"\n" not in block:
         return None
     try:
-        rows = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
+        rows = pl.read_csv(
+            block,
+            has_header=False,
+            separator=separator,
+            schema={**schema, **clean.types},
+            decimal_comma=clean.decimal_comma,
+        )
     except (pl.exceptions.PolarsError, OSError):
-        return None
+        return _regular_rows(block, dialect, CleanColumns()) if clean.types else None
+    if not rows.to_series(-1).has_nulls():
+        return rows
     # Polars fills up short rows in silence.
-    separators = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(separator))
+    separators = count_byte(block, separator)
     if b'"' in block:
         quoted = pl.col(pl.String).str.count_matches(separator, literal=True).sum()
         separators -= rows.select(quoted).to_numpy().sum()
@@ -77,27 +84,29 @@ class DelimitedSegment(Segment):
         self.location, self.dialect = location, dialect
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        notes = RowNotes()
-        for rows in RowFilter(self.dialect.layout.header, notes)(self._parsed(notes)):
-            yield rows.select(columns)
-        self.notes = notes.notes()
+        return self.typed_batches(columns, CleanColumns())
 
-    def _parsed(self, notes: RowNotes) -> Iterator[pa.RecordBatch]:
-        dialect, lines = self.dialect, self.dialect.first_line
+    def typed_batches(
+        self, columns: Sequence[str], clean: CleanColumns
+    ) -> Iterator[pa.RecordBatch]:
+        dialect, lines, notes = self.dialect, self.dialect.first_line, RowNotes()
+        tidy = RowFilter(dialect.layout, notes)
         with self.location.open(seekable=False) as file:
             chunks = utf8_chunks(file, dialect.encoding)
             chunks = itertools.chain([next(chunks)[dialect.first_byte :]], chunks)
-            for block in row_blocks(chunks, functools.partial(_after_last_row, dialect)):
-                if (start := _open_quote(block, len(block), dialect)) is not None:
+            for block, last in row_blocks(chunks, functools.partial(_after_last_row, dialect)):
+                if last and (start := _open_quote(block, len(block), dialect)) is not None:
                     cell = block[start : start + 40].decode(errors="replace")
                     line = lines + block.count(b"\n", 0, start) + 1
                     raise InputError(f"line {line}, {cell!r}, leaves a quotation mark open.")
-                rows = _regular_rows(block, dialect)
+                rows = _regular_rows(block, dialect, clean)
                 rows = self._mended(block, lines, notes) if rows is None else rows
-                batch = as_batch(rows.fill_null(""))
-                require_short_cells(batch)
                 lines += rows.height
-                yield batch
+                rows = tidy(rows, last)
+                if dialect.own_output:
+                    rows = rows.with_columns(pl.col(pl.String).str.replace(DISARMED, "$1"))
+                yield text_batch(rows).select(columns)
+        self.notes = notes.notes()
 
     def _mended(self, block: bytes, lines_before: int, notes: RowNotes) -> pl.DataFrame:
         try:
@@ -105,7 +114,8 @@ class DelimitedSegment(Segment):
         except UnicodeError:
             raise not_in_encoding(self.dialect.encoding) from None
         rows = mended_rows(text, lines_before, self.dialect, notes)
-        return pl.DataFrame(rows, dict.fromkeys(self.dialect.layout.names, pl.String), orient="row")
+        schema = dict.fromkeys(self.dialect.layout.names, pl.String)
+        return pl.DataFrame(rows, schema, orient="row")
 
 
 def open_delimited(location: Location, options: TextOptions, room: int) -> TableFile:
@@ -120,4 +130,5 @@ def open_delimited(location: Location, options: TextOptions, room: int) -> Table
         segment, notes = MemorySegment(cells, counted=False), notes + segment.notes
     if len(head) < HEAD_BYTES:  # In a longer file they stay, and are found to be empty later.
         names = without_spacers(dialect.layout, segment)
-    return TableFile(location, text_schema(names), [segment], notes, dialect.separator)
+    index = dialect.layout.index
+    return TableFile(location, text_schema(names), [segment], notes, dialect.separator, index)

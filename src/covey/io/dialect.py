@@ -5,7 +5,8 @@ import csv
 import io
 import itertools
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from covey.errors import InputError
 from covey.io.limits import LONG_ROW, MAX_ROW_BYTES
@@ -15,7 +16,10 @@ from covey.io.untidy.layout import HEAD_ROWS, Cells, Layout, find_layout, is_com
 from covey.wording import option
 
 _NEARLY_ALL = 0.9  # of the lines have the separator; a judgement
+_STATED_SEPARATOR = re.compile(r'"?sep=([!-~\t])"?[\r\n]+')  # a first line that Excel obeys
+DISARMED = r"^'(\s*[=@+-])"
 _QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*(""[^"]*)*"')
+Missing = str | float | Sequence[str | float] | None
 
 
 @dataclass(frozen=True)
@@ -26,13 +30,32 @@ class TextOptions:
     encoding: str | None = None
     decimal: Mark | None = None
     header: bool | None = None
-    sheet: str | None = None  # of a workbook: a name, or a number from 1
+    sheet: str | None = None  # of a workbook: a name, or a number from 1; of an archive: a file
+    missing: tuple[str, ...] = ()  # cells that stand for no value
+    # False reads names and cells as they were read for models of format 1.
+    as_shown: bool = True
+
+
+def text_options(
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: Mark | None = None,
+    header: bool | None = None,
+    sheet: str | int | None = None,
+    missing: Missing = None,
+) -> TextOptions:
+    """From the arguments of a public function."""
+    given = [missing] if isinstance(missing, str | int | float) else missing or ()
+    codes = tuple(code.strip() for each in given for code in str(each).split(",") if code.strip())
+    sheet = None if sheet is None else str(sheet)
+    return TextOptions(separator, encoding, decimal, header, sheet, codes)
 
 
 @dataclass(frozen=True)
 class Dialect:
     encoding: str
     separator: str
+    own_output: bool  # whether covey wrote it, and so put apostrophes before formulas
     padded: bool  # whether spaces after a separator are no part of the cell
     layout: Layout
     first_line: int  # lines before the first row of data
@@ -89,7 +112,8 @@ def find_dialect(head: bytes, options: TextOptions) -> Dialect:
     lines = _first_lines(head, encoding)
     if not lines and len(head) == HEAD_BYTES:
         raise InputError(LONG_ROW)
-    separator = options.separator or _separator(lines)
+    stated = _STATED_SEPARATOR.fullmatch(lines[0]) if lines else None
+    separator = options.separator or (stated[1] if stated else _separator(lines))
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     text = _QUOTED.sub('""', "".join(lines))
     padded = ' "' in text and re.search(rf'{re.escape(separator)} +"', text)
@@ -98,7 +122,9 @@ def find_dialect(head: bytes, options: TextOptions) -> Dialect:
     for cells in itertools.islice(reader, HEAD_ROWS):
         rows.append([cell for cell in cells if cell] if separator == " " else cells)
         ends.append(reader.line_num)
-    layout = find_layout(rows, options.header)
+    layout = find_layout(rows, options.header, options.as_shown)
+    if options.as_shown and "cluster_name" in layout.header:
+        layout = replace(layout, header=tuple(re.sub(DISARMED, r"\1", n) for n in layout.header))
     if not options.separator:
         _require_clear_separator(rows, layout, options)
     notes = []
@@ -108,6 +134,7 @@ def find_dialect(head: bytes, options: TextOptions) -> Dialect:
     return Dialect(
         encoding,
         separator,
+        options.as_shown and {"cluster", "cluster_name"} <= set(layout.header),
         bool(padded) or separator == " ",
         layout,
         len(above),

@@ -11,7 +11,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from covey.io.arrow import as_cells
 from covey.io.column_types import (
     ColumnTypes,
     TypedBatch,
@@ -21,7 +23,7 @@ from covey.io.column_types import (
 )
 from covey.io.numbers import NumberEvidence
 from covey.io.row_sample import RowSample, priority_cutoff
-from covey.io.segments import Segment
+from covey.io.segments import CleanColumns, Segment
 from covey.io.spool import Spool
 from covey.io.table import Table
 from covey.io.typed_rows import Reader, Resources, RowRange
@@ -68,14 +70,17 @@ class _Pass:
     cutoff: int
     plain: bool  # whether the columns are all stored as numbers
     read_ahead: bool  # on a second thread
+    clean: CleanColumns
 
     def read(self, task: _Task, keep: Callable[[TypedBatch], Reader | None]) -> PassResult:
         names, start, cutoff = numeric_names(self.types), task.start, self.cutoff
         extents = np.repeat([[np.inf], [-np.inf], [0.0]], len(names), axis=1)
         evidence: dict[str, NumberEvidence] = {}
         samples, ranges = list[RowSample](), list[RowRange]()
-        read = task.segment.arrays if self.plain else task.segment.batches
-        batches: Iterator[Any] = read(self.columns)
+        segment, columns = task.segment, self.columns
+        batches: Iterator[Any] = (
+            segment.arrays(columns) if self.plain else segment.typed_batches(columns, self.clean)
+        )
         for cells in filter(len, one_ahead(batches) if self.read_ahead else batches):
             if self.plain:
                 cells = as_plain(cells, working_dtype(cells.dtype), threads=1)
@@ -83,6 +88,7 @@ class _Pass:
             else:
                 typed, found = parse_batch(cells, self.types, task.name, start)
                 evidence = _added(evidence, found)
+                cells = self._with_numbers(cells, typed) if self.clean.types else cells
             add_ranges(read_only(typed.numbers), *extents)
             samples.append(RowSample.of(cells, task.file, start).up_to(cutoff))
             ranges.append(RowRange(task.file, len(typed), keep(typed)))
@@ -92,6 +98,18 @@ class _Pass:
                 samples = [RowSample.merged(samples, self.size)]
                 cutoff = int(samples[0].priorities.max()) if held >= self.size else cutoff
         return PassResult(evidence, extents, self._as_one(samples), ranges)
+
+    def _with_numbers(self, cells: pa.RecordBatch, typed: TypedBatch) -> Any:
+        """Clean columns are sampled as floats, whether or not this batch had them as text."""
+        if typed.numeric == self.columns and len(self.clean.types) == len(self.columns):
+            return typed.numbers
+        columns = [
+            as_cells(typed.column(name))
+            if name in self.clean.types and own.type != pa.float64()
+            else own
+            for name, own in zip(self.columns, cells.columns, strict=True)
+        ]
+        return pa.record_batch(columns, self.columns)
 
     def _as_one(self, samples: list[RowSample]) -> list[RowSample]:
         return [RowSample.merged(samples, self.size)] if samples else []
@@ -149,7 +167,12 @@ def _on_cluster(work: _Pass, tasks: list[_Task], is_text: bool, resources: Resou
 
 
 def read_once(
-    table: Table, columns: list[str], types: ColumnTypes, size: int, resources: Resources
+    table: Table,
+    columns: list[str],
+    types: ColumnTypes,
+    clean: CleanColumns,
+    size: int,
+    resources: Resources,
 ) -> PassResult:
     """Parse the columns in `types`, and sample at most `size` rows of all `columns`."""
     tasks = []
@@ -161,7 +184,8 @@ def read_once(
     is_text = table.format == "text"
     plain = columns == list(types) and stored_as_numbers(table.schema, types)
     read_ahead = is_text and len(table.files) == 1 and resources.budget.readers > 1
-    work = _Pass(columns, types, size, priority_cutoff(size, table.stored_rows), plain, read_ahead)
+    cutoff = priority_cutoff(size, table.stored_rows)
+    work = _Pass(columns, types, size, cutoff, plain, read_ahead, clean)
     if resources.client is not None:
         return _on_cluster(work, tasks, is_text, resources)
     spool = Spool() if is_text else None

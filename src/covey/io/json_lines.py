@@ -2,10 +2,11 @@
 
 import codecs
 import contextlib
+import io
 import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,40 +14,111 @@ import polars as pl
 import pyarrow as pa
 
 from covey.errors import InputError
-from covey.io.arrow import as_batch, text_schema
+from covey.io.arrow import text_batch, text_schema
 from covey.io.dialect import TextOptions
-from covey.io.limits import MAX_ROW_BYTES, require_few_columns, require_short_cells
+from covey.io.limits import MAX_ROW_BYTES, is_too_sparse, require_few_columns
 from covey.io.locations import Location
-from covey.io.segments import Segment, TableFile
-from covey.io.text_blocks import HEAD_BYTES, detect_encoding, row_blocks, utf8_chunks
+from covey.io.segments import CleanColumns, Segment, TableFile
+from covey.io.spool import Spool
+from covey.io.text_blocks import HEAD_BYTES, count_byte, detect_encoding, row_blocks, utf8_chunks
 from covey.io.untidy.layout import is_comment, unique_names
+from covey.kernels.tiles import Array
 
 _COMMENTS = re.compile(rb"\A(\s*(//|#|```).*\n)+")
+_KEY = re.compile(rb'"([^"]*)"\s*:')
+_ESCAPE = re.compile(rb"(?i)\\(\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..))")
+_FIRST_BYTES = 2**14  # whose keys are taken for the file's until others turn up; a judgement
 _BEFORE_OBJECT = re.compile(r"\s*[\[,]\s*(?=\{)")
 
 
-def _as_text(kind: Any) -> Any:
-    """Read as text, a long id keeps its digits even among fractions."""
+def _scalar(kind: Any, numbers: bool) -> Any:
+    """Lists stay as their JSON, and whole numbers too long for 64 bits as their digits."""
     if isinstance(kind, pl.Struct):
-        return pl.Struct({field.name: _as_text(field.dtype) for field in kind.fields})
-    return pl.String
+        return pl.Struct({field.name: _scalar(field.dtype, numbers) for field in kind.fields})
+    return kind if numbers and kind in (pl.Int64, pl.Float64) else pl.String
 
 
 def _flat(columns: list[pl.Series], prefix: str = "") -> Iterator[pl.Series]:
+    """Each inner object, and then its columns."""
     for cells in columns:
+        yield cells.alias(prefix + cells.name)
         if cells.dtype == pl.Struct:
             yield from _flat(cells.struct.unnest().get_columns(), f"{prefix}{cells.name}.")
-        else:
-            yield cells.alias(prefix + cells.name)
 
 
-def _frame(block: bytes) -> pl.DataFrame:
-    found = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
-    rows = pl.read_ndjson(block, schema={key: _as_text(kind) for key, kind in found.items()})
-    columns: dict[str, pl.Series] = {}
-    for cells in _flat(rows.get_columns()):  # "a.b" may be a key, and an inner one too.
-        columns[cells.name] = cells.fill_null(columns.get(cells.name, cells))
-    return pl.DataFrame(columns or None, height=rows.height)
+def _matches(texts: list[pl.Series], sought: str) -> int:
+    return sum(int(cells.str.count_matches(sought, literal=True).sum()) for cells in texts)
+
+
+def _holds_all(columns: list[pl.Series], block: bytes) -> bool:
+    """Whether no key was passed over, by the count of colons, and no long id was rounded."""
+    values = sum(cells.count() for cells in columns)
+    unexplained = count_byte(block, ":") - values
+    texts = [cells for cells in columns if cells.dtype == pl.String]
+    unexplained -= _matches(texts, ":")
+    if unexplained:
+        unexplained -= block.count(b"null") - _matches(texts, "null")
+    floats = (cells for cells in columns if cells.dtype == pl.Float64)
+    return not unexplained and not any((cells.abs() >= 2**53).any() for cells in floats)
+
+
+def _require_table(rows: int, keys: int, values: int) -> None:
+    require_few_columns(keys)
+    if is_too_sparse(rows * keys, values):
+        raise InputError(
+            f"its {rows:,} objects have {keys:,} different keys, so that nearly every cell of "
+            "the table would be empty. Keep only the keys that most objects have."
+        )
+
+
+class _Parser:
+    """Finding every key takes longer than parsing, so the keys of earlier rows are tried first."""
+
+    def __init__(self) -> None:
+        self._schema: dict[str, Any] = {}
+
+    def _read(self, block: bytes, numbers: bool) -> tuple[int, list[pl.Series]]:
+        schema = {key: _scalar(kind, numbers) for key, kind in self._schema.items()}
+        rows = pl.read_ndjson(block, schema=schema)
+        return rows.height, list(_flat(rows.get_columns()))
+
+    def _learn(self, block: bytes) -> None:
+        keys = _KEY.findall(block)
+        _require_table(block.count(b"\n"), len(set(keys)), len(keys))
+        self._schema |= pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
+
+    def _columns(self, block: bytes) -> tuple[int, list[pl.Series]]:
+        if not self._schema:
+            self._learn(block[: block.find(b"\n", _FIRST_BYTES) + 1] or block)
+        with contextlib.suppress(pl.exceptions.PolarsError):
+            height, columns = self._read(block, numbers=True)
+            if _holds_all(columns, block):
+                return height, columns
+        self._learn(block)
+        return self._read(block, numbers=False)
+
+    def __call__(self, block: bytes) -> pl.DataFrame:
+        height, found = self._columns(block)
+        columns: dict[str, pl.Series] = {}
+        for cells in (cells for cells in found if cells.dtype != pl.Struct):
+            if cells.name in columns:  # "a.b" may be a key, and an inner one too.
+                cells = _text(cells).fill_null(_text(columns[cells.name]))
+            columns[cells.name] = cells
+        return pl.DataFrame(columns or None, height=height)
+
+
+def _text(cells: pl.Series) -> pl.Series:
+    text = cells.cast(pl.String)
+    return text.str.strip_suffix(".0") if cells.dtype == pl.Float64 else text
+
+
+def _require_whole_characters(block: bytes, lines_before: int) -> None:
+    """Polars would put a zero byte in the place of half an emoji."""
+    for escape in _ESCAPE.finditer(block) if b"\\" in block else ():
+        if escape["half"]:
+            line = lines_before + block.count(b"\n", 0, escape.start()) + 1
+            half = escape[0].decode()
+            raise InputError(f"line {line} has {half}, which is half of a character. Delete it.")
 
 
 def _strict_lines(block: bytes, lines_before: int) -> Iterator[bytes]:
@@ -88,12 +160,15 @@ def _frames(location: Location, encoding: str) -> Iterator[pl.DataFrame]:
         start = _COMMENTS.sub(lambda found: b"\n" * found[0].count(b"\n"), next(chunks))
         chunks = itertools.chain([start], chunks)
         chunks = _listed_objects(chunks) if start.lstrip().startswith(b"[") else chunks
-        for block in filter(bytes.strip, row_blocks(chunks)):
+        parse = _Parser()
+        for block, _ in row_blocks(chunks):
+            _require_whole_characters(block, lines)
             try:
-                yield _frame(block)
+                yield parse(block)
             except pl.exceptions.PolarsError:
-                yield _frame(b"\n".join(_strict_lines(block, lines)))
-            lines += block.count(b"\n")
+                if strict := b"\n".join(_strict_lines(block, lines)):
+                    yield parse(strict)
+            lines += count_byte(block, "\n")
 
 
 @dataclass
@@ -101,28 +176,43 @@ class _Lines(Segment):
     location: Location
     encoding: str
     keys: dict[str, str]  # for each column's name
+    stored: list[Callable[[], Array]] | None  # the parsed frames, which are far quicker to read
     n_rows: int = 0
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Lines, (self.location, self.encoding, self.keys, None)
+
+    def _parsed(self) -> Iterator[pl.DataFrame]:
+        if self.stored is None:
+            return _frames(self.location, self.encoding)
+        return (pl.DataFrame.deserialize(io.BytesIO(read().data)) for read in self.stored)
+
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        for frame in _frames(self.location, self.encoding):
+        return self.typed_batches(columns, CleanColumns())
+
+    def typed_batches(
+        self, columns: Sequence[str], clean: CleanColumns
+    ) -> Iterator[pa.RecordBatch]:
+        for frame in self._parsed():
             absent = pl.repeat("", frame.height, eager=True)
-            cells = {name: frame.get_column(self.keys[name], default=absent) for name in columns}
-            batch = as_batch(pl.DataFrame(cells).fill_null(""))
+            found = {name: frame.get_column(self.keys[name], default=absent) for name in columns}
+            cells = {name: c if name in clean.types else _text(c) for name, c in found.items()}
             with self.location.naming_failures():
-                require_short_cells(batch)
+                batch = text_batch(pl.DataFrame(cells))
             yield batch
 
 
-def open_json_lines(location: Location, options: TextOptions) -> TableFile:
+def open_json_lines(location: Location, options: TextOptions, spool: Spool) -> TableFile:
     """Reads the whole file, since any line may bring a new key."""
-    seen: dict[str, None] = {}
+    seen, stored, rows, values = dict[str, None](), [], 0, 0
     with location.open(seekable=False) as file:
         encoding = options.encoding or detect_encoding(file.read(HEAD_BYTES))
-    for frame in _frames(location, encoding):
-        seen |= dict.fromkeys(frame.columns)
-        with location.naming_failures():
-            require_few_columns(len(seen))
-    if not seen:
-        raise InputError(f"Cannot read {location.name}: it is empty.")
+        for frame in _frames(location, encoding):
+            seen |= dict.fromkeys(frame.columns)
+            rows, values = rows + frame.height, values + sum(cells.count() for cells in frame)
+            _require_table(rows, len(seen), values)
+            stored.append(spool.keep(frame.serialize()))
+        if not seen:
+            raise InputError("it is empty.")
     keys = dict(zip(unique_names(list(seen)), seen, strict=True))
-    return TableFile(location, text_schema(list(keys)), [_Lines(location, encoding, keys)])
+    return TableFile(location, text_schema(list(keys)), [_Lines(location, encoding, keys, stored)])

@@ -12,7 +12,7 @@ MAX_COLUMNS = 50_000
 MAX_CELL_BYTES = 2**20
 MAX_ROW_BYTES = 2**22
 MAX_WORKBOOK_BYTES = 2**31  # unpacked
-MAX_SHEET_CELLS = 100_000_000
+_FEW_CELLS, _MOST_CELLS_PER_VALUE = 5_000_000, 100
 LONG_CELL = "it has a cell of over 1 MB, which is the limit. Is a quotation mark left open?"
 LONG_ROW = "it has a row of over 4 MB, which is the limit. Is a quotation mark left open?"
 
@@ -22,10 +22,16 @@ def require_few_columns(count: int) -> None:
         raise InputError(f"it has {count:,} columns, and the limit is {MAX_COLUMNS:,}.")
 
 
+def is_too_sparse(cells: int, filled: int) -> bool:
+    """Whether a table would take room out of all proportion to what it holds."""
+    return cells > max(_FEW_CELLS, _MOST_CELLS_PER_VALUE * filled)
+
+
 def require_short_cells(batch: pa.RecordBatch) -> None:
-    for cells in batch.columns:
+    for cells in batch.columns if batch.get_total_buffer_size() > MAX_CELL_BYTES else ():
         if (
             cells.get_total_buffer_size() > MAX_CELL_BYTES
+            and cells.type == pa.large_string()
             and (pl.Series(cells).str.len_bytes() > MAX_CELL_BYTES).any()
         ):
             raise InputError(LONG_CELL)

@@ -2,14 +2,15 @@
 
 import atexit
 import contextlib
+import functools
+import hashlib
 import os
 import re
 import shutil
-import stat
-import sys
 import tempfile
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import IO, Any
 from urllib.parse import unquote
 
@@ -20,9 +21,18 @@ from covey.errors import InputError
 from covey.wording import URL_QUERY, URL_USER, without_credentials
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+_PATIENCE_SECONDS = 600  # of silence from a server, which may be making an export; a judgement
+# How each format starts, by its specification, and fsspec's name for it.
+_COMPRESSIONS = {
+    rb"\x1f\x8b": "gzip",
+    rb"BZh[1-9]1AY&SY": "bz2",
+    rb"\xfd7zXZ\x00": "xz",
+    rb"\x28\xb5\x2f\xfd": "zstd",
+    rb"\x04\x22\x4d\x18": "lz4",
+}
 
 
-def _secrets(url: str, options: Mapping[str, Any]) -> tuple[str, ...]:
+def secrets_in(url: str, options: Mapping[str, Any]) -> tuple[str, ...]:
     found = [part for user in URL_USER.findall(url) for part in (user, *user.split(":", 1))]
     found += [
         pair.partition("=")[2] for _, query in URL_QUERY.findall(url) for pair in query.split("&")
@@ -38,7 +48,7 @@ def _secrets(url: str, options: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 @contextlib.contextmanager
-def _naming_failures(name: str, secrets: Sequence[str]) -> Iterator[None]:
+def naming_read_failures(name: str, secrets: Sequence[str] = ()) -> Iterator[None]:
     """Stores and parsers raise all manner of errors. Name the file, and keep secrets out."""
     try:
         yield
@@ -48,95 +58,99 @@ def _naming_failures(name: str, secrets: Sequence[str]) -> Iterator[None]:
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
         for secret in secrets:
             reason = reason.replace(secret, "***")
-        kind = (
-            InputError
-            if isinstance(error, ValueError | TypeError | EOFError | PolarsError)
-            else OSError
-        )
-        raise kind(f"Cannot read {name}: {without_credentials(reason)}") from None
+        reason = without_credentials(reason).strip().partition("\n")[0]
+        content = isinstance(error, ValueError | TypeError | EOFError | LookupError | PolarsError)
+        raise (InputError if content else OSError)(
+            reason if reason.startswith("Cannot read ") else f"Cannot read {name}: {reason}"
+        ) from None
+
+
+@functools.cache
+def _scratch_root() -> str:
+    root = tempfile.mkdtemp(prefix="covey-")
+    atexit.register(shutil.rmtree, root, ignore_errors=True)
+    return root
+
+
+def scratch_path() -> str:
+    """A new name in a private folder that lasts as long as the process."""
+    return os.path.join(_scratch_root(), uuid.uuid4().hex)
 
 
 @dataclass(frozen=True)
 class Location:
     name: str  # safe to show
     path: str = field(repr=False)
-    store: Any = field(repr=False)
-    secrets: tuple[str, ...] = field(repr=False)
-    gzipped: bool = False  # whatever its name
+    store: Any = field(default_factory=lambda: fsspec.filesystem("file"), repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    compression: str | None = None
+    partition: tuple[tuple[str, str], ...] = ()  # from folders such as region=north
+    container: "Location | None" = None  # the archive that it was unpacked from
+    # What a process caches of a file holds for this opening only.
+    opening: str = field(default_factory=lambda: uuid.uuid4().hex, repr=False)
 
     @property
     def local(self) -> bool:
         return "file" in self.store.protocol
 
+    @property
+    def on_web(self) -> bool:
+        return "https" in self.store.protocol
+
+    @property
+    def local_path(self) -> str | None:
+        """Of the unpacked bytes. None if they are read from a store, range by range."""
+        if self.on_web or self.compression:
+            return _local_copy(self)
+        return self.path if self.local else None
+
     def naming_failures(self) -> contextlib.AbstractContextManager[None]:
-        return _naming_failures(self.name, self.secrets)
+        return naming_read_failures(self.name, self.secrets)
 
     def version(self) -> str:
         """Changes when the file does, as far as its store tells."""
+        if self.container:
+            return self.name + self.container.version()
+        if self.on_web:
+            with open(_local_copy(replace(self, compression=None)), "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
         with self.naming_failures():
             about = self.store.info(self.path)
         return repr(
             [self.name, *map(about.get, ("size", "mtime", "ETag", "LastModified", "updated"))]
         )
 
+    def unpacked(self) -> "Location":
+        """By its first bytes: pandas' a.parquet.gz is plain, and a server may unpack a.csv.gz."""
+        with self.open(seekable=False) as file:
+            start = file.read(10)
+        found = (name for magic, name in _COMPRESSIONS.items() if re.match(magic, start))
+        return replace(self, compression=next(found, None))
+
     @contextlib.contextmanager
     def open(self, *, seekable: bool) -> Iterator[IO[bytes]]:
-        """The bytes, unpacked if the name says so. Failures while reading name this file."""
+        """The unpacked bytes. Failures while reading name this file."""
+        store, path, compression = self.store, self.path, self.compression
         options: dict[str, Any] = {"cache_type": "none"} if seekable else {}
-        if not seekable and "https" in self.store.protocol:
-            options["block_size"] = 0  # One request, since not every server offers ranges.
-        compression = "gzip" if self.gzipped else fsspec.utils.infer_compression(self.name)
-        with (
-            self.naming_failures(),
-            self.store.open(self.path, "rb", compression=compression, **options) as file,
-        ):
-            yield file
+        with self.naming_failures():
+            if seekable and compression:
+                store, path, compression = fsspec.filesystem("file"), _local_copy(self), None
+            elif self.on_web:
+                packed = replace(self, compression=None)
+                store, path = fsspec.filesystem("file"), _local_copy(packed)
+            with store.open(path, "rb", compression=compression, **options) as file:
+                yield file
 
 
-def locate(paths: Paths, storage_options: Mapping[str, Any] | None = None) -> list[Location]:
-    """The files that paths, globs, folders or URLs stand for; each pattern's in name order."""
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    if not given:
-        raise InputError("No file was given.")
-    return [found for path in given for found in _expand(os.fspath(path), storage_options or {})]
+@functools.cache
+def _local_copy(location: Location) -> str:
+    """A table is read more than once and out of order, which few web servers allow."""
+    with location.naming_failures(), open(path := scratch_path(), "wb") as copy:
+        if location.compression:
+            with location.open(seekable=False) as file:
+                shutil.copyfileobj(file, copy)
+        else:
+            from covey.io.web import fetch  # Its library is slow to import.
 
-
-def _spooled(name: str, stream: IO[bytes]) -> Location:
-    """A pipe can be read only once, so it is copied to a private file for the process's life."""
-    with _naming_failures(name, ()), tempfile.NamedTemporaryFile(delete=False) as copy:
-        atexit.register(os.unlink, copy.name)
-        shutil.copyfileobj(stream, copy)
-    return Location(name, copy.name, fsspec.filesystem("file"), ())
-
-
-def _expand(url: str, options: Mapping[str, Any]) -> list[Location]:
-    if url == "-":
-        if sys.stdin is None or sys.stdin.isatty():
-            raise InputError("'-' stands for standard input, but nothing is piped in.")
-        return [_spooled("standard input", sys.stdin.buffer)]
-    if os.path.exists(url) and stat.S_ISFIFO(os.stat(url).st_mode):
-        with open(url, "rb") as pipe:
-            return [_spooled(url, pipe)]
-    name, secrets = without_credentials(url), _secrets(url, options)
-    with _naming_failures(name, secrets):
-        store, path = fsspec.core.url_to_fs(url, **options)
-        store.invalidate_cache()  # fsspec keeps listings for as long as the process lives.
-        whole = Location(name, path, store, secrets)
-        if "https" in store.protocol or store.isfile(path):
-            return [whole]
-        folder = store.isdir(path)
-        listed = store.find(path, detail=True) if folder else store.glob(path, detail=True)
-        # Writers of data sets leave marker files and folders, such as _SUCCESS, beside the parts.
-        files = sorted(
-            found
-            for found, about in listed.items()
-            if about["type"] != "directory"
-            and not (folder and re.search("/[_.]", found[len(path) :]))
-        )
-        if not files:
-            if not folder and not fsspec.core.has_magic(path):
-                store.info(path)  # The store knows why: missing, forbidden or out of reach.
-            raise FileNotFoundError
-    shown = os.path.relpath if whole.local and not os.path.isabs(url) else str
-    shown = shown if whole.local else store.unstrip_protocol
-    return [Location(without_credentials(shown(found)), found, store, secrets) for found in files]
+            fetch(location.path, copy, _PATIENCE_SECONDS, location.store.storage_options)
+    return path

@@ -40,7 +40,9 @@ class _NpyRows(Segment):
     def arrays(self, columns: Sequence[str]) -> Iterator[Array]:
         (n, width), stop = self.header.shape, self.start + self.n_rows
         wanted = [int(name[1:]) for name in columns]
-        size = max(1, (BATCH_BYTES // 2 if self.location.local else 2 * BATCH_BYTES) // (8 * width))
+        size = max(
+            1, (BATCH_BYTES // 2 if self.location.local_path else 2 * BATCH_BYTES) // (8 * width)
+        )
         with self.location.open(seekable=True) as file:
             for first in range(self.start, stop, size):
                 count = min(size, stop - first)

@@ -19,6 +19,7 @@ _MISSING = {
     *("na", "n/a", "n.a.", "n.a", "n/d", "n.d.", "nan", "<na>", "nat", "null", "(null)", "nil"),
     *("none", "missing", "(blank)", "not available"),
     *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *("#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#getting_data"),
 }
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
 _CURRENCY = rf"(?:[A-Z]{{0,2}}\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?)"
@@ -26,6 +27,8 @@ _SIGNS = rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$"
 _LOOKALIKES = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,+-%"}  # full-width
 _LOOKALIKES |= {"\u2212": "-", "\u2013": "-"}
 _AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a number under either mark
+_BOUND = r"^\s*[<>≤≥]=?\s*"
+_UNDETECTED = r"(?i)^\s*(<\s*(l?lo[dq]|m?dl|rl)|bdl|bql|blq|nd|not detected|non-?detect)\s*$"
 _STACK_CELLS = 2**16  # Columns are cast together up to this size, which stays in cache.
 _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
 
@@ -64,25 +67,51 @@ def is_missing(cells: pl.Series) -> pl.Series:
     return cells.to_frame().select_seq(_expressions()[0]).to_series()
 
 
-def _in_any_spelling(cells: pl.Series) -> tuple[Array, Array, Array]:
+@dataclass(frozen=True)
+class _Readings:
+    """With an entry for each cell."""
+
+    filled: Array
+    by_point: Array  # its value if the point is the decimal mark
+    by_comma: Array
+    bound: Array  # whether it is a limit, as <0.5 is
+    percent: Array
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(vars(self).values())
+
+
+def _in_any_spelling(cells: pl.Series, bounds: bool) -> _Readings:
     _, bare, parsers = _expressions()
     texts, which = distinct_texts(cells.to_arrow())
-    by_point, by_comma = texts.to_frame().select_seq(bare).select_seq(parsers).to_numpy().T
-    return ~is_missing(texts).to_numpy()[which], by_point[which], by_comma[which]
+    unbound = texts.str.replace(_UNDETECTED, "0").str.replace(_BOUND, "") if bounds else texts
+    values = unbound.to_frame().select_seq(bare).select_seq(parsers).to_numpy(writable=True)
+    # Half the detection limit is the usual stand-in (Hornung and Reed, 1990).
+    values[texts.str.contains(r"^\s*[<≤]").to_numpy()[:, None] & (values > 0)] /= 2
+    bound = (unbound != texts).to_numpy() & ~np.isnan(values).all(axis=1)
+    percent = texts.str.contains("%", literal=True).to_numpy()
+    parts = ~is_missing(texts).to_numpy(), *values.T, bound, percent
+    return _Readings(*(part[which] for part in parts))
 
 
-def _under_each_mark(cells: pl.Series) -> tuple[Array, Array, Array]:
-    """Which cells are filled, and their values with a decimal point and with a decimal comma."""
-    values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
+def _read(cells: pl.Series, bounds: bool = False) -> _Readings:
+    """Polars' cast reads the plain cells, which are most."""
     point, comma = (cells.str.contains(mark, literal=True).to_numpy() for mark in ".,")
+    pointed = cells.str.replace(",", ".", literal=True) if comma.any() else cells
+    values = pointed.cast(pl.Float64, strict=False).to_numpy()
     thousands = np.full(len(cells), np.nan)
     ambiguous = cells.str.contains(_AMBIGUOUS).to_numpy()
     thousands[ambiguous] = np.round(1000 * values[ambiguous])
-    by_point, by_comma = np.where(comma, thousands, values), np.where(point, thousands, values)
-    filled = (cells != "").to_numpy(writable=True)
-    if len(odd := np.flatnonzero(filled & np.isnan(values))):
-        filled[odd], by_point[odd], by_comma[odd] = _in_any_spelling(cells[odd])
-    return filled, by_point, by_comma
+    found = _Readings(
+        (cells != "").to_numpy(writable=True),
+        np.where(comma, thousands, values),
+        np.where(point, thousands, values),
+        *np.zeros((2, len(cells)), bool),
+    )
+    if len(odd := np.flatnonzero(found.filled & np.isnan(values))):
+        for every, part in zip(found, _in_any_spelling(cells[odd], bounds), strict=True):
+            every[odd] = part
+    return found
 
 
 @dataclass(frozen=True)
@@ -106,6 +135,8 @@ class NumberEvidence:
     under_point: NonNumbers = NonNumbers()
     under_comma: NonNumbers = NonNumbers()
     ambiguous: str = ""  # a cell, such as 1,234, that is a different number under each
+    bounds: int = 0  # cells such as <0.5
+    percent: bool = False  # whether any has the sign
 
     def __add__(self, later: "NumberEvidence") -> "NumberEvidence":
         return NumberEvidence(
@@ -113,6 +144,8 @@ class NumberEvidence:
             self.under_point + later.under_point,
             self.under_comma + later.under_comma,
             self.ambiguous or later.ambiguous,
+            self.bounds + later.bounds,
+            self.percent or later.percent,
         )
 
     def non_numbers(self, mark: Mark) -> NonNumbers:
@@ -127,7 +160,9 @@ class NumberEvidence:
     @property
     def mostly_numbers(self) -> bool:
         """Four filled cells in five are, which is a judgement."""
-        return 5 * min(self.under_point.count, self.under_comma.count) <= self.filled
+        others = min(self.under_point.count, self.under_comma.count)
+        only_bounds = 0 < self.bounds == self.filled - others  # <30 and >30 are two classes.
+        return 5 * others <= self.filled and not only_bounds
 
 
 def common_mark(evidence: Mapping[str, NumberEvidence]) -> Mark | None:
@@ -137,11 +172,13 @@ def common_mark(evidence: Mapping[str, NumberEvidence]) -> Mark | None:
 
 
 def _read_together(
-    columns: list[pa.Array], mark: Mark, file: str, start: int
+    columns: list[pa.Array], mark: Mark, file: str, start: int, bounds: bool
 ) -> Iterator[tuple[Array, NumberEvidence]]:
     """End to end, because each call to Polars costs as much as thousands of cells."""
     text = pl.Series(pa.concat_arrays([as_text(cells) for cells in columns]))
-    filled, by_point, by_comma = (part.reshape(len(columns), -1) for part in _under_each_mark(text))
+    parts = (part.reshape(len(columns), -1) for part in _read(text, bounds))
+    filled, by_point, by_comma, bound, percent = parts
+    n_filled, n_bounds, signed = (part.sum(axis=1) for part in (filled, bound, percent))
     wrong = filled & np.isnan(by_point), filled & np.isnan(by_comma)
     ambiguous = (by_point < by_comma) | (by_point > by_comma)
 
@@ -153,26 +190,37 @@ def _read_together(
 
     for at, cells in enumerate(columns):
         evidence = NumberEvidence(
-            int(np.count_nonzero(filled[at])),
+            int(n_filled[at]),
             non_numbers(cells, wrong[0][at]),
             non_numbers(cells, wrong[1][at]),
             str(cells[int(ambiguous[at].argmax())]) if ambiguous[at].any() else "",
+            int(n_bounds[at]),
+            bool(signed[at]),
         )
         yield (by_point if mark == "." else by_comma)[at], evidence
 
 
 def read_numbers(
-    columns: list[pa.Array], mark: Mark, file: str = "", start: int = 0
+    columns: list[pa.Array], mark: Mark, file: str = "", start: int = 0, bounds: bool = True
 ) -> Iterator[tuple[Array, NumberEvidence]]:
     """Each column's cells as numbers, and NaN where they are none. `start` rows came before."""
     width = max(1, _STACK_CELLS // len(columns[0]))
     for first in range(0, len(columns), width):
-        yield from _read_together(columns[first : first + width], mark, file, start)
+        yield from _read_together(columns[first : first + width], mark, file, start, bounds)
 
 
 def are_numbers(cells: list[str]) -> list[bool | None]:
     """For each cell, whether it is a number under either mark; None if it is missing."""
-    filled, by_point, by_comma = _under_each_mark(pl.Series(cells, dtype=pl.String))
+    filled, by_point, by_comma, *_ = _read(pl.Series(cells, dtype=pl.String), bounds=True)
     numbers = np.full(len(cells), None)
     numbers[filled] = ~np.isnan(np.fmax(by_point, by_comma))[filled]
     return numbers.tolist()
+
+
+def numbers_in(rows: pl.DataFrame) -> Array:
+    """(n, d): each column under the mark that fits more of its cells, and NaN for all else."""
+    columns = []
+    for cells in rows:
+        _, by_point, by_comma, *_ = _read(cells.cast(pl.String).fill_null(""))
+        columns.append(min(by_point, by_comma, key=lambda values: np.isnan(values).sum()))
+    return np.stack(columns, axis=1)

@@ -1,7 +1,7 @@
 """A table's profile: the type of each column, judged on all rows, and a sample of the rows."""
 
 import contextlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,28 +18,28 @@ from covey.io.column_types import (
     Dates,
     Numbers,
     TypedBatch,
-    Verbatim,
     numeric_names,
     parse_batch,
 )
-from covey.io.dates import date_format, holds_dates
-from covey.io.first_pass import read_once
-from covey.io.numbers import NonNumbers, NumberEvidence, common_mark
+from covey.io.dates import holds_dates
+from covey.io.first_pass import PassResult, read_once
+from covey.io.numbers import Mark, NonNumbers, NumberEvidence, common_mark
 from covey.io.row_sample import ROW_BITS
+from covey.io.segments import CleanColumns
 from covey.io.table import Table
+from covey.io.type_choice import MOST_WORDS as MOST_WORDS
+from covey.io.type_choice import WantedTypes as WantedTypes
+from covey.io.type_choice import choose_types, clean_columns
 from covey.io.typed_rows import Resources, RowRange, TypedRows, stored_ranges
 from covey.kernels.tiles import Array
 from covey.wording import option
 
 SAMPLE_ROWS = 50_000  # A share is then known to within half a percent, 19 times in 20.
 # Judgements, all of them.
-MOST_WORDS = 1000  # A column with more different cells is free text.
 _SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**26, 2000  # Wide rows get a smaller sample.
-_HEAD_ROWS = 2000  # that give the first guess at the types
+_HEAD_ROWS, _HEAD_CELLS = 2000, 2**16  # that give the first guess at the types
+_LEAST_HEAD_ROWS = 20
 _CHEAP_CELLS = 10**7  # In a table of no more, columns that nobody asked about are sampled too.
-
-# The type that each column must be read as, or None for whatever its cells suggest.
-WantedTypes = Mapping[str, type[ColumnType] | None]
 
 
 @dataclass(frozen=True)
@@ -91,10 +91,15 @@ class TableProfile:
                 "Mend such cells, or leave the column out."
             )
 
+    @cached_property
+    def _common_mark(self) -> Mark | None:
+        numbers = (name for name in self.evidence if isinstance(self.types.get(name), Numbers))
+        return common_mark({name: self.evidence[name] for name in numbers})
+
     def require_clear_mark(self, name: str) -> None:
         """Refuse to guess whether 1,234 is about one or about a thousand."""
         found, table = self.evidence.get(name, NumberEvidence()), self.table
-        if not found.ambiguous or found.mark or table.options.decimal or common_mark(self.evidence):
+        if not found.ambiguous or found.mark or table.options.decimal or self._common_mark:
             return
         # Files with decimal commas are seldom separated by commas, and most with semicolons are.
         separator, cell = table.files[0].separator, found.ambiguous
@@ -119,43 +124,25 @@ def _is_readable(stored: pa.DataType) -> bool:
     return is_numeric(stored) or is_text(stored) or timed
 
 
-def _choose_types(
-    table: Table,
-    wanted: WantedTypes,
-    evidence: Mapping[str, NumberEvidence],
-    cells: pa.RecordBatch,
-    named: Collection[str],
-) -> ColumnTypes:
-    """A column's own cells decide its decimal mark. Where they cannot, the other columns do."""
-    usual_mark = common_mark(evidence) or "."
-    types: dict[str, ColumnType] = {}
-    for name, asked in wanted.items():
-        stored, found = table.schema.field(name).type, evidence.get(name)
-        if found:
-            numeric = found.mostly_numbers
-        else:
-            numeric = pa.types.is_duration(stored) or (is_numeric(stored) and stored != pa.bool_())
-        if asked is Dates or (name in named and holds_dates(pl.Series(cells[name]))):
-            if pa.types.is_date(stored) or pa.types.is_timestamp(stored):
-                types[name] = Dates(None)
-            elif spelling := date_format(pl.Series(cells[name])):
-                types[name] = Dates(spelling)
-        elif asked is Numbers or (numeric and not asked):
-            mark = (table.options.decimal or found.mark or usual_mark) if found else "."
-            types[name] = Numbers(mark)
-        elif asked or (
-            (found or pa.types.is_boolean(stored))
-            and (name in named or pl.Series(cells[name]).n_unique() <= MOST_WORDS)
-        ):
-            types[name] = Verbatim()
-    return types
-
-
 def _same_values(used: ColumnType | None, better: ColumnType, found: NumberEvidence | None) -> bool:
     """Whether reading a column as the `better` type would change nothing."""
     if used != better and isinstance(used, Numbers) and isinstance(better, Numbers):
         return found is None or not (found.mark or found.ambiguous)
     return used == better
+
+
+def _with_clean_rows(
+    result: PassResult, names: list[str], clean: CleanColumns, head: dict[str, NumberEvidence]
+) -> dict[str, NumberEvidence]:
+    """Rows that a parser read as numbers leave no evidence, but bear out what the head showed."""
+    rows, evidence = sum(span.n_rows for span in result.ranges), dict(result.evidence)
+    for name, missing in zip(names, result.extents[2].tolist(), strict=True):
+        if name in clean.types:
+            found, shown = evidence.get(name, NumberEvidence()), head[name].mark
+            more = max(0, rows - int(missing) - found.filled)
+            under_point, under_comma = (NonNumbers(more * (shown == other)) for other in ",.")
+            evidence[name] = found + NumberEvidence(more, under_point, under_comma)
+    return evidence
 
 
 def profile_table(
@@ -181,23 +168,28 @@ def profile_table(
         most_rows //= 2
 
     maybe_numbers = {
-        name: Numbers()
+        name: Numbers(bounds=table.options.as_shown)
         for name, asked in wanted.items()
         if asked in (None, Numbers) and is_text(table.schema.field(name).type)
     }
     file, head = table.files[0].location.name, first[:_HEAD_ROWS]
+    head = head[: max(_LEAST_HEAD_ROWS, _HEAD_CELLS // len(columns))]
     evidence = parse_batch(head, maybe_numbers, file)[1]
-    types = _choose_types(table, wanted, evidence, head, named)
+    types = choose_types(table, wanted, evidence, head, named)
+    clean = clean_columns(table, types, evidence, head)
     while True:  # Again only if later rows overturn what the first ones showed.
-        result = read_once(table, columns, types, most_rows, resources)
-        sample = result.samples[0].as_batch(pa.schema(fields))
-        evidence |= result.evidence
+        result = read_once(table, columns, types, clean, most_rows, resources)
+        floats = (pa.field(f.name, pa.float64()) if f.name in clean.types else f for f in fields)
+        sample = result.samples[0].as_batch(pa.schema(floats))
+        evidence |= _with_clean_rows(result, numeric_names(types), clean, evidence)
+        maybe_numbers = {n: t for n, t in maybe_numbers.items() if n not in clean.types}
         maybe_numbers = {n: t for n, t in maybe_numbers.items() if n not in result.evidence}
         if sample.num_rows > head.num_rows:
             evidence |= parse_batch(sample, maybe_numbers, file)[1]
-        used, types = types, _choose_types(table, wanted, evidence, sample, named)
+        used, types = types, choose_types(table, wanted, evidence, sample, named)
         if all(_same_values(used.get(n), types[n], evidence.get(n)) for n in types):
             break
+        clean = CleanColumns()
 
     for name in (name for name in columns if name in wanted and name not in types):
         if wanted[name] is Dates or (name in named and holds_dates(pl.Series(sample[name]))):

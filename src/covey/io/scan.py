@@ -9,7 +9,7 @@ import numpy as np
 from covey.errors import InputError
 from covey.io.arrow import is_numeric
 from covey.io.column_types import Numbers
-from covey.io.dialect import TextOptions
+from covey.io.dialect import Missing, text_options
 from covey.io.locations import Paths
 from covey.io.numbers import Mark
 from covey.io.profiling import profile_table
@@ -34,13 +34,14 @@ def scan(
     decimal: Mark | None = None,
     header: bool | None = None,
     sheet: str | None = None,
+    missing: Missing = None,
 ) -> "Scan":
     """Open Parquet, CSV or .npy files of any size, to pass to an estimator in place of X.
 
     Parameters
     ----------
     path_or_glob : str, path or list of them
-        Files, folders, globs or URLs. Their rows follow one another, in the order of their names.
+        Files, folders, zips, globs or URLs. Their rows follow in the natural order of their names.
     columns : list of str, optional
         The columns to use. By default all that hold numbers, with a warning if some do not.
     memory : str or int, optional
@@ -52,7 +53,9 @@ def scan(
     separator, encoding, decimal, header : optional
         How a text file was saved. By default each is worked out.
     sheet : str, optional
-        Which sheet of a workbook to read: its name, or its number from 1.
+        Which sheet of a workbook to read: its name, or its number from 1. Or which file of a zip.
+    missing : str, number or list of them, optional
+        Cells that stand for no value, in any column, such as ``[99, 999]``.
 
     Examples
     --------
@@ -61,7 +64,9 @@ def scan(
     >>> model = covey.KMeans(16, random_state=0).fit(rows)  # doctest: +SKIP
     """
     table = open_table(
-        path_or_glob, TextOptions(separator, encoding, decimal, header, sheet), storage_options
+        path_or_glob,
+        text_options(separator, encoding, decimal, header, sheet, missing),
+        storage_options,
     )
     named = [columns] if isinstance(columns, str) else columns
     rows = Scan(table, named, Resources(Budget.of(memory), client))
@@ -77,7 +82,8 @@ class Scan(LazyRows):
     """A table's columns of numbers. `left_out` gives the reason for each of the others."""
 
     def __init__(self, table: Table, columns: Sequence[str] | None, resources: Resources) -> None:
-        asked = list(dict.fromkeys(columns or table.schema.names))
+        index = table.index
+        asked = list(dict.fromkeys(columns or (n for n in table.schema.names if n not in index)))
         table.require_columns(asked)
         self.left_out: dict[str, str] = {}
         rows = (self._parse if table.format == "text" else self._list)(table, asked, resources)
@@ -94,7 +100,8 @@ class Scan(LazyRows):
 
     def _list(self, table: Table, asked: list[str], resources: Resources) -> TypedRows:
         for name in asked:
-            if not is_numeric(kind := table.schema.field(name).type):
+            kind = table.stored_schema.field(name).type
+            if not (is_numeric(kind) or is_numeric(table.schema.field(name).type)):
                 self.left_out[name] = f"{kind}, not numbers"
         names = [name for name in asked if name not in self.left_out]
         return TypedRows(
@@ -106,7 +113,7 @@ class Scan(LazyRows):
         for name in asked:
             if not profile.evidence[name].filled:
                 self.left_out[name] = "empty"
-            elif not profile.evidence[name].mostly_numbers:
+            elif not isinstance(profile.types.get(name), Numbers):
                 self.left_out[name] = "text"
             else:
                 profile.require_only_numbers(name)

@@ -1,10 +1,11 @@
 """What every file format provides: a schema, and segments that give Arrow batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+import polars as pl
 import pyarrow as pa
 
 from covey.io.arrow import as_matrix
@@ -26,6 +27,14 @@ def batch_rows(columns: int) -> int:
     return min(2**16, max(256, BATCH_BYTES // (8 * columns), min(2048, 2**21 // columns)))
 
 
+@dataclass(frozen=True)
+class CleanColumns:
+    """Columns of text whose first cells are all numbers that a parser reads as they stand."""
+
+    types: Mapping[str, pl.DataType] = field(default_factory=dict)
+    decimal_comma: bool = False
+
+
 class Segment(ABC):
     """Consecutive rows of one file, which any thread or machine can read by itself."""
 
@@ -34,7 +43,17 @@ class Segment(ABC):
 
     @abstractmethod
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        """The cells as they are stored."""
+        """The cells, in types that Polars can hold."""
+
+    def stored_batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """The cells as they are to be written back."""
+        return self.batches(columns)
+
+    def typed_batches(
+        self, columns: Sequence[str], clean: CleanColumns
+    ) -> Iterator[pa.RecordBatch]:
+        """With the `clean` columns as numbers, in those batches where that is quicker."""
+        return self.batches(columns)
 
     def arrays(self, columns: Sequence[str]) -> Iterator[Array]:
         """Columns of a numeric type, side by side."""
@@ -61,3 +80,5 @@ class TableFile:
     segments: list[Segment]
     notes: tuple[str, ...] = ()  # what had to be worked out in order to read it
     separator: str = ","  # of text; it hints at the decimal mark
+    index: tuple[str, ...] = ()  # columns that label the rows, and are no data
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories

@@ -1,28 +1,34 @@
 """One table from one or many files of the same format and columns."""
 
+import functools
 import operator
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import pyarrow as pa
 
 from covey.errors import InputError
+from covey.io.conforming import ConformingSegment, partition_cells
+from covey.io.containers import Listing, is_archive, locate, member_advice, unpack
 from covey.io.data_frames import open_frame
 from covey.io.delimited import open_delimited
 from covey.io.dialect import TextOptions
 from covey.io.json_lines import open_json_lines
 from covey.io.limits import require_few_columns
-from covey.io.locations import Location, Paths, locate
+from covey.io.locations import Location, Paths
 from covey.io.npy import open_npy
 from covey.io.parquet import open_parquet
 from covey.io.segments import TableFile
+from covey.io.spool import Spool
+from covey.io.statistical import STARTS, open_statistical
+from covey.io.stored_types import plain_schema
 from covey.io.workbook import open_workbook
 from covey.sources.threads import reduce_in_order
 
 # In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
-Format = Literal["text", "parquet", "npy", "frame"]
+Format = Literal["text", "parquet", "npy", "statistical", "frame"]
 _HELD_BYTES = 2**26  # of text that is kept once it has been split into cells; a judgement
 # Perhaps after a byte order mark and comments.
 _JSON = re.compile(rb'[\x80-\xff\s]{0,8}((//|#|```).*\n)*(\[\s*)?\{\s*["}]')
@@ -31,9 +37,19 @@ _JSON = re.compile(rb'[\x80-\xff\s]{0,8}((//|#|```).*\n)*(\[\s*)?\{\s*["}]')
 @dataclass(frozen=True)
 class Table:
     format: Format
-    schema: pa.Schema
+    stored_schema: pa.Schema
     files: list[TableFile]
     options: TextOptions
+    passed_over: Sequence[str] = ()  # files that were beside the table's
+
+    @functools.cached_property
+    def schema(self) -> pa.Schema:
+        return plain_schema(self.stored_schema)
+
+    @property
+    def index(self) -> set[str]:
+        """The columns that label the rows, and are no data."""
+        return {name for file in self.files for name in file.index}
 
     @property
     def name(self) -> str:
@@ -48,6 +64,9 @@ class Table:
             for file in self.files
         ]
         shared = [note for note in by_file[0] if all(note in notes for notes in by_file)]
+        if self.passed_over:
+            names = ", ".join(self.passed_over[:5]) + " and more" * (len(self.passed_over) > 5)
+            shared.append(f"Passed over what is no table: {names}.")
         return shared + [
             f"{file.location.name}: {note}"
             for file, notes in zip(self.files, by_file, strict=True)
@@ -68,22 +87,21 @@ class Table:
             raise InputError(f"{self.name} has no column {absent[0]!r}{more}. It has {there}.")
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        """Every cell, in order."""
-        for file in self.files:
-            for segment in file.segments:
-                for batch in segment.batches(self.schema.names):
-                    if batch.schema != self.schema:
-                        with file.location.naming_failures():
-                            batch = batch.cast(self.schema, safe=False)
-                    yield batch
+        """Every row, in order."""
+        for segment in (segment for file in self.files for segment in file.segments):
+            yield from segment.batches(self.schema.names)
+
+    def stored_batches(self) -> Iterator[pa.RecordBatch]:
+        """The same, with every cell as it is to be written back."""
+        for segment in (segment for file in self.files for segment in file.segments):
+            yield from segment.stored_batches(self.schema.names)
 
 
-def _open_file(location: Location, options: TextOptions, room: int) -> tuple[Format, TableFile]:
+def _open_file(
+    location: Location, start: bytes, options: TextOptions, room: int, spool: Callable[[], Spool]
+) -> tuple[Format, TableFile]:
     """By the first bytes, since parts of a data set often have no ending; else by the ending."""
-    with location.open(seekable=False) as file:
-        start, name = file.read(256), location.name.lower()
-    if start.startswith(b"\x1f\x8b") and not location.gzipped:
-        return _open_file(replace(location, gzipped=True), options, room)
+    name = location.name.lower()
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "text", open_workbook(location, options)
     if options.sheet is not None:
@@ -92,15 +110,79 @@ def _open_file(location: Location, options: TextOptions, room: int) -> tuple[For
         return "parquet", open_parquet(location)
     if start.startswith(b"\x93NUMPY") or name.endswith(".npy"):
         return "npy", open_npy(location)
+    if program := STARTS.match(start):
+        return "statistical", open_statistical(location, str(program.lastgroup))
     if _JSON.match(start.replace(b"\0", b"")):
-        return "text", open_json_lines(location, options)
+        return "text", open_json_lines(location, options, spool())
     return "text", open_delimited(location, options, room)
+
+
+def _open_files(
+    listing: Listing, options: TextOptions, room: int, passed_over: list[str], depth: int = 0
+) -> list[tuple[Format, TableFile]]:
+    spool, room = functools.cache(Spool), room // len(listing.files)  # One spool serves them all.
+    passed_over += listing.passed_over
+
+    def open_one(location: Location) -> list[tuple[Format, TableFile]]:
+        with (location := location.unpacked()).open(seekable=False) as stream:
+            start = stream.read(512)
+        if is_archive(location, start):
+            inner, chosen = unpack(location, options.sheet, depth)
+            others = replace(options, sheet=None) if chosen else options
+            return _open_files(inner, others, room, passed_over, depth + 1)
+        kind, file = _open_file(location, start, options, room, spool)
+        with location.naming_failures():
+            require_few_columns(len(file.schema))
+        return [(kind, file)]
+
+    return reduce_in_order(open_one, listing.files, operator.iadd)
+
+
+def _column_names(file: TableFile) -> set[str]:
+    return {*file.schema.names, *dict(file.location.partition)}
+
+
+def _common_schema(opened: list[tuple[Format, TableFile]]) -> pa.Schema:
+    kind, first = opened[0]
+    schema, wanted = first.schema, _column_names(first)
+    if len(set(schema.names)) < len(schema.names):
+        raise InputError(f"{first.location.name} has two columns of the same name.")
+    uneven = set[str]()  # pandas stores an index only where it is not a plain range.
+    for other_kind, file in opened[1:]:
+        names, advice = (file.location.name, first.location.name), member_advice(first.location)
+        if other_kind != kind:
+            raise InputError("{} is not in the same format as {}.{}".format(*names, advice))
+        differing = _column_names(file) ^ wanted
+        if data := sorted(differing.difference(first.index, file.index)):
+            listed = ", ".join(map(repr, data[:5]))
+            raise InputError(
+                "{} and {} differ in their columns: {}.{}".format(*names, listed, advice)
+            )
+        uneven |= differing
+        try:
+            schema = pa.unify_schemas([schema, file.schema], promote_options="permissive")
+        except pa.ArrowException as error:
+            raise InputError("{} and {} differ in their types: {}".format(*names, error)) from None
+    if uneven:
+        schema = pa.schema(field for field in schema if field.name not in uneven)
+    for key in (key for key, _ in first.location.partition if key not in schema.names):
+        values = partition_cells([dict(file.location.partition)[key] for _, file in opened])
+        whole = kind != "text" and values.str.contains(r"^-?(0|[1-9][0-9]{0,17})$").all()
+        schema = schema.append(pa.field(key, pa.int64() if whole else pa.large_string()))
+    return schema
+
+
+def _conforming(file: TableFile, schema: pa.Schema, options: TextOptions) -> TableFile:
+    if not options.missing and file.schema == schema == plain_schema(schema):
+        return file
+    about = file.location, file.schema.names, schema, options.missing
+    return replace(file, segments=[ConformingSegment(each, *about) for each in file.segments])
 
 
 def table_from_frame(frame: Any, options: TextOptions | None = None) -> Table:
     """A pandas or Polars frame, or an array. Columns keep their types; an index is no column."""
-    file = open_frame(frame)
-    return Table("frame", file.schema, [file], options or TextOptions())
+    file, chosen = open_frame(frame), options or TextOptions()
+    return Table("frame", file.schema, [_conforming(file, file.schema, chosen)], chosen)
 
 
 def open_table(
@@ -109,31 +191,8 @@ def open_table(
     storage_options: Mapping[str, Any] | None = None,
 ) -> Table:
     """Look at the start of every file, so that a bad one among many is met before any work."""
-    chosen, locations = options or TextOptions(), locate(paths, storage_options)
-
-    def open_file(location: Location) -> list[tuple[Format, TableFile]]:
-        kind, file = _open_file(location, chosen, _HELD_BYTES // len(locations))
-        with location.naming_failures():
-            require_few_columns(len(file.schema))
-        return [(kind, file)]
-
-    opened = reduce_in_order(open_file, locations, operator.iadd)
-    kind, first = opened[0]
-    schema = first.schema
-    if len(set(schema.names)) < len(schema.names):
-        raise InputError(f"{first.location.name} has two columns of the same name.")
-    for other_kind, file in opened[1:]:
-        names = file.location.name, first.location.name
-        if other_kind != kind:
-            raise InputError("{} is not in the same format as {}.".format(*names))
-        if differing := sorted(set(file.schema.names) ^ set(schema.names)):
-            raise InputError(
-                "{} and {} differ in their columns: {}.".format(
-                    *names, ", ".join(map(repr, differing[:5]))
-                )
-            )
-        try:
-            schema = pa.unify_schemas([schema, file.schema], promote_options="permissive")
-        except pa.ArrowException as error:
-            raise InputError("{} and {} differ in their types: {}".format(*names, error)) from None
-    return Table(kind, schema, [file for _, file in opened], chosen)
+    chosen, passed_over = options or TextOptions(), list[str]()
+    opened = _open_files(locate(paths, storage_options), chosen, _HELD_BYTES, passed_over)
+    schema = _common_schema(opened)
+    files = [_conforming(file, schema, chosen) for _, file in opened]
+    return Table(opened[0][0], schema, files, chosen, sorted(passed_over))

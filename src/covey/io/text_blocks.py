@@ -4,6 +4,8 @@ import codecs
 from collections.abc import Callable, Iterator
 from typing import IO
 
+import numpy as np
+
 from covey.errors import InputError
 from covey.io.limits import LONG_ROW, MAX_ROW_BYTES
 from covey.wording import option
@@ -30,7 +32,7 @@ def detect_encoding(head: bytes) -> str:
 
 
 def not_in_encoding(encoding: str) -> InputError:
-    return InputError(f"it is not all in {encoding}. Give {option('encoding', 'cp1252')} or such.")
+    return InputError(f"it is not all in {encoding}. Give {option('encoding')} for it.")
 
 
 def utf8_chunks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
@@ -44,6 +46,11 @@ def utf8_chunks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
         raise not_in_encoding(encoding) from None
 
 
+def count_byte(text: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`, which would cost a quarter as much as parsing."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
+
+
 def after_last_line(text: bytes, end: int) -> int:
     """Old Macs end lines with a carriage return alone."""
     return text.rfind(b"\n", 0, end) + 1 or text.rfind(b"\r", 0, max(end - 1, 0)) + 1
@@ -51,14 +58,14 @@ def after_last_line(text: bytes, end: int) -> int:
 
 def row_blocks(
     chunks: Iterator[bytes], after_last_row: Callable[[bytes, int], int] = after_last_line
-) -> Iterator[bytes]:
-    """The last block is whatever remains, and is short only if the file is."""
+) -> Iterator[tuple[bytes, bool]]:
+    """Each block, and whether it is the last. That one is short only if the file is."""
     text = next(chunks)
     for chunk in chunks:
-        end = after_last_row(text, len(text)) if 8 * len(chunk) > len(text) else 0
+        end = after_last_row(text, len(text)) if 64 * len(chunk) > len(text) else 0
         if end:
-            yield text[:end]
+            yield text[:end], False
         elif len(text) > 2 * MAX_ROW_BYTES:
             raise InputError(LONG_ROW)
         text = text[end:] + chunk
-    yield text
+    yield text, True

@@ -9,11 +9,13 @@ from collections import defaultdict
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
 from covey.errors import InputError
-from covey.io.arrow import text_schema
+from covey.io.arrow import text_batch, text_schema
+from covey.io.cell_formats import as_shown, column_formats, elapsed_text, is_elapsed_time
 from covey.io.dialect import TextOptions
-from covey.io.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
+from covey.io.limits import MAX_WORKBOOK_BYTES, is_too_sparse
 from covey.io.locations import Location
 from covey.io.segments import MemorySegment, TableFile
 from covey.io.untidy.layout import HEAD_ROWS, find_layout
@@ -21,6 +23,7 @@ from covey.io.untidy.tidying import RowFilter, RowNotes, without_spacers
 from covey.sources.threads import reduce_in_order
 from covey.wording import option
 
+_SHEETS = "xl/worksheets/*.xml"
 _AS_STORED: dict[str, Any] = {"header_row": None, "schema_sample_rows": 1}
 # As the reader calls them, and as a spreadsheet shows them.
 _ERRORS = {
@@ -45,17 +48,32 @@ def _require_room(archive: zipfile.ZipFile) -> None:
     """The reader lays out a whole sheet, so one stray cell in a far corner would exhaust memory."""
     if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
         raise InputError("it unpacks to over 2 GB, which is the limit. Save it as CSV.")
-    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+    for name in fnmatch.filter(archive.namelist(), _SHEETS):
         with archive.open(name) as sheet:
             start = sheet.read(4096)
-            # The stated size also counts cells that are only formatted.
-            if _area(re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)', start)) > MAX_SHEET_CELLS:
-                filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', start + sheet.read())
-                if _area(filled) > MAX_SHEET_CELLS:
-                    raise InputError(
-                        f"a sheet spans over {MAX_SHEET_CELLS:,} cells, which is the limit. "
-                        "Is there a stray cell far from the table?"
-                    )
+            # The stated size also counts cells that are only formatted, and some writers omit it.
+            stated = _area(re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)', start))
+            if 0 < stated <= archive.getinfo(name).file_size:
+                continue
+            filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', start + sheet.read())
+        if is_too_sparse(_area(filled), len(filled)):
+            last = b"".join(filled[-1]).decode()
+            raise InputError(
+                f"a sheet has only {len(filled):,} values, but spans {_area(filled):,} cells. "
+                f"Delete any stray cell far from the table; the last one is {last}."
+            )
+
+
+def _with_errors_as_text(archive: zipfile.ZipFile) -> bytes:
+    """The reader refuses a whole sheet for one of the newer errors, such as #SPILL!."""
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as mended:
+        for name in archive.namelist():
+            part = archive.read(name)
+            is_sheet = fnmatch.fnmatch(name, _SHEETS)
+            mended.writestr(
+                name, re.sub(rb'(<c [^>]*t=")e"', rb'\1str"', part) if is_sheet else part
+            )
+    return copy.getvalue()
 
 
 def _open(content: bytes) -> Any:
@@ -82,14 +100,23 @@ def _choose_sheet(book: Any, wanted: str | None, cell_type: str) -> Any:
 
 def _load(content: bytes, wanted: str | None) -> list[tuple[Any, Any]]:
     """The book and its sheet as text and, since that cuts numbers to nine decimals, as numbers."""
-    if zipfile.is_zipfile(packed := io.BytesIO(content)):
-        _require_room(zipfile.ZipFile(packed))
+    import fastexcel
+
+    archive = zipfile.ZipFile(packed) if zipfile.is_zipfile(packed := io.BytesIO(content)) else None
+    if archive:
+        _require_room(archive)
 
     def load(cell_type: str) -> list[tuple[Any, Any]]:
         book = _open(content)
         return [(book, _choose_sheet(book, wanted, cell_type))]
 
-    return reduce_in_order(load, ["string", "float"], operator.iadd)
+    try:
+        return reduce_in_order(load, ["string", "float"], operator.iadd)
+    except fastexcel.FastExcelError as error:
+        if not archive or "cell error" not in str(error).lower():
+            raise InputError("one of its sheets is damaged.") from None
+    content = _with_errors_as_text(archive)
+    return load("string") + load("float")
 
 
 def _with_errors(sheet: Any) -> list[pl.Series]:
@@ -119,19 +146,34 @@ def _cells(text: Any, exact: Any) -> pl.DataFrame:
     return pl.DataFrame(columns).fill_null("")
 
 
+def _formatted(cells: pl.DataFrame, formats: dict[int, str], book: Any, sheet: Any) -> pl.DataFrame:
+    columns = cells.get_columns()
+    if any(map(is_elapsed_time, formats.values())):
+        spans = book.load_sheet(sheet.name, dtypes="duration", **_AS_STORED).to_polars()
+    for at, about in enumerate(sheet.selected_columns):
+        code, shown = formats.get(about.absolute_index, ""), columns[at]
+        if is_elapsed_time(code):
+            lengths = spans.to_series(at).dt.total_milliseconds()
+            texts = [None if length is None else elapsed_text(length, code) for length in lengths]
+            shown = pl.Series(texts, dtype=pl.String).fill_null(shown)
+        columns[at] = as_shown(shown, code).alias(columns[at].name)
+    return pl.DataFrame(columns)
+
+
 def open_workbook(location: Location, options: TextOptions) -> TableFile:
     with location.open(seekable=False) as file:
-        (book, sheet), (_, exact) = _load(file.read(), options.sheet)
+        (book, sheet), (_, exact) = _load(content := file.read(), options.sheet)
         cells, names = _cells(sheet, exact), book.sheet_names
-        layout = find_layout(list(map(list, cells.head(HEAD_ROWS).rows())), options.header)
-    schema, row_notes = text_schema(layout.names), RowNotes()
-    rows = cells[layout.start :].to_arrow().rename_columns(layout.names).cast(schema)
-    tidy = rows.from_batches(RowFilter(layout.header, row_notes)(rows.to_batches()), schema)
-    segment, notes = MemorySegment(tidy, counted=False), [*layout.notes, *row_notes.notes()]
+        if options.as_shown and (formats := column_formats(content, sheet.name)):
+            cells = _formatted(cells, formats, book, sheet)
+        head = list(map(list, cells.head(HEAD_ROWS).rows()))
+        layout, row_notes = find_layout(head, options.header, options.as_shown), RowNotes()
+        tidy = RowFilter(layout, row_notes)(cells[layout.start :], last=True)
+        rows = pa.Table.from_batches([text_batch(tidy)]).rename_columns(layout.names)
+    segment, notes = MemorySegment(rows, counted=False), [*layout.notes, *row_notes.notes()]
     if options.sheet is None and len(names) > 1:
         others = ", ".join(repr(name) for name in names[:10] if name != sheet.name)
         advice = f"{option('sheet')} chooses another: {others}"
         notes.insert(0, f"Read the largest sheet, {sheet.name!r}. {advice}.")
-    return TableFile(
-        location, text_schema(without_spacers(layout, segment)), [segment], tuple(notes)
-    )
+    schema = text_schema(without_spacers(layout, segment))
+    return TableFile(location, schema, [segment], tuple(notes), index=layout.index)

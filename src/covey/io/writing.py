@@ -1,7 +1,10 @@
 """Writing batches of rows as CSV, Parquet or xlsx, in constant memory."""
 
+import functools
+import shutil
 import tempfile
 from collections.abc import Iterable
+from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
@@ -9,23 +12,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from covey.errors import InputError
+from covey.io.stored_types import printable
 
 _ROW_GROUP_BYTES = 2**24  # large enough to compress well, and small enough to hold; a judgement
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or a lone sign.
 _FORMULA = r"^\s*([=@]|[+\-][0-9.]*[^0-9.])"
 _HARMLESS = r"(?i)^\s*([+\-][\p{Sc}\d\s.,'%\-]*(e[+\-]?\d+)?|[+\-]inf|[=@])\s*$"
 # Only what a spreadsheet would give back unchanged: not 00123, nor an id of sixteen digits.
-_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?$"
+_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
+_SHEET_DIGITS = 15  # that Excel shows
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # Excel's limits
-
-
-def _printable(cells: pl.Series) -> pl.Series:
-    """Types that have no place in a cell, as text."""
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
-        return pl.Series(
-            [None if cell is None else str(cell) for cell in cells.to_list()], dtype=pl.String
-        )
-    return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
 
 
 def _without_formulas(cells: pl.Series) -> pl.Series:
@@ -41,7 +37,7 @@ def write_csv(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
             names = _without_formulas(pl.Series(batch.schema.names))
             header = pl.DataFrame([names.to_list()], orient="row")
             file.write(header.write_csv(include_header=False).encode())
-        columns = [_printable(pl.Series(cells)) for cells in batch]
+        columns = list(map(printable, batch))
         # End to end, because each call costs as much as thousands of cells.
         if worded := [at for at, cells in enumerate(columns) if cells.dtype == pl.String]:
             text = _without_formulas(pl.concat([columns[at] for at in worded], rechunk=True))
@@ -76,41 +72,69 @@ def require_sheet_room(rows: int, columns: int) -> None:
         )
 
 
-def _sheet_values(cells: pl.Series) -> list[Any]:
-    text = _printable(cells).cast(pl.String)
+class _Exact(float):
+    """XlsxWriter asks for 16 digits, and some floats need 17."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(self).removesuffix(".0")
+
+
+def _sheet_column(stored: pa.Array) -> tuple[list[Any], int]:
+    """Numbers where a sheet gives them back as they were, else text; and the decimals to show."""
+    cells = printable(stored)
+    text = cells.cast(pl.String)
     if (text.str.len_chars() > _SHEET_CELL).any():
         raise InputError(f"A sheet's cell holds {_SHEET_CELL:,} characters. Write CSV instead.")
-    numbers = text.cast(pl.Float64, strict=False)
+    numbers, decimals = text.cast(pl.Float64, strict=False), 0
     plain = numbers.is_finite() if cells.dtype.is_float() else text.str.contains(_PLAIN_NUMBER)
-    return [
-        number if is_plain else cell
-        for cell, number, is_plain in zip(
-            *(s.to_list() for s in (text, numbers, plain)), strict=True
-        )
-    ]
+    if not cells.dtype.is_float():
+        digits = text.str.replace_all(r"^[-0.]+|\.", "").str.len_bytes()
+        plain &= (digits <= _SHEET_DIGITS) | (numbers.cast(pl.String) == text)
+        plain &= ~text.str.contains(r"^-[0.]*$")
+        # Prices have their zeros shown by a format. Beside 1.2, the 0 of 1.10 is part of a name.
+        lengths = text.filter(plain).str.extract(r"\.(.*)").str.len_bytes().fill_null(0).unique()
+        if len(lengths) == 1:
+            decimals = lengths.item()
+        else:
+            plain &= ~text.str.contains(r"\.[0-9]+0$")
+    rows = zip(text.to_list(), numbers.to_list(), plain.to_list(), strict=True)
+    return [_Exact(number) if is_plain else cell for cell, number, is_plain in rows], decimals
+
+
+def _fill(book: Any, batches: Iterable[pa.RecordBatch]) -> None:
+    sheet, done = book.add_worksheet(), 0
+    sheet.freeze_panes(1, 0)
+
+    @functools.cache
+    def style(decimals: int) -> Any:
+        return book.add_format({"num_format": "0." + "0" * decimals}) if decimals else None
+
+    for number, batch in enumerate(batches):
+        require_sheet_room(done + len(batch), batch.num_columns)
+        for column, name in enumerate(batch.schema.names if number == 0 else ()):
+            sheet.write_string(0, column, name)
+        columns, decimals = zip(*map(_sheet_column, batch), strict=True)
+        for row, values in enumerate(zip(*columns, strict=True), done + 1):
+            for column, value in enumerate(values):
+                if isinstance(value, float):
+                    sheet.write_number(row, column, value, style(decimals[column]))
+                elif value:
+                    sheet.write_string(row, column, value)
+        done += len(batch)
 
 
 def write_xlsx(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
     """Plain numbers are stored as numbers and all else as text, which never runs."""
     import xlsxwriter
 
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book,
-    ):
-        sheet, done = book.add_worksheet(), 0
-        sheet.freeze_panes(1, 0)
-
-        def write(row: int, values: Iterable[Any]) -> None:
-            for column, value in enumerate(values):
-                if isinstance(value, float):
-                    sheet.write_number(row, column, value)
-                elif value:
-                    sheet.write_string(row, column, value)
-
-        for number, batch in enumerate(batches):
-            require_sheet_room(done + len(batch), batch.num_columns)
-            if number == 0:
-                write(0, batch.schema.names)
-            for values in zip(*(_sheet_values(pl.Series(cells)) for cells in batch), strict=True):
-                write(done := done + 1, values)
+    with tempfile.TemporaryDirectory() as scratch:
+        # XlsxWriter leaves its zip open if a write fails, so it is not given the caller's file.
+        packed = Path(scratch, "book.xlsx")
+        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        _fill(book := xlsxwriter.Workbook(packed, options), batches)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+        with packed.open("rb") as whole:
+            shutil.copyfileobj(whole, file)

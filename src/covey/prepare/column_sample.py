@@ -1,19 +1,23 @@
 """What the sampled rows show of one column: the facts that roles and encoders are chosen by."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from covey.io.column_types import Dates, Verbatim
+from covey.io.column_types import Dates, Numbers, Verbatim
+from covey.io.compound import choice_separator
 from covey.io.profiling import MOST_WORDS, TableProfile
 from covey.kernels.tiles import Array
+from covey.prepare.missing_codes import find_missing_codes
+from covey.prepare.scales import Scale, find_scale, is_non_answer
 from covey.prepare.words import as_words, word_code, word_codes
 
 # Judgements: more levels, or rarer ones, would add many features that are nearly always 0.
-MOST_LEVELS, _RARE = 40, 0.01
+MOST_LEVELS, RARE = 40, 0.01
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\WA-Z\d_]*|\d+|#")
 
 
@@ -30,7 +34,10 @@ def number_text(value: float) -> str:
 
 
 class ColumnSample:
-    def __init__(self, profile: TableProfile, name: str, as_given: bool = False) -> None:
+    def __init__(
+        self, profile: TableProfile, name: str, as_given: bool, table: Mapping[str, "ColumnSample"]
+    ) -> None:
+        self.table = table  # all the columns, in their order
         self.profile, self.name, self._as_given = profile, name, as_given
         self.read_as = type(profile.types.get(name, Verbatim()))
         self.numeric, self.dated = self.read_as is not Verbatim, self.read_as is Dates
@@ -38,7 +45,11 @@ class ColumnSample:
 
     @cached_property
     def series(self) -> pl.Series:
-        return pl.Series(self.profile.sample[self.name])
+        cells = pl.Series(self.profile.sample[self.name])
+        # A large text file's whole numbers are sampled as floats, and may be dates as 20240131 is.
+        return (
+            cells.cast(pl.Int64, strict=False) if cells.dtype.is_float() and self.whole else cells
+        )
 
     @cached_property
     def words(self) -> pl.Series:
@@ -58,18 +69,47 @@ class ColumnSample:
         return np.unique(self._read[~np.isnan(self._read)], return_counts=True)
 
     @cached_property
-    def sentinel(self) -> float | None:
-        """A number such as -999 that stands for a missing value."""
-        if self._as_given or self.dated or not self.numeric:
-            return None
-        return _sentinel(*self._tally)
+    def missing_codes(self) -> tuple[float, ...]:
+        """Numbers such as -999 that stand for a missing value."""
+        if self._as_given or self.read_as is not Numbers:
+            return ()
+        return find_missing_codes(*self._tally)
 
     @cached_property
     def values(self) -> Array:
         """Numbers, or the codes of words, for each sampled row."""
-        if self.sentinel is None:
+        if not self.missing_codes:
             return self._read
-        return np.where(self._read == self.sentinel, np.nan, self._read)
+        return np.where(np.isin(self._read, self.missing_codes), np.nan, self._read)
+
+    @cached_property
+    def _has_few_words(self) -> bool:
+        typed = self.name in self.profile.types
+        return typed and not self.numeric and self.n_distinct <= MOST_LEVELS
+
+    @cached_property
+    def scale(self) -> Scale | None:
+        """The order of its words, as the file declares it or as they mean it."""
+        if not self._has_few_words or self.n_distinct < 3:
+            return None
+        texts = [level.text for level in self.levels]
+        declared = [text.strip() for text in self.profile.table.files[0].orders.get(self.name, ())]
+        if set(texts) <= set(declared):
+            answers = [text for text in declared if not is_non_answer(text)]
+            places = {text: float(at) for at, text in enumerate(answers, 1) if text in texts}
+            return ("numbered", places) if len(places) > 1 else None
+        return find_scale(texts)
+
+    @cached_property
+    def choice_separator(self) -> str | None:
+        if self.numeric or self.name not in self.profile.types or self.scale:
+            return None
+        return choice_separator(self.words) if self.n_distinct > 3 else None
+
+    @cached_property
+    def one_value_or_blank(self) -> bool:
+        typed = self.name in self.profile.types and not self.dated
+        return typed and self.n_distinct == 1 and not self.filled.all()
 
     @cached_property
     def filled(self) -> Array:
@@ -81,7 +121,7 @@ class ColumnSample:
         """The different numbers, in order: those sampled, and the whole table's extremes."""
         extent = self.profile.ranges[self.name]
         numbers = np.concatenate([[extent.low], self._tally[0], [extent.high]])
-        fresh = np.isfinite(numbers) & (numbers != self.sentinel)
+        fresh = np.isfinite(numbers) & ~np.isin(numbers, self.missing_codes)
         fresh[1:] &= numbers[1:] != numbers[:-1]
         return numbers[fresh]
 
@@ -127,25 +167,5 @@ class ColumnSample:
 
     @property
     def common_levels(self) -> list[LevelCount]:
-        least = _RARE * self.filled.sum()
+        least = RARE * self.filled.sum()
         return [level for level in self.levels[:MOST_LEVELS] if level.count >= least]
-
-
-def _sentinel(values: Array, counts: Array) -> float | None:
-    """The lowest or highest value, if it is a usual code for "missing" and stands apart.
-
-    The counts and gaps that it takes are judgements.
-    """
-    if len(values) < 10:
-        return None
-    for end, rest in ((0, values[1:]), (-1, values[:-1])):
-        value, text = float(values[end]), number_text(values[end])
-        gap, span = min(abs(value - rest[0]), abs(value - rest[-1])), rest[-1] - rest[0]
-        if not re.fullmatch(r"-?99+(\.9+)?|-9|-[1-9]00+|-1", text):
-            continue
-        if counts[end] < (1 if "999" in text else 3) or counts[end] < np.median(counts):
-            continue
-        # Either far from every real value, or the only negative one and not the next in line.
-        if gap > span or (value < 0 <= rest[0] and gap > 3 * np.median(np.diff(rest))):
-            return value
-    return None

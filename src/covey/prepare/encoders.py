@@ -1,12 +1,11 @@
 """One encoder for each role: from a column's cells to features in the table's own units.
 
-To add a role, write its encoder, list it in ENCODERS, and give it a rule in roles.py.
+To add a role, write its encoder, list it in encoding.py, and give it a rule in roles.py.
 """
 
-import itertools
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, ClassVar
@@ -14,17 +13,23 @@ from typing import Any, ClassVar
 import numpy as np
 
 from covey.errors import InputError
-from covey.io.column_types import ColumnType, Dates, Numbers, TypedBatch, Verbatim
+from covey.io.column_types import ColumnType, Dates, Durations, Numbers, TypedBatch, Verbatim
 from covey.io.profiling import MOST_WORDS, TableProfile
+from covey.io.type_choice import WantedType
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import ColumnSample, number_text
 from covey.prepare.scaling import Scaler, fit_scaler
 from covey.prepare.words import word_code, word_codes
 from covey.stored import numbers
-from covey.wording import figure
+from covey.wording import counted, figure
 
 # As model.json spells them.
-_TYPES: dict[str, type[ColumnType]] = {"number": Numbers, "word": Verbatim, "date": Dates}
+TYPES: dict[str, type[ColumnType]] = {
+    "number": Numbers,
+    "word": Verbatim,
+    "date": Dates,
+    "duration": Durations,
+}
 _VERY = 1.5  # standard deviations from the overall mean; a judgement
 
 
@@ -49,9 +54,10 @@ class Encoder(ABC):
     reads: type[ColumnType]
     levels: tuple[str, ...] = ()  # a flag's two, as 0 and 1; a category's common ones
     rare: tuple[str, ...] = ()  # the other levels that were seen
-    sentinel: float | None = None  # a number that means "missing"
+    missing_codes: tuple[float, ...] = ()  # numbers that mean "missing"
 
     role: ClassVar[str]
+    variant: ClassVar[str] = ""  # tells apart the encoders of one role
     accepts: ClassVar[tuple[type[ColumnType], ...]] = (Numbers, Verbatim)
     one_hot: ClassVar[bool] = False  # whether it has a feature for each level
 
@@ -84,6 +90,21 @@ class Encoder(ABC):
         """In words, that a feature is above `bounds[True]` and at most `bounds[False]`."""
 
     @property
+    def wanted_type(self) -> WantedType:
+        """What a later table's column is to be read as."""
+        return self.reads
+
+    def remarks(self) -> list[str]:
+        """In words, how its cells are read, where that is not obvious."""
+        codes = " and ".join(map(number_text, self.missing_codes))
+        remarks = [f"{codes} taken as missing, standing apart as such codes do"] * bool(codes)
+        return remarks + [f"{counted(len(self.rare), 'rare level')} pooled"] * bool(self.rare)
+
+    def adapted(self, profile: TableProfile) -> "Encoder":
+        """For a later table, which may write the same values in another way."""
+        return self
+
+    @property
     def keeps_numbers(self) -> bool:
         """Whether the column's numbers are its one feature."""
         return self.reads is not Verbatim and not self.one_hot
@@ -91,7 +112,7 @@ class Encoder(ABC):
     @cached_property
     def unchanged(self) -> bool:
         """Whether `encode` has nothing to do."""
-        return self.keeps_numbers and self.sentinel is None
+        return self.keeps_numbers and not self.missing_codes
 
     @property
     def off_and_on(self) -> tuple[float, float]:
@@ -106,9 +127,8 @@ class Encoder(ABC):
         if not self.levels:
             return np.empty(0, np.intp)
         values = self._values(batch)
-        return np.flatnonzero(
-            ~np.isnan(values) & ~np.isin(values, self._codes.astype(values.dtype))
-        )
+        met = np.array([*self._codes, *self.missing_codes], values.dtype)
+        return np.flatnonzero(~np.isnan(values) & ~np.isin(values, met))
 
     def opposite(self, level: str) -> str | None:
         """The level that a row must have if it lacks this one."""
@@ -133,11 +153,11 @@ class Encoder(ABC):
         return batch.column(self.name)
 
     def _known(self, batch: TypedBatch) -> Array:
-        """(n, 1): the values, with NaN for those that are infinite or the sentinel."""
+        """(n, 1): the values, with NaN for those that are infinite or a missing code."""
         values = self._values(batch)
         known = np.isfinite(values)
-        if self.sentinel is not None:
-            known &= values != self.sentinel
+        for code in self.missing_codes:
+            known &= values != code
         return np.where(known, values, np.nan)[:, None]
 
     def _has_its_levels(self) -> bool:
@@ -148,17 +168,18 @@ class Encoder(ABC):
         return {
             "name": self.name,
             "role": self.role,
-            "kind": next(kind for kind, reads in _TYPES.items() if reads is self.reads),
+            "variant": self.variant,
+            "kind": next(kind for kind, reads in TYPES.items() if reads is self.reads),
             "levels": self.levels,
             "rare": self.rare,
-            "sentinel": self.sentinel,
+            "missing_codes": self.missing_codes,
         }
 
     @classmethod
     def from_json(cls, saved: Any) -> "Encoder":
         levels, rare = tuple(saved["levels"]), tuple(saved["rare"])
-        sentinel = None if saved["sentinel"] is None else float(numbers(saved["sentinel"]))
-        encoder = cls(saved["name"], _TYPES[saved["kind"]], levels, rare, sentinel)
+        codes = tuple(float(numbers(code)) for code in saved["missing_codes"])
+        encoder = cls(saved["name"], TYPES[saved["kind"]], levels, rare, codes)
         if not (
             all(isinstance(text, str) for text in (encoder.name, *levels, *rare))
             and encoder._has_its_levels()
@@ -168,24 +189,67 @@ class Encoder(ABC):
         return encoder
 
 
+def _magnitude(values: Array) -> float:
+    known = np.abs(values[np.isfinite(values)], dtype=np.float64)
+    return float(f"{known.mean():.2g}") if len(known) else 0.0
+
+
+def _has_percent_signs(profile: TableProfile, name: str) -> bool:
+    return name in profile.evidence and profile.evidence[name].percent
+
+
+@dataclass(frozen=True)
 class NumberEncoder(Encoder):
+    percent: bool = False  # whether the fitted cells had the sign
+    magnitude: float = 0.0  # their mean size, or 0 if it is not known
+    factor: float = 1.0  # that brings the cells at hand to the fitted unit
+
     role = "number"
     accepts: ClassVar[tuple[type[ColumnType], ...]] = (Numbers,)
 
     @classmethod
     def fit(cls, column: ColumnSample) -> Encoder:
-        return cls(column.name, column.read_as, sentinel=column.sentinel)
+        return cls(
+            column.name,
+            column.read_as,
+            missing_codes=column.missing_codes,
+            percent=_has_percent_signs(column.profile, column.name),
+            magnitude=_magnitude(column.values),
+        )
+
+    def adapted(self, profile: TableProfile) -> Encoder:
+        """Without its sign, 16% is saved as 16 or as 0.16. The sizes of the values tell which."""
+        if not self.magnitude or self.percent == _has_percent_signs(profile, self.name):
+            return self
+        size, factor = _magnitude(self._known(profile.typed_sample)), 100 if self.percent else 0.01
+        nearer = size and abs(math.log(factor * size / self.magnitude)) < abs(
+            math.log(size / self.magnitude)
+        )
+        return replace(self, factor=factor) if nearer else self
+
+    @cached_property
+    def unchanged(self) -> bool:
+        return self.keeps_numbers and not self.missing_codes and self.factor == 1
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"percent": self.percent, "magnitude": self.magnitude}
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Encoder:
+        encoder: Any = super().from_json(saved)
+        magnitude = abs(float(numbers(saved["magnitude"])))
+        return replace(encoder, percent=bool(saved["percent"]), magnitude=magnitude)
 
     @property
     def features(self) -> list[Feature]:
         return [Feature(self, None)]
 
     def encode(self, batch: TypedBatch) -> Array:
-        return self._known(batch)
+        return self._known(batch) * self.factor
 
     def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
         extent = profile.ranges[self.name]
-        extremes = [end for end in {extent.low, extent.high} if end != self.sentinel]
+        extremes = [end for end in {extent.low, extent.high} if end not in self.missing_codes]
         return [fit_scaler(features[np.isfinite(features)], np.array(extremes))]
 
     def centre(self, means: Array) -> float | str:
@@ -225,6 +289,45 @@ class DateEncoder(NumberEncoder):
         return self.show(value)
 
 
+@dataclass(frozen=True)
+class DurationEncoder(NumberEncoder):
+    """Seconds: fitted on as a number, and shown as hours, minutes and seconds."""
+
+    two_parts: int = Durations.two_parts
+
+    accepts = (Durations,)
+
+    @classmethod
+    def fit(cls, column: ColumnSample) -> Encoder:
+        read_as = column.profile.types[column.name]
+        assert isinstance(read_as, Durations)
+        return cls(column.name, Durations, two_parts=read_as.two_parts)
+
+    @property
+    def wanted_type(self) -> WantedType:
+        return Durations(self.two_parts)
+
+    def show(self, value: float, spread: float = 0.0, like: float | None = None) -> str:
+        if not math.isfinite(value) or abs(value) < 60:
+            return figure(value, spread) + " s" * math.isfinite(value)
+        minutes, seconds = divmod(round(abs(value)), 60)
+        return f"{'-' * bool(value < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+    def adjective(self, deviation: float) -> str:
+        return "long" if deviation > 0 else "short"
+
+    def _exact(self, value: float) -> str:
+        return self.show(value)
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"two_parts": self.two_parts}
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Encoder:
+        encoder: Any = super().from_json(saved)
+        return replace(encoder, two_parts=int(saved["two_parts"]))
+
+
 class FlagEncoder(Encoder):
     """Two words become 0 and 1, and any third is missing. Two numbers stay as they are."""
 
@@ -238,7 +341,7 @@ class FlagEncoder(Encoder):
             levels = sorted((level.text for level in column.levels), key=str.casefold)
         else:
             return CategoryEncoder.fit(column)
-        return cls(column.name, column.read_as, tuple(levels), sentinel=column.sentinel)
+        return cls(column.name, column.read_as, tuple(levels), missing_codes=column.missing_codes)
 
     @property
     def features(self) -> list[Feature]:
@@ -286,7 +389,9 @@ class CategoryEncoder(Encoder):
     def fit(cls, column: ColumnSample) -> Encoder:
         texts = tuple(level.text for level in column.levels[:MOST_WORDS])
         common = len(column.common_levels) or 1
-        return cls(column.name, column.read_as, texts[:common], texts[common:], column.sentinel)
+        return cls(
+            column.name, column.read_as, texts[:common], texts[common:], column.missing_codes
+        )
 
     @property
     def features(self) -> list[Feature]:
@@ -312,48 +417,3 @@ class CategoryEncoder(Encoder):
 
     def _has_its_levels(self) -> bool:
         return bool(self.levels)
-
-
-ENCODERS: list[type[Encoder]] = [NumberEncoder, DateEncoder, FlagEncoder, CategoryEncoder]
-
-
-def encoder_from_json(saved: Any) -> Encoder:
-    for encoder in ENCODERS:
-        if encoder.role == saved["role"] and _TYPES.get(saved["kind"]) in encoder.accepts:
-            return encoder.from_json(saved)
-    raise InputError("a column is not described in full")
-
-
-@dataclass(frozen=True)
-class Encoding:
-    """The encoders of several columns, with their features side by side."""
-
-    columns: tuple[Encoder, ...]
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
-
-    @cached_property
-    def features(self) -> list[Feature]:
-        return [feature for column in self.columns for feature in column.features]
-
-    @cached_property
-    def firsts(self) -> Array:
-        """The position of each column's first feature."""
-        return np.cumsum([0, *(len(column.features) for column in self.columns)])[:-1]
-
-    def split(self, features: Array) -> list[tuple[Encoder, Array]]:
-        """Each column's encoder, with its share of an array that has an entry for each feature."""
-        return list(zip(self.columns, np.split(features, self.firsts[1:]), strict=False))
-
-    def __call__(self, batch: TypedBatch) -> Array:
-        """The features (n, f). One that is not finite is missing."""
-        blocks = []
-        # Neighbouring columns of plain numbers are taken together, which is far quicker.
-        for unchanged, neighbours in itertools.groupby(self.columns, lambda c: c.unchanged):
-            if unchanged:
-                blocks.append(batch.matrix([column.name for column in neighbours]))
-            else:
-                blocks += [column.encode(batch) for column in neighbours]
-        return blocks[0] if len(blocks) == 1 else np.hstack([np.empty((len(batch), 0)), *blocks])

@@ -4,16 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from covey.errors import InputError
+from covey.io.column_types import Numbers
 from covey.io.profiling import TableProfile, profile_table
 from covey.io.table import Table
 from covey.io.typed_rows import Resources
+from covey.prepare.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder
 from covey.prepare.column_sample import ColumnSample
-from covey.prepare.encoders import CategoryEncoder, Encoding
+from covey.prepare.encoders import CategoryEncoder
+from covey.prepare.encoding import Encoding
 from covey.prepare.leaks import leak
+from covey.prepare.platforms import platform_columns
 from covey.prepare.preparation import Preparation, fit_preparation
 from covey.prepare.roles import NUMBER, Role, objection, usable_role
 from covey.wording import option
 
+_ANSWERS = ChoicesEncoder, ScaleEncoder, TickBoxEncoder  # as telling as numbers
 _LARGEST = 1e150  # Squares of larger values overflow.
 _FEW_OUTCOMES = 5  # An outcome with no more whole numbers is shown one by one; a judgement.
 
@@ -55,10 +60,9 @@ def plan_table(table: Table, preparing: PrepareOptions, resources: Resources) ->
     profile = profile_table(
         table, dict.fromkeys([*candidates, *compare]), resources, {*named, *compare}
     )
-    samples = {
-        name: ColumnSample(profile, name, not preparing.scale)
-        for name in profile.sample.schema.names
-    }
+    samples: dict[str, ColumnSample] = {}
+    for name in profile.sample.schema.names:
+        samples[name] = ColumnSample(profile, name, not preparing.scale, samples)
     for name in (*named, *compare):
         _require_usable(profile, name, samples.get(name), preparing.scale or name in compare)
 
@@ -74,12 +78,18 @@ def plan_table(table: Table, preparing: PrepareOptions, resources: Resources) ->
         roles[column.name] = excluded or _fitted_role(column, preparing.scale)
         if not excluded:
             usable.append(column)
-    describing = [] if named else _describing(usable, roles, preparing.scale)
+    added = {} if named else platform_columns(table.schema.names)
+    answers = [column for column in usable if column.name not in added]
+    describing = [] if named else _describing(answers, roles, preparing.scale)
     for column in describing:
         roles[column.name] = replace(
             roles[column.name], reason="a category, used to describe the groups"
         )
-    fitted = [column for column in usable if column not in describing]
+    fitted = [column for column in answers if column not in describing]
+    for column in (column for column in usable if column.name in added):
+        reason = f"added by {added[column.name]}, and no answer"
+        roles[column.name] = replace(roles[column.name], reason=reason)
+        describing += [column] * (roles[column.name].name in ("flag", "category"))
     if not fitted:
         listed = ", ".join(f"{name} ({role.reason})" for name, role in list(roles.items())[:6])
         raise InputError(
@@ -111,7 +121,9 @@ def _require_usable(
         problem = "is empty"
     elif not (column.numeric or words_will_do):
         problem = f"is text, and {option('scale', False)} takes only numbers"
-    elif not column.numeric and not (column.common_levels and column.common_levels[0].count > 1):
+    elif not column.numeric and not (
+        column.choice_separator or any(level.count > 1 for level in column.common_levels)
+    ):
         problem = "is text in which no value is common, so it says nothing about groups"
     else:
         return
@@ -122,7 +134,7 @@ def _require_sound(column: ColumnSample, strict: bool) -> None:
     if not column.numeric:
         return
     profile, largest = column.profile, max(column.numbers[[0, -1]], key=abs)
-    if not column.dated:
+    if column.read_as is Numbers:
         profile.require_clear_mark(column.name)
     if strict:
         profile.require_only_numbers(column.name)
@@ -161,7 +173,7 @@ def _fitted_role(column: ColumnSample, scale: bool) -> Role:
     role = usable_role(column)
     # Any two numbers are a flag only if they may be made 0 and 1.
     as_given = column.numeric and not scale and column.numbers[:3].tolist() != [0, 1]
-    return NUMBER if as_given and not column.dated else role
+    return NUMBER if as_given and column.read_as is Numbers else role
 
 
 def _describing(
@@ -171,6 +183,7 @@ def _describing(
     if not scale:
         return [column for column in usable if not column.numeric]
     categories = [column for column in usable if roles[column.name].encoder is CategoryEncoder]
-    words = {*categories, *(column for column in usable if not column.numeric)}
-    measurements = sum(roles[column.name] == NUMBER for column in usable)
+    answers = {c for c in usable if roles[c.name].encoder in _ANSWERS}
+    words = {*categories, *(column for column in usable if not column.numeric)} - answers
+    measurements = len(answers) + sum(roles[column.name].name == "number" for column in usable)
     return categories if len(words) <= measurements else []

@@ -8,9 +8,10 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.io.column_types import TypedBatch
+from covey.io.dialect import TextOptions
 from covey.io.profiling import TableProfile, WantedTypes
 from covey.kernels.tiles import Array
-from covey.prepare.encoders import Encoding, encoder_from_json
+from covey.prepare.encoding import Encoding, encoder_from_json
 from covey.prepare.imputation import find_donors
 from covey.prepare.pca import ComponentProjection, fit_pca
 from covey.prepare.scaling import Clipping, Scaler, Scaling
@@ -25,10 +26,22 @@ class Preparation:
     scaling: Scaling | None  # None for numbers exactly as given
     projection: ComponentProjection | None
     dtype: np.dtype[Any]
+    # As in the TextOptions that the fitted table was read with.
+    missing_cells: tuple[str, ...] = ()
+    as_shown: bool = True
 
     @property
     def wanted_types(self) -> WantedTypes:
-        return {column.name: column.reads for column in self.encoding.columns}
+        return {column.name: column.wanted_type for column in self.encoding.columns}
+
+    def reading(self, options: TextOptions) -> TextOptions:
+        """The options that read a later table's cells as the fitted ones were."""
+        missing = tuple(dict.fromkeys([*self.missing_cells, *options.missing]))
+        return replace(options, missing=missing, as_shown=self.as_shown)
+
+    def adapted(self, profile: TableProfile) -> "Preparation":
+        columns = tuple(column.adapted(profile) for column in self.encoding.columns)
+        return replace(self, encoding=Encoding(columns))
 
     @property
     def names(self) -> list[str]:
@@ -100,6 +113,8 @@ class Preparation:
             "donors": None if donors is None else donors.tolist(),
             "projection": projection,
             "dtype": self.dtype.name,
+            "missing_cells": self.missing_cells,
+            "as_shown": self.as_shown,
         }
 
     @classmethod
@@ -118,7 +133,18 @@ class Preparation:
             mean, share = numbers(axes["mean"], width), float(axes["share"])
             projection = ComponentProjection(mean, numbers(axes["axes"], width, None), share)
         dtype = {"float32": np.float32, "float64": np.float64}[saved["dtype"]]
-        return cls(encoding, scaling, projection, np.dtype(dtype))
+        missing, as_shown = tuple(map(str, saved["missing_cells"])), bool(saved["as_shown"])
+        return cls(encoding, scaling, projection, np.dtype(dtype), missing, as_shown)
+
+
+def from_format_1(saved: Any) -> Any:
+    """A preparation as format 1 saved it, in today's keys. It reads cells as it did then."""
+    plain = {"variant": "", "percent": False, "magnitude": 0}
+    columns = [
+        {**column, **plain, "missing_codes": [] if code is None else [code]}
+        for column, code in ((column, column["sentinel"]) for column in saved["columns"])
+    ]
+    return {**saved, "columns": columns, "missing_cells": [], "as_shown": False}
 
 
 def _scaler(saved: Any) -> Scaler:
@@ -142,7 +168,8 @@ def fit_preparation(
     by_column = encoding.split(as_plain(features.T, features.dtype)) if scale else []
     scalers = [each for column, own in by_column for each in column.scalers(own, profile)]
     scaling = Scaling(tuple(scalers)) if scale else None
-    preparation = Preparation(encoding, scaling, None, profile.rows(encoding.names).dtype)
+    dtype, missing = profile.rows(encoding.names).dtype, profile.table.options.missing
+    preparation = Preparation(encoding, scaling, None, dtype, missing)
     features = preparation.placed(features)[1]
     if scaling and any(scaler.from_donors for scaler in scalers):
         donors = find_donors(preparation.scaled(features), np.isfinite(features))

@@ -10,9 +10,20 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from covey.io.column_types import Durations
 from covey.io.dates import holds_dates
+from covey.prepare.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
 from covey.prepare.column_sample import MOST_LEVELS, ColumnSample, number_text
-from covey.prepare.encoders import CategoryEncoder, DateEncoder, Encoder, FlagEncoder, NumberEncoder
+from covey.prepare.encoders import (
+    CategoryEncoder,
+    DateEncoder,
+    DurationEncoder,
+    Encoder,
+    FlagEncoder,
+    NumberEncoder,
+)
+from covey.prepare.scales import CLASS_LIKE
+from covey.prepare.words import truth
 
 _ENOUGH = 20  # rows, for a pattern not to be chance
 
@@ -25,6 +36,7 @@ _STAMP_WORDS = {
     *("at", "born", "created", "date", "datetime", "dob", "dt", "joined", "since", "time"),
     *("timestamp", "ts", "updated"),
 }
+_TICKS = {"x", "\u2713", "\u2714", "\u2611", "\u221a", "on"}
 _STAMPS = [(2e4, 6e4), (5e8, 4e9), (5e11, 4e12)]  # a spreadsheet's days; Unix seconds, and ms
 _CODE_WORDS = {
     *("category", "channel", "class", "code", "country", "group", "kind", "label", "region"),
@@ -34,7 +46,7 @@ _CODE_WORDS = {
 
 @dataclass(frozen=True)
 class Role:
-    name: str  # number, flag, category, id, date, text, constant or mostly empty
+    name: str  # number, scale, flag, set, category, id, date, text, constant or mostly empty
     reason: str
     encoder: type[Encoder] | None = None  # None if the column is not fit to be used
 
@@ -51,13 +63,32 @@ def _earlier_labels(column: ColumnSample) -> Role | None:
     return Role("category", "earlier labels") if _LABELS.fullmatch(column.name) else None
 
 
+def _stored_index(column: ColumnSample) -> Role | None:
+    is_index = any(column.name in file.index for file in column.profile.table.files[:1])
+    return Role("id", "the table's index") if is_index else None
+
+
+def _is_tick_box(column: ColumnSample) -> bool:
+    """One value or nothing. A constant with gaps has no mark, no echo and no such neighbour."""
+    if not column.one_value_or_blank or (column.numeric and column.numbers[0] <= 0):
+        return False
+    value = column.levels[0].text.casefold()
+    if value in _TICKS or truth(value) == 1 or (len(value) > 1 and value in column.name.casefold()):
+        return True
+    names = list(column.table)
+    at = names.index(column.name)
+    neighbours = map(column.table.__getitem__, names[max(0, at - 1) : at + 2])
+    return any(
+        other.one_value_or_blank and (other.filled != column.filled).any() for other in neighbours
+    ) and bool(column.filled.mean() < 0.9)
+
+
 def _empty(column: ColumnSample) -> Role | None:
     missing = 1 - column.filled.mean()
     if missing <= 0.5:
         return None
-    code = (
-        "" if column.sentinel is None else f", counting {number_text(column.sentinel)} as missing"
-    )
+    codes = " and ".join(map(number_text, column.missing_codes))
+    code = f", counting {codes} as missing" * bool(codes)
     return Role("mostly empty", f"{min(missing, 0.99):.0%} empty{code}" if missing < 1 else "empty")
 
 
@@ -66,6 +97,8 @@ def _constant(column: ColumnSample) -> Role | None:
 
 
 def _date(column: ColumnSample) -> Role | None:
+    if column.read_as is Durations:
+        return None
     # Matching dates is slow. Those in digits alone are at least 19000101, and all have a digit.
     may_be = (
         column.whole and column.numbers[0] > 1.9e7
@@ -100,7 +133,7 @@ def _named_id(column: ColumnSample) -> Role | None:
 
 
 def _counting_id(column: ColumnSample) -> Role | None:
-    if not column.whole or column.n_distinct < _ENOUGH // 2:
+    if not column.whole or column.read_as is Durations or column.n_distinct < _ENOUGH // 2:
         return None
     numbers = column.numbers
     steps = np.diff(column.profile.typed_head.column(column.name))
@@ -122,7 +155,7 @@ def _counting_id(column: ColumnSample) -> Role | None:
 
 
 def _text(column: ColumnSample) -> Role | None:
-    if column.numeric:
+    if column.numeric or column.scale or column.choice_separator:
         return None
     filled = int(column.filled.sum())
     if column.n_distinct == filled > 2 and not column.words.str.contains(r" .* ").any():
@@ -155,6 +188,38 @@ def _days(column: ColumnSample) -> Role | None:
     return Role.of(DateEncoder, "dates, counted in days") if column.dated else None
 
 
+def _duration(column: ColumnSample) -> Role | None:
+    return Role.of(DurationEncoder, "lengths of time") if column.read_as is Durations else None
+
+
+def _tick_box(column: ColumnSample) -> Role | None:
+    return Role.of(TickBoxEncoder, "a tick box") if _is_tick_box(column) else None
+
+
+def _yes_or_no(column: ColumnSample) -> Role | None:
+    if column.numeric:
+        fits = column.n_distinct == 2 and [level.code for level in column.levels] in (
+            [0, 1],
+            [1, 0],
+        )
+    else:
+        fits = column.n_distinct <= _ENOUGH and {truth(t.text) for t in column.levels} == {0, 1}
+    return Role.of(YesNoEncoder, "two values") if fits else None
+
+
+def _scale(column: ColumnSample) -> Role | None:
+    if not column.scale:
+        return None
+    alike = (other for other in column.table.values() if other.scale and other is not column)
+    if column.scale[0] == CLASS_LIKE and not any(alike):
+        return None
+    return Role.of(ScaleEncoder, "answers on a scale")
+
+
+def _choices(column: ColumnSample) -> Role | None:
+    return Role.of(ChoicesEncoder, "several choices") if column.choice_separator else None
+
+
 def _flag(column: ColumnSample) -> Role | None:
     two = column.n_distinct == 2 if column.numeric else column.n_distinct <= 2
     return Role.of(FlagEncoder, "two values") if two else None
@@ -173,13 +238,24 @@ def _category(column: ColumnSample) -> Role | None:
 
 
 NUMBER = Role.of(NumberEncoder, "numbers")
-_OBJECTIONS = [_earlier_labels, _empty, _constant, _date, _named_id, _counting_id, _text]
-_USES = [_days, _flag, _category]
+_OBJECTIONS = [
+    _earlier_labels,
+    _stored_index,
+    _empty,
+    _constant,
+    _date,
+    _named_id,
+    _counting_id,
+    _text,
+]
+_USES = [_days, _duration, _tick_box, _yes_or_no, _flag, _scale, _choices, _category]
 
 
 def objection(column: ColumnSample) -> Role | None:
     """The plainest reason not to fit on a column, if there is one."""
-    return next(filter(None, (rule(column) for rule in _OBJECTIONS)), None)
+    found = next(filter(None, (rule(column) for rule in _OBJECTIONS)), None)
+    unticked = found and found.name in ("mostly empty", "constant") and _is_tick_box(column)
+    return None if unticked else found
 
 
 def usable_role(column: ColumnSample) -> Role:

@@ -12,8 +12,32 @@ from covey.io.arrow import distinct_texts
 from covey.io.numbers import is_blank
 from covey.kernels.tiles import Array
 
+_YES = {"1", "1.0", "true", "t", "yes", "y", "checked", "selected", "ja", "oui", "si", "sí", "sim"}
+_YES |= {"wahr", "vrai", "verdadero"}
+_NO = {
+    "0",
+    "0.0",
+    "false",
+    "f",
+    "no",
+    "n",
+    "unchecked",
+    "not selected",
+    "nein",
+    "non",
+    "não",
+    "nee",
+}
+_NO |= {"falsch", "faux", "falso"}
 
-def _is_missing(text: str) -> bool:
+
+def truth(text: str) -> float:
+    """1 for yes, 0 for no, and NaN for any other word."""
+    word = text.strip().casefold()
+    return 1.0 if word in _YES else 0.0 if word in _NO else np.nan
+
+
+def is_missing_word(text: str) -> bool:
     """Among numbers "none" is a gap. Among words it is an answer, like "some"."""
     return is_blank(text) and text.strip().lower() != "none"
 
@@ -21,7 +45,7 @@ def _is_missing(text: str) -> bool:
 def as_words(cells: pa.Array) -> pl.Series:
     """Cells of any type as text without padding, and null where they are missing."""
     texts, which = distinct_texts(cells)
-    words = [None if _is_missing(text) else text.strip() for text in texts.to_list()]
+    words = [None if is_missing_word(text) else text.strip() for text in texts.to_list()]
     return pl.Series(words, dtype=pl.String)[which]
 
 
@@ -35,5 +59,5 @@ def word_code(word: str) -> float:
 def word_codes(cells: pa.Array) -> Array:
     """NaN where a cell is missing."""
     texts, which = distinct_texts(cells)
-    codes = [np.nan if _is_missing(text) else word_code(text) for text in texts.to_list()]
+    codes = [np.nan if is_missing_word(text) else word_code(text) for text in texts.to_list()]
     return np.array(codes, np.float64).take(which)

@@ -11,13 +11,15 @@ from functools import cached_property
 from covey.errors import InputError
 from covey.io.limits import require_few_columns
 from covey.io.numbers import are_numbers
+from covey.io.untidy.headers import Cells as Cells
+from covey.io.untidy.headers import describes_columns, joined_header
 
 HEAD_ROWS = 200  # in which the header is looked for; a judgement
 _SAMPLE_ROWS = 20  # that tell which columns hold numbers; a judgement
 _RULE_OR_UNIT = re.compile(r"[-=_\u2013\u2014]*|[$€£¥%]|\[\D+]|\(\D+\)|(?i:units?|date|text)")
 _ABOVE = "Skipped {0} line(s) above the table, from {1}."
 _UNDER = "Skipped {0} line(s) under the header: {1}."
-Cells = list[str]
+_MOST_LABEL_COLUMNS = 4  # in which a row of totals may be named; a judgement
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,14 @@ class Layout:
     header: tuple[str, ...]  # as written; blank where a column has no name
     start: int  # rows before the first row of data
     notes: tuple[str, ...]
+    header_rows: tuple[tuple[str, ...], ...]  # which files that are joined end to end repeat
+    label_columns: tuple[int, ...]  # the first, and the next few that hold words
+
+    @property
+    def index(self) -> tuple[str, ...]:
+        """pandas and R give their row labels, and no other column, no name."""
+        first, *others = self.header
+        return self.names[:1] if first in ("", "Unnamed: 0") and others and all(others) else ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -111,8 +121,12 @@ def _fitted(header: Cells, body: list[Cells], width: int) -> Cells:
     return header + [""] * (width - len(header))
 
 
+def _is_unit(cell: str) -> bool:
+    return bool(_RULE_OR_UNIT.fullmatch(cell.strip()))
+
+
 def _has_only_words(row: Cells, numeric: list[int]) -> bool:
-    if numeric and all(_RULE_OR_UNIT.fullmatch(cell.strip()) for cell in row):
+    if numeric and all(map(_is_unit, row)):
         return True
     kinds = _kinds(row, numeric)
     return True not in kinds and kinds.count(False) >= max(2, len(numeric) / 2)
@@ -138,6 +152,14 @@ def _top(rows: list[Cells], places: list[int], width: int, numeric: list[int]) -
 def _header_rows(rows: list[Cells], top: int, width: int, numeric: list[int]) -> tuple[int, int]:
     """Of rows of words, such as headings, names and units: the one of names, and the last."""
     last = top
+    while last + 2 < len(rows) and describes_columns(rows[top], rows[last + 1], numeric):
+        last += 1
+    names = [cell.strip() for cell in rows[top]]
+    if last > top and all(names[1:]) and len(set(names)) == width and not any(are_numbers(names)):
+        while last + 2 < len(rows) and numeric and all(map(_is_unit, rows[last + 1])):
+            last += 1
+        return top, last
+    last = top
     while last + 2 < len(rows) and _has_only_words(rows[last + 1], numeric):
         last += 1
     if last == top or (
@@ -147,16 +169,14 @@ def _header_rows(rows: list[Cells], top: int, width: int, numeric: list[int]) ->
         return top, top
     top = max(range(top, last + 1), key=lambda at: len(set(map(str.strip, rows[at])) - {""}))
     # Names and ids have no units, so a row that has them is data.
-    worded = [j for j in range(width) if j not in numeric][:1]
+    worded = sorted(set(range(width)) - set(numeric))[:1]
     for at in range(top + 1, last + 1):
-        if any(
-            not _RULE_OR_UNIT.fullmatch(rows[at][j].strip()) for j in worded if j < len(rows[at])
-        ):
+        if any(not _is_unit(rows[at][j]) for j in worded if j < len(rows[at])):
             return top, at - 1
     return top, last
 
 
-def find_layout(head: list[Cells], has_header: bool | None) -> Layout:
+def find_layout(head: list[Cells], has_header: bool | None, join: bool = True) -> Layout:
     """`head` is the first rows, blank ones included."""
     places = [at for at, row in enumerate(head) if any(map(str.strip, row))]
     if not places:
@@ -168,10 +188,18 @@ def find_layout(head: list[Cells], has_header: bool | None) -> Layout:
     width = lengths.most_common(1)[0][0]
     numeric = _numeric_columns(rows[min(len(rows) // 3, 10) or len(rows) > 1 :], width)
     top = last = _top(rows, places, width, numeric)
-    if has_header is not False:
-        top, last = _header_rows(rows, top, width, numeric)
+    joined = joined_header(rows, top, width, numeric) if join and has_header is not False else None
+    if joined:
+        header, top, last = joined
+        has_header = True
+        if not header[0] and _filled(rows[last + 1]) == 1 and rows[last + 1][0].strip():
+            last += 1  # pandas names its index on a line of its own.
+            header[0] = rows[last][0]
+    else:
+        top, last = (top, top) if has_header is False else _header_rows(rows, top, width, numeric)
+        header = rows[top]
 
-    header, body, first = rows[top], rows[last + 1 :], places[top]
+    body, first = rows[last + 1 :], places[top]
     if has_header is None:
         has_header = _is_header(_fitted(header, body, width), body, numeric)
     start = places[last] + 1 if has_header else first
@@ -184,9 +212,14 @@ def find_layout(head: list[Cells], has_header: bool | None) -> Layout:
     notes = []
     if above:
         notes.append(plural_note(_ABOVE, len(above), quoted(above[0])))
-    if has_header and last > top:
+    if joined:
+        notes.append(f"Joined the {last - top + 1} rows of the header into names.")
+    elif has_header and last > top:
         notes.append(plural_note(_UNDER, last - top, quoted(rows[top + 1])))
     if not has_header:
         notes.append("Found no header row, so the columns are called x0, x1 and so on.")
         header = [""] * width
-    return Layout(tuple(_fitted(header, body, width)), start, tuple(notes))
+    header = _fitted(header, body, width)
+    repeatable = rows[top : last + 1] if last > top else [header]
+    labels = sorted({0, *set(range(len(header))).difference(numeric)})[:_MOST_LABEL_COLUMNS]
+    return Layout(tuple(header), start, tuple(notes), tuple(map(tuple, repeatable)), tuple(labels))

@@ -1,0 +1,77 @@
+"""Headers that take several rows: headings over names, and the question texts of survey exports."""
+
+import itertools
+import re
+
+from covey.io.numbers import are_numbers
+
+Cells = list[str]
+# What SurveyMonkey writes under a question that has one column.
+_PLACEHOLDERS = {"Response", "Open-Ended Response"}
+_MOST_ROWS = 3  # that are joined; a judgement
+
+
+def _gist(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell.casefold())
+
+
+def describes_columns(header: Cells, row: Cells, numeric: list[int]) -> bool:
+    """Whether a row under the names is more header, as question texts and import ids are."""
+    if any(cell.startswith('{"ImportId"') for cell in row):
+        return True
+    if set(map(str.strip, row)) - {""} <= _PLACEHOLDERS:
+        return True
+    over_numbers = [row[j].strip() for j in numeric if j < len(row)]
+    if any(are_numbers(over_numbers)):
+        return False
+    echoes = sum(_gist(a) == _gist(b) != "" for a, b in zip(header, row, strict=False))
+    worded = len(set(over_numbers)) == len(numeric) > 2 and None not in are_numbers(over_numbers)
+    return worded or echoes > (1 if numeric else 2)
+
+
+def _names_all(names: Cells, used: list[int]) -> bool:
+    """A corner may be blank."""
+    own = [names[j].strip() for j in used if j or names[j].strip()]
+    return all(own) and len(set(own)) == len(own)
+
+
+def _spread(row: Cells, below: Cells) -> Cells:
+    """A merged cell is saved as its text, and then blanks."""
+    cells = [cell.strip() for cell in row]
+    for j in range(1, len(cells)):
+        cells[j] = cells[j] or (cells[j - 1] if below[j].strip() else "")
+    return cells
+
+
+def _join(rows: list[Cells]) -> Cells:
+    spread = [_spread(row, rows[-1]) for row in rows[:-1]] + [list(map(str.strip, rows[-1]))]
+    columns = (dict.fromkeys(filter(None, cells)) for cells in zip(*spread, strict=True))
+    return [" ".join(part for part in parts if part not in _PLACEHOLDERS) for parts in columns]
+
+
+def _has_no_data(row: Cells, numeric: list[int]) -> bool:
+    """Years, and the numbers of a question's parts, come again under each heading."""
+    cells = [row[j].strip() for j in numeric]
+    numbers = list(itertools.compress(cells, are_numbers(cells)))
+    return all(cell.isdecimal() and numbers.count(cell) > 1 for cell in numbers)
+
+
+def joined_header(
+    rows: list[Cells], top: int, width: int, numeric: list[int]
+) -> tuple[Cells, int, int] | None:
+    """The names, and their first and last rows, if several name the columns and none does alone."""
+    full = [(row + [""] * width)[:width] for row in rows]
+    used = [j for j in range(width) if any(row[j].strip() for row in full[top + 1 :])]
+    if not numeric or _names_all(full[top], used):
+        return None
+    for count in range(2, _MOST_ROWS + 1):
+        for first in range(max(0, top - count + 1), min(top + 1, len(rows) - count)):
+            header = full[first : first + count]
+            if (
+                all(any(map(str.strip, row[1:])) and _has_no_data(row, numeric) for row in header)
+                and not _names_all(header[0], used)
+                and not _names_all(header[-1], used)
+                and _names_all(names := _join(header), used)
+            ):
+                return names, first, first + count - 1
+    return None

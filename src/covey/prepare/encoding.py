@@ -1,0 +1,82 @@
+"""The encoders of a table's columns, side by side, and as a saved model names them."""
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from covey.errors import InputError
+from covey.io.column_types import TypedBatch
+from covey.kernels.tiles import Array
+from covey.prepare.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
+from covey.prepare.encoders import (
+    TYPES,
+    CategoryEncoder,
+    DateEncoder,
+    DurationEncoder,
+    Encoder,
+    Feature,
+    FlagEncoder,
+    NumberEncoder,
+)
+
+ENCODERS: list[type[Encoder]] = [
+    NumberEncoder,
+    DateEncoder,
+    DurationEncoder,
+    FlagEncoder,
+    CategoryEncoder,
+    YesNoEncoder,
+    TickBoxEncoder,
+    ChoicesEncoder,
+    ScaleEncoder,
+]
+
+
+def encoder_from_json(saved: Any) -> Encoder:
+    for encoder in ENCODERS:
+        same_role = (encoder.role, encoder.variant) == (saved["role"], saved["variant"])
+        if same_role and TYPES.get(saved["kind"]) in encoder.accepts:
+            return encoder.from_json(saved)
+    raise InputError("a column is not described in full")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The encoders of several columns, with their features side by side."""
+
+    columns: tuple[Encoder, ...]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        return [feature for column in self.columns for feature in column.features]
+
+    @cached_property
+    def firsts(self) -> Array:
+        """The position of each column's first feature."""
+        return np.cumsum([0, *(len(column.features) for column in self.columns)])[:-1]
+
+    def split(self, features: Array) -> list[tuple[Encoder, Array]]:
+        """Each column's encoder, with its share of an array that has an entry for each feature."""
+        return list(zip(self.columns, np.split(features, self.firsts[1:]), strict=False))
+
+    def __call__(self, batch: TypedBatch) -> Array:
+        """The features (n, f). One that is not finite is missing."""
+
+        def is_plain(column: Encoder) -> bool:
+            return column.unchanged and column.name not in batch.cells
+
+        blocks = []
+        # Neighbouring columns of plain numbers are taken together, which is far quicker.
+        for unchanged, neighbours in itertools.groupby(self.columns, is_plain):
+            if unchanged:
+                blocks.append(batch.matrix([column.name for column in neighbours]))
+            else:
+                blocks += [column.encode(batch) for column in neighbours]
+        return blocks[0] if len(blocks) == 1 else np.hstack([np.empty((len(batch), 0)), *blocks])

@@ -6,6 +6,7 @@ The loss is the number of clusters, the number of core rows, or 1 / recall.
 import functools
 import importlib
 import importlib.util
+import multiprocessing.util
 import resource
 import time
 from pathlib import Path
@@ -69,10 +70,24 @@ def _installed(function, names):
     return {name: functools.partial(function, name) for name in present}
 
 
+@functools.cache
+def _stop_joblib_at_exit():
+    """The hdbscan package's idle workers would keep this process waiting for minutes."""
+    from joblib.externals.loky import get_reusable_executor
+
+    def stop():
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+
+    multiprocessing.util.Finalize(None, stop, exitpriority=100)
+
+
 def hdbscan(name, rows, seed):
     # The hdbscan package and fast_hdbscan do not count a row among its own neighbours.
     min_samples = _MIN_SAMPLES - (name != "covey")
-    options = {"core_dist_n_jobs": -1} if name == "hdbscan" else {}
+    options = {}
+    if name == "hdbscan":
+        options["core_dist_n_jobs"] = -1
+        _stop_joblib_at_exit()
     estimator = importlib.import_module(name).HDBSCAN
     model = estimator(min_cluster_size=_MIN_CLUSTER_SIZE, min_samples=min_samples, **options)
     return model.fit(rows).labels_

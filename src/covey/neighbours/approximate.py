@@ -27,6 +27,7 @@ from covey.sources.threads import in_pieces
 _LEAST_CELL = 128
 _TRAINING_ROWS, _ITERATIONS = 24, 3  # the rows are per cell
 _CHECKED_ROWS = 256
+_PIECES = 32  # so few that the rows of a piece which come to one cell fill tiles
 _WANTED_RECALL = 0.96  # a little over 0.95, for the sample's error
 _MOST_ROWS_MET, _ROWS_PER_NEIGHBOUR = 8192, 64
 # Rounding to 16 bits changes a squared distance of this share of a row's norm by about 0.1%.
@@ -62,13 +63,25 @@ def _cell_centres(index: Index, count: int, generator: np.random.Generator) -> I
     return build_index(centres, index.frame)
 
 
-def _cells_to_search(
-    index: Index, centres: Index, checked: Queries, homes: Array, most: int
-) -> int:
+def _cells_to_search(index: Index, centres: Index, checked: Queries, most: int) -> int:
     """The fewest that hold enough of the `checked` rows' true neighbours."""
+    true = index.positions()[checked.found]
+    homes = _nearest_cells(index, centres, true.ravel(), 1).reshape(true.shape)
     nearest = _nearest_cells(index, centres, checked.rows, most)
-    found = [np.mean(homes[checked.found] == cells[:, None]) for cells in nearest.T]
+    found = [np.mean(homes == cells[:, None]) for cells in nearest.T]
     return min(most, 1 + int(np.cumsum(found).searchsorted(_WANTED_RECALL)))
+
+
+def _search_cells(cells: Index, lists: Queries, roots: Array, at_once: int) -> None:
+    """Offer each of `lists` the rows of its cells in `roots` (m, p). Queries gather by cell."""
+    order = roots.argsort(axis=None).astype(np.int32)
+    slots, roots = order // max(1, roots.shape[1]), roots.ravel()[order]
+    for start in range(0, len(order), at_once):
+        piece = slice(start, start + at_once)
+        asked = lists._replace(
+            rows=lists.rows[slots[piece]], roots=roots[piece], slots=slots[piece]
+        )
+        cells.answer(cells.by_number, asked, _roughly(cells))
 
 
 def approximate_lists(
@@ -79,26 +92,20 @@ def approximate_lists(
     size = max(_LEAST_CELL, math.isqrt(n) // 3, 2 * k)
     count, positions = -(-n // size), index.positions()
     centres = _cell_centres(index, count, generator)
-    homes = _nearest_cells(index, centres, np.arange(n), 1)[positions, 0]
     checked = new_queries(np.sort(generator.choice(n, min(n, _CHECKED_ROWS), replace=False)), k)
     index.answer_all(index.by_number, checked)
-    searched = _cells_to_search(
-        index, centres, checked, homes, min(count, most_rows_met(k) // size)
-    )
-    cells = index_by_cells(index, homes, count)
+    searched = _cells_to_search(index, centres, checked, min(count, most_rows_met(k) // size))
+    nearest = _nearest_cells(index, centres, np.arange(n), searched)[positions]
+    cells = index_by_cells(index, nearest[:, 0], count)
     cell_positions, check_of = cells.positions(), np.full(n, -1)
     check_of[index.order[checked.rows]] = np.arange(len(checked.rows))
+    at_once = index.piece_size(n, k, searched * size)
 
     def answer(piece: slice) -> int:
         lists, numbers = new_queries(np.arange(piece.start, piece.stop), k), cells.order[piece]
-        nearest = new_queries(lists.rows, searched, groups=NO_GROUP)
-        centres.answer(centres.by_number, nearest, _roughly(cells))
-        # A row's own cell comes first, to tighten its limit. Then the rows gather at each cell.
-        for roots in (nearest.found[:, -1:], nearest.found[:, :-1]):
-            order = roots.argsort(axis=None).astype(np.int32)
-            slots = order // max(1, roots.shape[1])
-            asked = lists._replace(rows=lists.rows[slots], roots=roots.ravel()[order], slots=slots)
-            cells.answer(cells.by_number, asked, _roughly(cells))
+        # A row's own cell comes first, to tighten its limit.
+        _search_cells(cells, lists, nearest[numbers, :1], at_once)
+        _search_cells(cells, lists, nearest[numbers, 1:], at_once * searched)
         short = np.flatnonzero(lists.found[:, 0] == NOBODY)  # Their cells had too few rows.
         whole = new_queries(positions[numbers[short]], k)
         index.answer(index.by_number, whole)
@@ -111,5 +118,5 @@ def approximate_lists(
         return int((lists.squared[checks >= 0] <= checked.squared[checks[checks >= 0], :1]).sum())
 
     progress.expect(n)
-    right = in_pieces(answer, n, index.piece_size(n, k, searched * size + count))
+    right = in_pieces(answer, n, max(at_once, n // _PIECES))
     return sum(right) / checked.found.size

@@ -42,6 +42,7 @@ def test_the_graph_is_scikit_learns_and_the_cut_no_worse(rng):
     rows = overlapping(1500, 5, 3, rng)
     ours = SpectralClustering(6, random_state=0).fit(rows)
     theirs = cluster.SpectralClustering(6, affinity="nearest_neighbors", random_state=0).fit(rows)
+    assert ours.affinity_matrix_.indices.dtype == theirs.affinity_matrix_.indices.dtype
     graph = ours.affinity_matrix_.toarray()
     assert np.array_equal(graph + np.eye(1500), theirs.affinity_matrix_.toarray())
     ours, theirs = (reference.normalised_cut(graph, model.labels_) for model in (ours, theirs))

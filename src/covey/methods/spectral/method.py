@@ -102,4 +102,5 @@ class SpectralMethod(RowMethod):
 def _among_all_rows(graph: Any, copies: Copies) -> Any:
     """Every copy has its row's edges, and they lead to first copies."""
     n, lines = len(copies.owners), graph[copies.owners]
-    return csr_array((lines.data, copies.firsts[lines.indices], lines.indptr), shape=(n, n))
+    firsts = copies.firsts.astype(np.int32)  # scikit-learn's solvers refuse wider indices.
+    return csr_array((lines.data, firsts[lines.indices], lines.indptr), shape=(n, n))

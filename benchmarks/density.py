@@ -53,6 +53,7 @@ SHAPES = {
         for rows, columns in [(100_000, 2), (100_000, 10), (20_000, 50)]
     },
     "embeddings 6000x384": functools.partial(embeddings, 6000),
+    "overlapping 10000x128": functools.partial(drawn, data.blobs, 10_000, 128),
     # Nothing was tuned on the rest.
     "birch1 100000x2": functools.partial(data.point_set, name="points/birch1.data.gz"),
     "pixels 100000x3": functools.partial(drawn, data.pixels, 100_000, 3),
@@ -60,7 +61,6 @@ SHAPES = {
     "htru2 5000x8": functools.partial(table, "htru2"),
     "pendigits 5000x16": functools.partial(table, "pendigits"),
     "patches 20000x48": functools.partial(drawn, data.patches, 20_000, 48),
-    "overlapping 10000x128": functools.partial(drawn, data.blobs, 10_000, 128),
 }
 
 

@@ -23,7 +23,7 @@ from covey.neighbours.index import (
 from covey.progress import Progress
 from covey.sources.threads import in_pieces
 
-# Chosen by measurement on embeddings, image patches and blobs.
+# The cells and their training were chosen by measurement on embeddings; the rest are judgements.
 _LEAST_CELL = 128
 _TRAINING_ROWS, _ITERATIONS = 24, 3  # the rows are per cell
 _CHECKED_ROWS = 256

@@ -16,7 +16,7 @@ _TRIAL_RUNS = 16
 # Below so many multiply-adds, all pairs would not repay compiling their kernel.
 _LEAST_PAIRS_WORK = 10**10
 _BLOCK_BYTES = 2**18  # so that a block stays in the second-level cache
-_LEAST_BLOCK, _MOST_BLOCK = 256, 2048  # rows; chosen by measurement on 16 to 384 columns
+_LEAST_BLOCK, _MOST_BLOCK = 256, 2048  # rows; a judgement
 
 
 def rows_met(index: Index, k: int) -> float:

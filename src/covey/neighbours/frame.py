@@ -17,7 +17,7 @@ from covey.sources.blas import one_blas_thread
 from covey.sources.threads import in_pieces
 from covey.stats.projection import leading_space
 
-# Chosen by measurement on blobs, tables and embeddings of 2 to 384 columns.
+# Judgements, which serve well on blobs, tables and embeddings of 2 to 384 columns.
 _NARROW_LEAF, _WIDE_LEAF = 32, 64
 _AXIS_SAMPLE, _AXIS_STEPS = 1024, 2
 _VALUES_AT_ONCE = 2**16  # so that a piece stays in cache

@@ -29,7 +29,7 @@ from covey.progress import SILENT, Progress
 from covey.sources.base import read_only
 from covey.sources.threads import in_pieces
 
-# Chosen by measurement on blobs, tables and embeddings of 2 to 384 columns.
+# Judgements, which serve well on blobs, tables and embeddings of 2 to 384 columns.
 _QUERIES_AT_ONCE, _LEAST_PIECES = 4096, 16
 _CROWDED = 4  # times the mean size of a cell
 _KEEPING_WORK = 1000  # multiply-adds that take as long as keeping one neighbour

@@ -17,7 +17,7 @@ from covey.neighbours.graph import Neighbours, from_euclidean, searchable, to_eu
 from covey.neighbours.index import Index, build_index, new_queries
 from covey.progress import SILENT, Progress
 
-# Chosen by measurement on blobs, tables and embeddings of 2 to 384 columns.
+# Judgements, which serve well on blobs, tables and embeddings of 2 to 384 columns.
 _SPARE_NEIGHBOURS, _MOST_LISTED = 4, 32
 _WAVES = (256, 16, 1)  # Every so-many-th row is searched first, which tightens the others' limits.
 

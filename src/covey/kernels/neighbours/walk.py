@@ -43,7 +43,7 @@ STEPS = 32000
 COPIES = LEAF - 1  # a leaf of equal rows, in the order of their names
 NOBODY = np.iinfo(np.int32).max
 MIXED, EMPTY = -1, -2  # the group of a node whose rows are of several groups, or cannot be found
-LONGEST_SORTED = 32  # Longer lists of neighbours are heaps. Chosen by measurement on blobs.
+LONGEST_SORTED = 32  # Longer lists of neighbours are heaps. A judgement.
 
 _FLOAT64_SLACK = 1 + 64 * 2.0**-53  # outweighs the rounding of two sums of NARROW squares
 _FLOAT32_SLACK = 12 * FLOAT32_ROUNDING  # of |x|^2 + |y|^2, in assembling a distance from products

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import threadpoolctl
 
+from covey import forks as _forks  # noqa: F401  It must be there to see a fork.
 from covey.errors import InputError as InputError
 from covey.methods.registry import METHODS as _METHODS
 from covey.thread_limit import ThreadController as _ThreadController

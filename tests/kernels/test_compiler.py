@@ -73,3 +73,25 @@ def test_narrower_vectors_give_the_nearest_centres_too(tmp_path, name, features)
         print(LANES, (nearest_labels(MemorySource(rows), rows[:13]) == plain).all())
     """
     assert run_python(code, os.environ | env) == "16 True"
+
+
+def test_a_damaged_cache_is_mended_and_a_full_one_is_done_without(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    counting = PROJECT + "    print(len(project.stats.cache_hits))"
+    if os.name == "posix":
+        full = "\n    import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))"
+        assert run_python(full + PROJECT, env | {"PYTHONDONTWRITEBYTECODE": "1"}) == "3.0"
+    run_python(PROJECT, env)
+    for ending in ("nbi", "nbc"):
+        next(tmp_path.rglob(f"*.{ending}")).write_bytes(b"")
+        assert run_python(counting, env).split() == ["3.0", "0"]
+    assert run_python(counting, env).split() == ["3.0", "1"]
+
+
+def test_without_the_compiler_it_says_why():
+    code = """
+        import sys, covey.cli.main
+        sys.stderr = sys.stdout
+        covey.cli.main.run(["cluster", "--example", "iris"])
+    """
+    assert "Unset NUMBA_DISABLE_JIT" in run_python(code, os.environ | {"NUMBA_DISABLE_JIT": "1"})

@@ -28,6 +28,7 @@ from covey.analysis.origins import Input
 from covey.analysis.output import REPORT_FILE, FitOutput, fit_output, labelled_name
 from covey.analysis.request import Request, prepare_options
 from covey.analysis.table_model import TableModel
+from covey.forks import require_working_polars
 from covey.io.column_types import TypedBatch
 from covey.io.dialect import Missing, text_options
 from covey.io.folder import OutputFolder
@@ -91,6 +92,7 @@ class Analysis(GroupModel):
         """Each row's group, in the table's order; -1 if it is too incomplete, and -2 for noise."""
         if self._labels:
             return np.concatenate(self._labels)
+        require_working_polars()
         self._input.version.require_current()
         work = functools.partial(_label, self._saved.table_model)
         return np.concatenate(self._profile.rows(self.columns).reduce(work, operator.iadd))
@@ -153,6 +155,7 @@ class Analysis(GroupModel):
         command = command_line(["covey", "predict", model, "NEW_FILE", "-o", "labelled-new.csv"])
         self.findings = dataclasses.replace(self.findings, predict_command=command)
         if form and labelled_name(form) in names:
+            require_working_polars()
             self._input.version.require_current()
             with output.writing(labelled_name(form)) as file:
                 annotator = self._why_unplaced if self.findings.unplaced else None

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.forks import require_working_polars
 from covey.kernels.tiles import Array
 from covey.sources.converting import Patch, Unconverted
 from covey.sources.memory import working_dtype
@@ -28,6 +29,7 @@ def common_type(X: Any) -> np.dtype[Any] | None:
     elif _is_pandas(X):
         kinds = set(X.dtypes.tolist())
     elif hasattr(type(X), "get_columns"):  # Polars
+        require_working_polars()
         examples = dict(zip(X.dtypes, range(X.width), strict=True))
         if not all(map(_numpy_has, examples)):
             return None

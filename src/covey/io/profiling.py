@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from covey.errors import InputError
+from covey.forks import require_working_polars
 from covey.io.arrow import is_numeric, is_text
 from covey.io.column_types import (
     ColumnType,
@@ -153,6 +154,7 @@ def profile_table(
     most_rows: int = SAMPLE_ROWS,
 ) -> TableProfile:
     """Read the `wanted` columns. Dates and free text are given a type only if they are `named`."""
+    require_working_polars()
     table.require_columns(list(wanted))
     cheap = most_rows == SAMPLE_ROWS and table.stored_rows * len(table.schema) <= _CHEAP_CELLS
     fields = [f for f in table.schema if _is_readable(f.type) and (cheap or f.name in wanted)]

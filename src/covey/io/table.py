@@ -12,6 +12,7 @@ import pyarrow as pa
 from covey.errors import InputError
 from covey.io.conforming import ConformingSegment, partition_cells
 from covey.io.containers import Listing, is_archive, locate, member_advice, unpack
+from covey.forks import require_working_polars
 from covey.io.data_frames import open_frame
 from covey.io.delimited import open_delimited
 from covey.io.dialect import TextOptions
@@ -102,6 +103,8 @@ def _open_file(
 ) -> tuple[Format, TableFile]:
     """By the first bytes, since parts of a data set often have no ending; else by the ending."""
     name = location.name.lower()
+    if not start.startswith((b"PAR1", b"\x93NUMPY")):  # Their numbers need no Polars.
+        require_working_polars()
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "text", open_workbook(location, options)
     if options.sheet is not None:
@@ -181,6 +184,7 @@ def _conforming(file: TableFile, schema: pa.Schema, options: TextOptions) -> Tab
 
 def table_from_frame(frame: Any, options: TextOptions | None = None) -> Table:
     """A pandas or Polars frame, or an array. Columns keep their types; an index is no column."""
+    require_working_polars()
     file, chosen = open_frame(frame), options or TextOptions()
     return Table("frame", file.schema, [_conforming(file, file.schema, chosen)], chosen)
 

@@ -133,7 +133,10 @@ def lazy_map(
 
 
 class ClusterSource(SharedPassSource):
-    """`parts` are Dask-delayed Parts. With `hold`, workers keep the rows between passes."""
+    """`parts` are Dask-delayed Parts. With `hold`, workers keep the rows between passes.
+
+    `ordered` takes their place in results for each row, if their order needs checking.
+    """
 
     def __init__(
         self,
@@ -147,13 +150,14 @@ class ClusterSource(SharedPassSource):
         *,
         hold: bool,
         progress: Progress = SILENT,
+        ordered: Sequence[Any] | None = None,
     ) -> None:
         super().__init__()
         self.n_rows, self.n_columns, self.dtype = sum(lengths), n_columns, dtype
         self.total_weight, self.keeps_caches = total_weight, hold
         self.spare_bytes = 2**26
         self._client, self._parts, self._lengths, self._k = client, parts, lengths, k
-        self._progress = progress
+        self._progress, self._ordered = progress, ordered or parts
         self._stale_keys: list[str] = []
 
     @property
@@ -217,7 +221,7 @@ class ClusterSource(SharedPassSource):
             raise
 
     def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Any:
-        return lazy_map(self._parts, self._lengths, self._reading, function, dtype, width)
+        return lazy_map(self._ordered, self._lengths, self._reading, function, dtype, width)
 
     def forget(self, key: str) -> None:
         self._stale_keys.append(key)

@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import re
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +20,8 @@ from covey.sources.dask_cluster import ClusterSource, Reading, delay, lazy_map
 from covey.sources.memory import working_dtype
 from covey.sources.parts import Part
 from covey.sources.stream import StreamSource
+
+_SHUFFLING = re.compile("shuffle|p2p|join")  # in the names of Dask's tasks that may reorder rows
 
 
 def _as_array(collection: Any) -> tuple[Any, list[str] | None]:
@@ -42,6 +46,28 @@ def _as_array(collection: Any) -> tuple[Any, list[str] | None]:
     return collection.rechunk({1: -1}), names
 
 
+def _checksum(rows: Array) -> int:
+    return zlib.crc32(np.ascontiguousarray(rows).data)
+
+
+def _as_before(rows: Array, checksum: int) -> Array:
+    if _checksum(rows) != checksum:
+        raise InputError(
+            "Dask gives these rows in another order each time, as it does after a merge or a "
+            "shuffle, so labels or weights would not match them. Call persist() on the input "
+            "first, or write it to Parquet."
+        )
+    return rows
+
+
+def _in_one_order(array: Any, chunks: Sequence[Any]) -> Sequence[Any]:
+    """The chunks, made to fail if their rows come in another order than they do now."""
+    if not any(_SHUFFLING.search(str(key)) for key in array.__dask_graph__()):
+        return chunks
+    checksums = dask.compute(*map(dask.delayed(_checksum), chunks))
+    return [delay(_as_before, *pair) for pair in zip(chunks, checksums, strict=True)]
+
+
 def _computed(chunk: Any) -> list[Array]:
     return [chunk.compute(scheduler="synchronous")]
 
@@ -60,14 +86,17 @@ def _part(rows: Array, start: int, dtype: Any, weights: Array, naming: Naming) -
 class _LocalChunks(StreamSource):
     """Chunks computed in this process for each pass, so that they need not fit in memory."""
 
+    def __init__(self, parts: list[Part], ordered: list[Part], n_columns: int, k: int) -> None:
+        super().__init__(parts, n_columns, k, Budget.of(None))
+        self._ordered = ordered
+
     def row_store(self, dtype: Any, *width: int) -> Any:
         return None  # Results for Dask's rows are lazy, with or without a cluster.
 
     def map_rows(self, function: Any, dtype: Any, *width: int) -> Any:
-        lengths = [part.n_rows for part in self._parts]
         return lazy_map(
-            [dask.delayed(part, traverse=False) for part in self._parts],
-            lengths,
+            [dask.delayed(part, traverse=False) for part in self._ordered],
+            [part.n_rows for part in self._ordered],
             Reading(self._k, self.checks_values),
             function,
             dtype,
@@ -76,32 +105,41 @@ class _LocalChunks(StreamSource):
 
 
 def _source(array: Any, names: Sequence[str] | None, weights: Array | None, k: int) -> Source:
+    """The order of the rows matters only to weights, and to results for each row."""
     dtype, naming, lengths = working_dtype(array.dtype), Naming(names), array.chunks[0]
-    starts = [0, *itertools.accumulate(lengths)]
-    chunks = [
-        (chunk, start, length, UNWEIGHTED if weights is None else weights[start : start + length])
-        for chunk, start, length in zip(array.to_delayed().ravel(), starts, lengths, strict=False)
-        if length
-    ]
+    starts = itertools.accumulate(lengths, initial=0)
+    spans = [(start, length) for start, length in zip(starts, lengths, strict=False) if length]
+    shares = [UNWEIGHTED if weights is None else weights[at : at + n] for at, n in spans]
+    chunks = list(itertools.compress(array.to_delayed().ravel(), lengths))
+    ordered = _in_one_order(array, chunks)
+    fitted = chunks if weights is None else ordered
+
+    def local_parts(chunks: Sequence[Any]) -> list[Part]:
+        return [
+            Part(functools.partial(_computed, chunk), start, n, dtype, np.asarray(share), naming)
+            for chunk, (start, n), share in zip(chunks, spans, shares, strict=True)
+        ]
+
+    def delayed_parts(chunks: Sequence[Any]) -> list[Any]:
+        return [
+            delay(_part, chunk, start, dtype, share, naming)
+            for chunk, (start, _), share in zip(chunks, spans, shares, strict=True)
+        ]
+
     try:
         client = get_client()
     except ValueError:
-        parts = [
-            Part(
-                functools.partial(_computed, chunk), start, length, dtype, np.asarray(share), naming
-            )
-            for chunk, start, length, share in chunks
-        ]
-        return _LocalChunks(parts, array.shape[1], k, Budget.of(None))
+        return _LocalChunks(local_parts(fitted), local_parts(ordered), array.shape[1], k)
     return ClusterSource(
         client,
-        [delay(_part, chunk, start, dtype, share, naming) for chunk, start, _, share in chunks],
-        [length for length in lengths if length],
+        delayed_parts(fitted),
+        [length for _, length in spans],
         array.shape[1],
         dtype,
         len(array) if weights is None else float(weights.sum()),
         k,
         hold=True,
+        ordered=delayed_parts(ordered),
     )
 
 

@@ -18,6 +18,7 @@ from covey.sources.memory import MemorySource
 from covey.sources.sampling import plain_sample
 
 _TYPE_ROWS = 4096  # on which the covariance type is chosen; a judgement
+_MOST_CORRELATED = 256  # columns that are given more than a variance each; a judgement
 # For drawing the steps, a judgement: a random start often crosses a plateau before it settles.
 _PLAIN_MAX_ITER, _PLAIN_TOL = 500, 1e-6
 _PLAIN_SEEDINGS = {"random": "random_from_data", "random-partition": "random"}
@@ -103,9 +104,14 @@ class TableMixture(Method):
 
 def best_covariance_type(rows: Source, k: int, seed: int) -> str:
     """By BIC. With many columns and few rows, a full matrix for each component costs too much."""
+    # A matrix needs more rows than columns, and a pass costs the square of the columns.
+    columns = rows.n_columns
+    enough = {"full": k * (columns + 1), "diag": 0, "tied": columns + k}
+    kinds = [kind for kind, least in enough.items() if rows.n_rows >= least]
+    kinds = kinds if columns <= _MOST_CORRELATED else ["diag"]
     runs = (
         run_em(rows, MixtureMethod(k, kind, starts=2, seed=seed))
-        for kind in (["full"] if rows.n_columns <= 3 else ["full", "diag", "tied"])
+        for kind in (["full"] if columns <= 3 else kinds)
     )
     return min(runs, key=lambda run: run.bic).mixture.covariance_type
 

@@ -129,3 +129,14 @@ def test_commands_are_quoted_for_the_shell_at_hand(monkeypatch):
     assert command_line(words) == r'covey C:\data\a.csv "my file.csv" "a""b" "R&D" "old files\\"'
     monkeypatch.setattr("sys.platform", "linux")
     assert command_line(words[2:3]) == "'my file.csv'"
+
+
+def test_an_input_on_another_drive_can_be_named(monkeypatch, tmp_path, rng):
+    def across_drives(*_):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    monkeypatch.chdir(tmp_path)
+    pl.DataFrame(rng.random((50, 2))).write_csv("a.csv")
+    monkeypatch.setattr("os.path.relpath", across_drives)
+    for _ in range(2):
+        assert covey.analyze("*.csv", 2, report=False, out="out").findings.rows == 50

@@ -41,7 +41,7 @@ def _source(plan: Plan, k: int | None) -> Source:
     """The rows that are complete enough to be fitted on."""
     preparation, profile = plan.preparation, plan.profile
     columns = preparation.encoding.columns
-    typed = profile.rows(preparation.encoding.names)
+    typed = profile.rows(preparation.encoding.names, len(preparation.encoding.features))
     transform, lengths = preparation.every_row, None
     incomplete = sum(
         not column.unchanged or profile.ranges[column.name].missing > 0 for column in columns

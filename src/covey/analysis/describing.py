@@ -45,7 +45,8 @@ def totals_of(plan: Plan, table_model: TableModel, streams: bool) -> Totals:
     profile, names = plan.profile, [*table_model.preparation.encoding.names, *plan.outcomes.names]
     work = functools.partial(add_up, table_model, plan.outcomes, not streams)
     if profile.sample.num_rows < profile.n_rows and (plan.outcomes.names or not streams):
-        return profile.rows(names).reduce(work, operator.add)
+        width = len(table_model.preparation.encoding.features) + len(plan.outcomes.features)
+        return profile.rows(names, width).reduce(work, operator.add)
     totals = work(profile.typed_sample)
     farthest = [replace(c, row=int(profile.sample_rows[c.row])) for c in totals.farthest]
     return replace(totals, farthest=farthest)

@@ -15,6 +15,7 @@ from covey.errors import InputError
 from covey.io.column_types import TypedBatch
 from covey.io.conforming import readable
 from covey.io.profiling import TableProfile
+from covey.io.segments import batch_rows
 from covey.io.stored_types import plain_batch
 from covey.io.table import Table
 from covey.io.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
@@ -66,12 +67,17 @@ class LabelledTable:
             schema = schema.append(pa.field(name, kind))
         return schema
 
+    def _slices(self) -> Iterator[pa.RecordBatch]:
+        """Short enough for their features, and for the copies that writing makes of their text."""
+        table, features = self.profile.table, self.model.table_model.preparation.encoding.features
+        rows = batch_rows(max(len(features), 4 * len(table.schema)))
+        for batch in table.stored_batches():
+            yield from (batch[start : start + rows] for start in range(0, len(batch), rows))
+
     def batches(self) -> Iterator[pa.RecordBatch]:
         profile, table_model, schema, done = self.profile, self.model.table_model, self.schema, 0
         names = pl.Series([*self.model.names, NOISE_NAME, None], dtype=pl.String)  # as -2 and -1
-        for batch in profile.table.stored_batches():
-            if not batch.num_rows:
-                continue
+        for batch in self._slices():
             fitted = table_model.preparation.encoding.names
             cells = readable(batch.select(fitted), profile.table.options.missing)
             typed = profile.parse(cells, fitted)

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
+from covey.io.locations import Location
 from covey.io.versions import TableVersion
 from covey.wording import URL_USER, without_credentials
 
@@ -31,6 +33,22 @@ def seen_from(folder: Path, path: str | Path) -> str:
         return os.path.realpath(path)
 
 
+def _is_pipe(argument: str) -> bool:
+    return argument == "-" or (os.path.exists(argument) and Path(argument).is_fifo())
+
+
+def _name(argument: str, folder: Path) -> str:
+    if "://" in argument:
+        return _SIGNATURE.sub("", URL_USER.sub("", argument))
+    return seen_from(folder, argument)
+
+
+def _content(location: Location) -> str:
+    content: Any
+    with location.open(seekable=False) as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
 @dataclass(frozen=True)
 class Input:
     """A file is the same input after an edit. A frame or a pipe is known by its content."""
@@ -42,19 +60,11 @@ class Input:
         table = self.version.table
         if table.format == "frame":
             return _digest(table.schema.names, self.version.marks, *more)
-        names = sorted(self._name(argument, folder) for argument in self.arguments)
+        if any(map(_is_pipe, self.arguments)):
+            names = [_content(file.location) for file in table.files]
+        else:
+            names = sorted(_name(argument, folder) for argument in self.arguments)
         return _digest(names, table.options.sheet, *more)
-
-    def _name(self, argument: str, folder: Path) -> str:
-        if "://" in argument:
-            return _SIGNATURE.sub("", URL_USER.sub("", argument))
-        if argument != "-" and not Path(argument).is_fifo():
-            return seen_from(folder, argument)
-        name = "standard input" if argument == "-" else argument
-        files = self.version.table.files
-        copy = next(file.location for file in files if file.location.name.startswith(name))
-        with open((copy.container or copy).path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def named_in(self, command: str) -> bool:
         """The first release recorded only a fit's command, and not the folder it was run in."""

@@ -113,6 +113,7 @@ class Predictor:
         self._profile = profile_for(table, model.table_model.preparation.wanted_types, resources)
         self._preparation = model.table_model.preparation.adapted(self._profile)
         self._model = _preparing_by(model, self._preparation)
+        self._profile = self._profile.thinned(len(self._preparation.encoding.features))
         self.n_rows = self._profile.n_rows
         self._require_values()
         self._sizes, self._far_off = np.zeros(len(model.names), np.int64), 0
@@ -173,7 +174,9 @@ class Predictor:
             self._profile.resources.progress.rows(len(labels))
             return [labels] * keep
 
-        labels = self._profile.rows(self._preparation.encoding.names).reduce(work, operator.iadd)
+        encoding = self._preparation.encoding
+        rows = self._profile.rows(encoding.names, len(encoding.features))
+        labels = rows.reduce(work, operator.iadd)
         self._require_placed()
         return labels
 
@@ -208,7 +211,7 @@ class Predictor:
                 yield f"{column.name}: read as {how}."
             if count := self._unseen[column.name]:
                 rows, examples = counted(count, "row"), self._unseen_examples(column)
-                what = f"{rows} with a category unseen in fitting"
+                what = f"{rows} with a category unseen or very rare in fitting"
                 yield f"{column.name}: {what}, such as {examples}."
         if unplaced:
             yield f"{counted(unplaced, 'row')} got no group, being too incomplete."

@@ -95,7 +95,8 @@ class Analysis(GroupModel):
         require_working_polars()
         self._input.version.require_current()
         work = functools.partial(_label, self._saved.table_model)
-        return np.concatenate(self._profile.rows(self.columns).reduce(work, operator.iadd))
+        width = len(self._saved.table_model.preparation.encoding.features)
+        return np.concatenate(self._profile.rows(self.columns, width).reduce(work, operator.iadd))
 
     def rename(self, names: Mapping[int, str]) -> None:
         super().rename(names)

@@ -1,7 +1,6 @@
 """The entry point. Commands import what they need only when they run, to keep --help quick."""
 
 import gc
-import os
 import sys
 import traceback
 import warnings
@@ -10,6 +9,7 @@ from typing import Annotated
 import typer
 
 import covey
+from covey.cli.allocators import tune_allocators
 from covey.cli.choose_k import choose_k
 from covey.cli.cluster import cluster
 from covey.cli.interrupts import no_lost_interrupts, stop_soon_after_signals
@@ -71,8 +71,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Imports make many objects and no garbage. Searching them would take a fifth of a short run.
     gc.set_threshold(200_000)
-    # Arrow's own allocator holds on to tens of megabytes that `--memory` could use.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    tune_allocators(limited=any(word.startswith("--memory") for word in sys.argv))
     warnings.formatwarning = lambda message, *_, **__: f"covey: {plain(str(message))}\n"
     with no_lost_interrupts():
         code = run(sys.argv[1:])

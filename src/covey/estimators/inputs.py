@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array
 
 from covey.errors import InputError
 from covey.estimators.data_frames import common_type, unconverted, whole_array
+from covey.estimators.validation import validate_data
 from covey.kernels.tiles import Array
 from covey.sources.base import LazyRows, Source
 from covey.sources.converting import ConvertingSource

@@ -8,12 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from covey.analysis.predicting import profile_for
 from covey.analysis.request import prepare_options
 from covey.errors import InputError
 from covey.estimators.base import unchanged_on_failure
+from covey.estimators.validation import validate_data
 from covey.io.arrow import is_numeric, is_text
 from covey.io.column_types import ColumnType, ColumnTypes, Numbers, Verbatim, parse_batch
 from covey.io.table import Table, table_from_frame

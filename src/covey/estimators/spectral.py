@@ -12,7 +12,6 @@ from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.neighbors import NearestNeighbors
-from sklearn.utils.validation import validate_data
 
 from covey.errors import InputError
 from covey.estimators.base import Estimator, unchanged_on_failure
@@ -25,6 +24,7 @@ from covey.estimators.parameters import (
     whole_number,
 )
 from covey.estimators.precomputed import LabelsOnly
+from covey.estimators.validation import validate_data
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.spectral.embedding import TOLERANCE

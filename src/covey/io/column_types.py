@@ -62,6 +62,15 @@ class TypedBatch:
     def _positions(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(self.numeric)}
 
+    def slices(self, rows: int) -> list["TypedBatch"]:
+        if len(self) <= rows:
+            return [self]
+        spans = (slice(start, start + rows) for start in range(0, len(self), rows))
+        return [
+            TypedBatch(self.numeric, self.numbers[at], {n: c[at] for n, c in self.cells.items()})
+            for at in spans
+        ]
+
     def column(self, name: str) -> Array:
         return self.numbers[:, self._positions[name]].copy()
 

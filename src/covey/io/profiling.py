@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from covey.errors import InputError
 from covey.forks import require_working_polars
-from covey.io.arrow import is_numeric, is_text
+from covey.io.arrow import as_cells, is_numeric, is_text
 from covey.io.column_types import (
     ColumnType,
     ColumnTypes,
@@ -37,9 +37,12 @@ from covey.wording import option
 
 SAMPLE_ROWS = 50_000  # A share is then known to within half a percent, 19 times in 20.
 # Judgements, all of them.
-_SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**26, 2000  # Wide rows get a smaller sample.
+_SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**25, 2000  # Wide rows get a smaller sample.
+_LEAST_OF_LONG_ROWS = 400
 _HEAD_ROWS, _HEAD_CELLS = 2000, 2**16  # that give the first guess at the types
 _LEAST_HEAD_ROWS = 20
+_COLUMN_BYTES = 6000  # for its role, encoder and description; measured on 20,000 columns
+_SAMPLED_CELL_BYTES = 32  # as read, typed, encoded and scaled
 _CHEAP_CELLS = 10**7  # In a table of no more, columns that nobody asked about are sampled too.
 
 
@@ -74,10 +77,19 @@ class TableProfile:
     def typed_sample(self) -> TypedBatch:
         return parse_batch(self.sample, self.types)[0]
 
-    def rows(self, columns: Sequence[str]) -> TypedRows:
+    def rows(self, columns: Sequence[str], width: int = 1) -> TypedRows:
         """All the rows, with at least these columns."""
         ranges = self.kept or stored_ranges(self.table, {n: self.types[n] for n in columns})
-        return TypedRows(self.table, list(columns), ranges, self.resources)
+        return TypedRows(self.table, list(columns), ranges, self.resources, width)
+
+    def thinned(self, width: int) -> "TableProfile":
+        """With a sample as small as it would be if the table had `width` columns."""
+        size = max(_LEAST_SAMPLE // 2, _SAMPLE_CELLS // width)
+        if width <= self.sample.num_columns or size >= self.sample.num_rows:
+            return self
+        kept = np.sort(np.random.default_rng(0).permutation(self.sample.num_rows)[:size])
+        sample = self.sample.take(as_cells(kept))
+        return replace(self, sample=sample, sample_rows=self.sample_rows[kept])
 
     def non_numbers(self, name: str) -> NonNumbers:
         """The cells of a column of numbers that are neither numbers nor missing."""
@@ -146,6 +158,11 @@ def _with_clean_rows(
     return evidence
 
 
+def _require_room(resources: Resources, columns: int, sampled_rows: int) -> None:
+    size = columns * (_COLUMN_BYTES + _SAMPLED_CELL_BYTES * sampled_rows)
+    resources.budget.require_room(size, f"A table of {columns:,} columns")
+
+
 def profile_table(
     table: Table,
     wanted: WantedTypes,
@@ -164,9 +181,13 @@ def profile_table(
             raise InputError(f"Column {name!r} holds {table.schema.field(name).type}.")
     if not columns:
         raise InputError(f"{table.name} has no usable column.")
+    _require_room(resources, len(columns), 0)
     first = _first_rows(table, columns)
     most_rows = min(most_rows, max(_LEAST_SAMPLE, _SAMPLE_CELLS // len(columns)))
-    while most_rows > _LEAST_SAMPLE and most_rows * first.nbytes > _SAMPLE_BYTES * first.num_rows:
+    while (
+        most_rows > _LEAST_OF_LONG_ROWS
+        and most_rows * first.nbytes > _SAMPLE_BYTES * first.num_rows
+    ):
         most_rows //= 2
 
     maybe_numbers = {
@@ -199,6 +220,7 @@ def profile_table(
                 f"Column {name!r} of {table.name} does not hold dates in one clear spelling. "
                 "Write them as 2024-01-31."
             )
+    _require_room(resources, len(columns), sample.num_rows)
     lengths = np.zeros(len(table.files) + 1, np.int64)
     for rows in result.ranges:
         lengths[rows.file + 1] += rows.n_rows

@@ -24,7 +24,7 @@ def segment_bytes(file_bytes: int) -> int:
 
 def batch_rows(columns: int) -> int:
     """Each column of a batch has a fixed cost, so even wide ones are not short."""
-    return min(2**16, max(256, BATCH_BYTES // (8 * columns), min(2048, 2**21 // columns)))
+    return min(2**16, max(256, BATCH_BYTES // (8 * columns), min(2048, 2**20 // columns)))
 
 
 @dataclass(frozen=True)

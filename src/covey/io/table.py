@@ -10,9 +10,9 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from covey.errors import InputError
+from covey.forks import require_working_polars
 from covey.io.conforming import ConformingSegment, partition_cells
 from covey.io.containers import Listing, is_archive, locate, member_advice, unpack
-from covey.forks import require_working_polars
 from covey.io.data_frames import open_frame
 from covey.io.delimited import open_delimited
 from covey.io.dialect import TextOptions

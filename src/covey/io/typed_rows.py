@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from covey.io.column_types import ColumnTypes, TypedBatch, parse_batch, stored_as_numbers
-from covey.io.segments import Segment
+from covey.io.segments import Segment, batch_rows
 from covey.io.table import Table
 from covey.kernels.tiles import Array
 from covey.progress import SILENT, Progress
@@ -73,20 +73,20 @@ def stored_ranges(table: Table, types: ColumnTypes) -> list[RowRange]:
 
 
 # These are no methods of TypedRows, so that the table is not sent to a cluster with them.
-def _mapped(read: Reader, work: Callable[[TypedBatch], Result]) -> Iterator[Result]:
-    return map(work, read())
+def _mapped(read: Reader, work: Callable[[TypedBatch], Result], rows: int) -> Iterator[Result]:
+    return (work(piece) for batch in read() for piece in batch.slices(rows))
 
 
-def _part(read: Reader, transform: Transform, *about: Any) -> Part:
-    return Part(functools.partial(_mapped, read, transform), *about)
+def _part(read: Reader, transform: Transform, rows: int, *about: Any) -> Part:
+    return Part(functools.partial(_mapped, read, transform, rows), *about)
 
 
-def _fold(work: Any, merge: Any, read: Reader) -> Any:
-    return functools.reduce(merge, _mapped(read, work))
+def _fold(work: Any, merge: Any, rows: int, read: Reader) -> Any:
+    return functools.reduce(merge, _mapped(read, work, rows))
 
 
-def _length(transform: Transform, read: Reader) -> list[int]:
-    return [sum(map(len, _mapped(read, transform)))]
+def _length(transform: Transform, rows: int, read: Reader) -> list[int]:
+    return [sum(map(len, _mapped(read, transform, rows)))]
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,7 @@ class TypedRows:
     columns: list[str]  # The batches may hold others too.
     ranges: list[RowRange]
     resources: Resources
+    width: int = 1  # how many numbers the work makes of a row, which may be more than its columns
 
     @property
     def n_rows(self) -> int:
@@ -114,13 +115,14 @@ class TypedRows:
         self, work: Callable[[TypedBatch], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """One pass: `work` on each batch, merged in row order."""
-        fold = functools.partial(_fold, work, merge)
+        fold = functools.partial(_fold, work, merge, batch_rows(self.width))
         return self.resources.reduce(fold, [span.read for span in self.ranges], merge)
 
     def lengths_after(self, transform: Transform) -> list[int]:
         """One pass: how many rows of each range a transform that drops some would keep."""
         reads = [span.read for span in self.ranges]
-        return self.resources.reduce(functools.partial(_length, transform), reads, operator.iadd)
+        length = functools.partial(_length, transform, batch_rows(self.width))
+        return self.resources.reduce(length, reads, operator.iadd)
 
     def source(
         self,
@@ -135,7 +137,7 @@ class TypedRows:
         lengths = lengths or [span.n_rows for span in self.ranges]
         transform = transform or operator.methodcaller("matrix", self.columns)
         file_starts: dict[int, int] = {}
-        about = []
+        about, at_once = [], batch_rows(self.width)
         for span, rows, start in zip(
             self.ranges, lengths, itertools.accumulate(lengths, initial=0), strict=False
         ):
@@ -143,7 +145,7 @@ class TypedRows:
             naming = Naming(names, file, file_starts.setdefault(span.file, start))
             share = UNWEIGHTED if weights is None else weights[start : start + rows].copy()
             if rows:
-                about.append((span.read, transform, start, rows, dtype, share, naming))
+                about.append((span.read, transform, at_once, start, rows, dtype, share, naming))
         if resources.client is not None:
             from covey.sources.dask_cluster import ClusterSource, delay
 

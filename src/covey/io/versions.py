@@ -24,8 +24,8 @@ def _checksums(table: Table) -> list[object]:
 
 def _file_versions(table: Table) -> list[object]:
     def of_file(file: TableFile) -> list[object]:
-        if all(isinstance(segment, MemorySegment) for segment in file.segments):
-            return [None]  # It is not read again.
+        if file.location.on_web or all(isinstance(s, MemorySegment) for s in file.segments):
+            return [None]  # What is read again is this process's own copy.
         if table.format != "text":
             return [file.location.version()]
         # Not every store tells when a file changed, and text has its columns' order at the start.

@@ -14,7 +14,7 @@ from covey.io.column_types import ColumnType, TypedBatch, Verbatim
 from covey.io.compound import choices_in
 from covey.io.profiling import TableProfile
 from covey.kernels.tiles import Array
-from covey.prepare.column_sample import MOST_LEVELS, RARE, ColumnSample
+from covey.prepare.column_sample import MOST_LEVELS, ColumnSample
 from covey.prepare.encoders import CategoryEncoder, Encoder, FlagEncoder, NumberEncoder
 from covey.prepare.scales import positions
 from covey.prepare.scaling import Scaler, fit_scaler
@@ -98,7 +98,7 @@ class ChoicesEncoder(CategoryEncoder):
             for choice in choices_in(cell, separator):
                 spellings.setdefault(code := word_code(choice), choice)
                 uses[code] += count
-        least = RARE * column.filled.sum()
+        least = column.least_count
         common = [
             spellings[code] for code, count in uses.most_common(MOST_LEVELS) if count >= least
         ]

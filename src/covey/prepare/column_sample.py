@@ -15,6 +15,7 @@ from covey.kernels.tiles import Array
 from covey.prepare.missing_codes import find_missing_codes
 from covey.prepare.scales import Scale, find_scale, is_non_answer
 from covey.prepare.words import as_words, word_code, word_codes
+from covey.stats.disclosure import fewest_to_name
 
 # Judgements: more levels, or rarer ones, would add many features that are nearly always 0.
 MOST_LEVELS, RARE = 40, 0.01
@@ -166,6 +167,12 @@ class ColumnSample:
         return round(float((squares * shares).sum()), 9)
 
     @property
+    def least_count(self) -> float:
+        """Of the rows at a level that has a feature of its own."""
+        filled = int(self.filled.sum())
+        return max(RARE * filled, fewest_to_name(filled))
+
+    @property
     def common_levels(self) -> list[LevelCount]:
-        least = RARE * self.filled.sum()
+        least = self.least_count
         return [level for level in self.levels[:MOST_LEVELS] if level.count >= least]

@@ -20,6 +20,7 @@ from covey.kernels.tiles import Array
 from covey.prepare.column_sample import ColumnSample, number_text
 from covey.prepare.scaling import Scaler, fit_scaler
 from covey.prepare.words import word_code, word_codes
+from covey.stats.disclosure import fewest_to_name
 from covey.stored import numbers
 from covey.wording import counted, figure
 
@@ -97,8 +98,7 @@ class Encoder(ABC):
     def remarks(self) -> list[str]:
         """In words, how its cells are read, where that is not obvious."""
         codes = " and ".join(map(number_text, self.missing_codes))
-        remarks = [f"{codes} taken as missing, standing apart as such codes do"] * bool(codes)
-        return remarks + [f"{counted(len(self.rare), 'rare level')} pooled"] * bool(self.rare)
+        return [f"{codes} taken as missing, standing apart as such codes do"] * bool(codes)
 
     def adapted(self, profile: TableProfile) -> "Encoder":
         """For a later table, which may write the same values in another way."""
@@ -328,6 +328,10 @@ class DurationEncoder(NumberEncoder):
         return replace(encoder, two_parts=int(saved["two_parts"]))
 
 
+def _fewest_named(column: ColumnSample) -> float:
+    return fewest_to_name(int(column.filled.sum()))
+
+
 class FlagEncoder(Encoder):
     """Two words become 0 and 1, and any third is missing. Two numbers stay as they are."""
 
@@ -337,7 +341,7 @@ class FlagEncoder(Encoder):
     def fit(cls, column: ColumnSample) -> Encoder:
         if column.numeric:
             levels = list(map(number_text, column.numbers))
-        elif len(column.levels) == 2:
+        elif len(column.levels) == 2 and column.levels[1].count >= _fewest_named(column):
             levels = sorted((level.text for level in column.levels), key=str.casefold)
         else:
             return CategoryEncoder.fit(column)
@@ -379,19 +383,27 @@ class FlagEncoder(Encoder):
         return len(self.levels) == 2
 
 
+@dataclass(frozen=True)
 class CategoryEncoder(Encoder):
     """A feature of 0 or 1 for each common level. A row at a rare level has 0 in them all."""
+
+    unnamed: int = 0  # levels with so few rows that a model must not hold them
 
     role = "category"
     one_hot = True
 
     @classmethod
     def fit(cls, column: ColumnSample) -> Encoder:
-        texts = tuple(level.text for level in column.levels[:MOST_WORDS])
+        levels, fewest = column.levels[:MOST_WORDS], _fewest_named(column)
         common = len(column.common_levels) or 1
-        return cls(
-            column.name, column.read_as, texts[:common], texts[common:], column.missing_codes
-        )
+        texts = tuple(level.text for level in levels[:common])
+        rare = tuple(level.text for level in levels[common:] if level.count >= fewest)
+        unnamed = len(levels) - len(texts) - len(rare)
+        return cls(column.name, column.read_as, texts, rare, column.missing_codes, unnamed)
+
+    def remarks(self) -> list[str]:
+        pooled = len(self.rare) + self.unnamed
+        return super().remarks() + [f"{counted(pooled, 'rare level')} pooled"] * bool(pooled)
 
     @property
     def features(self) -> list[Feature]:

@@ -13,6 +13,7 @@ from covey.sources.blas import one_blas_thread
 _MOST_DONORS, _LEAST_DONORS, _DONOR_CELLS = 200, 32, 2**14
 _POOL_ROWS = 2000
 _NEIGHBOURS = 5  # A donor is the mean of so many rows, so that a saved model holds nobody's own.
+_LEAST_KNOWN = 3  # of them must have a feature. With fewer, the donor takes the column's median.
 
 
 def find_donors(scaled: Array, known: Array) -> Array | None:
@@ -34,5 +35,6 @@ def find_donors(scaled: Array, known: Array) -> Array | None:
         rank[:] = distances.argmin(axis=1)
         distances[np.arange(count), rank] = np.inf
     counts = weights[nearest].sum(axis=1)
-    means = np.where(counts > 0, values[nearest].sum(axis=1) / np.maximum(counts, 1), rows[seeds])
+    means = values[nearest].sum(axis=1) / np.maximum(counts, 1)
+    means = np.where(counts >= _LEAST_KNOWN, means, np.median(rows, axis=0))
     return means.round(4)

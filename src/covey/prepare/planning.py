@@ -106,10 +106,11 @@ def plan_table(table: Table, preparing: PrepareOptions, resources: Resources) ->
     if not preparing.keep_order:
         # Random draws fall column by column, so moving a column could change the groups found.
         fitted.sort(key=lambda column: (column.fingerprint, column.name))
-    preparation = fit_preparation(
-        profile, encoding(fitted), preparing.scale, preparing.pca, preparing.whiten
-    )
-    return Plan(profile, roles, names, preparation, encoding(outcomes), encoding(describing))
+    used, held_out, shown = map(encoding, (fitted, outcomes, describing))
+    samples.clear()  # Each refers to the others, which would keep them all in memory.
+    profile = profile.thinned(sum(len(each.features) for each in (used, held_out, shown)))
+    preparation = fit_preparation(profile, used, preparing.scale, preparing.pca, preparing.whiten)
+    return Plan(profile, roles, names, preparation, held_out, shown)
 
 
 def _require_usable(

@@ -24,6 +24,7 @@ from covey.sources.sampling import plain_sample
 
 # Judgements: more of either would cost time, and seldom change what is said.
 _REFITS, _JUDGED_ROWS = 12, 8192
+_JUDGED_CELLS, _LEAST_JUDGED = 2**20, 500  # Wide rows are fewer, to stay within memory.
 _KEPT_WHOLE = 0.95  # The rest of the separate groups' rows may lie on borders.
 
 
@@ -67,7 +68,8 @@ def _with_verdict(
     source: Source, options: FitOptions, grouping: Grouping, progress: Progress
 ) -> Grouping:
     """These clusters are separate only if they are the separate groups, or unions of them."""
-    rows = plain_sample(source, _JUDGED_ROWS, np.random.default_rng(options.seed))
+    size = min(_JUDGED_ROWS, max(_LEAST_JUDGED, _JUDGED_CELLS // source.n_columns))
+    rows = plain_sample(source, size, np.random.default_rng(options.seed))
     found = cluster_automatically(MemorySource(rows), options.seed, options.discrete, progress)
     k, verdict, labels = grouping.n_clusters, found.verdict, grouping.model.label(rows)
     shared = np.zeros((found.n_clusters, max(k, 1)))

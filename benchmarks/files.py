@@ -57,6 +57,12 @@ def _scan(method, ours, path, _):
     return job
 
 
+def _read(ours, path, _):
+    import covey
+
+    return functools.partial(covey.scan if ours else script.read, path)
+
+
 def _analyze(ours, table, _):
     import covey
 
@@ -139,7 +145,13 @@ _FRAMES = [
 ]
 _SCAN = {method: functools.partial(_scan, method) for method in ("fit", "predict")}
 
+_LARGE = [("csv", 1_000_000, 20), ("comma.csv", 1_000_000, 20), ("jsonl", 400_000, 20)]
+
 SUITES = {
+    "reading": [
+        *_cases("scan", _read, [*_LARGE, ("csv", 6000, 2000)]),
+        *_cases("cluster", functools.partial(_command, "cluster"), _LARGE[:1]),
+    ],
     "every-files": [
         *_cases("scan, fit", _SCAN["fit"], _LONG + _OTHERS),
         *_cases("scan, predict", _SCAN["predict"], [*_LONG[:3], _LONG[4], _OTHERS[0]]),

@@ -27,6 +27,12 @@ def test_what_a_sheet_cannot_hold_is_refused_and_not_cut():
         require_sheet_room(2**20, 3)
 
 
+def test_a_formula_far_down_a_column_of_figures_is_disarmed():
+    frame = pl.DataFrame({name: ["-1.5"] * 2000 + [name] for name in ("-1+1", "", "-1/2", "7")})
+    write_csv(frame.to_arrow().slice(5).to_batches(), file := io.BytesIO())
+    assert file.getvalue().endswith(b"-1.5,-1.5,-1.5,-1.5\n'-1+1,,'-1/2,7\n")
+
+
 def test_csv_takes_lists_and_disarms_categories():
     frame = pl.DataFrame({"a": [[1]], "b": pl.Series(["=x"], dtype=pl.Categorical)})
     write_csv(frame.to_arrow().to_batches(), file := io.BytesIO())

@@ -1,5 +1,6 @@
 """Giving a table back with every cell as it was, and each row's group beside it."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from covey.io.profiling import TableProfile
 from covey.io.segments import batch_rows
 from covey.io.stored_types import plain_batch
 from covey.io.table import Table
+from covey.io.typed_rows import RowRange
 from covey.io.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
 from covey.kernels.tiles import Array
 from covey.sources.threads import one_ahead
@@ -67,20 +69,35 @@ class LabelledTable:
             schema = schema.append(pa.field(name, kind))
         return schema
 
-    def _slices(self) -> Iterator[pa.RecordBatch]:
+    @functools.cached_property
+    def _parsed_earlier(self) -> dict[tuple[int, int], RowRange]:
+        """Batches of text that this process has kept, by their first row and their length."""
+        spans = [] if self.profile.resources.client else self.profile.kept or []
+        starts = itertools.accumulate((span.n_rows for span in spans), initial=0)
+        return {(start, span.n_rows): span for start, span in zip(starts, spans, strict=False)}
+
+    def _slices(self) -> Iterator[tuple[pa.RecordBatch, TypedBatch]]:
         """Short enough for their features, and for the copies that writing makes of their text."""
-        table, features = self.profile.table, self.model.table_model.preparation.encoding.features
-        rows = batch_rows(max(len(features), 4 * len(table.schema)))
+        table, encoding = self.profile.table, self.model.table_model.preparation.encoding
+        rows, done = batch_rows(max(len(encoding.features), 4 * len(table.schema))), 0
         for batch in table.stored_batches():
-            yield from (batch[start : start + rows] for start in range(0, len(batch), rows))
+            span = self._parsed_earlier.get((done, len(batch)))
+            whole = next(iter(span.read())) if span else None
+            for start in range(0, len(batch), rows):
+                stored = batch[start : start + rows]
+                if whole:
+                    cells = {name: own[start : start + rows] for name, own in whole.cells.items()}
+                    typed = TypedBatch(whole.numeric, whole.numbers[start : start + rows], cells)
+                else:
+                    plain = readable(stored.select(encoding.names), table.options.missing)
+                    typed = self.profile.parse(plain, encoding.names)
+                yield stored, typed
+            done += len(batch)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         profile, table_model, schema, done = self.profile, self.model.table_model, self.schema, 0
         names = pl.Series([*self.model.names, NOISE_NAME, None], dtype=pl.String)  # as -2 and -1
-        for batch in self._slices():
-            fitted = table_model.preparation.encoding.names
-            cells = readable(batch.select(fitted), profile.table.options.missing)
-            typed = profile.parse(cells, fitted)
+        for batch, typed in one_ahead(self._slices()):
             labels, remarks = (
                 self.annotator(typed) if self.annotator else (table_model.label_batch(typed), {})
             )

@@ -3,7 +3,6 @@
 Arrow's own conversions to and from NumPy import pandas, which takes a third of a second.
 """
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,13 +29,14 @@ def text_schema(names: Sequence[str]) -> pa.Schema:
 
 def text_batch(frame: pl.DataFrame) -> pa.RecordBatch:
     """Of a text file's cells, which are empty and not null where there is nothing."""
-    gaps = itertools.compress(frame.get_columns(), frame.null_count().row(0))
-    if filled := [cells.fill_null("") for cells in gaps if cells.dtype == pl.String]:
-        frame = frame.with_columns(filled)
+    worded = [at for at, kind in enumerate(frame.dtypes) if isinstance(kind, pl.String)]
+    if gaps := [cells for cells in map(frame.to_series, worded) if cells.has_nulls()]:
+        frame = frame.with_columns(cells.fill_null("") for cells in gaps)
     table = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
     if not len(table):
         return pa.record_batch([pa.nulls(0, kind) for kind in table.schema.types], table.schema)
-    require_short_cells(batch := table.to_batches()[0])
+    batch = table.to_batches()[0]
+    require_short_cells(map(batch.column, worded))
     return batch
 
 

@@ -15,6 +15,7 @@ from covey.io.text_blocks import HEAD_BYTES, NOT_TEXT, detect_encoding, not_in_e
 from covey.io.untidy.layout import HEAD_ROWS, Cells, Layout, find_layout, is_comment
 from covey.wording import option
 
+_LEAST_ROWS, _MOST_CELLS = 40, 2**15  # Fewer rows of a wide table are looked at; a judgement.
 _NEARLY_ALL = 0.9  # of the lines have the separator; a judgement
 _STATED_SEPARATOR = re.compile(r'"?sep=([!-~\t])"?[\r\n]+')  # a first line that Excel obeys
 DISARMED = r"^'(\s*[=@+-])"
@@ -122,6 +123,8 @@ def find_dialect(head: bytes, options: TextOptions) -> Dialect:
     for cells in itertools.islice(reader, HEAD_ROWS):
         rows.append([cell for cell in cells if cell] if separator == " " else cells)
         ends.append(reader.line_num)
+        if len(rows) >= _LEAST_ROWS and len(rows) * len(cells) > _MOST_CELLS:
+            break
     layout = find_layout(rows, options.header, options.as_shown)
     if options.as_shown and "cluster_name" in layout.header:
         layout = replace(layout, header=tuple(re.sub(DISARMED, r"\1", n) for n in layout.header))

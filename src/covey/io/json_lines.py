@@ -23,6 +23,7 @@ from covey.io.spool import Spool
 from covey.io.text_blocks import HEAD_BYTES, count_byte, detect_encoding, row_blocks, utf8_chunks
 from covey.io.untidy.layout import is_comment, unique_names
 from covey.kernels.tiles import Array
+from covey.sources.threads import one_ahead
 
 _COMMENTS = re.compile(rb"\A(\s*(//|#|```).*\n)+")
 _KEY = re.compile(rb'"([^"]*)"\s*:')
@@ -59,7 +60,8 @@ def _holds_all(columns: list[pl.Series], block: bytes) -> bool:
     if unexplained:
         unexplained -= block.count(b"null") - _matches(texts, "null")
     floats = (cells for cells in columns if cells.dtype == pl.Float64)
-    return not unexplained and not any((cells.abs() >= 2**53).any() for cells in floats)
+    ends: list[Any] = [end for cells in floats for end in (cells.min(), cells.max()) if end]
+    return not unexplained and all(abs(end) < 2**53 for end in ends)
 
 
 def _require_table(rows: int, keys: int, values: int) -> None:
@@ -207,7 +209,7 @@ def open_json_lines(location: Location, options: TextOptions, spool: Spool) -> T
     seen, stored, rows, values = dict[str, None](), [], 0, 0
     with location.open(seekable=False) as file:
         encoding = options.encoding or detect_encoding(file.read(HEAD_BYTES))
-        for frame in _frames(location, encoding):
+        for frame in one_ahead(_frames(location, encoding)):
             seen |= dict.fromkeys(frame.columns)
             rows, values = rows + frame.height, values + sum(cells.count() for cells in frame)
             _require_table(rows, len(seen), values)

@@ -3,6 +3,8 @@
 Each limit is a judgement, and docs/files.md states them all.
 """
 
+from collections.abc import Iterable
+
 import polars as pl
 import pyarrow as pa
 
@@ -27,11 +29,7 @@ def is_too_sparse(cells: int, filled: int) -> bool:
     return cells > max(_FEW_CELLS, _MOST_CELLS_PER_VALUE * filled)
 
 
-def require_short_cells(batch: pa.RecordBatch) -> None:
-    for cells in batch.columns if batch.get_total_buffer_size() > MAX_CELL_BYTES else ():
-        if (
-            cells.get_total_buffer_size() > MAX_CELL_BYTES
-            and cells.type == pa.large_string()
-            and (pl.Series(cells).str.len_bytes() > MAX_CELL_BYTES).any()
-        ):
+def require_short_cells(texts: Iterable[pa.Array]) -> None:
+    for cells in (cells for cells in texts if cells.get_total_buffer_size() > MAX_CELL_BYTES):
+        if (pl.Series(cells).str.len_bytes() > MAX_CELL_BYTES).any():
             raise InputError(LONG_CELL)

@@ -1,12 +1,14 @@
 """Writing batches of rows as CSV, Parquet or xlsx, in constant memory."""
 
 import functools
+import io
 import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,6 +22,7 @@ _FORMULA = r"^\s*([=@]|[+\-][0-9.]*[^0-9.])"
 _HARMLESS = r"(?i)^\s*([+\-][\p{Sc}\d\s.,'%\-]*(e[+\-]?\d+)?|[+\-]inf|[=@])\s*$"
 # Only what a spreadsheet would give back unchanged: not 00123, nor an id of sixteen digits.
 _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
+_MANY_ROWS = 1000  # For fewer, looking at each column costs more than it saves; a judgement.
 _SHEET_DIGITS = 15  # that Excel shows
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # Excel's limits
 
@@ -31,22 +34,41 @@ def _without_formulas(cells: pl.Series) -> pl.Series:
     return ("'" + cells).zip_with(risky & ~cells.str.contains(_HARMLESS), cells).alias(cells.name)
 
 
+def _all_figures(cells: pa.Array) -> bool:
+    """Whether every cell is filled, and only with digits, marks and minus signs. Most are."""
+    if cells.type != pa.large_string() or cells.null_count or len(cells) < _MANY_ROWS:
+        return False
+    _, offsets, content = cells.buffers()
+    ends = np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset)
+    text = np.frombuffer(content or b"", np.uint8)[ends[0] : ends[-1]]
+    filled = (ends[1:] > ends[:-1]).all()
+    return bool(
+        filled and ord(",") <= text.min() <= text.max() <= ord("9") and ord("/") not in text
+    )
+
+
 def write_csv(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
     for number, batch in enumerate(batches):
         if number == 0:
             names = _without_formulas(pl.Series(batch.schema.names))
             header = pl.DataFrame([names.to_list()], orient="row")
-            file.write(header.write_csv(include_header=False).encode())
+            file.write(_csv_bytes(header))
         columns = list(map(printable, batch))
         # End to end, because each call costs as much as thousands of cells.
-        if worded := [at for at, cells in enumerate(columns) if cells.dtype == pl.String]:
+        texts = (at for at, cells in enumerate(columns) if cells.dtype == pl.String)
+        if worded := [at for at in texts if not _all_figures(batch.column(at))]:
             text = _without_formulas(pl.concat([columns[at] for at in worded], rechunk=True))
             # Empty text would be written as a pair of quotes.
             text = text.set(text.eq_missing(""), None)
             for place, at in enumerate(worded):
                 columns[at] = text.slice(place * len(batch), len(batch))
         frame = pl.DataFrame({str(at): cells for at, cells in enumerate(columns)})
-        file.write(frame.write_csv(include_header=False).encode())
+        file.write(_csv_bytes(frame))
+
+
+def _csv_bytes(frame: pl.DataFrame) -> memoryview:
+    frame.write_csv(text := io.BytesIO(), include_header=False)
+    return text.getbuffer()
 
 
 def write_parquet(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO[bytes]) -> None:

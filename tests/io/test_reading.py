@@ -62,6 +62,7 @@ FORMS = {
     "separator after the header only": (CLEAN.replace("weight", "weight,"), None),
     "two sections": (CLEAN.replace("Di", "\nSouth region\n" + HEADER + "Di"), "South region"),
     "total": (CLEAN + "Total,10.75,103\n", "totals"),
+    "lines of metadata": ("Report,Sales\nRows,4\n" + CLEAN, "2 lines above"),
     "total on top": (HEADER + "Total,10.75,103\n" + BODY, "totals"),
     "total and mean": (CLEAN + "Total (n=4),10.75,103\nAverage,2.69,25.75\n", "2 rows of totals"),
     "total without a name": (CLEAN + ",10.75,103\n", "totals"),
@@ -142,9 +143,21 @@ def test_the_table_is_found_and_all_else_is_remarked_on(form, opened):
                     ["id", "A 2023", "A 2024", "B 2023", "B 2024"],
                 ),
                 (",A,A,B,B\n,x,y,x,y\nid,,,,\n", ["id", "A x", "A y", "B x", "B y"]),
+                ("id,H,W,W,Z\n,cm,old,new,kg\n", ["id", "H cm", "W old", "W new", "Z kg"]),
                 (",P,,,\n,A,,B,\nid,x,y,x,y\n", ["id", "A x", "A y", "B x", "B y"]),
             ]
         ),
+        (
+            "Bus,Car,Van\nBus,Car,Van.\n,Car,\nBus,,Van.\n",
+            ["Bus", "Car", "Van"],
+            [["Bus", "Car", "Van."], ["", "Car", ""], ["Bus", "", "Van."]],
+        ),
+        (
+            "a,b\nmy subtotal was wrong,9\nx,1\n",
+            ["a", "b"],
+            [["my subtotal was wrong", "9"], ["x", "1"]],
+        ),
+        ("a,b\nx,1\nTotal,99\n" + "x,1\n" * 11, ["a", "b"], [["x", "1"]] * 12),
         ("a,\n1,\n2,x\n", ["a", "x1"], [["1", ""], ["2", "x"]]),
         (
             '{"a":{"b":1.50},"c":[1,"x"]}\n{"d":true}',
@@ -259,7 +272,7 @@ BAD = {
     "line 5, '\"7.* quotation mark open": CLEAN.replace(",7", ',"7') + BODY.replace('"', ""),
     "line 2 has .ud83d, which is half": '{"a": "\\ud83d\\ude00"}\n{"a": "\\ud83d"}\n',
     "different keys": "".join(f'{{"tags": {{"t{n}": 1}}}}\n' for n in range(4000)),
-    "no object of up to 4 MB": gzip.compress(b'[{"a": 1}' + b" " * 2**24 + b"]"),
+    "starts no object of up to 4 MB": gzip.compress(b'[{"a": 1}' + b" " * 2**24 + b"]"),
     "cut off": CLEAN[:-3],
     "decimal commas": "size\n1,5\n2,25\n3,5\n",
     "line 2, .* not a JSON object": '{"a": 1}\n{"a": \n',

@@ -28,7 +28,7 @@ def _reading(profile: TableProfile, column: Encoder) -> Iterator[str]:
     if _n_missing(profile, column) and np.isinf(profile.typed_sample.column(column.name)).any():
         yield "infinite values taken as missing"
     if bounds := column.name in profile.evidence and profile.evidence[column.name].bounds:
-        yield f"{counted(bounds, 'limit')} read as numbers: half of a < and all of a >"
+        yield f"{counted(bounds, 'limit')} taken as numbers, with <1 as 0.5 and >1 as 1"
     yield from column.remarks()
 
 

@@ -29,6 +29,7 @@ _COMMENTS = re.compile(rb"\A(\s*(//|#|```).*\n)+")
 _KEY = re.compile(rb'"([^"]*)"\s*:')
 _ESCAPE = re.compile(rb"(?i)\\(\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..))")
 _FIRST_BYTES = 2**14  # whose keys are taken for the file's until others turn up; a judgement
+_SPARSE = 10  # cells for each value; a judgement
 _BEFORE_OBJECT = re.compile(r"\s*[\[,]\s*(?=\{)")
 
 
@@ -78,6 +79,7 @@ class _Parser:
 
     def __init__(self) -> None:
         self._schema: dict[str, Any] = {}
+        self._keys: set[bytes] = set()  # at any depth
 
     def _read(self, block: bytes, numbers: bool) -> tuple[int, list[pl.Series]]:
         schema = {key: _scalar(kind, numbers) for key, kind in self._schema.items()}
@@ -86,12 +88,15 @@ class _Parser:
 
     def _learn(self, block: bytes) -> None:
         keys = _KEY.findall(block)
-        _require_table(block.count(b"\n"), len(set(keys)), len(keys))
+        self._keys.update(keys)
+        _require_table(block.count(b"\n"), len(self._keys), len(keys))
         self._schema |= pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
 
     def _columns(self, block: bytes) -> tuple[int, list[pl.Series]]:
         if not self._schema:
             self._learn(block[: block.find(b"\n", _FIRST_BYTES) + 1] or block)
+        if count_byte(block, "\n") * len(self._keys) > _SPARSE * count_byte(block, ":"):
+            self._learn(block)  # It may refuse them, before they take any room.
         with contextlib.suppress(pl.exceptions.PolarsError):
             height, columns = self._read(block, numbers=True)
             if _holds_all(columns, block):
@@ -152,7 +157,7 @@ def _listed_objects(chunks: Iterator[bytes]) -> Iterator[bytes]:
             break
         yield "".join(lines).encode()
     if text.strip() != "]":
-        raise InputError(f"in its JSON list, {text.strip()[:40]!r} is no object of up to 4 MB.")
+        raise InputError(f"in its JSON list, {text[:40]!r} starts no object of up to 4 MB.")
 
 
 def _frames(location: Location, encoding: str) -> Iterator[pl.DataFrame]:

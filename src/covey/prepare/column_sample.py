@@ -13,7 +13,7 @@ from covey.io.compound import choice_separator
 from covey.io.profiling import MOST_WORDS, TableProfile
 from covey.kernels.tiles import Array
 from covey.prepare.missing_codes import find_missing_codes
-from covey.prepare.scales import Scale, find_scale, is_non_answer
+from covey.prepare.scales import Scale, find_scale, is_non_answer, positions
 from covey.prepare.words import as_words, word_code, word_codes
 from covey.stats.disclosure import fewest_to_name
 
@@ -160,8 +160,12 @@ class ColumnSample:
         values, counts = self._tally
         if len(values) < 2:
             return 0.0
+        if self.scale:  # as for the same answers in digits
+            places = positions(self.scale, [])
+            answers = sorted((places[t.text], t.count) for t in self.levels if t.text in places)
+            values, counts = np.array(answers).T
         shares = counts / counts.sum()
-        if not self.numeric:
+        if not (self.numeric or self.scale):
             return round(float(np.square(shares).sum()), 9)
         squares = np.square((values - (values * shares).sum()) / (values[-1] - values[0]))
         return round(float((squares * shares).sum()), 9)

@@ -15,8 +15,9 @@ def _gist(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.casefold())
 
 
-def describes_columns(header: Cells, row: Cells, numeric: list[int]) -> bool:
-    """Whether a row under the names is more header, as question texts and import ids are."""
+def describes_columns(header: Cells, below: list[Cells], numeric: list[int]) -> bool:
+    """Whether the first row `below` is more header, as question texts and import ids are."""
+    row, *others = below
     if any(cell.startswith('{"ImportId"') for cell in row):
         return True
     if set(map(str.strip, row)) - {""} <= _PLACEHOLDERS:
@@ -24,7 +25,10 @@ def describes_columns(header: Cells, row: Cells, numeric: list[int]) -> bool:
     over_numbers = [row[j].strip() for j in numeric if j < len(row)]
     if any(are_numbers(over_numbers)):
         return False
-    echoes = sum(_gist(a) == _gist(b) != "" for a, b in zip(header, row, strict=False))
+    # A ticked box repeats its column's name too, but in many rows.
+    later = {cell for other in others if other != header and other != row for cell in other}
+    pairs = zip(header, row, strict=False)
+    echoes = sum(_gist(name) == _gist(cell) != "" and cell not in later for name, cell in pairs)
     worded = len(set(over_numbers)) == len(numeric) > 2 and None not in are_numbers(over_numbers)
     return worded or echoes > (1 if numeric else 2)
 
@@ -56,6 +60,16 @@ def _has_no_data(row: Cells, numeric: list[int]) -> bool:
     return all(cell.isdecimal() and numbers.count(cell) > 1 for cell in numbers)
 
 
+def _is_heading_row(row: Cells) -> bool:
+    """A line such as "Year, 2024" is none: it says nothing of the columns further right."""
+    return not row[0].strip() or any(map(str.strip, row[2:])) or not any(are_numbers(row))
+
+
+def _names_first_column(header: list[Cells]) -> bool:
+    """Whether only the top row does."""
+    return bool(header[0][0].strip()) and not header[-1][0].strip()
+
+
 def joined_header(
     rows: list[Cells], top: int, width: int, numeric: list[int]
 ) -> tuple[Cells, int, int] | None:
@@ -70,7 +84,8 @@ def joined_header(
             if (
                 all(any(map(str.strip, row[1:])) and _has_no_data(row, numeric) for row in header)
                 and not _names_all(header[0], used)
-                and not _names_all(header[-1], used)
+                and (first == top or all(map(_is_heading_row, header[:-1])))
+                and (not _names_all(header[-1], used) or _names_first_column(header))
                 and _names_all(names := _join(header), used)
             ):
                 return names, first, first + count - 1

@@ -136,11 +136,14 @@ def _top(rows: list[Cells], places: list[int], width: int, numeric: list[int]) -
     """The first row that is no title."""
     usual = statistics.median(_filled(row) for row in rows if len(row) == width)
     top = next(at for at, row in enumerate(rows) if _filled(row) >= max(min(2, usual), 0.6 * usual))
-    # Lines such as "Year, 2024" can be as full as a narrow table, but a gap follows them.
+    # Lines such as "Year, 2024" can be as full as a narrow table, but a gap or a fuller
+    # header follows them.
     for at in range(top + 1, min(_SAMPLE_ROWS, len(rows) // 2)):
-        if places[at] > places[at - 1] + 1 and _has_only_words(rows[at], numeric):
+        pairs = all(row[0].strip() and _filled(row) == _filled(row[:2]) for row in rows[top:at])
+        fuller = pairs and bool(numeric) and _filled(rows[at]) == width > 2
+        if (fuller or places[at] > places[at - 1] + 1) and _has_only_words(rows[at], numeric):
             data = sum(set(_kinds(row, numeric)) == {True} for row in rows[top:at])
-            if _filled(rows[at]) >= usual and 2 * data < at - top:
+            if _filled(rows[at]) >= usual and (fuller or 2 * data < at - top):
                 return at
     # Titles fill few cells. So may rows of data, but only when no header is above them.
     sparse = [at for at in range(top) if _filled(rows[at]) > 1 and len(rows[at]) == width]
@@ -152,7 +155,7 @@ def _top(rows: list[Cells], places: list[int], width: int, numeric: list[int]) -
 def _header_rows(rows: list[Cells], top: int, width: int, numeric: list[int]) -> tuple[int, int]:
     """Of rows of words, such as headings, names and units: the one of names, and the last."""
     last = top
-    while last + 2 < len(rows) and describes_columns(rows[top], rows[last + 1], numeric):
+    while last + 2 < len(rows) and describes_columns(rows[top], rows[last + 1 :], numeric):
         last += 1
     names = [cell.strip() for cell in rows[top]]
     if last > top and all(names[1:]) and len(set(names)) == width and not any(are_numbers(names)):

@@ -10,11 +10,13 @@ from covey.io.numbers import numbers_in
 from covey.kernels.tiles import Array
 
 _TOTAL = r"(grand |overall )?totals?|sum|summe|gesamt|insgesamt|totaal|totale|итого|合計|合计"
-_SURE = re.compile(r"(?i)(sub[- ]?totals?|grand total|sous-total|zwischensumme|小計|小计)(\b|$)")
+_PARTIAL = r"(sub[- ]?totals?|grand total|sous-total|zwischensumme|小計|小计)"
+_SURE = re.compile(rf"{_PARTIAL}\W*( \S+)?|\S+ {_PARTIAL}\W*")
 _MEAN = r"average|avg|mean|mittelwert|moyenne"
-_LABEL = rf"(?i)\b({_TOTAL}|sub-?totals?|zwischensumme|ergebnis)\b|^\s*(all|overall|{_MEAN})\W*$"
+_LABEL = rf"(?i)\b({_TOTAL}|{_PARTIAL}|ergebnis)\b|^\s*(all|overall|{_MEAN})\W*$"
 _PLAIN = re.compile(rf"(?i)\s*({_TOTAL})\s*:?\s*")
 # Judgements: rounding leaves a total this far off, and so many rows settle what a label means.
+_MANY_ROWS = 10
 _SUM_TOLERANCE, _MEAN_TOLERANCE, _MOST_CHECKED, _MOST_SECTIONS = 1e-3, 1e-2, 20, 100
 
 
@@ -32,7 +34,7 @@ class _Sums:
         )
 
     def add_up(self, number: int, as_mean: bool) -> bool:
-        """Whether half of a row's numbers sum up a stretch above it, the next below, or all."""
+        """Whether most of a row's numbers sum up a stretch above it, the next below, or all."""
         at, values = number + 1, self._values[self._places[number]]
         starts = [0, *range(max(0, at - _MOST_SECTIONS), at), at, 0]
         stops = [*[at] * (len(starts) - 2), at + 1, -1]
@@ -41,10 +43,16 @@ class _Sums:
         values = np.where(telling, values, np.nan)
         summed = abs(sums - values) <= _SUM_TOLERANCE * abs(values)
         averaged = abs(sums / np.maximum(counts, 1) - values) <= _MEAN_TOLERANCE * abs(values)
-        enough = 2 * (summed | averaged).sum(axis=1) >= max(1, telling.sum())
-        # Beside the plain word, a single row is as likely to be its equal by chance.
+        enough = 2 * (summed | averaged).sum(axis=1) > telling.sum()
+        # A single row may be its equal by chance.
         several = counts.max(axis=1) > (2 if as_mean else 1)
         return bool((enough & several & (averaged if as_mean else summed).any(axis=1)).any())
+
+    def dwarfs(self, number: int) -> bool:
+        """Whether most of a row's numbers are over half of the sum of many other rows."""
+        values = self._values[self._places[number]]
+        large = (2 * values > self._sums[-1]) & (self._counts[-1] >= _MANY_ROWS)
+        return bool(2 * large.sum() > np.isfinite(values).sum())
 
 
 class TotalFinder:
@@ -78,9 +86,10 @@ class TotalFinder:
             fitting = sum(sums.add_up(number, as_mean) for number in every.searchsorted(checked))
             lone = last and self._plain_labels == 1 and _PLAIN.fullmatch(label)
             if (
-                _SURE.search(label)
+                _SURE.fullmatch(label)
                 or 3 * fitting >= 2 * len(checked)
                 or (lone and rows.height - places[0] <= len(every))
+                or (lone and sums.dwarfs(int(every.searchsorted(places[0]))))
             ):
                 totals += places
         return sorted(totals)

@@ -82,16 +82,12 @@ class LabelledTable:
         rows, done = batch_rows(max(len(encoding.features), 4 * len(table.schema))), 0
         for batch in table.stored_batches():
             span = self._parsed_earlier.get((done, len(batch)))
-            whole = next(iter(span.read())) if span else None
-            for start in range(0, len(batch), rows):
-                stored = batch[start : start + rows]
-                if whole:
-                    cells = {name: own[start : start + rows] for name, own in whole.cells.items()}
-                    typed = TypedBatch(whole.numeric, whole.numbers[start : start + rows], cells)
-                else:
-                    plain = readable(stored.select(encoding.names), table.options.missing)
-                    typed = self.profile.parse(plain, encoding.names)
-                yield stored, typed
+            stored = [batch[start : start + rows] for start in range(0, len(batch), rows)]
+            if span:
+                yield from zip(stored, next(iter(span.read())).slices(rows), strict=True)
+            for cells in () if span else stored:
+                plain = readable(cells.select(encoding.names), table.options.missing)
+                yield cells, self.profile.parse(plain, encoding.names)
             done += len(batch)
 
     def batches(self) -> Iterator[pa.RecordBatch]:

@@ -65,7 +65,10 @@ class Dialect:
 
 
 def _first_lines(head: bytes, encoding: str) -> list[str]:
-    """The whole lines in `head`."""
+    """The first whole lines in `head`."""
+    cut = len(head) == HEAD_BYTES
+    if cut and head.count(b"\n", 0, HEAD_BYTES // 8) > 5 * HEAD_ROWS:
+        head = head[: HEAD_BYTES // 8]
     try:
         text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
     except UnicodeError:
@@ -73,7 +76,7 @@ def _first_lines(head: bytes, encoding: str) -> list[str]:
     lines = list(itertools.islice(io.StringIO(text, newline=""), 10 * HEAD_ROWS))
     if 10 * sum(line.count("\0") for line in lines) > sum(map(len, lines)):  # A few are padding.
         raise InputError(NOT_TEXT)
-    return lines[:-1] if len(head) == HEAD_BYTES else lines
+    return lines[:-1] if cut else lines
 
 
 def _separator(lines: list[str]) -> str:

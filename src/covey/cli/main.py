@@ -71,7 +71,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Imports make many objects and no garbage. Searching them would take a fifth of a short run.
     gc.set_threshold(200_000)
-    tune_allocators(limited=any(word.startswith("--memory") for word in sys.argv))
+    tune_allocators(sys.argv)
     warnings.formatwarning = lambda message, *_, **__: f"covey: {plain(str(message))}\n"
     with no_lost_interrupts():
         code = run(sys.argv[1:])

@@ -111,7 +111,7 @@ class _Parser:
             if cells.name in columns:  # "a.b" may be a key, and an inner one too.
                 cells = _text(cells).fill_null(_text(columns[cells.name]))
             columns[cells.name] = cells
-        return pl.DataFrame(columns or None, height=height)
+        return pl.DataFrame(columns) if columns else pl.DataFrame([{}] * height)
 
 
 def _text(cells: pl.Series) -> pl.Series:

@@ -95,7 +95,7 @@ class Location:
 
     @property
     def on_web(self) -> bool:
-        return "https" in self.store.protocol
+        return self.path.startswith(("http://", "https://"))
 
     @property
     def local_path(self) -> str | None:

@@ -184,10 +184,8 @@ def profile_table(
     _require_room(resources, len(columns), 0)
     first = _first_rows(table, columns)
     most_rows = min(most_rows, max(_LEAST_SAMPLE, _SAMPLE_CELLS // len(columns)))
-    while (
-        most_rows > _LEAST_OF_LONG_ROWS
-        and most_rows * first.nbytes > _SAMPLE_BYTES * first.num_rows
-    ):
+    row_bytes = first.nbytes / first.num_rows
+    while most_rows > _LEAST_OF_LONG_ROWS and most_rows * row_bytes > _SAMPLE_BYTES:
         most_rows //= 2
 
     maybe_numbers = {

@@ -49,7 +49,27 @@ class Plan:
         return {name: role.reason for name, role in self.roles.items() if name not in fitted}
 
 
+@dataclass(frozen=True)
+class _Columns:
+    profile: TableProfile
+    roles: dict[str, Role]
+    names: list[str]
+    fitted: Encoding
+    outcomes: Encoding
+    describing: Encoding
+
+
 def plan_table(table: Table, preparing: PrepareOptions, resources: Resources) -> Plan:
+    chosen = _choose_columns(table, preparing, resources)
+    encodings = chosen.fitted, chosen.outcomes, chosen.describing
+    profile = chosen.profile.thinned(sum(len(each.features) for each in encodings))
+    preparation = fit_preparation(
+        profile, chosen.fitted, preparing.scale, preparing.pca, preparing.whiten
+    )
+    return Plan(profile, chosen.roles, chosen.names, preparation, *encodings[1:])
+
+
+def _choose_columns(table: Table, preparing: PrepareOptions, resources: Resources) -> _Columns:
     table.require_columns([*preparing.columns, *preparing.ignore, *preparing.compare])
     named = [name for name in dict.fromkeys(preparing.columns) if name not in preparing.ignore]
     compare = list(dict.fromkeys(preparing.compare))
@@ -106,11 +126,9 @@ def plan_table(table: Table, preparing: PrepareOptions, resources: Resources) ->
     if not preparing.keep_order:
         # Random draws fall column by column, so moving a column could change the groups found.
         fitted.sort(key=lambda column: (column.fingerprint, column.name))
-    used, held_out, shown = map(encoding, (fitted, outcomes, describing))
+    chosen = _Columns(profile, roles, names, *map(encoding, (fitted, outcomes, describing)))
     samples.clear()  # Each refers to the others, which would keep them all in memory.
-    profile = profile.thinned(sum(len(each.features) for each in (used, held_out, shown)))
-    preparation = fit_preparation(profile, used, preparing.scale, preparing.pca, preparing.whiten)
-    return Plan(profile, roles, names, preparation, held_out, shown)
+    return chosen
 
 
 def _require_usable(

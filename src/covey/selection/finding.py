@@ -24,7 +24,7 @@ from covey.sources.sampling import plain_sample
 
 # Judgements: more of either would cost time, and seldom change what is said.
 _REFITS, _JUDGED_ROWS = 12, 8192
-_JUDGED_CELLS, _LEAST_JUDGED = 2**20, 500  # Wide rows are fewer, to stay within memory.
+_JUDGED_CELLS, _LEAST_JUDGED = 2**19, 400  # Wide rows are fewer, to stay within memory.
 _KEPT_WHOLE = 0.95  # The rest of the separate groups' rows may lie on borders.
 
 

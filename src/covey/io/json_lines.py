@@ -128,6 +128,11 @@ def _require_whole_characters(block: bytes, lines_before: int) -> None:
             raise InputError(f"line {line} has {half}, which is half of a character. Delete it.")
 
 
+def _whole(digits: str) -> int | str:
+    """As text if it may not fit in 64 bits, which Polars 1 refuses."""
+    return int(digits) if len(digits) < len(str(2**63)) else digits
+
+
 def _strict_lines(block: bytes, lines_before: int) -> Iterator[bytes]:
     """Without comments and closing commas, and with the NaN that Python writes as text."""
     for number, line in enumerate(block.splitlines(), lines_before + 1):
@@ -135,7 +140,7 @@ def _strict_lines(block: bytes, lines_before: int) -> Iterator[bytes]:
         if not text or is_comment([text]):
             continue
         with contextlib.suppress(ValueError, RecursionError):
-            if isinstance(record := json.loads(text, parse_constant=str), dict):
+            if isinstance(record := json.loads(text, parse_constant=str, parse_int=_whole), dict):
                 yield json.dumps(record).encode()
                 continue
         raise InputError(

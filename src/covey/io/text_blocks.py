@@ -13,7 +13,6 @@ from covey.wording import option
 HEAD_BYTES = MAX_ROW_BYTES  # in which the encoding and the header are looked for
 NOT_TEXT = "it is not CSV, JSON Lines, a workbook, Parquet or .npy."
 _BLOCK_BYTES = 2**22  # dwarfs a parser's cost per call, and stays in cache; a judgement
-_LINE_BYTES = 2**16  # a judgement
 # A few accented letters among digits cannot tell code pages apart, and a wrong one that has
 # two-byte letters would swallow separators.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
@@ -37,8 +36,7 @@ def not_in_encoding(encoding: str) -> InputError:
 
 
 def utf8_chunks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
-    # A chunk that ends with its line is nearly always a block as it is, and needs no copying.
-    chunks = iter(lambda: file.read(_BLOCK_BYTES) + file.readline(_LINE_BYTES), b"")
+    chunks = iter(lambda: file.read(_BLOCK_BYTES), b"")
     if not codecs.lookup(encoding).name.startswith("utf-8"):
         chunks = map(str.encode, codecs.iterdecode(chunks, encoding))
     try:

@@ -85,7 +85,7 @@ def test_wide_rows_are_seen_along_their_principal_components(rng, columns, form)
     view, pca = view_of(as_rows(form(rows))), PCA(2).fit(rows)
     assert abs(view.place.axes.T) == pytest.approx(abs(pca.components_), abs=1e-4)
     assert view.variance_shown == pytest.approx(pca.explained_variance_ratio_.sum())
-    ax = plot.clusters(np.arange(400) % 2, form(rows))
+    ax = plot.clusters(np.arange(400) % 2, form(rows), layout="components")
     assert f"{pca.explained_variance_ratio_[1]:.0%}" in ax.get_ylabel()
 
 

@@ -11,6 +11,7 @@ from covey.analysis.members import LabelledSample
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.prepare.preparation import Preparation
+from covey.sources.blas import one_blas_thread
 from covey.stats.moments import Moments
 from covey.stored import numbers
 from covey.wording import counted, figure, percent
@@ -38,6 +39,18 @@ def _distances(rows: Array, middles: Array, labels: Array) -> Array:
     return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
 
 
+def _reaches_on_sphere(rows: Array, labels: Array, middles: Array, extents: Array) -> Array:
+    """No row of length 1 is very far from any other, so a group ends halfway to its strangers."""
+    reaches = _BEYOND * extents
+    with one_blas_thread():
+        squares = np.square(rows).sum(axis=1) - 2 * middles @ rows.T
+    for group, middle in enumerate(middles):
+        if len(strangers := squares[group, labels != group]):
+            usual = math.sqrt(max(0, np.median(strangers) + middle @ middle))
+            reaches[group] = np.clip((extents[group] + usual) / 2, extents[group], reaches[group])
+    return reaches
+
+
 @dataclass(frozen=True)
 class Baseline:
     rows: int  # that the figures below come from
@@ -50,7 +63,13 @@ class Baseline:
     scaled_sds: Array  # (f,)
 
     @classmethod
-    def of(cls, examples: LabelledSample, centres: Array | None, sizes: list[int]) -> "Baseline":
+    def of(
+        cls,
+        examples: LabelledSample,
+        centres: Array | None,
+        sizes: list[int],
+        directional: bool = False,
+    ) -> "Baseline":
         grouped, k = examples.labels >= 0, len(sizes)
         rows, labels = examples.rows[grouped], examples.labels[grouped]
         middles = Moments.of(rows, labels, k).known_means
@@ -61,6 +80,8 @@ class Baseline:
         reaches = np.full(k, np.quantile(distances, 0.9) if len(distances) else 0.0)
         for group in np.unique(labels):
             reaches[group] = max(reaches[group], np.quantile(distances[labels == group], 0.995))
+        if directional:
+            reaches = _reaches_on_sphere(rows, labels, middles, reaches) / _BEYOND
         if centres is None:  # Nothing says where such a group lies, so no row is far from it.
             reaches[unseen] = np.finfo(np.float32).max
         spread = _spread(examples.features, examples.scaled)
@@ -106,7 +127,7 @@ class Baseline:
                     name,
                     f"{name} is {percent(missing[at])} empty (was {percent(self.missing[at])})",
                 )
-            if (rows := round(len(features) * (1 - missing[at]))) < 1:
+            if (rows := round(len(features) * (1 - missing[at]))) < 1 or feature.column.embedded:
                 continue
             sd, chance = self.scaled_sds[at], _STANDARD_ERRORS * math.sqrt(1 / rows + 1 / self.rows)
             if feature.level is not None:

@@ -11,6 +11,7 @@ from covey.analysis.members import LabelledSample
 from covey.analysis.request import Request
 from covey.analysis.saved import SavedModel
 from covey.analysis.table_model import TableModel
+from covey.analysis.topics import with_topics
 from covey.errors import InputError
 from covey.io.folder import OutputFolder
 from covey.io.profiling import TableProfile
@@ -47,7 +48,7 @@ def _source(plan: Plan, k: int | None) -> Source:
         not column.unchanged or profile.ranges[column.name].missing > 0 for column in columns
     )
     # Numbers used as given are never filled in or left out: the source names a missing one.
-    if preparation.scaling and incomplete > len(columns) // 2:
+    if preparation.directional or (preparation.scaling and incomplete > len(columns) // 2):
         transform = preparation.placeable_rows
         lengths = typed.lengths_after(transform)
     rows = typed.n_rows if lengths is None else sum(lengths)
@@ -57,9 +58,13 @@ def _source(plan: Plan, k: int | None) -> Source:
             f"{profile.table.name} has {counted(rows, 'row')}{complete}, "
             f"too few for {counted(k or 1, 'cluster')}."
         )
-    source = typed.source(k or _USUAL_K, None, transform, preparation.names, lengths)
+    source = typed.source(
+        k or _USUAL_K, None, transform, preparation.names, lengths, preparation.dtype
+    )
     # Clipping leaves no tiny, far-off group, so a uniform sample misses none that matters.
-    if preparation.scaling and not source.in_memory and profile.sample.num_rows < profile.n_rows:
+    # Nor is any row far off among those of length 1.
+    bounded = preparation.scaling or preparation.directional
+    if bounded and not source.in_memory and profile.sample.num_rows < profile.n_rows:
         source.fair_sample = preparation.placeable_rows(profile.typed_sample)
     return source
 
@@ -74,6 +79,14 @@ def _prepare(
     return plan, _source(plan, k)
 
 
+def _suited(options: FitOptions, plan: Plan) -> FitOptions:
+    """Texts and vectors are compared by cosine, unless the user or the method rules it out."""
+    preparation = plan.preparation
+    cosine = preparation.directional and "cosine" in options.registration.metrics
+    metric = options.metric or ("cosine" if cosine and not preparation.projection else None)
+    return replace(options, metric=metric, discrete=preparation.discrete)
+
+
 def choose_for_table(
     table: Table,
     method: FitOptions,
@@ -83,7 +96,7 @@ def choose_for_table(
 ) -> tuple[Choice, Plan]:
     plan, source = _prepare(table, preparing, None, resources, progress)
     progress.stage("Fitting a range of k")
-    return choose(source, replace(method, discrete=plan.preparation.discrete)), plan
+    return choose(source, _suited(method, plan)), plan
 
 
 def _job(plan: Plan, request: Request) -> str:
@@ -106,7 +119,7 @@ def cluster_table(
     streamed = not source.in_memory
     checkpoint = Checkpoint(folder, _job(plan, request), progress) if folder and streamed else None
     resume = checkpoint.resume if checkpoint else None
-    options = replace(request.method, discrete=plan.preparation.discrete, resume=resume)
+    options = replace(_suited(request.method, plan), resume=resume)
     grouping = find_groups(source, options, checkpoint or progress, request.report)
     model, partition, placed = grouping.model, grouping.fit.partition, source.n_rows
     counts = partition.counts if partition else model.count(source)
@@ -118,8 +131,9 @@ def cluster_table(
     table_model = TableModel.by_size(plan.preparation, model, counts)
     examples, totals = LabelledSample.of(plan, table_model), totals_of(plan, table_model, streamed)
     findings = describe(plan, grouping, counts, placed, table_model, examples, totals, request)
+    findings = with_topics(findings, plan, examples)
     centres = None if model.centres is None else table_model.by_group(model.centres, counts)
-    baseline = Baseline.of(examples, centres, findings.sizes)
+    baseline = Baseline.of(examples, centres, findings.sizes, plan.preparation.directional)
     names = tuple(group.name for group in findings.groups)
     saved = SavedModel(table_model, names, (), baseline, findings.method, findings.command)
     return Clustering(findings, saved, plan.profile, streamed, totals.labels)

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from covey.analysis.findings import Findings, Group, Outlier, Rules, Sample
+from covey.analysis.matches import match_levels
 from covey.analysis.members import LabelledSample, medians, typical_rows
 from covey.analysis.outcomes import compare_outcomes
 from covey.analysis.request import Request
@@ -29,7 +30,7 @@ from covey.wording import counted, figure, option
 
 # Judgements of what is quick to work out and short enough to read.
 _FEW_ROWS = 4000  # for the map, the rules and the refits
-_RULE_FEATURES = 20
+_RULE_FEATURES, _MOST_LISTED = 20, 12
 _STABLE = 0.75  # the Jaccard similarity of a stable cluster (Hennig, 2008)
 
 _VERDICTS = {
@@ -142,6 +143,7 @@ def _meaning(grouping: Grouping, groups: list[Group], asked: FitOptions) -> Iter
     ]:
         *rest, last = shaky
         some = f"Groups {', '.join(rest)} and {last} change" if rest else f"Group {last} changes"
+        some = some if len(shaky) <= _MOST_LISTED else f"{len(shaky)} of the groups change"
         which = "Every group changes" if len(shaky) == len(groups) else some
         yield f"{which} when the rows are drawn again, so do not build on the exact borders."
 
@@ -151,7 +153,9 @@ def _notes(
 ) -> Iterator[str]:
     profile, projection = plan.profile, plan.preparation.projection
     yield from profile.table.notes
-    if unplaced:
+    if unplaced and plan.preparation.directional:
+        yield f"{counted(unplaced, 'row')} got no group: {plan.preparation.why_unplaced}."
+    elif unplaced:
         yield (
             f"{counted(unplaced, 'row')} got no group, "
             "with over half of the fitted columns missing."
@@ -190,6 +194,7 @@ def describe(
     overall = totals.fitted.pooled().known_means[0]
     contrasts = Contrasts(encoding.features, deviations(known, labels, k), means, overall, True)
     others, ranked = _other_contrasts(plan, examples, k), contrasts.ranked(sizes)
+    naming = others if preparation.directional else contrasts
     spread = Moments.of(examples.rows, labels, k)
     few = np.random.default_rng(0).permutation(len(labels))[:_FEW_ROWS]
 
@@ -200,13 +205,13 @@ def describe(
             int(sizes[number]),
             float(sizes[number] / placed),
             (contrasts.traits(number, 3, least=0.2) or contrasts.traits(number, 1))
-            + others.traits(number, 1, least=0.5),
+            + others.traits(number, 1 if ranked else 3, least=0.5),
             typical_rows(plan, examples, number, spread.means[number], telling),
             None,
             None,
             medians(plan, examples, number, telling),
         )
-        for number, name in enumerate(name_groups(contrasts, sizes))
+        for number, name in enumerate(name_groups(naming, sizes))
         for telling in [contrasts.telling(number, 3) + ranked]
     ]
     if request.report and 1 < k < len(few):
@@ -223,7 +228,7 @@ def describe(
             for group, at in zip(groups, clusters, strict=True)
         ]
 
-    unplaced = profile.n_rows - placed
+    unplaced, embedded = profile.n_rows - placed, len(ranked) < len(encoding.features)
     within, total = float(spread.squares.sum()), float(spread.pooled().squares.sum())
     within, total = (fit.loss, fit.total_squares) if fit else (within, total)
     return Findings(
@@ -255,14 +260,16 @@ def describe(
         duplicates=_duplicates(plan) if request.report else None,
         described_rows=profile.sample.num_rows,
         notes=list(_notes(plan, grouping, totals, unplaced, k, method.k)),
-        scaled=request.preparing.scale,
+        scaled=preparation.scaling is not None,
         seed=method.seed,
         version=importlib.metadata.version("covey"),
         command=request.command(profile.table.options),
         predict_command="covey predict model.json NEW_FILE -o labelled-new.csv",
-        profile=contrasts.profile(sizes),
+        profile=naming.profile(sizes),
         sample=_sample(plan, examples.rows[few], labels[few]),
-        rules=_rules(plan, examples, few, ranked, k) if request.report else None,
+        rules=_rules(plan, examples, few, ranked, k) if request.report and not embedded else None,
         choice=grouping.choice,
         show_rows=request.show_rows,
+        directional=preparation.directional,
+        matches=[match_levels(plan, examples, k, name) for name in plan.matched],
     )

@@ -30,6 +30,36 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Keyword:
+    """A word or phrase that several rows have."""
+
+    text: str
+    share: float  # of the group's rows that have it
+    overall: float  # of all rows
+
+
+@dataclass(frozen=True)
+class Theme:
+    """Groups that are alike, where there are too many to read one by one."""
+
+    name: str
+    groups: list[int]
+    size: int
+    keywords: list[Keyword]
+
+
+@dataclass(frozen=True)
+class Match:
+    """How the groups line up with a held-out column of many levels."""
+
+    column: str
+    levels: int
+    agreement: float  # the adjusted Rand index
+    commonest: list[str | None]  # each group's level; None if only a few of its rows share one
+    shares: list[float]  # of each group's rows that are at it
+
+
+@dataclass(frozen=True)
 class Group:
     number: int
     name: str
@@ -40,6 +70,8 @@ class Group:
     stability: float | None  # mean Jaccard overlap with its match, over refits on resamples
     stability_reading: str | None
     medians: dict[str, str] = field(default_factory=dict)  # of a few columns; a commonest level
+    keywords: list[Keyword] = field(default_factory=list)  # of its texts, the most telling first
+    central: list[Row] = field(default_factory=list)  # a few of its texts
 
 
 @dataclass(frozen=True)
@@ -153,6 +185,10 @@ class Findings:
     rules: Rules | None  # None for one group, or without a report
     choice: "Choice | None"
     show_rows: bool = False  # whether the report quotes cells
+    directional: bool = False  # whether the rows were texts or vectors, compared by direction
+    text: str | None = None  # the column that keywords come from
+    themes: list[Theme] = field(default_factory=list)
+    matches: list[Match] = field(default_factory=list)
 
     @property
     def k(self) -> int:

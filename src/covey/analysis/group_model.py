@@ -81,13 +81,18 @@ class GroupModel:
         return [output.folder.path / output.model_name]
 
 
-def load(path: str | os.PathLike[str]) -> GroupModel:
+def load(
+    path: str | os.PathLike[str], text_model: str | os.PathLike[str] | None = None
+) -> GroupModel:
     """Read a model back. The file is plain data: loading it runs no code.
 
     Parameters
     ----------
     path : str or path
         A model.json, or the folder that holds it.
+    text_model : str or path, optional
+        Where to get the sentence model that it was fitted with, if that is not on this machine or
+        has moved. Any other model is refused.
 
     Examples
     --------
@@ -95,4 +100,5 @@ def load(path: str | os.PathLike[str]) -> GroupModel:
     >>> model = covey.load("groups/model.json")  # doctest: +SKIP
     >>> labels = model.predict("next_month.csv")  # doctest: +SKIP
     """
-    return GroupModel(load_model(Path(path)))
+    name = None if text_model is None else os.fspath(text_model)
+    return GroupModel(load_model(Path(path)).with_text_model(name))

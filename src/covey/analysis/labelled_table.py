@@ -45,6 +45,10 @@ def why_unplaced(model: SavedModel, batch: TypedBatch, labels: Array) -> dict[in
     if not len(rows):
         return {}
     missing = preparation.missing(preparation.encoding(batch)[rows])
+    if preparation.directional:
+        columns = preparation.encoding.columns
+        reasons = (columns[at].why_missing for at in missing.argmax(axis=1))
+        return dict(zip(rows.tolist(), reasons, strict=True))
     return {
         row: f"too incomplete: {count} of {missing.shape[1]} values are missing"
         for row, count in zip(rows.tolist(), missing.sum(axis=1).tolist(), strict=True)

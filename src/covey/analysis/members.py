@@ -54,6 +54,7 @@ def medians(plan: Plan, examples: LabelledSample, group: int, telling: list[int]
         if len(values) < FEW_ROWS:
             continue
         centre = column.centre(values.mean(axis=0) if column.one_hot else np.median(values, axis=0))
+        assert centre is not None
         spread = float(values[:, 0].std())
         shown[column.name] = centre if isinstance(centre, str) else column.show(centre, spread)
     return shown
@@ -69,6 +70,8 @@ def typical_rows(
 ) -> list[Row]:
     """The group's rows nearest its mean, complete ones first, in the columns of these features."""
     profile, members = plan.profile, np.flatnonzero(examples.labels == group)
+    if not telling:
+        return []
     offsets = examples.rows[members] - mean
     incomplete = ~np.isfinite(examples.features[members]).all(axis=1)
     nearest = np.lexsort((np.einsum("ij,ij->i", offsets, offsets), incomplete))[:_TYPICAL_ROWS]

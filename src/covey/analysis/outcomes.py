@@ -5,11 +5,11 @@ import math
 from covey.analysis.findings import Estimate, Outcome
 from covey.prepare.encoders import Encoder, Feature
 from covey.prepare.encoding import Encoding
+from covey.prepare.planning import MOST_OUTCOME_LEVELS
 from covey.stats.moments import Moments
 from covey.wording import percent
 
 _Z = 1.959964  # the normal distribution's 97.5th percentile
-_MOST_LEVELS = 12  # of an outcome that are shown; a judgement
 
 
 def _share(share: float, count: int) -> Estimate:
@@ -59,5 +59,5 @@ def compare_outcomes(encoding: Encoding, moments: Moments) -> list[Outcome]:
             _estimates(feature, pooled, at)[0],
         )
         for at, feature in enumerate(encoding.features)
-        if feature.level not in feature.column.levels[_MOST_LEVELS:]
+        if feature.level not in feature.column.levels[MOST_OUTCOME_LEVELS:]
     ]

@@ -99,8 +99,11 @@ class _CheckedRows:
         rows, excess = preparation.rows(features), preparation.excess(features)
         found = model.table_model.label_rows(rows)
         labels = labels_among(len(batch), placed, found)
-        far = np.flatnonzero(model.baseline.far_off(rows, found) | (excess.worst > 0))
         columns = preparation.encoding.columns
+        strange = model.baseline.far_off(rows, found) | (excess.worst > 0)
+        for column in (column for column in columns if column.embedded):
+            strange |= column.unfamiliar(batch)[placed]
+        far = np.flatnonzero(strange)
         unseen = {column.name: column.unseen(batch) for column in columns if column.levels}
         return cls(labels, placed[far], np.where(excess.worst[far], excess.where[far], -1), unseen)
 
@@ -213,7 +216,9 @@ class Predictor:
                 rows, examples = counted(count, "row"), self._unseen_examples(column)
                 what = f"{rows} with a category unseen or very rare in fitting"
                 yield f"{column.name}: {what}, such as {examples}."
-        if unplaced:
+        if unplaced and self._preparation.directional:
+            yield f"{counted(unplaced, 'row')} got no group: {self._preparation.why_unplaced}."
+        elif unplaced:
             yield f"{counted(unplaced, 'row')} got no group, being too incomplete."
         if self._far_off:
             rows = counted(self._far_off, "row")

@@ -39,6 +39,7 @@ class Request:
             "scale": preparing.scale and None,
             "pca": preparing.pca and f"{preparing.pca:.15g}",
             "whiten": preparing.whiten or None,
+            "text_model": preparing.text_model,
             **asdict(options),
             "missing": ",".join(options.missing) or None,
             "as_shown": None,
@@ -65,9 +66,16 @@ def prepare_options(
     scale: bool,
     pca: float | None,
     whiten: bool,
+    text_model: str | None = None,
 ) -> PrepareOptions:
     """Names come one by one or with commas between, unless the comma is part of the name."""
     known = table.schema.names
     return PrepareOptions(
-        _split(columns, known), _split(ignore, known), _split(compare, known), scale, pca, whiten
+        _split(columns, known),
+        _split(ignore, known),
+        _split(compare, known),
+        scale,
+        pca,
+        whiten,
+        text_model,
     )

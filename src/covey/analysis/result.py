@@ -221,6 +221,7 @@ def analyze(
     scale: bool = True,
     pca: float | None = None,
     whiten: bool = False,
+    text_model: str | os.PathLike[str] | None = None,
     metric: str | None = None,
     k_max: int | None = None,
     effort: str = "balanced",
@@ -252,7 +253,8 @@ def analyze(
         "k-means", "mini-batch", "gaussian-mixture", "k-medians", "k-medoids" or "mean-shift".
         By default k-means if `k` is given, and otherwise whichever suits the rows.
     columns, ignore : str or list of str, optional
-        Fit on exactly these columns; or leave these out as well as the ids, dates and text.
+        Fit on exactly these columns; or leave these out as well as the ids and dates.
+        A table that is mainly a text or a vector is fitted on that alone.
     compare : str or list of str, optional
         Outcomes to hold out of the fit and show for each group.
     scale : bool
@@ -261,6 +263,9 @@ def analyze(
         Fit on so many principal components or, below 1, on those with this share of the variance.
     whiten : bool
         Give those components equal variance.
+    text_model : str or path, optional
+        A sentence model to embed the text with: a folder, or a name on the Hugging Face Hub, which
+        is downloaded. Needs covey[text]. By default texts are compared by their own words.
     metric : str, optional
         "euclidean", "manhattan", "chebyshev" or "cosine". Alone, it picks a method that suits it.
     k_max : int, optional
@@ -301,7 +306,16 @@ def analyze(
     table = table_of(data, options, storage_options)
     request = Request(
         FitOptions(method, k, metric, effort, seed, k_max, parameters),
-        prepare_options(table, columns, ignore, compare, scale, pca, whiten),
+        prepare_options(
+            table,
+            columns,
+            ignore,
+            compare,
+            scale,
+            pca,
+            whiten,
+            None if text_model is None else os.fspath(text_model),
+        ),
         report,
         paths_in(data) or ["FILE"],
         show_rows,

@@ -46,6 +46,10 @@ class SavedModel:
         renamed = tuple(sorted({*self.renamed, *map(int, given)}))
         return replace(self, names=tuple(names), renamed=renamed)
 
+    def with_text_model(self, model: str | None) -> "SavedModel":
+        preparation = self.table_model.preparation.with_text_model(model)
+        return replace(self, table_model=replace(self.table_model, preparation=preparation))
+
     def _groups(self) -> dict[str, Any]:
         table_model = self.table_model
         return {

@@ -55,6 +55,15 @@ class Contrasts:
         uses = Counter(bare.values())
         return {name: _short(name if uses[short] > 1 else short) for name, short in bare.items()}
 
+    @cached_property
+    def _readable(self) -> Array:
+        """The positions of the features that mean something by themselves."""
+        return np.flatnonzero([not feature.column.embedded for feature in self.features])
+
+    def _by_size(self, figures: Array) -> list[int]:
+        order = np.argsort(-figures[self._readable].round(9), kind="stable")
+        return self._readable[order].tolist()
+
     def shown(self, at: int, mean: float, like: float | None = None) -> str:
         feature = self.features[at]
         if feature.level is None or np.isnan(mean):
@@ -64,7 +73,7 @@ class Contrasts:
     def telling(self, group: int, most: int, least: float = 0.0) -> list[int]:
         """Features of different columns, the most telling first; of a category, a usual level."""
         chosen: dict[str, int] = {}
-        for at in np.argsort(-np.abs(self.deviations[group]).round(9), kind="stable").tolist():
+        for at in self._by_size(np.abs(self.deviations[group])):
             column, deviation = self.features[at].column, self.deviations[group, at]
             if len(chosen) == most or abs(deviation) < least:
                 break
@@ -91,7 +100,7 @@ class Contrasts:
 
     def ranked(self, sizes: Array) -> list[int]:
         """The features, by the share of their variance that lies between groups."""
-        return np.argsort(-(sizes @ np.square(self.deviations)).round(9), kind="stable").tolist()
+        return self._by_size(sizes @ np.square(self.deviations))
 
     def profile(self, sizes: Array) -> Profile:
         chosen = self.ranked(sizes)[:_MOST_PROFILED]

@@ -16,6 +16,7 @@ def choose_k(
     scale: shared.Scale = True,
     pca: shared.Pca = None,
     whiten: shared.Whiten = False,
+    text_model: shared.TextModel = None,
     method: Annotated[str | None, Option(help="By default k-means.")] = None,
     metric: shared.Metric = None,
     k_max: shared.KMax = None,
@@ -54,7 +55,7 @@ def choose_k(
         choice, plan = choose_for_table(
             table,
             FitOptions(method, None, metric, seed=seed, k_max=k_max, parameters=parameters),
-            prepare_options(table, columns, ignore, compare, scale, pca, whiten),
+            prepare_options(table, columns, ignore, compare, scale, pca, whiten, text_model),
             Resources(budget, client, progress),
             progress,
         )

@@ -31,6 +31,7 @@ def cluster(
     scale: shared.Scale = True,
     pca: shared.Pca = None,
     whiten: shared.Whiten = False,
+    text_model: shared.TextModel = None,
     method: Annotated[
         str | None, Option(help="By default k-means with -k, and otherwise automatic.")
     ] = None,
@@ -86,7 +87,7 @@ def cluster(
         folder = out or (usual_folder(given) if wants_files else None)
         request = Request(
             FitOptions(method, k, metric, effort, seed, k_max, parameters),
-            prepare_options(table, columns, ignore, compare, scale, pca, whiten),
+            prepare_options(table, columns, ignore, compare, scale, pca, whiten, text_model),
             report and folder is not None,
             given.arguments,
             show_rows,

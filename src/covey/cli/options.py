@@ -39,6 +39,10 @@ Pca = Annotated[
     Option(metavar="N", help="Fit on N principal components; below 1, a share of the variance."),
 ]
 Whiten = Annotated[bool, Option("--whiten", help="Give those components equal variance.")]
+TextModel = Annotated[
+    str | None,
+    Option(metavar="NAME_OR_FOLDER", help="Embed the text with this sentence model."),
+]
 Metric = Annotated[
     Literal["euclidean", "manhattan", "chebyshev", "cosine"] | None,
     Option(help="The distance. Alone, it picks a method that suits it."),

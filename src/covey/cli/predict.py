@@ -25,6 +25,7 @@ def predict(
         Option("--out", "-o", help="A .csv, .parquet or .xlsx file to write, or a folder for it."),
     ] = None,
     replace: shared.Replace = False,
+    text_model: shared.TextModel = None,
     json: shared.Json = False,
     memory: shared.Memory = None,
     separator: shared.Separator = None,
@@ -48,7 +49,7 @@ def predict(
 
     if out and out.suffix.lower() in _OTHER_FILES:
         raise InputError(f"-o takes a .csv, .parquet or .xlsx file, or a folder; not {out}.")
-    saved, budget = load_model(model), Budget.of(memory)
+    saved, budget = load_model(model).with_text_model(text_model), Budget.of(memory)
     with (
         shared.opened(
             files,

@@ -47,6 +47,9 @@ def print_json(findings: Findings, written: list[Path], rows_held: int) -> None:
             "verdict": findings.verdict,
             "runner_up": findings.runner_up,
             "names": [group.name for group in findings.groups],
+            "keywords": [[word.text for word in group.keywords] for group in findings.groups],
+            "themes": [{"name": theme.name, "groups": theme.groups} for theme in findings.themes],
+            "matches": list(map(asdict, findings.matches)),
             "stability": [group.stability for group in findings.groups],
             "columns": findings.fitted,
             "centres": findings.centres,
@@ -147,9 +150,23 @@ def _treatments(findings: Findings) -> Iterator[str]:
         yield " ".join(sentences)
 
 
+def _topics(findings: Findings) -> Iterator[str]:
+    if themes := [f"{theme.name} ({len(theme.groups)})" for theme in findings.themes]:
+        yield f"Broad themes, with their numbers of groups: {'; '.join(themes)}."
+    for match in findings.matches:
+        yield (
+            f"Agreement with the {match.levels:,} levels of {match.column}: {match.agreement:.2f} "
+            "(adjusted Rand index; 0 is chance and 1 is full)."
+        )
+    if findings.text and not findings.show_rows:
+        yield "To quote a few central texts of each group in the report, add --show-rows."
+
+
 def print_summary(findings: Findings, written: list[Path], rows_held: int) -> None:
     groups, profile = findings.groups[:_MOST_SHOWN], findings.profile
     columns = counted(len(findings.fitted), "column" if findings.scaled else "unscaled column")
+    if findings.directional:
+        columns = _listed(findings.fitted) if len(findings.fitted) < _MOST_LISTED else "a vector"
     print_paragraphs(
         " ".join([findings.headline, *findings.meaning]),
         f"Method: {findings.method}, on {columns}."
@@ -168,8 +185,10 @@ def print_summary(findings: Findings, written: list[Path], rows_held: int) -> No
         for each in findings.outcomes
     ]
     heading = [("group", [*(str(group.number) for group in groups), "all"])]
-    _print_table({"": heading, "centre": means, "held out": outcomes})
-    if max(findings.k, len(findings.fitted)) > _MOST_SHOWN:
+    if means or outcomes:
+        _print_table({"": heading, "centre": means, "held out": outcomes})
+    print_paragraphs(*_topics(findings))
+    if max(findings.k, 0 if findings.directional else len(findings.fitted)) > _MOST_SHOWN:
         print_paragraphs(f"At most {_MOST_SHOWN} columns and groups are shown; --json gives all.")
     print_paragraphs(*_left_out(findings.left_out), *_treatments(findings), *findings.notes)
     if written:

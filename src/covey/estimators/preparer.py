@@ -130,7 +130,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         preparing = prepare_options(
             table, self.columns, self.ignore, None, self.scale, self.pca, self.whiten
         )
-        plan = plan_table(table, replace(preparing, keep_order=True), Resources(Budget.of(None)))
+        preparing = replace(preparing, subjects=False, keep_order=True)
+        plan = plan_table(table, preparing, Resources(Budget.of(None)))
         self._preparation, self._names = plan.preparation, table.schema.names
         self.columns_, self.left_out_ = plan.fitted, plan.left_out
         self.roles_ = {name: role.name for name, role in plan.roles.items()}

@@ -12,6 +12,7 @@ from covey.io.arrow import as_matrix, is_numeric
 from covey.io.compound import read_durations
 from covey.io.dates import read_dates
 from covey.io.numbers import Mark, NumberEvidence, read_numbers
+from covey.io.vectors import read_vectors
 from covey.kernels.tiles import Array
 from covey.sources.memory import as_plain
 
@@ -41,6 +42,13 @@ class Dates:
 @dataclass(frozen=True)
 class Verbatim:
     """Cells as they are stored, for an encoder to make sense of."""
+
+
+@dataclass(frozen=True)
+class Vectors(Verbatim):
+    """Lists of one length, which stay among the cells as float32."""
+
+    width: int
 
 
 ColumnType = Numbers | Durations | Dates | Verbatim
@@ -97,6 +105,9 @@ def parse_batch(
     """Also gives how the text that was read as numbers fared. `start` rows of `file` came first."""
     parsed = {name: wanted for name, wanted in types.items() if not isinstance(wanted, Verbatim)}
     names, others = list(parsed), {name: batch[name] for name in types if name not in parsed}
+    for name, wanted in types.items():
+        if isinstance(wanted, Vectors):
+            others[name] = read_vectors(others[name], wanted.width, name, file, start)
     if not (names and batch.num_rows):
         return TypedBatch(names, np.empty((batch.num_rows, len(names))), others), {}
     batch = batch.select(names)

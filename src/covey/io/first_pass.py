@@ -27,6 +27,7 @@ from covey.io.segments import CleanColumns, Segment
 from covey.io.spool import Spool
 from covey.io.table import Table
 from covey.io.typed_rows import Reader, Resources, RowRange
+from covey.io.vectors import is_number_list
 from covey.kernels.columns import add_ranges
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
@@ -125,7 +126,8 @@ class _Pass:
 
 
 def _compact(batch: TypedBatch) -> TypedBatch:
-    return replace(batch, cells={n: cells.dictionary_encode() for n, cells in batch.cells.items()})
+    words = {n: c.dictionary_encode() for n, c in batch.cells.items() if not is_number_list(c.type)}
+    return replace(batch, cells=batch.cells | words)
 
 
 def _spooled(spool: Spool, batch: TypedBatch) -> Reader:

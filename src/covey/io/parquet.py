@@ -21,6 +21,12 @@ def _footer(location: Location) -> pq.FileMetaData:
         return pq.read_metadata(file)
 
 
+def _items(footer: pq.FileMetaData, groups: Sequence[int]) -> int:
+    """How many values a row has on average, counting each item of a list."""
+    group = max(map(footer.row_group, groups), key=lambda group: group.num_rows)
+    return sum(group.column(at).num_values for at in range(group.num_columns)) // group.num_rows
+
+
 @dataclass(frozen=True)
 class _RowGroups(Segment):
     location: Location
@@ -37,7 +43,8 @@ class _RowGroups(Segment):
                 local or file, metadata=footer, buffer_size=buffer, pre_buffer=False, **_READING
             ) as reader,
         ):
-            rows = batch_rows(len(columns))
+            lists = any(pa.types.is_nested(kind) for kind in reader.schema_arrow.types)
+            rows = batch_rows(len(columns) + (_items(footer, self.groups) if lists else 0))
             for batch in reader.iter_batches(rows, self.groups, columns, use_threads=False):
                 yield batch.select(columns)
 

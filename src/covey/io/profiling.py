@@ -19,6 +19,7 @@ from covey.io.column_types import (
     Dates,
     Numbers,
     TypedBatch,
+    Vectors,
     numeric_names,
     parse_batch,
 )
@@ -32,6 +33,7 @@ from covey.io.type_choice import MOST_WORDS as MOST_WORDS
 from covey.io.type_choice import WantedTypes as WantedTypes
 from covey.io.type_choice import choose_types, clean_columns
 from covey.io.typed_rows import Resources, RowRange, TypedRows, stored_ranges
+from covey.io.vectors import is_number_list, vector_width
 from covey.kernels.tiles import Array
 from covey.wording import option
 
@@ -137,6 +139,15 @@ def _is_readable(stored: pa.DataType) -> bool:
     return is_numeric(stored) or is_text(stored) or timed
 
 
+def _vectors_in(rows: pa.RecordBatch, wanted: WantedTypes, named: Collection[str]) -> WantedTypes:
+    widths = {
+        name: vector_width(cells, name, name in named)
+        for name, cells in zip(rows.schema.names, rows.columns, strict=True)
+        if name in wanted and wanted[name] is None
+    }
+    return {name: Vectors(width) for name, width in widths.items() if width}
+
+
 def _same_values(used: ColumnType | None, better: ColumnType, found: NumberEvidence | None) -> bool:
     """Whether reading a column as the `better` type would change nothing."""
     if used != better and isinstance(used, Numbers) and isinstance(better, Numbers):
@@ -169,12 +180,18 @@ def profile_table(
     resources: Resources,
     named: Collection[str] = (),
     most_rows: int = SAMPLE_ROWS,
+    find_vectors: bool = False,
 ) -> TableProfile:
     """Read the `wanted` columns. Dates and free text are given a type only if they are `named`."""
     require_working_polars()
     table.require_columns(list(wanted))
     cheap = most_rows == SAMPLE_ROWS and table.stored_rows * len(table.schema) <= _CHEAP_CELLS
     fields = [f for f in table.schema if _is_readable(f.type) and (cheap or f.name in wanted)]
+    lists = [f.name for f in table.schema if f.name in wanted and is_number_list(f.type)]
+    if lists and find_vectors:
+        wanted = {**wanted, **_vectors_in(_first_rows(table, lists), wanted, named)}
+    vectors = [f for f in table.schema if isinstance(wanted.get(f.name), Vectors)]
+    fields += [field for field in vectors if is_number_list(field.type)]
     columns = [field.name for field in fields]
     for name in wanted.keys() - set(columns):
         if wanted[name]:
@@ -183,6 +200,8 @@ def profile_table(
         raise InputError(f"{table.name} has no usable column.")
     _require_room(resources, len(columns), 0)
     first = _first_rows(table, columns)
+    if find_vectors:
+        wanted = {**wanted, **_vectors_in(first, wanted, named)}
     most_rows = min(most_rows, max(_LEAST_SAMPLE, _SAMPLE_CELLS // len(columns)))
     row_bytes = first.nbytes / first.num_rows
     while most_rows > _LEAST_OF_LONG_ROWS and most_rows * row_bytes > _SAMPLE_BYTES:

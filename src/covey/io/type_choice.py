@@ -6,7 +6,15 @@ import polars as pl
 import pyarrow as pa
 
 from covey.io.arrow import is_numeric, is_text
-from covey.io.column_types import ColumnType, ColumnTypes, Dates, Durations, Numbers, Verbatim
+from covey.io.column_types import (
+    ColumnType,
+    ColumnTypes,
+    Dates,
+    Durations,
+    Numbers,
+    Vectors,
+    Verbatim,
+)
 from covey.io.compound import are_numbered_answers, choice_separator, duration_unit
 from covey.io.dates import date_format, holds_dates
 from covey.io.numbers import NumberEvidence, common_mark
@@ -18,7 +26,7 @@ MOST_WORDS = 1000  # A column with more different cells is free text; a judgemen
 _WHOLE = r"-?(0|[1-9][0-9]{0,14})"
 
 # For each column, a type or a class of types that it must be read as; or None for any.
-WantedType = type[ColumnType] | Durations | None
+WantedType = type[ColumnType] | Durations | Vectors | None
 WantedTypes = Mapping[str, WantedType]
 
 
@@ -75,7 +83,7 @@ def choose_types(
     for name in filter(cells.__contains__, wanted):
         asked, stored, found = wanted[name], cells[name].type, evidence.get(name)
         numeric = found.mostly_numbers if found else is_numeric(stored) and stored != pa.bool_()
-        if isinstance(asked, Durations):
+        if isinstance(asked, Durations | Vectors):
             types[name] = asked
         elif asked is Verbatim or name in compound:
             types[name] = Verbatim()

@@ -106,9 +106,9 @@ class TypedRows:
         single = all(self.table.schema.field(name).type == pa.float32() for name in self.columns)
         return np.dtype(np.float32 if single else np.float64)
 
-    def streams(self, width: int) -> bool:
+    def streams(self, width: int, dtype: np.dtype[Any] | None = None) -> bool:
         """Whether rows this wide are read again for each pass, and not held in this process."""
-        held = self.resources.budget.holds(self.n_rows, width * self.dtype.itemsize)
+        held = self.resources.budget.holds(self.n_rows, width * (dtype or self.dtype).itemsize)
         return self.resources.client is not None or not held
 
     def reduce(
@@ -131,9 +131,10 @@ class TypedRows:
         transform: Transform | None = None,
         names: Sequence[str] | None = None,
         lengths: Sequence[int] | None = None,
+        dtype: np.dtype[Any] | None = None,
     ) -> Source:
-        """The rows, in memory if they fit. `names` and `lengths` are of what `transform` gives."""
-        names, resources, dtype = names or self.columns, self.resources, self.dtype
+        """The rows, in memory if they fit. The last three are of what `transform` gives."""
+        names, resources, dtype = names or self.columns, self.resources, dtype or self.dtype
         lengths = lengths or [span.n_rows for span in self.ranges]
         transform = transform or operator.methodcaller("matrix", self.columns)
         file_starts: dict[int, int] = {}
@@ -162,6 +163,6 @@ class TypedRows:
             )
         parts = [_part(*arguments) for arguments in about]
         stream = StreamSource(parts, len(names), k, resources.budget, resources.progress)
-        if self.streams(len(names)):
+        if self.streams(len(names), dtype):
             return stream
         return MemorySource(stream.load(), weights, k, names)

@@ -1,7 +1,7 @@
 """The rows as dots, coloured by cluster."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from matplotlib.lines import Line2D
@@ -12,11 +12,15 @@ from covey.plot.canvas import LITERAL, axes_or_new, caption, hide_top_and_right,
 from covey.plot.colours import FAINT_INK, cluster_colours
 from covey.plot.fitted import fitted, rows_to_show
 from covey.plot.marks import draw_centres, draw_dots, draw_outline
+from covey.plot.neighbour_layout import neighbour_layout
 from covey.plot.view import Viewpoint, view_of
+
+Layout = Literal["auto", "components", "neighbours"]
 
 # Judged by eye.
 MOST_DOTS = 10_000
 _MOST_IN_LEGEND = 16
+_LEAST_LAID_OUT, _WIDE, _SMEAR = 100, 32, 0.1  # rows; columns; a share of the rows
 _MOST_STRETCH = 4  # one axis's span over the other's, up to which both get the same scale
 
 
@@ -66,6 +70,25 @@ def finish_panels(axes: Any, view: Viewpoint, window: tuple[Array, Array]) -> No
                 ax.locator_params(axis.axis_name, nbins=4)
 
 
+def _is_smeared(rows: Any, labels: Array, view: Viewpoint) -> bool:
+    """Whether the rows are wide, and many are seen next to a row of another cluster."""
+    if rows.shape[0] < _LEAST_LAID_OUT or rows.shape[1] < _WIDE:
+        return False
+    from scipy.spatial import KDTree  # Slow to import.
+
+    places = view.place(rows)
+    nearest = KDTree(places).query(places, 2)[1][:, 1]
+    return bool(np.mean(labels != labels[nearest]) > _SMEAR)
+
+
+def _medians(places: Array, labels: Array) -> Array:
+    """A cluster's mean may lie in the void between its parts."""
+    medians = np.full((max(labels.max() + 1, 0), 2), np.nan)
+    for label in np.unique(labels[labels >= 0]):
+        medians[label] = np.median(places[labels == label], axis=0)
+    return medians
+
+
 def draw_clusters(
     ax: Any,
     rows: Any,
@@ -75,11 +98,18 @@ def draw_clusters(
     centres: Array | None = None,
     covariances: Array | None = None,
     names: Sequence[str] | None = None,
+    layout: Layout = "auto",
 ) -> Viewpoint:
     """Centres default to the clusters' means. `names` make a legend."""
     chosen = visible_rows(rows, labels)
     shown = rows[chosen]
     view = view_of(shown, columns, 3 if ax.name == "3d" else 2)
+    by_neighbours = layout == "neighbours"
+    if layout == "auto" and ax.name != "3d" and covariances is None:
+        by_neighbours = _is_smeared(shown, labels[chosen], view)
+    if by_neighbours:
+        shown, covariances = neighbour_layout(shown), None
+        view, centres = view_of(shown), _medians(shown, labels[chosen])
     k = max(int(labels.max()) + 1, len(names or ()), 0 if centres is None else len(centres))
     places, colours = view.place_dots(shown), cluster_colours(k)
     marks = view.place_centres(centres, places, labels[chosen], k)
@@ -97,6 +127,9 @@ def draw_clusters(
     finish_map(ax, view)
 
     remarks = [f"{len(chosen):,} of {len(labels):,} rows"] * (len(chosen) < len(labels))
+    if by_neighbours:
+        ax.set_axis_off()
+        remarks.append("each row beside its nearest neighbours")
     if view.variance_shown is not None:
         remarks.append(f"{view.variance_shown:.0%} of the variance in {rows.shape[1]:,} columns")
     if remarks:
@@ -110,7 +143,14 @@ def draw_clusters(
     return view
 
 
-def clusters(model: Any, X: Any = None, *, dimensions: int | None = None, ax: Any = None) -> Any:
+def clusters(
+    model: Any,
+    X: Any = None,
+    *,
+    dimensions: int | None = None,
+    layout: Layout = "auto",
+    ax: Any = None,
+) -> Any:
     """Draw the rows, coloured by cluster, with the centres and a mixture's ellipses.
 
     Parameters
@@ -121,6 +161,9 @@ def clusters(model: Any, X: Any = None, *, dimensions: int | None = None, ax: An
         columns than `dimensions`, they are seen along their principal components.
     dimensions : {2, 3}, optional
         By default 3 on 3-D axes, and otherwise 2.
+    layout : {"auto", "components", "neighbours"}
+        "neighbours" puts each row beside its nearest ones, on a flat map without axes. "auto" does
+        so for wide rows, such as embeddings, whose clusters overlap along two components.
     ax : matplotlib Axes, optional
 
     Returns
@@ -138,7 +181,13 @@ def clusters(model: Any, X: Any = None, *, dimensions: int | None = None, ax: An
         raise InputError(f"dimensions must be 2 or 3, not {dimensions!r}.")
     if dimensions and ax is not None and (ax.name == "3d") != (dimensions == 3):
         raise InputError('Axes have projection="3d" for 3 dimensions, and only then.')
+    if layout not in get_args(Layout):
+        raise InputError(f"layout must be one of {', '.join(get_args(Layout))}, not {layout!r}.")
     fit = fitted(model, X)
+    if layout == "neighbours" and (
+        dimensions == 3 or getattr(ax, "name", "") == "3d" or min(fit.rows.shape) < 2
+    ):
+        raise InputError("A neighbour layout is flat, and needs at least two rows and two columns.")
     if fit.names or dimensions == 3:
         ax = axes_or_new(ax, 8.5 if fit.names else 6.4, 4.8, "3d" if dimensions == 3 else None)
     else:
@@ -151,5 +200,6 @@ def clusters(model: Any, X: Any = None, *, dimensions: int | None = None, ax: An
         centres=fit.centres,
         covariances=fit.covariances,
         names=fit.names,
+        layout=layout,
     )
     return ax

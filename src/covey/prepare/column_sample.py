@@ -41,7 +41,7 @@ class ColumnSample:
         self.table = table  # all the columns, in their order
         self.profile, self.name, self._as_given = profile, name, as_given
         self.read_as = type(profile.types.get(name, Verbatim()))
-        self.numeric, self.dated = self.read_as is not Verbatim, self.read_as is Dates
+        self.numeric, self.dated = not issubclass(self.read_as, Verbatim), self.read_as is Dates
         self.name_words = [word.lower() for word in _WORDS.findall(name)] or [""]
 
     @cached_property

@@ -13,7 +13,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from covey.errors import InputError
-from covey.io.column_types import ColumnType, Dates, Durations, Numbers, TypedBatch, Verbatim
+from covey.io.column_types import (
+    ColumnType,
+    Dates,
+    Durations,
+    Numbers,
+    TypedBatch,
+    Vectors,
+    Verbatim,
+)
 from covey.io.profiling import MOST_WORDS, TableProfile
 from covey.io.type_choice import WantedType
 from covey.kernels.tiles import Array
@@ -30,6 +38,7 @@ TYPES: dict[str, type[ColumnType]] = {
     "word": Verbatim,
     "date": Dates,
     "duration": Durations,
+    "vector": Vectors,
 }
 _VERY = 1.5  # standard deviations from the overall mean; a judgement
 
@@ -38,9 +47,12 @@ _VERY = 1.5  # standard deviations from the overall mean; a judgement
 class Feature:
     column: "Encoder"
     level: str | None  # None for a number
+    part: int | None = None  # its position in an embedding
 
     @property
     def label(self) -> str:
+        if self.part is not None:
+            return f"{self.column.name}[{self.part}]"
         return self.column.name if self.level is None else f"{self.column.name}: {self.level}"
 
     def share(self, mean: float) -> float:
@@ -61,6 +73,7 @@ class Encoder(ABC):
     variant: ClassVar[str] = ""  # tells apart the encoders of one role
     accepts: ClassVar[tuple[type[ColumnType], ...]] = (Numbers, Verbatim)
     one_hot: ClassVar[bool] = False  # whether it has a feature for each level
+    embedded: ClassVar[bool] = False  # whether its features mean nothing one by one
 
     @classmethod
     @abstractmethod
@@ -79,7 +92,7 @@ class Encoder(ABC):
         """One for each feature, learnt from a sample (f, n) of them."""
 
     @abstractmethod
-    def centre(self, means: Array) -> float | str:
+    def centre(self, means: Array) -> float | str | None:
         """What is typical of a group whose features have these means."""
 
     @abstractmethod
@@ -129,6 +142,14 @@ class Encoder(ABC):
         values = self._values(batch)
         met = np.array([*self._codes, *self.missing_codes], values.dtype)
         return np.flatnonzero(~np.isnan(values) & ~np.isin(values, met))
+
+    def unfamiliar(self, batch: TypedBatch) -> Array:
+        """Which rows are unlike the fitted ones in a way that their features do not show."""
+        return np.zeros(len(batch), bool)
+
+    @property
+    def why_missing(self) -> str:
+        return f"{self.name} is missing"
 
     def opposite(self, level: str) -> str | None:
         """The level that a row must have if it lacks this one."""

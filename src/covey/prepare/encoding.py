@@ -21,6 +21,8 @@ from covey.prepare.encoders import (
     FlagEncoder,
     NumberEncoder,
 )
+from covey.prepare.texts.encoders import SentenceEncoder, WordsEncoder
+from covey.prepare.vectors import CoordinateEncoder, VectorEncoder
 
 ENCODERS: list[type[Encoder]] = [
     NumberEncoder,
@@ -32,6 +34,10 @@ ENCODERS: list[type[Encoder]] = [
     TickBoxEncoder,
     ChoicesEncoder,
     ScaleEncoder,
+    VectorEncoder,
+    CoordinateEncoder,
+    WordsEncoder,
+    SentenceEncoder,
 ]
 
 

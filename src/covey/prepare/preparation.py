@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from covey.prepare.encoding import Encoding, encoder_from_json
 from covey.prepare.imputation import find_donors
 from covey.prepare.pca import ComponentProjection, fit_pca
 from covey.prepare.scaling import Clipping, Scaler, Scaling
+from covey.prepare.texts.encoders import SentenceEncoder
+from covey.prepare.vectors import directions
 from covey.sources.memory import as_plain
 from covey.stored import numbers
 from covey.wording import option
@@ -29,6 +32,26 @@ class Preparation:
     # As in the TextOptions that the fitted table was read with.
     missing_cells: tuple[str, ...] = ()
     as_shown: bool = True
+
+    @cached_property
+    def directional(self) -> bool:
+        """Whether the rows are embeddings and nothing else, and so have length 1."""
+        return not self.scaling and all(column.embedded for column in self.encoding.columns)
+
+    @property
+    def why_unplaced(self) -> str:
+        """What keeps a text or a vector from having a direction."""
+        return "; or ".join(dict.fromkeys(column.why_missing for column in self.encoding.columns))
+
+    def with_text_model(self, model: str | None) -> "Preparation":
+        """With its sentence model taken from there. Any other model is refused."""
+        columns = self.encoding.columns
+        if model is None:
+            return self
+        if not any(isinstance(column, SentenceEncoder) for column in columns):
+            raise InputError(f"The groups rest on no sentence model: drop {option('text_model')}.")
+        found = (c.found_at(model) if isinstance(c, SentenceEncoder) else c for c in columns)
+        return replace(self, encoding=Encoding(tuple(found)))
 
     @property
     def wanted_types(self) -> WantedTypes:
@@ -71,6 +94,9 @@ class Preparation:
 
         They need all of them, if none may be filled in.
         """
+        if self.directional:
+            kept = np.flatnonzero(np.isfinite(features).all(axis=1) & features.any(axis=1))
+            return kept, features if len(kept) == len(features) else features[kept]
         holes, positions = ~np.isfinite(features), np.arange(len(features))
         if not holes.any():
             return positions, features
@@ -83,6 +109,7 @@ class Preparation:
     def scaled(self, features: Array) -> Array:
         if self.scaling:
             return self.scaling(features, self.dtype)
+        features = directions(features) if self.directional else features
         return as_plain(features, self.dtype, threads=1)
 
     def excess(self, features: Array) -> Clipping:
@@ -170,6 +197,8 @@ def fit_preparation(
     scaling = Scaling(tuple(scalers)) if scale else None
     dtype, missing = profile.rows(encoding.names).dtype, profile.table.options.missing
     preparation = Preparation(encoding, scaling, None, dtype, missing)
+    if preparation.directional:
+        preparation = replace(preparation, dtype=np.dtype(np.float32))
     features = preparation.placed(features)[1]
     if scaling and any(scaler.from_donors for scaler in scalers):
         donors = find_donors(preparation.scaled(features), np.isfinite(features))

@@ -38,7 +38,7 @@ _STAMP_WORDS = {
 }
 _TICKS = {"x", "\u2713", "\u2714", "\u2611", "\u221a", "on"}
 _STAMPS = [(2e4, 6e4), (5e8, 4e9), (5e11, 4e12)]  # a spreadsheet's days; Unix seconds, and ms
-_CODE_WORDS = {
+CODE_WORDS = {
     *("category", "channel", "class", "code", "country", "group", "kind", "label", "region"),
     *("segment", "species", "state", "status", "target", "type"),
 }
@@ -46,7 +46,7 @@ _CODE_WORDS = {
 
 @dataclass(frozen=True)
 class Role:
-    name: str  # number, scale, flag, set, category, id, date, text, constant or mostly empty
+    name: str  # such as number, scale, flag, set, category, text, vector, id, date or constant
     reason: str
     encoder: type[Encoder] | None = None  # None if the column is not fit to be used
 
@@ -230,7 +230,7 @@ def _category(column: ColumnSample) -> Role | None:
     if not column.numeric:
         return Role.of(CategoryEncoder, f"{count} different values")
     if column.whole and 2 < count <= _ENOUGH:
-        if column.name_words[-1] in _CODE_WORDS:
+        if column.name_words[-1] in CODE_WORDS:
             return Role.of(CategoryEncoder, f"{count} numbered kinds, by its name")
         if _is_unnamed_class(column):
             return Role.of(CategoryEncoder, f"{count} numbered kinds, beside measurements")

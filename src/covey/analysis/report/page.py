@@ -8,9 +8,10 @@ from collections.abc import Callable
 import jinja2
 
 from covey.analysis.findings import Findings, Outcome
-from covey.analysis.report.pictures import draw_pictures
+from covey.analysis.report.pictures import colour_numbers, draw_pictures
 from covey.analysis.report.privacy import without_rows
 from covey.plot.colours import NO_CLUSTER, cluster_colours
+from covey.stats.disclosure import FEW_ROWS
 from covey.wording import counted, percent
 
 _SCORES = {  # each with its heading and format
@@ -63,11 +64,15 @@ def _template() -> jinja2.Template:
 def render_html(findings: Findings) -> str:
     """The whole report, to be saved as UTF-8. The same findings give the same text."""
     findings = findings if findings.show_rows else without_rows(findings)
+    pictures, colours = draw_pictures(findings), cluster_colours(findings.k)
     page = _template().render(
         f=findings,
-        colours=cluster_colours(findings.k),
+        colours=colours,
+        group_colours=[colours[at] for at in colour_numbers(findings)],
+        few_rows=FEW_ROWS,
         noise_colour=NO_CLUSTER,
-        pictures=draw_pictures(findings),
+        pictures=pictures,
+        by_neighbours=not pictures["map"].has_axes,
         ruler=_ruler,
         scores=_scores(findings),
         each_side=_SCORES_EACH_SIDE,

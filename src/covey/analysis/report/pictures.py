@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from covey.analysis.findings import Findings, Sample
+import numpy as np
+
+from covey.analysis.findings import Findings
 from covey.plot.canvas import encode, new_figure, own_settings
 from covey.plot.evidence import draw_elbow
 from covey.plot.heat_map import MOST_TRAITS, draw_profile, profile_inches
@@ -18,6 +20,7 @@ _WIDTH = 5.4  # inches: at this its text can still be read on a phone
 class Picture:
     address: str
     inches: float
+    has_axes: bool
 
 
 @own_settings()
@@ -27,19 +30,27 @@ def _picture(width: float, height: float, draw: Callable[[Any], object], **title
     draw(ax := figure.add_subplot())
     ax.set(**titles)
     content = base64.b64encode(encode(figure, "svg", dpi=150)).decode()
-    return Picture(f"data:image/svg+xml;base64,{content}", width)
+    return Picture(f"data:image/svg+xml;base64,{content}", width, ax.axison)
 
 
-def _draw_map(ax: Any, sample: Sample) -> None:
-    draw_clusters(ax, sample.rows, sample.labels, columns=sample.features)
+def colour_numbers(findings: Findings) -> list[int]:
+    """Each group has a colour of its own, or else its theme's."""
+    owners = {group: at for at, theme in enumerate(findings.themes) for group in theme.groups}
+    return [owners.get(group, group) for group in range(findings.k)]
+
+
+def _draw_map(ax: Any, findings: Findings) -> None:
+    sample = findings.sample
+    labels = np.append(colour_numbers(findings), -1)[np.maximum(sample.labels, -1)]
+    draw_clusters(ax, sample.rows, labels, columns=sample.features)
     for dots in ax.collections:
         dots.set_rasterized(True)  # As shapes they would spell out each row's position.
 
 
 def draw_pictures(findings: Findings) -> dict[str, Picture]:
     profile, choice = findings.profile, findings.choice
-    pictures = {"map": _picture(_WIDTH, 4.2, lambda ax: _draw_map(ax, findings.sample))}
-    if findings.k > 1 and profile.labels:
+    pictures = {"map": _picture(_WIDTH, 4.2, lambda ax: _draw_map(ax, findings))}
+    if findings.k > 1 and profile.labels and not findings.themes:
         pictures["profile"] = _picture(
             *profile_inches(*profile.deviations.shape),
             lambda ax: draw_profile(ax, profile.deviations, profile.labels, profile.shown),

@@ -22,8 +22,8 @@ def _without_cells(note: str, columns: set[str]) -> str:
 
 def _group(group: Group) -> Group:
     if group.size < FEW_ROWS:
-        return replace(group, traits=[], medians={}, typical=[])
-    return replace(group, typical=[])
+        return replace(group, traits=[], medians={}, typical=[], keywords=[], central=[])
+    return replace(group, typical=[], central=[])
 
 
 def _estimate(estimate: Estimate) -> Estimate:

@@ -1,0 +1,165 @@
+"""The encoders of free text: by its own words, or by a sentence model that the user names."""
+
+import os
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.errors import InputError
+from covey.io.arrow import distinct_texts
+from covey.io.column_types import TypedBatch, Verbatim
+from covey.io.numbers import is_missing
+from covey.io.profiling import TableProfile
+from covey.kernels.tiles import Array
+from covey.prepare.column_sample import ColumnSample
+from covey.prepare.encoders import Encoder
+from covey.prepare.texts.sentence_model import SentenceModel, find_model, load_model
+from covey.prepare.texts.word_space import WordSpace, fit_word_space
+from covey.prepare.vectors import EmbeddingEncoder
+from covey.stats.disclosure import FEW_ROWS
+from covey.wording import option
+
+
+def _filled_texts(cells: pa.Array) -> tuple[pl.Series, Array]:
+    """The different texts among the cells, and which of them each cell is: -1 if it is empty."""
+    texts, which = distinct_texts(cells)
+    used = np.bincount(which, minlength=len(texts)) > 0  # A slice keeps its whole dictionary.
+    used[used] = ~is_missing(texts.filter(used).str.strip_chars()).to_numpy()
+    return texts.filter(used), np.where(used, used.cumsum() - 1, -1)[which]
+
+
+class TextEncoder(EmbeddingEncoder):
+    role = "text"
+    accepts = (Verbatim,)
+
+    @abstractmethod
+    def embed_texts(self, texts: pl.Series) -> Array: ...
+
+    def embed(self, batch: TypedBatch) -> Array:
+        texts, which = _filled_texts(batch.cells[self.name])
+        return np.pad(self.embed_texts(texts), ((0, 1), (0, 0)))[which]
+
+    def is_empty(self, batch: TypedBatch) -> bool:
+        return not len(_filled_texts(batch.cells[self.name])[0])
+
+
+@dataclass(frozen=True)
+class WordsEncoder(TextEncoder):
+    space: WordSpace | None = field(default=None, compare=False, repr=False)
+
+    variant = "words"
+    lacking = "is empty, or has no telling word that other rows share"
+
+    @classmethod
+    def fit(cls, column: ColumnSample) -> Encoder:
+        texts, which = _filled_texts(column.profile.sample[column.name])
+        space = fit_word_space(texts, np.bincount(which[which >= 0]))
+        if space is None:
+            raise InputError(
+                f"Column {column.name!r} of {column.profile.table.name} is text in which no word "
+                f"is shared by {FEW_ROWS} rows, so its words say nothing about groups. "
+                f"A sentence model can read it: see {option('text_model')}."
+            )
+        return cls(column.name, Verbatim, width=space.vectors.shape[1], space=space)
+
+    def embed_texts(self, texts: pl.Series) -> Array:
+        assert self.space
+        return self.space.embed(texts)
+
+    def unfamiliar(self, batch: TypedBatch) -> Array:
+        assert self.space
+        texts, which = _filled_texts(batch.cells[self.name])
+        return np.append(self.space.unfamiliar(texts), False)[which]
+
+    def remarks(self) -> list[str]:
+        return ["compared by its own words"]
+
+    def to_json(self) -> dict[str, Any]:
+        assert self.space
+        return super().to_json() | self.space.to_json()
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Encoder:
+        encoder: Any = super().from_json(saved)
+        return replace(encoder, space=WordSpace.from_json(saved, encoder.width))
+
+
+@dataclass(frozen=True)
+class SentenceEncoder(TextEncoder):
+    model: str = ""  # a name on the Hub, or a folder
+    revision: str | None = None
+    checksum: str = ""  # of all that decides the vectors
+
+    variant = "sentence model"
+    lacking = "is empty"
+
+    @classmethod
+    def fit(cls, column: ColumnSample) -> Encoder:
+        raise TypeError("It needs a model's name: use `named`.")
+
+    @classmethod
+    def named(cls, model: str, column: ColumnSample) -> Encoder:
+        column.profile.resources.progress.stage("Fetching the sentence model")
+        files = find_model(model, None, download=True)
+        loaded, name = load_model(files), model if files.revision else os.path.abspath(model)
+        encoder = cls(column.name, Verbatim, width=loaded.width, model=name)
+        encoder = replace(encoder, revision=files.revision, checksum=loaded.checksum)
+        return encoder.adapted(column.profile)
+
+    def found_at(self, model: str) -> "SentenceEncoder":
+        """With the same model in another place, or downloaded since the user has named it."""
+        files = find_model(model, self.revision if model == self.model else None, download=True)
+        self._require_same(load_model(files), model)
+        return replace(self, model=model, revision=files.revision)
+
+    def _require_same(self, loaded: SentenceModel, name: str) -> None:
+        if (loaded.checksum, loaded.width) != (self.checksum, self.width):
+            raise InputError(
+                f"The groups were fitted with the sentence model {self._title}, "
+                f"and {name} now holds another, whose vectors would mean something else."
+            )
+
+    @property
+    def _title(self) -> str:
+        if self.revision:
+            return f"{self.model} (revision {self.revision[:8]})"
+        return f"{os.path.basename(self.model)} (checksum {self.checksum[:8]})"
+
+    @cached_property
+    def _loaded(self) -> SentenceModel:
+        """A saved model may come from anyone, so it starts no download by itself."""
+        loaded = load_model(find_model(self.model, self.revision, download=False))
+        self._require_same(loaded, self.model)
+        return loaded
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_loaded"}
+
+    def adapted(self, profile: TableProfile) -> Encoder:
+        """Embeds the sample now, where progress can be shown."""
+        texts, progress = _filled_texts(profile.sample[self.name])[0], profile.resources.progress
+        progress.stage("Embedding texts")
+        progress.expect(len(texts))
+        self._loaded.embed(texts.to_list(), progress)
+        return self
+
+    def embed_texts(self, texts: pl.Series) -> Array:
+        return self._loaded.embed(texts.to_list())
+
+    def remarks(self) -> list[str]:
+        return [f"embedded by {self._title}"]
+
+    def to_json(self) -> dict[str, Any]:
+        about = {"model": self.model, "revision": self.revision, "checksum": self.checksum}
+        return super().to_json() | about
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Encoder:
+        encoder: Any = super().from_json(saved)
+        model, revision = str(saved["model"]), saved["revision"] and str(saved["revision"])
+        return replace(encoder, model=model, revision=revision, checksum=str(saved["checksum"]))

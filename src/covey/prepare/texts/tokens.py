@@ -1,0 +1,59 @@
+"""Splitting texts into words, and counting which texts have which terms."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+# Scripts that are written without spaces: Thai, Lao, Burmese, Khmer, kana and Han.
+_UNSPACED = (
+    "\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"
+    "\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff"
+)
+_WORD = rf"[{_UNSPACED}]+|[\w--{_UNSPACED}]+(?:'\p{{Latin}}+)?|\p{{Emoji_Presentation}}"
+_LONGEST_TEXT = 10_000  # characters that are read, which show the topic; a judgement
+_CHARACTERS_PER_WORD = 2  # in Chinese, roughly
+is_unspaced = re.compile(f"[{_UNSPACED}]").match
+
+
+def split_words(texts: pl.Series) -> pl.Series:
+    """Lists of words in lower case. In a script without spaces, a whole run is one."""
+    plain = texts.fill_null("").str.head(_LONGEST_TEXT).str.normalize("NFKC").str.to_lowercase()
+    return plain.str.replace_all("\u2019", "'", literal=True).str.extract_all(_WORD)
+
+
+def mean_words(texts: pl.Series) -> float:
+    """Counted between spaces, so that an address on the web or a code is no sentence."""
+    spaced = texts.str.count_matches(r"\S*\p{L}\S*").to_numpy()
+    unspaced = texts.str.count_matches(f"[{_UNSPACED}]").to_numpy() / _CHARACTERS_PER_WORD
+    return float(np.maximum(spaced, unspaced).mean()) if len(texts) else 0.0
+
+
+def runs(text: str, lengths: Iterable[int]) -> list[str]:
+    """Every stretch of the text that has one of these lengths."""
+    return [text[at : at + length] for length in lengths for at in range(len(text) - length + 1)]
+
+
+def incidence(lists: pl.Series, terms: Sequence[str] | None = None) -> tuple[Any, list[str]]:
+    """A SciPy matrix with 1 where a list has a term; and the terms, by default all in order."""
+    from scipy.sparse import csr_array  # Slow to import.
+
+    items = lists.rename("term").to_frame().with_row_index("row").explode("term").drop_nulls()
+    known = items["term"].unique().sort() if terms is None else pl.Series(terms, dtype=pl.String)
+    pairs = items.join(known.rename("term").to_frame().with_row_index("at"), on="term")
+    places = pairs["row"].to_numpy(), pairs["at"].to_numpy()
+    counts = csr_array((np.ones(len(pairs), np.float32), places), (len(lists), len(known)))
+    return counts.sign(), known.to_list()
+
+
+def term_incidence(
+    lists: pl.Series, expand: Callable[[str], list[str]], terms: Sequence[str] | None = None
+) -> tuple[Any, list[str]]:
+    """The same for the terms that each item expands to, which is asked once for each."""
+    has_item, items = incidence(lists)
+    has_term, terms = incidence(
+        pl.Series(list(map(expand, items)), dtype=pl.List(pl.String)), terms
+    )
+    return (has_item @ has_term).sign(), terms

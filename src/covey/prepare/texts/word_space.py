@@ -1,0 +1,133 @@
+"""Points for texts, learnt from their own words.
+
+1. Words are cut into pieces of a few letters, which does the work of a stemmer in any language
+   (McNamee and Mayfield, 2004). Pieces are weighted by TF-IDF.
+2. Latent semantic analysis (Deerwester et al., 1990) gives each text a point.
+3. A short text shows only some of its topic's words, so each point moves to the mean of its
+   nearest neighbours.
+4. Ridge regression gives each piece a vector, such that a text's pieces add up to that mean.
+
+The pieces and their vectors are all that a model keeps.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from covey.errors import InputError
+from covey.kernels.tiles import Array
+from covey.prepare.texts.tokens import is_unspaced, runs, split_words, term_incidence
+from covey.sources.blas import one_blas_thread
+from covey.stats.disclosure import fewest_to_name
+from covey.stats.projection import leading_space
+from covey.stored import numbers
+
+# Chosen by measurement on banking77.
+_LETTERS, _DIMENSIONS, _RIDGE = 4, 64, 1.0
+# Judgements, which keep fitting quick and a saved model to a few megabytes.
+_MOST_TEXTS, _MOST_CHARACTERS, _MOST_PIECES = 20_000, 4_000_000, 10_000
+_STEPS, _WHOLE_NUMBERS = 30, 9999  # of the regression; the largest entry of a saved vector
+# Copies count up to this number or share of the texts: enough to be their own neighbours and to
+# earn a direction, but not to set the weights.
+_COPIES, _MOST_COPIES = 20, 0.01
+_UNFAMILIAR = 0.005  # the share of the fitted texts that count as unlike the rest
+
+
+def _pieces(word: str) -> list[str]:
+    if is_unspaced(word):
+        return runs(word, (1, 2))
+    if word.isdecimal():  # Amounts and ids say nothing of a topic.
+        return []
+    return runs(f" {word} ", [min(_LETTERS, len(word) + 2)])
+
+
+def _unit(rows: Any) -> Any:
+    lengths = np.sqrt((rows * rows).sum(axis=1))
+    return rows * (1 / np.where(lengths > 0, lengths, 1))[:, None]
+
+
+def _known_share(every: Any, known: Any) -> Array:
+    return known.sum(axis=1) / np.maximum(every.sum(axis=1), 1)
+
+
+@dataclass(frozen=True)
+class WordSpace:
+    pieces: tuple[str, ...]  # each of which several rows have
+    vectors: Array  # (pieces, d) whole numbers, so that their sums do not depend on the order
+    familiar: float  # Nearly every fitted text had this share of its pieces among them.
+
+    def embed(self, texts: pl.Series) -> Array:
+        return term_incidence(split_words(texts), _pieces, self.pieces)[0] @ self.vectors
+
+    def unfamiliar(self, texts: pl.Series) -> Array:
+        """Words that were never seen leave no mark on a text's point."""
+        every, pieces = term_incidence(split_words(texts), _pieces)
+        known = every[:, np.flatnonzero(pl.Series(pieces, dtype=pl.String).is_in(self.pieces))]
+        return _known_share(every, known) < self.familiar
+
+    def to_json(self) -> dict[str, Any]:
+        vectors = self.vectors.astype(int).tolist()
+        return {"pieces": self.pieces, "vectors": vectors, "familiar": self.familiar}
+
+    @classmethod
+    def from_json(cls, saved: Any, width: int) -> "WordSpace":
+        pieces = tuple(saved["pieces"])
+        if not all(isinstance(piece, str) for piece in pieces):
+            raise InputError("a column is not described in full")
+        vectors = numbers(saved["vectors"], len(pieces), width)
+        return cls(pieces, vectors, float(numbers(saved["familiar"])))
+
+
+def _chosen(texts: pl.Series, copies: Array) -> Array:
+    """As many as are quick to fit on, in an order that the order of the rows does not change."""
+    order = np.random.default_rng(0).permutation(texts.arg_sort().to_numpy())
+    order = order[np.argsort(-copies[order], kind="stable")][:_MOST_TEXTS]
+    lengths = texts.str.len_chars().to_numpy()[order].cumsum()
+    return order[: 1 + lengths.searchsorted(_MOST_CHARACTERS)]
+
+
+def _neighbourhood_means(points: Array) -> Array:
+    from covey.neighbours.graph import nearest_neighbours  # Slow to import.
+
+    # A graph stays connected with some log n neighbours (von Luxburg, 2007).
+    count = min(round(math.log2(len(points))) + 2, math.isqrt(len(points)) // 2 + 1)
+    neighbours = nearest_neighbours(points, count).indices
+    return _unit(points + sum(points[column] for column in neighbours.T))
+
+
+def _ridge(rows: Any, targets: Array) -> Array:
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    shape = rows.shape[1], targets.shape[1]
+
+    def normal(flat: Array) -> Array:
+        return (rows.T @ (rows @ flat.reshape(shape))).ravel() + _RIDGE * flat
+
+    operator = LinearOperator((math.prod(shape),) * 2, normal, dtype=np.float32)
+    return cg(operator, (rows.T @ targets).ravel(), rtol=1e-3, maxiter=_STEPS)[0].reshape(shape)
+
+
+def fit_word_space(texts: pl.Series, copies: Array) -> WordSpace | None:
+    """From different texts, and how many rows have each. None if they share no words."""
+    chosen = _chosen(texts, copies)
+    every, pieces = term_incidence(split_words(texts.gather(chosen)), _pieces)
+    in_rows = every.T @ copies[chosen]
+    kept = np.argsort(-in_rows, kind="stable")[:_MOST_PIECES]
+    kept = kept[in_rows[kept] >= max(2, fewest_to_name(int(copies.sum())))]
+    if len(kept) < 2:
+        return None
+    known = every[:, kept]
+    familiar = float(np.quantile(_known_share(every, known), _UNFAMILIAR))
+    counted = np.minimum(copies[chosen], max(_COPIES, int(_MOST_COPIES * len(chosen))))
+    known = known[np.arange(len(chosen)).repeat(counted * (known.sum(axis=1) > 0))]
+    weights = np.log((1 + known.shape[0]) / known.sum(axis=0)).astype(np.float32)
+    rows = _unit(known * weights).tocsr()
+    with one_blas_thread():
+        basis = leading_space(rows, np.zeros(len(kept)), min(_DIMENSIONS, *rows.shape))
+        points = _unit(rows @ basis.astype(np.float32))
+        vectors = _ridge(rows, _neighbourhood_means(points)) * weights[:, None]
+    vectors = np.rint(vectors.astype(np.float64) * (_WHOLE_NUMBERS / abs(vectors).max()))
+    return WordSpace(tuple(pieces[at] for at in kept), vectors, familiar)

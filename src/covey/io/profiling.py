@@ -43,7 +43,7 @@ _SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**25, 2000  # Wide rows ge
 _LEAST_OF_LONG_ROWS = 400
 _HEAD_ROWS, _HEAD_CELLS = 2000, 2**16  # that give the first guess at the types
 _LEAST_HEAD_ROWS = 20
-_COLUMN_BYTES = 9500  # for its role, encoder and description; measured on 20,000 columns
+_COLUMN_BYTES = 12_000  # for its role, encoder and description; measured on 20,000 and 50,000
 _SAMPLED_CELL_BYTES = 32  # as read, typed, encoded and scaled
 _CHEAP_CELLS = 10**7  # In a table of no more, columns that nobody asked about are sampled too.
 

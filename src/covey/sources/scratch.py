@@ -51,7 +51,6 @@ class ScratchFile:
                     rest = rest[self._file.write(rest.data) :]
         except OSError as error:
             raise OSError(
-                error.errno,
                 f"Cannot write a temporary file in {tempfile.gettempdir()}: {error.strerror}. "
                 "Set TMPDIR to a folder with more room.",
             ) from None

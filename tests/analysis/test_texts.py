@@ -139,9 +139,10 @@ def test_other_columns_describe_the_tickets(tmp_path):
 
 
 def test_with_both_the_vector_is_fitted_and_the_text_explains():
-    result = fit(pl.DataFrame({"text": texts(), "embedding": vectors()}))
+    result = fit(pl.DataFrame({"text": [None, "?", *texts()[2:]], "embedding": vectors()}))
     assert result.findings.fitted == ["embedding"]
-    assert result.groups[result.labels[0]].keywords[0].text in TOPICS[0]
+    for topic, words in enumerate(TOPICS):
+        assert {word.text for word in result.groups[result.labels[topic]].keywords} == set(words)
 
 
 def test_notes_stay_out_until_they_are_named_and_then_weigh_as_one_column():

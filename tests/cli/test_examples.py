@@ -47,7 +47,7 @@ def test_examples(section, truths):
             assert pairs.group_by("cluster").max()["len"].sum() > 0.95 * len(truth)
 
 
-@pytest.mark.parametrize("page", ["images", "plots"])
+@pytest.mark.parametrize("page", ["images", "plots", "texts"])
 def test_the_python_on_a_page_stands_alone(page, rng):
     Image.fromarray(rng.integers(256, size=(20, 20, 3), dtype="u1")).save("photo.jpg")
     code = blocks((DOCS / f"{page}.md").read_text(), "python")

@@ -44,7 +44,10 @@ def _phrases(texts: pl.Series) -> pl.Series:
         telling = ~word.is_in(_FUNCTION_WORDS) & ~last.is_in(_FUNCTION_WORDS)
         found.append(pl.when(whole & telling).then(phrase))
     terms = frame.select(row, terms=pl.concat_list(found)).explode("terms")
-    return terms.group_by("row", maintain_order=True).agg(pl.col("terms").drop_nulls())["terms"]
+    by_row = terms.group_by("row").agg(pl.col("terms").drop_nulls())
+    # A text without words has dropped out.
+    every = words.to_frame().with_row_index("row").select("row")
+    return every.join(by_row, on="row", how="left", maintain_order="left")["terms"]
 
 
 def _terms(phrase: str) -> list[str]:

@@ -10,6 +10,7 @@ from covey.errors import InputError
 from covey.io.arrow import as_cells, is_text
 from covey.io.numbers import is_missing
 from covey.kernels.tiles import Array
+from covey.wording import counted
 
 # Judgements. A shorter list is more often a series or a few choices than an embedding.
 LEAST_WIDTH = 16
@@ -74,7 +75,7 @@ def read_vectors(cells: pa.Array, width: int, name: str, file: str, start: int) 
     for at in np.flatnonzero((lengths != width) & (lengths > 0))[:1]:
         where = f"Row {start + at + 1:,} of {file}" if file else "A row"
         raise InputError(
-            f"{where} has a vector of {lengths[at]:,} numbers in {name!r}, "
+            f"{where} has a vector of {counted(int(lengths[at]), 'number')} in {name!r}, "
             f"where {width:,} are expected."
         )
     if (filled := lengths > 0).all() and len(filled):

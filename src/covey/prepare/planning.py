@@ -126,32 +126,20 @@ def _choose_columns(table: Table, preparing: PrepareOptions, resources: Resource
         roles[outcome.name] = replace(
             _outcome_role(outcome), reason=f"held out with {option('compare')}"
         )
-    usable = []
-    for column in (samples[name] for name in candidates if name in samples):
-        excluded = None if named else _exclusion(column, outcomes, preparing.scale)
-        as_text = TEXT if named and column in texts else None
-        roles[column.name] = excluded or as_text or _fitted_role(column, preparing.scale)
-        if not excluded:
-            usable.append(column)
-    added = {} if named else platform_columns(table.schema.names)
-    answers = [column for column in usable if column.name not in added]
-    describing = [] if named else _describing(answers, roles, preparing.scale)
-    for column in describing:
-        roles[column.name] = replace(
-            roles[column.name], reason="a category, used to describe the groups"
-        )
-    fitted = [column for column in answers if column not in describing]
-    for column in (column for column in usable if column.name in added):
-        reason = f"added by {added[column.name]}, and no answer"
-        roles[column.name] = replace(roles[column.name], reason=reason)
-        describing += [column] * (roles[column.name].name in ("flag", "category"))
+    offered = [samples[name] for name in candidates if name in samples]
+    if named:
+        fitted, describing = offered, list[ColumnSample]()
+        roles |= {c.name: TEXT if c in texts else _fitted_role(c, preparing.scale) for c in offered}
+    else:
+        held = [samples[name] for name in dict.fromkeys([*compare, *matched])]
+        fitted, describing = _sort_columns(table, offered, held, roles, preparing.scale)
     roles |= vectors
     text = main_text(texts) or (texts[0] if named and texts else None)
-    if named:
-        subject = list(vectors)
-    else:
-        others = measurements([roles[c.name] for c in answers if c not in texts])
-        subject = choose_subject(profile, vectors, text, others) if preparing.subjects else []
+    subject = list(vectors) if named else []
+    if preparing.subjects and not named:
+        others = measurements([roles[c.name] for c in (*fitted, *describing) if c not in texts])
+        subject = choose_subject(profile, vectors, text, others)
+    if not named:
         unused = [c for c in texts if roles[c.name] == objection(c) and c.filled.mean() >= 0.5]
         roles |= roles_beside(subject, vectors, unused, text)
     embedded = [samples.get(name) or ColumnSample(profile, name, True, {}) for name in subject]
@@ -192,6 +180,35 @@ def _choose_columns(table: Table, preparing: PrepareOptions, resources: Resource
         profile = profile_table(table, wanted, resources, {*compare, *matched}, find_vectors=True)
     explains = text.name if text and (named or subject) else None
     return _Columns(profile, roles, names, used, held_out, shown, explains, matched)
+
+
+def _sort_columns(
+    table: Table,
+    offered: list[ColumnSample],
+    outcomes: list[ColumnSample],
+    roles: dict[str, Role],
+    scale: bool,
+) -> tuple[list[ColumnSample], list[ColumnSample]]:
+    """Those to fit on, and those that describe the groups. Each gets its entry in `roles`."""
+    usable = []
+    for column in offered:
+        excluded = _exclusion(column, outcomes, scale)
+        roles[column.name] = excluded or _fitted_role(column, scale)
+        if not excluded:
+            usable.append(column)
+    added = platform_columns(table.schema.names)
+    answers = [column for column in usable if column.name not in added]
+    describing = _describing(answers, roles, scale)
+    for column in describing:
+        roles[column.name] = replace(
+            roles[column.name], reason="a category, used to describe the groups"
+        )
+    fitted = [column for column in answers if column not in describing]
+    for column in (column for column in usable if column.name in added):
+        reason = f"added by {added[column.name]}, and no answer"
+        roles[column.name] = replace(roles[column.name], reason=reason)
+        describing += [column] * (roles[column.name].name in ("flag", "category"))
+    return fitted, describing
 
 
 def _position_in(names: list[str]) -> Callable[[ColumnSample], int]:

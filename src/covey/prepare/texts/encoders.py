@@ -15,6 +15,7 @@ from covey.io.arrow import distinct_texts
 from covey.io.column_types import TypedBatch, Verbatim
 from covey.io.numbers import is_missing
 from covey.io.profiling import TableProfile
+from covey.io.segments import batch_rows
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import ColumnSample
 from covey.prepare.encoders import Encoder
@@ -141,11 +142,18 @@ class SentenceEncoder(TextEncoder):
         return {key: value for key, value in vars(self).items() if key != "_loaded"}
 
     def adapted(self, profile: TableProfile) -> Encoder:
-        """Embeds the sample now, where progress can be shown."""
-        texts, progress = _filled_texts(profile.sample[self.name])[0], profile.resources.progress
+        """Embeds every text now, where progress can be shown. A cluster's workers do their own."""
+        progress, model = profile.resources.progress, self._loaded
         progress.stage("Embedding texts")
-        progress.expect(len(texts))
-        self._loaded.embed(texts.to_list(), progress)
+        progress.expect(profile.n_rows)
+        files = [] if profile.resources.client else profile.table.files
+        for segment in (segment for file in files for segment in file.segments):
+            for batch in segment.batches([self.name]):
+                for start in range(0, len(batch), step := batch_rows(self.width)):
+                    cells = batch[self.name][start : start + step]
+                    texts = _filled_texts(cells)[0].to_list()
+                    model.embed(texts, progress)
+                    progress.rows(len(cells) - len(texts))
         return self
 
     def embed_texts(self, texts: pl.Series) -> Array:

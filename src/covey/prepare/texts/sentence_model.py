@@ -14,6 +14,7 @@ import numpy as np
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.progress import SILENT, Progress
+from covey.thread_limit import thread_count
 from covey.wording import option
 
 _WEIGHTS = "onnx/model.onnx", "model.onnx"
@@ -98,10 +99,12 @@ class SentenceModel:
 
         assert files.weights
         onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = thread_count()
         try:
             self._tokeniser = Tokenizer.from_file(str(files.folder / _TOKENISER)).compile()
             self._session = onnxruntime.InferenceSession(
-                str(files.weights), providers=["CPUExecutionProvider"]
+                str(files.weights), options, providers=["CPUExecutionProvider"]
             )
             longest = files.settings(_SETTINGS).get("max_seq_length") or _MOST_TOKENS
             self._first_token = bool(files.settings(_POOLING).get("pooling_mode_cls_token"))

@@ -117,7 +117,8 @@ class LabelledTable:
             raise InputError(f"{profile.table.name} changed while it was being read.")
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
-        batches = one_ahead(self.batches())
+        roomy = self.profile.resources.budget.readers > 1
+        batches = one_ahead(self.batches()) if roomy else self.batches()
         if form == "parquet":
             write_parquet(batches, self.schema, file)
         elif form == "xlsx":

@@ -1,9 +1,6 @@
-"""How many groups: speed, accuracy on labelled sets, and false alarms on data with no groups."""
+"""How many groups: the speed of choosing."""
 
-import collections
 import functools
-import itertools
-from pathlib import Path
 
 import numpy as np
 
@@ -100,51 +97,6 @@ def _every(job, rows, columns, method="k-means", form="float64", kind=data.blobs
     )
 
 
-def battery(folder):
-    """Every NAME.data.gz beside its labels. Rows labelled 0 are noise, and are not scored."""
-    from sklearn.metrics import adjusted_rand_score
-
-    import covey
-
-    scores = []
-    for path in sorted(Path(folder, "battery").glob("*.data.gz")):
-        name, rows = path.name.split(".")[0], np.loadtxt(path)
-        truth = np.loadtxt(min(path.parent.glob(f"{name}.labels*")))
-        auto, shift = covey.AutoCluster().fit(rows), covey.MeanShift().fit(rows)
-        real = truth > 0
-        scores.append([adjusted_rand_score(truth[real], m.labels_[real]) for m in (auto, shift)])
-        print(
-            f"{name:24} {truth.max():3.0f} groups | AutoCluster {scores[-1][0]:.2f}, "
-            f"{auto.n_clusters_} {auto.verdict_} | MeanShift {scores[-1][1]:.2f} | "
-            f"choose_k {covey.choose_k(rows).k}"
-        )
-    print(
-        "Mean adjusted Rand index: AutoCluster {:.3f}, MeanShift {:.3f}".format(*np.mean(scores, 0))
-    )
-
-
-CLOUDS = {
-    "Gaussian": lambda rng, n, d: rng.standard_normal((n, d)),
-    "correlated": lambda rng, n, d: rng.standard_normal((n, d)) @ rng.standard_normal((d, d)),
-    "uniform": lambda rng, n, d: rng.random((n, d)),
-    "log-normal": lambda rng, n, d: rng.lognormal(size=(n, d)),
-    "heavy-tailed": lambda rng, n, d: rng.standard_t(rng.choice([1, 2, 3]), (n, d)),
-    "rounded": lambda rng, n, d: np.round(rng.standard_normal((n, d)) * rng.choice([0.6, 1, 3])),
-}
-
-
-def no_groups(folder):
-    import covey
-
-    rng, sizes = np.random.default_rng(11), (100, 100, 200, 500, 1000, 3000, 100_000)
-    for name, cloud in CLOUDS.items():
-        verdicts = collections.defaultdict(list)
-        for n, d in itertools.product(sizes, (1, 2, 3, 5, 10, 20, 50)):
-            verdicts[covey.AutoCluster().fit(cloud(rng, n, d)).verdict_].append(f"{n}x{d}")
-        others = [f"{v}: {' '.join(shapes)}" for v, shapes in verdicts.items() if v != "none"]
-        print(f"{name:13} none {len(verdicts['none'])} of {7 * len(sizes)}", *others, flush=True)
-
-
 _SHAPES = [(140, 5), (1500, 2), (9000, 1), (9000, 30), (1000, 1500)]
 SUITES = {
     "choose-k": [
@@ -169,4 +121,3 @@ SUITES = {
         *(_every("stability", *shape) for shape in [*_SHAPES, (300_000, 6)]),
     ],
 }
-REPORTS = {"battery": battery, "no-groups": no_groups}

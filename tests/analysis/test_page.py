@@ -45,6 +45,7 @@ def findings(text="Income", k=3):
         headline=f"{k} groups in 302 rows.",
         meaning=["The groups are separate.", text],
         runner_up=2,
+        levels=(),
         groups=groups,
         outcomes=[f.Outcome(text, text, text, [*[known] * (k - 1), unknown], known)],
         columns=[

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from covey import AutoCluster, MeanShift
-from covey.scores.rand_index import adjusted_rand_index
+from covey import AutoCluster, MeanShift, choose_k
+from covey.scores.rand_index import rand_indices
 from covey.stats.valleys import valley_between
 from tests.samples import groups_around, same_groups
 
@@ -109,7 +111,7 @@ def test_a_line_fitted_to_the_rows_makes_no_valley(rng):
 def test_agreement_is_the_adjusted_rand_index(rng):
     left = rng.integers(4, size=300)
     right = np.where(rng.random(300) < 0.3, rng.integers(6, size=300), left)
-    assert adjusted_rand_index(left, right) == pytest.approx(adjusted_rand_score(left, right))
+    assert rand_indices([left, right])[0, 1] == pytest.approx(adjusted_rand_score(left, right))
 
 
 @pytest.mark.parametrize("columns", [1, 2, 5])
@@ -125,3 +127,85 @@ def test_survey_weights_do_not_make_each_row_a_group(estimator, centres, rng):
     rows, truth = groups_around(centres, 200, 1, rng)
     weights = rng.lognormal(6, 0.5, len(rows))
     assert same_groups(estimator.fit(rows, sample_weight=weights).labels_, truth)
+
+
+def nested(rng, columns):
+    """Three broad groups of four fine ones."""
+    fine = 9 * np.eye(columns)[:4] if columns > 2 else [[0, 0], [9, 0], [0, 9], [9, 9]]
+    broad = 60 * np.eye(columns)[-3:] if columns > 2 else [[0, 0], [90, 0], [40, 80]]
+    rows, truth = groups_around([np.add(b, f) for b in broad for f in fine], 60, 1, rng)
+    return rows, {3: truth // 4, 12: truth}
+
+
+@pytest.mark.parametrize("columns", [2, 10])
+def test_broad_and_fine_groups_are_levels(columns, rng):
+    rows, truths = nested(rng, columns)
+    model = AutoCluster().fit(rows)
+    assert [level.n_clusters for level in model.levels_] == [3, 12]
+    assert [level.n_clusters for level in model.levels_ if level.shown] == [model.n_clusters_]
+    for level in model.levels_:
+        labels = AutoCluster(level=level.level).fit_predict(rows)
+        assert same_groups(labels, truths[level.n_clusters])
+    with pytest.raises(ValueError, match=r"no level=3. The levels are 1 \(3 groups\), 2 \(12"):
+        AutoCluster(level=3).fit(rows)
+
+
+@pytest.mark.parametrize("size", [150, 2500])
+def test_no_order_or_seed_changes_an_answer_that_is_in_doubt(size, rng):
+    rows = groups_around(2.2 * np.eye(6)[:4], size, 1, rng)[0].round(1)
+    first, order = AutoCluster().fit(rows), rng.permutation(len(rows))
+    again = AutoCluster(random_state=5).fit(rows[order][:, ::-1])
+    assert first.verdict_ == again.verdict_ == "slices"
+    assert np.array_equal(first.labels_[order], again.labels_)
+
+
+def test_overlapping_classes_are_slices_and_not_nothing(rng):
+    rows, truth = groups_around([[0] * 6, [1] * 6], 300, 1, rng)
+    model = AutoCluster().fit(rows)
+    assert (model.verdict_, model.n_clusters_) == ("slices", 2)
+    assert adjusted_rand_score(truth, model.labels_) > 0.5
+
+
+def test_unrelated_ratings_and_categories_are_no_groups(rng):
+    categories = np.hstack([np.eye(4)[rng.integers(4, size=500)] for _ in range(4)])
+    for rows in (categories, rng.integers(1, 6, (500, 3)), rng.poisson(2, (500, 6))):
+        assert AutoCluster().fit(rows).verdict_ == "none"
+        assert choose_k(rows, method="gaussian-mixture").k == 1
+
+
+def test_a_tied_column_and_stock_rows_hide_nothing(rng):
+    rows, truth = groups_around(rng.standard_normal((12, 60)), 50, 1, rng)
+    rows = np.c_[rows, rng.random(len(rows)) < 0.5]
+    stock = rows[:4].repeat(50, axis=0) + 0.5
+    labels = AutoCluster().fit_predict(np.r_[rows, stock])[: len(truth)]
+    assert adjusted_rand_score(truth, labels) > 0.95
+
+
+@pytest.mark.parametrize("wild", [1e9, 1e15, 9.97e36])
+def test_one_wild_value_is_no_group(wild, rng):
+    rows, truth = groups_around(10 * np.eye(3), 80, 1, rng)
+    rows[0, 0] = wild
+    choice = choose_k(rows)
+    assert choice.k == 3
+    for labels in (choice.model.labels_, AutoCluster().fit_predict(rows)):
+        assert same_groups(labels[1:], truth[1:])
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_the_verdict_is_in_the_metric_used(form, rng):
+    rows, truth = groups_around(1 + np.eye(8)[:3], 100, 0.02, rng)
+    model = AutoCluster(metric="cosine").fit(form(rows * rng.lognormal(0, 2, (300, 1))))
+    assert model.verdict_ == "separate"
+    assert same_groups(model.labels_, truth)
+    assert np.array_equal(model.predict(form(5 * rows)), model.labels_)
+
+
+def test_the_model_holds_no_row(rng):
+    rows = make_moons(600, noise=0.06, random_state=0)[0]
+    prototypes = AutoCluster(metric="cosine").fit(np.c_[rows, [3] * 600]).evidence_.model.points
+    units = np.c_[rows, [3] * 600] / np.linalg.norm(np.c_[rows, [3] * 600], axis=1)[:, None]
+    assert cdist(prototypes, units).min() > 1e-9
+
+
+def test_mean_shift_finds_one_cluster_in_a_few_uniform_rows(rng):
+    assert all(MeanShift().fit(rng.random((50, 2))).labels_.max() == 0 for _ in range(6))

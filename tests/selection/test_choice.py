@@ -141,7 +141,7 @@ def test_the_chosen_model_is_of_the_rows_as_they_were(rng):
 def test_one_far_outlier_does_not_hide_the_groups(method, rng):
     rows, truth = groups_around(CORNERS, 80, 1, rng)
     choice = choose_k(np.r_[rows, [[99999, 0, 0]]], 7, method=method)
-    assert choice.k == 5
+    assert choice.k == 4
     assert same_groups(choice.model.predict(rows), truth)
 
 

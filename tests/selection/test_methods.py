@@ -5,7 +5,7 @@ import pytest
 
 from covey.methods.model import model_from_json
 from covey.methods.options import FitOptions
-from covey.selection.finding import find_groups, grouping_stability
+from covey.selection.finding import find_groups
 from covey.sources.memory import MemorySource
 from tests.samples import groups_around, same_groups
 
@@ -37,7 +37,7 @@ def test_each_method_finds_judges_and_saves_the_groups(method, groups, rng):
         "separate",
         [100] * 3,
     )
-    assert grouping_stability(rows, grouping, method).jaccard.min() > 0.85
+    assert grouping.stability.jaccard.min() > 0.85
     loaded = model_from_json(json.loads(json.dumps(grouping.model.to_json(), allow_nan=False)))
     both = np.r_[rows, rows + 8 * rng.standard_normal(rows.shape)]
     assert np.array_equal(loaded.label(both), grouping.model.label(both))
@@ -71,3 +71,11 @@ def test_more_clusters_than_groups_are_slices(groups):
 def test_options_that_do_not_fit_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         FitOptions(**options)
+
+
+def test_the_verdict_is_about_the_groups_shown(groups):
+    source = MemorySource(groups[0])
+    assert find_groups(source, FitOptions(k=1), with_evidence=True).verdict is None
+    limited = find_groups(source, FitOptions(k_max=2))
+    assert limited.n_clusters == 2
+    assert limited.verdict in ("separate", "slices")

@@ -22,7 +22,8 @@ from covey.methods.options import FitOptions
 from covey.prepare.planning import Plan, PrepareOptions, plan_table
 from covey.progress import Progress
 from covey.selection.choice import Choice
-from covey.selection.finding import choose, find_groups
+from covey.selection.finding import find_groups
+from covey.selection.ranges import choose
 from covey.sources.base import Source
 from covey.wording import counted
 

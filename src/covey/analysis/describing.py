@@ -23,7 +23,6 @@ from covey.kernels.tiles import Array
 from covey.methods.options import FitOptions
 from covey.methods.partition import Partition
 from covey.prepare.planning import Plan
-from covey.selection.finding import grouping_stability
 from covey.selection.grouping import Grouping
 from covey.stats.moments import Moments
 from covey.wording import counted, figure, option
@@ -134,7 +133,12 @@ def _meaning(grouping: Grouping, groups: list[Group], asked: FitOptions) -> Iter
         yield f"To cut it into slices anyway, give their number, as in {option('k', 3)}."
     elif grouping.verdict == "none":
         yield "These groups are cuts through that cloud, made because they were asked for."
-    if grouping.runner_up and grouping.runner_up != len(groups):
+    if others := [level for level in grouping.levels if not level.shown]:
+        listed = (f"{counted(o.n_clusters, 'group')} ({option('level', o.level)})" for o in others)
+        yield f"Also well supported: {', '.join(listed)}."
+        if grouping.close:
+            yield f"The case for {grouping.runner_up} groups is about as strong as for these."
+    elif grouping.runner_up and grouping.runner_up != len(groups):
         other = counted(grouping.runner_up, "group")
         how = f" ({option('k', grouping.runner_up)})" if asked.registration.takes_k else ""
         yield f"{'Also worth a look' if asked.k else 'The runner-up'}: {other}{how}."
@@ -214,8 +218,7 @@ def describe(
         for number, name in enumerate(name_groups(naming, sizes))
         for telling in [contrasts.telling(number, 3) + ranked]
     ]
-    if request.report and 1 < k < len(few):
-        stability = grouping_stability(examples.rows[few], grouping, method)
+    if request.report and (stability := grouping.stability):
         clusters = table_model.by_group(np.arange(len(counts)), counts)
         groups = [
             replace(
@@ -223,7 +226,7 @@ def describe(
                 stability=float(stability.jaccard[at]),
                 stability_reading=stability.readings[at],
             )
-            if group.number in labels[few]
+            if at in stability.labels
             else group
             for group, at in zip(groups, clusters, strict=True)
         ]
@@ -241,6 +244,7 @@ def describe(
         headline=f"{counted(k, 'group')} in {counted(profile.n_rows, 'row')}.",
         meaning=list(_meaning(grouping, groups, method)),
         runner_up=grouping.runner_up,
+        levels=grouping.levels,
         groups=groups,
         outcomes=compare_outcomes(plan.outcomes, totals.outcomes),
         columns=column_uses(plan, totals),

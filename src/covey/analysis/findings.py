@@ -7,6 +7,7 @@ from covey.kernels.tiles import Array
 
 if TYPE_CHECKING:
     from covey.selection.choice import Choice
+    from covey.selection.grouping import Level
 
 
 @dataclass(frozen=True)
@@ -163,6 +164,7 @@ class Findings:
     headline: str  # "3 groups in 344 rows."
     meaning: list[str]  # sentences on the verdict and the runner-up, in plain words
     runner_up: int | None
+    levels: "tuple[Level, ...]"  # of an automatic answer, from the broadest
     groups: list[Group]
     outcomes: list[Outcome]
     columns: list[ColumnUse]  # every column, in the table's order

@@ -29,6 +29,7 @@ class Request:
         given = {
             "k": method.k,
             "k_max": method.k_max,
+            "level": method.level,
             "method": method.name,
             "metric": method.metric,
             **method.given,

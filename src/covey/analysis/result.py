@@ -224,6 +224,7 @@ def analyze(
     text_model: str | os.PathLike[str] | None = None,
     metric: str | None = None,
     k_max: int | None = None,
+    level: int | None = None,
     effort: str = "balanced",
     seed: int = 0,
     report: bool = True,
@@ -270,6 +271,8 @@ def analyze(
         "euclidean", "manhattan", "chebyshev" or "cosine". Alone, it picks a method that suits it.
     k_max : int, optional
         The most groups to consider when `k` is chosen.
+    level : int, optional
+        One of an automatic answer's `findings.levels`, from 1, the broadest. By default the best.
     effort : "fast", "balanced" or "best"
         How hard k-means searches.
     seed : int
@@ -305,7 +308,7 @@ def analyze(
     options = text_options(separator, encoding, decimal, header, sheet, missing)
     table = table_of(data, options, storage_options)
     request = Request(
-        FitOptions(method, k, metric, effort, seed, k_max, parameters),
+        FitOptions(method, k, metric, effort, seed, k_max, parameters, level),
         prepare_options(
             table,
             columns,

@@ -37,6 +37,10 @@ def cluster(
     ] = None,
     metric: shared.Metric = None,
     k_max: shared.KMax = None,
+    level: Annotated[
+        int | None,
+        Option(min=1, help="Of the automatic answer, from 1, the broadest. By default the best."),
+    ] = None,
     effort: Annotated[
         Literal["fast", "balanced", "best"], Option(help="How hard k-means searches.")
     ] = "balanced",
@@ -86,7 +90,7 @@ def cluster(
         wants_files = form or (report and not json)
         folder = out or (usual_folder(given) if wants_files else None)
         request = Request(
-            FitOptions(method, k, metric, effort, seed, k_max, parameters),
+            FitOptions(method, k, metric, effort, seed, k_max, parameters, level),
             prepare_options(table, columns, ignore, compare, scale, pca, whiten, text_model),
             report and folder is not None,
             given.arguments,

@@ -75,7 +75,7 @@ def steps(
     from covey.plot.animation import SUFFIXES
     from covey.plot.recording import record_method
     from covey.prepare.planning import plan_table
-    from covey.selection.finding import choose
+    from covey.selection.finding import assess, completed
     from covey.sources.budget import Budget
     from covey.sources.memory import MemorySource
 
@@ -97,9 +97,9 @@ def steps(
             raise InputError(f"There are {len(rows):,} rows to draw, too few for {k or 1} groups.")
         source = MemorySource(rows, None, k or 1, preparation.names)
         progress.stage("Fitting")
-        if k is None and options.registration.takes_k:
-            k = choose(source, replace(options, discrete=preparation.discrete), progress).k
-        recording = record_method(source, make_method(replace(options, k=k), source), start)
+        if not k:
+            options = completed(options, assess(source, options, progress))
+        recording = record_method(source, make_method(options, source), start)
         progress.stage("Drawing")
         names = [f"{name} (scaled)" if scale else name for name in preparation.names]
         _write(replace(recording, columns=names), out)

@@ -5,11 +5,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClusterMixin
 
+from covey.errors import InputError
 from covey.estimators.base import Estimator
-from covey.estimators.parameters import seed_from
-from covey.selection.auto import cluster_automatically
-from covey.sources.bad_values import require_all_usable
+from covey.estimators.parameters import one_of, seed_from, whole_number
+from covey.methods.model import Model
+from covey.methods.options import FitOptions
+from covey.methods.prototypes import Prototypes
+from covey.selection.finding import find_groups
 from covey.sources.base import Source
+from covey.sources.sphere import METRICS
 
 
 class AutoCluster(ClusterMixin, Estimator):
@@ -17,7 +21,12 @@ class AutoCluster(ClusterMixin, Estimator):
 
     Parameters
     ----------
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        With "cosine" only a row's direction counts, as suits embeddings and text.
+    level : int, optional
+        One of `levels_`, by its number. By default, the best supported.
     random_state : int, RandomState, Generator or None, default=0
+        Draws the sample of a scan or a Dask collection. Rows in memory always give one answer.
 
     Attributes
     ----------
@@ -25,6 +34,9 @@ class AutoCluster(ClusterMixin, Estimator):
         Groups with gaps between them; one mass with structure, cut in a repeatable way; or no
         evidence of groups, with one cluster.
     n_clusters_ : int
+    levels_ : list of Level
+        The well-supported groupings from the broadest, each with its `level` number,
+        `n_clusters`, `support` as a share of the best, `method`, and whether it is `shown`.
     labels_ : ndarray of shape (n_samples,)
         Equal to ``predict(X)``. Clusters are numbered from the largest.
     cluster_centers_ : ndarray of shape (n_clusters_, n_features)
@@ -47,13 +59,32 @@ class AutoCluster(ClusterMixin, Estimator):
 
     _comparisons = 128
 
-    def __init__(self, *, random_state: Any = 0) -> None:
+    def __init__(
+        self, *, metric: str = "euclidean", level: int | None = None, random_state: Any = 0
+    ) -> None:
+        self.metric = metric
+        self.level = level
         self.random_state = random_state
 
     def _fit_source(self, source: Source, weighted: bool) -> None:
-        if source.in_memory:
-            require_all_usable(source)
-        self.evidence_ = found = cluster_automatically(source, seed_from(self.random_state))
+        options = FitOptions(
+            metric=one_of(self, "metric", METRICS),
+            level=None if self.level is None else whole_number(self, "level"),
+            seed=seed_from(self.random_state),
+        )
+        self.evidence_ = found = find_groups(source, options)
         self._fit, self.verdict_, self.n_clusters_ = found.fit, found.verdict, found.n_clusters
+        self.levels_ = list(found.levels)
         self.cluster_centers_ = np.array(found.model.centres, source.dtype)
         self._store(found.fit, source, weighted)
+
+    def _new_rows(self, X: Any, model: Model, sample_weight: Any = None) -> Source:
+        source = super()._new_rows(X, model, sample_weight)
+        if source.sparse and not isinstance(model, Prototypes):
+            raise InputError("These clusters were fitted on dense rows. Pass X.toarray().")
+        return source
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -12,7 +12,7 @@ from covey.methods.base import Fit, make_method
 from covey.methods.options import FitOptions
 from covey.progress import SILENT
 from covey.selection.choice import Choice
-from covey.selection.finding import choose
+from covey.selection.ranges import choose
 from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource
@@ -70,8 +70,8 @@ def choose_k(
     X : array, data frame, scan or Dask collection
         Only a mixture allows NaN. The table then holds just the BIC.
     k_max : int, optional
-        The largest k to try; at most half the rows. By default the range widens until the evidence
-        turns, up to 128.
+        The largest k to try; at most half the rows. By default it is 10, or a few past
+        the chosen k, which may be up to 128.
     method : str, optional
         Any that takes k, such as "k-medoids" or "gaussian-mixture". By default k-means, or the
         first that suits `metric`.

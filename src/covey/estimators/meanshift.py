@@ -1,5 +1,6 @@
 """The mean-shift estimator."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from covey.methods.meanshift.climbing import KERNELS, WindowKernel
 from covey.methods.meanshift.hierarchy import Hierarchy
 from covey.methods.meanshift.method import MeanShiftMethod
 from covey.methods.meanshift.model import Modes
+from covey.selection.assessment import Assessment
 from covey.sources.bad_values import require_all_usable
 from covey.sources.base import LazyRows, Source
 from covey.sources.memory import MemorySource
@@ -33,7 +35,7 @@ class MeanShift(ClusterMixin, Estimator):
     ----------
     bandwidth : float, optional
         The window's radius, or the Gaussian's standard deviation. By default it is the one whose
-        grouping persists best in `hierarchy_`.
+        grouping in `hierarchy_` is most like the automatic answer.
     seeds : array of shape (n_seeds, n_features), optional
         Only the modes that these climb to count. By default every row is a seed.
     bin_seeding : bool, default=False
@@ -69,7 +71,7 @@ class MeanShift(ClusterMixin, Estimator):
     hierarchy_ : Hierarchy
         How modes merge as the bandwidth grows. With a given bandwidth it is built on first use.
     fragile_ : bool
-        Whether the bandwidth was chosen here, and another count of clusters persists as well.
+        Whether the bandwidth was chosen here, and another count is about as well supported.
     summary_size_ : int
         The weighted points that stood for the rows.
     n_samples_trained_ : int
@@ -156,7 +158,7 @@ class MeanShift(ClusterMixin, Estimator):
             if seeds.shape[1] != columns:
                 raise InputError(f"The seeds have {seeds.shape[1]} columns, and X has {columns}.")
         given, least = self.bandwidth is not None, whole_number(self, "min_bin_freq")
-        return MeanShiftMethod(
+        method = MeanShiftMethod(
             bandwidth=real_number(self, "bandwidth", positive=True) if given else None,
             kernel=WindowKernel(
                 one_of(self, "kernel", KERNELS),
@@ -171,6 +173,11 @@ class MeanShift(ClusterMixin, Estimator):
             by_climbing=one_of(self, "assign", ["climb", "nearest"]) == "climb",
             cluster_all=bool(self.cluster_all),
         )
+        if given:
+            return method
+        assessment = Assessment(source, seed=method.seed)
+        rival = assessment.runner_up if assessment.is_close else None
+        return replace(method, expected=assessment.model(), rival=rival)
 
 
 def estimate_bandwidth(

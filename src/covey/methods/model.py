@@ -1,5 +1,6 @@
 """What every fit leaves: a model that labels new rows and saves itself as JSON."""
 
+import pkgutil
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -8,7 +9,7 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
-from covey.methods.registry import METHODS
+from covey.methods.registry import METHODS, SHARED_MODELS
 from covey.sources.base import Block, RowFunction, Source, Step
 from covey.sources.memory import MemorySource
 
@@ -107,6 +108,8 @@ class _Count(Step[Array]):
 
 def model_from_json(saved: Any) -> Model:
     try:
+        if saved["kind"] in SHARED_MODELS:
+            return pkgutil.resolve_name(SHARED_MODELS[saved["kind"]]).from_fields(saved)
         entry = {entry.model_kind: entry for entry in METHODS.values()}[saved["kind"]]
         return entry.method_type().model_type.from_fields(saved)
     except (KeyError, TypeError, IndexError, ValueError, OverflowError) as error:

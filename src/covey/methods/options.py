@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from covey.errors import InputError
+from covey.methods.model import Model
 from covey.methods.registry import METHODS, METRICS, Registration
 from covey.progress import Iteration
 from covey.wording import option
@@ -38,8 +39,10 @@ class FitOptions:
     seed: int = 0
     k_max: int | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)  # the method's own; None is unset
+    level: int | None = None  # of automatic clustering, from 1
     discrete: tuple[int, ...] = ()  # the positions of flags and dummies
     resume: Iteration | None = None  # the last that `Progress` heard of before a fit was killed
+    expected: Model | None = None  # the automatic answer, for a method to set its scale by
 
     def __post_init__(self) -> None:
         _require("method", self.name, METHODS)
@@ -48,6 +51,9 @@ class FitOptions:
         _require("k", self.k, int)
         _require("k_max", self.k_max, int)
         _require("seed", self.seed, int, least=0)
+        _require("level", self.level, int)
+        if self.level and not self.automatic:
+            raise InputError(f"{option('level')} is for the automatic answer: give no method or k.")
         entry = self.registration
         own = {parameter.name: parameter.values for parameter in entry.parameters}
         for name, value in self.given.items():
@@ -89,8 +95,8 @@ class FitOptions:
 
     @property
     def automatic(self) -> bool:
-        asked = self.name or self.k or self.k_max or self.given
-        return not asked and self.distance == "euclidean"
+        asked = self.name or self.k or self.given
+        return not asked and self.distance in ("euclidean", "cosine")
 
 
 def _has(entry: Registration, name: str) -> bool:

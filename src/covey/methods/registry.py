@@ -154,3 +154,5 @@ _REGISTERED = [
     ),
 ]
 METHODS = {entry.name: entry for entry in _REGISTERED}
+# The kinds of model that no one method owns.
+SHARED_MODELS = {"prototypes": "covey.methods.prototypes:Prototypes"}

@@ -7,6 +7,7 @@ groups, where they would pass for a group of their own.
 import numpy as np
 
 from covey.kernels.tiles import Array
+from covey.methods.latent_class.variables import MAX_LEVELS
 from covey.sources.blas import one_blas_thread
 
 # Judgements, which keep a saved model small and filling quick.
@@ -36,5 +37,9 @@ def find_donors(scaled: Array, known: Array) -> Array | None:
         distances[np.arange(count), rank] = np.inf
     counts = weights[nearest].sum(axis=1)
     means = values[nearest].sum(axis=1) / np.maximum(counts, 1)
-    means = np.where(counts >= _LEAST_KNOWN, means, np.median(rows, axis=0))
-    return means.round(4)
+    means = np.where(counts >= _LEAST_KNOWN, means, np.median(rows, axis=0)).round(4)
+    for column, donated, seen in zip(rows.T, means.T, weights.T, strict=True):
+        # A rating is filled with one of its levels, or it would no longer look like a rating.
+        if 0 < len(levels := np.unique(column[seen > 0])) <= MAX_LEVELS:
+            donated[:] = levels[abs(donated[:, None] - levels).argmin(axis=1)]
+    return means

@@ -1,14 +1,28 @@
-"""How far two labellings agree."""
+"""How far labellings agree: the adjusted Rand index (Hubert and Arabie, 1985)."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
+from covey.kernels.agreement import count_shared_pairs
 from covey.kernels.tiles import Array
+from covey.sources.threads import reduce_in_order
 
 
-def adjusted_rand_index(left: Array, right: Array) -> float:
-    """The adjusted Rand index (Hubert and Arabie, 1985) of two labellings from 0."""
-    width = int(right.max()) + 1
-    sizes = [np.bincount(labels) for labels in (left * width + right, left, right)]
-    both, a, b = (float((size * (size - 1.0)).sum()) for size in sizes)
-    chance = a * b / max(len(left) * (len(left) - 1), 1)
-    return 1.0 if a + b == 2 * chance else (both - chance) / ((a + b) / 2 - chance)
+def rand_indices(labellings: Sequence[Array]) -> Array:
+    """Between every two, (m, m). Labels are whole numbers from -1, below a few thousand."""
+    labels = np.array(labellings, np.int32) + 1
+    (count, n), width = labels.shape, int(labels.max()) + 1
+    if labels.min() < 0:
+        raise ValueError("A label is below -1.")
+    shared = np.zeros((count, count))
+
+    def fill(first: int) -> None:
+        count_shared_pairs(labels, first, width, np.zeros(width * width, np.int32), shared[first])
+
+    reduce_in_order(fill, range(count)[::-1], lambda *_: None)
+    together = shared.diagonal().copy()
+    chance = np.outer(together, together) / max(n * (n - 1) / 2, 1)
+    room = (together[:, None] + together) / 2 - chance
+    excess = np.maximum(shared, shared.T) - chance
+    return np.divide(excess, room, out=np.ones_like(room), where=room > 0)

@@ -1,4 +1,4 @@
-"""Finding the groups with whichever method the options name, and judging them."""
+"""Finding the groups, automatically or with the method that the options name, and judging them."""
 
 from dataclasses import replace
 
@@ -6,99 +6,92 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
-from covey.methods.base import make_method
-from covey.methods.centres import CentreMethod
-from covey.methods.kmeans.method import KMeansMethod
-from covey.methods.mixture.method import TableMixture
-from covey.methods.mixture.model import Components
-from covey.methods.model import NOISE, Model
+from covey.methods.base import Fit, make_method
 from covey.methods.options import FitOptions
 from covey.progress import SILENT, Progress
-from covey.selection.auto import cluster_automatically, refit_components
-from covey.selection.choice import Choice, choose_centres, choose_components
-from covey.selection.grouping import Grouping
-from covey.selection.stability import Stability, resampled_stability
+from covey.selection.assessment import Assessment, Refit
+from covey.selection.grouping import Grouping, Level
+from covey.selection.ranges import sample_choice
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource
-from covey.sources.sampling import plain_sample
-
-# Judgements: more of either would cost time, and seldom change what is said.
-_REFITS, _JUDGED_ROWS = 12, 8192
-_JUDGED_CELLS, _LEAST_JUDGED = 2**19, 400  # Wide rows are fewer, to stay within memory.
-_KEPT_WHOLE = 0.95  # The rest of the separate groups' rows may lie on borders.
+from covey.wording import option
 
 
-def choose(source: Source, options: FitOptions, progress: Progress = SILENT) -> Choice:
-    """The choice of k. A method that has no quick way to try many goes by k-means."""
-    if not (entry := options.registration).takes_k:
-        raise InputError(
-            f"{entry.name} has no k to choose: it finds the number of clusters itself."
-        )
-    method = make_method(replace(options, k=1, effort=FitOptions.effort), source)
-    if isinstance(method, TableMixture):
-        return choose_components(method.measurements(source), options.k_max, options.seed, progress)
-    if not isinstance(method, CentreMethod):
-        method = KMeansMethod(1, metric="cosine" if options.distance == "cosine" else "euclidean")
-    return choose_centres(source, method, options.k_max, options.seed, progress)
+def assess(source: Source, options: FitOptions, progress: Progress = SILENT) -> Assessment:
+    progress.stage("Looking for groups")
+    return Assessment(source, options.distance, options.seed, options.k_max)
 
 
-def _fit(source: Source, options: FitOptions, progress: Progress) -> Grouping:
-    entry = options.registration
-    if options.k or not entry.takes_k:
-        fit = make_method(options, source).fit(source, progress)
-        return Grouping(entry.name, fit, runner_up=fit.runner_up)
-    choice = choose(source, options, progress)
-    fit = make_method(replace(options, k=choice.k), source).finish(source, choice.model, progress)
-    return Grouping(entry.name, fit, runner_up=choice.runner_up, choice=choice)
+def completed(options: FitOptions, assessment: Assessment) -> FitOptions:
+    """With what the method would otherwise have to choose: k, or the groups to come close to."""
+    if options.registration.takes_k:
+        return replace(options, k=options.k or assessment.k)
+    return replace(options, expected=assessment.model())
 
 
 def find_groups(
     source: Source, options: FitOptions, progress: Progress = SILENT, with_evidence: bool = False
 ) -> Grouping:
     """Fit. There is a verdict if the count was not given, or `with_evidence`."""
-    if options.automatic:
-        return cluster_automatically(source, options.seed, options.discrete, progress)
-    grouping = _fit(source, options, progress)
+    name = options.registration.name
     if options.k and not with_evidence:
-        return grouping
-    return _with_verdict(source, options, grouping, progress)
-
-
-def _with_verdict(
-    source: Source, options: FitOptions, grouping: Grouping, progress: Progress
-) -> Grouping:
-    """These clusters are separate only if they are the separate groups, or unions of them."""
-    size = min(_JUDGED_ROWS, max(_LEAST_JUDGED, _JUDGED_CELLS // source.n_columns))
-    rows = plain_sample(source, size, np.random.default_rng(options.seed))
-    found = cluster_automatically(MemorySource(rows), options.seed, options.discrete, progress)
-    k, verdict, labels = grouping.n_clusters, found.verdict, grouping.model.label(rows)
-    shared = np.zeros((found.n_clusters, max(k, 1)))
-    np.add.at(shared, (found.model.label(rows)[labels != NOISE], labels[labels != NOISE]), 1)
-    if verdict == "separate" and shared.max(axis=1).sum() < _KEPT_WHOLE * shared.sum():
-        verdict = "slices"
-    if k == 1 and not options.k:
-        verdict = "none" if found.verdict == "none" else None
-    rival = grouping.runner_up
-    if found.n_clusters not in (1, k) and (found.verdict == "separate" or not rival):
-        rival = found.n_clusters
+        return Grouping(name, make_method(options, source).fit(source, progress))
+    assessment = assess(source, options, progress)
+    if options.automatic:
+        grouping, refit = _automatic(assessment, options.level)
+    else:
+        options = completed(options, assessment)
+        fit = make_method(options, source).fit(source, progress)
+        rivals = [level.candidate.k for level in assessment.levels] + [fit.runner_up]
+        rival = next((k for k in rivals if k != fit.model.n_clusters), None)
+        grouping, refit = Grouping(name, fit, runner_up=rival), _refit_of(options, assessment)
+    progress.stage("Judging the groups")
+    labels = grouping.model.predict(assessment.sample.source)
+    judgement = assessment.judge(labels, refit, with_evidence)
     return replace(
-        grouping, verdict=verdict, runner_up=rival, choice=grouping.choice or found.choice
+        grouping,
+        verdict=judgement.verdict,
+        valley=judgement.valley,
+        stability=judgement.stability,
+        choice=sample_choice(assessment, source),
+        sample_rows=len(labels),
     )
 
 
-def grouping_stability(rows: Array, grouping: Grouping, options: FitOptions) -> Stability:
+def _automatic(assessment: Assessment, level: int | None) -> tuple[Grouping, Refit]:
+    found, rows = assessment.levels, len(assessment.sample.points.rows)
+    ordered = sorted(found, key=lambda each: each.candidate.k)
+    if level and level > len(found):
+        counts = ", ".join(
+            f"{at} ({each.candidate.k} groups)" for at, each in enumerate(ordered, 1)
+        )
+        there = f"The levels are {counts}" if found else "The rows show no groups"
+        raise InputError(f"There is no {option('level', level)}. {there}.")
+    if not found:
+        return Grouping("k-means", Fit(assessment.model(), rows)), lambda *_: np.zeros(rows, int)
+    shown = ordered[level - 1] if level else found[0]
+    levels = tuple(
+        Level(at, each.candidate.k, each.support, each.candidate.family, each is shown)
+        for at, each in enumerate(ordered, 1)
+    )
+    grouping = Grouping(
+        shown.candidate.family,
+        Fit(assessment.model(shown.candidate), rows),
+        runner_up=next((each.candidate.k for each in found if each is not shown), None),
+        levels=levels,
+        close=assessment.is_close and shown is found[0],
+    )
+    return grouping, assessment.refit_of(shown.candidate)
+
+
+def _refit_of(options: FitOptions, assessment: Assessment) -> Refit:
     """With the number of clusters held at what was found, unless the method finds its own."""
-    model, k = grouping.model, grouping.n_clusters
+    sample = assessment.sample.source
 
-    def refitted(sample: Array, seed: int) -> Model:
-        if isinstance(model, Components):
-            return refit_components(model, sample, seed)
-        count = min(k, len(sample)) if options.registration.takes_k else None
-        again = replace(options, k=count, effort="fast", seed=seed, resume=None)
-        source = MemorySource(sample, k=k)
-        return make_method(again, source).fit(source).model
+    def refit(chosen: Array, seed: int) -> Array:
+        k = options.k and min(options.k, len(chosen))
+        source = MemorySource(sample.rows.take(chosen, axis=0), k=k or 1)
+        again = replace(options, k=k, effort="fast", seed=seed, resume=None)
+        return make_method(again, source).fit(source).model.predict(sample)
 
-    def refit(chosen: Array, _: Array | None, seed: int) -> Array:
-        return refitted(rows[chosen], seed).label(rows)
-
-    return resampled_stability(model.label(rows), k, refit, _REFITS, options.seed)
+    return refit

@@ -1,28 +1,39 @@
 """A fit together with the evidence for its number of clusters."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from covey.methods.base import Fit
 from covey.methods.model import Model
+from covey.selection.assessment import Verdict
 from covey.selection.choice import Choice
+from covey.selection.stability import Stability
 
-Verdict = Literal["separate", "slices", "none"]
+
+@dataclass(frozen=True)
+class Level:
+    """One well-supported grouping. Levels are numbered from 1, the broadest."""
+
+    level: int
+    n_clusters: int
+    support: float  # as a share of the best supported level's
+    method: str  # the family that gave it
+    shown: bool  # whether it is the one that was fitted
 
 
 @dataclass(frozen=True)
 class Grouping:
     """What was found, and why."""
 
-    method: str  # a registered one, or "joined mixture"
+    method: str  # a registered one, or a family of the automatic choice
     fit: Fit[Model] = field(repr=False)
     verdict: Verdict | None = None  # None if it was not looked into
     runner_up: int | None = None
     choice: Choice | None = None  # k-means at each k, against data with no groups
-    # Of automatic clustering:
-    valley: float | None = None  # the clearest that parts the rows, in standard errors
-    support: float | None = None  # the share of all ways to join that gave much the same
+    valley: float | None = None  # the clearest between two of the groups, in standard errors
+    stability: Stability | None = field(default=None, repr=False)  # on the sample
     sample_rows: int | None = None
+    levels: tuple[Level, ...] = ()  # of automatic clustering
+    close: bool = False  # whether the runner-up is about as well supported
 
     @property
     def model(self) -> Model:
@@ -31,3 +42,7 @@ class Grouping:
     @property
     def n_clusters(self) -> int:
         return self.model.n_clusters
+
+    @property
+    def support(self) -> float | None:
+        return next((level.support for level in self.levels if level.shown), None)

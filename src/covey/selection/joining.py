@@ -1,23 +1,26 @@
-"""Joining neighbouring components that have no valley between them."""
+"""Groups of any shape in few dimensions: a mixture's components, joined unless a valley parts."""
 
-import bisect
+import functools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from covey.kernels.tiles import Array
-from covey.methods.mixture.expectation import likeliest_labels
+from covey.methods.mixture.em import EMRun
 from covey.methods.mixture.gaussians import Mixture
-from covey.scores.rand_index import adjusted_rand_index
-from covey.sources.memory import MemorySource
-from covey.stats.valleys import LEAST_ROWS, valley_between
+from covey.methods.mixture.model import Components
+from covey.selection import constants
+from covey.selection.families import Candidate, mixture_from, numbered
+from covey.selection.sample import Points
+from covey.stats.valleys import valley_between
 
-# The standards of proof that are tried, in standard errors. Chance valleys reach 3 or 4.
-STANDARDS = np.arange(2, 6.5, 0.5)
-# In two columns, components this much thinner than both sides, as a log ratio, are a valley too.
-_THINNER = 1.5
+
+def _standards() -> Array:
+    """Of proof, in standard errors: a range about the one that is certain."""
+    return constants.CERTAIN * np.linspace(0.5, 1.4, 9)
 
 
 def only_components(mixture: Mixture, kept: Array) -> Mixture:
@@ -26,98 +29,78 @@ def only_components(mixture: Mixture, kept: Array) -> Mixture:
     return Mixture(weights / weights.sum(), mixture.means[kept], covariances, kind)
 
 
-def _neighbours(mixture: Mixture) -> list[tuple[int, int]]:
-    """Each component with the few that are nearest, by their own spreads or by plain distance."""
-    pairs, matrices = set(), mixture.matrices
-    for one, mean in enumerate(mixture.means):
-        gaps = mixture.means - mean
-        scaled = np.linalg.solve(matrices + matrices[one], gaps[..., None])[..., 0]
-        near = [*(gaps * scaled).sum(axis=1).argsort()[:6], *(gaps**2).sum(axis=1).argsort()[:3]]
-        pairs |= {(min(one, other), max(one, other)) for other in near if other != one}
-    return sorted(pairs)
-
-
 @dataclass(frozen=True)
-class ComponentGraph:
-    """Components, and the valleys between them."""
+class _ComponentGraph:
+    """Components, and the valleys between those whose rows are neighbours."""
 
     mixture: Mixture
     labels: Array  # each row's component
     heights: Array  # the log density at each component's middle
-    borders: list[tuple[int, int, float]]  # two components and their valley
+    borders: list[tuple[int, int, float]]  # two components and their valley; the densest first
 
     @classmethod
-    def of(cls, mixture: Mixture, rows: Array) -> Self:
-        source = MemorySource(rows)
-        labels = likeliest_labels(source, mixture.density)
+    def of(cls, mixture: Mixture, spread: Array, points: Points) -> Self:
+        labels = Components.of(mixture).label(spread)
         sizes = np.bincount(labels, minlength=len(mixture.weights))
-        if sizes.min() < min(LEAST_ROWS, sizes.max()):
-            mixture = only_components(mixture, sizes >= min(LEAST_ROWS, sizes.max()))
-            labels = likeliest_labels(source, mixture.density)
-        heights = mixture.density.constants
-        members = [rows[labels == component] for component in range(len(heights))]
-        passes = []
-        for one, other in _neighbours(mixture):
+        # A few rows cannot show a valley, nor the lack of one.
+        if not (kept := sizes >= min(spread.shape[1] + 2, sizes.max())).all():
+            mixture = only_components(mixture, kept)
+            labels = Components.of(mixture).label(spread)
+        heights, of_point = mixture.density.constants, np.empty(len(points.distinct), np.intp)
+        of_point[points.of_row] = labels
+        linked = np.zeros((len(heights), len(heights)), np.bool_)
+        linked[of_point[:, None], of_point[points.neighbours.indices]] = True
+        members, passes = [spread[labels == j] for j in range(len(heights))], []
+        for one, other in np.argwhere(np.triu(linked | linked.T, 1)).tolist():
             clearness, depth = valley_between(members[one], members[other])
             height = min(heights[one], heights[other]) + math.log(min(depth, 1))
             passes.append((-height, one, other, clearness))
         return cls(mixture, labels, heights, [border[1:] for border in sorted(passes)])
 
-    def clearest_parting(self, bridges: bool) -> float:
-        """The highest standard at which the components still fall into two or more groups."""
-        standards = sorted({clearness for *_, clearness in self.borders if clearness > 0})
-        parted = bisect.bisect(standards, False, key=lambda s: not self.groups(s, bridges).any())
-        return standards[min(parted, len(standards) - 1)] if standards else 0.0
-
-    def groups(self, standard: float, bridges: bool = False) -> Array:
+    def groups(self, standard: float) -> Array:
         """The group of each component, if valleys less clear than `standard` are chance.
 
-        Borders are crossed from the highest down, as in Chazal et al. (2013), so that thinly
-        scattered rows join one group and do not bridge two, unless `bridges` are allowed.
+        Borders are crossed from the densest down, as in Chazal et al. (2013), so that thinly
+        scattered rows join one group and do not bridge two.
         """
         group, peak = np.arange(len(self.heights)), self.heights.copy()
-        thinner = math.inf if bridges else _THINNER * math.sqrt(self.mixture.means.shape[1] / 2)
+        thinner = constants.THINNER * math.sqrt(self.mixture.means.shape[1] / 2)
         for one, other, clearness in self.borders:
             first, second = group[one], group[other]
             lower = min(self.heights[one], self.heights[other])
-            if (
-                first != second
-                and clearness <= standard
-                and min(peak[first], peak[second]) - lower <= thinner
-            ):
+            bridged = min(peak[first], peak[second]) - lower > thinner
+            if first != second and clearness <= standard and not bridged:
                 group[group == second], peak[first] = first, max(peak[first], peak[second])
-        _, firsts, numbered = np.unique(group, return_index=True, return_inverse=True)
-        return firsts.argsort().argsort()[numbered]
+        return numbered(group)
 
 
-@dataclass(frozen=True)
-class Joined:
-    graph: ComponentGraph
-    groups: Array
-    support: float  # the share of all tries that gave much the same
+def mixture_series(spread: Array, starts: list[Candidate]) -> list[EMRun]:
+    """From one component up, until well over twice as many as the best by BIC are no better."""
+    runs = [mixture_from(spread, np.zeros(len(spread), np.intp))]
+    for start in starts:
+        if start.k > 2 * len(min(runs, key=lambda run: run.bic).mixture.weights) + 8:
+            break
+        runs.append(mixture_from(spread, start.labels))
+    return runs
 
-    @property
-    def n_groups(self) -> int:
-        return int(self.groups.max()) + 1
+
+def joined(runs: list[EMRun], spread: Array, points: Points) -> Iterator[Candidate]:
+    """The best mixture and finer ones, each joined at every standard of proof."""
+    best, rows = int(np.argmin([run.bic for run in runs])), points.rows[:, : spread.shape[1]]
+    for run in runs[best::2][:3]:
+        graph = _ComponentGraph.of(run.mixture, spread, points)
+        components = Components.of(graph.mixture).label(np.ascontiguousarray(rows))
+        for groups in map(graph.groups, _standards()):
+            labels, clusters = numbered(groups[components]), np.full(len(groups), -1)
+            clusters[components] = labels
+            refit = functools.partial(_rejoined, start=graph.mixture, k=int(labels.max()) + 1)
+            yield Candidate("joined mixture", labels, refit, mixture=(graph.mixture, clusters))
 
 
-def persistent_groupings(graphs: list[ComponentGraph]) -> list[Joined]:
-    """The groupings of two or more, first that which most sizes and standards agree with."""
-    tries: dict[tuple[int, bytes], list[Array]] = {}
-    for number, graph in enumerate(graphs):
-        for standard in STANDARDS:
-            if (groups := graph.groups(standard)).any():
-                tries.setdefault((number, groups.tobytes()), []).append(groups)
-    found = [(graphs[number], same[0]) for (number, _), same in tries.items()]
-    labellings = [groups[graph.labels] for graph, groups in found]
-    # The first graph is the best-fitting, and has two votes.
-    votes = np.array([len(same) * (1 + (number == 0)) for (number, _), same in tries.items()])
-    votes = votes / ((len(graphs) + 1) * len(STANDARDS))
-    joined = [
-        Joined(
-            *pair,
-            float(votes @ [max(adjusted_rand_index(own, other), 0) ** 4 for other in labellings]),
-        )
-        for pair, own in zip(found, labellings, strict=True)
-    ]
-    return sorted(joined, key=lambda grouping: -grouping.support)
+def _rejoined(points: Points, start: Mixture, k: int) -> Array:
+    """The components fitted again from where they were, and joined afresh into about k groups."""
+    rows = np.ascontiguousarray(points.rows[:, : start.means.shape[1]])
+    mixture = mixture_from(rows, numbered(Components.of(start).label(rows))).mixture
+    graph = _ComponentGraph.of(mixture, rows, points)
+    tries = map(graph.groups, _standards()[::-1])
+    return min(tries, key=lambda groups: abs(groups.max() + 1 - k))[graph.labels]

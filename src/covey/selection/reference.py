@@ -1,94 +1,106 @@
-"""Data like the given rows, but with no groups.
+"""Rows like the sample's, but with no groups: one elliptical cloud, or columns that are unrelated.
 
-Each column keeps its skew, tails and rounding, with any dips filled in. The columns keep their rank
-correlations and nothing more: a Gaussian copula. Skewed noise beats a plain Gaussian or uniform
-reference, and does not beat this one.
+Rows have structure only if they lie closer together than both kinds do: around a few centres, or
+beside their nearest neighbours.
 """
 
 import math
-from statistics import NormalDist
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from covey.kernels.tiles import Array
-from covey.selection.ties import is_stepped
-from covey.sources.blas import one_blas_thread
+from covey.neighbours.graph import nearest_neighbours
+from covey.selection import constants
+from covey.selection.families import grown_partitions
+from covey.selection.sample import Sample
+from covey.selection.ties import distinct_counts
+from covey.sources.memory import MemorySource
 
-_KNOTS = 49
-
-
-def _single_peaked(levels: Array, quantiles: Array) -> Array:
-    """For each line of `quantiles`, those of a density with one peak (Grenander, 1956)."""
-    # The peak is the middle of the shortest stretch that holds a quarter of the rows.
-    starts, knots = levels[levels <= 0.75], np.arange(len(levels))
-    ends = _between(quantiles, np.interp(starts + 0.25, levels, knots)[None])
-    shortest = (ends - quantiles[:, : len(starts)]).argmin(axis=1)
-    peaks = levels[:-1].searchsorted(starts[shortest] + 0.125)[:, None]
-    # Up to the peak the quantiles become concave, and after it convex: the outermost chords.
-    single = quantiles.copy()
-    for left in knots[:-2]:
-        runs = levels[left + 1 :] - levels[left]
-        slopes = (quantiles[:, left + 1 :] - quantiles[:, left, None]) / runs
-        rising = knots[left + 1 :] <= peaks
-        steepest = np.maximum.accumulate(np.where(rising, slopes, 0)[:, ::-1], axis=1)[:, ::-1]
-        flattest = np.minimum.accumulate(slopes[:, ::-1], axis=1)[:, ::-1]
-        later, start = single[:, left + 1 :], quantiles[:, left, None]
-        np.maximum(later, start + steepest * runs, out=later, where=rising)
-        np.minimum(later, start + flattest * runs, out=later, where=left >= peaks)
-    return single
+_TESTED_COUNTS = [2, 3, 5, 8]  # Finer structure shows in these too.
 
 
-def _between(lines: Array, places: Array) -> Array:
-    """Each line's values at fractional places along it."""
-    below = np.minimum(places.astype(np.intp), lines.shape[1] - 2)
-    low = np.take_along_axis(lines, below, axis=1)
-    return low + np.take_along_axis(np.diff(lines), below, axis=1) * (places - below)
+def _variables(rows: Array) -> list[list[int]]:
+    """Each column alone, except flags that exclude each other: they are one category's levels."""
+    flags = np.flatnonzero(distinct_counts(rows) == 2).tolist()
+    raised = rows > rows.min(axis=0)
+    categories: list[list[int]] = []
+    for flag in sorted(flags, key=lambda at: -int(raised[:, at].sum())):
+        for levels in categories:
+            if not raised[raised[:, flag]][:, levels].any():
+                levels.append(flag)
+                break
+        else:
+            categories.append([flag])
+    return categories + [[at] for at in range(rows.shape[1]) if at not in flags]
+
+
+def _log_losses(rows: Array, counts: list[int]) -> Array:
+    """Of k-means with each count, over the loss with one centre."""
+    losses = [fit.loss for fit in grown_partitions(MemorySource(rows, k=counts[-1]), counts)]
+    losses += losses[-1:] * (1 + len(counts) - len(losses))
+    return np.log(np.maximum(np.divide(losses[1:], losses[0] or 1), 1e-15))
+
+
+def _looseness(rows: Array) -> Array:
+    """Logs that are lower where rows gather, whether broadly or along thin shapes."""
+    distances = nearest_neighbours(rows, int(constants.ROWS_PER_GROUP)).distances.mean(axis=1)
+    floor = constants.NEGLIGIBLE * math.sqrt(rows.var(axis=0).sum())  # for copies
+    return np.append(_log_losses(rows, _TESTED_COUNTS), np.log(distances + floor).mean())
 
 
 class Reference:
-    """Draws as many rows as it was made from."""
+    def __init__(self, sample: Sample) -> None:
+        size = int(constants.SAMPLE_ROWS) // 4
+        self._generator, self._points = np.random.default_rng(0), sample.spread[:size]
+        # Each kind of reference, with the rows that it is compared with.
+        self._kinds: list[tuple[Array, Callable[[], Array]]] = [(self._points, self._elliptical)]
+        if (rows := sample.varying_columns) is not None:
+            rows = rows[:size] - rows[0]
+            self._rows = rows = rows / (np.abs(rows).max() or 1)
+            self._variables = _variables(rows)
+            if len(self._variables) > 1 or distinct_counts(rows).max() > 2:
+                self._kinds.append((rows, self._unrelated))
 
-    def __init__(self, rows: Array, generator: np.random.Generator) -> None:
-        n, normal = len(rows), NormalDist()
-        self._generator = generator
-        edge = normal.inv_cdf(1 - 0.5 / max(n, 2))
-        self._scores = np.linspace(-edge, edge, _KNOTS)
-        levels = np.array([normal.cdf(score) for score in self._scores])
-        by_rank = np.interp((np.arange(n) + 0.5) / n, levels, self._scores)
-        scores, quantiles = np.empty(rows.shape[::-1]), np.empty((rows.shape[1], _KNOTS))
-        self._levels: dict[int, tuple[Array, Array]] = {}
-        for column, values in enumerate(rows.T):
-            order = values.argsort()
-            ranked = values[order].astype(np.float64)
-            firsts = np.flatnonzero(np.r_[True, ranked[1:] != ranked[:-1]])
-            tied = np.diff(firsts, append=n)
-            scores[column, order] = np.repeat(np.add.reduceat(by_rank, firsts) / tied, tied)
-            if is_stepped(ranked[firsts], n):
-                self._levels[column] = (
-                    (by_rank[firsts[1:]] + by_rank[firsts[1:] - 1]) / 2,
-                    ranked[firsts],
-                )
-            quantiles[column] = np.interp(self._scores, by_rank, ranked)
-        self._quantiles = _single_peaked(levels, quantiles)
-        scores /= np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-6)
-        with one_blas_thread():
-            triangle = np.asarray(np.linalg.qr(scores.T, mode="r"))
-            self._n, self._mixing = n, triangle[: max(1, n - 1)]
+    def _elliptical(self) -> Array:
+        """Each row as far out as before, in a random direction; with the same covariance."""
+        centred = self._points - self._points.mean(axis=0)
+        whitened, mixing = np.linalg.qr(centred)
+        drawn = self._generator.standard_normal(whitened.shape)
+        if drawn.shape[1] > 1:  # On a line, two groups would only change places.
+            drawn *= (np.linalg.norm(whitened, axis=1) / np.linalg.norm(drawn, axis=1))[:, None]
+        return np.linalg.qr(drawn - drawn.mean(axis=0)).Q @ mixing
 
-    @property
-    def is_a_grid(self) -> bool:
-        """Whether every column moves in regular steps, and some take more than two."""
-        steps = [len(values) for _, values in self._levels.values()]
-        return len(steps) == len(self._quantiles) and max(steps) > 2
+    def _unrelated(self) -> Array:
+        """The very same values, with each variable shuffled on its own."""
+        drawn = np.empty_like(self._rows)
+        for columns in self._variables:
+            drawn[:, columns] = self._rows[:, columns][self._generator.permutation(len(drawn))]
+        return drawn
 
-    def draw(self) -> Array:
-        noise = self._generator.standard_normal((self._n, len(self._mixing)))
-        with one_blas_thread():
-            # With exactly uncorrelated noise, chance adds no stretch to that which the rows have.
-            basis = np.linalg.qr(noise - noise.mean(axis=0)).Q
-            columns = self._mixing.T @ (basis * math.sqrt(self._n)).T
-        places = (columns / self._scores[-1] + 1) * (_KNOTS // 2)
-        drawn = _between(self._quantiles, places.clip(0, _KNOTS - 1))
-        for column, (borders, values) in self._levels.items():
-            drawn[column] = values[borders.searchsorted(columns[column])]
-        return drawn.T
+    def _lead(self, rows: Array, draw: Callable[[], Array]) -> float:
+        """By how many standard errors the rows are less loose, by the clearest measure."""
+        own, drawn, lead = _looseness(rows), list[Array](), 0.0
+        while len(drawn) < max(2, constants.RESAMPLES) and lead < constants.REFERENCE_ERRORS**2:
+            drawn.append(_looseness(draw()))
+            if len(drawn) > 1:
+                variances = np.var(drawn, axis=0, ddof=1) * (1 + 1 / len(drawn))
+                # A few draws can agree by chance, so no error is taken to be below the usual one.
+                least = max(float(np.median(variances)), (constants.NEGLIGIBLE / 4) ** 2)
+                leads = (np.mean(drawn, axis=0) - own) / np.sqrt(np.maximum(variances, least))
+                lead = float(leads.max())
+        return lead
+
+    @cached_property
+    def is_like_the_rows(self) -> bool:
+        if len(self._points) < 2 * constants.ROWS_PER_GROUP or not self._points.any():
+            return True
+        return any(self._lead(*kind) < constants.REFERENCE_ERRORS for kind in self._kinds)
+
+    def loss_shares(self, most: int) -> Array:
+        """For k from 1, the loss over that with one centre, on the kind that k-means fits best."""
+        counts = [2**power for power in range(1, 1 + math.ceil(math.log2(max(most, 2))))]
+        counts = sorted({*counts, *_TESTED_COUNTS})
+        logs = np.min([_log_losses(draw(), counts) for _, draw in self._kinds], axis=0)
+        return np.exp(np.interp(np.log(np.arange(1, most + 1)), np.log([1, *counts]), [0, *logs]))

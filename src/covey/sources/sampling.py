@@ -75,12 +75,17 @@ def _direction(columns: int) -> Array:
     return np.random.default_rng(0).uniform(1, 2, columns) / (2 * columns)
 
 
-def positions_along_a_line(rows: Any) -> Array:
-    """One number per row: the same for equal rows, and seldom for others."""
+def positions_along_a_line(rows: Any, columns: Array | None = None) -> Array:
+    """One number per row: the same for equal rows, and seldom for others.
+
+    It is as if the rows had their columns in the order of `columns`.
+    """
+    direction = _direction(rows.shape[1])
+    direction = direction if columns is None else direction[columns.argsort()]
     if isinstance(rows, SparseRows):
-        return rows.matrix() @ _direction(rows.shape[1])
+        return rows.matrix() @ direction
     positions = np.empty(len(rows))
-    project(rows, _direction(rows.shape[1]), positions)
+    project(rows, direction, positions)
     return positions
 
 

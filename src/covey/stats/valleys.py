@@ -8,10 +8,6 @@ from covey.kernels.tiles import Array
 _STEPS = 24  # bins from one cluster's middle to the other's; half as many again lie beyond each
 _PEAK_WIDTHS = np.array([1, 2, 4, 7, 12])  # in bins
 _STARTS, _STOPS = (_STEPS // 2 + ends for ends in np.triu_indices(_STEPS + 1, 1))
-# In standard errors. Without groups, the clearest valley in a data set stayed below this.
-CERTAIN = 4.3
-MOST_COLUMNS = 64  # Beyond this, few data sets have the rows to place the line.
-LEAST_ROWS = 4  # Fewer cannot show a valley, nor the lack of one.
 
 
 def _positions(left: Array, right: Array) -> Array:

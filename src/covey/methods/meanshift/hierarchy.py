@@ -12,13 +12,11 @@ from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.meanshift.coreset import Coreset
 from covey.methods.meanshift.modes import distinct_modes
-from covey.methods.meanshift.uniformity import evenly_spread
 from covey.neighbours.nearest_centre import nearest_labels
-from covey.sources.blas import one_blas_thread
+from covey.scores.rand_index import rand_indices
 from covey.sources.memory import MemorySource
 from covey.sources.sampling import repeats
 from covey.stats.duplicates import usual_copies
-from covey.stats.valleys import CERTAIN, MOST_COLUMNS, valley_between
 
 # The constants here are judgements, not from the paper.
 _GROWTH = 2 ** (1 / 8)  # of the bandwidth, from one level to the next
@@ -26,10 +24,6 @@ _FINEST_NEIGHBOUR = 3  # whose distance sets the first bandwidth
 # A mode with fewer rows than this, or a smaller share of them, is outliers and not a cluster.
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.01
 _STRICTNESS = 6  # A level that moves a tenth of the rows counts as half the same.
-_CLOSE, _BRIEF = 0.75, 0.5
-# One cluster always agrees with itself, while other groupings lose rows at their borders.
-_WHOLE, _LEAST_PERSISTENCE = 0.8, 0.1
-_BEYOND_CHANCE = 1.7  # Bumps in evenly spread rows do not persist for so long.
 
 
 @dataclass(frozen=True)
@@ -76,6 +70,8 @@ class Hierarchy:
     point_modes: Array  # the finest mode that each point climbs to
     radius: float  # the bandwidth whose window, at the middle, spans nine tenths of the rows
     steps: int  # of the longest climb
+    chosen: int | None = None  # the level that a fit took
+    rival: int | None = None  # another number of clusters that is about as well supported
 
     @property
     def bandwidths(self) -> Array:
@@ -109,51 +105,27 @@ class Hierarchy:
     def persistence(self) -> Array:
         """At each of `bandwidths`, the doublings over which its grouping stays much the same.
 
-        One cluster would last for ever, so it is counted only up to the rows' radius, and not at
-        all if the best of the other groupings has a clear valley. In evenly spread rows it is the
-        only grouping that counts.
+        One cluster would last for ever, so it is given none.
         """
         lasting = (self._agreement**_STRICTNESS).sum(axis=1) * math.log2(_GROWTH)
+        return lasting * (self.n_clusters > 1)
+
+    def closest_level(self, labels: Array) -> int:
+        """Whose grouping is most like these labels of `points`; of equals, the most persistent."""
         split = np.flatnonzero(self.n_clusters > 1)
-        whole = self.bandwidths[split[-1]] if len(split) else self.bandwidths[0]
-        lasting[self.n_clusters <= 1] = 0
-        alone = max(_WHOLE * math.log2(max(self.radius / whole, 1)), _LEAST_PERSISTENCE)
-        best = self.levels[int(lasting.argmax())].bandwidth
-        if 0 < lasting.max() < _BEYOND_CHANCE and self._is_chance(self.cut(best)):
-            lasting[:] = 0
-        if alone < lasting.max() or not (lasting.any() and self._has_a_valley(self.cut(best))):
+        if not (len(split) and np.ptp(labels)):
             # Not the last level, whose window is as wide as the farthest outlier makes it.
-            level = max(self._level_at(self.radius), split.max(initial=-1)) + 1
-            lasting[min(level, len(lasting) - 1)] = alone
-        return lasting
-
-    def _is_chance(self, cut: HierarchyCut) -> bool:
-        rows, labels = self.points[self.rows], cut.point_labels[self.rows]
-        with one_blas_thread():
-            return evenly_spread(rows, labels, cut.bandwidth / 4) and not self._has_a_valley(cut)
-
-    def _has_a_valley(self, cut: HierarchyCut) -> bool:
-        """Whether some cluster is surely parted from each of its nearest neighbours."""
-        labels = cut.point_labels[self.rows]
-        members = [self.points[self.rows[labels == j]] for j in range(len(cut.modes))]
-        nearest = KDTree(cut.modes).query(cut.modes, range(2, min(len(members), 5) + 1))[1]
-        with one_blas_thread():
-            return self.points.shape[1] <= MOST_COLUMNS and any(
-                all(valley_between(own, members[other])[0] > CERTAIN for other in others)
-                for own, others in zip(members, nearest, strict=True)
-            )
-
-    @property
-    def rival(self) -> int | None:
-        """Another grouping's count, if it lasts nearly as long as the best or that is brief."""
-        best, counts, lasting = int(self.persistence.argmax()), self.n_clusters, self.persistence
-        others = lasting * ((counts != counts[best]) & (self._agreement[best] < _CLOSE))
-        brief = counts[best] > 1 and lasting[best] < _BRIEF
-        close = others.max() > (0 if brief else _CLOSE * lasting[best])
-        return int(counts[others.argmax()]) if close else None
+            whole = max(self._level_at(self.radius), split.max(initial=-1)) + 1
+            return min(whole, len(self.levels) - 1)
+        cuts = [self.cut(self.levels[at].bandwidth).point_labels[self.rows] for at in split]
+        likeness = rand_indices([labels[self.rows], *cuts])[0, 1:]
+        return int(split[np.lexsort((self.persistence[split], likeness.round(2)))[-1]])
 
     def best_cut(self) -> HierarchyCut:
-        return self.cut(self.levels[int(self.persistence.argmax())].bandwidth)
+        """At the `chosen` level or, if none was, where the grouping persists best."""
+        lasting = self.persistence
+        usual = int(lasting.argmax()) if lasting.any() else self.closest_level(np.zeros(1))
+        return self.cut(self.levels[usual if self.chosen is None else self.chosen].bandwidth)
 
     def outliers(self, bandwidth: float) -> Array:
         """Which of `points` are, at that bandwidth, in a mode too small to be a cluster.
@@ -263,7 +235,7 @@ def build_hierarchy(coreset: Coreset, max_iter: int) -> Hierarchy:
         last_share,
         least,
         rescaling.out_of(points),
-        repeats(weights, min(counted, 2**16)),
+        repeats(weights, min(counted, 2**12)),
         point_modes,
         float(radius) * coreset.density.kernel.flat_equivalent / rescaling.scale,
         steps,

@@ -1,4 +1,4 @@
-"""Mean shift from start to finish, at a given bandwidth or at the one that persists best."""
+"""Mean shift from start to finish, at a given bandwidth or at the one that is best supported."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -35,6 +35,9 @@ class MeanShiftMethod(Method):
     seed: int = 0
     by_climbing: bool = True
     cluster_all: bool = True
+    # With no bandwidth: the groups to come close to, and a count that is about as well supported.
+    expected: Model | None = None
+    rival: int | None = None
 
     model_type = Modes
 
@@ -42,7 +45,10 @@ class MeanShiftMethod(Method):
     def from_options(cls, options: FitOptions, source: Source) -> Self:
         given = options.given
         return cls(
-            given.get("bandwidth"), WindowKernel(given.get("kernel", "flat")), seed=options.seed
+            given.get("bandwidth"),
+            WindowKernel(given.get("kernel", "flat")),
+            seed=options.seed,
+            expected=options.expected,
         )
 
     def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Modes]:
@@ -53,6 +59,9 @@ class MeanShiftMethod(Method):
         progress.stage("Sweeping the bandwidth")
         sample = self._sample_for_hierarchy(source)
         hierarchy = build_hierarchy(sample, self.max_iter)
+        if self.expected:
+            chosen = hierarchy.closest_level(self.expected.label(hierarchy.points))
+            hierarchy = replace(hierarchy, chosen=chosen, rival=self.rival)
         cut, rescaling = hierarchy.best_cut(), sample.rescaling
         if self.seeds is None:
             basins = Basins(
@@ -68,10 +77,8 @@ class MeanShiftMethod(Method):
             )
         else:
             basins = self._climb(source, cut.bandwidth, progress)
-        notes = [f"The grouping that persists best has a bandwidth of {cut.bandwidth:.3g}."]
-        if rival := hierarchy.rival:
-            notes += [f"The count is fragile: other bandwidths give {rival}."]
-        return replace(self._fit_of(basins, hierarchy), runner_up=rival, notes=tuple(notes))
+        note = f"The best supported grouping has a bandwidth of {cut.bandwidth:.3g}."
+        return replace(self._fit_of(basins, hierarchy), runner_up=self.rival, notes=(note,))
 
     def _fit_of(self, basins: Basins, hierarchy: Hierarchy | None = None) -> Fit[Modes]:
         model = Modes(basins, self.by_climbing, self.cluster_all, hierarchy)

@@ -1,0 +1,136 @@
+"""The automatic answer: how right, how repeatable, and how much each constant matters."""
+
+import collections
+import itertools
+from pathlib import Path
+
+import numpy as np
+
+
+def _labelled_sets(folder):
+    """For each collection, its sets' names, rows and classes. A negative class is not scored."""
+    sets = {"labelled": [], "texts": [], "battery": []}
+    for kind in ("labelled", "texts"):
+        for path in sorted(Path(folder, kind).glob("*.npz")):
+            saved = np.load(path)
+            sets[kind].append((path.stem, saved["X"], np.unique_inverse(saved["y"])[1]))
+    for path in sorted(Path(folder, "battery").glob("*.data.gz")):
+        name = path.name.split(".")[0]
+        truth = np.loadtxt(min(path.parent.glob(f"{name}.labels*"))) - 1
+        sets["battery"].append((name, np.loadtxt(path), truth))
+    return sets
+
+
+def _score(truth, labels):
+    from sklearn.metrics import adjusted_rand_score
+
+    return adjusted_rand_score(truth[truth >= 0], labels[truth >= 0])
+
+
+def accuracy(folder):
+    """Tables go through `analyze`. Every third set of a collection played no part in the design."""
+    import covey
+
+    for kind, sets in _labelled_sets(folder).items():
+        scores = []
+        for name, rows, truth in sets:
+            if kind == "labelled":
+                found = covey.analyze(rows, report=False)
+                labels, verdict = found.labels, found.verdict
+            else:
+                model = covey.AutoCluster().fit(rows)
+                labels, verdict = model.labels_, model.verdict_
+            scores.append(_score(truth, labels))
+            classes = len(np.unique(truth[truth >= 0]))
+            print(f"{name:28} {scores[-1]:5.2f}  {labels.max() + 1:3} of {classes:3}  {verdict}")
+        print(f"{kind}: {np.mean(scores):.3f}; every third set {np.mean(scores[2::3]):.3f}")
+
+
+def repeatability(folder):
+    """Seeds change nothing, so this leaves out a twentieth of the rows instead, twice."""
+    import covey
+
+    same, scores, rng = [], [], np.random.default_rng(0)
+    for _, rows, _ in _labelled_sets(folder)["labelled"]:
+        rows = covey.TablePreparer().fit_transform(rows)
+        one, other = (covey.AutoCluster().fit(rows[rng.random(len(rows)) > 0.05]) for _ in range(2))
+        same.append((one.n_clusters_, one.verdict_) == (other.n_clusters_, other.verdict_))
+        scores.append(_score(one.predict(rows), other.predict(rows)))
+    print(f"The same k and verdict: {sum(same)} of {len(same)}; between them {np.mean(scores):.3f}")
+
+
+def constants(folder):
+    """On the sets of up to 1,000 rows and 100 columns, which keeps it to minutes."""
+    import covey
+    from covey.selection import constants
+
+    sets = _labelled_sets(folder)
+    prepare = covey.TablePreparer().fit_transform
+    small = [
+        [(read(rows), truth) for _, rows, truth in sets[kind] if _is_small(rows)]
+        for kind, read in [("labelled", prepare), ("battery", np.array)]
+    ]
+
+    def scores():
+        means = (
+            np.mean([_score(y, covey.AutoCluster().fit_predict(X)) for X, y in own])
+            for own in small
+        )
+        return " ".join(f"{mean:.3f}" for mean in means)
+
+    print(f"{len(small[0])} tables and {len(small[1])} shapes: {scores()}")
+    for name, value in [pair for pair in vars(constants).items() if pair[0].isupper()]:
+        changed = []
+        for factor in (0.5, 2):
+            setattr(constants, name, type(value)(value * factor))
+            changed.append(scores())
+        setattr(constants, name, value)
+        print(f"{name:20} {value:6}  halved {changed[0]}  doubled {changed[1]}", flush=True)
+
+
+def _is_small(rows):
+    return len(rows) <= 1000 and rows.shape[1] <= 100
+
+
+def _categories(rng, n, d):
+    counts = rng.integers(2, 7, d + 1)
+    return np.hstack([np.eye(m)[rng.choice(m, n, p=rng.dirichlet([4] * m))] for m in counts])
+
+
+def _directions(rng, n, d):
+    rows = rng.standard_normal((n, 4 * d))
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+CLOUDS = {
+    "Gaussian": lambda rng, n, d: rng.standard_normal((n, d)) @ rng.standard_normal((d, d)),
+    "uniform": lambda rng, n, d: rng.random((n, d)),
+    "log-normal": lambda rng, n, d: rng.lognormal(size=(n, d)),
+    "counts": lambda rng, n, d: rng.poisson(rng.uniform(0.5, 8, d), (n, d)),
+    "ratings": lambda rng, n, d: 1 + rng.binomial(4, rng.uniform(0.3, 0.7, d), (n, d)),
+    "categories": _categories,
+    "unit vectors": _directions,
+}
+
+
+def no_groups(folder):
+    import covey
+
+    rng, shapes = (
+        np.random.default_rng(11),
+        [*itertools.product((60, 300, 1500), (1, 2, 3, 5, 10, 30))],
+    )
+    for name, cloud in CLOUDS.items():
+        verdicts = collections.defaultdict(list)
+        for n, d in [*shapes, (20_000, 2), (20_000, 8)]:
+            verdicts[covey.AutoCluster().fit(cloud(rng, n, d)).verdict_].append(f"{n}x{d}")
+        others = [f"{v}: {' '.join(found)}" for v, found in verdicts.items() if v != "none"]
+        print(f"{name:13} none {len(verdicts['none'])} of {len(shapes) + 2}", *others, flush=True)
+
+
+REPORTS = {
+    "accuracy": accuracy,
+    "repeatability": repeatability,
+    "constants": constants,
+    "no-groups": no_groups,
+}

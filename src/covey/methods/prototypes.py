@@ -1,0 +1,68 @@
+"""Clusters of any shape as a few means each. A row goes to the cluster of the nearest."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+from covey.errors import InputError
+from covey.kernels.tiles import Array
+from covey.methods.model import Model
+from covey.neighbours.nearest_centre import nearest_labeller
+from covey.sources.base import Block, RowFunction, Source
+from covey.sources.sphere import METRICS, under_metric
+from covey.stored import indices, numbers
+
+
+def _write_labels(nearest: RowFunction, clusters: Array, block: Block, labels: Array) -> None:
+    nearest(block, labels)
+    labels[:] = clusters[labels]
+
+
+@dataclass(frozen=True)
+class Prototypes(Model):
+    kind = "prototypes"
+    points: Array  # (m, d); of length 1 under "cosine"
+    clusters: Array  # (m,)
+    means: Array  # (k, d)
+    metric: str = "euclidean"
+
+    def __post_init__(self) -> None:
+        if self.metric not in METRICS:
+            raise InputError(f"The metric must be one of {', '.join(METRICS)}.")
+
+    @property
+    def centres(self) -> Array:
+        return self.means
+
+    @property
+    def n_clusters(self) -> int:
+        return len(self.means)
+
+    @property
+    def n_columns(self) -> int:
+        return self.points.shape[1]
+
+    def predict(self, source: Source) -> Array:
+        return super().predict(under_metric(source, self.metric))
+
+    def count(self, source: Source) -> Array:
+        return super().count(under_metric(source, self.metric))
+
+    def _labeller(self, source: Source) -> RowFunction:
+        return partial(_write_labels, nearest_labeller(source, self.points), self.clusters)
+
+    def fields(self) -> dict[str, Any]:
+        return {
+            "centres": self.means,
+            "prototypes": self.points,
+            "groups": self.clusters,
+            "metric": self.metric,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        means = numbers(fields["centres"], None, None)
+        points = numbers(fields["prototypes"], None, means.shape[1])
+        return cls(
+            points, indices(fields["groups"], len(points), len(means)), means, fields["metric"]
+        )

@@ -1,0 +1,111 @@
+"""One choice and one verdict, for automatic clustering and for every method that asks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+from covey.methods.model import Model
+from covey.selection import constants
+from covey.selection.families import Candidate
+from covey.selection.gaps import valleys
+from covey.selection.levels import Supported, supported_levels
+from covey.selection.reference import Reference
+from covey.selection.sample import Points, draw_shared_sample
+from covey.selection.stability import UNJUDGED, Stability, resampled_stability
+from covey.selection.summarising import summarise
+from covey.sources.base import Source
+from covey.sources.blas import one_blas_thread
+
+Verdict = Literal["separate", "slices", "none"]
+# From the numbers of some of the sample's rows and a seed: labels for all, found on those alone.
+Refit = Callable[[Array, int], Array]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict | None  # None for one group, if the rows hold more
+    valley: float  # the clearest between two of the groups, in standard errors
+    stability: Stability | None  # if it was asked for, or the verdict hung on it
+
+
+class Assessment:
+    """What one sample of the rows shows. Each part is worked out when it is first asked for."""
+
+    def __init__(
+        self, source: Source, metric: str = "euclidean", seed: int = 0, k_max: int | None = None
+    ) -> None:
+        with one_blas_thread():
+            self.sample = draw_shared_sample(source, metric, seed)
+            self.reference = Reference(self.sample)
+        self._k_max = k_max
+
+    @cached_property
+    def levels(self) -> list[Supported]:
+        """The best supported first; none if the rows are like data with no groups."""
+        with one_blas_thread():
+            levels = supported_levels(self.sample, self._k_max)
+            if levels and not self._has_structure(self._valleys(levels[0].candidate.labels)):
+                return []
+        return levels
+
+    @property
+    def k(self) -> int:
+        return self.levels[0].candidate.k if self.levels else 1
+
+    @property
+    def runner_up(self) -> int | None:
+        return self.levels[1].candidate.k if len(self.levels) > 1 else None
+
+    @property
+    def is_close(self) -> bool:
+        """Whether the runner-up is about as well supported."""
+        return len(self.levels) > 1 and self.levels[1].support >= constants.NEARLY_ALL
+
+    def model(self, candidate: Candidate | None = None) -> Model:
+        """Of that candidate or else of the best, which may be all the rows as one group."""
+        candidate = candidate or (self.levels[0].candidate if self.levels else None)
+        labels = candidate.labels if candidate else np.zeros(len(self.sample.points.rows), np.intp)
+        with one_blas_thread():
+            return summarise(self.sample, labels, candidate)
+
+    def refit_of(self, candidate: Candidate) -> Refit:
+        def refit(chosen: Array, _: int) -> Array:
+            labels = np.full(len(candidate.labels), UNJUDGED)
+            labels[chosen] = candidate.refit(Points.of(self.sample.points.rows[chosen]))
+            return labels
+
+        return refit
+
+    def _valleys(self, labels: Array) -> Array:
+        """For each group. One that is too small to tell from stray rows has none."""
+        sizes, points = np.bincount(labels[labels >= 0]), self.sample.measurements
+        if points is None or np.count_nonzero(sizes) < 2 or len(points.distinct) < 2:
+            return np.zeros(len(sizes))
+        return np.where(sizes >= constants.ROWS_PER_GROUP, valleys(points, labels), 0)
+
+    def _has_structure(self, clearness: Array) -> bool:
+        """Groups in a grid leave the columns unrelated, so a gap counts whatever the reference."""
+        parted = int(np.sum(clearness >= constants.CERTAIN))
+        return 2 * parted > len(clearness) or not self.reference.is_like_the_rows
+
+    def judge(self, labels: Array, refit: Refit, with_stability: bool = False) -> Judgement:
+        """Of the groups that these labels make of the sample's rows."""
+        with one_blas_thread():
+            clearness, sizes = self._valleys(labels), np.bincount(labels[labels >= 0])
+            if np.count_nonzero(sizes) < 2:
+                return Judgement(None if self.levels else "none", 0.0, None)
+            parted = sizes @ (clearness >= constants.CERTAIN) >= constants.SAME * sizes.sum()
+            stability = None
+            if parted or with_stability:
+                rounds = int(constants.RESAMPLES)
+                stability = resampled_stability(
+                    labels, len(sizes), lambda rows, _, seed: refit(rows, seed), rounds, 0
+                )
+            verdict: Verdict = "slices" if self.levels else "none"
+            if parted and stability and stability.jaccard[sizes > 0].min() >= constants.STABLE:
+                verdict = "separate" if self.levels else verdict
+        return Judgement(verdict, float(clearness.max()), stability)

@@ -1,0 +1,41 @@
+"""Whether the rows thin out between groups of any shape."""
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+from covey.selection import constants
+from covey.selection.sample import Points
+from covey.stats.valleys import valley_between
+
+
+def _valley(left: Array, right: Array, contact: Array) -> float:
+    """No one line crosses the gap between curved groups, so ever nearer rows are tried too."""
+    sides = [rows[np.square(rows - contact).sum(axis=1).argsort()] for rows in (left, right)]
+    clearest, count = 0.0, max(map(len, sides))
+    while clearest < constants.CERTAIN and (not clearest or count > constants.CERTAIN**2):
+        clearest = max(clearest, valley_between(sides[0][:count], sides[1][:count])[0], 1e-9)
+        count //= 2
+    return clearest
+
+
+def valleys(points: Points, labels: Array) -> Array:
+    """For each group, the valley to the one that it touches most, in standard errors.
+
+    It is infinite if no row has a neighbour on the other side. Negative labels are noise.
+    """
+    k, of_point = int(labels.max()) + 1, np.empty(len(points.distinct), np.intp)
+    of_point[points.of_row] = labels
+    edges = points.graph.tocoo()
+    starts, ends = of_point[edges.row], of_point[edges.col]
+    crossing = (starts != ends) & (starts >= 0) & (ends >= 0)
+    starts, ends, inner = starts[crossing], ends[crossing], edges.row[crossing]
+    links = np.bincount(starts * k + ends, edges.data[crossing], k * k).reshape(k, k)
+    found, known = np.full(k, np.inf), dict[tuple[int, ...], float]()
+    for group in np.flatnonzero(links.any(axis=1)).tolist():
+        pair = one, other = tuple(sorted((group, int(links[group].argmax()))))
+        if pair not in known:
+            border = points.distinct[inner[(starts == one) & (ends == other)]]
+            contact = border[np.square(border - border.mean(axis=0)).sum(axis=1).argmin()]
+            known[pair] = _valley(points.rows[labels == one], points.rows[labels == other], contact)
+        found[group] = known[pair]
+    return found

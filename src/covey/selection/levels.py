@@ -1,0 +1,126 @@
+"""The few well-supported groupings of a sample, and which is the best.
+
+docs/how-many.md gives the principles.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from covey.kernels.tiles import Array
+from covey.selection import constants, families
+from covey.selection.families import Candidate
+from covey.selection.joining import joined, mixture_series
+from covey.selection.sample import Sample
+from covey.selection.support import Ballot, merged
+from covey.sources.threads import reduce_in_order
+
+# The families that follow a shape wherever it goes, with their weights. Only one tests its gaps.
+_SHAPE_FAMILIES = {"joined mixture": 1 / 2, "hdbscan": 1 / 4, "leiden": 1 / 4}
+_MOST_LEVELS = 4
+
+
+@dataclass(frozen=True)
+class Supported:
+    candidate: Candidate
+    support: float  # as a share of the best grouping's
+
+
+def _candidates(sample: Sample, most: int) -> tuple[list[Candidate], Candidate | None]:
+    """Of every family that suits the rows; and, of flat rows, the mixture with the best BIC."""
+    points, counts, by_bic = sample.points, families.spaced_counts(most), list[Candidate]()
+
+    def from_centres() -> Iterable[Candidate]:
+        yield from (starts := list(families.kmeans(points, counts)))
+        if sample.varying_columns is not None:
+            yield from families.latent_classes(sample.varying_columns, starts)
+        if not points.flat_dimensions:
+            yield from families.mixtures(points, starts)
+            return
+        spread = np.ascontiguousarray(sample.spread[:, : points.flat_dimensions])
+        runs = mixture_series(spread, starts)
+        mixtures = [families.mixture_candidate(run.mixture, points) for run in runs]
+        by_bic.append(mixtures[int(np.argmin([run.bic for run in runs]))])
+        yield from (*mixtures, *joined(runs, spread, points))
+
+    def from_tree() -> Iterable[Candidate]:
+        yield from (starts := list(families.ward(points, counts)))
+        yield from families.discriminants(points, starts)
+
+    points.graph, points.source  # noqa: B018 (Threads share them.)
+    tasks: list[Callable[[], Iterable[Candidate]]] = [
+        from_centres,
+        partial(families.leiden, points, most),
+        from_tree,
+        partial(families.spectral, points, counts),
+        *[partial(families.density, points)] * bool(points.flat_dimensions),
+    ]
+    found = reduce_in_order(lambda task: list(task()), tasks, operator.iadd)
+    return merged(found), next(iter(by_bic), None)
+
+
+def _coarsens(coarse: Array, fine: Array) -> bool:
+    shared = np.zeros((fine.max() + 1, coarse.max() + 1))
+    np.add.at(shared, (fine, coarse), 1)
+    return bool(shared.max(axis=1).sum() >= constants.NEARLY_ALL * len(fine))
+
+
+def _by_density(ballot: Ballot, allowed: Array, best: int, by_bic: Candidate) -> int | None:
+    """In few dimensions density can be measured, which is better evidence than agreement.
+
+    Methods for compact groups agree on the same wrong cuts through a ring.
+    """
+    votes = allowed * sum(
+        weight * ballot.votes_of(name) for name, weight in _SHAPE_FAMILIES.items()
+    )
+    if votes.max() >= constants.GAP_VOTES:
+        return int(votes.argmax())
+    # With no gaps, there is no case for more groups than a mixture needs components.
+    for at, candidate in enumerate(ballot.candidates):
+        same = candidate.family == by_bic.family and np.array_equal(candidate.labels, by_bic.labels)
+        if same and allowed[at] and by_bic.k <= ballot.counts[best]:
+            return at
+    return None
+
+
+def supported_levels(sample: Sample, k_max: int | None = None) -> list[Supported]:
+    """The best first. Each has another number of groups, and is unlike the others."""
+    points = sample.points
+    most = min(constants.MOST_GROUPS, max(3, len(points.rows) // constants.ROWS_PER_GROUP))
+    most = int(min(max(most, min(k_max or 0, len(points.rows) // 2)), len(points.distinct)))
+    if min(most, k_max or most) < 2:
+        return []
+    candidates, by_bic = _candidates(sample, most)
+    ballot = Ballot(candidates, points)
+    allowed = (ballot.counts > 1) & (ballot.counts <= (k_max or len(points.rows)))
+    # A joined mixture is no witness of its own, and noise makes HDBSCAN a poor one.
+    witnesses = sorted(set(ballot.families.tolist()) - {"joined mixture", "hdbscan"})
+    backing = ballot.backing(witnesses) * allowed
+    if not (support := ballot.agreement(witnesses) * backing).any():
+        return []
+    best = ballot.most_typical(support)
+    by_density = _by_density(ballot, allowed, best, by_bic) if by_bic else None
+    best = best if by_density is None else by_density
+
+    agreement = ballot.agreement(witnesses, may_abstain=True)
+    shares = np.minimum(support / (support[best] if by_density is None else support.max()), 1)
+    listed = allowed & (agreement >= constants.NEARLY_ALL)
+    if by_density is None:
+        listed |= shares >= constants.LEVEL_SUPPORT
+    chosen, shares[best] = [best], 1
+    for at in np.argsort(-agreement * backing, kind="stable").tolist():
+        if not listed[at] or len(chosen) == _MOST_LEVELS:
+            continue
+        steps = np.abs(np.log(ballot.counts[chosen] / ballot.counts[at]))
+        # A near tie is worth telling of, even if its k is next door.
+        least = 0 if shares[at] >= constants.NEARLY_ALL and len(chosen) == 1 else 2
+        apart = steps.min() > least * np.log(constants.K_GROWTH)
+        unlike = ballot.likeness[at, chosen].max() < constants.SAME
+        # Where density chose, only unions of its groups are levels: anything finer cuts one up.
+        nested = by_density is None or _coarsens(candidates[at].labels, candidates[best].labels)
+        if apart and unlike and nested:
+            chosen.append(at)
+    return [Supported(candidates[at], float(shares[at])) for at in chosen]

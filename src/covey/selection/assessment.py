@@ -11,7 +11,7 @@ from covey.kernels.tiles import Array
 from covey.methods.model import Model
 from covey.selection import constants
 from covey.selection.families import Candidate
-from covey.selection.gaps import valleys
+from covey.selection.gaps import are_parted, group_valleys
 from covey.selection.levels import Supported, supported_levels
 from covey.selection.reference import Reference
 from covey.selection.sample import Points, draw_shared_sample
@@ -48,7 +48,9 @@ class Assessment:
         """The best supported first; none if the rows are like data with no groups."""
         with one_blas_thread():
             levels = supported_levels(self.sample, self._k_max)
-            if levels and not self._has_structure(self._valleys(levels[0].candidate.labels)):
+            if levels and not self._has_structure(
+                group_valleys(self.sample, levels[0].candidate.labels)
+            ):
                 return []
         return levels
 
@@ -80,13 +82,6 @@ class Assessment:
 
         return refit
 
-    def _valleys(self, labels: Array) -> Array:
-        """For each group. One that is too small to tell from stray rows has none."""
-        sizes, points = np.bincount(labels[labels >= 0]), self.sample.measurements
-        if points is None or np.count_nonzero(sizes) < 2 or len(points.distinct) < 2:
-            return np.zeros(len(sizes))
-        return np.where(sizes >= constants.ROWS_PER_GROUP, valleys(points, labels), 0)
-
     def _has_structure(self, clearness: Array) -> bool:
         """Groups in a grid leave the columns unrelated, so a gap counts whatever the reference."""
         parted = int(np.sum(clearness >= constants.CERTAIN))
@@ -95,11 +90,10 @@ class Assessment:
     def judge(self, labels: Array, refit: Refit, with_stability: bool = False) -> Judgement:
         """Of the groups that these labels make of the sample's rows."""
         with one_blas_thread():
-            clearness, sizes = self._valleys(labels), np.bincount(labels[labels >= 0])
+            clearness, sizes = group_valleys(self.sample, labels), np.bincount(labels[labels >= 0])
             if np.count_nonzero(sizes) < 2:
                 return Judgement(None if self.levels else "none", 0.0, None)
-            parted = sizes @ (clearness >= constants.CERTAIN) >= constants.SAME * sizes.sum()
-            stability = None
+            parted, stability = are_parted(labels, clearness), None
             if parted or with_stability:
                 rounds = int(constants.RESAMPLES)
                 stability = resampled_stability(

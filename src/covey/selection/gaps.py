@@ -4,7 +4,7 @@ import numpy as np
 
 from covey.kernels.tiles import Array
 from covey.selection import constants
-from covey.selection.sample import Points
+from covey.selection.sample import Points, Sample
 from covey.stats.valleys import valley_between
 
 
@@ -39,3 +39,17 @@ def valleys(points: Points, labels: Array) -> Array:
             known[pair] = _valley(points.rows[labels == one], points.rows[labels == other], contact)
         found[group] = known[pair]
     return found
+
+
+def group_valleys(sample: Sample, labels: Array) -> Array:
+    """For each group, in the measurements. One that is too small to tell from strays has none."""
+    sizes, points = np.bincount(labels[labels >= 0]), sample.measurements
+    if points is None or np.count_nonzero(sizes) < 2 or len(points.distinct) < 2:
+        return np.zeros(len(sizes))
+    return np.where(sizes >= constants.ROWS_PER_GROUP, valleys(points, labels), 0)
+
+
+def are_parted(labels: Array, clearness: Array) -> bool:
+    """Whether most rows are in groups that a clear valley sets apart."""
+    sizes = np.bincount(labels[labels >= 0])
+    return bool(sizes @ (clearness >= constants.CERTAIN) >= constants.SAME * sizes.sum())

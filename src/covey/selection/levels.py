@@ -13,6 +13,7 @@ import numpy as np
 from covey.kernels.tiles import Array
 from covey.selection import constants, families
 from covey.selection.families import Candidate
+from covey.selection.gaps import are_parted, group_valleys
 from covey.selection.joining import joined, mixture_series
 from covey.selection.sample import Sample
 from covey.selection.support import Ballot, merged
@@ -86,6 +87,23 @@ def _by_density(ballot: Ballot, allowed: Array, best: int, by_bic: Candidate) ->
     return None
 
 
+def _with_gaps(sample: Sample, ballot: Ballot, support: Array, best: int) -> int:
+    """Of much the same groupings in a near tie, the finest that cuts only along gaps, if any does.
+
+    Every method agrees on splitting a group by a flag, though that shows no gap.
+    """
+    tied = support >= constants.NEARLY_ALL * support[best]
+    tied &= (ballot.likeness[best] >= constants.SAME) & (ballot.counts < ballot.counts[best])
+    rivals = [
+        np.argmax(support * tied * (ballot.counts == k)) for k in np.unique(ballot.counts[tied])
+    ]
+    for at in [best, *reversed(rivals)] if rivals else []:
+        labels = ballot.candidates[at].labels
+        if are_parted(labels, group_valleys(sample, labels)):
+            return int(at)
+    return best
+
+
 def supported_levels(sample: Sample, k_max: int | None = None) -> list[Supported]:
     """The best first. Each has another number of groups, and is unlike the others."""
     points = sample.points
@@ -103,7 +121,7 @@ def supported_levels(sample: Sample, k_max: int | None = None) -> list[Supported
         return []
     best = ballot.most_typical(support)
     by_density = _by_density(ballot, allowed, best, by_bic) if by_bic else None
-    best = best if by_density is None else by_density
+    best = _with_gaps(sample, ballot, support, best) if by_density is None else by_density
 
     agreement = ballot.agreement(witnesses, may_abstain=True)
     shares = np.minimum(support / (support[best] if by_density is None else support.max()), 1)

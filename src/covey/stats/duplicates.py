@@ -12,7 +12,6 @@ from covey.sources.base import Source
 from covey.sources.sampling import distinct_rows, plain_sample, repeats
 
 _FEW_KINDS = 50  # Up to so many distinct rows may well be the groups themselves.
-_HARMLESS_COPIES = 2
 _BY_CHANCE = 0.05  # copies a row
 
 
@@ -31,7 +30,7 @@ def usual_copies(rows: Array, weights: Array) -> float:
     A few very common rows do not raise it. Those are a real feature of the data.
     """
     copies = float(np.quantile(weights, 0.9))
-    if copies <= _HARMLESS_COPIES or len(rows) <= _FEW_KINDS or _rounding_makes_copies(rows):
+    if copies < 2 or len(rows) <= _FEW_KINDS or _rounding_makes_copies(rows):
         return 1.0
     return copies
 

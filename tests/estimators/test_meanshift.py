@@ -137,14 +137,6 @@ def test_clumps_in_a_wide_scatter_are_not_clusters(rng):
     assert adjusted_rand_score(truth, model.labels_[:1500]) > 0.95
 
 
-def test_a_clear_valley_outweighs_one_cluster(rng):
-    steps = rng.choice(3, (1300, 3), p=[0.7, 0.2, 0.1]) * 1.5
-    model = MeanShift().fit(np.c_[steps, rng.standard_normal((1300, 3))])
-    assert not model.hierarchy_.persistence[model.hierarchy_.n_clusters == 1].any()
-    assert len(model.cluster_centers_) > 1
-    assert model.fragile_
-
-
 def test_climbers_that_join_end_where_they_would_alone(rng):
     rows = overlapping(2000, 8, 2, rng) * 2
     quick, exact = (

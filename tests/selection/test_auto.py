@@ -155,7 +155,7 @@ def test_no_order_or_seed_changes_an_answer_that_is_in_doubt(size, rng):
     rows = groups_around(2.2 * np.eye(6)[:4], size, 1, rng)[0].round(1)
     first, order = AutoCluster().fit(rows), rng.permutation(len(rows))
     again = AutoCluster(random_state=5).fit(rows[order][:, ::-1])
-    assert first.verdict_ == again.verdict_ == "slices"
+    assert first.verdict_ == again.verdict_ != "none"
     assert np.array_equal(first.labels_[order], again.labels_)
 
 

@@ -71,7 +71,7 @@ class MeanShift(ClusterMixin, Estimator):
     hierarchy_ : Hierarchy
         How modes merge as the bandwidth grows. With a given bandwidth it is built on first use.
     fragile_ : bool
-        Whether the bandwidth was chosen here, and another count is about as well supported.
+        Whether the bandwidth was chosen here, and another count is well supported too.
     summary_size_ : int
         The weighted points that stood for the rows.
     n_samples_trained_ : int
@@ -176,7 +176,7 @@ class MeanShift(ClusterMixin, Estimator):
         if given:
             return method
         assessment = Assessment(source, seed=method.seed)
-        rival = assessment.runner_up if assessment.is_close else None
+        rival = assessment.runner_up
         return replace(method, expected=assessment.model(), rival=rival)
 
 

@@ -63,7 +63,7 @@ def numbered(labels: Array) -> Array:
 def spaced_counts(most: int) -> list[int]:
     """2, 3, 4... spreading out, up to `most`."""
     counts = [2]
-    while (following := max(counts[-1] + 1, round(counts[-1] * constants.K_GROWTH))) <= most:
+    while (following := max(counts[-1] + 1, int(counts[-1] * constants.K_GROWTH))) <= most:
         counts.append(following)
     return counts if most > 1 else []
 

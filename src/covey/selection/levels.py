@@ -120,12 +120,16 @@ def supported_levels(sample: Sample, k_max: int | None = None) -> list[Supported
     if not (support := ballot.agreement(witnesses) * backing).any():
         return []
     best = ballot.most_typical(support)
+    # Groups that all agree on may have too few rows for any test of density to part them.
+    are_few = len(points.rows) < constants.CERTAIN**2 * ballot.counts[best]
+    if are_few and ballot.agreement(witnesses)[best] >= constants.NEARLY_ALL:
+        by_bic = None
     by_density = _by_density(ballot, allowed, best, by_bic) if by_bic else None
     best = _with_gaps(sample, ballot, support, best) if by_density is None else by_density
 
     agreement = ballot.agreement(witnesses, may_abstain=True)
     shares = np.minimum(support / (support[best] if by_density is None else support.max()), 1)
-    listed = allowed & (agreement >= constants.NEARLY_ALL)
+    listed = allowed & (agreement >= constants.NEARLY_ALL) & ballot.are_most_compact()
     if by_density is None:
         listed |= shares >= constants.LEVEL_SUPPORT
     chosen, shares[best] = [best], 1

@@ -1,6 +1,6 @@
-"""Rows like the sample's, but with no groups: one elliptical cloud, or columns that are unrelated.
+"""Rows like the sample's, but with no groups: one cloud, unrelated columns, or an even spread.
 
-Rows have structure only if they lie closer together than both kinds do: around a few centres, or
+Rows have structure only if they lie closer together than every kind does: around a few centres, or
 beside their nearest neighbours.
 """
 
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from covey.kernels.tiles import Array
 from covey.neighbours.graph import nearest_neighbours
@@ -36,6 +37,16 @@ def _variables(rows: Array) -> list[list[int]]:
     return categories + [[at] for at in range(rows.shape[1]) if at not in flags]
 
 
+def _without_dips(column: Array) -> Array:
+    """The values moved so that their density has one peak, by Grenander's estimator."""
+    order = column.argsort(kind="stable")
+    gaps, window = np.diff(column[order]), math.isqrt(len(column))
+    peak = int(np.convolve(gaps, np.ones(window), "valid").argmin()) + window // 2
+    below = isotonic_regression(gaps[:peak], increasing=False)
+    above = isotonic_regression(gaps[peak:])
+    return np.r_[0, below.x, above.x].cumsum()[order.argsort()]
+
+
 def _log_losses(rows: Array, counts: list[int]) -> Array:
     """Of k-means with each count, over the loss with one centre."""
     losses = [fit.loss for fit in grown_partitions(MemorySource(rows, k=counts[-1]), counts)]
@@ -56,10 +67,16 @@ class Reference:
         self._generator, self._points = np.random.default_rng(0), sample.spread[:size]
         # Each kind of reference, with the rows that it is compared with.
         self._kinds: list[tuple[Array, Callable[[], Array]]] = [(self._points, self._elliptical)]
+        self._is_flat = bool(sample.points.flat_dimensions)
         if (rows := sample.varying_columns) is not None:
-            rows = rows[:size] - rows[0]
-            self._rows = rows = rows / (np.abs(rows).max() or 1)
-            self._variables = _variables(rows)
+            # Whether k-means gives a far row a centre is luck, which would swamp the comparison.
+            ends = [constants.NEGLIGIBLE, 1 - constants.NEGLIGIBLE]
+            rows = rows[:size].clip(*np.quantile(rows[:size], ends, axis=0, method="nearest"))
+            rows = (rows - rows[0]) / (np.ptp(rows, axis=0).max() or 1)
+            self._rows, self._variables = rows.copy(), _variables(rows)
+            if len(self._variables) > 1 and len(rows) >= 2 * constants.ROWS_PER_GROUP:
+                for at in np.flatnonzero(distinct_counts(rows) > constants.NEARLY_ALL * len(rows)):
+                    self._rows[:, at] = _without_dips(rows[:, at])
             if len(self._variables) > 1 or distinct_counts(rows).max() > 2:
                 self._kinds.append((rows, self._unrelated))
 
@@ -73,30 +90,42 @@ class Reference:
         return np.linalg.qr(drawn - drawn.mean(axis=0)).Q @ mixing
 
     def _unrelated(self) -> Array:
-        """The very same values, with each variable shuffled on its own."""
+        """Each variable shuffled on its own. Measurements have their dips filled in."""
         drawn = np.empty_like(self._rows)
         for columns in self._variables:
             drawn[:, columns] = self._rows[:, columns][self._generator.permutation(len(drawn))]
         return drawn
 
-    def _lead(self, rows: Array, draw: Callable[[], Array]) -> float:
+    def _even(self) -> Array:
+        """Evenly spread in a box along the principal axes, with the same variances."""
+        return self._generator.uniform(0, math.sqrt(12), self._points.shape) * self._points.std(0)
+
+    def _lead(self, rows: Array, draw: Callable[[], Array], either_way: bool = False) -> float:
         """By how many standard errors the rows are less loose, by the clearest measure."""
-        own, drawn, lead = _looseness(rows), list[Array](), 0.0
-        while len(drawn) < max(2, constants.RESAMPLES) and lead < constants.REFERENCE_ERRORS**2:
+        own, drawn = _looseness(rows), [_looseness(draw()) for _ in range(2)]
+        needed = constants.REFERENCE_ERRORS
+        while True:
             drawn.append(_looseness(draw()))
-            if len(drawn) > 1:
-                variances = np.var(drawn, axis=0, ddof=1) * (1 + 1 / len(drawn))
-                # A few draws can agree by chance, so no error is taken to be below the usual one.
-                least = max(float(np.median(variances)), (constants.NEGLIGIBLE / 4) ** 2)
-                leads = (np.mean(drawn, axis=0) - own) / np.sqrt(np.maximum(variances, least))
-                lead = float(leads.max())
-        return lead
+            variances = np.var(drawn, axis=0, ddof=1) * (1 + 1 / len(drawn))
+            # A few draws can agree by chance, so no error is taken to be below the usual one.
+            least = max(float(np.median(variances)), (constants.NEGLIGIBLE / 4) ** 2)
+            leads = (np.mean(drawn, axis=0) - own) / np.sqrt(np.maximum(variances, least))
+            lead = float((abs(leads) if either_way else leads).max())
+            in_doubt = needed / 2 < lead < needed**3 / len(drawn)
+            if not in_doubt or len(drawn) >= 2 * constants.RESAMPLES:
+                return lead
 
     @cached_property
     def is_like_the_rows(self) -> bool:
         if len(self._points) < 2 * constants.ROWS_PER_GROUP or not self._points.any():
             return True
-        return any(self._lead(*kind) < constants.REFERENCE_ERRORS for kind in self._kinds)
+        if any(self._lead(*kind) < constants.REFERENCE_ERRORS for kind in self._kinds):
+            return True
+        # Groups that overlap are looser than an even spread, so only a close match counts.
+        return (
+            self._is_flat
+            and self._lead(self._points, self._even, True) < constants.REFERENCE_ERRORS
+        )
 
     def loss_shares(self, most: int) -> Array:
         """For k from 1, the loss over that with one centre, on the kind that k-means fits best."""

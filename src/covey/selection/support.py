@@ -25,7 +25,9 @@ class Ballot:
     """Candidates, and how much each is like every other."""
 
     def __init__(self, candidates: list[Candidate], points: Points) -> None:
-        self.candidates, self._points = candidates, points
+        self.candidates, rows = candidates, points.rows[: int(constants.SAMPLE_ROWS) // 6]
+        labellings = [candidate.labels[: len(rows)] for candidate in candidates]
+        self.silhouettes = silhouettes(rows, labellings).mean(axis=1)
         self.families = np.array([candidate.family for candidate in candidates])
         self.counts = np.array([candidate.k for candidate in candidates])
         some = int(constants.SAMPLE_ROWS) // 3
@@ -65,10 +67,14 @@ class Ballot:
         shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
         votes = shares @ self.likeness**constants.LIKENESS_POWER
         close = (votes * heard).sum(axis=0) / np.maximum(heard.sum(axis=0), 1)
-        rows = self._points.rows[: int(constants.SAMPLE_ROWS) // 6]
-        labellings = [candidate.labels[: len(rows)] for candidate in self.candidates]
-        compact, power = 1 + silhouettes(rows, labellings).mean(axis=1), constants.COMPACTNESS_POWER
-        return members.any(axis=0) * close ** (1 / power) * compact**power
+        power = constants.COMPACTNESS_POWER
+        return members.any(axis=0) * close ** (1 / power) * (1 + self.silhouettes) ** power
+
+    def are_most_compact(self) -> Array:
+        """Which candidates no other with the next count up or down beats by its silhouette."""
+        ranks = np.unique(self.counts, return_inverse=True)[1]
+        next_door = np.abs(np.subtract.outer(ranks, ranks)) == 1
+        return self.silhouettes >= np.where(next_door, self.silhouettes, -1).max(axis=1)
 
     def most_typical(self, support: Array) -> int:
         """Of the best supported, the one most like the others, so a near tie changes little."""

@@ -71,7 +71,7 @@ class Hierarchy:
     radius: float  # the bandwidth whose window, at the middle, spans nine tenths of the rows
     steps: int  # of the longest climb
     chosen: int | None = None  # the level that a fit took
-    rival: int | None = None  # another number of clusters that is about as well supported
+    rival: int | None = None  # another number of clusters that is also well supported
 
     @property
     def bandwidths(self) -> Array:

@@ -35,7 +35,7 @@ class MeanShiftMethod(Method):
     seed: int = 0
     by_climbing: bool = True
     cluster_all: bool = True
-    # With no bandwidth: the groups to come close to, and a count that is about as well supported.
+    # With no bandwidth: the groups to come close to, and a count that is also well supported.
     expected: Model | None = None
     rival: int | None = None
 

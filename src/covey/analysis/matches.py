@@ -6,7 +6,7 @@ from covey.analysis.findings import Match
 from covey.analysis.members import LabelledSample
 from covey.prepare.planning import Plan
 from covey.prepare.words import as_words, word_codes
-from covey.scores.rand_index import rand_indices
+from covey.scores.rand_index import adjusted_rand_index
 from covey.stats.disclosure import FEW_ROWS
 
 
@@ -22,5 +22,5 @@ def match_levels(plan: Plan, examples: LabelledSample, k: int, name: str) -> Mat
         named = counts.max() >= FEW_ROWS
         commonest.append(spellings[int(counts.argmax())] if named else None)
         shares.append(float(counts.max() / counts.sum()) if named else np.nan)
-    agreement = rand_indices([labels, levels])[0, 1] if len(known) else np.nan
+    agreement = adjusted_rand_index(labels.astype(np.intp), levels) if len(known) else np.nan
     return Match(name, len(firsts), agreement, commonest, shares)

@@ -21,8 +21,19 @@ def rand_indices(labellings: Sequence[Array]) -> Array:
         count_shared_pairs(labels, first, width, np.zeros(width * width, np.int32), shared[first])
 
     reduce_in_order(fill, range(count)[::-1], lambda *_: None)
-    together = shared.diagonal().copy()
+    return _adjusted(np.maximum(shared, shared.T), n)
+
+
+def adjusted_rand_index(left: Array, right: Array) -> float:
+    """Of two labellings from 0, with any number of labels."""
+    sizes = (np.bincount(labels) for labels in (left * (right.max() + 1) + right, left, right))
+    both, one, other = ((size * (size - 1.0) / 2).sum() for size in sizes)
+    return float(_adjusted(np.array([[one, both], [both, other]]), len(left))[0, 1])
+
+
+def _adjusted(shared: Array, n: int) -> Array:
+    """From how many pairs of the n rows every two labellings both put together."""
+    together = shared.diagonal()
     chance = np.outer(together, together) / max(n * (n - 1) / 2, 1)
     room = (together[:, None] + together) / 2 - chance
-    excess = np.maximum(shared, shared.T) - chance
-    return np.divide(excess, room, out=np.ones_like(room), where=room > 0)
+    return np.divide(shared - chance, room, out=np.ones_like(room), where=room > 0)

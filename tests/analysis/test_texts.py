@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, homogeneity_score
 
 import covey
 from covey.errors import InputError
@@ -160,6 +160,9 @@ def test_copies_are_one_group_and_empty_texts_get_none():
     assert (result.names[0], result.sizes[0]) == ("thanks", 3000)
     assert finds_the_topics(result.labels[:240])
     assert result.labels[240:242].tolist() == [-1, -1]
+    chosen = fit(frame, k=None)
+    assert (chosen.names[0], chosen.sizes[0]) == ("thanks", 3000)
+    assert homogeneity_score(TRUTH, chosen.labels[:240]) == pytest.approx(1)
 
 
 def test_rows_are_quoted_only_on_request_and_stay_text(tmp_path):

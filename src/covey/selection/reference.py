@@ -67,7 +67,6 @@ class Reference:
         self._generator, self._points = np.random.default_rng(0), sample.spread[:size]
         # Each kind of reference, with the rows that it is compared with.
         self._kinds: list[tuple[Array, Callable[[], Array]]] = [(self._points, self._elliptical)]
-        self._is_flat = bool(sample.points.flat_dimensions)
         if (rows := sample.varying_columns) is not None:
             # Whether k-means gives a far row a centre is luck, which would swamp the comparison.
             ends = [constants.NEGLIGIBLE, 1 - constants.NEGLIGIBLE]
@@ -121,11 +120,10 @@ class Reference:
             return True
         if any(self._lead(*kind) < constants.REFERENCE_ERRORS for kind in self._kinds):
             return True
+        if self._points.shape[1] > constants.FLAT_DIMENSIONS:
+            return False
         # Groups that overlap are looser than an even spread, so only a close match counts.
-        return (
-            self._is_flat
-            and self._lead(self._points, self._even, True) < constants.REFERENCE_ERRORS
-        )
+        return self._lead(self._points, self._even, either_way=True) < constants.REFERENCE_ERRORS
 
     def loss_shares(self, most: int) -> Array:
         """For k from 1, the loss over that with one centre, on the kind that k-means fits best."""

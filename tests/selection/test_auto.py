@@ -209,3 +209,10 @@ def test_the_model_holds_no_row(rng):
 
 def test_mean_shift_finds_one_cluster_in_a_few_uniform_rows(rng):
     assert all(MeanShift().fit(rng.random((50, 2))).labels_.max() == 0 for _ in range(6))
+
+
+def test_the_values_of_a_count_do_not_split_groups_that_it_follows(rng):
+    rows, truth = groups_around(12 * np.eye(4)[:3], 400, 1, rng)
+    rows = np.c_[rows[:, :3], np.log1p(rng.poisson(np.array([0.8, 4, 12])[truth]))]
+    model = AutoCluster().fit(rows / rows.std(axis=0))
+    assert same_groups(model.labels_, truth)

@@ -9,6 +9,7 @@ import numpy as np
 from covey.kernels.tiles import Array
 from covey.methods.latent_class.variables import MAX_LEVELS
 from covey.sources.blas import one_blas_thread
+from covey.sources.sampling import positions_along_a_line
 
 # Judgements, which keep a saved model small and filling quick.
 _MOST_DONORS, _LEAST_DONORS, _DONOR_CELLS = 200, 32, 2**14
@@ -22,7 +23,8 @@ def find_donors(scaled: Array, known: Array) -> Array | None:
     count = min(_MOST_DONORS, max(_LEAST_DONORS, _DONOR_CELLS // scaled.shape[1]), len(scaled) // 3)
     if scaled.shape[1] < 2 or count < 2:
         return None
-    drawn = np.random.default_rng(0).permutation(len(scaled))[:_POOL_ROWS]
+    along = positions_along_a_line(scaled).argsort()  # so the order of the rows changes nothing
+    drawn = np.random.default_rng(0).permutation(along)[:_POOL_ROWS]
     rows, weights = scaled[drawn].astype(np.float64), known[drawn].astype(np.float64)
     values = rows * weights
     seeds = np.argsort(-weights.sum(axis=1), kind="stable")[:count]  # complete rows first

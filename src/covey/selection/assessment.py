@@ -12,10 +12,10 @@ from covey.methods.model import Model
 from covey.selection import constants
 from covey.selection.families import Candidate
 from covey.selection.gaps import are_parted, group_valleys
-from covey.selection.levels import Supported, supported_levels
+from covey.selection.levels import Supported, candidate_refit, supported_levels
 from covey.selection.reference import Reference
-from covey.selection.sample import Points, draw_shared_sample
-from covey.selection.stability import UNJUDGED, Stability, resampled_stability
+from covey.selection.sample import draw_shared_sample
+from covey.selection.stability import Stability, resampled_stability
 from covey.selection.summarising import summarise
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
@@ -75,12 +75,7 @@ class Assessment:
             return summarise(self.sample, labels, candidate)
 
     def refit_of(self, candidate: Candidate) -> Refit:
-        def refit(chosen: Array, _: int) -> Array:
-            labels = np.full(len(candidate.labels), UNJUDGED)
-            labels[chosen] = candidate.refit(Points.of(self.sample.points.rows[chosen]))
-            return labels
-
-        return refit
+        return candidate_refit(self.sample, candidate)
 
     def _has_structure(self, clearness: Array) -> bool:
         """Groups in a grid leave the columns unrelated, so a gap counts whatever the reference."""

@@ -15,7 +15,8 @@ from covey.selection import constants, families
 from covey.selection.families import Candidate
 from covey.selection.gaps import are_parted, group_valleys
 from covey.selection.joining import joined, mixture_series
-from covey.selection.sample import Sample
+from covey.selection.sample import Points, Sample
+from covey.selection.stability import UNJUDGED, resampled_stability
 from covey.selection.support import Ballot, merged
 from covey.sources.threads import reduce_in_order
 
@@ -104,6 +105,32 @@ def _with_gaps(sample: Sample, ballot: Ballot, support: Array, best: int) -> int
     return best
 
 
+def candidate_refit(sample: Sample, candidate: Candidate) -> Callable[..., Array]:
+    """From the numbers of some rows: the labels that the candidate's method gives those alone."""
+
+    def refit(chosen: Array, *_: object) -> Array:
+        labels = np.full(len(candidate.labels), UNJUDGED)
+        labels[chosen] = candidate.refit(Points.of(sample.points.rows[chosen]))
+        return labels
+
+    return refit
+
+
+def _steadiest_first(sample: Sample, levels: list[Supported]) -> list[Supported]:
+    """Support counts only as far as the groups come back when the rows are drawn again."""
+
+    def score(level: Supported) -> list[float]:
+        candidate, rounds = level.candidate, max(1, int(constants.RESAMPLES) // 2)
+        refit = candidate_refit(sample, candidate)
+        found = resampled_stability(candidate.labels, candidate.k, refit, rounds, 0)
+        sizes = np.bincount(candidate.labels)
+        return [level.support * float(np.average(found.jaccard, weights=sizes))]
+
+    scores = np.array(reduce_in_order(score, levels, operator.iadd))
+    order = np.argsort(-scores, kind="stable").tolist()
+    return [Supported(levels[at].candidate, float(scores[at] / scores.max())) for at in order]
+
+
 def supported_levels(sample: Sample, k_max: int | None = None) -> list[Supported]:
     """The best first. Each has another number of groups, and is unlike the others."""
     points = sample.points
@@ -145,4 +172,5 @@ def supported_levels(sample: Sample, k_max: int | None = None) -> list[Supported
         nested = by_density is None or _coarsens(candidates[at].labels, candidates[best].labels)
         if apart and unlike and nested:
             chosen.append(at)
-    return [Supported(candidates[at], float(shares[at])) for at in chosen]
+    levels = [Supported(candidates[at], float(shares[at])) for at in chosen]
+    return _steadiest_first(sample, levels) if by_density is None and len(levels) > 1 else levels

@@ -34,8 +34,8 @@ _STABLE = 0.75  # the Jaccard similarity of a stable cluster (Hennig, 2008)
 
 _VERDICTS = {
     "separate": "The groups are separate: there are real gaps between them.",
-    "slices": "The groups are slices of one continuous mass. They can be useful, but there are "
-    "no gaps between them, and a row near a border could belong to either side.",
+    "slices": "The groups are slices: they can be useful, but no reliable gaps part them all, so "
+    "a row near a border could belong to either side.",
     "none": "There is no evidence of groups: the rows form one cloud.",
 }
 

@@ -48,9 +48,7 @@ class Assessment:
         """The best supported first; none if the rows are like data with no groups."""
         with one_blas_thread():
             levels = supported_levels(self.sample, self._k_max)
-            if levels and not self._has_structure(
-                group_valleys(self.sample, levels[0].candidate.labels)
-            ):
+            if levels and not self._has_structure(levels[0]):
                 return []
         return levels
 
@@ -77,10 +75,13 @@ class Assessment:
     def refit_of(self, candidate: Candidate) -> Refit:
         return candidate_refit(self.sample, candidate)
 
-    def _has_structure(self, clearness: Array) -> bool:
+    def _has_structure(self, best: Supported) -> bool:
         """Groups in a grid leave the columns unrelated, so a gap counts whatever the reference."""
-        parted = int(np.sum(clearness >= constants.CERTAIN))
-        return 2 * parted > len(clearness) or not self.reference.is_like_the_rows
+        clearness = group_valleys(self.sample, best.candidate.labels)
+        if 2 * np.sum(clearness >= constants.CERTAIN) > len(clearness):
+            return True
+        # The test for an even spread is too weak to overrule a narrow gap.
+        return not self.reference.is_like_the_rows and (best.by_gaps or not self.reference.is_even)
 
     def judge(self, labels: Array, refit: Refit, with_stability: bool = False) -> Judgement:
         """Of the groups that these labels make of the sample's rows."""

@@ -5,7 +5,7 @@ docs/how-many.md gives the principles.
 
 import operator
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -29,6 +29,7 @@ _MOST_LEVELS = 4
 class Supported:
     candidate: Candidate
     support: float  # as a share of the best grouping's
+    by_gaps: bool = False  # whether the families that follow shapes voted for it
 
 
 def _candidates(sample: Sample, most: int) -> tuple[list[Candidate], Candidate | None]:
@@ -70,14 +71,16 @@ def _coarsens(coarse: Array, fine: Array) -> bool:
     return bool(shared.max(axis=1).sum() >= constants.NEARLY_ALL * len(fine))
 
 
+def _shape_votes(ballot: Ballot) -> Array:
+    return np.sum([weight * ballot.votes_of(name) for name, weight in _SHAPE_FAMILIES.items()], 0)
+
+
 def _by_density(ballot: Ballot, allowed: Array, best: int, by_bic: Candidate) -> int | None:
     """In few dimensions density can be measured, which is better evidence than agreement.
 
     Methods for compact groups agree on the same wrong cuts through a ring.
     """
-    votes = allowed * sum(
-        weight * ballot.votes_of(name) for name, weight in _SHAPE_FAMILIES.items()
-    )
+    votes = allowed * _shape_votes(ballot)
     if votes.max() >= constants.GAP_VOTES:
         return int(votes.argmax())
     # With no gaps, there is no case for more groups than a mixture needs components.
@@ -86,6 +89,10 @@ def _by_density(ballot: Ballot, allowed: Array, best: int, by_bic: Candidate) ->
         if same and allowed[at] and by_bic.k <= ballot.counts[best]:
             return at
     return None
+
+
+def _has_gaps(sample: Sample, candidate: Candidate) -> bool:
+    return are_parted(candidate.labels, group_valleys(sample, candidate.labels))
 
 
 def _with_gaps(sample: Sample, ballot: Ballot, support: Array, best: int) -> int:
@@ -99,8 +106,7 @@ def _with_gaps(sample: Sample, ballot: Ballot, support: Array, best: int) -> int
         np.argmax(support * tied * (ballot.counts == k)) for k in np.unique(ballot.counts[tied])
     ]
     for at in [best, *reversed(rivals)] if rivals else []:
-        labels = ballot.candidates[at].labels
-        if are_parted(labels, group_valleys(sample, labels)):
+        if _has_gaps(sample, ballot.candidates[at]):
             return int(at)
     return best
 
@@ -127,8 +133,14 @@ def _steadiest_first(sample: Sample, levels: list[Supported]) -> list[Supported]
         return [level.support * float(np.average(found.jaccard, weights=sizes))]
 
     scores = np.array(reduce_in_order(score, levels, operator.iadd))
-    order = np.argsort(-scores, kind="stable").tolist()
-    return [Supported(levels[at].candidate, float(scores[at] / scores.max())) for at in order]
+    shares = scores / scores.max()
+    order = np.argsort(-shares, kind="stable").tolist()
+    # As in `_with_gaps`, for levels that differ more. Without flags, a cut may be a real border.
+    tied = [at for at in order if shares[at] >= constants.NEARLY_ALL and sample.has_flags]
+    first = next((at for at in tied if _has_gaps(sample, levels[at].candidate)), order[0])
+    order.sort(key=lambda at: at != first)
+    shares = np.minimum(shares / shares[first], 1)
+    return [replace(levels[at], support=float(shares[at])) for at in order]
 
 
 def supported_levels(sample: Sample, k_max: int | None = None) -> list[Supported]:
@@ -172,5 +184,6 @@ def supported_levels(sample: Sample, k_max: int | None = None) -> list[Supported
         nested = by_density is None or _coarsens(candidates[at].labels, candidates[best].labels)
         if apart and unlike and nested:
             chosen.append(at)
-    levels = [Supported(candidates[at], float(shares[at])) for at in chosen]
+    by_gaps = _shape_votes(ballot) >= constants.GAP_VOTES
+    levels = [Supported(candidates[at], float(shares[at]), bool(by_gaps[at])) for at in chosen]
     return _steadiest_first(sample, levels) if by_density is None and len(levels) > 1 else levels

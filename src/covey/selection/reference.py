@@ -118,8 +118,10 @@ class Reference:
     def is_like_the_rows(self) -> bool:
         if len(self._points) < 2 * constants.ROWS_PER_GROUP or not self._points.any():
             return True
-        if any(self._lead(*kind) < constants.REFERENCE_ERRORS for kind in self._kinds):
-            return True
+        return any(self._lead(*kind) < constants.REFERENCE_ERRORS for kind in self._kinds)
+
+    @cached_property
+    def is_even(self) -> bool:
         if self._points.shape[1] > constants.FLAT_DIMENSIONS:
             return False
         # Groups that overlap are looser than an even spread, so only a close match counts.

@@ -81,6 +81,11 @@ class Sample:
         few = isinstance(self.rows, np.ndarray) and len(self.columns) <= 4 * constants.DIMENSIONS
         return self.rows.take(self.columns, axis=1) if few and len(self.columns) else None
 
+    @property
+    def has_flags(self) -> bool:
+        rows = self.varying_columns
+        return rows is not None and bool((distinct_counts(rows) == 2).any())
+
     @cached_property
     def spread(self) -> Array:
         """The points, with the rounding of the columns undone."""

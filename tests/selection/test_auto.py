@@ -216,3 +216,9 @@ def test_the_values_of_a_count_do_not_split_groups_that_it_follows(rng):
     rows = np.c_[rows[:, :3], np.log1p(rng.poisson(np.array([0.8, 4, 12])[truth]))]
     model = AutoCluster().fit(rows / rows.std(axis=0))
     assert same_groups(model.labels_, truth)
+
+
+@pytest.mark.parametrize("shape", ["uniform", "exponential"])
+def test_one_column_in_far_larger_units_makes_no_groups(shape, rng):
+    rows = getattr(rng, shape)(size=(600, 5)) * [1000, 1, 1, 1, 1]
+    assert AutoCluster().fit(rows).verdict_ == "none"

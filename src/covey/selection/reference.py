@@ -38,13 +38,12 @@ def _variables(rows: Array) -> list[list[int]]:
 
 
 def _without_dips(column: Array) -> Array:
-    """The values moved so that their density has one peak, by Grenander's estimator."""
-    order = column.argsort(kind="stable")
-    gaps, window = np.diff(column[order]), math.isqrt(len(column))
+    """The quantiles of the likeliest density with one peak, by Grenander's estimator."""
+    gaps, window = np.diff(np.sort(column)), math.isqrt(len(column))
     peak = int(np.convolve(gaps, np.ones(window), "valid").argmin()) + window // 2
     below = isotonic_regression(gaps[:peak], increasing=False)
     above = isotonic_regression(gaps[peak:])
-    return np.r_[0, below.x, above.x].cumsum()[order.argsort()]
+    return np.r_[0, below.x, above.x].cumsum()
 
 
 def _log_losses(rows: Array, counts: list[int]) -> Array:
@@ -72,10 +71,11 @@ class Reference:
             ends = [constants.NEGLIGIBLE, 1 - constants.NEGLIGIBLE]
             rows = rows[:size].clip(*np.quantile(rows[:size], ends, axis=0, method="nearest"))
             rows = (rows - rows[0]) / (np.ptp(rows, axis=0).max() or 1)
-            self._rows, self._variables = rows.copy(), _variables(rows)
+            self._rows, self._variables = rows, _variables(rows)
+            self._quantiles: dict[int, Array] = {}
             if len(self._variables) > 1 and len(rows) >= 2 * constants.ROWS_PER_GROUP:
                 for at in np.flatnonzero(distinct_counts(rows) > constants.NEARLY_ALL * len(rows)):
-                    self._rows[:, at] = _without_dips(rows[:, at])
+                    self._quantiles[int(at)] = _without_dips(rows[:, at])
             if len(self._variables) > 1 or distinct_counts(rows).max() > 2:
                 self._kinds.append((rows, self._unrelated))
 
@@ -89,10 +89,14 @@ class Reference:
         return np.linalg.qr(drawn - drawn.mean(axis=0)).Q @ mixing
 
     def _unrelated(self) -> Array:
-        """Each variable shuffled on its own. Measurements have their dips filled in."""
+        """Each variable shuffled on its own. Measurements are drawn anew, without their dips."""
         drawn = np.empty_like(self._rows)
         for columns in self._variables:
             drawn[:, columns] = self._rows[:, columns][self._generator.permutation(len(drawn))]
+        for at, quantiles in self._quantiles.items():
+            ranks = self._generator.uniform(0, len(drawn) - 1, len(drawn))
+            values = np.interp(ranks, np.arange(len(drawn)), quantiles)
+            drawn[:, at] = values * (self._rows[:, at].std() / values.std())
         return drawn
 
     def _even(self) -> Array:

@@ -82,7 +82,8 @@ def constants(folder):
     for name, value in [pair for pair in vars(constants).items() if pair[0].isupper()]:
         changed = []
         for factor in (0.5, 2):
-            setattr(constants, name, type(value)(value * factor))
+            least = 1 if name == "K_GROWTH" else 0  # It is the growth that is halved.
+            setattr(constants, name, type(value)(least + (value - least) * factor))
             changed.append(scores())
         setattr(constants, name, value)
         print(f"{name:20} {value:6}  halved {changed[0]}  doubled {changed[1]}", flush=True)

@@ -107,7 +107,7 @@ def _with_gaps(sample: Sample, ballot: Ballot, support: Array, best: int) -> int
     ]
     for at in [best, *reversed(rivals)] if rivals else []:
         if _has_gaps(sample, ballot.candidates[at]):
-            return int(at)
+            return at
     return best
 
 

@@ -105,7 +105,7 @@ def _with_gaps(sample: Sample, ballot: Ballot, support: Array, best: int) -> int
     rivals = [
         np.argmax(support * tied * (ballot.counts == k)) for k in np.unique(ballot.counts[tied])
     ]
-    for at in [best, *reversed(rivals)] if rivals else []:
+    for at in [best, *rivals[::-1]] if rivals else list[int]():
         if _has_gaps(sample, ballot.candidates[at]):
             return at
     return best

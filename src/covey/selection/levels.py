@@ -102,10 +102,11 @@ def _with_gaps(sample: Sample, ballot: Ballot, support: Array, best: int) -> int
     """
     tied = support >= constants.NEARLY_ALL * support[best]
     tied &= (ballot.likeness[best] >= constants.SAME) & (ballot.counts < ballot.counts[best])
-    rivals = [
-        np.argmax(support * tied * (ballot.counts == k)) for k in np.unique(ballot.counts[tied])
-    ]
-    for at in [best, *rivals[::-1]] if rivals else list[int]():
+    counts = ballot.counts
+    rivals = [int((support * tied * (counts == k)).argmax()) for k in np.unique(counts[tied])]
+    if not rivals:
+        return best
+    for at in [best, *rivals[::-1]]:
         if _has_gaps(sample, ballot.candidates[at]):
             return at
     return best

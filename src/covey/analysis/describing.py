@@ -23,6 +23,7 @@ from covey.kernels.tiles import Array
 from covey.methods.options import FitOptions
 from covey.methods.partition import Partition
 from covey.prepare.planning import Plan
+from covey.selection.constants import STABLE
 from covey.selection.grouping import Grouping
 from covey.stats.moments import Moments
 from covey.wording import counted, figure, option
@@ -30,7 +31,6 @@ from covey.wording import counted, figure, option
 # Judgements of what is quick to work out and short enough to read.
 _FEW_ROWS = 4000  # for the map, the rules and the refits
 _RULE_FEATURES, _MOST_LISTED = 20, 12
-_STABLE = 0.75  # the Jaccard similarity of a stable cluster (Hennig, 2008)
 
 _VERDICTS = {
     "separate": "The groups are separate: there are real gaps between them.",
@@ -142,9 +142,7 @@ def _meaning(grouping: Grouping, groups: list[Group], asked: FitOptions) -> Iter
         other = counted(grouping.runner_up, "group")
         how = f" ({option('k', grouping.runner_up)})" if asked.registration.takes_k else ""
         yield f"{'Also worth a look' if asked.k else 'The runner-up'}: {other}{how}."
-    if shaky := [
-        str(g.number) for g in groups if g.stability is not None and g.stability < _STABLE
-    ]:
+    if shaky := [str(g.number) for g in groups if g.stability is not None and g.stability < STABLE]:
         *rest, last = shaky
         some = f"Groups {', '.join(rest)} and {last} change" if rest else f"Group {last} changes"
         some = some if len(shaky) <= _MOST_LISTED else f"{len(shaky)} of the groups change"

@@ -8,8 +8,6 @@ import math
 import numpy as np
 
 from covey.kernels.tiles import Array
-from covey.sources.base import Source
-from covey.sources.sampling import distinct_rows, plain_sample, repeats
 
 _FEW_KINDS = 50  # Up to so many distinct rows may well be the groups themselves.
 _BY_CHANCE = 0.05  # copies a row
@@ -33,12 +31,3 @@ def usual_copies(rows: Array, weights: Array) -> float:
     if copies < 2 or len(rows) <= _FEW_KINDS or _rounding_makes_copies(rows):
         return 1.0
     return copies
-
-
-def independent_sample(source: Source, size: int, generator: np.random.Generator) -> Array:
-    """As `plain_sample`, but thinned so that most rows are there at most once."""
-    rows = plain_sample(source, size, generator)
-    merged = distinct_rows(source, rows, np.empty(0), 1)
-    if (copies := usual_copies(merged.rows, merged.weights)) == 1:
-        return rows
-    return merged.rows[generator.permutation(repeats(merged.weights, round(len(rows) / copies)))]

@@ -12,8 +12,8 @@ from covey.thread_limit import ThreadController as _ThreadController
 
 if TYPE_CHECKING:
     from covey import plot as plot
-    from covey.analysis.result import analyze as analyze
-    from covey.analysis.result import load as load
+    from covey.analysis.analyze import analyze as analyze
+    from covey.analysis.group_model import load as load
     from covey.estimators.agglomerative import AgglomerativeClustering as AgglomerativeClustering
     from covey.estimators.auto import AutoCluster as AutoCluster
     from covey.estimators.choose_k import choose_k as choose_k
@@ -45,13 +45,13 @@ threadpoolctl.register(_ThreadController)
 _HOMES = {
     **dict(entry.estimator.split(":")[::-1] for entry in _METHODS.values()),
     "AutoCluster": "covey.estimators.auto",
-    "analyze": "covey.analysis.result",
+    "analyze": "covey.analysis.analyze",
     "calinski_harabasz_score": "covey.estimators.scores",
     "choose_k": "covey.estimators.choose_k",
     "davies_bouldin_score": "covey.estimators.scores",
     "estimate_bandwidth": "covey.estimators.meanshift",
     "kneighbors_graph": "covey.estimators.graph",
-    "load": "covey.analysis.result",
+    "load": "covey.analysis.group_model",
     "quantize": "covey.images.quantize",
     "scan": "covey.io.scan",
     "silhouette_samples": "covey.estimators.scores",

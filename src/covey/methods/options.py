@@ -40,6 +40,8 @@ class FitOptions:
     k_max: int | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)  # the method's own; None is unset
     level: int | None = None  # of automatic clustering, from 1
+    k_min: int | None = None
+    min_size: float | None = None  # of the smallest cluster: a share below 1, and otherwise rows
     discrete: tuple[int, ...] = ()  # the positions of flags and dummies
     resume: Iteration | None = None  # the last that `Progress` heard of before a fit was killed
     expected: Model | None = None  # the automatic answer, for a method to set its scale by

@@ -1,0 +1,134 @@
+"""From a raw table to its groups in one call."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from covey.analysis.opening import paths_in, table_of
+from covey.analysis.origins import Input
+from covey.analysis.request import Request, prepare_options
+from covey.analysis.result import Analysis, Destination, analyze_table
+from covey.io.dialect import Missing, text_options
+from covey.io.numbers import Mark
+from covey.io.typed_rows import Resources
+from covey.io.versions import TableVersion
+from covey.methods.options import FitOptions
+from covey.sources.budget import Budget
+
+
+def analyze(
+    data: Any,
+    k: int | None = None,
+    *,
+    method: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    ignore: str | Sequence[str] | None = None,
+    compare: str | Sequence[str] | None = None,
+    scale: bool = True,
+    pca: float | None = None,
+    whiten: bool = False,
+    text_model: str | os.PathLike[str] | None = None,
+    metric: str | None = None,
+    k_max: int | None = None,
+    level: int | None = None,
+    effort: str = "balanced",
+    seed: int = 0,
+    report: bool = True,
+    show_rows: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    replace: bool = False,
+    memory: str | int | None = None,
+    client: Any = None,
+    storage_options: Mapping[str, Any] | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: Mark | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    missing: Missing = None,
+    **parameters: Any,
+) -> Analysis:
+    """Prepare a raw table, find its groups and describe them, as `covey cluster` does.
+
+    Parameters
+    ----------
+    data : path, list of paths, pandas or Polars frame, or array
+        Paths may be files, folders, globs or URLs. Files larger than memory are streamed.
+    k : int, optional
+        The number of groups. By default it is chosen, and may be 1.
+    method : str, optional
+        "k-means", "mini-batch", "gaussian-mixture", "k-medians", "k-medoids" or "mean-shift".
+        By default k-means if `k` is given, and otherwise whichever suits the rows.
+    columns, ignore : str or list of str, optional
+        Fit on exactly these columns; or leave these out as well as the ids and dates.
+        A table that is mainly a text or a vector is fitted on that alone.
+    compare : str or list of str, optional
+        Outcomes to hold out of the fit and show for each group.
+    scale : bool
+        Fill, log, clip and standardise. False uses the numbers exactly as given.
+    pca : int or float, optional
+        Fit on so many principal components or, below 1, on those with this share of the variance.
+    whiten : bool
+        Give those components equal variance.
+    text_model : str or path, optional
+        A sentence model to embed the text with: a folder, or a name on the Hugging Face Hub, which
+        is downloaded. Needs covey[text]. By default texts are compared by their own words.
+    metric : str, optional
+        "euclidean", "manhattan", "chebyshev" or "cosine". Alone, it picks a method that suits it.
+    k_max : int, optional
+        The most groups to consider when `k` is chosen.
+    level : int, optional
+        One of an automatic answer's `findings.levels`, from 1, the broadest. By default the best.
+    effort : "fast", "balanced" or "best"
+        How hard k-means searches.
+    seed : int
+        The same seed gives the same answer.
+    report : bool
+        False skips the report and the work that only it needs: stability, rules and, with `k`
+        given, the verdict.
+    show_rows : bool
+        Quote typical rows, extreme values and stray cells in the report.
+    out : str or path, optional
+        Save the result in this folder. A fit that streams keeps its checkpoint there.
+    replace : bool
+        Let it take the place of another input's result there.
+    memory, client, storage_options, separator, encoding, decimal, header, sheet, missing : optional
+        As for `covey.scan`.
+    **parameters
+        The method's own, such as mean shift's `bandwidth` and `kernel`. Lengths are in prepared
+        units, which are standard deviations.
+
+    Returns
+    -------
+    Analysis
+
+    Examples
+    --------
+    >>> import covey, polars as pl
+    >>> frame = pl.DataFrame({"id": range(6), "spend": [5, 6, 7, 6, 90, 95]})
+    >>> result = covey.analyze(frame, k=2)
+    >>> result.labels.tolist(), result.findings.left_out
+    ([0, 0, 0, 0, 1, 1], {'id': 'an id, by its name'})
+    """
+    resources = Resources(Budget.of(memory), client)
+    options = text_options(separator, encoding, decimal, header, sheet, missing)
+    table = table_of(data, options, storage_options)
+    request = Request(
+        FitOptions(method, k, metric, effort, seed, k_max, parameters, level),
+        prepare_options(
+            table,
+            columns,
+            ignore,
+            compare,
+            scale,
+            pca,
+            whiten,
+            None if text_model is None else os.fspath(text_model),
+        ),
+        report,
+        paths_in(data) or ["FILE"],
+        show_rows,
+    )
+    to = None if out is None else Destination(Path(out), replace)
+    return analyze_table(Input(request.inputs, TableVersion.of(table)), request, resources, to)[0]

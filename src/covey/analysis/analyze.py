@@ -7,7 +7,7 @@ from typing import Any
 
 from covey.analysis.opening import paths_in, table_of
 from covey.analysis.origins import Input
-from covey.analysis.request import Request, prepare_options
+from covey.analysis.request import Request, k_or_range, prepare_options, share_or_rows
 from covey.analysis.result import Analysis, Destination, analyze_table
 from covey.io.dialect import Missing, text_options
 from covey.io.numbers import Mark
@@ -19,7 +19,7 @@ from covey.sources.budget import Budget
 
 def analyze(
     data: Any,
-    k: int | None = None,
+    k: int | range | str | None = None,
     *,
     method: str | None = None,
     columns: str | Sequence[str] | None = None,
@@ -30,11 +30,15 @@ def analyze(
     whiten: bool = False,
     text_model: str | os.PathLike[str] | None = None,
     metric: str | None = None,
+    k_min: int | None = None,
     k_max: int | None = None,
+    min_size: float | str | None = None,
     level: int | None = None,
     effort: str = "balanced",
     seed: int = 0,
     report: bool = True,
+    title: str | None = None,
+    names_from: str | os.PathLike[str] | None = None,
     show_rows: bool = False,
     out: str | os.PathLike[str] | None = None,
     replace: bool = False,
@@ -55,8 +59,9 @@ def analyze(
     ----------
     data : path, list of paths, pandas or Polars frame, or array
         Paths may be files, folders, globs or URLs. Files larger than memory are streamed.
-    k : int, optional
-        The number of groups. By default it is chosen, and may be 1.
+    k : int, range or str, optional
+        The number of groups. By default it is chosen, and may be 1. A range, such as
+        ``range(3, 8)`` or "3-7", compares each number in it.
     method : str, optional
         "k-means", "mini-batch", "gaussian-mixture", "k-medians", "k-medoids" or "mean-shift".
         By default k-means if `k` is given, and otherwise whichever suits the rows.
@@ -76,8 +81,10 @@ def analyze(
         is downloaded. Needs covey[text]. By default texts are compared by their own words.
     metric : str, optional
         "euclidean", "manhattan", "chebyshev" or "cosine". Alone, it picks a method that suits it.
-    k_max : int, optional
-        The most groups to consider when `k` is chosen.
+    k_min, k_max : int, optional
+        The fewest and the most groups to consider when `k` is chosen.
+    min_size : str, float or int, optional
+        The least size of a group: a share, as "5%" or 0.05, or a number of rows.
     level : int, optional
         One of an automatic answer's `findings.levels`, from 1, the broadest. By default the best.
     effort : "fast", "balanced" or "best"
@@ -87,6 +94,10 @@ def analyze(
     report : bool
         False skips the report and the work that only it needs: stability, rules and, with `k`
         given, the verdict.
+    title : str, optional
+        The report's title.
+    names_from : str or path, optional
+        A saved model, whose names and numbers are kept for the groups that match its own.
     show_rows : bool
         Quote typical rows, extreme values and stray cells in the report.
     out : str or path, optional
@@ -111,11 +122,23 @@ def analyze(
     >>> result.labels.tolist(), result.findings.left_out
     ([0, 0, 0, 0, 1, 1], {'id': 'an id, by its name'})
     """
+    one_k, k_range = k_or_range(k)
     resources = Resources(Budget.of(memory), client)
     options = text_options(separator, encoding, decimal, header, sheet, missing)
     table = table_of(data, options, storage_options)
     request = Request(
-        FitOptions(method, k, metric, effort, seed, k_max, parameters, level),
+        FitOptions(
+            method,
+            one_k,
+            metric,
+            effort,
+            seed,
+            k_max,
+            parameters,
+            level,
+            k_min=k_min,
+            min_size=share_or_rows(min_size),
+        ),
         prepare_options(
             table,
             columns,
@@ -129,6 +152,9 @@ def analyze(
         report,
         paths_in(data) or ["FILE"],
         show_rows,
+        title,
+        None if names_from is None else os.fspath(names_from),
+        k_range,
     )
     to = None if out is None else Destination(Path(out), replace)
     return analyze_table(Input(request.inputs, TableVersion.of(table)), request, resources, to)[0]

@@ -1,13 +1,16 @@
 """What an analysis is asked to do, and the command that asks for the same."""
 
+import math
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
+from covey.errors import InputError
 from covey.io.dialect import TextOptions
 from covey.io.table import Table
 from covey.methods.options import FitOptions
 from covey.prepare.planning import PrepareOptions
-from covey.wording import command_line, flag_words, without_credentials
+from covey.wording import command_line, flag_words, option, without_credentials
 
 Names = str | Sequence[str] | None
 
@@ -19,6 +22,19 @@ class Request:
     report: bool = True  # whether to do the work that only a report needs
     inputs: Sequence[str] = ("FILE",)  # the arguments that name the table
     show_rows: bool = False  # whether the report quotes cells
+    title: str | None = None  # of the report
+    names_from: str | None = None  # the path of a model whose names and numbers are kept
+    k_range: range | None = None  # the numbers of groups to compare; `method.k` is then None
+
+    def __post_init__(self) -> None:
+        if not self.k_range:
+            return
+        if self.method.k_min or self.method.k_max:
+            raise InputError(
+                f"{option('k', _range_text(self.k_range))} already bounds the number of groups. "
+                f"Leave {option('k_min')} and {option('k_max')} out."
+            )
+        replace(self.method, k=self.k_range[0])  # Refuses whatever a single k rules out.
 
     def command(self, options: TextOptions) -> str:
         inputs = map(without_credentials, self.inputs)
@@ -27,8 +43,10 @@ class Request:
     def _arguments(self, options: TextOptions) -> Iterator[str]:
         method, preparing = self.method, self.preparing
         given = {
-            "k": method.k,
+            "k": _range_text(self.k_range) if self.k_range else method.k,
+            "k_min": method.k_min,
             "k_max": method.k_max,
+            "min_size": _size_text(method.min_size) if method.min_size else None,
             "level": method.level,
             "method": method.name,
             "metric": method.metric,
@@ -44,6 +62,8 @@ class Request:
             **asdict(options),
             "missing": ",".join(options.missing) or None,
             "as_shown": None,
+            "title": self.title,
+            "names_from": self.names_from,
             "show_rows": self.show_rows or None,
             "seed": method.seed,
         }
@@ -51,6 +71,50 @@ class Request:
             for value in values if isinstance(values, list | tuple) else [values]:
                 if value is not None:
                     yield from flag_words(name, "tab" if value == "\t" else value)
+
+
+def _range_text(numbers: range) -> str:
+    return f"{numbers[0]}-{numbers[-1]}"
+
+
+def _size_text(size: float) -> str:
+    return f"{100 * size:.12g}%" if size < 1 else f"{size:.0f}"
+
+
+def k_or_range(k: int | range | str | None) -> tuple[int | None, range | None]:
+    """One number of groups, or else two or more in a row."""
+    if not isinstance(k, str | range):
+        return k, None
+    numbers = k if isinstance(k, range) else range(0)
+    # Word processors turn a hyphen between numbers into an en dash.
+    if ends := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-\N{EN DASH}]\s*(\d{1,9})\s*)?", str(k)):
+        numbers = range(int(ends[1]), int(ends[2] or ends[1]) + 1)
+    if not numbers or numbers.step != 1 or numbers[0] < 1:
+        raise InputError(
+            f"{option('k')} must be a whole number of at least 1, or a range such as 3-7, "
+            f"not {k!r}."
+        )
+    return (numbers[0], None) if len(numbers) == 1 else (None, numbers)
+
+
+def share_or_rows(size: float | str | None) -> float | None:
+    """A group's least size, as `FitOptions` takes it."""
+    if size is None:
+        return None
+    text = str(size).strip()
+    in_percent = text.endswith("%")
+    try:
+        number = float(text.removesuffix("%")) / (100 if in_percent else 1)
+    except ValueError:
+        number = math.nan
+    if 0 < number < 1:
+        return number
+    if number >= 1 and number.is_integer() and not in_percent:
+        return int(number)
+    raise InputError(
+        f"{option('min_size')} must be a share below 100%, such as 5%, or a number of rows, "
+        f"not {size!r}."
+    )
 
 
 def _split(given: Names, known: Sequence[str]) -> list[str]:

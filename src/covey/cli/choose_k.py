@@ -19,7 +19,9 @@ def choose_k(
     text_model: shared.TextModel = None,
     method: Annotated[str | None, Option(help="By default k-means.")] = None,
     metric: shared.Metric = None,
+    k_min: shared.KMin = None,
     k_max: shared.KMax = None,
+    min_size: shared.MinSize = None,
     seed: shared.Seed = 0,
     json: shared.Json = False,
     memory: shared.Memory = None,
@@ -37,7 +39,7 @@ def choose_k(
     The table is prepared as cluster prepares it.
     """
     from covey.analysis.clustering import choose_for_table
-    from covey.analysis.request import prepare_options
+    from covey.analysis.request import prepare_options, share_or_rows
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_choice, print_object
     from covey.io.typed_rows import Resources
@@ -54,7 +56,15 @@ def choose_k(
     ):
         choice, plan = choose_for_table(
             table,
-            FitOptions(method, None, metric, seed=seed, k_max=k_max, parameters=parameters),
+            FitOptions(
+                method,
+                metric=metric,
+                seed=seed,
+                k_min=k_min,
+                k_max=k_max,
+                min_size=share_or_rows(min_size),
+                parameters=parameters,
+            ),
             prepare_options(table, columns, ignore, compare, scale, pca, whiten, text_model),
             Resources(budget, client, progress),
             progress,

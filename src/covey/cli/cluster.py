@@ -11,7 +11,12 @@ from covey.cli import options as shared
 def cluster(
     files: shared.Files = None,
     k: Annotated[
-        int | None, Option("-k", min=1, help="The number of groups. By default it is chosen.")
+        str | None,
+        Option(
+            "-k",
+            metavar="N",
+            help="The number of groups, or a range such as 3-7 to compare. By default it is chosen.",
+        ),
     ] = None,
     out: Annotated[
         Path | None,
@@ -36,7 +41,9 @@ def cluster(
         str | None, Option(help="By default k-means with -k, and otherwise automatic.")
     ] = None,
     metric: shared.Metric = None,
+    k_min: shared.KMin = None,
     k_max: shared.KMax = None,
+    min_size: shared.MinSize = None,
     level: Annotated[
         int | None,
         Option(min=1, help="Of the automatic answer, from 1, the broadest. By default the best."),
@@ -48,6 +55,11 @@ def cluster(
     report: Annotated[
         bool, Option(help="Write report.html, or skip it and the work that only it needs.")
     ] = True,
+    title: Annotated[str | None, Option(metavar="TEXT", help="The report's title.")] = None,
+    names_from: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Keep this model's names and numbers where groups match."),
+    ] = None,
     show_rows: Annotated[
         bool, Option("--show-rows", help="Quote typical rows and extreme values in the report.")
     ] = False,
@@ -69,7 +81,7 @@ def cluster(
     """Find the groups in a table, describe them, and label every row."""
     from covey.analysis.origins import Input
     from covey.analysis.output import usual_folder
-    from covey.analysis.request import Request, prepare_options
+    from covey.analysis.request import Request, k_or_range, prepare_options, share_or_rows
     from covey.analysis.result import Destination, analyze_table
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_json, print_summary
@@ -78,6 +90,7 @@ def cluster(
     from covey.methods.options import FitOptions
     from covey.sources.budget import Budget
 
+    one_k, k_range = k_or_range(k)
     budget = Budget.of(memory)
     with (
         shared.opened(
@@ -90,11 +103,25 @@ def cluster(
         wants_files = form or (report and not json)
         folder = out or (usual_folder(given) if wants_files else None)
         request = Request(
-            FitOptions(method, k, metric, effort, seed, k_max, parameters, level),
+            FitOptions(
+                method,
+                one_k,
+                metric,
+                effort,
+                seed,
+                k_max,
+                parameters,
+                level,
+                k_min=k_min,
+                min_size=share_or_rows(min_size),
+            ),
             prepare_options(table, columns, ignore, compare, scale, pca, whiten, text_model),
             report and folder is not None,
             given.arguments,
             show_rows,
+            title,
+            names_from,
+            k_range,
         )
         to = Destination(folder, replace, form, bool(out or form)) if folder else None
         analysis, written = analyze_table(given, request, Resources(budget, client, progress), to)

@@ -47,7 +47,12 @@ Metric = Annotated[
     Literal["euclidean", "manhattan", "chebyshev", "cosine"] | None,
     Option(help="The distance. Alone, it picks a method that suits it."),
 ]
+KMin = Annotated[int | None, Option(min=1, help="The fewest groups to consider.")]
 KMax = Annotated[int | None, Option(min=1, help="The most groups to consider.")]
+MinSize = Annotated[
+    str | None,
+    Option(metavar="SIZE", help="Of the smallest group: a share such as 5%, or a number of rows."),
+]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same answer.")]
 Replace = Annotated[
     bool, Option("--replace", help="Let --out take the place of another input's result.")

@@ -12,6 +12,7 @@ import covey
 from covey.cli.allocators import tune_allocators
 from covey.cli.choose_k import choose_k
 from covey.cli.cluster import cluster
+from covey.cli.help_panels import CommandWithPanels
 from covey.cli.interrupts import no_lost_interrupts, stop_soon_after_signals
 from covey.cli.method_options import with_methods
 from covey.cli.predict import predict
@@ -46,7 +47,7 @@ def _app() -> typer.Typer:
         with_methods(steps, lambda entry: entry.shows_steps),
         quantize,
     ):
-        app.command()(command)
+        app.command(cls=CommandWithPanels)(command)
     return app
 
 

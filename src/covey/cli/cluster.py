@@ -15,7 +15,7 @@ def cluster(
         Option(
             "-k",
             metavar="N",
-            help="The number of groups, or a range such as 3-7 to compare. By default it is chosen.",
+            help="How many groups, or a range such as 3-7 to compare. By default it is chosen.",
         ),
     ] = None,
     out: Annotated[

@@ -17,7 +17,8 @@ from covey.io.type_choice import WantedType
 from covey.io.vectors import LEAST_WIDTH, VECTOR_NAME, vector_rows
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import ColumnSample
-from covey.prepare.encoders import Encoder, Feature, NumberEncoder
+from covey.prepare.encoders import Encoder, Feature
+from covey.prepare.number_encoders import NumberEncoder
 from covey.prepare.scaling import Scaler
 
 _ROUNDING = 0.01  # of a length of 1: more than float16 or three decimals lose

@@ -1,5 +1,6 @@
 """Finding the groups, automatically or with the method that the options name, and judging them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,10 +8,13 @@ import numpy as np
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit, make_method
+from covey.methods.model import Model
 from covey.methods.options import FitOptions
 from covey.progress import SILENT, Progress
+from covey.scores.rand_index import rand_indices
 from covey.selection.assessment import Assessment, Refit
 from covey.selection.grouping import Grouping, Level
+from covey.selection.levels import Supported
 from covey.selection.ranges import sample_choice
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource
@@ -42,9 +46,50 @@ def find_groups(
     else:
         options = completed(options, assessment)
         fit = make_method(options, source).fit(source, progress)
-        rivals = [level.candidate.k for level in assessment.levels] + [fit.runner_up]
-        rival = next((k for k in rivals if k != fit.model.n_clusters), None)
-        grouping, refit = Grouping(name, fit, runner_up=rival), _refit_of(options, assessment)
+        grouping = _with_runner_up(Grouping(name, fit), assessment)
+        refit = _refit_of(options, assessment)
+    return _judged(grouping, refit, assessment, source, progress, with_evidence)
+
+
+def judge_saved(
+    source: Source,
+    options: FitOptions,
+    method: str,
+    shown: Model,
+    fitted: Model,
+    edited: Callable[[Refit, Array], Refit] | None,
+    progress: Progress = SILENT,
+    with_evidence: bool = False,
+) -> Grouping:
+    """The evidence for groups that are not fitted again.
+
+    `fitted` is what the options once gave, and `shown` that after a person's merges and splits.
+    From a refit and the sample's rows, `edited` makes a refit that repeats those.
+    """
+    assessment, grouping = assess(source, options, progress), Grouping(method, Fit(shown, 0))
+    if options.automatic and assessment.levels:
+        labels = fitted.predict(assessment.sample.source)
+        ordered = _broadest_first(assessment)
+        likeness = rand_indices([labels, *(each.candidate.labels for each in ordered)])[0, 1:]
+        found, refit = _automatic(assessment, 1 + int(likeness.argmax()))
+        if not edited and found.n_clusters == fitted.n_clusters:
+            grouping = replace(found, method=method)
+    else:
+        k = fitted.n_clusters if options.registration.takes_k else None
+        refit = _refit_of(completed(replace(options, k=k, level=None), assessment), assessment)
+    refit = edited(refit, assessment.sample.source.rows) if edited else refit
+    grouping = replace(grouping, fit=Fit(shown, source.n_rows))
+    return _judged(grouping, refit, assessment, source, progress, with_evidence)
+
+
+def _judged(
+    grouping: Grouping,
+    refit: Refit,
+    assessment: Assessment,
+    source: Source,
+    progress: Progress,
+    with_evidence: bool,
+) -> Grouping:
     progress.stage("Judging the groups")
     labels = grouping.model.predict(assessment.sample.source)
     judgement = assessment.judge(labels, refit, with_evidence)
@@ -58,9 +103,23 @@ def find_groups(
     )
 
 
+def _broadest_first(assessment: Assessment) -> list[Supported]:
+    return sorted(assessment.levels, key=lambda each: each.candidate.k)
+
+
+def _with_runner_up(grouping: Grouping, assessment: Assessment) -> Grouping:
+    """The best level with another number of groups, or else the method's own second choice."""
+    for level in assessment.levels:
+        if (k := level.candidate.k) != grouping.n_clusters:
+            number = 1 + sum(other.candidate.k < k for other in assessment.levels)
+            return replace(grouping, runner_up=k, runner_up_level=number)
+    own = grouping.fit.runner_up
+    return replace(grouping, runner_up=None if own == grouping.n_clusters else own)
+
+
 def _automatic(assessment: Assessment, level: int | None) -> tuple[Grouping, Refit]:
     found, rows = assessment.levels, len(assessment.sample.points.rows)
-    ordered = sorted(found, key=lambda each: each.candidate.k)
+    ordered = _broadest_first(assessment)
     if level and level > len(found):
         counts = ", ".join(
             f"{at} ({each.candidate.k} groups)" for at, each in enumerate(ordered, 1)
@@ -77,11 +136,10 @@ def _automatic(assessment: Assessment, level: int | None) -> tuple[Grouping, Ref
     grouping = Grouping(
         shown.candidate.family,
         Fit(assessment.model(shown.candidate), rows),
-        runner_up=next((each.candidate.k for each in found if each is not shown), None),
         levels=levels,
         close=assessment.is_close and shown is found[0],
     )
-    return grouping, assessment.refit_of(shown.candidate)
+    return _with_runner_up(grouping, assessment), assessment.refit_of(shown.candidate)
 
 
 def _refit_of(options: FitOptions, assessment: Assessment) -> Refit:

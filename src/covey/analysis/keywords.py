@@ -12,6 +12,7 @@ import polars as pl
 
 from covey.analysis.findings import Keyword
 from covey.kernels.tiles import Array
+from covey.prepare.texts.corpus import Corpus
 from covey.prepare.texts.tokens import is_unspaced, runs, split_words, term_incidence
 from covey.stats.disclosure import FEW_ROWS
 
@@ -31,16 +32,16 @@ were what what's when where which who why will with won't would you your
 """.split()  # noqa: SIM905
 
 
-def _phrases(texts: pl.Series) -> pl.Series:
-    """For each text, its words and short phrases. None has a number, which may be an id."""
-    words = split_words(texts).list.head(_MOST_WORDS).rename("word")
+def _phrases(words: pl.Series) -> pl.Series:
+    """For each text, its words and short phrases. None has a number, which may be an address's."""
+    words = words.list.head(_MOST_WORDS).rename("word")
     frame = words.to_frame().with_row_index("row").explode("word")
     word, row = pl.col("word"), pl.col("row")
     found = []
     for length in range(1, _LONGEST_PHRASE + 1):
         last = word.shift(1 - length)
         phrase = pl.concat_str([word.shift(-at) for at in range(length)], separator=" ")
-        whole = (row == row.shift(1 - length)) & ~phrase.str.contains(r"\d{3}|^\d+$")
+        whole = (row == row.shift(1 - length)) & ~phrase.str.contains(r"\b\d+\b")
         telling = ~word.is_in(_FUNCTION_WORDS) & ~last.is_in(_FUNCTION_WORDS)
         found.append(pl.when(whole & telling).then(phrase))
     terms = frame.select(row, terms=pl.concat_list(found)).explode("terms")
@@ -65,7 +66,7 @@ def _parts(term: str) -> set[str]:
 
 @dataclass(frozen=True)
 class SharedTerms:
-    """Only those that several rows have, so that none points to one person."""
+    """Only those that several people wrote, so that none points to one person."""
 
     terms: list[str]
     rows: Any  # a SciPy matrix (n, terms) of 0 and 1
@@ -73,13 +74,17 @@ class SharedTerms:
     bonuses: Array  # (terms,)
 
     @classmethod
-    def of(cls, texts: pl.Series) -> "SharedTerms":
-        rows, terms = term_incidence(_phrases(texts), _terms)
-        totals = rows.sum(axis=0)
-        kept = np.flatnonzero(totals >= FEW_ROWS)
+    def of(cls, corpus: Corpus, positions: Array) -> "SharedTerms":
+        """For the sampled rows at these positions."""
+        words = corpus.without_names(split_words(corpus.texts))
+        has_term, terms = term_incidence(_phrases(words), _terms)
+        kept = np.flatnonzero(corpus.writers(has_term) >= FEW_ROWS)
+        rows = has_term[:, kept]
+        rows.resize(len(words) + 1, len(kept))  # An empty text is at -1.
+        rows = rows[corpus.which[positions]]
         terms = [terms[at] for at in kept]
-        words = np.array([len(t) / 2 if is_unspaced(t) else 1 + t.count(" ") for t in terms])
-        return cls(terms, rows[:, kept], totals[kept], words ** np.log2(_PHRASE_BONUS))
+        lengths = np.array([len(t) / 2 if is_unspaced(t) else 1 + t.count(" ") for t in terms])
+        return cls(terms, rows, rows.sum(axis=0), lengths ** np.log2(_PHRASE_BONUS))
 
     def keywords(self, members: Array) -> list[Keyword]:
         """Of the rows at these positions. If those are all, their commonest terms."""

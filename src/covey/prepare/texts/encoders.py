@@ -8,30 +8,20 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from covey.errors import InputError
-from covey.io.arrow import distinct_texts
 from covey.io.column_types import TypedBatch, Verbatim
-from covey.io.numbers import is_missing
 from covey.io.profiling import TableProfile
 from covey.io.segments import batch_rows
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import ColumnSample
 from covey.prepare.encoders import Encoder
+from covey.prepare.texts.corpus import Corpus, filled_texts
 from covey.prepare.texts.sentence_model import SentenceModel, find_model, load_model
 from covey.prepare.texts.word_space import WordSpace, fit_word_space
 from covey.prepare.vectors import EmbeddingEncoder
 from covey.stats.disclosure import FEW_ROWS
 from covey.wording import option
-
-
-def _filled_texts(cells: pa.Array) -> tuple[pl.Series, Array]:
-    """The different texts among the cells, and which of them each cell is: -1 if it is empty."""
-    texts, which = distinct_texts(cells)
-    used = np.bincount(which, minlength=len(texts)) > 0  # A slice keeps its whole dictionary.
-    used[used] = ~is_missing(texts.filter(used).str.strip_chars()).to_numpy()
-    return texts.filter(used), np.where(used, used.cumsum() - 1, -1)[which]
 
 
 class TextEncoder(EmbeddingEncoder):
@@ -42,11 +32,11 @@ class TextEncoder(EmbeddingEncoder):
     def embed_texts(self, texts: pl.Series) -> Array: ...
 
     def embed(self, batch: TypedBatch) -> Array:
-        texts, which = _filled_texts(batch.cells[self.name])
+        texts, which = filled_texts(batch.cells[self.name])
         return np.pad(self.embed_texts(texts), ((0, 1), (0, 0)))[which]
 
     def is_empty(self, batch: TypedBatch) -> bool:
-        return not len(_filled_texts(batch.cells[self.name])[0])
+        return not len(filled_texts(batch.cells[self.name])[0])
 
 
 @dataclass(frozen=True)
@@ -54,16 +44,15 @@ class WordsEncoder(TextEncoder):
     space: WordSpace | None = field(default=None, compare=False, repr=False)
 
     variant = "words"
-    lacking = "is empty, or has no telling word that other rows share"
+    lacking = "is empty, or has no telling word that others use"
 
     @classmethod
     def fit(cls, column: ColumnSample) -> Encoder:
-        texts, which = _filled_texts(column.profile.sample[column.name])
-        space = fit_word_space(texts, np.bincount(which[which >= 0]))
+        space = fit_word_space(Corpus.of(column.profile, column.name))
         if space is None:
             raise InputError(
                 f"Column {column.name!r} of {column.profile.table.name} is text in which no word "
-                f"is shared by {FEW_ROWS} rows, so its words say nothing about groups. "
+                f"is used by {FEW_ROWS} people, so its words say nothing about groups. "
                 f"A sentence model can read it: see {option('text_model')}."
             )
         return cls(column.name, Verbatim, width=space.vectors.shape[1], space=space)
@@ -74,7 +63,7 @@ class WordsEncoder(TextEncoder):
 
     def unfamiliar(self, batch: TypedBatch) -> Array:
         assert self.space
-        texts, which = _filled_texts(batch.cells[self.name])
+        texts, which = filled_texts(batch.cells[self.name])
         return np.append(self.space.unfamiliar(texts), False)[which]
 
     def remarks(self) -> list[str]:
@@ -151,7 +140,7 @@ class SentenceEncoder(TextEncoder):
             for batch in segment.batches([self.name]):
                 for start in range(0, len(batch), step := batch_rows(self.width)):
                     cells = batch[self.name][start : start + step]
-                    texts = _filled_texts(cells)[0].to_list()
+                    texts = filled_texts(cells)[0].to_list()
                     model.embed(texts, progress)
                     progress.rows(len(cells) - len(texts))
         return self

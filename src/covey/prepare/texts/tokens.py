@@ -7,28 +7,51 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from covey.kernels.tiles import Array
+
 # Scripts that are written without spaces: Thai, Lao, Burmese, Khmer, kana and Han.
 _UNSPACED = (
     "\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"
     "\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff"
 )
-_WORD = rf"[{_UNSPACED}]+|[\w--{_UNSPACED}]+(?:'\p{{Latin}}+)?|\p{{Emoji_Presentation}}"
+SPACED_LETTER = rf"[\w--{_UNSPACED}]"
+_WORD = rf"[{_UNSPACED}]+|{SPACED_LETTER}+(?:'\p{{Latin}}+)?|\p{{Emoji_Presentation}}"
+# These point to a person or a thing, and say nothing of a topic.
+_JOINED = rf"[\w.+\---{_UNSPACED}]"
+_IDENTIFIER = "|".join(
+    [
+        rf"{_JOINED}*@{_JOINED}+",  # an email address or a handle
+        r"(?:https?://|www\.)[!-~]+",
+        rf"(?:{SPACED_LETTER}+-)*{SPACED_LETTER}*(?:\d{SPACED_LETTER}*){{3}}",  # such as ord-1234
+    ]
+)
 _LONGEST_TEXT = 10_000  # characters that are read, which show the topic; a judgement
 _CHARACTERS_PER_WORD = 2  # in Chinese, roughly
 is_unspaced = re.compile(f"[{_UNSPACED}]").match
 
 
+def plain(texts: pl.Series) -> pl.Series:
+    """As much of each text as is read, with one spelling for each character."""
+    read = texts.fill_null("").str.head(_LONGEST_TEXT).str.normalize("NFKC")
+    return read.str.replace_all("\u2019", "'", literal=True)
+
+
 def split_words(texts: pl.Series) -> pl.Series:
     """Lists of words in lower case. In a script without spaces, a whole run is one."""
-    plain = texts.fill_null("").str.head(_LONGEST_TEXT).str.normalize("NFKC").str.to_lowercase()
-    return plain.str.replace_all("\u2019", "'", literal=True).str.extract_all(_WORD)
+    # An identifier becomes a bare number, so that no phrase reaches across it.
+    lower = plain(texts).str.to_lowercase().str.replace_all(_IDENTIFIER, " 0 ")
+    return lower.str.extract_all(_WORD)
 
 
-def mean_words(texts: pl.Series) -> float:
+def word_counts(texts: pl.Series) -> Array:
     """Counted between spaces, so that an address on the web or a code is no sentence."""
     spaced = texts.str.count_matches(r"\S*\p{L}\S*").to_numpy()
     unspaced = texts.str.count_matches(f"[{_UNSPACED}]").to_numpy() / _CHARACTERS_PER_WORD
-    return float(np.maximum(spaced, unspaced).mean()) if len(texts) else 0.0
+    return np.maximum(spaced, unspaced)
+
+
+def mean_words(texts: pl.Series) -> float:
+    return float(word_counts(texts).mean()) if len(texts) else 0.0
 
 
 def runs(text: str, lengths: Iterable[int]) -> list[str]:

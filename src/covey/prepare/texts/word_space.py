@@ -1,8 +1,9 @@
 """Points for texts, learnt from their own words.
 
-1. Words are cut into pieces of a few letters, which does the work of a stemmer in any language
-   (McNamee and Mayfield, 2004). Pieces are weighted by TF-IDF.
-2. Latent semantic analysis (Deerwester et al., 1990) gives each text a point.
+1. A word is cut to its first few letters, which does the work of a stemmer in most languages.
+   These pieces are weighted by their rarity.
+2. Latent semantic analysis (Deerwester et al., 1990) gives each text a point. The texts are centred
+   first, or else the words that all topics use would draw them together.
 3. A short text shows only some of its topic's words, so each point moves to the mean of its
    nearest neighbours.
 4. Ridge regression gives each piece a vector, such that a text's pieces add up to that mean.
@@ -19,14 +20,16 @@ import polars as pl
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.prepare.texts.corpus import Corpus
 from covey.prepare.texts.tokens import is_unspaced, runs, split_words, term_incidence
 from covey.sources.blas import one_blas_thread
 from covey.stats.disclosure import fewest_to_name
-from covey.stats.projection import leading_space
+from covey.stats.projection import Projection, leading_space
 from covey.stored import numbers
 
-# Chosen by measurement on banking77.
-_LETTERS, _DIMENSIONS, _RIDGE = 4, 64, 1.0
+# Chosen by measurement on half the topics of Banking77, StackOverflow and Debian's package titles,
+# on 20 Newsgroups, and on programs' messages in Chinese, German and Korean.
+_LETTERS, _HANGUL_SYLLABLES, _RARITY_POWER, _DIMENSIONS, _RIDGE = 5, 2, 1.5, 64, 4.0
 # Judgements, which keep fitting quick and a saved model to a few megabytes.
 _MOST_TEXTS, _MOST_CHARACTERS, _MOST_PIECES = 20_000, 4_000_000, 10_000
 _STEPS, _WHOLE_NUMBERS = 30, 9999  # of the regression; the largest entry of a saved vector
@@ -41,7 +44,7 @@ def _pieces(word: str) -> list[str]:
         return runs(word, (1, 2))
     if word.isdecimal():  # Amounts and ids say nothing of a topic.
         return []
-    return runs(f" {word} ", [min(_LETTERS, len(word) + 2)])
+    return [word[: _HANGUL_SYLLABLES if "\uac00" <= word[0] <= "\ud7a3" else _LETTERS]]
 
 
 def _unit(rows: Any) -> Any:
@@ -55,7 +58,7 @@ def _known_share(every: Any, known: Any) -> Array:
 
 @dataclass(frozen=True)
 class WordSpace:
-    pieces: tuple[str, ...]  # each of which several rows have
+    pieces: tuple[str, ...]  # each of which several people wrote
     vectors: Array  # (pieces, d) whole numbers, so that their sums do not depend on the order
     familiar: float  # Nearly every fitted text had this share of its pieces among them.
 
@@ -110,24 +113,27 @@ def _ridge(rows: Any, targets: Array) -> Array:
     return cg(operator, (rows.T @ targets).ravel(), rtol=1e-3, maxiter=_STEPS)[0].reshape(shape)
 
 
-def fit_word_space(texts: pl.Series, copies: Array) -> WordSpace | None:
-    """From different texts, and how many rows have each. None if they share no words."""
-    chosen = _chosen(texts, copies)
-    every, pieces = term_incidence(split_words(texts.gather(chosen)), _pieces)
-    in_rows = every.T @ copies[chosen]
-    kept = np.argsort(-in_rows, kind="stable")[:_MOST_PIECES]
-    kept = kept[in_rows[kept] >= max(2, fewest_to_name(int(copies.sum())))]
+def fit_word_space(corpus: Corpus) -> WordSpace | None:
+    """None if the texts share no words."""
+    fewest = max(2, fewest_to_name(int(corpus.copies.sum())))
+    corpus = corpus.only(_chosen(corpus.texts, corpus.copies))
+    words = split_words(corpus.texts)
+    every, pieces = term_incidence(words, _pieces)
+    writers = corpus.writers(term_incidence(corpus.without_names(words), _pieces, pieces)[0])
+    kept = np.argsort(-writers, kind="stable")[:_MOST_PIECES]
+    kept = kept[writers[kept] >= fewest]
     if len(kept) < 2:
         return None
     known = every[:, kept]
     familiar = float(np.quantile(_known_share(every, known), _UNFAMILIAR))
-    counted = np.minimum(copies[chosen], max(_COPIES, int(_MOST_COPIES * len(chosen))))
-    known = known[np.arange(len(chosen)).repeat(counted * (known.sum(axis=1) > 0))]
-    weights = np.log((1 + known.shape[0]) / known.sum(axis=0)).astype(np.float32)
+    counted = np.minimum(corpus.copies, max(_COPIES, int(_MOST_COPIES * len(words))))
+    known = known[np.arange(len(words)).repeat(counted * (known.sum(axis=1) > 0))]
+    weights = np.log((1 + known.shape[0]) / known.sum(axis=0)).astype(np.float32) ** _RARITY_POWER
     rows = _unit(known * weights).tocsr()
     with one_blas_thread():
-        basis = leading_space(rows, np.zeros(len(kept)), min(_DIMENSIONS, *rows.shape))
-        points = _unit(rows @ basis.astype(np.float32))
+        mean = rows.mean(axis=0)
+        basis = leading_space(rows, mean, min(_DIMENSIONS, *rows.shape))
+        points = _unit(Projection(mean, basis)(rows).astype(np.float32))
         vectors = _ridge(rows, _neighbourhood_means(points)) * weights[:, None]
     vectors = np.rint(vectors.astype(np.float64) * (_WHOLE_NUMBERS / abs(vectors).max()))
     return WordSpace(tuple(pieces[at] for at in kept), vectors, familiar)

@@ -213,5 +213,5 @@ def rename_groups(path: Path, names: dict[int, str]) -> tuple[SavedModel, bool]:
         with folder.writing(path.name) as file:
             file.write(saved.names_in(path.read_bytes()))
         with folder.alone():
-            folder.commit(entry.origin if entry else None, recorded=entry is not None)
+            folder.commit(entry.origin if entry else None, unrecorded=[] if entry else [path.name])
     return saved, entry is None

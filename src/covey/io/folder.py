@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -134,17 +134,20 @@ class OutputFolder:
             _clear_abandoned_drafts(self._draft.parent, self._draft)
             yield
 
-    def commit(self, origin: str | None, remove: Sequence[str] = (), recorded: bool = True) -> None:
+    def commit(
+        self, origin: str | None, remove: Sequence[str] = (), unrecorded: Collection[str] = ()
+    ) -> None:
         """Put in place all that was written. Call it `alone`, after claiming the files again.
 
-        Files that are not `recorded` count as somebody's own from now on.
+        The `unrecorded` files count as somebody's own from now on.
         """
         draft, folder = self._draft, self._draft.parent
         new = {path.name: path.stat() for path in sorted((draft / "new").iterdir())}
         changing = [*new, *remove]
         ledger = {name: e for name, e in read_ledger(folder).items() if name not in changing}
-        if recorded:
-            ledger |= {name: Entry(s.st_size, s.st_mtime_ns, origin) for name, s in new.items()}
+        for name, status in new.items():
+            if name not in unrecorded:
+                ledger[name] = Entry(status.st_size, status.st_mtime_ns, origin)
         with drafting(draft / "journal", folder / _LEDGER) as file:
             file.write(json.dumps(ledger).encode())
         (draft / "journal").replace(draft / _LEDGER)

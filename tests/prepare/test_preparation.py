@@ -8,8 +8,8 @@ import pytest
 from covey.io.table import open_table, table_from_frame
 from covey.io.typed_rows import Resources
 from covey.prepare import roles
-from covey.prepare.encoders import CategoryEncoder
 from covey.prepare.encoding import ENCODERS
+from covey.prepare.level_encoders import CategoryEncoder
 from covey.prepare.planning import PrepareOptions, plan_table
 from covey.prepare.preparation import Preparation
 from covey.sources.budget import Budget

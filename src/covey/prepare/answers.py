@@ -15,7 +15,9 @@ from covey.io.compound import choices_in
 from covey.io.profiling import TableProfile
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import MOST_LEVELS, ColumnSample
-from covey.prepare.encoders import CategoryEncoder, Encoder, FlagEncoder, NumberEncoder
+from covey.prepare.encoders import Encoder
+from covey.prepare.level_encoders import CategoryEncoder, FlagEncoder
+from covey.prepare.number_encoders import NumberEncoder
 from covey.prepare.scales import positions
 from covey.prepare.scaling import Scaler, fit_scaler
 from covey.prepare.words import is_missing_word, truth, word_code

@@ -11,16 +11,9 @@ from covey.errors import InputError
 from covey.io.column_types import TypedBatch
 from covey.kernels.tiles import Array
 from covey.prepare.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
-from covey.prepare.encoders import (
-    TYPES,
-    CategoryEncoder,
-    DateEncoder,
-    DurationEncoder,
-    Encoder,
-    Feature,
-    FlagEncoder,
-    NumberEncoder,
-)
+from covey.prepare.encoders import TYPES, Encoder, Feature
+from covey.prepare.level_encoders import CategoryEncoder, FlagEncoder
+from covey.prepare.number_encoders import DateEncoder, DurationEncoder, NumberEncoder
 from covey.prepare.texts.encoders import SentenceEncoder, WordsEncoder
 from covey.prepare.vectors import CoordinateEncoder, VectorEncoder
 

@@ -12,9 +12,9 @@ from covey.io.typed_rows import Resources
 from covey.io.vectors import is_number_list
 from covey.prepare.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder
 from covey.prepare.column_sample import ColumnSample
-from covey.prepare.encoders import CategoryEncoder
 from covey.prepare.encoding import Encoding
 from covey.prepare.leaks import leak
+from covey.prepare.level_encoders import CategoryEncoder
 from covey.prepare.platforms import platform_columns
 from covey.prepare.preparation import Preparation, fit_preparation
 from covey.prepare.roles import CODE_WORDS, NUMBER, Role, objection, usable_role

@@ -14,14 +14,9 @@ from covey.io.column_types import Durations
 from covey.io.dates import holds_dates
 from covey.prepare.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
 from covey.prepare.column_sample import MOST_LEVELS, ColumnSample, number_text
-from covey.prepare.encoders import (
-    CategoryEncoder,
-    DateEncoder,
-    DurationEncoder,
-    Encoder,
-    FlagEncoder,
-    NumberEncoder,
-)
+from covey.prepare.encoders import Encoder
+from covey.prepare.level_encoders import CategoryEncoder, FlagEncoder
+from covey.prepare.number_encoders import DateEncoder, DurationEncoder, NumberEncoder
 from covey.prepare.scales import CLASS_LIKE
 from covey.prepare.words import truth
 

@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+import covey
 from covey.analysis.request import Request, k_or_range, share_or_rows
 from covey.errors import InputError
 from covey.io.dialect import TextOptions
@@ -49,3 +51,9 @@ def test_the_command_records_the_bounds_and_the_title():
     assert "--k-min 3 --min-size 7% --title Shoppers" in bounded.command(TextOptions())
     ranged = Request(FitOptions(), PrepareOptions(), names_from="old", k_range=range(3, 8))
     assert "-k 3-7 --names-from old" in ranged.command(TextOptions())
+
+
+def test_a_fit_of_nothing_but_noise_names_what_to_change():
+    rows = np.random.default_rng(0).normal(size=(60, 2))
+    with pytest.raises(InputError, match="a larger eps"):
+        covey.analyze(rows, method="dbscan", eps=0.001, report=False)

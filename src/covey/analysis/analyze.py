@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from covey.analysis.arguments import for_all_columns
 from covey.analysis.opening import paths_in, table_of
 from covey.analysis.origins import Input
 from covey.analysis.request import Request, k_or_range, prepare_options, share_or_rows
@@ -25,6 +26,9 @@ def analyze(
     columns: str | Sequence[str] | None = None,
     ignore: str | Sequence[str] | None = None,
     compare: str | Sequence[str] | None = None,
+    weight: str | Sequence[str] | Mapping[str, float] | None = None,
+    role: str | Sequence[str] | Mapping[str, str | Sequence[str]] | None = None,
+    row_weight: str | None = None,
     scale: bool = True,
     pca: float | None = None,
     whiten: bool = False,
@@ -50,7 +54,7 @@ def analyze(
     decimal: Mark | None = None,
     header: bool | None = None,
     sheet: str | None = None,
-    missing: Missing = None,
+    missing: Missing | Mapping[str, float | Sequence[float]] = None,
     **parameters: Any,
 ) -> Analysis:
     """Prepare a raw table, find its groups and describe them, as `covey cluster` does.
@@ -67,9 +71,18 @@ def analyze(
         By default k-means if `k` is given, and otherwise whichever suits the rows.
     columns, ignore : str or list of str, optional
         Fit on exactly these columns; or leave these out as well as the ids and dates.
-        A table that is mainly a text or a vector is fitted on that alone.
+        A table that is mainly a text or a vector is fitted on that alone. Wherever columns are
+        named, a pattern such as "Mnt*" stands for all that fit it.
     compare : str or list of str, optional
         Outcomes to hold out of the fit and show for each group.
+    weight : dict or str, optional
+        How many times each column counts, as in ``{"Mnt*": 0.2}`` or "Mnt*=0.2". A weight brings
+        in a category that would only describe the groups, and 0 takes a column out.
+    role : dict or str, optional
+        A column's role, as in ``{"Region": "category"}``: "number", "category", "flag", "scale",
+        "set", "text", "date" or "id", or else the list of its levels from the lowest.
+    row_weight : str, optional
+        A column that says how many rows each row stands for.
     scale : bool
         Fill, log, clip and standardise. False uses the numbers exactly as given.
     pca : int or float, optional
@@ -105,7 +118,7 @@ def analyze(
     replace : bool
         Let it take the place of another input's result there.
     memory, client, storage_options, separator, encoding, decimal, header, sheet, missing : optional
-        As for `covey.scan`.
+        As for `covey.scan`. `missing` may also give codes by column, as in ``{"Q*": [8, 9]}``.
     **parameters
         The method's own, such as mean shift's `bandwidth` and `kernel`. Lengths are in prepared
         units, which are standard deviations.
@@ -124,7 +137,7 @@ def analyze(
     """
     one_k, k_range = k_or_range(k)
     resources = Resources(Budget.of(memory), client)
-    options = text_options(separator, encoding, decimal, header, sheet, missing)
+    options = text_options(separator, encoding, decimal, header, sheet, for_all_columns(missing))
     table = table_of(data, options, storage_options)
     request = Request(
         FitOptions(
@@ -148,6 +161,10 @@ def analyze(
             pca,
             whiten,
             None if text_model is None else os.fspath(text_model),
+            weight=weight,
+            role=role,
+            missing=missing,
+            row_weight=row_weight,
         ),
         report,
         paths_in(data) or ["FILE"],

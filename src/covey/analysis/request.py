@@ -2,17 +2,25 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
+from covey.analysis.arguments import (
+    Assignments,
+    Names,
+    codes_in,
+    column_weights_in,
+    names_in,
+    roles_in,
+)
 from covey.errors import InputError
-from covey.io.dialect import TextOptions
+from covey.io.dialect import Missing, TextOptions
 from covey.io.table import Table
 from covey.methods.options import FitOptions
+from covey.prepare.column_sample import number_text
 from covey.prepare.planning import PrepareOptions
 from covey.wording import command_line, flag_words, option, without_credentials
-
-Names = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,10 @@ class Request:
 
     def _arguments(self, options: TextOptions) -> Iterator[str]:
         method, preparing = self.method, self.preparing
+        codes = (
+            f"{key}={','.join(map(number_text, own))}"
+            for key, own in preparing.missing_codes.items()
+        )
         given = {
             "k": _range_text(self.k_range) if self.k_range else method.k,
             "k_min": method.k_min,
@@ -55,12 +67,16 @@ class Request:
             "columns": preparing.columns,
             "ignore": preparing.ignore,
             "compare": preparing.compare,
+            "weight": [f"{key}={number_text(w)}" for key, w in preparing.weights.items()],
+            "role": [f"{key}={role}" for key, role in preparing.roles.items()],
+            "row_weight": preparing.row_weight,
+            "per": preparing.per,
             "scale": preparing.scale and None,
             "pca": preparing.pca and f"{preparing.pca:.15g}",
             "whiten": preparing.whiten or None,
             "text_model": preparing.text_model,
             **asdict(options),
-            "missing": ",".join(options.missing) or None,
+            "missing": [",".join(options.missing) or None, *codes],
             "as_shown": None,
             "title": self.title,
             "names_from": self.names_from,
@@ -117,12 +133,6 @@ def share_or_rows(size: float | str | None) -> float | None:
     )
 
 
-def _split(given: Names, known: Sequence[str]) -> list[str]:
-    texts = [given] if isinstance(given, str) else map(str, () if given is None else given)
-    parts = ([text] if text in known else map(str.strip, text.split(",")) for text in texts)
-    return [name for part in parts for name in part]
-
-
 def prepare_options(
     table: Table,
     columns: Names,
@@ -132,15 +142,25 @@ def prepare_options(
     pca: float | None,
     whiten: bool,
     text_model: str | None = None,
+    *,
+    weight: Assignments = None,
+    role: Assignments = None,
+    missing: Missing | Mapping[str, Any] = None,
+    row_weight: str | None = None,
+    per: str | None = None,
 ) -> PrepareOptions:
-    """Names come one by one or with commas between, unless the comma is part of the name."""
     known = table.schema.names
     return PrepareOptions(
-        _split(columns, known),
-        _split(ignore, known),
-        _split(compare, known),
+        names_in(columns, known),
+        names_in(ignore, known),
+        names_in(compare, known),
         scale,
         pca,
         whiten,
         text_model,
+        weights=column_weights_in(weight, known),
+        roles=roles_in(role, known),
+        missing_codes=codes_in(missing, known),
+        row_weight=row_weight,
+        per=per,
     )

@@ -25,11 +25,28 @@ Files = Annotated[
 ]
 ModelPath = Annotated[Path, Argument(help="A model.json, or the folder that holds it.")]
 Example = Annotated[Literal["iris"] | None, Option(help="Use a built-in table.")]
-Columns = Annotated[list[str] | None, Option(metavar="A,B", help="Fit on exactly these columns.")]
+Columns = Annotated[
+    list[str] | None,
+    Option(metavar="A,B", help="Fit on exactly these columns. 'Mnt*' is a pattern."),
+]
 Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Leave these columns out.")]
 Compare = Annotated[
     list[str] | None,
     Option(metavar="COLUMN", help="Hold this outcome out of the fit, to compare the groups on."),
+]
+Weight = Annotated[
+    list[str] | None,
+    Option(metavar="PATTERN=W", help="Count each of these columns W times. The usual weight is 1."),
+]
+Role = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN=ROLE",
+        help="number, category, flag, scale, set, text, date, id, or an order: 'low<mid<high'.",
+    ),
+]
+RowWeight = Annotated[
+    str | None, Option(metavar="COLUMN", help="Count each row as often as this column says.")
 ]
 Scale = Annotated[
     bool, Option(help="Fill, log, clip and standardise, or use the numbers exactly as given.")
@@ -73,7 +90,11 @@ Sheet = Annotated[
     Option(help="Of a workbook: its name, or its number from 1. Of a zip: a file in it."),
 ]
 Missing = Annotated[
-    list[str] | None, Option(metavar="99,999", help="Cells that stand for no value.")
+    list[str] | None,
+    Option(
+        metavar="99,999",
+        help="Cells that mean no value; 'Q*=8,9' for some columns only.",
+    ),
 ]
 
 
@@ -82,18 +103,26 @@ def opened(
     files: list[str] | None,
     example: str | None,
     separator: str | None,
-    *others: Any,
+    encoding: str | None,
+    decimal: Literal[".", ","] | None,
+    header: bool | None,
+    sheet: str | None,
+    missing: list[str] | None,
+    *,
     fitted: "Preparation | None" = None,
 ) -> Iterator["Table"]:
-    """`others` are the rest of the TextOptions, in order."""
     if bool(files) == bool(example):
         raise InputError("Name a file, or try --example iris; one or the other.")
 
+    from covey.analysis.arguments import for_all_columns
     from covey.io.dialect import text_options
     from covey.io.examples import write_iris
     from covey.io.table import open_table
 
-    options = text_options("\t" if separator in ("tab", "\\t") else separator, *others)
+    if fitted and len(for_all_columns(missing)) < len(missing or ()):
+        raise InputError("The model has each column's own missing codes. Give --missing no column.")
+    separator = "\t" if separator in ("tab", "\\t") else separator
+    options = text_options(separator, encoding, decimal, header, sheet, for_all_columns(missing))
     options = fitted.reading(options) if fitted else options
     if files:
         yield open_table(files, options)

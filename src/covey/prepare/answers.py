@@ -149,10 +149,9 @@ class ScaleEncoder(NumberEncoder):
 
     def _place(self, cell: str) -> float:
         """A later table may have the same answers in digits."""
-        if cell.strip().isdecimal() and self.places[0] <= int(cell) <= self.places[-1]:
-            return int(cell)
         places = dict(zip(self._codes.tolist(), self.places, strict=False))
-        return places.get(word_code(cell), math.nan)
+        in_digits = cell.strip().isdecimal() and self.places[0] <= int(cell) <= self.places[-1]
+        return places.get(word_code(cell), int(cell) if in_digits else math.nan)
 
     def encode(self, batch: TypedBatch) -> Array:
         return _by_cell(batch.cells[self.name], self._place)

@@ -12,6 +12,7 @@ from covey.io.column_types import Dates, Numbers, Verbatim
 from covey.io.compound import choice_separator
 from covey.io.profiling import MOST_WORDS, TableProfile
 from covey.kernels.tiles import Array
+from covey.prepare.declarations import Declaration
 from covey.prepare.missing_codes import find_missing_codes
 from covey.prepare.scales import Scale, find_scale, is_non_answer, positions
 from covey.prepare.words import as_words, word_code, word_codes
@@ -36,8 +37,14 @@ def number_text(value: float) -> str:
 
 class ColumnSample:
     def __init__(
-        self, profile: TableProfile, name: str, as_given: bool, table: Mapping[str, "ColumnSample"]
+        self,
+        profile: TableProfile,
+        name: str,
+        as_given: bool,
+        table: Mapping[str, "ColumnSample"],
+        declared: Declaration | None = None,
     ) -> None:
+        self.declared = declared or Declaration()
         self.table = table  # all the columns, in their order
         self.profile, self.name, self._as_given = profile, name, as_given
         self.read_as = type(profile.types.get(name, Verbatim()))
@@ -72,8 +79,10 @@ class ColumnSample:
     @cached_property
     def missing_codes(self) -> tuple[float, ...]:
         """Numbers such as -999 that stand for a missing value."""
-        if self._as_given or self.read_as is not Numbers:
+        if self.read_as is not Numbers:
             return ()
+        if self._as_given or self.declared.missing_codes or self.declared.computed:
+            return self.declared.missing_codes
         return find_missing_codes(*self._tally)
 
     @cached_property
@@ -90,7 +99,11 @@ class ColumnSample:
 
     @cached_property
     def scale(self) -> Scale | None:
-        """The order of its words, as the file declares it or as they mean it."""
+        """The order of its words, as the user or the file declares it, or as they mean it."""
+        if order := self.declared.order:
+            spellings = {level.code: level.text for level in self.levels}
+            steps = (spellings.get(word_code(text), text) for text in order)
+            return "numbered", {text: float(at) for at, text in enumerate(steps, 1)}
         if not self._has_few_words or self.n_distinct < 3:
             return None
         texts = [level.text for level in self.levels]

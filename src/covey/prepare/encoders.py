@@ -108,7 +108,7 @@ class Encoder(ABC):
     def remarks(self) -> list[str]:
         """In words, how its cells are read, where that is not obvious."""
         codes = " and ".join(map(number_text, self.missing_codes))
-        return [f"{codes} taken as missing, standing apart as such codes do"] * bool(codes)
+        return [f"{codes} taken as missing, as a code for no value"] * bool(codes)
 
     def adapted(self, profile: TableProfile) -> "Encoder":
         """For a later table, which may write the same values in another way."""

@@ -1,5 +1,6 @@
 """All that turns a table's cells into the rows that are fitted on, frozen for later tables."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -14,7 +15,9 @@ from covey.io.profiling import TableProfile, WantedTypes
 from covey.kernels.tiles import Array
 from covey.prepare.encoding import Encoding, encoder_from_json
 from covey.prepare.imputation import find_donors
+from covey.prepare.options import PrepareOptions
 from covey.prepare.pca import ComponentProjection, fit_pca
+from covey.prepare.row_weights import repeated, weights_in
 from covey.prepare.scaling import Clipping, Scaler, Scaling
 from covey.prepare.texts.encoders import SentenceEncoder
 from covey.prepare.vectors import directions
@@ -183,27 +186,52 @@ def _scaler(saved: Any) -> Scaler:
     return Scaler(fill, low, high, shift, scale, offset, bool(saved["from_donors"]))
 
 
+def _fit_scaling(
+    profile: TableProfile,
+    encoding: Encoding,
+    features: Array,
+    counted: Array,
+    column_weights: Mapping[str, float],
+) -> Scaling:
+    """From the `counted` rows or, for a column that none of those has, from all `features`."""
+    scalers = []
+    by_column = encoding.split(as_plain(counted.T, counted.dtype))
+    for (column, own), first in zip(by_column, encoding.firsts, strict=True):
+        if not np.isfinite(own[0]).any():
+            own = features.T[first : first + len(own)]
+        # A weight multiplies squared distances, as copies of the column would.
+        stretch = math.sqrt(column_weights.get(column.name, 1))
+        scalers += [replace(s, scale=s.scale / stretch) for s in column.scalers(own, profile)]
+    return Scaling(tuple(scalers))
+
+
 def fit_preparation(
-    profile: TableProfile, encoding: Encoding, scale: bool, pca: float | None, whiten: bool
+    profile: TableProfile,
+    encoding: Encoding,
+    preparing: PrepareOptions,
+    column_weights: Mapping[str, float],
 ) -> Preparation:
     """Learnt from the profile's sample, so the same whether or not the table fits in memory."""
+    pca, whiten = preparing.pca, preparing.whiten
     if whiten and pca is None:
         raise InputError(
             f"{option('whiten', True)} applies to principal components. Add {option('pca', 0.95)}."
         )
     features = encoding(profile.typed_sample)
-    by_column = encoding.split(as_plain(features.T, features.dtype)) if scale else []
-    scalers = [each for column, own in by_column for each in column.scalers(own, profile)]
-    scaling = Scaling(tuple(scalers)) if scale else None
+    counted = repeated(features, weights_in(preparing.row_weight, profile.typed_sample))
+    scaling = None
+    if preparing.scale:
+        scaling = _fit_scaling(profile, encoding, features, counted, column_weights)
     dtype, missing = profile.rows(encoding.names).dtype, profile.table.options.missing
     preparation = Preparation(encoding, scaling, None, dtype, missing)
     if preparation.directional:
         preparation = replace(preparation, dtype=np.dtype(np.float32))
-    features = preparation.placed(features)[1]
-    if scaling and any(scaler.from_donors for scaler in scalers):
+    if scaling and any(scaler.from_donors for scaler in scaling.scalers):
+        # Not from repeated rows: the mean of five copies would put a row in the model.
+        features = preparation.placed(features)[1]
         donors = find_donors(preparation.scaled(features), np.isfinite(features))
         preparation = replace(preparation, scaling=replace(scaling, donors=donors))
-    if pca is None or not len(features):
+    if pca is None or not len(counted := preparation.placed(counted)[1]):
         return preparation
-    projection = fit_pca(preparation.scaled(features), pca, whiten)
+    projection = fit_pca(preparation.scaled(counted), pca, whiten)
     return replace(preparation, projection=projection)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from covey.errors import InputError
 from covey.io.column_types import Durations
 from covey.io.dates import holds_dates
 from covey.prepare.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
@@ -17,12 +18,13 @@ from covey.prepare.column_sample import MOST_LEVELS, ColumnSample, number_text
 from covey.prepare.encoders import Encoder
 from covey.prepare.level_encoders import CategoryEncoder, FlagEncoder
 from covey.prepare.number_encoders import DateEncoder, DurationEncoder, NumberEncoder
-from covey.prepare.scales import CLASS_LIKE
+from covey.prepare.scales import CLASS_LIKE, is_non_answer
 from covey.prepare.words import truth
+from covey.wording import option
 
 _ENOUGH = 20  # rows, for a pattern not to be chance
 
-_LABELS = re.compile(r"cluster(_name|_note)?(_\d+)?")
+_LABELS = re.compile(r"cluster(_name|_confidence|_second|_earlier|_note)?(_\d+)?")
 _ROW_NAMES = re.compile(r"(?i)index|idx|row|rowid|unnamed: 0|__index_level_\d+__")
 _ID_WORDS = {"id", "uuid", "guid", "ssn", "isbn", "sku", "zip", "zipcode", "postcode", "postal"}
 _NUMBERING_WORDS = {"number", "no", "nr", "num", "#", "code", "key", "ref", "phone", "account"}
@@ -31,6 +33,11 @@ _STAMP_WORDS = {
     *("at", "born", "created", "date", "datetime", "dob", "dt", "joined", "since", "time"),
     *("timestamp", "ts", "updated"),
 }
+_WEIGHT_NAME = re.compile(r"(?i).*(weight|wei?ght|wgh?t|wt|gewicht|poids|peso)s?\d*|wt[a-z_]*")
+_SURVEY_WEIGHT_NAME = re.compile(
+    r"(?i)(sampling|survey|design|respondent|post_?strat[a-z]*|raking)[ _.]?(weight|wgt|wt)"
+    r"|fnlwgt|[dp]weight|anweight|pspwght"
+)
 _TICKS = {"x", "\u2713", "\u2714", "\u2611", "\u221a", "on"}
 _STAMPS = [(2e4, 6e4), (5e8, 4e9), (5e11, 4e12)]  # a spreadsheet's days; Unix seconds, and ms
 CODE_WORDS = {
@@ -164,6 +171,17 @@ def _text(column: ColumnSample) -> Role | None:
     return None
 
 
+def _row_weight(column: ColumnSample) -> Role | None:
+    """Unlike the weight of a thing, that of a respondent is usually scaled to average 1."""
+    if not column.numeric or column.numbers[0] < 0:
+        return None
+    if _SURVEY_WEIGHT_NAME.fullmatch(column.name) or (
+        _WEIGHT_NAME.fullmatch(column.name) and abs(np.nanmean(column.values) - 1) < 0.02
+    ):
+        return Role("weight", f"a survey weight; {option('row_weight', column.name)} applies it")
+    return None
+
+
 def _is_unnamed_class(column: ColumnSample) -> bool:
     """Whether it has no name, the rows are sorted by it, and every other number is fractional.
 
@@ -242,17 +260,75 @@ _OBJECTIONS = [
     _named_id,
     _counting_id,
     _text,
+    _row_weight,
 ]
 _USES = [_days, _duration, _tick_box, _yes_or_no, _flag, _scale, _choices, _category]
 
 
+_LEFT_OUT = {"id": "an id", "date": "a date", "text": "free text"}
+
+
+def _declared_use(column: ColumnSample) -> Role | None:
+    """None if the column's cells rule its declared role out."""
+    role, reason = column.declared.role, f"set with {option('role')}"
+    if column.name not in column.profile.types or column.dated:
+        return None
+    if role in ("number", "scale") and column.numeric:
+        return _duration(column) or NUMBER
+    if role == "scale" and column.scale:
+        return Role.of(ScaleEncoder, reason)
+    if role == "flag" and column.one_value_or_blank:
+        return Role.of(TickBoxEncoder, reason)
+    if role == "flag":
+        return _yes_or_no(column) or _flag(column)
+    if role == "category" and column.read_as is not Durations and column.common_levels:
+        return Role.of(CategoryEncoder, reason)
+    if role == "set" and ChoicesEncoder.fit(column).levels:
+        return Role.of(ChoicesEncoder, reason)
+    return None
+
+
+def _contradiction(column: ColumnSample) -> str | None:
+    role = column.declared.role
+    if column.scale and column.declared.order:
+        others = (level.text for level in column.levels if level.text not in column.scale[1])
+        if stray := [text for text in others if not is_non_answer(text)]:
+            return f"its order lacks {stray[0]!r}. Add that, or name it in {option('missing')}"
+    if role == "number" and not (column.numeric and column.filled.any()):
+        return "it holds no numbers"
+    if role in _LEFT_OUT or _declared_use(column):
+        return None
+    if role == "scale":
+        return "the order of its values is not known. Give them as the role, as in 'low<mid<high'"
+    return f"it has {column.n_distinct:,} different values"
+
+
+def require_declared_role(column: ColumnSample) -> None:
+    if (role := column.declared.role) and (problem := _contradiction(column)):
+        raise InputError(f"Column {column.name!r} cannot be a {role}: {problem}.")
+
+
+def is_identifying(column: ColumnSample) -> bool:
+    """Whether it is an id or free text, however many of its cells are empty."""
+    if role := column.declared.role:
+        return role in ("id", "text")
+    return any(rule(column) for rule in (_stored_index, _named_id, _counting_id, _text))
+
+
 def objection(column: ColumnSample) -> Role | None:
     """The plainest reason not to fit on a column, if there is one."""
-    found = next(filter(None, (rule(column) for rule in _OBJECTIONS)), None)
-    unticked = found and found.name in ("mostly empty", "constant") and _is_tick_box(column)
-    return None if unticked else found
+    role = column.declared.role
+    if role in _LEFT_OUT:
+        return Role(role, f"{_LEFT_OUT[role]}, set with {option('role')}")
+    rules = [_empty, _constant] if role else _OBJECTIONS
+    found = next(filter(None, (rule(column) for rule in rules)), None)
+    if found and found.name in ("mostly empty", "constant"):
+        is_box = (role == "flag" and column.one_value_or_blank) if role else _is_tick_box(column)
+        return None if is_box else found
+    return found
 
 
 def usable_role(column: ColumnSample) -> Role:
     """How the column would be fitted on, whether or not it should be."""
-    return next(filter(None, (rule(column) for rule in _USES)), NUMBER)
+    rules = [_declared_use, *_USES] if column.declared.role else _USES
+    return next(filter(None, (rule(column) for rule in rules)), NUMBER)

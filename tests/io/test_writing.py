@@ -1,9 +1,11 @@
+import csv
 import io
 import zipfile
 
 import polars as pl
 import pytest
 
+from covey.io.dialect import TextOptions
 from covey.io.table import open_table
 from covey.io.writing import require_sheet_room, write_csv, write_xlsx
 
@@ -37,3 +39,17 @@ def test_csv_takes_lists_and_disarms_categories():
     frame = pl.DataFrame({"a": [[1]], "b": pl.Series(["=x"], dtype=pl.Categorical)})
     write_csv(frame.to_arrow().to_batches(), file := io.BytesIO())
     assert file.getvalue() == b"a,b\n[1],'=x\n"
+
+
+def test_very_many_columns_are_written_and_read_as_a_few_are(tmp_path):
+    cells = ["1.5", "", 'a "b"', "two\nlines", "x,y", "=1+1", "é"]
+    rows = [[cells[(row * 3 + at) % 7] for at in range(2503)] for row in range(5)]
+    names = [f"c{at}" for at in range(2503)]
+    frame = pl.DataFrame(rows, names, orient="row")
+    with (path := tmp_path / "wide.csv").open("wb") as file:
+        write_csv(frame.to_arrow().to_batches(3), file)
+    safe = [[cell.replace("=", "'=") for cell in row] for row in rows]
+    with path.open(newline="", encoding="utf-8") as file:
+        assert list(csv.reader(file)) == [names, *safe]
+    batches = open_table(path, TextOptions(header=True)).batches()
+    assert [list(row.values()) for batch in batches for row in batch.to_pylist()] == safe

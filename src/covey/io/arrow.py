@@ -12,6 +12,8 @@ import pyarrow as pa
 from covey.io.limits import require_short_cells
 from covey.kernels.tiles import Array
 
+MANY_COLUMNS = 1000  # Each costs Polars and Arrow kilobytes, however short it is; a judgement.
+
 
 def is_numeric(stored: pa.DataType) -> bool:
     tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
@@ -27,9 +29,20 @@ def text_schema(names: Sequence[str]) -> pa.Schema:
     return pa.schema((name, pa.large_string()) for name in names)
 
 
+def _from_one_array(frame: pl.DataFrame) -> pa.RecordBatch:
+    """A slice takes a fraction of the memory of an array with buffers of its own."""
+    cells = pl.concat(frame.get_columns(), rechunk=True).fill_null("")
+    flat = cells.to_arrow(compat_level=pl.CompatLevel.oldest())
+    require_short_cells([flat])
+    columns = [flat.slice(at, frame.height) for at in range(0, len(flat), frame.height)]
+    return pa.record_batch(columns, frame.columns)
+
+
 def text_batch(frame: pl.DataFrame) -> pa.RecordBatch:
     """Of a text file's cells, which are empty and not null where there is nothing."""
     worded = [at for at, kind in enumerate(frame.dtypes) if isinstance(kind, pl.String)]
+    if len(worded) == frame.width > MANY_COLUMNS and frame.height:
+        return _from_one_array(frame)
     if gaps := [cells for cells in map(frame.to_series, worded) if cells.has_nulls()]:
         frame = frame.with_columns(cells.fill_null("") for cells in gaps)
     table = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())

@@ -15,13 +15,16 @@ from covey.io.segments import CleanColumns, MemorySegment, Segment, TableFile
 from covey.io.text_blocks import (
     HEAD_BYTES,
     after_last_line,
+    block_bytes,
     count_byte,
+    cut_to,
     not_in_encoding,
     row_blocks,
     utf8_chunks,
 )
 from covey.io.untidy.ragged import mended_rows
 from covey.io.untidy.tidying import RowFilter, RowNotes, without_spacers
+from covey.sources.budget import Budget
 
 
 def _open_quote(text: bytes, end: int, dialect: Dialect) -> int | None:
@@ -80,8 +83,8 @@ class DelimitedSegment(Segment):
 
     n_rows = 0
 
-    def __init__(self, location: Location, dialect: Dialect) -> None:
-        self.location, self.dialect = location, dialect
+    def __init__(self, location: Location, dialect: Dialect, block_bytes: int) -> None:
+        self.location, self.dialect, self._block_bytes = location, dialect, block_bytes
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         return self.typed_batches(columns, CleanColumns())
@@ -94,6 +97,7 @@ class DelimitedSegment(Segment):
         with self.location.open(seekable=False) as file:
             chunks = utf8_chunks(file, dialect.encoding)
             chunks = itertools.chain([next(chunks)[dialect.first_byte :]], chunks)
+            chunks = cut_to(self._block_bytes, chunks)
             for block, last in row_blocks(chunks, functools.partial(_after_last_row, dialect)):
                 if last and (start := _open_quote(block, len(block), dialect)) is not None:
                     cell = block[start : start + 40].decode(errors="replace")
@@ -118,13 +122,15 @@ class DelimitedSegment(Segment):
         return pl.DataFrame(rows, schema, orient="row")
 
 
-def open_delimited(location: Location, options: TextOptions, room: int) -> TableFile:
+def open_delimited(
+    location: Location, options: TextOptions, room: int, budget: Budget
+) -> TableFile:
     """The cells of a short file are kept, if they surely fit in `room` bytes."""
     with location.open(seekable=False) as file:
         head = file.read(HEAD_BYTES)
         dialect = find_dialect(head, options)
-    segment: Segment = DelimitedSegment(location, dialect)
     names, notes = dialect.layout.names, dialect.notes
+    segment: Segment = DelimitedSegment(location, dialect, block_bytes(budget, len(names)))
     if len(head) < min(HEAD_BYTES, room // 8):
         cells = pa.Table.from_batches(segment.batches(names), text_schema(names))
         segment, notes = MemorySegment(cells, counted=False), notes + segment.notes

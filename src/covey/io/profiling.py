@@ -43,7 +43,7 @@ _SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**25, 2000  # Wide rows ge
 _LEAST_OF_LONG_ROWS = 400
 _HEAD_ROWS, _HEAD_CELLS = 2000, 2**16  # that give the first guess at the types
 _LEAST_HEAD_ROWS = 20
-_COLUMN_BYTES = 12_000  # for its role, encoder and description; measured on 20,000 and 50,000
+_COLUMN_BYTES = 8_500  # for its role, encoder and description; measured on 20,000 and 50,000
 _SAMPLED_CELL_BYTES = 32  # as read, typed, encoded and scaled
 _CHEAP_CELLS = 10**7  # In a table of no more, columns that nobody asked about are sampled too.
 
@@ -86,7 +86,7 @@ class TableProfile:
 
     def thinned(self, width: int) -> "TableProfile":
         """With a sample as small as it would be if the table had `width` columns."""
-        size = max(_LEAST_SAMPLE // 2, _SAMPLE_CELLS // width)
+        size = max(_LEAST_SAMPLE // 2, int(_sample_share(self.resources) * _SAMPLE_CELLS / width))
         if width <= self.sample.num_columns or size >= self.sample.num_rows:
             return self
         kept = np.sort(np.random.default_rng(0).permutation(self.sample.num_rows)[:size])
@@ -171,7 +171,13 @@ def _with_clean_rows(
 
 def _require_room(resources: Resources, columns: int, sampled_rows: int) -> None:
     size = columns * (_COLUMN_BYTES + _SAMPLED_CELL_BYTES * sampled_rows)
-    resources.budget.require_room(size, f"A table of {columns:,} columns")
+    fewer = f"name fewer columns with {option('columns')}"
+    resources.budget.require_room(size, f"A table of {columns:,} columns", fewer)
+
+
+def _sample_share(resources: Resources) -> float:
+    """Of a sample's usual cells and bytes."""
+    return 0.5 if resources.budget.cramped else 1
 
 
 def profile_table(
@@ -202,9 +208,10 @@ def profile_table(
     first = _first_rows(table, columns)
     if find_vectors:
         wanted = {**wanted, **_vectors_in(first, wanted, named)}
-    most_rows = min(most_rows, max(_LEAST_SAMPLE, _SAMPLE_CELLS // len(columns)))
+    share = _sample_share(resources)
+    most_rows = min(most_rows, int(share * max(_LEAST_SAMPLE, _SAMPLE_CELLS // len(columns))))
     row_bytes = first.nbytes / first.num_rows
-    while most_rows > _LEAST_OF_LONG_ROWS and most_rows * row_bytes > _SAMPLE_BYTES:
+    while most_rows > _LEAST_OF_LONG_ROWS and most_rows * row_bytes > share * _SAMPLE_BYTES:
         most_rows //= 2
 
     maybe_numbers = {

@@ -47,17 +47,18 @@ class RowSample:
     @classmethod
     def merged(cls, samples: list["RowSample"], size: int) -> "RowSample":
         """At most `size` rows, from the samples of consecutive stretches of the table."""
+        priorities = np.concatenate([sample.priorities for sample in samples])
+        if len(priorities) > size:
+            cutoff = int(np.partition(priorities, size - 1)[size - 1])
+            samples = [sample.up_to(cutoff) for sample in samples]
         cells = [sample.cells for sample in samples]
-        whole = cls(
+        return cls(
             np.concatenate(cells)
             if isinstance(cells[0], np.ndarray)
             else pa.concat_tables(cells, promote_options="permissive").combine_chunks(),
             np.concatenate([sample.places for sample in samples]),
             np.concatenate([sample.priorities for sample in samples]),
         )
-        if len(whole.places) <= size:
-            return whole
-        return whole.up_to(int(np.partition(whole.priorities, size - 1)[size - 1]))
 
     def up_to(self, cutoff: int) -> "RowSample":
         kept = np.flatnonzero(self.priorities <= np.uint64(cutoff))

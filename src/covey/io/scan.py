@@ -63,13 +63,15 @@ def scan(
     >>> rows = covey.scan("events/*.parquet", memory="2GB")  # doctest: +SKIP
     >>> model = covey.KMeans(16, random_state=0).fit(rows)  # doctest: +SKIP
     """
+    budget = Budget.of(memory)
     table = open_table(
         path_or_glob,
         text_options(separator, encoding, decimal, header, sheet, missing),
         storage_options,
+        budget,
     )
     named = [columns] if isinstance(columns, str) else columns
-    rows = Scan(table, named, Resources(Budget.of(memory), client))
+    rows = Scan(table, named, Resources(budget, client))
     if rows.left_out:
         listed = ", ".join(f"{name!r} ({reason})" for name, reason in rows.left_out.items())
         warnings.warn(f"Left out {listed}. Pass `columns` to choose.", stacklevel=2)

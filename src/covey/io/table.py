@@ -26,6 +26,7 @@ from covey.io.spool import Spool
 from covey.io.statistical import STARTS, open_statistical
 from covey.io.stored_types import plain_schema
 from covey.io.workbook import open_workbook
+from covey.sources.budget import Budget
 from covey.sources.threads import reduce_in_order
 
 # In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
@@ -99,14 +100,19 @@ class Table:
 
 
 def _open_file(
-    location: Location, start: bytes, options: TextOptions, room: int, spool: Callable[[], Spool]
+    location: Location,
+    start: bytes,
+    options: TextOptions,
+    budget: Budget,
+    room: int,
+    spool: Callable[[], Spool],
 ) -> tuple[Format, TableFile]:
     """By the first bytes, since parts of a data set often have no ending; else by the ending."""
     name = location.name.lower()
     if not start.startswith((b"PAR1", b"\x93NUMPY")):  # Their numbers need no Polars.
         require_working_polars()
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return "text", open_workbook(location, options)
+        return "text", open_workbook(location, options, budget)
     if options.sheet is not None:
         raise InputError(f"{location.name} is not a workbook, so it has no sheets to choose from.")
     if start.startswith(b"PAR1\x15") or name.endswith((".parquet", ".pq")):
@@ -114,14 +120,19 @@ def _open_file(
     if start.startswith(b"\x93NUMPY") or name.endswith(".npy"):
         return "npy", open_npy(location)
     if program := STARTS.match(start):
-        return "statistical", open_statistical(location, str(program.lastgroup))
+        return "statistical", open_statistical(location, str(program.lastgroup), budget)
     if _JSON.match(start.replace(b"\0", b"")):
         return "text", open_json_lines(location, options, spool())
-    return "text", open_delimited(location, options, room)
+    return "text", open_delimited(location, options, room, budget)
 
 
 def _open_files(
-    listing: Listing, options: TextOptions, room: int, passed_over: list[str], depth: int = 0
+    listing: Listing,
+    options: TextOptions,
+    budget: Budget,
+    room: int,
+    passed_over: list[str],
+    depth: int = 0,
 ) -> list[tuple[Format, TableFile]]:
     spool, room = functools.cache(Spool), room // len(listing.files)  # One spool serves them all.
     passed_over += listing.passed_over
@@ -132,8 +143,8 @@ def _open_files(
         if is_archive(location, start):
             inner, chosen = unpack(location, options.sheet, depth)
             others = replace(options, sheet=None) if chosen else options
-            return _open_files(inner, others, room, passed_over, depth + 1)
-        kind, file = _open_file(location, start, options, room, spool)
+            return _open_files(inner, others, budget, room, passed_over, depth + 1)
+        kind, file = _open_file(location, start, options, budget, room, spool)
         with location.naming_failures():
             require_few_columns(len(file.schema))
         return [(kind, file)]
@@ -193,10 +204,12 @@ def open_table(
     paths: Paths,
     options: TextOptions | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    budget: Budget | None = None,
 ) -> Table:
     """Look at the start of every file, so that a bad one among many is met before any work."""
     chosen, passed_over = options or TextOptions(), list[str]()
-    opened = _open_files(locate(paths, storage_options), chosen, _HELD_BYTES, passed_over)
+    listing, budget = locate(paths, storage_options), budget or Budget.of(None)
+    opened = _open_files(listing, chosen, budget, _HELD_BYTES, passed_over)
     schema = _common_schema(opened)
     files = [_conforming(file, schema, chosen) for _, file in opened]
     return Table(opened[0][0], schema, files, chosen, sorted(passed_over))

@@ -8,11 +8,12 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.io.limits import LONG_ROW, MAX_ROW_BYTES
+from covey.sources.budget import Budget
 from covey.wording import option
 
 HEAD_BYTES = MAX_ROW_BYTES  # in which the encoding and the header are looked for
 NOT_TEXT = "it is not CSV, JSON Lines, a workbook, Parquet or .npy."
-_BLOCK_BYTES = 2**22  # dwarfs a parser's cost per call, and stays in cache; a judgement
+BLOCK_BYTES = 2**22  # dwarfs a parser's cost per call, and stays in cache; a judgement
 # A few accented letters among digits cannot tell code pages apart, and a wrong one that has
 # two-byte letters would swallow separators.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
@@ -36,7 +37,7 @@ def not_in_encoding(encoding: str) -> InputError:
 
 
 def utf8_chunks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
-    chunks = iter(lambda: file.read(_BLOCK_BYTES), b"")
+    chunks = iter(lambda: file.read(BLOCK_BYTES), b"")
     if not codecs.lookup(encoding).name.startswith("utf-8"):
         chunks = map(str.encode, codecs.iterdecode(chunks, encoding))
     try:
@@ -44,6 +45,18 @@ def utf8_chunks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
         yield from chunks
     except UnicodeError:
         raise not_in_encoding(encoding) from None
+
+
+def cut_to(size: int, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """An empty chunk stays, so that there is always a first."""
+    return (chunk[at : at + size] for chunk in chunks for at in range(0, len(chunk) or 1, size))
+
+
+def block_bytes(budget: Budget, columns: int = 1) -> int:
+    """A block takes some 20 times its size as cells. Each column of it has a fixed cost in time."""
+    return (
+        min(max(BLOCK_BYTES // 4, 2**9 * columns), BLOCK_BYTES) if budget.cramped else BLOCK_BYTES
+    )
 
 
 def count_byte(text: bytes, character: str) -> int:

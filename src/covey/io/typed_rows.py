@@ -165,4 +165,6 @@ class TypedRows:
         stream = StreamSource(parts, len(names), k, resources.budget, resources.progress)
         if self.streams(len(names), dtype):
             return stream
-        return MemorySource(stream.load(), weights, k, names)
+        held = MemorySource(stream.load(), weights, k, names)
+        held.room = resources.budget.room_beside(held.rows.nbytes)
+        return held

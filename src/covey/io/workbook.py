@@ -20,10 +20,12 @@ from covey.io.locations import Location
 from covey.io.segments import MemorySegment, TableFile
 from covey.io.untidy.layout import HEAD_ROWS, find_layout
 from covey.io.untidy.tidying import RowFilter, RowNotes, without_spacers
+from covey.sources.budget import Budget
 from covey.sources.threads import reduce_in_order
 from covey.wording import option
 
 _SHEETS = "xl/worksheets/*.xml"
+_BYTES_PER_UNPACKED = 5  # in memory while it is read; measured on sheets of numbers
 _AS_STORED: dict[str, Any] = {"header_row": None, "schema_sample_rows": 1}
 # As the reader calls them, and as a spreadsheet shows them.
 _ERRORS = {
@@ -98,13 +100,15 @@ def _choose_sheet(book: Any, wanted: str | None, cell_type: str) -> Any:
     return max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
 
 
-def _load(content: bytes, wanted: str | None) -> list[tuple[Any, Any]]:
+def _load(content: bytes, wanted: str | None, budget: Budget) -> list[tuple[Any, Any]]:
     """The book and its sheet as text and, since that cuts numbers to nine decimals, as numbers."""
     import fastexcel
 
     archive = zipfile.ZipFile(packed) if zipfile.is_zipfile(packed := io.BytesIO(content)) else None
     if archive:
         _require_room(archive)
+    unpacked = sum(entry.file_size for entry in archive.infolist()) if archive else len(content)
+    budget.require_room(_BYTES_PER_UNPACKED * unpacked, "a workbook of its size", "save it as CSV")
 
     def load(cell_type: str) -> list[tuple[Any, Any]]:
         book = _open(content)
@@ -160,9 +164,9 @@ def _formatted(cells: pl.DataFrame, formats: dict[int, str], book: Any, sheet: A
     return pl.DataFrame(columns)
 
 
-def open_workbook(location: Location, options: TextOptions) -> TableFile:
+def open_workbook(location: Location, options: TextOptions, budget: Budget) -> TableFile:
     with location.open(seekable=False) as file:
-        (book, sheet), (_, exact) = _load(content := file.read(), options.sheet)
+        (book, sheet), (_, exact) = _load(content := file.read(), options.sheet, budget)
         cells, names = _cells(sheet, exact), book.sheet_names
         if options.as_shown and (formats := column_formats(content, sheet.name)):
             cells = _formatted(cells, formats, book, sheet)

@@ -2,8 +2,11 @@
 
 import functools
 import io
+import itertools
+import math
 import shutil
 import tempfile
+import uuid
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
@@ -14,6 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from covey.errors import InputError
+from covey.io.arrow import MANY_COLUMNS, as_text
 from covey.io.stored_types import printable
 
 _ROW_GROUP_BYTES = 2**24  # large enough to compress well, and small enough to hold; a judgement
@@ -50,25 +54,36 @@ def _all_figures(cells: pa.Array) -> bool:
 def write_csv(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
     for number, batch in enumerate(batches):
         if number == 0:
-            names = _without_formulas(pl.Series(batch.schema.names))
-            header = pl.DataFrame([names.to_list()], orient="row")
-            file.write(_csv_bytes(header))
-        columns = list(map(printable, batch))
-        # End to end, because each call costs as much as thousands of cells.
-        texts = (at for at, cells in enumerate(columns) if cells.dtype == pl.String)
-        if worded := [at for at in texts if not _all_figures(batch.column(at))]:
-            text = _without_formulas(pl.concat([columns[at] for at in worded], rechunk=True))
-            # Empty text would be written as a pair of quotes.
-            text = text.set(text.eq_missing(""), None)
-            for place, at in enumerate(worded):
-                columns[at] = text.slice(place * len(batch), len(batch))
-        frame = pl.DataFrame({str(at): cells for at, cells in enumerate(columns)})
-        file.write(_csv_bytes(frame))
+            names = as_text(pl.Series(batch.schema.names).to_arrow())
+            _write_rows([names.slice(at, 1) for at in range(len(names))], file)
+        _write_rows(batch.columns, file)
 
 
-def _csv_bytes(frame: pl.DataFrame) -> memoryview:
-    frame.write_csv(text := io.BytesIO(), include_header=False)
-    return text.getbuffer()
+def _write_rows(columns: list[pa.Array], file: IO[bytes]) -> None:
+    """Very many columns are printed a group at a time, and each row's pieces are then joined."""
+    groups = math.ceil(len(columns) / MANY_COLUMNS)
+    if groups == 1:
+        file.write(_csv_bytes(columns, "\n"))
+        return
+    end = f"<{uuid.uuid4().hex}>"  # A line break may be within a cell.
+    borders = itertools.pairwise(len(columns) * at // groups for at in range(groups + 1))
+    pieces = [bytes(_csv_bytes(columns[a:b], end)).split(end.encode())[:-1] for a, b in borders]
+    file.writelines(b",".join(row) + b"\n" for row in zip(*pieces, strict=True))
+
+
+def _csv_bytes(stored: list[pa.Array], line_end: str) -> memoryview:
+    columns, rows = list(map(printable, stored)), len(stored[0])
+    # End to end, because each call costs as much as thousands of cells.
+    texts = (at for at, cells in enumerate(columns) if cells.dtype == pl.String)
+    if worded := [at for at in texts if not _all_figures(stored[at])]:
+        text = _without_formulas(pl.concat([columns[at] for at in worded], rechunk=True))
+        # Empty text would be written as a pair of quotes.
+        text = text.set(text.eq_missing(""), None)
+        for place, at in enumerate(worded):
+            columns[at] = text.slice(place * rows, rows)
+    frame = pl.DataFrame({str(at): cells for at, cells in enumerate(columns)})
+    frame.write_csv(written := io.BytesIO(), include_header=False, line_terminator=line_end)
+    return written.getbuffer()
 
 
 def write_parquet(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO[bytes]) -> None:

@@ -4,6 +4,7 @@ A step turns one block of rows into statistics that merge. A driver is a generat
 steps and is sent their merged results. A source runs drivers, one or several together.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
@@ -116,6 +117,7 @@ class Source(ABC):
     dtype: np.dtype[Any]
     total_weight: float
     spare_bytes: int  # memory that an algorithm may use for samples or for bounds
+    room: float = math.inf  # the most memory that a method may take, under a limit on the process
     keeps_caches: bool  # whether a block's cache normally lasts until the next pass
     in_memory: bool = False  # whether the rows are all in this process
     fair_sample: Array | None = None  # of unweighted rows with no wild values, if one is at hand

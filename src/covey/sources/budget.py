@@ -14,9 +14,11 @@ from covey.wording import option
 
 _MB = 10**6
 # Estimates, rounded up:
-_LIBRARIES = 300 * _MB  # Python with NumPy, Numba, Polars and Arrow loaded
+_LIBRARIES = 250 * _MB  # Python with NumPy, Numba, Polars and Arrow loaded
+_FIXED = _LIBRARIES + 50 * _MB  # with the sample that the columns are judged by
 _READER = 50 * _MB  # one thread's buffers
 _MACHINE_SHARE = 0.75  # A container also counts other processes and temporary files; a judgement.
+_CRAMPED = 600 * _MB  # Below it, the usual buffers and samples leave too little for the fit.
 _LEEWAY = 0.1  # by which the limit may be passed
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
@@ -56,9 +58,9 @@ class Budget:
     @classmethod
     def of(cls, limit: str | int | None) -> "Budget":
         """From bytes, or from text such as "500MB" or "2 GiB"."""
-        least, machine = _LIBRARIES + 2 * _READER, machine_memory()
+        least, machine = _FIXED + 2 * _READER, machine_memory()
         if limit is None:
-            usual = _LIBRARIES + 200 * _MB + 2 * _READER * thread_count()
+            usual = _FIXED + 200 * _MB + 2 * _READER * thread_count()
             return cls(int(max(least, min(usual, _MACHINE_SHARE * machine))), machine)
         match = re.fullmatch(r"(\d+\.?\d*) *([kmgt]?)(i?)b?", str(limit).strip().lower())
         if not match:
@@ -69,25 +71,33 @@ class Budget:
             raise InputError(f"The memory limit must be at least {least // _MB}MB, not {limit}.")
         return cls(total, total)
 
-    def require_room(self, size: int, what: str) -> None:
+    def require_room(self, size: int, what: str, otherwise: str) -> None:
         """For bytes that must be held at once, however the rows are read."""
         if (needed := _LIBRARIES + size) > self.ceiling * (1 + _LEEWAY):
             rounded = f"{math.ceil(needed / (100 * _MB))}00MB"
             raise InputError(
                 f"{what} needs about {rounded} of memory, and the limit is "
-                f"{self.ceiling / _MB:.0f}MB. Allow {option('memory', rounded)}, or name fewer "
-                f"columns with {option('columns')}."
+                f"{self.ceiling / _MB:.0f}MB. Allow {option('memory', rounded)}, or {otherwise}."
             )
+
+    @property
+    def cramped(self) -> bool:
+        """Whether to read in smaller blocks and keep a smaller sample, at some cost in time."""
+        return self.ceiling < _CRAMPED
+
+    def room_beside(self, held: int) -> float:
+        """Bytes that a method may take while `held` bytes of rows are in memory."""
+        return max(self.ceiling - _FIXED - _READER - held, _READER // 2)
 
     @property
     def readers(self) -> int:
         """Threads that may read at once."""
-        return min(thread_count(), (self.total - _LIBRARIES) // (2 * _READER))
+        return min(thread_count(), (self.total - _FIXED) // (2 * _READER))
 
     @property
     def spare(self) -> int:
         """Bytes for rows, samples and labels."""
-        return self.total - _LIBRARIES - self.readers * _READER
+        return self.total - _FIXED - self.readers * _READER
 
     def holds(self, rows: int, row_bytes: int) -> bool:
         """Whether so many rows fit in memory, with the bounds and labels that a fit adds."""

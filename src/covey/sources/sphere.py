@@ -87,6 +87,7 @@ class _UnitRows(Source):
     def __init__(self, source: Source, keep: bool) -> None:
         self.n_rows, self.n_columns, self.dtype = source.n_rows, source.n_columns, source.dtype
         self.total_weight, self.spare_bytes = source.total_weight, source.spare_bytes
+        self.room = source.room
         self.keeps_caches, self.in_memory = source.keeps_caches, source.in_memory
         self.only_block = source.only_block and _unit_block(source.only_block, keep=True)
         self._source, self._keep = source, keep

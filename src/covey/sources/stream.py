@@ -43,7 +43,7 @@ class StreamSource(SharedPassSource):
         self.dtype, self.spare_bytes = parts[0].dtype, budget.spare // 2
         self.total_weight = sum(p.weights.sum() if len(p.weights) else p.n_rows for p in parts)
         self._parts, self._k, self._readers, self._progress = parts, k, budget.readers, progress
-        self._checked = False
+        self.room, self._checked = budget.room_beside(0), False
 
     def apply(self, step: Step[Result]) -> Result:
         stopping, checking = threading.Event(), self.checks_values and not self._checked

@@ -19,7 +19,8 @@ _LEAST_ROWS, _MOST_CELLS = 40, 2**15  # Fewer rows of a wide table are looked at
 _NEARLY_ALL = 0.9  # of the lines have the separator; a judgement
 _STATED_SEPARATOR = re.compile(r'"?sep=([!-~\t])"?[\r\n]+')  # a first line that Excel obeys
 DISARMED = r"^'(\s*[=@+-])"
-_QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*(""[^"]*)*"')
+# The first lines may end within a cell of many lines.
+_QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*(""[^"]*)*("|\Z)')
 Missing = str | float | Sequence[str | float] | None
 
 

@@ -16,7 +16,9 @@ from covey.wording import counted
 LEAST_WIDTH = 16
 _LOOKED_AT = 200  # rows
 VECTOR_NAME = re.compile(r"(?i)(\b|_)(emb|embed|embedding|vec|vector)s?(\b|_|\d)")
-_ITEM = r"""[^\s,\[\]"']+"""  # NumPy prints spaces between them, and JSON commas.
+_ITEM = r"""[^\s,\[\]{}()"']+"""  # NumPy prints spaces between them, and JSON commas.
+_NUMPY_SCALAR = r"np\.\w+"  # A Python list of them is printed as [np.float32(0.1), ...].
+_OPENING = r"^[\[{(]"  # PostgreSQL prints an array in braces.
 
 
 def is_number_list(stored: pa.DataType) -> bool:
@@ -31,7 +33,8 @@ def _as_lists(cells: pa.Array) -> pl.Series:
     series = pl.Series(cells)
     if not is_number_list(cells.type):
         text = series.cast(pl.String).str.strip_chars()
-        series = text.set(is_missing(text), None).str.extract_all(_ITEM)
+        text = text.set(is_missing(text), None).str.replace_all(_NUMPY_SCALAR, "")
+        series = text.str.extract_all(_ITEM)
     return series.cast(pl.List(pl.Float32), strict=False)
 
 
@@ -39,10 +42,10 @@ def vector_width(cells: pa.Array, name: str, is_named: bool) -> int | None:
     """If these first cells of a column are vectors: the length that most of them have."""
     if is_text(cells.type):
         first = next(filter(None, (cell.as_py() for cell in cells[:_LOOKED_AT])), "")
-        if len(first) > len("#VALUE!") and not first.lstrip().startswith("["):
+        if len(first) > len("#VALUE!") and not re.match(_OPENING, first.lstrip()):
             return None  # This spares most columns the work below.
         text = pl.Series(cells).cast(pl.String).str.strip_chars()
-        bracketed = text.filter(text.str.starts_with("["))
+        bracketed = text.filter(text.str.contains(_OPENING))
         if not len(bracketed) or 2 * len(bracketed) < (~is_missing(text)).sum():
             return None
         cells = bracketed.to_arrow()
@@ -55,7 +58,7 @@ def vector_width(cells: pa.Array, name: str, is_named: bool) -> int | None:
     counts, items = np.bincount(lists.list.len().to_numpy()), lists.explode()
     width, fractional = int(counts.argmax()), (items != items.round()).any()
     least = 2 if VECTOR_NAME.search(name) or (is_named and fractional) else LEAST_WIDTH
-    numbers = 2 * items.null_count() < len(items)
+    numbers = 4 * items.null_count() < len(items)
     return width if numbers and width >= least and 2 * counts[width] >= len(lists) else None
 
 
@@ -72,13 +75,15 @@ def read_vectors(cells: pa.Array, width: int, name: str, file: str, start: int) 
     """As float32 lists of one length, of NaN if missing. `start` rows of `file` came first."""
     lists = _as_lists(cells)
     lengths = lists.list.len().fill_null(0).to_numpy()
-    for at in np.flatnonzero((lengths != width) & (lengths > 0))[:1]:
+    odd = np.flatnonzero((lengths != width) & (lengths > 0))
+    # A cell without any number, such as an error message, is missing.
+    for at in odd[lists.gather(odd).list.drop_nulls().list.len().to_numpy() > 0][:1]:
         where = f"Row {start + at + 1:,} of {file}" if file else "A row"
         raise InputError(
             f"{where} has a vector of {counted(int(lengths[at]), 'number')} in {name!r}, "
             f"where {width:,} are expected."
         )
-    if (filled := lengths > 0).all() and len(filled):
+    if (filled := lengths == width).all() and len(filled):
         return as_vector_cells(lists.explode().to_numpy().reshape(-1, width))
     rows = np.full((len(lists), width), np.nan, np.float32)
     if filled.any():

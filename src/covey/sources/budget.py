@@ -87,7 +87,7 @@ class Budget:
 
     def room_beside(self, held: int) -> float:
         """Bytes that a method may take while `held` bytes of rows are in memory."""
-        return max(self.ceiling - _FIXED - _READER - held, _READER // 2)
+        return max(self.ceiling - _FIXED - held, _READER // 2)
 
     @property
     def readers(self) -> int:

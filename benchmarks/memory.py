@@ -1,8 +1,10 @@
 """Peak memory of the command on awkward shapes, under a limit and without one. Linux only."""
 
 import gzip
+import itertools
 import json
 import os
+import string
 import subprocess
 import sys
 import tempfile
@@ -18,7 +20,13 @@ _LIMIT_MB, _CAP_MB, _CAP_SECONDS = 400, 3000, 300  # A run that passes a cap is 
 def _numbers(rows, columns):
     def write(path, rng):
         values = rng.normal(size=(rows, columns)) + 3 * rng.integers(0, 2, (rows, 1))
-        pl.DataFrame(values.round(2), orient="row").write_csv(path)
+        frame = pl.DataFrame(values.round(2), orient="row")
+        writers = {
+            ".csv": frame.write_csv,
+            ".jsonl": frame.write_ndjson,
+            ".xlsx": frame.write_excel,
+        }
+        writers.get(path.suffix, frame.write_parquet)(path)
 
     return write
 
@@ -42,6 +50,20 @@ def _long_cells(rows, size):
     return write
 
 
+def _texts(path, rng):
+    """Twenty topics, each of which has the commonest of 20,000 words in an order of its own."""
+    words = ["".join(letters) for letters in rng.choice(list(string.ascii_lowercase), (20_000, 6))]
+    ranks, topics = rng.zipf(1.2, (100_000, 20)), rng.integers(20, size=(100_000, 1))
+    chosen = ((ranks + 50 * topics) % len(words)).tolist()
+    pl.DataFrame({"text": [" ".join(words[at] for at in row) for row in chosen]}).write_csv(path)
+
+
+def _embeddings(path, rng):
+    rows = rng.normal(size=(20, 384))[rng.integers(20, size=50_000)]
+    rows += rng.normal(size=rows.shape)
+    pl.DataFrame({"embedding": rows.astype(np.float32)}).write_parquet(path, row_group_size=10_000)
+
+
 def _a_key_for_each_row(path, rng):
     rows = ({"a": rng.normal(), "b": rng.normal(), "tags": {f"t{n}": 1}} for n in range(20_000))
     path.write_text("\n".join(map(json.dumps, rows)))
@@ -52,19 +74,31 @@ def _padded_list(path, _):
     path.write_bytes(start + spaces * 2500 + end)
 
 
-# Each table's writer, and the options that it is run with.
+_METHODS = [
+    "--method hdbscan",
+    "--method dbscan",
+    "--method leiden",
+    "--method agglomerative -k 3",
+    "--method agglomerative --linkage average -k 3",
+    "--method spectral -k 3",
+]
+# Each table's writer, and the options of each run on it. With none, the groups are chosen.
 _TABLES = {
-    "rows.csv": (_numbers(100_000, 20), "-k 3"),
-    "rows-x10.csv": (_numbers(1_000_000, 20), "-k 3"),
-    "columns-x10.csv": (_numbers(100_000, 200), "-k 3"),
-    "automatic.csv": (_numbers(100_000, 20), ""),
-    "levels.csv": (_levels(100_000, 40, 30), "-k 3"),
-    "long-cells.csv": (_long_cells(20_000, 14_000), "-k 3"),
-    "mixture.csv": (_numbers(200, 2000), "--method gaussian-mixture"),
-    "wide.csv": (_numbers(30, 20_000), "-k 3"),
-    "widest.csv": (_numbers(30, 50_000), "-k 3"),
-    "keys.jsonl": (_a_key_for_each_row, "-k 3"),
-    "list.json.gz": (_padded_list, "-k 3"),
+    "rows.csv": (_numbers(100_000, 20), ["-k 3", ""]),
+    "rows.jsonl": (_numbers(100_000, 20), ["-k 3"]),
+    "rows.xlsx": (_numbers(20_000, 20), ["-k 3"]),
+    "rows-x10.csv": (_numbers(1_000_000, 20), ["-k 3"]),
+    "rows-x10.parquet": (_numbers(1_000_000, 20), ["", *_METHODS]),
+    "columns-x10.csv": (_numbers(100_000, 200), ["-k 3", ""]),
+    "levels.csv": (_levels(100_000, 40, 30), ["-k 3", "--method latent-class -k 3"]),
+    "long-cells.csv": (_long_cells(20_000, 14_000), ["-k 3"]),
+    "texts.csv": (_texts, [""]),
+    "embeddings.parquet": (_embeddings, [""]),
+    "mixture.csv": (_numbers(200, 2000), ["--method gaussian-mixture"]),
+    "wide.csv": (_numbers(30, 20_000), ["-k 3"]),
+    "widest.csv": (_numbers(30, 50_000), ["-k 3"]),
+    "keys.jsonl": (_a_key_for_each_row, ["-k 3"]),
+    "list.json.gz": (_padded_list, ["-k 3"]),
 }
 
 
@@ -95,14 +129,15 @@ def _measure(line, folder, env=None):
 def memory(_):
     limit = f"--memory {_LIMIT_MB}MB"
     with tempfile.TemporaryDirectory() as folder:
-        for name, (write, options) in _TABLES.items():
-            write(path := Path(folder, name), np.random.default_rng(0))
-            for how in ("", limit):
-                found = _measure(f"{name} {options} {how}", folder)
-                size = path.stat().st_size / 1e6
-                print(f"{name:16} {size:5.0f} MB  {how or 'no limit':15} {found}", flush=True)
-        cold = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "cache"))}
-        print(f"{'first run':26} {limit:15} {_measure(f'rows.csv -k 3 {limit}', folder, cold)}")
+        for name, (write, runs) in _TABLES.items():
+            write(Path(folder, name), np.random.default_rng(0))
+            for options, how in itertools.product(runs, ("", limit)):
+                line = f"{name} {options} {how}"
+                print(f"{line:80} {_measure(line, folder)}", flush=True)
+        for name in ("rows.csv", "columns-x10.csv"):
+            cold = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, f"cache-{name}"))}
+            line = f"{name} -k 3 {limit}"
+            print(f"{line + ', the first run':80} {_measure(line, folder, cold)}", flush=True)
 
 
 REPORTS = {"memory": memory}

@@ -5,17 +5,29 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
 
+from covey.io.numbers import is_missing
 from covey.kernels.tiles import Array
+from covey.prepare.column_sample import name_words
 from covey.prepare.names import matches
 from covey.prepare.planning import Plan
 from covey.sources.blas import one_blas_thread
-from covey.wording import counted, option, percent
+from covey.wording import counted, option
 
-_ALIKE = 0.7  # the correlation at which two columns share half of their variance
-# Judgements: enough columns to outvote others, or to be outvoted; and too many to weigh by hand.
-_LEAST_BLOCK, _LEAST_OTHERS, _MOST_FEATURES = 3, 2, 300
+# Judgements, all of them.
+_SHARED = 0.5  # of a column's variance, for it to follow a component
+_OUTVOTES = 2  # times the variance along any direction of the other columns
+_LEAST_BLOCK, _LEAST_OTHERS = 3, 2  # columns that outvote, and that are outvoted
+_MOST_FEATURES = 300  # More are not weighted by hand.
 _LEAST_ROWS = 30  # With fewer, unrelated columns often correlate.
+_REPEATS = 0.1  # of the rows, for a table to look like a log
+_LEAST_IDS = 30  # Fewer are more likely shops or regions than those who are to be grouped.
+_PEOPLE = {
+    *("account", "buyer", "client", "cust", "customer", "donor", "household", "member"),
+    *("patient", "player", "respondent", "shopper", "student", "subscriber", "user", "visitor"),
+}
+_SHORTEST_STEM = 2  # characters
 _STEM_ENDS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[\W_])(?=\w)|(?<=\D)(?=\d)")
 
 
@@ -24,8 +36,10 @@ def _shortly(names: Sequence[str], among: Sequence[str]) -> str:
     chosen, left = [], dict.fromkeys(names)
     while left:
         name = next(iter(left))
-        stems = (name[: end.start()] + "*" for end in _STEM_ENDS.finditer(name))
-        fitting = (p for p in stems if len(found := matches(p, among)) > 1 and {*found} <= {*names})
+        stems = (name[: end.start()] + "*" for end in _STEM_ENDS.finditer(name, _SHORTEST_STEM))
+        fitting = (
+            p for p in stems if len(found := matches(p, among)) > 1 and {*found} <= left.keys()
+        )
         chosen.append(pattern := next(fitting, name))
         for covered in matches(pattern, among):
             left.pop(covered, None)
@@ -33,38 +47,30 @@ def _shortly(names: Sequence[str], among: Sequence[str]) -> str:
 
 
 def _outvoting(plan: Plan, scaled: Array) -> Iterator[str]:
-    """Of the largest block of numbers that are all alike to one of them.
+    """Of the numbers that follow the first principal component, if it dwarfs all that is left.
 
-    The weight leaves the block's first principal component with the variance of one column, as in
-    Escofier and Pages's multiple factor analysis.
+    The weight leaves their own first component with the variance of one column, as in Escofier
+    and Pages's multiple factor analysis.
     """
-    features, variances = plan.preparation.encoding.features, scaled.var(axis=0, dtype=np.float64)
-    numbers = [
-        at
-        for at, feature in enumerate(features)
-        if feature.level is None and not feature.column.embedded and variances[at] > 0
-    ]
-    if len(scaled) < _LEAST_ROWS or not _LEAST_BLOCK <= len(numbers) <= _MOST_FEATURES:
+    features = plan.preparation.encoding.features
+    if len(scaled) < _LEAST_ROWS or not _LEAST_BLOCK < len(features) <= _MOST_FEATURES:
         return
     with one_blas_thread():
-        correlations = np.corrcoef(scaled[:, numbers].T)
-    likeness = np.where(abs(correlations) >= _ALIKE, abs(correlations), 0)
-    block = np.flatnonzero(likeness[likeness.sum(axis=1).argmax()])
-    alike = {features[numbers[at]].column.name for at in block}
-    share = variances[numbers][block].sum() / variances.sum()
-    if (
-        len(block) < _LEAST_BLOCK
-        or len(plan.fitted) - len(block) < _LEAST_OTHERS
-        or share < 0.5
-        or not alike.isdisjoint(plan.column_weights)
-    ):
+        covariances = np.cov(scaled.T)
+        spreads, axes = np.linalg.eigh(covariances)
+    variances = covariances.diagonal()
+    numbers = [feature.level is None and not feature.column.embedded for feature in features]
+    block = (spreads[-1] * axes[:, -1] ** 2 > _SHARED * variances) & (variances > 0) & numbers
+    alike = {features[at].column.name for at in np.flatnonzero(block)}
+    if len(alike) < _LEAST_BLOCK or len(plan.fitted) - len(alike) < _LEAST_OTHERS:
         return
-    votes = np.linalg.eigvalsh(correlations[np.ix_(block, block)])[-1]
+    votes, rival = (np.linalg.eigvalsh(covariances[at][:, at])[-1] for at in (block, ~block))
+    if votes < max(_OUTVOTES * rival, _LEAST_BLOCK) or not alike.isdisjoint(plan.column_weights):
+        return
     names = _shortly([name for name in plan.fitted if name in alike], plan.fitted)
     yield (
-        f"{len(block)} of the {len(plan.fitted)} columns say much the same, and together have "
-        f"{percent(share)} of the say in the groups. To count them as one, add "
-        f"{option('weight', f'{names}={1 / votes:.2g}')}."
+        f"{len(alike)} of the {len(plan.fitted)} columns say much the same, and so outvote the "
+        f"rest. To count them as one, add {option('weight', f'{names}={1 / votes:.2g}')}."
     )
 
 
@@ -92,3 +98,37 @@ def notes_on_weights(plan: Plan, scaled: Array, by_distance: bool) -> Iterator[s
         yield from _outvoting(plan, scaled)
     if plan.row_weight and (missing := plan.profile.ranges[plan.row_weight].missing):
         yield f"{plan.row_weight} is missing in {counted(missing, 'row')}, which count for nothing."
+
+
+def _ids(plan: Plan) -> list[str]:
+    """Those of people, if there are any. An order's or a product's may repeat beside them."""
+    sampled = plan.profile.sample.schema.names
+    words = {n: name_words(n) for n in sampled if plan.roles[n].name in ("id", "text", "not read")}
+    ids = [name for name, own in words.items() if own[-1] == "id" or own[0] == "id"]
+    people = [
+        name
+        for name, own in words.items()
+        if _PEOPLE.intersection(word.removesuffix("id") for word in own)
+        and (len(own) == 1 or name in ids or plan.roles[name].name == "id")
+    ]
+    return people or ids
+
+
+def repeated_id(plan: Plan) -> Iterator[str]:
+    """A note, if the table looks like a log: no id tells its rows apart, and one repeats."""
+    profile, distinct = plan.profile, {}
+    if plan.preparation.roll_up or plan.preparation.directional:
+        return
+    for name in _ids(plan):
+        cells = pl.Series(profile.sample[name]).cast(pl.String).drop_nulls()
+        cells = cells.filter(~is_missing(cells))
+        # A sample of the rows shows about that share of the repeats.
+        repeats = len(cells) - cells.n_unique()
+        if repeats <= _REPEATS * len(cells) * profile.sample.num_rows / profile.n_rows:
+            return
+        distinct[name] = cells.n_unique()
+    if distinct and distinct[name := max(distinct, key=distinct.__getitem__)] >= _LEAST_IDS:
+        yield (
+            f"The same {name} is in several rows, and each row was grouped by itself. "
+            f"For one group for each {name}, add {option('per', name)}."
+        )

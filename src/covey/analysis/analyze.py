@@ -29,6 +29,7 @@ def analyze(
     weight: str | Sequence[str] | Mapping[str, float] | None = None,
     role: str | Sequence[str] | Mapping[str, str | Sequence[str]] | None = None,
     row_weight: str | None = None,
+    per: str | None = None,
     scale: bool = True,
     pca: float | None = None,
     whiten: bool = False,
@@ -83,6 +84,9 @@ def analyze(
         "set", "text", "date" or "id", or else the list of its levels from the lowest.
     row_weight : str, optional
         A column that says how many rows each row stands for.
+    per : str, optional
+        An id, such as "customer_id". The table is a log, and is rolled up to one row for each id.
+        The labels are then of the ids, in the order that they first come in.
     scale : bool
         Fill, log, clip and standardise. False uses the numbers exactly as given.
     pca : int or float, optional
@@ -165,6 +169,7 @@ def analyze(
             role=role,
             missing=missing,
             row_weight=row_weight,
+            per=per,
         ),
         report,
         paths_in(data) or ["FILE"],

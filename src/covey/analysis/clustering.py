@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covey.analysis.advice import notes_on_weights
+from covey.analysis.advice import notes_on_weights, repeated_id
 from covey.analysis.baseline import Baseline
 from covey.analysis.checkpoint import Checkpoint
 from covey.analysis.describing import describe, totals_of
@@ -220,7 +220,8 @@ def describe_groups(
     findings = describe(plan, grouping, counts, placed, table_model, examples, totals, request)
     findings = with_topics(findings, plan, examples)
     advice = notes_on_weights(plan, examples.scaled, grouping.method not in _SCALE_FREE)
-    findings = replace(findings, notes=[*findings.notes, *advice])
+    notes = [*findings.notes, *repeated_id(plan), *advice]
+    findings = replace(findings, notes=notes, command=request.command(plan.read_with))
     centres = None if model.centres is None else table_model.by_group(model.centres, counts)
     baseline = Baseline.of(examples, centres, findings.sizes, plan.preparation.directional)
     names = tuple(group.name for group in findings.groups)

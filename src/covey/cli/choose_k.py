@@ -16,6 +16,7 @@ def choose_k(
     weight: shared.Weight = None,
     role: shared.Role = None,
     row_weight: shared.RowWeight = None,
+    per: shared.Per = None,
     scale: shared.Scale = True,
     pca: shared.Pca = None,
     whiten: shared.Whiten = False,
@@ -81,6 +82,7 @@ def choose_k(
                 role=role,
                 missing=missing,
                 row_weight=row_weight,
+                per=per,
             ),
             Resources(budget, client, progress),
             progress,
@@ -94,7 +96,7 @@ def choose_k(
                 "rows": plan.profile.n_rows,
                 "columns": plan.fitted,
                 "left_out": plan.left_out,
-                "notes": table.notes,
+                "notes": plan.profile.table.notes,
             }
         )
     else:

@@ -48,6 +48,9 @@ Role = Annotated[
 RowWeight = Annotated[
     str | None, Option(metavar="COLUMN", help="Count each row as often as this column says.")
 ]
+Per = Annotated[
+    str | None, Option(metavar="COLUMN", help="Roll a log up to one row for each value of this id.")
+]
 Scale = Annotated[
     bool, Option(help="Fill, log, clip and standardise, or use the numbers exactly as given.")
 ]

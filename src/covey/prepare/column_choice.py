@@ -61,12 +61,11 @@ def choose_columns(
     table: Table,
     preparing: PrepareOptions,
     resources: Resources,
-    computed: Sequence[str] = (),
-    frozen: Preparation | None = None,
+    known: Mapping[str, Declaration],
+    frozen: Preparation | None,
 ) -> ChosenColumns:
-    """`computed` columns are numbers that covey worked out. `frozen` settles the fitted ones."""
-    declared = dict.fromkeys(computed, Declaration("number", computed=True))
-    declared |= declarations(table, preparing)
+    """The user's declarations override those that are `known`. `frozen` settles the fitted ones."""
+    declared = {**known, **declarations(table, preparing)}
     chooser = _Chooser(table, _by_name(table, preparing), declared, frozen)
     chooser.read(resources)
     chooser.hold_out()

@@ -35,6 +35,10 @@ def number_text(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
+def name_words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)] or [""]
+
+
 class ColumnSample:
     def __init__(
         self,
@@ -49,7 +53,7 @@ class ColumnSample:
         self.profile, self.name, self._as_given = profile, name, as_given
         self.read_as = type(profile.types.get(name, Verbatim()))
         self.numeric, self.dated = not issubclass(self.read_as, Verbatim), self.read_as is Dates
-        self.name_words = [word.lower() for word in _WORDS.findall(name)] or [""]
+        self.name_words = name_words(name)
 
     @cached_property
     def series(self) -> pl.Series:

@@ -20,7 +20,9 @@ class Declaration:
     role: str | None = None
     order: tuple[str, ...] = ()  # a scale's levels, from the lowest
     missing_codes: tuple[float, ...] = ()
-    computed: bool = False  # whether covey worked its numbers out, so that none is a code
+    computed: bool = (
+        False  # whether rolling a log up gave it, so that none of its numbers is a code
+    )
 
     def wanted_type(self, table: Table, name: str) -> WantedType:
         if self.order or self.role in ("set", "text"):

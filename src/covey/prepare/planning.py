@@ -6,23 +6,32 @@ from dataclasses import dataclass, field, replace
 
 from covey.errors import InputError
 from covey.io.column_types import TypedBatch
+from covey.io.dialect import TextOptions
 from covey.io.profiling import TableProfile
 from covey.io.table import Table
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
-from covey.prepare.column_choice import choose_columns
+from covey.prepare.column_choice import ChosenColumns, choose_columns
 from covey.prepare.column_uses import MOST_OUTCOME_LEVELS as MOST_OUTCOME_LEVELS
 from covey.prepare.encoding import Encoding
+from covey.prepare.log_choice import (
+    fit_roll_up,
+    rolled_up_declarations,
+    rolled_up_options,
+    share_weights,
+)
 from covey.prepare.names import matches, respelt
 from covey.prepare.options import PrepareOptions as PrepareOptions
 from covey.prepare.preparation import Preparation, fit_preparation
 from covey.prepare.roles import Role
+from covey.prepare.roll_up import RollUp
 from covey.prepare.row_weights import weights_in
 
 
 @dataclass(frozen=True)
 class Plan:
     profile: TableProfile
+    read_with: TextOptions  # The profile's table has others, if it was rolled up from a log.
     roles: dict[str, Role]  # of every column; the reason says why, if it is left out
     fitted: list[str]  # in the order that the user knows, which need not be the preparation's
     preparation: Preparation
@@ -64,27 +73,49 @@ def _still_there(preparing: PrepareOptions, frozen: Preparation, table: Table) -
     )
 
 
+def _learnt(
+    profile: TableProfile, chosen: ChosenColumns, preparing: PrepareOptions, roll_up: RollUp | None
+) -> Preparation:
+    directional = preparing.subjects and all(column.embedded for column in chosen.fitted.columns)
+    if directional and chosen.weights:
+        raise InputError("Texts and vectors can be weighted only beside other columns.")
+    usual = share_weights(roll_up) if roll_up else {}
+    weights = usual | {name: usual.get(name, 1) * w for name, w in chosen.weights.items()}
+    preparing = replace(preparing, scale=preparing.scale and not directional)
+    return fit_preparation(profile, chosen.fitted, preparing, weights)
+
+
 def plan_table(
-    table: Table, preparing: PrepareOptions, resources: Resources, frozen: Preparation | None = None
+    given: Table, preparing: PrepareOptions, resources: Resources, frozen: Preparation | None = None
 ) -> Plan:
-    """With `frozen`, a saved model's preparation, nothing is learnt of the fitted columns."""
+    """With `frozen`, a saved model's preparation, nothing is learnt of the fitted columns.
+
+    A log is rolled up first, and the plan's profile is of the result.
+    """
+    table, roll_up = given, None
+    if frozen:
+        table, roll_up = frozen.rolled_up(given, resources), frozen.roll_up
+    elif preparing.per is not None:
+        roll_up, table = fit_roll_up(given, preparing.per, preparing, resources)
+    if roll_up:
+        preparing = rolled_up_options(roll_up, given, preparing)
     if frozen:
         frozen = frozen.renamed(respelt(frozen.encoding.names, table.schema.names))
         table.require_columns(frozen.encoding.names)
         preparing = _still_there(preparing, frozen, table)
-    chosen = choose_columns(table, preparing, resources, (), frozen)
+
+    known = rolled_up_declarations(roll_up) if roll_up else {}
+    chosen = choose_columns(table, preparing, resources, known, frozen)
     encodings = chosen.fitted, chosen.outcomes, chosen.describing
     profile = chosen.profile.thinned(sum(len(each.features) for each in encodings))
     if frozen:
         preparation = frozen.adapted(profile)
     else:
-        directional = preparing.subjects and all(c.embedded for c in chosen.fitted.columns)
-        fitting = replace(preparing, scale=preparing.scale and not directional)
-        if directional and chosen.weights:
-            raise InputError("Texts and vectors can be weighted only beside other columns.")
-        preparation = fit_preparation(profile, chosen.fitted, fitting, chosen.weights)
+        preparation = _learnt(profile, chosen, preparing, roll_up)
+        preparation = replace(preparation, missing_cells=given.options.missing, roll_up=roll_up)
     return Plan(
         profile,
+        given.options,
         chosen.roles,
         chosen.names,
         preparation,

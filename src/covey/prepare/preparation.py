@@ -12,11 +12,14 @@ from covey.errors import InputError
 from covey.io.column_types import TypedBatch
 from covey.io.dialect import TextOptions
 from covey.io.profiling import TableProfile, WantedTypes
+from covey.io.table import Table
+from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.prepare.encoding import Encoding, encoder_from_json
 from covey.prepare.imputation import find_donors
 from covey.prepare.options import PrepareOptions
 from covey.prepare.pca import ComponentProjection, fit_pca
+from covey.prepare.roll_up import RollUp
 from covey.prepare.row_weights import repeated, weights_in
 from covey.prepare.scaling import Clipping, Scaler, Scaling
 from covey.prepare.texts.encoders import SentenceEncoder
@@ -35,6 +38,22 @@ class Preparation:
     # As in the TextOptions that the fitted table was read with.
     missing_cells: tuple[str, ...] = ()
     as_shown: bool = True
+    roll_up: RollUp | None = None  # that comes first, if the table is a log
+
+    @property
+    def per(self) -> str | None:
+        """The id that a log is rolled up by."""
+        return self.roll_up.key if self.roll_up else None
+
+    @property
+    def needed_columns(self) -> list[str]:
+        """Of a later table, before it is rolled up."""
+        names = self.encoding.names
+        return self.roll_up.needed_for(names) if self.roll_up else list(names)
+
+    def rolled_up(self, table: Table, resources: Resources) -> Table:
+        """With the rows that get a group: the table itself, unless it is a log."""
+        return self.roll_up.of(table, self.encoding.names, resources) if self.roll_up else table
 
     @cached_property
     def directional(self) -> bool:
@@ -145,6 +164,7 @@ class Preparation:
             "dtype": self.dtype.name,
             "missing_cells": self.missing_cells,
             "as_shown": self.as_shown,
+            "roll_up": self.roll_up and self.roll_up.to_json(),
         }
 
     @classmethod
@@ -164,7 +184,10 @@ class Preparation:
             projection = ComponentProjection(mean, numbers(axes["axes"], width, None), share)
         dtype = {"float32": np.float32, "float64": np.float64}[saved["dtype"]]
         missing, as_shown = tuple(map(str, saved["missing_cells"])), bool(saved["as_shown"])
-        return cls(encoding, scaling, projection, np.dtype(dtype), missing, as_shown)
+        roll_up = RollUp.from_json(saved["roll_up"]) if saved.get("roll_up") else None
+        if roll_up and not roll_up.sources.keys() >= set(encoding.names):
+            raise InputError("its columns are not those that its log gives")
+        return cls(encoding, scaling, projection, np.dtype(dtype), missing, as_shown, roll_up)
 
 
 def from_format_1(saved: Any) -> Any:
@@ -222,8 +245,7 @@ def fit_preparation(
     scaling = None
     if preparing.scale:
         scaling = _fit_scaling(profile, encoding, features, counted, column_weights)
-    dtype, missing = profile.rows(encoding.names).dtype, profile.table.options.missing
-    preparation = Preparation(encoding, scaling, None, dtype, missing)
+    preparation = Preparation(encoding, scaling, None, profile.rows(encoding.names).dtype)
     if preparation.directional:
         preparation = replace(preparation, dtype=np.dtype(np.float32))
     if scaling and any(scaler.from_donors for scaler in scaling.scalers):

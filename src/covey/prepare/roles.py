@@ -39,7 +39,8 @@ _SURVEY_WEIGHT_NAME = re.compile(
     r"|fnlwgt|[dp]weight|anweight|pspwght"
 )
 _TICKS = {"x", "\u2713", "\u2714", "\u2611", "\u221a", "on"}
-_STAMPS = [(2e4, 6e4), (5e8, 4e9), (5e11, 4e12)]  # a spreadsheet's days; Unix seconds, and ms
+# By how many make a day: a spreadsheet's days; Unix seconds, and milliseconds.
+_STAMPS = {1: (2e4, 6e4), 86_400: (5e8, 4e9), 86_400_000: (5e11, 4e12)}
 CODE_WORDS = {
     *("category", "channel", "class", "code", "country", "group", "kind", "label", "region"),
     *("segment", "species", "state", "status", "target", "type"),
@@ -98,6 +99,17 @@ def _constant(column: ColumnSample) -> Role | None:
     return Role("constant", "the same in every row") if column.n_distinct == 1 else None
 
 
+def days_per_unit(column: ColumnSample) -> float | None:
+    """If its numbers could be dates. Any that are declared to be are counted in days."""
+    if not (column.numeric and len(column.numbers)):
+        return None
+    low, high = column.numbers[[0, -1]]
+    fitting = (
+        1 / units for units, (first, last) in _STAMPS.items() if first <= low <= high <= last
+    )
+    return next(fitting, 1.0 if column.declared.role == "date" else None)
+
+
 def _date(column: ColumnSample) -> Role | None:
     if column.read_as is Durations:
         return None
@@ -111,10 +123,8 @@ def _date(column: ColumnSample) -> Role | None:
         return Role("date", "a date or time")
     if column.whole and len(column.name_words) == 1 and column.name_words[0] in _DATE_WORDS:
         return Role("date", "a date or part of one, by its name")
-    if column.numeric and _STAMP_WORDS.intersection(column.name_words):
-        low, high = column.numbers[[0, -1]]
-        if any(first <= low and high <= last for first, last in _STAMPS):
-            return Role("date", "a date written as a number")
+    if _STAMP_WORDS.intersection(column.name_words) and days_per_unit(column):
+        return Role("date", "a date written as a number")
     return None
 
 
@@ -319,7 +329,8 @@ def objection(column: ColumnSample) -> Role | None:
     """The plainest reason not to fit on a column, if there is one."""
     role = column.declared.role
     if role in _LEFT_OUT:
-        return Role(role, f"{_LEFT_OUT[role]}, set with {option('role')}")
+        by = option("per" if column.declared.computed else "role")
+        return Role(role, f"{_LEFT_OUT[role]}, set with {by}")
     rules = [_empty, _constant] if role else _OBJECTIONS
     found = next(filter(None, (rule(column) for rule in rules)), None)
     if found and found.name in ("mostly empty", "constant"):

@@ -1,0 +1,137 @@
+"""One pass over a log, for each id's counts, sums and extremes. Only those are held."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+import pyarrow as pa
+
+from covey.io.column_types import TypedBatch
+from covey.io.numbers import is_missing
+from covey.io.profiling import TableProfile
+from covey.kernels.tiles import Array
+from covey.prepare.encoders import Encoder
+from covey.prepare.words import as_words, word_codes
+from covey.sources.budget import Budget
+
+# At its peak, regrouping holds the earlier tallies, as many new ones, and the result.
+_COPIES = 4
+_DIGITS = 12  # of a sum that are kept: the rest depend on the order of the rows
+
+
+@dataclass(frozen=True)
+class ColumnTally:
+    """Of one column, with an entry for each id. What an id has no value for is null."""
+
+    counts: pl.Series  # of rows with a value
+    lows: pl.Series
+    highs: pl.Series
+    sums: list[pl.Series]  # of each feature
+
+    @property
+    def means(self) -> list[pl.Series]:
+        return [(sums / self.counts).fill_nan(None).round_sig_figs(_DIGITS) for sums in self.sums]
+
+    @property
+    def never_varies(self) -> bool:
+        """Whether it tells of the id and not of the row, as a customer's country does."""
+        return bool((self.counts > 1).any() and (self.lows == self.highs).all())
+
+
+@dataclass(frozen=True)
+class LogTally:
+    """The ids are in the order that they first come in."""
+
+    ids: pl.Series
+    rows: pl.Series
+    columns: dict[str, ColumnTally]
+    words: dict[str, pl.Series]  # each id's first, for the columns of words
+
+
+def _ids(cells: pa.Array) -> pl.Series:
+    ids = pl.Series(cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells)
+    if ids.dtype == pl.String:
+        return ids.str.strip_chars().set(is_missing(ids), None)
+    return ids.fill_nan(None) if ids.dtype.is_float() else ids
+
+
+def _grouped(tallies: pl.DataFrame) -> pl.DataFrame:
+    """A column's name says how its entries combine."""
+    return tallies.group_by("id", maintain_order=True).agg(
+        cs.starts_with("sum").sum(),
+        cs.starts_with("min").min(),
+        cs.starts_with("max").max(),
+        cs.starts_with("first").drop_nulls().first(),
+    )
+
+
+def _values(encoder: Encoder, features: Array, batch: TypedBatch) -> Array:
+    """One number for each cell, which is the same only for the same cell."""
+    if not encoder.one_hot:
+        return features[:, 0]
+    name = encoder.name
+    codes = word_codes(batch.cells[name]) if name in batch.cells else batch.column(name)
+    return np.where(np.isnan(features[:, 0]), np.nan, codes)
+
+
+def _of_batch(
+    key: str, encoders: list[Encoder], worded: list[str], batch: TypedBatch
+) -> list[pl.DataFrame]:
+    columns: dict[str, pl.Series | Array] = {
+        "id": _ids(batch.cells[key]),
+        "sum of rows": np.ones(len(batch), np.int64),
+    }
+    for at, encoder in enumerate(encoders):
+        features = encoder.encode(batch).astype(np.float64)
+        values = _values(encoder, features, batch)
+        columns[f"min {at}"] = columns[f"max {at}"] = values
+        columns[f"sum {at}"] = np.isfinite(values).astype(np.int64)
+        columns |= {f"sum {at} {part}": own for part, own in enumerate(features.T)}
+    columns |= {f"first {at}": as_words(batch.cells[name]) for at, name in enumerate(worded)}
+    return [_grouped(pl.DataFrame(columns, nan_to_null=True).drop_nulls("id"))]
+
+
+def _merged(
+    budget: Budget, earlier: list[pl.DataFrame], later: list[pl.DataFrame]
+) -> list[pl.DataFrame]:
+    """Regrouped only once the later tallies outnumber the first, so that the work stays linear."""
+    tallies = earlier + later
+    if sum(map(len, tallies[1:])) < len(tallies[0]):
+        return tallies
+    whole = _grouped(pl.concat(tallies))
+    budget.require_room(_COPIES * int(whole.estimated_size()), "Rolling the log up")
+    return [whole]
+
+
+def _column_tally(whole: pl.DataFrame, at: int, width: int) -> ColumnTally:
+    lows, highs = whole[f"min {at}"], whole[f"max {at}"]
+    # A refund should cancel its purchase exactly.
+    rounding = (lows.abs() * 10.0**-_DIGITS * (lows < 0)).fill_null(0)
+    sums = (whole[f"sum {at} {part}"] for part in range(width))
+    cleaned = [own.round_sig_figs(_DIGITS).set(own.abs() < rounding, 0) for own in sums]
+    return ColumnTally(whole[f"sum {at}"], lows, highs, cleaned)
+
+
+def tally_log(
+    profile: TableProfile, key: str, encoders: Mapping[str, Encoder], worded: Mapping[str, str]
+) -> LogTally:
+    """The tallies are named by the mappings' keys. Their values are in this log's own spelling."""
+    names = [key, *(encoder.name for encoder in encoders.values()), *worded.values()]
+    width = sum(len(encoder.features) + 3 for encoder in encoders.values())
+    rows = profile.rows(list(dict.fromkeys(names)), max(width, 1))
+    work = functools.partial(_of_batch, key, list(encoders.values()), list(worded.values()))
+    whole = _grouped(
+        pl.concat(rows.reduce(work, functools.partial(_merged, profile.resources.budget)))
+    )
+    return LogTally(
+        whole["id"],
+        whole["sum of rows"],
+        {
+            name: _column_tally(whole, at, len(encoder.features))
+            for at, (name, encoder) in enumerate(encoders.items())
+        },
+        {name: whole[f"first {at}"] for at, name in enumerate(worded)},
+    )

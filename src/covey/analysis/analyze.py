@@ -142,7 +142,7 @@ def analyze(
     one_k, k_range = k_or_range(k)
     resources = Resources(Budget.of(memory), client)
     options = text_options(separator, encoding, decimal, header, sheet, for_all_columns(missing))
-    table = table_of(data, options, storage_options)
+    table = table_of(data, options, storage_options, resources.budget)
     request = Request(
         FitOptions(
             method,

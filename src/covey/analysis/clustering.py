@@ -61,7 +61,8 @@ def _batch_weights(name: str, placing: Preparation | None, batch: TypedBatch) ->
 def _row_weights(plan: Plan, name: str, placed_only: bool, k: int) -> Array:
     """One pass. The weights are held in memory, even if the rows are not."""
     profile, encoding = plan.profile, plan.preparation.encoding
-    profile.resources.budget.require_room(_WEIGHT_BYTES * profile.n_rows, "Weighting the rows")
+    otherwise = f"leave {option('row_weight')} out"
+    profile.resources.budget.require_room(_WEIGHT_BYTES * profile.n_rows, "Weighting", otherwise)
     rows = profile.rows([name, *encoding.names * placed_only], len(encoding.features))
     work = functools.partial(_batch_weights, name, plan.preparation if placed_only else None)
     weights = np.concatenate(rows.reduce(work, operator.iadd))

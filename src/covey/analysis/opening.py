@@ -8,6 +8,7 @@ import numpy as np
 
 from covey.io.dialect import TextOptions
 from covey.io.table import Table, open_table, table_from_frame
+from covey.sources.budget import Budget
 
 
 def paths_in(data: Any) -> list[str]:
@@ -18,8 +19,11 @@ def paths_in(data: Any) -> list[str]:
 
 
 def table_of(
-    data: Any, options: TextOptions, storage_options: Mapping[str, Any] | None = None
+    data: Any,
+    options: TextOptions,
+    storage_options: Mapping[str, Any] | None = None,
+    budget: Budget | None = None,
 ) -> Table:
     if paths := paths_in(data):
-        return open_table(paths, options, storage_options)
+        return open_table(paths, options, storage_options, budget)
     return table_from_frame(np.array(data) if isinstance(data, list | tuple) else data, options)

@@ -98,7 +98,7 @@ def cluster(
     budget = Budget.of(memory)
     with (
         shared.opened(
-            files, example, separator, encoding, decimal, header, sheet, missing
+            files, example, separator, encoding, decimal, header, sheet, missing, budget=budget
         ) as table,
         shared.connected(scheduler) as client,
         showing_progress() as progress,

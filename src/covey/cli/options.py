@@ -14,6 +14,7 @@ from covey.errors import InputError
 if TYPE_CHECKING:
     from covey.io.table import Table
     from covey.prepare.preparation import Preparation
+    from covey.sources.budget import Budget
 
 Files = Annotated[
     list[str] | None,
@@ -113,6 +114,7 @@ def opened(
     missing: list[str] | None,
     *,
     fitted: "Preparation | None" = None,
+    budget: "Budget | None" = None,
 ) -> Iterator["Table"]:
     if bool(files) == bool(example):
         raise InputError("Name a file, or try --example iris; one or the other.")
@@ -128,7 +130,7 @@ def opened(
     options = text_options(separator, encoding, decimal, header, sheet, for_all_columns(missing))
     options = fitted.reading(options) if fitted else options
     if files:
-        yield open_table(files, options)
+        yield open_table(files, options, budget=budget)
         return
     with tempfile.TemporaryDirectory() as folder:
         table = open_table(write_iris(Path(folder)), options)

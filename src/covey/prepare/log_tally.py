@@ -16,6 +16,7 @@ from covey.kernels.tiles import Array
 from covey.prepare.encoders import Encoder
 from covey.prepare.words import as_words, word_codes
 from covey.sources.budget import Budget
+from covey.wording import option
 
 # At its peak, regrouping holds the earlier tallies, as many new ones, and the result.
 _COPIES = 4
@@ -102,7 +103,8 @@ def _merged(
     if sum(map(len, tallies[1:])) < len(tallies[0]):
         return tallies
     whole = _grouped(pl.concat(tallies))
-    budget.require_room(_COPIES * int(whole.estimated_size()), "Rolling the log up")
+    size, otherwise = int(whole.estimated_size()), f"leave columns out with {option('ignore')}"
+    budget.require_room(_COPIES * size, f"Rolling up {len(whole):,} ids or more", otherwise)
     return [whole]
 
 

@@ -54,8 +54,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def listed(items: Sequence[str]) -> str:
+    """As in a sentence: a, b and c."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def percent(share: float) -> str:
     """Never 0% for some, or 100% for not quite all."""
+    if math.isnan(share):
+        return "n/a"
     if 1e-12 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"

@@ -20,12 +20,12 @@ def found():
 
 def test_names_and_traits_are_in_the_tables_own_terms(found):
     frame, findings = found
-    assert "low Income" in findings.groups[0].name.replace("Low", "low")
+    assert findings.groups[0].name == "Low Spend, low Deals"
     assert "high Deals" in findings.groups[1].name.replace("High", "high")
     for group in findings.groups:
         members = frame.filter(pl.col("group") == group.number)
         assert (group.size, group.stability_reading) == (len(members), "highly stable")
-        assert {trait.column for trait in group.traits} == {"Income", "Spend", "Deals"}
+        assert {"Deals"} < {trait.column for trait in group.traits} <= {"Income", "Spend", "Deals"}
         for trait in group.traits:
             assert trait.value == pytest.approx(members[trait.column].mean())
             assert trait.overall == pytest.approx(frame[trait.column].mean())
@@ -80,8 +80,8 @@ def test_rules_do_what_they_say(rng):
 
 
 def test_names_that_would_be_alike_give_values():
-    result = covey.analyze([[1], [1], [1], [2], [2], [50.0]] * 5, 3, report=False)
-    assert result.names == ["x0 around 1", "x0 around 2", "Very high x0"]
+    result = covey.analyze([[1], [1], [2], [2], [2], [50.0]] * 5, 3, report=False)
+    assert result.names == ["x0 around 2", "x0 around 1", "Very high x0"]
 
 
 def test_a_table_of_categories(rng):

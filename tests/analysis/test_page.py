@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 
 from covey.analysis import findings as f
+from covey.analysis.profile import Line, Profile
 from covey.analysis.report import render_html
+from covey.io.column_types import Numbers
+from covey.prepare.number_encoders import NumberEncoder
 from covey.selection.choice import Choice
 
 NAN = math.nan
@@ -26,6 +29,11 @@ def findings(text="Income", k=3):
         f.Group(n, f"{text} {n}", 300 // k, 1 / k, [trait], typical, 0.91, "highly stable")
         for n in range(k)
     ]
+    values, marks = np.linspace(60_000, 20_000, k + 1), np.linspace(1, -1, k)
+    rows = np.full(k + 1, 100.0)
+    line = Line(
+        NumberEncoder(text, Numbers), None, "fitted", values, values, rows, rows, marks, marks
+    )
     known = f.Estimate(100, 0.62, 0.52, 0.71, "62%", "52% to 71%")
     unknown = f.Estimate(0, NAN, NAN, NAN, "n/a", "n/a")
     table = {
@@ -66,7 +74,9 @@ def findings(text="Income", k=3):
         version="1.2.3",
         command=f"covey cluster {text}",
         predict_command="covey predict model.json new.csv",
-        profile=f.Profile([text], rng.normal(size=(k, 1)), [[text]] * k, [text]),
+        profile=Profile(k, [line, replace(line, level=text, values=line.values / 1e5)]),
+        amounts=[f.Amount(text, [text], None, [0.8, 0.15, 0.05][:k], [100] * k, False)],
+        title=text,
         sample=f.Sample(rng.normal(size=(300, 3)) + labels[:, None], labels, [text, "b", "c"]),
         rules=f.Rules([f.Rule(0, [f"{text} > 5", "b < 2"], 0.003, 1.0)], 0.93, text, 0.82, 0.33),
         choice=Choice(k, 2, table, {}),
@@ -99,8 +109,9 @@ def page():
 
 
 def test_everything_is_told_in_reading_order(page):
-    told = ["3 groups in 302 rows", "are separate", "2 rows had too much missing", "0.91", "52,000",
-            "40,000", "52% to 71%", "93%", "82%", "Income > 5", "<1%", "Each dot", ">99%",
+    told = ["3 groups in 302 rows", "33% of rows, and 80% of the total of Income", "are separate",
+            "2 rows had too much missing", "0.91", "52,000", "40,000", "index 300",
+            "52% to 71%", "93%", "82%", "Income > 5", "<1%", "Each dot", ">99%",
             "2 (runner-up)", "0.63", "4 rows", "It counts the rows", "being skewed", "666,666",
             "covey cluster Income", "covey predict", "1.2.3", "seed 5"]  # fmt: skip
     assert re.search(".*".join(map(re.escape, told)), page.text, re.S)
@@ -108,7 +119,7 @@ def test_everything_is_told_in_reading_order(page):
 
 
 def test_the_page_needs_nothing_else(page):
-    assert len(page.pictures) == 3
+    assert len(page.pictures) == 2
     assert all(address.startswith(("data:", "#")) for address in page.addresses)
     assert "of the variance" in "".join(text for svg in page.pictures for text in svg.itertext())
 
@@ -138,6 +149,7 @@ def test_one_group_and_no_search():
     page = Page(bare)
     assert len(page.pictures) == 1
     assert "The table as a whole" in page.text
+    assert "index" not in page.text
     assert "Rules of thumb" not in page.text
 
 

@@ -43,10 +43,9 @@ def test_nothing_that_points_to_one_person_is_written(columns, table, tmp_path):
     result = covey.analyze(table, 2, columns=columns, out=tmp_path / "out")
     page, model = (everything_in(tmp_path / "out" / n) for n in ("report.html", "model.json"))
     assert [secret for secret in SECRETS if secret in page + model] == []
-    assert "A typical member" in page
     assert re.search(r"Extreme values.*>6<", page, re.S)
     ages = pl.read_csv(tmp_path / "out/labelled.csv").filter(cluster=0)["Age"]
-    assert float(result.groups[0].medians["Age"]) == ages.median()
+    assert f"median {ages.median():g}<" in page
     assert result.rows_held == 0
 
 

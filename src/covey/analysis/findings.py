@@ -1,13 +1,16 @@
-"""What an analysis found. Groups are numbered from the largest, and rows from 1."""
+"""What an analysis found. Groups are numbered from 0, and rows from 1."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from covey.analysis.profile import Profile
 from covey.kernels.tiles import Array
 
 if TYPE_CHECKING:
     from covey.selection.choice import Choice
     from covey.selection.grouping import Level
+
+_MAIN_AMOUNTS = 3  # More would not fit across a phone.
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Trait:
     shown: str  # `value` as text: "52,247" or "63%"
     overall_shown: str
     fitted: bool  # False for a column that only describes the groups
+    mark: float = 0.0  # as the profile's line has it
+    medians: tuple[str, str] | None = None  # of the group and of all rows, as text
 
 
 @dataclass(frozen=True)
@@ -65,12 +70,11 @@ class Group:
     number: int
     name: str
     size: int
-    share: float  # of the rows that could be placed
-    traits: list[Trait]  # up to three that were fitted on, most telling first; then any others
+    share: float  # of the rows that could be placed, by weight if they have one
+    traits: list[Trait]  # those in its name, and a few more
     typical: list[Row]  # each with the same columns
     stability: float | None  # mean Jaccard overlap with its match, over refits on resamples
     stability_reading: str | None
-    medians: dict[str, str] = field(default_factory=dict)  # of a few columns; a commonest level
     keywords: list[Keyword] = field(default_factory=list)  # of its texts, the most telling first
     central: list[Row] = field(default_factory=list)  # a few of its texts
 
@@ -118,11 +122,20 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Profile:
-    labels: list[str]  # (m,) as in Trait.label, the most telling first
-    deviations: Array  # (k, m) each group's mean, in standard deviations from the overall mean
-    shown: list[list[str]]  # (k, m) each group's mean as text, in the table's own units
-    overall_shown: list[str]  # (m,)
+class Amount:
+    """A total, and how it is shared among the groups. Any rest belongs to the noise."""
+
+    label: str
+    columns: list[str]  # that were added up
+    level: str | None  # if the total is the number of rows at this level
+    shares: list[float]  # (k,)
+    rows: list[int]  # (k,) that each share was worked out from
+    sampled: bool
+
+    @property
+    def rest(self) -> float:
+        """The share of the rows that are in no group."""
+        return abs(round(1 - sum(self.shares), 12))
 
 
 @dataclass(frozen=True)
@@ -162,7 +175,7 @@ class Findings:
     method: str
     verdict: str | None  # "separate", "slices" or "none"; None if it was not looked into
     headline: str  # "3 groups in 344 rows."
-    meaning: list[str]  # sentences on the verdict and the runner-up, in plain words
+    meaning: list[str]  # the verdict and other caveats, in plain words
     runner_up: int | None
     levels: "tuple[Level, ...]"  # of an automatic answer, from the broadest
     groups: list[Group]
@@ -191,6 +204,11 @@ class Findings:
     text: str | None = None  # the column that keywords come from
     themes: list[Theme] = field(default_factory=list)
     matches: list[Match] = field(default_factory=list)
+    amounts: list[Amount] = field(default_factory=list)  # the most important first
+    advice: list[str] = field(default_factory=list)  # other answers, and the options that give them
+    title: str | None = None
+    noun: str = "row"  # what a row is, such as "customer"
+    row_weight: str | None = None  # the column that shares and averages are weighted by
 
     @property
     def k(self) -> int:
@@ -199,6 +217,15 @@ class Findings:
     @property
     def sizes(self) -> list[int]:
         return [group.size for group in self.groups]
+
+    @property
+    def noise_share(self) -> float:
+        return max(0.0, 1 - sum(group.share for group in self.groups)) if self.noise else 0.0
+
+    @property
+    def main_amounts(self) -> list[Amount]:
+        """Those that stand beside the groups' sizes."""
+        return self.amounts[:_MAIN_AMOUNTS] if self.k > 1 else []
 
     @property
     def left_out(self) -> dict[str, str]:

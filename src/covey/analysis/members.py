@@ -1,5 +1,6 @@
-"""A sample of the labelled rows, and what it shows of a group's typical member."""
+"""A sample of the labelled rows, and each group's typical ones."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,14 +8,15 @@ import polars as pl
 
 from covey.analysis.findings import Row
 from covey.analysis.table_model import TableModel
+from covey.analysis.totals import GroupMeans, weights_at
 from covey.io.arrow import as_cells
 from covey.kernels.tiles import Array
-from covey.prepare.encoders import Encoder
 from covey.prepare.planning import Plan
-from covey.stats.disclosure import FEW_ROWS
+from covey.wording import figure
 
 # Judgements of what is short enough to read.
 _TYPICAL_ROWS, _TYPICAL_COLUMNS, _LONGEST_CELL = 3, 5, 60
+_MANY_DECIMALS = re.compile(r"-?[0-9]+\.[0-9]{5,}")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class LabelledSample:
     scaled: Array
     rows: Array  # as they were fitted on
     labels: Array
+    weights: Array  # empty if there are none
 
     @classmethod
     def of(cls, plan: Plan, table_model: TableModel) -> "LabelledSample":
@@ -34,43 +37,30 @@ class LabelledSample:
         positions, features = preparation.placed(features)
         scaled = preparation.scaled(features)
         rows = preparation.projected(scaled)
-        return cls(positions, features, scaled, rows, table_model.label_rows(rows))
+        weights = weights_at(plan.weights_of(profile.typed_sample), positions)
+        return cls(positions, features, scaled, rows, table_model.label_rows(rows), weights)
+
+    def group_means(self, features: Array, k: int) -> GroupMeans:
+        return GroupMeans.of(features, self.labels, k, self.weights)
 
 
-def _columns(plan: Plan, telling: list[int]) -> list[Encoder]:
-    """The first few of those that these features come from."""
-    features = plan.preparation.encoding.features
-    columns = {features[at].column.name: features[at].column for at in telling}
-    return list(columns.values())[:_TYPICAL_COLUMNS]
-
-
-def medians(plan: Plan, examples: LabelledSample, group: int, telling: list[int]) -> dict[str, str]:
-    """Of a flag or a category, the commonest level."""
-    encoding, members, shown = plan.preparation.encoding, examples.labels == group, {}
-    for column in _columns(plan, telling):
-        first = encoding.firsts[encoding.names.index(column.name)]
-        values = examples.features[members, first : first + len(column.features)]
-        values = values[np.isfinite(values[:, 0])]
-        if len(values) < FEW_ROWS:
-            continue
-        centre = column.centre(values.mean(axis=0) if column.one_hot else np.median(values, axis=0))
-        assert centre is not None
-        spread = float(values[:, 0].std())
-        shown[column.name] = centre if isinstance(centre, str) else column.show(centre, spread)
-    return shown
+def _cell_text(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    if _MANY_DECIMALS.fullmatch(text):
+        return figure(float(text), 1e-2 * abs(float(text)))
+    return text[:_LONGEST_CELL]
 
 
 def _cell_texts(cells: pl.Series) -> list[str]:
-    values = (cells if cells.dtype == pl.Duration else cells.cast(pl.String)).to_list()
-    return ["" if value is None else str(value)[:_LONGEST_CELL] for value in values]
+    return list(map(_cell_text, cells if cells.dtype == pl.Duration else cells.cast(pl.String)))
 
 
 def typical_rows(
-    plan: Plan, examples: LabelledSample, group: int, mean: Array, telling: list[int]
+    plan: Plan, examples: LabelledSample, group: int, mean: Array, columns: list[str]
 ) -> list[Row]:
-    """The group's rows nearest its mean, complete ones first, in the columns of these features."""
+    """The group's rows nearest its mean, complete ones first, in the first of these columns."""
     profile, members = plan.profile, np.flatnonzero(examples.labels == group)
-    if not telling:
+    if not columns:
         return []
     offsets = examples.rows[members] - mean
     incomplete = ~np.isfinite(examples.features[members]).all(axis=1)
@@ -79,7 +69,7 @@ def typical_rows(
     ids = [name for name, role in plan.roles.items() if role.name == "id"][:1]
     cells = {
         name: _cell_texts(pl.Series(profile.sample[name].take(as_cells(chosen))))
-        for name in (*ids, *(column.name for column in _columns(plan, telling)))
+        for name in (*ids, *list(dict.fromkeys(columns))[:_TYPICAL_COLUMNS])
     }
     return [
         Row(int(number) + 1, {name: texts[at] for name, texts in cells.items()})

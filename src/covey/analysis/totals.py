@@ -1,9 +1,11 @@
 """Sums for each group in the table's own units, and a count of what was filled or clipped."""
 
+import functools
 import itertools
+import operator
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from covey.analysis.table_model import TableModel, labels_among, noise_last
 from covey.io.column_types import TypedBatch
 from covey.kernels.tiles import Array
 from covey.prepare.encoding import Encoding
+from covey.prepare.planning import Plan
 from covey.stats.moments import Moments
 
 _MOST_OUTLIERS, _MOST_ALIKE = 10, 3  # listed in all, and of one feature; judgements
@@ -34,11 +37,53 @@ def _varied(farthest: Iterable[ClippedValue]) -> list[ClippedValue]:
     return sorted(c for alike in chosen.values() for c in alike.values())[:_MOST_OUTLIERS]
 
 
+def weights_at(weights: Array, positions: Array) -> Array:
+    """Rows without weights have an empty array of them."""
+    return weights[positions] if len(weights) else weights
+
+
+@dataclass(frozen=True)
+class GroupMeans:
+    """Of some features in each group, and last in the noise."""
+
+    moments: Moments  # weighted
+    rows: Array  # (k + 1, f) that have a value
+    squared_weights: Array  # (k + 1, f) of those rows, added up
+    sizes: Array  # (k + 1,) the weight of all their rows
+
+    @classmethod
+    def of(cls, features: Array, labels: Array, k: int, weights: Array) -> "GroupMeans":
+        labels = noise_last(labels, k)
+        moments = Moments.of(features, labels, k + 1, weights)
+        if not len(weights):
+            counts = moments.counts
+            return cls(moments, counts, counts, np.bincount(labels, minlength=k + 1))
+        rows, squared = (
+            Moments.of(features, labels, k + 1, each).counts
+            for each in (np.sign(weights), weights * weights)
+        )
+        return cls(moments, rows, squared, np.bincount(labels, weights, k + 1))
+
+    def __add__(self, later: "GroupMeans") -> "GroupMeans":
+        return GroupMeans(
+            self.moments + later.moments,
+            self.rows + later.rows,
+            self.squared_weights + later.squared_weights,
+            self.sizes + later.sizes,
+        )
+
+    def pooled(self) -> "GroupMeans":
+        """All groups as one."""
+        counts = self.rows, self.squared_weights, self.sizes
+        return GroupMeans(self.moments.pooled(), *(c.sum(axis=0, keepdims=True) for c in counts))
+
+
 @dataclass(frozen=True)
 class Totals:
     rows: int
-    fitted: Moments  # of each group, and last of the noise
-    outcomes: Moments  # likewise
+    fitted: GroupMeans
+    outcomes: GroupMeans
+    describing: GroupMeans
     missing: Array  # (columns,) in rows that have a group
     clipped: Array  # (f,)
     clipped_rows: int
@@ -53,6 +98,7 @@ class Totals:
             self.rows + later.rows,
             self.fitted + later.fitted,
             self.outcomes + later.outcomes,
+            self.describing + later.describing,
             self.missing + later.missing,
             self.clipped + later.clipped,
             self.clipped_rows + later.clipped_rows,
@@ -61,10 +107,14 @@ class Totals:
         )
 
 
-def add_up(
-    table_model: TableModel, outcomes: Encoding, keep_labels: bool, batch: TypedBatch
+def _add_up(
+    table_model: TableModel,
+    others: list[Encoding],
+    weights_of: Callable[[TypedBatch], Array],
+    keep_labels: bool,
+    batch: TypedBatch,
 ) -> Totals:
-    """`batch` holds the columns that were fitted on, and those of `outcomes`."""
+    """`others` are the outcomes and the describing columns."""
     preparation, k = table_model.preparation, table_model.k
     features = preparation.encoding(batch)
     placed, features = preparation.placed(features)
@@ -78,14 +128,36 @@ def add_up(
         ClippedValue(-float(excess.worst[at]), int(placed[at]), int(j), float(features[at, j]))
         for at, j in zip(far, excess.where[far], strict=True)
     )
-    fitted = Moments.of(features, noise_last(labels, k), k + 1)
+    weights = weights_at(weights_of(batch), placed)
+    fitted = GroupMeans.of(features, labels, k, weights)
+    outcomes, describing = (
+        GroupMeans.of(encoding(batch)[placed], labels, k, weights) for encoding in others
+    )
     return Totals(
         len(batch),
         fitted,
-        Moments.of(outcomes(batch)[placed], noise_last(labels, k), k + 1),
-        len(placed) - fitted.counts.sum(axis=0)[preparation.encoding.firsts].astype(np.int64),
+        outcomes,
+        describing,
+        len(placed) - fitted.rows.sum(axis=0)[preparation.encoding.firsts].astype(np.int64),
         excess.counts,
         len(far),
         _varied(itertools.islice(farthest, _LOOKED_AT)),
         [labels_among(len(batch), placed, labels)] if keep_labels else [],
     )
+
+
+def totals_of(plan: Plan, table_model: TableModel, streams: bool) -> Totals:
+    """Of all rows, unless that would take another pass over files for the descriptions alone."""
+    profile, others = plan.profile, [plan.outcomes, plan.describing]
+    work = functools.partial(_add_up, table_model, others, plan.weights_of, not streams)
+    if profile.sample.num_rows < profile.n_rows and (
+        plan.outcomes.names or plan.row_weight or not streams
+    ):
+        encodings = [table_model.preparation.encoding, *others]
+        names = [name for encoding in encodings for name in encoding.names]
+        names += [plan.row_weight] if plan.row_weight else []
+        width = sum(len(encoding.features) for encoding in encodings)
+        return profile.rows(names, width).reduce(work, operator.add)
+    totals = work(profile.typed_sample)
+    farthest = [replace(c, row=int(profile.sample_rows[c.row])) for c in totals.farthest]
+    return replace(totals, farthest=farthest)

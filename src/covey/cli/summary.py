@@ -11,6 +11,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from covey.analysis.conclusions import basis_of_figures, main_finding
 from covey.analysis.findings import Findings
 from covey.analysis.predicting import Prediction
 from covey.analysis.saved import SavedModel
@@ -20,7 +21,7 @@ from covey.selection.choice import Choice
 from covey.wording import counted, percent
 
 _MOST_SHOWN, _MOST_LISTED = 30, 12  # columns and groups in the table; names in a sentence
-_LONGEST_LABEL = 32
+_LONGEST_LABEL = 36  # A longer one gets a line of its own.
 
 
 def _without_nan(value: Any) -> Any:
@@ -39,9 +40,15 @@ def print_json(findings: Findings, written: list[Path], rows_held: int) -> None:
     files = {path.stem: str(path) for path in written}
     print_object(
         {
+            "title": findings.title,
+            "finding": main_finding(findings),
+            "caveats": [*findings.meaning, *basis_of_figures(findings)],
+            "advice": findings.advice,
             "k": findings.k,
             "rows": findings.rows,
             "sizes": findings.sizes,
+            "shares": [group.share for group in findings.groups],
+            "amounts": list(map(asdict, findings.amounts)),
             "unplaced": findings.unplaced,
             "noise": findings.noise,
             "verdict": findings.verdict,
@@ -54,6 +61,7 @@ def print_json(findings: Findings, written: list[Path], rows_held: int) -> None:
             "stability": [group.stability for group in findings.groups],
             "columns": findings.fitted,
             "centres": findings.centres,
+            "profile": [line.to_json() for line in findings.profile.lines],
             "outcomes": list(map(asdict, findings.outcomes)),
             "sse": findings.sse,
             "explained": findings.explained,
@@ -66,6 +74,7 @@ def print_json(findings: Findings, written: list[Path], rows_held: int) -> None:
             "notes": findings.notes,
             "rows_in_model": rows_held,
             **{name: files.get(name) for name in ("report", "labelled", "model")},
+            "workbook": files.get("profile"),
         }
     )
 
@@ -78,15 +87,15 @@ def print_paragraphs(*paragraphs: str) -> None:
         )
 
 
-def _print_table(sections: dict[str, list[tuple[str, list[str]]]]) -> None:
+def print_table(sections: dict[str, list[tuple[str, list[str]]]]) -> None:
     """Titled sections of labelled lines, in as many bands as the terminal's width needs."""
     lines: list[tuple[str, list[str]]] = []
     for title, section in sections.items():
         lines += [(title, [])] * bool(title and section)
         for label, cells in section:
-            label = plain(label)
-            short = label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 3] + "..."
-            lines.append(("  " * bool(title) + short, cells))
+            label = "  " * bool(title) + plain(label)
+            fits = cell_len(label) <= _LONGEST_LABEL
+            lines += [(label, cells)] if fits else [(label, []), ("", cells)]
     margin = max(cell_len(label) for label, cells in lines if cells)
     cell = 2 + max(len(text) for _, cells in lines for text in cells)
     across = max(1, (shutil.get_terminal_size().columns - margin) // cell)
@@ -97,17 +106,23 @@ def _print_table(sections: dict[str, list[tuple[str, list[str]]]]) -> None:
         print()
 
 
-def _print_groups(
-    names: Sequence[str], sizes: Sequence[int], remarks: Sequence[str], noise: int
+def print_groups(
+    names: Sequence[str],
+    sizes: Sequence[int],
+    remarks: Sequence[str],
+    noise: int,
+    shares: Sequence[float] = (),
 ) -> None:
+    """`shares` are of each group and last of the noise, if the rows have weights."""
     rows, width = max(1, sum(sizes) + noise), max(4, len(f"{max(*sizes, noise):,}"))
+    texts = list(map(percent, shares or [size / rows for size in (*sizes, noise)]))
     print(f"\ngroup  {'rows':>{width}}  share  name")
     for number, (name, size, remark) in enumerate(
         zip(names[:_MOST_SHOWN], sizes, remarks, strict=False)
     ):
-        print(f"{number:5}  {size:{width},}  {percent(size / rows):>5}  {plain(name)}{remark}")
+        print(f"{number:5}  {size:{width},}  {texts[number]:>5}  {plain(name)}{remark}")
     if noise:
-        print(f"noise  {noise:{width},}  {percent(noise / rows):>5}  In no group")
+        print(f"noise  {noise:{width},}  {texts[-1]:>5}  In no group")
     print()
 
 
@@ -163,31 +178,44 @@ def _topics(findings: Findings) -> Iterator[str]:
         yield "To quote a few central texts of each group in the report, add --show-rows."
 
 
-def print_summary(findings: Findings, written: list[Path], rows_held: int) -> None:
-    groups, profile = findings.groups[:_MOST_SHOWN], findings.profile
-    columns = counted(len(findings.fitted), "column" if findings.scaled else "unscaled column")
-    if findings.directional:
-        columns = _listed(findings.fitted) if len(findings.fitted) < _MOST_LISTED else "a vector"
-    print_paragraphs(
-        " ".join([findings.headline, *findings.meaning]),
-        f"Method: {findings.method}, on {columns}."
-        + f" The groups explain {findings.explained:.0%} of the variance." * (findings.k > 1),
-    )
-    readings = [f" ({g.stability_reading})" if g.stability_reading else "" for g in groups]
-    _print_groups(
-        [group.name for group in findings.groups], findings.sizes, readings, findings.noise
-    )
+def _print_figures(findings: Findings) -> None:
+    """The figures of the page's profile, for the columns that the groups are named by."""
+    shown = [*range(min(findings.k, _MOST_SHOWN)), -1]
+    shares = [
+        (amount.label, [*(percent(amount.shares[at]) for at in shown[:-1]), "100%"])
+        for amount in findings.main_amounts
+    ]
     means = [
-        (label, [*(row[at] for row in profile.shown[:_MOST_SHOWN]), profile.overall_shown[at]])
-        for at, label in enumerate(profile.labels)
+        (line.label, [line.shown[at] for at in shown])
+        for line in findings.profile.naming[:_MOST_SHOWN]
     ]
     outcomes = [
         (each.label, [estimate.shown for estimate in (*each.groups[:_MOST_SHOWN], each.overall)])
         for each in findings.outcomes
     ]
-    heading = [("group", [*(str(group.number) for group in groups), "all"])]
+    heading = [("group", [*map(str, shown[:-1]), "all"])]
     if means or outcomes:
-        _print_table({"": heading, "centre": means, "held out": outcomes})
+        print_table({"": heading, "share of total": shares, "centre": means, "held out": outcomes})
+
+
+def print_summary(findings: Findings, written: list[Path], rows_held: int) -> None:
+    groups = findings.groups
+    print_paragraphs(
+        *filter(None, [findings.title, " ".join(main_finding(findings))]),
+        " ".join([findings.headline, *findings.meaning, *basis_of_figures(findings)]),
+    )
+    readings = [f" ({g.stability_reading})" if g.stability_reading else "" for g in groups]
+    shares = [*(group.share for group in groups), findings.noise_share]
+    print_groups([g.name for g in groups], findings.sizes, readings, findings.noise, shares)
+    _print_figures(findings)
+    columns = counted(len(findings.fitted), "column" if findings.scaled else "unscaled column")
+    if findings.directional:
+        columns = _listed(findings.fitted) if len(findings.fitted) < _MOST_LISTED else "a vector"
+    print_paragraphs(
+        *filter(None, [" ".join(findings.advice)]),
+        f"Method: {findings.method}, on {columns}."
+        + f" The groups explain {percent(findings.explained)} of the variance." * (findings.k > 1),
+    )
     print_paragraphs(*_topics(findings))
     if max(findings.k, 0 if findings.directional else len(findings.fitted)) > _MOST_SHOWN:
         print_paragraphs(f"At most {_MOST_SHOWN} columns and groups are shown; --json gives all.")
@@ -214,7 +242,7 @@ def print_prediction(prediction: Prediction, model: SavedModel, written: Path | 
     print_paragraphs(f"Labelled {counted(prediction.rows - prediction.unplaced, 'row')}.")
     before = model.baseline.sizes / model.baseline.sizes.sum()
     remarks = [f" (was {percent(share)})" for share in before]
-    _print_groups(model.names, prediction.sizes, remarks, prediction.noise)
+    print_groups(model.names, prediction.sizes, remarks, prediction.noise)
     print_paragraphs(*prediction.warnings)
     if written and (prediction.far_off or prediction.unseen or prediction.unplaced):
         print_paragraphs("The last column says which rows these are.")

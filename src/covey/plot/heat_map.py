@@ -15,32 +15,32 @@ from covey.stats.moments import Moments
 from covey.wording import figure
 
 # What stays legible, judged by eye.
-MOST_TRAITS = 20
+_MOST_TRAITS = 20
 _MOST_WITH_VALUES, _MOST_TICKS = 12, 30  # clusters
 
 
-def profile_inches(k: int, traits: int) -> tuple[float, float]:
-    """A figure size at which `draw_profile` is legible."""
-    return min(12.0, 3.8 + 0.75 * k), max(2.6, 1.4 + 0.3 * min(traits, MOST_TRAITS))
+def _profile_inches(k: int, traits: int) -> tuple[float, float]:
+    """A figure size at which `_draw_profile` is legible."""
+    return min(12.0, 3.8 + 0.75 * k), max(2.6, 1.4 + 0.3 * min(traits, _MOST_TRAITS))
 
 
-def draw_profile(
+def _draw_profile(
     ax: Any,
     deviations: Array,
     traits: Sequence[str],
-    shown: Sequence[Sequence[str]] | None = None,
+    shown: Sequence[Sequence[str]],
 ) -> None:
     """A column per cluster, and a row for each of the first 20 traits.
 
     `deviations` (k, traits) are in standard deviations, and `shown` is text for the same cells.
     """
-    cells = np.asarray(deviations, np.float64)[:, :MOST_TRAITS].T
+    cells = np.asarray(deviations, np.float64)[:, :_MOST_TRAITS].T
     count, k = cells.shape
     reach = float(np.clip(np.nan_to_num(abs(cells)).max(initial=0), 1, 2))
     edges = np.arange(k + 1) - 0.5, np.arange(count + 1) - 0.5
     mesh = ax.pcolormesh(*edges, cells, cmap="RdBu_r", vmin=-reach, vmax=reach)
     mesh.set(edgecolor="white", linewidth=1 if k <= _MOST_TICKS else 0)
-    if shown is not None and k <= _MOST_WITH_VALUES:
+    if k <= _MOST_WITH_VALUES:
         for (trait, label), fill in zip(
             np.ndindex(count, k), mesh.to_rgba(np.nan_to_num(cells).ravel()), strict=True
         ):
@@ -108,11 +108,11 @@ def profile(model: Any, X: Any = None, *, ax: Any = None) -> Any:
         between = np.bincount(fit.labels[fit.labels >= 0]) @ np.nan_to_num(deviations) ** 2
         order = np.argsort(-between, kind="stable")
         deviations, traits = deviations[:, order], [fit.columns[column] for column in order]
-        means = means[:, order[:MOST_TRAITS]]
+        means = means[:, order[:_MOST_TRAITS]]
         spreads = np.nan_to_num(np.fmax.reduce(means) - np.fmin.reduce(means)).tolist()
         shown = [list(map(figure, row, spreads)) for row in means[:_MOST_WITH_VALUES].tolist()]
-    new, ax = ax is None, plain_axes_or_new(ax, *profile_inches(*deviations.shape))
-    draw_profile(ax, deviations, traits, shown)
+    new, ax = ax is None, plain_axes_or_new(ax, *_profile_inches(*deviations.shape))
+    _draw_profile(ax, deviations, traits, shown)
     if new:
         fit_left_margin(ax)
     return ax

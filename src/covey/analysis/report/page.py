@@ -1,28 +1,21 @@
 """The report: one HTML file with no script, which fetches nothing."""
 
-import functools
 import math
-import re
 from collections.abc import Callable
 
-import jinja2
-
+from covey.analysis.conclusions import basis_of_figures
 from covey.analysis.findings import Findings, Outcome
-from covey.analysis.report.pictures import colour_numbers, draw_pictures
+from covey.analysis.report.pictures import draw_pictures
 from covey.analysis.report.privacy import without_rows
-from covey.plot.colours import NO_CLUSTER, cluster_colours
-from covey.stats.disclosure import FEW_ROWS
-from covey.wording import counted, percent
+from covey.analysis.report.templates import render
+from covey.plot.colours import cluster_colours
 
 _SCORES = {  # each with its heading and format
     "gap": ("Gap", "z.2f"),
     "silhouette": ("Silhouette", "z.2f"),
     "bic": ("BIC", "z,.0f"),
 }
-_BRIEF = 60
 _SCORES_EACH_SIDE = 5  # values of k around the one that is shown
-# Control characters, and marks that would turn the direction of the text around them.
-_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def _ruler(outcome: Outcome) -> Callable[[float], float]:
@@ -42,39 +35,18 @@ def _scores(findings: Findings) -> dict[str, list[str]]:
     }
 
 
-@functools.cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("covey.analysis.report", ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.tests["finite"] = math.isfinite
-    environment.filters |= {
-        "brief": lambda text: text if len(text) <= _BRIEF else text[: _BRIEF - 1] + "…",
-        "count": "{:,}".format,
-        "counted": counted,
-        "percent": percent,
-        "sentence": lambda text: text[:1].upper() + text[1:],
-    }
-    return environment.get_template("report.html.j2")
-
-
 def render_html(findings: Findings) -> str:
     """The whole report, to be saved as UTF-8. The same findings give the same text."""
-    findings = findings if findings.show_rows else without_rows(findings)
-    pictures, colours = draw_pictures(findings), cluster_colours(findings.k)
-    page = _template().render(
+    findings = without_rows(findings)
+    pictures = draw_pictures(findings)
+    return render(
+        "report.html.j2",
         f=findings,
-        colours=colours,
-        group_colours=[colours[at] for at in colour_numbers(findings)],
-        few_rows=FEW_ROWS,
-        noise_colour=NO_CLUSTER,
+        theme_colours=cluster_colours(len(findings.themes)),
+        basis=list(basis_of_figures(findings)),
         pictures=pictures,
         by_neighbours=not pictures["map"].has_axes,
         ruler=_ruler,
         scores=_scores(findings),
         each_side=_SCORES_EACH_SIDE,
     )
-    return _UNPRINTABLE.sub("\ufffd", page).lstrip()

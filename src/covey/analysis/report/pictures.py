@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from covey.analysis.findings import Findings
+from covey.analysis.report.layout import colour_numbers
 from covey.plot.canvas import encode, new_figure, own_settings
 from covey.plot.evidence import draw_elbow
-from covey.plot.heat_map import MOST_TRAITS, draw_profile, profile_inches
 from covey.plot.scatter import draw_clusters
 
 _WIDTH = 5.4  # inches: at this its text can still be read on a phone
@@ -33,12 +33,6 @@ def _picture(width: float, height: float, draw: Callable[[Any], object], **title
     return Picture(f"data:image/svg+xml;base64,{content}", width, ax.axison)
 
 
-def colour_numbers(findings: Findings) -> list[int]:
-    """Each group has a colour of its own, or else its theme's."""
-    owners = {group: at for at, theme in enumerate(findings.themes) for group in theme.groups}
-    return [owners.get(group, group) for group in range(findings.k)]
-
-
 def _draw_map(ax: Any, findings: Findings) -> None:
     sample = findings.sample
     labels = np.append(colour_numbers(findings), -1)[np.maximum(sample.labels, -1)]
@@ -48,16 +42,8 @@ def _draw_map(ax: Any, findings: Findings) -> None:
 
 
 def draw_pictures(findings: Findings) -> dict[str, Picture]:
-    profile, choice = findings.profile, findings.choice
     pictures = {"map": _picture(_WIDTH, 4.2, lambda ax: _draw_map(ax, findings))}
-    if findings.k > 1 and profile.labels and not findings.themes:
-        pictures["profile"] = _picture(
-            *profile_inches(*profile.deviations.shape),
-            lambda ax: draw_profile(ax, profile.deviations, profile.labels, profile.shown),
-            xlabel="group",
-            ylabel="what differs most" * (len(profile.labels) > MOST_TRAITS),
-        )
-    if choice:
+    if choice := findings.choice:
         pictures["elbow"] = _picture(
             _WIDTH,
             3.4,

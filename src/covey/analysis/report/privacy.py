@@ -4,7 +4,10 @@ import math
 import re
 from dataclasses import replace
 
-from covey.analysis.findings import Estimate, Findings, Group, Outcome
+import numpy as np
+
+from covey.analysis.findings import Amount, Estimate, Findings, Group, Outcome
+from covey.analysis.profile import Line
 from covey.stats.disclosure import FEW_ROWS
 
 # Notes quote a cell as Python does.
@@ -22,7 +25,7 @@ def _without_cells(note: str, columns: set[str]) -> str:
 
 def _group(group: Group) -> Group:
     if group.size < FEW_ROWS:
-        return replace(group, traits=[], medians={}, typical=[], keywords=[], central=[])
+        return replace(group, traits=[], typical=[], keywords=[], central=[])
     return replace(group, typical=[], central=[])
 
 
@@ -37,13 +40,25 @@ def _outcome(outcome: Outcome) -> Outcome:
     return replace(outcome, groups=groups, overall=_estimate(outcome.overall))
 
 
+def _line(line: Line) -> Line:
+    few = (line.rows > 0) & (line.rows < FEW_ROWS)
+    if not few.any():
+        return line
+    values = np.where(few, np.nan, line.values)
+    scores, deviations = (np.where(few[:-1], 0, each) for each in (line.scores, line.deviations))
+    return replace(line, values=values, scores=scores, deviations=deviations)
+
+
+def _amount(amount: Amount) -> Amount:
+    pairs = zip(amount.shares, amount.rows, strict=True)
+    return replace(amount, shares=[math.nan if 0 < n < FEW_ROWS else share for share, n in pairs])
+
+
 def without_rows(findings: Findings) -> Findings:
-    """The average of a handful of rows is as good as their cells, so it goes too."""
+    """Unless they were asked for. The average of a handful of rows is as good as their cells."""
+    if findings.show_rows:
+        return findings
     columns, profile = {repr(use.name) for use in findings.columns}, findings.profile
-    shown = [
-        figures if size >= FEW_ROWS else [""] * len(figures)
-        for figures, size in zip(profile.shown, findings.sizes, strict=True)
-    ]
     return replace(
         findings,
         groups=list(map(_group, findings.groups)),
@@ -58,5 +73,6 @@ def without_rows(findings: Findings) -> Findings:
             )
             for use in findings.columns
         ],
-        profile=replace(profile, shown=shown),
+        profile=replace(profile, lines=list(map(_line, profile.lines))),
+        amounts=list(map(_amount, findings.amounts)),
     )

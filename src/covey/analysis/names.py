@@ -1,0 +1,170 @@
+"""A name for each group: what sets it apart from all rows, and from the group most like it."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from covey.analysis.profile import NOTABLE, Line
+from covey.analysis.traits import Contrasts
+from covey.kernels.tiles import Array
+from covey.prepare.answers import YesNoEncoder
+from covey.stats.disclosure import FEW_ROWS
+from covey.wording import percent
+
+# Judgements of what reads well.
+_PHRASES, _MOST_PHRASES = 2, 4  # in a name; and in one that would otherwise be another's too
+_NEARLY_ALL = 0.9  # of a group's rows, for a level to be named without "mostly"
+_AS_GOOD = 0.8  # of the widest gap between two groups, for another column to tell them apart too
+_UNIT = re.compile(r"(?<=\S) [(\[][^()\[\]]*[)\]]$")
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+    lines: list[Line]  # that it speaks of
+
+
+@dataclass(frozen=True)
+class _Phrase:
+    text: str
+    line: Line
+
+
+_Phrases = dict[str, _Phrase]  # by column
+
+
+def _lies_between(line: Line, group: int) -> bool:
+    """Whether some groups are higher and some are lower, by their means and their medians."""
+    gaps = line.values[:-1] - line.values[group], line.medians[:-1] - line.medians[group]
+    return all(((side * gaps[0] > 0) & (side * gaps[1] > 0)).any() for side in (-1, 1))
+
+
+def _level(line: Line, above: bool, group: int) -> tuple[str, float]:
+    """The line's level or else its opposite, with the share of the group's rows at it."""
+    assert line.level is not None
+    share = float(line.values[group])
+    return (line.level, share) if above else (line.encoder.levels[0], 1 - share)
+
+
+@dataclass(frozen=True)
+class _Namer:
+    contrasts: Contrasts
+    centres: Array  # (k, d) as they were fitted on
+
+    @cached_property
+    def _columns(self) -> dict[str, str]:
+        """Each column's name without a unit in brackets, unless that is what tells it apart."""
+        bare = {line.column: _UNIT.sub("", line.column) for line in self.contrasts.lines}
+        uses = Counter(bare.values())
+        return {name: name if uses[short] > 1 else short for name, short in bare.items()}
+
+    def _at_level(self, line: Line, how_often: str, level: str) -> str:
+        column = self._columns[line.column]
+        if line.encoder.levels == ("0", "1"):
+            return f"{how_often}{'with' if level == '1' else 'without'} {column}"
+        return f"{column}: {how_often}{level}"
+
+    def _in_words(self, line: Line, group: int) -> str | None:
+        """How the group compares with all rows. None if no word would be true."""
+        mark, column = line.marks[group], self._columns[line.column]
+        if line.level is None:
+            if mark:
+                return f"{line.encoder.adjective(mark)} {column}"
+            return f"mid {column}" if _lies_between(line, group) else None
+        if line.rows[group] < FEW_ROWS:
+            return None
+        mostly_no = mark < 0 if mark else line.values[group] < 0.5
+        level, share = _level(
+            line, not (mostly_no and isinstance(line.encoder, YesNoEncoder)), group
+        )
+        if share > 0.5:
+            return self._at_level(line, "mostly " * (share < _NEARLY_ALL), level)
+        commoner = mark > 0 or (mark < 0 and level != line.level)
+        return self._at_level(line, "more often ", level) if commoner else None
+
+    def _in_figures(self, line: Line, group: int, other: int) -> str | None:
+        column, medians = self._columns[line.column], line.medians_shown
+        if line.rows[group] < FEW_ROWS:
+            return None
+        if line.level is None and medians[group] not in ("n/a", medians[other]):
+            return f"{column} around {medians[group]}"
+        if line.shown[group] == line.shown[other]:
+            return None
+        if line.level is None:
+            return f"{column} averaging {line.shown[group]}"
+        return self._at_level(line, f"{percent(line.values[group])} ", line.level)
+
+    def _against(self, line: Line, group: int, other: int) -> str | None:
+        """A phrase that is true of the group and not of the other."""
+        own, others = self._in_words(line, group), self._in_words(line, other)
+        # "High" is true of a group that is higher still, and "mostly" of one with nothing else.
+        outdone = line.marks[group] * (line.values[other] - line.values[group]) > 0
+        if own and others not in (own, own.replace("mostly ", "")) and not outdone:
+            return own
+        return self._in_figures(line, group, other)
+
+    def _tell_apart(self, phrases: _Phrases, group: int, others: list[int]) -> None:
+        """Add a phrase that parts the group from the nearest of the others."""
+        other = others[np.square(self.centres[others] - self.centres[group]).sum(axis=1).argmin()]
+        found, widest = list[_Phrase](), 0.0
+        for line in self.contrasts.parting(group, other):
+            gap = abs(line.scores[group] - line.scores[other])
+            # A column that was not fitted on may part them by chance alone.
+            if gap < _AS_GOOD * widest or (line.use != "fitted" and gap < 2 * NOTABLE):
+                break
+            if text := self._against(line, group, other):
+                found.append(_Phrase(text, line))
+                widest = max(widest, gap)
+
+        def merit(phrase: _Phrase) -> tuple[bool, bool]:
+            """One that the name has already is best, and words are better than figures."""
+            said = any(phrase.text == each.text for each in phrases.values())
+            return said, phrase.text == self._in_words(phrase.line, group)
+
+        if best := max(found, key=merit, default=None):
+            phrases[best.line.column] = best
+
+    def _phrases(self, group: int) -> _Phrases:
+        telling = [
+            _Phrase(text, line)
+            for line in self.contrasts.telling(group, _PHRASES)
+            if (text := self._in_words(line, group))
+        ]
+        phrases = {phrase.line.column: phrase for phrase in telling[:1]}
+        self._tell_apart(phrases, group, [g for g in range(self.contrasts.k) if g != group])
+        for phrase in telling:
+            if len(phrases) < _PHRASES:
+                phrases.setdefault(phrase.line.column, phrase)
+        return phrases
+
+    def _joined(self, group: int, phrases: list[_Phrase]) -> str:
+        if not phrases:
+            return f"Group {group}" if self.contrasts.telling(group, 1) else "Near the average"
+        name = " ".join(", ".join(phrase.text for phrase in phrases).split())
+        column = self._columns[phrases[0].line.column]
+        as_spelt = phrases[0].text.startswith((f"{column} ", f"{column}:"))
+        return name if as_spelt else name[0].upper() + name[1:]
+
+    def names(self) -> list[Name]:
+        phrases = [self._phrases(group) for group in range(self.contrasts.k)]
+        for _ in range(_MOST_PHRASES - _PHRASES):
+            alike = defaultdict(list)
+            for group, own in enumerate(phrases):
+                alike[frozenset(phrase.text for phrase in own.values())].append(group)
+            for twins in (twins for twins in alike.values() if len(twins) > 1):
+                for group in twins:
+                    self._tell_apart(phrases[group], group, [g for g in twins if g != group])
+        texts = [self._joined(group, list(own.values())) for group, own in enumerate(phrases)]
+        uses = Counter(texts)
+        return [
+            Name(text + f" ({group})" * (uses[text] > 1), [phrase.line for phrase in own.values()])
+            for group, (text, own) in enumerate(zip(texts, phrases, strict=True))
+        ]
+
+
+def name_groups(contrasts: Contrasts, centres: Array) -> list[Name]:
+    """`centres` (k, d) are the groups' means, as they were fitted on."""
+    return _Namer(contrasts, centres).names() if contrasts.k > 1 else [Name("All rows", [])]

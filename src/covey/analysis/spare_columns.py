@@ -1,0 +1,99 @@
+"""Columns that the analysis had no use for, read from the sample for the profile alone.
+
+They are the dates, the mostly empty ones, and those that the user left out. Ids and free text stay
+unread, since their values point to people.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.io.column_types import Dates, parse_batch
+from covey.io.dates import date_format
+from covey.io.profiling import TableProfile, profile_table
+from covey.io.segments import MemorySegment
+from covey.io.table import Table
+from covey.io.typed_rows import Resources
+from covey.io.vectors import is_number_list
+from covey.kernels.tiles import Array
+from covey.prepare.column_sample import ColumnSample
+from covey.prepare.declarations import Declaration, declarations
+from covey.prepare.encoders import Encoder
+from covey.prepare.encoding import Encoding
+from covey.prepare.number_encoders import DateEncoder
+from covey.prepare.options import PrepareOptions
+from covey.prepare.planning import Plan
+from covey.prepare.roles import is_identifying, objection, usable_role
+
+_NEVER_PROFILED = ("id", "text", "vector", "constant", "weight")
+_LAST_YEAR = 9999  # A date in larger numbers, such as 20240131, has no meaningful average.
+_LARGEST = 1e150  # Squares of larger values overflow.
+
+
+def _read_now(profile: TableProfile, declared: dict[str, Declaration]) -> TableProfile:
+    """The sample of these columns, as a table of its own."""
+    cells = pa.Table.from_batches([profile.sample.select(list(declared))])
+    file = replace(profile.table.files[0], schema=cells.schema, segments=[MemorySegment(cells)])
+    table = Table("frame", cells.schema, [file], profile.table.options)
+    wanted = {name: own.wanted_type(table, name) for name, own in declared.items()}
+    return profile_table(table, wanted, Resources(profile.resources.budget))
+
+
+def _dates(cells: pl.Series) -> Dates | None:
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return Dates(None)
+    spelling = date_format(cells.unique()) if cells.dtype == pl.String else None
+    return Dates(spelling) if spelling else None
+
+
+def _encoder(column: ColumnSample) -> Encoder | None:
+    against = objection(column)
+    if against and against.name == "date":
+        is_part = column.numeric and column.numbers[-1] <= _LAST_YEAR
+        return usable_role(column).fit(column) if is_part else DateEncoder(column.name, Dates)
+    if (against and against.name in _NEVER_PROFILED) or column.name not in column.profile.types:
+        return None
+    if not column.filled.any() or (against and (column.n_distinct < 2 or is_identifying(column))):
+        return None
+    if column.numeric and np.abs(column.numbers).max() > _LARGEST:
+        return None
+    return usable_role(column).fit(column)
+
+
+def _encoded(
+    profile: TableProfile, declared: dict[str, Declaration], sample: pa.RecordBatch
+) -> Iterator[tuple[Encoder, Array]]:
+    """`profile` knows the columns' types, and `sample` has the rows that are wanted."""
+    columns: dict[str, ColumnSample] = {}
+    for name, own in declared.items():
+        columns[name] = ColumnSample(profile, name, False, columns, own)
+    for encoder in filter(None, map(_encoder, columns.values())):
+        name = encoder.name
+        read_as = _dates(columns[name].series) if encoder.reads is Dates else profile.types[name]
+        if read_as:
+            yield encoder, encoder.encode(parse_batch(sample, {name: read_as})[0])
+    columns.clear()  # Each refers to the others, which would keep them all in memory.
+
+
+def spare_columns(plan: Plan, preparing: PrepareOptions) -> tuple[Encoding, Array]:
+    """With their features (n, f) in the sampled rows."""
+    profile = plan.profile
+    used = {*plan.fitted, *plan.outcomes.names, *plan.describing.names}
+    roles = {
+        field.name: role.name
+        for field in profile.sample.schema
+        if (role := plan.roles.get(field.name)) and role.name not in _NEVER_PROFILED
+        if field.name not in used and not is_number_list(field.type)
+    }
+    declared = defaultdict(Declaration, declarations(profile.table, preparing))
+    read = {name: declared[name] for name, role in roles.items() if role != "not read"}
+    unread = {name: declared[name] for name, role in roles.items() if role == "not read"}
+    found = list(_encoded(profile, read, profile.sample))
+    if unread:
+        found += _encoded(_read_now(profile, unread), unread, profile.sample)
+    features = np.hstack([np.empty((profile.sample.num_rows, 0)), *(own for _, own in found)])
+    return Encoding(tuple(encoder for encoder, _ in found)), features

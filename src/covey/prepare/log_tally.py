@@ -121,6 +121,7 @@ def tally_log(
     profile: TableProfile, key: str, encoders: Mapping[str, Encoder], worded: Mapping[str, str]
 ) -> LogTally:
     """The tallies are named by the mappings' keys. Their values are in this log's own spelling."""
+    profile.resources.progress.stage("Rolling up")
     names = [key, *(encoder.name for encoder in encoders.values()), *worded.values()]
     width = sum(len(encoder.features) + 3 for encoder in encoders.values())
     rows = profile.rows(list(dict.fromkeys(names)), max(width, 1))

@@ -156,6 +156,10 @@ class Source(ABC):
         """Somewhere for a step to leave per-row results, if that would save a pass."""
         return None
 
+    def sized_for(self, k: int) -> "Source":
+        """The same rows, uncopied, in the blocks that suit `k` points, where those can change."""
+        return self
+
     def forget(self, key: str) -> None:  # noqa: B027
         """Drop an entry from every block's cache."""
 

@@ -156,6 +156,12 @@ class MemorySource(HeldSource):
     def row_length(self) -> int:
         return _row_length(self.rows)
 
+    def sized_for(self, k: int) -> "MemorySource":
+        weights = self.weights if len(self.weights) else None
+        sized = MemorySource(self.rows, weights, k, self._blocks[0].naming.columns)
+        sized.room = self.room
+        return sized
+
     def with_rows(self, rows: Array | SparseRows) -> "MemorySource":
         """As many other rows, with the same weights."""
         return MemorySource(rows, self.weights if len(self.weights) else None, self._k)

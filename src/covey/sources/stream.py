@@ -1,5 +1,6 @@
 """Parts read by this process's threads, once per pass."""
 
+import copy
 import math
 import threading
 from collections.abc import Iterator, Sequence
@@ -64,6 +65,11 @@ class StreamSource(SharedPassSource):
         )
         self._checked = True
         return result
+
+    def sized_for(self, k: int) -> "StreamSource":
+        sized = copy.copy(self)
+        sized._k = k
+        return sized
 
     def row_store(self, dtype: Any, *width: int) -> RowStore:
         """In memory if it is small, else a temporary file that is given back as a memory map."""

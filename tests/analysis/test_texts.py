@@ -6,6 +6,8 @@ import shutil
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from sklearn.metrics import adjusted_rand_score, homogeneity_score
 
@@ -61,7 +63,8 @@ def saved_as(form, folder):
     if form == "parquet":
         frame.write_parquet(path)
     elif form == "parquet float16":
-        frame.cast({"values": pl.Array(pl.Float16, 32)}).write_parquet(path)
+        halves = pa.FixedSizeListArray.from_arrays(vectors().astype(np.float16).ravel(), 32)
+        pq.write_table(pa.table({"values": halves}), path)
     elif form == "jsonl":
         frame.write_ndjson(path)
     elif form.startswith("csv"):
@@ -85,6 +88,29 @@ def test_vectors_are_grouped_by_direction_in_any_form(form, tmp_path):
     assert finds_the_topics(result.labels)
     assert result.names == ["Group 0", "Group 1", "Group 2"]
     assert (covey.load(tmp_path / "out").predict(data) == result.labels).all()
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        str,  # many lines for each row
+        lambda row: str(list(row)),  # with NumPy's names for its numbers
+        lambda row: str(tuple(row.tolist())),
+        lambda row: "{" + ",".join(map(str, row)) + "}",
+    ],
+)
+def test_wide_vectors_are_read_as_programs_print_them(spell, tmp_path):
+    cells = [*map(spell, vectors(384)), "error: rate limit"]
+    pl.DataFrame({"id": range(241), "values": cells}).write_csv(tmp_path / "table.csv")
+    labels = fit(tmp_path / "table.csv").labels
+    assert finds_the_topics(labels[:-1])
+    assert labels[-1] == -1
+
+
+def test_unnamed_columns_are_a_vector_if_they_look_like_a_models():
+    assert fit(vectors(384)).names == ["Group 0", "Group 1", "Group 2"]
+    for measurements in (vectors(384).cumsum(axis=1), abs(vectors(384)), vectors(200)):
+        assert "Group 0" not in fit(measurements).names
 
 
 def test_vectors_without_a_direction_get_a_reason(tmp_path):

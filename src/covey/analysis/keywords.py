@@ -24,11 +24,12 @@ _LEAST_LIFT = 1.5  # times as common as in the other rows
 _STEM = 5  # letters that make two words the same
 # In other languages the score alone keeps such words out, and does so less well.
 _FUNCTION_WORDS = """
-a about after all also am an and any are aren't as at be because been being but by can can't
-cannot could did didn't do does doesn't don't for from had has hasn't have haven't he her his how
-i i'd i'll i'm i've if in into is isn't it it's its just me much my no not of on or our please
-she should so some than that the their them then there these they this to us very was wasn't we
-were what what's when where which who why will with won't would you your
+a about after all also am an and any anything are aren't as at be because been being but by can
+can't cannot could did didn't do does doesn't don't for from get got had has hasn't have haven't he
+hello her hi his how i i'd i'll i'm i've if in into is isn't it it's its just know like me much my
+need no not of on one or our please she should so some something still than that the their them
+then there these they this to us use using very want was wasn't way we were what what's when where
+which who why will with won't would you your
 """.split()  # noqa: SIM905
 
 

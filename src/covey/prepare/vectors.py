@@ -22,6 +22,9 @@ from covey.prepare.number_encoders import NumberEncoder
 from covey.prepare.scaling import Scaler
 
 _ROUNDING = 0.01  # of a length of 1: more than float16 or three decimals lose
+# Models give 300 numbers (word2vec, GloVe), or a multiple of 128 from 384 up.
+_WORD_VECTOR_WIDTH, _WIDTH_STEP, _LEAST_MODEL_WIDTH = 300, 128, 384
+_LOOKED_AT, _LEAST_OF_A_SIGN, _MOST_CORRELATION = 1000, 1 / 3, 0.1  # judgements
 _NUMBERED = re.compile(r"(.*?)\d+")
 
 
@@ -135,8 +138,19 @@ class CoordinateEncoder(NumberEncoder):
         return f"the vector {VectorEncoder.lacking}"
 
 
+def _is_from_a_model(rows: Array) -> bool:
+    """As wide as a model's, with both signs in each row, and in no order, unlike a signal."""
+    width = rows.shape[1]
+    if width != _WORD_VECTOR_WIDTH and (width % _WIDTH_STEP or width < _LEAST_MODEL_WIDTH):
+        return False
+    signs = np.sign(rows)
+    rarer_sign = np.minimum((signs > 0).mean(axis=1), (signs < 0).mean(axis=1))
+    with_next = (signs[:, 1:] * signs[:, :-1]).mean()
+    return bool(np.median(rarer_sign) > _LEAST_OF_A_SIGN and abs(with_next) < _MOST_CORRELATION)
+
+
 def vector_columns(profile: TableProfile, names: list[str]) -> list[str]:
-    """Numbered columns whose rows are embeddings, by their name or by having length 1."""
+    """Numbered columns whose rows are embeddings, by their name, length or look."""
     by_stem = defaultdict(list)
     for name in names:
         if isinstance(profile.types.get(name), Numbers) and (match := _NUMBERED.fullmatch(name)):
@@ -149,7 +163,9 @@ def vector_columns(profile: TableProfile, names: list[str]) -> list[str]:
     rows = profile.typed_sample.matrix(block)
     with np.errstate(over="ignore"):
         lengths = np.linalg.norm(rows, axis=1)
-    lengths = lengths[lengths > 0]
+    rows, lengths = rows[lengths > 0], lengths[lengths > 0]
+    if len(rows) and _is_from_a_model(rows[:: 1 + len(rows) // _LOOKED_AT]):
+        return block
     # Rows of a single 1 among zeros have that length too, and are a category.
     dense = 2 * np.count_nonzero(rows) > len(lengths) * len(block)
     return block if len(lengths) and dense and (abs(lengths - 1) < _ROUNDING).all() else []

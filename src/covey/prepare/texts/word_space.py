@@ -1,7 +1,7 @@
 """Points for texts, learnt from their own words.
 
-1. A word is cut to its first few letters, which does the work of a stemmer in most languages.
-   These pieces are weighted by their rarity.
+1. A word is cut to its first few letters, once shorter and once longer, which does the work of a
+   stemmer in most languages. These pieces are weighted by their rarity.
 2. Latent semantic analysis (Deerwester et al., 1990) gives each text a point. The texts are centred
    first, or else the words that all topics use would draw them together.
 3. A short text shows only some of its topic's words, so each point moves to the mean of its
@@ -29,7 +29,8 @@ from covey.stored import numbers
 
 # Chosen by measurement on half the topics of Banking77, StackOverflow and Debian's package titles,
 # on 20 Newsgroups, and on programs' messages in Chinese, German and Korean.
-_LETTERS, _HANGUL_SYLLABLES, _RARITY_POWER, _DIMENSIONS, _RIDGE = 5, 2, 1.5, 64, 4.0
+_LETTERS, _HANGUL_SYLLABLES = (4, 7), (2, 3)
+_RARITY_POWER, _DIMENSIONS, _RIDGE = 1.5, 64, 4.0
 # Judgements, which keep fitting quick and a saved model to a few megabytes.
 _MOST_TEXTS, _MOST_CHARACTERS, _MOST_PIECES = 20_000, 4_000_000, 10_000
 _STEPS, _WHOLE_NUMBERS = 30, 9999  # of the regression; the largest entry of a saved vector
@@ -44,7 +45,9 @@ def _pieces(word: str) -> list[str]:
         return runs(word, (1, 2))
     if word.isdecimal():  # Amounts and ids say nothing of a topic.
         return []
-    return [word[: _HANGUL_SYLLABLES if "\uac00" <= word[0] <= "\ud7a3" else _LETTERS]]
+    short, long = _HANGUL_SYLLABLES if "\uac00" <= word[0] <= "\ud7a3" else _LETTERS
+    # The mark keeps them apart in a short word, which then weighs as much as a long one.
+    return [word[:short] + "-", word[:long]]
 
 
 def _unit(rows: Any) -> Any:

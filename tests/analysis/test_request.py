@@ -44,6 +44,8 @@ def test_a_range_is_refused_beside_what_contradicts_it():
     for method in (FitOptions(k_max=5), FitOptions("hdbscan"), FitOptions(level=1)):
         with pytest.raises(InputError):
             Request(method, PrepareOptions(), k_range=range(3, 8))
+    with pytest.raises(InputError, match="compares at most"):
+        Request(FitOptions(), PrepareOptions(), k_range=range(2, 100))
 
 
 def test_the_command_records_the_bounds_and_the_title():

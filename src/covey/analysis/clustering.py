@@ -110,7 +110,7 @@ def prepared_source(plan: Plan, k: int | None) -> Source:
     return source
 
 
-def _prepare(
+def prepare_table(
     table: Table, preparing: PrepareOptions, k: int | None, resources: Resources, progress: Progress
 ) -> tuple[Plan, Source]:
     progress.stage("Reading")
@@ -141,7 +141,7 @@ def choose_for_table(
     resources: Resources,
     progress: Progress,
 ) -> tuple[Choice, Plan]:
-    plan, source = _prepare(table, preparing, None, resources, progress)
+    plan, source = prepare_table(table, preparing, None, resources, progress)
     progress.stage("Fitting a range of k")
     return choose(source, suited(method, plan)), plan
 
@@ -167,7 +167,7 @@ def cluster_sizes(plan: Plan, source: Source, fit: Fit[Model]) -> tuple[Array, A
     return counts.astype(np.int64), weights + np.finfo(np.float64).tiny * counts
 
 
-def _job(plan: Plan, request: Request) -> str:
+def job_of(plan: Plan, request: Request) -> str:
     """Changes with anything that would change the fit."""
     table = plan.profile.table
     versions = [file.location.version() for file in table.files if table.format != "frame"]
@@ -184,15 +184,31 @@ def cluster_table(
     folder: OutputFolder | None = None,
 ) -> Clustering:
     """A fit that streams keeps a checkpoint in `folder`, and resumes from one that it finds."""
-    plan, source = _prepare(table, request.preparing, request.method.k, resources, progress)
+    plan, source = prepare_table(table, request.preparing, request.method.k, resources, progress)
     streamed = not source.in_memory
-    checkpoint = Checkpoint(folder, _job(plan, request), progress) if folder and streamed else None
+    checkpoint = (
+        Checkpoint(folder, job_of(plan, request), progress) if folder and streamed else None
+    )
     resume = checkpoint.resume if checkpoint else None
     options = replace(suited(request.method, plan), resume=resume)
     grouping = find_groups(source, options, checkpoint or progress, request.report)
     placed = source.n_rows
     counts, weights = cluster_sizes(plan, source, grouping.fit)
     del source  # Its memory is needed for the descriptions.
+    return number_and_describe(plan, grouping, counts, weights, placed, streamed, request, progress)
+
+
+def number_and_describe(
+    plan: Plan,
+    grouping: Grouping,
+    counts: Array,
+    weights: Array,
+    placed: int,
+    streamed: bool,
+    request: Request,
+    progress: Progress,
+) -> Clustering:
+    """`counts` and `weights` are as `cluster_sizes` gives them."""
     if not counts.any():
         wider = f"a smaller {option('min_cluster_size')}"
         wider = f"a larger {option('eps')}" if grouping.method == "dbscan" else wider

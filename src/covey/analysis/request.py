@@ -22,6 +22,8 @@ from covey.prepare.column_sample import number_text
 from covey.prepare.planning import PrepareOptions
 from covey.wording import command_line, flag_words, option, without_credentials
 
+_MOST_COMPARED = 12  # numbers of groups in one report; a judgement of what can be read
+
 
 @dataclass(frozen=True)
 class Request:
@@ -37,9 +39,15 @@ class Request:
     def __post_init__(self) -> None:
         if not self.k_range:
             return
+        if len(self.k_range) > _MOST_COMPARED:
+            raise InputError(
+                f"{option('k', range_text(self.k_range))} has {len(self.k_range):,} numbers of "
+                f"groups, and a report compares at most {_MOST_COMPARED}. Narrow it, or let covey "
+                f"choose with {option('k_min')} and {option('k_max')}."
+            )
         if self.method.k_min or self.method.k_max:
             raise InputError(
-                f"{option('k', _range_text(self.k_range))} already bounds the number of groups. "
+                f"{option('k', range_text(self.k_range))} already bounds the number of groups. "
                 f"Leave {option('k_min')} and {option('k_max')} out."
             )
         replace(self.method, k=self.k_range[0])  # Refuses whatever a single k rules out.
@@ -55,7 +63,7 @@ class Request:
             for key, own in preparing.missing_codes.items()
         )
         given = {
-            "k": _range_text(self.k_range) if self.k_range else method.k,
+            "k": range_text(self.k_range) if self.k_range else method.k,
             "k_min": method.k_min,
             "k_max": method.k_max,
             "min_size": _size_text(method.min_size) if method.min_size else None,
@@ -89,7 +97,7 @@ class Request:
                     yield from flag_words(name, "tab" if value == "\t" else value)
 
 
-def _range_text(numbers: range) -> str:
+def range_text(numbers: range) -> str:
     return f"{numbers[0]}-{numbers[-1]}"
 
 

@@ -1,14 +1,10 @@
 """Giving back the memory that compiling takes, some 200 MB in all. For Linux with glibc."""
 
 import contextlib
-import ctypes
 import gc
 import hashlib
-import importlib
 import io
-import mmap
 import os
-import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -21,33 +17,16 @@ from numba.core import event
 
 from covey.kernels.columns import add_ranges
 
-# A part of a library that cannot be written, and never was: no page of it is "Anonymous".
-_UNCHANGED = re.compile(
-    r"^(\w+)-(\w+) r-.p .*\.so[.\d]*\n(?:[A-Z].*\n)*?Anonymous: +0 kB", re.MULTILINE
-)
-_LARGE_BYTES = 2**22  # which leaves out the system's small libraries, that may be unloaded
 _TRIAL_ROWS, _TRIAL_COLUMNS = 5000, 20  # enough to be sampled, and to count as wide
 
 
-def _library_code() -> list[tuple[int, int]]:
-    """The address and length of each part. No other thread may be loading a library."""
-    parts = _UNCHANGED.findall(Path("/proc/self/smaps").read_text(errors="replace"))
-    spans = [(int(start, 16), int(end, 16) - int(start, 16)) for start, end in parts]
-    return [(start, length) for start, length in spans if length >= _LARGE_BYTES]
+class _Collecting(event.Listener):
+    """The command seldom collects garbage, and the compiler makes much."""
 
-
-class _Tidying(event.Listener):
     def __init__(self, libc: Any) -> None:
-        self._libc, self._code, self._depth = libc, _library_code(), 0
-
-    def release_code(self) -> None:
-        """The system maps a page in again from its file when it is next used."""
-        for start, length in self._code:
-            self._libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(length), mmap.MADV_DONTNEED)
+        self._libc, self._depth = libc, 0
 
     def on_start(self, _: Any) -> None:
-        if not self._depth:
-            self.release_code()
         self._depth += 1
 
     def on_end(self, _: Any) -> None:
@@ -55,16 +34,10 @@ class _Tidying(event.Listener):
         if not self._depth:
             gc.collect()
             self._libc.malloc_trim(0)
-            self.release_code()
 
 
-def tidy_around_compiling(libc: Any) -> None:
-    """Loading a library also reads much of it that is never used again, so that goes now."""
-    for name in ("polars", "pyarrow.parquet"):
-        importlib.import_module(name)
-    tidying = _Tidying(libc)
-    tidying.release_code()
-    event.register("numba:compile", tidying)
+def collect_after_compiling(libc: Any) -> None:
+    event.register("numba:compile", _Collecting(libc))
 
 
 def _mark_of(options: list[str]) -> Path | None:

@@ -1,0 +1,41 @@
+"""The part of the page that compares the numbers of groups in a range."""
+
+from dataclasses import replace
+
+from markupsafe import Markup
+
+from covey.analysis.comparison import MAIN_OUTCOMES, Comparison, overview
+from covey.analysis.findings import Findings
+from covey.analysis.profile import by_column
+from covey.analysis.report.flow_diagram import lay_out
+from covey.analysis.report.privacy import without_rows
+from covey.analysis.report.templates import render
+from covey.plot.colours import ink_on
+
+# Judgements of what can be read, for each of several k.
+_COLUMNS = 8  # of the profile
+_MOST_PROFILED = 20  # groups
+
+
+def _with_short_profile(findings: Findings) -> Findings:
+    """The held-out columns, and those in which the groups differ most."""
+    profile = findings.profile
+    columns = by_column(profile.used_as("held out"))[:_COLUMNS]
+    columns += by_column(profile.naming)[:_COLUMNS]
+    lines = [line for own in columns for line in own] if 1 < findings.k <= _MOST_PROFILED else []
+    return replace(findings, profile=replace(profile, lines=lines))
+
+
+def comparison_section(comparison: Comparison) -> Markup:
+    """It goes with comparison.css."""
+    shown = {k: _with_short_profile(without_rows(own)) for k, own in comparison.items()}
+    section = render(
+        "comparison.html.j2",
+        comparison=comparison,
+        shown=shown,
+        tiers=dict(zip(comparison, lay_out(list(comparison.flows.values())), strict=True)),
+        overview=overview(list(shown.values())),
+        outcomes=shown[comparison.chosen].outcomes[:MAIN_OUTCOMES],
+        ink_on=ink_on,
+    )
+    return Markup(section)

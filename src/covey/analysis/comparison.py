@@ -61,9 +61,9 @@ class Comparison(Mapping[int, "Findings"]):
 
     def remark(self, k: int) -> str:
         """To follow the number."""
-        return (
-            " (chosen)" if k == self.chosen else " (a group is too small)" * (k in self.too_small)
-        )
+        if k == self.chosen:
+            return " (chosen)"
+        return " (one is too small)" if k in self.too_small else ""
 
     def changes(self, k: int) -> list[str]:
         """In sentences, how its groups arise from those of k - 1."""

@@ -63,7 +63,7 @@ def _ribbons(widths: Array, tops: Array, bottoms: Array, unchanged: list[int]) -
 
 
 def lay_out(flows: Sequence[Flow]) -> list[Tier]:
-    """Each bar lies under the mean of the places that its rows come from (Sugiyama et al., 1981)."""
+    """Bars are ordered by the mean place that their rows come from (Sugiyama et al., 1981)."""
     scale = 100 - _GAPS
     widths = scale * flows[0].shares.sum(axis=1)
     lefts = _lefts(widths, np.arange(len(widths)))

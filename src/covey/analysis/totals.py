@@ -150,9 +150,8 @@ def totals_of(plan: Plan, table_model: TableModel, streams: bool) -> Totals:
     """Of all rows, unless that would take another pass over files for the descriptions alone."""
     profile, others = plan.profile, [plan.outcomes, plan.describing]
     work = functools.partial(_add_up, table_model, others, plan.weights_of, not streams)
-    if profile.sample.num_rows < profile.n_rows and (
-        plan.outcomes.names or plan.row_weight or not streams
-    ):
+    exact = plan.outcomes.names or plan.row_weight or not streams
+    if exact and profile.sample.num_rows < profile.n_rows:
         encodings = [table_model.preparation.encoding, *others]
         names = [name for encoding in encodings for name in encoding.names]
         names += [plan.row_weight] if plan.row_weight else []

@@ -264,7 +264,7 @@ def test_the_workbook_has_the_same_figures(case):
         )
         for row in (row for row in rows if row[1] != "(all others)"):
             label = f"{row[0]}: {row[1]}" if heading[1] == "Level" and row[1] else row[0]
-            if min(map(len, table.values(label))) >= 5 and (name != "Index" or row[-1]):
+            if min(map(len, table.values(label))) >= 5:
                 assert row[-result.k - 1 :] == pytest.approx(tuple(figures(label)))
     heading, *rows = book["Groups"].values
     assert [row[2] for row in rows] == table.sizes.tolist()

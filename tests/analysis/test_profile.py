@@ -209,7 +209,7 @@ def pairs(tmp_path, monkeypatch, rng):
 def test_following_the_advice_gives_that_answer(given, pairs, capsys):
     (advice,) = answer(f"a.csv {given}", capsys)["advice"]
     count, option = re.search(r"(\d+) groups \((\S+ \d+)", advice).groups()
-    assert ("in place of -k 3" in advice) == (given == "-k 3")
+    assert ("in place of -k" in advice) == (given == "-k 3")
     followed = answer(f"a.csv {given.removeprefix('-k 3')} {option}", capsys)
     assert followed["k"] == int(count)
     if "--method" not in given:

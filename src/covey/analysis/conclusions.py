@@ -128,7 +128,7 @@ def _runner_up(grouping: Grouping, asked: FitOptions) -> str:
     if asked.k and not asked.name and not asked.given and grouping.runner_up_level:
         level = option("level", grouping.runner_up_level)
         if asked.distance in ("euclidean", "cosine"):
-            return f"Also worth a look: {other} ({level} in place of {option('k', asked.k)})."
+            return f"Also worth a look: {other} ({level} in place of {option('k')})."
     if asked.registration.takes_k:
         return f"Also worth a look: {other} ({option('k', grouping.runner_up)})."
     return f"Other methods find {other}."

@@ -142,10 +142,10 @@ def _groups(
     shares: Array,
     centres: Array,
 ) -> Iterator[Group]:
-    fitted, others = (
-        Contrasts(profile.k, profile.used_as(use)) for use in ("fitted", "describing")
-    )
-    names = name_groups(Contrasts(profile.k, profile.naming), centres)
+    fitted, describing = Contrasts(profile.k, profile.used_as("fitted")), set(plan.describing.names)
+    others = Contrasts(profile.k, [line for line in profile.lines if line.column in describing])
+    # The features of a text or a vector have no lines.
+    names = name_groups(fitted if fitted.lines else others, centres)
     for number, name in enumerate(names):
         telling = fitted.telling(number, _TRAITS)
         telling += others.telling(number, 1 if fitted.lines else _TRAITS, _NOTABLE_ELSEWHERE)

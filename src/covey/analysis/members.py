@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from covey.analysis.findings import Row
+from covey.analysis.group_means import GroupMeans, weights_at
 from covey.analysis.table_model import TableModel
-from covey.analysis.totals import GroupMeans, weights_at
 from covey.io.arrow import as_cells
 from covey.kernels.tiles import Array
 from covey.prepare.planning import Plan

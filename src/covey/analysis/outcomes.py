@@ -3,7 +3,7 @@
 import math
 
 from covey.analysis.findings import Estimate, Outcome
-from covey.analysis.totals import GroupMeans
+from covey.analysis.group_means import GroupMeans
 from covey.prepare.encoders import Encoder, Feature
 from covey.prepare.encoding import Encoding
 from covey.prepare.planning import MOST_OUTCOME_LEVELS

@@ -120,22 +120,22 @@ class Profile:
         return [line for line in self.lines if line.use == use]
 
     @property
-    def naming(self) -> list[Line]:
-        """What the groups are named by. The features of a text or a vector have no lines."""
+    def leading(self) -> list[Line]:
+        """For where there is little room. The features of a text or a vector have no lines."""
         return self.used_as("fitted") or self.used_as("describing")
 
     # As covey.plot.profile draws it.
     @property
     def labels(self) -> list[str]:
-        return [line.label for line in self.naming[:_MOST_PLOTTED]]
+        return [line.label for line in self.leading[:_MOST_PLOTTED]]
 
     @property
     def deviations(self) -> Array:
         """(k, labels)"""
-        lines = self.naming[:_MOST_PLOTTED]
+        lines = self.leading[:_MOST_PLOTTED]
         return np.reshape([line.deviations for line in lines], (len(lines), self.k)).T
 
     @property
     def shown(self) -> list[list[str]]:
         """(k, labels)"""
-        return [[line.shown[g] for line in self.naming[:_MOST_PLOTTED]] for g in range(self.k)]
+        return [[line.shown[g] for line in self.leading[:_MOST_PLOTTED]] for g in range(self.k)]

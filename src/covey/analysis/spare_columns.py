@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from covey.errors import InputError
 from covey.io.column_types import Dates, parse_batch
 from covey.io.dates import date_format
 from covey.io.profiling import TableProfile, profile_table
@@ -61,7 +62,11 @@ def _encoder(column: ColumnSample) -> Encoder | None:
         return None
     if column.numeric and np.abs(column.numbers).max() > _LARGEST:
         return None
-    return usable_role(column).fit(column)
+    try:
+        column.profile.require_clear_mark(column.name)
+        return usable_role(column).fit(column)
+    except InputError:  # What would stop a fit only keeps a column out of the profile.
+        return None
 
 
 def _encoded(
@@ -71,11 +76,14 @@ def _encoded(
     columns: dict[str, ColumnSample] = {}
     for name, own in declared.items():
         columns[name] = ColumnSample(profile, name, False, columns, own)
-    for encoder in filter(None, map(_encoder, columns.values())):
-        name = encoder.name
-        read_as = _dates(columns[name].series) if encoder.reads is Dates else profile.types[name]
-        if read_as:
-            yield encoder, encoder.encode(parse_batch(sample, {name: read_as})[0])
+    encoders = list(filter(None, map(_encoder, columns.values())))
+    same_rows = profile.sample.num_rows == sample.num_rows
+    typed = profile.typed_sample if same_rows else parse_batch(sample, profile.types)[0]
+    for encoder in encoders:
+        if encoder.reads is not Dates:
+            yield encoder, encoder.encode(typed)
+        elif dates := _dates(columns[encoder.name].series):
+            yield encoder, encoder.encode(parse_batch(sample, {encoder.name: dates})[0])
     columns.clear()  # Each refers to the others, which would keep them all in memory.
 
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covey.analysis.table_model import TableModel, labels_among, noise_last
+from covey.analysis.group_means import GroupMeans, means_of_columns, weights_at
+from covey.analysis.table_model import TableModel, labels_among
 from covey.io.column_types import TypedBatch
 from covey.kernels.tiles import Array
 from covey.prepare.encoding import Encoding
 from covey.prepare.planning import Plan
-from covey.stats.moments import Moments
 
 _MOST_OUTLIERS, _MOST_ALIKE = 10, 3  # listed in all, and of one feature; judgements
 _LOOKED_AT = 200  # of the farthest in a batch; a judgement
@@ -35,47 +35,6 @@ def _varied(farthest: Iterable[ClippedValue]) -> list[ClippedValue]:
         if len(alike := chosen[clipped.feature]) < _MOST_ALIKE:
             alike.setdefault(clipped.value, clipped)
     return sorted(c for alike in chosen.values() for c in alike.values())[:_MOST_OUTLIERS]
-
-
-def weights_at(weights: Array, positions: Array) -> Array:
-    """Rows without weights have an empty array of them."""
-    return weights[positions] if len(weights) else weights
-
-
-@dataclass(frozen=True)
-class GroupMeans:
-    """Of some features in each group, and last in the noise."""
-
-    moments: Moments  # weighted
-    rows: Array  # (k + 1, f) that have a value
-    squared_weights: Array  # (k + 1, f) of those rows, added up
-    sizes: Array  # (k + 1,) the weight of all their rows
-
-    @classmethod
-    def of(cls, features: Array, labels: Array, k: int, weights: Array) -> "GroupMeans":
-        labels = noise_last(labels, k)
-        moments = Moments.of(features, labels, k + 1, weights)
-        if not len(weights):
-            counts = moments.counts
-            return cls(moments, counts, counts, np.bincount(labels, minlength=k + 1))
-        rows, squared = (
-            Moments.of(features, labels, k + 1, each).counts
-            for each in (np.sign(weights), weights * weights)
-        )
-        return cls(moments, rows, squared, np.bincount(labels, weights, k + 1))
-
-    def __add__(self, later: "GroupMeans") -> "GroupMeans":
-        return GroupMeans(
-            self.moments + later.moments,
-            self.rows + later.rows,
-            self.squared_weights + later.squared_weights,
-            self.sizes + later.sizes,
-        )
-
-    def pooled(self) -> "GroupMeans":
-        """All groups as one."""
-        counts = self.rows, self.squared_weights, self.sizes
-        return GroupMeans(self.moments.pooled(), *(c.sum(axis=0, keepdims=True) for c in counts))
 
 
 @dataclass(frozen=True)
@@ -131,7 +90,7 @@ def _add_up(
     weights = weights_at(weights_of(batch), placed)
     fitted = GroupMeans.of(features, labels, k, weights)
     outcomes, describing = (
-        GroupMeans.of(encoding(batch)[placed], labels, k, weights) for encoding in others
+        means_of_columns(encoding, batch, placed, labels, k, weights) for encoding in others
     )
     return Totals(
         len(batch),

@@ -179,7 +179,7 @@ def _topics(findings: Findings) -> Iterator[str]:
 
 
 def _print_figures(findings: Findings) -> None:
-    """The figures of the page's profile, for the columns that the groups are named by."""
+    """The figures of the page's profile, for the leading columns."""
     shown = [*range(min(findings.k, _MOST_SHOWN)), -1]
     shares = [
         (amount.label, [*(percent(amount.shares[at]) for at in shown[:-1]), "100%"])
@@ -187,7 +187,7 @@ def _print_figures(findings: Findings) -> None:
     ]
     means = [
         (line.label, [line.shown[at] for at in shown])
-        for line in findings.profile.naming[:_MOST_SHOWN]
+        for line in findings.profile.leading[:_MOST_SHOWN]
     ]
     outcomes = [
         (each.label, [estimate.shown for estimate in (*each.groups[:_MOST_SHOWN], each.overall)])

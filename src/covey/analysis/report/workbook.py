@@ -5,8 +5,7 @@ import io
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -27,8 +26,7 @@ _LABEL_WIDTH, _FIGURE_WIDTH, _LINE_HEIGHT = 34, 17, 15  # characters; characters
 _HEADING = {"bold": True, "bg_color": "#f4f6f8", "bottom": 1, "text_wrap": True, "valign": "top"}
 
 
-@dataclass(frozen=True)
-class _Figure:
+class _Figure(NamedTuple):
     value: float
     form: str = "#,##0"
     mark: float = 0.0
@@ -155,7 +153,8 @@ def _about(findings: Findings) -> list[str]:
         *findings.meaning,
         *basis_of_figures(findings),
         "Profile has each column's average or, for a level, the share of rows at it. Medians has "
-        "the middle value. An index is the group's figure where that of all rows is 100.",
+        "the middle value. Rows with a value lists the columns that have gaps or were sampled. "
+        "An index is the group's figure where that of all rows is 100.",
         "Orange is clearly above all rows and blue is below, by the average and not against the "
         "median. A blank is a figure that is not known or that rests on too few rows.",
         f"Made by covey {findings.version}: {findings.command}",
@@ -169,17 +168,21 @@ def _fill(sheets: _Sheets, findings: Findings) -> None:
 
     names = [*(f"{group.number}. {group.name}" for group in findings.groups), "All rows"]
     lines, labels = findings.profile.lines, {"Column": _LABEL_WIDTH, "Level": 20, "Use": 11}
+    indexed = [line for line in lines if np.isfinite(line.indices[-1])]
     values = ([*_labels(line), *_marked(line, _in_units(line, line.values))] for line in lines)
-    indices = ([*_labels(line), *_marked(line, _indices(line))] for line in lines)
+    indices = ([*_labels(line), *_marked(line, _indices(line))] for line in indexed)
     sheets.table("Profile", labels, names, values)
     sheets.table("Index", labels, names, indices)
 
     labels = {"Column": _LABEL_WIDTH}
     numbers = [line for line in lines if line.level is None]
     medians = ([line.column, *_in_units(line, line.medians)] for line in numbers)
-    counts = ([own[0].column, *map(_Figure, own[0].rows)] for own in by_column(lines))
+    placed = findings.rows - findings.unplaced
+    partial = [own[0] for own in by_column(lines) if own[0].rows[-1] < placed]
+    counts = ([line.column, *map(_Figure, line.rows)] for line in partial)
     sheets.table("Medians", labels, names, medians)
-    sheets.table("Rows with a value", labels, names, counts)
+    if partial:
+        sheets.table("Rows with a value", labels, names, counts)
     sheets.table("About", {"About these figures": 110}, [], ([text] for text in _about(findings)))
 
 

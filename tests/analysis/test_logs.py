@@ -138,6 +138,15 @@ def test_dates_may_be_timestamps_or_have_the_day_first(log, result):
         assert np.array_equal(analyze(log.select(pl.exclude("day"), day)).labels, expected)
 
 
+def test_a_few_who_move_keep_their_country_but_a_rare_flag_gets_a_share(log, tmp_path):
+    last = pl.col("order_id") >= len(log) - 3
+    log = log.with_columns(
+        country=pl.when(last).then(pl.lit("FI")).otherwise("country"),
+        returned=pl.when(pl.col("order_id") < 8).then(pl.lit("yes")).otherwise(pl.lit("no")),
+    )
+    assert_frame_equal(rolled(analyze(log), tmp_path), by_hand(log), check_dtypes=False)
+
+
 def test_the_model_names_no_level_of_few_customers(log, tmp_path):
     busiest = pl.col("customer_id") == "C0"
     some = busiest & (pl.col("order_id") % 2 == 0)

@@ -40,6 +40,7 @@ _RATE_WORDS = {
     *("age", "average", "avg", "latitude", "longitude", "mean", "pct", "percent", "rate"),
     *("rating", "ratio", "score", "stars", "temperature", "unit"),
 }
+_CHANGED_WORDS = 0.1  # A judgement: a few customers move, or have their country mistyped.
 _IN_DIGITS = r"^\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
 
 
@@ -116,7 +117,11 @@ def _settled(proposals: list[LogColumn], tally: LogTally) -> Iterator[LogColumn]
         own = tally.columns[column.name]
         return -float(own.counts.sum()), float(own.sums[0].sum()) * column.days
 
-    varying = [column for column in proposals if not tally.columns[column.name].never_varies]
+    def varies(column: LogColumn) -> bool:
+        exceptions = _CHANGED_WORDS if column.name in tally.words else 0
+        return not tally.columns[column.name].describes_ids(exceptions)
+
+    varying = list(filter(varies, proposals))
     when = min((column for column in varying if column.summary == "dates"), key=rank, default=None)
     for column in proposals:
         assert column.encoder

@@ -36,10 +36,18 @@ class ColumnTally:
     def means(self) -> list[pl.Series]:
         return [(sums / self.counts).fill_nan(None).round_sig_figs(_DIGITS) for sums in self.sums]
 
-    @property
-    def never_varies(self) -> bool:
-        """Whether it tells of the id and not of the row, as a customer's country does."""
-        return bool((self.counts > 1).any() and (self.lows == self.highs).all())
+    def describes_ids(self, exceptions: float) -> bool:
+        """Whether it is the same in all of an id's rows, as a customer's country is.
+
+        `exceptions` is the share of ids that it may vary in. Ids that have only the commonest
+        value are not counted, or a rare flag would pass too.
+        """
+        lows, highs = (ends.filter(self.counts > 1) for ends in (self.lows, self.highs))
+        if not len(lows):
+            return False
+        varies = lows != highs
+        telling = varies | (lows != lows.mode().min())
+        return bool(varies.sum() <= exceptions * telling.sum())
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from covey.prepare.column_uses import (
     sort_columns,
     unread_role,
 )
-from covey.prepare.declarations import Declaration, declarations
+from covey.prepare.declarations import Declaration
 from covey.prepare.encoding import Encoding
 from covey.prepare.later_tables import require_as_fitted
 from covey.prepare.names import by_column, columns_in
@@ -61,11 +61,10 @@ def choose_columns(
     table: Table,
     preparing: PrepareOptions,
     resources: Resources,
-    known: Mapping[str, Declaration],
+    declared: Mapping[str, Declaration],
     frozen: Preparation | None,
 ) -> ChosenColumns:
-    """The user's declarations override those that are `known`. `frozen` settles the fitted ones."""
-    declared = {**known, **declarations(table, preparing)}
+    """`frozen`, a saved model's preparation, settles which are fitted on."""
     chooser = _Chooser(table, _by_name(table, preparing), declared, frozen)
     chooser.read(resources)
     chooser.hold_out()

@@ -13,6 +13,7 @@ from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.prepare.column_choice import ChosenColumns, choose_columns
 from covey.prepare.column_uses import MOST_OUTCOME_LEVELS as MOST_OUTCOME_LEVELS
+from covey.prepare.declarations import Declaration, declarations
 from covey.prepare.encoding import Encoding
 from covey.prepare.log_choice import (
     fit_roll_up,
@@ -41,6 +42,7 @@ class Plan:
     matched: Sequence[str] = ()  # held-out columns of many levels
     column_weights: Mapping[str, float] = field(default_factory=dict)  # that the user gave
     row_weight: str | None = None  # the column, which a pass needs for `weights_of`
+    declared: Mapping[str, Declaration] = field(default_factory=dict)  # of the profile's columns
 
     @property
     def weights_of(self) -> Callable[[TypedBatch], Array]:
@@ -104,8 +106,9 @@ def plan_table(
         table.require_columns(frozen.encoding.names)
         preparing = _still_there(preparing, frozen, table)
 
-    known = rolled_up_declarations(roll_up) if roll_up else {}
-    chosen = choose_columns(table, preparing, resources, known, frozen)
+    declared = rolled_up_declarations(roll_up) if roll_up else {}
+    declared |= declarations(table, preparing)
+    chosen = choose_columns(table, preparing, resources, declared, frozen)
     encodings = chosen.fitted, chosen.outcomes, chosen.describing
     profile = chosen.profile.thinned(sum(len(each.features) for each in encodings))
     if frozen:
@@ -124,4 +127,5 @@ def plan_table(
         chosen.matched,
         chosen.weights,
         preparing.row_weight,
+        declared,
     )

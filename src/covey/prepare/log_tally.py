@@ -47,7 +47,7 @@ class ColumnTally:
             return False
         varies = lows != highs
         telling = varies | (lows != lows.mode().min())
-        return bool(varies.sum() <= exceptions * telling.sum())
+        return int(varies.sum()) <= exceptions * int(telling.sum())
 
 
 @dataclass(frozen=True)

@@ -128,6 +128,7 @@ def test_gaps_refunds_and_names_that_are_taken(tmp_path):
         "count": [1, 2, 3, 4],
     }
     assert "Passed over 1 row with no customer_id." in result.findings.notes
+    assert "Missing in the log, and so not counted: paid in 2 rows." in result.findings.notes
     assert "--missing 7" in result.findings.command
 
 

@@ -150,9 +150,10 @@ class RollUp:
         yield f"Rolled {counted(rows, 'row')} up to {len(tally.ids):,}: one for each {self.key}."
         if without := profile.n_rows - rows:
             yield f"Passed over {counted(without, 'row')} with no {self.key}."
-        for column in (column for column in present if column.summary != "kept"):
-            if missing := rows - int(tally.columns[column.name].counts.sum()):
-                yield f"{column.name} has no usable value in {counted(missing, 'row')} of the log."
+        summed = (column.name for column in present if column.summary != "kept")
+        gaps = {name: rows - int(tally.columns[name].counts.sum()) for name in summed}
+        if listed := [f"{name} in {counted(n, 'row')}" for name, n in gaps.items() if n]:
+            yield f"Missing in the log, and so not counted: {', '.join(listed)}."
         for column in (column for column in present if column.summary == "dates"):
             span = column.span(tally)
             yield (

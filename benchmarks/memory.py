@@ -40,6 +40,13 @@ def _levels(rows, columns, levels):
     return write
 
 
+def _answers(path, rng):
+    """Three kinds of people, each of which uses three of five levels."""
+    kinds, names = rng.integers(3, size=100_000), pl.Series([f"l{level}" for level in range(5)])
+    cells = {f"q{at}": names[kinds + rng.integers(3, size=len(kinds))] for at in range(40)}
+    pl.DataFrame(cells).write_csv(path)
+
+
 def _long_cells(rows, size):
     def write(path, rng):
         with path.open("w") as file:
@@ -90,7 +97,8 @@ _TABLES = {
     "rows-x10.csv": (_numbers(1_000_000, 20), ["-k 3"]),
     "rows-x10.parquet": (_numbers(1_000_000, 20), ["", *_METHODS]),
     "columns-x10.csv": (_numbers(100_000, 200), ["-k 3", ""]),
-    "levels.csv": (_levels(100_000, 40, 30), ["-k 3", "--method latent-class -k 3"]),
+    "levels.csv": (_levels(100_000, 40, 30), ["-k 3"]),
+    "answers.csv": (_answers, ["", "--method latent-class -k 3"]),
     "long-cells.csv": (_long_cells(20_000, 14_000), ["-k 3"]),
     "texts.csv": (_texts, [""]),
     "embeddings.parquet": (_embeddings, [""]),

@@ -25,7 +25,7 @@ from covey.sources.threads import reduce_in_order
 from covey.wording import option
 
 _SHEETS = "xl/worksheets/*.xml"
-_BYTES_PER_UNPACKED = 5  # in memory while it is read; measured on sheets of numbers
+_BYTES_PER_UNPACKED = 4  # in memory while it is read; a sheet of numbers measured 3
 _AS_STORED: dict[str, Any] = {"header_row": None, "schema_sample_rows": 1}
 # As the reader calls them, and as a spreadsheet shows them.
 _ERRORS = {

@@ -71,7 +71,7 @@ def _importance(line: Line, is_skewed_count: bool) -> int:
         return 0
     if not _NOT_ADDED_UP.isdisjoint(words):
         return 0
-    counted = not _COUNTS.isdisjoint(words) or words[:1] == ["n"]
+    counted = not _COUNTS.isdisjoint(words) or line.column.startswith("n_")
     priced = not _MONEY.isdisjoint(words) or words[-1:] == ["total"]
     if not (priced or (line.from_zero and (counted or is_skewed_count))):
         return 0

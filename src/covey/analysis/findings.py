@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from covey.analysis.comparison import Alternatives, Comparison
 from covey.analysis.profile import Profile
 from covey.kernels.tiles import Array
 
@@ -209,6 +210,7 @@ class Findings:
     title: str | None = None
     noun: str = "row"  # what a row is, such as "customer"
     row_weight: str | None = None  # the column that shares and averages are weighted by
+    alternatives: Alternatives | None = None  # the other numbers of groups in a range
 
     @property
     def k(self) -> int:
@@ -226,6 +228,11 @@ class Findings:
     def main_amounts(self) -> list[Amount]:
         """Those that stand beside the groups' sizes."""
         return self.amounts[:_MAIN_AMOUNTS] if self.k > 1 else []
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """These findings beside those of each other k, if a range was given."""
+        return Comparison(self, self.alternatives) if self.alternatives else None
 
     @property
     def left_out(self) -> dict[str, str]:

@@ -142,7 +142,8 @@ class _Namer:
 
     def _joined(self, group: int, phrases: list[_Phrase]) -> str:
         if not phrases:
-            return f"Group {group}" if self.contrasts.telling(group, 1) else "Near the average"
+            stands_out = any(line.marks[group] for line in self.contrasts.lines)
+            return f"Group {group}" if stands_out else "Near the average"
         name = " ".join(", ".join(phrase.text for phrase in phrases).split())
         column = self._columns[phrases[0].line.column]
         as_spelt = phrases[0].text.startswith((f"{column} ", f"{column}:"))

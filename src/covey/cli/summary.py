@@ -54,6 +54,7 @@ def print_json(findings: Findings, written: list[Path], rows_held: int) -> None:
             "verdict": findings.verdict,
             "runner_up": findings.runner_up,
             "levels": list(map(asdict, findings.levels)),
+            "comparison": findings.comparison.to_json() if findings.comparison else None,
             "names": [group.name for group in findings.groups],
             "keywords": [[word.text for word in group.keywords] for group in findings.groups],
             "themes": [{"name": theme.name, "groups": theme.groups} for theme in findings.themes],

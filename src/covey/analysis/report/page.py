@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from covey.analysis.conclusions import basis_of_figures
 from covey.analysis.findings import Findings, Outcome
+from covey.analysis.report.comparison_section import comparison_section
 from covey.analysis.report.pictures import draw_pictures
 from covey.analysis.report.privacy import without_rows
 from covey.analysis.report.templates import render
@@ -42,6 +43,7 @@ def render_html(findings: Findings) -> str:
     return render(
         "report.html.j2",
         f=findings,
+        comparison=findings.comparison and comparison_section(findings.comparison),
         theme_colours=cluster_colours(len(findings.themes)),
         basis=list(basis_of_figures(findings)),
         pictures=pictures,

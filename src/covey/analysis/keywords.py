@@ -4,6 +4,7 @@ A term scores its part in the Kullback-Leibler divergence of a group from the ot
 (Tomokiyo and Hurst, 2003): it must be both common in the group and rare outside it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,15 +14,17 @@ import polars as pl
 from covey.analysis.findings import Keyword
 from covey.kernels.tiles import Array
 from covey.prepare.texts.corpus import Corpus
-from covey.prepare.texts.tokens import is_unspaced, runs, split_words, term_incidence
+from covey.prepare.texts.tokens import UNSPACED_LETTER, is_unspaced, portions, runs, split_words
 from covey.stats.disclosure import FEW_ROWS
 
 # Judgements of what reads well.
 _MOST_KEYWORDS, _LOOKED_AT, _MOST_WORDS = 8, 200, 200  # for a group; terms; of a text
+_MOST_CHARACTERS = 400  # of a stretch without spaces
 _LONGEST_PHRASE, _LONGEST_TERM, _LONGEST_RUN = 3, 40, 6  # words; characters; without spaces
 _PHRASE_BONUS = 1.3  # A phrase beats its word if most uses of the word are in it.
 _LEAST_LIFT = 1.5  # times as common as in the other rows
 _STEM = 5  # letters that make two words the same
+_HASHES = 2**24  # more than the phrases of the largest sample
 # In other languages the score alone keeps such words out, and does so less well.
 _FUNCTION_WORDS = """
 a about after all also am an and any anything are aren't as at be because been being but by can
@@ -33,29 +36,55 @@ which who why will with won't would you your
 """.split()  # noqa: SIM905
 
 
-def _phrases(words: pl.Series) -> pl.Series:
-    """For each text, its words and short phrases. None has a number, which may be an address's."""
-    words = words.list.head(_MOST_WORDS).rename("word")
-    frame = words.to_frame().with_row_index("row").explode("word")
-    word, row = pl.col("word"), pl.col("row")
+def _terms(words: pl.Series) -> pl.DataFrame:
+    """Each text's words and short phrases, once. None has a number, which may be an address's."""
+    frame = words.list.head(_MOST_WORDS).to_frame("word").with_row_index("text").explode("word")
+    word, text = pl.col("word"), pl.col("text")
+    unspaced = word.str.contains(UNSPACED_LETTER)
+    spaced = frame.with_columns(pl.when(~unspaced & ~word.str.contains(r"^\d+$")).then(word))
+    spaced = spaced.with_columns(telling=~word.is_in(_FUNCTION_WORDS))
     found = []
     for length in range(1, _LONGEST_PHRASE + 1):
-        last = word.shift(1 - length)
         phrase = pl.concat_str([word.shift(-at) for at in range(length)], separator=" ")
-        whole = (row == row.shift(1 - length)) & ~phrase.str.contains(r"\b\d+\b")
-        telling = ~word.is_in(_FUNCTION_WORDS) & ~last.is_in(_FUNCTION_WORDS)
-        found.append(pl.when(whole & telling).then(phrase))
-    terms = frame.select(row, terms=pl.concat_list(found)).explode("terms")
-    by_row = terms.group_by("row").agg(pl.col("terms").drop_nulls())
-    # A text without words has dropped out.
-    every = words.to_frame().with_row_index("row").select("row")
-    return every.join(by_row, on="row", how="left", maintain_order="left")["terms"]
+        whole = text == text.shift(1 - length)
+        telling = pl.col("telling") & pl.col("telling").shift(1 - length)
+        found.append(spaced.select(text, term=pl.when(whole & telling).then(phrase)))
+    stretches = frame.filter(unspaced).with_columns(at=pl.int_ranges(word.str.len_chars() - 1))
+    stretches = stretches.explode("at").filter(pl.col("at") < _MOST_CHARACTERS)
+    for length in range(2, _LONGEST_RUN + 1):
+        found.append(stretches.select(text, term=word.str.slice(pl.col("at"), length)))
+    return pl.concat(found).filter(pl.col("term").str.len_chars() <= _LONGEST_TERM).unique()
 
 
-def _terms(phrase: str) -> list[str]:
-    if not phrase.isascii() and any(map(is_unspaced, phrase.split())):
-        return [] if " " in phrase else runs(phrase, range(2, _LONGEST_RUN + 1))
-    return [phrase] if len(phrase) <= _LONGEST_TERM else []
+def _repeated_terms(corpus: Corpus) -> tuple[Any, pl.Series]:
+    """A SciPy matrix (texts, terms) of 0 and 1, and the terms, without most of the rare ones.
+
+    Nearly all phrases occur once, and would fill the memory. So a first pass counts them by their
+    hash, which can only count too many.
+    """
+    from scipy.sparse import csr_array  # Slow to import.
+
+    def hashed_terms() -> Iterator[tuple[pl.DataFrame, Array]]:
+        for part in portions(corpus.texts):
+            pairs = _terms(corpus.without_names(split_words(corpus.texts[part])))
+            pairs = pairs.with_columns(pl.col("text") + part.start)
+            yield pairs, pairs["term"].hash().to_numpy() % _HASHES
+
+    tally = np.zeros(_HASHES, np.uint8)
+    for pairs, hashes in hashed_terms():
+        cells, which = np.unique(hashes, return_inverse=True)
+        rows = np.bincount(which, corpus.copies[pairs["text"].to_numpy()])
+        tally[cells] = np.minimum(tally[cells] + rows, FEW_ROWS)
+    numbers, texts, columns = dict[str, int](), [], []
+    for pairs, hashes in hashed_terms():
+        pairs = pairs.filter(tally[hashes] == FEW_ROWS)
+        met = pairs["term"].unique().sort()
+        own = np.array([numbers.setdefault(term, len(numbers)) for term in met.to_list()], np.int32)
+        columns.append(own[pairs["term"].rank("dense").to_numpy() - 1])
+        texts.append(pairs["text"].to_numpy().astype(np.int32))
+    places = np.concatenate(texts), np.concatenate(columns)
+    ones, shape = np.ones(len(places[0]), np.float32), (len(corpus.texts), len(numbers))
+    return csr_array((ones, places), shape), pl.Series(list(numbers), dtype=pl.String)
 
 
 def _parts(term: str) -> set[str]:
@@ -77,13 +106,12 @@ class SharedTerms:
     @classmethod
     def of(cls, corpus: Corpus, positions: Array) -> "SharedTerms":
         """For the sampled rows at these positions."""
-        words = corpus.without_names(split_words(corpus.texts))
-        has_term, terms = term_incidence(_phrases(words), _terms)
-        kept = np.flatnonzero(corpus.writers(has_term) >= FEW_ROWS)
-        rows = has_term[:, kept]
-        rows.resize(len(words) + 1, len(kept))  # An empty text is at -1.
+        has_term, found = _repeated_terms(corpus)
+        kept = found.arg_sort().to_numpy()  # Ties then do not depend on the order of the rows.
+        kept = kept[corpus.writers(has_term)[kept] >= FEW_ROWS]
+        rows, terms = has_term[:, kept], found.gather(kept).to_list()
+        rows.resize(len(corpus.texts) + 1, len(kept))  # An empty text is at -1.
         rows = rows[corpus.which[positions]]
-        terms = [terms[at] for at in kept]
         lengths = np.array([len(t) / 2 if is_unspaced(t) else 1 + t.count(" ") for t in terms])
         return cls(terms, rows, rows.sum(axis=0), lengths ** np.log2(_PHRASE_BONUS))
 

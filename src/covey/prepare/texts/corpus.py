@@ -5,6 +5,7 @@ of words here are judgements about how people write and name columns.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,7 +19,7 @@ from covey.io.numbers import is_missing
 from covey.io.profiling import TableProfile
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import MOST_LEVELS
-from covey.prepare.texts.tokens import SPACED_LETTER, plain, split_words, word_counts
+from covey.prepare.texts.tokens import SPACED_LETTER, plain, portions, split_words, word_counts
 from covey.prepare.words import as_words
 from covey.stats.disclosure import FEW_ROWS
 
@@ -54,23 +55,16 @@ def _people(profile: TableProfile) -> list[Array]:
     return found
 
 
-def _uses(lists: pl.Series, copies: Array) -> pl.DataFrame:
-    """How many rows have each word."""
-    frame = pl.DataFrame({"word": lists.list.unique(), "rows": copies})
-    return frame.explode("word").group_by("word").sum()
-
-
-def _names(texts: pl.Series, words: pl.Series, copies: Array) -> pl.Series:
-    """Words that nearly always have a capital and stand beside another that has one."""
-    texts = plain(texts)
-    # Short words have no capital even in a headline.
+def _is_in_headlines(texts: pl.Series) -> bool:
+    """Short words have no capital even there."""
     long = texts.str.count_matches(r"\b\p{L}\w{3}").to_numpy().sum()
     capitalised = texts.str.count_matches(r"\b\p{Lu}\w{3}").to_numpy().sum()
-    if capitalised > _NEARLY_ALWAYS * long:
-        return pl.Series(dtype=pl.String)
-    in_runs = split_words(texts.str.extract_all(_CAPITALISED_RUN).list.join(" "))
-    both = _uses(in_runs, copies).join(_uses(words, copies), on="word", suffix=" in all")
-    return both.filter(pl.col("rows") >= _NEARLY_ALWAYS * pl.col("rows in all"))["word"]
+    return bool(capitalised > _NEARLY_ALWAYS * long)
+
+
+def _capitalised_words(texts: pl.Series) -> pl.Series:
+    """Those that stand beside another."""
+    return split_words(plain(texts).str.extract_all(_CAPITALISED_RUN).list.join(" "))
 
 
 @dataclass(frozen=True)
@@ -92,10 +86,27 @@ class Corpus:
     def copies(self) -> Array:
         return np.bincount(self.which[self.which >= 0], minlength=len(self.texts))
 
+    def _uses(self, split: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+        """How many rows have each word."""
+        tallies = []
+        for part in portions(self.texts):
+            uses = pl.DataFrame({"word": split(self.texts[part])}).with_row_index("text")
+            uses = uses.with_columns(rows=self.copies[part]).explode("word").unique()
+            tallies.append(uses.group_by("word").agg(pl.sum("rows")))
+        return pl.concat(tallies).group_by("word").sum()
+
+    @cached_property
+    def _names(self) -> pl.Series:
+        """Words that nearly always have a capital and stand beside another that has one."""
+        if _is_in_headlines(self.texts):
+            return pl.Series(dtype=pl.String)
+        both = self._uses(_capitalised_words).join(self._uses(split_words), "word", suffix="_all")
+        return both.filter(pl.col("rows") >= _NEARLY_ALWAYS * pl.col("rows_all"))["word"]
+
     def without_names(self, words: pl.Series) -> pl.Series:
-        """Each text's words, with null in place of a name."""
-        names = _names(self.texts, words, self.copies).implode()
-        return words.list.eval(pl.when(~pl.element().is_in(names)).then(pl.element()))
+        """Lists of words, with null in place of a name."""
+        is_name = pl.element().is_in(self._names.implode())
+        return words.list.eval(pl.when(~is_name).then(pl.element()))
 
     def writers(self, has_term: Any) -> Array:
         """About how many people wrote each term, from a SciPy matrix (texts, terms) of 0 and 1."""

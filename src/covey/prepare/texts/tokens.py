@@ -1,5 +1,6 @@
 """Splitting texts into words, and counting which texts have which terms."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ _UNSPACED = (
     "\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"
     "\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff"
 )
+UNSPACED_LETTER = f"[{_UNSPACED}]"
 SPACED_LETTER = rf"[\w--{_UNSPACED}]"
 _WORD = rf"[{_UNSPACED}]+|{SPACED_LETTER}+(?:'\p{{Latin}}+)?|\p{{Emoji_Presentation}}"
 # These point to a person or a thing, and say nothing of a topic.
@@ -26,8 +28,16 @@ _IDENTIFIER = "|".join(
     ]
 )
 _LONGEST_TEXT = 10_000  # characters that are read, which show the topic; a judgement
+_PORTION_BYTES = 2**18  # Its phrases take some 20 MB.
 _CHARACTERS_PER_WORD = 2  # in Chinese, roughly
-is_unspaced = re.compile(f"[{_UNSPACED}]").match
+is_unspaced = re.compile(UNSPACED_LETTER).match
+
+
+def portions(texts: pl.Series) -> list[slice]:
+    """Stretches of the texts whose words take little memory. There is at least one."""
+    ends = texts.str.len_bytes().fill_null(0).to_numpy().cumsum()
+    cuts = (1 + np.flatnonzero(np.diff(ends // _PORTION_BYTES))).tolist()
+    return [slice(*pair) for pair in itertools.pairwise([0, *cuts, len(texts)])]
 
 
 def plain(texts: pl.Series) -> pl.Series:
@@ -46,7 +56,7 @@ def split_words(texts: pl.Series) -> pl.Series:
 def word_counts(texts: pl.Series) -> Array:
     """Counted between spaces, so that an address on the web or a code is no sentence."""
     spaced = texts.str.count_matches(r"\S*\p{L}\S*").to_numpy()
-    unspaced = texts.str.count_matches(f"[{_UNSPACED}]").to_numpy() / _CHARACTERS_PER_WORD
+    unspaced = texts.str.count_matches(UNSPACED_LETTER).to_numpy() / _CHARACTERS_PER_WORD
     return np.maximum(spaced, unspaced)
 
 
@@ -59,24 +69,32 @@ def runs(text: str, lengths: Iterable[int]) -> list[str]:
     return [text[at : at + length] for length in lengths for at in range(len(text) - length + 1)]
 
 
-def incidence(lists: pl.Series, terms: Sequence[str] | None = None) -> tuple[Any, list[str]]:
-    """A SciPy matrix with 1 where a list has a term; and the terms, by default all in order."""
+def _incidence(
+    items: pl.DataFrame, rows: int, terms: Sequence[str] | None = None
+) -> tuple[Any, list[str]]:
+    """A SciPy matrix with 1 where a row has a term; and the terms, by default all in order."""
     from scipy.sparse import csr_array  # Slow to import.
 
-    items = lists.rename("term").to_frame().with_row_index("row").explode("term").drop_nulls()
     known = items["term"].unique().sort() if terms is None else pl.Series(terms, dtype=pl.String)
     pairs = items.join(known.rename("term").to_frame().with_row_index("at"), on="term")
     places = pairs["row"].to_numpy(), pairs["at"].to_numpy()
-    counts = csr_array((np.ones(len(pairs), np.float32), places), (len(lists), len(known)))
+    counts = csr_array((np.ones(len(pairs), np.float32), places), (rows, len(known)))
     return counts.sign(), known.to_list()
 
 
 def term_incidence(
     lists: pl.Series, expand: Callable[[str], list[str]], terms: Sequence[str] | None = None
 ) -> tuple[Any, list[str]]:
-    """The same for the terms that each item expands to, which is asked once for each."""
-    has_item, items = incidence(lists)
-    has_term, terms = incidence(
-        pl.Series(list(map(expand, items)), dtype=pl.List(pl.String)), terms
+    """Which list has which of the terms that its items expand to; and those terms."""
+    listed = lists.to_frame("term").with_row_index("row").explode("term").drop_nulls()
+    has_item, items = _incidence(listed, len(lists))
+    # Flat lists, since Polars takes a kilobyte for each list that it gets from Python.
+    expanded = list(map(expand, items))
+    pairs = pl.DataFrame(
+        {
+            "row": np.arange(len(items)).repeat(np.fromiter(map(len, expanded), int)),
+            "term": pl.Series(list(itertools.chain.from_iterable(expanded)), dtype=pl.String),
+        }
     )
+    has_term, terms = _incidence(pairs, len(items), terms)
     return (has_item @ has_term).sign(), terms

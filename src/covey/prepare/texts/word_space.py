@@ -21,7 +21,7 @@ import polars as pl
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.prepare.texts.corpus import Corpus
-from covey.prepare.texts.tokens import is_unspaced, runs, split_words, term_incidence
+from covey.prepare.texts.tokens import is_unspaced, portions, runs, split_words, term_incidence
 from covey.sources.blas import one_blas_thread
 from covey.stats.disclosure import fewest_to_name
 from covey.stats.projection import Projection, leading_space
@@ -66,13 +66,20 @@ class WordSpace:
     familiar: float  # Nearly every fitted text had this share of its pieces among them.
 
     def embed(self, texts: pl.Series) -> Array:
-        return term_incidence(split_words(texts), _pieces, self.pieces)[0] @ self.vectors
+        points = np.empty((len(texts), self.vectors.shape[1]))
+        for part in portions(texts):
+            has_piece, _ = term_incidence(split_words(texts[part]), _pieces, self.pieces)
+            points[part] = has_piece @ self.vectors
+        return points
 
     def unfamiliar(self, texts: pl.Series) -> Array:
         """Words that were never seen leave no mark on a text's point."""
-        every, pieces = term_incidence(split_words(texts), _pieces)
-        known = every[:, np.flatnonzero(pl.Series(pieces, dtype=pl.String).is_in(self.pieces))]
-        return _known_share(every, known) < self.familiar
+        shares = np.empty(len(texts))
+        for part in portions(texts):
+            every, pieces = term_incidence(split_words(texts[part]), _pieces)
+            is_known = pl.Series(pieces, dtype=pl.String).is_in(self.pieces)
+            shares[part] = _known_share(every, every[:, np.flatnonzero(is_known)])
+        return shares < self.familiar
 
     def to_json(self) -> dict[str, Any]:
         vectors = self.vectors.astype(int).tolist()

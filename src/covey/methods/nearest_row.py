@@ -26,6 +26,7 @@ from covey.stored import indices, numbers
 _MOST_SCANNED = 1024  # Among more kept rows a tree is quicker. Measured on 2 to 384 columns.
 _ROUNDING = 1e-9  # far more than two ways of adding up one distance can differ by
 _AFFORDABLE_WORK = 10**11  # multiply-adds: a few seconds. A judgement.
+_BYTES_PER_VALUE = 56  # of a fitted row: Ward linkage, which takes most, holds seven copies
 
 
 @dataclass(frozen=True)
@@ -172,10 +173,19 @@ class RowMethod(Method):
     compact: bool = False
 
     model_type: ClassVar[type[Model]] = NearestRow
+    link_bytes: ClassVar[int] = 500  # of trees and lists for each row; measured on 3 to 300 columns
 
     @abstractmethod
     def sample_size(self, n_columns: int) -> int:
         """About how many rows to fit, where not all need be."""
+
+    def rows_within(self, room: float, n_columns: int) -> float:
+        """How many rows can be fitted in so many bytes."""
+        return room / (self.link_bytes + _BYTES_PER_VALUE * n_columns)
+
+    def _most_rows(self, source: Source) -> int:
+        columns = source.n_columns
+        return int(min(self.sample_size(columns), self.rows_within(source.room, columns)))
 
     @abstractmethod
     def fit_rows(self, source: MemorySource, progress: Progress) -> Fit[NearestRow]:
@@ -190,7 +200,7 @@ class RowMethod(Method):
 
     def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestRow]:
         training = self._training_rows(source)
-        sampled = source.n_rows > max(training.n_rows, self.sample_size(source.n_columns))
+        sampled = source.n_rows > max(training.n_rows, self._most_rows(source))
         method = self.for_sample(training.n_rows / source.n_rows) if sampled else self
         fit = method.fit_rows(training, progress)
         if training.n_rows < source.n_rows or not source.in_memory:
@@ -201,7 +211,7 @@ class RowMethod(Method):
         return replace(fit, model=fit.model.condensed(training.rows))
 
     def _training_rows(self, source: Source) -> MemorySource:
-        size, seen = self.sample_size(source.n_columns), under_metric(source, self.metric)
+        size, seen = self._most_rows(source), under_metric(source, self.metric)
         if source.in_memory:  # Other sources check their rows as they read them.
             require_all_usable(source)
         if isinstance(source, MemorySource) and not (self.compact and source.n_rows > size):

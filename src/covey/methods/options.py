@@ -52,6 +52,11 @@ class FitOptions:
         _require("effort", self.effort, _EFFORTS)
         _require("k", self.k, int)
         _require("k_max", self.k_max, int)
+        _require("k_min", self.k_min, int)
+        _require("min_size", self.min_size, float)
+        if (self.k_min or 1) > (self.k or self.k_max or math.inf):
+            other = option("k", self.k) if self.k else option("k_max", self.k_max)
+            raise InputError(f"{option('k_min', self.k_min)} is above {other}.")
         _require("seed", self.seed, int, least=0)
         _require("level", self.level, int)
         if self.level and not self.automatic:
@@ -68,9 +73,10 @@ class FitOptions:
         if self.distance not in entry.metrics:
             able = " or ".join(o.name for o in METHODS.values() if self.metric in o.metrics)
             raise InputError(f"{entry.name} cannot use the {self.metric} distance. {able} can.")
-        if self.k and not entry.takes_k:
+        if (self.k or self.k_min) and not entry.takes_k:
+            given = option("k" if self.k else "k_min")
             raise InputError(
-                f"{entry.name} finds the number of clusters itself. Leave {option('k')} out."
+                f"{entry.name} finds the number of clusters itself. Leave {given} out."
             )
 
     @property

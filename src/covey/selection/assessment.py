@@ -1,21 +1,27 @@
 """One choice and one verdict, for automatic clustering and for every method that asks."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import contextlib
+import copy
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.model import Model
 from covey.selection import constants
+from covey.selection.balancing import bounded_kmeans
+from covey.selection.bounds import Bounds
+from covey.selection.candidates import Candidates, candidates_of
 from covey.selection.families import Candidate
 from covey.selection.gaps import are_parted, group_valleys
-from covey.selection.levels import Supported, candidate_refit, supported_levels
+from covey.selection.levels import Supported, supported_levels
 from covey.selection.reference import Reference
-from covey.selection.sample import draw_shared_sample
-from covey.selection.stability import Stability, resampled_stability
+from covey.selection.sample import Points, draw_shared_sample
+from covey.selection.stability import UNJUDGED, Stability, resampled_stability
 from covey.selection.summarising import summarise
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
@@ -36,25 +42,61 @@ class Assessment:
     """What one sample of the rows shows. Each part is worked out when it is first asked for."""
 
     def __init__(
-        self, source: Source, metric: str = "euclidean", seed: int = 0, k_max: int | None = None
+        self, source: Source, metric: str = "euclidean", seed: int = 0, bounds: Bounds | None = None
     ) -> None:
         with one_blas_thread():
             self.sample = draw_shared_sample(source, metric, seed)
             self.reference = Reference(self.sample)
-        self._k_max = k_max
+        self.bounds = bounds or Bounds()
+
+    def within(self, bounds: Bounds) -> "Assessment":
+        """The same evidence, for a choice within other bounds."""
+        self._unbounded  # noqa: B018 (It is worked out once for both.)
+        other = copy.copy(self)
+        vars(other).pop("levels", None)
+        other.bounds = bounds
+        return other
+
+    @cached_property
+    def _candidates(self) -> Candidates:
+        return candidates_of(self.sample, self.bounds.most or self.bounds.counts[0])
+
+    @cached_property
+    def _unbounded(self) -> list[Supported]:
+        with one_blas_thread():
+            levels = supported_levels(self.sample, self._candidates, Bounds())
+            return levels if levels and self._has_structure(levels[0]) else []
+
+    @property
+    def unbounded_k(self) -> int:
+        """The best supported number of groups, whatever the bounds."""
+        return self._unbounded[0].candidate.k if self._unbounded else 1
 
     @cached_property
     def levels(self) -> list[Supported]:
-        """The best supported first; none if the rows are like data with no groups."""
+        """Those within the bounds, the best supported first. With none, the rows are one group."""
+        bounds, levels, tried = self.bounds, self._unbounded, self._candidates
+        usable = [each for each in levels if bounds.allow(np.bincount(each.candidate.labels))]
+        if usable[:1] == levels[:1] and (usable or 1 in bounds.counts):
+            return usable
         with one_blas_thread():
-            levels = supported_levels(self.sample, self._k_max)
-            if levels and not self._has_structure(levels[0]):
-                return []
+            more = bounded_kmeans(self.sample.points, bounds, tried.most)
+            levels = supported_levels(
+                self.sample, replace(tried, found=[*tried.found, *more]), bounds
+            )
+        if not levels and 1 not in bounds.counts:
+            raise bounds.unmet()
         return levels
 
     @property
     def k(self) -> int:
         return self.levels[0].candidate.k if self.levels else 1
+
+    def best_k(self, among: Collection[int]) -> int:
+        """The best supported of these counts; the least, if the sample has too few rows for any."""
+        with contextlib.suppress(InputError):
+            return self.within(Bounds(sorted(among))).k
+        return min(among)
 
     @property
     def runner_up(self) -> int | None:
@@ -73,7 +115,14 @@ class Assessment:
             return summarise(self.sample, labels, candidate)
 
     def refit_of(self, candidate: Candidate) -> Refit:
-        return candidate_refit(self.sample, candidate)
+        """It labels only the rows that it is given."""
+
+        def refit(chosen: Array, seed: int) -> Array:
+            labels = np.full(len(candidate.labels), UNJUDGED)
+            labels[chosen] = candidate.refit(Points.of(self.sample.points.rows[chosen]))
+            return labels
+
+        return refit
 
     def _has_structure(self, best: Supported) -> bool:
         """Groups in a grid leave the columns unrelated, so a gap counts whatever the reference."""
@@ -88,14 +137,14 @@ class Assessment:
         with one_blas_thread():
             clearness, sizes = group_valleys(self.sample, labels), np.bincount(labels[labels >= 0])
             if np.count_nonzero(sizes) < 2:
-                return Judgement(None if self.levels else "none", 0.0, None)
+                return Judgement(None if self._unbounded else "none", 0.0, None)
             parted, stability = are_parted(labels, clearness), None
             if parted or with_stability:
                 rounds = int(constants.RESAMPLES)
                 stability = resampled_stability(
                     labels, len(sizes), lambda rows, _, seed: refit(rows, seed), rounds, 0
                 )
-            verdict: Verdict = "slices" if self.levels else "none"
+            verdict: Verdict = "slices" if self._unbounded else "none"
             if parted and stability and stability.jaccard[sizes > 0].min() >= constants.STABLE:
-                verdict = "separate" if self.levels else verdict
+                verdict = "separate" if self._unbounded else verdict
         return Judgement(verdict, float(clearness.max()), stability)

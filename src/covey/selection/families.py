@@ -19,8 +19,6 @@ from covey.methods.mixture.em import CovarianceFloor, EMRun, expectation_maximis
 from covey.methods.mixture.gaussians import Mixture, comparisons
 from covey.methods.mixture.model import Components
 from covey.methods.partition import Partition
-from covey.methods.spectral.assignment import qr_labels
-from covey.methods.spectral.embedding import graph_components, spectral_embedding
 from covey.neighbours.graph import nearest_among
 from covey.neighbours.spanning_tree import spanning_tree
 from covey.selection import constants
@@ -30,10 +28,11 @@ from covey.sources.memory import MemorySource
 from covey.stats.moments import Moments
 
 # A family that starts from another's groups is no witness for it.
-STARTED_FROM = {
+_STARTED_FROM = {
     "gaussian-mixture": "k-means",
     "latent-class": "k-means",
     "joined mixture": "k-means",
+    "bounded k-means": "k-means",
     "tied mixture": "agglomerative",
 }
 # Runs need only show where a method is heading.
@@ -48,6 +47,15 @@ class Candidate:
     votes: int = 1  # how many of its family's settings gave it
     # If a mixture gave it: that, on the leading dimensions, and the label of each component.
     mixture: tuple[Mixture, Array] | None = field(default=None, repr=False)
+    evened: bool = False  # whether it was found in rescaled points, and so is only a witness
+
+    @property
+    def witness(self) -> tuple[str, bool]:
+        return self.family, self.evened
+
+    @property
+    def origin(self) -> tuple[str, bool]:
+        return _STARTED_FROM.get(self.family, self.family), self.evened
 
     @property
     def k(self) -> int:
@@ -79,7 +87,7 @@ def grown_partitions(source: MemorySource, counts: list[int]) -> list[Partition]
     return partitions
 
 
-def _kmeans(points: Points, k: int) -> Array:
+def kmeans_labels(points: Points, k: int) -> Array:
     method = KMeansMethod(min(k, len(points.distinct)), effort=EFFORTS["fast"])
     return method.fit(points.source).model.predict(points.source)[points.of_row]
 
@@ -87,7 +95,7 @@ def _kmeans(points: Points, k: int) -> Array:
 def kmeans(points: Points, counts: list[int]) -> Iterator[Candidate]:
     for partition in grown_partitions(points.source, counts)[1:]:
         labels = KMeansMethod(1).model_of(partition).predict(points.source)[points.of_row]
-        refit = functools.partial(_kmeans, k=len(partition.centres))
+        refit = functools.partial(kmeans_labels, k=len(partition.centres))
         yield Candidate("k-means", numbered(labels), refit)
 
 
@@ -128,7 +136,7 @@ def mixture_candidate(mixture: Mixture, points: Points) -> Candidate:
 
 def _mixture(points: Points, k: int, width: int) -> Array:
     rows = np.ascontiguousarray(points.rows[:, :width])
-    return Components.of(mixture_from(rows, numbered(_kmeans(points, k))).mixture).label(rows)
+    return Components.of(mixture_from(rows, numbered(kmeans_labels(points, k))).mixture).label(rows)
 
 
 def mixtures(points: Points, starts: list[Candidate]) -> Iterator[Candidate]:
@@ -176,12 +184,18 @@ def discriminants(points: Points, starts: list[Candidate]) -> Iterator[Candidate
 
 
 def _spectral(points: Points, counts: list[int]) -> list[Array]:
+    # SciPy's solvers take time and memory to load, which a plain fit should not pay.
+    from covey.methods.spectral.assignment import qr_labels
+    from covey.methods.spectral.embedding import spectral_embedding
+
     vectors = spectral_embedding(points.graph, counts[-1], tolerance=_EIGEN_TOL).vectors
     return [qr_labels(vectors[:, :k])[points.of_row] for k in counts]
 
 
 def spectral(points: Points, counts: list[int]) -> Iterator[Candidate]:
     """Fewer groups than the graph has components would be an arbitrary choice among them."""
+    from covey.methods.spectral.embedding import graph_components
+
     least = graph_components(points.graph).max() + 1
     counts = [k for k in counts if least <= k <= constants.DIMENSIONS]
     for k, labels in zip(counts, _spectral(points, counts) if counts else [], strict=True):

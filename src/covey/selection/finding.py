@@ -13,6 +13,7 @@ from covey.methods.options import FitOptions
 from covey.progress import SILENT, Progress
 from covey.scores.rand_index import rand_indices
 from covey.selection.assessment import Assessment, Refit
+from covey.selection.bounds import Bounds, group_sizes
 from covey.selection.grouping import Grouping, Level
 from covey.selection.levels import Supported
 from covey.selection.ranges import sample_choice
@@ -20,10 +21,27 @@ from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 from covey.wording import option
 
+_SIZE_ATTEMPTS = 8  # each with twice the margin of the last
+
 
 def assess(source: Source, options: FitOptions, progress: Progress = SILENT) -> Assessment:
+    """A given k is no bound: the fit is the method's own, and its rivals may have any k."""
     progress.stage("Looking for groups")
-    return Assessment(source, options.distance, options.seed, options.k_max)
+    bounds = Bounds() if options.k else Bounds.of(options, source.n_rows)
+    return Assessment(source, options.distance, options.seed, bounds)
+
+
+def _usable_on_all_rows(assessment: Assessment, source: Source, bounds: Bounds) -> Assessment:
+    """A group's share of all rows differs a little from that of the sample, which so asks more."""
+    asked = bounds
+    for attempt in range(_SIZE_ATTEMPTS):
+        models = [assessment.model(level.candidate) for level in assessment.levels]
+        lacking = max((bounds.shortfall(group_sizes(each, source)) for each in models), default=0)
+        if not lacking:
+            return assessment
+        asked = replace(asked, share=asked.share + lacking * 2**attempt)
+        assessment = assessment.within(asked)
+    raise bounds.unmet()
 
 
 def completed(options: FitOptions, assessment: Assessment) -> FitOptions:
@@ -37,18 +55,46 @@ def find_groups(
     source: Source, options: FitOptions, progress: Progress = SILENT, with_evidence: bool = False
 ) -> Grouping:
     """Fit. There is a verdict if the count was not given, or `with_evidence`."""
-    name = options.registration.name
-    if options.k and not with_evidence:
-        return Grouping(name, make_method(options, source).fit(source, progress))
-    assessment = assess(source, options, progress)
-    if options.automatic:
-        grouping, refit = _automatic(assessment, options.level)
-    else:
-        options = completed(options, assessment)
+    if options.k and not (with_evidence or options.min_size):
         fit = make_method(options, source).fit(source, progress)
-        grouping = _with_runner_up(Grouping(name, fit), assessment)
-        refit = _refit_of(options, assessment)
-    return _judged(grouping, refit, assessment, source, progress, with_evidence)
+        return Grouping(options.registration.name, fit)
+    assessment = assess(source, options, progress)
+    grouping = fit_and_judge(source, options, assessment, progress, with_evidence)
+    return replace(grouping, choice=sample_choice(assessment))
+
+
+def fit_and_judge(
+    source: Source,
+    options: FitOptions,
+    assessment: Assessment,
+    progress: Progress = SILENT,
+    with_evidence: bool = False,
+) -> Grouping:
+    """Several fits may share one assessment."""
+    name, bounds = options.registration.name, Bounds.of(options, source.n_rows)
+    if not options.automatic:
+        completion = completed(options, assessment)
+        fit = make_method(completion, source).fit(source, progress)
+        if not (bounds.share and bounds.shortfall(sizes := group_sizes(fit.model, source))):
+            grouping = _with_runner_up(Grouping(name, fit), assessment)
+            refit = _refit_of(completion, assessment)
+            return _judged(grouping, refit, assessment, progress, with_evidence)
+        if not replace(options, k=None).automatic:
+            raise _too_small(options, sizes)
+        assessment = assessment.within(bounds)
+    if bounds.share:
+        assessment = _usable_on_all_rows(assessment, source, bounds)
+    grouping, refit = _automatic(assessment, options.level)
+    grouping = replace(grouping, levels=()) if options.k else grouping
+    return _judged(grouping, refit, assessment, progress, with_evidence)
+
+
+def _too_small(options: FitOptions, sizes: Array) -> InputError:
+    return InputError(
+        f"The smallest of the {len(sizes)} groups of {options.registration.name} has "
+        f"{sizes.min() / sizes.sum():.2%} of the rows, which is below {option('min_size')}. "
+        "Without a method, groups are made to fit it."
+    )
 
 
 def judge_saved(
@@ -78,15 +124,14 @@ def judge_saved(
         k = fitted.n_clusters if options.registration.takes_k else None
         refit = _refit_of(completed(replace(options, k=k, level=None), assessment), assessment)
     refit = edited(refit, assessment.sample.source.rows) if edited else refit
-    grouping = replace(grouping, fit=Fit(shown, source.n_rows))
-    return _judged(grouping, refit, assessment, source, progress, with_evidence)
+    grouping = replace(grouping, fit=Fit(shown, source.n_rows), choice=sample_choice(assessment))
+    return _judged(grouping, refit, assessment, progress, with_evidence)
 
 
 def _judged(
     grouping: Grouping,
     refit: Refit,
     assessment: Assessment,
-    source: Source,
     progress: Progress,
     with_evidence: bool,
 ) -> Grouping:
@@ -98,8 +143,8 @@ def _judged(
         verdict=judgement.verdict,
         valley=judgement.valley,
         stability=judgement.stability,
-        choice=sample_choice(assessment, source),
         sample_rows=len(labels),
+        unbounded_k=assessment.unbounded_k if assessment.k != assessment.unbounded_k else None,
     )
 
 

@@ -34,6 +34,7 @@ class Grouping:
     stability: Stability | None = field(default=None, repr=False)  # on the sample
     sample_rows: int | None = None
     levels: tuple[Level, ...] = ()  # of automatic clustering
+    unbounded_k: int | None = None  # the best supported count, if bounds ruled it out
     close: bool = False  # whether the runner-up is about as well supported
 
     @property

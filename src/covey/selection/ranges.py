@@ -22,6 +22,7 @@ from covey.progress import SILENT, Progress
 from covey.scores.dispersion import calinski_harabasz, variance_ratio
 from covey.scores.silhouettes import silhouettes
 from covey.selection.assessment import Assessment
+from covey.selection.bounds import Bounds
 from covey.selection.choice import COLUMNS, Choice
 from covey.selection.sample import are_wild
 from covey.sources.base import Source
@@ -115,9 +116,9 @@ def _directed(rows: Array, metric: str) -> Array:
     return rows[rows.any(axis=1)] if metric == "cosine" else rows
 
 
-def sample_choice(assessment: Assessment, source: Source) -> Choice | None:
+def sample_choice(assessment: Assessment) -> Choice | None:
     """K-means on the sample alone, to be shown beside another fit. None of sparse rows."""
-    if source.sparse:
+    if assessment.sample.source.sparse:
         return None
     sample, most = assessment.sample, min(_most(assessment, None), _MOST_SHOWN)
     method, rows = KMeansMethod(1, metric=sample.metric), sample.rows[:_SCORED_ROWS]
@@ -177,7 +178,9 @@ def choose(source: Source, options: FitOptions, progress: Progress = SILENT) -> 
         )
     progress.stage("Looking for groups")
     complete = _without_gaps(source, options.seed) if entry.missing_values else source
-    assessment = Assessment(complete, options.distance, options.seed, options.k_max)
+    assessment = Assessment(
+        complete, options.distance, options.seed, Bounds.of(options, source.n_rows)
+    )
     k, most, has_gaps = assessment.k, _most(assessment, options.k_max), complete is not source
     progress.stage("Trying each number of clusters")
     asked = method = make_method(replace(options, k=1, effort=FitOptions.effort), source)

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from covey.kernels.tiles import Array
 from covey.neighbours.graph import nearest_neighbours
@@ -39,6 +38,8 @@ def _variables(rows: Array) -> list[list[int]]:
 
 def _without_dips(column: Array) -> Array:
     """The quantiles of the likeliest density with one peak, by Grenander's estimator."""
+    from scipy.optimize import isotonic_regression  # It is slow to load.
+
     gaps, window = np.diff(np.sort(column)), math.isqrt(len(column))
     peak = int(np.convolve(gaps, np.ones(window), "valid").argmin()) + window // 2
     below = isotonic_regression(gaps[:peak], increasing=False)

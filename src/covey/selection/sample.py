@@ -25,6 +25,8 @@ from covey.stats.duplicates import usual_copies
 from covey.stats.moments import Moments
 from covey.stats.projection import Projection, principal_components
 
+_BYTES_PER_CELL = 80  # Drawing holds four times the sample, and makes some six copies of it.
+
 
 @dataclass(frozen=True)
 class Points:
@@ -174,7 +176,8 @@ def draw_shared_sample(source: Source, metric: str = "euclidean", seed: int = 0)
     # Rows of few columns are cheap, and thin shapes need many.
     size = int(constants.SAMPLE_ROWS * (3 if source.n_columns <= constants.FLAT_DIMENSIONS else 1))
     if not source.sparse:
-        size = min(size, max(size // 8, int(constants.SAMPLE_CELLS) // source.n_columns))
+        cells = min(constants.SAMPLE_CELLS, source.room / _BYTES_PER_CELL)
+        size = min(size, max(size // 8, int(cells) // source.n_columns))
     metric = "cosine" if metric == "cosine" else "euclidean"
     if not isinstance(source, MemorySource):
         most = source.n_rows if source.in_memory else 4 * size

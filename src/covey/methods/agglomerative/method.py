@@ -1,5 +1,6 @@
 """Agglomerative clustering: build the whole tree, then cut it."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -37,6 +38,12 @@ class AgglomerativeMethod(RowMethod):
 
     def sample_size(self, n_columns: int) -> int:
         return _TABLE_SAMPLE if self.linkage in NEED_A_TABLE else affordable_rows(n_columns)
+
+    def rows_within(self, room: float, n_columns: int) -> float:
+        if self.linkage not in NEED_A_TABLE:
+            return super().rows_within(room, n_columns)
+        # Half the room is for the table, in which n rows take 4 n^2 bytes.
+        return min(math.sqrt(room / 8), super().rows_within(room / 2, n_columns))
 
     def fit_rows(self, source: MemorySource, progress: Progress) -> LinkageFit:
         require_enough_rows(source.n_rows, self.k)

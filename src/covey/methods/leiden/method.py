@@ -35,6 +35,8 @@ class LeidenMethod(RowMethod):
     neighbours: int | None = None
     iterations: int = 2
 
+    link_bytes = 2000  # with the graph
+
     @classmethod
     def from_options(cls, options: FitOptions, source: Source) -> Self:
         return cls(**options.given, metric=options.distance, seed=options.seed, compact=True)

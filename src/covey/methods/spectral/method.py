@@ -40,6 +40,8 @@ class SpectralMethod(RowMethod):
     restarts: int = 1
     tolerance: float = TOLERANCE
 
+    link_bytes = 2000  # with the graph, and some 20 eigenvectors
+
     @classmethod
     def from_options(cls, options: FitOptions, source: Source) -> Self:
         k, metric = options.k or 1, options.distance

@@ -1,0 +1,95 @@
+"""Asking every family that suits the rows for its groupings."""
+
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from covey.selection import constants, families
+from covey.selection.families import Candidate
+from covey.selection.joining import joined, mixture_series
+from covey.selection.sample import Points, Sample
+from covey.selection.support import Ballot
+from covey.sources.threads import reduce_in_order
+
+
+@dataclass(frozen=True)
+class Candidates:
+    found: list[Candidate]
+    most: int  # groups that were tried
+    by_bic: Candidate | None = None  # of flat rows, the mixture with the best BIC
+
+
+def _merged(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Those that one family gave several times become one, with all their votes."""
+    found: dict[object, list[Candidate]] = {}
+    for candidate in candidates:
+        found.setdefault((candidate.witness, candidate.labels.tobytes()), []).append(candidate)
+    return [replace(same[len(same) // 2], votes=len(same)) for same in found.values()]
+
+
+def _from_tree(points: Points, counts: list[int]) -> Iterable[Candidate]:
+    yield from (starts := list(families.ward(points, counts)))
+    yield from families.discriminants(points, starts)
+
+
+def _from_every_family(
+    points: Points, most: int, from_kmeans: Callable[[list[Candidate]], Iterable[Candidate]]
+) -> list[Candidate]:
+    counts = families.spaced_counts(most)
+
+    def from_centres() -> Iterable[Candidate]:
+        yield from (starts := list(families.kmeans(points, counts)))
+        yield from from_kmeans(starts)
+
+    points.graph, points.source  # noqa: B018 (Threads share them.)
+    tasks: list[Callable[[], Iterable[Candidate]]] = [
+        from_centres,
+        partial(families.leiden, points, most),
+        partial(_from_tree, points, counts),
+        partial(families.spectral, points, counts),
+        *[partial(families.density, points)] * bool(points.flat_dimensions),
+    ]
+    return _merged(reduce_in_order(lambda task: list(task()), tasks, operator.iadd))
+
+
+def _evened_witnesses(points: Points, found: list[Candidate]) -> list[Candidate]:
+    """Real groups do not hang on how many columns say the same thing.
+
+    So every family is asked again, up to twice any well-supported count, with the principal
+    components halfway to equal.
+    """
+    ballot = Ballot(found, points)
+    likely = ballot.counts[ballot.support >= constants.LEVEL_SUPPORT * ballot.support.max()]
+    evened = Points.of(points.rows / np.sqrt(points.rows.std(axis=0)))
+    most = min(2 * likely.max(), ballot.counts.max(), len(evened.distinct))
+    again = _from_every_family(evened, int(most), partial(families.mixtures, evened))
+    return [replace(each, evened=True) for each in again]
+
+
+def candidates_of(sample: Sample, wanted: int = 0) -> Candidates:
+    """With up to the usual number of groups, or the number `wanted` if that is more."""
+    points, by_bic = sample.points, list[Candidate]()
+    most = min(constants.MOST_GROUPS, max(3, len(points.rows) // constants.ROWS_PER_GROUP))
+    most = int(min(max(most, min(wanted, len(points.rows) // 2)), len(points.distinct)))
+    if most < 2:
+        return Candidates([], most)
+
+    def from_kmeans(starts: list[Candidate]) -> Iterable[Candidate]:
+        if sample.varying_columns is not None:
+            yield from families.latent_classes(sample.varying_columns, starts)
+        if not points.flat_dimensions:
+            yield from families.mixtures(points, starts)
+            return
+        spread = np.ascontiguousarray(sample.spread[:, : points.flat_dimensions])
+        runs = mixture_series(spread, starts)
+        mixtures = [families.mixture_candidate(run.mixture, points) for run in runs]
+        by_bic.append(mixtures[int(np.argmin([run.bic for run in runs]))])
+        yield from (*mixtures, *joined(runs, spread, points))
+
+    found = _from_every_family(points, most, from_kmeans)
+    if points.flat_dimensions:
+        return Candidates(found, most, by_bic[0])
+    return Candidates(found + _evened_witnesses(points, found), most)

@@ -1,0 +1,73 @@
+"""A least and a greatest number of groups, and a least size."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import covey
+
+
+def table(sizes, seed=0):
+    generator = np.random.default_rng(seed)
+    centres = 12 * np.eye(len(sizes), 5)
+    rows = centres.repeat(sizes, axis=0) + generator.normal(size=(sum(sizes), 5))
+    return pl.DataFrame(rows, schema=list("abcde"))
+
+
+def analyze(frame, **options):
+    return covey.analyze(frame, report=False, **options)
+
+
+def test_bounds_that_the_answer_meets_change_nothing():
+    frame = table([200, 150, 100])
+    bounded = analyze(frame, k_min=2, k_max=6, min_size="10%")
+    assert np.array_equal(bounded.labels, analyze(frame).labels)
+    assert (bounded.k, bounded.verdict) == (3, "separate")
+
+
+def test_more_groups_than_there_are_come_as_slices():
+    result = analyze(table([200, 150, 100]), k_min=6)
+    assert result.k >= 6
+    assert result.verdict == "slices"
+
+
+def test_rows_with_no_groups_are_cut_on_request_and_the_verdict_stays_none():
+    result = analyze(table([500]), k_min=3, k_max=5)
+    assert result.k in (3, 4, 5)
+    assert result.verdict == "none"
+
+
+def test_a_group_below_the_least_size_joins_another():
+    frame = table([300, 250, 20])
+    assert analyze(frame).sizes == [300, 250, 20]
+    assert sorted(analyze(frame, min_size=50).sizes) in ([270, 300], [250, 320])
+
+
+@pytest.mark.parametrize("sizes", [[400, 150, 30, 20], [9000, 4000, 600, 400]])
+@pytest.mark.parametrize("options", [{"k": 4}, {"k_min": 4}, {"k": 4, "metric": "cosine"}])
+def test_every_group_has_the_least_size_on_all_rows(sizes, options):
+    result = analyze(table(sizes), min_size="20%", **options)
+    assert result.k == 4
+    assert np.bincount(result.labels).min() >= 0.2 * sum(sizes)
+
+
+def test_the_least_size_is_a_share_of_the_weight():
+    frame = table([200, 200, 200]).with_columns(w=np.repeat([1.0, 1.0, 0.1], 200))
+    result = analyze(frame, row_weight="w", k=3, min_size="20%")
+    assert np.bincount(result.labels, frame["w"]).min() >= 0.2 * frame["w"].sum()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"k": 6, "min_size": "30%"}, "600 rows cannot make 6 groups of 30% of the rows"),
+        ({"k_min": 4, "min_size": 200}, "600 rows cannot make 4 groups of 200 rows"),
+        ({"k_min": 5, "k_max": 3}, "k_min=5 is above k_max=3"),
+        ({"k_min": 3, "method": "hdbscan"}, "Leave k_min out"),
+        ({"k_min": 700}, "do not part into 700 groups"),
+        ({"k": 3, "min_size": "10%", "method": "k-medoids"}, "has 3.33% of the rows"),
+    ],
+)
+def test_an_impossible_request_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        analyze(table([300, 280, 20]), **options)

@@ -63,7 +63,7 @@ def test_the_least_size_is_a_share_of_the_weight():
         ({"k": 6, "min_size": "30%"}, "600 rows cannot make 6 groups of 30% of the rows"),
         ({"k_min": 4, "min_size": 200}, "600 rows cannot make 4 groups of 200 rows"),
         ({"k_min": 5, "k_max": 3}, "k_min=5 is above k_max=3"),
-        ({"k_min": 3, "method": "hdbscan"}, "Leave k_min out"),
+        ({"k_min": 3, "method": "hdbscan"}, "Leave k_min=... out"),
         ({"k_min": 700}, "do not part into 700 groups"),
         ({"k": 3, "min_size": "10%", "method": "k-medoids"}, "has 3.33% of the rows"),
     ],

@@ -6,24 +6,20 @@ from markupsafe import Markup
 
 from covey.analysis.comparison import MAIN_OUTCOMES, Comparison, overview
 from covey.analysis.findings import Findings
-from covey.analysis.profile import by_column
 from covey.analysis.report.flow_diagram import lay_out
 from covey.analysis.report.privacy import without_rows
 from covey.analysis.report.templates import render
 from covey.plot.colours import ink_on
 
-# Judgements of what can be read, for each of several k.
-_COLUMNS = 8  # of the profile
-_MOST_PROFILED = 20  # groups
+_MOST_PROFILED = 20  # groups; a judgement of what can be read for each of several k
 
 
 def _with_short_profile(findings: Findings) -> Findings:
-    """The held-out columns, and those in which the groups differ most."""
-    profile = findings.profile
-    columns = by_column(profile.used_as("held out"))[:_COLUMNS]
-    columns += by_column(profile.naming)[:_COLUMNS]
-    lines = [line for own in columns for line in own] if 1 < findings.k <= _MOST_PROFILED else []
-    return replace(findings, profile=replace(profile, lines=lines))
+    """The held-out columns, and those by which some group stands out."""
+    telling = {trait.column for group in findings.groups for trait in group.traits}
+    lines = findings.profile.lines if 1 < findings.k <= _MOST_PROFILED else []
+    lines = [line for line in lines if line.use == "held out" or line.column in telling]
+    return replace(findings, profile=replace(findings.profile, lines=lines))
 
 
 def comparison_section(comparison: Comparison) -> Markup:

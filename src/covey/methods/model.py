@@ -9,6 +9,7 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.methods.affinities import affinities_to_centres
 from covey.methods.registry import METHODS, SHARED_MODELS
 from covey.sources.base import Block, RowFunction, Source, Step
 from covey.sources.memory import MemorySource
@@ -80,6 +81,12 @@ class Model(ABC):
         if not len(rows):
             return np.empty(0, np.int32)
         return self.predict(MemorySource(rows, k=self.n_clusters))
+
+    def log_affinities(self, rows: Array) -> Array:
+        """(n, k): how strongly each cluster claims each row, or NaN if the model cannot say."""
+        if self.centres is None:
+            return np.full((len(rows), self.n_clusters), np.nan)
+        return affinities_to_centres(rows, self.centres, self.metric)
 
     def count(self, source: Source) -> Array:
         """The rows in each cluster, found without keeping their labels."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.methods.affinities import affinities_to_nearest
 from covey.methods.base import Fit, Method
 from covey.methods.model import NOISE, Model
 from covey.neighbours.graph import searchable
@@ -107,6 +108,9 @@ class NearestRow(Model):
             sure &= np.abs(excess) > _ROUNDING * distances
         if not sure.all():
             labels[~sure] = self._look_up(block.rows[~sure])
+
+    def log_affinities(self, rows: Array) -> Array:
+        return affinities_to_nearest(rows, self.rows, self.labels, self.n_clusters, self.metric)
 
     def nearest(self, source: Source) -> Array:
         """The position of each row's nearest kept row."""

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.methods.affinities import affinities_to_nearest
 from covey.methods.model import Model
 from covey.neighbours.nearest_centre import nearest_labeller
 from covey.sources.base import Block, RowFunction, Source
@@ -50,6 +51,9 @@ class Prototypes(Model):
 
     def _labeller(self, source: Source) -> RowFunction:
         return partial(_write_labels, nearest_labeller(source, self.points), self.clusters)
+
+    def log_affinities(self, rows: Array) -> Array:
+        return affinities_to_nearest(rows, self.points, self.clusters, self.n_clusters, self.metric)
 
     def fields(self) -> dict[str, Any]:
         return {

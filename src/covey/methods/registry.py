@@ -155,4 +155,7 @@ _REGISTERED = [
 ]
 METHODS = {entry.name: entry for entry in _REGISTERED}
 # The kinds of model that no one method owns.
-SHARED_MODELS = {"prototypes": "covey.methods.prototypes:Prototypes"}
+SHARED_MODELS = {
+    "prototypes": "covey.methods.prototypes:Prototypes",
+    "edited": "covey.methods.edited:Edited",
+}

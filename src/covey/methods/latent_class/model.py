@@ -13,6 +13,7 @@ from covey.kernels.tiles import Array
 from covey.methods.latent_class.variables import NO_DUMMY, Categorical, Variables
 from covey.methods.mixture.expectation import require_usable_or_missing
 from covey.methods.model import Model
+from covey.neighbours.metrics import as_block
 from covey.sources.base import Block, RowFunction, Source, Step
 from covey.sources.blas import one_blas_thread
 from covey.stored import indices, numbers
@@ -101,6 +102,11 @@ class Classes(Model):
 
     def _labeller(self, source: Source) -> RowFunction:
         return self._write_labels
+
+    @one_blas_thread()
+    def log_affinities(self, rows: Array) -> Array:
+        pieces = self.pieces(as_block(rows))
+        return np.concatenate([design @ self.coefficients.T for _, design in pieces])
 
     def fields(self) -> dict[str, Any]:
         variables = self.variables

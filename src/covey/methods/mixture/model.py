@@ -6,11 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from covey.kernels.tiles import Array
+from covey.methods.affinities import best_of_each
 from covey.methods.mixture.expectation import write_labels
 from covey.methods.mixture.gaussians import Mixture, is_diagonal
 from covey.methods.model import Model
 from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, RowFunction, Source, read_only
+from covey.sources.blas import one_blas_thread
 from covey.stats.projection import Projection
 from covey.stored import indices, numbers
 
@@ -76,6 +78,17 @@ class Components(Model):
             block = Block(rows, block.weights, block.start, block.naming)
         write_labels(self.mixture.density, block, labels)
         labels[:] = self.clusters[labels]
+
+    @one_blas_thread()
+    def log_affinities(self, rows: Array) -> Array:
+        """Not from the probabilities, which underflow to a tie where components lie far apart."""
+        density, rows = self.mixture.density, self.subspace(rows)
+        whiteners, logs = density.unpadded(density.whiteners), []
+        for at, mean in enumerate(density.means):
+            whitener = whiteners[at % len(whiteners)]  # Tied components share one.
+            white = (rows - mean) * whitener if density.diagonal else (rows - mean) @ whitener.T
+            logs.append(density.constants[at] - np.einsum("ij,ij->i", white, white) / 2)
+        return best_of_each(np.column_stack(logs), self.clusters, self.n_clusters)
 
     def fields(self) -> dict[str, Any]:
         mixture, projection = self.mixture, self.subspace.projection

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from covey import plot as plot
     from covey.analysis.analyze import analyze as analyze
     from covey.analysis.group_model import load as load
+    from covey.analysis.reporting import report as report
     from covey.estimators.agglomerative import AgglomerativeClustering as AgglomerativeClustering
     from covey.estimators.auto import AutoCluster as AutoCluster
     from covey.estimators.choose_k import choose_k as choose_k
@@ -53,6 +54,7 @@ _HOMES = {
     "kneighbors_graph": "covey.estimators.graph",
     "load": "covey.analysis.group_model",
     "quantize": "covey.images.quantize",
+    "report": "covey.analysis.reporting",
     "scan": "covey.io.scan",
     "silhouette_samples": "covey.estimators.scores",
     "silhouette_score": "covey.estimators.scores",

@@ -63,7 +63,7 @@ def test_groups_in_unequal_units(method, ending, place, covey, request, tmp_path
     )
     labelled = (pl.read_parquet if ending == "parquet" else pl.read_csv)(found["labelled"])
     assert np.array_equal(labelled["cluster"], np.array([2, 0, 1])[truth])
-    assert np.array_equal(labelled.drop("cluster", "cluster_name").to_numpy(), rows)
+    assert np.array_equal(labelled.drop("^cluster.*$").to_numpy(), rows)
     assert found["sizes"] == [9000, 6000, 3000]
     np.testing.assert_allclose(
         found["centres"][0],
@@ -98,9 +98,9 @@ def test_cells_come_back_as_they_were_and_never_as_formulas(covey, tmp_path):
         back = list(csv.reader(file))
     for row in (0, 2, 4):
         rows[row][1] = "'" + rows[row][1]
-    assert [row[:-2] for row in back] == rows
-    assert (found["columns"], back[0][-2:]) == (["x"], ["cluster_2", "cluster_name_2"])
-    assert same_groups([row[-2] for row in back[1:]], [0, 0, 1, 1])
+    assert [row[:-4] for row in back] == rows
+    assert (found["columns"], back[0][-4:-2]) == (["x"], ["cluster_2", "cluster_name_2"])
+    assert same_groups([row[-4] for row in back[1:]], [0, 0, 1, 1])
 
 
 def test_names_stay_text_on_the_terminal(tmp_path, capsys):

@@ -31,7 +31,7 @@ def frame(rng, _in_a_folder_of_its_own):
 
 @pytest.fixture
 def _plain_report(monkeypatch):
-    monkeypatch.setattr("covey.analysis.result.Analysis.to_html", lambda self: repr(self))
+    monkeypatch.setattr("covey.analysis.report.render_html", lambda found: repr(found.sizes))
 
 
 def contents(folder):

@@ -131,3 +131,13 @@ def test_every_method_finds_the_groups_and_predicts_them(options, covey, rng):
     assert labels.equals(pl.read_csv("again.csv")["cluster"])
     assert found["sizes"] == np.bincount(labels).tolist()
     assert (labels.to_numpy() == truth).mean() > 0.97
+
+
+def test_growth_in_amounts_that_vary_widely_is_drift(covey, rng):
+    """Half as much again is under a quarter of a standard deviation, even of their logs."""
+    for name, factor in [("a.csv", 1), ("same.csv", 1), ("more.csv", 1.5)]:
+        spend = (factor * rng.lognormal(3, 1.7, 6000)).round()
+        pl.DataFrame({"spend": spend, "age": rng.normal(40, 9, 6000)}).write_csv(name)
+    covey("a.csv -k 2 -o out --no-report")
+    assert covey("out same.csv", "predict")["drifted"] == []
+    assert covey("out more.csv", "predict")["drifted"] == ["spend"]

@@ -60,7 +60,9 @@ def test_every_parquet_type_is_written_back(tmp_path, rng):
     for form in ("parquet", "csv", "xlsx"):
         result.save(tmp_path / form, form)
     back = pq.read_table(tmp_path / "parquet" / "labelled.parquet")
-    assert back.drop(["cluster", "cluster_name"]).equals(pq.read_table(path))
+    assert back.drop([n for n in back.schema.names if n.startswith("cluster")]).equals(
+        pq.read_table(path)
+    )
     row = next(csv.DictReader(io.StringIO((tmp_path / "csv" / "labelled.csv").read_text("utf-8"))))
     assert {name: row[name] for name in TYPES} == {name: text for name, (_, text) in TYPES.items()}
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from covey.wording import counted, figure, percent
 # A change is reported if it is both large, and far beyond what chance gives on so many rows.
 # All of these figures are judgements.
 _SHIFT = 0.25  # standard deviations that a mean moves by
+_GROWTH = 1.2  # or times that the mean of amounts grows or shrinks by, however widely they vary
 _STRETCH = 1.5  # times that a standard deviation grows or shrinks by
 _MOVED_SHARE, _STANDARD_ERRORS = 0.1, 4
 _BEYOND = 1.5  # times the distance within which nearly all of a group's rows lie
@@ -105,6 +106,28 @@ class Baseline:
             *(numbers(saved[field.name], width) for field in fields(cls)[4:]),
         )
 
+    def merged(self, numbers: Array) -> "Baseline":
+        """Given each group's new number. A row that was near its group stays near."""
+        sizes, k = np.bincount(numbers, self.sizes), int(numbers.max()) + 1
+        middles, reaches = np.zeros((k, self.middles.shape[1])), np.zeros(k)
+        np.add.at(middles, numbers, self.middles * (self.sizes / sizes[numbers])[:, None])
+        np.maximum.at(reaches, numbers, self.reaches + _distances(self.middles, middles, numbers))
+        return replace(self, sizes=sizes.astype(np.int64), middles=middles, reaches=reaches)
+
+    def split(self, group: int, parts: "Baseline") -> "Baseline":
+        """The first part takes the group's place, and the others come last."""
+
+        def placed(whole: Array, own: Array) -> Array:
+            return np.concatenate([whole[:group], own[:1], whole[group + 1 :], own[1:]])
+
+        ends = np.rint(self.sizes[group] * parts.sizes.cumsum() / parts.sizes.sum())
+        return replace(
+            self,
+            sizes=placed(self.sizes, np.diff(ends, prepend=0).clip(1).astype(np.int64)),
+            middles=placed(self.middles, parts.middles),
+            reaches=placed(self.reaches, parts.reaches),
+        )
+
     def far_off(self, rows: Array, labels: Array) -> Array:
         """Noise has no group to be far from."""
         own = np.maximum(labels, 0)
@@ -120,6 +143,7 @@ class Baseline:
 
     def _changes(self, preparation: Preparation, features: Array) -> Iterator[tuple[str, str]]:
         missing, means, scaled_means, sds = _spread(features, preparation.scaled(features))
+        amounts = np.count_nonzero(features < 0, axis=0) == 0
         for at, feature in enumerate(preparation.encoding.features):
             name, then, now = feature.column.name, self.means[at], means[at]
             if self._differs(self.missing[at], missing[at], len(features)):
@@ -130,11 +154,14 @@ class Baseline:
             if (rows := round(len(features) * (1 - missing[at]))) < 1 or feature.column.embedded:
                 continue
             sd, chance = self.scaled_sds[at], _STANDARD_ERRORS * math.sqrt(1 / rows + 1 / self.rows)
+            shift = scaled_means[at] - self.scaled_means[at]
+            grown = amounts[at] and shift * (now - then) > 0
+            grown = grown and max(now, then) > _GROWTH * min(now, then) > 0
             if feature.level is not None:
                 then, now = feature.share(then), feature.share(now)
                 if self._differs(then, now, rows):
                     yield name, f"{feature.label} is at {percent(now)} (was {percent(then)})"
-            elif abs(scaled_means[at] - self.scaled_means[at]) > sd * max(_SHIFT, chance):
+            elif abs(shift) > sd * chance and (abs(shift) > sd * _SHIFT or grown):
                 gap = abs(now - then)
                 yield name, f"{name} averages {figure(now, gap)} (was {figure(then, gap)})"
             elif (

@@ -6,11 +6,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from covey.analysis.editing import merged, require_split, split_group
+from covey.analysis.moves import Moves, labelled_table_of
 from covey.analysis.opening import table_of
 from covey.analysis.output import fit_output
 from covey.analysis.predicting import Predictor
+from covey.analysis.redescribing import plan_saved
 from covey.analysis.saved import SavedModel, load_model
+from covey.analysis.saving import save_model
+from covey.errors import InputError
 from covey.io import dialect
+from covey.io.table import Table
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.sources.budget import Budget
@@ -38,7 +44,7 @@ class GroupModel:
     @property
     def columns(self) -> list[str]:
         """The columns that a table must have in order to be labelled."""
-        return list(self._saved.table_model.preparation.encoding.names)
+        return self._saved.table_model.preparation.needed_columns
 
     @property
     def rows_held(self) -> int:
@@ -49,7 +55,8 @@ class GroupModel:
         """Each row's group; -1 for a row too incomplete to place, and -2 for noise.
 
         Columns are matched by name, and a missing one raises ValueError. Unseen categories,
-        far-off rows and drift each give a warning.
+        far-off rows and drift each give a warning. A model that was fitted with `per` gives a label
+        for each id, in the order that they first appear.
 
         Parameters
         ----------
@@ -57,28 +64,73 @@ class GroupModel:
         **text_options
             `separator`, `encoding`, `decimal`, `header`, `sheet` or `missing`, as for `covey.scan`.
         """
+        return self._predict(self._table_of(data, text_options))[0]
+
+    def moves(self, data: Any, since: Any, id: str | None = None, **text_options: Any) -> Moves:
+        """Label new rows as `predict` does, and count who moved from which group to which.
+
+        Parameters
+        ----------
+        data : path, list of paths, pandas or Polars frame
+        since : path, or pandas or Polars frame
+            The earlier labelled table, or the folder that holds it. It needs the columns `cluster`
+            and `id`.
+        id : str, optional
+            The column that tells who is who, in both tables. By default that of `per`.
+        """
+        moves = self._predict(self._table_of(data, text_options), labelled_table_of(since), id)[1]
+        assert moves
+        return moves
+
+    def _table_of(self, data: Any, text_options: Mapping[str, Any]) -> Table:
         options = dialect.text_options(**text_options)
-        table = table_of(data, self._saved.table_model.preparation.reading(options))
-        predictor = Predictor(self._saved, table, Resources(Budget.of(None)))
-        labels = predictor.labels()
-        for warning in predictor.prediction().warnings:
-            warnings.warn(warning, stacklevel=2)
-        return labels
+        return table_of(data, self._saved.table_model.preparation.reading(options))
+
+    def _predict(
+        self, table: Table, since: Table | None = None, id: str | None = None
+    ) -> tuple[Array, Moves | None]:
+        predictor = Predictor(self._saved, table, Resources(Budget.of(None)), since, id)
+        labels, moves = predictor.labels(), predictor.moves()
+        for warning in [*predictor.prediction().warnings, *(moves.warnings if moves else ())]:
+            warnings.warn(warning, stacklevel=3)
+        return labels, moves
 
     def rename(self, names: Mapping[int, str]) -> None:
         """Give groups names of your own, as in ``rename({0: "Deal seekers"})``."""
         self._saved = self._saved.with_names(names)
 
+    def merge(self, *groups: int) -> None:
+        """Make these groups one, as in ``merge(1, 3)``.
+
+        It takes the lowest of their numbers, and later groups move down to leave no gap.
+        """
+        self._saved = merged(self._saved, groups)
+
+    def split(self, group: int, data: Any = None, *, into: int = 2, **text_options: Any) -> None:
+        """Divide a group by its rows in a table, as in ``split(2, "customers.csv")``.
+
+        The largest part keeps its number, and the others are numbered after the last group.
+        """
+        if data is None:
+            raise InputError("A saved model holds no table. Give the one to split the group by.")
+        self._saved = self._split_by(data, group, into, text_options)
+
+    def _split_by(self, data: Any, group: int, into: int, options: Mapping[str, Any]) -> SavedModel:
+        require_split(self._saved, group, into)
+        plan = plan_saved(self._saved, self._table_of(data, options), Resources(Budget.of(None)))
+        return split_group(self._saved, group, into, plan)
+
     def save(self, path: str | os.PathLike[str], *, replace: bool = False) -> list[Path]:
         """Write the model to a file whose name ends in .json, or as model.json in a folder.
 
         A model of other groups that is there already is kept, unless `replace` is True.
+        After a rename, a merge or a split, the folder's report and labels get "outdated-" before
+        their names. `covey.report` makes them again.
         """
         with fit_output(Path(path), None, replace) as output:
-            output.claim([output.model_name])
-            self.rename(output.earlier_names(self._saved))
-            output.commit(self._saved, [output.model_name])
-        return [output.folder.path / output.model_name]
+            result = save_model(output, self._saved)
+        self._saved = result.model
+        return result.written
 
 
 def load(
@@ -100,5 +152,4 @@ def load(
     >>> model = covey.load("groups/model.json")  # doctest: +SKIP
     >>> labels = model.predict("next_month.csv")  # doctest: +SKIP
     """
-    name = None if text_model is None else os.fspath(text_model)
-    return GroupModel(load_model(Path(path)).with_text_model(name))
+    return GroupModel(load_model(Path(path)).with_text_model(text_model))

@@ -4,14 +4,14 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, Literal
+from typing import IO, Literal, get_args
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from covey.analysis.saved import SavedModel
-from covey.analysis.table_model import NOISE_NAME, UNPLACED
+from covey.analysis.table_model import NOISE_NAME, UNPLACED, Placing
 from covey.errors import InputError
 from covey.io.column_types import TypedBatch
 from covey.io.conforming import readable
@@ -25,19 +25,39 @@ from covey.kernels.tiles import Array
 from covey.sources.threads import one_ahead
 
 FileFormat = Literal["csv", "parquet", "xlsx"]
-# Given a batch: its labels, and a remark on some of its rows, by position.
-Annotator = Callable[[TypedBatch], tuple[Array, dict[int, str]]]
+LABELLED_FILES = [f"labelled.{form}" for form in get_args(FileFormat)]
+# Given a batch: its groups, and a remark on some of its rows, by position.
+Annotator = Callable[[TypedBatch], tuple[Placing, dict[int, str]]]
+_NEW_COLUMNS = {
+    "cluster": pa.int32(),
+    "cluster_name": pa.large_string(),
+    "cluster_confidence": pa.float64(),
+    "cluster_second": pa.int32(),
+    "cluster_earlier": pa.int32(),
+    "cluster_note": pa.large_string(),
+}
+_CONFIDENCE_DECIMALS = 3  # enough to rank rows by; a judgement
 
 
 def usual_format(table: Table) -> FileFormat:
     return "parquet" if table.format == "parquet" else "csv"
 
 
-def new_columns(taken: Sequence[str]) -> list[str]:
-    """For the group's number, its name and a remark, all with the same ending if one is needed."""
-    endings = (f"_{n}" if n > 1 else "" for n in itertools.count(1))
-    choices = ([f"cluster{part}{end}" for part in ("", "_name", "_note")] for end in endings)
-    return next(names for names in choices if set(names).isdisjoint(taken))
+def _endings() -> Iterator[str]:
+    return (f"_{n}" if n > 1 else "" for n in itertools.count(1))
+
+
+def free_ending(taken: Sequence[str]) -> str:
+    """What the new columns' names all end in, so that none is one of these."""
+    return next(end for end in _endings() if {n + end for n in _NEW_COLUMNS}.isdisjoint(taken))
+
+
+def latest_columns(present: Sequence[str]) -> list[str]:
+    """Of a labelled table: the group's number and name from its last labelling, if it has them."""
+    used = list(itertools.takewhile(free_ending(present).__ne__, _endings()))
+    ending = next((end for end in reversed(used) if f"cluster{end}" in present), None)
+    names = [] if ending is None else [f"cluster{ending}", f"cluster_name{ending}"]
+    return [name for name in names if name in present]
 
 
 def why_unplaced(model: SavedModel, batch: TypedBatch, labels: Array) -> dict[int, str]:
@@ -59,18 +79,33 @@ def _texts(values: pl.Series) -> pa.Array:
     return values.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
+def _groups(labels: Array) -> pa.Array:
+    return pl.Series(labels).set(pl.Series(labels == UNPLACED), None).to_arrow()
+
+
+def _notes(remarks: dict[int, str], rows: int) -> pa.Array:
+    notes = pl.Series(dtype=pl.String).clear(rows)
+    return _texts(notes.scatter(list(remarks), list(remarks.values())) if remarks else notes)
+
+
 @dataclass(frozen=True)
 class LabelledTable:
     profile: TableProfile
     model: SavedModel
     annotator: Annotator | None = None  # Without one there is no column for remarks.
+    earlier: Array | None = None  # each row's group in an earlier table
+
+    @property
+    def _added(self) -> list[str]:
+        wanted = {"cluster_earlier": self.earlier is not None, "cluster_note": bool(self.annotator)}
+        return [name for name in _NEW_COLUMNS if wanted.get(name, True)]
 
     @property
     def schema(self) -> pa.Schema:
         schema = self.profile.table.stored_schema
-        kinds = [pa.int32(), pa.large_string(), pa.large_string()][: 3 if self.annotator else 2]
-        for name, kind in zip(new_columns(schema.names), kinds, strict=False):
-            schema = schema.append(pa.field(name, kind))
+        ending = free_ending(schema.names)
+        for name in self._added:
+            schema = schema.append(pa.field(name + ending, _NEW_COLUMNS[name]))
         return schema
 
     @functools.cached_property
@@ -98,23 +133,30 @@ class LabelledTable:
         profile, table_model, schema, done = self.profile, self.model.table_model, self.schema, 0
         names = pl.Series([*self.model.names, NOISE_NAME, None], dtype=pl.String)  # as -2 and -1
         for batch, typed in one_ahead(self._slices()):
-            labels, remarks = (
-                self.annotator(typed) if self.annotator else (table_model.label_batch(typed), {})
+            if done + len(batch) > profile.n_rows:
+                raise self._changed()
+            placing, remarks = (
+                self.annotator(typed) if self.annotator else (table_model.place_batch(typed), {})
             )
-            numbers = pl.Series(labels).set(pl.Series(labels == UNPLACED), None)
-            added = [numbers.to_arrow(), _texts(names.gather(labels))]
+            confidence = placing.confidence.round(_CONFIDENCE_DECIMALS)
+            added = [
+                _groups(placing.labels),
+                _texts(names.gather(placing.labels)),
+                pl.Series(confidence, nan_to_null=True).to_arrow(),
+                _groups(placing.second),
+            ]
+            if self.earlier is not None:
+                added.append(_groups(self.earlier[done : done + len(batch)]))
             if self.annotator:
-                notes = pl.Series(dtype=pl.String).clear(len(labels))
-                added.append(
-                    _texts(
-                        notes.scatter(list(remarks), list(remarks.values())) if remarks else notes
-                    )
-                )
+                added.append(_notes(remarks, len(batch)))
             yield pa.record_batch([*batch.columns, *added], schema=schema)
             profile.resources.progress.rows(batch.num_rows)
             done += batch.num_rows
         if done != profile.n_rows:
-            raise InputError(f"{profile.table.name} changed while it was being read.")
+            raise self._changed()
+
+    def _changed(self) -> InputError:
+        return InputError(f"{self.profile.table.name} changed while it was being read.")
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
         roomy = self.profile.resources.budget.readers > 1

@@ -2,22 +2,26 @@
 
 import itertools
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, get_args
 
-from covey.analysis.labelled_table import FileFormat
+from covey.analysis.labelled_table import LABELLED_FILES, FileFormat
 from covey.analysis.origins import Input, seen_from
 from covey.analysis.saved import MODEL_FILE, SavedModel, load_model, read_model
 from covey.errors import InputError
-from covey.io.folder import OutputFolder, output_folder, recover, untouched_files
+from covey.io.folder import OutputFolder, output_folder, read_ledger, recover, untouched_files
 from covey.io.locations import Location
+from covey.io.table import Table
 from covey.wording import option
 
-REPORT_FILE = "report.html"
-_LABELLED_FILES = [f"labelled.{form}" for form in get_args(FileFormat)]
+REPORT_FILE, PROFILE_FILE = "report.html", "profile.xlsx"
+_REPORT_FILES = [REPORT_FILE, PROFILE_FILE]
+_DESCRIPTIONS = [*_REPORT_FILES, *LABELLED_FILES]  # all that shows a model's groups
+_OUTDATED = "outdated-"  # before the name of one that an edit left behind
 _ENDINGS = re.compile(r"(?i)(\.[a-z][a-z0-9]{0,7})?(\.(gz|bz2|xz|zst|zip|lz4))?$")
 _LONGEST_STEM = 80  # characters, well within any file system's limit
 
@@ -39,27 +43,35 @@ def _numbered(name: str) -> Iterator[str]:
     return (name if number == 1 else f"{name}-{number}" for number in itertools.count(1))
 
 
-def _files_of_the_fit(folder: Path) -> list[str]:
-    """The model in `folder`, and the untouched files that were written with it."""
-    files = untouched_files(folder)
-    if not (model := files.get(MODEL_FILE)):
+def files_of_the_fit(folder: Path) -> list[str]:
+    """The untouched files that were written with the model in `folder`, and the model if it is."""
+    files, ledger = untouched_files(folder), read_ledger(folder)
+    # Nothing but a fit writes a report, so that stands in for a model that is no longer covey's.
+    model = ledger.get(MODEL_FILE) or ledger.get(REPORT_FILE)
+    if not (model and (folder / MODEL_FILE).exists()):
         return []
     # The first release recorded no origins. It wrote a fit's labels before the model and report.
     last = files.get(REPORT_FILE, model).modified
     return [
         name
-        for name in (REPORT_FILE, *_LABELLED_FILES, MODEL_FILE)
+        for name in (*_DESCRIPTIONS, *(_OUTDATED + name for name in _DESCRIPTIONS), MODEL_FILE)
         if name in files
         and files[name].origin == model.origin
         and (model.origin or name == MODEL_FILE or files[name].modified <= last)
     ]
 
 
-def _is_own(folder: Path, name: str, given: Input) -> bool:
+def descriptions_in(folder: Path) -> list[str]:
+    """The names of the report and labels that go with its model, even if they are outdated."""
+    names = {name.removeprefix(_OUTDATED) for name in files_of_the_fit(folder)}
+    return [name for name in _DESCRIPTIONS if name in names]
+
+
+def is_result_of(given: Input, folder: Path, name: str) -> bool:
     """Whether an untouched file is from a fit of the same input."""
     if origin := untouched_files(folder)[name].origin:
         return origin == given.origin(folder)
-    if name not in _files_of_the_fit(folder) and not name.endswith(".json"):
+    if name not in files_of_the_fit(folder) and not name.endswith(".json"):
         return False
     model = folder / (name if name.endswith(".json") else MODEL_FILE)
     return given.named_in(read_model(model).command)
@@ -71,7 +83,7 @@ def usual_folder(given: Input) -> Path:
     def is_free(folder: Path) -> bool:
         recover(folder)
         files = untouched_files(folder).keys() & {MODEL_FILE, REPORT_FILE}
-        return all(_is_own(folder, name, given) for name in files)
+        return all(is_result_of(given, folder, name) for name in files)
 
     return next(filter(is_free, map(Path, _numbered(f"{_stem(given)}-groups"))))
 
@@ -96,19 +108,33 @@ class FitOutput:
     given: Input | None  # None for a model that was loaded
     replace: bool  # whether the results of other inputs may go
     model_only: bool
+    source: bytes | None = None  # the model's file as it was read, if it is changed in place
 
     def names(self, report: bool, form: FileFormat | None) -> list[str]:
-        others = [*([REPORT_FILE] * report), *([labelled_name(form)] if form else [])]
+        others = [*(_REPORT_FILES * report), *([labelled_name(form)] if form else [])]
         return [self.model_name] if self.model_only else [*others, self.model_name]
 
     def claim(self, names: list[str]) -> None:
         """Fail now, not after hours of work, if one of them must not be written."""
         given, path = self.given, self.folder.path
         for name in names:
+            if self.source and name == self.model_name:
+                self._claim_source()
+                continue
             earlier = self.folder.claim(name, _locations(given))
-            if earlier and given and not (self.replace or _is_own(path, name, given)):
-                model = self._earlier()
+            if earlier and given and not (self.replace or is_result_of(given, path, name)):
+                model = None if self.source else self._earlier()
                 raise self._keeping_names() if model and model.renamed else _refusal(path / name)
+
+    def _claim_source(self) -> None:
+        """A person may have edited it, since all that does not change is kept."""
+        path = self.folder.path / self.model_name
+        if path.read_bytes() != self.source:
+            raise InputError(f"{path} changed while it was being read.")
+        entry = untouched_files(path.parent).get(path.name)
+        origin = self.given and not self.replace and self.given.origin(path.parent)
+        if origin and entry and entry.origin not in (None, origin):
+            raise _refusal(path)
 
     def _keeping_names(self) -> InputError:
         return InputError(
@@ -120,6 +146,14 @@ class FitOutput:
         path = self.folder.path / self.model_name
         return read_model(path) if path.exists() else None
 
+    def require_no_edits(self) -> None:
+        """Before a fit, which cannot find groups that a person made."""
+        if (earlier := self._earlier()) and earlier.history:
+            raise InputError(
+                f"{self.folder.path / self.model_name} holds groups that you merged or split, so "
+                "it is not overwritten. Move it, or choose another folder."
+            )
+
     def earlier_names(self, model: SavedModel) -> dict[int, str]:
         """The names that a person gave in the model that `model` is about to replace."""
         earlier, path = self._earlier(), self.folder.path / self.model_name
@@ -127,37 +161,79 @@ class FitOutput:
             return {}
         if earlier.same_groups(model):
             return {n: earlier.names[n] for n in earlier.renamed if n not in model.renamed}
-        if earlier.renamed:
+        if earlier.given_names - model.given_names - model.former_names:
             raise self._keeping_names()
+        if model.is_edit_of(earlier):
+            self.require_none_edited()
+            return {}
+        self.require_no_edits()
         if not (self.given or self.replace):
             raise _refusal(path)
         return {}
 
+    def edited_by_hand(self) -> list[Path]:
+        """The report and labels beside the model, where they are not as covey left them."""
+        path, untouched = self.folder.path, untouched_files(self.folder.path)
+        names = _DESCRIPTIONS if self.model_name == MODEL_FILE else []
+        return [path / name for name in names if (path / name).exists() and name not in untouched]
+
+    def require_none_edited(self) -> None:
+        for path in self.edited_by_hand():
+            raise InputError(
+                f"{path} is not as covey left it, and would go on showing the old groups. "
+                "Move it, or save the new groups in another folder."
+            )
+
     def writing(self, name: str) -> AbstractContextManager[IO[bytes]]:
-        """Labels in a new format are as private as they were in the old one."""
-        alike = [name, *_LABELLED_FILES] if name in _LABELLED_FILES else []
+        """A file in a new format or under a new name is as private as the one before it."""
+        plain = name.removeprefix(_OUTDATED)
+        kin = {PROFILE_FILE: [REPORT_FILE]} | dict.fromkeys(LABELLED_FILES, LABELLED_FILES)
+        alike = [start + n for n in (plain, *kin.get(plain, ())) for start in ("", _OUTDATED)]
         earlier = next((other for other in alike if (self.folder.path / other).exists()), None)
         return self.folder.writing(name, earlier)
 
-    def commit(self, model: SavedModel, names: list[str]) -> None:
-        """Write the model, and put it in place with the others of `names`, which are written."""
+    def _left_behind(self, names: list[str]) -> list[str]:
+        """The earlier result's files that are neither written again nor being read."""
         path = self.folder.path
+        read = {Path(file.path).resolve() for file in _locations(self.given) if file.local}
+        others = files_of_the_fit(path) if self.model_name == MODEL_FILE else []
+        return [
+            name for name in others if name not in names and (path / name).resolve() not in read
+        ]
+
+    def commit(self, model: SavedModel, names: list[str]) -> list[Path]:
+        """Write the model, and put it in place with the others of `names`, which are written.
+
+        What showed other groups would now mislead, and goes. After a person's edit it is kept
+        under another name, which is listed, since its table may no longer be there to label again.
+        """
+        path, earlier = self.folder.path, self._earlier()
+        same = earlier is not None and earlier.same_groups(model)
+        edited = earlier and (earlier.names != model.names if same else model.is_edit_of(earlier))
+        stale = [name for name in self._left_behind(names) if edited and name in _DESCRIPTIONS]
+        for name in stale:
+            with (path / name).open("rb") as old, self.writing(_OUTDATED + name) as file:
+                shutil.copyfileobj(old, file)
         with self.writing(self.model_name) as file:
-            file.write(model.to_bytes())
+            file.write(model.written_into(self.source) if self.source else model.to_bytes())
         with self.folder.alone():
             self.claim(names)
-            earlier, outdated = self._earlier(), []
-            same = earlier is not None and earlier.same_groups(model)
-            if self.model_name == MODEL_FILE and not same:  # They would now mislead.
-                read = {Path(file.path).resolve() for file in _locations(self.given) if file.local}
-                others = (name for name in _files_of_the_fit(path) if name not in names)
-                outdated = [name for name in others if (path / name).resolve() not in read]
-            self.folder.commit(self._origin(same), outdated)
+            for name in (start + name for name in stale for start in ("", _OUTDATED)):
+                self.folder.claim(name)
+            going = self._left_behind(names)
+            if same or edited:
+                going = [name for name in going if name.removeprefix(_OUTDATED) in names] + stale
+            by_hand = self.source and self.model_name not in untouched_files(path)
+            self.folder.commit(
+                self._origin(bool(same or edited)), going, [self.model_name] if by_hand else []
+            )
+        return [path / (_OUTDATED + name) for name in stale]
 
-    def _origin(self, same_groups: bool) -> str | None:
+    def _origin(self, same_fit: bool) -> str | None:
         if self.given:
             return self.given.origin(self.folder.path)
-        return untouched_files(self.folder.path)[self.model_name].origin if same_groups else None
+        entry = read_ledger(self.folder.path).get(self.model_name)
+        return entry.origin if entry and same_fit else None
 
 
 @contextmanager
@@ -168,12 +244,27 @@ def fit_output(path: Path, given: Input | None, replace: bool) -> Iterator[FitOu
         yield FitOutput(folder, model.name, given, replace, model == path)
 
 
+@contextmanager
+def changing_model(
+    path: Path, out: Path | None, replace: bool
+) -> Iterator[tuple[SavedModel, FitOutput]]:
+    """The model in the file `path`, and where it goes when changed: to `out`, or else back."""
+    saved = load_model(path)  # A wrong path should make no folder.
+    if out and (out if out.suffix == ".json" else out / MODEL_FILE).resolve() != path.resolve():
+        with fit_output(out, None, replace) as output:
+            yield saved, output
+        return
+    with output_folder(path.parent, path.name) as folder:
+        source, alone = path.read_bytes(), path.name != MODEL_FILE
+        yield read_model(path), FitOutput(folder, path.name, None, replace, alone, source)
+
+
 def _may_hold(path: Path, origin: str) -> bool:
     """Whether a prediction may go there, as far as earlier results are concerned."""
     earlier = untouched_files(path.parent).get(path.name)
     if earlier is None or earlier.origin:
         return earlier is None or earlier.origin == origin
-    return path.name not in _files_of_the_fit(path.parent)
+    return path.name not in files_of_the_fit(path.parent)
 
 
 def prediction_origin(folder: Path, given: Input, model: Path) -> str:
@@ -188,9 +279,13 @@ def prediction_in(folder: Path, form: FileFormat, given: Input, origin: str) -> 
 
 
 @contextmanager
-def writing_prediction(path: Path, given: Input, origin: str, replace: bool) -> Iterator[IO[bytes]]:
+def writing_prediction(
+    path: Path, given: Input, origin: str, replace: bool, since: Table | None
+) -> Iterator[IO[bytes]]:
+    inputs = [*_locations(given), *(file.location for file in (since.files if since else ()))]
+
     def claim() -> None:
-        folder.claim(path.name, _locations(given))
+        folder.claim(path.name, inputs)
         if not (replace or _may_hold(path, origin)):
             raise _refusal(path)
 
@@ -202,16 +297,3 @@ def writing_prediction(path: Path, given: Input, origin: str, replace: bool) -> 
         with folder.alone():
             claim()
             folder.commit(origin)
-
-
-def rename_groups(path: Path, names: dict[int, str]) -> tuple[SavedModel, bool]:
-    """In the model at `path`. Also says if that was edited by hand, which then stays protected."""
-    load_model(path)  # A wrong path should make no folder.
-    with output_folder(path.parent, path.name) as folder:
-        entry, saved = untouched_files(path.parent).get(path.name), read_model(path)
-        saved = saved.with_names(names)
-        with folder.writing(path.name) as file:
-            file.write(saved.names_in(path.read_bytes()))
-        with folder.alone():
-            folder.commit(entry.origin if entry else None, unrecorded=[] if entry else [path.name])
-    return saved, entry is None

@@ -2,34 +2,33 @@
 
 import itertools
 import operator
-import re
 import threading
-import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 
 from covey.analysis.baseline import drift_warning
 from covey.analysis.labelled_table import FileFormat, LabelledTable, why_unplaced
+from covey.analysis.moves import EarlierLabels, Moves
 from covey.analysis.saved import SavedModel
-from covey.analysis.table_model import NOISE_GROUP, labels_among
+from covey.analysis.table_model import NOISE_GROUP, Placing, labels_among
 from covey.analysis.treatments import misread
 from covey.errors import InputError
 from covey.io.arrow import as_cells
 from covey.io.column_types import TypedBatch
-from covey.io.profiling import TableProfile, WantedTypes, profile_table
+from covey.io.profiling import TableProfile
 from covey.io.table import Table
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.prepare.encoders import Encoder
-from covey.prepare.preparation import Preparation
-from covey.wording import counted
+from covey.prepare.later_tables import profile_for as profile_for
+from covey.prepare.names import respelt
+from covey.wording import counted, option
 
 _MOST_EXAMPLES, _LONGEST_EXAMPLE = 3, 40  # what fits in a warning
-_SAMPLE_ROWS = 20_000  # enough to tell a shift of a thirtieth of a deviation
 # Judgements: the least chance that a cell is taken to have of being empty, and what is not luck.
 _LEAST_EMPTY_SHARE, _CHANCE = 0.25, 1e-6
 
@@ -46,41 +45,16 @@ class Prediction:
     warnings: list[str]
 
 
-def profile_for(table: Table, wanted: WantedTypes, resources: Resources) -> TableProfile:
-    """Columns are matched by name, and read as for fitting, however this table was saved."""
-    any_type = [name for name in wanted if wanted[name] is None]
-    profile = profile_table(table, wanted, resources, any_type, _SAMPLE_ROWS)
-    for name in (name for name in any_type if name not in profile.types):
-        raise InputError(f"Column {name!r} holds {table.schema.field(name).type}.")
-    for name, evidence in profile.evidence.items():
-        profile.require_clear_mark(name)
-        if 2 * (non_numbers := profile.non_numbers(name)).count > max(evidence.filled, 2):
-            raise InputError(
-                f"Column {name!r} held numbers for fitting, but now holds text, "
-                f"such as {non_numbers.first}."
-            )
-    return profile
+def with_columns_of(table: Table, model: SavedModel) -> SavedModel:
+    preparation = model.table_model.preparation
+    spellings = respelt(preparation.encoding.names, table.schema.names)
+    return model.preparing_by(preparation.renamed(spellings))
 
 
-def _gist(name: str) -> str:
-    return re.sub(r"[\s_.]", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def _with_columns_of(table: Table, model: SavedModel) -> SavedModel:
-    """Letter case, spaces and underscores may differ, as long as only one column is meant."""
-    preparation, present = model.table_model.preparation, set(table.schema.names)
-    spare = defaultdict(list)
-    for name in present.difference(preparation.encoding.names):
-        spare[_gist(name)].append(name)
-    absent = (name for name in preparation.encoding.names if name not in present)
-    preparation = preparation.renamed(
-        {name: spare.pop(_gist(name))[0] for name in absent if len(spare[_gist(name)]) == 1}
-    )
-    return _preparing_by(model, preparation)
-
-
-def _preparing_by(model: SavedModel, preparation: Preparation) -> SavedModel:
-    return replace(model, table_model=replace(model.table_model, preparation=preparation))
+def adapted_to(profile: TableProfile, model: SavedModel) -> SavedModel:
+    """For a table that may write its columns' names and values in another way."""
+    model = with_columns_of(profile.table, model)
+    return model.preparing_by(model.table_model.preparation.adapted(profile))
 
 
 @dataclass(frozen=True)
@@ -91,6 +65,8 @@ class _CheckedRows:
     far: Array
     far_in: Array  # the feature that each of those is clipped in, or -1
     unseen: dict[str, Array]
+    placed: Array  # the positions of those that the model was given
+    rows: Array  # and what it was given
 
     @classmethod
     def of(cls, model: SavedModel, batch: TypedBatch) -> "_CheckedRows":
@@ -105,17 +81,38 @@ class _CheckedRows:
             strange |= column.unfamiliar(batch)[placed]
         far = np.flatnonzero(strange)
         unseen = {column.name: column.unseen(batch) for column in columns if column.levels}
-        return cls(labels, placed[far], np.where(excess.worst[far], excess.where[far], -1), unseen)
+        far_in = np.where(excess.worst[far], excess.where[far], -1)
+        return cls(labels, placed[far], far_in, unseen, placed, rows)
 
 
 class Predictor:
     """Labels a table once, by `labels`, `check` or `write`, and then gives its `prediction`."""
 
-    def __init__(self, model: SavedModel, table: Table, resources: Resources) -> None:
-        model = _with_columns_of(table, model)
+    def __init__(
+        self,
+        model: SavedModel,
+        table: Table,
+        resources: Resources,
+        since: Table | None = None,
+        id: str | None = None,
+    ) -> None:
+        """With the labelled table `since`, it gives the `moves` too."""
+        preparation = model.table_model.preparation
+        id = id or (preparation.per if since else None)
+        if (since is None) != (id is None):
+            raise InputError(
+                f"To see who moved, give both the earlier labels, with {option('since')}, "
+                f"and the column that tells who is who, with {option('id')}."
+            )
+        table = preparation.rolled_up(table, resources)
+        self._earlier = (
+            EarlierLabels.of(since, table, id, resources.budget) if since and id else None
+        )
+        self._labels: list[Array] = []  # if they are wanted
+        model = with_columns_of(table, model)
         self._profile = profile_for(table, model.table_model.preparation.wanted_types, resources)
-        self._preparation = model.table_model.preparation.adapted(self._profile)
-        self._model = _preparing_by(model, self._preparation)
+        self._model = adapted_to(self._profile, model)
+        self._preparation = self._model.table_model.preparation
         self._profile = self._profile.thinned(len(self._preparation.encoding.features))
         self.n_rows = self._profile.n_rows
         self._require_values()
@@ -154,7 +151,7 @@ class Predictor:
             self._unseen += Counter({name: len(rows) for name, rows in checked.unseen.items()})
         return checked
 
-    def _remarks(self, batch: TypedBatch) -> tuple[Array, dict[int, str]]:
+    def _remarks(self, batch: TypedBatch) -> tuple[Placing, dict[int, str]]:
         checked, features = self._checked(batch), self._preparation.encoding.features
         remarks = why_unplaced(self._model, batch, checked.labels)
 
@@ -169,9 +166,12 @@ class Predictor:
                 row,
                 "far off from its group" if at < 0 else f"far off in {features[at].column.name}",
             )
-        return checked.labels, remarks
+        if self._earlier:
+            self._labels.append(checked.labels)
+        placing = self._model.table_model.place_rows(checked.rows, checked.labels[checked.placed])
+        return placing.among(len(batch), checked.placed), remarks
 
-    def _label(self, keep: bool) -> list[Array]:
+    def _label(self, keep: bool) -> None:
         def work(batch: TypedBatch) -> list[Array]:
             labels = self._checked(batch).labels
             self._profile.resources.progress.rows(len(labels))
@@ -179,20 +179,26 @@ class Predictor:
 
         encoding = self._preparation.encoding
         rows = self._profile.rows(encoding.names, len(encoding.features))
-        labels = rows.reduce(work, operator.iadd)
+        self._labels = rows.reduce(work, operator.iadd)
         self._require_placed()
-        return labels
 
     def labels(self) -> Array:
-        return np.concatenate(self._label(keep=True))
+        self._label(keep=True)
+        return np.concatenate(self._labels)
 
     def check(self) -> None:
         """Label every row for the sake of the `prediction` alone."""
-        self._label(keep=False)
+        self._label(keep=self._earlier is not None)
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
-        LabelledTable(self._profile, self._model, self._remarks).write(file, form)
+        earlier = self._earlier.labels if self._earlier else None
+        LabelledTable(self._profile, self._model, self._remarks, earlier).write(file, form)
         self._require_placed()
+
+    def moves(self) -> Moves | None:
+        if self._earlier is None:
+            return None
+        return self._earlier.moves(np.concatenate(self._labels), self._model.names)
 
     def _unseen_examples(self, column: Encoder) -> str:
         """From the sample or, if they are too rare for that, from the first rows that have any."""

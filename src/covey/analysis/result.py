@@ -13,25 +13,27 @@ import numpy as np
 
 from covey.analysis.checkpoint import remove_checkpoint
 from covey.analysis.clustering import Clustering, cluster_table
+from covey.analysis.editing import merged, split_group
 from covey.analysis.findings import Findings, Group
 from covey.analysis.group_model import GroupModel
 from covey.analysis.labelled_table import (
     FileFormat,
-    LabelledTable,
-    new_columns,
     usual_format,
-    why_unplaced,
 )
 from covey.analysis.origins import Input
-from covey.analysis.output import REPORT_FILE, FitOutput, fit_output, labelled_name
+from covey.analysis.output import FitOutput, fit_output
+from covey.analysis.predicting import adapted_to
+from covey.analysis.recipe import Recipe
+from covey.analysis.redescribing import describe_saved, plan_saved
 from covey.analysis.request import Request
+from covey.analysis.saving import save_result
 from covey.analysis.table_model import TableModel
 from covey.forks import require_working_polars
 from covey.io.column_types import TypedBatch
 from covey.io.folder import OutputFolder
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
-from covey.wording import command_line
+from covey.prepare.planning import Plan
 
 
 def _label(table_model: TableModel, batch: TypedBatch) -> list[Array]:
@@ -51,9 +53,23 @@ class Analysis(GroupModel):
 
     def __init__(self, clustering: Clustering, report: bool, given: Input) -> None:
         super().__init__(clustering.model)
+        self._report, self._input = report, given
+        self._show(clustering)
+
+    def _show(self, clustering: Clustering) -> None:
         self.findings: Findings = clustering.findings
-        self._profile, self._report, self.streamed = clustering.profile, report, clustering.streamed
-        self._labels, self._input = clustering.labels, given
+        self._saved, self._profile = clustering.model, clustering.profile
+        self._labels, self.streamed = clustering.labels, clustering.streamed
+        vars(self).pop("labels", None)
+
+    def _require_table(self) -> None:
+        """Before it is read again."""
+        require_working_polars()
+        self._input.version.require_current()
+
+    def _plan(self) -> Plan:
+        self._require_table()
+        return plan_saved(self._saved, self._input.version.table, self._profile.resources)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy has the labels, and reads the table again only to save it with them."""
@@ -63,11 +79,12 @@ class Analysis(GroupModel):
 
     def __repr__(self) -> str:
         lines = [f"{group.number}: {group.name} ({group.size:,} rows)" for group in self.groups]
-        return "\n".join([" ".join([self.findings.headline, *self.findings.meaning]), *lines])
+        sentences = [self.findings.headline, *self.findings.meaning, *self.findings.advice]
+        return "\n".join([" ".join(sentences), *lines])
 
     @property
     def groups(self) -> list[Group]:
-        """Each group's name, size, traits, stability and typical rows; the largest first."""
+        """Each group's name, size, traits, stability and typical rows, by its number."""
         return self.findings.groups
 
     @property
@@ -85,19 +102,35 @@ class Analysis(GroupModel):
         """Each row's group, in the table's order; -1 if it is too incomplete, and -2 for noise."""
         if self._labels:
             return np.concatenate(self._labels)
-        require_working_polars()
-        self._input.version.require_current()
-        work = functools.partial(_label, self._saved.table_model)
-        width = len(self._saved.table_model.preparation.encoding.features)
-        return np.concatenate(self._profile.rows(self.columns, width).reduce(work, operator.iadd))
+        self._require_table()
+        table_model = adapted_to(self._profile, self._saved).table_model
+        encoding = table_model.preparation.encoding
+        rows = self._profile.rows(encoding.names, len(encoding.features))
+        return np.concatenate(rows.reduce(functools.partial(_label, table_model), operator.iadd))
 
     def rename(self, names: Mapping[int, str]) -> None:
         super().rename(names)
-        groups = [
-            dataclasses.replace(g, name=name)
-            for g, name in zip(self.groups, self.names, strict=True)
-        ]
-        self.findings = dataclasses.replace(self.findings, groups=groups)
+        self.findings = self._saved.naming(self.findings)
+
+    def merge(self, *groups: int) -> None:
+        """Make these groups one, as in ``merge(1, 3)``, and describe and judge the groups anew.
+
+        It takes the lowest of their numbers, and later groups move down to leave no gap.
+        """
+        self._show(describe_saved(merged(self._saved, groups), self._plan(), self._report))
+
+    def split(self, group: int, data: Any = None, *, into: int = 2, **text_options: Any) -> None:
+        """Divide a group, as in ``split(2)``, and describe and judge the groups anew.
+
+        The largest part keeps its number, and the others are numbered after the last group.
+        The parts are found in the analysed table, or else in `data`.
+        """
+        plan = self._plan()
+        if data is None:
+            saved = split_group(self._saved, group, into, plan)
+        else:
+            saved = self._split_by(data, group, into, text_options)
+        self._show(describe_saved(saved, plan, self._report))
 
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
@@ -120,7 +153,7 @@ class Analysis(GroupModel):
         *,
         replace: bool = False,
     ) -> list[Path]:
-        """Write report.html, the labelled table and model.json in a folder, and list them.
+        """Write report.html, profile.xlsx, the labelled table and model.json, and list them.
 
         The files change together or not at all, and replace only an earlier result of the same
         input.
@@ -140,38 +173,12 @@ class Analysis(GroupModel):
             return self._write(output, format, labelled)
 
     def _write(self, output: FitOutput, form: FileFormat | None, labelled: bool) -> list[Path]:
-        folder = output.folder
         form = (form or usual_format(self._profile.table)) if labelled else None
-        names = output.names(self._report, form)
-        output.claim(names)
-        self.rename(output.earlier_names(self._saved))
-        model = str(folder.path / output.model_name)
-        command = command_line(["covey", "predict", model, "NEW_FILE", "-o", "labelled-new.csv"])
-        self.findings = dataclasses.replace(self.findings, predict_command=command)
-        if form and labelled_name(form) in names:
-            require_working_polars()
-            self._input.version.require_current()
-            with output.writing(labelled_name(form)) as file:
-                annotator = self._why_unplaced if self.findings.unplaced else None
-                LabelledTable(self._profile, self._saved, annotator).write(file, form)
-            self._input.version.require_current()
-            self._note_new_column()
-        if REPORT_FILE in names:
-            with output.writing(REPORT_FILE) as file:
-                file.write(self.to_html().encode())
-        output.commit(self._saved, names)
-        remove_checkpoint(folder)
-        return [folder.path / name for name in names]
-
-    def _why_unplaced(self, batch: TypedBatch) -> tuple[Array, dict[int, str]]:
-        labels = self._saved.table_model.label_batch(batch)
-        return labels, why_unplaced(self._saved, batch, labels)
-
-    def _note_new_column(self) -> None:
-        column = new_columns(self._profile.table.schema.names)[0]
-        note = f"The table has labels from before, so the new ones are in {column}."
-        if column != "cluster" and note not in self.findings.notes:
-            self.findings = dataclasses.replace(self.findings, notes=[*self.findings.notes, note])
+        clustering = Clustering(self.findings, self._saved, self._profile, self.streamed, [])
+        result = save_result(output, clustering, output.names(self._report, form))
+        self._saved, self.findings = result.model, result.findings or self.findings
+        remove_checkpoint(output.folder)
+        return result.written
 
 
 @dataclasses.dataclass(frozen=True)
@@ -192,12 +199,15 @@ def analyze_table(
         clustering = cluster_table(table, request, resources, progress, folder)
         if table.format != "frame":  # Whoever could change a frame is waiting here.
             given.version.require_current()
-        return Analysis(clustering, request.report, given)
+        recipe = Recipe.of(request, table.options, clustering.findings.k)
+        model = dataclasses.replace(clustering.model, options=recipe)
+        return Analysis(dataclasses.replace(clustering, model=model), request.report, given)
 
     if to is None:
         return fit(None), []
     with fit_output(to.path, given, to.replace) as output:
         output.claim(output.names(request.report, to.form or usual_format(table)))
+        output.require_no_edits()
         analysis = fit(output.folder)
         progress.stage("Writing")
         return analysis, analysis._write(output, to.form, to.asked_for or not analysis.streamed)

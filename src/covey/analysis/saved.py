@@ -2,14 +2,18 @@
 
 import importlib.metadata
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from covey.analysis.baseline import Baseline
+from covey.analysis.findings import Findings
+from covey.analysis.recipe import Recipe
 from covey.analysis.table_model import NOISE_GROUP, TableModel
 from covey.errors import InputError
 from covey.io.folder import recover
@@ -19,7 +23,6 @@ from covey.stored import numbers
 
 MODEL_FILE = "model.json"
 _FORMAT, _VERSION = "covey-model", 2
-_LONGEST_NAME = 200  # characters; a judgement
 
 
 @dataclass(frozen=True)
@@ -30,60 +33,111 @@ class SavedModel:
     baseline: Baseline
     method: str
     command: str
+    options: Recipe | None = None  # Earlier models have only their command.
+    history: tuple[str, ...] = ()  # each merge and split, in words
+    unnamed: tuple[int, ...] = ()  # groups that those made, until they are described
+    # Not saved: a person's names in the models that this one was made from, and so may replace.
+    former_names: frozenset[str] = frozenset()
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.options or Recipe.from_command(self.command)
+
+    @property
+    def given_names(self) -> frozenset[str]:
+        return frozenset(self.names[number] for number in self.renamed)
+
+    def group(self, number: object) -> int:
+        if not (isinstance(number, Integral) and 0 <= int(number) < len(self.names)):
+            raise InputError(f"There is no group {number!r}. They are 0 to {len(self.names) - 1}.")
+        return int(number)
 
     def with_names(self, given: Mapping[int, str]) -> "SavedModel":
         names = list(self.names)
         for number, name in given.items():
-            if number not in range(len(names)):
-                raise InputError(f"There is no group {number!r}. They are 0 to {len(names) - 1}.")
-            if not (0 < len(name.strip()) <= _LONGEST_NAME and name.isprintable()):
-                raise InputError(
-                    f"A name is one line of 1 to {_LONGEST_NAME} characters, not {name[:40]!r}."
-                )
+            self.group(number)
+            if not (name.strip() and name.isprintable()):
+                raise InputError(f"A name is one line of text, not {name[:40]!r}.")
             names[number] = name.strip()
         if twice := [name for name in map(names.__getitem__, given) if names.count(name) > 1]:
             raise InputError(f"Two groups would be called {twice[0]!r}.")
         renamed = tuple(sorted({*self.renamed, *map(int, given)}))
-        return replace(self, names=tuple(names), renamed=renamed)
+        return replace(
+            self,
+            names=tuple(names),
+            renamed=renamed,
+            unnamed=tuple(number for number in self.unnamed if number not in given),
+            former_names=self.former_names | self.given_names,
+        )
 
-    def with_text_model(self, model: str | None) -> "SavedModel":
-        preparation = self.table_model.preparation.with_text_model(model)
+    def with_found_names(self, found: Sequence[str]) -> "SavedModel":
+        """Of the names that a description found, those of the groups that have none yet."""
+        names = list(self.names)
+        for number in self.unnamed:
+            taken = found[number] in names[:number] + names[number + 1 :]
+            names[number] = f"{found[number]} ({number})" if taken else found[number]
+        return replace(self, names=tuple(names), unnamed=())
+
+    def naming(self, findings: Findings) -> Findings:
+        groups = zip(findings.groups, self.names, strict=True)
+        return replace(findings, groups=[replace(group, name=name) for group, name in groups])
+
+    def preparing_by(self, preparation: Preparation) -> "SavedModel":
         return replace(self, table_model=replace(self.table_model, preparation=preparation))
 
-    def _groups(self) -> dict[str, Any]:
-        table_model = self.table_model
-        return {
-            "preparation": table_model.preparation.to_json(),
-            "clusters": table_model.model.to_json(),
-            "numbers": table_model.numbers.tolist(),
-        }
+    def with_text_model(self, model: str | os.PathLike[str] | None) -> "SavedModel":
+        name = None if model is None else os.fspath(model)
+        return self.preparing_by(self.table_model.preparation.with_text_model(name))
+
+    def _steps(self) -> list[Any]:
+        """What makes the groups: the preparation, the fit, and each edit."""
+        preparation, model = self.table_model.preparation.to_json(), self.table_model.editable
+        keys = ("name", "role", "levels")  # Format 1 said less about how cells are read.
+        columns = [[column[key] for key in keys] for column in preparation["columns"]]
+        return [
+            preparation | {"as_shown": True, "columns": columns},
+            model.fitted.to_json() | {"kind": None},  # Medoids may be saved as centres.
+            *(edit.to_json() for edit in model.edits),
+        ]
 
     def same_groups(self, other: "SavedModel") -> bool:
-        ours, theirs = self._groups(), other._groups()
-        ours["clusters"]["kind"] = theirs["clusters"]["kind"]  # Medoids may be saved as centres.
-        for groups in (ours, theirs):  # Format 1 said less about how cells are read.
-            groups["preparation"] |= {"as_shown": True}
-            columns = groups["preparation"]["columns"]
-            columns[:] = [[column[key] for key in ("name", "role", "levels")] for column in columns]
-        return ours == theirs
+        return self._steps() == other._steps()
 
-    def to_bytes(self) -> bytes:
-        saved = {
+    def is_edit_of(self, other: "SavedModel") -> bool:
+        """Whether merges and splits led from that model to this one."""
+        theirs = other._steps()
+        return len(self.history) > len(other.history) and self._steps()[: len(theirs)] == theirs
+
+    def _names(self) -> dict[str, Any]:
+        return {"names": self.names, "renamed": self.renamed, "unnamed": self.unnamed}
+
+    def _to_json(self) -> dict[str, Any]:
+        table_model = self.table_model
+        return {
             "format": _FORMAT,
             "format_version": _VERSION,
             "covey_version": importlib.metadata.version("covey"),
             "command": self.command,
+            "options": self.options and self.options.to_json(),
             "method": self.method,
-            "names": self.names,
-            "renamed": self.renamed,
-            **self._groups(),
+            "history": self.history,
+            **self._names(),
+            "preparation": table_model.preparation.to_json(),
+            "clusters": table_model.model.to_json(),
+            "numbers": table_model.numbers.tolist(),
             "baseline": self.baseline.to_json(),
         }
-        return _as_lines(saved)
 
-    def names_in(self, content: bytes) -> bytes:
-        """A model's file with these names, and all else as it was."""
-        return _as_lines(json.loads(content) | {"names": self.names, "renamed": self.renamed})
+    def to_bytes(self) -> bytes:
+        return _as_lines(self._to_json())
+
+    def written_into(self, content: bytes) -> bytes:
+        """The file that this model was made from, with all that did not change as it was."""
+        earlier = json.loads(content)
+        if len(earlier.get("history", ())) < len(self.history):
+            return _as_lines(earlier | self._to_json())
+        options = {"options": self.options.to_json()} if self.options else {}
+        return _as_lines(earlier | self._names() | options)
 
     @property
     def rows_held(self) -> int:
@@ -106,12 +160,14 @@ def _from_json(saved: Any) -> SavedModel:
         model_from_json(saved["clusters"]),
     )
     names, order = saved["names"], numbers(saved["numbers"], model.n_clusters)
-    texts = [*names, saved["method"], saved["command"]]
+    history, unnamed = tuple(saved.get("history", ())), tuple(saved.get("unnamed", ()))
+    texts = [*names, *history, saved["method"], saved["command"]]
+    listed = [*saved["renamed"], *unnamed]
     if not (
         isinstance(names, list)
         and all(isinstance(text, str) and text.encode() for text in texts)
         and set(order) - {NOISE_GROUP} == set(range(len(names)))
-        and all(type(number) is int and number in range(len(names)) for number in saved["renamed"])
+        and all(type(number) is int and number in range(len(names)) for number in listed)
         and model.n_columns == len(preparation.names)
     ):
         raise InputError("its groups, names and columns do not match")
@@ -122,6 +178,9 @@ def _from_json(saved: Any) -> SavedModel:
         Baseline.from_json(saved["baseline"], preparation, len(names)),
         saved["method"],
         saved["command"],
+        Recipe.from_json(saved["options"]) if saved.get("options") else None,
+        history,
+        unnamed,
     )
 
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from covey.io.column_types import TypedBatch
 from covey.kernels.tiles import Array
-from covey.methods.model import Model
+from covey.methods.affinities import Confidence, pieces
+from covey.methods.edited import Edit, Edited, Merge
+from covey.methods.model import NOISE, Model
 from covey.prepare.preparation import Preparation
 
 UNPLACED = -1  # a row with too few values to be given to the model
@@ -24,6 +26,22 @@ def labels_among(rows: int, placed: Array, labels: Array) -> Array:
     every = np.full(rows, UNPLACED, np.int32)
     every[placed] = labels
     return every
+
+
+@dataclass(frozen=True)
+class Placing:
+    """Of consecutive rows: their groups, and how clear those are."""
+
+    labels: Array
+    confidence: Array  # NaN for a row in no group
+    second: Array  # the next best group, which for noise is the nearest; UNPLACED if there is none
+
+    def among(self, rows: int, placed: Array) -> "Placing":
+        """Of so many rows, if these are at the positions `placed`."""
+        confidence = np.full(rows, np.nan)
+        confidence[placed] = self.confidence
+        labels, second = (labels_among(rows, placed, own) for own in (self.labels, self.second))
+        return Placing(labels, confidence, second)
 
 
 @dataclass(frozen=True)
@@ -57,6 +75,18 @@ class TableModel:
         used = np.flatnonzero(counts)
         return figures[used[self.numbers[used].argsort()]]
 
+    @property
+    def editable(self) -> Edited:
+        """The model with the groups' numbers for its own."""
+        model = self.model if isinstance(self.model, Edited) else Edited(self.model)
+        if np.array_equal(self.numbers, np.arange(len(self.numbers))):
+            return model
+        return model.then(Merge(np.maximum(self.numbers, NOISE)))
+
+    def edited(self, edit: Edit) -> "TableModel":
+        model = self.editable.then(edit)
+        return TableModel(self.preparation, model, np.arange(model.n_clusters, dtype=np.int32))
+
     def label_rows(self, rows: Array) -> Array:
         groups = np.append(self.numbers, np.int32(NOISE_GROUP))  # A model's noise, -1, is the last.
         return groups[self.model.label(rows)]
@@ -64,3 +94,17 @@ class TableModel:
     def label_batch(self, batch: TypedBatch) -> Array:
         placed, features = self.preparation.placed(self.preparation.encoding(batch))
         return labels_among(len(batch), placed, self.label_rows(self.preparation.rows(features)))
+
+    def place_rows(self, rows: Array, labels: Array) -> Placing:
+        model, done = self.editable, 0
+        confidence, second = np.empty(len(rows)), np.empty(len(rows), np.int32)
+        for some in pieces(rows, max(model.counts)):
+            own, done = slice(done, done + len(some)), done + len(some)
+            found = Confidence.of(model.log_affinities(some), labels[own])
+            confidence[own], second[own] = found.values, found.second
+        return Placing(labels, confidence, second)
+
+    def place_batch(self, batch: TypedBatch) -> Placing:
+        placed, features = self.preparation.placed(self.preparation.encoding(batch))
+        rows = self.preparation.rows(features)
+        return self.place_rows(rows, self.label_rows(rows)).among(len(batch), placed)

@@ -9,15 +9,16 @@ from typing import Annotated
 import typer
 
 import covey
-from covey.cli.allocators import tune_allocators
 from covey.cli.choose_k import choose_k
 from covey.cli.cluster import cluster
+from covey.cli.editing import merge, rename, split
 from covey.cli.help_panels import CommandWithPanels
 from covey.cli.interrupts import no_lost_interrupts, stop_soon_after_signals
+from covey.cli.memory_limit import run_within_limit
 from covey.cli.method_options import with_methods
 from covey.cli.predict import predict
 from covey.cli.quantize import quantize
-from covey.cli.rename import rename
+from covey.cli.report import report
 from covey.cli.steps import steps
 from covey.cli.terminal import plain
 from covey.errors import InputError
@@ -44,6 +45,9 @@ def _app() -> typer.Typer:
         with_methods(choose_k, lambda entry: entry.takes_k),
         predict,
         rename,
+        merge,
+        split,
+        report,
         with_methods(steps, lambda entry: entry.shows_steps),
         quantize,
     ):
@@ -72,10 +76,9 @@ def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Imports make many objects and no garbage. Searching them would take a fifth of a short run.
     gc.set_threshold(200_000)
-    tune_allocators(sys.argv)
     warnings.formatwarning = lambda message, *_, **__: f"covey: {plain(str(message))}\n"
     with no_lost_interrupts():
-        code = run(sys.argv[1:])
+        code = run_within_limit(run, sys.argv[1:])
     if code:
         gc.collect()  # Tracebacks keep readers open, whose threads must end before Python does.
     gc.freeze()

@@ -24,6 +24,14 @@ def predict(
         Path | None,
         Option("--out", "-o", help="A .csv, .parquet or .xlsx file to write, or a folder for it."),
     ] = None,
+    since: Annotated[
+        str | None,
+        Option(metavar="LABELLED", help="Show who moved since this labelled table, or its folder."),
+    ] = None,
+    id: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="What tells who is who. By default that of --per."),
+    ] = None,
     replace: shared.Replace = False,
     text_model: shared.TextModel = None,
     json: shared.Json = False,
@@ -37,10 +45,12 @@ def predict(
 ) -> None:
     """Label new rows with a saved model, and flag unusual ones."""
     from covey.analysis.labelled_table import usual_format
+    from covey.analysis.moves import labelled_table_of
     from covey.analysis.origins import Input
     from covey.analysis.output import prediction_in, prediction_origin, writing_prediction
     from covey.analysis.predicting import Predictor
     from covey.analysis.saved import load_model, model_path
+    from covey.cli.moves import print_moves
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_object, print_prediction
     from covey.io.typed_rows import Resources
@@ -61,11 +71,12 @@ def predict(
             sheet,
             missing,
             fitted=saved.table_model.preparation,
+            budget=budget,
         ) as table,
         showing_progress() as progress,
         contextlib.ExitStack() as writing,
     ):
-        target = out
+        target, earlier = out, None if since is None else labelled_table_of(since, budget)
         if out:
             given = Input(files, TableVersion.of(table))
             folder = out.parent if out.suffix.lower() in _FORMATS else out
@@ -73,18 +84,22 @@ def predict(
             target = (
                 prediction_in(out, usual_format(table), given, origin) if folder == out else out
             )
-            file = writing.enter_context(writing_prediction(target, given, origin, replace))
+            file = writing.enter_context(
+                writing_prediction(target, given, origin, replace, earlier)
+            )
         progress.stage("Reading")
-        predictor = Predictor(saved, table, Resources(budget, None, progress))
+        predictor = Predictor(saved, table, Resources(budget, None, progress), earlier, id)
         progress.stage("Labelling")
         progress.expect(predictor.n_rows)
         if target:
             predictor.write(file, _FORMATS[target.suffix.lower()])
         else:
             predictor.check()
-        prediction = predictor.prediction()
+        prediction, moves = predictor.prediction(), predictor.moves()
     if json:
         about = {"k": len(saved.names), "names": saved.names, "labelled": target and str(target)}
-        print_object(asdict(prediction) | about)
+        print_object(asdict(prediction) | about | {"moves": moves and moves.to_json()})
     else:
+        if moves:
+            print_moves(moves)
         print_prediction(prediction, saved, target)

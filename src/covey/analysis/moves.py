@@ -1,0 +1,181 @@
+"""Who moved from which group to which, between an earlier labelled table and a later table."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.analysis.labelled_table import LABELLED_FILES, latest_columns
+from covey.analysis.opening import paths_in, table_of
+from covey.analysis.table_model import NOISE_GROUP, NOISE_NAME, UNPLACED
+from covey.errors import InputError
+from covey.io.dialect import DISARMED, TextOptions
+from covey.io.stored_types import printable
+from covey.io.table import Table
+from covey.kernels.tiles import Array
+from covey.sources.budget import Budget
+from covey.wording import option
+
+_NO_ID = 0  # in place of the hash of an empty cell
+_ROW_BYTES = 48  # a hash, a label and a position, and the copies that sorting makes of them
+_NO_GROUP_NAMES = {NOISE_GROUP: NOISE_NAME, UNPLACED: "No group"}
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Among the groups, -2 is noise and -1 is rows that were too incomplete, if there are any."""
+
+    id: str  # the column that rows were matched by
+    stayed: int
+    moved: int
+    new: int  # rows whose id is not in the earlier table, or is empty
+    gone: int  # and the other way round
+    earlier_groups: list[int]
+    earlier_names: list[str]
+    groups: list[int]
+    counts: list[list[int]]  # (earlier_groups, groups)
+    new_by_group: list[int]  # (groups,)
+    gone_by_group: list[int]  # (earlier_groups,)
+    warnings: list[str]
+    labels: Array = field(repr=False)  # of the later table's rows
+    earlier_labels: Array = field(repr=False)  # of the same rows; -1 for new ones
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.endswith("labels")}
+
+
+def _batches(table: Table, columns: list[str]) -> Iterator[pa.RecordBatch]:
+    for segment in (segment for file in table.files for segment in file.segments):
+        yield from segment.batches(columns)
+
+
+def _texts(cells: pa.Array) -> pl.Series:
+    """Alike in any format: a frame with a gap in its whole numbers holds 17 as 17.0."""
+    texts = printable(cells).cast(pl.String).str.replace(DISARMED, "$1").str.strip_chars()
+    return texts.str.replace(r"^(-?\d+)\.0$", "$1").replace("", None)
+
+
+def _hashes(ids: pl.Series) -> Array:
+    """Ten million ids have a chance of three in a million that any two share 64 bits."""
+    return np.where(ids.is_null().to_numpy(), np.uint64(_NO_ID), ids.hash().to_numpy())
+
+
+def _read_ids(table: Table, column: str, budget: Budget) -> Array:
+    table.require_columns([column])
+    parts, rows = [np.empty(0, np.uint64)], 0
+    for batch in _batches(table, [column]):
+        parts.append(_hashes(_texts(batch[column])))
+        rows += len(batch)
+        budget.require_room(
+            rows * _ROW_BYTES, f"Matching the ids of {table.name}", f"leave {option('since')} out"
+        )
+    ids = np.concatenate(parts)
+    filled = np.sort(ids[ids != _NO_ID])
+    if len(twice := filled[1:][filled[1:] == filled[:-1]]):
+        first, second = np.flatnonzero(ids == twice[0])[:2] + 1
+        raise InputError(
+            f"{column!r} does not tell the rows of {table.name} apart: "
+            f"rows {first:,} and {second:,} have the same."
+        )
+    return ids
+
+
+def _read_labels(table: Table) -> tuple[Array, dict[int, str]]:
+    """Each row's group, and the groups' names if the table has them."""
+    columns = latest_columns(table.schema.names)
+    if not columns:
+        raise InputError(f"{table.name} has no column 'cluster'. Name a table that covey labelled.")
+    parts, names = [np.empty(0, np.int32)], dict[int, str]()
+    for batch in _batches(table, columns):
+        cells = _texts(batch[columns[0]])
+        numbers = cells.cast(pl.Int32, strict=False)
+        if len(odd := cells.filter(numbers.is_null() | (numbers < NOISE_GROUP)).drop_nulls()):
+            raise InputError(f"{table.name} has {odd[0][:40]!r} for the number of a group.")
+        parts.append(numbers.fill_null(UNPLACED).to_numpy())
+        if columns[1:]:
+            pairs = pl.DataFrame({"number": numbers, "name": _texts(batch[columns[1]])})
+            names |= dict(pairs.drop_nulls().unique(maintain_order=True).iter_rows())
+    return np.concatenate(parts), names
+
+
+def labelled_table_of(since: Any, budget: Budget | None = None) -> Table:
+    """An output folder stands for the labelled table in it."""
+    paths = paths_in(since)
+    if len(paths) == 1:
+        found = [path for name in LABELLED_FILES if (path := Path(paths[0], name)).is_file()]
+        since = max(found, key=lambda path: path.stat().st_mtime_ns, default=since)
+    return table_of(since, TextOptions(), budget=budget)
+
+
+def _in_order(groups: Array) -> list[int]:
+    return sorted(set(groups.tolist()), key=lambda group: (group < 0, abs(group)))
+
+
+@dataclass(frozen=True)
+class EarlierLabels:
+    """An earlier table's labels, lined up with the rows of a later one."""
+
+    id: str
+    labels: Array  # for each later row; UNPLACED where it is new
+    matched: Array  # whether each later row was there
+    gone: Array  # the labels of the earlier rows that no later one matches
+    names: dict[int, str]
+
+    @classmethod
+    def of(cls, earlier: Table, later: Table, id: str, budget: Budget) -> "EarlierLabels":
+        labels, names = _read_labels(earlier)
+        then, now = _read_ids(earlier, id, budget), _read_ids(later, id, budget)
+        _, rows_then, rows_now = np.intersect1d(then, now, return_indices=True)
+        filled = now[rows_now] != _NO_ID
+        rows_then, rows_now = rows_then[filled], rows_now[filled]
+        lined_up, matched = np.full(len(now), UNPLACED, np.int32), np.zeros(len(now), np.bool_)
+        lined_up[rows_now], matched[rows_now] = labels[rows_then], True
+        return cls(id, lined_up, matched, np.delete(labels, rows_then), names)
+
+    def _counterparts(self, groups: list[int], names: Sequence[str]) -> dict[int, int]:
+        """By name, since an edit or a refit may have renumbered them; or else by number."""
+        numbers = {name: number for number, name in enumerate(names)}
+        by_name = {group: numbers[name] for group, name in self.names.items() if name in numbers}
+        return {group: group for group in groups if group not in by_name.values()} | by_name
+
+    def _warnings(self, names: Sequence[str]) -> Iterator[str]:
+        if not self.matched.any():
+            yield f"No {self.id} is in both tables. Check that they write it in the same way."
+        if set(self.names.values()) - {*names, NOISE_NAME}:
+            yield (
+                "Some earlier groups have names that the model lacks, so they are taken for the "
+                "groups with the same numbers. If they are other groups, rows only seem to move."
+            )
+
+    def moves(self, labels: Array, names: Sequence[str]) -> Moves:
+        """Given the later rows' labels, and their groups' names."""
+        if len(labels) != len(self.labels):
+            raise InputError("The table changed while it was being read.")
+        then, now = self.labels[self.matched], labels[self.matched]
+        earlier = _in_order(np.unique(np.r_[then, self.gone]))
+        groups = _in_order(np.union1d(labels, np.arange(len(names))))
+        tallies = pl.DataFrame({"then": then, "now": now}).group_by("then", "now").len()
+        pairs = Counter({(one, other): rows for one, other, rows in tallies.iter_rows()})
+        stayed = sum(pairs[pair] for pair in self._counterparts(earlier, names).items())
+        new, known = labels[~self.matched], _NO_GROUP_NAMES | self.names
+        return Moves(
+            id=self.id,
+            stayed=stayed,
+            moved=len(then) - stayed,
+            new=len(new),
+            gone=len(self.gone),
+            earlier_groups=earlier,
+            earlier_names=[known.get(group, f"Group {group}") for group in earlier],
+            groups=groups,
+            counts=[[pairs[one, other] for other in groups] for one in earlier],
+            new_by_group=[int(np.count_nonzero(new == group)) for group in groups],
+            gone_by_group=[int(np.count_nonzero(self.gone == group)) for group in earlier],
+            warnings=list(self._warnings(names)),
+            labels=labels,
+            earlier_labels=self.labels,
+        )

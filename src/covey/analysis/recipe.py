@@ -1,0 +1,129 @@
+"""The options of a fit as model.json keeps them, so that its report can be made again."""
+
+import contextlib
+import json
+import shlex
+from collections.abc import Sequence
+from dataclasses import MISSING, asdict, dataclass, fields, replace
+from itertools import pairwise, takewhile
+from typing import Any, Self
+
+from covey.analysis.request import Request
+from covey.errors import InputError
+from covey.io.dialect import TextOptions, text_options
+from covey.methods.options import FitOptions
+from covey.methods.registry import METHODS
+from covey.prepare.planning import PrepareOptions
+from covey.wording import without_credentials
+
+
+def _given(options: Any) -> dict[str, Any]:
+    """The fields that were set. A later release may have more, which then take their defaults."""
+    usual, values = asdict(type(options)()), asdict(options)
+    return {
+        name: value
+        for name, value in values.items()
+        if (value or usual[name]) and value != usual[name]
+    }
+
+
+def _restored(kind: Any, saved: dict[str, Any]) -> Any:
+    for field in fields(kind):
+        usual, value = field.default, saved.get(field.name, field.default)
+        wanted = list | tuple if isinstance(usual, tuple) else type(usual)
+        if usual not in (None, MISSING) and not isinstance(value, wanted):
+            raise InputError(f"its option {field.name} is not valid")
+    return kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in saved.items()})
+
+
+@dataclass(frozen=True)
+class Recipe:
+    request: Request
+    reading: TextOptions
+
+    @classmethod
+    def of(cls, request: Request, reading: TextOptions, k: int) -> Self:
+        """`k` groups were found."""
+        method = replace(request.method, parameters=request.method.given)
+        method = replace(method, k=k) if request.k_range else method
+        inputs = tuple(map(without_credentials, request.inputs))
+        kept = replace(request, method=method, inputs=inputs, k_range=None, names_from=None)
+        return cls(kept, reading)
+
+    def describing(self, title: str | None, compare: Sequence[str], show_rows: bool) -> Self:
+        """With what a later report may ask for besides. Rows are quoted only on request."""
+        request, preparing = self.request, self.request.preparing
+        preparing = replace(preparing, compare=tuple(dict.fromkeys([*preparing.compare, *compare])))
+        title = title or request.title
+        return replace(
+            self, request=replace(request, preparing=preparing, title=title, show_rows=show_rows)
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        request = self.request
+        saved = {
+            "inputs": request.inputs,
+            "reading": _given(self.reading),
+            "preparing": _given(request.preparing),
+            "method": _given(request.method),
+            "title": request.title,
+            "show_rows": bool(request.show_rows),
+        }
+        # Callers may give NumPy's numbers.
+        return json.loads(json.dumps(saved, default=lambda number: number.item()))
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Self:
+        """Damage raises KeyError, TypeError or ValueError."""
+        request = Request(
+            _restored(FitOptions, dict(saved["method"])),
+            _restored(PrepareOptions, dict(saved["preparing"])),
+            inputs=tuple(map(str, saved["inputs"])),
+            show_rows=saved["show_rows"] is True,
+            title=saved["title"] and str(saved["title"]),
+        )
+        return cls(request, _restored(TextOptions, dict(saved["reading"])))
+
+    @classmethod
+    def from_command(cls, command: str) -> Self:
+        """Of a model that recorded nothing else. A command that a person rewrote says nothing."""
+        with contextlib.suppress(ValueError):
+            return cls(*_parsed(shlex.split(command)[2:]))
+        return cls(Request(FitOptions(), PrepareOptions()), TextOptions())
+
+
+def _parsed(words: list[str]) -> tuple[Request, TextOptions]:
+    """Only what bears on the description: the saved preparation has the rest."""
+
+    def every(name: str) -> list[str]:
+        flag = "-k" if name == "k" else f"--{name.replace('_', '-')}"
+        return [value for word, value in pairwise(words) if word == flag]
+
+    def one(name: str, kind: Any = str) -> Any:
+        return next(map(kind if callable(kind) else str, every(name)), None)
+
+    parameters = {
+        parameter.name: one(parameter.name, parameter.values)
+        for entry in METHODS.values()
+        for parameter in entry.parameters
+        if every(parameter.name)
+    }
+    method = FitOptions(
+        one("method"),
+        one("k", int),
+        one("metric"),
+        seed=one("seed", int) or 0,
+        k_max=one("k_max", int),
+        parameters=parameters,
+    )
+    preparing = PrepareOptions(
+        every("columns"), every("ignore"), every("compare"), "--no-scale" not in words
+    )
+    separator = "\t" if one("separator") == "tab" else one("separator")
+    header = True if "--header" in words else False if "--no-header" in words else None
+    reading = text_options(
+        separator, one("encoding"), one("decimal"), header, one("sheet"), every("missing")
+    )
+    inputs = words[:1] + list(takewhile(lambda word: not word.startswith("-"), words[1:]))
+    request = Request(method, preparing, inputs=inputs, show_rows="--show-rows" in words)
+    return request, reading

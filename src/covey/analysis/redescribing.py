@@ -1,0 +1,89 @@
+"""Describing and judging the groups of a saved model in a table, with no new fit."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+
+from covey.analysis import editing
+from covey.analysis.arguments import Names, names_in
+from covey.analysis.clustering import Clustering, describe_groups, prepared_source, suited
+from covey.analysis.saved import SavedModel
+from covey.analysis.table_model import TableModel
+from covey.errors import InputError
+from covey.io.table import Table
+from covey.io.typed_rows import Resources
+from covey.methods.base import Fit
+from covey.methods.options import FitOptions
+from covey.prepare.planning import Plan, plan_table
+from covey.progress import Progress
+from covey.selection.finding import judge_saved
+from covey.selection.grouping import Grouping
+from covey.sources.base import Source
+
+
+def plan_saved(saved: SavedModel, table: Table, resources: Resources) -> Plan:
+    resources.progress.stage("Reading")
+    preparation = saved.table_model.preparation
+    plan = plan_table(table, saved.recipe.request.preparing, resources, preparation)
+    resources.progress.expect(plan.profile.n_rows)
+    return plan
+
+
+def _notes(saved: SavedModel, sizes: list[int]) -> list[str]:
+    notes = []
+    if saved.history:
+        notes.append(f"After the fit, the analyst {', then '.join(saved.history)}.")
+    if sum(sizes) != saved.baseline.sizes.sum():
+        notes.append("The groups and their names come from a model that was fitted on other rows.")
+    return notes
+
+
+def _judged(
+    saved: SavedModel, source: Source, options: FitOptions, progress: Progress, report: bool
+) -> Grouping:
+    """As after a fit, there is a verdict if the count was not given, or for a report."""
+    model = saved.table_model.editable
+    if options.k and not report:
+        return Grouping(saved.method, Fit(model, source.n_rows))
+    edits = functools.partial(editing.edited_alike, model) if saved.history else None
+    return judge_saved(source, options, saved.method, model, model.fitted, edits, progress, report)
+
+
+def describe_saved(saved: SavedModel, plan: Plan, report: bool) -> Clustering:
+    """Groups that a merge or a split made get their names."""
+    model, progress = saved.table_model.editable, plan.profile.resources.progress
+    request = replace(saved.recipe.request, report=report)
+    progress.stage("Preparing")
+    source = prepared_source(plan, None)
+    counts, placed, streamed = model.count(source), source.n_rows, not source.in_memory
+    for group in np.flatnonzero(counts == 0):
+        raise InputError(
+            f"No row of {plan.profile.table.name} is in group {group}, so the groups cannot be "
+            "described by it. They can still label it."
+        )
+    grouping = _judged(saved, source, suited(request.method, plan), progress, report)
+    del source  # Its memory is needed for the descriptions.
+
+    table_model = TableModel(plan.preparation, model, np.arange(len(counts), dtype=np.int32))
+    if request.method.k:  # Nothing fell short of what was asked for.
+        request = replace(request, method=replace(request.method, k=len(counts)))
+    found = describe_groups(
+        plan, grouping, table_model, counts, placed, streamed, request, progress
+    )
+    saved = saved.with_found_names(found.model.names)
+    findings = saved.naming(found.findings)
+    notes = [*_notes(saved, findings.sizes), *findings.notes]
+    return replace(
+        found, model=saved, findings=replace(findings, command=saved.command, notes=notes)
+    )
+
+
+def for_report(
+    saved: SavedModel, table: Table, title: str | None, compare: Names, show_rows: bool
+) -> SavedModel:
+    """The model remembers these, for the reports after its later edits."""
+    outcomes = names_in(compare, table.schema.names)
+    for name in set(outcomes) & set(saved.table_model.preparation.encoding.names):
+        raise InputError(f"{name!r} was fitted on, so it cannot be held out to compare.")
+    return replace(saved, options=saved.recipe.describing(title, outcomes, show_rows))

@@ -1,0 +1,66 @@
+"""The analysis of a saved model's groups in a table."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from covey.analysis.opening import paths_in, table_of
+from covey.analysis.origins import Input
+from covey.analysis.redescribing import describe_saved, for_report, plan_saved
+from covey.analysis.result import Analysis
+from covey.analysis.saved import load_model
+from covey.io import dialect
+from covey.io.typed_rows import Resources
+from covey.io.versions import TableVersion
+from covey.sources.budget import Budget
+
+
+def report(
+    model: str | os.PathLike[str],
+    data: Any,
+    *,
+    title: str | None = None,
+    compare: str | Sequence[str] | None = None,
+    show_rows: bool = False,
+    text_model: str | os.PathLike[str] | None = None,
+    memory: str | int | None = None,
+    **text_options: Any,
+) -> Analysis:
+    """Describe and judge a saved model's groups in a table with no new fit, like `covey report`.
+
+    Parameters
+    ----------
+    model : str or path
+        A model.json, or the folder that holds it.
+    data : path, list of paths, pandas or Polars frame, or array
+        The fitted table, or a later one with the same columns.
+    title : str, optional
+        By default the one that the model remembers.
+    compare : str or list of str, optional
+        Outcomes to show besides those of the fit.
+    show_rows, memory : optional
+        As for `covey.analyze`.
+    text_model : str or path, optional
+        As for `covey.load`.
+    **text_options
+        `separator`, `encoding`, `decimal`, `header`, `sheet` or `missing`, as for `covey.scan`.
+
+    Returns
+    -------
+    Analysis
+
+    Examples
+    --------
+    >>> import covey
+    >>> result = covey.report("groups", "customers.csv")  # doctest: +SKIP
+    >>> result.merge(1, 3)  # doctest: +SKIP
+    >>> result.save("groups")  # doctest: +SKIP
+    """
+    saved = load_model(Path(model)).with_text_model(text_model)
+    options = saved.table_model.preparation.reading(dialect.text_options(**text_options))
+    resources = Resources(Budget.of(memory))
+    table = table_of(data, options, budget=resources.budget)
+    given = Input(paths_in(data) or ["FILE"], TableVersion.of(table))
+    saved = for_report(saved, table, title, compare, show_rows)
+    return Analysis(describe_saved(saved, plan_saved(saved, table, resources), True), True, given)

@@ -1,0 +1,89 @@
+"""Writing a model with its report and labelled table, as one result."""
+
+import functools
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import cast
+
+from covey.analysis.clustering import Clustering
+from covey.analysis.findings import Findings
+from covey.analysis.labelled_table import (
+    LABELLED_FILES,
+    FileFormat,
+    LabelledTable,
+    free_ending,
+    why_unplaced,
+)
+from covey.analysis.output import PROFILE_FILE, REPORT_FILE, FitOutput
+from covey.analysis.predicting import adapted_to
+from covey.analysis.saved import SavedModel
+from covey.analysis.table_model import Placing
+from covey.forks import require_working_polars
+from covey.io.column_types import TypedBatch
+from covey.wording import command_line
+
+
+@dataclass(frozen=True)
+class SavedResult:
+    model: SavedModel  # with the names that a person gave in the one that it replaced
+    findings: Findings | None  # None for a model alone
+    written: list[Path]
+    outdated: list[Path]  # what an edit left behind, under its new names
+
+
+def save_model(output: FitOutput, model: SavedModel) -> SavedResult:
+    output.claim([output.model_name])
+    model = model.with_names(output.earlier_names(model))
+    outdated = output.commit(model, [output.model_name])
+    return SavedResult(model, None, [output.folder.path / output.model_name], outdated)
+
+
+def _why_unplaced(model: SavedModel, batch: TypedBatch) -> tuple[Placing, dict[int, str]]:
+    placing = model.table_model.place_batch(batch)
+    return placing, why_unplaced(model, batch, placing.labels)
+
+
+def _write_labels(output: FitOutput, name: str, clustering: Clustering, model: SavedModel) -> None:
+    assert output.given
+    model = adapted_to(clustering.profile, model)
+    annotator = functools.partial(_why_unplaced, model) if clustering.findings.unplaced else None
+    require_working_polars()
+    output.given.version.require_current()
+    with output.writing(name) as file:
+        form = cast(FileFormat, Path(name).suffix.removeprefix("."))
+        LabelledTable(clustering.profile, model, annotator).write(file, form)
+    output.given.version.require_current()
+
+
+def _noting_new_column(findings: Findings, columns: list[str]) -> Findings:
+    ending = free_ending(columns)
+    note = f"The table has labels from before, so the new ones are in cluster{ending}."
+    if not ending or note in findings.notes:
+        return findings
+    return replace(findings, notes=[*findings.notes, note])
+
+
+def _write_report(output: FitOutput, name: str, findings: Findings) -> None:
+    from covey.analysis import report  # Its libraries are slow to import.
+
+    with output.writing(name) as file:
+        if name == PROFILE_FILE:
+            report.write_workbook(findings, file)
+        else:
+            file.write(report.render_html(findings).encode())
+
+
+def save_result(output: FitOutput, clustering: Clustering, names: list[str]) -> SavedResult:
+    """`names` are of the files to write."""
+    output.claim(names)
+    model = clustering.model.with_names(output.earlier_names(clustering.model))
+    path = str(output.folder.path / output.model_name)
+    command = command_line(["covey", "predict", path, "NEW_FILE", "-o", "labelled-new.csv"])
+    findings = replace(model.naming(clustering.findings), predict_command=command)
+    for name in (name for name in names if name in LABELLED_FILES):
+        _write_labels(output, name, clustering, model)
+        findings = _noting_new_column(findings, clustering.profile.table.schema.names)
+    for name in (name for name in names if name in (REPORT_FILE, PROFILE_FILE)):
+        _write_report(output, name, findings)
+    outdated = output.commit(model, names)
+    return SavedResult(model, findings, [output.folder.path / name for name in names], outdated)

@@ -8,6 +8,7 @@ from dataclasses import MISSING, asdict, dataclass, fields, replace
 from itertools import pairwise, takewhile
 from typing import Any, Self
 
+from covey.analysis.origins import Input
 from covey.analysis.request import Request
 from covey.errors import InputError
 from covey.io.dialect import TextOptions, text_options
@@ -42,13 +43,12 @@ class Recipe:
     reading: TextOptions
 
     @classmethod
-    def of(cls, request: Request, reading: TextOptions, k: int) -> Self:
+    def of(cls, request: Request, given: Input, k: int) -> Self:
         """`k` groups were found."""
         method = replace(request.method, parameters=request.method.given)
         method = replace(method, k=k) if request.k_range else method
-        inputs = tuple(map(without_credentials, request.inputs))
-        kept = replace(request, method=method, inputs=inputs, k_range=None, names_from=None)
-        return cls(kept, reading)
+        kept = replace(request, method=method, k_range=None, names_from=None)
+        return cls(kept, TextOptions()).on(given)
 
     def describing(self, title: str | None, compare: Sequence[str], show_rows: bool) -> Self:
         """With what a later report may ask for besides. Rows are quoted only on request."""
@@ -58,6 +58,11 @@ class Recipe:
         return replace(
             self, request=replace(request, preparing=preparing, title=title, show_rows=show_rows)
         )
+
+    def on(self, given: Input) -> Self:
+        """For a result of that table, which its later edits are to read again."""
+        request = replace(self.request, inputs=tuple(map(without_credentials, given.arguments)))
+        return replace(self, request=request, reading=given.version.table.options)
 
     def to_json(self) -> dict[str, Any]:
         request = self.request

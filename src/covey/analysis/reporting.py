@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -62,5 +63,7 @@ def report(
     resources = Resources(Budget.of(memory))
     table = table_of(data, options, budget=resources.budget)
     given = Input(paths_in(data) or ["FILE"], TableVersion.of(table))
-    saved = for_report(saved, table, title, compare, show_rows)
+    saved = for_report(
+        replace(saved, options=saved.recipe.on(given)), table, title, compare, show_rows
+    )
     return Analysis(describe_saved(saved, plan_saved(saved, table, resources), True), True, given)

@@ -199,7 +199,7 @@ def analyze_table(
         clustering = cluster_table(table, request, resources, progress, folder)
         if table.format != "frame":  # Whoever could change a frame is waiting here.
             given.version.require_current()
-        recipe = Recipe.of(request, table.options, clustering.findings.k)
+        recipe = Recipe.of(request, given, clustering.findings.k)
         model = dataclasses.replace(clustering.model, options=recipe)
         return Analysis(dataclasses.replace(clustering, model=model), request.report, given)
 

@@ -91,6 +91,8 @@ class ModelChange:
         self, model: SavedModel, plan: Plan, given: Input, names: list[str]
     ) -> SavedResult:
         """With those files, made from the table that was planned."""
+        if not is_fitted_input(given, self.path.parent):
+            model = replace(model, options=model.recipe.on(given))
         clustering = describe_saved(model, plan, REPORT_FILE in names)
         self.resources.progress.stage("Writing")
         given.version.require_current()

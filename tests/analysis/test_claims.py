@@ -73,10 +73,11 @@ class Tables(HTMLParser):
             self.rows[self._kind][-1].append(self._cell)
 
     def handle_endtag(self, tag):
-        self._cell = Cell() if tag in ("th", "td") else self._cell
+        if tag in ("th", "td"):
+            self._cell.text, self._cell = self._cell.text.strip(), Cell()
 
     def handle_data(self, data):
-        self._cell.text += data
+        self._cell.text += "" if data.endswith("with a value") else data
         self.text += data
 
 

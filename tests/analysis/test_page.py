@@ -153,5 +153,12 @@ def test_one_group_and_no_search():
     assert "Rules of thumb" not in page.text
 
 
+def test_the_share_of_a_few_rows_of_noise_is_left_out():
+    found = findings()
+    amounts = [replace(found.amounts[0], shares=[0.5, 0.2, 0.07])]
+    for noise, shown in ((4, False), (5, True)):
+        assert ("23%" in Page(replace(found, noise=noise, amounts=amounts)).text) == shown
+
+
 def test_the_same_findings_give_the_same_page():
     assert render_html(findings()) == render_html(findings())

@@ -210,7 +210,7 @@ def describe(
 
     fit = _least_squares(grouping)
     means = _means(plan, totals, fit, table_model)
-    profile = build_profile(plan, request.preparing, examples, totals, sizes, means)
+    profile = build_profile(plan, examples, totals, sizes, means)
     spread = Moments.of(examples.rows, examples.labels, k, examples.weights)
     groups = list(_groups(plan, examples, profile, rows, shares, spread.means))
     if request.report and grouping.stability:

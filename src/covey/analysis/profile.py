@@ -39,6 +39,7 @@ class Line:
     weights: Array  # (k + 1,) what those rows stand for in the table
     scores: Array  # (k,) from the overall mean, in standard deviations that outliers do not sway
     deviations: Array  # (k,) the scores, made to agree with the values and the medians
+    known: float = 1.0  # the share of all rows that have a value
     spread: float = 0.0  # a difference that is worth showing
     from_zero: bool = True  # whether "twice as much" means anything
     sampled: bool = False  # whether the values come from a sample

@@ -16,10 +16,10 @@ from covey.prepare.answers import ChoicesEncoder, YesNoEncoder
 from covey.prepare.encoders import Encoder
 from covey.prepare.encoding import Encoding
 from covey.prepare.number_encoders import DateEncoder
-from covey.prepare.options import PrepareOptions
 from covey.prepare.planning import Plan
 from covey.stats.disclosure import FEW_ROWS, fewest_to_name
 
+_LEEWAY = 2  # times the gap between two means, for a score; a judgement
 _TAIL = 0.01  # of the rows at each end, which do not count in full towards a score; a judgement
 
 
@@ -52,19 +52,25 @@ def _without_outliers(values: Array) -> Array:
     return np.where(low < high, values.clip(low, high), values)
 
 
+def _sd(sample: GroupMeans) -> Array:
+    """(f,): of all rows, and infinite for a constant."""
+    pooled = sample.moments.pooled()
+    sd = np.sqrt(pooled.squares / np.where(pooled.counts, pooled.counts, 1))
+    return np.where(sd > 1e-12 * np.abs(pooled.means), sd, np.inf)[0]
+
+
 def _scores(sample: GroupMeans) -> Array:
     """(k, f): each group's mean, in standard deviations from the overall mean."""
-    moments, pooled = sample.moments, sample.moments.pooled()
-    sd = np.sqrt(pooled.squares / np.where(pooled.counts, pooled.counts, 1))
-    sd = np.where(sd > 1e-12 * np.abs(pooled.means), sd, np.inf)
-    return ((moments.counts > 0) * (moments.means - pooled.means) / sd)[:-1]
+    moments = sample.moments
+    return ((moments.counts > 0) * (moments.means - moments.pooled().means) / _sd(sample))[:-1]
 
 
-def _agreeing(scores: Array, means: Array, medians: Array) -> Array:
+def _agreeing(scores: Array, means: Array, medians: Array, sd: Array) -> Array:
     """Scores come from logged or clipped values, so they need not follow the figures shown.
 
     One is kept only if the mean lies on its side of the overall mean, and the median is not on the
-    other. It is then raised to that of any group whose mean is nearer to the overall one.
+    other. It is then raised to that of any group whose mean is nearer to the overall one, but not
+    far beyond what the gap between the means bears out.
     """
     gaps = np.nan_to_num(means[:-1] - means[-1])
     sides = np.sign(gaps)
@@ -75,7 +81,10 @@ def _agreeing(scores: Array, means: Array, medians: Array) -> Array:
         outwards = np.take_along_axis(np.abs(scores) * own, order, axis=0)
         raised = np.maximum.accumulate(outwards, axis=0)
         agreeing += side * own * np.take_along_axis(raised, order.argsort(axis=0), axis=0)
-    return agreeing
+    # With a long tail the standard deviation dwarfs gaps that are large beside the mean.
+    unit = np.fmin(sd, np.abs(means[-1]))
+    most = _LEEWAY * np.abs(gaps) / np.where(unit > 0, unit, sd)
+    return agreeing.clip(-most, most)
 
 
 def _shares(column: Encoder, means: Array) -> dict[str, Array]:
@@ -128,6 +137,9 @@ class _Columns:
         rows, weights = self.whole.rows[:, at], self._weights[:, at]
         return np.append(rows[:-1], rows.sum()), np.append(weights[:-1], weights.sum())
 
+    def _known(self, at: int) -> float:
+        return float(self._weights[:, at].sum() / self.sizes.sum())
+
     @cached_property
     def _sampled(self) -> bool:
         return not np.allclose(self.whole.sizes, self.sizes, rtol=1e-9, atol=0)
@@ -144,9 +156,10 @@ class _Columns:
         known = np.isfinite(values)
         values = np.where(known, values, np.nan)
         steady = _without_outliers(values) if self.scaled is None else self.scaled[:, positions]
-        sample = self.examples.group_means(np.where(known, steady, np.nan), len(self.sizes) - 1)
+        k = len(self.sizes) - 1
+        sample = self.examples.group_means(np.where(known, steady, np.nan), k)
         means, medians, scores = self._means[:, positions], self._medians(values), _scores(sample)
-        deviations = _agreeing(scores, means, medians)
+        deviations = _agreeing(scores, means, medians, _sd(self.examples.group_means(values, k)))
         # The median of a handful of rows is as good as their cells.
         medians[np.vstack([sample.rows[:-1], sample.rows.sum(axis=0)]) < FEW_ROWS] = np.nan
         # Differences worth showing are those between the groups, unless they are slight.
@@ -164,6 +177,7 @@ class _Columns:
                 *self._counts(at),
                 scores[:, j],
                 deviations[:, j],
+                self._known(at),
                 float(spreads[j]),
                 not (negative[j] or isinstance(column, DateEncoder)),
                 self._sampled,
@@ -188,7 +202,7 @@ class _Columns:
             sd = np.sqrt(share[-1] * (1 - share[-1]))
             scores = np.nan_to_num((share[:-1] - share[-1]) / (sd or np.inf))
             figures = share, np.full(len(share), np.nan), rows, weights, scores, scores
-            yield Line(column, level, self.use, *figures, sampled=self._sampled)
+            yield Line(column, level, self.use, *figures, self._known(first), sampled=self._sampled)
 
     def by_column(self) -> list[list[Line]]:
         features = self.encoding.features
@@ -202,7 +216,6 @@ class _Columns:
 
 def build_profile(
     plan: Plan,
-    preparing: PrepareOptions,
     examples: LabelledSample,
     totals: Totals,
     sizes: Array,
@@ -231,7 +244,7 @@ def build_profile(
         examples.scaled,
         fitted_means,
     )
-    spare, spare_features = spare_columns(plan, preparing)
+    spare, spare_features = spare_columns(plan)
     held_out = unfitted(plan.outcomes, "held out", plan.outcomes(sample), totals.outcomes)
     describing = unfitted(plan.describing, "describing", plan.describing(sample), totals.describing)
     describing += unfitted(spare, "describing", spare_features)

@@ -22,11 +22,10 @@ from covey.io.typed_rows import Resources
 from covey.io.vectors import is_number_list
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import ColumnSample
-from covey.prepare.declarations import Declaration, declarations
+from covey.prepare.declarations import Declaration
 from covey.prepare.encoders import Encoder
 from covey.prepare.encoding import Encoding
 from covey.prepare.number_encoders import DateEncoder
-from covey.prepare.options import PrepareOptions
 from covey.prepare.planning import Plan
 from covey.prepare.roles import is_identifying, objection, usable_role
 
@@ -87,7 +86,7 @@ def _encoded(
     columns.clear()  # Each refers to the others, which would keep them all in memory.
 
 
-def spare_columns(plan: Plan, preparing: PrepareOptions) -> tuple[Encoding, Array]:
+def spare_columns(plan: Plan) -> tuple[Encoding, Array]:
     """With their features (n, f) in the sampled rows."""
     profile = plan.profile
     used = {*plan.fitted, *plan.outcomes.names, *plan.describing.names}
@@ -97,7 +96,7 @@ def spare_columns(plan: Plan, preparing: PrepareOptions) -> tuple[Encoding, Arra
         if (role := plan.roles.get(field.name)) and role.name not in _NEVER_PROFILED
         if field.name not in used and not is_number_list(field.type)
     }
-    declared = defaultdict(Declaration, declarations(profile.table, preparing))
+    declared = defaultdict(Declaration, plan.declared)
     read = {name: declared[name] for name, role in roles.items() if role != "not read"}
     unread = {name: declared[name] for name, role in roles.items() if role == "not read"}
     found = list(_encoded(profile, read, profile.sample))

@@ -1,5 +1,6 @@
 """Colours, and how much of the profile a page has room for."""
 
+import math
 from dataclasses import dataclass
 
 from covey.analysis.findings import Findings, Group
@@ -16,6 +17,7 @@ _ABOVE, _BELOW = ("#fdf0e0", "#fbdcb7", "#f7c088"), ("#e8f1fa", "#cce0f3", "#a8c
 _STEPS = 0.6, 1.2  # standard deviations at which the colour deepens; a judgement
 # Judgements of what can be read.
 _ACROSS = 8  # groups in one table, which then fits the width of A4
+_ACROSS_A_PHONE = 5  # figures
 _OPEN_COLUMNS = 40  # in the first table. The rest are folded away.
 _MOST_CELLS = 12_000  # on the page: about a megabyte
 
@@ -23,6 +25,15 @@ _MOST_CELLS = 12_000  # on the page: about a megabyte
 def tint(mark: float) -> str:
     """The background of a figure that stands out."""
     return (_ABOVE if mark > 0 else _BELOW)[sum(abs(mark) >= step for step in _STEPS)]
+
+
+def _evenly(count: int, most: int) -> int:
+    """How many go in each of the fewest rows that hold at most so many."""
+    return math.ceil(count / math.ceil(count / most))
+
+
+def across_a_phone(figures: int) -> int:
+    return _evenly(figures, _ACROSS_A_PHONE)
 
 
 def colour_numbers(findings: Findings) -> list[int]:
@@ -53,7 +64,7 @@ class ProfileParts:
 def profile_parts(findings: Findings) -> ProfileParts:
     """Each use gives up its least telling columns first."""
     groups = findings.groups if findings.k > 1 else []
-    size = -(-len(groups) // -(-len(groups) // _ACROSS)) if groups else 1
+    size = _evenly(findings.k, _ACROSS)
     bands = [groups[at : at + size] for at in range(0, len(groups), size)] or [[]]
     by_use = sections(by_column(findings.profile.lines)).values()
     in_turn = sorted((pair for own in by_use for pair in enumerate(own)), key=lambda pair: pair[0])

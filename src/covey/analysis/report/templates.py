@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from covey.analysis.conclusions import main_finding
-from covey.analysis.report.layout import group_colours, profile_parts, tint
+from covey.analysis.report.layout import across_a_phone, group_colours, profile_parts, tint
 from covey.plot.colours import NO_CLUSTER
 from covey.stats.disclosure import FEW_ROWS
 from covey.wording import counted, percent
@@ -53,6 +53,7 @@ def _environment() -> jinja2.Environment:
         "sentence": lambda text: text[:1].upper() + text[1:],
     }
     environment.globals |= {
+        "across_a_phone": across_a_phone,
         "few_rows": FEW_ROWS,
         "group_colours": group_colours,
         "main_finding": main_finding,

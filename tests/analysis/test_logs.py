@@ -107,6 +107,21 @@ def test_the_model_rolls_a_later_log_up_in_the_same_way(log, result, tmp_path):
         preparation.rolled_up(table_from_frame(later.drop("amount")), resources)
 
 
+@pytest.mark.filterwarnings("ignore:.*far off")
+def test_the_commands_label_each_customer_of_a_later_log(log, result, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    log.write_csv("log.csv")
+    later = purchases(seed=1)
+    later.write_csv("later.csv")
+    assert run(["cluster", "log.csv", "--per", "customer_id", "-k", "3"]) == 0
+    assert run(["predict", "log-groups", "later.csv", "-o", "customers.csv"]) == 0
+    assert np.array_equal(pl.read_csv("log-groups/labelled.csv")["cluster"], result.labels)
+    labelled = pl.read_csv("customers.csv")
+    same = covey.analyze(by_hand(log), 3, weight={"channel*": 1 / 3}, report=False)
+    assert labelled["customer_id"].equals(by_hand(later)["customer_id"])
+    assert np.array_equal(labelled["cluster"], same.predict(by_hand(later)))
+
+
 def test_options_may_name_the_columns_of_the_log_or_of_the_result(log):
     options = {"ignore": "unit_price,tenure_days", "compare": "returned", "weight": "channel=0"}
     findings = analyze(log, role="age=id", **options).findings

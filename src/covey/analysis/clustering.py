@@ -11,6 +11,7 @@ from covey.analysis.advice import notes_on_weights, repeated_id
 from covey.analysis.baseline import Baseline
 from covey.analysis.checkpoint import Checkpoint
 from covey.analysis.describing import describe, totals_of
+from covey.analysis.earlier_names import EarlierGroups
 from covey.analysis.findings import Findings
 from covey.analysis.members import LabelledSample
 from covey.analysis.request import Request
@@ -184,6 +185,7 @@ def cluster_table(
     folder: OutputFolder | None = None,
 ) -> Clustering:
     """A fit that streams keeps a checkpoint in `folder`, and resumes from one that it finds."""
+    earlier = EarlierGroups.of(request.names_from, table, resources) if request.names_from else None
     plan, source = prepare_table(table, request.preparing, request.method.k, resources, progress)
     streamed = not source.in_memory
     checkpoint = (
@@ -195,7 +197,9 @@ def cluster_table(
     placed = source.n_rows
     counts, weights = cluster_sizes(plan, source, grouping.fit)
     del source  # Its memory is needed for the descriptions.
-    return number_and_describe(plan, grouping, counts, weights, placed, streamed, request, progress)
+    return number_and_describe(
+        plan, grouping, counts, weights, placed, streamed, request, progress, earlier
+    )
 
 
 def number_and_describe(
@@ -207,6 +211,7 @@ def number_and_describe(
     streamed: bool,
     request: Request,
     progress: Progress,
+    earlier: EarlierGroups | None = None,
 ) -> Clustering:
     """`counts` and `weights` are as `cluster_sizes` gives them."""
     if not counts.any():
@@ -216,8 +221,16 @@ def number_and_describe(
             f"{grouping.method} found no groups: it takes every row for noise. "
             f"Try {wider} or a smaller {option('min_samples')}."
         )
-    table_model = TableModel.by_size(plan.preparation, grouping.model, weights)
-    return describe_groups(plan, grouping, table_model, counts, placed, streamed, request, progress)
+    table_model, kept = TableModel.by_size(plan.preparation, grouping.model, weights), None
+    if earlier:
+        table_model, kept = earlier.renumber(table_model, plan.profile)
+    found = describe_groups(
+        plan, grouping, table_model, counts, placed, streamed, request, progress
+    )
+    if kept is None:
+        return found
+    model, findings = kept.named(found.model, found.findings)
+    return replace(found, model=model, findings=findings)
 
 
 def describe_groups(

@@ -87,6 +87,7 @@ def cluster(
     from covey.analysis.output import usual_folder
     from covey.analysis.request import Request, k_or_range, prepare_options, share_or_rows
     from covey.analysis.result import Destination, analyze_table
+    from covey.cli.comparison_summary import print_comparison
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_json, print_summary
     from covey.io.typed_rows import Resources
@@ -143,4 +144,6 @@ def cluster(
         )
         to = Destination(folder, replace, form, bool(out or form)) if folder else None
         analysis, written = analyze_table(given, request, Resources(budget, client, progress), to)
+    if (comparison := analysis.findings.comparison) and not json:
+        print_comparison(comparison)
     (print_json if json else print_summary)(analysis.findings, written, analysis.rows_held)

@@ -155,6 +155,15 @@ def test_texts_are_grouped_and_named_by_their_words(topics, between, start):
         assert not any(word in name for other in topics if other is not words for word in other)
 
 
+@pytest.mark.parametrize("column", ["text", "embedding"])
+def test_a_cluster_groups_texts_and_vectors(column, client, tmp_path):
+    frame = pl.DataFrame({"text": [*texts(), None], "embedding": [*vectors().tolist(), None]})
+    frame.write_parquet(tmp_path / "table.parquet", row_group_size=100)
+    labels = fit(tmp_path / "table.parquet", columns=[column], client=client).labels
+    assert finds_the_topics(labels[:-1])
+    assert labels[-1] == -1
+
+
 def test_other_columns_describe_the_tickets(tmp_path):
     hours = TRUTH * 10 + np.random.default_rng(0).random(240)
     pl.DataFrame({"body": texts(), "hours": hours}).write_csv(tmp_path / "tickets.csv")

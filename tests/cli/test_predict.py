@@ -141,3 +141,15 @@ def test_growth_in_amounts_that_vary_widely_is_drift(covey, rng):
     covey("a.csv -k 2 -o out --no-report")
     assert covey("out same.csv", "predict")["drifted"] == []
     assert covey("out more.csv", "predict")["drifted"] == ["spend"]
+
+
+def test_a_spread_is_told_from_a_sample_that_lacks_the_rare_values(covey, rng):
+    def write(name, rows, rare, spread):
+        mentions = (np.arange(rows) % 200 == 0) * rare * rng.integers(1, 4, rows)
+        pl.DataFrame({"mentions": mentions, "age": rng.normal(40, spread, rows)}).write_csv(name)
+
+    write("a.csv", 5000, True, 9)
+    covey("a.csv -k 2 -o out --no-report")
+    for spread, drifted in [(9, []), (3, ["age"]), (20, ["age"])]:
+        write("b.csv", 300, False, spread)
+        assert covey("out b.csv", "predict")["drifted"] == drifted

@@ -26,12 +26,23 @@ _BEYOND = 1.5  # times the distance within which nearly all of a group's rows li
 _MOST_NAMED = 8  # changes in a warning
 
 
-def _spread(features: Array, scaled: Array) -> tuple[Array, Array, Array, Array]:
-    """Each feature's share missing and mean, and its mean and deviation once scaled."""
+def _spread(features: Array, scaled: Array) -> tuple[Array, Array, Array, Array, Array]:
+    """Each feature's share missing and mean; and once scaled, its mean, deviation and kurtosis."""
     one, known = np.zeros(len(features), np.intp), np.isfinite(features)
     plain, moments = (Moments.of(x, one, 1) for x in (features, np.where(known, scaled, np.nan)))
     sd = np.sqrt(moments.squares / np.maximum(moments.counts, 1))
-    return 1 - plain.counts[0] / len(features), plain.means[0], moments.means[0], sd[0]
+    squares = np.where(known, (scaled - moments.means) / np.where(sd > 0, sd, np.inf), 0) ** 2
+    kurtoses = np.einsum("ij,ij->j", squares, squares) / np.maximum(moments.counts[0], 1)
+    return 1 - plain.counts[0] / len(features), plain.means[0], moments.means[0], sd[0], kurtoses
+
+
+def _spread_differs(sds: Array, kurtoses: Array, chance: float) -> bool:
+    """Of two samples. With a high kurtosis, as of rare counts, a variance rests on a few rows."""
+    if not sds.max() > sds.min() * max(_STRETCH, math.exp(2 * chance)):
+        return False
+    variances = np.square(sds / sds.max())
+    deviations_of_squares = variances * np.sqrt(np.maximum(kurtoses - 1, 0))
+    return bool(np.ptp(variances) > chance * deviations_of_squares.max())
 
 
 def _distances(rows: Array, middles: Array, labels: Array) -> Array:
@@ -62,6 +73,7 @@ class Baseline:
     means: Array  # (f,)
     scaled_means: Array  # (f,)
     scaled_sds: Array  # (f,)
+    kurtoses: Array  # (f,) 0 where unknown
 
     @classmethod
     def of(
@@ -96,6 +108,7 @@ class Baseline:
     @classmethod
     def from_json(cls, saved: Any, preparation: Preparation, k: int) -> "Baseline":
         width, sizes = len(preparation.encoding.features), numbers(saved["sizes"], k)
+        saved = {"kurtoses": [0] * width, **saved}  # Earlier models have none.
         if (rows := int(numbers(saved["rows"]))) < 1 or sizes.min() < 1:
             raise InputError("it has no rows")
         return cls(
@@ -142,7 +155,9 @@ class Baseline:
         return abs(now - then) > max(_MOVED_SHARE, _STANDARD_ERRORS * error)
 
     def _changes(self, preparation: Preparation, features: Array) -> Iterator[tuple[str, str]]:
-        missing, means, scaled_means, sds = _spread(features, preparation.scaled(features))
+        spread = _spread(features, preparation.scaled(features))
+        missing, means, scaled_means, *_ = spread
+        sds, kurtoses = np.c_[self.scaled_sds, spread[3]], np.c_[self.kurtoses, spread[4]]
         amounts = np.count_nonzero(features < 0, axis=0) == 0
         for at, feature in enumerate(preparation.encoding.features):
             name, then, now = feature.column.name, self.means[at], means[at]
@@ -161,14 +176,11 @@ class Baseline:
                 then, now = feature.share(then), feature.share(now)
                 if self._differs(then, now, rows):
                     yield name, f"{feature.label} is at {percent(now)} (was {percent(then)})"
-            elif abs(shift) > sd * chance and (abs(shift) > sd * _SHIFT or grown):
+            elif abs(shift) > sds[at].max() * chance and (abs(shift) > sd * _SHIFT or grown):
                 gap = abs(now - then)
                 yield name, f"{name} averages {figure(now, gap)} (was {figure(then, gap)})"
-            elif (
-                max(sds[at], sd) > min(sds[at], sd) * max(_STRETCH, math.exp(2 * chance))
-                and rows > 30
-            ):
-                yield name, f"{name} varies much {'more' if sds[at] > sd else 'less'}"
+            elif rows > 30 and _spread_differs(sds[at], kurtoses[at], chance):
+                yield name, f"{name} varies much {'more' if sds[at, 1] > sd else 'less'}"
 
     def drift(self, preparation: Preparation, features: Array) -> dict[str, str]:
         """For each column that has changed in this sample of new rows, how."""

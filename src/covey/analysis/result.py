@@ -13,6 +13,8 @@ import numpy as np
 
 from covey.analysis.checkpoint import remove_checkpoint
 from covey.analysis.clustering import Clustering, cluster_table
+from covey.analysis.comparing import compare_range
+from covey.analysis.comparison import Comparison
 from covey.analysis.editing import merged, split_group
 from covey.analysis.findings import Findings, Group
 from covey.analysis.group_model import GroupModel
@@ -79,6 +81,7 @@ class Analysis(GroupModel):
 
     def __repr__(self) -> str:
         lines = [f"{group.number}: {group.name} ({group.size:,} rows)" for group in self.groups]
+        lines += [repr(self.comparison)] if self.comparison else []
         sentences = [self.findings.headline, *self.findings.meaning, *self.findings.advice]
         return "\n".join([" ".join(sentences), *lines])
 
@@ -96,6 +99,11 @@ class Analysis(GroupModel):
     def verdict(self) -> str | None:
         """Whether the groups are "separate", "slices" of one mass, or there are "none"."""
         return self.findings.verdict
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """If `k` was a range: the findings of each k in it, as in ``comparison[5].sizes``."""
+        return self.findings.comparison
 
     @functools.cached_property
     def labels(self) -> Array:
@@ -196,7 +204,8 @@ def analyze_table(
     table, progress = given.version.table, resources.progress
 
     def fit(folder: OutputFolder | None) -> Analysis:
-        clustering = cluster_table(table, request, resources, progress, folder)
+        cluster = compare_range if request.k_range else cluster_table
+        clustering = cluster(table, request, resources, progress, folder)
         if table.format != "frame":  # Whoever could change a frame is waiting here.
             given.version.require_current()
         recipe = Recipe.of(request, given, clustering.findings.k)

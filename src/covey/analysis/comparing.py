@@ -1,0 +1,142 @@
+"""From a table to the groups for each k in a range, of which the best supported are kept."""
+
+from dataclasses import dataclass, replace
+
+from covey.analysis.checkpoint import Checkpoint
+from covey.analysis.clustering import (
+    Clustering,
+    cluster_sizes,
+    job_of,
+    number_and_describe,
+    prepare_table,
+    suited,
+)
+from covey.analysis.comparison import Alternatives
+from covey.analysis.earlier_names import EarlierGroups
+from covey.analysis.findings import Findings
+from covey.analysis.flows import Flow, flows_between
+from covey.analysis.request import Request
+from covey.errors import InputError
+from covey.io.folder import OutputFolder
+from covey.io.table import Table
+from covey.io.typed_rows import Resources
+from covey.kernels.tiles import Array
+from covey.prepare.planning import Plan
+from covey.progress import Progress
+from covey.selection.assessment import Assessment
+from covey.selection.finding import assess, fit_and_judge
+from covey.selection.grouping import Grouping
+from covey.selection.ranges import sample_choice
+from covey.sources.base import Source
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    request: Request  # which gives the same groups alone
+    grouping: Grouping
+    sizes: tuple[Array, Array]  # each cluster's rows, and its weight
+
+
+def _alone(request: Request, k: int, min_size: float | None) -> Request:
+    """Stability and the verdict are compared, so they are worked out even without a report."""
+    method = replace(request.method, k=k, min_size=min_size)
+    return replace(request, method=method, k_range=None, report=True)
+
+
+@dataclass(frozen=True)
+class _Fitter:
+    plan: Plan
+    source: Source
+    assessment: Assessment
+    progress: Progress
+    folder: OutputFolder | None
+
+    def fit(self, request: Request, k: int, min_size: float | None) -> _Fitted:
+        request, source, progress = _alone(request, k, min_size), self.source, self.progress
+        options, source = suited(request.method, self.plan), source.sized_for(k)
+        if self.folder and not source.in_memory:
+            progress = Checkpoint(self.folder, job_of(self.plan, request), progress, f"-{k}")
+            options = replace(options, resume=progress.resume)
+        grouping = fit_and_judge(source, options, self.assessment, progress, with_evidence=True)
+        return _Fitted(request, grouping, cluster_sizes(self.plan, source, grouping.fit))
+
+    def fit_each(self, request: Request, numbers: range) -> tuple[dict[int, _Fitted], list[int]]:
+        """Also those k for which the least size was refused, and so is left out."""
+        fits, refusals = dict[int, _Fitted](), dict[int, InputError]()
+        for k in numbers:
+            try:
+                fits[k] = self.fit(request, k, request.method.min_size)
+            except InputError as refusal:
+                if not request.method.min_size:
+                    raise
+                refusals[k] = refusal
+        if not fits:
+            raise refusals[numbers[0]]
+        return {k: fits.get(k) or self.fit(request, k, None) for k in numbers}, list(refusals)
+
+
+def _why_chosen(findings: Findings, numbers: range, too_small: list[int]) -> str:
+    compared = f"Of {numbers[0]} to {numbers[-1]} groups"
+    if findings.verdict == "none" and findings.k > 1:
+        return f"{compared}, the evidence favours none, so another number would do as well."
+    among = ", among those with no group too small" * bool(too_small)
+    return f"{compared}, the evidence favours {findings.k}{among}."
+
+
+def _alternatives(
+    results: dict[int, Clustering], chosen: int, flows: list[Flow], too_small: list[int]
+) -> Alternatives:
+    """`flows` are between the models' own clusters."""
+    numbers = {k: result.model.table_model.numbers for k, result in results.items()}
+    later = list(results)[1:]
+    return Alternatives(
+        chosen,
+        {k: result.findings for k, result in results.items() if k != chosen},
+        {k: f.renumbered(numbers[k - 1], numbers[k]) for k, f in zip(later, flows, strict=True)},
+        {k: result.findings.command for k, result in results.items()},
+        tuple(too_small),
+    )
+
+
+def _lightened(other: Clustering, kept: Clustering) -> Clustering:
+    """Its labels are not needed, and its sample has the same rows."""
+    sample = replace(other.findings.sample, rows=kept.findings.sample.rows)
+    return replace(other, labels=[], findings=replace(other.findings, sample=sample))
+
+
+def compare_range(
+    table: Table,
+    request: Request,
+    resources: Resources,
+    progress: Progress,
+    folder: OutputFolder | None = None,
+) -> Clustering:
+    """As `cluster_table`, for a request with a range. The table is prepared and assessed once."""
+    numbers = request.k_range
+    assert numbers
+    earlier = EarlierGroups.of(request.names_from, table, resources) if request.names_from else None
+    plan, source = prepare_table(table, request.preparing, numbers[-1], resources, progress)
+    placed, streamed = source.n_rows, not source.in_memory
+    assessment = assess(source, suited(_alone(request, numbers[0], None).method, plan), progress)
+    fits, too_small = _Fitter(plan, source, assessment, progress, folder).fit_each(request, numbers)
+    chosen = assessment.best_k([k for k in numbers if k not in too_small])
+    choice = sample_choice(assessment)
+    progress.stage("Comparing")
+    flows = flows_between([fit.grouping.model for fit in fits.values()], source)
+    del source, assessment  # Their memory is needed for the descriptions.
+
+    def described(fit: _Fitted) -> Clustering:
+        grouping = replace(fit.grouping, choice=choice)
+        return number_and_describe(
+            plan, grouping, *fit.sizes, placed, streamed, fit.request, progress, earlier
+        )
+
+    kept = described(fits[chosen])
+    results = {k: kept if k == chosen else _lightened(described(fits[k]), kept) for k in numbers}
+    findings = replace(
+        kept.findings,
+        meaning=[*kept.findings.meaning, _why_chosen(kept.findings, numbers, too_small)],
+        command=request.command(plan.read_with),
+        alternatives=_alternatives(results, chosen, flows, too_small),
+    )
+    return replace(kept, findings=findings)

@@ -1,10 +1,16 @@
 """What is held at once follows the limit, whatever the table's shape. The benchmark has peaks."""
 
+import json
+import os
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
 import polars as pl
+import pytest
 
+from covey.cli.allocators import glibc
 from covey.methods.mixture.method import best_covariance_type
 from covey.sources.memory import MemorySource
 
@@ -34,3 +40,23 @@ def test_a_wide_mixture_keeps_one_variance_for_each_column(rng, monkeypatch):
     monkeypatch.setattr("covey.methods.mixture.fitting._MOST_ENTRIES", 0)  # Any matrix is refused.
     for shape in ((40, 100), (700, 300)):
         assert best_covariance_type(MemorySource(rng.normal(size=shape)), 2, 0) == "diag"
+
+
+@pytest.mark.skipif(not glibc(), reason="restarts only on Linux with glibc")
+def test_a_first_run_compiles_before_it_reads_and_then_starts_afresh(tmp_path, rng):
+    def starts():
+        line = "-X importtime -m covey cluster - -k 2 --no-report --json --memory 400MB"
+        done = subprocess.run(
+            [sys.executable, *line.split()],
+            input=pl.DataFrame(rng.normal(size=(50, 3))).write_csv(),
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert json.loads(done.stdout)["rows"] == 50, done.stderr[-2000:]
+        return done.stderr.count(" covey.cli.main\n")
+
+    assert starts() == 2
+    assert starts() == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["cache"]

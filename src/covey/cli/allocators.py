@@ -24,7 +24,3 @@ def set_allocators(tight: bool) -> None:
     if libc := glibc():
         libc.mallopt(_M_MMAP_THRESHOLD, _RETURNED_BYTES)
         libc.mallopt(_M_ARENA_MAX, 1)
-
-
-def tune_allocators(arguments: list[str]) -> None:
-    set_allocators(any(argument.startswith("--memory") for argument in arguments))

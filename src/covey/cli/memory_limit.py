@@ -10,6 +10,7 @@ from covey.errors import InputError
 
 _TIGHT_BYTES = 1.5e9  # Of a larger limit, what allocators and the compiler keep is about a tenth.
 _FITTING = ("cluster", "choose-k")
+_WITH_LIMITS = (*_FITTING, "predict", "merge", "split", "rename", "report")
 _CHOOSING_KERNELS = ("--method", "--metric", "--linkage")
 
 
@@ -17,7 +18,7 @@ def run_within_limit(run: Callable[[list[str]], int], arguments: list[str]) -> i
     words = [word for argument in arguments for word in argument.split("=", 1)]
     values = dict(itertools.pairwise(words))
     command = words[0] if words and "--help" not in words else None
-    tight = command in (*_FITTING, "predict") and _is_tight(values.get("--memory"))
+    tight = command in _WITH_LIMITS and _is_tight(values.get("--memory"))
     set_allocators(tight)
     if tight and (libc := glibc()):
         with contextlib.suppress(ImportError, OSError):  # The command says so if it matters.

@@ -69,6 +69,22 @@ def test_columns_that_were_left_out_are_profiled_unless_they_point_to_people(rng
     assert "Education" not in {line.column for line in hidden.findings.profile.lines}
 
 
+def test_a_scale_has_an_average_and_a_crosstab_in_its_own_order(rng):
+    words = ["strongly disagree", "disagree", "neutral", "agree", "strongly agree"]
+    places = 2 * (np.arange(300) % 2) + rng.integers(3, size=300)
+    frame = pl.DataFrame({"happy": np.array(words)[places], "x": np.arange(300) % 2 * 9.5})
+    result = covey.analyze(frame, 2, report=False)
+    own, answers = places[result.labels == 0], result.findings.profile.answers
+    assert lines_of(result)["happy"].values[0] == pytest.approx(own.mean() + 1)
+    assert [line.level for line in answers] == words
+    assert [line.values[0] for line in answers] == pytest.approx(
+        np.bincount(own, None, 5) / len(own)
+    )
+    assert "strongly disagree as 1 to strongly agree as 5" in result.to_html()
+    assert "neutral" in result.to_html()
+    assert openpyxl.load_workbook(workbook_of(result))["Answers"]["B4"].value == "neutral"
+
+
 def test_the_totals_that_matter(rng):
     parts = {f"Mnt{part}": rng.lognormal(size=200) for part in ("Wines", "Fruits", "Fish")}
     others = {name: rng.lognormal(size=200) for name in ("age", "avg_spend", "pH", "num_visits")}

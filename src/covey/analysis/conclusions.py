@@ -11,7 +11,7 @@ from covey.stats.disclosure import FEW_ROWS
 from covey.wording import counted, listed, option, percent
 
 _MOST_LISTED = 12  # groups in a sentence; a judgement
-_UNEVEN = 0.05  # from a group's share of the rows to its share of a total; a judgement
+_UNEVEN = 0.2  # of an even share, by which a total must exceed a group's size; a judgement
 _VERDICTS = {
     "separate": "The groups are separate: there are real gaps between them.",
     "slices": "The groups are slices: they can be useful, but no reliable gaps part them all, so "
@@ -43,7 +43,7 @@ def _uneven_shares(findings: Findings) -> list[str]:
             for group in findings.groups
             if amount.rows[group.number] >= FEW_ROWS
         }
-        if surplus and max(surplus.values()) >= _UNEVEN:
+        if surplus and max(surplus.values()) >= _UNEVEN / findings.k:
             ends = dict.fromkeys(end(surplus, key=surplus.__getitem__) for end in (max, min))
             return [_holding(findings, findings.groups[g], amounts[at : at + 2]) for g in ends]
     return []
@@ -96,6 +96,11 @@ def caveats(grouping: Grouping, groups: list[Group], noun: str) -> Iterator[str]
         yield _VERDICTS[grouping.verdict].format(noun=noun)
     if grouping.verdict == "none" and len(groups) > 1:
         yield "These groups are cuts through that cloud, made because they were asked for."
+    if (grouping.unbounded_k or 0) > 1:
+        yield (
+            "Without the limits that were set, "
+            f"the best supported answer has {grouping.unbounded_k} groups."
+        )
     if grouping.close:
         yield f"The case for {grouping.runner_up} groups is about as strong as for these."
     if which := _unstable(groups):
@@ -111,10 +116,7 @@ def basis_of_figures(findings: Findings) -> Iterator[str]:
             f"Numbers of {noun}s and the rules of thumb are not."
         )
     if findings.unplaced:
-        yield (
-            f"{counted(findings.unplaced, noun)} had too much missing to be put in a group, "
-            "so no figure here counts them."
-        )
+        yield f"The figures leave out the {counted(findings.unplaced, noun)} that got no group."
     if findings.described_rows < findings.rows and lines:
         sampled = list(dict.fromkeys(line.column for line in lines if line.sampled))
         some = listed(sampled) if len(sampled) <= _MOST_LISTED else counted(len(sampled), "column")

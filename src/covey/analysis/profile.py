@@ -4,7 +4,8 @@ The page, the workbook, the terminal and the groups' names all read it, so they 
 """
 
 import itertools
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -19,6 +20,7 @@ from covey.wording import percent
 Use = Literal["held out", "fitted", "describing"]
 OTHER_LEVELS = "(all others)"
 NOTABLE = 0.25  # standard deviations from the overall mean; a judgement of what is worth a mark
+_LAST_ZEROS = re.compile(r"(?:\.|(\.\d*[1-9]))0+$")
 _MOST_PLOTTED = 30  # lines; a judgement
 
 
@@ -68,7 +70,10 @@ class Line:
 
     @cached_property
     def medians_shown(self) -> list[str]:
-        return [self.encoder.show(median, self.spread) for median in self.medians.tolist()]
+        """Without zeros at the end, since the median of counts is mostly a whole number."""
+        largest = np.fmax.reduce(np.abs(self.medians), initial=0)
+        texts = (self.encoder.show(each, self.spread, largest) for each in self.medians.tolist())
+        return [_LAST_ZEROS.sub(r"\1", text) for text in texts]
 
     @cached_property
     def marks(self) -> list[float]:
@@ -116,6 +121,7 @@ def by_column(lines: Iterable[Line]) -> list[list[Line]]:
 class Profile:
     k: int
     lines: list[Line]  # by use and then the most telling column first, with its levels together
+    answers: Sequence[Line] = ()  # crosstabs of the scales, whose lines above are averages
 
     def used_as(self, use: Use) -> list[Line]:
         return [line for line in self.lines if line.use == use]

@@ -12,9 +12,10 @@ from covey.analysis.profile import OTHER_LEVELS, Line, Profile, Use
 from covey.analysis.spare_columns import spare_columns
 from covey.analysis.totals import Totals
 from covey.kernels.tiles import Array
-from covey.prepare.answers import ChoicesEncoder, YesNoEncoder
+from covey.prepare.answers import ChoicesEncoder, ScaleEncoder, YesNoEncoder
 from covey.prepare.encoders import Encoder
 from covey.prepare.encoding import Encoding
+from covey.prepare.level_encoders import CategoryEncoder
 from covey.prepare.number_encoders import DateEncoder
 from covey.prepare.planning import Plan
 from covey.stats.disclosure import FEW_ROWS, fewest_to_name
@@ -204,6 +205,20 @@ class _Columns:
             figures = share, np.full(len(share), np.nan), rows, weights, scores, scores
             yield Line(column, level, self.use, *figures, self._known(first), sampled=self._sampled)
 
+    def answers(self) -> Iterator[Line]:
+        """The crosstabs of the scales, from the sample."""
+        for column, first in zip(self.encoding.columns, self.encoding.firsts, strict=True):
+            if isinstance(column, ScaleEncoder):
+                texts = dict(zip(column.places, column.levels, strict=True))
+                places = self.features[:, [first]]
+                given = np.where(np.isnan(places), np.nan, places == list(texts))
+                levels = CategoryEncoder(column.name, column.reads, tuple(texts.values()))
+                whole = self.examples.group_means(given, len(self.sizes) - 1)
+                own = _Columns(
+                    Encoding((levels,)), self.use, self.examples, given, whole, self.sizes
+                )
+                yield from own._levels(levels, 0)
+
     def by_column(self) -> list[list[Line]]:
         features = self.encoding.features
         numbers = [at for at, f in enumerate(features) if f.level is None and not f.column.embedded]
@@ -226,10 +241,10 @@ def build_profile(
 
     def unfitted(
         encoding: Encoding, use: Use, features: Array, whole: GroupMeans | None = None
-    ) -> list[list[Line]]:
+    ) -> _Columns:
         features = features[examples.positions]
         whole = whole or examples.group_means(features, k)
-        return _Columns(encoding, use, examples, features, whole, sizes).by_column()
+        return _Columns(encoding, use, examples, features, whole, sizes)
 
     def between_groups(lines: list[Line]) -> float:
         return max(line.between_groups for line in lines)
@@ -247,10 +262,11 @@ def build_profile(
     spare, spare_features = spare_columns(plan)
     held_out = unfitted(plan.outcomes, "held out", plan.outcomes(sample), totals.outcomes)
     describing = unfitted(plan.describing, "describing", plan.describing(sample), totals.describing)
-    describing += unfitted(spare, "describing", spare_features)
+    rest = unfitted(spare, "describing", spare_features)
     columns = [
-        *held_out,
+        *held_out.by_column(),
         *sorted(fitted.by_column(), key=between_groups, reverse=True),
-        *sorted(describing, key=between_groups, reverse=True),
+        *sorted(describing.by_column() + rest.by_column(), key=between_groups, reverse=True),
     ]
-    return Profile(k, [line for lines in columns for line in lines])
+    answers = [line for each in (held_out, fitted, describing, rest) for line in each.answers()]
+    return Profile(k, [line for lines in columns for line in lines], answers)

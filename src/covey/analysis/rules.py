@@ -147,6 +147,8 @@ def find_rules(rows: Array, labels: Array, k: int, features: list[Feature]) -> R
         """A few rows held out can all be right by luck."""
         return min(_accuracy(tree, rows[cut:], labels[cut:]), _accuracy(tree, rows, labels))
 
+    if accuracy(alone[best]) > accuracy(leaves):
+        leaves = alone[best]
     rules = [
         Rule(
             leaf.group,

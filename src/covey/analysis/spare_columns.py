@@ -31,6 +31,7 @@ from covey.prepare.roles import is_identifying, objection, usable_role
 
 _NEVER_PROFILED = ("id", "text", "vector", "constant", "weight")
 _LAST_YEAR = 9999  # A date in larger numbers, such as 20240131, has no meaningful average.
+_STRAY = 0.05  # of the filled cells; a judgement
 _LARGEST = 1e150  # Squares of larger values overflow.
 
 
@@ -50,20 +51,29 @@ def _dates(cells: pl.Series) -> Dates | None:
     return Dates(spelling) if spelling else None
 
 
+def _has_sound_numbers(column: ColumnSample) -> bool:
+    """Labels such as 13, 15 and A are read as numbers with stray cells, and have no average."""
+    profile = column.profile
+    stray = profile.non_numbers(column.name).count / profile.n_rows
+    return bool(stray <= _STRAY * column.filled.mean() and abs(column.numbers).max() <= _LARGEST)
+
+
 def _encoder(column: ColumnSample) -> Encoder | None:
+    """None for a column that the profile leaves out."""
     against = objection(column)
     if against and against.name == "date":
-        is_part = column.numeric and column.numbers[-1] <= _LAST_YEAR
-        return usable_role(column).fit(column) if is_part else DateEncoder(column.name, Dates)
-    if (against and against.name in _NEVER_PROFILED) or column.name not in column.profile.types:
+        if not (column.numeric and column.numbers[-1] <= _LAST_YEAR):
+            return DateEncoder(column.name, Dates)
+    elif (against and (against.name in _NEVER_PROFILED or column.n_distinct < 2)) or (
+        against and is_identifying(column)
+    ):
         return None
-    if not column.filled.any() or (against and (column.n_distinct < 2 or is_identifying(column))):
-        return None
-    if column.numeric and np.abs(column.numbers).max() > _LARGEST:
+    if column.name not in column.profile.types:
         return None
     try:
         column.profile.require_clear_mark(column.name)
-        return usable_role(column).fit(column)
+        sound = not column.numeric or _has_sound_numbers(column)
+        return usable_role(column).fit(column) if sound else None
     except InputError:  # What would stop a fit only keeps a column out of the profile.
         return None
 
@@ -89,7 +99,7 @@ def _encoded(
 def spare_columns(plan: Plan) -> tuple[Encoding, Array]:
     """With their features (n, f) in the sampled rows."""
     profile = plan.profile
-    used = {*plan.fitted, *plan.outcomes.names, *plan.describing.names}
+    used = {*plan.fitted, *plan.outcomes.names, *plan.describing.names, *plan.matched}
     roles = {
         field.name: role.name
         for field in profile.sample.schema

@@ -167,7 +167,7 @@ def _treatments(findings: Findings) -> Iterator[str]:
         yield " ".join(sentences)
 
 
-def _topics(findings: Findings) -> Iterator[str]:
+def _topics(findings: Findings, reported: bool) -> Iterator[str]:
     if themes := [f"{theme.name} ({len(theme.groups)})" for theme in findings.themes]:
         yield f"Broad themes, with their numbers of groups: {'; '.join(themes)}."
     for match in findings.matches:
@@ -175,7 +175,7 @@ def _topics(findings: Findings) -> Iterator[str]:
             f"Agreement with the {match.levels:,} levels of {match.column}: {match.agreement:.2f} "
             "(adjusted Rand index; 0 is chance and 1 is full)."
         )
-    if findings.text and not findings.show_rows:
+    if reported and findings.text and not findings.show_rows:
         yield "To quote a few central texts of each group in the report, add --show-rows."
 
 
@@ -195,6 +195,7 @@ def _print_figures(findings: Findings) -> None:
         for each in findings.outcomes
     ]
     heading = [("group", [*map(str, shown[:-1]), "all"])]
+    means = [] if findings.themes else means  # They would run to hundreds of lines.
     if means or outcomes:
         print_table({"": heading, "share of total": shares, "centre": means, "held out": outcomes})
 
@@ -217,7 +218,7 @@ def print_summary(findings: Findings, written: list[Path], rows_held: int) -> No
         f"Method: {findings.method}, on {columns}."
         + f" The groups explain {percent(findings.explained)} of the variance." * (findings.k > 1),
     )
-    print_paragraphs(*_topics(findings))
+    print_paragraphs(*_topics(findings, any(path.stem == "report" for path in written)))
     if max(findings.k, 0 if findings.directional else len(findings.fitted)) > _MOST_SHOWN:
         print_paragraphs(f"At most {_MOST_SHOWN} columns and groups are shown; --json gives all.")
     print_paragraphs(*_left_out(findings.left_out), *_treatments(findings), *findings.notes)

@@ -58,6 +58,7 @@ class ProfileParts:
     bands: list[list[Group]]  # side by side in one table
     main: dict[str, list[list[Line]]]
     more: dict[str, list[list[Line]]]
+    answers: dict[str, list[list[Line]]]
     omitted: int  # columns that only the workbook has
 
 
@@ -75,4 +76,6 @@ def profile_parts(findings: Findings) -> ProfileParts:
             break
         kept.append(lines)
     main, more = sections(kept[:_OPEN_COLUMNS]), sections(kept[_OPEN_COLUMNS:])
-    return ProfileParts(bands, main, more, len(in_turn) - len(kept))
+    room = (_MOST_CELLS - cells) // (len(groups) + len(bands))
+    answers = findings.profile.answers if len(findings.profile.answers) <= room else ()
+    return ProfileParts(bands, main, more, sections(by_column(answers)), len(in_turn) - len(kept))

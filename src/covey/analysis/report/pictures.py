@@ -43,7 +43,7 @@ def _draw_map(ax: Any, findings: Findings) -> None:
 
 def draw_pictures(findings: Findings) -> dict[str, Picture]:
     pictures = {"map": _picture(_WIDTH, 4.2, lambda ax: _draw_map(ax, findings))}
-    if choice := findings.choice:
+    if (choice := findings.choice) and findings.k <= max(choice.table["k"]):
         pictures["elbow"] = _picture(
             _WIDTH,
             3.4,

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from covey.analysis.findings import Amount, Estimate, Findings, Group, Outcome
-from covey.analysis.profile import Line
+from covey.analysis.profile import Line, Profile
 from covey.stats.disclosure import FEW_ROWS
 
 # Notes quote a cell as Python does.
@@ -73,6 +73,8 @@ def without_rows(findings: Findings) -> Findings:
             )
             for use in findings.columns
         ],
-        profile=replace(profile, lines=list(map(_line, profile.lines))),
+        profile=Profile(
+            profile.k, *(list(map(_line, own)) for own in (profile.lines, profile.answers))
+        ),
         amounts=list(map(_amount, findings.amounts)),
     )

@@ -14,7 +14,7 @@ from covey.plot.colours import NO_CLUSTER
 from covey.stats.disclosure import FEW_ROWS
 from covey.wording import counted, percent
 
-_SHORT_WORD = 10  # characters that fit any column of the page, judged by eye
+_SHORT_WORD = 8  # characters that fit any column of the page, judged by eye
 _BETWEEN_PARTS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[_./])(?=[^\W\d_])")
 # Control characters, and marks that would turn the direction of the text around them.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -27,7 +27,7 @@ _HEADING = {"bold": True, "bg_color": "#f4f6f8", "bottom": 1, "text_wrap": True,
 
 
 class _Figure(NamedTuple):
-    value: float
+    value: float | str
     form: str = "#,##0"
     mark: float = 0.0
 
@@ -48,6 +48,8 @@ def _in_units(line: Line, values: Array) -> list[_Figure]:
     if line.level is not None:
         decimals, form = 2, "0%"
     elif isinstance(line.encoder, DateEncoder):
+        if (values < -_EPOCH).any():  # A sheet has no dates before 1900.
+            return [_Figure(line.encoder.show(value), "@") for value in values]
         values, form = np.floor(values) + _EPOCH, "yyyy-mm-dd"
     elif isinstance(line.encoder, DurationEncoder):
         values, decimals, form = values / _DAY, 5, "[h]:mm:ss"
@@ -96,6 +98,8 @@ class _Sheets:
         """Text is written as text, whatever it starts with, so none of it is a formula."""
         if isinstance(cell, str):
             sheet.write_string(row, column, printable(cell)[:_LONGEST_TEXT], style)
+        elif isinstance(cell.value, str):
+            sheet.write_string(row, column, cell.value, self._style(cell))
         elif math.isfinite(cell.value):
             sheet.write_number(row, column, cell.value, self._style(cell))
 
@@ -173,6 +177,9 @@ def _fill(sheets: _Sheets, findings: Findings) -> None:
     indices = ([*_labels(line), *_marked(line, _indices(line))] for line in indexed)
     sheets.table("Profile", labels, names, values)
     sheets.table("Index", labels, names, indices)
+    if answers := findings.profile.answers:
+        shares = ([*_labels(a), *_marked(a, _in_units(a, a.values))] for a in answers)
+        sheets.table("Answers", labels, names, shares)
 
     labels = {"Column": _LABEL_WIDTH}
     numbers = [line for line in lines if line.level is None]

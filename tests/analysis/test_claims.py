@@ -218,6 +218,9 @@ def test_names_are_true_and_tell_a_group_from_its_nearest_neighbour(case):
         assert all(holds(phrase, table, group) for phrase in phrases), name
         nearest = np.square(centres - centres[group]).sum(axis=1).argsort()[1]
         assert set(name.lower().split(", ")) - set(result.names[nearest].lower().split(", "))
+        gaps = abs(centres[group] - centres[nearest]) / sample.rows.std(axis=0)
+        parting = np.array(sample.features)[gaps >= 0.5 * gaps.max()]
+        assert any(label.partition(":")[0] in name for label in parting), name
 
 
 def test_the_opening_shares_out_the_totals(case):
@@ -255,8 +258,9 @@ def test_the_workbook_has_the_same_figures(case):
         "Profile": table.means,
         "Index": lambda label: 100 * table.means(label) / table.means(label)[-1],
         "Medians": table.medians,
-        "Rows with a value": lambda label: list(map(len, table.values(label))),
     }
+    if table.parts[-1]["income"].has_nulls():
+        expected["Rows with a value"] = lambda label: list(map(len, table.values(label)))
     for name, figures in expected.items():
         heading, *rows = book[name].values
         assert heading[-result.k - 1 :] == (

@@ -89,7 +89,7 @@ def _agreeing(scores: Array, means: Array, medians: Array, sd: Array) -> Array:
 
 
 def _shares(column: Encoder, means: Array) -> dict[str, Array]:
-    """Of each level, from the means (k + 1, f) of the column's features. "Yes" stands for "no"."""
+    """Of each level, from rows or means (n, f) of the column's features. "Yes" stands for "no"."""
     off, on = column.off_and_on
     shares = ((means - off) / (on - off)).clip(0, 1).T
     if column.one_hot:
@@ -186,16 +186,16 @@ class _Columns:
 
     def _levels(self, column: Encoder, first: int) -> Iterator[Line]:
         """A crosstab. A level that only a few rows have is not named."""
-        means = self._means[:, first : first + len(column.features)]
-        shares = _shares(column, means)
-        rows, weights = self._counts(first)
+        own = slice(first, first + len(column.features))
+        shares, (rows, weights) = _shares(column, self._means[:, own]), self._counts(first)
         if not isinstance(column, YesNoEncoder):
-            least = fewest_to_name(rows[-1])
-            shares = {
-                level: share
-                for level, share in shares.items()
-                if round(share[-1] * rows[-1], 6) >= least
+            given = self.features[np.isfinite(self.features[:, first]), own]
+            common = {
+                level
+                for level, at_level in _shares(column, given).items()
+                if at_level.sum() >= fewest_to_name(len(given))
             }
+            shares = {level: share for level, share in shares.items() if level in common}
             others = (1 - sum(shares.values(), np.where(rows, 0.0, np.nan))).round(12)
             if others[-1] > 0 and not isinstance(column, ChoicesEncoder):
                 shares[OTHER_LEVELS] = others.clip(0, 1)

@@ -1,5 +1,6 @@
 """Writing batches of rows as CSV, Parquet or xlsx, in constant memory."""
 
+import contextlib
 import functools
 import io
 import itertools
@@ -7,7 +8,7 @@ import math
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -160,18 +161,25 @@ def _fill(book: Any, batches: Iterable[pa.RecordBatch]) -> None:
         done += len(batch)
 
 
-def write_xlsx(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
-    """Plain numbers are stored as numbers and all else as text, which never runs."""
+@contextlib.contextmanager
+def streamed_workbook(file: IO[bytes]) -> Iterator[Any]:
+    """An XlsxWriter workbook that holds one row at a time, so rows must be written in order."""
     import xlsxwriter
 
     with tempfile.TemporaryDirectory() as scratch:
         # XlsxWriter leaves its zip open if a write fails, so it is not given the caller's file.
         packed = Path(scratch, "book.xlsx")
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        _fill(book := xlsxwriter.Workbook(packed, options), batches)
+        yield (book := xlsxwriter.Workbook(packed, options))
         try:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
         with packed.open("rb") as whole:
             shutil.copyfileobj(whole, file)
+
+
+def write_xlsx(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
+    """Plain numbers are stored as numbers and all else as text, which never runs."""
+    with streamed_workbook(file) as book:
+        _fill(book, batches)

@@ -106,6 +106,11 @@ def test_the_best_supported_k_is_kept_and_saved(result, frame, tmp_path):
     assert pickle.loads(pickle.dumps(result)).to_html() == result.to_html()
 
 
+def test_a_better_k_outside_the_range_is_told(frame):
+    result = covey.analyze(frame, "5-6", columns="Income,Spend,Deals")
+    assert "the best supported answer has 3 groups" in " ".join(result.findings.meaning)
+
+
 def test_one_k_has_no_comparison(frame):
     result = covey.analyze(frame, "3-3")
     assert result.comparison is None

@@ -75,12 +75,12 @@ class _Fitter:
         return {k: fits.get(k) or self.fit(request, k, None) for k in numbers}, list(refusals)
 
 
-def _why_chosen(findings: Findings, numbers: range, too_small: list[int]) -> str:
+def _why_chosen(findings: Findings, chosen: int, numbers: range, too_small: list[int]) -> str:
     compared = f"Of {numbers[0]} to {numbers[-1]} groups"
     if findings.verdict == "none" and findings.k > 1:
         return f"{compared}, the evidence favours none, so another number would do as well."
     among = ", among those with no group too small" * bool(too_small)
-    return f"{compared}, the evidence favours {findings.k}{among}."
+    return f"{compared}, the evidence favours {chosen}{among}."
 
 
 def _alternatives(
@@ -120,13 +120,15 @@ def compare_range(
     assessment = assess(source, suited(_alone(request, numbers[0], None).method, plan), progress)
     fits, too_small = _Fitter(plan, source, assessment, progress, folder).fit_each(request, numbers)
     chosen = assessment.best_k([k for k in numbers if k not in too_small])
-    choice = sample_choice(assessment)
+    choice, best = sample_choice(assessment), assessment.unbounded_k
     progress.stage("Comparing")
     flows = flows_between([fit.grouping.model for fit in fits.values()], source)
     del source, assessment  # Their memory is needed for the descriptions.
 
     def described(fit: _Fitted) -> Clustering:
-        grouping = replace(fit.grouping, choice=choice)
+        grouping = replace(
+            fit.grouping, choice=choice, unbounded_k=None if best == chosen else best
+        )
         return number_and_describe(
             plan, grouping, *fit.sizes, placed, streamed, fit.request, progress, earlier
         )
@@ -135,7 +137,7 @@ def compare_range(
     results = {k: kept if k == chosen else _lightened(described(fits[k]), kept) for k in numbers}
     findings = replace(
         kept.findings,
-        meaning=[*kept.findings.meaning, _why_chosen(kept.findings, numbers, too_small)],
+        meaning=[*kept.findings.meaning, _why_chosen(kept.findings, chosen, numbers, too_small)],
         command=request.command(plan.read_with),
         alternatives=_alternatives(results, chosen, flows, too_small),
     )

@@ -1,7 +1,7 @@
 """The findings for each number of groups in a range, side by side."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from covey.wording import percent
 if TYPE_CHECKING:
     from covey.analysis.findings import Findings, Outcome
 
-MAIN_OUTCOMES = 2  # that stand beside the groups of each k; more would not fit across a phone
+MAIN_OUTCOMES = 3  # that stand beside the groups of each k; a judgement of what fits across A4
 _GAPS = {"separate": "yes", "slices": "no", "none": "no"}
 
 
@@ -112,21 +112,27 @@ def _score(value: float) -> str:
     return f"{value:z.2f}" if math.isfinite(value) else "n/a"
 
 
-def _figures(findings: "Findings") -> Iterator[tuple[str, str]]:
+def main_figures(findings: "Findings") -> Iterator[tuple[str, str]]:
+    """Each with its heading."""
     groups = findings.groups
     stabilities = [g.stability for g in groups if g.stability is not None and findings.k > 1]
     yield "Sizes", _span([percent(share) for share in sorted(g.share for g in groups)])
     yield "Explained", percent(findings.explained)
     yield "Lowest stability", _score(min(stabilities, default=math.nan))
     yield "Real gaps", _GAPS[findings.verdict] if findings.verdict and findings.k > 1 else "n/a"
+
+
+def held_out_figures(findings: "Findings") -> Iterator[tuple[str, str]]:
+    """An outcome runs from its lowest group to its highest."""
     for outcome in findings.outcomes[:MAIN_OUTCOMES]:
         yield outcome.label, _outcome_span(outcome)
     for match in findings.matches[:MAIN_OUTCOMES]:
         yield f"Agreement with {match.column}", _score(match.agreement)
 
 
-def overview(compared: "Sequence[Findings]") -> list[tuple[str, list[str]]]:
-    """Each figure that tells them apart at a glance: its heading, and a text for each of them."""
-    lines = zip(*map(_figures, compared), strict=True)
-    figures = [(line[0][0], [text for _, text in line]) for line in lines]
-    return [(heading, texts) for heading, texts in figures if set(texts) != {"n/a"}]
+def side_by_side(
+    figures: "Callable[[Findings], Iterator[tuple[str, str]]]", compared: "Iterable[Findings]"
+) -> list[tuple[str, list[str]]]:
+    """Each figure's heading, and its text for each of the findings."""
+    lines = zip(*map(figures, compared), strict=True)
+    return [(line[0][0], [text for _, text in line]) for line in lines]

@@ -4,7 +4,13 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
-from covey.analysis.comparison import MAIN_OUTCOMES, Comparison, overview
+from covey.analysis.comparison import (
+    MAIN_OUTCOMES,
+    Comparison,
+    held_out_figures,
+    main_figures,
+    side_by_side,
+)
 from covey.analysis.findings import Findings
 from covey.analysis.report.flow_diagram import lay_out
 from covey.analysis.report.privacy import without_rows
@@ -30,7 +36,8 @@ def comparison_section(comparison: Comparison) -> Markup:
         comparison=comparison,
         shown=shown,
         tiers=dict(zip(comparison, lay_out(list(comparison.flows.values())), strict=True)),
-        overview=overview(list(shown.values())),
+        main=side_by_side(main_figures, shown.values()),
+        held_out=side_by_side(held_out_figures, shown.values()),
         outcomes=shown[comparison.chosen].outcomes[:MAIN_OUTCOMES],
         ink_on=ink_on,
     )

@@ -170,6 +170,11 @@ def test_the_page_tells_of_every_k(result):
         assert sum(counts) == (k > 2) * sum(own.sizes)
 
 
+def test_an_outcome_of_several_levels_does_not_crowd_out_the_next(frame):
+    result = covey.analyze(frame, "2-3", compare=["Education", "Response"])
+    assert re.search(r"Real gaps\s*Education: \w+Response: 1", Page(result.findings).text)
+
+
 def test_a_new_name_shows_in_the_comparison(frame):
     result = covey.analyze(frame, "3-4", columns="Income,Spend,Deals")
     (parent,) = result.comparison.flows[4].splits

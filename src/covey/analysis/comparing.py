@@ -125,16 +125,15 @@ def compare_range(
     flows = flows_between([fit.grouping.model for fit in fits.values()], source)
     del source, assessment  # Their memory is needed for the descriptions.
 
-    def described(fit: _Fitted) -> Clustering:
-        grouping = replace(
-            fit.grouping, choice=choice, unbounded_k=None if best == chosen else best
-        )
+    def described(k: int) -> Clustering:
+        fit = fits[k]
+        grouping = replace(fit.grouping, choice=choice, unbounded_k=None if k == best else best)
         return number_and_describe(
             plan, grouping, *fit.sizes, placed, streamed, fit.request, progress, earlier
         )
 
-    kept = described(fits[chosen])
-    results = {k: kept if k == chosen else _lightened(described(fits[k]), kept) for k in numbers}
+    kept = described(chosen)
+    results = {k: kept if k == chosen else _lightened(described(k), kept) for k in numbers}
     findings = replace(
         kept.findings,
         meaning=[*kept.findings.meaning, _why_chosen(kept.findings, chosen, numbers, too_small)],

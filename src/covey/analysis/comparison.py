@@ -1,5 +1,6 @@
 """The findings for each number of groups in a range, side by side."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -11,7 +12,7 @@ from covey.wording import percent
 if TYPE_CHECKING:
     from covey.analysis.findings import Findings, Outcome
 
-MAIN_OUTCOMES = 3  # that stand beside the groups of each k; a judgement of what fits across A4
+_MAIN_OUTCOMES = 3  # that stand beside the groups of each k; a judgement of what fits across A4
 _GAPS = {"separate": "yes", "slices": "no", "none": "no"}
 
 
@@ -98,6 +99,15 @@ class Comparison(Mapping[int, "Findings"]):
         return list(map(self._entry, self))
 
 
+def main_outcomes(findings: "Findings") -> "list[Outcome]":
+    """Each column has one before any has two. A column of many levels has its match instead."""
+    matched = {match.column for match in findings.matches}
+    outcomes = (outcome for outcome in findings.outcomes if outcome.column not in matched)
+    columns = [list(own) for _, own in itertools.groupby(outcomes, lambda o: o.column)]
+    in_turn = itertools.chain(*itertools.zip_longest(*columns))
+    return list(filter(None, in_turn))[:_MAIN_OUTCOMES]
+
+
 def _span(texts: Sequence[str]) -> str:
     """From the first to the last."""
     return " to ".join(dict.fromkeys([texts[0], texts[-1]])) if texts else "n/a"
@@ -124,9 +134,9 @@ def main_figures(findings: "Findings") -> Iterator[tuple[str, str]]:
 
 def held_out_figures(findings: "Findings") -> Iterator[tuple[str, str]]:
     """An outcome runs from its lowest group to its highest."""
-    for outcome in findings.outcomes[:MAIN_OUTCOMES]:
+    for outcome in main_outcomes(findings):
         yield outcome.label, _outcome_span(outcome)
-    for match in findings.matches[:MAIN_OUTCOMES]:
+    for match in findings.matches[:_MAIN_OUTCOMES]:
         yield f"Agreement with {match.column}", _score(match.agreement)
 
 

@@ -83,7 +83,7 @@ def flows_between(models: Sequence[Model], source: Source) -> list[Flow]:
 
 def _groups(numbers: Sequence[int]) -> str:
     if len(numbers) > _MOST_LISTED:
-        return f"{len(numbers)} groups"
+        return f"{len(numbers)} of the groups"
     return f"group{'s' * (len(numbers) > 1)} {listed(list(map(str, numbers)))}"
 
 

@@ -1,10 +1,10 @@
 """The numbers of groups in a range, side by side, as text for people."""
 
 from covey.analysis.comparison import (
-    MAIN_OUTCOMES,
     Comparison,
     held_out_figures,
     main_figures,
+    main_outcomes,
     side_by_side,
 )
 from covey.analysis.findings import Findings
@@ -19,7 +19,7 @@ def _print_one(findings: Findings) -> None:
     print_groups([g.name for g in groups], findings.sizes, readings, findings.noise, shares)
     outcomes = [
         (outcome.label, [estimate.shown for estimate in outcome.groups])
-        for outcome in findings.outcomes[:MAIN_OUTCOMES]
+        for outcome in main_outcomes(findings)
     ]
     if outcomes:
         print_table({"": [("group", [str(group.number) for group in groups]), *outcomes]})
@@ -32,9 +32,8 @@ def print_comparison(comparison: Comparison) -> None:
         print_paragraphs(" ".join([heading, *comparison.changes(k)]))
         _print_one(findings)
     numbers = [f"{k}{'*' * (k == comparison.chosen)}" for k in comparison]
-    main, held_out = (
-        side_by_side(f, comparison.values()) for f in (main_figures, held_out_figures)
-    )
+    main = side_by_side(main_figures, comparison.values())
+    held_out = side_by_side(held_out_figures, comparison.values())
     print_table({"": [("Groups (* chosen)", numbers), *main, *held_out]})
     print_paragraphs("To keep another number of groups, give it alone to -k.")
     print()

@@ -5,10 +5,10 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from covey.analysis.comparison import (
-    MAIN_OUTCOMES,
     Comparison,
     held_out_figures,
     main_figures,
+    main_outcomes,
     side_by_side,
 )
 from covey.analysis.findings import Findings
@@ -38,7 +38,7 @@ def comparison_section(comparison: Comparison) -> Markup:
         tiers=dict(zip(comparison, lay_out(list(comparison.flows.values())), strict=True)),
         main=side_by_side(main_figures, shown.values()),
         held_out=side_by_side(held_out_figures, shown.values()),
-        outcomes=shown[comparison.chosen].outcomes[:MAIN_OUTCOMES],
+        main_outcomes=main_outcomes,
         ink_on=ink_on,
     )
     return Markup(section)

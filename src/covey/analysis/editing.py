@@ -70,16 +70,17 @@ def split_group(saved: SavedModel, group: int, into: int, plan: Plan) -> SavedMo
     members, table_model = examples.labels == group, saved.table_model
     rows, weights = examples.rows[members], weights[members]
     group, into, seed = int(group), int(into), saved.recipe.request.method.seed
-    refusal = InputError(
-        f"Group {group} cannot be split into {into}: it has {counted(len(rows), 'row')} to go by, "
-        f"and fewer than {into} of them differ."
-    )
-    if len(np.unique(rows[weights > 0], axis=0)) < into:
-        raise refusal
+    refusal = f"Group {group} cannot be split into {into}"
+    if (distinct := len(np.unique(rows[weights > 0], axis=0))) < into:
+        sampled = plan.profile.sample.num_rows < plan.profile.n_rows
+        raise InputError(
+            f"{refusal}: it has {counted(distinct, 'distinct row')} in the fitted columns of "
+            f"{'a sample of ' * sampled}{plan.profile.table.name}."
+        )
     parts = _parts(rows, FitOptions(k=into, metric=table_model.model.metric, seed=seed), weights)
     labels = parts.label(rows)
-    if not (sizes := np.bincount(labels, minlength=into)).all():  # They differ by rounding alone.
-        raise refusal
+    if not (sizes := np.bincount(labels, minlength=into)).all():
+        raise InputError(f"{refusal}: its rows differ too little.")
 
     edit = Split(group, parts)
     numbers, names = edit.numbers(len(saved.names)).tolist(), [*saved.names, *[""] * (into - 1)]
@@ -101,11 +102,17 @@ def split_group(saved: SavedModel, group: int, into: int, plan: Plan) -> SavedMo
     )
 
 
-def _matched(again: Array, before: Array, k: int) -> Array:
-    """For each cluster of a refit, the one of these k that most of its rows were in, or -1."""
-    known, width = again >= 0, int(again.max(initial=0)) + 1
-    shared = np.bincount(again[known] * (k + 1) + before[known] + 1, minlength=width * (k + 1))
-    return shared.reshape(width, k + 1).argmax(axis=1) - 1
+def _counterparts(again: Array, before: Array, k: int) -> dict[int, int]:
+    """For each of these k clusters that has one, its own cluster in a refit.
+
+    Letting it take several would put a cluster that fell apart together again.
+    """
+    from scipy.optimize import linear_sum_assignment  # Slow to import.
+
+    both, shared = (again >= 0) & (before >= 0), np.zeros((k, again.max(initial=0) + 1))
+    np.add.at(shared, (before[both], again[both]), 1)
+    pairs = zip(*linear_sum_assignment(shared, maximize=True), strict=True)
+    return {int(own): int(other) for own, other in pairs if shared[own, other]}
 
 
 def edited_alike(model: Edited, refit: Refit, rows: Array) -> Refit:
@@ -115,16 +122,17 @@ def edited_alike(model: Edited, refit: Refit, rows: Array) -> Refit:
     def edited_refit(chosen: Array, seed: int) -> Array:
         again = np.array(refit(chosen, seed), np.intp)
         for edit, before, k in zip(model.edits, stages, model.counts, strict=False):
-            matches = _matched(again, before, k)
-            for group in _merged_sets(edit) if isinstance(edit, Merge) else ():
-                if len(alike := np.flatnonzero(np.isin(matches, group))):
-                    again[np.isin(again, alike)] = alike[0]
-            if isinstance(edit, Split):
-                members = np.isin(again, np.flatnonzero(matches == edit.cluster))
+            counterparts = _counterparts(again, before, k)
+            if isinstance(edit, Merge):
+                for clusters in _merged_sets(edit):
+                    alike = [counterparts[own] for own in clusters if own in counterparts]
+                    again[np.isin(again, alike)] = min(alike, default=0)
+            elif edit.cluster in counterparts:
+                members = again == counterparts[edit.cluster]
                 drawn, into = rows[chosen[members[chosen]]], edit.parts.n_clusters
                 if len(drawn) >= into:
                     options = FitOptions(k=into, metric=model.metric, effort="fast", seed=seed)
-                    again[members] = len(matches) + _parts(drawn, options).label(rows[members])
+                    again[members] = again.max() + 1 + _parts(drawn, options).label(rows[members])
         return again
 
     return edited_refit

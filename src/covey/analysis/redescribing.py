@@ -63,6 +63,10 @@ def describe_saved(saved: SavedModel, plan: Plan, report: bool) -> Clustering:
             "described by it. They can still label it."
         )
     grouping = _judged(saved, source, suited(request.method, plan), progress, report)
+    if counts.sum() == saved.baseline.sizes.sum():  # They are the fitted rows.
+        notes = () if saved.history else saved.notes
+        fit = replace(grouping.fit, trained_rows=saved.trained_rows or placed, notes=notes)
+        grouping = replace(grouping, fit=fit)
     del source  # Its memory is needed for the descriptions.
 
     table_model = TableModel(plan.preparation, model, np.arange(len(counts), dtype=np.int32))

@@ -33,6 +33,8 @@ class SavedModel:
     baseline: Baseline
     method: str
     command: str
+    trained_rows: int | None = None  # that the fit was made on, which may be a sample
+    notes: tuple[str, ...] = ()  # of the fit
     options: Recipe | None = None  # Earlier models have only their command.
     history: tuple[str, ...] = ()  # each merge and split, in words
     unnamed: tuple[int, ...] = ()  # groups that those made, until they are described
@@ -120,6 +122,8 @@ class SavedModel:
             "command": self.command,
             "options": self.options and self.options.to_json(),
             "method": self.method,
+            "trained_rows": self.trained_rows,
+            "notes": self.notes,
             "history": self.history,
             **self._names(),
             "preparation": table_model.preparation.to_json(),
@@ -161,7 +165,8 @@ def _from_json(saved: Any) -> SavedModel:
     )
     names, order = saved["names"], numbers(saved["numbers"], model.n_clusters)
     history, unnamed = tuple(saved.get("history", ())), tuple(saved.get("unnamed", ()))
-    texts = [*names, *history, saved["method"], saved["command"]]
+    notes, trained = tuple(saved.get("notes", ())), saved.get("trained_rows")
+    texts = [*names, *history, *notes, saved["method"], saved["command"]]
     listed = [*saved["renamed"], *unnamed]
     if not (
         isinstance(names, list)
@@ -178,6 +183,8 @@ def _from_json(saved: Any) -> SavedModel:
         Baseline.from_json(saved["baseline"], preparation, len(names)),
         saved["method"],
         saved["command"],
+        None if trained is None else int(trained),
+        notes,
         Recipe.from_json(saved["options"]) if saved.get("options") else None,
         history,
         unnamed,

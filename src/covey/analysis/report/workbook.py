@@ -1,7 +1,6 @@
 """profile.xlsx: the report's tables, as numbers that a spreadsheet can work with."""
 
 import datetime
-import io
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -15,12 +14,14 @@ from covey.analysis.profile import Line, by_column
 from covey.analysis.report.layout import tint
 from covey.analysis.report.privacy import without_rows
 from covey.analysis.report.templates import printable
+from covey.io.writing import streamed_workbook
 from covey.kernels.tiles import Array
 from covey.prepare.number_encoders import DateEncoder, DurationEncoder
 from covey.stats.disclosure import FEW_ROWS
 
-_LONGEST_TEXT, _MOST_ACROSS = 32_767, 16_384  # Excel's limits for a cell and a row
+_LONGEST_TEXT = 32_767  # Excel's limit for a cell
 _MOST_AMOUNTS = 50  # side by side; a judgement
+_ACROSS_A_PAGE = 12  # figures, when a sheet is printed; a judgement
 _DAY, _EPOCH = 86_400, 25_569  # seconds; 1970-01-01 as Excel counts days
 _LABEL_WIDTH, _FIGURE_WIDTH, _LINE_HEIGHT = 34, 17, 15  # characters; characters; points
 _HEADING = {"bold": True, "bg_color": "#f4f6f8", "bottom": 1, "text_wrap": True, "valign": "top"}
@@ -33,7 +34,7 @@ class _Figure(NamedTuple):
 
 
 def _share(value: float) -> _Figure:
-    return _Figure(value, "0%")
+    return _Figure(value, "0.0%")
 
 
 def _has_few_rows(line: Line) -> bool:
@@ -46,7 +47,7 @@ def _in_units(line: Line, values: Array) -> list[_Figure]:
     """Formatted as on the page."""
     decimals = max(len(text.partition(".")[2]) for text in line.shown)
     if line.level is not None:
-        decimals, form = 2, "0%"
+        decimals, form = 2, "0%" if _has_few_rows(line) else "0.0%"
     elif isinstance(line.encoder, DateEncoder):
         if (values < -_EPOCH).any():  # A sheet has no dates before 1900.
             return [_Figure(line.encoder.show(value), "@") for value in values]
@@ -66,11 +67,11 @@ def _indices(line: Line) -> list[_Figure]:
     return list(map(_Figure, line.indices.round() if _has_few_rows(line) else line.indices))
 
 
-def _shares(amount: Amount, noise: int) -> list[float]:
+def _shares(amount: Amount, noise: int) -> list[_Figure]:
     """Of each group, and last of the noise."""
     shares = [*amount.shares, amount.rest if noise >= FEW_ROWS else math.nan]
     few = any(0 < rows < FEW_ROWS for rows in [*amount.rows, noise])
-    return [round(share, 2) for share in shares] if few else shares
+    return [_Figure(round(share, 2), "0%") if few else _share(share) for share in shares]
 
 
 def _marked(line: Line, figures: Iterable[_Figure]) -> list[_Figure]:
@@ -112,11 +113,13 @@ class _Sheets:
     ) -> None:
         """`labels` head the columns of text, each with its width. `headings` head the figures."""
         sheet, first = self._book.add_worksheet(name), len(labels)
-        for at, width in enumerate(labels.values()):
-            sheet.set_column(at, at, width)
-        sheet.set_column(first, min(first + len(headings), _MOST_ACROSS) - 1, _FIGURE_WIDTH)
+        # Wide enough that no word of a group's name is broken.
+        longest = max((len(word) for text in headings for word in text.split()), default=0)
+        width = min(max(_FIGURE_WIDTH, longest + 3), _LABEL_WIDTH)
+        for at, own in enumerate([*labels.values(), *[width] * len(headings)]):
+            sheet.set_column(at, at, own)
         # A spreadsheet does not always fit a row to its wrapped text.
-        lines = max((len(textwrap.wrap(text, _FIGURE_WIDTH - 2)) for text in headings), default=1)
+        lines = max((len(textwrap.wrap(text, width - 2)) for text in headings), default=1)
         sheet.set_row(0, _LINE_HEIGHT * lines)
         for at, text in enumerate([*labels, *headings]):
             self.write(sheet, 0, at, text, self._heading if at < first else self._figure_heading)
@@ -126,23 +129,19 @@ class _Sheets:
         sheet.freeze_panes(1, min(first, 2))
         sheet.repeat_rows(0)
         sheet.set_landscape()
-        sheet.fit_to_pages(-(-len(headings) // 12) or 1, 0)
+        sheet.fit_to_pages(-(-len(headings) // _ACROSS_A_PAGE) or 1, 0)
 
 
 def _group_rows(findings: Findings) -> Iterable[list[str | _Figure]]:
     amounts = [_shares(amount, findings.noise) for amount in findings.amounts[:_MOST_AMOUNTS]]
     for group in findings.groups:
-        shares = [group.share, *(amount[group.number] for amount in amounts)]
-        yield [str(group.number), group.name, _Figure(group.size), *map(_share, shares)]
+        shares = [_share(group.share), *(amount[group.number] for amount in amounts)]
+        yield [str(group.number), group.name, _Figure(group.size), *shares]
     if findings.noise:
-        rests = [amount[-1] for amount in amounts]
-        yield ["", "Noise", _Figure(findings.noise), *map(_share, [findings.noise_share, *rests])]
-    yield [
-        "",
-        "All rows",
-        _Figure(findings.rows - findings.unplaced),
-        *[_share(1)] * (1 + len(amounts)),
-    ]
+        shares = [_share(findings.noise_share), *(amount[-1] for amount in amounts)]
+        yield ["", "Noise", _Figure(findings.noise), *shares]
+    placed = _Figure(findings.rows - findings.unplaced)
+    yield ["", "All rows", placed, *[_share(1)] * (1 + len(amounts))]
 
 
 def _labels(line: Line) -> list[str]:
@@ -195,11 +194,6 @@ def _fill(sheets: _Sheets, findings: Findings) -> None:
 
 def write_workbook(findings: Findings, file: IO[bytes]) -> None:
     """It gives away no more than the page does. The same findings give the same bytes."""
-    import xlsxwriter
-
-    # XlsxWriter leaves its zip open if a write fails, so it is not given the caller's file.
-    packed = io.BytesIO()
-    with xlsxwriter.Workbook(packed, {"in_memory": True}) as book:
+    with streamed_workbook(file) as book:
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})
         _fill(_Sheets(book), without_rows(findings))
-    file.write(packed.getbuffer())

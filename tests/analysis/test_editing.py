@@ -6,6 +6,8 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
+from scipy.spatial.distance import cdist
+from scipy.stats import multivariate_normal
 
 import covey
 from covey.errors import InputError
@@ -76,8 +78,6 @@ def test_confidence_by_distance_is_the_fuzzy_membership_among_the_two_nearest(tm
 
 
 def test_confidence_of_a_mixture_is_the_probability_among_the_two_likeliest(tmp_path, rng):
-    from scipy.stats import multivariate_normal
-
     rows = rng.normal(size=(300, 2)) @ [[1, 0.5], [0, 1]] + rng.integers(3, size=(300, 1)) * 2
     result = covey.analyze(rows, 3, method="gaussian-mixture", scale=False, report=False)
     table, saved = labelled(result, tmp_path), json.loads((tmp_path / "model.json").read_text())
@@ -160,3 +160,23 @@ def test_an_impossible_edit_changes_nothing(edit, cause):
     with pytest.raises(InputError, match=cause):
         edit(result)
     assert result.sizes == [9, 7, 5]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_confidence_by_kept_rows_is_by_the_nearest_of_each_group(metric, tmp_path, rng):
+    rows = rng.normal(size=(200, 3))
+    result = covey.analyze(
+        rows, 4, method="agglomerative", metric=metric, scale=False, report=False
+    )
+    result.merge(1, 2)
+    result.save(tmp_path / "model.json")
+    pl.DataFrame(rng.normal(size=(100, 3)), schema=result.columns).write_csv(tmp_path / "new.csv")
+    table = labelled(covey.report(tmp_path, tmp_path / "new.csv"), tmp_path / "new")
+    kept = np.array(json.loads((tmp_path / "model.json").read_text())["clusters"]["fitted"]["rows"])
+    groups = result.predict(pl.DataFrame(kept, schema=result.columns))
+    squares = cdist(table.select(result.columns), kept, metric) ** (2 - (metric == "cosine"))
+    nearest = np.column_stack([squares[:, groups == group].min(axis=1) for group in range(3)])
+    own, second = np.sort(nearest, axis=1)[:, :2].T
+    assert np.allclose(table["cluster_confidence"], second / (own + second), atol=2e-3)
+    assert np.array_equal(table["cluster_second"], nearest.argsort(axis=1)[:, 1])

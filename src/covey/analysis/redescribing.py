@@ -64,8 +64,8 @@ def describe_saved(saved: SavedModel, plan: Plan, report: bool) -> Clustering:
         )
     grouping = _judged(saved, source, suited(request.method, plan), progress, report)
     if counts.sum() == saved.baseline.sizes.sum():  # They are the fitted rows.
-        notes = () if saved.history else saved.notes
-        fit = replace(grouping.fit, trained_rows=saved.trained_rows or placed, notes=notes)
+        remarks = () if saved.history else saved.notes
+        fit = replace(grouping.fit, trained_rows=saved.trained_rows or placed, notes=remarks)
         grouping = replace(grouping, fit=fit)
     del source  # Its memory is needed for the descriptions.
 

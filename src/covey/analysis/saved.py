@@ -1,6 +1,7 @@
 """model.json: all that labelling new rows takes, as plain data."""
 
 import importlib.metadata
+import io
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -150,8 +151,13 @@ class SavedModel:
 
 
 def _as_lines(saved: dict[str, Any]) -> bytes:
-    lines = (f"{json.dumps(k)}: {json.dumps(v, allow_nan=False)}" for k, v in saved.items())
-    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+    """In pieces, since `json.dumps` takes several times the size of its text for a wide table."""
+    text, encoder = io.BytesIO(), json.JSONEncoder(allow_nan=False)
+    for at, (key, value) in enumerate(saved.items()):
+        text.write(((",\n" if at else "{\n") + f"{json.dumps(key)}: ").encode())
+        text.writelines(map(str.encode, encoder.iterencode(value)))
+    text.write(b"\n}\n")
+    return text.getvalue()
 
 
 def model_path(path: Path) -> Path:

@@ -5,12 +5,15 @@ c-means (Bezdek, 1981). Claims are kept as logs, and only their differences with
 """
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from covey.kernels.tiles import Array
 from covey.neighbours.metrics import distances_under
-from covey.neighbours.nearest_centre import distance_table
+from covey.neighbours.nearest_centre import distance_table, labels_and_distances, laid_out_for
+from covey.sources.base import Block
 from covey.sources.memory import MemorySource
 from covey.sources.sphere import METRICS, under_metric
 
@@ -25,36 +28,43 @@ def pieces(rows: Array, width: int) -> list[Array]:
 
 def best_of_each(table: Array, owners: Array, k: int) -> Array:
     """(n, k): the greatest of the columns that each cluster owns. A negative owner is none."""
-    order = owners.argsort(kind="stable")[np.count_nonzero(owners < 0) :]
-    present, starts = np.unique(owners[order], return_index=True)
-    best = np.full((len(table), k), -np.inf, table.dtype)
-    best[:, present] = np.maximum.reduceat(table.take(order, axis=1), starts, axis=1)
+    owned = np.flatnonzero(owners >= 0)
+    firsts = np.zeros(k, np.intp)
+    firsts[owners[owned]] = owned
+    best = table.take(firsts, axis=1)
+    best[:, np.bincount(owners[owned], minlength=k) == 0] = -np.inf
+    for at in np.setdiff1d(owned, firsts[owners[owned]]):
+        np.maximum(best[:, owners[at]], table[:, at], out=best[:, owners[at]])
     return best
 
 
-def _distances(rows: Array, points: Array, metric: str) -> Array:
-    source = MemorySource(rows, k=len(points))
-    if metric in METRICS:
-        return distance_table(under_metric(source, metric), points.astype(source.dtype))
-    return distances_under(source, points, metric)
-
-
-def _by_distance(distances: Array, metric: str) -> Array:
-    logs = np.log(np.maximum(distances, np.finfo(distances.dtype).tiny))
-    return logs * (-1 if metric == "cosine" else -2)  # A cosine distance is a square already.
+def _by_distance(distances: Array, power: int = 2) -> Array:
+    """It overwrites them."""
+    np.maximum(distances, np.finfo(distances.dtype).tiny, out=distances)
+    return np.multiply(np.log(distances, out=distances), -power, out=distances)
 
 
 def affinities_to_centres(rows: Array, centres: Array, metric: str) -> Array:
-    return _by_distance(_distances(rows, centres, metric), metric)
+    source = MemorySource(rows, k=len(centres))
+    if metric not in METRICS:
+        return _by_distance(distances_under(source, centres, metric))
+    distances = distance_table(under_metric(source, metric), centres.astype(source.dtype))
+    return _by_distance(distances, 1 if metric == "cosine" else 2)  # That is a square already.
+
+
+def _write_nearest(clusters: list[Any], block: Block, table: Array) -> None:
+    for cluster, points in enumerate(clusters):
+        table[:, cluster] = (
+            np.inf if points is None else labels_and_distances(points, block)[1] / points.scale
+        )
 
 
 def affinities_to_nearest(rows: Array, points: Array, owners: Array, k: int, metric: str) -> Array:
     """Of clusters that have several points each, by the nearest of them."""
-    nearest = [
-        -best_of_each(-_distances(some, points, metric), owners, k)
-        for some in pieces(rows, len(points))
-    ]
-    return _by_distance(np.concatenate(nearest), metric)
+    source = under_metric(MemorySource(rows, k=len(points)), metric)
+    members = (points[owners == cluster] for cluster in range(k))
+    clusters = [laid_out_for(source, own) if len(own) else None for own in members]
+    return _by_distance(source.map_rows(partial(_write_nearest, clusters), np.float64, k))
 
 
 @dataclass(frozen=True)

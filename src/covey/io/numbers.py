@@ -38,8 +38,13 @@ def is_blank(cell: str) -> bool:
     return cell.strip().lower() in _MISSING
 
 
+# A longer cell is neither a number nor a word for missing, and is not copied to find that out.
+_LONGEST_VALUE = 1000  # The largest float has 309 digits.
+
+
 def _blank(cells: pl.Expr) -> pl.Expr:
-    return cells.str.strip_chars().str.to_lowercase().is_in(sorted(_MISSING)).fill_null(True)
+    start = cells.str.strip_chars().str.head(_LONGEST_VALUE)
+    return start.str.to_lowercase().is_in(sorted(_MISSING)).fill_null(True)
 
 
 def _parse(cells: pl.Expr, mark: Mark) -> pl.Expr:
@@ -84,6 +89,7 @@ class _Readings:
 def _in_any_spelling(cells: pl.Series, bounds: bool) -> _Readings:
     _, bare, parsers = _expressions()
     texts, which = distinct_texts(cells.to_arrow())
+    texts = texts.set(texts.str.strip_chars().str.len_bytes() > _LONGEST_VALUE, "long text")
     unbound = texts.str.replace(_UNDETECTED, "0").str.replace(_BOUND, "") if bounds else texts
     values = unbound.to_frame().select_seq(bare).select_seq(parsers).to_numpy(writable=True)
     # Half the detection limit is the usual stand-in (Hornung and Reed, 1990).

@@ -67,6 +67,12 @@ def test_ids_match_after_being_written(form, ending, covey):
     assert_moves(covey(f"out now.csv --since first.{ending} --id customer_id", "predict")["moves"])
 
 
+def test_headers_may_be_retyped(covey):
+    pl.read_csv("out/labelled.csv").rename(str.upper).write_csv("first.csv")
+    table(NOW).rename({"customer_id": "Customer ID"}).write_csv("now.csv")
+    assert_moves(covey("out now.csv --since first.csv --id customer_id", "predict")["moves"])
+
+
 def test_empty_ids_match_nothing(covey):
     for name in ("then.csv", "now.csv"):
         Path(name).write_text(Path(name).read_text() + ",10.5\n,90.5\n")

@@ -18,6 +18,7 @@ from covey.io.dialect import DISARMED, TextOptions
 from covey.io.stored_types import printable
 from covey.io.table import Table
 from covey.kernels.tiles import Array
+from covey.prepare.names import respelt
 from covey.sources.budget import Budget
 from covey.wording import option
 
@@ -66,6 +67,7 @@ def _hashes(ids: pl.Series) -> Array:
 
 
 def _read_ids(table: Table, column: str, budget: Budget) -> Array:
+    column = respelt([column], table.schema.names).get(column, column)
     table.require_columns([column])
     parts, rows = [np.empty(0, np.uint64)], 0
     for batch in _batches(table, [column]):
@@ -87,7 +89,9 @@ def _read_ids(table: Table, column: str, budget: Budget) -> Array:
 
 def _read_labels(table: Table) -> tuple[Array, dict[int, str]]:
     """Each row's group, and the groups' names if the table has them."""
-    columns = latest_columns(table.schema.names)
+    retyped = respelt(["cluster", "cluster_name"], table.schema.names)
+    columns = latest_columns([*table.schema.names, *retyped])
+    columns = [retyped.get(name, name) for name in columns]
     if not columns:
         raise InputError(f"{table.name} has no column 'cluster'. Name a table that covey labelled.")
     parts, names = [np.empty(0, np.int32)], dict[int, str]()

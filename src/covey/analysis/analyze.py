@@ -66,7 +66,8 @@ def analyze(
         Paths may be files, folders, globs or URLs. Files larger than memory are streamed.
     k : int, range or str, optional
         The number of groups. By default it is chosen, and may be 1. A range, such as
-        ``range(3, 8)`` or "3-7", compares each number in it.
+        ``range(3, 8)`` or "3-7", compares up to 12 numbers and keeps the best supported. The
+        result's `comparison` has the findings of each.
     method : str, optional
         "k-means", "mini-batch", "gaussian-mixture", "k-medians", "k-medoids" or "mean-shift".
         By default k-means if `k` is given, and otherwise whichever suits the rows.

@@ -168,13 +168,24 @@ def cluster_sizes(plan: Plan, source: Source, fit: Fit[Model]) -> tuple[Array, A
     return counts.astype(np.int64), weights + np.finfo(np.float64).tiny * counts
 
 
-def job_of(plan: Plan, request: Request) -> str:
+def _job(plan: Plan, request: Request) -> str:
     """Changes with anything that would change the fit."""
     table = plan.profile.table
     versions = [file.location.version() for file in table.files if table.format != "frame"]
     rows = plan.profile.n_rows, plan.row_weight
     job = request.method, plan.preparation.to_json(), rows, table.options, versions
     return hashlib.sha256(repr(job).encode()).hexdigest()
+
+
+def resumable(
+    plan: Plan, request: Request, progress: Progress, folder: OutputFolder | None, part: str = ""
+) -> tuple[FitOptions, Progress]:
+    """What to fit with, to keep a checkpoint in `folder` and resume from one that is there."""
+    options = suited(request.method, plan)
+    if not folder:
+        return options, progress
+    checkpoint = Checkpoint(folder, _job(plan, request), progress, part)
+    return replace(options, resume=checkpoint.resume), checkpoint
 
 
 def cluster_table(
@@ -188,12 +199,8 @@ def cluster_table(
     earlier = EarlierGroups.of(request.names_from, table, resources) if request.names_from else None
     plan, source = prepare_table(table, request.preparing, request.method.k, resources, progress)
     streamed = not source.in_memory
-    checkpoint = (
-        Checkpoint(folder, job_of(plan, request), progress) if folder and streamed else None
-    )
-    resume = checkpoint.resume if checkpoint else None
-    options = replace(suited(request.method, plan), resume=resume)
-    grouping = find_groups(source, options, checkpoint or progress, request.report)
+    options, fitting = resumable(plan, request, progress, folder if streamed else None)
+    grouping = find_groups(source, options, fitting, request.report)
     placed = source.n_rows
     counts, weights = cluster_sizes(plan, source, grouping.fit)
     del source  # Its memory is needed for the descriptions.

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from covey.analysis.checkpoint import Checkpoint
 from covey.analysis.clustering import (
     Clustering,
     cluster_sizes,
-    job_of,
     number_and_describe,
     prepare_table,
+    resumable,
     suited,
 )
 from covey.analysis.comparison import Alternatives
@@ -52,11 +51,9 @@ class _Fitter:
     folder: OutputFolder | None
 
     def fit(self, request: Request, k: int, min_size: float | None) -> _Fitted:
-        request, source, progress = _alone(request, k, min_size), self.source, self.progress
-        options, source = suited(request.method, self.plan), source.sized_for(k)
-        if self.folder and not source.in_memory:
-            progress = Checkpoint(self.folder, job_of(self.plan, request), progress, f"-{k}")
-            options = replace(options, resume=progress.resume)
+        request, source = _alone(request, k, min_size), self.source.sized_for(k)
+        folder = None if source.in_memory else self.folder
+        options, progress = resumable(self.plan, request, self.progress, folder, f"-{k}")
         grouping = fit_and_judge(source, options, self.assessment, progress, with_evidence=True)
         return _Fitted(request, grouping, cluster_sizes(self.plan, source, grouping.fit))
 

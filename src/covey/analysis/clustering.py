@@ -262,5 +262,14 @@ def describe_groups(
     centres = None if model.centres is None else table_model.by_group(model.centres, counts)
     baseline = Baseline.of(examples, centres, findings.sizes, plan.preparation.directional)
     names = tuple(group.name for group in findings.groups)
-    saved = SavedModel(table_model, names, (), baseline, findings.method, findings.command)
+    saved = SavedModel(
+        table_model,
+        names,
+        (),
+        baseline,
+        findings.method,
+        findings.command,
+        int(grouping.fit.trained_rows),
+        grouping.fit.notes,
+    )
     return Clustering(findings, saved, plan.profile, streamed, totals.labels)

@@ -22,6 +22,15 @@ def test_a_refit_keeps_the_names_and_numbers_of_the_groups_that_it_finds_again(t
     assert covey.load(tmp_path).names == [group.name for group in result.groups]
 
 
+def test_a_new_group_does_not_pass_for_one_that_is_gone(tmp_path):
+    later = covey.analyze(blobs(), 4, report=False)
+    earlier = covey.analyze(blobs(), 1, report=False)
+    earlier.rename({0: later.names[1]})
+    earlier.save(tmp_path)
+    result = covey.analyze(blobs(), 4, report=False, names_from=tmp_path)
+    assert result.names[1] == f"{later.names[1]} (new)"
+
+
 def test_a_name_whose_group_is_gone_is_neither_given_away_nor_lost(tmp_path):
     earlier = covey.analyze(blobs(), 4, report=False)
     earlier.rename(dict(enumerate("NESW")))

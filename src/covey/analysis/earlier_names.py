@@ -55,12 +55,13 @@ class KeptNames:
 
     def named(self, saved: SavedModel, findings: Findings) -> tuple[SavedModel, Findings]:
         earlier, matches, k = self.earlier, self.matches, len(saved.names)
+        found = [f"{name} (new)" if name in earlier.names else name for name in saved.names]
         kept = replace(
             saved,
             names=tuple(earlier.names[matches[at]] if at in matches else "" for at in range(k)),
             renamed=tuple(at for at in range(k) if matches.get(at) in earlier.renamed),
             unnamed=tuple(at for at in range(k) if at not in matches),
-        ).with_found_names(saved.names)
+        ).with_found_names(found)
         return kept, replace(kept.naming(findings), notes=[self._note(k), *findings.notes])
 
 

@@ -33,7 +33,8 @@ def plan_saved(saved: SavedModel, table: Table, resources: Resources) -> Plan:
 def _notes(saved: SavedModel, sizes: list[int]) -> list[str]:
     notes = []
     if saved.history:
-        notes.append(f"After the fit, the analyst {', then '.join(saved.history)}.")
+        edits = ", then ".join(saved.history)
+        notes.append(f"After the fit, the analyst {edits}, as they were numbered at the time.")
     if sum(sizes) != saved.baseline.sizes.sum():
         notes.append("The groups and their names come from a model that was fitted on other rows.")
     return notes

@@ -1,6 +1,7 @@
 """What the commands share that change a saved model, and keep its report and labels in step."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
@@ -132,6 +133,11 @@ def _left_behind(result: SavedResult, change: ModelChange) -> Iterator[str]:
         yield f"Kept what is now out of date as {', '.join(map(str, result.outdated))}."
     for path in change.output.edited_by_hand():
         yield f"{path} is not as covey left it, so it is left alone, and is now out of date."
+    if result.findings and re.search(r" -k \d+-\d", result.model.command):
+        yield (
+            "The report no longer compares the numbers of groups, since that takes their fits. "
+            "The same covey cluster does so again, and keeps your names."
+        )
     if change.output.source and change.path.name not in untouched_files(folder):
         yield "The model was edited or copied by hand, so covey cluster will not replace it."
     if not result.findings and not change.output.model_only:

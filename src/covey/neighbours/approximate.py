@@ -10,7 +10,8 @@ from collections.abc import Callable
 import numpy as np
 
 from covey.kernels.neighbours.pairs import measure_lists
-from covey.kernels.neighbours.walk import NOBODY, Points, Queries
+from covey.kernels.neighbours.points import Points
+from covey.kernels.neighbours.walk import NOBODY, Queries
 from covey.kernels.tiles import Array
 from covey.neighbours.index import (
     NO_GROUP,

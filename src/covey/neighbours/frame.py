@@ -5,11 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.kernels.neighbours.walk import (
-    NARROW,
-    STEPS,
-    Points,
-)
+from covey.kernels.neighbours.points import NARROW, STEPS, Points
 from covey.kernels.simd import LANES
 from covey.kernels.tiles import Array, padded
 from covey.sources.base import read_only

@@ -10,13 +10,12 @@ import numpy as np
 from covey.errors import InputError
 from covey.kernels.nearest.tree import Boxes, empty_boxes, find_places, split_boxes
 from covey.kernels.neighbours.components import group_nodes
+from covey.kernels.neighbours.points import NARROW, Points
 from covey.kernels.neighbours.walk import (
     COPIES,
     LONGEST_SORTED,
     MIXED,
-    NARROW,
     NOBODY,
-    Points,
     Queries,
     Targets,
     new_scratch,

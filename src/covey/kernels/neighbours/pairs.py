@@ -5,16 +5,14 @@ from typing import Any
 import numpy as np
 
 from covey.kernels.compiler import inlined, kernel
-from covey.kernels.neighbours.walk import (
+from covey.kernels.neighbours.points import (
     Points,
-    Queries,
     four_products,
-    nearer,
-    replace_farthest,
     rough_limits,
     rough_squares,
     squared_between,
 )
+from covey.kernels.neighbours.walk import Queries, nearer, replace_farthest
 from covey.kernels.simd import LANES, load, lowest_bit, maximum, not_above
 from covey.kernels.tiles import Array
 

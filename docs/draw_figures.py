@@ -1,14 +1,21 @@
-"""Draws the pictures in docs/figures, from generated data and Iris: python docs/draw_figures.py"""
+"""Draws the pictures in docs/figures, all from generated data: python -m docs.draw_figures
 
+Give names, such as `kmeans report`, to draw only those. Those of the report need Chromium.
+"""
+
+import contextlib
 import io
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
-from sklearn.datasets import load_iris, make_circles, make_moons
+from matplotlib import pyplot
+from PIL import Image, ImageOps
+from sklearn.datasets import make_circles, make_moons
 
 import covey
-from covey import plot
 from covey.images.picture import read_picture
 from covey.methods.base import make_method
 from covey.methods.density.condensed_tree import numbered_by_first_row
@@ -18,13 +25,27 @@ from covey.plot.canvas import encode, new_figure
 from covey.plot.colours import cluster_colour
 from covey.plot.contact_sheet import Panel, draw_contact_sheet
 from covey.sources.memory import MemorySource
+from docs.blocks import DOCS, PAGES, examples
+from docs.make_customers import write_tables
 
-FOLDER = Path(__file__).with_name("figures")
+
+def drawn(figure, dpi=80):
+    return Image.open(io.BytesIO(encode(figure, "png", dpi)))
 
 
-def save(name, figure, dpi=80):
-    drawn = Image.open(io.BytesIO(encode(figure, "png", dpi)))
-    covey.quantize(drawn, 256 if name == "contact-sheet" else 128).save(FOLDER / f"{name}.png")
+def save(name, picture, colours=128):
+    covey.quantize(picture, colours).save(DOCS / "figures" / f"{name}.png")
+
+
+def draw_examples(page):
+    """The figure that each of its examples leaves open."""
+    names = {}
+    for example in examples(page):
+        if example.language == "python":
+            exec(example.code, names)
+            if example.picture:
+                save(example.picture, drawn(pyplot.gcf()))
+            pyplot.close("all")
 
 
 def groups(seed, *shapes):
@@ -35,53 +56,21 @@ def groups(seed, *shapes):
     )
 
 
-ROUND = groups(1, (120, (0, 0), 0.8), (120, (5, 1), 0.8), (90, (2, 4.5), 0.7), (70, (7, 5), 0.6))
-UNEQUAL = groups(2, (700, (0, 0), 1.5), (60, (5.2, 1.6), 0.35), (60, (5.2, -1.6), 0.35))
-STRETCHED = groups(3, *((200, (0, y), [[2.2, 1.1], [-0.12, 0.24]]) for y in (-2.2, 0, 2.2)))
-OUTLIERS = groups(4, *((130, at, 0.5) for at in ((0, 0), (3, 0), (1.5, 4))), (7, (16, 9), 1.6))
-
-
-def gallery():
-    iris = load_iris(as_frame=True).data
-    three = covey.KMeans(3, random_state=0).fit(iris)
-    mixture = covey.GaussianMixture(3, random_state=0).fit(iris)
-    figure = new_figure(11, 4.4)
-    plot.clusters(mixture, iris, ax=figure.add_subplot(121))
-    plot.clusters(three, iris, ax=figure.add_subplot(122, projection="3d"))
-    save("clusters", figure)
-    save("profile", plot.profile(three, iris).figure)
-    save("silhouette", plot.silhouette(three, iris).figure)
-
-    figure = new_figure(11, 3.4)
-    for ax, metric in zip(
-        figure.subplots(1, 3), ("euclidean", "manhattan", "chebyshev"), strict=True
-    ):
-        model = covey.KMedoids(4, metric=metric, random_state=0).fit(ROUND)
-        plot.voronoi(model, ROUND, ax=ax).set_title(metric)
-    save("voronoi", figure)
-
-    save("elbow", plot.elbow(covey.choose_k(ROUND)).figure)
-    fits = [covey.KMeans(k, random_state=0).fit(ROUND) for k in range(2, 6)]
-    save("compare", plot.compare(fits, ROUND)[0].figure)
-    save("hierarchy", plot.hierarchy(covey.MeanShift().fit(ROUND)).figure)
-    save("dendrogram", plot.dendrogram(covey.AgglomerativeClustering(4).fit(ROUND)).figure)
-
-    kmeans = covey.KMeans(4, init="random-partition", n_init=1, random_state=0).fit(ROUND)
-    save("steps-k-means", plot.steps(kmeans, ROUND)[0].figure)
-    shift = covey.MeanShift(bandwidth=1.6).fit(ROUND)
-    save("steps-mean-shift", plot.steps(shift, ROUND)[0].figure)
-    mixture = covey.GaussianMixture(3, means_init=[[-2, 0], [1, 2], [1, -2]], tol=1e-4).fit(UNEQUAL)
-    save("steps-mixture", plot.steps(mixture, UNEQUAL)[0].figure)
+# These would repeat k-means, or are not for measurements. Each linkage gets its own line.
+_NOT_SHOWN = {"mini-batch", "latent-class", "agglomerative"}
 
 
 def hard_shapes():
     """Each with its number of groups."""
     rng = np.random.default_rng(5)
     moons = make_moons(600, noise=0.06, random_state=0)[0]
+    unequal = groups(2, (700, (0, 0), 1.5), (60, (5.2, 1.6), 0.35), (60, (5.2, -1.6), 0.35))
+    stretched = groups(3, *((200, (0, y), [[2.2, 1.1], [-0.12, 0.24]]) for y in (-2.2, 0, 2.2)))
+    outliers = groups(4, *((130, at, 0.5) for at in ((0, 0), (3, 0), (1.5, 4))), (7, (16, 9), 1.6))
     return {
-        "unequal sizes": (UNEQUAL, 3),
-        "stretched": (STRETCHED, 3),
-        "outliers": (OUTLIERS, 3),
+        "unequal sizes": (unequal, 3),
+        "stretched": (stretched, 3),
+        "outliers": (outliers, 3),
         "rings": (make_circles(700, factor=0.45, noise=0.05, random_state=0)[0], 2),
         "moons in noise": (np.r_[moons, rng.uniform((-1.5, -1), (2.5, 1.5), (60, 2))], 2),
         "no groups": (rng.uniform(size=(600, 2)), 3),
@@ -90,7 +79,7 @@ def hard_shapes():
 
 def which_method():
     """As `covey cluster --no-scale --seed 1` runs each method, with k for those that take it."""
-    methods = {name: {"name": name} for name in METHODS if name != "agglomerative"}
+    methods = {name: {"name": name} for name in METHODS if name not in _NOT_SHOWN}
     for linkage in ("ward", "average", "single"):
         methods[f"{linkage} linkage"] = {
             "name": "agglomerative",
@@ -111,7 +100,7 @@ def which_method():
             ax.spines[:].set_color("#dddddd")
     for ax, shape in zip(grid[0], shapes, strict=True):
         ax.set_title(shape, size=10)
-    save("which-method", figure, dpi=90)
+    save("which-method", drawn(figure), 48)
 
 
 def contact_sheet():
@@ -124,11 +113,54 @@ def contact_sheet():
     image = np.where(inside > 0, [40, 5, 10] + light * [200, 30, 30] + 150 * light**20, image)
     image = image.clip(0, 255).astype(np.uint8)
     panels = [Panel.of(result) for result in covey.quantize(image, range(4, 8))]
-    save("contact-sheet", draw_contact_sheet(read_picture(image).pixels, panels))
+    save("contact-sheet", drawn(draw_contact_sheet(read_picture(image).pixels, panels)), 256)
+
+
+def screenshot(page, height):
+    Path("page.html").write_text(page, encoding="utf-8")
+    offline = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    fresh = ["--no-first-run", "--disable-sync", f"--user-data-dir={tempfile.mkdtemp(dir='.')}"]
+    window = ["--disable-gpu", "--hide-scrollbars", f"--window-size=900,{height}"]
+    command = ["chromium", "--headless", "--no-sandbox", *offline, *fresh, *window]
+    address = Path("page.html").resolve().as_uri()
+    subprocess.run([*command, "--screenshot=page.png", address], check=True, capture_output=True)
+    return Image.open("page.png")
+
+
+def trimmed(picture, margin=10):
+    ink = ImageOps.invert(picture.convert("RGB")).getbbox()
+    return ImageOps.expand(picture.crop(ink), margin, "white")
+
+
+def report():
+    """As the tutorial leaves it."""
+    result = covey.analyze("customers.csv", compare="Response", min_size="5%")
+    result.merge(1, 3)
+    result.rename({0: "Occasional", 1: "Deal seekers", 2: "Big spenders"})
+    save("report", screenshot(result.to_html(), 700), 256)
+
+
+def report_range():
+    result = covey.analyze("customers.csv", range(3, 8), compare="Response")
+    only_the_flow = "<style>body :not(:has(.flow), .flow, .flow *) { display: none }</style>"
+    save("report-range", trimmed(screenshot(result.to_html() + only_the_flow, 600)))
+
+
+def main(wanted):
+    def is_wanted(name):
+        return not wanted or name in wanted
+
+    pyplot.switch_backend("Agg")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        write_tables()
+        for page in PAGES:
+            pictures = [each.picture for each in examples(page) if each.language == "python"]
+            if any(map(is_wanted, filter(None, pictures))):
+                draw_examples(page)
+        for draw in (which_method, contact_sheet, report, report_range):
+            if is_wanted(draw.__name__.replace("_", "-")):
+                draw()
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
-    gallery()
-    which_method()
-    contact_sheet()
+    main(sys.argv[1:])

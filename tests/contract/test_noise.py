@@ -1,6 +1,7 @@
 """Noise has its own label and its own line, and is not a row that could not be placed."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,8 @@ def _table(groups):
 def test_the_summary_report_and_table_show_it(capsys):
     assert run([*COMMAND, "-o", "out"]) == 0
     assert "noise     2     1%  In no group" in capsys.readouterr().out
-    assert "Noise: 2 rows" in Path("out/report.html").read_text(encoding="utf-8")
+    page = re.sub("<[^>]*>", "", Path("out/report.html").read_text(encoding="utf-8"))
+    assert re.search(r"Noise, in no group\s+2\s+1%", page)
     last = pl.read_csv("out/labelled.csv").tail(3)
     assert last["cluster"].to_list() == [-2, -2, None]
     assert last["cluster_name"].to_list() == ["Noise", "Noise", None]

@@ -7,6 +7,7 @@ release = covey.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 html_theme = "furo"
 html_show_copyright = html_show_sourcelink = False
+smartquotes = False  # It would curl the quotes of values, and join the hyphens of options.
 myst_heading_anchors = 3  # as Git hosts make them, so that one link serves both
 
 templates_path = ["templates"]
@@ -21,7 +22,8 @@ toc_object_entries_show_parents = "hide"
 
 def _is_foreign(app, kind, name, member, skip, options):
     """Leaves out what scikit-learn adds to every estimator, and what dict adds to a mapping."""
-    home = getattr(member, "__module__", None) or "covey"
+    function = getattr(member, "func", member)  # of a cached property
+    home = getattr(function, "__module__", None) or "covey"
     return skip or not home.startswith("covey")
 
 

@@ -137,7 +137,7 @@ def report():
     result = covey.analyze("customers.csv", compare="Response", min_size="5%")
     result.merge(1, 3)
     result.rename({0: "Occasional", 1: "Deal seekers", 2: "Big spenders"})
-    save("report", screenshot(result.to_html(), 700), 256)
+    save("report", ImageOps.expand(screenshot(result.to_html(), 700), 1, "silver"), 256)
 
 
 def report_range():

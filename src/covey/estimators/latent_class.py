@@ -94,7 +94,7 @@ class LatentClass(ClusterMixin, Estimator):
 
     @property
     def means_(self) -> Array:
-        """Each class's expected value in every column: (n_clusters, n_features)."""
+        """Each class's expected value in every column, of shape (n_clusters, n_features)."""
         return self._model().centres
 
     def predict_proba(self, X: Any) -> Array:

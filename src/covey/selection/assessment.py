@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +13,7 @@ import numpy as np
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.model import Model
+from covey.scores.rand_index import rand_indices
 from covey.selection import constants
 from covey.selection.balancing import bounded_kmeans
 from covey.selection.bounds import Bounds
@@ -114,12 +116,22 @@ class Assessment:
         with one_blas_thread():
             return summarise(self.sample, labels, candidate)
 
-    def refit_of(self, candidate: Candidate) -> Refit:
-        """It labels only the rows that it is given."""
+    def refit_of(self, level: Supported) -> Refit:
+        """It labels only the rows that it is given.
+
+        Fewer rows open chance gaps in a thin shape, and each family trips on other ones. So groups
+        come back if any family that found them finds them again.
+        """
 
         def refit(chosen: Array, seed: int) -> Array:
-            labels = np.full(len(candidate.labels), UNJUDGED)
-            labels[chosen] = candidate.refit(Points.of(self.sample.points.rows[chosen]))
+            points, before = Points.of(self.sample.points.rows[chosen]), level.candidate.labels
+            labels, best = np.full(len(before), UNJUDGED), -math.inf
+            for candidate in (level.candidate, *level.seconders):
+                again = candidate.refit(points)
+                if (likeness := rand_indices([before[chosen], again])[0, 1]) > best:
+                    labels[chosen], best = again, likeness
+                if best >= 1 - constants.NEGLIGIBLE:
+                    break
             return labels
 
         return refit

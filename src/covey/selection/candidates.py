@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from covey.methods.mixture.em import EMRun
 from covey.selection import constants, families
 from covey.selection.families import Candidate
 from covey.selection.joining import joined, mixture_series
@@ -71,25 +72,26 @@ def _evened_witnesses(points: Points, found: list[Candidate]) -> list[Candidate]
 
 def candidates_of(sample: Sample, wanted: int = 0) -> Candidates:
     """With up to the usual number of groups, or the number `wanted` if that is more."""
-    points, by_bic = sample.points, list[Candidate]()
+    points, runs = sample.points, list[EMRun]()
     most = min(constants.MOST_GROUPS, max(3, len(points.rows) // constants.ROWS_PER_GROUP))
     most = int(min(max(most, min(wanted, len(points.rows) // 2)), len(points.distinct)))
     if most < 2:
         return Candidates([], most)
 
+    spread = np.ascontiguousarray(sample.spread[:, : points.flat_dimensions])
+
     def from_kmeans(starts: list[Candidate]) -> Iterable[Candidate]:
         if sample.varying_columns is not None:
             yield from families.latent_classes(sample.varying_columns, starts)
-        if not points.flat_dimensions:
+        if points.flat_dimensions:
+            runs.extend(mixture_series(spread, starts))
+            yield from (families.mixture_candidate(run.mixture, points) for run in runs)
+        else:
             yield from families.mixtures(points, starts)
-            return
-        spread = np.ascontiguousarray(sample.spread[:, : points.flat_dimensions])
-        runs = mixture_series(spread, starts)
-        mixtures = [families.mixture_candidate(run.mixture, points) for run in runs]
-        by_bic.append(mixtures[int(np.argmin([run.bic for run in runs]))])
-        yield from (*mixtures, *joined(runs, spread, points))
 
     found = _from_every_family(points, most, from_kmeans)
-    if points.flat_dimensions:
-        return Candidates(found, most, by_bic[0])
-    return Candidates(found + _evened_witnesses(points, found), most)
+    if not points.flat_dimensions:
+        return Candidates(found + _evened_witnesses(points, found), most)
+    by_bic = families.mixture_candidate(min(runs, key=lambda run: run.bic).mixture, points)
+    communities = [each for each in found if each.family == "leiden"]
+    return Candidates(found + _merged(joined(runs, communities, spread, points)), most, by_bic)

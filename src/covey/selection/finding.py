@@ -184,7 +184,7 @@ def _automatic(assessment: Assessment, level: int | None) -> tuple[Grouping, Ref
         levels=levels,
         close=assessment.is_close and shown is found[0],
     )
-    return _with_runner_up(grouping, assessment), assessment.refit_of(shown.candidate)
+    return _with_runner_up(grouping, assessment), assessment.refit_of(shown)
 
 
 def _refit_of(options: FitOptions, assessment: Assessment) -> Refit:

@@ -84,10 +84,24 @@ def mixture_series(spread: Array, starts: list[Candidate]) -> list[EMRun]:
     return runs
 
 
-def joined(runs: list[EMRun], spread: Array, points: Points) -> Iterator[Candidate]:
-    """The best mixture and finer ones, each joined at every standard of proof."""
-    best, rows = int(np.argmin([run.bic for run in runs])), points.rows[:, : spread.shape[1]]
-    for run in runs[best::2][:3]:
+def _best_and_finer(runs: list[EMRun], spread: Array, communities: list[Candidate]) -> list[EMRun]:
+    """Thin curves that wind closely show only to very many components that start along them."""
+    best = int(np.argmin([run.bic for run in runs]))
+    fine = [each for each in communities if 2 * constants.ROWS_PER_GROUP * each.k <= len(spread)]
+    if fine and mixture_from(spread, fine[-1].labels).bic < runs[best].bic:
+        runs = [
+            mixture_from(spread, each.labels) for each in communities if 2 * each.k >= fine[-1].k
+        ]
+        return sorted(runs, key=lambda run: run.bic)[:3]
+    return runs[best::2][:3]
+
+
+def joined(
+    runs: list[EMRun], communities: list[Candidate], spread: Array, points: Points
+) -> Iterator[Candidate]:
+    """A few good mixtures, each joined at every standard of proof."""
+    rows = points.rows[:, : spread.shape[1]]
+    for run in _best_and_finer(runs, spread, communities):
         graph = _ComponentGraph.of(run.mixture, spread, points)
         components = Components.of(graph.mixture).label(np.ascontiguousarray(rows))
         for groups in map(graph.groups, _standards()):

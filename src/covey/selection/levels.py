@@ -26,6 +26,7 @@ class Supported:
     candidate: Candidate
     support: float  # as a share of the best grouping's
     by_gaps: bool = False  # whether the families that follow shapes voted for it
+    seconders: tuple[Candidate, ...] = ()  # if so, the same groups from each of them that has them
 
 
 def _coarsens(coarse: Array, fine: Array) -> bool:
@@ -56,6 +57,14 @@ def _by_density(ballot: Ballot, allowed: Array, best: int, by_bic: Candidate) ->
         if same and allowed[at] and by_bic.k <= ballot.counts[best]:
             return at
     return None
+
+
+def _seconders(ballot: Ballot, at: int) -> tuple[Candidate, ...]:
+    alike = np.argsort(ballot.likeness[at], kind="stable")
+    alike = alike[ballot.likeness[at, alike] >= constants.NEARLY_ALL]
+    nearest = {ballot.candidates[other].family: ballot.candidates[other] for other in alike}
+    nearest.pop(ballot.candidates[at].family)
+    return tuple(nearest[family] for family in _SHAPE_FAMILIES if family in nearest)
 
 
 def _has_gaps(sample: Sample, candidate: Candidate) -> bool:
@@ -112,6 +121,8 @@ def supported_levels(sample: Sample, tried: Candidates, bounds: Bounds) -> list[
         listed &= [_coarsens(each.labels, candidates[best].labels) for each in candidates]
     shares[best], by_gaps = 1, _shape_votes(ballot) >= constants.GAP_VOTES
     return [
-        Supported(candidates[at], float(shares[at]), bool(by_gaps[at]))
+        Supported(candidates[at], float(shares[at]), True, _seconders(ballot, at))
+        if by_gaps[at]
+        else Supported(candidates[at], float(shares[at]))
         for at in (best, *_others(ballot, listed, shares, best))
     ]

@@ -1,48 +1,68 @@
 """K-means in which no cluster is too small (Bradley, Bennett and Demiriz, 2000)."""
 
-import functools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from covey.methods.mixture.gaussians import Mixture
 from covey.kernels.tiles import Array
 from covey.selection.bounds import Bounds
-from covey.selection.families import Candidate, kmeans_labels, numbered, spaced_counts
+from covey.selection.families import Candidate, kmeans_labels, mixture_candidate, numbered, spaced_counts
 from covey.selection.sample import Points
 from covey.stats.moments import Moments
 
-_ROUNDS, _BIDS = 8, 30  # of moving the centres; and in each, for each cluster: judgements
+_ROUNDS, _BIDS = 8, 100  # of moving the centres; and in each, for each cluster: judgements
 _FIRST_COUNTS = 12  # are all tried; a judgement
 
 
+def _bid(costs: Array, bidders: Array, wanted: int) -> None:
+    """Lower some clusters' costs for every row alike, until together they hold so many rows."""
+    if not bidders.all():
+        margins = costs[:, bidders].min(axis=1) - costs[:, ~bidders].min(axis=1)
+        at = min(wanted, len(costs)) - 1
+        costs[:, bidders] -= max(0, np.partition(margins, at)[at] + 1e-9)
+
+
 def _assigned(costs: Array, least: int) -> Array:
-    """The smallest cluster lowers its cost for every row until it has enough, and so on in turn."""
-    rows = np.arange(len(costs))
-    for _ in range(_BIDS * costs.shape[1]):
-        labels = costs.argmin(axis=1)
-        sizes = np.bincount(labels, minlength=costs.shape[1])
+    """The smallest cluster bids for rows, in turn, until all have enough. `costs` are changed.
+
+    Neighbours would take the same rows from each other for ever, so they also bid as one.
+    """
+    clusters, k = np.arange(costs.shape[1]), costs.shape[1]
+    have_bid, wanted = np.zeros(k, np.bool_), least + min(least // 50, len(costs) // k - least)
+    for _ in range(_BIDS * k):
+        sizes = np.bincount(labels := costs.argmin(axis=1), minlength=k)
         if sizes.min() >= least:
             break
-        margins = costs[:, sizes.argmin()] - costs[rows, labels]
-        # With a few to spare, or neighbours would bid for the same rows for ever.
-        wanted = min(least + least // 100, len(rows) - 1)
-        costs[:, sizes.argmin()] -= np.partition(margins, wanted)[wanted] + 1e-12
-    return numbered(labels)
-
-
-def _balanced(points: Points, k: int, share: float) -> Array:
-    rows, labels = points.rows, numbered(kmeans_labels(points, k))
-    least = math.ceil(share * len(rows))
-    for _ in range(_ROUNDS if np.bincount(labels).min() < least else 0):
-        centres = Moments.of(rows, labels, int(labels.max()) + 1).means
-        labels = _assigned(np.square(centres).sum(axis=1) - 2 * rows @ centres.T, least)
+        have_bid[sizes.argmin()] = True
+        _bid(costs, have_bid, wanted * int(have_bid.sum()))
+        _bid(costs, clusters == sizes.argmin(), wanted)
     return labels
+
+
+def _balanced(points: Points, k: int, share: float) -> Candidate:
+    """Its borders are those of equal, round Gaussians, whose weights stand for the bids."""
+    rows, labels = points.rows, kmeans_labels(points, k)
+    least = math.ceil(share * len(rows))
+    for _ in range(_ROUNDS if np.bincount(labels).min() < least else 1):
+        centres = Moments.of(rows, labels := numbered(labels), int(labels.max()) + 1).means
+        costs = np.square(centres).sum(axis=1) - 2 * rows @ centres.T
+        before = costs[0].copy()
+        labels, bids = _assigned(costs, least), before - costs[0]
+    variance = max(1.0, float(bids.max()))
+    weights = np.exp(bids / (2 * variance))
+    mixture = Mixture(weights / weights.sum(), centres, variance * np.eye(rows.shape[1]), "tied")
+    return replace(
+        mixture_candidate(mixture, points),
+        family="bounded k-means",
+        refit=lambda others: _balanced(others, k, share).labels,
+    )
 
 
 def bounded_kmeans(points: Points, bounds: Bounds, most: int) -> Iterator[Candidate]:
     """So that there are candidates within the bounds, whatever the other families gave."""
     for k in sorted({*bounds.counts[:_FIRST_COUNTS], *spaced_counts(most), bounds.most or 2}):
         if k in bounds.counts and 1 < k <= len(points.distinct) and k * bounds.share <= 1:
-            refit = functools.partial(_balanced, k=k, share=bounds.share)
-            yield Candidate("bounded k-means", refit(points), refit)
+            yield _balanced(points, k, bounds.share)

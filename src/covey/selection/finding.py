@@ -35,7 +35,10 @@ def _usable_on_all_rows(assessment: Assessment, source: Source, bounds: Bounds) 
     """A group's share of all rows differs a little from that of the sample, which so asks more."""
     asked = bounds
     for attempt in range(_SIZE_ATTEMPTS):
-        models = [assessment.model(level.candidate) for level in assessment.levels]
+        try:
+            models = [assessment.model(level.candidate) for level in assessment.levels]
+        except InputError:  # It would name the share that was asked here, and not the user's.
+            break
         lacking = max((bounds.shortfall(group_sizes(each, source)) for each in models), default=0)
         if not lacking:
             return assessment

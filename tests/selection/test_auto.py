@@ -222,3 +222,34 @@ def test_the_values_of_a_count_do_not_split_groups_that_it_follows(rng):
 def test_one_column_in_far_larger_units_makes_no_groups(shape, rng):
     rows = getattr(rng, shape)(size=(600, 5)) * [1000, 1, 1, 1, 1]
     assert AutoCluster().fit(rows).verdict_ == "none"
+
+
+def test_thousands_of_copies_of_one_row_change_no_other_group():
+    generator = np.random.default_rng(0)
+    topics = np.arange(6).repeat(150)
+    rows = generator.normal(size=(6, 64))[topics] + 1.6 * generator.normal(size=(900, 64))
+    copies = generator.normal(size=(1, 64)).repeat(3000, axis=0)
+    labels = AutoCluster(metric="cosine").fit_predict(np.r_[rows, copies])
+    assert len(set(labels[900:])) == 1
+    assert adjusted_rand_score(topics, labels[:900]) > 0.9
+    assert labels.max() == 6
+
+
+def test_combinations_of_flags_and_counts_are_not_dozens_of_groups():
+    generator = np.random.default_rng(0)
+    kind = generator.integers(3, size=900)
+    flags = generator.random((900, 2)) < np.array([[0.2, 0.5], [0.5, 0.7], [0.8, 0.3]])[kind]
+    counts = generator.poisson(0.4 + 0.2 * kind[:, None], (900, 2))
+    rows = np.c_[flags, counts / 0.7, 1.2 * kind, kind + generator.normal(size=900) / 2]
+    assert 2 <= AutoCluster().fit(rows).n_clusters_ <= 6
+
+
+@pytest.mark.parametrize("arms", [2, 3])
+def test_thin_curves_that_wind_closely_are_separate(arms):
+    generator = np.random.default_rng(0)
+    arm, turn = np.arange(arms).repeat(700), np.sqrt(generator.uniform(9, 200, 700 * arms))
+    angle = turn + 2 * np.pi * arm / arms
+    rows = turn[:, None] * np.c_[np.cos(angle), np.sin(angle)]
+    model = AutoCluster().fit(rows + generator.normal(scale=0.05, size=rows.shape))
+    assert adjusted_rand_score(arm, model.labels_) > 0.99
+    assert model.verdict_ == "separate"

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 import covey
 
@@ -54,7 +55,7 @@ def test_every_group_has_the_least_size_on_all_rows(sizes, options):
 def test_the_least_size_is_a_share_of_the_weight():
     frame = table([200, 200, 200]).with_columns(w=np.repeat([1.0, 1.0, 0.1], 200))
     result = analyze(frame, row_weight="w", k=3, min_size="20%")
-    assert np.bincount(result.labels, frame["w"]).min() >= 0.2 * frame["w"].sum()
+    assert np.bincount(result.labels, frame["w"]).min().round(9) >= 0.2 * 420
 
 
 @pytest.mark.parametrize(
@@ -71,3 +72,25 @@ def test_the_least_size_is_a_share_of_the_weight():
 def test_an_impossible_request_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         analyze(table([300, 280, 20]), **options)
+
+
+@pytest.mark.parametrize("share", [0.15, 0.24])
+def test_groups_of_nearly_equal_size_can_be_had(share):
+    result = analyze(table([272, 190, 135]), k=4, min_size=share)
+    assert min(result.sizes) >= share * 597
+    assert result.verdict == "slices"
+
+
+def test_a_range_joins_a_small_group_sooner_than_pad_it():
+    result = analyze(table([400, 300, 250, 30]), k="2-5", min_size="6%")
+    assert (result.k, result.verdict) == (3, "separate")
+
+
+@pytest.mark.parametrize("heavy", ["a", "c"])
+def test_column_weights_steer_the_automatic_answer(heavy):
+    generator = np.random.default_rng(0)
+    sides = generator.integers(2, size=(600, 2))
+    rows = 3 * sides.repeat(2, axis=1) + generator.normal(size=(600, 4))
+    frame = pl.DataFrame(rows, schema=["a1", "a2", "c1", "c2"])
+    labels = analyze(frame, weight={f"{heavy}*": 9}).labels
+    assert adjusted_rand_score(sides[:, int(heavy == "c")], labels) > 0.8

@@ -74,7 +74,7 @@ def _outvoting(plan: Plan, scaled: Array) -> Iterator[str]:
     )
 
 
-def _column_weights(plan: Plan, by_distance: bool) -> Iterator[str]:
+def _column_weights(plan: Plan) -> Iterator[str]:
     columns = defaultdict(list)
     for name in filter(plan.column_weights.__contains__, plan.fitted):
         columns[plan.column_weights[name]].append(name)
@@ -84,16 +84,11 @@ def _column_weights(plan: Plan, by_distance: bool) -> Iterator[str]:
     )
     if columns:
         yield f"Column weights, where the usual one is 1: {'; '.join(weighted)}."
-    if columns.keys() - {1} and not by_distance:
-        yield (
-            "The column weights changed little, since a mixture fits each column's spread itself. "
-            f"They count in full with {option('method', 'k-means')}."
-        )
 
 
 def notes_on_weights(plan: Plan, scaled: Array, by_distance: bool) -> Iterator[str]:
     """`scaled` are some of the rows. `by_distance` is whether the method heeds a column's scale."""
-    yield from _column_weights(plan, by_distance)
+    yield from _column_weights(plan)
     if plan.preparation.scaling and by_distance and not plan.preparation.projection:
         yield from _outvoting(plan, scaled)
     if plan.row_weight and (missing := plan.profile.ranges[plan.row_weight].missing):

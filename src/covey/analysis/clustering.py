@@ -41,8 +41,8 @@ from covey.wording import counted, option
 
 _USUAL_K = 8  # centres that blocks are sized for when their number is not known; a judgement
 _WEIGHT_BYTES = 16  # for each row: its weight, and the copy that its part of the source takes
-# Stretching a column hardly changes a fit of these methods and families.
-_SCALE_FREE = ("gaussian-mixture", "latent-class", "joined mixture", "tied mixture")
+# Stretching a column hardly changes a fit of these methods.
+_SCALE_FREE = ("gaussian-mixture", "latent-class")
 
 
 @dataclass(frozen=True)
@@ -256,7 +256,7 @@ def describe_groups(
     examples, totals = LabelledSample.of(plan, table_model), totals_of(plan, table_model, streamed)
     findings = describe(plan, grouping, counts, placed, table_model, examples, totals, request)
     findings = with_topics(findings, plan, examples)
-    advice = notes_on_weights(plan, examples.scaled, grouping.method not in _SCALE_FREE)
+    advice = notes_on_weights(plan, examples.scaled, request.method.name not in _SCALE_FREE)
     notes = [*findings.notes, *repeated_id(plan), *advice]
     findings = replace(findings, notes=notes, command=request.command(plan.read_with))
     centres = None if model.centres is None else table_model.by_group(model.centres, counts)

@@ -23,6 +23,7 @@ from covey.kernels.tiles import Array
 from covey.prepare.planning import Plan
 from covey.progress import Progress
 from covey.selection.assessment import Assessment
+from covey.selection.bounds import Bounds
 from covey.selection.finding import assess, fit_and_judge
 from covey.selection.grouping import Grouping
 from covey.selection.ranges import sample_choice
@@ -116,7 +117,8 @@ def compare_range(
     placed, streamed = source.n_rows, not source.in_memory
     assessment = assess(source, suited(_alone(request, numbers[0], None).method, plan), progress)
     fits, too_small = _Fitter(plan, source, assessment, progress, folder).fit_each(request, numbers)
-    chosen = assessment.best_k([k for k in numbers if k not in too_small])
+    share = Bounds.of(request.method, placed).share
+    chosen = assessment.best_k([k for k in numbers if k not in too_small], share)
     choice, best = sample_choice(assessment), assessment.unbounded_k
     progress.stage("Comparing")
     flows = flows_between([fit.grouping.model for fit in fits.values()], source)

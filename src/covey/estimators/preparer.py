@@ -10,7 +10,6 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from covey.analysis.predicting import profile_for
 from covey.analysis.request import prepare_options
 from covey.errors import InputError
 from covey.estimators.base import unchanged_on_failure
@@ -20,6 +19,7 @@ from covey.io.column_types import ColumnType, ColumnTypes, Numbers, Verbatim, pa
 from covey.io.table import Table, table_from_frame
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
+from covey.prepare.later_tables import profile_for
 from covey.prepare.planning import plan_table
 from covey.prepare.preparation import Preparation
 from covey.sources.budget import Budget

@@ -18,7 +18,7 @@ from covey.selection import constants
 from covey.selection.balancing import bounded_kmeans
 from covey.selection.bounds import Bounds
 from covey.selection.candidates import Candidates, candidates_of
-from covey.selection.families import Candidate
+from covey.selection.families import Candidate, kmeans, spaced_counts
 from covey.selection.gaps import are_parted, group_valleys
 from covey.selection.levels import Supported, supported_levels
 from covey.selection.reference import Reference
@@ -81,11 +81,14 @@ class Assessment:
         usable = [each for each in levels if bounds.allow(np.bincount(each.candidate.labels))]
         if usable[:1] == levels[:1] and (usable or 1 in bounds.counts):
             return usable
+        points = self.sample.points
+        counts = bounds.worth_trying(spaced_counts(tried.most), len(points.distinct))
         with one_blas_thread():
-            more = bounded_kmeans(self.sample.points, bounds, tried.most)
-            levels = supported_levels(
-                self.sample, replace(tried, found=[*tried.found, *more]), bounds
-            )
+            # Borders are moved to make groups large enough only if no method's own will do.
+            for more in (kmeans(points, counts), bounded_kmeans(points, counts, bounds.share)):
+                tried = replace(tried, found=[*tried.found, *more])
+                if levels := supported_levels(self.sample, tried, bounds):
+                    break
         if not levels and 1 not in bounds.counts:
             raise bounds.unmet()
         return levels
@@ -94,10 +97,10 @@ class Assessment:
     def k(self) -> int:
         return self.levels[0].candidate.k if self.levels else 1
 
-    def best_k(self, among: Collection[int]) -> int:
+    def best_k(self, among: Collection[int], share: float = 0.0) -> int:
         """The best supported of these counts; the least, if the sample has too few rows for any."""
         with contextlib.suppress(InputError):
-            return self.within(Bounds(sorted(among))).k
+            return self.within(Bounds(sorted(among), share)).k
         return min(among)
 
     @property

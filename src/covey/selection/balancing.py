@@ -6,15 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from covey.methods.mixture.gaussians import Mixture
 from covey.kernels.tiles import Array
-from covey.selection.bounds import Bounds
-from covey.selection.families import Candidate, kmeans_labels, mixture_candidate, numbered, spaced_counts
+from covey.methods.mixture.gaussians import Mixture
+from covey.selection.families import (
+    BOUNDED_KMEANS,
+    Candidate,
+    kmeans_labels,
+    mixture_candidate,
+    numbered,
+)
 from covey.selection.sample import Points
 from covey.stats.moments import Moments
 
 _ROUNDS, _BIDS = 8, 100  # of moving the centres; and in each, for each cluster: judgements
-_FIRST_COUNTS = 12  # are all tried; a judgement
 
 
 def _bid(costs: Array, bidders: Array, wanted: int) -> None:
@@ -46,7 +50,7 @@ def _balanced(points: Points, k: int, share: float) -> Candidate:
     """Its borders are those of equal, round Gaussians, whose weights stand for the bids."""
     rows, labels = points.rows, kmeans_labels(points, k)
     least = math.ceil(share * len(rows))
-    for _ in range(_ROUNDS if np.bincount(labels).min() < least else 1):
+    for _ in range(_ROUNDS):
         centres = Moments.of(rows, labels := numbered(labels), int(labels.max()) + 1).means
         costs = np.square(centres).sum(axis=1) - 2 * rows @ centres.T
         before = costs[0].copy()
@@ -56,13 +60,10 @@ def _balanced(points: Points, k: int, share: float) -> Candidate:
     mixture = Mixture(weights / weights.sum(), centres, variance * np.eye(rows.shape[1]), "tied")
     return replace(
         mixture_candidate(mixture, points),
-        family="bounded k-means",
+        family=BOUNDED_KMEANS,
         refit=lambda others: _balanced(others, k, share).labels,
     )
 
 
-def bounded_kmeans(points: Points, bounds: Bounds, most: int) -> Iterator[Candidate]:
-    """So that there are candidates within the bounds, whatever the other families gave."""
-    for k in sorted({*bounds.counts[:_FIRST_COUNTS], *spaced_counts(most), bounds.most or 2}):
-        if k in bounds.counts and 1 < k <= len(points.distinct) and k * bounds.share <= 1:
-            yield _balanced(points, k, bounds.share)
+def bounded_kmeans(points: Points, counts: list[int], share: float) -> Iterator[Candidate]:
+    return (_balanced(points, k, share) for k in counts if k * share <= 1)

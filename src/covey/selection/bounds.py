@@ -14,6 +14,7 @@ from covey.methods.options import FitOptions
 from covey.sources.base import Block, Source
 from covey.wording import counted
 
+_FIRST_COUNTS = 12  # are all tried; a judgement
 _BATCH = 2**20  # rows
 
 
@@ -37,6 +38,11 @@ class Bounds:
     @property
     def most(self) -> int | None:
         return None if self.counts[-1] == sys.maxsize - 1 else self.counts[-1]
+
+    def worth_trying(self, usual: list[int], most: int) -> list[int]:
+        """The usual counts that are allowed, and the ends, up to `most`."""
+        counts = {*self.counts[:_FIRST_COUNTS], *usual, self.most or 2}
+        return sorted(k for k in counts if k in self.counts and 1 < k <= most)
 
     def allow(self, sizes: Array) -> bool:
         return len(sizes) in self.counts and not self.shortfall(sizes)

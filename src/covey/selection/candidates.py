@@ -56,15 +56,10 @@ def _from_every_family(
     return _merged(reduce_in_order(lambda task: list(task()), tasks, operator.iadd))
 
 
-def _evened_witnesses(points: Points, found: list[Candidate]) -> list[Candidate]:
-    """Real groups do not hang on how many columns say the same thing.
-
-    So every family is asked again, up to twice any well-supported count, with the principal
-    components halfway to equal.
-    """
-    ballot = Ballot(found, points)
+def _evened_witnesses(sample: Sample, found: list[Candidate]) -> list[Candidate]:
+    """Every family is asked again, in the evened points, up to twice any well-supported count."""
+    ballot, evened = Ballot(found, sample.points), sample.evened()
     likely = ballot.counts[ballot.support >= constants.LEVEL_SUPPORT * ballot.support.max()]
-    evened = Points.of(points.rows / np.sqrt(points.rows.std(axis=0)))
     most = min(2 * likely.max(), ballot.counts.max(), len(evened.distinct))
     again = _from_every_family(evened, int(most), partial(families.mixtures, evened))
     return [replace(each, evened=True) for each in again]
@@ -91,7 +86,7 @@ def candidates_of(sample: Sample, wanted: int = 0) -> Candidates:
 
     found = _from_every_family(points, most, from_kmeans)
     if not points.flat_dimensions:
-        return Candidates(found + _evened_witnesses(points, found), most)
+        return Candidates(found + _evened_witnesses(sample, found), most)
     by_bic = families.mixture_candidate(min(runs, key=lambda run: run.bic).mixture, points)
     communities = [each for each in found if each.family == "leiden"]
     return Candidates(found + _merged(joined(runs, communities, spread, points)), most, by_bic)

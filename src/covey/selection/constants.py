@@ -6,7 +6,6 @@ They are read at each use, so that `python -m benchmarks constants` can halve an
 
 # The sample.
 SAMPLE_ROWS = 4000  # a judgement, which trades time against the smallest group that can be found
-SAMPLE_CELLS = 2**22  # Very wide rows are fewer, so that the sample takes 32 MB.
 DIMENSIONS = 50  # principal components, as is the custom before a neighbour graph is built
 
 # The candidates.

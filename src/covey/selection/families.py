@@ -27,12 +27,13 @@ from covey.selection.ties import distinct_counts
 from covey.sources.memory import MemorySource
 from covey.stats.moments import Moments
 
+BOUNDED_KMEANS = "bounded k-means"  # with its borders moved, so that no cluster is too small
 # A family that starts from another's groups is no witness for it.
 _STARTED_FROM = {
     "gaussian-mixture": "k-means",
     "latent-class": "k-means",
     "joined mixture": "k-means",
-    "bounded k-means": "k-means",
+    BOUNDED_KMEANS: "k-means",
     "tied mixture": "agglomerative",
 }
 # Runs need only show where a method is heading.

@@ -14,6 +14,7 @@ from covey.progress import SILENT, Progress
 from covey.scores.rand_index import rand_indices
 from covey.selection.assessment import Assessment, Refit
 from covey.selection.bounds import Bounds, group_sizes
+from covey.selection.families import BOUNDED_KMEANS
 from covey.selection.grouping import Grouping, Level
 from covey.selection.levels import Supported
 from covey.selection.ranges import sample_choice
@@ -125,7 +126,9 @@ def judge_saved(
             grouping = replace(found, method=method)
     else:
         k = fitted.n_clusters if options.registration.takes_k else None
-        refit = _refit_of(completed(replace(options, k=k, level=None), assessment), assessment)
+        held = replace(options, k=k, k_min=None, level=None)
+        refit = _refit_of(completed(held, assessment), assessment)
+        grouping = grouping if edited else _with_runner_up(grouping, assessment)
     refit = edited(refit, assessment.sample.source.rows) if edited else refit
     grouping = replace(grouping, fit=Fit(shown, source.n_rows), choice=sample_choice(assessment))
     return _judged(grouping, refit, assessment, progress, with_evidence)
@@ -141,9 +144,11 @@ def _judged(
     progress.stage("Judging the groups")
     labels = grouping.model.predict(assessment.sample.source)
     judgement = assessment.judge(labels, refit, with_evidence)
+    # A border that was moved runs through a group, whatever gap lies near it.
+    is_forced = grouping.method == BOUNDED_KMEANS and judgement.verdict == "separate"
     return replace(
         grouping,
-        verdict=judgement.verdict,
+        verdict="slices" if is_forced else judgement.verdict,
         valley=judgement.valley,
         stability=judgement.stability,
         sample_rows=len(labels),

@@ -12,7 +12,7 @@ from covey.selection import constants
 from covey.selection.bounds import Bounds
 from covey.selection.candidates import Candidates
 from covey.selection.families import Candidate
-from covey.selection.gaps import are_parted, group_valleys
+from covey.selection.gaps import group_valleys
 from covey.selection.sample import Sample
 from covey.selection.support import Ballot
 
@@ -67,22 +67,22 @@ def _seconders(ballot: Ballot, at: int) -> tuple[Candidate, ...]:
     return tuple(nearest[family] for family in _SHAPE_FAMILIES if family in nearest)
 
 
-def _has_gaps(sample: Sample, candidate: Candidate) -> bool:
-    return are_parted(candidate.labels, group_valleys(sample, candidate.labels))
-
-
 def _with_gaps(sample: Sample, ballot: Ballot, support: Array, best: int) -> int:
-    """Of the groupings in a near tie, the finest that cuts only along gaps, if any does.
+    """The finest of the best grouping's rivals that cuts only along gaps, if any does.
 
-    Every method agrees on splitting a group by a flag, though that shows no gap. Without flags a
-    cut may be a real border, so only much the same groupings count.
+    Every method likes to cut by a flag, though that shows no gap, so with flags any well-supported
+    grouping is a rival. Otherwise a cut may be a real border: only near ties that undo one are.
     """
-    counts = ballot.counts
-    tied = (support >= constants.NEARLY_ALL * support[best]) & (counts < counts[best])
-    tied &= (ballot.likeness[best] >= constants.SAME) | sample.has_flags
-    rivals = [int((support * tied * (counts == k)).argmax()) for k in np.unique(counts[tied])]
-    tried = [best, *rivals[::-1]] if rivals else []
-    return next((at for at in tried if _has_gaps(sample, ballot.candidates[at])), best)
+    counts, shares = ballot.counts, support / support[best]
+    are_rivals = shares >= constants.LEVEL_SUPPORT
+    if not sample.has_flags:
+        are_rivals = (shares >= constants.NEARLY_ALL) & (ballot.likeness[best] >= constants.SAME)
+        are_rivals &= counts <= counts[best]
+    for k in np.unique(counts[are_rivals])[::-1]:
+        at = best if k == counts[best] else int((shares * are_rivals * (counts == k)).argmax())
+        if group_valleys(sample, ballot.candidates[at].labels).min() >= constants.CERTAIN:
+            return at
+    return best
 
 
 def _others(ballot: Ballot, listed: Array, shares: Array, best: int) -> list[int]:

@@ -54,11 +54,20 @@ def _log_losses(rows: Array, counts: list[int]) -> Array:
     return np.log(np.maximum(np.divide(losses[1:], losses[0] or 1), 1e-15))
 
 
+def _skew(rows: Array) -> float:
+    """Mardia's (1970), of the leading components, as a cube root so that it is about normal."""
+    leading = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
+    kept = constants.NEGLIGIBLE * leading.S[0] < leading.S
+    white = leading.U[:, kept][:, : int(constants.MIXTURE_DIMENSIONS)]
+    moments = np.tensordot(white, white[:, :, None] * white[:, None], axes=(0, 0))
+    return math.cbrt(len(rows) ** 2 * float(np.square(moments).mean())) if moments.size else 0.0
+
+
 def _looseness(rows: Array) -> Array:
-    """Logs that are lower where rows gather, whether broadly or along thin shapes."""
+    """Lower where rows gather: broadly, along thin shapes, or to one side, as unequal groups do."""
     distances = nearest_neighbours(rows, int(constants.ROWS_PER_GROUP)).distances.mean(axis=1)
     floor = constants.NEGLIGIBLE * math.sqrt(rows.var(axis=0).sum())  # for copies
-    return np.append(_log_losses(rows, _TESTED_COUNTS), np.log(distances + floor).mean())
+    return np.r_[_log_losses(rows, _TESTED_COUNTS), np.log(distances + floor).mean(), -_skew(rows)]
 
 
 class Reference:

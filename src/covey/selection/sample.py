@@ -25,6 +25,7 @@ from covey.stats.duplicates import usual_copies
 from covey.stats.moments import Moments
 from covey.stats.projection import Projection, principal_components
 
+_MOST_CELLS = 2**22  # Very wide rows are fewer, so that the sample takes 32 MB.
 _BYTES_PER_CELL = 80  # Drawing holds four times the sample, and makes some six copies of it.
 
 
@@ -44,6 +45,14 @@ class Points:
     @cached_property
     def source(self) -> MemorySource:
         return MemorySource(self.distinct, np.sqrt(np.bincount(self.of_row)), k=16)
+
+    @cached_property
+    def telling(self) -> Array:
+        """The rows that groupings are compared on. On a row with many copies all agree."""
+        order = np.argsort(self.of_row, kind="stable")
+        earlier_copies = np.arange(len(order)) - self.of_row[order].searchsorted(self.of_row[order])
+        usual = np.median(np.bincount(self.of_row))
+        return np.sort(order[earlier_copies < usual * math.sqrt(len(self.distinct))])
 
     @cached_property
     def neighbours(self) -> Neighbours:
@@ -91,10 +100,20 @@ class Sample:
     @cached_property
     def spread(self) -> Array:
         """The points, with the rounding of the columns undone."""
+        return self._spread(flags=False)
+
+    def _spread(self, flags: bool) -> Array:
         if self.varying_columns is None:
             return self.points.rows
         origin, axes = self.projection.origin[self.columns], self.projection.axes[self.columns]
-        return Projection(origin, axes)(spread_ties(self.varying_columns))
+        return Projection(origin, axes)(spread_ties(self.varying_columns, flags))
+
+    def evened(self) -> Points:
+        """Another view, with no steps in any column and the components' spreads halfway to equal.
+
+        Real groups hang neither on rounding nor on how many columns say the same thing.
+        """
+        return _points(self._spread(flags=True) / np.sqrt(self.points.rows.std(axis=0)))
 
     @cached_property
     def measurements(self) -> Points | None:
@@ -176,7 +195,7 @@ def draw_shared_sample(source: Source, metric: str = "euclidean", seed: int = 0)
     # Rows of few columns are cheap, and thin shapes need many.
     size = int(constants.SAMPLE_ROWS * (3 if source.n_columns <= constants.FLAT_DIMENSIONS else 1))
     if not source.sparse:
-        cells = min(constants.SAMPLE_CELLS, source.room / _BYTES_PER_CELL)
+        cells = min(_MOST_CELLS, source.room / _BYTES_PER_CELL)
         size = min(size, max(size // 8, int(cells) // source.n_columns))
     metric = "cosine" if metric == "cosine" else "euclidean"
     if not isinstance(source, MemorySource):

@@ -8,24 +8,24 @@ from covey.kernels.tiles import Array
 from covey.scores.rand_index import rand_indices
 from covey.scores.silhouettes import silhouettes
 from covey.selection import constants
-from covey.selection.families import Candidate
+from covey.selection.families import BOUNDED_KMEANS, Candidate
 from covey.selection.sample import Points
 
 _BY_GAPS = ("joined mixture", "hdbscan")
 # These only rework another family's groups, or noise makes them poor witnesses.
-_NO_WITNESS = (*_BY_GAPS, "bounded k-means")
+_NO_WITNESS = (*_BY_GAPS, BOUNDED_KMEANS)
 
 
 class Ballot:
     """Candidates, and how much each is like every other."""
 
     def __init__(self, candidates: list[Candidate], points: Points) -> None:
-        self.candidates, rows = candidates, points.rows[: int(constants.SAMPLE_ROWS) // 6]
-        labellings = [candidate.labels[: len(rows)] for candidate in candidates]
-        self.silhouettes = silhouettes(rows, labellings).mean(axis=1)
-        self.counts = np.array([candidate.k for candidate in candidates])
-        some = int(constants.SAMPLE_ROWS) // 3
-        self.likeness = rand_indices([each.labels[:some] for each in candidates]).clip(0)
+        self.candidates, self.counts = candidates, np.array([each.k for each in candidates])
+        some = points.telling[: int(constants.SAMPLE_ROWS) // 3]
+        self.likeness = rand_indices([each.labels[some] for each in candidates]).clip(0)
+        some = some[: int(constants.SAMPLE_ROWS) // 6]
+        labellings = [each.labels[some] for each in candidates]
+        self.silhouettes = silhouettes(points.rows[some], labellings).mean(axis=1)
         witnesses = {each.witness: each for each in candidates if each.family not in _NO_WITNESS}
         # For each witness, (f, m): which candidates are its own, and on which it may be heard.
         own = [[each.witness == name for each in candidates] for name in witnesses]

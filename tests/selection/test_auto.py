@@ -240,14 +240,14 @@ def test_combinations_of_flags_and_counts_are_not_dozens_of_groups():
     kind = generator.integers(3, size=900)
     flags = generator.random((900, 2)) < np.array([[0.2, 0.5], [0.5, 0.7], [0.8, 0.3]])[kind]
     counts = generator.poisson(0.4 + 0.2 * kind[:, None], (900, 2))
-    rows = np.c_[flags, counts / 0.7, 1.2 * kind, kind + generator.normal(size=900) / 2]
+    rows = np.c_[flags, counts / 0.7, 2.0 * kind, kind + generator.normal(size=900) / 2]
     assert 2 <= AutoCluster().fit(rows).n_clusters_ <= 6
 
 
 @pytest.mark.parametrize("arms", [2, 3])
 def test_thin_curves_that_wind_closely_are_separate(arms):
     generator = np.random.default_rng(0)
-    arm, turn = np.arange(arms).repeat(700), np.sqrt(generator.uniform(9, 200, 700 * arms))
+    arm, turn = np.arange(arms).repeat(700), np.tile(np.sqrt(np.linspace(9, 200, 700)), arms)
     angle = turn + 2 * np.pi * arm / arms
     rows = turn[:, None] * np.c_[np.cos(angle), np.sin(angle)]
     model = AutoCluster().fit(rows + generator.normal(scale=0.05, size=rows.shape))

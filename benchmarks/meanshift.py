@@ -19,15 +19,23 @@ def three_blobs(rows, columns, folder):
     return centres[rng.integers(3, size=rows)] + 1.5 * rng.standard_normal((rows, columns))
 
 
+def uneven_blobs(rows, columns, folder):
+    """Five that differ in size and width, and overlap."""
+    rng = np.random.default_rng([rows, columns])
+    centres, widths = rng.normal(0, 9 / columns**0.5, (5, columns)), rng.uniform(0.6, 1.4, (5, 1))
+    groups = rng.choice(5, rows, p=[0.4, 0.25, 0.2, 0.1, 0.05])
+    return rng.normal(centres[groups], widths[groups])
+
+
 def fit(name, rows, seed, bandwidth, **options):
     model = kmeans.estimator(name, "MeanShift")(bandwidth=bandwidth, **options)
     return model.fit(rows).cluster_centers_
 
 
-def case(rows, columns, bandwidth, contenders):
+def case(rows, columns, bandwidth, contenders, kind=three_blobs):
     return Case(
-        f"blobs {rows}x{columns} bandwidth={bandwidth}",
-        functools.partial(three_blobs, rows, columns),
+        f"{kind.__name__} {rows}x{columns} bandwidth={bandwidth}",
+        functools.partial(kind, rows, columns),
         contenders,
         lambda rows, modes: len(modes),
         {"bandwidth": bandwidth},
@@ -41,6 +49,13 @@ _KERNELS = kmeans.each(fit, _PAIR[:1]) | {
     "gaussian": functools.partial(fit, "covey", kernel="gaussian"),
 }
 _SHAPES = [(10_000, 3, 4), (5000, 10, 8.5), (5000, 50, 17)]
+# No setting was chosen on these.
+_UNSEEN = [
+    *((rows, 2, 2.5) for rows in (300, 2000, 4000, 4200, 15_000, 18_000, 250_000)),
+    *((rows, 4, 3.2) for rows in (2000, 4000, 15_000, 18_000, 100_000)),
+    *((rows, 1, 1.5) for rows in (4000, 60_000)),
+    (12_000, 7, 4.5),
+]
 
 
 def _stage(name, rows, seed, method, bandwidth=None, binned=True, **options):
@@ -84,7 +99,7 @@ EVERY = [
     timed("fit", 1500, 50, bandwidth=5, binned=False),
     timed("fit", 3000, 2),
     timed("fit", 3000, 12),
-    *(timed("fit", rows, 3, bandwidth=3.5) for rows in (1000, 16_000, 17_000, 100_000)),
+    *(timed("fit", rows, 3, bandwidth=3.5) for rows in (1000, 4000, 4200, 100_000)),
     timed("fit", 20_000, 2, bandwidth=0.8),
     timed("fit", 10_000, 8, bandwidth=8),
     *(timed("fit", 30_000, 2, form, bandwidth=3.5) for form in ("float32", "Fortran", "pandas")),
@@ -104,6 +119,7 @@ SUITES = {
         case(*shape, _AGAINST_BINS)
         for shape in [(2000, 3, 4), *_SHAPES, (100_000, 3, 4), (1_000_000, 3, 4)]
     ],
+    "mean-shift-unseen": [case(*shape, _AGAINST_BINS, uneven_blobs) for shape in _UNSEEN],
     "mean-shift-kernels": [
         case(*shape, _KERNELS) for shape in [*_SHAPES, (10_000, 3, 1.5), (1_000_000, 3, 4)]
     ],

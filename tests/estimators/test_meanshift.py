@@ -306,3 +306,48 @@ def test_bin_seeding_finds_groups_that_no_node_of_the_grid_reaches(rng):
     rows = np.repeat([[0.7], [20.7]], 40, axis=0) + 0.01 * rng.standard_normal((80, 50))
     labels = MeanShift(bandwidth=2, bin_seeding=True).fit_predict(rows)
     assert sorted([set(labels[:40]), set(labels[40:])], key=min) == [{0}, {1}]
+
+
+def test_groups_in_many_columns_are_found(rng):
+    truth = rng.integers(6, size=1000)
+    rows = rng.normal(rng.normal(0, 0.5, (6, 300))[truth])
+    model = MeanShift(cluster_all=False).fit(rows[:600])
+    assert same_groups(model.predict(rows), truth)
+    assert model.predict(np.full((1, 300), 5.0)) == [-1]
+
+
+def test_the_cells_of_flags_and_counts_are_not_each_a_cluster(rng):
+    counts = np.log1p(rng.geometric(0.7, (1200, 2)) - 1)
+    ticket = rng.choice(3, 1200, p=[0.25, 0.2, 0.55])
+    rows = np.c_[counts, ticket, rng.normal(ticket, 0.3), rng.normal(size=1200)]
+    rows = np.c_[rows / rows.std(axis=0), rng.random(1200) < 0.35]
+    sizes = np.bincount(MeanShift().fit_predict(rows))
+    assert len(sizes) > 1
+    assert sizes.min() >= 0.05 * len(rows)
+
+
+def test_small_groups_stay_apart_beside_a_flag(rng):
+    rows, truth = groups_around(8 * np.c_[np.divmod(np.arange(25), 5)], 60, 1, rng)
+    labels = MeanShift().fit_predict(np.c_[rows, 4 * (rng.random(len(rows)) < 0.3)])
+    assert adjusted_rand_score(truth, labels) > 0.95
+
+
+def test_the_bandwidth_is_well_inside_the_range_that_gives_its_groups(rng):
+    model = MeanShift().fit(groups_around([[0, 0], [20, 0], [0, 20]], 200, 1, rng)[0])
+    same = model.hierarchy_.bandwidths[model.hierarchy_.n_clusters == 3]
+    assert 1.5 * same.min() < model.bandwidth_ < same.max() / 1.5
+
+
+@pytest.mark.parametrize(("columns", "bandwidth"), [(2, 2), (3, 2.5), (8, 4)])
+@pytest.mark.parametrize("kernel", ["flat", "rings"])
+def test_captured_climbs_lose_no_mode_however_small(columns, bandwidth, kernel, rng):
+    rows, _ = groups_around(6 * np.eye(4, columns, -1)[:3], [2500, 1000, 400], 1, rng)
+    rows = np.r_[rows, rng.normal(-6, 0.1, (4, columns)), np.full((1, columns), 15.0)]
+    quick, exact = (
+        MeanShift(bandwidth=bandwidth, kernel=kernel, exact=e).fit(rows) for e in (False, True)
+    )
+    np.testing.assert_allclose(
+        quick.cluster_centers_[quick.labels_[-5:]], exact.cluster_centers_[exact.labels_[-5:]]
+    )
+    assert len(quick.cluster_centers_) == len(exact.cluster_centers_)
+    assert np.mean(quick.labels_ == exact.labels_) > 0.998

@@ -35,7 +35,8 @@ class MeanShift(ClusterMixin, Estimator):
     ----------
     bandwidth : float, optional
         The window's radius, or the Gaussian's standard deviation. By default it is the one whose
-        grouping in `hierarchy_` is most like the automatic answer.
+        grouping in `hierarchy_` is most like the automatic answer. If none is close, it may be
+        one for the rows smoothed among their neighbours.
     seeds : array of shape (n_seeds, n_features), optional
         Only the modes that these climb to count. By default every row is a seed.
     bin_seeding : bool, default=False
@@ -44,7 +45,8 @@ class MeanShift(ClusterMixin, Estimator):
         The rows that a cell of that grid needs.
     cluster_all : bool, default=True
         If false, rows more than a bandwidth from every mode are labelled -1. With no
-        bandwidth given, it is those more than `bandwidth_` from every row of a cluster proper.
+        bandwidth given, it is those more than `bandwidth_` from every row of a cluster proper,
+        with an allowance for any smoothing.
     n_jobs : int, optional
         Has no effect: all cores are used.
     max_iter : int, default=300

@@ -7,6 +7,7 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.methods.meanshift.capture import climb_with_capture
 from covey.methods.meanshift.coreset import Coreset
 from covey.methods.meanshift.modes import (
     NearestLabel,
@@ -33,6 +34,7 @@ class Basins:
     new_rows_climb: bool  # or go where the nearest of the coreset's points went
     # Rows over a bandwidth from all of these are noise. By default they are the modes.
     cores: Array | None = None
+    margin: float = 0.0  # that is added to the bandwidth for this
 
     @cached_property
     def nearest_mode(self) -> NearestPoint:
@@ -47,7 +49,7 @@ class Basins:
         return self.nearest_mode if self.cores is None else NearestPoint(self.cores)
 
     def are_noise(self, positions: Array) -> Array:
-        return self._nearest_core.with_distances(positions)[1] > self.bandwidth
+        return self._nearest_core.with_distances(positions)[1] > self.bandwidth + self.margin
 
     def climbed_to(self, positions: Array) -> Array:
         """A row that the coreset stands for goes where its point went. Others climb."""
@@ -98,7 +100,10 @@ def find_basins(
 ) -> Basins:
     """The modes that `seeds` climb to, or else that the coreset's points do."""
     rescaled = coreset.rescaling.length(bandwidth)
-    end_points = coreset.density.climb(coreset.points, rescaled, max_iter, exact=exact)
+    if exact:
+        end_points = coreset.density.climb(coreset.points, rescaled, max_iter)
+    else:
+        end_points = climb_with_capture(coreset, rescaled, max_iter)
     seeded = end_points
     if seeds is not None and len(seeds):
         seeded = coreset.density.climb(coreset.rescaling.into(seeds), rescaled, max_iter)

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,10 +83,12 @@ class KernelDensity:
         max_iter: int,
         trail: list[Array] | None = None,
         exact: bool = True,
+        captured: Callable[[Array], Array] | None = None,
     ) -> EndPoints:
         """Climb from each of `starts`, which is quickest with neighbours side by side.
 
         `trail` is given every climber's position after each step, NaN once it has stopped.
+        `captured` says at which of some positions a climb need go no further.
         """
         window, positions = self.kernel.window(bandwidth), np.array(starts, np.float64, order="C")
         # Windows that hold the same rows have means that differ only in their last bits. Rounding
@@ -107,6 +110,8 @@ class KernelDensity:
             moves = means - positions
             moving = np.einsum("ij,ij->i", moves, moves) > (_SETTLED * bandwidth) ** 2
             moving &= (densities > 0) & (steps <= max_iter)
+            if captured:
+                moving &= ~captured(means)
             ends.append(means[~moving])
             heights.append(densities[~moving])
             crowded = slack > 0 and np.count_nonzero(moving) > _MANY_CLIMBERS

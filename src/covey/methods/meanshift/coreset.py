@@ -18,8 +18,7 @@ from covey.sources.memory import MemorySource
 from covey.sources.sampling import draw_sample
 
 # These are judgements, which trade time against agreement with the exact modes.
-# Up to this many rows nothing is merged. A Gaussian window has no edge to save work at.
-_EXACT_ROWS = {"flat": 16384, "rings": 16384, "gaussian": 4096}
+_EXACT_ROWS = 4096  # Up to this many, nothing is merged.
 # How far, in bandwidths, a row may be from its point. A smooth kernel feels it less.
 _RESOLUTION = {"flat": 1 / 8, "rings": 1 / 8, "gaussian": 1 / 4}
 _MOST_VALUES = 2**24  # in the rows that are merged: 128 MB
@@ -117,12 +116,12 @@ def coreset_for(
 ) -> Coreset:
     """As fine a coreset as can be climbed in good time."""
     generator = np.random.default_rng(seed)
-    if exact or source.n_rows <= _EXACT_ROWS[kernel.name]:
+    if exact or source.n_rows <= _EXACT_ROWS:
         return build_coreset(source, source.n_rows, kernel, bandwidth, 0.0, generator)
     most = _MOST_VALUES // source.n_columns
     if not source.in_memory:
         most = min(most, source.spare_bytes // (64 * source.n_columns))
-    most, resolution = max(most, _EXACT_ROWS[kernel.name]), _RESOLUTION[kernel.name]
+    most, resolution = max(most, _EXACT_ROWS), _RESOLUTION[kernel.name]
     coreset = build_coreset(source, most, kernel, bandwidth, resolution, generator)
     while (excess := coreset.step_work * len(coreset.density.rows) / _STEP_WORK) > 2:
         # Work grows at most as the square of the rows.

@@ -10,8 +10,9 @@ from covey.methods.base import Fit, Method, Snapshot
 from covey.methods.meanshift.basins import Basins, binned_seeds, find_basins
 from covey.methods.meanshift.climbing import WindowKernel
 from covey.methods.meanshift.coreset import Coreset, build_coreset, coreset_for
-from covey.methods.meanshift.hierarchy import Hierarchy, build_hierarchy
+from covey.methods.meanshift.hierarchy import MATCHING, Hierarchy, build_hierarchy
 from covey.methods.meanshift.model import Modes
+from covey.methods.meanshift.roughness import are_minor_cells, discrete_columns
 from covey.methods.model import Model
 from covey.methods.options import FitOptions
 from covey.progress import SILENT, Progress
@@ -58,10 +59,7 @@ class MeanShiftMethod(Method):
             return self._fit_of(self._climb(source, self.bandwidth, progress))
         progress.stage("Sweeping the bandwidth")
         sample = self._sample_for_hierarchy(source)
-        hierarchy = build_hierarchy(sample, self.max_iter)
-        if self.expected:
-            chosen = hierarchy.closest_level(self.expected.label(hierarchy.points))
-            hierarchy = replace(hierarchy, chosen=chosen, rival=self.rival)
+        hierarchy = self._chosen_hierarchy(sample)
         cut, rescaling = hierarchy.best_cut(), sample.rescaling
         if self.seeds is None:
             basins = Basins(
@@ -74,11 +72,33 @@ class MeanShiftMethod(Method):
                 new_rows_climb=False,
                 # This bandwidth can be far less than a cluster's width.
                 cores=sample.points[~hierarchy.outliers(cut.bandwidth)],
+                margin=2 * hierarchy.blur * rescaling.scale,  # Two rows, each that far out.
             )
         else:
             basins = self._climb(source, cut.bandwidth, progress)
         note = f"The best supported grouping has a bandwidth of {cut.bandwidth:.3g}."
         return replace(self._fit_of(basins, hierarchy), runner_up=self.rival, notes=(note,))
+
+    def _chosen_hierarchy(self, sample: Coreset) -> Hierarchy:
+        """Where no level matches the expected groups, the density may be too rough."""
+        plain = build_hierarchy(sample, self.max_iter)
+        if not self.expected:
+            return plain
+        labels = self.expected.label(plain.points)
+        plain = replace(plain, chosen=plain.closest_level(labels), rival=self.rival)
+        likeness = plain.likeness(labels)
+        # Seeds climb the rows' own density, which a bandwidth for smoothed rows would not suit.
+        if likeness >= MATCHING or self.seeds is not None:
+            return plain
+        rough = build_hierarchy(sample, self.max_iter, rough=True)
+        rough = replace(rough, chosen=rough.closest_level(labels), rival=self.rival)
+        # On a grid the expected groups can be its cells too, so likeness to them proves nothing.
+        cut, discrete = plain.best_cut(), discrete_columns(sample.points)
+        width = cut.bandwidth / self.kernel.flat_equivalent
+        in_cells = are_minor_cells(cut.modes, cut.shares, width, discrete).any()
+        to_beat = 0 if in_cells else plain.merit(labels)
+        better = rough.likeness(labels) >= MATCHING or rough.merit(labels) > to_beat
+        return rough if better else plain
 
     def _fit_of(self, basins: Basins, hierarchy: Hierarchy | None = None) -> Fit[Modes]:
         model = Modes(basins, self.by_climbing, self.cluster_all, hierarchy)

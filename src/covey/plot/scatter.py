@@ -81,14 +81,6 @@ def _is_smeared(rows: Any, labels: Array, view: Viewpoint) -> bool:
     return bool(np.mean(labels != labels[nearest]) > _SMEAR)
 
 
-def _medians(places: Array, labels: Array) -> Array:
-    """A cluster's mean may lie in the void between its parts."""
-    medians = np.full((max(labels.max() + 1, 0), 2), np.nan)
-    for label in np.unique(labels[labels >= 0]):
-        medians[label] = np.median(places[labels == label], axis=0)
-    return medians
-
-
 def draw_clusters(
     ax: Any,
     rows: Any,
@@ -100,7 +92,7 @@ def draw_clusters(
     names: Sequence[str] | None = None,
     layout: Layout = "auto",
 ) -> Viewpoint:
-    """Centres default to the clusters' means. `names` make a legend."""
+    """`names` make a legend."""
     chosen = visible_rows(rows, labels)
     shown = rows[chosen]
     view = view_of(shown, columns, 3 if ax.name == "3d" else 2)
@@ -109,7 +101,7 @@ def draw_clusters(
         by_neighbours = _is_smeared(shown, labels[chosen], view)
     if by_neighbours:
         shown, covariances = neighbour_layout(shown), None
-        view, centres = view_of(shown), _medians(shown, labels[chosen])
+        view, centres = view_of(shown), None
     k = max(int(labels.max()) + 1, len(names or ()), 0 if centres is None else len(centres))
     places, colours = view.place_dots(shown), cluster_colours(k)
     marks = view.place_centres(centres, places, labels[chosen], k)

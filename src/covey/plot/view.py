@@ -7,7 +7,6 @@ import numpy as np
 
 from covey.kernels.tiles import Array
 from covey.plot.canvas import LITERAL, caption
-from covey.stats.moments import Moments
 from covey.stats.projection import Projection, principal_components
 
 
@@ -25,8 +24,17 @@ class Viewpoint:
         return places
 
     def place_centres(self, centres: Array | None, dots: Array, labels: Array, k: int) -> Array:
-        """Clusters with no centres are marked at the mean of their dots; NaN if they have none."""
-        return Moments.of(dots, labels, k).known_means if centres is None else self.place(centres)
+        """A cluster with no centre is marked on its middlemost dot; NaN if it has none.
+
+        Its mean may lie in the hole of a ring, or on another cluster.
+        """
+        if centres is not None:
+            return self.place(centres)
+        marks = np.full((k, dots.shape[1]), np.nan)
+        for label in np.unique(labels[labels >= 0]):
+            own = dots[labels == label]
+            marks[label] = own[np.square(own - np.median(own, axis=0)).sum(axis=1).argmin()]
+        return marks
 
     def spread(self, covariance: Array) -> Array:
         """A (d, d) covariance, or a diagonal one (d,), as it is seen."""

@@ -54,7 +54,7 @@ def test_columns_that_were_left_out_are_profiled_unless_they_point_to_people(rng
         phone=pl.when(sparse).then(pl.Series(rng.integers(2e9, 9e9, 600))),
         surname=pl.Series([f"Name{n}" for n in range(600)]),
     )
-    for options in ({}, {"columns": "Income,Deals"}, {"ignore": "Spend,Education,phone,surname"}):
+    for options in ({}, {"columns": "Income,Deals"}, {"weight": "Spend=0"}):
         result = covey.analyze(frame, 3, report=False, **options)
         lines, own = lines_of(result), frame.filter(result.labels == 0)
         absent = set(frame.columns) - {line.column for line in lines.values()}
@@ -65,8 +65,19 @@ def test_columns_that_were_left_out_are_profiled_unless_they_point_to_people(rng
             (own["Education"] == "PhD").mean()
         )
         assert lines["Joined"].medians_shown[0] == str(own["Joined"].str.to_date().median().date())
-    hidden = covey.analyze(frame, 3, columns="Income", role={"Education": "id"}, report=False)
-    assert "Education" not in {line.column for line in hidden.findings.profile.lines}
+    for hiding in ({"role": {"Education": "id"}}, {"ignore": "Education"}):
+        hidden = covey.analyze(frame, 3, columns="Income", report=False, **hiding)
+        assert "Education" not in {line.column for line in hidden.findings.profile.lines}
+
+
+def test_an_ignored_column_is_in_no_figure_even_of_a_later_report(rng, tmp_path):
+    frame, _ = customers(rng)
+    covey.analyze(frame, 3, ignore="Sp*,Education", report=False).save(tmp_path)
+    for table in (frame, frame.rename({"Education": "EDUCATION"})):
+        result = covey.report(tmp_path, table)
+        shown = {line.column for line in result.findings.profile.lines}
+        assert shown == {"Joined", "Income", "Deals", "Complained", "Response"}
+        assert "PhD" not in result.to_html() + (tmp_path / "model.json").read_text()
 
 
 def test_a_scale_has_an_average_and_a_crosstab_in_its_own_order(rng):
@@ -167,6 +178,22 @@ def test_many_groups_and_columns_make_a_page_of_modest_size_and_a_whole_workbook
     assert max(map(int, re.findall(r"--across: (\d+)", page))) == 9
     sheet = openpyxl.load_workbook(workbook_of(result), read_only=True)["Profile"]
     assert (sheet.max_row, sheet.max_column) == (251, 3 + 61)
+
+
+def test_of_many_unfitted_columns_the_page_has_the_most_telling(rng):
+    rows = rng.normal(size=(60, 132))
+    rows[:30, [0, 1, 131]] += 9
+    frame = pl.DataFrame(rows, [f"c{n}" for n in range(132)])
+    page = covey.analyze(frame, 2, columns="c0,c1", report=False).to_html()
+    assert "profile.xlsx has 30 more columns" in page
+    assert 'scope="row"><bdi>c131</bdi>' in page
+
+
+def test_the_level_of_one_row_has_no_index(rng):
+    frame = customers(rng)[0].with_columns(Town=pl.Series(["Hamlet", *["Ash", "Elm"] * 299, "Ash"]))
+    lines = lines_of(covey.analyze(frame, 3, report=False))
+    assert np.isnan(lines["Town: (all others)"].indices).all()
+    assert np.isfinite(lines["Town: Ash"].indices).all()
 
 
 def test_users_text_is_never_a_formula_or_a_link_in_the_workbook(rng):

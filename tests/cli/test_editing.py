@@ -167,6 +167,9 @@ def test_the_library_saves_an_edit_over_its_original_and_over_no_other():
         ("split", "out short.csv 0", "no column 'Spend'"),
         ("report", "out few.csv -o new", "is in group"),
         ("report", "out --compare Spend", "was fitted on"),
+        ("report", "out --compare Sp*", "was fitted on"),
+        ("report", "out --compare Respnse", "no column 'Respnse'"),
+        ("report", "out --compare z*", "matches 'z*'"),
         ("report", "out -o new.json", "needs a folder"),
     ],
 )
@@ -176,6 +179,24 @@ def test_an_impossible_request_changes_no_file(command, line, cause, frame, refu
     before, around = contents(), set(os.listdir())
     assert cause in refusal(line, command)
     assert (contents(), set(os.listdir())) == (before, around)
+
+
+@pytest.mark.parametrize("line", ["rename r 0=Loyal", "merge r 0 1", "split r a.csv 0", "report r"])
+def test_a_report_that_loses_its_comparison_says_so(line, covey, capsys):
+    covey("a.csv -k 3-4 -o r")
+    assert run(line.split()) == 0
+    assert " ".join(capsys.readouterr().out.split()).count("The fit compared 3 to 4 groups.") == 1
+    assert " -k 3-4 " in json.loads(Path("r/model.json").read_text())["command"]
+
+
+def test_labels_keep_their_names_beside_an_earlier_confidence(covey):
+    earlier = pl.read_csv("out/labelled.csv")
+    earlier.drop("cluster", "cluster_name").write_csv("c.csv")
+    covey("out c.csv -o new.csv", "predict")
+    labelled = pl.read_csv("new.csv")
+    assert labelled["cluster", "cluster_name"].equals(earlier["cluster", "cluster_name"])
+    assert labelled["cluster_confidence_2"].to_list() == labelled["cluster_confidence"].to_list()
+    assert covey("out a.csv --since new.csv --id CustomerID", "predict")["moves"]["moved"] == 0
 
 
 def test_the_fitted_table_is_read_as_it_was(frame, covey):

@@ -69,17 +69,18 @@ def analyze(
         ``range(3, 8)`` or "3-7", compares up to 12 numbers and keeps the best supported. The
         result's `comparison` has the findings of each.
     method : str, optional
-        "k-means", "mini-batch", "gaussian-mixture", "k-medians", "k-medoids" or "mean-shift".
+        "k-means", "mini-batch", "gaussian-mixture", "latent-class", "k-medians", "k-medoids",
+        "mean-shift", "hdbscan", "dbscan", "agglomerative", "spectral" or "leiden".
         By default k-means if `k` is given, and otherwise whichever suits the rows.
     columns, ignore : str or list of str, optional
-        Fit on exactly these columns; or leave these out as well as the ids and dates.
+        Fit on exactly these columns; or leave these out of both the fit and the report.
         A table that is mainly a text or a vector is fitted on that alone. Wherever columns are
         named, a pattern such as "Mnt*" stands for all that fit it.
     compare : str or list of str, optional
         Outcomes to hold out of the fit and show for each group.
     weight : dict or str, optional
         How many times each column counts, as in ``{"Mnt*": 0.2}`` or "Mnt*=0.2". A weight brings
-        in a category that would only describe the groups, and 0 takes a column out.
+        in a category that would only describe the groups, and 0 makes a column only describe them.
     role : dict or str, optional
         A column's role, as in ``{"Region": "category"}``: "number", "category", "flag", "scale",
         "set", "text", "date" or "id", or else the list of its levels from the lowest.

@@ -141,6 +141,13 @@ class Baseline:
             reaches=placed(self.reaches, parts.reaches),
         )
 
+    def is_of_same_rows(self, other: "Baseline") -> bool:
+        """As far as can be told. Next month's table may well have as many rows."""
+        if self.sizes.sum() != other.sizes.sum():
+            return False
+        # Under another memory limit the sample may have another size, and so other means.
+        return self.rows != other.rows or np.allclose(self.means, other.means, rtol=1e-6)
+
     def far_off(self, rows: Array, labels: Array) -> Array:
         """Noise has no group to be far from."""
         own = np.maximum(labels, 0)

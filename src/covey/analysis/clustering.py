@@ -10,7 +10,7 @@ import numpy as np
 from covey.analysis.advice import notes_on_weights, repeated_id
 from covey.analysis.baseline import Baseline
 from covey.analysis.checkpoint import Checkpoint
-from covey.analysis.describing import describe, totals_of
+from covey.analysis.describing import describe
 from covey.analysis.earlier_names import EarlierGroups
 from covey.analysis.findings import Findings
 from covey.analysis.members import LabelledSample
@@ -18,6 +18,7 @@ from covey.analysis.request import Request
 from covey.analysis.saved import SavedModel
 from covey.analysis.table_model import TableModel
 from covey.analysis.topics import with_topics
+from covey.analysis.totals import totals_of
 from covey.errors import InputError
 from covey.io.column_types import TypedBatch
 from covey.io.folder import OutputFolder

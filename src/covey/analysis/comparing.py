@@ -139,4 +139,4 @@ def compare_range(
         command=request.command(plan.read_with),
         alternatives=_alternatives(results, chosen, flows, too_small),
     )
-    return replace(kept, findings=findings)
+    return replace(kept, findings=findings, model=replace(kept.model, command=findings.command))

@@ -107,9 +107,17 @@ def caveats(grouping: Grouping, groups: list[Group], noun: str) -> Iterator[str]
         yield f"{which} with another sample of {noun}s, so do not build on the exact borders."
 
 
+def _outdated_names(groups: list[Group]) -> Iterator[str]:
+    if numbers := [str(group.number) for group in groups if not group.name_fits]:
+        some = f"groups {listed(numbers)}" if numbers[1:] else f"group {numbers[0]}"
+        some = some if len(numbers) <= _MOST_LISTED else f"{len(numbers)} of the groups"
+        yield f"Go by the figures for {some}: they no longer bear out the name given earlier."
+
+
 def basis_of_figures(findings: Findings) -> Iterator[str]:
-    """Which rows the figures rest on, unless that is all of them, each counted once."""
+    """Where the figures rest on other than all rows, each counted once, or belie a name."""
     noun, lines = findings.noun, findings.profile.lines
+    yield from _outdated_names(findings.groups)
     if findings.row_weight:
         yield (
             f"Shares, averages and medians are weighted by {findings.row_weight}. "

@@ -20,7 +20,6 @@ from covey.analysis.request import Request
 from covey.analysis.rules import find_rules
 from covey.analysis.table_model import TableModel
 from covey.analysis.totals import Totals
-from covey.analysis.totals import totals_of as totals_of
 from covey.analysis.traits import Contrasts, trait
 from covey.analysis.treatments import column_uses
 from covey.kernels.tiles import Array

@@ -40,6 +40,7 @@ def merged(saved: SavedModel, groups: Sequence[int]) -> SavedModel:
         renamed=tuple(sorted(renamed)),
         unnamed=tuple(sorted(unnamed)),
         baseline=saved.baseline.merged(edit.numbers),
+        merged_singles=saved.merged_singles + int((saved.baseline.sizes[chosen] == 1).sum()),
         history=(*saved.history, f"merged groups {', '.join(others)} and {last}"),
         former_names=saved.former_names | saved.given_names,
     )

@@ -78,6 +78,7 @@ class Group:
     stability_reading: str | None
     keywords: list[Keyword] = field(default_factory=list)  # of its texts, the most telling first
     central: list[Row] = field(default_factory=list)  # a few of its texts
+    name_fits: bool = True  # False if covey gave the name earlier, and the figures now belie it
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Literal, get_args
 
@@ -36,6 +36,7 @@ _NEW_COLUMNS = {
     "cluster_earlier": pa.int32(),
     "cluster_note": pa.large_string(),
 }
+_MAIN_COLUMNS = ("cluster", "cluster_name", "cluster_note")
 _CONFIDENCE_DECIMALS = 3  # enough to rank rows by; a judgement
 
 
@@ -47,14 +48,23 @@ def _endings() -> Iterator[str]:
     return (f"_{n}" if n > 1 else "" for n in itertools.count(1))
 
 
-def free_ending(taken: Sequence[str]) -> str:
-    """What the new columns' names all end in, so that none is one of these."""
-    return next(end for end in _endings() if {n + end for n in _NEW_COLUMNS}.isdisjoint(taken))
+def _free_ending(taken: Sequence[str], names: Collection[str] = _MAIN_COLUMNS) -> str:
+    return next(end for end in _endings() if {name + end for name in names}.isdisjoint(taken))
+
+
+def new_names(taken: Sequence[str]) -> dict[str, str]:
+    """What each new column is called in a table that has these.
+
+    Someone who drops `cluster` and `cluster_name` from a labelled table gets those names again,
+    even if an earlier confidence is still there.
+    """
+    main, other = _free_ending(taken), _free_ending(taken, _NEW_COLUMNS)
+    return {name: name + (main if name in _MAIN_COLUMNS else other) for name in _NEW_COLUMNS}
 
 
 def latest_columns(present: Sequence[str]) -> list[str]:
     """Of a labelled table: the group's number and name from its last labelling, if it has them."""
-    used = list(itertools.takewhile(free_ending(present).__ne__, _endings()))
+    used = list(itertools.takewhile(_free_ending(present).__ne__, _endings()))
     ending = next((end for end in reversed(used) if f"cluster{end}" in present), None)
     names = [] if ending is None else [f"cluster{ending}", f"cluster_name{ending}"]
     return [name for name in names if name in present]
@@ -103,9 +113,9 @@ class LabelledTable:
     @property
     def schema(self) -> pa.Schema:
         schema = self.profile.table.stored_schema
-        ending = free_ending(schema.names)
+        names = new_names(schema.names)
         for name in self._added:
-            schema = schema.append(pa.field(name + ending, _NEW_COLUMNS[name]))
+            schema = schema.append(pa.field(names[name], _NEW_COLUMNS[name]))
         return schema
 
     @functools.cached_property

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from covey.analysis.profile import NOTABLE, Line
+from covey.analysis.profile import NOTABLE, Line, Profile
 from covey.analysis.traits import Contrasts
 from covey.kernels.tiles import Array
 from covey.prepare.answers import YesNoEncoder
@@ -18,6 +19,8 @@ from covey.wording import percent
 _PHRASES, _MOST_PHRASES = 2, 4  # in a name; and in one that would otherwise be another's too
 _NEARLY_ALL = 0.9  # of a group's rows, for a level to be named without "mostly"
 _AS_GOOD = 0.8  # of the widest gap between two groups, for another column to tell them apart too
+_WEAKER = ("mostly ", "more often ")  # which are also true of a level that a whole group has
+_NUMBERED = re.compile(r"( \((\d+|new)\))+$")  # to tell two names apart
 _UNIT = re.compile(r"(?<=\S) [(\[][^()\[\]]*[)\]]$")
 
 
@@ -55,21 +58,21 @@ class _Namer:
     centres: Array  # (k, d) as they were fitted on
 
     @cached_property
-    def _columns(self) -> dict[str, str]:
+    def columns(self) -> dict[str, str]:
         """Each column's name without a unit in brackets, unless that is what tells it apart."""
         bare = {line.column: _UNIT.sub("", line.column) for line in self.contrasts.lines}
         uses = Counter(bare.values())
         return {name: name if uses[short] > 1 else short for name, short in bare.items()}
 
     def _at_level(self, line: Line, how_often: str, level: str) -> str:
-        column = self._columns[line.column]
+        column = self.columns[line.column]
         if line.encoder.levels == ("0", "1"):
             return f"{how_often}{'with' if level == '1' else 'without'} {column}"
         return f"{column}: {how_often}{level}"
 
     def _in_words(self, line: Line, group: int) -> str | None:
         """How the group compares with all rows. None if no word would be true."""
-        mark, column = line.marks[group], self._columns[line.column]
+        mark, column = line.marks[group], self.columns[line.column]
         if line.level is None:
             if mark:
                 return f"{line.encoder.adjective(mark)} {column}"
@@ -86,16 +89,33 @@ class _Namer:
         return self._at_level(line, "more often ", level) if commoner else None
 
     def _in_figures(self, line: Line, group: int, other: int) -> str | None:
-        column, medians = self._columns[line.column], line.medians_shown
+        medians = line.medians_shown
         if line.rows[group] < FEW_ROWS:
             return None
         if line.level is None and medians[group] not in ("n/a", medians[other]):
-            return f"{column} around {medians[group]}"
-        if line.shown[group] == line.shown[other]:
-            return None
+            return self._by_median(line, group)
+        return None if line.shown[group] == line.shown[other] else self._by_value(line, group)
+
+    def _by_median(self, line: Line, group: int) -> str:
+        return f"{self.columns[line.column]} around {line.medians_shown[group]}"
+
+    def _by_value(self, line: Line, group: int) -> str:
         if line.level is None:
-            return f"{column} averaging {line.shown[group]}"
+            return f"{self.columns[line.column]} averaging {line.shown[group]}"
         return self._at_level(line, f"{percent(line.values[group])} ", line.level)
+
+    def true_phrases(self, line: Line, group: int) -> Iterator[str]:
+        """All that a name could say of the line. What is very high is also high."""
+        yield self._by_value(line, group)
+        if line.level is None:
+            yield self._by_median(line, group)
+        if words := self._in_words(line, group):
+            yield from (words, words.removeprefix("very "))
+        if line.level is not None:
+            for level, share in (_level(line, above, group) for above in (True, False)):
+                own = level == line.level or isinstance(line.encoder, YesNoEncoder)
+                if own and share > 0.5:
+                    yield from (self._at_level(line, often, level) for often in _WEAKER)
 
     def _against(self, line: Line, group: int, other: int) -> str | None:
         """A phrase that is true of the group and not of the other."""
@@ -145,7 +165,7 @@ class _Namer:
             stands_out = any(line.marks[group] for line in self.contrasts.lines)
             return f"Group {group}" if stands_out else "Near the average"
         name = " ".join(", ".join(phrase.text for phrase in phrases).split())
-        column = self._columns[phrases[0].line.column]
+        column = self.columns[phrases[0].line.column]
         as_spelt = phrases[0].text.startswith((f"{column} ", f"{column}:"))
         return name if as_spelt else name[0].upper() + name[1:]
 
@@ -164,6 +184,42 @@ class _Namer:
             Name(text + f" ({group})" * (uses[text] > 1), [phrase.line for phrase in own.values()])
             for group, (text, own) in enumerate(zip(texts, phrases, strict=True))
         ]
+
+
+@dataclass(frozen=True)
+class NameCheck:
+    """Whether a name that was given earlier is still true of a group."""
+
+    profile: Profile
+
+    @cached_property
+    def _namer(self) -> _Namer:
+        return _Namer(Contrasts(self.profile.k, self.profile.lines), np.empty(0))
+
+    @cached_property
+    def _lines(self) -> dict[str, list[Line]]:
+        lines = defaultdict(list)
+        for line in self.profile.lines:
+            lines[_plain(self._namer.columns[line.column])].append(line)
+        return lines
+
+    def _part_fits(self, part: str, group: int) -> bool:
+        """A phrase starts or ends with its column. One with no column claims no figure."""
+        words = part.split()
+        ends = (end for at in range(1, len(words)) for end in (words[:at], words[at:]))
+        columns = (" ".join(end).removesuffix(":") for end in ends)
+        lines = [line for column in columns for line in self._lines.get(column, ())]
+        true = (_plain(text) for line in lines for text in self._namer.true_phrases(line, group))
+        # A level may have a comma in it.
+        return not lines or any(part in text.split(", ") for text in true)
+
+    def fits(self, name: str, group: int) -> bool:
+        parts = _plain(_NUMBERED.sub("", name)).split(", ")
+        return all(self._part_fits(part, group) for part in parts)
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
 
 
 def name_groups(contrasts: Contrasts, centres: Array) -> list[Name]:

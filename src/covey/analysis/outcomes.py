@@ -4,9 +4,9 @@ import math
 
 from covey.analysis.findings import Estimate, Outcome
 from covey.analysis.group_means import GroupMeans
+from covey.prepare.column_uses import MOST_OUTCOME_LEVELS
 from covey.prepare.encoders import Encoder, Feature
 from covey.prepare.encoding import Encoding
-from covey.prepare.planning import MOST_OUTCOME_LEVELS
 from covey.wording import percent
 
 _Z = 1.959964  # the normal distribution's 97.5th percentile

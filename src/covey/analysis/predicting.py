@@ -24,7 +24,7 @@ from covey.io.table import Table
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.prepare.encoders import Encoder
-from covey.prepare.later_tables import profile_for as profile_for
+from covey.prepare.later_tables import profile_for
 from covey.prepare.names import respelt
 from covey.wording import counted, option
 

@@ -15,6 +15,7 @@ import numpy as np
 from covey.kernels.tiles import Array
 from covey.prepare.answers import ScaleEncoder
 from covey.prepare.encoders import Encoder
+from covey.stats.disclosure import FEW_ROWS
 from covey.wording import percent
 
 Use = Literal["held out", "fitted", "describing"]
@@ -90,7 +91,9 @@ class Line:
     @cached_property
     def indices(self) -> Array:
         """(k + 1,): the values, where that of all rows is 100."""
-        if self.from_zero and self.values[-1] > 0:
+        # Of a level with a handful of rows, it would only show which groups those are in.
+        rare = self.level is not None and round(self.values[-1] * self.rows[-1], 6) < FEW_ROWS
+        if self.from_zero and self.values[-1] > 0 and not rare:
             indices = 100 * self.values / self.values[-1]
             # Years of birth, say, all have an index of 100 however far apart the groups are.
             if not (indices[:-1].round() == 100)[np.flatnonzero(self.marks)].any():

@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 from typing import Any, Self
 
 from covey.analysis.origins import Input
-from covey.analysis.request import Request
+from covey.analysis.request import Request, range_text
 from covey.errors import InputError
 from covey.io.dialect import TextOptions, text_options
 from covey.methods.options import FitOptions
@@ -41,6 +41,7 @@ def _restored(kind: Any, saved: dict[str, Any]) -> Any:
 class Recipe:
     request: Request
     reading: TextOptions
+    compared: str | None = None  # the range that k was chosen from, such as "3-7"
 
     @classmethod
     def of(cls, request: Request, given: Input, k: int) -> Self:
@@ -48,7 +49,9 @@ class Recipe:
         method = replace(request.method, parameters=request.method.given)
         method = replace(method, k=k) if request.k_range else method
         kept = replace(request, method=method, k_range=None, names_from=None)
-        return cls(kept, TextOptions()).on(given)
+        return cls(
+            kept, TextOptions(), range_text(request.k_range) if request.k_range else None
+        ).on(given)
 
     def describing(self, title: str | None, compare: Sequence[str], show_rows: bool) -> Self:
         """With what a later report may ask for besides. Rows are quoted only on request."""
@@ -71,6 +74,7 @@ class Recipe:
             "reading": _given(self.reading),
             "preparing": _given(request.preparing),
             "method": _given(request.method),
+            "compared": self.compared,
             "title": request.title,
             "show_rows": bool(request.show_rows),
         }
@@ -87,7 +91,8 @@ class Recipe:
             show_rows=saved["show_rows"] is True,
             title=saved["title"] and str(saved["title"]),
         )
-        return cls(request, _restored(TextOptions, dict(saved["reading"])))
+        compared = str(saved["compared"]) if saved.get("compared") else None
+        return cls(request, _restored(TextOptions, dict(saved["reading"])), compared)
 
     @classmethod
     def from_command(cls, command: str) -> Self:

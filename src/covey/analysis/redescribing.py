@@ -1,13 +1,16 @@
 """Describing and judging the groups of a saved model in a table, with no new fit."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from covey.analysis import editing
 from covey.analysis.arguments import Names, names_in
+from covey.analysis.baseline import Baseline
 from covey.analysis.clustering import Clustering, describe_groups, prepared_source, suited
+from covey.analysis.predicting import with_columns_of
 from covey.analysis.saved import SavedModel
 from covey.analysis.table_model import TableModel
 from covey.errors import InputError
@@ -15,6 +18,8 @@ from covey.io.table import Table
 from covey.io.typed_rows import Resources
 from covey.methods.base import Fit
 from covey.methods.options import FitOptions
+from covey.prepare.log_choice import outputs_named
+from covey.prepare.names import columns_in
 from covey.prepare.planning import Plan, plan_table
 from covey.progress import Progress
 from covey.selection.finding import judge_saved
@@ -30,14 +35,23 @@ def plan_saved(saved: SavedModel, table: Table, resources: Resources) -> Plan:
     return plan
 
 
-def _notes(saved: SavedModel, sizes: list[int]) -> list[str]:
-    notes = []
+def _notes(saved: SavedModel, plan: Plan, now: Baseline) -> Iterator[str]:
     if saved.history:
         edits = ", then ".join(saved.history)
-        notes.append(f"After the fit, the analyst {edits}, as they were numbered at the time.")
-    if sum(sizes) != saved.baseline.sizes.sum():
-        notes.append("The groups and their names come from a model that was fitted on other rows.")
-    return notes
+        yield f"After the fit, the analyst {edits}, as they were numbered at the time."
+    if not saved.baseline.is_of_same_rows(now):
+        yield "The groups and their names come from a model that was fitted on other rows."
+    if (weight := saved.recipe.request.preparing.row_weight) and not plan.row_weight:
+        yield f"The fit was weighted by {weight}. This table lacks that, so no figure is weighted."
+    if saved.recipe.compared:
+        yield comparison_left_out(saved.recipe.compared)
+
+
+def comparison_left_out(compared: str) -> str:
+    return (
+        f"The fit compared {compared.replace('-', ' to ')} groups. That comparison is not in this "
+        "report, since it takes all those fits; the same covey cluster makes it again."
+    )
 
 
 def _judged(
@@ -78,10 +92,23 @@ def describe_saved(saved: SavedModel, plan: Plan, report: bool) -> Clustering:
     )
     saved = saved.with_found_names(found.model.names)
     findings = saved.naming(found.findings)
-    notes = [*_notes(saved, findings.sizes), *findings.notes]
+    notes = [*_notes(saved, plan, found.model.baseline), *findings.notes]
     return replace(
         found, model=saved, findings=replace(findings, command=saved.command, notes=notes)
     )
+
+
+def _require_outcome(saved: SavedModel, table: Table, pattern: str) -> None:
+    preparation = saved.table_model.preparation
+    if preparation.roll_up:
+        names, fitted = outputs_named(preparation.roll_up, pattern), preparation.encoding.names
+    else:
+        names = columns_in(table, [pattern])
+        fitted = with_columns_of(table, saved).table_model.preparation.encoding.names
+    if not names:
+        raise InputError(f"The model rolls up no column {pattern!r}, so it cannot be compared.")
+    for name in filter(fitted.__contains__, names):
+        raise InputError(f"{name!r} was fitted on, so it cannot be held out to compare.")
 
 
 def for_report(
@@ -89,6 +116,6 @@ def for_report(
 ) -> SavedModel:
     """The model remembers these, for the reports after its later edits."""
     outcomes = names_in(compare, table.schema.names)
-    for name in set(outcomes) & set(saved.table_model.preparation.encoding.names):
-        raise InputError(f"{name!r} was fitted on, so it cannot be held out to compare.")
+    for pattern in outcomes:
+        _require_outcome(saved, table, pattern)
     return replace(saved, options=saved.recipe.describing(title, outcomes, show_rows))

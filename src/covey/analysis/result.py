@@ -102,7 +102,7 @@ class Analysis(GroupModel):
 
     @property
     def comparison(self) -> Comparison | None:
-        """If `k` was a range: the findings of each k in it, as in ``comparison[5].sizes``."""
+        """The findings of each k in a range, as in ``comparison[5].sizes``; or else None."""
         return self.findings.comparison
 
     @functools.cached_property

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from covey.analysis.baseline import Baseline
-from covey.analysis.findings import Findings
+from covey.analysis.findings import Findings, Group
+from covey.analysis.names import NameCheck
 from covey.analysis.recipe import Recipe
 from covey.analysis.table_model import NOISE_GROUP, TableModel
 from covey.errors import InputError
@@ -39,6 +40,7 @@ class SavedModel:
     options: Recipe | None = None  # Earlier models have only their command.
     history: tuple[str, ...] = ()  # each merge and split, in words
     unnamed: tuple[int, ...] = ()  # groups that those made, until they are described
+    merged_singles: int = 0  # groups of one row that were merged; the fit still has their centres
     # Not saved: a person's names in the models that this one was made from, and so may replace.
     former_names: frozenset[str] = frozenset()
 
@@ -82,8 +84,18 @@ class SavedModel:
         return replace(self, names=tuple(names), unnamed=())
 
     def naming(self, findings: Findings) -> Findings:
+        """A name that covey gave to other rows, or beside other groups, is checked anew."""
+        check = NameCheck(findings.profile)
+
+        def named(group: Group, name: str) -> Group:
+            if group.number in self.renamed or findings.text:  # Keywords claim no figure.
+                return replace(group, name=name, name_fits=True)
+            if name == group.name:
+                return group
+            return replace(group, name=name, name_fits=check.fits(name, group.number))
+
         groups = zip(findings.groups, self.names, strict=True)
-        return replace(findings, groups=[replace(group, name=name) for group, name in groups])
+        return replace(findings, groups=[named(group, name) for group, name in groups])
 
     def preparing_by(self, preparation: Preparation) -> "SavedModel":
         return replace(self, table_model=replace(self.table_model, preparation=preparation))
@@ -126,6 +138,7 @@ class SavedModel:
             "trained_rows": self.trained_rows,
             "notes": self.notes,
             "history": self.history,
+            "merged_singles": self.merged_singles,
             **self._names(),
             "preparation": table_model.preparation.to_json(),
             "clusters": table_model.model.to_json(),
@@ -147,7 +160,8 @@ class SavedModel:
     @property
     def rows_held(self) -> int:
         """The middle of a group of one is a row too."""
-        return max(self.table_model.model.rows_held, int((self.baseline.sizes == 1).sum()))
+        singles = int((self.baseline.sizes == 1).sum()) + self.merged_singles
+        return max(self.table_model.model.rows_held, singles)
 
 
 def _as_lines(saved: dict[str, Any]) -> bytes:
@@ -194,6 +208,7 @@ def _from_json(saved: Any) -> SavedModel:
         Recipe.from_json(saved["options"]) if saved.get("options") else None,
         history,
         unnamed,
+        int(saved.get("merged_singles", 0)),
     )
 
 

@@ -11,7 +11,7 @@ from covey.analysis.labelled_table import (
     LABELLED_FILES,
     FileFormat,
     LabelledTable,
-    free_ending,
+    new_names,
     why_unplaced,
 )
 from covey.analysis.output import PROFILE_FILE, REPORT_FILE, FitOutput
@@ -56,11 +56,11 @@ def _write_labels(output: FitOutput, name: str, clustering: Clustering, model: S
 
 
 def _noting_new_column(findings: Findings, columns: list[str]) -> Findings:
-    ending = free_ending(columns)
-    note = f"The table has labels from before, so the new ones are in cluster{ending}."
-    if not ending or note in findings.notes:
+    renamed = (new for name, new in new_names(columns).items() if new != name)
+    if (first := next(renamed, None)) is None:
         return findings
-    return replace(findings, notes=[*findings.notes, note])
+    note = f"The table has labels from before, so the new ones are in {first}."
+    return findings if note in findings.notes else replace(findings, notes=[*findings.notes, note])
 
 
 def _write_report(output: FitOutput, name: str, findings: Findings) -> None:

@@ -1,7 +1,7 @@
 """Columns that the analysis had no use for, read from the sample for the profile alone.
 
-They are the dates, the mostly empty ones, and those that the user left out. Ids and free text stay
-unread, since their values point to people.
+They are the dates, the mostly empty ones, and those that the user did not choose. Ids and free text
+stay unread, since their values point to people. So do ignored columns, which may be confidential.
 """
 
 from collections import defaultdict
@@ -100,11 +100,12 @@ def spare_columns(plan: Plan) -> tuple[Encoding, Array]:
     """With their features (n, f) in the sampled rows."""
     profile = plan.profile
     used = {*plan.fitted, *plan.outcomes.names, *plan.describing.names, *plan.matched}
+    passed_over = used.union(plan.ignored)
     roles = {
         field.name: role.name
         for field in profile.sample.schema
         if (role := plan.roles.get(field.name)) and role.name not in _NEVER_PROFILED
-        if field.name not in used and not is_number_list(field.type)
+        if field.name not in passed_over and not is_number_list(field.type)
     }
     declared = defaultdict(Declaration, plan.declared)
     read = {name: declared[name] for name, role in roles.items() if role != "not read"}

@@ -1,7 +1,6 @@
 """What the commands share that change a saved model, and keep its report and labels in step."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from covey.analysis.fitted_input import is_fitted_input, unchanged_inputs
 from covey.analysis.labelled_table import LABELLED_FILES, FileFormat, usual_format
 from covey.analysis.origins import Input
 from covey.analysis.output import REPORT_FILE, FitOutput, changing_model, descriptions_in
-from covey.analysis.redescribing import describe_saved, plan_saved
+from covey.analysis.redescribing import comparison_left_out, describe_saved, plan_saved
 from covey.analysis.saved import MODEL_FILE, SavedModel, model_path
 from covey.analysis.saving import SavedResult, save_model, save_result
 from covey.cli import options as shared
@@ -133,11 +132,6 @@ def _left_behind(result: SavedResult, change: ModelChange) -> Iterator[str]:
         yield f"Kept what is now out of date as {', '.join(map(str, result.outdated))}."
     for path in change.output.edited_by_hand():
         yield f"{path} is not as covey left it, so it is left alone, and is now out of date."
-    if result.findings and re.search(r" -k \d+-\d", result.model.command):
-        yield (
-            "The report no longer compares the numbers of groups, since that takes their fits. "
-            "The same covey cluster does so again, and keeps your names."
-        )
     if change.output.source and change.path.name not in untouched_files(folder):
         yield "The model was edited or copied by hand, so covey cluster will not replace it."
     if not result.findings and not change.output.model_only:
@@ -150,6 +144,8 @@ def print_names(result: SavedResult, change: ModelChange) -> None:
         print(f"{number:3}  {plain(name)}")
     print()
     print_paragraphs(f"Wrote {', '.join(map(str, result.written))}", *_left_behind(result, change))
+    if result.findings and (compared := result.model.recipe.compared):
+        print_paragraphs(comparison_left_out(compared))
 
 
 def print_edit(news: str, result: SavedResult, change: ModelChange, json: bool) -> None:
@@ -167,6 +163,7 @@ def print_edit(news: str, result: SavedResult, change: ModelChange, json: bool) 
     elif result.findings:
         print_paragraphs(news)
         print_summary(result.findings, result.written, model.rows_held)
+        print_paragraphs(*_left_behind(result, change))
     else:
         print_paragraphs(news)
         print_names(result, change)

@@ -30,7 +30,9 @@ Columns = Annotated[
     list[str] | None,
     Option(metavar="A,B", help="Fit on exactly these columns. 'Mnt*' is a pattern."),
 ]
-Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Leave these columns out.")]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Leave these out of the fit and the report.")
+]
 Compare = Annotated[
     list[str] | None,
     Option(metavar="COLUMN", help="Hold this outcome out of the fit, to compare the groups on."),

@@ -15,7 +15,7 @@ from covey.errors import InputError
 if TYPE_CHECKING:
     from covey.images.quantized import Quantized
 
-_MOST_ON_A_SHEET = 36
+_MOST_ON_A_SHEET = 36  # pictures; a judgement of what can be compared by eye
 
 
 def _counts(text: str) -> range:

@@ -55,6 +55,7 @@ class ChosenColumns:
     describing: Encoding
     text: str | None
     matched: list[str]
+    ignored: Sequence[str]
 
 
 def choose_columns(
@@ -228,8 +229,15 @@ class _Chooser:
         positions = {name: at for at, name in enumerate(self.candidates)}
         self.fitted = sorted([*self.fitted, *columns], key=lambda column: positions[column.name])
 
+    def _leave_out_weightless(self, weights: Mapping[str, float]) -> None:
+        weightless = [column for column in self.fitted if weights.get(column.name) == 0]
+        self._only_describe(weightless, "given a weight of 0, and used to describe the groups")
+
     def keep_to(self, frozen: Preparation) -> None:
         names = set(frozen.encoding.names)
+        given = by_column(self.table, self.preparing.weights)
+        self.weights = {name: weight for name, weight in given.items() if weight and name in names}
+        self._leave_out_weightless(given)
         others = [column for column in self.fitted if column.name not in names]
         self._only_describe(others, "used to describe the groups")
         self.describing = [column for column in self.describing if column.name not in names]
@@ -254,8 +262,7 @@ class _Chooser:
         brought = [column for column in self.describing if given.get(column.name)]
         self.roles |= {column.name: usable_role(column) for column in brought}
         self._also_fit(brought)
-        weightless = [column for column in self.fitted if given.get(column.name) == 0]
-        self._only_describe(weightless, "given a weight of 0, and used to describe the groups")
+        self._leave_out_weightless(given)
         self.weights = {name: weight for name, weight in given.items() if weight}
         if self.weights and not self.preparing.scale:
             raise InputError(
@@ -312,5 +319,14 @@ class _Chooser:
             )
         explains = text.name if text else None
         return ChosenColumns(
-            profile, self.roles, names, used, self.weights, held_out, shown, explains, self.matched
+            profile,
+            self.roles,
+            names,
+            used,
+            self.weights,
+            held_out,
+            shown,
+            explains,
+            self.matched,
+            self.preparing.ignore,
         )

@@ -164,14 +164,19 @@ def fit_roll_up(
     return roll_up, roll_up.table(profile, tally, remarks)
 
 
+def outputs_named(roll_up: RollUp, pattern: str) -> list[str]:
+    """The rolled-up columns that a pattern fits, or else those made of the log's that it fits."""
+    made = roll_up.sources
+    named = matches(pattern, [column.name for column in roll_up.columns])
+    return matches(pattern, made) or [n for n, c in made.items() if c and c.name in named]
+
+
 def rolled_up_options(roll_up: RollUp, log: Table, preparing: PrepareOptions) -> PrepareOptions:
     """For the rolled-up table, where a log's column stands for those that are made of it."""
     made, logged = roll_up.sources, set(log.schema.names)
 
     def standing_for(pattern: str) -> list[str]:
-        named = matches(pattern, logged)
-        own = [name for name, source in made.items() if source and source.name in named]
-        return [pattern] if matches(pattern, made) else own or [pattern]
+        return [pattern] if matches(pattern, made) else outputs_named(roll_up, pattern) or [pattern]
 
     def translated(patterns: Iterable[str]) -> list[str]:
         return [name for pattern in patterns for name in standing_for(pattern)]

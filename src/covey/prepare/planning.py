@@ -12,7 +12,6 @@ from covey.io.table import Table
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.prepare.column_choice import ChosenColumns, choose_columns
-from covey.prepare.column_uses import MOST_OUTCOME_LEVELS as MOST_OUTCOME_LEVELS
 from covey.prepare.declarations import Declaration, declarations
 from covey.prepare.encoding import Encoding
 from covey.prepare.log_choice import (
@@ -21,7 +20,7 @@ from covey.prepare.log_choice import (
     rolled_up_options,
     share_weights,
 )
-from covey.prepare.names import matches, respelt
+from covey.prepare.names import Value, matches, respelt
 from covey.prepare.options import PrepareOptions as PrepareOptions
 from covey.prepare.preparation import Preparation, fit_preparation
 from covey.prepare.roles import Role
@@ -43,6 +42,7 @@ class Plan:
     column_weights: Mapping[str, float] = field(default_factory=dict)  # that the user gave
     row_weight: str | None = None  # the column, which a pass needs for `weights_of`
     declared: Mapping[str, Declaration] = field(default_factory=dict)  # of the profile's columns
+    ignored: Sequence[str] = ()  # columns that the user wants neither fitted on nor shown
 
     @property
     def weights_of(self) -> Callable[[TypedBatch], Array]:
@@ -56,22 +56,27 @@ class Plan:
 
 
 def _still_there(preparing: PrepareOptions, frozen: Preparation, table: Table) -> PrepareOptions:
-    """A later table need only have the fitted columns, whose weights the model has kept."""
+    """A later table need only have the fitted columns, and may spell any in another way."""
     names = set(table.schema.names)
 
+    def found(pattern: str) -> list[str]:
+        return [pattern] if matches(pattern, names) else [*respelt([pattern], names).values()]
+
     def present(patterns: Iterable[str]) -> list[str]:
-        return [pattern for pattern in patterns if matches(pattern, names)]
+        return [own for pattern in patterns for own in found(pattern)]
+
+    def by_present(given: Mapping[str, Value]) -> dict[str, Value]:
+        return {own: value for pattern, value in given.items() for own in found(pattern)}
 
     return replace(
         preparing,
         columns=preparing.columns and (present(preparing.columns) or frozen.encoding.names),
         ignore=present(preparing.ignore),
         compare=present(preparing.compare),
-        roles={key: preparing.roles[key] for key in present(preparing.roles)},
-        missing_codes={
-            key: preparing.missing_codes[key] for key in present(preparing.missing_codes)
-        },
-        row_weight=preparing.row_weight if preparing.row_weight in names else None,
+        weights=by_present(preparing.weights),
+        roles=by_present(preparing.roles),
+        missing_codes=by_present(preparing.missing_codes),
+        row_weight=next(iter(found(preparing.row_weight)), None) if preparing.row_weight else None,
     )
 
 
@@ -128,4 +133,5 @@ def plan_table(
         chosen.weights,
         preparing.row_weight,
         declared,
+        chosen.ignored,
     )

@@ -63,7 +63,10 @@ def _skew(ordered: Array) -> float:
 
 
 def _log_offset(ordered: Array) -> float | None:
-    """For skewed amounts that a log makes much less so: a small one, to give 0 a log."""
+    """For skewed amounts that a log makes much less so: a small one, to give 0 a log.
+
+    That the log must halve the skew, and that the offset is the 5th percentile, are judgements.
+    """
     if ordered[0] < 0 or (skew := _skew(ordered)) <= _SKEWED:
         return None
     positive = ordered[ordered > 0]

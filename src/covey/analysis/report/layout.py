@@ -19,6 +19,7 @@ _STEPS = 0.6, 1.2  # standard deviations at which the colour deepens; a judgemen
 _ACROSS = 8  # groups in one table, which then fits the width of A4
 _ACROSS_A_PHONE = 5  # figures
 _OPEN_COLUMNS = 40  # in the first table. The rest are folded away.
+_MOST_UNFITTED = 100  # columns on the page that only describe the groups
 _MOST_CELLS = 12_000  # on the page: about a megabyte
 
 
@@ -70,7 +71,9 @@ def profile_parts(findings: Findings) -> ProfileParts:
     by_use = sections(by_column(findings.profile.lines)).values()
     in_turn = sorted((pair for own in by_use for pair in enumerate(own)), key=lambda pair: pair[0])
     kept, cells = list[list[Line]](), 0
-    for _, lines in in_turn:
+    for rank, lines in in_turn:
+        if lines[0].use == "describing" and rank >= _MOST_UNFITTED:
+            continue
         cells += len(lines) * (len(groups) + len(bands))
         if cells > _MOST_CELLS and kept:
             break

@@ -253,3 +253,12 @@ def test_thin_curves_that_wind_closely_are_separate(arms):
     model = AutoCluster().fit(rows + generator.normal(scale=0.05, size=rows.shape))
     assert adjusted_rand_score(arm, model.labels_) > 0.99
     assert model.verdict_ == "separate"
+
+
+@pytest.mark.parametrize("broad", [1, 3])
+def test_many_groups_in_many_columns_are_found(broad):
+    generator = np.random.default_rng(0)
+    centres = 4 * generator.normal(size=(48, 16))
+    centres += 15 * generator.normal(size=(broad, 16)).repeat(48 // broad, axis=0)
+    model = AutoCluster().fit(centres.repeat(30, axis=0) + generator.normal(size=(48 * 30, 16)))
+    assert 48 in [level.n_clusters for level in model.levels_]

@@ -56,6 +56,27 @@ def _from_every_family(
     return _merged(reduce_in_order(lambda task: list(task()), tasks, operator.iadd))
 
 
+def _flat_candidates(sample: Sample, most: int) -> Candidates:
+    """In few dimensions, where density can be measured, families that follow shapes join in."""
+    points, runs = sample.points, list[EMRun]()
+    spread = np.ascontiguousarray(sample.spread[:, : points.flat_dimensions])
+
+    def from_kmeans(starts: list[Candidate]) -> Iterable[Candidate]:
+        yield from _latent_classes(sample, starts)
+        runs.extend(mixture_series(spread, starts))
+        yield from (families.mixture_candidate(run.mixture, points) for run in runs)
+
+    found = _from_every_family(points, most, from_kmeans)
+    by_bic = families.mixture_candidate(min(runs, key=lambda run: run.bic).mixture, points)
+    communities = [each for each in found if each.family == "leiden"]
+    return Candidates(found + _merged(joined(runs, communities, spread, points)), most, by_bic)
+
+
+def _latent_classes(sample: Sample, starts: list[Candidate]) -> Iterable[Candidate]:
+    columns = sample.varying_columns
+    return () if columns is None else families.latent_classes(columns, starts)
+
+
 def _evened_witnesses(sample: Sample, found: list[Candidate]) -> list[Candidate]:
     """Every family is asked again, in the evened points, up to twice any well-supported count."""
     ballot, evened = Ballot(found, sample.points), sample.evened()
@@ -67,26 +88,16 @@ def _evened_witnesses(sample: Sample, found: list[Candidate]) -> list[Candidate]
 
 def candidates_of(sample: Sample, wanted: int = 0) -> Candidates:
     """With up to the usual number of groups, or the number `wanted` if that is more."""
-    points, runs = sample.points, list[EMRun]()
+    points = sample.points
     most = min(constants.MOST_GROUPS, max(3, len(points.rows) // constants.ROWS_PER_GROUP))
     most = int(min(max(most, min(wanted, len(points.rows) // 2)), len(points.distinct)))
     if most < 2:
         return Candidates([], most)
-
-    spread = np.ascontiguousarray(sample.spread[:, : points.flat_dimensions])
+    if points.flat_dimensions:
+        return _flat_candidates(sample, most)
 
     def from_kmeans(starts: list[Candidate]) -> Iterable[Candidate]:
-        if sample.varying_columns is not None:
-            yield from families.latent_classes(sample.varying_columns, starts)
-        if points.flat_dimensions:
-            runs.extend(mixture_series(spread, starts))
-            yield from (families.mixture_candidate(run.mixture, points) for run in runs)
-        else:
-            yield from families.mixtures(points, starts)
+        return (*_latent_classes(sample, starts), *families.mixtures(points, starts))
 
     found = _from_every_family(points, most, from_kmeans)
-    if not points.flat_dimensions:
-        return Candidates(found + _evened_witnesses(sample, found), most)
-    by_bic = families.mixture_candidate(min(runs, key=lambda run: run.bic).mixture, points)
-    communities = [each for each in found if each.family == "leiden"]
-    return Candidates(found + _merged(joined(runs, communities, spread, points)), most, by_bic)
+    return Candidates(found + _evened_witnesses(sample, found), most)

@@ -1,15 +1,13 @@
 import csv
 import json
+import logging
 import shlex
 import subprocess
 import sys
-import time
 
-import numba
 import numpy as np
 import polars as pl
 import pytest
-from numba.core import event
 
 from covey.cli.main import run
 from covey.cli.progress import Meter, showing_progress
@@ -250,16 +248,10 @@ def test_progress_gives_the_rate_and_the_time_left(monkeypatch):
     assert meter.line() == "Fitting, iteration 1..."
 
 
-@pytest.mark.parametrize(("cached", "said"), [(True, "first time only"), (False, "every run")])
-def test_compiling_is_explained(cached, said, capsys, monkeypatch, tmp_path):
-    def wait(seconds):
-        return seconds
-
-    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
-    dispatcher = numba.njit(cache=cached)(wait)
-    with showing_progress(), event.trigger_event("numba:compile", {"dispatcher": dispatcher}):
-        time.sleep(0.3)
-    assert said in capsys.readouterr().err
+def test_compiling_is_explained_once(capsys):
+    with showing_progress():
+        logging.getLogger("covey.compiling").warning("Compiling")
+    assert capsys.readouterr().err == "Compiling\n"
 
 
 @pytest.mark.parametrize("place", ["streaming", "cluster"])

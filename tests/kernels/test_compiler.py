@@ -45,6 +45,39 @@ def test_a_second_run_loads_the_cache_and_not_the_compiler(tmp_path):
     assert run_python(code, env).split() == ["3.0", "1", "False"]
 
 
+# What a program that forbids warnings prints, and then what it sends to standard error.
+LISTENING = """
+    import atexit, io, sys, warnings
+    warnings.simplefilter("error")
+    sys.stderr = io.StringIO()
+    atexit.register(lambda: print("|", sys.stderr.getvalue()))
+"""
+# Permissions do not stop root, so writing is refused where Numba tries whether it can.
+READ_ONLY = """
+    import tempfile
+    def refuse(*_, **__):
+        raise PermissionError
+    tempfile.TemporaryFile = refuse
+"""
+
+
+def test_compiling_is_announced_once_and_only_on_standard_error(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    code = LISTENING + PROJECT + "    project(np.ones((1, 3), 'f'), np.ones(3), out)"
+    printed, said = run_python(code, env).split("|")
+    assert printed == "3.0\n"
+    assert said.count("first time only") == 1
+    assert run_python(code, env) == "3.0\n|"
+
+
+def test_a_read_only_cache_is_used(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert "on every run" in run_python(LISTENING + READ_ONLY + PROJECT, env)
+    run_python(PROJECT, env)
+    code = LISTENING + READ_ONLY + PROJECT + "    print(len(project.stats.cache_hits))"
+    assert run_python(code, env).split() == ["3.0", "1", "|"]
+
+
 def test_runs_when_no_cache_folder_can_be_written(tmp_path):
     shutil.copytree(
         Path(covey.__file__).parent,

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import logging
 import sys
 import threading
 import time
@@ -13,8 +14,6 @@ from numba.core import event
 from covey.progress import Iteration, Progress
 
 _TERMINAL_SECONDS, _LOG_SECONDS = (1.0, 0.2), (5.0, 10.0)  # before the first line, and between
-_COMPILING = "Compiling for this machine. That takes some seconds, the first time only."
-_COMPILING_ALWAYS = "Compiling, as on every run until NUMBA_CACHE_DIR names a writable folder."
 
 
 class Meter(Progress):
@@ -50,17 +49,18 @@ class Meter(Progress):
         return f"{title}: {done / total:.0%}, {rate}, {left} left in this pass"
 
 
-class _Screen(event.Listener):
+class _Screen(event.Listener, logging.Handler):
     """Redraws one line on a terminal, and adds a line now and then to a log."""
 
     def __init__(self, meter: Meter) -> None:
+        super().__init__()
         self._meter, self._terminal = meter, sys.stderr.isatty()
-        self._explained, self._compiling, self._drawn = False, 0, 0
-        self._explanation, self.ended = _COMPILING, threading.Event()
+        self._compiling, self._drawn, self.ended = 0, 0, threading.Event()
 
-    def on_start(self, started: Any) -> None:
-        if not self._compiling and started.data["dispatcher"].stats.cache_path is None:
-            self._explanation = _COMPILING_ALWAYS
+    def emit(self, record: logging.LogRecord) -> None:
+        self._draw(record.getMessage())
+
+    def on_start(self, _: Any) -> None:
         self._compiling += 1
 
     def on_end(self, _: Any) -> None:
@@ -79,9 +79,6 @@ class _Screen(event.Listener):
         while not self.ended.wait(0.1):
             if self._compiling:
                 due = time.monotonic() + first
-                if not self._explained:
-                    self._draw(self._explanation)
-                    self._explained = True
             elif time.monotonic() >= due:
                 self._draw(self._meter.line())
                 due = time.monotonic() + between
@@ -95,9 +92,12 @@ def showing_progress() -> Iterator[Progress]:
     screen = _Screen(meter)
     drawing = threading.Thread(target=screen.keep_drawing, daemon=True)
     drawing.start()
+    notices = logging.getLogger("covey.compiling")
+    notices.addHandler(screen)
     try:
         with event.install_listener("numba:compile", screen):
             yield meter
     finally:
+        notices.removeHandler(screen)
         screen.ended.set()
         drawing.join()

@@ -1,12 +1,15 @@
 """The one place where Numba's options and its disk cache are set."""
 
 import contextlib
+import functools
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,44 +20,73 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_n
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
+# Not a warning, which a program may turn into an error. By default it goes to standard error.
+_LOG = logging.getLogger("covey.compiling")
+
 
 def kernel(function: Function, inline: str = "never") -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # Numba names cache files after the function and misses edits to callees in other files.
     function.__qualname__ += f"_{_DIGEST}"
     compiled = numba.njit(inline=inline, **_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
+    with contextlib.suppress(RuntimeError):  # No writable folder.
         compiled.enable_caching()
+    with contextlib.suppress(AttributeError):  # Without private names, the cache is Numba's own.
         _adapt_cache(compiled)
     return compiled
 
 
 def _adapt_cache(compiled: Any) -> None:
-    """Make Numba's cache quick to read, and harmless when it is damaged or its disk is full.
+    """Make Numba's cache harmless when it is damaged, full or read-only, and announce a miss."""
+    cache, writable = compiled._cache, compiled.stats.cache_path is not None
+    load, save = _reader(cache) if writable else cache.load_overload, cache.save_overload
 
-    Numba readies its whole compiler, and SciPy's BLAS, before it reads the cache, which is a
-    quarter of a short command. Kernels use neither BLAS nor Numba's allocator, so their machine
-    code runs without it; and a compilation readies the compiler by itself.
-    """
-    try:
-        cache = compiled._cache
-        load, save = cache._load_overload, cache._save_overload
-    except AttributeError:  # These names are private. Without them the cache is Numba's own.
-        return
-
-    def load_or_forget(signature: Any, context: Any) -> Any:
+    def load_or_announce(signature: Any, context: Any) -> Any:
+        code = None
         try:
-            return load(signature, context)
+            code = load(signature, context)
         except Exception:  # A damaged pickle can raise anything.
             with contextlib.suppress(OSError):
                 cache.flush()
-            return None
+        with contextlib.suppress(Exception):
+            code = code or _reader(_read_only_cache(compiled.py_func))(signature, context)
+        if code is None:
+            _announce(writable)
+        return code
 
     def save_if_possible(signature: Any, code: Any) -> None:
         with contextlib.suppress(Exception):  # The next process compiles again.
             save(signature, code)
 
-    cache.load_overload, cache.save_overload = load_or_forget, save_if_possible
+    cache.load_overload, cache.save_overload = load_or_announce, save_if_possible
+
+
+def _reader(cache: Any) -> Callable[[Any, Any], Any]:
+    """Numba's way to load from `cache`, less its preparation.
+
+    That readies the whole compiler, and SciPy's BLAS, which is a quarter of a short command.
+    Kernels use neither BLAS nor Numba's allocator, and a compilation readies what it needs.
+    """
+    # Older Numbas go by the source's time of change, which a container's image may round.
+    cache._cache_file._source_stamp = _DIGEST
+    return cache._load_overload
+
+
+def _read_only_cache(function: Any) -> Any:
+    """The cache in Numba's first choice of folder, which it skips if it cannot write there."""
+    named = numba.config.CACHE_DIR
+    first = caching.UserProvidedCacheLocator if named else caching.InTreeCacheLocator
+    locator = type("ReadOnlyLocator", (first,), {"ensure_cache_path": lambda _: None})
+    layout = type("Layout", (caching.CompileResultCacheImpl,), {"_locator_classes": [locator]})
+    return type("ReadOnlyCache", (caching.FunctionCache,), {"_impl_class": layout})(function)
+
+
+@functools.cache  # so that a process says it once
+def _announce(writable: bool) -> None:
+    if writable:
+        _LOG.warning("Compiling covey for this machine. That takes a while, the first time only.")
+    else:
+        _LOG.warning("Compiling covey, as on every run until NUMBA_CACHE_DIR is a writable folder.")
 
 
 def thin_kernel(function: Function) -> Function:

@@ -1,23 +1,18 @@
 """Giving back the memory that compiling takes, some 200 MB in all. For Linux with glibc."""
 
-import contextlib
 import gc
 import hashlib
-import io
 import os
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
 from numba.core import event
 
+from covey.cli.trials import run_trial
 from covey.kernels.columns import add_ranges
-
-_TRIAL_ROWS, _TRIAL_COLUMNS = 5000, 20  # enough to be sampled, and to count as wide
 
 
 class _Collecting(event.Listener):
@@ -50,14 +45,6 @@ def _mark_of(options: list[str]) -> Path | None:
     return Path(cache, f"trial-{hashlib.sha256(trial.encode()).hexdigest()[:12]}")
 
 
-def _run_trial(run: Callable[[list[str]], int], options: list[str]) -> int:
-    rows = np.random.default_rng(0).normal(size=(_TRIAL_ROWS, _TRIAL_COLUMNS))
-    rows += 3 * (np.arange(_TRIAL_ROWS) % 3)[:, None]
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        np.save(table := Path(folder, "trial.npy"), rows)
-        return run(["cluster", str(table), "-o", str(Path(folder, "groups")), *options])
-
-
 def compile_and_restart(run: Callable[[list[str]], int], options: list[str]) -> int:
     """Fill the cache by clustering a small table, and then start the command afresh.
 
@@ -67,7 +54,7 @@ def compile_and_restart(run: Callable[[list[str]], int], options: list[str]) -> 
     mark = _mark_of(options)
     if mark is None or mark.exists():
         return 0
-    if not (failure := _run_trial(run, options)):
+    if not (failure := run_trial(run, options)):
         mark.touch()
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
     return failure

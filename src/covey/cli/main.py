@@ -37,6 +37,13 @@ def _covey(
         raise typer.Exit
 
 
+def _compile() -> None:
+    """Compile everything now, as when building a container."""
+    from covey.cli.trials import compile_everything
+
+    print(f"Compiled into {compile_everything(run)}")
+
+
 def _app() -> typer.Typer:
     app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_covey)
@@ -52,6 +59,7 @@ def _app() -> typer.Typer:
         quantize,
     ):
         app.command(cls=CommandWithPanels)(command)
+    app.command("compile")(_compile)
     return app
 
 

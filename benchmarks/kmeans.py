@@ -162,7 +162,7 @@ _FAST = each(own_start, ["covey"], effort="fast") | {
 SUITES = {
     "same-start": cases(each(from_start) | {"faiss": faiss_from_start}),
     "defaults": cases(each(own_start)),
-    "fast": cases(_FAST),
+    "fast": cases(_FAST, shapes=[*TUNED, (data.patches, 30_000, 432, 300), *UNSEEN]),
     "predict": cases(each(predict), loss=None),
     "iris": [
         Case(f"iris k=3 n_init={n}", iris, each(own_start), sse, {"k": 3, "n_init": n})

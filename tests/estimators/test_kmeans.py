@@ -96,6 +96,12 @@ def test_only_the_fast_effort_trains_on_a_sample_and_it_says_so(rng):
     assert balanced.inertia_ < fast.inertia_ < 1.02 * balanced.inertia_
 
 
+def test_the_fast_effort_makes_up_on_all_rows_for_a_thin_sample(rng):
+    rows = rng.standard_normal((30_000, 8)) @ rng.standard_normal((8, 432))
+    fast = KMeans(300, effort="fast", random_state=0).fit(rows.astype(np.float32))
+    assert (fast.n_samples_trained_, fast.n_iter_) == (30_000, 6)
+
+
 def test_more_restarts_and_more_effort_lower_the_sse(rng):
     rows = rng.random((1500, 2))
     sses = [KMeans(40, n_init=n, random_state=3).fit(rows).inertia_ for n in (1, 3, 10)]

@@ -10,6 +10,8 @@ from covey.sources.memory import row_work
 
 EffortName = Literal["fast", "balanced", "best"]
 
+_LEAST_POLISH = 2  # a judgement
+
 
 def crowding(k: int, columns: int) -> float:
     """From 1 to 4: how much longer to work because many centres share few columns.
@@ -40,6 +42,7 @@ class Effort:
     patience: int  # failed breaths in a row before they get shallower
     # After it:
     finishes: bool  # whether the centres converge on all rows
+    polish_per_halving: float = 0  # if not, iterations there for each halving by `sample_work`
 
     def sample_size(self, source: Source, k: int) -> int:
         share = min(int(source.n_rows * self.sample_share), 8 * self.least_rows)
@@ -52,7 +55,12 @@ class Effort:
 
         Any sample of sparse rows is one, since it meets most columns a few times at best.
         """
-        return 2 if source.sparse or self.sample_size(source, k) < self.rows_per_centre * k else 0
+        if source.sparse:
+            return _LEAST_POLISH
+        halvings = math.log2(
+            min(self.rows_per_centre * k, source.n_rows) / self.sample_size(source, k)
+        )
+        return max(_LEAST_POLISH, round(self.polish_per_halving * halvings)) if halvings > 0 else 0
 
     def breaths(self, all_rows: int, sample: Source, run: Partition) -> int:
         """How many breaths are affordable, each costing about three times `run` on the sample.
@@ -86,6 +94,7 @@ EFFORTS: dict[str, Effort] = {
         most_work=2**28,
         patience=2,
         finishes=False,
+        polish_per_halving=2,  # chosen by measurement on wide patches of photographs
     ),
     "balanced": Effort(
         rows_per_centre=128,

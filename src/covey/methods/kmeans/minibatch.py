@@ -44,6 +44,7 @@ def minibatch_effort(batch_size: int = 1024) -> Effort:
         keeps_sample=True,
         passes=3,
         least_work=2**26,
+        polish_per_halving=0,
     )
 
 

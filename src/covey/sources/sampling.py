@@ -12,10 +12,12 @@ from covey.kernels.nearest.search import new_bounds, new_workspace, relabel
 from covey.kernels.sampling import draw_rows, project
 from covey.kernels.tiles import Array
 from covey.sources.bad_values import bad_value_error
-from covey.sources.base import Block, Collect, Source
+from covey.sources.base import Block, Collect, Source, read_only
+from covey.sources.copying import piece_rows, taken
 from covey.sources.memory import MemorySource
 from covey.sources.sparse import SparseRows, dense_rows, rows_equal, stacked
 from covey.sources.sparse_centres import search_sparse, sparse_centres
+from covey.sources.threads import in_pieces
 
 # Judgements: rows that remoteness is measured from, and the fewest that a cluster is judged by.
 _LANDMARKS, _LEAST_PER_CLUSTER = 16, 20
@@ -85,7 +87,8 @@ def positions_along_a_line(rows: Any, columns: Array | None = None) -> Array:
     if isinstance(rows, SparseRows):
         return rows.matrix() @ direction
     positions = np.empty(len(rows))
-    project(rows, direction, positions)
+    rows = read_only(rows)
+    in_pieces(lambda at: project(rows[at], direction, positions[at]), len(rows), piece_rows(rows))
     return positions
 
 
@@ -114,7 +117,8 @@ def distinct_rows(source: Source, rows: Any, weights: Array, k: int) -> MemorySo
     if not -math.inf < positions[order[0]] <= positions[order[-1]] < math.inf:
         raise bad_value_error(source)
     kept, kept_weights = _merge_equal(rows, weights, positions, order)
-    merged = MemorySource(rows.take(kept, axis=0), kept_weights, k)
+    kept_rows = rows.take(kept) if isinstance(rows, SparseRows) else taken(rows, kept)
+    merged = MemorySource(kept_rows, kept_weights, k)
     merged.spherical = source.spherical
     return merged
 

@@ -9,6 +9,7 @@ from covey.errors import InputError
 from covey.kernels.nearest.sparse import Entries, ascend_below, copy_rows, holds_repeats, mark_used
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
+from covey.sources.copying import concatenated
 
 
 class SparseRows:
@@ -139,7 +140,7 @@ def stacked(parts: Sequence[Any]) -> Any:
     if len(parts) == 1:
         return parts[0] if isinstance(parts[0], SparseRows) else read_only(parts[0])
     if not any(isinstance(part, SparseRows) for part in parts):
-        return read_only(np.concatenate(parts))
+        return read_only(concatenated(parts))
     values, columns, starts = zip(*(as_sparse(part).entries for part in parts), strict=True)
     borders = np.concatenate([[0], *map(np.diff, starts)]).cumsum()
     return SparseRows(np.concatenate(values), np.concatenate(columns), borders, parts[0].shape[1])

@@ -16,6 +16,7 @@ from covey.kernels.tiles import Array
 from covey.methods.kmeans.backends.base import Backend
 from covey.neighbours.nearest_centre import search, unproved_rows, workspace_for
 from covey.sources.base import Block, Collect, Driver, RowStore, Source, Step
+from covey.sources.copying import concatenated
 
 # Judgements of cost, which change no result. A group must hold enough centres and values to
 # outweigh the upkeep of its bound, and an input enough work to repay forming groups.
@@ -103,7 +104,7 @@ class ManyBlocks(Backend):
 
     def labels(self) -> Array | None:
         if self.source.in_memory:
-            return np.concatenate(self.source.apply(_CachedLabels(self._cache_key)))
+            return concatenated(self.source.apply(_CachedLabels(self._cache_key)))
         return self._store.as_array(self.source.n_rows) if self._store else None
 
     def close(self) -> None:

@@ -190,3 +190,15 @@ def test_a_log_that_is_not_rolled_up_gets_a_hint(log, tmp_path, capsys):
 def test_an_id_that_cannot_be_rolled_up_by_is_refused(log, per, words):
     with pytest.raises(InputError, match=words):
         covey.analyze(log.with_columns(blank=pl.lit("")), 3, per=per)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"row_weight": "amount"}, "'amount' differs between.*'amount_sum'"),
+        ({"compare": "order_id"}, "'order_id' is not rolled up"),
+    ],
+)
+def test_a_column_that_the_log_has_is_not_said_to_be_missing(options, cause):
+    with pytest.raises(InputError, match=cause):
+        covey.analyze(purchases(), 2, per="customer_id", **options)

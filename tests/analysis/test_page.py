@@ -110,7 +110,7 @@ def page():
 
 def test_everything_is_told_in_reading_order(page):
     told = ["3 groups in 302 rows", "33% of rows, and 80% of the total of Income", "are separate",
-            "2 rows that got no group", "0.91", "52,000", "40,000", "index 300",
+            "2 rows with too little to go on", "0.91", "52,000", "40,000", "index 300",
             "52% to 71%", "93%", "82%", "Income > 5", "<1%", "Each dot", ">99%",
             "2 (runner-up)", "0.63", "4 rows", "It counts the rows", "being skewed", "666,666",
             "covey cluster Income", "covey predict", "1.2.3", "seed 5"]  # fmt: skip

@@ -289,6 +289,7 @@ def test_with_no_option_it_chooses_k_and_leaves_a_report(tmp_path, capsys, rng):
     assert {path.name for path in (tmp_path / "my-customers-groups").glob("[!.]*")} == {
         "labelled.csv",
         "model.json",
+        "profile.xlsx",
         "report.html",
     }
 

@@ -124,7 +124,8 @@ def basis_of_figures(findings: Findings) -> Iterator[str]:
             f"Numbers of {noun}s and the rules of thumb are not."
         )
     if findings.unplaced:
-        yield f"The figures leave out the {counted(findings.unplaced, noun)} that got no group."
+        unplaced = counted(findings.unplaced, noun)
+        yield f"The figures leave out the {unplaced} with too little to go on."
     if findings.described_rows < findings.rows and lines:
         sampled = list(dict.fromkeys(line.column for line in lines if line.sampled))
         some = listed(sampled) if len(sampled) <= _MOST_LISTED else counted(len(sampled), "column")

@@ -50,11 +50,6 @@ class Moves:
         return {name: value for name, value in vars(self).items() if not name.endswith("labels")}
 
 
-def _batches(table: Table, columns: list[str]) -> Iterator[pa.RecordBatch]:
-    for segment in (segment for file in table.files for segment in file.segments):
-        yield from segment.batches(columns)
-
-
 def _texts(cells: pa.Array) -> pl.Series:
     """Alike in any format: a frame with a gap in its whole numbers holds 17 as 17.0."""
     texts = printable(cells).cast(pl.String).str.replace(DISARMED, "$1").str.strip_chars()
@@ -70,7 +65,7 @@ def _read_ids(table: Table, column: str, budget: Budget) -> Array:
     column = respelt([column], table.schema.names).get(column, column)
     table.require_columns([column])
     parts, rows = [np.empty(0, np.uint64)], 0
-    for batch in _batches(table, [column]):
+    for batch in table.batches([column]):
         parts.append(_hashes(_texts(batch[column])))
         rows += len(batch)
         budget.require_room(
@@ -95,7 +90,7 @@ def _read_labels(table: Table) -> tuple[Array, dict[int, str]]:
     if not columns:
         raise InputError(f"{table.name} has no column 'cluster'. Name a table that covey labelled.")
     parts, names = [np.empty(0, np.int32)], dict[int, str]()
-    for batch in _batches(table, columns):
+    for batch in table.batches(columns):
         cells = _texts(batch[columns[0]])
         numbers = cells.cast(pl.Int32, strict=False)
         if len(odd := cells.filter(numbers.is_null() | (numbers < NOISE_GROUP)).drop_nulls()):

@@ -22,6 +22,7 @@ from covey.io.typed_rows import Resources
 from covey.io.vectors import is_number_list
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import ColumnSample
+from covey.prepare.column_uses import LARGEST_VALUE
 from covey.prepare.declarations import Declaration
 from covey.prepare.encoders import Encoder
 from covey.prepare.encoding import Encoding
@@ -32,7 +33,6 @@ from covey.prepare.roles import is_identifying, objection, usable_role
 _NEVER_PROFILED = ("id", "text", "vector", "constant", "weight")
 _LAST_YEAR = 9999  # A date in larger numbers, such as 20240131, has no meaningful average.
 _STRAY = 0.05  # of the filled cells; a judgement
-_LARGEST = 1e150  # Squares of larger values overflow.
 
 
 def _read_now(profile: TableProfile, declared: dict[str, Declaration]) -> TableProfile:
@@ -55,7 +55,9 @@ def _has_sound_numbers(column: ColumnSample) -> bool:
     """Labels such as 13, 15 and A are read as numbers with stray cells, and have no average."""
     profile = column.profile
     stray = profile.non_numbers(column.name).count / profile.n_rows
-    return bool(stray <= _STRAY * column.filled.mean() and abs(column.numbers).max() <= _LARGEST)
+    return bool(
+        stray <= _STRAY * column.filled.mean() and abs(column.numbers).max() <= LARGEST_VALUE
+    )
 
 
 def _encoder(column: ColumnSample) -> Encoder | None:

@@ -88,10 +88,10 @@ class Table:
             more = f" (nor {', '.join(map(repr, absent[1:9]))})" if absent[1:] else ""
             raise InputError(f"{self.name} has no column {absent[0]!r}{more}. It has {there}.")
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        """Every row, in order."""
+    def batches(self, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """Every row, in order; in these columns, or else all."""
         for segment in (segment for file in self.files for segment in file.segments):
-            yield from segment.batches(self.schema.names)
+            yield from segment.batches(columns or self.schema.names)
 
     def stored_batches(self) -> Iterator[pa.RecordBatch]:
         """The same, with every cell as it is to be written back."""

@@ -16,7 +16,7 @@ from covey.prepare.roles import CODE_WORDS, NUMBER, Role, objection, usable_role
 from covey.wording import option
 
 _ANSWERS = ChoicesEncoder, ScaleEncoder, TickBoxEncoder  # as telling as numbers
-_LARGEST = 1e150  # Squares of larger values overflow.
+LARGEST_VALUE = 1e150  # Squares of larger values overflow.
 MOST_OUTCOME_LEVELS = 12  # that are shown one by one; a judgement
 _FEW_OUTCOMES = 5  # An outcome with no more whole numbers is shown one by one; a judgement.
 
@@ -142,7 +142,7 @@ def require_sound(column: ColumnSample, strict: bool) -> None:
         profile.require_clear_mark(column.name)
     if strict:
         profile.require_only_numbers(column.name)
-    if abs(largest) > _LARGEST:
+    if abs(largest) > LARGEST_VALUE:
         raise InputError(
             f"Column {column.name!r} of {profile.table.name} has {largest:g}, which is too large: "
             "its square overflows."

@@ -176,11 +176,23 @@ def rolled_up_options(roll_up: RollUp, log: Table, preparing: PrepareOptions) ->
     made, logged = roll_up.sources, set(log.schema.names)
 
     def standing_for(pattern: str) -> list[str]:
-        return [pattern] if matches(pattern, made) else outputs_named(roll_up, pattern) or [pattern]
+        if matches(pattern, made) or pattern == roll_up.key or not matches(pattern, logged):
+            return [pattern]
+        if not (own := outputs_named(roll_up, pattern)):
+            raise InputError(
+                f"{pattern!r} is not rolled up by {roll_up.key}, so it cannot be used. "
+                f"{option('role')} can say what it holds."
+            )
+        return own
 
     def translated(patterns: Iterable[str]) -> list[str]:
         return [name for pattern in patterns for name in standing_for(pattern)]
 
+    if (weight := preparing.row_weight) and standing_for(weight) != [weight]:
+        raise InputError(
+            f"{weight!r} differs between the rows of one {roll_up.key}, so it cannot weight them. "
+            f"Name a column that does not, or one such as {standing_for(weight)[0]!r}."
+        )
     kept = [column.name for column in roll_up.columns if column.summary == "kept"]
     roles: dict[str, str] = {}
     for pattern, role in preparing.roles.items():

@@ -88,7 +88,7 @@ def _is_tick_box(column: ColumnSample) -> bool:
 
 def _empty(column: ColumnSample) -> Role | None:
     missing = 1 - column.filled.mean()
-    if missing <= 0.5:
+    if missing <= 0.5:  # A judgement: beyond it, most of the column would be filled in.
         return None
     codes = " and ".join(map(number_text, column.missing_codes))
     code = f", counting {codes} as missing" * bool(codes)

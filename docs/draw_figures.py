@@ -127,9 +127,12 @@ def screenshot(page, height):
     return Image.open("page.png")
 
 
-def trimmed(picture, margin=10):
-    ink = ImageOps.invert(picture.convert("RGB")).getbbox()
-    return ImageOps.expand(picture.crop(ink), margin, "white")
+def part_of_report(result, selector):
+    """All else on the page is hidden, and the white around it is trimmed."""
+    kept = f":has({selector}), {selector}, {selector} *"
+    page = screenshot(f"{result.to_html()}<style>body :not({kept}) {{display: none}}</style>", 1200)
+    ink = ImageOps.invert(page.convert("RGB")).getbbox()
+    return ImageOps.expand(page.crop(ink), 10, "white")
 
 
 def report():
@@ -142,8 +145,12 @@ def report():
 
 def report_range():
     result = covey.analyze("customers.csv", range(3, 8), compare="Response")
-    only_the_flow = "<style>body :not(:has(.flow), .flow, .flow *) { display: none }</style>"
-    save("report-range", trimmed(screenshot(result.to_html() + only_the_flow, 600)))
+    save("report-range", part_of_report(result, ".flow"))
+
+
+def report_profile():
+    result = covey.analyze("customers.csv", 4, compare="Response", ignore="Joined,Region")
+    save("report-profile", part_of_report(result, "table.profile"), 256)
 
 
 def main(wanted):
@@ -157,7 +164,7 @@ def main(wanted):
             pictures = [each.picture for each in examples(page) if each.language == "python"]
             if any(map(is_wanted, filter(None, pictures))):
                 draw_examples(page)
-        for draw in (which_method, contact_sheet, report, report_range):
+        for draw in (which_method, contact_sheet, report, report_range, report_profile):
             if is_wanted(draw.__name__.replace("_", "-")):
                 draw()
 

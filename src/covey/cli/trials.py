@@ -6,7 +6,6 @@ right ones.
 
 import contextlib
 import io
-import os
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -109,7 +108,7 @@ def _try_images() -> None:
     covey.quantize(image, method="mean-shift")
 
 
-def compile_everything(run: Command) -> str:
+def compile_everything(run: Command) -> Path:
     """Returns the folder that holds the cache."""
     kernel: Any = add_ranges
     if (folder := kernel.stats.cache_path) is None:
@@ -125,4 +124,4 @@ def compile_everything(run: Command) -> str:
                 if run_trial(run, options, dtype):
                     raise InputError("A trial run failed, so not everything is compiled.")
         _try_images()
-    return os.environ.get("NUMBA_CACHE_DIR") or folder
+    return Path(folder).parent  # Each package of kernels has its own, below this.

@@ -215,3 +215,15 @@ def test_a_group_of_one_shows_no_figures_for_any_k(show_rows, rng):
     result = covey.analyze(frame, "2-3", scale=False, compare="paid", show_rows=show_rows)
     assert (result.comparison.chosen, result.comparison[3].sizes) == (2, [40, 40, 1])
     assert bool(re.search(r"\b(14,?321|8,?765)\b", Page(result.findings).text)) == show_rows
+
+
+def test_a_k_with_an_unstable_group_is_chosen_only_if_all_have_one(rng, monkeypatch):
+    monkeypatch.setattr(
+        "covey.selection.assessment.Assessment.best_k", lambda _, ks, share=0: max(ks)
+    )
+    rows = rng.normal(size=(300, 30)) + 12 * rng.normal(size=(3, 30))[np.arange(300) % 3]
+    result = covey.analyze(rows, "2-5", scale=False, report=False)
+    assert min(group.stability for group in result.comparison[5].groups) < 0.75
+    assert result.k == 3
+    assert "among those with no group unstable" in result.findings.meaning[-1]
+    assert covey.analyze(rows, "5-6", scale=False, report=False).k == 6

@@ -24,6 +24,7 @@ from covey.prepare.planning import Plan
 from covey.progress import Progress
 from covey.selection.assessment import Assessment
 from covey.selection.bounds import Bounds
+from covey.selection.constants import STABLE
 from covey.selection.finding import assess, fit_and_judge
 from covey.selection.grouping import Grouping
 from covey.selection.ranges import sample_choice
@@ -73,11 +74,21 @@ class _Fitter:
         return {k: fits.get(k) or self.fit(request, k, None) for k in numbers}, list(refusals)
 
 
-def _why_chosen(findings: Findings, chosen: int, numbers: range, too_small: list[int]) -> str:
+def _unstable(fits: dict[int, _Fitted]) -> list[int]:
+    """Those k with a group that does not come back in refits, unless every k above 1 has one."""
+    scores = {k: fit.grouping.stability for k, fit in fits.items() if k > 1}
+    unstable = [k for k, own in scores.items() if own and (own.jaccard < STABLE).any()]
+    return unstable if len(unstable) < len(scores) else []
+
+
+def _why_chosen(
+    findings: Findings, chosen: int, numbers: range, too_small: bool, unstable: bool
+) -> str:
     compared = f"Of {numbers[0]} to {numbers[-1]} groups"
     if findings.verdict == "none" and findings.k > 1:
         return f"{compared}, the evidence favours none, so another number would do as well."
-    among = ", among those with no group too small" * bool(too_small)
+    faults = " or ".join(["too small"] * too_small + ["unstable"] * unstable)
+    among = f", among those with no group {faults}" if faults else ""
     return f"{compared}, the evidence favours {chosen}{among}."
 
 
@@ -118,7 +129,10 @@ def compare_range(
     assessment = assess(source, suited(_alone(request, numbers[0], None).method, plan), progress)
     fits, too_small = _Fitter(plan, source, assessment, progress, folder).fit_each(request, numbers)
     share = Bounds.of(request.method, placed).share
-    chosen = assessment.best_k([k for k in numbers if k not in too_small], share)
+    usable = {k: fit for k, fit in fits.items() if k not in too_small}
+    unstable = _unstable(usable)
+    chosen = assessment.best_k([k for k in usable if k not in unstable], share)
+    overruled = chosen != assessment.best_k(list(usable), share)
     choice, best = sample_choice(assessment), assessment.unbounded_k
     progress.stage("Comparing")
     flows = flows_between([fit.grouping.model for fit in fits.values()], source)
@@ -133,9 +147,10 @@ def compare_range(
 
     kept = described(chosen)
     results = {k: kept if k == chosen else _lightened(described(k), kept) for k in numbers}
+    why = _why_chosen(kept.findings, chosen, numbers, bool(too_small), overruled)
     findings = replace(
         kept.findings,
-        meaning=[*kept.findings.meaning, _why_chosen(kept.findings, chosen, numbers, too_small)],
+        meaning=[*kept.findings.meaning, why],
         command=request.command(plan.read_with),
         alternatives=_alternatives(results, chosen, flows, too_small),
     )

@@ -262,3 +262,10 @@ def test_many_groups_in_many_columns_are_found(broad):
     centres += 15 * generator.normal(size=(broad, 16)).repeat(48 // broad, axis=0)
     model = AutoCluster().fit(centres.repeat(30, axis=0) + generator.normal(size=(48 * 30, 16)))
     assert 48 in [level.n_clusters for level in model.levels_]
+
+
+def test_a_few_dozen_rows_in_two_unequal_classes_are_not_one_cloud():
+    generator = np.random.default_rng(0)
+    classes = np.arange(80) < 18
+    rows = generator.normal(size=(80, 8)) + 1.6 * classes[:, None]
+    assert adjusted_rand_score(classes, AutoCluster().fit_predict(rows)) > 0.7

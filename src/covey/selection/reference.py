@@ -55,12 +55,14 @@ def _log_losses(rows: Array, counts: list[int]) -> Array:
 
 
 def _skew(rows: Array) -> float:
-    """Mardia's (1970), of the leading components, as a cube root so that it is about normal."""
+    """Mardia's (1970), of the leading components, in a Gaussian cloud's standard errors."""
     leading = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
     kept = constants.NEGLIGIBLE * leading.S[0] < leading.S
     white = leading.U[:, kept][:, : int(constants.MIXTURE_DIMENSIONS)]
     moments = np.tensordot(white, white[:, :, None] * white[:, None], axes=(0, 0))
-    return math.cbrt(len(rows) ** 2 * float(np.square(moments).mean())) if moments.size else 0.0
+    freedom = max(1, math.comb(len(moments) + 2, 3))
+    chi_square = len(rows) ** 2 * float(np.square(moments).sum()) / 6
+    return (math.cbrt(chi_square / freedom) - 1) * math.sqrt(9 * freedom / 2)  # Wilson-Hilferty
 
 
 def _looseness(rows: Array) -> Array:
@@ -121,7 +123,8 @@ class Reference:
             drawn.append(_looseness(draw()))
             variances = np.var(drawn, axis=0, ddof=1) * (1 + 1 / len(drawn))
             # A few draws can agree by chance, so no error is taken to be below the usual one.
-            least = max(float(np.median(variances)), (constants.NEGLIGIBLE / 4) ** 2)
+            usual = max(float(np.median(variances[:-1])), (constants.NEGLIGIBLE / 4) ** 2)
+            least = [*[usual] * (len(variances) - 1), 1]
             leads = (np.mean(drawn, axis=0) - own) / np.sqrt(np.maximum(variances, least))
             lead = float((abs(leads) if either_way else leads).max())
             in_doubt = needed / 2 < lead < needed**3 / len(drawn)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import traceback
+import zipfile
 
 import fsspec
 import numpy as np
@@ -145,4 +146,7 @@ def test_credentials_in_a_url_reach_no_message_and_no_file(tmp_path, capsys, str
             scan(urls[-1])
     said = "".join([*capsys.readouterr(), *traceback.format_exception(caught.value)])
     assert f"data row 2 of http://{address}/holed.csv" in said
-    assert SECRET not in said + "".join(path.read_text() for path in (tmp_path / "out").iterdir())
+    with zipfile.ZipFile(tmp_path / "out" / "profile.xlsx") as workbook:
+        written = [workbook.read(name) for name in workbook.namelist()]
+    written += [path.read_bytes() for path in (tmp_path / "out").iterdir()]
+    assert SECRET.encode() not in b"".join([said.encode(), *written])

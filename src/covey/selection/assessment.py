@@ -144,8 +144,10 @@ class Assessment:
         clearness = group_valleys(self.sample, best.candidate.labels)
         if 2 * np.sum(clearness >= constants.CERTAIN) > len(clearness):
             return True
+        if self.reference.is_like_the_rows(best.candidate.k):
+            return False
         # The test for an even spread is too weak to overrule a narrow gap.
-        return not self.reference.is_like_the_rows and (best.by_gaps or not self.reference.is_even)
+        return best.by_gaps or not self.reference.is_even
 
     def judge(self, labels: Array, refit: Refit, with_stability: bool = False) -> Judgement:
         """Of the groups that these labels make of the sample's rows."""

@@ -68,7 +68,8 @@ def _flat_candidates(sample: Sample, most: int) -> Candidates:
 
     found = _from_every_family(points, most, from_kmeans)
     by_bic = families.mixture_candidate(min(runs, key=lambda run: run.bic).mixture, points)
-    communities = [each for each in found if each.family == "leiden"]
+    # A flag makes every group a thin sheet, which says nothing of curves.
+    communities = [each for each in found if each.family == "leiden" and not sample.has_flags]
     return Candidates(found + _merged(joined(runs, communities, spread, points)), most, by_bic)
 
 

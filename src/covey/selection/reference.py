@@ -65,11 +65,11 @@ def _skew(rows: Array) -> float:
     return (math.cbrt(chi_square / freedom) - 1) * math.sqrt(9 * freedom / 2)  # Wilson-Hilferty
 
 
-def _looseness(rows: Array) -> Array:
+def _looseness(rows: Array, counts: list[int]) -> Array:
     """Lower where rows gather: broadly, along thin shapes, or to one side, as unequal groups do."""
     distances = nearest_neighbours(rows, int(constants.ROWS_PER_GROUP)).distances.mean(axis=1)
     floor = constants.NEGLIGIBLE * math.sqrt(rows.var(axis=0).sum())  # for copies
-    return np.r_[_log_losses(rows, _TESTED_COUNTS), np.log(distances + floor).mean(), -_skew(rows)]
+    return np.r_[_log_losses(rows, counts), np.log(distances + floor).mean(), -_skew(rows)]
 
 
 class Reference:
@@ -115,12 +115,14 @@ class Reference:
         """Evenly spread in a box along the principal axes, with the same variances."""
         return self._generator.uniform(0, math.sqrt(12), self._points.shape) * self._points.std(0)
 
-    def _lead(self, rows: Array, draw: Callable[[], Array], either_way: bool = False) -> float:
+    def _lead(
+        self, rows: Array, draw: Callable[[], Array], counts: list[int], either_way: bool = False
+    ) -> float:
         """By how many standard errors the rows are less loose, by the clearest measure."""
-        own, drawn = _looseness(rows), [_looseness(draw()) for _ in range(2)]
+        own, drawn = _looseness(rows, counts), [_looseness(draw(), counts) for _ in range(2)]
         needed = constants.REFERENCE_ERRORS
         while True:
-            drawn.append(_looseness(draw()))
+            drawn.append(_looseness(draw(), counts))
             variances = np.var(drawn, axis=0, ddof=1) * (1 + 1 / len(drawn))
             # A few draws can agree by chance, so no error is taken to be below the usual one.
             usual = max(float(np.median(variances[:-1])), (constants.NEGLIGIBLE / 4) ** 2)
@@ -131,18 +133,20 @@ class Reference:
             if not in_doubt or len(drawn) >= 2 * constants.RESAMPLES:
                 return lead
 
-    @cached_property
-    def is_like_the_rows(self) -> bool:
+    def is_like_the_rows(self, k: int) -> bool:
+        """Small groups may show only at their own count, so `k` is tried too, if it is cheap."""
         if len(self._points) < 2 * constants.ROWS_PER_GROUP or not self._points.any():
             return True
-        return any(self._lead(*kind) < constants.REFERENCE_ERRORS for kind in self._kinds)
+        counts = sorted({*_TESTED_COUNTS, min(k, 2 * _TESTED_COUNTS[-1])})
+        return any(self._lead(*kind, counts) < constants.REFERENCE_ERRORS for kind in self._kinds)
 
     @cached_property
     def is_even(self) -> bool:
         if self._points.shape[1] > constants.FLAT_DIMENSIONS:
             return False
         # Groups that overlap are looser than an even spread, so only a close match counts.
-        return self._lead(self._points, self._even, either_way=True) < constants.REFERENCE_ERRORS
+        lead = self._lead(self._points, self._even, _TESTED_COUNTS, either_way=True)
+        return lead < constants.REFERENCE_ERRORS
 
     def loss_shares(self, most: int) -> Array:
         """For k from 1, the loss over that with one centre, on the kind that k-means fits best."""

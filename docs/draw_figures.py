@@ -17,13 +17,13 @@ from sklearn.datasets import make_circles, make_moons
 
 import covey
 from covey.images.picture import read_picture
-from covey.methods.base import make_method
 from covey.methods.density.condensed_tree import numbered_by_first_row
 from covey.methods.options import FitOptions
 from covey.methods.registry import METHODS
 from covey.plot.canvas import encode, new_figure
 from covey.plot.colours import cluster_colour
 from covey.plot.contact_sheet import Panel, draw_contact_sheet
+from covey.selection.finding import find_groups
 from covey.sources.memory import MemorySource
 from docs.blocks import DOCS, PAGES, examples
 from docs.make_customers import write_tables
@@ -94,7 +94,7 @@ def which_method():
             count = k if METHODS[settings["name"]].takes_k else None
             options = FitOptions(k=count, seed=1, **settings)
             source = MemorySource(rows)
-            labels = make_method(options, source).fit(source).model.label(rows)
+            labels = find_groups(source, options).model.label(rows)
             labels = numbered_by_first_row(labels, len(rows))[0]
             ax.scatter(*rows.T, s=3, c=[cluster_colour(label) for label in labels], linewidths=0)
             ax.spines[:].set_color("#dddddd")

@@ -83,7 +83,8 @@ def constants(folder):
         changed = []
         for factor in (0.5, 2):
             least = 1 if name == "K_GROWTH" else 0  # It is the growth that is halved.
-            setattr(constants, name, type(value)(least + (value - least) * factor))
+            most = 0.99 if value < 1 else np.inf  # A share stays one.
+            setattr(constants, name, type(value)(min(least + (value - least) * factor, most)))
             changed.append(scores())
         setattr(constants, name, value)
         print(f"{name:20} {value:6}  halved {changed[0]}  doubled {changed[1]}", flush=True)

@@ -63,7 +63,7 @@ def _seconders(ballot: Ballot, at: int) -> tuple[Candidate, ...]:
     alike = np.argsort(ballot.likeness[at], kind="stable")
     alike = alike[ballot.likeness[at, alike] >= constants.NEARLY_ALL]
     nearest = {ballot.candidates[other].family: ballot.candidates[other] for other in alike}
-    nearest.pop(ballot.candidates[at].family)
+    nearest.pop(ballot.candidates[at].family, None)
     return tuple(nearest[family] for family in _SHAPE_FAMILIES if family in nearest)
 
 

@@ -23,8 +23,7 @@ def valleys(points: Points, labels: Array) -> Array:
 
     It is infinite if no row has a neighbour on the other side. Negative labels are noise.
     """
-    k, of_point = int(labels.max()) + 1, np.empty(len(points.distinct), np.intp)
-    of_point[points.of_row] = labels
+    k, of_point = int(labels.max()) + 1, points.per_point(labels)
     edges = points.graph.tocoo()
     starts, ends = of_point[edges.row], of_point[edges.col]
     crossing = (starts != ends) & (starts >= 0) & (ends >= 0)

@@ -46,8 +46,7 @@ class _ComponentGraph:
         if not (kept := sizes >= min(spread.shape[1] + 2, sizes.max())).all():
             mixture = only_components(mixture, kept)
             labels = Components.of(mixture).label(spread)
-        heights, of_point = mixture.density.constants, np.empty(len(points.distinct), np.intp)
-        of_point[points.of_row] = labels
+        heights, of_point = mixture.density.constants, points.per_point(labels)
         linked = np.zeros((len(heights), len(heights)), np.bool_)
         linked[of_point[:, None], of_point[points.neighbours.indices]] = True
         members, passes = [spread[labels == j] for j in range(len(heights))], []

@@ -46,6 +46,12 @@ class Points:
     def source(self) -> MemorySource:
         return MemorySource(self.distinct, np.sqrt(np.bincount(self.of_row)), k=16)
 
+    def per_point(self, labels: Array) -> Array:
+        """From a label for each row to one for each distinct point."""
+        of_point = np.empty(len(self.distinct), np.intp)
+        of_point[self.of_row] = labels
+        return of_point
+
     @cached_property
     def telling(self) -> Array:
         """The rows that groupings are compared on. On a row with many copies all agree."""

@@ -5,6 +5,18 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+shape_seed = 0  # from the command line, before the cases are made
+
+
+def varied(rows, columns, kind=None):
+    """With a `shape_seed`, a shape nearby that nothing can have been tuned on."""
+    if not shape_seed:
+        return rows, columns
+    factors = 1.5 ** np.random.default_rng([shape_seed, rows, columns]).uniform(-1, 1, 2)
+    # A photograph has so many pixels, and its patches are square.
+    rows = round(rows * (min(factors[0], 1 / factors[0]) if kind is pixels else factors[0]))
+    return rows, columns if kind in (pixels, patches) else round(columns * factors[1])
+
 
 def blobs(rows, columns, k, folder, rng):
     """2k overlapping groups: standard-normal centres plus standard-normal noise."""

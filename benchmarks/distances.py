@@ -36,6 +36,7 @@ def medoid_loss(metric, rows, chosen):
 
 
 def medoid_case(kind, n, columns, k, metric, packages=("covey", "kmedoids")):
+    n, columns = data.varied(n, columns, kind)
     return Case(
         f"{kind.__name__} {n}x{columns} k={k} {metric}",
         functools.partial(rows_for, kind, n, columns, k, metric),
@@ -61,6 +62,7 @@ def _scored_rows(kind, n, columns, form, metric, folder):
 
 
 def score_case(name, n, columns, k=8, form="float64", kind=data.blobs, **options):
+    n, columns = data.varied(n, columns, kind)
     modules = {"covey": "covey", "scikit-learn": "sklearn.metrics"}
     words = [name, kind.__name__, f"{n}x{columns} k={k}", form, *map(str, options.values())]
     return Case(

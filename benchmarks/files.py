@@ -121,7 +121,8 @@ def _cases(title, stage, tables):
             {"covey": functools.partial(stage, True), "script": functools.partial(stage, False)},
             staged=True,
         )
-        for form, rows, columns in tables
+        for form, *shape in tables
+        for rows, columns in [data.varied(shape[0], shape[1] or 0)]
     ]
 
 

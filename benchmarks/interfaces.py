@@ -52,7 +52,7 @@ def method_case(classes, method, shape, form, parameters, kind=data.blobs, weigh
 
     `shape` is (rows, columns, k). Any method but `fit` is called on a model fitted beforehand.
     """
-    rows, columns, k = shape
+    (rows, columns), k = data.varied(*shape[:2], kind), shape[2]
     name = classes["covey"].rsplit(".", 1)[1]
     return Case(
         f"{name}.{method} {kind.__name__} {rows}x{columns} k={k} {form}" + " weighted" * weighted,

@@ -108,7 +108,8 @@ def cases(contenders, loss=sse, shapes=TUNED + UNSEEN, dtypes=("float32", "float
             {"k": k},
         )
         for dtype in dtypes
-        for kind, rows, columns, k in shapes
+        for kind, *shape, k in shapes
+        for rows, columns in [data.varied(*shape, kind)]
     ]
 
 

@@ -82,6 +82,7 @@ def _in_form(kind, rows, columns, form, folder):
 
 
 def timed(method, rows, columns, form="float64", kind=three_blobs, **options):
+    rows = data.varied(rows, columns)[0]  # The bandwidths suit these columns.
     settings = "".join(f" {name}={value}" for name, value in options.items())
     return Case(
         f"{method} {kind.__name__} {rows}x{columns} {form}{settings}",

@@ -24,6 +24,7 @@ def in_chunks(name, rows, seed, k, size=1024):
 
 
 def chunk_case(kind, rows, columns, k, size, form="float64"):
+    rows, columns = data.varied(rows, columns, kind)
     return Case(
         f"{kind.__name__} {rows}x{columns} k={k} {form} in chunks of {size}",
         functools.partial(interfaces.rows_in_form, kind, rows, columns, k, form),

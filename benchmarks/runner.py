@@ -69,6 +69,12 @@ def _turn(contender, path, seed, options, staged):
     return seconds / calls, answer, _memory("VmHWM") - before if linux else 0
 
 
+@dataclass(frozen=True)
+class Timing:
+    seconds: float  # covey's
+    ratio: float  # the fastest peer's time over that; NaN with no peer
+
+
 class Runner(contextlib.ExitStack):
     def __init__(self, folder, rounds):
         super().__init__()
@@ -88,7 +94,7 @@ class Runner(contextlib.ExitStack):
             print(f"Libraries of {name}: {worker.submit(blas.loaded_libraries).result()}")
 
     def run(self, case):
-        """Print a line, and return how many times faster covey was than the fastest peer."""
+        """Print a line, and return covey's timing."""
         rows = case.make(self._folder)
         self._rows.write_bytes(pickle.dumps(rows))
         turns = {name: [] for name in case.contenders}
@@ -113,4 +119,5 @@ class Runner(contextlib.ExitStack):
                 cell += f", loss {statistics.mean(losses[name]) / ours:.4f}"
             cells.append(cell)
         print(" | ".join(cells), flush=True)
-        return min((seconds[name] for name in list(turns)[1:]), default=math.nan) / seconds["covey"]
+        fastest_peer = min((seconds[name] for name in list(turns)[1:]), default=math.nan)
+        return Timing(seconds["covey"], fastest_peer / seconds["covey"])

@@ -84,6 +84,7 @@ def _stability_by_loop(rows, seed, method):
 
 
 def _every(job, rows, columns, method="k-means", form="float64", kind=data.blobs):
+    rows, columns = data.varied(rows, columns, kind)
     ours, loop = {
         "choose_k": (_choose, _choose_by_loop),
         "AutoCluster": (_automatic, _choose_by_loop),

@@ -48,6 +48,7 @@ def from_start(name, rows, seed, k):
 
 
 def case(label, contenders, shape, loss=sse, staged=False):
+    shape = *data.varied(*shape[:2]), *shape[2:]
     rows, columns, _, k, dtype = shape
     name = f"{label} {rows}x{columns} k={k} {dtype}"
     return Case(name, functools.partial(documents, *shape), contenders, loss, {"k": k}, staged)

@@ -15,7 +15,7 @@ from covey.sources.memory import MemorySource
 from covey.stats.moments import Moments
 
 
-def numbered(labels: Array) -> Array:
+def consecutive_labels(labels: Array) -> Array:
     """The labels as 0, 1, 2... in sorted order."""
     if labels.dtype.kind in "iu" and 0 <= labels.min() <= labels.max() <= len(labels):
         labels = labels.astype(np.intp, copy=False)
@@ -26,7 +26,7 @@ def numbered(labels: Array) -> Array:
 
 def _cluster_moments(rows: Array, labels: Array) -> tuple[MemorySource, Array, Moments]:
     """The rows, perhaps magnified since the scores are ratios, their labels and their moments."""
-    source, labels = MemorySource(rows), np.require(numbered(labels), np.intp, ["C", "W"])
+    source, labels = MemorySource(rows), np.require(consecutive_labels(labels), np.intp, ["C", "W"])
     found = Moments.of(source.rows, labels, labels.max() + 1)
     spread = math.sqrt(found.squares.max())
     if found.counts.sum() < rows.size or not abs(found.anchors).max() + spread < LARGEST / 2:
@@ -68,7 +68,7 @@ class _DistancesToMeans(Step[Array]):
 
 
 def davies_bouldin(rows: Array, labels: Array) -> float:
-    """Davies and Bouldin (1979). Lower is better. Labelling with one mean are not compared."""
+    """Davies and Bouldin (1979). Lower is better. Clusters with one mean are not compared."""
     source, labels, found = _cluster_moments(rows, labels)
     sizes = found.counts[:, 0]
     radii = source.apply(_DistancesToMeans(labels, found)) / sizes

@@ -11,7 +11,7 @@ from covey.kernels.scores import LabelRuns, sum_by_cluster, sum_distances, write
 from covey.kernels.simd import WIDE
 from covey.kernels.tiles import Array, padded
 from covey.neighbours.metrics import as_block, as_points, require_matrix, write_distances
-from covey.scores.dispersion import numbered
+from covey.scores.dispersion import consecutive_labels
 from covey.sources.base import read_only
 from covey.sources.memory import MemorySource, as_plain, working_dtype
 from covey.sources.threads import reduce_in_order
@@ -37,7 +37,9 @@ class Labelling:
     """One labelling, for metrics that give some rows' sums without the others'."""
 
     def __init__(self, labels: Array, weights: Array | None) -> None:
-        self.labels = labels = np.require(numbered(np.asarray(labels)), requirements=["C", "W"])
+        self.labels = labels = np.require(
+            consecutive_labels(np.asarray(labels)), requirements=["C", "W"]
+        )
         self.weights = np.ones(len(labels)) if weights is None else weights.astype(np.float64)
         self.sizes = np.bincount(labels, self.weights)
 
@@ -92,7 +94,7 @@ def _label_runs(
     labellings: Sequence[Array], weights: Array | None
 ) -> tuple[Array, Array, LabelRuns]:
     """An order that makes each cluster of every labelling a few runs, and the weights in it."""
-    labels = np.array([numbered(np.asarray(labelling)) for labelling in labellings])
+    labels = np.array([consecutive_labels(np.asarray(labelling)) for labelling in labellings])
     first_cluster, order = np.r_[0, (labels.max(axis=1) + 1).cumsum()], np.lexsort(labels[::-1])
     labels = labels[:, order] + first_cluster[:-1, None]
     weights = np.ones(len(order)) if weights is None else weights[order].astype(np.float64)

@@ -22,7 +22,7 @@ from covey.selection.families import Candidate, kmeans, spaced_counts
 from covey.selection.gaps import are_parted, group_valleys
 from covey.selection.levels import Supported, supported_levels
 from covey.selection.reference import Reference
-from covey.selection.sample import Points, draw_shared_sample
+from covey.selection.sample import SamplePoints, draw_shared_sample
 from covey.selection.stability import UNJUDGED, Stability, resampled_stability
 from covey.selection.summarising import summarise
 from covey.sources.base import Source
@@ -127,7 +127,10 @@ class Assessment:
         """
 
         def refit(chosen: Array, seed: int) -> Array:
-            points, before = Points.of(self.sample.points.rows[chosen]), level.candidate.labels
+            points, before = (
+                SamplePoints.of(self.sample.points.rows[chosen]),
+                level.candidate.labels,
+            )
             labels, best = np.full(len(before), UNJUDGED), -math.inf
             for candidate in (level.candidate, *level.seconders):
                 again = candidate.refit(points)

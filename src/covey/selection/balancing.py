@@ -15,7 +15,7 @@ from covey.selection.families import (
     mixture_candidate,
     numbered,
 )
-from covey.selection.sample import Points
+from covey.selection.sample import SamplePoints
 from covey.stats.moments import Moments
 
 _ROUNDS, _BIDS = 8, 100  # of moving the centres; and in each, for each cluster: judgements
@@ -46,7 +46,7 @@ def _assigned(costs: Array, least: int) -> Array:
     return labels
 
 
-def _balanced(points: Points, k: int, share: float) -> Candidate:
+def _balanced(points: SamplePoints, k: int, share: float) -> Candidate:
     """Its borders are those of equal, round Gaussians, whose weights stand for the bids."""
     rows, labels = points.rows, kmeans_labels(points, k)
     least = math.ceil(share * len(rows))
@@ -65,5 +65,5 @@ def _balanced(points: Points, k: int, share: float) -> Candidate:
     )
 
 
-def bounded_kmeans(points: Points, counts: list[int], share: float) -> Iterator[Candidate]:
+def bounded_kmeans(points: SamplePoints, counts: list[int], share: float) -> Iterator[Candidate]:
     return (_balanced(points, k, share) for k in counts if k * share <= 1)

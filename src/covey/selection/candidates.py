@@ -11,7 +11,7 @@ from covey.methods.mixture.em import EMRun
 from covey.selection import constants, families
 from covey.selection.families import Candidate
 from covey.selection.joining import joined, mixture_series
-from covey.selection.sample import Points, Sample
+from covey.selection.sample import Sample, SamplePoints
 from covey.selection.support import Ballot
 from covey.sources.threads import reduce_in_order
 
@@ -31,13 +31,13 @@ def _merged(candidates: Iterable[Candidate]) -> list[Candidate]:
     return [replace(same[len(same) // 2], votes=len(same)) for same in found.values()]
 
 
-def _from_tree(points: Points, counts: list[int]) -> Iterable[Candidate]:
+def _from_tree(points: SamplePoints, counts: list[int]) -> Iterable[Candidate]:
     yield from (starts := list(families.ward(points, counts)))
     yield from families.discriminants(points, starts)
 
 
 def _from_every_family(
-    points: Points, most: int, from_kmeans: Callable[[list[Candidate]], Iterable[Candidate]]
+    points: SamplePoints, most: int, from_kmeans: Callable[[list[Candidate]], Iterable[Candidate]]
 ) -> list[Candidate]:
     counts = families.spaced_counts(most)
 

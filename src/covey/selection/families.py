@@ -22,7 +22,7 @@ from covey.methods.partition import Partition
 from covey.neighbours.graph import nearest_among
 from covey.neighbours.spanning_tree import spanning_tree
 from covey.selection import constants
-from covey.selection.sample import Points
+from covey.selection.sample import SamplePoints
 from covey.selection.ties import distinct_counts
 from covey.sources.memory import MemorySource
 from covey.stats.moments import Moments
@@ -44,7 +44,9 @@ _EM_ITERATIONS, _EM_TOL, _EIGEN_TOL, _DISCRIMINANT_ROUNDS = 30, 3e-3, 0.05, 3
 class Candidate:
     family: str  # the name of its method
     labels: Array  # of the sample's rows, from 0 with no gaps
-    refit: Callable[[Points], Array] = field(repr=False)  # the labels of other rows, made alike
+    refit: Callable[[SamplePoints], Array] = field(
+        repr=False
+    )  # the labels of other rows, made alike
     votes: int = 1  # how many of its family's settings gave it
     # If a mixture gave it: that, on the leading dimensions, and the label of each component.
     mixture: tuple[Mixture, Array] | None = field(default=None, repr=False)
@@ -88,12 +90,12 @@ def grown_partitions(source: MemorySource, counts: list[int]) -> list[Partition]
     return partitions
 
 
-def kmeans_labels(points: Points, k: int) -> Array:
+def kmeans_labels(points: SamplePoints, k: int) -> Array:
     method = KMeansMethod(min(k, len(points.distinct)), effort=EFFORTS["fast"])
     return method.fit(points.source).model.predict(points.source)[points.of_row]
 
 
-def kmeans(points: Points, counts: list[int]) -> Iterator[Candidate]:
+def kmeans(points: SamplePoints, counts: list[int]) -> Iterator[Candidate]:
     for partition in grown_partitions(points.source, counts)[1:]:
         labels = KMeansMethod(1).model_of(partition).predict(points.source)[points.of_row]
         refit = functools.partial(kmeans_labels, k=len(partition.centres))
@@ -122,11 +124,11 @@ def mixture_from(rows: Array, labels: Array) -> EMRun:
     )
 
 
-def _leading(points: Points) -> Array:
+def _leading(points: SamplePoints) -> Array:
     return np.ascontiguousarray(points.rows[:, : int(constants.MIXTURE_DIMENSIONS)])
 
 
-def mixture_candidate(mixture: Mixture, points: Points) -> Candidate:
+def mixture_candidate(mixture: Mixture, points: SamplePoints) -> Candidate:
     rows = np.ascontiguousarray(points.rows[:, : mixture.means.shape[1]])
     components = Components.of(mixture).label(rows)
     labels, clusters = numbered(components), np.full(len(mixture.weights), -1)
@@ -135,12 +137,12 @@ def mixture_candidate(mixture: Mixture, points: Points) -> Candidate:
     return Candidate("gaussian-mixture", labels, refit, mixture=(mixture, clusters))
 
 
-def _mixture(points: Points, k: int, width: int) -> Array:
+def _mixture(points: SamplePoints, k: int, width: int) -> Array:
     rows = np.ascontiguousarray(points.rows[:, :width])
     return Components.of(mixture_from(rows, numbered(kmeans_labels(points, k))).mixture).label(rows)
 
 
-def mixtures(points: Points, starts: list[Candidate]) -> Iterator[Candidate]:
+def mixtures(points: SamplePoints, starts: list[Candidate]) -> Iterator[Candidate]:
     """Clusters of more than there are dimensions are not all apart in those, so they stop soon."""
     rows = _leading(points)
     for start in starts:
@@ -148,12 +150,12 @@ def mixtures(points: Points, starts: list[Candidate]) -> Iterator[Candidate]:
             yield mixture_candidate(mixture_from(rows, start.labels).mixture, points)
 
 
-def _ward(points: Points, counts: list[int]) -> list[Array]:
+def _ward(points: SamplePoints, counts: list[int]) -> list[Array]:
     matrix = ward_linkage(points.distinct, points.source.weights)
     return [labels[points.of_row] for labels in cuts(matrix, counts)]
 
 
-def ward(points: Points, counts: list[int]) -> Iterator[Candidate]:
+def ward(points: SamplePoints, counts: list[int]) -> Iterator[Candidate]:
     for k, labels in zip(counts, _ward(points, counts), strict=True):
         yield Candidate("agglomerative", numbered(labels), lambda p, k=k: _ward(p, [k])[0])  # type: ignore[misc]
 
@@ -173,18 +175,18 @@ def _discriminant(rows: Array, labels: Array) -> Array:
     return numbered(labels)
 
 
-def _discriminant_from(points: Points, start: Candidate) -> Array:
+def _discriminant_from(points: SamplePoints, start: Candidate) -> Array:
     return _discriminant(points.rows, start.refit(points))
 
 
-def discriminants(points: Points, starts: list[Candidate]) -> Iterator[Candidate]:
+def discriminants(points: SamplePoints, starts: list[Candidate]) -> Iterator[Candidate]:
     """A mixture whose components share one covariance, which it can learn in all dimensions."""
     for start in starts:
         refit = functools.partial(_discriminant_from, start=start)
         yield Candidate("tied mixture", _discriminant(points.rows, start.labels), refit)
 
 
-def _spectral(points: Points, counts: list[int]) -> list[Array]:
+def _spectral(points: SamplePoints, counts: list[int]) -> list[Array]:
     # SciPy's solvers take time and memory to load, which a plain fit should not pay.
     from covey.methods.spectral.assignment import qr_labels
     from covey.methods.spectral.embedding import spectral_embedding
@@ -193,7 +195,7 @@ def _spectral(points: Points, counts: list[int]) -> list[Array]:
     return [qr_labels(vectors[:, :k])[points.of_row] for k in counts]
 
 
-def spectral(points: Points, counts: list[int]) -> Iterator[Candidate]:
+def spectral(points: SamplePoints, counts: list[int]) -> Iterator[Candidate]:
     """Fewer groups than the graph has components would be an arbitrary choice among them."""
     from covey.methods.spectral.embedding import graph_components
 
@@ -203,11 +205,11 @@ def spectral(points: Points, counts: list[int]) -> Iterator[Candidate]:
         yield Candidate("spectral", numbered(labels), lambda p, k=k: _spectral(p, [k])[0])  # type: ignore[misc]
 
 
-def _leiden(points: Points, resolution: float) -> Array:
+def _leiden(points: SamplePoints, resolution: float) -> Array:
     return leiden_labels(network_of(points.graph), resolution)[points.of_row]
 
 
-def leiden(points: Points, most: int) -> Iterator[Candidate]:
+def leiden(points: SamplePoints, most: int) -> Iterator[Candidate]:
     """From a resolution that parts almost nothing, until there are too many groups."""
     resolution, k = 1 / len(points.distinct) / 2, 0
     while k <= most and resolution < most:
@@ -218,7 +220,7 @@ def leiden(points: Points, most: int) -> Iterator[Candidate]:
         resolution *= constants.K_GROWTH ** (2 if resolution > 1 / 4 else 5)
 
 
-def _density(points: Points, settings: list[tuple[float, bool]]) -> Iterator[Array]:
+def _density(points: SamplePoints, settings: list[tuple[float, bool]]) -> Iterator[Array]:
     """For each least share of the rows and way to select; noise joins the nearest cluster."""
     rows, neighbours = points.distinct, points.neighbours
     tree = spanning_tree(rows, 1 + neighbours.indices.shape[1] // 2, neighbours=neighbours)
@@ -232,7 +234,7 @@ def _density(points: Points, settings: list[tuple[float, bool]]) -> Iterator[Arr
         yield labels[points.of_row] * (labels.max() > 0)
 
 
-def density(points: Points) -> Iterator[Candidate]:
+def density(points: SamplePoints) -> Iterator[Candidate]:
     least = constants.ROWS_PER_GROUP / len(points.distinct)
     shares = least * 2.0 ** np.arange(max(1, round(-math.log2(4 * least))))
     settings = [(share, leaves) for share in shares for leaves in (False, True)]
@@ -243,7 +245,7 @@ def density(points: Points) -> Iterator[Candidate]:
 def latent_classes(columns: Array, starts: list[Candidate]) -> Iterator[Candidate]:
     """From the columns themselves, if most are flags, categories or ratings.
 
-    Points have lost those columns, so a refit falls back on the method that gave the start.
+    The points have lost those columns, so a refit falls back on the method that gave the start.
     """
     if np.median(distinct_counts(columns)) > MAX_LEVELS:
         return

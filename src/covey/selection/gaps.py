@@ -4,7 +4,7 @@ import numpy as np
 
 from covey.kernels.tiles import Array
 from covey.selection import constants
-from covey.selection.sample import Points, Sample
+from covey.selection.sample import Sample, SamplePoints
 from covey.stats.valleys import valley_between
 
 
@@ -18,7 +18,7 @@ def _valley(left: Array, right: Array, contact: Array) -> float:
     return clearest
 
 
-def valleys(points: Points, labels: Array) -> Array:
+def valleys(points: SamplePoints, labels: Array) -> Array:
     """For each group, the valley to the one that it touches most, in standard errors.
 
     It is infinite if no row has a neighbour on the other side. Negative labels are noise.

@@ -14,7 +14,7 @@ from covey.methods.mixture.gaussians import Mixture
 from covey.methods.mixture.model import Components
 from covey.selection import constants
 from covey.selection.families import Candidate, mixture_from, numbered
-from covey.selection.sample import Points
+from covey.selection.sample import SamplePoints
 from covey.stats.valleys import valley_between
 
 
@@ -39,7 +39,7 @@ class _ComponentGraph:
     borders: list[tuple[int, int, float]]  # two components and their valley; the densest first
 
     @classmethod
-    def of(cls, mixture: Mixture, spread: Array, points: Points) -> Self:
+    def of(cls, mixture: Mixture, spread: Array, points: SamplePoints) -> Self:
         labels = Components.of(mixture).label(spread)
         sizes = np.bincount(labels, minlength=len(mixture.weights))
         # A few rows cannot show a valley, nor the lack of one.
@@ -87,16 +87,18 @@ def _best_and_finer(runs: list[EMRun], spread: Array, communities: list[Candidat
     """Thin curves that wind closely show only to very many components that start along them."""
     best = int(np.argmin([run.bic for run in runs]))
     fine = [each for each in communities if 2 * constants.ROWS_PER_GROUP * each.k <= len(spread)]
-    if fine and mixture_from(spread, fine[-1].labels).bic < runs[best].bic:
+    if fine and (probe := mixture_from(spread, fine[-1].labels)).bic < runs[best].bic:
         runs = [
-            mixture_from(spread, each.labels) for each in communities if 2 * each.k >= fine[-1].k
+            probe if each is fine[-1] else mixture_from(spread, each.labels)
+            for each in communities
+            if 2 * each.k >= fine[-1].k
         ]
         return sorted(runs, key=lambda run: run.bic)[:3]
     return runs[best::2][:3]
 
 
 def joined(
-    runs: list[EMRun], communities: list[Candidate], spread: Array, points: Points
+    runs: list[EMRun], communities: list[Candidate], spread: Array, points: SamplePoints
 ) -> Iterator[Candidate]:
     """A few good mixtures, each joined at every standard of proof."""
     rows = points.rows[:, : spread.shape[1]]
@@ -110,7 +112,7 @@ def joined(
             yield Candidate("joined mixture", labels, refit, mixture=(graph.mixture, clusters))
 
 
-def _rejoined(points: Points, start: Mixture, k: int) -> Array:
+def _rejoined(points: SamplePoints, start: Mixture, k: int) -> Array:
     """The components fitted again from where they were, and joined afresh into about k groups."""
     rows = np.ascontiguousarray(points.rows[:, : start.means.shape[1]])
     mixture = mixture_from(rows, numbered(Components.of(start).label(rows))).mixture

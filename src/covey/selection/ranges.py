@@ -85,9 +85,8 @@ def _table(
             for k, labels in zip(ks, labellings, strict=True)
         ]
     reference = assessment.reference.loss_shares(len(fits))
-    if not isinstance(
-        method, KMeansMethod
-    ):  # Distances shrink about as the roots of their squares.
+    if not isinstance(method, KMeansMethod):
+        # Distances shrink about as the roots of their squares.
         reference = np.sqrt(reference)
     own = np.maximum(np.divide(losses, losses[0] or 1), 1e-15)
     return {

@@ -30,7 +30,7 @@ _BYTES_PER_CELL = 80  # Drawing holds four times the sample, and makes some six 
 
 
 @dataclass(frozen=True)
-class Points:
+class SamplePoints:
     """Rows in a few dimensions. Copies count as one point, so that they do not pass for a group."""
 
     rows: Array  # (n, m), in random order
@@ -84,7 +84,7 @@ class Sample:
     rows: Any  # (n, d) float64 in the source's columns, or a SciPy matrix; of length 1 for cosine
     columns: Array  # those that vary, in an order that follows from their values
     projection: Projection  # from `rows` to the points
-    points: Points
+    points: SamplePoints
     metric: str
 
     @property
@@ -114,7 +114,7 @@ class Sample:
         origin, axes = self.projection.origin[self.columns], self.projection.axes[self.columns]
         return Projection(origin, axes)(spread_ties(self.varying_columns, flags))
 
-    def evened(self) -> Points:
+    def evened(self) -> SamplePoints:
         """Another view, with no steps in any column and the components' spreads halfway to equal.
 
         Real groups hang neither on rounding nor on how many columns say the same thing.
@@ -122,7 +122,7 @@ class Sample:
         return _points(self._spread(flags=True) / np.sqrt(self.points.rows.std(axis=0)))
 
     @cached_property
-    def measurements(self) -> Points | None:
+    def measurements(self) -> SamplePoints | None:
         """Where gaps mean something: with rounding undone, and without flags, which have one."""
         if (rows := self.varying_columns) is None:
             return self.points
@@ -224,6 +224,6 @@ def draw_shared_sample(source: Source, metric: str = "euclidean", seed: int = 0)
     return Sample(rows.take(back, axis=1), columns, projection, points, metric)
 
 
-def _points(projected: Array) -> Points:
+def _points(projected: Array) -> SamplePoints:
     """Rounded, so that copies stay equal and last digits settle no tie between neighbours."""
-    return Points.of(np.round(projected * 2**30) / 2**30)
+    return SamplePoints.of(np.round(projected * 2**30) / 2**30)

@@ -11,7 +11,7 @@ from covey.kernels.tiles import Array
 _READINGS = [(0.85, "highly stable"), (0.75, "stable"), (0.6, "doubtful"), (0, "not to be trusted")]
 UNJUDGED = -2
 # From rows to fit on, their weights and a seed: all rows' labels, or UNJUDGED where there are none.
-Refit = Callable[[Array, Array | None, int], Array]
+WeightedRefit = Callable[[Array, Array | None, int], Array]
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def _resample(
 def resampled_stability(
     labels: Array,
     k: int,
-    refit: Refit,
+    refit: WeightedRefit,
     rounds: int,
     seed: int,
     weights: Array | None = None,

@@ -9,7 +9,7 @@ from covey.scores.rand_index import rand_indices
 from covey.scores.silhouettes import silhouettes
 from covey.selection import constants
 from covey.selection.families import BOUNDED_KMEANS, Candidate
-from covey.selection.sample import Points
+from covey.selection.sample import SamplePoints
 
 _BY_GAPS = ("joined mixture", "hdbscan")
 # These only rework another family's groups, or noise makes them poor witnesses.
@@ -19,7 +19,7 @@ _NO_WITNESS = (*_BY_GAPS, BOUNDED_KMEANS)
 class Ballot:
     """Candidates, and how much each is like every other."""
 
-    def __init__(self, candidates: list[Candidate], points: Points) -> None:
+    def __init__(self, candidates: list[Candidate], points: SamplePoints) -> None:
         self.candidates, self.counts = candidates, np.array([each.k for each in candidates])
         some = points.telling[: int(constants.SAMPLE_ROWS) // 3]
         self.likeness = rand_indices([each.labels[some] for each in candidates]).clip(0)

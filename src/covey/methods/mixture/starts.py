@@ -99,9 +99,8 @@ def draw_centres(
 def _without_repeats(found: list[StartingCentres], stats: ColumnStats) -> list[StartingCentres]:
     distinct: dict[bytes, StartingCentres] = {}
     for centres in found:
-        rounded = ((centres.points - stats.means) / stats.scales).round(
-            6
-        ) + 0.0  # No negative zero.
+        rounded = ((centres.points - stats.means) / stats.scales).round(6)
+        rounded += 0.0  # No negative zero.
         distinct.setdefault(rounded[np.lexsort(rounded.T)].tobytes(), centres)
     return list(distinct.values())
 
@@ -126,9 +125,8 @@ def mixture_around(
     unit = (
         stats.deviations if centres.standardised else np.full_like(stats.scales, stats.scales.max())
     )
-    narrow = _uncorrelated(
-        centres.points, (1e-6 * unit) ** 2, kind
-    )  # No row is left in unobserved.
+    # So narrow that each row belongs wholly to its nearest centre.
+    narrow = _uncorrelated(centres.points, (1e-6 * unit) ** 2, kind)
     fit = yield from expectation_maximisation(source, narrow, floor, 1, measure=False)
     if stats.complete:
         return fit.mixture

@@ -17,15 +17,28 @@ COLUMNS = ("k", "reference_sse", *_HEADINGS)
 
 @dataclass(frozen=True)
 class Choice:
-    """The chosen `k` and the evidence for it. Printing it gives the table."""
+    """The chosen number of clusters and the evidence for it. Printing it gives the table.
+
+    Attributes
+    ----------
+    k : int
+        1 if the rows are like data with no groups.
+    runner_up : int or None
+        The next best supported k.
+    table : dict of str to list of float
+        The columns "k", "sse", "reference_sse" (on data with no groups), "silhouette",
+        "calinski_harabasz", "gap" and "bic". NaN where a score is undefined, as for k = 1.
+    models : mapping of int to estimator
+        A fitted estimator for each k in the table.
+    loss : str
+        What the column "sse" holds: "SSE", or "distance" where distances are summed unsquared.
+    """
 
     k: int
     runner_up: int | None
-    # Columns of equal length: k, sse, reference_sse (on data with no groups), silhouette,
-    # calinski_harabasz, gap and bic. NaN where a score is undefined, as for k = 1.
     table: dict[str, list[float]]
     models: Mapping[int, Any] = field(repr=False)
-    loss: str = "SSE"  # what the column sse holds: or "distance", where those are summed unsquared
+    loss: str = "SSE"
 
     @property
     def model(self) -> Any:

@@ -16,11 +16,21 @@ WeightedRefit = Callable[[Array, Array | None, int], Array]
 
 @dataclass(frozen=True)
 class Stability:
-    """Stable clusters are repeatable. That alone does not make them separate."""
+    """Stable clusters are repeatable. That alone does not make them separate.
 
-    jaccard: Array  # (k,) each cluster's mean overlap with its best match in a refit
-    confidence: Array  # (n,) the share of refits that put a row in the match of its cluster
-    labels: Array  # (n,) of the fit that was tested
+    Attributes
+    ----------
+    jaccard : ndarray of shape (n_clusters,)
+        Each cluster's mean overlap with its best match in a refit.
+    confidence : ndarray of shape (n_rows,)
+        The share of refits that put a row in the match of its cluster.
+    labels : ndarray of shape (n_rows,)
+        Those of the fit that was tested.
+    """
+
+    jaccard: Array
+    confidence: Array
+    labels: Array
 
     @property
     def readings(self) -> list[str]:

@@ -211,7 +211,7 @@ def test_a_killed_fit_resumes_to_the_same_answer(
     code = f"""
         import os, covey.cli.main, covey.cli.progress, covey.analysis.labelled_table
         covey.sources.budget.Budget.holds = lambda *_: False
-        covey.io.parquet.segment_bytes = lambda _: 1
+        covey.io.formats.parquet.segment_bytes = lambda _: 1
         covey.{target} = lambda *_: os._exit(0)
         covey.cli.main.run("cluster a.parquet -k 5 --no-report -o out".split())
     """

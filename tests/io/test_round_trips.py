@@ -111,7 +111,7 @@ def test_blocks_that_a_parser_types_and_blocks_of_text_agree(form, path, monkeyp
         text = frame.write_csv(separator=",;"[semicolons], decimal_comma=semicolons)
         text = text.replace('"5"" nail"', '5" nail') + "$1,2,x\n".replace(",", ",;"[semicolons])
     path.write_text(text)
-    monkeypatch.setattr("covey.io.text_blocks.BLOCK_BYTES", 2**13)
+    monkeypatch.setattr("covey.io.formats.text_blocks.BLOCK_BYTES", 2**13)
     monkeypatch.setattr("covey.io.table._HELD_BYTES", 0)
     found = scan(path, ["a", "n"]).source(1, None).rows
     np.testing.assert_array_equal(found, [*frame["a", "n"].rows(), (1, 2)])

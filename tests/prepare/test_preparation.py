@@ -193,7 +193,7 @@ def test_a_preparation_survives_json(rng):
 
 
 def test_the_sample_is_fair_and_the_same_in_any_format(tmp_path, monkeypatch, rng):
-    monkeypatch.setattr("covey.io.parquet.segment_bytes", lambda _: 1)
+    monkeypatch.setattr("covey.io.formats.parquet.segment_bytes", lambda _: 1)
     frame = pl.DataFrame({"a": np.sort(rng.normal(size=120_000)), "b": np.zeros(120_000)})
     frame[77_777, "b"] = 5
     frame.write_csv(tmp_path / "t.csv")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from covey import KMeans, analyze, scan
-from covey.io.delimited import DelimitedSegment
+from covey.io.formats.delimited import DelimitedSegment
 from covey.methods.kmeans.method import KMeansMethod
 from covey.sources.budget import Budget
 from covey.sources.stream import StreamSource

@@ -18,7 +18,7 @@ from covey.io.table import Table
 from covey.io.typed_rows import Resources
 from covey.methods.base import Fit
 from covey.methods.options import FitOptions
-from covey.prepare.log_choice import outputs_named
+from covey.prepare.logs.summary_choice import outputs_named
 from covey.prepare.names import columns_in
 from covey.prepare.planning import Plan, plan_table
 from covey.progress import Progress

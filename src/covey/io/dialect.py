@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from covey.errors import InputError
+from covey.io.formats.text_blocks import HEAD_BYTES, NOT_TEXT, detect_encoding, not_in_encoding
 from covey.io.limits import LONG_ROW, MAX_ROW_BYTES
 from covey.io.numbers import Mark
-from covey.io.text_blocks import HEAD_BYTES, NOT_TEXT, detect_encoding, not_in_encoding
 from covey.io.untidy.layout import HEAD_ROWS, Cells, Layout, find_layout, is_comment
 from covey.wording import option
 

@@ -13,19 +13,19 @@ from covey.errors import InputError
 from covey.forks import require_working_polars
 from covey.io.conforming import ConformingSegment, partition_cells
 from covey.io.containers import Listing, is_archive, locate, member_advice, unpack
-from covey.io.data_frames import open_frame
-from covey.io.delimited import open_delimited
 from covey.io.dialect import TextOptions
-from covey.io.json_lines import open_json_lines
+from covey.io.formats.data_frames import open_frame
+from covey.io.formats.delimited import open_delimited
+from covey.io.formats.json_lines import open_json_lines
+from covey.io.formats.npy import open_npy
+from covey.io.formats.parquet import open_parquet
+from covey.io.formats.statistical import STARTS, open_statistical
+from covey.io.formats.workbook import open_workbook
 from covey.io.limits import require_few_columns
 from covey.io.locations import Location, Paths
-from covey.io.npy import open_npy
-from covey.io.parquet import open_parquet
 from covey.io.segments import TableFile
 from covey.io.spool import Spool
-from covey.io.statistical import STARTS, open_statistical
 from covey.io.stored_types import plain_schema
-from covey.io.workbook import open_workbook
 from covey.sources.budget import Budget
 from covey.sources.threads import reduce_in_order
 

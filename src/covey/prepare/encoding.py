@@ -14,8 +14,8 @@ from covey.prepare.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, 
 from covey.prepare.encoders import TYPES, Encoder, Feature
 from covey.prepare.level_encoders import CategoryEncoder, FlagEncoder
 from covey.prepare.number_encoders import DateEncoder, DurationEncoder, NumberEncoder
-from covey.prepare.texts.encoders import SentenceEncoder, WordsEncoder
-from covey.prepare.vectors import CoordinateEncoder, VectorEncoder
+from covey.prepare.texts.text_encoders import SentenceEncoder, WordsEncoder
+from covey.prepare.vector_encoders import CoordinateEncoder, VectorEncoder
 
 ENCODERS: list[type[Encoder]] = [
     NumberEncoder,

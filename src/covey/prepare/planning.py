@@ -14,7 +14,8 @@ from covey.kernels.tiles import Array
 from covey.prepare.column_choice import ChosenColumns, choose_columns
 from covey.prepare.declarations import Declaration, declarations
 from covey.prepare.encoding import Encoding
-from covey.prepare.log_choice import (
+from covey.prepare.logs.roll_up import RollUp
+from covey.prepare.logs.summary_choice import (
     fit_roll_up,
     rolled_up_declarations,
     rolled_up_options,
@@ -24,7 +25,6 @@ from covey.prepare.names import Value, matches, respelt
 from covey.prepare.options import PrepareOptions as PrepareOptions
 from covey.prepare.preparation import Preparation, fit_preparation
 from covey.prepare.roles import Role
-from covey.prepare.roll_up import RollUp
 from covey.prepare.row_weights import weights_in
 
 

@@ -17,13 +17,13 @@ from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.prepare.encoding import Encoding, encoder_from_json
 from covey.prepare.imputation import find_donors
+from covey.prepare.logs.roll_up import RollUp
 from covey.prepare.options import PrepareOptions
 from covey.prepare.pca import ComponentProjection, fit_pca
-from covey.prepare.roll_up import RollUp
 from covey.prepare.row_weights import repeated, weights_in
 from covey.prepare.scaling import Clipping, Scaler, Scaling
-from covey.prepare.texts.encoders import SentenceEncoder
-from covey.prepare.vectors import directions
+from covey.prepare.texts.text_encoders import SentenceEncoder
+from covey.prepare.vector_encoders import directions
 from covey.sources.memory import as_plain
 from covey.stored import numbers
 from covey.wording import option

@@ -12,9 +12,9 @@ from covey.io.vectors import VECTOR_NAME
 from covey.prepare.column_sample import MOST_LEVELS, ColumnSample
 from covey.prepare.encoders import Encoder
 from covey.prepare.roles import Role
-from covey.prepare.texts.encoders import SentenceEncoder, WordsEncoder
+from covey.prepare.texts.text_encoders import SentenceEncoder, WordsEncoder
 from covey.prepare.texts.tokens import mean_words
-from covey.prepare.vectors import CoordinateEncoder, VectorEncoder, vector_columns
+from covey.prepare.vector_encoders import CoordinateEncoder, VectorEncoder, vector_columns
 from covey.wording import option
 
 TEXT = Role.of(WordsEncoder, "free text")

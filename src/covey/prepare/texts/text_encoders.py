@@ -19,7 +19,7 @@ from covey.prepare.encoders import Encoder
 from covey.prepare.texts.corpus import Corpus, filled_texts
 from covey.prepare.texts.sentence_model import SentenceModel, find_model, load_model
 from covey.prepare.texts.word_space import WordSpace, fit_word_space
-from covey.prepare.vectors import EmbeddingEncoder
+from covey.prepare.vector_encoders import EmbeddingEncoder
 from covey.stats.disclosure import FEW_ROWS
 from covey.wording import option
 

@@ -18,7 +18,7 @@ from covey.prepare.answers import YesNoEncoder
 from covey.prepare.encoders import Encoder
 from covey.prepare.encoding import encoder_from_json
 from covey.prepare.later_tables import profile_for
-from covey.prepare.log_tally import LogTally, tally_log
+from covey.prepare.logs.tally import LogTally, tally_log
 from covey.prepare.names import respelt
 from covey.stored import numbers
 from covey.wording import counted

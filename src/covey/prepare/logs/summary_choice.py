@@ -19,7 +19,8 @@ from covey.prepare.column_sample import ColumnSample
 from covey.prepare.column_uses import require_sound
 from covey.prepare.declarations import Declaration, declarations
 from covey.prepare.level_encoders import CategoryEncoder
-from covey.prepare.log_tally import LogTally, tally_log
+from covey.prepare.logs.roll_up import LogColumn, RollUp
+from covey.prepare.logs.tally import LogTally, tally_log
 from covey.prepare.names import matches
 from covey.prepare.number_encoders import DateEncoder, NumberEncoder
 from covey.prepare.options import PrepareOptions
@@ -30,7 +31,6 @@ from covey.prepare.roles import (
     require_declared_role,
     usable_role,
 )
-from covey.prepare.roll_up import LogColumn, RollUp
 from covey.stats.disclosure import fewest_to_name
 from covey.wording import option
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from covey.errors import InputError
 from covey.io.arrow import text_batch, text_schema
-from covey.io.cell_formats import as_shown, column_formats, elapsed_text, is_elapsed_time
 from covey.io.dialect import TextOptions
+from covey.io.formats.cell_formats import as_shown, column_formats, elapsed_text, is_elapsed_time
 from covey.io.limits import MAX_WORKBOOK_BYTES, is_too_sparse
 from covey.io.locations import Location
 from covey.io.segments import MemorySegment, TableFile

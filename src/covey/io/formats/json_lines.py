@@ -16,11 +16,17 @@ import pyarrow as pa
 from covey.errors import InputError
 from covey.io.arrow import text_batch, text_schema
 from covey.io.dialect import TextOptions
+from covey.io.formats.text_blocks import (
+    HEAD_BYTES,
+    count_byte,
+    detect_encoding,
+    row_blocks,
+    utf8_chunks,
+)
 from covey.io.limits import MAX_ROW_BYTES, is_too_sparse, require_few_columns
 from covey.io.locations import Location
 from covey.io.segments import CleanColumns, Segment, TableFile
 from covey.io.spool import Spool
-from covey.io.text_blocks import HEAD_BYTES, count_byte, detect_encoding, row_blocks, utf8_chunks
 from covey.io.untidy.layout import is_comment, unique_names
 from covey.kernels.tiles import Array
 from covey.sources.threads import one_ahead

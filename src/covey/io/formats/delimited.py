@@ -10,9 +10,7 @@ import pyarrow as pa
 from covey.errors import InputError
 from covey.io.arrow import text_batch, text_schema
 from covey.io.dialect import DISARMED, Dialect, TextOptions, find_dialect
-from covey.io.locations import Location
-from covey.io.segments import CleanColumns, MemorySegment, Segment, TableFile
-from covey.io.text_blocks import (
+from covey.io.formats.text_blocks import (
     HEAD_BYTES,
     after_last_line,
     block_bytes,
@@ -22,6 +20,8 @@ from covey.io.text_blocks import (
     row_blocks,
     utf8_chunks,
 )
+from covey.io.locations import Location
+from covey.io.segments import CleanColumns, MemorySegment, Segment, TableFile
 from covey.io.untidy.ragged import mended_rows
 from covey.io.untidy.tidying import RowFilter, RowNotes, without_spacers
 from covey.sources.budget import Budget

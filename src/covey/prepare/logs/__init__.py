@@ -1,0 +1,1 @@
+"""Logs, which have many rows for each id, rolled up to one."""

@@ -19,7 +19,7 @@ _UNITS = {  # in seconds
 _WORDED = "".join(rf"(?:(?<u{size}>{_AMOUNT}) ?(?:{unit})[t, ]*)?" for size, unit in _UNITS.items())
 _CLOCK = r"(?:\+?(?<first>\d+):(?<second>[0-5]\d)(?::(?<third>[0-5]\d))?(?<part>[.,]\d+)?)?"
 _DURATION = rf"(?i)^(?<minus>-)?(?:pt?)?{_WORDED}{_CLOCK}$"
-_LASTING = re.compile(
+_DURATION_NAME = re.compile(
     r"(?i)dur[aé]|dauer|elapsed|length|spent|taken|pace|lap|wait|delay|sleep|hours|minutes"
     r"|(run|talk|hold|handl|screen|finish|chip|net|total|resp|cycle|lead|up|down|mov|watch)"
     r"[a-z]*[ _.]?time|time[ _.]?(on|to|in)(\b|_)"
@@ -30,7 +30,7 @@ _SEPARATORS = [";", "|", "\n", ",", " "]
 NUMBERED = re.compile(r"\(?(\d\d?)\)?(?:\s*[-\u2013=:.)(\s]\s*([^\W\d].*?)\)?)?")
 
 
-def filled_texts(cells: pl.Series) -> pl.Series:
+def _filled(cells: pl.Series) -> pl.Series:
     text = cells.cast(pl.String).str.strip_chars()
     return text.filter(~is_missing(text))
 
@@ -54,14 +54,14 @@ def read_durations(cells: pl.Series, two_parts: int) -> pl.Series:
 
 def duration_unit(cells: pl.Series, name: str, asked: bool) -> int | None:
     """If the column holds durations: the seconds in the 1 of 1:30. Times of day need `asked`."""
-    text = filled_texts(cells.head(_MOST_CELLS))
+    text = _filled(cells.head(_MOST_CELLS))
     fitting = text.filter(text.str.contains(_DURATION) & text.str.contains(r"\d"))
     if not len(text) or 10 * len(fitting) < 9 * len(text):
         return None
     if fitting.str.contains(r"(?i)^[\d.,]+ ?[md]$|^(19|20)?\d0s$").all():  # metres; 3D; the 90s
         return None
     beyond_a_day = fitting.str.contains(r"(?i)[a-z]|^-|^(2[5-9]|[3-9]\d|\d{3,}):").any()
-    if not (asked or beyond_a_day or _LASTING.search(name)):
+    if not (asked or beyond_a_day or _DURATION_NAME.search(name)):
         return None
     return 60 if fitting.str.contains(r":.*:|:\d\d[.,]").any() else 3600
 
@@ -99,7 +99,7 @@ def choice_separator(cells: pl.Series) -> str | None:
         if text.str.contains(separator, literal=True).any():
             if separator == " " and not text.str.contains(r"^[\d ]*$").all():
                 continue
-            texts, counts = filled_texts(text).alias("cell").value_counts()
+            texts, counts = _filled(text).alias("cell").value_counts()
             if _are_sets([choices_in(cell, separator) for cell in texts], counts.to_list()):
                 return separator
     return None
@@ -107,7 +107,7 @@ def choice_separator(cells: pl.Series) -> str | None:
 
 def are_numbered_answers(cells: pl.Series) -> bool:
     """As 1 - Never, 2, 3, 4, 5 - Always."""
-    texts = filled_texts(cells.unique())
+    texts = _filled(cells.unique())
     found = list(filter(None, map(NUMBERED.fullmatch, texts.head(_MOST_STEPS))))
     distinct = len({match[1] for match in found}) == len(found)
     # A few answers, such as "Don't know", may have no number.

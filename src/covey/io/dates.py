@@ -37,33 +37,17 @@ _DATE = "|".join(
 _WRITTEN = rf"(?i)^((\p{{L}}{{2,10}}\.?,? )?({_DATE})((t|,? +(at )?){_TIME}( {_YEAR})?)?|{_TIME})$"
 _PACKED = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(T?\d{6}Z?)?$"
 _SAMPLE = 2000  # cells, which settle "nine in ten" to within about one percent
-_FORMATS = [
-    day + time
-    for day in (
-        *(gap.join(order) for gap in "-/." for order in (["%d", "%m", "%y"], ["%m", "%d", "%y"])),
-        *(gap.join(order) for gap in "-/." for order in (["%d", "%m", "%Y"], ["%m", "%d", "%Y"])),
-        *(
-            "%Y-%m-%d",
-            "%Y/%m/%d",
-            "%Y.%m.%d",
-            "%Y%m%d",
-            "%d %B %Y",
-            "%d-%b-%y",
-            "%d-%b-%Y",
-            "%B %d, %Y",
-        ),
-    )
-    for time in (
-        "",
-        " %H:%M",
-        " %H:%M:%S%.f",
-        "T%H:%M:%S%.f",
-        "T%H:%M:%S%.f%#z",
-        " %H:%M:%S%.f%#z",
-        " %I:%M %p",
-        " %I:%M:%S %p",
-    )
+_DAY_FORMATS = [
+    gap.join([*order, year])
+    for year in ("%y", "%Y")
+    for gap in "-/."
+    for order in (["%d", "%m"], ["%m", "%d"])
 ]
+_DAY_FORMATS += ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"]
+_DAY_FORMATS += ["%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%B %d, %Y"]
+_TIME_FORMATS = ["", " %H:%M", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z"]
+_TIME_FORMATS += [" %H:%M:%S%.f%#z", " %I:%M %p", " %I:%M:%S %p"]
+_FORMATS = [day + time for day in _DAY_FORMATS for time in _TIME_FORMATS]
 
 
 def holds_dates(cells: pl.Series) -> bool:

@@ -12,7 +12,8 @@ from covey.errors import InputError
 from covey.io.formats.text_blocks import HEAD_BYTES, NOT_TEXT, detect_encoding, not_in_encoding
 from covey.io.limits import LONG_ROW, MAX_ROW_BYTES
 from covey.io.numbers import Mark
-from covey.io.untidy.layout import HEAD_ROWS, Cells, Layout, find_layout, is_comment
+from covey.io.untidy.headers import Cells
+from covey.io.untidy.layout import HEAD_ROWS, Layout, find_layout, is_comment
 from covey.wording import option
 
 _LEAST_ROWS, _MOST_CELLS = 40, 2**15  # Fewer rows of a wide table are looked at; a judgement.
@@ -102,9 +103,8 @@ def _separator(lines: list[str]) -> str:
 def _only_within_cells(mark: str, rows: list[str]) -> bool:
     """Whether a header without the mark has the same commas as the rows, as over tags like a|b."""
     at = next((at for at, row in enumerate(rows) if mark in row), 0)
-    return at > 0 and {row.count(",") for row in rows[at : at + 5]} == {
-        rows[at - 1].count(",")
-    } != {0}
+    commas = rows[at - 1].count(",") if at else 0
+    return commas > 0 and all(row.count(",") == commas for row in rows[at : at + 5])
 
 
 def find_dialect(head: bytes, options: TextOptions) -> Dialect:

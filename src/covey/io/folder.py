@@ -17,7 +17,7 @@ from typing import IO, NamedTuple
 from covey.errors import InputError
 from covey.io.locations import Location
 from covey.io.locks import FileLock
-from covey.io.single_file import drafting, naming_failures
+from covey.io.single_file import drafting, naming_write_failures
 from covey.io.stand_in import behind_a_stand_in, remove_stand_in
 
 _LEDGER, _LOCK, _DRAFT = ".covey-files.json", ".covey-lock", ".covey-draft-"
@@ -51,7 +51,7 @@ def untouched_files(folder: Path) -> dict[str, Entry]:
     return {name: e for name, e in read_ledger(folder).items() if e.describes(folder / name)}
 
 
-def _settle(draft: Path) -> None:
+def _finish_or_undo(draft: Path) -> None:
     """Finish or undo a move, if one was begun. This too may be cut short and repeated."""
     folder, new = draft.parent, draft / "new"
     if not (draft / _LEDGER).exists():
@@ -75,7 +75,7 @@ def _clear_abandoned_drafts(folder: Path, own: Path | None = None) -> None:
         with contextlib.suppress(PermissionError):  # It is another user's.
             if (lock := FileLock(draft / _LOCK)).try_acquire():
                 lock.release()
-                _settle(draft)
+                _finish_or_undo(draft)
                 shutil.rmtree(draft)
     remove_stand_in(folder)
 
@@ -115,14 +115,14 @@ class OutputFolder:
     def writing(self, name: str, in_place_of: str | None = None) -> Iterator[IO[bytes]]:
         """It gets the permissions of the file that it replaces."""
         with (
-            naming_failures(self.path / name),
+            naming_write_failures(self.path / name),
             drafting(self._draft / "new" / name, self.path / (in_place_of or name)) as file,
         ):
             yield file
 
     def write_now(self, name: str, content: bytes) -> None:
         """A hidden working file, which is no part of the result."""
-        with naming_failures(self.path / name):
+        with naming_write_failures(self.path / name):
             with drafting(self._draft / "partial", self.path / name) as file:
                 file.write(content)
             (self._draft / "partial").replace(self.path / name)
@@ -130,7 +130,7 @@ class OutputFolder:
     @contextlib.contextmanager
     def alone(self) -> Iterator[None]:
         """No other run changes the folder meanwhile."""
-        with naming_failures(self.path), FileLock(self._draft.parent / _LOCK):
+        with naming_write_failures(self.path), FileLock(self._draft.parent / _LOCK):
             _clear_abandoned_drafts(self._draft.parent, self._draft)
             yield
 
@@ -162,13 +162,13 @@ class OutputFolder:
         draft = folder / self._draft.name
         try:
             for name in old:
-                with naming_failures(self.path / name):  # On Windows, if it is open in Excel.
+                with naming_write_failures(self.path / name):  # On Windows, if it is open in Excel.
                     (folder / name).replace(draft / "old" / name)
             for name in new:
-                with naming_failures(self.path / name):
+                with naming_write_failures(self.path / name):
                     (draft / "new" / name).replace(folder / name)
         finally:
-            _settle(draft)
+            _finish_or_undo(draft)
 
 
 def _same_file(path: Path, other: str) -> bool:
@@ -185,7 +185,7 @@ def _existing(path: Path) -> Iterator[None]:
     if not (nearest := upwards[len(missing)]).is_dir() or not os.access(nearest, os.W_OK):
         raise OSError(f"Cannot write in {path}: {nearest} is not a writable folder.")
     try:
-        with naming_failures(path):
+        with naming_write_failures(path):
             path.mkdir(parents=True, exist_ok=True)
         yield
     finally:
@@ -202,7 +202,7 @@ def output_folder(path: Path, result: str) -> Iterator[OutputFolder]:
     running = FileLock(draft / _LOCK)
     with _existing(path):
         try:
-            with naming_failures(path), FileLock(place / _LOCK):
+            with naming_write_failures(path), FileLock(place / _LOCK):
                 _clear_abandoned_drafts(place)
                 if draft.exists():
                     raise InputError(

@@ -21,7 +21,7 @@ from covey.errors import InputError
 from covey.wording import URL_QUERY, URL_USER, without_credentials
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-_PATIENCE_SECONDS = 600  # of silence from a server, which may be making an export; a judgement
+_TIMEOUT_SECONDS = 600  # of silence from a server, which may be making an export; a judgement
 # How each format starts, by its specification, and fsspec's name for it.
 _COMPRESSIONS = {
     rb"\x1f\x8b": "gzip",
@@ -152,5 +152,5 @@ def _local_copy(location: Location) -> str:
         else:
             from covey.io.web import fetch  # Its library is slow to import.
 
-            fetch(location.path, copy, _PATIENCE_SECONDS, location.store.storage_options)
+            fetch(location.path, copy, _TIMEOUT_SECONDS, location.store.storage_options)
     return path

@@ -73,7 +73,7 @@ def is_missing(cells: pl.Series) -> pl.Series:
 
 
 @dataclass(frozen=True)
-class _Readings:
+class _ParsedCells:
     """With an entry for each cell."""
 
     filled: Array
@@ -86,7 +86,7 @@ class _Readings:
         return iter(vars(self).values())
 
 
-def _in_any_spelling(cells: pl.Series, bounds: bool) -> _Readings:
+def _in_any_spelling(cells: pl.Series, bounds: bool) -> _ParsedCells:
     _, bare, parsers = _expressions()
     texts, which = distinct_texts(cells.to_arrow())
     texts = texts.set(texts.str.strip_chars().str.len_bytes() > _LONGEST_VALUE, "long text")
@@ -97,10 +97,10 @@ def _in_any_spelling(cells: pl.Series, bounds: bool) -> _Readings:
     bound = (unbound != texts).to_numpy() & ~np.isnan(values).all(axis=1)
     percent = texts.str.contains("%", literal=True).to_numpy()
     parts = ~is_missing(texts).to_numpy(), *values.T, bound, percent
-    return _Readings(*(part[which] for part in parts))
+    return _ParsedCells(*(part[which] for part in parts))
 
 
-def _read(cells: pl.Series, bounds: bool = False) -> _Readings:
+def _read(cells: pl.Series, bounds: bool = False) -> _ParsedCells:
     """Polars' cast reads the plain cells, which are most."""
     point, comma = (cells.str.contains(mark, literal=True).to_numpy() for mark in ".,")
     pointed = cells.str.replace(",", ".", literal=True) if comma.any() else cells
@@ -108,7 +108,7 @@ def _read(cells: pl.Series, bounds: bool = False) -> _Readings:
     thousands = np.full(len(cells), np.nan)
     ambiguous = cells.str.contains(_AMBIGUOUS).to_numpy()
     thousands[ambiguous] = np.round(1000 * values[ambiguous])
-    found = _Readings(
+    found = _ParsedCells(
         (cells != "").to_numpy(writable=True),
         np.where(comma, thousands, values),
         np.where(point, thousands, values),

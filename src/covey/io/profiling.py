@@ -1,10 +1,8 @@
 """A table's profile: the type of each column, judged on all rows, and a sample of the rows."""
 
-import contextlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -29,9 +27,7 @@ from covey.io.numbers import Mark, NonNumbers, NumberEvidence, common_mark
 from covey.io.row_sample import ROW_BITS
 from covey.io.segments import CleanColumns
 from covey.io.table import Table
-from covey.io.type_choice import MOST_WORDS as MOST_WORDS
-from covey.io.type_choice import WantedTypes as WantedTypes
-from covey.io.type_choice import choose_types, clean_columns
+from covey.io.type_choice import WantedTypes, choose_types, clean_columns
 from covey.io.typed_rows import Resources, RowRange, TypedRows, stored_ranges
 from covey.io.vectors import is_number_list, vector_width
 from covey.kernels.tiles import Array
@@ -39,7 +35,7 @@ from covey.wording import option
 
 SAMPLE_ROWS = 50_000  # A share is then known to within half a percent, 19 times in 20.
 # Judgements, all of them.
-_SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**25, 2000  # Wide rows get a smaller sample.
+SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**25, 2000  # Wide rows get a smaller sample.
 _LEAST_OF_LONG_ROWS = 400
 _HEAD_ROWS, _HEAD_CELLS = 2000, 2**16  # that give the first guess at the types
 _LEAST_HEAD_ROWS = 20
@@ -86,7 +82,7 @@ class TableProfile:
 
     def thinned(self, width: int) -> "TableProfile":
         """With a sample as small as it would be if the table had `width` columns."""
-        size = max(_LEAST_SAMPLE // 2, int(_sample_share(self.resources) * _SAMPLE_CELLS / width))
+        size = max(_LEAST_SAMPLE // 2, int(_sample_share(self.resources) * SAMPLE_CELLS / width))
         if width <= self.sample.num_columns or size >= self.sample.num_rows:
             return self
         kept = np.sort(np.random.default_rng(0).permutation(self.sample.num_rows)[:size])
@@ -123,15 +119,6 @@ class TableProfile:
                 f"Column {name!r} of {table.name} has {cell!r}, where the mark could be decimal or "
                 f"separate thousands. Give {option('decimal')} to name the decimal mark."
             )
-
-
-def _first_rows(table: Table, columns: list[str]) -> pa.RecordBatch:
-    for segment in (segment for file in table.files for segment in file.segments):
-        batches: Any = (batch for batch in segment.batches(columns) if batch.num_rows)
-        with contextlib.closing(batches):
-            if first := next(batches, None):
-                return first
-    raise InputError(f"{table.name} has no rows.")
 
 
 def _is_readable(stored: pa.DataType) -> bool:
@@ -195,7 +182,7 @@ def profile_table(
     fields = [f for f in table.schema if _is_readable(f.type) and (cheap or f.name in wanted)]
     lists = [f.name for f in table.schema if f.name in wanted and is_number_list(f.type)]
     if lists and find_vectors:
-        wanted = {**wanted, **_vectors_in(_first_rows(table, lists), wanted, named)}
+        wanted = {**wanted, **_vectors_in(table.first_rows(lists), wanted, named)}
     vectors = [f for f in table.schema if isinstance(wanted.get(f.name), Vectors)]
     fields += [field for field in vectors if is_number_list(field.type)]
     columns = [field.name for field in fields]
@@ -205,11 +192,11 @@ def profile_table(
     if not columns:
         raise InputError(f"{table.name} has no usable column.")
     _require_room(resources, len(columns), 0)
-    first = _first_rows(table, columns)
+    first = table.first_rows(columns)
     if find_vectors:
         wanted = {**wanted, **_vectors_in(first, wanted, named)}
     share = _sample_share(resources)
-    most_rows = min(most_rows, int(share * max(_LEAST_SAMPLE, _SAMPLE_CELLS // len(columns))))
+    most_rows = min(most_rows, int(share * max(_LEAST_SAMPLE, SAMPLE_CELLS // len(columns))))
     row_bytes = first.nbytes / first.num_rows
     while most_rows > _LEAST_OF_LONG_ROWS and most_rows * row_bytes > share * _SAMPLE_BYTES:
         most_rows //= 2

@@ -1,5 +1,6 @@
 """What every file format provides: a schema, and segments that give Arrow batches."""
 
+import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -44,6 +45,11 @@ class Segment(ABC):
     @abstractmethod
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """The cells, in types that Polars can hold."""
+
+    def first_rows(self, columns: Sequence[str]) -> pa.RecordBatch | None:
+        """Some of them, if there are any."""
+        with contextlib.closing(batch for batch in self.batches(columns)) as batches:
+            return next(filter(len, batches), None)
 
     def stored_batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """The cells as they are to be written back."""

@@ -25,7 +25,7 @@ def claim_file(path: Path, suffixes: Collection[str], inputs: Sequence[str] = ()
 
 
 @contextlib.contextmanager
-def naming_failures(target: Path) -> Iterator[None]:
+def naming_write_failures(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -62,7 +62,7 @@ def write_whole(path: Path, content: bytes) -> None:
     target = path.resolve()  # A link stays a link.
     draft = target.with_name(f".covey.{os.urandom(8).hex()}.partial")
     try:
-        with naming_failures(path):
+        with naming_write_failures(path):
             with drafting(draft, target) as file:
                 file.write(content)
             draft.replace(target)

@@ -60,7 +60,7 @@ def plain_type(field: pa.Field) -> pa.DataType:
 
 
 def plain_schema(stored: pa.Schema) -> pa.Schema:
-    odd = {kind for kind in set(map(str, stored.types)) if kind not in ("double", "large_string")}
+    odd = set(map(str, stored.types)) - {"double", "large_string"}
     return pa.schema((f.name, plain_type(f)) for f in stored) if odd else stored
 
 

@@ -23,7 +23,7 @@ from covey.io.formats.statistical import STARTS, open_statistical
 from covey.io.formats.workbook import open_workbook
 from covey.io.limits import require_few_columns
 from covey.io.locations import Location, Paths
-from covey.io.segments import TableFile
+from covey.io.segments import Segment, TableFile
 from covey.io.spool import Spool
 from covey.io.stored_types import plain_schema
 from covey.sources.budget import Budget
@@ -77,25 +77,42 @@ class Table:
         ]
 
     @property
+    def segments(self) -> list[Segment]:
+        return [segment for file in self.files for segment in file.segments]
+
+    @property
     def stored_rows(self) -> int:
         """As far as the files tell without being parsed: text counts as none."""
-        return sum(segment.n_rows for file in self.files for segment in file.segments)
+        return sum(segment.n_rows for segment in self.segments)
+
+    @property
+    def first_names(self) -> str:
+        """Of the columns, for a message."""
+        return ", ".join(map(repr, self.schema.names[:20]))
 
     def require_columns(self, names: Sequence[str]) -> None:
         known = set(self.schema.names)
         if absent := [name for name in names if name not in known]:
-            there = ", ".join(map(repr, self.schema.names[:20]))
             more = f" (nor {', '.join(map(repr, absent[1:9]))})" if absent[1:] else ""
-            raise InputError(f"{self.name} has no column {absent[0]!r}{more}. It has {there}.")
+            raise InputError(
+                f"{self.name} has no column {absent[0]!r}{more}. It has {self.first_names}."
+            )
+
+    def first_rows(self, columns: list[str]) -> pa.RecordBatch:
+        """Some of them, and at least one."""
+        for segment in self.segments:
+            if first := segment.first_rows(columns):
+                return first
+        raise InputError(f"{self.name} has no rows.")
 
     def batches(self, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
         """Every row, in order; in these columns, or else all."""
-        for segment in (segment for file in self.files for segment in file.segments):
+        for segment in self.segments:
             yield from segment.batches(columns or self.schema.names)
 
     def stored_batches(self) -> Iterator[pa.RecordBatch]:
         """The same, with every cell as it is to be written back."""
-        for segment in (segment for file in self.files for segment in file.segments):
+        for segment in self.segments:
             yield from segment.stored_batches(self.schema.names)
 
 

@@ -103,7 +103,7 @@ def clean_columns(
 ) -> CleanColumns:
     """The columns of text for which a parser's own numbers are sure to be the same as ours."""
     marks = {name: t.mark for name, t in types.items() if isinstance(t, Numbers)}
-    held = all(isinstance(each, MemorySegment) for file in table.files for each in file.segments)
+    held = all(isinstance(each, MemorySegment) for each in table.segments)
     if table.format != "text" or held or not marks:
         return CleanColumns()
     separator = table.files[0].separator

@@ -18,7 +18,7 @@ def _checksums(table: Table) -> list[object]:
     def of_segment(segment: Segment) -> list[object]:
         return [zlib.crc32(batch.serialize()) for batch in segment.batches(table.schema.names)]
 
-    segments = table.files[0].segments
+    segments = table.segments
     return reduce_in_order(of_segment, segments, operator.iadd) if segments else []
 
 

@@ -11,10 +11,10 @@ import fsspec
 
 
 def fetch(
-    url: str, into: IO[bytes], patience: float, options: Mapping[str, Any], **watching: Any
+    url: str, into: IO[bytes], seconds: float, options: Mapping[str, Any], **watching: Any
 ) -> None:
-    """`patience` is in seconds of silence. Errors repeat nothing that the server said."""
-    timeout = aiohttp.ClientTimeout(sock_connect=patience, sock_read=patience)
+    """Gives up after `seconds` of silence. Errors repeat nothing that the server said."""
+    timeout = aiohttp.ClientTimeout(sock_connect=seconds, sock_read=seconds)
     client = {"timeout": timeout, "trust_env": True, **options.get("client_kwargs", {})}
     # A signed URL is valid only with its escapes exactly as they were given.
     store = fsspec.filesystem("http", **{**options, "client_kwargs": client, "encoded": True})

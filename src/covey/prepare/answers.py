@@ -3,8 +3,9 @@
 import functools
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +25,7 @@ from covey.prepare.words import is_missing_word, truth, word_code
 from covey.stored import numbers
 
 
-def _by_cell(cells: pa.Array, meaning: Any, width: int = 1) -> Array:
+def _by_cell(cells: pa.Array, meaning: Callable[[str], Any], width: int = 1) -> Array:
     """(n, width): `meaning` is asked once for each different cell that is not missing."""
     texts, which = distinct_texts(cells)
     table = np.full((len(texts), width), np.nan)
@@ -125,9 +126,8 @@ class ChoicesEncoder(CategoryEncoder):
         return super().to_json() | {"separator": self.separator}
 
     @classmethod
-    def from_json(cls, saved: Any) -> Encoder:
-        encoder: Any = super().from_json(saved)
-        return replace(encoder, separator=str(saved["separator"]))
+    def from_json(cls, saved: Any) -> Self:
+        return replace(super().from_json(saved), separator=str(saved["separator"]))
 
 
 @dataclass(frozen=True)
@@ -182,8 +182,7 @@ class ScaleEncoder(NumberEncoder):
         return super().to_json() | {"places": self.places}
 
     @classmethod
-    def from_json(cls, saved: Any) -> Encoder:
-        encoder: Any = super().from_json(saved)
-        return replace(
-            encoder, places=tuple(numbers(saved["places"], len(encoder.levels)).tolist())
-        )
+    def from_json(cls, saved: Any) -> Self:
+        encoder = super().from_json(saved)
+        places = numbers(saved["places"], len(encoder.levels))
+        return replace(encoder, places=tuple(places.tolist()))

@@ -10,7 +10,8 @@ import polars as pl
 
 from covey.io.column_types import Dates, Numbers, Verbatim
 from covey.io.compound import choice_separator
-from covey.io.profiling import MOST_WORDS, TableProfile
+from covey.io.profiling import TableProfile
+from covey.io.type_choice import MOST_WORDS
 from covey.kernels.tiles import Array
 from covey.prepare.declarations import Declaration
 from covey.prepare.missing_codes import find_missing_codes

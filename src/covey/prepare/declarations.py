@@ -20,9 +20,8 @@ class Declaration:
     role: str | None = None
     order: tuple[str, ...] = ()  # a scale's levels, from the lowest
     missing_codes: tuple[float, ...] = ()
-    computed: bool = (
-        False  # whether rolling a log up gave it, so that none of its numbers is a code
-    )
+    # Whether rolling a log up gave it, so that none of its numbers is a code.
+    computed: bool = False
 
     def wanted_type(self, table: Table, name: str) -> WantedType:
         if self.order or self.role in ("set", "text"):

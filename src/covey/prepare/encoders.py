@@ -6,7 +6,7 @@ To add a role, write its encoder, list it in encoding.py, and give it a rule in 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -194,7 +194,7 @@ class Encoder(ABC):
         }
 
     @classmethod
-    def from_json(cls, saved: Any) -> "Encoder":
+    def from_json(cls, saved: Any) -> Self:
         levels, rare = tuple(saved["levels"]), tuple(saved["rare"])
         codes = tuple(float(numbers(code)) for code in saved["missing_codes"])
         encoder = cls(saved["name"], TYPES[saved["kind"]], levels, rare, codes)

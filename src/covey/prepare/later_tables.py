@@ -1,8 +1,9 @@
 """Reading a later table's columns as the fitted table's were read."""
 
 from covey.errors import InputError
-from covey.io.profiling import TableProfile, WantedTypes, profile_table
+from covey.io.profiling import TableProfile, profile_table
 from covey.io.table import Table
+from covey.io.type_choice import WantedTypes
 from covey.io.typed_rows import Resources
 
 _SAMPLE_ROWS = 20_000  # enough to tell a shift of a thirtieth of a deviation

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.io.column_types import (
-    TypedBatch,
-)
-from covey.io.profiling import MOST_WORDS, TableProfile
+from covey.io.column_types import TypedBatch
+from covey.io.profiling import TableProfile
+from covey.io.type_choice import MOST_WORDS
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import ColumnSample, number_text
 from covey.prepare.encoders import Encoder, Feature

@@ -11,7 +11,6 @@ from covey.errors import InputError
 from covey.io.table import Table
 
 Value = TypeVar("Value")
-_MOST_LISTED = 20  # as in a table's own message about a missing column
 
 
 def matches(pattern: str, names: Collection[str]) -> list[str]:
@@ -30,8 +29,9 @@ def columns_in(table: Table, patterns: Iterable[str]) -> list[str]:
     found = []
     for pattern in patterns:
         if not (matched := matches(pattern, names)):
-            there = ", ".join(map(repr, table.schema.names[:_MOST_LISTED]))
-            raise InputError(f"No column of {table.name} matches {pattern!r}. It has {there}.")
+            raise InputError(
+                f"No column of {table.name} matches {pattern!r}. It has {table.first_names}."
+            )
         found += matched
     return list(dict.fromkeys(found))
 
@@ -43,7 +43,7 @@ def by_column(table: Table, given: Mapping[str, Value]) -> dict[str, Value]:
     return {name: given[pattern] for pattern in patterns for name in columns_in(table, [pattern])}
 
 
-def _gist(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\s_.]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
@@ -54,6 +54,10 @@ def respelt(wanted: Sequence[str], present: Collection[str]) -> dict[str, str]:
     """
     present, spare = set(present), defaultdict(list)
     for name in present.difference(wanted):
-        spare[_gist(name)].append(name)
+        spare[_normalised(name)].append(name)
     absent = (name for name in wanted if name not in present)
-    return {name: spare.pop(_gist(name))[0] for name in absent if len(spare[_gist(name)]) == 1}
+    return {
+        name: spare.pop(_normalised(name))[0]
+        for name in absent
+        if len(spare[_normalised(name)]) == 1
+    }

@@ -4,17 +4,11 @@ import math
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from covey.io.column_types import (
-    ColumnType,
-    Dates,
-    Durations,
-    Numbers,
-    TypedBatch,
-)
+from covey.io.column_types import ColumnType, Dates, Durations, Numbers, TypedBatch
 from covey.io.profiling import TableProfile
 from covey.io.type_choice import WantedType
 from covey.kernels.tiles import Array
@@ -58,9 +52,8 @@ class NumberEncoder(Encoder):
         if not self.magnitude or self.percent == _has_percent_signs(profile, self.name):
             return self
         size, factor = _magnitude(self._known(profile.typed_sample)), 100 if self.percent else 0.01
-        nearer = size and abs(math.log(factor * size / self.magnitude)) < abs(
-            math.log(size / self.magnitude)
-        )
+        ratio = size / self.magnitude
+        nearer = ratio and abs(math.log(factor * ratio)) < abs(math.log(ratio))
         return replace(self, factor=factor) if nearer else self
 
     @cached_property
@@ -71,10 +64,11 @@ class NumberEncoder(Encoder):
         return super().to_json() | {"percent": self.percent, "magnitude": self.magnitude}
 
     @classmethod
-    def from_json(cls, saved: Any) -> Encoder:
-        encoder: Any = super().from_json(saved)
+    def from_json(cls, saved: Any) -> Self:
         magnitude = abs(float(numbers(saved["magnitude"])))
-        return replace(encoder, percent=bool(saved["percent"]), magnitude=magnitude)
+        return replace(
+            super().from_json(saved), percent=bool(saved["percent"]), magnitude=magnitude
+        )
 
     @property
     def features(self) -> list[Feature]:
@@ -159,6 +153,5 @@ class DurationEncoder(NumberEncoder):
         return super().to_json() | {"two_parts": self.two_parts}
 
     @classmethod
-    def from_json(cls, saved: Any) -> Encoder:
-        encoder: Any = super().from_json(saved)
-        return replace(encoder, two_parts=int(saved["two_parts"]))
+    def from_json(cls, saved: Any) -> Self:
+        return replace(super().from_json(saved), two_parts=int(saved["two_parts"]))

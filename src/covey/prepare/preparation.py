@@ -11,8 +11,9 @@ import numpy as np
 from covey.errors import InputError
 from covey.io.column_types import TypedBatch
 from covey.io.dialect import TextOptions
-from covey.io.profiling import TableProfile, WantedTypes
+from covey.io.profiling import TableProfile
 from covey.io.table import Table
+from covey.io.type_choice import WantedTypes
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
 from covey.prepare.encoding import Encoding, encoder_from_json

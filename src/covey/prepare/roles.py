@@ -221,10 +221,7 @@ def _tick_box(column: ColumnSample) -> Role | None:
 
 def _yes_or_no(column: ColumnSample) -> Role | None:
     if column.numeric:
-        fits = column.n_distinct == 2 and [level.code for level in column.levels] in (
-            [0, 1],
-            [1, 0],
-        )
+        fits = column.n_distinct == 2 and {level.code for level in column.levels} == {0, 1}
     else:
         fits = column.n_distinct <= _ENOUGH and {truth(t.text) for t in column.levels} == {0, 1}
     return Role.of(YesNoEncoder, "two values") if fits else None

@@ -4,13 +4,12 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.io.column_types import TypedBatch
-from covey.io.profiling import SAMPLE_ROWS, TableProfile
+from covey.io.profiling import SAMPLE_CELLS, SAMPLE_ROWS, TableProfile
 from covey.kernels.tiles import Array
 from covey.sources.base import UNWEIGHTED
 from covey.sources.sampling import positions_along_a_line, repeats
 from covey.wording import option
 
-_MOST_CELLS = 2**21  # in the repeated rows, as in a profile's sample
 _HEAVIEST = 1e15  # Sums of whole numbers stay exact up to about here.
 
 
@@ -45,7 +44,7 @@ def repeated(features: Array, weights: Array) -> Array:
     # Along a line through the rows, their order in the table does not decide how counts round.
     order = positions_along_a_line(np.nan_to_num(features, posinf=0, neginf=0)).argsort()
     order = order[weights[order] > 0]
-    weights, most = weights[order], min(SAMPLE_ROWS, _MOST_CELLS // features.shape[1])
+    weights, most = weights[order], min(SAMPLE_ROWS, SAMPLE_CELLS // features.shape[1])
     if (weights % 1).any():
         weights = weights / weights.sum() * most
     return features[order[repeats(weights, max(most, len(order)))]]

@@ -28,17 +28,19 @@ _STRENGTHS = {
 }
 _DENIALS = {-6: "not at all|not .* at all", -2: "not (very|so|too|really)", -3: "not"}
 _OPPOSITES = {
-    **{"bad": "good", "poor": "good", "difficult": "easy", "hard": "easy", "worse": "better"},
-    **{
-        "negative": "positive",
-        "false": "true",
-        "oppose": "support",
-        "less": "more",
-        "sad": "happy",
-    },
+    "bad": "good",
+    "poor": "good",
+    "difficult": "easy",
+    "hard": "easy",
+    "worse": "better",
+    "negative": "positive",
+    "false": "true",
+    "oppose": "support",
+    "less": "more",
+    "sad": "happy",
 }
 # From the lowest. Words between bars are the same step.
-_LADDERS = {
+_KNOWN_SCALES = {
     "how often": "never, almost never|hardly ever|very rarely, rarely|seldom, once in a while, "
     "occasionally, sometimes|some of the time, about half the time, fairly often, "
     "often|frequently, very often|very frequently, usually|most of the time, almost always, "
@@ -107,15 +109,15 @@ def _on_one_stem(answers: dict[str, str]) -> Scale | None:
 
 
 @functools.cache
-def _steps(ladder: str) -> dict[str, int]:
-    steps = enumerate(_LADDERS[ladder].split(", "), 1)
+def _steps(scale: str) -> dict[str, int]:
+    steps = enumerate(_KNOWN_SCALES[scale].split(", "), 1)
     return {word: step for step, words in steps for word in words.split("|")}
 
 
 def _in_words(answers: dict[str, str]) -> Scale | None:
     if found := _on_one_stem(answers):
         return found
-    for name in _LADDERS:
+    for name in _KNOWN_SCALES:
         if set(answers.values()) <= _steps(name).keys():
             return name, {text: _steps(name)[plain] for text, plain in answers.items()}
     return None
@@ -147,6 +149,10 @@ def positions(scale: Scale, alike: Sequence[Scale]) -> dict[str, float]:
         # A longer scale has two more steps or over; with one more, this is the same.
         if len(other - set(strengths.values())) == 1 and steps <= other:
             steps = other
-    if name not in _LADDERS and _DENIALS.keys().isdisjoint(steps - {-2, -3}) and min(steps) < 0:
+    if (
+        name not in _KNOWN_SCALES
+        and _DENIALS.keys().isdisjoint(steps - {-2, -3})
+        and min(steps) < 0
+    ):
         steps |= {-step for step in steps}
     return {text: sorted(steps).index(strength) + 1.0 for text, strength in strengths.items()}

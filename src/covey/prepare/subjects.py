@@ -134,6 +134,6 @@ def fit_role(
     if role is TEXT and text_model:
         return SentenceEncoder.named(text_model, column)
     encoder = role.fit(column)
-    return (
-        replace(encoder, among=len(vectors)) if isinstance(encoder, CoordinateEncoder) else encoder
-    )
+    if isinstance(encoder, CoordinateEncoder):
+        return replace(encoder, among=len(vectors))
+    return encoder

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -84,11 +84,10 @@ class EmbeddingEncoder(Encoder):
         return super().to_json() | {"width": self.width}
 
     @classmethod
-    def from_json(cls, saved: Any) -> Encoder:
+    def from_json(cls, saved: Any) -> Self:
         if not 0 < (width := int(saved["width"])) <= MAX_COLUMNS:
             raise InputError("a column is not described in full")
-        encoder: Any = super().from_json(saved)
-        return replace(encoder, width=width)
+        return replace(super().from_json(saved), width=width)
 
 
 class VectorEncoder(EmbeddingEncoder):

@@ -14,21 +14,8 @@ from covey.kernels.tiles import Array
 
 _YES = {"1", "1.0", "true", "t", "yes", "y", "checked", "selected", "ja", "oui", "si", "sí", "sim"}
 _YES |= {"wahr", "vrai", "verdadero"}
-_NO = {
-    "0",
-    "0.0",
-    "false",
-    "f",
-    "no",
-    "n",
-    "unchecked",
-    "not selected",
-    "nein",
-    "non",
-    "não",
-    "nee",
-}
-_NO |= {"falsch", "faux", "falso"}
+_NO = {"0", "0.0", "false", "f", "no", "n", "unchecked", "not selected", "nein", "non", "não"}
+_NO |= {"nee", "falsch", "faux", "falso"}
 
 
 def truth(text: str) -> float:

@@ -21,11 +21,8 @@ def require_finite(block: Block) -> None:
     finite = np.isfinite(stored_values(block.rows))
     if not finite.all():
         value, place = _place(block, int(finite.argmin()))
-        kind = (
-            ("an empty cell or NaN" if block.naming.file else "NaN")
-            if np.isnan(value)
-            else "infinity"
-        )
+        missing = "an empty cell or NaN" if block.naming.file else "NaN"
+        kind = missing if np.isnan(value) else "infinity"
         raise InputError(
             f"Input contains {kind} at {place}. "
             "Fill such cells, or leave out their rows or columns."

@@ -26,7 +26,7 @@ _FAN_IN = 32  # results that one task, or the client, merges
 
 
 @dataclass(frozen=True)
-class Reading:
+class BlockReader:
     """How a worker turns a part into blocks."""
 
     k: int
@@ -39,26 +39,26 @@ class Reading:
 class _Held:
     """A part's blocks in a worker's memory, with their caches. A copy starts without those."""
 
-    def __init__(self, part: Part, reading: Reading) -> None:
-        self.blocks = list(reading.blocks(part))
-        self._part, self._reading = part, reading
+    def __init__(self, part: Part, reader: BlockReader) -> None:
+        self.blocks = list(reader.blocks(part))
+        self._part, self._reader = part, reader
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Held, (self._part, self._reading)
+        return _Held, (self._part, self._reader)
 
     def __sizeof__(self) -> int:
         return sum(block.rows.nbytes for block in self.blocks)
 
 
-def _blocks(part: Part | _Held, reading: Reading) -> Iterable[Block]:
-    return part.blocks if isinstance(part, _Held) else reading.blocks(part)
+def _blocks(part: Part | _Held, reader: BlockReader) -> Iterable[Block]:
+    return part.blocks if isinstance(part, _Held) else reader.blocks(part)
 
 
-def _visit(part: Part | _Held, reading: Reading, pickled_step: bytes, stale_keys: list[str]) -> Any:
+def _visit(part: Part | _Held, reader: BlockReader, pickled_step: bytes, stale: list[str]) -> Any:
     for block in part.blocks if isinstance(part, _Held) else ():
-        for key in stale_keys:
+        for key in stale:
             block.cache.pop(key, None)
-    return visit_all(pickle.loads(pickled_step), _blocks(part, reading))
+    return visit_all(pickle.loads(pickled_step), _blocks(part, reader))
 
 
 def _merge(pickled_step: bytes, first: Any, *rest: Any) -> Any:
@@ -67,10 +67,10 @@ def _merge(pickled_step: bytes, first: Any, *rest: Any) -> Any:
 
 
 def _map_part(
-    part: Part, reading: Reading, pickled: bytes, dtype: Any, width: tuple[int, ...]
+    part: Part, reader: BlockReader, pickled: bytes, dtype: Any, width: tuple[int, ...]
 ) -> Array:
     function = pickle.loads(pickled)
-    return np.concatenate([map_block(function, dtype, width, b) for b in reading.blocks(part)])
+    return np.concatenate([map_block(function, dtype, width, b) for b in reader.blocks(part)])
 
 
 def _pickled(value: Any) -> bytes:
@@ -115,7 +115,7 @@ async def _visit_held(keys: list[Any], *arguments: Any, dask_worker: Any) -> dic
 def lazy_map(
     parts: Sequence[Any],
     lengths: Sequence[int],
-    reading: Reading,
+    reader: BlockReader,
     function: RowFunction,
     dtype: Any,
     width: tuple[int, ...],
@@ -125,7 +125,7 @@ def lazy_map(
     return dask.array.concatenate(
         [
             dask.array.from_delayed(
-                delay(_map_part, part, reading, pickled, dtype, width), (n, *width), dtype
+                delay(_map_part, part, reader, pickled, dtype, width), (n, *width), dtype
             )
             for part, n in zip(parts, lengths, strict=True)
         ]
@@ -161,21 +161,21 @@ class ClusterSource(SharedPassSource):
         self._stale_keys: list[str] = []
 
     @property
-    def _reading(self) -> Reading:
-        return Reading(self._k, self.checks_values)
+    def _reader(self) -> BlockReader:
+        return BlockReader(self._k, self.checks_values)
 
     @functools.cached_property
     def _placed(self) -> list[Any]:
         """Futures for the parts. Dask makes one again if its worker dies."""
         parts = (
-            [delay(_Held, part, self._reading) for part in self._parts]
+            [delay(_Held, part, self._reader) for part in self._parts]
             if self.keeps_caches
             else self._parts
         )
         return self._client.compute(list(parts))
 
     def apply(self, step: Step[Result]) -> Result:
-        arguments, self._stale_keys = (self._reading, _pickled(step), self._stale_keys), []
+        arguments, self._stale_keys = (self._reader, _pickled(step), self._stale_keys), []
         placed = self._placed
         if (
             self.keeps_caches
@@ -195,15 +195,15 @@ class ClusterSource(SharedPassSource):
         return self._apply_as_tasks(step, *arguments)
 
     def _apply_as_tasks(
-        self, step: Step[Result], reading: Reading, pickled: bytes, stale: list[str]
+        self, step: Step[Result], reader: BlockReader, pickled: bytes, stale: list[str]
     ) -> Result:
         level = visits = self._client.map(
             _visit,
             self._placed,
             key=[f"covey-visit-{uuid.uuid4().hex}" for _ in self._placed],
-            reading=reading,
+            reader=reader,
             pickled_step=pickled,
-            stale_keys=stale,
+            stale=stale,
         )
         while len(level) > _FAN_IN:
             groups = [level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN)]
@@ -221,7 +221,7 @@ class ClusterSource(SharedPassSource):
             raise
 
     def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Any:
-        return lazy_map(self._ordered, self._lengths, self._reading, function, dtype, width)
+        return lazy_map(self._ordered, self._lengths, self._reader, function, dtype, width)
 
     def forget(self, key: str) -> None:
         self._stale_keys.append(key)

@@ -16,7 +16,7 @@ from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.sources.base import UNWEIGHTED, LazyRows, Naming, Source
 from covey.sources.budget import Budget
-from covey.sources.dask_cluster import ClusterSource, Reading, delay, lazy_map
+from covey.sources.dask_cluster import BlockReader, ClusterSource, delay, lazy_map
 from covey.sources.memory import working_dtype
 from covey.sources.parts import Part
 from covey.sources.stream import StreamSource
@@ -97,7 +97,7 @@ class _LocalChunks(StreamSource):
         return lazy_map(
             [dask.delayed(part, traverse=False) for part in self._ordered],
             [part.n_rows for part in self._ordered],
-            Reading(self._k, self.checks_values),
+            BlockReader(self._k, self.checks_values),
             function,
             dtype,
             width,

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -95,13 +94,10 @@ class _Together(Step[list[Any]]):
 
 
 class SharedPassSource(Source):
-    """A source whose passes are dear, so that all drivers share each one."""
+    """A source whose passes are slow, so that all drivers share each one."""
 
     def __init__(self) -> None:
         self.checks_values = _checks_values.get()
-
-    @abstractmethod
-    def apply(self, step: Step[Result]) -> Result: ...
 
     def run_together(self, drivers: Sequence[Driver[Result]]) -> list[Result]:
         results: dict[int, Result] = {}

@@ -19,12 +19,12 @@ from covey.sources.sparse import SparseRows, dense_rows, rows_equal, stacked
 from covey.sources.sparse_centres import search_sparse, sparse_centres
 from covey.sources.threads import in_pieces
 
-# Judgements: rows that remoteness is measured from, and the fewest that a cluster is judged by.
+# Judgements: rows that distances are measured from, and the fewest that a cluster is judged by.
 _LANDMARKS, _LEAST_PER_CLUSTER = 16, 20
 _NO_DISTANCES = np.empty(0, np.float32)
 
 
-def _remoteness(rows: Any) -> Array:
+def _landmark_distances(rows: Any) -> Array:
     """Each row's distance to its second-nearest landmark. The nearest might be the row itself."""
     rows = rows.narrowed() if isinstance(rows, SparseRows) else rows
     landmarks = dense_rows(rows, (2 * np.arange(_LANDMARKS) + 1) * len(rows) // (2 * _LANDMARKS))
@@ -67,7 +67,7 @@ class _Draw(Collect[tuple[Array, Array]]):
     favour_far: bool
 
     def visit(self, block: Block) -> list[tuple[Array, Array]]:
-        distances = _remoteness(block.rows) if self.favour_far else _NO_DISTANCES
+        distances = _landmark_distances(block.rows) if self.favour_far else _NO_DISTANCES
         chosen, weights = self.sampler.draw(block, distances)
         return [(block.rows.take(chosen, axis=0), weights)]
 
@@ -175,9 +175,9 @@ def stratified_sample(
     """
     sizes = np.bincount(labels)
     least = max(2, min(_LEAST_PER_CLUSTER, size // (2 * int(np.count_nonzero(sizes)))))
-    taken = np.minimum(sizes, np.maximum(least, np.rint(sizes * (size / len(labels))))).astype(int)
+    counts = np.minimum(sizes, np.maximum(least, np.rint(sizes * (size / len(labels))))).astype(int)
     narrow = labels.astype(np.min_scalar_type(len(sizes)))  # NumPy sorts these by counting.
     members = np.split(narrow.argsort(kind="stable"), sizes.cumsum()[:-1])
-    drawn = [generator.choice(*pair, replace=False) for pair in zip(members, taken, strict=True)]
+    drawn = [generator.choice(*pair, replace=False) for pair in zip(members, counts, strict=True)]
     chosen = np.sort(np.concatenate(drawn))
-    return chosen, sizes[labels[chosen]] / taken[labels[chosen]]
+    return chosen, sizes[labels[chosen]] / counts[labels[chosen]]

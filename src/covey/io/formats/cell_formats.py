@@ -55,7 +55,7 @@ def _padded(digits: str, template: str) -> str:
     return digits[:extra] + template.replace("0", "{}").format(*digits[extra:])
 
 
-def as_shown(cells: pl.Series, code: str) -> pl.Series:
+def with_format(cells: pl.Series, code: str) -> pl.Series:
     """Every digit is kept, however few the format shows."""
     if "%" in _LITERALS.sub("", code):
         percent = (100 * cells.cast(pl.Float64, strict=False)).round_sig_figs(15).cast(pl.String)

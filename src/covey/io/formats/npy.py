@@ -40,25 +40,22 @@ class _NpyRows(Segment):
     def arrays(self, columns: Sequence[str]) -> Iterator[Array]:
         (n, width), stop = self.header.shape, self.start + self.n_rows
         wanted = [int(name[1:]) for name in columns]
-        size = max(
-            1, (BATCH_BYTES // 2 if self.location.local_path else 2 * BATCH_BYTES) // (8 * width)
-        )
+        # Each read of a remote file is a request.
+        batch_bytes = BATCH_BYTES // 2 if self.location.local_path else 2 * BATCH_BYTES
+        size = max(1, batch_bytes // (8 * width))
         with self.location.open(seekable=True) as file:
             for first in range(self.start, stop, size):
                 count = min(size, stop - first)
                 if self.header.by_column:
                     yield np.stack([self.header.read(file, j * n + first, count) for j in wanted]).T
                 else:
-                    rows = self.header.read(file, first * width, count * width).reshape(
-                        count, width
-                    )
+                    rows = self.header.read(file, first * width, count * width).reshape(-1, width)
                     yield rows if wanted == list(range(width)) else rows.take(wanted, axis=1)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         for rows in self.arrays(columns):
-            yield pa.record_batch(
-                list(map(as_cells, rows.T.astype(_cell_type(rows.dtype), "C"))), list(columns)
-            )
+            by_column = rows.T.astype(_cell_type(rows.dtype), "C")
+            yield pa.record_batch(list(map(as_cells, by_column)), list(columns))
 
 
 def _cell_type(dtype: np.dtype[Any]) -> np.dtype[Any]:

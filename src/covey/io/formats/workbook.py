@@ -14,7 +14,7 @@ import pyarrow as pa
 from covey.errors import InputError
 from covey.io.arrow import text_batch, text_schema
 from covey.io.dialect import TextOptions
-from covey.io.formats.cell_formats import as_shown, column_formats, elapsed_text, is_elapsed_time
+from covey.io.formats.cell_formats import column_formats, elapsed_text, is_elapsed_time, with_format
 from covey.io.limits import MAX_WORKBOOK_BYTES, is_too_sparse
 from covey.io.locations import Location
 from covey.io.segments import MemorySegment, TableFile
@@ -142,11 +142,9 @@ def _cells(text: Any, exact: Any) -> pl.DataFrame:
     for cells, numbers in zip(_with_errors(text), exact.to_polars(), strict=True):
         cut = (cells.cast(pl.Float64, strict=False) != numbers).fill_null(False)
         cells = numbers.cast(pl.String).zip_with(cut, cells)
-        columns.append(
-            cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1").str.replace(
-                r"^1899-12-3[01] ", ""
-            )
-        )
+        # The reader adds midnight to a date, and the first day of the calendar to a time.
+        cells = cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+        columns.append(cells.str.replace(r"^1899-12-3[01] ", ""))
     return pl.DataFrame(columns).fill_null("")
 
 
@@ -160,7 +158,7 @@ def _formatted(cells: pl.DataFrame, formats: dict[int, str], book: Any, sheet: A
             lengths = spans.to_series(at).dt.total_milliseconds()
             texts = [None if length is None else elapsed_text(length, code) for length in lengths]
             shown = pl.Series(texts, dtype=pl.String).fill_null(shown)
-        columns[at] = as_shown(shown, code).alias(columns[at].name)
+        columns[at] = with_format(shown, code).alias(columns[at].name)
     return pl.DataFrame(columns)
 
 

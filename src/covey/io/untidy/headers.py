@@ -11,7 +11,7 @@ _PLACEHOLDERS = {"Response", "Open-Ended Response"}
 _MOST_ROWS = 3  # that are joined; a judgement
 
 
-def _gist(cell: str) -> str:
+def _normalised(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.casefold())
 
 
@@ -28,7 +28,9 @@ def describes_columns(header: Cells, below: list[Cells], numeric: list[int]) -> 
     # A ticked box repeats its column's name too, but in many rows.
     later = {cell for other in others if other != header and other != row for cell in other}
     pairs = zip(header, row, strict=False)
-    echoes = sum(_gist(name) == _gist(cell) != "" and cell not in later for name, cell in pairs)
+    echoes = sum(
+        _normalised(name) == _normalised(cell) != "" and cell not in later for name, cell in pairs
+    )
     worded = len(set(over_numbers)) == len(numeric) > 2 and None not in are_numbers(over_numbers)
     return worded or echoes > (1 if numeric else 2)
 

@@ -11,8 +11,7 @@ from functools import cached_property
 from covey.errors import InputError
 from covey.io.limits import require_few_columns
 from covey.io.numbers import are_numbers
-from covey.io.untidy.headers import Cells as Cells
-from covey.io.untidy.headers import describes_columns, joined_header
+from covey.io.untidy.headers import Cells, describes_columns, joined_header
 
 HEAD_ROWS = 200  # in which the header is looked for; a judgement
 _SAMPLE_ROWS = 20  # that tell which columns hold numbers; a judgement

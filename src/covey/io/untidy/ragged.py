@@ -6,7 +6,8 @@ import io
 from covey.errors import InputError
 from covey.io.dialect import Dialect
 from covey.io.numbers import are_numbers
-from covey.io.untidy.layout import Cells, is_comment
+from covey.io.untidy.headers import Cells
+from covey.io.untidy.layout import is_comment
 from covey.io.untidy.tidying import RowNotes
 from covey.wording import option
 

@@ -10,7 +10,8 @@ import polars as pl
 
 from covey.io.numbers import are_numbers
 from covey.io.segments import Segment
-from covey.io.untidy.layout import Cells, Layout, is_comment, plural_note, quoted
+from covey.io.untidy.headers import Cells
+from covey.io.untidy.layout import Layout, is_comment, plural_note, quoted
 from covey.io.untidy.totals import TotalFinder
 from covey.kernels.tiles import Array
 

@@ -48,7 +48,7 @@ class _Sums:
         several = counts.max(axis=1) > (2 if as_mean else 1)
         return bool((enough & several & (averaged if as_mean else summed).any(axis=1)).any())
 
-    def dwarfs(self, number: int) -> bool:
+    def outweighs_the_rest(self, number: int) -> bool:
         """Whether most of a row's numbers are over half of the sum of many other rows."""
         values = self._values[self._places[number]]
         large = (2 * values > self._sums[-1]) & (self._counts[-1] >= _MANY_ROWS)
@@ -89,7 +89,7 @@ class TotalFinder:
                 _SURE.fullmatch(label)
                 or 3 * fitting >= 2 * len(checked)
                 or (lone and rows.height - places[0] <= len(every))
-                or (lone and sums.dwarfs(int(every.searchsorted(places[0]))))
+                or (lone and sums.outweighs_the_rest(int(every.searchsorted(places[0]))))
             ):
                 totals += places
         return sorted(totals)

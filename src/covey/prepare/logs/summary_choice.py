@@ -1,9 +1,7 @@
 """Deciding how each column of a log is summed up, and what the user's options mean afterwards."""
 
-import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import polars as pl
 
@@ -46,14 +44,12 @@ _IN_DIGITS = r"^\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
 
 def _looks_dated(log: Table, names: list[str]) -> Iterator[str]:
     """By the first rows, which may not yet tell the day from the month."""
-    batches: Any = log.batches()
-    with contextlib.closing(batches):
-        first = next(filter(len, batches), None)
-    for name in names if first else ():
-        assert first is not None
+    first = log.first_rows(log.schema.names)
+    for name in names:
         if not (cells := pl.Series(first[name])).dtype.is_nested() and holds_dates(cells):
             in_digits = cells.cast(pl.String).str.contains(_IN_DIGITS).any()
-            yield from [name] * bool(in_digits or date_format(cells))
+            if in_digits or date_format(cells):
+                yield name
 
 
 def _read(

@@ -4,7 +4,7 @@ import os
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -74,8 +74,8 @@ class WordsEncoder(TextEncoder):
         return super().to_json() | self.space.to_json()
 
     @classmethod
-    def from_json(cls, saved: Any) -> Encoder:
-        encoder: Any = super().from_json(saved)
+    def from_json(cls, saved: Any) -> Self:
+        encoder = super().from_json(saved)
         return replace(encoder, space=WordSpace.from_json(saved, encoder.width))
 
 
@@ -135,8 +135,7 @@ class SentenceEncoder(TextEncoder):
         progress, model = profile.resources.progress, self._loaded
         progress.stage("Embedding texts")
         progress.expect(profile.n_rows)
-        files = [] if profile.resources.client else profile.table.files
-        for segment in (segment for file in files for segment in file.segments):
+        for segment in [] if profile.resources.client else profile.table.segments:
             for batch in segment.batches([self.name]):
                 for start in range(0, len(batch), step := batch_rows(self.width)):
                     cells = batch[self.name][start : start + step]
@@ -156,7 +155,11 @@ class SentenceEncoder(TextEncoder):
         return super().to_json() | about
 
     @classmethod
-    def from_json(cls, saved: Any) -> Encoder:
-        encoder: Any = super().from_json(saved)
+    def from_json(cls, saved: Any) -> Self:
         model, revision = str(saved["model"]), saved["revision"] and str(saved["revision"])
-        return replace(encoder, model=model, revision=revision, checksum=str(saved["checksum"]))
+        return replace(
+            super().from_json(saved),
+            model=model,
+            revision=revision,
+            checksum=str(saved["checksum"]),
+        )

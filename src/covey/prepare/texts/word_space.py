@@ -50,7 +50,7 @@ def _pieces(word: str) -> list[str]:
     return [word[:short] + "-", word[:long]]
 
 
-def _unit(rows: Any) -> Any:
+def _unit_length(rows: Any) -> Any:
     lengths = np.sqrt((rows * rows).sum(axis=1))
     return rows * (1 / np.where(lengths > 0, lengths, 1))[:, None]
 
@@ -94,7 +94,7 @@ class WordSpace:
         return cls(pieces, vectors, float(numbers(saved["familiar"])))
 
 
-def _chosen(texts: pl.Series, copies: Array) -> Array:
+def _texts_to_fit(texts: pl.Series, copies: Array) -> Array:
     """As many as are quick to fit on, in an order that the order of the rows does not change."""
     order = np.random.default_rng(0).permutation(texts.arg_sort().to_numpy())
     order = order[np.argsort(-copies[order], kind="stable")][:_MOST_TEXTS]
@@ -108,7 +108,7 @@ def _neighbourhood_means(points: Array) -> Array:
     # A graph stays connected with some log n neighbours (von Luxburg, 2007).
     count = min(round(math.log2(len(points))) + 2, math.isqrt(len(points)) // 2 + 1)
     neighbours = nearest_neighbours(points, count).indices
-    return _unit(points + sum(points[column] for column in neighbours.T))
+    return _unit_length(points + sum(points[column] for column in neighbours.T))
 
 
 def _ridge(rows: Any, targets: Array) -> Array:
@@ -126,7 +126,7 @@ def _ridge(rows: Any, targets: Array) -> Array:
 def fit_word_space(corpus: Corpus) -> WordSpace | None:
     """None if the texts share no words."""
     fewest = max(2, fewest_to_name(int(corpus.copies.sum())))
-    corpus = corpus.only(_chosen(corpus.texts, corpus.copies))
+    corpus = corpus.only(_texts_to_fit(corpus.texts, corpus.copies))
     words = split_words(corpus.texts)
     every, pieces = term_incidence(words, _pieces)
     writers = corpus.writers(term_incidence(corpus.without_names(words), _pieces, pieces)[0])
@@ -139,11 +139,11 @@ def fit_word_space(corpus: Corpus) -> WordSpace | None:
     counted = np.minimum(corpus.copies, max(_COPIES, int(_MOST_COPIES * len(words))))
     known = known[np.arange(len(words)).repeat(counted * (known.sum(axis=1) > 0))]
     weights = np.log((1 + known.shape[0]) / known.sum(axis=0)).astype(np.float32) ** _RARITY_POWER
-    rows = _unit(known * weights).tocsr()
+    rows = _unit_length(known * weights).tocsr()
     with one_blas_thread():
         mean = rows.mean(axis=0)
         basis = leading_space(rows, mean, min(_DIMENSIONS, *rows.shape))
-        points = _unit(Projection(mean, basis)(rows).astype(np.float32))
+        points = _unit_length(Projection(mean, basis)(rows).astype(np.float32))
         vectors = _ridge(rows, _neighbourhood_means(points)) * weights[:, None]
     vectors = np.rint(vectors.astype(np.float64) * (_WHOLE_NUMBERS / abs(vectors).max()))
     return WordSpace(tuple(pieces[at] for at in kept), vectors, familiar)

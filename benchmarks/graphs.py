@@ -12,7 +12,7 @@ from benchmarks.runner import Case
 
 
 def _graph(rows, neighbours):
-    from covey.neighbours.affinity import affinity_graph
+    from covey.neighbours.affinity_graph import affinity_graph
     from covey.neighbours.graph import nearest_neighbours
 
     return affinity_graph(nearest_neighbours(rows, neighbours, exact=True).indices)

@@ -17,7 +17,7 @@ from sklearn.datasets import make_circles, make_moons
 
 import covey
 from covey.images.picture import read_picture
-from covey.methods.density.condensed_tree import numbered_by_first_row
+from covey.methods.numbering import numbered_by_first_row
 from covey.methods.options import FitOptions
 from covey.methods.registry import METHODS
 from covey.plot.canvas import encode, new_figure

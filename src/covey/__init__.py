@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from covey.estimators.auto import AutoCluster as AutoCluster
     from covey.estimators.choose_k import choose_k as choose_k
     from covey.estimators.dbscan import DBSCAN as DBSCAN
-    from covey.estimators.graph import kneighbors_graph as kneighbors_graph
     from covey.estimators.hdbscan import HDBSCAN as HDBSCAN
     from covey.estimators.kmeans import KMeans as KMeans
     from covey.estimators.kmedians import KMedians as KMedians
     from covey.estimators.kmedoids import KMedoids as KMedoids
+    from covey.estimators.kneighbors_graph import kneighbors_graph as kneighbors_graph
     from covey.estimators.latent_class import LatentClass as LatentClass
     from covey.estimators.leiden import Leiden as Leiden
     from covey.estimators.meanshift import MeanShift as MeanShift
@@ -51,7 +51,7 @@ _HOMES = {
     "choose_k": "covey.estimators.choose_k",
     "davies_bouldin_score": "covey.estimators.scores",
     "estimate_bandwidth": "covey.estimators.meanshift",
-    "kneighbors_graph": "covey.estimators.graph",
+    "kneighbors_graph": "covey.estimators.kneighbors_graph",
     "load": "covey.analysis.group_model",
     "quantize": "covey.images.quantize",
     "report": "covey.analysis.reporting",

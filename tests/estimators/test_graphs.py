@@ -16,7 +16,7 @@ from covey.methods.leiden import communities
 from covey.methods.leiden.communities import leiden_labels, modularity, network_of
 from covey.methods.spectral.assignment import polished
 from covey.methods.spectral.embedding import spectral_embedding
-from covey.neighbours.affinity import affinity_graph
+from covey.neighbours.affinity_graph import affinity_graph
 from covey.neighbours.graph import nearest_neighbours
 from tests.reference import graphs as reference
 from tests.samples import groups_around, overlapping, same_groups

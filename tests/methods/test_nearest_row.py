@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 import covey
 from covey.methods.base import Fit
 from covey.methods.model import NOISE
-from covey.methods.nearest_row import NearestRow, RowMethod
+from covey.methods.nearest_row import NearestRow
+from covey.methods.row_method import RowMethod
 from covey.sources.memory import MemorySource
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn import cluster
 from sklearn.base import ClusterMixin
 
-from covey.errors import InputError
+from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator
+from covey.estimators.fallback_models import LabelsOnly, NearestRowUnder
 from covey.estimators.parameters import one_of, real_number, warn_of_few_clusters, whole_number
-from covey.estimators.precomputed import LabelsOnly
 from covey.kernels.tiles import Array
 from covey.methods.agglomerative.method import NEED_A_TABLE, AgglomerativeMethod, LinkageFit
 from covey.methods.agglomerative.table import require_few_rows
@@ -129,13 +129,13 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         if self.connectivity is None and method.linkage in NEED_A_TABLE:
             require_few_rows(source.n_rows, method.linkage)
         peer = cluster.AgglomerativeClustering(**self.get_params() | {"compute_distances": True})
-        try:
+        with checking_input():
             labels = peer.fit_predict(np.array(source.rows))
-        except ValueError as error:
-            raise InputError(str(error)) from error
         model: Model = LabelsOnly(peer.n_clusters_, source.n_rows)
-        if self.metric != "precomputed":
+        if self.metric in _OWN_METRICS:
             model = NearestRow(searchable(source.rows, method.metric).copy(), labels, method.metric)
+        elif self.metric != "precomputed":
+            model = NearestRowUnder(source.rows.copy(), labels, distance=self.metric)
         self._adopt(method, Fit(model, source.n_rows, labels=labels), source, weighted)
         self._store_tree(_with_sizes(peer.children_, peer.distances_, source.n_rows), source.n_rows)
         self.n_connected_components_ = peer.n_connected_components_

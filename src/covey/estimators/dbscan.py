@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import sklearn.cluster
+
 from covey.estimators.density import DensityEstimator
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
 from covey.kernels.tiles import Array
@@ -51,7 +53,8 @@ class DBSCAN(DensityEstimator):
     ([0, 0, 0, 1, 1, -1], [1, -1])
     """
 
-    _registered_as, _namesake = "dbscan", "DBSCAN"
+    _registered_as = "dbscan"
+    _sklearn_type = sklearn.cluster.DBSCAN
 
     def __init__(
         self,

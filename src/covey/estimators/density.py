@@ -4,26 +4,26 @@ import math
 from typing import Any, Self
 
 import numpy as np
-import sklearn.cluster
 from scipy.sparse import issparse
 from sklearn.base import ClusterMixin
 
-from covey.errors import InputError
+from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator, unchanged_on_failure
+from covey.estimators.fallback_models import CannotPredict
+from covey.estimators.inputs import is_lazy
 from covey.kernels.tiles import Array
 from covey.methods.model import Model
-from covey.sources.base import LazyRows
 
-_MOST_FILLED_IN = 2**25  # values: sparse rows are made dense if that takes at most 256 MB
+_MOST_DENSIFIED = 2**25  # values: sparse rows are made dense if that takes at most 256 MB
 
 
-def filled_in(X: Any) -> Any:
+def densified(X: Any) -> Any:
     return X.toarray() if issparse(X) else X
 
 
 def own_metric(X: Any, metric: Any, p: Any, metric_params: Any) -> str | None:
     """covey's name for the metric; None if it, or so large a sparse X, is left to scikit-learn."""
-    if issparse(X) and math.prod(X.shape) > _MOST_FILLED_IN:
+    if issparse(X) and math.prod(X.shape) > _MOST_DENSIFIED:
         return None
     if metric_params or not isinstance(metric, str):
         return None
@@ -32,14 +32,10 @@ def own_metric(X: Any, metric: Any, p: Any, metric_params: Any) -> str | None:
     return "cosine" if metric == "cosine" else None
 
 
-def is_lazy(X: Any) -> bool:
-    return isinstance(X, LazyRows) or hasattr(X, "__dask_graph__")
-
-
 class DensityEstimator(ClusterMixin, Estimator):
     """Other metrics and large sparse tables go to scikit-learn's estimator of the same name."""
 
-    _namesake: str
+    _sklearn_type: Any
     metric: Any
     metric_params: Any
 
@@ -48,15 +44,15 @@ class DensityEstimator(ClusterMixin, Estimator):
             self._forget()
             metric = own_metric(X, self.metric, getattr(self, "p", None), self.metric_params)
             if metric is None:
-                return self._fit_with_namesake(X, sample_weight)
-            self._metric, self._handed_over = metric, None
-            return super().fit(filled_in(X), y, sample_weight)
+                return self._fit_with_sklearn(X, sample_weight)
+            self._metric, self._sklearn_fit = metric, None
+            return super().fit(densified(X), y, sample_weight)
 
     def predict(self, X: Any) -> Array:
         """The cluster of each row's nearest fitted row, if that is near enough; or else -1."""
-        if not issparse(X) or math.prod(X.shape) <= _MOST_FILLED_IN:
-            return super().predict(filled_in(X))
-        X, size = X.tocsr(), max(1, _MOST_FILLED_IN // X.shape[1])
+        if not issparse(X) or math.prod(X.shape) <= _MOST_DENSIFIED:
+            return super().predict(densified(X))
+        X, size = X.tocsr(), max(1, _MOST_DENSIFIED // X.shape[1])
         pieces = (X[start : start + size].toarray() for start in range(0, X.shape[0], size))
         return np.concatenate([self.predict(piece) for piece in pieces])
 
@@ -64,23 +60,24 @@ class DensityEstimator(ClusterMixin, Estimator):
         for name in [name for name in vars(self) if name.endswith("_") or name == "_fit"]:
             delattr(self, name)
 
-    def _fit_with_namesake(self, X: Any, sample_weight: Any) -> Self:
+    def _fit_with_sklearn(self, X: Any, sample_weight: Any) -> Self:
         if is_lazy(X):
             raise InputError("For files and Dask inputs the metric must be euclidean or cosine.")
         parameters = self.get_params()
         del parameters["random_state"]
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        fitted = getattr(sklearn.cluster, self._namesake)(**parameters).fit(X, **weights)
+        with checking_input():
+            fitted = self._sklearn_type(**parameters).fit(X, **weights)
         self.__dict__.update({name: v for name, v in vars(fitted).items() if name.endswith("_")})
-        self._handed_over = fitted
+        self._sklearn_fit = fitted
         return self
 
     def _model(self) -> Model:
         self._require_fitted()
-        if self._handed_over is not None:
-            raise InputError(
+        if self._sklearn_fit is not None:
+            raise CannotPredict(
                 "New rows can be labelled only after a fit with the euclidean or cosine metric, "
-                f"of dense rows or of a sparse table of at most {_MOST_FILLED_IN:,} cells."
+                f"of dense rows or of a sparse table of at most {_MOST_DENSIFIED:,} cells."
             )
         return super()._model()
 

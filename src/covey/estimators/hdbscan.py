@@ -3,6 +3,7 @@
 from typing import Any, Literal, Self
 
 import numpy as np
+import sklearn.cluster
 from sklearn.metrics import pairwise_distances_chunked
 
 from covey.errors import InputError
@@ -72,7 +73,8 @@ class HDBSCAN(DensityEstimator):
     ([0, 0, 0, 1, 1, 1, -1], [1, -1])
     """
 
-    _registered_as, _namesake = "hdbscan", "HDBSCAN"
+    _registered_as = "hdbscan"
+    _sklearn_type = sklearn.cluster.HDBSCAN
 
     def __init__(
         self,
@@ -162,8 +164,8 @@ class HDBSCAN(DensityEstimator):
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Array:
         """DBSCAN's clusters at this radius, without their border rows, of the rows trained on."""
         self._require_fitted()
-        if self._handed_over is not None:
-            return self._handed_over.dbscan_clustering(cut_distance, min_cluster_size)
+        if self._sklearn_fit is not None:
+            return self._sklearn_fit.dbscan_clustering(cut_distance, min_cluster_size)
         assert isinstance(self._fit, HDBSCANFit)
         return cut_at(self._fit.spanning, cut_distance, min_cluster_size)
 

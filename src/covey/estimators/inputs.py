@@ -21,6 +21,11 @@ from covey.sources.sparse import SparseRows
 _SMALL_COPY = 2**25
 
 
+def is_lazy(X: Any) -> bool:
+    """Whether X is a `scan` or a Dask collection."""
+    return isinstance(X, LazyRows) or hasattr(X, "__dask_graph__")
+
+
 def as_source(
     estimator: Any, X: Any, sample_weight: Any, k: int, *, reset: bool, whole: bool = True
 ) -> Source:

@@ -21,7 +21,7 @@ from covey.methods.meanshift.method import MeanShiftMethod
 from covey.methods.meanshift.model import Modes
 from covey.selection.assessment import Assessment
 from covey.sources.bad_values import require_all_usable
-from covey.sources.base import LazyRows, Source
+from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 from covey.sources.sampling import plain_sample
 
@@ -178,8 +178,7 @@ class MeanShift(ClusterMixin, Estimator):
         if given:
             return method
         assessment = Assessment(source, seed=method.seed)
-        rival = assessment.runner_up
-        return replace(method, expected=assessment.model(), rival=rival)
+        return replace(method, expected=assessment.model(), runner_up=assessment.runner_up)
 
 
 def estimate_bandwidth(
@@ -206,10 +205,12 @@ def estimate_bandwidth(
     if not 0 <= quantile <= 1:
         raise InputError(f"The quantile must be from 0 to 1, not {quantile}.")
     generator = np.random.default_rng(seed_from(random_state))
-    if isinstance(X, LazyRows) or hasattr(X, "__dask_graph__"):
-        X = plain_sample(as_source(MeanShift(), X, None, 1, reset=True), _LAZY_SAMPLE, generator)
     with checking_input():
-        rows = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
+        source = as_source(MeanShift(), X, None, 1, reset=True)
+    if isinstance(source, MemorySource):
+        rows = source.rows
+    else:
+        rows = plain_sample(source, _LAZY_SAMPLE, generator)
     if n_samples is not None:
         if n_samples < 1:
             raise InputError(f"n_samples must be at least 1, not {n_samples}.")

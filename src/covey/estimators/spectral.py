@@ -15,6 +15,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from covey.errors import InputError
 from covey.estimators.base import Estimator, unchanged_on_failure
+from covey.estimators.fallback_models import LabelsOnly
 from covey.estimators.parameters import (
     Printed,
     one_of,
@@ -23,13 +24,12 @@ from covey.estimators.parameters import (
     warn_of_few_clusters,
     whole_number,
 )
-from covey.estimators.precomputed import LabelsOnly
 from covey.estimators.validation import validate_data
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.spectral.embedding import TOLERANCE
 from covey.methods.spectral.method import USUAL_NEIGHBOURS, SpectralFit, SpectralMethod
-from covey.neighbours.affinity import affinity_graph
+from covey.neighbours.affinity_graph import affinity_graph
 from covey.progress import SILENT, Progress
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread

@@ -9,11 +9,11 @@ from sklearn.utils.validation import has_fit_parameter
 
 from covey.errors import InputError
 from covey.estimators.base import Estimator
-from covey.estimators.inputs import as_source, checked_weights
+from covey.estimators.fallback_models import CannotPredict
+from covey.estimators.inputs import as_source, checked_weights, is_lazy
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.selection.stability import UNJUDGED, Stability, resampled_stability
-from covey.sources.base import LazyRows
 from covey.sources.sampling import plain_sample
 
 _MOST_ROWS = 50_000  # in a refit; a judgement
@@ -34,14 +34,21 @@ def _weighted(estimator: Any, weights: Array | None) -> dict[str, Any]:
     return {f"{step}__sample_weight" if step else "sample_weight": weights}
 
 
+def _predicted(estimator: Any, X: Any) -> Array | None:
+    """None if the clusterer has no rule for new rows."""
+    try:
+        return np.asarray(estimator.predict(X)) if hasattr(estimator, "predict") else None
+    except CannotPredict:
+        return None
+
+
 def _labels(estimator: Any, X: Any, weights: Array | None, seed: int) -> Array:
     """Of the estimator's own fit if it has one, so that the scores are for the clusters in use."""
     fitted = any(name.endswith("_") and name[0] != "_" for name in vars(estimator))
     if fitted or hasattr(estimator, "steps"):
         try:
-            return np.asarray(
-                estimator.predict(X) if hasattr(estimator, "predict") else estimator.labels_
-            )
+            labels = _predicted(estimator, X)
+            return np.asarray(estimator.labels_) if labels is None else labels
         except AttributeError:  # which NotFittedError is
             pass
     seeded = estimator.get_params().get("random_state") is not None
@@ -85,11 +92,11 @@ def stability(
     """
     if not isinstance(n_resamples, int | np.integer) or n_resamples < 1:
         raise InputError(f"n_resamples must be an int of at least 1, not {n_resamples!r}.")
-    seed, predicts = seed_from(random_state), hasattr(estimator, "predict")
+    seed = seed_from(random_state)
     X = np.asarray(X) if isinstance(X, list | tuple) else X
     weights = checked_weights(sample_weight, X.shape[0])
     labels, pairwise = _labels(estimator, X, weights, seed), get_tags(estimator).input_tags.pairwise
-    lazy = isinstance(X, LazyRows) or hasattr(X, "__dask_graph__")
+    lazy = is_lazy(X)
     pool = _sample_of(X, weights, seed) if lazy else X
     if not lazy and len(labels) != X.shape[0]:
         raise InputError(f"The estimator was fitted on {len(labels)} rows, and X has {X.shape[0]}.")
@@ -98,10 +105,10 @@ def stability(
         model, rows, others = _with_seed(estimator, seed), _safe_indexing(pool, chosen), X
         if pairwise:
             rows, others = (_safe_indexing(part, chosen, axis=1) for part in (rows, X))
-        if predicts:
-            return np.asarray(model.fit(rows, **_weighted(model, kept)).predict(others))
-        found = np.full(len(labels), UNJUDGED)
-        found[chosen] = model.fit_predict(rows, **_weighted(model, kept))
+        own_labels = model.fit_predict(rows, **_weighted(model, kept))
+        if (found := _predicted(model, others)) is None:
+            found = np.full(len(labels), UNJUDGED)
+            found[chosen] = own_labels
         return found
 
     k, others = int(labels.max()) + 1, len(pool) if lazy else 0

@@ -29,8 +29,7 @@ class NearestCentre(Model):
     metric: str = "euclidean"
 
     def __post_init__(self) -> None:
-        if self.metric not in METRICS:
-            raise InputError(f"The metric must be one of {', '.join(METRICS)}.")
+        self._require_metric(METRICS)
         if not (self.points.ndim == 2 and self.points.size and np.isfinite(self.points).all()):
             raise InputError("The centres must be finite numbers, a row for each cluster.")
 

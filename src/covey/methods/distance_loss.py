@@ -16,7 +16,7 @@ from covey.neighbours.metrics import centres_as_points, labels_under, nearest_po
 from covey.sources.bad_values import bad_value_error
 from covey.sources.base import Block, Source, Step
 
-NOWHERE = np.iinfo(np.intp).max  # the row number of a centre that equals no row
+NOT_A_ROW = np.iinfo(np.intp).max  # the row number of a centre that equals no row
 
 
 @dataclass
@@ -29,7 +29,7 @@ class _Measure(Step[tuple[Array, Array]]):
         near = nearest_points(block, self.points)
         if self.write:
             self.write(block.start, near.labels)
-        places = np.full(len(self.centres), NOWHERE)
+        places = np.full(len(self.centres), NOT_A_ROW)
         if self.points.metric != PRECOMPUTED:
             rows = np.flatnonzero(near.first == 0)
             rows = rows[(block.rows[rows] == self.centres[near.labels[rows]]).all(axis=1)]
@@ -69,7 +69,7 @@ def measure(source: Source, centres: Array, metric: str, with_labels: bool = Fal
 
 
 @contextlib.contextmanager
-def faults_located(source: Source, metric: str) -> Iterator[None]:
+def errors_with_row_numbers(source: Source, metric: str) -> Iterator[None]:
     """If a sampled row cannot be measured, meet it again in `source`, where it has its number."""
     try:
         yield

@@ -13,9 +13,9 @@ from covey.kernels.simd import DOUBLES
 from covey.kernels.tiles import Array, padded
 from covey.methods.base import Fit, require_enough_rows
 from covey.methods.centres import CentreMethod, NearestCentre
-from covey.methods.distance_loss import faults_located, measure_filled, refilled
+from covey.methods.distance_loss import errors_with_row_numbers, measure_filled, refilled
 from covey.methods.kmedoids.dissimilarities import FromCoordinates
-from covey.methods.kmedoids.method import KMedoidsMethod, affordable_rows, best_medoids
+from covey.methods.kmedoids.method import KMedoidsMethod, best_medoids, rows_in_spare_memory
 from covey.methods.options import FitOptions
 from covey.methods.partition import Partition
 from covey.neighbours.metrics import centres_as_points, nearest_points
@@ -24,7 +24,7 @@ from covey.sources.bad_values import bad_value_error
 from covey.sources.base import Block, Source, Step
 from covey.sources.memory import MemorySource
 from covey.sources.sampling import draw_sample
-from covey.sources.threads import reduce_in_order
+from covey.sources.threads import in_pieces
 
 _METRIC = "manhattan"
 # The sizes and limits are judgements.
@@ -114,9 +114,8 @@ class _SortedRows:
         self._over_columns(self._sort)
 
     def _over_columns(self, work: Callable[[int, int], None]) -> None:
-        columns, width = self.source.n_columns, 1 + _VALUES_PER_TASK // self.source.n_rows
-        firsts = range(0, columns, width)
-        reduce_in_order(lambda at: work(at, min(at + width, columns)), firsts, lambda *_: None)
+        width = 1 + _VALUES_PER_TASK // self.source.n_rows
+        in_pieces(lambda piece: work(piece.start, piece.stop), self.source.n_columns, width)
 
     def _sort(self, first: int, stop: int) -> None:
         self.orders[first:stop] = np.ascontiguousarray(self.source.rows[:, first:stop].T).argsort()
@@ -166,11 +165,11 @@ def _partition(source: Source, method: KMediansMethod, progress: Progress = SILE
     if isinstance(source, MemorySource):
         rows, trained = source, source.n_rows
     else:  # Medians do not merge.
-        size = min(_MOST_ROWS_OFF_MEMORY, affordable_rows(source, k, 4))
+        size = min(_MOST_ROWS_OFF_MEMORY, rows_in_spare_memory(source, k, 4))
         rows = draw_sample(source, max(size, 4 * k), k, generator, favour_far=True)
         trained = source.n_rows if source.n_rows <= size else min(rows.n_rows, source.n_rows - 1)
 
-    with faults_located(source, _METRIC):
+    with errors_with_row_numbers(source, _METRIC):
         best = _best_run(rows, method, generator, progress)
     progress.stage("Measuring all rows")
     found = measure_filled(source, best.centres, _METRIC, method.with_labels)

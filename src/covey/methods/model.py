@@ -2,6 +2,7 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -68,12 +69,21 @@ class Model(ABC):
     def from_fields(cls, fields: dict[str, Any]) -> Self:
         """The fields may be damaged. `covey.stored` has checks for them."""
 
+    def _require_metric(self, known: Sequence[str]) -> None:
+        if self.metric not in known:
+            raise InputError(f"The metric must be one of {', '.join(known)}.")
+
     def require_columns(self, count: int) -> None:
         if count != self.n_columns:
             raise InputError(f"The model has {self.n_columns} columns, and the rows have {count}.")
 
+    def _view(self, source: Source) -> Source:
+        """The rows as the labeller takes them."""
+        return source
+
     def predict(self, source: Source) -> Array:
         self.require_columns(source.n_columns)
+        source = self._view(source)
         return source.map_rows(self._labeller(source), np.int32)
 
     def label(self, rows: Array) -> Array:
@@ -91,6 +101,7 @@ class Model(ABC):
     def count(self, source: Source) -> Array:
         """The rows in each cluster, found without keeping their labels."""
         self.require_columns(source.n_columns)
+        source = self._view(source)
         return source.apply(_Count(self._labeller(source), self.n_clusters))
 
     def to_json(self) -> dict[str, Any]:

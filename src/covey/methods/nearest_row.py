@@ -1,33 +1,26 @@
-"""What the methods share that have no rule of their own for new rows."""
+"""The model of the methods that have no rule of their own for new rows."""
 
-import math
-from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.affinities import affinities_to_nearest
-from covey.methods.base import Fit, Method
 from covey.methods.model import NOISE, Model
-from covey.neighbours.graph import searchable
 from covey.neighbours.index import Index, build_index
 from covey.neighbours.nearest_centre import laid_out_for, own_distances, search
-from covey.progress import SILENT, Progress
-from covey.sources.bad_values import require_all_usable, require_usable
+from covey.sources.bad_values import require_usable
 from covey.sources.base import Block, RowFunction, Source
 from covey.sources.memory import MemorySource
-from covey.sources.sampling import draw_share, positions_along_a_line
+from covey.sources.sampling import positions_along_a_line
 from covey.sources.sphere import METRICS, under_metric
 from covey.stored import indices, numbers
 
 _MOST_SCANNED = 1024  # Among more kept rows a tree is quicker. Measured on 2 to 384 columns.
 _ROUNDING = 1e-9  # far more than two ways of adding up one distance can differ by
-_AFFORDABLE_WORK = 10**11  # multiply-adds: a few seconds. A judgement.
-_BYTES_PER_VALUE = 56  # of a fitted row: Ward linkage, which takes most, holds seven copies
 
 
 @dataclass(frozen=True)
@@ -44,8 +37,7 @@ class NearestRow(Model):
     reach: Array | None = None  # (m,) a row farther than this from its nearest kept row is noise
 
     def __post_init__(self) -> None:
-        if self.metric not in METRICS:
-            raise InputError(f"The metric must be one of {', '.join(METRICS)}.")
+        self._require_metric(METRICS)
         if not (self.rows.ndim == 2 and self.rows.size and np.isfinite(self.rows).all()):
             raise InputError("The kept rows must be a table of finite numbers.")
         shape = (len(self.rows),)
@@ -66,11 +58,8 @@ class NearestRow(Model):
     def rows_held(self) -> int:
         return len(self.rows)
 
-    def predict(self, source: Source) -> Array:
-        return super().predict(under_metric(source, self.metric))
-
-    def count(self, source: Source) -> Array:
-        return super().count(under_metric(source, self.metric))
+    def _view(self, source: Source) -> Source:
+        return under_metric(source, self.metric)
 
     @cached_property
     def _index(self) -> Index:
@@ -160,65 +149,3 @@ class NearestRow(Model):
 def _middle_of_each_label(labels: Array) -> Array:
     order, sizes = labels.argsort(kind="stable"), np.unique(labels, return_counts=True)[1]
     return np.sort(order[sizes.cumsum() - (sizes + 1) // 2])
-
-
-def affordable_rows(n_columns: int) -> int:
-    """A sample size at which every row can be compared with every other."""
-    return math.isqrt(_AFFORDABLE_WORK // n_columns)
-
-
-@dataclass(frozen=True, kw_only=True)
-class RowMethod(Method):
-    """It needs its rows in memory, so of files and Dask inputs it fits a sample."""
-
-    metric: str = "euclidean"
-    seed: int = 0
-    # For the command line: sample rows that are in memory too, and keep few in the model.
-    compact: bool = False
-
-    model_type: ClassVar[type[Model]] = NearestRow
-    link_bytes: ClassVar[int] = 500  # of trees and lists for each row; measured on 3 to 300 columns
-
-    @abstractmethod
-    def sample_size(self, n_columns: int) -> int:
-        """About how many rows to fit, where not all need be."""
-
-    def rows_within(self, room: float, n_columns: int) -> float:
-        """How many rows can be fitted in so many bytes."""
-        return room / (self.link_bytes + _BYTES_PER_VALUE * n_columns)
-
-    def _most_rows(self, source: Source) -> int:
-        columns = source.n_columns
-        return int(min(self.sample_size(columns), self.rows_within(source.room, columns)))
-
-    @abstractmethod
-    def fit_rows(self, source: MemorySource, progress: Progress) -> Fit[NearestRow]:
-        """The rows are finite and, under "cosine", of length 1.
-
-        They are in their own order. Those of a sample have weights that make up for the rest.
-        """
-
-    def for_sample(self, share: float) -> Self:
-        """The method as it applies to this share of the rows, if its parameters count rows."""
-        return self
-
-    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestRow]:
-        training = self._training_rows(source)
-        sampled = source.n_rows > max(training.n_rows, self._most_rows(source))
-        method = self.for_sample(training.n_rows / source.n_rows) if sampled else self
-        fit = method.fit_rows(training, progress)
-        if training.n_rows < source.n_rows or not source.in_memory:
-            fit = replace(fit, labels=None)
-        if not self.compact:
-            return fit
-        progress.stage("Condensing the model")
-        return replace(fit, model=fit.model.condensed(training.rows))
-
-    def _training_rows(self, source: Source) -> MemorySource:
-        size, seen = self._most_rows(source), under_metric(source, self.metric)
-        if source.in_memory:  # Other sources check their rows as they read them.
-            require_all_usable(source)
-        if isinstance(source, MemorySource) and not (self.compact and source.n_rows > size):
-            return source if seen is source else source.with_rows(searchable(source.rows, "cosine"))
-        rows, weights = draw_share(seen, size, np.random.default_rng(self.seed), favour_far=False)
-        return MemorySource(rows, None if (weights == 1).all() else weights)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.affinities import affinities_to_nearest
 from covey.methods.model import Model
@@ -28,8 +27,7 @@ class Prototypes(Model):
     metric: str = "euclidean"
 
     def __post_init__(self) -> None:
-        if self.metric not in METRICS:
-            raise InputError(f"The metric must be one of {', '.join(METRICS)}.")
+        self._require_metric(METRICS)
 
     @property
     def centres(self) -> Array:
@@ -43,11 +41,8 @@ class Prototypes(Model):
     def n_columns(self) -> int:
         return self.points.shape[1]
 
-    def predict(self, source: Source) -> Array:
-        return super().predict(under_metric(source, self.metric))
-
-    def count(self, source: Source) -> Array:
-        return super().count(under_metric(source, self.metric))
+    def _view(self, source: Source) -> Source:
+        return under_metric(source, self.metric)
 
     def _labeller(self, source: Source) -> RowFunction:
         return partial(_write_labels, nearest_labeller(source, self.points), self.clusters)

@@ -31,6 +31,10 @@ class Neighbours:
     metric: str = "euclidean"
     recall: float = 1.0  # the share of the true neighbours that were found, judged on a sample
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return () if self.exact else ("The neighbours of each row are approximate.",)
+
 
 def _copy_rows(block: Block, rows: Array) -> None:
     rows[:] = block.rows

@@ -1,7 +1,7 @@
 """Comparing rows with fixed centres under any metric: labels, distances and the loss."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from covey.sources.bad_values import no_direction, require_finite, require_usabl
 from covey.sources.base import UNWEIGHTED, Block, Naming, RowFunction, Source, read_only
 from covey.sources.memory import MemorySource
 
-MetricName = Literal["euclidean", "manhattan", "chebyshev", "cosine", "precomputed"]
 METRICS = {
     "euclidean": kernels.EUCLIDEAN,
     "manhattan": kernels.MANHATTAN,

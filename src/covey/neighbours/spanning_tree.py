@@ -9,17 +9,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covey.kernels.neighbours.components import join, link, shorten_exits
+from covey.kernels.neighbours.components import link, shorten_exits
 from covey.kernels.neighbours.walk import Queries
 from covey.kernels.tiles import Array
 from covey.neighbours.exact import exact_lists
+from covey.neighbours.forests import join_groups
 from covey.neighbours.graph import Neighbours, from_euclidean, searchable, to_euclidean
 from covey.neighbours.index import Index, build_index, new_queries
 from covey.progress import SILENT, Progress
 
 # Judgements, which serve well on blobs, tables and embeddings of 2 to 384 columns.
 _SPARE_NEIGHBOURS, _MOST_LISTED = 4, 32
-_WAVES = (256, 16, 1)  # Every so-many-th row is searched first, which tightens the others' limits.
+_STRIDES = (
+    256,
+    16,
+    1,
+)  # Every so-many-th row is searched first, which tightens the others' limits.
 
 
 @dataclass(frozen=True)
@@ -124,9 +129,9 @@ class _Exits:
 def _boruvka(index: Index, lists: _Lists, progress: Progress) -> tuple[Array, Array]:
     """The tree's edges, between positions, and their squared lengths."""
     n = len(index.rows)
-    everyone = np.arange(n, dtype=np.int32)
-    groups, roots = everyone.copy(), everyone
-    rows, near, squared = everyone, lists.near, lists.squared
+    positions = np.arange(n, dtype=np.int32)
+    groups, roots = positions.copy(), positions
+    rows, near, squared = positions, lists.near, lists.squared
     # No edge out of a row's component is shorter than this, unless it is listed.
     unlisted = np.maximum(lists.squared[:, -1] if n > 1 else 0, lists.floors)
     edges, lengths = [np.empty((0, 2), np.int32)], [np.empty(0)]
@@ -137,13 +142,13 @@ def _boruvka(index: Index, lists: _Lists, progress: Progress) -> tuple[Array, Ar
             rows, near, squared = rows[leads_out], near[leads_out], squared[leads_out]
         # The largest component would cost the most to search from. The others will reach it.
         largest = np.bincount(groups).argmax()
-        doubted = exits.may_shorten(np.flatnonzero(groups != largest), unlisted)
-        _search_from(index, doubted, exits, unlisted, progress)
+        unsettled = exits.may_shorten(np.flatnonzero(groups != largest), unlisted)
+        _search_from(index, unsettled, exits, unlisted, progress)
 
         choosing = roots[roots != largest]
         # Exits close a cycle only where they are equally long, so any of them can be left out.
-        chosen, used = exits.edges[choosing], np.empty(len(choosing), np.bool_)
-        join(groups, chosen[:, 0].copy(), chosen[:, 1].copy(), used)
+        chosen = exits.edges[choosing]
+        used = join_groups(groups, *chosen.T)
         edges.append(chosen[used])
         lengths.append(exits.lengths[choosing[used]])
         roots = roots[groups[roots] == roots]
@@ -151,12 +156,12 @@ def _boruvka(index: Index, lists: _Lists, progress: Progress) -> tuple[Array, Ar
 
 
 def _search_from(
-    index: Index, doubted: Array, exits: _Exits, unlisted: Array, progress: Progress
+    index: Index, unsettled: Array, exits: _Exits, unlisted: Array, progress: Progress
 ) -> None:
     """Shorten `exits` until they are the shortest, and raise `unlisted` by what that shows."""
     targets = index.targets(groups=exits.groups, floors=exits.floors)
-    for stride in _WAVES:
-        rows = exits.may_shorten(doubted, unlisted)[stride // 2 :: stride]
+    for stride in _STRIDES:
+        rows = exits.may_shorten(unsettled, unlisted)[stride // 2 :: stride]
         groups = exits.groups[rows]
         queries = new_queries(
             rows, groups=groups, within=exits.lengths[groups], floors=unlisted[rows]

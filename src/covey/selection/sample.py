@@ -12,7 +12,7 @@ import numpy as np
 
 from covey.kernels.columns import add_ranges
 from covey.kernels.tiles import Array
-from covey.neighbours.affinity import affinity_graph
+from covey.neighbours.affinity_graph import affinity_graph
 from covey.neighbours.graph import Neighbours, nearest_neighbours
 from covey.selection import constants
 from covey.selection.ties import distinct_counts, spread_ties

@@ -8,7 +8,8 @@ import numpy as np
 from covey.kernels.tiles import Array
 from covey.methods.agglomerative.table import table_merges
 from covey.methods.agglomerative.ward import ward_merges
-from covey.methods.copies import Copies, find_copies
+from covey.methods.distinct_rows import DistinctRows, find_distinct_rows
+from covey.neighbours.forests import roots_of
 from covey.neighbours.graph import from_euclidean
 from covey.neighbours.spanning_tree import SpanningTree, spanning_tree
 from covey.progress import SILENT, Progress
@@ -19,37 +20,37 @@ from covey.sources.memory import MemorySource
 def ward_linkage(rows: Array, weights: Array | None = None) -> Array:
     """The (n - 1, 4) matrix of `scipy.cluster.hierarchy.linkage(rows, "ward")`."""
     require_all_usable(source := MemorySource(rows, weights))
-    return linkage_matrix(find_copies(source), "ward", "euclidean")
+    return linkage_matrix(find_distinct_rows(source), "ward", "euclidean")
 
 
-def linkage_matrix(copies: Copies, linkage: str, metric: str, progress: Progress = SILENT) -> Array:
+def linkage_matrix(
+    distinct: DistinctRows, linkage: str, metric: str, progress: Progress = SILENT
+) -> Array:
     """Under "cosine" the rows have length 1, and Ward's heights are Euclidean among those."""
     if linkage == "ward":
-        pairs, heights = ward_merges(copies.rows, copies.weights, progress)
+        pairs, heights = ward_merges(distinct.rows, distinct.weights, progress)
     elif linkage == "single":
-        tree = spanning_tree(copies.rows, progress=progress)
+        tree = spanning_tree(distinct.rows, progress=progress)
         pairs, heights = tree.edges, from_euclidean(tree.lengths, metric)
     else:
-        pairs, heights = table_merges(copies.rows, copies.weights, linkage, metric, progress)
-    first_copies, n = copies.firsts[copies.owners], len(copies.owners)
+        pairs, heights = table_merges(distinct.rows, distinct.weights, linkage, metric, progress)
+    first_copies, n = distinct.firsts[distinct.owners], len(distinct.owners)
     later = np.flatnonzero(first_copies != np.arange(n))
-    edges = np.vstack([np.column_stack([first_copies[later], later]), copies.firsts[pairs]])
+    edges = np.vstack([np.column_stack([first_copies[later], later]), distinct.firsts[pairs]])
     heights = np.concatenate([np.zeros(len(later)), heights])
     order = heights.argsort(kind="stable")
     return SpanningTree(edges[order].astype(np.int32), heights[order], np.zeros(n)).linkage()
 
 
-def most_clusters(matrix: Array) -> int:
-    """With more, equal rows would be parted."""
-    return 1 + int(np.count_nonzero(matrix[:, 2]))
-
-
 def cuts(matrix: Array, counts: Iterable[int]) -> list[Array]:
     """Each row's label for each of these numbers of clusters, or for the most that there can be."""
-    counts = [min(count, most_clusters(matrix)) for count in counts]
+    most = 1 + int(np.count_nonzero(matrix[:, 2]))  # With more, equal rows would be parted.
+    counts = [min(count, most) for count in counts]
     n, children, finest = len(matrix) + 1, matrix[:, :2].astype(np.intp), max(counts)
     # The walk up from the rows is made once. Coarser cuts go on from the few nodes that it reaches.
-    reached = _highest_ancestors(children[: n - finest], np.arange(2 * n - 1))[:n]
+    parents = np.arange(2 * n - 1)
+    parents[children[: n - finest]] = n + np.arange(n - finest)[:, None]
+    reached = roots_of(parents)[:n]
     labellings = []
     for count in counts:
         labels = np.empty(2 * n - 1, np.int32)
@@ -58,14 +59,6 @@ def cuts(matrix: Array, counts: Iterable[int]) -> list[Array]:
             labels[children[merge]] = labels[n + merge]
         labellings.append(labels[reached])
     return labellings
-
-
-def _highest_ancestors(children: Array, parents: Array) -> Array:
-    """Under the first merges, whose `children` these are. `parents` starts as every node."""
-    parents[children] = (len(parents) + 1) // 2 + np.arange(len(children))[:, None]
-    while not np.array_equal(further := parents[parents], parents):
-        parents = further
-    return parents
 
 
 def cluster_nodes(matrix: Array, count: int) -> list[int]:

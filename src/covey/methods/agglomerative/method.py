@@ -2,18 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from covey.kernels.tiles import Array
 from covey.methods.agglomerative.linkage import cuts, linkage_matrix
 from covey.methods.base import Fit, require_enough_rows
-from covey.methods.copies import find_copies
-from covey.methods.nearest_row import NearestRow, RowMethod, affordable_rows
-from covey.methods.options import FitOptions
+from covey.methods.distinct_rows import find_distinct_rows
+from covey.methods.nearest_row import NearestRow
+from covey.methods.row_method import RowMethod, rows_for_all_pairs
 from covey.progress import Progress
-from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 
 NEED_A_TABLE = ("average", "complete")
@@ -31,13 +29,8 @@ class AgglomerativeMethod(RowMethod):
     linkage: str = "ward"
     threshold: float | None = None  # if set, it takes the place of k: only lower merges are made
 
-    @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Self:
-        k, metric = options.k or 1, options.distance
-        return cls(k, **options.given, metric=metric, seed=options.seed, compact=True)
-
     def sample_size(self, n_columns: int) -> int:
-        return _TABLE_SAMPLE if self.linkage in NEED_A_TABLE else affordable_rows(n_columns)
+        return _TABLE_SAMPLE if self.linkage in NEED_A_TABLE else rows_for_all_pairs(n_columns)
 
     def rows_within(self, room: float, n_columns: int) -> float:
         if self.linkage not in NEED_A_TABLE:
@@ -47,11 +40,13 @@ class AgglomerativeMethod(RowMethod):
 
     def fit_rows(self, source: MemorySource, progress: Progress) -> LinkageFit:
         require_enough_rows(source.n_rows, self.k)
-        copies = find_copies(source)
-        matrix = linkage_matrix(copies, self.linkage, self.metric, progress)
+        distinct = find_distinct_rows(source)
+        matrix = linkage_matrix(distinct, self.linkage, self.metric, progress)
         k = self.k
         if self.threshold is not None:
             k = 1 + int(np.count_nonzero(matrix[:, 2] >= self.threshold))
-        labels = cuts(matrix, [k])[0][copies.firsts]
-        model = NearestRow(copies.rows, labels, self.metric)
-        return LinkageFit(model, source.n_rows, labels=copies.labels_of_all(labels), matrix=matrix)
+        labels = cuts(matrix, [k])[0][distinct.firsts]
+        model = NearestRow(distinct.rows, labels, self.metric)
+        return LinkageFit(
+            model, source.n_rows, labels=distinct.labels_of_all(labels), matrix=matrix
+        )

@@ -42,9 +42,8 @@ def ward_merges(rows: Array, sizes: Array, progress: Progress = SILENT) -> tuple
         np.zeros(n),
     )
     merges = _merge_all(clusters, tree, leaf_size, progress)
-    return order[merges[:, :2].astype(np.intp)], np.sqrt(2 * merges[:, 2]) * np.sqrt(
-        sizes.min()
-    ) / scale
+    heights = np.sqrt(2 * merges[:, 2]) * np.sqrt(sizes.min()) / scale
+    return order[merges[:, :2].astype(np.intp)], heights
 
 
 def _merge_all(clusters: Clusters, tree: Boxes, leaf_size: int, progress: Progress) -> Array:

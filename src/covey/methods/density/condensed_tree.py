@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.kernels.neighbours.components import join
 from covey.kernels.neighbours.condensing import condense
 from covey.kernels.tiles import Array
 from covey.methods.model import NOISE
+from covey.methods.numbering import numbered_by_first_row
+from covey.neighbours.forests import join_groups
 from covey.neighbours.spanning_tree import SpanningTree
 
 ROOT = 0
@@ -88,17 +89,6 @@ def _highest_marked(tree: CondensedTree, marked: Array) -> Array:
     return np.array(holders)
 
 
-def numbered_by_first_row(groups: Array, count: int) -> tuple[Array, Array]:
-    """Labels for `groups` (n,), which are below `count` or NOISE, and the group of each label."""
-    firsts = np.full(count + 1, len(groups))
-    np.minimum.at(firsts, groups, np.arange(len(groups)))
-    present = np.flatnonzero(firsts[:count] < len(groups))
-    present = present[firsts[present].argsort()]
-    labels = np.full(count + 1, NOISE, np.int32)
-    labels[present] = np.arange(len(present))
-    return labels[groups], present
-
-
 def flat_clusters(
     tree: CondensedTree,
     *,
@@ -128,15 +118,9 @@ def flat_clusters(
     return FlatClusters(labels, probabilities, chosen)
 
 
-def hdbscan_labels(linkage: Array, min_cluster_size: int) -> Array:
-    """HDBSCAN's usual labels. One `linkage` serves any number of sizes."""
-    return flat_clusters(condensed_tree(linkage, min_cluster_size)).labels
-
-
 def cut_at(spanning: SpanningTree, distance: float, min_cluster_size: int) -> Array:
     """Labels for the large enough groups that the edges shorter than `distance` join."""
-    starts, ends = spanning.edges[spanning.lengths < distance].T.copy()
     groups = np.arange(len(spanning.edges) + 1, dtype=np.int32)
-    join(groups, starts, ends, np.empty(len(starts), np.bool_))
+    join_groups(groups, *spanning.edges[spanning.lengths < distance].T)
     groups[np.bincount(groups)[groups] < min_cluster_size] = NOISE
     return numbered_by_first_row(groups, len(groups))[0]

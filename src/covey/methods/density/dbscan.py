@@ -8,19 +8,18 @@ from typing import Self
 
 import numpy as np
 
-from covey.kernels.neighbours.components import join
 from covey.kernels.neighbours.walk import COPIES, NOBODY
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.density import defaults
-from covey.methods.density.condensed_tree import numbered_by_first_row
 from covey.methods.model import NOISE
-from covey.methods.nearest_row import NearestRow, RowMethod
-from covey.methods.options import FitOptions
+from covey.methods.nearest_row import NearestRow
+from covey.methods.numbering import numbered_by_first_row
+from covey.methods.row_method import RowMethod
+from covey.neighbours.forests import join_groups
 from covey.neighbours.graph import from_euclidean, to_euclidean
 from covey.neighbours.index import NO_GROUP, Index, build_index, new_queries
 from covey.progress import Progress
-from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 from covey.wording import brief, option
 
@@ -34,10 +33,6 @@ class DBSCANFit(Fit[NearestRow]):
     eps: float
     core: Array  # the numbers of the core rows, among those that were trained on
     core_rows: Array
-
-
-def _join(groups: Array, starts: Array, ends: Array) -> None:
-    join(groups, starts, ends, np.empty(len(starts), np.bool_))
 
 
 def _count(
@@ -73,7 +68,7 @@ def _connect(index: Index, groups: Array, floors: Array, within: float, progress
             met = queries.lacking <= 0
             if not met.any():
                 break
-            _join(groups, asking[met], queries.found[met, 0])
+            join_groups(groups, asking[met], queries.found[met, 0])
             waiting[~waiting] = met  # A row that finds no other group never will.
             rows = rows[waiting]
 
@@ -102,7 +97,7 @@ def dbscan(
 
     progress.stage("Joining the core rows")
     linked = np.flatnonzero(core & core[met]).astype(np.int32)
-    _join(groups, linked, met[linked])
+    join_groups(groups, linked, met[linked])
     _connect(index, groups, floors, within, progress)
     found = np.empty(n, np.int32)
     found[index.order] = np.where(core, groups, NOISE)
@@ -117,7 +112,7 @@ def dbscan(
     return labels, dense[index.positions()], found != NOISE
 
 
-def _without_clumps(labels: Array) -> tuple[Array, int]:
+def _without_small_clusters(labels: Array) -> tuple[Array, int]:
     """At any radius, the thin edge of a large cluster breaks into many small ones by chance."""
     sizes = np.bincount(labels - NOISE)[1:]
     least = min(defaults.least_cluster_size(len(labels)), int(sizes.max(initial=1)))
@@ -131,10 +126,6 @@ class DBSCANMethod(RowMethod):
     min_samples: int | None = None
     share: float = 1.0  # of all rows, that it is given
 
-    @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Self:
-        return cls(metric=options.distance, seed=options.seed, compact=True, **options.given)
-
     def sample_size(self, n_columns: int) -> int:
         return defaults.sample_size(n_columns)
 
@@ -147,7 +138,7 @@ class DBSCANMethod(RowMethod):
         count = defaults.in_sample(asked, self.share) or asked
         needed, notes = count / self.share, []
         if self.eps is None:
-            radius = defaults.lasting_radius(rows, count, progress)
+            radius = defaults.persistent_radius(rows, count, progress)
             eps = float(from_euclidean(radius, self.metric))
         else:
             # Where a sample has too few rows within the radius, a wider one has the same density.
@@ -161,7 +152,7 @@ class DBSCANMethod(RowMethod):
 
         labels, dense, links = dbscan(rows, weights, radius, needed, progress)
         if self.eps is None:
-            labels, least = _without_clumps(labels)
+            labels, least = _without_small_clusters(labels)
             notes.append(
                 f"The radius was chosen as {brief(eps)}, and clumps of under {least:,} fitted rows "
                 f"count as noise. With {option('eps')} they are kept."

@@ -6,7 +6,7 @@ import numpy as np
 
 from covey.kernels.tiles import Array
 from covey.methods.density.condensed_tree import condensed_tree
-from covey.methods.nearest_row import affordable_rows
+from covey.methods.row_method import rows_for_all_pairs
 from covey.neighbours.spanning_tree import spanning_tree
 from covey.progress import Progress
 
@@ -20,7 +20,7 @@ def sample_size(n_columns: int) -> int:
     """About how many rows can be fitted in some seconds. In few columns the tree makes it many."""
     if n_columns <= _TREE_COLUMNS:
         return _MOST_ROWS
-    return 2 * affordable_rows(n_columns)  # Only a part of all pairs is compared in full.
+    return 2 * rows_for_all_pairs(n_columns)  # Only a part of all pairs is compared in full.
 
 
 def in_sample(count: int | None, share: float) -> int | None:
@@ -42,7 +42,7 @@ def outlying_distance(core_distances: Array) -> float:
     return float(high + _FAR_OUT * (high - low))
 
 
-def lasting_radius(rows: Array, min_samples: int, progress: Progress) -> float:
+def persistent_radius(rows: Array, min_samples: int, progress: Progress) -> float:
     """A radius from the range in which DBSCAN's large clusters stay the same for longest.
 
     Ranges are compared by the rows in such clusters, summed over the logarithm of the radius.

@@ -14,12 +14,11 @@ from covey.methods.density.condensed_tree import (
     condensed_tree,
     flat_clusters,
 )
-from covey.methods.nearest_row import NearestRow, RowMethod
-from covey.methods.options import FitOptions
+from covey.methods.nearest_row import NearestRow
+from covey.methods.row_method import RowMethod
 from covey.neighbours.graph import to_euclidean
 from covey.neighbours.spanning_tree import SpanningTree, spanning_tree
 from covey.progress import Progress
-from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 from covey.wording import option
 
@@ -33,9 +32,7 @@ class HDBSCANFit(Fit[NearestRow]):
     clusters: FlatClusters
 
 
-def hdbscan_model(
-    rows: Array, tree: CondensedTree, clusters: FlatClusters, metric: str = "euclidean"
-) -> NearestRow:
+def _model(rows: Array, tree: CondensedTree, clusters: FlatClusters, metric: str) -> NearestRow:
     """A new row joins its nearest fitted row's cluster, if it is near enough to be in it at all.
 
     That is the distance at which the cluster parts from the rest; for the root, that of its last
@@ -56,10 +53,6 @@ class HDBSCANMethod(RowMethod):
     max_cluster_size: int | None = None
     allow_single_cluster: bool = False
     alpha: float = 1.0
-
-    @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Self:
-        return cls(metric=options.distance, seed=options.seed, compact=True, **options.given)
 
     def sample_size(self, n_columns: int) -> int:
         return defaults.sample_size(n_columns)
@@ -101,7 +94,7 @@ class HDBSCANMethod(RowMethod):
         )
         return HDBSCANFit(
             # The caller may go on to change its array.
-            hdbscan_model(rows.copy(), tree, clusters, self.metric),
+            _model(rows.copy(), tree, clusters, self.metric),
             len(rows),
             labels=clusters.labels,
             notes=tuple(notes),

@@ -12,8 +12,8 @@ from covey.kernels.tiles import Array
 from covey.methods.base import Fit, require_enough_rows
 from covey.methods.centres import CentreMethod, NearestCentre
 from covey.methods.distance_loss import (
-    NOWHERE,
-    faults_located,
+    NOT_A_ROW,
+    errors_with_row_numbers,
     measure,
     measure_filled,
 )
@@ -89,7 +89,7 @@ class KMedoidsMethod(CentreMethod):
         return partitions
 
 
-def affordable_rows(source: Source, k: int, bytes_per_value: int) -> int:
+def rows_in_spare_memory(source: Source, k: int, bytes_per_value: int) -> int:
     """How large a sample may be, if work on it takes so many bytes beyond each value's own."""
     row_bytes = source.n_columns * (2 * source.dtype.itemsize + bytes_per_value) + 64
     return max(4 * k, source.spare_bytes // row_bytes)
@@ -106,7 +106,7 @@ def _partition(source: Source, method: KMedoidsMethod, progress: Progress = SILE
     progress.stage("Sampling")
     size = _sample_size(source, method)
     sample = draw_sample(source, size, method.k, generator, favour_far=method.metric != "cosine")
-    with faults_located(source, method.metric):
+    with errors_with_row_numbers(source, method.metric):
         data = FromCoordinates(sample, method.metric)
     progress.stage("Swapping medoids")
     best = best_medoids(data, method, generator)
@@ -124,7 +124,7 @@ def _sample_size(source: Source, method: KMedoidsMethod) -> int:
     if method.sample_size:
         return max(method.sample_size, 2 * method.k)
     size = max(_SAMPLE_ROWS, min(_ROWS_PER_MEDOID * method.k, _MOST_SAMPLE_ROWS), 4 * method.k)
-    return size if source.in_memory else min(size, affordable_rows(source, method.k, 32))
+    return size if source.in_memory else min(size, rows_in_spare_memory(source, method.k, 32))
 
 
 def _from_matrix(source: Source) -> FromMatrix:
@@ -158,9 +158,9 @@ def _polished(
     if not len(nearby := rows_near_medoids(source, data, medoids, size // 2 + 1, method.seed)):
         return data.rows[medoids]
     both = MemorySource(np.r_[data.rows, nearby], np.r_[data.weights, np.zeros(len(nearby))])
-    outsiders = np.arange(size, both.n_rows)
+    candidates = np.arange(size, both.n_rows)
     swapped = swap_medoids(
-        FromCoordinates(both, method.metric), medoids, outsiders, method.max_iter
+        FromCoordinates(both, method.metric), medoids, candidates, method.max_iter
     )
     return both.rows[swapped.medoids]
 
@@ -194,7 +194,7 @@ def _starts(
 def _with_repeated_medoids(found: Partition, metric: str) -> Partition:
     """With fewer distinct rows than medoids, a spare one repeats the medoid that has its rows."""
     assert found.row_numbers is not None
-    if found.row_numbers.max() < NOWHERE:
+    if found.row_numbers.max() < NOT_A_ROW:
         return found
     twins = nearest_points(as_block(found.centres), centres_as_points(found.centres, metric)).labels
     return replace(found, centres=found.centres[twins], row_numbers=found.row_numbers[twins])

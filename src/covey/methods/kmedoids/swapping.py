@@ -40,9 +40,7 @@ class _SwapSearch:
         self.data, self.medoids, self.swaps = data, medoids.copy(), 0
         self.near = nearest_points(as_block(data.rows), data.among(medoids))
         self.loss = float((self.near.first * data.weights).sum())
-        self.last_change = np.full(
-            len(data.rows), np.inf
-        )  # each row's last known change in the loss
+        self.last_change = np.full(len(data.rows), np.inf)  # in the loss, by each candidate
 
     def _weigh(
         self, tile: Array, lane: int, points: Points, count: int, near: TwoNearest
@@ -91,14 +89,14 @@ class _SwapSearch:
 
     def try_batch(self, batch: Array) -> bool:
         """Make swaps with these candidates, and say whether there were any."""
-        (hopeful, slots), swaps = self._might_help(batch), self.swaps
-        if not len(hopeful):
+        (promising, slots), swaps = self._might_help(batch), self.swaps
+        if not len(promising):
             return False
         # A swap changes what the others would gain, so only the best for each medoid is tried.
-        rivals = hopeful[np.sort(np.unique(slots, return_index=True)[1])]
-        for few in in_tiles(rivals, DOUBLES):
+        best_per_medoid = promising[np.sort(np.unique(slots, return_index=True)[1])]
+        for few in in_tiles(best_per_medoid, DOUBLES):
             self._swap_while_it_helps(few)
-        for some in in_tiles(hopeful) if self.swaps == swaps else ():
+        for some in in_tiles(promising) if self.swaps == swaps else ():
             self._swap_while_it_helps(some)
         return self.swaps > swaps
 
@@ -113,16 +111,16 @@ def swap_medoids(
     """From the rows numbered `start`, for at most `max_iter` passes over `candidates`."""
     search, batches = _SwapSearch(data, start), in_tiles(candidates, _BATCH)
     shortlist = padded(max(len(candidates) // 32, 2 * len(start)), TILE_ROWS)
-    clean = 0  # batches since the last swap
+    since_swap = 0  # in batches
     for passes in range(1, max_iter + 1):
         for batch in batches:
-            clean = 0 if search.try_batch(batch) else clean + 1
-            if clean == len(batches):
+            since_swap = 0 if search.try_batch(batch) else since_swap + 1
+            if since_swap == len(batches):
                 return SwapResult(search.medoids, search.loss, passes, True)
         if len(batches) > 1:
             best, swaps = search.last_change.argsort(kind="stable")[:shortlist], search.swaps
             search.settle(np.sort(best[search.last_change[best] < np.inf]))
-            clean = clean if search.swaps == swaps else 0
+            since_swap = since_swap if search.swaps == swaps else 0
     return SwapResult(search.medoids, search.loss, max_iter, False)
 
 
@@ -136,11 +134,11 @@ class TableSearch:
         self._places[candidates] = self._numbers
 
     def swap_medoids(self, start: Array, max_iter: int) -> SwapResult:
-        n, medoids, passes, clean = len(self._candidates), self._places[start], 0, 0
+        n, medoids, passes, since_swap = len(self._candidates), self._places[start], 0, 0
         near = TwoNearest(np.empty(n, np.int32), np.empty(n), np.full(n, np.inf), np.empty((0, 3)))
         given = self._distances, columns_as_points(self._numbers), self._weights, medoids, near
         room = np.empty((len(start) + 1, WIDE)), np.empty(WIDE), np.empty(WIDE, np.intp)
-        while clean < n and passes < max_iter:
-            clean, passes = swap_in_table(*given, *room, clean), passes + 1
+        while since_swap < n and passes < max_iter:
+            since_swap, passes = swap_in_table(*given, *room, since_swap), passes + 1
         loss = float((near.first * self._weights).sum())
-        return SwapResult(self._candidates[medoids], loss, passes, clean >= n)
+        return SwapResult(self._candidates[medoids], loss, passes, since_swap >= n)

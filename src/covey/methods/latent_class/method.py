@@ -11,7 +11,12 @@ from covey.kernels.tiles import Array
 from covey.methods.base import Fit, Method, require_enough_rows
 from covey.methods.kmeans.seeding import SEEDINGS
 from covey.methods.latent_class.model import Classes, ExpectClasses, expect
-from covey.methods.latent_class.variables import MAX_LEVELS, TakeCensus, Variables, find_variables
+from covey.methods.latent_class.variables import (
+    MAX_LEVELS,
+    SummariseColumns,
+    Variables,
+    find_variables,
+)
 from covey.methods.mixture.column_stats import measure_columns, sample_columns
 from covey.methods.options import FitOptions
 from covey.progress import SILENT, Progress
@@ -41,10 +46,10 @@ class Maximiser:
 
     @classmethod
     def of(cls, source: Source, max_levels: int = MAX_LEVELS) -> "Maximiser":
-        stats, census = measure_columns(source), source.apply(TakeCensus(max_levels))
-        rows = max(source.total_weight, census.rows)  # Weights may be fractions.
+        stats, summary = measure_columns(source), source.apply(SummariseColumns(max_levels))
+        rows = max(source.total_weight, summary.rows)  # Weights may be fractions.
         # In a handful of rows even measurements have few values, but they do not repeat.
-        variables = find_variables(census, stats, min(max_levels, max(2, int(rows / 2))))
+        variables = find_variables(summary, stats, min(max_levels, max(2, int(rows / 2))))
         floors = _FLOOR_SHARE * (stats.scales[variables.numeric] / variables.units) ** 2
         return cls(variables, floors, source.total_weight / rows)
 
@@ -73,8 +78,8 @@ class EncodedRows:
         members = (labels == np.arange(k)[:, None]) * self.weights
         return self.maximise(members @ self.design)
 
-    def rough(self) -> "EncodedRows":
-        """In float32, for speed, if all variables are categorical: variances would cancel in it."""
+    def in_float32(self) -> "EncodedRows":
+        """For speed, if all variables are categorical: variances would cancel in it."""
         if len(self.maximise.variables.numeric):
             return self
         unit = self.weights.max()
@@ -90,7 +95,9 @@ def encode_rows(rows: Array) -> EncodedRows:
     """For any number of calls of `refine_labels`. A category's dummies must be side by side."""
     maximise = Maximiser.of(MemorySource(rows))
     with one_blas_thread():
-        return EncodedRows(maximise.variables.design(rows), np.ones(len(rows)), maximise).rough()
+        return EncodedRows(
+            maximise.variables.design(rows), np.ones(len(rows)), maximise
+        ).in_float32()
 
 
 @one_blas_thread()
@@ -131,7 +138,7 @@ class LatentClassMethod(Method):
         merged = distinct_rows(source, design, np.concatenate(drawn.weights), self.k)
         sample = EncodedRows(merged.rows, merged.weights, maximise)
         progress.stage("Seeding")
-        fit = self._converge(source, self._best_start(sample.rough()), sample.expect, maximise)
+        fit = self._converge(source, self._best_start(sample.in_float32()), sample.expect, maximise)
         if source.n_rows <= size:
             return fit
         progress.stage("Fitting all rows")

@@ -82,7 +82,7 @@ class Variables:
 
 
 @dataclass
-class Census:
+class ColumnSummary:
     rows: int  # that have weight
     values: list[Array]  # of each column; no more than it takes to tell that they are too many
     ones: Array  # (d,) the rows that have 1 in each column
@@ -99,14 +99,14 @@ def _run_lengths(marks: Array) -> Array:
 
 
 @dataclass
-class TakeCensus(Step[Census]):
+class SummariseColumns(Step[ColumnSummary]):
     max_levels: int
 
     def _first_few(self, values: Array) -> Array:
         distinct = np.unique(values)
         return distinct[~np.isnan(distinct)][: self.max_levels + 1].astype(np.float64)
 
-    def visit(self, block: Block) -> Census:
+    def visit(self, block: Block) -> ColumnSummary:
         rows = block.rows[block.weights > 0] if len(block.weights) else block.rows
         columns = np.ascontiguousarray(rows.T)
         on, width = columns == 1, len(columns)
@@ -114,11 +114,11 @@ class TakeCensus(Step[Census]):
         room = np.where(on[1:], _run_lengths(on)[:-1] + 1, width).min(axis=1, initial=width)
         zeros = _run_lengths(columns != 0).max(axis=1, initial=0)
         values = list(map(self._first_few, columns))
-        return Census(len(rows), values, on.sum(axis=1), np.r_[1, room], zeros)
+        return ColumnSummary(len(rows), values, on.sum(axis=1), np.r_[1, room], zeros)
 
-    def merge(self, earlier: Census, later: Census) -> Census:
+    def merge(self, earlier: ColumnSummary, later: ColumnSummary) -> ColumnSummary:
         pairs = zip(earlier.values, later.values, strict=True)
-        return Census(
+        return ColumnSummary(
             earlier.rows + later.rows,
             [self._first_few(np.concatenate(pair)) for pair in pairs],
             earlier.ones + later.ones,
@@ -127,17 +127,17 @@ class TakeCensus(Step[Census]):
         )
 
 
-def _dummy_runs(census: Census) -> list[range]:
+def _dummy_runs(summary: ColumnSummary) -> list[range]:
     """Runs of 0/1 columns of which no row has 1 in two.
 
     A rare flag may also exclude a category's first level, so runs that cover most rows go first.
     """
     runs, start = [], 0
-    for at, values in enumerate(census.values):
-        start = max(start, at + 1 - census.exclusive[at]) if values.tolist() == [0, 1] else at + 1
+    for at, values in enumerate(summary.values):
+        start = max(start, at + 1 - summary.exclusive[at]) if values.tolist() == [0, 1] else at + 1
         runs.append(range(start, at + 1))
     taken, chosen = set[int](), []
-    for run in sorted(runs, key=lambda run: (-census.ones[run.start : run.stop].sum(), -len(run))):
+    for run in sorted(runs, key=lambda run: (-summary.ones[run.start : run.stop].sum(), -len(run))):
         # What is left of a run is unbroken: one that lay inside it would have come later.
         if len(free := [at for at in run if at not in taken]) > 1:
             chosen.append(range(free[0], free[-1] + 1))
@@ -145,13 +145,13 @@ def _dummy_runs(census: Census) -> list[range]:
     return chosen
 
 
-def find_variables(census: Census, stats: ColumnStats, max_levels: int) -> Variables:
-    few = np.array([len(values) <= max_levels for values in census.values])
-    found = {at: Categorical(at, 1, census.values[at]) for at in np.flatnonzero(few).tolist()}
-    for run in _dummy_runs(census):
+def find_variables(summary: ColumnSummary, stats: ColumnStats, max_levels: int) -> Variables:
+    few = np.array([len(values) <= max_levels for values in summary.values])
+    found = {at: Categorical(at, 1, summary.values[at]) for at in np.flatnonzero(few).tolist()}
+    for run in _dummy_runs(summary):
         for at in run:
             del found[at]
-        lowest = NO_DUMMY if census.zeros[run[-1]] >= len(run) else 0
+        lowest = NO_DUMMY if summary.zeros[run[-1]] >= len(run) else 0
         found[run[0]] = Categorical(run[0], len(run), np.arange(lowest, len(run), dtype=float))
     categorical = tuple(found[at] for at in sorted(found))
     return Variables(categorical, np.flatnonzero(~few), stats.means[~few], stats.deviations[~few])

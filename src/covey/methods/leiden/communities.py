@@ -6,6 +6,7 @@ import numpy as np
 
 from covey.kernels.leiden import Communities, Network, Tally, aggregate, move_nodes, refine
 from covey.kernels.tiles import Array
+from covey.methods.numbering import numbered_by_size
 
 _EDGES_AT_ONCE = 2**22  # some tens of milliseconds, so that Ctrl-C is answered
 
@@ -31,8 +32,7 @@ def leiden_labels(
     labels = np.arange(len(network.degrees), dtype=np.int32)
     for _ in range(iterations if total else 0):
         labels = _iterate(network, resolution / total, labels, generator)
-    ranks = (-np.bincount(labels)).argsort(kind="stable").argsort()
-    return ranks.astype(np.int32)[labels]
+    return numbered_by_size(labels)
 
 
 def modularity(graph: Any, labels: Array, resolution: float = 1.0) -> float:

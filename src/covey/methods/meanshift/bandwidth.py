@@ -8,28 +8,29 @@ from covey.neighbours.nearest_centre import distance_table
 from covey.sources.bad_values import require_all_usable
 from covey.sources.memory import MemorySource
 from covey.sources.sampling import draw_sample
-from covey.sources.threads import reduce_in_order
+from covey.sources.threads import in_pieces
 
 # Judgements, with which a sampled estimate is within about 1% of the exact one.
 _EXACT_ROWS = 12_000
 _SAMPLED_ROWS = 4096  # whose distances are averaged, beyond that
 _LEAST_NEIGHBOURS = 256  # among the sample that those distances are taken to
-_FEW_NEIGHBOURS = 64  # up to which a k-d tree is quicker than sorting out all distances
+# Judgements of cost. Up to these, a k-d tree is quicker than sorting out all distances.
+_FEW_NEIGHBOURS, _FEW_COLUMNS = 64, 8
+_DISTANCES_AT_ONCE, _LEAST_ROWS_AT_ONCE = 2**20, 32
 
 
 def _distances_to_neighbour(rows: Array, others: Array, rank: int) -> Array:
     """From each of `rows` to the `rank`th nearest of `others`."""
-    if rank <= _FEW_NEIGHBOURS and rows.shape[1] <= 8:
+    if rank <= _FEW_NEIGHBOURS and rows.shape[1] <= _FEW_COLUMNS:
         return KDTree(others).query(rows, [rank])[0][:, 0]
-    size, distances = max(4, 2**17 // len(others)) * 8, np.empty(len(rows))
 
-    def measure(at: int) -> None:
-        table = distance_table(MemorySource(rows[at : at + size]), others)
+    def measure(piece: slice) -> Array:
+        table = distance_table(MemorySource(rows[piece]), others)
         table.partition(rank - 1)
-        distances[at : at + size] = table[:, rank - 1]
+        return table[:, rank - 1].astype(np.float64)
 
-    reduce_in_order(measure, range(0, len(rows), size), lambda *_: None)
-    return distances
+    size = max(_LEAST_ROWS_AT_ONCE, _DISTANCES_AT_ONCE // len(others))
+    return np.concatenate(in_pieces(measure, len(rows), size))
 
 
 def quantile_bandwidth(rows: Array, quantile: float, generator: np.random.Generator) -> float:

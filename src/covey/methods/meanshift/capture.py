@@ -43,20 +43,22 @@ def climb_with_capture(coreset: Coreset, bandwidth: float, max_iter: int) -> End
         return density.climb(points, bandwidth, max_iter, exact=False)
     nearest_mode, radii = NearestPoint(modes), _capture_radii(modes, first, trail, bandwidth)
 
-    def captors(positions: Array) -> Array:
+    def capturing_modes(positions: Array) -> Array:
         numbers, gaps = nearest_mode.with_distances(positions)
         return np.where(gaps < radii[numbers], numbers, -1)
 
-    captor, mode_ends = captors(points), NearestPoint(first.positions)(modes)
-    reached, free = mode_ends[captor], np.flatnonzero(captor < 0)
+    captured_by, mode_ends = capturing_modes(points), NearestPoint(first.positions)(modes)
+    reached, free = mode_ends[captured_by], np.flatnonzero(captured_by < 0)
     if not len(free):
         return EndPoints(first.positions, first.densities, reached, first.steps)
     rest = density.climb(
-        points[free], bandwidth, max_iter, exact=False, captured=lambda at: captors(at) >= 0
+        points[free], bandwidth, max_iter, exact=False, captured=lambda at: capturing_modes(at) >= 0
     )
-    captor = captors(rest.positions)
-    uncaptured = captor < 0
-    ends = np.where(uncaptured, len(first.positions) + uncaptured.cumsum() - 1, mode_ends[captor])
+    captured_by = capturing_modes(rest.positions)
+    uncaptured = captured_by < 0
+    ends = np.where(
+        uncaptured, len(first.positions) + uncaptured.cumsum() - 1, mode_ends[captured_by]
+    )
     reached[free] = ends[rest.reached]
     return EndPoints(
         np.concatenate([first.positions, rest.positions[uncaptured]]),

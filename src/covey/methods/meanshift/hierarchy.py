@@ -6,31 +6,21 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from covey.errors import InputError
-from covey.kernels.nearest.tree import build_tree
 from covey.kernels.tiles import Array
-from covey.methods.meanshift.climbing import KernelDensity, WindowKernel
-from covey.methods.meanshift.coreset import Coreset
-from covey.methods.meanshift.modes import NearestPoint, distinct_modes
-from covey.methods.meanshift.roughness import are_minor_cells, discrete_columns, smoothed
+from covey.methods.meanshift.modes import NearestPoint
+from covey.neighbours.forests import roots_of
 from covey.neighbours.nearest_centre import nearest_labels
 from covey.scores.rand_index import rand_indices
 from covey.sources.memory import MemorySource
-from covey.sources.sampling import repeats
-from covey.stats.duplicates import usual_copies
 
 # The constants here are judgements, not from the paper.
-_GROWTH = 2 ** (1 / 8)  # of the bandwidth, from one level to the next
-_FINEST_NEIGHBOUR = 3  # whose distance sets the first bandwidth
-# A mode with fewer rows than this, or a smaller share of them, is outliers and not a cluster.
-_LEAST_ROWS, _LEAST_SHARE = 5, 0.01
+GROWTH = 2 ** (1 / 8)  # of the bandwidth, from one level to the next
 _STRICTNESS = 6  # A level that moves a tenth of the rows counts as half the same.
 MATCHING = 0.9  # the adjusted Rand index from which two groupings are much the same
 _PERSISTENCE_POWER = 1 / 4  # its weight beside likeness, where no level matches
 _EQUALLY_LASTING = 0.95  # of the best persistence
-_FINEST_BLUR = 1 / 16  # of the way that smoothing moved the points; finer detail is left over
 
 
 @dataclass(frozen=True)
@@ -59,9 +49,8 @@ class HierarchyCut:
         rows = np.asarray(X)
         if rows.ndim != 2 or rows.shape[1] != self.points.shape[1] or not len(rows):
             raise InputError(f"Expected rows of {self.points.shape[1]} columns, not {rows.shape}.")
-        return self.point_labels[
-            nearest_labels(MemorySource(rows, k=len(self.points)), self.points)
-        ]
+        source = MemorySource(rows, k=len(self.points))
+        return self.point_labels[nearest_labels(source, self.points)]
 
 
 @dataclass(frozen=True)
@@ -80,7 +69,6 @@ class Hierarchy:
     steps: int  # of the longest climb
     blur: float = 0.0  # how far the points were moved, on average, if they were smoothed
     chosen: int | None = None  # the level that a fit took
-    rival: int | None = None  # another number of clusters that is also well supported
 
     @property
     def bandwidths(self) -> Array:
@@ -116,7 +104,7 @@ class Hierarchy:
 
         One cluster would last for ever, so it is given none.
         """
-        lasting = (self._agreement**_STRICTNESS).sum(axis=1) * math.log2(_GROWTH)
+        lasting = (self._agreement**_STRICTNESS).sum(axis=1) * math.log2(GROWTH)
         return lasting * (self.n_clusters > 1)
 
     def closest_level(self, labels: Array) -> int:
@@ -139,14 +127,14 @@ class Hierarchy:
         equals = split[best & (lasting >= _EQUALLY_LASTING * lasting[best].max())]
         return int(equals[len(equals) // 2])
 
-    def likeness(self, labels: Array) -> float:
+    def rand_index(self, labels: Array) -> float:
         """The adjusted Rand index between `best_cut` and these labels of `points`."""
         own = self.best_cut().point_labels
         return float(rand_indices([labels[self.rows], own[self.rows]])[0, 1])
 
-    def merit(self, labels: Array) -> float:
+    def match_score(self, labels: Array) -> float:
         """Of the `chosen` level, by the rule for levels that do not match these labels."""
-        return float(self.likeness(labels) * self.persistence[self.chosen] ** _PERSISTENCE_POWER)
+        return float(self.rand_index(labels) * self.persistence[self.chosen] ** _PERSISTENCE_POWER)
 
     def best_cut(self) -> HierarchyCut:
         """At the `chosen` level or, if none was, where the grouping persists best."""
@@ -202,9 +190,7 @@ class Hierarchy:
         """For each of the finest modes, the first of `kept` on its way up the tree."""
         owner = self.absorbed_by.copy()
         owner[kept] = kept
-        while not np.array_equal(owner, owner[owner]):
-            owner = owner[owner]
-        return owner
+        return roots_of(owner)
 
     def _grouping(self, level: BandwidthLevel, owner: Array) -> HierarchyCut:
         shares = np.bincount(owner, self.levels[0].shares, len(owner))
@@ -214,91 +200,3 @@ class Hierarchy:
         label[names], place[level.names] = np.arange(len(names)), np.arange(len(level.names))
         modes, labels = level.modes[place[names]], label[owner[self.point_modes]]
         return HierarchyCut(level.bandwidth, modes, shares[names], self.points, labels)
-
-
-def _finest_bandwidth(points: Array, lone_points_count: bool) -> float:
-    """Below the usual distance to a few neighbours, nearly every row is a mode.
-
-    In many columns it is every row, for several steps. Those are passed over.
-    """
-    rank = min(len(points), 1 + (_FINEST_NEIGHBOUR if len(points) > 50 else 1))
-    distances = KDTree(points).query(points[:: 1 + len(points) // 256], [min(2, rank), rank])[0]
-    finest = float(np.median(distances[:, 1])) / 2 or 1.0
-    while not lone_points_count and finest * _GROWTH < distances[:, 0].min():
-        finest *= _GROWTH
-    return finest
-
-
-def _density_of(points: Array, weights: Array, kernel: WindowKernel) -> KernelDensity:
-    """Of points that may repeat."""
-    tree = build_tree(points.copy(), weights.copy(), 1, 0.0)
-    return KernelDensity(tree.means[tree.leaves], tree.weights[tree.leaves], kernel)
-
-
-def _count_rows(coreset: Coreset) -> tuple[int, float]:
-    """How many observations the points stand for, and the least share of them in a cluster."""
-    points, weights = coreset.points, coreset.weights
-    rows = max(float(weights.sum()), len(weights))
-    counted = max(coreset.rows_used, round(rows) * (not coreset.sampled))
-    if (copies := usual_copies(points, weights * (counted / weights.sum()))) > 1:
-        rows = counted = round(counted / copies)
-    return counted, max(_LEAST_SHARE, min(_LEAST_ROWS, rows / 8) / rows)
-
-
-def build_hierarchy(coreset: Coreset, max_iter: int, rough: bool = False) -> Hierarchy:
-    """Sweep from fine to coarse, each time climbing on from the last modes.
-
-    A `rough` density is smoothed first, and its minor cells do not count as clusters.
-    """
-    rescaling, points, weights = coreset.rescaling, coreset.points, coreset.weights
-    modes, density, discrete = points, coreset.density, np.zeros(points.shape[1], np.bool_)
-    if rough:
-        modes, discrete = smoothed(points, weights), discrete_columns(points)
-        density = _density_of(modes, weights, density.kernel)
-    blur = float(np.linalg.norm(modes - points, axis=1).mean())
-    counted, least = _count_rows(coreset)
-    levels, shares, names = list[BandwidthLevel](), weights / weights.sum(), np.arange(len(modes))
-    absorbed_by, last_level, last_share = names.copy(), np.zeros_like(names), shares.copy()
-    finest = _finest_bandwidth(modes, lone_points_count=shares.max() >= least)
-    bandwidth = max(finest, _FINEST_BLUR * blur) * density.kernel.flat_equivalent
-    steps = 0
-    while not levels or len(modes) > 1:
-        end_points = density.climb(modes, bandwidth, max_iter)
-        modes, nearest = distinct_modes(end_points, bandwidth)
-        joined, steps = nearest[end_points.reached], max(steps, end_points.steps)
-        survivors = np.empty(len(modes), np.intp)
-        lightest_first = shares.argsort(kind="stable")
-        survivors[joined[lightest_first]] = names[lightest_first]
-        if not levels:  # The points are not in the tree themselves: their modes are its leaves.
-            point_modes, survivors = joined, np.arange(len(modes))
-            absorbed_by, last_level, last_share = (
-                survivors.copy(),
-                survivors * 0,
-                np.zeros(len(survivors)),
-            )
-        else:
-            absorbed_by[names] = survivors[joined]
-        names, shares = survivors, np.bincount(joined, shares, len(modes))
-        last_level[names], last_share[names] = len(levels), shares
-        large, width = shares >= least, bandwidth / density.kernel.flat_equivalent
-        large[large] = ~are_minor_cells(modes[large], shares[large], width, discrete)
-        in_units = bandwidth / rescaling.scale
-        levels.append(BandwidthLevel(in_units, names, rescaling.out_of(modes), shares, large))
-        bandwidth *= _GROWTH
-    middle = np.quantile(points, 0.5, axis=0, weights=weights, method="inverted_cdf")
-    radius = np.quantile(
-        np.linalg.norm(points - middle, axis=1), 0.9, weights=weights, method="inverted_cdf"
-    )
-    return Hierarchy(
-        tuple(levels),
-        absorbed_by,
-        last_level,
-        last_share,
-        least,
-        rescaling.out_of(points),
-        repeats(weights, min(counted, 2**12)),
-        point_modes,
-        float(radius) * coreset.density.kernel.flat_equivalent / rescaling.scale,
-        steps,
-        blur / rescaling.scale,
-    )

@@ -7,10 +7,11 @@ import numpy as np
 
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit, Method, Snapshot
+from covey.methods.meanshift.bandwidth_sweep import build_hierarchy
 from covey.methods.meanshift.basins import Basins, binned_seeds, find_basins
 from covey.methods.meanshift.climbing import WindowKernel
 from covey.methods.meanshift.coreset import Coreset, build_coreset, coreset_for
-from covey.methods.meanshift.hierarchy import MATCHING, Hierarchy, build_hierarchy
+from covey.methods.meanshift.hierarchy import MATCHING, Hierarchy
 from covey.methods.meanshift.model import Modes
 from covey.methods.meanshift.roughness import are_minor_cells, discrete_columns
 from covey.methods.model import Model
@@ -38,7 +39,7 @@ class MeanShiftMethod(Method):
     cluster_all: bool = True
     # With no bandwidth: the groups to come close to, and a count that is also well supported.
     expected: Model | None = None
-    rival: int | None = None
+    runner_up: int | None = None
 
     model_type = Modes
 
@@ -77,7 +78,7 @@ class MeanShiftMethod(Method):
         else:
             basins = self._climb(source, cut.bandwidth, progress)
         note = f"The best supported grouping has a bandwidth of {cut.bandwidth:.3g}."
-        return replace(self._fit_of(basins, hierarchy), runner_up=self.rival, notes=(note,))
+        return replace(self._fit_of(basins, hierarchy), runner_up=self.runner_up, notes=(note,))
 
     def _chosen_hierarchy(self, sample: Coreset) -> Hierarchy:
         """Where no level matches the expected groups, the density may be too rough."""
@@ -85,19 +86,19 @@ class MeanShiftMethod(Method):
         if not self.expected:
             return plain
         labels = self.expected.label(plain.points)
-        plain = replace(plain, chosen=plain.closest_level(labels), rival=self.rival)
-        likeness = plain.likeness(labels)
+        plain = replace(plain, chosen=plain.closest_level(labels))
+        likeness = plain.rand_index(labels)
         # Seeds climb the rows' own density, which a bandwidth for smoothed rows would not suit.
         if likeness >= MATCHING or self.seeds is not None:
             return plain
         rough = build_hierarchy(sample, self.max_iter, rough=True)
-        rough = replace(rough, chosen=rough.closest_level(labels), rival=self.rival)
+        rough = replace(rough, chosen=rough.closest_level(labels))
         # On a grid the expected groups can be its cells too, so likeness to them proves nothing.
         cut, discrete = plain.best_cut(), discrete_columns(sample.points)
         width = cut.bandwidth / self.kernel.flat_equivalent
         in_cells = are_minor_cells(cut.modes, cut.shares, width, discrete).any()
-        to_beat = 0 if in_cells else plain.merit(labels)
-        better = rough.likeness(labels) >= MATCHING or rough.merit(labels) > to_beat
+        to_beat = 0 if in_cells else plain.match_score(labels)
+        better = rough.rand_index(labels) >= MATCHING or rough.match_score(labels) > to_beat
         return rough if better else plain
 
     def _fit_of(self, basins: Basins, hierarchy: Hierarchy | None = None) -> Fit[Modes]:

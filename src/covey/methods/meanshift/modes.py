@@ -89,9 +89,8 @@ def distinct_modes(end_points: EndPoints, bandwidth: float) -> tuple[Array, Arra
     Also the nearest of them to each end point, or -1 if its window is empty.
     """
     keys = end_points.positions.T[:_SORTED_COLUMNS][::-1]
-    order = np.lexsort((*keys, end_points.densities))[::-1][
-        : np.count_nonzero(end_points.densities)
-    ]
+    densest_first = np.lexsort((*keys, end_points.densities))[::-1]
+    order = densest_first[: np.count_nonzero(end_points.densities)]
     nearest = np.full(len(end_points.positions), -1)
     kept, nearest[order] = _suppress_neighbours(end_points.positions[order], bandwidth)
     return end_points.positions[order[kept]], nearest

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg import polar, qr
 
-from covey.kernels.neighbours.components import join
 from covey.kernels.spectral import move_borders
 from covey.kernels.tiles import Array
 from covey.methods.kmeans.method import KMeansMethod
+from covey.neighbours.forests import join_groups
 from covey.neighbours.spanning_tree import spanning_tree
 from covey.progress import Progress
 from covey.sources.blas import one_blas_thread
@@ -68,12 +68,7 @@ def joined_components(components: Array, k: int, rows: Array | None, progress: P
     if rows is None or count == k or k == 1:
         return np.minimum(components, k - 1)
     ends = components[spanning_tree(rows, progress=progress).edges]
-    _, used = _unions(count, ends)
-    return _unions(count, ends[used][: count - k])[0][components]
-
-
-def _unions(count: int, ends: Array) -> tuple[Array, Array]:
-    """What each of `count` components is joined to by these edges, and which edges joined two."""
-    unions, used = np.arange(count, dtype=np.int32), np.empty(len(ends), np.bool_)
-    join(unions, ends[:, 0].astype(np.int32), ends[:, 1].astype(np.int32), used)
-    return unions, used
+    unions = np.arange(count, dtype=np.int32)
+    joining = ends[join_groups(unions.copy(), *ends.T)]
+    join_groups(unions, *joining[: count - k].T)
+    return unions[components]

@@ -19,6 +19,7 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from covey.kernels.simd import DOUBLES
 from covey.kernels.spectral import recur
 from covey.kernels.tiles import Array, aligned, padded
+from covey.methods.numbering import numbered_by_size
 from covey.sources.blas import one_blas_thread
 from covey.sources.threads import Abandoned, reduce_in_order
 
@@ -56,7 +57,7 @@ def spectral_embedding(
     known /= np.linalg.norm(known, axis=0)
     values, vectors, converged = np.empty(0), np.empty((n, 0)), True
     if wanted := count - known.shape[1]:
-        order = _quick_order(graph)
+        order = _cache_friendly_order(graph)
         matrix, vectors = _normalised(graph, roots, order), np.empty((n, wanted))
         with one_blas_thread():
             values, vectors[order], converged = _leading(
@@ -71,11 +72,10 @@ def spectral_embedding(
 def graph_components(graph: Any) -> Array:
     """Each node's connected component, 0 being the largest."""
     # In a symmetric graph strong components are the same, and SciPy need not transpose it.
-    found = connected_components(graph, connection="strong")[1]
-    return (-np.bincount(found)).argsort(kind="stable").argsort()[found]
+    return numbered_by_size(connected_components(graph, connection="strong")[1])
 
 
-def _quick_order(graph: Any) -> Array:
+def _cache_friendly_order(graph: Any) -> Array:
     """Neighbours come to share cache lines, and rows of one length to follow each other.
 
     The processor then foresees where each row ends.

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,15 +10,14 @@ from scipy.sparse import csr_array
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit, require_enough_rows
-from covey.methods.copies import Copies, find_copies
-from covey.methods.nearest_row import NearestRow, RowMethod, affordable_rows
-from covey.methods.options import FitOptions
+from covey.methods.distinct_rows import DistinctRows, find_distinct_rows
+from covey.methods.nearest_row import NearestRow
+from covey.methods.row_method import RowMethod, rows_for_all_pairs
 from covey.methods.spectral import assignment
 from covey.methods.spectral.embedding import TOLERANCE, graph_components, spectral_embedding
-from covey.neighbours.affinity import affinity_graph, neighbour_count
+from covey.neighbours.affinity_graph import affinity_graph, neighbour_count
 from covey.neighbours.graph import nearest_neighbours
 from covey.progress import Progress
-from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 
 USUAL_NEIGHBOURS = 9  # scikit-learn's ten, which include the row itself
@@ -33,7 +32,7 @@ class SpectralFit(Fit[NearestRow]):
 
 @dataclass(frozen=True)
 class SpectralMethod(RowMethod):
-    k: int
+    k: int = 1
     neighbours: int | None = None
     vectors: int | None = None  # k of them by default
     assign_labels: str = "kmeans"
@@ -42,26 +41,21 @@ class SpectralMethod(RowMethod):
 
     link_bytes = 2000  # with the graph, and some 20 eigenvectors
 
-    @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Self:
-        k, metric = options.k or 1, options.distance
-        return cls(k, **options.given, metric=metric, seed=options.seed, compact=True)
-
     def sample_size(self, n_columns: int) -> int:
-        return min(affordable_rows(n_columns), _MOST_SAMPLED)
+        return min(rows_for_all_pairs(n_columns), _MOST_SAMPLED)
 
     def fit_rows(self, source: MemorySource, progress: Progress) -> SpectralFit:
         self.require_feasible(source.n_rows)
-        copies = find_copies(source)
-        graph, notes = self.graph_of(copies.rows, progress)
-        labels, converged = self.cut(graph, copies.rows, progress)
+        distinct = find_distinct_rows(source)
+        graph, notes = self.graph_of(distinct.rows, progress)
+        labels, converged = self.cut(graph, distinct.rows, progress)
         return SpectralFit(
-            NearestRow(copies.rows, labels, self.metric),
+            NearestRow(distinct.rows, labels, self.metric),
             source.n_rows,
             converged=converged,
-            labels=copies.labels_of_all(labels),
+            labels=distinct.labels_of_all(labels),
             notes=notes,
-            graph=_among_all_rows(graph, copies),
+            graph=_among_all_rows(graph, distinct),
         )
 
     def require_feasible(self, rows: int) -> None:
@@ -77,8 +71,7 @@ class SpectralMethod(RowMethod):
         usual = min(USUAL_NEIGHBOURS, math.isqrt(len(rows)))
         count = neighbour_count(len(rows), self.neighbours, usual)
         neighbours = nearest_neighbours(rows, count, seed=self.seed, progress=progress)
-        notes = () if neighbours.exact else ("The neighbours of each row are approximate.",)
-        return affinity_graph(neighbours.indices), notes
+        return affinity_graph(neighbours.indices), neighbours.notes
 
     def cut(self, graph: Any, rows: Array | None, progress: Progress) -> tuple[Array, bool]:
         """Each node's label, and whether the eigenvectors converged."""
@@ -101,8 +94,8 @@ class SpectralMethod(RowMethod):
         return assignment.discretized_labels(vectors)
 
 
-def _among_all_rows(graph: Any, copies: Copies) -> Any:
+def _among_all_rows(graph: Any, distinct: DistinctRows) -> Any:
     """Every copy has its row's edges, and they lead to first copies."""
-    n, lines = len(copies.owners), graph[copies.owners]
-    firsts = copies.firsts.astype(np.int32)  # scikit-learn's solvers refuse wider indices.
+    n, lines = len(distinct.owners), graph[distinct.owners]
+    firsts = distinct.firsts.astype(np.int32)  # scikit-learn's solvers refuse wider indices.
     return csr_array((lines.data, firsts[lines.indices], lines.indptr), shape=(n, n))

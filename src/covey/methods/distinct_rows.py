@@ -9,7 +9,7 @@ from covey.sources.memory import MemorySource
 
 
 @dataclass(frozen=True)
-class Copies:
+class DistinctRows:
     """What is fitted on these is the same whether rows were shuffled, repeated or weighted.
 
     Rows of weight 0 are left out, and the others are numbered without them.
@@ -26,7 +26,7 @@ class Copies:
         return labels[self.owners] if self.complete else None
 
 
-def find_copies(source: MemorySource) -> Copies:
+def find_distinct_rows(source: MemorySource) -> DistinctRows:
     rows, weights = source.rows, source.weights if len(source.weights) else np.ones(source.n_rows)
     if not weights.all():
         rows, weights = rows[weights > 0], weights[weights > 0]
@@ -34,7 +34,7 @@ def find_copies(source: MemorySource) -> Copies:
     firsts, owners = order[is_first], np.empty(len(rows), np.intp)
     owners[order] = is_first.cumsum() - 1
     complete = len(rows) == source.n_rows
-    return Copies(rows[firsts], np.bincount(owners, weights), firsts, owners, complete)
+    return DistinctRows(rows[firsts], np.bincount(owners, weights), firsts, owners, complete)
 
 
 def _sorted_runs(rows: Array) -> tuple[Array, Array]:

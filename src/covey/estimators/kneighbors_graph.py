@@ -10,8 +10,8 @@ from scipy.sparse import csr_array, csr_matrix
 from sklearn.base import BaseEstimator
 
 from covey.errors import InputError
-from covey.estimators.density import filled_in, is_lazy, own_metric
-from covey.estimators.inputs import as_source
+from covey.estimators.density import densified, own_metric
+from covey.estimators.inputs import as_source, is_lazy
 from covey.estimators.parameters import seed_from
 from covey.neighbours.graph import nearest_neighbours
 from covey.sources.bad_values import require_all_usable
@@ -70,10 +70,10 @@ def kneighbors_graph(
         raise InputError("A graph needs all its rows in memory. Load them, or a sample, first.")
     own = None if isinstance(X, BaseEstimator) else own_metric(X, metric, p, metric_params)
     if own is None:
-        from sklearn.neighbors import kneighbors_graph as namesake
+        from sklearn.neighbors import kneighbors_graph as sklearn_graph
 
         options = {"metric": metric, "p": p, "metric_params": metric_params, "n_jobs": n_jobs}
-        return namesake(X, n_neighbors, mode=mode, include_self=include_self, **options)
+        return sklearn_graph(X, n_neighbors, mode=mode, include_self=include_self, **options)
     if not isinstance(n_neighbors, Integral) or n_neighbors < 1:
         raise InputError(f"n_neighbors must be an int of at least 1, not {n_neighbors!r}.")
     if mode not in ("connectivity", "distance"):
@@ -82,7 +82,7 @@ def kneighbors_graph(
         raise InputError(f"include_self must be True, False or 'auto', not {include_self!r}.")
     itself = int(mode == "connectivity" if include_self == "auto" else include_self)
 
-    source = as_source(BaseEstimator(), filled_in(X), None, 1, reset=True)
+    source = as_source(BaseEstimator(), densified(X), None, 1, reset=True)
     assert isinstance(source, MemorySource)
     require_all_usable(source)  # It knows the columns' names.
     k, seed = int(n_neighbors) - itself, seed_from(random_state)

@@ -64,7 +64,7 @@ SHAPES = {
 }
 
 
-def _installed(function, names):
+def installed(function, names):
     modules = {name: kmeans.MODULES.get(name, name).split(".")[0] for name in names}
     present = [name for name in names if importlib.util.find_spec(modules[name])]
     return {name: functools.partial(function, name) for name in present}
@@ -93,12 +93,21 @@ def hdbscan(name, rows, seed):
     return model.fit(rows).labels_
 
 
-def _with_radius(make, folder):
+def cluster_count(rows, labels):
+    return max(1, labels.max() + 1)
+
+
+def core_rows(rows, count):
+    return float(count)
+
+
+def with_radius(make, folder):
     """A radius at which about four rows in five are core rows."""
     from scipy.spatial.distance import cdist
 
     rows = make(folder)
-    distances = np.sort(cdist(rows[:: len(rows) // 200], rows), axis=1)
+    values = np.asarray(rows)
+    distances = np.sort(cdist(values[:: max(1, len(values) // 200)], values), axis=1)
     radius = max(np.quantile(distances[:, _MIN_SAMPLES - 1], 0.8), distances[distances > 0].min())
     return rows, 1.001 * float(radius)
 
@@ -148,22 +157,22 @@ SUITES = {
         Case(
             name,
             make,
-            _installed(hdbscan, ("covey", "hdbscan", "fast_hdbscan")),
-            lambda rows, labels: max(1, labels.max() + 1),
+            installed(hdbscan, ("covey", "hdbscan", "fast_hdbscan")),
+            cluster_count,
         )
         for name, make in SHAPES.items()
     ],
     "dbscan": [
         Case(
             name,
-            functools.partial(_with_radius, make),
-            _installed(dbscan, _dbscan_peers(name)),
-            lambda rows, core: float(core),
+            functools.partial(with_radius, make),
+            installed(dbscan, _dbscan_peers(name)),
+            core_rows,
         )
         for name, make in SHAPES.items()
     ],
     "graph": [
-        Case(name, make, _installed(graph, ("covey", peer)), inverse_recall, {"exact": exact})
+        Case(name, make, installed(graph, ("covey", peer)), inverse_recall, {"exact": exact})
         for name, make, peer, exact in [
             ("exact, embeddings 20000x384", _EMBEDDINGS, "faiss", True),
             ("exact, two blobs 20000x384", _WIDE_BLOBS, "faiss", True),

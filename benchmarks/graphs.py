@@ -11,7 +11,7 @@ from benchmarks.density import drawn, embeddings, growth, table, ten_blobs
 from benchmarks.runner import Case
 
 
-def _graph(rows, neighbours):
+def neighbour_graph(rows, neighbours):
     from covey.neighbours.affinity_graph import affinity_graph
     from covey.neighbours.graph import nearest_neighbours
 
@@ -19,7 +19,7 @@ def _graph(rows, neighbours):
 
 
 def _graph_of(make, neighbours, folder):
-    return _graph(make(folder), neighbours)
+    return neighbour_graph(make(folder), neighbours)
 
 
 def spectral(module, solver, given, seed, k, affinity):
@@ -30,19 +30,22 @@ def spectral(module, solver, given, seed, k, affinity):
 
 
 def normalised_cut(given, labels):
-    graph = _graph(given, 9) if isinstance(given, np.ndarray) else given
+    graph = neighbour_graph(given, 9) if isinstance(given, np.ndarray) else given
     owners = labels.repeat(np.diff(graph.indptr))
     cuts = np.bincount(owners, graph.data * (owners != labels[graph.indices]))
     return float((cuts / np.bincount(owners, graph.data)).sum())
 
 
-def spectral_cases(name, k, solver, make, *arguments):
+def spectral_contenders(solver):
     """`solver` is scikit-learn's quicker one: ARPACK's factors fill in beyond two columns."""
-    contenders = {
+    return {
         "covey": functools.partial(spectral, "covey", None),
         f"scikit-learn {solver}": functools.partial(spectral, "sklearn.cluster", solver),
     }
-    rows = functools.partial(make, *arguments)
+
+
+def spectral_cases(name, k, solver, make, *arguments):
+    rows, contenders = functools.partial(make, *arguments), spectral_contenders(solver)
     for start, given, affinity in [
         ("graph", functools.partial(_graph_of, rows, 9), "precomputed"),
         ("rows", rows, "nearest_neighbors"),

@@ -23,6 +23,9 @@ def fastcluster_tree(rows, seed, linkage):
     return (fastcluster.linkage_vector if in_linear_memory else fastcluster.linkage)(rows, linkage)
 
 
+CONTENDERS = {"covey": covey_tree, "fastcluster": fastcluster_tree}
+
+
 def checksum(rows, matrix):
     return 1 + zlib.crc32(np.sort(matrix[:, :2]).astype(np.int64).tobytes()) / 2**32
 
@@ -37,7 +40,7 @@ def case(linkage, name, make, *arguments):
     return Case(
         f"{linkage} {name}",
         functools.partial(_distinct, functools.partial(make, *arguments)),
-        {"covey": covey_tree, "fastcluster": fastcluster_tree},
+        CONTENDERS,
         checksum,
         {"linkage": linkage},
     )

@@ -34,7 +34,7 @@ def with_stepmix(rows, seed, k, **options):
     """Labels are timed too, since covey's `fit` always computes them."""
     from stepmix.stepmix import StepMix
 
-    kind = "binary" if rows.max() == 1 else "categorical"
+    kind = "binary" if np.asarray(rows).max() == 1 else "categorical"
     model = StepMix(k, measurement=kind, random_state=seed, verbose=0, progress_bar=0, **options)
     with warnings.catch_warnings(action="ignore"):
         model.fit(rows).predict(rows)

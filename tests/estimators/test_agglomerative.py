@@ -113,6 +113,11 @@ def test_the_attributes_are_scikit_learns(rng, options):
     assert np.array_equal(ours.predict(rows), ours.labels_)
 
 
+def test_new_rows_are_placed_by_the_fits_own_metric():
+    model = AgglomerativeClustering(2, linkage="average", metric="manhattan").fit([[3, 0], [2, 2]])
+    assert model.predict([[0, 0]]) == model.labels_[0]  # The other is nearer in a straight line.
+
+
 def test_precomputed_distances_give_labels_and_no_predictions(rng):
     rows = overlapping(80, 4, 3, rng)
     model = AgglomerativeClustering(4, linkage="average", metric="precomputed")

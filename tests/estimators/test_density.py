@@ -189,3 +189,11 @@ def test_the_command_says_when_all_is_noise(options, capsys, tmp_path):
     as_frame(moons()[0]).write_csv(table := str(tmp_path / "t.csv"))
     assert run(["cluster", table, *options.split()]) == 1
     assert "every row for noise" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_stability_is_judged_where_new_rows_cannot_be_labelled(fitted, rng):
+    rows = rng.standard_normal((200, 2)) + 30 * rng.integers(2, size=(200, 1))
+    model = covey.DBSCAN(4, metric="manhattan")
+    found = covey.stability(model.fit(rows) if fitted else model, rows, 3)
+    assert found.readings == ["highly stable"] * 2

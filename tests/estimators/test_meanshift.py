@@ -351,3 +351,9 @@ def test_captured_climbs_lose_no_mode_however_small(columns, bandwidth, kernel, 
     )
     assert len(quick.cluster_centers_) == len(exact.cluster_centers_)
     assert np.mean(quick.labels_ == exact.labels_) > 0.998
+
+
+def test_a_bandwidth_is_not_estimated_from_masked_values():
+    rows = np.ma.masked_equal([[0.0], [1.0], [-999.0], [3.0]], -999)
+    with pytest.raises(ValueError, match="NaN at row 2"):
+        estimate_bandwidth(rows)

@@ -1,6 +1,7 @@
 """Fitting latent classes (Goodman, 1974): many short runs of EM on a sample, then one long one."""
 
 import math
+import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -142,7 +143,13 @@ class LatentClassMethod(Method):
         if source.n_rows <= size:
             return fit
         progress.stage("Fitting all rows")
-        return self._converge(source, fit.model, lambda c: source.apply(ExpectClasses(c)), maximise)
+        key = f"levels-{uuid.uuid4()}"
+        try:
+            return self._converge(
+                source, fit.model, lambda now: source.apply(ExpectClasses(now, key)), maximise
+            )
+        finally:
+            source.forget(key)
 
     def _starting_labels(self, sample: EncodedRows) -> Iterator[Array]:
         """Random partitions, which did better than k-means++ on generated surveys.

@@ -81,13 +81,23 @@ class Classes(Model):
         each = 1 + int((self.variables.sizes - 1).sum()) + 2 * len(self.variables.numeric)
         return -2 * rows * log_likelihood + (self.n_clusters * each - 1) * math.log(rows)
 
-    def pieces(self, block: Block) -> Iterator[tuple[slice, Array]]:
-        """The block's design, a few rows at a time."""
-        require_usable_or_missing(block)
+    def pieces(self, block: Block, cache_key: str | None = None) -> Iterator[tuple[slice, Array]]:
+        """The block's design, a few rows at a time.
+
+        Finding the levels is most of a pass, so under a `cache_key` they are kept, at a bit each.
+        """
+        if not (packed := block.cache.get(cache_key or "", {})):
+            require_usable_or_missing(block)
         size = max(_PIECE_VALUES // max(self.coefficients.shape), _LEAST_PIECE)
         for start in range(0, len(block.rows), size):
-            piece = slice(start, start + size)
-            yield piece, self.variables.design(block.rows[piece])
+            rows = block.rows[start : start + size]
+            if start not in packed:
+                packed[start] = np.packbits(self.variables.indicators(rows))
+            shape = int(self.variables.sizes.sum()), len(rows)
+            indicators = np.unpackbits(packed[start], count=math.prod(shape)).reshape(shape)
+            yield slice(start, start + size), self.variables.design(rows, indicators)
+        if cache_key:
+            block.cache[cache_key] = packed
 
     @one_blas_thread()
     def write_probabilities(self, block: Block, table: Array) -> None:
@@ -157,13 +167,14 @@ def expect(coefficients: Array, design: Array, weights: Array) -> tuple[Array, A
 @dataclass
 class ExpectClasses(Step[tuple[Array, Array]]):
     classes: Classes
+    cache_key: str | None = None  # for many passes with the same variables
 
     @one_blas_thread()
     def visit(self, block: Block) -> tuple[Array, Array]:
         weights = block.weights if len(block.weights) else np.ones(len(block.rows))
         coefficients = self.classes.coefficients
         total = np.zeros(()), np.zeros_like(coefficients)
-        for piece, design in self.classes.pieces(block):
+        for piece, design in self.classes.pieces(block, self.cache_key):
             total = self.merge(total, expect(coefficients, design, weights[piece]))
         return total
 

@@ -64,17 +64,22 @@ class Variables:
         edges = [0, 1, *self.borders, None]
         return [terms[..., edges[at] : edges[at + 1]] for at in range(5)]
 
-    def design(self, rows: Array) -> Array:
-        """(n, terms), as `parts` lists them. NaN and unseen levels give zeros, so add nothing."""
+    def indicators(self, rows: Array) -> Array:
+        """(levels, n) whether each row has each level. NaN and unseen levels have none."""
+        if not self.categorical:
+            return np.empty((0, len(rows)), np.bool_)
         columns = np.ascontiguousarray(rows.T, np.float64)
+        each = np.array([variable.values(columns) for variable in self.categorical])
+        each = each.repeat(self.sizes, axis=0)
+        return (self._bounds[0] <= each) & (each <= self._bounds[1])
+
+    def design(self, rows: Array, indicators: Array | None = None) -> Array:
+        """(n, terms), as `parts` lists them. NaN gives zeros, so adds nothing."""
         design = np.empty((len(rows), self.borders[-1] + len(self.numeric)), order="F")
         constant, levels, present, values, squares = (part.T for part in self.parts(design))
         constant[:] = 1
-        if self.categorical:
-            each = np.array([variable.values(columns) for variable in self.categorical])
-            each = each.repeat(self.sizes, axis=0)
-            levels[:] = (self._bounds[0] <= each) & (each <= self._bounds[1])
-        standard = (columns[self.numeric] - self.origins[:, None]) / self.units[:, None]
+        levels[:] = self.indicators(rows) if indicators is None else indicators
+        standard = (rows.T[self.numeric] - self.origins[:, None]) / self.units[:, None]
         present[:] = known = ~np.isnan(standard)
         values[:] = np.where(known, standard.clip(-_FARTHEST, _FARTHEST), 0)
         np.square(values, out=squares)

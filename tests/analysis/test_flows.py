@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from covey.analysis.flows import Flow, changes
+from covey.analysis.description.flows import Flow, changes
 from covey.analysis.report.flow_diagram import lay_out
 
 

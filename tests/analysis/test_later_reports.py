@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import covey
-from covey.analysis.conclusions import basis_of_figures
-from covey.analysis.names import NameCheck
+from covey.analysis.description.conclusions import basis_of_figures
+from covey.analysis.description.names import NameCheck
 from covey.errors import InputError
 from tests.analysis.test_logs import purchases
 from tests.made_up import connections, customers, teenagers

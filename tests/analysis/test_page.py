@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from covey.analysis import findings as f
-from covey.analysis.profile import Line, Profile
+from covey.analysis.description.profile import Line, Profile
 from covey.analysis.report import render_html
 from covey.io.column_types import Numbers
 from covey.prepare.number_encoders import NumberEncoder

@@ -206,10 +206,10 @@ def test_a_killed_fit_resumes_to_the_same_answer(
     target = (
         "cli.progress.Meter.iteration"
         if killed_in == "iteration"
-        else "analysis.labelled_table.write_parquet"
+        else "analysis.labelling.labelled_table.write_parquet"
     )
     code = f"""
-        import os, covey.cli.main, covey.cli.progress, covey.analysis.labelled_table
+        import os, covey.cli.main, covey.cli.progress, covey.analysis.labelling.labelled_table
         covey.sources.budget.Budget.holds = lambda *_: False
         covey.io.formats.parquet.segment_bytes = lambda _: 1
         covey.{target} = lambda *_: os._exit(0)

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 import covey as library
-from covey.analysis.output import fit_output
+from covey.analysis.output.fit_output import fit_output
 from covey.cli.main import run
 from tests.made_up import customers
 from tests.samples import run_python
@@ -48,8 +48,8 @@ KILLING = """
     import itertools, os, shutil, sys
     from pathlib import Path
     import covey.io.stand_in
-    from covey.analysis.output import fit_output
-    from covey.analysis.saved import read_model
+    from covey.analysis.output.fit_output import fit_output
+    from covey.analysis.model.saved import read_model
 
     new = {{path.name: path.read_bytes() for path in Path("new").glob("[!.]*")}}
     model, exchange = read_model(Path("new")), covey.io.stand_in._exchange

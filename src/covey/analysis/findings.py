@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from covey.analysis.comparison import Alternatives, Comparison
-from covey.analysis.profile import Profile
+from covey.analysis.description.profile import Profile
 from covey.kernels.tiles import Array
 
 if TYPE_CHECKING:

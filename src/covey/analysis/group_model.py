@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from covey.analysis.editing import merged, require_split, split_group
-from covey.analysis.moves import Moves, labelled_table_of
+from covey.analysis.fitting.redescribing import plan_saved
+from covey.analysis.labelling.moves import Moves, labelled_table_of
+from covey.analysis.labelling.predicting import Predictor
+from covey.analysis.model.editing import merged, require_split, split_group
+from covey.analysis.model.saved import SavedModel, load_model
 from covey.analysis.opening import table_of
-from covey.analysis.output import fit_output
-from covey.analysis.predicting import Predictor
-from covey.analysis.redescribing import plan_saved
-from covey.analysis.saved import SavedModel, load_model
-from covey.analysis.saving import save_model
+from covey.analysis.output.fit_output import fit_output
+from covey.analysis.output.saving import save_model
 from covey.errors import InputError
 from covey.io import dialect
 from covey.io.table import Table

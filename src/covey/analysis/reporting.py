@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from covey.analysis.fitting.redescribing import describe_saved, for_report, plan_saved
+from covey.analysis.model.saved import load_model
 from covey.analysis.opening import paths_in, table_of
 from covey.analysis.origins import Input
-from covey.analysis.redescribing import describe_saved, for_report, plan_saved
 from covey.analysis.result import Analysis
-from covey.analysis.saved import load_model
 from covey.io import dialect
 from covey.io.typed_rows import Resources
 from covey.io.versions import TableVersion

@@ -11,24 +11,24 @@ from typing import Any
 
 import numpy as np
 
-from covey.analysis.checkpoint import remove_checkpoint
-from covey.analysis.clustering import Clustering, cluster_table
-from covey.analysis.comparing import compare_range
 from covey.analysis.comparison import Comparison
-from covey.analysis.editing import merged, split_group
 from covey.analysis.findings import Findings, Group
+from covey.analysis.fitting.checkpoint import remove_checkpoint
+from covey.analysis.fitting.clustering import Clustering, cluster_table
+from covey.analysis.fitting.k_range import compare_range
+from covey.analysis.fitting.redescribing import describe_saved, plan_saved
 from covey.analysis.group_model import GroupModel
-from covey.analysis.labelled_table import (
+from covey.analysis.labelling.labelled_table import (
     FileFormat,
     usual_format,
 )
+from covey.analysis.labelling.predicting import adapted_to
+from covey.analysis.model.editing import merged, split_group
+from covey.analysis.model.recipe import Recipe
 from covey.analysis.origins import Input
-from covey.analysis.output import FitOutput, fit_output
-from covey.analysis.predicting import adapted_to
-from covey.analysis.recipe import Recipe
-from covey.analysis.redescribing import describe_saved, plan_saved
+from covey.analysis.output.fit_output import FitOutput, fit_output
+from covey.analysis.output.saving import save_result
 from covey.analysis.request import Request
-from covey.analysis.saving import save_result
 from covey.analysis.table_model import TableModel
 from covey.forks import require_working_polars
 from covey.io.column_types import TypedBatch

@@ -42,7 +42,7 @@ def choose_k(
 
     The table is prepared as cluster prepares it.
     """
-    from covey.analysis.clustering import choose_for_table
+    from covey.analysis.fitting.clustering import choose_for_table
     from covey.analysis.request import prepare_options, share_or_rows
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_choice, print_object

@@ -84,7 +84,7 @@ def cluster(
 ) -> None:
     """Find the groups in a table, describe them, and label every row."""
     from covey.analysis.origins import Input
-    from covey.analysis.output import usual_folder
+    from covey.analysis.output.fit_output import usual_folder
     from covey.analysis.request import Request, k_or_range, prepare_options, share_or_rows
     from covey.analysis.result import Destination, analyze_table
     from covey.cli.comparison_summary import print_comparison

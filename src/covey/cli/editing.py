@@ -53,7 +53,7 @@ def merge(
     memory: shared.Memory = None,
 ) -> None:
     """Make two or more groups one."""
-    from covey.analysis.editing import merged
+    from covey.analysis.model.editing import merged
     from covey.cli.model_change import changing, print_edit
 
     with changing(model, out, replace, report, memory) as change:
@@ -86,7 +86,7 @@ def split(
     missing: shared.Missing = None,
 ) -> None:
     """Divide a group in two or more."""
-    from covey.analysis.editing import require_split, split_group
+    from covey.analysis.model.editing import require_split, split_group
     from covey.cli.model_change import changing, print_edit
 
     with changing(model, out, replace, report, memory) as change:

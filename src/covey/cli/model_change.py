@@ -6,13 +6,13 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from covey.analysis.fitted_input import is_fitted_input, unchanged_inputs
-from covey.analysis.labelled_table import LABELLED_FILES, FileFormat, usual_format
+from covey.analysis.fitting.redescribing import comparison_left_out, describe_saved, plan_saved
+from covey.analysis.labelling.labelled_table import LABELLED_FILES, FileFormat, usual_format
+from covey.analysis.model.saved import MODEL_FILE, SavedModel, model_path
 from covey.analysis.origins import Input
-from covey.analysis.output import REPORT_FILE, FitOutput, changing_model, descriptions_in
-from covey.analysis.redescribing import comparison_left_out, describe_saved, plan_saved
-from covey.analysis.saved import MODEL_FILE, SavedModel, model_path
-from covey.analysis.saving import SavedResult, save_model, save_result
+from covey.analysis.output.fit_output import REPORT_FILE, FitOutput, changing_model, descriptions_in
+from covey.analysis.output.fitted_input import is_fitted_input, unchanged_inputs
+from covey.analysis.output.saving import SavedResult, save_model, save_result
 from covey.cli import options as shared
 from covey.cli.progress import showing_progress
 from covey.cli.summary import print_json, print_object, print_paragraphs, print_summary

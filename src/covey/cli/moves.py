@@ -1,6 +1,6 @@
 """The table of who moved where, for the terminal."""
 
-from covey.analysis.moves import Moves
+from covey.analysis.labelling.moves import Moves
 from covey.analysis.table_model import NOISE_GROUP, UNPLACED
 from covey.cli.summary import print_paragraphs, print_table
 from covey.wording import counted

@@ -11,7 +11,7 @@ from covey.cli import options as shared
 from covey.errors import InputError
 
 if TYPE_CHECKING:
-    from covey.analysis.labelled_table import FileFormat
+    from covey.analysis.labelling.labelled_table import FileFormat
 
 _FORMATS: "dict[str, FileFormat]" = {".csv": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
 _OTHER_FILES = {".gz", ".json", ".jsonl", ".npy", ".tsv", ".txt", ".xls"}
@@ -44,12 +44,16 @@ def predict(
     missing: shared.Missing = None,
 ) -> None:
     """Label new rows with a saved model, and flag unusual ones."""
-    from covey.analysis.labelled_table import usual_format
-    from covey.analysis.moves import labelled_table_of
+    from covey.analysis.labelling.labelled_table import usual_format
+    from covey.analysis.labelling.moves import labelled_table_of
+    from covey.analysis.labelling.predicting import Predictor
+    from covey.analysis.model.saved import load_model, model_path
     from covey.analysis.origins import Input
-    from covey.analysis.output import prediction_in, prediction_origin, writing_prediction
-    from covey.analysis.predicting import Predictor
-    from covey.analysis.saved import load_model, model_path
+    from covey.analysis.output.fit_output import (
+        prediction_in,
+        prediction_origin,
+        writing_prediction,
+    )
     from covey.cli.moves import print_moves
     from covey.cli.progress import showing_progress
     from covey.cli.summary import print_object, print_prediction

@@ -42,7 +42,7 @@ def report(
     missing: shared.Missing = None,
 ) -> None:
     """Write a saved model's report and labels, with no new fit."""
-    from covey.analysis.redescribing import for_report
+    from covey.analysis.fitting.redescribing import for_report
     from covey.cli.model_change import changing
     from covey.cli.summary import print_json, print_summary
 

@@ -11,10 +11,10 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from covey.analysis.conclusions import basis_of_figures, main_finding
+from covey.analysis.description.conclusions import basis_of_figures, main_finding
 from covey.analysis.findings import Findings
-from covey.analysis.predicting import Prediction
-from covey.analysis.saved import SavedModel
+from covey.analysis.labelling.predicting import Prediction
+from covey.analysis.model.saved import SavedModel
 from covey.cli.terminal import plain
 from covey.prepare.planning import Plan
 from covey.selection.choice import Choice

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.analysis.flows import Flow
+from covey.analysis.description.flows import Flow
 from covey.kernels.tiles import Array
 
 _GAPS = 8.0  # between the bars of the longest row, added up; judged by eye

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from covey.analysis.description.profile import Line, Use, by_column
 from covey.analysis.findings import Findings, Group
-from covey.analysis.profile import Line, Use, by_column
 from covey.plot.colours import cluster_colours
 
 USES: dict[Use, str] = {

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from covey.analysis.conclusions import basis_of_figures
+from covey.analysis.description.conclusions import basis_of_figures
 from covey.analysis.findings import Findings, Outcome
 from covey.analysis.report.comparison_section import comparison_section
 from covey.analysis.report.pictures import draw_pictures

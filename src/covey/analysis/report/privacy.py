@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from covey.analysis.description.profile import Line, Profile
 from covey.analysis.findings import Amount, Estimate, Findings, Group, Outcome
-from covey.analysis.profile import Line, Profile
 from covey.stats.disclosure import FEW_ROWS
 
 # Notes quote a cell as Python does.

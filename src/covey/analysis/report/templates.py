@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from covey.analysis.conclusions import main_finding
+from covey.analysis.description.conclusions import main_finding
 from covey.analysis.report.layout import across_a_phone, group_colours, profile_parts, tint
 from covey.plot.colours import NO_CLUSTER
 from covey.stats.disclosure import FEW_ROWS

@@ -8,9 +8,9 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from covey.analysis.conclusions import basis_of_figures, main_finding
+from covey.analysis.description.conclusions import basis_of_figures, main_finding
+from covey.analysis.description.profile import Line, by_column
 from covey.analysis.findings import Amount, Findings
-from covey.analysis.profile import Line, by_column
 from covey.analysis.report.layout import tint
 from covey.analysis.report.privacy import without_rows
 from covey.analysis.report.templates import printable

@@ -7,21 +7,21 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from covey.analysis.amounts import find_amounts, noun_for_rows
-from covey.analysis.conclusions import advice, caveats
+from covey.analysis.description.amounts import find_amounts, noun_for_rows
+from covey.analysis.description.conclusions import advice, caveats
+from covey.analysis.description.labelled_sample import LabelledSample, typical_rows
+from covey.analysis.description.matches import match_levels
+from covey.analysis.description.names import name_groups
+from covey.analysis.description.outcomes import compare_outcomes
+from covey.analysis.description.profile import Profile
+from covey.analysis.description.profile_lines import build_profile
+from covey.analysis.description.rules import find_rules
+from covey.analysis.description.totals import Totals
+from covey.analysis.description.traits import Contrasts, trait
+from covey.analysis.description.treatments import column_uses
 from covey.analysis.findings import Findings, Group, Outlier, Rules, Sample
-from covey.analysis.matches import match_levels
-from covey.analysis.members import LabelledSample, typical_rows
-from covey.analysis.names import name_groups
-from covey.analysis.outcomes import compare_outcomes
-from covey.analysis.profile import Profile
-from covey.analysis.profile_lines import build_profile
 from covey.analysis.request import Request
-from covey.analysis.rules import find_rules
 from covey.analysis.table_model import TableModel
-from covey.analysis.totals import Totals
-from covey.analysis.traits import Contrasts, trait
-from covey.analysis.treatments import column_uses
 from covey.kernels.tiles import Array
 from covey.methods.partition import Partition
 from covey.prepare.planning import Plan

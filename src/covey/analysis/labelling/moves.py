@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from covey.analysis.labelled_table import LABELLED_FILES, latest_columns
+from covey.analysis.labelling.labelled_table import LABELLED_FILES, latest_columns
 from covey.analysis.opening import paths_in, table_of
 from covey.analysis.table_model import NOISE_GROUP, NOISE_NAME, UNPLACED
 from covey.errors import InputError

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, get_args
 
-from covey.analysis.labelled_table import LABELLED_FILES, FileFormat
+from covey.analysis.labelling.labelled_table import LABELLED_FILES, FileFormat
+from covey.analysis.model.saved import MODEL_FILE, SavedModel, load_model, read_model
 from covey.analysis.origins import Input, seen_from
-from covey.analysis.saved import MODEL_FILE, SavedModel, load_model, read_model
 from covey.errors import InputError
 from covey.io.folder import OutputFolder, output_folder, read_ledger, recover, untouched_files
 from covey.io.locations import Location

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from covey.analysis.baseline import Baseline
+from covey.analysis.description.names import NameCheck
 from covey.analysis.findings import Findings, Group
-from covey.analysis.names import NameCheck
-from covey.analysis.recipe import Recipe
+from covey.analysis.model.baseline import Baseline
+from covey.analysis.model.recipe import Recipe
 from covey.analysis.table_model import NOISE_GROUP, TableModel
 from covey.errors import InputError
 from covey.io.folder import recover

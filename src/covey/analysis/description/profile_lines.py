@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from covey.analysis.group_means import GroupMeans, weights_at
-from covey.analysis.members import LabelledSample
-from covey.analysis.profile import OTHER_LEVELS, Line, Profile, Use
-from covey.analysis.spare_columns import spare_columns
-from covey.analysis.totals import Totals
+from covey.analysis.description.group_means import GroupMeans, weights_at
+from covey.analysis.description.labelled_sample import LabelledSample
+from covey.analysis.description.profile import OTHER_LEVELS, Line, Profile, Use
+from covey.analysis.description.spare_columns import spare_columns
+from covey.analysis.description.totals import Totals
 from covey.kernels.tiles import Array
 from covey.prepare.answers import ChoicesEncoder, ScaleEncoder, YesNoEncoder
 from covey.prepare.encoders import Encoder

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from covey.analysis.profile import NOTABLE, Line, Profile
-from covey.analysis.traits import Contrasts
+from covey.analysis.description.profile import NOTABLE, Line, Profile
+from covey.analysis.description.traits import Contrasts
 from covey.kernels.tiles import Array
 from covey.prepare.answers import YesNoEncoder
 from covey.stats.disclosure import FEW_ROWS

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from covey.analysis.description.profile import NOTABLE, OTHER_LEVELS, Line
 from covey.analysis.findings import Trait
-from covey.analysis.profile import NOTABLE, OTHER_LEVELS, Line
 from covey.kernels.tiles import Array
 from covey.prepare.answers import YesNoEncoder
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covey.analysis.group_means import GroupMeans, means_of_columns, weights_at
+from covey.analysis.description.group_means import GroupMeans, means_of_columns, weights_at
 from covey.analysis.table_model import TableModel, labels_among
 from covey.io.column_types import TypedBatch
 from covey.kernels.tiles import Array

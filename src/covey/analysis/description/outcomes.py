@@ -2,8 +2,8 @@
 
 import math
 
+from covey.analysis.description.group_means import GroupMeans
 from covey.analysis.findings import Estimate, Outcome
-from covey.analysis.group_means import GroupMeans
 from covey.prepare.column_uses import MOST_OUTCOME_LEVELS
 from covey.prepare.encoders import Encoder, Feature
 from covey.prepare.encoding import Encoding

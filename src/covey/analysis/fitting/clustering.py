@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covey.analysis.advice import notes_on_weights, repeated_id
-from covey.analysis.baseline import Baseline
-from covey.analysis.checkpoint import Checkpoint
-from covey.analysis.describing import describe
-from covey.analysis.earlier_names import EarlierGroups
+from covey.analysis.description.describing import describe
+from covey.analysis.description.labelled_sample import LabelledSample
+from covey.analysis.description.topics import with_topics
+from covey.analysis.description.totals import totals_of
+from covey.analysis.description.weight_notes import notes_on_weights, repeated_id
 from covey.analysis.findings import Findings
-from covey.analysis.members import LabelledSample
+from covey.analysis.fitting.checkpoint import Checkpoint
+from covey.analysis.fitting.earlier_names import EarlierGroups
+from covey.analysis.model.baseline import Baseline
+from covey.analysis.model.saved import SavedModel
 from covey.analysis.request import Request
-from covey.analysis.saved import SavedModel
 from covey.analysis.table_model import TableModel
-from covey.analysis.topics import with_topics
-from covey.analysis.totals import totals_of
 from covey.errors import InputError
 from covey.io.column_types import TypedBatch
 from covey.io.folder import OutputFolder

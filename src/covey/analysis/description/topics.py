@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from covey.analysis.description.keywords import SharedTerms
+from covey.analysis.description.labelled_sample import LabelledSample
 from covey.analysis.findings import Findings, Group, Keyword, Row, Theme
-from covey.analysis.keywords import SharedTerms
-from covey.analysis.members import LabelledSample
 from covey.io.arrow import as_cells
 from covey.kernels.tiles import Array
 from covey.prepare.planning import Plan

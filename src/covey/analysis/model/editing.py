@@ -6,9 +6,9 @@ from numbers import Integral
 
 import numpy as np
 
-from covey.analysis.baseline import Baseline
-from covey.analysis.members import LabelledSample
-from covey.analysis.saved import SavedModel
+from covey.analysis.description.labelled_sample import LabelledSample
+from covey.analysis.model.baseline import Baseline
+from covey.analysis.model.saved import SavedModel
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.base import make_method

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.analysis.members import LabelledSample
+from covey.analysis.description.labelled_sample import LabelledSample
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.prepare.preparation import Preparation

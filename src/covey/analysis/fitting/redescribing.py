@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from covey.analysis import editing
 from covey.analysis.arguments import Names, names_in
-from covey.analysis.baseline import Baseline
-from covey.analysis.clustering import Clustering, describe_groups, prepared_source, suited
-from covey.analysis.predicting import with_columns_of
-from covey.analysis.saved import SavedModel
+from covey.analysis.fitting.clustering import Clustering, describe_groups, prepared_source, suited
+from covey.analysis.labelling.predicting import with_columns_of
+from covey.analysis.model import editing
+from covey.analysis.model.baseline import Baseline
+from covey.analysis.model.saved import SavedModel
 from covey.analysis.table_model import TableModel
 from covey.errors import InputError
 from covey.io.table import Table

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from covey.analysis.clustering import Clustering
 from covey.analysis.findings import Findings
-from covey.analysis.labelled_table import (
+from covey.analysis.fitting.clustering import Clustering
+from covey.analysis.labelling.labelled_table import (
     LABELLED_FILES,
     FileFormat,
     LabelledTable,
     new_names,
     why_unplaced,
 )
-from covey.analysis.output import PROFILE_FILE, REPORT_FILE, FitOutput
-from covey.analysis.predicting import adapted_to
-from covey.analysis.saved import SavedModel
+from covey.analysis.labelling.predicting import adapted_to
+from covey.analysis.model.saved import SavedModel
+from covey.analysis.output.fit_output import PROFILE_FILE, REPORT_FILE, FitOutput
 from covey.analysis.table_model import Placing
 from covey.forks import require_working_polars
 from covey.io.column_types import TypedBatch

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from covey.analysis.description.profile import Line, Profile
 from covey.analysis.findings import Amount
-from covey.analysis.profile import Line, Profile
 from covey.prepare.answers import YesNoEncoder
 from covey.prepare.number_encoders import NumberEncoder
 from covey.prepare.planning import Plan

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from covey.analysis.description.totals import Totals
 from covey.analysis.findings import ColumnUse
-from covey.analysis.totals import Totals
 from covey.io.profiling import ColumnRange, TableProfile
 from covey.prepare.encoders import Encoder
 from covey.prepare.planning import Plan

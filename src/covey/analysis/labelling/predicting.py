@@ -10,12 +10,12 @@ from typing import IO
 
 import numpy as np
 
-from covey.analysis.baseline import drift_warning
-from covey.analysis.labelled_table import FileFormat, LabelledTable, why_unplaced
-from covey.analysis.moves import EarlierLabels, Moves
-from covey.analysis.saved import SavedModel
+from covey.analysis.description.treatments import misread
+from covey.analysis.labelling.labelled_table import FileFormat, LabelledTable, why_unplaced
+from covey.analysis.labelling.moves import EarlierLabels, Moves
+from covey.analysis.model.baseline import drift_warning
+from covey.analysis.model.saved import SavedModel
 from covey.analysis.table_model import NOISE_GROUP, Placing, labels_among
-from covey.analysis.treatments import misread
 from covey.errors import InputError
 from covey.io.arrow import as_cells
 from covey.io.column_types import TypedBatch

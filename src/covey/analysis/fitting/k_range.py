@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from covey.analysis.clustering import (
+from covey.analysis.comparison import Alternatives
+from covey.analysis.description.flows import Flow, flows_between
+from covey.analysis.findings import Findings
+from covey.analysis.fitting.clustering import (
     Clustering,
     cluster_sizes,
     number_and_describe,
@@ -10,10 +13,7 @@ from covey.analysis.clustering import (
     resumable,
     suited,
 )
-from covey.analysis.comparison import Alternatives
-from covey.analysis.earlier_names import EarlierGroups
-from covey.analysis.findings import Findings
-from covey.analysis.flows import Flow, flows_between
+from covey.analysis.fitting.earlier_names import EarlierGroups
 from covey.analysis.request import Request
 from covey.errors import InputError
 from covey.io.folder import OutputFolder

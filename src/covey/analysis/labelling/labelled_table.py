@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from covey.analysis.saved import SavedModel
+from covey.analysis.model.saved import SavedModel
 from covey.analysis.table_model import NOISE_NAME, UNPLACED, Placing
 from covey.errors import InputError
 from covey.io.column_types import TypedBatch

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from covey.analysis.description.group_means import GroupMeans, weights_at
 from covey.analysis.findings import Row
-from covey.analysis.group_means import GroupMeans, weights_at
 from covey.analysis.table_model import TableModel
 from covey.io.arrow import as_cells
 from covey.kernels.tiles import Array

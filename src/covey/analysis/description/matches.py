@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from covey.analysis.description.labelled_sample import LabelledSample
 from covey.analysis.findings import Match
-from covey.analysis.members import LabelledSample
 from covey.prepare.planning import Plan
 from covey.prepare.words import as_words, word_codes
 from covey.scores.rand_index import adjusted_rand_index

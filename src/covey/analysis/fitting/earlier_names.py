@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from covey.analysis.findings import Findings
-from covey.analysis.predicting import adapted_to, with_columns_of
-from covey.analysis.saved import SavedModel, load_model
+from covey.analysis.labelling.predicting import adapted_to, with_columns_of
+from covey.analysis.model.saved import SavedModel, load_model
 from covey.analysis.table_model import TableModel
 from covey.errors import InputError
 from covey.io.arrow import as_cells

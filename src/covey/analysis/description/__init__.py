@@ -1,0 +1,1 @@
+"""From groups to findings: the profile, names, rules, outcomes and notes."""

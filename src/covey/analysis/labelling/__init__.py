@@ -1,0 +1,1 @@
+"""Giving every row of a table its group, and telling how later rows differ."""

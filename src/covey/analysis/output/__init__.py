@@ -1,0 +1,1 @@
+"""Where results are written, and which earlier files they may replace."""

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import covey
-from covey.analysis.request import Request, k_or_range, share_or_rows
+from covey.analysis.arguments import k_or_range, share_or_rows
+from covey.analysis.request import Request
 from covey.errors import InputError
 from covey.io.dialect import TextOptions
 from covey.methods.options import FitOptions

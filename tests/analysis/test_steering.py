@@ -117,6 +117,15 @@ def test_missing_codes_may_be_declared_for_some_columns(tmp_path):
         assert np.array_equal(covey.load(tmp_path / "model.json").predict(answers), expected)
 
 
+@pytest.mark.parametrize("missing", ["area=10,20", {"area": [10, 20]}])
+def test_a_later_table_takes_no_missing_codes_of_single_columns(shoppers, missing, tmp_path):
+    (result := analyze(shoppers)).save(tmp_path / "model.json")
+    with pytest.raises(InputError, match="own missing codes"):
+        result.predict(shoppers, missing=missing)
+    with pytest.raises(InputError, match="own missing codes"):
+        covey.report(tmp_path, shoppers, missing=missing)
+
+
 def test_the_recorded_command_and_the_model_repeat_the_fit(shoppers, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shoppers.with_columns(w=1 + pl.col("id") % 3).write_csv("t.csv")

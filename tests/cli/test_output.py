@@ -208,7 +208,9 @@ def test_a_second_run_is_told_to_wait_and_other_files_are_not(covey, refusal):
             file.write(b"first")
         assert "Wait until it ends" in refusal(FIT)
         covey("out b.csv -o out/next.csv", "predict")
-        first.commit(library.analysis.saved.read_model(Path("out")), ["report.html", "model.json"])
+        first.commit(
+            library.analysis.model.saved.read_model(Path("out")), ["report.html", "model.json"]
+        )
     assert Path("out/report.html").read_text() == "first"
     covey("out b.csv -o out/next.csv", "predict")
 
@@ -245,3 +247,8 @@ def test_an_array_changed_in_place_is_noticed(rng):
     rng.shuffle(rows)
     with pytest.raises(library.InputError, match="changed while it was being read"):
         result.save("out")
+
+
+def test_the_json_names_a_model_that_is_written_alone(covey):
+    found = covey("a.csv -k 3 -o report.json --no-report")
+    assert (found["model"], found["report"]) == ("report.json", None)

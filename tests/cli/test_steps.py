@@ -49,3 +49,9 @@ def test_mistakes_get_one_line_and_no_file(capsys, arguments, cause):
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert [path.name for path in Path().iterdir()] == ["rows.csv"]
+
+
+def test_missing_codes_of_one_column_are_not_drawn(capsys):
+    Path("rows.csv").write_text("a,b\n" + "".join(f"{n % 7},{n % 5}\n" for n in range(70)))
+    assert covey("-k 2 --columns a --missing a=3 -o fit.svg") == 0
+    assert "in 60 of the 70 rows" in capsys.readouterr().out

@@ -5,16 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from covey.analysis.arguments import for_all_columns
-from covey.analysis.opening import paths_in, table_of
+from covey.analysis.arguments import request_for
+from covey.analysis.opening import paths_in, reading_options, table_of
 from covey.analysis.origins import Input
-from covey.analysis.request import Request, k_or_range, prepare_options, share_or_rows
 from covey.analysis.result import Analysis, Destination, analyze_table
-from covey.io.dialect import Missing, text_options
+from covey.io.dialect import Missing
 from covey.io.numbers import Mark
 from covey.io.typed_rows import Resources
-from covey.io.versions import TableVersion
-from covey.methods.options import FitOptions
 from covey.sources.budget import Budget
 
 
@@ -141,44 +138,44 @@ def analyze(
     >>> result.labels.tolist(), result.findings.left_out
     ([0, 0, 0, 0, 1, 1], {'id': 'an id, by its name'})
     """
-    one_k, k_range = k_or_range(k)
     resources = Resources(Budget.of(memory), client)
-    options = text_options(separator, encoding, decimal, header, sheet, for_all_columns(missing))
-    table = table_of(data, options, storage_options, resources.budget)
-    request = Request(
-        FitOptions(
-            method,
-            one_k,
-            metric,
-            effort,
-            seed,
-            k_max,
-            parameters,
-            level,
-            k_min=k_min,
-            min_size=share_or_rows(min_size),
-        ),
-        prepare_options(
-            table,
-            columns,
-            ignore,
-            compare,
-            scale,
-            pca,
-            whiten,
-            None if text_model is None else os.fspath(text_model),
-            weight=weight,
-            role=role,
-            missing=missing,
-            row_weight=row_weight,
-            per=per,
-        ),
-        report,
-        paths_in(data) or ["FILE"],
-        show_rows,
-        title,
-        None if names_from is None else os.fspath(names_from),
-        k_range,
+    options = reading_options(
+        separator=separator,
+        encoding=encoding,
+        decimal=decimal,
+        header=header,
+        sheet=sheet,
+        missing=missing,
+    )
+    given = Input.of(paths_in(data), table_of(data, options, storage_options, resources.budget))
+    request = request_for(
+        given,
+        k=k,
+        method=method,
+        parameters=parameters,
+        metric=metric,
+        k_min=k_min,
+        k_max=k_max,
+        min_size=min_size,
+        level=level,
+        effort=effort,
+        seed=seed,
+        columns=columns,
+        ignore=ignore,
+        compare=compare,
+        weight=weight,
+        role=role,
+        missing=missing,
+        row_weight=row_weight,
+        per=per,
+        scale=scale,
+        pca=pca,
+        whiten=whiten,
+        text_model=text_model,
+        report=report,
+        title=title,
+        names_from=names_from,
+        show_rows=show_rows,
     )
     to = None if out is None else Destination(Path(out), replace)
-    return analyze_table(Input(request.inputs, TableVersion.of(table)), request, resources, to)[0]
+    return analyze_table(given, request, resources, to)[0]

@@ -68,17 +68,37 @@ class Match:
 
 @dataclass(frozen=True)
 class Group:
+    """One of the groups in `Findings`.
+
+    Attributes
+    ----------
+    size : int
+        Its rows.
+    share : float
+        Of the rows that could be placed, by weight if they have one.
+    traits : list
+        What sets it apart: the columns in its name, and a few more.
+    typical : list
+        The rows nearest its mean, each with its `number` and a few `cells`.
+    stability : float or None
+        Its mean Jaccard overlap with its match, over refits on resamples.
+    keywords, central : list
+        Of texts: the most telling words first, and a few of the texts.
+    name_fits : bool
+        False if covey gave the name earlier, and the figures now belie it.
+    """
+
     number: int
     name: str
     size: int
-    share: float  # of the rows that could be placed, by weight if they have one
-    traits: list[Trait]  # those in its name, and a few more
-    typical: list[Row]  # each with the same columns
-    stability: float | None  # mean Jaccard overlap with its match, over refits on resamples
+    share: float
+    traits: list[Trait]
+    typical: list[Row]
+    stability: float | None
     stability_reading: str | None
-    keywords: list[Keyword] = field(default_factory=list)  # of its texts, the most telling first
-    central: list[Row] = field(default_factory=list)  # a few of its texts
-    name_fits: bool = True  # False if covey gave the name earlier, and the figures now belie it
+    keywords: list[Keyword] = field(default_factory=list)
+    central: list[Row] = field(default_factory=list)
+    name_fits: bool = True
 
 
 @dataclass(frozen=True)
@@ -170,36 +190,69 @@ class Outlier:
 
 @dataclass(frozen=True)
 class Findings:
+    """All that the report shows, as data.
+
+    Attributes
+    ----------
+    verdict : str or None
+        "separate", "slices" or "none"; None if it was not looked into.
+    headline : str
+        Such as "3 groups in 344 rows."
+    meaning, advice, notes : list of str
+        The verdict and other caveats in plain words; other answers, with the options that give
+        them; and notes on reading, preparing and fitting.
+    groups : list of Group
+        By their numbers.
+    outcomes : list
+        Each held-out column's mean or share in each group, with a 95% interval.
+    columns : list
+        Every column's role, the reason for it, and its treatment, in the table's order.
+    fitted : list of str
+        The columns that were fitted on.
+    centres : list of lists
+        Each group's means in those columns; of a category, its commonest level.
+    levels : tuple
+        Of an automatic answer, from the broadest.
+    rules : object or None
+        Rules of thumb for the groups. None for one group, or without a report.
+    choice : Choice or None
+        The evidence for each number of groups.
+    explained : float
+        The share of the variance that lies between the groups.
+    command : str
+        Repeats the analysis.
+    """
+
     table: str  # its name, safe to show
     rows: int  # all data rows
     unplaced: int  # rows too incomplete to be given a group
     noise: int  # rows that the method puts in no group
     method: str
-    verdict: str | None  # "separate", "slices" or "none"; None if it was not looked into
-    headline: str  # "3 groups in 344 rows."
-    meaning: list[str]  # the verdict and other caveats, in plain words
+    verdict: str | None
+    headline: str
+    meaning: list[str]
     runner_up: int | None
-    levels: "tuple[Level, ...]"  # of an automatic answer, from the broadest
+    levels: "tuple[Level, ...]"
     groups: list[Group]
     outcomes: list[Outcome]
-    columns: list[ColumnUse]  # every column, in the table's order
-    fitted: list[str]  # the names of those that were fitted on
-    centres: list[list[float | str | None]]  # (k, fitted) means; a category's commonest level
+    columns: list[ColumnUse]
+    fitted: list[str]
+    centres: list[list[float | str | None]]
     sse: float | None  # of k-means, in the units that were fitted on
-    explained: float  # the share of the variance that lies between groups
+    explained: float
     outliers: list[Outlier]  # the farthest few
     outlier_rows: int  # rows with a clipped value
     duplicates: int | None  # rows that repeat an earlier one; None if there are too many to check
     described_rows: int  # how many rows the names, rules and typical rows rest on
-    notes: list[str]  # on reading, preparing and fitting
+    notes: list[str]
     scaled: bool
     seed: int
     version: str
-    command: str  # repeats the analysis
+    command: str
     predict_command: str  # labels new rows
     profile: Profile
     sample: Sample
-    rules: Rules | None  # None for one group, or without a report
+    rules: Rules | None
     choice: "Choice | None"
     show_rows: bool = False  # whether the report quotes cells
     directional: bool = False  # whether the rows were texts or vectors, compared by direction
@@ -207,7 +260,7 @@ class Findings:
     themes: list[Theme] = field(default_factory=list)
     matches: list[Match] = field(default_factory=list)
     amounts: list[Amount] = field(default_factory=list)  # the most important first
-    advice: list[str] = field(default_factory=list)  # other answers, and the options that give them
+    advice: list[str] = field(default_factory=list)
     title: str | None = None
     noun: str = "row"  # what a row is, such as "customer"
     row_weight: str | None = None  # the column that shares and averages are weighted by
@@ -215,10 +268,12 @@ class Findings:
 
     @property
     def k(self) -> int:
+        """The number of groups."""
         return len(self.groups)
 
     @property
     def sizes(self) -> list[int]:
+        """The number of rows in each group."""
         return [group.size for group in self.groups]
 
     @property

@@ -11,11 +11,10 @@ from covey.analysis.labelling.moves import Moves, labelled_table_of
 from covey.analysis.labelling.predicting import Predictor
 from covey.analysis.model.editing import merged, require_split, split_group
 from covey.analysis.model.saved import SavedModel, load_model
-from covey.analysis.opening import table_of
+from covey.analysis.opening import reading_options, table_of
 from covey.analysis.output.fit_output import fit_output
 from covey.analysis.output.saving import save_model
 from covey.errors import InputError
-from covey.io import dialect
 from covey.io.table import Table
 from covey.io.typed_rows import Resources
 from covey.kernels.tiles import Array
@@ -83,8 +82,7 @@ class GroupModel:
         return moves
 
     def _table_of(self, data: Any, text_options: Mapping[str, Any]) -> Table:
-        options = dialect.text_options(**text_options)
-        return table_of(data, self._saved.table_model.preparation.reading(options))
+        return table_of(data, reading_options(self._saved.table_model.preparation, **text_options))
 
     def _predict(
         self, table: Table, since: Table | None = None, id: str | None = None

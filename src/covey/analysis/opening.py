@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from covey.io.dialect import TextOptions
+from covey.analysis.arguments import codes_in, for_all_columns
+from covey.errors import InputError
+from covey.io.dialect import TextOptions, text_options
 from covey.io.table import Table, open_table, table_from_frame
+from covey.prepare.preparation import Preparation
 from covey.sources.budget import Budget
+from covey.wording import option
 
 
 def paths_in(data: Any) -> list[str]:
@@ -16,6 +20,20 @@ def paths_in(data: Any) -> list[str]:
     given = data if isinstance(data, list | tuple) else [data]
     named = all(isinstance(item, str | os.PathLike) for item in given)
     return list(map(os.fspath, given)) if named else []
+
+
+def reading_options(
+    fitted: Preparation | None = None, /, *, missing: Any = None, **others: Any
+) -> TextOptions:
+    """From a caller's keywords, for a new fit or else for a later table of a `fitted` one."""
+    options = text_options(missing=for_all_columns(missing), **others)
+    if fitted is None:
+        return options
+    if codes_in(missing, ()):
+        raise InputError(
+            f"The model has each column's own missing codes. Give {option('missing')} no column."
+        )
+    return fitted.reading(options)
 
 
 def table_of(

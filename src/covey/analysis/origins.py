@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from covey.io.locations import Location
+from covey.io.table import Table
 from covey.io.versions import TableVersion
 from covey.wording import URL_USER, without_credentials
 
@@ -56,12 +57,25 @@ class Input:
     arguments: Sequence[str]  # that name the table
     version: TableVersion
 
+    @classmethod
+    def of(cls, arguments: Sequence[str], table: Table) -> "Input":
+        """A frame has no arguments, and commands show a placeholder for it."""
+        return cls(arguments or ["FILE"], TableVersion.of(table))
+
+    @property
+    def table(self) -> Table:
+        return self.version.table
+
+    @property
+    def locations(self) -> list[Location]:
+        return [file.location for file in self.table.files]
+
     def origin(self, folder: Path, *more: object) -> str:
-        table = self.version.table
+        table = self.table
         if table.format == "frame":
             return _digest(table.schema.names, self.version.marks, *more)
         if any(map(_is_pipe, self.arguments)):
-            names = [_content(file.location) for file in table.files]
+            names = list(map(_content, self.locations))
         else:
             names = sorted(_name(argument, folder) for argument in self.arguments)
         return _digest(names, table.options.sheet, *more)
@@ -69,12 +83,16 @@ class Input:
     def named_in(self, command: str) -> bool:
         """The first release recorded only a fit's command, and not the folder it was run in."""
         try:
-            words = shlex.split(command)[2:]
+            named = inputs_in(shlex.split(command)[2:])
         except ValueError:
             return False
-        named = words[:1] + list(takewhile(lambda word: not word.startswith("-"), words[1:]))
         given = list(map(without_credentials, self.arguments))
         return len(named) == len(given) and all(map(_same_path, named, given))
+
+
+def inputs_in(words: list[str]) -> list[str]:
+    """Of the words after `covey cluster`, those that name the table."""
+    return words[:1] + list(takewhile(lambda word: not word.startswith("-"), words[1:]))
 
 
 def _same_path(then: str, now: str) -> bool:

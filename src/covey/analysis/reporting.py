@@ -8,12 +8,10 @@ from typing import Any
 
 from covey.analysis.fitting.redescribing import describe_saved, for_report, plan_saved
 from covey.analysis.model.saved import load_model
-from covey.analysis.opening import paths_in, table_of
+from covey.analysis.opening import paths_in, reading_options, table_of
 from covey.analysis.origins import Input
 from covey.analysis.result import Analysis
-from covey.io import dialect
 from covey.io.typed_rows import Resources
-from covey.io.versions import TableVersion
 from covey.sources.budget import Budget
 
 
@@ -59,10 +57,10 @@ def report(
     >>> result.save("groups")  # doctest: +SKIP
     """
     saved = load_model(Path(model)).with_text_model(text_model)
-    options = saved.table_model.preparation.reading(dialect.text_options(**text_options))
+    options = reading_options(saved.table_model.preparation, **text_options)
     resources = Resources(Budget.of(memory))
     table = table_of(data, options, budget=resources.budget)
-    given = Input(paths_in(data) or ["FILE"], TableVersion.of(table))
+    given = Input.of(paths_in(data), table)
     saved = for_report(
         replace(saved, options=saved.recipe.on(given)), table, title, compare, show_rows
     )

@@ -1,25 +1,13 @@
 """What an analysis is asked to do, and the command that asks for the same."""
 
-import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
-from covey.analysis.arguments import (
-    Assignments,
-    Names,
-    codes_in,
-    column_weights_in,
-    names_in,
-    roles_in,
-)
 from covey.errors import InputError
-from covey.io.dialect import Missing, TextOptions
-from covey.io.table import Table
+from covey.io.dialect import TextOptions
 from covey.methods.options import FitOptions
 from covey.prepare.column_sample import number_text
-from covey.prepare.planning import PrepareOptions
+from covey.prepare.options import PrepareOptions
 from covey.wording import command_line, flag_words, option, without_credentials
 
 _MOST_COMPARED = 12  # numbers of groups in one report; a judgement of what can be read
@@ -103,72 +91,3 @@ def range_text(numbers: range) -> str:
 
 def _size_text(size: float) -> str:
     return f"{100 * size:.12g}%" if size < 1 else f"{size:.0f}"
-
-
-def k_or_range(k: int | range | str | None) -> tuple[int | None, range | None]:
-    """One number of groups, or else two or more in a row."""
-    if not isinstance(k, str | range):
-        return k, None
-    numbers = k if isinstance(k, range) else range(0)
-    # Word processors turn a hyphen between numbers into an en dash.
-    if ends := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-\N{EN DASH}]\s*(\d{1,9})\s*)?", str(k)):
-        numbers = range(int(ends[1]), int(ends[2] or ends[1]) + 1)
-    if not numbers or numbers.step != 1 or numbers[0] < 1:
-        raise InputError(
-            f"{option('k')} must be a whole number of at least 1, or a range such as 3-7, "
-            f"not {k!r}."
-        )
-    return (numbers[0], None) if len(numbers) == 1 else (None, numbers)
-
-
-def share_or_rows(size: float | str | None) -> float | None:
-    """A group's least size, as `FitOptions` takes it."""
-    if size is None:
-        return None
-    text = str(size).strip()
-    in_percent = text.endswith("%")
-    try:
-        number = float(text.removesuffix("%")) / (100 if in_percent else 1)
-    except ValueError:
-        number = math.nan
-    if 0 < number < 1:
-        return number
-    if number >= 1 and number.is_integer() and not in_percent:
-        return int(number)
-    raise InputError(
-        f"{option('min_size')} must be a share below 100%, such as 5%, or a number of rows, "
-        f"not {size!r}."
-    )
-
-
-def prepare_options(
-    table: Table,
-    columns: Names,
-    ignore: Names,
-    compare: Names,
-    scale: bool,
-    pca: float | None,
-    whiten: bool,
-    text_model: str | None = None,
-    *,
-    weight: Assignments = None,
-    role: Assignments = None,
-    missing: Missing | Mapping[str, Any] = None,
-    row_weight: str | None = None,
-    per: str | None = None,
-) -> PrepareOptions:
-    known = table.schema.names
-    return PrepareOptions(
-        names_in(columns, known),
-        names_in(ignore, known),
-        names_in(compare, known),
-        scale,
-        pca,
-        whiten,
-        text_model,
-        weights=column_weights_in(weight, known),
-        roles=roles_in(role, known),
-        missing_codes=codes_in(missing, known),
-        row_weight=row_weight,
-        per=per,
-    )

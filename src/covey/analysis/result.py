@@ -18,10 +18,7 @@ from covey.analysis.fitting.clustering import Clustering, cluster_table
 from covey.analysis.fitting.k_range import compare_range
 from covey.analysis.fitting.redescribing import describe_saved, plan_saved
 from covey.analysis.group_model import GroupModel
-from covey.analysis.labelling.labelled_table import (
-    FileFormat,
-    usual_format,
-)
+from covey.analysis.labelling.labelled_table import FileFormat, usual_format
 from covey.analysis.labelling.predicting import adapted_to
 from covey.analysis.model.editing import merged, split_group
 from covey.analysis.model.recipe import Recipe
@@ -71,7 +68,7 @@ class Analysis(GroupModel):
 
     def _plan(self) -> Plan:
         self._require_table()
-        return plan_saved(self._saved, self._input.version.table, self._profile.resources)
+        return plan_saved(self._saved, self._input.table, self._profile.resources)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy has the labels, and reads the table again only to save it with them."""
@@ -201,11 +198,11 @@ def analyze_table(
     given: Input, request: Request, resources: Resources, to: Destination | None = None
 ) -> tuple[Analysis, list[Path]]:
     """The result, and the files that it was saved in. Their folder is checked and held first."""
-    table, progress = given.version.table, resources.progress
+    table = given.table
 
     def fit(folder: OutputFolder | None) -> Analysis:
         cluster = compare_range if request.k_range else cluster_table
-        clustering = cluster(table, request, resources, progress, folder)
+        clustering = cluster(table, request, resources, folder)
         if table.format != "frame":  # Whoever could change a frame is waiting here.
             given.version.require_current()
         recipe = Recipe.of(request, given, clustering.findings.k)
@@ -218,5 +215,5 @@ def analyze_table(
         output.claim(output.names(request.report, to.form or usual_format(table)))
         output.require_no_edits()
         analysis = fit(output.folder)
-        progress.stage("Writing")
+        resources.progress.stage("Writing")
         return analysis, analysis._write(output, to.form, to.asked_for or not analysis.streamed)

@@ -70,11 +70,6 @@ class TableModel:
     def k(self) -> int:
         return int(self.numbers.max()) + 1
 
-    def by_group(self, figures: Array, counts: Array) -> Array:
-        """From one entry per cluster of the model to one per group."""
-        used = np.flatnonzero(counts)
-        return figures[used[self.numbers[used].argsort()]]
-
     @property
     def editable(self) -> Edited:
         """The model with the groups' numbers for its own."""

@@ -8,85 +8,39 @@ from covey.cli import options as shared
 
 
 def choose_k(
+    *,
     files: shared.Files = None,
     example: shared.Example = None,
-    columns: shared.Columns = None,
-    ignore: shared.Ignore = None,
-    compare: shared.Compare = None,
-    weight: shared.Weight = None,
-    role: shared.Role = None,
-    row_weight: shared.RowWeight = None,
-    per: shared.Per = None,
-    scale: shared.Scale = True,
-    pca: shared.Pca = None,
-    whiten: shared.Whiten = False,
-    text_model: shared.TextModel = None,
+    preparing: shared.Preparing,
     method: Annotated[str | None, Option(help="By default k-means.")] = None,
-    metric: shared.Metric = None,
-    k_min: shared.KMin = None,
-    k_max: shared.KMax = None,
-    min_size: shared.MinSize = None,
-    seed: shared.Seed = 0,
+    searching: shared.Searching,
     json: shared.Json = False,
     memory: shared.Memory = None,
     scheduler: shared.Scheduler = None,
-    separator: shared.Separator = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.Sheet = None,
-    missing: shared.Missing = None,
+    reading: shared.Reading,
     **parameters: Any,
 ) -> None:
     """Print the evidence for each number of groups.
 
     The table is prepared as cluster prepares it.
     """
+    from covey.analysis.arguments import request_for
     from covey.analysis.fitting.clustering import choose_for_table
-    from covey.analysis.request import prepare_options, share_or_rows
-    from covey.cli.progress import showing_progress
-    from covey.cli.summary import print_choice, print_object
-    from covey.io.typed_rows import Resources
-    from covey.methods.options import FitOptions
-    from covey.sources.budget import Budget
+    from covey.cli.json_output import print_object
+    from covey.cli.opening import table_arguments, text_options_of, working_on
+    from covey.cli.summary import print_choice
 
-    budget = Budget.of(memory)
-    with (
-        shared.opened(
-            files, example, separator, encoding, decimal, header, sheet, missing, budget=budget
-        ) as table,
-        shared.connected(scheduler) as client,
-        showing_progress() as progress,
-    ):
-        choice, plan = choose_for_table(
-            table,
-            FitOptions(
-                method,
-                metric=metric,
-                seed=seed,
-                k_min=k_min,
-                k_max=k_max,
-                min_size=share_or_rows(min_size),
-                parameters=parameters,
-            ),
-            prepare_options(
-                table,
-                columns,
-                ignore,
-                compare,
-                scale,
-                pca,
-                whiten,
-                text_model,
-                weight=weight,
-                role=role,
-                missing=missing,
-                row_weight=row_weight,
-                per=per,
-            ),
-            Resources(budget, client, progress),
-            progress,
+    arguments = table_arguments(files, example)
+    with working_on(arguments, text_options_of(reading), memory, scheduler) as (given, resources):
+        request = request_for(
+            given,
+            method=method,
+            parameters=parameters,
+            missing=reading.missing,
+            **vars(searching),
+            **vars(preparing),
         )
+        choice, plan = choose_for_table(given.table, request, resources)
     if json:
         print_object(
             {

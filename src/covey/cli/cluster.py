@@ -9,6 +9,7 @@ from covey.cli import options as shared
 
 
 def cluster(
+    *,
     files: shared.Files = None,
     k: Annotated[
         str | None,
@@ -30,24 +31,11 @@ def cluster(
     ] = None,
     replace: shared.Replace = False,
     example: shared.Example = None,
-    columns: shared.Columns = None,
-    ignore: shared.Ignore = None,
-    compare: shared.Compare = None,
-    weight: shared.Weight = None,
-    role: shared.Role = None,
-    row_weight: shared.RowWeight = None,
-    per: shared.Per = None,
-    scale: shared.Scale = True,
-    pca: shared.Pca = None,
-    whiten: shared.Whiten = False,
-    text_model: shared.TextModel = None,
+    preparing: shared.Preparing,
     method: Annotated[
         str | None, Option(help="By default k-means with -k, and otherwise automatic.")
     ] = None,
-    metric: shared.Metric = None,
-    k_min: shared.KMin = None,
-    k_max: shared.KMax = None,
-    min_size: shared.MinSize = None,
+    searching: shared.Searching,
     level: Annotated[
         int | None,
         Option(min=1, help="Of the automatic answer, from 1, the broadest. By default the best."),
@@ -55,7 +43,6 @@ def cluster(
     effort: Annotated[
         Literal["fast", "balanced", "best"], Option(help="How hard k-means searches.")
     ] = "balanced",
-    seed: shared.Seed = 0,
     report: Annotated[
         bool, Option(help="Write report.html, or skip it and the work that only it needs.")
     ] = True,
@@ -64,9 +51,7 @@ def cluster(
         str | None,
         Option(metavar="MODEL", help="Keep this model's names and numbers where groups match."),
     ] = None,
-    show_rows: Annotated[
-        bool, Option("--show-rows", help="Quote typical rows and extreme values in the report.")
-    ] = False,
+    show_rows: shared.ShowRows = False,
     form: Annotated[
         Literal["csv", "parquet", "xlsx"] | None,
         Option("--format", help="Of the labelled table. By default CSV, or Parquet for Parquet."),
@@ -74,76 +59,39 @@ def cluster(
     json: shared.Json = False,
     memory: shared.Memory = None,
     scheduler: shared.Scheduler = None,
-    separator: shared.Separator = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.Sheet = None,
-    missing: shared.Missing = None,
+    reading: shared.Reading,
     **parameters: Any,
 ) -> None:
     """Find the groups in a table, describe them, and label every row."""
-    from covey.analysis.origins import Input
-    from covey.analysis.output.fit_output import usual_folder
-    from covey.analysis.request import Request, k_or_range, prepare_options, share_or_rows
+    from covey.analysis.arguments import request_for
+    from covey.analysis.output.result_files import usual_folder
     from covey.analysis.result import Destination, analyze_table
     from covey.cli.comparison_summary import print_comparison
-    from covey.cli.progress import showing_progress
-    from covey.cli.summary import print_json, print_summary
-    from covey.io.typed_rows import Resources
-    from covey.io.versions import TableVersion
-    from covey.methods.options import FitOptions
-    from covey.sources.budget import Budget
+    from covey.cli.json_output import print_json
+    from covey.cli.opening import table_arguments, text_options_of, working_on
+    from covey.cli.summary import print_summary
 
-    one_k, k_range = k_or_range(k)
-    budget = Budget.of(memory)
-    with (
-        shared.opened(
-            files, example, separator, encoding, decimal, header, sheet, missing, budget=budget
-        ) as table,
-        shared.connected(scheduler) as client,
-        showing_progress() as progress,
-    ):
-        given = Input(files or ["--example", str(example)], TableVersion.of(table))
+    arguments = table_arguments(files, example)
+    with working_on(arguments, text_options_of(reading), memory, scheduler) as (given, resources):
         wants_files = form or (report and not json)
         folder = out or (usual_folder(given) if wants_files else None)
-        request = Request(
-            FitOptions(
-                method,
-                one_k,
-                metric,
-                effort,
-                seed,
-                k_max,
-                parameters,
-                level,
-                k_min=k_min,
-                min_size=share_or_rows(min_size),
-            ),
-            prepare_options(
-                table,
-                columns,
-                ignore,
-                compare,
-                scale,
-                pca,
-                whiten,
-                text_model,
-                weight=weight,
-                role=role,
-                missing=missing,
-                row_weight=row_weight,
-                per=per,
-            ),
-            report and folder is not None,
-            given.arguments,
-            show_rows,
-            title,
-            names_from,
-            k_range,
+        request = request_for(
+            given,
+            k=k,
+            method=method,
+            parameters=parameters,
+            level=level,
+            effort=effort,
+            missing=reading.missing,
+            report=report and folder is not None,
+            title=title,
+            names_from=names_from,
+            show_rows=show_rows,
+            **vars(searching),
+            **vars(preparing),
         )
         to = Destination(folder, replace, form, bool(out or form)) if folder else None
-        analysis, written = analyze_table(given, request, Resources(budget, client, progress), to)
+        analysis, written = analyze_table(given, request, resources, to)
     if (comparison := analysis.findings.comparison) and not json:
         print_comparison(comparison)
     (print_json if json else print_summary)(analysis.findings, written, analysis.rows_held)

@@ -8,15 +8,14 @@ from covey.analysis.comparison import (
     side_by_side,
 )
 from covey.analysis.findings import Findings
-from covey.cli.summary import print_groups, print_paragraphs, print_table
+from covey.cli.summary import print_found_groups
+from covey.cli.text_layout import print_paragraphs, print_table
 from covey.wording import counted
 
 
 def _print_one(findings: Findings) -> None:
     groups = findings.groups
-    readings = [f" ({g.stability_reading})" if g.stability_reading else "" for g in groups]
-    shares = [*(group.share for group in groups), findings.noise_share]
-    print_groups([g.name for g in groups], findings.sizes, readings, findings.noise, shares)
+    print_found_groups(findings)
     outcomes = [
         (outcome.label, [estimate.shown for estimate in outcome.groups])
         for outcome in main_outcomes(findings)

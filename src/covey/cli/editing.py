@@ -36,7 +36,8 @@ def rename(
             raise InputError(f'Give a number and a name, as in 0="Deal seekers"; not {pair!r}.')
         given[int(number)] = name
 
-    from covey.cli.model_change import changing, print_names
+    from covey.cli.edit_summary import print_names
+    from covey.cli.model_change import changing
 
     with changing(model, None, False, report, memory) as change:
         result = change.save(change.saved.with_names(given))
@@ -54,7 +55,8 @@ def merge(
 ) -> None:
     """Make two or more groups one."""
     from covey.analysis.model.editing import merged
-    from covey.cli.model_change import changing, print_edit
+    from covey.cli.edit_summary import print_edit
+    from covey.cli.model_change import changing
 
     with changing(model, out, replace, report, memory) as change:
         edited = merged(change.saved, groups)
@@ -68,6 +70,7 @@ def merge(
 
 
 def split(
+    *,
     model: shared.ModelPath,
     files: Annotated[list[str], Argument(help="The table whose rows show where to divide it.")],
     group: Annotated[int, Argument(help="The number of the group.")],
@@ -78,22 +81,18 @@ def split(
     text_model: shared.TextModel = None,
     json: shared.Json = False,
     memory: shared.Memory = None,
-    separator: shared.Separator = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.Sheet = None,
-    missing: shared.Missing = None,
+    reading: shared.Reading,
 ) -> None:
     """Divide a group in two or more."""
     from covey.analysis.model.editing import require_split, split_group
-    from covey.cli.model_change import changing, print_edit
+    from covey.cli.edit_summary import print_edit
+    from covey.cli.model_change import changing
 
     with changing(model, out, replace, report, memory) as change:
         saved = change.saved.with_text_model(text_model)
         require_split(saved, group, into)
         change.require_no_stale_files()
-        given = change.open(files, separator, encoding, decimal, header, sheet, missing)
+        given = change.open(files, reading)
         names, plan = change.names_for(given), change.plan(saved, given)
         edited = split_group(saved, group, into, plan)
         result = change.save_with(edited, plan, given, names) if names else change.save(edited)

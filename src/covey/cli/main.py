@@ -15,10 +15,10 @@ from covey.cli.editing import merge, rename, split
 from covey.cli.help_panels import CommandWithPanels
 from covey.cli.interrupts import no_lost_interrupts, stop_soon_after_signals
 from covey.cli.memory_limit import run_within_limit
-from covey.cli.method_options import with_methods
 from covey.cli.predict import predict
 from covey.cli.quantize import quantize
 from covey.cli.report import report
+from covey.cli.signatures import spelt_out
 from covey.cli.steps import steps
 from covey.cli.terminal import plain
 from covey.errors import InputError
@@ -48,14 +48,14 @@ def _app() -> typer.Typer:
     app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_covey)
     for command in (
-        with_methods(cluster, lambda entry: True),
-        with_methods(choose_k, lambda entry: entry.takes_k),
-        predict,
+        spelt_out(cluster, lambda entry: True),
+        spelt_out(choose_k, lambda entry: entry.takes_k),
+        spelt_out(predict),
         rename,
         merge,
-        split,
-        report,
-        with_methods(steps, lambda entry: entry.shows_steps),
+        spelt_out(split),
+        spelt_out(report),
+        spelt_out(steps, lambda entry: entry.shows_steps),
         quantize,
     ):
         app.command(cls=CommandWithPanels)(command)

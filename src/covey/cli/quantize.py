@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from covey.cli import options as shared
 from covey.cli.terminal import plain
 from covey.errors import InputError
+from covey.wording import counted
 
 if TYPE_CHECKING:
     from covey.images.quantized import Quantized
@@ -43,7 +45,7 @@ def _lines(facts: dict[str, Any], with_palette: bool) -> list[str]:
     quality = "exact" if facts["psnr"] is None else f"PSNR {facts['psnr']:.2f} dB"
     entries = zip(facts["palette"], facts["shares"], strict=True) if with_palette else ()
     return [
-        f"{facts['colours']} colour{'s' * (facts['colours'] > 1)}, {quality}",
+        f"{counted(facts['colours'], 'colour')}, {quality}",
         *(f"  {code} {share:7.2%}" for code, share in entries),
     ]
 
@@ -72,8 +74,8 @@ def quantize(
     palette: Annotated[
         bool, Option("--palette", help="Print each colour and its share, as without --out.")
     ] = False,
-    seed: Annotated[int, Option(min=0, help="The same seed gives the same answer.")] = 0,
-    as_json: Annotated[bool, Option("--json", help="Print only a JSON object.")] = False,
+    seed: shared.Seed = 0,
+    as_json: shared.Json = False,
 ) -> None:
     """Reduce an image to a few colours."""
     counts = None if k is None else _counts(k)

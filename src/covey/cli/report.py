@@ -10,6 +10,7 @@ from covey.errors import InputError
 
 
 def report(
+    *,
     model: shared.ModelPath,
     files: Annotated[
         list[str] | None,
@@ -24,9 +25,7 @@ def report(
     compare: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Compare the groups on this outcome too.")
     ] = None,
-    show_rows: Annotated[
-        bool, Option("--show-rows", help="Quote typical rows and extreme values in the report.")
-    ] = False,
+    show_rows: shared.ShowRows = False,
     form: Annotated[
         Literal["csv", "parquet", "xlsx"] | None,
         Option("--format", help="Of the labelled table. By default as before."),
@@ -34,26 +33,21 @@ def report(
     text_model: shared.TextModel = None,
     json: shared.Json = False,
     memory: shared.Memory = None,
-    separator: shared.Separator = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.Sheet = None,
-    missing: shared.Missing = None,
+    reading: shared.Reading,
 ) -> None:
     """Write a saved model's report and labels, with no new fit."""
     from covey.analysis.fitting.redescribing import for_report
+    from covey.cli.json_output import print_json
     from covey.cli.model_change import changing
-    from covey.cli.summary import print_json, print_summary
+    from covey.cli.summary import print_summary
 
     with changing(model, out, replace, True, memory) as change:
         if change.output.model_only:
             raise InputError("A report needs a folder. Name one with --out.")
-        text_options = separator, encoding, decimal, header, sheet, missing
-        given = change.open(files, *text_options) if files else change.fitted_input()
+        given = change.open(files, reading) if files else change.fitted_input()
         if given is None:
             raise InputError("The fitted table has moved or changed. Name it after the model.")
-        table, names = given.version.table, change.claim_all(given, form)
+        table, names = given.table, change.claim_all(given, form)
         saved = change.saved.with_text_model(text_model)
         saved = for_report(saved, table, title, compare, show_rows)
         result = change.save_with(saved, change.plan(saved, given), given, names)

@@ -9,6 +9,7 @@ from typer import Option
 from covey.cli import options as shared
 from covey.cli.terminal import plain
 from covey.errors import InputError
+from covey.wording import counted
 
 if TYPE_CHECKING:
     from covey.plot.recording import Recording
@@ -34,6 +35,7 @@ def _write(recording: "Recording", out: Path) -> None:
 
 
 def steps(
+    *,
     out: Annotated[
         Path,
         Option(
@@ -54,43 +56,32 @@ def steps(
     ignore: shared.Ignore = None,
     scale: shared.Scale = True,
     seed: shared.Seed = 0,
-    separator: shared.Separator = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.Sheet = None,
-    missing: shared.Missing = None,
+    reading: shared.Reading,
     **parameters: Any,
 ) -> None:
     """Draw one run of a method, step by step.
 
     The table is prepared as cluster prepares it.
     """
-    from covey.analysis.request import prepare_options
-    from covey.cli.progress import showing_progress
+    from covey.analysis.arguments import prepare_options
+    from covey.cli.opening import table_arguments, text_options_of, working_on
     from covey.io.single_file import claim_file
-    from covey.io.typed_rows import Resources
     from covey.methods.base import make_method
     from covey.methods.options import FitOptions
     from covey.plot.animation import SUFFIXES
     from covey.plot.recording import record_method
     from covey.prepare.planning import plan_table
     from covey.selection.finding import assess, completed
-    from covey.sources.budget import Budget
     from covey.sources.memory import MemorySource
 
     options = FitOptions(method, k, seed=seed, parameters=parameters)
     claim_file(out, SUFFIXES + _GRID_SUFFIXES, files or ())
-    with (
-        shared.opened(
-            files, example, separator, encoding, decimal, header, sheet, missing
-        ) as table,
-        showing_progress() as progress,
-    ):
+    arguments = table_arguments(files, example)
+    with working_on(arguments, text_options_of(reading)) as (given, resources):
+        table, progress = given.table, resources.progress
         progress.stage("Reading")
-        preparing = prepare_options(table, columns, ignore, None, scale, None, False)
-        preparing = replace(preparing, keep_order=True)
-        plan = plan_table(table, preparing, Resources(Budget.of(None), None, progress))
+        preparing = prepare_options(table, columns, ignore, scale=scale, missing=reading.missing)
+        plan = plan_table(table, replace(preparing, keep_order=True), resources)
         profile, preparation = plan.profile, plan.preparation
         rows = preparation.placeable_rows(profile.typed_sample)
         if len(rows) < (k or 1):
@@ -103,10 +94,7 @@ def steps(
         progress.stage("Drawing")
         names = [f"{name} (scaled)" if scale else name for name in preparation.names]
         _write(replace(recording, columns=names), out)
-    found, sampled = len(recording.frames[-1].centres), f" of the {profile.n_rows:,}"
-    print(
-        f"{method} found {found} group{'s' * (found > 1)} in {len(rows):,}"
-        f"{sampled * (len(rows) < profile.n_rows)} rows.",
-        plain(f"Wrote {out}"),
-        sep="\n",
-    )
+    found = counted(len(recording.frames[-1].centres), "group")
+    of_all = f" of the {profile.n_rows:,}" if len(rows) < profile.n_rows else ""
+    print(f"{method} found {found} in {len(rows):,}{of_all} rows.")
+    print(plain(f"Wrote {out}"))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from covey.analysis.request import prepare_options
+from covey.analysis.arguments import prepare_options
 from covey.errors import InputError
 from covey.estimators.base import unchanged_on_failure
 from covey.estimators.validation import validate_data

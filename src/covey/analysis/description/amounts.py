@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from covey.analysis.description.profile import Line, Profile
 from covey.analysis.findings import Amount
@@ -34,10 +33,6 @@ _NOT_ADDED_UP = _words("""
 median min minimum pct per percent percentage prc price probability rank rate rating ratio recency
 score share since tenure year
 """)
-_MEMBERS = _words("""
-account client customer donor employee guest household member passenger patient player
-product respondent shopper store student subscriber user visitor
-""")
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\WA-Z\d_]*|%")
 _MEASURED = re.compile(r"^x\d+$|[)\]]$")  # no name at all, or one with a unit
 _FEWEST_PARTS = 3  # columns such as spend_food, for their sum to be shown
@@ -48,18 +43,6 @@ _HELD_OUT, _FAMILY, _OF_MONEY, _OF_COUNTS, _PART = 5, 4, 3, 2, 1  # how much a t
 
 def _name_words(name: str) -> list[str]:
     return [word.lower() for word in _NAME_WORD.findall(name)]
-
-
-def noun_for_rows(plan: Plan) -> str:
-    """A row is a customer if it has a customer_id of its own. One in a log of purchases is not."""
-    for name in plan.profile.sample.schema.names:
-        words = _name_words(name)
-        named = [word for word in words if word in _MEMBERS and word[-1] != "s"]
-        if named and words[-1] in ("id", "no", "number", *named):
-            cells = pl.Series(plan.profile.sample[name])
-            if cells.n_unique() == len(cells) and plan.roles[name].name in ("id", "not read"):
-                return named[0]
-    return "row"
 
 
 def _importance(line: Line, is_skewed_count: bool) -> int:

@@ -7,21 +7,23 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from covey.analysis.description.amounts import find_amounts, noun_for_rows
+from covey.analysis.description.amounts import find_amounts
 from covey.analysis.description.conclusions import advice, caveats
+from covey.analysis.description.ids import noun_for_rows
 from covey.analysis.description.labelled_sample import LabelledSample, typical_rows
 from covey.analysis.description.matches import match_levels
 from covey.analysis.description.names import name_groups
+from covey.analysis.description.notes import notes_on
 from covey.analysis.description.outcomes import compare_outcomes
 from covey.analysis.description.profile import Profile
 from covey.analysis.description.profile_lines import build_profile
 from covey.analysis.description.rules import find_rules
+from covey.analysis.description.topics import with_topics
 from covey.analysis.description.totals import Totals
 from covey.analysis.description.traits import Contrasts, trait
 from covey.analysis.description.treatments import column_uses
 from covey.analysis.findings import Findings, Group, Outlier, Rules, Sample
-from covey.analysis.request import Request
-from covey.analysis.table_model import TableModel
+from covey.analysis.table_fit import TableFit
 from covey.kernels.tiles import Array
 from covey.methods.partition import Partition
 from covey.prepare.planning import Plan
@@ -31,7 +33,7 @@ from covey.stats.moments import Moments
 from covey.wording import counted, figure
 
 # Judgements of what is quick to work out and short enough to read.
-_FEW_ROWS = 4000  # for the map, the rules and the refits
+_DRAWN_ROWS = 4000  # for the map and the rules
 _RULE_FEATURES, _TRAITS = 20, 3
 _NOTABLE_ELSEWHERE = 0.5  # standard deviations, for a trait that was not fitted on
 
@@ -41,12 +43,13 @@ def _least_squares(grouping: Grouping) -> Partition | None:
     return grouping.fit.partition if grouping.model.loss_name == "SSE" else None
 
 
-def _means(plan: Plan, totals: Totals, fit: Partition | None, table_model: TableModel) -> Array:
-    means, preparation = totals.fitted.moments.known_means[:-1], table_model.preparation
-    if totals.rows == plan.profile.n_rows or not fit or preparation.projection:
+def _means(fit: TableFit, totals: Totals) -> Array:
+    means, preparation = totals.fitted.moments.known_means[:-1], fit.plan.preparation
+    partition = _least_squares(fit.grouping)
+    if totals.rows == fit.plan.profile.n_rows or not partition or preparation.projection:
         return means
     # The centres of k-means are means of all the rows, and so better than a sample's.
-    centres = table_model.by_group(fit.centres, fit.counts)
+    centres = fit.by_group(partition.centres)
     if preparation.scaling:
         centres = preparation.scaling.undo(centres)
         centres[:, (totals.clipped > 0) | (totals.fitted.rows.sum(axis=0) < totals.rows)] = np.nan
@@ -107,32 +110,6 @@ def _duplicates(plan: Plan) -> int | None:
     return sample.num_rows - kinds.n_unique()
 
 
-def _notes(
-    plan: Plan, grouping: Grouping, totals: Totals, unplaced: int, k: int, asked: int | None
-) -> Iterator[str]:
-    profile, projection = plan.profile, plan.preparation.projection
-    yield from profile.table.notes
-    if unplaced and plan.preparation.directional:
-        yield f"{counted(unplaced, 'row')} got no group: {plan.preparation.why_unplaced}."
-    elif unplaced:
-        yield (
-            f"{counted(unplaced, 'row')} got no group, "
-            "with over half of the fitted columns missing."
-        )
-    if projection:
-        yield (
-            f"Fitted on {counted(projection.axes.shape[1], 'principal component')}, "
-            f"holding {projection.share:.0%} of the variance."
-        )
-    if (trained := grouping.fit.trained_rows) < profile.n_rows - unplaced:
-        yield f"The clusters come from a sample of {trained:,} rows."
-    yield from grouping.fit.notes
-    if k < (asked or 0):
-        yield f"The rows differ enough for only {k} of the {asked} clusters."
-    if totals.rows < profile.n_rows:
-        yield f"The descriptions come from a sample of {totals.rows:,} rows."
-
-
 def _groups(
     plan: Plan,
     examples: LabelledSample,
@@ -175,9 +152,9 @@ def _with_stability(groups: list[Group], stability: Stability, clusters: Array) 
     ]
 
 
-def _explained(fit: Partition | None, spread: Moments) -> float:
+def _explained(partition: Partition | None, spread: Moments) -> float:
     within, total = float(spread.squares.sum()), float(spread.pooled().squares.sum())
-    within, total = (fit.loss, fit.total_squares) if fit else (within, total)
+    within, total = (partition.loss, partition.total_squares) if partition else (within, total)
     return max(0.0, 1 - within / total) if total else 0.0
 
 
@@ -189,41 +166,31 @@ def _outliers(plan: Plan, totals: Totals) -> list[Outlier]:
     ]
 
 
-def describe(
-    plan: Plan,
-    grouping: Grouping,
-    counts: Array,
-    placed: int,
-    table_model: TableModel,
-    examples: LabelledSample,
-    totals: Totals,
-    request: Request,
-) -> Findings:
-    """`counts` are the rows in each of the model's clusters, out of those `placed`."""
-    table, preparation, k = plan.profile, plan.preparation, table_model.k
+def describe(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findings:
+    plan, request, grouping = fit.plan, fit.request, fit.grouping
+    table, preparation, k = plan.profile, plan.preparation, fit.table_model.k
     method, noun = replace(request.method, discrete=preparation.discrete), noun_for_rows(plan)
-    rows = table_model.by_group(counts, counts).astype(np.int64)
-    noise, unplaced = placed - int(rows.sum()), table.n_rows - placed
+    rows = fit.by_group(fit.counts).astype(np.int64)
+    noise = fit.placed - int(rows.sum())
     sizes = totals.fitted.sizes if plan.row_weight else np.append(rows, noise)
     shares = sizes[:-1] / sizes.sum()
 
-    fit = _least_squares(grouping)
-    means = _means(plan, totals, fit, table_model)
+    partition, means = _least_squares(grouping), _means(fit, totals)
     profile = build_profile(plan, examples, totals, sizes, means)
     spread = Moments.of(examples.rows, examples.labels, k, examples.weights)
     groups = list(_groups(plan, examples, profile, rows, shares, spread.means))
     if request.report and grouping.stability:
-        clusters = table_model.by_group(np.arange(len(counts)), counts)
+        clusters = fit.by_group(np.arange(len(fit.counts)))
         groups = _with_stability(groups, grouping.stability, clusters)
-    few = np.random.default_rng(0).permutation(len(examples.labels))[:_FEW_ROWS]
+    few = np.random.default_rng(0).permutation(len(examples.labels))[:_DRAWN_ROWS]
 
-    return Findings(
+    findings = Findings(
         table=table.table.name,
         title=request.title,
         rows=table.n_rows,
         noun=noun,
         row_weight=plan.row_weight,
-        unplaced=unplaced,
+        unplaced=table.n_rows - fit.placed,
         noise=noise,
         method=grouping.method,
         verdict=grouping.verdict,
@@ -240,17 +207,17 @@ def describe(
         columns=column_uses(plan, totals),
         fitted=plan.fitted,
         centres=_centres(plan, means),
-        sse=fit.loss if fit else None,
-        explained=_explained(fit, spread),
+        sse=partition.loss if partition else None,
+        explained=_explained(partition, spread),
         outliers=_outliers(plan, totals),
         outlier_rows=totals.clipped_rows,
         duplicates=_duplicates(plan) if request.report else None,
         described_rows=table.sample.num_rows,
-        notes=list(_notes(plan, grouping, totals, unplaced, k, method.k)),
+        notes=list(notes_on(fit, examples, totals)),
         scaled=preparation.scaling is not None,
         seed=method.seed,
         version=importlib.metadata.version("covey"),
-        command=request.command(table.table.options),
+        command=request.command(plan.read_with),
         predict_command="covey predict model.json NEW_FILE -o labelled-new.csv",
         sample=_sample(plan, examples.rows[few], examples.labels[few]),
         rules=_rules(plan, examples, few, profile) if request.report else None,
@@ -258,3 +225,4 @@ def describe(
         show_rows=request.show_rows,
         directional=preparation.directional,
     )
+    return with_topics(findings, plan, examples)

@@ -12,23 +12,23 @@ from covey.wording import percent
 _Z = 1.959964  # the normal distribution's 97.5th percentile
 
 
-def _share(share: float, count: int, worth: float) -> Estimate:
+def _share(share: float, count: int, effective: float) -> Estimate:
     """Wilson's interval, which stays sensible at 0% and at 100%."""
-    pull = _Z * _Z / worth
+    pull = _Z * _Z / effective
     middle = (share + pull / 2) / (1 + pull)
-    half = _Z * math.sqrt((share * (1 - share) + pull / 4) / worth) / (1 + pull)
+    half = _Z * math.sqrt((share * (1 - share) + pull / 4) / effective) / (1 + pull)
     low, high = max(0.0, middle - half), min(1.0, middle + half)
     return Estimate(count, share, low, high, percent(share), f"{low:.0%} to {high:.0%}")
 
 
 def _mean(
-    column: Encoder, mean: float, variance: float, count: int, worth: float, like: float
+    column: Encoder, mean: float, variance: float, count: int, effective: float, like: float
 ) -> Estimate:
     from scipy.special import stdtrit  # Slow to import, and seldom needed.
 
-    if worth < 2:
+    if effective < 2:
         return Estimate(count, mean, math.nan, math.nan, column.show(mean), "too few rows")
-    half = float(stdtrit(worth - 1, 0.975)) * math.sqrt(variance / (worth - 1))
+    half = float(stdtrit(effective - 1, 0.975)) * math.sqrt(variance / (effective - 1))
     low, high = mean - half, mean + half
     shown, *ends = (column.show(value, 4 * half, like) for value in (mean, low, high))
     return Estimate(count, mean, low, high, shown, " to ".join(ends))
@@ -40,11 +40,11 @@ def _estimate(feature: Feature, found: GroupMeans, group: int, at: int) -> Estim
         return Estimate(0, math.nan, math.nan, math.nan, "n/a", "no rows")
     weight, mean = float(moments.counts[group, at]), float(moments.means[group, at])
     # Unequally weighted rows tell as much as fewer equal ones: Kish's effective sample size.
-    worth = weight * weight / float(found.squared_weights[group, at])
+    effective = weight * weight / float(found.squared_weights[group, at])
     if feature.level is not None:
-        return _share(feature.share(mean), count, worth)
+        return _share(feature.share(mean), count, effective)
     variance, like = moments.squares[group, at] / weight, abs(moments.means[:, at]).max()
-    return _mean(feature.column, mean, float(variance), count, worth, float(like))
+    return _mean(feature.column, mean, float(variance), count, effective, float(like))
 
 
 def compare_outcomes(encoding: Encoding, found: GroupMeans) -> list[Outcome]:

@@ -156,9 +156,9 @@ class _Columns:
         values = self.features.take(positions, axis=1)
         known = np.isfinite(values)
         values = np.where(known, values, np.nan)
-        steady = _without_outliers(values) if self.scaled is None else self.scaled[:, positions]
+        robust = _without_outliers(values) if self.scaled is None else self.scaled[:, positions]
         k = len(self.sizes) - 1
-        sample = self.examples.group_means(np.where(known, steady, np.nan), k)
+        sample = self.examples.group_means(np.where(known, robust, np.nan), k)
         means, medians, scores = self._means[:, positions], self._medians(values), _scores(sample)
         deviations = _agreeing(scores, means, medians, _sd(self.examples.group_means(values, k)))
         # The median of a handful of rows is as good as their cells.

@@ -102,10 +102,8 @@ def _pruned(leaves: list[_Leaf]) -> list[_Leaf]:
     """Two halves that name the same group are one rule."""
     for first in leaves:
         for second in leaves:
-            if first is not second and (first.tests[:-1], first.group) == (
-                second.tests[:-1],
-                second.group,
-            ):
+            siblings = first is not second and first.tests[:-1] == second.tests[:-1]
+            if siblings and first.group == second.group:
                 rest = [leaf for leaf in leaves if leaf is not first and leaf is not second]
                 return _pruned([*rest, replace(first, tests=first.tests[:-1])])
     return leaves
@@ -144,7 +142,7 @@ def find_rules(rows: Array, labels: Array, k: int, features: list[Feature]) -> R
     best = max(alone, key=lambda name: _accuracy(alone[name], rows[:cut], labels[:cut]))
 
     def accuracy(tree: list[_Leaf]) -> float:
-        """A few rows held out can all be right by luck."""
+        """A few rows held out can all be right by chance."""
         return min(_accuracy(tree, rows[cut:], labels[cut:]), _accuracy(tree, rows, labels))
 
     if accuracy(alone[best]) > accuracy(leaves):

@@ -32,7 +32,7 @@ from covey.prepare.roles import is_identifying, objection, usable_role
 
 _NEVER_PROFILED = ("id", "text", "vector", "constant", "weight")
 _LAST_YEAR = 9999  # A date in larger numbers, such as 20240131, has no meaningful average.
-_STRAY = 0.05  # of the filled cells; a judgement
+_MOST_NON_NUMBERS = 0.05  # of the filled cells; a judgement
 
 
 def _read_now(profile: TableProfile, declared: dict[str, Declaration]) -> TableProfile:
@@ -56,7 +56,8 @@ def _has_sound_numbers(column: ColumnSample) -> bool:
     profile = column.profile
     stray = profile.non_numbers(column.name).count / profile.n_rows
     return bool(
-        stray <= _STRAY * column.filled.mean() and abs(column.numbers).max() <= LARGEST_VALUE
+        stray <= _MOST_NON_NUMBERS * column.filled.mean()
+        and abs(column.numbers).max() <= LARGEST_VALUE
     )
 
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covey.analysis.description.group_means import GroupMeans, means_of_columns, weights_at
+from covey.analysis.table_fit import TableFit
 from covey.analysis.table_model import TableModel, labels_among
 from covey.io.column_types import TypedBatch
 from covey.kernels.tiles import Array
 from covey.prepare.encoding import Encoding
-from covey.prepare.planning import Plan
 
 _MOST_OUTLIERS, _MOST_ALIKE = 10, 3  # listed in all, and of one feature; judgements
 _LOOKED_AT = 200  # of the farthest in a batch; a judgement
@@ -50,9 +50,7 @@ class Totals:
     labels: list[Array]  # of consecutive rows, if they were wanted
 
     def __add__(self, later: "Totals") -> "Totals":
-        moved = [
-            ClippedValue(c.closeness, c.row + self.rows, c.feature, c.value) for c in later.farthest
-        ]
+        moved = [replace(clipped, row=clipped.row + self.rows) for clipped in later.farthest]
         return Totals(
             self.rows + later.rows,
             self.fitted + later.fitted,
@@ -77,10 +75,8 @@ def _add_up(
     preparation, k = table_model.preparation, table_model.k
     features = preparation.encoding(batch)
     placed, features = preparation.placed(features)
-    labels, excess = (
-        table_model.label_rows(preparation.rows(features)),
-        preparation.excess(features),
-    )
+    labels = table_model.label_rows(preparation.rows(features))
+    excess = preparation.excess(features)
     far = np.flatnonzero(excess.worst)
     far = far[np.argsort(-excess.worst[far], kind="stable")]
     farthest = (
@@ -105,8 +101,9 @@ def _add_up(
     )
 
 
-def totals_of(plan: Plan, table_model: TableModel, streams: bool) -> Totals:
+def totals_of(fit: TableFit) -> Totals:
     """Of all rows, unless that would take another pass over files for the descriptions alone."""
+    plan, table_model, streams = fit.plan, fit.table_model, fit.streamed
     profile, others = plan.profile, [plan.outcomes, plan.describing]
     work = functools.partial(_add_up, table_model, others, plan.weights_of, not streams)
     exact = plan.outcomes.names or plan.row_weight or not streams

@@ -5,33 +5,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import polars as pl
 
-from covey.io.numbers import is_missing
 from covey.kernels.tiles import Array
-from covey.prepare.column_sample import name_words
 from covey.prepare.names import matches
 from covey.prepare.planning import Plan
 from covey.sources.blas import one_blas_thread
 from covey.wording import counted, option
 
+# Stretching a column hardly changes a fit of these methods.
+SCALE_FREE = ("gaussian-mixture", "latent-class")
 # Judgements, all of them.
 _SHARED = 0.5  # of a column's variance, for it to follow a component
 _OUTVOTES = 2  # times the variance along any direction of the other columns
 _LEAST_BLOCK, _LEAST_OTHERS = 3, 2  # columns that outvote, and that are outvoted
 _MOST_FEATURES = 300  # More are not weighted by hand.
 _LEAST_ROWS = 30  # With fewer, unrelated columns often correlate.
-_REPEATS = 0.1  # of the rows, for a table to look like a log
-_LEAST_IDS = 30  # Fewer are more likely shops or regions than those who are to be grouped.
-_PEOPLE = {
-    *("account", "buyer", "client", "cust", "customer", "donor", "household", "member"),
-    *("patient", "player", "respondent", "shopper", "student", "subscriber", "user", "visitor"),
-}
 _SHORTEST_STEM = 2  # characters
 _STEM_ENDS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[\W_])(?=\w)|(?<=\D)(?=\d)")
 
 
-def _shortly(names: Sequence[str], among: Sequence[str]) -> str:
+def _as_patterns(names: Sequence[str], among: Sequence[str]) -> str:
     """The names as an option takes them, with a pattern wherever one stands for several of them."""
     chosen, left = [], dict.fromkeys(names)
     while left:
@@ -67,7 +60,7 @@ def _outvoting(plan: Plan, scaled: Array) -> Iterator[str]:
     votes, rival = (np.linalg.eigvalsh(covariances[at][:, at])[-1] for at in (block, ~block))
     if votes < max(_OUTVOTES * rival, _LEAST_BLOCK) or not alike.isdisjoint(plan.column_weights):
         return
-    names = _shortly([name for name in plan.fitted if name in alike], plan.fitted)
+    names = _as_patterns([name for name in plan.fitted if name in alike], plan.fitted)
     yield (
         f"{len(alike)} of the {len(plan.fitted)} columns say much the same, and so outvote the "
         f"rest. To count them as one, add {option('weight', f'{names}={1 / votes:.2g}')}."
@@ -79,51 +72,17 @@ def _column_weights(plan: Plan) -> Iterator[str]:
     for name in filter(plan.column_weights.__contains__, plan.fitted):
         columns[plan.column_weights[name]].append(name)
     weighted = (
-        f"{weight:g} for {_shortly(names, plan.fitted).replace(',', ', ')}"
+        f"{weight:g} for {_as_patterns(names, plan.fitted).replace(',', ', ')}"
         for weight, names in columns.items()
     )
     if columns:
         yield f"Column weights, where the usual one is 1: {'; '.join(weighted)}."
 
 
-def notes_on_weights(plan: Plan, scaled: Array, by_distance: bool) -> Iterator[str]:
-    """`scaled` are some of the rows. `by_distance` is whether the method heeds a column's scale."""
+def notes_on_weights(plan: Plan, scaled: Array, method: str | None) -> Iterator[str]:
+    """`scaled` are some of the rows."""
     yield from _column_weights(plan)
-    if plan.preparation.scaling and by_distance and not plan.preparation.projection:
+    if plan.preparation.scaling and method not in SCALE_FREE and not plan.preparation.projection:
         yield from _outvoting(plan, scaled)
     if plan.row_weight and (missing := plan.profile.ranges[plan.row_weight].missing):
         yield f"{plan.row_weight} is missing in {counted(missing, 'row')}, which count for nothing."
-
-
-def _ids(plan: Plan) -> list[str]:
-    """Those of people, if there are any. An order's or a product's may repeat beside them."""
-    sampled = plan.profile.sample.schema.names
-    words = {n: name_words(n) for n in sampled if plan.roles[n].name in ("id", "text", "not read")}
-    ids = [name for name, own in words.items() if own[-1] == "id" or own[0] == "id"]
-    people = [
-        name
-        for name, own in words.items()
-        if _PEOPLE.intersection(word.removesuffix("id") for word in own)
-        and (len(own) == 1 or name in ids or plan.roles[name].name == "id")
-    ]
-    return people or ids
-
-
-def repeated_id(plan: Plan) -> Iterator[str]:
-    """A note, if the table looks like a log: no id tells its rows apart, and one repeats."""
-    profile, distinct = plan.profile, {}
-    if plan.preparation.roll_up or plan.preparation.directional:
-        return
-    for name in _ids(plan):
-        cells = pl.Series(profile.sample[name]).cast(pl.String).drop_nulls()
-        cells = cells.filter(~is_missing(cells))
-        # A sample of the rows shows about that share of the repeats.
-        repeats = len(cells) - cells.n_unique()
-        if repeats <= _REPEATS * len(cells) * profile.sample.num_rows / profile.n_rows:
-            return
-        distinct[name] = cells.n_unique()
-    if distinct and distinct[name := max(distinct, key=distinct.__getitem__)] >= _LEAST_IDS:
-        yield (
-            f"The same {name} is in several rows, and each row was grouped by itself. "
-            f"For one group for each {name}, add {option('per', name)}."
-        )

@@ -1,12 +1,19 @@
 """What a long fit has learnt so far, on disk, so that the same command resumes after a kill."""
 
 import contextlib
+import hashlib
 import json
+from dataclasses import replace
 
 import numpy as np
 
+from covey.analysis.fitting.prepared_rows import suited
+from covey.analysis.request import Request
 from covey.io.folder import OutputFolder
+from covey.methods.options import FitOptions
+from covey.prepare.planning import Plan
 from covey.progress import Iteration, Progress
+from covey.sources.base import Source
 
 _NAME = ".covey-checkpoint{}.json"
 
@@ -33,6 +40,26 @@ class Checkpoint(Progress):
         state = {"job": self._job, "centres": iteration.centres.tolist(), "last": iteration.last}
         self._folder.write_now(self._name, json.dumps(state).encode())
         self._progress.iteration(iteration)
+
+
+def _job(plan: Plan, request: Request) -> str:
+    """Changes with anything that would change the fit."""
+    table = plan.profile.table
+    versions = [file.location.version() for file in table.files if table.format != "frame"]
+    rows = plan.profile.n_rows, plan.row_weight
+    job = request.method, plan.preparation.to_json(), rows, table.options, versions
+    return hashlib.sha256(repr(job).encode()).hexdigest()
+
+
+def resumable(
+    plan: Plan, request: Request, source: Source, folder: OutputFolder | None, part: str = ""
+) -> tuple[FitOptions, Progress]:
+    """What to fit with. A fit that streams keeps a checkpoint in `folder`, and resumes from it."""
+    options, progress = suited(request.method, plan), plan.profile.resources.progress
+    if source.in_memory or not folder:
+        return options, progress
+    checkpoint = Checkpoint(folder, _job(plan, request), progress, part)
+    return replace(options, resume=checkpoint.resume), checkpoint
 
 
 def remove_checkpoint(folder: OutputFolder) -> None:

@@ -5,37 +5,23 @@ from dataclasses import dataclass, replace
 from covey.analysis.comparison import Alternatives
 from covey.analysis.description.flows import Flow, flows_between
 from covey.analysis.findings import Findings
-from covey.analysis.fitting.clustering import (
-    Clustering,
-    cluster_sizes,
-    number_and_describe,
-    prepare_table,
-    resumable,
-    suited,
-)
+from covey.analysis.fitting.checkpoint import resumable
+from covey.analysis.fitting.clustering import Clustering, describe_groups
 from covey.analysis.fitting.earlier_names import EarlierGroups
+from covey.analysis.fitting.prepared_rows import prepare_table, suited
 from covey.analysis.request import Request
+from covey.analysis.table_fit import TableFit
 from covey.errors import InputError
 from covey.io.folder import OutputFolder
 from covey.io.table import Table
 from covey.io.typed_rows import Resources
-from covey.kernels.tiles import Array
 from covey.prepare.planning import Plan
-from covey.progress import Progress
 from covey.selection.assessment import Assessment
 from covey.selection.bounds import Bounds
 from covey.selection.constants import STABLE
 from covey.selection.finding import assess, fit_and_judge
-from covey.selection.grouping import Grouping
 from covey.selection.ranges import sample_choice
 from covey.sources.base import Source
-
-
-@dataclass(frozen=True)
-class _Fitted:
-    request: Request  # which gives the same groups alone
-    grouping: Grouping
-    sizes: tuple[Array, Array]  # each cluster's rows, and its weight
 
 
 def _alone(request: Request, k: int, min_size: float | None) -> Request:
@@ -49,19 +35,17 @@ class _Fitter:
     plan: Plan
     source: Source
     assessment: Assessment
-    progress: Progress
     folder: OutputFolder | None
 
-    def fit(self, request: Request, k: int, min_size: float | None) -> _Fitted:
+    def fit(self, request: Request, k: int, min_size: float | None) -> TableFit:
         request, source = _alone(request, k, min_size), self.source.sized_for(k)
-        folder = None if source.in_memory else self.folder
-        options, progress = resumable(self.plan, request, self.progress, folder, f"-{k}")
+        options, progress = resumable(self.plan, request, source, self.folder, f"-{k}")
         grouping = fit_and_judge(source, options, self.assessment, progress, with_evidence=True)
-        return _Fitted(request, grouping, cluster_sizes(self.plan, source, grouping.fit))
+        return TableFit.of(self.plan, request, grouping, source)
 
-    def fit_each(self, request: Request, numbers: range) -> tuple[dict[int, _Fitted], list[int]]:
+    def fit_each(self, request: Request, numbers: range) -> tuple[dict[int, TableFit], list[int]]:
         """Also those k for which the least size was refused, and so is left out."""
-        fits, refusals = dict[int, _Fitted](), dict[int, InputError]()
+        fits, refusals = dict[int, TableFit](), dict[int, InputError]()
         for k in numbers:
             try:
                 fits[k] = self.fit(request, k, request.method.min_size)
@@ -74,7 +58,7 @@ class _Fitter:
         return {k: fits.get(k) or self.fit(request, k, None) for k in numbers}, list(refusals)
 
 
-def _unstable(fits: dict[int, _Fitted]) -> list[int]:
+def _unstable(fits: dict[int, TableFit]) -> list[int]:
     """Those k with a group that does not come back in refits, unless every k above 1 has one."""
     scores = {k: fit.grouping.stability for k, fit in fits.items() if k > 1}
     unstable = [k for k, own in scores.items() if own and (own.jaccard < STABLE).any()]
@@ -107,28 +91,23 @@ def _alternatives(
     )
 
 
-def _lightened(other: Clustering, kept: Clustering) -> Clustering:
+def _without_copies(other: Clustering, kept: Clustering) -> Clustering:
     """Its labels are not needed, and its sample has the same rows."""
     sample = replace(other.findings.sample, rows=kept.findings.sample.rows)
     return replace(other, labels=[], findings=replace(other.findings, sample=sample))
 
 
 def compare_range(
-    table: Table,
-    request: Request,
-    resources: Resources,
-    progress: Progress,
-    folder: OutputFolder | None = None,
+    table: Table, request: Request, resources: Resources, folder: OutputFolder | None = None
 ) -> Clustering:
     """As `cluster_table`, for a request with a range. The table is prepared and assessed once."""
-    numbers = request.k_range
+    numbers, progress = request.k_range, resources.progress
     assert numbers
     earlier = EarlierGroups.of(request.names_from, table, resources) if request.names_from else None
-    plan, source = prepare_table(table, request.preparing, numbers[-1], resources, progress)
-    placed, streamed = source.n_rows, not source.in_memory
+    plan, source = prepare_table(table, request.preparing, numbers[-1], resources)
     assessment = assess(source, suited(_alone(request, numbers[0], None).method, plan), progress)
-    fits, too_small = _Fitter(plan, source, assessment, progress, folder).fit_each(request, numbers)
-    share = Bounds.of(request.method, placed).share
+    fits, too_small = _Fitter(plan, source, assessment, folder).fit_each(request, numbers)
+    share = Bounds.of(request.method, source.n_rows).share
     usable = {k: fit for k, fit in fits.items() if k not in too_small}
     unstable = _unstable(usable)
     chosen = assessment.best_k([k for k in usable if k not in unstable], share)
@@ -141,12 +120,10 @@ def compare_range(
     def described(k: int) -> Clustering:
         fit = fits[k]
         grouping = replace(fit.grouping, choice=choice, unbounded_k=None if k == best else best)
-        return number_and_describe(
-            plan, grouping, *fit.sizes, placed, streamed, fit.request, progress, earlier
-        )
+        return describe_groups(replace(fit, grouping=grouping), earlier)
 
     kept = described(chosen)
-    results = {k: kept if k == chosen else _lightened(described(k), kept) for k in numbers}
+    results = {k: kept if k == chosen else _without_copies(described(k), kept) for k in numbers}
     why = _why_chosen(kept.findings, chosen, numbers, bool(too_small), overruled)
     findings = replace(
         kept.findings,

@@ -7,11 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from covey.analysis.arguments import Names, names_in
-from covey.analysis.fitting.clustering import Clustering, describe_groups, prepared_source, suited
+from covey.analysis.fitting.clustering import Clustering, describe_groups
+from covey.analysis.fitting.prepared_rows import prepared_source, suited
 from covey.analysis.labelling.predicting import with_columns_of
 from covey.analysis.model import editing
 from covey.analysis.model.baseline import Baseline
 from covey.analysis.model.saved import SavedModel
+from covey.analysis.table_fit import TableFit
 from covey.analysis.table_model import TableModel
 from covey.errors import InputError
 from covey.io.table import Table
@@ -88,7 +90,7 @@ def describe_saved(saved: SavedModel, plan: Plan, report: bool) -> Clustering:
     if request.method.k:  # Nothing fell short of what was asked for.
         request = replace(request, method=replace(request.method, k=len(counts)))
     found = describe_groups(
-        plan, grouping, table_model, counts, placed, streamed, request, progress
+        TableFit(plan, request, grouping, table_model, counts, placed, streamed)
     )
     saved = saved.with_found_names(found.model.names)
     findings = saved.naming(found.findings)

@@ -29,22 +29,39 @@ _NO_GROUP_NAMES = {NOISE_GROUP: NOISE_NAME, UNPLACED: "No group"}
 
 @dataclass(frozen=True)
 class Moves:
-    """Among the groups, -2 is noise and -1 is rows that were too incomplete, if there are any."""
+    """Who moved from which group to which. `GroupModel.moves` returns it.
 
-    id: str  # the column that rows were matched by
+    Attributes
+    ----------
+    id : str
+        The column that rows were matched by.
+    stayed, moved, new, gone : int
+        Numbers of rows. One is new if its id is empty or not in the earlier table, and gone if it
+        is empty or not in the later one.
+    earlier_groups, groups : list of int
+        Among them, -2 is noise and -1 is rows that were too incomplete, if there are any.
+    counts : list of lists
+        ``counts[i][j]`` rows went from ``earlier_groups[i]`` to ``groups[j]``.
+    new_by_group, gone_by_group : list of int
+        For each of `groups`, and for each of `earlier_groups`.
+    labels, earlier_labels : array
+        Of the later table's rows, now and before. A new row was in -1.
+    """
+
+    id: str
     stayed: int
     moved: int
-    new: int  # rows whose id is not in the earlier table, or is empty
-    gone: int  # and the other way round
+    new: int
+    gone: int
     earlier_groups: list[int]
     earlier_names: list[str]
     groups: list[int]
-    counts: list[list[int]]  # (earlier_groups, groups)
-    new_by_group: list[int]  # (groups,)
-    gone_by_group: list[int]  # (earlier_groups,)
+    counts: list[list[int]]
+    new_by_group: list[int]
+    gone_by_group: list[int]
     warnings: list[str]
-    labels: Array = field(repr=False)  # of the later table's rows
-    earlier_labels: Array = field(repr=False)  # of the same rows; -1 for new ones
+    labels: Array = field(repr=False)
+    earlier_labels: Array = field(repr=False)
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.endswith("labels")}

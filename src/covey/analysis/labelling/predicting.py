@@ -29,7 +29,7 @@ from covey.prepare.names import respelt
 from covey.wording import counted, option
 
 _MOST_EXAMPLES, _LONGEST_EXAMPLE = 3, 40  # what fits in a warning
-# Judgements: the least chance that a cell is taken to have of being empty, and what is not luck.
+# Judgements: the least chance that a cell is taken to have of being empty, and what is unlikely.
 _LEAST_EMPTY_SHARE, _CHANCE = 0.25, 1e-6
 
 
@@ -162,10 +162,8 @@ class Predictor:
             for row in rows.tolist():
                 add(row, f"unseen category in {name}")
         for row, at in zip(checked.far.tolist(), checked.far_in.tolist(), strict=True):
-            add(
-                row,
-                "far off from its group" if at < 0 else f"far off in {features[at].column.name}",
-            )
+            where = "from its group" if at < 0 else f"in {features[at].column.name}"
+            add(row, f"far off {where}")
         if self._earlier:
             self._labels.append(checked.labels)
         placing = self._model.table_model.place_rows(checked.rows, checked.labels[checked.placed])
@@ -233,11 +231,8 @@ class Predictor:
             yield drift_warning(changes)
 
     def prediction(self) -> Prediction:
-        profile, baseline, encoding = (
-            self._profile,
-            self._model.baseline,
-            self._preparation.encoding,
-        )
+        profile, baseline = self._profile, self._model.baseline
+        encoding = self._preparation.encoding
         features = self._preparation.placed(encoding(profile.typed_sample))[1]
         drift = baseline.drift(self._preparation, features) if len(features) else {}
         changes = [*drift.values(), *baseline.drift_in_shares(self._sizes)]

@@ -52,13 +52,13 @@ def _distances(rows: Array, middles: Array, labels: Array) -> Array:
 
 
 def _reaches_on_sphere(rows: Array, labels: Array, middles: Array, extents: Array) -> Array:
-    """No row of length 1 is very far from any other, so a group ends halfway to its strangers."""
+    """No row of length 1 is very far from any other, so a group ends halfway to the other rows."""
     reaches = _BEYOND * extents
     with one_blas_thread():
         squares = np.square(rows).sum(axis=1) - 2 * middles @ rows.T
     for group, middle in enumerate(middles):
-        if len(strangers := squares[group, labels != group]):
-            usual = math.sqrt(max(0, np.median(strangers) + middle @ middle))
+        if len(to_others := squares[group, labels != group]):
+            usual = math.sqrt(max(0, np.median(to_others) + middle @ middle))
             reaches[group] = np.clip((extents[group] + usual) / 2, extents[group], reaches[group])
     return reaches
 
@@ -169,10 +169,8 @@ class Baseline:
         for at, feature in enumerate(preparation.encoding.features):
             name, then, now = feature.column.name, self.means[at], means[at]
             if self._differs(self.missing[at], missing[at], len(features)):
-                yield (
-                    name,
-                    f"{name} is {percent(missing[at])} empty (was {percent(self.missing[at])})",
-                )
+                was = percent(self.missing[at])
+                yield name, f"{name} is {percent(missing[at])} empty (was {was})"
             if (rows := round(len(features) * (1 - missing[at]))) < 1 or feature.column.embedded:
                 continue
             sd, chance = self.scaled_sds[at], _STANDARD_ERRORS * math.sqrt(1 / rows + 1 / self.rows)
@@ -207,7 +205,6 @@ class Baseline:
 
 
 def drift_warning(changes: list[str]) -> str:
-    more = f"; and {counted(len(changes) - _MOST_NAMED, 'more change')}" * (
-        len(changes) > _MOST_NAMED
-    )
-    return f"Drift: {'; '.join(changes[:_MOST_NAMED])}{more}. The groups may no longer fit."
+    named, others = changes[:_MOST_NAMED], len(changes) - _MOST_NAMED
+    more = f"; and {counted(others, 'more change')}" if others > 0 else ""
+    return f"Drift: {'; '.join(named)}{more}. The groups may no longer fit."

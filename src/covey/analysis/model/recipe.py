@@ -5,10 +5,10 @@ import json
 import shlex
 from collections.abc import Sequence
 from dataclasses import MISSING, asdict, dataclass, fields, replace
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import Any, Self
 
-from covey.analysis.origins import Input
+from covey.analysis.origins import Input, inputs_in
 from covey.analysis.request import Request, range_text
 from covey.errors import InputError
 from covey.io.dialect import TextOptions, text_options
@@ -49,9 +49,8 @@ class Recipe:
         method = replace(request.method, parameters=request.method.given)
         method = replace(method, k=k) if request.k_range else method
         kept = replace(request, method=method, k_range=None, names_from=None)
-        return cls(
-            kept, TextOptions(), range_text(request.k_range) if request.k_range else None
-        ).on(given)
+        compared = range_text(request.k_range) if request.k_range else None
+        return cls(kept, TextOptions(), compared).on(given)
 
     def describing(self, title: str | None, compare: Sequence[str], show_rows: bool) -> Self:
         """With what a later report may ask for besides. Rows are quoted only on request."""
@@ -65,7 +64,7 @@ class Recipe:
     def on(self, given: Input) -> Self:
         """For a result of that table, which its later edits are to read again."""
         request = replace(self.request, inputs=tuple(map(without_credentials, given.arguments)))
-        return replace(self, request=request, reading=given.version.table.options)
+        return replace(self, request=request, reading=given.table.options)
 
     def to_json(self) -> dict[str, Any]:
         request = self.request
@@ -134,6 +133,5 @@ def _parsed(words: list[str]) -> tuple[Request, TextOptions]:
     reading = text_options(
         separator, one("encoding"), one("decimal"), header, one("sheet"), every("missing")
     )
-    inputs = words[:1] + list(takewhile(lambda word: not word.startswith("-"), words[1:]))
-    request = Request(method, preparing, inputs=inputs, show_rows="--show-rows" in words)
+    request = Request(method, preparing, inputs=inputs_in(words), show_rows="--show-rows" in words)
     return request, reading

@@ -179,10 +179,8 @@ def model_path(path: Path) -> Path:
 
 
 def _from_json(saved: Any) -> SavedModel:
-    preparation, model = (
-        Preparation.from_json(saved["preparation"]),
-        model_from_json(saved["clusters"]),
-    )
+    preparation = Preparation.from_json(saved["preparation"])
+    model = model_from_json(saved["clusters"])
     names, order = saved["names"], numbers(saved["numbers"], model.n_clusters)
     history, unnamed = tuple(saved.get("history", ())), tuple(saved.get("unnamed", ()))
     notes, trained = tuple(saved.get("notes", ())), saved.get("trained_rows")

@@ -1,102 +1,29 @@
-"""The folder that an analysis is saved in, and which of its files a run may replace."""
+"""Saving a model with its report and labels, without losing another result or a person's edits."""
 
-import itertools
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import IO, get_args
+from pathlib import Path
+from typing import IO
 
 from covey.analysis.labelling.labelled_table import LABELLED_FILES, FileFormat
 from covey.analysis.model.saved import MODEL_FILE, SavedModel, load_model, read_model
-from covey.analysis.origins import Input, seen_from
+from covey.analysis.origins import Input
+from covey.analysis.output.result_files import (
+    DESCRIPTIONS,
+    OUTDATED,
+    PROFILE_FILE,
+    REPORT_FILE,
+    REPORT_FILES,
+    files_of_the_fit,
+    is_result_of,
+    labelled_name,
+    not_overwritten,
+)
 from covey.errors import InputError
-from covey.io.folder import OutputFolder, output_folder, read_ledger, recover, untouched_files
+from covey.io.folder import OutputFolder, output_folder, read_ledger, untouched_files
 from covey.io.locations import Location
-from covey.io.table import Table
-from covey.wording import option
-
-REPORT_FILE, PROFILE_FILE = "report.html", "profile.xlsx"
-_REPORT_FILES = [REPORT_FILE, PROFILE_FILE]
-_DESCRIPTIONS = [*_REPORT_FILES, *LABELLED_FILES]  # all that shows a model's groups
-_OUTDATED = "outdated-"  # before the name of one that an edit left behind
-_ENDINGS = re.compile(r"(?i)(\.[a-z][a-z0-9]{0,7})?(\.(gz|bz2|xz|zst|zip|lz4))?$")
-_LONGEST_STEM = 80  # characters, well within any file system's limit
-
-
-def labelled_name(form: FileFormat) -> str:
-    if form not in get_args(FileFormat):
-        raise InputError(f"The format is csv, parquet or xlsx, not {form!r}.")
-    return f"labelled.{form}"
-
-
-def _stem(given: Input) -> str:
-    """sales-2023 for data/sales.2023.csv.gz."""
-    name = PurePosixPath(given.version.table.files[0].location.name.replace("\\", "/")).name
-    words = re.findall(r"[\w-]+", _ENDINGS.sub("", name, count=1))
-    return "-".join(words).strip("-")[:_LONGEST_STEM] or "table"
-
-
-def _numbered(name: str) -> Iterator[str]:
-    return (name if number == 1 else f"{name}-{number}" for number in itertools.count(1))
-
-
-def files_of_the_fit(folder: Path) -> list[str]:
-    """The untouched files that were written with the model in `folder`, and the model if it is."""
-    files, ledger = untouched_files(folder), read_ledger(folder)
-    # Nothing but a fit writes a report, so that stands in for a model that is no longer covey's.
-    model = ledger.get(MODEL_FILE) or ledger.get(REPORT_FILE)
-    if not (model and (folder / MODEL_FILE).exists()):
-        return []
-    # The first release recorded no origins. It wrote a fit's labels before the model and report.
-    last = files.get(REPORT_FILE, model).modified
-    return [
-        name
-        for name in (*_DESCRIPTIONS, *(_OUTDATED + name for name in _DESCRIPTIONS), MODEL_FILE)
-        if name in files
-        and files[name].origin == model.origin
-        and (model.origin or name == MODEL_FILE or files[name].modified <= last)
-    ]
-
-
-def descriptions_in(folder: Path) -> list[str]:
-    """The names of the report and labels that go with its model, even if they are outdated."""
-    names = {name.removeprefix(_OUTDATED) for name in files_of_the_fit(folder)}
-    return [name for name in _DESCRIPTIONS if name in names]
-
-
-def is_result_of(given: Input, folder: Path, name: str) -> bool:
-    """Whether an untouched file is from a fit of the same input."""
-    if origin := untouched_files(folder)[name].origin:
-        return origin == given.origin(folder)
-    if name not in files_of_the_fit(folder) and not name.endswith(".json"):
-        return False
-    model = folder / (name if name.endswith(".json") else MODEL_FILE)
-    return given.named_in(read_model(model).command)
-
-
-def usual_folder(given: Input) -> Path:
-    """NAME-groups in the current folder, with a number if that holds another input's groups."""
-
-    def is_free(folder: Path) -> bool:
-        recover(folder)
-        files = untouched_files(folder).keys() & {MODEL_FILE, REPORT_FILE}
-        return all(is_result_of(given, folder, name) for name in files)
-
-    return next(filter(is_free, map(Path, _numbered(f"{_stem(given)}-groups"))))
-
-
-def _refusal(path: Path) -> InputError:
-    return InputError(
-        f"{path} is the result of another input or command, so it is not overwritten. "
-        f"Write somewhere else, or add {option('replace', True)}."
-    )
-
-
-def _locations(given: Input | None) -> list[Location]:
-    return [file.location for file in given.version.table.files] if given else []
 
 
 @dataclass(frozen=True)
@@ -110,8 +37,12 @@ class FitOutput:
     model_only: bool
     source: bytes | None = None  # the model's file as it was read, if it is changed in place
 
+    @property
+    def _inputs(self) -> list[Location]:
+        return self.given.locations if self.given else []
+
     def names(self, report: bool, form: FileFormat | None) -> list[str]:
-        others = [*(_REPORT_FILES * report), *([labelled_name(form)] if form else [])]
+        others = [*(REPORT_FILES * report), *([labelled_name(form)] if form else [])]
         return [self.model_name] if self.model_only else [*others, self.model_name]
 
     def claim(self, names: list[str]) -> None:
@@ -121,10 +52,14 @@ class FitOutput:
             if self.source and name == self.model_name:
                 self._claim_source()
                 continue
-            earlier = self.folder.claim(name, _locations(given))
+            earlier = self.folder.claim(name, self._inputs)
             if earlier and given and not (self.replace or is_result_of(given, path, name)):
                 model = None if self.source else self._earlier()
-                raise self._keeping_names() if model and model.renamed else _refusal(path / name)
+                raise (
+                    self._keeping_names()
+                    if model and model.renamed
+                    else not_overwritten(path / name)
+                )
 
     def _claim_source(self) -> None:
         """A person may have edited it, since all that does not change is kept."""
@@ -134,7 +69,7 @@ class FitOutput:
         entry = untouched_files(path.parent).get(path.name)
         origin = self.given and not self.replace and self.given.origin(path.parent)
         if origin and entry and entry.origin not in (None, origin):
-            raise _refusal(path)
+            raise not_overwritten(path)
 
     def _keeping_names(self) -> InputError:
         return InputError(
@@ -168,13 +103,13 @@ class FitOutput:
             return {}
         self.require_no_edits()
         if not (self.given or self.replace):
-            raise _refusal(path)
+            raise not_overwritten(path)
         return {}
 
     def edited_by_hand(self) -> list[Path]:
         """The report and labels beside the model, where they are not as covey left them."""
         path, untouched = self.folder.path, untouched_files(self.folder.path)
-        names = _DESCRIPTIONS if self.model_name == MODEL_FILE else []
+        names = DESCRIPTIONS if self.model_name == MODEL_FILE else []
         return [path / name for name in names if (path / name).exists() and name not in untouched]
 
     def require_none_edited(self) -> None:
@@ -186,16 +121,16 @@ class FitOutput:
 
     def writing(self, name: str) -> AbstractContextManager[IO[bytes]]:
         """A file in a new format or under a new name is as private as the one before it."""
-        plain = name.removeprefix(_OUTDATED)
+        plain = name.removeprefix(OUTDATED)
         kin = {PROFILE_FILE: [REPORT_FILE]} | dict.fromkeys(LABELLED_FILES, LABELLED_FILES)
-        alike = [start + n for n in (plain, *kin.get(plain, ())) for start in ("", _OUTDATED)]
+        alike = [start + n for n in (plain, *kin.get(plain, ())) for start in ("", OUTDATED)]
         earlier = next((other for other in alike if (self.folder.path / other).exists()), None)
         return self.folder.writing(name, earlier)
 
     def _left_behind(self, names: list[str]) -> list[str]:
         """The earlier result's files that are neither written again nor being read."""
         path = self.folder.path
-        read = {Path(file.path).resolve() for file in _locations(self.given) if file.local}
+        read = {Path(file.path).resolve() for file in self._inputs if file.local}
         others = files_of_the_fit(path) if self.model_name == MODEL_FILE else []
         return [
             name for name in others if name not in names and (path / name).resolve() not in read
@@ -210,24 +145,24 @@ class FitOutput:
         path, earlier = self.folder.path, self._earlier()
         same = earlier is not None and earlier.same_groups(model)
         edited = earlier and (earlier.names != model.names if same else model.is_edit_of(earlier))
-        stale = [name for name in self._left_behind(names) if edited and name in _DESCRIPTIONS]
+        stale = [name for name in self._left_behind(names) if edited and name in DESCRIPTIONS]
         for name in stale:
-            with (path / name).open("rb") as old, self.writing(_OUTDATED + name) as file:
+            with (path / name).open("rb") as old, self.writing(OUTDATED + name) as file:
                 shutil.copyfileobj(old, file)
         with self.writing(self.model_name) as file:
             file.write(model.written_into(self.source) if self.source else model.to_bytes())
         with self.folder.alone():
             self.claim(names)
-            for name in (start + name for name in stale for start in ("", _OUTDATED)):
+            for name in (start + name for name in stale for start in ("", OUTDATED)):
                 self.folder.claim(name)
             going = self._left_behind(names)
             if same or edited:
-                going = [name for name in going if name.removeprefix(_OUTDATED) in names] + stale
+                going = [name for name in going if name.removeprefix(OUTDATED) in names] + stale
             by_hand = self.source and self.model_name not in untouched_files(path)
             self.folder.commit(
                 self._origin(bool(same or edited)), going, [self.model_name] if by_hand else []
             )
-        return [path / (_OUTDATED + name) for name in stale]
+        return [path / (OUTDATED + name) for name in stale]
 
     def _origin(self, same_fit: bool) -> str | None:
         if self.given:
@@ -257,43 +192,3 @@ def changing_model(
     with output_folder(path.parent, path.name) as folder:
         source, alone = path.read_bytes(), path.name != MODEL_FILE
         yield read_model(path), FitOutput(folder, path.name, None, replace, alone, source)
-
-
-def _may_hold(path: Path, origin: str) -> bool:
-    """Whether a prediction may go there, as far as earlier results are concerned."""
-    earlier = untouched_files(path.parent).get(path.name)
-    if earlier is None or earlier.origin:
-        return earlier is None or earlier.origin == origin
-    return path.name not in files_of_the_fit(path.parent)
-
-
-def prediction_origin(folder: Path, given: Input, model: Path) -> str:
-    return given.origin(folder, seen_from(folder, model))
-
-
-def prediction_in(folder: Path, form: FileFormat, given: Input, origin: str) -> Path:
-    """labelled.csv, unless that is a fit's or another prediction's: then NAME-labelled.csv."""
-    plain = [] if (folder / MODEL_FILE).exists() else ["labelled"]
-    names = itertools.chain(plain, _numbered(f"{_stem(given)}-labelled"))
-    return next(path for name in names if _may_hold(path := folder / f"{name}.{form}", origin))
-
-
-@contextmanager
-def writing_prediction(
-    path: Path, given: Input, origin: str, replace: bool, since: Table | None
-) -> Iterator[IO[bytes]]:
-    inputs = [*_locations(given), *(file.location for file in (since.files if since else ()))]
-
-    def claim() -> None:
-        folder.claim(path.name, inputs)
-        if not (replace or _may_hold(path, origin)):
-            raise _refusal(path)
-
-    with output_folder(path.parent, path.name) as folder:
-        claim()
-        with folder.writing(path.name) as file:
-            yield file
-        given.version.require_current()
-        with folder.alone():
-            claim()
-            folder.commit(origin)

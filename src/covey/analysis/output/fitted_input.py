@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from covey.analysis.origins import Input
-from covey.analysis.output.fit_output import files_of_the_fit, is_result_of
+from covey.analysis.output.result_files import files_of_the_fit, is_result_of
 from covey.io.folder import read_ledger
 
 

@@ -16,7 +16,8 @@ from covey.analysis.labelling.labelled_table import (
 )
 from covey.analysis.labelling.predicting import adapted_to
 from covey.analysis.model.saved import SavedModel
-from covey.analysis.output.fit_output import PROFILE_FILE, REPORT_FILE, FitOutput
+from covey.analysis.output.fit_output import FitOutput
+from covey.analysis.output.result_files import PROFILE_FILE, REPORT_FILES
 from covey.analysis.table_model import Placing
 from covey.forks import require_working_polars
 from covey.io.column_types import TypedBatch
@@ -83,7 +84,7 @@ def save_result(output: FitOutput, clustering: Clustering, names: list[str]) -> 
     for name in (name for name in names if name in LABELLED_FILES):
         _write_labels(output, name, clustering, model)
         findings = _noting_new_column(findings, clustering.profile.table.schema.names)
-    for name in (name for name in names if name in (REPORT_FILE, PROFILE_FILE)):
+    for name in (name for name in names if name in REPORT_FILES):
         _write_report(output, name, findings)
     outdated = output.commit(model, names)
     return SavedResult(model, findings, [output.folder.path / name for name in names], outdated)

@@ -1,0 +1,105 @@
+"""A table's prepared rows as a source to fit on, and the options that suit them."""
+
+import functools
+import operator
+from dataclasses import replace
+
+import numpy as np
+
+from covey.analysis.description.weight_notes import SCALE_FREE
+from covey.errors import InputError
+from covey.io.column_types import TypedBatch
+from covey.io.table import Table
+from covey.io.typed_rows import Resources
+from covey.kernels.tiles import Array
+from covey.methods.options import FitOptions
+from covey.prepare.planning import Plan, PrepareOptions, plan_table
+from covey.prepare.preparation import Preparation
+from covey.prepare.row_weights import weights_in
+from covey.sources.base import Source
+from covey.wording import counted, option
+
+_USUAL_K = 8  # centres that blocks are sized for when their number is not known; a judgement
+_WEIGHT_BYTES = 16  # for each row: its weight, and the copy that its part of the source takes
+
+
+def _batch_weights(name: str, placing: Preparation | None, batch: TypedBatch) -> list[Array]:
+    weights = weights_in(name, batch)
+    return [weights[placing.placed(placing.encoding(batch))[0]] if placing else weights]
+
+
+def _row_weights(plan: Plan, name: str, placed_only: bool, k: int) -> Array:
+    """One pass. The weights are held in memory, even if the rows are not."""
+    profile, encoding = plan.profile, plan.preparation.encoding
+    otherwise = f"leave {option('row_weight')} out"
+    profile.resources.budget.require_room(_WEIGHT_BYTES * profile.n_rows, "Weighting", otherwise)
+    rows = profile.rows([name, *encoding.names * placed_only], len(encoding.features))
+    work = functools.partial(_batch_weights, name, plan.preparation if placed_only else None)
+    weights = np.concatenate(rows.reduce(work, operator.iadd))
+    if (count := int(np.count_nonzero(weights))) < k:
+        raise InputError(
+            f"{profile.table.name} has {counted(count, 'row')} with a weight above 0, "
+            f"too few for {counted(k, 'cluster')}."
+        )
+    return weights
+
+
+def prepared_source(plan: Plan, k: int | None) -> Source:
+    """The rows that are complete enough to be fitted on."""
+    preparation, profile = plan.preparation, plan.profile
+    columns = preparation.encoding.columns
+    names = preparation.encoding.names
+    typed = profile.rows(names, len(preparation.encoding.features))
+    transform, lengths = preparation.every_row, None
+    incomplete = sum(
+        not column.unchanged or profile.ranges[column.name].missing > 0 for column in columns
+    )
+    # Numbers used as given are never filled in or left out: the source names a missing one.
+    if preparation.directional or (preparation.scaling and incomplete > len(columns) // 2):
+        transform = preparation.placeable_rows
+        lengths = typed.lengths_after(transform)
+    rows = typed.n_rows if lengths is None else sum(lengths)
+    if rows < (k or 1):
+        complete = "" if rows == typed.n_rows else " with enough values"
+        raise InputError(
+            f"{profile.table.name} has {counted(rows, 'row')}{complete}, "
+            f"too few for {counted(k or 1, 'cluster')}."
+        )
+    weights = None
+    if plan.row_weight:
+        weights = _row_weights(plan, plan.row_weight, lengths is not None, k or 1)
+    source = typed.source(
+        k or _USUAL_K, weights, transform, preparation.names, lengths, preparation.dtype
+    )
+    # Clipping leaves no tiny, far-off group, so a uniform sample misses none that matters.
+    # Nor is any row far off among those of length 1.
+    bounded = preparation.scaling or preparation.directional
+    sampled = profile.sample.num_rows < profile.n_rows
+    if bounded and sampled and weights is None and not source.in_memory:
+        source.fair_sample = preparation.placeable_rows(profile.typed_sample)
+    return source
+
+
+def prepare_table(
+    table: Table, preparing: PrepareOptions, k: int | None, resources: Resources
+) -> tuple[Plan, Source]:
+    progress = resources.progress
+    progress.stage("Reading")
+    plan = plan_table(table, preparing, resources)
+    progress.expect(plan.profile.n_rows)
+    progress.stage("Preparing")
+    return plan, prepared_source(plan, k)
+
+
+def suited(options: FitOptions, plan: Plan) -> FitOptions:
+    """Texts and vectors are compared by cosine, unless the user or the method rules it out."""
+    preparation, method = plan.preparation, options.registration
+    if plan.row_weight and not method.weights:
+        raise InputError(f"{method.name} cannot weight the rows. Leave {option('row_weight')} out.")
+    if method.name in SCALE_FREE and {*plan.column_weights.values()} - {1}:
+        raise InputError(
+            f"{method.name} fits each column's spread itself, so it takes no weight but 0 or 1."
+        )
+    cosine = preparation.directional and "cosine" in options.registration.metrics
+    metric = options.metric or ("cosine" if cosine and not preparation.projection else None)
+    return replace(options, metric=metric, discrete=preparation.discrete)

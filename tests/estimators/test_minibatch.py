@@ -7,6 +7,7 @@ import sklearn.cluster
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from covey import MiniBatchKMeans
+from covey.methods.kmeans.minibatch import MiniBatchMethod
 from tests.reference import kmeans as plain
 from tests.samples import groups_around, overlapping, same_groups
 
@@ -35,6 +36,18 @@ def test_chunks_sorted_by_group(per_group, size, seed, rng):
 def test_a_small_group_that_arrives_last_is_found(rng):
     rows, truth = groups_around([[0, 0], [12, 0], [0, 200]], [40_000, 40_000, 30], 1, rng)
     assert same_groups(feed(MiniBatchKMeans(3, random_state=0), rows, 1000).predict(rows), truth)
+
+
+def test_a_slow_drift_is_followed_with_few_searches(rng, monkeypatch):
+    rows, searches, search = overlapping(60_000, 12, 8, rng), [], MiniBatchMethod.fit
+    monkeypatch.setattr(MiniBatchMethod, "fit", lambda *given: searches.append(1) or search(*given))
+    ordered = rows[rows[:, 0].argsort()]
+    ours, theirs = (
+        feed(kind(8, random_state=0), ordered, 500).cluster_centers_
+        for kind in (MiniBatchKMeans, sklearn.cluster.MiniBatchKMeans)
+    )
+    assert 2 <= len(searches) <= 6
+    assert plain.sse(rows, ours) < plain.sse(rows, theirs)
 
 
 def test_empty_and_weightless_chunks_change_nothing(rng):

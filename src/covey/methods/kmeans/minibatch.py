@@ -2,8 +2,9 @@
 
 Each chunk moves the centres to the running means of the rows that they have won (Sculley, 2010).
 That alone fails when chunks are sorted by group, since early rows claim every centre. So a
-weighted sample of all rows is kept, and the centres are found afresh on it whenever chunks
-fit much worse than the rows before them.
+weighted sample of all rows is kept, and the centres are found afresh on it when the SSE drifts up.
+A chunk that is far from every centre has that done at once. Otherwise it waits until the chunks
+have paid for it, so that it stays a fixed share of the work.
 """
 
 from dataclasses import dataclass, field, replace
@@ -28,11 +29,15 @@ from covey.sources.sampling import draw_sample, draw_share
 from covey.sources.sparse import as_sparse, stacked
 from covey.sources.sparse_centres import sparse_centres
 
-# These are judgements. Start over when the SSE exceeds what the last search foretold by this share.
-_DRIFT_TOLERANCE = 0.1
-# Centres made from n rows each can err on heavy-tailed new rows by so much more, over n.
-_OVERFIT = 6
+# These are judgements.
+_DRIFT = 1.1  # The SSE has drifted when it is this many times what the last search foretold.
+_ABRUPT = 2  # Likewise for a chunk that is far from every centre.
+_GROWTH = 4  # Centres are outgrown by this many times the weight that they were found on.
 _MATCHING_ROUNDS = 4
+# Chosen by measurement on 2 to 1,500 columns. Work is in multiply-adds, as `row_work` counts it.
+_CALL_WORK = 2**21  # what any chunk costs, besides its rows
+_SEARCH_WORK = 2**20  # of a pass over the rows that a search starts on
+_CHUNKS_PER_SEARCH = 16  # of the sample's size, that pay for one
 
 
 def minibatch_effort(batch_size: int = 1024) -> Effort:
@@ -80,35 +85,39 @@ class _StreamSample:
             self.rows += len(rows)
         if self.rows > 4 * self.capacity:
             thinned = draw_sample(self.source(1), self.capacity, 1, generator, favour_far=True)
-            self.parts, self.rows, self.exact = (
-                [(thinned.rows, thinned.weights)],
-                thinned.n_rows,
-                False,
-            )
+            self.parts = [(thinned.rows, thinned.weights)]
+            self.rows, self.exact = thinned.n_rows, False
 
     def source(self, k: int) -> MemorySource:
         rows, weights = map(stacked, zip(*self.parts, strict=True))
         if len(rows) < k:  # Spare centres double up on real rows until more arrive.
-            rows, weights = (
-                rows.take(np.arange(k) % len(rows), axis=0),
-                np.r_[weights, np.zeros(k - len(rows))],
-            )
+            weights = np.r_[weights, np.zeros(k - len(rows))]
+            rows = rows.take(np.arange(k) % len(rows), axis=0)
         return MemorySource(rows, weights, k)
+
+
+def _capacity(k: int, row_length: int) -> int:
+    """The rows that the sample is thinned to: fewer if they are wide. The sizes are judgements."""
+    return min(max(4096, 64 * k), max(512, 8 * k, 2**19 // row_length))
 
 
 class RunningCentres:
     """The state of a mini-batch fit between chunks."""
 
     def __init__(self, method: KMeansMethod, first: Source) -> None:
-        self._method = replace(method, with_labels=False)
-        self._row_work = row_work(first.n_columns, method.k)
+        effort = replace(method.effort, least_work=0)
+        if not first.sparse:  # Few sparse rows would miss most columns.
+            effort = replace(effort, sample_work=_SEARCH_WORK)
+        self._method = replace(method, with_labels=False, effort=effort)
+        self._fit_effort = method.effort
+        self._row_work = row_work(first.row_length, method.k)
+        self._call_work = _CALL_WORK + method.k * first.n_columns
         self._generator = np.random.default_rng(method.seed)
-        affordable = max(1024, 8 * method.k, 2**21 // first.row_length)
-        self._sample = _StreamSample(min(max(4096, 64 * method.k), affordable))
+        self._sample = _StreamSample(_capacity(method.k, first.row_length))
         self.centres: Array | None = None
         self.weights = np.zeros(method.k)  # of the rows that each centre has won
         self._searched_weight = self._sse = self._expected_sse = self._error_per_weight = 0.0
-        self._searched_rows = 0
+        self._work_since_search = 0
         self._laid_out: SparseCentres | None = None  # the centres, between sparse chunks
 
     def __getstate__(self) -> dict[str, Any]:
@@ -119,7 +128,7 @@ class RunningCentres:
         assert fit.partition
         k = self._method.k
         self._sample.add(fit.sample, self._generator)
-        self._sample.exact &= source.n_rows <= self._method.effort.sample_size(source, k)
+        self._sample.exact &= source.n_rows <= self._fit_effort.sample_size(source, k)
         self._adopt(fit.partition, np.arange(k))
 
     def add(self, chunk: Source, with_labels: bool) -> tuple[Array | None, float]:
@@ -130,10 +139,9 @@ class RunningCentres:
             self.centres, self.weights = step.centres, step.weights
             self._sse += step.rise
             self._expected_sse += (expected := chunk.total_weight * self._error_per_weight)
-            self._sample.add(
-                chunk, self._generator, unusual=step.rise > (1 + _DRIFT_TOLERANCE) * expected
-            )
-            if not self._stale():
+            self._work_since_search += self._work(chunk.n_rows)
+            self._sample.add(chunk, self._generator, unusual=step.rise > _DRIFT * expected)
+            if not self._needs_search(abrupt=step.rise > _ABRUPT * expected):
                 return step.labels, step.sse
         else:
             require_all_usable(chunk)
@@ -151,19 +159,16 @@ class RunningCentres:
         step, self._laid_out = update_sparse(chunk, laid_out, self.weights), laid_out
         return step
 
-    def _stale(self) -> bool:
-        rows, k = self._sample.rows, len(self.weights)
-        grown = self.weights.sum() >= 4 * self._searched_weight
-        # Early centres come from few rows. Redoing them pays while that is cheap.
-        few_rows = rows < 4 * k
-        cheap = few_rows or rows * self._row_work < 2**25
-        outgrown = self._sample.exact and cheap and grown
-        idle = self.weights.min() == 0 and self._sse > 0
-        # Centres made from a few rows each always fit new rows worse, so wait for more rows.
-        excused = 0 if grown or few_rows else _OVERFIT * k / self._searched_rows
-        return bool(
-            outgrown or idle or self._sse > (1 + _DRIFT_TOLERANCE + excused) * self._expected_sse
-        )
+    def _work(self, rows: int) -> int:
+        return self._call_work + rows * self._row_work
+
+    def _needs_search(self, abrupt: bool) -> bool:
+        drifted = self._sse > _DRIFT * self._expected_sse
+        if (drifted and abrupt) or (self.weights.min() == 0 and self._sse > 0):
+            return True
+        outgrown = self._sample.exact and self._sample.weight >= _GROWTH * self._searched_weight
+        paid_for = self._work_since_search >= _CHUNKS_PER_SEARCH * self._work(self._sample.rows)
+        return paid_for and (drifted or outgrown)
 
     def _start_over(self) -> Array:
         k, given = self._method.k, self._method.start
@@ -181,11 +186,10 @@ class RunningCentres:
 
     def _adopt(self, found: Partition, order: Array) -> Array:
         self.centres, self.weights = found.centres[order], found.weights[order]
-        self._laid_out = None
+        self._laid_out, self._work_since_search = None, 0
         self._searched_weight = float(found.weights.sum())
-        self._searched_rows = int(found.counts.sum())
         # Centres fit the rows that they were made from a little better than they will fit others.
-        rows, k = max(self._searched_rows, len(order) + 1), len(order)
+        rows, k = max(int(found.counts.sum()), len(order) + 1), len(order)
         self._error_per_weight = found.loss / self._searched_weight * (rows + k) / (rows - k)
         self._sse = self._expected_sse = found.loss
         return self.centres

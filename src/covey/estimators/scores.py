@@ -14,7 +14,6 @@ from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
 from covey.neighbours.metrics import ALIASES, METRICS, labels_under, require_matrix
 from covey.scores import dispersion as scores
-from covey.scores.dispersion import numbered
 from covey.scores.silhouettes import Labelling, silhouettes
 from covey.scores.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
 from covey.sources.base import LazyRows
@@ -42,7 +41,7 @@ def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
     try:
         if (missing := labels != labels).any():
             raise InputError(f"The label of row {missing.argmax()} is missing.")
-        labels = scores.numbered(labels)
+        labels = scores.consecutive_labels(labels)
     except TypeError:
         raise InputError("Labels must be all numbers or all text, with none missing.") from None
     if not 2 <= (k := labels.max() + 1) < n:
@@ -145,7 +144,7 @@ def silhouette_score(
     if sample_size is None or sample_size >= len(labels):
         return float(_silhouettes(X, labels, metric, kwds).mean())
     generator = np.random.default_rng(seed_from(random_state))
-    chosen, shares = stratified_sample(numbered(labels), int(sample_size), generator)
+    chosen, shares = stratified_sample(labels, int(sample_size), generator)
     name = _own_metric(X, metric, kwds)
     if name == "precomputed":
         require_matrix(MemorySource(X))

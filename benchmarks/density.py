@@ -88,6 +88,8 @@ def hdbscan(name, rows, seed):
     if name == "hdbscan":
         options["core_dist_n_jobs"] = -1
         _stop_joblib_at_exit()
+    if name == "fast_hdbscan":  # It fails on other layouts.
+        rows = np.ascontiguousarray(rows)
     estimator = importlib.import_module(name).HDBSCAN
     model = estimator(min_cluster_size=_MIN_CLUSTER_SIZE, min_samples=min_samples, **options)
     return model.fit(rows).labels_

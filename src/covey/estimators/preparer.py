@@ -27,12 +27,12 @@ from covey.sources.threads import reduce_in_order
 
 
 def _for_table(table: Table, preparation: Preparation) -> tuple[ColumnTypes, Preparation]:
-    """Only dates, percentages, and numbers that are stored as text need a look at the rows."""
+    """Only dates, free text, percentages and numbers stored as text need a look at the rows."""
     stored = dict(zip(table.schema.names, table.schema.types, strict=True))
     types: dict[str, ColumnType] = {}
     for column in preparation.encoding.columns:
         kind, plain = stored[column.name], not getattr(column, "percent", False)
-        if column.reads is Verbatim and is_text(kind):
+        if column.reads is Verbatim and is_text(kind) and not column.embedded:
             types[column.name] = Verbatim()
         elif column.reads is Numbers and is_numeric(kind) and plain:
             types[column.name] = Numbers()

@@ -54,7 +54,10 @@ def text_batch(frame: pl.DataFrame) -> pa.RecordBatch:
 
 
 def as_cells(values: Array) -> pa.Array:
-    return pl.Series(values).to_arrow()
+    if values.dtype.kind not in "fiu":
+        return pl.Series(values).to_arrow()
+    memory = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, memory])
 
 
 def as_text(cells: pa.Array) -> pa.Array:

@@ -1,5 +1,7 @@
 """Recognising dates and times of day in their usual spellings."""
 
+import re
+
 import polars as pl
 
 from covey.io.numbers import is_missing
@@ -77,17 +79,24 @@ def read_dates(cells: pl.Series, spelling: str | None) -> pl.Series:
     return cells.dt.epoch("ms") / 86_400_000
 
 
+def _may_fit(spelling: str, cell: str) -> bool:
+    """By their punctuation, which spares trying most spellings."""
+    marks = set(re.sub(r"%[.#]?\w| ", "", spelling))
+    return marks <= set(cell) and (":" in marks or ":" not in cell)
+
+
 def date_format(cells: pl.Series) -> str | None:
     """The spelling that fits every filled cell. None if none does, or 01/02 could be either."""
-    text = cells.cast(pl.String)
+    text = cells.unique().cast(pl.String).sort()
     text = text.filter(~is_missing(text))
-    fitting = [
-        spelling
+    if (first := text.first()) is None:
+        return None
+    readings = {
+        spelling: read_dates(text, spelling)
         for spelling in _FORMATS
-        if len(text)
-        and read_dates(text[:1], spelling).count()
-        # A year of two digits would otherwise pass for one in the first century.
-        and (read_dates(text, spelling) > -200_000).fill_null(False).all()
-    ]
-    readings = [read_dates(text, spelling) for spelling in fitting]
-    return fitting[0] if fitting and all(map(readings[0].equals, readings)) else None
+        if _may_fit(spelling, str(first)) and read_dates(text[:1], spelling).count()
+    }
+    # A year of two digits would otherwise pass for one in the first century.
+    fitting = [s for s, days in readings.items() if (days > -200_000).fill_null(False).all()]
+    alike = all(readings[spelling].equals(readings[fitting[0]]) for spelling in fitting)
+    return fitting[0] if fitting and alike else None

@@ -1,6 +1,7 @@
 """One pass over a table, for the range of each number, its evidence and a sample of the rows.
 
 Text is parsed in this pass only. Its typed batches stay in a spool, or on a cluster's workers.
+Those of other formats stay in memory if they are small, and are otherwise read for each pass.
 """
 
 import functools
@@ -52,7 +53,7 @@ class PassResult:
     evidence: dict[str, NumberEvidence]
     extents: Array  # (3, d): the lowest and highest values, and how many are missing
     samples: list[RowSample]  # one, or none if there were no rows
-    ranges: list[RowRange]  # which can be read only if the table is text
+    ranges: list[RowRange]  # which can be read only if their batches were kept
 
 
 @dataclass(frozen=True)
@@ -139,8 +140,8 @@ def _spooled(spool: Spool, batch: TypedBatch) -> Reader:
     ]
 
 
-def _held(is_text: bool, batch: TypedBatch) -> Reader | None:
-    return functools.partial(list, [_compact(batch)]) if is_text else None
+def _held(wanted: bool, batch: TypedBatch) -> Reader | None:
+    return functools.partial(list, [_compact(batch)]) if wanted else None
 
 
 def _chained(ranges: list[RowRange]) -> Iterator[TypedBatch]:
@@ -175,8 +176,12 @@ def read_once(
     clean: CleanColumns,
     size: int,
     resources: Resources,
+    hold: bool,
 ) -> PassResult:
-    """Parse the columns in `types`, and sample at most `size` rows of all `columns`."""
+    """Parse the columns in `types`, and sample at most `size` rows of all `columns`.
+
+    With `hold`, the batches of a table that is not text stay in memory.
+    """
     tasks = []
     for number, file in enumerate(table.files):
         start = 0
@@ -194,6 +199,6 @@ def read_once(
 
     def keep(batch: TypedBatch) -> Reader | None:
         resources.progress.rows(len(batch))
-        return _spooled(spool, batch) if spool else None
+        return _spooled(spool, batch) if spool else _held(hold, batch)
 
     return resources.reduce(functools.partial(work.read, keep=keep), tasks, work.merge)

@@ -86,9 +86,8 @@ class _ParsedCells:
         return iter(vars(self).values())
 
 
-def _in_any_spelling(cells: pl.Series, bounds: bool) -> _ParsedCells:
+def _in_any_spelling(texts: pl.Series, bounds: bool) -> _ParsedCells:
     _, bare, parsers = _expressions()
-    texts, which = distinct_texts(cells.to_arrow())
     texts = texts.set(texts.str.strip_chars().str.len_bytes() > _LONGEST_VALUE, "long text")
     unbound = texts.str.replace(_UNDETECTED, "0").str.replace(_BOUND, "") if bounds else texts
     values = unbound.to_frame().select_seq(bare).select_seq(parsers).to_numpy(writable=True)
@@ -96,12 +95,12 @@ def _in_any_spelling(cells: pl.Series, bounds: bool) -> _ParsedCells:
     values[texts.str.contains(r"^\s*[<≤]").to_numpy()[:, None] & (values > 0)] /= 2
     bound = (unbound != texts).to_numpy() & ~np.isnan(values).all(axis=1)
     percent = texts.str.contains("%", literal=True).to_numpy()
-    parts = ~is_missing(texts).to_numpy(), *values.T, bound, percent
-    return _ParsedCells(*(part[which] for part in parts))
+    return _ParsedCells(~is_missing(texts).to_numpy(), values[:, 0], values[:, 1], bound, percent)
 
 
-def _read(cells: pl.Series, bounds: bool = False) -> _ParsedCells:
-    """Polars' cast reads the plain cells, which are most."""
+def _read(column: pa.Array, bounds: bool = False) -> _ParsedCells:
+    """Each different cell is read once: by Polars' cast if it is plain, as most are."""
+    cells, which = distinct_texts(column)
     point, comma = (cells.str.contains(mark, literal=True).to_numpy() for mark in ".,")
     pointed = cells.str.replace(",", ".", literal=True) if comma.any() else cells
     values = pointed.cast(pl.Float64, strict=False).to_numpy()
@@ -117,7 +116,7 @@ def _read(cells: pl.Series, bounds: bool = False) -> _ParsedCells:
     if len(odd := np.flatnonzero(found.filled & np.isnan(values))):
         for every, part in zip(found, _in_any_spelling(cells[odd], bounds), strict=True):
             every[odd] = part
-    return found
+    return _ParsedCells(*(part.take(which) for part in found))
 
 
 @dataclass(frozen=True)
@@ -181,7 +180,7 @@ def _read_together(
     columns: list[pa.Array], mark: Mark, file: str, start: int, bounds: bool
 ) -> Iterator[tuple[Array, NumberEvidence]]:
     """End to end, because each call to Polars costs as much as thousands of cells."""
-    text = pl.Series(pa.concat_arrays([as_text(cells) for cells in columns]))
+    text = pa.concat_arrays([as_text(cells) for cells in columns])
     parts = (part.reshape(len(columns), -1) for part in _read(text, bounds))
     filled, by_point, by_comma, bound, percent = parts
     n_filled, n_bounds, signed = (part.sum(axis=1) for part in (filled, bound, percent))
@@ -217,7 +216,7 @@ def read_numbers(
 
 def are_numbers(cells: list[str]) -> list[bool | None]:
     """For each cell, whether it is a number under either mark; None if it is missing."""
-    filled, by_point, by_comma, *_ = _read(pl.Series(cells, dtype=pl.String), bounds=True)
+    filled, by_point, by_comma, *_ = _read(pl.Series(cells, dtype=pl.String).to_arrow(), True)
     numbers = np.full(len(cells), None)
     numbers[filled] = ~np.isnan(np.fmax(by_point, by_comma))[filled]
     return numbers.tolist()
@@ -227,6 +226,6 @@ def numbers_in(rows: pl.DataFrame) -> Array:
     """(n, d): each column under the mark that fits more of its cells, and NaN for all else."""
     columns = []
     for cells in rows:
-        _, by_point, by_comma, *_ = _read(cells.cast(pl.String).fill_null(""))
+        _, by_point, by_comma, *_ = _read(cells.to_arrow())
         columns.append(min(by_point, by_comma, key=lambda values: np.isnan(values).sum()))
     return np.stack(columns, axis=1)

@@ -37,8 +37,6 @@ SAMPLE_ROWS = 50_000  # A share is then known to within half a percent, 19 times
 # Judgements, all of them.
 SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**25, 2000  # Wide rows get a smaller sample.
 _LEAST_OF_LONG_ROWS = 400
-_HEAD_ROWS, _HEAD_CELLS = 2000, 2**16  # that give the first guess at the types
-_LEAST_HEAD_ROWS = 20
 _COLUMN_BYTES = 8_500  # for its role, encoder and description; measured on 20,000 and 50,000
 _SAMPLED_CELL_BYTES = 32  # as read, typed, encoded and scaled
 _CHEAP_CELLS = 10**7  # In a table of no more, columns that nobody asked about are sampled too.
@@ -62,13 +60,15 @@ class TableProfile:
     head: pa.RecordBatch  # the first rows
     sample: pa.RecordBatch  # all the rows, if they are not many
     sample_rows: Array  # their positions in the table
-    kept: list[RowRange] | None  # text, as the first pass parsed it
+    kept: list[RowRange] | None  # the rows as the first pass parsed them, if it kept them
 
     def parse(self, batch: pa.RecordBatch, columns: Sequence[str]) -> TypedBatch:
         return parse_batch(batch, {name: self.types[name] for name in columns})[0]
 
     @cached_property
     def typed_head(self) -> TypedBatch:
+        if self.sample.num_rows == self.n_rows:
+            return self.typed_sample.slices(self.head.num_rows)[0]
         return parse_batch(self.head, self.types)[0]
 
     @cached_property
@@ -167,53 +167,73 @@ def _sample_share(resources: Resources) -> float:
     return 0.5 if resources.budget.cramped else 1
 
 
-def profile_table(
+def _sample_size(head: pa.RecordBatch, most_rows: int, resources: Resources) -> int:
+    share, row_bytes = _sample_share(resources), head.nbytes / head.num_rows
+    size = min(most_rows, int(share * max(_LEAST_SAMPLE, SAMPLE_CELLS // head.num_columns)))
+    while size > _LEAST_OF_LONG_ROWS and size * row_bytes > share * _SAMPLE_BYTES:
+        size //= 2
+    return size
+
+
+def _sampled_columns(table: Table, wanted: WantedTypes, every: bool) -> list[str]:
+    """Those that are wanted or, with `every`, all that can be read."""
+    stored = dict(zip(table.schema.names, table.schema.types, strict=True))
+    readable = set(filter(_is_readable, set(stored.values())))
+    columns = [name for name in stored if (every or name in wanted) and stored[name] in readable]
+    vectors = [name for name in stored if isinstance(wanted.get(name), Vectors)]
+    columns += [name for name in vectors if is_number_list(stored[name])]
+    for name in wanted.keys() - set(columns):
+        if wanted[name]:
+            raise InputError(f"Column {name!r} holds {stored[name]}.")
+    if not columns:
+        raise InputError(f"{table.name} has no usable column.")
+    return columns
+
+
+def _require_clear_dates(
+    profile: TableProfile, wanted: WantedTypes, named: Collection[str]
+) -> None:
+    sample, untyped = profile.sample, wanted.keys() - profile.types.keys()
+    for name in filter(untyped.__contains__, sample.schema.names):
+        if wanted[name] is Dates or (name in named and holds_dates(pl.Series(sample[name]))):
+            raise InputError(
+                f"Column {name!r} of {profile.table.name} does not hold dates in one clear "
+                "spelling. Write them as 2024-01-31."
+            )
+
+
+def _row_numbers(result: PassResult, n_files: int) -> tuple[int, Array]:
+    """How many rows the table has, and the positions of the sampled ones."""
+    lengths = np.zeros(n_files + 1, np.int64)
+    for rows in result.ranges:
+        lengths[rows.file + 1] += rows.n_rows
+    files, rows_in_file = np.divmod(result.samples[0].places, 1 << ROW_BITS)
+    return int(lengths.sum()), lengths.cumsum()[files] + rows_in_file
+
+
+def _read_profile(
     table: Table,
     wanted: WantedTypes,
     resources: Resources,
-    named: Collection[str] = (),
-    most_rows: int = SAMPLE_ROWS,
-    find_vectors: bool = False,
+    named: Collection[str],
+    head: pa.RecordBatch,
+    size: int,
 ) -> TableProfile:
-    """Read the `wanted` columns. Dates and free text are given a type only if they are `named`."""
-    require_working_polars()
-    table.require_columns(list(wanted))
-    cheap = most_rows == SAMPLE_ROWS and table.stored_rows * len(table.schema) <= _CHEAP_CELLS
-    fields = [f for f in table.schema if _is_readable(f.type) and (cheap or f.name in wanted)]
-    lists = [f.name for f in table.schema if f.name in wanted and is_number_list(f.type)]
-    if lists and find_vectors:
-        wanted = {**wanted, **_vectors_in(table.first_rows(lists), wanted, named)}
-    vectors = [f for f in table.schema if isinstance(wanted.get(f.name), Vectors)]
-    fields += [field for field in vectors if is_number_list(field.type)]
-    columns = [field.name for field in fields]
-    for name in wanted.keys() - set(columns):
-        if wanted[name]:
-            raise InputError(f"Column {name!r} holds {table.schema.field(name).type}.")
-    if not columns:
-        raise InputError(f"{table.name} has no usable column.")
-    _require_room(resources, len(columns), 0)
-    first = table.first_rows(columns)
-    if find_vectors:
-        wanted = {**wanted, **_vectors_in(first, wanted, named)}
-    share = _sample_share(resources)
-    most_rows = min(most_rows, int(share * max(_LEAST_SAMPLE, SAMPLE_CELLS // len(columns))))
-    row_bytes = first.nbytes / first.num_rows
-    while most_rows > _LEAST_OF_LONG_ROWS and most_rows * row_bytes > share * _SAMPLE_BYTES:
-        most_rows //= 2
-
+    """The `head` gives a first guess at the types, and all the rows then settle them."""
+    file, columns = table.files[0].location.name, head.schema.names
     maybe_numbers = {
         name: Numbers(bounds=table.options.as_shown)
         for name, asked in wanted.items()
         if asked in (None, Numbers) and is_text(table.schema.field(name).type)
     }
-    file, head = table.files[0].location.name, first[:_HEAD_ROWS]
-    head = head[: max(_LEAST_HEAD_ROWS, _HEAD_CELLS // len(columns))]
     evidence = parse_batch(head, maybe_numbers, file)[1]
     types = choose_types(table, wanted, evidence, head, named)
     clean = clean_columns(table, types, evidence, head)
+    typed_bytes = table.stored_rows * max(head.nbytes / head.num_rows, 8 * len(types))
+    hold = resources.client is None and typed_bytes < resources.budget.cache
     while True:  # Again only if later rows overturn what the first ones showed.
-        result = read_once(table, columns, types, clean, most_rows, resources)
-        floats = (pa.field(f.name, pa.float64()) if f.name in clean.types else f for f in fields)
+        result = read_once(table, columns, types, clean, size, resources, hold)
+        floats = (f.with_type(pa.float64()) if f.name in clean.types else f for f in head.schema)
         sample = result.samples[0].as_batch(pa.schema(floats))
         evidence |= _with_clean_rows(result, numeric_names(types), clean, evidence)
         maybe_numbers = {n: t for n, t in maybe_numbers.items() if n not in clean.types}
@@ -225,27 +245,37 @@ def profile_table(
             break
         clean = CleanColumns()
 
-    for name in (name for name in columns if name in wanted and name not in types):
-        if wanted[name] is Dates or (name in named and holds_dates(pl.Series(sample[name]))):
-            raise InputError(
-                f"Column {name!r} of {table.name} does not hold dates in one clear spelling. "
-                "Write them as 2024-01-31."
-            )
-    _require_room(resources, len(columns), sample.num_rows)
-    lengths = np.zeros(len(table.files) + 1, np.int64)
-    for rows in result.ranges:
-        lengths[rows.file + 1] += rows.n_rows
-    files, rows_in_file = np.divmod(result.samples[0].places, 1 << ROW_BITS)
-    ranges = map(ColumnRange, *result.extents[:2].tolist(), map(int, result.extents[2]))
+    extents = map(ColumnRange, *result.extents[:2].tolist(), map(int, result.extents[2]))
+    ranges = dict(zip(numeric_names(used), extents, strict=True))
+    n_rows, sample_rows = _row_numbers(result, len(table.files))
+    kept = result.ranges if hold or table.format == "text" else None
     return TableProfile(
-        table,
-        resources,
-        int(lengths.sum()),
-        types,
-        evidence,
-        dict(zip(numeric_names(used), ranges, strict=True)),
-        head,
-        sample,
-        lengths.cumsum()[files] + rows_in_file,
-        result.ranges if table.format == "text" else None,
+        table, resources, n_rows, types, evidence, ranges, head, sample, sample_rows, kept
     )
+
+
+def profile_table(
+    table: Table,
+    wanted: WantedTypes,
+    resources: Resources,
+    named: Collection[str] = (),
+    most_rows: int = SAMPLE_ROWS,
+    find_vectors: bool = False,
+) -> TableProfile:
+    """Read the `wanted` columns. Dates and free text are given a type only if they are `named`."""
+    require_working_polars()
+    table.require_columns(list(wanted))
+    lists = [f.name for f in table.schema if f.name in wanted and is_number_list(f.type)]
+    if lists and find_vectors:
+        wanted = {**wanted, **_vectors_in(table.first_rows(lists), wanted, named)}
+    cheap = most_rows == SAMPLE_ROWS and table.stored_rows * len(table.schema) <= _CHEAP_CELLS
+    columns = _sampled_columns(table, wanted, cheap)
+    _require_room(resources, len(columns), 0)
+    head = table.first_rows(columns)
+    if find_vectors:
+        wanted = {**wanted, **_vectors_in(head, wanted, named)}
+    size = _sample_size(head, most_rows, resources)
+    profile = _read_profile(table, wanted, resources, named, head, size)
+    _require_clear_dates(profile, wanted, named)
+    _require_room(resources, len(columns), profile.sample.num_rows)
+    return profile

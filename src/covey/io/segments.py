@@ -46,8 +46,8 @@ class Segment(ABC):
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """The cells, in types that Polars can hold."""
 
-    def first_rows(self, columns: Sequence[str]) -> pa.RecordBatch | None:
-        """Some of them, if there are any."""
+    def first_rows(self, columns: Sequence[str], wanted: int) -> pa.RecordBatch | None:
+        """There may be more or fewer than are `wanted`."""
         with contextlib.closing(batch for batch in self.batches(columns)) as batches:
             return next(filter(len, batches), None)
 
@@ -67,13 +67,13 @@ class Segment(ABC):
 
 
 class MemorySegment(Segment):
-    def __init__(self, cells: pa.Table, counted: bool = True) -> None:
-        self.cells, self.n_rows = cells, cells.num_rows * counted
+    def __init__(self, cells: pa.Table) -> None:
+        self.cells, self.n_rows = cells, cells.num_rows
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickled as it is, a slice would bring the whole table along.
         copies = [pa.concat_batches([batch]) for batch in self.cells.to_batches()]
-        return MemorySegment, (pa.Table.from_batches(copies, self.cells.schema), self.n_rows > 0)
+        return type(self), (pa.Table.from_batches(copies, self.cells.schema),)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         return iter(self.cells.select(columns).to_batches(batch_rows(len(columns))))

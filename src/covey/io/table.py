@@ -32,6 +32,7 @@ from covey.sources.threads import reduce_in_order
 # In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
 Format = Literal["text", "parquet", "npy", "statistical", "frame"]
 _HELD_BYTES = 2**26  # of text that is kept once it has been split into cells; a judgement
+_HEAD_ROWS, _LEAST_HEAD_ROWS, _HEAD_CELLS = 2000, 20, 2**16  # judgements
 # Perhaps after a byte order mark and comments.
 _JSON = re.compile(rb'[\x80-\xff\s]{0,8}((//|#|```).*\n)*(\[\s*)?\{\s*["}]')
 
@@ -99,10 +100,11 @@ class Table:
             )
 
     def first_rows(self, columns: list[str]) -> pa.RecordBatch:
-        """Some of them, and at least one."""
+        """Enough to guess the columns' types by, and at least one."""
+        wanted = min(_HEAD_ROWS, max(_LEAST_HEAD_ROWS, _HEAD_CELLS // len(columns)))
         for segment in self.segments:
-            if first := segment.first_rows(columns):
-                return first
+            if first := segment.first_rows(columns, wanted):
+                return first[:wanted]
         raise InputError(f"{self.name} has no rows.")
 
     def batches(self, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:

@@ -103,8 +103,9 @@ def clean_columns(
 ) -> CleanColumns:
     """The columns of text for which a parser's own numbers are sure to be the same as ours."""
     marks = {name: t.mark for name, t in types.items() if isinstance(t, Numbers)}
-    held = all(isinstance(each, MemorySegment) for each in table.segments)
-    if table.format != "text" or held or not marks:
+    first, *others = table.segments
+    only_head = not others and isinstance(first, MemorySegment) and len(first.cells) == len(head)
+    if table.format != "text" or only_head or not marks:
         return CleanColumns()
     separator = table.files[0].separator
     mark = "," if "," in marks.values() and separator != "," else "."

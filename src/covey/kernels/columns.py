@@ -20,6 +20,24 @@ def add_ranges(rows: Array, low: Array, high: Array, missing: Array) -> None:
 
 
 @kernel
+def clipped_moments(values: Array, low: float, high: float) -> tuple[float, float, float]:
+    """The mean, standard deviation and skewness of `values` (n,), once clipped to low < high.
+
+    They are summed as shares of that range, so that no power overflows.
+    """
+    count, width, mean = len(values), high - low, 0.0
+    for value in values:
+        mean += min(max(value, low), high) - low
+    mean, squares, cubes = mean / count, 0.0, 0.0
+    for value in values:
+        offset = (min(max(value, low), high) - low - mean) / width
+        squares += offset * offset
+        cubes += offset * offset * offset
+    deviation = math.sqrt(squares / count)
+    return low + mean, deviation * width, cubes / count / (deviation * deviation * deviation)
+
+
+@kernel
 def standardise(rows: Array, recipe: Array, scaled: Array) -> int:
     """`recipe` (5, d) holds each column's filling, lowest and highest value, shift and factor.
 

@@ -225,7 +225,8 @@ class _Chooser:
         self.fitted = [column for column in self.fitted if column not in moved]
 
     def _also_fit(self, columns: list[ColumnSample]) -> None:
-        self.describing = [column for column in self.describing if column not in columns]
+        moved = set(columns)
+        self.describing = [column for column in self.describing if column not in moved]
         positions = {name: at for at, name in enumerate(self.candidates)}
         self.fitted = sorted([*self.fitted, *columns], key=lambda column: positions[column.name])
 

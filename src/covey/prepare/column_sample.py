@@ -56,6 +56,14 @@ class ColumnSample:
         self.numeric, self.dated = not issubclass(self.read_as, Verbatim), self.read_as is Dates
         self.name_words = name_words(name)
 
+    @property
+    def neighbours(self) -> list["ColumnSample"]:
+        """The columns just left and right of it."""
+        schema = self.profile.sample.schema
+        at = schema.get_field_index(self.name)
+        names = (schema.field(other).name for other in (at - 1, at + 1) if 0 <= other < len(schema))
+        return [self.table[name] for name in names if name in self.table]
+
     @cached_property
     def series(self) -> pl.Series:
         cells = pl.Series(self.profile.sample[self.name])
@@ -72,14 +80,19 @@ class ColumnSample:
     def _read(self) -> Array:
         if not self.numeric:
             return word_codes(self.profile.sample[self.name])
-        values = self.profile.typed_sample.column(self.name).astype(np.float64)
+        values = self.profile.typed_sample.column(self.name).astype(np.float64, copy=False)
         values[np.isinf(values)] = np.nan
         return values
 
     @cached_property
     def _tally(self) -> tuple[Array, Array]:
         """The different numbers that were read, in order, and how often each was."""
-        return np.unique(self._read[~np.isnan(self._read)], return_counts=True)
+        ordered = np.sort(self._read)  # With many columns, np.unique's fixed cost would tell.
+        ordered = ordered[: ordered.searchsorted(np.nan)]
+        starts = np.ones(len(ordered) + 1, bool)
+        np.not_equal(ordered[1:], ordered[:-1], out=starts[1:-1])
+        borders = starts.nonzero()[0]
+        return ordered[borders[:-1]], borders[1:] - borders[:-1]
 
     @cached_property
     def missing_codes(self) -> tuple[float, ...]:
@@ -140,7 +153,9 @@ class ColumnSample:
         """The different numbers, in order: those sampled, and the whole table's extremes."""
         extent = self.profile.ranges[self.name]
         numbers = np.concatenate([[extent.low], self._tally[0], [extent.high]])
-        fresh = np.isfinite(numbers) & ~np.isin(numbers, self.missing_codes)
+        fresh = np.isfinite(numbers)
+        for code in self.missing_codes:
+            fresh &= numbers != code
         fresh[1:] &= numbers[1:] != numbers[:-1]
         return numbers[fresh]
 
@@ -153,9 +168,7 @@ class ColumnSample:
 
     @cached_property
     def whole(self) -> bool:
-        return (
-            self.numeric and not self.dated and bool((self.numbers == np.round(self.numbers)).all())
-        )
+        return self.numeric and not self.dated and not (self.numbers != self.numbers.round()).any()
 
     @cached_property
     def levels(self) -> list[LevelCount]:
@@ -198,3 +211,8 @@ class ColumnSample:
     def common_levels(self) -> list[LevelCount]:
         least = self.least_count
         return [level for level in self.levels[:MOST_LEVELS] if level.count >= least]
+
+    @property
+    def mostly_common(self) -> bool:
+        """Whether at least half of the filled rows are at a common level."""
+        return bool(2 * sum(level.count for level in self.common_levels) >= self.filled.sum())

@@ -44,7 +44,8 @@ def sort_columns(
         roles[column.name] = replace(
             roles[column.name], reason="a category, used to describe the groups"
         )
-    fitted = [column for column in answers if column not in describing]
+    aside = set(describing)
+    fitted = [column for column in answers if column not in aside]
     for column in (column for column in usable if column.name in added):
         reason = f"added by {added[column.name]}, and no answer"
         roles[column.name] = replace(roles[column.name], reason=reason)

@@ -63,7 +63,9 @@ class Encoding:
 
     def split(self, features: Array) -> list[tuple[Encoder, Array]]:
         """Each column's encoder, with its share of an array that has an entry for each feature."""
-        return list(zip(self.columns, np.split(features, self.firsts[1:]), strict=False))
+        borders = itertools.pairwise([*self.firsts.tolist(), len(features)])
+        shares = (features[first:stop] for first, stop in borders)
+        return list(zip(self.columns, shares, strict=True))
 
     def __call__(self, batch: TypedBatch) -> Array:
         """The features (n, f). One that is not finite is missing."""

@@ -13,7 +13,7 @@ from covey.sources.sampling import positions_along_a_line
 
 # Judgements, which keep a saved model small and filling quick.
 _MOST_DONORS, _LEAST_DONORS, _DONOR_CELLS = 200, 32, 2**14
-_POOL_ROWS = 2000
+_POOL_ROWS, _FIRST_ROWS = 2000, 4 * MAX_LEVELS
 _NEIGHBOURS = 5  # A donor is the mean of so many rows, so that a saved model holds nobody's own.
 _LEAST_KNOWN = 3  # of them must have a feature. With fewer, the donor takes the column's median.
 
@@ -39,9 +39,17 @@ def find_donors(scaled: Array, known: Array) -> Array | None:
         distances[np.arange(count), rank] = np.inf
     counts = weights[nearest].sum(axis=1)
     means = values[nearest].sum(axis=1) / np.maximum(counts, 1)
-    means = np.where(counts >= _LEAST_KNOWN, means, np.median(rows, axis=0)).round(4)
-    for column, donated, seen in zip(rows.T, means.T, weights.T, strict=True):
-        # A rating is filled with one of its levels, or it would no longer look like a rating.
-        if 0 < len(levels := np.unique(column[seen > 0])) <= MAX_LEVELS:
-            donated[:] = levels[abs(donated[:, None] - levels).argmin(axis=1)]
-    return means
+    scarce = (counts < _LEAST_KNOWN).any(axis=0)
+    medians = np.median(rows[:, scarce], axis=0)
+    means[:, scarce] = np.where(counts[:, scarce] >= _LEAST_KNOWN, means[:, scarce], medians)
+    return _at_levels(means.round(4), rows, weights > 0)
+
+
+def _at_levels(donors: Array, rows: Array, known: Array) -> Array:
+    """A rating is filled with one of its levels, or it would no longer look like a rating."""
+    # The first rows rule out most columns of measurements at once.
+    first = np.sort(np.where(known[:_FIRST_ROWS], rows[:_FIRST_ROWS], np.nan), axis=0)
+    for at in np.flatnonzero((first[1:] > first[:-1]).sum(axis=0) < MAX_LEVELS):
+        if 0 < len(levels := np.unique(rows[known[:, at], at])) <= MAX_LEVELS:
+            donors[:, at] = levels[abs(donors[:, at, None] - levels).argmin(axis=1)]
+    return donors

@@ -16,7 +16,7 @@ _ENOUGH_VALUES = 10  # to tell what is far from the rest, if they are no scale
 
 def _run(values: Array) -> int:
     """How many of the first values look like codes."""
-    looks = (_CODE.fullmatch(f"{value:.15g}") for value in values[:_MOST_CODES])
+    looks = (_CODE.fullmatch(f"{value:.15g}") for value in values[:_MOST_CODES].tolist())
     return len(list(itertools.takewhile(bool, looks)))
 
 

@@ -21,7 +21,7 @@ from covey.wording import figure
 
 def _magnitude(values: Array) -> float:
     known = np.abs(values[np.isfinite(values)], dtype=np.float64)
-    return float(f"{known.mean():.2g}") if len(known) else 0.0
+    return float(f"{known.sum() / len(known):.2g}") if len(known) else 0.0
 
 
 def _has_percent_signs(profile: TableProfile, name: str) -> bool:

@@ -223,9 +223,11 @@ def _fit_scaling(
     for (column, own), first in zip(by_column, encoding.firsts, strict=True):
         if not np.isfinite(own[0]).any():
             own = features.T[first : first + len(own)]
-        # A weight multiplies squared distances, as copies of the column would.
-        stretch = math.sqrt(column_weights.get(column.name, 1))
-        scalers += [replace(s, scale=s.scale / stretch) for s in column.scalers(own, profile)]
+        fitted = column.scalers(own, profile)
+        if weight := column_weights.get(column.name):
+            # It multiplies squared distances, as copies of the column would.
+            fitted = [replace(each, scale=each.scale / math.sqrt(weight)) for each in fitted]
+        scalers += fitted
     return Scaling(tuple(scalers))
 
 
@@ -241,14 +243,17 @@ def fit_preparation(
         raise InputError(
             f"{option('whiten', True)} applies to principal components. Add {option('pca', 0.95)}."
         )
+    preparation = Preparation(encoding, None, None, profile.rows(encoding.names).dtype)
+    if not preparing.scale and preparation.directional:
+        preparation = replace(preparation, dtype=np.dtype(np.float32))
+    if not preparing.scale and pca is None:
+        return preparation
     features = encoding(profile.typed_sample)
     counted = repeated(features, weights_in(preparing.row_weight, profile.typed_sample))
     scaling = None
     if preparing.scale:
         scaling = _fit_scaling(profile, encoding, features, counted, column_weights)
-    preparation = Preparation(encoding, scaling, None, profile.rows(encoding.names).dtype)
-    if preparation.directional:
-        preparation = replace(preparation, dtype=np.dtype(np.float32))
+        preparation = replace(preparation, scaling=scaling)
     if scaling and any(scaler.from_donors for scaler in scaling.scalers):
         # Not from repeated rows: the mean of five copies would put a row in the model.
         features = preparation.placed(features)[1]

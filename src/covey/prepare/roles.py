@@ -78,16 +78,14 @@ def _is_tick_box(column: ColumnSample) -> bool:
     value = column.levels[0].text.casefold()
     if value in _TICKS or truth(value) == 1 or (len(value) > 1 and value in column.name.casefold()):
         return True
-    names = list(column.table)
-    at = names.index(column.name)
-    neighbours = map(column.table.__getitem__, names[max(0, at - 1) : at + 2])
-    return any(
-        other.one_value_or_blank and (other.filled != column.filled).any() for other in neighbours
-    ) and bool(column.filled.mean() < 0.9)
+    return bool(column.filled.mean() < 0.9) and any(
+        other.one_value_or_blank and (other.filled != column.filled).any()
+        for other in column.neighbours
+    )
 
 
 def _empty(column: ColumnSample) -> Role | None:
-    missing = 1 - column.filled.mean()
+    missing = 1 - np.count_nonzero(column.filled) / len(column.filled)
     if missing <= 0.5:  # A judgement: beyond it, most of the column would be filled in.
         return None
     codes = " and ".join(map(number_text, column.missing_codes))
@@ -175,7 +173,7 @@ def _text(column: ColumnSample) -> Role | None:
     if column.n_distinct > 2 and (
         column.name not in column.profile.types
         or 2 * column.n_distinct > filled
-        or 2 * sum(level.count for level in column.common_levels) < filled
+        or not column.mostly_common
     ):
         return Role("text", "text with too many different values")
     return None
@@ -197,13 +195,14 @@ def _is_unnamed_class(column: ColumnSample) -> bool:
 
     Files list one class after another, which a real count seldom does.
     """
-    others = [extent for name, extent in column.profile.ranges.items() if name != column.name]
+    ranges = column.profile.ranges
+    others = (extent for name, extent in ranges.items() if name != column.name)
     return (
         re.fullmatch(r"x\d+", column.name) is not None
         and np.ptp(column.numbers) == column.n_distinct - 1
-        and len(others) > 1
-        and all(extent.low % 1 or extent.high % 1 for extent in others)
         and not (np.diff(column.values) < 0).any()
+        and len(ranges) > 2
+        and all(extent.low % 1 or extent.high % 1 for extent in others)
     )
 
 

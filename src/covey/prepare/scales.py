@@ -149,10 +149,7 @@ def positions(scale: Scale, alike: Sequence[Scale]) -> dict[str, float]:
         # A longer scale has two more steps or over; with one more, this is the same.
         if len(other - set(strengths.values())) == 1 and steps <= other:
             steps = other
-    if (
-        name not in _KNOWN_SCALES
-        and _DENIALS.keys().isdisjoint(steps - {-2, -3})
-        and min(steps) < 0
-    ):
+    two_sided = _DENIALS.keys().isdisjoint(steps - {-2, -3}) and min(steps) < 0
+    if two_sided and name not in _KNOWN_SCALES:
         steps |= {-step for step in steps}
     return {text: sorted(steps).index(strength) + 1.0 for text, strength in strengths.items()}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.kernels.columns import fill_from_donors, find_excess, standardise
+from covey.kernels.columns import clipped_moments, fill_from_donors, find_excess, standardise
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
 from covey.sources.memory import as_plain, working_dtype
@@ -54,12 +54,7 @@ def _without_tails(ordered: Array) -> tuple[float, float]:
 
 def _skew(ordered: Array) -> float:
     low, high = _without_tails(ordered)
-    if low == high:
-        return 0.0
-    offsets = (ordered.clip(low, high) - low) / (high - low)
-    offsets -= offsets.mean()
-    squares = offsets * offsets
-    return float((squares * offsets).mean() / squares.mean() ** 1.5)
+    return clipped_moments(ordered, low, high)[2] if low < high else 0.0
 
 
 def _log_offset(ordered: Array) -> float | None:
@@ -69,14 +64,15 @@ def _log_offset(ordered: Array) -> float | None:
     """
     if ordered[0] < 0 or (skew := _skew(ordered)) <= _SKEWED:
         return None
-    positive = ordered[ordered > 0]
+    positive = ordered[ordered.searchsorted(0, "right") :]
     offset = float(positive[len(positive) // 20])
     return offset if abs(_skew(np.log(ordered + offset))) < skew / 2 else None
 
 
 def fit_scaler(known: Array, extremes: Array) -> Scaler:
     """From a sample of a column's values. `extremes` serve if those are all the same."""
-    every = np.sort(known.astype(np.float64))
+    every = known.astype(np.float64)
+    every.sort()
     spread = _without_dominant_value(
         every if every[0] < every[-1] else np.sort(np.r_[every, extremes])
     )
@@ -88,8 +84,7 @@ def fit_scaler(known: Array, extremes: Array) -> Scaler:
     # For normal values the fences are 4.7 standard deviations out.
     width = high - low or 1.0
     low, high = low - width / 2, high + width / 2
-    scale = float(((spread.clip(low, high) - low) / width).std()) * width
-    shift = float(every.clip(low, high).mean())
+    shift, scale = clipped_moments(every, low, high)[0], clipped_moments(spread, low, high)[1]
     return Scaler(float(every[len(every) // 2]), low, high, shift, scale or 1.0, offset, True)
 
 

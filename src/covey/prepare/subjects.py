@@ -52,10 +52,11 @@ def is_free_text(column: ColumnSample, is_named: bool = False) -> bool:
     if column.numeric or not column.filled.any():
         return False
     varied = column.n_distinct > min(MOST_LEVELS, max(2, column.filled.sum() / 2))
-    common = sum(level.count for level in column.common_levels) if varied else 0
+    if not varied:
+        return False
     # Named, a column of short texts is a category only if that covers most of its rows.
-    least = 1.5 if is_named and 2 * common < column.filled.sum() else _PHRASE
-    return varied and _words(column) >= least and not column.choice_separator
+    least = 1.5 if is_named and not column.mostly_common else _PHRASE
+    return _words(column) >= least and not column.choice_separator
 
 
 def _is_named_as(column: ColumnSample, words: set[str]) -> bool:

@@ -19,6 +19,7 @@ _FIXED = _LIBRARIES + 50 * _MB  # with the sample that the columns are judged by
 _READER = 50 * _MB  # one thread's buffers
 _MACHINE_SHARE = 0.75  # A container also counts other processes and temporary files; a judgement.
 _CRAMPED = 600 * _MB  # Below it, the usual buffers and samples leave too little for the fit.
+_CACHE = 100 * _MB  # a judgement
 _LEEWAY = 0.1  # by which the limit may be passed
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
@@ -98,6 +99,11 @@ class Budget:
     def spare(self) -> int:
         """Bytes for rows, samples and labels."""
         return self.total - _FIXED - self.readers * _READER
+
+    @property
+    def cache(self) -> float:
+        """Bytes for what only saves reading again. Under a limit there are none."""
+        return min(_CACHE, self.ceiling - self.total)
 
     def holds(self, rows: int, row_bytes: int) -> bool:
         """Whether so many rows fit in memory, with the bounds and labels that a fit adds."""

@@ -10,6 +10,7 @@ import pyarrow as pa
 from covey.errors import InputError
 from covey.io.arrow import text_batch, text_schema
 from covey.io.dialect import DISARMED, Dialect, TextOptions, find_dialect
+from covey.io.formats.held_text import HeldText
 from covey.io.formats.text_blocks import (
     HEAD_BYTES,
     after_last_line,
@@ -21,10 +22,12 @@ from covey.io.formats.text_blocks import (
     utf8_chunks,
 )
 from covey.io.locations import Location
-from covey.io.segments import CleanColumns, MemorySegment, Segment, TableFile
+from covey.io.segments import CleanColumns, Segment, TableFile
 from covey.io.untidy.ragged import mended_rows
 from covey.io.untidy.tidying import RowFilter, RowNotes, without_spacers
 from covey.sources.budget import Budget
+
+_CELL_BYTES, _LEAST_BLOCK_BYTES = 8, 2**18  # to size a block of the first rows; judgements
 
 
 def _open_quote(text: bytes, end: int, dialect: Dialect) -> int | None:
@@ -89,6 +92,11 @@ class DelimitedSegment(Segment):
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         return self.typed_batches(columns, CleanColumns())
 
+    def first_rows(self, columns: Sequence[str], wanted: int) -> pa.RecordBatch | None:
+        size = min(self._block_bytes, _CELL_BYTES * wanted * len(self.dialect.layout.names))
+        short_blocks = DelimitedSegment(self.location, self.dialect, max(size, _LEAST_BLOCK_BYTES))
+        return Segment.first_rows(short_blocks, columns, wanted)
+
     def typed_batches(
         self, columns: Sequence[str], clean: CleanColumns
     ) -> Iterator[pa.RecordBatch]:
@@ -133,7 +141,7 @@ def open_delimited(
     segment: Segment = DelimitedSegment(location, dialect, block_bytes(budget, len(names)))
     if len(head) < min(HEAD_BYTES, room // 8):
         cells = pa.Table.from_batches(segment.batches(names), text_schema(names))
-        segment, notes = MemorySegment(cells, counted=False), notes + segment.notes
+        segment, notes = HeldText(cells), notes + segment.notes
     if len(head) < HEAD_BYTES:  # In a longer file they stay, and are found to be empty later.
         names = without_spacers(dialect.layout, segment)
     index = dialect.layout.index

@@ -208,16 +208,24 @@ class _Lines(Segment):
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         return self.typed_batches(columns, CleanColumns())
 
+    def first_rows(self, columns: Sequence[str], wanted: int) -> pa.RecordBatch | None:
+        with contextlib.closing(frame for frame in self._parsed() if frame.height) as frames:
+            first = next(frames, None)
+        return None if first is None else self._batch(first.head(wanted), columns, CleanColumns())
+
     def typed_batches(
         self, columns: Sequence[str], clean: CleanColumns
     ) -> Iterator[pa.RecordBatch]:
-        for frame in self._parsed():
-            absent = pl.repeat("", frame.height, eager=True)
-            found = {name: frame.get_column(self.keys[name], default=absent) for name in columns}
-            cells = {name: c if name in clean.types else _text(c) for name, c in found.items()}
-            with self.location.naming_failures():
-                batch = text_batch(pl.DataFrame(cells))
-            yield batch
+        return (self._batch(frame, columns, clean) for frame in self._parsed())
+
+    def _batch(
+        self, frame: pl.DataFrame, columns: Sequence[str], clean: CleanColumns
+    ) -> pa.RecordBatch:
+        absent = pl.repeat("", frame.height, eager=True)
+        found = {name: frame.get_column(self.keys[name], default=absent) for name in columns}
+        cells = {name: c if name in clean.types else _text(c) for name, c in found.items()}
+        with self.location.naming_failures():
+            return text_batch(pl.DataFrame(cells))
 
 
 def open_json_lines(location: Location, options: TextOptions, spool: Spool) -> TableFile:

@@ -15,9 +15,10 @@ from covey.errors import InputError
 from covey.io.arrow import text_batch, text_schema
 from covey.io.dialect import TextOptions
 from covey.io.formats.cell_formats import column_formats, elapsed_text, is_elapsed_time, with_format
+from covey.io.formats.held_text import HeldText
 from covey.io.limits import MAX_WORKBOOK_BYTES, is_too_sparse
 from covey.io.locations import Location
-from covey.io.segments import MemorySegment, TableFile
+from covey.io.segments import TableFile
 from covey.io.untidy.layout import HEAD_ROWS, find_layout
 from covey.io.untidy.tidying import RowFilter, RowNotes, without_spacers
 from covey.sources.budget import Budget
@@ -172,7 +173,7 @@ def open_workbook(location: Location, options: TextOptions, budget: Budget) -> T
         layout, row_notes = find_layout(head, options.header, options.as_shown), RowNotes()
         tidy = RowFilter(layout, row_notes)(cells[layout.start :], last=True)
         rows = pa.Table.from_batches([text_batch(tidy)]).rename_columns(layout.names)
-    segment, notes = MemorySegment(rows, counted=False), [*layout.notes, *row_notes.notes()]
+    segment, notes = HeldText(rows), [*layout.notes, *row_notes.notes()]
     if options.sheet is None and len(names) > 1:
         others = ", ".join(repr(name) for name in names[:10] if name != sheet.name)
         advice = f"{option('sheet')} chooses another: {others}"

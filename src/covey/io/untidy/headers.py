@@ -27,10 +27,8 @@ def describes_columns(header: Cells, below: list[Cells], numeric: list[int]) -> 
         return False
     # A ticked box repeats its column's name too, but in many rows.
     later = {cell for other in others if other != header and other != row for cell in other}
-    pairs = zip(header, row, strict=False)
-    echoes = sum(
-        _normalised(name) == _normalised(cell) != "" and cell not in later for name, cell in pairs
-    )
+    pairs = [(name, cell) for name, cell in zip(header, row, strict=False) if cell not in later]
+    echoes = sum(_normalised(name) == _normalised(cell) != "" for name, cell in pairs)
     worded = len(set(over_numbers)) == len(numeric) > 2 and None not in are_numbers(over_numbers)
     return worded or echoes > (1 if numeric else 2)
 

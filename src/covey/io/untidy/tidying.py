@@ -93,6 +93,10 @@ class RowFilter:
             yield _everywhere(tests, rows.height)
 
     def _without_headings(self, rows: pl.DataFrame) -> pl.DataFrame:
+        others = map(rows.to_series, range(1, rows.width))
+        if any(cells.dtype.is_numeric() and not cells.has_nulls() for cells in others):
+            self._after_gap = False  # Every row has a number.
+            return rows
         first = rows.to_series(0)
         bare = _everywhere((_blank(rows.to_series(j)) for j in range(1, rows.width)), rows.height)
         blank = bare & _blank(first) if bare.any() else bare

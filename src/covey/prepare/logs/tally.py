@@ -20,6 +20,7 @@ from covey.wording import option
 
 # At its peak, regrouping holds the earlier tallies, as many new ones, and the result.
 _COPIES = 4
+_LEAST_CELLS = 2**22  # that are grouped at once, since few rows of a short batch share an id
 _DIGITS = 12  # of a sum that are kept: the rest depend on the order of the rows
 
 
@@ -60,20 +61,24 @@ class LogTally:
     words: dict[str, pl.Series]  # each id's first, for the columns of words
 
 
-def _ids(cells: pa.Array) -> pl.Series:
-    ids = pl.Series(cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells)
+def _plain_ids(ids: pl.Series) -> pl.Series:
+    """Without padding, and null where they are missing."""
     if ids.dtype == pl.String:
         return ids.str.strip_chars().set(is_missing(ids), None)
     return ids.fill_nan(None) if ids.dtype.is_float() else ids
 
 
-def _grouped(tallies: pl.DataFrame) -> pl.DataFrame:
+def _grouped(tallies: list[pl.DataFrame]) -> pl.DataFrame:
     """A column's name says how its entries combine."""
-    return tallies.group_by("id", maintain_order=True).agg(
-        cs.starts_with("sum").sum(),
-        cs.starts_with("min").min(),
-        cs.starts_with("max").max(),
-        cs.starts_with("first").drop_nulls().first(),
+    return (
+        pl.concat(tallies, how="diagonal")
+        .group_by("id", maintain_order=True)
+        .agg(
+            cs.starts_with("sum").sum(),
+            cs.starts_with("min").min(),
+            cs.starts_with("max").max(),
+            cs.starts_with("first").drop_nulls().first(),
+        )
     )
 
 
@@ -89,8 +94,10 @@ def _values(encoder: Encoder, features: Array, batch: TypedBatch) -> Array:
 def _of_batch(
     key: str, encoders: list[Encoder], worded: list[str], batch: TypedBatch
 ) -> list[pl.DataFrame]:
+    """With a row for each of the log's."""
+    ids = batch.cells[key]
     columns: dict[str, pl.Series | Array] = {
-        "id": _ids(batch.cells[key]),
+        "id": pl.Series(ids.dictionary_decode() if pa.types.is_dictionary(ids.type) else ids),
         "sum of rows": np.ones(len(batch), np.int64),
     }
     for at, encoder in enumerate(encoders):
@@ -100,7 +107,7 @@ def _of_batch(
         columns[f"sum {at}"] = np.isfinite(values).astype(np.int64)
         columns |= {f"sum {at} {part}": own for part, own in enumerate(features.T)}
     columns |= {f"first {at}": as_words(batch.cells[name]) for at, name in enumerate(worded)}
-    return [_grouped(pl.DataFrame(columns, nan_to_null=True).drop_nulls("id"))]
+    return [pl.DataFrame(columns, nan_to_null=True)]
 
 
 def _merged(
@@ -108,9 +115,10 @@ def _merged(
 ) -> list[pl.DataFrame]:
     """Regrouped only once the later tallies outnumber the first, so that the work stays linear."""
     tallies = earlier + later
-    if sum(map(len, tallies[1:])) < len(tallies[0]):
+    least = _LEAST_CELLS // 4 if budget.cramped else _LEAST_CELLS
+    if sum(map(len, tallies[1:])) < max(len(tallies[0]), least // tallies[0].width):
         return tallies
-    whole = _grouped(pl.concat(tallies))
+    whole = _grouped(tallies)
     size, otherwise = int(whole.estimated_size()), f"leave columns out with {option('ignore')}"
     budget.require_room(_COPIES * size, f"Rolling up {len(whole):,} ids or more", otherwise)
     return [whole]
@@ -134,9 +142,11 @@ def tally_log(
     width = sum(len(encoder.features) + 3 for encoder in encoders.values())
     rows = profile.rows(list(dict.fromkeys(names)), max(width, 1))
     work = functools.partial(_of_batch, key, list(encoders.values()), list(worded.values()))
-    whole = _grouped(
-        pl.concat(rows.reduce(work, functools.partial(_merged, profile.resources.budget)))
-    )
+    tallies = rows.reduce(work, functools.partial(_merged, profile.resources.budget))
+    whole = _grouped(tallies)
+    if not (ids := _plain_ids(whole["id"])).equals(whole["id"]):
+        whole = _grouped([whole.with_columns(ids)])
+    whole = whole.drop_nulls("id")
     return LogTally(
         whole["id"],
         whole["sum of rows"],

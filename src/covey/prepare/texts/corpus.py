@@ -19,7 +19,7 @@ from covey.io.numbers import is_missing
 from covey.io.profiling import TableProfile
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import MOST_LEVELS
-from covey.prepare.texts.tokens import SPACED_LETTER, plain, portions, split_words, word_counts
+from covey.prepare.texts.tokens import SPACED_LETTER, map_portions, plain, split_words, word_counts
 from covey.prepare.words import as_words
 from covey.stats.disclosure import FEW_ROWS
 
@@ -88,12 +88,13 @@ class Corpus:
 
     def _uses(self, split: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
         """How many rows have each word."""
-        tallies = []
-        for part in portions(self.texts):
+
+        def tally(part: slice) -> pl.DataFrame:
             uses = pl.DataFrame({"word": split(self.texts[part])}).with_row_index("text")
             uses = uses.with_columns(rows=self.copies[part]).explode("word").unique()
-            tallies.append(uses.group_by("word").agg(pl.sum("rows")))
-        return pl.concat(tallies).group_by("word").sum()
+            return uses.group_by("word").agg(pl.sum("rows"))
+
+        return pl.concat(map_portions(tally, self.texts)).group_by("word").sum()
 
     @cached_property
     def _names(self) -> pl.Series:

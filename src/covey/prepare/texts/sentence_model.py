@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import sqlite3
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 
 from covey.errors import InputError
 from covey.kernels.tiles import Array
+from covey.prepare.texts.cache import EmbeddingCache
 from covey.progress import SILENT, Progress
 from covey.thread_limit import thread_count
 from covey.wording import option
@@ -91,8 +91,6 @@ def find_model(name: str, revision: str | None, download: bool) -> ModelFiles:
 
 
 class SentenceModel:
-    """Each text is embedded once: a temporary file keeps the results for the next pass."""
-
     def __init__(self, files: ModelFiles) -> None:
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
@@ -117,9 +115,7 @@ class SentenceModel:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         self.checksum = digest.hexdigest()
         self.width = self._run(["text"]).shape[1]
-        self._lock = threading.Lock()
-        self._kept = sqlite3.connect("", check_same_thread=False)
-        self._kept.execute("create table kept (digest blob primary key, vector blob)")
+        self._lock, self._cache = threading.Lock(), EmbeddingCache(self.width)
 
     def _run(self, texts: list[str]) -> Array:
         tokens = [
@@ -145,23 +141,22 @@ class SentenceModel:
         return (states * mask[:, :, None]).sum(axis=1) / mask.sum(axis=1, keepdims=True)
 
     def embed(self, texts: list[str], progress: Progress = SILENT) -> Array:
-        vectors, new = np.empty((len(texts), self.width), np.float32), []
-        digests = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
-        with self._lock:
-            for at, digest in enumerate(digests):
-                found = self._kept.execute("select vector from kept where digest = ?", [digest])
-                if row := found.fetchone():
-                    vectors[at] = np.frombuffer(row[0], np.float32)
-                else:
-                    new.append(at)
-            progress.rows(len(texts) - len(new))
-            new.sort(key=lambda at: len(texts[at]))  # Texts of like length need little padding.
+        shown = 0
+
+        def embed_new(new: list[str]) -> Array:
+            nonlocal shown
+            vectors, shown = np.empty((len(new), self.width), np.float32), len(new)
+            # Texts of like length need little padding.
+            order = sorted(range(len(new)), key=lambda at: len(new[at]))
             for first in range(0, len(new), _BATCH):
-                batch = new[first : first + _BATCH]
-                vectors[batch] = self._run([texts[at] for at in batch])
-                rows = [(digests[at], vectors[at].tobytes()) for at in batch]
-                self._kept.executemany("insert or replace into kept values (?, ?)", rows)
+                batch = order[first : first + _BATCH]
+                vectors[batch] = self._run([new[at] for at in batch])
                 progress.rows(len(batch))
+            return vectors
+
+        with self._lock:  # The model uses every core by itself.
+            vectors = self._cache.vectors(texts, embed_new)
+        progress.rows(len(texts) - shown)
         return vectors
 
 

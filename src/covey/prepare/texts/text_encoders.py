@@ -16,12 +16,15 @@ from covey.io.segments import batch_rows
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import ColumnSample
 from covey.prepare.encoders import Encoder
+from covey.prepare.texts.cache import EmbeddingCache
 from covey.prepare.texts.corpus import Corpus, filled_texts
 from covey.prepare.texts.sentence_model import SentenceModel, find_model, load_model
 from covey.prepare.texts.word_space import WordSpace, fit_word_space
 from covey.prepare.vector_encoders import EmbeddingEncoder
 from covey.stats.disclosure import FEW_ROWS
 from covey.wording import option
+
+_LEAST_CACHED_BYTES = 200  # Shorter texts take little longer to embed than to look up; measured.
 
 
 class TextEncoder(EmbeddingEncoder):
@@ -42,6 +45,7 @@ class TextEncoder(EmbeddingEncoder):
 @dataclass(frozen=True)
 class WordsEncoder(TextEncoder):
     space: WordSpace | None = field(default=None, compare=False, repr=False)
+    cache: EmbeddingCache | None = field(default=None, compare=False, repr=False)
 
     variant = "words"
     lacking = "is empty, or has no telling word that others use"
@@ -55,11 +59,21 @@ class WordsEncoder(TextEncoder):
                 f"is used by {FEW_ROWS} people, so its words say nothing about groups. "
                 f"A sentence model can read it: see {option('text_model')}."
             )
-        return cls(column.name, Verbatim, width=space.vectors.shape[1], space=space)
+        encoder = cls(column.name, Verbatim, width=space.vectors.shape[1], space=space)
+        return encoder.adapted(column.profile)
+
+    def adapted(self, profile: TableProfile) -> Encoder:
+        """Each table has its own cache, so that a model in long use does not fill the disk."""
+        sample = profile.sample[self.name]
+        long = sample.nbytes > _LEAST_CACHED_BYTES * len(sample)
+        return replace(self, cache=EmbeddingCache(self.width) if long else None)
 
     def embed_texts(self, texts: pl.Series) -> Array:
-        assert self.space
-        return self.space.embed(texts)
+        space = self.space
+        assert space
+        if self.cache is None:
+            return space.embed(texts)
+        return self.cache.vectors(texts.to_list(), lambda new: space.embed(pl.Series(new)))
 
     def unfamiliar(self, batch: TypedBatch) -> Array:
         assert self.space

@@ -1,14 +1,18 @@
 """Splitting texts into words, and counting which texts have which terms."""
 
 import itertools
+import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from covey.kernels.tiles import Array
+from covey.sources.threads import reduce_in_order
+
+Result = TypeVar("Result")
 
 # Scripts that are written without spaces: Thai, Lao, Burmese, Khmer, kana and Han.
 _UNSPACED = (
@@ -28,22 +32,31 @@ _IDENTIFIER = "|".join(
     ]
 )
 _LONGEST_TEXT = 10_000  # characters that are read, which show the topic; a judgement
-_PORTION_BYTES = 2**18  # Its phrases take some 20 MB.
+_PHRASE_PORTION, _WORD_PORTION = 2**18, 2**20  # bytes, whose phrases or words take some 20 MB
 _CHARACTERS_PER_WORD = 2  # in Chinese, roughly
 is_unspaced = re.compile(UNSPACED_LETTER).match
 
 
-def portions(texts: pl.Series) -> list[slice]:
+def portions(texts: pl.Series, size: int = _PHRASE_PORTION) -> list[slice]:
     """Stretches of the texts whose words take little memory. There is at least one."""
     ends = texts.str.len_bytes().fill_null(0).to_numpy().cumsum()
-    cuts = (1 + np.flatnonzero(np.diff(ends // _PORTION_BYTES))).tolist()
+    cuts = (1 + np.flatnonzero(np.diff(ends // size))).tolist()
     return [slice(*pair) for pair in itertools.pairwise([0, *cuts, len(texts)])]
+
+
+def map_portions(work: Callable[[slice], Result], texts: pl.Series) -> list[Result]:
+    """For work on single words. Polars gives a column's text functions only one core."""
+    parts = portions(texts, _WORD_PORTION)
+    return reduce_in_order(lambda part: [work(part)], parts, operator.iadd)
 
 
 def plain(texts: pl.Series) -> pl.Series:
     """As much of each text as is read, with one spelling for each character."""
-    read = texts.fill_null("").str.head(_LONGEST_TEXT).str.normalize("NFKC")
-    return read.str.replace_all("\u2019", "'", literal=True)
+    read = texts.fill_null("").str.head(_LONGEST_TEXT)
+    # Normalising takes longer than finding the words, and changes nothing in ASCII.
+    others = (read.str.len_bytes() > read.str.len_chars()).arg_true()
+    normal = read.gather(others).str.normalize("NFKC").str.replace_all("\u2019", "'", literal=True)
+    return read.scatter(others, normal) if len(others) else read
 
 
 def split_words(texts: pl.Series) -> pl.Series:

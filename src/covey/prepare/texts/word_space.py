@@ -21,7 +21,7 @@ import polars as pl
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.prepare.texts.corpus import Corpus
-from covey.prepare.texts.tokens import is_unspaced, portions, runs, split_words, term_incidence
+from covey.prepare.texts.tokens import is_unspaced, map_portions, runs, split_words, term_incidence
 from covey.sources.blas import one_blas_thread
 from covey.stats.disclosure import fewest_to_name
 from covey.stats.projection import Projection, leading_space
@@ -66,20 +66,21 @@ class WordSpace:
     familiar: float  # Nearly every fitted text had this share of its pieces among them.
 
     def embed(self, texts: pl.Series) -> Array:
-        points = np.empty((len(texts), self.vectors.shape[1]))
-        for part in portions(texts):
+        def points(part: slice) -> Array:
             has_piece, _ = term_incidence(split_words(texts[part]), _pieces, self.pieces)
-            points[part] = has_piece @ self.vectors
-        return points
+            return (has_piece @ self.vectors).astype(np.float32)
+
+        return np.concatenate(map_portions(points, texts))
 
     def unfamiliar(self, texts: pl.Series) -> Array:
         """Words that were never seen leave no mark on a text's point."""
-        shares = np.empty(len(texts))
-        for part in portions(texts):
+
+        def shares(part: slice) -> Array:
             every, pieces = term_incidence(split_words(texts[part]), _pieces)
             is_known = pl.Series(pieces, dtype=pl.String).is_in(self.pieces)
-            shares[part] = _known_share(every, every[:, np.flatnonzero(is_known)])
-        return shares < self.familiar
+            return _known_share(every, every[:, np.flatnonzero(is_known)])
+
+        return np.concatenate(map_portions(shares, texts)) < self.familiar
 
     def to_json(self) -> dict[str, Any]:
         vectors = self.vectors.astype(int).tolist()

@@ -128,3 +128,25 @@ def test_without_the_compiler_it_says_why():
         covey.cli.main.run(["cluster", "--example", "iris"])
     """
     assert "Unset NUMBA_DISABLE_JIT" in run_python(code, os.environ | {"NUMBA_DISABLE_JIT": "1"})
+
+
+def test_code_that_was_saved_under_another_signature_is_not_run(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    both = PROJECT + "    project(np.full((1, 3), 2, 'f'), np.ones(3), out); print(out[0])"
+    run_python(both, env)
+    shutil.copy(*sorted(tmp_path.rglob("*.nbc")))
+    assert run_python(both, env).split() == ["3.0", "6.0"]
+
+
+def test_an_untested_numba_compiles_in_its_own_way_to_the_same_bits(tmp_path):
+    code = """
+        import sys
+        import numpy as np
+        from covey.stats.moments import Moments
+        rows = np.random.default_rng(0).lognormal(size=(999, 21))
+        print(Moments.of(rows, np.arange(999) % 3, 3).squares.tobytes().hex())
+        print("covey.kernels.pipeline" in sys.modules)
+    """
+    newer = "import numba; numba.version_info = numba.version_info._replace(short=(99, 0))"
+    found = run_python(f"\n        {newer}{code}", os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
+    assert found.split() == [run_python(code).split()[0], "False"]

@@ -17,6 +17,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # There is no fastmath, because the error bounds rely on infinities and on the order of sums.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
+# `pipeline` builds on Numba's private classes. With a release that it has not been tested on,
+# Numba's own compiler gives the same results, after a longer wait.
+_NEWEST_TESTED_NUMBA = (0, 68)
+
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
@@ -24,11 +28,20 @@ _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 _LOG = logging.getLogger("covey.compiling")
 
 
-def kernel(function: Function, inline: str = "never") -> Function:
+def _jit(function: Function, **options: bool) -> Any:
+    if numba.version_info.short > _NEWEST_TESTED_NUMBA:
+        return numba.njit(**_OPTIONS, **options)(function)
+    from covey.kernels.pipeline import Kernel, Routine
+
+    kind = Routine if options.get("no_cpython_wrapper") else Kernel
+    return kind(function, {}, {"nopython": True, **_OPTIONS, **options})
+
+
+def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # Numba names cache files after the function and misses edits to callees in other files.
     function.__qualname__ += f"_{_DIGEST}"
-    compiled = numba.njit(inline=inline, **_OPTIONS)(function)
+    compiled = _jit(function)
     with contextlib.suppress(RuntimeError):  # No writable folder.
         compiled.enable_caching()
     with contextlib.suppress(AttributeError):  # Without private names, the cache is Numba's own.
@@ -50,9 +63,11 @@ def _adapt_cache(compiled: Any) -> None:
                 cache.flush()
         with contextlib.suppress(Exception):
             code = code or _reader(_read_only_cache(compiled.py_func))(signature, context)
-        if code is None:
-            _announce(writable)
-        return code
+        # Processes that save other signatures at the same moment can take each other's file.
+        if code is not None and code.signature.args == signature:
+            return code
+        _announce(writable)
+        return None
 
     def save_if_possible(signature: Any, code: Any) -> None:
         with contextlib.suppress(Exception):  # The next process compiles again.
@@ -89,19 +104,14 @@ def _announce(writable: bool) -> None:
         _LOG.warning("Compiling covey, as on every run until NUMBA_CACHE_DIR is a writable folder.")
 
 
-def thin_kernel(function: Function) -> Function:
-    """A kernel that only calls others, and whose source is copied into kernels that call it.
-
-    Each level of calls would compile everything below it once more.
-    """
-    return kernel(function, inline="always")
+thin_kernel = kernel
 
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _jit(function, no_cpython_wrapper=True)
 
 
 def inlined(function: Function) -> Function:
     """Compile a small function into each kernel that calls it."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return _jit(function, no_cpython_wrapper=True, forceinline=True)

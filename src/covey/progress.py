@@ -41,17 +41,12 @@ SILENT = Progress()
 
 
 class History(Progress):
-    """Keeps the iterations, and passes everything on."""
+    """Keeps the iterations."""
 
     wants_iterations = True
 
-    def __init__(self, progress: Progress = SILENT) -> None:
+    def __init__(self) -> None:
         self.iterations: list[Iteration] = []
-        self._progress = progress
-
-    def stage(self, name: str) -> None:
-        self._progress.stage(name)
 
     def iteration(self, iteration: Iteration) -> None:
         self.iterations.append(iteration)
-        self._progress.iteration(iteration)

@@ -66,8 +66,11 @@ def _try_method(entry: Registration, dtype: Any) -> None:
     settings += [{n: value} for n in choices if n in taken for value in choices[n][1:]]
     for shape in _SHAPES:
         rows = _made_up(*shape, dtype)
-        forms = [rows, *[_with_gaps(rows)] * entry.missing_values]
-        forms += [csr_array(rows)] * entry.sparse
+        forms = [rows]
+        if entry.missing_values:
+            forms.append(_with_gaps(rows))
+        if entry.sparse:
+            forms.append(csr_array(rows))
         for setting in settings:
             for form in forms:
                 with contextlib.suppress(InputError):  # Not every pair goes together.

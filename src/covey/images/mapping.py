@@ -87,21 +87,19 @@ def map_dithered(pixels: Array, palette: Array, space: ColourSpace) -> IndexedIm
     (height, width), k = pixels.shape[:2], len(palette)
     entries = space.points(palette)
     by_channel = np.zeros((entries.shape[1], padded(k)), np.float32)
-    barred = np.full((3, padded(k)), np.inf, np.float32)
-    by_channel[:, :k], barred[:, :k] = entries.T, np.where(_allowed(palette), 0, np.inf)
+    penalties = np.full((3, padded(k)), np.inf, np.float32)
+    by_channel[:, :k], penalties[:, :k] = entries.T, np.where(_allowed(palette), 0, np.inf)
     # Error is carried as far as half a step between entries beyond the outermost ones.
     margin = np.ptp(entries, axis=0) / (2 * max(k - 1, 1) ** (1 / 3))
     box = np.stack([entries.min(axis=0) - margin, entries.max(axis=0) + margin])
-    owed = np.zeros((2, width + 2, entries.shape[1]), np.float32)
+    errors = np.zeros((2, width + 2, entries.shape[1]), np.float32)
     squares = np.empty(padded(k) + LANES, np.float32)
     indices, counts, sse = np.empty((height, width), np.uint8), np.zeros(k), 0.0
     for rows in strips(height, width):
         colours, labels = pixels[rows].reshape(-1, 4), indices[rows]
-        points, kinds = (
-            space.points(colours).reshape(*labels.shape, -1),
-            _opacities(pixels[rows, :, 3]),
-        )
-        diffuse(points, kinds, rows.start, by_channel, barred, box, owed, squares, labels)
+        points = space.points(colours).reshape(*labels.shape, -1)
+        kinds = _opacities(pixels[rows, :, 3])
+        diffuse(points, kinds, rows.start, by_channel, penalties, box, errors, squares, labels)
         counts += np.bincount(labels.ravel(), minlength=k)
         sse += float(_squared_errors(colours, palette, labels.ravel(), space).sum(dtype=np.float64))
     return IndexedImage(palette, indices, counts, sse)

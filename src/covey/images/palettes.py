@@ -87,9 +87,9 @@ class PaletteMaker:
             method = KMeansMethod(k, effort=_EFFORT, tol=1e-2, seed=self._seed, with_labels=False)
             return self._palette(method.fit(source).model.centres, source)
         cells, fine = (MemorySource(*summary, k) for summary in summaries)
-        tried = _settled(fine, self._starts(fine, k, min(_STARTS, 2 * k * k)), least_gain=1e-4)
-        best = _settled(cells, _runners_up(tried), least_gain=2e-6)[0]
-        return self._palette(_settled(source, [best.centres], least_gain=1e-4)[0].centres, source)
+        tried = _converged(fine, self._starts(fine, k, min(_STARTS, 2 * k * k)), least_gain=1e-4)
+        best = _converged(cells, _runners_up(tried), least_gain=2e-6)[0]
+        return self._palette(_converged(source, [best.centres], least_gain=1e-4)[0].centres, source)
 
     def _starts(self, source: MemorySource, k: int, count: int) -> list[Array]:
         generator = np.random.default_rng(self._seed)
@@ -113,11 +113,11 @@ class PaletteMaker:
 
     def _palette(self, centres: Array, source: MemorySource) -> Array:
         if self._space.with_alpha:
-            centres = _solidified(centres, source, self._colours[:, 3] == OPAQUE)
+            centres = _with_opaque_means(centres, source, self._colours[:, 3] == OPAQUE)
         return np.concatenate([self._clear, self._space.colours(centres)])
 
 
-def _settled(source: MemorySource, starts: list[Array], least_gain: float) -> list[Partition]:
+def _converged(source: MemorySource, starts: list[Array], least_gain: float) -> list[Partition]:
     """Lloyd's algorithm from each start, the best first."""
     runs = [lloyd(source, start, Stopping(100, least_gain=least_gain)) for start in starts]
     return sorted(source.run_together(runs), key=lambda run: run.loss)
@@ -136,8 +136,8 @@ def _runners_up(runs: list[Partition]) -> list[Array]:
     return kept
 
 
-def _solidified(centres: Array, source: MemorySource, opaque: Array) -> Array:
-    """A cluster of mostly opaque pixels becomes their mean: soft edges must not thin a solid."""
+def _with_opaque_means(centres: Array, source: MemorySource, opaque: Array) -> Array:
+    """A cluster of mostly opaque pixels becomes their mean: soft edges must not fade a shape."""
     if not opaque.any():
         return centres
     labels, k, centres = nearest_labels(source, centres), len(centres), centres.copy()

@@ -16,13 +16,13 @@ from covey.wording import without_credentials
 
 ImageLike: TypeAlias = str | os.PathLike[str] | Image.Image | Array
 
-MOST_PIXELS = 175 * 10**6  # Pillow itself stops just above.
+_MOST_PIXELS = 175 * 10**6  # Pillow itself stops just above.
 _STRIP_PIXELS = 2**18  # a megabyte of RGBA, which stays in cache
 _CHANNELS = ((), (2,), (3,), (4,))  # what may follow the height and width in an array's shape
 # Not all that Pillow opens: for EPS it would run another program on the file.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "ICO", "TGA")
 # For each EXIF orientation: whether to swap the axes, and then the steps down and across.
-_TURNS = {
+_ORIENTATIONS = {
     2: (False, 1, -1),
     3: (False, -1, -1),
     4: (False, -1, 1),
@@ -61,13 +61,13 @@ def read_picture(image: ImageLike) -> RgbaImage:
 
 
 def _too_large() -> InputError:
-    return InputError(f"The image is over the limit of {MOST_PIXELS // 10**6} megapixels.")
+    return InputError(f"The image is over the limit of {_MOST_PIXELS // 10**6} megapixels.")
 
 
 def _require_size(height: int, width: int) -> None:
     if not height * width:
         raise InputError("The image has no pixels.")
-    if height * width > MOST_PIXELS:
+    if height * width > _MOST_PIXELS:
         raise _too_large()
 
 
@@ -191,7 +191,8 @@ def _from_pillow(image: Image.Image) -> RgbaImage:
         if deep is not None and clear is not None:
             pixels[rows, :, 3][deep[rows] == clear] = 0
 
-    swap, down, across = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, 1, 1))
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    swap, down, across = _ORIENTATIONS.get(orientation, (False, 1, 1))
     packed = pixels.view(np.uint32)[..., 0]
     upright = np.ascontiguousarray((packed.T if swap else packed)[::down, ::across])
     hinted = () if transform or "srgb" in image.info else ("gamma", "chromaticity")

@@ -1,7 +1,6 @@
 """Figures of fitted models, on Matplotlib.
 
-Each function takes a model or a result, accepts `ax` and returns the axes. Beside each, in its
-file, is a `draw_` function that takes axes and plain arrays.
+Each function takes a model or a result, accepts `ax` and returns the axes.
 """
 
 import contextlib

@@ -18,7 +18,7 @@ from covey.wording import brief
 _MOST_PANELS, _AROUND_A_CHOICE, _DOTS = 36, 8, 3000  # what stays legible, judged by eye
 
 
-def draw_comparison(axes: Any, fits: Sequence[Fitted], titles: Sequence[str]) -> None:
+def _draw_comparison(axes: Any, fits: Sequence[Fitted], titles: Sequence[str]) -> None:
     """The fits share their rows. Each cluster takes the colour of its match in the panel before."""
     rows = fits[0].rows
     chosen = visible_rows(rows, fits[-1].labels, _DOTS)
@@ -95,5 +95,5 @@ def compare(models: Any, X: Any, *, ax: Any = None) -> Any:
             for model, fit in zip(listed, fits, strict=True)
         ]
     axes = panels(ax, len(fits))
-    draw_comparison(axes, fits, titles)
+    _draw_comparison(axes, fits, titles)
     return axes

@@ -13,8 +13,9 @@ from covey.images.quantized import Quantized
 from covey.kernels.tiles import Array
 from covey.plot.canvas import grid_shape, new_figure
 from covey.plot.evidence import draw_elbow
+from covey.wording import counted
 
-_SIDE = 360  # pixels, at 100 to the inch
+_SIDE = 360  # pixels, at 100 to the inch; judged by eye
 
 
 def _thinned(pixels: Array) -> Array:
@@ -61,7 +62,7 @@ def draw_contact_sheet(pixels: Array, panels: Sequence[Panel]) -> Figure:
     for at, panel in enumerate(panels, 1):
         ax, k = figure.add_subplot(cells[at]), len(panel.palette)
         quality = f"{panel.psnr:.1f} dB" if panel.psnr < math.inf else "exact"
-        _show(ax, panel.thumbnail, f"{k} colour{'s' * (k > 1)}, {quality}")
+        _show(ax, panel.thumbnail, f"{counted(k, 'colour')}, {quality}")
         swatches = ax.inset_axes((0, -0.09, 1, 0.07))
         swatches.imshow(panel.palette[None], aspect="auto", interpolation="nearest")
         swatches.set_axis_off()

@@ -11,10 +11,11 @@ from covey.kernels.tiles import Array
 from covey.methods.density.condensed_tree import ROOT, CondensedTree
 from covey.plot.canvas import plain_axes_or_new
 from covey.plot.colours import cluster_colour
+from covey.plot.marks import MOST_NUMBERED, draw_branch_number
 from covey.wording import brief
 
 # Judgements of what a figure can show.
-_MOST_CLUSTERS, _MOST_NUMBERED, _OUTLINE_STEPS = 400, 40, 48
+_MOST_CLUSTERS, _OUTLINE_STEPS = 400, 48
 _UNCHOSEN = "#c8c8c8"
 _GAP = 0.15  # between all the leaves together, as a share of the rows
 
@@ -34,7 +35,7 @@ def _middles(tree: CondensedTree, shown: Array) -> Array:
     return middles
 
 
-def draw_condensed_tree(ax: Any, tree: CondensedTree, chosen: Array) -> None:
+def _draw_condensed_tree(ax: Any, tree: CondensedTree, chosen: Array) -> None:
     """A band per cluster, as wide as its rows. `chosen` (k,) are coloured, with their parts."""
     # A parent is larger than its children, so the largest clusters form a tree.
     shown = np.sort((-tree.sizes).argsort(kind="stable")[:_MOST_CLUSTERS])
@@ -56,9 +57,8 @@ def draw_condensed_tree(ax: Any, tree: CondensedTree, chosen: Array) -> None:
             np.column_stack([np.r_[x - half, (x + half)[::-1]], np.r_[heights, heights[::-1]]])
         )
         links.append([(middles[parent], birth), (x, birth)])
-        if labels[cluster] >= 0 and len(chosen) <= _MOST_NUMBERED:
-            box = {"boxstyle": "circle", "fc": "white", "ec": cluster_colour(labels[cluster])}
-            ax.text(x, birth, str(labels[cluster]), ha="center", va="center", size=8, bbox=box)
+        if labels[cluster] >= 0 and len(chosen) <= MOST_NUMBERED:
+            draw_branch_number(ax, x, birth, labels[cluster])
         labels[cluster] = max(labels[cluster], labels[parent])
         colours.append(cluster_colour(labels[cluster]) if labels[cluster] >= 0 else _UNCHOSEN)
     ax.add_collection(LineCollection(links, colors=colours, linewidths=0.8))
@@ -101,5 +101,5 @@ def condensed_tree(model: Any, *, ax: Any = None) -> Any:
             "cosine metric."
         )
     ax = plain_axes_or_new(ax, 6.8, 4.8)
-    draw_condensed_tree(ax, model.condensed_tree_, model.chosen_clusters_)
+    _draw_condensed_tree(ax, model.condensed_tree_, model.chosen_clusters_)
     return ax

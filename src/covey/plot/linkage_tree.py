@@ -11,25 +11,26 @@ from covey.kernels.tiles import Array
 from covey.methods.agglomerative.linkage import cluster_nodes
 from covey.plot.canvas import LITERAL, axes_or_new, caption, hide_top_and_right
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
+from covey.plot.marks import draw_branch_number
 
 
-def _tips(children: list[list[int]], first: int) -> list[int]:
+def _leaf_order(children: list[list[int]], first: int) -> list[int]:
     """From left to right, of the merges that made node `first` and all later ones."""
-    tips, waiting = [], [first + len(children) - 1]
+    order, waiting = [], [first + len(children) - 1]
     while waiting:
         if (node := waiting.pop()) < first:
-            tips.append(node)
+            order.append(node)
         else:
             waiting += children[node - first][::-1]
-    return tips
+    return order
 
 
-def draw_dendrogram(ax: Any, matrix: Array, k: int, leaves: int, names: list[str] | None) -> None:
+def _draw_dendrogram(ax: Any, matrix: Array, k: int, leaves: int, names: list[str] | None) -> None:
     """The top of the tree, down to `leaves` branches. Each of k clusters has its colour."""
     n, shown = len(matrix) + 1, min(leaves, len(matrix) + 1)
     first, children = 2 * n - shown, matrix[n - shown :, :2].astype(np.intp).tolist()
-    tips = _tips(children, first)
-    places = {node: (float(at), 0.0) for at, node in enumerate(tips)}
+    order = _leaf_order(children, first)
+    places = {node: (float(at), 0.0) for at, node in enumerate(order)}
     for node, (left, right) in enumerate(children, first):
         places[node] = ((places[left][0] + places[right][0]) / 2, float(matrix[node - n, 2]))
 
@@ -47,8 +48,7 @@ def draw_dendrogram(ax: Any, matrix: Array, k: int, leaves: int, names: list[str
         cut = (matrix[n - k, 2] + (matrix[n - k - 1, 2] if k < n else 0)) / 2
         ax.axhline(cut, color=INK, linestyle="--", linewidth=1, zorder=1)
         for node, label in clusters.items():
-            box = {"boxstyle": "circle", "fc": "white", "ec": colours[node], "lw": 1.5}
-            ax.text(places[node][0], cut, str(label), ha="center", va="center", size=8, bbox=box)
+            draw_branch_number(ax, places[node][0], cut, label)
 
     def tick(node: int) -> str:
         return (
@@ -57,7 +57,7 @@ def draw_dendrogram(ax: Any, matrix: Array, k: int, leaves: int, names: list[str
             else caption(names[node] if names else node)
         )
 
-    ax.set_xticks(range(shown), [tick(node) for node in tips], rotation=90, size=8, **LITERAL)
+    ax.set_xticks(range(shown), [tick(node) for node in order], rotation=90, size=8, **LITERAL)
     ax.set(xlim=(-0.8, shown - 0.2), ylim=(0, 1.05 * matrix[:, 2].max() or 1), ylabel="height")
     ax.set_xlabel("rows" if shown == n else "rows, or (how many)")
     hide_top_and_right(ax)
@@ -98,5 +98,5 @@ def dendrogram(model: Any, *, leaves: int = 40, names: Any = None, ax: Any = Non
     if names is not None and len(names := [str(name) for name in names]) != len(matrix) + 1:
         raise InputError(f"There are {len(names):,} names, and {len(matrix) + 1:,} rows.")
     ax = axes_or_new(ax, 7.2, 4.2)
-    draw_dendrogram(ax, matrix, getattr(model, "n_clusters_", 1), int(leaves), names)
+    _draw_dendrogram(ax, matrix, getattr(model, "n_clusters_", 1), int(leaves), names)
     return ax

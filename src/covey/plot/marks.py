@@ -1,4 +1,4 @@
-"""What maps of rows are drawn with: dots, numbered centres, and the outlines of Gaussians."""
+"""What figures are drawn with: dots, numbered centres and branches, and Gaussians' outlines."""
 
 import itertools
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, IdentityTransform
 
 from covey.kernels.tiles import Array
-from covey.plot.colours import INK, NO_CLUSTER, ink_on
+from covey.plot.colours import INK, NO_CLUSTER, cluster_colour, ink_on
 
 MOST_NUMBERED = 40  # judged by eye, like the sizes below
 _DOT, _LAYERS = Path.circle(radius=0.5), 12
@@ -98,6 +98,12 @@ def draw_centres(
             zorder=5,
             in_layout=False,
         )
+
+
+def draw_branch_number(ax: Any, x: float, y: float, label: int) -> None:
+    """In a ring of the cluster's colour, for a tree."""
+    ring = {"boxstyle": "circle", "fc": "white", "ec": cluster_colour(label), "lw": 1.5}
+    ax.text(x, y, str(label), ha="center", va="center", size=8, bbox=ring)
 
 
 def draw_outline(

@@ -15,6 +15,7 @@ from covey.methods.meanshift.hierarchy import Hierarchy
 from covey.plot.canvas import plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import predict
+from covey.plot.marks import draw_branch_number
 from covey.wording import brief
 
 # What stays legible, judged by eye.
@@ -49,7 +50,7 @@ def _shade_lasting_counts(ax: Any, counts: Array, edges: Array) -> None:
         ax.annotate(str(counts[start]), middle, xycoords=place, ha="center", va="bottom", size=9)
 
 
-def draw_hierarchy(
+def _draw_hierarchy(
     ax: Any, tree: Hierarchy, bandwidth: float, label_of: Callable[[Array], Array]
 ) -> None:
     """A line per mode, as thick as its share of the rows.
@@ -74,8 +75,7 @@ def draw_hierarchy(
         widths.append(1)
         colours.append(colours[-1])
         if last >= cut and label >= 0:
-            box = {"boxstyle": "circle", "fc": "white", "ec": cluster_colour(label), "lw": 1.5}
-            ax.text(bandwidth, y, str(label), ha="center", va="center", size=8, bbox=box)
+            draw_branch_number(ax, bandwidth, y, label)
     ax.add_collection(LineCollection(segments, linewidths=widths, colors=colours))
 
     _shade_lasting_counts(ax, tree.n_clusters, edges)
@@ -120,5 +120,5 @@ def hierarchy(model: Any, *, ax: Any = None) -> Any:
     else:
         raise InputError("A hierarchy is drawn of a fitted covey.MeanShift.")
     ax = plain_axes_or_new(ax, 6.8, 4.8)
-    draw_hierarchy(ax, tree, bandwidth, label_of)
+    _draw_hierarchy(ax, tree, bandwidth, label_of)
     return ax

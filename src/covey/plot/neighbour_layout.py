@@ -11,7 +11,7 @@ from covey.kernels.tiles import Array
 from covey.stats.projection import principal_components
 
 # Chosen by eye on sentence embeddings and on blobs.
-_NEIGHBOURS, _STRANGERS, _STEPS = 10, 12, 200
+_NEIGHBOURS, _NEGATIVE_SAMPLES, _STEPS = 10, 12, 200
 _REPULSION, _SOFTENING, _START_SPREAD = 2.0, 0.05, 3.0
 _DIMENSIONS = 50  # principal components, as is the custom before a neighbour graph is built
 
@@ -27,17 +27,17 @@ def neighbour_layout(rows: Array) -> Array:
     start = points[:, :2] * (_START_SPREAD / (points[:, 0].std() or 1))
     start = start + generator.normal(0, _SOFTENING, start.shape)  # Copies must be able to part.
     places = (start[:, 0] + 1j * start[:, 1]).astype(np.complex64)
-    pace = 1 / (_NEIGHBOURS + np.bincount(ends, minlength=n))
+    step_sizes = 1 / (_NEIGHBOURS + np.bincount(ends, minlength=n))
     for step in range(_STEPS):
         towards = places[neighbours] - places[:, None]
         pulls = towards / (1 + _squares(towards))
         force = pulls.sum(axis=1)
         force.real -= np.bincount(ends, pulls.real.ravel(), n)
         force.imag -= np.bincount(ends, pulls.imag.ravel(), n)
-        away = places[:, None] - places[generator.integers(n, size=(n, _STRANGERS))]
+        away = places[:, None] - places[generator.integers(n, size=(n, _NEGATIVE_SAMPLES))]
         squares = _squares(away)
         force += _REPULSION * (away / ((_SOFTENING + squares) * (1 + squares))).sum(axis=1)
-        places += force * pace * (4 * (1 - step / _STEPS))
+        places += force * step_sizes * (4 * (1 - step / _STEPS))
     return np.column_stack([places.real, places.imag]).astype(np.float64)
 
 

@@ -13,7 +13,7 @@ from covey.plot.matching import matching_numbers
 from covey.plot.scatter import visible_rows
 from covey.sources.memory import MemorySource
 
-_DOTS = 2000  # More would merge in a small panel.
+_DOTS = 2000  # More would merge in a small panel, judged by eye.
 
 
 @dataclass(frozen=True)

@@ -18,17 +18,18 @@ from covey.plot.scatter import finish_map, visible_rows, window_around
 from covey.plot.view import view_of
 from covey.sources.memory import MemorySource
 
-_GRID = 600  # points a side; even, so that none is the origin, which has no cosine
+# Points a side, about one for each pixel. Even, so that none is the origin, which has no cosine.
+_GRID = 600
 _BORDER = "#3c3c3c"
 
 
-def nearest_under(metric: str, centres: Array, rows: Array) -> Array:
+def _nearest_under(metric: str, centres: Array, rows: Array) -> Array:
     if metric not in METRICS or metric == "precomputed":
         raise InputError(f"Cells cannot be drawn under the metric {metric!r}.")
     return labels_under(MemorySource(rows, k=len(centres)), centres, metric)
 
 
-def draw_voronoi(
+def _draw_voronoi(
     ax: Any,
     centres: Array,
     label_of: Callable[[Array], Array],
@@ -90,8 +91,8 @@ def voronoi(model: Any, X: Any = None, *, metric: str | None = None, ax: Any = N
             )
     label_of = partial(predict, model)
     if metric or not (hasattr(model, "predict") or model_of(model)):
-        label_of = partial(nearest_under, metric or "euclidean", centres)
+        label_of = partial(_nearest_under, metric or "euclidean", centres)
     label_of(centres)  # A refusal should come before there is a figure.
     ax = plain_axes_or_new(ax, 5.6, 4.8)
-    draw_voronoi(ax, centres, label_of, rows, column_names(model, X, 2))
+    _draw_voronoi(ax, centres, label_of, rows, column_names(model, X, 2))
     return ax

@@ -18,13 +18,14 @@ from covey.plot.view import Viewpoint, view_of
 Layout = Literal["auto", "components", "neighbours"]
 
 # Judged by eye.
-MOST_DOTS = 10_000
+_MOST_DOTS = 10_000
 _MOST_IN_LEGEND = 16
-_LEAST_LAID_OUT, _WIDE, _SMEAR = 100, 32, 0.1  # rows; columns; a share of the rows
+_LEAST_LAID_OUT, _WIDE = 100, 32  # rows, and columns, from which a neighbour layout may be chosen
+_OVERLAP = 0.1  # the share of the rows that may be seen next to a row of another cluster
 _MOST_STRETCH = 4  # one axis's span over the other's, up to which both get the same scale
 
 
-def visible_rows(rows: Any, labels: Array, most: int = MOST_DOTS) -> Array:
+def visible_rows(rows: Any, labels: Array, most: int = _MOST_DOTS) -> Array:
     """The numbers of the rows to draw. One with a missing value has no place on a map."""
     chosen = rows_to_show(labels, most)
     if isinstance(rows, np.ndarray):
@@ -70,7 +71,7 @@ def finish_panels(axes: Any, view: Viewpoint, window: tuple[Array, Array]) -> No
                 ax.locator_params(axis.axis_name, nbins=4)
 
 
-def _is_smeared(rows: Any, labels: Array, view: Viewpoint) -> bool:
+def _clusters_overlap(rows: Any, labels: Array, view: Viewpoint) -> bool:
     """Whether the rows are wide, and many are seen next to a row of another cluster."""
     if rows.shape[0] < _LEAST_LAID_OUT or rows.shape[1] < _WIDE:
         return False
@@ -78,7 +79,7 @@ def _is_smeared(rows: Any, labels: Array, view: Viewpoint) -> bool:
 
     places = view.place(rows)
     nearest = KDTree(places).query(places, 2)[1][:, 1]
-    return bool(np.mean(labels != labels[nearest]) > _SMEAR)
+    return bool(np.mean(labels != labels[nearest]) > _OVERLAP)
 
 
 def draw_clusters(
@@ -98,7 +99,7 @@ def draw_clusters(
     view = view_of(shown, columns, 3 if ax.name == "3d" else 2)
     by_neighbours = layout == "neighbours"
     if layout == "auto" and ax.name != "3d" and covariances is None:
-        by_neighbours = _is_smeared(shown, labels[chosen], view)
+        by_neighbours = _clusters_overlap(shown, labels[chosen], view)
     if by_neighbours:
         shown, covariances = neighbour_layout(shown), None
         view, centres = view_of(shown), None

@@ -17,7 +17,7 @@ from covey.sources.sampling import stratified_sample
 _MOST_ROWS = 5000  # A judgement: the work is quadratic, and more would look the same.
 
 
-def draw_silhouette(ax: Any, values: Array, labels: Array, weights: Array | None = None) -> None:
+def _draw_silhouette(ax: Any, values: Array, labels: Array, weights: Array | None = None) -> None:
     """A band per cluster, as tall as its share of the rows, with its rows' values in order."""
     weights = np.ones(len(values)) if weights is None else weights
     present, top, middles = np.unique(labels), 0.0, []
@@ -91,7 +91,7 @@ def silhouette(model: Any, X: Any = None, *, metric: str | None = None, ax: Any 
     else:
         values = _sparse_silhouettes(rows, labels, metric, weights)
     ax = plain_axes_or_new(ax, 6.8, 4.8)
-    draw_silhouette(ax, values, labels, weights)
+    _draw_silhouette(ax, values, labels, weights)
     if len(chosen) < len(fit.labels):
         remark = f"From {len(chosen):,} of {len(fit.labels):,} rows"
         ax.set_title(remark, loc="right", size=8, color=FAINT_INK)

@@ -5,7 +5,9 @@ import functools
 import io
 import itertools
 import math
+import os
 import shutil
+import sys
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
@@ -52,12 +54,20 @@ def _all_figures(cells: pa.Array) -> bool:
     )
 
 
+def _start_writeback(file: IO[bytes]) -> None:
+    """Linux would hold gigabytes back, and the disk would start on those when the rest is done."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # It is only advice, and the file may be in memory.
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def write_csv(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
     for number, batch in enumerate(batches):
         if number == 0:
             names = as_text(pl.Series(batch.schema.names).to_arrow())
             _write_rows([names.slice(at, 1) for at in range(len(names))], file)
         _write_rows(batch.columns, file)
+        _start_writeback(file)
 
 
 def _write_rows(columns: list[pa.Array], file: IO[bytes]) -> None:
@@ -97,6 +107,7 @@ def write_parquet(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO
             size += batch.get_total_buffer_size()
             if size >= _ROW_GROUP_BYTES:
                 writer.write_table(pa.Table.from_batches(group, schema))
+                _start_writeback(file)
                 group, size = [], 0
         if group:
             writer.write_table(pa.Table.from_batches(group, schema))

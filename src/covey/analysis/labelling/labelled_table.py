@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Literal, get_args
@@ -22,12 +23,12 @@ from covey.io.table import Table
 from covey.io.typed_rows import RowRange
 from covey.io.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
 from covey.kernels.tiles import Array
-from covey.sources.threads import one_ahead
+from covey.sources.threads import one_ahead, reduce_in_order
 
 FileFormat = Literal["csv", "parquet", "xlsx"]
 LABELLED_FILES = [f"labelled.{form}" for form in get_args(FileFormat)]
-# Given a batch: its groups, and a remark on some of its rows, by position.
-Annotator = Callable[[TypedBatch], tuple[Placing, dict[int, str]]]
+# Given a batch and its first row: its groups, and a remark on some of its rows, by position.
+Annotator = Callable[[TypedBatch, int], tuple[Placing, dict[int, str]]]
 _NEW_COLUMNS = {
     "cluster": pa.int32(),
     "cluster_name": pa.large_string(),
@@ -37,6 +38,8 @@ _NEW_COLUMNS = {
     "cluster_note": pa.large_string(),
 }
 _MAIN_COLUMNS = ("cluster", "cluster_name", "cluster_note")
+_AT_ONCE = 4  # batches, which make a row group of Parquet. More threads would wait for the writer.
+_COPIES = 4  # of a batch, that printing it makes or a tight limit allows for; an estimate
 _CONFIDENCE_DECIMALS = 3  # enough to rank rows by; a judgement
 
 
@@ -89,13 +92,26 @@ def _texts(values: pl.Series) -> pa.Array:
     return values.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
+def _nullable(values: Array, known: Array) -> pa.Array:
+    """Without a copy. `pa.array` would import pandas."""
+    buffers = map(pa.py_buffer, (np.packbits(known, bitorder="little"), values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), list(buffers))
+
+
 def _groups(labels: Array) -> pa.Array:
-    return pl.Series(labels).set(pl.Series(labels == UNPLACED), None).to_arrow()
+    return _nullable(np.ascontiguousarray(labels, np.int32), labels != UNPLACED)
 
 
 def _notes(remarks: dict[int, str], rows: int) -> pa.Array:
     notes = pl.Series(dtype=pl.String).clear(rows)
     return _texts(notes.scatter(list(remarks), list(remarks.values())) if remarks else notes)
+
+
+@dataclass(frozen=True)
+class _Slice:
+    start: int  # its first row in the table
+    cells: pa.RecordBatch
+    parsed: TypedBatch | None  # if the first pass kept it
 
 
 @dataclass(frozen=True)
@@ -110,7 +126,7 @@ class LabelledTable:
         wanted = {"cluster_earlier": self.earlier is not None, "cluster_note": bool(self.annotator)}
         return [name for name in _NEW_COLUMNS if wanted.get(name, True)]
 
-    @property
+    @functools.cached_property
     def schema(self) -> pa.Schema:
         schema = self.profile.table.stored_schema
         names = new_names(schema.names)
@@ -125,52 +141,65 @@ class LabelledTable:
         starts = itertools.accumulate((span.n_rows for span in spans), initial=0)
         return {(start, span.n_rows): span for start, span in zip(starts, spans, strict=False)}
 
-    def _slices(self) -> Iterator[tuple[pa.RecordBatch, TypedBatch]]:
-        """Short enough for their features, and for the copies that writing makes of their text."""
+    def _slices(self, copies: int) -> Iterator[_Slice]:
+        """Short enough for their features, and for so many copies of their cells."""
         table, encoding = self.profile.table, self.model.table_model.preparation.encoding
-        rows, done = batch_rows(max(len(encoding.features), 4 * len(table.schema))), 0
+        rows, done = batch_rows(max(len(encoding.features), copies * len(table.schema))), 0
         for batch in table.stored_batches():
-            span = self._parsed_earlier.get((done, len(batch)))
-            stored = [batch[start : start + rows] for start in range(0, len(batch), rows)]
-            if span:
-                yield from zip(stored, next(iter(span.read())).slices(rows), strict=True)
-            for cells in () if span else stored:
-                plain = readable(cells.select(encoding.names), table.options.missing)
-                yield cells, self.profile.parse(plain, encoding.names)
-            done += len(batch)
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        profile, table_model, schema, done = self.profile, self.model.table_model, self.schema, 0
-        names = pl.Series([*self.model.names, NOISE_NAME, None], dtype=pl.String)  # as -2 and -1
-        for batch, typed in one_ahead(self._slices()):
-            if done + len(batch) > profile.n_rows:
+            if done + len(batch) > self.profile.n_rows:
                 raise self._changed()
-            placing, remarks = (
-                self.annotator(typed) if self.annotator else (table_model.place_batch(typed), {})
-            )
-            confidence = placing.confidence.round(_CONFIDENCE_DECIMALS)
-            added = [
-                _groups(placing.labels),
-                _texts(names.gather(placing.labels)),
-                pl.Series(confidence, nan_to_null=True).to_arrow(),
-                _groups(placing.second),
-            ]
-            if self.earlier is not None:
-                added.append(_groups(self.earlier[done : done + len(batch)]))
-            if self.annotator:
-                added.append(_notes(remarks, len(batch)))
-            yield pa.record_batch([*batch.columns, *added], schema=schema)
-            profile.resources.progress.rows(batch.num_rows)
-            done += batch.num_rows
-        if done != profile.n_rows:
+            span = self._parsed_earlier.get((done, len(batch)))
+            parsed = iter(next(iter(span.read())).slices(rows) if span else ())
+            for start in range(0, len(batch), rows):
+                yield _Slice(done + start, batch[start : start + rows], next(parsed, None))
+            done += len(batch)
+        if done != self.profile.n_rows:
             raise self._changed()
 
     def _changed(self) -> InputError:
         return InputError(f"{self.profile.table.name} changed while it was being read.")
 
+    def _parsed(self, cells: pa.RecordBatch) -> TypedBatch:
+        names = self.model.table_model.preparation.encoding.names
+        plain = readable(cells.select(names), self.profile.table.options.missing)
+        return self.profile.parse(plain, names)
+
+    def _labelled(self, rows: _Slice) -> list[pa.RecordBatch]:
+        start, cells = rows.start, rows.cells
+        typed = rows.parsed or self._parsed(cells)
+        if self.annotator:
+            placing, remarks = self.annotator(typed, start)
+        else:
+            placing, remarks = self.model.table_model.place_batch(typed), {}
+        names = pl.Series([*self.model.names, NOISE_NAME, None], dtype=pl.String)  # as -2 and -1
+        confidence = placing.confidence.round(_CONFIDENCE_DECIMALS)
+        added = [
+            _groups(placing.labels),
+            _texts(names.gather(placing.labels)),
+            _nullable(confidence, ~np.isnan(confidence)),
+            _groups(placing.second),
+        ]
+        if self.earlier is not None:
+            added.append(_groups(self.earlier[start : start + len(cells)]))
+        if self.annotator:
+            added.append(_notes(remarks, len(cells)))
+        self.profile.resources.progress.rows(len(cells))
+        return [pa.record_batch([*cells.columns, *added], schema=self.schema)]
+
+    def _batches(self, form: FileFormat) -> Iterator[pa.RecordBatch]:
+        """If there is room, the next few are read and labelled while the caller writes."""
+        threads = self.profile.resources.budget.readers
+        slices = self._slices(1 if form == "parquet" and threads > 1 else _COPIES)
+        if threads == 1:
+            return itertools.chain.from_iterable(map(self._labelled, one_ahead(slices)))
+        runs = iter(lambda: list(itertools.islice(slices, _AT_ONCE)), [])
+        labelled = (
+            reduce_in_order(self._labelled, run, operator.iadd, None, threads) for run in runs
+        )
+        return itertools.chain.from_iterable(one_ahead(labelled))
+
     def write(self, file: IO[bytes], form: FileFormat) -> None:
-        roomy = self.profile.resources.budget.readers > 1
-        batches = one_ahead(self.batches()) if roomy else self.batches()
+        batches = self._batches(form)
         if form == "parquet":
             write_parquet(batches, self.schema, file)
         elif form == "xlsx":

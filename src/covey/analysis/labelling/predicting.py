@@ -151,7 +151,7 @@ class Predictor:
             self._unseen += Counter({name: len(rows) for name, rows in checked.unseen.items()})
         return checked
 
-    def _remarks(self, batch: TypedBatch) -> tuple[Placing, dict[int, str]]:
+    def _remarks(self, batch: TypedBatch, start: int) -> tuple[Placing, dict[int, str]]:
         checked, features = self._checked(batch), self._preparation.encoding.features
         remarks = why_unplaced(self._model, batch, checked.labels)
 
@@ -165,7 +165,7 @@ class Predictor:
             where = "from its group" if at < 0 else f"in {features[at].column.name}"
             add(row, f"far off {where}")
         if self._earlier:
-            self._labels.append(checked.labels)
+            self._labels[0][start : start + len(batch)] = checked.labels
         placing = self._model.table_model.place_rows(checked.rows, checked.labels[checked.placed])
         return placing.among(len(batch), checked.placed), remarks
 
@@ -190,6 +190,7 @@ class Predictor:
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
         earlier = self._earlier.labels if self._earlier else None
+        self._labels = [np.empty(self.n_rows, np.int32)] if self._earlier else []
         LabelledTable(self._profile, self._model, self._remarks, earlier).write(file, form)
         self._require_placed()
 

@@ -4,7 +4,7 @@ import importlib.metadata
 import io
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -164,12 +164,26 @@ class SavedModel:
         return max(self.table_model.model.rows_held, singles)
 
 
+def _json_pieces(value: Any) -> Iterator[str]:
+    """`json.dumps` of a whole wide model would take several times the size of its text."""
+    if isinstance(value, dict):
+        for at, (key, item) in enumerate(value.items()):
+            yield f"{', ' if at else '{'}{json.dumps(key)}: "
+            yield from _json_pieces(item)
+        yield "}" if value else "{}"
+    elif isinstance(value, list) and value and isinstance(value[0], list):
+        for at, row in enumerate(value):
+            yield (", " if at else "[") + json.dumps(row, allow_nan=False)
+        yield "]"
+    else:
+        yield json.dumps(value, allow_nan=False)
+
+
 def _as_lines(saved: dict[str, Any]) -> bytes:
-    """In pieces, since `json.dumps` takes several times the size of its text for a wide table."""
-    text, encoder = io.BytesIO(), json.JSONEncoder(allow_nan=False)
+    text = io.BytesIO()
     for at, (key, value) in enumerate(saved.items()):
         text.write(((",\n" if at else "{\n") + f"{json.dumps(key)}: ").encode())
-        text.writelines(map(str.encode, encoder.iterencode(value)))
+        text.writelines(map(str.encode, _json_pieces(value)))
     text.write(b"\n}\n")
     return text.getvalue()
 

@@ -39,7 +39,7 @@ def save_model(output: FitOutput, model: SavedModel) -> SavedResult:
     return SavedResult(model, None, [output.folder.path / output.model_name], outdated)
 
 
-def _why_unplaced(model: SavedModel, batch: TypedBatch) -> tuple[Placing, dict[int, str]]:
+def _why_unplaced(model: SavedModel, batch: TypedBatch, _: int) -> tuple[Placing, dict[int, str]]:
     placing = model.table_model.place_batch(batch)
     return placing, why_unplaced(model, batch, placing.labels)
 

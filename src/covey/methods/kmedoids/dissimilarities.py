@@ -1,9 +1,12 @@
 """The weighted rows that medoids are chosen from and judged on: coordinates, or a matrix."""
 
 import math
+import operator
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +24,12 @@ from covey.kernels.tiles import FLOAT32_ROUNDING, UNDERFLOWED, Array, aligned, p
 from covey.neighbours.metrics import as_block, as_points, columns_as_points, nearest_points
 from covey.sources.base import read_only
 from covey.sources.memory import MemorySource
+from covey.sources.threads import Item, reduce_in_order
 
-# Judgements. From so many columns, a distance is quicker to read from a cache than to compute.
+# Judgements of cost. From so many columns, a distance is quicker to read than to compute.
 _WIDE_COLUMNS, _CACHE_BYTES = 96, 2**27
+_COLUMNS_PER_ROW = 16  # as dear as what is done with a distance once it is known
+_THREAD_WORK = 2**21  # multiply-adds in a tile, below which threads gain nothing
 
 
 def in_tiles(candidates: Array, size: int = TILE_ROWS) -> list[Array]:
@@ -43,6 +49,7 @@ class Dissimilarities(ABC):
     """Distances from the rows to candidate medoids, a tile of candidates at a time."""
 
     points: Points
+    symmetric: bool
 
     def __init__(self, source: MemorySource) -> None:
         self.rows = source.rows
@@ -60,9 +67,23 @@ class Dissimilarities(ABC):
         """The float64 distances among these m rows, as tiles (tiles, m, TILE_ROWS)."""
         tiles, points = in_tiles(chosen), self.among(chosen)
         table = aligned(len(tiles), len(chosen), 2 * TILE_ROWS).view(np.float64)
-        for some, part in zip(tiles, table, strict=True):
-            fill_table(self.tile(np.resize(some, TILE_ROWS)), points, part)
+
+        def measure(at: int) -> None:
+            first = at * TILE_ROWS if self.symmetric else 0
+            tile = self.tile(np.resize(tiles[at], TILE_ROWS))
+            fill_table(tile, points._replace(values=points.values[first:]), table[at, first:])
+            for later in range(at + 1, len(tiles) if self.symmetric else 0):
+                square = table[at, later * TILE_ROWS : (later + 1) * TILE_ROWS]
+                table[later, first : first + TILE_ROWS, : len(square)] = square.T
+
+        self.over_tiles(lambda at: [measure(at)], range(len(tiles)))
         return read_only(table)
+
+    def over_tiles(self, work: Callable[[Item], list[Any]], tiles: Sequence[Item]) -> list[Any]:
+        """Join the lists that `work` gives, on all cores if a tile is worth a thread."""
+        n, columns = self.points.values.shape
+        worth_it = n * (columns + _COLUMNS_PER_ROW) * TILE_ROWS >= _THREAD_WORK
+        return reduce_in_order(work, tiles, operator.iadd, threads=None if worth_it else 1)
 
     @abstractmethod
     def tile(self, candidates: Array) -> Array:
@@ -82,6 +103,8 @@ class Dissimilarities(ABC):
 
 
 class FromCoordinates(Dissimilarities):
+    symmetric = True
+
     def __init__(self, source: MemorySource, metric: str) -> None:
         super().__init__(source)
         self.points = as_points(as_block(self.rows), metric)
@@ -131,6 +154,8 @@ class FromCoordinates(Dissimilarities):
 
 class FromMatrix(Dissimilarities):
     """A square matrix, whose columns hold the distances to each candidate."""
+
+    symmetric = False
 
     def __init__(self, source: MemorySource) -> None:
         super().__init__(source)

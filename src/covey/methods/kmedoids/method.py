@@ -39,6 +39,8 @@ from covey.sources.sampling import draw_sample
 _SAMPLE_ROWS, _ROWS_PER_MEDOID, _MOST_SAMPLE_ROWS = 10_000, 50, 30_000
 _LANDMARKS = 32
 _TABLE_ROWS = 640  # a table of all distances measured twice as fast on 150 and on 600 rows
+# From so many columns, it also pays up to the size at which it takes 128 MB. By measurement.
+_WIDE_COLUMNS, _WIDE_TABLE_ROWS = 256, 4096
 _ROUGH_PASSES = 3  # While k is being chosen, runs need only rank the candidates.
 
 
@@ -139,7 +141,8 @@ def best_medoids(
 ) -> SwapResult:
     """The lowest loss that swaps reach from any of the starts."""
     starts = _starts(data, method, generator)
-    if len(data.rows) <= _TABLE_ROWS:
+    n, columns = data.points.values.shape
+    if n <= (_WIDE_TABLE_ROWS if columns >= _WIDE_COLUMNS else _TABLE_ROWS):
         table = TableSearch(data, data.every_candidate(generator))
         runs = [table.swap_medoids(start, method.max_iter) for start in starts]
     else:

@@ -3,10 +3,9 @@
 This is FasterPAM (Schubert and Rousseeuw, 2021) with candidates weighed a tile at a time, and
 distances computed as they are needed. A float32 filter finds the few candidates that might help,
 and float64 decides. Between passes over all candidates the search settles on the most promising
-ones, which saves most of the passes. A few rows are quicker with a `TableSearch`.
+ones, which saves most of the passes. Few or wide rows are quicker with a `TableSearch`.
 """
 
-import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,12 +16,9 @@ from covey.kernels.simd import DOUBLES, WIDE
 from covey.kernels.tiles import Array, padded
 from covey.methods.kmedoids.dissimilarities import Dissimilarities, in_tiles
 from covey.neighbours.metrics import as_block, columns_as_points, distances_to_lanes, nearest_points
-from covey.sources.threads import reduce_in_order
 
 _FILTER_MARGIN = 1e-5  # of the loss, for the rounding of float32 sums
-# Judgements of cost:
-_BATCH = 8 * TILE_ROWS  # candidates that are weighed against the same medoids
-_THREAD_WORK = 2**20  # multiply-adds in a tile, below which threads gain nothing
+_BATCH = 8 * TILE_ROWS  # candidates that are weighed against the same medoids; a judgement
 
 Weighed = tuple[Array, Array]  # changes in the loss, and the medoids to replace
 
@@ -55,11 +51,9 @@ class _SwapSearch:
         data, near = self.data, self.near
         scale, error = data.approximate.scale, data.approximate.error
         framed = TwoNearest(near.labels, near.first * scale, near.second * scale, near.totals)
-        weighed = reduce_in_order(
+        weighed = data.over_tiles(
             lambda some: [self._weigh(*data.approximate_tile(some), len(some), framed)],
             in_tiles(batch),
-            operator.iadd,
-            threads=1 if data.points.values.size * TILE_ROWS < _THREAD_WORK else None,
         )
         changes, slots = (np.concatenate(parts) for parts in zip(*weighed, strict=True))
         changes[self.medoids[slots] == batch] = np.inf

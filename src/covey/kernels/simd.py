@@ -31,7 +31,6 @@ WIDTH, _REGISTERS = _register_shape()
 LANES = WIDTH * _REGISTERS
 DOUBLES = 8
 WIDE = LANES // 2
-STRIP = 4  # So few columns are transposed for a fraction of the cost of a square.
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
@@ -337,48 +336,3 @@ def count_bits(_: Any, bits: Any) -> Any:
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start loading a cache line that will be read soon."""
     return emit(types.none, (array, at), lambda e: e.prefetch(e.position(1)))
-
-
-def _define_transposition(columns: int) -> Any:
-    def transpose(
-        _: Any,
-        rows: Any,
-        index: Any,
-        at: Any,
-        column: Any,
-        origin: Any,
-        scale: Any,
-        tile: Any,
-        lane: Any,
-    ) -> Any:
-        """tile[column + j, lane + i] = (rows[index[at + i], column + j] - origin[...]) * scale.
-
-        i runs over WIDTH values and j over `columns`. Columns past the last are written as zeros.
-        """
-
-        def body(e: Emitter) -> Any:
-            builder, first = e.builder, e.number(3)
-            shape = e.context.make_array(rows)(e.context, builder, e.values[0]).shape
-            available = builder.sub(builder.extract_value(shape, 1), first)
-            shift = e.load_first(
-                e.spanning(e.address(4, [first]), origin.dtype, columns), available
-            )
-            shift = e.convert(shift, e.context.get_value_type(rows.dtype))
-            factor = e.repeat(e.number(5, rows.dtype), columns)
-            parts = []
-            for i in range(WIDTH):
-                row = builder.load(e.address(1, [builder.add(e.number(2), _INT64(i))]))
-                start = e.address(0, [builder.zext(row, _INT64), first])
-                values = e.load_first(e.spanning(start, rows.dtype, columns), available)
-                framed = builder.fmul(builder.fsub(values, shift), factor)
-                parts.append(e.convert(framed, ir.FloatType()))
-            for j, values in enumerate(e.transposed(parts)):
-                target = e.address(6, [builder.add(first, _INT64(j)), e.number(7)])
-                builder.store(values, e.spanning(target, types.float32, WIDTH), align=4)
-
-        return emit(types.none, (rows, index, at, column, origin, scale, tile, lane), body)
-
-    return intrinsic(transpose)
-
-
-transpose_square, transpose_strip = _define_transposition(WIDTH), _define_transposition(STRIP)

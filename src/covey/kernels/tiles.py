@@ -15,7 +15,6 @@ from covey.kernels.compiler import inlined, kernel, routine
 from covey.kernels.simd import (
     DOUBLES,
     LANES,
-    STRIP,
     WIDTH,
     doubles,
     fma,
@@ -26,6 +25,11 @@ from covey.kernels.simd import (
     prefetch,
     sqrt,
     total,
+)
+from covey.kernels.simd_indexing import (
+    STRIP,
+    prefetch_rows,
+    row_starts,
     transpose_square,
     transpose_strip,
 )
@@ -114,14 +118,10 @@ def choose_frame(points: Array, single: bool, origin: Array) -> float:
 
 @inlined
 def prefetch_row(rows: Array, row: int) -> None:
-    for column in range(0, rows.shape[1], 64 // rows.itemsize):
+    column = 0
+    while column < rows.shape[1]:  # `range` would divide by its step.
         prefetch(rows, (row, column))
-
-
-@inlined
-def _prefetch_column(rows: Array, index: Array, start: int, column: int) -> None:
-    for offset in range(WIDTH):
-        prefetch(rows, (index[np.uint64(start + offset)], column))
+        column += 16 if rows.itemsize == 4 else 8  # a cache line
 
 
 @routine
@@ -135,18 +135,19 @@ def pack(
         if start and start + lane >= count:
             break
         # Gathered rows defeat the processor's own prefetching, so ask for the next tile's.
-        ahead = start + lane + LANES
+        starts = row_starts(rows, index, start + lane)
+        ahead = row_starts(rows, index, start + lane + LANES)
         if columns > STRIP:
-            _prefetch_column(rows, index, ahead, columns - 1)
+            prefetch_rows(rows, ahead, columns - 1)
         for column in range(0, columns, WIDTH):
-            if columns > STRIP:
-                _prefetch_column(rows, index, ahead, column)
+            if columns > STRIP and column * rows.itemsize % 64 == 0:
+                prefetch_rows(rows, ahead, column)
             if WIDTH * rows.itemsize > 64 and columns - column > WIDTH // 2:
-                _prefetch_column(rows, index, ahead, column + WIDTH // 2)
+                prefetch_rows(rows, ahead, column + WIDTH // 2)
             if columns - column > STRIP:
-                transpose_square(rows, index, start + lane, column, origin, scale, tile, lane)
+                transpose_square(rows, starts, column, origin, scale, tile, lane)
             else:
-                transpose_strip(rows, index, start + lane, column, origin, scale, tile, lane)
+                transpose_strip(rows, starts, column, origin, scale, tile, lane)
 
 
 @inlined
@@ -191,12 +192,20 @@ def at_most(squared: Any, columns: int, framing: Any) -> Any:
 
 
 @inlined
+def scaled_gap(
+    left: Array, i: int, right: Array, j: int, column: int, available: int, scale: float
+) -> Any:
+    """A vector of (left[i, column:] - right[j, column:]) * scale, with zeros past `available`."""
+    values = load_doubles(left, (i, column), available)
+    return (values - load_doubles(right, (j, column), available)) * scale
+
+
+@inlined
 def squared_distance(left: Array, i: int, right: Array, j: int, scale: float) -> float:
     """|(left[i] - right[j]) * scale|^2 in float64: the definition that settles every near-tie."""
-    columns = left.shape[1]
-    squares = doubles(0.0)
-    for column in range(0, columns, DOUBLES):
-        rest = columns - column
-        gap = load_doubles(left, (i, column), rest) - load_doubles(right, (j, column), rest)
-        squares = fma(gap * scale, gap * scale, squares)
-    return total(squares)
+    last, squares = (left.shape[1] - 1) // DOUBLES * DOUBLES, doubles(0.0)
+    for column in range(0, last, DOUBLES):  # Only the last vector needs a mask, which is slow.
+        gap = scaled_gap(left, i, right, j, column, DOUBLES, scale)
+        squares = fma(gap, gap, squares)
+    gap = scaled_gap(left, i, right, j, last, left.shape[1] - last, scale)
+    return total(fma(gap, gap, squares))

@@ -18,13 +18,11 @@ from covey.kernels.simd import (
     fma,
     four_doubles,
     load,
-    load_doubles,
     lowest_bit,
-    prefetch,
     store,
     total,
 )
-from covey.kernels.tiles import Array, padded
+from covey.kernels.tiles import Array, padded, prefetch_row, scaled_gap
 
 WEIGHT = -DOUBLES
 COUNT = 1 - DOUBLES  # rows of positive weight; exact, so it tells when a cluster is empty
@@ -75,21 +73,23 @@ def _slot(tally: Tally, label: int) -> Any:
 
 
 @inlined
+def _add_offset(offset: Any, weight: float, sums: Array, at: Any, squares: Any) -> Any:
+    store(sums, at, fma(offset, weight, load(sums, at)))
+    return fma(offset, offset, squares)
+
+
+@inlined
 def _add_row(
     rows: Array, row: Any, weight: float, anchors: Array, scale: float, label: Any, tally: Tally
 ) -> None:
     """Add a row to a cluster or, with a negative weight, take it out."""
     columns, sums, slot = rows.shape[1], tally.sums, _slot(tally, label)
-    squares = doubles(0.0)
-    for column in range(0, columns, DOUBLES):
-        prefetch(rows, (row + 8, column))
-        rest = columns - column
-        offset = load_doubles(rows, (row, column), rest) - load_doubles(
-            anchors, (label, column), rest
-        )
-        offset = offset * scale
-        squares = fma(offset, offset, squares)
-        store(sums, (slot, column), fma(offset, weight, load(sums, (slot, column))))
+    last, squares = (columns - 1) // DOUBLES * DOUBLES, doubles(0.0)
+    for column in range(0, last, DOUBLES):
+        offset = scaled_gap(rows, row, anchors, label, column, DOUBLES, scale)
+        squares = _add_offset(offset, weight, sums, (slot, column), squares)
+    offset = scaled_gap(rows, row, anchors, label, last, columns - last, scale)
+    squares = _add_offset(offset, weight, sums, (slot, last), squares)
     squared, fields = total(squares) * weight, (slot, sums.shape[1] + WEIGHT)
     count = np.float64((weight > 0) - (weight < 0))
     store(sums, fields, load(sums, fields) + four_doubles(weight, count, squared, abs(squared)))
@@ -115,6 +115,7 @@ def tally_changes(
     for row in range(rows.shape[0] if recounted else 0):
         label = np.uint32(labels[row])
         if recount[label]:
+            prefetch_row(rows, row + 8)
             _add_row(rows, np.uint32(row), weight_of(weights, row), anchors, scale, label, tally)
     for start in range(0, rows.shape[0] if recounted < recount.shape[0] else 0, LANES):
         moved = differing(labels, start, before, rows.shape[0] - start)
@@ -144,10 +145,6 @@ def squares_about(
     columns, weight = anchors.shape[1], sums[label, WEIGHT]
     terms = doubles(0.0)
     for column in range(0, columns, DOUBLES):
-        rest = columns - column
-        gap = load_doubles(anchors, (label, column), rest) - load_doubles(
-            points, (point, column), rest
-        )
-        gap = gap * scale
+        gap = scaled_gap(anchors, label, points, point, column, columns - column, scale)
         terms = fma(gap, fma(gap, weight, load(sums, (label, column)) * 2.0), terms)
     return sums[label, SQUARES] + total(terms)

@@ -30,6 +30,7 @@ from covey.kernels.simd import (
     not_above,
     store,
 )
+from covey.kernels.simd_indexing import gather, list_set_bits
 from covey.kernels.tiles import (
     CENTRES_AT_ONCE,
     OVERFLOWED,
@@ -161,22 +162,26 @@ def record_tile(
     """
     groups = bounds.lower.shape[1]
     filled = count - start if count - start < LANES else LANES
-    if groups == 1 and count == bounds.labels.shape[0]:  # Lanes are rows, and slots are labels.
+    lanes_are_rows = count == bounds.labels.shape[0]
+    if groups == 1 and lanes_are_rows:
         store(bounds.upper, start, load(found, (1, 0)))
         store(bounds.lower, (start // LANES, 0, 0), load(found, (2, 0)))
         for lane in range(filled):
             bounds.labels[np.uint64(start + lane)] = np.int32(found[0, lane])
-        return
-    for lane in range(filled):
-        row = index[np.uint64(start + lane)]
-        bounds.labels[row] = centres.label_at[np.uint32(found[0, lane])]
-        bounds.upper[row] = found[1, lane]
-        bounds.lower[place(row, 0)] = found[2, lane]
-    for lane in range(filled if groups > 1 else 0):
-        row = index[np.uint64(start + lane)]
-        for group in range(groups):
-            bounds.lower[place(row, group)] = found[4 + group, lane]
-        bounds.lower[place(row, centres.group_of[bounds.labels[row]])] = found[2, lane]
+    elif groups == 1:  # Slots are labels.
+        for lane in range(filled):
+            row = index[np.uint64(start + lane)]
+            bounds.labels[row], bounds.upper[row] = np.int32(found[0, lane]), found[1, lane]
+            bounds.lower[place(row, 0)] = found[2, lane]
+    else:
+        for group in range(groups if lanes_are_rows else 0):
+            store(bounds.lower, (start // LANES, group, 0), load(found, (4 + group, 0)))
+        for lane in range(filled):
+            row, label = index[np.uint64(start + lane)], centres.label_at[np.uint32(found[0, lane])]
+            bounds.labels[row], bounds.upper[row] = label, found[1, lane]
+            for group in range(0 if lanes_are_rows else groups):
+                bounds.lower[place(row, group)] = found[4 + group, lane]
+            bounds.lower[place(row, centres.group_of[label])] = found[2, lane]
 
 
 @inlined
@@ -213,7 +218,7 @@ def _search_group(
     count: Any = np.int64(0)  # For a plain 0, Numba would compile each callee a second time.
     for start in range(0, rows.shape[0], LANES):
         bits = not_above(load(bounds.lower, (start // LANES, group, 0)), load(bounds.upper, start))
-        count = _list_rows(bits & _real_lanes(start, rows.shape[0]), start, index, count)
+        count = list_set_bits(index, count, bits & _real_lanes(start, rows.shape[0]), start)
     pad_index(index, count)
     for start in range(0, count, LANES):
         pack(rows, index, start, count, centres.origin, centres.scale, tile)
@@ -239,44 +244,26 @@ def _search_group(
     return count
 
 
-@inlined
-def _list_rows(bits: int, start: int, index: Array, count: int) -> int:
-    while bits:
-        index[np.uint64(count)] = start + lowest_bit(bits)
-        bits &= bits - 1
-        count += 1
-    return count
-
-
-@inlined
-def _unproved(bounds: DistanceBounds, start: int) -> tuple[int, int]:
-    """A bit for each row of a tile that some group could win, and the number of such pairs."""
-    upper, real = load(bounds.upper, start), _real_lanes(start, bounds.labels.shape[0])
-    rows = pairs = 0
-    for group in range(bounds.lower.shape[1]):
-        bits = not_above(load(bounds.lower, (start // LANES, group, 0)), upper) & real
-        rows |= bits
-        pairs += count_bits(bits)
-    return rows, pairs
-
-
 @kernel
 def list_pending(centres: Centres, bounds: DistanceBounds, workspace: Workspace) -> tuple[int, int]:
-    """Loosen the bounds by the drift, and list the rows that they no longer prove right."""
-    rows = bounds.labels.shape[0]
-    for row in range(rows):
-        bounds.upper[row] += centres.drift[np.uint32(bounds.labels[row])]
-    count = pairs = 0
+    """Loosen the bounds by the drift, and list the rows that they no longer prove right.
+
+    Returns their number, and that of the pairs of such a row and a group that could win it.
+    """
+    rows, count, pairs = bounds.labels.shape[0], 0, 0
     for start in range(0, rows, LANES):
-        store(bounds.upper, start, load(bounds.upper, start) * ROUND_UP)
+        drift = gather(bounds.labels, start, rows - start, centres.drift)
+        upper = (load(bounds.upper, start) + drift) * ROUND_UP
+        store(bounds.upper, start, upper)
+        real, unproved = _real_lanes(start, rows), 0
         for group in range(bounds.lower.shape[1]):
             at = (start // LANES, group, 0)
-            store(
-                bounds.lower, at, (load(bounds.lower, at) - centres.group_drift[group]) * ROUND_DOWN
-            )
-        bits, open_pairs = _unproved(bounds, start)
-        count = _list_rows(bits, start, workspace.pending, count)
-        pairs += open_pairs
+            lower = (load(bounds.lower, at) - centres.group_drift[group]) * ROUND_DOWN
+            store(bounds.lower, at, lower)
+            open_rows = not_above(lower, upper) & real
+            unproved |= open_rows
+            pairs += count_bits(open_rows)
+        count = list_set_bits(workspace.pending, count, unproved, start)
     pad_index(workspace.pending, count)
     for row in range(rows):
         workspace.before[row] = bounds.labels[row]
@@ -289,7 +276,7 @@ def relabel(
 ) -> int:
     """Bring `bounds.labels` up to date for `rows` (n, d), or with `afresh` make them anew.
 
-    Returns how many distances were computed in tiles.
+    Returns how many distances were computed.
     """
     n, k, groups = rows.shape[0], centres.exact.shape[0], bounds.lower.shape[1]
     if afresh:
@@ -314,8 +301,11 @@ def relabel(
             distances += centres.group_size * _search_group(rows, group, centres, bounds, workspace)
 
     for start in range(0, n if count else 0, LANES):
-        bits = _unproved(bounds, start)[0]
-        while bits:
-            _settle(rows, start + lowest_bit(bits), centres, bounds)
-            bits &= bits - 1
+        upper, near_ties = load(bounds.upper, start), 0
+        for group in range(groups):
+            near_ties |= not_above(load(bounds.lower, (start // LANES, group, 0)), upper)
+        near_ties &= _real_lanes(start, n)
+        while near_ties:
+            _settle(rows, start + lowest_bit(near_ties), centres, bounds)
+            near_ties &= near_ties - 1
     return distances

@@ -104,9 +104,6 @@ def _announce(writable: bool) -> None:
         _LOG.warning("Compiling covey, as on every run until NUMBA_CACHE_DIR is a writable folder.")
 
 
-thin_kernel = kernel
-
-
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
     return _jit(function, no_cpython_wrapper=True)

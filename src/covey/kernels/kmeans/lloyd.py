@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.kernels.compiler import inlined, kernel, routine, thin_kernel
+from covey.kernels.compiler import inlined, kernel, routine
 from covey.kernels.kmeans.tally import (
     ABSOLUTE,
     COUNT,
@@ -77,7 +77,7 @@ def new_state(
     )
 
 
-@thin_kernel
+@kernel
 def assign(
     rows: Array,
     weights: Array,

@@ -47,9 +47,8 @@ class QuantizedCentres(NamedTuple):
     rounding: float  # rounding moved no centre by more than this share of its length
 
 
-@np.errstate(
-    all="ignore"
-)  # Centres that overflow make the rounding NaN, and then nothing is proved.
+# Centres that overflow make the rounding NaN, and then nothing is proved.
+@np.errstate(all="ignore")
 def quantize_centres(centres: Centres, single: bool) -> QuantizedCentres:
     (k, columns), slots = centres.exact.shape, len(centres.framed)
     origin = centres.exact.mean(axis=0).astype(np.float32 if single else float).astype(float)

@@ -20,7 +20,7 @@ from covey.sources.copying import concatenated
 
 # Judgements of cost, which change no result. A group must hold enough centres and values to
 # outweigh the upkeep of its bound, and an input enough work to repay forming groups.
-_LEAST_GROUP_CENTRES, _LEAST_GROUP_VALUES, _LEAST_GROUPED_WORK = 4, 768, 2**15
+_LEAST_GROUP_CENTRES, _LEAST_GROUP_VALUES, _LEAST_GROUPED_WORK = 4, 512, 2**15
 _WORK_PER_CALL = 2**32  # multiply-adds, about 0.1 s: Ctrl-C waits for a kernel to return
 
 _run_numbers = itertools.count()

@@ -31,7 +31,14 @@ def test_scikit_learn_checks(estimator, check):
 @pytest.mark.parametrize("metric", [*METRICS, "precomputed"])
 @pytest.mark.parametrize(
     ("n", "d", "k"),
-    [(9, 2, 1), (70, 9, 5), (901, 3, 11), (600, 2, 40), (700, 130, 4), (660, 260, 3)],
+    [
+        (9, 2, 1),
+        (70, 9, 5),
+        (901, 3, 11),
+        (600, 2, 40),
+        (700, 130, 4),
+        (660, 260, 3),
+    ],
 )
 def test_no_single_swap_improves_the_result(n, d, k, metric, dtype, rng):
     rows, weights = overlapping(n, d, k, rng, dtype), rng.integers(4, size=n)

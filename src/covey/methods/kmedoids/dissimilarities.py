@@ -1,12 +1,9 @@
 """The weighted rows that medoids are chosen from and judged on: coordinates, or a matrix."""
 
 import math
-import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +21,7 @@ from covey.kernels.tiles import FLOAT32_ROUNDING, UNDERFLOWED, Array, aligned, p
 from covey.neighbours.metrics import as_block, as_points, columns_as_points, nearest_points
 from covey.sources.base import read_only
 from covey.sources.memory import MemorySource
-from covey.sources.threads import Item, reduce_in_order
+from covey.sources.threads import reduce_in_order
 
 # Judgements of cost. From so many columns, a distance is quicker to read than to compute.
 _WIDE_COLUMNS, _CACHE_BYTES = 96, 2**27
@@ -76,14 +73,14 @@ class Dissimilarities(ABC):
                 square = table[at, later * TILE_ROWS : (later + 1) * TILE_ROWS]
                 table[later, first : first + TILE_ROWS, : len(square)] = square.T
 
-        self.over_tiles(lambda at: [measure(at)], range(len(tiles)))
+        reduce_in_order(measure, range(len(tiles)), lambda *_: None, threads=self.threads)
         return read_only(table)
 
-    def over_tiles(self, work: Callable[[Item], list[Any]], tiles: Sequence[Item]) -> list[Any]:
-        """Join the lists that `work` gives, on all cores if a tile is worth a thread."""
+    @property
+    def threads(self) -> int | None:
+        """For work on tiles: None for all, if a tile is worth a thread."""
         n, columns = self.points.values.shape
-        worth_it = n * (columns + _COLUMNS_PER_ROW) * TILE_ROWS >= _THREAD_WORK
-        return reduce_in_order(work, tiles, operator.iadd, threads=None if worth_it else 1)
+        return None if n * (columns + _COLUMNS_PER_ROW) * TILE_ROWS >= _THREAD_WORK else 1
 
     @abstractmethod
     def tile(self, candidates: Array) -> Array:

@@ -6,6 +6,7 @@ and float64 decides. Between passes over all candidates the search settles on th
 ones, which saves most of the passes. Few or wide rows are quicker with a `TableSearch`.
 """
 
+import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from covey.kernels.simd import DOUBLES, WIDE
 from covey.kernels.tiles import Array, padded
 from covey.methods.kmedoids.dissimilarities import Dissimilarities, in_tiles
 from covey.neighbours.metrics import as_block, columns_as_points, distances_to_lanes, nearest_points
+from covey.sources.threads import reduce_in_order
 
 _FILTER_MARGIN = 1e-5  # of the loss, for the rounding of float32 sums
 _BATCH = 8 * TILE_ROWS  # candidates that are weighed against the same medoids; a judgement
@@ -51,9 +53,11 @@ class _SwapSearch:
         data, near = self.data, self.near
         scale, error = data.approximate.scale, data.approximate.error
         framed = TwoNearest(near.labels, near.first * scale, near.second * scale, near.totals)
-        weighed = data.over_tiles(
+        weighed = reduce_in_order(
             lambda some: [self._weigh(*data.approximate_tile(some), len(some), framed)],
             in_tiles(batch),
+            operator.iadd,
+            threads=data.threads,
         )
         changes, slots = (np.concatenate(parts) for parts in zip(*weighed, strict=True))
         changes[self.medoids[slots] == batch] = np.inf

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from pyarrow import types
 
 from covey.io.limits import require_short_cells
 from covey.kernels.tiles import Array
@@ -16,13 +17,13 @@ MANY_COLUMNS = 1000  # Each costs Polars and Arrow kilobytes, however short it i
 
 
 def is_numeric(stored: pa.DataType) -> bool:
-    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
-    return any(test(stored) for test in tests)
+    plain = types.is_floating(stored) or types.is_integer(stored)
+    return plain or types.is_decimal(stored) or types.is_boolean(stored)
 
 
 def is_text(stored: pa.DataType) -> bool:
-    stored = stored.value_type if pa.types.is_dictionary(stored) else stored
-    return stored in (pa.string(), pa.large_string(), pa.string_view())
+    stored = stored.value_type if types.is_dictionary(stored) else stored
+    return types.is_large_string(stored) or types.is_string(stored) or types.is_string_view(stored)
 
 
 def text_schema(names: Sequence[str]) -> pa.Schema:
@@ -70,7 +71,7 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 def distinct_texts(cells: pa.Array) -> tuple[pl.Series, Array]:
     """The different cells as text, and which of them each cell is."""
-    if not pa.types.is_dictionary(cells.type) or cells.null_count:
+    if not types.is_dictionary(cells.type) or cells.null_count:
         cells = as_text(cells).dictionary_encode()
     return pl.Series(as_text(cells.dictionary)), pl.Series(cells.indices).to_numpy()
 

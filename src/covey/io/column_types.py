@@ -96,7 +96,7 @@ def stored_as_numbers(schema: pa.Schema, types: ColumnTypes) -> bool:
     if not all(isinstance(wanted, Numbers) for wanted in types.values()):
         return False
     stored = dict(zip(schema.names, schema.types, strict=True))
-    return all(map(is_numeric, {stored[name] for name in types}))
+    return all(is_numeric(stored[name]) for name in types)
 
 
 def parse_batch(
@@ -110,7 +110,7 @@ def parse_batch(
             others[name] = read_vectors(others[name], wanted.width, name, file, start)
     if not (names and batch.num_rows):
         return TypedBatch(names, np.empty((batch.num_rows, len(names))), others), {}
-    batch = batch.select(names)
+    batch = batch if names == batch.schema.names else batch.select(names)
     if stored_as_numbers(batch.schema, parsed):
         return TypedBatch(names, as_matrix(batch), others), {}
 

@@ -122,8 +122,9 @@ class TableProfile:
 
 
 def _is_readable(stored: pa.DataType) -> bool:
-    timed = pa.types.is_temporal(stored) and not pa.types.is_interval(stored)
-    return is_numeric(stored) or is_text(stored) or timed
+    if is_numeric(stored) or is_text(stored):
+        return True
+    return pa.types.is_temporal(stored) and not pa.types.is_interval(stored)
 
 
 def _vectors_in(rows: pa.RecordBatch, wanted: WantedTypes, named: Collection[str]) -> WantedTypes:
@@ -178,8 +179,7 @@ def _sample_size(head: pa.RecordBatch, most_rows: int, resources: Resources) -> 
 def _sampled_columns(table: Table, wanted: WantedTypes, every: bool) -> list[str]:
     """Those that are wanted or, with `every`, all that can be read."""
     stored = dict(zip(table.schema.names, table.schema.types, strict=True))
-    readable = set(filter(_is_readable, set(stored.values())))
-    columns = [name for name in stored if (every or name in wanted) and stored[name] in readable]
+    columns = [name for name in stored if (every or name in wanted) and _is_readable(stored[name])]
     vectors = [name for name in stored if isinstance(wanted.get(name), Vectors)]
     columns += [name for name in vectors if is_number_list(stored[name])]
     for name in wanted.keys() - set(columns):

@@ -3,6 +3,7 @@
 It is bottom-k sampling: each row's place is hashed to a priority, and the lowest are kept.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,8 +27,9 @@ def _priorities(places: Array) -> Array:
 
 
 def priority_cutoff(size: int, n_rows: int) -> int:
-    """Of so many rows, about twice `size` have a priority up to this one."""
-    return min(2**64 - 1, 2**64 * 2 * size // max(n_rows, 1))
+    """Of so many rows, a few more than `size` have a priority up to this one."""
+    expected = size + 8 * math.isqrt(size) + 64  # at least eight standard deviations more
+    return min(2**64 - 1, 2**64 * expected // max(n_rows, 1))
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ class RowSample:
 
     def as_batch(self, schema: pa.Schema) -> pa.RecordBatch:
         if not isinstance(self.cells, np.ndarray):
-            return self.cells.combine_chunks().to_batches()[0]
+            # A copy, since a frame's owner may write in it.
+            return pa.concat_batches(self.cells.to_batches())
         columns = [
             pl.Series(values, nan_to_null=True).to_arrow().cast(stored, safe=False)
             if pa.types.is_integer(stored)

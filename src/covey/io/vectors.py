@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from covey.errors import InputError
 from covey.io.arrow import as_cells, is_text
-from covey.io.numbers import is_missing
+from covey.io.numbers import is_blank, is_missing
 from covey.kernels.tiles import Array
 from covey.wording import counted
 
@@ -18,12 +18,11 @@ _LOOKED_AT = 200  # rows
 VECTOR_NAME = re.compile(r"(?i)(\b|_)(emb|embed|embedding|vec|vector)s?(\b|_|\d)")
 _ITEM = r"""[^\s,\[\]{}()"']+"""  # NumPy prints spaces between them, and JSON commas.
 _NUMPY_SCALAR = r"np\.\w+"  # A Python list of them is printed as [np.float32(0.1), ...].
-_OPENING = r"^[\[{(]"  # PostgreSQL prints an array in braces.
+_BRACKETS = "[", "(", "{"  # PostgreSQL prints an array in braces.
 
 
 def is_number_list(stored: pa.DataType) -> bool:
-    tests = pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list
-    if not any(test(stored) for test in tests):
+    if not isinstance(stored, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
         return False
     return pa.types.is_floating(stored.value_type) or pa.types.is_integer(stored.value_type)
 
@@ -41,11 +40,12 @@ def _as_lists(cells: pa.Array) -> pl.Series:
 def vector_width(cells: pa.Array, name: str, is_named: bool) -> int | None:
     """If these first cells of a column are vectors: the length that most of them have."""
     if is_text(cells.type):
-        first = next(filter(None, (cell.as_py() for cell in cells[:_LOOKED_AT])), "")
-        if len(first) > len("#VALUE!") and not re.match(_OPENING, first.lstrip()):
+        first = list(filter(None, cells[:_LOOKED_AT].to_pylist()))
+        opens = any(cell.lstrip().startswith(_BRACKETS) for cell in first)
+        if not (opens or all(map(is_blank, first))):
             return None  # This spares most columns the work below.
         text = pl.Series(cells).cast(pl.String).str.strip_chars()
-        bracketed = text.filter(text.str.contains(_OPENING))
+        bracketed = text.filter(text.str.head(1).is_in(_BRACKETS))
         if not len(bracketed) or 2 * len(bracketed) < (~is_missing(text)).sum():
             return None
         cells = bracketed.to_arrow()

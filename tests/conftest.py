@@ -41,4 +41,5 @@ def client(cluster):
 def streaming(monkeypatch):
     """Have files of any size read once per pass, in small pieces."""
     monkeypatch.setattr("covey.sources.budget.Budget.holds", lambda *_: False)
+    monkeypatch.setattr("covey.sources.budget._CACHE", 0)
     monkeypatch.setattr("covey.io.formats.parquet.segment_bytes", lambda _: 1)

@@ -11,11 +11,11 @@ from PIL import Image
 
 from benchmarks.timing import quickest
 
-# Each with its limit in seconds. predict uses the model that the report left.
+# Each with its target in seconds. predict uses the model that the report left.
 _COMMANDS = {
-    "cluster iris.csv -k 3 --no-report": 15,
-    "cluster iris.csv --out groups": 40,
-    "choose-k iris.csv": 40,
+    "cluster iris.csv -k 3 --no-report": 8,
+    "cluster iris.csv --out groups": 20,
+    "choose-k iris.csv": 20,
     "predict groups iris.csv -o labelled.csv": 15,
     "steps iris.csv -k 3 -o steps.gif": 15,
     "quantize photo.jpg -o photo.png": 15,
@@ -28,7 +28,7 @@ def first_runs(_):
     with tempfile.TemporaryDirectory() as scratch:
         pl.DataFrame(load_iris().data).write_csv(Path(scratch, "iris.csv"))
         Image.fromarray(load_sample_image("china.jpg")).save(Path(scratch, "photo.jpg"))
-        for number, (line, limit) in enumerate(_COMMANDS.items()):
+        for number, (line, target) in enumerate(_COMMANDS.items()):
             env = os.environ | {"NUMBA_CACHE_DIR": str(Path(scratch, f"cache-{number}"))}
 
             def run(line=line, env=env):
@@ -41,7 +41,7 @@ def first_runs(_):
             first, explained = quickest(run, rounds=1)
             later, compiled_again = quickest(run, rounds=2)
             print(
-                f"{line:40} first {first:4.1f} s (limit {limit}), "
+                f"{line:40} first {first:4.1f} s (target {target}), "
                 f"{'explained' if explained else 'unexplained'} | "
                 f"later {later:.2f} s{', compiling again' * compiled_again}",
                 flush=True,

@@ -11,7 +11,7 @@ from typing import Any
 import numba
 from numba.core import event
 
-from covey.cli.trials import run_trial
+from covey.cli.trials import cache_folder, run_trial
 from covey.kernels.columns import add_ranges
 
 
@@ -37,12 +37,11 @@ def collect_after_compiling(libc: Any) -> None:
 
 def _mark_of(options: list[str]) -> Path | None:
     """A file in the compile cache, if that can be written, which shows that a trial has run."""
-    kernel: Any = add_ranges
-    if (cache := kernel.stats.cache_path) is None:
+    if (cache := cache_folder()) is None:
         return None
     # A kernel's name holds a digest of all their sources.
-    trial = repr([kernel.__qualname__, numba.__version__, sys.version, options])
-    return Path(cache, f"trial-{hashlib.sha256(trial.encode()).hexdigest()[:12]}")
+    trial = repr([add_ranges.__qualname__, numba.__version__, sys.version, options])
+    return cache / f"trial-{hashlib.sha256(trial.encode()).hexdigest()[:12]}"
 
 
 def compile_and_restart(run: Callable[[list[str]], int], options: list[str]) -> int:

@@ -30,6 +30,12 @@ _SHAPES = [(300, 2), (700, _COLUMNS), (700, 100)]
 _COLUMN_TYPES = "?bhiqBHIQfd"  # NumPy's codes, from bool to float64
 
 
+def cache_folder() -> Path | None:
+    """Of the kernels that are in no subpackage. None if no folder can be written."""
+    kernel: Any = add_ranges
+    return kernel.stats.cache_path and Path(kernel.stats.cache_path)
+
+
 def _made_up(rows: int, columns: int, dtype: Any = np.float64) -> Array:
     noise = np.random.default_rng(0).normal(size=(rows, columns))
     return (noise + 3 * (np.arange(rows) % 3)[:, None]).astype(dtype)
@@ -111,10 +117,31 @@ def _try_images() -> None:
     covey.quantize(image, method="mean-shift")
 
 
+def try_later_kernels() -> None:
+    """Those that a fit reaches last: after k-means' loop and, to choose k, the neighbour graph."""
+    from covey.neighbours.nearest_centre import distance_table, nearest_labels
+    from covey.scores.rand_index import rand_indices
+    from covey.scores.silhouettes import silhouettes
+    from covey.selection import families
+    from covey.selection.sample import SamplePoints
+    from covey.stats.moments import Moments
+
+    points = SamplePoints.of(_made_up(300, 4))
+    distance_table(points.source, points.rows[:3])
+    Moments.of(points.distinct, nearest_labels(points.source, points.rows[:3]), 3)
+
+    candidates = list(families.ward(points, [2, 3]))
+    labellings = [candidate.labels for candidate in candidates]
+    silhouettes(points.rows, labellings)
+    rand_indices(labellings)
+    list(families.mixtures(points, candidates))
+    list(families.leiden(points, 3))
+    list(families.density(points))
+
+
 def compile_everything(run: Command) -> Path:
     """Returns the folder that holds the cache."""
-    kernel: Any = add_ranges
-    if (folder := kernel.stats.cache_path) is None:
+    if (folder := cache_folder()) is None:
         raise InputError("No cache folder is writable. Set NUMBA_CACHE_DIR to one that is.")
     with warnings.catch_warnings(action="ignore"):  # They would be about the made-up rows.
         for dtype in (np.float64, np.float32):
@@ -127,4 +154,4 @@ def compile_everything(run: Command) -> Path:
                 if run_trial(run, options, dtype):
                     raise InputError("A trial run failed, so not everything is compiled.")
         _try_images()
-    return Path(folder).parent  # Each package of kernels has its own, below this.
+    return folder.parent  # Each package of kernels has its own, below this.

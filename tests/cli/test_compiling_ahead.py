@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from tests.samples import run_python
+
+# A command that compiles one kernel. Then: whether another process filled the cache, and lives on.
+CODE = """
+    import contextlib, os, pathlib, time
+    import numpy as np
+    from covey.cli.memory_limit import run_within_limit
+
+    def has_child():
+        with contextlib.suppress(ChildProcessError):
+            return os.waitpid(-1, os.WNOHANG) == (0, 0)
+        return False
+
+    def command(_):
+        from covey.kernels.sampling import project
+        project(np.ones((1, 3)), np.ones(3), np.empty(1))
+        cache = pathlib.Path(os.environ["NUMBA_CACHE_DIR"])
+        while has_child() and not any(cache.rglob("*distances_to_all*.nbc")):
+            time.sleep(0.1)
+        print(any(cache.rglob("*distances_to_all*.nbc")))
+
+    run_within_limit(command, ["cluster", "--memory", "{memory}"])
+    print(has_child())
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="looks for child processes with waitpid")
+@pytest.mark.parametrize(
+    ("threads", "memory", "helped"), [("2", "4GB", True), ("1", "4GB", False), ("2", "2GB", False)]
+)
+def test_a_second_process_compiles_only_where_there_is_room(threads, memory, helped, tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "OMP_NUM_THREADS": threads}
+    assert run_python(CODE.format(memory=memory), env).split() == [str(helped), "False"]
+
+
+def test_the_second_process_runs_to_its_end():
+    """Its errors are shown nowhere."""
+    code = """
+        from covey.cli.trials import try_later_kernels
+        from covey.kernels.leiden import move_nodes
+        try_later_kernels()
+        print(len(move_nodes.signatures))
+    """
+    assert run_python(code) == "1"

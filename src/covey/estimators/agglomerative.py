@@ -11,8 +11,8 @@ from covey.estimators.base import Estimator
 from covey.estimators.fallback_models import LabelsOnly, NearestRowUnder
 from covey.estimators.parameters import one_of, real_number, warn_of_few_clusters, whole_number
 from covey.kernels.tiles import Array
+from covey.methods.agglomerative.distance_table import require_few_rows
 from covey.methods.agglomerative.method import NEED_A_TABLE, AgglomerativeMethod, LinkageFit
-from covey.methods.agglomerative.table import require_few_rows
 from covey.methods.base import Fit
 from covey.methods.model import Model
 from covey.methods.nearest_row import NearestRow

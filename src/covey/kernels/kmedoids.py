@@ -102,19 +102,19 @@ def swap_in_table(
     sums: Array,
     changes: Array,
     slots: Array,
-    clean: int,
+    since_swap: int,
 ) -> int:
     """One pass of swaps, `WIDE` candidates at a time, where every distance is known.
 
     `table` (tiles, n, TILE_ROWS) holds those from each row to each candidate, and `lines` numbers
-    its rows. `near.second` is infinite at first. `clean` candidates have been tried since the last
-    swap; the pass ends early when that reaches n. Returns the new count.
+    its rows. `near.second` is infinite at first. `since_swap` counts the candidates tried since the
+    last swap; the pass ends early when that reaches n. Returns the new count.
     """
     n = weights.shape[0]
     loss = _place(table, weights, medoids, near, 0, 0)
     for first in range(0, n, WIDE):
         count = min(WIDE, n - first)
-        while clean < n:
+        while since_swap < n:
             for line in range(sums.shape[0]):
                 store(sums, (line, 0), wide(0.0))
             tile, lane = table[first // TILE_ROWS], first % TILE_ROWS
@@ -123,8 +123,8 @@ def swap_in_table(
             for other in range(count):
                 best = other if changes[other] < changes[best] else best
             if not changes[best] < -LEAST_GAIN * loss:
-                clean += count
+                since_swap += count
                 break
             old, medoids[slots[best]] = medoids[slots[best]], first + best
-            loss, clean = _place(table, weights, medoids, near, old, first + best), 0
-    return clean
+            loss, since_swap = _place(table, weights, medoids, near, old, first + best), 0
+    return since_swap

@@ -26,7 +26,7 @@ class Network(NamedTuple):
     degrees: Array  # (n,) float64
 
 
-class Tally(NamedTuple):
+class EdgeSums(NamedTuple):
     weights: Array  # (n,) int64 by label; all zeros between uses
     labels: Array  # (n + 1,) int32 those that have weight
 
@@ -39,15 +39,15 @@ class Communities(NamedTuple):
 
 
 @inlined
-def _add_edges(network: Network, node: Any, labels: Array, tally: Tally, count: Any) -> Any:
-    """Add the node's edges to the tally of `count` labels, and return its new length."""
+def _add_edges(network: Network, node: Any, labels: Array, sums: EdgeSums, count: Any) -> Any:
+    """Add the node's edges to the sums of `count` labels, and return how many there now are."""
     for edge in range(np.uint64(network.starts[node]), np.uint64(network.starts[node + 1])):
         target = np.uint32(network.targets[edge])
         if target != node:
             label = np.uint32(labels[target])
-            tally.labels[np.uint64(count)] = label
-            count += tally.weights[label] == 0
-            tally.weights[label] += network.weights[edge]
+            sums.labels[np.uint64(count)] = label
+            count += sums.weights[label] == 0
+            sums.weights[label] += network.weights[edge]
     return count
 
 
@@ -66,7 +66,7 @@ def move_nodes(
     network: Network,
     penalty: float,
     communities: Communities,
-    tally: Tally,
+    sums: EdgeSums,
     queue: Array,
     queued: Array,
     state: tuple[int, int, int],
@@ -85,15 +85,15 @@ def move_nodes(
         head, waiting, turns = head + 1 if head + 1 < n else 0, waiting - 1, turns - 1
         queued[node] = False
         own, degree = labels[node], network.degrees[node]
-        count = _add_edges(network, node, labels, tally, np.int64(0))
+        count = _add_edges(network, node, labels, sums, np.int64(0))
         degrees[own] -= degree
         sizes[own] -= 1
         best = own
-        most = tally.weights[own] - penalty * degree * degrees[own] + _ROUNDING * degree
+        most = sums.weights[own] - penalty * degree * degrees[own] + _ROUNDING * degree
         for place in range(count):
-            label = tally.labels[place]
-            gain = tally.weights[np.uint32(label)] - penalty * degree * degrees[np.uint32(label)]
-            tally.weights[np.uint32(label)] = 0
+            label = sums.labels[place]
+            gain = sums.weights[np.uint32(label)] - penalty * degree * degrees[np.uint32(label)]
+            sums.weights[np.uint32(label)] = 0
             if gain > most:
                 best, most = label, gain
         if most < 0 and sizes[own]:  # It is better off alone.
@@ -121,7 +121,7 @@ def refine(
     network: Network,
     penalty: float,
     labels: Array,
-    tally: Tally,
+    sums: EdgeSums,
     nodes: Array,
     parts: Array,
     part_degrees: Array,
@@ -139,10 +139,10 @@ def refine(
         if followers[node] >= 0:
             continue
         best, most, degree = node, 0.0, network.degrees[node]
-        for place in range(_add_edges(network, node, parts, tally, np.int64(0))):
-            part = np.uint32(tally.labels[place])
-            gain = tally.weights[part] - penalty * degree * part_degrees[part]
-            tally.weights[part] = 0
+        for place in range(_add_edges(network, node, parts, sums, np.int64(0))):
+            part = np.uint32(sums.labels[place])
+            gain = sums.weights[part] - penalty * degree * part_degrees[part]
+            sums.weights[part] = 0
             if gain > most and labels[part] == labels[node]:
                 best, most = np.int64(part), gain
         if best != node:
@@ -156,7 +156,7 @@ def aggregate(
     numbers: Array,
     firsts: Array,
     followers: Array,
-    tally: Tally,
+    sums: EdgeSums,
     start: int,
     stop: int,
     coarse: Network,
@@ -169,12 +169,12 @@ def aggregate(
     for part in range(start, stop):
         node, count = np.int64(firsts[part]), np.int64(0)
         while node >= 0:
-            count = _add_edges(network, node, numbers, tally, count)
+            count = _add_edges(network, node, numbers, sums, count)
             node = np.int64(followers[node])
         for place in range(count):
-            other = np.uint32(tally.labels[place])
+            other = np.uint32(sums.labels[place])
             if other != part:
-                coarse.targets[edge], coarse.weights[edge] = other, tally.weights[other]
+                coarse.targets[edge], coarse.weights[edge] = other, sums.weights[other]
                 edge += 1
-            tally.weights[other] = 0
+            sums.weights[other] = 0
         coarse.starts[part + 1] = edge

@@ -10,7 +10,7 @@ _ROUNDING = 1e-12  # A move must gain more than rounding could.
 
 
 @kernel
-def recur(
+def chebyshev_step(
     starts: Array,
     columns: Array,
     values: Array,

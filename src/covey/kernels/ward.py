@@ -36,7 +36,7 @@ class Clusters(NamedTuple):
     formed_at: Array  # the cost of the merge that made it
 
 
-class Layout(NamedTuple):
+class LiveClusters(NamedTuple):
     """The live clusters side by side, under the nodes of a tree that is laid out as `Boxes`."""
 
     slots: Array  # (m,)
@@ -57,17 +57,17 @@ def _cost(clusters: Clusters, a: int, b: int) -> float:
 
 
 @kernel
-def fill_layout(clusters: Clusters, layout: Layout) -> None:
+def lay_out_live(clusters: Clusters, live: LiveClusters) -> None:
     """Everything but `slots`, `spans` and `children`, which are given."""
-    for parent in range(len(layout.children)):
-        child = layout.children[parent]
+    for parent in range(len(live.children)):
+        child = live.children[parent]
         if child > 0:
-            layout.after[child], layout.after[child + 1] = child + 1, layout.after[parent]
-    framed, boxes, greatest = layout.framed, layout.boxes, layout.greatest_inverse
-    for node in range(len(layout.after) - 1, -1, -1):
+            live.after[child], live.after[child + 1] = child + 1, live.after[parent]
+    framed, boxes, greatest = live.framed, live.boxes, live.greatest_inverse
+    for node in range(len(live.after) - 1, -1, -1):
         lows, highs = boxes[node, 0], boxes[node, 1]
-        if layout.children[node] > 0:
-            left, right = layout.children[node], layout.children[node] + 1
+        if live.children[node] > 0:
+            left, right = live.children[node], live.children[node] + 1
             greatest[node] = max(greatest[left], greatest[right])
             for column in range(framed.shape[1]):
                 lows[column] = min(boxes[left, 0, column], boxes[right, 0, column])
@@ -76,10 +76,10 @@ def fill_layout(clusters: Clusters, layout: Layout) -> None:
         greatest[node] = 0
         for column in range(framed.shape[1]):
             lows[column], highs[column] = np.inf, -np.inf
-        for at in range(layout.spans[node, 0], layout.spans[node, 1]):
-            slot = layout.slots[at]
-            layout.inverse_sizes[at] = 1 / clusters.sizes[slot] + _LEAST_INVERSE
-            greatest[node] = max(greatest[node], layout.inverse_sizes[at])
+        for at in range(live.spans[node, 0], live.spans[node, 1]):
+            slot = live.slots[at]
+            live.inverse_sizes[at] = 1 / clusters.sizes[slot] + _LEAST_INVERSE
+            greatest[node] = max(greatest[node], live.inverse_sizes[at])
             for column in range(framed.shape[1]):
                 framed[at, column] = value = np.float32(clusters.centroids[slot, column])
                 lows[column], highs[column] = min(lows[column], value), max(highs[column], value)
@@ -112,14 +112,19 @@ def _squared_gaps(tile: Array, boxes: Array, node: int) -> Any:
 
 @kernel
 def find_candidates(
-    clusters: Clusters, layout: Layout, leaf_size: int, queries: Array, tile: Array, lines: Array
+    clusters: Clusters,
+    live: LiveClusters,
+    leaf_size: int,
+    queries: Array,
+    tile: Array,
+    lines: Array,
 ) -> int:
     """Search afresh for the clusters at these rising positions, a tile of them at a time.
 
     Float32 distances only filter: whatever could be among the nearest is measured in float64.
     `lines` is (2, LANES). Returns how many float32 distances that took.
     """
-    slots, inverses, columns = layout.slots, layout.inverse_sizes, layout.framed.shape[1]
+    slots, inverses, columns = live.slots, live.inverse_sizes, live.framed.shape[1]
     count, distances = clusters.costs.shape[1], 0
     widening = (1 + _SLACK) / (1 - (columns + 24) * FLOAT32_ROUNDING)
     for start in range(0, len(queries), LANES):
@@ -127,7 +132,7 @@ def find_candidates(
         for lane in range(LANES):
             own = queries[start + min(lane, filled - 1)]
             for column in range(columns):
-                tile[column, lane] = layout.framed[own, column]
+                tile[column, lane] = live.framed[own, column]
             if lane < filled:
                 # Its neighbours in the tree's order give a first bound.
                 for place in range(count):
@@ -146,18 +151,18 @@ def find_candidates(
             # A cluster passes if its squared distance is at most bound * its inverse size + base.
             bound = load(lines, (0, 0))
             base = fma(bound, load(lines, (1, 0)), margin)
-            limit = fma(bound, layout.greatest_inverse[node], base)
-            first, stop = layout.spans[node, 0], layout.spans[node, 1]
-            if not not_above(_squared_gaps(tile, layout.boxes, node), limit):
-                node = layout.after[node]
+            limit = fma(bound, live.greatest_inverse[node], base)
+            first, stop = live.spans[node, 0], live.spans[node, 1]
+            if not not_above(_squared_gaps(tile, live.boxes, node), limit):
+                node = live.after[node]
                 continue
-            if stop - first > leaf_size and layout.children[node] > 0:
-                node = layout.children[node]
+            if stop - first > leaf_size and live.children[node] > 0:
+                node = live.children[node]
                 continue
-            node = layout.after[node]
+            node = live.after[node]
             distances += LANES * (stop - first)
             for at in range(first, stop, CENTRES_AT_ONCE):
-                a, b, c, d = four_squared_distances(tile, layout.framed, at)
+                a, b, c, d = four_squared_distances(tile, live.framed, at)
                 passed = (
                     not_above(a, fma(bound, inverses[at], base)),
                     not_above(b, fma(bound, inverses[at + 1], base)),

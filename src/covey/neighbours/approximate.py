@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from covey.kernels.neighbours.distances import IndexedRows
 from covey.kernels.neighbours.pairs import measure_lists
-from covey.kernels.neighbours.points import Points
-from covey.kernels.neighbours.walk import NOBODY, Queries
+from covey.kernels.neighbours.walk import NO_ROW, Queries
 from covey.kernels.tiles import Array
 from covey.neighbours.index import (
     NO_GROUP,
@@ -40,7 +40,7 @@ def most_rows_met(k: int) -> int:
     return max(_MOST_ROWS_MET, _ROWS_PER_NEIGHBOUR * k)
 
 
-def _roughly(index: Index) -> Points:
+def _roughly(index: Index) -> IndexedRows:
     return index.points._replace(trusted=_TRUSTED)
 
 
@@ -107,7 +107,7 @@ def approximate_lists(
         # A row's own cell comes first, to tighten its limit.
         _search_cells(cells, lists, nearest[numbers, :1], at_once)
         _search_cells(cells, lists, nearest[numbers, 1:], at_once * searched)
-        short = np.flatnonzero(lists.found[:, 0] == NOBODY)  # Their cells had too few rows.
+        short = np.flatnonzero(lists.found[:, 0] == NO_ROW)  # Their cells had too few rows.
         whole = new_queries(positions[numbers[short]], k)
         index.answer(index.by_number, whole)
         lists.found[short], lists.squared[short] = whole.found, whole.squared

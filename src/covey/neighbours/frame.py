@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.kernels.neighbours.points import NARROW, STEPS, Points
+from covey.kernels.neighbours.distances import NARROW, STEPS, IndexedRows
 from covey.kernels.simd import LANES
 from covey.kernels.tiles import Array, padded
 from covey.sources.base import read_only
@@ -26,7 +26,7 @@ _OVERREAD = LANES  # Kernels take a tile of rows at a time.
 
 @dataclass(frozen=True)
 class Frame:
-    """How rows become `Points`. Narrow rows are only scaled, by a power of two, which is exact."""
+    """How rows become `IndexedRows`. Narrow ones are only scaled, exactly, by a power of two."""
 
     scale: float
     origin: Array | None = None  # (d,)
@@ -67,7 +67,7 @@ class Frame:
         centred *= self.scale
         return centred
 
-    def points(self, rows: Array, boxed: Array, order: Array) -> Points:
+    def points(self, rows: Array, boxed: Array, order: Array) -> IndexedRows:
         """`boxed` is in `order` already, and `rows` are not."""
         count, width = (0, 0) if self.axes is None else (len(rows), rows.shape[1])
         halves = np.zeros((count + _OVERREAD, padded(width, 2)), np.int16)
@@ -89,7 +89,7 @@ class Frame:
             for kind in (np.float32, np.float64)
         )
         pairs = halves.view(np.int32)
-        return Points(boxed, order, singles, doubles, pairs, steps, norms, self.scale)
+        return IndexedRows(boxed, order, singles, doubles, pairs, steps, norms, self.scale)
 
 
 def _scale_for(largest: float, exponent: int) -> float:

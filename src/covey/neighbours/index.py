@@ -10,12 +10,12 @@ import numpy as np
 from covey.errors import InputError
 from covey.kernels.nearest.tree import Boxes, empty_boxes, find_places, split_boxes
 from covey.kernels.neighbours.components import group_nodes
-from covey.kernels.neighbours.points import NARROW, Points
+from covey.kernels.neighbours.distances import NARROW, IndexedRows
 from covey.kernels.neighbours.walk import (
     COPIES,
     LONGEST_SORTED,
     MIXED,
-    NOBODY,
+    NO_ROW,
     Queries,
     Targets,
     new_scratch,
@@ -35,7 +35,7 @@ _KEEPING_WORK = 1000  # multiply-adds that take as long as keeping one neighbour
 _COUNTED_PER_KEPT = 64
 _LEAST_CALL_WORK = 2**24  # enough to dwarf handing a piece to a thread
 _MOST_CALL_WORK = 2**33  # little enough that Ctrl-C is answered promptly
-NO_GROUP = NOBODY
+NO_GROUP = NO_ROW
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Index:
 
     rows: Array  # as they were given
     frame: Frame
-    points: Points
+    points: IndexedRows
     boxes: Boxes
     depth: int
 
@@ -118,7 +118,7 @@ class Index:
         shared_out = max(count / _LEAST_PIECES, _LEAST_CALL_WORK / work)
         return padded(math.ceil(min(shared_out, _QUERIES_AT_ONCE, _MOST_CALL_WORK / work)), LANES)
 
-    def answer(self, targets: Targets, queries: Queries, asking: Points | None = None) -> int:
+    def answer(self, targets: Targets, queries: Queries, asking: IndexedRows | None = None) -> int:
         """On this thread. Returns how many pairs of rows were compared."""
         scratch = new_scratch(self.points, self.depth)
         compared = walk(self.boxes, self.points, targets, asking or self.points, queries, scratch)
@@ -131,7 +131,7 @@ class Index:
         targets: Targets,
         queries: Queries,
         progress: Progress = SILENT,
-        asking: Points | None = None,
+        asking: IndexedRows | None = None,
     ) -> int:
         """On all cores."""
 
@@ -191,7 +191,7 @@ def new_queries(
         rows if groups is None else np.full(count, groups, np.int32),
         np.full(count, floors, np.float64),
         np.empty(0) if lacking is None else np.full(count, lacking, np.float64),
-        np.full((count, k), NOBODY, np.int32),
+        np.full((count, k), NO_ROW, np.int32),
         squared,
     )
 
@@ -207,8 +207,8 @@ def sort_lists(queries: Queries) -> None:
 
 def build_index(rows: Array, frame: Frame | None = None) -> Index:
     """`rows` (n, d) are finite, float32 or float64, and in C order. Wide ones are not copied."""
-    if len(rows) >= NOBODY:
-        raise InputError(f"Neighbours can be found among at most {NOBODY - 1:,} rows.")
+    if len(rows) >= NO_ROW:
+        raise InputError(f"Neighbours can be found among at most {NO_ROW - 1:,} rows.")
     frame = frame or Frame.of(rows)
     boxed = frame.boxed(rows)
     boxes, order, depth = build_boxes(boxed[: len(rows)], frame.leaf_size)

@@ -6,7 +6,7 @@ import numpy as np
 
 from covey.kernels.compiler import inlined, kernel
 from covey.kernels.nearest.tree import Boxes
-from covey.kernels.neighbours.walk import EMPTY, MIXED, NOBODY
+from covey.kernels.neighbours.walk import EMPTY, MIXED, NO_ROW
 from covey.kernels.tiles import Array
 
 
@@ -76,7 +76,7 @@ def shorten_exits(
         group, leads_out[slot] = np.uint32(groups[row]), False
         for place in range(near.shape[1]):
             other = np.uint32(near[slot, place])
-            if other == NOBODY or groups[other] == group:
+            if other == NO_ROW or groups[other] == group:
                 continue
             leads_out[slot] = True
             length = max(squared[slot, place], floors[row], floors[other])

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from covey.kernels.compiler import inlined, kernel
-from covey.kernels.neighbours.points import (
-    Points,
+from covey.kernels.neighbours.distances import (
+    IndexedRows,
     four_products,
     rough_limits,
     rough_squares,
@@ -18,7 +18,7 @@ from covey.kernels.tiles import Array
 
 
 @inlined
-def _close_lanes(products: Any, points: Points, limits: Array, first: int, row: Any) -> int:
+def _close_lanes(products: Any, points: IndexedRows, limits: Array, first: int, row: Any) -> int:
     steps, norms = load(points.steps, first), load(points.norms, first)
     limit = maximum(load(limits, first), limits[row])
     return not_above(rough_squares(products, steps, norms, points, row), limit)
@@ -26,7 +26,7 @@ def _close_lanes(products: Any, points: Points, limits: Array, first: int, row: 
 
 @inlined
 def _offer_both(
-    points: Points, names: Array, lists: Queries, limits: Array, one: Any, other: Any
+    points: IndexedRows, names: Array, lists: Queries, limits: Array, one: Any, other: Any
 ) -> None:
     squared = squared_between(points, one, points, other)
     for side in range(2):
@@ -39,7 +39,7 @@ def _offer_both(
 
 @kernel
 def compare_blocks(
-    points: Points,
+    points: IndexedRows,
     names: Array,
     lists: Queries,
     limits: Array,
@@ -76,7 +76,7 @@ def compare_blocks(
 
 
 @kernel
-def measure_lists(points: Points, positions: Array, lists: Queries) -> None:
+def measure_lists(points: IndexedRows, positions: Array, lists: Queries) -> None:
     """Put exact distances in the place of rounded ones. `positions` (n,) is by name."""
     for slot in range(lists.found.shape[0]):
         query = np.uint64(lists.rows[slot])

@@ -11,8 +11,8 @@ import numpy as np
 
 from covey.kernels.compiler import inlined, kernel
 from covey.kernels.nearest.tree import LEAF, Boxes
-from covey.kernels.neighbours.points import (
-    Points,
+from covey.kernels.neighbours.distances import (
+    IndexedRows,
     four_products,
     rough_limits,
     rough_squares,
@@ -34,7 +34,7 @@ from covey.kernels.simd import (
 from covey.kernels.tiles import Array, aligned
 
 COPIES = LEAF - 1  # a leaf of equal rows, in the order of their names
-NOBODY = np.iinfo(np.int32).max
+NO_ROW = np.iinfo(np.int32).max
 MIXED, EMPTY = -1, -2  # the group of a node whose rows are of several groups, or cannot be found
 LONGEST_SORTED = 32  # Longer lists of neighbours are heaps. A judgement.
 
@@ -56,7 +56,7 @@ class Targets(NamedTuple):
 class Queries(NamedTuple):
     """Neighbouring queries should be near each other: they share a tile."""
 
-    rows: Array  # (m,) int32, positions in their Points
+    rows: Array  # (m,) int32, positions in their IndexedRows
     roots: Array  # (m,) int32, the node to search under
     # (m,) int32, or empty for 0, 1, 2... Each query's place in the arrays below. Queries under
     # different roots may share one.
@@ -66,7 +66,7 @@ class Queries(NamedTuple):
     # (m,) or empty. If given, weights within squared[:, 0] are taken off until none is lacking,
     # and found[:, 0] is any row that was met.
     lacking: Array
-    found: Array  # (m, k) int32, the farthest first; they start as NOBODY
+    found: Array  # (m, k) int32, the farthest first; they start as NO_ROW
     squared: Array  # (m, k) they start as the farthest that is of interest
 
 
@@ -80,7 +80,7 @@ class Scratch(NamedTuple):
     slots: Array  # (LANES,) uint32
 
 
-def new_scratch(points: Points, depth: int) -> Scratch:
+def new_scratch(points: IndexedRows, depth: int) -> Scratch:
     scratch = Scratch(
         np.zeros((points.boxed.shape[1], LANES)),
         np.zeros((2, LANES)),
@@ -105,7 +105,7 @@ def _set_limit(scratch: Scratch, lane: Any, squared: float) -> None:
 
 
 @inlined
-def _fill_tile(asking: Points, queries: Queries, first: int, scratch: Scratch) -> int:
+def _fill_tile(asking: IndexedRows, queries: Queries, first: int, scratch: Scratch) -> int:
     """Load the queries from `first` that share its root and fit in a tile. Returns how many."""
     lane, most = np.uint64(0), LANES if scratch.pairs.shape[0] else WIDE
     for query in range(first, min(first + most, queries.rows.shape[0])):
@@ -161,7 +161,7 @@ def _lanes_at_most(scratch: Scratch, count: int, column: int, threshold: float) 
 
 
 @inlined
-def _compare_narrow(scratch: Scratch, points: Points, row: Any) -> tuple[int, int, int, int]:
+def _compare_narrow(scratch: Scratch, points: IndexedRows, row: Any) -> tuple[int, int, int, int]:
     a = b = c = d = wide(0.0)
     for column in range(scratch.boxed.shape[0]):
         values = load_wide(scratch.boxed, (column, 0))
@@ -184,7 +184,7 @@ def _note_squares(scratch: Scratch, offset: Any, squares: Any) -> int:
 
 
 @inlined
-def _compare_wide(scratch: Scratch, points: Points, row: Any) -> tuple[int, int, int, int]:
+def _compare_wide(scratch: Scratch, points: IndexedRows, row: Any) -> tuple[int, int, int, int]:
     a, b, c, d = four_products(scratch.pairs, points, row)
     steps, norms = load(scratch.rough, (_STEP, 0)), load(scratch.rough, (_NORM, 0))
     first = rough_squares(a, steps, norms, points, row)
@@ -230,11 +230,11 @@ def replace_farthest(queries: Queries, slot: Any, squared: float, name: int) -> 
 
 @inlined
 def _offer(
-    points: Points,
+    points: IndexedRows,
     targets: Targets,
     row: Any,
     offset: Any,
-    asking: Points,
+    asking: IndexedRows,
     queries: Queries,
     first: int,
     bits: int,
@@ -269,9 +269,9 @@ def _offer(
 @kernel
 def walk(
     boxes: Boxes,
-    points: Points,
+    points: IndexedRows,
     targets: Targets,
-    asking: Points,
+    asking: IndexedRows,
     queries: Queries,
     scratch: Scratch,
 ) -> int:

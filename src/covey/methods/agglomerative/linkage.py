@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from covey.kernels.tiles import Array
-from covey.methods.agglomerative.table import table_merges
+from covey.methods.agglomerative.distance_table import table_merges
 from covey.methods.agglomerative.ward import ward_merges
 from covey.methods.distinct_rows import DistinctRows, find_distinct_rows
 from covey.neighbours.forests import roots_of

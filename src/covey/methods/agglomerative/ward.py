@@ -7,7 +7,7 @@ import numpy as np
 from covey.kernels.nearest.tree import Boxes
 from covey.kernels.simd import LANES
 from covey.kernels.tiles import CENTRES_AT_ONCE, Array, choose_frame, new_tile, padded
-from covey.kernels.ward import Clusters, Layout, fill_layout, find_candidates, follow_chains
+from covey.kernels.ward import Clusters, LiveClusters, find_candidates, follow_chains, lay_out_live
 from covey.neighbours.index import build_boxes
 from covey.progress import SILENT, Progress
 from covey.sources.threads import reduce_in_order
@@ -50,7 +50,7 @@ def _merge_all(clusters: Clusters, tree: Boxes, leaf_size: int, progress: Progre
     n, columns = clusters.centroids.shape
     slots, merges, state = np.arange(n), np.empty((n - 1, 3)), np.full(n, 2, np.int8)
     chain, links = np.empty(n, np.intp), np.empty(n)
-    layout = Layout(
+    live = LiveClusters(
         slots,
         np.zeros((n + CENTRES_AT_ONCE, columns), np.float32),
         np.ones(n + CENTRES_AT_ONCE, np.float32),
@@ -63,9 +63,9 @@ def _merge_all(clusters: Clusters, tree: Boxes, leaf_size: int, progress: Progre
     progress.stage("Merging clusters")
     progress.expect(_USUAL_SEARCHES * n)
     while len(slots) > 1:
-        layout = layout._replace(slots=slots, spans=slots.searchsorted(tree.spans))
-        fill_layout(clusters, layout)
-        _search(clusters, layout, leaf_size, np.flatnonzero(state[slots] == 2), progress)
+        live = live._replace(slots=slots, spans=slots.searchsorted(tree.spans))
+        lay_out_live(clusters, live)
+        _search(clusters, live, leaf_size, np.flatnonzero(state[slots] == 2), progress)
         state[slots] = 0
         follow_chains(clusters, slots, chain, links, state, merges[n - len(slots) :])
         slots = slots[clusters.successors[slots] == slots]
@@ -73,15 +73,15 @@ def _merge_all(clusters: Clusters, tree: Boxes, leaf_size: int, progress: Progre
 
 
 def _search(
-    clusters: Clusters, layout: Layout, leaf_size: int, queries: Array, progress: Progress
+    clusters: Clusters, live: LiveClusters, leaf_size: int, queries: Array, progress: Progress
 ) -> int:
     columns = clusters.centroids.shape[1]
-    work = len(layout.slots) * columns
+    work = len(live.slots) * columns
     size = padded(1 + min(max(len(queries) // 8, _LEAST_WORK // work), _MOST_WORK // work))
 
     def search_batch(start: int) -> int:
         batch, lines = queries[start : start + size], np.empty((2, LANES), np.float32)
-        distances = find_candidates(clusters, layout, leaf_size, batch, new_tile(columns), lines)
+        distances = find_candidates(clusters, live, leaf_size, batch, new_tile(columns), lines)
         progress.rows(len(batch))
         return distances
 

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from covey.kernels.neighbours.walk import COPIES, NOBODY
+from covey.kernels.neighbours.walk import COPIES, NO_ROW
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.density import defaults
@@ -107,7 +107,7 @@ def dbscan(
     alone = ~dense & (lacking == min_samples - weights)
     others = new_queries(np.flatnonzero(~core & ~alone), within=within)
     index.answer_all(index.targets(names=index.order, floors=floors), others, progress)
-    placed = others.found[:, 0] != NOBODY
+    placed = others.found[:, 0] != NO_ROW
     labels[index.order[others.rows[placed]]] = labels[others.found[placed, 0]]
     return labels, dense[index.positions()], found != NOISE
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.kernels.leiden import Communities, Network, Tally, aggregate, move_nodes, refine
+from covey.kernels.leiden import Communities, EdgeSums, Network, aggregate, move_nodes, refine
 from covey.kernels.tiles import Array
 from covey.methods.numbering import numbered_by_size
 
@@ -47,12 +47,12 @@ def _iterate(
     network: Network, penalty: float, labels: Array, generator: np.random.Generator
 ) -> Array:
     n = len(labels)
-    tally = Tally(np.zeros(n, np.int64), np.empty(n + 1, np.int32))
+    sums = EdgeSums(np.zeros(n, np.int64), np.empty(n + 1, np.int32))
     node_of = np.arange(n, dtype=np.int32)  # in the current network, of each node of the first
     while True:
         order = generator.permutation(len(labels)).astype(np.int32)
-        labels = _moved(network, penalty, labels, tally, order.copy())
-        coarse, numbers, firsts = _coarsened(network, penalty, labels, tally, order)
+        labels = _moved(network, penalty, labels, sums, order.copy())
+        coarse, numbers, firsts = _coarsened(network, penalty, labels, sums, order)
         if len(firsts) == len(labels):
             return node_of
         network, node_of = coarse, numbers[node_of]
@@ -68,7 +68,7 @@ def _nodes_at_once(edges: int, nodes: int) -> int:
     return 1 + _EDGES_AT_ONCE * nodes // (edges + nodes)
 
 
-def _moved(network: Network, penalty: float, labels: Array, tally: Tally, queue: Array) -> Array:
+def _moved(network: Network, penalty: float, labels: Array, sums: EdgeSums, queue: Array) -> Array:
     """`labels` have no gaps."""
     n = len(labels)
     communities = Communities(
@@ -80,19 +80,19 @@ def _moved(network: Network, penalty: float, labels: Array, tally: Tally, queue:
     queued, turns = np.ones(n, np.bool_), _nodes_at_once(int(network.starts[-1]), n)
     state = (0, n, n - 1 - int(labels.max()))
     while state[1]:
-        state = move_nodes(network, penalty, communities, tally, queue, queued, state, turns)
+        state = move_nodes(network, penalty, communities, sums, queue, queued, state, turns)
     return communities.labels
 
 
 def _coarsened(
-    network: Network, penalty: float, labels: Array, tally: Tally, order: Array
+    network: Network, penalty: float, labels: Array, sums: EdgeSums, order: Array
 ) -> tuple[Network, Array, Array]:
     """A network of the communities' refined parts, each node's part, and each part's first node."""
     n, edges = len(labels), int(network.starts[-1])
     parts, followers = np.arange(n, dtype=np.int32), np.full(n, -1, np.int32)
     degrees, step = network.degrees.copy(), _nodes_at_once(edges, n)
     for at in range(0, n, step):
-        refine(network, penalty, labels, tally, order[at : at + step], parts, degrees, followers)
+        refine(network, penalty, labels, sums, order[at : at + step], parts, degrees, followers)
 
     is_first = parts == np.arange(n)
     firsts, numbers = np.flatnonzero(is_first), (is_first.cumsum(dtype=np.int32) - 1)[parts]
@@ -101,5 +101,5 @@ def _coarsened(
     starts, targets = np.zeros(count + 1, np.int64), np.empty(edges, np.int32)
     coarse = Network(starts, targets, np.empty(edges, np.int64), degrees[firsts])
     for at in range(0, count, step):
-        aggregate(network, numbers, firsts, followers, tally, at, min(at + step, count), coarse)
+        aggregate(network, numbers, firsts, followers, sums, at, min(at + step, count), coarse)
     return coarse, numbers, firsts

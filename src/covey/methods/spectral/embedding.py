@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from covey.kernels.simd import DOUBLES
-from covey.kernels.spectral import recur
+from covey.kernels.spectral import chebyshev_step
 from covey.kernels.tiles import Array, aligned, padded
 from covey.methods.numbering import numbered_by_size
 from covey.sources.blas import one_blas_thread
@@ -135,7 +135,9 @@ def _chebyshev(matrix: Any, vectors: Array, degree: int, middle: float, half: fl
             if stopping.is_set():
                 raise Abandoned
             scale = (2 if step else 1) / half
-            recur(matrix.indptr, matrix.indices, matrix.data, current, previous, scale, middle)
+            chebyshev_step(
+                matrix.indptr, matrix.indices, matrix.data, current, previous, scale, middle
+            )
             current, previous = previous, current
         return [current]
 

@@ -3,17 +3,18 @@
 import numpy as np
 
 from covey.errors import InputError
-from covey.kernels.linkage import UNKNOWN, DistanceTable, merge_in_table
-from covey.kernels.tiles import Array
-from covey.neighbours.graph import from_euclidean
-from covey.neighbours.nearest_centre import distance_table
+from covey.kernels.linkage import PANEL, UNKNOWN, DistanceTable, merge_in_table
+from covey.kernels.nearest.metrics import Points, as_tile, fill_table
+from covey.kernels.tiles import Array, aligned, padded
+from covey.neighbours.index import build_index
+from covey.neighbours.metrics import as_block, as_points
 from covey.progress import Progress
-from covey.sources.memory import MemorySource
 from covey.sources.threads import in_pieces
 from covey.wording import option
 
 MOST_ROWS = 30_000  # Their table takes 3.6 GB. A judgement.
 _ROWS_AT_ONCE = 128  # measured, or merged: a fraction of a second at the limit
+_THREAD_WORK = 2**21  # multiply-adds that are worth a thread; a judgement
 
 
 def require_few_rows(rows: int, linkage: str) -> None:
@@ -30,7 +31,10 @@ def table_merges(
 ) -> tuple[Array, Array]:
     """As `ward_merges`. Under "cosine" the rows have length 1."""
     require_few_rows(n := len(rows), linkage)
-    table = _measured(rows.astype(np.float64), sizes, metric, progress)
+    # A chain goes from neighbour to neighbour, so in a tree's order it finds more in the cache.
+    order = build_index(rows).order
+    points = as_points(as_block(rows[order]), metric)
+    table = _measured(points, sizes[order], progress)
     pairs, heights = np.empty((n - 1, 2), np.intp), np.empty(n - 1)
     live, chain, depth, average = np.arange(n), np.empty(n, np.intp), 0, linkage == "average"
     progress.stage("Merging clusters")
@@ -39,20 +43,25 @@ def table_merges(
         merges = pairs[batch], heights[batch]
         depth = merge_in_table(table, average, live[: n - start], chain, depth, *merges)
         progress.rows(len(pairs[batch]))
-    return pairs, heights
+    return order[pairs], heights / points.scale
 
 
-def _measured(rows: Array, sizes: Array, metric: str, progress: Progress) -> DistanceTable:
-    n, numbers = len(rows), np.arange(len(rows))
-    values, offsets = np.empty(n * (n - 1) // 2), numbers * (2 * n - numbers - 3) // 2 - 1
+def _measured(points: Points, sizes: Array, progress: Progress) -> DistanceTable:
+    n = len(sizes)
+    lengths = np.minimum(np.arange(PANEL, n + PANEL, PANEL), n)  # of the panels
+    starts = lengths.cumsum() - lengths
+    lines = aligned(int(lengths.sum()), 2 * PANEL).view(np.float64)
 
     def measure(piece: slice) -> None:
-        distances = distance_table(MemorySource(rows[piece]), rows[piece.start :])
-        for row, line in enumerate(from_euclidean(distances, metric), piece.start):
-            values[offsets[row] + row + 1 : offsets[row] + n] = line[row - piece.start + 1 :]
-        progress.rows(len(distances))
+        for first in range(piece.start, piece.stop, PANEL):
+            start, length = starts[first // PANEL], lengths[first // PANEL]
+            tile = as_tile(points.values[first:length].T)
+            above = points._replace(values=points.values[:length])
+            fill_table(tile, above, lines[start : start + length])
+        progress.rows(piece.stop - piece.start)
 
     progress.stage("Measuring distances")
     progress.expect(n)
-    in_pieces(measure, n, _ROWS_AT_ONCE)
-    return DistanceTable(values, offsets, sizes.astype(np.float64), np.full(n, UNKNOWN))
+    in_pieces(measure, n, max(_ROWS_AT_ONCE, padded(_THREAD_WORK // points.values.size, PANEL)))
+    offsets = (PANEL * starts[:, None] + np.arange(PANEL)).ravel()[:n]
+    return DistanceTable(lines.ravel(), offsets, sizes.astype(np.float64), np.full(n, UNKNOWN))

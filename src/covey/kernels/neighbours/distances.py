@@ -28,7 +28,7 @@ STEPS = 32000
 _FLOAT32_SLACK = 12 * FLOAT32_ROUNDING  # of |x|^2 + |y|^2, in assembling a distance from products
 
 
-class Points(NamedTuple):
+class IndexedRows(NamedTuple):
     """Rows as the walk reads them. For narrow rows only the first two arrays are filled."""
 
     boxed: Array  # (n, at most NARROW) float64
@@ -66,7 +66,7 @@ def _squared_wide(left: Array, i: Any, right: Array, j: Any, scale: float) -> fl
 
 
 @inlined
-def squared_between(asking: Points, query: Any, points: Points, row: Any) -> float:
+def squared_between(asking: IndexedRows, query: Any, points: IndexedRows, row: Any) -> float:
     if not points.pairs.shape[1]:
         squared = 0.0
         for column in range(points.boxed.shape[1]):
@@ -93,7 +93,7 @@ def rough_limits(squared: float, step: float, pairs: int) -> tuple[float, float]
 
 
 @inlined
-def four_products(tile: Array, points: Points, row: Any) -> tuple[Any, Any, Any, Any]:
+def four_products(tile: Array, points: IndexedRows, row: Any) -> tuple[Any, Any, Any, Any]:
     """Of each lane of `tile` (d / 2, LANES) with four rounded rows."""
     a = b = c = d = no_products()
     for pair in range(tile.shape[0]):
@@ -106,7 +106,7 @@ def four_products(tile: Array, points: Points, row: Any) -> tuple[Any, Any, Any,
 
 
 @inlined
-def rough_squares(products: Any, steps: Any, norms: Any, points: Points, row: Any) -> Any:
+def rough_squares(products: Any, steps: Any, norms: Any, points: IndexedRows, row: Any) -> Any:
     """From lanes with these `steps` and `norms` to a row, once all are rounded."""
     factor = np.float32(-2) * points.steps[row]
     return fma(as_floats(products) * steps, factor, norms + points.norms[row])

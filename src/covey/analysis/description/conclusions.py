@@ -13,7 +13,7 @@ from covey.wording import counted, listed, option, percent
 _MOST_LISTED = 12  # groups in a sentence; a judgement
 _UNEVEN = 0.2  # of an even share, by which a total must exceed a group's size; a judgement
 _VERDICTS = {
-    "separate": "The groups are separate: there are real gaps between them.",
+    "separate": "The groups are separate: the rows thin out between them.",
     "slices": "The groups are slices: they can be useful, but no reliable gaps part them all, so "
     "a {noun} near a border could belong to either side.",
     "none": "There is no evidence of groups: the {noun}s form one cloud.",

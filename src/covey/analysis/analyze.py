@@ -109,7 +109,7 @@ def analyze(
         The same seed gives the same answer.
     report : bool
         False skips the report and the work that only it needs: stability, rules and, with `k`
-        given, the verdict.
+        given, the verdict. Describing the groups may then wait until more than `labels` is read.
     title : str, optional
         The report's title.
     names_from : str or path, optional
@@ -178,4 +178,4 @@ def analyze(
         show_rows=show_rows,
     )
     to = None if out is None else Destination(Path(out), replace)
-    return analyze_table(given, request, resources, to)[0]
+    return analyze_table(given, request, resources, to, lazily=True)[0]

@@ -14,14 +14,14 @@ import numpy as np
 from covey.analysis.comparison import Comparison
 from covey.analysis.findings import Findings, Group
 from covey.analysis.fitting.checkpoint import remove_checkpoint
-from covey.analysis.fitting.clustering import Clustering, cluster_table
+from covey.analysis.fitting.clustering import Clustering, Undescribed, cluster_table
 from covey.analysis.fitting.k_range import compare_range
 from covey.analysis.fitting.redescribing import describe_saved, plan_saved
 from covey.analysis.group_model import GroupModel
 from covey.analysis.labelling.labelled_table import FileFormat, usual_format
 from covey.analysis.labelling.predicting import adapted_to
 from covey.analysis.model.editing import merged, split_group
-from covey.analysis.model.recipe import Recipe
+from covey.analysis.model.saved import SavedModel
 from covey.analysis.origins import Input
 from covey.analysis.output.fit_output import FitOutput, fit_output
 from covey.analysis.output.saving import save_result
@@ -40,25 +40,27 @@ def _label(table_model: TableModel, batch: TypedBatch) -> list[Array]:
 
 
 class Analysis(GroupModel):
-    """The groups in a table. In a notebook it shows itself as the report.
+    """The groups in a table. In a notebook it shows itself as the report."""
 
-    Attributes
-    ----------
-    findings : Findings
-        All that the report shows, as data.
-    streamed : bool
-        Whether the rows were fitted on without being held in this process's memory.
-    """
+    def __init__(self, found: Clustering | Undescribed, report: bool, given: Input) -> None:
+        self._found, self._report, self._input = found, report, given
 
-    def __init__(self, clustering: Clustering, report: bool, given: Input) -> None:
-        super().__init__(clustering.model)
-        self._report, self._input = report, given
-        self._show(clustering)
+    @property
+    def _clustering(self) -> Clustering:
+        if isinstance(found := self._found, Undescribed):
+            self._found = found = found.described(self._input)
+        return found
+
+    @property
+    def _saved(self) -> SavedModel:
+        return self._clustering.model
+
+    @_saved.setter
+    def _saved(self, model: SavedModel) -> None:
+        self._found = dataclasses.replace(self._clustering, model=model)
 
     def _show(self, clustering: Clustering) -> None:
-        self.findings: Findings = clustering.findings
-        self._saved, self._profile = clustering.model, clustering.profile
-        self._labels, self.streamed = clustering.labels, clustering.streamed
+        self._found = clustering
         vars(self).pop("labels", None)
 
     def _require_table(self) -> None:
@@ -68,19 +70,31 @@ class Analysis(GroupModel):
 
     def _plan(self) -> Plan:
         self._require_table()
-        return plan_saved(self._saved, self._input.table, self._profile.resources)
+        return plan_saved(self._saved, self._input.table, self._clustering.profile.resources)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy has the labels, and reads the table again only to save it with them."""
-        labels, budget = self.labels, self._profile.resources.budget
-        profile = dataclasses.replace(self._profile, resources=Resources(budget), kept=None)
-        return vars(self) | {"labels": labels, "_labels": [], "_profile": profile}
+        labels, clustering = self.labels, self._clustering
+        resources = Resources(clustering.profile.resources.budget)
+        profile = dataclasses.replace(clustering.profile, resources=resources, kept=None)
+        found = dataclasses.replace(clustering, profile=profile, labels=[])
+        return vars(self) | {"labels": labels, "_found": found}
 
     def __repr__(self) -> str:
         lines = [f"{group.number}: {group.name} ({group.size:,} rows)" for group in self.groups]
         lines += [repr(self.comparison)] if self.comparison else []
         sentences = [self.findings.headline, *self.findings.meaning, *self.findings.advice]
         return "\n".join([" ".join(sentences), *lines])
+
+    @property
+    def findings(self) -> Findings:
+        """All that the report shows, as data."""
+        return self._clustering.findings
+
+    @property
+    def streamed(self) -> bool:
+        """Whether the rows were fitted on without being held in this process's memory."""
+        return self._clustering.streamed
 
     @property
     def groups(self) -> list[Group]:
@@ -105,17 +119,20 @@ class Analysis(GroupModel):
     @functools.cached_property
     def labels(self) -> Array:
         """Each row's group, in the table's order; -1 if it is too incomplete, and -2 for noise."""
-        if self._labels:
-            return np.concatenate(self._labels)
+        if self._found.labels:
+            return np.concatenate(self._found.labels)
         self._require_table()
-        table_model = adapted_to(self._profile, self._saved).table_model
+        profile = self._clustering.profile
+        table_model = adapted_to(profile, self._saved).table_model
         encoding = table_model.preparation.encoding
-        rows = self._profile.rows(encoding.names, len(encoding.features))
+        rows = profile.rows(encoding.names, len(encoding.features))
         return np.concatenate(rows.reduce(functools.partial(_label, table_model), operator.iadd))
 
     def rename(self, names: Mapping[int, str]) -> None:
         super().rename(names)
-        self.findings = self._saved.naming(self.findings)
+        self._found = dataclasses.replace(
+            self._clustering, findings=self._saved.naming(self.findings)
+        )
 
     def merge(self, *groups: int) -> None:
         """Make these groups one, as in ``merge(1, 3)``, and describe and judge the groups anew.
@@ -178,10 +195,10 @@ class Analysis(GroupModel):
             return self._write(output, format, labelled)
 
     def _write(self, output: FitOutput, form: FileFormat | None, labelled: bool) -> list[Path]:
-        form = (form or usual_format(self._profile.table)) if labelled else None
-        clustering = Clustering(self.findings, self._saved, self._profile, self.streamed, [])
-        result = save_result(output, clustering, output.names(self._report, form))
-        self._saved, self.findings = result.model, result.findings or self.findings
+        form = (form or usual_format(self._clustering.profile.table)) if labelled else None
+        result = save_result(output, self._clustering, output.names(self._report, form))
+        findings = result.findings or self.findings
+        self._found = dataclasses.replace(self._clustering, model=result.model, findings=findings)
         remove_checkpoint(output.folder)
         return result.written
 
@@ -194,26 +211,35 @@ class Destination:
     asked_for: bool = True  # Otherwise a table too large for memory is not copied with its labels.
 
 
+def _fit(
+    given: Input, request: Request, resources: Resources, folder: OutputFolder | None, lazily: bool
+) -> Analysis:
+    found: Clustering | Undescribed
+    if request.k_range:
+        found = compare_range(given, request, resources, folder)
+    else:
+        found = cluster_table(given, request, resources, folder, lazily)
+    if given.table.format != "frame":  # Whoever could change a frame is waiting here.
+        given.version.require_current()
+    return Analysis(found, request.report, given)
+
+
 def analyze_table(
-    given: Input, request: Request, resources: Resources, to: Destination | None = None
+    given: Input,
+    request: Request,
+    resources: Resources,
+    to: Destination | None = None,
+    lazily: bool = False,
 ) -> tuple[Analysis, list[Path]]:
-    """The result, and the files that it was saved in. Their folder is checked and held first."""
-    table = given.table
+    """The result, and the files that it was saved in. Their folder is checked and held first.
 
-    def fit(folder: OutputFolder | None) -> Analysis:
-        cluster = compare_range if request.k_range else cluster_table
-        clustering = cluster(table, request, resources, folder)
-        if table.format != "frame":  # Whoever could change a frame is waiting here.
-            given.version.require_current()
-        recipe = Recipe.of(request, given, clustering.findings.k)
-        model = dataclasses.replace(clustering.model, options=recipe)
-        return Analysis(dataclasses.replace(clustering, model=model), request.report, given)
-
+    With `lazily`, a result that is not saved may describe its groups only when they are asked for.
+    """
     if to is None:
-        return fit(None), []
+        return _fit(given, request, resources, None, lazily), []
     with fit_output(to.path, given, to.replace) as output:
-        output.claim(output.names(request.report, to.form or usual_format(table)))
+        output.claim(output.names(request.report, to.form or usual_format(given.table)))
         output.require_no_edits()
-        analysis = fit(output.folder)
+        analysis = _fit(given, request, resources, output.folder, False)
         resources.progress.stage("Writing")
         return analysis, analysis._write(output, to.form, to.asked_for or not analysis.streamed)

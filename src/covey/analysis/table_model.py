@@ -82,9 +82,12 @@ class TableModel:
         model = self.editable.then(edit)
         return TableModel(self.preparation, model, np.arange(model.n_clusters, dtype=np.int32))
 
-    def label_rows(self, rows: Array) -> Array:
+    def groups_of(self, clusters: Array) -> Array:
         groups = np.append(self.numbers, np.int32(NOISE_GROUP))  # A model's noise, -1, is the last.
-        return groups[self.model.label(rows)]
+        return groups[clusters]
+
+    def label_rows(self, rows: Array) -> Array:
+        return self.groups_of(self.model.label(rows))
 
     def label_batch(self, batch: TypedBatch) -> Array:
         placed, features = self.preparation.placed(self.preparation.encoding(batch))

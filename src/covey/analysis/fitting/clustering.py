@@ -10,9 +10,13 @@ from covey.analysis.fitting.checkpoint import resumable
 from covey.analysis.fitting.earlier_names import EarlierGroups
 from covey.analysis.fitting.prepared_rows import prepare_table, suited
 from covey.analysis.model.baseline import Baseline
+from covey.analysis.model.recipe import Recipe
 from covey.analysis.model.saved import SavedModel
+from covey.analysis.origins import Input
 from covey.analysis.request import Request
 from covey.analysis.table_fit import TableFit
+from covey.forks import require_working_polars
+from covey.io.column_types import Vectors
 from covey.io.folder import OutputFolder
 from covey.io.profiling import TableProfile
 from covey.io.table import Table
@@ -39,16 +43,46 @@ def choose_for_table(table: Table, request: Request, resources: Resources) -> tu
     return choose(source, suited(request.method, plan)), plan
 
 
+@dataclass(frozen=True)
+class Undescribed:
+    """A fit and its labels, which are all that many callers read."""
+
+    fit: TableFit
+    labels: list[Array]
+
+    def described(self, given: Input) -> Clustering:
+        require_working_polars()
+        return with_recipe(describe_groups(self.fit), self.fit.request, given)
+
+
+def _can_wait(fit: TableFit) -> bool:
+    """Whether the labels follow from the fit alone, and describing needs only covey's own copy.
+
+    The table may have changed or gone by then, and vectors may share a caller's memory.
+    """
+    profile = fit.plan.profile
+    copied = profile.kept and not any(isinstance(kind, Vectors) for kind in profile.types.values())
+    return bool(copied) and not fit.streamed and fit.placed == profile.n_rows
+
+
+def with_recipe(found: Clustering, request: Request, given: Input) -> Clustering:
+    recipe = Recipe.of(request, given, found.findings.k)
+    return replace(found, model=replace(found.model, options=recipe))
+
+
 def cluster_table(
-    table: Table, request: Request, resources: Resources, folder: OutputFolder | None = None
-) -> Clustering:
+    given: Input, request: Request, resources: Resources, folder: OutputFolder | None, lazily: bool
+) -> Clustering | Undescribed:
     """`folder` is for a checkpoint."""
+    table = given.table
     earlier = EarlierGroups.of(request.names_from, table, resources) if request.names_from else None
     plan, source = prepare_table(table, request.preparing, request.method.k, resources)
     options, progress = resumable(plan, request, source, folder)
     fit = TableFit.of(plan, request, find_groups(source, options, progress, request.report), source)
+    if lazily and not (request.report or earlier) and _can_wait(fit):
+        return Undescribed(fit, [fit.table_model.groups_of(fit.grouping.model.predict(source))])
     del source  # Its memory is needed for the descriptions.
-    return describe_groups(fit, earlier)
+    return with_recipe(describe_groups(fit, earlier), request, given)
 
 
 def describe_groups(fit: TableFit, earlier: EarlierGroups | None = None) -> Clustering:

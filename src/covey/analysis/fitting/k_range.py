@@ -6,14 +6,14 @@ from covey.analysis.comparison import Alternatives
 from covey.analysis.description.flows import Flow, flows_between
 from covey.analysis.findings import Findings
 from covey.analysis.fitting.checkpoint import resumable
-from covey.analysis.fitting.clustering import Clustering, describe_groups
+from covey.analysis.fitting.clustering import Clustering, describe_groups, with_recipe
 from covey.analysis.fitting.earlier_names import EarlierGroups
 from covey.analysis.fitting.prepared_rows import prepare_table, suited
+from covey.analysis.origins import Input
 from covey.analysis.request import Request
 from covey.analysis.table_fit import TableFit
 from covey.errors import InputError
 from covey.io.folder import OutputFolder
-from covey.io.table import Table
 from covey.io.typed_rows import Resources
 from covey.prepare.planning import Plan
 from covey.selection.assessment import Assessment
@@ -98,10 +98,10 @@ def _without_copies(other: Clustering, kept: Clustering) -> Clustering:
 
 
 def compare_range(
-    table: Table, request: Request, resources: Resources, folder: OutputFolder | None = None
+    given: Input, request: Request, resources: Resources, folder: OutputFolder | None
 ) -> Clustering:
     """As `cluster_table`, for a request with a range. The table is prepared and assessed once."""
-    numbers, progress = request.k_range, resources.progress
+    table, numbers, progress = given.table, request.k_range, resources.progress
     assert numbers
     earlier = EarlierGroups.of(request.names_from, table, resources) if request.names_from else None
     plan, source = prepare_table(table, request.preparing, numbers[-1], resources)
@@ -131,4 +131,5 @@ def compare_range(
         command=request.command(plan.read_with),
         alternatives=_alternatives(results, chosen, flows, too_small),
     )
-    return replace(kept, findings=findings, model=replace(kept.model, command=findings.command))
+    kept = replace(kept, findings=findings, model=replace(kept.model, command=findings.command))
+    return with_recipe(kept, request, given)

@@ -184,9 +184,10 @@ def test_of_many_unfitted_columns_the_page_has_the_most_telling(rng):
     rows = rng.normal(size=(60, 132))
     rows[:30, [0, 1, 131]] += 9
     frame = pl.DataFrame(rows, [f"c{n}" for n in range(132)])
-    page = covey.analyze(frame, 2, columns="c0,c1", report=False).to_html()
+    page = covey.analyze(frame, 2, columns="c0,c1").to_html()
     assert "profile.xlsx has 30 more columns" in page
     assert 'scope="row"><bdi>c131</bdi>' in page
+    assert len(covey.analyze(frame, 2, columns="c0,c1", report=False).findings.profile.lines) == 2
 
 
 def test_the_level_of_one_row_has_no_index(rng):

@@ -176,7 +176,7 @@ def describe(fit: TableFit, examples: LabelledSample, totals: Totals) -> Finding
     shares = sizes[:-1] / sizes.sum()
 
     partition, means = _least_squares(grouping), _means(fit, totals)
-    profile = build_profile(plan, examples, totals, sizes, means)
+    profile = build_profile(fit, examples, totals, sizes, means)
     spread = Moments.of(examples.rows, examples.labels, k, examples.weights)
     groups = list(_groups(plan, examples, profile, rows, shares, spread.means))
     if request.report and grouping.stability:

@@ -11,13 +11,13 @@ from covey.analysis.description.labelled_sample import LabelledSample
 from covey.analysis.description.profile import OTHER_LEVELS, Line, Profile, Use
 from covey.analysis.description.spare_columns import spare_columns
 from covey.analysis.description.totals import Totals
+from covey.analysis.table_fit import TableFit
 from covey.kernels.tiles import Array
 from covey.prepare.answers import ChoicesEncoder, ScaleEncoder, YesNoEncoder
 from covey.prepare.encoders import Encoder
 from covey.prepare.encoding import Encoding
 from covey.prepare.level_encoders import CategoryEncoder
 from covey.prepare.number_encoders import DateEncoder
-from covey.prepare.planning import Plan
 from covey.stats.disclosure import FEW_ROWS, fewest_to_name
 
 _LEEWAY = 2  # times the gap between two means, for a score; a judgement
@@ -230,14 +230,10 @@ class _Columns:
 
 
 def build_profile(
-    plan: Plan,
-    examples: LabelledSample,
-    totals: Totals,
-    sizes: Array,
-    fitted_means: Array,
+    fit: TableFit, examples: LabelledSample, totals: Totals, sizes: Array, fitted_means: Array
 ) -> Profile:
     """`sizes` (k + 1,) are the weights of the groups in the table, and last of the noise."""
-    k, sample = len(sizes) - 1, plan.profile.typed_sample
+    plan, k, sample = fit.plan, len(sizes) - 1, fit.plan.profile.typed_sample
 
     def unfitted(
         encoding: Encoding, use: Use, features: Array, whole: GroupMeans | None = None
@@ -259,7 +255,7 @@ def build_profile(
         examples.scaled,
         fitted_means,
     )
-    spare, spare_features = spare_columns(plan)
+    spare, spare_features = spare_columns(plan, fit.request.report)
     held_out = unfitted(plan.outcomes, "held out", plan.outcomes(sample), totals.outcomes)
     describing = unfitted(plan.describing, "describing", plan.describing(sample), totals.describing)
     rest = unfitted(spare, "describing", spare_features)

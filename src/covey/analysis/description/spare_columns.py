@@ -31,6 +31,7 @@ from covey.prepare.planning import Plan
 from covey.prepare.roles import is_identifying, objection, usable_role
 
 _NEVER_PROFILED = ("id", "text", "vector", "constant", "weight")
+_FEW_UNREAD = 50  # More would take longer than most fits, so they wait for a report; a judgement.
 _LAST_YEAR = 9999  # A date in larger numbers, such as 20240131, has no meaningful average.
 _MOST_NON_NUMBERS = 0.05  # of the filled cells; a judgement
 
@@ -99,7 +100,7 @@ def _encoded(
     columns.clear()  # Each refers to the others, which would keep them all in memory.
 
 
-def spare_columns(plan: Plan) -> tuple[Encoding, Array]:
+def spare_columns(plan: Plan, report: bool) -> tuple[Encoding, Array]:
     """With their features (n, f) in the sampled rows."""
     profile = plan.profile
     used = {*plan.fitted, *plan.outcomes.names, *plan.describing.names, *plan.matched}
@@ -114,7 +115,7 @@ def spare_columns(plan: Plan) -> tuple[Encoding, Array]:
     read = {name: declared[name] for name, role in roles.items() if role != "not read"}
     unread = {name: declared[name] for name, role in roles.items() if role == "not read"}
     found = list(_encoded(profile, read, profile.sample))
-    if unread:
+    if unread and (report or len(unread) <= _FEW_UNREAD):
         found += _encoded(_read_now(profile, unread), unread, profile.sample)
     features = np.hstack([np.empty((profile.sample.num_rows, 0)), *(own for _, own in found)])
     return Encoding(tuple(encoder for encoder, _ in found)), features

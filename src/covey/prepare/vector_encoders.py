@@ -20,6 +20,9 @@ from covey.prepare.column_sample import ColumnSample
 from covey.prepare.encoders import Encoder, Feature
 from covey.prepare.number_encoders import NumberEncoder
 from covey.prepare.scaling import Scaler
+from covey.sources.base import read_only
+from covey.sources.memory import as_plain, working_dtype
+from covey.sources.sphere import at_unit_length
 
 _ROUNDING = 0.01  # of a length of 1: more than float16 or three decimals lose
 # Models give 300 numbers (word2vec, GloVe), or a multiple of 128 from 384 up.
@@ -30,9 +33,10 @@ _NUMBERED = re.compile(r"(.*?)\d+")
 
 def directions(rows: Array) -> Array:
     """The rows at length 1, as float32. One that is zero or not all finite becomes NaN."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
-    lengths[~np.isfinite(lengths) | (lengths == 0)] = np.nan
-    return (rows / lengths.astype(rows.dtype)[:, None]).astype(np.float32, copy=False)
+    unit, lengths = at_unit_length(read_only(as_plain(rows, working_dtype(rows.dtype), threads=1)))
+    if not lengths.all():
+        unit = np.where(lengths[:, None] > 0, unit, np.nan)
+    return unit.astype(np.float32, copy=False)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ METRICS: tuple[str, ...] = get_args(KMeansMetric)
 _CACHE_KEY = "unit rows"
 
 
-def _scaled(rows: Any) -> tuple[Any, Array]:
+def at_unit_length(rows: Any) -> tuple[Any, Array]:
     """The rows at length 1, not copied if they are so already, and their lengths before."""
     values, lengths = read_only(stored_values(rows)), np.empty(len(rows))
     unit = np.zeros(len(values), rows.dtype)
@@ -44,7 +44,7 @@ def _scaled(rows: Any) -> tuple[Any, Array]:
 
 def unit_centres(centres: Array) -> Array:
     """The centres at length 1. For one at the origin, any direction is as good as another."""
-    unit, lengths = _scaled(centres)
+    unit, lengths = at_unit_length(centres)
     unit = unit.copy()
     unit[lengths == 0, 0] = 1
     return unit
@@ -53,7 +53,7 @@ def unit_centres(centres: Array) -> Array:
 def _unit_block(block: Block, keep: bool) -> Block:
     rows = block.cache.get(_CACHE_KEY)
     if rows is None:
-        rows, lengths = _scaled(block.rows)
+        rows, lengths = at_unit_length(block.rows)
         if not lengths.all():
             require_finite(block)
             raise no_direction(block.naming.row(block.start + int(lengths.argmin())))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 import pyarrow as pa
 
 from covey.io.column_types import TypedBatch
@@ -20,7 +19,8 @@ from covey.wording import option
 
 # At its peak, regrouping holds the earlier tallies, as many new ones, and the result.
 _COPIES = 4
-_LEAST_CELLS = 2**22  # that are grouped at once, since few rows of a short batch share an id
+_LEAST_CELLS = 2**22  # grouped at once, as few rows of a batch may share an id; a judgement
+_COMBINING = {"sum": (np.add, 0), "min": (np.fmin, np.nan), "max": (np.fmax, np.nan)}
 _DIGITS = 12  # of a sum that are kept: the rest depend on the order of the rows
 
 
@@ -68,18 +68,23 @@ def _plain_ids(ids: pl.Series) -> pl.Series:
     return ids.fill_nan(None) if ids.dtype.is_float() else ids
 
 
+def _combined(cells: pl.Series, groups: Array, count: int) -> pl.Series:
+    """A column's name says how its entries combine. NumPy takes a third of Polars' time for it."""
+    if (how := cells.name.split()[0]) == "first":
+        places, firsts = cells.is_not_null().arg_true().to_numpy(), np.full(count, len(cells))
+        np.minimum.at(firsts, groups[places], places)
+        return cells.extend_constant(None, 1).gather(firsts)
+    combine, start = _COMBINING[how]
+    combined = np.full(count, start, (values := cells.to_numpy()).dtype)
+    combine.at(combined, groups, values)
+    return pl.Series(cells.name, combined)
+
+
 def _grouped(tallies: list[pl.DataFrame]) -> pl.DataFrame:
-    """A column's name says how its entries combine."""
-    return (
-        pl.concat(tallies, how="diagonal")
-        .group_by("id", maintain_order=True)
-        .agg(
-            cs.starts_with("sum").sum(),
-            cs.starts_with("min").min(),
-            cs.starts_with("max").max(),
-            cs.starts_with("first").drop_nulls().first(),
-        )
-    )
+    ids, *columns = pl.concat(tallies)
+    encoded = ids.to_arrow(compat_level=pl.CompatLevel.oldest()).dictionary_encode("encode")
+    groups, distinct = pl.Series(encoded.indices).to_numpy(), pl.Series("id", encoded.dictionary)
+    return pl.DataFrame([distinct, *(_combined(cells, groups, len(distinct)) for cells in columns)])
 
 
 def _values(encoder: Encoder, features: Array, batch: TypedBatch) -> Array:
@@ -101,13 +106,14 @@ def _of_batch(
         "sum of rows": np.ones(len(batch), np.int64),
     }
     for at, encoder in enumerate(encoders):
-        features = encoder.encode(batch).astype(np.float64)
+        features = encoder.encode(batch).astype(np.float64, copy=False)
         values = _values(encoder, features, batch)
         columns[f"min {at}"] = columns[f"max {at}"] = values
         columns[f"sum {at}"] = np.isfinite(values).astype(np.int64)
-        columns |= {f"sum {at} {part}": own for part, own in enumerate(features.T)}
+        summed = np.where(np.isnan(features), 0, features).T.copy()
+        columns |= {f"sum {at} {part}": own for part, own in enumerate(summed)}
     columns |= {f"first {at}": as_words(batch.cells[name]) for at, name in enumerate(worded)}
-    return [pl.DataFrame(columns, nan_to_null=True)]
+    return [pl.DataFrame(columns)]
 
 
 def _merged(
@@ -125,7 +131,7 @@ def _merged(
 
 
 def _column_tally(whole: pl.DataFrame, at: int, width: int) -> ColumnTally:
-    lows, highs = whole[f"min {at}"], whole[f"max {at}"]
+    lows, highs = (whole[f"{end} {at}"].fill_nan(None) for end in ("min", "max"))
     # A refund should cancel its purchase exactly.
     rounding = (lows.abs() * 10.0**-_DIGITS * (lows < 0)).fill_null(0)
     sums = (whole[f"sum {at} {part}"] for part in range(width))

@@ -4,6 +4,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 
 from covey import KMeans, scan
 from tests.samples import as_frame, save
@@ -67,6 +68,29 @@ def test_gzip(tmp_path):
 def test_headers(content, names, expected, tmp_path):
     rows = scan(written(tmp_path, content))
     assert (rows.columns, values(rows)) == (names, expected)
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+@pytest.mark.parametrize("stored", [[1.234, 2.345, 4.0], [1.234, 2.5, 4.0]])
+@pytest.mark.parametrize("write", [pl.DataFrame.write_excel, pl.DataFrame.write_ndjson])
+def test_stored_numbers_keep_their_value_beside_decimal_commas(write, stored, decimal, tmp_path):
+    path = tmp_path / "table.xlsx"  # The content tells the format.
+    write(pl.DataFrame({"a": stored, "b": ["3,5", "1.234", "2,25"]}), path)
+    assert np.transpose(values(scan(path, decimal=decimal))).tolist() == [stored, [3.5, 1234, 2.25]]
+
+
+def test_a_late_key_does_not_turn_stored_numbers_into_text(tmp_path):
+    lines = '{"a": 1.234, "b": "2,5"}\n' * 1000 + '{"a": 2.345, "b": "1", "c": "new"}\n'
+    assert values(scan(written(tmp_path, lines), ["a", "b"]))[0] == [1.234, 2.5]
+
+
+@pytest.mark.parametrize("typed", [["2,5", "1.234"], ["2.5", "1,234"]])
+def test_a_sheets_column_may_have_both_stored_and_typed_numbers(typed, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "table.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["a", 1.234, 0.5, *typed])
+        sheet.write_column(0, 1, ["b", 5, 3, 8, 1])
+    assert [row[0] for row in values(scan(tmp_path / "table.xlsx"))] == [1.234, 0.5, 2.5, 1234]
 
 
 def test_late_rows_can_overturn_the_decimal_mark(tmp_path):

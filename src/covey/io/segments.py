@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from covey.io.arrow import as_matrix
 from covey.io.locations import Location
+from covey.io.numbers import Mark
 from covey.kernels.tiles import Array
 
 # The sizes here are judgements. A batch stays in cache, yet dwarfs the interpreter's overhead.
@@ -88,3 +89,5 @@ class TableFile:
     separator: str = ","  # of text; it hints at the decimal mark
     index: tuple[str, ...] = ()  # columns that label the rows, and are no data
     orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories
+    # The decimal mark that stored numbers were written with, where they became cells of text.
+    marks: Mapping[str, Mark] = field(default_factory=dict)

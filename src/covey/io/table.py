@@ -23,6 +23,7 @@ from covey.io.formats.statistical import STARTS, open_statistical
 from covey.io.formats.workbook import open_workbook
 from covey.io.limits import require_few_columns
 from covey.io.locations import Location, Paths
+from covey.io.numbers import Mark
 from covey.io.segments import Segment, TableFile
 from covey.io.spool import Spool
 from covey.io.stored_types import plain_schema
@@ -53,6 +54,13 @@ class Table:
     def index(self) -> set[str]:
         """The columns that label the rows, and are no data."""
         return {name for file in self.files for name in file.index}
+
+    @property
+    def marks(self) -> dict[str, Mark]:
+        """The decimal marks that the files know. Where they differ, the cells must tell."""
+        marks = {name: mark for file in self.files for name, mark in file.marks.items()}
+        differing = {n for file in self.files for n, mark in file.marks.items() if mark != marks[n]}
+        return {name: mark for name, mark in marks.items() if name not in differing}
 
     @property
     def name(self) -> str:

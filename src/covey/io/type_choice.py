@@ -78,7 +78,9 @@ def choose_types(
         for name, found in evidence.items()
         if not wanted[name] and _only_looks_numeric(table, cells[name], found)
     }
-    usual_mark = common_mark({n: e for n, e in evidence.items() if n not in compound}) or "."
+    known_marks = table.marks
+    telling = {n: e for n, e in evidence.items() if n not in compound and n not in known_marks}
+    usual_mark = common_mark(telling) or "."
     types: dict[str, ColumnType | None] = {}
     for name in filter(cells.__contains__, wanted):
         asked, stored, found = wanted[name], cells[name].type, evidence.get(name)
@@ -90,7 +92,8 @@ def choose_types(
         elif asked is Dates or (numeric and name in named and holds_dates(pl.Series(cells[name]))):
             types[name] = _dates(pl.Series(cells[name]))
         elif asked is Numbers or numeric:
-            mark = (options.decimal or found.mark or usual_mark) if found else "."
+            stated = known_marks.get(name) or options.decimal
+            mark = (stated or found.mark or usual_mark) if found else "."
             types[name] = Numbers(mark, options.as_shown)
         else:
             series = pl.Series(name, cells[name])

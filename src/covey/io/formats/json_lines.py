@@ -25,6 +25,7 @@ from covey.io.formats.text_blocks import (
 )
 from covey.io.limits import MAX_ROW_BYTES, is_too_sparse, require_few_columns
 from covey.io.locations import Location
+from covey.io.numbers import Mark
 from covey.io.segments import CleanColumns, Segment, TableFile
 from covey.io.spool import Spool
 from covey.io.untidy.layout import is_comment, unique_names
@@ -103,12 +104,17 @@ class _Parser:
             self._learn(block[: block.find(b"\n", _FIRST_BYTES) + 1] or block)
         if count_byte(block, "\n") * len(self._keys) > _SPARSE * count_byte(block, ":"):
             self._learn(block)  # It may refuse them, before they take any room.
+        if found := self._with_numbers(block):
+            return found
+        self._learn(block)
+        return self._with_numbers(block) or self._read(block, numbers=False)
+
+    def _with_numbers(self, block: bytes) -> tuple[int, list[pl.Series]] | None:
         with contextlib.suppress(pl.exceptions.PolarsError):
             height, columns = self._read(block, numbers=True)
             if _holds_all(columns, block):
                 return height, columns
-        self._learn(block)
-        return self._read(block, numbers=False)
+        return None
 
     def __call__(self, block: bytes) -> pl.DataFrame:
         height, found = self._columns(block)
@@ -231,14 +237,18 @@ class _Lines(Segment):
 def open_json_lines(location: Location, options: TextOptions, spool: Spool) -> TableFile:
     """Reads the whole file, since any line may bring a new key."""
     seen, stored, rows, values = dict[str, None](), [], 0, 0
+    fractional = set[str]()
     with location.open(seekable=False) as file:
         encoding = options.encoding or detect_encoding(file.read(HEAD_BYTES))
         for frame in one_ahead(_frames(location, encoding)):
             seen |= dict.fromkeys(frame.columns)
+            fractional.update(cells.name for cells in frame if cells.dtype == pl.Float64)
             rows, values = rows + frame.height, values + sum(cells.count() for cells in frame)
             _require_table(rows, len(seen), values)
             stored.append(spool.keep(frame.serialize()))
         if not seen:
             raise InputError("it is empty.")
     keys = dict(zip(unique_names(list(seen)), seen, strict=True))
-    return TableFile(location, text_schema(list(keys)), [_Lines(location, encoding, keys, stored)])
+    marks: dict[str, Mark] = {name: "." for name, key in keys.items() if key in fractional}
+    segment = _Lines(location, encoding, keys, stored)
+    return TableFile(location, text_schema(list(keys)), [segment], marks=marks)

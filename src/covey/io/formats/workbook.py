@@ -18,6 +18,7 @@ from covey.io.formats.cell_formats import column_formats, elapsed_text, is_elaps
 from covey.io.formats.held_text import HeldText
 from covey.io.limits import MAX_WORKBOOK_BYTES, is_too_sparse
 from covey.io.locations import Location
+from covey.io.numbers import Mark, read_numbers
 from covey.io.segments import TableFile
 from covey.io.untidy.layout import HEAD_ROWS, find_layout
 from covey.io.untidy.tidying import RowFilter, RowNotes, without_spacers
@@ -163,12 +164,34 @@ def _formatted(cells: pl.DataFrame, formats: dict[int, str], book: Any, sheet: A
     return pl.DataFrame(columns)
 
 
+def _with_one_mark_each(
+    cells: pl.DataFrame, decimal: Mark | None, book: Any, sheet: Any
+) -> tuple[pl.DataFrame, dict[int, Mark]]:
+    """Beside text such as 2,5, a stored 1.234 must not pass for a thousand and more.
+
+    Gives the mark of each column that has stored fractions, which follow the text among them.
+    """
+    if decimal != "," and not any(column.str.contains(r"\d,\d").any() for column in cells):
+        return cells, {}
+    # The reader makes a truth value of a stored number, but not of text that looks like one.
+    truths = book.load_sheet(sheet.name, dtypes="boolean", **_AS_STORED).to_polars()
+    columns, marks = cells.get_columns(), dict[int, Mark]()
+    for at, (column, truth) in enumerate(zip(cells, truths, strict=True)):
+        if (fractions := truth.is_not_null() & column.str.contains(".", literal=True)).any():
+            _, typed = next(read_numbers([column.set(fractions, "").to_arrow()], "."))
+            marks[at] = (decimal or typed.mark or ".") if typed.mark or typed.ambiguous else "."
+            respelt = column.str.replace(".", marks[at], literal=True)
+            columns[at] = respelt.zip_with(fractions, column)
+    return pl.DataFrame(columns), marks
+
+
 def open_workbook(location: Location, options: TextOptions, budget: Budget) -> TableFile:
     with location.open(seekable=False) as file:
         (book, sheet), (_, exact) = _load(content := file.read(), options.sheet, budget)
         cells, names = _cells(sheet, exact), book.sheet_names
         if options.as_shown and (formats := column_formats(content, sheet.name)):
             cells = _formatted(cells, formats, book, sheet)
+        cells, marks = _with_one_mark_each(cells, options.decimal, book, sheet)
         head = list(map(list, cells.head(HEAD_ROWS).rows()))
         layout, row_notes = find_layout(head, options.header, options.as_shown), RowNotes()
         tidy = RowFilter(layout, row_notes)(cells[layout.start :], last=True)
@@ -179,4 +202,5 @@ def open_workbook(location: Location, options: TextOptions, budget: Budget) -> T
         advice = f"{option('sheet')} chooses another: {others}"
         notes.insert(0, f"Read the largest sheet, {sheet.name!r}. {advice}.")
     schema = text_schema(without_spacers(layout, segment))
-    return TableFile(location, schema, [segment], tuple(notes), index=layout.index)
+    named = {layout.names[at]: mark for at, mark in marks.items()}
+    return TableFile(location, schema, [segment], tuple(notes), index=layout.index, marks=named)

@@ -141,6 +141,16 @@ def test_repeated_values_outliers_and_spare_classes_do_no_harm(rng):
     assert len(set(fitted(np.tile([[0, 3], [1, 5]], (20, 1)), 5).labels_)) == 2
 
 
+def test_a_flat_likelihood_is_crossed_in_few_iterations_and_never_falls(rng, monkeypatch):
+    noise = MemorySource(rng.integers(5, size=(6000, 15)).astype(float))
+    fit = LatentClassMethod(4).fit(noise)
+    monkeypatch.setattr("covey.methods.latent_class.method._STRETCHING", 1)
+    plain_em = LatentClassMethod(4).fit(noise)
+    assert (np.diff(fit.losses) <= 0).all()
+    assert fit.iterations < plain_em.iterations / 2
+    assert fit.losses[-1] < plain_em.losses[-1] + 1e-3
+
+
 def test_it_warns_if_it_is_stopped_early(rng):
     with pytest.warns(ConvergenceWarning, match="max_iter=1"):
         fitted(mixed(100, rng), max_iter=1)

@@ -30,6 +30,7 @@ from covey.sources.sampling import distinct_rows
 STARTS, MAX_ITER, TOL = 8, 1000, 1e-5
 _SAMPLE, _SAMPLE_ROWS_PER_CLASS = 4096, 256
 _ROUND = 6  # iterations, after which the less likely half of the runs is dropped
+_STRETCHING = 1.4  # of each step over the last; chosen by measurement on generated surveys
 
 # Of a column's squared scale; a judgement. Much less, and classes form on its repeated values.
 _FLOOR_SHARE = 1e-2
@@ -185,11 +186,31 @@ class LatentClassMethod(Method):
         e_step: Callable[[Classes], tuple[Array, Array]],
         maximise: Maximiser,
     ) -> Fit[Classes]:
-        """The loss counts the smoothing's rows too: only then does EM never raise it."""
-        losses, previous, converged = list[float](), math.inf, False
-        while not converged and len(losses) < self.max_iter:
+        """Over-relaxed EM (Salakhutdinov and Roweis, 2003), whose steps lengthen while they help.
+
+        The loss counts the smoothing's rows too: only then does a plain step never raise it.
+        """
+
+        def measure(classes: Classes) -> tuple[float, Array]:
             likelihood, sums = e_step(classes)
             smoothed = likelihood + (classes.coefficients * maximise.prior).sum()
-            losses.append(loss := -float(smoothed) / source.total_weight)
-            classes, converged, previous = maximise(sums), previous - loss < self.tol, loss
-        return Fit(classes, source.n_rows, len(losses), converged, losses=tuple(losses))
+            return -float(smoothed) / source.total_weight, sums
+
+        loss, sums = measure(classes)
+        losses, used, stretch, converged = [loss], sums, 1.0, False
+        while not converged and len(losses) < self.max_iter:
+            tried = _stretched(used, sums, stretch)
+            loss, found = measure(maximise(tried))
+            gain = losses[-1] - loss
+            if gain >= 0 or stretch == 1:
+                losses.append(loss)
+                used, sums = tried, found
+            converged = stretch == 1 and gain < self.tol
+            stretch = stretch * _STRETCHING if gain > stretch * self.tol else 1.0
+        return Fit(maximise(sums), source.n_rows, len(losses), converged, losses=tuple(losses))
+
+
+def _stretched(before: Array, after: Array, factor: float) -> Array:
+    """Sums that have moved `factor` times as far. No count may fall below half of `after`."""
+    further = after + (factor - 1) * (after - before)
+    return np.where(after >= 0, np.maximum(further, after / 2), further)

@@ -1,16 +1,12 @@
-"""The spectral estimator, and the affinities that it takes besides the neighbour graph."""
+"""The spectral estimator."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
+from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.neighbors import NearestNeighbors
 
 from covey.errors import InputError
@@ -24,52 +20,17 @@ from covey.estimators.parameters import (
     warn_of_few_clusters,
     whole_number,
 )
+from covey.estimators.spectral_affinities import KernelMethod, as_graph
 from covey.estimators.validation import validate_data
-from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.spectral.embedding import TOLERANCE
 from covey.methods.spectral.method import USUAL_NEIGHBOURS, SpectralFit, SpectralMethod
 from covey.neighbours.affinity_graph import affinity_graph
 from covey.progress import SILENT, Progress
 from covey.sources.base import Source
-from covey.sources.blas import one_blas_thread
 from covey.sources.sphere import METRICS
 
 _PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
-# A kernel's table of 10,000 rows and its graph take some 4 GB together. Both are judgements.
-_MOST_KERNEL_ROWS, _KERNEL_SAMPLE = 10_000, 3000
-
-
-def _as_graph(affinities: Any) -> Any:
-    """Symmetric, and without the diagonal, which a Laplacian ignores."""
-    graph = sparse.csr_array(affinities, dtype=np.float64)
-    if not 0 <= graph.data.min(initial=0) <= graph.data.max(initial=0) < np.inf:
-        raise InputError("Affinities must be finite and at least 0. Larger means more alike.")
-    graph = (graph + graph.T) / 2
-    return graph - sparse.diags_array(graph.diagonal())
-
-
-@dataclass(frozen=True, kw_only=True)
-class _KernelMethod(SpectralMethod):
-    kernel: Callable[[Array], Array]
-
-    def sample_size(self, n_columns: int) -> int:
-        return _KERNEL_SAMPLE
-
-    def graph_of(self, rows: Array, progress: Progress) -> tuple[Any, tuple[str, ...]]:
-        if len(rows) > _MOST_KERNEL_ROWS:
-            raise InputError(
-                f"A kernel compares every two rows, so it takes at most {_MOST_KERNEL_ROWS:,} "
-                f"distinct ones, and there are {len(rows):,}. Use affinity='nearest_neighbors'."
-            )
-        with one_blas_thread():
-            return _as_graph(self.kernel(rows.astype(np.float64))), ()
-
-
-def _kernel_table(kernel: Any, parameters: dict[str, Any], rows: Array) -> Array:
-    if kernel == "rbf":  # scikit-learn's distances would cancel far from the origin.
-        rows = rows - np.median(rows, axis=0)
-    return pairwise_kernels(rows, metric=kernel, filter_params=True, **parameters)
 
 
 class SpectralClustering(ClusterMixin, Estimator):
@@ -185,7 +146,7 @@ class SpectralClustering(ClusterMixin, Estimator):
         method = SpectralMethod(**self._settings())
         method.require_feasible(n)
         if self.affinity == "precomputed":
-            graph = _as_graph(matrix)
+            graph = as_graph(matrix)
         else:
             count = method.neighbours or USUAL_NEIGHBOURS
             search = NearestNeighbors(n_neighbors=count, metric="precomputed").fit(matrix)
@@ -218,7 +179,7 @@ class SpectralClustering(ClusterMixin, Estimator):
                 return SpectralMethod(**self._settings())
             gamma = 1.0 if self.gamma is None else real_number(self, "gamma")
             parameters |= {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}
-        return _KernelMethod(**self._settings(), kernel=partial(_kernel_table, kernel, parameters))
+        return KernelMethod(**self._settings(), kernel=kernel, parameters=parameters)
 
     def _progress(self) -> Progress:
         return Printed("inertia") if self.verbose else SILENT

@@ -12,7 +12,7 @@ from covey.neighbours.index import Index, new_queries
 from covey.progress import Progress
 from covey.sources.threads import in_pieces
 
-_TRIAL_RUNS = 16
+_TRIAL_RUNS = 16  # tiles on which the tree's use is judged; a judgement
 # Below so many multiply-adds, all pairs would not repay compiling their kernel.
 _LEAST_PAIRS_WORK = 10**10
 _BLOCK_BYTES = 2**18  # so that a block stays in the second-level cache

@@ -1,6 +1,6 @@
 """Comparing rows with fixed centres under any metric: labels, distances and the loss."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -34,7 +34,7 @@ def scale_for(values: Array) -> float:
     return MAGNIFIED if 0 < max(float(values.max()), -float(values.min())) < 1e-100 else 1.0
 
 
-def refuse(block: Block, metric: int) -> NoReturn:
+def _refuse(block: Block, metric: int) -> NoReturn:
     """Name what a kernel could not measure."""
     require_usable(block)
     if metric == kernels.COSINE:
@@ -43,7 +43,7 @@ def refuse(block: Block, metric: int) -> NoReturn:
     raise InputError("Input is too large beside the centres: distances overflow. Rescale it.")
 
 
-def require_distances(block: Block) -> None:
+def _require_distances(block: Block) -> None:
     """Check rows of a precomputed matrix."""
     if not block.rows.min() >= 0:
         require_finite(block)
@@ -58,7 +58,7 @@ def require_distances(block: Block) -> None:
 
 def require_matrix(source: MemorySource) -> None:
     """Check a matrix of the distances among rows."""
-    source.map_rows(lambda block, _: require_distances(block), np.int8, 0)
+    source.map_rows(lambda block, _: _require_distances(block), np.int8, 0)
     matrix = source.rows
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(
@@ -76,7 +76,7 @@ def as_points(block: Block, metric: str) -> Points:
     """The block's rows, ready to be compared with. Not for "precomputed"."""
     scale, values = 1.0 if metric == "cosine" else scale_for(block.rows), np.empty(block.rows.shape)
     if not kernels.scale_rows(block.rows, METRICS[metric], scale, values):
-        refuse(block, METRICS[metric])
+        _refuse(block, METRICS[metric])
     return Points(values, METRICS[metric], scale)
 
 
@@ -103,7 +103,7 @@ def nearest_points(block: Block, points: Points) -> TwoNearest:
     found = TwoNearest(np.empty(n, np.int32), np.empty(n), np.empty(n), np.zeros((m, 3)))
     tile, lines = empty_tile(rows.shape[1]), np.empty((3, TILE_ROWS))
     if not kernels.find_nearest(rows, block.weights, points, tile, lines, found):
-        refuse(block, points.metric)
+        _refuse(block, points.metric)
     return found
 
 
@@ -117,31 +117,23 @@ def distances_to_lanes(points: Points, tile: Array, count: int) -> Array:
 def write_distances(centres: Points, block: Block, table: Array) -> None:
     """Fill `table` (n, k)."""
     if centres.metric == kernels.PRECOMPUTED:
+        _require_distances(block)
         table[:] = _columns(block, centres)
         return
     tile, lines = empty_tile(block.rows.shape[1]), np.empty((table.shape[1], TILE_ROWS))
     if not kernels.measure_rows(block.rows, centres, tile, lines, table):
-        refuse(block, centres.metric)
+        _refuse(block, centres.metric)
 
 
-@dataclass(frozen=True)
-class _WriteNearest:
-    """A row function that gives labels or, to a 2-D array, distances."""
-
-    points: Points
-
-    def __call__(self, block: Block, values: Array) -> None:
-        if self.points.metric == kernels.PRECOMPUTED:
-            require_distances(block)
-        if values.ndim == 1:
-            values[:] = nearest_points(block, self.points).labels
-        else:
-            write_distances(self.points, block, values)
+def _write_labels(centres: Points, block: Block, labels: Array) -> None:
+    if centres.metric == kernels.PRECOMPUTED:
+        _require_distances(block)
+    labels[:] = nearest_points(block, centres).labels
 
 
 def labeller(centres: Array, metric: str) -> RowFunction:
     """A row function that writes the nearest centre; the lowest label where several tie."""
-    return _WriteNearest(centres_as_points(centres, metric))
+    return partial(_write_labels, centres_as_points(centres, metric))
 
 
 def labels_under(source: Source, centres: Array, metric: str) -> Array:
@@ -151,6 +143,5 @@ def labels_under(source: Source, centres: Array, metric: str) -> Array:
 
 def distances_under(source: Source, centres: Array, metric: str) -> Array:
     """The (n, k) distances, in the rows' float type."""
-    return source.map_rows(
-        _WriteNearest(centres_as_points(centres, metric)), source.dtype, len(centres)
-    )
+    write = partial(write_distances, centres_as_points(centres, metric))
+    return source.map_rows(write, source.dtype, len(centres))

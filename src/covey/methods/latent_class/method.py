@@ -1,6 +1,5 @@
 """Fitting latent classes (Goodman, 1974): many short runs of EM on a sample, then one long one."""
 
-import math
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

@@ -18,6 +18,7 @@ KERNELS = ("flat", "gaussian", "rings")
 # A judgement: among so many climbers under a Gaussian, those this many bandwidths apart join.
 _MANY_CLIMBERS, _JOINING_DISTANCE = 512, 1 / 128
 _SETTLED = 1e-3  # A climb ends with a step of this many bandwidths, as in scikit-learn.
+MAX_ITER = 300  # steps in a climb; likewise
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from covey.kernels.tiles import Array
 from covey.methods.base import Fit, Method, Snapshot
 from covey.methods.meanshift.bandwidth_sweep import build_hierarchy
 from covey.methods.meanshift.basins import Basins, binned_seeds, find_basins
-from covey.methods.meanshift.climbing import WindowKernel
+from covey.methods.meanshift.climbing import MAX_ITER, WindowKernel
 from covey.methods.meanshift.coreset import Coreset, build_coreset, coreset_for
 from covey.methods.meanshift.hierarchy import MATCHING, Hierarchy
 from covey.methods.meanshift.model import Modes
@@ -30,7 +30,7 @@ _WINDOWS = 24  # that are drawn climbing; more would hide the rows
 class MeanShiftMethod(Method):
     bandwidth: float | None = None
     kernel: WindowKernel = field(default_factory=WindowKernel)
-    max_iter: int = 300
+    max_iter: int = MAX_ITER
     seeds: Array | None = None
     min_bin_freq: float | None = None  # if set, seeds come from a grid
     exact: bool = False

@@ -9,7 +9,7 @@ from covey.errors import InputError
 from covey.kernels.nearest.tree import lookup_tree
 from covey.kernels.tiles import Array
 from covey.methods.meanshift.basins import Basins
-from covey.methods.meanshift.climbing import KERNELS, KernelDensity, WindowKernel
+from covey.methods.meanshift.climbing import KERNELS, MAX_ITER, KernelDensity, WindowKernel
 from covey.methods.meanshift.coreset import Coreset, Rescaling
 from covey.methods.meanshift.hierarchy import Hierarchy
 from covey.methods.model import NOISE, Model
@@ -98,4 +98,4 @@ class Modes(Model):
         coreset = Coreset(rescaling, tree, float(reach), density, n, False, 0.0)
         labels = coreset.per_node(indices(fields["labels"], n, len(modes)))
         climb = bool(fields["new_rows_climb"])
-        return cls(Basins(coreset, float(bandwidth), 300, modes, labels, 0, climb))
+        return cls(Basins(coreset, float(bandwidth), MAX_ITER, modes, labels, 0, climb))

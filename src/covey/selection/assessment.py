@@ -50,6 +50,7 @@ class Assessment:
             self.sample = draw_shared_sample(source, metric, seed)
             self.reference = Reference(self.sample)
         self.bounds = bounds or Bounds()
+        self._refits_at_once = None if source.room == math.inf else 1
 
     def within(self, bounds: Bounds) -> "Assessment":
         """The same evidence, for a choice within other bounds."""
@@ -144,7 +145,7 @@ class Assessment:
 
     def _has_structure(self, best: Supported) -> bool:
         """Groups in a grid leave the columns unrelated, so a gap counts whatever the reference."""
-        clearness = group_valleys(self.sample, best.candidate.labels)
+        clearness = np.fromiter(group_valleys(self.sample, best.candidate.labels), float)
         if 2 * np.sum(clearness >= constants.CERTAIN) > len(clearness):
             return True
         if self.reference.is_like_the_rows(best.candidate.k):
@@ -155,14 +156,19 @@ class Assessment:
     def judge(self, labels: Array, refit: Refit, with_stability: bool = False) -> Judgement:
         """Of the groups that these labels make of the sample's rows."""
         with one_blas_thread():
-            clearness, sizes = group_valleys(self.sample, labels), np.bincount(labels[labels >= 0])
+            clearness = np.fromiter(group_valleys(self.sample, labels), float)
+            sizes = np.bincount(labels[labels >= 0])
             if np.count_nonzero(sizes) < 2:
                 return Judgement(None if self._unbounded else "none", 0.0, None)
             parted, stability = are_parted(labels, clearness), None
             if parted or with_stability:
-                rounds = int(constants.RESAMPLES)
                 stability = resampled_stability(
-                    labels, len(sizes), lambda rows, _, seed: refit(rows, seed), rounds, 0
+                    labels,
+                    len(sizes),
+                    lambda rows, _, seed: refit(rows, seed),
+                    rounds=int(constants.RESAMPLES),
+                    seed=0,
+                    threads=self._refits_at_once,
                 )
             verdict: Verdict = "slices" if self._unbounded else "none"
             if parted and stability and stability.jaccard[sizes > 0].min() >= constants.STABLE:

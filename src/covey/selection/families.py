@@ -18,6 +18,7 @@ from covey.methods.leiden.communities import leiden_labels, network_of
 from covey.methods.mixture.em import CovarianceFloor, EMRun, expectation_maximisation
 from covey.methods.mixture.gaussians import Mixture, comparisons
 from covey.methods.mixture.model import Components
+from covey.methods.numbering import numbered_by_first_row
 from covey.methods.partition import Partition
 from covey.neighbours.graph import nearest_among
 from covey.neighbours.spanning_tree import spanning_tree
@@ -25,6 +26,7 @@ from covey.selection import constants
 from covey.selection.sample import SamplePoints
 from covey.selection.ties import distinct_counts
 from covey.sources.memory import MemorySource
+from covey.sources.threads import side_by_side
 from covey.stats.moments import Moments
 
 BOUNDED_KMEANS = "bounded k-means"  # with its borders moved, so that no cluster is too small
@@ -67,8 +69,7 @@ class Candidate:
 
 def numbered(labels: Array) -> Array:
     """From 0, in the order in which they first come, so that equal groupings are equal arrays."""
-    _, firsts, inverse = np.unique(labels, return_index=True, return_inverse=True)
-    return firsts.argsort().argsort().astype(np.int32)[inverse]
+    return numbered_by_first_row(labels, int(labels.max()) + 1)[0]
 
 
 def spaced_counts(most: int) -> list[int]:
@@ -142,12 +143,13 @@ def _mixture(points: SamplePoints, k: int, width: int) -> Array:
     return Components.of(mixture_from(rows, numbered(kmeans_labels(points, k))).mixture).label(rows)
 
 
-def mixtures(points: SamplePoints, starts: list[Candidate]) -> Iterator[Candidate]:
+def mixtures(points: SamplePoints, starts: list[Candidate]) -> list[Candidate]:
     """Clusters of more than there are dimensions are not all apart in those, so they stop soon."""
     rows = _leading(points)
-    for start in starts:
-        if start.k <= 2 * constants.MIXTURE_DIMENSIONS:
-            yield mixture_candidate(mixture_from(rows, start.labels).mixture, points)
+    return side_by_side(
+        lambda start: mixture_candidate(mixture_from(rows, start.labels).mixture, points),
+        [start for start in starts if start.k <= 2 * constants.MIXTURE_DIMENSIONS],
+    )
 
 
 def _ward(points: SamplePoints, counts: list[int]) -> list[Array]:
@@ -169,9 +171,9 @@ def _discriminant(rows: Array, labels: Array) -> Array:
         within = (total - (means.T * sizes) @ means) / len(rows)
         ridge = constants.RIDGE * (within.trace() + constants.RIDGE) / len(within)
         directions = np.linalg.solve(within + ridge * identity, means.T)
-        labels = (
-            rows @ directions + np.log(sizes) - (means * directions.T).sum(axis=1) / 2
-        ).argmax(1)
+        scores = rows @ directions
+        scores += np.log(sizes) - (means * directions.T).sum(axis=1) / 2
+        labels = scores.argmax(axis=1)
     return numbered(labels)
 
 
@@ -179,11 +181,14 @@ def _discriminant_from(points: SamplePoints, start: Candidate) -> Array:
     return _discriminant(points.rows, start.refit(points))
 
 
-def discriminants(points: SamplePoints, starts: list[Candidate]) -> Iterator[Candidate]:
+def discriminants(points: SamplePoints, starts: list[Candidate]) -> list[Candidate]:
     """A mixture whose components share one covariance, which it can learn in all dimensions."""
-    for start in starts:
+
+    def from_start(start: Candidate) -> Candidate:
         refit = functools.partial(_discriminant_from, start=start)
-        yield Candidate("tied mixture", _discriminant(points.rows, start.labels), refit)
+        return Candidate("tied mixture", _discriminant(points.rows, start.labels), refit)
+
+    return side_by_side(from_start, starts)
 
 
 def _spectral(points: SamplePoints, counts: list[int]) -> list[Array]:
@@ -192,7 +197,7 @@ def _spectral(points: SamplePoints, counts: list[int]) -> list[Array]:
     from covey.methods.spectral.embedding import spectral_embedding
 
     vectors = spectral_embedding(points.graph, counts[-1], tolerance=_EIGEN_TOL).vectors
-    return [qr_labels(vectors[:, :k])[points.of_row] for k in counts]
+    return side_by_side(lambda k: qr_labels(vectors[:, :k])[points.of_row], counts)
 
 
 def spectral(points: SamplePoints, counts: list[int]) -> Iterator[Candidate]:

@@ -1,5 +1,7 @@
 """Whether the rows thin out between groups of any shape."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from covey.kernels.tiles import Array
@@ -18,7 +20,7 @@ def _valley(left: Array, right: Array, contact: Array) -> float:
     return clearest
 
 
-def valleys(points: SamplePoints, labels: Array) -> Array:
+def _valleys(points: SamplePoints, labels: Array) -> Iterator[float]:
     """For each group, the valley to the one that it touches most, in standard errors.
 
     It is infinite if no row has a neighbour on the other side. Negative labels are noise.
@@ -29,23 +31,26 @@ def valleys(points: SamplePoints, labels: Array) -> Array:
     crossing = (starts != ends) & (starts >= 0) & (ends >= 0)
     starts, ends, inner = starts[crossing], ends[crossing], edges.row[crossing]
     links = np.bincount(starts * k + ends, edges.data[crossing], k * k).reshape(k, k)
-    found, known = np.full(k, np.inf), dict[tuple[int, ...], float]()
-    for group in np.flatnonzero(links.any(axis=1)).tolist():
+    known: dict[tuple[int, ...], float] = {}
+    for group in range(k):
         pair = one, other = tuple(sorted((group, int(links[group].argmax()))))
-        if pair not in known:
+        if links[group].any() and pair not in known:
             border = points.distinct[inner[(starts == one) & (ends == other)]]
             contact = border[np.square(border - border.mean(axis=0)).sum(axis=1).argmin()]
             known[pair] = _valley(points.rows[labels == one], points.rows[labels == other], contact)
-        found[group] = known[pair]
-    return found
+        yield known[pair] if links[group].any() else np.inf
 
 
-def group_valleys(sample: Sample, labels: Array) -> Array:
-    """For each group, in the measurements. One that is too small to tell from strays has none."""
+def group_valleys(sample: Sample, labels: Array) -> Iterator[float]:
+    """For each group, in the measurements. One that is too small to tell from strays has none.
+
+    They come one at a time, since a caller may need to see only one that is shallow.
+    """
     sizes, points = np.bincount(labels[labels >= 0]), sample.measurements
     if points is None or np.count_nonzero(sizes) < 2 or len(points.distinct) < 2:
-        return np.zeros(len(sizes))
-    return np.where(sizes >= constants.ROWS_PER_GROUP, valleys(points, labels), 0)
+        return iter(np.zeros(len(sizes)))
+    pairs = zip(sizes, _valleys(points, labels), strict=True)
+    return (valley if size >= constants.ROWS_PER_GROUP else 0.0 for size, valley in pairs)
 
 
 def are_parted(labels: Array, clearness: Array) -> bool:

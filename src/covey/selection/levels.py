@@ -80,7 +80,8 @@ def _with_gaps(sample: Sample, ballot: Ballot, support: Array, best: int) -> int
         are_rivals &= counts <= counts[best]
     for k in np.unique(counts[are_rivals])[::-1]:
         at = best if k == counts[best] else int((shares * are_rivals * (counts == k)).argmax())
-        if group_valleys(sample, ballot.candidates[at].labels).min() >= constants.CERTAIN:
+        valleys = group_valleys(sample, ballot.candidates[at].labels)
+        if all(valley >= constants.CERTAIN for valley in valleys):
             return at
     return best
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.kernels.tiles import Array
+from covey.sources.threads import reduce_in_order
 
 _READINGS = [(0.85, "highly stable"), (0.75, "stable"), (0.6, "doubtful"), (0, "not to be trusted")]
 UNJUDGED = -2
@@ -66,6 +67,24 @@ def _resample(
     return chosen, met[chosen] / repeats[chosen]
 
 
+def _matches(labels: Array, again: Array, k: int, weights: Array | None) -> list[Array]:
+    """Sums for one refit.
+
+    For each cluster: its overlap with its best match, and whether any of its rows was judged.
+    For each row: whether it is in that match, and whether it was judged.
+    """
+    judged = again != UNJUDGED
+    own, again = labels[judged].astype(np.intp) + 1, again[judged] + 1
+    width = max(2, int(again.max()) + 1)
+    counted = None if weights is None else weights[judged]
+    shared = np.bincount(own * width + again, counted, (k + 1) * width).reshape(k + 1, width)
+    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+    overlap = (shared / np.where(either > 0, either, 1))[1:, 1:]
+    agreed = np.zeros(len(labels), np.int32)
+    agreed[judged] = np.r_[0, overlap.argmax(axis=1) + 1][own] == again
+    return [overlap.max(axis=1), 1 * shared[1:].any(axis=1), agreed, judged.astype(np.int32)]
+
+
 def resampled_stability(
     labels: Array,
     k: int,
@@ -75,6 +94,7 @@ def resampled_stability(
     weights: Array | None = None,
     pool: int = 0,
     most: int = 2**62,
+    threads: int | None = None,
 ) -> Stability:
     """`labels` are from 0 to k - 1, or -1 for rows in no cluster, which match only each other.
 
@@ -82,21 +102,17 @@ def resampled_stability(
     """
     generator, drawn = np.random.default_rng(seed), None if pool else weights
     repeats = np.ones(pool or len(labels)) if drawn is None else np.ceil(np.minimum(drawn, 2**40))
-    jaccard, agreed, judged = np.zeros(k), np.zeros(len(labels)), np.zeros(len(labels))
-    met = np.zeros(k)  # the rounds that judged some of a cluster's rows
-    for _ in range(rounds):
-        chosen, shares = _resample(repeats.astype(np.int64), k, most, generator)
-        kept = None if drawn is None else drawn[chosen] * shares
-        again = refit(chosen, kept, int(generator.integers(2**31)))
-        seen = again != UNJUDGED
-        own, again = labels[seen].astype(np.intp) + 1, again[seen] + 1
-        width = max(2, int(again.max()) + 1)
-        counted = None if weights is None else weights[seen]
-        shared = np.bincount(own * width + again, counted, (k + 1) * width).reshape(k + 1, width)
-        either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-        overlap = (shared / np.where(either > 0, either, 1))[1:, 1:]
-        jaccard += overlap.max(axis=1)
-        met += shared[1:].any(axis=1)
-        agreed[seen] += np.r_[0, overlap.argmax(axis=1) + 1][own] == again
-        judged += seen
+    resamples = [
+        (*_resample(repeats.astype(np.int64), k, most, generator), int(generator.integers(2**31)))
+        for _ in range(rounds)
+    ]
+
+    def compare(resample: tuple[Array, Array, int]) -> list[Array]:
+        chosen, shares, seed = resample
+        again = refit(chosen, None if drawn is None else drawn[chosen] * shares, seed)
+        return _matches(labels, again, k, weights)
+
+    jaccard, met, agreed, judged = reduce_in_order(
+        compare, resamples, lambda sums, more: list(map(np.add, sums, more)), threads=threads
+    )
     return Stability(jaccard / np.maximum(met, 1), agreed / np.maximum(judged, 1), labels)

@@ -88,10 +88,15 @@ def reduce_in_order(
     return merged[0]
 
 
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` on each item, spread over the cores."""
+    return reduce_in_order(lambda item: [work(item)], items, operator.iadd) if items else []
+
+
 def in_pieces(work: Callable[[slice], Result], count: int, size: int) -> list[Result]:
     """`work` on each run of `size` out of `count` items, spread over the cores."""
     pieces = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-    return reduce_in_order(lambda piece: [work(piece)], pieces, operator.iadd) if pieces else []
+    return side_by_side(work, pieces)
 
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:

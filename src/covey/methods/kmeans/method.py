@@ -65,7 +65,7 @@ class KMeansMethod(CentreMethod):
         work = source.n_rows * row_work(source.n_columns, k)
         return cls(
             k,
-            restarts=10 if effort.finishes and source.in_memory and work < _SMALL_TABLE_WORK else 1,
+            restarts=10 if effort.finishes and work < _SMALL_TABLE_WORK else 1,
             effort=effort,
             seed=options.seed,
             with_labels=False,

@@ -5,6 +5,7 @@ import pytest
 from matplotlib.colors import to_hex
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.datasets import make_blobs
 from sklearn.metrics import silhouette_score
 
 from covey import AutoCluster, KMeans, KMedians, KMedoids, MeanShift, analyze, choose_k, plot
@@ -131,3 +132,11 @@ def test_labels_may_be_names_or_floats_or_come_from_a_choice(rows, model):
         for given in (model, model.labels_ * 1.0, choose_k(rows))
     }
     assert len(titles) == 1
+
+
+def test_a_hierarchy_marks_only_counts_that_are_in_view():
+    rows, _ = make_blobs(600, centers=4, random_state=3)
+    ax = plot.hierarchy(MeanShift().fit(rows))
+    marks = [text for text in ax.texts if hasattr(text, "xy")]
+    assert "4" in [mark.get_text() for mark in marks]
+    assert min(mark.xy[0] for mark in marks) > ax.get_xlim()[0]

@@ -78,11 +78,13 @@ def _draw_hierarchy(
             draw_branch_number(ax, bandwidth, y, label)
     ax.add_collection(LineCollection(segments, linewidths=widths, colors=colours))
 
-    _shade_lasting_counts(ax, tree.n_clusters, edges)
     ax.axvline(bandwidth, color=INK, linestyle="--", linewidth=1, zorder=1)
     first_join = edges[tree.last_level[branches].min() + 1]
+    left = min(max(edges[0], first_join / 2), bandwidth / 1.3)
+    in_view = np.where(edges[1:] > left, tree.n_clusters, 0)
+    _shade_lasting_counts(ax, in_view, np.maximum(edges, left))
     ax.set_xscale("log")
-    ax.set_xlim(min(max(edges[0], first_join / 2), bandwidth / 1.3), edges[-1])
+    ax.set_xlim(left, edges[-1])
     ax.set(ylim=(len(branches) - 0.3, -0.9), yticks=[], ylabel="modes, as thick as their share")
     ax.set_xlabel(f"bandwidth (dashed: {brief(bandwidth)})")
     ax.set_title("The numbers of clusters that last longest", size=10, pad=17)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from covey.kernels.tiles import Array
 
@@ -23,12 +22,12 @@ def affinity_graph(indices: Array) -> Any:
 
     An edge weighs 1 if each end lists the other, and 1/2 if only one does, as in scikit-learn.
     """
+    from scipy.sparse import csr_array  # Slow to import, and most commands build no graph.
+
     n, k = indices.shape
     kind = np.int32 if 2 * n * k < 2**31 else np.int64
-    columns, starts = (
-        np.sort(indices, axis=1).astype(kind, copy=False),
-        np.arange(n + 1, dtype=kind),
-    )
+    columns = np.sort(indices, axis=1).astype(kind, copy=False)
+    starts = np.arange(n + 1, dtype=kind)
     listed = csr_array((np.ones(n * k, np.int8), columns.ravel(), k * starts), shape=(n, n))
     graph = listed + listed.T
     graph.data = graph.data / 2

@@ -24,7 +24,7 @@ from covey.prepare.vector_encoders import EmbeddingEncoder
 from covey.stats.disclosure import FEW_ROWS
 from covey.wording import option
 
-_LEAST_CACHED_BYTES = 200  # Shorter texts take little longer to embed than to look up; measured.
+_LEAST_CACHED_BYTES = 200  # Shorter texts are about as quick to embed as to look up; a judgement.
 
 
 class TextEncoder(EmbeddingEncoder):

@@ -31,12 +31,14 @@ from covey.sources.sparse_centres import sparse_centres
 
 # These are judgements.
 _DRIFT = 1.1  # The SSE has drifted when it is this many times what the last search foretold.
-_ABRUPT = 2  # Likewise for a chunk that is far from every centre.
+_ABRUPT = 2.0  # Likewise for a chunk that is far from every centre.
+# Centres made from n rows each can err on heavy-tailed new rows by so much more, over n.
+_OVERFIT = 6
 _GROWTH = 4  # Centres are outgrown by this many times the weight that they were found on.
 _MATCHING_ROUNDS = 4
 # Chosen by measurement on 2 to 1,500 columns. Work is in multiply-adds, as `row_work` counts it.
 _CALL_WORK = 2**21  # what any chunk costs, besides its rows
-_SEARCH_WORK = 2**20  # of a pass over the rows that a search starts on
+_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE = 1024, 64  # of the sample, that a search starts on
 _CHUNKS_PER_SEARCH = 16  # of the sample's size, that pay for one
 
 
@@ -105,19 +107,18 @@ class RunningCentres:
     """The state of a mini-batch fit between chunks."""
 
     def __init__(self, method: KMeansMethod, first: Source) -> None:
-        effort = replace(method.effort, least_work=0)
-        if not first.sparse:  # Few sparse rows would miss most columns.
-            effort = replace(effort, sample_work=_SEARCH_WORK)
+        self._row_work = row_work(first.row_length, method.k)
+        rows = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE * method.k)
+        effort = replace(method.effort, least_work=0, sample_work=rows * self._row_work)
         self._method = replace(method, with_labels=False, effort=effort)
         self._fit_effort = method.effort
-        self._row_work = row_work(first.row_length, method.k)
         self._call_work = _CALL_WORK + method.k * first.n_columns
         self._generator = np.random.default_rng(method.seed)
         self._sample = _StreamSample(_capacity(method.k, first.row_length))
         self.centres: Array | None = None
         self.weights = np.zeros(method.k)  # of the rows that each centre has won
         self._searched_weight = self._sse = self._expected_sse = self._error_per_weight = 0.0
-        self._work_since_search = 0
+        self._work_since_search, self._abrupt = 0, _ABRUPT
         self._laid_out: SparseCentres | None = None  # the centres, between sparse chunks
 
     def __getstate__(self) -> dict[str, Any]:
@@ -141,7 +142,7 @@ class RunningCentres:
             self._expected_sse += (expected := chunk.total_weight * self._error_per_weight)
             self._work_since_search += self._work(chunk.n_rows)
             self._sample.add(chunk, self._generator, unusual=step.rise > _DRIFT * expected)
-            if not self._needs_search(abrupt=step.rise > _ABRUPT * expected):
+            if not self._needs_search(abrupt=step.rise > self._abrupt * expected):
                 return step.labels, step.sse
         else:
             require_all_usable(chunk)
@@ -192,6 +193,7 @@ class RunningCentres:
         rows, k = max(int(found.counts.sum()), len(order) + 1), len(order)
         self._error_per_weight = found.loss / self._searched_weight * (rows + k) / (rows - k)
         self._sse = self._expected_sse = found.loss
+        self._abrupt = _ABRUPT * (1 + _OVERFIT * k / rows)
         return self.centres
 
 

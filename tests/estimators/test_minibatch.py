@@ -111,8 +111,9 @@ def test_labels_keep_their_meaning_between_chunks(rng):
     assert np.array_equal(feed(model, rows[100:], 100).predict(centres), before)
 
 
-def test_labels_keep_their_meaning_when_the_centres_are_found_afresh(rng):
-    centres = 40 * np.eye(30)
+@pytest.mark.parametrize("seed", range(5))
+def test_labels_keep_their_meaning_when_the_centres_are_found_afresh(seed):
+    centres, rng = 40 * np.eye(30), np.random.default_rng(seed)
     model = MiniBatchKMeans(30, random_state=0).partial_fit(groups_around(centres, 3, 1, rng)[0])
     before = model.predict(centres)
     model.partial_fit(groups_around(centres, 30, 3, rng)[0])

@@ -109,7 +109,7 @@ class RunningCentres:
     def __init__(self, method: KMeansMethod, first: Source) -> None:
         self._row_work = row_work(first.row_length, method.k)
         rows = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE * method.k)
-        effort = replace(method.effort, least_work=0, sample_work=rows * self._row_work)
+        effort = replace(method.effort, sample_work=rows * self._row_work)
         self._method = replace(method, with_labels=False, effort=effort)
         self._fit_effort = method.effort
         self._call_work = _CALL_WORK + method.k * first.n_columns

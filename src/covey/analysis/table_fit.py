@@ -1,6 +1,7 @@
 """A fit of a table: its groups, and what is kept of its rows once they have been freed."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,9 +12,11 @@ from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.model import NOISE, Model
 from covey.prepare.planning import Plan
-from covey.selection.grouping import Grouping
 from covey.sources.base import Block, Source, Step
 from covey.wording import option
+
+if TYPE_CHECKING:  # Slow to import, and `covey predict` has no need of it.
+    from covey.selection.grouping import Grouping
 
 
 @dataclass
@@ -41,14 +44,14 @@ def _cluster_sizes(plan: Plan, source: Source, fit: Fit[Model]) -> tuple[Array, 
 class TableFit:
     plan: Plan
     request: Request
-    grouping: Grouping
+    grouping: "Grouping"
     table_model: TableModel
     counts: Array  # the rows in each of the model's clusters
     placed: int  # rows that were given to the model
     streamed: bool
 
     @classmethod
-    def of(cls, plan: Plan, request: Request, grouping: Grouping, source: Source) -> "TableFit":
+    def of(cls, plan: Plan, request: Request, grouping: "Grouping", source: Source) -> "TableFit":
         """With the groups numbered from the largest."""
         counts, weights = _cluster_sizes(plan, source, grouping.fit)
         if not counts.any():

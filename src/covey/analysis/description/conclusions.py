@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from covey.analysis.findings import Amount, Findings, Group
 from covey.methods.options import FitOptions
 from covey.selection.constants import STABLE
-from covey.selection.grouping import Grouping
 from covey.stats.disclosure import FEW_ROWS
 from covey.wording import counted, listed, option, percent
+
+if TYPE_CHECKING:  # Slow to import, and `covey predict` has no need of it.
+    from covey.selection.grouping import Grouping
 
 _MOST_LISTED = 12  # groups in a sentence; a judgement
 _UNEVEN = 0.2  # of an even share, by which a total must exceed a group's size; a judgement
@@ -90,7 +93,7 @@ def _unstable(groups: list[Group]) -> str | None:
     return f"Groups {listed(shaky)} change" if shaky[1:] else f"Group {shaky[0]} changes"
 
 
-def caveats(grouping: Grouping, groups: list[Group], noun: str) -> Iterator[str]:
+def caveats(grouping: "Grouping", groups: list[Group], noun: str) -> Iterator[str]:
     """With no option and no term of statistics in them."""
     if grouping.verdict:
         yield _VERDICTS[grouping.verdict].format(noun=noun)
@@ -133,7 +136,7 @@ def basis_of_figures(findings: Findings) -> Iterator[str]:
         yield f"Medians{also} come from a sample of {counted(findings.described_rows, noun)}."
 
 
-def _runner_up(grouping: Grouping, asked: FitOptions) -> str:
+def _runner_up(grouping: "Grouping", asked: FitOptions) -> str:
     """A level may have groups of any shape, which k-means with their number would not find."""
     other = counted(grouping.runner_up or 0, "group")
     if asked.k and not asked.name and not asked.given and grouping.runner_up_level:
@@ -145,7 +148,7 @@ def _runner_up(grouping: Grouping, asked: FitOptions) -> str:
     return f"Other methods find {other}."
 
 
-def advice(grouping: Grouping, k: int, asked: FitOptions) -> Iterator[str]:
+def advice(grouping: "Grouping", k: int, asked: FitOptions) -> Iterator[str]:
     """Each option is for the same command, and gives the answer that it stands beside."""
     if grouping.verdict == "none" and k == 1 and asked.registration.takes_k:
         yield f"To cut the rows into slices anyway, give their number, as in {option('k', 3)}."

@@ -39,7 +39,7 @@ _NEW_COLUMNS = {
 }
 _MAIN_COLUMNS = ("cluster", "cluster_name", "cluster_note")
 _AT_ONCE = 4  # batches, which make a row group of Parquet. More threads would wait for the writer.
-_COPIES = 4  # of a batch, that printing it makes or a tight limit allows for; an estimate
+_COPIES = 4  # of a batch, that writing makes and a tight limit must allow for; an estimate
 _CONFIDENCE_DECIMALS = 3  # enough to rank rows by; a judgement
 
 
@@ -186,12 +186,13 @@ class LabelledTable:
         self.profile.resources.progress.rows(len(cells))
         return [pa.record_batch([*cells.columns, *added], schema=self.schema)]
 
-    def _batches(self, form: FileFormat) -> Iterator[pa.RecordBatch]:
+    def _batches(self) -> Iterator[pa.RecordBatch]:
         """If there is room, the next few are read and labelled while the caller writes."""
         threads = self.profile.resources.budget.readers
-        slices = self._slices(1 if form == "parquet" and threads > 1 else _COPIES)
         if threads == 1:
-            return itertools.chain.from_iterable(map(self._labelled, one_ahead(slices)))
+            slices = one_ahead(self._slices(_COPIES))
+            return itertools.chain.from_iterable(map(self._labelled, slices))
+        slices = self._slices(1)
         runs = iter(lambda: list(itertools.islice(slices, _AT_ONCE)), [])
         labelled = (
             reduce_in_order(self._labelled, run, operator.iadd, None, threads) for run in runs
@@ -199,7 +200,7 @@ class LabelledTable:
         return itertools.chain.from_iterable(one_ahead(labelled))
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
-        batches = self._batches(form)
+        batches = self._batches()
         if form == "parquet":
             write_parquet(batches, self.schema, file)
         elif form == "xlsx":

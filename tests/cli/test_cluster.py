@@ -335,3 +335,11 @@ def test_a_report_on_other_groups_does_not_stay(covey, tmp_path):
         "model.json",
     }
     assert pl.read_excel(found["labelled"])["cluster"].n_unique() == 2
+
+
+def test_a_small_table_has_the_same_optimum_on_a_dask_cluster(covey, client, tmp_path, rng):
+    save(rng.standard_normal((900, 30)), tmp_path / "a.parquet")
+    line = "a.parquet -k 4 --no-report"
+    shared, plain = covey(f"{line} --scheduler {client.scheduler.address}"), covey(line)
+    # Passes on a cluster stop a little sooner. Another optimum of noise lies ten times as far off.
+    np.testing.assert_allclose(shared["centres"], plain["centres"], atol=0.05)

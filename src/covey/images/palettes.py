@@ -1,6 +1,5 @@
 """Choosing the palette: clustering an image's colours, with their counts as weights."""
 
-import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,7 +15,7 @@ from covey.methods.kmeans.restarts import draw_starts
 from covey.methods.partition import Partition
 from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.memory import MemorySource
-from covey.sources.threads import reduce_in_order
+from covey.sources.threads import side_by_side
 
 MOST_COLOURS = 256  # the limit of a palette in PNG and GIF
 CLEAR, OPAQUE = 0, 255
@@ -56,7 +55,7 @@ class PaletteMaker:
     def by_kmeans(self, counts: Sequence[int]) -> list[Array]:
         """For each count, at most so many colours; the image's own, if it has no more."""
         summaries = self._summaries() if min(counts) <= _SMALL_PALETTE else None
-        return reduce_in_order(lambda k: [self._by_kmeans(k, summaries)], counts, operator.iadd)
+        return side_by_side(lambda k: self._by_kmeans(k, summaries), counts)
 
     def by_mean_shift(self, bandwidth: float | None) -> Array:
         """A colour for each mode of the density, without those of stray pixels."""

@@ -82,7 +82,8 @@ def _matches(labels: Array, again: Array, k: int, weights: Array | None) -> list
     overlap = (shared / np.where(either > 0, either, 1))[1:, 1:]
     agreed = np.zeros(len(labels), np.int32)
     agreed[judged] = np.r_[0, overlap.argmax(axis=1) + 1][own] == again
-    return [overlap.max(axis=1), 1 * shared[1:].any(axis=1), agreed, judged.astype(np.int32)]
+    met = np.minimum(np.count_nonzero(shared[1:], axis=1), 1)
+    return [overlap.max(axis=1), met, agreed, judged.astype(np.int32)]
 
 
 def resampled_stability(

@@ -1,7 +1,6 @@
 """Splitting texts into words, and counting which texts have which terms."""
 
 import itertools
-import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -10,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from covey.kernels.tiles import Array
-from covey.sources.threads import reduce_in_order
+from covey.sources.threads import side_by_side
 
 Result = TypeVar("Result")
 
@@ -46,8 +45,7 @@ def portions(texts: pl.Series, size: int = _PHRASE_PORTION) -> list[slice]:
 
 def map_portions(work: Callable[[slice], Result], texts: pl.Series) -> list[Result]:
     """For work on single words. Polars gives a column's text functions only one core."""
-    parts = portions(texts, _WORD_PORTION)
-    return reduce_in_order(lambda part: [work(part)], parts, operator.iadd)
+    return side_by_side(work, portions(texts, _WORD_PORTION))
 
 
 def plain(texts: pl.Series) -> pl.Series:

@@ -1,4 +1,5 @@
 import os
+import select
 
 import pytest
 
@@ -35,6 +36,29 @@ CODE = """
 def test_a_second_process_compiles_only_where_there_is_room(threads, memory, helped, tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "OMP_NUM_THREADS": threads}
     assert run_python(CODE.format(memory=memory), env).split() == [str(helped), "False"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="watches a named pipe")
+def test_the_second_process_ends_with_a_command_that_is_killed(tmp_path):
+    """Each process holds a pipe open, so that it closes once both have ended."""
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    code = f"""
+        import os, subprocess
+        import numpy as np
+        from covey.cli.compiling_ahead import compiling_ahead
+        from covey.kernels.sampling import project
+
+        subprocess.DEVNULL = os.open({str(pipe)!r}, os.O_RDWR)
+        with compiling_ahead():
+            project(np.ones((1, 3)), np.ones(3), np.empty(1))
+            os._exit(0)
+    """
+    run_python(code, os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "OMP_NUM_THREADS": "2"})
+    while select.select([reader], [], [])[0] and os.read(reader, 2**16):
+        pass
+    os.close(reader)
+    assert not any(tmp_path.rglob("*move_nodes*.nbc"))
 
 
 def test_the_second_process_runs_to_its_end():

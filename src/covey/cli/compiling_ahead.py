@@ -5,8 +5,10 @@ puts those that it will need last into the cache. Neither waits for the other.
 """
 
 import contextlib
+import os
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +16,20 @@ from numba.core import event
 
 from covey.thread_limit import thread_count
 
-_CODE = "from covey.cli.trials import try_later_kernels; try_later_kernels()"
+_CODE = "from covey.cli.compiling_ahead import compile_while_wanted; compile_while_wanted()"
+
+
+def compile_while_wanted() -> None:
+    """In the second process. A command that is killed cannot end it, but does close its input."""
+
+    def end_with_input() -> None:
+        os.read(0, 1)
+        os._exit(0)
+
+    threading.Thread(target=end_with_input, daemon=True).start()
+    from covey.cli.trials import try_later_kernels
+
+    try_later_kernels()
 
 
 class _Starter(event.Listener):
@@ -30,7 +45,7 @@ class _Starter(event.Listener):
             with contextlib.suppress(OSError):  # The command then compiles everything itself.
                 self.process = subprocess.Popen(
                     [sys.executable, "-P", "-c", _CODE],  # -P imports nothing from this folder.
-                    stdin=nothing,
+                    stdin=subprocess.PIPE,
                     stdout=nothing,
                     stderr=nothing,
                 )
@@ -47,4 +62,4 @@ def compiling_ahead() -> Iterator[None]:
         finally:
             if starter.process:
                 starter.process.kill()
-                starter.process.wait()
+                starter.process.communicate()

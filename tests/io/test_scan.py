@@ -1,4 +1,5 @@
 import gzip
+import json
 from decimal import Decimal
 
 import numpy as np
@@ -91,6 +92,21 @@ def test_a_sheets_column_may_have_both_stored_and_typed_numbers(typed, tmp_path)
         sheet.write_column(0, 0, ["a", 1.234, 0.5, *typed])
         sheet.write_column(0, 1, ["b", 5, 3, 8, 1])
     assert [row[0] for row in values(scan(tmp_path / "table.xlsx"))] == [1.234, 0.5, 2.5, 1234]
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+@pytest.mark.parametrize("repeats", [1, 200_000])  # The text then comes in a later block.
+@pytest.mark.parametrize(
+    ("quoted", "expected"),
+    [(["7", "8"], [7, 8]), (["2,5", "1.234"], [2.5, 1234])],
+)
+def test_a_json_column_may_have_both_stored_and_quoted_values(
+    quoted, expected, repeats, decimal, tmp_path
+):
+    lines = [json.dumps({"a": {"x": cell}, "b": "0,5"}) + "\n" for cell in [1.234, 2.345, *quoted]]
+    path = written(tmp_path, lines[0] * repeats + "".join(lines[1:]))
+    read = scan(path, decimal=decimal).source(1, None).rows
+    np.testing.assert_array_equal(read[-4:, 0], [1.234, 2.345, *expected])
 
 
 def test_late_rows_can_overturn_the_decimal_mark(tmp_path):

@@ -162,6 +162,10 @@ class NumberEvidence:
         lead = self.under_comma.count - self.under_point.count
         return "." if lead > 0 else "," if lead < 0 else None
 
+    def mark_beside_stored(self, stated: Mark | None) -> Mark:
+        """To write stored numbers with, in a column whose other cells are these."""
+        return (stated or self.mark or ".") if self.mark or self.ambiguous else "."
+
     @property
     def mostly_numbers(self) -> bool:
         """Four filled cells in five are, which is a judgement."""

@@ -25,7 +25,7 @@ from covey.io.formats.text_blocks import (
 )
 from covey.io.limits import MAX_ROW_BYTES, is_too_sparse, require_few_columns
 from covey.io.locations import Location
-from covey.io.numbers import Mark
+from covey.io.numbers import Mark, NumberEvidence, read_numbers
 from covey.io.segments import CleanColumns, Segment, TableFile
 from covey.io.spool import Spool
 from covey.io.untidy.layout import is_comment, unique_names
@@ -37,14 +37,15 @@ _KEY = re.compile(rb'"([^"]*)"\s*:')
 _ESCAPE = re.compile(rb"(?i)\\(\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..))")
 _FIRST_BYTES = 2**14  # whose keys are taken for the file's until others turn up; a judgement
 _SPARSE = 10  # cells for each value; a judgement
+_FRACTION = r"^-?\d+\.\d+([eE][-+]?\d+)?$"
 _BEFORE_OBJECT = re.compile(r"\s*[\[,]\s*(?=\{)")
 
 
-def _scalar(kind: Any, numbers: bool) -> Any:
+def _scalar(kind: Any, numbers: bool, others: Any = pl.String) -> Any:
     """Lists stay as their JSON, and whole numbers too long for 64 bits as their digits."""
     if isinstance(kind, pl.Struct):
-        return pl.Struct({field.name: _scalar(field.dtype, numbers) for field in kind.fields})
-    return kind if numbers and kind in (pl.Int64, pl.Float64) else pl.String
+        return pl.Struct({f.name: _scalar(f.dtype, numbers, others) for f in kind.fields})
+    return kind if numbers and kind in (pl.Int64, pl.Float64) else others
 
 
 def _flat(columns: list[pl.Series], prefix: str = "") -> Iterator[pl.Series]:
@@ -116,19 +117,51 @@ class _Parser:
                 return height, columns
         return None
 
+    def _flagging_fractions(self, found: list[pl.Series], block: bytes) -> Iterator[pl.Series]:
+        """Without inner objects. Text with stored fractions in it becomes a struct of both."""
+        numbers: list[pl.Series] = []
+        for at, cells in enumerate(found):
+            if cells.dtype == pl.String and (alike := cells.str.contains(_FRACTION)).any():
+                numbers = numbers or self._only_numbers(block)
+                if (stored := alike & numbers[at].is_not_null()).any():
+                    yield pl.DataFrame({"text": cells, "stored": stored}).to_struct(cells.name)
+                    continue
+            if cells.dtype != pl.Struct:
+                yield cells
+
+    def _only_numbers(self, block: bytes) -> list[pl.Series]:
+        """What was written in quotes is null."""
+        schema = {key: _scalar(kind, False, pl.Float64) for key, kind in self._schema.items()}
+        return list(_flat(pl.read_ndjson(block, schema=schema, ignore_errors=True).get_columns()))
+
     def __call__(self, block: bytes) -> pl.DataFrame:
         height, found = self._columns(block)
         columns: dict[str, pl.Series] = {}
-        for cells in (cells for cells in found if cells.dtype != pl.Struct):
+        for cells in self._flagging_fractions(found, block):
             if cells.name in columns:  # "a.b" may be a key, and an inner one too.
                 cells = _text(cells).fill_null(_text(columns[cells.name]))
             columns[cells.name] = cells
         return pl.DataFrame(columns) if columns else pl.DataFrame([{}] * height)
 
 
-def _text(cells: pl.Series) -> pl.Series:
+def _text(cells: pl.Series, mark: Mark = ".") -> pl.Series:
+    """Stored fractions are written with the `mark`."""
+    if cells.dtype == pl.Struct:
+        text, stored = cells.struct.unnest()
+        return text.str.replace(".", mark, literal=True).zip_with(stored, text).alias(cells.name)
     text = cells.cast(pl.String)
-    return text.str.strip_suffix(".0") if cells.dtype == pl.Float64 else text
+    if cells.dtype != pl.Float64:
+        return text
+    text = text.str.strip_suffix(".0")
+    return text if mark == "." else text.str.replace(".", mark, literal=True)
+
+
+def _quoted(cells: pl.Series) -> pl.Series:
+    """Without the stored fractions."""
+    if cells.dtype == pl.Struct:
+        text, stored = cells.struct.unnest()
+        return text.filter(~stored)
+    return cells if cells.dtype == pl.String else pl.Series(dtype=pl.String)
 
 
 def _require_whole_characters(block: bytes, lines_before: int) -> None:
@@ -201,15 +234,25 @@ class _Lines(Segment):
     encoding: str
     keys: dict[str, str]  # for each column's name
     stored: list[Callable[[], Array]] | None  # the parsed frames, which are far quicker to read
+    marks: dict[str, Mark]  # of the columns that have stored fractions
     n_rows: int = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Lines, (self.location, self.encoding, self.keys, None)
+        return _Lines, (self.location, self.encoding, self.keys, None, self.marks)
 
     def _parsed(self) -> Iterator[pl.DataFrame]:
         if self.stored is None:
             return _frames(self.location, self.encoding)
         return (pl.DataFrame.deserialize(io.BytesIO(read().data)) for read in self.stored)
+
+    def quoted_numbers(self, names: list[str]) -> dict[str, NumberEvidence]:
+        """How the text in these columns reads."""
+        evidence = dict.fromkeys(names, NumberEvidence())
+        for frame in self._parsed() if names else ():
+            for name in (name for name in names if self.keys[name] in frame):
+                if len(text := _quoted(frame[self.keys[name]])):
+                    evidence[name] += next(read_numbers([text.to_arrow()], "."))[1]
+        return evidence
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         return self.typed_batches(columns, CleanColumns())
@@ -228,8 +271,10 @@ class _Lines(Segment):
         self, frame: pl.DataFrame, columns: Sequence[str], clean: CleanColumns
     ) -> pa.RecordBatch:
         absent = pl.repeat("", frame.height, eager=True)
-        found = {name: frame.get_column(self.keys[name], default=absent) for name in columns}
-        cells = {name: c if name in clean.types else _text(c) for name, c in found.items()}
+        cells = {name: frame.get_column(self.keys[name], default=absent) for name in columns}
+        for name, own in cells.items():
+            if not (name in clean.types and own.dtype.is_numeric()):
+                cells[name] = _text(own, self.marks.get(name, "."))
         with self.location.naming_failures():
             return text_batch(pl.DataFrame(cells))
 
@@ -237,12 +282,13 @@ class _Lines(Segment):
 def open_json_lines(location: Location, options: TextOptions, spool: Spool) -> TableFile:
     """Reads the whole file, since any line may bring a new key."""
     seen, stored, rows, values = dict[str, None](), [], 0, 0
-    fractional = set[str]()
+    fractional, worded = set[str](), set[str]()
     with location.open(seekable=False) as file:
         encoding = options.encoding or detect_encoding(file.read(HEAD_BYTES))
         for frame in one_ahead(_frames(location, encoding)):
             seen |= dict.fromkeys(frame.columns)
-            fractional.update(cells.name for cells in frame if cells.dtype == pl.Float64)
+            fractional.update(c.name for c in frame if c.dtype in (pl.Float64, pl.Struct))
+            worded.update(c.name for c in frame if c.dtype in (pl.String, pl.Struct))
             rows, values = rows + frame.height, values + sum(cells.count() for cells in frame)
             _require_table(rows, len(seen), values)
             stored.append(spool.keep(frame.serialize()))
@@ -250,5 +296,8 @@ def open_json_lines(location: Location, options: TextOptions, spool: Spool) -> T
             raise InputError("it is empty.")
     keys = dict(zip(unique_names(list(seen)), seen, strict=True))
     marks: dict[str, Mark] = {name: "." for name, key in keys.items() if key in fractional}
-    segment = _Lines(location, encoding, keys, stored)
-    return TableFile(location, text_schema(list(keys)), [segment], marks=marks)
+    segment = _Lines(location, encoding, keys, stored, marks)
+    mixed = segment.quoted_numbers([name for name in marks if keys[name] in worded])
+    for name, found in mixed.items():
+        segment.marks[name] = found.mark_beside_stored(options.decimal)
+    return TableFile(location, text_schema(list(keys)), [segment], marks=segment.marks)

@@ -179,7 +179,7 @@ def _with_one_mark_each(
     for at, (column, truth) in enumerate(zip(cells, truths, strict=True)):
         if (fractions := truth.is_not_null() & column.str.contains(".", literal=True)).any():
             _, typed = next(read_numbers([column.set(fractions, "").to_arrow()], "."))
-            marks[at] = (decimal or typed.mark or ".") if typed.mark or typed.ambiguous else "."
+            marks[at] = typed.mark_beside_stored(decimal)
             respelt = column.str.replace(".", marks[at], literal=True)
             columns[at] = respelt.zip_with(fractions, column)
     return pl.DataFrame(columns), marks

@@ -151,6 +151,7 @@ def test_the_hierarchy_is_nested_and_cuts_anywhere(rng):
     model = MeanShift().fit(rows)
     tree = model.hierarchy_
     assert model.fragile_
+    assert {len(model.cluster_centers_), tree.rival} == {2, 4}
     assert same_groups(tree.cut(n_clusters=4).predict(rows), truth)
     assert same_groups(tree.cut(n_clusters=2).predict(rows), truth // 2)
     assert same_groups(tree.cut(2.0).predict(rows), truth)
@@ -158,7 +159,9 @@ def test_the_hierarchy_is_nested_and_cuts_anywhere(rng):
         coarse, fine = (tree.cut(n_clusters=n).predict(rows) for n in (k, k + 1))
         assert len(set(coarse)) == k
         assert len(set(zip(coarse, fine, strict=True))) == k + 1
-    assert not MeanShift().fit(rows[:400]).fragile_
+    firm = MeanShift().fit(rows[:400])
+    assert not firm.fragile_
+    assert firm.hierarchy_.rival is None
     later = pickle.loads(pickle.dumps(MeanShift(bandwidth=1).fit(rows))).hierarchy_
     assert np.array_equal(later.n_clusters, tree.n_clusters)
 

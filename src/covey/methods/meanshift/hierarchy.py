@@ -69,6 +69,7 @@ class Hierarchy:
     steps: int  # of the longest climb
     blur: float = 0.0  # how far the points were moved, on average, if they were smoothed
     chosen: int | None = None  # the level that a fit took
+    rival: int | None = None  # another number of clusters that is also well supported
 
     @property
     def bandwidths(self) -> Array:

@@ -86,13 +86,13 @@ class MeanShiftMethod(Method):
         if not self.expected:
             return plain
         labels = self.expected.label(plain.points)
-        plain = replace(plain, chosen=plain.closest_level(labels))
+        plain = replace(plain, chosen=plain.closest_level(labels), rival=self.runner_up)
         likeness = plain.rand_index(labels)
         # Seeds climb the rows' own density, which a bandwidth for smoothed rows would not suit.
         if likeness >= MATCHING or self.seeds is not None:
             return plain
         rough = build_hierarchy(sample, self.max_iter, rough=True)
-        rough = replace(rough, chosen=rough.closest_level(labels))
+        rough = replace(rough, chosen=rough.closest_level(labels), rival=self.runner_up)
         # On a grid the expected groups can be its cells too, so likeness to them proves nothing.
         cut, discrete = plain.best_cut(), discrete_columns(sample.points)
         width = cut.bandwidth / self.kernel.flat_equivalent

@@ -38,6 +38,13 @@ def test_a_small_group_that_arrives_last_is_found(rng):
     assert same_groups(feed(MiniBatchKMeans(3, random_state=0), rows, 1000).predict(rows), truth)
 
 
+def test_overlapping_groups_in_a_short_sorted_stream_are_found(rng):
+    rows, truth = groups_around(5 * np.eye(10, 50), 2000, 1, rng)
+    means = np.array([rows[truth == group].mean(axis=0) for group in range(10)])
+    model = feed(MiniBatchKMeans(10, random_state=0), rows, 2000)
+    assert plain.sse(rows, model.cluster_centers_) < 1.1 * plain.sse(rows, means)
+
+
 def test_a_slow_drift_is_followed_with_few_searches(rng, monkeypatch):
     rows, searches, search = overlapping(60_000, 12, 8, rng), [], MiniBatchMethod.fit
     monkeypatch.setattr(MiniBatchMethod, "fit", lambda *given: searches.append(1) or search(*given))

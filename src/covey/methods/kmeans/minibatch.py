@@ -3,8 +3,8 @@
 Each chunk moves the centres to the running means of the rows that they have won (Sculley, 2010).
 That alone fails when chunks are sorted by group, since early rows claim every centre. So a
 weighted sample of all rows is kept, and the centres are found afresh on it when the SSE drifts up.
-A chunk that is far from every centre has that done at once. Otherwise it waits until the chunks
-have paid for it, so that it stays a fixed share of the work.
+That cannot wait, since any chunk may be the last. A search that only takes in more rows waits until
+the chunks have paid for it, so that it stays a fixed share of the work.
 """
 
 from dataclasses import dataclass, field, replace
@@ -118,7 +118,7 @@ class RunningCentres:
         self.centres: Array | None = None
         self.weights = np.zeros(method.k)  # of the rows that each centre has won
         self._searched_weight = self._sse = self._expected_sse = self._error_per_weight = 0.0
-        self._work_since_search, self._abrupt = 0, _ABRUPT
+        self._work_since_search, self._overfit = 0, 1.0
         self._laid_out: SparseCentres | None = None  # the centres, between sparse chunks
 
     def __getstate__(self) -> dict[str, Any]:
@@ -142,7 +142,7 @@ class RunningCentres:
             self._expected_sse += (expected := chunk.total_weight * self._error_per_weight)
             self._work_since_search += self._work(chunk.n_rows)
             self._sample.add(chunk, self._generator, unusual=step.rise > _DRIFT * expected)
-            if not self._needs_search(abrupt=step.rise > self._abrupt * expected):
+            if not self._needs_search(abrupt=step.rise > _ABRUPT * self._overfit * expected):
                 return step.labels, step.sse
         else:
             require_all_usable(chunk)
@@ -164,12 +164,12 @@ class RunningCentres:
         return self._call_work + rows * self._row_work
 
     def _needs_search(self, abrupt: bool) -> bool:
-        drifted = self._sse > _DRIFT * self._expected_sse
-        if (drifted and abrupt) or (self.weights.min() == 0 and self._sse > 0):
-            return True
-        outgrown = self._sample.exact and self._sample.weight >= _GROWTH * self._searched_weight
+        grown = self._sample.weight >= _GROWTH * self._searched_weight
+        margin = 1 if grown or abrupt else self._overfit
+        drifted = self._sse > _DRIFT * margin * self._expected_sse
+        idle = self.weights.min() == 0 and self._sse > 0
         paid_for = self._work_since_search >= _CHUNKS_PER_SEARCH * self._work(self._sample.rows)
-        return paid_for and (drifted or outgrown)
+        return bool(drifted or idle or (grown and self._sample.exact and paid_for))
 
     def _start_over(self) -> Array:
         k, given = self._method.k, self._method.start
@@ -190,10 +190,12 @@ class RunningCentres:
         self._laid_out, self._work_since_search = None, 0
         self._searched_weight = float(found.weights.sum())
         # Centres fit the rows that they were made from a little better than they will fit others.
-        rows, k = max(int(found.counts.sum()), len(order) + 1), len(order)
+        # Until rows are sampled, their weights are repeat counts.
+        repeats, k = self._searched_weight if self._sample.exact else 0, len(order)
+        rows = max(int(found.counts.sum()), repeats, k + 1)
         self._error_per_weight = found.loss / self._searched_weight * (rows + k) / (rows - k)
         self._sse = self._expected_sse = found.loss
-        self._abrupt = _ABRUPT * (1 + _OVERFIT * k / rows)
+        self._overfit = 1 + _OVERFIT * k / rows
         return self.centres
 
 

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -74,3 +76,14 @@ def test_a_weight_is_a_repeat_count(estimator, rng):
     assert stability(KMeans(3), rows, 8, sample_weight=weights).jaccard.min() == 1
     with pytest.raises(ValueError, match="takes no sample_weight"):
         stability(AgglomerativeClustering(), rows, sample_weight=weights)
+
+
+def test_memory_does_not_grow_with_the_resamples(rng):
+    rows, peaks = groups_around(CENTRES, 5000, 1, rng)[0], []
+    model = KMeans(3, effort="fast", random_state=0).fit(rows)
+    for resamples in (16, 96):
+        tracemalloc.start()
+        stability(model, rows, n_resamples=resamples, random_state=0)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.5 * peaks[0]

@@ -1,5 +1,6 @@
 """Whether clusters come back when the rows are drawn again (Hennig, 2007)."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from covey.kernels.tiles import Array
 from covey.sources.threads import reduce_in_order
 
 _READINGS = [(0.85, "highly stable"), (0.75, "stable"), (0.6, "doubtful"), (0, "not to be trusted")]
+_RESAMPLES_AT_ONCE = 8  # Each holds its rows' numbers until it is fitted. A judgement.
 UNJUDGED = -2
 # From rows to fit on, their weights and a seed: all rows' labels, or UNJUDGED where there are none.
 WeightedRefit = Callable[[Array, Array | None, int], Array]
@@ -86,6 +88,10 @@ def _matches(labels: Array, again: Array, k: int, weights: Array | None) -> list
     return [overlap.max(axis=1), met, agreed, judged.astype(np.int32)]
 
 
+def _added(sums: list[Array], more: list[Array]) -> list[Array]:
+    return list(map(np.add, sums, more))
+
+
 def resampled_stability(
     labels: Array,
     k: int,
@@ -103,17 +109,20 @@ def resampled_stability(
     """
     generator, drawn = np.random.default_rng(seed), None if pool else weights
     repeats = np.ones(pool or len(labels)) if drawn is None else np.ceil(np.minimum(drawn, 2**40))
-    resamples = [
-        (*_resample(repeats.astype(np.int64), k, most, generator), int(generator.integers(2**31)))
-        for _ in range(rounds)
-    ]
+
+    def draw() -> tuple[Array, Array, int]:
+        chosen, shares = _resample(repeats.astype(np.int64), k, most, generator)
+        return chosen, shares, int(generator.integers(2**31))
 
     def compare(resample: tuple[Array, Array, int]) -> list[Array]:
         chosen, shares, seed = resample
         again = refit(chosen, None if drawn is None else drawn[chosen] * shares, seed)
         return _matches(labels, again, k, weights)
 
-    jaccard, met, agreed, judged = reduce_in_order(
-        compare, resamples, lambda sums, more: list(map(np.add, sums, more)), threads=threads
-    )
+    def batch_from(first: int) -> list[Array]:
+        resamples = [draw() for _ in range(min(_RESAMPLES_AT_ONCE, rounds - first))]
+        return reduce_in_order(compare, resamples, _added, threads=threads)
+
+    batches = map(batch_from, range(0, rounds, _RESAMPLES_AT_ONCE))
+    jaccard, met, agreed, judged = functools.reduce(_added, batches)
     return Stability(jaccard / np.maximum(met, 1), agreed / np.maximum(judged, 1), labels)

@@ -180,3 +180,14 @@ def test_the_dendrogram_keeps_names_as_text_and_refuses_what_is_no_tree():
             covey.plot.dendrogram(wrong)
     with pytest.raises(covey.InputError, match="2 names, and 3 rows"):
         covey.plot.dendrogram(matrix, names="ab")
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_new_rows_are_measured_on_the_scales_of_the_fitted_ones(metric, rng):
+    rows, new = rng.normal(size=(2, 100, 3)) * [1, 10, 100]
+    model = AgglomerativeClustering(8, metric=metric, linkage="complete").fit(rows)
+    scales = {"V": rows.var(axis=0)}
+    if metric == "mahalanobis":
+        scales = {"VI": np.linalg.inv(np.cov(rows.T))}
+    nearest = cdist(new, rows, metric, **scales).argmin(axis=1)
+    assert np.array_equal(model.predict(new), model.labels_[nearest])

@@ -1,8 +1,10 @@
 """Models for fits under a distance that covey's kernels do not measure."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
 from covey.errors import InputError, checking_input
@@ -23,13 +25,24 @@ class CannotPredict(InputError):
 class NearestRowUnder(NearestRow):
     distance: Any  # any metric of scikit-learn's
 
+    @cached_property
+    def _parameters(self) -> dict[str, Array]:
+        """Two metrics take their scales from the fitted rows, as SciPy's `pdist` did in the fit."""
+        if self.distance == "seuclidean":
+            return {"V": self.rows.var(axis=0, ddof=1, dtype=np.float64)}
+        if self.distance == "mahalanobis":
+            return {"VI": np.linalg.inv(np.atleast_2d(np.cov(self.rows.T)))}
+        return {}
+
     def _labeller(self, source: Source) -> RowFunction:
         return self._write_labels
 
     def _write_labels(self, block: Block, labels: Array) -> None:
         require_usable(block)
         with checking_input():
-            nearest = pairwise_distances_argmin(block.rows, self.rows, metric=self.distance)
+            nearest = pairwise_distances_argmin(
+                block.rows, self.rows, metric=self.distance, metric_kwargs=self._parameters
+            )
         labels[:] = self.labels[nearest]
 
 

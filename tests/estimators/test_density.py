@@ -116,7 +116,7 @@ def test_dask_rows_are_fitted(estimator, client):
 
 
 @pytest.mark.parametrize(("metric", "form"), [("manhattan", np.array), ("euclidean", csr_matrix)])
-def test_other_metrics_and_large_sparse_rows_are_sklearn_fit(estimator, metric, form, monkeypatch):
+def test_scikit_learn_fits_other_metrics_and_large_sparse(estimator, metric, form, monkeypatch):
     monkeypatch.setattr("covey.estimators.density._MOST_DENSIFIED", 100)
     rows = moons(200)[0]
     assert np.array_equal(estimator.fit(rows).predict(form(rows)), estimator.labels_)

@@ -20,11 +20,8 @@ from covey.progress import SILENT, Progress
 
 # Judgements, which serve well on blobs, tables and embeddings of 2 to 384 columns.
 _SPARE_NEIGHBOURS, _MOST_LISTED = 4, 32
-_STRIDES = (
-    256,
-    16,
-    1,
-)  # Every so-many-th row is searched first, which tightens the others' limits.
+# Every so-many-th row is searched first, which tightens the others' limits.
+_STRIDES = (256, 16, 1)
 
 
 @dataclass(frozen=True)

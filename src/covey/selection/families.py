@@ -46,9 +46,7 @@ _EM_ITERATIONS, _EM_TOL, _EIGEN_TOL, _DISCRIMINANT_ROUNDS = 30, 3e-3, 0.05, 3
 class Candidate:
     family: str  # the name of its method
     labels: Array  # of the sample's rows, from 0 with no gaps
-    refit: Callable[[SamplePoints], Array] = field(
-        repr=False
-    )  # the labels of other rows, made alike
+    refit: Callable[[SamplePoints], Array] = field(repr=False)  # labels other rows in the same way
     votes: int = 1  # how many of its family's settings gave it
     # If a mixture gave it: that, on the leading dimensions, and the label of each component.
     mixture: tuple[Mixture, Array] | None = field(default=None, repr=False)

@@ -27,6 +27,9 @@ from covey.selection.stability import UNJUDGED, Stability, resampled_stability
 from covey.selection.summarising import summarise
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
+from covey.thread_limit import thread_count
+
+_REFIT_BYTES = 2**29  # ample: a table of the distances among the sample's rows takes a quarter
 
 Verdict = Literal["separate", "slices", "none"]
 # From the numbers of some of the sample's rows and a seed: labels for all, found on those alone.
@@ -50,7 +53,7 @@ class Assessment:
             self.sample = draw_shared_sample(source, metric, seed)
             self.reference = Reference(self.sample)
         self.bounds = bounds or Bounds()
-        self._refits_at_once = None if source.room == math.inf else 1
+        self._refits_at_once = int(min(thread_count(), 1 + source.room / _REFIT_BYTES))
 
     def within(self, bounds: Bounds) -> "Assessment":
         """The same evidence, for a choice within other bounds."""

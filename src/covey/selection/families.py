@@ -26,7 +26,6 @@ from covey.selection import constants
 from covey.selection.sample import SamplePoints
 from covey.selection.ties import distinct_counts
 from covey.sources.memory import MemorySource
-from covey.sources.threads import side_by_side
 from covey.stats.moments import Moments
 
 BOUNDED_KMEANS = "bounded k-means"  # with its borders moved, so that no cluster is too small
@@ -141,13 +140,12 @@ def _mixture(points: SamplePoints, k: int, width: int) -> Array:
     return Components.of(mixture_from(rows, numbered(kmeans_labels(points, k))).mixture).label(rows)
 
 
-def mixtures(points: SamplePoints, starts: list[Candidate]) -> list[Candidate]:
+def mixtures(points: SamplePoints, starts: list[Candidate]) -> Iterator[Candidate]:
     """Clusters of more than there are dimensions are not all apart in those, so they stop soon."""
     rows = _leading(points)
-    return side_by_side(
-        lambda start: mixture_candidate(mixture_from(rows, start.labels).mixture, points),
-        [start for start in starts if start.k <= 2 * constants.MIXTURE_DIMENSIONS],
-    )
+    for start in starts:
+        if start.k <= 2 * constants.MIXTURE_DIMENSIONS:
+            yield mixture_candidate(mixture_from(rows, start.labels).mixture, points)
 
 
 def _ward(points: SamplePoints, counts: list[int]) -> list[Array]:
@@ -179,14 +177,11 @@ def _discriminant_from(points: SamplePoints, start: Candidate) -> Array:
     return _discriminant(points.rows, start.refit(points))
 
 
-def discriminants(points: SamplePoints, starts: list[Candidate]) -> list[Candidate]:
+def discriminants(points: SamplePoints, starts: list[Candidate]) -> Iterator[Candidate]:
     """A mixture whose components share one covariance, which it can learn in all dimensions."""
-
-    def from_start(start: Candidate) -> Candidate:
+    for start in starts:
         refit = functools.partial(_discriminant_from, start=start)
-        return Candidate("tied mixture", _discriminant(points.rows, start.labels), refit)
-
-    return side_by_side(from_start, starts)
+        yield Candidate("tied mixture", _discriminant(points.rows, start.labels), refit)
 
 
 def _spectral(points: SamplePoints, counts: list[int]) -> list[Array]:
@@ -195,7 +190,7 @@ def _spectral(points: SamplePoints, counts: list[int]) -> list[Array]:
     from covey.methods.spectral.embedding import spectral_embedding
 
     vectors = spectral_embedding(points.graph, counts[-1], tolerance=_EIGEN_TOL).vectors
-    return side_by_side(lambda k: qr_labels(vectors[:, :k])[points.of_row], counts)
+    return [qr_labels(vectors[:, :k])[points.of_row] for k in counts]
 
 
 def spectral(points: SamplePoints, counts: list[int]) -> Iterator[Candidate]:

@@ -112,10 +112,7 @@ def stability(
         return found
 
     k, others = int(labels.max()) + 1, len(pool) if lazy else 0
-    # One refit at a time, since the estimator may be anyone's, and may need all the memory.
-    return resampled_stability(
-        labels, k, refit, n_resamples, seed, weights, others, _MOST_ROWS, threads=1
-    )
+    return resampled_stability(labels, k, refit, n_resamples, seed, weights, others, _MOST_ROWS)
 
 
 def _sample_of(X: Any, weights: Array | None, seed: int) -> Any:

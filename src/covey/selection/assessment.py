@@ -27,9 +27,6 @@ from covey.selection.stability import UNJUDGED, Stability, resampled_stability
 from covey.selection.summarising import summarise
 from covey.sources.base import Source
 from covey.sources.blas import one_blas_thread
-from covey.thread_limit import thread_count
-
-_REFIT_BYTES = 2**29  # ample: a table of the distances among the sample's rows takes a quarter
 
 Verdict = Literal["separate", "slices", "none"]
 # From the numbers of some of the sample's rows and a seed: labels for all, found on those alone.
@@ -53,7 +50,6 @@ class Assessment:
             self.sample = draw_shared_sample(source, metric, seed)
             self.reference = Reference(self.sample)
         self.bounds = bounds or Bounds()
-        self._refits_at_once = int(min(thread_count(), 1 + source.room / _REFIT_BYTES))
 
     def within(self, bounds: Bounds) -> "Assessment":
         """The same evidence, for a choice within other bounds."""
@@ -165,13 +161,9 @@ class Assessment:
                 return Judgement(None if self._unbounded else "none", 0.0, None)
             parted, stability = are_parted(labels, clearness), None
             if parted or with_stability:
+                rounds = int(constants.RESAMPLES)
                 stability = resampled_stability(
-                    labels,
-                    len(sizes),
-                    lambda rows, _, seed: refit(rows, seed),
-                    rounds=int(constants.RESAMPLES),
-                    seed=0,
-                    threads=self._refits_at_once,
+                    labels, len(sizes), lambda rows, _, seed: refit(rows, seed), rounds, 0
                 )
             verdict: Verdict = "slices" if self._unbounded else "none"
             if parted and stability and stability.jaccard[sizes > 0].min() >= constants.STABLE:

@@ -1,6 +1,5 @@
 """Whether clusters come back when the rows are drawn again (Hennig, 2007)."""
 
-import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,10 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.kernels.tiles import Array
-from covey.sources.threads import reduce_in_order
 
 _READINGS = [(0.85, "highly stable"), (0.75, "stable"), (0.6, "doubtful"), (0, "not to be trusted")]
-_RESAMPLES_AT_ONCE = 8  # Each holds its rows' numbers until it is fitted. A judgement.
 UNJUDGED = -2
 # From rows to fit on, their weights and a seed: all rows' labels, or UNJUDGED where there are none.
 WeightedRefit = Callable[[Array, Array | None, int], Array]
@@ -69,29 +66,6 @@ def _resample(
     return chosen, met[chosen] / repeats[chosen]
 
 
-def _matches(labels: Array, again: Array, k: int, weights: Array | None) -> list[Array]:
-    """Sums for one refit.
-
-    For each cluster: its overlap with its best match, and whether any of its rows was judged.
-    For each row: whether it is in that match, and whether it was judged.
-    """
-    judged = again != UNJUDGED
-    own, again = labels[judged].astype(np.intp) + 1, again[judged] + 1
-    width = max(2, int(again.max()) + 1)
-    counted = None if weights is None else weights[judged]
-    shared = np.bincount(own * width + again, counted, (k + 1) * width).reshape(k + 1, width)
-    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-    overlap = (shared / np.where(either > 0, either, 1))[1:, 1:]
-    agreed = np.zeros(len(labels), np.int32)
-    agreed[judged] = np.r_[0, overlap.argmax(axis=1) + 1][own] == again
-    met = np.minimum(np.count_nonzero(shared[1:], axis=1), 1)
-    return [overlap.max(axis=1), met, agreed, judged.astype(np.int32)]
-
-
-def _added(sums: list[Array], more: list[Array]) -> list[Array]:
-    return list(map(np.add, sums, more))
-
-
 def resampled_stability(
     labels: Array,
     k: int,
@@ -101,7 +75,6 @@ def resampled_stability(
     weights: Array | None = None,
     pool: int = 0,
     most: int = 2**62,
-    threads: int | None = None,
 ) -> Stability:
     """`labels` are from 0 to k - 1, or -1 for rows in no cluster, which match only each other.
 
@@ -109,20 +82,21 @@ def resampled_stability(
     """
     generator, drawn = np.random.default_rng(seed), None if pool else weights
     repeats = np.ones(pool or len(labels)) if drawn is None else np.ceil(np.minimum(drawn, 2**40))
-
-    def draw() -> tuple[Array, Array, int]:
+    jaccard, agreed, judged = np.zeros(k), np.zeros(len(labels)), np.zeros(len(labels))
+    met = np.zeros(k)  # the rounds that judged some of a cluster's rows
+    for _ in range(rounds):
         chosen, shares = _resample(repeats.astype(np.int64), k, most, generator)
-        return chosen, shares, int(generator.integers(2**31))
-
-    def compare(resample: tuple[Array, Array, int]) -> list[Array]:
-        chosen, shares, seed = resample
-        again = refit(chosen, None if drawn is None else drawn[chosen] * shares, seed)
-        return _matches(labels, again, k, weights)
-
-    def batch_from(first: int) -> list[Array]:
-        resamples = [draw() for _ in range(min(_RESAMPLES_AT_ONCE, rounds - first))]
-        return reduce_in_order(compare, resamples, _added, threads=threads)
-
-    batches = map(batch_from, range(0, rounds, _RESAMPLES_AT_ONCE))
-    jaccard, met, agreed, judged = functools.reduce(_added, batches)
+        kept = None if drawn is None else drawn[chosen] * shares
+        again = refit(chosen, kept, int(generator.integers(2**31)))
+        seen = again != UNJUDGED
+        own, again = labels[seen].astype(np.intp) + 1, again[seen] + 1
+        width = max(2, int(again.max()) + 1)
+        counted = None if weights is None else weights[seen]
+        shared = np.bincount(own * width + again, counted, (k + 1) * width).reshape(k + 1, width)
+        either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+        overlap = (shared / np.where(either > 0, either, 1))[1:, 1:]
+        jaccard += overlap.max(axis=1)
+        met += shared[1:].any(axis=1)
+        agreed[seen] += np.r_[0, overlap.argmax(axis=1) + 1][own] == again
+        judged += seen
     return Stability(jaccard / np.maximum(met, 1), agreed / np.maximum(judged, 1), labels)

@@ -1,6 +1,5 @@
 """An image's distinct colours and how often each occurs: the weighted rows that are clustered."""
 
-import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from covey.kernels.colours import number_colours
 from covey.kernels.tiles import Array
 from covey.sources.base import read_only
-from covey.sources.threads import reduce_in_order
+from covey.sources.threads import side_by_side
 
 CHUNK_PIXELS = 2**19  # counted at once, and the size of the sample; a judgement
 _FEW_COLOURS = 2**14  # An image with no more is taken for a drawing; a judgement.
@@ -45,10 +44,10 @@ def colour_histogram(pixels: Array, seed: int) -> Histogram:
     whole = count_colours(pixels.take(drawn.astype(np.intp), axis=0, mode="clip"))
     if len(whole.colours) <= _FEW_COLOURS:  # A drawing, in which a single pixel may matter.
 
-        def count(chunk: slice) -> list[tuple[Array, Array]]:
+        def count(chunk: slice) -> tuple[Array, Array]:
             part = count_colours(pixels[chunk])
-            return [(part.colours, part.counts)]
+            return part.colours, part.counts
 
-        parts = reduce_in_order(count, chunks(len(pixels)), operator.iadd)
+        parts = side_by_side(count, chunks(len(pixels)))
         whole = count_colours(*map(np.concatenate, zip(*parts, strict=True)))
     return Histogram(whole.colours, whole.counts, None)

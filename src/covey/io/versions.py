@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from covey.errors import InputError
 from covey.io.segments import MemorySegment, Segment, TableFile
 from covey.io.table import Table
-from covey.sources.threads import reduce_in_order
+from covey.sources.threads import reduce_in_order, side_by_side
 
 _HEAD_BYTES = 2**16  # enough for a header and some rows; a judgement
 
@@ -23,16 +23,16 @@ def _checksums(table: Table) -> list[object]:
 
 
 def _file_versions(table: Table) -> list[object]:
-    def of_file(file: TableFile) -> list[object]:
+    def of_file(file: TableFile) -> object:
         if file.location.on_web or all(isinstance(s, MemorySegment) for s in file.segments):
-            return [None]  # What is read again is this process's own copy.
+            return None  # What is read again is this process's own copy.
         if table.format != "text":
-            return [file.location.version()]
+            return file.location.version()
         # Not every store tells when a file changed, and text has its columns' order at the start.
         with file.location.open(seekable=False) as text:
-            return [(file.location.version(), zlib.crc32(text.read(_HEAD_BYTES)))]
+            return file.location.version(), zlib.crc32(text.read(_HEAD_BYTES))
 
-    return reduce_in_order(of_file, table.files, operator.iadd)
+    return side_by_side(of_file, table.files)
 
 
 @dataclass(frozen=True)

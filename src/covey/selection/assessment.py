@@ -127,10 +127,8 @@ class Assessment:
         """
 
         def refit(chosen: Array, seed: int) -> Array:
-            points, before = (
-                SamplePoints.of(self.sample.points.rows[chosen]),
-                level.candidate.labels,
-            )
+            points = SamplePoints.of(self.sample.points.rows[chosen])
+            before = level.candidate.labels
             labels, best = np.full(len(before), UNJUDGED), -math.inf
             for candidate in (level.candidate, *level.seconders):
                 again = candidate.refit(points)

@@ -2,7 +2,6 @@
 
 import fnmatch
 import io
-import operator
 import re
 import zipfile
 from collections import defaultdict
@@ -23,7 +22,7 @@ from covey.io.segments import TableFile
 from covey.io.untidy.layout import HEAD_ROWS, find_layout
 from covey.io.untidy.tidying import RowFilter, RowNotes, without_spacers
 from covey.sources.budget import Budget
-from covey.sources.threads import reduce_in_order
+from covey.sources.threads import side_by_side
 from covey.wording import option
 
 _SHEETS = "xl/worksheets/*.xml"
@@ -112,17 +111,17 @@ def _load(content: bytes, wanted: str | None, budget: Budget) -> list[tuple[Any,
     unpacked = sum(entry.file_size for entry in archive.infolist()) if archive else len(content)
     budget.require_room(_BYTES_PER_UNPACKED * unpacked, "a workbook of its size", "save it as CSV")
 
-    def load(cell_type: str) -> list[tuple[Any, Any]]:
+    def load(cell_type: str) -> tuple[Any, Any]:
         book = _open(content)
-        return [(book, _choose_sheet(book, wanted, cell_type))]
+        return book, _choose_sheet(book, wanted, cell_type)
 
     try:
-        return reduce_in_order(load, ["string", "float"], operator.iadd)
+        return side_by_side(load, ["string", "float"])
     except fastexcel.FastExcelError as error:
         if not archive or "cell error" not in str(error).lower():
             raise InputError("one of its sheets is damaged.") from None
     content = _with_errors_as_text(archive)
-    return load("string") + load("float")
+    return [load("string"), load("float")]
 
 
 def _with_errors(sheet: Any) -> list[pl.Series]:

@@ -158,6 +158,7 @@ class TypedRows:
                 dtype,
                 sum(lengths) if weights is None else float(weights.sum()),
                 k,
+                resources.budget,
                 hold=self.table.format == "text",
                 progress=resources.progress,
             )

@@ -1,15 +1,20 @@
-"""How a limit on the process's memory is shared out."""
+"""How a limit on the process's memory is shared out.
+
+Sample sizes, and whether rows are held or streamed, change the result. So they follow from the
+limit alone. The number of threads decides only how many readers use the room that is left.
+"""
 
 import contextlib
 import math
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+import psutil
+
 from covey.errors import InputError
-from covey.sources.threads import thread_count
+from covey.thread_limit import thread_count
 from covey.wording import option
 
 _MB = 10**6
@@ -17,6 +22,8 @@ _MB = 10**6
 _LIBRARIES = 250 * _MB  # Python with NumPy, Numba, Polars and Arrow loaded
 _FIXED = _LIBRARIES + 50 * _MB  # with the sample that the columns are judged by
 _READER = 50 * _MB  # one thread's buffers
+_USUAL = 900 * _MB  # planned for if no limit is given; a judgement
+_USUAL_READERS = 8  # the cores of a common machine
 _MACHINE_SHARE = 0.75  # A container also counts other processes and temporary files; a judgement.
 _CRAMPED = 600 * _MB  # Below it, the usual buffers and samples leave too little for the fit.
 _CACHE = 100 * _MB  # a judgement
@@ -24,45 +31,52 @@ _LEEWAY = 0.1  # by which the limit may be passed
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 
-# Where Linux mounts each version of control groups, and the file that holds a group's limit.
+# For each version of Linux's control groups: where it is mounted, and the files that hold limits.
+# A process is throttled above memory.high, and killed at memory.max.
 _GROUP_LIMITS = {
-    "": ("sys/fs/cgroup", "memory.max"),
-    "memory": ("sys/fs/cgroup/memory", "memory.limit_in_bytes"),
+    "": ("sys/fs/cgroup", ["memory.max", "memory.high"]),
+    "memory": ("sys/fs/cgroup/memory", ["memory.limit_in_bytes"]),
 }
 
 
-def _container_limits(root: Path) -> Iterator[int]:
-    """Of this process's control groups, and of those above them."""
-    for line in (root / "proc/self/cgroup").read_text().splitlines():
-        _, controller, group = line.split(":", 2)
-        if controller in _GROUP_LIMITS:
-            mount, name = _GROUP_LIMITS[controller]
-            for level in (PurePosixPath(group), *PurePosixPath(group).parents):
-                with contextlib.suppress(OSError, ValueError):  # It is not mounted here, or "max".
-                    yield int((root / mount / level.relative_to("/") / name).read_text())
+def _limit_files(root: Path) -> Iterator[Path]:
+    """Yield the limit files of this process's control groups, and of the groups above them."""
+    try:
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:  # Only Linux has control groups.
+        return
+    for membership in memberships:
+        _, controller, group = membership.split(":", 2)
+        if controller not in _GROUP_LIMITS:
+            continue
+        mount, names = _GROUP_LIMITS[controller]
+        for level in (PurePosixPath(group), *PurePosixPath(group).parents):
+            for name in names:
+                yield root / mount / level.relative_to("/") / name
 
 
-def machine_memory(root: Path = Path("/")) -> float:
-    """The bytes that this process could have at most, as far as the system tells."""
-    limits = [math.inf]
-    with contextlib.suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-        limits += _container_limits(root)
+def machine_memory(root: Path = Path("/")) -> int:
+    """Return the bytes that the machine has, or that the container allows if those are fewer."""
+    limits = [psutil.virtual_memory().total]
+    for file in _limit_files(root):  # psutil does not know about containers.
+        with contextlib.suppress(OSError, ValueError):  # It is not mounted here, or says "max".
+            limits.append(int(file.read_text()))
     return min(limits)
 
 
 @dataclass(frozen=True)
 class Budget:
-    total: int  # that buffers and held rows are sized for
-    ceiling: float = math.inf  # A table that needs more is refused.
+    total: int  # that samples and held rows are sized for
+    ceiling: int  # A table that needs more is refused.
 
     @classmethod
     def of(cls, limit: str | int | None) -> "Budget":
         """From bytes, or from text such as "500MB" or "2 GiB"."""
-        least, machine = _FIXED + 2 * _READER, machine_memory()
+        least = _FIXED + 2 * _READER
         if limit is None:
-            usual = _FIXED + 200 * _MB + 2 * _READER * thread_count()
-            return cls(int(max(least, min(usual, _MACHINE_SHARE * machine))), machine)
+            machine = machine_memory()
+            affordable = int(_MACHINE_SHARE * machine)
+            return cls(max(least, min(_USUAL, affordable)), machine)
         match = re.fullmatch(r"(\d+\.?\d*) *([kmgt]?)(i?)b?", str(limit).strip().lower())
         if not match:
             raise InputError(f"The memory limit {limit!r} is not a size such as 500MB or 4GB.")
@@ -91,14 +105,27 @@ class Budget:
         return max(self.ceiling - _FIXED - held, _READER // 2)
 
     @property
-    def readers(self) -> int:
-        """Threads that may read at once."""
-        return min(thread_count(), (self.total - _FIXED) // (2 * _READER))
+    def planned_readers(self) -> int:
+        """How many readers' buffers are set aside, whatever the number of threads.
+
+        They get half of a small budget, and a tenth of a large one.
+        """
+        slots = (self.total - _FIXED) // _READER
+        return min(slots // 2, max(_USUAL_READERS, slots // 10))
 
     @property
     def spare(self) -> int:
         """Bytes for rows, samples and labels."""
-        return self.total - _FIXED - self.readers * _READER
+        return self.total - _FIXED - self.planned_readers * _READER
+
+    @property
+    def readers(self) -> int:
+        """How many threads may read at once. No result may depend on it.
+
+        If no limit was given, more readers than were planned may use the machine's other memory.
+        """
+        unplanned = max(0, int(_MACHINE_SHARE * self.ceiling) - self.total)
+        return min(thread_count(), self.planned_readers + unplanned // _READER)
 
     @property
     def cache(self) -> float:

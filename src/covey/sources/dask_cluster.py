@@ -18,6 +18,7 @@ from distributed import Client, as_completed
 from covey.kernels.tiles import Array
 from covey.progress import SILENT, Progress
 from covey.sources.base import Block, Result, RowFunction, Step
+from covey.sources.budget import Budget
 from covey.sources.parts import Part, SharedPassSource, checked, map_block, visit_all
 
 # Both are judgements.
@@ -147,6 +148,7 @@ class ClusterSource(SharedPassSource):
         dtype: np.dtype[Any],
         total_weight: float,
         k: int,
+        budget: Budget,
         *,
         hold: bool,
         progress: Progress = SILENT,
@@ -155,7 +157,8 @@ class ClusterSource(SharedPassSource):
         super().__init__()
         self.n_rows, self.n_columns, self.dtype = sum(lengths), n_columns, dtype
         self.total_weight, self.keeps_caches = total_weight, hold
-        self.spare_bytes = 2**26
+        # Samples come to this process, so they are as large as those of a streamed file.
+        self.spare_bytes, self.room = budget.spare // 2, budget.room_beside(0)
         self._client, self._parts, self._lengths, self._k = client, parts, lengths, k
         self._progress, self._ordered = progress, ordered or parts
         self._stale_keys: list[str] = []

@@ -138,6 +138,7 @@ def _source(array: Any, names: Sequence[str] | None, weights: Array | None, k: i
         dtype,
         len(array) if weights is None else float(weights.sum()),
         k,
+        Budget.of(None),
         hold=True,
         ordered=delayed_parts(ordered),
     )

@@ -188,12 +188,13 @@ class LabelledTable:
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         """If there is room, the next few are read and labelled while the caller writes."""
-        threads = self.profile.resources.budget.readers
-        if threads == 1:
+        budget = self.profile.resources.budget
+        if budget.planned_readers == 1:
             slices = one_ahead(self._slices(_COPIES))
             return itertools.chain.from_iterable(map(self._labelled, slices))
         slices = self._slices(1)
         runs = iter(lambda: list(itertools.islice(slices, _AT_ONCE)), [])
+        threads = budget.readers
         labelled = (
             reduce_in_order(self._labelled, run, operator.iadd, None, threads) for run in runs
         )

@@ -239,7 +239,7 @@ def test_many_groups_are_gathered_in_themes_and_matched_with_many_levels():
 
 @pytest.fixture(scope="module")
 def minilm():
-    from covey.prepare.texts.sentence_model import find_model
+    from covey.prepare.texts.model_files import find_model
 
     try:
         return find_model(MINILM, None, download=True).folder

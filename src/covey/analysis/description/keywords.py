@@ -23,7 +23,7 @@ _MOST_CHARACTERS = 400  # of a stretch without spaces
 _LONGEST_PHRASE, _LONGEST_TERM, _LONGEST_RUN = 3, 40, 6  # words; characters; without spaces
 _PHRASE_BONUS = 1.3  # A phrase beats its word if most uses of the word are in it.
 _LEAST_LIFT = 1.5  # times as common as in the other rows
-_STEM = 5  # letters that make two words the same
+_STEM, _ENDING = 5, 2  # letters that two forms of a word share; that the shorter may add to those
 _HASHES = 2**24  # more than the phrases of the largest sample
 # In other languages the score alone keeps such words out, and does so less well.
 _FUNCTION_WORDS = """
@@ -88,10 +88,16 @@ def _repeated_terms(corpus: Corpus) -> tuple[Any, pl.Series]:
 
 
 def _parts(term: str) -> set[str]:
-    """Terms that share one of these say the same thing twice."""
+    """Return a term's telling words, or its pairs of characters in a script without spaces."""
     if is_unspaced(term):
         return set(runs(term, [2]))
-    return {word.removesuffix("s")[:_STEM] for word in term.split() if word not in _FUNCTION_WORDS}
+    return {word.removesuffix("s") for word in term.split() if word not in _FUNCTION_WORDS}
+
+
+def _is_same_word(one: str, other: str) -> bool:
+    """Forms of a word differ in a short ending, and compounds that begin alike in a long one."""
+    stem = max(_STEM, min(len(one), len(other)) - _ENDING)
+    return one[:stem] == other[:stem]
 
 
 @dataclass(frozen=True)
@@ -127,9 +133,12 @@ class SharedTerms:
         scores = inside[telling] * np.log(lift[telling]) * self.bonuses[telling]
         keywords, said = list[Keyword](), set[str]()
         for at in telling[np.argsort(-scores, kind="stable")[:_LOOKED_AT]]:
-            if said.isdisjoint(parts := _parts(self.terms[at])):
+            if len(keywords) == _MOST_KEYWORDS:
+                break
+            parts = _parts(self.terms[at])
+            if not any(_is_same_word(part, earlier) for part in parts for earlier in said):
                 said |= parts
                 keywords.append(
                     Keyword(self.terms[at], float(inside[at]), float(self.totals[at] / n))
                 )
-        return keywords[:_MOST_KEYWORDS]
+        return keywords

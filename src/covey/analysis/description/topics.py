@@ -14,6 +14,7 @@ from covey.io.arrow import as_cells
 from covey.kernels.tiles import Array
 from covey.prepare.planning import Plan
 from covey.prepare.texts.corpus import Corpus
+from covey.prepare.texts.markup import without_markup
 from covey.stats.moments import Moments
 
 # Judgements of what is short enough to read.
@@ -84,7 +85,7 @@ def with_topics(findings: Findings, plan: Plan, examples: LabelledSample) -> Fin
     members = [np.flatnonzero(examples.labels == group.number) for group in groups]
     if plan.text:
         cells = plan.profile.sample[plan.text].take(as_cells(examples.positions))
-        texts = pl.Series(plan.text, cells).cast(pl.String)
+        texts = without_markup(pl.Series(plan.text, cells).cast(pl.String))
         terms = SharedTerms.of(Corpus.of(plan.profile, plan.text), examples.positions)
         groups = [
             replace(

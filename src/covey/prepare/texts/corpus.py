@@ -19,6 +19,7 @@ from covey.io.numbers import is_missing
 from covey.io.profiling import TableProfile
 from covey.kernels.tiles import Array
 from covey.prepare.column_sample import MOST_LEVELS
+from covey.prepare.texts.markup import without_markup
 from covey.prepare.texts.tokens import SPACED_LETTER, map_portions, plain, split_words, word_counts
 from covey.prepare.words import as_words
 from covey.stats.disclosure import FEW_ROWS
@@ -36,12 +37,23 @@ _CAPITALISED_RUN = rf"\b(?:(?:{_TITLE}\s*|{_CAPITALISED}(?:,?\s+|['-])))+{_CAPIT
 _NEARLY_ALWAYS = 0.9
 
 
-def filled_texts(cells: pa.Array) -> tuple[pl.Series, Array]:
+def _shown_texts(texts: pl.Series, which: Array) -> tuple[pl.Series, Array]:
+    """Remove the markup. Texts that differed only in markup become one, and some become empty."""
+    shown = without_markup(texts)
+    if shown.equals(texts):
+        return texts, which
+    cells = shown.str.strip_chars().to_arrow()
+    distinct, places = filled_texts(cells, strip_markup=False)
+    return distinct, np.append(places, -1)[which]
+
+
+def filled_texts(cells: pa.Array, strip_markup: bool = True) -> tuple[pl.Series, Array]:
     """The different texts among the cells, and which of them each cell is: -1 if it is empty."""
     texts, which = distinct_texts(cells)
     used = np.bincount(which, minlength=len(texts)) > 0  # A slice keeps its whole dictionary.
     used[used] = ~is_missing(texts.filter(used).str.strip_chars()).to_numpy()
-    return texts.filter(used), np.where(used, used.cumsum() - 1, -1)[which]
+    texts, which = texts.filter(used), np.where(used, used.cumsum() - 1, -1)[which]
+    return _shown_texts(texts, which) if strip_markup else (texts, which)
 
 
 def _people(profile: TableProfile) -> list[Array]:

@@ -1,10 +1,10 @@
-"""Running a sentence model that has ONNX weights, from a folder or from the Hugging Face Hub."""
+"""Running a sentence model that has ONNX weights, to the vectors of sentence-transformers."""
 
 import functools
 import hashlib
 import json
 import threading
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,132 +13,155 @@ import numpy as np
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.prepare.texts.cache import EmbeddingCache
+from covey.prepare.texts.model_files import TOKENISER, ModelFiles, external_data, find_model
+from covey.prepare.texts.model_layers import Dense, pool
+from covey.prepare.texts.model_settings import Settings, basic_settings, full_settings
 from covey.progress import SILENT, Progress
 from covey.thread_limit import thread_count
-from covey.wording import option
 
-_WEIGHTS = "onnx/model.onnx", "model.onnx"
-_TOKENISER, _POOLING, _SETTINGS = (
-    "tokenizer.json",
-    "1_Pooling/config.json",
-    "sentence_bert_config.json",
-)
-_MOST_TOKENS = 256  # if the model does not say: the limit that all-MiniLM-L6-v2 states
+__all__ = ["SentenceModel", "find_model", "load_model"]
+
 _BATCH = 32  # texts, as in sentence-transformers
+_BATCH_TOKENS = 8192  # Long texts go in smaller batches, since attention takes much memory.
+_POOLED_OUTPUT = "sentence_embedding"
 
 
-@dataclass(frozen=True)
-class ModelFiles:
-    folder: Path
-    revision: str | None  # the Hub's commit; None for a folder of the user's own
+def _tokeniser(described: dict[str, Any], settings: Settings) -> Any:
+    """Settings go into the JSON, since tokenizers 1.0 changed the calls that set them."""
+    from tokenizers import Tokenizer
 
-    @property
-    def weights(self) -> Path | None:
-        return next(
-            (self.folder / name for name in _WEIGHTS if (self.folder / name).exists()), None
-        )
-
-    def settings(self, name: str) -> dict[str, Any]:
-        path = self.folder / name
-        return json.loads(path.read_bytes()) if path.exists() else {}
-
-
-def _require_runtime() -> None:
-    try:
-        import huggingface_hub  # noqa: F401
-        import onnxruntime  # noqa: F401
-        import tokenizers  # noqa: F401
-    except ImportError:
-        raise ImportError(
-            f"{option('text_model')} needs ONNX Runtime. Install covey with its [text] extra."
-        ) from None
+    normaliser = described.get("normalizer")
+    if normaliser and normaliser["type"] == "BertNormalizer":
+        normaliser = normaliser | settings.bert_normaliser
+    if settings.lower_case:
+        steps = [{"type": "Lowercase"}, normaliser] if normaliser else [{"type": "Lowercase"}]
+        normaliser = {"type": "Sequence", "normalizers": steps}
+    truncation = {
+        "max_length": settings.most_tokens,
+        "direction": settings.truncation_side.title(),
+        "strategy": "LongestFirst",
+        "stride": 0,
+    }
+    changes = {"normalizer": normaliser, "truncation": truncation, "padding": None}
+    tokeniser = Tokenizer.from_str(json.dumps(described | changes))
+    # From 1.0 on, only a compiled tokenizer encodes. transformers requires an earlier version.
+    return tokeniser.compile() if hasattr(tokeniser, "compile") else tokeniser
 
 
-def _from_hub(name: str, revision: str | None, download: bool) -> ModelFiles:
-    from huggingface_hub import hf_hub_download
+def _session(weights: Path) -> Any:
+    import onnxruntime
 
-    def fetch(file: str) -> Path:
-        return Path(hf_hub_download(name, file, revision=revision, local_files_only=not download))
-
-    try:
-        folder = fetch(_TOKENISER).parent
-    except (OSError, ValueError) as error:
-        cause = str(error).splitlines()[0]
-        if not download:
-            cause = f"To download it, or to say where it is, give {option('text_model')}."
-        raise InputError(f"The sentence model {name!r} is not to be had. {cause}") from None
-    files, revision = ModelFiles(folder, folder.name), folder.name
-    for file in (_POOLING, _SETTINGS, *_WEIGHTS):
-        try:
-            fetch(file)
-        except OSError:
-            continue  # Each is optional, and missing weights are reported later.
-        if file in _WEIGHTS:
-            break
-    return files
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = thread_count()
+    return onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
 
 
-def find_model(name: str, revision: str | None, download: bool) -> ModelFiles:
-    _require_runtime()
-    is_folder = Path(name).is_dir()
-    files = ModelFiles(Path(name), None) if is_folder else _from_hub(name, revision, download)
-    if files.weights is None or not (files.folder / _TOKENISER).exists():
-        raise InputError(
-            f"The sentence model {name!r} needs {_WEIGHTS[0]} and {_TOKENISER}, and one was not "
-            "found. Name a model with ONNX weights, such as Xenova/all-MiniLM-L6-v2."
-        )
-    return files
+def _checksum(settings: str, paths: list[Path]) -> str:
+    digest = hashlib.sha256(settings.encode())
+    for path in paths:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
 
 
 class SentenceModel:
-    def __init__(self, files: ModelFiles) -> None:
-        import onnxruntime
-        from tokenizers import Tokenizer, Truncation
+    """Turns texts into vectors. Its checksum covers the settings and files that decide them."""
 
+    def __init__(self, files: ModelFiles, full_configuration: bool) -> None:
         assert files.weights
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = thread_count()
-        try:
-            self._tokeniser = Tokenizer.from_file(str(files.folder / _TOKENISER)).compile()
-            self._session = onnxruntime.InferenceSession(
-                str(files.weights), options, providers=["CPUExecutionProvider"]
+        self._settings = full_settings(files) if full_configuration else basic_settings(files)
+        settings = self._settings
+        described = files.read(TOKENISER)
+        self._tokeniser = _tokeniser(described, settings)
+        self._skipped = self._unpooled_tokens(described)
+        self._session = _session(files.weights)
+        self._output = self._wanted_output()
+        self._steps = [layer.load(files.folder) for layer in settings.layers]
+        self._dense = [layer for layer in settings.layers if isinstance(layer, Dense)]
+
+        external = external_data(files.weights)
+        paths = [files.weights, files.folder / TOKENISER, *external]
+        paths += [files.folder / layer.file for layer in self._dense]
+        if full_configuration:
+            self.checksum = _checksum(json.dumps(asdict(settings), sort_keys=True), paths)
+        elif external:
+            raise InputError(
+                f"the saved checksum does not cover {external[0].name}, so fit the groups again"
             )
-            longest = files.settings(_SETTINGS).get("max_seq_length") or _MOST_TOKENS
-            self._first_token = bool(files.settings(_POOLING).get("pooling_mode_cls_token"))
-        except Exception as error:  # Neither library has a narrower class for a damaged file.
-            raise InputError(f"{files.folder} holds no usable sentence model: {error}") from None
-        self._truncation = Truncation(longest)
-        digest = hashlib.sha256(repr((longest, self._first_token)).encode())
-        for path in (files.weights, files.folder / _TOKENISER):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        self.checksum = digest.hexdigest()
-        self.width = self._run(["text"]).shape[1]
+        else:
+            first_token = settings.pooling == ("cls",)
+            self.checksum = _checksum(repr((settings.most_tokens, first_token)), paths)
+        self.width: int = self._run([self._tokens("text")]).shape[1]
         self._lock, self._cache = threading.Lock(), EmbeddingCache(self.width)
 
-    def _run(self, texts: list[str]) -> Array:
-        tokens = [
-            self._tokeniser.encode(text, padding=None, truncation=self._truncation).ids
-            for text in texts
-        ]
-        ids, mask = np.zeros((2, len(texts), max(map(len, tokens))), np.int64)
-        for at, own in enumerate(tokens):
-            ids[at, : len(own)], mask[at, : len(own)] = own, 1
-        offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+    def _tokens(self, text: str) -> list[int]:
+        return list(self._tokeniser.encode(self._settings.prompt + text).ids)
+
+    def _unpooled_tokens(self, described: dict[str, Any]) -> int:
+        """Return how many tokens at the start of each text are left out of the pooling."""
+        if self._settings.pools_prompt or not self._settings.prompt:
+            return 0
+        prompt = self._tokens("")
+        special = {token["id"] for token in described["added_tokens"] if token["special"]}
+        # A closing token, such as [SEP], comes after the text and not after the prompt.
+        return len(prompt) - 1 if prompt[-1] in special else len(prompt)
+
+    def _wanted_output(self) -> str:
+        outputs: list[str] = [output.name for output in self._session.get_outputs()]
+        if _POOLED_OUTPUT in outputs and self._settings.prefers_own_pooling:
+            return _POOLED_OUTPUT
+        wanted = next((name for name in outputs if name != _POOLED_OUTPUT), _POOLED_OUTPUT)
+        if wanted == "logits":
+            raise InputError("it gives logits, as a classifier does, and no embeddings")
+        return wanted
+
+    def _transform(self, texts: list[list[int]]) -> Array:
+        """Return the graph's output. Padding is on the right, where it moves no token."""
+        ids = np.zeros((len(texts), max(1, *map(len, texts))), np.int64)
+        mask = np.zeros_like(ids)
+        for at, tokens in enumerate(texts):
+            ids[at, : len(tokens)] = tokens
+            mask[at, : len(tokens)] = 1
+        offered = {
+            "input_ids": ids,
+            "attention_mask": mask,
+            "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.indices(ids.shape, np.int64)[1],
+        }
         taken = {each.name for each in self._session.get_inputs()}
-        if not taken <= offered.keys():
+        if unknown := taken - offered.keys():
+            raise InputError(f"it takes the input {min(unknown)}, which no text gives")
+        try:
+            (states,) = self._session.run([self._output], {name: offered[name] for name in taken})
+        except Exception as error:  # ONNX Runtime's errors have no class in common.
             raise InputError(
-                f"The model is no sentence model: it takes {', '.join(sorted(taken))}."
-            )
-        outputs = [each.name for each in self._session.get_outputs()]
-        wanted = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-        (states,) = self._session.run([wanted], {name: offered[name] for name in taken})
+                f"The sentence model failed on a text of {ids.shape[1]} tokens: {error}"
+            ) from None
+        return np.asarray(states, np.float32)
+
+    def _run(self, texts: list[list[int]]) -> Array:
+        states = self._transform(texts)
         if states.ndim == 2:
-            return states
-        if self._first_token:
-            return states[:, 0]
-        return (states * mask[:, :, None]).sum(axis=1) / mask.sum(axis=1, keepdims=True)
+            if self._dense or self._skipped:
+                raise InputError(
+                    "its ONNX graph pools by itself, so covey cannot follow a Dense module or "
+                    "include_prompt"
+                )
+            vectors = states
+        else:
+            unpadded = [own[: len(tokens)] for own, tokens in zip(states, texts, strict=True)]
+            pooled = [pool(own, self._settings.pooling, self._skipped) for own in unpadded]
+            vectors = np.stack(pooled)
+        for step in self._steps:
+            vectors = step(vectors)
+        return vectors[:, : self._settings.width]
+
+    def _embed_batch(self, texts: list[str]) -> Array:
+        tokens = list(map(self._tokens, texts))
+        size = max(1, _BATCH_TOKENS // max(1, *map(len, tokens)))
+        starts = range(0, len(tokens), size)
+        return np.concatenate([self._run(tokens[start : start + size]) for start in starts])
 
     def embed(self, texts: list[str], progress: Progress = SILENT) -> Array:
         shown = 0
@@ -150,7 +173,7 @@ class SentenceModel:
             order = sorted(range(len(new)), key=lambda at: len(new[at]))
             for first in range(0, len(new), _BATCH):
                 batch = order[first : first + _BATCH]
-                vectors[batch] = self._run([new[at] for at in batch])
+                vectors[batch] = self._embed_batch([new[at] for at in batch])
                 progress.rows(len(batch))
             return vectors
 
@@ -161,12 +184,13 @@ class SentenceModel:
 
 
 @functools.lru_cache(2)
-def _loaded(files: ModelFiles, stamp: object) -> SentenceModel:
-    return SentenceModel(files)
+def _loaded(files: ModelFiles, full_configuration: bool, stamp: object) -> SentenceModel:
+    try:
+        return SentenceModel(files, full_configuration)
+    except Exception as error:  # None of the libraries has a narrower class for a damaged file.
+        raise InputError(f"{files.folder} holds no usable sentence model: {error}") from None
 
 
-def load_model(files: ModelFiles) -> SentenceModel:
-    """Once for each process, unless the files change."""
-    paths = (files.folder / name for name in (*_WEIGHTS, _TOKENISER, _POOLING, _SETTINGS))
-    stamps = (path.stat() for path in paths if path.exists())
-    return _loaded(files, tuple((stamp.st_size, stamp.st_mtime_ns) for stamp in stamps))
+def load_model(files: ModelFiles, full_configuration: bool = True) -> SentenceModel:
+    """Load the model once for each process, unless its files change."""
+    return _loaded(files, full_configuration, files.stamp())

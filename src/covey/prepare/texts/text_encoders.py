@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from covey.errors import InputError
 from covey.io.column_types import TypedBatch, Verbatim
@@ -18,7 +19,8 @@ from covey.prepare.column_sample import ColumnSample
 from covey.prepare.encoders import Encoder
 from covey.prepare.texts.cache import EmbeddingCache
 from covey.prepare.texts.corpus import Corpus, filled_texts
-from covey.prepare.texts.sentence_model import SentenceModel, find_model, load_model
+from covey.prepare.texts.model_files import find_model
+from covey.prepare.texts.sentence_model import SentenceModel, load_model
 from covey.prepare.texts.word_space import WordSpace, fit_word_space
 from covey.prepare.vector_encoders import EmbeddingEncoder
 from covey.stats.disclosure import FEW_ROWS
@@ -27,19 +29,32 @@ from covey.wording import option
 _LEAST_CACHED_BYTES = 200  # Shorter texts are about as quick to embed as to look up; a judgement.
 
 
+@dataclass(frozen=True)
 class TextEncoder(EmbeddingEncoder):
+    strip_markup: bool = True
+
     role = "text"
     accepts = (Verbatim,)
 
     @abstractmethod
     def embed_texts(self, texts: pl.Series) -> Array: ...
 
+    def _texts(self, cells: pa.Array) -> tuple[pl.Series, Array]:
+        return filled_texts(cells, self.strip_markup)
+
     def embed(self, batch: TypedBatch) -> Array:
-        texts, which = filled_texts(batch.cells[self.name])
+        texts, which = self._texts(batch.cells[self.name])
         return np.pad(self.embed_texts(texts), ((0, 1), (0, 0)))[which]
 
     def is_empty(self, batch: TypedBatch) -> bool:
-        return not len(filled_texts(batch.cells[self.name])[0])
+        return not len(self._texts(batch.cells[self.name])[0])
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"strip_markup": self.strip_markup}
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Self:
+        return replace(super().from_json(saved), strip_markup=bool(saved.get("strip_markup")))
 
 
 @dataclass(frozen=True)
@@ -77,7 +92,7 @@ class WordsEncoder(TextEncoder):
 
     def unfamiliar(self, batch: TypedBatch) -> Array:
         assert self.space
-        texts, which = filled_texts(batch.cells[self.name])
+        texts, which = self._texts(batch.cells[self.name])
         return np.append(self.space.unfamiliar(texts), False)[which]
 
     def remarks(self) -> list[str]:
@@ -98,6 +113,7 @@ class SentenceEncoder(TextEncoder):
     model: str = ""  # a name on the Hub, or a folder
     revision: str | None = None
     checksum: str = ""  # of all that decides the vectors
+    full_configuration: bool = True  # If false, only the model's limit and first-token flag count.
 
     variant = "sentence model"
     lacking = "is empty"
@@ -118,7 +134,7 @@ class SentenceEncoder(TextEncoder):
     def found_at(self, model: str) -> "SentenceEncoder":
         """With the same model in another place, or downloaded since the user has named it."""
         files = find_model(model, self.revision if model == self.model else None, download=True)
-        self._require_same(load_model(files), model)
+        self._require_same(load_model(files, self.full_configuration), model)
         return replace(self, model=model, revision=files.revision)
 
     def _require_same(self, loaded: SentenceModel, name: str) -> None:
@@ -137,7 +153,8 @@ class SentenceEncoder(TextEncoder):
     @cached_property
     def _loaded(self) -> SentenceModel:
         """A saved model may come from anyone, so it starts no download by itself."""
-        loaded = load_model(find_model(self.model, self.revision, download=False))
+        files = find_model(self.model, self.revision, download=False)
+        loaded = load_model(files, self.full_configuration)
         self._require_same(loaded, self.model)
         return loaded
 
@@ -153,7 +170,7 @@ class SentenceEncoder(TextEncoder):
             for batch in segment.batches([self.name]):
                 for start in range(0, len(batch), step := batch_rows(self.width)):
                     cells = batch[self.name][start : start + step]
-                    texts = filled_texts(cells)[0].to_list()
+                    texts = self._texts(cells)[0].to_list()
                     model.embed(texts, progress)
                     progress.rows(len(cells) - len(texts))
         return self
@@ -165,8 +182,12 @@ class SentenceEncoder(TextEncoder):
         return [f"embedded by {self._title}"]
 
     def to_json(self) -> dict[str, Any]:
-        about = {"model": self.model, "revision": self.revision, "checksum": self.checksum}
-        return super().to_json() | about
+        return super().to_json() | {
+            "model": self.model,
+            "revision": self.revision,
+            "checksum": self.checksum,
+            "full_configuration": self.full_configuration,
+        }
 
     @classmethod
     def from_json(cls, saved: Any) -> Self:
@@ -176,4 +197,5 @@ class SentenceEncoder(TextEncoder):
             model=model,
             revision=revision,
             checksum=str(saved["checksum"]),
+            full_configuration=bool(saved.get("full_configuration")),
         )

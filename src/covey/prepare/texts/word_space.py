@@ -1,7 +1,7 @@
 """Points for texts, learnt from their own words.
 
-1. A word is cut to its first few letters, once shorter and once longer, which does the work of a
-   stemmer in most languages. These pieces are weighted by their rarity.
+1. A word is cut after 4, 7, 10 and more letters. The short pieces do the work of a stemmer in most
+   languages, and the long ones tell apart compounds that begin alike. All are weighted by rarity.
 2. Latent semantic analysis (Deerwester et al., 1990) gives each text a point. The texts are centred
    first, or else the words that all topics use would draw them together.
 3. A short text shows only some of its topic's words, so each point moves to the mean of its
@@ -13,6 +13,7 @@ The pieces and their vectors are all that a model keeps.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ from covey.stored import numbers
 # on 20 Newsgroups, and on programs' messages in Chinese, German and Korean.
 _LETTERS, _HANGUL_SYLLABLES = (4, 7), (2, 3)
 _RARITY_POWER, _DIMENSIONS, _RIDGE = 1.5, 64, 4.0
+# A longer word is also cut after every third letter, up to a length that few compounds reach.
+_LETTER_STEP, _LONGEST_PIECE = 3, 40
 # Judgements, which keep fitting quick and a saved model to a few megabytes.
 _MOST_TEXTS, _MOST_CHARACTERS, _MOST_PIECES = 20_000, 4_000_000, 10_000
 _STEPS, _WHOLE_NUMBERS = 30, 9999  # of the regression; the largest entry of a saved vector
@@ -40,14 +43,15 @@ _COPIES, _MOST_COPIES = 20, 0.01
 _UNFAMILIAR = 0.005  # the share of the fitted texts that count as unlike the rest
 
 
-def _pieces(word: str) -> list[str]:
+def _pieces(word: str, longest: int) -> list[str]:
     if is_unspaced(word):
         return runs(word, (1, 2))
     if word.isdecimal():  # Amounts and ids say nothing of a topic.
         return []
     short, long = _HANGUL_SYLLABLES if "\uac00" <= word[0] <= "\ud7a3" else _LETTERS
-    # The mark keeps them apart in a short word, which then weighs as much as a long one.
-    return [word[:short] + "-", word[:long]]
+    further = range(_LETTERS[1] + _LETTER_STEP, min(len(word), longest) + 1, _LETTER_STEP)
+    # The mark keeps the first two apart in a short word, which would otherwise weigh less.
+    return [word[:short] + "-", word[:long], *(word[:length] for length in further)]
 
 
 def _unit_length(rows: Any) -> Any:
@@ -64,10 +68,14 @@ class WordSpace:
     pieces: tuple[str, ...]  # each of which several people wrote
     vectors: Array  # (pieces, d) whole numbers, so that their sums do not depend on the order
     familiar: float  # Nearly every fitted text had this share of its pieces among them.
+    longest_piece: int  # in letters
+
+    def _cut(self, word: str) -> list[str]:
+        return _pieces(word, self.longest_piece)
 
     def embed(self, texts: pl.Series) -> Array:
         def points(part: slice) -> Array:
-            has_piece, _ = term_incidence(split_words(texts[part]), _pieces, self.pieces)
+            has_piece, _ = term_incidence(split_words(texts[part]), self._cut, self.pieces)
             return (has_piece @ self.vectors).astype(np.float32)
 
         return np.concatenate(map_portions(points, texts))
@@ -76,7 +84,7 @@ class WordSpace:
         """Words that were never seen leave no mark on a text's point."""
 
         def shares(part: slice) -> Array:
-            every, pieces = term_incidence(split_words(texts[part]), _pieces)
+            every, pieces = term_incidence(split_words(texts[part]), self._cut)
             is_known = pl.Series(pieces, dtype=pl.String).is_in(self.pieces)
             return _known_share(every, every[:, np.flatnonzero(is_known)])
 
@@ -84,7 +92,12 @@ class WordSpace:
 
     def to_json(self) -> dict[str, Any]:
         vectors = self.vectors.astype(int).tolist()
-        return {"pieces": self.pieces, "vectors": vectors, "familiar": self.familiar}
+        return {
+            "pieces": self.pieces,
+            "vectors": vectors,
+            "familiar": self.familiar,
+            "longest_piece": self.longest_piece,
+        }
 
     @classmethod
     def from_json(cls, saved: Any, width: int) -> "WordSpace":
@@ -92,7 +105,8 @@ class WordSpace:
         if not all(isinstance(piece, str) for piece in pieces):
             raise InputError("a column is not described in full")
         vectors = numbers(saved["vectors"], len(pieces), width)
-        return cls(pieces, vectors, float(numbers(saved["familiar"])))
+        longest_piece = int(numbers(saved.get("longest_piece", _LETTERS[1])))
+        return cls(pieces, vectors, float(numbers(saved["familiar"])), longest_piece)
 
 
 def _texts_to_fit(texts: pl.Series, copies: Array) -> Array:
@@ -129,8 +143,9 @@ def fit_word_space(corpus: Corpus) -> WordSpace | None:
     fewest = max(2, fewest_to_name(int(corpus.copies.sum())))
     corpus = corpus.only(_texts_to_fit(corpus.texts, corpus.copies))
     words = split_words(corpus.texts)
-    every, pieces = term_incidence(words, _pieces)
-    writers = corpus.writers(term_incidence(corpus.without_names(words), _pieces, pieces)[0])
+    cut = partial(_pieces, longest=_LONGEST_PIECE)
+    every, pieces = term_incidence(words, cut)
+    writers = corpus.writers(term_incidence(corpus.without_names(words), cut, pieces)[0])
     kept = np.argsort(-writers, kind="stable")[:_MOST_PIECES]
     kept = kept[writers[kept] >= fewest]
     if len(kept) < 2:
@@ -147,4 +162,4 @@ def fit_word_space(corpus: Corpus) -> WordSpace | None:
         points = _unit_length(Projection(mean, basis)(rows).astype(np.float32))
         vectors = _ridge(rows, _neighbourhood_means(points)) * weights[:, None]
     vectors = np.rint(vectors.astype(np.float64) * (_WHOLE_NUMBERS / abs(vectors).max()))
-    return WordSpace(tuple(pieces[at] for at in kept), vectors, familiar)
+    return WordSpace(tuple(pieces[at] for at in kept), vectors, familiar, _LONGEST_PIECE)

@@ -39,6 +39,7 @@ SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**25, 2000  # Wide rows get
 _LEAST_OF_LONG_ROWS = 400
 _COLUMN_BYTES = 8_500  # for its role, encoder and description; measured on 20,000 and 50,000
 _SAMPLED_CELL_BYTES = 32  # as read, typed, encoded and scaled
+_WHOLE_CELLS = 2**23  # A table of no more is used whole, where the memory limit allows.
 _CHEAP_CELLS = 10**7  # In a table of no more, columns that nobody asked about are sampled too.
 
 
@@ -80,8 +81,14 @@ class TableProfile:
         ranges = self.kept or stored_ranges(self.table, {n: self.types[n] for n in columns})
         return TypedRows(self.table, list(columns), ranges, self.resources, width)
 
+    def fits_whole(self, width: int) -> bool:
+        """Whether all the rows, with `width` values each, can stand in the place of a sample."""
+        return _fits_whole(self.n_rows, width, self.resources)
+
     def thinned(self, width: int) -> "TableProfile":
         """With a sample as small as it would be if the table had `width` columns."""
+        if self.fits_whole(width):
+            return self
         size = max(_LEAST_SAMPLE // 2, int(_sample_share(self.resources) * SAMPLE_CELLS / width))
         if width <= self.sample.num_columns or size >= self.sample.num_rows:
             return self
@@ -168,8 +175,17 @@ def _sample_share(resources: Resources) -> float:
     return 0.5 if resources.budget.cramped else 1
 
 
-def _sample_size(head: pa.RecordBatch, most_rows: int, resources: Resources) -> int:
+def _fits_whole(n_rows: int, width: int, resources: Resources) -> bool:
+    """A sample is drawn by position, so only a whole table makes the order of rows irrelevant."""
+    return n_rows * width <= min(_WHOLE_CELLS, resources.budget.spare // _SAMPLED_CELL_BYTES)
+
+
+def _sample_size(head: pa.RecordBatch, n_rows: int, most_rows: int, resources: Resources) -> int:
+    """`n_rows` is 0 if the length of the table is not yet known."""
     share, row_bytes = _sample_share(resources), head.nbytes / head.num_rows
+    short_cells = row_bytes <= _SAMPLED_CELL_BYTES * head.num_columns
+    if 0 < n_rows <= most_rows and short_cells and _fits_whole(n_rows, head.num_columns, resources):
+        return n_rows
     size = min(most_rows, int(share * max(_LEAST_SAMPLE, SAMPLE_CELLS // head.num_columns)))
     while size > _LEAST_OF_LONG_ROWS and size * row_bytes > share * _SAMPLE_BYTES:
         size //= 2
@@ -274,8 +290,11 @@ def profile_table(
     head = table.first_rows(columns)
     if find_vectors:
         wanted = {**wanted, **_vectors_in(head, wanted, named)}
-    size = _sample_size(head, most_rows, resources)
+    size = _sample_size(head, table.stored_rows, most_rows, resources)
     profile = _read_profile(table, wanted, resources, named, head, size)
+    # The length of a text file is known only now, and it may allow all the rows after all.
+    if (larger := _sample_size(head, profile.n_rows, most_rows, resources)) > size:
+        profile = _read_profile(table, wanted, resources, named, head, larger)
     _require_clear_dates(profile, wanted, named)
     _require_room(resources, len(columns), profile.sample.num_rows)
     return profile

@@ -1,6 +1,8 @@
 """All that turns a table's cells into the rows that are fitted on, frozen for later tables."""
 
+import functools
 import math
+import operator
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -231,13 +233,37 @@ def _fit_scaling(
     return Scaling(tuple(scalers))
 
 
+def _encoded(
+    encoding: Encoding, row_weight: str | None, batch: TypedBatch
+) -> list[tuple[Array, Array]]:
+    return [(encoding(batch), weights_in(row_weight, batch))]
+
+
+def _rows_to_learn_from(
+    profile: TableProfile, encoding: Encoding, row_weight: str | None
+) -> tuple[Array, Array]:
+    """Return the features and the weights of all rows if they fit, and else of the sample.
+
+    Texts are slow to embed, so a table that has embedded columns keeps to its sample.
+    """
+    width = len(encoding.features)
+    embeds = any(column.embedded for column in encoding.columns)
+    if profile.sample.num_rows == profile.n_rows or embeds or not profile.fits_whole(width):
+        return encoding(profile.typed_sample), weights_in(row_weight, profile.typed_sample)
+    names = [*encoding.names, row_weight] if row_weight else encoding.names
+    work = functools.partial(_encoded, encoding, row_weight)
+    batches = profile.rows(names, width).reduce(work, operator.iadd)
+    features, weights = zip(*batches, strict=True)
+    return np.concatenate(features), np.concatenate(weights)
+
+
 def fit_preparation(
     profile: TableProfile,
     encoding: Encoding,
     preparing: PrepareOptions,
     column_weights: Mapping[str, float],
 ) -> Preparation:
-    """Learnt from the profile's sample, so the same whether or not the table fits in memory."""
+    """Learn how to scale, fill and project the rows."""
     pca, whiten = preparing.pca, preparing.whiten
     if whiten and pca is None:
         raise InputError(
@@ -248,8 +274,8 @@ def fit_preparation(
         preparation = replace(preparation, dtype=np.dtype(np.float32))
     if not preparing.scale and pca is None:
         return preparation
-    features = encoding(profile.typed_sample)
-    counted = repeated(features, weights_in(preparing.row_weight, profile.typed_sample))
+    features, weights = _rows_to_learn_from(profile, encoding, preparing.row_weight)
+    counted = repeated(features, weights)
     scaling = None
     if preparing.scale:
         scaling = _fit_scaling(profile, encoding, features, counted, column_weights)

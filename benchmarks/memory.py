@@ -1,5 +1,6 @@
-"""Peak memory of the command on awkward shapes, under a limit and without one. Linux only."""
+"""Peak anonymous memory of the command on awkward shapes, with a limit and without. Linux only."""
 
+import contextlib
 import gzip
 import itertools
 import json
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import psutil
 
 _LIMIT_MB, _CAP_MB, _CAP_SECONDS = 400, 3000, 300  # A run that passes a cap is ended.
 
@@ -110,27 +112,41 @@ _TABLES = {
 }
 
 
-def _peak_mb(process):
-    """Its own high-water mark. The one that `wait4` gives starts from its parent's."""
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].partition("kB")[0] or 0) * 1024 / 1e6
+def _anonymous_mb(process):
+    """Return what a container counts of a process and its children, which leaves out files."""
+    total = 0
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for member in [process, *process.children(recursive=True)]:
+            memory = member.memory_info()
+            total += memory.rss - memory.shared  # On Linux this is RssAnon.
+    return total / 1e6
+
+
+def run_watched(command, **settings):
+    """Run a command to its end. Return its exit code and its peak of anonymous memory in MB.
+
+    Linux keeps no high-water mark of anonymous memory, so it is read every few milliseconds.
+    """
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(command, **settings) as process:
+        while process.poll() is None:
+            peak = max(peak, _anonymous_mb(process))
+            if peak > _CAP_MB or time.perf_counter() - start > _CAP_SECONDS:
+                process.kill()
+            time.sleep(0.005)
+    return process.returncode, peak
 
 
 def _measure(line, folder, env=None):
     command = [sys.executable, "-m", "covey", "cluster", *line.split(), "-o", "out", "--replace"]
-    start, peak = time.perf_counter(), 0
+    start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(
+        code, peak = run_watched(
             command, cwd=folder, env=env, stdout=subprocess.DEVNULL, stderr=errors
         )
-        while process.poll() is None:
-            peak = max(peak, _peak_mb(process))
-            if peak > _CAP_MB or time.perf_counter() - start > _CAP_SECONDS:
-                process.kill()
-            time.sleep(0.01)
         errors.seek(0)
         ending = {0: "", 1: f", refused: {errors.read().rpartition('covey: ')[2].strip()}"}
-    outcome = ending.get(process.returncode, ", FAILED or passed a cap")
+    outcome = ending.get(code, ", FAILED or passed a cap")
     return f"{peak:5.0f} MB, {time.perf_counter() - start:5.1f} s{outcome}"
 
 

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 
 from covey.cli.allocators import glibc, set_allocators
-from covey.cli.library_pages import keep_unmapping_libraries
 from covey.errors import InputError
 
 _TIGHT_BYTES = 1.5e9  # Of a larger limit, what allocators and the compiler keep is about a tenth.
@@ -27,7 +26,6 @@ def run_within_limit(run: Callable[[list[str]], int], arguments: list[str]) -> i
         with contextlib.suppress(ImportError, OSError):  # The command says so if it matters.
             from covey.cli.compiler_memory import collect_after_compiling, compile_and_restart
 
-            keep_unmapping_libraries(libc)
             collect_after_compiling(libc)
             if command in _FITTING and (failure := compile_and_restart(run, _like(words, values))):
                 return failure

@@ -40,7 +40,12 @@ ShowRows = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print only a JSON object.")]
 Memory = Annotated[
-    str | None, Option(metavar="SIZE", help="A limit such as 500MB. Larger input is streamed.")
+    str | None,
+    Option(
+        metavar="SIZE",
+        help="A limit such as 500MB. Larger input is streamed. As in a container, library code "
+        "and other mapped files do not count.",
+    ),
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Fit on this Dask cluster.")]
 

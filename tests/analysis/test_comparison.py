@@ -172,7 +172,7 @@ def test_the_page_tells_of_every_k(result):
 
 def test_an_outcome_of_several_levels_does_not_crowd_out_the_next(frame):
     result = covey.analyze(frame, "2-3", compare=["Education", "Response"])
-    assert re.search(r"Real gaps\s*Education: \w+Response: 1", Page(result.findings).text)
+    assert re.search(r"Rows thin out\s*Education: \w+Response: 1", Page(result.findings).text)
 
 
 def test_a_new_name_shows_in_the_comparison(frame):

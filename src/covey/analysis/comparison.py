@@ -129,7 +129,7 @@ def main_figures(findings: "Findings") -> Iterator[tuple[str, str]]:
     yield "Sizes", _span([percent(share) for share in sorted(g.share for g in groups)])
     yield "Explained", percent(findings.explained)
     yield "Lowest stability", _score(min(stabilities, default=math.nan))
-    yield "Real gaps", _GAPS[findings.verdict] if findings.verdict and findings.k > 1 else "n/a"
+    yield "Rows thin out", _GAPS[findings.verdict] if findings.verdict and findings.k > 1 else "n/a"
 
 
 def held_out_figures(findings: "Findings") -> Iterator[tuple[str, str]]:

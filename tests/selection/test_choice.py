@@ -156,6 +156,23 @@ def test_a_mixture_is_chosen_with_values_missing(size, rng):
     assert "<- chosen" in str(choice)
 
 
+def test_latent_classes_are_compared_by_their_own_bic(rng):
+    rows = groups_around(CORNERS, 60, 0.7, rng)[0]
+    holed = np.where(rng.random(rows.shape) < 0.1, np.nan, rows)
+    choice = choose_k(holed, 4, method="latent-class")
+    assert choice.models[3].bic(holed) == pytest.approx(choice.table["bic"][2])
+
+
+def test_cosine_scores_are_of_directions(rng):
+    rows = groups_around(np.add(CORNERS, 1), 60, 0.7, rng)[0]
+    lengths = rng.uniform(1, 9, (len(rows), 1))
+    tables = [
+        choose_k(each, 4, method="agglomerative", metric="cosine").table
+        for each in (rows, rows * lengths)
+    ]
+    assert tables[0]["sse"] == pytest.approx(tables[1]["sse"])
+
+
 def test_groups_in_bunches_are_not_lumped(rng):
     bunches = [[60 * i + 9 * j, 0] for i in range(3) for j in range(2)]
     choice = choose_k(groups_around(bunches, 100, 1, rng)[0])

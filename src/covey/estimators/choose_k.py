@@ -8,9 +8,8 @@ from typing import Any, Literal
 from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import seed_from
-from covey.methods.base import Fit, make_method
+from covey.methods.base import Fit
 from covey.methods.options import FitOptions
-from covey.progress import SILENT
 from covey.selection.choice import Choice
 from covey.selection.ranges import choose
 from covey.sources.bad_values import require_all_usable
@@ -42,10 +41,9 @@ def _estimator(
     features: dict[str, Any],
     weighted: bool,
     k: int,
-    tried: Fit[Any],
+    fit: Fit[Any],
 ) -> Estimator:
     options = replace(options, k=k)
-    fit = make_method(options, source).finish(source, tried, SILENT)
     if fit.partition:
         fit = replace(fit, labels=fit.model.predict(source))
     estimator: Estimator = options.registration.estimator_type()._like(options, fit)
@@ -68,7 +66,7 @@ def choose_k(
     Parameters
     ----------
     X : array, data frame, scan or Dask collection
-        Only a mixture allows NaN. The table then holds just the BIC.
+        Only mixtures and latent classes allow NaN. The table then holds just the BIC.
     k_max : int, optional
         The largest k to try; at most half the rows. By default it is 10, or a few past
         the chosen k, which may be up to 128.

@@ -60,10 +60,6 @@ class Method(ABC):
     @abstractmethod
     def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Model]: ...
 
-    def finish(self, source: Source, tried: Fit[Model], progress: Progress) -> Fit[Model]:
-        """The fit, given the one that `choose_k` made with this k on its way."""
-        return self.fit(source, progress)
-
     def from_plain_start(self, source: MemorySource, seeding: str) -> "Method":
         """The method as a textbook runs it, with no search for a good start to hide its steps."""
         return self

@@ -16,7 +16,6 @@ from covey.methods.partition import Partition
 from covey.methods.registry import METRICS
 from covey.neighbours.metrics import distances_under, labeller
 from covey.neighbours.nearest_centre import nearest_labeller
-from covey.progress import Progress
 from covey.sources.base import RowFunction, Source
 from covey.sources.memory import MemorySource
 from covey.stored import numbers
@@ -103,6 +102,3 @@ class CentreMethod(Method):
         return Fit(
             model, found.trained_rows, found.iterations, found.converged, found.labels, found
         )
-
-    def finish(self, source: Source, tried: Fit[Model], progress: Progress) -> Fit[Model]:
-        return tried

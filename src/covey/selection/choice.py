@@ -32,6 +32,8 @@ class Choice:
         A fitted estimator for each k in the table.
     loss : str
         What the column "sse" holds: "SSE", or "distance" where distances are summed unsquared.
+    method : str
+        The method whose fits the table scores.
     """
 
     k: int
@@ -39,6 +41,7 @@ class Choice:
     table: dict[str, list[float]]
     models: Mapping[int, Any] = field(repr=False)
     loss: str = "SSE"
+    method: str = "k-means"
 
     @property
     def model(self) -> Any:

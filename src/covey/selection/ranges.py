@@ -1,7 +1,7 @@
 """A fit for each k from 1 up, and the table of their scores beside the chosen k."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +9,10 @@ import numpy as np
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit, make_method
-from covey.methods.centres import CentreMethod, NearestCentre
+from covey.methods.centres import CentreMethod
 from covey.methods.kmeans.method import KMeansMethod
+from covey.methods.kmeans.minibatch import MiniBatchMethod
+from covey.methods.latent_class.model import Classes, ExpectClasses
 from covey.methods.mixture.column_stats import measure_columns, sample_columns
 from covey.methods.mixture.em import expectation_maximisation
 from covey.methods.mixture.fitting import MixtureSettings, run_em
@@ -19,11 +21,10 @@ from covey.methods.model import Model
 from covey.methods.options import FitOptions
 from covey.methods.partition import Partition
 from covey.progress import SILENT, Progress
-from covey.scores.dispersion import calinski_harabasz, variance_ratio
-from covey.scores.silhouettes import silhouettes
 from covey.selection.assessment import Assessment
 from covey.selection.bounds import Bounds
 from covey.selection.choice import COLUMNS, Choice
+from covey.selection.evidence import SCORED_ROWS, row_count, score_models, score_partitions
 from covey.selection.sample import are_wild
 from covey.sources.base import Source
 from covey.sources.memory import MemorySource
@@ -31,7 +32,6 @@ from covey.sources.memory import MemorySource
 # What is shown, which decides nothing: at least so many k, and so many past the chosen one.
 _USUAL_RANGE, _BEYOND = 10, 3
 _MOST_SHOWN = 64  # k beside an automatic answer
-_SCORED_ROWS = 2048  # The silhouette takes the square of them.
 _MIXTURE_ROWS = 8192  # on which the mixtures start
 
 
@@ -55,54 +55,6 @@ def _on_all_rows(
     return fits
 
 
-def _spherical_bic(fit: Partition, rows: float, columns: int) -> float:
-    """Of equal round Gaussians, each with the rows of one cluster (Pelleg and Moore, 2000)."""
-    if fit.loss == 0:
-        return math.nan
-    weight = fit.weights.sum()
-    shares = fit.weights[fit.weights > 0] / weight
-    misfit = columns * (1 + math.log(2 * math.pi * fit.loss / weight / columns))
-    entropy = -float(shares @ np.log(shares))
-    return rows * (misfit + 2 * entropy) + len(shares) * (columns + 1) * math.log(rows)
-
-
-def _table(
-    assessment: Assessment,
-    method: CentreMethod,
-    fits: Sequence[Partition],
-    models: Sequence[Model],
-    n: float,
-) -> dict[str, list[float]]:
-    """`fits` give the loss on the `n` rows, and `models` the labels that are scored."""
-    rows, ks = assessment.sample.rows[:_SCORED_ROWS], range(1, len(fits) + 1)
-    labellings, losses = [model.label(rows) for model in models], [fit.loss for fit in fits]
-    scores = silhouettes(rows, labellings, method.metric).mean(axis=1)
-    if method.least_squares and isinstance(models[0], NearestCentre):
-        ratios = [variance_ratio(losses[0] - losses[k - 1], losses[k - 1], n, k) for k in ks]
-    else:  # The score grows with the rows, so that of a sample is scaled up.
-        ratios = [
-            calinski_harabasz(rows, labels) * (n - k) / max(len(rows) - k, 1)
-            for k, labels in zip(ks, labellings, strict=True)
-        ]
-    reference = assessment.reference.loss_shares(len(fits))
-    if not isinstance(method, KMeansMethod):
-        # Distances shrink about as the roots of their squares.
-        reference = np.sqrt(reference)
-    own = np.maximum(np.divide(losses, losses[0] or 1), 1e-15)
-    return {
-        "k": list(ks),
-        "sse": losses,
-        "reference_sse": (reference * losses[0]).tolist(),
-        "silhouette": [math.nan, *scores[1:].tolist()],
-        "calinski_harabasz": ratios,
-        "gap": np.log(reference / own).tolist(),
-        "bic": [
-            _spherical_bic(fit, n, rows.shape[1]) if method.least_squares else math.nan
-            for fit in fits
-        ],
-    }
-
-
 def _most(assessment: Assessment, k_max: int | None) -> int:
     """Every row its own cluster tells nothing, unless rows repeat."""
     points, k = assessment.sample.points, assessment.k
@@ -120,12 +72,23 @@ def sample_choice(assessment: Assessment) -> Choice | None:
     if assessment.sample.source.sparse:
         return None
     sample, most = assessment.sample, min(_most(assessment, None), _MOST_SHOWN)
-    method, rows = KMeansMethod(1, metric=sample.metric), sample.rows[:_SCORED_ROWS]
+    method, rows = KMeansMethod(1, metric=sample.metric), sample.rows[:SCORED_ROWS]
     partitions = _grown(method, rows, min(most, len(rows)), 0)
     fits = {k: method.fit_of(partition) for k, partition in enumerate(partitions, 1)}
-    table = _table(assessment, method, partitions, [fit.model for fit in fits.values()], len(rows))
+    table = score_partitions(assessment, method, partitions, len(rows))
     loss = "SSE" if method.least_squares else "distance"
     return Choice(min(assessment.k, len(fits)), assessment.runner_up, table, fits, loss)
+
+
+def choice_among(
+    assessment: Assessment, source: Source, fits: Mapping[int, Fit[Model]], k: int, method: str
+) -> Choice | None:
+    """Score fits that were made already, of which `k` was chosen. Sparse rows are not scored."""
+    if source.sparse:
+        return None
+    table = score_models(assessment, source, {count: fit.model for count, fit in fits.items()})
+    # The fits are not kept, since they may hold a label for every row.
+    return Choice(k, None, table, {}, method=method)
 
 
 def _without_gaps(source: Source, seed: int) -> Source:
@@ -159,18 +122,33 @@ def _mixtures(source: Source, k: int, most: int, seed: int) -> tuple[list[Fit[Mo
         runs = source.run_together(
             [expectation_maximisation(source, run.mixture, stats.floor(kind)) for run in runs]
         )
-    bics = [run.mixture.bic(run.log_likelihood, _row_count(source)) for run in runs]
+    bics = [run.mixture.bic(run.log_likelihood, row_count(source)) for run in runs]
     return [fit_of(run, source) for run in runs], bics
 
 
-def _row_count(source: Source) -> float:
-    """The total weight, unless weights are fractions: a row that has any is at least one row."""
-    weights = source.weights if isinstance(source, MemorySource) else ()
-    return max(source.total_weight, int(np.count_nonzero(weights)))
+def _fit_each(source: Source, options: FitOptions, most: int) -> list[Fit[Model]]:
+    """Fit each k from 1 by itself, as `covey cluster` would."""
+    methods = (make_method(replace(options, k=k), source) for k in range(1, most + 1))
+    return [method.fit(source) for method in methods]
+
+
+def _partitions(
+    source: Source, options: FitOptions, method: CentreMethod, assessment: Assessment, most: int
+) -> list[Partition]:
+    rows = _directed(assessment.sample.rows[: max(method.range_rows, 16 * most)], method.metric)
+    starts = [partition.centres for partition in _grown(method, rows, most, options.seed)]
+    return _on_all_rows(method.view(source), method, starts, assessment.k)
+
+
+def _class_bic(model: Model, source: Source) -> float:
+    if not isinstance(model, Classes):
+        return math.nan
+    log_likelihood, _ = source.apply(ExpectClasses(model))
+    return model.bic(float(log_likelihood) / source.total_weight, row_count(source))
 
 
 def choose(source: Source, options: FitOptions, progress: Progress = SILENT) -> Choice:
-    """The models are `Fit`s: of k-means, for a method that has no quick way to try many k."""
+    """Fit the method for each k, and score those fits. The choice's models are the `Fit`s."""
     if not (entry := options.registration).takes_k:
         raise InputError(
             f"{entry.name} has no k to choose: it finds the number of clusters itself."
@@ -182,26 +160,31 @@ def choose(source: Source, options: FitOptions, progress: Progress = SILENT) -> 
     )
     k, most, has_gaps = assessment.k, _most(assessment, options.k_max), complete is not source
     progress.stage("Trying each number of clusters")
-    asked = method = make_method(replace(options, k=1, effort=FitOptions.effort), source)
-    if not isinstance(method, CentreMethod):
-        method = KMeansMethod(1, metric=assessment.sample.metric)
-    rows = _directed(assessment.sample.rows[: max(method.range_rows, 16 * most)], method.metric)
-    starts = [partition.centres for partition in _grown(method, rows, most, options.seed)]
-    progress.stage("Fitting all rows")
-    tame = _without_wild_rows(complete, assessment)
-    partitions = _on_all_rows(method.view(tame), method, starts, k)
-    fits: list[Fit[Model]] = [method.fit_of(partition) for partition in partitions]
-    bics = None
-    if isinstance(asked, TableMixture):
-        fitted = source if has_gaps else tame
-        fits, bics = _mixtures(asked.measurements(fitted), k, most, options.seed)
-        fits = [asked.finish(fitted, fit, SILENT) for fit in fits] if asked.discrete else fits
-    table = {name: [math.nan] * most for name in COLUMNS}
-    table["k"] = list(range(1, most + 1))
-    if not has_gaps:
-        models = [fit.model for fit in fits]
-        table = _table(assessment, method, partitions, models, _row_count(tame))
-    table["bic"] = bics or table["bic"]
+    method = make_method(replace(options, k=1), source)
+    fitted = source if has_gaps else _without_wild_rows(source, assessment)
+    fits: list[Fit[Model]]
+    loss = "SSE"
+    if isinstance(method, CentreMethod):
+        if isinstance(method, MiniBatchMethod):  # It trains on its own sample, and not on all rows.
+            fits = _fit_each(fitted, options, most)
+        else:
+            fits = list(map(method.fit_of, _partitions(fitted, options, method, assessment, most)))
+        partitions = [fit.partition for fit in fits if fit.partition]
+        table = score_partitions(assessment, method, partitions, row_count(fitted))
+        loss = "SSE" if method.least_squares else "distance"
+    else:
+        if isinstance(method, TableMixture):
+            fits, bics = _mixtures(method.measurements(fitted), k, most, options.seed)
+            fits = [method.with_all_columns(fitted, fit) for fit in fits]
+        else:
+            fits = _fit_each(fitted, options, most)
+            bics = [_class_bic(fit.model, fitted) for fit in fits]
+        models = {count: fit.model for count, fit in enumerate(fits, 1)}
+        if has_gaps:
+            table = {name: [math.nan] * most for name in COLUMNS}
+            table["k"] = list(models)
+        else:
+            table = score_models(assessment, fitted, models)
+        table["bic"] = bics
     runner_up = assessment.runner_up if (assessment.runner_up or 0) <= most else None
-    loss = "SSE" if method.least_squares else "distance"
-    return Choice(k, runner_up, table, dict(enumerate(fits, 1)), loss)
+    return Choice(k, runner_up, table, dict(enumerate(fits, 1)), loss, entry.name)

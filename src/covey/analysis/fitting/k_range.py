@@ -20,7 +20,7 @@ from covey.selection.assessment import Assessment
 from covey.selection.bounds import Bounds
 from covey.selection.constants import STABLE
 from covey.selection.finding import assess, fit_and_judge
-from covey.selection.ranges import sample_choice
+from covey.selection.ranges import choice_among
 from covey.sources.base import Source
 
 
@@ -112,8 +112,10 @@ def compare_range(
     unstable = _unstable(usable)
     chosen = assessment.best_k([k for k in usable if k not in unstable], share)
     overruled = chosen != assessment.best_k(list(usable), share)
-    choice, best = sample_choice(assessment), assessment.unbounded_k
     progress.stage("Comparing")
+    compared = {k: fit.grouping.fit for k, fit in fits.items()}
+    choice = choice_among(assessment, source, compared, chosen, request.method.registration.name)
+    best = assessment.unbounded_k
     flows = flows_between([fit.grouping.model for fit in fits.values()], source)
     del source, assessment  # Their memory is needed for the descriptions.
 

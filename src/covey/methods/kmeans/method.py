@@ -106,9 +106,6 @@ class KMeansMethod(CentreMethod):
         stopping = _FINE if fully and source.keeps_caches else _ROUGH
         return source.run_together([lloyd(source, start, stopping) for start in starts])
 
-    def finish(self, source: Source, tried: Fit[Model], progress: Progress) -> Fit[Model]:
-        return tried if self.effort == KMeansMethod.effort else self.fit(source, progress)
-
     def from_plain_start(self, source: MemorySource, seeding: str) -> Self:
         generator = np.random.default_rng(self.seed)
         starts = draw_starts(source, self.k, seeding, _PLAIN_STARTS, self.effort, generator)

@@ -74,17 +74,21 @@ class TableMixture(Method):
         """The rows without their discrete columns; a sample of them, if they are not in memory."""
         if not self.discrete:
             return source
+        subspace = self._subspace(source)
+        if isinstance(source, MemorySource):
+            weights = source.weights if len(source.weights) else None
+            return MemorySource(subspace(source.rows), weights, k=64)
         size = source.spare_bytes // (32 * source.n_columns)
-        rows = source.rows if isinstance(source, MemorySource) else self._sample(source, size)
-        return MemorySource(self._subspace(source)(rows), k=64)
+        return MemorySource(subspace(self._sample(source, size)), k=64)
 
     def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Model]:
         sample = MemorySource(self._subspace(source)(self._sample(source, _TYPE_ROWS)))
         kind = best_covariance_type(sample, min(self.k, sample.n_rows), self.seed)
         method = MixtureMethod(self.k, kind, seed=self.seed, measure=False)
-        return self.finish(source, method.fit(self.measurements(source), progress), progress)
+        return self.with_all_columns(source, method.fit(self.measurements(source), progress))
 
-    def finish(self, source: Source, tried: Fit[Model], progress: Progress) -> Fit[Model]:
+    def with_all_columns(self, source: Source, tried: Fit[Model]) -> Fit[Model]:
+        """Extend a fit of the measurements to rows that have the discrete columns too."""
         if not self.discrete:
             return tried
         model = tried.model

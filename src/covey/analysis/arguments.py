@@ -183,7 +183,7 @@ def request_for(
     """The other `options` are those of `prepare_options`, and fields of `FitOptions`."""
     fitting = {f.name: options.pop(f.name) for f in fields(FitOptions) if f.name in options}
     one_k, k_range = k_or_range(k)
-    return Request(
+    request = Request(
         FitOptions(
             method, one_k, parameters=parameters, min_size=share_or_rows(min_size), **fitting
         ),
@@ -195,3 +195,5 @@ def request_for(
         _path_text(names_from),
         k_range,
     )
+    request.refuse_unused()
+    return request

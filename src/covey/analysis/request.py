@@ -40,6 +40,16 @@ class Request:
             )
         replace(self.method, k=self.k_range[0])  # Refuses whatever a single k rules out.
 
+    def refuse_unused(self) -> None:
+        """Refuse an option of a new request that would be ignored, or could mean two things."""
+        method = replace(self.method, k=self.k_range[0]) if self.k_range else self.method
+        method.refuse_unused()
+        if self.preparing.row_weight and (method.min_size or 0) >= 1:
+            raise InputError(
+                f"With {option('row_weight')}, a group's size is its share of the total weight, "
+                f"not a number of rows. Give {option('min_size')} as a share, such as 5%."
+            )
+
     def command(self, options: TextOptions) -> str:
         inputs = map(without_credentials, self.inputs)
         return command_line(["covey", "cluster", *inputs, *self._arguments(options)])

@@ -79,6 +79,34 @@ class FitOptions:
                 f"{entry.name} finds the number of clusters itself. Leave {given} out."
             )
 
+    def refuse_unused(self) -> None:
+        """Refuse an option that the fit would ignore.
+
+        This is for a new request. The options in a saved model must load, whatever they are.
+        """
+        if self.k and self.k_max and self.k > self.k_max:
+            raise InputError(f"{option('k', self.k)} is above {option('k_max', self.k_max)}.")
+        if self.effort == FitOptions.effort:
+            return
+        able = " or ".join(entry.name for entry in METHODS.values() if entry.takes_effort)
+        if self.automatic:
+            raise InputError(
+                f"{option('effort')} is for {able}, not the automatic answer. "
+                f"Give {option('k')} or {option('method')}, or leave it out."
+            )
+        if not self.registration.takes_effort:
+            raise InputError(f"{option('effort')} is for {able}, not {self.registration.name}.")
+
+    def require_few_enough(self, found: int) -> None:
+        """Refuse the fit of a method that found more clusters than `k_max` allows."""
+        if self.k_max and found > self.k_max:
+            entry = self.registration
+            own = " or ".join(option(parameter.name) for parameter in entry.parameters)
+            raise InputError(
+                f"{entry.name} finds the number of clusters itself, and found {found:,}, which is "
+                f"above {option('k_max', self.k_max)}. Change {own}, or name no method."
+            )
+
     @property
     def given(self) -> dict[str, Any]:
         """Those of the method's own parameters that are set."""

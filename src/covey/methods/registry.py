@@ -29,6 +29,7 @@ class Registration:
     takes_k: bool = True
     metrics: tuple[str, ...] = ("euclidean",)  # the default first
     parameters: tuple[Parameter, ...] = ()
+    takes_effort: bool = False
     weights: bool = True
     missing_values: bool = False
     sparse: bool = False
@@ -60,6 +61,7 @@ _REGISTERED = [
         "covey.estimators.kmeans:KMeans",
         "centres",
         metrics=("euclidean", "cosine"),
+        takes_effort=True,
         sparse=True,
         shows_steps=True,
     ),

@@ -79,6 +79,7 @@ def fit_and_judge(
     if not options.automatic:
         completion = completed(options, assessment)
         fit = make_method(completion, source).fit(source, progress)
+        options.require_few_enough(fit.model.n_clusters)
         if not (bounds.share and bounds.shortfall(sizes := group_sizes(fit.model, source))):
             grouping = _with_runner_up(Grouping(name, fit), assessment)
             refit = _refit_of(completion, assessment)

@@ -85,7 +85,39 @@ def test_a_group_that_was_renumbered_has_not_moved(covey):
     covey("out 0 1 -o two", "merge")
     moves = covey("two then.csv --since out --id customer_id", "predict")["moves"]
     assert moves["counts"] == [[10, 0], [8, 0], [0, 6]]
-    assert (moves["stayed"], len(moves["warnings"])) == (16, 1)
+    assert (moves["moved"], moves["warnings"]) == (0, [])
+
+
+EDITS = {
+    "merge": ["merge out 0 1"],
+    "split": ["split out then.csv 0"],
+    "swapped names": ["rename out 0=A 1=B", "rename out 0=B 1=A"],
+    "several": ["rename out 2=Top", "merge out 0 1", "split out then.csv 1", "rename out 0=Rest"],
+}
+
+
+@pytest.mark.parametrize("columns", [["cluster", "cluster_name"], ["cluster"]])
+@pytest.mark.parametrize("edits", EDITS.values(), ids=EDITS)
+def test_edits_move_no_row(edits, columns):
+    earlier = []
+    for edit in edits:
+        assert run(["predict", "out", "then.csv", "-o", "labels.csv", "--replace"]) == 0
+        earlier.append(pl.read_csv("labels.csv").select("customer_id", *columns))
+        assert run([*edit.split(), "--no-report"]) == 0
+    for labelled in earlier:
+        moves = library.load("out").moves("then.csv", labelled, "customer_id")
+        assert (moves.moved, moves.warnings) == (0, [])
+
+
+def test_real_moves_still_count_after_a_merge(covey):
+    covey("out 0 1 -o two", "merge")
+    assert covey("two now.csv --since out --id customer_id", "predict")["moves"]["moved"] == 1
+
+
+def test_a_name_that_was_replaced_is_not_kept():
+    for name in ("Secret", "Public"):
+        assert run(["rename", "out", f"0={name}", "--no-report"]) == 0
+    assert "Secret" not in Path("out/model.json").read_text()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from covey.analysis.labelling.labelled_table import LABELLED_FILES, latest_columns
+from covey.analysis.model.lineage import Generation, name_digest
 from covey.analysis.opening import paths_in, table_of
 from covey.analysis.table_model import NOISE_GROUP, NOISE_NAME, UNPLACED
 from covey.errors import InputError
@@ -37,7 +38,7 @@ class Moves:
         The column that rows were matched by.
     stayed, moved, new, gone : int
         Numbers of rows. One is new if its id is empty or not in the earlier table, and gone if it
-        is empty or not in the later one.
+        is empty or not in the later one. A merge, a split or a new name moves no row.
     earlier_groups, groups : list of int
         Among them, -2 is noise and -1 is rows that were too incomplete, if there are any.
     counts : list of lists
@@ -153,31 +154,54 @@ class EarlierLabels:
         lined_up[rows_now], matched[rows_now] = labels[rows_then], True
         return cls(id, lined_up, matched, np.delete(labels, rows_then), names)
 
-    def _counterparts(self, groups: list[int], names: Sequence[str]) -> dict[int, int]:
-        """By name, since an edit or a refit may have renumbered them; or else by number."""
-        numbers = {name: number for number, name in enumerate(names)}
-        by_name = {group: numbers[name] for group, name in self.names.items() if name in numbers}
-        return {group: group for group in groups if group not in by_name.values()} | by_name
+    def _known_names(self, generation: Generation) -> dict[int, int]:
+        """For each earlier group whose name the generation has, its number in that generation."""
+        numbers = {digest: number for number, digest in enumerate(generation.digests)}
+        digests = {group: name_digest(name) for group, name in self.names.items()}
+        return {group: numbers[digest] for group, digest in digests.items() if digest in numbers}
 
-    def _warnings(self, names: Sequence[str]) -> Iterator[str]:
+    def _stayed(self, pairs: Counter[tuple[int, int]], generation: Generation) -> int:
+        """Count the rows that stayed, if the earlier labels are of this generation's groups.
+
+        Groups are matched by name, since a refit may have renumbered them, or else by number.
+        """
+        by_name = self._known_names(generation)
+        unclaimed = set(range(len(generation.digests))) - set(by_name.values())
+        numbers = {group: group for group in unclaimed} | by_name
+        successors = {group: generation.successors[number] for group, number in numbers.items()}
+        successors |= {group: (group,) for group in _NO_GROUP_NAMES}
+        return sum(rows for (then, now), rows in pairs.items() if now in successors.get(then, ()))
+
+    def _likeliest(
+        self, pairs: Counter[tuple[int, int]], generations: Sequence[Generation]
+    ) -> Generation:
+        """Return the generation that labelled the earlier table. Of equals, the latest is taken."""
+
+        def likeness(generation: Generation) -> tuple[int, int]:
+            return len(self._known_names(generation)), self._stayed(pairs, generation)
+
+        return max(reversed(generations), key=likeness)
+
+    def _warnings(self, generation: Generation) -> Iterator[str]:
         if not self.matched.any():
             yield f"No {self.id} is in both tables. Check that they write it in the same way."
-        if set(self.names.values()) - {*names, NOISE_NAME}:
+        if {group for group in self.names if group >= 0} - self._known_names(generation).keys():
             yield (
                 "Some earlier groups have names that the model lacks, so they are taken for the "
                 "groups with the same numbers. If they are other groups, rows only seem to move."
             )
 
-    def moves(self, labels: Array, names: Sequence[str]) -> Moves:
-        """Given the later rows' labels, and their groups' names."""
+    def moves(self, labels: Array, generations: Sequence[Generation]) -> Moves:
+        """Count the moves, given the later rows' labels and the model's generations of groups."""
         if len(labels) != len(self.labels):
             raise InputError("The table changed while it was being read.")
         then, now = self.labels[self.matched], labels[self.matched]
         earlier = _in_order(np.unique(np.r_[then, self.gone]))
-        groups = _in_order(np.union1d(labels, np.arange(len(names))))
+        groups = _in_order(np.union1d(labels, np.arange(len(generations[-1].digests))))
         tallies = pl.DataFrame({"then": then, "now": now}).group_by("then", "now").len()
         pairs = Counter({(one, other): rows for one, other, rows in tallies.iter_rows()})
-        stayed = sum(pairs[pair] for pair in self._counterparts(earlier, names).items())
+        generation = self._likeliest(pairs, generations)
+        stayed = self._stayed(pairs, generation)
         new, known = labels[~self.matched], _NO_GROUP_NAMES | self.names
         return Moves(
             id=self.id,
@@ -191,7 +215,7 @@ class EarlierLabels:
             counts=[[pairs[one, other] for other in groups] for one in earlier],
             new_by_group=[int(np.count_nonzero(new == group)) for group in groups],
             gone_by_group=[int(np.count_nonzero(self.gone == group)) for group in earlier],
-            warnings=list(self._warnings(names)),
+            warnings=list(self._warnings(generation)),
             labels=labels,
             earlier_labels=self.labels,
         )

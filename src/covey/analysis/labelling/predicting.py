@@ -197,7 +197,7 @@ class Predictor:
     def moves(self) -> Moves | None:
         if self._earlier is None:
             return None
-        return self._earlier.moves(np.concatenate(self._labels), self._model.names)
+        return self._earlier.moves(np.concatenate(self._labels), self._model.generations)
 
     def _unseen_examples(self, column: Encoder) -> str:
         """From the sample or, if they are too rare for that, from the first rows that have any."""

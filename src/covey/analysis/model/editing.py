@@ -42,6 +42,7 @@ def merged(saved: SavedModel, groups: Sequence[int]) -> SavedModel:
         baseline=saved.baseline.merged(edit.numbers),
         merged_singles=saved.merged_singles + int((saved.baseline.sizes[chosen] == 1).sum()),
         history=(*saved.history, f"merged groups {', '.join(others)} and {last}"),
+        lineage=saved.lineage_after(edit.numbers[:, None].tolist()),
         former_names=saved.former_names | saved.given_names,
     )
 
@@ -87,6 +88,7 @@ def split_group(saved: SavedModel, group: int, into: int, plan: Plan) -> SavedMo
     numbers, names = edit.numbers(len(saved.names)).tolist(), [*saved.names, *[""] * (into - 1)]
     for part, number in enumerate(numbers, 1):
         names[number] = f"{saved.names[group]} ({part})"
+    successors = [numbers if own == group else [own] for own in range(len(saved.names))]
     by_person = group in saved.renamed
     own = replace(examples, labels=np.full(len(members), -1))
     own.labels[members] = labels
@@ -99,6 +101,7 @@ def split_group(saved: SavedModel, group: int, into: int, plan: Plan) -> SavedMo
         unnamed=tuple(sorted({*saved.unnamed, *numbers * (not by_person)})),
         baseline=saved.baseline.split(group, figures),
         history=(*saved.history, f"split group {group} into {into}"),
+        lineage=saved.lineage_after(successors),
         former_names=saved.former_names | saved.given_names,
     )
 

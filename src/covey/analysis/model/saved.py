@@ -15,6 +15,7 @@ import numpy as np
 from covey.analysis.description.names import NameCheck
 from covey.analysis.findings import Findings, Group
 from covey.analysis.model.baseline import Baseline
+from covey.analysis.model.lineage import Generation, Successors
 from covey.analysis.model.recipe import Recipe
 from covey.analysis.table_model import NOISE_GROUP, TableModel
 from covey.errors import InputError
@@ -41,6 +42,7 @@ class SavedModel:
     history: tuple[str, ...] = ()  # each merge and split, in words
     unnamed: tuple[int, ...] = ()  # groups that those made, until they are described
     merged_singles: int = 0  # groups of one row that were merged; the fit still has their centres
+    lineage: tuple[Generation, ...] = ()  # the groups before each edit or renaming, oldest first
     # Not saved: a person's names in the models that this one was made from, and so may replace.
     former_names: frozenset[str] = frozenset()
 
@@ -57,6 +59,20 @@ class SavedModel:
             raise InputError(f"There is no group {number!r}. They are 0 to {len(self.names) - 1}.")
         return int(number)
 
+    @property
+    def generations(self) -> tuple[Generation, ...]:
+        """Every set of groups that the model has had. The present one is last."""
+        return (*self.lineage, Generation.of(self.names))
+
+    def lineage_after(self, edit: Successors) -> tuple[Generation, ...]:
+        return tuple(generation.followed_by(edit) for generation in self.generations)
+
+    def _called(self, names: Sequence[str]) -> "SavedModel":
+        """Return the model with other names, and with a record of those that tables may hold."""
+        if tuple(names) == self.names or not all(self.names):
+            return replace(self, names=tuple(names))
+        return replace(self, names=tuple(names), lineage=self.generations)
+
     def with_names(self, given: Mapping[int, str]) -> "SavedModel":
         names = list(self.names)
         for number, name in given.items():
@@ -68,8 +84,7 @@ class SavedModel:
             raise InputError(f"Two groups would be called {twice[0]!r}.")
         renamed = tuple(sorted({*self.renamed, *map(int, given)}))
         return replace(
-            self,
-            names=tuple(names),
+            self._called(names),
             renamed=renamed,
             unnamed=tuple(number for number in self.unnamed if number not in given),
             former_names=self.former_names | self.given_names,
@@ -81,7 +96,7 @@ class SavedModel:
         for number in self.unnamed:
             taken = found[number] in names[:number] + names[number + 1 :]
             names[number] = f"{found[number]} ({number})" if taken else found[number]
-        return replace(self, names=tuple(names), unnamed=())
+        return replace(self._called(names), unnamed=())
 
     def naming(self, findings: Findings) -> Findings:
         """A name that covey gave to other rows, or beside other groups, is checked anew."""
@@ -124,7 +139,9 @@ class SavedModel:
         return len(self.history) > len(other.history) and self._steps()[: len(theirs)] == theirs
 
     def _names(self) -> dict[str, Any]:
-        return {"names": self.names, "renamed": self.renamed, "unnamed": self.unnamed}
+        names = {"names": self.names, "renamed": self.renamed, "unnamed": self.unnamed}
+        lineage = [generation.to_json() for generation in self.lineage]
+        return names | ({"lineage": lineage} if lineage else {})
 
     def _to_json(self) -> dict[str, Any]:
         table_model = self.table_model
@@ -221,6 +238,7 @@ def _from_json(saved: Any) -> SavedModel:
         history,
         unnamed,
         int(saved.get("merged_singles", 0)),
+        tuple(Generation.from_json(each, len(names)) for each in saved.get("lineage", ())),
     )
 
 

@@ -1,14 +1,17 @@
 """The agglomerative estimator."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import ClusterWarning
 from sklearn import cluster
 from sklearn.base import ClusterMixin
 
 from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator
 from covey.estimators.fallback_models import LabelsOnly, NearestRowUnder
+from covey.estimators.inputs import symmetric_table
 from covey.estimators.parameters import one_of, real_number, warn_of_few_clusters, whole_number
 from covey.kernels.tiles import Array
 from covey.methods.agglomerative.distance_table import require_few_rows
@@ -118,6 +121,7 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
 
     def _fit_source(self, source: Source, weighted: bool) -> None:
         if self.connectivity is None and self.metric in _OWN_METRICS:
+            _warn_of_distances(source)
             return super()._fit_source(source, weighted)
         if weighted or not isinstance(source, MemorySource):
             raise InputError(
@@ -160,6 +164,17 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
         return tags
+
+
+def _warn_of_distances(source: Source) -> None:
+    table = symmetric_table(source)
+    if table is not None and table.min() >= 0 and np.allclose(table.diagonal(), 0):
+        warnings.warn(
+            "X looks like a matrix of distances, but its rows are clustered as points. If it holds "
+            "distances, pass metric='precomputed' with a linkage other than 'ward'.",
+            ClusterWarning,
+            stacklevel=4,
+        )
 
 
 def _with_sizes(children: Array, heights: Array, leaves: int) -> Array:

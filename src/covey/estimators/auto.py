@@ -8,11 +8,12 @@ from sklearn.base import ClusterMixin
 from covey.errors import InputError
 from covey.estimators.base import Estimator
 from covey.estimators.parameters import one_of, seed_from, whole_number
+from covey.kernels.tiles import Array
 from covey.methods.model import Model
 from covey.methods.options import FitOptions
 from covey.methods.prototypes import Prototypes
 from covey.selection.finding import find_groups
-from covey.sources.base import Source
+from covey.sources.base import Source, read_only
 from covey.sources.sphere import METRICS
 
 
@@ -39,8 +40,6 @@ class AutoCluster(ClusterMixin, Estimator):
         `n_clusters`, `support` as a share of the best, `method`, and whether it is `shown`.
     labels_ : ndarray of shape (n_samples,)
         Equal to ``predict(X)``. Clusters are numbered from the largest.
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
-        Each cluster's mean, which for a curved one may lie outside it.
     evidence_ : Grouping
         The `method` that won, the `runner_up` count, the clearest `valley`, the `support` for the
         grouping, the `sample_rows` that were judged, and k-means at each k as `choice`.
@@ -66,6 +65,15 @@ class AutoCluster(ClusterMixin, Estimator):
         self.level = level
         self.random_state = random_state
 
+    @property
+    def cluster_centers_(self) -> Array:
+        """Each cluster's mean, which for a curved one may lie outside it.
+
+        It is read-only, since `predict` does not go by the means.
+        """
+        self._require_fitted()
+        return read_only(self._means)
+
     def _fit_source(self, source: Source, weighted: bool) -> None:
         options = FitOptions(
             metric=one_of(self, "metric", METRICS),
@@ -75,7 +83,7 @@ class AutoCluster(ClusterMixin, Estimator):
         self.evidence_ = found = find_groups(source, options)
         self._fit, self.verdict_, self.n_clusters_ = found.fit, found.verdict, found.n_clusters
         self.levels_ = list(found.levels)
-        self.cluster_centers_ = np.array(found.model.centres, source.dtype)
+        self._means = np.array(found.model.centres, source.dtype)
         self._store(found.fit, source, weighted)
 
     def _new_rows(self, X: Any, model: Model, sample_weight: Any = None) -> Source:

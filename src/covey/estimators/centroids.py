@@ -96,7 +96,7 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
                     stacklevel=5,
                 )
             given = [self.init]
-        return [_checked_centres(centres, k, source) for centres in given], len(given)
+        return [checked_centres(centres, k, source) for centres in given], len(given)
 
     def _store(self, fit: Fit[NearestCentre], source: Source, weighted: bool) -> None:
         partition = fit.partition
@@ -151,7 +151,7 @@ class MeansEstimator(CentreEstimator):
         self.between_ss_ = max(0.0, partition.total_squares - partition.loss)
 
 
-def _checked_centres(given: Any, k: int, source: Source) -> Array:
+def checked_centres(given: Any, k: int, source: Source) -> Array:
     given = given.toarray() if issparse(given) else given
     centres: Array = check_array(given, dtype=source.dtype, input_name="init")
     for found, expected, what in zip(

@@ -55,6 +55,16 @@ def as_source(
     return MemorySource(rows, checked_weights(sample_weight, len(rows)), k, names)
 
 
+def symmetric_table(source: Source) -> Array | None:
+    """Return the rows if they form a square, symmetric table, as distances or affinities do."""
+    if not isinstance(source, MemorySource) or not 1 < source.n_rows == source.n_columns:
+        return None
+    rows = source.rows
+    # Row by row, so that an ordinary table is passed over at once and none is copied.
+    symmetric = all(np.allclose(rows[at], rows[:, at]) for at in range(len(rows)))
+    return rows if symmetric else None
+
+
 def as_array(estimator: Any, X: Any, *, reset: bool) -> Array:
     return _as_array(estimator, X, common_type(X), reset=reset)
 

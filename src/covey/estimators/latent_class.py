@@ -44,13 +44,6 @@ class LatentClass(ClusterMixin, Estimator):
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-    levels_ : dict
-        The values of each categorical column, under its name or else its position. Dummies are
-        under a tuple of those, and their levels are places in it, with -1 for none of them.
-    probabilities_ : dict
-        Under the same keys, the probabilities of those levels: (n_clusters, n_levels).
-    variances_ : dict
-        For each column that is not categorical, its variance in each class.
     converged_ : bool
     n_iter_ : int
         Iterations on all rows, after the start was chosen.
@@ -95,7 +88,34 @@ class LatentClass(ClusterMixin, Estimator):
     @property
     def means_(self) -> Array:
         """Each class's expected value in every column, of shape (n_clusters, n_features)."""
-        return self._model().centres
+        return read_only(self._model().centres)
+
+    @property
+    def levels_(self) -> dict[Any, Array]:
+        """The values of each categorical column, under its name or else its position.
+
+        Dummies are under a tuple of those. Their levels are places in it, with -1 for none of them.
+        """
+        return {self._key(own): read_only(own.levels) for own, _ in self._model().by_variable()}
+
+    @property
+    def probabilities_(self) -> dict[Any, Array]:
+        """The probabilities of `levels_`, under the same keys: (n_clusters, n_levels)."""
+        return {self._key(own): read_only(table) for own, table in self._model().by_variable()}
+
+    @property
+    def variances_(self) -> dict[Any, Array]:
+        """For each column that is not categorical, its variance in each class."""
+        model, names = self._model(), self._column_names()
+        variances = read_only(model.variances * model.variables.units**2).T
+        return dict(zip((names[at] for at in model.variables.numeric), variances, strict=True))
+
+    def _column_names(self) -> Any:
+        return getattr(self, "feature_names_in_", range(self._model().n_columns))
+
+    def _key(self, variable: Any) -> Any:
+        columns = tuple(self._column_names()[variable.first : variable.first + variable.width])
+        return columns if variable.width > 1 else columns[0]
 
     def predict_proba(self, X: Any) -> Array:
         """The probability that each row is of each class: (n_samples, n_clusters)."""
@@ -144,15 +164,6 @@ class LatentClass(ClusterMixin, Estimator):
 
     def _store(self, fit: Fit[Classes], source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
-        model, variables = fit.model, fit.model.variables
-        names = list(getattr(self, "feature_names_in_", range(model.n_columns)))
-        self.levels_, self.probabilities_ = {}, {}
-        for own, table in model.by_variable():
-            columns = tuple(names[own.first : own.first + own.width])
-            key = columns if own.width > 1 else columns[0]
-            self.levels_[key], self.probabilities_[key] = own.levels.copy(), table.copy()
-        variances = (model.variances * variables.units**2).T
-        self.variances_ = dict(zip((names[at] for at in variables.numeric), variances, strict=True))
         self.converged_, self.n_iter_ = fit.converged, fit.iterations
         if not fit.converged:
             message = f"EM did not converge in max_iter={self.max_iter}. Raise max_iter or tol."

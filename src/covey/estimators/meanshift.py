@@ -14,11 +14,13 @@ from covey.estimators.inputs import as_array, as_source
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit
+from covey.methods.centres import NearestCentre
 from covey.methods.meanshift.bandwidth import quantile_bandwidth
 from covey.methods.meanshift.climbing import KERNELS, WindowKernel
 from covey.methods.meanshift.hierarchy import Hierarchy
 from covey.methods.meanshift.method import MeanShiftMethod
 from covey.methods.meanshift.model import Modes
+from covey.methods.model import Model
 from covey.selection.assessment import Assessment
 from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Source
@@ -66,7 +68,7 @@ class MeanShift(ClusterMixin, Estimator):
     Attributes
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        The modes, densest first.
+        The modes, densest first. If you change them, `predict` gives each row's nearest centre.
     labels_ : ndarray of shape (n_samples,)
         Equal to ``predict(X)``.
     bandwidth_ : float
@@ -133,14 +135,29 @@ class MeanShift(ClusterMixin, Estimator):
         super()._store(fit, source, weighted)
         model, self._hierarchy = fit.model, fit.model.hierarchy
         self.cluster_centers_: Array = model.centres.astype(source.dtype)
+        self._fitted_centres = self.cluster_centers_.copy()
         self.bandwidth_ = float(self.bandwidth or model.bandwidth)
         self.n_iter_, self.fragile_ = fit.iterations, fit.runner_up is not None
         self.summary_size_ = len(model.basins.coreset.points)
         self.n_samples_trained_ = fit.trained_rows
 
+    def _model(self) -> Model:
+        """Rows cannot climb to centres that were set by hand, so they go to the nearest of them."""
+        modes = super()._model()
+        centres = np.asarray(self.cluster_centers_)
+        if np.array_equal(centres, self._fitted_centres):
+            return modes
+        if not self._fit.model.cluster_all:
+            raise InputError(
+                "cluster_centers_ has been changed, and with cluster_all=False only the fitted "
+                "modes can tell which rows are noise. Fit again, or fit with cluster_all=True."
+            )
+        return NearestCentre(centres.astype(np.float64))
+
     def paths(self, X: Any) -> list[Array]:
         """For each row of X, the positions of its climb, of shape (steps + 1, n_features)."""
-        self._require_fitted()
+        if not isinstance(self._model(), Modes):
+            raise InputError("cluster_centers_ has been changed, so no climb leads to them.")
         source = MemorySource(as_array(self, X, reset=False))
         require_all_usable(source)
         return self._fit.model.paths(source.rows)

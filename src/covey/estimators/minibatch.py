@@ -1,17 +1,20 @@
 """The mini-batch k-means estimator."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
+from covey.errors import InputError
 from covey.estimators.base import unchanged_on_failure
-from covey.estimators.centroids import MeansEstimator
+from covey.estimators.centroids import MeansEstimator, checked_centres
 from covey.estimators.inputs import as_array, as_source
 from covey.estimators.parameters import real_number, seed_from, whole_number
 from covey.methods.base import Fit, Method
 from covey.methods.kmeans.minibatch import MiniBatchMethod, RunningCentres, minibatch_effort
 from covey.neighbours.nearest_centre import nearest_labels
 from covey.sources.base import Source
+from covey.sources.memory import working_dtype
 
 
 class MiniBatchKMeans(MeansEstimator):
@@ -90,7 +93,7 @@ class MiniBatchKMeans(MeansEstimator):
         self._running.continue_from(fit, source)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from one more chunk of rows."""
+        """Learn from one more chunk of rows, starting from `cluster_centers_` if you set them."""
         with unchanged_on_failure(self):
             self._learn(X, sample_weight)
         return self
@@ -107,15 +110,42 @@ class MiniBatchKMeans(MeansEstimator):
 
         k = whole_number(self, "n_clusters")
         chunk = as_source(self, X, sample_weight, k, reset=first, whole=callable(self.init))
-        running = RunningCentres(self._make_method(chunk), chunk) if first else self._running
+        running = self._started(chunk, k) if first else self._continued(chunk, k)
         labels, self.inertia_ = running.add(chunk, self.compute_labels)
         assert running.centres is not None
-        for stale in _SET_BY_FIT:
+        for stale in (*_SET_BY_FIT, "labels_"):
             self.__dict__.pop(stale, None)
         self._running, self.cluster_centers_ = running, running.centres.astype(chunk.dtype)
         self.n_steps_ = 1 if first else self.n_steps_ + 1
         if self.compute_labels:
             self.labels_ = nearest_labels(chunk, running.centres) if labels is None else labels
+
+    def _started(self, chunk: Source, k: int) -> RunningCentres:
+        method = self._make_method(chunk)
+        if hasattr(self, "cluster_centers_"):
+            start = checked_centres(self.cluster_centers_, k, chunk)
+            method = replace(method, start=[start], restarts=1)
+        return RunningCentres(method, chunk)
+
+    def _continued(self, chunk: Source, k: int) -> RunningCentres:
+        """Return the state after the last chunk, with what the caller has changed since."""
+        running, centres = self._running, np.asarray(self.cluster_centers_)
+        assert running.centres is not None
+        if k != len(running.centres):
+            raise InputError(
+                f"n_clusters cannot change from {len(running.centres)} to {k} between calls of "
+                "partial_fit. Call fit, or start a new estimator."
+            )
+        running.limit_searches(whole_number(self, "max_iter"), self._tolerance())
+        # The attribute has the precision of the last chunk, which may be lower.
+        fitted = running.centres.astype(working_dtype(centres.dtype), copy=False)
+        if not np.array_equal(centres, fitted):
+            running.move_to(checked_centres(centres, k, chunk))
+        return running
+
+    def _tolerance(self) -> float:
+        # scikit-learn's default of 0 turns a check off. It does not ask for the last digit.
+        return real_number(self, "tol") or 1e-3
 
     def _make_method(self, source: Source) -> MiniBatchMethod:
         k = whole_number(self, "n_clusters")
@@ -130,8 +160,7 @@ class MiniBatchKMeans(MeansEstimator):
             restarts,
             effort=minibatch_effort(whole_number(self, "batch_size")),
             max_iter=whole_number(self, "max_iter"),
-            # scikit-learn's default of 0 turns a check off. It does not ask for the last digit.
-            tol=real_number(self, "tol") or 1e-3,
+            tol=self._tolerance(),
             seed=seed_from(self.random_state),
             with_labels=bool(self.compute_labels),
         )

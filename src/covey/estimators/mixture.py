@@ -264,7 +264,9 @@ class GaussianMixture(DensityMixin, Estimator):
 
     def _continued(self, k: int) -> dict[str, Array]:
         shape = covariance_shape(self._kind(), k, self.n_features_in_)
-        if np.shape(self.covariances_) != shape or len(self.means_) != k:
+        # Tied and diagonal covariances have the same shape if there are as many columns as k.
+        retyped = hasattr(self, "_fit") and self._fit.model.mixture.covariance_type != self._kind()
+        if retyped or np.shape(self.covariances_) != shape or len(self.means_) != k:
             raise InputError("With warm_start, n_components and covariance_type cannot change.")
         return {"weights": self.weights_, "means": self.means_, "covariances": self.covariances_}
 

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse
 from sklearn.utils.validation import check_array
 
+from covey.containers import refuse_container
 from covey.errors import InputError, checking_input
 from covey.estimators.parameters import seed_from
 from covey.kernels.tiles import Array
@@ -32,6 +33,7 @@ def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
         X = X.astype(np.float64).filled(np.nan)
     # scikit-learn's checks would take longer than a small score.
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"):
+        refuse_container(X)
         with checking_input():
             X = check_array(X, accept_sparse=sparse and "csr", ensure_all_finite=False)
     n, labels = X.shape[0], np.asarray(labels)

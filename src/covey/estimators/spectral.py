@@ -12,6 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 from covey.errors import InputError
 from covey.estimators.base import Estimator, unchanged_on_failure
 from covey.estimators.fallback_models import LabelsOnly
+from covey.estimators.inputs import symmetric_table
 from covey.estimators.parameters import (
     Printed,
     one_of,
@@ -139,6 +140,15 @@ class SpectralClustering(ClusterMixin, Estimator):
         with unchanged_on_failure(self):
             self._fit_matrix(validate_data(self, X, accept_sparse="csr", dtype=np.float64))
         return self
+
+    def _fit_source(self, source: Source, weighted: bool) -> None:
+        if symmetric_table(source) is not None:
+            warnings.warn(
+                "X is square and symmetric, but its rows are clustered as points. If it holds "
+                "affinities, pass affinity='precomputed'.",
+                stacklevel=4,
+            )
+        super()._fit_source(source, weighted)
 
     def _fit_matrix(self, matrix: Any) -> None:
         if (n := matrix.shape[0]) != matrix.shape[1]:

@@ -7,6 +7,8 @@ from typing import Any
 
 from sklearn.utils import validation
 
+from covey.containers import refuse_container
+
 
 @functools.cache
 def _named_frame() -> Any:
@@ -22,6 +24,7 @@ def _named_frame() -> Any:
 
 
 def validate_data(estimator: Any, X: Any, **options: Any) -> Any:
+    refuse_container(X)
     polars = sys.modules.get("polars")
     if polars and isinstance(X, polars.DataFrame):
         X = _named_frame()(X)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.containers import refuse_container
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit
@@ -38,6 +39,7 @@ def as_rows(X: Any) -> Any:
         return X.tocsr()
     if hasattr(X, "dask") or hasattr(X, "source"):
         raise InputError("Figures take rows that are in memory. Pass a sample of them as X.")
+    refuse_container(X)
     rows = np.asarray(X)
     try:
         rows = rows if rows.dtype.kind == "f" else rows.astype(np.float64)

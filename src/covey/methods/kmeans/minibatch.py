@@ -132,6 +132,14 @@ class RunningCentres:
         self._sample.exact &= source.n_rows <= self._fit_effort.sample_size(source, k)
         self._adopt(fit.partition, np.arange(k))
 
+    def limit_searches(self, max_iter: int, tol: float) -> None:
+        self._method = replace(self._method, max_iter=max_iter, tol=tol)
+
+    def move_to(self, centres: Array) -> None:
+        """Go on from other centres. Each keeps its weight, and later searches keep its label."""
+        self.centres, self._laid_out = centres.astype(np.float64), None
+        self._method = replace(self._method, start="k-means++", restarts=1)
+
     def add(self, chunk: Source, with_labels: bool) -> tuple[Array | None, float]:
         """Learn from a chunk. Returns its labels, if they came for free, and its SSE."""
         # The step comes first, so that a chunk with a bad value leaves no trace.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.containers import refuse_container
 from covey.errors import InputError
 from covey.kernels.tiles import Array
 from covey.methods.meanshift.modes import NearestPoint
@@ -46,6 +47,7 @@ class HierarchyCut:
 
     def predict(self, X: Any) -> Array:
         """The cluster of each row of an array: that of the nearest row in the hierarchy."""
+        refuse_container(X)
         rows = np.asarray(X)
         if rows.ndim != 2 or rows.shape[1] != self.points.shape[1] or not len(rows):
             raise InputError(f"Expected rows of {self.points.shape[1]} columns, not {rows.shape}.")

@@ -15,18 +15,24 @@ from covey.stats.projection import leading_space
 
 # Judgements, which serve well on blobs, tables and embeddings of 2 to 384 columns.
 _NARROW_LEAF, _WIDE_LEAF = 32, 64
-_AXIS_SAMPLE, _AXIS_STEPS = 1024, 2
+_AXIS_SAMPLE, _AXIS_STEPS, _BLUR_PROBES = 1024, 2, 64
 _VALUES_AT_ONCE = 2**16  # so that a piece stays in cache
 # The largest value is scaled to about 2 to this power, which leaves room on both sides for
 # squares in float64 and float32.
 _NARROW_EXPONENT, _WIDE_EXPONENT = 200, 30
 _LEAST_LENGTH = 1e-9  # of a scaled wide row, so that products of steps do not underflow float32
+# 16 bits cannot rank the rows that are nearer to a row than this share of its length. Each of those
+# is then measured on its own, which is some ten times slower than float64 tiles.
+_BLUR, _MOST_BLURRED = 3e-3, 0.2  # The second is a share of the rows, and a judgement.
 _OVERREAD = LANES  # Kernels take a tile of rows at a time.
 
 
 @dataclass(frozen=True)
 class Frame:
-    """How rows become `IndexedRows`. Narrow ones are only scaled, exactly, by a power of two."""
+    """How rows become `IndexedRows`. Narrow ones are only scaled, exactly, by a power of two.
+
+    Wide rows are treated as narrow if rounding them to 16 bits would blur their neighbours.
+    """
 
     scale: float
     origin: Array | None = None  # (d,)
@@ -35,10 +41,13 @@ class Frame:
     @classmethod
     def of(cls, rows: Array) -> "Frame":
         largest = max(float(rows.max()), -float(rows.min()))
+        unrounded = cls(_scale_for(largest, _NARROW_EXPONENT))
         if rows.shape[1] <= NARROW:
-            return cls(_scale_for(largest, _NARROW_EXPONENT))
+            return unrounded
         sample = rows[:: -(-len(rows) // _AXIS_SAMPLE)].astype(np.float64)
         origin = np.median(sample[::8], axis=0)  # No stray value can drag it away from the rest.
+        if _blurred_share((sample - origin) * unrounded.scale) > _MOST_BLURRED:
+            return unrounded
         axes = leading_space(sample - origin, np.zeros(len(origin)), NARROW, _AXIS_STEPS)
         return cls(_scale_for(largest, _WIDE_EXPONENT), origin, axes)
 
@@ -48,7 +57,7 @@ class Frame:
 
     def boxed(self, rows: Array) -> Array:
         """The coordinates that the tree is built on. No distance grows in them."""
-        boxed = np.zeros((len(rows) + _OVERREAD, min(rows.shape[1], NARROW)))
+        boxed = np.zeros((len(rows) + _OVERREAD, rows.shape[1] if self.axes is None else NARROW))
         if self.axes is None:
             with np.errstate(over="ignore"):
                 np.multiply(rows, self.scale, out=boxed[: len(rows)], dtype=np.float64)
@@ -90,6 +99,17 @@ class Frame:
         )
         pairs = halves.view(np.int32)
         return IndexedRows(boxed, order, singles, doubles, pairs, steps, norms, self.scale)
+
+
+def _blurred_share(centred: Array) -> float:
+    """The share of rows that have another within their blur, as in tight groups far apart."""
+    norms = np.einsum("ij,ij->i", centred, centred)
+    probes = slice(None, None, 1 + len(centred) // _BLUR_PROBES)
+    with one_blas_thread():
+        squared = norms[probes, None] + norms - 2 * centred[probes] @ centred.T
+    # Copies have equal norms. They do not count, since a search reads only a few of them.
+    blurred = (squared < _BLUR**2 * norms[probes, None]) & (norms != norms[probes, None])
+    return float(blurred.any(axis=1).mean())
 
 
 def _scale_for(largest: float, exponent: int) -> float:

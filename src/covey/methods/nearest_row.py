@@ -126,7 +126,7 @@ class NearestRow(Model):
         while True:
             model = whole._subset(kept)
             # A row is surely right once the row that labels it in the whole model is kept.
-            missing = np.unique(nearest[model.predict(source) != wanted])
+            missing = np.setdiff1d(nearest[model.predict(source) != wanted], kept)
             if not len(missing):
                 return model
             # One new row mends many near it, so the batch is spread out, and small at first.

@@ -14,10 +14,11 @@ from covey.methods.options import FitOptions
 from covey.neighbours.graph import searchable
 from covey.progress import SILENT, Progress
 from covey.sources.bad_values import require_all_usable
-from covey.sources.base import Source
+from covey.sources.base import ForEach, Source
 from covey.sources.memory import MemorySource
 from covey.sources.sampling import draw_share
 from covey.sources.sphere import under_metric
+from covey.stats.ties import DIRECTION_ERROR, merge_equal_directions
 
 _AFFORDABLE_WORK = 10**11  # multiply-adds: a few seconds. A judgement.
 _BYTES_PER_VALUE = 56  # of a fitted row: Ward linkage, which takes most, holds seven copies
@@ -28,13 +29,19 @@ def rows_for_all_pairs(n_columns: int) -> int:
     return math.isqrt(_AFFORDABLE_WORK // n_columns)
 
 
+def count_in_sample(count: int, share: float, least: int) -> int:
+    """Scale a count of rows to a sample, but not below `least`, where chance would decide."""
+    return max(round(count * share), min(count, least))
+
+
 @dataclass(frozen=True, kw_only=True)
 class RowMethod(Method):
     """It needs its rows in memory, so of files and Dask inputs it fits a sample."""
 
     metric: str = "euclidean"
     seed: int = 0
-    # For the command line: sample rows that are in memory too, and keep few in the model.
+    # For the command line: sample rows that are in memory too, take no rounding for structure,
+    # and keep few rows in the model.
     compact: bool = False
 
     model_type: ClassVar[type[Model]] = NearestRow
@@ -53,9 +60,9 @@ class RowMethod(Method):
         """How many rows can be fitted in so many bytes."""
         return room / (self.link_bytes + _BYTES_PER_VALUE * n_columns)
 
-    def _most_rows(self, source: Source) -> int:
-        columns = source.n_columns
-        return int(min(self.sample_size(columns), self.rows_within(source.room, columns)))
+    def affordable_rows(self, trial: MemorySource) -> int:
+        """How many rows like these can be fitted, if they prove easier than `sample_size` fears."""
+        return 0
 
     @abstractmethod
     def fit_rows(self, source: MemorySource, progress: Progress) -> Fit[NearestRow]:
@@ -64,15 +71,15 @@ class RowMethod(Method):
         They are in their own order. Those of a sample have weights that make up for the rest.
         """
 
-    def for_sample(self, share: float) -> Self:
-        """The method as it applies to this share of the rows, if its parameters count rows."""
-        return self
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+        """Return the method with parameters that mean the same on the sample, and notes on them."""
+        return self, ()
 
     def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestRow]:
-        training = self._training_rows(source)
-        sampled = source.n_rows > max(training.n_rows, self._most_rows(source))
-        method = self.for_sample(training.n_rows / source.n_rows) if sampled else self
-        fit = method.fit_rows(training, progress)
+        training, sampled = self._training_rows(source)
+        method, notes = self.for_sample(training, source) if sampled else (self, ())
+        fit = method.fit_training(training, progress)
+        fit = replace(fit, notes=(*fit.notes, *notes))
         if training.n_rows < source.n_rows or not source.in_memory:
             fit = replace(fit, labels=None)
         if not self.compact:
@@ -80,11 +87,43 @@ class RowMethod(Method):
         progress.stage("Condensing the model")
         return replace(fit, model=fit.model.condensed(training.rows))
 
-    def _training_rows(self, source: Source) -> MemorySource:
-        size, seen = self._most_rows(source), under_metric(source, self.metric)
+    def fit_training(self, training: MemorySource, progress: Progress) -> Fit[NearestRow]:
+        """Fit rows that are still as the source gave them."""
+        fit = self.fit_rows(self.prepared(training), progress)
+        if not (self.compact and self.metric == "cosine") or fit.model.reach is None:
+            return fit
+        # A row must be within reach of the one that it was merged with.
+        reach = np.maximum(fit.model.reach, 2 * DIRECTION_ERROR * math.sqrt(training.n_columns))
+        return replace(fit, model=replace(fit.model, reach=reach))
+
+    def prepared(self, source: MemorySource) -> MemorySource:
+        """Return the rows as `fit_rows` takes them."""
+        if under_metric(source, self.metric) is source:
+            return source
+        rows = searchable(source.rows, self.metric)
+        return source.with_rows(merge_equal_directions(rows) if self.compact else rows)
+
+    def _training_rows(self, source: Source) -> tuple[MemorySource, bool]:
+        """Return the rows to fit, and whether they are a sample."""
         if source.in_memory:  # Other sources check their rows as they read them.
             require_all_usable(source)
-        if isinstance(source, MemorySource) and not (self.compact and source.n_rows > size):
-            return source if seen is source else source.with_rows(searchable(source.rows, "cosine"))
-        rows, weights = draw_share(seen, size, np.random.default_rng(self.seed), favour_far=False)
+        if isinstance(source, MemorySource) and not self.compact:
+            return source, False
+        room = self.rows_within(source.room, source.n_columns)
+        size = int(min(self.sample_size(source.n_columns), room))
+        training = self._drawn(source, size)
+        if size < source.n_rows and size + 1 <= room:
+            affordable = int(min(self.affordable_rows(training), room))
+            # A few more rows would not repay another pass.
+            if affordable >= min(2 * size, source.n_rows):
+                size, training = affordable, self._drawn(source, affordable)
+        return training, source.n_rows > max(size, training.n_rows)
+
+    def _drawn(self, source: Source, size: int) -> MemorySource:
+        if isinstance(source, MemorySource) and source.n_rows <= size:
+            return source
+        rows, weights = draw_share(source, size, np.random.default_rng(self.seed), favour_far=False)
+        if self.metric == "cosine" and not rows.any(axis=1).all():
+            # Reading the source names the row that has no direction by its own number.
+            under_metric(source, self.metric).apply(ForEach(lambda _: None))
         return MemorySource(rows, None if (weights == 1).all() else weights)

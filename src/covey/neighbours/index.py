@@ -147,8 +147,8 @@ class Index:
         progress.expect(count)
         return sum(in_pieces(answer, count, self.piece_size(count, k)))
 
-    def nearest(self, rows: Array, k: int) -> tuple[Array, Array]:
-        """The numbers and squared distances, both (m, k), of the rows nearest to new ones."""
+    def _ready_for(self, rows: Array) -> tuple["Index", IndexedRows]:
+        """The index in a float type that holds new rows, and those rows in the tree's order."""
         if rows.ndim != 2 or rows.shape[1] != self.rows.shape[1]:
             raise InputError(f"The rows must have {self.rows.shape[1]} columns.")
         kind = np.result_type(self.rows, rows, np.float32)
@@ -158,7 +158,25 @@ class Index:
         boxed, places = self.frame.boxed(rows), np.empty(len(rows), np.intp)
         find_places(self.boxes, boxed[: len(rows)], places)
         order = places.argsort().astype(np.int32)
-        asking = self.frame.points(rows, boxed[order], order)
+        return index, self.frame.points(rows, boxed[order], order)
+
+    def weight_near(self, rows: Array, radius: float, weights: Array, enough: float) -> Array:
+        """The weight within `radius` of each new row. Counting stops once there is `enough`.
+
+        `weights` are in the order in which the indexed rows were given.
+        """
+        index, asking = self._ready_for(rows)
+        within = min(self.squared(radius), np.finfo(np.float64).max)
+        queries = new_queries(np.arange(len(rows)), groups=NO_GROUP, within=within, lacking=enough)
+        index.answer_all(self.targets(weights=weights[self.order]), queries, asking=asking)
+        found = np.empty(len(rows))
+        found[asking.order] = enough - queries.lacking
+        return found
+
+    def nearest(self, rows: Array, k: int) -> tuple[Array, Array]:
+        """The numbers and squared distances, both (m, k), of the rows nearest to new ones."""
+        index, asking = self._ready_for(rows)
+        order = asking.order
         found, squared = np.empty((len(rows), k), np.int32), np.empty((len(rows), k))
 
         def answer(piece: slice) -> None:

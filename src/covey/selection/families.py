@@ -24,9 +24,9 @@ from covey.neighbours.graph import nearest_among
 from covey.neighbours.spanning_tree import spanning_tree
 from covey.selection import constants
 from covey.selection.sample import SamplePoints
-from covey.selection.ties import distinct_counts
 from covey.sources.memory import MemorySource
 from covey.stats.moments import Moments
+from covey.stats.ties import distinct_counts
 
 BOUNDED_KMEANS = "bounded k-means"  # with its borders moved, so that no cluster is too small
 # A family that starts from another's groups is no witness for it.

@@ -15,8 +15,8 @@ from covey.neighbours.graph import nearest_neighbours
 from covey.selection import constants
 from covey.selection.families import grown_partitions
 from covey.selection.sample import Sample
-from covey.selection.ties import distinct_counts
 from covey.sources.memory import MemorySource
+from covey.stats.ties import distinct_counts
 
 _TESTED_COUNTS = [2, 3, 5, 8]  # Finer structure shows in these too.
 

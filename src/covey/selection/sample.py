@@ -15,7 +15,6 @@ from covey.kernels.tiles import Array
 from covey.neighbours.affinity_graph import affinity_graph
 from covey.neighbours.graph import Neighbours, nearest_neighbours
 from covey.selection import constants
-from covey.selection.ties import distinct_counts, spread_ties
 from covey.sources.bad_values import require_all_usable
 from covey.sources.base import Source, read_only
 from covey.sources.memory import MemorySource
@@ -24,6 +23,7 @@ from covey.sources.sparse import SparseRows
 from covey.stats.duplicates import usual_copies
 from covey.stats.moments import Moments
 from covey.stats.projection import Projection, principal_components
+from covey.stats.ties import distinct_counts, merge_equal_directions, spread_ties
 
 _MOST_CELLS = 2**22  # Very wide rows are fewer, so that the sample takes 32 MB.
 _BYTES_PER_CELL = 80  # Drawing holds four times the sample, and makes some six copies of it.
@@ -174,7 +174,7 @@ def _unit_rows(rows: Any) -> Any:
     rows = rows / (abs(rows).max() or 1)
     lengths = np.sqrt((rows * rows).sum(axis=1))
     scaled = rows * (1 / np.where(lengths > 0, lengths, 1))[:, None]
-    return scaled if isinstance(rows, np.ndarray) else scaled.tocsr()
+    return merge_equal_directions(scaled) if isinstance(rows, np.ndarray) else scaled.tocsr()
 
 
 def are_wild(rows: Array, among: Array) -> Array:

@@ -17,6 +17,8 @@ from covey.prepare.planning import Plan, PrepareOptions, plan_table
 from covey.prepare.preparation import Preparation
 from covey.prepare.row_weights import weights_in
 from covey.sources.base import Source
+from covey.sources.sphere import at_unit_length
+from covey.stats.ties import merge_equal_directions
 from covey.wording import counted, option
 
 _USUAL_K = 8  # centres that blocks are sized for when their number is not known; a judgement
@@ -91,6 +93,20 @@ def prepare_table(
     return plan, prepared_source(plan, k)
 
 
+def _require_directions(plan: Plan, k: int) -> None:
+    """Rows that point the same way differ in their last digits, which a method would split by."""
+    profile = plan.profile
+    if profile.sample.num_rows < profile.n_rows:
+        return
+    unit_rows, lengths = at_unit_length(plan.preparation.placeable_rows(profile.typed_sample))
+    count = len(np.unique(merge_equal_directions(unit_rows), axis=0))
+    if count < k and lengths.all():  # The fit names a row that has no direction.
+        raise InputError(
+            f"The rows of {profile.table.name} point in {counted(count, 'direction')}, "
+            f"too few for {counted(k, 'cluster')} by the cosine distance."
+        )
+
+
 def suited(options: FitOptions, plan: Plan) -> FitOptions:
     """Texts and vectors are compared by cosine, unless the user or the method rules it out."""
     preparation, method = plan.preparation, options.registration
@@ -100,6 +116,8 @@ def suited(options: FitOptions, plan: Plan) -> FitOptions:
         raise InputError(
             f"{method.name} fits each column's spread itself, so it takes no weight but 0 or 1."
         )
+    if options.metric == "cosine" and options.k and not preparation.directional:
+        _require_directions(plan, options.k)
     cosine = preparation.directional and "cosine" in options.registration.metrics
     metric = options.metric or ("cosine" if cosine and not preparation.projection else None)
     return replace(options, metric=metric, discrete=preparation.discrete)

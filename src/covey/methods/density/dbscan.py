@@ -12,20 +12,26 @@ from covey.kernels.neighbours.walk import COPIES, NO_ROW
 from covey.kernels.tiles import Array
 from covey.methods.base import Fit
 from covey.methods.density import defaults
+from covey.methods.density.method import DensityMethod
+from covey.methods.density.rounding import rounding_steps
+from covey.methods.density.sampled_radius import average_weight, matching_radius
 from covey.methods.model import NOISE
 from covey.methods.nearest_row import NearestRow
 from covey.methods.numbering import numbered_by_first_row
-from covey.methods.row_method import RowMethod
+from covey.methods.row_method import count_in_sample
 from covey.neighbours.forests import join_groups
 from covey.neighbours.graph import from_euclidean, to_euclidean
 from covey.neighbours.index import NO_GROUP, Index, build_index, new_queries
 from covey.progress import Progress
+from covey.sources.base import Source
 from covey.sources.memory import MemorySource
+from covey.sources.sphere import under_metric
 from covey.wording import brief, option
 
 # Joining from every so-many-th row does most of the work, and makes the rest's searches short.
 _STRIDES = (16, 1)
 _BRANCHES = 16  # Nearby is one of about so many parts. Chosen by measurement on 2 to 384 columns.
+_ROUNDED_DOWN = 1 - 1e-9  # so that the last digits of a sum of weights decide nothing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,34 +127,59 @@ def _without_small_clusters(labels: Array) -> tuple[Array, int]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DBSCANMethod(RowMethod):
+class DBSCANMethod(DensityMethod):
     eps: float | None = None  # None for one that is chosen from the rows
-    min_samples: int | None = None
-    share: float = 1.0  # of all rows, that it is given
+    row_weight: float | None = None  # what counts as one row, if a sample has settled that
 
-    def sample_size(self, n_columns: int) -> int:
-        return defaults.sample_size(n_columns)
+    @property
+    def undoes_rounding(self) -> bool:
+        """A radius that was given is a statement about the values as they are."""
+        return self.compact and self.eps is None
 
-    def for_sample(self, share: float) -> Self:
-        return replace(self, share=share)
+    def _weight_needed(self, source: Source) -> float:
+        """The weight that makes a core row.
+
+        On the command line weights have no unit, so `min_samples` counts rows of average weight.
+        """
+        count = self.min_samples or defaults.MIN_SAMPLES
+        if self.row_weight:  # Sampled rows weigh only about that much.
+            return (count - 0.5) * self.row_weight
+        return count * average_weight(source) * _ROUNDED_DOWN if self.compact else count
+
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+        asked, sampled_weight = self.min_samples or defaults.MIN_SAMPLES, average_weight(sample)
+        needed = self._weight_needed(source)
+        count = count_in_sample(asked, needed / asked / sampled_weight, defaults.MIN_SAMPLES)
+        method = replace(self, min_samples=count, row_weight=sampled_weight)
+        if self.eps is None:
+            return method, ()
+        # Every row is a core row if one is enough. What matters then is whether it has a neighbour.
+        extra = 2 if asked == 1 else 1
+        radius = matching_radius(
+            under_metric(source, self.metric),
+            self.prepared(sample),
+            float(to_euclidean(self.eps, self.metric)),
+            needed * extra,
+            (count * extra - 0.5) * sampled_weight,
+        )
+        eps = float(from_euclidean(radius, self.metric))
+        note = f"In the sample, a radius of {brief(eps)} stands for {self.eps:g}."
+        return replace(method, eps=eps), () if brief(eps) == brief(self.eps) else (note,)
 
     def fit_rows(self, source: MemorySource, progress: Progress) -> DBSCANFit:
         rows, weights = source.rows, source.weights if len(source.weights) else None
-        asked = self.min_samples or defaults.MIN_SAMPLES
-        count = defaults.in_sample(asked, self.share) or asked
-        needed, notes = count / self.share, []
+        needed, notes = self._weight_needed(source), []
         if self.eps is None:
+            count = self.min_samples or defaults.MIN_SAMPLES
             radius = defaults.persistent_radius(rows, count, progress)
             eps = float(from_euclidean(radius, self.metric))
         else:
-            # Where a sample has too few rows within the radius, a wider one has the same density.
-            widening = (needed / asked) ** (1 / source.n_columns)
-            radius = float(to_euclidean(self.eps, self.metric)) * widening
-            eps = self.eps if widening == 1 else float(from_euclidean(radius, self.metric))
-            if brief(eps) != brief(self.eps):
-                notes.append(f"In the sample, a radius of {brief(eps)} stands for {self.eps:g}.")
-        if self.share < 1:  # A sampled row weighs about 1 / share.
-            needed -= 0.5 / self.share
+            radius, eps = float(to_euclidean(self.eps, self.metric)), self.eps
+            if self.compact and (step := rounding_steps(rows).max()) > radius:
+                notes.append(
+                    f"The radius is less than a column's step of {brief(step)}, so it parts the "
+                    f"rows by that column. Leave {option('eps')} out to undo the rounding."
+                )
 
         labels, dense, links = dbscan(rows, weights, radius, needed, progress)
         if self.eps is None:

@@ -13,19 +13,14 @@ from covey.progress import Progress
 _LEAST_SIZE = 5  # scikit-learn's default
 MIN_SAMPLES = 5  # likewise; it also did better than 10 on 49 labelled sets
 _FAR_OUT = 3  # Tukey's outer fence, in interquartile ranges
-_MOST_ROWS, _TREE_COLUMNS = 2_000_000, 4  # a judgement of what takes some seconds
+MOST_ROWS, _TREE_COLUMNS = 2_000_000, 4  # a judgement of what takes some seconds
 
 
 def sample_size(n_columns: int) -> int:
-    """About how many rows can be fitted in some seconds. In few columns the tree makes it many."""
+    """About how many rows can be fitted in some seconds, however hard they are to search."""
     if n_columns <= _TREE_COLUMNS:
-        return _MOST_ROWS
+        return MOST_ROWS
     return 2 * rows_for_all_pairs(n_columns)  # Only a part of all pairs is compared in full.
-
-
-def in_sample(count: int | None, share: float) -> int | None:
-    """What a count of rows comes to in a sample: not so few that chance would decide."""
-    return count and max(round(count * share), min(count, _LEAST_SIZE))
 
 
 def least_cluster_size(rows: int) -> int:

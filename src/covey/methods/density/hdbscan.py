@@ -14,13 +14,18 @@ from covey.methods.density.condensed_tree import (
     condensed_tree,
     flat_clusters,
 )
+from covey.methods.density.method import DensityMethod
 from covey.methods.nearest_row import NearestRow
-from covey.methods.row_method import RowMethod
+from covey.methods.row_method import count_in_sample
 from covey.neighbours.graph import to_euclidean
 from covey.neighbours.spanning_tree import SpanningTree, spanning_tree
 from covey.progress import Progress
+from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 from covey.wording import option
+
+# Chance makes clumps of a few rows in a sample of any size. Measured on overlapping groups.
+_LEAST_SAMPLED_CLUSTER = 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,25 +50,30 @@ def _model(rows: Array, tree: CondensedTree, clusters: FlatClusters, metric: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class HDBSCANMethod(RowMethod):
+class HDBSCANMethod(DensityMethod):
     min_cluster_size: int | None = None  # None for one that suits the number of rows
-    min_samples: int | None = None
     leaves: bool = False
     epsilon: float = 0.0
     max_cluster_size: int | None = None
     allow_single_cluster: bool = False
     alpha: float = 1.0
 
-    def sample_size(self, n_columns: int) -> int:
-        return defaults.sample_size(n_columns)
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+        share = sample.n_rows / source.n_rows
 
-    def for_sample(self, share: float) -> Self:
-        return replace(
+        def scaled(count: int | None, least: int) -> int | None:
+            return count and count_in_sample(count, share, least)
+
+        least = scaled(self.min_cluster_size, _LEAST_SAMPLED_CLUSTER)
+        method = replace(
             self,
-            min_cluster_size=defaults.in_sample(self.min_cluster_size, share),
-            min_samples=defaults.in_sample(self.min_samples, share),
-            max_cluster_size=defaults.in_sample(self.max_cluster_size, share),
+            min_cluster_size=least,
+            min_samples=scaled(self.min_samples, defaults.MIN_SAMPLES),
+            max_cluster_size=scaled(self.max_cluster_size, _LEAST_SAMPLED_CLUSTER),
         )
+        if not least or least == scaled(self.min_cluster_size, 1):
+            return method, ()
+        return method, (f"The sample cannot show a cluster of under {least / share:,.0f} rows.",)
 
     def fit_rows(self, source: MemorySource, progress: Progress) -> HDBSCANFit:
         rows, notes = source.rows, []

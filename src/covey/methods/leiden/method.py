@@ -1,6 +1,7 @@
 """Leiden from rows to labels: link each distinct row to its neighbours, and find communities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.sparse import diags_array
@@ -9,15 +10,17 @@ from covey.methods.base import Fit
 from covey.methods.distinct_rows import find_distinct_rows
 from covey.methods.leiden.communities import leiden_labels, modularity, network_of
 from covey.methods.nearest_row import NearestRow
-from covey.methods.row_method import RowMethod
+from covey.methods.row_method import RowMethod, count_in_sample
 from covey.neighbours.affinity_graph import affinity_graph, neighbour_count
 from covey.neighbours.graph import nearest_neighbours
 from covey.progress import Progress
+from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 
 # With fewer neighbours, modularity cuts more groups into pieces. Chosen by measurement on labelled
 # tables, shapes and embeddings; PhenoGraph (Levine et al., 2015) also takes 30.
 _USUAL_NEIGHBOURS, _ROWS_PER_NEIGHBOUR = 30, 5
+_LEAST_IN_SAMPLE = 10  # neighbours; with fewer, the graph of a sample frays
 _MOST_COPIES = 2**32  # so that sums of weights stay exact
 
 
@@ -34,6 +37,12 @@ class LeidenMethod(RowMethod):
     iterations: int = 2
 
     link_bytes = 2000  # with the graph
+
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+        """With as many neighbours as in all rows, links would reach farther and join more."""
+        share = sample.n_rows / source.n_rows
+        count = count_in_sample(self.neighbours or _USUAL_NEIGHBOURS, share, _LEAST_IN_SAMPLE)
+        return replace(self, neighbours=count), ()
 
     def fit_rows(self, source: MemorySource, progress: Progress) -> LeidenFit:
         distinct = find_distinct_rows(source)

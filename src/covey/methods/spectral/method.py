@@ -1,8 +1,8 @@
 """Spectral clustering from rows to labels: a graph, its embedding, and clusters in that."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,12 +12,13 @@ from covey.kernels.tiles import Array
 from covey.methods.base import Fit, require_enough_rows
 from covey.methods.distinct_rows import DistinctRows, find_distinct_rows
 from covey.methods.nearest_row import NearestRow
-from covey.methods.row_method import RowMethod, rows_for_all_pairs
+from covey.methods.row_method import RowMethod, count_in_sample, rows_for_all_pairs
 from covey.methods.spectral import assignment
 from covey.methods.spectral.embedding import TOLERANCE, graph_components, spectral_embedding
 from covey.neighbours.affinity_graph import affinity_graph, neighbour_count
 from covey.neighbours.graph import nearest_neighbours
 from covey.progress import Progress
+from covey.sources.base import Source
 from covey.sources.memory import MemorySource
 
 USUAL_NEIGHBOURS = 9  # scikit-learn's ten, which include the row itself
@@ -43,6 +44,12 @@ class SpectralMethod(RowMethod):
 
     def sample_size(self, n_columns: int) -> int:
         return min(rows_for_all_pairs(n_columns), _MOST_SAMPLED)
+
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+        """With as many neighbours as in all rows, links would reach farther and cross gaps."""
+        share = sample.n_rows / source.n_rows
+        count = self.neighbours and count_in_sample(self.neighbours, share, USUAL_NEIGHBOURS)
+        return replace(self, neighbours=count), ()
 
     def fit_rows(self, source: MemorySource, progress: Progress) -> SpectralFit:
         self.require_feasible(source.n_rows)

@@ -3,9 +3,11 @@
 import numpy as np
 
 from covey.kernels.tiles import Array
+from covey.sources.sampling import positions_along_a_line
 
 # Neighbouring gaps within this ratio are steps of one scale: logged counts 1, 2, 3 have 1.7.
 _SAME_STEP = 2.1
+DIRECTION_ERROR = 1e-6  # in a value of a row of length 1: a few roundings of float32
 
 
 def _cell_edges(values: Array) -> tuple[Array, Array]:
@@ -31,4 +33,19 @@ def spread_ties(rows: Array, flags: bool = False) -> Array:
         values, which, copies = np.unique(rows[:, at], return_inverse=True, return_counts=True)
         below, above = _cell_edges(values)
         rows[:, at] += generator.uniform(-below[which], above[which]) * (copies[which] > 1)
+    return rows
+
+
+def merge_equal_directions(unit_rows: Array) -> Array:
+    """Make rows of length 1 exactly equal where they differ only by floating-point error."""
+    order = positions_along_a_line(unit_rows).argsort(kind="stable")
+    rows = unit_rows[order]
+    starts_run = np.ones(len(rows), np.bool_)
+    starts_run[1:] = ~(np.abs(np.diff(rows, axis=0)).max(axis=1) <= DIRECTION_ERROR)
+    firsts = np.flatnonzero(starts_run)[starts_run.cumsum() - 1]
+    later = np.flatnonzero(~starts_run)
+    # Many small steps can add up to a real difference.
+    later = later[np.abs(rows[later] - rows[firsts[later]]).max(axis=1) <= DIRECTION_ERROR]
+    rows[:] = unit_rows
+    rows[order[later]] = unit_rows[order[firsts[later]]]
     return rows

@@ -25,20 +25,23 @@ def _valleys(points: SamplePoints, labels: Array) -> Iterator[float]:
 
     It is infinite if no row has a neighbour on the other side. Negative labels are noise.
     """
+    from scipy.sparse import csr_array  # Slow to import, and most commands judge no groups.
+
     k, of_point = int(labels.max()) + 1, points.per_point(labels)
     edges = points.graph.tocoo()
     starts, ends = of_point[edges.row], of_point[edges.col]
     crossing = (starts != ends) & (starts >= 0) & (ends >= 0)
     starts, ends, inner = starts[crossing], ends[crossing], edges.row[crossing]
-    links = np.bincount(starts * k + ends, edges.data[crossing], k * k).reshape(k, k)
+    links = csr_array((edges.data[crossing], (starts, ends)), shape=(k, k))
+    closest, touches = links.argmax(axis=1), links.sum(axis=1) > 0
     known: dict[tuple[int, ...], float] = {}
     for group in range(k):
-        pair = one, other = tuple(sorted((group, int(links[group].argmax()))))
-        if links[group].any() and pair not in known:
+        pair = one, other = tuple(sorted((group, int(closest[group]))))
+        if touches[group] and pair not in known:
             border = points.distinct[inner[(starts == one) & (ends == other)]]
             contact = border[np.square(border - border.mean(axis=0)).sum(axis=1).argmin()]
             known[pair] = _valley(points.rows[labels == one], points.rows[labels == other], contact)
-        yield known[pair] if links[group].any() else np.inf
+        yield known[pair] if touches[group] else np.inf
 
 
 def group_valleys(sample: Sample, labels: Array) -> Iterator[float]:

@@ -66,6 +66,26 @@ def _resample(
     return chosen, met[chosen] / repeats[chosen]
 
 
+def _best_matches(own: Array, again: Array, weights: Array, k: int) -> tuple[Array, Array]:
+    """Return each cluster's greatest Jaccard index with a refitted one, and that one's label.
+
+    Labels count from 1, and 0 is noise. Only pairs that share rows are listed, to save memory.
+    """
+    width = int(again.max()) + 1
+    pairs, pair_of_row = np.unique(own * width + again, return_inverse=True)
+    ones, others = np.divmod(pairs, width)
+    shared = np.bincount(pair_of_row, weights)
+    either = np.bincount(own, weights)[ones] + np.bincount(again, weights)[others] - shared
+    real = (ones > 0) & (others > 0) & (shared > 0)
+    ones, others, indices = ones[real], others[real], shared[real] / either[real]
+    order = np.argsort(-indices, kind="stable")
+    best = order[np.unique(ones[order], return_index=True)[1]]
+    overlaps, matches = np.zeros(k + 1), np.ones(k + 1, np.intp)
+    overlaps[ones[best]], matches[ones[best]] = indices[best], others[best]
+    matches[0] = 0
+    return overlaps, matches
+
+
 def resampled_stability(
     labels: Array,
     k: int,
@@ -90,13 +110,10 @@ def resampled_stability(
         again = refit(chosen, kept, int(generator.integers(2**31)))
         seen = again != UNJUDGED
         own, again = labels[seen].astype(np.intp) + 1, again[seen] + 1
-        width = max(2, int(again.max()) + 1)
-        counted = None if weights is None else weights[seen]
-        shared = np.bincount(own * width + again, counted, (k + 1) * width).reshape(k + 1, width)
-        either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-        overlap = (shared / np.where(either > 0, either, 1))[1:, 1:]
-        jaccard += overlap.max(axis=1)
-        met += shared[1:].any(axis=1)
-        agreed[seen] += np.r_[0, overlap.argmax(axis=1) + 1][own] == again
+        counted = np.ones(len(own)) if weights is None else weights[seen]
+        overlaps, matches = _best_matches(own, again, counted, k)
+        jaccard += overlaps[1:]
+        met += np.bincount(own, counted, k + 1)[1:] > 0
+        agreed[seen] += matches[own] == again
         judged += seen
     return Stability(jaccard / np.maximum(met, 1), agreed / np.maximum(judged, 1), labels)

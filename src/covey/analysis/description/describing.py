@@ -142,11 +142,10 @@ def _groups(
 
 def _with_stability(groups: list[Group], stability: Stability, clusters: Array) -> list[Group]:
     """`clusters` are the model's own numbers for the groups."""
+    readings, judged = stability.readings, set(stability.labels.tolist())
     return [
-        replace(
-            group, stability=float(stability.jaccard[at]), stability_reading=stability.readings[at]
-        )
-        if at in stability.labels
+        replace(group, stability=float(stability.jaccard[at]), stability_reading=readings[at])
+        if at in judged
         else group
         for group, at in zip(groups, clusters, strict=True)
     ]

@@ -6,9 +6,12 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
+from urllib.parse import urlsplit
 
-URL_USER = re.compile(r"(?<=://)([^/@:]*(?::[^@]*)?)@")
-URL_QUERY = re.compile(r"(://[^?\s]*)\?(\S*=\S*)")
+_URL_IN_TEXT = re.compile(r"(?<![\w+.-])[\w+.-]+://\S+")
+_URL_AS_PATH = re.compile(r"(?i)\b(https?):[/\\](?![/\\])")  # pathlib leaves one slash of two
+_CHAIN_MARK = re.compile(r"::(?=[\w:]+://)")  # as in fsspec's zip://a.csv::s3://bucket/a.zip
+_CONTAINER_SCHEMES = ("abfs", "abfss", "az", "wasb", "wasbs")  # abfs://container@account
 _PLAIN_WORD = re.compile(r"[\w\-+=:./\\]+")  # to cmd.exe and PowerShell alike
 _on_command_line = False
 
@@ -91,6 +94,43 @@ def brief(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
 
 
-def without_credentials(text: str) -> str:
-    """Drop the user, password and query from the URLs in `text`."""
-    return URL_QUERY.sub(r"\1", URL_USER.sub("", text))
+def is_web_url(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://"))
+
+
+def _split_link(url: str) -> tuple[str, str]:
+    """Return a single URL without its login, query and fragment, and then its query."""
+    scheme, mark, rest = url.partition("://")
+    if not mark:
+        return url, ""
+    try:
+        parts = urlsplit(f"//{rest}", allow_fragments=is_web_url(url))
+        _ = parts.port  # This raises if a slash in the password has cut the host short.
+    except ValueError:
+        # There is no telling where a secret would end.
+        return (f"{scheme}://..." if re.search("[@?#]", rest) else url), ""
+    names_container = scheme.lower() in _CONTAINER_SCHEMES and parts.password is None
+    host = parts.netloc if names_container else parts.netloc.rpartition("@")[2]
+    place = f"{scheme}://{host}{parts.path}"
+    if is_web_url(url) or re.match(r"[\w.-]+=", parts.query):
+        return place, parts.query
+    # In the path of a store, a question mark is a wildcard.
+    return (f"{place}?{parts.query}" if "?" in rest else place), ""
+
+
+def split_url(url: str) -> tuple[str, str]:
+    """Return what is safe to show of a path, a URL or a chain of URLs, and then its query."""
+    links = [url] if is_web_url(url) else _CHAIN_MARK.split(url)
+    places, queries = zip(*map(_split_link, links), strict=True)
+    return "::".join(places), "&".join(filter(None, queries))
+
+
+def without_credentials(url: str) -> str:
+    """Drop the user, password, query and fragment from a URL. A path stays as it is."""
+    return split_url(url)[0]
+
+
+def redacted(text: str) -> str:
+    """Drop the credentials from every URL in a message."""
+    text = _URL_AS_PATH.sub(r"\1://", text)
+    return _URL_IN_TEXT.sub(lambda url: without_credentials(url[0]), text)

@@ -5,6 +5,7 @@ import gzip
 import http.server
 import io
 import lzma
+import shutil
 import tarfile
 import threading
 import time
@@ -64,6 +65,37 @@ def test_a_tar_of_parquet_files(tmp_path):
     assert rows(open_table(tmp_path / "t.tgz")) == [(0,), (1,)]
 
 
+def tarred(path, *names):
+    with tarfile.open(path, "w") as tar:
+        link = tarfile.TarInfo("link.csv")
+        link.type, link.linkname = tarfile.SYMTYPE, "../elsewhere.csv"
+        tar.addfile(link)
+        for name in names:
+            member = tarfile.TarInfo(name)
+            member.size, member.mode = 8, 0
+            tar.addfile(member, io.BytesIO(b"a,b\n1,2\n"))
+    return path
+
+
+def test_a_tar_gives_its_plain_files_without_the_filters_of_later_pythons(tmp_path, monkeypatch):
+    monkeypatch.delattr(tarfile.TarFile, "extractall")
+    assert rows(open_table(tarred(tmp_path / "t.tar", "./a.csv", "/d/b.csv"))) == [("1", "2")] * 2
+
+
+def test_a_name_that_leads_out_of_a_tar_is_refused(tmp_path):
+    with pytest.raises(InputError, match="leads outside"):
+        open_table(tarred(tmp_path / "t.tar", "d/../../a.csv"))
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar"])
+def test_a_chain_chooses_files_of_an_archive(kind, tmp_path):
+    (folder := tmp_path / "d").mkdir()
+    for number in range(12):
+        (folder / f"{number}.csv").write_text(f"a,b\n{number},0\n")
+    archive = shutil.make_archive(tmp_path / "t", kind, tmp_path, "d")
+    assert rows(open_table(f"{kind}://d/?.csv::{archive}")) == [(str(n), "0") for n in range(10)]
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
 def test_compression_is_told_by_the_bytes_and_not_the_name(pack, tmp_path):
     pl.DataFrame({"a": [1, 2]}).write_parquet(file := io.BytesIO())
@@ -106,29 +138,6 @@ def test_ids_are_not_rounded_to_fit_another_part(tmp_path):
     pq.write_table(pa.table({"id": [1.0, None]}), tmp_path / "1.parquet")
     with pytest.raises(InputError, match=r"'id' is int64 in .*0\.parquet and double"):
         rows(open_table(tmp_path))
-
-
-def test_a_delta_table_gives_its_live_rows(tmp_path, monkeypatch):
-    pl.DataFrame({"a": [1, 2]}).write_delta(tmp_path)
-    pl.DataFrame({"a": [3]}).write_delta(tmp_path, mode="overwrite")
-    assert rows(open_table(tmp_path)) == [(3,)]
-    with pytest.raises(InputError, match="Delta format"):
-        open_table(tmp_path / "**/*.parquet")
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"Delta table.*\[delta\]"):
-        open_table(tmp_path)
-
-
-@pytest.mark.parametrize("given", ["", "t", "t/data", "t/data/*.parquet"])
-@pytest.mark.parametrize(
-    ("kind", "log"), [("Iceberg", "metadata/v1.metadata.json"), ("Hudi", ".hoodie/1.commit")]
-)
-def test_other_tables_with_a_log_are_refused_by_name(kind, log, given, tmp_path):
-    for name in (log, "data/0.parquet"):
-        (tmp_path / "t" / name).parent.mkdir(parents=True)
-        pl.DataFrame({"a": [1]}).write_parquet(tmp_path / "t" / name)
-    with pytest.raises(InputError, match=kind):
-        open_table(tmp_path / given)
 
 
 TEXT = "名前,値\n" + "".join(f"日本語,{number}\n" for number in range(40))

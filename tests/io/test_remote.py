@@ -11,10 +11,12 @@ import zipfile
 
 import fsspec
 import numpy as np
+import polars as pl
 import pytest
 
 from covey import KMeans, scan
 from covey.cli.main import run
+from covey.errors import InputError
 from tests.samples import closed_port, overlapping, save
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*feature names")
@@ -90,6 +92,43 @@ def test_a_second_scan_sees_what_others_have_written_since(s3, pattern, tmp_path
         other.pipe(f"{folder}/{name}.parquet", content)
         lengths.append(scan(f"s3://{folder}{pattern}", storage_options=s3).shape[0])
     assert lengths == [10, 30, 520]
+
+
+@pytest.mark.parametrize("cache", ["filecache", "simplecache", "blockcache"])
+@pytest.mark.parametrize("ending", ["parquet", "csv", "npy"])
+def test_a_cache_before_a_store(s3, cache, ending, tmp_path, rng):
+    rows, folder = rng.random((80, 2)), f"data/{cache}-{ending}"
+    for number, part in enumerate(np.split(rows, 8)):
+        content = save(part, tmp_path / f"part.{ending}").read_bytes()
+        fsspec.filesystem("s3", **s3).pipe(f"{folder}/{number}.{ending}", content)
+    options = {"s3": s3, cache: {"cache_storage": str(tmp_path / "cache")}}
+    for pattern, count in [(f"/0.{ending}", 10), ("", 80), (f"/?.{ending}", 80)]:
+        X = scan(f"{cache}::s3://{folder}{pattern}", storage_options=options)
+        centre = KMeans(1).fit(X).cluster_centers_[0]
+        np.testing.assert_allclose(centre, rows[:count].mean(axis=0), rtol=1e-5)
+
+
+def test_a_delta_table_takes_either_librarys_options(s3, tmp_path, monkeypatch):
+    for values, mode in [([1.0, 2.0], "error"), ([3.0], "overwrite")]:
+        pl.DataFrame({"a": values}).write_delta(tmp_path / "t", mode=mode)
+    fsspec.filesystem("s3", **s3).put(str(tmp_path / "t"), "data/lake", recursive=True)
+    for_deltalake = {
+        "AWS_ACCESS_KEY_ID": KEY,
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+        "AWS_ENDPOINT_URL": s3["endpoint_url"],
+        "AWS_REGION": "us-east-1",
+        "AWS_ALLOW_HTTP": "true",
+    }
+    with closed_port() as port:  # A client that ignored its options would fail on loopback.
+        elsewhere = {**for_deltalake, "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
+        for name, value in {**elsewhere, "AWS_EC2_METADATA_DISABLED": "true"}.items():
+            monkeypatch.setenv(name, value)
+        for options in (s3, for_deltalake):
+            assert scan("s3://data/lake", storage_options=options).shape == (1, 1)
+        with pytest.raises(InputError, match="Delta format"):
+            scan("s3://data/lake/**/*.parquet", storage_options=s3)
+        with pytest.raises(InputError, match=r"no Delta table.*fsspec"):
+            scan("s3://data/other", storage_options=for_deltalake)
 
 
 def test_a_missing_object_is_named(s3):

@@ -13,7 +13,7 @@ from typing import Any
 from covey.io.locations import Location
 from covey.io.table import Table
 from covey.io.versions import TableVersion
-from covey.wording import URL_USER, without_credentials
+from covey.wording import split_url, without_credentials
 
 # The parts of a signed URL's query that change with each signing, at Amazon, Google and Azure.
 _SIGNATURE = re.compile(
@@ -40,7 +40,8 @@ def _is_pipe(argument: str) -> bool:
 
 def _name(argument: str, folder: Path) -> str:
     if "://" in argument:
-        return _SIGNATURE.sub("", URL_USER.sub("", argument))
+        place, query = split_url(argument)
+        return _SIGNATURE.sub("", f"{place}?{query}") if query else place
     return seen_from(folder, argument)
 
 

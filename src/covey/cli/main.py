@@ -4,7 +4,7 @@ import gc
 import sys
 import traceback
 import warnings
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,7 +14,7 @@ from covey.cli.cluster import cluster
 from covey.cli.editing import merge, rename, split
 from covey.cli.help_panels import CommandWithPanels
 from covey.cli.interrupts import no_lost_interrupts, stop_soon_after_signals
-from covey.cli.memory_limit import run_within_limit
+from covey.cli.memory_limit import within_limit
 from covey.cli.predict import predict
 from covey.cli.quantize import quantize
 from covey.cli.report import report
@@ -22,9 +22,17 @@ from covey.cli.signatures import spelt_out
 from covey.cli.steps import steps
 from covey.cli.terminal import plain
 from covey.errors import InputError
-from covey.wording import naming_flags, without_credentials
+from covey.wording import naming_flags, redacted
 
 _BUG = "covey: this is a bug in covey, not a fault in your input. Please report the lines above."
+
+
+class _Command(CommandWithPanels):
+    def invoke(self, ctx: Any) -> Any:
+        owns_process = ctx.obj
+        if owns_process:
+            ctx.with_resource(within_limit(ctx.info_name, ctx.params))
+        return super().invoke(ctx)
 
 
 def _covey(
@@ -58,24 +66,27 @@ def _app() -> typer.Typer:
         spelt_out(steps, lambda entry: entry.shows_steps),
         quantize,
     ):
-        app.command(cls=CommandWithPanels)(command)
+        app.command(cls=_Command)(command)
     app.command("compile")(_compile)
     return app
 
 
-def run(arguments: list[str]) -> int:
-    """Run a command and return its exit code. What went wrong is one line on standard error."""
+def run(arguments: list[str], owns_process: bool = False) -> int:
+    """Run a command and return its exit code. What went wrong is one line on standard error.
+
+    Only a command that owns its process may set allocators and start a child that compiles.
+    """
     try:
         with naming_flags():
-            return _app()(arguments, "covey", standalone_mode=False) or 0
+            return _app()(arguments, "covey", standalone_mode=False, obj=owns_process) or 0
     except (InputError, OSError, MemoryError, ImportError) as error:
         message, code = str(error) or "Out of memory. Set a lower limit with --memory.", 1
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer does not export its errors' base class.
-            print(without_credentials(traceback.format_exc()), _BUG, sep="", file=sys.stderr)
+            print(redacted(traceback.format_exc()), _BUG, sep="", file=sys.stderr)
             return 70  # EX_SOFTWARE
         message, code = error.format_message(), 2
-    print("covey:", plain(" ".join(without_credentials(message).split())), file=sys.stderr)
+    print("covey:", plain(" ".join(redacted(message).split())), file=sys.stderr)
     return code
 
 
@@ -86,7 +97,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     warnings.formatwarning = lambda message, *_, **__: f"covey: {plain(str(message))}\n"
     with no_lost_interrupts():
-        code = run_within_limit(run, sys.argv[1:])
+        code = run(sys.argv[1:], owns_process=True)
     if code:
         gc.collect()  # Tracebacks keep readers open, whose threads must end before Python does.
     gc.freeze()

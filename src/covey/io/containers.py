@@ -1,6 +1,5 @@
 """The files of one table, from paths, globs, folders, archives and Delta tables."""
 
-import importlib.util
 import os
 import posixpath
 import re
@@ -15,11 +14,24 @@ from typing import IO, Any
 from urllib.parse import unquote
 
 import fsspec
-import polars as pl
 
 from covey.errors import InputError
-from covey.io.locations import Location, Paths, naming_read_failures, scratch_path, secrets_in
-from covey.wording import option, without_credentials
+from covey.io.lakes import (
+    are_for_deltalake,
+    has_log,
+    read_delta,
+    read_delta_folder,
+    require_outside_lakes,
+)
+from covey.io.locations import (
+    Location,
+    Paths,
+    naming_read_failures,
+    new_file_in,
+    scratch_path,
+    secrets_in,
+)
+from covey.wording import is_web_url, option, without_credentials
 
 # What the writers of data sets, operating systems and office programs leave beside the data.
 _MARKERS = re.compile(
@@ -33,14 +45,6 @@ _DOCUMENTS = re.compile(
     r"|\.(md|rst|pdf|docx?|rtf|pptx?|html?|xml|ya?ml|png|jpe?g|gif|svg|names|log|py|r|ipynb|do|sps"
     r"|sql|sh|crc|md5|sha\d+)$"
 )
-# These keep replaced and deleted rows in their files, and only their logs tell which.
-_LOGS = {
-    "Delta": "_delta_log/*",
-    "Hudi": ".hoodie/*",
-    "Iceberg": "metadata/*.metadata.json",
-    "Paimon": "snapshot/snapshot-*",
-    "Lance": "_versions/*.manifest",
-}
 _MOST_NESTING = 3  # archives within archives; a judgement
 
 
@@ -57,6 +61,7 @@ def locate(paths: Paths, storage_options: Mapping[str, Any] | None = None) -> Li
         raise InputError("No file was given.")
     for path in given:
         _add(listing, os.fspath(path), storage_options or {})
+    require_outside_lakes(listing.files)
     return listing
 
 
@@ -78,13 +83,22 @@ def _add(listing: Listing, url: str, options: Mapping[str, Any]) -> None:
     else:
         name, secrets = without_credentials(url), secrets_in(url, options)
         with naming_read_failures(name, secrets):
-            store, path = fsspec.core.url_to_fs(url, **options)
-            store.invalidate_cache()  # fsspec keeps listings for as long as the process lives.
-            whole = Location(name, path, store, secrets)
-            if whole.on_web or store.isfile(path):
-                listing.files.append(whole)
+            if is_web_url(url):  # It is no chain, though its query or its host may hold "::".
+                store = fsspec.filesystem("http", **options)
+                listing.files.append(Location(name, url, store, secrets))
+            elif "://" in url and are_for_deltalake(options):
+                listing.files.append(read_delta(name, url, options))
             else:
-                _add_many(listing, whole, options)
+                store, path = fsspec.core.url_to_fs(url, **options)
+                _add_stored(listing, Location(name, path, store, secrets))
+
+
+def _add_stored(listing: Listing, whole: Location) -> None:
+    whole.store.invalidate_cache()  # fsspec keeps listings for as long as the process lives.
+    if is_web_url(whole.path) or whole.store.isfile(whole.path):
+        listing.files.append(whole)
+    else:
+        _add_many(listing, whole)
 
 
 def _natural(path: str) -> list[Any]:
@@ -93,13 +107,13 @@ def _natural(path: str) -> list[Any]:
     return [[int(part) if at % 2 else part for at, part in enumerate(parts)], path]
 
 
-def _add_many(listing: Listing, whole: Location, options: Mapping[str, Any]) -> None:
+def _add_many(listing: Listing, whole: Location) -> None:
     """Of a folder or a glob."""
     store, path = whole.store, whole.path
     folder = store.isdir(path)
     root = path if folder else posixpath.dirname(re.split(r"[*?\[]", path)[0])
-    if folder and store.glob(f"{root}/{_LOGS['Delta']}"):
-        listing.files.append(_live_rows(whole, options))
+    if folder and has_log(store, root, "Delta"):
+        listing.files.append(read_delta_folder(whole))
         return
     listed = store.find(path, detail=True) if folder else store.glob(path, detail=True)
     files = {found: about for found, about in listed.items() if about["type"] != "directory"}
@@ -107,7 +121,6 @@ def _add_many(listing: Listing, whole: Location, options: Mapping[str, Any]) -> 
         if not folder and not fsspec.core.has_magic(path):
             store.info(path)  # The store knows why: missing, forbidden or out of reach.
         raise FileNotFoundError
-    _require_no_log(store, root, list(files))
     above = whole.name if folder else posixpath.dirname(re.split(r"[*?\[]", whole.name)[0])
     before = len(listing.files)
     for found in sorted(files, key=_natural):
@@ -125,27 +138,6 @@ def _add_many(listing: Listing, whole: Location, options: Mapping[str, Any]) -> 
         raise InputError("it holds no table.")
 
 
-def _require_no_log(store: Any, root: str, files: list[str]) -> None:
-    """Also where the path leads to a partition, or to the data folder, within such a table."""
-    table_root = re.sub(r"(/data)?(/[^/]+=[^/]*)*$", "", root)
-    for kind, log in _LOGS.items():
-        pattern = re.compile("/" + re.escape(log).replace(r"\*", ".*") + "$")
-        if any(map(pattern.search, files)) or store.glob(f"{table_root}/{log}"):
-            advice = "Name the table's own folder" if kind == "Delta" else "Export it as Parquet"
-            raise InputError(
-                f"these files are of a table in the {kind} format, and keep deleted rows too. "
-                f"{advice}."
-            )
-
-
-def _live_rows(table: Location, options: Mapping[str, Any]) -> Location:
-    if not importlib.util.find_spec("deltalake"):
-        raise InputError("it is a Delta table. Install covey with its [delta] extra to read it.")
-    url, path = table.local_path or table.store.unstrip_protocol(table.path), scratch_path()
-    pl.scan_delta(url, storage_options=dict(options) or None).sink_parquet(path)
-    return Location(table.name, path)
-
-
 def is_archive(location: Location, start: bytes) -> bool:
     """Workbooks are zip files too, with one of two fixed entries."""
     if not start.startswith(b"PK\x03\x04"):
@@ -155,19 +147,27 @@ def is_archive(location: Location, start: bytes) -> bool:
     return {"[Content_Types].xml", "mimetype"}.isdisjoint(names)
 
 
-def _extract(file: IO[bytes], folder: str) -> None:
-    os.mkdir(folder)
-    zipped = file.read(2) == b"PK"
-    file.seek(0)
-    if not zipped:
-        with tarfile.open(fileobj=file) as tar:
-            tar.extractall(folder, filter(tarfile.TarInfo.isfile, tar), filter="data")
-        return
+def _require_disk_room(size: int, folder: str) -> None:
+    if size > shutil.disk_usage(folder).free:
+        raise InputError("there is no room to unpack it. Set TMPDIR to a folder with more.")
+
+
+def _extract_tar(file: IO[bytes], folder: str) -> None:
+    """Copy only the bytes of plain files, since extractall is unsafe before Python 3.11.4."""
+    with tarfile.open(fileobj=file) as tar:
+        members = [member for member in tar if member.isfile()]
+        _require_disk_room(sum(member.size for member in members), folder)
+        for member in members:
+            content: Any = tar.extractfile(member)
+            with new_file_in(folder, member.name).open("wb") as copy:
+                shutil.copyfileobj(content, copy)
+
+
+def _extract_zip(file: IO[bytes], folder: str) -> None:
     with zipfile.ZipFile(file) as archive:
         if any(entry.flag_bits & 1 for entry in archive.infolist()):
             raise InputError("it has a password. Unpack it first.")
-        if sum(entry.file_size for entry in archive.infolist()) > shutil.disk_usage(folder).free:
-            raise InputError("there is no room to unpack it. Set TMPDIR to a folder with more.")
+        _require_disk_room(sum(entry.file_size for entry in archive.infolist()), folder)
         archive.extractall(folder)
 
 
@@ -176,8 +176,12 @@ def unpack(archive: Location, member: str | None, depth: int) -> tuple[Listing, 
     with archive.open(seekable=True) as file:
         if depth == _MOST_NESTING:
             raise InputError("it is an archive within too many others.")
-        _extract(file, folder := scratch_path())
-        _add_many(listing := Listing(), Location(archive.name, folder, container=archive), {})
+        extract = _extract_zip if file.read(4) == b"PK\x03\x04" else _extract_tar
+        file.seek(0)
+        os.mkdir(folder := scratch_path())
+        extract(file, folder)
+        _add_many(listing := Listing(), Location(archive.name, folder, container=archive))
+    require_outside_lakes(listing.files)
     chosen = [
         file for file in listing.files if member and f"/{file.name}".endswith(f"/{member.strip()}")
     ]

@@ -8,17 +8,20 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
 
 import fsspec
+from fsspec.implementations.local import LocalFileSystem
 from polars.exceptions import PolarsError
 
 from covey.errors import InputError
-from covey.wording import URL_QUERY, URL_USER, without_credentials
+from covey.wording import is_web_url, redacted, without_credentials
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _TIMEOUT_SECONDS = 600  # of silence from a server, which may be making an export; a judgement
@@ -30,18 +33,26 @@ _COMPRESSIONS = {
     rb"\x28\xb5\x2f\xfd": "zstd",
     rb"\x04\x22\x4d\x18": "lz4",
 }
+_CHAIN_LOCK = threading.Lock()  # fsspec's caches and archives cannot be shared among threads.
+_SECRET_OPTIONS = re.compile("(?i)key|secret|token|pass|auth|credential|connection|cookie|header")
+_URL_DELIMITERS = re.compile("[:/?#@&]")
+
+
+def _secret_values(value: Any, is_secret: bool = False) -> Iterator[str]:
+    """Yield the secrets among storage options, which are nested for a chain of stores."""
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from _secret_values(inner, is_secret or bool(_SECRET_OPTIONS.search(str(name))))
+    elif is_secret and isinstance(value, str):
+        yield value
 
 
 def secrets_in(url: str, options: Mapping[str, Any]) -> tuple[str, ...]:
-    found = [part for user in URL_USER.findall(url) for part in (user, *user.split(":", 1))]
-    found += [
-        pair.partition("=")[2] for _, query in URL_QUERY.findall(url) for pair in query.split("&")
-    ]
-    found += [
-        v
-        for k, v in options.items()
-        if re.search("key|secret|token|pass", k) and isinstance(v, str)
-    ]
+    """Return the texts to blank in a library's error, which may quote any piece of a URL alone."""
+    shown = _URL_DELIMITERS.split(without_credentials(url))
+    hidden = [piece for piece in _URL_DELIMITERS.split(url) if piece not in shown]
+    query_values = [piece.partition("=")[2] for piece in hidden]
+    found = [*hidden, *query_values, *_secret_values(options)]
     # Very short values are no secrets, and blanking them would garble the message.
     spellings = {form for secret in found for form in (secret, unquote(secret)) if len(form) > 3}
     return tuple(sorted(spellings, key=len, reverse=True))
@@ -53,12 +64,12 @@ def naming_read_failures(name: str, secrets: Sequence[str] = ()) -> Iterator[Non
     try:
         yield
     except FileNotFoundError:
-        raise FileNotFoundError(f"No such file: {name}") from None
+        raise FileNotFoundError(f"No such file: {redacted(name)}") from None
     except Exception as error:
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
         for secret in secrets:
             reason = reason.replace(secret, "***")
-        reason = without_credentials(reason).strip().partition("\n")[0]
+        reason = redacted(reason).strip().partition("\n")[0]
         content = isinstance(error, ValueError | TypeError | EOFError | LookupError | PolarsError)
         raise (InputError if content else OSError)(
             reason if reason.startswith("Cannot read ") else f"Cannot read {name}: {reason}"
@@ -77,6 +88,15 @@ def scratch_path() -> str:
     return os.path.join(_scratch_root(), uuid.uuid4().hex)
 
 
+def new_file_in(folder: str, name: str) -> Path:
+    """Make the folders for a file whose relative name comes from an archive or a store."""
+    path = Path(folder, name.lstrip("/")).resolve()
+    if not path.is_relative_to(Path(folder).resolve()):
+        raise InputError(f"the name {name!r} in it leads outside it.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
 @dataclass(frozen=True)
 class Location:
     name: str  # safe to show
@@ -91,18 +111,40 @@ class Location:
 
     @property
     def local(self) -> bool:
-        return "file" in self.store.protocol
+        return isinstance(self.store, LocalFileSystem)
 
     @property
     def on_web(self) -> bool:
-        return self.path.startswith(("http://", "https://"))
+        """Whether covey fetches it. A chain that ends in a web address is left to fsspec."""
+        return is_web_url(self.path) and is_web_url(self.name)
+
+    @property
+    def chained(self) -> bool:
+        """Whether it is in a chain of stores, such as filecache::s3://bucket/a.csv."""
+        return "::" in self.name and not (self.local or self.on_web)
+
+    @property
+    def downloaded(self) -> bool:
+        """Whether it is read from this process's own copy."""
+        return self.on_web or self.chained
 
     @property
     def local_path(self) -> str | None:
         """Of the unpacked bytes. None if they are read from a store, range by range."""
-        if self.on_web or self.compression:
+        if self.downloaded or self.compression:
             return _local_copy(self)
         return self.path if self.local else None
+
+    def copy_to(self, copy: IO[bytes]) -> None:
+        """Copy the bytes as they are stored."""
+        if self.on_web:
+            from covey.io.web import fetch  # Its library is slow to import.
+
+            fetch(self.path, copy, _TIMEOUT_SECONDS, self.store.storage_options)
+            return
+        turn = _CHAIN_LOCK if self.chained else contextlib.nullcontext()
+        with turn, self.store.open(self.path, "rb") as file:
+            shutil.copyfileobj(file, copy)
 
     def naming_failures(self) -> contextlib.AbstractContextManager[None]:
         return naming_read_failures(self.name, self.secrets)
@@ -111,7 +153,7 @@ class Location:
         """Changes when the file does, as far as its store tells."""
         if self.container:
             return self.name + self.container.version()
-        if self.on_web:
+        if self.downloaded:
             with open(_local_copy(replace(self, compression=None)), "rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
         with self.naming_failures():
@@ -135,7 +177,7 @@ class Location:
         with self.naming_failures():
             if seekable and compression:
                 store, path, compression = fsspec.filesystem("file"), _local_copy(self), None
-            elif self.on_web:
+            elif self.downloaded:
                 packed = replace(self, compression=None)
                 store, path = fsspec.filesystem("file"), _local_copy(packed)
             with store.open(path, "rb", compression=compression, **options) as file:
@@ -150,7 +192,5 @@ def _local_copy(location: Location) -> str:
             with location.open(seekable=False) as file:
                 shutil.copyfileobj(file, copy)
         else:
-            from covey.io.web import fetch  # Its library is slow to import.
-
-            fetch(location.path, copy, _TIMEOUT_SECONDS, location.store.storage_options)
+            location.copy_to(copy)
     return path

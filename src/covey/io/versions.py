@@ -24,7 +24,7 @@ def _checksums(table: Table) -> list[object]:
 
 def _file_versions(table: Table) -> list[object]:
     def of_file(file: TableFile) -> object:
-        if file.location.on_web or all(isinstance(s, MemorySegment) for s in file.segments):
+        if file.location.downloaded or all(isinstance(s, MemorySegment) for s in file.segments):
             return None  # What is read again is this process's own copy.
         if table.format != "text":
             return file.location.version()

@@ -2,7 +2,9 @@
 
 import zipfile
 
+import numpy as np
 import polars as pl
+import pyreadstat
 import pytest
 
 from covey.errors import InputError
@@ -27,3 +29,15 @@ def test_a_workbook_that_cannot_fit_is_refused_before_it_is_read(tmp_path):
     with pytest.raises(InputError, match=r"needs about \d+MB .* or save it as CSV"):
         open_table(path, budget=Budget.of("400MB"))
     assert open_table(path, budget=Budget.of("4GB")).schema.names == ["a"]
+
+
+@pytest.mark.parametrize("counted", [True, False])
+def test_a_compressed_spss_file_is_judged_by_its_cells(counted, tmp_path):
+    frame = pl.DataFrame(np.ones((40_000, 100)))
+    pyreadstat.write_sav(frame, path := tmp_path / "a.sav", row_compress=True)
+    if not counted:
+        with path.open("r+b") as file:
+            file.seek(80)  # the header's number of cases
+            file.write(b"\xff" * 4)
+    with pytest.raises(InputError, match=r"needs about \d+MB .* or save it as CSV"):
+        open_table(path, budget=Budget.of("400MB"))

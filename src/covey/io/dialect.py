@@ -48,6 +48,8 @@ def text_options(
     missing: Missing = None,
 ) -> TextOptions:
     """From the arguments of a public function."""
+    if decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark is a point or a comma, not {decimal!r}.")
     given = [missing] if isinstance(missing, str | int | float) else missing or ()
     codes = tuple(code.strip() for each in given for code in str(each).split(",") if code.strip())
     sheet = None if sheet is None else str(sheet)

@@ -91,3 +91,4 @@ class TableFile:
     orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories
     # The decimal mark that stored numbers were written with, where they became cells of text.
     marks: Mapping[str, Mark] = field(default_factory=dict)
+    obeys: tuple[str, ...] = ("decimal",)  # the options that its format has a use for

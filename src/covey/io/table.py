@@ -19,7 +19,7 @@ from covey.io.formats.delimited import open_delimited
 from covey.io.formats.json_lines import open_json_lines
 from covey.io.formats.npy import open_npy
 from covey.io.formats.parquet import open_parquet
-from covey.io.formats.statistical import STARTS, open_statistical
+from covey.io.formats.statistical import STARTS, StatisticalReader
 from covey.io.formats.workbook import open_workbook
 from covey.io.limits import require_few_columns
 from covey.io.locations import Location, Paths
@@ -29,11 +29,18 @@ from covey.io.spool import Spool
 from covey.io.stored_types import plain_schema
 from covey.sources.budget import Budget
 from covey.sources.threads import reduce_in_order
+from covey.wording import option
 
 # In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
 Format = Literal["text", "parquet", "npy", "statistical", "frame"]
 _HELD_BYTES = 2**26  # of text that is kept once it has been split into cells; a judgement
 _HEAD_ROWS, _LEAST_HEAD_ROWS, _HEAD_CELLS = 2000, 20, 2**16  # judgements
+_OPTION_FORMATS = {
+    "separator": "delimited text, such as CSV",
+    "encoding": "delimited text, JSON, SPSS and Stata files",
+    "decimal": "tables that can hold text",
+    "header": "delimited text and workbooks",
+}
 # Perhaps after a byte order mark and comments.
 _JSON = re.compile(rb'[\x80-\xff\s]{0,8}((//|#|```).*\n)*(\[\s*)?\{\s*["}]')
 
@@ -126,6 +133,22 @@ class Table:
             yield from segment.stored_batches(self.schema.names)
 
 
+def _require_no_sheet(options: TextOptions, location: Location) -> None:
+    if options.sheet is not None:
+        raise InputError(f"{location.name} is not a workbook, so it has no sheets to choose from.")
+
+
+def _require_obeyed(options: TextOptions, files: list[TableFile]) -> None:
+    """Refuse an option that no file has a use for. A table may mix CSV with workbooks."""
+    for name, formats in _OPTION_FORMATS.items():
+        value = getattr(options, name)
+        if value is not None and not any(name in file.obeys for file in files):
+            raise InputError(
+                f"{option(name, value)} does not apply to {files[0].location.name}. "
+                f"It is for {formats}."
+            )
+
+
 def _open_file(
     location: Location,
     start: bytes,
@@ -133,6 +156,7 @@ def _open_file(
     budget: Budget,
     room: int,
     spool: Callable[[], Spool],
+    statistical: StatisticalReader,
 ) -> tuple[Format, TableFile]:
     """By the first bytes, since parts of a data set often have no ending; else by the ending."""
     name = location.name.lower()
@@ -140,14 +164,13 @@ def _open_file(
         require_working_polars()
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "text", open_workbook(location, options, budget)
-    if options.sheet is not None:
-        raise InputError(f"{location.name} is not a workbook, so it has no sheets to choose from.")
+    _require_no_sheet(options, location)
     if start.startswith(b"PAR1\x15") or name.endswith((".parquet", ".pq")):
         return "parquet", open_parquet(location)
     if start.startswith(b"\x93NUMPY") or name.endswith(".npy"):
-        return "npy", open_npy(location)
+        return "npy", replace(open_npy(location), obeys=())
     if program := STARTS.match(start):
-        return "statistical", open_statistical(location, str(program.lastgroup), budget)
+        return "statistical", statistical.open(location, str(program.lastgroup), options.encoding)
     if _JSON.match(start.replace(b"\0", b"")):
         return "text", open_json_lines(location, options, spool())
     return "text", open_delimited(location, options, room, budget)
@@ -159,6 +182,7 @@ def _open_files(
     budget: Budget,
     room: int,
     passed_over: list[str],
+    statistical: StatisticalReader,
     depth: int = 0,
 ) -> list[tuple[Format, TableFile]]:
     spool, room = functools.cache(Spool), room // len(listing.files)  # One spool serves them all.
@@ -170,8 +194,8 @@ def _open_files(
         if is_archive(location, start):
             inner, chosen = unpack(location, options.sheet, depth)
             others = replace(options, sheet=None) if chosen else options
-            return _open_files(inner, others, budget, room, passed_over, depth + 1)
-        kind, file = _open_file(location, start, options, budget, room, spool)
+            return _open_files(inner, others, budget, room, passed_over, statistical, depth + 1)
+        kind, file = _open_file(location, start, options, budget, room, spool, statistical)
         with location.naming_failures():
             require_few_columns(len(file.schema))
         return [(kind, file)]
@@ -224,6 +248,8 @@ def table_from_frame(frame: Any, options: TextOptions | None = None) -> Table:
     """A pandas or Polars frame, or an array. Columns keep their types; an index is no column."""
     require_working_polars()
     file, chosen = open_frame(frame), options or TextOptions()
+    _require_no_sheet(chosen, file.location)
+    _require_obeyed(chosen, [file])
     return Table("frame", file.schema, [_conforming(file, file.schema, chosen)], chosen)
 
 
@@ -236,7 +262,10 @@ def open_table(
     """Look at the start of every file, so that a bad one among many is met before any work."""
     chosen, passed_over = options or TextOptions(), list[str]()
     listing, budget = locate(paths, storage_options), budget or Budget.of(None)
-    opened = _open_files(listing, chosen, budget, _HELD_BYTES, passed_over)
+    opened = _open_files(
+        listing, chosen, budget, _HELD_BYTES, passed_over, StatisticalReader(budget)
+    )
+    _require_obeyed(chosen, [file for _, file in opened])
     schema = _common_schema(opened)
     files = [_conforming(file, schema, chosen) for _, file in opened]
     return Table(opened[0][0], schema, files, chosen, sorted(passed_over))

@@ -144,5 +144,6 @@ def open_delimited(
         segment, notes = HeldText(cells), notes + segment.notes
     if len(head) < HEAD_BYTES:  # In a longer file they stay, and are found to be empty later.
         names = without_spacers(dialect.layout, segment)
-    index = dialect.layout.index
-    return TableFile(location, text_schema(names), [segment], notes, dialect.separator, index)
+    schema, index = text_schema(names), dialect.layout.index
+    obeys = ("separator", "encoding", "decimal", "header")
+    return TableFile(location, schema, [segment], notes, dialect.separator, index, obeys=obeys)

@@ -300,4 +300,5 @@ def open_json_lines(location: Location, options: TextOptions, spool: Spool) -> T
     mixed = segment.quoted_numbers([name for name in marks if keys[name] in worded])
     for name, found in mixed.items():
         segment.marks[name] = found.mark_beside_stored(options.decimal)
-    return TableFile(location, text_schema(list(keys)), [segment], marks=segment.marks)
+    obeys = ("encoding", "decimal")
+    return TableFile(location, text_schema(list(keys)), [segment], marks=segment.marks, obeys=obeys)

@@ -202,4 +202,12 @@ def open_workbook(location: Location, options: TextOptions, budget: Budget) -> T
         notes.insert(0, f"Read the largest sheet, {sheet.name!r}. {advice}.")
     schema = text_schema(without_spacers(layout, segment))
     named = {layout.names[at]: mark for at, mark in marks.items()}
-    return TableFile(location, schema, [segment], tuple(notes), index=layout.index, marks=named)
+    return TableFile(
+        location,
+        schema,
+        [segment],
+        tuple(notes),
+        index=layout.index,
+        marks=named,
+        obeys=("decimal", "header"),
+    )

@@ -18,6 +18,7 @@ from covey.sources.memory import MemorySource
 from covey.sources.sphere import METRICS, under_metric
 
 _TABLE_CELLS = 2**18  # held at once, so that they stay in cache; a judgement
+_MOST_SEARCHED = 100  # clusters that are searched one by one; a judgement
 
 
 def pieces(rows: Array, width: int) -> list[Array]:
@@ -59,8 +60,25 @@ def _write_nearest(clusters: list[Any], block: Block, table: Array) -> None:
         )
 
 
+def _from_one_table(rows: Array, points: Array, owners: Array, k: int, metric: str) -> Array:
+    """Measure every point at once, which is quicker than a search for each of many clusters."""
+    order = np.argsort(owners, kind="stable")
+    order = order[owners[order] >= 0]
+    clusters, starts = np.unique(owners[order], return_index=True)
+    points = points[order]
+    best = [
+        np.maximum.reduceat(affinities_to_centres(piece, points, metric), starts, axis=1)
+        for piece in pieces(rows, len(points))
+    ]
+    affinities = np.full((len(rows), k), -np.inf)
+    affinities[:, clusters] = np.concatenate(best)
+    return affinities
+
+
 def affinities_to_nearest(rows: Array, points: Array, owners: Array, k: int, metric: str) -> Array:
     """Of clusters that have several points each, by the nearest of them."""
+    if k > _MOST_SEARCHED:
+        return _from_one_table(rows, points, owners, k, metric)
     source = under_metric(MemorySource(rows, k=len(points)), metric)
     members = (points[owners == cluster] for cluster in range(k))
     clusters = [laid_out_for(source, own) if len(own) else None for own in members]

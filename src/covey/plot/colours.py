@@ -1,6 +1,7 @@
 """The colour of each cluster, the same in every figure and in the report. Needs no Matplotlib."""
 
 import colorsys
+import functools
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets are made for colour-blind readers.
 _SAFE = (
@@ -19,6 +20,7 @@ NO_CLUSTER = "#b4b4b4"
 INK, FAINT_INK = "#222222", "#777777"
 
 
+@functools.cache
 def cluster_colour(label: int) -> str:
     """As "#rrggbb". Past ten, colours still differ, but only the numbers tell them all apart."""
     if label < 0:

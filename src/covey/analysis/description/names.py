@@ -126,9 +126,11 @@ class _Namer:
             return own
         return self._in_figures(line, group, other)
 
-    def _tell_apart(self, phrases: _Phrases, group: int, others: list[int]) -> None:
-        """Add a phrase that parts the group from the nearest of the others."""
-        other = others[np.square(self.centres[others] - self.centres[group]).sum(axis=1).argmin()]
+    def _tell_apart(self, phrases: _Phrases, group: int, among: Array) -> None:
+        """Add a phrase that parts the group from the nearest other one `among` these."""
+        others = among[among != group]
+        offsets = self.centres.take(others, axis=0) - self.centres[group]
+        other = int(others[np.einsum("ij,ij->i", offsets, offsets).argmin()])
         found, widest = list[_Phrase](), 0.0
         for line in self.contrasts.parting(group, other):
             gap = abs(line.scores[group] - line.scores[other])
@@ -154,7 +156,7 @@ class _Namer:
             if (text := self._in_words(line, group))
         ]
         phrases = {phrase.line.column: phrase for phrase in telling[:1]}
-        self._tell_apart(phrases, group, [g for g in range(self.contrasts.k) if g != group])
+        self._tell_apart(phrases, group, np.arange(self.contrasts.k))
         for phrase in telling:
             if len(phrases) < _PHRASES:
                 phrases.setdefault(phrase.line.column, phrase)
@@ -176,8 +178,9 @@ class _Namer:
             for group, own in enumerate(phrases):
                 alike[frozenset(phrase.text for phrase in own.values())].append(group)
             for twins in (twins for twins in alike.values() if len(twins) > 1):
+                among = np.array(twins)
                 for group in twins:
-                    self._tell_apart(phrases[group], group, [g for g in twins if g != group])
+                    self._tell_apart(phrases[group], group, among)
         texts = [self._joined(group, list(own.values())) for group, own in enumerate(phrases)]
         uses = Counter(texts)
         return [

@@ -26,6 +26,10 @@ from covey.prepare.planning import Plan
 from covey.selection.choice import Choice
 from covey.selection.finding import find_groups
 from covey.selection.ranges import choose
+from covey.wording import counted
+
+# Peak bytes of describing and reporting, measured on 100 to 17,000 groups of 4 and 30 columns.
+_REPORT_BYTES, _BYTES_PER_GROUP, _BYTES_PER_MEAN = 100_000_000, 12_000, 300
 
 
 @dataclass(frozen=True)
@@ -85,9 +89,17 @@ def cluster_table(
     return with_recipe(describe_groups(fit, earlier), request, given)
 
 
+def _require_room_to_describe(fit: TableFit) -> None:
+    k, features = fit.table_model.k, len(fit.plan.preparation.encoding.features)
+    size = _REPORT_BYTES + k * (_BYTES_PER_GROUP + _BYTES_PER_MEAN * features)
+    what, otherwise = f"Describing {counted(k, 'group')}", "use options that give fewer groups"
+    fit.plan.profile.resources.budget.require_room(size, what, otherwise)
+
+
 def describe_groups(fit: TableFit, earlier: EarlierGroups | None = None) -> Clustering:
     """Groups that match `earlier` ones get their numbers and names."""
     plan, grouping, kept = fit.plan, fit.grouping, None
+    _require_room_to_describe(fit)
     plan.profile.resources.progress.stage("Describing")
     if earlier:
         table_model, kept = earlier.renumber(fit.table_model, plan.profile)

@@ -5,6 +5,7 @@ import pytest
 from scipy.cluster.hierarchy import cophenet, is_valid_linkage, linkage
 
 from covey.neighbours.graph import nearest_among, nearest_neighbours
+from covey.neighbours.index import build_index
 from covey.neighbours.spanning_tree import spanning_tree
 from tests.reference import density as reference
 
@@ -50,3 +51,17 @@ def test_the_linkage_is_scipys_single_linkage(rng, metric):
 def test_one_row_has_no_neighbours_and_no_edges():
     assert nearest_neighbours(np.ones((1, 2)), 3).indices.shape == (1, 0)
     assert spanning_tree(np.ones((1, 2)), 5).linkage().shape == (0, 4)
+
+
+@pytest.mark.parametrize("gap", [10, 1e3, 1e5])
+def test_few_rows_are_measured_one_by_one_however_far_apart_the_groups_are(rng, gap):
+    centres = gap * rng.standard_normal((3, 20))
+    rows = centres[rng.integers(3, size=1500)] + rng.standard_normal((1500, 20))
+    index = build_index(rows)
+    table = reference.distance_table(rows)[index.order]
+    tenth = np.sort(table, axis=1)[:, 10]
+    # Rounding two rows to their grids can change their distance by a step in each column.
+    rounded = index.frame.axes is not None
+    blur = np.sqrt(20) * index.points.steps[: len(rows)] / index.frame.scale if rounded else 0
+    assert np.count_nonzero(table <= (tenth + blur)[:, None]) < 12 * len(rows)
+    assert rounded == (gap == 10)  # Groups that are near keep the quicker 16 bits.

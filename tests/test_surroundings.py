@@ -103,7 +103,7 @@ def test_a_signal_ends_a_command_that_is_deep_in_a_library(number):
     code = """
         import hashlib, signal, covey.cli.main
 
-        def endless(_):
+        def endless(*_, **__):
             print(flush=True)
             hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)
 

@@ -9,14 +9,14 @@ from tests.samples import run_python
 CODE = """
     import contextlib, os, pathlib, time
     import numpy as np
-    from covey.cli.memory_limit import run_within_limit
+    from covey.cli.memory_limit import within_limit
 
     def has_child():
         with contextlib.suppress(ChildProcessError):
             return os.waitpid(-1, os.WNOHANG) == (0, 0)
         return False
 
-    def command(_):
+    def command():
         from covey.kernels.sampling import project
         project(np.ones((1, 3)), np.ones(3), np.empty(1))
         cache = pathlib.Path(os.environ["NUMBA_CACHE_DIR"])
@@ -24,7 +24,8 @@ CODE = """
             time.sleep(0.1)
         print(any(cache.rglob("*distances_to_all*.nbc")))
 
-    run_within_limit(command, ["cluster", "--memory", "{memory}"])
+    with within_limit("cluster", dict(memory="{memory}")):
+        command()
     print(has_child())
 """
 

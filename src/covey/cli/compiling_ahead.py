@@ -1,54 +1,111 @@
-"""Compiling on a second core, for the first run of a command that fits a table.
+"""Compiling in a child process, for the first run of a command that fits a table.
 
-Numba compiles one kernel at a time. While the command waits for its first ones, another process
-puts those that it will need last into the cache. Neither waits for the other.
+The child does on made-up rows what the command will do, which puts the kernels into the cache.
+With memory to spare, it works beside the command to save time. Under a tight limit it works before
+the command, because the compiler keeps most of the memory that it takes until its process ends.
 """
 
 import contextlib
+import hashlib
+import logging
 import os
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+import numba
 from numba.core import event
 
+from covey.kernels.columns import add_ranges
 from covey.thread_limit import thread_count
 
-_CODE = "from covey.cli.compiling_ahead import compile_while_wanted; compile_while_wanted()"
+_STANDARD_ERROR = 2  # its file descriptor
+_ROWS_OF_SEVERAL_BLOCKS = 70_000
 
 
-def compile_while_wanted() -> None:
-    """In the second process. A command that is killed cannot end it, but does close its input."""
+def cache_folder() -> Path | None:
+    """Return the cache of the kernels that are in no subpackage, if any folder can be written."""
+    kernel: Any = add_ranges
+    return kernel.stats.cache_path and Path(kernel.stats.cache_path)
+
+
+@contextlib.contextmanager
+def _child(job: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a function of this module in a process that does not outlive the context."""
+    code = f"from {__name__} import {job}; {job}()"
+    with subprocess.Popen(
+        [sys.executable, "-P", "-c", code, *arguments],  # -P imports nothing from this folder.
+        stdin=subprocess.PIPE,
+        stdout=_STANDARD_ERROR,
+        stderr=subprocess.DEVNULL,  # The command reports any error itself, when it meets it.
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def _end_with_parent() -> None:
+    """A command that is killed cannot end its child, but the child's input is then closed."""
 
     def end_with_input() -> None:
         os.read(0, 1)
-        os._exit(0)
+        os._exit(1)
 
     threading.Thread(target=end_with_input, daemon=True).start()
+
+
+def _cluster_made_up_rows() -> None:
+    """The child's job under a tight limit."""
+    _end_with_parent()
+    logging.basicConfig(stream=sys.stdout, format="%(message)s")  # It says that it is compiling.
+    from covey.cli.main import run
+    from covey.cli.trials import run_trial
+
+    options = sys.argv[1:]
+    if "-k3" in options:  # k-means has other kernels for rows that fill more than one block.
+        run_trial(run, ["-k3", "--no-report"], rows=_ROWS_OF_SEVERAL_BLOCKS)
+    sys.exit(run_trial(run, options))
+
+
+def compile_first(options: list[str]) -> None:
+    """Wait for a child to compile what `cluster` needs with these options, unless one has."""
+    if (cache := cache_folder()) is None:
+        return
+    # A kernel's name holds a digest of all their sources.
+    trial = repr([add_ranges.__qualname__, numba.__version__, sys.version, options])
+    mark = cache / f"trial-{hashlib.sha256(trial.encode()).hexdigest()[:12]}"
+    if mark.exists():
+        return
+    # If the child cannot start or fails, the command compiles everything itself.
+    with contextlib.suppress(OSError), _child(_cluster_made_up_rows.__name__, *options) as child:
+        if child.wait() == 0:
+            mark.touch()
+
+
+def _compile_later_kernels() -> None:
+    """The child's job beside the command. Numba compiles only one kernel at a time in each."""
+    _end_with_parent()
     from covey.cli.trials import try_later_kernels
 
     try_later_kernels()
 
 
 class _Starter(event.Listener):
-    """Starts the process when the command first has to compile."""
+    """Starts the child when the command first has to compile."""
 
-    process: subprocess.Popen[bytes] | None = None
+    def __init__(self, children: contextlib.ExitStack) -> None:
+        self._children = children
+        self._started = False
 
     def on_start(self, _: Any) -> None:
-        from covey.cli.trials import cache_folder
-
-        if self.process is None and cache_folder() and thread_count() > 1:
-            nothing = subprocess.DEVNULL
+        if not self._started and cache_folder() and thread_count() > 1:
+            self._started = True
             with contextlib.suppress(OSError):  # The command then compiles everything itself.
-                self.process = subprocess.Popen(
-                    [sys.executable, "-P", "-c", _CODE],  # -P imports nothing from this folder.
-                    stdin=subprocess.PIPE,
-                    stdout=nothing,
-                    stderr=nothing,
-                )
+                self._children.enter_context(_child(_compile_later_kernels.__name__))
 
     def on_end(self, _: Any) -> None:
         pass
@@ -56,10 +113,9 @@ class _Starter(event.Listener):
 
 @contextlib.contextmanager
 def compiling_ahead() -> Iterator[None]:
-    with event.install_listener("numba:compile", _Starter()) as starter:
-        try:
-            yield
-        finally:
-            if starter.process:
-                starter.process.kill()
-                starter.process.communicate()
+    """While the command compiles its first kernels, have a child compile those it needs last."""
+    with (
+        contextlib.ExitStack() as children,
+        event.install_listener("numba:compile", _Starter(children)),
+    ):
+        yield

@@ -1,54 +1,45 @@
-"""Readying the allocators and the compiler for the memory that the command may use."""
+"""Readying the allocators and the compiler for the memory that a command may use."""
 
 import contextlib
-import itertools
-import math
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from covey.cli.allocators import glibc, set_allocators
-from covey.errors import InputError
+from covey.cli.allocators import set_allocators
 
 _TIGHT_BYTES = 1.5e9  # Of a larger limit, what allocators and the compiler keep is about a tenth.
 _ROOMY_BYTES = 4e9  # A second process that compiles takes under a tenth of this.
 _FITTING = ("cluster", "choose-k")
-_WITH_LIMITS = (*_FITTING, "predict", "merge", "split", "rename", "report")
-_CHOOSING_KERNELS = ("--method", "--metric", "--linkage")
+_CHOOSING_KERNELS = ("method", "metric", "linkage")
 
 
-def run_within_limit(run: Callable[[list[str]], int], arguments: list[str]) -> int:
-    words = [word for argument in arguments for word in argument.split("=", 1)]
-    values = dict(itertools.pairwise(words))
-    command = words[0] if words and "--help" not in words else None
-    limit = _limit(values.get("--memory")) if command in _WITH_LIMITS else math.inf
-    tight = limit < _TIGHT_BYTES
-    set_allocators(tight)
-    if tight and (libc := glibc()):
-        with contextlib.suppress(ImportError, OSError):  # The command says so if it matters.
-            from covey.cli.compiler_memory import collect_after_compiling, compile_and_restart
+@contextlib.contextmanager
+def within_limit(command: str, options: Mapping[str, Any]) -> Iterator[None]:
+    """Set up the whole process for a command, given its name and its parsed options."""
+    if "memory" not in options:
+        yield
+        return
 
-            collect_after_compiling(libc)
-            if command in _FITTING and (failure := compile_and_restart(run, _like(words, values))):
-                return failure
-    with contextlib.ExitStack() as stack:
-        if command in _FITTING and limit >= _ROOMY_BYTES:
-            with contextlib.suppress(ImportError):
-                from covey.cli.compiling_ahead import compiling_ahead
-
-                stack.enter_context(compiling_ahead())
-        return run(arguments)
-
-
-def _limit(given: str | None) -> float:
-    """Without a limit of its own, the process may still have its container's."""
     from covey.sources.budget import Budget
 
-    try:
-        return Budget.of(given).ceiling
-    except InputError:  # The command will say so.
-        return math.inf
+    limit = Budget.of(options["memory"]).ceiling  # With no option, it is the container's limit.
+    set_allocators(tight=limit < _TIGHT_BYTES)
+    if command not in _FITTING:
+        yield
+        return
+
+    from covey.cli.compiling_ahead import compile_first, compiling_ahead
+
+    if limit < _TIGHT_BYTES:
+        compile_first(_trial_options(options))
+    with compiling_ahead() if limit >= _ROOMY_BYTES else contextlib.nullcontext():
+        yield
 
 
-def _like(words: list[str], values: dict[str, str]) -> list[str]:
-    """Options that make any table need the kernels that the command does."""
-    options = [f"{name}={values[name]}" for name in _CHOOSING_KERNELS if name in values]
-    return options + ["-k3"] * ("-k" in words) + ["--no-report"] * ("--no-report" in words)
+def _trial_options(options: Mapping[str, Any]) -> list[str]:
+    """Return options for `cluster` that make any table need the kernels that the command does."""
+    trial = [f"--{name}={options[name]}" for name in _CHOOSING_KERNELS if options.get(name)]
+    if options.get("k"):
+        trial.append("-k3")
+    if not options.get("report"):
+        trial.append("--no-report")
+    return trial

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 import covey
+from covey.cli.compiling_ahead import cache_folder
 from covey.errors import InputError
-from covey.kernels.columns import add_ranges
 from covey.kernels.tiles import Array
 from covey.methods.registry import METHODS, Registration
 from covey.sources.converting import Patch, Unconverted
@@ -30,21 +30,15 @@ _SHAPES = [(300, 2), (700, _COLUMNS), (700, 100)]
 _COLUMN_TYPES = "?bhiqBHIQfd"  # NumPy's codes, from bool to float64
 
 
-def cache_folder() -> Path | None:
-    """Of the kernels that are in no subpackage. None if no folder can be written."""
-    kernel: Any = add_ranges
-    return kernel.stats.cache_path and Path(kernel.stats.cache_path)
-
-
 def _made_up(rows: int, columns: int, dtype: Any = np.float64) -> Array:
     noise = np.random.default_rng(0).normal(size=(rows, columns))
     return (noise + 3 * (np.arange(rows) % 3)[:, None]).astype(dtype)
 
 
-def run_trial(run: Command, options: list[str], dtype: Any = np.float64) -> int:
+def run_trial(run: Command, options: list[str], dtype: Any = np.float64, rows: int = _ROWS) -> int:
     """`covey cluster` on a small table. Returns its exit code."""
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        np.save(table := Path(folder, "trial.npy"), _made_up(_ROWS, _COLUMNS, dtype))
+        np.save(table := Path(folder, "trial.npy"), _made_up(rows, _COLUMNS, dtype))
         return run(["cluster", str(table), "-o", str(Path(folder, "groups")), *options])
 
 

@@ -158,9 +158,9 @@ def memory(_):
             for options, how in itertools.product(runs, ("", limit)):
                 line = f"{name} {options} {how}"
                 print(f"{line:80} {_measure(line, folder)}", flush=True)
-        for name in ("rows.csv", "columns-x10.csv"):
+        for name, options in (("rows.csv", ""), ("columns-x10.csv", "-k 3")):
             cold = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, f"cache-{name}"))}
-            line = f"{name} -k 3 {limit}"
+            line = f"{name} {options} {limit}"
             print(f"{line + ', the first run':80} {_measure(line, folder, cold)}", flush=True)
 
 

@@ -19,6 +19,7 @@ from typing import Any
 import numba
 from numba.core import event
 
+from covey.cli.allocators import set_allocators
 from covey.kernels.columns import add_ranges
 from covey.thread_limit import thread_count
 
@@ -62,13 +63,15 @@ def _cluster_made_up_rows() -> None:
     """The child's job under a tight limit."""
     _end_with_parent()
     logging.basicConfig(stream=sys.stdout, format="%(message)s")  # It says that it is compiling.
+    set_allocators(tight=True)  # A container counts the child's memory with the command's.
     from covey.cli.main import run
     from covey.cli.trials import run_trial
 
     options = sys.argv[1:]
+    least_memory = "--memory=400MB"
     if "-k3" in options:  # k-means has other kernels for rows that fill more than one block.
-        run_trial(run, ["-k3", "--no-report"], rows=_ROWS_OF_SEVERAL_BLOCKS)
-    sys.exit(run_trial(run, options))
+        run_trial(run, ["-k3", "--no-report", least_memory], rows=_ROWS_OF_SEVERAL_BLOCKS)
+    sys.exit(run_trial(run, [*options, least_memory]))
 
 
 def compile_first(options: list[str]) -> None:

@@ -23,6 +23,7 @@ from covey.io.folder import recover
 from covey.methods.model import model_from_json
 from covey.prepare.preparation import Preparation, from_format_1
 from covey.stored import numbers
+from covey.wording import redacted
 
 MODEL_FILE = "model.json"
 _FORMAT, _VERSION = "covey-model", 2
@@ -250,7 +251,7 @@ def read_model(path: Path) -> SavedModel:
             # A large table, named by mistake, should not be read in full.
             saved = json.load(file) if b"{" in file.peek()[:64] else None
     except FileNotFoundError:
-        raise FileNotFoundError(f"No such model: {path}") from None
+        raise FileNotFoundError(redacted(f"No such model: {path}")) from None
     except (ValueError, RecursionError):
         raise InputError(f"{path} is damaged, or is not a covey model: it is not JSON.") from None
     if not isinstance(saved, dict) or saved.get("format") != _FORMAT:

@@ -62,7 +62,7 @@ def repeatability(folder):
 def constants(folder):
     """On the sets of up to 1,000 rows and 100 columns, which keeps it to minutes."""
     import covey
-    from covey.selection import constants
+    from covey.engine.selection import constants
 
     sets = _labelled_sets(folder)
     prepare = covey.TablePreparer().fit_transform

@@ -65,13 +65,13 @@ class Timeline:
 
 def _caller():
     frame = sys._getframe(2)
-    while frame.f_globals["__name__"].startswith("covey.sources"):
+    while frame.f_globals["__name__"].startswith("covey.engine.sources"):
         frame = frame.f_back
     return frame.f_code.co_qualname
 
 
 def timeline_of(job):
-    from covey.sources.threads import reduce_in_order
+    from covey.engine.sources.threads import reduce_in_order
 
     with contextlib.ExitStack() as patches, threadpool_limits(1):
         modules = [m for name, m in sys.modules.items() if name.startswith("covey.")]

@@ -203,7 +203,7 @@ def hdbscan_growth(folder):
 
 
 def graph_growth(folder):
-    from covey.neighbours.graph import nearest_neighbours
+    from covey.engine.neighbours.graph import nearest_neighbours
 
     growth(
         "graph, blobs of 500 rows x128",

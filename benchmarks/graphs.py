@@ -12,8 +12,8 @@ from benchmarks.runner import Case
 
 
 def neighbour_graph(rows, neighbours):
-    from covey.neighbours.affinity_graph import affinity_graph
-    from covey.neighbours.graph import nearest_neighbours
+    from covey.engine.neighbours.affinity_graph import affinity_graph
+    from covey.engine.neighbours.graph import nearest_neighbours
 
     return affinity_graph(nearest_neighbours(rows, neighbours, exact=True).indices)
 
@@ -61,7 +61,7 @@ def moons(rows, folder):
 
 
 def covey_leiden(graph, seed):
-    from covey.methods.leiden.communities import leiden_labels, network_of
+    from covey.engine.methods.leiden.communities import leiden_labels, network_of
 
     return lambda: leiden_labels(network_of(graph))
 
@@ -99,7 +99,7 @@ def graspologic_leiden(graph, seed):
 
 
 def inverse_modularity(graph, labels):
-    from covey.methods.leiden.communities import modularity
+    from covey.engine.methods.leiden.communities import modularity
 
     return 1 / modularity(graph, labels)
 

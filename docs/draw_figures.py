@@ -16,15 +16,15 @@ from PIL import Image, ImageOps
 from sklearn.datasets import make_circles, make_moons
 
 import covey
+from covey.engine.methods.numbering import numbered_by_first_row
+from covey.engine.methods.options import FitOptions
+from covey.engine.methods.registry import METHODS
+from covey.engine.selection.finding import find_groups
+from covey.engine.sources.memory import MemorySource
 from covey.images.picture import read_picture
-from covey.methods.numbering import numbered_by_first_row
-from covey.methods.options import FitOptions
-from covey.methods.registry import METHODS
 from covey.plot.canvas import encode, new_figure
 from covey.plot.colours import cluster_colour
 from covey.plot.contact_sheet import Panel, draw_contact_sheet
-from covey.selection.finding import find_groups
-from covey.sources.memory import MemorySource
 from docs.blocks import DOCS, PAGES, examples
 from docs.make_customers import write_tables
 

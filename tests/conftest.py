@@ -40,6 +40,6 @@ def client(cluster):
 @pytest.fixture
 def streaming(monkeypatch):
     """Have files of any size read once per pass, in small pieces."""
-    monkeypatch.setattr("covey.sources.budget.Budget.holds", lambda *_: False)
-    monkeypatch.setattr("covey.sources.budget._CACHE", 0)
-    monkeypatch.setattr("covey.io.formats.parquet.segment_bytes", lambda _: 1)
+    monkeypatch.setattr("covey.engine.sources.budget.Budget.holds", lambda *_: False)
+    monkeypatch.setattr("covey.engine.sources.budget._CACHE", 0)
+    monkeypatch.setattr("covey.tables.read.formats.parquet.segment_bytes", lambda _: 1)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from covey.stats.moments import Moments
+from covey.engine.stats.moments import Moments
 
 
 @pytest.mark.parametrize("offset", [0, 2.0**50])

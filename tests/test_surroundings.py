@@ -17,8 +17,8 @@ import pytest
 import threadpoolctl
 
 import covey
+from covey.engine.sources.threads import thread_count
 from covey.plot.canvas import encode, new_figure
-from covey.sources.threads import thread_count
 from covey.wording import command_line
 from tests.made_up import customers
 from tests.samples import run_python

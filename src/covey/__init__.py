@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING, Any
 import threadpoolctl
 
 from covey import forks as _forks  # noqa: F401  It must be there to see a fork.
+from covey.engine.methods.registry import METHODS as _METHODS
 from covey.errors import InputError as InputError
-from covey.methods.registry import METHODS as _METHODS
 from covey.thread_limit import ThreadController as _ThreadController
 
 if TYPE_CHECKING:
     from covey import plot as plot
-    from covey.analysis.analyze import analyze as analyze
-    from covey.analysis.group_model import load as load
-    from covey.analysis.reporting import report as report
     from covey.estimators.agglomerative import AgglomerativeClustering as AgglomerativeClustering
     from covey.estimators.auto import AutoCluster as AutoCluster
     from covey.estimators.choose_k import choose_k as choose_k
@@ -38,7 +35,10 @@ if TYPE_CHECKING:
     from covey.estimators.spectral import SpectralClustering as SpectralClustering
     from covey.estimators.stability import stability as stability
     from covey.images.quantize import quantize as quantize
-    from covey.io.scan import scan as scan
+    from covey.tables.analyze import analyze as analyze
+    from covey.tables.group_model import load as load
+    from covey.tables.reporting import report as report
+    from covey.tables.scan import scan as scan
 
 threadpoolctl.register(_ThreadController)
 
@@ -46,16 +46,16 @@ threadpoolctl.register(_ThreadController)
 _HOMES = {
     **dict(entry.estimator.split(":")[::-1] for entry in _METHODS.values()),
     "AutoCluster": "covey.estimators.auto",
-    "analyze": "covey.analysis.analyze",
+    "analyze": "covey.tables.analyze",
     "calinski_harabasz_score": "covey.estimators.scores",
     "choose_k": "covey.estimators.choose_k",
     "davies_bouldin_score": "covey.estimators.scores",
     "estimate_bandwidth": "covey.estimators.meanshift",
     "kneighbors_graph": "covey.estimators.kneighbors_graph",
-    "load": "covey.analysis.group_model",
+    "load": "covey.tables.group_model",
     "quantize": "covey.images.quantize",
-    "report": "covey.analysis.reporting",
-    "scan": "covey.io.scan",
+    "report": "covey.tables.reporting",
+    "scan": "covey.tables.scan",
     "silhouette_samples": "covey.estimators.scores",
     "silhouette_score": "covey.estimators.scores",
     "stability": "covey.estimators.stability",

@@ -11,8 +11,8 @@ import pytest
 
 from covey.cli.main import run
 from covey.cli.progress import Meter, showing_progress
-from covey.progress import Iteration
-from covey.sources.stream import StreamSource
+from covey.engine.progress import Iteration
+from covey.engine.sources.stream import StreamSource
 from tests.made_up import customers
 from tests.samples import closed_port, groups_around, overlapping, run_python, same_groups, save
 
@@ -190,7 +190,7 @@ def test_a_disk_that_fills_leaves_the_earlier_output(ending, covey, tmp_path, rn
 
 
 def test_an_unreachable_scheduler_is_named(refusal, monkeypatch):
-    monkeypatch.setattr("covey.sources.dask_cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("covey.engine.sources.dask_cluster._CONNECT_SECONDS", 0.3)
     with closed_port() as port:
         assert f"scheduler at 127.0.0.1:{port}" in refusal(
             f"--example iris --scheduler 127.0.0.1:{port}"
@@ -209,9 +209,9 @@ def test_a_killed_fit_resumes_to_the_same_answer(
         else "analysis.labelling.labelled_table.write_parquet"
     )
     code = f"""
-        import os, covey.cli.main, covey.cli.progress, covey.analysis.labelling.labelled_table
-        covey.sources.budget.Budget.holds = lambda *_: False
-        covey.io.formats.parquet.segment_bytes = lambda _: 1
+        import os, covey.cli.main, covey.cli.progress, covey.tables.render.labelled_table
+        covey.engine.sources.budget.Budget.holds = lambda *_: False
+        covey.tables.read.formats.parquet.segment_bytes = lambda _: 1
         covey.{target} = lambda *_: os._exit(0)
         covey.cli.main.run("cluster a.parquet -k 5 --no-report -o out".split())
     """

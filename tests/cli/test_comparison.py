@@ -41,7 +41,7 @@ def test_a_streamed_range_resumes_every_k(covey, streaming, monkeypatch, tmp_pat
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("covey.analysis.fitting.k_range.flows_between", interrupt)
+        patch.setattr("covey.tables.model.k_range.flows_between", interrupt)
         assert run(["cluster", *line.split()]) != 0
     assert len(list((tmp_path / "out").glob(".covey-checkpoint*"))) == 2
 

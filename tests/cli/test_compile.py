@@ -4,16 +4,16 @@ from tests.samples import run_python
 CODE = """
     import contextlib, importlib, io, pkgutil
     import numpy as np
-    import covey, covey.kernels
+    import covey, covey.engine.kernels
     from covey.cli.main import run
-    from covey.methods.registry import METHODS
+    from covey.engine.methods.registry import METHODS
 
     with contextlib.redirect_stdout(io.StringIO()):
         assert run(["compile"]) == 0
 
     kernels = {
         f"{module.name}.{name}": value
-        for module in pkgutil.walk_packages(covey.kernels.__path__, "covey.kernels.")
+        for module in pkgutil.walk_packages(covey.engine.kernels.__path__, "covey.engine.kernels.")
         for name, value in vars(importlib.import_module(module.name)).items()
         if hasattr(value, "py_func") and value.stats.cache_path
     }

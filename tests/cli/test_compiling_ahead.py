@@ -17,7 +17,7 @@ CODE = """
         return False
 
     def command():
-        from covey.kernels.sampling import project
+        from covey.engine.kernels.sampling import project
         project(np.ones((1, 3)), np.ones(3), np.empty(1))
         cache = pathlib.Path(os.environ["NUMBA_CACHE_DIR"])
         while has_child() and not any(cache.rglob("*distances_to_all*.nbc")):
@@ -48,7 +48,7 @@ def test_the_second_process_ends_with_a_command_that_is_killed(tmp_path):
         import os, subprocess
         import numpy as np
         from covey.cli.compiling_ahead import compiling_ahead
-        from covey.kernels.sampling import project
+        from covey.engine.kernels.sampling import project
 
         subprocess.DEVNULL = os.open({str(pipe)!r}, os.O_RDWR)
         with compiling_ahead():
@@ -66,7 +66,7 @@ def test_the_second_process_runs_to_its_end():
     """Its errors are shown nowhere."""
     code = """
         from covey.cli.trials import try_later_kernels
-        from covey.kernels.leiden import move_nodes
+        from covey.engine.kernels.leiden import move_nodes
         try_later_kernels()
         print(len(move_nodes.signatures))
     """

@@ -26,7 +26,7 @@ def frame(rng, covey, monkeypatch, _in_a_folder_of_its_own):
         names = [group.name for group in findings.groups]
         return json.dumps([names, findings.sizes, outcomes, findings.title])
 
-    monkeypatch.setattr("covey.analysis.report.render_html", plain_report)
+    monkeypatch.setattr("covey.tables.render.report.render_html", plain_report)
     customers(rng, 250)[0][8:].write_csv("b.csv")
     (frame := customers(rng, 300)[0][8:]).write_csv("a.csv")
     covey(FIT)

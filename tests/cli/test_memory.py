@@ -13,8 +13,8 @@ import polars as pl
 import psutil
 import pytest
 
-from covey.methods.mixture.method import best_covariance_type
-from covey.sources.memory import MemorySource
+from covey.engine.methods.mixture.method import best_covariance_type
+from covey.engine.sources.memory import MemorySource
 
 
 def test_many_levels_are_never_all_spelt_out_at_once(covey, rng):
@@ -39,7 +39,9 @@ def test_too_many_columns_are_refused_with_the_limit_that_they_need(refusal):
 
 
 def test_a_wide_mixture_keeps_one_variance_for_each_column(rng, monkeypatch):
-    monkeypatch.setattr("covey.methods.mixture.fitting._MOST_ENTRIES", 0)  # Any matrix is refused.
+    monkeypatch.setattr(
+        "covey.engine.methods.mixture.fitting._MOST_ENTRIES", 0
+    )  # Any matrix is refused.
     for shape in ((40, 100), (700, 300)):
         assert best_covariance_type(MemorySource(rng.normal(size=shape)), 2, 0) == "diag"
 

@@ -13,8 +13,8 @@ import polars as pl
 import pytest
 
 import covey as library
-from covey.analysis.output.fit_output import fit_output
 from covey.cli.main import run
+from covey.tables.store.fit_output import fit_output
 from tests.made_up import customers
 from tests.samples import run_python
 
@@ -31,7 +31,7 @@ def frame(rng, _in_a_folder_of_its_own):
 
 @pytest.fixture
 def _plain_report(monkeypatch):
-    monkeypatch.setattr("covey.analysis.report.render_html", lambda found: repr(found.sizes))
+    monkeypatch.setattr("covey.tables.render.report.render_html", lambda found: repr(found.sizes))
 
 
 def contents(folder):
@@ -47,18 +47,18 @@ def hidden(*folders):
 KILLING = """
     import itertools, os, shutil, sys
     from pathlib import Path
-    import covey.io.stand_in
-    from covey.analysis.output.fit_output import fit_output
-    from covey.analysis.model.saved import read_model
+    import covey.tables.store.stand_in
+    from covey.tables.store.fit_output import fit_output
+    from covey.tables.model.file import read_model
 
     new = {{path.name: path.read_bytes() for path in Path("new").glob("[!.]*")}}
-    model, exchange = read_model(Path("new")), covey.io.stand_in._exchange
+    model, exchange = read_model(Path("new")), covey.tables.store.stand_in._exchange
 
     def audited_exchange(*folders):
         sys.audit("os.rename")
         return {can_exchange} and exchange(*folders)
 
-    covey.io.stand_in._exchange = audited_exchange
+    covey.tables.store.stand_in._exchange = audited_exchange
     calls = {{"open", "os.rename", "os.mkdir", "os.remove", "os.rmdir", "os.link"}}
     for n in itertools.count():
         shutil.copytree("old", f"{{n}}/out")

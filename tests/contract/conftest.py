@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 
-from covey.methods.registry import METHODS
+from covey.engine.methods.registry import METHODS
 from tests.contract import toy
 from tests.samples import groups_around
 

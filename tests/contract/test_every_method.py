@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 import covey
 from covey.cli.main import run
-from covey.methods.registry import METHODS
+from covey.engine.methods.registry import METHODS
 from tests.samples import same_groups
 
 

@@ -6,10 +6,10 @@ import pytest
 from sklearn.metrics import calinski_harabasz_score, silhouette_score
 
 import covey
-from covey.methods.base import make_method
-from covey.methods.options import FitOptions
-from covey.methods.registry import METHODS, METRICS
-from covey.sources.memory import MemorySource
+from covey.engine.methods.base import make_method
+from covey.engine.methods.options import FitOptions
+from covey.engine.methods.registry import METHODS, METRICS
+from covey.engine.sources.memory import MemorySource
 from tests.samples import same_groups
 
 PARAMETERS = {own.name: own for entry in METHODS.values() for own in entry.parameters}

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.base import ClusterMixin
 
+from covey.engine.methods.base import Fit, Method
+from covey.engine.methods.model import NOISE, Model
+from covey.engine.methods.registry import Parameter, Registration
+from covey.engine.sources.bad_values import require_usable
+from covey.engine.sources.sampling import plain_sample
+from covey.engine.stored import numbers
 from covey.estimators.base import Estimator
-from covey.methods.base import Fit, Method
-from covey.methods.model import NOISE, Model
-from covey.methods.registry import Parameter, Registration
-from covey.sources.bad_values import require_usable
-from covey.sources.sampling import plain_sample
-from covey.stored import numbers
 
 REGISTRATION = Registration(
     "stretches",

@@ -13,8 +13,8 @@ from sklearn.neighbors import kneighbors_graph
 
 import covey
 from covey import AgglomerativeClustering
-from covey.methods.agglomerative import ward
-from covey.methods.agglomerative.linkage import cuts, ward_linkage
+from covey.engine.methods.agglomerative import ward
+from covey.engine.methods.agglomerative.linkage import cuts, ward_linkage
 from tests.samples import overlapping, same_groups
 
 LINKAGES = ["ward", "average", "complete", "single"]

@@ -3,10 +3,10 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from covey import KMeans, scan
-from covey.methods.kmeans.method import KMeansMethod
-from covey.neighbours.nearest_centre import nearest_labels
-from covey.sources.memory import MemorySource
-from covey.sources.sphere import under_metric
+from covey.engine.methods.kmeans.method import KMeansMethod
+from covey.engine.neighbours.nearest_centre import nearest_labels
+from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.sphere import under_metric
 from tests.reference import kmeans as plain
 from tests.samples import groups_around, overlapping, same_groups, save
 

@@ -97,7 +97,7 @@ def test_memory_is_linear_at_any_radius_or_size(rng, model, monkeypatch):
 
 @pytest.mark.parametrize("model", [covey.HDBSCAN(400, 10), covey.DBSCAN(0.05)], ids=repr)
 def test_of_a_large_file_a_sample_is_fitted(model, tmp_path, streaming, monkeypatch):
-    monkeypatch.setattr("covey.methods.density.defaults.MOST_ROWS", 1500)
+    monkeypatch.setattr("covey.engine.methods.density.defaults.MOST_ROWS", 1500)
     rows, truth = moons(30_000)
     np.save(tmp_path / "rows.npy", rows)
     labels = np.asarray(model.fit(covey.scan(tmp_path / "rows.npy")).labels_)

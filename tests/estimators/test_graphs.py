@@ -12,12 +12,12 @@ from sklearn.neighbors import kneighbors_graph
 
 import covey
 from covey import Leiden, SpectralClustering
-from covey.methods.leiden import communities
-from covey.methods.leiden.communities import leiden_labels, modularity, network_of
-from covey.methods.spectral.assignment import polished
-from covey.methods.spectral.embedding import spectral_embedding
-from covey.neighbours.affinity_graph import affinity_graph
-from covey.neighbours.graph import nearest_neighbours
+from covey.engine.methods.leiden import communities
+from covey.engine.methods.leiden.communities import leiden_labels, modularity, network_of
+from covey.engine.methods.spectral.assignment import polished
+from covey.engine.methods.spectral.embedding import spectral_embedding
+from covey.engine.neighbours.affinity_graph import affinity_graph
+from covey.engine.neighbours.graph import nearest_neighbours
 from tests.reference import graphs as reference
 from tests.samples import groups_around, overlapping, same_groups
 

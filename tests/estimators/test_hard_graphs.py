@@ -113,8 +113,8 @@ def test_bad_values_are_named(make, rng):
 def test_a_dask_array_is_sampled_and_labelled_whole(make, rng, client, monkeypatch):
     import dask.array
 
-    monkeypatch.setattr("covey.methods.row_method._AFFORDABLE_WORK", 10 * 300**2)
-    monkeypatch.setattr("covey.methods.agglomerative.method._TABLE_SAMPLE", 300)
+    monkeypatch.setattr("covey.engine.methods.row_method._AFFORDABLE_WORK", 10 * 300**2)
+    monkeypatch.setattr("covey.engine.methods.agglomerative.method._TABLE_SAMPLE", 300)
     rows, truth = groups_around(9 * np.eye(3, 10), 1000, 0.5, rng)
     model = make(3).fit(dask.array.from_array(rows, chunks=(700, 10)))
     assert 200 < model.n_samples_trained_ < 400

@@ -66,7 +66,7 @@ def test_no_single_swap_improves_the_result(n, d, k, metric, dtype, rng):
 
 
 def test_wide_rows_too_many_to_cache(rng, monkeypatch):
-    monkeypatch.setattr("covey.methods.kmedoids.dissimilarities._CACHE_BYTES", 2**20)
+    monkeypatch.setattr("covey.engine.methods.kmedoids.dissimilarities._CACHE_BYTES", 2**20)
     rows = overlapping(700, 100, 4, rng)
     model = KMedoids(4, random_state=0).fit(rows)
     distances, weights = plain.table(rows, rows, "euclidean"), np.ones(700)

@@ -10,9 +10,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import covey
 from covey import LatentClass
-from covey.methods.latent_class.method import LatentClassMethod, encode_rows, refine_labels
-from covey.methods.model import model_from_json
-from covey.sources.memory import MemorySource
+from covey.engine.methods.latent_class.method import LatentClassMethod, encode_rows, refine_labels
+from covey.engine.methods.model import model_from_json
+from covey.engine.sources.memory import MemorySource
 from tests.reference import latent_class as reference
 
 
@@ -144,7 +144,7 @@ def test_repeated_values_outliers_and_spare_classes_do_no_harm(rng):
 def test_a_flat_likelihood_is_crossed_in_few_iterations_and_never_falls(rng, monkeypatch):
     noise = MemorySource(rng.integers(5, size=(6000, 15)).astype(float))
     fit = LatentClassMethod(4).fit(noise)
-    monkeypatch.setattr("covey.methods.latent_class.method._STRETCHING", 1)
+    monkeypatch.setattr("covey.engine.methods.latent_class.method._STRETCHING", 1)
     plain_em = LatentClassMethod(4).fit(noise)
     assert (np.diff(fit.losses) <= 0).all()
     assert fit.iterations < plain_em.iterations / 2

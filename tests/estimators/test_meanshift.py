@@ -7,9 +7,9 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from covey import MeanShift, estimate_bandwidth, scan, silhouette_score
-from covey.methods.meanshift.climbing import KernelDensity, WindowKernel
-from covey.methods.meanshift.coreset import coreset_for
-from covey.sources.memory import MemorySource
+from covey.engine.methods.meanshift.climbing import KernelDensity, WindowKernel
+from covey.engine.methods.meanshift.coreset import coreset_for
+from covey.engine.sources.memory import MemorySource
 from tests.reference import meanshift as reference
 from tests.samples import groups_around, overlapping, same_groups
 

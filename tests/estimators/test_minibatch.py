@@ -7,7 +7,7 @@ import sklearn.cluster
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from covey import MiniBatchKMeans
-from covey.methods.kmeans.minibatch import MiniBatchMethod
+from covey.engine.methods.kmeans.minibatch import MiniBatchMethod
 from tests.reference import kmeans as plain
 from tests.samples import groups_around, overlapping, same_groups
 

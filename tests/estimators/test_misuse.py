@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import ClusterWarning
 from scipy.spatial.distance import cdist
 
 import covey
-from covey.methods.registry import METHODS
+from covey.engine.methods.registry import METHODS
 from tests.samples import groups_around
 
 

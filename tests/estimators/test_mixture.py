@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from covey import GaussianMixture
-from covey.methods.mixture.gaussians import COVARIANCE_TYPES
+from covey.engine.methods.mixture.gaussians import COVARIANCE_TYPES
 from tests.samples import groups_around, overlapping, same_groups
 
 every_type = pytest.mark.parametrize("kind", COVARIANCE_TYPES)

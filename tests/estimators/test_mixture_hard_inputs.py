@@ -7,7 +7,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from covey import GaussianMixture
-from covey.methods.mixture.gaussians import COVARIANCE_TYPES, Mixture
+from covey.engine.methods.mixture.gaussians import COVARIANCE_TYPES, Mixture
 from tests.samples import groups_around, overlapping, run_python, same_groups
 
 every_type = pytest.mark.parametrize("kind", COVARIANCE_TYPES)

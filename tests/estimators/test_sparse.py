@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
 from covey import KMeans, MiniBatchKMeans
+from covey.engine.methods.kmeans.lloyd import Stopping, lloyd
+from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.sparse import SparseRows
 from covey.estimators.inputs import as_source
-from covey.methods.kmeans.lloyd import Stopping, lloyd
-from covey.sources.memory import MemorySource
-from covey.sources.sparse import SparseRows
 from tests.reference import kmeans as plain
 from tests.samples import groups_around, overlapping, same_groups
 

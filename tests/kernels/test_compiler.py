@@ -10,7 +10,7 @@ from tests.samples import run_python
 
 PROJECT = """
     import numpy as np
-    from covey.kernels.sampling import project
+    from covey.engine.kernels.sampling import project
     out = np.empty(1)
     project(np.ones((1, 3)), np.ones(3), out)
     print(out[0])
@@ -25,7 +25,7 @@ def test_an_edit_to_a_callee_is_never_served_from_the_cache(tmp_path):
     )
     env = {**os.environ, "PYTHONPATH": str(tmp_path)}
     assert run_python(PROJECT, env) == "3.0"
-    simd = tmp_path / "covey/kernels/simd.py"
+    simd = tmp_path / "covey/engine/kernels/simd.py"
     simd.write_text(
         simd.read_text().replace("e.builder.fadd(low, high)", "e.builder.fmul(low, high)")
     )
@@ -85,7 +85,7 @@ def test_runs_when_no_cache_folder_can_be_written(tmp_path):
         ignore=shutil.ignore_patterns("__pycache__"),
     )
     # A file in place of each folder stops even root from writing there.
-    blocked = tmp_path / "covey/kernels/__pycache__"
+    blocked = tmp_path / "covey/engine/kernels/__pycache__"
     blocked.touch()
     env = {**os.environ, "PYTHONPATH": str(tmp_path)}
     env |= dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
@@ -98,9 +98,9 @@ def test_narrower_vectors_give_the_nearest_centres_too(tmp_path, name, features)
     env = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
     code = """
         import numpy as np
-        from covey.neighbours.nearest_centre import nearest_labels
-        from covey.kernels.simd import LANES
-        from covey.sources.memory import MemorySource
+        from covey.engine.neighbours.nearest_centre import nearest_labels
+        from covey.engine.kernels.simd import LANES
+        from covey.engine.sources.memory import MemorySource
         rows = np.random.default_rng(0).standard_normal((999, 21))
         plain = ((rows[:, None] - rows[:13]) ** 2).sum(axis=2).argmin(axis=1)
         print(LANES, (nearest_labels(MemorySource(rows), rows[:13]) == plain).all())
@@ -142,10 +142,10 @@ def test_an_untested_numba_compiles_in_its_own_way_to_the_same_bits(tmp_path):
     code = """
         import sys
         import numpy as np
-        from covey.stats.moments import Moments
+        from covey.engine.stats.moments import Moments
         rows = np.random.default_rng(0).lognormal(size=(999, 21))
         print(Moments.of(rows, np.arange(999) % 3, 3).squares.tobytes().hex())
-        print("covey.kernels.pipeline" in sys.modules)
+        print("covey.engine.kernels.pipeline" in sys.modules)
     """
     newer = "import numba; numba.version_info = numba.version_info._replace(short=(99, 0))"
     found = run_python(f"\n        {newer}{code}", os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})

@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from covey.kernels.nearest.layout import lay_out
-from covey.kernels.nearest.search import new_bounds, new_workspace, relabel
-from covey.sources.base import read_only
+from covey.engine.kernels.nearest.layout import lay_out
+from covey.engine.kernels.nearest.search import new_bounds, new_workspace, relabel
+from covey.engine.sources.base import read_only
 from tests.reference.kmeans import squared_distances
 
 KINDS = {

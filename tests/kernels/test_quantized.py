@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from covey.kernels.nearest.layout import lay_out
-from covey.kernels.nearest.quantized import bound_by_integers, quantize_centres
-from covey.kernels.nearest.search import new_bounds, new_workspace
-from covey.kernels.simd import LANES
-from covey.neighbours.nearest_centre import nearest_labels
-from covey.sources.base import read_only
-from covey.sources.memory import MemorySource
+from covey.engine.kernels.nearest.layout import lay_out
+from covey.engine.kernels.nearest.quantized import bound_by_integers, quantize_centres
+from covey.engine.kernels.nearest.search import new_bounds, new_workspace
+from covey.engine.kernels.simd import LANES
+from covey.engine.neighbours.nearest_centre import nearest_labels
+from covey.engine.sources.base import read_only
+from covey.engine.sources.memory import MemorySource
 from tests.reference import kmeans as plain
 from tests.samples import overlapping
 

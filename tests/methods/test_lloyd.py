@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from covey.methods.kmeans.lloyd import Stopping, lloyd
-from covey.sources.memory import MemorySource
+from covey.engine.methods.kmeans.lloyd import Stopping, lloyd
+from covey.engine.sources.memory import MemorySource
 from tests.reference import kmeans as plain
 from tests.samples import overlapping
 

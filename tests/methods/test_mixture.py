@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 
-from covey.methods.mixture import expectation
-from covey.methods.mixture.em import CovarianceFloor, expectation_maximisation
-from covey.methods.mixture.fitting import run_em
-from covey.methods.mixture.gaussians import COVARIANCE_TYPES, Mixture
-from covey.methods.mixture.method import MixtureMethod
-from covey.progress import History
-from covey.sources.memory import MemorySource
+from covey.engine.methods.mixture import expectation
+from covey.engine.methods.mixture.em import CovarianceFloor, expectation_maximisation
+from covey.engine.methods.mixture.fitting import run_em
+from covey.engine.methods.mixture.gaussians import COVARIANCE_TYPES, Mixture
+from covey.engine.methods.mixture.method import MixtureMethod
+from covey.engine.progress import History
+from covey.engine.sources.memory import MemorySource
 from tests.reference import mixture as reference
 from tests.samples import groups_around, overlapping, same_groups
 

@@ -8,11 +8,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import covey
-from covey.methods.base import Fit
-from covey.methods.model import NOISE
-from covey.methods.nearest_row import NearestRow
-from covey.methods.row_method import RowMethod
-from covey.sources.memory import MemorySource
+from covey.engine.methods.base import Fit
+from covey.engine.methods.model import NOISE
+from covey.engine.methods.nearest_row import NearestRow
+from covey.engine.methods.row_method import RowMethod
+from covey.engine.sources.memory import MemorySource
 
 
 def rings(rows):
@@ -36,7 +36,7 @@ def test_ties_and_the_edge_of_the_reach_go_one_way_however_rows_are_searched(rng
     kept, new = rng.uniform(size=(300, 3)).round(1), rng.uniform(size=(5000, 3)).round(1)
     model = NearestRow(kept, np.arange(300), reach=np.full(300, 0.1))
     scanned = model.label(new)
-    monkeypatch.setattr("covey.methods.nearest_row._MOST_SCANNED", 0)
+    monkeypatch.setattr("covey.engine.methods.nearest_row._MOST_SCANNED", 0)
     assert np.array_equal(model.label(new), scanned)
 
 
@@ -109,7 +109,7 @@ def test_only_files_and_the_command_line_are_sampled(rng, tmp_path, streaming, m
 def test_the_model_travels_to_dask(client, rng):
     import dask.array
 
-    from covey.sources.dask_rows import DaskRows
+    from covey.engine.sources.dask_rows import DaskRows
 
     rows = rng.standard_normal((3000, 2))
     source = DaskRows(dask.array.from_array(rows, chunks=(700, 2))).source(1, None)

@@ -6,12 +6,12 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import covey
-from covey.methods.density.dbscan import DBSCANMethod
-from covey.methods.density.hdbscan import HDBSCANMethod
-from covey.methods.density.rounding import rounding_steps
-from covey.methods.leiden.method import LeidenMethod
-from covey.methods.spectral.method import SpectralMethod
-from covey.sources.memory import MemorySource
+from covey.engine.methods.density.dbscan import DBSCANMethod
+from covey.engine.methods.density.hdbscan import HDBSCANMethod
+from covey.engine.methods.density.rounding import rounding_steps
+from covey.engine.methods.leiden.method import LeidenMethod
+from covey.engine.methods.spectral.method import SpectralMethod
+from covey.engine.sources.memory import MemorySource
 
 
 def flat_rows(rng, count):
@@ -26,7 +26,7 @@ def with_room_for(count, method, rows, weights=None):
 
 
 def test_rows_that_are_easy_to_search_are_all_fitted(rng, monkeypatch):
-    monkeypatch.setattr("covey.methods.row_method._AFFORDABLE_WORK", 10 * 2000**2)
+    monkeypatch.setattr("covey.engine.methods.row_method._AFFORDABLE_WORK", 10 * 2000**2)
     method, flat = DBSCANMethod(eps=0.1, compact=True), flat_rows(rng, 6000)
     fit = method.fit(MemorySource(flat))
     assert fit.trained_rows == 6000

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from covey.methods.kmeans.seeding import SEEDINGS
-from covey.sources.memory import MemorySource
-from covey.sources.sampling import draw_sample, stratified_sample
+from covey.engine.methods.kmeans.seeding import SEEDINGS
+from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.sampling import draw_sample, stratified_sample
 from tests.samples import groups_around
 
 

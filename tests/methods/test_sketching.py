@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from covey import KMeans
-from covey.methods.kmeans.sketching import sketch_of
-from covey.sources.memory import MemorySource
+from covey.engine.methods.kmeans.sketching import sketch_of
+from covey.engine.sources.memory import MemorySource
 
 
 def groups(rng, count=12, each=150, columns=120):

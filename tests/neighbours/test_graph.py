@@ -6,9 +6,9 @@ import sklearn.neighbors
 from scipy.sparse import csr_matrix
 
 import covey
-from covey.neighbours.exact import rows_met
-from covey.neighbours.graph import nearest_neighbours
-from covey.neighbours.index import build_index
+from covey.engine.neighbours.exact import rows_met
+from covey.engine.neighbours.graph import nearest_neighbours
+from covey.engine.neighbours.index import build_index
 from tests.reference import density as reference
 from tests.samples import overlapping
 
@@ -47,9 +47,9 @@ def test_bad_requests_are_named(rows, options, message):
 
 def test_all_pairs_give_what_the_tree_gives(rows, monkeypatch):
     by_tree = nearest_neighbours(rows, 7)
-    monkeypatch.setattr("covey.neighbours.exact._LEAST_PAIRS_WORK", 0)
-    monkeypatch.setattr("covey.neighbours.exact._MOST_BLOCK", 100)
-    monkeypatch.setattr("covey.neighbours.exact.rows_met", lambda *_: np.inf)
+    monkeypatch.setattr("covey.engine.neighbours.exact._LEAST_PAIRS_WORK", 0)
+    monkeypatch.setattr("covey.engine.neighbours.exact._MOST_BLOCK", 100)
+    monkeypatch.setattr("covey.engine.neighbours.exact.rows_met", lambda *_: np.inf)
     by_pairs = nearest_neighbours(rows, 7)
     assert np.array_equal(by_pairs.indices, by_tree.indices)
     assert np.array_equal(by_pairs.distances, by_tree.distances)
@@ -69,8 +69,8 @@ def test_approximate_lists_are_whole_and_truly_measured(rows, k):
 def test_past_a_size_the_graph_is_approximate_and_says_how_good_it_is(rng, monkeypatch):
     rows = overlapping(8000, 24, 15, rng, np.float32)
     exact = covey.kneighbors_graph(rows, 10)
-    monkeypatch.setattr("covey.neighbours.graph._EXACT_WORK", 0)
-    monkeypatch.setattr("covey.neighbours.approximate._MOST_ROWS_MET", 2000)
+    monkeypatch.setattr("covey.engine.neighbours.graph._EXACT_WORK", 0)
+    monkeypatch.setattr("covey.engine.neighbours.approximate._MOST_ROWS_MET", 2000)
     with pytest.warns(UserWarning, match=r"approximate: it has about 9[5-8]%"):
         approximate = covey.kneighbors_graph(rows, 10)
     assert 0.94 < approximate.multiply(exact).sum() / exact.sum() < 0.99

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import cophenet, is_valid_linkage, linkage
 
-from covey.neighbours.graph import nearest_among, nearest_neighbours
-from covey.neighbours.index import build_index
-from covey.neighbours.spanning_tree import spanning_tree
+from covey.engine.neighbours.graph import nearest_among, nearest_neighbours
+from covey.engine.neighbours.index import build_index
+from covey.engine.neighbours.spanning_tree import spanning_tree
 from tests.reference import density as reference
 
 

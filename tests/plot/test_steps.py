@@ -7,12 +7,12 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 from covey import GaussianMixture, KMeans, MeanShift, choose_k, plot
-from covey.methods.base import make_method
-from covey.methods.options import FitOptions
+from covey.engine.methods.base import make_method
+from covey.engine.methods.options import FitOptions
+from covey.engine.sources.memory import MemorySource
 from covey.plot.canvas import new_figure
 from covey.plot.recording import record_estimator, record_method
 from covey.plot.storyboard import _abridged
-from covey.sources.memory import MemorySource
 from tests.samples import groups_around
 
 

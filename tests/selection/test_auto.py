@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from covey import AutoCluster, MeanShift, choose_k
-from covey.scores.rand_index import rand_indices
-from covey.stats.valleys import valley_between
+from covey.engine.scores.rand_index import rand_indices
+from covey.engine.stats.valleys import valley_between
 from tests.samples import groups_around, same_groups
 
 

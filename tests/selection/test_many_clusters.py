@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import covey
-from covey.methods.nearest_row import NearestRow
-from covey.selection.assessment import Assessment
-from covey.sources.memory import MemorySource
+from covey.engine.methods.nearest_row import NearestRow
+from covey.engine.selection.assessment import Assessment
+from covey.engine.sources.memory import MemorySource
 
 
 def test_judging_them_takes_little_memory(rng):

@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from covey.methods.model import model_from_json
-from covey.methods.options import FitOptions
-from covey.selection.finding import find_groups
-from covey.sources.memory import MemorySource
+from covey.engine.methods.model import model_from_json
+from covey.engine.methods.options import FitOptions
+from covey.engine.selection.finding import find_groups
+from covey.engine.sources.memory import MemorySource
 from tests.samples import groups_around, same_groups
 
 METHODS = [

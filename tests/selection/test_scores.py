@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from covey.scores.silhouettes import silhouettes
+from covey.engine.scores.silhouettes import silhouettes
 from tests.reference import distances as plain
 from tests.samples import overlapping
 

@@ -1,7 +1,7 @@
 import psutil
 import pytest
 
-from covey.sources.budget import _FIXED, _READER, Budget, machine_memory
+from covey.engine.sources.budget import _FIXED, _READER, Budget, machine_memory
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_without_control_groups_the_limit_is_the_machines_memory(tmp_path, monke
 
 @pytest.mark.parametrize("limit", [None, "400MB", "499MB", "500MB", "1GB", "1.2GB", "8GB", "64GB"])
 def test_the_thread_count_changes_only_the_number_of_readers(limit, monkeypatch):
-    monkeypatch.setattr("covey.sources.budget.machine_memory", lambda: 8 * 10**9)
+    monkeypatch.setattr("covey.engine.sources.budget.machine_memory", lambda: 8 * 10**9)
     plans = set()
     for threads in (1, 2, 7, 256):
         monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
@@ -45,7 +45,9 @@ def test_the_default_plan_is_the_same_on_any_ordinary_machine(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "64")
     plans = set()
     for gigabytes in (2, 16, 512):
-        monkeypatch.setattr("covey.sources.budget.machine_memory", lambda n=gigabytes: n * 10**9)
+        monkeypatch.setattr(
+            "covey.engine.sources.budget.machine_memory", lambda n=gigabytes: n * 10**9
+        )
         budget = Budget.of(None)
         plans.add((budget.spare, budget.cache, budget.cramped))
     assert len(plans) == 1
@@ -54,7 +56,7 @@ def test_the_default_plan_is_the_same_on_any_ordinary_machine(monkeypatch):
 
 def test_the_default_fits_a_small_container_on_a_large_machine(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "64")
-    monkeypatch.setattr("covey.sources.budget.machine_memory", lambda: 10**9)
+    monkeypatch.setattr("covey.engine.sources.budget.machine_memory", lambda: 10**9)
     budget = Budget.of(None)
     assert budget.total < 10**9
     assert 1 <= budget.readers < 8

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from covey import KMeans
-from covey.methods.kmeans.method import KMeansMethod
-from covey.progress import Progress
-from covey.sources.dask_rows import DaskRows
+from covey.engine.methods.kmeans.method import KMeansMethod
+from covey.engine.progress import Progress
+from covey.engine.sources.dask_rows import DaskRows
 from tests.samples import overlapping
 
 

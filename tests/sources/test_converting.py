@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from covey import KMeans, MiniBatchKMeans
-from covey.sources.converting import Unconverted
+from covey.engine.sources.converting import Unconverted
 from tests.samples import overlapping
 
 FORMS = {
@@ -42,7 +42,7 @@ def small_integers(n, d, rng):
 @pytest.fixture
 def never_copied(monkeypatch):
     monkeypatch.setattr("covey.estimators.inputs._SMALL_COPY", 0)
-    monkeypatch.setattr("covey.sources.converting._KEPT_BYTES", 0)
+    monkeypatch.setattr("covey.engine.sources.converting._KEPT_BYTES", 0)
 
 
 @pytest.mark.parametrize("n", [300, 40_000])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from covey.sources.copying import concatenated, taken
+from covey.engine.sources.copying import concatenated, taken
 
 
 @pytest.mark.parametrize("shape", [(7, 3), (300_000,), (9000, 50)])

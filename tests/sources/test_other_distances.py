@@ -33,7 +33,7 @@ def test_medoids_of_a_sample_are_found_among_all_rows(spread, rng):
 
 @pytest.mark.usefixtures("streaming")
 def test_medians_of_a_long_file_come_from_a_sample(tmp_path, rng, monkeypatch):
-    monkeypatch.setattr("covey.methods.kmedians._MOST_ROWS_OFF_MEMORY", 2000)
+    monkeypatch.setattr("covey.engine.methods.kmedians._MOST_ROWS_OFF_MEMORY", 2000)
     rows, truth = groups_around([[0, 0], [30, 0], [0, 3000]], [20_000, 9000, 4], 1, rng)
     model = KMedians(3, random_state=0).fit(scan(save(rows, tmp_path / "rows.parquet")))
     assert same_groups(model.labels_, truth)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from covey import KMeans, analyze, scan
-from covey.io.formats.delimited import DelimitedSegment
-from covey.methods.kmeans.method import KMeansMethod
-from covey.sources.budget import Budget
-from covey.sources.stream import StreamSource
+from covey.engine.methods.kmeans.method import KMeansMethod
+from covey.engine.sources.budget import Budget
+from covey.engine.sources.stream import StreamSource
+from covey.tables.read.formats.delimited import DelimitedSegment
 from tests.samples import groups_around, overlapping, save
 
 pytestmark = pytest.mark.usefixtures("streaming")

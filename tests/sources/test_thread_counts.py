@@ -5,7 +5,7 @@ import pytest
 import threadpoolctl
 
 import covey
-from covey.sources import budget
+from covey.engine.sources import budget
 from tests.samples import overlapping, save
 
 THREADS = (1, 2, 24)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from covey import KMeans
-from covey.sources.threads import reduce_in_order
+from covey.engine.sources.threads import reduce_in_order
 from tests.samples import overlapping, run_python
 
 

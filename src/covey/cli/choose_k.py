@@ -24,11 +24,11 @@ def choose_k(
 
     The table is prepared as cluster prepares it.
     """
-    from covey.analysis.arguments import request_for
-    from covey.analysis.fitting.clustering import choose_for_table
-    from covey.cli.json_output import print_object
     from covey.cli.opening import table_arguments, text_options_of, working_on
-    from covey.cli.summary import print_choice
+    from covey.tables.arguments import request_for
+    from covey.tables.clustering import choose_for_table
+    from covey.tables.render.json_output import print_object
+    from covey.tables.render.terminal.summary import print_choice
 
     arguments = table_arguments(files, example)
     with working_on(arguments, text_options_of(reading), memory, scheduler) as (given, resources):

@@ -63,13 +63,13 @@ def cluster(
     **parameters: Any,
 ) -> None:
     """Find the groups in a table, describe them, and label every row."""
-    from covey.analysis.arguments import request_for
-    from covey.analysis.output.result_files import usual_folder
-    from covey.analysis.result import Destination, analyze_table
-    from covey.cli.comparison_summary import print_comparison
-    from covey.cli.json_output import print_json
     from covey.cli.opening import table_arguments, text_options_of, working_on
-    from covey.cli.summary import print_summary
+    from covey.tables.analysis import Destination, analyze_table
+    from covey.tables.arguments import request_for
+    from covey.tables.render.json_output import print_json
+    from covey.tables.render.terminal.comparison import print_comparison
+    from covey.tables.render.terminal.summary import print_summary
+    from covey.tables.store.result_files import usual_folder
 
     arguments = table_arguments(files, example)
     with working_on(arguments, text_options_of(reading), memory, scheduler) as (given, resources):

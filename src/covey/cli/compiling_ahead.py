@@ -20,7 +20,7 @@ import numba
 from numba.core import event
 
 from covey.cli.allocators import set_allocators
-from covey.kernels.columns import add_ranges
+from covey.engine.kernels.columns import add_ranges
 from covey.thread_limit import thread_count
 
 _STANDARD_ERROR = 2  # its file descriptor

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from covey.analysis.fitting.redescribing import comparison_left_out
-from covey.analysis.output.saving import SavedResult
-from covey.cli.json_output import print_json, print_object
 from covey.cli.model_change import ModelChange
-from covey.cli.summary import print_summary
-from covey.cli.terminal import plain
-from covey.cli.text_layout import print_paragraphs
-from covey.io.folder import untouched_files
+from covey.tables.redescribing import comparison_left_out
+from covey.tables.render.json_output import print_json, print_object
+from covey.tables.render.terminal.escaping import plain
+from covey.tables.render.terminal.layout import print_paragraphs
+from covey.tables.render.terminal.summary import print_summary
+from covey.tables.store.folder import untouched_files
+from covey.tables.store.saving import SavedResult
 from covey.wording import command_line
 
 

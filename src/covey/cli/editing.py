@@ -54,9 +54,9 @@ def merge(
     memory: shared.Memory = None,
 ) -> None:
     """Make two or more groups one."""
-    from covey.analysis.model.editing import merged
     from covey.cli.edit_summary import print_edit
     from covey.cli.model_change import changing
+    from covey.tables.model.editing import merged
 
     with changing(model, out, replace, report, memory) as change:
         edited = merged(change.saved, groups)
@@ -84,9 +84,9 @@ def split(
     reading: shared.Reading,
 ) -> None:
     """Divide a group in two or more."""
-    from covey.analysis.model.editing import require_split, split_group
     from covey.cli.edit_summary import print_edit
     from covey.cli.model_change import changing
+    from covey.tables.model.editing import require_split, split_group
 
     with changing(model, out, replace, report, memory) as change:
         saved = change.saved.with_text_model(text_model)

@@ -4,7 +4,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-from covey.methods.registry import METHODS
+from covey.engine.methods.registry import METHODS
 
 _MAIN = "Options"
 _OF_METHODS = [parameter.name for entry in METHODS.values() for parameter in entry.parameters]

@@ -20,8 +20,8 @@ from covey.cli.quantize import quantize
 from covey.cli.report import report
 from covey.cli.signatures import spelt_out
 from covey.cli.steps import steps
-from covey.cli.terminal import plain
 from covey.errors import InputError
+from covey.tables.render.terminal.escaping import plain
 from covey.wording import naming_flags, redacted
 
 _BUG = "covey: this is a bug in covey, not a fault in your input. Please report the lines above."

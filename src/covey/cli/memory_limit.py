@@ -19,7 +19,7 @@ def within_limit(command: str, options: Mapping[str, Any]) -> Iterator[None]:
         yield
         return
 
-    from covey.sources.budget import Budget
+    from covey.engine.sources.budget import Budget
 
     limit = Budget.of(options["memory"]).ceiling  # With no option, it is the container's limit.
     set_allocators(tight=limit < _TIGHT_BYTES)

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from covey.analysis.fitting.redescribing import describe_saved, plan_saved
-from covey.analysis.labelling.labelled_table import LABELLED_FILES, FileFormat, usual_format
-from covey.analysis.model.saved import MODEL_FILE, SavedModel, model_path
-from covey.analysis.origins import Input
-from covey.analysis.output.fit_output import FitOutput, changing_model
-from covey.analysis.output.fitted_input import is_fitted_input, unchanged_inputs
-from covey.analysis.output.result_files import REPORT_FILE, descriptions_in
-from covey.analysis.output.saving import SavedResult, save_model, save_result
 from covey.cli.opening import EXAMPLE, opened, text_options_of
 from covey.cli.options import Reading
 from covey.cli.progress import showing_progress
+from covey.engine.sources.budget import Budget
 from covey.errors import InputError
-from covey.io.dialect import TextOptions
-from covey.io.typed_rows import Resources
-from covey.prepare.planning import Plan
-from covey.sources.budget import Budget
+from covey.tables.columns.planning import Plan
+from covey.tables.model.file import MODEL_FILE, SavedModel, model_path
+from covey.tables.read.dialect import TextOptions
+from covey.tables.read.typed_rows import Resources
+from covey.tables.redescribing import describe_saved, plan_saved
+from covey.tables.render.labelled_table import LABELLED_FILES, FileFormat, usual_format
+from covey.tables.store.fit_output import FitOutput, changing_model
+from covey.tables.store.fitted_input import is_fitted_input, unchanged_inputs
+from covey.tables.store.origins import Input
+from covey.tables.store.result_files import REPORT_FILE, descriptions_in
+from covey.tables.store.saving import SavedResult, save_model, save_result
 
 
 @dataclass(frozen=True)

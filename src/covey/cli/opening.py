@@ -7,17 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from covey.analysis.opening import reading_options
-from covey.analysis.origins import Input
 from covey.cli.options import Reading
 from covey.cli.progress import showing_progress
+from covey.engine.sources.budget import Budget
 from covey.errors import InputError
-from covey.io.dialect import TextOptions
-from covey.io.examples import write_iris
-from covey.io.table import open_table
-from covey.io.typed_rows import Resources
-from covey.prepare.preparation import Preparation
-from covey.sources.budget import Budget
+from covey.tables.columns.preparation import Preparation
+from covey.tables.read.dialect import TextOptions
+from covey.tables.read.examples import write_iris
+from covey.tables.read.opening import reading_options
+from covey.tables.read.table import open_table
+from covey.tables.read.typed_rows import Resources
+from covey.tables.store.origins import Input
 
 EXAMPLE = ["--example", "iris"]  # as the arguments that name a table
 
@@ -49,7 +49,7 @@ def _connected(address: str | None) -> Any:
     if address is None:
         return contextlib.nullcontext()
     try:
-        from covey.sources.dask_cluster import connect
+        from covey.engine.sources.dask_cluster import connect
     except ImportError:
         raise ImportError("--scheduler needs Dask. Install covey with its [dask] extra.") from None
     return connect(address)

@@ -11,7 +11,7 @@ from covey.cli import options as shared
 from covey.errors import InputError
 
 if TYPE_CHECKING:
-    from covey.analysis.labelling.labelled_table import FileFormat
+    from covey.tables.render.labelled_table import FileFormat
 
 _FORMATS: "dict[str, FileFormat]" = {".csv": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
 _OTHER_FILES = {".gz", ".json", ".jsonl", ".npy", ".tsv", ".txt", ".xls"}
@@ -40,18 +40,18 @@ def predict(
     reading: shared.Reading,
 ) -> None:
     """Label new rows with a saved model, and flag unusual ones."""
-    from covey.analysis.labelling.labelled_table import usual_format
-    from covey.analysis.labelling.moves import labelled_table_of
-    from covey.analysis.labelling.predicting import Predictor
-    from covey.analysis.model.saved import load_model, model_path
-    from covey.analysis.output.prediction_output import (
+    from covey.cli.opening import text_options_of, working_on
+    from covey.tables.describe.moves import labelled_table_of
+    from covey.tables.describe.prediction import Predictor
+    from covey.tables.model.file import load_model, model_path
+    from covey.tables.render.json_output import print_object
+    from covey.tables.render.labelled_table import usual_format
+    from covey.tables.render.terminal.prediction import print_moves, print_prediction
+    from covey.tables.store.prediction_output import (
         prediction_in,
         prediction_origin,
         writing_prediction,
     )
-    from covey.cli.json_output import print_object
-    from covey.cli.opening import text_options_of, working_on
-    from covey.cli.prediction_summary import print_moves, print_prediction
 
     if out and out.suffix.lower() in _OTHER_FILES:
         raise InputError(f"-o takes a .csv, .parquet or .xlsx file, or a folder; not {out}.")

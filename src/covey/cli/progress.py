@@ -11,7 +11,7 @@ from typing import Any
 
 from numba.core import event
 
-from covey.progress import Iteration, Progress
+from covey.engine.progress import Iteration, Progress
 
 _TERMINAL_SECONDS, _LOG_SECONDS = (1.0, 0.2), (5.0, 10.0)  # before the first line, and between
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from covey.cli import options as shared
-from covey.cli.terminal import plain
 from covey.errors import InputError
+from covey.tables.render.terminal.escaping import plain
 from covey.wording import counted
 
 if TYPE_CHECKING:
@@ -82,10 +82,10 @@ def quantize(
     sheet = k is not None and ".." in k
 
     from covey.cli.progress import showing_progress
+    from covey.files.single_file import claim_file, write_whole
     from covey.images.picture import read_picture
     from covey.images.quantize import QuantizeOptions, quantize_picture
     from covey.images.quantized import SUFFIXES, harden_for_gif
-    from covey.io.single_file import claim_file, write_whole
 
     wanted = QuantizeOptions(counts, method, space, dither, bandwidth, seed)
     if out:

@@ -36,10 +36,10 @@ def report(
     reading: shared.Reading,
 ) -> None:
     """Write a saved model's report and labels, with no new fit."""
-    from covey.analysis.fitting.redescribing import for_report
-    from covey.cli.json_output import print_json
     from covey.cli.model_change import changing
-    from covey.cli.summary import print_summary
+    from covey.tables.redescribing import for_report
+    from covey.tables.render.json_output import print_json
+    from covey.tables.render.terminal.summary import print_summary
 
     with changing(model, out, replace, True, memory) as change:
         if change.output.model_only:

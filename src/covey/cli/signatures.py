@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from typer import Option
 
-from covey.methods.registry import METHODS, Registration
+from covey.engine.methods.registry import METHODS, Registration
 
 
 def _one_of(values: Any) -> Any:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from covey.cli import options as shared
-from covey.cli.terminal import plain
 from covey.errors import InputError
+from covey.tables.render.terminal.escaping import plain
 from covey.wording import counted
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _GRID_SUFFIXES = (".png", ".svg")
 def _write(recording: "Recording", out: Path) -> None:
     from matplotlib.figure import Figure
 
-    from covey.io.single_file import write_whole
+    from covey.files.single_file import write_whole
     from covey.plot.canvas import encode, grid_inches, grid_on, own_settings
     from covey.plot.storyboard import MOST_PANELS, animate_steps, draw_steps
 
@@ -63,16 +63,16 @@ def steps(
 
     The table is prepared as cluster prepares it.
     """
-    from covey.analysis.arguments import prepare_options
     from covey.cli.opening import table_arguments, text_options_of, working_on
-    from covey.io.single_file import claim_file
-    from covey.methods.base import make_method
-    from covey.methods.options import FitOptions
+    from covey.engine.methods.base import make_method
+    from covey.engine.methods.options import FitOptions
+    from covey.engine.selection.finding import assess, completed
+    from covey.engine.sources.memory import MemorySource
+    from covey.files.single_file import claim_file
     from covey.plot.animation import SUFFIXES
     from covey.plot.recording import record_method
-    from covey.prepare.planning import plan_table
-    from covey.selection.finding import assess, completed
-    from covey.sources.memory import MemorySource
+    from covey.tables.arguments import prepare_options
+    from covey.tables.columns.planning import plan_table
 
     options = FitOptions(method, k, seed=seed, parameters=parameters)
     claim_file(out, SUFFIXES + _GRID_SUFFIXES, files or ())

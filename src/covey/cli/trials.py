@@ -16,10 +16,10 @@ import numpy as np
 
 import covey
 from covey.cli.compiling_ahead import cache_folder
+from covey.engine.arrays import Array
+from covey.engine.methods.registry import METHODS, Registration
+from covey.engine.sources.converting import Patch, Unconverted
 from covey.errors import InputError
-from covey.kernels.tiles import Array
-from covey.methods.registry import METHODS, Registration
-from covey.sources.converting import Patch, Unconverted
 
 Command = Callable[[list[str]], int]
 
@@ -113,12 +113,12 @@ def _try_images() -> None:
 
 def try_later_kernels() -> None:
     """Those that a fit reaches last: after k-means' loop and, to choose k, the neighbour graph."""
-    from covey.neighbours.nearest_centre import distance_table, nearest_labels
-    from covey.scores.rand_index import rand_indices
-    from covey.scores.silhouettes import silhouettes
-    from covey.selection import families
-    from covey.selection.sample import SamplePoints
-    from covey.stats.moments import Moments
+    from covey.engine.neighbours.nearest_centre import distance_table, nearest_labels
+    from covey.engine.scores.rand_index import rand_indices
+    from covey.engine.scores.silhouettes import silhouettes
+    from covey.engine.selection import families
+    from covey.engine.selection.sample import SamplePoints
+    from covey.engine.stats.moments import Moments
 
     points = SamplePoints.of(_made_up(300, 4))
     distance_table(points.source, points.rows[:3])

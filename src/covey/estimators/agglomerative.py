@@ -8,21 +8,21 @@ from scipy.cluster.hierarchy import ClusterWarning
 from sklearn import cluster
 from sklearn.base import ClusterMixin
 
+from covey.engine.arrays import Array
+from covey.engine.methods.agglomerative.distance_table import require_few_rows
+from covey.engine.methods.agglomerative.method import NEED_A_TABLE, AgglomerativeMethod, LinkageFit
+from covey.engine.methods.base import Fit
+from covey.engine.methods.model import Model
+from covey.engine.methods.nearest_row import NearestRow
+from covey.engine.neighbours.graph import searchable
+from covey.engine.sources.bad_values import require_all_usable
+from covey.engine.sources.base import Source
+from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator
 from covey.estimators.fallback_models import LabelsOnly, NearestRowUnder
 from covey.estimators.inputs import symmetric_table
 from covey.estimators.parameters import one_of, real_number, warn_of_few_clusters, whole_number
-from covey.kernels.tiles import Array
-from covey.methods.agglomerative.distance_table import require_few_rows
-from covey.methods.agglomerative.method import NEED_A_TABLE, AgglomerativeMethod, LinkageFit
-from covey.methods.base import Fit
-from covey.methods.model import Model
-from covey.methods.nearest_row import NearestRow
-from covey.neighbours.graph import searchable
-from covey.sources.bad_values import require_all_usable
-from covey.sources.base import Source
-from covey.sources.memory import MemorySource
 
 _OWN_METRICS = ("euclidean", "l2", "cosine")
 

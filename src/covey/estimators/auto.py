@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClusterMixin
 
+from covey.engine.arrays import Array
+from covey.engine.methods.model import Model
+from covey.engine.methods.options import FitOptions
+from covey.engine.methods.prototypes import Prototypes
+from covey.engine.selection.finding import find_groups
+from covey.engine.sources.base import Source, read_only
+from covey.engine.sources.sphere import METRICS
 from covey.errors import InputError
 from covey.estimators.base import Estimator
 from covey.estimators.parameters import one_of, seed_from, whole_number
-from covey.kernels.tiles import Array
-from covey.methods.model import Model
-from covey.methods.options import FitOptions
-from covey.methods.prototypes import Prototypes
-from covey.selection.finding import find_groups
-from covey.sources.base import Source, read_only
-from covey.sources.sphere import METRICS
 
 
 class AutoCluster(ClusterMixin, Estimator):

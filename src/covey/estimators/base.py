@@ -8,15 +8,15 @@ from typing import Any, ClassVar, Self
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit, Method
+from covey.engine.methods.model import Model
+from covey.engine.methods.options import FitOptions
+from covey.engine.methods.registry import METHODS
+from covey.engine.progress import SILENT, Progress
+from covey.engine.sources.base import Source
 from covey.errors import InputError
 from covey.estimators.inputs import as_source
-from covey.kernels.tiles import Array
-from covey.methods.base import Fit, Method
-from covey.methods.model import Model
-from covey.methods.options import FitOptions
-from covey.methods.registry import METHODS
-from covey.progress import SILENT, Progress
-from covey.sources.base import Source
 
 
 @contextlib.contextmanager

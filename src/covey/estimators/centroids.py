@@ -14,21 +14,21 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array
 
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit
+from covey.engine.methods.centres import NearestCentre
+from covey.engine.methods.kmeans.model import NearestMean
+from covey.engine.methods.kmeans.seeding import SEEDINGS
+from covey.engine.methods.model import Model
+from covey.engine.methods.partition import Partition
+from covey.engine.progress import SILENT, Progress
+from covey.engine.sources.base import Source
+from covey.engine.sources.memory import MemorySource, working_dtype
+from covey.engine.sources.sphere import under_metric
 from covey.errors import InputError
 from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import Printed, one_of, warn_of_few_clusters, whole_number
-from covey.kernels.tiles import Array
-from covey.methods.base import Fit
-from covey.methods.centres import NearestCentre
-from covey.methods.kmeans.model import NearestMean
-from covey.methods.kmeans.seeding import SEEDINGS
-from covey.methods.model import Model
-from covey.methods.partition import Partition
-from covey.progress import SILENT, Progress
-from covey.sources.base import Source
-from covey.sources.memory import MemorySource, working_dtype
-from covey.sources.sphere import under_metric
 
 
 class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):

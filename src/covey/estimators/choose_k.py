@@ -5,16 +5,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
+from covey.engine.methods.base import Fit
+from covey.engine.methods.options import FitOptions
+from covey.engine.selection.choice import Choice
+from covey.engine.selection.ranges import choose
+from covey.engine.sources.bad_values import require_all_usable
+from covey.engine.sources.base import Source
+from covey.engine.sources.memory import MemorySource
 from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import seed_from
-from covey.methods.base import Fit
-from covey.methods.options import FitOptions
-from covey.selection.choice import Choice
-from covey.selection.ranges import choose
-from covey.sources.bad_values import require_all_usable
-from covey.sources.base import Source
-from covey.sources.memory import MemorySource
 
 
 class _OnDemand(Mapping[int, Any]):

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from covey.engine.arrays import Array
+from covey.engine.sources.converting import Patch, Unconverted
+from covey.engine.sources.memory import working_dtype
 from covey.forks import require_working_polars
-from covey.kernels.tiles import Array
-from covey.sources.converting import Patch, Unconverted
-from covey.sources.memory import working_dtype
 
 # A judgement: below this many rows, finding a Polars chunk costs more than copying it.
 _LONG_CHUNK = 2048

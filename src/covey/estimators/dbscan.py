@@ -4,12 +4,12 @@ from typing import Any
 
 import sklearn.cluster
 
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit
+from covey.engine.methods.density.dbscan import DBSCANFit, DBSCANMethod
+from covey.engine.sources.base import Source
 from covey.estimators.density import DensityEstimator
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
-from covey.kernels.tiles import Array
-from covey.methods.base import Fit
-from covey.methods.density.dbscan import DBSCANFit, DBSCANMethod
-from covey.sources.base import Source
 
 
 class DBSCAN(DensityEstimator):

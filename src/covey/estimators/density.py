@@ -7,12 +7,12 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import ClusterMixin
 
+from covey.engine.arrays import Array
+from covey.engine.methods.model import Model
 from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator, unchanged_on_failure
 from covey.estimators.fallback_models import CannotPredict
 from covey.estimators.inputs import is_lazy
-from covey.kernels.tiles import Array
-from covey.methods.model import Model
 
 _MOST_DENSIFIED = 2**25  # values: sparse rows are made dense if that takes at most 256 MB
 

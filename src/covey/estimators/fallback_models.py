@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
+from covey.engine.arrays import Array
+from covey.engine.methods.model import Model
+from covey.engine.methods.nearest_row import NearestRow
+from covey.engine.sources.bad_values import require_usable
+from covey.engine.sources.base import Block, RowFunction, Source
 from covey.errors import InputError, checking_input
-from covey.kernels.tiles import Array
-from covey.methods.model import Model
-from covey.methods.nearest_row import NearestRow
-from covey.sources.bad_values import require_usable
-from covey.sources.base import Block, RowFunction, Source
 
 _NO_ROWS = "A fit on a precomputed matrix has no rows to compare new ones with. Use labels_."
 

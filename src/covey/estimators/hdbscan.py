@@ -6,15 +6,15 @@ import numpy as np
 import sklearn.cluster
 from sklearn.metrics import pairwise_distances_chunked
 
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit
+from covey.engine.methods.density.condensed_tree import CondensedTree, cut_at
+from covey.engine.methods.density.hdbscan import HDBSCANFit, HDBSCANMethod
+from covey.engine.sources.base import Source
+from covey.engine.sources.blas import one_blas_thread
 from covey.errors import InputError
 from covey.estimators.density import DensityEstimator
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
-from covey.kernels.tiles import Array
-from covey.methods.base import Fit
-from covey.methods.density.condensed_tree import CondensedTree, cut_at
-from covey.methods.density.hdbscan import HDBSCANFit, HDBSCANMethod
-from covey.sources.base import Source
-from covey.sources.blas import one_blas_thread
 
 _MEDOID_MEGABYTES = 32  # of distances at a time
 

@@ -8,14 +8,14 @@ from scipy.sparse import issparse
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array
 
+from covey.engine.arrays import Array
+from covey.engine.sources.base import LazyRows, Source
+from covey.engine.sources.converting import ConvertingSource
+from covey.engine.sources.memory import MemorySource, working_dtype
+from covey.engine.sources.sparse import SparseRows
 from covey.errors import InputError
 from covey.estimators.data_frames import common_type, unconverted, whole_array
 from covey.estimators.validation import validate_data
-from covey.kernels.tiles import Array
-from covey.sources.base import LazyRows, Source
-from covey.sources.converting import ConvertingSource
-from covey.sources.memory import MemorySource, working_dtype
-from covey.sources.sparse import SparseRows
 
 # A judgement: a copy of up to this many bytes is too small to matter, and quicker to fit on.
 _SMALL_COPY = 2**25
@@ -36,7 +36,7 @@ def as_source(
     caller can do without a `whole` array, and making one would take a large copy.
     """
     if hasattr(X, "__dask_graph__"):
-        from covey.sources.dask_rows import DaskRows
+        from covey.engine.sources.dask_rows import DaskRows
 
         X = DaskRows(X)
     if isinstance(X, LazyRows):

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from covey.engine.methods.base import Fit
+from covey.engine.methods.kmeans.efforts import EFFORTS, EffortName
+from covey.engine.methods.kmeans.method import KMeansMethod
+from covey.engine.sources.base import Source
+from covey.engine.sources.sphere import METRICS, KMeansMetric
 from covey.estimators.centroids import MeansEstimator
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
-from covey.methods.base import Fit
-from covey.methods.kmeans.efforts import EFFORTS, EffortName
-from covey.methods.kmeans.method import KMeansMethod
-from covey.sources.base import Source
-from covey.sources.sphere import METRICS, KMeansMetric
 
 
 class KMeans(MeansEstimator):

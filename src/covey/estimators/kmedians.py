@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from covey.engine.methods.kmedians import KMediansMethod
+from covey.engine.sources.base import Source
 from covey.estimators.centroids import CentreEstimator
 from covey.estimators.parameters import real_number, seed_from, whole_number
-from covey.methods.kmedians import KMediansMethod
-from covey.sources.base import Source
 
 
 class KMedians(CentreEstimator):

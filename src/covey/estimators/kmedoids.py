@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit
+from covey.engine.methods.centres import NearestCentre
+from covey.engine.methods.kmedoids.method import KMedoidsMethod
+from covey.engine.neighbours.metrics import ALIASES, METRICS
+from covey.engine.sources.base import Source
 from covey.errors import InputError
 from covey.estimators.centroids import CentreEstimator
 from covey.estimators.parameters import one_of, seed_from, whole_number
-from covey.kernels.tiles import Array
-from covey.methods.base import Fit
-from covey.methods.centres import NearestCentre
-from covey.methods.kmedoids.method import KMedoidsMethod
-from covey.neighbours.metrics import ALIASES, METRICS
-from covey.sources.base import Source
 
 _SEEDINGS = {"k-medoids++": "k-means++", "random": "random"}
 

@@ -9,13 +9,13 @@ import sklearn
 from scipy.sparse import csr_array, csr_matrix
 from sklearn.base import BaseEstimator
 
+from covey.engine.neighbours.graph import nearest_neighbours
+from covey.engine.sources.bad_values import require_all_usable
+from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
 from covey.estimators.density import densified, own_metric
 from covey.estimators.inputs import as_source, is_lazy
 from covey.estimators.parameters import seed_from
-from covey.neighbours.graph import nearest_neighbours
-from covey.sources.bad_values import require_all_usable
-from covey.sources.memory import MemorySource
 
 
 def kneighbors_graph(

@@ -7,16 +7,16 @@ import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit
+from covey.engine.methods.latent_class.method import MAX_ITER, STARTS, TOL, LatentClassMethod
+from covey.engine.methods.latent_class.model import Classes, ExpectClasses
+from covey.engine.methods.latent_class.variables import MAX_LEVELS
+from covey.engine.methods.model import Model
+from covey.engine.sources.base import Source, read_only
+from covey.engine.sources.parts import letting_nan_through
 from covey.estimators.base import Estimator
 from covey.estimators.parameters import real_number, seed_from, whole_number
-from covey.kernels.tiles import Array
-from covey.methods.base import Fit
-from covey.methods.latent_class.method import MAX_ITER, STARTS, TOL, LatentClassMethod
-from covey.methods.latent_class.model import Classes, ExpectClasses
-from covey.methods.latent_class.variables import MAX_LEVELS
-from covey.methods.model import Model
-from covey.sources.base import Source, read_only
-from covey.sources.parts import letting_nan_through
 
 
 class LatentClass(ClusterMixin, Estimator):

@@ -4,12 +4,12 @@ from typing import Any
 
 from sklearn.base import ClusterMixin
 
+from covey.engine.methods.base import Fit
+from covey.engine.methods.leiden.method import LeidenFit, LeidenMethod
+from covey.engine.sources.base import Source
+from covey.engine.sources.sphere import METRICS
 from covey.estimators.base import Estimator
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
-from covey.methods.base import Fit
-from covey.methods.leiden.method import LeidenFit, LeidenMethod
-from covey.sources.base import Source
-from covey.sources.sphere import METRICS
 
 
 class Leiden(ClusterMixin, Estimator):

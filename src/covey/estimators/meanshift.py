@@ -8,24 +8,24 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array
 
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit
+from covey.engine.methods.centres import NearestCentre
+from covey.engine.methods.meanshift.bandwidth import quantile_bandwidth
+from covey.engine.methods.meanshift.climbing import KERNELS, WindowKernel
+from covey.engine.methods.meanshift.hierarchy import Hierarchy
+from covey.engine.methods.meanshift.method import MeanShiftMethod
+from covey.engine.methods.meanshift.model import Modes
+from covey.engine.methods.model import Model
+from covey.engine.selection.assessment import Assessment
+from covey.engine.sources.bad_values import require_all_usable
+from covey.engine.sources.base import Source
+from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.sampling import plain_sample
 from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_array, as_source
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
-from covey.kernels.tiles import Array
-from covey.methods.base import Fit
-from covey.methods.centres import NearestCentre
-from covey.methods.meanshift.bandwidth import quantile_bandwidth
-from covey.methods.meanshift.climbing import KERNELS, WindowKernel
-from covey.methods.meanshift.hierarchy import Hierarchy
-from covey.methods.meanshift.method import MeanShiftMethod
-from covey.methods.meanshift.model import Modes
-from covey.methods.model import Model
-from covey.selection.assessment import Assessment
-from covey.sources.bad_values import require_all_usable
-from covey.sources.base import Source
-from covey.sources.memory import MemorySource
-from covey.sources.sampling import plain_sample
 
 _LAZY_SAMPLE = 2**16  # rows of files or Dask that a bandwidth is estimated from; a judgement
 

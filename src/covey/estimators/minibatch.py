@@ -5,16 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from covey.engine.methods.base import Fit, Method
+from covey.engine.methods.kmeans.minibatch import MiniBatchMethod, RunningCentres, minibatch_effort
+from covey.engine.neighbours.nearest_centre import nearest_labels
+from covey.engine.sources.base import Source
+from covey.engine.sources.memory import working_dtype
 from covey.errors import InputError
 from covey.estimators.base import unchanged_on_failure
 from covey.estimators.centroids import MeansEstimator, checked_centres
 from covey.estimators.inputs import as_array, as_source
 from covey.estimators.parameters import real_number, seed_from, whole_number
-from covey.methods.base import Fit, Method
-from covey.methods.kmeans.minibatch import MiniBatchMethod, RunningCentres, minibatch_effort
-from covey.neighbours.nearest_centre import nearest_labels
-from covey.sources.base import Source
-from covey.sources.memory import working_dtype
 
 
 class MiniBatchKMeans(MeansEstimator):

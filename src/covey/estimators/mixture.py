@@ -8,15 +8,11 @@ import numpy as np
 from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from covey.errors import InputError
-from covey.estimators.base import Estimator
-from covey.estimators.inputs import as_source
-from covey.estimators.parameters import Printed, one_of, real_number, seed_from, whole_number
-from covey.kernels.tiles import Array
-from covey.methods.base import Fit
-from covey.methods.mixture import expectation
-from covey.methods.mixture.fitting import STARTS
-from covey.methods.mixture.gaussians import (
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit
+from covey.engine.methods.mixture import expectation
+from covey.engine.methods.mixture.fitting import STARTS
+from covey.engine.methods.mixture.gaussians import (
     COVARIANCE_TYPES,
     Mixture,
     MixtureDensity,
@@ -26,14 +22,18 @@ from covey.methods.mixture.gaussians import (
     stacked,
     unstacked,
 )
-from covey.methods.mixture.method import MixtureMethod
-from covey.methods.mixture.model import Components
-from covey.methods.mixture.starts import SEEDINGS_BY_NAME
-from covey.methods.options import FitOptions
-from covey.progress import SILENT, Progress
-from covey.sources.base import Source
-from covey.sources.blas import one_blas_thread
-from covey.sources.parts import letting_nan_through
+from covey.engine.methods.mixture.method import MixtureMethod
+from covey.engine.methods.mixture.model import Components
+from covey.engine.methods.mixture.starts import SEEDINGS_BY_NAME
+from covey.engine.methods.options import FitOptions
+from covey.engine.progress import SILENT, Progress
+from covey.engine.sources.base import Source
+from covey.engine.sources.blas import one_blas_thread
+from covey.engine.sources.parts import letting_nan_through
+from covey.errors import InputError
+from covey.estimators.base import Estimator
+from covey.estimators.inputs import as_source
+from covey.estimators.parameters import Printed, one_of, real_number, seed_from, whole_number
 
 
 class GaussianMixture(DensityMixin, Estimator):

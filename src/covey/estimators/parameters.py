@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
+from covey.engine.progress import Iteration, Progress
 from covey.errors import InputError
-from covey.progress import Iteration, Progress
 
 
 def _refuse(estimator: Any, name: str, expected: str) -> InputError:

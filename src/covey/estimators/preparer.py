@@ -10,20 +10,20 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from covey.analysis.arguments import prepare_options
+from covey.engine.arrays import Array
+from covey.engine.sources.budget import Budget
+from covey.engine.sources.threads import reduce_in_order
 from covey.errors import InputError
 from covey.estimators.base import unchanged_on_failure
 from covey.estimators.validation import validate_data
-from covey.io.arrow import is_numeric, is_text
-from covey.io.column_types import ColumnType, ColumnTypes, Numbers, Verbatim, parse_batch
-from covey.io.table import Table, table_from_frame
-from covey.io.typed_rows import Resources
-from covey.kernels.tiles import Array
-from covey.prepare.later_tables import profile_for
-from covey.prepare.planning import plan_table
-from covey.prepare.preparation import Preparation
-from covey.sources.budget import Budget
-from covey.sources.threads import reduce_in_order
+from covey.tables.arguments import prepare_options
+from covey.tables.columns.later_tables import profile_for
+from covey.tables.columns.planning import plan_table
+from covey.tables.columns.preparation import Preparation
+from covey.tables.read.arrow import is_numeric, is_text
+from covey.tables.read.column_types import ColumnType, ColumnTypes, Numbers, Verbatim, parse_batch
+from covey.tables.read.table import Table, table_from_frame
+from covey.tables.read.typed_rows import Resources
 
 
 def _for_table(table: Table, preparation: Preparation) -> tuple[ColumnTypes, Preparation]:

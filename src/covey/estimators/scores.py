@@ -10,16 +10,16 @@ import scipy.sparse
 from sklearn.utils.validation import check_array
 
 from covey.containers import refuse_container
+from covey.engine.arrays import Array
+from covey.engine.neighbours.metrics import ALIASES, METRICS, labels_under, require_matrix
+from covey.engine.scores import dispersion as scores
+from covey.engine.scores.silhouettes import Labelling, silhouettes
+from covey.engine.scores.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
+from covey.engine.sources.base import LazyRows
+from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.sampling import stratified_sample
 from covey.errors import InputError, checking_input
 from covey.estimators.parameters import seed_from
-from covey.kernels.tiles import Array
-from covey.neighbours.metrics import ALIASES, METRICS, labels_under, require_matrix
-from covey.scores import dispersion as scores
-from covey.scores.silhouettes import Labelling, silhouettes
-from covey.scores.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
-from covey.sources.base import LazyRows
-from covey.sources.memory import MemorySource
-from covey.sources.sampling import stratified_sample
 
 Metric = str | Callable[..., float]
 _DISTANCES_AT_ONCE = 2**21  # 16 MB for each thread

@@ -9,6 +9,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.neighbors import NearestNeighbors
 
+from covey.engine.methods.base import Fit
+from covey.engine.methods.spectral.embedding import TOLERANCE
+from covey.engine.methods.spectral.method import USUAL_NEIGHBOURS, SpectralFit, SpectralMethod
+from covey.engine.neighbours.affinity_graph import affinity_graph
+from covey.engine.progress import SILENT, Progress
+from covey.engine.sources.base import Source
+from covey.engine.sources.sphere import METRICS
 from covey.errors import InputError
 from covey.estimators.base import Estimator, unchanged_on_failure
 from covey.estimators.fallback_models import LabelsOnly
@@ -23,13 +30,6 @@ from covey.estimators.parameters import (
 )
 from covey.estimators.spectral_affinities import KernelMethod, as_graph
 from covey.estimators.validation import validate_data
-from covey.methods.base import Fit
-from covey.methods.spectral.embedding import TOLERANCE
-from covey.methods.spectral.method import USUAL_NEIGHBOURS, SpectralFit, SpectralMethod
-from covey.neighbours.affinity_graph import affinity_graph
-from covey.progress import SILENT, Progress
-from covey.sources.base import Source
-from covey.sources.sphere import METRICS
 
 _PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 

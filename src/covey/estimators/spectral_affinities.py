@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import pairwise_kernels
 
+from covey.engine.arrays import Array
+from covey.engine.methods.spectral.method import SpectralMethod
+from covey.engine.progress import Progress
+from covey.engine.sources.blas import one_blas_thread
 from covey.errors import InputError
-from covey.kernels.tiles import Array
-from covey.methods.spectral.method import SpectralMethod
-from covey.progress import Progress
-from covey.sources.blas import one_blas_thread
 
 # A kernel's table of 10,000 rows and its graph take some 4 GB together. Both are judgements.
 _MOST_KERNEL_ROWS, _KERNEL_SAMPLE = 10_000, 3000

@@ -7,14 +7,14 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from covey.engine.arrays import Array
+from covey.engine.selection.stability import UNJUDGED, Stability, resampled_stability
+from covey.engine.sources.sampling import plain_sample
 from covey.errors import InputError
 from covey.estimators.base import Estimator
 from covey.estimators.fallback_models import CannotPredict
 from covey.estimators.inputs import as_source, checked_weights, is_lazy
 from covey.estimators.parameters import seed_from
-from covey.kernels.tiles import Array
-from covey.selection.stability import UNJUDGED, Stability, resampled_stability
-from covey.sources.sampling import plain_sample
 
 _MOST_ROWS = 50_000  # in a refit; a judgement
 

@@ -5,7 +5,7 @@ import time
 
 from fsspec.callbacks import Callback
 
-from covey.io.web import fetch
+from covey.files.web import fetch
 
 # Judgements, which docs/images.md states.
 MOST_BYTES = 500 * 10**6

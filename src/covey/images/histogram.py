@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.kernels.colours import number_colours
-from covey.kernels.tiles import Array
-from covey.sources.base import read_only
-from covey.sources.threads import side_by_side
+from covey.engine.arrays import Array
+from covey.engine.kernels.colours import number_colours
+from covey.engine.sources.base import read_only
+from covey.engine.sources.threads import side_by_side
 
 CHUNK_PIXELS = 2**19  # counted at once, and the size of the sample; a judgement
 _FEW_COLOURS = 2**14  # An image with no more is taken for a drawing; a judgement.

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covey.engine.arrays import Array
+from covey.engine.kernels.colours import diffuse
+from covey.engine.kernels.simd import LANES
+from covey.engine.kernels.tiles import padded
+from covey.engine.neighbours.nearest_centre import nearest_labels
+from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.threads import reduce_in_order
 from covey.images.histogram import Histogram, chunks, count_colours
 from covey.images.palettes import CLEAR, OPAQUE
 from covey.images.picture import strips
 from covey.images.spaces import ColourSpace
-from covey.kernels.colours import diffuse
-from covey.kernels.simd import LANES
-from covey.kernels.tiles import Array, padded
-from covey.neighbours.nearest_centre import nearest_labels
-from covey.sources.memory import MemorySource
-from covey.sources.threads import reduce_in_order
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from covey.engine.arrays import Array
+from covey.engine.methods.kmeans.efforts import Effort
+from covey.engine.methods.kmeans.lloyd import Stopping, lloyd
+from covey.engine.methods.kmeans.method import KMeansMethod
+from covey.engine.methods.kmeans.restarts import draw_starts
+from covey.engine.methods.partition import Partition
+from covey.engine.neighbours.nearest_centre import nearest_labels
+from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.threads import side_by_side
 from covey.errors import InputError
 from covey.images.histogram import Histogram, count_colours
 from covey.images.spaces import ColourSpace
-from covey.kernels.tiles import Array
-from covey.methods.kmeans.efforts import Effort
-from covey.methods.kmeans.lloyd import Stopping, lloyd
-from covey.methods.kmeans.method import KMeansMethod
-from covey.methods.kmeans.restarts import draw_starts
-from covey.methods.partition import Partition
-from covey.neighbours.nearest_centre import nearest_labels
-from covey.sources.memory import MemorySource
-from covey.sources.threads import side_by_side
 
 MOST_COLOURS = 256  # the limit of a palette in PNG and GIF
 CLEAR, OPAQUE = 0, 255
@@ -60,7 +60,7 @@ class PaletteMaker:
     def by_mean_shift(self, bandwidth: float | None) -> Array:
         """A colour for each mode of the density, without those of stray pixels."""
         # It loads SciPy, which k-means does without.
-        from covey.methods.meanshift.method import MeanShiftMethod
+        from covey.engine.methods.meanshift.method import MeanShiftMethod
 
         if not len(self._colours):
             return self._clear

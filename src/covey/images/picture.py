@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
+from covey.engine.arrays import Array
 from covey.errors import InputError
-from covey.kernels.tiles import Array
 from covey.wording import without_credentials
 
 ImageLike: TypeAlias = str | os.PathLike[str] | Image.Image | Array

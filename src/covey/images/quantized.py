@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, PngImagePlugin
 
+from covey.engine.arrays import Array
 from covey.errors import InputError
-from covey.io.single_file import claim_file, write_whole
-from covey.kernels.tiles import Array
+from covey.files.single_file import claim_file, write_whole
 
 SUFFIXES = (".png", ".gif")
 _LEAST_GIF_ALPHA = 128  # A GIF's pixels are opaque or clear, and nothing between.

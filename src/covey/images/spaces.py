@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from covey.kernels.tiles import Array
+from covey.engine.arrays import Array
 
 SpaceName = Literal["rgb", "oklab"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from covey.io.single_file import claim_file, write_whole
+from covey.files.single_file import claim_file, write_whole
 
 SUFFIXES = (".gif", ".html")
 _FRAME_MILLISECONDS, _REST_MILLISECONDS = 500, 2500  # judged by eye

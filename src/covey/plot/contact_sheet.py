@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from covey.engine.arrays import Array
 from covey.images.quantized import Quantized
-from covey.kernels.tiles import Array
 from covey.plot.canvas import grid_shape, new_figure
 from covey.plot.evidence import draw_elbow
 from covey.wording import counted

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from covey.engine.arrays import Array
+from covey.engine.methods.density.condensed_tree import ROOT, CondensedTree
 from covey.errors import InputError
-from covey.kernels.tiles import Array
-from covey.methods.density.condensed_tree import ROOT, CondensedTree
 from covey.plot.canvas import plain_axes_or_new
 from covey.plot.colours import cluster_colour
 from covey.plot.marks import MOST_NUMBERED, draw_branch_number

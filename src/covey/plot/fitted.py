@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from covey.containers import refuse_container
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit
+from covey.engine.methods.mixture.gaussians import Mixture
+from covey.engine.methods.mixture.model import Components
+from covey.engine.methods.model import Model
+from covey.engine.sources.sampling import stratified_sample
 from covey.errors import InputError
-from covey.kernels.tiles import Array
-from covey.methods.base import Fit
-from covey.methods.mixture.gaussians import Mixture
-from covey.methods.mixture.model import Components
-from covey.methods.model import Model
-from covey.sources.sampling import stratified_sample
 
 
 @dataclass(frozen=True)

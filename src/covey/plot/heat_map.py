@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_hex
 
+from covey.engine.arrays import Array
+from covey.engine.stats.moments import Moments
 from covey.errors import InputError
-from covey.kernels.tiles import Array
 from covey.plot.canvas import LITERAL, caption, fit_left_margin, plain_axes_or_new
 from covey.plot.colours import cluster_colour, ink_on
 from covey.plot.fitted import findings_of, fitted
-from covey.stats.moments import Moments
 from covey.wording import figure
 
 # What stays legible, judged by eye.

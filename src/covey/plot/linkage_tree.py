@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from scipy.cluster.hierarchy import is_valid_linkage
 
+from covey.engine.arrays import Array
+from covey.engine.methods.agglomerative.linkage import cluster_nodes
 from covey.errors import InputError
-from covey.kernels.tiles import Array
-from covey.methods.agglomerative.linkage import cluster_nodes
 from covey.plot.canvas import LITERAL, axes_or_new, caption, hide_top_and_right
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.marks import draw_branch_number

@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, IdentityTransform
 
-from covey.kernels.tiles import Array
+from covey.engine.arrays import Array
 from covey.plot.colours import INK, NO_CLUSTER, cluster_colour, ink_on
 
 MOST_NUMBERED = 40  # judged by eye, like the sizes below

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from covey.kernels.tiles import Array
+from covey.engine.arrays import Array
 
 
 def matching_numbers(reference: Array, labels: Array, k: int) -> Array:

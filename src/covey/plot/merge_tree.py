@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from covey.engine.arrays import Array
+from covey.engine.methods.meanshift.hierarchy import Hierarchy
 from covey.errors import InputError
-from covey.kernels.tiles import Array
-from covey.methods.meanshift.hierarchy import Hierarchy
 from covey.plot.canvas import plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import predict

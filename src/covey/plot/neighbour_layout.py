@@ -7,8 +7,8 @@ Places are complex numbers, which NumPy handles faster than pairs.
 
 import numpy as np
 
-from covey.kernels.tiles import Array
-from covey.stats.projection import principal_components
+from covey.engine.arrays import Array
+from covey.engine.stats.projection import principal_components
 
 # Chosen by eye on sentence embeddings and on blobs.
 _NEIGHBOURS, _NEGATIVE_SAMPLES, _STEPS = 10, 12, 200
@@ -18,7 +18,7 @@ _DIMENSIONS = 50  # principal components, as is the custom before a neighbour gr
 
 def neighbour_layout(rows: Array) -> Array:
     """(n, 2). Only nearness means something: directions and long distances do not."""
-    from covey.neighbours.graph import nearest_neighbours  # Slow to import.
+    from covey.engine.neighbours.graph import nearest_neighbours  # Slow to import.
 
     count = min(_DIMENSIONS, *rows.shape)
     points = principal_components(rows, count).leading(count)(rows)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Method, Snapshot
+from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
-from covey.kernels.tiles import Array
-from covey.methods.base import Method, Snapshot
 from covey.plot.fitted import fitted
 from covey.plot.matching import matching_numbers
 from covey.plot.scatter import visible_rows
-from covey.sources.memory import MemorySource
 
 _DOTS = 2000  # More would merge in a small panel, judged by eye.
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_rgba_array
 
+from covey.engine.arrays import Array
+from covey.engine.neighbours.metrics import METRICS, labels_under
+from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
-from covey.kernels.tiles import Array
-from covey.neighbours.metrics import METRICS, labels_under
 from covey.plot.canvas import plain_axes_or_new
 from covey.plot.colours import NO_CLUSTER, cluster_colours
 from covey.plot.fitted import as_rows, centres_of, column_names, model_of, predict
 from covey.plot.marks import draw_centres, draw_dots
 from covey.plot.scatter import finish_map, visible_rows, window_around
 from covey.plot.view import view_of
-from covey.sources.memory import MemorySource
 
 # Points a side, about one for each pixel. Even, so that none is the origin, which has no cosine.
 _GRID = 600

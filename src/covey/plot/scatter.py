@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from matplotlib.lines import Line2D
 
+from covey.engine.arrays import Array
 from covey.errors import InputError
-from covey.kernels.tiles import Array
 from covey.plot.canvas import LITERAL, axes_or_new, caption, hide_top_and_right, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, cluster_colours
 from covey.plot.fitted import fitted, rows_to_show

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from covey.engine.arrays import Array
+from covey.engine.neighbours.metrics import ALIASES, METRICS
+from covey.engine.scores.silhouettes import silhouettes
+from covey.engine.sources.sampling import stratified_sample
 from covey.errors import InputError
-from covey.kernels.tiles import Array
-from covey.neighbours.metrics import ALIASES, METRICS
 from covey.plot.canvas import hide_top_and_right, plain_axes_or_new
 from covey.plot.colours import FAINT_INK, INK, cluster_colour
 from covey.plot.fitted import fitted, metric_of
 from covey.plot.marks import MOST_NUMBERED
-from covey.scores.silhouettes import silhouettes
-from covey.sources.sampling import stratified_sample
 
 _MOST_ROWS = 5000  # A judgement: the work is quadratic, and more would look the same.
 
@@ -41,7 +41,7 @@ def _draw_silhouette(ax: Any, values: Array, labels: Array, weights: Array | Non
 
 
 def _sparse_silhouettes(rows: Any, labels: Array, metric: str, weights: Array) -> Array:
-    from covey.scores.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
+    from covey.engine.scores.sparse_silhouettes import SPARSE_METRICS, sparse_silhouettes
 
     if metric not in SPARSE_METRICS:
         raise InputError(f"Sparse rows are compared as {', '.join(SPARSE_METRICS)}, not {metric}.")

@@ -8,9 +8,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from PIL import Image
 
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Snapshot
 from covey.errors import InputError
-from covey.kernels.tiles import Array
-from covey.methods.base import Snapshot
 from covey.plot.animation import Animation
 from covey.plot.canvas import new_figure, panels
 from covey.plot.colours import INK, NO_CLUSTER, cluster_colour

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from covey.kernels.tiles import Array
+from covey.engine.arrays import Array
+from covey.engine.stats.projection import Projection, principal_components
 from covey.plot.canvas import LITERAL, caption
-from covey.stats.projection import Projection, principal_components
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,0 @@
-"""From a table to its groups: prepare, fit, describe and save."""

@@ -1,1 +1,0 @@
-"""From groups to findings: the profile, names, rules, outcomes and notes."""

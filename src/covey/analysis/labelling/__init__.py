@@ -1,1 +1,0 @@
-"""Giving every row of a table its group, and telling how later rows differ."""

@@ -1,1 +1,0 @@
-"""Where results are written, and which earlier files they may replace."""

@@ -1,4 +1,0 @@
-"""Findings as a page that a reader with no statistics can follow, and as a workbook."""
-
-from covey.analysis.report.page import render_html as render_html
-from covey.analysis.report.workbook import write_workbook as write_workbook

@@ -1,0 +1,1 @@
+"""Arrays in, models out. The engine knows nothing of tables, files or reports."""

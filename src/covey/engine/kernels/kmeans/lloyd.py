@@ -1,0 +1,238 @@
+"""The two halves of an iteration of Lloyd's algorithm, and its stopping rule.
+
+`assign` runs where the rows are. `review` and `move` see only the merged sums.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.kernels.compiler import inlined, kernel, routine
+from covey.engine.kernels.kmeans.tally import (
+    ABSOLUTE,
+    COUNT,
+    WEIGHT,
+    Tally,
+    add_sums,
+    clear,
+    squares_about,
+    sums_width,
+    tally_changes,
+)
+from covey.engine.kernels.nearest.layout import Centres, frame_centre
+from covey.engine.kernels.nearest.search import DistanceBounds, Workspace, relabel
+from covey.engine.kernels.sphere import to_unit_length
+from covey.engine.kernels.tiles import ROUND_UP, UNDERFLOWED, squared_distance
+
+# The status that `review` returns. RECOUNT asks for another pass with the same centres.
+MOVE, RECOUNT, EMPTY, CONVERGED, OUT_OF_ITERATIONS, NOT_FINITE = range(6)
+
+# Adding and removing rows cancels. Sums are rebuilt once that has cost 5 of float64's 16 digits.
+_MOST_CANCELLATION = 1e5
+
+_SCALARS = np.dtype(
+    [
+        ("max_iter", np.int64),
+        ("tol", np.float64),  # on the squared movement of the centres, over the mean variance
+        ("least_gain", np.float64),  # on the share of the SSE that their movement saved
+        ("single", np.bool_),  # round centres to float32
+        ("spherical", np.bool_),  # keep centres at length 1
+        ("allow_empty", np.bool_),
+        ("iteration", np.int64),
+        ("distances", np.int64),
+        ("shift", np.float64),
+        ("gain", np.float64),
+        ("sse", np.float64),
+        ("weight", np.float64),
+        ("total_squares", np.float64),
+    ],
+    align=True,
+)
+
+
+class RunState(NamedTuple):
+    """Everything that a run keeps between passes, apart from the centres. In frame units."""
+
+    sums: Array  # (k, width), as in a tally, for all rows
+    anchors: Array  # (k, d) the points that the sums are taken about
+    recount: Array  # (k,) clusters whose sums the next pass builds from nothing
+    changed: Array  # (k,) clusters whose rows or centre changed since their last review
+    within: Array  # (k,) squared distances to the centre
+    spare: Array  # (1, d) working space
+    scalars: Array  # one record of _SCALARS
+
+
+def new_state(
+    centres: Array, prior: Array | None, single: bool, spherical: bool, *limits: float
+) -> RunState:
+    """`prior` (k,) is weight that sits at the centres. `limits` are the first three scalars."""
+    (k, columns), scalars = centres.shape, np.empty(1, _SCALARS)
+    scalars[0] = (*limits, single, spherical, False, 0, 0, math.inf, math.inf, 0, 0, math.inf)
+    marks, sums = np.ones((2, k), np.bool_), np.zeros((k, sums_width(columns)))
+    if prior is not None:
+        sums[:, WEIGHT], sums[:, COUNT] = prior, prior > 0
+    return RunState(
+        sums, centres.copy(), marks[0], marks[1], np.empty(k), np.empty((1, columns)), scalars
+    )
+
+
+@kernel
+def assign(
+    rows: Array,
+    weights: Array,
+    centres: Centres,
+    anchors: Array,
+    recount: Array,
+    bounds: DistanceBounds,
+    workspace: Workspace,
+    afresh: bool,
+    tally: Tally,
+) -> int:
+    """Relabel a block and tally what changed. Returns the number of distances computed."""
+    distances = relabel(rows, centres, bounds, workspace, afresh)
+    labels, before = bounds.labels, workspace.before
+    tally_changes(rows, weights, labels, before, anchors, centres.scale, recount, tally)
+    return distances
+
+
+@inlined
+def _add_tally(tally: Tally, state: RunState, centres: Centres) -> None:
+    """Add a pass's tally to the sums. Clear it, and the drift and recounts that the pass used."""
+    for label in range(state.sums.shape[0]):
+        if tally.slot_of[label]:
+            add_sums(state.sums, label, tally.sums, tally.slot_of[label] - 1)
+            state.changed[label] = True
+        tally.slot_of[label] = 0
+        state.recount[label] = False
+        centres.drift[label] = centres.group_drift[centres.group_of[label]] = 0.0
+    tally.slot_of[-1] = 0
+
+
+@routine
+def _total_squares(state: RunState, scale: float, weight: float) -> float:
+    """The weighted squared distances from all rows to their mean, or to its direction."""
+    sums, anchors, mean = state.sums, state.anchors, state.spare
+    k, columns = anchors.shape
+    heaviest = 0
+    for label in range(k):
+        heaviest = label if sums[label, WEIGHT] > sums[heaviest, WEIGHT] else heaviest
+    for column in range(columns):
+        mean[0, column] = 0.0
+    for label in range(k):
+        for column in range(columns):
+            gap = (anchors[label, column] - anchors[heaviest, column]) * scale
+            mean[0, column] += sums[label, column] + sums[label, WEIGHT] * gap
+    for column in range(columns):
+        mean[0, column] = anchors[heaviest, column] + mean[0, column] / weight / scale
+    if state.scalars[0].spherical and not to_unit_length(mean[0], mean[0], state.scalars[0].single):
+        mean[0, 0] = 1.0
+    squares = 0.0
+    for label in range(k):
+        squares += squares_about(sums, anchors, label, mean, 0, scale)
+    return squares
+
+
+@kernel
+def review(tally: Tally, state: RunState, centres: Centres) -> int:
+    """Take in a pass's merged tally, leaving it empty, and say what comes next."""
+    _add_tally(tally, state, centres)
+    sums, scalars = state.sums, state.scalars[0]
+    k, columns = centres.exact.shape
+    scalars.sse = scalars.weight = 0.0
+    empty = imprecise = False
+    for label in range(k):
+        if state.changed[label]:
+            within = squares_about(sums, state.anchors, label, centres.exact, label, centres.scale)
+            if not abs(within) < np.inf:
+                return NOT_FINITE
+            occupied = sums[label, COUNT] > 0
+            state.within[label] = within if occupied else 0.0
+            state.recount[label] = occupied and sums[label, ABSOLUTE] > _MOST_CANCELLATION * within
+            if state.recount[label] or not occupied:
+                clear(sums, label)
+                for column in range(columns):
+                    state.anchors[label, column] = centres.exact[label, column]
+        imprecise |= state.recount[label]
+        empty |= sums[label, COUNT] == 0
+        scalars.sse += state.within[label]
+        scalars.weight += sums[label, WEIGHT]
+    if imprecise:
+        return RECOUNT
+
+    # When no row changes cluster no centre moves, so this one rule covers both ways to converge.
+    tolerance = scalars.tol / (scalars.weight * columns)
+    repair = empty and not scalars.allow_empty
+    settled = (
+        scalars.iteration > 0 and not repair and not scalars.gain > scalars.least_gain * scalars.sse
+    )
+    spent = scalars.iteration >= scalars.max_iter
+    if spent or (settled and not scalars.shift > tolerance * scalars.total_squares):
+        scalars.total_squares = _total_squares(state, centres.scale, scalars.weight)
+        if settled and not scalars.shift > tolerance * scalars.total_squares:
+            return CONVERGED
+    return OUT_OF_ITERATIONS if spent else EMPTY if repair else MOVE
+
+
+@kernel
+def move(sums: Array, state: RunState, centres: Centres) -> None:
+    """Move each centre to its cluster's mean, or to its direction, according to `sums`."""
+    scalars, mean, columns = state.scalars[0], state.spare, centres.exact.shape[1]
+    scalars.iteration += 1
+    scalars.shift = scalars.gain = 0.0
+    for slot in range(centres.label_at.shape[0]):
+        label = centres.label_at[slot]
+        weight = sums[label, WEIGHT]
+        if not (state.changed[label] and sums[label, COUNT] > 0 and weight > 0):
+            continue
+        for column in range(columns):
+            offset = sums[label, column] / weight * (1 / centres.scale)
+            mean[0, column] = state.anchors[label, column] + offset
+        if scalars.spherical:
+            # The less that rows agree on a direction, the less a move saves.
+            weight *= to_unit_length(mean[0], mean[0], scalars.single)
+            if weight == 0:
+                continue
+        for column in range(columns if scalars.single else 0):
+            mean[0, column] = np.float32(mean[0, column])
+        shift = squared_distance(mean, 0, centres.exact, label, centres.scale)
+        state.changed[label] = shift != 0
+        if shift != 0:
+            for column in range(columns):
+                centres.exact[label, column] = mean[0, column]
+            frame_centre(centres.exact, label, centres.origin, centres.scale, centres.framed, slot)
+            centres.drift[label] = math.sqrt(shift) * ROUND_UP + UNDERFLOWED
+            if not centres.drift[label] < centres.group_drift[centres.group_of[label]]:
+                centres.group_drift[centres.group_of[label]] = centres.drift[label]
+            scalars.shift += shift
+            scalars.gain += weight * shift
+
+
+@kernel
+def iterate(
+    rows: Array,
+    weights: Array,
+    centres: Centres,
+    state: RunState,
+    bounds: DistanceBounds,
+    workspace: Workspace,
+    afresh: bool,
+    tally: Tally,
+    passes: int,
+) -> int:
+    """Up to `passes` of assign, review and move on a block that holds all the rows.
+
+    Small data would otherwise spend its time in the interpreter. Returns the last review,
+    not yet acted on.
+    """
+    while True:
+        state.scalars[0].distances += assign(
+            rows, weights, centres, state.anchors, state.recount, bounds, workspace, afresh, tally
+        )
+        status = review(tally, state, centres)
+        afresh, passes = False, passes - 1
+        if passes == 0 or status > RECOUNT:
+            return status
+        if status == MOVE:
+            move(state.sums, state, centres)

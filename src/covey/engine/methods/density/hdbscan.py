@@ -1,0 +1,114 @@
+"""HDBSCAN (Campello, Moulavi and Sander, 2013): the most stable clusters over all densities."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit
+from covey.engine.methods.density import defaults
+from covey.engine.methods.density.condensed_tree import (
+    CondensedTree,
+    FlatClusters,
+    condensed_tree,
+    flat_clusters,
+)
+from covey.engine.methods.density.method import DensityMethod
+from covey.engine.methods.nearest_row import NearestRow
+from covey.engine.methods.row_method import count_in_sample
+from covey.engine.neighbours.graph import to_euclidean
+from covey.engine.neighbours.spanning_tree import SpanningTree, spanning_tree
+from covey.engine.progress import Progress
+from covey.engine.sources.base import Source
+from covey.engine.sources.memory import MemorySource
+from covey.wording import option
+
+# Chance makes clumps of a few rows in a sample of any size. Measured on overlapping groups.
+_LEAST_SAMPLED_CLUSTER = 15
+
+
+@dataclass(frozen=True, kw_only=True)
+class HDBSCANFit(Fit[NearestRow]):
+    """Of the rows that were trained on, with distances in the method's metric."""
+
+    spanning: SpanningTree
+    tree: CondensedTree
+    clusters: FlatClusters
+
+
+def _model(rows: Array, tree: CondensedTree, clusters: FlatClusters, metric: str) -> NearestRow:
+    """A new row joins its nearest fitted row's cluster, if it is near enough to be in it at all.
+
+    That is the distance at which the cluster parts from the rest; for the root, that of its last
+    row.
+    """
+    members = clusters.labels >= 0
+    reach = np.append(tree.births[clusters.chosen], 0)[clusters.labels]
+    reach[reach == np.inf] = tree.row_exits[members].max(initial=0)
+    return NearestRow(rows, clusters.labels, metric, to_euclidean(reach, metric))
+
+
+@dataclass(frozen=True, kw_only=True)
+class HDBSCANMethod(DensityMethod):
+    min_cluster_size: int | None = None  # None for one that suits the number of rows
+    leaves: bool = False
+    epsilon: float = 0.0
+    max_cluster_size: int | None = None
+    allow_single_cluster: bool = False
+    alpha: float = 1.0
+
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+        share = sample.n_rows / source.n_rows
+
+        def scaled(count: int | None, least: int) -> int | None:
+            return count and count_in_sample(count, share, least)
+
+        least = scaled(self.min_cluster_size, _LEAST_SAMPLED_CLUSTER)
+        method = replace(
+            self,
+            min_cluster_size=least,
+            min_samples=scaled(self.min_samples, defaults.MIN_SAMPLES),
+            max_cluster_size=scaled(self.max_cluster_size, _LEAST_SAMPLED_CLUSTER),
+        )
+        if not least or least == scaled(self.min_cluster_size, 1):
+            return method, ()
+        return method, (f"The sample cannot show a cluster of under {least / share:,.0f} rows.",)
+
+    def fit_rows(self, source: MemorySource, progress: Progress) -> HDBSCANFit:
+        rows, notes = source.rows, []
+        least = self.min_cluster_size or defaults.least_cluster_size(len(rows))
+        min_samples = self.min_samples or min(least, defaults.MIN_SAMPLES)
+        if self.min_cluster_size is None:
+            notes.append(
+                f"A cluster has at least {least:,} of the fitted rows. "
+                f"{option('min_cluster_size')} changes that."
+            )
+        spanning = spanning_tree(
+            rows, min_samples, self.metric, alpha=self.alpha, progress=progress
+        )
+        enough = len(rows) >= max(least, min_samples)
+        tree = condensed_tree(spanning.linkage(), least if enough else len(rows) + 1)
+        # Rows that are all equal are as clear a cluster as there can be.
+        single = self.allow_single_cluster or not spanning.lengths.any()
+        epsilon = self.epsilon
+        if self.min_cluster_size is None and len(tree.parents) == 1:
+            # With nothing asked for, rows that never part are one cluster and not all noise.
+            single, epsilon = True, defaults.outlying_distance(spanning.core_distances)
+        clusters = flat_clusters(
+            tree,
+            leaves=self.leaves,
+            epsilon=epsilon,
+            max_cluster_size=self.max_cluster_size,
+            allow_single_cluster=single and enough,
+        )
+        return HDBSCANFit(
+            # The caller may go on to change its array.
+            _model(rows.copy(), tree, clusters, self.metric),
+            len(rows),
+            labels=clusters.labels,
+            notes=tuple(notes),
+            spanning=spanning,
+            tree=tree,
+            clusters=clusters,
+        )

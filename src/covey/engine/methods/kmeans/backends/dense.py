@@ -1,0 +1,176 @@
+"""Dense rows: one block in memory, or many blocks wherever a source keeps them."""
+
+import itertools
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.kernels.kmeans import lloyd as kernels
+from covey.engine.kernels.kmeans.lloyd import RunState
+from covey.engine.kernels.kmeans.tally import Tally, merge_tallies, new_tally
+from covey.engine.kernels.nearest.layout import Centres, lay_out
+from covey.engine.kernels.nearest.search import DistanceBounds, new_bounds
+from covey.engine.methods.kmeans.backends.base import Backend
+from covey.engine.neighbours.nearest_centre import search, unproved_rows, workspace_for
+from covey.engine.sources.base import Block, Collect, Driver, RowStore, Source, Step
+from covey.engine.sources.copying import concatenated
+
+# Judgements of cost, which change no result. A group must hold enough centres and values to
+# outweigh the upkeep of its bound, and an input enough work to repay forming groups.
+_LEAST_GROUP_CENTRES, _LEAST_GROUP_VALUES, _LEAST_GROUPED_WORK = 4, 512, 2**15
+_WORK_PER_CALL = 2**32  # multiply-adds, about 0.1 s: Ctrl-C waits for a kernel to return
+
+_run_numbers = itertools.count()
+
+
+def _grouped(source: Source, start: Array, max_iter: int) -> Centres:
+    """The centres in as many groups as pay for themselves, and as memory has bounds for."""
+    groups, work = 1, source.n_rows * (source.n_columns + 8)
+    if max_iter > 1 and source.keeps_caches and work >= _LEAST_GROUPED_WORK:
+        size = max(_LEAST_GROUP_CENTRES, _LEAST_GROUP_VALUES // (source.n_columns + 2))
+        groups = max(1, min(len(start) // size, source.spare_bytes // (4 * source.n_rows)))
+    return lay_out(start, source.single, groups)
+
+
+class OneBlock(Backend, Step[int]):
+    """It runs many iterations in one call, or small fits would be mostly the interpreter."""
+
+    lay_out = staticmethod(_grouped)
+    _bounds: DistanceBounds | None = None
+
+    def assign(self, may_run_ahead: bool) -> Driver[int]:
+        work = self.source.n_rows * (self.centres.exact.size + 256)
+        self._passes = 1 + _WORK_PER_CALL // work if may_run_ahead else 1
+        return (yield self)
+
+    def visit(self, block: Block) -> int:
+        (n, columns), groups = block.rows.shape, len(self.centres.group_drift)
+        afresh = self._bounds is None
+        self._bounds = self._bounds or new_bounds(n, groups)
+        return kernels.iterate(
+            block.rows,
+            block.weights,
+            self.centres,
+            self.state,
+            self._bounds,
+            workspace_for(n, columns, groups),
+            afresh,
+            new_tally(len(self.centres.exact), columns),
+            self._passes,
+        )
+
+    def merge(self, earlier: int, later: int) -> int:
+        raise AssertionError("there is only one block")
+
+    def labels(self) -> Array | None:
+        return self._bounds.labels if self._bounds else None
+
+
+class ManyBlocks(Backend):
+    """Each block tallies the rows that changed cluster, and keeps its bounds in its cache."""
+
+    lay_out = staticmethod(_grouped)
+
+    def __init__(
+        self, source: Source, centres: Centres, state: RunState, with_labels: bool
+    ) -> None:
+        super().__init__(source, centres, state, with_labels)
+        self._cache_key, self._pass_number = f"lloyd-{os.getpid()}-{next(_run_numbers)}", 0
+        self._store = source.row_store(np.int32) if with_labels else None
+        self._previous: Array | None = None
+        self._prior_sums = None if source.keeps_caches else state.sums.copy()
+
+    def assign(self, may_run_ahead: bool) -> Driver[int]:
+        centres, state = self.centres, self.state
+        if self._prior_sums is not None:  # With no labels kept, every pass counts every row.
+            state.sums[:], state.recount[:], state.changed[:] = self._prior_sums, True, True
+        self._pass_number += 1
+        tally, distances = yield _Assign(
+            centres,
+            state.anchors,
+            state.recount,
+            self._cache_key,
+            self._pass_number,
+            self._previous,
+            self._store,
+        )
+        state.scalars[0]["distances"] += distances
+        if self.source.keeps_caches and not self.source.in_memory:
+            self._previous = centres.exact.copy()
+        return kernels.review(tally, state, centres)
+
+    def labels(self) -> Array | None:
+        if self.source.in_memory:
+            return concatenated(self.source.apply(_CachedLabels(self._cache_key)))
+        return self._store.as_array(self.source.n_rows) if self._store else None
+
+    def close(self) -> None:
+        self.source.forget(self._cache_key)
+
+
+@dataclass
+class _Cached:
+    bounds: DistanceBounds
+    pass_number: int  # the pass whose centres the bounds hold for
+
+
+@dataclass
+class _Assign(Step[tuple[Tally, int]]):
+    centres: Centres
+    anchors: Array
+    recount: Array
+    cache_key: str
+    pass_number: int
+    previous: Array | None  # the last pass's centres, where a cache might go missing
+    label_store: RowStore | None
+
+    def visit(self, block: Block) -> tuple[Tally, int]:
+        (n, columns), groups = block.rows.shape, len(self.centres.group_drift)
+        workspace, tally = workspace_for(n, columns, groups), new_tally(len(self.anchors), columns)
+        cached = block.cache.pop(self.cache_key, None)
+        afresh = cached is None or cached.pass_number != self.pass_number - 1
+        bounds = new_bounds(n, groups) if afresh else cached.bounds
+        if afresh and self.previous is not None:
+            # Labels follow from the centres alone, so the moves come out the same to the bit.
+            previous = lay_out(self.previous, block.rows.itemsize == 4)
+            workspace.before[:n] = search(block.rows, previous).labels
+        distances = kernels.assign(
+            block.rows,
+            block.weights,
+            self.centres,
+            self.anchors,
+            self.recount,
+            bounds,
+            workspace,
+            afresh,
+            tally,
+        )
+        block.cache[self.cache_key] = _Cached(bounds, self.pass_number)
+        if self.label_store:
+            self.label_store.write(block.start, bounds.labels)
+        return tally, distances
+
+    def merge(self, earlier: tuple[Tally, int], later: tuple[Tally, int]) -> tuple[Tally, int]:
+        merge_tallies(earlier[0], later[0])
+        return earlier[0], earlier[1] + later[1]
+
+    def rows_read(self, cache: dict[str, Any]) -> Array | None:
+        cached = cache.get(self.cache_key)
+        if cached is None or cached.pass_number != self.pass_number - 1 or self.recount.any():
+            return None
+        labels, upper, lower = cached.bounds
+        return unproved_rows(self.centres, DistanceBounds(labels, upper.copy(), lower.copy()))
+
+
+@dataclass
+class _CachedLabels(Collect[Array]):
+    cache_key: str
+
+    def visit(self, block: Block) -> list[Array]:
+        return [block.cache[self.cache_key].bounds.labels]
+
+    def rows_read(self, cache: dict[str, Any]) -> Array:
+        return np.empty(0, np.uint32)

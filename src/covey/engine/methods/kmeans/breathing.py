@@ -1,0 +1,138 @@
+"""Escaping local optima by breathing (Fritzke, 2020).
+
+Add centres where the error is high, settle, take away as many of the least useful, settle again,
+and keep the outcome if it is better. Breaths get shallower as they stop helping.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.kernels.nearest.layout import Centres, lay_out
+from covey.engine.kernels.nearest.sparse import SparseCentres
+from covey.engine.methods.kmeans.lloyd import Stopping, lloyd
+from covey.engine.methods.partition import Partition
+from covey.engine.neighbours.nearest_centre import laid_out_for, search
+from covey.engine.progress import Iteration
+from covey.engine.sources.base import Block, Driver, Source, Step, read_only
+
+# The method is Fritzke's, but these figures are judgements, except where a reason is given.
+_LEAST_GAIN = 1e-4  # A breath counts as a success if it saves this share of the SSE.
+_SETBACK = 0.3  # Go on from an outcome that is worse by this share of an average cluster's error.
+# Joining two neighbouring cells of evenly spread rows costs up to 6 times the error of one.
+_CLEARLY_APART = 10
+_HASTE = 15  # Added centres need only settle roughly: so many times the usual gain ends their run.
+_AT_ONCE = 4  # tries after a failure; fixed, so that the result does not depend on the cores
+# The same clusters in another order differ by rounding, which must not decide anything.
+_ROUNDING = 1e-10
+
+
+@dataclass
+class _Utility(Step[Array]):
+    """For each centre, how much the SSE would rise without it."""
+
+    centres: Centres | SparseCentres
+
+    def visit(self, block: Block) -> Array:
+        n, bounds = len(block.rows), search(block.rows, self.centres)
+        rise = np.square(bounds.lower.ravel()[:n], dtype=np.float64)
+        rise -= np.square(bounds.upper[:n], dtype=np.float64)
+        if len(block.weights):
+            rise *= block.weights
+        return np.bincount(bounds.labels, rise, len(self.centres.exact))
+
+    def merge(self, earlier: Array, later: Array) -> Array:
+        return earlier + later
+
+
+def _clearly_apart(partition: Partition, source: Source) -> bool:
+    """Whether giving up any centre would cost far more than splitting any cluster could save."""
+    lightest = partition.weights.min()
+    if lightest == 0 or source.sparse:  # Comparing wide centres would cost more than it saves.
+        return False
+    centres = lay_out(partition.centres, source.single)
+    bounds = search(read_only(partition.centres.astype(source.dtype)), centres)
+    gaps = bounds.lower.ravel()[: len(partition.centres)].astype(np.float64) / centres.scale
+    cheapest_join = (gaps * gaps / (1 / partition.weights + 1 / lightest)).min()
+    return bool(cheapest_join > _CLEARLY_APART * partition.within.max() * source.squares_per_error)
+
+
+def split(current: Partition, chosen: Array, generator: np.random.Generator) -> Array:
+    """The centres, with each chosen one replaced by a close pair."""
+    columns = current.centres.shape[1]
+    variance = current.within[chosen] / np.maximum(current.weights[chosen], 1e-300) / columns
+    offsets = generator.standard_normal((len(chosen), columns)) * (0.1 * np.sqrt(variance))[:, None]
+    centres = np.concatenate([current.centres, current.centres[chosen] + offsets])
+    centres[chosen] -= offsets
+    return centres
+
+
+def _drop_least_useful(centres: Array, scale: float, utility: Array, count: int) -> Array:
+    """Two close centres both look useless, so dropping one protects its nearest neighbour."""
+    keep, droppable = np.ones((2, len(centres)), np.bool_)
+    by_column = np.multiply(centres.T, scale, order="C")
+    for label in utility.argsort():
+        if droppable[label]:
+            keep[label], count = False, count - 1
+            if not count:
+                break
+            gaps = by_column - by_column[:, label, None]
+            squares = np.einsum("ij,ij->j", gaps, gaps)
+            squares[label] = np.inf
+            droppable[squares.argmin()] = False
+    return centres[keep]
+
+
+def _breath(source: Source, start: Array, k: int, stopping: Stopping) -> Driver[Partition]:
+    """From more than k centres down to k."""
+    hasty = replace(stopping, least_gain=stopping.least_gain * _HASTE)
+    grown = yield from lloyd(source, start, hasty)
+    laid_out = laid_out_for(source, grown.centres)
+    utility = yield _Utility(laid_out)
+    kept = _drop_least_useful(grown.centres, laid_out.scale, utility, len(start) - k)
+    return (yield from lloyd(source, kept, stopping))
+
+
+def breathe(
+    source: Source,
+    best: Partition,
+    breaths: int,
+    patience: int,
+    stopping: Stopping,
+    generator: np.random.Generator,
+    on_improvement: Callable[[Iteration], None] | None = None,
+) -> Driver[Partition]:
+    """Take up to `breaths`, halving their depth after `patience` failures in a row."""
+    k = len(best.centres)
+    # More centres, or more breaths to spend, allow deeper breaths. Each depth must get its turn.
+    depth = min(k // 2, max(2, min(k // 4, k * breaths // 32)))
+    patience = max(
+        1, min(patience, k // 2, patience // 2 + k // 25, breaths // (depth.bit_length() + 1))
+    )
+    current, failures, improved = best, 0, True
+    while breaths > 0 and depth and best.loss and not (improved and _clearly_apart(best, source)):
+        if failures:
+            # The same choice would fail again, so it is made partly at random. Most tries
+            # now fail, so little is lost by making several at once, on as many cores.
+            factors = generator.uniform(0.2, 1, (min(patience - failures, breaths, _AT_ONCE), k))
+            choices = (current.within * factors).argsort()[:, -depth:]
+            starts = [split(current, chosen, generator) for chosen in choices]
+            tries = source.run_together([_breath(source, start, k, stopping) for start in starts])
+        else:
+            start = split(current, current.within.argsort()[-depth:], generator)
+            tries = [(yield from _breath(source, start, k, stopping))]
+        least, breaths = min(run.loss for run in tries), breaths - len(tries)
+        tried = next(run for run in tries if run.loss <= least * (1 + _ROUNDING))
+
+        failures = 0 if tried.loss < best.loss * (1 - _LEAST_GAIN) else failures + len(tries)
+        if failures == patience:
+            depth, failures = depth // 2, 0
+        if tried.loss < best.loss * (1 + _SETBACK / k):
+            current = tried
+        if improved := tried.loss < best.loss * (1 - _ROUNDING):
+            best = tried
+            if on_improvement:
+                on_improvement(Iteration(best.centres, best.loss))
+    return best

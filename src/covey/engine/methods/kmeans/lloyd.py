@@ -1,0 +1,131 @@
+"""Lloyd's algorithm: assign rows to their nearest centres, move centres to the means, repeat."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.kernels.kmeans import lloyd as kernels
+from covey.engine.kernels.kmeans.lloyd import (
+    CONVERGED,
+    EMPTY,
+    NOT_FINITE,
+    OUT_OF_ITERATIONS,
+    RECOUNT,
+    RunState,
+)
+from covey.engine.kernels.kmeans.tally import COUNT, WEIGHT
+from covey.engine.kernels.nearest.layout import Centres
+from covey.engine.methods.empty_clusters import FarthestRows
+from covey.engine.methods.kmeans.backends import backend_for
+from covey.engine.methods.partition import Partition
+from covey.engine.neighbours.nearest_centre import labels_and_distances, laid_out_for
+from covey.engine.progress import Iteration
+from covey.engine.sources.bad_values import bad_value_error
+from covey.engine.sources.base import Driver, Source
+from covey.engine.sources.sphere import unit_centres
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """A run converges when an iteration is within both tolerances."""
+
+    max_iter: int
+    tol: float = math.inf  # squared movement of all centres, over the columns' mean variance
+    least_gain: float = math.inf  # the share of the SSE that the movement saved
+
+
+def lloyd(
+    source: Source,
+    start: Array,
+    stopping: Stopping,
+    *,
+    prior: Array | None = None,
+    with_labels: bool = False,
+    on_iteration: Callable[[Iteration], None] | None = None,
+) -> Driver[Partition]:
+    """Run from the centres `start` (k, d); with no iterations allowed, only measure them.
+
+    Centres that move are kept in the rows' own float type, so the labels hold for them as stored.
+    `prior` (k,) is weight that already sits at each start, and counts in every figure.
+    On a spherical source centres have length 1, and cosine distances stand for squared errors.
+    """
+    if source.single and stopping.max_iter:
+        start = start.astype(np.float32)
+    if source.spherical:
+        start = unit_centres(start)
+    backend_type = backend_for(source)
+    centres = backend_type.lay_out(source, start, stopping.max_iter)
+    limits = stopping.max_iter, stopping.tol, stopping.least_gain
+    state = kernels.new_state(centres.exact, prior, source.single, source.spherical, *limits)
+    backend = backend_type(source, centres, state, with_labels)
+    try:
+        while True:
+            status = yield from backend.assign(may_run_ahead=on_iteration is None)
+            if status == NOT_FINITE:
+                raise bad_value_error(source)
+            if status == RECOUNT:
+                continue
+            done = status in (CONVERGED, OUT_OF_ITERATIONS)
+            if on_iteration:
+                sse = _as_loss(state.scalars[0]["sse"].item(), source, centres)
+                on_iteration(Iteration(centres.exact.copy(), sse, done))
+            if done:
+                labels = backend.labels() if with_labels else None
+                return _partition(source, centres, state, status == CONVERGED, labels)
+            sums = (yield from _refilled(source, centres, state)) if status == EMPTY else state.sums
+            kernels.move(sums, state, centres)
+    finally:
+        backend.close()
+
+
+def _refilled(source: Source, centres: Centres, state: RunState) -> Driver[Array]:
+    """The sums as they would be with the farthest rows handed over to the empty clusters.
+
+    If every row already lies on a centre, there are too few distinct rows, and they stay empty.
+    """
+    empty = np.flatnonzero(state.sums[:, COUNT] == 0)
+    nearest = partial(labels_and_distances, laid_out_for(source, centres.exact))
+    far = yield FarthestRows(nearest, len(empty))
+    state.scalars["allow_empty"] = not far
+    sums = state.sums.copy()
+    for label, row in zip(empty, far.values(), strict=False):
+        offset = (row.values - state.anchors[row.label]) * centres.scale
+        sums[row.label, : len(offset)] -= row.weight * offset
+        sums[row.label, [WEIGHT, COUNT]] -= row.weight, row.copies
+        sums[label, [WEIGHT, COUNT]] = row.weight, row.copies
+        state.anchors[label] = row.values
+        state.changed[[int(label), row.label]] = True
+    return sums
+
+
+def _as_loss(squares: Any, source: Source, centres: Centres) -> Any:
+    """From the kernels' scaled squares. The square of the scale itself could overflow."""
+    return squares / centres.scale / (centres.scale * source.squares_per_error)
+
+
+def _partition(
+    source: Source, centres: Centres, state: RunState, converged: bool, labels: Array | None
+) -> Partition:
+    scalars = state.scalars[0]
+    sse = _as_loss(float(scalars["sse"]), source, centres)
+    total_squares = _as_loss(float(scalars["total_squares"]), source, centres)
+    if not sse + total_squares < math.inf:
+        raise bad_value_error(source)
+    return Partition(
+        centres=centres.exact,
+        loss=sse,
+        trained_rows=source.n_rows,
+        within=_as_loss(state.within, source, centres),
+        weights=state.sums[:, WEIGHT].copy(),
+        counts=state.sums[:, COUNT].astype(np.int64),
+        total_squares=total_squares,
+        iterations=int(scalars["iteration"]),
+        converged=converged,
+        distances=int(scalars["distances"]),
+        labels=labels,
+    )

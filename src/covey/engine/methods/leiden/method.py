@@ -1,0 +1,66 @@
+"""Leiden from rows to labels: link each distinct row to its neighbours, and find communities."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.sparse import diags_array
+
+from covey.engine.methods.base import Fit
+from covey.engine.methods.distinct_rows import find_distinct_rows
+from covey.engine.methods.leiden.communities import leiden_labels, modularity, network_of
+from covey.engine.methods.nearest_row import NearestRow
+from covey.engine.methods.row_method import RowMethod, count_in_sample
+from covey.engine.neighbours.affinity_graph import affinity_graph, neighbour_count
+from covey.engine.neighbours.graph import nearest_neighbours
+from covey.engine.progress import Progress
+from covey.engine.sources.base import Source
+from covey.engine.sources.memory import MemorySource
+
+# With fewer neighbours, modularity cuts more groups into pieces. Chosen by measurement on labelled
+# tables, shapes and embeddings; PhenoGraph (Levine et al., 2015) also takes 30.
+_USUAL_NEIGHBOURS, _ROWS_PER_NEIGHBOUR = 30, 5
+_LEAST_IN_SAMPLE = 10  # neighbours; with fewer, the graph of a sample frays
+_MOST_COPIES = 2**32  # so that sums of weights stay exact
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeidenFit(Fit[NearestRow]):
+    modularity: float
+    exact_graph: bool
+
+
+@dataclass(frozen=True)
+class LeidenMethod(RowMethod):
+    resolution: float = 1.0
+    neighbours: int | None = None
+    iterations: int = 2
+
+    link_bytes = 2000  # with the graph
+
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+        """With as many neighbours as in all rows, links would reach farther and join more."""
+        share = sample.n_rows / source.n_rows
+        count = count_in_sample(self.neighbours or _USUAL_NEIGHBOURS, share, _LEAST_IN_SAMPLE)
+        return replace(self, neighbours=count), ()
+
+    def fit_rows(self, source: MemorySource, progress: Progress) -> LeidenFit:
+        distinct = find_distinct_rows(source)
+        usual = min(_USUAL_NEIGHBOURS, max(2, len(distinct.rows) // _ROWS_PER_NEIGHBOUR))
+        count = neighbour_count(len(distinct.rows), self.neighbours, usual)
+        neighbours = nearest_neighbours(distinct.rows, count, seed=self.seed, progress=progress)
+        graph = affinity_graph(neighbours.indices)
+        if len(distinct.rows) <= _USUAL_NEIGHBOURS:
+            # So few distinct rows may well be the groups, so each is also linked to its copies.
+            graph = graph + diags_array(np.clip(np.rint(distinct.weights) - 1, 0, _MOST_COPIES))
+        progress.stage("Finding communities")
+        labels = leiden_labels(network_of(graph), self.resolution, self.seed, self.iterations)
+        return LeidenFit(
+            NearestRow(distinct.rows, labels, self.metric),
+            source.n_rows,
+            self.iterations,
+            labels=distinct.labels_of_all(labels),
+            notes=neighbours.notes,
+            modularity=modularity(graph, labels, self.resolution),
+            exact_graph=neighbours.exact,
+        )

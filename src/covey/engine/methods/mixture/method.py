@@ -1,0 +1,125 @@
+"""Gaussian mixtures as a method: of plain rows, and of a prepared table."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit, Method, Snapshot
+from covey.engine.methods.mixture.em import EMRun, MixtureIteration
+from covey.engine.methods.mixture.fitting import MixtureSettings, run_em
+from covey.engine.methods.mixture.model import Components, Subspace
+from covey.engine.methods.model import Model
+from covey.engine.methods.options import FitOptions
+from covey.engine.progress import SILENT, History, Progress
+from covey.engine.sources.base import Source
+from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.sampling import plain_sample
+from covey.errors import InputError
+
+_TYPE_ROWS = 4096  # on which the covariance type is chosen; a judgement
+_MOST_CORRELATED = 256  # columns that are given more than a variance each; a judgement
+# For drawing the steps, a judgement: a random start often crosses a plateau before it settles.
+_PLAIN_MAX_ITER, _PLAIN_TOL = 500, 1e-6
+_PLAIN_SEEDINGS = {"random": "random_from_data", "random-partition": "random"}
+
+
+@dataclass(frozen=True)
+class MixtureMethod(MixtureSettings, Method):
+    model_type = Components
+
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Method:
+        return TableMixture.from_options(options, source)
+
+    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Components]:
+        return fit_of(run_em(source, self, progress), source)
+
+    def snapshots(self, source: MemorySource, fit: Fit[Model], rows: Array) -> list[Snapshot]:
+        run_em(source, replace(self, measure=True), history := History())
+        snapshots = []
+        for number, step in enumerate(history.iterations):
+            assert isinstance(step, MixtureIteration)
+            model, last = Components.of(step.mixture), step is history.iterations[-1]
+            action = "Start" if not number else "End" if last else f"Step {number}"
+            title, every = f"{action}: log-likelihood {-step.loss:.3f}", np.arange(self.k)
+            snapshots.append(
+                Snapshot(title, model.label(rows), model.centres, every, None, model.covariances)
+            )
+        return snapshots
+
+
+@dataclass(frozen=True)
+class TableMixture(Method):
+    """A mixture of a table's measurements, with the covariance type that suits them."""
+
+    k: int
+    seed: int = 0
+    discrete: tuple[int, ...] = ()  # flags and dummies, on which a Gaussian would collapse
+
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Method:
+        return cls(options.k or 1, options.seed, options.discrete)
+
+    def _subspace(self, source: Source) -> Subspace:
+        columns = np.setdiff1d(np.arange(source.n_columns), self.discrete)
+        if not len(columns):
+            raise InputError("A Gaussian mixture needs columns of numbers, not only categories.")
+        return Subspace(source.n_columns, columns)
+
+    def _sample(self, source: Source, size: int) -> Array:
+        return plain_sample(source, size, np.random.default_rng(self.seed))
+
+    def measurements(self, source: Source) -> Source:
+        """The rows without their discrete columns; a sample of them, if they are not in memory."""
+        if not self.discrete:
+            return source
+        subspace = self._subspace(source)
+        if isinstance(source, MemorySource):
+            weights = source.weights if len(source.weights) else None
+            return MemorySource(subspace(source.rows), weights, k=64)
+        size = source.spare_bytes // (32 * source.n_columns)
+        return MemorySource(subspace(self._sample(source, size)), k=64)
+
+    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Model]:
+        sample = MemorySource(self._subspace(source)(self._sample(source, _TYPE_ROWS)))
+        kind = best_covariance_type(sample, min(self.k, sample.n_rows), self.seed)
+        method = MixtureMethod(self.k, kind, seed=self.seed, measure=False)
+        return self.with_all_columns(source, method.fit(self.measurements(source), progress))
+
+    def with_all_columns(self, source: Source, tried: Fit[Model]) -> Fit[Model]:
+        """Extend a fit of the measurements to rows that have the discrete columns too."""
+        if not self.discrete:
+            return tried
+        model = tried.model
+        assert isinstance(model, Components)
+        subspace = self._subspace(source)
+        means = np.tile(self._sample(source, _TYPE_ROWS).mean(axis=0), (model.n_clusters, 1))
+        means[:, subspace.columns] = model.means
+        note = "The mixture was fitted on the numbers alone, without flags and categories."
+        return replace(tried, model=replace(model, means=means, subspace=subspace), notes=(note,))
+
+    def from_plain_start(self, source: MemorySource, seeding: str) -> Method:
+        seeding = _PLAIN_SEEDINGS.get(seeding, seeding)
+        return MixtureMethod(
+            self.k, seeding=seeding, max_iter=_PLAIN_MAX_ITER, tol=_PLAIN_TOL, seed=self.seed
+        )
+
+
+def best_covariance_type(rows: Source, k: int, seed: int) -> str:
+    """By BIC. With many columns and few rows, a full matrix for each component costs too much."""
+    # A matrix needs more rows than columns, and a pass costs the square of the columns.
+    columns = rows.n_columns
+    enough = {"full": k * (columns + 1), "diag": 0, "tied": columns + k}
+    kinds = [kind for kind, least in enough.items() if rows.n_rows >= least]
+    kinds = kinds if columns <= _MOST_CORRELATED else ["diag"]
+    runs = (
+        run_em(rows, MixtureMethod(k, kind, starts=2, seed=seed))
+        for kind in (["full"] if columns <= 3 else kinds)
+    )
+    return min(runs, key=lambda run: run.bic).mixture.covariance_type
+
+
+def fit_of(run: EMRun, source: Source) -> Fit[Components]:
+    model, losses = Components.of(run.mixture), tuple(-value for value in run.log_likelihoods)
+    return Fit(model, source.n_rows, run.iterations, run.converged, losses=losses)

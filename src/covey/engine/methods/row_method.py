@@ -1,0 +1,129 @@
+"""What the methods share that need their rows in memory, and keep some of them as the model."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from covey.engine.methods.base import Fit, Method
+from covey.engine.methods.model import Model
+from covey.engine.methods.nearest_row import NearestRow
+from covey.engine.methods.options import FitOptions
+from covey.engine.neighbours.graph import searchable
+from covey.engine.progress import SILENT, Progress
+from covey.engine.sources.bad_values import require_all_usable
+from covey.engine.sources.base import ForEach, Source
+from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.sampling import draw_share
+from covey.engine.sources.sphere import under_metric
+from covey.engine.stats.ties import DIRECTION_ERROR, merge_equal_directions
+
+_AFFORDABLE_WORK = 10**11  # multiply-adds: a few seconds. A judgement.
+_BYTES_PER_VALUE = 56  # of a fitted row: Ward linkage, which takes most, holds seven copies
+
+
+def rows_for_all_pairs(n_columns: int) -> int:
+    """A sample size at which every row can be compared with every other."""
+    return math.isqrt(_AFFORDABLE_WORK // n_columns)
+
+
+def count_in_sample(count: int, share: float, least: int) -> int:
+    """Scale a count of rows to a sample, but not below `least`, where chance would decide."""
+    return max(round(count * share), min(count, least))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowMethod(Method):
+    """It needs its rows in memory, so of files and Dask inputs it fits a sample."""
+
+    metric: str = "euclidean"
+    seed: int = 0
+    # For the command line: sample rows that are in memory too, take no rounding for structure,
+    # and keep few rows in the model.
+    compact: bool = False
+
+    model_type: ClassVar[type[Model]] = NearestRow
+    link_bytes: ClassVar[int] = 500  # of trees and lists for each row; measured on 3 to 300 columns
+
+    @classmethod
+    def from_options(cls, options: FitOptions, source: Source) -> Self:
+        given = options.given | ({"k": options.k} if options.k else {})
+        return cls(**given, metric=options.distance, seed=options.seed, compact=True)
+
+    def sample_size(self, n_columns: int) -> int:
+        """About how many rows to fit, where not all need be."""
+        return rows_for_all_pairs(n_columns)
+
+    def rows_within(self, room: float, n_columns: int) -> float:
+        """How many rows can be fitted in so many bytes."""
+        return room / (self.link_bytes + _BYTES_PER_VALUE * n_columns)
+
+    def affordable_rows(self, trial: MemorySource) -> int:
+        """How many rows like these can be fitted, if they prove easier than `sample_size` fears."""
+        return 0
+
+    @abstractmethod
+    def fit_rows(self, source: MemorySource, progress: Progress) -> Fit[NearestRow]:
+        """The rows are finite and, under "cosine", of length 1.
+
+        They are in their own order. Those of a sample have weights that make up for the rest.
+        """
+
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+        """Return the method with parameters that mean the same on the sample, and notes on them."""
+        return self, ()
+
+    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestRow]:
+        training, sampled = self._training_rows(source)
+        method, notes = self.for_sample(training, source) if sampled else (self, ())
+        fit = method.fit_training(training, progress)
+        fit = replace(fit, notes=(*fit.notes, *notes))
+        if training.n_rows < source.n_rows or not source.in_memory:
+            fit = replace(fit, labels=None)
+        if not self.compact:
+            return fit
+        progress.stage("Condensing the model")
+        return replace(fit, model=fit.model.condensed(training.rows))
+
+    def fit_training(self, training: MemorySource, progress: Progress) -> Fit[NearestRow]:
+        """Fit rows that are still as the source gave them."""
+        fit = self.fit_rows(self.prepared(training), progress)
+        if not (self.compact and self.metric == "cosine") or fit.model.reach is None:
+            return fit
+        # A row must be within reach of the one that it was merged with.
+        reach = np.maximum(fit.model.reach, 2 * DIRECTION_ERROR * math.sqrt(training.n_columns))
+        return replace(fit, model=replace(fit.model, reach=reach))
+
+    def prepared(self, source: MemorySource) -> MemorySource:
+        """Return the rows as `fit_rows` takes them."""
+        if under_metric(source, self.metric) is source:
+            return source
+        rows = searchable(source.rows, self.metric)
+        return source.with_rows(merge_equal_directions(rows) if self.compact else rows)
+
+    def _training_rows(self, source: Source) -> tuple[MemorySource, bool]:
+        """Return the rows to fit, and whether they are a sample."""
+        if source.in_memory:  # Other sources check their rows as they read them.
+            require_all_usable(source)
+        if isinstance(source, MemorySource) and not self.compact:
+            return source, False
+        room = self.rows_within(source.room, source.n_columns)
+        size = int(min(self.sample_size(source.n_columns), room))
+        training = self._drawn(source, size)
+        if size < source.n_rows and size + 1 <= room:
+            affordable = int(min(self.affordable_rows(training), room))
+            # A few more rows would not repay another pass.
+            if affordable >= min(2 * size, source.n_rows):
+                size, training = affordable, self._drawn(source, affordable)
+        return training, source.n_rows > max(size, training.n_rows)
+
+    def _drawn(self, source: Source, size: int) -> MemorySource:
+        if isinstance(source, MemorySource) and source.n_rows <= size:
+            return source
+        rows, weights = draw_share(source, size, np.random.default_rng(self.seed), favour_far=False)
+        if self.metric == "cosine" and not rows.any(axis=1).all():
+            # Reading the source names the row that has no direction by its own number.
+            under_metric(source, self.metric).apply(ForEach(lambda _: None))
+        return MemorySource(rows, None if (weights == 1).all() else weights)

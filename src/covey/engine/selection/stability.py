@@ -1,0 +1,119 @@
+"""Whether clusters come back when the rows are drawn again (Hennig, 2007)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey.engine.arrays import Array
+
+_READINGS = [(0.85, "highly stable"), (0.75, "stable"), (0.6, "doubtful"), (0, "not to be trusted")]
+UNJUDGED = -2
+# From rows to fit on, their weights and a seed: all rows' labels, or UNJUDGED where there are none.
+WeightedRefit = Callable[[Array, Array | None, int], Array]
+
+
+@dataclass(frozen=True)
+class Stability:
+    """Stable clusters are repeatable. That alone does not make them separate.
+
+    Attributes
+    ----------
+    jaccard : ndarray of shape (n_clusters,)
+        Each cluster's mean overlap with its best match in a refit.
+    confidence : ndarray of shape (n_rows,)
+        The share of refits that put a row in the match of its cluster.
+    labels : ndarray of shape (n_rows,)
+        Those of the fit that was tested.
+    """
+
+    jaccard: Array
+    confidence: Array
+    labels: Array
+
+    @property
+    def readings(self) -> list[str]:
+        """Each cluster's `jaccard` in words, from "highly stable" to "not to be trusted"."""
+        return [next(text for least, text in _READINGS if score >= least) for score in self.jaccard]
+
+    def __str__(self) -> str:
+        sizes = np.bincount(self.labels[self.labels >= 0], minlength=len(self.jaccard))
+        lines = zip(sizes, self.jaccard, self.readings, strict=True)
+        return "\n".join(
+            ["cluster      rows  Jaccard"]
+            + [
+                f"{j:7} {size:9,} {score:8.2f}  {text}"
+                for j, (size, score, text) in enumerate(lines)
+            ]
+        )
+
+
+def _resample(
+    repeats: Array, k: int, most: int, generator: np.random.Generator
+) -> tuple[Array, Array]:
+    """The rows that a bootstrap sample meets, at least k of them, and what share of their repeats.
+
+    Each counts once: methods that look at density would take further copies for structure.
+    """
+    chance = -math.expm1(-min(1, most / len(repeats)))
+    met = generator.binomial(repeats, chance)
+    if np.count_nonzero(met) < k:
+        met[generator.permutation(np.flatnonzero(repeats))[:k]] = 1
+    chosen = np.flatnonzero(met)
+    if len(chosen) > most:
+        chosen = np.sort(generator.choice(chosen, most, replace=False))
+    return chosen, met[chosen] / repeats[chosen]
+
+
+def _best_matches(own: Array, again: Array, weights: Array, k: int) -> tuple[Array, Array]:
+    """Return each cluster's greatest Jaccard index with a refitted one, and that one's label.
+
+    Labels count from 1, and 0 is noise. Only pairs that share rows are listed, to save memory.
+    """
+    width = int(again.max()) + 1
+    pairs, pair_of_row = np.unique(own * width + again, return_inverse=True)
+    ones, others = np.divmod(pairs, width)
+    shared = np.bincount(pair_of_row, weights)
+    either = np.bincount(own, weights)[ones] + np.bincount(again, weights)[others] - shared
+    real = (ones > 0) & (others > 0) & (shared > 0)
+    ones, others, indices = ones[real], others[real], shared[real] / either[real]
+    order = np.argsort(-indices, kind="stable")
+    best = order[np.unique(ones[order], return_index=True)[1]]
+    overlaps, matches = np.zeros(k + 1), np.ones(k + 1, np.intp)
+    overlaps[ones[best]], matches[ones[best]] = indices[best], others[best]
+    matches[0] = 0
+    return overlaps, matches
+
+
+def resampled_stability(
+    labels: Array,
+    k: int,
+    refit: WeightedRefit,
+    rounds: int,
+    seed: int,
+    weights: Array | None = None,
+    pool: int = 0,
+    most: int = 2**62,
+) -> Stability:
+    """`labels` are from 0 to k - 1, or -1 for rows in no cluster, which match only each other.
+
+    Each round draws at most `most` of the labelled rows, or of `pool` others that have no weights.
+    """
+    generator, drawn = np.random.default_rng(seed), None if pool else weights
+    repeats = np.ones(pool or len(labels)) if drawn is None else np.ceil(np.minimum(drawn, 2**40))
+    jaccard, agreed, judged = np.zeros(k), np.zeros(len(labels)), np.zeros(len(labels))
+    met = np.zeros(k)  # the rounds that judged some of a cluster's rows
+    for _ in range(rounds):
+        chosen, shares = _resample(repeats.astype(np.int64), k, most, generator)
+        kept = None if drawn is None else drawn[chosen] * shares
+        again = refit(chosen, kept, int(generator.integers(2**31)))
+        seen = again != UNJUDGED
+        own, again = labels[seen].astype(np.intp) + 1, again[seen] + 1
+        counted = np.ones(len(own)) if weights is None else weights[seen]
+        overlaps, matches = _best_matches(own, again, counted, k)
+        jaccard += overlaps[1:]
+        met += np.bincount(own, counted, k + 1)[1:] > 0
+        agreed[seen] += matches[own] == again
+        judged += seen
+    return Stability(jaccard / np.maximum(met, 1), agreed / np.maximum(judged, 1), labels)

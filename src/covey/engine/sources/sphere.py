@@ -1,0 +1,134 @@
+"""Any source's rows as directions, for the cosine distance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.kernels.sphere import unit_rows
+from covey.engine.sources.bad_values import no_direction, require_finite
+from covey.engine.sources.base import (
+    Block,
+    Driver,
+    Naming,
+    Result,
+    RowFunction,
+    RowStore,
+    Source,
+    Step,
+    read_only,
+)
+from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.sparse import SparseRows, row_starts, stored_values
+from covey.errors import InputError
+
+KMeansMetric = Literal["euclidean", "cosine"]
+METRICS: tuple[str, ...] = get_args(KMeansMetric)
+_CACHE_KEY = "unit rows"
+
+
+def at_unit_length(rows: Any) -> tuple[Any, Array]:
+    """The rows at length 1, not copied if they are so already, and their lengths before."""
+    values, lengths = read_only(stored_values(rows)), np.empty(len(rows))
+    unit = np.zeros(len(values), rows.dtype)
+    unit_rows(values, row_starts(rows), rows.itemsize == 4, unit, lengths)
+    if (lengths == 1).all():
+        return rows, lengths
+    if isinstance(rows, SparseRows):
+        return rows.with_values(unit), lengths
+    return read_only(unit.reshape(rows.shape)), lengths
+
+
+def unit_centres(centres: Array) -> Array:
+    """The centres at length 1. For one at the origin, any direction is as good as another."""
+    unit, lengths = at_unit_length(centres)
+    unit = unit.copy()
+    unit[lengths == 0, 0] = 1
+    return unit
+
+
+def _unit_block(block: Block, keep: bool) -> Block:
+    rows = block.cache.get(_CACHE_KEY)
+    if rows is None:
+        rows, lengths = at_unit_length(block.rows)
+        if not lengths.all():
+            require_finite(block)
+            raise no_direction(block.naming.row(block.start + int(lengths.argmin())))
+        if keep:
+            block.cache[_CACHE_KEY] = rows
+    return replace(block, rows=rows)
+
+
+@dataclass
+class _OnUnitRows(Step[Result]):
+    step: Step[Result]
+    keep: bool
+
+    def visit(self, block: Block) -> Result:
+        return self.step.visit(_unit_block(block, self.keep))
+
+    def merge(self, earlier: Result, later: Result) -> Result:
+        return self.step.merge(earlier, later)
+
+    def rows_read(self, cache: dict[str, Any]) -> Array | None:
+        return np.empty(0, np.uint32) if _CACHE_KEY in cache else None
+
+
+def _map_unit_rows(function: RowFunction, block: Block, values: Array) -> None:
+    function(_unit_block(block, keep=False), values)
+
+
+class _UnitRows(Source):
+    spherical = True
+
+    def __init__(self, source: Source, keep: bool) -> None:
+        self.n_rows, self.n_columns, self.dtype = source.n_rows, source.n_columns, source.dtype
+        self.total_weight, self.spare_bytes = source.total_weight, source.spare_bytes
+        self.room = source.room
+        self.keeps_caches, self.in_memory = source.keeps_caches, source.in_memory
+        self.only_block = source.only_block and _unit_block(source.only_block, keep=True)
+        self._source, self._keep = source, keep
+
+    def apply(self, step: Step[Result]) -> Result:
+        return self._source.apply(_OnUnitRows(step, self._keep))
+
+    def run_together(self, drivers: Sequence[Driver[Result]]) -> list[Result]:
+        return self._source.run_together([self._on_unit_rows(driver) for driver in drivers])
+
+    def _on_unit_rows(self, driver: Driver[Result]) -> Driver[Result]:
+        answer = None
+        while True:
+            try:
+                step = driver.send(answer)
+            except StopIteration as end:
+                return end.value
+            answer = yield _OnUnitRows(step, self._keep)
+
+    def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Any:
+        return self._source.map_rows(partial(_map_unit_rows, function), dtype, *width)
+
+    def row_store(self, dtype: Any, *width: int) -> RowStore | None:
+        return self._source.row_store(dtype, *width)
+
+    def forget(self, key: str) -> None:
+        self._source.forget(key)
+
+
+def under_metric(source: Source, metric: str, *, many_passes: bool = False) -> Source:
+    """The source as k-means sees it under `metric`: for "cosine", with rows of length 1.
+
+    For `many_passes`, blocks that are held in memory keep their scaled rows.
+    """
+    if metric not in METRICS:
+        raise InputError(f"The metric of k-means must be 'euclidean' or 'cosine', not {metric!r}.")
+    if metric == "euclidean" or source.spherical:
+        return source
+    if isinstance(source, MemorySource) and source.sparse:
+        whole = Block(source.rows, source.weights, 0, Naming())
+        source = source.with_rows(_unit_block(whole, keep=False).rows)
+        source.spherical = True
+        return source
+    return _UnitRows(source, many_passes)

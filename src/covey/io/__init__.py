@@ -1,1 +1,0 @@
-"""Tables: from bytes to typed columns, and back."""

@@ -1,1 +1,0 @@
-"""From typed columns to the rows that are fitted on: roles, encoders and scaling."""

@@ -1,0 +1,218 @@
+"""What the sampled rows show of one column: the facts that roles and encoders are chosen by."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from covey.engine.arrays import Array
+from covey.engine.stats.disclosure import fewest_to_name
+from covey.tables.columns.declarations import Declaration
+from covey.tables.columns.missing_codes import find_missing_codes
+from covey.tables.columns.scales import Scale, find_scale, is_non_answer, positions
+from covey.tables.columns.words import as_words, word_code, word_codes
+from covey.tables.read.column_types import Dates, Numbers, Verbatim
+from covey.tables.read.compound import choice_separator
+from covey.tables.read.profiling import TableProfile
+from covey.tables.read.type_choice import MOST_WORDS
+
+# Judgements: more levels, or rarer ones, would add many features that are nearly always 0.
+MOST_LEVELS, RARE = 40, 0.01
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\WA-Z\d_]*|\d+|#")
+
+
+@dataclass(frozen=True)
+class LevelCount:
+    text: str  # in its commonest spelling
+    code: float  # the value that its cells are read as
+    count: int
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as exactly this number."""
+    return repr(float(value)).removesuffix(".0")
+
+
+def name_words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)] or [""]
+
+
+class ColumnSample:
+    def __init__(
+        self,
+        profile: TableProfile,
+        name: str,
+        as_given: bool,
+        table: Mapping[str, "ColumnSample"],
+        declared: Declaration | None = None,
+    ) -> None:
+        self.declared = declared or Declaration()
+        self.table = table  # all the columns, in their order
+        self.profile, self.name, self._as_given = profile, name, as_given
+        self.read_as = type(profile.types.get(name, Verbatim()))
+        self.numeric, self.dated = not issubclass(self.read_as, Verbatim), self.read_as is Dates
+        self.name_words = name_words(name)
+
+    @property
+    def neighbours(self) -> list["ColumnSample"]:
+        """The columns just left and right of it."""
+        schema = self.profile.sample.schema
+        at = schema.get_field_index(self.name)
+        names = (schema.field(other).name for other in (at - 1, at + 1) if 0 <= other < len(schema))
+        return [self.table[name] for name in names if name in self.table]
+
+    @cached_property
+    def series(self) -> pl.Series:
+        cells = pl.Series(self.profile.sample[self.name])
+        # A large text file's whole numbers are sampled as floats, and may be dates as 20240131 is.
+        return (
+            cells.cast(pl.Int64, strict=False) if cells.dtype.is_float() and self.whole else cells
+        )
+
+    @cached_property
+    def words(self) -> pl.Series:
+        return as_words(self.profile.sample[self.name])
+
+    @cached_property
+    def _read(self) -> Array:
+        if not self.numeric:
+            return word_codes(self.profile.sample[self.name])
+        values = self.profile.typed_sample.column(self.name).astype(np.float64, copy=False)
+        values[np.isinf(values)] = np.nan
+        return values
+
+    @cached_property
+    def _tally(self) -> tuple[Array, Array]:
+        """The different numbers that were read, in order, and how often each was."""
+        ordered = np.sort(self._read)  # With many columns, np.unique's fixed cost would tell.
+        ordered = ordered[: ordered.searchsorted(np.nan)]
+        starts = np.ones(len(ordered) + 1, bool)
+        np.not_equal(ordered[1:], ordered[:-1], out=starts[1:-1])
+        borders = starts.nonzero()[0]
+        return ordered[borders[:-1]], borders[1:] - borders[:-1]
+
+    @cached_property
+    def missing_codes(self) -> tuple[float, ...]:
+        """Numbers such as -999 that stand for a missing value."""
+        if self.read_as is not Numbers:
+            return ()
+        if self._as_given or self.declared.missing_codes or self.declared.computed:
+            return self.declared.missing_codes
+        return find_missing_codes(*self._tally)
+
+    @cached_property
+    def values(self) -> Array:
+        """Numbers, or the codes of words, for each sampled row."""
+        if not self.missing_codes:
+            return self._read
+        return np.where(np.isin(self._read, self.missing_codes), np.nan, self._read)
+
+    @cached_property
+    def _has_few_words(self) -> bool:
+        typed = self.name in self.profile.types
+        return typed and not self.numeric and self.n_distinct <= MOST_LEVELS
+
+    @cached_property
+    def scale(self) -> Scale | None:
+        """The order of its words, as the user or the file declares it, or as they mean it."""
+        if order := self.declared.order:
+            spellings = {level.code: level.text for level in self.levels}
+            steps = (spellings.get(word_code(text), text) for text in order)
+            return "numbered", {text: float(at) for at, text in enumerate(steps, 1)}
+        if not self._has_few_words or self.n_distinct < 3:
+            return None
+        texts = [level.text for level in self.levels]
+        declared = [text.strip() for text in self.profile.table.files[0].orders.get(self.name, ())]
+        if set(texts) <= set(declared):
+            answers = [text for text in declared if not is_non_answer(text)]
+            places = {text: float(at) for at, text in enumerate(answers, 1) if text in texts}
+            return ("numbered", places) if len(places) > 1 else None
+        return find_scale(texts)
+
+    @cached_property
+    def choice_separator(self) -> str | None:
+        if self.numeric or self.name not in self.profile.types or self.scale:
+            return None
+        return choice_separator(self.words) if self.n_distinct > 3 else None
+
+    @cached_property
+    def one_value_or_blank(self) -> bool:
+        typed = self.name in self.profile.types and not self.dated
+        return typed and self.n_distinct == 1 and not self.filled.all()
+
+    @cached_property
+    def filled(self) -> Array:
+        """Which sampled rows have a value."""
+        return ~np.isnan(self.values) if self.numeric else self.words.is_not_null().to_numpy()
+
+    @cached_property
+    def numbers(self) -> Array:
+        """The different numbers, in order: those sampled, and the whole table's extremes."""
+        extent = self.profile.ranges[self.name]
+        numbers = np.concatenate([[extent.low], self._tally[0], [extent.high]])
+        fresh = np.isfinite(numbers)
+        for code in self.missing_codes:
+            fresh &= numbers != code
+        fresh[1:] &= numbers[1:] != numbers[:-1]
+        return numbers[fresh]
+
+    @cached_property
+    def n_distinct(self) -> int:
+        if self.numeric:
+            return len(self.numbers)
+        distinct = self.words.drop_nulls().n_unique()
+        return distinct if distinct > MOST_WORDS else len(self.levels)
+
+    @cached_property
+    def whole(self) -> bool:
+        return self.numeric and not self.dated and not (self.numbers != self.numbers.round()).any()
+
+    @cached_property
+    def levels(self) -> list[LevelCount]:
+        """The commonest first."""
+        if self.numeric:
+            codes, counts = np.unique(self.values[self.filled], return_counts=True)
+            found = list(map(LevelCount, map(number_text, codes), codes.tolist(), counts.tolist()))
+        else:
+            spellings = self.words.drop_nulls().alias("word").value_counts().iter_rows()
+            merged: dict[float, LevelCount] = {}
+            for word, count in sorted(spellings, key=lambda pair: (-pair[1], pair[0])):
+                first = merged.get(code := word_code(word), LevelCount(word, code, 0))
+                merged[code] = LevelCount(first.text, code, first.count + count)
+            found = list(merged.values())
+        return sorted(found, key=lambda level: (-level.count, level.text.casefold()))
+
+    @property
+    def fingerprint(self) -> float:
+        """A figure that tells most columns apart, whatever their names, units and order of rows."""
+        values, counts = self._tally
+        if len(values) < 2:
+            return 0.0
+        if self.scale:  # as for the same answers in digits
+            places = positions(self.scale, [])
+            answers = sorted((places[t.text], t.count) for t in self.levels if t.text in places)
+            values, counts = np.array(answers).T
+        shares = counts / counts.sum()
+        if not (self.numeric or self.scale):
+            return round(float(np.square(shares).sum()), 9)
+        squares = np.square((values - (values * shares).sum()) / (values[-1] - values[0]))
+        return round(float((squares * shares).sum()), 9)
+
+    @property
+    def least_count(self) -> float:
+        """Of the rows at a level that has a feature of its own."""
+        filled = int(self.filled.sum())
+        return max(RARE * filled, fewest_to_name(filled))
+
+    @property
+    def common_levels(self) -> list[LevelCount]:
+        least = self.least_count
+        return [level for level in self.levels[:MOST_LEVELS] if level.count >= least]
+
+    @property
+    def mostly_common(self) -> bool:
+        """Whether at least half of the filled rows are at a common level."""
+        return bool(2 * sum(level.count for level in self.common_levels) >= self.filled.sum())

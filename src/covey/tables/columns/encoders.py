@@ -1,0 +1,207 @@
+"""What every encoder does: from a column's cells to features in the table's own units.
+
+To add a role, write its encoder, list it in encoding.py, and give it a rule in roles.py.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.stored import numbers
+from covey.errors import InputError
+from covey.tables.columns.column_sample import ColumnSample, number_text
+from covey.tables.columns.scaling import Scaler
+from covey.tables.columns.words import word_code, word_codes
+from covey.tables.read.column_types import (
+    ColumnType,
+    Dates,
+    Durations,
+    Numbers,
+    TypedBatch,
+    Vectors,
+    Verbatim,
+)
+from covey.tables.read.profiling import TableProfile
+from covey.tables.read.type_choice import WantedType
+from covey.wording import figure
+
+# As model.json spells them.
+TYPES: dict[str, type[ColumnType]] = {
+    "number": Numbers,
+    "word": Verbatim,
+    "date": Dates,
+    "duration": Durations,
+    "vector": Vectors,
+}
+_VERY = 1.5  # standard deviations from the overall mean; a judgement
+
+
+@dataclass(frozen=True)
+class Feature:
+    column: "Encoder"
+    level: str | None  # None for a number
+    part: int | None = None  # its position in an embedding
+
+    @property
+    def label(self) -> str:
+        if self.part is not None:
+            return f"{self.column.name}[{self.part}]"
+        return self.column.name if self.level is None else f"{self.column.name}: {self.level}"
+
+    def share(self, mean: float) -> float:
+        """Of rows at the level, from the feature's mean."""
+        off, on = self.column.off_and_on
+        return float(np.clip((mean - off) / (on - off), 0, 1))
+
+
+@dataclass(frozen=True)
+class Encoder(ABC):
+    name: str
+    reads: type[ColumnType]
+    levels: tuple[str, ...] = ()  # a flag's two, as 0 and 1; a category's common ones
+    rare: tuple[str, ...] = ()  # the other levels that were seen
+    missing_codes: tuple[float, ...] = ()  # numbers that mean "missing"
+
+    role: ClassVar[str]
+    variant: ClassVar[str] = ""  # tells apart the encoders of one role
+    accepts: ClassVar[tuple[type[ColumnType], ...]] = (Numbers, Verbatim)
+    one_hot: ClassVar[bool] = False  # whether it has a feature for each level
+    embedded: ClassVar[bool] = False  # whether its features mean nothing one by one
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, column: ColumnSample) -> "Encoder": ...
+
+    @property
+    @abstractmethod
+    def features(self) -> list[Feature]: ...
+
+    @abstractmethod
+    def encode(self, batch: TypedBatch) -> Array:
+        """The features (n, f). One that is not finite is missing."""
+
+    @abstractmethod
+    def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
+        """One for each feature, learnt from a sample (f, n) of them."""
+
+    @abstractmethod
+    def centre(self, means: Array) -> float | str | None:
+        """What is typical of a group whose features have these means."""
+
+    @abstractmethod
+    def filling(self, scaler: Scaler, imputed: bool) -> str:
+        """In words, what becomes of a missing value."""
+
+    @abstractmethod
+    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> str:
+        """In words, that a feature is above `bounds[True]` and at most `bounds[False]`."""
+
+    @property
+    def wanted_type(self) -> WantedType:
+        """What a later table's column is to be read as."""
+        return self.reads
+
+    def remarks(self) -> list[str]:
+        """In words, how its cells are read, where that is not obvious."""
+        codes = " and ".join(map(number_text, self.missing_codes))
+        return [f"{codes} taken as missing, as a code for no value"] * bool(codes)
+
+    def adapted(self, profile: TableProfile) -> "Encoder":
+        """For a later table, which may write the same values in another way."""
+        return self
+
+    @property
+    def keeps_numbers(self) -> bool:
+        """Whether the column's numbers are its one feature."""
+        return self.reads is not Verbatim and not self.one_hot
+
+    @cached_property
+    def unchanged(self) -> bool:
+        """Whether `encode` has nothing to do."""
+        return self.keeps_numbers and not self.missing_codes
+
+    @property
+    def off_and_on(self) -> tuple[float, float]:
+        """A level's feature, in rows that are not at it and in rows that are."""
+        return 0.0, 1.0
+
+    def is_empty(self, batch: TypedBatch) -> bool:
+        return bool(np.isnan(self._values(batch)).all())
+
+    def unseen(self, batch: TypedBatch) -> Array:
+        """The positions of the rows that have a level that fitting did not meet."""
+        if not self.levels:
+            return np.empty(0, np.intp)
+        values = self._values(batch)
+        met = np.array([*self._codes, *self.missing_codes], values.dtype)
+        return np.flatnonzero(~np.isnan(values) & ~np.isin(values, met))
+
+    def unfamiliar(self, batch: TypedBatch) -> Array:
+        """Which rows are unlike the fitted ones in a way that their features do not show."""
+        return np.zeros(len(batch), bool)
+
+    @property
+    def why_missing(self) -> str:
+        return f"{self.name} is missing"
+
+    def opposite(self, level: str) -> str | None:
+        """The level that a row must have if it lacks this one."""
+        return None
+
+    def show(self, value: float, spread: float = 0.0, like: float | None = None) -> str:
+        return figure(value, spread, like)
+
+    def adjective(self, deviation: float) -> str:
+        """For a group that is so many standard deviations from the overall mean."""
+        return "very " * (abs(deviation) >= _VERY) + ("high" if deviation > 0 else "low")
+
+    @cached_property
+    def _codes(self) -> Array:
+        """What `_values` gives for each of `levels`, then of `rare`."""
+        read = word_code if self.reads is Verbatim else float
+        return np.array([read(level) for level in (*self.levels, *self.rare)], np.float64)
+
+    def _values(self, batch: TypedBatch) -> Array:
+        if self.reads is Verbatim:
+            return word_codes(batch.cells[self.name])
+        return batch.column(self.name)
+
+    def _known(self, batch: TypedBatch) -> Array:
+        """(n, 1): the values, with NaN for those that are infinite or a missing code."""
+        values = self._values(batch)
+        known = np.isfinite(values)
+        for code in self.missing_codes:
+            known &= values != code
+        return np.where(known, values, np.nan)[:, None]
+
+    def _has_its_levels(self) -> bool:
+        """Whether a saved encoder has the levels that its role needs."""
+        return not self.levels
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "role": self.role,
+            "variant": self.variant,
+            "kind": next(kind for kind, reads in TYPES.items() if reads is self.reads),
+            "levels": self.levels,
+            "rare": self.rare,
+            "missing_codes": self.missing_codes,
+        }
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Self:
+        levels, rare = tuple(saved["levels"]), tuple(saved["rare"])
+        codes = tuple(float(numbers(code)) for code in saved["missing_codes"])
+        encoder = cls(saved["name"], TYPES[saved["kind"]], levels, rare, codes)
+        if not (
+            all(isinstance(text, str) for text in (encoder.name, *levels, *rare))
+            and encoder._has_its_levels()
+            and len(set(encoder._codes)) == len(encoder._codes)
+        ):
+            raise InputError("a column is not described in full")
+        return encoder

@@ -1,0 +1,83 @@
+"""The encoders of a table's columns, side by side, and as a saved model names them."""
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.errors import InputError
+from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
+from covey.tables.columns.encoders import TYPES, Encoder, Feature
+from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder
+from covey.tables.columns.number_encoders import DateEncoder, DurationEncoder, NumberEncoder
+from covey.tables.columns.texts.text_encoders import SentenceEncoder, WordsEncoder
+from covey.tables.columns.vector_encoders import CoordinateEncoder, VectorEncoder
+from covey.tables.read.column_types import TypedBatch
+
+ENCODERS: list[type[Encoder]] = [
+    NumberEncoder,
+    DateEncoder,
+    DurationEncoder,
+    FlagEncoder,
+    CategoryEncoder,
+    YesNoEncoder,
+    TickBoxEncoder,
+    ChoicesEncoder,
+    ScaleEncoder,
+    VectorEncoder,
+    CoordinateEncoder,
+    WordsEncoder,
+    SentenceEncoder,
+]
+
+
+def encoder_from_json(saved: Any) -> Encoder:
+    for encoder in ENCODERS:
+        same_role = (encoder.role, encoder.variant) == (saved["role"], saved["variant"])
+        if same_role and TYPES.get(saved["kind"]) in encoder.accepts:
+            return encoder.from_json(saved)
+    raise InputError("a column is not described in full")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The encoders of several columns, with their features side by side."""
+
+    columns: tuple[Encoder, ...]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        return [feature for column in self.columns for feature in column.features]
+
+    @cached_property
+    def firsts(self) -> Array:
+        """The position of each column's first feature."""
+        return np.cumsum([0, *(len(column.features) for column in self.columns)])[:-1]
+
+    def split(self, features: Array) -> list[tuple[Encoder, Array]]:
+        """Each column's encoder, with its share of an array that has an entry for each feature."""
+        borders = itertools.pairwise([*self.firsts.tolist(), len(features)])
+        shares = (features[first:stop] for first, stop in borders)
+        return list(zip(self.columns, shares, strict=True))
+
+    def __call__(self, batch: TypedBatch) -> Array:
+        """The features (n, f). One that is not finite is missing."""
+
+        def is_plain(column: Encoder) -> bool:
+            return column.unchanged and column.name not in batch.cells
+
+        blocks = []
+        # Neighbouring columns of plain numbers are taken together, which is far quicker.
+        for unchanged, neighbours in itertools.groupby(self.columns, is_plain):
+            if unchanged:
+                blocks.append(batch.matrix([column.name for column in neighbours]))
+            else:
+                blocks += [column.encode(batch) for column in neighbours]
+        return blocks[0] if len(blocks) == 1 else np.hstack([np.empty((len(batch), 0)), *blocks])

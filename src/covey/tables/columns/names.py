@@ -1,0 +1,63 @@
+"""Finding the columns that a name or a pattern such as Mnt* stands for."""
+
+import fnmatch
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from covey.errors import InputError
+from covey.tables.read.table import Table
+
+Value = TypeVar("Value")
+
+
+def matches(pattern: str, names: Collection[str]) -> list[str]:
+    """The column of that very name, or else all that fit its * and ?."""
+    if pattern in names:
+        return [pattern]
+    # Survey exports have names such as Q1[a], so a bracket stands for itself.
+    fits = re.compile(fnmatch.translate(pattern.replace("[", "[[]"))).match
+    return list(filter(fits, names))
+
+
+def columns_in(table: Table, patterns: Iterable[str]) -> list[str]:
+    """Those that any of the patterns stands for. Each must stand for one at least."""
+    names, patterns = dict.fromkeys(table.schema.names), list(patterns)
+    table.require_columns([pattern for pattern in patterns if not set(pattern) & set("*?")])
+    found = []
+    for pattern in patterns:
+        if not (matched := matches(pattern, names)):
+            raise InputError(
+                f"No column of {table.name} matches {pattern!r}. It has {table.first_names}."
+            )
+        found += matched
+    return list(dict.fromkeys(found))
+
+
+def by_column(table: Table, given: Mapping[str, Value]) -> dict[str, Value]:
+    """A column's own name overrides any pattern, and a later pattern an earlier one."""
+    names = set(table.schema.names)
+    patterns = sorted(given, key=names.__contains__)
+    return {name: given[pattern] for pattern in patterns for name in columns_in(table, [pattern])}
+
+
+def _normalised(name: str) -> str:
+    return re.sub(r"[\s_.]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def respelt(wanted: Sequence[str], present: Collection[str]) -> dict[str, str]:
+    """A later table's names for the wanted columns that it spells in another way.
+
+    Letter case, spaces and underscores may differ, as long as only one column is meant.
+    """
+    present, spare = set(present), defaultdict(list)
+    for name in present.difference(wanted):
+        spare[_normalised(name)].append(name)
+    absent = (name for name in wanted if name not in present)
+    return {
+        name: spare.pop(_normalised(name))[0]
+        for name in absent
+        if len(spare[_normalised(name)]) == 1
+    }

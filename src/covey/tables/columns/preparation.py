@@ -1,0 +1,291 @@
+"""All that turns a table's cells into the rows that are fitted on, frozen for later tables."""
+
+import functools
+import math
+import operator
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.sources.memory import as_plain
+from covey.engine.stored import numbers
+from covey.errors import InputError
+from covey.tables.columns.encoding import Encoding, encoder_from_json
+from covey.tables.columns.imputation import find_donors
+from covey.tables.columns.logs.roll_up import RollUp
+from covey.tables.columns.options import PrepareOptions
+from covey.tables.columns.pca import ComponentProjection, fit_pca
+from covey.tables.columns.row_weights import repeated, weights_in
+from covey.tables.columns.scaling import Clipping, Scaler, Scaling
+from covey.tables.columns.texts.text_encoders import SentenceEncoder
+from covey.tables.columns.vector_encoders import directions
+from covey.tables.read.column_types import TypedBatch
+from covey.tables.read.dialect import TextOptions
+from covey.tables.read.profiling import TableProfile
+from covey.tables.read.table import Table
+from covey.tables.read.type_choice import WantedTypes
+from covey.tables.read.typed_rows import Resources
+from covey.wording import option
+
+
+@dataclass(frozen=True)
+class Preparation:
+    encoding: Encoding
+    scaling: Scaling | None  # None for numbers exactly as given
+    projection: ComponentProjection | None
+    dtype: np.dtype[Any]
+    # As in the TextOptions that the fitted table was read with.
+    missing_cells: tuple[str, ...] = ()
+    as_shown: bool = True
+    roll_up: RollUp | None = None  # that comes first, if the table is a log
+
+    @property
+    def per(self) -> str | None:
+        """The id that a log is rolled up by."""
+        return self.roll_up.key if self.roll_up else None
+
+    @property
+    def needed_columns(self) -> list[str]:
+        """Of a later table, before it is rolled up."""
+        names = self.encoding.names
+        return self.roll_up.needed_for(names) if self.roll_up else list(names)
+
+    def rolled_up(self, table: Table, resources: Resources) -> Table:
+        """With the rows that get a group: the table itself, unless it is a log."""
+        return self.roll_up.of(table, self.encoding.names, resources) if self.roll_up else table
+
+    @cached_property
+    def directional(self) -> bool:
+        """Whether the rows are embeddings and nothing else, and so have length 1."""
+        return not self.scaling and all(column.embedded for column in self.encoding.columns)
+
+    @property
+    def why_unplaced(self) -> str:
+        """What keeps a text or a vector from having a direction."""
+        return "; or ".join(dict.fromkeys(column.why_missing for column in self.encoding.columns))
+
+    def with_text_model(self, model: str | None) -> "Preparation":
+        """With its sentence model taken from there. Any other model is refused."""
+        columns = self.encoding.columns
+        if model is None:
+            return self
+        if not any(isinstance(column, SentenceEncoder) for column in columns):
+            raise InputError(f"The groups rest on no sentence model: drop {option('text_model')}.")
+        found = (c.found_at(model) if isinstance(c, SentenceEncoder) else c for c in columns)
+        return replace(self, encoding=Encoding(tuple(found)))
+
+    @property
+    def wanted_types(self) -> WantedTypes:
+        return {column.name: column.wanted_type for column in self.encoding.columns}
+
+    def reading(self, options: TextOptions) -> TextOptions:
+        """The options that read a later table's cells as the fitted ones were."""
+        missing = tuple(dict.fromkeys([*self.missing_cells, *options.missing]))
+        return replace(options, missing=missing, as_shown=self.as_shown)
+
+    def adapted(self, profile: TableProfile) -> "Preparation":
+        columns = tuple(column.adapted(profile) for column in self.encoding.columns)
+        return replace(self, encoding=Encoding(columns))
+
+    @property
+    def names(self) -> list[str]:
+        if self.projection:
+            return [f"PC{number + 1}" for number in range(self.projection.axes.shape[1])]
+        return [
+            f.column.name if f.column.keeps_numbers else f.label for f in self.encoding.features
+        ]
+
+    @property
+    def discrete(self) -> tuple[int, ...]:
+        """The positions of flags and levels."""
+        features = () if self.projection else self.encoding.features
+        return tuple(at for at, feature in enumerate(features) if feature.level is not None)
+
+    def renamed(self, names: Mapping[str, str]) -> "Preparation":
+        """For a table that has other names for some of the columns."""
+        columns = (replace(c, name=names.get(c.name, c.name)) for c in self.encoding.columns)
+        return replace(self, encoding=Encoding(tuple(columns)))
+
+    def missing(self, features: Array) -> Array:
+        """(n, columns): where a column has no value."""
+        return ~np.isfinite(features[:, self.encoding.firsts])
+
+    def placed(self, features: Array) -> tuple[Array, Array]:
+        """The positions and features of the rows that have at least half of their values.
+
+        They need all of them, if none may be filled in.
+        """
+        if self.directional:
+            kept = np.flatnonzero(np.isfinite(features).all(axis=1) & features.any(axis=1))
+            return kept, features if len(kept) == len(features) else features[kept]
+        holes, positions = ~np.isfinite(features), np.arange(len(features))
+        if not holes.any():
+            return positions, features
+        firsts = self.encoding.firsts
+        holes = holes if len(firsts) == holes.shape[1] else holes.take(firsts, axis=1)
+        counts = np.bincount(np.flatnonzero(holes) // len(firsts), minlength=len(features))
+        enough = counts <= (len(firsts) // 2 if self.scaling else 0)
+        return (positions, features) if enough.all() else (positions[enough], features[enough])
+
+    def scaled(self, features: Array) -> Array:
+        if self.scaling:
+            return self.scaling(features, self.dtype)
+        features = directions(features) if self.directional else features
+        return as_plain(features, self.dtype, threads=1)
+
+    def excess(self, features: Array) -> Clipping:
+        return self.scaling.excess(features) if self.scaling else Clipping.none(*features.shape)
+
+    def projected(self, scaled: Array) -> Array:
+        return self.projection(scaled).astype(self.dtype) if self.projection else scaled
+
+    def rows(self, features: Array) -> Array:
+        return self.projected(self.scaled(features))
+
+    def every_row(self, batch: TypedBatch) -> Array:
+        return self.rows(self.encoding(batch))
+
+    def placeable_rows(self, batch: TypedBatch) -> Array:
+        return self.rows(self.placed(self.encoding(batch))[1])
+
+    def to_json(self) -> dict[str, Any]:
+        donors = self.scaling.donors if self.scaling else None
+        projection = self.projection and {
+            "mean": self.projection.origin.tolist(),
+            "axes": self.projection.axes.tolist(),
+            "share": self.projection.share,
+        }
+        return {
+            "columns": [column.to_json() for column in self.encoding.columns],
+            "scaling": self.scaling and list(map(asdict, self.scaling.scalers)),
+            "donors": None if donors is None else donors.tolist(),
+            "projection": projection,
+            "dtype": self.dtype.name,
+            "missing_cells": self.missing_cells,
+            "as_shown": self.as_shown,
+            "roll_up": self.roll_up and self.roll_up.to_json(),
+        }
+
+    @classmethod
+    def from_json(cls, saved: Any) -> "Preparation":
+        """Damage raises KeyError, TypeError or ValueError."""
+        encoding = Encoding(tuple(map(encoder_from_json, saved["columns"])))
+        width, scaling, projection = len(encoding.features), None, None
+        if not width or len(set(encoding.names)) < len(encoding.names):
+            raise InputError("its columns are missing or repeated")
+        if saved["scaling"] is not None:
+            donors = None if saved["donors"] is None else numbers(saved["donors"], None, width)
+            scaling = Scaling(tuple(map(_scaler, saved["scaling"])), donors)
+            if len(scaling.scalers) != width:
+                raise InputError("its scaling does not match its columns")
+        if (axes := saved["projection"]) is not None:
+            mean, share = numbers(axes["mean"], width), float(axes["share"])
+            projection = ComponentProjection(mean, numbers(axes["axes"], width, None), share)
+        dtype = {"float32": np.float32, "float64": np.float64}[saved["dtype"]]
+        missing, as_shown = tuple(map(str, saved["missing_cells"])), bool(saved["as_shown"])
+        roll_up = RollUp.from_json(saved["roll_up"]) if saved.get("roll_up") else None
+        if roll_up and not roll_up.sources.keys() >= set(encoding.names):
+            raise InputError("its columns are not those that its log gives")
+        return cls(encoding, scaling, projection, np.dtype(dtype), missing, as_shown, roll_up)
+
+
+def from_format_1(saved: Any) -> Any:
+    """A preparation as format 1 saved it, in today's keys. It reads cells as it did then."""
+    plain = {"variant": "", "percent": False, "magnitude": 0}
+    columns = [
+        {**column, **plain, "missing_codes": [] if code is None else [code]}
+        for column, code in ((column, column["sentinel"]) for column in saved["columns"])
+    ]
+    return {**saved, "columns": columns, "missing_cells": [], "as_shown": False}
+
+
+def _scaler(saved: Any) -> Scaler:
+    given = numbers([saved[key] for key in ("fill", "low", "high", "shift", "scale")], 5)
+    fill, low, high, shift, scale = given.tolist()
+    if scale <= 0 or low > high:
+        raise InputError("a column's scale or range is impossible")
+    offset = None if saved["offset"] is None else float(numbers(saved["offset"]))
+    return Scaler(fill, low, high, shift, scale, offset, bool(saved["from_donors"]))
+
+
+def _fit_scaling(
+    profile: TableProfile,
+    encoding: Encoding,
+    features: Array,
+    counted: Array,
+    column_weights: Mapping[str, float],
+) -> Scaling:
+    """From the `counted` rows or, for a column that none of those has, from all `features`."""
+    scalers = []
+    by_column = encoding.split(as_plain(counted.T, counted.dtype))
+    for (column, own), first in zip(by_column, encoding.firsts, strict=True):
+        if not np.isfinite(own[0]).any():
+            own = features.T[first : first + len(own)]
+        fitted = column.scalers(own, profile)
+        if weight := column_weights.get(column.name):
+            # It multiplies squared distances, as copies of the column would.
+            fitted = [replace(each, scale=each.scale / math.sqrt(weight)) for each in fitted]
+        scalers += fitted
+    return Scaling(tuple(scalers))
+
+
+def _encoded(
+    encoding: Encoding, row_weight: str | None, batch: TypedBatch
+) -> list[tuple[Array, Array]]:
+    return [(encoding(batch), weights_in(row_weight, batch))]
+
+
+def _rows_to_learn_from(
+    profile: TableProfile, encoding: Encoding, row_weight: str | None
+) -> tuple[Array, Array]:
+    """Return the features and the weights of all rows if they fit, and else of the sample.
+
+    Texts are slow to embed, so a table that has embedded columns keeps to its sample.
+    """
+    width = len(encoding.features)
+    embeds = any(column.embedded for column in encoding.columns)
+    if profile.sample.num_rows == profile.n_rows or embeds or not profile.fits_whole(width):
+        return encoding(profile.typed_sample), weights_in(row_weight, profile.typed_sample)
+    names = [*encoding.names, row_weight] if row_weight else encoding.names
+    work = functools.partial(_encoded, encoding, row_weight)
+    batches = profile.rows(names, width).reduce(work, operator.iadd)
+    features, weights = zip(*batches, strict=True)
+    return np.concatenate(features), np.concatenate(weights)
+
+
+def fit_preparation(
+    profile: TableProfile,
+    encoding: Encoding,
+    preparing: PrepareOptions,
+    column_weights: Mapping[str, float],
+) -> Preparation:
+    """Learn how to scale, fill and project the rows."""
+    pca, whiten = preparing.pca, preparing.whiten
+    if whiten and pca is None:
+        raise InputError(
+            f"{option('whiten', True)} applies to principal components. Add {option('pca', 0.95)}."
+        )
+    preparation = Preparation(encoding, None, None, profile.rows(encoding.names).dtype)
+    if not preparing.scale and preparation.directional:
+        preparation = replace(preparation, dtype=np.dtype(np.float32))
+    if not preparing.scale and pca is None:
+        return preparation
+    features, weights = _rows_to_learn_from(profile, encoding, preparing.row_weight)
+    counted = repeated(features, weights)
+    scaling = None
+    if preparing.scale:
+        scaling = _fit_scaling(profile, encoding, features, counted, column_weights)
+        preparation = replace(preparation, scaling=scaling)
+    if scaling and any(scaler.from_donors for scaler in scaling.scalers):
+        # Not from repeated rows: the mean of five copies would put a row in the model.
+        features = preparation.placed(features)[1]
+        donors = find_donors(preparation.scaled(features), np.isfinite(features))
+        preparation = replace(preparation, scaling=replace(scaling, donors=donors))
+    if pca is None or not len(counted := preparation.placed(counted)[1]):
+        return preparation
+    projection = fit_pca(preparation.scaled(counted), pca, whiten)
+    return replace(preparation, projection=projection)

@@ -1,0 +1,151 @@
+"""Filling, logging, clipping and standardising, so that neither units nor a few rows decide."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.kernels.columns import clipped_moments, fill_from_donors, find_excess, standardise
+from covey.engine.sources.base import read_only
+from covey.engine.sources.memory import as_plain, working_dtype
+
+_TAIL = 0.01  # A group with more of the rows than this is never clipped; a judgement.
+_SKEWED = 1.0  # the usual rule of thumb for "highly skewed"
+_TINY = np.finfo(np.float64).tiny
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """x becomes (clip(y, low, high) - shift) / scale, where y is x or log(x + offset)."""
+
+    fill: float  # the y of a missing value
+    low: float
+    high: float
+    shift: float = 0.0
+    scale: float = 1.0
+    offset: float | None = None
+    from_donors: bool = False  # whether similar rows, where there are any, give a better filling
+
+    def original(self, y: float) -> float:
+        return y if self.offset is None else math.exp(min(y, 700)) - self.offset
+
+
+def _without_dominant_value(ordered: Array) -> Array:
+    """Sorted values, of which at most half are the same.
+
+    In a column that is nearly all zeros, the usual spread is so small that every other value
+    would be an outlier and, once standardised, a group of its own.
+    """
+    middle = ordered[len(ordered) // 2]
+    first, last = ordered.searchsorted(middle), ordered.searchsorted(middle, "right")
+    others = len(ordered) - (last - first)
+    if not 0 < others < last - first:
+        return ordered
+    return np.concatenate([ordered[: first + others], ordered[last:]])
+
+
+def _without_tails(ordered: Array) -> tuple[float, float]:
+    tail = math.ceil(_TAIL * len(ordered)) if len(ordered) >= 20 else 0
+    return float(ordered[tail]), float(ordered[-1 - tail])
+
+
+def _skew(ordered: Array) -> float:
+    low, high = _without_tails(ordered)
+    return clipped_moments(ordered, low, high)[2] if low < high else 0.0
+
+
+def _log_offset(ordered: Array) -> float | None:
+    """For skewed amounts that a log makes much less so: a small one, to give 0 a log.
+
+    That the log must halve the skew, and that the offset is the 5th percentile, are judgements.
+    """
+    if ordered[0] < 0 or (skew := _skew(ordered)) <= _SKEWED:
+        return None
+    positive = ordered[ordered.searchsorted(0, "right") :]
+    offset = float(positive[len(positive) // 20])
+    return offset if abs(_skew(np.log(ordered + offset))) < skew / 2 else None
+
+
+def fit_scaler(known: Array, extremes: Array) -> Scaler:
+    """From a sample of a column's values. `extremes` serve if those are all the same."""
+    every = known.astype(np.float64)
+    every.sort()
+    spread = _without_dominant_value(
+        every if every[0] < every[-1] else np.sort(np.r_[every, extremes])
+    )
+    if (offset := _log_offset(spread)) is not None:
+        every, spread = np.log(every + offset), np.log(spread + offset)
+    low, high = _without_tails(spread)
+    if low == high:
+        low, high = float(spread[0]), float(spread[-1])
+    # For normal values the fences are 4.7 standard deviations out.
+    width = high - low or 1.0
+    low, high = low - width / 2, high + width / 2
+    shift, scale = clipped_moments(every, low, high)[0], clipped_moments(spread, low, high)[1]
+    return Scaler(float(every[len(every) // 2]), low, high, shift, scale or 1.0, offset, True)
+
+
+@dataclass(frozen=True)
+class Clipping:
+    """The values that are clipped."""
+
+    worst: Array  # (n,) how far each row's farthest lies beyond its fences, scaled; or 0
+    where: Array  # (n,) its feature
+    counts: Array  # (f,)
+
+    @classmethod
+    def none(cls, rows: int, features: int) -> "Clipping":
+        return cls(np.zeros(rows), np.zeros(rows, np.int64), np.zeros(features, np.int64))
+
+
+@dataclass(frozen=True)
+class Scaling:
+    scalers: tuple[Scaler, ...]
+    donors: Array | None = None  # (m, f), scaled
+
+    @cached_property
+    def _table(self) -> Array:
+        table = np.array(
+            [(r.fill, r.low, r.high, r.shift, r.scale) for r in self.scalers], np.float64
+        ).T.copy()
+        table[4] = 1 / table[4]
+        return table
+
+    @cached_property
+    def _offsets(self) -> dict[int, float]:
+        return {at: r.offset for at, r in enumerate(self.scalers) if r.offset is not None}
+
+    @cached_property
+    def _for_filling(self) -> tuple[Array, Array]:
+        assert self.donors is not None
+        return self.donors.T.copy(), np.array([scaler.from_donors for scaler in self.scalers])
+
+    def _logged(self, features: Array) -> Array:
+        """As kernels take them."""
+        if self._offsets:
+            features, at = features.astype(np.float64, "C"), list(self._offsets)
+            given = features.take(at, axis=1)
+            given[given == -np.inf] = np.nan
+            given += list(self._offsets.values())
+            features[:, at] = np.log(np.maximum(given, _TINY, out=given), out=given)
+        return read_only(as_plain(features, working_dtype(features.dtype), threads=1))
+
+    def __call__(self, features: Array, dtype: np.dtype[Any]) -> Array:
+        rows, scaled = self._logged(features), np.empty(features.shape, dtype)
+        if standardise(rows, self._table, scaled) and self.donors is not None:
+            fill_from_donors(rows, *self._for_filling, np.empty(len(self.donors)), scaled)
+        return scaled
+
+    def excess(self, features: Array) -> Clipping:
+        excess = Clipping.none(*features.shape)
+        find_excess(self._logged(features), self._table, excess.worst, excess.where, excess.counts)
+        return excess
+
+    def undo(self, scaled: Array) -> Array:
+        """Scaled means in the features' own units; NaN where a log stands in the way."""
+        means = scaled / self._table[4] + self._table[3]
+        means[:, list(self._offsets)] = np.nan
+        return means

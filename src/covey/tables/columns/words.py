@@ -1,0 +1,50 @@
+"""Cells as words, whatever their padding and letter case."""
+
+import functools
+import hashlib
+import unicodedata
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.engine.arrays import Array
+from covey.tables.read.arrow import distinct_texts
+from covey.tables.read.numbers import is_blank
+
+_YES = {"1", "1.0", "true", "t", "yes", "y", "checked", "selected", "ja", "oui", "si", "sí", "sim"}
+_YES |= {"wahr", "vrai", "verdadero"}
+_NO = {"0", "0.0", "false", "f", "no", "n", "unchecked", "not selected", "nein", "non", "não"}
+_NO |= {"nee", "falsch", "faux", "falso"}
+
+
+def truth(text: str) -> float:
+    """1 for yes, 0 for no, and NaN for any other word."""
+    word = text.strip().casefold()
+    return 1.0 if word in _YES else 0.0 if word in _NO else np.nan
+
+
+def is_missing_word(text: str) -> bool:
+    """Among numbers "none" is a gap. Among words it is an answer, like "some"."""
+    return is_blank(text) and text.strip().lower() != "none"
+
+
+def as_words(cells: pa.Array) -> pl.Series:
+    """Cells of any type as text without padding, and null where they are missing."""
+    texts, which = distinct_texts(cells)
+    words = [None if is_missing_word(text) else text.strip() for text in texts.to_list()]
+    return pl.Series(words, dtype=pl.String)[which]
+
+
+@functools.lru_cache(2**14)
+def word_code(word: str) -> float:
+    """A hash that every spelling of the word shares. Six bytes fit a float exactly."""
+    plain = " ".join(unicodedata.normalize("NFKC", word).casefold().split())
+    return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=6).digest())
+
+
+def word_codes(cells: pa.Array) -> Array:
+    """NaN where a cell is missing."""
+    texts, which = distinct_texts(cells)
+    codes = [np.nan if is_missing_word(text) else word_code(text) for text in texts.to_list()]
+    return np.array(codes, np.float64).take(which)

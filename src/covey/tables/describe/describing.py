@@ -1,0 +1,227 @@
+"""From a fitted model to findings that a person can read."""
+
+import importlib.metadata
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from covey.engine.arrays import Array
+from covey.engine.methods.partition import Partition
+from covey.engine.selection.grouping import Grouping
+from covey.engine.selection.stability import Stability
+from covey.engine.stats.moments import Moments
+from covey.tables.columns.planning import Plan
+from covey.tables.describe.amounts import find_amounts
+from covey.tables.describe.findings import Findings, Group, Outlier, Rules, Sample
+from covey.tables.describe.ids import noun_for_rows
+from covey.tables.describe.matches import match_levels
+from covey.tables.describe.names import name_groups
+from covey.tables.describe.notes import notes_on
+from covey.tables.describe.outcomes import compare_outcomes
+from covey.tables.describe.profile import Profile
+from covey.tables.describe.profile_lines import build_profile
+from covey.tables.describe.rules import find_rules
+from covey.tables.describe.topics import with_topics
+from covey.tables.describe.totals import Totals
+from covey.tables.describe.traits import Contrasts, trait
+from covey.tables.describe.treatments import column_uses
+from covey.tables.model.labelled_sample import LabelledSample, typical_rows
+from covey.tables.model.table_fit import TableFit
+from covey.tables.render.conclusions import advice, caveats
+from covey.wording import counted, figure
+
+# Judgements of what is quick to work out and short enough to read.
+_DRAWN_ROWS = 4000  # for the map and the rules
+_RULE_FEATURES, _TRAITS = 20, 3
+_NOTABLE_ELSEWHERE = 0.5  # standard deviations, for a trait that was not fitted on
+
+
+def _least_squares(grouping: Grouping) -> Partition | None:
+    """Of all rows, if the centres are their means."""
+    return grouping.fit.partition if grouping.model.loss_name == "SSE" else None
+
+
+def _means(fit: TableFit, totals: Totals) -> Array:
+    means, preparation = totals.fitted.moments.known_means[:-1], fit.plan.preparation
+    partition = _least_squares(fit.grouping)
+    if totals.rows == fit.plan.profile.n_rows or not partition or preparation.projection:
+        return means
+    # The centres of k-means are means of all the rows, and so better than a sample's.
+    centres = fit.by_group(partition.centres)
+    if preparation.scaling:
+        centres = preparation.scaling.undo(centres)
+        centres[:, (totals.clipped > 0) | (totals.fitted.rows.sum(axis=0) < totals.rows)] = np.nan
+    return np.where(np.isnan(centres), means, centres)
+
+
+def _centres(plan: Plan, means: Array) -> list[list[float | str | None]]:
+    encoding = plan.preparation.encoding
+
+    def centre(row: Array) -> list[float | str | None]:
+        found = {
+            column.name: None if np.isnan(own[0]) else column.centre(own)
+            for column, own in encoding.split(row)
+        }
+        return [found[name] for name in plan.fitted]
+
+    return list(map(centre, means))
+
+
+def _sample(plan: Plan, rows: Array, labels: Array) -> Sample:
+    """With the columns back in the table's order."""
+    preparation, places = plan.preparation, {name: at for at, name in enumerate(plan.fitted)}
+    if preparation.projection:
+        return Sample(rows, labels, preparation.names)
+    order = np.argsort([places[f.column.name] for f in preparation.encoding.features], stable=True)
+    names = preparation.names
+    return Sample(rows.take(order, axis=1), labels, [names[at] for at in order])
+
+
+def _rules(plan: Plan, examples: LabelledSample, few: Array, profile: Profile) -> Rules | None:
+    """On the most telling features, unless some mean nothing by themselves."""
+    features, scaling = plan.preparation.encoding.features, plan.preparation.scaling
+    if any(feature.column.embedded for feature in features):
+        return None
+    positions = {(f.column.name, f.level): at for at, f in enumerate(features)}
+    lines = [line for line in profile.used_as("fitted") if (line.column, line.level) in positions]
+    lines.sort(key=lambda line: -line.between_groups)
+    chosen = [positions[line.column, line.level] for line in lines[:_RULE_FEATURES]]
+    few = few[examples.labels[few] >= 0]
+    rows = examples.features[few][:, chosen].astype(np.float64)
+    if scaling:
+        fills = [r.original(r.fill) for r in map(scaling.scalers.__getitem__, chosen)]
+        rows = np.where(np.isfinite(rows), rows, [float(f"{fill:.14g}") for fill in fills])
+    return find_rules(rows, examples.labels[few], profile.k, [features[at] for at in chosen])
+
+
+def _duplicates(plan: Plan) -> int | None:
+    sample = plan.profile.sample
+    if sample.num_rows < plan.profile.n_rows:
+        return None
+    # Column by column, since a frame of a wide table takes much memory.
+    kinds = pl.repeat(0, sample.num_rows, eager=True)  # equal for rows that agree so far
+    for cells in sample.columns:
+        pairs = pl.DataFrame({"kind": kinds, "cell": pl.Series(cells)}).with_row_index()
+        kinds = pairs.select(pl.col("index").first().over("kind", "cell")).to_series()
+        if kinds.n_unique() == sample.num_rows:
+            break
+    return sample.num_rows - kinds.n_unique()
+
+
+def _groups(
+    plan: Plan,
+    examples: LabelledSample,
+    profile: Profile,
+    rows: Array,
+    shares: Array,
+    centres: Array,
+) -> Iterator[Group]:
+    fitted, describing = Contrasts(profile.k, profile.used_as("fitted")), set(plan.describing.names)
+    others = Contrasts(profile.k, [line for line in profile.lines if line.column in describing])
+    # The features of a text or a vector have no lines.
+    names = name_groups(fitted if fitted.lines else others, centres)
+    for number, name in enumerate(names):
+        telling = fitted.telling(number, _TRAITS)
+        telling += others.telling(number, 1 if fitted.lines else _TRAITS, _NOTABLE_ELSEWHERE)
+        named = {line.column for line in name.lines}
+        lines = name.lines + [line for line in telling if line.column not in named]
+        columns = [line.column for line in lines + fitted.lines if line.use == "fitted"]
+        yield Group(
+            number,
+            name.text,
+            int(rows[number]),
+            float(shares[number]),
+            [trait(line, number) for line in lines],
+            typical_rows(plan, examples, number, centres[number], columns),
+            None,
+            None,
+        )
+
+
+def _with_stability(groups: list[Group], stability: Stability, clusters: Array) -> list[Group]:
+    """`clusters` are the model's own numbers for the groups."""
+    readings, judged = stability.readings, set(stability.labels.tolist())
+    return [
+        replace(group, stability=float(stability.jaccard[at]), stability_reading=readings[at])
+        if at in judged
+        else group
+        for group, at in zip(groups, clusters, strict=True)
+    ]
+
+
+def _explained(partition: Partition | None, spread: Moments) -> float:
+    within, total = float(spread.squares.sum()), float(spread.pooled().squares.sum())
+    within, total = (partition.loss, partition.total_squares) if partition else (within, total)
+    return max(0.0, 1 - within / total) if total else 0.0
+
+
+def _outliers(plan: Plan, totals: Totals) -> list[Outlier]:
+    features = plan.preparation.encoding.features
+    return [
+        Outlier(c.row + 1, features[c.feature].column.name, figure(c.value, 1e-3 * abs(c.value)))
+        for c in totals.farthest
+    ]
+
+
+def describe(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findings:
+    plan, request, grouping = fit.plan, fit.request, fit.grouping
+    table, preparation, k = plan.profile, plan.preparation, fit.table_model.k
+    method, noun = replace(request.method, discrete=preparation.discrete), noun_for_rows(plan)
+    rows = fit.by_group(fit.counts).astype(np.int64)
+    noise = fit.placed - int(rows.sum())
+    sizes = totals.fitted.sizes if plan.row_weight else np.append(rows, noise)
+    shares = sizes[:-1] / sizes.sum()
+
+    partition, means = _least_squares(grouping), _means(fit, totals)
+    profile = build_profile(fit, examples, totals, sizes, means)
+    spread = Moments.of(examples.rows, examples.labels, k, examples.weights)
+    groups = list(_groups(plan, examples, profile, rows, shares, spread.means))
+    if request.report and grouping.stability:
+        clusters = fit.by_group(np.arange(len(fit.counts)))
+        groups = _with_stability(groups, grouping.stability, clusters)
+    few = np.random.default_rng(0).permutation(len(examples.labels))[:_DRAWN_ROWS]
+
+    findings = Findings(
+        table=table.table.name,
+        title=request.title,
+        rows=table.n_rows,
+        noun=noun,
+        row_weight=plan.row_weight,
+        unplaced=table.n_rows - fit.placed,
+        noise=noise,
+        method=grouping.method,
+        verdict=grouping.verdict,
+        headline=f"{counted(k, 'group')} in {counted(table.n_rows, 'row')}.",
+        meaning=list(caveats(grouping, groups, noun)),
+        advice=list(advice(grouping, k, method)),
+        runner_up=grouping.runner_up,
+        levels=grouping.levels,
+        groups=groups,
+        profile=profile,
+        amounts=find_amounts(plan, profile),
+        outcomes=compare_outcomes(plan.outcomes, totals.outcomes),
+        matches=[match_levels(plan, examples, k, name) for name in plan.matched],
+        columns=column_uses(plan, totals),
+        fitted=plan.fitted,
+        centres=_centres(plan, means),
+        sse=partition.loss if partition else None,
+        explained=_explained(partition, spread),
+        outliers=_outliers(plan, totals),
+        outlier_rows=totals.clipped_rows,
+        duplicates=_duplicates(plan) if request.report else None,
+        described_rows=table.sample.num_rows,
+        notes=list(notes_on(fit, examples, totals)),
+        scaled=preparation.scaling is not None,
+        seed=method.seed,
+        version=importlib.metadata.version("covey"),
+        command=request.command(plan.read_with),
+        predict_command="covey predict model.json NEW_FILE -o labelled-new.csv",
+        sample=_sample(plan, examples.rows[few], examples.labels[few]),
+        rules=_rules(plan, examples, few, profile) if request.report else None,
+        choice=grouping.choice,
+        show_rows=request.show_rows,
+        directional=preparation.directional,
+    )
+    return with_topics(findings, plan, examples)

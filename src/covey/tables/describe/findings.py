@@ -1,0 +1,296 @@
+"""What an analysis found. Groups are numbered from 0, and rows from 1."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from covey.engine.arrays import Array
+from covey.tables.describe.comparison import Alternatives, Comparison
+from covey.tables.describe.profile import Profile
+
+if TYPE_CHECKING:
+    from covey.engine.selection.choice import Choice
+    from covey.engine.selection.grouping import Level
+
+_MAIN_AMOUNTS = 3  # More would not fit across a phone.
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A group's mean in the table's own units or, with a `level`, the share of rows at it."""
+
+    column: str
+    level: str | None
+    value: float
+    overall: float
+    label: str  # "Income", or "Sex: female"
+    shown: str  # `value` as text: "52,247" or "63%"
+    overall_shown: str
+    fitted: bool  # False for a column that only describes the groups
+    mark: float = 0.0  # as the profile's line has it
+    medians: tuple[str, str] | None = None  # of the group and of all rows, as text
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    cells: dict[str, str]  # a few of them, as they were written
+
+
+@dataclass(frozen=True)
+class Keyword:
+    """A word or phrase that several rows have."""
+
+    text: str
+    share: float  # of the group's rows that have it
+    overall: float  # of all rows
+
+
+@dataclass(frozen=True)
+class Theme:
+    """Groups that are alike, where there are too many to read one by one."""
+
+    name: str
+    groups: list[int]
+    size: int
+    keywords: list[Keyword]
+
+
+@dataclass(frozen=True)
+class Match:
+    """How the groups line up with a held-out column of many levels."""
+
+    column: str
+    levels: int
+    agreement: float  # the adjusted Rand index
+    commonest: list[str | None]  # each group's level; None if only a few of its rows share one
+    shares: list[float]  # of each group's rows that are at it
+
+
+@dataclass(frozen=True)
+class Group:
+    """One of the groups in `Findings`.
+
+    Attributes
+    ----------
+    size : int
+        Its rows.
+    share : float
+        Of the rows that could be placed, by weight if they have one.
+    traits : list
+        What sets it apart: the columns in its name, and a few more.
+    typical : list
+        The rows nearest its mean, each with its `number` and a few `cells`.
+    stability : float or None
+        Its mean Jaccard overlap with its match, over refits on resamples.
+    keywords, central : list
+        Of texts: the most telling words first, and a few of the texts.
+    name_fits : bool
+        False if covey gave the name earlier, and the figures now belie it.
+    """
+
+    number: int
+    name: str
+    size: int
+    share: float
+    traits: list[Trait]
+    typical: list[Row]
+    stability: float | None
+    stability_reading: str | None
+    keywords: list[Keyword] = field(default_factory=list)
+    central: list[Row] = field(default_factory=list)
+    name_fits: bool = True
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """With its 95% interval. NaN where there are too few rows."""
+
+    count: int  # rows whose outcome is known
+    value: float
+    low: float
+    high: float
+    shown: str  # "62%" or "1,234"
+    interval_shown: str  # "57% to 67%"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A held-out column's mean or, with a `level`, the share (0 to 1) of rows at that level."""
+
+    column: str
+    level: str | None
+    label: str
+    groups: list[Estimate]
+    overall: Estimate
+
+
+@dataclass(frozen=True)
+class Rule:
+    group: int
+    conditions: list[str]  # all of which hold, such as "Income > 52,000"
+    coverage: float  # the share of all rows that meet them
+    precision: float  # the share of those that are in the group
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Every row meets exactly one of them. Accuracy is the lower of held-out and all rows'."""
+
+    rules: list[Rule]
+    accuracy: float
+    best_column: str
+    best_column_accuracy: float  # of thresholds on that column alone
+    baseline: float  # of putting every row in the largest group
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A total, and how it is shared among the groups. Any rest belongs to the noise."""
+
+    label: str
+    columns: list[str]  # that were added up
+    level: str | None  # if the total is the number of rows at this level
+    shares: list[float]  # (k,)
+    rows: list[int]  # (k,) that each share was worked out from
+    sampled: bool
+
+    @property
+    def rest(self) -> float:
+        """The share of the rows that are in no group."""
+        return abs(round(1 - sum(self.shares), 12))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A few thousand rows at most, drawn fairly, as they were fitted on."""
+
+    rows: Array  # (n, d)
+    labels: Array  # (n,)
+    features: list[str]  # (d,)
+
+
+@dataclass(frozen=True)
+class ColumnUse:
+    name: str
+    # number, flag, category, id, date, text, constant or mostly empty; or "not read"
+    role: str
+    fitted: bool
+    reason: str  # why it has that role, or was left out
+    treatment: list[str]  # such as "24 missing, filled with 51,382", "logged, being skewed"
+
+
+@dataclass(frozen=True)
+class Outlier:
+    """A value that was clipped for fitting."""
+
+    row: int
+    column: str
+    shown: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that the report shows, as data.
+
+    Attributes
+    ----------
+    verdict : str or None
+        "separate", "slices" or "none"; None if it was not looked into.
+    headline : str
+        Such as "3 groups in 344 rows."
+    meaning, advice, notes : list of str
+        The verdict and other caveats in plain words; other answers, with the options that give
+        them; and notes on reading, preparing and fitting.
+    groups : list of Group
+        By their numbers.
+    outcomes : list
+        Each held-out column's mean or share in each group, with a 95% interval.
+    columns : list
+        Every column's role, the reason for it, and its treatment, in the table's order.
+    fitted : list of str
+        The columns that were fitted on.
+    centres : list of lists
+        Each group's means in those columns; of a category, its commonest level.
+    levels : tuple
+        Of an automatic answer, from the broadest.
+    rules : object or None
+        Rules of thumb for the groups. None for one group, or without a report.
+    choice : Choice or None
+        The evidence for each number of groups.
+    explained : float
+        The share of the variance that lies between the groups.
+    command : str
+        Repeats the analysis.
+    """
+
+    table: str  # its name, safe to show
+    rows: int  # all data rows
+    unplaced: int  # rows too incomplete to be given a group
+    noise: int  # rows that the method puts in no group
+    method: str
+    verdict: str | None
+    headline: str
+    meaning: list[str]
+    runner_up: int | None
+    levels: "tuple[Level, ...]"
+    groups: list[Group]
+    outcomes: list[Outcome]
+    columns: list[ColumnUse]
+    fitted: list[str]
+    centres: list[list[float | str | None]]
+    sse: float | None  # of k-means, in the units that were fitted on
+    explained: float
+    outliers: list[Outlier]  # the farthest few
+    outlier_rows: int  # rows with a clipped value
+    duplicates: int | None  # rows that repeat an earlier one; None if there are too many to check
+    described_rows: int  # how many rows the names, rules and typical rows rest on
+    notes: list[str]
+    scaled: bool
+    seed: int
+    version: str
+    command: str
+    predict_command: str  # labels new rows
+    profile: Profile
+    sample: Sample
+    rules: Rules | None
+    choice: "Choice | None"
+    show_rows: bool = False  # whether the report quotes cells
+    directional: bool = False  # whether the rows were texts or vectors, compared by direction
+    text: str | None = None  # the column that keywords come from
+    themes: list[Theme] = field(default_factory=list)
+    matches: list[Match] = field(default_factory=list)
+    amounts: list[Amount] = field(default_factory=list)  # the most important first
+    advice: list[str] = field(default_factory=list)
+    title: str | None = None
+    noun: str = "row"  # what a row is, such as "customer"
+    row_weight: str | None = None  # the column that shares and averages are weighted by
+    alternatives: Alternatives | None = None  # the other numbers of groups in a range
+
+    @property
+    def k(self) -> int:
+        """The number of groups."""
+        return len(self.groups)
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of rows in each group."""
+        return [group.size for group in self.groups]
+
+    @property
+    def noise_share(self) -> float:
+        return max(0.0, 1 - sum(group.share for group in self.groups)) if self.noise else 0.0
+
+    @property
+    def main_amounts(self) -> list[Amount]:
+        """Those that stand beside the groups' sizes."""
+        return self.amounts[:_MAIN_AMOUNTS] if self.k > 1 else []
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """These findings beside those of each other k, if a range was given."""
+        return Comparison(self, self.alternatives) if self.alternatives else None
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Each column that was not fitted on, with the reason."""
+        return {use.name: use.reason for use in self.columns if not use.fitted}

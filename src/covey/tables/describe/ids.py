@@ -1,0 +1,66 @@
+"""What a table's ids say of its rows: what one row is, and whether the table is a log."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from covey.tables.columns.column_sample import name_words
+from covey.tables.columns.planning import Plan
+from covey.tables.read.numbers import is_missing
+from covey.wording import option
+
+# Judgements, all of them.
+_REPEATS = 0.1  # of the rows, for a table to look like a log
+_LEAST_IDS = 30  # Fewer are more likely shops or regions than those who are to be grouped.
+_PEOPLE = {
+    *("account", "buyer", "client", "customer", "donor", "employee", "guest", "household"),
+    *("member", "passenger", "patient", "player", "respondent", "shopper", "student"),
+    *("subscriber", "user", "visitor"),
+}
+_NOUNS = _PEOPLE | {"product", "store"}
+
+
+def noun_for_rows(plan: Plan) -> str:
+    """A row is a customer if it has a customer_id of its own. One in a log of purchases is not."""
+    for name in plan.profile.sample.schema.names:
+        words = name_words(name)
+        nouns = [word for word in words if word in _NOUNS]
+        if nouns and words[-1] in ("id", "no", "number", "#", *nouns):
+            cells = pl.Series(plan.profile.sample[name])
+            if cells.n_unique() == len(cells) and plan.roles[name].name in ("id", "not read"):
+                return nouns[0]
+    return "row"
+
+
+def _ids(plan: Plan) -> list[str]:
+    """Those of people, if there are any. An order's or a product's may repeat beside them."""
+    sampled = plan.profile.sample.schema.names
+    words = {n: name_words(n) for n in sampled if plan.roles[n].name in ("id", "text", "not read")}
+    ids = [name for name, own in words.items() if own[-1] == "id" or own[0] == "id"]
+    people = [
+        name
+        for name, own in words.items()
+        if {*_PEOPLE, "cust"}.intersection(word.removesuffix("id") for word in own)
+        and (len(own) == 1 or name in ids or plan.roles[name].name == "id")
+    ]
+    return people or ids
+
+
+def repeated_id(plan: Plan) -> Iterator[str]:
+    """A note, if the table looks like a log: no id tells its rows apart, and one repeats."""
+    profile, distinct = plan.profile, {}
+    if plan.preparation.roll_up or plan.preparation.directional:
+        return
+    for name in _ids(plan):
+        cells = pl.Series(profile.sample[name]).cast(pl.String).drop_nulls()
+        cells = cells.filter(~is_missing(cells))
+        # A sample of the rows shows about that share of the repeats.
+        repeats = len(cells) - cells.n_unique()
+        if repeats <= _REPEATS * len(cells) * profile.sample.num_rows / profile.n_rows:
+            return
+        distinct[name] = cells.n_unique()
+    if distinct and distinct[name := max(distinct, key=distinct.__getitem__)] >= _LEAST_IDS:
+        yield (
+            f"The same {name} is in several rows, and each row was grouped by itself. "
+            f"For one group for each {name}, add {option('per', name)}."
+        )

@@ -1,0 +1,150 @@
+"""The words and phrases that set each group's texts apart.
+
+A term scores its part in the Kullback-Leibler divergence of a group from the other rows
+(Tomokiyo and Hurst, 2003): it must be both common in the group and rare outside it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from covey.engine.arrays import Array
+from covey.engine.stats.disclosure import FEW_ROWS
+from covey.tables.columns.texts.corpus import Corpus
+from covey.tables.columns.texts.tokens import (
+    UNSPACED_LETTER,
+    is_unspaced,
+    portions,
+    runs,
+    split_words,
+)
+from covey.tables.describe.findings import Keyword
+
+# Judgements of what reads well.
+_MOST_KEYWORDS, _LOOKED_AT, _MOST_WORDS = 8, 200, 200  # for a group; terms; of a text
+_MOST_CHARACTERS = 400  # of a stretch without spaces
+_LONGEST_PHRASE, _LONGEST_TERM, _LONGEST_RUN = 3, 40, 6  # words; characters; without spaces
+_PHRASE_BONUS = 1.3  # A phrase beats its word if most uses of the word are in it.
+_LEAST_LIFT = 1.5  # times as common as in the other rows
+_STEM, _ENDING = 5, 2  # letters that two forms of a word share; that the shorter may add to those
+_HASHES = 2**24  # more than the phrases of the largest sample
+# In other languages the score alone keeps such words out, and does so less well.
+_FUNCTION_WORDS = """
+a about after all also am an and any anything are aren't as at be because been being but by can
+can't cannot could did didn't do does doesn't don't for from get got had has hasn't have haven't he
+hello her hi his how i i'd i'll i'm i've if in into is isn't it it's its just know like me much my
+need no not of on one or our please she should so some something still than that the their them
+then there these they this to us use using very want was wasn't way we were what what's when where
+which who why will with won't would you your
+""".split()  # noqa: SIM905
+
+
+def _terms(words: pl.Series) -> pl.DataFrame:
+    """Each text's words and short phrases, once. None has a number, which may be an address's."""
+    frame = words.list.head(_MOST_WORDS).to_frame("word").with_row_index("text").explode("word")
+    word, text = pl.col("word"), pl.col("text")
+    unspaced = word.str.contains(UNSPACED_LETTER)
+    spaced = frame.with_columns(pl.when(~unspaced & ~word.str.contains(r"^\d+$")).then(word))
+    spaced = spaced.with_columns(telling=~word.is_in(_FUNCTION_WORDS))
+    found = []
+    for length in range(1, _LONGEST_PHRASE + 1):
+        phrase = pl.concat_str([word.shift(-at) for at in range(length)], separator=" ")
+        whole = text == text.shift(1 - length)
+        telling = pl.col("telling") & pl.col("telling").shift(1 - length)
+        found.append(spaced.select(text, term=pl.when(whole & telling).then(phrase)))
+    stretches = frame.filter(unspaced).with_columns(at=pl.int_ranges(word.str.len_chars() - 1))
+    stretches = stretches.explode("at").filter(pl.col("at") < _MOST_CHARACTERS)
+    for length in range(2, _LONGEST_RUN + 1):
+        found.append(stretches.select(text, term=word.str.slice(pl.col("at"), length)))
+    return pl.concat(found).filter(pl.col("term").str.len_chars() <= _LONGEST_TERM).unique()
+
+
+def _repeated_terms(corpus: Corpus) -> tuple[Any, pl.Series]:
+    """A SciPy matrix (texts, terms) of 0 and 1, and the terms, without most of the rare ones.
+
+    Nearly all phrases occur once, and would fill the memory. So a first pass counts them by their
+    hash, which can only count too many.
+    """
+    from scipy.sparse import csr_array  # Slow to import.
+
+    def hashed_terms() -> Iterator[tuple[pl.DataFrame, Array]]:
+        for part in portions(corpus.texts):
+            pairs = _terms(corpus.without_names(split_words(corpus.texts[part])))
+            pairs = pairs.with_columns(pl.col("text") + part.start)
+            yield pairs, pairs["term"].hash().to_numpy() % _HASHES
+
+    tally = np.zeros(_HASHES, np.uint8)
+    for pairs, hashes in hashed_terms():
+        cells, which = np.unique(hashes, return_inverse=True)
+        rows = np.bincount(which, corpus.copies[pairs["text"].to_numpy()])
+        tally[cells] = np.minimum(tally[cells] + rows, FEW_ROWS)
+    numbers, texts, columns = dict[str, int](), [], []
+    for pairs, hashes in hashed_terms():
+        pairs = pairs.filter(tally[hashes] == FEW_ROWS)
+        met = pairs["term"].unique().sort()
+        own = np.array([numbers.setdefault(term, len(numbers)) for term in met.to_list()], np.int32)
+        columns.append(own[pairs["term"].rank("dense").to_numpy() - 1])
+        texts.append(pairs["text"].to_numpy().astype(np.int32))
+    places = np.concatenate(texts), np.concatenate(columns)
+    ones, shape = np.ones(len(places[0]), np.float32), (len(corpus.texts), len(numbers))
+    return csr_array((ones, places), shape), pl.Series(list(numbers), dtype=pl.String)
+
+
+def _parts(term: str) -> set[str]:
+    """Return a term's telling words, or its pairs of characters in a script without spaces."""
+    if is_unspaced(term):
+        return set(runs(term, [2]))
+    return {word.removesuffix("s") for word in term.split() if word not in _FUNCTION_WORDS}
+
+
+def _is_same_word(one: str, other: str) -> bool:
+    """Forms of a word differ in a short ending, and compounds that begin alike in a long one."""
+    stem = max(_STEM, min(len(one), len(other)) - _ENDING)
+    return one[:stem] == other[:stem]
+
+
+@dataclass(frozen=True)
+class SharedTerms:
+    """Only those that several people wrote, so that none points to one person."""
+
+    terms: list[str]
+    rows: Any  # a SciPy matrix (n, terms) of 0 and 1
+    totals: Array  # (terms,)
+    bonuses: Array  # (terms,)
+
+    @classmethod
+    def of(cls, corpus: Corpus, positions: Array) -> "SharedTerms":
+        """For the sampled rows at these positions."""
+        has_term, found = _repeated_terms(corpus)
+        kept = found.arg_sort().to_numpy()  # Ties then do not depend on the order of the rows.
+        kept = kept[corpus.writers(has_term)[kept] >= FEW_ROWS]
+        rows, terms = has_term[:, kept], found.gather(kept).to_list()
+        rows.resize(len(corpus.texts) + 1, len(kept))  # An empty text is at -1.
+        rows = rows[corpus.which[positions]]
+        lengths = np.array([len(t) / 2 if is_unspaced(t) else 1 + t.count(" ") for t in terms])
+        return cls(terms, rows, rows.sum(axis=0), lengths ** np.log2(_PHRASE_BONUS))
+
+    def keywords(self, members: Array) -> list[Keyword]:
+        """Of the rows at these positions. If those are all, their commonest terms."""
+        size, n = len(members), self.rows.shape[0]
+        if size < FEW_ROWS:
+            return []
+        counts = self.rows[members].sum(axis=0)
+        inside, outside = counts / size, (self.totals - counts + 1) / (n - size + 1)
+        lift = inside / outside if size < n else np.full(len(counts), np.e)
+        telling = np.flatnonzero((counts > 1) & (lift >= _LEAST_LIFT))
+        scores = inside[telling] * np.log(lift[telling]) * self.bonuses[telling]
+        keywords, said = list[Keyword](), set[str]()
+        for at in telling[np.argsort(-scores, kind="stable")[:_LOOKED_AT]]:
+            if len(keywords) == _MOST_KEYWORDS:
+                break
+            parts = _parts(self.terms[at])
+            if not any(_is_same_word(part, earlier) for part in parts for earlier in said):
+                said |= parts
+                keywords.append(
+                    Keyword(self.terms[at], float(inside[at]), float(self.totals[at] / n))
+                )
+        return keywords

@@ -1,0 +1,221 @@
+"""Who moved from which group to which, between an earlier labelled table and a later table."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.engine.arrays import Array
+from covey.engine.sources.budget import Budget
+from covey.errors import InputError
+from covey.tables.columns.names import respelt
+from covey.tables.model.lineage import Generation, name_digest
+from covey.tables.model.table_model import NOISE_GROUP, NOISE_NAME, UNPLACED
+from covey.tables.read.dialect import DISARMED, TextOptions
+from covey.tables.read.opening import paths_in, table_of
+from covey.tables.read.stored_types import printable
+from covey.tables.read.table import Table
+from covey.tables.render.labelled_table import LABELLED_FILES, latest_columns
+from covey.wording import option
+
+_NO_ID = 0  # in place of the hash of an empty cell
+_ROW_BYTES = 48  # a hash, a label and a position, and the copies that sorting makes of them
+_NO_GROUP_NAMES = {NOISE_GROUP: NOISE_NAME, UNPLACED: "No group"}
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Who moved from which group to which. `GroupModel.moves` returns it.
+
+    Attributes
+    ----------
+    id : str
+        The column that rows were matched by.
+    stayed, moved, new, gone : int
+        Numbers of rows. One is new if its id is empty or not in the earlier table, and gone if it
+        is empty or not in the later one. A merge, a split or a new name moves no row.
+    earlier_groups, groups : list of int
+        Among them, -2 is noise and -1 is rows that were too incomplete, if there are any.
+    counts : list of lists
+        ``counts[i][j]`` rows went from ``earlier_groups[i]`` to ``groups[j]``.
+    new_by_group, gone_by_group : list of int
+        For each of `groups`, and for each of `earlier_groups`.
+    labels, earlier_labels : array
+        Of the later table's rows, now and before. A new row was in -1.
+    """
+
+    id: str
+    stayed: int
+    moved: int
+    new: int
+    gone: int
+    earlier_groups: list[int]
+    earlier_names: list[str]
+    groups: list[int]
+    counts: list[list[int]]
+    new_by_group: list[int]
+    gone_by_group: list[int]
+    warnings: list[str]
+    labels: Array = field(repr=False)
+    earlier_labels: Array = field(repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.endswith("labels")}
+
+
+def _texts(cells: pa.Array) -> pl.Series:
+    """Alike in any format: a frame with a gap in its whole numbers holds 17 as 17.0."""
+    texts = printable(cells).cast(pl.String).str.replace(DISARMED, "$1").str.strip_chars()
+    return texts.str.replace(r"^(-?\d+)\.0$", "$1").replace("", None)
+
+
+def _hashes(ids: pl.Series) -> Array:
+    """Ten million ids have a chance of three in a million that any two share 64 bits."""
+    return np.where(ids.is_null().to_numpy(), np.uint64(_NO_ID), ids.hash().to_numpy())
+
+
+def _read_ids(table: Table, column: str, budget: Budget) -> Array:
+    column = respelt([column], table.schema.names).get(column, column)
+    table.require_columns([column])
+    parts, rows = [np.empty(0, np.uint64)], 0
+    for batch in table.batches([column]):
+        parts.append(_hashes(_texts(batch[column])))
+        rows += len(batch)
+        budget.require_room(
+            rows * _ROW_BYTES, f"Matching the ids of {table.name}", f"leave {option('since')} out"
+        )
+    ids = np.concatenate(parts)
+    filled = np.sort(ids[ids != _NO_ID])
+    if len(twice := filled[1:][filled[1:] == filled[:-1]]):
+        first, second = np.flatnonzero(ids == twice[0])[:2] + 1
+        raise InputError(
+            f"{column!r} does not tell the rows of {table.name} apart: "
+            f"rows {first:,} and {second:,} have the same."
+        )
+    return ids
+
+
+def _read_labels(table: Table) -> tuple[Array, dict[int, str]]:
+    """Each row's group, and the groups' names if the table has them."""
+    retyped = respelt(["cluster", "cluster_name"], table.schema.names)
+    columns = latest_columns([*table.schema.names, *retyped])
+    columns = [retyped.get(name, name) for name in columns]
+    if not columns:
+        raise InputError(f"{table.name} has no column 'cluster'. Name a table that covey labelled.")
+    parts, names = [np.empty(0, np.int32)], dict[int, str]()
+    for batch in table.batches(columns):
+        cells = _texts(batch[columns[0]])
+        numbers = cells.cast(pl.Int32, strict=False)
+        if len(odd := cells.filter(numbers.is_null() | (numbers < NOISE_GROUP)).drop_nulls()):
+            raise InputError(f"{table.name} has {odd[0][:40]!r} for the number of a group.")
+        parts.append(numbers.fill_null(UNPLACED).to_numpy())
+        if columns[1:]:
+            pairs = pl.DataFrame({"number": numbers, "name": _texts(batch[columns[1]])})
+            names |= dict(pairs.drop_nulls().unique(maintain_order=True).iter_rows())
+    return np.concatenate(parts), names
+
+
+def labelled_table_of(since: Any, budget: Budget | None = None) -> Table:
+    """An output folder stands for the labelled table in it."""
+    paths = paths_in(since)
+    if len(paths) == 1:
+        found = [path for name in LABELLED_FILES if (path := Path(paths[0], name)).is_file()]
+        since = max(found, key=lambda path: path.stat().st_mtime_ns, default=since)
+    return table_of(since, TextOptions(), budget=budget)
+
+
+def _in_order(groups: Array) -> list[int]:
+    return sorted(set(groups.tolist()), key=lambda group: (group < 0, abs(group)))
+
+
+@dataclass(frozen=True)
+class EarlierLabels:
+    """An earlier table's labels, lined up with the rows of a later one."""
+
+    id: str
+    labels: Array  # for each later row; UNPLACED where it is new
+    matched: Array  # whether each later row was there
+    gone: Array  # the labels of the earlier rows that no later one matches
+    names: dict[int, str]
+
+    @classmethod
+    def of(cls, earlier: Table, later: Table, id: str, budget: Budget) -> "EarlierLabels":
+        labels, names = _read_labels(earlier)
+        then, now = _read_ids(earlier, id, budget), _read_ids(later, id, budget)
+        _, rows_then, rows_now = np.intersect1d(then, now, return_indices=True)
+        filled = now[rows_now] != _NO_ID
+        rows_then, rows_now = rows_then[filled], rows_now[filled]
+        lined_up, matched = np.full(len(now), UNPLACED, np.int32), np.zeros(len(now), np.bool_)
+        lined_up[rows_now], matched[rows_now] = labels[rows_then], True
+        return cls(id, lined_up, matched, np.delete(labels, rows_then), names)
+
+    def _known_names(self, generation: Generation) -> dict[int, int]:
+        """For each earlier group whose name the generation has, its number in that generation."""
+        numbers = {digest: number for number, digest in enumerate(generation.digests)}
+        digests = {group: name_digest(name) for group, name in self.names.items()}
+        return {group: numbers[digest] for group, digest in digests.items() if digest in numbers}
+
+    def _stayed(self, pairs: Counter[tuple[int, int]], generation: Generation) -> int:
+        """Count the rows that stayed, if the earlier labels are of this generation's groups.
+
+        Groups are matched by name, since a refit may have renumbered them, or else by number.
+        """
+        by_name = self._known_names(generation)
+        unclaimed = set(range(len(generation.digests))) - set(by_name.values())
+        numbers = {group: group for group in unclaimed} | by_name
+        successors = {group: generation.successors[number] for group, number in numbers.items()}
+        successors |= {group: (group,) for group in _NO_GROUP_NAMES}
+        return sum(rows for (then, now), rows in pairs.items() if now in successors.get(then, ()))
+
+    def _likeliest(
+        self, pairs: Counter[tuple[int, int]], generations: Sequence[Generation]
+    ) -> Generation:
+        """Return the generation that labelled the earlier table. Of equals, the latest is taken."""
+
+        def likeness(generation: Generation) -> tuple[int, int]:
+            return len(self._known_names(generation)), self._stayed(pairs, generation)
+
+        return max(reversed(generations), key=likeness)
+
+    def _warnings(self, generation: Generation) -> Iterator[str]:
+        if not self.matched.any():
+            yield f"No {self.id} is in both tables. Check that they write it in the same way."
+        if {group for group in self.names if group >= 0} - self._known_names(generation).keys():
+            yield (
+                "Some earlier groups have names that the model lacks, so they are taken for the "
+                "groups with the same numbers. If they are other groups, rows only seem to move."
+            )
+
+    def moves(self, labels: Array, generations: Sequence[Generation]) -> Moves:
+        """Count the moves, given the later rows' labels and the model's generations of groups."""
+        if len(labels) != len(self.labels):
+            raise InputError("The table changed while it was being read.")
+        then, now = self.labels[self.matched], labels[self.matched]
+        earlier = _in_order(np.unique(np.r_[then, self.gone]))
+        groups = _in_order(np.union1d(labels, np.arange(len(generations[-1].digests))))
+        tallies = pl.DataFrame({"then": then, "now": now}).group_by("then", "now").len()
+        pairs = Counter({(one, other): rows for one, other, rows in tallies.iter_rows()})
+        generation = self._likeliest(pairs, generations)
+        stayed = self._stayed(pairs, generation)
+        new, known = labels[~self.matched], _NO_GROUP_NAMES | self.names
+        return Moves(
+            id=self.id,
+            stayed=stayed,
+            moved=len(then) - stayed,
+            new=len(new),
+            gone=len(self.gone),
+            earlier_groups=earlier,
+            earlier_names=[known.get(group, f"Group {group}") for group in earlier],
+            groups=groups,
+            counts=[[pairs[one, other] for other in groups] for one in earlier],
+            new_by_group=[int(np.count_nonzero(new == group)) for group in groups],
+            gone_by_group=[int(np.count_nonzero(self.gone == group)) for group in earlier],
+            warnings=list(self._warnings(generation)),
+            labels=labels,
+            earlier_labels=self.labels,
+        )

@@ -1,0 +1,151 @@
+"""The profile: every column's figures in each group, beside those of all rows.
+
+The page, the workbook, the terminal and the groups' names all read it, so they cannot disagree.
+"""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.stats.disclosure import FEW_ROWS
+from covey.tables.columns.answers import ScaleEncoder
+from covey.tables.columns.encoders import Encoder
+from covey.wording import percent
+
+Use = Literal["held out", "fitted", "describing"]
+OTHER_LEVELS = "(all others)"
+NOTABLE = 0.25  # standard deviations from the overall mean; a judgement of what is worth a mark
+_LAST_ZEROS = re.compile(r"(?:\.|(\.\d*[1-9]))0+$")
+_MOST_PLOTTED = 30  # lines; a judgement
+
+
+@dataclass(frozen=True)
+class Line:
+    """A column's average or, with a `level`, the share (0 to 1) of rows at that level.
+
+    An array has an entry for each group and, if it is (k + 1,), a last one for all rows.
+    A figure that is not known is NaN.
+    """
+
+    encoder: Encoder
+    level: str | None
+    use: Use
+    values: Array  # (k + 1,)
+    medians: Array  # (k + 1,) of a number
+    rows: Array  # (k + 1,) how many the value was worked out from
+    weights: Array  # (k + 1,) what those rows stand for in the table
+    scores: Array  # (k,) from the overall mean, in standard deviations that outliers do not sway
+    deviations: Array  # (k,) the scores, made to agree with the values and the medians
+    known: float = 1.0  # the share of all rows that have a value
+    spread: float = 0.0  # a difference that is worth showing
+    from_zero: bool = True  # whether "twice as much" means anything
+    sampled: bool = False  # whether the values come from a sample
+
+    @property
+    def column(self) -> str:
+        return self.encoder.name
+
+    @property
+    def label(self) -> str:
+        return self.column if self.level is None else f"{self.column}: {self.level}"
+
+    @property
+    def scale(self) -> str | None:
+        """What the numbers mean, if they stand for answers in words."""
+        is_scale = isinstance(self.encoder, ScaleEncoder) and self.level is None
+        return self.encoder.remarks()[0] if is_scale else None
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """The values as text, all with the same decimals."""
+        if self.level is not None:
+            return list(map(percent, self.values.tolist()))
+        largest = np.fmax.reduce(np.abs(self.values), initial=0)
+        return [self.encoder.show(value, self.spread, largest) for value in self.values.tolist()]
+
+    @cached_property
+    def medians_shown(self) -> list[str]:
+        """Without zeros at the end, since the median of counts is mostly a whole number."""
+        largest = np.fmax.reduce(np.abs(self.medians), initial=0)
+        texts = (self.encoder.show(each, self.spread, largest) for each in self.medians.tolist())
+        return [_LAST_ZEROS.sub(r"\1", text) for text in texts]
+
+    @cached_property
+    def marks(self) -> list[float]:
+        """The deviation of each group that stands out, and otherwise 0.
+
+        Words, colours and arrows all follow this. None is given to a figure that reads the same as
+        that of all rows.
+        """
+        return [
+            deviation if abs(deviation) >= NOTABLE and text != self.shown[-1] else 0.0
+            for deviation, text in zip(self.deviations.tolist(), self.shown, strict=False)
+        ]
+
+    @cached_property
+    def indices(self) -> Array:
+        """(k + 1,): the values, where that of all rows is 100."""
+        # Of a level with a handful of rows, it would only show which groups those are in.
+        rare = self.level is not None and round(self.values[-1] * self.rows[-1], 6) < FEW_ROWS
+        if self.from_zero and self.values[-1] > 0 and not rare:
+            indices = 100 * self.values / self.values[-1]
+            # Years of birth, say, all have an index of 100 however far apart the groups are.
+            if not (indices[:-1].round() == 100)[np.flatnonzero(self.marks)].any():
+                return indices
+        return np.full(len(self.values), np.nan)
+
+    @property
+    def sums(self) -> Array:
+        """(k + 1,): the column's total or, with a level, the rows at it."""
+        return np.where(self.weights > 0, self.values * self.weights, 0)
+
+    @property
+    def between_groups(self) -> float:
+        """The share of the variance that lies between the groups."""
+        return round(float(np.square(self.scores) @ self.weights[:-1] / (self.weights[-1] or 1)), 9)
+
+    def to_json(self) -> dict[str, Any]:
+        figures = {"values": self.values, "medians": self.medians, "indices": self.indices}
+        about = {"column": self.column, "level": self.level, "use": self.use}
+        return about | {name: array.tolist() for name, array in figures.items()}
+
+
+def by_column(lines: Iterable[Line]) -> list[list[Line]]:
+    return [list(own) for _, own in itertools.groupby(lines, lambda line: line.column)]
+
+
+@dataclass(frozen=True)
+class Profile:
+    k: int
+    lines: list[Line]  # by use and then the most telling column first, with its levels together
+    answers: Sequence[Line] = ()  # crosstabs of the scales, whose lines above are averages
+
+    def used_as(self, use: Use) -> list[Line]:
+        return [line for line in self.lines if line.use == use]
+
+    @property
+    def leading(self) -> list[Line]:
+        """For where there is little room. The features of a text or a vector have no lines."""
+        return self.used_as("fitted") or self.used_as("describing")
+
+    # As covey.plot.profile draws it.
+    @property
+    def labels(self) -> list[str]:
+        return [line.label for line in self.leading[:_MOST_PLOTTED]]
+
+    @property
+    def deviations(self) -> Array:
+        """(k, labels)"""
+        lines = self.leading[:_MOST_PLOTTED]
+        return np.reshape([line.deviations for line in lines], (len(lines), self.k)).T
+
+    @property
+    def shown(self) -> list[list[str]]:
+        """(k, labels)"""
+        return [[line.shown[g] for line in self.leading[:_MOST_PLOTTED]] for g in range(self.k)]

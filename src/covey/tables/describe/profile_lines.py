@@ -1,0 +1,268 @@
+"""Working out the lines of the profile, from sums over the table and from a sample of its rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.stats.disclosure import FEW_ROWS, fewest_to_name
+from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, YesNoEncoder
+from covey.tables.columns.encoders import Encoder
+from covey.tables.columns.encoding import Encoding
+from covey.tables.columns.level_encoders import CategoryEncoder
+from covey.tables.columns.number_encoders import DateEncoder
+from covey.tables.describe.group_means import GroupMeans, weights_at
+from covey.tables.describe.profile import OTHER_LEVELS, Line, Profile, Use
+from covey.tables.describe.spare_columns import spare_columns
+from covey.tables.describe.totals import Totals
+from covey.tables.model.labelled_sample import LabelledSample
+from covey.tables.model.table_fit import TableFit
+
+_LEEWAY = 2  # times the gap between two means, for a score; a judgement
+_TAIL = 0.01  # of the rows at each end, which do not count in full towards a score; a judgement
+
+
+def medians_of(values: Array, weights: Array) -> Array:
+    """(f,), of the finite ones among `values` (n, f). A weight counts as that many repeats."""
+    if not len(values):
+        return np.full(values.shape[1], np.nan)
+    values = np.where(np.isfinite(values), values, np.nan).T.astype(np.float64, "C")
+    if len(weights):
+        order = values.argsort(axis=1)
+        ordered = np.take_along_axis(values, order, axis=1)
+        passed = (weights[order] * ~np.isnan(ordered)).cumsum(axis=1)
+        half = passed[:, -1:] / 2
+        low, high = (passed >= half).argmax(axis=1), (passed > half).argmax(axis=1)
+    else:
+        ordered, known = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1)
+        low, high = (known - 1) // 2, known // 2
+    every = np.arange(len(ordered))
+    return (ordered[every, low] + ordered[every, high]) / 2
+
+
+def _without_outliers(values: Array) -> Array:
+    """Clipped to the range of most rows, unless those all have one value."""
+    if not values.size:
+        return values
+    ordered, every = np.sort(values, axis=0), np.arange(values.shape[1])
+    last = (~np.isnan(values)).sum(axis=0) - 1
+    tail = np.round(_TAIL * last).astype(np.intp)
+    low, high = ordered[tail, every], ordered[last - tail, every]
+    return np.where(low < high, values.clip(low, high), values)
+
+
+def _sd(sample: GroupMeans) -> Array:
+    """(f,): of all rows, and infinite for a constant."""
+    pooled = sample.moments.pooled()
+    sd = np.sqrt(pooled.squares / np.where(pooled.counts, pooled.counts, 1))
+    return np.where(sd > 1e-12 * np.abs(pooled.means), sd, np.inf)[0]
+
+
+def _scores(sample: GroupMeans) -> Array:
+    """(k, f): each group's mean, in standard deviations from the overall mean."""
+    moments = sample.moments
+    return ((moments.counts > 0) * (moments.means - moments.pooled().means) / _sd(sample))[:-1]
+
+
+def _agreeing(scores: Array, means: Array, medians: Array, sd: Array) -> Array:
+    """Scores come from logged or clipped values, so they need not follow the figures shown.
+
+    One is kept only if the mean lies on its side of the overall mean, and the median is not on the
+    other. It is then raised to that of any group whose mean is nearer to the overall one, but not
+    far beyond what the gap between the means bears out.
+    """
+    gaps = np.nan_to_num(means[:-1] - means[-1])
+    sides = np.sign(gaps)
+    agrees = (sides * scores > 0) & ~(sides * (medians[:-1] - medians[-1]) < 0)
+    order, agreeing = np.abs(gaps).argsort(axis=0), np.zeros(scores.shape)
+    for side in (-1, 1):
+        own = agrees & (sides == side)
+        outwards = np.take_along_axis(np.abs(scores) * own, order, axis=0)
+        raised = np.maximum.accumulate(outwards, axis=0)
+        agreeing += side * own * np.take_along_axis(raised, order.argsort(axis=0), axis=0)
+    # With a long tail the standard deviation dwarfs gaps that are large beside the mean.
+    unit = np.fmin(sd, np.abs(means[-1]))
+    most = _LEEWAY * np.abs(gaps) / np.where(unit > 0, unit, sd)
+    return agreeing.clip(-most, most)
+
+
+def _shares(column: Encoder, means: Array) -> dict[str, Array]:
+    """Of each level, from rows or means (n, f) of the column's features. "Yes" stands for "no"."""
+    off, on = column.off_and_on
+    shares = ((means - off) / (on - off)).clip(0, 1).T
+    if column.one_hot:
+        return dict(zip(column.levels, shares, strict=True))
+    no, yes = column.levels
+    return (
+        {yes: shares[0]}
+        if isinstance(column, YesNoEncoder)
+        else {no: 1 - shares[0], yes: shares[0]}
+    )
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """Some columns of one use, as features (n, f) of the sampled rows."""
+
+    encoding: Encoding
+    use: Use
+    examples: LabelledSample
+    features: Array
+    whole: GroupMeans  # of the table, or else of the sample
+    sizes: Array  # (k + 1,) the weight of each group in the table, and last of the noise
+    scaled: Array | None = None  # the features as they were fitted on
+    better_means: Array | None = None  # (k, f), if `whole` is of a sample
+
+    @cached_property
+    def _weights(self) -> Array:
+        """(k + 1, f), with a sample's rows standing for the whole of their group."""
+        seen = self.whole.sizes
+        return self.whole.moments.counts * (self.sizes / np.where(seen, seen, 1))[:, None]
+
+    @cached_property
+    def _means(self) -> Array:
+        """(k + 1, f), the last being of all rows."""
+        means, weights = self.whole.moments.known_means, self._weights
+        if self.better_means is not None:
+            means = np.vstack([self.better_means, means[-1]])
+        # About one of the means, so that an offset in the data costs no precision.
+        anchors = np.take_along_axis(means, weights.argmax(axis=0)[None], axis=0)[0]
+        gaps = np.nansum((means - anchors) * weights, axis=0)
+        total = weights.sum(axis=0)
+        return np.vstack([means[:-1], anchors + gaps / np.where(total, total, 1)])
+
+    def _counts(self, at: int) -> tuple[Array, Array]:
+        """A feature's `rows` and `weights`, as a line has them."""
+        rows, weights = self.whole.rows[:, at], self._weights[:, at]
+        return np.append(rows[:-1], rows.sum()), np.append(weights[:-1], weights.sum())
+
+    def _known(self, at: int) -> float:
+        return float(self._weights[:, at].sum() / self.sizes.sum())
+
+    @cached_property
+    def _sampled(self) -> bool:
+        return not np.allclose(self.whole.sizes, self.sizes, rtol=1e-9, atol=0)
+
+    def _medians(self, values: Array) -> Array:
+        """(k + 1, f), the last being of all rows."""
+        labels, weights = self.examples.labels, self.examples.weights
+        members = (labels == group for group in range(len(self.sizes) - 1))
+        own = [medians_of(values[rows], weights_at(weights, rows)) for rows in members]
+        return np.array([*own, medians_of(values, weights)])
+
+    def _numbers(self, positions: list[int]) -> Iterator[Line]:
+        values = self.features.take(positions, axis=1)
+        known = np.isfinite(values)
+        values = np.where(known, values, np.nan)
+        robust = _without_outliers(values) if self.scaled is None else self.scaled[:, positions]
+        k = len(self.sizes) - 1
+        sample = self.examples.group_means(np.where(known, robust, np.nan), k)
+        means, medians, scores = self._means[:, positions], self._medians(values), _scores(sample)
+        deviations = _agreeing(scores, means, medians, _sd(self.examples.group_means(values, k)))
+        # The median of a handful of rows is as good as their cells.
+        medians[np.vstack([sample.rows[:-1], sample.rows.sum(axis=0)]) < FEW_ROWS] = np.nan
+        # Differences worth showing are those between the groups, unless they are slight.
+        widest = np.fmax.reduce(np.abs(means - means[-1]), axis=0, initial=0)
+        spreads = widest / np.clip(2 * np.abs(scores).max(axis=0), 1e-3, 1)
+        negative = np.fmin(np.fmin.reduce(values), np.fmin.reduce(means)) < 0
+        for j, at in enumerate(positions):
+            column = self.encoding.features[at].column
+            yield Line(
+                column,
+                None,
+                self.use,
+                means[:, j],
+                medians[:, j],
+                *self._counts(at),
+                scores[:, j],
+                deviations[:, j],
+                self._known(at),
+                float(spreads[j]),
+                not (negative[j] or isinstance(column, DateEncoder)),
+                self._sampled,
+            )
+
+    def _levels(self, column: Encoder, first: int) -> Iterator[Line]:
+        """A crosstab. A level that only a few rows have is not named."""
+        own = slice(first, first + len(column.features))
+        shares, (rows, weights) = _shares(column, self._means[:, own]), self._counts(first)
+        if not isinstance(column, YesNoEncoder):
+            given = self.features[np.isfinite(self.features[:, first]), own]
+            common = {
+                level
+                for level, at_level in _shares(column, given).items()
+                if at_level.sum() >= fewest_to_name(len(given))
+            }
+            shares = {level: share for level, share in shares.items() if level in common}
+            others = (1 - sum(shares.values(), np.where(rows, 0.0, np.nan))).round(12)
+            if others[-1] > 0 and not isinstance(column, ChoicesEncoder):
+                shares[OTHER_LEVELS] = others.clip(0, 1)
+        for level, share in shares.items():
+            sd = np.sqrt(share[-1] * (1 - share[-1]))
+            scores = np.nan_to_num((share[:-1] - share[-1]) / (sd or np.inf))
+            figures = share, np.full(len(share), np.nan), rows, weights, scores, scores
+            yield Line(column, level, self.use, *figures, self._known(first), sampled=self._sampled)
+
+    def answers(self) -> Iterator[Line]:
+        """The crosstabs of the scales, from the sample."""
+        for column, first in zip(self.encoding.columns, self.encoding.firsts, strict=True):
+            if isinstance(column, ScaleEncoder):
+                texts = dict(zip(column.places, column.levels, strict=True))
+                places = self.features[:, [first]]
+                given = np.where(np.isnan(places), np.nan, places == list(texts))
+                levels = CategoryEncoder(column.name, column.reads, tuple(texts.values()))
+                whole = self.examples.group_means(given, len(self.sizes) - 1)
+                own = _Columns(
+                    Encoding((levels,)), self.use, self.examples, given, whole, self.sizes
+                )
+                yield from own._levels(levels, 0)
+
+    def by_column(self) -> list[list[Line]]:
+        features = self.encoding.features
+        numbers = [at for at, f in enumerate(features) if f.level is None and not f.column.embedded]
+        columns = [[line] for line in self._numbers(numbers)] if numbers else []
+        for column, first in zip(self.encoding.columns, self.encoding.firsts, strict=True):
+            if column.features and features[first].level is not None:
+                columns.append(list(self._levels(column, first)))
+        return [lines for lines in columns if lines]
+
+
+def build_profile(
+    fit: TableFit, examples: LabelledSample, totals: Totals, sizes: Array, fitted_means: Array
+) -> Profile:
+    """`sizes` (k + 1,) are the weights of the groups in the table, and last of the noise."""
+    plan, k, sample = fit.plan, len(sizes) - 1, fit.plan.profile.typed_sample
+
+    def unfitted(
+        encoding: Encoding, use: Use, features: Array, whole: GroupMeans | None = None
+    ) -> _Columns:
+        features = features[examples.positions]
+        whole = whole or examples.group_means(features, k)
+        return _Columns(encoding, use, examples, features, whole, sizes)
+
+    def between_groups(lines: list[Line]) -> float:
+        return max(line.between_groups for line in lines)
+
+    fitted = _Columns(
+        plan.preparation.encoding,
+        "fitted",
+        examples,
+        examples.features,
+        totals.fitted,
+        sizes,
+        examples.scaled,
+        fitted_means,
+    )
+    spare, spare_features = spare_columns(plan, fit.request.report)
+    held_out = unfitted(plan.outcomes, "held out", plan.outcomes(sample), totals.outcomes)
+    describing = unfitted(plan.describing, "describing", plan.describing(sample), totals.describing)
+    rest = unfitted(spare, "describing", spare_features)
+    columns = [
+        *held_out.by_column(),
+        *sorted(fitted.by_column(), key=between_groups, reverse=True),
+        *sorted(describing.by_column() + rest.by_column(), key=between_groups, reverse=True),
+    ]
+    answers = [line for each in (held_out, fitted, describing, rest) for line in each.answers()]
+    return Profile(k, [line for lines in columns for line in lines], answers)

@@ -1,0 +1,166 @@
+"""A few short rules that reproduce the groups: the leaves of a small decision tree.
+
+It is CART, grown best first. Importing scikit-learn's would add a second to every report.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.stats.disclosure import FEW_ROWS
+from covey.tables.columns.encoders import Feature
+from covey.tables.describe.findings import Rule, Rules
+
+# Judgements of what a person can read and trust.
+_LEAST_ROWS, _MOST_GROUPS, _DEEPEST = 30, 24, 4
+_WORTHWHILE = 0.02  # More rules must be right about this much more of the rows.
+
+
+@dataclass(frozen=True)
+class _Test:
+    feature: int
+    threshold: float
+    above: bool = True
+
+    def passes(self, rows: Array) -> Array:
+        return (rows[:, self.feature] > self.threshold) == self.above
+
+
+@dataclass(frozen=True)
+class _Leaf:
+    tests: tuple[_Test, ...]
+    members: Array
+    group: int
+    right: int  # members that are in that group
+    gain: float  # of its best split, in Gini impurity
+    split: _Test | None
+
+    def holds(self, rows: Array) -> Array:
+        return np.logical_and.reduce(
+            [np.ones(len(rows), bool), *(t.passes(rows) for t in self.tests)]
+        )
+
+
+def _roundest(low: float, high: float) -> float:
+    """A number with few digits, from `low` up to but not including `high`."""
+    for digits in range(-math.ceil(math.log10(max(abs(low), abs(high)))), 17):
+        for candidate in (round((low + high) / 2, digits), round(low, digits)):
+            if low <= candidate < high:
+                return candidate
+    return low
+
+
+@dataclass(frozen=True)
+class _TreeBuilder:
+    rows: Array
+    labels: Array
+    k: int
+    features: list[int]
+    deepest: int
+
+    def _leaf(self, tests: tuple[_Test, ...], members: Array) -> _Leaf:
+        labels, n = self.labels[members], len(members)
+        counts, sizes = np.bincount(labels, minlength=self.k), np.arange(1, n)
+        gain, split, roomy = 1e-9, None, np.minimum(sizes, sizes[::-1]) >= FEW_ROWS
+        for feature in self.features if len(tests) < self.deepest and counts.max() < n else ():
+            order = self.rows[members, feature].argsort()
+            values = self.rows[members[order], feature]
+            below = (labels[order[:-1]] == np.arange(self.k)[:, None]).cumsum(axis=1)
+            above = counts[:, None] - below
+            purity = (below * below).sum(axis=0) / sizes + (above * above).sum(axis=0) / sizes[::-1]
+            gains = (purity - counts @ counts / n) * (values[:-1] < values[1:]) * roomy
+            if gains[at := gains.argmax()] > gain:
+                gain, split = gains[at], _Test(feature, _roundest(*values[at : at + 2].tolist()))
+        return _Leaf(tests, members, int(counts.argmax()), int(counts.max()), gain, split)
+
+    def grow(self, most: int) -> list[_Leaf]:
+        """Split where it gains most, then keep the smallest tree that is nearly as right."""
+        trees = [[self._leaf((), np.arange(len(self.labels)))]]
+        while len(leaves := trees[-1]) < most:
+            best = max(leaves, key=lambda leaf: leaf.gain)
+            if best.split is None:
+                break
+            halves = [
+                self._leaf((*best.tests, test), best.members[test.passes(self.rows[best.members])])
+                for test in (replace(best.split, above=False), best.split)
+            ]
+            trees.append([leaf for leaf in leaves if leaf is not best] + halves)
+        right = [sum(leaf.right for leaf in tree) / len(self.labels) for tree in trees]
+        named = [len({leaf.group for leaf in tree}) for tree in trees]
+        return _pruned(
+            next(
+                tree
+                for tree, share, groups in zip(trees, right, named, strict=True)
+                if share >= right[-1] - _WORTHWHILE and groups >= named[-1]
+            )
+        )
+
+
+def _pruned(leaves: list[_Leaf]) -> list[_Leaf]:
+    """Two halves that name the same group are one rule."""
+    for first in leaves:
+        for second in leaves:
+            siblings = first is not second and first.tests[:-1] == second.tests[:-1]
+            if siblings and first.group == second.group:
+                rest = [leaf for leaf in leaves if leaf is not first and leaf is not second]
+                return _pruned([*rest, replace(first, tests=first.tests[:-1])])
+    return leaves
+
+
+def _accuracy(leaves: list[_Leaf], rows: Array, labels: Array) -> float:
+    return sum(int((labels[leaf.holds(rows)] == leaf.group).sum()) for leaf in leaves) / len(labels)
+
+
+def _conditions(tests: tuple[_Test, ...], features: list[Feature], rows: Array) -> list[str]:
+    # Of two tests on one side of a feature, the later is the tighter.
+    bounds: dict[int, dict[bool, float]] = {}
+    for test in tests:
+        bounds.setdefault(test.feature, {})[test.above] = test.threshold
+    return [
+        features[at].column.condition(features[at].level, sides, rows[:, at].min())
+        for at, sides in bounds.items()
+    ]
+
+
+def find_rules(rows: Array, labels: Array, k: int, features: list[Feature]) -> Rules | None:
+    """`rows` (n, f) are in the table's own units and in random order, with nothing missing."""
+    if not 1 < k <= _MOST_GROUPS or len(rows) < _LEAST_ROWS:
+        return None
+    cut = 2 * len(rows) // 3
+    builder = _TreeBuilder(
+        rows[:cut], labels[:cut], k, list(range(len(features))), max(_DEEPEST, k // 2)
+    )
+    leaves = builder.grow(k + 4)
+    if len(leaves) < 2:
+        return None
+    by_column: dict[str, list[int]] = {}
+    for at, feature in enumerate(features):
+        by_column.setdefault(feature.column.name, []).append(at)
+    alone = {n: replace(builder, features=ats, deepest=k).grow(k) for n, ats in by_column.items()}
+    best = max(alone, key=lambda name: _accuracy(alone[name], rows[:cut], labels[:cut]))
+
+    def accuracy(tree: list[_Leaf]) -> float:
+        """A few rows held out can all be right by chance."""
+        return min(_accuracy(tree, rows[cut:], labels[cut:]), _accuracy(tree, rows, labels))
+
+    if accuracy(alone[best]) > accuracy(leaves):
+        leaves = alone[best]
+    rules = [
+        Rule(
+            leaf.group,
+            _conditions(leaf.tests, features, rows),
+            float(members.mean()),
+            float((labels[members] == leaf.group).mean()),
+        )
+        for leaf in leaves
+        for members in [leaf.holds(rows)]
+    ]
+    return Rules(
+        sorted(rules, key=lambda rule: (rule.group, -rule.coverage)),
+        accuracy(leaves),
+        best,
+        accuracy(alone[best]),
+        float(np.bincount(labels).max() / len(labels)),
+    )

@@ -1,0 +1,123 @@
+"""A table's prepared rows as a source to fit on, and the options that suit them."""
+
+import functools
+import operator
+from dataclasses import replace
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.methods.options import FitOptions
+from covey.engine.sources.base import Source
+from covey.engine.sources.sphere import at_unit_length
+from covey.engine.stats.ties import merge_equal_directions
+from covey.errors import InputError
+from covey.tables.columns.planning import Plan, PrepareOptions, plan_table
+from covey.tables.columns.preparation import Preparation
+from covey.tables.columns.row_weights import weights_in
+from covey.tables.describe.weight_notes import SCALE_FREE
+from covey.tables.read.column_types import TypedBatch
+from covey.tables.read.table import Table
+from covey.tables.read.typed_rows import Resources
+from covey.wording import counted, option
+
+_USUAL_K = 8  # centres that blocks are sized for when their number is not known; a judgement
+_WEIGHT_BYTES = 16  # for each row: its weight, and the copy that its part of the source takes
+
+
+def _batch_weights(name: str, placing: Preparation | None, batch: TypedBatch) -> list[Array]:
+    weights = weights_in(name, batch)
+    return [weights[placing.placed(placing.encoding(batch))[0]] if placing else weights]
+
+
+def _row_weights(plan: Plan, name: str, placed_only: bool, k: int) -> Array:
+    """One pass. The weights are held in memory, even if the rows are not."""
+    profile, encoding = plan.profile, plan.preparation.encoding
+    otherwise = f"leave {option('row_weight')} out"
+    profile.resources.budget.require_room(_WEIGHT_BYTES * profile.n_rows, "Weighting", otherwise)
+    rows = profile.rows([name, *encoding.names * placed_only], len(encoding.features))
+    work = functools.partial(_batch_weights, name, plan.preparation if placed_only else None)
+    weights = np.concatenate(rows.reduce(work, operator.iadd))
+    if (count := int(np.count_nonzero(weights))) < k:
+        raise InputError(
+            f"{profile.table.name} has {counted(count, 'row')} with a weight above 0, "
+            f"too few for {counted(k, 'cluster')}."
+        )
+    return weights
+
+
+def prepared_source(plan: Plan, k: int | None) -> Source:
+    """The rows that are complete enough to be fitted on."""
+    preparation, profile = plan.preparation, plan.profile
+    columns = preparation.encoding.columns
+    names = preparation.encoding.names
+    typed = profile.rows(names, len(preparation.encoding.features))
+    transform, lengths = preparation.every_row, None
+    incomplete = sum(
+        not column.unchanged or profile.ranges[column.name].missing > 0 for column in columns
+    )
+    # Numbers used as given are never filled in or left out: the source names a missing one.
+    if preparation.directional or (preparation.scaling and incomplete > len(columns) // 2):
+        transform = preparation.placeable_rows
+        lengths = typed.lengths_after(transform)
+    rows = typed.n_rows if lengths is None else sum(lengths)
+    if rows < (k or 1):
+        complete = "" if rows == typed.n_rows else " with enough values"
+        raise InputError(
+            f"{profile.table.name} has {counted(rows, 'row')}{complete}, "
+            f"too few for {counted(k or 1, 'cluster')}."
+        )
+    weights = None
+    if plan.row_weight:
+        weights = _row_weights(plan, plan.row_weight, lengths is not None, k or 1)
+    source = typed.source(
+        k or _USUAL_K, weights, transform, preparation.names, lengths, preparation.dtype
+    )
+    # Clipping leaves no tiny, far-off group, so a uniform sample misses none that matters.
+    # Nor is any row far off among those of length 1.
+    bounded = preparation.scaling or preparation.directional
+    sampled = profile.sample.num_rows < profile.n_rows
+    if bounded and sampled and weights is None and not source.in_memory:
+        source.fair_sample = preparation.placeable_rows(profile.typed_sample)
+    return source
+
+
+def prepare_table(
+    table: Table, preparing: PrepareOptions, k: int | None, resources: Resources
+) -> tuple[Plan, Source]:
+    progress = resources.progress
+    progress.stage("Reading")
+    plan = plan_table(table, preparing, resources)
+    progress.expect(plan.profile.n_rows)
+    progress.stage("Preparing")
+    return plan, prepared_source(plan, k)
+
+
+def _require_directions(plan: Plan, k: int) -> None:
+    """Rows that point the same way differ in their last digits, which a method would split by."""
+    profile = plan.profile
+    if profile.sample.num_rows < profile.n_rows:
+        return
+    unit_rows, lengths = at_unit_length(plan.preparation.placeable_rows(profile.typed_sample))
+    count = len(np.unique(merge_equal_directions(unit_rows), axis=0))
+    if count < k and lengths.all():  # The fit names a row that has no direction.
+        raise InputError(
+            f"The rows of {profile.table.name} point in {counted(count, 'direction')}, "
+            f"too few for {counted(k, 'cluster')} by the cosine distance."
+        )
+
+
+def suited(options: FitOptions, plan: Plan) -> FitOptions:
+    """Texts and vectors are compared by cosine, unless the user or the method rules it out."""
+    preparation, method = plan.preparation, options.registration
+    if plan.row_weight and not method.weights:
+        raise InputError(f"{method.name} cannot weight the rows. Leave {option('row_weight')} out.")
+    if method.name in SCALE_FREE and {*plan.column_weights.values()} - {1}:
+        raise InputError(
+            f"{method.name} fits each column's spread itself, so it takes no weight but 0 or 1."
+        )
+    if options.metric == "cosine" and options.k and not preparation.directional:
+        _require_directions(plan, options.k)
+    cosine = preparation.directional and "cosine" in options.registration.metrics
+    metric = options.metric or ("cosine" if cosine and not preparation.projection else None)
+    return replace(options, metric=metric, discrete=preparation.discrete)

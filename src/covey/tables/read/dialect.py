@@ -1,0 +1,174 @@
+"""Working out how a text table was saved, from its first lines."""
+
+import codecs
+import csv
+import io
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from covey.errors import InputError
+from covey.tables.read.formats.text_blocks import (
+    HEAD_BYTES,
+    NOT_TEXT,
+    detect_encoding,
+    not_in_encoding,
+)
+from covey.tables.read.limits import LONG_ROW, MAX_ROW_BYTES
+from covey.tables.read.numbers import Mark
+from covey.tables.read.untidy.headers import Cells
+from covey.tables.read.untidy.layout import HEAD_ROWS, Layout, find_layout, is_comment
+from covey.wording import option
+
+_LEAST_ROWS, _MOST_CELLS = 40, 2**15  # Fewer rows of a wide table are looked at; a judgement.
+_NEARLY_ALL = 0.9  # of the lines have the separator; a judgement
+_STATED_SEPARATOR = re.compile(r'"?sep=([!-~\t])"?[\r\n]+')  # a first line that Excel obeys
+DISARMED = r"^'(\s*[=@+-])"
+# The first lines may end within a cell of many lines.
+_QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*(""[^"]*)*("|\Z)')
+Missing = str | float | Sequence[str | float] | None
+
+
+@dataclass(frozen=True)
+class TextOptions:
+    """What the user has settled. The rest is worked out."""
+
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: Mark | None = None
+    header: bool | None = None
+    sheet: str | None = None  # of a workbook: a name, or a number from 1; of an archive: a file
+    missing: tuple[str, ...] = ()  # cells that stand for no value
+    # False reads names and cells as they were read for models of format 1.
+    as_shown: bool = True
+
+
+def text_options(
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: Mark | None = None,
+    header: bool | None = None,
+    sheet: str | int | None = None,
+    missing: Missing = None,
+) -> TextOptions:
+    """From the arguments of a public function."""
+    if decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark is a point or a comma, not {decimal!r}.")
+    given = [missing] if isinstance(missing, str | int | float) else missing or ()
+    codes = tuple(code.strip() for each in given for code in str(each).split(",") if code.strip())
+    sheet = None if sheet is None else str(sheet)
+    return TextOptions(separator, encoding, decimal, header, sheet, codes)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    encoding: str
+    separator: str
+    own_output: bool  # whether covey wrote it, and so put apostrophes before formulas
+    padded: bool  # whether spaces after a separator are no part of the cell
+    layout: Layout
+    first_line: int  # lines before the first row of data
+    first_byte: int  # of that row, in UTF-8
+    notes: tuple[str, ...]
+
+
+def _first_lines(head: bytes, encoding: str) -> list[str]:
+    """The first whole lines in `head`."""
+    cut = len(head) == HEAD_BYTES
+    if cut and head.count(b"\n", 0, HEAD_BYTES // 8) > 5 * HEAD_ROWS:
+        head = head[: HEAD_BYTES // 8]
+    try:
+        text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
+    except UnicodeError:
+        raise not_in_encoding(encoding) from None
+    lines = list(itertools.islice(io.StringIO(text, newline=""), 10 * HEAD_ROWS))
+    if 10 * sum(line.count("\0") for line in lines) > sum(map(len, lines)):  # A few are padding.
+        raise InputError(NOT_TEXT)
+    return lines[:-1] if cut else lines
+
+
+def _separator(lines: list[str]) -> str:
+    """The mark that nearly every line has outside quotes.
+
+    csv.Sniffer wants it equally often on each, and so fails on short rows and aligned columns.
+    """
+    text = _QUOTED.sub("x", "".join(line for line in lines if not is_comment([line])))
+    rows = [row.strip(" ") for row in text.splitlines() if row.strip()][:HEAD_ROWS]
+    body = rows[len(rows) // 3 :][:40]
+    # Headings and notes, which have none of the marks, say nothing about them.
+    if 2 * len(marked := [row for row in body if re.search("[\t;|,]", row)]) > len(body):
+        body = marked
+    marks = [mark for mark in "\t;|" if not _only_within_cells(mark, rows)] + [","]
+    marks += [" "] * any(re.search(r"(^| )[-+.]?\d", row) for row in body)
+    lines_with = {mark: sum(mark in row for row in body) for mark in marks}
+    # The first wins a tie, since beside another mark commas are decimal marks.
+    best = max(marks, key=lines_with.__getitem__)
+    return best if body and lines_with[best] >= _NEARLY_ALL * len(body) else ","
+
+
+def _only_within_cells(mark: str, rows: list[str]) -> bool:
+    """Whether a header without the mark has the same commas as the rows, as over tags like a|b."""
+    at = next((at for at, row in enumerate(rows) if mark in row), 0)
+    commas = rows[at - 1].count(",") if at else 0
+    return commas > 0 and all(row.count(",") == commas for row in rows[at : at + 5])
+
+
+def find_dialect(head: bytes, options: TextOptions) -> Dialect:
+    """`head` is the file's first HEAD_BYTES, or all of it."""
+    if options.separator is not None and (
+        len(options.separator.encode()) != 1 or options.separator in '"\r\n'
+    ):
+        raise InputError(f"the separator must be one plain character, not {options.separator!r}.")
+    encoding = options.encoding or detect_encoding(head)
+    lines = _first_lines(head, encoding)
+    if not lines and len(head) == HEAD_BYTES:
+        raise InputError(LONG_ROW)
+    stated = _STATED_SEPARATOR.fullmatch(lines[0]) if lines else None
+    separator = options.separator or (stated[1] if stated else _separator(lines))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    text = _QUOTED.sub('""', "".join(lines))
+    padded = ' "' in text and re.search(rf'{re.escape(separator)} +"', text)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, ends = [], [0]
+    for cells in itertools.islice(reader, HEAD_ROWS):
+        rows.append([cell for cell in cells if cell] if separator == " " else cells)
+        ends.append(reader.line_num)
+        if len(rows) >= _LEAST_ROWS and len(rows) * len(cells) > _MOST_CELLS:
+            break
+    layout = find_layout(rows, options.header, options.as_shown)
+    if options.as_shown and "cluster_name" in layout.header:
+        layout = replace(layout, header=tuple(re.sub(DISARMED, r"\1", n) for n in layout.header))
+    if not options.separator:
+        _require_clear_separator(rows, layout, options)
+    notes = []
+    if encoding == "cp1252" and not options.encoding:
+        notes.append(f"Read as Windows-1252. Give {option('encoding')} if letters look wrong.")
+    above = lines[: ends[layout.start]]
+    return Dialect(
+        encoding,
+        separator,
+        options.as_shown and {"cluster", "cluster_name"} <= set(layout.header),
+        bool(padded) or separator == " ",
+        layout,
+        len(above),
+        len("".join(above).encode()),
+        (*notes, *layout.notes),
+    )
+
+
+def _require_clear_separator(rows: list[Cells], layout: Layout, options: TextOptions) -> None:
+    body = [row for row in rows[layout.start :] if row]
+    split = [row for row in body if re.search(r"[;\t|].*[;\t|]", row[0])]
+    if len(layout.header) == 1 and 2 * len(split) > len(body):
+        raise InputError(
+            f"its lines differ too much to tell the columns without {option('separator')} to go by."
+        )
+    lone_name = layout.start and len(rows[layout.start - 1]) == 1 and options.header is None
+    if lone_name and layout.header == ("", ""):
+        lines = (",".join(row) for row in body)
+        if all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines):
+            raise InputError(
+                f"it could be one column with decimal commas (give {option('separator', ';')}) "
+                f"or two columns under a title (give {option('header', False)})."
+            )

@@ -1,0 +1,235 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, with currency and percent signs."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.engine.arrays import Array
+from covey.tables.read.arrow import as_text, distinct_texts
+
+Mark = Literal[".", ","]
+
+_MISSING = {
+    *("", "-", "--", "---", "\u2013", "\u2014", "?", ".", "..", "...", "\\n"),
+    *("na", "n/a", "n.a.", "n.a", "n/d", "n.d.", "nan", "<na>", "nat", "null", "(null)", "nil"),
+    *("none", "missing", "(blank)", "not available"),
+    *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *("#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#getting_data"),
+}
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?)"
+_SIGNS = rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$"
+_LOOKALIKES = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,+-%"}  # full-width
+_LOOKALIKES |= {"\u2212": "-", "\u2013": "-"}
+_AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a number under either mark
+_BOUND = r"^\s*[<>≤≥]=?\s*"
+_UNDETECTED = r"(?i)^\s*(<\s*(l?lo[dq]|m?dl|rl)|bdl|bql|blq|nd|not detected|non-?detect)\s*$"
+_STACK_CELLS = 2**16  # Columns are cast together up to this size, which stays in cache.
+_GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
+
+
+def is_blank(cell: str) -> bool:
+    """Whether a cell is empty, or a usual spelling of "no value"."""
+    return cell.strip().lower() in _MISSING
+
+
+# A longer cell is neither a number nor a word for missing, and is not copied to find that out.
+_LONGEST_VALUE = 1000  # The largest float has 309 digits.
+
+
+def _blank(cells: pl.Expr) -> pl.Expr:
+    start = cells.str.strip_chars().str.head(_LONGEST_VALUE)
+    return start.str.to_lowercase().is_in(sorted(_MISSING)).fill_null(True)
+
+
+def _parse(cells: pl.Expr, mark: Mark) -> pl.Expr:
+    point, group = (r"\.", f"[,{_GAPS}]") if mark == "." else (",", f"[.{_GAPS}]")
+    whole = rf"[1-9][0-9]{{0,2}}({group}[0-9]{{2,3}})*{group}[0-9]{{3}}|[0-9]*"
+    plain = cells.str.replace_all(group, "").str.replace(point, ".").cast(pl.Float64, strict=False)
+    valid = rf"(?i)^[+-]?(({whole})({point}[0-9]*)?(e[+-]?[0-9]+)?|inf(inity)?)$"
+    return pl.when(cells.str.contains(valid)).then(plain).alias(mark)
+
+
+@functools.cache
+def _expressions() -> tuple[pl.Expr, pl.Expr, list[pl.Expr]]:
+    """Of text: which cells are missing; the rest without padding or signs; and those as numbers."""
+    cells = pl.first()
+    # Spreadsheets have two ways to mark a number as text.
+    bare = cells.str.strip_chars().str.replace(r"^'|^=\"(.*)\"$", "$1")
+    bare = bare.str.replace_many(_LOOKALIKES).str.replace_all(_SIGNS, "$1")
+    # Accountants write a negative number in brackets, or with the sign behind.
+    bare = bare.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-$1$2").str.replace_all(_SIGNS, "$1")
+    return _blank(cells), bare, [_parse(cells, "."), _parse(cells, ",")]
+
+
+def is_missing(cells: pl.Series) -> pl.Series:
+    """Which text cells are null or blank."""
+    return cells.to_frame().select_seq(_expressions()[0]).to_series()
+
+
+@dataclass(frozen=True)
+class _ParsedCells:
+    """With an entry for each cell."""
+
+    filled: Array
+    by_point: Array  # its value if the point is the decimal mark
+    by_comma: Array
+    bound: Array  # whether it is a limit, as <0.5 is
+    percent: Array
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(vars(self).values())
+
+
+def _in_any_spelling(texts: pl.Series, bounds: bool) -> _ParsedCells:
+    _, bare, parsers = _expressions()
+    texts = texts.set(texts.str.strip_chars().str.len_bytes() > _LONGEST_VALUE, "long text")
+    unbound = texts.str.replace(_UNDETECTED, "0").str.replace(_BOUND, "") if bounds else texts
+    values = unbound.to_frame().select_seq(bare).select_seq(parsers).to_numpy(writable=True)
+    # Half the detection limit is the usual stand-in (Hornung and Reed, 1990).
+    values[texts.str.contains(r"^\s*[<≤]").to_numpy()[:, None] & (values > 0)] /= 2
+    bound = (unbound != texts).to_numpy() & ~np.isnan(values).all(axis=1)
+    percent = texts.str.contains("%", literal=True).to_numpy()
+    return _ParsedCells(~is_missing(texts).to_numpy(), values[:, 0], values[:, 1], bound, percent)
+
+
+def _read(column: pa.Array, bounds: bool = False) -> _ParsedCells:
+    """Each different cell is read once: by Polars' cast if it is plain, as most are."""
+    cells, which = distinct_texts(column)
+    point, comma = (cells.str.contains(mark, literal=True).to_numpy() for mark in ".,")
+    pointed = cells.str.replace(",", ".", literal=True) if comma.any() else cells
+    values = pointed.cast(pl.Float64, strict=False).to_numpy()
+    thousands = np.full(len(cells), np.nan)
+    ambiguous = cells.str.contains(_AMBIGUOUS).to_numpy()
+    thousands[ambiguous] = np.round(1000 * values[ambiguous])
+    found = _ParsedCells(
+        (cells != "").to_numpy(writable=True),
+        np.where(comma, thousands, values),
+        np.where(point, thousands, values),
+        *np.zeros((2, len(cells)), bool),
+    )
+    if len(odd := np.flatnonzero(found.filled & np.isnan(values))):
+        for every, part in zip(found, _in_any_spelling(cells[odd], bounds), strict=True):
+            every[odd] = part
+    return _ParsedCells(*(part.take(which) for part in found))
+
+
+@dataclass(frozen=True)
+class NonNumbers:
+    """The cells that are neither missing nor numbers, under one decimal mark."""
+
+    count: int = 0
+    first: str = ""  # the first of them, and where it is
+
+    def __add__(self, later: "NonNumbers") -> "NonNumbers":
+        return (
+            NonNumbers(self.count + later.count, self.first or later.first) if later.count else self
+        )
+
+
+@dataclass(frozen=True)
+class NumberEvidence:
+    """How a column's cells read under each decimal mark."""
+
+    filled: int = 0
+    under_point: NonNumbers = NonNumbers()
+    under_comma: NonNumbers = NonNumbers()
+    ambiguous: str = ""  # a cell, such as 1,234, that is a different number under each
+    bounds: int = 0  # cells such as <0.5
+    percent: bool = False  # whether any has the sign
+
+    def __add__(self, later: "NumberEvidence") -> "NumberEvidence":
+        return NumberEvidence(
+            self.filled + later.filled,
+            self.under_point + later.under_point,
+            self.under_comma + later.under_comma,
+            self.ambiguous or later.ambiguous,
+            self.bounds + later.bounds,
+            self.percent or later.percent,
+        )
+
+    def non_numbers(self, mark: Mark) -> NonNumbers:
+        return self.under_point if mark == "." else self.under_comma
+
+    @property
+    def mark(self) -> Mark | None:
+        """The mark that fits more cells, if one does."""
+        lead = self.under_comma.count - self.under_point.count
+        return "." if lead > 0 else "," if lead < 0 else None
+
+    def mark_beside_stored(self, stated: Mark | None) -> Mark:
+        """To write stored numbers with, in a column whose other cells are these."""
+        return (stated or self.mark or ".") if self.mark or self.ambiguous else "."
+
+    @property
+    def mostly_numbers(self) -> bool:
+        """Four filled cells in five are, which is a judgement."""
+        others = min(self.under_point.count, self.under_comma.count)
+        only_bounds = 0 < self.bounds == self.filled - others  # <30 and >30 are two classes.
+        return 5 * others <= self.filled and not only_bounds
+
+
+def common_mark(evidence: Mapping[str, NumberEvidence]) -> Mark | None:
+    """The decimal mark of the columns that show theirs, if they agree."""
+    shown = {found.mark for found in evidence.values() if found.mostly_numbers and found.mark}
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _read_together(
+    columns: list[pa.Array], mark: Mark, file: str, start: int, bounds: bool
+) -> Iterator[tuple[Array, NumberEvidence]]:
+    """End to end, because each call to Polars costs as much as thousands of cells."""
+    text = pa.concat_arrays([as_text(cells) for cells in columns])
+    parts = (part.reshape(len(columns), -1) for part in _read(text, bounds))
+    filled, by_point, by_comma, bound, percent = parts
+    n_filled, n_bounds, signed = (part.sum(axis=1) for part in (filled, bound, percent))
+    wrong = filled & np.isnan(by_point), filled & np.isnan(by_comma)
+    ambiguous = (by_point < by_comma) | (by_point > by_comma)
+
+    def non_numbers(cells: pa.Array, wrong: Array) -> NonNumbers:
+        if not wrong[row := int(wrong.argmax())]:
+            return NonNumbers()
+        place = f"{str(cells[row])[:40]!r} in data row {start + row + 1} of {file}"
+        return NonNumbers(int(np.count_nonzero(wrong)), place)
+
+    for at, cells in enumerate(columns):
+        evidence = NumberEvidence(
+            int(n_filled[at]),
+            non_numbers(cells, wrong[0][at]),
+            non_numbers(cells, wrong[1][at]),
+            str(cells[int(ambiguous[at].argmax())]) if ambiguous[at].any() else "",
+            int(n_bounds[at]),
+            bool(signed[at]),
+        )
+        yield (by_point if mark == "." else by_comma)[at], evidence
+
+
+def read_numbers(
+    columns: list[pa.Array], mark: Mark, file: str = "", start: int = 0, bounds: bool = True
+) -> Iterator[tuple[Array, NumberEvidence]]:
+    """Each column's cells as numbers, and NaN where they are none. `start` rows came before."""
+    width = max(1, _STACK_CELLS // len(columns[0]))
+    for first in range(0, len(columns), width):
+        yield from _read_together(columns[first : first + width], mark, file, start, bounds)
+
+
+def are_numbers(cells: list[str]) -> list[bool | None]:
+    """For each cell, whether it is a number under either mark; None if it is missing."""
+    filled, by_point, by_comma, *_ = _read(pl.Series(cells, dtype=pl.String).to_arrow(), True)
+    numbers = np.full(len(cells), None)
+    numbers[filled] = ~np.isnan(np.fmax(by_point, by_comma))[filled]
+    return numbers.tolist()
+
+
+def numbers_in(rows: pl.DataFrame) -> Array:
+    """(n, d): each column under the mark that fits more of its cells, and NaN for all else."""
+    columns = []
+    for cells in rows:
+        _, by_point, by_comma, *_ = _read(cells.to_arrow())
+        columns.append(min(by_point, by_comma, key=lambda values: np.isnan(values).sum()))
+    return np.stack(columns, axis=1)

@@ -1,0 +1,300 @@
+"""A table's profile: the type of each column, judged on all rows, and a sample of the rows."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.engine.arrays import Array
+from covey.errors import InputError
+from covey.forks import require_working_polars
+from covey.tables.read.arrow import as_cells, is_numeric, is_text
+from covey.tables.read.column_types import (
+    ColumnType,
+    ColumnTypes,
+    Dates,
+    Numbers,
+    TypedBatch,
+    Vectors,
+    numeric_names,
+    parse_batch,
+)
+from covey.tables.read.dates import holds_dates
+from covey.tables.read.first_pass import PassResult, read_once
+from covey.tables.read.numbers import Mark, NonNumbers, NumberEvidence, common_mark
+from covey.tables.read.row_sample import ROW_BITS
+from covey.tables.read.segments import CleanColumns
+from covey.tables.read.table import Table
+from covey.tables.read.type_choice import WantedTypes, choose_types, clean_columns
+from covey.tables.read.typed_rows import Resources, RowRange, TypedRows, stored_ranges
+from covey.tables.read.vectors import is_number_list, vector_width
+from covey.wording import option
+
+SAMPLE_ROWS = 50_000  # A share is then known to within half a percent, 19 times in 20.
+# Judgements, all of them.
+SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**25, 2000  # Wide rows get a smaller sample.
+_LEAST_OF_LONG_ROWS = 400
+_COLUMN_BYTES = 8_500  # for its role, encoder and description; measured on 20,000 and 50,000
+_SAMPLED_CELL_BYTES = 32  # as read, typed, encoded and scaled
+_WHOLE_CELLS = 2**23  # A table of no more is used whole, where the memory limit allows.
+_CHEAP_CELLS = 10**7  # In a table of no more, columns that nobody asked about are sampled too.
+
+
+@dataclass(frozen=True)
+class ColumnRange:
+    low: float
+    high: float
+    missing: int
+
+
+@dataclass(frozen=True)
+class TableProfile:
+    table: Table
+    resources: Resources
+    n_rows: int
+    types: ColumnTypes  # of the columns that hold numbers or few words, or that were asked for
+    evidence: dict[str, NumberEvidence]  # of text
+    ranges: dict[str, ColumnRange]  # of numbers and dates
+    head: pa.RecordBatch  # the first rows
+    sample: pa.RecordBatch  # all the rows, if they are not many
+    sample_rows: Array  # their positions in the table
+    kept: list[RowRange] | None  # the rows as the first pass parsed them, if it kept them
+
+    def parse(self, batch: pa.RecordBatch, columns: Sequence[str]) -> TypedBatch:
+        return parse_batch(batch, {name: self.types[name] for name in columns})[0]
+
+    @cached_property
+    def typed_head(self) -> TypedBatch:
+        if self.sample.num_rows == self.n_rows:
+            return self.typed_sample.slices(self.head.num_rows)[0]
+        return parse_batch(self.head, self.types)[0]
+
+    @cached_property
+    def typed_sample(self) -> TypedBatch:
+        return parse_batch(self.sample, self.types)[0]
+
+    def rows(self, columns: Sequence[str], width: int = 1) -> TypedRows:
+        """All the rows, with at least these columns."""
+        ranges = self.kept or stored_ranges(self.table, {n: self.types[n] for n in columns})
+        return TypedRows(self.table, list(columns), ranges, self.resources, width)
+
+    def fits_whole(self, width: int) -> bool:
+        """Whether all the rows, with `width` values each, can stand in the place of a sample."""
+        return _fits_whole(self.n_rows, width, self.resources)
+
+    def thinned(self, width: int) -> "TableProfile":
+        """With a sample as small as it would be if the table had `width` columns."""
+        if self.fits_whole(width):
+            return self
+        size = max(_LEAST_SAMPLE // 2, int(_sample_share(self.resources) * SAMPLE_CELLS / width))
+        if width <= self.sample.num_columns or size >= self.sample.num_rows:
+            return self
+        kept = np.sort(np.random.default_rng(0).permutation(self.sample.num_rows)[:size])
+        sample = self.sample.take(as_cells(kept))
+        return replace(self, sample=sample, sample_rows=self.sample_rows[kept])
+
+    def non_numbers(self, name: str) -> NonNumbers:
+        """The cells of a column of numbers that are neither numbers nor missing."""
+        if name in self.evidence and isinstance(read_as := self.types[name], Numbers):
+            return self.evidence[name].non_numbers(read_as.mark)
+        return NonNumbers()
+
+    def require_only_numbers(self, name: str) -> None:
+        if (others := self.non_numbers(name)).count:
+            raise InputError(
+                f"Column {name!r} holds numbers but also {others.first}. "
+                "Mend such cells, or leave the column out."
+            )
+
+    @cached_property
+    def _common_mark(self) -> Mark | None:
+        numbers = (name for name in self.evidence if isinstance(self.types.get(name), Numbers))
+        return common_mark({name: self.evidence[name] for name in numbers})
+
+    def require_clear_mark(self, name: str) -> None:
+        """Refuse to guess whether 1,234 is about one or about a thousand."""
+        found, table = self.evidence.get(name, NumberEvidence()), self.table
+        if not found.ambiguous or found.mark or table.options.decimal or self._common_mark:
+            return
+        # Files with decimal commas are seldom separated by commas, and most with semicolons are.
+        separator, cell = table.files[0].separator, found.ambiguous
+        if separator == ";" or (separator != "," and "," in cell):
+            raise InputError(
+                f"Column {name!r} of {table.name} has {cell!r}, where the mark could be decimal or "
+                f"separate thousands. Give {option('decimal')} to name the decimal mark."
+            )
+
+
+def _is_readable(stored: pa.DataType) -> bool:
+    if is_numeric(stored) or is_text(stored):
+        return True
+    return pa.types.is_temporal(stored) and not pa.types.is_interval(stored)
+
+
+def _vectors_in(rows: pa.RecordBatch, wanted: WantedTypes, named: Collection[str]) -> WantedTypes:
+    widths = {
+        name: vector_width(cells, name, name in named)
+        for name, cells in zip(rows.schema.names, rows.columns, strict=True)
+        if name in wanted and wanted[name] is None
+    }
+    return {name: Vectors(width) for name, width in widths.items() if width}
+
+
+def _same_values(used: ColumnType | None, better: ColumnType, found: NumberEvidence | None) -> bool:
+    """Whether reading a column as the `better` type would change nothing."""
+    if used != better and isinstance(used, Numbers) and isinstance(better, Numbers):
+        return found is None or not (found.mark or found.ambiguous)
+    return used == better
+
+
+def _with_clean_rows(
+    result: PassResult, names: list[str], clean: CleanColumns, head: dict[str, NumberEvidence]
+) -> dict[str, NumberEvidence]:
+    """Rows that a parser read as numbers leave no evidence, but bear out what the head showed."""
+    rows, evidence = sum(span.n_rows for span in result.ranges), dict(result.evidence)
+    for name, missing in zip(names, result.extents[2].tolist(), strict=True):
+        if name in clean.types:
+            found, shown = evidence.get(name, NumberEvidence()), head[name].mark
+            more = max(0, rows - int(missing) - found.filled)
+            under_point, under_comma = (NonNumbers(more * (shown == other)) for other in ",.")
+            evidence[name] = found + NumberEvidence(more, under_point, under_comma)
+    return evidence
+
+
+def _require_room(resources: Resources, columns: int, sampled_rows: int) -> None:
+    size = columns * (_COLUMN_BYTES + _SAMPLED_CELL_BYTES * sampled_rows)
+    fewer = f"name fewer columns with {option('columns')}"
+    resources.budget.require_room(size, f"A table of {columns:,} columns", fewer)
+
+
+def _sample_share(resources: Resources) -> float:
+    """Of a sample's usual cells and bytes."""
+    return 0.5 if resources.budget.cramped else 1
+
+
+def _fits_whole(n_rows: int, width: int, resources: Resources) -> bool:
+    """A sample is drawn by position, so only a whole table makes the order of rows irrelevant."""
+    return n_rows * width <= min(_WHOLE_CELLS, resources.budget.spare // _SAMPLED_CELL_BYTES)
+
+
+def _sample_size(head: pa.RecordBatch, n_rows: int, most_rows: int, resources: Resources) -> int:
+    """`n_rows` is 0 if the length of the table is not yet known."""
+    share, row_bytes = _sample_share(resources), head.nbytes / head.num_rows
+    short_cells = row_bytes <= _SAMPLED_CELL_BYTES * head.num_columns
+    if 0 < n_rows <= most_rows and short_cells and _fits_whole(n_rows, head.num_columns, resources):
+        return n_rows
+    size = min(most_rows, int(share * max(_LEAST_SAMPLE, SAMPLE_CELLS // head.num_columns)))
+    while size > _LEAST_OF_LONG_ROWS and size * row_bytes > share * _SAMPLE_BYTES:
+        size //= 2
+    return size
+
+
+def _sampled_columns(table: Table, wanted: WantedTypes, every: bool) -> list[str]:
+    """Those that are wanted or, with `every`, all that can be read."""
+    stored = dict(zip(table.schema.names, table.schema.types, strict=True))
+    columns = [name for name in stored if (every or name in wanted) and _is_readable(stored[name])]
+    vectors = [name for name in stored if isinstance(wanted.get(name), Vectors)]
+    columns += [name for name in vectors if is_number_list(stored[name])]
+    for name in wanted.keys() - set(columns):
+        if wanted[name]:
+            raise InputError(f"Column {name!r} holds {stored[name]}.")
+    if not columns:
+        raise InputError(f"{table.name} has no usable column.")
+    return columns
+
+
+def _require_clear_dates(
+    profile: TableProfile, wanted: WantedTypes, named: Collection[str]
+) -> None:
+    sample, untyped = profile.sample, wanted.keys() - profile.types.keys()
+    for name in filter(untyped.__contains__, sample.schema.names):
+        if wanted[name] is Dates or (name in named and holds_dates(pl.Series(sample[name]))):
+            raise InputError(
+                f"Column {name!r} of {profile.table.name} does not hold dates in one clear "
+                "spelling. Write them as 2024-01-31."
+            )
+
+
+def _row_numbers(result: PassResult, n_files: int) -> tuple[int, Array]:
+    """How many rows the table has, and the positions of the sampled ones."""
+    lengths = np.zeros(n_files + 1, np.int64)
+    for rows in result.ranges:
+        lengths[rows.file + 1] += rows.n_rows
+    files, rows_in_file = np.divmod(result.samples[0].places, 1 << ROW_BITS)
+    return int(lengths.sum()), lengths.cumsum()[files] + rows_in_file
+
+
+def _read_profile(
+    table: Table,
+    wanted: WantedTypes,
+    resources: Resources,
+    named: Collection[str],
+    head: pa.RecordBatch,
+    size: int,
+) -> TableProfile:
+    """The `head` gives a first guess at the types, and all the rows then settle them."""
+    file, columns = table.files[0].location.name, head.schema.names
+    maybe_numbers = {
+        name: Numbers(bounds=table.options.as_shown)
+        for name, asked in wanted.items()
+        if asked in (None, Numbers) and is_text(table.schema.field(name).type)
+    }
+    evidence = parse_batch(head, maybe_numbers, file)[1]
+    types = choose_types(table, wanted, evidence, head, named)
+    clean = clean_columns(table, types, evidence, head)
+    typed_bytes = table.stored_rows * max(head.nbytes / head.num_rows, 8 * len(types))
+    hold = resources.client is None and typed_bytes < resources.budget.cache
+    while True:  # Again only if later rows overturn what the first ones showed.
+        result = read_once(table, columns, types, clean, size, resources, hold)
+        floats = (f.with_type(pa.float64()) if f.name in clean.types else f for f in head.schema)
+        sample = result.samples[0].as_batch(pa.schema(floats))
+        evidence |= _with_clean_rows(result, numeric_names(types), clean, evidence)
+        maybe_numbers = {n: t for n, t in maybe_numbers.items() if n not in clean.types}
+        maybe_numbers = {n: t for n, t in maybe_numbers.items() if n not in result.evidence}
+        if sample.num_rows > head.num_rows:
+            evidence |= parse_batch(sample, maybe_numbers, file)[1]
+        used, types = types, choose_types(table, wanted, evidence, sample, named)
+        if all(_same_values(used.get(n), types[n], evidence.get(n)) for n in types):
+            break
+        clean = CleanColumns()
+
+    extents = map(ColumnRange, *result.extents[:2].tolist(), map(int, result.extents[2]))
+    ranges = dict(zip(numeric_names(used), extents, strict=True))
+    n_rows, sample_rows = _row_numbers(result, len(table.files))
+    kept = result.ranges if hold or table.format == "text" else None
+    return TableProfile(
+        table, resources, n_rows, types, evidence, ranges, head, sample, sample_rows, kept
+    )
+
+
+def profile_table(
+    table: Table,
+    wanted: WantedTypes,
+    resources: Resources,
+    named: Collection[str] = (),
+    most_rows: int = SAMPLE_ROWS,
+    find_vectors: bool = False,
+) -> TableProfile:
+    """Read the `wanted` columns. Dates and free text are given a type only if they are `named`."""
+    require_working_polars()
+    table.require_columns(list(wanted))
+    lists = [f.name for f in table.schema if f.name in wanted and is_number_list(f.type)]
+    if lists and find_vectors:
+        wanted = {**wanted, **_vectors_in(table.first_rows(lists), wanted, named)}
+    cheap = most_rows == SAMPLE_ROWS and table.stored_rows * len(table.schema) <= _CHEAP_CELLS
+    columns = _sampled_columns(table, wanted, cheap)
+    _require_room(resources, len(columns), 0)
+    head = table.first_rows(columns)
+    if find_vectors:
+        wanted = {**wanted, **_vectors_in(head, wanted, named)}
+    size = _sample_size(head, table.stored_rows, most_rows, resources)
+    profile = _read_profile(table, wanted, resources, named, head, size)
+    # The length of a text file is known only now, and it may allow all the rows after all.
+    if (larger := _sample_size(head, profile.n_rows, most_rows, resources)) > size:
+        profile = _read_profile(table, wanted, resources, named, head, larger)
+    _require_clear_dates(profile, wanted, named)
+    _require_room(resources, len(columns), profile.sample.num_rows)
+    return profile

@@ -1,0 +1,271 @@
+"""One table from one or many files of the same format and columns."""
+
+import functools
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from covey.engine.sources.budget import Budget
+from covey.engine.sources.threads import reduce_in_order
+from covey.errors import InputError
+from covey.forks import require_working_polars
+from covey.tables.read.conforming import ConformingSegment, partition_cells
+from covey.tables.read.containers import Listing, is_archive, locate, member_advice, unpack
+from covey.tables.read.dialect import TextOptions
+from covey.tables.read.formats.data_frames import open_frame
+from covey.tables.read.formats.delimited import open_delimited
+from covey.tables.read.formats.json_lines import open_json_lines
+from covey.tables.read.formats.npy import open_npy
+from covey.tables.read.formats.parquet import open_parquet
+from covey.tables.read.formats.statistical import STARTS, StatisticalReader
+from covey.tables.read.formats.workbook import open_workbook
+from covey.tables.read.limits import require_few_columns
+from covey.tables.read.locations import Location, Paths
+from covey.tables.read.numbers import Mark
+from covey.tables.read.segments import Segment, TableFile
+from covey.tables.read.spool import Spool
+from covey.tables.read.stored_types import plain_schema
+from covey.wording import option
+
+# In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
+Format = Literal["text", "parquet", "npy", "statistical", "frame"]
+_HELD_BYTES = 2**26  # of text that is kept once it has been split into cells; a judgement
+_HEAD_ROWS, _LEAST_HEAD_ROWS, _HEAD_CELLS = 2000, 20, 2**16  # judgements
+_OPTION_FORMATS = {
+    "separator": "delimited text, such as CSV",
+    "encoding": "delimited text, JSON, SPSS and Stata files",
+    "decimal": "tables that can hold text",
+    "header": "delimited text and workbooks",
+}
+# Perhaps after a byte order mark and comments.
+_JSON = re.compile(rb'[\x80-\xff\s]{0,8}((//|#|```).*\n)*(\[\s*)?\{\s*["}]')
+
+
+@dataclass(frozen=True)
+class Table:
+    format: Format
+    stored_schema: pa.Schema
+    files: list[TableFile]
+    options: TextOptions
+    passed_over: Sequence[str] = ()  # files that were beside the table's
+
+    @functools.cached_property
+    def schema(self) -> pa.Schema:
+        return plain_schema(self.stored_schema)
+
+    @property
+    def index(self) -> set[str]:
+        """The columns that label the rows, and are no data."""
+        return {name for file in self.files for name in file.index}
+
+    @property
+    def marks(self) -> dict[str, Mark]:
+        """The decimal marks that the files know. Where they differ, the cells must tell."""
+        marks = {name: mark for file in self.files for name, mark in file.marks.items()}
+        differing = {n for file in self.files for n, mark in file.marks.items() if mark != marks[n]}
+        return {name: mark for name, mark in marks.items() if name not in differing}
+
+    @property
+    def name(self) -> str:
+        more = len(self.files) - 1
+        return self.files[0].location.name + (f" and {more} more" if more else "")
+
+    @property
+    def notes(self) -> list[str]:
+        """What was worked out, mended or passed over. Complete once every row has been read."""
+        by_file = [
+            [*file.notes, *(note for segment in file.segments for note in segment.notes)]
+            for file in self.files
+        ]
+        shared = [note for note in by_file[0] if all(note in notes for notes in by_file)]
+        if self.passed_over:
+            names = ", ".join(self.passed_over[:5]) + " and more" * (len(self.passed_over) > 5)
+            shared.append(f"Passed over what is no table: {names}.")
+        return shared + [
+            f"{file.location.name}: {note}"
+            for file, notes in zip(self.files, by_file, strict=True)
+            for note in notes
+            if note not in shared
+        ]
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [segment for file in self.files for segment in file.segments]
+
+    @property
+    def stored_rows(self) -> int:
+        """As far as the files tell without being parsed: text counts as none."""
+        return sum(segment.n_rows for segment in self.segments)
+
+    @property
+    def first_names(self) -> str:
+        """Of the columns, for a message."""
+        return ", ".join(map(repr, self.schema.names[:20]))
+
+    def require_columns(self, names: Sequence[str]) -> None:
+        known = set(self.schema.names)
+        if absent := [name for name in names if name not in known]:
+            more = f" (nor {', '.join(map(repr, absent[1:9]))})" if absent[1:] else ""
+            raise InputError(
+                f"{self.name} has no column {absent[0]!r}{more}. It has {self.first_names}."
+            )
+
+    def first_rows(self, columns: list[str]) -> pa.RecordBatch:
+        """Enough to guess the columns' types by, and at least one."""
+        wanted = min(_HEAD_ROWS, max(_LEAST_HEAD_ROWS, _HEAD_CELLS // len(columns)))
+        for segment in self.segments:
+            if first := segment.first_rows(columns, wanted):
+                return first[:wanted]
+        raise InputError(f"{self.name} has no rows.")
+
+    def batches(self, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """Every row, in order; in these columns, or else all."""
+        for segment in self.segments:
+            yield from segment.batches(columns or self.schema.names)
+
+    def stored_batches(self) -> Iterator[pa.RecordBatch]:
+        """The same, with every cell as it is to be written back."""
+        for segment in self.segments:
+            yield from segment.stored_batches(self.schema.names)
+
+
+def _require_no_sheet(options: TextOptions, location: Location) -> None:
+    if options.sheet is not None:
+        raise InputError(f"{location.name} is not a workbook, so it has no sheets to choose from.")
+
+
+def _require_obeyed(options: TextOptions, files: list[TableFile]) -> None:
+    """Refuse an option that no file has a use for. A table may mix CSV with workbooks."""
+    for name, formats in _OPTION_FORMATS.items():
+        value = getattr(options, name)
+        if value is not None and not any(name in file.obeys for file in files):
+            raise InputError(
+                f"{option(name, value)} does not apply to {files[0].location.name}. "
+                f"It is for {formats}."
+            )
+
+
+def _open_file(
+    location: Location,
+    start: bytes,
+    options: TextOptions,
+    budget: Budget,
+    room: int,
+    spool: Callable[[], Spool],
+    statistical: StatisticalReader,
+) -> tuple[Format, TableFile]:
+    """By the first bytes, since parts of a data set often have no ending; else by the ending."""
+    name = location.name.lower()
+    if not start.startswith((b"PAR1", b"\x93NUMPY")):  # Their numbers need no Polars.
+        require_working_polars()
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "text", open_workbook(location, options, budget)
+    _require_no_sheet(options, location)
+    if start.startswith(b"PAR1\x15") or name.endswith((".parquet", ".pq")):
+        return "parquet", open_parquet(location)
+    if start.startswith(b"\x93NUMPY") or name.endswith(".npy"):
+        return "npy", replace(open_npy(location), obeys=())
+    if program := STARTS.match(start):
+        return "statistical", statistical.open(location, str(program.lastgroup), options.encoding)
+    if _JSON.match(start.replace(b"\0", b"")):
+        return "text", open_json_lines(location, options, spool())
+    return "text", open_delimited(location, options, room, budget)
+
+
+def _open_files(
+    listing: Listing,
+    options: TextOptions,
+    budget: Budget,
+    room: int,
+    passed_over: list[str],
+    statistical: StatisticalReader,
+    depth: int = 0,
+) -> list[tuple[Format, TableFile]]:
+    spool, room = functools.cache(Spool), room // len(listing.files)  # One spool serves them all.
+    passed_over += listing.passed_over
+
+    def open_one(location: Location) -> list[tuple[Format, TableFile]]:
+        with (location := location.unpacked()).open(seekable=False) as stream:
+            start = stream.read(512)
+        if is_archive(location, start):
+            inner, chosen = unpack(location, options.sheet, depth)
+            others = replace(options, sheet=None) if chosen else options
+            return _open_files(inner, others, budget, room, passed_over, statistical, depth + 1)
+        kind, file = _open_file(location, start, options, budget, room, spool, statistical)
+        with location.naming_failures():
+            require_few_columns(len(file.schema))
+        return [(kind, file)]
+
+    return reduce_in_order(open_one, listing.files, operator.iadd)
+
+
+def _column_names(file: TableFile) -> set[str]:
+    return {*file.schema.names, *dict(file.location.partition)}
+
+
+def _common_schema(opened: list[tuple[Format, TableFile]]) -> pa.Schema:
+    kind, first = opened[0]
+    schema, wanted = first.schema, _column_names(first)
+    if len(set(schema.names)) < len(schema.names):
+        raise InputError(f"{first.location.name} has two columns of the same name.")
+    uneven = set[str]()  # pandas stores an index only where it is not a plain range.
+    for other_kind, file in opened[1:]:
+        names, advice = (file.location.name, first.location.name), member_advice(first.location)
+        if other_kind != kind:
+            raise InputError("{} is not in the same format as {}.{}".format(*names, advice))
+        differing = _column_names(file) ^ wanted
+        if data := sorted(differing.difference(first.index, file.index)):
+            listed = ", ".join(map(repr, data[:5]))
+            raise InputError(
+                "{} and {} differ in their columns: {}.{}".format(*names, listed, advice)
+            )
+        uneven |= differing
+        try:
+            schema = pa.unify_schemas([schema, file.schema], promote_options="permissive")
+        except pa.ArrowException as error:
+            raise InputError("{} and {} differ in their types: {}".format(*names, error)) from None
+    if uneven:
+        schema = pa.schema(field for field in schema if field.name not in uneven)
+    for key in (key for key, _ in first.location.partition if key not in schema.names):
+        values = partition_cells([dict(file.location.partition)[key] for _, file in opened])
+        whole = kind != "text" and values.str.contains(r"^-?(0|[1-9][0-9]{0,17})$").all()
+        schema = schema.append(pa.field(key, pa.int64() if whole else pa.large_string()))
+    return schema
+
+
+def _conforming(file: TableFile, schema: pa.Schema, options: TextOptions) -> TableFile:
+    if not options.missing and file.schema == schema == plain_schema(schema):
+        return file
+    about = file.location, file.schema.names, schema, options.missing
+    return replace(file, segments=[ConformingSegment(each, *about) for each in file.segments])
+
+
+def table_from_frame(frame: Any, options: TextOptions | None = None) -> Table:
+    """A pandas or Polars frame, or an array. Columns keep their types; an index is no column."""
+    require_working_polars()
+    file, chosen = open_frame(frame), options or TextOptions()
+    _require_no_sheet(chosen, file.location)
+    _require_obeyed(chosen, [file])
+    return Table("frame", file.schema, [_conforming(file, file.schema, chosen)], chosen)
+
+
+def open_table(
+    paths: Paths,
+    options: TextOptions | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    budget: Budget | None = None,
+) -> Table:
+    """Look at the start of every file, so that a bad one among many is met before any work."""
+    chosen, passed_over = options or TextOptions(), list[str]()
+    listing, budget = locate(paths, storage_options), budget or Budget.of(None)
+    opened = _open_files(
+        listing, chosen, budget, _HELD_BYTES, passed_over, StatisticalReader(budget)
+    )
+    _require_obeyed(chosen, [file for _, file in opened])
+    schema = _common_schema(opened)
+    files = [_conforming(file, schema, chosen) for _, file in opened]
+    return Table(opened[0][0], schema, files, chosen, sorted(passed_over))

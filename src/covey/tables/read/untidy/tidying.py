@@ -1,0 +1,137 @@
+"""Telling rows of data from what people put among them: blanks, headings, totals and footnotes."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from covey.engine.arrays import Array
+from covey.tables.read.numbers import are_numbers
+from covey.tables.read.segments import Segment
+from covey.tables.read.untidy.headers import Cells
+from covey.tables.read.untidy.layout import Layout, is_comment, plural_note, quoted
+from covey.tables.read.untidy.totals import TotalFinder
+
+_NOTE = r"^\s*[*#†©(]|\w: |(?i:^(source|note|generated|exported|printed|end of)s?\b)|(\S+ ){5}"
+_FOOTER_ROWS = 20  # the most lines of notes under a table; a judgement
+
+
+@dataclass
+class RowNotes:
+    """How often each thing was done to a row, and the first row that it was done to."""
+
+    _seen: dict[str, tuple[int, str]] = field(default_factory=dict)
+
+    def add(self, template: str, example: str = "", count: int = 1) -> None:
+        before, first = self._seen.get(template, (0, example))
+        self._seen[template] = before + count, first
+
+    def count(self, template: str) -> int:
+        return self._seen.get(template, (0, ""))[0]
+
+    def notes(self) -> tuple[str, ...]:
+        return tuple(plural_note(text, *seen) for text, seen in self._seen.items() if seen[0])
+
+
+def _equal_to(cells: pl.Series, text: str, padding: str) -> Array:
+    if cells.dtype != pl.String:
+        return (cells.is_null() & (not text)).to_numpy()
+    return (cells.str.strip_chars(padding).fill_null("") == text).to_numpy()
+
+
+def _blank(cells: pl.Series) -> Array:
+    return _equal_to(cells, "", " \t\r\n\xa0\x1a")
+
+
+def _everywhere(tests: Iterable[Array], rows: int) -> Array:
+    """The rows that pass every test. Nearly always the first rules them all out."""
+    passing = np.ones(rows, bool)
+    for test in tests:
+        if not (passing := passing & test).any():
+            break
+    return passing
+
+
+def _row(rows: pl.DataFrame, at: int) -> Cells:
+    return ["" if cell is None else str(cell) for cell in rows.row(at)]
+
+
+def _is_remark(row: Cells) -> bool:
+    """A phrase, alone on its line. One word is more likely a row with nothing but its name."""
+    filled = [cell for cell in row if cell.strip()]
+    lone = len(filled) == 1 and len(row) > 1 and are_numbers(filled) == [False]
+    return lone and bool(re.search(r"[^\W\d]\W*[ :] *\S|^\W", filled[0].strip()))
+
+
+class RowFilter:
+    """Passes on the rows of data, and notes what it does with the others."""
+
+    def __init__(self, layout: Layout, row_notes: RowNotes) -> None:
+        self._header_rows, self._notes = layout.header_rows, row_notes
+        self._totals = TotalFinder(list(layout.label_columns))
+        self._after_gap = False
+
+    def __call__(self, rows: pl.DataFrame, last: bool) -> pl.DataFrame:
+        """The `last` rows must include all the notes under the table."""
+        rows = self._without_headings(rows) if rows.height else rows
+        if not rows.height:
+            return rows
+        rows = self._without_footer(rows) if last else rows
+        if not (totals := self._totals(rows, last)):
+            return rows
+        text = "Skipped {0:,} row(s) of totals, from {1}."
+        self._notes.add(text, quoted(_row(rows, totals[0])), len(totals))
+        return rows[np.delete(np.arange(rows.height), totals)]
+
+    def _repeats(self, rows: pl.DataFrame) -> Iterator[Array]:
+        for header in self._header_rows:
+            named = enumerate(header[: rows.width])
+            tests = (_equal_to(rows.to_series(j), name.strip(), " \ufeff") for j, name in named)
+            yield _everywhere(tests, rows.height)
+
+    def _without_headings(self, rows: pl.DataFrame) -> pl.DataFrame:
+        others = map(rows.to_series, range(1, rows.width))
+        if any(cells.dtype.is_numeric() and not cells.has_nulls() for cells in others):
+            self._after_gap = False  # Every row has a number.
+            return rows
+        first = rows.to_series(0)
+        bare = _everywhere((_blank(rows.to_series(j)) for j in range(1, rows.width)), rows.height)
+        blank = bare & _blank(first) if bare.any() else bare
+        again = np.any([np.zeros_like(blank), *self._repeats(rows)], axis=0) & ~blank
+        drop = blank | again
+        self._notes.add("Skipped {0:,} blank row(s).", count=int(blank.sum()))
+        self._notes.add("Skipped {0:,} repeat(s) of the header.", count=int(again.sum()))
+        for at in (bare & ~blank).nonzero()[0].tolist() if rows.width > 1 else ():
+            set_off = (drop[at - 1] if at else self._after_gap) or again[at + 1 : at + 2].any()
+            if set_off or str(first[at]).startswith(("#", "//", "```")):
+                row = _row(rows, at)
+                if drop_it := is_comment(row) or _is_remark(row):
+                    self._notes.add("Skipped {0:,} heading(s) or note(s), from {1}.", quoted(row))
+                drop[at] = drop_it
+        self._after_gap = bool(drop[-1])
+        return rows.filter(~drop) if drop.any() else rows
+
+    def _without_footer(self, rows: pl.DataFrame) -> pl.DataFrame:
+        end = rows.height
+        last_rows = (_row(rows, at) for at in range(end - 1, max(0, end - _FOOTER_ROWS), -1))
+        notes = list(itertools.takewhile(_is_remark, last_rows))
+        # In a column of names, a last row with nothing but its name is still data.
+        if notes and are_numbers(_row(rows, end - len(notes) - 1)[:1]) == [False]:
+            notes = list(itertools.takewhile(lambda row: re.search(_NOTE, "".join(row)), notes))
+        if notes:
+            text = "Skipped {0:,} line(s) under the table, from {1}."
+            self._notes.add(text, quoted(notes[-1]), len(notes))
+        return rows.head(end - len(notes))
+
+
+def without_spacers(layout: Layout, segment: Segment) -> tuple[str, ...]:
+    """The names of the columns, less those that have neither a name nor anything in them."""
+    spacers = {
+        name for name, cell in zip(layout.names, layout.header, strict=True) if not cell.strip()
+    }
+    for batch in segment.batches(list(spacers)) if spacers else ():
+        spacers = {name for name in spacers if _blank(pl.Series(batch[name])).all()}
+    return tuple(name for name in layout.names if name not in spacers)

@@ -1,0 +1,1 @@
+"""The fifth stage: findings as text, a page, a workbook and JSON. Only this one makes sentences."""

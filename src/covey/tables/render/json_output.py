@@ -1,0 +1,67 @@
+"""What --json prints."""
+
+import json
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from covey.tables.describe.findings import Findings
+from covey.tables.render.conclusions import basis_of_figures, main_finding
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_nan, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_object(value: dict[str, Any]) -> None:
+    print(json.dumps(_without_nan(value)))
+
+
+def print_json(findings: Findings, written: list[Path], rows_held: int) -> None:
+    # A model that is written alone may have any name.
+    files = {"model" if path.suffix == ".json" else path.stem: str(path) for path in written}
+    print_object(
+        {
+            "title": findings.title,
+            "finding": main_finding(findings),
+            "caveats": [*findings.meaning, *basis_of_figures(findings)],
+            "advice": findings.advice,
+            "k": findings.k,
+            "rows": findings.rows,
+            "sizes": findings.sizes,
+            "shares": [group.share for group in findings.groups],
+            "amounts": list(map(asdict, findings.amounts)),
+            "unplaced": findings.unplaced,
+            "noise": findings.noise,
+            "verdict": findings.verdict,
+            "runner_up": findings.runner_up,
+            "levels": list(map(asdict, findings.levels)),
+            "comparison": findings.comparison.to_json() if findings.comparison else None,
+            "names": [group.name for group in findings.groups],
+            "keywords": [[word.text for word in group.keywords] for group in findings.groups],
+            "themes": [{"name": theme.name, "groups": theme.groups} for theme in findings.themes],
+            "matches": list(map(asdict, findings.matches)),
+            "stability": [group.stability for group in findings.groups],
+            "columns": findings.fitted,
+            "centres": findings.centres,
+            "profile": [line.to_json() for line in findings.profile.lines],
+            "outcomes": list(map(asdict, findings.outcomes)),
+            "sse": findings.sse,
+            "explained": findings.explained,
+            "method": findings.method,
+            "scaled": findings.scaled,
+            "seed": findings.seed,
+            "roles": {use.name: use.role for use in findings.columns},
+            "left_out": findings.left_out,
+            "treated": {use.name: use.treatment for use in findings.columns if use.treatment},
+            "notes": findings.notes,
+            "rows_in_model": rows_held,
+            **{name: files.get(name) for name in ("report", "labelled", "model")},
+            "workbook": files.get("profile"),
+        }
+    )

@@ -1,0 +1,211 @@
+"""Giving a table back with every cell as it was, and each row's group beside it."""
+
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Literal, get_args
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.engine.arrays import Array
+from covey.engine.sources.threads import one_ahead, reduce_in_order
+from covey.errors import InputError
+from covey.tables.model.file import SavedModel
+from covey.tables.model.table_model import NOISE_NAME, UNPLACED, Placing
+from covey.tables.read.column_types import TypedBatch
+from covey.tables.read.conforming import readable
+from covey.tables.read.profiling import TableProfile
+from covey.tables.read.segments import batch_rows
+from covey.tables.read.stored_types import plain_batch
+from covey.tables.read.table import Table
+from covey.tables.read.typed_rows import RowRange
+from covey.tables.render.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
+
+FileFormat = Literal["csv", "parquet", "xlsx"]
+LABELLED_FILES = [f"labelled.{form}" for form in get_args(FileFormat)]
+# Given a batch and its first row: its groups, and a remark on some of its rows, by position.
+Annotator = Callable[[TypedBatch, int], tuple[Placing, dict[int, str]]]
+_NEW_COLUMNS = {
+    "cluster": pa.int32(),
+    "cluster_name": pa.large_string(),
+    "cluster_confidence": pa.float64(),
+    "cluster_second": pa.int32(),
+    "cluster_earlier": pa.int32(),
+    "cluster_note": pa.large_string(),
+}
+_MAIN_COLUMNS = ("cluster", "cluster_name", "cluster_note")
+_AT_ONCE = 4  # batches, which make a row group of Parquet. More threads would wait for the writer.
+_COPIES = 4  # of a batch, that writing makes and a tight limit must allow for; an estimate
+_CONFIDENCE_DECIMALS = 3  # enough to rank rows by; a judgement
+
+
+def usual_format(table: Table) -> FileFormat:
+    return "parquet" if table.format == "parquet" else "csv"
+
+
+def _endings() -> Iterator[str]:
+    return (f"_{n}" if n > 1 else "" for n in itertools.count(1))
+
+
+def _free_ending(taken: Sequence[str], names: Collection[str] = _MAIN_COLUMNS) -> str:
+    return next(end for end in _endings() if {name + end for name in names}.isdisjoint(taken))
+
+
+def new_names(taken: Sequence[str]) -> dict[str, str]:
+    """What each new column is called in a table that has these.
+
+    Someone who drops `cluster` and `cluster_name` from a labelled table gets those names again,
+    even if an earlier confidence is still there.
+    """
+    main, other = _free_ending(taken), _free_ending(taken, _NEW_COLUMNS)
+    return {name: name + (main if name in _MAIN_COLUMNS else other) for name in _NEW_COLUMNS}
+
+
+def latest_columns(present: Sequence[str]) -> list[str]:
+    """Of a labelled table: the group's number and name from its last labelling, if it has them."""
+    used = list(itertools.takewhile(_free_ending(present).__ne__, _endings()))
+    ending = next((end for end in reversed(used) if f"cluster{end}" in present), None)
+    names = [] if ending is None else [f"cluster{ending}", f"cluster_name{ending}"]
+    return [name for name in names if name in present]
+
+
+def why_unplaced(model: SavedModel, batch: TypedBatch, labels: Array) -> dict[int, str]:
+    preparation, rows = model.table_model.preparation, np.flatnonzero(labels == UNPLACED)
+    if not len(rows):
+        return {}
+    missing = preparation.missing(preparation.encoding(batch)[rows])
+    if preparation.directional:
+        columns = preparation.encoding.columns
+        reasons = (columns[at].why_missing for at in missing.argmax(axis=1))
+        return dict(zip(rows.tolist(), reasons, strict=True))
+    return {
+        row: f"too incomplete: {count} of {missing.shape[1]} values are missing"
+        for row, count in zip(rows.tolist(), missing.sum(axis=1).tolist(), strict=True)
+    }
+
+
+def _texts(values: pl.Series) -> pa.Array:
+    return values.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _nullable(values: Array, known: Array) -> pa.Array:
+    """Without a copy. `pa.array` would import pandas."""
+    buffers = map(pa.py_buffer, (np.packbits(known, bitorder="little"), values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), list(buffers))
+
+
+def _groups(labels: Array) -> pa.Array:
+    return _nullable(np.ascontiguousarray(labels, np.int32), labels != UNPLACED)
+
+
+def _notes(remarks: dict[int, str], rows: int) -> pa.Array:
+    notes = pl.Series(dtype=pl.String).clear(rows)
+    return _texts(notes.scatter(list(remarks), list(remarks.values())) if remarks else notes)
+
+
+@dataclass(frozen=True)
+class _Slice:
+    start: int  # its first row in the table
+    cells: pa.RecordBatch
+    parsed: TypedBatch | None  # if the first pass kept it
+
+
+@dataclass(frozen=True)
+class LabelledTable:
+    profile: TableProfile
+    model: SavedModel
+    annotator: Annotator | None = None  # Without one there is no column for remarks.
+    earlier: Array | None = None  # each row's group in an earlier table
+
+    @property
+    def _added(self) -> list[str]:
+        wanted = {"cluster_earlier": self.earlier is not None, "cluster_note": bool(self.annotator)}
+        return [name for name in _NEW_COLUMNS if wanted.get(name, True)]
+
+    @functools.cached_property
+    def schema(self) -> pa.Schema:
+        schema = self.profile.table.stored_schema
+        names = new_names(schema.names)
+        for name in self._added:
+            schema = schema.append(pa.field(names[name], _NEW_COLUMNS[name]))
+        return schema
+
+    @functools.cached_property
+    def _parsed_earlier(self) -> dict[tuple[int, int], RowRange]:
+        """Batches of text that this process has kept, by their first row and their length."""
+        spans = [] if self.profile.resources.client else self.profile.kept or []
+        starts = itertools.accumulate((span.n_rows for span in spans), initial=0)
+        return {(start, span.n_rows): span for start, span in zip(starts, spans, strict=False)}
+
+    def _slices(self, copies: int) -> Iterator[_Slice]:
+        """Short enough for their features, and for so many copies of their cells."""
+        table, encoding = self.profile.table, self.model.table_model.preparation.encoding
+        rows, done = batch_rows(max(len(encoding.features), copies * len(table.schema))), 0
+        for batch in table.stored_batches():
+            if done + len(batch) > self.profile.n_rows:
+                raise self._changed()
+            span = self._parsed_earlier.get((done, len(batch)))
+            parsed = iter(next(iter(span.read())).slices(rows) if span else ())
+            for start in range(0, len(batch), rows):
+                yield _Slice(done + start, batch[start : start + rows], next(parsed, None))
+            done += len(batch)
+        if done != self.profile.n_rows:
+            raise self._changed()
+
+    def _changed(self) -> InputError:
+        return InputError(f"{self.profile.table.name} changed while it was being read.")
+
+    def _parsed(self, cells: pa.RecordBatch) -> TypedBatch:
+        names = self.model.table_model.preparation.encoding.names
+        plain = readable(cells.select(names), self.profile.table.options.missing)
+        return self.profile.parse(plain, names)
+
+    def _labelled(self, rows: _Slice) -> list[pa.RecordBatch]:
+        start, cells = rows.start, rows.cells
+        typed = rows.parsed or self._parsed(cells)
+        if self.annotator:
+            placing, remarks = self.annotator(typed, start)
+        else:
+            placing, remarks = self.model.table_model.place_batch(typed), {}
+        names = pl.Series([*self.model.names, NOISE_NAME, None], dtype=pl.String)  # as -2 and -1
+        confidence = placing.confidence.round(_CONFIDENCE_DECIMALS)
+        added = [
+            _groups(placing.labels),
+            _texts(names.gather(placing.labels)),
+            _nullable(confidence, ~np.isnan(confidence)),
+            _groups(placing.second),
+        ]
+        if self.earlier is not None:
+            added.append(_groups(self.earlier[start : start + len(cells)]))
+        if self.annotator:
+            added.append(_notes(remarks, len(cells)))
+        self.profile.resources.progress.rows(len(cells))
+        return [pa.record_batch([*cells.columns, *added], schema=self.schema)]
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        """If there is room, the next few are read and labelled while the caller writes."""
+        budget = self.profile.resources.budget
+        if budget.planned_readers == 1:
+            slices = one_ahead(self._slices(_COPIES))
+            return itertools.chain.from_iterable(map(self._labelled, slices))
+        slices = self._slices(1)
+        runs = iter(lambda: list(itertools.islice(slices, _AT_ONCE)), [])
+        threads = budget.readers
+        labelled = (
+            reduce_in_order(self._labelled, run, operator.iadd, None, threads) for run in runs
+        )
+        return itertools.chain.from_iterable(one_ahead(labelled))
+
+    def write(self, file: IO[bytes], form: FileFormat) -> None:
+        batches = self._batches()
+        if form == "parquet":
+            write_parquet(batches, self.schema, file)
+        elif form == "xlsx":
+            require_sheet_room(self.profile.n_rows, len(self.schema))
+            write_xlsx(map(plain_batch, batches), file)
+        else:
+            write_csv(map(plain_batch, batches), file)

@@ -1,0 +1,199 @@
+"""profile.xlsx: the report's tables, as numbers that a spreadsheet can work with."""
+
+import datetime
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.stats.disclosure import FEW_ROWS
+from covey.tables.columns.number_encoders import DateEncoder, DurationEncoder
+from covey.tables.describe.findings import Amount, Findings
+from covey.tables.describe.profile import Line, by_column
+from covey.tables.render.conclusions import basis_of_figures, main_finding
+from covey.tables.render.report.layout import tint
+from covey.tables.render.report.privacy import without_rows
+from covey.tables.render.report.templates import printable
+from covey.tables.render.writing import streamed_workbook
+
+_LONGEST_TEXT = 32_767  # Excel's limit for a cell
+_MOST_AMOUNTS = 50  # side by side; a judgement
+_ACROSS_A_PAGE = 12  # figures, when a sheet is printed; a judgement
+_DAY, _EPOCH = 86_400, 25_569  # seconds; 1970-01-01 as Excel counts days
+_LABEL_WIDTH, _FIGURE_WIDTH, _LINE_HEIGHT = 34, 17, 15  # characters; characters; points
+_HEADING = {"bold": True, "bg_color": "#f4f6f8", "bottom": 1, "text_wrap": True, "valign": "top"}
+
+
+class _Figure(NamedTuple):
+    value: float | str
+    form: str = "#,##0"
+    mark: float = 0.0
+
+
+def _share(value: float) -> _Figure:
+    return _Figure(value, "0.0%")
+
+
+def _has_few_rows(line: Line) -> bool:
+    """In a group or in the noise. Exact figures would then give theirs away, by subtraction."""
+    rows = np.append(line.rows, line.rows[-1] - line.rows[:-1].sum())
+    return bool(((rows > 0) & (rows < FEW_ROWS)).any())
+
+
+def _in_units(line: Line, values: Array) -> list[_Figure]:
+    """Formatted as on the page."""
+    decimals = max(len(text.partition(".")[2]) for text in line.shown)
+    if line.level is not None:
+        decimals, form = 2, "0%" if _has_few_rows(line) else "0.0%"
+    elif isinstance(line.encoder, DateEncoder):
+        if (values < -_EPOCH).any():  # A sheet has no dates before 1900.
+            return [_Figure(line.encoder.show(value), "@") for value in values]
+        values, form = np.floor(values) + _EPOCH, "yyyy-mm-dd"
+    elif isinstance(line.encoder, DurationEncoder):
+        values, decimals, form = values / _DAY, 5, "[h]:mm:ss"
+    elif any("e" in text for text in line.shown):
+        return [_Figure(float(f"{value:.3g}"), "0.00E+00") for value in values]
+    else:
+        grouped = any("," in text for text in line.shown)
+        form = "#,##" * grouped + "0" + ("." + "0" * decimals) * bool(decimals)
+    values = values.round(decimals) if _has_few_rows(line) else values
+    return [_Figure(value, form) for value in values.tolist()]
+
+
+def _indices(line: Line) -> list[_Figure]:
+    return list(map(_Figure, line.indices.round() if _has_few_rows(line) else line.indices))
+
+
+def _shares(amount: Amount, noise: int) -> list[_Figure]:
+    """Of each group, and last of the noise."""
+    shares = [*amount.shares, amount.rest if noise >= FEW_ROWS else math.nan]
+    few = any(0 < rows < FEW_ROWS for rows in [*amount.rows, noise])
+    return [_Figure(round(share, 2), "0%") if few else _share(share) for share in shares]
+
+
+def _marked(line: Line, figures: Iterable[_Figure]) -> list[_Figure]:
+    marks = [*line.marks, 0.0]
+    return [_Figure(f.value, f.form, mark) for f, mark in zip(figures, marks, strict=True)]
+
+
+class _Sheets:
+    def __init__(self, book: Any) -> None:
+        self._book, self._styles = book, dict[tuple[str, str], Any]()
+        self._heading = book.add_format(_HEADING)
+        self._figure_heading = book.add_format(_HEADING | {"align": "right"})
+        self._text = book.add_format({"text_wrap": True, "valign": "top"})
+
+    def _style(self, figure: _Figure) -> Any:
+        key = figure.form, tint(figure.mark) if figure.mark else ""
+        if key not in self._styles:
+            fill = {"bg_color": key[1]} if figure.mark else {}
+            self._styles[key] = self._book.add_format(
+                {"num_format": key[0], "valign": "top"} | fill
+            )
+        return self._styles[key]
+
+    def write(self, sheet: Any, row: int, column: int, cell: str | _Figure, style: Any) -> None:
+        """Text is written as text, whatever it starts with, so none of it is a formula."""
+        if isinstance(cell, str):
+            sheet.write_string(row, column, printable(cell)[:_LONGEST_TEXT], style)
+        elif isinstance(cell.value, str):
+            sheet.write_string(row, column, cell.value, self._style(cell))
+        elif math.isfinite(cell.value):
+            sheet.write_number(row, column, cell.value, self._style(cell))
+
+    def table(
+        self,
+        name: str,
+        labels: dict[str, int],
+        headings: list[str],
+        rows: Iterable[Sequence[Any]],
+    ) -> None:
+        """`labels` head the columns of text, each with its width. `headings` head the figures."""
+        sheet, first = self._book.add_worksheet(name), len(labels)
+        # Wide enough that no word of a group's name is broken.
+        longest = max((len(word) for text in headings for word in text.split()), default=0)
+        width = min(max(_FIGURE_WIDTH, longest + 3), _LABEL_WIDTH)
+        for at, own in enumerate([*labels.values(), *[width] * len(headings)]):
+            sheet.set_column(at, at, own)
+        # A spreadsheet does not always fit a row to its wrapped text.
+        lines = max((len(textwrap.wrap(text, width - 2)) for text in headings), default=1)
+        sheet.set_row(0, _LINE_HEIGHT * lines)
+        for at, text in enumerate([*labels, *headings]):
+            self.write(sheet, 0, at, text, self._heading if at < first else self._figure_heading)
+        for row, cells in enumerate(rows, 1):
+            for at, cell in enumerate(cells):
+                self.write(sheet, row, at, cell, self._text)
+        sheet.freeze_panes(1, min(first, 2))
+        sheet.repeat_rows(0)
+        sheet.set_landscape()
+        sheet.fit_to_pages(-(-len(headings) // _ACROSS_A_PAGE) or 1, 0)
+
+
+def _group_rows(findings: Findings) -> Iterable[list[str | _Figure]]:
+    amounts = [_shares(amount, findings.noise) for amount in findings.amounts[:_MOST_AMOUNTS]]
+    for group in findings.groups:
+        shares = [_share(group.share), *(amount[group.number] for amount in amounts)]
+        yield [str(group.number), group.name, _Figure(group.size), *shares]
+    if findings.noise:
+        shares = [_share(findings.noise_share), *(amount[-1] for amount in amounts)]
+        yield ["", "Noise", _Figure(findings.noise), *shares]
+    placed = _Figure(findings.rows - findings.unplaced)
+    yield ["", "All rows", placed, *[_share(1)] * (1 + len(amounts))]
+
+
+def _labels(line: Line) -> list[str]:
+    return [line.column, line.level or "", line.use]
+
+
+def _about(findings: Findings) -> list[str]:
+    return [
+        *filter(None, [findings.title]),
+        findings.headline,
+        *main_finding(findings),
+        *findings.meaning,
+        *basis_of_figures(findings),
+        "Profile has each column's average or, for a level, the share of rows at it. Medians has "
+        "the middle value. Rows with a value lists the columns that have gaps or were sampled. "
+        "An index is the group's figure where that of all rows is 100.",
+        "Orange is clearly above all rows and blue is below, by the average and not against the "
+        "median. A blank is a figure that is not known or that rests on too few rows.",
+        f"Made by covey {findings.version}: {findings.command}",
+    ]
+
+
+def _fill(sheets: _Sheets, findings: Findings) -> None:
+    amounts = [f"Share of {amount.label}" for amount in findings.amounts[:_MOST_AMOUNTS]]
+    sizes = [f"{findings.noun.capitalize()}s", f"Share of {findings.noun}s"]
+    sheets.table("Groups", {"Group": 7, "Name": 48}, [*sizes, *amounts], _group_rows(findings))
+
+    names = [*(f"{group.number}. {group.name}" for group in findings.groups), "All rows"]
+    lines, labels = findings.profile.lines, {"Column": _LABEL_WIDTH, "Level": 20, "Use": 11}
+    indexed = [line for line in lines if np.isfinite(line.indices[-1])]
+    values = ([*_labels(line), *_marked(line, _in_units(line, line.values))] for line in lines)
+    indices = ([*_labels(line), *_marked(line, _indices(line))] for line in indexed)
+    sheets.table("Profile", labels, names, values)
+    sheets.table("Index", labels, names, indices)
+    if answers := findings.profile.answers:
+        shares = ([*_labels(a), *_marked(a, _in_units(a, a.values))] for a in answers)
+        sheets.table("Answers", labels, names, shares)
+
+    labels = {"Column": _LABEL_WIDTH}
+    numbers = [line for line in lines if line.level is None]
+    medians = ([line.column, *_in_units(line, line.medians)] for line in numbers)
+    placed = findings.rows - findings.unplaced
+    partial = [own[0] for own in by_column(lines) if own[0].rows[-1] < placed]
+    counts = ([line.column, *map(_Figure, line.rows)] for line in partial)
+    sheets.table("Medians", labels, names, medians)
+    if partial:
+        sheets.table("Rows with a value", labels, names, counts)
+    sheets.table("About", {"About these figures": 110}, [], ([text] for text in _about(findings)))
+
+
+def write_workbook(findings: Findings, file: IO[bytes]) -> None:
+    """It gives away no more than the page does. The same findings give the same bytes."""
+    with streamed_workbook(file) as book:
+        book.set_properties({"created": datetime.datetime(2000, 1, 1)})
+        _fill(_Sheets(book), without_rows(findings))

@@ -1,0 +1,61 @@
+"""Paragraphs and tables that fit the terminal."""
+
+import shutil
+import textwrap
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+
+from covey.tables.render.terminal.escaping import plain
+from covey.wording import percent
+
+# Judgements of what can be read.
+MOST_SHOWN = 30  # columns and groups in a table
+_LONGEST_LABEL = 36  # A longer one gets a line of its own.
+
+
+def print_paragraphs(*paragraphs: str) -> None:
+    width = shutil.get_terminal_size().columns
+    for paragraph in paragraphs:
+        print(
+            textwrap.fill(plain(paragraph), width, break_on_hyphens=False, break_long_words=False)
+        )
+
+
+def print_table(sections: dict[str, list[tuple[str, list[str]]]]) -> None:
+    """Titled sections of labelled lines, in as many bands as the terminal's width needs."""
+    lines: list[tuple[str, list[str]]] = []
+    for title, section in sections.items():
+        lines += [(title, [])] * bool(title and section)
+        for label, cells in section:
+            label = "  " * bool(title) + plain(label)
+            fits = cell_len(label) <= _LONGEST_LABEL
+            lines += [(label, cells)] if fits else [(label, []), ("", cells)]
+    margin = max(cell_len(label) for label, cells in lines if cells)
+    cell = 2 + max(len(text) for _, cells in lines for text in cells)
+    across = max(1, (shutil.get_terminal_size().columns - margin) // cell)
+    for first in range(0, len(lines[0][1]), across):
+        for label, cells in lines:
+            band = "".join(text.rjust(cell) for text in cells[first : first + across])
+            print((label + " " * (margin - cell_len(label)) + band).rstrip())
+        print()
+
+
+def print_groups(
+    names: Sequence[str],
+    sizes: Sequence[int],
+    remarks: Sequence[str],
+    noise: int,
+    shares: Sequence[float] = (),
+) -> None:
+    """`shares` are of each group and last of the noise, if the rows have weights."""
+    rows, width = max(1, sum(sizes) + noise), max(4, len(f"{max(*sizes, noise):,}"))
+    texts = list(map(percent, shares or [size / rows for size in (*sizes, noise)]))
+    print(f"\ngroup  {'rows':>{width}}  share  name")
+    for number, (name, size, remark) in enumerate(
+        zip(names[:MOST_SHOWN], sizes, remarks, strict=False)
+    ):
+        print(f"{number:5}  {size:{width},}  {texts[number]:>5}  {plain(name)}{remark}")
+    if noise:
+        print(f"noise  {noise:{width},}  {texts[-1]:>5}  In no group")
+    print()

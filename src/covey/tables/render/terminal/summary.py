@@ -1,0 +1,137 @@
+"""Findings as text for people."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from covey.engine.selection.choice import Choice
+from covey.tables.columns.planning import Plan
+from covey.tables.describe.findings import Findings
+from covey.tables.render.conclusions import basis_of_figures, main_finding
+from covey.tables.render.labelled_table import LABELLED_FILES
+from covey.tables.render.terminal.layout import (
+    MOST_SHOWN,
+    print_groups,
+    print_paragraphs,
+    print_table,
+)
+from covey.tables.store.result_files import REPORT_FILE
+from covey.wording import counted, percent
+
+_MOST_LISTED = 12  # names in a sentence; a judgement
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = f" and {len(items) - _MOST_LISTED} more" if len(items) > _MOST_LISTED else ""
+    return ", ".join(items[:_MOST_LISTED]) + more
+
+
+def _by_text(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """The columns of which each text is said."""
+    names: dict[str, list[str]] = {}
+    for name, text in pairs:
+        names.setdefault(text, []).append(name)
+    return names
+
+
+def _left_out(left_out: dict[str, str]) -> Iterator[str]:
+    by_reason = _by_text(left_out.items())
+    parts = [f"{_listed(names)} ({reason})" for reason, names in by_reason.items()]
+    if parts:
+        more = "; and more" * (len(parts) > _MOST_LISTED)
+        yield f"Left out: {'; '.join(parts[:_MOST_LISTED])}{more}. To choose, use --columns."
+
+
+def _treatments(findings: Findings) -> Iterator[str]:
+    steps = [(use.name, step) for use in findings.columns for step in use.treatment]
+    # How a cell was read can be a mistake, so that is told in full.
+    read = _by_text((name, step) for name, step in steps if "taken as" in step)
+    yield from [f"{_listed(names)}: {step}." for step, names in read.items()][:_MOST_LISTED]
+    done = {
+        "Filled missing values in": " missing, ",
+        "Took logs of": "logged, ",
+        "Clipped far-off values in": " clipped, ",
+    }
+    sentences = [
+        f"{opening} {_listed(names)}."
+        for opening, sign in done.items()
+        if (names := [name for name, step in steps if sign in step and "taken as" not in step])
+    ]
+    if sentences:
+        yield " ".join(sentences)
+
+
+def _topics(findings: Findings, reported: bool) -> Iterator[str]:
+    if themes := [f"{theme.name} ({len(theme.groups)})" for theme in findings.themes]:
+        yield f"Broad themes, with their numbers of groups: {'; '.join(themes)}."
+    for match in findings.matches:
+        yield (
+            f"Agreement with the {match.levels:,} levels of {match.column}: {match.agreement:.2f} "
+            "(adjusted Rand index; 0 is chance and 1 is full)."
+        )
+    if reported and findings.text and not findings.show_rows:
+        yield "To quote a few central texts of each group in the report, add --show-rows."
+
+
+def _print_figures(findings: Findings) -> None:
+    """The figures of the page's profile, for the leading columns."""
+    shown = [*range(min(findings.k, MOST_SHOWN)), -1]
+    shares = [
+        (amount.label, [*(percent(amount.shares[at]) for at in shown[:-1]), "100%"])
+        for amount in findings.main_amounts
+    ]
+    means = [
+        (line.label, [line.shown[at] for at in shown])
+        for line in findings.profile.leading[:MOST_SHOWN]
+    ]
+    outcomes = [
+        (each.label, [estimate.shown for estimate in (*each.groups[:MOST_SHOWN], each.overall)])
+        for each in findings.outcomes
+    ]
+    heading = [("group", [*map(str, shown[:-1]), "all"])]
+    means = [] if findings.themes else means  # They would run to hundreds of lines.
+    if means or outcomes:
+        print_table({"": heading, "share of total": shares, "centre": means, "held out": outcomes})
+
+
+def print_found_groups(findings: Findings) -> None:
+    groups = findings.groups
+    readings = [f" ({g.stability_reading})" if g.stability_reading else "" for g in groups]
+    shares = [*(group.share for group in groups), findings.noise_share]
+    print_groups([g.name for g in groups], findings.sizes, readings, findings.noise, shares)
+
+
+def print_summary(findings: Findings, written: list[Path], rows_held: int) -> None:
+    print_paragraphs(
+        *filter(None, [findings.title, " ".join(main_finding(findings))]),
+        " ".join([findings.headline, *findings.meaning, *basis_of_figures(findings)]),
+    )
+    print_found_groups(findings)
+    _print_figures(findings)
+    columns = counted(len(findings.fitted), "column" if findings.scaled else "unscaled column")
+    if findings.directional:
+        columns = _listed(findings.fitted) if len(findings.fitted) < _MOST_LISTED else "a vector"
+    print_paragraphs(
+        *filter(None, [" ".join(findings.advice)]),
+        f"Method: {findings.method}, on {columns}."
+        + f" The groups explain {percent(findings.explained)} of the variance." * (findings.k > 1),
+    )
+    print_paragraphs(*_topics(findings, any(path.name == REPORT_FILE for path in written)))
+    if max(findings.k, 0 if findings.directional else len(findings.fitted)) > MOST_SHOWN:
+        print_paragraphs(f"At most {MOST_SHOWN} columns and groups are shown; --json gives all.")
+    print_paragraphs(*_left_out(findings.left_out), *_treatments(findings), *findings.notes)
+    if written:
+        print_paragraphs(f"Wrote {', '.join(map(str, written))}")
+    if written and rows_held:
+        print_paragraphs(
+            f"The model holds {counted(rows_held, 'row')} of the table, in the columns that were "
+            "fitted on. Share it as you would the table."
+        )
+    if not any(path.name in LABELLED_FILES for path in written):
+        print_paragraphs("Add --out DIR to save every row with its label.")
+
+
+def print_choice(choice: Choice, plan: Plan) -> None:
+    print(choice, end="\n\n")
+    # Last, since a long table scrolls its own mark away.
+    answer = f"The evidence favours {counted(choice.k, 'group')}."
+    print_paragraphs(*_left_out(plan.left_out), *plan.profile.table.notes, answer)

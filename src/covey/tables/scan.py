@@ -1,0 +1,135 @@
+"""Tables on disk or in a store, as rows of numbers that an estimator can be fitted on."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.sources.base import LazyRows, Source
+from covey.engine.sources.budget import Budget
+from covey.errors import InputError
+from covey.tables.read.arrow import is_numeric
+from covey.tables.read.column_types import Numbers
+from covey.tables.read.dialect import Missing, text_options
+from covey.tables.read.locations import Paths
+from covey.tables.read.numbers import Mark
+from covey.tables.read.profiling import profile_table
+from covey.tables.read.table import Table, open_table
+from covey.tables.read.typed_rows import Resources, TypedRows, stored_ranges
+
+_SAMPLE_ROWS = 2000  # enough to notice numbers in a column that starts with words; a judgement
+
+
+def scan(
+    path_or_glob: Paths,
+    columns: Sequence[str] | None = None,
+    *,
+    memory: str | int | None = None,
+    client: Any = None,
+    storage_options: Mapping[str, Any] | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: Mark | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    missing: Missing = None,
+) -> "Scan":
+    """Open Parquet, CSV or .npy files of any size, to pass to an estimator in place of X.
+
+    Parameters
+    ----------
+    path_or_glob : str, path or list of them
+        Files, folders, zips, globs or URLs. Their rows follow in the natural order of their names.
+    columns : list of str, optional
+        The columns to use. By default all that hold numbers, with a warning if some do not.
+    memory : str or int, optional
+        A limit on the process's memory, such as "500MB". Rows that fit are read only once.
+    client : dask.distributed.Client, optional
+        Have this cluster's workers read the files, which they must be able to reach.
+    storage_options : dict, optional
+        Passed to fsspec: credentials, an endpoint and the like.
+    separator, encoding, decimal, header : optional
+        How a text file was saved. By default each is worked out.
+    sheet : str, optional
+        Which sheet of a workbook to read: its name, or its number from 1. Or which file of a zip.
+    missing : str, number or list of them, optional
+        Cells that stand for no value, in any column, such as ``[99, 999]``.
+
+    Examples
+    --------
+    >>> import covey
+    >>> rows = covey.scan("events/*.parquet", memory="2GB")  # doctest: +SKIP
+    >>> model = covey.KMeans(16, random_state=0).fit(rows)  # doctest: +SKIP
+    """
+    budget = Budget.of(memory)
+    table = open_table(
+        path_or_glob,
+        text_options(separator, encoding, decimal, header, sheet, missing),
+        storage_options,
+        budget,
+    )
+    named = [columns] if isinstance(columns, str) else columns
+    rows = Scan(table, named, Resources(budget, client))
+    if rows.left_out:
+        listed = ", ".join(f"{name!r} ({reason})" for name, reason in rows.left_out.items())
+        warnings.warn(f"Left out {listed}. Pass `columns` to choose.", stacklevel=2)
+    for note in table.notes:
+        warnings.warn(note, stacklevel=2)
+    return rows
+
+
+class Scan(LazyRows):
+    """A table's columns of numbers. `left_out` gives the reason for each of the others."""
+
+    def __init__(self, table: Table, columns: Sequence[str] | None, resources: Resources) -> None:
+        index = table.index
+        asked = list(dict.fromkeys(columns or (n for n in table.schema.names if n not in index)))
+        table.require_columns(asked)
+        self.left_out: dict[str, str] = {}
+        rows = (self._parse if table.format == "text" else self._list)(table, asked, resources)
+        if columns and self.left_out:
+            name, reason = next(iter(self.left_out.items()))
+            raise InputError(f"Column {name!r} of {table.name} is {reason}.")
+        if not rows.columns:
+            raise InputError(f"{table.name} has no column of numbers to use.")
+        if not rows.n_rows:
+            raise InputError(f"{table.name} has no rows.")
+        self._rows, self.columns, self.dtype = rows, rows.columns, rows.dtype
+        self.shape = rows.n_rows, len(self.columns)
+        self.feature_names = None if table.format == "npy" else self.columns
+
+    def _list(self, table: Table, asked: list[str], resources: Resources) -> TypedRows:
+        for name in asked:
+            kind = table.stored_schema.field(name).type
+            if not (is_numeric(kind) or is_numeric(table.schema.field(name).type)):
+                self.left_out[name] = f"{kind}, not numbers"
+        names = [name for name in asked if name not in self.left_out]
+        return TypedRows(
+            table, names, stored_ranges(table, dict.fromkeys(names, Numbers())), resources
+        )
+
+    def _parse(self, table: Table, asked: list[str], resources: Resources) -> TypedRows:
+        profile = profile_table(table, dict.fromkeys(asked), resources, most_rows=_SAMPLE_ROWS)
+        for name in asked:
+            if not profile.evidence[name].filled:
+                self.left_out[name] = "empty"
+            elif not isinstance(profile.types.get(name), Numbers):
+                self.left_out[name] = "text"
+            else:
+                profile.require_only_numbers(name)
+                profile.require_clear_mark(name)
+        return profile.rows([name for name in asked if name not in self.left_out])
+
+    def __repr__(self) -> str:
+        name = self._rows.table.name
+        return f"<scan of {name}: {self.shape[0]:,} rows, {self.shape[1]} columns>"
+
+    @property
+    def streams(self) -> bool:
+        """Whether the rows are read again for each pass, and not held in this process."""
+        return self._rows.streams(self.shape[1])
+
+    def source(self, k: int, weights: Array | None) -> Source:
+        return self._rows.source(k, None if weights is None else np.asarray(weights))

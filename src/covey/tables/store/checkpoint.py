@@ -1,0 +1,67 @@
+"""What a long fit has learnt so far, on disk, so that the same command resumes after a kill."""
+
+import contextlib
+import hashlib
+import json
+from dataclasses import replace
+
+import numpy as np
+
+from covey.engine.methods.options import FitOptions
+from covey.engine.progress import Iteration, Progress
+from covey.engine.sources.base import Source
+from covey.tables.columns.planning import Plan
+from covey.tables.model.prepared_rows import suited
+from covey.tables.request import Request
+from covey.tables.store.folder import OutputFolder
+
+_NAME = ".covey-checkpoint{}.json"
+
+
+class Checkpoint(Progress):
+    """Passes news on, and keeps each iteration. Another `job`'s, or a damaged one, is ignored."""
+
+    wants_iterations = True
+
+    def __init__(self, folder: OutputFolder, job: str, progress: Progress, part: str = "") -> None:
+        """A run of several fits keeps a file for each `part`."""
+        self._name = _NAME.format(part)
+        self._folder, self._job, self._progress = folder, job, progress
+        self.resume: Iteration | None = None
+        with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+            saved = json.loads((folder.path / self._name).read_bytes())
+            if saved["job"] == job:
+                self.resume = Iteration(np.array(saved["centres"], float), 0.0, saved["last"])
+
+    def stage(self, name: str) -> None:
+        self._progress.stage(name)
+
+    def iteration(self, iteration: Iteration) -> None:
+        state = {"job": self._job, "centres": iteration.centres.tolist(), "last": iteration.last}
+        self._folder.write_now(self._name, json.dumps(state).encode())
+        self._progress.iteration(iteration)
+
+
+def _job(plan: Plan, request: Request) -> str:
+    """Changes with anything that would change the fit."""
+    table = plan.profile.table
+    versions = [file.location.version() for file in table.files if table.format != "frame"]
+    rows = plan.profile.n_rows, plan.row_weight
+    job = request.method, plan.preparation.to_json(), rows, table.options, versions
+    return hashlib.sha256(repr(job).encode()).hexdigest()
+
+
+def resumable(
+    plan: Plan, request: Request, source: Source, folder: OutputFolder | None, part: str = ""
+) -> tuple[FitOptions, Progress]:
+    """What to fit with. A fit that streams keeps a checkpoint in `folder`, and resumes from it."""
+    options, progress = suited(request.method, plan), plan.profile.resources.progress
+    if source.in_memory or not folder:
+        return options, progress
+    checkpoint = Checkpoint(folder, _job(plan, request), progress, part)
+    return replace(options, resume=checkpoint.resume), checkpoint
+
+
+def remove_checkpoint(folder: OutputFolder) -> None:
+    for path in list(folder.path.glob(_NAME.format("*"))):
+        path.unlink(missing_ok=True)

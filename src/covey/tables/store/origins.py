@@ -1,0 +1,103 @@
+"""What a result is the result of, so that a run replaces only its own earlier one."""
+
+import hashlib
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from covey.tables.read.locations import Location
+from covey.tables.read.table import Table
+from covey.tables.read.versions import TableVersion
+from covey.wording import split_url, without_credentials
+
+# The parts of a signed URL's query that change with each signing, at Amazon, Google and Azure.
+_SIGNATURE = re.compile(
+    r"(?i)(?<=[?&])(x-amz-[^=]*|x-goog-[^=]*|signature|expires|sig|s[et])=[^&]*"
+)
+
+
+def _digest(*parts: object) -> str:
+    """The record of an output folder may be handed on with it, so it spells out no path."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def seen_from(folder: Path, path: str | Path) -> str:
+    """Relative, so that a project can be moved whole."""
+    try:
+        return Path(os.path.relpath(os.path.realpath(path), folder.resolve())).as_posix()
+    except ValueError:  # On Windows, it is on another drive.
+        return os.path.realpath(path)
+
+
+def _is_pipe(argument: str) -> bool:
+    return argument == "-" or (os.path.exists(argument) and Path(argument).is_fifo())
+
+
+def _name(argument: str, folder: Path) -> str:
+    if "://" in argument:
+        place, query = split_url(argument)
+        return _SIGNATURE.sub("", f"{place}?{query}") if query else place
+    return seen_from(folder, argument)
+
+
+def _content(location: Location) -> str:
+    content: Any
+    with location.open(seekable=False) as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file is the same input after an edit. A frame or a pipe is known by its content."""
+
+    arguments: Sequence[str]  # that name the table
+    version: TableVersion
+
+    @classmethod
+    def of(cls, arguments: Sequence[str], table: Table) -> "Input":
+        """A frame has no arguments, and commands show a placeholder for it."""
+        return cls(arguments or ["FILE"], TableVersion.of(table))
+
+    @property
+    def table(self) -> Table:
+        return self.version.table
+
+    @property
+    def locations(self) -> list[Location]:
+        return [file.location for file in self.table.files]
+
+    def origin(self, folder: Path, *more: object) -> str:
+        table = self.table
+        if table.format == "frame":
+            return _digest(table.schema.names, self.version.marks, *more)
+        if any(map(_is_pipe, self.arguments)):
+            names = list(map(_content, self.locations))
+        else:
+            names = sorted(_name(argument, folder) for argument in self.arguments)
+        return _digest(names, table.options.sheet, *more)
+
+    def named_in(self, command: str) -> bool:
+        """The first release recorded only a fit's command, and not the folder it was run in."""
+        try:
+            named = inputs_in(shlex.split(command)[2:])
+        except ValueError:
+            return False
+        given = list(map(without_credentials, self.arguments))
+        return len(named) == len(given) and all(map(_same_path, named, given))
+
+
+def inputs_in(words: list[str]) -> list[str]:
+    """Of the words after `covey cluster`, those that name the table."""
+    return words[:1] + list(takewhile(lambda word: not word.startswith("-"), words[1:]))
+
+
+def _same_path(then: str, now: str) -> bool:
+    if os.path.exists(then) and os.path.exists(now):
+        return os.path.samefile(then, now)
+    parts = Path(then).parts
+    return then == now or Path(now).absolute().parts[-len(parts) :] == parts

@@ -11,6 +11,7 @@ from covey.engine.methods.density.hdbscan import HDBSCANMethod
 from covey.engine.methods.density.rounding import rounding_steps
 from covey.engine.methods.leiden.method import LeidenMethod
 from covey.engine.methods.spectral.method import SpectralMethod
+from covey.engine.notes import SmallClustersUnseen
 from covey.engine.sources.memory import MemorySource
 
 
@@ -49,7 +50,7 @@ def test_hdbscan_on_a_sample_takes_no_chance_clumps_for_clusters(rng):
     method = HDBSCANMethod(min_cluster_size=50, compact=True)
     fit = method.fit(with_room_for(1500, method, rows))
     assert fit.model.n_clusters < 20  # A least size of 5 gives some 60.
-    assert "cannot show a cluster" in fit.notes[-1]
+    assert isinstance(fit.notes[-1], SmallClustersUnseen)
 
 
 def test_leiden_on_a_sample_finds_about_as_many_clusters(rng):

@@ -12,6 +12,7 @@ from covey.engine.methods.spectral.method import SpectralMethod
 from covey.engine.progress import Progress
 from covey.engine.sources.blas import one_blas_thread
 from covey.errors import InputError
+from covey.notes import Note
 
 # A kernel's table of 10,000 rows and its graph take some 4 GB together. Both are judgements.
 _MOST_KERNEL_ROWS, _KERNEL_SAMPLE = 10_000, 3000
@@ -34,7 +35,7 @@ class KernelMethod(SpectralMethod):
     def sample_size(self, n_columns: int) -> int:
         return _KERNEL_SAMPLE
 
-    def graph_of(self, rows: Array, progress: Progress) -> tuple[Any, tuple[str, ...]]:
+    def graph_of(self, rows: Array, progress: Progress) -> tuple[Any, tuple[Note, ...]]:
         if len(rows) > _MOST_KERNEL_ROWS:
             raise InputError(
                 f"A kernel compares every two rows, so it takes at most {_MOST_KERNEL_ROWS:,} "

@@ -22,6 +22,7 @@ from covey.tables.read.column_types import Vectors
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
+from covey.tables.render.fit_notes import fit_sentence
 from covey.tables.request import Request
 from covey.tables.store.checkpoint import resumable
 from covey.tables.store.folder import OutputFolder
@@ -115,7 +116,7 @@ def describe_groups(fit: TableFit, earlier: EarlierGroups | None = None) -> Clus
         method=findings.method,
         command=findings.command,
         trained_rows=int(grouping.fit.trained_rows),
-        notes=grouping.fit.notes,
+        notes=tuple(map(fit_sentence, grouping.fit.notes)),
     )
     if kept:
         saved, findings = kept.named(saved, findings)

@@ -27,6 +27,7 @@ from covey.tables.model.table_fit import TableFit
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
+from covey.tables.render.fit_notes import SavedSentence
 
 
 def plan_saved(saved: SavedModel, table: Table, resources: Resources) -> Plan:
@@ -81,7 +82,7 @@ def describe_saved(saved: SavedModel, plan: Plan, report: bool) -> Clustering:
         )
     grouping = _judged(saved, source, suited(request.method, plan), progress, report)
     if counts.sum() == saved.baseline.sizes.sum():  # They are the fitted rows.
-        remarks = () if saved.history else saved.notes
+        remarks = () if saved.history else tuple(map(SavedSentence, saved.notes))
         fit = replace(grouping.fit, trained_rows=saved.trained_rows or placed, notes=remarks)
         grouping = replace(grouping, fit=fit)
     del source  # Its memory is needed for the descriptions.

@@ -13,6 +13,7 @@ from covey.engine.progress import SILENT, Iteration, Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
+from covey.notes import Note
 
 ModelType = TypeVar("ModelType", bound=Model, covariant=True)
 
@@ -31,7 +32,7 @@ class Fit(Generic[ModelType]):
     history: tuple[Iteration, ...] = ()  # if it was asked for
     sample: Source | None = None  # what was trained on, if the fit can be continued from that
     runner_up: int | None = None  # of methods that find k: another that is well supported
-    notes: tuple[str, ...] = ()  # sentences for the summary and the report
+    notes: tuple[Note, ...] = ()  # for the summary and the report
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sampling import draw_share
 from covey.engine.sources.sphere import under_metric
 from covey.engine.stats.ties import DIRECTION_ERROR, merge_equal_directions
+from covey.notes import Note
 
 _AFFORDABLE_WORK = 10**11  # multiply-adds: a few seconds. A judgement.
 _BYTES_PER_VALUE = 56  # of a fitted row: Ward linkage, which takes most, holds seven copies
@@ -71,7 +72,7 @@ class RowMethod(Method):
         They are in their own order. Those of a sample have weights that make up for the rest.
         """
 
-    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[Note, ...]]:
         """Return the method with parameters that mean the same on the sample, and notes on them."""
         return self, ()
 

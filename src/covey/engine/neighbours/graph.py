@@ -10,12 +10,14 @@ from covey.engine.kernels.neighbours.walk import Queries
 from covey.engine.neighbours.approximate import approximate_lists, most_rows_met
 from covey.engine.neighbours.exact import exact_lists, rows_met
 from covey.engine.neighbours.index import Index, build_index
+from covey.engine.notes import ApproximateNeighbours
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.bad_values import require_all_usable
 from covey.engine.sources.base import Block
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sphere import METRICS, under_metric
 from covey.errors import InputError
+from covey.notes import Note
 
 _EXACT_WORK = 2**40  # multiply-adds: some seconds on two cores
 _NARROW_COST = 4  # A vector holds a quarter as many float64 values as 16-bit ones.
@@ -32,8 +34,8 @@ class Neighbours:
     recall: float = 1.0  # the share of the true neighbours that were found, judged on a sample
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        return () if self.exact else ("The neighbours of each row are approximate.",)
+    def notes(self) -> tuple[Note, ...]:
+        return () if self.exact else (ApproximateNeighbours(),)
 
 
 def _copy_rows(block: Block, rows: Array) -> None:

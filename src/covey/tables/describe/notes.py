@@ -7,6 +7,7 @@ from covey.tables.describe.totals import Totals
 from covey.tables.describe.weight_notes import notes_on_weights
 from covey.tables.model.labelled_sample import LabelledSample
 from covey.tables.model.table_fit import TableFit
+from covey.tables.render.fit_notes import fit_sentence
 from covey.wording import counted
 
 
@@ -29,7 +30,7 @@ def notes_on(fit: TableFit, examples: LabelledSample, totals: Totals) -> Iterato
         )
     if (trained := grouping.fit.trained_rows) < fit.placed:
         yield f"The clusters come from a sample of {trained:,} rows."
-    yield from grouping.fit.notes
+    yield from map(fit_sentence, grouping.fit.notes)
     if k < (asked.k or 0):
         yield f"The rows differ enough for only {k} of the {asked.k} clusters."
     if totals.rows < profile.n_rows:

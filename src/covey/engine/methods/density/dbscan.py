@@ -22,11 +22,13 @@ from covey.engine.methods.row_method import count_in_sample
 from covey.engine.neighbours.forests import join_groups
 from covey.engine.neighbours.graph import from_euclidean, to_euclidean
 from covey.engine.neighbours.index import NO_GROUP, Index, build_index, new_queries
+from covey.engine.notes import RadiusBelowStep, RadiusChosen, RadiusScaled
 from covey.engine.progress import Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sphere import under_metric
-from covey.wording import brief, option
+from covey.notes import Note
+from covey.wording import brief
 
 # Joining from every so-many-th row does most of the work, and makes the rest's searches short.
 _STRIDES = (16, 1)
@@ -146,7 +148,7 @@ class DBSCANMethod(DensityMethod):
             return (count - 0.5) * self.row_weight
         return count * average_weight(source) * _ROUNDED_DOWN if self.compact else count
 
-    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[Note, ...]]:
         asked, sampled_weight = self.min_samples or defaults.MIN_SAMPLES, average_weight(sample)
         needed = self._weight_needed(source)
         count = count_in_sample(asked, needed / asked / sampled_weight, defaults.MIN_SAMPLES)
@@ -163,12 +165,15 @@ class DBSCANMethod(DensityMethod):
             (count * extra - 0.5) * sampled_weight,
         )
         eps = float(from_euclidean(radius, self.metric))
-        note = f"In the sample, a radius of {brief(eps)} stands for {self.eps:g}."
-        return replace(method, eps=eps), () if brief(eps) == brief(self.eps) else (note,)
+        method = replace(method, eps=eps)
+        if brief(eps) == brief(self.eps):
+            return method, ()
+        return method, (RadiusScaled(self.eps, eps),)
 
     def fit_rows(self, source: MemorySource, progress: Progress) -> DBSCANFit:
         rows, weights = source.rows, source.weights if len(source.weights) else None
-        needed, notes = self._weight_needed(source), []
+        needed = self._weight_needed(source)
+        notes: list[Note] = []
         if self.eps is None:
             count = self.min_samples or defaults.MIN_SAMPLES
             radius = defaults.persistent_radius(rows, count, progress)
@@ -176,18 +181,12 @@ class DBSCANMethod(DensityMethod):
         else:
             radius, eps = float(to_euclidean(self.eps, self.metric)), self.eps
             if self.compact and (step := rounding_steps(rows).max()) > radius:
-                notes.append(
-                    f"The radius is less than a column's step of {brief(step)}, so it parts the "
-                    f"rows by that column. Leave {option('eps')} out to undo the rounding."
-                )
+                notes.append(RadiusBelowStep(float(step)))
 
         labels, dense, links = dbscan(rows, weights, radius, needed, progress)
         if self.eps is None:
             labels, least = _without_small_clusters(labels)
-            notes.append(
-                f"The radius was chosen as {brief(eps)}, and clumps of under {least:,} fitted rows "
-                f"count as noise. With {option('eps')} they are kept."
-            )
+            notes.append(RadiusChosen(eps, least))
         core, kept = (np.flatnonzero(flags & (labels != NOISE)) for flags in (dense, links))
         core_rows = rows.take(core, axis=0)
         if len(kept):

@@ -19,10 +19,11 @@ from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import count_in_sample
 from covey.engine.neighbours.graph import to_euclidean
 from covey.engine.neighbours.spanning_tree import SpanningTree, spanning_tree
+from covey.engine.notes import ClusterSizeChosen, SmallClustersUnseen
 from covey.engine.progress import Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
-from covey.wording import option
+from covey.notes import Note
 
 # Chance makes clumps of a few rows in a sample of any size. Measured on overlapping groups.
 _LEAST_SAMPLED_CLUSTER = 15
@@ -58,7 +59,7 @@ class HDBSCANMethod(DensityMethod):
     allow_single_cluster: bool = False
     alpha: float = 1.0
 
-    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[Note, ...]]:
         share = sample.n_rows / source.n_rows
 
         def scaled(count: int | None, least: int) -> int | None:
@@ -73,17 +74,13 @@ class HDBSCANMethod(DensityMethod):
         )
         if not least or least == scaled(self.min_cluster_size, 1):
             return method, ()
-        return method, (f"The sample cannot show a cluster of under {least / share:,.0f} rows.",)
+        return method, (SmallClustersUnseen(least / share),)
 
     def fit_rows(self, source: MemorySource, progress: Progress) -> HDBSCANFit:
-        rows, notes = source.rows, []
+        rows = source.rows
         least = self.min_cluster_size or defaults.least_cluster_size(len(rows))
         min_samples = self.min_samples or min(least, defaults.MIN_SAMPLES)
-        if self.min_cluster_size is None:
-            notes.append(
-                f"A cluster has at least {least:,} of the fitted rows. "
-                f"{option('min_cluster_size')} changes that."
-            )
+        notes = (ClusterSizeChosen(least),) if self.min_cluster_size is None else ()
         spanning = spanning_tree(
             rows, min_samples, self.metric, alpha=self.alpha, progress=progress
         )
@@ -107,7 +104,7 @@ class HDBSCANMethod(DensityMethod):
             _model(rows.copy(), tree, clusters, self.metric),
             len(rows),
             labels=clusters.labels,
-            notes=tuple(notes),
+            notes=notes,
             spanning=spanning,
             tree=tree,
             clusters=clusters,

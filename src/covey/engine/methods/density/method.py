@@ -10,14 +10,11 @@ from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import RowMethod, rows_for_all_pairs
 from covey.engine.neighbours.exact import rows_met
 from covey.engine.neighbours.index import build_index
+from covey.engine.notes import RoundingUndone
 from covey.engine.progress import Progress
 from covey.engine.sources.memory import MemorySource
 
 _MOST_VALUES = 2**25  # in rows that prove easy to search; a judgement
-_JITTER_NOTE = (
-    "Some columns have few values. Their rounding was undone with jitter, so that common values "
-    "do not pass for groups."
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,4 +46,4 @@ class DensityMethod(RowMethod):
         fit = super().fit_training(jittered.source, progress)
         originals = self.prepared(MemorySource(jittered.originals)).rows
         model = jittered.model_of_originals(fit.model, originals)
-        return Fit(model, training.n_rows, notes=(*fit.notes, _JITTER_NOTE))
+        return Fit(model, training.n_rows, notes=(*fit.notes, RoundingUndone()))

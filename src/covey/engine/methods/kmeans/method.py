@@ -29,6 +29,7 @@ from covey.engine.methods.model import Model
 from covey.engine.methods.options import FitOptions
 from covey.engine.methods.partition import Partition
 from covey.engine.neighbours.nearest_centre import nearest_labels
+from covey.engine.notes import ResumedFromCheckpoint
 from covey.engine.progress import SILENT, Iteration, Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource, row_work
@@ -169,7 +170,7 @@ def _fit(source: Source, method: KMeansMethod, progress: Progress) -> Fit[Neares
         found,
         history=tuple(winner.history),
         sample=sample.rows if sample else None,
-        notes=("Resumed from a checkpoint.",) if method.resume else (),
+        notes=(ResumedFromCheckpoint(),) if method.resume else (),
     )
 
 

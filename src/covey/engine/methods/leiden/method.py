@@ -16,6 +16,7 @@ from covey.engine.neighbours.graph import nearest_neighbours
 from covey.engine.progress import Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
+from covey.notes import Note
 
 # With fewer neighbours, modularity cuts more groups into pieces. Chosen by measurement on labelled
 # tables, shapes and embeddings; PhenoGraph (Levine et al., 2015) also takes 30.
@@ -38,7 +39,7 @@ class LeidenMethod(RowMethod):
 
     link_bytes = 2000  # with the graph
 
-    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[Note, ...]]:
         """With as many neighbours as in all rows, links would reach farther and join more."""
         share = sample.n_rows / source.n_rows
         count = count_in_sample(self.neighbours or _USUAL_NEIGHBOURS, share, _LEAST_IN_SAMPLE)

@@ -16,6 +16,7 @@ from covey.engine.methods.meanshift.model import Modes
 from covey.engine.methods.meanshift.roughness import are_minor_cells, discrete_columns
 from covey.engine.methods.model import Model
 from covey.engine.methods.options import FitOptions
+from covey.engine.notes import BandwidthChosen
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.bad_values import require_all_usable
 from covey.engine.sources.base import Source
@@ -77,7 +78,7 @@ class MeanShiftMethod(Method):
             )
         else:
             basins = self._climb(source, cut.bandwidth, progress)
-        note = f"The best supported grouping has a bandwidth of {cut.bandwidth:.3g}."
+        note = BandwidthChosen(cut.bandwidth)
         return replace(self._fit_of(basins, hierarchy), runner_up=self.runner_up, notes=(note,))
 
     def _chosen_hierarchy(self, sample: Coreset) -> Hierarchy:

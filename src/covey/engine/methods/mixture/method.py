@@ -11,6 +11,7 @@ from covey.engine.methods.mixture.fitting import MixtureSettings, run_em
 from covey.engine.methods.mixture.model import Components, Subspace
 from covey.engine.methods.model import Model
 from covey.engine.methods.options import FitOptions
+from covey.engine.notes import DiscreteColumnsLeftOut
 from covey.engine.progress import SILENT, History, Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
@@ -96,8 +97,8 @@ class TableMixture(Method):
         subspace = self._subspace(source)
         means = np.tile(self._sample(source, _TYPE_ROWS).mean(axis=0), (model.n_clusters, 1))
         means[:, subspace.columns] = model.means
-        note = "The mixture was fitted on the numbers alone, without flags and categories."
-        return replace(tried, model=replace(model, means=means, subspace=subspace), notes=(note,))
+        model = replace(model, means=means, subspace=subspace)
+        return replace(tried, model=model, notes=(DiscreteColumnsLeftOut(),))
 
     def from_plain_start(self, source: MemorySource, seeding: str) -> Method:
         seeding = _PLAIN_SEEDINGS.get(seeding, seeding)

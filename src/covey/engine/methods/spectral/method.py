@@ -20,6 +20,7 @@ from covey.engine.progress import Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
+from covey.notes import Note
 
 USUAL_NEIGHBOURS = 9  # scikit-learn's ten, which include the row itself
 _MOST_SAMPLED = 50_000  # In few columns the eigenvectors of more take many seconds.
@@ -45,7 +46,7 @@ class SpectralMethod(RowMethod):
     def sample_size(self, n_columns: int) -> int:
         return min(rows_for_all_pairs(n_columns), _MOST_SAMPLED)
 
-    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[str, ...]]:
+    def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[Note, ...]]:
         """With as many neighbours as in all rows, links would reach farther and cross gaps."""
         share = sample.n_rows / source.n_rows
         count = self.neighbours and count_in_sample(self.neighbours, share, USUAL_NEIGHBOURS)
@@ -73,7 +74,7 @@ class SpectralMethod(RowMethod):
                 "would be needed. For so many clusters use Leiden, Ward's linkage or k-means."
             )
 
-    def graph_of(self, rows: Array, progress: Progress) -> tuple[Any, tuple[str, ...]]:
+    def graph_of(self, rows: Array, progress: Progress) -> tuple[Any, tuple[Note, ...]]:
         """As `spectral_embedding` takes it, and what there is to say of it."""
         usual = min(USUAL_NEIGHBOURS, math.isqrt(len(rows)))
         count = neighbour_count(len(rows), self.neighbours, usual)

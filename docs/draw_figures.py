@@ -79,10 +79,10 @@ def hard_shapes():
 
 def which_method():
     """As `covey cluster --no-scale --seed 1` runs each method, with k for those that take it."""
-    methods = {name: {"name": name} for name in METHODS if name not in _NOT_SHOWN}
+    methods = {name: {"method": name} for name in METHODS if name not in _NOT_SHOWN}
     for linkage in ("ward", "average", "single"):
         methods[f"{linkage} linkage"] = {
-            "name": "agglomerative",
+            "method": "agglomerative",
             "parameters": {"linkage": linkage},
         }
     shapes = hard_shapes()
@@ -91,7 +91,7 @@ def which_method():
     for line, (method, settings) in zip(grid, methods.items(), strict=True):
         line[0].set_ylabel(method, rotation=0, ha="right", va="center")
         for ax, (rows, k) in zip(line, shapes.values(), strict=True):
-            count = k if METHODS[settings["name"]].takes_k else None
+            count = k if METHODS[settings["method"]].takes_k else None
             options = FitOptions(k=count, seed=1, **settings)
             source = MemorySource(rows)
             labels = find_groups(source, options).model.label(rows)

@@ -59,7 +59,7 @@ class StretchMethod(Method):
     model_type = Intervals
 
     @classmethod
-    def from_options(cls, options, source):
+    def from_options(cls, options, source, context):
         return cls(**options.given)
 
     def fit(self, source, progress=None):

@@ -79,7 +79,7 @@ def test_a_damaged_model_is_refused(damage):
 @dataclass(frozen=True)
 class Halves(RowMethod):
     @classmethod
-    def from_options(cls, options, source):
+    def from_options(cls, options, source, context):
         return cls(compact=True)
 
     def sample_size(self, n_columns):

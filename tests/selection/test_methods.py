@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from covey.engine.methods.model import model_from_json
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.selection.finding import find_groups
 from covey.engine.sources.memory import MemorySource
 from tests.samples import groups_around, same_groups
@@ -17,7 +17,7 @@ METHODS = [
     FitOptions(metric="manhattan"),
     FitOptions(k=3, metric="chebyshev"),
     FitOptions("gaussian-mixture"),
-    FitOptions("gaussian-mixture", k=3, discrete=(29,)),
+    FitOptions("gaussian-mixture", k=3),
     FitOptions("mean-shift"),
     FitOptions(parameters={"bandwidth": 12, "kernel": "rings"}),
 ]
@@ -31,7 +31,8 @@ def groups(rng):
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_finds_judges_and_saves_the_groups(method, groups, rng):
     rows, truth = groups
-    grouping = find_groups(MemorySource(rows), method, with_evidence=True)
+    context = FitContext(discrete=(29,) if method.k else ())
+    grouping = find_groups(MemorySource(rows), method, with_evidence=True, context=context)
     assert same_groups(grouping.model.label(rows), truth)
     assert (grouping.verdict, grouping.model.count(MemorySource(rows)).tolist()) == (
         "separate",
@@ -60,9 +61,9 @@ def test_more_clusters_than_groups_are_slices(groups):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"name": "k-means", "metric": "manhattan"}, "cannot use the manhattan"),
-        ({"name": "k-means", "parameters": {"bandwidth": 1}}, "for mean-shift"),
-        ({"name": "mean-shift", "k": 3}, "itself"),
+        ({"method": "k-means", "metric": "manhattan"}, "cannot use the manhattan"),
+        ({"method": "k-means", "parameters": {"bandwidth": 1}}, "for mean-shift"),
+        ({"method": "mean-shift", "k": 3}, "itself"),
         ({"parameters": {"bandwidth": 0}}, "above 0"),
         ({"k": 0}, "at least 1"),
         ({"metric": "hamming"}, "must be one of"),

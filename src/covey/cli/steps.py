@@ -65,7 +65,7 @@ def steps(
     """
     from covey.cli.opening import table_arguments, text_options_of, working_on
     from covey.engine.methods.base import make_method
-    from covey.engine.methods.options import FitOptions
+    from covey.engine.methods.options import NO_CONTEXT, FitOptions
     from covey.engine.selection.finding import assess, completed
     from covey.engine.sources.memory import MemorySource
     from covey.files.single_file import claim_file
@@ -88,9 +88,10 @@ def steps(
             raise InputError(f"There are {len(rows):,} rows to draw, too few for {k or 1} groups.")
         source = MemorySource(rows, None, k or 1, preparation.names)
         progress.stage("Fitting")
+        context = NO_CONTEXT
         if not k:
-            options = completed(options, assess(source, options, progress))
-        recording = record_method(source, make_method(options, source), start)
+            options, context = completed(options, context, assess(source, options, progress))
+        recording = record_method(source, make_method(options, source, context), start)
         progress.stage("Drawing")
         names = [f"{name} (scaled)" if scale else name for name in preparation.names]
         _write(replace(recording, columns=names), out)

@@ -11,7 +11,6 @@ from sklearn.base import ClusterMixin
 from covey.engine.arrays import Array
 from covey.engine.methods.agglomerative.distance_table import require_few_rows
 from covey.engine.methods.agglomerative.method import NEED_A_TABLE, AgglomerativeMethod, LinkageFit
-from covey.engine.methods.base import Fit
 from covey.engine.methods.model import Model
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.neighbours.graph import searchable
@@ -27,7 +26,7 @@ from covey.estimators.parameters import one_of, real_number, warn_of_few_cluster
 _OWN_METRICS = ("euclidean", "l2", "cosine")
 
 
-class AgglomerativeClustering(ClusterMixin, Estimator):
+class AgglomerativeClustering(ClusterMixin, Estimator[LinkageFit[Any]]):
     """A tree of clusters, built by merging the nearest two again and again, and then cut.
 
     Ward and single linkage take memory in proportion to the rows. A new row gets the label of the
@@ -140,22 +139,24 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
             model = NearestRow(searchable(source.rows, method.metric).copy(), labels, method.metric)
         elif self.metric != "precomputed":
             model = NearestRowUnder(source.rows.copy(), labels, distance=self.metric)
-        self._adopt(method, Fit(model, source.n_rows, labels=labels), source, weighted)
-        self._store_tree(_with_sizes(peer.children_, peer.distances_, source.n_rows), source.n_rows)
+        matrix = _with_sizes(peer.children_, peer.distances_, source.n_rows)
+        fit = LinkageFit(model, source.n_rows, labels, matrix=matrix, leaves=source.n_rows)
+        self._adopt(method, fit, source, weighted)
         self.n_connected_components_ = peer.n_connected_components_
         return None
 
-    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
+    def _store(self, fit: LinkageFit[Any], source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
-        self.n_clusters_, self.n_samples_trained_ = fit.model.n_clusters, fit.trained_rows
+        self.n_clusters_ = fit.model.n_clusters
+        self.n_samples_trained_ = fit.trained_rows
         self.n_connected_components_ = 1
-        if isinstance(fit, LinkageFit):
-            self._store_tree(fit.matrix, len(fit.matrix) + 1)
+        self._store_tree(fit.matrix, fit.leaves)
         warn_of_few_clusters(self.n_clusters_, self.n_clusters or 1)
 
     def _store_tree(self, merges: Array, leaves: int) -> None:
         self.linkage_matrix_ = merges if len(merges) == leaves - 1 else None
-        self.children_, self.n_leaves_ = merges[:, :2].astype(np.intp), leaves
+        self.children_ = merges[:, :2].astype(np.intp)
+        self.n_leaves_ = leaves
         self.__dict__.pop("distances_", None)
         if self.compute_distances or self.distance_threshold is not None:
             self.distances_ = merges[:, 2].copy()

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import ClusterMixin
 
 from covey.engine.arrays import Array
+from covey.engine.methods.base import Fit
 from covey.engine.methods.model import Model
 from covey.engine.methods.options import FitOptions
 from covey.engine.methods.prototypes import Prototypes
@@ -17,7 +18,7 @@ from covey.estimators.base import Estimator
 from covey.estimators.parameters import one_of, seed_from, whole_number
 
 
-class AutoCluster(ClusterMixin, Estimator):
+class AutoCluster(ClusterMixin, Estimator[Fit[Model]]):
     """Finds groups of any shape, how many there are, and whether they are real.
 
     Parameters
@@ -81,7 +82,9 @@ class AutoCluster(ClusterMixin, Estimator):
             seed=seed_from(self.random_state),
         )
         self.evidence_ = found = find_groups(source, options)
-        self._fit, self.verdict_, self.n_clusters_ = found.fit, found.verdict, found.n_clusters
+        self._fit = found.fit
+        self.verdict_ = found.verdict
+        self.n_clusters_ = found.n_clusters
         self.levels_ = list(found.levels)
         self._means = np.array(found.model.centres, source.dtype)
         self._store(found.fit, source, weighted)

@@ -2,14 +2,13 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit, Method
+from covey.engine.methods.base import FitType, Method
 from covey.engine.methods.model import Model
 from covey.engine.methods.options import FitOptions
 from covey.engine.methods.registry import METHODS
@@ -30,8 +29,11 @@ def unchanged_on_failure(estimator: Any) -> Iterator[None]:
         raise
 
 
-class Estimator(BaseEstimator):
-    """A subclass gives `_make_method`, and extends `_store` for attributes beyond `labels_`."""
+class Estimator(BaseEstimator, Generic[FitType]):
+    """A subclass gives `_make_method`, and extends `_store` for attributes beyond `labels_`.
+
+    It names the type of its method's fit, which is what `_store` then receives.
+    """
 
     _registered_as: ClassVar[str | None] = None
     _comparisons = 64  # about how many points a row is compared with, for sizing blocks
@@ -58,8 +60,8 @@ class Estimator(BaseEstimator):
     def _new_rows(self, X: Any, model: Model, sample_weight: Any = None) -> Source:
         return as_source(self, X, sample_weight, self._comparisons, reset=False, whole=False)
 
-    def _make_method(self, source: Source) -> Method:
-        """From the parameters, which it checks."""
+    def _make_method(self, source: Source) -> Method[FitType]:
+        """Check the parameters, and return the method that they describe."""
         raise NotImplementedError
 
     def _progress(self) -> Progress:
@@ -69,15 +71,16 @@ class Estimator(BaseEstimator):
         method = self._make_method(source)
         self._adopt(method, method.fit(source, self._progress()), source, weighted)
 
-    def _adopt(self, method: Method, fit: Fit[Any], source: Source, weighted: bool) -> None:
-        self._method, self._fit = method, replace(fit, labels=None, partition=None, sample=None)
+    def _adopt(self, method: Method[FitType], fit: FitType, source: Source, weighted: bool) -> None:
+        self._method = method
+        self._fit = fit.trimmed()
         self._store(fit, source, weighted)
 
-    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
+    def _store(self, fit: FitType, source: Source, weighted: bool) -> None:
         self.labels_: Array = fit.model.predict(source) if fit.labels is None else fit.labels
 
     def _model(self) -> Model:
-        """Figures ask for this too."""
+        """Return the fitted model, which figures ask for too."""
         self._require_fitted()
         return self._fit.model
 
@@ -86,8 +89,8 @@ class Estimator(BaseEstimator):
             check_is_fitted(self)
 
     @classmethod
-    def _like(cls, options: FitOptions, fit: Fit[Any]) -> Self:
-        """An unfitted estimator with the parameters behind one of `choose_k`'s fits."""
+    def _like(cls, options: FitOptions, fit: FitType) -> Self:
+        """Return an unfitted estimator with the parameters behind one of `choose_k`'s fits."""
         known = {"n_clusters": options.k, "metric": options.distance, "random_state": options.seed}
         return cls(**{name: known[name] for name in cls._get_param_names() if name in known})
 

@@ -15,8 +15,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit
-from covey.engine.methods.centres import NearestCentre
+from covey.engine.methods.centres import CentreFit, NearestCentre
 from covey.engine.methods.kmeans.model import NearestMean
 from covey.engine.methods.kmeans.seeding import SEEDINGS
 from covey.engine.methods.model import Model
@@ -31,7 +30,9 @@ from covey.estimators.inputs import as_source
 from covey.estimators.parameters import Printed, one_of, warn_of_few_clusters, whole_number
 
 
-class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+class CentreEstimator(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator[CentreFit]
+):
     init: Any
     n_init: Any
     random_state: Any
@@ -98,9 +99,8 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             given = [self.init]
         return [checked_centres(centres, k, source) for centres in given], len(given)
 
-    def _store(self, fit: Fit[NearestCentre], source: Source, weighted: bool) -> None:
+    def _store(self, fit: CentreFit, source: Source, weighted: bool) -> None:
         partition = fit.partition
-        assert partition
         centres: Any = None if fit.model.centres is None else fit.model.centres.astype(source.dtype)
         self.cluster_centers_: Array = centres
         self.__dict__.pop("labels_", None)
@@ -108,7 +108,8 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             self.labels_ = fit.labels
         self.inertia_ = partition.loss
         self.cluster_sizes_ = partition.weights if weighted else partition.counts
-        self.n_iter_, self.converged_ = fit.iterations, fit.converged
+        self.n_iter_ = partition.iterations
+        self.converged_ = partition.converged
         self.n_samples_trained_ = fit.trained_rows
         self._store_losses(partition)
         warn_of_few_clusters(int(np.count_nonzero(partition.counts)), len(partition.counts))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal
 
 from covey.engine.methods.base import Fit
+from covey.engine.methods.centres import CentreFit
 from covey.engine.methods.options import FitOptions
 from covey.engine.selection.choice import Choice
 from covey.engine.selection.ranges import choose
@@ -42,11 +43,11 @@ def _estimator(
     weighted: bool,
     k: int,
     fit: Fit[Any],
-) -> Estimator:
+) -> Estimator[Any]:
     options = replace(options, k=k)
-    if fit.partition:
+    if isinstance(fit, CentreFit):  # Its estimator would go without `labels_`.
         fit = replace(fit, labels=fit.model.predict(source))
-    estimator: Estimator = options.registration.estimator_type()._like(options, fit)
+    estimator: Estimator[Any] = options.registration.estimator_type()._like(options, fit)
     estimator.__dict__.update(features)
     estimator._adopt(estimator._make_method(source), fit, source, weighted)
     return estimator
@@ -93,7 +94,8 @@ def choose_k(
     (4, (4, 2))
     """
     options = FitOptions(method, metric=metric, seed=seed_from(random_state), k_max=k_max)
-    source = as_source(checker := Estimator(), X, sample_weight, 32, reset=True)
+    checker: Estimator[Any] = Estimator()
+    source = as_source(checker, X, sample_weight, 32, reset=True)
     if source.in_memory and not options.registration.missing_values:
         require_all_usable(source)
     features = {name: value for name, value in vars(checker).items() if name.endswith("_in_")}

@@ -5,14 +5,13 @@ from typing import Any
 import sklearn.cluster
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit
 from covey.engine.methods.density.dbscan import DBSCANFit, DBSCANMethod
 from covey.engine.sources.base import Source
 from covey.estimators.density import DensityEstimator
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
 
 
-class DBSCAN(DensityEstimator):
+class DBSCAN(DensityEstimator[DBSCANFit]):
     """DBSCAN, as a replacement for scikit-learn's: chains of dense rows are clusters.
 
     Parameters
@@ -88,9 +87,9 @@ class DBSCAN(DensityEstimator):
             seed=seed_from(self.random_state),
         )
 
-    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
+    def _store(self, fit: DBSCANFit, source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
-        assert isinstance(fit, DBSCANFit)
         self.core_sample_indices_: Array = fit.core
         self.components_: Array = fit.core_rows.copy()
-        self.eps_, self.n_samples_trained_ = fit.eps, fit.trained_rows
+        self.eps_ = fit.eps
+        self.n_samples_trained_ = fit.trained_rows

@@ -8,6 +8,7 @@ from scipy.sparse import issparse
 from sklearn.base import ClusterMixin
 
 from covey.engine.arrays import Array
+from covey.engine.methods.base import FitType
 from covey.engine.methods.model import Model
 from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator, unchanged_on_failure
@@ -32,7 +33,7 @@ def own_metric(X: Any, metric: Any, p: Any, metric_params: Any) -> str | None:
     return "cosine" if metric == "cosine" else None
 
 
-class DensityEstimator(ClusterMixin, Estimator):
+class DensityEstimator(ClusterMixin, Estimator[FitType]):
     """Other metrics and large sparse tables go to scikit-learn's estimator of the same name."""
 
     _sklearn_type: Any

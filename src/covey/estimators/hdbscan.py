@@ -7,7 +7,6 @@ import sklearn.cluster
 from sklearn.metrics import pairwise_distances_chunked
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit
 from covey.engine.methods.density.condensed_tree import CondensedTree, cut_at
 from covey.engine.methods.density.hdbscan import HDBSCANFit, HDBSCANMethod
 from covey.engine.sources.base import Source
@@ -19,7 +18,7 @@ from covey.estimators.parameters import one_of, real_number, seed_from, whole_nu
 _MEDOID_MEGABYTES = 32  # of distances at a time
 
 
-class HDBSCAN(DensityEstimator):
+class HDBSCAN(DensityEstimator[HDBSCANFit]):
     """HDBSCAN, as a replacement for scikit-learn's: the clusters that last over many densities.
 
     Parameters
@@ -140,8 +139,7 @@ class HDBSCAN(DensityEstimator):
             seed=seed_from(self.random_state),
         )
 
-    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
-        assert isinstance(fit, HDBSCANFit)
+    def _store(self, fit: HDBSCANFit, source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
         rows, strengths = fit.model.rows, fit.clusters.probabilities
         self.probabilities_: Array = strengths
@@ -166,7 +164,6 @@ class HDBSCAN(DensityEstimator):
         self._require_fitted()
         if self._sklearn_fit is not None:
             return self._sklearn_fit.dbscan_clustering(cut_distance, min_cluster_size)
-        assert isinstance(self._fit, HDBSCANFit)
         return cut_at(self._fit.spanning, cut_distance, min_cluster_size)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from covey.engine.methods.base import Fit
+from covey.engine.methods.centres import CentreFit
 from covey.engine.methods.kmeans.efforts import EFFORTS, EffortName
 from covey.engine.methods.kmeans.method import KMeansMethod
 from covey.engine.sources.base import Source
@@ -127,6 +127,6 @@ class KMeans(MeansEstimator):
             metric=one_of(self, "metric", METRICS),
         )
 
-    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
+    def _store(self, fit: CentreFit, source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
         self.history_ = fit.history if self.keep_history else None

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit
-from covey.engine.methods.centres import NearestCentre
+from covey.engine.methods.centres import CentreFit, NearestCentre
 from covey.engine.methods.kmedoids.method import KMedoidsMethod
 from covey.engine.neighbours.metrics import ALIASES, METRICS
 from covey.engine.sources.base import Source
@@ -129,9 +128,9 @@ class KMedoids(CentreEstimator):
             )
         return [rows]
 
-    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
+    def _store(self, fit: CentreFit, source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
-        self.medoid_indices_ = fit.partition and fit.partition.row_numbers
+        self.medoid_indices_ = fit.partition.row_numbers
 
     def _model(self) -> NearestCentre:
         self._require_fitted()

@@ -8,7 +8,7 @@ from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit
+from covey.engine.methods.base import EMFit
 from covey.engine.methods.latent_class.method import MAX_ITER, STARTS, TOL, LatentClassMethod
 from covey.engine.methods.latent_class.model import Classes, ExpectClasses
 from covey.engine.methods.latent_class.variables import MAX_LEVELS
@@ -19,7 +19,7 @@ from covey.estimators.base import Estimator
 from covey.estimators.parameters import real_number, seed_from, whole_number
 
 
-class LatentClass(ClusterMixin, Estimator):
+class LatentClass(ClusterMixin, Estimator[EMFit[Classes]]):
     """A mixture for flags, categories and ratings, with or without measurements beside them.
 
     Within a class the variables are independent. NaN, and a level that the fit did not meet, are
@@ -138,9 +138,8 @@ class LatentClass(ClusterMixin, Estimator):
         return float(likelihood) / source.total_weight, source.total_weight
 
     def _model(self) -> Classes:
-        model = super()._model()
-        assert isinstance(model, Classes)
-        return model
+        self._require_fitted()
+        return self._fit.model
 
     def _fitted_rows(self, X: Any, sample_weight: Any) -> Source:
         with letting_nan_through():
@@ -162,9 +161,10 @@ class LatentClass(ClusterMixin, Estimator):
             seed=seed_from(self.random_state),
         )
 
-    def _store(self, fit: Fit[Classes], source: Source, weighted: bool) -> None:
+    def _store(self, fit: EMFit[Classes], source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
-        self.converged_, self.n_iter_ = fit.converged, fit.iterations
+        self.converged_ = fit.converged
+        self.n_iter_ = fit.iterations
         if not fit.converged:
             message = f"EM did not converge in max_iter={self.max_iter}. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=5)

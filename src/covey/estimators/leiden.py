@@ -4,7 +4,6 @@ from typing import Any
 
 from sklearn.base import ClusterMixin
 
-from covey.engine.methods.base import Fit
 from covey.engine.methods.leiden.method import LeidenFit, LeidenMethod
 from covey.engine.sources.base import Source
 from covey.engine.sources.sphere import METRICS
@@ -12,7 +11,7 @@ from covey.estimators.base import Estimator
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
 
 
-class Leiden(ClusterMixin, Estimator):
+class Leiden(ClusterMixin, Estimator[LeidenFit]):
     """Communities of the graph that links each row to its nearest neighbours.
 
     It maximises modularity and finds the number of clusters itself. Every cluster is connected.
@@ -80,8 +79,9 @@ class Leiden(ClusterMixin, Estimator):
             seed=seed_from(self.random_state),
         )
 
-    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
-        assert isinstance(fit, LeidenFit)
+    def _store(self, fit: LeidenFit, source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
-        self.n_clusters_, self.n_samples_trained_ = fit.model.n_clusters, fit.trained_rows
-        self.modularity_, self.exact_graph_ = fit.modularity, fit.exact_graph
+        self.n_clusters_ = fit.model.n_clusters
+        self.n_samples_trained_ = fit.trained_rows
+        self.modularity_ = fit.modularity
+        self.exact_graph_ = fit.exact_graph

@@ -30,7 +30,7 @@ from covey.estimators.parameters import one_of, real_number, seed_from, whole_nu
 _LAZY_SAMPLE = 2**16  # rows of files or Dask that a bandwidth is estimated from; a judgement
 
 
-class MeanShift(ClusterMixin, Estimator):
+class MeanShift(ClusterMixin, Estimator[Fit[Modes]]):
     """Mean shift, as a replacement for scikit-learn's: rows that climb to one mode are a cluster.
 
     Parameters
@@ -95,6 +95,7 @@ class MeanShift(ClusterMixin, Estimator):
     """
 
     _registered_as = "mean-shift"
+    _method: MeanShiftMethod
 
     def __init__(
         self,
@@ -133,11 +134,13 @@ class MeanShift(ClusterMixin, Estimator):
 
     def _store(self, fit: Fit[Modes], source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
-        model, self._hierarchy = fit.model, fit.model.hierarchy
+        model = fit.model
+        self._hierarchy = model.hierarchy
         self.cluster_centers_: Array = model.centres.astype(source.dtype)
         self._fitted_centres = self.cluster_centers_.copy()
         self.bandwidth_ = float(self.bandwidth or model.bandwidth)
-        self.n_iter_, self.fragile_ = fit.iterations, fit.runner_up is not None
+        self.n_iter_ = min(model.basins.steps, self._method.max_iter)
+        self.fragile_ = self._method.runner_up is not None
         self.summary_size_ = len(model.basins.coreset.points)
         self.n_samples_trained_ = fit.trained_rows
 
@@ -165,7 +168,6 @@ class MeanShift(ClusterMixin, Estimator):
     @property
     def hierarchy_(self) -> Hierarchy:
         self._require_fitted()
-        assert isinstance(self._method, MeanShiftMethod)
         self._hierarchy = self._hierarchy or self._method.hierarchy_of(self._fit.model)
         return self._hierarchy
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from covey.engine.methods.base import Fit, Method
+from covey.engine.methods.centres import CentreFit
 from covey.engine.methods.kmeans.minibatch import MiniBatchMethod, RunningCentres, minibatch_effort
 from covey.engine.neighbours.nearest_centre import nearest_labels
 from covey.engine.sources.base import Source
@@ -55,6 +55,7 @@ class MiniBatchKMeans(MeansEstimator):
     """
 
     _registered_as = "mini-batch"
+    _method: MiniBatchMethod
 
     def __init__(
         self,
@@ -85,11 +86,10 @@ class MiniBatchKMeans(MeansEstimator):
         self.n_init = n_init
         self.reassignment_ratio = reassignment_ratio
 
-    def _adopt(self, method: Method, fit: Fit[Any], source: Source, weighted: bool) -> None:
-        assert isinstance(method, MiniBatchMethod)
-        super()._adopt(method, fit, source, weighted)
+    def _store(self, fit: CentreFit, source: Source, weighted: bool) -> None:
+        super()._store(fit, source, weighted)
         self.n_steps_ = self.n_iter_
-        self._running = RunningCentres(method, source)
+        self._running = RunningCentres(self._method, source)
         self._running.continue_from(fit, source)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:

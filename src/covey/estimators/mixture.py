@@ -9,7 +9,7 @@ from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit
+from covey.engine.methods.base import EMFit
 from covey.engine.methods.mixture import expectation
 from covey.engine.methods.mixture.fitting import STARTS
 from covey.engine.methods.mixture.gaussians import (
@@ -36,7 +36,7 @@ from covey.estimators.inputs import as_source
 from covey.estimators.parameters import Printed, one_of, real_number, seed_from, whole_number
 
 
-class GaussianMixture(DensityMixin, Estimator):
+class GaussianMixture(DensityMixin, Estimator[EMFit[Components]]):
     """A mixture of normal distributions, as a replacement for scikit-learn's.
 
     Rows may have weights and missing values (NaN), and may come from `covey.scan` or Dask.
@@ -232,7 +232,7 @@ class GaussianMixture(DensityMixin, Estimator):
         return Components.of(self._mixture())
 
     @classmethod
-    def _like(cls, options: FitOptions, fit: Fit[Components]) -> Self:
+    def _like(cls, options: FitOptions, fit: EMFit[Components]) -> Self:
         kind = fit.model.mixture.covariance_type
         return cls(fit.model.n_clusters, covariance_type=kind, random_state=options.seed)
 
@@ -289,8 +289,9 @@ class GaussianMixture(DensityMixin, Estimator):
         interval = whole_number(self, "verbose_interval")
         return Printed("log-likelihood", -1, interval) if self.verbose else SILENT
 
-    def _store(self, fit: Fit[Components], source: Source, weighted: bool) -> None:
-        self.converged_, self.n_iter_ = fit.converged, fit.iterations
+    def _store(self, fit: EMFit[Components], source: Source, weighted: bool) -> None:
+        self.converged_ = fit.converged
+        self.n_iter_ = fit.iterations
         self.lower_bounds_ = [-loss for loss in fit.losses]
         self.lower_bound_: float = self.lower_bounds_[-1] if fit.losses else -math.inf
         mixture = fit.model.mixture

@@ -9,7 +9,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.neighbors import NearestNeighbors
 
-from covey.engine.methods.base import Fit
 from covey.engine.methods.spectral.embedding import TOLERANCE
 from covey.engine.methods.spectral.method import USUAL_NEIGHBOURS, SpectralFit, SpectralMethod
 from covey.engine.neighbours.affinity_graph import affinity_graph
@@ -34,7 +33,7 @@ from covey.estimators.validation import validate_data
 _PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 
 
-class SpectralClustering(ClusterMixin, Estimator):
+class SpectralClustering(ClusterMixin, Estimator[SpectralFit[Any]]):
     """Clusters that cut few links of a graph, found from the eigenvectors of its Laplacian.
 
     They may have any shape. A new row gets the label of the nearest fitted row.
@@ -162,9 +161,11 @@ class SpectralClustering(ClusterMixin, Estimator):
             search = NearestNeighbors(n_neighbors=count, metric="precomputed").fit(matrix)
             graph = affinity_graph(search.kneighbors(return_distance=False))
         labels, converged = method.cut(graph, None, self._progress())
-        fit = Fit(LabelsOnly(int(labels.max()) + 1, n), n, converged=converged)
-        self._method, self._fit, self.labels_ = method, fit, labels
-        self._store_graph(fit, graph)
+        model = LabelsOnly(int(labels.max()) + 1, n)
+        self._method = method
+        self._fit = SpectralFit(model, n, graph=graph, converged=converged)
+        self.labels_ = labels
+        self._store_graph(self._fit)
 
     def _settings(self) -> dict[str, Any]:
         usual = self.n_neighbors is None
@@ -194,13 +195,13 @@ class SpectralClustering(ClusterMixin, Estimator):
     def _progress(self) -> Progress:
         return Printed("inertia") if self.verbose else SILENT
 
-    def _store(self, fit: Fit[Any], source: Source, weighted: bool) -> None:
-        assert isinstance(fit, SpectralFit)
+    def _store(self, fit: SpectralFit[Any], source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
-        self._store_graph(fit, fit.graph)
+        self._store_graph(fit)
 
-    def _store_graph(self, fit: Fit[Any], graph: Any) -> None:
-        self.affinity_matrix_, self.n_samples_trained_ = graph, fit.trained_rows
+    def _store_graph(self, fit: SpectralFit[Any]) -> None:
+        self.affinity_matrix_ = fit.graph
+        self.n_samples_trained_ = fit.trained_rows
         warn_of_few_clusters(fit.model.n_clusters, self.n_clusters)
         if not fit.converged:
             message = "The eigenvectors did not converge. Raise n_neighbors or eigen_tol."

@@ -117,7 +117,7 @@ def stability(
 
 def _sample_of(X: Any, weights: Array | None, seed: int) -> Any:
     """Rows in memory, under the same column names."""
-    checker = Estimator()
+    checker: Estimator[Any] = Estimator()
     source = as_source(checker, X, weights, 1, reset=True)
     rows = plain_sample(source, _MOST_ROWS, np.random.default_rng(seed))
     if not hasattr(checker, "feature_names_in_"):

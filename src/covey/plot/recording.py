@@ -24,7 +24,7 @@ class Recording:
     colour_numbers: Array | None = None  # for each label, where it is not the label itself
 
 
-def record_method(source: MemorySource, method: Method, seeding: str) -> Recording:
+def record_method(source: MemorySource, method: Method[Any], seeding: str) -> Recording:
     """One plain run, with none of the search that `fit` adds: the best from a few starts."""
     rows = source.rows[visible_rows(source.rows, np.zeros(source.n_rows, np.intp), _DOTS)]
     method = method.from_plain_start(source, seeding)

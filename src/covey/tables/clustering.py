@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from covey.engine.arrays import Array
+from covey.engine.methods.options import FitContext
 from covey.engine.selection.choice import Choice
 from covey.engine.selection.finding import find_groups
 from covey.engine.selection.ranges import choose
@@ -45,7 +46,8 @@ class Clustering:
 def choose_for_table(table: Table, request: Request, resources: Resources) -> tuple[Choice, Plan]:
     plan, source = prepare_table(table, request.preparing, None, resources)
     resources.progress.stage("Fitting a range of k")
-    return choose(source, suited(request.method, plan)), plan
+    context = FitContext(plan.preparation.discrete)
+    return choose(source, suited(request.method, plan), context=context), plan
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,9 @@ def cluster_table(
     table = given.table
     earlier = EarlierGroups.of(request.names_from, table, resources) if request.names_from else None
     plan, source = prepare_table(table, request.preparing, request.method.k, resources)
-    options, progress = resumable(plan, request, source, folder)
-    fit = TableFit.of(plan, request, find_groups(source, options, progress, request.report), source)
+    options, context, progress = resumable(plan, request, source, folder)
+    grouping = find_groups(source, options, progress, request.report, context)
+    fit = TableFit.of(plan, request, grouping, source)
     if lazily and not (request.report or earlier) and _can_wait(fit):
         return Undescribed(fit, [fit.table_model.groups_of(fit.grouping.model.predict(source))])
     del source  # Its memory is needed for the descriptions.

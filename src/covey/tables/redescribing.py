@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from covey.engine.methods.base import Fit
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.progress import Progress
 from covey.engine.selection.finding import judge_saved
 from covey.engine.selection.grouping import Grouping
@@ -65,7 +65,10 @@ def _judged(
     if options.k and not report:
         return Grouping(saved.method, Fit(model, source.n_rows))
     edits = functools.partial(editing.edited_alike, model) if saved.history else None
-    return judge_saved(source, options, saved.method, model, model.fitted, edits, progress, report)
+    context = FitContext(saved.table_model.preparation.discrete)
+    return judge_saved(
+        source, options, saved.method, model, model.fitted, edits, progress, report, context
+    )
 
 
 def describe_saved(saved: SavedModel, plan: Plan, report: bool) -> Clustering:

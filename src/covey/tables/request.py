@@ -66,7 +66,7 @@ class Request:
             "k_max": method.k_max,
             "min_size": _size_text(method.min_size) if method.min_size else None,
             "level": method.level,
-            "method": method.name,
+            "method": method.method,
             "metric": method.metric,
             **method.given,
             "effort": None if method.effort == FitOptions.effort else method.effort,

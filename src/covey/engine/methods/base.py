@@ -1,15 +1,14 @@
 """The contract that every method keeps. docs/architecture.md says how to add one."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from covey.engine.arrays import Array
 from covey.engine.methods.model import Model
-from covey.engine.methods.options import FitOptions
-from covey.engine.methods.partition import Partition
+from covey.engine.methods.options import NO_CONTEXT, FitContext, FitOptions
 from covey.engine.methods.registry import METHODS
-from covey.engine.progress import SILENT, Iteration, Progress
+from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
@@ -20,19 +19,28 @@ ModelType = TypeVar("ModelType", bound=Model, covariant=True)
 
 @dataclass(frozen=True)
 class Fit(Generic[ModelType]):
-    """What fitting any method gives. Only the first two fields are required of it."""
+    """What fitting any method gives. A method that has more to report returns a subclass."""
 
     model: ModelType
     trained_rows: int  # fewer than all if the model comes from a sample
-    iterations: int = 0
-    converged: bool = True
     labels: Array | None = None  # of all rows, where they came with the fit
-    partition: Partition | None = None  # of methods that add up distances to centres
-    losses: tuple[float, ...] = ()  # before each iteration
-    history: tuple[Iteration, ...] = ()  # if it was asked for
-    sample: Source | None = None  # what was trained on, if the fit can be continued from that
-    runner_up: int | None = None  # of methods that find k: another that is well supported
     notes: tuple[Note, ...] = ()  # for the summary and the report
+
+    def trimmed(self) -> Self:
+        """Return the fit without the labels and samples that only its first reader needs."""
+        return replace(self, labels=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EMFit(Fit[ModelType]):
+    """A fit by expectation-maximisation."""
+
+    iterations: int
+    converged: bool
+    losses: tuple[float, ...]  # before each iteration
+
+
+FitType = TypeVar("FitType", bound=Fit[Model])
 
 
 @dataclass(frozen=True)
@@ -48,33 +56,37 @@ class Snapshot:
     window: float | None = None  # the radius, if the centres are those of windows
 
 
-class Method(ABC):
+class Method(ABC, Generic[FitType]):
     """A way to cluster, with all its parameters: a frozen dataclass that can fit any source."""
 
     model_type: ClassVar[type[Model]]  # what reads its saved models
 
     @classmethod
     @abstractmethod
-    def from_options(cls, options: FitOptions, source: Source) -> "Method":
-        """As `covey cluster` runs it on these rows. If the method takes k, the options have one."""
+    def from_options(
+        cls, options: FitOptions, source: Source, context: FitContext
+    ) -> "Method[Any]":
+        """Return the method as `covey cluster` runs it. If it takes k, the options have one."""
 
     @abstractmethod
-    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Model]: ...
+    def fit(self, source: Source, progress: Progress = SILENT) -> FitType: ...
 
-    def from_plain_start(self, source: MemorySource, seeding: str) -> "Method":
-        """The method as a textbook runs it, with no search for a good start to hide its steps."""
+    def from_plain_start(self, source: MemorySource, seeding: str) -> "Method[Any]":
+        """Return the method as a textbook runs it, with no search that would hide its steps."""
         return self
 
-    def snapshots(self, source: MemorySource, fit: Fit[Model], rows: Array) -> list[Snapshot]:
-        """How `fit` came about on the source, with these of its rows drawn."""
+    def snapshots(self, source: MemorySource, fit: FitType, rows: Array) -> list[Snapshot]:
+        """Return the steps by which `fit` came about, drawn with these rows of the source."""
         able = ", ".join(
             entry.estimator.rpartition(":")[2] for entry in METHODS.values() if entry.shows_steps
         )
         raise InputError(f"Steps are drawn only of {able}.")
 
 
-def make_method(options: FitOptions, source: Source) -> Method:
-    return options.registration.method_type().from_options(options, source)
+def make_method(
+    options: FitOptions, source: Source, context: FitContext = NO_CONTEXT
+) -> Method[Fit[Model]]:
+    return options.registration.method_type().from_options(options, source, context)
 
 
 def require_enough_rows(rows: int, k: int, name: str = "clusters") -> None:

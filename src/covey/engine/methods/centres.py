@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from covey.engine.methods.partition import Partition
 from covey.engine.methods.registry import METRICS
 from covey.engine.neighbours.metrics import distances_under, labeller
 from covey.engine.neighbours.nearest_centre import nearest_labeller
+from covey.engine.progress import Iteration
 from covey.engine.sources.base import RowFunction, Source
 from covey.engine.sources.memory import MemorySource
 from covey.engine.stored import numbers
@@ -66,7 +67,20 @@ class NearestCentre(Model):
         return cls(numbers(fields["centres"], None, None), fields["metric"])
 
 
-class CentreMethod(Method):
+@dataclass(frozen=True, kw_only=True)
+class CentreFit(Fit[NearestCentre]):
+    """A fit that knows each cluster's size and loss."""
+
+    partition: Partition
+    history: tuple[Iteration, ...] = ()  # if the method was asked to keep it
+    sample: Source | None = None  # what was trained on, if the fit can be continued from that
+
+    def trimmed(self) -> Self:
+        partition = replace(self.partition, labels=None)
+        return replace(self, labels=None, partition=partition, sample=None)
+
+
+class CentreMethod(Method[CentreFit]):
     """It can fit one k from the last, which is what makes choosing k quick."""
 
     model_type: ClassVar[type[Model]] = NearestCentre
@@ -97,8 +111,5 @@ class CentreMethod(Method):
     def model_of(self, found: Partition) -> NearestCentre:
         return NearestCentre(found.centres, self.metric)
 
-    def fit_of(self, found: Partition) -> Fit[NearestCentre]:
-        model = self.model_of(found)
-        return Fit(
-            model, found.trained_rows, found.iterations, found.converged, found.labels, found
-        )
+    def fit_of(self, found: Partition) -> CentreFit:
+        return CentreFit(self.model_of(found), found.trained_rows, found.labels, partition=found)

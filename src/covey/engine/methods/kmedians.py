@@ -12,12 +12,12 @@ from covey.engine.kernels.kmedians import move_to_medians, weigh_sides
 from covey.engine.kernels.nearest.metrics import Points
 from covey.engine.kernels.simd import DOUBLES
 from covey.engine.kernels.tiles import padded
-from covey.engine.methods.base import Fit, require_enough_rows
-from covey.engine.methods.centres import CentreMethod, NearestCentre
+from covey.engine.methods.base import require_enough_rows
+from covey.engine.methods.centres import CentreFit, CentreMethod
 from covey.engine.methods.distance_loss import errors_with_row_numbers, measure_filled, refilled
 from covey.engine.methods.kmedoids.dissimilarities import FromCoordinates
 from covey.engine.methods.kmedoids.method import KMedoidsMethod, best_medoids, rows_in_spare_memory
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.methods.partition import Partition
 from covey.engine.neighbours.metrics import centres_as_points, nearest_points
 from covey.engine.progress import SILENT, Progress
@@ -51,10 +51,10 @@ class KMediansMethod(CentreMethod):
     range_rows = 4096
 
     @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Self:
+    def from_options(cls, options: FitOptions, source: Source, context: FitContext) -> Self:
         return cls(options.k or 1, seed=options.seed, with_labels=False)
 
-    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestCentre]:
+    def fit(self, source: Source, progress: Progress = SILENT) -> CentreFit:
         return self.fit_of(_partition(source, self, progress))
 
     def grow(

@@ -1,4 +1,4 @@
-"""What `covey cluster` and `analyze` ask of a method, which they name in words."""
+"""What a user asks of a method, and what the caller knows besides."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -16,6 +16,9 @@ _EFFORTS = ("fast", "balanced", "best")
 
 
 def _require(name: str, value: Any, values: type | Collection[str], least: int = 1) -> None:
+    """Refuse a value that is set, but is not a number of that type or one of those words."""
+    if value is None:
+        return
     if values is int:
         valid = isinstance(value, Integral) and int(value) >= least
         expected = f"a whole number of at least {least}"
@@ -23,16 +26,32 @@ def _require(name: str, value: Any, values: type | Collection[str], least: int =
         valid = isinstance(value, Real) and 0 < float(value) < math.inf
         expected = "a number above 0"
     else:
-        valid, expected = value in values, f"one of {', '.join(values)}"
-    if value is not None and not valid:
+        valid = value in values
+        expected = f"one of {', '.join(values)}"
+    if not valid:
         raise InputError(f"{option(name)} must be {expected}, not {value!r}.")
 
 
 @dataclass(frozen=True)
-class FitOptions:
-    """With neither a name nor k, clustering is automatic."""
+class FitContext:
+    """What the caller knows about the rows and earlier work on them. A method may ignore it."""
 
-    name: str | None = None
+    discrete: tuple[int, ...] = ()  # the positions of flags and dummies
+    resume: Iteration | None = None  # the last that an interrupted fit reported to its `Progress`
+    expected: Model | None = None  # the automatic answer, for a method to set its scale by
+
+
+NO_CONTEXT = FitContext()
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """What the user asks for, under the names of `analyze`'s keywords.
+
+    With neither a method nor k, clustering is automatic.
+    """
+
+    method: str | None = None
     k: int | None = None
     metric: str | None = None
     effort: str = "balanced"
@@ -42,25 +61,26 @@ class FitOptions:
     level: int | None = None  # of automatic clustering, from 1
     k_min: int | None = None
     min_size: float | None = None  # of the smallest cluster: a share below 1, and otherwise rows
-    discrete: tuple[int, ...] = ()  # the positions of flags and dummies
-    resume: Iteration | None = None  # the last that `Progress` heard of before a fit was killed
-    expected: Model | None = None  # the automatic answer, for a method to set its scale by
 
     def __post_init__(self) -> None:
-        _require("method", self.name, METHODS)
+        _require("method", self.method, METHODS)
         _require("metric", self.metric, METRICS)
         _require("effort", self.effort, _EFFORTS)
         _require("k", self.k, int)
         _require("k_max", self.k_max, int)
         _require("k_min", self.k_min, int)
         _require("min_size", self.min_size, float)
-        if (self.k_min or 1) > (self.k or self.k_max or math.inf):
-            other = option("k", self.k) if self.k else option("k_max", self.k_max)
-            raise InputError(f"{option('k_min', self.k_min)} is above {other}.")
         _require("seed", self.seed, int, least=0)
         _require("level", self.level, int)
+        most = self.k or self.k_max
+        if self.k_min and most and self.k_min > most:
+            other = option("k" if self.k else "k_max", most)
+            raise InputError(f"{option('k_min', self.k_min)} is above {other}.")
         if self.level and not self.automatic:
             raise InputError(f"{option('level')} is for the automatic answer: give no method or k.")
+        self._require_method_takes_options()
+
+    def _require_method_takes_options(self) -> None:
         entry = self.registration
         own = {parameter.name: parameter.values for parameter in entry.parameters}
         for name, value in self.given.items():
@@ -71,8 +91,10 @@ class FitOptions:
             else:
                 raise InputError(f"No method has a parameter called {name!r}.")
         if self.distance not in entry.metrics:
-            able = " or ".join(o.name for o in METHODS.values() if self.metric in o.metrics)
-            raise InputError(f"{entry.name} cannot use the {self.metric} distance. {able} can.")
+            able = [other.name for other in METHODS.values() if self.metric in other.metrics]
+            raise InputError(
+                f"{entry.name} cannot use the {self.metric} distance. {' or '.join(able)} can."
+            )
         if (self.k or self.k_min) and not entry.takes_k:
             given = option("k" if self.k else "k_min")
             raise InputError(
@@ -109,14 +131,14 @@ class FitOptions:
 
     @property
     def given(self) -> dict[str, Any]:
-        """Those of the method's own parameters that are set."""
+        """Return those of the method's own parameters that are set."""
         return {name: value for name, value in self.parameters.items() if value is not None}
 
     @property
     def registration(self) -> Registration:
-        """The method that is named or else the first that suits the parameters, and the metric."""
-        if self.name:
-            return METHODS[self.name]
+        """Return the named method, or else the first that takes the parameters and the metric."""
+        if self.method:
+            return METHODS[self.method]
         return max(
             METHODS.values(),
             key=lambda entry: (
@@ -131,7 +153,7 @@ class FitOptions:
 
     @property
     def automatic(self) -> bool:
-        asked = self.name or self.k or self.given
+        asked = self.method or self.k or self.given
         return not asked and self.distance in ("euclidean", "cosine")
 
 

@@ -3,14 +3,14 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
 from covey.engine.methods.base import Fit, Method
 from covey.engine.methods.model import Model
 from covey.engine.methods.nearest_row import NearestRow
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.neighbours.graph import searchable
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.bad_values import require_all_usable
@@ -24,6 +24,8 @@ from covey.notes import Note
 _AFFORDABLE_WORK = 10**11  # multiply-adds: a few seconds. A judgement.
 _BYTES_PER_VALUE = 56  # of a fitted row: Ward linkage, which takes most, holds seven copies
 
+RowFitType = TypeVar("RowFitType", bound=Fit[NearestRow])
+
 
 def rows_for_all_pairs(n_columns: int) -> int:
     """A sample size at which every row can be compared with every other."""
@@ -36,7 +38,7 @@ def count_in_sample(count: int, share: float, least: int) -> int:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RowMethod(Method):
+class RowMethod(Method[RowFitType]):
     """It needs its rows in memory, so of files and Dask inputs it fits a sample."""
 
     metric: str = "euclidean"
@@ -49,7 +51,7 @@ class RowMethod(Method):
     link_bytes: ClassVar[int] = 500  # of trees and lists for each row; measured on 3 to 300 columns
 
     @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Self:
+    def from_options(cls, options: FitOptions, source: Source, context: FitContext) -> Self:
         given = options.given | ({"k": options.k} if options.k else {})
         return cls(**given, metric=options.distance, seed=options.seed, compact=True)
 
@@ -66,7 +68,7 @@ class RowMethod(Method):
         return 0
 
     @abstractmethod
-    def fit_rows(self, source: MemorySource, progress: Progress) -> Fit[NearestRow]:
+    def fit_rows(self, source: MemorySource, progress: Progress) -> RowFitType:
         """The rows are finite and, under "cosine", of length 1.
 
         They are in their own order. Those of a sample have weights that make up for the rest.
@@ -76,7 +78,7 @@ class RowMethod(Method):
         """Return the method with parameters that mean the same on the sample, and notes on them."""
         return self, ()
 
-    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestRow]:
+    def fit(self, source: Source, progress: Progress = SILENT) -> RowFitType:
         training, sampled = self._training_rows(source)
         method, notes = self.for_sample(training, source) if sampled else (self, ())
         fit = method.fit_training(training, progress)
@@ -88,7 +90,7 @@ class RowMethod(Method):
         progress.stage("Condensing the model")
         return replace(fit, model=fit.model.condensed(training.rows))
 
-    def fit_training(self, training: MemorySource, progress: Progress) -> Fit[NearestRow]:
+    def fit_training(self, training: MemorySource, progress: Progress) -> RowFitType:
         """Fit rows that are still as the source gave them."""
         fit = self.fit_rows(self.prepared(training), progress)
         if not (self.compact and self.metric == "cosine") or fit.model.reach is None:

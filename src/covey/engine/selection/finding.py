@@ -8,7 +8,7 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.methods.base import Fit, make_method
 from covey.engine.methods.model import Model
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import NO_CONTEXT, FitContext, FitOptions
 from covey.engine.progress import SILENT, Progress
 from covey.engine.scores.rand_index import rand_indices
 from covey.engine.selection.assessment import Assessment, Refit
@@ -48,22 +48,28 @@ def _usable_on_all_rows(assessment: Assessment, source: Source, bounds: Bounds) 
     raise bounds.unmet()
 
 
-def completed(options: FitOptions, assessment: Assessment) -> FitOptions:
-    """With what the method would otherwise have to choose: k, or the groups to come close to."""
+def completed(
+    options: FitOptions, context: FitContext, assessment: Assessment
+) -> tuple[FitOptions, FitContext]:
+    """Add what the method would otherwise have to choose: k, or the groups to come close to."""
     if options.registration.takes_k:
-        return replace(options, k=options.k or assessment.k)
-    return replace(options, expected=assessment.model())
+        return replace(options, k=options.k or assessment.k), context
+    return options, replace(context, expected=assessment.model())
 
 
 def find_groups(
-    source: Source, options: FitOptions, progress: Progress = SILENT, with_evidence: bool = False
+    source: Source,
+    options: FitOptions,
+    progress: Progress = SILENT,
+    with_evidence: bool = False,
+    context: FitContext = NO_CONTEXT,
 ) -> Grouping:
     """Fit. There is a verdict if the count was not given, or `with_evidence`."""
     if options.k and not (with_evidence or options.min_size):
-        fit = make_method(options, source).fit(source, progress)
+        fit = make_method(options, source, context).fit(source, progress)
         return Grouping(options.registration.name, fit)
     assessment = assess(source, options, progress)
-    grouping = fit_and_judge(source, options, assessment, progress, with_evidence)
+    grouping = fit_and_judge(source, options, assessment, progress, with_evidence, context)
     return replace(grouping, choice=sample_choice(assessment))
 
 
@@ -73,16 +79,17 @@ def fit_and_judge(
     assessment: Assessment,
     progress: Progress = SILENT,
     with_evidence: bool = False,
+    context: FitContext = NO_CONTEXT,
 ) -> Grouping:
     """Several fits may share one assessment."""
     name, bounds = options.registration.name, Bounds.of(options, source.n_rows)
     if not options.automatic:
-        completion = completed(options, assessment)
-        fit = make_method(completion, source).fit(source, progress)
+        completion, context = completed(options, context, assessment)
+        fit = make_method(completion, source, context).fit(source, progress)
         options.require_few_enough(fit.model.n_clusters)
         if not (bounds.share and bounds.shortfall(sizes := group_sizes(fit.model, source))):
             grouping = _with_runner_up(Grouping(name, fit), assessment)
-            refit = _refit_of(completion, assessment)
+            refit = _refit_of(completion, context, assessment)
             return _judged(grouping, refit, assessment, progress, with_evidence)
         if not replace(options, k=None).automatic:
             raise _too_small(options, sizes)
@@ -111,6 +118,7 @@ def judge_saved(
     edited: Callable[[Refit, Array], Refit] | None,
     progress: Progress = SILENT,
     with_evidence: bool = False,
+    context: FitContext = NO_CONTEXT,
 ) -> Grouping:
     """The evidence for groups that are not fitted again.
 
@@ -128,7 +136,8 @@ def judge_saved(
     else:
         k = fitted.n_clusters if options.registration.takes_k else None
         held = replace(options, k=k, k_min=None, level=None)
-        refit = _refit_of(completed(held, assessment), assessment)
+        held, context = completed(held, context, assessment)
+        refit = _refit_of(held, context, assessment)
         grouping = grouping if edited else _with_runner_up(grouping, assessment)
     refit = edited(refit, assessment.sample.source.rows) if edited else refit
     grouping = replace(grouping, fit=Fit(shown, source.n_rows), choice=sample_choice(assessment))
@@ -162,13 +171,12 @@ def _broadest_first(assessment: Assessment) -> list[Supported]:
 
 
 def _with_runner_up(grouping: Grouping, assessment: Assessment) -> Grouping:
-    """The best level with another number of groups, or else the method's own second choice."""
+    """Add the best level that has another number of groups, if there is one."""
     for level in assessment.levels:
         if (k := level.candidate.k) != grouping.n_clusters:
             number = 1 + sum(other.candidate.k < k for other in assessment.levels)
             return replace(grouping, runner_up=k, runner_up_level=number)
-    own = grouping.fit.runner_up
-    return replace(grouping, runner_up=None if own == grouping.n_clusters else own)
+    return grouping
 
 
 def _automatic(assessment: Assessment, level: int | None) -> tuple[Grouping, Refit]:
@@ -196,14 +204,15 @@ def _automatic(assessment: Assessment, level: int | None) -> tuple[Grouping, Ref
     return _with_runner_up(grouping, assessment), assessment.refit_of(shown)
 
 
-def _refit_of(options: FitOptions, assessment: Assessment) -> Refit:
+def _refit_of(options: FitOptions, context: FitContext, assessment: Assessment) -> Refit:
     """With the number of clusters held at what was found, unless the method finds its own."""
     sample = assessment.sample.source
+    afresh = replace(context, resume=None)
 
     def refit(chosen: Array, seed: int) -> Array:
         k = options.k and min(options.k, len(chosen))
         source = MemorySource(sample.rows.take(chosen, axis=0), k=k or 1)
-        again = replace(options, k=k, effort="fast", seed=seed, resume=None)
-        return make_method(again, source).fit(source).model.predict(sample)
+        again = replace(options, k=k, effort="fast", seed=seed)
+        return make_method(again, source, afresh).fit(source).model.predict(sample)
 
     return refit

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 from covey.engine.methods.base import Fit
+from covey.engine.methods.centres import CentreFit
 from covey.engine.methods.model import Model
+from covey.engine.methods.partition import Partition
 from covey.engine.selection.assessment import Verdict
 from covey.engine.selection.choice import Choice
 from covey.engine.selection.stability import Stability
@@ -40,6 +42,11 @@ class Grouping:
     @property
     def model(self) -> Model:
         return self.fit.model
+
+    @property
+    def partition(self) -> Partition | None:
+        """Return the clusters' sizes and losses, if the method placed centres."""
+        return self.fit.partition if isinstance(self.fit, CentreFit) else None
 
     @property
     def n_clusters(self) -> int:

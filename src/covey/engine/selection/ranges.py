@@ -3,11 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit, make_method
+from covey.engine.methods.base import EMFit, Fit, Method, make_method
 from covey.engine.methods.centres import CentreMethod
 from covey.engine.methods.kmeans.method import KMeansMethod
 from covey.engine.methods.kmeans.minibatch import MiniBatchMethod
@@ -16,8 +17,9 @@ from covey.engine.methods.mixture.column_stats import measure_columns, sample_co
 from covey.engine.methods.mixture.em import expectation_maximisation
 from covey.engine.methods.mixture.fitting import MixtureSettings, run_em
 from covey.engine.methods.mixture.method import TableMixture, best_covariance_type, fit_of
+from covey.engine.methods.mixture.model import Components
 from covey.engine.methods.model import Model
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import NO_CONTEXT, FitContext, FitOptions
 from covey.engine.methods.partition import Partition
 from covey.engine.progress import SILENT, Progress
 from covey.engine.selection.assessment import Assessment
@@ -111,7 +113,9 @@ def _without_wild_rows(source: Source, assessment: Assessment) -> Source:
     return MemorySource(source.rows, ~wild * (source.weights if len(source.weights) else 1.0), 32)
 
 
-def _mixtures(source: Source, k: int, most: int, seed: int) -> tuple[list[Fit[Model]], list[float]]:
+def _mixtures(
+    source: Source, k: int, most: int, seed: int
+) -> tuple[list[EMFit[Components]], list[float]]:
     """With each number of components, and their BIC."""
     drawn = sample_columns(source, _MIXTURE_ROWS, seed)
     sample = MemorySource(np.concatenate(drawn.rows), np.concatenate(drawn.weights))
@@ -126,9 +130,9 @@ def _mixtures(source: Source, k: int, most: int, seed: int) -> tuple[list[Fit[Mo
     return [fit_of(run, source) for run in runs], bics
 
 
-def _fit_each(source: Source, options: FitOptions, most: int) -> list[Fit[Model]]:
-    """Fit each k from 1 by itself, as `covey cluster` would."""
-    methods = (make_method(replace(options, k=k), source) for k in range(1, most + 1))
+def _fit_each(source: Source, options: FitOptions, context: FitContext, most: int) -> list[Any]:
+    """Fit each k from 1 by itself, as `covey cluster` would. The fits are the method's own kind."""
+    methods = (make_method(replace(options, k=k), source, context) for k in range(1, most + 1))
     return [method.fit(source) for method in methods]
 
 
@@ -147,7 +151,12 @@ def _class_bic(model: Model, source: Source) -> float:
     return model.bic(float(log_likelihood) / source.total_weight, row_count(source))
 
 
-def choose(source: Source, options: FitOptions, progress: Progress = SILENT) -> Choice:
+def choose(
+    source: Source,
+    options: FitOptions,
+    progress: Progress = SILENT,
+    context: FitContext = NO_CONTEXT,
+) -> Choice:
     """Fit the method for each k, and score those fits. The choice's models are the `Fit`s."""
     if not (entry := options.registration).takes_k:
         raise InputError(
@@ -160,16 +169,16 @@ def choose(source: Source, options: FitOptions, progress: Progress = SILENT) -> 
     )
     k, most, has_gaps = assessment.k, _most(assessment, options.k_max), complete is not source
     progress.stage("Trying each number of clusters")
-    method = make_method(replace(options, k=1), source)
+    method: Method[Any] = make_method(replace(options, k=1), source, context)
     fitted = source if has_gaps else _without_wild_rows(source, assessment)
-    fits: list[Fit[Model]]
+    fits: list[Any]
     loss = "SSE"
     if isinstance(method, CentreMethod):
         if isinstance(method, MiniBatchMethod):  # It trains on its own sample, and not on all rows.
-            fits = _fit_each(fitted, options, most)
+            fits = _fit_each(fitted, options, context, most)
         else:
             fits = list(map(method.fit_of, _partitions(fitted, options, method, assessment, most)))
-        partitions = [fit.partition for fit in fits if fit.partition]
+        partitions = [fit.partition for fit in fits]
         table = score_partitions(assessment, method, partitions, row_count(fitted))
         loss = "SSE" if method.least_squares else "distance"
     else:
@@ -177,7 +186,7 @@ def choose(source: Source, options: FitOptions, progress: Progress = SILENT) -> 
             fits, bics = _mixtures(method.measurements(fitted), k, most, options.seed)
             fits = [method.with_all_columns(fitted, fit) for fit in fits]
         else:
-            fits = _fit_each(fitted, options, most)
+            fits = _fit_each(fitted, options, context, most)
             bics = [_class_bic(fit.model, fitted) for fit in fits]
         models = {count: fit.model for count, fit in enumerate(fits, 1)}
         if has_gaps:

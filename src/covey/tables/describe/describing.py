@@ -40,7 +40,7 @@ _NOTABLE_ELSEWHERE = 0.5  # standard deviations, for a trait that was not fitted
 
 def _least_squares(grouping: Grouping) -> Partition | None:
     """Of all rows, if the centres are their means."""
-    return grouping.fit.partition if grouping.model.loss_name == "SSE" else None
+    return grouping.partition if grouping.model.loss_name == "SSE" else None
 
 
 def _means(fit: TableFit, totals: Totals) -> Array:
@@ -168,7 +168,7 @@ def _outliers(plan: Plan, totals: Totals) -> list[Outlier]:
 def describe(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findings:
     plan, request, grouping = fit.plan, fit.request, fit.grouping
     table, preparation, k = plan.profile, plan.preparation, fit.table_model.k
-    method, noun = replace(request.method, discrete=preparation.discrete), noun_for_rows(plan)
+    method, noun = request.method, noun_for_rows(plan)
     rows = fit.by_group(fit.counts).astype(np.int64)
     noise = fit.placed - int(rows.sum())
     sizes = totals.fitted.sizes if plan.row_weight else np.append(rows, noise)

@@ -36,4 +36,4 @@ def notes_on(fit: TableFit, examples: LabelledSample, totals: Totals) -> Iterato
     if totals.rows < profile.n_rows:
         yield f"The descriptions come from a sample of {totals.rows:,} rows."
     yield from repeated_id(plan)
-    yield from notes_on_weights(plan, examples.scaled, asked.name)
+    yield from notes_on_weights(plan, examples.scaled, asked.method)

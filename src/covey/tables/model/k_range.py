@@ -39,8 +39,10 @@ class _Fitter:
 
     def fit(self, request: Request, k: int, min_size: float | None) -> TableFit:
         request, source = _alone(request, k, min_size), self.source.sized_for(k)
-        options, progress = resumable(self.plan, request, source, self.folder, f"-{k}")
-        grouping = fit_and_judge(source, options, self.assessment, progress, with_evidence=True)
+        options, context, progress = resumable(self.plan, request, source, self.folder, f"-{k}")
+        grouping = fit_and_judge(
+            source, options, self.assessment, progress, with_evidence=True, context=context
+        )
         return TableFit.of(self.plan, request, grouping, source)
 
     def fit_each(self, request: Request, numbers: range) -> tuple[dict[int, TableFit], list[int]]:

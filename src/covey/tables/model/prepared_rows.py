@@ -120,4 +120,4 @@ def suited(options: FitOptions, plan: Plan) -> FitOptions:
         _require_directions(plan, options.k)
     cosine = preparation.directional and "cosine" in options.registration.metrics
     metric = options.metric or ("cosine" if cosine and not preparation.projection else None)
-    return replace(options, metric=metric, discrete=preparation.discrete)
+    return replace(options, metric=metric)

@@ -28,6 +28,11 @@ def _given(options: Any) -> dict[str, Any]:
     }
 
 
+def _renamed(options: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    """model.json has the method under "name"."""
+    return {new if key == old else key: value for key, value in options.items()}
+
+
 def _restored(kind: Any, saved: dict[str, Any]) -> Any:
     for field in fields(kind):
         usual, value = field.default, saved.get(field.name, field.default)
@@ -72,7 +77,7 @@ class Recipe:
             "inputs": request.inputs,
             "reading": _given(self.reading),
             "preparing": _given(request.preparing),
-            "method": _given(request.method),
+            "method": _renamed(_given(request.method), "method", "name"),
             "compared": self.compared,
             "title": request.title,
             "show_rows": bool(request.show_rows),
@@ -84,7 +89,7 @@ class Recipe:
     def from_json(cls, saved: Any) -> Self:
         """Damage raises KeyError, TypeError or ValueError."""
         request = Request(
-            _restored(FitOptions, dict(saved["method"])),
+            _restored(FitOptions, _renamed(dict(saved["method"]), "name", "method")),
             _restored(PrepareOptions, dict(saved["preparing"])),
             inputs=tuple(map(str, saved["inputs"])),
             show_rows=saved["show_rows"] is True,

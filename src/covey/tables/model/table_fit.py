@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit
 from covey.engine.methods.model import NOISE, Model
 from covey.engine.sources.base import Block, Source, Step
 from covey.errors import InputError
@@ -31,12 +30,12 @@ class _WeighClusters(Step[Array]):
         return earlier + later
 
 
-def _cluster_sizes(plan: Plan, source: Source, fit: Fit[Model]) -> tuple[Array, Array]:
+def _cluster_sizes(plan: Plan, source: Source, grouping: "Grouping") -> tuple[Array, Array]:
     """Each cluster's rows, and its weight, which is above 0 wherever there are rows."""
     if not plan.row_weight:
-        counts = fit.partition.counts if fit.partition else fit.model.count(source)
+        counts = grouping.partition.counts if grouping.partition else grouping.model.count(source)
         return counts, counts
-    counts, weights = source.apply(_WeighClusters(fit.model))
+    counts, weights = source.apply(_WeighClusters(grouping.model))
     return counts.astype(np.int64), weights + np.finfo(np.float64).tiny * counts
 
 
@@ -53,7 +52,7 @@ class TableFit:
     @classmethod
     def of(cls, plan: Plan, request: Request, grouping: "Grouping", source: Source) -> "TableFit":
         """With the groups numbered from the largest."""
-        counts, weights = _cluster_sizes(plan, source, grouping.fit)
+        counts, weights = _cluster_sizes(plan, source, grouping)
         if not counts.any():
             wider = f"a smaller {option('min_cluster_size')}"
             wider = f"a larger {option('eps')}" if grouping.method == "dbscan" else wider

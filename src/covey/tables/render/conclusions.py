@@ -139,7 +139,7 @@ def basis_of_figures(findings: Findings) -> Iterator[str]:
 def _runner_up(grouping: "Grouping", asked: FitOptions) -> str:
     """A level may have groups of any shape, which k-means with their number would not find."""
     other = counted(grouping.runner_up or 0, "group")
-    if asked.k and not asked.name and not asked.given and grouping.runner_up_level:
+    if asked.k and not asked.method and not asked.given and grouping.runner_up_level:
         level = option("level", grouping.runner_up_level)
         if asked.distance in ("euclidean", "cosine"):
             return f"Also worth a look: {other} ({level} in place of {option('k')})."

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.progress import Iteration, Progress
 from covey.engine.sources.base import Source
 from covey.tables.columns.planning import Plan
@@ -53,13 +53,14 @@ def _job(plan: Plan, request: Request) -> str:
 
 def resumable(
     plan: Plan, request: Request, source: Source, folder: OutputFolder | None, part: str = ""
-) -> tuple[FitOptions, Progress]:
+) -> tuple[FitOptions, FitContext, Progress]:
     """What to fit with. A fit that streams keeps a checkpoint in `folder`, and resumes from it."""
     options, progress = suited(request.method, plan), plan.profile.resources.progress
+    context = FitContext(plan.preparation.discrete)
     if source.in_memory or not folder:
-        return options, progress
+        return options, context, progress
     checkpoint = Checkpoint(folder, _job(plan, request), progress, part)
-    return replace(options, resume=checkpoint.resume), checkpoint
+    return options, replace(context, resume=checkpoint.resume), checkpoint
 
 
 def remove_checkpoint(folder: OutputFolder) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.methods.agglomerative.linkage import cuts, linkage_matrix
-from covey.engine.methods.base import Fit, require_enough_rows
+from covey.engine.methods.base import Fit, ModelType, require_enough_rows
 from covey.engine.methods.distinct_rows import find_distinct_rows
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import RowMethod, rows_for_all_pairs
@@ -19,12 +19,13 @@ _TABLE_SAMPLE = 8000  # Their table takes 256 MB. A judgement.
 
 
 @dataclass(frozen=True, kw_only=True)
-class LinkageFit(Fit[NearestRow]):
-    matrix: Array  # SciPy's (n - 1, 4), of the rows that were trained on
+class LinkageFit(Fit[ModelType]):
+    matrix: Array  # SciPy's, with a row for each merge: (leaves - 1, 4) if the tree is whole
+    leaves: int  # the rows that were trained on, but for those of weight 0
 
 
 @dataclass(frozen=True)
-class AgglomerativeMethod(RowMethod):
+class AgglomerativeMethod(RowMethod[LinkageFit[NearestRow]]):
     k: int = 1
     linkage: str = "ward"
     threshold: float | None = None  # if set, it takes the place of k: only lower merges are made
@@ -38,7 +39,7 @@ class AgglomerativeMethod(RowMethod):
         # Half the room is for the table, in which n rows take 4 n^2 bytes.
         return min(math.sqrt(room / 8), super().rows_within(room / 2, n_columns))
 
-    def fit_rows(self, source: MemorySource, progress: Progress) -> LinkageFit:
+    def fit_rows(self, source: MemorySource, progress: Progress) -> LinkageFit[NearestRow]:
         require_enough_rows(source.n_rows, self.k)
         distinct = find_distinct_rows(source)
         matrix = linkage_matrix(distinct, self.linkage, self.metric, progress)
@@ -48,5 +49,9 @@ class AgglomerativeMethod(RowMethod):
         labels = cuts(matrix, [k])[0][distinct.firsts]
         model = NearestRow(distinct.rows, labels, self.metric)
         return LinkageFit(
-            model, source.n_rows, labels=distinct.labels_of_all(labels), matrix=matrix
+            model,
+            source.n_rows,
+            labels=distinct.labels_of_all(labels),
+            matrix=matrix,
+            leaves=len(matrix) + 1,
         )

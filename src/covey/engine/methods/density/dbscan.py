@@ -129,7 +129,7 @@ def _without_small_clusters(labels: Array) -> tuple[Array, int]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DBSCANMethod(DensityMethod):
+class DBSCANMethod(DensityMethod[DBSCANFit]):
     eps: float | None = None  # None for one that is chosen from the rows
     row_weight: float | None = None  # what counts as one row, if a sample has settled that
 

@@ -51,7 +51,7 @@ def _model(rows: Array, tree: CondensedTree, clusters: FlatClusters, metric: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class HDBSCANMethod(DensityMethod):
+class HDBSCANMethod(DensityMethod[HDBSCANFit]):
     min_cluster_size: int | None = None  # None for one that suits the number of rows
     leaves: bool = False
     epsilon: float = 0.0

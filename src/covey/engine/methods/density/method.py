@@ -1,13 +1,11 @@
 """What DBSCAN and HDBSCAN share: how many rows they can afford, and how they treat rounding."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from covey.engine.methods.base import Fit
 from covey.engine.methods.density import defaults
 from covey.engine.methods.density.rounding import Jittered
-from covey.engine.methods.nearest_row import NearestRow
-from covey.engine.methods.row_method import RowMethod, rows_for_all_pairs
+from covey.engine.methods.row_method import RowFitType, RowMethod, rows_for_all_pairs
 from covey.engine.neighbours.exact import rows_met
 from covey.engine.neighbours.index import build_index
 from covey.engine.notes import RoundingUndone
@@ -18,7 +16,7 @@ _MOST_VALUES = 2**25  # in rows that prove easy to search; a judgement
 
 
 @dataclass(frozen=True, kw_only=True)
-class DensityMethod(RowMethod):
+class DensityMethod(RowMethod[RowFitType]):
     min_samples: int | None = None
 
     def sample_size(self, n_columns: int) -> int:
@@ -39,11 +37,13 @@ class DensityMethod(RowMethod):
         """The estimators keep scikit-learn's meaning, and take the rows as they are."""
         return self.compact
 
-    def fit_training(self, training: MemorySource, progress: Progress) -> Fit[NearestRow]:
+    def fit_training(self, training: MemorySource, progress: Progress) -> RowFitType:
         jittered = Jittered.of(training) if self.undoes_rounding else None
         if jittered is None:
             return super().fit_training(training, progress)
         fit = super().fit_training(jittered.source, progress)
         originals = self.prepared(MemorySource(jittered.originals)).rows
         model = jittered.model_of_originals(fit.model, originals)
-        return Fit(model, training.n_rows, notes=(*fit.notes, RoundingUndone()))
+        notes = (*fit.notes, RoundingUndone())
+        # The labels, like all that the method adds to its fit, are those of the jittered rows.
+        return replace(fit, model=model, trained_rows=training.n_rows, labels=None, notes=notes)

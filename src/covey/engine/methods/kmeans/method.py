@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit, Snapshot, require_enough_rows
-from covey.engine.methods.centres import CentreMethod, NearestCentre
+from covey.engine.methods.base import Snapshot, require_enough_rows
+from covey.engine.methods.centres import CentreFit, CentreMethod
 from covey.engine.methods.kmeans.breathing import breathe, split
 from covey.engine.methods.kmeans.efforts import EFFORTS, Effort, crowding
 from covey.engine.methods.kmeans.lloyd import Stopping, lloyd
@@ -25,8 +25,7 @@ from covey.engine.methods.kmeans.restarts import (
 from covey.engine.methods.kmeans.sketching import sketch_of
 from covey.engine.methods.kmeans.snapshots import kmeans_snapshots
 from covey.engine.methods.kmeans.unused_columns import Narrowing, WideningProgress, narrowing_of
-from covey.engine.methods.model import Model
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.methods.partition import Partition
 from covey.engine.neighbours.nearest_centre import nearest_labels
 from covey.engine.notes import ResumedFromCheckpoint
@@ -55,13 +54,13 @@ class KMeansMethod(CentreMethod):
     seed: int = 0
     keep_history: bool = False
     with_labels: bool = True
-    resume: Iteration | None = None  # the last that `Progress` heard of before a fit was killed
+    resume: Iteration | None = None  # the last that an interrupted fit reported to its `Progress`
     metric: str = "euclidean"  # or "cosine"
 
     range_rows = 8192
 
     @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Self:
+    def from_options(cls, options: FitOptions, source: Source, context: FitContext) -> Self:
         k, effort = options.k or 1, EFFORTS[options.effort]
         work = source.n_rows * row_work(source.n_columns, k)
         return cls(
@@ -70,11 +69,11 @@ class KMeansMethod(CentreMethod):
             effort=effort,
             seed=options.seed,
             with_labels=False,
-            resume=options.resume,
+            resume=context.resume,
             metric=options.distance,
         )
 
-    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestCentre]:
+    def fit(self, source: Source, progress: Progress = SILENT) -> CentreFit:
         require_enough_rows(source.n_rows, self.k)
         starts = [] if isinstance(self.start, str) else self.start
         if not (self.resume or source.spherical) and (narrowing := narrowing_of(source, starts)):
@@ -112,7 +111,7 @@ class KMeansMethod(CentreMethod):
         starts = draw_starts(source, self.k, seeding, _PLAIN_STARTS, self.effort, generator)
         return replace(self, start=starts, keep_history=True)
 
-    def snapshots(self, source: MemorySource, fit: Fit[Model], rows: Array) -> list[Snapshot]:
+    def snapshots(self, source: MemorySource, fit: CentreFit, rows: Array) -> list[Snapshot]:
         history = fit.history or replace(self, keep_history=True).fit(source).history
         return kmeans_snapshots(rows, history, self.metric)
 
@@ -126,7 +125,7 @@ def _require_directions(starts: Sequence[Array]) -> None:
             )
 
 
-def _fit(source: Source, method: KMeansMethod, progress: Progress) -> Fit[NearestCentre]:
+def _fit(source: Source, method: KMeansMethod, progress: Progress) -> CentreFit:
     if source.spherical and not isinstance(method.start, str):
         _require_directions(method.start)
     effort, sample, trained_rows = method.effort, None, source.n_rows
@@ -161,28 +160,20 @@ def _fit(source: Source, method: KMeansMethod, progress: Progress) -> Fit[Neares
         labels = nearest_labels(source, partition.centres)
     iterations = partition.iterations or winner.iterations
     found = replace(partition, labels=labels, trained_rows=trained_rows, iterations=iterations)
-    return Fit(
-        method.model_of(found),
-        trained_rows,
-        iterations,
-        found.converged,
-        labels,
-        found,
+    return replace(
+        method.fit_of(found),
         history=tuple(winner.history),
         sample=sample.rows if sample else None,
         notes=(ResumedFromCheckpoint(),) if method.resume else (),
     )
 
 
-def _fit_narrowed(
-    narrowing: Narrowing, method: KMeansMethod, progress: Progress
-) -> Fit[NearestCentre]:
+def _fit_narrowed(narrowing: Narrowing, method: KMeansMethod, progress: Progress) -> CentreFit:
     if not isinstance(method.start, str):
         method = replace(method, start=[start[:, narrowing.kept] for start in method.start])
     # The tolerance follows the mean variance of all columns.
     method = replace(method, tol=method.tol * len(narrowing.kept) / narrowing.width)
     fit = method.fit(narrowing.source, WideningProgress(progress, narrowing))
-    assert fit.partition
     return replace(
         method.fit_of(replace(fit.partition, centres=narrowing.wide_centres(fit.model.centres))),
         history=tuple(map(narrowing.wide_iteration, fit.history)),

@@ -14,12 +14,11 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.kernels.nearest.sparse import SparseCentres
-from covey.engine.methods.base import Fit
+from covey.engine.methods.centres import CentreFit
 from covey.engine.methods.kmeans.efforts import EFFORTS, Effort
 from covey.engine.methods.kmeans.method import KMeansMethod
 from covey.engine.methods.kmeans.running_means import ChunkUpdate, update_dense, update_sparse
-from covey.engine.methods.model import Model
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.methods.partition import Partition
 from covey.engine.neighbours.nearest_centre import laid_out_for, search, total_error
 from covey.engine.sources.bad_values import require_all_usable
@@ -59,8 +58,8 @@ class MiniBatchMethod(KMeansMethod):
     """K-means that trains on one weighted sample, and keeps it for later chunks."""
 
     @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Self:
-        method = super().from_options(options, source)
+    def from_options(cls, options: FitOptions, source: Source, context: FitContext) -> Self:
+        method = super().from_options(options, source, context)
         return replace(method, effort=minibatch_effort(), restarts=1)
 
 
@@ -124,9 +123,8 @@ class RunningCentres:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_laid_out": None}
 
-    def continue_from(self, fit: Fit[Model], source: Source) -> None:
+    def continue_from(self, fit: CentreFit, source: Source) -> None:
         assert fit.sample
-        assert fit.partition
         k = self._method.k
         self._sample.add(fit.sample, self._generator)
         self._sample.exact &= source.n_rows <= self._fit_effort.sample_size(source, k)
@@ -186,7 +184,6 @@ class RunningCentres:
         if self.centres is not None and not isinstance(given, str):
             method = replace(method, start="k-means++", restarts=1)
         found = method.fit(sample).partition
-        assert found
         if self.centres is None:
             return self._adopt(found, np.arange(k))
         old = self.centres if isinstance(given, str) else given[0]

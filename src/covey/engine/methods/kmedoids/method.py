@@ -8,8 +8,8 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.kernels.nearest.metrics import EUCLIDEAN, Points
-from covey.engine.methods.base import Fit, require_enough_rows
-from covey.engine.methods.centres import CentreMethod, NearestCentre
+from covey.engine.methods.base import require_enough_rows
+from covey.engine.methods.centres import CentreFit, CentreMethod
 from covey.engine.methods.distance_loss import (
     NOT_A_ROW,
     errors_with_row_numbers,
@@ -25,7 +25,7 @@ from covey.engine.methods.kmedoids.dissimilarities import (
 from covey.engine.methods.kmedoids.model import NearestColumn, NearestMedoid
 from covey.engine.methods.kmedoids.polishing import rows_near_medoids
 from covey.engine.methods.kmedoids.swapping import SwapResult, TableSearch, swap_medoids
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.methods.partition import Partition
 from covey.engine.neighbours.metrics import (
     as_block,
@@ -64,10 +64,10 @@ class KMedoidsMethod(CentreMethod):
     range_rows = 2048
 
     @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Self:
+    def from_options(cls, options: FitOptions, source: Source, context: FitContext) -> Self:
         return cls(options.k or 1, options.distance, seed=options.seed, with_labels=False)
 
-    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[NearestCentre]:
+    def fit(self, source: Source, progress: Progress = SILENT) -> CentreFit:
         return self.fit_of(_partition(source, self, progress))
 
     def model_of(self, found: Partition) -> NearestMedoid:

@@ -4,11 +4,12 @@ import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit, Method, require_enough_rows
+from covey.engine.methods.base import EMFit, Method, require_enough_rows
 from covey.engine.methods.kmeans.seeding import SEEDINGS
 from covey.engine.methods.latent_class.model import Classes, ExpectClasses, expect
 from covey.engine.methods.latent_class.variables import (
@@ -18,7 +19,7 @@ from covey.engine.methods.latent_class.variables import (
     find_variables,
 )
 from covey.engine.methods.mixture.column_stats import measure_columns, sample_columns
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.blas import one_blas_thread
@@ -114,7 +115,7 @@ def refine_labels(rows: EncodedRows, labels: Array, iterations: int = 3) -> Arra
 
 
 @dataclass(frozen=True)
-class LatentClassMethod(Method):
+class LatentClassMethod(Method[EMFit[Classes]]):
     k: int
     max_levels: int = MAX_LEVELS
     starts: int = STARTS
@@ -124,11 +125,11 @@ class LatentClassMethod(Method):
     model_type = Classes
 
     @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Method:
+    def from_options(cls, options: FitOptions, source: Source, context: FitContext) -> Self:
         return cls(options.k or 1, seed=options.seed)
 
     @one_blas_thread()
-    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Classes]:
+    def fit(self, source: Source, progress: Progress = SILENT) -> EMFit[Classes]:
         require_enough_rows(source.n_rows, self.k)
         progress.stage("Sampling")
         maximise = Maximiser.of(source, self.max_levels)
@@ -184,7 +185,7 @@ class LatentClassMethod(Method):
         classes: Classes,
         e_step: Callable[[Classes], tuple[Array, Array]],
         maximise: Maximiser,
-    ) -> Fit[Classes]:
+    ) -> EMFit[Classes]:
         """Over-relaxed EM (Salakhutdinov and Roweis, 2003), whose steps lengthen while they help.
 
         The loss counts the smoothing's rows too: only then does a plain step never raise it.
@@ -206,7 +207,13 @@ class LatentClassMethod(Method):
                 used, sums = tried, found
             converged = stretch == 1 and gain < self.tol
             stretch = stretch * _STRETCHING if gain > stretch * self.tol else 1.0
-        return Fit(maximise(sums), source.n_rows, len(losses), converged, losses=tuple(losses))
+        return EMFit(
+            maximise(sums),
+            source.n_rows,
+            iterations=len(losses),
+            converged=converged,
+            losses=tuple(losses),
+        )
 
 
 def _stretched(before: Array, after: Array, factor: float) -> Array:

@@ -32,7 +32,7 @@ class LeidenFit(Fit[NearestRow]):
 
 
 @dataclass(frozen=True)
-class LeidenMethod(RowMethod):
+class LeidenMethod(RowMethod[LeidenFit]):
     resolution: float = 1.0
     neighbours: int | None = None
     iterations: int = 2
@@ -59,7 +59,6 @@ class LeidenMethod(RowMethod):
         return LeidenFit(
             NearestRow(distinct.rows, labels, self.metric),
             source.n_rows,
-            self.iterations,
             labels=distinct.labels_of_all(labels),
             notes=neighbours.notes,
             modularity=modularity(graph, labels, self.resolution),

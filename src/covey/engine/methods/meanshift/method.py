@@ -15,7 +15,7 @@ from covey.engine.methods.meanshift.hierarchy import MATCHING, Hierarchy
 from covey.engine.methods.meanshift.model import Modes
 from covey.engine.methods.meanshift.roughness import are_minor_cells, discrete_columns
 from covey.engine.methods.model import Model
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.notes import BandwidthChosen
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.bad_values import require_all_usable
@@ -28,7 +28,7 @@ _WINDOWS = 24  # that are drawn climbing; more would hide the rows
 
 
 @dataclass(frozen=True)
-class MeanShiftMethod(Method):
+class MeanShiftMethod(Method[Fit[Modes]]):
     bandwidth: float | None = None
     kernel: WindowKernel = field(default_factory=WindowKernel)
     max_iter: int = MAX_ITER
@@ -45,13 +45,13 @@ class MeanShiftMethod(Method):
     model_type = Modes
 
     @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Self:
+    def from_options(cls, options: FitOptions, source: Source, context: FitContext) -> Self:
         given = options.given
         return cls(
             given.get("bandwidth"),
             WindowKernel(given.get("kernel", "flat")),
             seed=options.seed,
-            expected=options.expected,
+            expected=context.expected,
         )
 
     def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Modes]:
@@ -79,7 +79,7 @@ class MeanShiftMethod(Method):
         else:
             basins = self._climb(source, cut.bandwidth, progress)
         note = BandwidthChosen(cut.bandwidth)
-        return replace(self._fit_of(basins, hierarchy), runner_up=self.runner_up, notes=(note,))
+        return replace(self._fit_of(basins, hierarchy), notes=(note,))
 
     def _chosen_hierarchy(self, sample: Coreset) -> Hierarchy:
         """Where no level matches the expected groups, the density may be too rough."""
@@ -104,7 +104,7 @@ class MeanShiftMethod(Method):
 
     def _fit_of(self, basins: Basins, hierarchy: Hierarchy | None = None) -> Fit[Modes]:
         model = Modes(basins, self.by_climbing, self.cluster_all, hierarchy)
-        return Fit(model, basins.coreset.rows_used, min(basins.steps, self.max_iter))
+        return Fit(model, basins.coreset.rows_used)
 
     def _climb(self, source: Source, bandwidth: float, progress: Progress) -> Basins:
         progress.stage("Climbing")
@@ -127,10 +127,9 @@ class MeanShiftMethod(Method):
         points = MemorySource(coreset.rescaling.out_of(coreset.points), coreset.weights)
         return build_hierarchy(self._sample_for_hierarchy(points), self.max_iter)
 
-    def snapshots(self, source: MemorySource, fit: Fit[Model], rows: Array) -> list[Snapshot]:
+    def snapshots(self, source: MemorySource, fit: Fit[Modes], rows: Array) -> list[Snapshot]:
         """The first few rows climb. All get their labels at the end."""
         model = fit.model
-        assert isinstance(model, Modes)
         labels, paths, k = model.label(rows), model.paths(rows[:_WINDOWS]), model.n_clusters
         steps = np.arange(max(map(len, paths)))
         trail = np.stack([path[steps.clip(max=len(path) - 1)] for path in paths], axis=1)

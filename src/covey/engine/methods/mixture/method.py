@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit, Method, Snapshot
+from covey.engine.methods.base import EMFit, Method, Snapshot
 from covey.engine.methods.mixture.em import EMRun, MixtureIteration
 from covey.engine.methods.mixture.fitting import MixtureSettings, run_em
 from covey.engine.methods.mixture.model import Components, Subspace
-from covey.engine.methods.model import Model
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.notes import DiscreteColumnsLeftOut
 from covey.engine.progress import SILENT, History, Progress
 from covey.engine.sources.base import Source
@@ -26,17 +25,21 @@ _PLAIN_SEEDINGS = {"random": "random_from_data", "random-partition": "random"}
 
 
 @dataclass(frozen=True)
-class MixtureMethod(MixtureSettings, Method):
+class MixtureMethod(MixtureSettings, Method[EMFit[Components]]):
     model_type = Components
 
     @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Method:
-        return TableMixture.from_options(options, source)
+    def from_options(
+        cls, options: FitOptions, source: Source, context: FitContext
+    ) -> Method[EMFit[Components]]:
+        return TableMixture.from_options(options, source, context)
 
-    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Components]:
+    def fit(self, source: Source, progress: Progress = SILENT) -> EMFit[Components]:
         return fit_of(run_em(source, self, progress), source)
 
-    def snapshots(self, source: MemorySource, fit: Fit[Model], rows: Array) -> list[Snapshot]:
+    def snapshots(
+        self, source: MemorySource, fit: EMFit[Components], rows: Array
+    ) -> list[Snapshot]:
         run_em(source, replace(self, measure=True), history := History())
         snapshots = []
         for number, step in enumerate(history.iterations):
@@ -51,7 +54,7 @@ class MixtureMethod(MixtureSettings, Method):
 
 
 @dataclass(frozen=True)
-class TableMixture(Method):
+class TableMixture(Method[EMFit[Components]]):
     """A mixture of a table's measurements, with the covariance type that suits them."""
 
     k: int
@@ -59,8 +62,10 @@ class TableMixture(Method):
     discrete: tuple[int, ...] = ()  # flags and dummies, on which a Gaussian would collapse
 
     @classmethod
-    def from_options(cls, options: FitOptions, source: Source) -> Method:
-        return cls(options.k or 1, options.seed, options.discrete)
+    def from_options(
+        cls, options: FitOptions, source: Source, context: FitContext
+    ) -> Method[EMFit[Components]]:
+        return cls(options.k or 1, options.seed, context.discrete)
 
     def _subspace(self, source: Source) -> Subspace:
         columns = np.setdiff1d(np.arange(source.n_columns), self.discrete)
@@ -82,25 +87,24 @@ class TableMixture(Method):
         size = source.spare_bytes // (32 * source.n_columns)
         return MemorySource(subspace(self._sample(source, size)), k=64)
 
-    def fit(self, source: Source, progress: Progress = SILENT) -> Fit[Model]:
+    def fit(self, source: Source, progress: Progress = SILENT) -> EMFit[Components]:
         sample = MemorySource(self._subspace(source)(self._sample(source, _TYPE_ROWS)))
         kind = best_covariance_type(sample, min(self.k, sample.n_rows), self.seed)
         method = MixtureMethod(self.k, kind, seed=self.seed, measure=False)
         return self.with_all_columns(source, method.fit(self.measurements(source), progress))
 
-    def with_all_columns(self, source: Source, tried: Fit[Model]) -> Fit[Model]:
+    def with_all_columns(self, source: Source, tried: EMFit[Components]) -> EMFit[Components]:
         """Extend a fit of the measurements to rows that have the discrete columns too."""
         if not self.discrete:
             return tried
         model = tried.model
-        assert isinstance(model, Components)
         subspace = self._subspace(source)
         means = np.tile(self._sample(source, _TYPE_ROWS).mean(axis=0), (model.n_clusters, 1))
         means[:, subspace.columns] = model.means
         model = replace(model, means=means, subspace=subspace)
         return replace(tried, model=model, notes=(DiscreteColumnsLeftOut(),))
 
-    def from_plain_start(self, source: MemorySource, seeding: str) -> Method:
+    def from_plain_start(self, source: MemorySource, seeding: str) -> Method[EMFit[Components]]:
         seeding = _PLAIN_SEEDINGS.get(seeding, seeding)
         return MixtureMethod(
             self.k, seeding=seeding, max_iter=_PLAIN_MAX_ITER, tol=_PLAIN_TOL, seed=self.seed
@@ -121,6 +125,11 @@ def best_covariance_type(rows: Source, k: int, seed: int) -> str:
     return min(runs, key=lambda run: run.bic).mixture.covariance_type
 
 
-def fit_of(run: EMRun, source: Source) -> Fit[Components]:
-    model, losses = Components.of(run.mixture), tuple(-value for value in run.log_likelihoods)
-    return Fit(model, source.n_rows, run.iterations, run.converged, losses=losses)
+def fit_of(run: EMRun, source: Source) -> EMFit[Components]:
+    return EMFit(
+        Components.of(run.mixture),
+        source.n_rows,
+        iterations=run.iterations,
+        converged=run.converged,
+        losses=tuple(-value for value in run.log_likelihoods),
+    )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit, require_enough_rows
+from covey.engine.methods.base import Fit, ModelType, require_enough_rows
 from covey.engine.methods.distinct_rows import DistinctRows, find_distinct_rows
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import RowMethod, count_in_sample, rows_for_all_pairs
@@ -28,12 +28,13 @@ MOST_VECTORS = 1000  # A judgement: the work grows with the square of their numb
 
 
 @dataclass(frozen=True, kw_only=True)
-class SpectralFit(Fit[NearestRow]):
+class SpectralFit(Fit[ModelType]):
     graph: Any  # SciPy CSR, among the rows that were trained on
+    converged: bool  # whether the eigenvectors did
 
 
 @dataclass(frozen=True)
-class SpectralMethod(RowMethod):
+class SpectralMethod(RowMethod[SpectralFit[NearestRow]]):
     k: int = 1
     neighbours: int | None = None
     vectors: int | None = None  # k of them by default
@@ -52,7 +53,7 @@ class SpectralMethod(RowMethod):
         count = self.neighbours and count_in_sample(self.neighbours, share, USUAL_NEIGHBOURS)
         return replace(self, neighbours=count), ()
 
-    def fit_rows(self, source: MemorySource, progress: Progress) -> SpectralFit:
+    def fit_rows(self, source: MemorySource, progress: Progress) -> SpectralFit[NearestRow]:
         self.require_feasible(source.n_rows)
         distinct = find_distinct_rows(source)
         graph, notes = self.graph_of(distinct.rows, progress)

@@ -18,6 +18,7 @@ from covey.engine.scores.sparse_silhouettes import SPARSE_METRICS, sparse_silhou
 from covey.engine.sources.base import LazyRows
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sampling import stratified_sample
+from covey.engine.stats.numbering import consecutive_labels
 from covey.errors import InputError, checking_input
 from covey.estimators.parameters import seed_from
 
@@ -43,7 +44,7 @@ def _checked(X: Any, labels: Any, *, sparse: bool = False) -> tuple[Any, Array]:
     try:
         if (missing := labels != labels).any():
             raise InputError(f"The label of row {missing.argmax()} is missing.")
-        labels = scores.consecutive_labels(labels)
+        labels = consecutive_labels(labels)
     except TypeError:
         raise InputError("Labels must be all numbers or all text, with none missing.") from None
     if not 2 <= (k := labels.max() + 1) < n:

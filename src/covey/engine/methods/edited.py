@@ -11,6 +11,7 @@ from covey.engine.methods.affinities import best_of_each
 from covey.engine.methods.centres import NearestCentre
 from covey.engine.methods.model import NOISE, Model, model_from_json
 from covey.engine.sources.base import Block, RowFunction, Source
+from covey.engine.stats.numbering import consecutive_labels
 from covey.engine.stored import indices
 from covey.errors import InputError
 
@@ -31,7 +32,7 @@ class Merge:
         """They take the lowest of their numbers, and later clusters move down to leave no gap."""
         targets = np.arange(k)
         targets[clusters] = min(clusters)
-        return cls(np.unique(targets, return_inverse=True)[1])
+        return cls(consecutive_labels(targets))
 
     def count_after(self, k: int) -> int:
         return int(self.numbers.max()) + 1

@@ -13,8 +13,8 @@ from covey.engine.neighbours.index import Index, build_index
 from covey.engine.neighbours.nearest_centre import laid_out_for, own_distances, search
 from covey.engine.sources.bad_values import require_usable
 from covey.engine.sources.base import Block, RowFunction, Source
+from covey.engine.sources.distinct_rows import positions_along_a_line
 from covey.engine.sources.memory import MemorySource
-from covey.engine.sources.sampling import positions_along_a_line
 from covey.engine.sources.sphere import METRICS, under_metric
 from covey.engine.stored import indices, numbers
 from covey.errors import InputError

@@ -23,6 +23,7 @@ from covey.engine.neighbours.index import (
 )
 from covey.engine.progress import Progress
 from covey.engine.sources.threads import in_pieces
+from covey.engine.stats.moments import Moments
 
 # The cells and their training were chosen by measurement on embeddings; the rest are judgements.
 _LEAST_CELL = 128
@@ -51,16 +52,19 @@ def _nearest_cells(index: Index, centres: Index, positions: Array, count: int) -
 
 
 def _cell_centres(index: Index, count: int, generator: np.random.Generator) -> Index:
-    """A few of Lloyd's iterations on a sample, from rows spread evenly through the tree."""
+    """Move centres that start evenly spread through the tree to their cells' means, a few times.
+
+    Rows are assigned by the same rough search that will later find their cells.
+    """
     size = min(len(index.rows), _TRAINING_ROWS * count)
     positions = np.sort(generator.choice(len(index.rows), size, replace=False))
     rows = index.rows[index.order[positions]]
     centres = rows[np.arange(count) * size // count]
     for _ in range(_ITERATIONS):
         cells = _nearest_cells(index, build_index(centres, index.frame), positions, 1)[:, 0]
-        order = cells.argsort(kind="stable")
-        used, starts, sizes = np.unique(cells[order], return_index=True, return_counts=True)
-        centres[used] = np.add.reduceat(rows[order], starts, dtype=np.float64) / sizes[:, None]
+        moments = Moments.of(rows, cells, count)
+        used = moments.counts[:, 0] > 0
+        centres[used] = moments.means[used]
     return build_index(centres, index.frame)
 
 

@@ -1,4 +1,8 @@
-"""Comparing rows with fixed centres under any metric: labels, distances and the loss."""
+"""Comparing rows with fixed centres under any metric: labels, distances and the loss.
+
+`nearest_centre.py` is quicker for the Euclidean distance, but cannot measure Manhattan or Chebyshev
+distances. The two can round a tie differently, so a model labels rows by the one that fitted it.
+"""
 
 from functools import partial
 from typing import Any, NoReturn

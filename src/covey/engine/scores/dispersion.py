@@ -13,15 +13,7 @@ from covey.engine.sources.bad_values import require_all_usable
 from covey.engine.sources.base import Block, Step
 from covey.engine.sources.memory import MemorySource
 from covey.engine.stats.moments import Moments
-
-
-def consecutive_labels(labels: Array) -> Array:
-    """The labels as 0, 1, 2... in sorted order."""
-    if labels.dtype.kind in "iu" and 0 <= labels.min() <= labels.max() <= len(labels):
-        labels = labels.astype(np.intp, copy=False)
-        used = np.bincount(labels) > 0
-        return labels if used.all() else (used.cumsum() - 1)[labels]
-    return np.unique(labels, return_inverse=True)[1]
+from covey.engine.stats.numbering import consecutive_labels
 
 
 def _cluster_moments(rows: Array, labels: Array) -> tuple[MemorySource, Array, Moments]:

@@ -11,11 +11,11 @@ from covey.engine.kernels.scores import LabelRuns, sum_by_cluster, sum_distances
 from covey.engine.kernels.simd import WIDE
 from covey.engine.kernels.tiles import padded
 from covey.engine.neighbours.metrics import as_block, as_points, require_matrix, write_distances
-from covey.engine.scores.dispersion import consecutive_labels
 from covey.engine.sources.base import read_only
 from covey.engine.sources.memory import MemorySource, as_plain, working_dtype
 from covey.engine.sources.threads import reduce_in_order
 from covey.engine.stats.moments import Moments
+from covey.engine.stats.numbering import consecutive_labels
 from covey.errors import InputError
 
 _THREAD_WORK = 2**20  # multiply-adds, below which threads cost more than they save; a judgement

@@ -18,7 +18,6 @@ from covey.engine.methods.leiden.communities import leiden_labels, network_of
 from covey.engine.methods.mixture.em import CovarianceFloor, EMRun, expectation_maximisation
 from covey.engine.methods.mixture.gaussians import Mixture, comparisons
 from covey.engine.methods.mixture.model import Components
-from covey.engine.methods.numbering import numbered_by_first_row
 from covey.engine.methods.partition import Partition
 from covey.engine.neighbours.graph import nearest_among
 from covey.engine.neighbours.spanning_tree import spanning_tree
@@ -26,6 +25,7 @@ from covey.engine.selection import constants
 from covey.engine.selection.sample import SamplePoints
 from covey.engine.sources.memory import MemorySource
 from covey.engine.stats.moments import Moments
+from covey.engine.stats.numbering import numbered_by_first_row
 from covey.engine.stats.ties import distinct_counts
 
 BOUNDED_KMEANS = "bounded k-means"  # with its borders moved, so that no cluster is too small

@@ -17,8 +17,9 @@ from covey.engine.neighbours.graph import Neighbours, nearest_neighbours
 from covey.engine.selection import constants
 from covey.engine.sources.bad_values import require_all_usable
 from covey.engine.sources.base import Source, read_only
+from covey.engine.sources.distinct_rows import merge_equal_rows, positions_along_a_line
 from covey.engine.sources.memory import MemorySource
-from covey.engine.sources.sampling import distinct_rows, draw_share, positions_along_a_line, repeats
+from covey.engine.sources.sampling import draw_share, repeats
 from covey.engine.sources.sparse import SparseRows
 from covey.engine.stats.duplicates import usual_copies
 from covey.engine.stats.moments import Moments
@@ -159,7 +160,7 @@ def _drawn(source: MemorySource, order: Array, size: int) -> Any:
         along = positions_along_a_line(rows, order).argsort()
         rows, weights = rows.take(along[repeats(weights[along], size)], axis=0), np.empty(0)
     held = MemorySource(rows if source.sparse else rows[:, order].astype(np.float64))
-    merged = distinct_rows(source, held.rows, weights, 1)
+    merged = merge_equal_rows(source, held.rows, weights, 1)
     count = min(size, max(merged.n_rows, round(merged.total_weight)))
     expanded = repeats(merged.weights, count)
     dense = merged.rows if not source.sparse else positions_along_a_line(merged.rows)[:, None]

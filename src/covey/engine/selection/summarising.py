@@ -13,6 +13,7 @@ from covey.engine.selection.joining import only_components
 from covey.engine.selection.sample import Sample
 from covey.engine.sources.sphere import unit_centres
 from covey.engine.stats.moments import Moments
+from covey.engine.stats.numbering import ranks_by_size
 from covey.engine.stats.projection import Projection
 
 
@@ -48,7 +49,7 @@ def _means(sample: Sample, labels: Array) -> Array:
 
 def summarise(sample: Sample, labels: Array, candidate: Candidate | None = None) -> Model:
     """Clusters are numbered from the largest."""
-    ranks = np.argsort(-np.bincount(labels), kind="stable").argsort()
+    ranks = ranks_by_size(labels)
     means = _means(sample, ranks[labels])
     plain = isinstance(sample.rows, np.ndarray) and sample.metric == "euclidean"
     if plain and candidate and candidate.mixture:

@@ -1,7 +1,5 @@
 """Weighted samples that stand in for all the rows, drawn in one pass."""
 
-import functools
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +8,12 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.kernels.nearest.layout import lay_out
 from covey.engine.kernels.nearest.search import new_bounds, new_workspace, relabel
-from covey.engine.kernels.sampling import draw_rows, project
-from covey.engine.sources.bad_values import bad_value_error
-from covey.engine.sources.base import Block, Collect, Source, read_only
-from covey.engine.sources.copying import piece_rows, taken
+from covey.engine.kernels.sampling import draw_rows
+from covey.engine.sources.base import Block, Collect, Source
+from covey.engine.sources.distinct_rows import merge_equal_rows
 from covey.engine.sources.memory import MemorySource
-from covey.engine.sources.sparse import SparseRows, dense_rows, rows_equal, stacked
+from covey.engine.sources.sparse import SparseRows, dense_rows, stacked
 from covey.engine.sources.sparse_centres import search_sparse, sparse_centres
-from covey.engine.sources.threads import in_pieces
 
 # Judgements: rows that distances are measured from, and the fewest that a cluster is judged by.
 _LANDMARKS, _LEAST_PER_CLUSTER = 16, 20
@@ -72,57 +68,6 @@ class _Draw(Collect[tuple[Array, Array]]):
         return [(block.rows.take(chosen, axis=0), weights)]
 
 
-@functools.lru_cache(16)
-def _direction(columns: int) -> Array:
-    return np.random.default_rng(0).uniform(1, 2, columns) / (2 * columns)
-
-
-def positions_along_a_line(rows: Any, columns: Array | None = None) -> Array:
-    """One number per row: the same for equal rows, and seldom for others.
-
-    It is as if the rows had their columns in the order of `columns`.
-    """
-    direction = _direction(rows.shape[1])
-    direction = direction if columns is None else direction[columns.argsort()]
-    if isinstance(rows, SparseRows):
-        return rows.matrix() @ direction
-    positions = np.empty(len(rows))
-    rows = read_only(rows)
-    in_pieces(lambda at: project(rows[at], direction, positions[at]), len(rows), piece_rows(rows))
-    return positions
-
-
-def _merge_equal(rows: Any, weights: Array, positions: Array, order: Array) -> tuple[Array, Array]:
-    """The first of each run of equal rows in `order`, and the run's weight, if it has any."""
-    if len(weights):
-        order = order[weights[order] > 0]
-    weights = weights[order] if len(weights) else np.ones(len(order))
-    ascending = positions[order]
-    close = np.flatnonzero(ascending[1:] == ascending[:-1])
-    if not len(close):
-        return order, weights
-    first = np.ones(len(order), np.bool_)
-    first[close + 1] = ~rows_equal(rows, order[close], order[close + 1])
-    return order[first], np.add.reduceat(weights, np.flatnonzero(first))
-
-
-def distinct_rows(source: Source, rows: Any, weights: Array, k: int) -> MemorySource:
-    """Equal rows merged, in an order that follows from their values.
-
-    What is then drawn from them is the same whether rows were shuffled, repeated or weighted.
-    """
-    rows = rows.canonical() if isinstance(rows, SparseRows) else rows
-    positions = positions_along_a_line(rows)
-    order = positions.argsort()
-    if not -math.inf < positions[order[0]] <= positions[order[-1]] < math.inf:
-        raise bad_value_error(source)
-    kept, kept_weights = _merge_equal(rows, weights, positions, order)
-    kept_rows = rows.take(kept) if isinstance(rows, SparseRows) else taken(rows, kept)
-    merged = MemorySource(kept_rows, kept_weights, k)
-    merged.spherical = source.spherical
-    return merged
-
-
 def draw_share(
     source: Source, size: float, generator: np.random.Generator, *, favour_far: bool
 ) -> tuple[Any, Array]:
@@ -146,8 +91,8 @@ def draw_sample(
     lightweight coresets (Bachem et al., 2018), so a tiny far-off group is not missed.
     """
     if source.n_rows <= size and source.only_block:
-        return distinct_rows(source, source.only_block.rows, source.only_block.weights, k)
-    return distinct_rows(source, *draw_share(source, size, generator, favour_far=favour_far), k)
+        return merge_equal_rows(source, source.only_block.rows, source.only_block.weights, k)
+    return merge_equal_rows(source, *draw_share(source, size, generator, favour_far=favour_far), k)
 
 
 def repeats(weights: Array, most: int) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.sources.sampling import positions_along_a_line
+from covey.engine.sources.distinct_rows import positions_along_a_line
 
 # Neighbouring gaps within this ratio are steps of one scale: logged counts 1, 2, 3 have 1.7.
 _SAME_STEP = 2.1

@@ -9,7 +9,7 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.methods.latent_class.variables import MAX_LEVELS
 from covey.engine.sources.blas import one_blas_thread
-from covey.engine.sources.sampling import positions_along_a_line
+from covey.engine.sources.distinct_rows import positions_along_a_line
 
 # Judgements, which keep a saved model small and filling quick.
 _MOST_DONORS, _LEAST_DONORS, _DONOR_CELLS = 200, 32, 2**14

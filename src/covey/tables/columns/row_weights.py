@@ -4,7 +4,8 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.sources.base import UNWEIGHTED
-from covey.engine.sources.sampling import positions_along_a_line, repeats
+from covey.engine.sources.distinct_rows import positions_along_a_line
+from covey.engine.sources.sampling import repeats
 from covey.errors import InputError
 from covey.tables.read.column_types import TypedBatch
 from covey.tables.read.profiling import SAMPLE_CELLS, SAMPLE_ROWS, TableProfile

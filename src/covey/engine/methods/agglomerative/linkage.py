@@ -8,12 +8,12 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.methods.agglomerative.distance_table import table_merges
 from covey.engine.methods.agglomerative.ward import ward_merges
-from covey.engine.methods.distinct_rows import DistinctRows, find_distinct_rows
 from covey.engine.neighbours.forests import roots_of
 from covey.engine.neighbours.graph import from_euclidean
 from covey.engine.neighbours.spanning_tree import SpanningTree, spanning_tree
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.bad_values import require_all_usable
+from covey.engine.sources.distinct_rows import DistinctRows, find_distinct_rows
 from covey.engine.sources.memory import MemorySource
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.methods.agglomerative.linkage import cuts, linkage_matrix
 from covey.engine.methods.base import Fit, ModelType, require_enough_rows
-from covey.engine.methods.distinct_rows import find_distinct_rows
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import RowMethod, rows_for_all_pairs
 from covey.engine.progress import Progress
+from covey.engine.sources.distinct_rows import find_distinct_rows
 from covey.engine.sources.memory import MemorySource
 
 NEED_A_TABLE = ("average", "complete")

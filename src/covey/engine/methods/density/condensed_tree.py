@@ -7,9 +7,9 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.kernels.neighbours.condensing import condense
 from covey.engine.methods.model import NOISE
-from covey.engine.methods.numbering import numbered_by_first_row
 from covey.engine.neighbours.forests import join_groups
 from covey.engine.neighbours.spanning_tree import SpanningTree
+from covey.engine.stats.numbering import numbered_by_first_row
 
 ROOT = 0
 

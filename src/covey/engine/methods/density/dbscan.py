@@ -17,7 +17,6 @@ from covey.engine.methods.density.rounding import rounding_steps
 from covey.engine.methods.density.sampled_radius import average_weight, matching_radius
 from covey.engine.methods.model import NOISE
 from covey.engine.methods.nearest_row import NearestRow
-from covey.engine.methods.numbering import numbered_by_first_row
 from covey.engine.methods.row_method import count_in_sample
 from covey.engine.neighbours.forests import join_groups
 from covey.engine.neighbours.graph import from_euclidean, to_euclidean
@@ -27,6 +26,7 @@ from covey.engine.progress import Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sphere import under_metric
+from covey.engine.stats.numbering import consecutive_labels, numbered_by_first_row
 from covey.notes import Note
 from covey.wording import brief
 
@@ -124,8 +124,10 @@ def _without_small_clusters(labels: Array) -> tuple[Array, int]:
     """At any radius, the thin edge of a large cluster breaks into many small ones by chance."""
     sizes = np.bincount(labels - NOISE)[1:]
     least = min(defaults.least_cluster_size(len(labels)), int(sizes.max(initial=1)))
-    numbers = np.where(sizes >= least, np.cumsum(sizes >= least) - 1, NOISE)
-    return np.append(numbers, NOISE).astype(np.int32)[labels], least
+    kept = np.append(sizes >= least, False)[labels]  # The last place is for noise.
+    large = np.full(len(labels), NOISE, np.int32)
+    large[kept] = consecutive_labels(labels[kept])
+    return large, least
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,12 +10,12 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.methods.density.defaults import MIN_SAMPLES
-from covey.engine.methods.distinct_rows import find_distinct_rows
 from covey.engine.methods.model import NOISE
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.neighbours.graph import nearest_among
+from covey.engine.sources.distinct_rows import find_distinct_rows, positions_along_a_line
 from covey.engine.sources.memory import MemorySource
-from covey.engine.sources.sampling import positions_along_a_line
+from covey.engine.stats.numbering import consecutive_labels
 from covey.engine.stats.ties import distinct_counts, spread_ties
 
 _PROBES = 256  # rows on which the distance to neighbours is measured
@@ -74,7 +74,7 @@ class Jittered:
             reach = farthest[labels]
         # A cluster is gone if it won no vote.
         clustered = labels != NOISE
-        labels[clustered] = np.unique(labels[clustered], return_inverse=True)[1]
+        labels[clustered] = consecutive_labels(labels[clustered])
         return replace(model, rows=originals, labels=labels, reach=reach)
 
 

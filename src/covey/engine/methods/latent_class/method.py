@@ -23,8 +23,8 @@ from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.blas import one_blas_thread
+from covey.engine.sources.distinct_rows import merge_equal_rows
 from covey.engine.sources.memory import MemorySource
-from covey.engine.sources.sampling import distinct_rows
 
 # Judgements, which trade the time of a fit against its likelihood.
 STARTS, MAX_ITER, TOL = 8, 1000, 1e-5
@@ -137,7 +137,7 @@ class LatentClassMethod(Method[EMFit[Classes]]):
         size = min(size, max(4 * self.k, source.spare_bytes // (32 * len(maximise.prior))))
         drawn = sample_columns(source, size, self.seed)
         design = np.ascontiguousarray(maximise.variables.design(np.concatenate(drawn.rows)))
-        merged = distinct_rows(source, design, np.concatenate(drawn.weights), self.k)
+        merged = merge_equal_rows(source, design, np.concatenate(drawn.weights), self.k)
         sample = EncodedRows(merged.rows, merged.weights, maximise)
         progress.stage("Seeding")
         fit = self._converge(source, self._best_start(sample.in_float32()), sample.expect, maximise)

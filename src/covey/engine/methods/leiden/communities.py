@@ -13,7 +13,7 @@ from covey.engine.kernels.leiden import (
     move_nodes,
     refine,
 )
-from covey.engine.methods.numbering import numbered_by_size
+from covey.engine.stats.numbering import consecutive_labels, numbered_by_size
 
 _EDGES_AT_ONCE = 2**22  # some tens of milliseconds, so that Ctrl-C is answered
 
@@ -63,12 +63,7 @@ def _iterate(
         if len(firsts) == len(labels):
             return node_of
         network, node_of = coarse, numbers[node_of]
-        labels = _renumbered(labels[firsts])
-
-
-def _renumbered(labels: Array) -> Array:
-    """From 0, with no gaps."""
-    return ((np.bincount(labels) > 0).cumsum(dtype=np.int32) - 1)[labels]
+        labels = consecutive_labels(labels[firsts]).astype(np.int32)
 
 
 def _nodes_at_once(edges: int, nodes: int) -> int:

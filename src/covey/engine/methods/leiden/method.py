@@ -7,7 +7,6 @@ import numpy as np
 from scipy.sparse import diags_array
 
 from covey.engine.methods.base import Fit
-from covey.engine.methods.distinct_rows import find_distinct_rows
 from covey.engine.methods.leiden.communities import leiden_labels, modularity, network_of
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import RowMethod, count_in_sample
@@ -15,6 +14,7 @@ from covey.engine.neighbours.affinity_graph import affinity_graph, neighbour_cou
 from covey.engine.neighbours.graph import nearest_neighbours
 from covey.engine.progress import Progress
 from covey.engine.sources.base import Source
+from covey.engine.sources.distinct_rows import find_distinct_rows
 from covey.engine.sources.memory import MemorySource
 from covey.notes import Note
 

@@ -11,8 +11,7 @@ from covey.engine.arrays import Array
 from covey.engine.kernels.meanshift import LEAF_SIZE, Window, new_shift_space, shift
 from covey.engine.kernels.nearest.tree import build_tree, find_leaves
 from covey.engine.kernels.tiles import padded
-from covey.engine.sources.base import read_only
-from covey.engine.sources.sampling import positions_along_a_line
+from covey.engine.sources.distinct_rows import first_copies
 from covey.engine.sources.threads import reduce_in_order
 
 KERNELS = ("flat", "gaussian", "rings")
@@ -118,7 +117,7 @@ class KernelDensity:
             heights.append(densities[~moving])
             crowded = slack > 0 and np.count_nonzero(moving) > _MANY_CLIMBERS
             positions, new_places = (
-                _merge_close(means[moving], slack) if crowded else _merge_equal(means[moving])
+                _merge_close(means[moving], slack) if crowded else first_copies(means[moving])
             )
             renumbered = np.empty(len(moving), np.intp)
             renumbered[moving], renumbered[~moving] = new_places, found + np.arange(len(ends[-1]))
@@ -128,24 +127,8 @@ class KernelDensity:
         return EndPoints(np.concatenate(ends), np.concatenate(heights), reached, steps)
 
 
-def _merge_equal(positions: Array) -> tuple[Array, Array]:
-    """The distinct positions, in their order, and which of them each one is."""
-    if len(positions) < 2:
-        return positions, np.arange(len(positions))
-    keys = positions_along_a_line(read_only(positions))
-    order = keys.argsort()
-    opens_run = np.ones(len(keys), np.bool_)
-    opens_run[1:] = keys[order[1:]] != keys[order[:-1]]
-    tied = np.flatnonzero(~opens_run)  # Different positions can have one key.
-    opens_run[tied] = (positions[order[tied]] != positions[order[tied - 1]]).any(axis=1)
-    first = np.empty(len(keys), np.intp)
-    first[order] = np.minimum.reduceat(order, np.flatnonzero(opens_run))[opens_run.cumsum() - 1]
-    is_first = first == np.arange(len(keys))
-    return positions[is_first], (is_first.cumsum() - 1)[first]
-
-
 def _merge_close(positions: Array, radius: float) -> tuple[Array, Array]:
-    """Like `_merge_equal`, with positions replaced by means that are within `radius` of them."""
+    """Like `first_copies`, with positions replaced by means that are within `radius` of them."""
     tree = build_tree(positions.copy(), np.ones(len(positions)), 1, radius)
     nodes = np.empty(len(positions), np.intp)
     find_leaves(tree, positions, math.inf, nodes)

@@ -14,8 +14,9 @@ from covey.engine.methods.mixture.column_stats import ColumnStats, sample_column
 from covey.engine.methods.mixture.em import CovarianceFloor, expectation_maximisation
 from covey.engine.methods.mixture.gaussians import Mixture, comparisons, is_diagonal, unstacked
 from covey.engine.sources.base import Driver, Source, read_only
+from covey.engine.sources.distinct_rows import merge_equal_rows
 from covey.engine.sources.memory import MemorySource
-from covey.engine.sources.sampling import distinct_rows, draw_sample
+from covey.engine.sources.sampling import draw_sample
 
 # Each way to start, with the k-means seeding that draws its centres.
 SEEDINGS_BY_NAME = {
@@ -52,9 +53,9 @@ def sample_rows(
     # Filled rows can form false clusters, and complete rows can miss true ones: try both.
     missing = np.isnan(values)
     filled = read_only(np.where(missing, stats.means.astype(values.dtype), values))
-    pools = [distinct_rows(source, filled, weights, k)]
+    pools = [merge_equal_rows(source, filled, weights, k)]
     if (whole := ~missing.any(axis=1)).sum() >= 4 * k:
-        pools += [distinct_rows(source, read_only(values[whole]), read_only(weights[whole]), k)]
+        pools += [merge_equal_rows(source, read_only(values[whole]), read_only(weights[whole]), k)]
     return StartingRows(MemorySource(values, weights, comparisons(kind, k)), tuple(pools))
 
 

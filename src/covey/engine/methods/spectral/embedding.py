@@ -20,9 +20,9 @@ from covey.engine.arrays import Array
 from covey.engine.kernels.simd import DOUBLES
 from covey.engine.kernels.spectral import chebyshev_step
 from covey.engine.kernels.tiles import aligned, padded
-from covey.engine.methods.numbering import numbered_by_size
 from covey.engine.sources.blas import one_blas_thread
 from covey.engine.sources.threads import Abandoned, reduce_in_order
+from covey.engine.stats.numbering import numbered_by_size
 
 # Residuals are small enough at this share of the Laplacian's eigenvalues. On labelled tables,
 # shapes and embeddings, a tenth of it gave the same clusters.

@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 
 from covey.engine.arrays import Array
 from covey.engine.methods.base import Fit, ModelType, require_enough_rows
-from covey.engine.methods.distinct_rows import DistinctRows, find_distinct_rows
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import RowMethod, count_in_sample, rows_for_all_pairs
 from covey.engine.methods.spectral import assignment
@@ -18,7 +17,9 @@ from covey.engine.neighbours.affinity_graph import affinity_graph, neighbour_cou
 from covey.engine.neighbours.graph import nearest_neighbours
 from covey.engine.progress import Progress
 from covey.engine.sources.base import Source
+from covey.engine.sources.distinct_rows import DistinctRows, find_distinct_rows
 from covey.engine.sources.memory import MemorySource
+from covey.engine.stats.numbering import consecutive_labels
 from covey.errors import InputError
 from covey.notes import Note
 
@@ -93,7 +94,7 @@ class SpectralMethod(RowMethod[SpectralFit[NearestRow]]):
             progress.stage("Clustering the embedding")
             labels = assignment.polished(graph, self._assign(embedding.vectors, k))
             converged = embedding.converged
-        return np.unique(labels, return_inverse=True)[1].astype(np.int32), converged
+        return consecutive_labels(labels).astype(np.int32), converged
 
     def _assign(self, vectors: Array, k: int) -> Array:
         if self.assign_labels == "kmeans":

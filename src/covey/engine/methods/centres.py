@@ -51,7 +51,7 @@ class NearestCentre(Model):
         return labeller(self.points, self.metric)
 
     def distances(self, source: Source) -> Array:
-        """From each row to each centre, (n, k)."""
+        """Return the (n, k) distances from each row to each centre."""
         self.require_columns(source.n_columns)
         return distances_under(source, self.points, self.metric)
 
@@ -89,24 +89,24 @@ class CentreMethod(Method[CentreFit]):
 
     @property
     def least_squares(self) -> bool:
-        """Whether the loss is the sum of squared Euclidean distances."""
+        """Return whether the loss is the sum of squared Euclidean distances."""
         return False
 
     def view(self, source: Source) -> Source:
-        """The rows as the method compares them."""
+        """Return the rows as the method compares them."""
         return source
 
     @abstractmethod
     def grow(
         self, rows: MemorySource, last: Partition | None, k: int, generator: np.random.Generator
     ) -> Partition:
-        """A good partition with k centres, from one with at least half as many."""
+        """Return a good partition with k centres, from one with at least half as many."""
 
     @abstractmethod
     def converge(
         self, source: Source, starts: Sequence[Array], fully: bool = False
     ) -> list[Partition]:
-        """From each start, a partition of all rows that is no worse than the start."""
+        """Return for each start a partition of all rows that is no worse than the start."""
 
     def model_of(self, found: Partition) -> NearestCentre:
         return NearestCentre(found.centres, self.metric)

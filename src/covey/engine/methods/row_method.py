@@ -28,7 +28,7 @@ RowFitType = TypeVar("RowFitType", bound=Fit[NearestRow])
 
 
 def rows_for_all_pairs(n_columns: int) -> int:
-    """A sample size at which every row can be compared with every other."""
+    """Return a sample size at which every row can be compared with every other."""
     return math.isqrt(_AFFORDABLE_WORK // n_columns)
 
 
@@ -52,24 +52,26 @@ class RowMethod(Method[RowFitType]):
 
     @classmethod
     def from_options(cls, options: FitOptions, source: Source, context: FitContext) -> Self:
-        given = options.given | ({"k": options.k} if options.k else {})
+        given = options.given
+        if options.k:
+            given["k"] = options.k
         return cls(**given, metric=options.distance, seed=options.seed, compact=True)
 
     def sample_size(self, n_columns: int) -> int:
-        """About how many rows to fit, where not all need be."""
+        """Return about how many rows to fit, where not all need be."""
         return rows_for_all_pairs(n_columns)
 
     def rows_within(self, room: float, n_columns: int) -> float:
-        """How many rows can be fitted in so many bytes."""
+        """Return how many rows can be fitted in so many bytes."""
         return room / (self.link_bytes + _BYTES_PER_VALUE * n_columns)
 
     def affordable_rows(self, trial: MemorySource) -> int:
-        """How many rows like these can be fitted, if they prove easier than `sample_size` fears."""
+        """Return how many such rows can be fitted, if they are easier than `sample_size` allows."""
         return 0
 
     @abstractmethod
     def fit_rows(self, source: MemorySource, progress: Progress) -> RowFitType:
-        """The rows are finite and, under "cosine", of length 1.
+        """Fit rows that are finite and, under "cosine", of length 1.
 
         They are in their own order. Those of a sample have weights that make up for the rest.
         """
@@ -119,7 +121,8 @@ class RowMethod(Method[RowFitType]):
             affordable = int(min(self.affordable_rows(training), room))
             # A few more rows would not repay another pass.
             if affordable >= min(2 * size, source.n_rows):
-                size, training = affordable, self._drawn(source, affordable)
+                size = affordable
+                training = self._drawn(source, size)
         return training, source.n_rows > max(size, training.n_rows)
 
     def _drawn(self, source: Source, size: int) -> MemorySource:

@@ -121,7 +121,10 @@ def dbscan(
 
 
 def _without_small_clusters(labels: Array) -> tuple[Array, int]:
-    """At any radius, the thin edge of a large cluster breaks into many small ones by chance."""
+    """Return the labels with small clusters as noise, and the least size that is kept.
+
+    At any radius, the thin edge of a large cluster breaks into many small ones by chance.
+    """
     sizes = np.bincount(labels - NOISE)[1:]
     least = min(defaults.least_cluster_size(len(labels)), int(sizes.max(initial=1)))
     kept = np.append(sizes >= least, False)[labels]  # The last place is for noise.
@@ -151,7 +154,8 @@ class DBSCANMethod(DensityMethod[DBSCANFit]):
         return count * average_weight(source) * _ROUNDED_DOWN if self.compact else count
 
     def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[Note, ...]]:
-        asked, sampled_weight = self.min_samples or defaults.MIN_SAMPLES, average_weight(sample)
+        asked = self.min_samples or defaults.MIN_SAMPLES
+        sampled_weight = average_weight(sample)
         needed = self._weight_needed(source)
         count = count_in_sample(asked, needed / asked / sampled_weight, defaults.MIN_SAMPLES)
         method = replace(self, min_samples=count, row_weight=sampled_weight)
@@ -173,7 +177,8 @@ class DBSCANMethod(DensityMethod[DBSCANFit]):
         return method, (RadiusScaled(self.eps, eps),)
 
     def fit_rows(self, source: MemorySource, progress: Progress) -> DBSCANFit:
-        rows, weights = source.rows, source.weights if len(source.weights) else None
+        rows = source.rows
+        weights = source.weights if len(source.weights) else None
         needed = self._weight_needed(source)
         notes: list[Note] = []
         if self.eps is None:
@@ -181,7 +186,8 @@ class DBSCANMethod(DensityMethod[DBSCANFit]):
             radius = defaults.persistent_radius(rows, count, progress)
             eps = float(from_euclidean(radius, self.metric))
         else:
-            radius, eps = float(to_euclidean(self.eps, self.metric)), self.eps
+            eps = self.eps
+            radius = float(to_euclidean(eps, self.metric))
             if self.compact and (step := rounding_steps(rows).max()) > radius:
                 notes.append(RadiusBelowStep(float(step)))
 
@@ -189,7 +195,8 @@ class DBSCANMethod(DensityMethod[DBSCANFit]):
         if self.eps is None:
             labels, least = _without_small_clusters(labels)
             notes.append(RadiusChosen(eps, least))
-        core, kept = (np.flatnonzero(flags & (labels != NOISE)) for flags in (dense, links))
+        core = np.flatnonzero(dense & (labels != NOISE))
+        kept = np.flatnonzero(links & (labels != NOISE))
         core_rows = rows.take(core, axis=0)
         if len(kept):
             kept_rows = core_rows if len(kept) == len(core) else rows[kept]

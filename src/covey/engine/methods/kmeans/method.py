@@ -61,7 +61,8 @@ class KMeansMethod(CentreMethod):
 
     @classmethod
     def from_options(cls, options: FitOptions, source: Source, context: FitContext) -> Self:
-        k, effort = options.k or 1, EFFORTS[options.effort]
+        k = options.k or 1
+        effort = EFFORTS[options.effort]
         work = source.n_rows * row_work(source.n_columns, k)
         return cls(
             k,
@@ -128,31 +129,34 @@ def _require_directions(starts: Sequence[Array]) -> None:
 def _fit(source: Source, method: KMeansMethod, progress: Progress) -> CentreFit:
     if source.spherical and not isinstance(method.start, str):
         _require_directions(method.start)
-    effort, sample, trained_rows = method.effort, None, source.n_rows
+    effort = method.effort
+    kept_sample = None
+    trained_rows = source.n_rows
     stopping = _finishing_rule(source, method)
     if method.resume:
         restarts = [Restart(method.resume.centres)]
-        stopping = Stopping(max_iter=0) if method.resume.last else stopping
+        if method.resume.last:
+            stopping = Stopping(max_iter=0)
     elif isinstance(method.start, str) or effort.keeps_sample:
         generator = np.random.default_rng(method.seed)
         progress.stage("Sampling")
         sample = training_sample(source, method.k, effort, generator)
         restarts = _search(sample, method, generator, progress)
         if not (effort.finishes or sample.whole):
-            stopping = replace(
-                stopping, max_iter=min(effort.polish(source, method.k), method.max_iter)
-            )
-            trained_rows = (
-                trained_rows if stopping.max_iter else min(sample.rows.n_rows, trained_rows - 1)
-            )
-        sample = sample if effort.keeps_sample else None
+            passes = min(effort.polish(source, method.k), method.max_iter)
+            stopping = replace(stopping, max_iter=passes)
+            if not passes:
+                trained_rows = min(sample.rows.n_rows, source.n_rows - 1)
+        if effort.keeps_sample:
+            kept_sample = sample.rows
     else:
         restarts = [Restart(start) for start in method.start]
 
     partition, winner = _finish(source, restarts, stopping, method, progress)
     if stopping.max_iter < method.max_iter and partition.loss > 0 and partition.counts.min() == 0:
         # The sample lacked rare rows that could fill a cluster.
-        stopping, trained_rows = _finishing_rule(source, method), source.n_rows
+        stopping = _finishing_rule(source, method)
+        trained_rows = source.n_rows
         partition, winner = _finish(source, [winner], stopping, method, progress)
     labels = partition.labels
     if labels is None and method.with_labels:
@@ -163,7 +167,7 @@ def _fit(source: Source, method: KMeansMethod, progress: Progress) -> CentreFit:
     return replace(
         method.fit_of(found),
         history=tuple(winner.history),
-        sample=sample.rows if sample else None,
+        sample=kept_sample,
         notes=(ResumedFromCheckpoint(),) if method.resume else (),
     )
 
@@ -184,11 +188,13 @@ def _fit_narrowed(narrowing: Narrowing, method: KMeansMethod, progress: Progress
 def _search(
     sample: TrainingSample, method: KMeansMethod, generator: np.random.Generator, progress: Progress
 ) -> list[Restart]:
-    effort, k = method.effort, method.k
+    effort = method.effort
+    k = method.k
     only_settling = replace(effort, passes=0, least_work=0)
     progress.stage("Seeding")
     if not isinstance(method.start, str):
-        starts, effort = list(method.start), only_settling
+        starts = list(method.start)
+        effort = only_settling
     elif effort.finishes and (sketch := sketch_of(sample.rows, k, generator)):
         narrow = TrainingSample(sketch.rows, sample.input_rows, whole=False)
         found = _search(narrow, method, generator, SILENT)

@@ -20,7 +20,8 @@ from covey.errors import InputError
 _TYPE_ROWS = 4096  # on which the covariance type is chosen; a judgement
 _MOST_CORRELATED = 256  # columns that are given more than a variance each; a judgement
 # For drawing the steps, a judgement: a random start often crosses a plateau before it settles.
-_PLAIN_MAX_ITER, _PLAIN_TOL = 500, 1e-6
+_PLAIN_MAX_ITER = 500
+_PLAIN_TOL = 1e-6
 _PLAIN_SEEDINGS = {"random": "random_from_data", "random-partition": "random"}
 
 
@@ -40,13 +41,20 @@ class MixtureMethod(MixtureSettings, Method[EMFit[Components]]):
     def snapshots(
         self, source: MemorySource, fit: EMFit[Components], rows: Array
     ) -> list[Snapshot]:
-        run_em(source, replace(self, measure=True), history := History())
+        history = History()
+        run_em(source, replace(self, measure=True), history)
+        every = np.arange(self.k)
         snapshots = []
         for number, step in enumerate(history.iterations):
             assert isinstance(step, MixtureIteration)
-            model, last = Components.of(step.mixture), step is history.iterations[-1]
-            action = "Start" if not number else "End" if last else f"Step {number}"
-            title, every = f"{action}: log-likelihood {-step.loss:.3f}", np.arange(self.k)
+            if number == 0:
+                action = "Start"
+            elif step is history.iterations[-1]:
+                action = "End"
+            else:
+                action = f"Step {number}"
+            title = f"{action}: log-likelihood {-step.loss:.3f}"
+            model = Components.of(step.mixture)
             snapshots.append(
                 Snapshot(title, model.label(rows), model.centres, every, None, model.covariances)
             )
@@ -77,7 +85,7 @@ class TableMixture(Method[EMFit[Components]]):
         return plain_sample(source, size, np.random.default_rng(self.seed))
 
     def measurements(self, source: Source) -> Source:
-        """The rows without their discrete columns; a sample of them, if they are not in memory."""
+        """Return the rows without their discrete columns; a sample, if they are not in memory."""
         if not self.discrete:
             return source
         subspace = self._subspace(source)
@@ -112,16 +120,17 @@ class TableMixture(Method[EMFit[Components]]):
 
 
 def best_covariance_type(rows: Source, k: int, seed: int) -> str:
-    """By BIC. With many columns and few rows, a full matrix for each component costs too much."""
+    """Return the type with the lowest BIC, among those that the rows can afford."""
     # A matrix needs more rows than columns, and a pass costs the square of the columns.
     columns = rows.n_columns
-    enough = {"full": k * (columns + 1), "diag": 0, "tied": columns + k}
-    kinds = [kind for kind, least in enough.items() if rows.n_rows >= least]
-    kinds = kinds if columns <= _MOST_CORRELATED else ["diag"]
-    runs = (
-        run_em(rows, MixtureMethod(k, kind, starts=2, seed=seed))
-        for kind in (["full"] if columns <= 3 else kinds)
-    )
+    if columns <= 3:
+        kinds = ["full"]
+    elif columns > _MOST_CORRELATED:
+        kinds = ["diag"]
+    else:
+        least_rows = {"full": k * (columns + 1), "diag": 0, "tied": columns + k}
+        kinds = [kind for kind, least in least_rows.items() if rows.n_rows >= least]
+    runs = (run_em(rows, MixtureMethod(k, kind, starts=2, seed=seed)) for kind in kinds)
     return min(runs, key=lambda run: run.bic).mixture.covariance_type
 
 

@@ -206,7 +206,7 @@ def test_a_killed_fit_resumes_to_the_same_answer(
     target = (
         "cli.progress.Meter.iteration"
         if killed_in == "iteration"
-        else "analysis.labelling.labelled_table.write_parquet"
+        else "tables.render.labelled_table.write_parquet"
     )
     code = f"""
         import os, covey.cli.main, covey.cli.progress, covey.tables.render.labelled_table

@@ -11,12 +11,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from covey.engine.methods.numbering import numbered_by_first_row
 from matplotlib import pyplot
 from PIL import Image, ImageOps
 from sklearn.datasets import make_circles, make_moons
 
 import covey
-from covey.engine.methods.numbering import numbered_by_first_row
 from covey.engine.methods.options import FitOptions
 from covey.engine.methods.registry import METHODS
 from covey.engine.selection.finding import find_groups

@@ -36,8 +36,8 @@ if TYPE_CHECKING:
     from covey.estimators.stability import stability as stability
     from covey.images.quantize import quantize as quantize
     from covey.tables.analyze import analyze as analyze
+    from covey.tables.analyze import report as report
     from covey.tables.group_model import load as load
-    from covey.tables.reporting import report as report
     from covey.tables.scan import scan as scan
 
 threadpoolctl.register(_ThreadController)
@@ -54,7 +54,7 @@ _HOMES = {
     "kneighbors_graph": "covey.estimators.kneighbors_graph",
     "load": "covey.tables.group_model",
     "quantize": "covey.images.quantize",
-    "report": "covey.tables.reporting",
+    "report": "covey.tables.analyze",
     "scan": "covey.tables.scan",
     "silhouette_samples": "covey.estimators.scores",
     "silhouette_score": "covey.estimators.scores",

@@ -90,6 +90,11 @@ def figure(value: float, spread: float = 0.0, like: float | None = None) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and like is None else text
 
 
+def number_text(value: float) -> str:
+    """Return the shortest text that reads back as exactly this number."""
+    return repr(float(value)).removesuffix(".0")
+
+
 def brief(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
 

@@ -49,7 +49,7 @@ KILLING = """
     from pathlib import Path
     import covey.tables.store.stand_in
     from covey.tables.store.fit_output import fit_output
-    from covey.tables.model.file import read_model
+    from covey.tables.store.model_file import read_model
 
     new = {{path.name: path.read_bytes() for path in Path("new").glob("[!.]*")}}
     model, exchange = read_model(Path("new")), covey.tables.store.stand_in._exchange

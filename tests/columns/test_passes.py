@@ -6,17 +6,18 @@ import pytest
 
 import covey
 from covey.engine.sources.budget import Budget
-from covey.tables.columns.planning import PrepareOptions, plan_table
+from covey.tables.columns.planning import plan_table
 from covey.tables.columns.texts.word_space import WordSpace
 from covey.tables.read.formats import parquet
 from covey.tables.read.table import open_table
 from covey.tables.read.typed_rows import Resources
+from covey.tables.spec import ColumnOptions
 
 FIRST_ROWS = 2500  # more than the first guess at the types is made from
 
 
 def planned(path, memory=None):
-    return plan_table(open_table(path), PrepareOptions(), Resources(Budget.of(memory)))
+    return plan_table(open_table(path), ColumnOptions(), Resources(Budget.of(memory)))
 
 
 def with_late_cells(tmp_path, first, late, separator=","):

@@ -9,10 +9,11 @@ from covey.engine.sources.budget import Budget
 from covey.tables.columns import roles
 from covey.tables.columns.encoding import ENCODERS
 from covey.tables.columns.level_encoders import CategoryEncoder
-from covey.tables.columns.planning import PrepareOptions, plan_table
+from covey.tables.columns.planning import plan_table
 from covey.tables.columns.preparation import Preparation
 from covey.tables.read.table import open_table, table_from_frame
 from covey.tables.read.typed_rows import Resources
+from covey.tables.spec import ColumnOptions
 from tests.made_up import customers, passengers
 
 N = 400
@@ -23,7 +24,7 @@ NORMAL = RNG.normal(50, 5, N)
 def planned(frame, **preparing):
     table = table_from_frame(pl.DataFrame(frame))
     return plan_table(
-        table, PrepareOptions(keep_order=True, **preparing), Resources(Budget.of(None))
+        table, ColumnOptions(keep_order=True, **preparing), Resources(Budget.of(None))
     )
 
 
@@ -199,7 +200,7 @@ def test_the_sample_is_fair_and_the_same_in_any_format(tmp_path, monkeypatch, rn
     frame.write_csv(tmp_path / "t.csv")
     frame.write_parquet(tmp_path / "t.parquet", row_group_size=7000)
     text, stored = (
-        plan_table(open_table(tmp_path / name), PrepareOptions(), Resources(Budget.of(None)))
+        plan_table(open_table(tmp_path / name), ColumnOptions(), Resources(Budget.of(None)))
         for name in ("t.csv", "t.parquet")
     )
     assert text.preparation.to_json() == stored.preparation.to_json()
@@ -215,7 +216,7 @@ def test_wide_text_is_read_as_narrow_text_is(comma, tmp_path, rng):
     frame = pl.DataFrame(rows).fill_nan(None).with_columns(word=rng.choice(["a", "b"], 50))
     frame.write_csv(tmp_path / "t.csv", separator=";", decimal_comma=comma)
     plan = plan_table(
-        open_table(tmp_path / "t.csv"), PrepareOptions(keep_order=True), Resources(Budget.of(None))
+        open_table(tmp_path / "t.csv"), ColumnOptions(keep_order=True), Resources(Budget.of(None))
     )
     assert plan.preparation.to_json() == planned(frame).preparation.to_json()
 
@@ -225,7 +226,7 @@ def test_a_column_is_typed_by_all_its_rows(tmp_path, rng):
     words = [""] * 2500 + rng.choice(["yes", "no"], 20_000).tolist()
     pl.DataFrame({"late": late, "words": words}).write_csv(tmp_path / "t.csv")
     plan = plan_table(
-        open_table(tmp_path / "t.csv"), PrepareOptions(keep_order=True), Resources(Budget.of(None))
+        open_table(tmp_path / "t.csv"), ColumnOptions(keep_order=True), Resources(Budget.of(None))
     )
     assert [role.name for role in plan.roles.values()] == ["number", "flag"]
 
@@ -253,7 +254,7 @@ def test_a_new_role_is_one_encoder_and_one_rule(tmp_path, monkeypatch, rng):
     monkeypatch.setattr("covey.tables.columns.encoding.ENCODERS", [*ENCODERS, ChoicesEncoder])
     pets = rng.choice(["cat", "dog", "cat+dog"], N)
     pl.DataFrame({"age": NORMAL, "pets": pets}).write_csv(tmp_path / "t.csv")
-    options = PrepareOptions(["age", "pets"], keep_order=True)
+    options = ColumnOptions(["age", "pets"], keep_order=True)
     plan = plan_table(open_table(tmp_path / "t.csv"), options, Resources(Budget.of(None)))
     back = Preparation.from_json(json.loads(json.dumps(plan.preparation.to_json())))
     rows = plan.profile.rows(["age", "pets"]).reduce(back.every_row, np.append)

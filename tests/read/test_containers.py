@@ -19,8 +19,8 @@ import pytest
 
 from covey import analyze, scan
 from covey.errors import InputError
-from covey.tables.read.dialect import TextOptions
 from covey.tables.read.table import open_table
+from covey.tables.spec import ReadOptions
 
 
 def rows(table):
@@ -54,7 +54,7 @@ def test_the_advice_for_a_zip_of_different_tables_works(tmp_path):
     (path := tmp_path / "t.zip").write_bytes(zipped(**{"d/a.csv": "a,b\n1,2", "d/b.csv": "c\n3"}))
     with pytest.raises(InputError, match=r"differ in their columns.*sheet='d/a\.csv'"):
         open_table(path)
-    assert rows(open_table(path, TextOptions(sheet="d/a.csv"))) == [("1", "2")]
+    assert rows(open_table(path, ReadOptions(sheet="d/a.csv"))) == [("1", "2")]
 
 
 def test_a_tar_of_parquet_files(tmp_path):

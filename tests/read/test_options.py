@@ -7,10 +7,10 @@ import pytest
 
 from covey.engine.sources.budget import Budget
 from covey.errors import InputError
-from covey.tables.read.dialect import TextOptions, text_options
 from covey.tables.read.profiling import profile_table
 from covey.tables.read.table import open_table, table_from_frame
 from covey.tables.read.typed_rows import Resources
+from covey.tables.spec import ReadOptions
 
 FRAME = pd.DataFrame({"n": [1.5, 99.0, 3.5], "word": "café", "price": ["1,5", "2,5", "3,25"]})
 
@@ -46,16 +46,16 @@ OPTIONS = {
 def read(form, folder, **options):
     """The cells, and the type that each column is given."""
     if form == "frame":
-        table = table_from_frame(FRAME, TextOptions(**options))
+        table = table_from_frame(FRAME, ReadOptions(**options))
     else:
         WRITERS[form](path := folder / f"t.{form}")
-        table = open_table(path, TextOptions(**options))
+        table = open_table(path, ReadOptions(**options))
     profile = profile_table(table, dict.fromkeys(table.schema.names), Resources(Budget.of(None)))
     return [batch.to_pydict() for batch in table.batches()], profile.types
 
 
 def test_no_option_is_left_out():
-    assert set(OPTIONS) == set(vars(TextOptions())) - {"as_shown"}
+    assert set(OPTIONS) == set(vars(ReadOptions())) - {"as_shown"}
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -72,7 +72,7 @@ def test_an_option_is_obeyed_or_refused(name, form, tmp_path):
 def test_an_option_may_be_for_only_some_of_the_files(tmp_path):
     for form in ("csv", "xlsx"):
         WRITERS[form](tmp_path / f"t.{form}")
-    assert sum(map(len, open_table(tmp_path, TextOptions(separator=";")).batches())) == 6
+    assert sum(map(len, open_table(tmp_path, ReadOptions(separator=";")).batches())) == 6
 
 
 @pytest.mark.parametrize("encoding", ["windows-1251", "latin-1", "shift_jis", "euc_kr", "utf_8"])
@@ -80,7 +80,7 @@ def test_an_old_stata_file_is_read_in_the_encoding_given(encoding, tmp_path):
     word = "é" if encoding == "latin-1" else "да"
     stored = pd.DataFrame({"word": [word.encode(encoding).decode("latin-1")]})
     stored.to_stata(path := tmp_path / "t.dta", write_index=False, version=114)
-    (batch,) = open_table(path, TextOptions(encoding=encoding)).batches()
+    (batch,) = open_table(path, ReadOptions(encoding=encoding)).batches()
     assert batch.to_pydict() == {"word": [word]}
 
 
@@ -92,4 +92,4 @@ def test_an_unknown_encoding_is_refused(form, tmp_path):
 
 def test_an_unknown_decimal_mark_is_refused():
     with pytest.raises(InputError, match="a point or a comma"):
-        text_options(decimal=";")
+        ReadOptions.of({"decimal": ";"})

@@ -11,8 +11,8 @@ import pytest
 import xlsxwriter
 
 from covey.errors import InputError
-from covey.tables.read.dialect import TextOptions
 from covey.tables.read.table import open_table, table_from_frame
+from covey.tables.spec import ReadOptions
 from tests.read.old_workbook import old_workbook
 
 NAMES = ["name", "size", "weight"]
@@ -31,7 +31,7 @@ def opened(tmp_path):
     def call(content, **options):
         path = tmp_path / "table"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return open_table(path, TextOptions(**options))
+        return open_table(path, ReadOptions(**options))
 
     return call
 

@@ -5,9 +5,9 @@ import zipfile
 import polars as pl
 import pytest
 
-from covey.tables.read.dialect import TextOptions
 from covey.tables.read.table import open_table
 from covey.tables.render.writing import require_sheet_room, write_csv, write_xlsx
+from covey.tables.spec import ReadOptions
 
 
 def test_a_workbook_gives_every_cell_back_and_runs_none(tmp_path):
@@ -51,5 +51,5 @@ def test_very_many_columns_are_written_and_read_as_a_few_are(tmp_path):
     safe = [[cell.replace("=", "'=") for cell in row] for row in rows]
     with path.open(newline="", encoding="utf-8") as file:
         assert list(csv.reader(file)) == [names, *safe]
-    batches = open_table(path, TextOptions(header=True)).batches()
+    batches = open_table(path, ReadOptions(header=True)).batches()
     assert [list(row.values()) for batch in batches for row in batch.to_pylist()] == safe

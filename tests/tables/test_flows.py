@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from covey.tables.describe.flows import Flow, changes
+from covey.tables.model.flows import Flow, changes
 from covey.tables.render.report.flow_diagram import lay_out
 
 

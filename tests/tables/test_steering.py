@@ -12,9 +12,10 @@ import covey
 from covey.cli.main import run
 from covey.engine.sources.budget import Budget
 from covey.errors import InputError
-from covey.tables.columns.planning import PrepareOptions, plan_table
+from covey.tables.columns.planning import plan_table
 from covey.tables.read.table import table_from_frame
 from covey.tables.read.typed_rows import Resources
+from covey.tables.spec import ColumnOptions
 
 N = 300
 SCHOOLS = ["Basic", "College", "Master", "PhD"]
@@ -99,7 +100,7 @@ def test_an_order_makes_a_scale(shoppers):
 def test_levels_that_are_digits_keep_their_places():
     cells = ["0", "1", "2", "3+"] * 10
     table = table_from_frame(pl.DataFrame({"children": cells}))
-    preparing = PrepareOptions(roles={"children": "0<1<2<3+"})
+    preparing = ColumnOptions(roles={"children": "0<1<2<3+"})
     plan = plan_table(table, preparing, Resources(Budget.of(None)))
     assert plan.preparation.encoding(plan.profile.typed_sample)[:4, 0].tolist() == [1, 2, 3, 4]
 
@@ -141,7 +142,7 @@ def test_the_recorded_command_and_the_model_repeat_the_fit(shoppers, tmp_path, m
 
 
 def test_a_plan_can_keep_to_a_saved_preparation(shoppers):
-    resources, preparing = Resources(Budget.of(None)), PrepareOptions(compare=["MntGold"])
+    resources, preparing = Resources(Budget.of(None)), ColumnOptions(compare=["MntGold"])
     fitted = plan_table(table_from_frame(shoppers), preparing, resources)
     later = shoppers.drop("MntGold").with_columns(pl.col("age") + 9, new=pl.col("visits") ** 2)
     plan = plan_table(table_from_frame(later), preparing, resources, fitted.preparation)

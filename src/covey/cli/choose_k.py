@@ -1,57 +1,41 @@
 """covey choose-k"""
 
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Any
 
 from covey.cli import options as shared
+from covey.cli.signatures import with_flags
+from covey.engine.methods.registry import METHODS
+from covey.tables.spec import ColumnOptions, ReadOptions, RunOptions, Spec
+
+_SEARCH = ["metric", "k_min", "k_max", "min_size", "seed"]
 
 
+@with_flags(
+    [*ColumnOptions.keywords(), *_SEARCH, *ReadOptions.keywords(), "memory", "scheduler"],
+    [entry.name for entry in METHODS.values() if entry.takes_k],
+)
 def choose_k(
     *,
     files: shared.Files = None,
     example: shared.Example = None,
-    preparing: shared.Preparing,
-    method: Annotated[str | None, Option(help="By default k-means.")] = None,
-    searching: shared.Searching,
     json: shared.Json = False,
-    memory: shared.Memory = None,
-    scheduler: shared.Scheduler = None,
-    reading: shared.Reading,
-    **parameters: Any,
+    **options: Any,
 ) -> None:
     """Print the evidence for each number of groups.
 
-    The table is prepared as cluster prepares it.
+    The table is prepared as cluster prepares it. The method is k-means, unless another is named.
     """
-    from covey.cli.opening import table_arguments, text_options_of, working_on
-    from covey.tables.arguments import request_for
-    from covey.tables.clustering import choose_for_table
-    from covey.tables.render.json_output import print_object
+    from covey.cli.opening import table_arguments, working_on
+    from covey.tables import pipeline
+    from covey.tables.render.json_output import print_choice_json
     from covey.tables.render.terminal.summary import print_choice
 
     arguments = table_arguments(files, example)
-    with working_on(arguments, text_options_of(reading), memory, scheduler) as (given, resources):
-        request = request_for(
-            given,
-            method=method,
-            parameters=parameters,
-            missing=reading.missing,
-            **vars(searching),
-            **vars(preparing),
-        )
-        choice, plan = choose_for_table(given.table, request, resources)
+    reading = ReadOptions.of(options)
+    with working_on(arguments, reading, RunOptions.of(options)) as (given, resources):
+        spec = Spec.of(options, given.table.schema.names)
+        choice, plan = pipeline.choose_k(given, spec, resources)
     if json:
-        print_object(
-            {
-                "k": choice.k,
-                "runner_up": choice.runner_up,
-                "table": choice.table,
-                "rows": plan.profile.n_rows,
-                "columns": plan.fitted,
-                "left_out": plan.left_out,
-                "notes": plan.profile.table.notes,
-            }
-        )
+        print_choice_json(choice, plan)
     else:
         print_choice(choice, plan)

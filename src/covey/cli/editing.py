@@ -1,12 +1,14 @@
 """covey rename, covey merge and covey split"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from covey.cli import options as shared
+from covey.cli.signatures import with_flags
 from covey.errors import InputError
+from covey.tables.spec import ReadOptions
 
 Out = Annotated[
     Path | None,
@@ -20,81 +22,81 @@ Report = Annotated[
 ]
 
 
+def _numbers_and_names(pairs: list[str]) -> dict[int, str]:
+    given = {}
+    for pair in pairs:
+        number, equals, name = pair.partition("=")
+        if not (equals and number.strip().isdecimal()):
+            raise InputError(f'Give a number and a name, as in 0="Deal seekers"; not {pair!r}.')
+        given[int(number)] = name
+    return given
+
+
+@with_flags(["memory"])
 def rename(
     model: shared.ModelPath,
     names: Annotated[
         list[str], Argument(metavar="NUMBER=NAME...", help='Such as 0="Deal seekers".')
     ],
     report: Report = True,
-    memory: shared.Memory = None,
+    **options: Any,
 ) -> None:
     """Give groups names of your own."""
-    given = {}
-    for pair in names:
-        number, equals, name = pair.partition("=")
-        if not (equals and number.strip().isdecimal()):
-            raise InputError(f'Give a number and a name, as in 0="Deal seekers"; not {pair!r}.')
-        given[int(number)] = name
+    given = _numbers_and_names(names)
 
-    from covey.cli.edit_summary import print_names
-    from covey.cli.model_change import changing
+    from covey.cli.opening import changing_model
+    from covey.tables.render.terminal.edits import print_names
 
-    with changing(model, None, False, report, memory) as change:
-        result = change.save(change.saved.with_names(given))
-    print_names(result, change)
+    with changing_model(model, None, report, options) as change:
+        saved = change.save(change.model.renamed(given))
+    print_names(change.outcome(saved))
 
 
+@with_flags(["replace", "memory"])
 def merge(
     model: shared.ModelPath,
     groups: Annotated[list[int], Argument(help="Two or more of their numbers, such as 1 3.")],
     out: Out = None,
-    replace: shared.Replace = False,
     report: Report = True,
     json: shared.Json = False,
-    memory: shared.Memory = None,
+    **options: Any,
 ) -> None:
     """Make two or more groups one."""
-    from covey.cli.edit_summary import print_edit
-    from covey.cli.model_change import changing
+    from covey.cli.opening import changing_model
     from covey.tables.model.editing import merged
+    from covey.tables.render.terminal.edits import print_edit
 
-    with changing(model, out, replace, report, memory) as change:
-        edited = merged(change.saved, groups)
+    with changing_model(model, out, report, options) as change:
+        edited = merged(change.model, groups)
         change.require_no_stale_files()
-        result = change.save(edited)
-    lowest, *others = sorted(set(groups))
-    staying = [group for group in range(len(change.saved.names)) if group not in others]
-    moved = ", ".join(f"{was} is now {now}" for now, was in enumerate(staying) if was != now)
-    news = f"The merged group is {lowest}." + f" Group {moved}." * bool(moved)
-    print_edit(news, result, change, json)
+        saved = change.save(edited)
+    print_edit(change.outcome(saved), json)
 
 
+@with_flags(["replace", "text_model", "memory", *ReadOptions.keywords()])
 def split(
     *,
     model: shared.ModelPath,
     files: Annotated[list[str], Argument(help="The table whose rows show where to divide it.")],
     group: Annotated[int, Argument(help="The number of the group.")],
-    into: Annotated[int, Option(min=2, help="How many parts.")] = 2,
+    into: Annotated[int, Option(min=2, help="The number of parts.")] = 2,
     out: Out = None,
-    replace: shared.Replace = False,
     report: Report = True,
-    text_model: shared.TextModel = None,
     json: shared.Json = False,
-    memory: shared.Memory = None,
-    reading: shared.Reading,
+    **options: Any,
 ) -> None:
     """Divide a group in two or more."""
-    from covey.cli.edit_summary import print_edit
-    from covey.cli.model_change import changing
+    from covey.cli.opening import changing_model
     from covey.tables.model.editing import require_split, split_group
+    from covey.tables.render.terminal.edits import print_edit
 
-    with changing(model, out, replace, report, memory) as change:
-        saved = change.saved.with_text_model(text_model)
-        require_split(saved, group, into)
+    with changing_model(model, out, report, options) as change:
+        whole = change.model.with_text_model(options["text_model"])
+        require_split(whole, group, into)
         change.require_no_stale_files()
-        given = change.open(files, reading)
-        names, plan = change.names_for(given), change.plan(saved, given)
-        edited = split_group(saved, group, into, plan)
-        result = change.save_with(edited, plan, given, names) if names else change.save(edited)
-    others = ", ".join(map(str, range(len(saved.names), len(result.model.names))))
-    print_edit(f"Group {group} is now groups {group} and {others}.", result, change, json)
+        given = change.open(files, options)
+        names = change.names_for(given)
+        plan = change.plan(whole, given)
+        edited = split_group(whole, group, into, plan)
+        saved = change.save_with(edited, plan, given, names) if names else change.save(edited)
+    print_edit(change.outcome(saved), json)

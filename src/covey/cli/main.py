@@ -12,13 +12,12 @@ import covey
 from covey.cli.choose_k import choose_k
 from covey.cli.cluster import cluster
 from covey.cli.editing import merge, rename, split
-from covey.cli.help_panels import CommandWithPanels
 from covey.cli.interrupts import no_lost_interrupts, stop_soon_after_signals
 from covey.cli.memory_limit import within_limit
 from covey.cli.predict import predict
 from covey.cli.quantize import quantize
 from covey.cli.report import report
-from covey.cli.signatures import spelt_out
+from covey.cli.signatures import CommandWithPanels
 from covey.cli.steps import steps
 from covey.errors import InputError
 from covey.tables.render.terminal.escaping import plain
@@ -55,17 +54,7 @@ def _compile() -> None:
 def _app() -> typer.Typer:
     app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_covey)
-    for command in (
-        spelt_out(cluster, lambda entry: True),
-        spelt_out(choose_k, lambda entry: entry.takes_k),
-        spelt_out(predict),
-        rename,
-        merge,
-        spelt_out(split),
-        spelt_out(report),
-        spelt_out(steps, lambda entry: entry.shows_steps),
-        quantize,
-    ):
+    for command in (cluster, choose_k, predict, rename, merge, split, report, steps, quantize):
         app.command(cls=_Command)(command)
     app.command("compile")(_compile)
     return app

@@ -1,48 +1,25 @@
-"""Opening the table that a command names, and what else it works with."""
+"""Opening the table or the model that a command names, with progress shown until it ends."""
 
 import contextlib
-import tempfile
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from covey.cli.options import Reading
 from covey.cli.progress import showing_progress
 from covey.engine.sources.budget import Budget
 from covey.errors import InputError
-from covey.tables.columns.preparation import Preparation
-from covey.tables.read.dialect import TextOptions
-from covey.tables.read.examples import write_iris
-from covey.tables.read.opening import reading_options
-from covey.tables.read.table import open_table
 from covey.tables.read.typed_rows import Resources
-from covey.tables.store.origins import Input
+from covey.tables.spec import ReadOptions, RunOptions
+from covey.tables.store.origins import EXAMPLE, Input, opened
 
-EXAMPLE = ["--example", "iris"]  # as the arguments that name a table
-
-
-def text_options_of(reading: Reading, fitted: Preparation | None = None) -> TextOptions:
-    reading = replace(reading, separator="\t") if reading.separator in ("tab", "\\t") else reading
-    return reading_options(fitted, **vars(reading))
+if TYPE_CHECKING:
+    from covey.tables.model_change import ModelChange
 
 
 def table_arguments(files: list[str] | None, example: str | None) -> list[str]:
     if bool(files) == bool(example):
         raise InputError("Name a file, or try --example iris; one or the other.")
     return files or EXAMPLE
-
-
-@contextlib.contextmanager
-def opened(arguments: list[str], options: TextOptions, budget: Budget) -> Iterator[Input]:
-    if arguments != EXAMPLE:
-        yield Input.of(arguments, open_table(arguments, options, budget=budget))
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        table = open_table(write_iris(Path(folder)), options)
-        (file,) = table.files
-        named = replace(file, location=replace(file.location, name="iris.csv"))
-        yield Input.of(arguments, replace(table, files=[named]))
 
 
 def _connected(address: str | None) -> Any:
@@ -57,16 +34,27 @@ def _connected(address: str | None) -> Any:
 
 @contextlib.contextmanager
 def working_on(
-    arguments: list[str],
-    options: TextOptions,
-    memory: str | None = None,
-    scheduler: str | None = None,
+    arguments: list[str], reading: ReadOptions, run: RunOptions
 ) -> Iterator[tuple[Input, Resources]]:
-    """With progress shown until the end."""
-    budget = Budget.of(memory)
+    budget = Budget.of(run.memory)
     with (
-        opened(arguments, options, budget) as given,
-        _connected(scheduler) as client,
+        opened(arguments, reading, budget) as given,
+        _connected(run.scheduler) as client,
         showing_progress() as progress,
     ):
         yield given, Resources(budget, client, progress)
+
+
+@contextlib.contextmanager
+def changing_model(
+    model: Path, out: Path | None, report: bool, options: Mapping[str, Any]
+) -> Iterator["ModelChange"]:
+    from covey.tables.model_change import changing  # `predict` has no need of the fitting stages.
+
+    run = RunOptions.of(options)
+    budget = Budget.of(run.memory)
+    with (
+        showing_progress() as progress,
+        changing(model, out, run.replace, report, Resources(budget, None, progress)) as change,
+    ):
+        yield change

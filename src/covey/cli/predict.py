@@ -1,22 +1,20 @@
 """covey predict"""
 
 import contextlib
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from covey.cli import options as shared
+from covey.cli.signatures import with_flags
 from covey.errors import InputError
+from covey.tables.spec import ReadOptions, RunOptions
 
-if TYPE_CHECKING:
-    from covey.tables.render.labelled_table import FileFormat
-
-_FORMATS: "dict[str, FileFormat]" = {".csv": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
 _OTHER_FILES = {".gz", ".json", ".jsonl", ".npy", ".tsv", ".txt", ".xls"}
 
 
+@with_flags(["replace", "text_model", "memory", *ReadOptions.keywords()])
 def predict(
     *,
     model: shared.ModelPath,
@@ -31,57 +29,40 @@ def predict(
     ] = None,
     id: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="What tells who is who. By default that of --per."),
+        Option(
+            metavar="COLUMN", help="The column that tells who is who. By default that of --per."
+        ),
     ] = None,
-    replace: shared.Replace = False,
-    text_model: shared.TextModel = None,
     json: shared.Json = False,
-    memory: shared.Memory = None,
-    reading: shared.Reading,
+    **options: Any,
 ) -> None:
     """Label new rows with a saved model, and flag unusual ones."""
-    from covey.cli.opening import text_options_of, working_on
-    from covey.tables.describe.moves import labelled_table_of
-    from covey.tables.describe.prediction import Predictor
-    from covey.tables.model.file import load_model, model_path
-    from covey.tables.render.json_output import print_object
-    from covey.tables.render.labelled_table import usual_format
+    from covey.cli.opening import working_on
+    from covey.tables import predicting
+    from covey.tables.render.json_output import print_prediction_json
     from covey.tables.render.terminal.prediction import print_moves, print_prediction
-    from covey.tables.store.prediction_output import (
-        prediction_in,
-        prediction_origin,
-        writing_prediction,
-    )
+    from covey.tables.store.model_file import load_model, model_path
+    from covey.tables.store.prediction_output import prediction_file
 
     if out and out.suffix.lower() in _OTHER_FILES:
         raise InputError(f"-o takes a .csv, .parquet or .xlsx file, or a folder; not {out}.")
-    saved = load_model(model).with_text_model(text_model)
-    options = text_options_of(reading, saved.table_model.preparation)
+    saved = load_model(model).with_text_model(options["text_model"])
+    run = RunOptions.of(options)
     with (
-        working_on(files, options, memory) as (given, resources),
+        working_on(files, saved.reading(options), run) as (given, resources),
         contextlib.ExitStack() as writing,
     ):
-        progress = resources.progress
-        earlier = None if since is None else labelled_table_of(since, resources.budget)
+        earlier = None if since is None else predicting.labelled_table_of(since, resources.budget)
+        target = None
         if out:
-            folder = out.parent if out.suffix.lower() in _FORMATS else out
-            origin = prediction_origin(folder, given, model_path(model))
-            if folder == out:
-                out = prediction_in(folder, usual_format(given.table), given, origin)
-            file = writing.enter_context(writing_prediction(out, given, origin, replace, earlier))
-        progress.stage("Reading")
-        predictor = Predictor(saved, given.table, resources, earlier, id)
-        progress.stage("Labelling")
-        progress.expect(predictor.n_rows)
-        if out:
-            predictor.write(file, _FORMATS[out.suffix.lower()])
-        else:
-            predictor.check()
-        prediction, moves = predictor.prediction(), predictor.moves()
+            claimed = prediction_file(out, given, model_path(model), run.replace, earlier)
+            target = writing.enter_context(claimed)
+        predicted = predicting.predict(saved, given.table, resources, earlier, id, write_to=target)
+
+    written = target.path if target else None
     if json:
-        about = {"k": len(saved.names), "names": saved.names, "labelled": out and str(out)}
-        print_object(asdict(prediction) | about | {"moves": moves and moves.to_json()})
-    else:
-        if moves:
-            print_moves(moves)
-        print_prediction(prediction, saved, out)
+        print_prediction_json(predicted.prediction, predicted.moves, saved, written)
+        return
+    if predicted.moves:
+        print_moves(predicted.moves)
+    print_prediction(predicted.prediction, saved, written)

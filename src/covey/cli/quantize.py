@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from covey.cli import options as shared
+from covey.cli.signatures import with_flags
 from covey.errors import InputError
 from covey.tables.render.terminal.escaping import plain
 from covey.wording import counted
@@ -50,6 +51,7 @@ def _lines(facts: dict[str, Any], with_palette: bool) -> list[str]:
     ]
 
 
+@with_flags(["seed"])
 def quantize(
     image: Annotated[str, Argument(help="A file or an http(s) URL.", show_default=False)],
     k: Annotated[
@@ -74,8 +76,8 @@ def quantize(
     palette: Annotated[
         bool, Option("--palette", help="Print each colour and its share, as without --out.")
     ] = False,
-    seed: shared.Seed = 0,
     as_json: shared.Json = False,
+    **options: Any,
 ) -> None:
     """Reduce an image to a few colours."""
     counts = None if k is None else _counts(k)
@@ -87,7 +89,7 @@ def quantize(
     from covey.images.quantize import QuantizeOptions, quantize_picture
     from covey.images.quantized import SUFFIXES, harden_for_gif
 
-    wanted = QuantizeOptions(counts, method, space, dither, bandwidth, seed)
+    wanted = QuantizeOptions(counts, method, space, dither, bandwidth, options["seed"])
     if out:
         claim_file(out, (".png",) if sheet else SUFFIXES, [image])
     facts, panels = [], []

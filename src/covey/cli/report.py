@@ -1,55 +1,53 @@
 """covey report"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from covey.cli import options as shared
+from covey.cli.signatures import with_flags
 from covey.errors import InputError
+from covey.tables.spec import ReadOptions
+
+_OPTIONS = ["replace", "title", "compare", "show_rows", "format", "text_model", "memory"]
 
 
+@with_flags([*_OPTIONS, *ReadOptions.keywords()])
 def report(
     *,
     model: shared.ModelPath,
     files: Annotated[
         list[str] | None,
-        Argument(help="The table. By default the fitted one, if it is as it was."),
+        Argument(help="The table. By default it is the fitted one, if that has not changed."),
     ] = None,
     out: Annotated[
         Path | None,
-        Option("--out", "-o", metavar="DIR", help="By default the model's own folder."),
+        Option("--out", "-o", metavar="DIR", help="Write here, and not in the model's own folder."),
     ] = None,
-    replace: shared.Replace = False,
-    title: Annotated[str | None, Option(help="Of the report.")] = None,
-    compare: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Compare the groups on this outcome too.")
-    ] = None,
-    show_rows: shared.ShowRows = False,
-    form: Annotated[
-        Literal["csv", "parquet", "xlsx"] | None,
-        Option("--format", help="Of the labelled table. By default as before."),
-    ] = None,
-    text_model: shared.TextModel = None,
     json: shared.Json = False,
-    memory: shared.Memory = None,
-    reading: shared.Reading,
+    **options: Any,
 ) -> None:
-    """Write a saved model's report and labels, with no new fit."""
-    from covey.cli.model_change import changing
-    from covey.tables.redescribing import for_report
+    """Write a saved model's report and labels, with no new fit.
+
+    The model remembers its title and the outcomes that it compared, and --compare adds to those.
+    The labels keep their format.
+    """
+    from covey.cli.opening import changing_model
+    from covey.tables.model.saved_groups import for_report
     from covey.tables.render.json_output import print_json
     from covey.tables.render.terminal.summary import print_summary
 
-    with changing(model, out, replace, True, memory) as change:
+    with changing_model(model, out, True, options) as change:
         if change.output.model_only:
             raise InputError("A report needs a folder. Name one with --out.")
-        given = change.open(files, reading) if files else change.fitted_input()
+        given = change.open(files, options) if files else change.fitted_input()
         if given is None:
             raise InputError("The fitted table has moved or changed. Name it after the model.")
-        table, names = given.table, change.claim_all(given, form)
-        saved = change.saved.with_text_model(text_model)
-        saved = for_report(saved, table, title, compare, show_rows)
-        result = change.save_with(saved, change.plan(saved, given), given, names)
-    assert result.findings
-    (print_json if json else print_summary)(result.findings, result.written, saved.rows_held)
+        names = change.claim_all(given, options["format"])
+        changed = change.model.with_text_model(options["text_model"])
+        changed = for_report(changed, given.table, options)
+        saved = change.save_with(changed, change.plan(changed, given), given, names)
+    assert saved.findings
+    show = print_json if json else print_summary
+    show(saved.findings, saved.written, saved.model.rows_held)

@@ -1,54 +1,93 @@
-"""Typer reads a command's options from its signature, so shared ones are spelt out in that."""
+"""Giving a command the options of the spec as its flags, and listing them under headings."""
 
-import functools
 import inspect
-from collections.abc import Callable, Iterator
-from dataclasses import fields, is_dataclass
-from typing import Annotated, Any, Literal, get_args
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from typing import Annotated, Any, Literal, TypeVar
 
-from typer import Option
+import typer
+from typer.core import TyperCommand
 
-from covey.engine.methods.registry import METHODS, Registration
+from covey.engine.methods.registry import METHODS
+from covey.tables.option import Option
+from covey.tables.spec import PANELS, all_options, method_options
+from covey.wording import flag_words
 
+Command = TypeVar("Command", bound=Callable[..., None])
 
-def _one_of(values: Any) -> Any:
-    return Literal[tuple(values)] if isinstance(values, tuple) else values
-
-
-def _method_options(
-    method: inspect.Parameter, entries: list[Registration]
-) -> Iterator[inspect.Parameter]:
-    """`method` with its choices filled in, and then each method's own parameters."""
-    choices = _one_of(tuple(entry.name for entry in entries))
-    yield method.replace(annotation=Annotated[choices | None, get_args(method.annotation)[1]])
-    for parameter in dict.fromkeys(p for entry in entries for p in entry.parameters):
-        owners = " and ".join(entry.name for entry in entries if parameter in entry.parameters)
-        option = Option(help=f"Of {owners}. {parameter.help}")
-        annotation: Any = Annotated[_one_of(parameter.values) | None, option]
-        yield method.replace(name=parameter.name, default=None, annotation=annotation)
+_MAIN_PANEL = "Options"
 
 
-def spelt_out(
-    command: Callable[..., None], offered: Callable[[Registration], bool] | None = None
-) -> Callable[..., None]:
-    """With each dataclass as its fields, and `**parameters` as those of the `offered` methods."""
-    signature, groups, listed = inspect.signature(command), {}, list[inspect.Parameter]()
-    for name, parameter in signature.parameters.items():
-        if isinstance(kind := parameter.annotation, type) and is_dataclass(kind):
-            groups[name] = kind
-            listed += inspect.signature(kind).parameters.values()
-        elif name == "method" and offered:
-            listed += _method_options(parameter, list(filter(offered, METHODS.values())))
-        elif parameter.kind != parameter.VAR_KEYWORD:
-            listed.append(parameter)
+def _spellings(option: Option) -> list[str]:
+    flag = flag_words(option.keyword)[0]
+    if option.flag_type is bool and option.default is not False:
+        flag += "/" + flag_words(option.keyword, False)[0]
+    return [flag, option.short_flag] if option.short_flag else [flag]
 
-    def call(**given: Any) -> None:
-        for name, kind in groups.items():
-            given[name] = kind(**{field.name: given.pop(field.name) for field in fields(kind)})
-        command(**given)
 
-    spelt: Any = functools.wraps(command)(call)
-    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in listed]
-    spelt.__signature__ = signature.replace(parameters=keywords)
-    spelt.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
-    return spelt
+def _parameter(option: Option) -> inspect.Parameter:
+    """Typer reads a command's flags from its signature."""
+    kind = option.flag_type
+    if isinstance(kind, tuple):
+        kind = Literal[kind]
+    flag = typer.Option(
+        *_spellings(option),
+        help=option.help,
+        metavar=option.metavar,
+        min=option.least,
+        rich_help_panel=option.panel,
+    )
+    return inspect.Parameter(
+        option.keyword,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None if option.default in ((), {}) else option.default,
+        annotation=Annotated[kind | None, flag],
+    )
+
+
+def with_flags(
+    names: Iterable[str] | None, methods: Collection[str] = ()
+) -> Callable[[Command], Command]:
+    """Decorate a command that ends in `**options`, to take these options, or else all.
+
+    With `methods`, it also takes `--method` for one of those, and their own options.
+    """
+    offered = {option.keyword: option for option in all_options() if option.flag_type}
+    options = [offered[name] for name in (offered if names is None else names) if name != "method"]
+    if methods:
+        choices = tuple(name for name in METHODS if name in methods)
+        options = [
+            replace(offered["method"], flag_type=choices),
+            *options,
+            *method_options(choices),
+        ]
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        *own, _ = signature.parameters.values()
+        parameters = [*own, *map(_parameter, options)]
+        decorated: Any = command
+        decorated.__signature__ = signature.replace(parameters=parameters)
+        decorated.__annotations__ = {each.name: each.annotation for each in parameters}
+        return command
+
+    return decorate
+
+
+class CommandWithPanels(TyperCommand):
+    """Lists the flags under their headings. Typer does that only through Rich, which is slow."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        panels: dict[str, list[tuple[str, str]]] = {
+            heading: [] for heading in ("Arguments", _MAIN_PANEL, *PANELS)
+        }
+        for parameter in self.get_params(ctx):
+            heading = getattr(parameter, "rich_help_panel", None) or _MAIN_PANEL
+            if parameter.param_type_name == "argument":
+                heading = "Arguments"
+            if record := parameter.get_help_record(ctx):
+                panels[heading].append(record)
+        for heading, records in panels.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)

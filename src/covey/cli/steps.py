@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from covey.cli import options as shared
+from covey.cli.signatures import with_flags
+from covey.engine.methods.registry import METHODS
 from covey.errors import InputError
 from covey.tables.render.terminal.escaping import plain
+from covey.tables.spec import ColumnOptions, ReadOptions, RunOptions, Spec
 from covey.wording import counted
 
 if TYPE_CHECKING:
@@ -34,6 +37,10 @@ def _write(recording: "Recording", out: Path) -> None:
         write_whole(out, encode(figure, out.suffix.lower()[1:]))
 
 
+@with_flags(
+    ["columns", "ignore", "scale", "seed", *ReadOptions.keywords()],
+    [entry.name for entry in METHODS.values() if entry.shows_steps],
+)
 def steps(
     *,
     out: Annotated[
@@ -43,7 +50,6 @@ def steps(
         ),
     ],
     files: shared.Files = None,
-    method: Annotated[str, Option(help="The method to watch.")] = "k-means",
     k: Annotated[
         int | None, Option("-k", min=1, help="The number of groups. By default it is chosen.")
     ] = None,
@@ -52,35 +58,31 @@ def steps(
         Option(help="Random rows, the means of random groups, or rows that are far apart."),
     ] = "random",
     example: shared.Example = None,
-    columns: shared.Columns = None,
-    ignore: shared.Ignore = None,
-    scale: shared.Scale = True,
-    seed: shared.Seed = 0,
-    reading: shared.Reading,
-    **parameters: Any,
+    **keywords: Any,
 ) -> None:
     """Draw one run of a method, step by step.
 
-    The table is prepared as cluster prepares it.
+    The table is prepared as cluster prepares it. The method is k-means, unless another is named.
     """
-    from covey.cli.opening import table_arguments, text_options_of, working_on
+    from covey.cli.opening import table_arguments, working_on
     from covey.engine.methods.base import make_method
-    from covey.engine.methods.options import NO_CONTEXT, FitOptions
+    from covey.engine.methods.options import NO_CONTEXT
     from covey.engine.selection.finding import assess, completed
     from covey.engine.sources.memory import MemorySource
     from covey.files.single_file import claim_file
     from covey.plot.animation import SUFFIXES
     from covey.plot.recording import record_method
-    from covey.tables.arguments import prepare_options
     from covey.tables.columns.planning import plan_table
+    from covey.tables.model.fitting import fit_options
 
-    options = FitOptions(method, k, seed=seed, parameters=parameters)
+    method = keywords["method"] or "k-means"
+    options = fit_options(Spec.of(keywords | {"method": method, "k": k}).groups)
     claim_file(out, SUFFIXES + _GRID_SUFFIXES, files or ())
     arguments = table_arguments(files, example)
-    with working_on(arguments, text_options_of(reading)) as (given, resources):
+    with working_on(arguments, ReadOptions.of(keywords), RunOptions()) as (given, resources):
         table, progress = given.table, resources.progress
         progress.stage("Reading")
-        preparing = prepare_options(table, columns, ignore, scale=scale, missing=reading.missing)
+        preparing = ColumnOptions.of(keywords, table.schema.names)
         plan = plan_table(table, replace(preparing, keep_order=True), resources)
         profile, preparation = plan.profile, plan.preparation
         rows = preparation.placeable_rows(profile.typed_sample)
@@ -93,7 +95,7 @@ def steps(
             options, context = completed(options, context, assess(source, options, progress))
         recording = record_method(source, make_method(options, source, context), start)
         progress.stage("Drawing")
-        names = [f"{name} (scaled)" if scale else name for name in preparation.names]
+        names = [f"{name} (scaled)" if preparing.scale else name for name in preparation.names]
         _write(replace(recording, columns=names), out)
     found = counted(len(recording.frames[-1].centres), "group")
     of_all = f" of the {profile.n_rows:,}" if len(rows) < profile.n_rows else ""

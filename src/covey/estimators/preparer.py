@@ -16,7 +16,6 @@ from covey.engine.sources.threads import reduce_in_order
 from covey.errors import InputError
 from covey.estimators.base import unchanged_on_failure
 from covey.estimators.validation import validate_data
-from covey.tables.arguments import prepare_options
 from covey.tables.columns.later_tables import profile_for
 from covey.tables.columns.planning import plan_table
 from covey.tables.columns.preparation import Preparation
@@ -24,6 +23,7 @@ from covey.tables.read.arrow import is_numeric, is_text
 from covey.tables.read.column_types import ColumnType, ColumnTypes, Numbers, Verbatim, parse_batch
 from covey.tables.read.table import Table, table_from_frame
 from covey.tables.read.typed_rows import Resources
+from covey.tables.spec import ColumnOptions
 
 
 def _for_table(table: Table, preparation: Preparation) -> tuple[ColumnTypes, Preparation]:
@@ -127,9 +127,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         return self
 
     def _learn(self, table: Table) -> None:
-        preparing = prepare_options(
-            table, self.columns, self.ignore, None, self.scale, self.pca, self.whiten
-        )
+        preparing = ColumnOptions.of(self.get_params(), table.schema.names)
         preparing = replace(preparing, subjects=False, keep_order=True)
         plan = plan_table(table, preparing, Resources(Budget.of(None)))
         self._preparation, self._names = plan.preparation, table.schema.names

@@ -1,11 +1,10 @@
-"""The result of an analysis, and saving it."""
+"""A result as its users hold it."""
 
 import dataclasses
 import functools
 import html
 import operator
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,88 +12,91 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.forks import require_working_polars
-from covey.tables.clustering import Clustering, Undescribed, cluster_table
+from covey.tables import pipeline
 from covey.tables.columns.planning import Plan
 from covey.tables.describe.comparison import Comparison
 from covey.tables.describe.findings import Findings, Group
-from covey.tables.describe.prediction import adapted_to
+from covey.tables.describe.naming import under_names
+from covey.tables.describe.result import Result
 from covey.tables.group_model import GroupModel
+from covey.tables.keywords import with_keywords
 from covey.tables.model.editing import merged, split_group
-from covey.tables.model.file import SavedModel
-from covey.tables.model.k_range import compare_range
+from covey.tables.model.saved_groups import plan_saved
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import TypedBatch
 from covey.tables.read.typed_rows import Resources
-from covey.tables.redescribing import describe_saved, plan_saved
-from covey.tables.render.labelled_table import FileFormat, usual_format
-from covey.tables.request import Request
-from covey.tables.store.checkpoint import remove_checkpoint
-from covey.tables.store.fit_output import FitOutput, fit_output
-from covey.tables.store.folder import OutputFolder
+from covey.tables.spec import FileFormat, ReadOptions
+from covey.tables.store.fit_output import fit_output
 from covey.tables.store.origins import Input
-from covey.tables.store.saving import save_result
 
 
-def _label(table_model: TableModel, batch: TypedBatch) -> list[Array]:
-    return [table_model.label_batch(batch)]
+def _label(model: TableModel, batch: TypedBatch) -> list[Array]:
+    return [model.label(batch).every_label]
 
 
 class Analysis(GroupModel):
     """The groups in a table. In a notebook it shows itself as the report."""
 
-    def __init__(self, found: Clustering | Undescribed, report: bool, given: Input) -> None:
-        self._found, self._report, self._input = found, report, given
+    def __init__(self, found: Result | pipeline.Undescribed, report: bool, given: Input) -> None:
+        self._found = found
+        self._report = report
+        self._input = given
 
     @property
-    def _clustering(self) -> Clustering:
-        if isinstance(found := self._found, Undescribed):
-            self._found = found = found.described(self._input)
-        return found
+    def _result(self) -> Result:
+        if isinstance(self._found, pipeline.Undescribed):
+            require_working_polars()
+            self._found = pipeline.describe_fit(self._found.fit)
+        return self._found
 
     @property
-    def _saved(self) -> SavedModel:
-        return self._clustering.model
+    def _model(self) -> TableModel:
+        return self._result.model
 
-    @_saved.setter
-    def _saved(self, model: SavedModel) -> None:
-        self._found = dataclasses.replace(self._clustering, model=model)
-
-    def _show(self, clustering: Clustering) -> None:
-        self._found = clustering
-        vars(self).pop("labels", None)
+    @_model.setter
+    def _model(self, model: TableModel) -> None:
+        findings = under_names(self._result.findings, model.names)
+        self._found = dataclasses.replace(self._result, model=model, findings=findings)
 
     def _require_table(self) -> None:
-        """Before it is read again."""
+        """Make sure that the table can be read again, and is still what it was."""
         require_working_polars()
         self._input.version.require_current()
 
     def _plan(self) -> Plan:
         self._require_table()
-        return plan_saved(self._saved, self._input.table, self._clustering.profile.resources)
+        return plan_saved(self._model, self._input.table, self._result.profile.resources)
+
+    def _describe_anew(self, model: TableModel, plan: Plan) -> None:
+        self._found = pipeline.describe_saved(model, plan, self._report)
+        vars(self).pop("labels", None)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy has the labels, and reads the table again only to save it with them."""
-        labels, clustering = self.labels, self._clustering
-        resources = Resources(clustering.profile.resources.budget)
-        profile = dataclasses.replace(clustering.profile, resources=resources, kept=None)
-        found = dataclasses.replace(clustering, profile=profile, labels=[])
-        return vars(self) | {"labels": labels, "_found": found}
+        labels = self.labels
+        profile = self._result.profile
+        resources = Resources(profile.resources.budget)
+        profile = dataclasses.replace(profile, resources=resources, kept=None)
+        result = dataclasses.replace(self._result, profile=profile, labels=[])
+        return vars(self) | {"labels": labels, "_found": result}
 
     def __repr__(self) -> str:
-        lines = [f"{group.number}: {group.name} ({group.size:,} rows)" for group in self.groups]
-        lines += [repr(self.comparison)] if self.comparison else []
-        sentences = [self.findings.headline, *self.findings.meaning, *self.findings.advice]
-        return "\n".join([" ".join(sentences), *lines])
+        findings = self.findings
+        lines = [" ".join([findings.headline, *findings.meaning, *findings.advice])]
+        lines += [f"{group.number}: {group.name} ({group.size:,} rows)" for group in self.groups]
+        if self.comparison:
+            lines.append(repr(self.comparison))
+        return "\n".join(lines)
 
     @property
     def findings(self) -> Findings:
         """All that the report shows, as data."""
-        return self._clustering.findings
+        return self._result.findings
 
     @property
     def streamed(self) -> bool:
         """Whether the rows were fitted on without being held in this process's memory."""
-        return self._clustering.streamed
+        return self._result.streamed
 
     @property
     def groups(self) -> list[Group]:
@@ -122,26 +124,21 @@ class Analysis(GroupModel):
         if self._found.labels:
             return np.concatenate(self._found.labels)
         self._require_table()
-        profile = self._clustering.profile
-        table_model = adapted_to(profile, self._saved).table_model
-        encoding = table_model.preparation.encoding
+        profile = self._result.profile
+        model = self._model.adapted_to(profile)
+        encoding = model.preparation.encoding
         rows = profile.rows(encoding.names, len(encoding.features))
-        return np.concatenate(rows.reduce(functools.partial(_label, table_model), operator.iadd))
-
-    def rename(self, names: Mapping[int, str]) -> None:
-        super().rename(names)
-        self._found = dataclasses.replace(
-            self._clustering, findings=self._saved.naming(self.findings)
-        )
+        return np.concatenate(rows.reduce(functools.partial(_label, model), operator.iadd))
 
     def merge(self, *groups: int) -> None:
         """Make these groups one, as in ``merge(1, 3)``, and describe and judge the groups anew.
 
         It takes the lowest of their numbers, and later groups move down to leave no gap.
         """
-        self._show(describe_saved(merged(self._saved, groups), self._plan(), self._report))
+        self._describe_anew(merged(self._model, groups), self._plan())
 
-    def split(self, group: int, data: Any = None, *, into: int = 2, **text_options: Any) -> None:
+    @with_keywords(ReadOptions.keywords())
+    def split(self, group: int, data: Any = None, *, into: int = 2, **options: Any) -> None:
         """Divide a group, as in ``split(2)``, and describe and judge the groups anew.
 
         The largest part keeps its number, and the others are numbered after the last group.
@@ -149,13 +146,13 @@ class Analysis(GroupModel):
         """
         plan = self._plan()
         if data is None:
-            saved = split_group(self._saved, group, into, plan)
+            model = split_group(self._model, group, into, plan)
         else:
-            saved = self._split_by(data, group, into, text_options)
-        self._show(describe_saved(saved, plan, self._report))
+            model = self._split_by(data, group, into, options)
+        self._describe_anew(model, plan)
 
     def to_html(self) -> str:
-        """The report, as one page that needs no other file."""
+        """Return the report, as one page that needs no other file."""
         from covey.tables.render.report import render_html  # Its libraries are slow to import.
 
         return render_html(self.findings)
@@ -185,61 +182,15 @@ class Analysis(GroupModel):
         path : str or path
             The folder. Given a name that ends in .json, only the model is written.
         format : "csv", "parquet" or "xlsx", optional
-            Of the labelled table. By default Parquet for Parquet input, and otherwise CSV.
+            The format of the labelled table. By default Parquet for Parquet input, and otherwise
+            CSV.
         labelled : bool
             Whether to write the labelled table, which is as large as the input.
         replace : bool
             Replace the result of another input too. A file that a person edited is always kept.
         """
         with fit_output(Path(path), self._input, replace) as output:
-            return self._write(output, format, labelled)
-
-    def _write(self, output: FitOutput, form: FileFormat | None, labelled: bool) -> list[Path]:
-        form = (form or usual_format(self._clustering.profile.table)) if labelled else None
-        result = save_result(output, self._clustering, output.names(self._report, form))
-        findings = result.findings or self.findings
-        self._found = dataclasses.replace(self._clustering, model=result.model, findings=findings)
-        remove_checkpoint(output.folder)
-        return result.written
-
-
-@dataclasses.dataclass(frozen=True)
-class Destination:
-    path: Path
-    replace: bool = False
-    form: FileFormat | None = None
-    asked_for: bool = True  # Otherwise a table too large for memory is not copied with its labels.
-
-
-def _fit(
-    given: Input, request: Request, resources: Resources, folder: OutputFolder | None, lazily: bool
-) -> Analysis:
-    found: Clustering | Undescribed
-    if request.k_range:
-        found = compare_range(given, request, resources, folder)
-    else:
-        found = cluster_table(given, request, resources, folder, lazily)
-    if given.table.format != "frame":  # Whoever could change a frame is waiting here.
-        given.version.require_current()
-    return Analysis(found, request.report, given)
-
-
-def analyze_table(
-    given: Input,
-    request: Request,
-    resources: Resources,
-    to: Destination | None = None,
-    lazily: bool = False,
-) -> tuple[Analysis, list[Path]]:
-    """The result, and the files that it was saved in. Their folder is checked and held first.
-
-    With `lazily`, a result that is not saved may describe its groups only when they are asked for.
-    """
-    if to is None:
-        return _fit(given, request, resources, None, lazily), []
-    with fit_output(to.path, given, to.replace) as output:
-        output.claim(output.names(request.report, to.form or usual_format(given.table)))
-        output.require_no_edits()
-        analysis = _fit(given, request, resources, output.folder, False)
-        resources.progress.stage("Writing")
-        return analysis, analysis._write(output, to.form, to.asked_for or not analysis.streamed)
+            self._found, written = pipeline.save(
+                output, self._result, self._report, format, labelled
+            )
+        return written

@@ -1,4 +1,4 @@
-"""A fitted model as its users hold it."""
+"""A table model as its users hold it. Its methods open their tables, and change it in place."""
 
 import os
 import warnings
@@ -9,49 +9,56 @@ from typing import Any
 from covey.engine.arrays import Array
 from covey.engine.sources.budget import Budget
 from covey.errors import InputError
-from covey.tables.describe.moves import Moves, labelled_table_of
-from covey.tables.describe.prediction import Predictor
+from covey.tables.describe.moves import Moves
+from covey.tables.keywords import with_keywords
 from covey.tables.model.editing import merged, require_split, split_group
-from covey.tables.model.file import SavedModel, load_model
-from covey.tables.read.opening import reading_options, table_of
+from covey.tables.model.saved_groups import plan_saved
+from covey.tables.model.table_model import TableModel
+from covey.tables.predicting import Predicted, labelled_table_of, predict
+from covey.tables.read.opening import table_of
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
-from covey.tables.redescribing import plan_saved
+from covey.tables.spec import ReadOptions
 from covey.tables.store.fit_output import fit_output
+from covey.tables.store.model_file import load_model
 from covey.tables.store.saving import save_model
+
+_CALLER = 4  # the level in the stack, above `_predict`, a public method and its keywords' check
 
 
 class GroupModel:
     """Labels new rows with the preparation and the groups of an earlier analysis."""
 
-    def __init__(self, saved: SavedModel) -> None:
-        self._saved = saved
+    def __init__(self, model: TableModel) -> None:
+        self._model = model
 
     def __repr__(self) -> str:
-        return f"<{self._saved.method} model: {self.k} groups on {len(self.columns)} columns>"
+        method = self._model.provenance.method
+        return f"<{method} model: {self.k} groups on {len(self.columns)} columns>"
 
     @property
     def k(self) -> int:
         """The number of groups."""
-        return len(self._saved.names)
+        return self._model.k
 
     @property
     def names(self) -> list[str]:
         """Each group's name, by its number."""
-        return list(self._saved.names)
+        return self._model.names.texts
 
     @property
     def columns(self) -> list[str]:
         """The columns that a table must have in order to be labelled."""
-        return self._saved.table_model.preparation.needed_columns
+        return self._model.preparation.needed_columns
 
     @property
     def rows_held(self) -> int:
         """How many of the table's rows could be worked out from the saved model."""
-        return self._saved.rows_held
+        return self._model.rows_held
 
-    def predict(self, data: Any, **text_options: Any) -> Array:
-        """Each row's group; -1 for a row too incomplete to place, and -2 for noise.
+    @with_keywords(ReadOptions.keywords())
+    def predict(self, data: Any, **options: Any) -> Array:
+        """Return each row's group: -1 for a row too incomplete to place, and -2 for noise.
 
         Columns are matched by name, and a missing one raises ValueError. Unseen categories,
         far-off rows and drift each give a warning. A model that was fitted with `per` gives a label
@@ -60,12 +67,14 @@ class GroupModel:
         Parameters
         ----------
         data : path, list of paths, pandas or Polars frame, or array
-        **text_options
-            `separator`, `encoding`, `decimal`, `header`, `sheet` or `missing`, as for `covey.scan`.
+        {options}
         """
-        return self._predict(self._table_of(data, text_options))[0]
+        labels = self._predict(self._table_of(data, options)).labels
+        assert labels is not None
+        return labels
 
-    def moves(self, data: Any, since: Any, id: str | None = None, **text_options: Any) -> Moves:
+    @with_keywords(ReadOptions.keywords())
+    def moves(self, data: Any, since: Any, id: str | None = None, **options: Any) -> Moves:
         """Label new rows as `predict` does, and count who moved from which group to which.
 
         Parameters
@@ -76,47 +85,49 @@ class GroupModel:
             and `id`.
         id : str, optional
             The column that tells who is who, in both tables. By default that of `per`.
+        {options}
         """
-        moves = self._predict(self._table_of(data, text_options), labelled_table_of(since), id)[1]
+        moves = self._predict(self._table_of(data, options), labelled_table_of(since), id).moves
         assert moves
         return moves
 
-    def _table_of(self, data: Any, text_options: Mapping[str, Any]) -> Table:
-        return table_of(data, reading_options(self._saved.table_model.preparation, **text_options))
+    def _table_of(self, data: Any, options: Mapping[str, Any]) -> Table:
+        return table_of(data, self._model.reading(options))
 
     def _predict(
         self, table: Table, since: Table | None = None, id: str | None = None
-    ) -> tuple[Array, Moves | None]:
-        predictor = Predictor(self._saved, table, Resources(Budget.of(None)), since, id)
-        labels, moves = predictor.labels(), predictor.moves()
-        for warning in [*predictor.prediction().warnings, *(moves.warnings if moves else ())]:
-            warnings.warn(warning, stacklevel=3)
-        return labels, moves
+    ) -> Predicted:
+        resources = Resources(Budget.of(None))
+        predicted = predict(self._model, table, resources, since, id, keep_labels=True)
+        for warning in predicted.warnings:
+            warnings.warn(warning, stacklevel=_CALLER)
+        return predicted
 
     def rename(self, names: Mapping[int, str]) -> None:
         """Give groups names of your own, as in ``rename({0: "Deal seekers"})``."""
-        self._saved = self._saved.with_names(names)
+        self._model = self._model.renamed(names)
 
     def merge(self, *groups: int) -> None:
         """Make these groups one, as in ``merge(1, 3)``.
 
         It takes the lowest of their numbers, and later groups move down to leave no gap.
         """
-        self._saved = merged(self._saved, groups)
+        self._model = merged(self._model, groups)
 
-    def split(self, group: int, data: Any = None, *, into: int = 2, **text_options: Any) -> None:
+    @with_keywords(ReadOptions.keywords())
+    def split(self, group: int, data: Any = None, *, into: int = 2, **options: Any) -> None:
         """Divide a group by its rows in a table, as in ``split(2, "customers.csv")``.
 
         The largest part keeps its number, and the others are numbered after the last group.
         """
         if data is None:
             raise InputError("A saved model holds no table. Give the one to split the group by.")
-        self._saved = self._split_by(data, group, into, text_options)
+        self._model = self._split_by(data, group, into, options)
 
-    def _split_by(self, data: Any, group: int, into: int, options: Mapping[str, Any]) -> SavedModel:
-        require_split(self._saved, group, into)
-        plan = plan_saved(self._saved, self._table_of(data, options), Resources(Budget.of(None)))
-        return split_group(self._saved, group, into, plan)
+    def _split_by(self, data: Any, group: int, into: int, options: Mapping[str, Any]) -> TableModel:
+        require_split(self._model, group, into)
+        plan = plan_saved(self._model, self._table_of(data, options), Resources(Budget.of(None)))
+        return split_group(self._model, group, into, plan)
 
     def save(self, path: str | os.PathLike[str], *, replace: bool = False) -> list[Path]:
         """Write the model to a file whose name ends in .json, or as model.json in a folder.
@@ -126,9 +137,9 @@ class GroupModel:
         their names. `covey.report` makes them again.
         """
         with fit_output(Path(path), None, replace) as output:
-            result = save_model(output, self._saved)
-        self._saved = result.model
-        return result.written
+            saved = save_model(output, self._model)
+        self._model = saved.model
+        return saved.written
 
 
 def load(

@@ -1,7 +1,7 @@
 """Tables on disk or in a store, as rows of numbers that an estimator can be fitted on."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,32 +10,20 @@ from covey.engine.arrays import Array
 from covey.engine.sources.base import LazyRows, Source
 from covey.engine.sources.budget import Budget
 from covey.errors import InputError
+from covey.tables.keywords import with_keywords
 from covey.tables.read.arrow import is_numeric
 from covey.tables.read.column_types import Numbers
-from covey.tables.read.dialect import Missing, text_options
 from covey.tables.read.locations import Paths
-from covey.tables.read.numbers import Mark
 from covey.tables.read.profiling import profile_table
 from covey.tables.read.table import Table, open_table
 from covey.tables.read.typed_rows import Resources, TypedRows, stored_ranges
+from covey.tables.spec import ReadOptions, RunOptions
 
 _SAMPLE_ROWS = 2000  # enough to notice numbers in a column that starts with words; a judgement
 
 
-def scan(
-    path_or_glob: Paths,
-    columns: Sequence[str] | None = None,
-    *,
-    memory: str | int | None = None,
-    client: Any = None,
-    storage_options: Mapping[str, Any] | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: Mark | None = None,
-    header: bool | None = None,
-    sheet: str | None = None,
-    missing: Missing = None,
-) -> "Scan":
+@with_keywords(["memory", "client", "storage_options", *ReadOptions.keywords()])
+def scan(path_or_glob: Paths, columns: Sequence[str] | None = None, **options: Any) -> "Scan":
     """Open Parquet, CSV or .npy files of any size, to pass to an estimator in place of X.
 
     Parameters
@@ -44,18 +32,7 @@ def scan(
         Files, folders, zips, globs or URLs. Their rows follow in the natural order of their names.
     columns : list of str, optional
         The columns to use. By default all that hold numbers, with a warning if some do not.
-    memory : str or int, optional
-        A limit on the process's memory, such as "500MB". Rows that fit are read only once.
-    client : dask.distributed.Client, optional
-        Have this cluster's workers read the files, which they must be able to reach.
-    storage_options : dict, optional
-        Passed to fsspec: credentials, an endpoint and the like.
-    separator, encoding, decimal, header : optional
-        How a text file was saved. By default each is worked out.
-    sheet : str, optional
-        Which sheet of a workbook to read: its name, or its number from 1. Or which file of a zip.
-    missing : str, number or list of them, optional
-        Cells that stand for no value, in any column, such as ``[99, 999]``.
+    {options}
 
     Examples
     --------
@@ -63,20 +40,18 @@ def scan(
     >>> rows = covey.scan("events/*.parquet", memory="2GB")  # doctest: +SKIP
     >>> model = covey.KMeans(16, random_state=0).fit(rows)  # doctest: +SKIP
     """
-    budget = Budget.of(memory)
+    run = RunOptions.of(options)
+    budget = Budget.of(run.memory)
     table = open_table(
-        path_or_glob,
-        text_options(separator, encoding, decimal, header, sheet, missing),
-        storage_options,
-        budget,
+        path_or_glob, ReadOptions.without_codes(options), run.storage_options, budget
     )
     named = [columns] if isinstance(columns, str) else columns
-    rows = Scan(table, named, Resources(budget, client))
+    rows = Scan(table, named, Resources(budget, run.client))
     if rows.left_out:
         listed = ", ".join(f"{name!r} ({reason})" for name, reason in rows.left_out.items())
-        warnings.warn(f"Left out {listed}. Pass `columns` to choose.", stacklevel=2)
+        warnings.warn(f"Left out {listed}. Pass `columns` to choose.", stacklevel=3)
     for note in table.notes:
-        warnings.warn(note, stacklevel=2)
+        warnings.warn(note, stacklevel=3)
     return rows
 
 

@@ -19,7 +19,6 @@ from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.later_tables import require_as_fitted
 from covey.tables.columns.names import by_column, columns_in
-from covey.tables.columns.options import PrepareOptions
 from covey.tables.columns.preparation import Preparation
 from covey.tables.columns.roles import Role, objection, require_declared_role, usable_role
 from covey.tables.columns.row_weights import require_row_weights
@@ -39,6 +38,7 @@ from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedType
 from covey.tables.read.typed_rows import Resources
 from covey.tables.read.vectors import is_number_list
+from covey.tables.spec import ColumnOptions
 from covey.wording import option
 
 _LIGHTEST, _HEAVIEST = 1e-6, 1e6  # Beyond them, float32 would lose the lighter columns.
@@ -60,7 +60,7 @@ class ChosenColumns:
 
 def choose_columns(
     table: Table,
-    preparing: PrepareOptions,
+    preparing: ColumnOptions,
     resources: Resources,
     declared: Mapping[str, Declaration],
     frozen: Preparation | None,
@@ -78,7 +78,7 @@ def choose_columns(
     return chooser.encoded()
 
 
-def _by_name(table: Table, preparing: PrepareOptions) -> PrepareOptions:
+def _by_name(table: Table, preparing: ColumnOptions) -> ColumnOptions:
     """With each pattern's columns. One that is fitted on gives way to those set aside by name."""
     columns, ignore, compare = (
         columns_in(table, given)
@@ -99,7 +99,7 @@ class _Chooser:
     def __init__(
         self,
         table: Table,
-        preparing: PrepareOptions,
+        preparing: ColumnOptions,
         declared: Mapping[str, Declaration],
         frozen: Preparation | None,
     ) -> None:

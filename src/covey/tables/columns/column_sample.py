@@ -18,6 +18,7 @@ from covey.tables.read.column_types import Dates, Numbers, Verbatim
 from covey.tables.read.compound import choice_separator
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.type_choice import MOST_WORDS
+from covey.wording import number_text
 
 # Judgements: more levels, or rarer ones, would add many features that are nearly always 0.
 MOST_LEVELS, RARE = 40, 0.01
@@ -29,11 +30,6 @@ class LevelCount:
     text: str  # in its commonest spelling
     code: float  # the value that its cells are read as
     count: int
-
-
-def number_text(value: float) -> str:
-    """The shortest text that reads back as exactly this number."""
-    return repr(float(value)).removesuffix(".0")
 
 
 def name_words(name: str) -> list[str]:

@@ -7,12 +7,12 @@ from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEn
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.leaks import leak
 from covey.tables.columns.level_encoders import CategoryEncoder
-from covey.tables.columns.options import PrepareOptions
 from covey.tables.columns.platforms import platform_columns
 from covey.tables.columns.roles import CODE_WORDS, NUMBER, Role, objection, usable_role
 from covey.tables.read.column_types import Numbers
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.table import Table
+from covey.tables.spec import ColumnOptions
 from covey.wording import option
 
 _ANSWERS = ChoicesEncoder, ScaleEncoder, TickBoxEncoder  # as telling as numbers
@@ -53,7 +53,7 @@ def sort_columns(
     return fitted, describing
 
 
-def unread_role(table: Table, name: str, preparing: PrepareOptions) -> Role:
+def unread_role(table: Table, name: str, preparing: ColumnOptions) -> Role:
     if name in preparing.ignore:
         return Role("not read", f"named in {option('ignore')}")
     if preparing.columns:

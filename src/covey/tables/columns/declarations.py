@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from covey.errors import InputError
 from covey.tables.columns.names import by_column
-from covey.tables.columns.options import PrepareOptions
 from covey.tables.columns.words import word_code
 from covey.tables.read.arrow import is_text
 from covey.tables.read.column_types import Numbers, Verbatim
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedType
+from covey.tables.spec import ColumnOptions
 from covey.wording import option
 
 ROLES = ("number", "category", "flag", "scale", "set", "text", "date", "id")
@@ -43,7 +43,7 @@ def _role_and_order(given: str) -> tuple[str, tuple[str, ...]]:
     return "scale", order
 
 
-def declarations(table: Table, preparing: PrepareOptions) -> dict[str, Declaration]:
+def declarations(table: Table, preparing: ColumnOptions) -> dict[str, Declaration]:
     roles = by_column(table, {key: _role_and_order(role) for key, role in preparing.roles.items()})
     codes = by_column(table, preparing.missing_codes)
     declared = {name: Declaration(*role) for name, role in roles.items()}

@@ -13,7 +13,7 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.stored import numbers
 from covey.errors import InputError
-from covey.tables.columns.column_sample import ColumnSample, number_text
+from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.scaling import Scaler
 from covey.tables.columns.words import word_code, word_codes
 from covey.tables.read.column_types import (
@@ -27,7 +27,7 @@ from covey.tables.read.column_types import (
 )
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.type_choice import WantedType
-from covey.wording import figure
+from covey.wording import figure, number_text
 
 # As model.json spells them.
 TYPES: dict[str, type[ColumnType]] = {

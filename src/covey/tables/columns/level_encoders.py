@@ -6,13 +6,13 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.stats.disclosure import fewest_to_name
-from covey.tables.columns.column_sample import ColumnSample, number_text
+from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.encoders import Encoder, Feature
 from covey.tables.columns.scaling import Scaler
 from covey.tables.read.column_types import TypedBatch
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.type_choice import MOST_WORDS
-from covey.wording import counted
+from covey.wording import counted, number_text
 
 
 def _fewest_named(column: ColumnSample) -> float:

@@ -17,21 +17,20 @@ from covey.tables.columns.logs.summary_choice import (
     share_weights,
 )
 from covey.tables.columns.names import Value, matches, respelt
-from covey.tables.columns.options import PrepareOptions as PrepareOptions
 from covey.tables.columns.preparation import Preparation, fit_preparation
 from covey.tables.columns.roles import Role
 from covey.tables.columns.row_weights import weights_in
 from covey.tables.read.column_types import TypedBatch
-from covey.tables.read.dialect import TextOptions
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
+from covey.tables.spec import ColumnOptions, ReadOptions
 
 
 @dataclass(frozen=True)
 class Plan:
     profile: TableProfile
-    read_with: TextOptions  # The profile's table has others, if it was rolled up from a log.
+    read_with: ReadOptions  # The profile's table has others, if it was rolled up from a log.
     roles: dict[str, Role]  # of every column; the reason says why, if it is left out
     fitted: list[str]  # in the order that the user knows, which need not be the preparation's
     preparation: Preparation
@@ -55,7 +54,7 @@ class Plan:
         return {name: role.reason for name, role in self.roles.items() if name not in fitted}
 
 
-def _still_there(preparing: PrepareOptions, frozen: Preparation, table: Table) -> PrepareOptions:
+def _still_there(preparing: ColumnOptions, frozen: Preparation, table: Table) -> ColumnOptions:
     """A later table need only have the fitted columns, and may spell any in another way."""
     names = set(table.schema.names)
 
@@ -81,7 +80,7 @@ def _still_there(preparing: PrepareOptions, frozen: Preparation, table: Table) -
 
 
 def _learnt(
-    profile: TableProfile, chosen: ChosenColumns, preparing: PrepareOptions, roll_up: RollUp | None
+    profile: TableProfile, chosen: ChosenColumns, preparing: ColumnOptions, roll_up: RollUp | None
 ) -> Preparation:
     directional = preparing.subjects and all(column.embedded for column in chosen.fitted.columns)
     if directional and chosen.weights:
@@ -93,7 +92,7 @@ def _learnt(
 
 
 def plan_table(
-    given: Table, preparing: PrepareOptions, resources: Resources, frozen: Preparation | None = None
+    given: Table, preparing: ColumnOptions, resources: Resources, frozen: Preparation | None = None
 ) -> Plan:
     """With `frozen`, a saved model's preparation, nothing is learnt of the fitted columns.
 

@@ -17,18 +17,17 @@ from covey.errors import InputError
 from covey.tables.columns.encoding import Encoding, encoder_from_json
 from covey.tables.columns.imputation import find_donors
 from covey.tables.columns.logs.roll_up import RollUp
-from covey.tables.columns.options import PrepareOptions
 from covey.tables.columns.pca import ComponentProjection, fit_pca
 from covey.tables.columns.row_weights import repeated, weights_in
 from covey.tables.columns.scaling import Clipping, Scaler, Scaling
 from covey.tables.columns.texts.text_encoders import SentenceEncoder
 from covey.tables.columns.vector_encoders import directions
 from covey.tables.read.column_types import TypedBatch
-from covey.tables.read.dialect import TextOptions
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedTypes
 from covey.tables.read.typed_rows import Resources
+from covey.tables.spec import ColumnOptions, ReadOptions
 from covey.wording import option
 
 
@@ -38,7 +37,7 @@ class Preparation:
     scaling: Scaling | None  # None for numbers exactly as given
     projection: ComponentProjection | None
     dtype: np.dtype[Any]
-    # As in the TextOptions that the fitted table was read with.
+    # As in the ReadOptions that the fitted table was read with.
     missing_cells: tuple[str, ...] = ()
     as_shown: bool = True
     roll_up: RollUp | None = None  # that comes first, if the table is a log
@@ -82,7 +81,7 @@ class Preparation:
     def wanted_types(self) -> WantedTypes:
         return {column.name: column.wanted_type for column in self.encoding.columns}
 
-    def reading(self, options: TextOptions) -> TextOptions:
+    def reading(self, options: ReadOptions) -> ReadOptions:
         """The options that read a later table's cells as the fitted ones were."""
         missing = tuple(dict.fromkeys([*self.missing_cells, *options.missing]))
         return replace(options, missing=missing, as_shown=self.as_shown)
@@ -187,20 +186,10 @@ class Preparation:
             projection = ComponentProjection(mean, numbers(axes["axes"], width, None), share)
         dtype = {"float32": np.float32, "float64": np.float64}[saved["dtype"]]
         missing, as_shown = tuple(map(str, saved["missing_cells"])), bool(saved["as_shown"])
-        roll_up = RollUp.from_json(saved["roll_up"]) if saved.get("roll_up") else None
+        roll_up = RollUp.from_json(saved["roll_up"]) if saved["roll_up"] else None
         if roll_up and not roll_up.sources.keys() >= set(encoding.names):
             raise InputError("its columns are not those that its log gives")
         return cls(encoding, scaling, projection, np.dtype(dtype), missing, as_shown, roll_up)
-
-
-def from_format_1(saved: Any) -> Any:
-    """A preparation as format 1 saved it, in today's keys. It reads cells as it did then."""
-    plain = {"variant": "", "percent": False, "magnitude": 0}
-    columns = [
-        {**column, **plain, "missing_codes": [] if code is None else [code]}
-        for column, code in ((column, column["sentinel"]) for column in saved["columns"])
-    ]
-    return {**saved, "columns": columns, "missing_cells": [], "as_shown": False}
 
 
 def _scaler(saved: Any) -> Scaler:
@@ -260,7 +249,7 @@ def _rows_to_learn_from(
 def fit_preparation(
     profile: TableProfile,
     encoding: Encoding,
-    preparing: PrepareOptions,
+    preparing: ColumnOptions,
     column_weights: Mapping[str, float],
 ) -> Preparation:
     """Learn how to scale, fill and project the rows."""

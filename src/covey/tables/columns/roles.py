@@ -12,7 +12,7 @@ import polars as pl
 
 from covey.errors import InputError
 from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
-from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample, number_text
+from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder
 from covey.tables.columns.number_encoders import DateEncoder, DurationEncoder, NumberEncoder
@@ -20,7 +20,7 @@ from covey.tables.columns.scales import CLASS_LIKE, is_non_answer
 from covey.tables.columns.words import truth
 from covey.tables.read.column_types import Durations
 from covey.tables.read.dates import holds_dates
-from covey.wording import option
+from covey.wording import number_text, option
 
 _ENOUGH = 20  # rows, for a pattern not to be chance
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from covey.tables.describe.flows import Flow, changes
+from covey.tables.model.flows import Flow, changes
 from covey.wording import percent
 
 if TYPE_CHECKING:

@@ -22,19 +22,24 @@ from covey.tables.describe.notes import notes_on
 from covey.tables.describe.outcomes import compare_outcomes
 from covey.tables.describe.profile import Profile
 from covey.tables.describe.profile_lines import build_profile
+from covey.tables.describe.result import Result
 from covey.tables.describe.rules import find_rules
 from covey.tables.describe.topics import with_topics
-from covey.tables.describe.totals import Totals
+from covey.tables.describe.totals import Totals, totals_of
 from covey.tables.describe.traits import Contrasts, trait
 from covey.tables.describe.treatments import column_uses
-from covey.tables.model.labelled_sample import LabelledSample, typical_rows
-from covey.tables.model.table_fit import TableFit
+from covey.tables.describe.typical_rows import typical_rows
+from covey.tables.model.baseline import Baseline
+from covey.tables.model.fitting import TableFit
+from covey.tables.model.labelled_sample import LabelledSample
 from covey.tables.render.conclusions import advice, caveats
 from covey.wording import counted, figure
 
 # Judgements of what is quick to work out and short enough to read.
 _DRAWN_ROWS = 4000  # for the map and the rules
 _RULE_FEATURES, _TRAITS = 20, 3
+# Peak bytes of describing and reporting, measured on 100 to 17,000 groups of 4 and 30 columns.
+_REPORT_BYTES, _BYTES_PER_GROUP, _BYTES_PER_MEAN = 100_000_000, 12_000, 300
 _NOTABLE_ELSEWHERE = 0.5  # standard deviations, for a trait that was not fitted on
 
 
@@ -165,10 +170,10 @@ def _outliers(plan: Plan, totals: Totals) -> list[Outlier]:
     ]
 
 
-def describe(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findings:
-    plan, request, grouping = fit.plan, fit.request, fit.grouping
-    table, preparation, k = plan.profile, plan.preparation, fit.table_model.k
-    method, noun = request.method, noun_for_rows(plan)
+def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findings:
+    plan, reporting, grouping = fit.plan, fit.model.spec.reporting, fit.grouping
+    table, preparation, k = plan.profile, plan.preparation, fit.model.k
+    method, noun = fit.options, noun_for_rows(plan)
     rows = fit.by_group(fit.counts).astype(np.int64)
     noise = fit.placed - int(rows.sum())
     sizes = totals.fitted.sizes if plan.row_weight else np.append(rows, noise)
@@ -178,14 +183,14 @@ def describe(fit: TableFit, examples: LabelledSample, totals: Totals) -> Finding
     profile = build_profile(fit, examples, totals, sizes, means)
     spread = Moments.of(examples.rows, examples.labels, k, examples.weights)
     groups = list(_groups(plan, examples, profile, rows, shares, spread.means))
-    if request.report and grouping.stability:
+    if fit.for_report and grouping.stability:
         clusters = fit.by_group(np.arange(len(fit.counts)))
         groups = _with_stability(groups, grouping.stability, clusters)
     few = np.random.default_rng(0).permutation(len(examples.labels))[:_DRAWN_ROWS]
 
     findings = Findings(
         table=table.table.name,
-        title=request.title,
+        title=reporting.title,
         rows=table.n_rows,
         noun=noun,
         row_weight=plan.row_weight,
@@ -210,18 +215,42 @@ def describe(fit: TableFit, examples: LabelledSample, totals: Totals) -> Finding
         explained=_explained(partition, spread),
         outliers=_outliers(plan, totals),
         outlier_rows=totals.clipped_rows,
-        duplicates=_duplicates(plan) if request.report else None,
+        duplicates=_duplicates(plan) if fit.for_report else None,
         described_rows=table.sample.num_rows,
         notes=list(notes_on(fit, examples, totals)),
         scaled=preparation.scaling is not None,
         seed=method.seed,
         version=importlib.metadata.version("covey"),
-        command=request.command(plan.read_with),
+        command=fit.model.provenance.command,
         predict_command="covey predict model.json NEW_FILE -o labelled-new.csv",
         sample=_sample(plan, examples.rows[few], examples.labels[few]),
-        rules=_rules(plan, examples, few, profile) if request.report else None,
+        rules=_rules(plan, examples, few, profile) if fit.for_report else None,
         choice=grouping.choice,
-        show_rows=request.show_rows,
+        show_rows=reporting.show_rows,
         directional=preparation.directional,
     )
     return with_topics(findings, plan, examples)
+
+
+def _require_room(fit: TableFit) -> None:
+    k = fit.model.k
+    features = len(fit.plan.preparation.encoding.features)
+    size = _REPORT_BYTES + k * (_BYTES_PER_GROUP + _BYTES_PER_MEAN * features)
+    what = f"Describing {counted(k, 'group')}"
+    fit.plan.profile.resources.budget.require_room(size, what, "use options that give fewer groups")
+
+
+def describe(fit: TableFit) -> Result:
+    """Return the findings, and the model with a baseline of the rows that they describe."""
+    plan = fit.plan
+    _require_room(fit)
+    plan.profile.resources.progress.stage("Describing")
+    examples = LabelledSample.of(plan, fit.model)
+    totals = totals_of(fit)
+    findings = _findings(fit, examples, totals)
+    centres = fit.model.clusters.centres
+    if centres is not None:
+        centres = fit.by_group(centres)
+    baseline = Baseline.of(examples, centres, findings.sizes, plan.preparation.directional)
+    model = replace(fit.model, baseline=baseline)
+    return Result(model, findings, plan.profile, fit.streamed, totals.labels)

@@ -9,14 +9,10 @@ from covey.engine.arrays import Array
 from covey.engine.stats.moments import Moments
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
-from covey.tables.model.table_model import noise_last
+from covey.tables.model.labelled_sample import LabelledSample
+from covey.tables.model.labels import noise_last
 from covey.tables.read.arrow import as_text, distinct_texts
 from covey.tables.read.column_types import TypedBatch
-
-
-def weights_at(weights: Array, positions: Array) -> Array:
-    """Rows without weights have an empty array of them."""
-    return weights[positions] if len(weights) else weights
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,10 @@ class GroupMeans:
             for each in (np.sign(weights), weights * weights)
         )
         return cls(moments, rows, squared, np.bincount(labels, weights, k + 1))
+
+    @classmethod
+    def of_sample(cls, sample: LabelledSample, features: Array, k: int) -> "GroupMeans":
+        return cls.of(features, sample.labels, k, sample.weights)
 
     def __add__(self, later: "GroupMeans") -> "GroupMeans":
         return GroupMeans(

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,12 @@ from covey.engine.arrays import Array
 from covey.engine.sources.budget import Budget
 from covey.errors import InputError
 from covey.tables.columns.names import respelt
-from covey.tables.model.lineage import Generation, name_digest
-from covey.tables.model.table_model import NOISE_GROUP, NOISE_NAME, UNPLACED
-from covey.tables.read.dialect import DISARMED, TextOptions
-from covey.tables.read.opening import paths_in, table_of
+from covey.tables.model.labels import NOISE_GROUP, NOISE_NAME, UNPLACED
+from covey.tables.model.names import Generation, name_digest
+from covey.tables.read.dialect import DISARMED
 from covey.tables.read.stored_types import printable
 from covey.tables.read.table import Table
-from covey.tables.render.labelled_table import LABELLED_FILES, latest_columns
+from covey.tables.render.labelled_table import latest_columns
 from covey.wording import option
 
 _NO_ID = 0  # in place of the hash of an empty cell
@@ -118,15 +116,6 @@ def _read_labels(table: Table) -> tuple[Array, dict[int, str]]:
             pairs = pl.DataFrame({"number": numbers, "name": _texts(batch[columns[1]])})
             names |= dict(pairs.drop_nulls().unique(maintain_order=True).iter_rows())
     return np.concatenate(parts), names
-
-
-def labelled_table_of(since: Any, budget: Budget | None = None) -> Table:
-    """An output folder stands for the labelled table in it."""
-    paths = paths_in(since)
-    if len(paths) == 1:
-        found = [path for name in LABELLED_FILES if (path := Path(paths[0], name)).is_file()]
-        since = max(found, key=lambda path: path.stat().st_mtime_ns, default=since)
-    return table_of(since, TextOptions(), budget=budget)
 
 
 def _in_order(groups: Array) -> list[int]:

@@ -13,12 +13,12 @@ from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.number_encoders import DateEncoder
-from covey.tables.describe.group_means import GroupMeans, weights_at
+from covey.tables.describe.group_means import GroupMeans
 from covey.tables.describe.profile import OTHER_LEVELS, Line, Profile, Use
 from covey.tables.describe.spare_columns import spare_columns
 from covey.tables.describe.totals import Totals
-from covey.tables.model.labelled_sample import LabelledSample
-from covey.tables.model.table_fit import TableFit
+from covey.tables.model.fitting import TableFit
+from covey.tables.model.labelled_sample import LabelledSample, weights_at
 
 _LEEWAY = 2  # times the gap between two means, for a score; a judgement
 _TAIL = 0.01  # of the rows at each end, which do not count in full towards a score; a judgement
@@ -158,9 +158,11 @@ class _Columns:
         values = np.where(known, values, np.nan)
         robust = _without_outliers(values) if self.scaled is None else self.scaled[:, positions]
         k = len(self.sizes) - 1
-        sample = self.examples.group_means(np.where(known, robust, np.nan), k)
+        sample = GroupMeans.of_sample(self.examples, np.where(known, robust, np.nan), k)
         means, medians, scores = self._means[:, positions], self._medians(values), _scores(sample)
-        deviations = _agreeing(scores, means, medians, _sd(self.examples.group_means(values, k)))
+        deviations = _agreeing(
+            scores, means, medians, _sd(GroupMeans.of_sample(self.examples, values, k))
+        )
         # The median of a handful of rows is as good as their cells.
         medians[np.vstack([sample.rows[:-1], sample.rows.sum(axis=0)]) < FEW_ROWS] = np.nan
         # Differences worth showing are those between the groups, unless they are slight.
@@ -213,7 +215,7 @@ class _Columns:
                 places = self.features[:, [first]]
                 given = np.where(np.isnan(places), np.nan, places == list(texts))
                 levels = CategoryEncoder(column.name, column.reads, tuple(texts.values()))
-                whole = self.examples.group_means(given, len(self.sizes) - 1)
+                whole = GroupMeans.of_sample(self.examples, given, len(self.sizes) - 1)
                 own = _Columns(
                     Encoding((levels,)), self.use, self.examples, given, whole, self.sizes
                 )
@@ -239,7 +241,7 @@ def build_profile(
         encoding: Encoding, use: Use, features: Array, whole: GroupMeans | None = None
     ) -> _Columns:
         features = features[examples.positions]
-        whole = whole or examples.group_means(features, k)
+        whole = whole or GroupMeans.of_sample(examples, features, k)
         return _Columns(encoding, use, examples, features, whole, sizes)
 
     def between_groups(lines: list[Line]) -> float:
@@ -255,7 +257,7 @@ def build_profile(
         examples.scaled,
         fitted_means,
     )
-    spare, spare_features = spare_columns(plan, fit.request.report)
+    spare, spare_features = spare_columns(plan, fit.for_report)
     held_out = unfitted(plan.outcomes, "held out", plan.outcomes(sample), totals.outcomes)
     describing = unfitted(plan.describing, "describing", plan.describing(sample), totals.describing)
     rest = unfitted(spare, "describing", spare_features)

@@ -11,9 +11,10 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.tables.columns.encoding import Encoding
-from covey.tables.describe.group_means import GroupMeans, means_of_columns, weights_at
-from covey.tables.model.table_fit import TableFit
-from covey.tables.model.table_model import TableModel, labels_among
+from covey.tables.describe.group_means import GroupMeans, means_of_columns
+from covey.tables.model.fitting import TableFit
+from covey.tables.model.labelled_sample import weights_at
+from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import TypedBatch
 
 _MOST_OUTLIERS, _MOST_ALIKE = 10, 3  # listed in all, and of one feature; judgements
@@ -73,9 +74,8 @@ def _add_up(
 ) -> Totals:
     """`others` are the outcomes and the describing columns."""
     preparation, k = table_model.preparation, table_model.k
-    features = preparation.encoding(batch)
-    placed, features = preparation.placed(features)
-    labels = table_model.label_rows(preparation.rows(features))
+    labelled = table_model.label(batch)
+    placed, features, labels = labelled.positions, labelled.features, labelled.labels
     excess = preparation.excess(features)
     far = np.flatnonzero(excess.worst)
     far = far[np.argsort(-excess.worst[far], kind="stable")]
@@ -97,13 +97,13 @@ def _add_up(
         excess.counts,
         len(far),
         _varied(itertools.islice(farthest, _LOOKED_AT)),
-        [labels_among(len(batch), placed, labels)] if keep_labels else [],
+        [labelled.every_label] if keep_labels else [],
     )
 
 
 def totals_of(fit: TableFit) -> Totals:
     """Of all rows, unless that would take another pass over files for the descriptions alone."""
-    plan, table_model, streams = fit.plan, fit.table_model, fit.streamed
+    plan, table_model, streams = fit.plan, fit.model, fit.streamed
     profile, others = plan.profile, [plan.outcomes, plan.describing]
     work = functools.partial(_add_up, table_model, others, plan.weights_of, not streams)
     exact = plan.outcomes.names or plan.row_weight or not streams

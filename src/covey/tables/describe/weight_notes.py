@@ -10,10 +10,9 @@ from covey.engine.arrays import Array
 from covey.engine.sources.blas import one_blas_thread
 from covey.tables.columns.names import matches
 from covey.tables.columns.planning import Plan
+from covey.tables.model.prepared_rows import SCALE_FREE
 from covey.wording import counted, option
 
-# Stretching a column hardly changes a fit of these methods.
-SCALE_FREE = ("gaussian-mixture", "latent-class")
 # Judgements, all of them.
 _SHARED = 0.5  # of a column's variance, for it to follow a component
 _OUTVOTES = 2  # times the variance along any direction of the other columns

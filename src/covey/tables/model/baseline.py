@@ -13,7 +13,7 @@ from covey.engine.stats.moments import Moments
 from covey.engine.stored import numbers
 from covey.errors import InputError
 from covey.tables.columns.preparation import Preparation
-from covey.tables.model.labelled_sample import LabelledSample
+from covey.tables.model.labels import LabelledRows
 from covey.wording import counted, figure, percent
 
 # A change is reported if it is both large, and far beyond what chance gives on so many rows.
@@ -78,7 +78,7 @@ class Baseline:
     @classmethod
     def of(
         cls,
-        examples: LabelledSample,
+        examples: LabelledRows,
         centres: Array | None,
         sizes: list[int],
         directional: bool = False,
@@ -108,7 +108,6 @@ class Baseline:
     @classmethod
     def from_json(cls, saved: Any, preparation: Preparation, k: int) -> "Baseline":
         width, sizes = len(preparation.encoding.features), numbers(saved["sizes"], k)
-        saved = {"kurtoses": [0] * width, **saved}  # Earlier models have none.
         if (rows := int(numbers(saved["rows"]))) < 1 or sizes.min() < 1:
             raise InputError("it has no rows")
         return cls(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -16,35 +17,22 @@ from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
 from covey.tables.columns.planning import Plan
 from covey.tables.model.baseline import Baseline
-from covey.tables.model.file import SavedModel
 from covey.tables.model.labelled_sample import LabelledSample
+from covey.tables.model.notes import GroupsMerged, GroupSplit
+from covey.tables.model.table_model import TableModel
 from covey.wording import counted, option
 
 
-def merged(saved: SavedModel, groups: Sequence[int]) -> SavedModel:
-    """Names that a person gave are joined. Otherwise the group is named when next described."""
-    chosen = sorted(set(map(saved.group, groups)))
+def merged(model: TableModel, groups: Sequence[int]) -> TableModel:
+    chosen = sorted({model.names.group(number) for number in groups})
     if len(chosen) < 2:
         raise InputError("Name two or more different groups to merge.")
-    edit = Merge.of(chosen, len(saved.names))
-    given = [group for group in chosen if group in saved.renamed]
-    names = [name for group, name in enumerate(saved.names) if group not in chosen[1:]]
-    names[chosen[0]] = " + ".join(saved.names[group] for group in given or chosen)
-    renamed = set(edit.numbers[list(saved.renamed)].tolist())
-    unnamed = set(edit.numbers[[*saved.unnamed, *chosen]].tolist()) - renamed
-    *others, last = map(str, chosen)
-    return replace(
-        saved,
-        table_model=saved.table_model.edited(edit),
-        names=tuple(names),
-        renamed=tuple(sorted(renamed)),
-        unnamed=tuple(sorted(unnamed)),
-        baseline=saved.baseline.merged(edit.numbers),
-        merged_singles=saved.merged_singles + int((saved.baseline.sizes[chosen] == 1).sum()),
-        history=(*saved.history, f"merged groups {', '.join(others)} and {last}"),
-        lineage=saved.lineage_after(edit.numbers[:, None].tolist()),
-        former_names=saved.former_names | saved.given_names,
-    )
+    edit = Merge.of(chosen, model.k)
+    names = model.names.merged(chosen, edit.numbers.tolist())
+    baseline = model.fitted_rows
+    singles = model.merged_singles + int((baseline.sizes[chosen] == 1).sum())
+    edited = model.edited(edit, GroupsMerged(tuple(chosen)), names, baseline.merged(edit.numbers))
+    return replace(edited, merged_singles=singles)
 
 
 def _parts(rows: Array, options: FitOptions, weights: Array | None = None) -> NearestCentre:
@@ -56,54 +44,69 @@ def _parts(rows: Array, options: FitOptions, weights: Array | None = None) -> Ne
     return replace(model, points=points)
 
 
-def require_split(saved: SavedModel, group: int, into: int) -> None:
-    """What can be told before any row is read."""
-    saved.group(group)
+def require_split(model: TableModel, group: int, into: int) -> None:
+    """Refuse what can be told to be wrong before any row is read."""
+    model.names.group(group)
     if not isinstance(into, Integral) or into < 2:
         raise InputError(f"{option('into')} must be a whole number of at least 2, not {into!r}.")
 
 
-def split_group(saved: SavedModel, group: int, into: int, plan: Plan) -> SavedModel:
-    """By its members in the plan's sample. The parts of a person's group keep its name."""
-    require_split(saved, group, into)
-    examples = LabelledSample.of(plan, saved.preparing_by(plan.preparation).table_model)
-    weights = plan.weights_of(plan.profile.typed_sample)
-    weights = weights[examples.positions] if len(weights) else np.ones(len(examples.rows))
-    members, table_model = examples.labels == group, saved.table_model
-    rows, weights = examples.rows[members], weights[members]
-    group, into, seed = int(group), int(into), saved.recipe.request.method.seed
+def split_group(model: TableModel, group: int, into: int, plan: Plan) -> TableModel:
+    """Divide a group by its members in the plan's sample."""
+    require_split(model, group, into)
+    told = GroupSplit(int(group), int(into))
+    sample = LabelledSample.of(plan, replace(model, preparation=plan.preparation))
+    members = sample.labels == group
+    rows = sample.rows[members]
+    weights = sample.weights[members] if len(sample.weights) else np.ones(len(rows))
+
     refusal = f"Group {group} cannot be split into {into}"
     if (distinct := len(np.unique(rows[weights > 0], axis=0))) < into:
-        sampled = plan.profile.sample.num_rows < plan.profile.n_rows
+        table = plan.profile.table.name
+        if plan.profile.sample.num_rows < plan.profile.n_rows:
+            table = f"a sample of {table}"
         raise InputError(
-            f"{refusal}: it has {counted(distinct, 'distinct row')} in the fitted columns of "
-            f"{'a sample of ' * sampled}{plan.profile.table.name}."
+            f"{refusal}: it has {counted(distinct, 'distinct row')} "
+            f"in the fitted columns of {table}."
         )
-    parts = _parts(rows, FitOptions(k=into, metric=table_model.model.metric, seed=seed), weights)
-    labels = parts.label(rows)
-    if not (sizes := np.bincount(labels, minlength=into)).all():
+    options = FitOptions(k=told.parts, metric=model.clusters.metric, seed=model.spec.groups.seed)
+    parts = _parts(rows, options, weights)
+    labels = np.full(len(members), -1)
+    labels[members] = parts.label(rows)
+    sizes = np.bincount(labels[members], minlength=into)
+    if not sizes.all():
         raise InputError(f"{refusal}: its rows differ too little.")
 
-    edit = Split(group, parts)
-    numbers, names = edit.numbers(len(saved.names)).tolist(), [*saved.names, *[""] * (into - 1)]
-    for part, number in enumerate(numbers, 1):
-        names[number] = f"{saved.names[group]} ({part})"
-    successors = [numbers if own == group else [own] for own in range(len(saved.names))]
-    by_person = group in saved.renamed
-    own = replace(examples, labels=np.full(len(members), -1))
-    own.labels[members] = labels
-    figures = Baseline.of(own, None, sizes.tolist(), table_model.preparation.directional)
-    return replace(
-        saved,
-        table_model=table_model.edited(edit),
-        names=tuple(names),
-        renamed=tuple(sorted({*saved.renamed, *numbers * by_person})),
-        unnamed=tuple(sorted({*saved.unnamed, *numbers * (not by_person)})),
-        baseline=saved.baseline.split(group, figures),
-        history=(*saved.history, f"split group {group} into {into}"),
-        lineage=saved.lineage_after(successors),
-        former_names=saved.former_names | saved.given_names,
-    )
+    edit = Split(told.group, parts)
+    names = model.names.split(told.group, edit.numbers(model.k).tolist())
+    directional = model.preparation.directional
+    of_parts = Baseline.of(replace(sample, labels=labels), None, sizes.tolist(), directional)
+    return model.edited(edit, told, names, model.fitted_rows.split(told.group, of_parts))
+
+
+def _steps(model: TableModel) -> list[Any]:
+    """Return what makes a model's groups: the preparation, the fit, and each edit.
+
+    How cells are spelt and read plays no part, and nor does the kind that centres are saved as.
+    """
+    preparation = model.preparation.to_json()
+    columns = [[each["name"], each["role"], each["levels"]] for each in preparation["columns"]]
+    groups = model.as_groups
+    return [
+        preparation | {"as_shown": True, "columns": columns},
+        groups.fitted.to_json() | {"kind": None},
+        *(edit.to_json() for edit in groups.edits),
+    ]
+
+
+def same_groups(model: TableModel, other: TableModel) -> bool:
+    return _steps(model) == _steps(other)
+
+
+def is_edit_of(model: TableModel, other: TableModel) -> bool:
+    """Return whether merges and splits led from the `other` model to this one."""
+    theirs = _steps(other)
+    return len(model.history) > len(other.history) and _steps(model)[: len(theirs)] == theirs
 
 
 def _counterparts(again: Array, before: Array, k: int) -> dict[int, int]:

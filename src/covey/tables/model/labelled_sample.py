@@ -1,77 +1,26 @@
-"""A sample of the labelled rows, and each group's typical ones."""
+"""The sampled rows of a table, with their groups and weights."""
 
-import re
 from dataclasses import dataclass
-
-import numpy as np
-import polars as pl
+from typing import Self
 
 from covey.engine.arrays import Array
 from covey.tables.columns.planning import Plan
-from covey.tables.describe.findings import Row
-from covey.tables.describe.group_means import GroupMeans, weights_at
+from covey.tables.model.labels import LabelledRows
 from covey.tables.model.table_model import TableModel
-from covey.tables.read.arrow import as_cells
-from covey.wording import figure
 
-# Judgements of what is short enough to read.
-_TYPICAL_ROWS, _TYPICAL_COLUMNS, _LONGEST_CELL = 3, 5, 60
-_MANY_DECIMALS = re.compile(r"-?[0-9]+\.[0-9]{5,}")
+
+def weights_at(weights: Array, positions: Array) -> Array:
+    """Rows without weights have an empty array of them."""
+    return weights[positions] if len(weights) else weights
 
 
 @dataclass(frozen=True)
-class LabelledSample:
-    """The rows of a profile's sample that could be placed."""
-
-    positions: Array  # in the sample
-    features: Array
-    scaled: Array
-    rows: Array  # as they were fitted on
-    labels: Array
-    weights: Array  # empty if there are none
+class LabelledSample(LabelledRows):
+    weights: Array  # (n,) or empty if there are none
 
     @classmethod
-    def of(cls, plan: Plan, table_model: TableModel) -> "LabelledSample":
-        preparation, profile = table_model.preparation, plan.profile
-        features = preparation.encoding(profile.typed_sample)
-        positions, features = preparation.placed(features)
-        scaled = preparation.scaled(features)
-        rows = preparation.projected(scaled)
-        weights = weights_at(plan.weights_of(profile.typed_sample), positions)
-        return cls(positions, features, scaled, rows, table_model.label_rows(rows), weights)
-
-    def group_means(self, features: Array, k: int) -> GroupMeans:
-        return GroupMeans.of(features, self.labels, k, self.weights)
-
-
-def _cell_text(cell: object) -> str:
-    text = "" if cell is None else str(cell)
-    if _MANY_DECIMALS.fullmatch(text):
-        return figure(float(text), 1e-2 * abs(float(text)))
-    return text[:_LONGEST_CELL]
-
-
-def _cell_texts(cells: pl.Series) -> list[str]:
-    return list(map(_cell_text, cells if cells.dtype == pl.Duration else cells.cast(pl.String)))
-
-
-def typical_rows(
-    plan: Plan, examples: LabelledSample, group: int, mean: Array, columns: list[str]
-) -> list[Row]:
-    """The group's rows nearest its mean, complete ones first, in the first of these columns."""
-    profile, members = plan.profile, np.flatnonzero(examples.labels == group)
-    if not columns:
-        return []
-    offsets = examples.rows[members] - mean
-    incomplete = ~np.isfinite(examples.features[members]).all(axis=1)
-    nearest = np.lexsort((np.einsum("ij,ij->i", offsets, offsets), incomplete))[:_TYPICAL_ROWS]
-    chosen = examples.positions[members[nearest]]
-    ids = [name for name, role in plan.roles.items() if role.name == "id"][:1]
-    cells = {
-        name: _cell_texts(pl.Series(profile.sample[name].take(as_cells(chosen))))
-        for name in (*ids, *list(dict.fromkeys(columns))[:_TYPICAL_COLUMNS])
-    }
-    return [
-        Row(int(number) + 1, {name: texts[at] for name, texts in cells.items()})
-        for at, number in enumerate(profile.sample_rows[chosen])
-    ]
+    def of(cls, plan: Plan, model: TableModel) -> Self:
+        sample = plan.profile.typed_sample
+        labelled = model.label(sample)
+        weights = weights_at(plan.weights_of(sample), labelled.positions)
+        return cls(**vars(labelled), weights=weights)

@@ -12,15 +12,14 @@ from covey.engine.sources.base import Source
 from covey.engine.sources.sphere import at_unit_length
 from covey.engine.stats.ties import merge_equal_directions
 from covey.errors import InputError
-from covey.tables.columns.planning import Plan, PrepareOptions, plan_table
+from covey.tables.columns.planning import Plan
 from covey.tables.columns.preparation import Preparation
 from covey.tables.columns.row_weights import weights_in
-from covey.tables.describe.weight_notes import SCALE_FREE
 from covey.tables.read.column_types import TypedBatch
-from covey.tables.read.table import Table
-from covey.tables.read.typed_rows import Resources
 from covey.wording import counted, option
 
+# Stretching a column hardly changes a fit of these methods.
+SCALE_FREE = ("gaussian-mixture", "latent-class")
 _USUAL_K = 8  # centres that blocks are sized for when their number is not known; a judgement
 _WEIGHT_BYTES = 16  # for each row: its weight, and the copy that its part of the source takes
 
@@ -82,17 +81,6 @@ def prepared_source(plan: Plan, k: int | None) -> Source:
     return source
 
 
-def prepare_table(
-    table: Table, preparing: PrepareOptions, k: int | None, resources: Resources
-) -> tuple[Plan, Source]:
-    progress = resources.progress
-    progress.stage("Reading")
-    plan = plan_table(table, preparing, resources)
-    progress.expect(plan.profile.n_rows)
-    progress.stage("Preparing")
-    return plan, prepared_source(plan, k)
-
-
 def _require_directions(plan: Plan, k: int) -> None:
     """Rows that point the same way differ in their last digits, which a method would split by."""
     profile = plan.profile
@@ -107,7 +95,7 @@ def _require_directions(plan: Plan, k: int) -> None:
         )
 
 
-def suited(options: FitOptions, plan: Plan) -> FitOptions:
+def options_for_table(options: FitOptions, plan: Plan) -> FitOptions:
     """Texts and vectors are compared by cosine, unless the user or the method rules it out."""
     preparation, method = plan.preparation, options.registration
     if plan.row_weight and not method.weights:

@@ -1,6 +1,9 @@
-"""A preparation and a model together: from a table's cells to group numbers."""
+"""The table model: the only thing that gives a table's rows their groups."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -8,101 +11,128 @@ from covey.engine.arrays import Array
 from covey.engine.methods.affinities import Confidence, pieces
 from covey.engine.methods.edited import Edit, Edited, Merge
 from covey.engine.methods.model import NOISE, Model
+from covey.notes import Note
+from covey.tables.columns.names import respelt
 from covey.tables.columns.preparation import Preparation
+from covey.tables.model.baseline import Baseline
+from covey.tables.model.labels import NOISE_GROUP, UNPLACED, LabelledRows, Placing
+from covey.tables.model.names import Names
+from covey.tables.model.notes import PersonsEdit
 from covey.tables.read.column_types import TypedBatch
-
-UNPLACED = -1  # a row with too few values to be given to the model
-NOISE_GROUP = -2  # a row that the model puts in no cluster
-NOISE_NAME = "Noise"
-
-
-def noise_last(labels: Array, k: int) -> Array:
-    """With noise numbered k, for sums that are to hold every placed row."""
-    return np.where(labels == NOISE_GROUP, k, labels)
-
-
-def labels_among(rows: int, placed: Array, labels: Array) -> Array:
-    """Of so many rows, given those of the ones at the positions `placed`."""
-    every = np.full(rows, UNPLACED, np.int32)
-    every[placed] = labels
-    return every
+from covey.tables.read.profiling import TableProfile
+from covey.tables.read.table import Table
+from covey.tables.spec import ReadOptions, Spec
 
 
 @dataclass(frozen=True)
-class Placing:
-    """Of consecutive rows: their groups, and how clear those are."""
+class Provenance:
+    """How a model was fitted, so that its report can be made again."""
 
-    labels: Array
-    confidence: Array  # NaN for a row in no group
-    second: Array  # the next best group, which for noise is the nearest; UNPLACED if there is none
-
-    def among(self, rows: int, placed: Array) -> "Placing":
-        """Of so many rows, if these are at the positions `placed`."""
-        confidence = np.full(rows, np.nan)
-        confidence[placed] = self.confidence
-        labels, second = (labels_among(rows, placed, own) for own in (self.labels, self.second))
-        return Placing(labels, confidence, second)
+    spec: Spec
+    inputs: tuple[str, ...]  # the arguments that name its table, without credentials
+    command: str  # that repeats the fit
+    method: str
+    trained_rows: int | None  # fewer than all if the fit was made on a sample
+    notes: tuple[Note, ...]
 
 
 @dataclass(frozen=True)
 class TableModel:
-    preparation: Preparation
-    model: Model
-    numbers: Array  # the group number of each of the model's clusters
-
-    @classmethod
-    def by_size(cls, preparation: Preparation, model: Model, counts: Array) -> "TableModel":
-        """Number the clusters from the largest.
-
-        One with no rows joins its nearest neighbour or, without centres, the noise.
-        """
-        centres = model.centres
-        ties = () if centres is None else centres.T[::-1]
-        order = np.lexsort((*ties, -counts))[: np.count_nonzero(counts)]
-        numbers = np.full(len(counts), NOISE_GROUP, np.int32)
-        numbers[order] = np.arange(len(order))
-        if centres is not None:
-            for empty in np.flatnonzero(counts == 0):
-                numbers[empty] = np.square(centres[order] - centres[empty]).sum(axis=1).argmin()
-        return cls(preparation, model, numbers)
+    preparation: Preparation  # from cells to rows of numbers
+    clusters: Model  # from those rows to clusters
+    numbers: Array  # the group number of each cluster
+    names: Names
+    provenance: Provenance
+    baseline: Baseline | None = None  # A new fit has none until it is described.
+    history: tuple[PersonsEdit, ...] = ()
+    merged_singles: int = 0  # groups of one row that were merged; the fit still has their centres
 
     @property
     def k(self) -> int:
-        return int(self.numbers.max()) + 1
+        return len(self.names.groups)
 
     @property
-    def editable(self) -> Edited:
-        """The model with the groups' numbers for its own."""
-        model = self.model if isinstance(self.model, Edited) else Edited(self.model)
-        if np.array_equal(self.numbers, np.arange(len(self.numbers))):
-            return model
-        return model.then(Merge(np.maximum(self.numbers, NOISE)))
+    def spec(self) -> Spec:
+        return self.provenance.spec
 
-    def edited(self, edit: Edit) -> "TableModel":
-        model = self.editable.then(edit)
-        return TableModel(self.preparation, model, np.arange(model.n_clusters, dtype=np.int32))
+    @property
+    def fitted_rows(self) -> Baseline:
+        """What the fitted rows were like."""
+        assert self.baseline is not None
+        return self.baseline
+
+    @property
+    def rows_held(self) -> int:
+        """How many rows could be worked out from the model. The middle of a group of one is one."""
+        singles = int((self.fitted_rows.sizes == 1).sum()) + self.merged_singles
+        return max(self.clusters.rows_held, singles)
 
     def groups_of(self, clusters: Array) -> Array:
         groups = np.append(self.numbers, np.int32(NOISE_GROUP))  # A model's noise, -1, is the last.
         return groups[clusters]
 
-    def label_rows(self, rows: Array) -> Array:
-        return self.groups_of(self.model.label(rows))
+    def label(self, batch: TypedBatch) -> LabelledRows:
+        preparation = self.preparation
+        positions, features = preparation.placed(preparation.encoding(batch))
+        scaled = preparation.scaled(features)
+        rows = preparation.projected(scaled)
+        labels = self.groups_of(self.clusters.label(rows))
+        return LabelledRows(len(batch), positions, features, scaled, rows, labels)
 
-    def label_batch(self, batch: TypedBatch) -> Array:
-        placed, features = self.preparation.placed(self.preparation.encoding(batch))
-        return labels_among(len(batch), placed, self.label_rows(self.preparation.rows(features)))
+    def place(self, labelled: LabelledRows) -> Placing:
+        """Work out how clearly each of the rows belongs to its group."""
+        confidence = np.full(labelled.length, np.nan)
+        second = np.full(labelled.length, UNPLACED, np.int32)
+        model = self.as_groups
+        start = 0
+        for rows in pieces(labelled.rows, max(model.counts)):
+            piece = slice(start, start + len(rows))
+            found = Confidence.of(model.log_affinities(rows), labelled.labels[piece])
+            confidence[labelled.positions[piece]] = found.values
+            second[labelled.positions[piece]] = found.second
+            start = piece.stop
+        return Placing(labelled.every_label, confidence, second)
 
-    def place_rows(self, rows: Array, labels: Array) -> Placing:
-        model, done = self.editable, 0
-        confidence, second = np.empty(len(rows)), np.empty(len(rows), np.int32)
-        for some in pieces(rows, max(model.counts)):
-            own, done = slice(done, done + len(some)), done + len(some)
-            found = Confidence.of(model.log_affinities(some), labels[own])
-            confidence[own], second[own] = found.values, found.second
-        return Placing(labels, confidence, second)
+    @property
+    def as_groups(self) -> Edited:
+        """The engine's model, with the groups' numbers in place of its clusters'."""
+        model = self.clusters if isinstance(self.clusters, Edited) else Edited(self.clusters)
+        if np.array_equal(self.numbers, np.arange(len(self.numbers))):
+            return model
+        return model.then(Merge(np.maximum(self.numbers, NOISE)))
 
-    def place_batch(self, batch: TypedBatch) -> Placing:
-        placed, features = self.preparation.placed(self.preparation.encoding(batch))
-        rows = self.preparation.rows(features)
-        return self.place_rows(rows, self.label_rows(rows)).among(len(batch), placed)
+    def edited(self, edit: Edit, told: PersonsEdit, names: Names, baseline: Baseline) -> Self:
+        clusters = self.as_groups.then(edit)
+        return replace(
+            self,
+            clusters=clusters,
+            numbers=np.arange(clusters.n_clusters, dtype=np.int32),
+            names=names,
+            baseline=baseline,
+            history=(*self.history, told),
+        )
+
+    def renamed(self, given: Mapping[int, str]) -> Self:
+        return replace(self, names=self.names.renamed(given))
+
+    def with_spec(self, spec: Spec) -> Self:
+        return replace(self, provenance=replace(self.provenance, spec=spec))
+
+    def with_text_model(self, model: str | os.PathLike[str] | None) -> Self:
+        if model is None:
+            return self
+        return replace(self, preparation=self.preparation.with_text_model(os.fspath(model)))
+
+    def reading(self, keywords: Mapping[str, Any]) -> ReadOptions:
+        """Return the options that read a later table's cells as the fitted ones were read."""
+        return self.preparation.reading(ReadOptions.without_codes(keywords))
+
+    def with_columns_of(self, table: Table) -> Self:
+        """Return the model for a table that may spell its columns' names in another way."""
+        spellings = respelt(self.preparation.encoding.names, table.schema.names)
+        return replace(self, preparation=self.preparation.renamed(spellings))
+
+    def adapted_to(self, profile: TableProfile) -> Self:
+        """Return the model for a table that may also write the same values in another way."""
+        preparation = self.with_columns_of(profile.table).preparation
+        return replace(self, preparation=preparation.adapted(profile))

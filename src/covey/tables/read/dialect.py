@@ -5,7 +5,6 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from covey.errors import InputError
@@ -16,9 +15,9 @@ from covey.tables.read.formats.text_blocks import (
     not_in_encoding,
 )
 from covey.tables.read.limits import LONG_ROW, MAX_ROW_BYTES
-from covey.tables.read.numbers import Mark
 from covey.tables.read.untidy.headers import Cells
 from covey.tables.read.untidy.layout import HEAD_ROWS, Layout, find_layout, is_comment
+from covey.tables.spec import ReadOptions
 from covey.wording import option
 
 _LEAST_ROWS, _MOST_CELLS = 40, 2**15  # Fewer rows of a wide table are looked at; a judgement.
@@ -27,38 +26,6 @@ _STATED_SEPARATOR = re.compile(r'"?sep=([!-~\t])"?[\r\n]+')  # a first line that
 DISARMED = r"^'(\s*[=@+-])"
 # The first lines may end within a cell of many lines.
 _QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*(""[^"]*)*("|\Z)')
-Missing = str | float | Sequence[str | float] | None
-
-
-@dataclass(frozen=True)
-class TextOptions:
-    """What the user has settled. The rest is worked out."""
-
-    separator: str | None = None
-    encoding: str | None = None
-    decimal: Mark | None = None
-    header: bool | None = None
-    sheet: str | None = None  # of a workbook: a name, or a number from 1; of an archive: a file
-    missing: tuple[str, ...] = ()  # cells that stand for no value
-    # False reads names and cells as they were read for models of format 1.
-    as_shown: bool = True
-
-
-def text_options(
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: Mark | None = None,
-    header: bool | None = None,
-    sheet: str | int | None = None,
-    missing: Missing = None,
-) -> TextOptions:
-    """From the arguments of a public function."""
-    if decimal not in (None, ".", ","):
-        raise InputError(f"The decimal mark is a point or a comma, not {decimal!r}.")
-    given = [missing] if isinstance(missing, str | int | float) else missing or ()
-    codes = tuple(code.strip() for each in given for code in str(each).split(",") if code.strip())
-    sheet = None if sheet is None else str(sheet)
-    return TextOptions(separator, encoding, decimal, header, sheet, codes)
 
 
 @dataclass(frozen=True)
@@ -114,7 +81,7 @@ def _only_within_cells(mark: str, rows: list[str]) -> bool:
     return commas > 0 and all(row.count(",") == commas for row in rows[at : at + 5])
 
 
-def find_dialect(head: bytes, options: TextOptions) -> Dialect:
+def find_dialect(head: bytes, options: ReadOptions) -> Dialect:
     """`head` is the file's first HEAD_BYTES, or all of it."""
     if options.separator is not None and (
         len(options.separator.encode()) != 1 or options.separator in '"\r\n'
@@ -157,7 +124,7 @@ def find_dialect(head: bytes, options: TextOptions) -> Dialect:
     )
 
 
-def _require_clear_separator(rows: list[Cells], layout: Layout, options: TextOptions) -> None:
+def _require_clear_separator(rows: list[Cells], layout: Layout, options: ReadOptions) -> None:
     body = [row for row in rows[layout.start :] if row]
     split = [row for row in body if re.search(r"[;\t|].*[;\t|]", row[0])]
     if len(layout.header) == 1 and 2 * len(split) > len(body):

@@ -15,7 +15,6 @@ from covey.errors import InputError
 from covey.forks import require_working_polars
 from covey.tables.read.conforming import ConformingSegment, partition_cells
 from covey.tables.read.containers import Listing, is_archive, locate, member_advice, unpack
-from covey.tables.read.dialect import TextOptions
 from covey.tables.read.formats.data_frames import open_frame
 from covey.tables.read.formats.delimited import open_delimited
 from covey.tables.read.formats.json_lines import open_json_lines
@@ -29,6 +28,7 @@ from covey.tables.read.numbers import Mark
 from covey.tables.read.segments import Segment, TableFile
 from covey.tables.read.spool import Spool
 from covey.tables.read.stored_types import plain_schema
+from covey.tables.spec import ReadOptions
 from covey.wording import option
 
 # In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
@@ -50,7 +50,7 @@ class Table:
     format: Format
     stored_schema: pa.Schema
     files: list[TableFile]
-    options: TextOptions
+    options: ReadOptions
     passed_over: Sequence[str] = ()  # files that were beside the table's
 
     @functools.cached_property
@@ -133,12 +133,12 @@ class Table:
             yield from segment.stored_batches(self.schema.names)
 
 
-def _require_no_sheet(options: TextOptions, location: Location) -> None:
+def _require_no_sheet(options: ReadOptions, location: Location) -> None:
     if options.sheet is not None:
         raise InputError(f"{location.name} is not a workbook, so it has no sheets to choose from.")
 
 
-def _require_obeyed(options: TextOptions, files: list[TableFile]) -> None:
+def _require_obeyed(options: ReadOptions, files: list[TableFile]) -> None:
     """Refuse an option that no file has a use for. A table may mix CSV with workbooks."""
     for name, formats in _OPTION_FORMATS.items():
         value = getattr(options, name)
@@ -152,7 +152,7 @@ def _require_obeyed(options: TextOptions, files: list[TableFile]) -> None:
 def _open_file(
     location: Location,
     start: bytes,
-    options: TextOptions,
+    options: ReadOptions,
     budget: Budget,
     room: int,
     spool: Callable[[], Spool],
@@ -178,7 +178,7 @@ def _open_file(
 
 def _open_files(
     listing: Listing,
-    options: TextOptions,
+    options: ReadOptions,
     budget: Budget,
     room: int,
     passed_over: list[str],
@@ -237,17 +237,17 @@ def _common_schema(opened: list[tuple[Format, TableFile]]) -> pa.Schema:
     return schema
 
 
-def _conforming(file: TableFile, schema: pa.Schema, options: TextOptions) -> TableFile:
+def _conforming(file: TableFile, schema: pa.Schema, options: ReadOptions) -> TableFile:
     if not options.missing and file.schema == schema == plain_schema(schema):
         return file
     about = file.location, file.schema.names, schema, options.missing
     return replace(file, segments=[ConformingSegment(each, *about) for each in file.segments])
 
 
-def table_from_frame(frame: Any, options: TextOptions | None = None) -> Table:
+def table_from_frame(frame: Any, options: ReadOptions | None = None) -> Table:
     """A pandas or Polars frame, or an array. Columns keep their types; an index is no column."""
     require_working_polars()
-    file, chosen = open_frame(frame), options or TextOptions()
+    file, chosen = open_frame(frame), options or ReadOptions()
     _require_no_sheet(chosen, file.location)
     _require_obeyed(chosen, [file])
     return Table("frame", file.schema, [_conforming(file, file.schema, chosen)], chosen)
@@ -255,12 +255,12 @@ def table_from_frame(frame: Any, options: TextOptions | None = None) -> Table:
 
 def open_table(
     paths: Paths,
-    options: TextOptions | None = None,
+    options: ReadOptions | None = None,
     storage_options: Mapping[str, Any] | None = None,
     budget: Budget | None = None,
 ) -> Table:
     """Look at the start of every file, so that a bad one among many is met before any work."""
-    chosen, passed_over = options or TextOptions(), list[str]()
+    chosen, passed_over = options or ReadOptions(), list[str]()
     listing, budget = locate(paths, storage_options), budget or Budget.of(None)
     opened = _open_files(
         listing, chosen, budget, _HELD_BYTES, passed_over, StatisticalReader(budget)

@@ -2,19 +2,14 @@
 
 from covey.engine import notes
 from covey.notes import Note
+from covey.tables.model.notes import StoredNote
 from covey.wording import brief, option
-
-
-class SavedSentence(Note):
-    """A note on an earlier fit, of which model.json kept only the words."""
-
-    words: str
 
 
 def fit_sentence(note: Note) -> str:
     """Return the words for one of `Fit.notes`."""
     match note:
-        case SavedSentence(words=words):
+        case StoredNote(words=words):
             return words
         case notes.ResumedFromCheckpoint():
             return "Resumed from a checkpoint."

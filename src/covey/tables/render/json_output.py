@@ -4,10 +4,17 @@ import json
 import math
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from covey.tables.columns.planning import Plan
 from covey.tables.describe.findings import Findings
+from covey.tables.describe.moves import Moves
+from covey.tables.describe.prediction import Prediction
+from covey.tables.model.table_model import TableModel
 from covey.tables.render.conclusions import basis_of_figures, main_finding
+
+if TYPE_CHECKING:  # Slow to import, and `covey predict` has no need of it.
+    from covey.engine.selection.choice import Choice
 
 
 def _without_nan(value: Any) -> Any:
@@ -63,5 +70,33 @@ def print_json(findings: Findings, written: list[Path], rows_held: int) -> None:
             "rows_in_model": rows_held,
             **{name: files.get(name) for name in ("report", "labelled", "model")},
             "workbook": files.get("profile"),
+        }
+    )
+
+
+def print_choice_json(choice: "Choice", plan: Plan) -> None:
+    print_object(
+        {
+            "k": choice.k,
+            "runner_up": choice.runner_up,
+            "table": choice.table,
+            "rows": plan.profile.n_rows,
+            "columns": plan.fitted,
+            "left_out": plan.left_out,
+            "notes": plan.profile.table.notes,
+        }
+    )
+
+
+def print_prediction_json(
+    prediction: Prediction, moves: Moves | None, model: TableModel, written: Path | None
+) -> None:
+    print_object(
+        {
+            **asdict(prediction),
+            "k": model.k,
+            "names": model.names.texts,
+            "labelled": written and str(written),
+            "moves": moves and moves.to_json(),
         }
     )

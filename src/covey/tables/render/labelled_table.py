@@ -5,7 +5,8 @@ import itertools
 import operator
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, Literal, get_args
+from pathlib import Path
+from typing import IO, get_args
 
 import numpy as np
 import polars as pl
@@ -14,8 +15,9 @@ import pyarrow as pa
 from covey.engine.arrays import Array
 from covey.engine.sources.threads import one_ahead, reduce_in_order
 from covey.errors import InputError
-from covey.tables.model.file import SavedModel
-from covey.tables.model.table_model import NOISE_NAME, UNPLACED, Placing
+from covey.tables.describe.prediction import UnusualRows
+from covey.tables.model.labels import NOISE_NAME, UNPLACED, Placing
+from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import TypedBatch
 from covey.tables.read.conforming import readable
 from covey.tables.read.profiling import TableProfile
@@ -24,8 +26,8 @@ from covey.tables.read.stored_types import plain_batch
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import RowRange
 from covey.tables.render.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
+from covey.tables.spec import FileFormat
 
-FileFormat = Literal["csv", "parquet", "xlsx"]
 LABELLED_FILES = [f"labelled.{form}" for form in get_args(FileFormat)]
 # Given a batch and its first row: its groups, and a remark on some of its rows, by position.
 Annotator = Callable[[TypedBatch, int], tuple[Placing, dict[int, str]]]
@@ -73,8 +75,8 @@ def latest_columns(present: Sequence[str]) -> list[str]:
     return [name for name in names if name in present]
 
 
-def why_unplaced(model: SavedModel, batch: TypedBatch, labels: Array) -> dict[int, str]:
-    preparation, rows = model.table_model.preparation, np.flatnonzero(labels == UNPLACED)
+def _why_unplaced(model: TableModel, batch: TypedBatch, labels: Array) -> dict[int, str]:
+    preparation, rows = model.preparation, np.flatnonzero(labels == UNPLACED)
     if not len(rows):
         return {}
     missing = preparation.missing(preparation.encoding(batch)[rows])
@@ -86,6 +88,27 @@ def why_unplaced(model: SavedModel, batch: TypedBatch, labels: Array) -> dict[in
         row: f"too incomplete: {count} of {missing.shape[1]} values are missing"
         for row, count in zip(rows.tolist(), missing.sum(axis=1).tolist(), strict=True)
     }
+
+
+def row_remarks(
+    model: TableModel, batch: TypedBatch, labels: Array, unusual: UnusualRows | None = None
+) -> dict[int, str]:
+    """Return what the last column says of some rows, by their positions in the batch."""
+    remarks = _why_unplaced(model, batch, labels)
+    if unusual is None:
+        return remarks
+
+    def add(row: int, remark: str) -> None:
+        remarks[row] = f"{remarks[row]}; {remark}" if row in remarks else remark
+
+    for name, rows in unusual.unseen.items():
+        for row in rows.tolist():
+            add(row, f"unseen category in {name}")
+    features = model.preparation.encoding.features
+    for row, at in zip(unusual.far.tolist(), unusual.far_in.tolist(), strict=True):
+        where = "from its group" if at < 0 else f"in {features[at].column.name}"
+        add(row, f"far off {where}")
+    return remarks
 
 
 def _texts(values: pl.Series) -> pa.Array:
@@ -108,6 +131,15 @@ def _notes(remarks: dict[int, str], rows: int) -> pa.Array:
 
 
 @dataclass(frozen=True)
+class TableTarget:
+    """An open file for a labelled table."""
+
+    path: Path
+    file: IO[bytes]
+    form: FileFormat
+
+
+@dataclass(frozen=True)
 class _Slice:
     start: int  # its first row in the table
     cells: pa.RecordBatch
@@ -117,7 +149,7 @@ class _Slice:
 @dataclass(frozen=True)
 class LabelledTable:
     profile: TableProfile
-    model: SavedModel
+    model: TableModel
     annotator: Annotator | None = None  # Without one there is no column for remarks.
     earlier: Array | None = None  # each row's group in an earlier table
 
@@ -143,7 +175,7 @@ class LabelledTable:
 
     def _slices(self, copies: int) -> Iterator[_Slice]:
         """Short enough for their features, and for so many copies of their cells."""
-        table, encoding = self.profile.table, self.model.table_model.preparation.encoding
+        table, encoding = self.profile.table, self.model.preparation.encoding
         rows, done = batch_rows(max(len(encoding.features), copies * len(table.schema))), 0
         for batch in table.stored_batches():
             if done + len(batch) > self.profile.n_rows:
@@ -160,7 +192,7 @@ class LabelledTable:
         return InputError(f"{self.profile.table.name} changed while it was being read.")
 
     def _parsed(self, cells: pa.RecordBatch) -> TypedBatch:
-        names = self.model.table_model.preparation.encoding.names
+        names = self.model.preparation.encoding.names
         plain = readable(cells.select(names), self.profile.table.options.missing)
         return self.profile.parse(plain, names)
 
@@ -170,8 +202,10 @@ class LabelledTable:
         if self.annotator:
             placing, remarks = self.annotator(typed, start)
         else:
-            placing, remarks = self.model.table_model.place_batch(typed), {}
-        names = pl.Series([*self.model.names, NOISE_NAME, None], dtype=pl.String)  # as -2 and -1
+            placing, remarks = self.model.place(self.model.label(typed)), {}
+        names = pl.Series(
+            [*self.model.names.texts, NOISE_NAME, None], dtype=pl.String
+        )  # as -2 and -1
         confidence = placing.confidence.round(_CONFIDENCE_DECIMALS)
         added = [
             _groups(placing.labels),

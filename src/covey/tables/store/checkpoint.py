@@ -9,10 +9,8 @@ import numpy as np
 
 from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.progress import Iteration, Progress
-from covey.engine.sources.base import Source
 from covey.tables.columns.planning import Plan
-from covey.tables.model.prepared_rows import suited
-from covey.tables.request import Request
+from covey.tables.model.fitting import Job, Watcher
 from covey.tables.store.folder import OutputFolder
 
 _NAME = ".covey-checkpoint{}.json"
@@ -42,25 +40,31 @@ class Checkpoint(Progress):
         self._progress.iteration(iteration)
 
 
-def _job(plan: Plan, request: Request) -> str:
-    """Changes with anything that would change the fit."""
+def _fingerprint(plan: Plan, options: FitOptions) -> str:
+    """Return a digest that changes with anything that would change the fit."""
     table = plan.profile.table
     versions = [file.location.version() for file in table.files if table.format != "frame"]
-    rows = plan.profile.n_rows, plan.row_weight
-    job = request.method, plan.preparation.to_json(), rows, table.options, versions
+    rows = (plan.profile.n_rows, plan.row_weight)
+    job = (options, plan.preparation.to_json(), rows, table.options, versions)
     return hashlib.sha256(repr(job).encode()).hexdigest()
 
 
-def resumable(
-    plan: Plan, request: Request, source: Source, folder: OutputFolder | None, part: str = ""
-) -> tuple[FitOptions, FitContext, Progress]:
-    """What to fit with. A fit that streams keeps a checkpoint in `folder`, and resumes from it."""
-    options, progress = suited(request.method, plan), plan.profile.resources.progress
+def checkpoint_watcher(job: Job, folder: OutputFolder | None) -> Watcher:
+    """A fit that streams keeps a checkpoint in `folder`, and resumes from it."""
+    plan = job.plan
+    progress = plan.profile.resources.progress
     context = FitContext(plan.preparation.discrete)
-    if source.in_memory or not folder:
-        return options, context, progress
-    checkpoint = Checkpoint(folder, _job(plan, request), progress, part)
-    return options, replace(context, resume=checkpoint.resume), checkpoint
+    is_streamed = not job.source.in_memory
+    is_range = bool(job.spec.groups.k_range)
+
+    def watch(options: FitOptions) -> tuple[FitContext, Progress]:
+        if not (folder and is_streamed):
+            return context, progress
+        part = f"-{options.k}" if is_range else ""
+        checkpoint = Checkpoint(folder, _fingerprint(plan, options), progress, part)
+        return replace(context, resume=checkpoint.resume), checkpoint
+
+    return watch
 
 
 def remove_checkpoint(folder: OutputFolder) -> None:

@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import IO
 
 from covey.errors import InputError
-from covey.tables.model.file import MODEL_FILE, SavedModel, load_model, read_model
+from covey.tables.model.editing import is_edit_of, same_groups
+from covey.tables.model.table_model import TableModel
 from covey.tables.read.locations import Location
-from covey.tables.render.labelled_table import LABELLED_FILES, FileFormat
+from covey.tables.render.labelled_table import LABELLED_FILES
+from covey.tables.spec import FileFormat
 from covey.tables.store.folder import OutputFolder, output_folder, read_ledger, untouched_files
+from covey.tables.store.model_file import MODEL_FILE, load_model, model_bytes, read_model
 from covey.tables.store.origins import Input
 from covey.tables.store.result_files import (
     DESCRIPTIONS,
@@ -57,7 +60,7 @@ class FitOutput:
                 model = None if self.source else self._earlier()
                 raise (
                     self._keeping_names()
-                    if model and model.renamed
+                    if model and model.names.given
                     else not_overwritten(path / name)
                 )
 
@@ -77,7 +80,7 @@ class FitOutput:
             "than these, so it is not overwritten. Move it, or choose another folder."
         )
 
-    def _earlier(self) -> SavedModel | None:
+    def _earlier(self) -> TableModel | None:
         path = self.folder.path / self.model_name
         return read_model(path) if path.exists() else None
 
@@ -89,16 +92,18 @@ class FitOutput:
                 "it is not overwritten. Move it, or choose another folder."
             )
 
-    def earlier_names(self, model: SavedModel) -> dict[int, str]:
+    def earlier_names(self, model: TableModel) -> dict[int, str]:
         """The names that a person gave in the model that `model` is about to replace."""
         earlier, path = self._earlier(), self.folder.path / self.model_name
         if earlier is None:
             return {}
-        if earlier.same_groups(model):
-            return {n: earlier.names[n] for n in earlier.renamed if n not in model.renamed}
-        if earlier.given_names - model.given_names - model.former_names:
+        if same_groups(earlier, model):
+            return {
+                n: text for n, text in earlier.names.given.items() if n not in model.names.given
+            }
+        if {*earlier.names.given.values()} - {*model.names.given.values()} - model.names.former:
             raise self._keeping_names()
-        if model.is_edit_of(earlier):
+        if is_edit_of(model, earlier):
             self.require_none_edited()
             return {}
         self.require_no_edits()
@@ -136,21 +141,23 @@ class FitOutput:
             name for name in others if name not in names and (path / name).resolve() not in read
         ]
 
-    def commit(self, model: SavedModel, names: list[str]) -> list[Path]:
+    def commit(self, model: TableModel, names: list[str]) -> list[Path]:
         """Write the model, and put it in place with the others of `names`, which are written.
 
         What showed other groups would now mislead, and goes. After a person's edit it is kept
         under another name, which is listed, since its table may no longer be there to label again.
         """
         path, earlier = self.folder.path, self._earlier()
-        same = earlier is not None and earlier.same_groups(model)
-        edited = earlier and (earlier.names != model.names if same else model.is_edit_of(earlier))
+        same = earlier is not None and same_groups(earlier, model)
+        edited = earlier and (
+            earlier.names.texts != model.names.texts if same else is_edit_of(model, earlier)
+        )
         stale = [name for name in self._left_behind(names) if edited and name in DESCRIPTIONS]
         for name in stale:
             with (path / name).open("rb") as old, self.writing(OUTDATED + name) as file:
                 shutil.copyfileobj(old, file)
         with self.writing(self.model_name) as file:
-            file.write(model.written_into(self.source) if self.source else model.to_bytes())
+            file.write(model_bytes(model, self.source))
         with self.folder.alone():
             self.claim(names)
             for name in (start + name for name in stale for start in ("", OUTDATED)):
@@ -182,7 +189,7 @@ def fit_output(path: Path, given: Input | None, replace: bool) -> Iterator[FitOu
 @contextmanager
 def changing_model(
     path: Path, out: Path | None, replace: bool
-) -> Iterator[tuple[SavedModel, FitOutput]]:
+) -> Iterator[tuple[TableModel, FitOutput]]:
     """The model in the file `path`, and where it goes when changed: to `out`, or else back."""
     saved = load_model(path)  # A wrong path should make no folder.
     if out and (out if out.suffix == ".json" else out / MODEL_FILE).resolve() != path.resolve():

@@ -1,24 +1,29 @@
 """What a result is the result of, so that a run replaces only its own earlier one."""
 
+import contextlib
 import hashlib
 import os
 import re
-import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from covey.engine.sources.budget import Budget
+from covey.tables.model.table_model import TableModel
+from covey.tables.read.examples import write_iris
 from covey.tables.read.locations import Location
-from covey.tables.read.table import Table
+from covey.tables.read.table import Table, open_table
 from covey.tables.read.versions import TableVersion
+from covey.tables.spec import ReadOptions
 from covey.wording import split_url, without_credentials
 
 # The parts of a signed URL's query that change with each signing, at Amazon, Google and Azure.
 _SIGNATURE = re.compile(
     r"(?i)(?<=[?&])(x-amz-[^=]*|x-goog-[^=]*|signature|expires|sig|s[et])=[^&]*"
 )
+EXAMPLE = ["--example", "iris"]  # the arguments that name the built-in table
 
 
 def _digest(*parts: object) -> str:
@@ -81,19 +86,29 @@ class Input:
             names = sorted(_name(argument, folder) for argument in self.arguments)
         return _digest(names, table.options.sheet, *more)
 
-    def named_in(self, command: str) -> bool:
-        """The first release recorded only a fit's command, and not the folder it was run in."""
-        try:
-            named = inputs_in(shlex.split(command)[2:])
-        except ValueError:
-            return False
+    def recorded_in(self, model: TableModel) -> TableModel:
+        """Return the model with this as the table that its later edits are to read again."""
+        inputs = tuple(map(without_credentials, self.arguments))
+        spec = replace(model.spec, reading=self.table.options)
+        return replace(model, provenance=replace(model.provenance, spec=spec, inputs=inputs))
+
+    def is_named_by(self, named: Sequence[str]) -> bool:
+        """Whether these arguments, typed in a folder that is not known, may name this input."""
         given = list(map(without_credentials, self.arguments))
         return len(named) == len(given) and all(map(_same_path, named, given))
 
 
-def inputs_in(words: list[str]) -> list[str]:
-    """Of the words after `covey cluster`, those that name the table."""
-    return words[:1] + list(takewhile(lambda word: not word.startswith("-"), words[1:]))
+@contextlib.contextmanager
+def opened(arguments: list[str], options: ReadOptions, budget: Budget) -> Iterator[Input]:
+    """Open the table that a command's arguments name."""
+    if arguments != EXAMPLE:
+        yield Input.of(arguments, open_table(arguments, options, budget=budget))
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        table = open_table(write_iris(Path(folder)), options)
+        (file,) = table.files
+        named = replace(file, location=replace(file.location, name="iris.csv"))
+        yield Input.of(arguments, replace(table, files=[named]))
 
 
 def _same_path(then: str, now: str) -> bool:

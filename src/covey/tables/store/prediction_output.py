@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
-from covey.tables.model.file import MODEL_FILE
 from covey.tables.read.table import Table
-from covey.tables.render.labelled_table import FileFormat
+from covey.tables.render.labelled_table import TableTarget, usual_format
+from covey.tables.spec import FileFormat
 from covey.tables.store.folder import output_folder, untouched_files
+from covey.tables.store.model_file import MODEL_FILE
 from covey.tables.store.origins import Input, seen_from
 from covey.tables.store.result_files import (
     files_of_the_fit,
@@ -17,6 +17,8 @@ from covey.tables.store.result_files import (
     not_overwritten,
     numbered,
 )
+
+_FORMATS: dict[str, FileFormat] = {".csv": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
 
 
 def _may_hold(path: Path, origin: str) -> bool:
@@ -27,11 +29,7 @@ def _may_hold(path: Path, origin: str) -> bool:
     return path.name not in files_of_the_fit(path.parent)
 
 
-def prediction_origin(folder: Path, given: Input, model: Path) -> str:
-    return given.origin(folder, seen_from(folder, model))
-
-
-def prediction_in(folder: Path, form: FileFormat, given: Input, origin: str) -> Path:
+def _free_name(folder: Path, form: FileFormat, given: Input, origin: str) -> Path:
     """labelled.csv, unless that is a fit's or another prediction's: then NAME-labelled.csv."""
     plain = [] if (folder / MODEL_FILE).exists() else ["labelled"]
     names = itertools.chain(plain, numbered(f"{input_stem(given)}-labelled"))
@@ -39,9 +37,16 @@ def prediction_in(folder: Path, form: FileFormat, given: Input, origin: str) -> 
 
 
 @contextmanager
-def writing_prediction(
-    path: Path, given: Input, origin: str, replace: bool, since: Table | None
-) -> Iterator[IO[bytes]]:
+def prediction_file(
+    out: Path, given: Input, model: Path, replace: bool, since: Table | None
+) -> Iterator[TableTarget]:
+    """`out` is a file, or a folder in which to choose its name."""
+    if out.suffix.lower() in _FORMATS:
+        path = out
+        origin = given.origin(out.parent, seen_from(out.parent, model))
+    else:
+        origin = given.origin(out, seen_from(out, model))
+        path = _free_name(out, usual_format(given.table), given, origin)
     inputs = [*given.locations, *(file.location for file in (since.files if since else ()))]
 
     def claim() -> None:
@@ -52,7 +57,7 @@ def writing_prediction(
     with output_folder(path.parent, path.name) as folder:
         claim()
         with folder.writing(path.name) as file:
-            yield file
+            yield TableTarget(path, file, _FORMATS[path.suffix.lower()])
         given.version.require_current()
         with folder.alone():
             claim()

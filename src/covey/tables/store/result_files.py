@@ -7,9 +7,10 @@ from pathlib import Path, PurePosixPath
 from typing import get_args
 
 from covey.errors import InputError
-from covey.tables.model.file import MODEL_FILE, read_model
-from covey.tables.render.labelled_table import LABELLED_FILES, FileFormat
+from covey.tables.render.labelled_table import LABELLED_FILES
+from covey.tables.spec import FileFormat
 from covey.tables.store.folder import read_ledger, recover, untouched_files
+from covey.tables.store.model_file import MODEL_FILE, read_model
 from covey.tables.store.origins import Input
 from covey.wording import option
 
@@ -69,7 +70,7 @@ def is_result_of(given: Input, folder: Path, name: str) -> bool:
     if name not in files_of_the_fit(folder) and not name.endswith(".json"):
         return False
     model = folder / (name if name.endswith(".json") else MODEL_FILE)
-    return given.named_in(read_model(model).command)
+    return given.is_named_by(read_model(model).provenance.inputs)
 
 
 def usual_folder(given: Input) -> Path:

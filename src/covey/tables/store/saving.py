@@ -6,61 +6,63 @@ from pathlib import Path
 from typing import cast
 
 from covey.forks import require_working_polars
-from covey.tables.clustering import Clustering
 from covey.tables.describe.findings import Findings
-from covey.tables.describe.prediction import adapted_to
-from covey.tables.model.file import SavedModel
-from covey.tables.model.table_model import Placing
+from covey.tables.describe.naming import under_names
+from covey.tables.describe.result import Result
+from covey.tables.model.labels import Placing
+from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import TypedBatch
 from covey.tables.render.labelled_table import (
     LABELLED_FILES,
-    FileFormat,
     LabelledTable,
     new_names,
-    why_unplaced,
+    row_remarks,
 )
+from covey.tables.spec import FileFormat
 from covey.tables.store.fit_output import FitOutput
 from covey.tables.store.result_files import PROFILE_FILE, REPORT_FILES
 from covey.wording import command_line
 
 
 @dataclass(frozen=True)
-class SavedResult:
-    model: SavedModel  # with the names that a person gave in the one that it replaced
-    findings: Findings | None  # None for a model alone
+class Saved:
+    """What saving did."""
+
+    model: TableModel  # with the names that a person gave in the one that it replaced
+    findings: Findings | None  # as the report shows them; None for a model alone
     written: list[Path]
     outdated: list[Path]  # what an edit left behind, under its new names
 
 
-def save_model(output: FitOutput, model: SavedModel) -> SavedResult:
+def save_model(output: FitOutput, model: TableModel) -> Saved:
     output.claim([output.model_name])
-    model = model.with_names(output.earlier_names(model))
+    model = model.renamed(output.earlier_names(model))
     outdated = output.commit(model, [output.model_name])
-    return SavedResult(model, None, [output.folder.path / output.model_name], outdated)
+    return Saved(model, None, [output.folder.path / output.model_name], outdated)
 
 
-def _why_unplaced(model: SavedModel, batch: TypedBatch, _: int) -> tuple[Placing, dict[int, str]]:
-    placing = model.table_model.place_batch(batch)
-    return placing, why_unplaced(model, batch, placing.labels)
+def _annotate(model: TableModel, batch: TypedBatch, _: int) -> tuple[Placing, dict[int, str]]:
+    placing = model.place(model.label(batch))
+    return placing, row_remarks(model, batch, placing.labels)
 
 
-def _write_labels(output: FitOutput, name: str, clustering: Clustering, model: SavedModel) -> None:
+def _write_labels(output: FitOutput, name: str, result: Result) -> None:
     assert output.given
-    model = adapted_to(clustering.profile, model)
-    annotator = functools.partial(_why_unplaced, model) if clustering.findings.unplaced else None
+    model = result.model.adapted_to(result.profile)
+    annotator = functools.partial(_annotate, model) if result.findings.unplaced else None
+    form = cast(FileFormat, Path(name).suffix.removeprefix("."))
     require_working_polars()
     output.given.version.require_current()
     with output.writing(name) as file:
-        form = cast(FileFormat, Path(name).suffix.removeprefix("."))
-        LabelledTable(clustering.profile, model, annotator).write(file, form)
+        LabelledTable(result.profile, model, annotator).write(file, form)
     output.given.version.require_current()
 
 
 def _noting_new_column(findings: Findings, columns: list[str]) -> Findings:
-    renamed = (new for name, new in new_names(columns).items() if new != name)
-    if (first := next(renamed, None)) is None:
+    renamed = [new for name, new in new_names(columns).items() if new != name]
+    if not renamed:
         return findings
-    note = f"The table has labels from before, so the new ones are in {first}."
+    note = f"The table has labels from before, so the new ones are in {renamed[0]}."
     return findings if note in findings.notes else replace(findings, notes=[*findings.notes, note])
 
 
@@ -74,17 +76,19 @@ def _write_report(output: FitOutput, name: str, findings: Findings) -> None:
             file.write(report.render_html(findings).encode())
 
 
-def save_result(output: FitOutput, clustering: Clustering, names: list[str]) -> SavedResult:
-    """`names` are of the files to write."""
+def save_result(output: FitOutput, result: Result, names: list[str]) -> Saved:
+    """`names` are those of the files to write."""
     output.claim(names)
-    model = clustering.model.with_names(output.earlier_names(clustering.model))
+    model = result.model.renamed(output.earlier_names(result.model))
     path = str(output.folder.path / output.model_name)
     command = command_line(["covey", "predict", path, "NEW_FILE", "-o", "labelled-new.csv"])
-    findings = replace(model.naming(clustering.findings), predict_command=command)
-    for name in (name for name in names if name in LABELLED_FILES):
-        _write_labels(output, name, clustering, model)
-        findings = _noting_new_column(findings, clustering.profile.table.schema.names)
-    for name in (name for name in names if name in REPORT_FILES):
-        _write_report(output, name, findings)
+    findings = replace(under_names(result.findings, model.names), predict_command=command)
+    for name in names:
+        if name in LABELLED_FILES:
+            _write_labels(output, name, replace(result, model=model))
+            findings = _noting_new_column(findings, result.profile.table.schema.names)
+    for name in names:
+        if name in REPORT_FILES:
+            _write_report(output, name, findings)
     outdated = output.commit(model, names)
-    return SavedResult(model, findings, [output.folder.path / name for name in names], outdated)
+    return Saved(model, findings, [output.folder.path / name for name in names], outdated)

@@ -16,7 +16,6 @@ from covey.tables.columns.logs.roll_up import LogColumn, RollUp
 from covey.tables.columns.logs.tally import LogTally, tally_log
 from covey.tables.columns.names import matches
 from covey.tables.columns.number_encoders import DateEncoder, NumberEncoder
-from covey.tables.columns.options import PrepareOptions
 from covey.tables.columns.roles import (
     days_per_unit,
     is_identifying,
@@ -30,6 +29,7 @@ from covey.tables.read.profiling import TableProfile, profile_table
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedType
 from covey.tables.read.typed_rows import Resources
+from covey.tables.spec import ColumnOptions
 from covey.wording import option
 
 # Judgements: the levels of a category that get a share each, and names of what does not add up.
@@ -53,7 +53,7 @@ def _looks_dated(log: Table, names: list[str]) -> Iterator[str]:
 
 
 def _read(
-    log: Table, key: str, preparing: PrepareOptions, resources: Resources
+    log: Table, key: str, preparing: ColumnOptions, resources: Resources
 ) -> tuple[TableProfile, list[ColumnSample]]:
     names = log.schema.names
     ignored = {name for pattern in preparing.ignore for name in matches(pattern, names)}
@@ -134,7 +134,7 @@ def _settled(proposals: list[LogColumn], tally: LogTally) -> Iterator[LogColumn]
 
 
 def fit_roll_up(
-    log: Table, key: str, preparing: PrepareOptions, resources: Resources
+    log: Table, key: str, preparing: ColumnOptions, resources: Resources
 ) -> tuple[RollUp, Table]:
     log.require_columns([key])
     profile, samples = _read(log, key, preparing, resources)
@@ -167,7 +167,7 @@ def outputs_named(roll_up: RollUp, pattern: str) -> list[str]:
     return matches(pattern, made) or [n for n, c in made.items() if c and c.name in named]
 
 
-def rolled_up_options(roll_up: RollUp, log: Table, preparing: PrepareOptions) -> PrepareOptions:
+def rolled_up_options(roll_up: RollUp, log: Table, preparing: ColumnOptions) -> ColumnOptions:
     """For the rolled-up table, where a log's column stands for those that are made of it."""
     made, logged = roll_up.sources, set(log.schema.names)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from covey.engine.sources.budget import Budget
 from covey.errors import InputError
 from covey.tables.read.arrow import text_batch, text_schema
-from covey.tables.read.dialect import DISARMED, Dialect, TextOptions, find_dialect
+from covey.tables.read.dialect import DISARMED, Dialect, find_dialect
 from covey.tables.read.formats.held_text import HeldText
 from covey.tables.read.formats.text_blocks import (
     HEAD_BYTES,
@@ -26,6 +26,7 @@ from covey.tables.read.locations import Location
 from covey.tables.read.segments import CleanColumns, Segment, TableFile
 from covey.tables.read.untidy.ragged import mended_rows
 from covey.tables.read.untidy.tidying import RowFilter, RowNotes, without_spacers
+from covey.tables.spec import ReadOptions
 
 _CELL_BYTES, _LEAST_BLOCK_BYTES = 8, 2**18  # to size a block of the first rows; judgements
 
@@ -131,7 +132,7 @@ class DelimitedSegment(Segment):
 
 
 def open_delimited(
-    location: Location, options: TextOptions, room: int, budget: Budget
+    location: Location, options: ReadOptions, room: int, budget: Budget
 ) -> TableFile:
     """The cells of a short file are kept, if they surely fit in `room` bytes."""
     with location.open(seekable=False) as file:

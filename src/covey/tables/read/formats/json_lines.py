@@ -17,7 +17,6 @@ from covey.engine.arrays import Array
 from covey.engine.sources.threads import one_ahead
 from covey.errors import InputError
 from covey.tables.read.arrow import text_batch, text_schema
-from covey.tables.read.dialect import TextOptions
 from covey.tables.read.formats.text_blocks import (
     HEAD_BYTES,
     count_byte,
@@ -31,6 +30,7 @@ from covey.tables.read.numbers import Mark, NumberEvidence, read_numbers
 from covey.tables.read.segments import CleanColumns, Segment, TableFile
 from covey.tables.read.spool import Spool
 from covey.tables.read.untidy.layout import is_comment, unique_names
+from covey.tables.spec import ReadOptions
 
 _COMMENTS = re.compile(rb"\A(\s*(//|#|```).*\n)+")
 _KEY = re.compile(rb'"([^"]*)"\s*:')
@@ -279,7 +279,7 @@ class _Lines(Segment):
             return text_batch(pl.DataFrame(cells))
 
 
-def open_json_lines(location: Location, options: TextOptions, spool: Spool) -> TableFile:
+def open_json_lines(location: Location, options: ReadOptions, spool: Spool) -> TableFile:
     """Reads the whole file, since any line may bring a new key."""
     seen, stored, rows, values = dict[str, None](), [], 0, 0
     fractional, worded = set[str](), set[str]()

@@ -14,7 +14,6 @@ from covey.engine.sources.budget import Budget
 from covey.engine.sources.threads import side_by_side
 from covey.errors import InputError
 from covey.tables.read.arrow import text_batch, text_schema
-from covey.tables.read.dialect import TextOptions
 from covey.tables.read.formats.cell_formats import (
     column_formats,
     elapsed_text,
@@ -28,6 +27,7 @@ from covey.tables.read.numbers import Mark, read_numbers
 from covey.tables.read.segments import TableFile
 from covey.tables.read.untidy.layout import HEAD_ROWS, find_layout
 from covey.tables.read.untidy.tidying import RowFilter, RowNotes, without_spacers
+from covey.tables.spec import ReadOptions
 from covey.wording import option
 
 _SHEETS = "xl/worksheets/*.xml"
@@ -189,7 +189,7 @@ def _with_one_mark_each(
     return pl.DataFrame(columns), marks
 
 
-def open_workbook(location: Location, options: TextOptions, budget: Budget) -> TableFile:
+def open_workbook(location: Location, options: ReadOptions, budget: Budget) -> TableFile:
     with location.open(seekable=False) as file:
         (book, sheet), (_, exact) = _load(content := file.read(), options.sheet, budget)
         cells, names = _cells(sheet, exact), book.sheet_names

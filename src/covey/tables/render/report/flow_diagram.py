@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.tables.describe.flows import Flow
+from covey.tables.model.flows import Flow
 
 _GAPS = 8.0  # between the bars of the longest row, added up; judged by eye
 

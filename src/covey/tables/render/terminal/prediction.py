@@ -4,8 +4,8 @@ from pathlib import Path
 
 from covey.tables.describe.moves import Moves
 from covey.tables.describe.prediction import Prediction
-from covey.tables.model.file import SavedModel
-from covey.tables.model.table_model import NOISE_GROUP, UNPLACED
+from covey.tables.model.labels import NOISE_GROUP, UNPLACED
+from covey.tables.model.table_model import TableModel
 from covey.tables.render.terminal.layout import (
     MOST_SHOWN,
     print_groups,
@@ -42,11 +42,11 @@ def print_moves(moves: Moves) -> None:
     print_paragraphs(*moves.warnings)
 
 
-def print_prediction(prediction: Prediction, model: SavedModel, written: Path | None) -> None:
+def print_prediction(prediction: Prediction, model: TableModel, written: Path | None) -> None:
     print_paragraphs(f"Labelled {counted(prediction.rows - prediction.unplaced, 'row')}.")
-    before = model.baseline.sizes / model.baseline.sizes.sum()
+    before = model.fitted_rows.sizes / model.fitted_rows.sizes.sum()
     remarks = [f" (was {percent(share)})" for share in before]
-    print_groups(model.names, prediction.sizes, remarks, prediction.noise)
+    print_groups(model.names.texts, prediction.sizes, remarks, prediction.noise)
     print_paragraphs(*prediction.warnings)
     if written and (prediction.far_off or prediction.unseen or prediction.unplaced):
         print_paragraphs("The last column says which rows these are.")

@@ -14,7 +14,6 @@ from covey.tables.render.terminal.layout import (
     print_paragraphs,
     print_table,
 )
-from covey.tables.store.result_files import REPORT_FILE
 from covey.wording import counted, percent
 
 _MOST_LISTED = 12  # names in a sentence; a judgement
@@ -115,7 +114,7 @@ def print_summary(findings: Findings, written: list[Path], rows_held: int) -> No
         f"Method: {findings.method}, on {columns}."
         + f" The groups explain {percent(findings.explained)} of the variance." * (findings.k > 1),
     )
-    print_paragraphs(*_topics(findings, any(path.name == REPORT_FILE for path in written)))
+    print_paragraphs(*_topics(findings, any(path.suffix == ".html" for path in written)))
     if max(findings.k, 0 if findings.directional else len(findings.fitted)) > MOST_SHOWN:
         print_paragraphs(f"At most {MOST_SHOWN} columns and groups are shown; --json gives all.")
     print_paragraphs(*_left_out(findings.left_out), *_treatments(findings), *findings.notes)

@@ -1,0 +1,50 @@
+"""Each group's typical rows."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from covey.engine.arrays import Array
+from covey.tables.columns.planning import Plan
+from covey.tables.describe.findings import Row
+from covey.tables.model.labelled_sample import LabelledSample
+from covey.tables.read.arrow import as_cells
+from covey.wording import figure
+
+# Judgements of what is short enough to read.
+_TYPICAL_ROWS, _TYPICAL_COLUMNS, _LONGEST_CELL = 3, 5, 60
+_MANY_DECIMALS = re.compile(r"-?[0-9]+\.[0-9]{5,}")
+
+
+def _cell_text(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    if _MANY_DECIMALS.fullmatch(text):
+        return figure(float(text), 1e-2 * abs(float(text)))
+    return text[:_LONGEST_CELL]
+
+
+def _cell_texts(cells: pl.Series) -> list[str]:
+    return list(map(_cell_text, cells if cells.dtype == pl.Duration else cells.cast(pl.String)))
+
+
+def typical_rows(
+    plan: Plan, examples: LabelledSample, group: int, mean: Array, columns: list[str]
+) -> list[Row]:
+    """The group's rows nearest its mean, complete ones first, in the first of these columns."""
+    profile, members = plan.profile, np.flatnonzero(examples.labels == group)
+    if not columns:
+        return []
+    offsets = examples.rows[members] - mean
+    incomplete = ~np.isfinite(examples.features[members]).all(axis=1)
+    nearest = np.lexsort((np.einsum("ij,ij->i", offsets, offsets), incomplete))[:_TYPICAL_ROWS]
+    chosen = examples.positions[members[nearest]]
+    ids = [name for name, role in plan.roles.items() if role.name == "id"][:1]
+    cells = {
+        name: _cell_texts(pl.Series(profile.sample[name].take(as_cells(chosen))))
+        for name in (*ids, *list(dict.fromkeys(columns))[:_TYPICAL_COLUMNS])
+    }
+    return [
+        Row(int(number) + 1, {name: texts[at] for name, texts in cells.items()})
+        for at, number in enumerate(profile.sample_rows[chosen])
+    ]

@@ -35,6 +35,7 @@ def folder(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*far off")
 @pytest.mark.parametrize("name", PUBLIC)
 def test_the_docstring_example(name, folder, monkeypatch):

@@ -97,6 +97,7 @@ def shows(printed, excerpt):
     return re.search(".*".join(pieces), " ".join(printed.split()))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*far off")
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.stem)
 def test_the_examples_on_a_page(page, truths, capsys, request, monkeypatch):

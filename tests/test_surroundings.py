@@ -26,6 +26,7 @@ from tests.samples import run_python
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork, or signals")
 
 
+@pytest.mark.slow
 def test_a_report_is_the_same_under_any_matplotlib_settings(tmp_path, rng):
     customers(rng, 90)[0].write_csv(table := tmp_path / "a.csv")
     (settings := tmp_path / "matplotlibrc").write_text("text.usetex: True\nfont.size: 30\n")
@@ -39,6 +40,7 @@ def test_a_report_is_the_same_under_any_matplotlib_settings(tmp_path, rng):
     assert json.loads(run_python(code, os.environ | env)) == [covey.analyze(table, 3).to_html(), 30]
 
 
+@pytest.mark.slow
 def test_reports_in_threads_agree_and_leave_the_settings_alone(rng):
     result, settings = covey.analyze(customers(rng, 90)[0], 3), dict(matplotlib.rcParams.copy())
     with ThreadPoolExecutor(4) as pool:
@@ -78,6 +80,7 @@ def test_threadpoolctl_limits_the_threads(monkeypatch):
     assert thread_count() == 3
 
 
+@pytest.mark.slow
 @posix
 def test_a_forked_child_reads_tables_or_says_to_spawn(tmp_path, rng):
     pl.DataFrame(rng.random((50, 2))).write_csv(table := tmp_path / "a.csv")
@@ -97,6 +100,7 @@ def test_a_forked_child_reads_tables_or_says_to_spawn(tmp_path, rng):
     assert run_python(code).split() == ["2", "2", "True", "2"]
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_command_that_is_deep_in_a_library(number):
@@ -131,6 +135,7 @@ def test_commands_are_quoted_for_the_shell_at_hand(monkeypatch):
     assert command_line(words[2:3]) == "'my file.csv'"
 
 
+@pytest.mark.slow
 def test_an_input_on_another_drive_can_be_named(monkeypatch, tmp_path, rng):
     def across_drives(*_):
         raise ValueError("path is on mount 'D:', start on mount 'C:'")

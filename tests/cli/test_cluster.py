@@ -17,6 +17,7 @@ from tests.made_up import customers
 from tests.samples import closed_port, groups_around, overlapping, run_python, same_groups, save
 
 
+@pytest.mark.slow
 def test_the_example_runs_as_a_program_without_scikit_learn(tmp_path):
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "covey", "cluster", "--example", "iris", "-k3"],
@@ -46,6 +47,7 @@ def test_iris_unscaled(covey):
     assert found["columns"] == ["sepal_length", "sepal_width", "petal_length", "petal_width"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["memory", "streaming", "cluster"])
 @pytest.mark.parametrize("ending", ["csv", "parquet", "npy"])
 @pytest.mark.parametrize("method", ["k-means", "mini-batch"])
@@ -172,6 +174,7 @@ def test_only_its_own_untouched_output_is_replaced(covey, refusal, tmp_path):
     assert (tmp_path / "out/labelled.csv").read_text() == "my notes"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="limits file sizes")
 @pytest.mark.parametrize("ending", ["npy", "parquet"])
 def test_a_disk_that_fills_leaves_the_earlier_output(ending, covey, tmp_path, rng):
@@ -197,6 +200,7 @@ def test_an_unreachable_scheduler_is_named(refusal, monkeypatch):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("killed_in", ["iteration", "writing"])
 def test_a_killed_fit_resumes_to_the_same_answer(
     killed_in, covey, streaming, monkeypatch, tmp_path, rng
@@ -254,6 +258,7 @@ def test_compiling_is_explained_once(capsys):
     assert capsys.readouterr().err == "Compiling\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["streaming", "cluster"])
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_a_messy_table_is_prepared_alike_wherever_it_is(ending, place, covey, request, rng):
@@ -282,6 +287,7 @@ def test_holes_and_stray_words_are_filled_aloud(covey, tmp_path):
     assert found["treated"]["a"][0] == "infinite values taken as missing"
 
 
+@pytest.mark.slow
 def test_with_no_option_it_chooses_k_and_leaves_a_report(tmp_path, capsys, rng):
     customers(rng)[0].write_csv("my customers.csv")
     assert run(["cluster", "my customers.csv"]) == 0

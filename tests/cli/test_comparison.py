@@ -13,6 +13,7 @@ def table(tmp_path, rng):
     customers(rng)[0].write_csv(tmp_path / "a.csv")
 
 
+@pytest.mark.slow
 def test_each_command_gives_the_groups_that_it_stands_beside(table, covey):
     found = covey("a.csv -k 2-4 --compare Response")
     entries = found["comparison"]
@@ -32,6 +33,7 @@ def test_the_summary_compares_and_ends_with_the_chosen_groups(table, capsys):
     assert re.search(".*".join(map(re.escape, told)), " ".join(capsys.readouterr().out.split()))
 
 
+@pytest.mark.slow
 def test_a_streamed_range_resumes_every_k(covey, streaming, monkeypatch, tmp_path, rng):
     save(overlapping(170_000, 3, 5, rng), tmp_path / "a.parquet")
     line = "a.parquet -k 4-5 --no-report -o out"
@@ -53,6 +55,7 @@ def test_a_streamed_range_resumes_every_k(covey, streaming, monkeypatch, tmp_pat
     assert not list((tmp_path / "out").glob(".covey-checkpoint*"))
 
 
+@pytest.mark.slow
 def test_on_a_dask_cluster(table, covey, client):
     shared = covey(f"a.csv -k 2-4 --scheduler {client.scheduler.address}")["comparison"]
     assert [e["flow"] for e in shared] == [e["flow"] for e in covey("a.csv -k 2-4")["comparison"]]

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.samples import run_python
 
 # In a process of its own, since other tests have loaded kernels into this one.
@@ -31,5 +33,6 @@ CODE = """
 """
 
 
+@pytest.mark.slow
 def test_after_compile_no_method_needs_another_kernel():
     assert run_python(CODE, timeout=900).splitlines() == ["Never reached:", "Needed later:"]

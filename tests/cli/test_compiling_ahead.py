@@ -30,6 +30,7 @@ CODE = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="looks for child processes with waitpid")
 @pytest.mark.parametrize(
     ("threads", "memory", "helped"), [("2", "4GB", True), ("1", "4GB", False), ("2", "2GB", False)]
@@ -39,6 +40,7 @@ def test_a_second_process_compiles_only_where_there_is_room(threads, memory, hel
     assert run_python(CODE.format(memory=memory), env).split() == [str(helped), "False"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="watches a named pipe")
 def test_the_second_process_ends_with_a_command_that_is_killed(tmp_path):
     """Each process holds a pipe open, so that it closes once both have ended."""
@@ -62,6 +64,7 @@ def test_the_second_process_ends_with_a_command_that_is_killed(tmp_path):
     assert not any(tmp_path.rglob("*move_nodes*.nbc"))
 
 
+@pytest.mark.slow
 def test_the_second_process_runs_to_its_end():
     """Its errors are shown nowhere."""
     code = """

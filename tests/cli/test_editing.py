@@ -51,6 +51,7 @@ def assert_in_step(folder="out", table="a.csv"):
     assert not list(Path(folder).glob("outdated-*"))
 
 
+@pytest.mark.slow
 def test_each_edit_brings_the_folder_up_to_date(covey, capsys, monkeypatch):
     assert run(["rename", "out", "0=Loyal"]) == 0
     assert_in_step()
@@ -64,6 +65,7 @@ def test_each_edit_brings_the_folder_up_to_date(covey, capsys, monkeypatch):
     assert_in_step(".", "../a.csv")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["rename out 0=Loyal", "merge out 0 1", "split out b.csv 0"])
 @pytest.mark.parametrize("mishap", ["gone", "replaced"])
 def test_without_the_fitted_table_the_old_files_are_kept_as_outdated(line, mishap, covey, capsys):
@@ -83,6 +85,7 @@ def test_without_the_fitted_table_the_old_files_are_kept_as_outdated(line, misha
     assert os.name != "posix" or Path("out/labelled.csv").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 def test_a_report_is_what_the_fit_gave(covey):
     fitted, before = covey(FIT), contents()
     again = covey("out", "report")
@@ -92,6 +95,7 @@ def test_a_report_is_what_the_fit_gave(covey):
         assert contents()[name] == before[name]
 
 
+@pytest.mark.slow
 def test_a_report_on_a_later_table_goes_elsewhere_and_remembers_its_title(covey, refusal):
     before = contents()
     assert "another input" in refusal("out b.csv", "report")
@@ -102,6 +106,7 @@ def test_a_report_on_a_later_table_goes_elsewhere_and_remembers_its_title(covey,
     assert contents() == before
 
 
+@pytest.mark.slow
 def test_an_edit_can_leave_the_original(covey):
     before = contents()
     covey("out 0 1 -o three", "merge")
@@ -110,6 +115,7 @@ def test_an_edit_can_leave_the_original(covey):
     assert contents() == before
 
 
+@pytest.mark.slow
 def test_no_edit_of_a_person_is_lost(covey, refusal, capsys):
     covey("out 0 1", "merge")
     before = contents()
@@ -129,6 +135,7 @@ def test_no_edit_of_a_person_is_lost(covey, refusal, capsys):
     assert b"Loyal" in contents()["report.html"]
 
 
+@pytest.mark.slow
 def test_a_model_that_was_edited_by_hand_keeps_those_edits(covey, refusal):
     model = json.loads(Path("out/model.json").read_text())
     model["names"][0], model["remark"] = "By hand", "checked"
@@ -141,6 +148,7 @@ def test_a_model_that_was_edited_by_hand_keeps_those_edits(covey, refusal):
     assert "not as covey left it" in refusal(FIT)
 
 
+@pytest.mark.slow
 def test_the_library_saves_an_edit_over_its_original_and_over_no_other():
     model, other = library.load("out"), library.load("out")
     model.merge(0, 1)
@@ -155,6 +163,7 @@ def test_the_library_saves_an_edit_over_its_original_and_over_no_other():
     assert_in_step()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "line", "cause"),
     [
@@ -181,6 +190,7 @@ def test_an_impossible_request_changes_no_file(command, line, cause, frame, refu
     assert (contents(), set(os.listdir())) == (before, around)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["rename r 0=Loyal", "merge r 0 1", "split r a.csv 0", "report r"])
 def test_a_report_that_loses_its_comparison_says_so(line, covey, capsys):
     covey("a.csv -k 3-4 -o r")
@@ -199,6 +209,7 @@ def test_labels_keep_their_names_beside_an_earlier_confidence(covey):
     assert covey("out a.csv --since new.csv --id CustomerID", "predict")["moves"]["moved"] == 0
 
 
+@pytest.mark.slow
 def test_the_fitted_table_is_read_as_it_was(frame, covey):
     frame.with_columns(pl.col("Deals").replace(12, 77)).write_csv("odd.csv", separator="|")
     fitted = covey("odd.csv -k 3 -o odd --separator | --missing 77")
@@ -206,11 +217,13 @@ def test_the_fitted_table_is_read_as_it_was(frame, covey):
     assert covey("odd 1 2", "merge")["sizes"] == [fitted["sizes"][0], sum(fitted["sizes"][1:])]
 
 
+@pytest.mark.slow
 def test_the_example_can_be_edited(covey):
     covey("--example iris -k 3 -o iris")
     assert covey("iris 0 1", "merge")["labelled"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [

@@ -15,7 +15,7 @@ def test_any_other_error_is_shown_as_a_bug_without_secrets(capsys, monkeypatch):
     def broken(*_):
         raise ValueError("https://me:" + "hunter2@example.com/t.csv")
 
-    monkeypatch.setattr("covey.tables.analysis.analyze_table", broken)
+    monkeypatch.setattr("covey.tables.pipeline.find_and_save", broken)
     assert run(["cluster", "--example", "iris"]) == 70
     shown = capsys.readouterr().err
     assert "Traceback" in shown

@@ -17,6 +17,7 @@ from covey.engine.methods.mixture.method import best_covariance_type
 from covey.engine.sources.memory import MemorySource
 
 
+@pytest.mark.slow
 def test_many_levels_are_never_all_spelt_out_at_once(covey, rng):
     levels, rows = pl.Series([f"l{n}" for n in range(40)]), 40_000
     frame = pl.DataFrame({f"q{j}": levels[rng.integers(40, size=rows)] for j in range(20)})
@@ -69,6 +70,7 @@ def anonymous_bytes(process):
     return total
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="measures anonymous memory")
 def test_a_first_run_compiles_in_a_child_and_stays_within_the_limit(tmp_path, rng):
     def cluster():
@@ -103,6 +105,7 @@ def test_a_first_run_compiles_in_a_child_and_stays_within_the_limit(tmp_path, rn
     assert {path.name for path in tmp_path.iterdir()} == {"cache", "rows.csv"}
 
 
+@pytest.mark.slow
 def test_a_bad_option_under_a_tight_limit_is_reported_once():
     line = "-m covey cluster --example iris --method dbscan -k 3 --json --memory 400MB"
     done = subprocess.run([sys.executable, *line.split()], capture_output=True, text=True)

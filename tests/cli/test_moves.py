@@ -96,6 +96,7 @@ EDITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [["cluster", "cluster_name"], ["cluster"]])
 @pytest.mark.parametrize("edits", EDITS.values(), ids=EDITS)
 def test_edits_move_no_row(edits, columns):
@@ -120,6 +121,7 @@ def test_a_name_that_was_replaced_is_not_kept():
     assert "Secret" not in Path("out/model.json").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

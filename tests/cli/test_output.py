@@ -77,6 +77,7 @@ KILLING = """
 """
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.usefixtures("_plain_report")
 @pytest.mark.parametrize("can_exchange", [True, False])
@@ -87,7 +88,7 @@ def test_a_kill_at_any_step_leaves_one_whole_result(can_exchange, covey):
     old, new = contents("old"), contents("new") | {"notes.txt": b"mine"}
     os.mkdir("one")
     os.mkdir("other")
-    can_exchange &= library.io.stand_in._exchange(Path("one"), Path("other"))
+    can_exchange &= library.tables.store.stand_in._exchange(Path("one"), Path("other"))
     code, steps = map(int, run_python(KILLING.format(can_exchange=can_exchange)).split())
     assert code == 0
     ends = []
@@ -104,6 +105,7 @@ def test_a_kill_at_any_step_leaves_one_whole_result(can_exchange, covey):
     assert min(ends.count(2), ends.count(3)) > 5
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_plain_report")
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "full"), KeyboardInterrupt()])
 @pytest.mark.parametrize("call", ["fsync", "replace", "mkdir", "link"])
@@ -134,6 +136,7 @@ def test_a_full_disk_or_ctrl_c_at_any_write_leaves_one_whole_result(call, failur
     assert 1 < n < 19
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_plain_report")
 def test_each_input_gets_a_folder_of_its_own(capsys):
     os.mkdir("north")
@@ -209,7 +212,7 @@ def test_a_second_run_is_told_to_wait_and_other_files_are_not(covey, refusal):
         assert "Wait until it ends" in refusal(FIT)
         covey("out b.csv -o out/next.csv", "predict")
         first.commit(
-            library.analysis.model.saved.read_model(Path("out")), ["report.html", "model.json"]
+            library.tables.store.model_file.read_model(Path("out")), ["report.html", "model.json"]
         )
     assert Path("out/report.html").read_text() == "first"
     covey("out b.csv -o out/next.csv", "predict")

@@ -56,6 +56,7 @@ def test_drift_is_told_from_chance(frame, covey, rng):
     assert covey("out richer.csv", "predict")["drifted"] == ["Income"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -82,6 +83,7 @@ def test_refusals(line, cause, frame, refusal):
     assert not Path("new.csv").exists()
 
 
+@pytest.mark.slow
 def test_names_flow_into_later_labels_and_reports(frame, covey, refusal, capsys):
     assert run(["rename", "out/model.json", "0==1+1", "2=Deal seekers"]) == 0
     assert "2  Deal seekers" in capsys.readouterr().out
@@ -108,6 +110,7 @@ def test_bad_names(names, cause, frame, refusal):
     assert cause in refusal(f"out {names}", "rename")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

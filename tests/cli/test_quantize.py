@@ -73,6 +73,7 @@ def test_mistakes_get_one_line_and_change_no_file(capsys, arguments, cause):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.slow
 def test_slow_libraries_stay_unloaded():
     script = (
         "import sys; from covey.cli.main import run; run(['quantize', 'photo.png', '-o', 'a.png']);"

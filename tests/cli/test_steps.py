@@ -17,6 +17,7 @@ def covey(arguments):
     return run(["steps", "rows.csv", *arguments.split()])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", ["--start random-partition", "--method gaussian-mixture", "--method mean-shift"]
 )

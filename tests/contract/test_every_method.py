@@ -44,6 +44,7 @@ def any_estimator(request, estimator):
     return estimator if request.param == "registered" else covey.AutoCluster()
 
 
+@pytest.mark.slow
 def test_a_failed_fit_leaves_the_estimator_as_it_was(any_estimator, groups, rng):
     rows, wide = groups[0], rng.standard_normal((50, 400))
     wide[7, 300] = np.inf
@@ -59,6 +60,7 @@ def test_a_failed_fit_leaves_the_estimator_as_it_was(any_estimator, groups, rng)
     assert np.array_equal(any_estimator.predict(rows), labels)
 
 
+@pytest.mark.slow
 def test_no_edit_lets_a_kernel_see_the_wrong_shape(any_estimator, groups):
     """An attribute is either checked, or not what labels come from."""
     rows, fitted = groups[0], any_estimator.fit(groups[0])
@@ -77,6 +79,7 @@ def test_no_edit_lets_a_kernel_see_the_wrong_shape(any_estimator, groups):
         fitted.predict(np.ones((9, 400)))
 
 
+@pytest.mark.slow
 def test_figures_and_stability_take_the_estimator(entry, estimator, groups):
     rows, fitted = groups[0], clone(estimator).fit(groups[0])
     assert {text.get_text() for text in covey.plot.clusters(fitted, rows).texts} == set("012")
@@ -97,6 +100,7 @@ def test_k_is_chosen_for_those_that_take_it(entry, groups):
             covey.choose_k(groups[0], method=entry.name)
 
 
+@pytest.mark.slow
 def test_the_command_reports_saves_and_predicts(entry, groups, capsys):
     rows, truth = groups
     pl.DataFrame(rows, schema=list("abcd")).write_csv("t.csv")

@@ -29,6 +29,7 @@ def method_for(entry, rows, **options):
     return make_method(FitOptions(entry.name, k, **options), MemorySource(rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("option", "value", "counts"),
     [("k", 2, [2]), ("k_min", 4, range(4, 99)), ("k_max", 2, [1, 2])],

@@ -32,6 +32,7 @@ def test_the_summary_report_and_table_show_it(capsys):
     assert last["cluster_name"].to_list() == ["Noise", "Noise", None]
 
 
+@pytest.mark.slow
 def test_it_is_counted_apart_from_the_groups(capsys):
     assert run([*COMMAND, "-o", "out", "--json"]) == 0
     fitted = json.loads(capsys.readouterr().out)

@@ -62,6 +62,7 @@ def test_ward_where_float32_cannot_tell(rng, spoil):
     np.testing.assert_allclose(ours[:, 2], theirs[:, 2], rtol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("linkage", LINKAGES)
 @given(arrays(int, st.tuples(st.integers(2, 24), st.integers(1, 3)), elements=st.integers(0, 4)))
 def test_among_ties_and_copies_each_merge_is_a_cheapest_one(linkage, rows):

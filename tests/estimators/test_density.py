@@ -83,6 +83,7 @@ def test_odd_inputs_get_right_answers(kind, rows, expected):
     assert model.labels_.tolist() == model.predict(rows).tolist() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [covey.DBSCAN(100), covey.HDBSCAN(600)], ids=repr)
 def test_memory_is_linear_at_any_radius_or_size(rng, model, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
@@ -170,6 +171,7 @@ def command(rows, options, capsys, folder):
     return json.loads(capsys.readouterr().out), labels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["hdbscan", "dbscan"])
 def test_the_commands_defaults_find_shapes_and_keep_noise(method, capsys, tmp_path):
     rows, truth = moons()
@@ -178,6 +180,7 @@ def test_the_commands_defaults_find_shapes_and_keep_noise(method, capsys, tmp_pa
     assert labels[-1] == -2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["hdbscan", "dbscan"])
 def test_by_default_one_cloud_is_one_group(method, rng, capsys, tmp_path):
     _, labels = command(rng.standard_normal((900, 5)), f"--method {method}", capsys, tmp_path)

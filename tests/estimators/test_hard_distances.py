@@ -160,6 +160,7 @@ def test_threads_change_no_bit(model, shape, rng, monkeypatch):
     assert len(found) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", [KMedians, KMedoids])
 def test_no_table_of_rows_by_centres(estimator, rng):
     rows = overlapping(20_000, 2, 10, rng)

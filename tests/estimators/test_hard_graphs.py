@@ -110,6 +110,7 @@ def test_bad_values_are_named(make, rng):
         make(3).set_params(metric="cosine").fit(rows)
 
 
+@pytest.mark.slow
 def test_a_dask_array_is_sampled_and_labelled_whole(make, rng, client, monkeypatch):
     import dask.array
 

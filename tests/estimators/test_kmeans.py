@@ -46,6 +46,7 @@ def test_a_given_start_ends_where_scikit_learn_does(tol, algorithm, rng):
     assert (ours.n_iter_, ours.inertia_) == (theirs.n_iter_, pytest.approx(theirs.inertia_))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("effort", ["fast", "balanced"])
 @pytest.mark.parametrize(("n", "d", "k"), [(500, 3, 5), (120_000, 4, 12), (6000, 200, 64)])
 def test_every_figure_describes_all_rows(n, d, k, effort, dtype, rng):
@@ -77,6 +78,7 @@ def test_float32_distances_hold_at_any_size(unit, offset, rng):
     np.testing.assert_allclose(found, np.sqrt(plain.squared_distances(rows, centres)), 1e-6, 1e-44)
 
 
+@pytest.mark.slow
 def test_float32_and_float64_rows_get_the_same_labels(rng):
     rows, _ = groups_around(5 * np.eye(3, 5), 33, 1, rng)
     for seed in range(300):
@@ -195,6 +197,7 @@ def test_a_bad_parameter_is_named(bad):
         KMeans(**bad).fit(IRIS)
 
 
+@pytest.mark.slow
 def test_few_clusters_in_many_rows_reach_the_best_of_many_plain_runs():
     rng = np.random.default_rng(7)
     rows = rng.standard_normal((10, 8), np.float32)[rng.integers(10, size=400_000)]

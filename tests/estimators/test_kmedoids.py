@@ -28,6 +28,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", [*METRICS, "precomputed"])
 @pytest.mark.parametrize(
     ("n", "d", "k"),

@@ -16,11 +16,13 @@ from tests.samples import groups_around, overlapping, same_groups
 BLOBS = [[1, 1, 1], [5, 5, 5], [3, 10, 10]]
 
 
+@pytest.mark.slow
 @parametrize_with_checks([MeanShift(), MeanShift(bandwidth=1.0, kernel="rings")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("columns", "bandwidth"), [(1, 0.4), (2, 0.9), (5, 2.4), (37, 9)])
 @pytest.mark.parametrize(
     ("kernel", "shape"),
@@ -38,6 +40,7 @@ def test_it_matches_the_plain_algorithm(columns, bandwidth, kernel, shape, rng):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"bin_seeding": True}, {"cluster_all": False}])
 def test_nearest_gives_scikit_learn_s_answer(options, rng):
     rows, _ = groups_around(BLOBS, [150, 100, 60], 1.5, rng)
@@ -64,6 +67,7 @@ def test_paths_are_the_plain_climbs(rng):
         np.testing.assert_allclose(path, reference.climb(rows, row, 3)[0], atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [333, 40_000])
 @pytest.mark.parametrize("kernel", ["flat", "gaussian", "rings"])
 def test_it_finds_the_bandwidth_and_ignores_outliers(size, kernel, rng):
@@ -77,6 +81,7 @@ def test_one_cloud_is_one_cluster(rng):
     assert len(MeanShift().fit(rng.standard_normal((1000, 3))).cluster_centers_) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [150, 1000])
 @pytest.mark.parametrize("shape", ["line", "slanted strip", "disc", "rod"])
 def test_evenly_spread_rows_are_one_cluster(shape, size, rng):
@@ -225,6 +230,7 @@ def test_units_offsets_and_types_do_not_matter(scale, offset, kind, rng):
     assert np.array_equal(model.predict(rows.astype(np.float64)), model.labels_)
 
 
+@pytest.mark.slow
 def test_the_thread_count_changes_no_bit(rng, monkeypatch):
     rows, found = overlapping(30_000, 3, 2, rng) * 2, set()
     for threads in "123":

@@ -211,6 +211,7 @@ def test_infinity_is_refused_in_new_rows(kind, rng):
         mixture(2, kind).fit(rng.random((50, 2))).predict([[0, np.nan], [np.inf, 0]])
 
 
+@pytest.mark.slow
 @unconverged
 @pytest.mark.parametrize("holes", [0, 0.1])
 def test_there_is_no_table_of_rows_by_components(holes, rng):
@@ -234,6 +235,7 @@ def test_the_number_of_threads_changes_no_bit(holes, monkeypatch, rng):
     assert len(results) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_can_fit():
     code = """

@@ -22,6 +22,7 @@ def score(request):
     return request.param
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine", "precomputed"])
 @pytest.mark.parametrize(("n", "d", "k"), [(5, 2, 2), (131, 9, 60), (500, 3, 4), (300, 130, 3)])
 def test_silhouettes_follow_their_definition(n, d, k, metric, dtype, rng):

@@ -142,6 +142,7 @@ def test_the_form_of_the_matrix_changes_nothing_and_is_left_alone(form, rng):
     assert X.format != "csr" or np.array_equal(X.indices, pickle.loads(before).indices)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("init", ["k-means++", "random", "random-partition"])
 @pytest.mark.parametrize(
     "model", [KMeans(), KMeans(metric="cosine"), KMeans(effort="fast"), MiniBatchKMeans()], ids=str

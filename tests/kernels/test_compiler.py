@@ -17,6 +17,7 @@ PROJECT = """
 """
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_callee_is_never_served_from_the_cache(tmp_path):
     shutil.copytree(
         Path(covey.__file__).parent,
@@ -32,6 +33,7 @@ def test_an_edit_to_a_callee_is_never_served_from_the_cache(tmp_path):
     assert run_python(PROJECT, env) == "0.0"
 
 
+@pytest.mark.slow
 def test_a_second_run_loads_the_cache_and_not_the_compiler(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     code = (
@@ -61,6 +63,7 @@ READ_ONLY = """
 """
 
 
+@pytest.mark.slow
 def test_compiling_is_announced_once_and_only_on_standard_error(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     code = LISTENING + PROJECT + "    project(np.ones((1, 3), 'f'), np.ones(3), out)"
@@ -70,6 +73,7 @@ def test_compiling_is_announced_once_and_only_on_standard_error(tmp_path):
     assert run_python(code, env) == "3.0\n|"
 
 
+@pytest.mark.slow
 def test_a_read_only_cache_is_used(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert "on every run" in run_python(LISTENING + READ_ONLY + PROJECT, env)
@@ -78,6 +82,7 @@ def test_a_read_only_cache_is_used(tmp_path):
     assert run_python(code, env).split() == ["3.0", "1", "|"]
 
 
+@pytest.mark.slow
 def test_runs_when_no_cache_folder_can_be_written(tmp_path):
     shutil.copytree(
         Path(covey.__file__).parent,
@@ -92,6 +97,7 @@ def test_runs_when_no_cache_folder_can_be_written(tmp_path):
     assert run_python(PROJECT, env) == "3.0"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 processors")
 @pytest.mark.parametrize(("name", "features"), [("haswell", "+avx,+avx2,+fma"), ("x86-64", "")])
 def test_narrower_vectors_give_the_nearest_centres_too(tmp_path, name, features):
@@ -108,6 +114,7 @@ def test_narrower_vectors_give_the_nearest_centres_too(tmp_path, name, features)
     assert run_python(code, os.environ | env) == "16 True"
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_mended_and_a_full_one_is_done_without(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     counting = PROJECT + "    print(len(project.stats.cache_hits))"
@@ -121,6 +128,7 @@ def test_a_damaged_cache_is_mended_and_a_full_one_is_done_without(tmp_path):
     assert run_python(counting, env).split() == ["3.0", "1"]
 
 
+@pytest.mark.slow
 def test_without_the_compiler_it_says_why():
     code = """
         import sys, covey.cli.main
@@ -130,6 +138,7 @@ def test_without_the_compiler_it_says_why():
     assert "Unset NUMBA_DISABLE_JIT" in run_python(code, os.environ | {"NUMBA_DISABLE_JIT": "1"})
 
 
+@pytest.mark.slow
 def test_code_that_was_saved_under_another_signature_is_not_run(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     both = PROJECT + "    project(np.full((1, 3), 2, 'f'), np.ones(3), out); print(out[0])"
@@ -138,6 +147,7 @@ def test_code_that_was_saved_under_another_signature_is_not_run(tmp_path):
     assert run_python(both, env).split() == ["3.0", "6.0"]
 
 
+@pytest.mark.slow
 def test_an_untested_numba_compiles_in_its_own_way_to_the_same_bits(tmp_path):
     code = """
         import sys

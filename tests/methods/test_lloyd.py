@@ -12,6 +12,7 @@ def run(rows, start, stopping, weights=None, **options):
     return source.run(lloyd(source, start, stopping, with_labels=True, **options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     ("n", "d", "k", "tol"),

@@ -22,6 +22,7 @@ def round_start(means, kind):
     return Mixture(np.full(k, 1 / k), means, spreads.get(kind, np.ones(k)), kind)
 
 
+@pytest.mark.slow
 @every_type
 @pytest.mark.parametrize("missing", [0, 0.2])
 @pytest.mark.parametrize(("n", "d", "k"), [(33, 1, 2), (300, 3, 5), (257, 8, 1), (290, 19, 3)])

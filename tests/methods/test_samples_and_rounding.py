@@ -78,6 +78,7 @@ def ratings(rng):
     return np.rint(rng.normal(means[truth], 0.55)).clip(1, 5), truth
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["hdbscan", "dbscan"])
 def test_common_ratings_are_no_groups(ratings, method):
     rows, truth = ratings
@@ -116,6 +117,7 @@ def test_more_clusters_than_directions_are_refused(rng, method):
         labels_of(rows, k=3, method=method, metric="cosine", scale=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("eps", [None, 0.15])
 @pytest.mark.parametrize("unit", [1000, 0.001])
 def test_dbscan_ignores_the_unit_of_the_weights(rng, eps, unit):

@@ -11,6 +11,7 @@ from tests.reference import density as reference
 from tests.samples import same_groups
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("share", "min_samples"), [(0.005, 3), (0.03, 12), (0.3, 1), (1, 4)])
 def test_dbscan_is_as_defined(rows, share, min_samples):
     table = reference.distance_table(rows)
@@ -22,6 +23,7 @@ def test_dbscan_is_as_defined(rows, share, min_samples):
     assert np.array_equal(model.predict(rows), labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "min_samples"), [(2, 1), (8, 3)])
 def test_hdbscan_is_as_defined(rows, size, min_samples):
     rows = rows[-120:]

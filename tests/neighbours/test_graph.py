@@ -13,6 +13,7 @@ from tests.reference import density as reference
 from tests.samples import overlapping
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["minkowski", "cosine", "manhattan"])
 @pytest.mark.parametrize("include_self", [False, True, "auto"])
 @pytest.mark.parametrize("mode", ["connectivity", "distance"])
@@ -55,6 +56,7 @@ def test_all_pairs_give_what_the_tree_gives(rows, monkeypatch):
     assert np.array_equal(by_pairs.distances, by_tree.distances)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("k", [6, 150])
 def test_approximate_lists_are_whole_and_truly_measured(rows, k):
     found, table = nearest_neighbours(rows, k, exact=False), reference.distance_table(rows)

@@ -10,6 +10,7 @@ from covey.engine.neighbours.spanning_tree import spanning_tree
 from tests.reference import density as reference
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("k", [1, 10, 70])
 def test_neighbours_are_the_nearest_and_ties_go_to_the_lowest_row(rows, k):
     found = nearest_neighbours(rows, k)
@@ -19,6 +20,7 @@ def test_neighbours_are_the_nearest_and_ties_go_to_the_lowest_row(rows, k):
     assert np.array_equal(found.indices, indices)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_new_rows_are_searched_among_fitted_ones(rows, dtype):
     fitted, new = rows[::2], rows[1:-1:2].astype(dtype)
@@ -29,6 +31,7 @@ def test_new_rows_are_searched_among_fitted_ones(rows, dtype):
     assert np.array_equal(found.indices, indices)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("min_samples", [1, 5, 50])
 @pytest.mark.parametrize("listed", [None, 8])
 def test_the_spanning_tree_is_the_shortest(rows, min_samples, listed):

@@ -26,6 +26,7 @@ def marks(ax, layer=0):
     return np.asarray(drawn.get_offsets()), [to_hex(colour) for colour in drawn.get_facecolors()]
 
 
+@pytest.mark.slow
 def test_colours_need_no_matplotlib_and_all_differ():
     code = "import sys; from covey.plot import colours; print('matplotlib' in sys.modules)"
     assert run_python(code) == "False"
@@ -59,6 +60,7 @@ def test_stamped_dots_look_like_matplotlibs_and_no_cluster_lies_on_top(rng):
     assert stamped.mean(axis=(0, 1)) == pytest.approx(outlined.mean(axis=(0, 1)), abs=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [-1.25e-4, -1e4, 1e12])
 @pytest.mark.parametrize(
     "draw",

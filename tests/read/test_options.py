@@ -58,6 +58,7 @@ def test_no_option_is_left_out():
     assert set(OPTIONS) == set(vars(ReadOptions())) - {"as_shown"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize("name", OPTIONS)
 def test_an_option_is_obeyed_or_refused(name, form, tmp_path):

@@ -171,6 +171,7 @@ def test_shapes(content, names, rows, opened):
     assert (table.schema.names, cells(table)) == (names, rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_mended_rows_keep_their_places_across_batches(line_end, opened, rng):
     lines, rows = ["A title", "", "a\tb\tc\td"], []

@@ -70,6 +70,7 @@ def s3(request, tmp_path_factory):
         yield options
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["parquet", "csv", "npy"])
 @pytest.mark.parametrize("place", ["streaming", "client"])
 def test_s3(s3, place, ending, request, tmp_path, rng):
@@ -94,6 +95,7 @@ def test_a_second_scan_sees_what_others_have_written_since(s3, pattern, tmp_path
     assert lengths == [10, 30, 520]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cache", ["filecache", "simplecache", "blockcache"])
 @pytest.mark.parametrize("ending", ["parquet", "csv", "npy"])
 def test_a_cache_before_a_store(s3, cache, ending, tmp_path, rng):
@@ -136,6 +138,7 @@ def test_a_missing_object_is_named(s3):
         scan("s3://data/nothing.parquet", storage_options=s3)
 
 
+@pytest.mark.slow
 def test_an_unreachable_store_is_named():
     with closed_port() as port, pytest.raises(OSError, match=f"s3://data/a.csv.*127.0.0.1:{port}"):
         scan(

@@ -69,6 +69,7 @@ def path(tmp_path_factory):
     return tmp_path_factory.mktemp("round trips") / "table"
 
 
+@pytest.mark.slow
 @seeded
 @given(TABLES, WRITERS, st.sampled_from([bytes, gzip.compress]))
 def test_any_table_reads_back_the_same(path, rows, write, pack):

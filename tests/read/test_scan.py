@@ -94,6 +94,7 @@ def test_a_sheets_column_may_have_both_stored_and_typed_numbers(typed, tmp_path)
     assert [row[0] for row in values(scan(tmp_path / "table.xlsx"))] == [1.234, 0.5, 2.5, 1234]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decimal", [None, ","])
 @pytest.mark.parametrize("repeats", [1, 200_000])  # The text then comes in a later block.
 @pytest.mark.parametrize(
@@ -134,6 +135,7 @@ def test_other_columns_are_left_out_aloud(tmp_path):
             scan(tmp_path / "t.parquet", columns)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form", [np.asfortranarray, lambda a: a.astype(">i2"), lambda a: a.astype("f2")]
 )

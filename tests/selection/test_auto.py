@@ -12,6 +12,7 @@ from covey.engine.stats.valleys import valley_between
 from tests.samples import groups_around, same_groups
 
 
+@pytest.mark.slow
 @parametrize_with_checks([AutoCluster()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -39,6 +40,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_groups_come_out_whole(shape, rng):
     rows, truth = SHAPES[shape](rng)
@@ -48,6 +50,7 @@ def test_groups_come_out_whole(shape, rng):
     assert np.array_equal(model.predict(rows), model.labels_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "columns"), [(100, 1), (100, 50), (500, 2), (3000, 5)])
 def test_clouds_have_no_groups(rows, columns, rng):
     normal = rng.standard_normal((rows, columns))
@@ -93,6 +96,7 @@ def test_a_few_kinds_of_row(rng):
         assert same_groups(labels, np.arange(len(kinds)).repeat(100))
 
 
+@pytest.mark.slow
 def test_the_thread_count_changes_no_bit(rng, monkeypatch):
     rows, found = groups_around(5 * np.eye(4), 3000, 1, rng)[0], set()
     for threads in "123":
@@ -114,6 +118,7 @@ def test_agreement_is_the_adjusted_rand_index(rng):
     assert rand_indices([left, right])[0, 1] == pytest.approx(adjusted_rand_score(left, right))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [1, 2, 5])
 @pytest.mark.parametrize("copies", [2, 5, 30])
 def test_copies_of_rows_are_not_groups(columns, copies, rng):
@@ -137,6 +142,7 @@ def nested(rng, columns):
     return rows, {3: truth // 4, 12: truth}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [2, 10])
 def test_broad_and_fine_groups_are_levels(columns, rng):
     rows, truths = nested(rng, columns)
@@ -150,6 +156,7 @@ def test_broad_and_fine_groups_are_levels(columns, rng):
         AutoCluster(level=3).fit(rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [150, 2500])
 def test_no_order_or_seed_changes_an_answer_that_is_in_doubt(size, rng):
     rows = groups_around(2.2 * np.eye(6)[:4], size, 1, rng)[0].round(1)
@@ -166,6 +173,7 @@ def test_overlapping_classes_are_slices_and_not_nothing(rng):
     assert adjusted_rand_score(truth, model.labels_) > 0.5
 
 
+@pytest.mark.slow
 def test_unrelated_ratings_and_categories_are_no_groups(rng):
     categories = np.hstack([np.eye(4)[rng.integers(4, size=500)] for _ in range(4)])
     for rows in (categories, rng.integers(1, 6, (500, 3)), rng.poisson(2, (500, 6))):
@@ -173,6 +181,7 @@ def test_unrelated_ratings_and_categories_are_no_groups(rng):
         assert choose_k(rows, method="gaussian-mixture").k == 1
 
 
+@pytest.mark.slow
 def test_a_tied_column_and_stock_rows_hide_nothing(rng):
     rows, truth = groups_around(rng.standard_normal((12, 60)), 50, 1, rng)
     rows = np.c_[rows, rng.random(len(rows)) < 0.5]
@@ -181,6 +190,7 @@ def test_a_tied_column_and_stock_rows_hide_nothing(rng):
     assert adjusted_rand_score(truth, labels) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wild", [1e9, 1e15, 9.97e36])
 def test_one_wild_value_is_no_group(wild, rng):
     rows, truth = groups_around(10 * np.eye(3), 80, 1, rng)
@@ -224,6 +234,7 @@ def test_one_column_in_far_larger_units_makes_no_groups(shape, rng):
     assert AutoCluster().fit(rows).verdict_ == "none"
 
 
+@pytest.mark.slow
 def test_thousands_of_copies_of_one_row_change_no_other_group():
     generator = np.random.default_rng(0)
     topics = np.arange(6).repeat(150)
@@ -235,6 +246,7 @@ def test_thousands_of_copies_of_one_row_change_no_other_group():
     assert labels.max() == 6
 
 
+@pytest.mark.slow
 def test_combinations_of_flags_and_counts_are_not_dozens_of_groups():
     generator = np.random.default_rng(0)
     kind = generator.integers(3, size=900)
@@ -244,6 +256,7 @@ def test_combinations_of_flags_and_counts_are_not_dozens_of_groups():
     assert 2 <= AutoCluster().fit(rows).n_clusters_ <= 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arms", [2, 3])
 def test_thin_curves_that_wind_closely_are_separate(arms):
     generator = np.random.default_rng(0)
@@ -255,6 +268,7 @@ def test_thin_curves_that_wind_closely_are_separate(arms):
     assert model.verdict_ == "separate"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("broad", [1, 3])
 def test_many_groups_in_many_columns_are_found(broad):
     generator = np.random.default_rng(0)

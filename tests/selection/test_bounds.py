@@ -44,6 +44,7 @@ def test_a_group_below_the_least_size_joins_another():
     assert sorted(analyze(frame, min_size=50).sizes) in ([270, 300], [250, 320])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [[400, 150, 30, 20], [9000, 4000, 600, 400]])
 @pytest.mark.parametrize("options", [{"k": 4}, {"k_min": 4}, {"k": 4, "metric": "cosine"}])
 def test_every_group_has_the_least_size_on_all_rows(sizes, options):

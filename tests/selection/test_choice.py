@@ -10,6 +10,7 @@ from tests.samples import groups_around, overlapping, same_groups
 CORNERS = [[9, 0, 0], [0, 9, 0], [0, 0, 9], [-9, -9, -9]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("k_max", [8, 10, 20, 40, None])
 def test_the_range_does_not_change_the_answer(k_max, rng):
     assert choose_k(groups_around(np.arange(8) * 10, 50, 1, rng)[0], k_max).k == 8
@@ -21,6 +22,7 @@ def test_the_range_widens_past_groups_that_look_uniform_from_afar(rng):
     assert choose_k(groups_around(grid, 60, 0.12, rng)[0]).k == 42
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [1, 2, 10, 50])
 @pytest.mark.parametrize("shape", ["normal", "uniform", "lognormal"])
 def test_one_cloud_is_one_cluster(shape, columns, rng):
@@ -34,6 +36,7 @@ def test_two_groups_of_any_sizes(sizes, columns, rng):
     assert choose_k(rows).k == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "kind"),
     [
@@ -124,6 +127,7 @@ def test_weights_that_sum_to_one_give_the_unweighted_evidence(method, rng):
         assert shares.table[name][-1] == pytest.approx(plain.table[name][-1], rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [200, 10_000])
 def test_large_weights_do_not_add_components(count, rng):
     rows, weights = rng.normal(size=(count, 2)), rng.uniform(500, 1500, count)

@@ -12,6 +12,7 @@ from covey.engine.selection.assessment import Assessment
 from covey.engine.sources.memory import MemorySource
 
 
+@pytest.mark.slow
 def test_judging_them_takes_little_memory(rng):
     assessment = Assessment(MemorySource(rng.normal(size=(1000, 4))))
     labels = 5 * np.arange(len(assessment.sample.points.rows))
@@ -34,6 +35,7 @@ def test_their_affinities_are_by_the_nearest_kept_row(rng):
     np.testing.assert_allclose(NearestRow(kept, labels).log_affinities(new), -np.log(nearest))
 
 
+@pytest.mark.slow
 def test_more_than_the_memory_can_describe_are_refused(rng):
     table = pl.DataFrame(rng.normal(size=(9000, 2)), ["a", "b"])
     with pytest.raises(covey.InputError, match="Describing 9,000 groups needs about"):

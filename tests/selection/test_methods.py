@@ -28,6 +28,7 @@ def groups(rng):
     return groups_around(30 * np.eye(30)[:3], 100, 1, rng)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_finds_judges_and_saves_the_groups(method, groups, rng):
     rows, truth = groups
@@ -44,6 +45,7 @@ def test_each_method_finds_judges_and_saves_the_groups(method, groups, rng):
     assert np.array_equal(loaded.label(both), grouping.model.label(both))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [METHODS[0], METHODS[1], METHODS[-1]])
 @pytest.mark.parametrize("damage", [None, "x", [], [[1e999]], [10**6], -1])
 def test_a_damaged_model_is_refused(method, damage, groups):

@@ -14,6 +14,7 @@ from tests.samples import groups_around
 CENTRES = [[0, 0], [15, 0], [0, 15]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [
@@ -78,6 +79,7 @@ def test_a_weight_is_a_repeat_count(estimator, rng):
         stability(AgglomerativeClustering(), rows, sample_weight=weights)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_resamples(rng):
     rows, peaks = groups_around(CENTRES, 5000, 1, rng)[0], []
     model = KMeans(3, effort="fast", random_state=0).fit(rows)

@@ -13,6 +13,7 @@ from covey.engine.sources.dask_rows import DaskRows
 from tests.samples import overlapping
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_mid_fit_changes_no_bit(client, rng):
     rows = overlapping(40_000, 4, 8, rng)
     method = KMeansMethod(8, [rows[:8]], max_iter=12, with_labels=False)
@@ -36,6 +37,7 @@ def test_a_worker_killed_in_mid_fit_changes_no_bit(client, rng):
     assert (disturbed.centres.tobytes(), disturbed.loss) == (calm.centres.tobytes(), calm.loss)
 
 
+@pytest.mark.slow
 def test_rows_stay_on_the_workers_and_labels_are_lazy(client):
     home = os.getpid()
 

@@ -9,6 +9,7 @@ from tests.samples import groups_around, overlapping, same_groups
 pytestmark = pytest.mark.filterwarnings("ignore:.*feature names")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_k_means_from_the_same_start(spread, metric, rng):
     rows, weights = overlapping(12_000, 5, 6, rng), rng.integers(0, 3, 12_000)
@@ -28,12 +29,14 @@ def test_k_means_from_the_same_start(spread, metric, rng):
     assert found.score(X) == pytest.approx(expected.score(rows), 1e-12)
 
 
+@pytest.mark.slow
 def test_it_stops_when_no_row_moves(spread, rng):
     rows, _ = groups_around([[0, 0], [5, 0], [0, 5]], 200, 1, rng)
     expected, found = (KMeans(3, init=rows[:3], tol=0).fit(X) for X in (rows, spread(rows)))
     assert (found.converged_, found.n_iter_) == (True, expected.n_iter_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fit",
     [
@@ -49,6 +52,7 @@ def test_sorted_groups_are_found_from_its_own_start(spread, fit, rng):
     assert same_groups(fit(spread(rows)).labels_, truth)
 
 
+@pytest.mark.slow
 def test_a_nan_is_located(spread, rng):
     rows = rng.random((900, 3))
     rows[700, 2] = np.nan

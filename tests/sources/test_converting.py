@@ -45,6 +45,7 @@ def never_copied(monkeypatch):
     monkeypatch.setattr("covey.engine.sources.converting._KEPT_BYTES", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [300, 40_000])
 @pytest.mark.parametrize("form", FORMS)
 def test_the_form_of_a_table_changes_no_bit(form, n, never_copied, rng):
@@ -63,6 +64,7 @@ def test_the_form_of_a_table_changes_no_bit(form, n, never_copied, rng):
         assert found.score(X, sample_weight=weights) == pytest.approx(-expected.inertia_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["fortran", "bytes", "pandas", "polars"])
 def test_a_large_table_is_not_copied(form, never_copied, rng, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")

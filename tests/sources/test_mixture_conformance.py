@@ -9,6 +9,7 @@ from tests.samples import groups_around, overlapping, same_groups
 pytestmark = pytest.mark.filterwarnings("ignore:.*feature names")
 
 
+@pytest.mark.slow
 def test_from_the_same_start_with_weights_and_missing_values(spread, rng):
     rows, weights = overlapping(3000, 3, 3, rng), rng.integers(0, 3, 3000)
     options = {"means_init": rows[:3].copy(), "tol": 0.02}
@@ -25,6 +26,7 @@ def test_from_the_same_start_with_weights_and_missing_values(spread, rng):
     assert found.bic(X) == pytest.approx(expected.bic(rows), 1e-12)
 
 
+@pytest.mark.slow
 def test_sorted_groups_are_found_from_its_own_start(spread, rng):
     centres = [[0, 0, 0], [30, 0, 0], [0, 30, 0], [0, 0, 3000]]
     rows, truth = groups_around(centres, [9000, 6000, 3000, 6], 1, rng, np.float32)

@@ -10,6 +10,7 @@ from tests.samples import groups_around, overlapping, same_groups, save
 pytestmark = pytest.mark.filterwarnings("ignore:.*feature names")
 
 
+@pytest.mark.slow
 def test_a_small_input_gives_what_it_does_in_memory(spread, rng):
     rows, weights = overlapping(900, 4, 5, rng), rng.integers(3, size=900)
     X = spread(rows)
@@ -24,6 +25,7 @@ def test_a_small_input_gives_what_it_does_in_memory(spread, rng):
     assert np.array_equal(found.transform(X), expected.transform(rows))
 
 
+@pytest.mark.slow
 def test_medoids_of_a_sample_are_found_among_all_rows(spread, rng):
     rows, truth = groups_around([[0, 0], [30, 0], [0, 3000]], [6000, 3000, 4], 1, rng)
     model = KMedoids(3, sample_size=500, random_state=0).fit(spread(rows))

@@ -17,6 +17,7 @@ def merged(rng):
     return half("x", 3).merge(half("y", 2), on="key")[["x", "y"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["local", "client"])
 def test_rows_that_come_in_a_new_order_get_centres_but_no_labels(place, merged, request):
     if place == "client":

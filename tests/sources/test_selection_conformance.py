@@ -10,6 +10,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*feature names")
 CENTRES = [[0, 0, 0], [12, 0, 0], [0, 12, 0]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bandwidth", [None, 3])
 def test_mean_shift(spread, bandwidth, rng):
     rows, truth = groups_around(CENTRES, 200, 1, rng)
@@ -19,6 +20,7 @@ def test_mean_shift(spread, bandwidth, rng):
     assert found.summary_size_ == len(rows)
 
 
+@pytest.mark.slow
 def test_how_many_and_how_stable(spread, rng):
     rows, truth = groups_around(CENTRES, 200, 1, rng)
     X = spread(rows)

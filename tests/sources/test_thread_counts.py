@@ -31,6 +31,7 @@ def write_parts(rows, folder, form):
     return folder / f"part*.{form}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [None, budget._FIXED + 7 * 10**6])
 @pytest.mark.parametrize(("extra_rows", "streams"), [(0, False), (1, True), (20_000, True)])
 @pytest.mark.parametrize("kind", [covey.KMeans, covey.GaussianMixture])
@@ -47,6 +48,7 @@ def test_a_scan_gives_the_same_fit(kind, extra_rows, streams, limit, rng, tmp_pa
     assert len(results) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["csv", "parquet"])
 @pytest.mark.parametrize("extra_rows", [0, 1])
 def test_a_table_gives_the_same_model_and_labelled_table(form, extra_rows, rng, tmp_path):

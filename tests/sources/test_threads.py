@@ -11,6 +11,7 @@ from covey.engine.sources.threads import reduce_in_order
 from tests.samples import overlapping, run_python
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "d", "k"), [(150_000, 6, 9), (12_000, 100, 40), (3000, 8, 20)])
 def test_the_thread_count_changes_no_bit(n, d, k, dtype, rng, monkeypatch):
     rows, weights, results = overlapping(n, d, k, rng, dtype), rng.random(n), set()
@@ -28,6 +29,7 @@ def test_fits_in_the_callers_threads_do_not_disturb_each_other(rng):
     assert len(sses) == 1
 
 
+@pytest.mark.slow
 def test_a_limit_of_one_thread_starts_none():
     code = """
         import threading, numpy as np
@@ -38,6 +40,7 @@ def test_a_limit_of_one_thread_starts_none():
     assert run_python(code, os.environ | {"OMP_NUM_THREADS": "1"}) == "1"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_can_fit():
     code = """
@@ -60,6 +63,7 @@ def _hearing_ctrl_c():
     signal.signal(signal.SIGINT, before)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_hearing_ctrl_c")
 @pytest.mark.parametrize("n", [4000, 400_000])
 def test_ctrl_c_ends_a_fit_that_would_run_for_hours(n, rng):

@@ -50,6 +50,7 @@ def folder(tmp_path):
     return copy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "table"), CASES)
 def test_a_loaded_model_gives_the_same_labels_and_names(model, table):
     loaded = covey.load(model_path(model))
@@ -57,6 +58,7 @@ def test_a_loaded_model_gives_the_same_labels_and_names(model, table):
     assert loaded.predict(STORED / table).tolist() == expected_labels(model, table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "table"), CASES)
 def test_the_command_writes_the_same_labels_and_flags_the_same_rows(model, table, tmp_path, capsys):
     out = tmp_path / "labelled.csv"
@@ -72,6 +74,7 @@ def test_the_command_writes_the_same_labels_and_flags_the_same_rows(model, table
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", PREDICTIONS)
 def test_a_model_that_is_saved_again_loses_nothing(model, tmp_path):
     covey.load(model_path(model)).save(tmp_path)

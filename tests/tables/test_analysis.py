@@ -67,6 +67,7 @@ def test_a_saved_model_labels_rows_by_the_fitted_scale(frame, tmp_path):
     assert model.predict(frame[:1]) == result.labels[:1]
 
 
+@pytest.mark.slow
 def test_names_given_in_python_reach_the_report(frame):
     result = covey.analyze(frame, 3)
     result.rename({1: "<b>Deal seekers"})

@@ -149,6 +149,7 @@ def case(request, tmp_path_factory):
     return result, Tables(result.to_html()), table
 
 
+@pytest.mark.slow
 def test_the_profile_has_every_column_with_its_figures(case):
     result, page, table = case
     heading, *rows = page.rows["profile"]

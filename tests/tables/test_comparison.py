@@ -58,6 +58,7 @@ def assert_as_if_alone(data, numbers, weights=None, **options):
     return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [None, "gaussian-mixture", "k-medoids", "agglomerative"])
 def test_each_k_gives_what_it_gives_alone(method, frame):
     result = assert_as_if_alone(frame, range(3, 5), method=method, compare="Response", seed=4)
@@ -69,12 +70,14 @@ def test_with_row_weights(frame):
     assert_as_if_alone(frame, range(1, 4), weights, row_weight="Stands", compare="Response")
 
 
+@pytest.mark.slow
 def test_with_texts():
     result = assert_as_if_alone(pl.DataFrame({"ticket": texts()}), range(2, 4))
     assert result.comparison.chosen == 3
     assert result.comparison[2].groups[0].name in Page(result.findings).text
 
 
+@pytest.mark.slow
 def test_with_streamed_rows(streaming, tmp_path, rng):
     save(overlapping(3000, 3, 4, rng), tmp_path / "a.parquet")
     assert assert_as_if_alone(tmp_path / "a.parquet", range(2, 4)).streamed

@@ -37,6 +37,7 @@ KINDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_model_is_edited_without_moving_other_rows(kind, tmp_path):
@@ -81,7 +82,7 @@ def test_confidence_of_a_mixture_is_the_probability_among_the_two_likeliest(tmp_
     rows = rng.normal(size=(300, 2)) @ [[1, 0.5], [0, 1]] + rng.integers(3, size=(300, 1)) * 2
     result = covey.analyze(rows, 3, method="gaussian-mixture", scale=False, report=False)
     table, saved = labelled(result, tmp_path), json.loads((tmp_path / "model.json").read_text())
-    mixture, columns = result._saved.table_model.model.mixture, result.columns
+    mixture, columns = result._model.clusters.mixture, result.columns
     rows = table.select(columns).to_numpy()
     densities = np.empty((300, 3))
     for at, group in enumerate(saved["numbers"]):
@@ -141,6 +142,7 @@ def test_an_edited_model_raises_no_false_alarm_on_its_own_rows(tmp_path, recwarn
     assert not recwarn
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
@@ -162,6 +164,7 @@ def test_an_impossible_edit_changes_nothing(edit, cause):
     assert result.sizes == [9, 7, 5]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_confidence_by_kept_rows_is_by_the_nearest_of_each_group(metric, tmp_path, rng):

@@ -21,7 +21,7 @@ def figures(result):
 
 
 def test_labels_take_no_description(monkeypatch):
-    monkeypatch.setattr("covey.tables.clustering.describe", None)
+    monkeypatch.setattr("covey.tables.pipeline.describe", None)
     labels = covey.analyze(table(90)[0], 2, report=False).labels
     assert labels.tolist() == [1, 0, 0] * 30
 

@@ -14,6 +14,7 @@ from tests.tables.test_logs import purchases
 OTHER_ROWS = "The groups and their names come from a model that was fitted on other rows."
 
 
+@pytest.mark.slow
 def test_the_fitted_table_gets_the_same_notes_and_account_of_its_columns(rng, tmp_path):
     frame, _ = customers(rng)
     first = covey.analyze(frame, 3, weight="Income=0.5,Education=2,Deals=0", out=tmp_path).findings
@@ -22,6 +23,7 @@ def test_the_fitted_table_gets_the_same_notes_and_account_of_its_columns(rng, tm
     assert (again.notes, again.left_out) == (first.notes, first.left_out)
 
 
+@pytest.mark.slow
 def test_a_later_table_of_as_many_rows_is_told_from_the_fitted_one(rng, tmp_path):
     frame, _ = customers(rng)
     covey.analyze(frame, 3, report=False, out=tmp_path)

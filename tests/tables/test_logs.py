@@ -71,6 +71,7 @@ def result(log):
     return analyze(log)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["frame", "csv", "parquet"])
 def test_a_log_of_many_batches_is_rolled_up_as_by_hand(form, tmp_path):
     given = log = purchases(140_000, 3000)
@@ -107,6 +108,7 @@ def test_the_model_rolls_a_later_log_up_in_the_same_way(log, result, tmp_path):
         preparation.rolled_up(table_from_frame(later.drop("amount")), resources)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*far off")
 def test_the_commands_label_each_customer_of_a_later_log(log, result, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -35,6 +35,7 @@ def test_names_addresses_and_ids_are_withheld_however_often_they_occur(tmp_path)
     assert [word for word in [*private, "kowal"] if word in written] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "name"), [(texts(), " kowal"), (texts(CHINESE, "", "请帮我"), " 欧阳")]
 )

@@ -70,6 +70,7 @@ def test_columns_that_were_left_out_are_profiled_unless_they_point_to_people(rng
         assert "Education" not in {line.column for line in hidden.findings.profile.lines}
 
 
+@pytest.mark.slow
 def test_an_ignored_column_is_in_no_figure_even_of_a_later_report(rng, tmp_path):
     frame, _ = customers(rng)
     covey.analyze(frame, 3, ignore="Sp*,Education", report=False).save(tmp_path)
@@ -145,6 +146,7 @@ def test_a_weight_counts_as_repeats_of_its_row(rng):
     assert "weighted by w" in result.to_html()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("streamed", [False, True])
 def test_a_long_table_has_exact_figures_or_says_that_they_are_not(streamed, rng, tmp_path, request):
     side = rng.integers(2, size=70_000)
@@ -168,6 +170,7 @@ def test_a_long_table_has_exact_figures_or_says_that_they_are_not(streamed, rng,
     assert "come from a sample of 50,000 rows" in page
 
 
+@pytest.mark.slow
 def test_many_groups_and_columns_make_a_page_of_modest_size_and_a_whole_workbook(rng):
     rows = rng.normal(size=(60, 250)).repeat(6, axis=0) + rng.normal(0, 0.01, (360, 250))
     result = covey.analyze(rows, 60, report=False)
@@ -249,6 +252,7 @@ def pairs(tmp_path, monkeypatch, rng):
     pl.DataFrame(rows, ["a", "b"]).write_csv("a.csv")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", ["", "-k 3", "-k 3 --method k-medians"])
 def test_following_the_advice_gives_that_answer(given, pairs, capsys):
     (advice,) = answer(f"a.csv {given}", capsys)["advice"]
@@ -260,6 +264,7 @@ def test_following_the_advice_gives_that_answer(given, pairs, capsys):
         assert followed["sizes"] == [600 // int(count)] * int(count)
 
 
+@pytest.mark.slow
 def test_the_terminal_and_json_say_what_the_page_says(tmp_path, monkeypatch, capsys, rng):
     monkeypatch.chdir(tmp_path)
     customers(rng)[0].write_csv("a.csv")

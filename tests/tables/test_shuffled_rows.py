@@ -36,12 +36,14 @@ def assert_order_is_irrelevant(rows, form, rng, folder):
     assert np.array_equal(labels[0][order], labels[1])
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_samples")
 @pytest.mark.parametrize("form", ["csv", "parquet", "npy"])
 def test_a_wide_table(form, rng, tmp_path):
     assert_order_is_irrelevant(pixels(rng), form, rng, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_long_table(rng, tmp_path):
     kinds = rng.integers(4, size=2 * profiling.SAMPLE_ROWS)
     rows = np.exp(3 * np.eye(4)[kinds] + rng.normal(size=(len(kinds), 4)))

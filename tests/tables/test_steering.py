@@ -121,9 +121,9 @@ def test_missing_codes_may_be_declared_for_some_columns(tmp_path):
 @pytest.mark.parametrize("missing", ["area=10,20", {"area": [10, 20]}])
 def test_a_later_table_takes_no_missing_codes_of_single_columns(shoppers, missing, tmp_path):
     (result := analyze(shoppers)).save(tmp_path / "model.json")
-    with pytest.raises(InputError, match="own missing codes"):
+    with pytest.raises(InputError, match="Only a fit takes missing codes"):
         result.predict(shoppers, missing=missing)
-    with pytest.raises(InputError, match="own missing codes"):
+    with pytest.raises(InputError, match="Only a fit takes missing codes"):
         covey.report(tmp_path, shoppers, missing=missing)
 
 

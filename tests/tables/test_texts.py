@@ -79,6 +79,7 @@ def saved_as(form, folder):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form", ["parquet", "parquet float16", "jsonl", "csv", "csv numpy", "npy", "columns", "pandas"]
 )
@@ -90,6 +91,7 @@ def test_vectors_are_grouped_by_direction_in_any_form(form, tmp_path):
     assert (covey.load(tmp_path / "out").predict(data) == result.labels).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spell",
     [
@@ -155,6 +157,7 @@ def test_texts_are_grouped_and_named_by_their_words(topics, between, start):
         assert not any(word in name for other in topics if other is not words for word in other)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", ["text", "embedding"])
 def test_a_cluster_groups_texts_and_vectors(column, client, tmp_path):
     frame = pl.DataFrame({"text": [*texts(), None], "embedding": [*vectors().tolist(), None]})
@@ -200,6 +203,7 @@ def test_copies_are_one_group_and_empty_texts_get_none():
     assert homogeneity_score(TRUTH, chosen.labels[:240]) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_rows_are_quoted_only_on_request_and_stay_text(tmp_path):
     rows = [f"<script>{text}" for text in texts()]
     rows[0] += " Zbigniew Kowalczyk"
@@ -247,6 +251,7 @@ def minilm():
         pytest.skip(str(error))
 
 
+@pytest.mark.slow
 def test_a_sentence_model_reads_meaning_and_no_other_takes_its_place(minilm, tmp_path):
     result = fit(pl.DataFrame({"text": texts()}), text_model=MINILM, out=tmp_path / "out")
     assert finds_the_topics(result.labels)

@@ -4,7 +4,6 @@ from typing import Any
 
 from covey.cli import options as shared
 from covey.cli.signatures import with_flags
-from covey.engine.methods.registry import METHODS
 from covey.tables.spec import ColumnOptions, ReadOptions, RunOptions, Spec
 
 _SEARCH = ["metric", "k_min", "k_max", "min_size", "seed"]
@@ -12,7 +11,7 @@ _SEARCH = ["metric", "k_min", "k_max", "min_size", "seed"]
 
 @with_flags(
     [*ColumnOptions.keywords(), *_SEARCH, *ReadOptions.keywords(), "memory", "scheduler"],
-    [entry.name for entry in METHODS.values() if entry.takes_k],
+    methods=lambda entry: entry.takes_k,
 )
 def choose_k(
     *,

@@ -5,11 +5,10 @@ from typing import Any
 
 from covey.cli import options as shared
 from covey.cli.signatures import with_flags
-from covey.engine.methods.registry import METHODS
 from covey.tables.spec import ReadOptions, RunOptions, Spec
 
 
-@with_flags(None, METHODS)
+@with_flags(None, methods=lambda entry: True)
 def cluster(
     *,
     files: shared.Files = None,

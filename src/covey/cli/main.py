@@ -55,7 +55,7 @@ def _app() -> typer.Typer:
     app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_covey)
     for command in (cluster, choose_k, predict, rename, merge, split, report, steps, quantize):
-        app.command(cls=_Command)(command)
+        app.command(cls=_Command)(command.for_typer())
     app.command("compile")(_compile)
     return app
 

@@ -1,19 +1,18 @@
 """Giving a command the options of the spec as its flags, and listing them under headings."""
 
+import functools
 import inspect
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand
 
-from covey.engine.methods.registry import METHODS
+from covey.engine.methods.registry import METHODS, Registration
 from covey.tables.option import Option
 from covey.tables.spec import PANELS, all_options, method_options
 from covey.wording import flag_words
-
-Command = TypeVar("Command", bound=Callable[..., None])
 
 _MAIN_PANEL = "Options"
 
@@ -45,33 +44,38 @@ def _parameter(option: Option) -> inspect.Parameter:
     )
 
 
-def with_flags(
-    names: Iterable[str] | None, methods: Collection[str] = ()
-) -> Callable[[Command], Command]:
-    """Decorate a command that ends in `**options`, to take these options, or else all.
+@dataclass(frozen=True)
+class Command:
+    """A function that ends in `**options`, and which of the spec's options it takes."""
 
-    With `methods`, it also takes `--method` for one of those, and their own options.
-    """
-    offered = {option.keyword: option for option in all_options() if option.flag_type}
-    options = [offered[name] for name in (offered if names is None else names) if name != "method"]
-    if methods:
-        choices = tuple(name for name in METHODS if name in methods)
-        options = [
-            replace(offered["method"], flag_type=choices),
-            *options,
-            *method_options(choices),
-        ]
+    function: Callable[..., None]
+    keywords: Sequence[str] | None  # None for all
+    offers: Callable[[Registration], bool] | None  # whether `--method` may name a method
 
-    def decorate(command: Command) -> Command:
-        signature = inspect.signature(command)
+    def _options(self) -> list[Option]:
+        flags = {option.keyword: option for option in all_options() if option.flag_type}
+        method = flags.pop("method")
+        options = [flags[name] for name in (flags if self.keywords is None else self.keywords)]
+        if self.offers is None:
+            return options
+        choices = tuple(name for name, entry in METHODS.items() if self.offers(entry))
+        return [replace(method, flag_type=choices), *options, *method_options(choices)]
+
+    def for_typer(self) -> Callable[..., None]:
+        """Return the function with each of its flags in its signature."""
+        signature = inspect.signature(self.function)
         *own, _ = signature.parameters.values()
-        parameters = [*own, *map(_parameter, options)]
-        decorated: Any = command
-        decorated.__signature__ = signature.replace(parameters=parameters)
-        decorated.__annotations__ = {each.name: each.annotation for each in parameters}
-        return command
+        parameters = [*own, *map(_parameter, self._options())]
+        call: Any = functools.wraps(self.function)(lambda **given: self.function(**given))
+        call.__signature__ = signature.replace(parameters=parameters)
+        call.__annotations__ = {each.name: each.annotation for each in parameters}
+        return call
 
-    return decorate
+
+def with_flags(
+    keywords: Sequence[str] | None, methods: Callable[[Registration], bool] | None = None
+) -> Callable[[Callable[..., None]], Command]:
+    return lambda function: Command(function, keywords, methods)
 
 
 class CommandWithPanels(TyperCommand):

@@ -8,7 +8,6 @@ from typer import Option
 
 from covey.cli import options as shared
 from covey.cli.signatures import with_flags
-from covey.engine.methods.registry import METHODS
 from covey.errors import InputError
 from covey.tables.render.terminal.escaping import plain
 from covey.tables.spec import ColumnOptions, ReadOptions, RunOptions, Spec
@@ -39,7 +38,7 @@ def _write(recording: "Recording", out: Path) -> None:
 
 @with_flags(
     ["columns", "ignore", "scale", "seed", *ReadOptions.keywords()],
-    [entry.name for entry in METHODS.values() if entry.shows_steps],
+    methods=lambda entry: entry.shows_steps,
 )
 def steps(
     *,

@@ -237,7 +237,7 @@ class ChoicesEncoder(CategoryEncoder):
     role = "choices"
 
     @classmethod
-    def fit(cls, column):
+    def fit(cls, column, people):
         choices = {choice for cell in column.words for choice in cell.split("+")}
         return cls(column.name, column.read_as, tuple(sorted(choices)))
 

@@ -22,12 +22,17 @@ def too_few(people: Any) -> Any:
     return people < FEW_PEOPLE
 
 
-def may_name(people: Any, among: int) -> Any:
-    """Return whether a model or a page may name a level that `people` of `among` have.
+def fewest_to_name(among: int) -> float:
+    """Return how many people of `among` must have a level, for a model or a page to name it.
 
     The threshold is lower in a tiny table, whose every level would otherwise be too rare to fit on.
     """
-    return people >= min(FEW_PEOPLE, among / FEW_PEOPLE)
+    return min(FEW_PEOPLE, among / FEW_PEOPLE)
+
+
+def may_name(people: Any, among: int) -> Any:
+    """Return whether a model or a page may name a level that `people` of `among` have."""
+    return people >= fewest_to_name(among)
 
 
 class Personal(ABC):

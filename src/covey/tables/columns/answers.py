@@ -16,6 +16,7 @@ from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder
 from covey.tables.columns.number_encoders import NumberEncoder
+from covey.tables.columns.people import People
 from covey.tables.columns.scales import positions
 from covey.tables.columns.scaling import Scaler, fit_scaler
 from covey.tables.columns.words import is_missing_word, truth, word_code
@@ -40,7 +41,7 @@ class YesNoEncoder(FlagEncoder):
     variant = "yes or no"
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
         by_truth = {truth(level.text): level.text for level in reversed(column.levels)}
         levels = (by_truth[0], by_truth[1])
         return cls(column.name, column.read_as, levels, missing_codes=column.missing_codes)
@@ -72,7 +73,7 @@ class TickBoxEncoder(YesNoEncoder):
     variant = "tick box"
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
         return cls(column.name, Verbatim, ("not ticked", "ticked"))
 
     def _values(self, batch: TypedBatch) -> Array:
@@ -92,7 +93,7 @@ class ChoicesEncoder(CategoryEncoder):
     accepts: ClassVar[tuple[type[ColumnType], ...]] = (Verbatim,)
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
         separator, uses = column.choice_separator or ",", Counter[float]()
         spellings: dict[float, str] = {}
         for cell, count in (
@@ -140,7 +141,7 @@ class ScaleEncoder(NumberEncoder):
     accepts: ClassVar[tuple[type[ColumnType], ...]] = (Verbatim,)
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
         assert column.scale
         alike = [other.scale for other in column.table.values() if other.scale]
         places = dict(sorted(positions(column.scale, alike).items(), key=lambda pair: pair[1]))

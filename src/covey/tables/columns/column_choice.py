@@ -19,6 +19,7 @@ from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.later_tables import require_as_fitted
 from covey.tables.columns.names import by_column, columns_in
+from covey.tables.columns.people import People
 from covey.tables.columns.preparation import Preparation
 from covey.tables.columns.roles import Role, objection, require_declared_role, usable_role
 from covey.tables.columns.row_weights import require_row_weights
@@ -56,6 +57,7 @@ class ChosenColumns:
     text: str | None
     matched: list[str]
     ignored: Sequence[str]
+    people: People
 
 
 def choose_columns(
@@ -296,7 +298,7 @@ class _Chooser:
             )
 
     def _encoding(self, columns: list[ColumnSample]) -> Encoding:
-        about = self.vectors, self.preparing.text_model
+        about = self.vectors, self.preparing.text_model, self.people
         return Encoding(tuple(fit_role(self.roles[c.name], c, *about) for c in columns))
 
     def encoded(self) -> ChosenColumns:
@@ -309,6 +311,15 @@ class _Chooser:
         if not (self.preparing.keep_order or self.frozen):
             # Random draws fall column by column, so moving a column could change the groups found.
             fitted.sort(key=lambda c: (0.0 if c.name in vectors else c.fingerprint, c.name))
+        in_use = {c.name for c in (*fitted, *self.outcomes, *self.describing, *self.texts)}
+        in_use |= {*self.matched, *(n for n, own in self.declared.items() if own.role)}
+        ids = [name for name, role in self.roles.items() if role.name == "id"]
+        unused = [
+            name
+            for name, role in self.roles.items()
+            if role.name in ("text", "not read", "mostly empty") and name not in in_use
+        ]
+        self.people = People(profile, ids, unused)
         used = self.frozen.encoding if self.frozen else self._encoding(fitted)
         held_out, shown = self._encoding(self.outcomes), self._encoding(self.describing)
         self.samples.clear()  # Each refers to the others, which would keep them all in memory.
@@ -330,4 +341,5 @@ class _Chooser:
             explains,
             self.matched,
             self.preparing.ignore,
+            self.people,
         )

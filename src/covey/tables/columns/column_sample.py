@@ -1,6 +1,5 @@
 """What the sampled rows show of one column: the facts that roles and encoders are chosen by."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from covey.engine.arrays import Array
-from covey.engine.stats.disclosure import fewest_to_name
 from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.missing_codes import find_missing_codes
+from covey.tables.columns.names import name_words
 from covey.tables.columns.scales import Scale, find_scale, is_non_answer, positions
 from covey.tables.columns.words import as_words, word_code, word_codes
+from covey.tables.privacy import fewest_to_name
 from covey.tables.read.column_types import Dates, Numbers, Verbatim
 from covey.tables.read.compound import choice_separator
 from covey.tables.read.profiling import TableProfile
@@ -22,7 +22,6 @@ from covey.wording import number_text
 
 # Judgements: more levels, or rarer ones, would add many features that are nearly always 0.
 MOST_LEVELS, RARE = 40, 0.01
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\WA-Z\d_]*|\d+|#")
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,6 @@ class LevelCount:
     text: str  # in its commonest spelling
     code: float  # the value that its cells are read as
     count: int
-
-
-def name_words(name: str) -> list[str]:
-    return [word.lower() for word in _WORDS.findall(name)] or [""]
 
 
 class ColumnSample:

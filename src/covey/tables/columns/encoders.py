@@ -14,6 +14,7 @@ from covey.engine.arrays import Array
 from covey.engine.stored import numbers
 from covey.errors import InputError
 from covey.tables.columns.column_sample import ColumnSample
+from covey.tables.columns.people import People
 from covey.tables.columns.scaling import Scaler
 from covey.tables.columns.words import word_code, word_codes
 from covey.tables.read.column_types import (
@@ -74,7 +75,7 @@ class Encoder(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, column: ColumnSample) -> "Encoder": ...
+    def fit(cls, column: ColumnSample, people: People) -> "Encoder": ...
 
     @property
     @abstractmethod

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.stats.disclosure import fewest_to_name
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.encoders import Encoder, Feature
+from covey.tables.columns.people import People
 from covey.tables.columns.scaling import Scaler
+from covey.tables.privacy import fewest_to_name
 from covey.tables.read.column_types import TypedBatch
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.type_choice import MOST_WORDS
@@ -25,13 +26,13 @@ class FlagEncoder(Encoder):
     role = "flag"
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
         if column.numeric:
             levels = list(map(number_text, column.numbers))
         elif len(column.levels) == 2 and column.levels[1].count >= _fewest_named(column):
             levels = sorted((level.text for level in column.levels), key=str.casefold)
         else:
-            return CategoryEncoder.fit(column)
+            return CategoryEncoder.fit(column, people)
         return cls(column.name, column.read_as, tuple(levels), missing_codes=column.missing_codes)
 
     @property
@@ -80,7 +81,7 @@ class CategoryEncoder(Encoder):
     one_hot = True
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
         levels, fewest = column.levels[:MOST_WORDS], _fewest_named(column)
         common = len(column.common_levels) or 1
         texts = tuple(level.text for level in levels[:common])

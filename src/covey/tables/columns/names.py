@@ -12,6 +12,19 @@ from covey.tables.read.table import Table
 
 Value = TypeVar("Value")
 
+ID_WORDS = {"id", "uuid", "guid", "ssn", "isbn", "sku", "zip", "zipcode", "postcode", "postal"}
+NUMBERING_WORDS = {"number", "no", "nr", "num", "#", "code", "key", "ref", "phone", "account"}
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\WA-Z\d_]*|\d+|#")
+
+
+def name_words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)] or [""]
+
+
+def has_id_name(name: str) -> bool:
+    words = name_words(name)
+    return words[0] == "id" or words[-1] in ID_WORDS or words[-1] in NUMBERING_WORDS
+
 
 def matches(pattern: str, names: Collection[str]) -> list[str]:
     """The column of that very name, or else all that fit its * and ?."""

@@ -12,6 +12,7 @@ from covey.engine.arrays import Array
 from covey.engine.stored import numbers
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.encoders import Encoder, Feature
+from covey.tables.columns.people import People
 from covey.tables.columns.scaling import Scaler, fit_scaler
 from covey.tables.read.column_types import ColumnType, Dates, Durations, Numbers, TypedBatch
 from covey.tables.read.profiling import TableProfile
@@ -38,7 +39,7 @@ class NumberEncoder(Encoder):
     accepts: ClassVar[tuple[type[ColumnType], ...]] = (Numbers,)
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
         return cls(
             column.name,
             column.read_as,
@@ -128,7 +129,7 @@ class DurationEncoder(NumberEncoder):
     accepts = (Durations,)
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
         read_as = column.profile.types[column.name]
         assert isinstance(read_as, Durations)
         return cls(column.name, Durations, two_parts=read_as.two_parts)

@@ -17,6 +17,7 @@ from covey.tables.columns.logs.summary_choice import (
     share_weights,
 )
 from covey.tables.columns.names import Value, matches, respelt
+from covey.tables.columns.people import People
 from covey.tables.columns.preparation import Preparation, fit_preparation
 from covey.tables.columns.roles import Role
 from covey.tables.columns.row_weights import weights_in
@@ -36,6 +37,7 @@ class Plan:
     preparation: Preparation
     outcomes: Encoding
     describing: Encoding  # columns that are not fitted on
+    people: People  # behind the rows of the profile's sample
     text: str | None = None  # the column whose words name the groups
     matched: Sequence[str] = ()  # held-out columns of many levels
     column_weights: Mapping[str, float] = field(default_factory=dict)  # that the user gave
@@ -126,7 +128,9 @@ def plan_table(
         chosen.roles,
         chosen.names,
         preparation,
-        *encodings[1:],
+        chosen.outcomes,
+        chosen.describing,
+        replace(chosen.people, profile=profile),
         chosen.text,
         chosen.matched,
         chosen.weights,

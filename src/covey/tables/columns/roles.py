@@ -15,7 +15,9 @@ from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEn
 from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder
+from covey.tables.columns.names import ID_WORDS, NUMBERING_WORDS
 from covey.tables.columns.number_encoders import DateEncoder, DurationEncoder, NumberEncoder
+from covey.tables.columns.people import People
 from covey.tables.columns.scales import CLASS_LIKE, is_non_answer
 from covey.tables.columns.words import truth
 from covey.tables.read.column_types import Durations
@@ -26,8 +28,6 @@ _ENOUGH = 20  # rows, for a pattern not to be chance
 
 _LABELS = re.compile(r"cluster(_name|_confidence|_second|_earlier|_note)?(_\d+)?")
 _ROW_NAMES = re.compile(r"(?i)index|idx|row|rowid|unnamed: 0|__index_level_\d+__")
-_ID_WORDS = {"id", "uuid", "guid", "ssn", "isbn", "sku", "zip", "zipcode", "postcode", "postal"}
-_NUMBERING_WORDS = {"number", "no", "nr", "num", "#", "code", "key", "ref", "phone", "account"}
 _DATE_WORDS = {"year", "month", "day", "weekday", "week", "quarter", "date", "timestamp"}
 _STAMP_WORDS = {
     *("at", "born", "created", "date", "datetime", "dob", "dt", "joined", "since", "time"),
@@ -57,9 +57,9 @@ class Role:
     def of(cls, encoder: type[Encoder], reason: str) -> "Role":
         return cls(encoder.role, reason, encoder)
 
-    def fit(self, column: ColumnSample) -> Encoder:
+    def fit(self, column: ColumnSample, people: People | None = None) -> Encoder:
         assert self.encoder is not None
-        return self.encoder.fit(column)
+        return self.encoder.fit(column, people or People(column.profile))
 
 
 def _earlier_labels(column: ColumnSample) -> Role | None:
@@ -133,9 +133,9 @@ def _named_id(column: ColumnSample) -> Role | None:
     distinct = column.n_distinct / column.filled.sum()
     if (
         first == "id"
-        or last in _ID_WORDS
+        or last in ID_WORDS
         or (distinct > 0.9 and (_ROW_NAMES.fullmatch(column.name) or last.endswith("id")))
-        or (distinct > 0.5 and column.n_distinct > _ENOUGH and last in _NUMBERING_WORDS)
+        or (distinct > 0.5 and column.n_distinct > _ENOUGH and last in NUMBERING_WORDS)
         or (last == "code" and column.numeric and column.n_distinct > MOST_LEVELS)
     ):
         return Role("id", "an id, by its name")
@@ -289,7 +289,7 @@ def _declared_use(column: ColumnSample) -> Role | None:
         return _yes_or_no(column) or _flag(column)
     if role == "category" and column.read_as is not Durations and column.common_levels:
         return Role.of(CategoryEncoder, reason)
-    if role == "set" and ChoicesEncoder.fit(column).levels:
+    if role == "set" and ChoicesEncoder.fit(column, People(column.profile)).levels:
         return Role.of(ChoicesEncoder, reason)
     return None
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
 from covey.tables.columns.encoders import Encoder
+from covey.tables.columns.people import People
 from covey.tables.columns.roles import Role
 from covey.tables.columns.texts.text_encoders import SentenceEncoder, WordsEncoder
 from covey.tables.columns.texts.tokens import mean_words
@@ -130,11 +131,15 @@ def roles_beside(
 
 
 def fit_role(
-    role: Role, column: ColumnSample, vectors: Mapping[str, Role], text_model: str | None
+    role: Role,
+    column: ColumnSample,
+    vectors: Mapping[str, Role],
+    text_model: str | None,
+    people: People,
 ) -> Encoder:
     if role is TEXT and text_model:
         return SentenceEncoder.named(text_model, column)
-    encoder = role.fit(column)
+    encoder = role.fit(column, people)
     if isinstance(encoder, CoordinateEncoder):
         return replace(encoder, among=len(vectors))
     return encoder

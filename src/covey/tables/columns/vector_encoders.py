@@ -17,6 +17,7 @@ from covey.errors import InputError
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.encoders import Encoder, Feature
 from covey.tables.columns.number_encoders import NumberEncoder
+from covey.tables.columns.people import People
 from covey.tables.columns.scaling import Scaler
 from covey.tables.read.column_types import ColumnType, Numbers, TypedBatch, Vectors
 from covey.tables.read.limits import MAX_COLUMNS
@@ -100,7 +101,7 @@ class VectorEncoder(EmbeddingEncoder):
     lacking = "is missing, zero or not all numbers"
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
         read_as = column.profile.types[column.name]
         assert isinstance(read_as, Vectors)
         return cls(column.name, Vectors, width=read_as.width)
@@ -128,7 +129,7 @@ class CoordinateEncoder(NumberEncoder):
     accepts: ClassVar[tuple[type[ColumnType], ...]] = (Numbers,)
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
         return cls(column.name, Numbers)
 
     def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:

@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 
 from covey.engine.arrays import Array
-from covey.engine.stats.disclosure import FEW_ROWS
 from covey.tables.columns.texts.corpus import Corpus
 from covey.tables.columns.texts.tokens import (
     UNSPACED_LETTER,
@@ -22,6 +21,7 @@ from covey.tables.columns.texts.tokens import (
     split_words,
 )
 from covey.tables.describe.findings import Keyword
+from covey.tables.privacy import FEW_PEOPLE
 
 # Judgements of what reads well.
 _MOST_KEYWORDS, _LOOKED_AT, _MOST_WORDS = 8, 200, 200  # for a group; terms; of a text
@@ -80,10 +80,10 @@ def _repeated_terms(corpus: Corpus) -> tuple[Any, pl.Series]:
     for pairs, hashes in hashed_terms():
         cells, which = np.unique(hashes, return_inverse=True)
         rows = np.bincount(which, corpus.copies[pairs["text"].to_numpy()])
-        tally[cells] = np.minimum(tally[cells] + rows, FEW_ROWS)
+        tally[cells] = np.minimum(tally[cells] + rows, FEW_PEOPLE)
     numbers, texts, columns = dict[str, int](), [], []
     for pairs, hashes in hashed_terms():
-        pairs = pairs.filter(tally[hashes] == FEW_ROWS)
+        pairs = pairs.filter(tally[hashes] == FEW_PEOPLE)
         met = pairs["term"].unique().sort()
         own = np.array([numbers.setdefault(term, len(numbers)) for term in met.to_list()], np.int32)
         columns.append(own[pairs["term"].rank("dense").to_numpy() - 1])
@@ -120,7 +120,7 @@ class SharedTerms:
         """For the sampled rows at these positions."""
         has_term, found = _repeated_terms(corpus)
         kept = found.arg_sort().to_numpy()  # Ties then do not depend on the order of the rows.
-        kept = kept[corpus.writers(has_term)[kept] >= FEW_ROWS]
+        kept = kept[corpus.writers(has_term)[kept] >= FEW_PEOPLE]
         rows, terms = has_term[:, kept], found.gather(kept).to_list()
         rows.resize(len(corpus.texts) + 1, len(kept))  # An empty text is at -1.
         rows = rows[corpus.which[positions]]
@@ -130,7 +130,7 @@ class SharedTerms:
     def keywords(self, members: Array) -> list[Keyword]:
         """Of the rows at these positions. If those are all, their commonest terms."""
         size, n = len(members), self.rows.shape[0]
-        if size < FEW_ROWS:
+        if size < FEW_PEOPLE:
             return []
         counts = self.rows[members].sum(axis=0)
         inside, outside = counts / size, (self.totals - counts + 1) / (n - size + 1)

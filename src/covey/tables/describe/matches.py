@@ -3,11 +3,11 @@
 import numpy as np
 
 from covey.engine.scores.rand_index import adjusted_rand_index
-from covey.engine.stats.disclosure import FEW_ROWS
 from covey.tables.columns.planning import Plan
 from covey.tables.columns.words import as_words, word_codes
 from covey.tables.describe.findings import Match
 from covey.tables.model.labelled_sample import LabelledSample
+from covey.tables.privacy import FEW_PEOPLE
 
 
 def match_levels(plan: Plan, examples: LabelledSample, k: int, name: str) -> Match:
@@ -19,7 +19,7 @@ def match_levels(plan: Plan, examples: LabelledSample, k: int, name: str) -> Mat
     labels, commonest, shares = examples.labels[known], list[str | None](), list[float]()
     for group in range(k):
         counts = np.bincount(levels[labels == group], minlength=1)
-        named = counts.max() >= FEW_ROWS
+        named = counts.max() >= FEW_PEOPLE
         commonest.append(spellings[int(counts.argmax())] if named else None)
         shares.append(float(counts.max() / counts.sum()) if named else np.nan)
     agreement = adjusted_rand_index(labels.astype(np.intp), levels) if len(known) else np.nan

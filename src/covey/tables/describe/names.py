@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.stats.disclosure import FEW_ROWS
 from covey.tables.columns.answers import YesNoEncoder
 from covey.tables.describe.profile import NOTABLE, Line, Profile
 from covey.tables.describe.traits import Contrasts
+from covey.tables.privacy import FEW_PEOPLE
 from covey.wording import percent
 
 # Judgements of what reads well.
@@ -77,7 +77,7 @@ class _Namer:
             if mark:
                 return f"{line.encoder.adjective(mark)} {column}"
             return f"mid {column}" if _lies_between(line, group) else None
-        if line.rows[group] < FEW_ROWS:
+        if line.rows[group] < FEW_PEOPLE:
             return None
         mostly_no = mark < 0 if mark else line.values[group] < 0.5
         level, share = _level(
@@ -90,7 +90,7 @@ class _Namer:
 
     def _in_figures(self, line: Line, group: int, other: int) -> str | None:
         medians = line.medians_shown
-        if line.rows[group] < FEW_ROWS:
+        if line.rows[group] < FEW_PEOPLE:
             return None
         if line.level is None and medians[group] not in ("n/a", medians[other]):
             return self._by_median(line, group)

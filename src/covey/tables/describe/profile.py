@@ -13,9 +13,9 @@ from typing import Any, Literal
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.stats.disclosure import FEW_ROWS
 from covey.tables.columns.answers import ScaleEncoder
 from covey.tables.columns.encoders import Encoder
+from covey.tables.privacy import FEW_PEOPLE
 from covey.wording import percent
 
 Use = Literal["held out", "fitted", "describing"]
@@ -92,7 +92,7 @@ class Line:
     def indices(self) -> Array:
         """(k + 1,): the values, where that of all rows is 100."""
         # Of a level with a handful of rows, it would only show which groups those are in.
-        rare = self.level is not None and round(self.values[-1] * self.rows[-1], 6) < FEW_ROWS
+        rare = self.level is not None and round(self.values[-1] * self.rows[-1], 6) < FEW_PEOPLE
         if self.from_zero and self.values[-1] > 0 and not rare:
             indices = 100 * self.values / self.values[-1]
             # Years of birth, say, all have an index of 100 however far apart the groups are.

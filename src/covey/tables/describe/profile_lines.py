@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.stats.disclosure import FEW_ROWS, fewest_to_name
 from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, YesNoEncoder
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
@@ -19,6 +18,7 @@ from covey.tables.describe.spare_columns import spare_columns
 from covey.tables.describe.totals import Totals
 from covey.tables.model.fitting import TableFit
 from covey.tables.model.labelled_sample import LabelledSample, weights_at
+from covey.tables.privacy import FEW_PEOPLE, fewest_to_name
 
 _LEEWAY = 2  # times the gap between two means, for a score; a judgement
 _TAIL = 0.01  # of the rows at each end, which do not count in full towards a score; a judgement
@@ -164,7 +164,7 @@ class _Columns:
             scores, means, medians, _sd(GroupMeans.of_sample(self.examples, values, k))
         )
         # The median of a handful of rows is as good as their cells.
-        medians[np.vstack([sample.rows[:-1], sample.rows.sum(axis=0)]) < FEW_ROWS] = np.nan
+        medians[np.vstack([sample.rows[:-1], sample.rows.sum(axis=0)]) < FEW_PEOPLE] = np.nan
         # Differences worth showing are those between the groups, unless they are slight.
         widest = np.fmax.reduce(np.abs(means - means[-1]), axis=0, initial=0)
         spreads = widest / np.clip(2 * np.abs(scores).max(axis=0), 1e-3, 1)

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.stats.disclosure import FEW_ROWS
 from covey.tables.columns.encoders import Feature
 from covey.tables.describe.findings import Rule, Rules
+from covey.tables.privacy import FEW_PEOPLE
 
 # Judgements of what a person can read and trust.
 _LEAST_ROWS, _MOST_GROUPS, _DEEPEST = 30, 24, 4
@@ -63,7 +63,7 @@ class _TreeBuilder:
     def _leaf(self, tests: tuple[_Test, ...], members: Array) -> _Leaf:
         labels, n = self.labels[members], len(members)
         counts, sizes = np.bincount(labels, minlength=self.k), np.arange(1, n)
-        gain, split, roomy = 1e-9, None, np.minimum(sizes, sizes[::-1]) >= FEW_ROWS
+        gain, split, roomy = 1e-9, None, np.minimum(sizes, sizes[::-1]) >= FEW_PEOPLE
         for feature in self.features if len(tests) < self.deepest and counts.max() < n else ():
             order = self.rows[members, feature].argsort()
             values = self.rows[members[order], feature]

@@ -86,7 +86,7 @@ def with_topics(findings: Findings, plan: Plan, examples: LabelledSample) -> Fin
     if plan.text:
         cells = plan.profile.sample[plan.text].take(as_cells(examples.positions))
         texts = without_markup(pl.Series(plan.text, cells).cast(pl.String))
-        terms = SharedTerms.of(Corpus.of(plan.profile, plan.text), examples.positions)
+        terms = SharedTerms.of(Corpus.of(plan.people, plan.text), examples.positions)
         groups = [
             replace(
                 group, keywords=terms.keywords(own), central=_central(plan, examples, texts, own)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from covey.engine.methods.options import FitOptions
 from covey.engine.selection.constants import STABLE
-from covey.engine.stats.disclosure import FEW_ROWS
 from covey.tables.describe.findings import Amount, Findings, Group
+from covey.tables.privacy import FEW_PEOPLE
 from covey.wording import counted, listed, option, percent
 
 if TYPE_CHECKING:  # Slow to import, and `covey predict` has no need of it.
@@ -30,7 +30,7 @@ def _called(group: Group) -> str:
 
 def _holding(findings: Findings, group: Group, amounts: list[Amount]) -> str:
     shares = [f"{percent(group.share)} of {findings.noun}s"]
-    for amount in (amount for amount in amounts if amount.rows[group.number] >= FEW_ROWS):
+    for amount in (amount for amount in amounts if amount.rows[group.number] >= FEW_PEOPLE):
         share = "about " * amount.sampled + percent(amount.shares[group.number])
         whose = f"those whose {amount.columns[0]} is {amount.level}"
         shares.append(f"{share} of {whose if amount.level else f'the total of {amount.label}'}")
@@ -44,7 +44,7 @@ def _uneven_shares(findings: Findings) -> list[str]:
         surplus = {
             group.number: amount.shares[group.number] - group.share
             for group in findings.groups
-            if amount.rows[group.number] >= FEW_ROWS
+            if amount.rows[group.number] >= FEW_PEOPLE
         }
         if surplus and max(surplus.values()) >= _UNEVEN / findings.k:
             ends = dict.fromkeys(end(surplus, key=surplus.__getitem__) for end in (max, min))
@@ -58,7 +58,7 @@ def _outcome_range(findings: Findings) -> Iterator[str]:
         known = [
             (estimate.value, number, estimate)
             for number, estimate in enumerate(outcome.groups)
-            if estimate.count >= FEW_ROWS and math.isfinite(estimate.value)
+            if estimate.count >= FEW_PEOPLE and math.isfinite(estimate.value)
         ]
         if len(known) > 1:
             (_, least, low), (_, most, high) = min(known), max(known)

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import polars as pl
 
-from covey.engine.stats.disclosure import fewest_to_name
 from covey.errors import InputError
 from covey.tables.columns.answers import ScaleEncoder, YesNoEncoder
 from covey.tables.columns.column_sample import ColumnSample
@@ -16,6 +15,7 @@ from covey.tables.columns.logs.roll_up import LogColumn, RollUp
 from covey.tables.columns.logs.tally import LogTally, tally_log
 from covey.tables.columns.names import matches
 from covey.tables.columns.number_encoders import DateEncoder, NumberEncoder
+from covey.tables.columns.people import People
 from covey.tables.columns.roles import (
     days_per_unit,
     is_identifying,
@@ -23,6 +23,7 @@ from covey.tables.columns.roles import (
     require_declared_role,
     usable_role,
 )
+from covey.tables.privacy import fewest_to_name
 from covey.tables.read.column_types import Numbers, Verbatim
 from covey.tables.read.dates import date_format, holds_dates
 from covey.tables.read.profiling import TableProfile, profile_table
@@ -74,7 +75,7 @@ def _proposal(column: ColumnSample) -> LogColumn | str:
     require_declared_role(column)
     name, against = column.name, objection(column)
     if column.dated:
-        return LogColumn(name, "dates", DateEncoder.fit(column))
+        return LogColumn(name, "dates", DateEncoder.fit(column, People(column.profile)))
     if against and against.name == "date" and (days := days_per_unit(column)):
         return LogColumn(name, "dates", NumberEncoder(name, Numbers), days)
     # A refund or a discount may well be blank in most rows.
@@ -91,7 +92,7 @@ def _proposal(column: ColumnSample) -> LogColumn | str:
     if isinstance(encoder, YesNoEncoder) or not column.numeric:
         return LogColumn(name, "shares", encoder)
     if not isinstance(encoder, NumberEncoder):  # such as quantities of 1 and 2
-        encoder = NumberEncoder.fit(column)
+        encoder = NumberEncoder.fit(column, People(column.profile))
     is_rate = getattr(encoder, "percent", False) or _RATE_WORDS.intersection(column.name_words)
     return LogColumn(name, "mean" if is_rate else "sum", encoder)
 

@@ -1,10 +1,9 @@
 """The sampled texts of a column, and which of their terms a report or a model may hold.
 
-A term may be held if several people wrote it and it is no part of a full name. The counts and lists
-of words here are judgements about how people write and name columns.
+A term may be held if several people wrote it and it is no part of a full name. The counts and
+patterns here are judgements about how people write.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,8 +14,7 @@ import polars as pl
 import pyarrow as pa
 
 from covey.engine.arrays import Array
-from covey.engine.stats.disclosure import FEW_ROWS
-from covey.tables.columns.column_sample import MOST_LEVELS
+from covey.tables.columns.people import People
 from covey.tables.columns.texts.markup import without_markup
 from covey.tables.columns.texts.tokens import (
     SPACED_LETTER,
@@ -25,16 +23,10 @@ from covey.tables.columns.texts.tokens import (
     split_words,
     word_counts,
 )
-from covey.tables.columns.words import as_words
+from covey.tables.privacy import FEW_PEOPLE
 from covey.tables.read.arrow import distinct_texts
 from covey.tables.read.numbers import is_missing
-from covey.tables.read.profiling import TableProfile
 
-_PERSON = "author|client|customer|employee|member|patient|person|requester|respondent|sender|user"
-_PERSON_COLUMN = re.compile(
-    rf"(?i)({_PERSON})[\W_]*(id|name|no|number)?|.*e-?mail[\W_]*(address)?"
-    r"|(first|full|last|sur)?[\W_]*name|from"
-)
 _STOCK_PHRASE = 5  # words, up to which different people write the very same text
 
 _CAPITALISED = rf"\d*\p{{Lu}}{SPACED_LETTER}*"
@@ -62,17 +54,6 @@ def filled_texts(cells: pa.Array, strip_markup: bool = True) -> tuple[pl.Series,
     return _shown_texts(texts, which) if strip_markup else (texts, which)
 
 
-def _people(profile: TableProfile) -> list[Array]:
-    """For each column that says who wrote a row, a number for that person."""
-    found = []
-    for name in filter(_PERSON_COLUMN.fullmatch, profile.sample.column_names):
-        people = as_words(profile.sample[name]).str.to_lowercase()
-        if people.n_unique() > MOST_LEVELS:  # With fewer it is a kind of person, or a team.
-            strangers = people.is_null().cum_sum() + len(people)
-            found.append(people.rank("dense").fill_null(strangers).to_numpy())
-    return found
-
-
 def _is_in_headlines(texts: pl.Series) -> bool:
     """Short words have no capital even there."""
     long = texts.str.count_matches(r"\b\p{L}\w{3}").to_numpy().sum()
@@ -92,8 +73,9 @@ class Corpus:
     people: list[Array]
 
     @classmethod
-    def of(cls, profile: TableProfile, name: str) -> "Corpus":
-        return cls(*filled_texts(profile.sample[name]), _people(profile))
+    def of(cls, people: People, name: str) -> "Corpus":
+        """Return the texts of a column, in the sample that these people wrote."""
+        return cls(*filled_texts(people.profile.sample[name]), people.persons)
 
     def only(self, chosen: Array) -> "Corpus":
         places = np.full(len(self.texts) + 1, -1)
@@ -133,7 +115,7 @@ class Corpus:
 
         # A few copies of a longer text are one message that was sent or exported again.
         is_stock = word_counts(self.texts) <= _STOCK_PHRASE
-        counts = has_term.T @ np.where(is_stock, self.copies, np.ceil(self.copies / FEW_ROWS))
+        counts = has_term.T @ np.where(is_stock, self.copies, np.ceil(self.copies / FEW_PEOPLE))
         filled = self.which >= 0
         for people in self.people:
             places = people[filled], self.which[filled]

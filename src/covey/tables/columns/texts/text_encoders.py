@@ -11,16 +11,17 @@ import polars as pl
 import pyarrow as pa
 
 from covey.engine.arrays import Array
-from covey.engine.stats.disclosure import FEW_ROWS
 from covey.errors import InputError
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.encoders import Encoder
+from covey.tables.columns.people import People
 from covey.tables.columns.texts.cache import EmbeddingCache
 from covey.tables.columns.texts.corpus import Corpus, filled_texts
 from covey.tables.columns.texts.model_files import find_model
 from covey.tables.columns.texts.sentence_model import SentenceModel, load_model
 from covey.tables.columns.texts.word_space import WordSpace, fit_word_space
 from covey.tables.columns.vector_encoders import EmbeddingEncoder
+from covey.tables.privacy import FEW_PEOPLE
 from covey.tables.read.column_types import TypedBatch, Verbatim
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.segments import batch_rows
@@ -66,12 +67,12 @@ class WordsEncoder(TextEncoder):
     lacking = "is empty, or has no telling word that others use"
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
-        space = fit_word_space(Corpus.of(column.profile, column.name))
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
+        space = fit_word_space(Corpus.of(people, column.name))
         if space is None:
             raise InputError(
                 f"Column {column.name!r} of {column.profile.table.name} is text in which no word "
-                f"is used by {FEW_ROWS} people, so its words say nothing about groups. "
+                f"is used by {FEW_PEOPLE} people, so its words say nothing about groups. "
                 f"A sentence model can read it: see {option('text_model')}."
             )
         encoder = cls(column.name, Verbatim, width=space.vectors.shape[1], space=space)
@@ -119,7 +120,7 @@ class SentenceEncoder(TextEncoder):
     lacking = "is empty"
 
     @classmethod
-    def fit(cls, column: ColumnSample) -> Encoder:
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
         raise TypeError("It needs a model's name: use `named`.")
 
     @classmethod

@@ -21,7 +21,6 @@ import polars as pl
 
 from covey.engine.arrays import Array
 from covey.engine.sources.blas import one_blas_thread
-from covey.engine.stats.disclosure import fewest_to_name
 from covey.engine.stats.projection import Projection, leading_space
 from covey.engine.stored import numbers
 from covey.errors import InputError
@@ -33,6 +32,7 @@ from covey.tables.columns.texts.tokens import (
     split_words,
     term_incidence,
 )
+from covey.tables.privacy import fewest_to_name
 
 # Chosen by measurement on half the topics of Banking77, StackOverflow and Debian's package titles,
 # on 20 Newsgroups, and on programs' messages in Chinese, German and Korean.

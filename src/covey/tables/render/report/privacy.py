@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from covey.engine.stats.disclosure import FEW_ROWS
 from covey.tables.describe.findings import Amount, Estimate, Findings, Group, Outcome
 from covey.tables.describe.profile import Line, Profile
+from covey.tables.privacy import FEW_PEOPLE
 
 # Notes quote a cell as Python does.
 _QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
@@ -24,13 +24,13 @@ def _without_cells(note: str, columns: set[str]) -> str:
 
 
 def _group(group: Group) -> Group:
-    if group.size < FEW_ROWS:
+    if group.size < FEW_PEOPLE:
         return replace(group, traits=[], typical=[], keywords=[], central=[])
     return replace(group, typical=[], central=[])
 
 
 def _estimate(estimate: Estimate) -> Estimate:
-    if not 0 < estimate.count < FEW_ROWS:
+    if not 0 < estimate.count < FEW_PEOPLE:
         return estimate
     return Estimate(estimate.count, math.nan, math.nan, math.nan, "n/a", "too few rows")
 
@@ -41,7 +41,7 @@ def _outcome(outcome: Outcome) -> Outcome:
 
 
 def _line(line: Line) -> Line:
-    few = (line.rows > 0) & (line.rows < FEW_ROWS)
+    few = (line.rows > 0) & (line.rows < FEW_PEOPLE)
     if not few.any():
         return line
     values = np.where(few, np.nan, line.values)
@@ -51,7 +51,7 @@ def _line(line: Line) -> Line:
 
 def _amount(amount: Amount) -> Amount:
     pairs = zip(amount.shares, amount.rows, strict=True)
-    return replace(amount, shares=[math.nan if 0 < n < FEW_ROWS else share for share, n in pairs])
+    return replace(amount, shares=[math.nan if 0 < n < FEW_PEOPLE else share for share, n in pairs])
 
 
 def without_rows(findings: Findings) -> Findings:

@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from covey.engine.stats.disclosure import FEW_ROWS
 from covey.plot.colours import NO_CLUSTER
+from covey.tables.privacy import FEW_PEOPLE
 from covey.tables.render.conclusions import main_finding
 from covey.tables.render.report.layout import across_a_phone, group_colours, profile_parts, tint
 from covey.wording import counted, percent
@@ -54,7 +54,7 @@ def _environment() -> jinja2.Environment:
     }
     environment.globals |= {
         "across_a_phone": across_a_phone,
-        "few_rows": FEW_ROWS,
+        "few_rows": FEW_PEOPLE,
         "group_colours": group_colours,
         "main_finding": main_finding,
         "noise_colour": NO_CLUSTER,

@@ -9,10 +9,10 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.stats.disclosure import FEW_ROWS
 from covey.tables.columns.number_encoders import DateEncoder, DurationEncoder
 from covey.tables.describe.findings import Amount, Findings
 from covey.tables.describe.profile import Line, by_column
+from covey.tables.privacy import FEW_PEOPLE
 from covey.tables.render.conclusions import basis_of_figures, main_finding
 from covey.tables.render.report.layout import tint
 from covey.tables.render.report.privacy import without_rows
@@ -40,7 +40,7 @@ def _share(value: float) -> _Figure:
 def _has_few_rows(line: Line) -> bool:
     """In a group or in the noise. Exact figures would then give theirs away, by subtraction."""
     rows = np.append(line.rows, line.rows[-1] - line.rows[:-1].sum())
-    return bool(((rows > 0) & (rows < FEW_ROWS)).any())
+    return bool(((rows > 0) & (rows < FEW_PEOPLE)).any())
 
 
 def _in_units(line: Line, values: Array) -> list[_Figure]:
@@ -69,8 +69,8 @@ def _indices(line: Line) -> list[_Figure]:
 
 def _shares(amount: Amount, noise: int) -> list[_Figure]:
     """Of each group, and last of the noise."""
-    shares = [*amount.shares, amount.rest if noise >= FEW_ROWS else math.nan]
-    few = any(0 < rows < FEW_ROWS for rows in [*amount.rows, noise])
+    shares = [*amount.shares, amount.rest if noise >= FEW_PEOPLE else math.nan]
+    few = any(0 < rows < FEW_PEOPLE for rows in [*amount.rows, noise])
     return [_Figure(round(share, 2), "0%") if few else _share(share) for share in shares]
 
 

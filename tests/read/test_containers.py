@@ -19,6 +19,7 @@ import pytest
 
 from covey import analyze, scan
 from covey.errors import InputError
+from covey.tables.read.notes import PassedOver
 from covey.tables.read.table import open_table
 from covey.tables.spec import ReadOptions
 
@@ -47,7 +48,7 @@ def test_a_zip_gives_every_table_in_natural_order_and_nothing_else(tmp_path):
     (path := tmp_path / "q.zip").write_bytes(zipped(**members))
     table = open_table(path)
     assert rows(table) == [("1", "2"), ("3", "4"), ("5", "6")]
-    assert table.notes == [f"Passed over what is no table: {path}/q/README.txt, {path}/q/form.pdf."]
+    assert table.notes == [PassedOver((f"{path}/q/README.txt", f"{path}/q/form.pdf"))]
 
 
 def test_the_advice_for_a_zip_of_different_tables_works(tmp_path):

@@ -11,7 +11,9 @@ import pytest
 import xlsxwriter
 
 from covey.errors import InputError
+from covey.tables.privacy import shareable
 from covey.tables.read.table import open_table, table_from_frame
+from covey.tables.render.sentences import sentence
 from covey.tables.spec import ReadOptions
 from tests.read.old_workbook import old_workbook
 
@@ -97,7 +99,21 @@ def test_the_table_is_found_and_all_else_is_remarked_on(form, opened):
     content, remark = FORMS[form]
     table = opened(content)
     assert (table.schema.names, cells(table)) == (NAMES, ROWS)
-    assert remark in " ".join(table.notes) if remark else not table.notes
+    assert remark in " ".join(map(sentence, table.notes)) if remark else not table.notes
+
+
+@pytest.mark.parametrize(
+    ("form", "said"),
+    [
+        ("title", "Skipped 1 line above the table, from '…'."),
+        ("footnotes", "Skipped 2 lines under the table, from '…'."),
+        ("signs as units", "Skipped 1 line under the header: '$, -'."),
+        ("dressed workbook", "Read the largest sheet, '…'. sheet=... chooses another: '…'."),
+    ],
+)
+def test_the_gate_withholds_the_words_of_a_file_but_not_its_punctuation(form, said, opened):
+    notes = shareable(opened(FORMS[form][0]).notes)
+    assert sentence(notes[0]) == said
 
 
 @pytest.mark.parametrize(
@@ -190,7 +206,9 @@ def test_mended_rows_keep_their_places_across_batches(line_end, opened, rng):
         rows.append(row)
     table = opened(line_end.join([*lines, "7\t8", ""]))
     assert cells(table) == [*rows, ["7", "8", "", ""]]
-    assert all(word in " ".join(table.notes) for word in ("doubled", "short rows", "blank"))
+    assert all(
+        word in " ".join(map(sentence, table.notes)) for word in ("doubled", "short rows", "blank")
+    )
 
 
 def test_a_long_row_far_down_is_read_and_no_row_twice(opened):

@@ -17,6 +17,7 @@ from covey.tables.read.locations import Paths
 from covey.tables.read.profiling import profile_table
 from covey.tables.read.table import Table, open_table
 from covey.tables.read.typed_rows import Resources, TypedRows, stored_ranges
+from covey.tables.render.reading_notes import reading_sentence
 from covey.tables.spec import ReadOptions, RunOptions
 
 _SAMPLE_ROWS = 2000  # enough to notice numbers in a column that starts with words; a judgement
@@ -51,7 +52,7 @@ def scan(path_or_glob: Paths, columns: Sequence[str] | None = None, **options: A
         listed = ", ".join(f"{name!r} ({reason})" for name, reason in rows.left_out.items())
         warnings.warn(f"Left out {listed}. Pass `columns` to choose.", stacklevel=3)
     for note in table.notes:
-        warnings.warn(note, stacklevel=3)
+        warnings.warn(reading_sentence(note), stacklevel=3)
     return rows
 
 

@@ -15,10 +15,10 @@ def require_as_fitted(profile: TableProfile, wanted: WantedTypes) -> None:
     for name in filter(profile.evidence.__contains__, wanted):
         profile.require_clear_mark(name)
         non_numbers = profile.non_numbers(name)
-        if 2 * non_numbers.count > max(profile.evidence[name].filled, 2):
+        if non_numbers.first and 2 * non_numbers.count > max(profile.evidence[name].filled, 2):
             raise InputError(
                 f"Column {name!r} held numbers for fitting, but now holds text, "
-                f"such as {non_numbers.first}."
+                f"such as {non_numbers.first.for_error()}."
             )
 
 

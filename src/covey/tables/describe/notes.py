@@ -15,6 +15,7 @@ from covey.tables.model.labelled_sample import LabelledSample
 from covey.tables.model.notes import GroupsMerged, PersonsEdit
 from covey.tables.model.table_model import TableModel
 from covey.tables.render.fit_notes import fit_sentence
+from covey.tables.render.sentences import sentence
 from covey.wording import counted, listed
 
 
@@ -22,7 +23,7 @@ def notes_on(fit: TableFit, examples: LabelledSample, totals: Totals) -> Iterato
     plan, grouping, asked = fit.plan, fit.grouping, fit.options
     k, unplaced = fit.model.k, plan.profile.n_rows - fit.placed
     profile, projection = plan.profile, plan.preparation.projection
-    yield from profile.table.notes
+    yield from map(sentence, profile.table.notes)
     if unplaced and plan.preparation.directional:
         yield f"{counted(unplaced, 'row')} got no group: {plan.preparation.why_unplaced}."
     elif unplaced:

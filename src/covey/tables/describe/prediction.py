@@ -18,6 +18,7 @@ from covey.tables.model.later_tables import LaterTable
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.arrow import as_cells
 from covey.tables.read.column_types import TypedBatch
+from covey.tables.render.sentences import sentence
 from covey.wording import counted
 
 _MOST_EXAMPLES, _LONGEST_EXAMPLE = 3, 40  # what fits in a warning
@@ -151,5 +152,5 @@ class PredictionTally:
             self._far_off,
             dict(self._unseen),
             list(drift),
-            [*profile.table.notes, *self._warnings(unplaced, changes)],
+            [*map(sentence, profile.table.notes), *self._warnings(unplaced, changes)],
         )

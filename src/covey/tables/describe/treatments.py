@@ -9,13 +9,15 @@ from covey.tables.columns.planning import Plan
 from covey.tables.describe.findings import ColumnUse
 from covey.tables.describe.totals import Totals
 from covey.tables.read.profiling import ColumnRange, TableProfile
+from covey.tables.render.sentences import sentence
 from covey.wording import counted
 
 
 def misread(profile: TableProfile, name: str) -> Iterator[str]:
-    if (non_numbers := profile.non_numbers(name)).count:
+    non_numbers = profile.non_numbers(name)
+    if non_numbers.first:
         cells = counted(non_numbers.count, "cell")
-        yield f"{cells} without a number taken as missing, such as {non_numbers.first}"
+        yield f"{cells} without a number taken as missing, such as {sentence(non_numbers.first)}"
 
 
 def _n_missing(profile: TableProfile, column: Encoder) -> int:

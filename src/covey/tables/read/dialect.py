@@ -15,6 +15,7 @@ from covey.tables.read.formats.text_blocks import (
     not_in_encoding,
 )
 from covey.tables.read.limits import LONG_ROW, MAX_ROW_BYTES
+from covey.tables.read.notes import ReadAsWindows1252, ReadingNote
 from covey.tables.read.untidy.headers import Cells
 from covey.tables.read.untidy.layout import HEAD_ROWS, Layout, find_layout, is_comment
 from covey.tables.spec import ReadOptions
@@ -37,7 +38,7 @@ class Dialect:
     layout: Layout
     first_line: int  # lines before the first row of data
     first_byte: int  # of that row, in UTF-8
-    notes: tuple[str, ...]
+    notes: tuple[ReadingNote, ...]
 
 
 def _first_lines(head: bytes, encoding: str) -> list[str]:
@@ -110,7 +111,7 @@ def find_dialect(head: bytes, options: ReadOptions) -> Dialect:
         _require_clear_separator(rows, layout, options)
     notes = []
     if encoding == "cp1252" and not options.encoding:
-        notes.append(f"Read as Windows-1252. Give {option('encoding')} if letters look wrong.")
+        notes.append(ReadAsWindows1252())
     above = lines[: ends[layout.start]]
     return Dialect(
         encoding,

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from covey.engine.arrays import Array
 from covey.tables.read.arrow import as_text, distinct_texts
+from covey.tables.read.notes import StrayCell, excerpt
 
 Mark = Literal[".", ","]
 
@@ -124,7 +125,7 @@ class NonNumbers:
     """The cells that are neither missing nor numbers, under one decimal mark."""
 
     count: int = 0
-    first: str = ""  # the first of them, and where it is
+    first: StrayCell | None = None
 
     def __add__(self, later: "NonNumbers") -> "NonNumbers":
         return (
@@ -194,8 +195,8 @@ def _read_together(
     def non_numbers(cells: pa.Array, wrong: Array) -> NonNumbers:
         if not wrong[row := int(wrong.argmax())]:
             return NonNumbers()
-        place = f"{str(cells[row])[:40]!r} in data row {start + row + 1} of {file}"
-        return NonNumbers(int(np.count_nonzero(wrong)), place)
+        first = StrayCell(excerpt(str(cells[row])[:40]), start + row + 1, file)
+        return NonNumbers(int(np.count_nonzero(wrong)), first)
 
     for at, cells in enumerate(columns):
         evidence = NumberEvidence(

@@ -103,9 +103,9 @@ class TableProfile:
         return NonNumbers()
 
     def require_only_numbers(self, name: str) -> None:
-        if (others := self.non_numbers(name)).count:
+        if stray := self.non_numbers(name).first:
             raise InputError(
-                f"Column {name!r} holds numbers but also {others.first}. "
+                f"Column {name!r} holds numbers but also {stray.for_error()}. "
                 "Mend such cells, or leave the column out."
             )
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 from covey.engine.arrays import Array
 from covey.tables.read.arrow import as_matrix
 from covey.tables.read.locations import Location
+from covey.tables.read.notes import ReadingNote
 from covey.tables.read.numbers import Mark
 
 # The sizes here are judgements. A batch stays in cache, yet dwarfs the interpreter's overhead.
@@ -41,7 +42,7 @@ class Segment(ABC):
     """Consecutive rows of one file, which any thread or machine can read by itself."""
 
     n_rows: int  # 0 for text, where only parsing tells
-    notes: tuple[str, ...] = ()  # what was mended or passed over, once it has been read
+    notes: tuple[ReadingNote, ...] = ()  # what was mended or passed over, once it has been read
 
     @abstractmethod
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -85,7 +86,7 @@ class TableFile:
     location: Location
     schema: pa.Schema
     segments: list[Segment]
-    notes: tuple[str, ...] = ()  # what had to be worked out in order to read it
+    notes: tuple[ReadingNote, ...] = ()  # what had to be worked out in order to read it
     separator: str = ","  # of text; it hints at the decimal mark
     index: tuple[str, ...] = ()  # columns that label the rows, and are no data
     orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories

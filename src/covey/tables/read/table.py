@@ -24,6 +24,7 @@ from covey.tables.read.formats.statistical import STARTS, StatisticalReader
 from covey.tables.read.formats.workbook import open_workbook
 from covey.tables.read.limits import require_few_columns
 from covey.tables.read.locations import Location, Paths
+from covey.tables.read.notes import InFile, PassedOver, ReadingNote
 from covey.tables.read.numbers import Mark
 from covey.tables.read.segments import Segment, TableFile
 from covey.tables.read.spool import Spool
@@ -75,22 +76,19 @@ class Table:
         return self.files[0].location.name + (f" and {more} more" if more else "")
 
     @property
-    def notes(self) -> list[str]:
-        """What was worked out, mended or passed over. Complete once every row has been read."""
+    def notes(self) -> list[ReadingNote]:
+        """What was worked out, mended or passed over. It is complete once every row is read."""
         by_file = [
             [*file.notes, *(note for segment in file.segments for note in segment.notes)]
             for file in self.files
         ]
-        shared = [note for note in by_file[0] if all(note in notes for notes in by_file)]
+        shared = [note for note in by_file[0] if all(note in own for own in by_file)]
+        notes = list(shared)
         if self.passed_over:
-            names = ", ".join(self.passed_over[:5]) + " and more" * (len(self.passed_over) > 5)
-            shared.append(f"Passed over what is no table: {names}.")
-        return shared + [
-            f"{file.location.name}: {note}"
-            for file, notes in zip(self.files, by_file, strict=True)
-            for note in notes
-            if note not in shared
-        ]
+            notes.append(PassedOver(tuple(self.passed_over)))
+        for file, own in zip(self.files, by_file, strict=True):
+            notes += [InFile(file.location.name, note) for note in own if note not in shared]
+        return notes
 
     @property
     def segments(self) -> list[Segment]:

@@ -12,6 +12,7 @@ from covey.tables.describe.moves import Moves
 from covey.tables.describe.prediction import Prediction
 from covey.tables.model.table_model import TableModel
 from covey.tables.render.conclusions import basis_of_figures, main_finding
+from covey.tables.render.sentences import sentence
 
 if TYPE_CHECKING:  # Slow to import, and `covey predict` has no need of it.
     from covey.engine.selection.choice import Choice
@@ -83,7 +84,7 @@ def print_choice_json(choice: "Choice", plan: Plan) -> None:
             "rows": plan.profile.n_rows,
             "columns": plan.fitted,
             "left_out": plan.left_out,
-            "notes": plan.profile.table.notes,
+            "notes": list(map(sentence, plan.profile.table.notes)),
         }
     )
 

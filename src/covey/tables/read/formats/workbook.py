@@ -23,12 +23,12 @@ from covey.tables.read.formats.cell_formats import (
 from covey.tables.read.formats.held_text import HeldText
 from covey.tables.read.limits import MAX_WORKBOOK_BYTES, is_too_sparse
 from covey.tables.read.locations import Location
+from covey.tables.read.notes import LargestSheet, excerpt
 from covey.tables.read.numbers import Mark, read_numbers
 from covey.tables.read.segments import TableFile
 from covey.tables.read.untidy.layout import HEAD_ROWS, find_layout
 from covey.tables.read.untidy.tidying import RowFilter, RowNotes, without_spacers
 from covey.tables.spec import ReadOptions
-from covey.wording import option
 
 _SHEETS = "xl/worksheets/*.xml"
 _BYTES_PER_UNPACKED = 4  # in memory while it is read; a sheet of numbers measured 3
@@ -202,9 +202,8 @@ def open_workbook(location: Location, options: ReadOptions, budget: Budget) -> T
         rows = pa.Table.from_batches([text_batch(tidy)]).rename_columns(layout.names)
     segment, notes = HeldText(rows), [*layout.notes, *row_notes.notes()]
     if options.sheet is None and len(names) > 1:
-        others = ", ".join(repr(name) for name in names[:10] if name != sheet.name)
-        advice = f"{option('sheet')} chooses another: {others}"
-        notes.insert(0, f"Read the largest sheet, {sheet.name!r}. {advice}.")
+        others = tuple(excerpt(name) for name in names[:10] if name != sheet.name)
+        notes.insert(0, LargestSheet(excerpt(sheet.name), others))
     schema = text_schema(without_spacers(layout, segment))
     named = {layout.names[at]: mark for at, mark in marks.items()}
     return TableFile(

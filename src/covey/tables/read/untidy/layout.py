@@ -10,14 +10,13 @@ from functools import cached_property
 
 from covey.errors import InputError
 from covey.tables.read.limits import require_few_columns
+from covey.tables.read.notes import JoinedHeader, NoHeader, ReadingNote, SkippedRows, row_excerpt
 from covey.tables.read.numbers import are_numbers
 from covey.tables.read.untidy.headers import Cells, describes_columns, joined_header
 
 HEAD_ROWS = 200  # in which the header is looked for; a judgement
 _SAMPLE_ROWS = 20  # that tell which columns hold numbers; a judgement
 _RULE_OR_UNIT = re.compile(r"[-=_\u2013\u2014]*|[$€£¥%]|\[\D+]|\(\D+\)|(?i:units?|date|text)")
-_ABOVE = "Skipped {0} line(s) above the table, from {1}."
-_UNDER = "Skipped {0} line(s) under the header: {1}."
 _MOST_LABEL_COLUMNS = 4  # in which a row of totals may be named; a judgement
 
 
@@ -25,7 +24,7 @@ _MOST_LABEL_COLUMNS = 4  # in which a row of totals may be named; a judgement
 class Layout:
     header: tuple[str, ...]  # as written; blank where a column has no name
     start: int  # rows before the first row of data
-    notes: tuple[str, ...]
+    notes: tuple[ReadingNote, ...]
     header_rows: tuple[tuple[str, ...], ...]  # which files that are joined end to end repeat
     label_columns: tuple[int, ...]  # the first, and the next few that hold words
 
@@ -57,16 +56,6 @@ def unique_names(given: Sequence[str]) -> tuple[str, ...]:
             chosen = f"{base}_{uses[base] + 1}"
         taken[chosen] = None
     return tuple(taken)
-
-
-def plural_note(template: str, count: int, example: str) -> str:
-    """A note, with its "(s)" settled."""
-    return template.replace("(s)", "s" * (count != 1)).format(count, example)
-
-
-def quoted(row: Sequence[str]) -> str:
-    text = ", ".join(cell.strip() for cell in row if cell.strip())
-    return repr(text if len(text) <= 50 else text[:47] + "...")
 
 
 def is_comment(row: Cells) -> bool:
@@ -211,15 +200,15 @@ def find_layout(head: list[Cells], has_header: bool | None, join: bool = True) -
         if len(names) == width and not any(are_numbers(names)):
             header, has_header, above = names, True, above[:-1]
 
-    notes = []
+    notes: list[ReadingNote] = []
     if above:
-        notes.append(plural_note(_ABOVE, len(above), quoted(above[0])))
+        notes.append(SkippedRows("title", len(above), row_excerpt(above[0])))
     if joined:
-        notes.append(f"Joined the {last - top + 1} rows of the header into names.")
+        notes.append(JoinedHeader(last - top + 1))
     elif has_header and last > top:
-        notes.append(plural_note(_UNDER, last - top, quoted(rows[top + 1])))
+        notes.append(SkippedRows("under header", last - top, row_excerpt(rows[top + 1])))
     if not has_header:
-        notes.append("Found no header row, so the columns are called x0, x1 and so on.")
+        notes.append(NoHeader())
         header = [""] * width
     header = _fitted(header, body, width)
     repeatable = rows[top : last + 1] if last > top else [header]

@@ -11,10 +11,6 @@ from covey.tables.read.untidy.layout import is_comment
 from covey.tables.read.untidy.tidying import RowNotes
 from covey.wording import option
 
-_SHORT = "Took the last cells as missing in {0:,} short row(s), from {1}."
-_DOUBLED = "Read doubled separators as one in {0:,} row(s), from {1}."
-_RUN_TOGETHER = "Read a space between numbers as a separator in {0:,} row(s), from {1}."
-
 
 def _apart(cells: Cells) -> Cells:
     """With a cell such as "14.6 9", which is two numbers and not one, as two."""
@@ -26,27 +22,27 @@ def _apart(cells: Cells) -> Cells:
     return apart
 
 
-def _mended(cells: Cells, place: str, dialect: Dialect, notes: RowNotes) -> Cells:
+def _mended(cells: Cells, line: int, dialect: Dialect, notes: RowNotes) -> Cells:
     separator, width = dialect.separator, len(dialect.layout.header)
     text, filled = separator.join(cells), [cell for cell in cells if cell.strip()]
     if is_comment([text]):
         return [text] + [""] * (width - 1)
     if len(cells) > width and separator in " \t" and len(filled) == width:
         if separator == "\t" and "".join(cells[width:]).strip():
-            notes.add(_DOUBLED, place)
+            notes.mended("doubled separators", line)
         return filled
     if any("\n" in cell and separator in cell for cell in cells):
-        raise InputError(f"{place}, {text[:40]!r}, leaves a quotation mark open.")
+        raise InputError(f"line {line}, {text[:40]!r}, leaves a quotation mark open.")
     if "".join(cells[width:]).strip():
         raise InputError(
-            f"{place}: {text[:60]!r} has {len(cells)} cells, not {width}. "
+            f"line {line}: {text[:60]!r} has {len(cells)} cells, not {width}. "
             f"Give {option('separator')} or mend it."
         )
     if len(cells) < dialect.layout.named_width and len(filled) > 1:
         if len(apart := _apart(cells)) == width:
-            notes.add(_RUN_TOGETHER, place)
+            notes.mended("space for separator", line)
             return apart
-        notes.add(_SHORT, place)
+        notes.mended("short", line)
     return cells[:width] + [""] * (width - len(cells))
 
 
@@ -56,8 +52,8 @@ def mended_rows(text: str, lines_before: int, dialect: Dialect, notes: RowNotes)
     reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=dialect.padded)
     for number, cells in enumerate(reader, lines_before + 1):
         fits = len(cells) == width
-        rows.append(cells if fits else _mended(cells, f"line {number}", dialect, notes))
+        rows.append(cells if fits else _mended(cells, number, dialect, notes))
     short = len(cells) < dialect.layout.named_width and sum(map(bool, cells)) > 1
-    if short and notes.count(_SHORT) == 1 and not text.endswith(("\n", "\r")):
+    if short and notes.count("short") == 1 and not text.endswith(("\n", "\r")):
         raise InputError("it ends in the middle of a row. Was it cut off?")
     return rows

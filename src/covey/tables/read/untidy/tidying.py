@@ -2,38 +2,53 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from covey.engine.arrays import Array
+from covey.tables.read.notes import (
+    Mended,
+    MendedRows,
+    ReadingNote,
+    Skipped,
+    SkippedRows,
+    row_excerpt,
+)
 from covey.tables.read.numbers import are_numbers
 from covey.tables.read.segments import Segment
 from covey.tables.read.untidy.headers import Cells
-from covey.tables.read.untidy.layout import Layout, is_comment, plural_note, quoted
+from covey.tables.read.untidy.layout import Layout, is_comment
 from covey.tables.read.untidy.totals import TotalFinder
 
 _NOTE = r"^\s*[*#†©(]|\w: |(?i:^(source|note|generated|exported|printed|end of)s?\b)|(\S+ ){5}"
 _FOOTER_ROWS = 20  # the most lines of notes under a table; a judgement
 
 
-@dataclass
 class RowNotes:
     """How often each thing was done to a row, and the first row that it was done to."""
 
-    _seen: dict[str, tuple[int, str]] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self._by_kind: dict[str, SkippedRows | MendedRows] = {}
 
-    def add(self, template: str, example: str = "", count: int = 1) -> None:
-        before, first = self._seen.get(template, (0, example))
-        self._seen[template] = before + count, first
+    def _add(self, note: SkippedRows | MendedRows) -> None:
+        if earlier := self._by_kind.get(note.kind):
+            note = replace(earlier, count=earlier.count + note.count)
+        self._by_kind[note.kind] = note
 
-    def count(self, template: str) -> int:
-        return self._seen.get(template, (0, ""))[0]
+    def skipped(self, kind: Skipped, count: int, first_row: Sequence[str] = ()) -> None:
+        self._add(SkippedRows(kind, count, row_excerpt(first_row)))
 
-    def notes(self) -> tuple[str, ...]:
-        return tuple(plural_note(text, *seen) for text, seen in self._seen.items() if seen[0])
+    def mended(self, kind: Mended, line: int) -> None:
+        self._add(MendedRows(kind, 1, line))
+
+    def count(self, kind: Skipped | Mended) -> int:
+        return self._by_kind[kind].count if kind in self._by_kind else 0
+
+    def notes(self) -> tuple[ReadingNote, ...]:
+        return tuple(note for note in self._by_kind.values() if note.count)
 
 
 def _equal_to(cells: pl.Series, text: str, padding: str) -> Array:
@@ -82,8 +97,7 @@ class RowFilter:
         rows = self._without_footer(rows) if last else rows
         if not (totals := self._totals(rows, last)):
             return rows
-        text = "Skipped {0:,} row(s) of totals, from {1}."
-        self._notes.add(text, quoted(_row(rows, totals[0])), len(totals))
+        self._notes.skipped("total", len(totals), _row(rows, totals[0]))
         return rows[np.delete(np.arange(rows.height), totals)]
 
     def _repeats(self, rows: pl.DataFrame) -> Iterator[Array]:
@@ -102,14 +116,14 @@ class RowFilter:
         blank = bare & _blank(first) if bare.any() else bare
         again = np.any([np.zeros_like(blank), *self._repeats(rows)], axis=0) & ~blank
         drop = blank | again
-        self._notes.add("Skipped {0:,} blank row(s).", count=int(blank.sum()))
-        self._notes.add("Skipped {0:,} repeat(s) of the header.", count=int(again.sum()))
+        self._notes.skipped("blank", int(blank.sum()))
+        self._notes.skipped("header", int(again.sum()))
         for at in (bare & ~blank).nonzero()[0].tolist() if rows.width > 1 else ():
             set_off = (drop[at - 1] if at else self._after_gap) or again[at + 1 : at + 2].any()
             if set_off or str(first[at]).startswith(("#", "//", "```")):
                 row = _row(rows, at)
                 if drop_it := is_comment(row) or _is_remark(row):
-                    self._notes.add("Skipped {0:,} heading(s) or note(s), from {1}.", quoted(row))
+                    self._notes.skipped("heading", 1, row)
                 drop[at] = drop_it
         self._after_gap = bool(drop[-1])
         return rows.filter(~drop) if drop.any() else rows
@@ -122,8 +136,7 @@ class RowFilter:
         if notes and are_numbers(_row(rows, end - len(notes) - 1)[:1]) == [False]:
             notes = list(itertools.takewhile(lambda row: re.search(_NOTE, "".join(row)), notes))
         if notes:
-            text = "Skipped {0:,} line(s) under the table, from {1}."
-            self._notes.add(text, quoted(notes[-1]), len(notes))
+            self._notes.skipped("footer", len(notes), notes[-1])
         return rows.head(end - len(notes))
 
 

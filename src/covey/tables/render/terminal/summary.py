@@ -8,6 +8,7 @@ from covey.tables.columns.planning import Plan
 from covey.tables.describe.findings import Findings
 from covey.tables.render.conclusions import basis_of_figures, main_finding
 from covey.tables.render.labelled_table import LABELLED_FILES
+from covey.tables.render.sentences import sentence
 from covey.tables.render.terminal.layout import (
     MOST_SHOWN,
     print_groups,
@@ -133,4 +134,4 @@ def print_choice(choice: Choice, plan: Plan) -> None:
     print(choice, end="\n\n")
     # Last, since a long table scrolls its own mark away.
     answer = f"The evidence favours {counted(choice.k, 'group')}."
-    print_paragraphs(*_left_out(plan.left_out), *plan.profile.table.notes, answer)
+    print_paragraphs(*_left_out(plan.left_out), *map(sentence, plan.profile.table.notes), answer)

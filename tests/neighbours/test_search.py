@@ -68,3 +68,13 @@ def test_few_rows_are_measured_one_by_one_however_far_apart_the_groups_are(rng, 
     blur = np.sqrt(20) * index.points.steps[: len(rows)] / index.frame.scale if rounded else 0
     assert np.count_nonzero(table <= (tenth + blur)[:, None]) < 12 * len(rows)
     assert rounded == (gap == 10)  # Groups that are near keep the quicker 16 bits.
+
+
+def test_a_row_at_the_radius_is_found_however_many_columns_round_against_it(rng):
+    # A tile's fused sum rounds each of these squares up, and the plain sum rounds each one down.
+    row = np.r_[1.0, np.full(199, np.sqrt(17 * 2.0**-53))]
+    radius = np.nextafter(np.sqrt(np.cumsum(row * row)[-1]), 2)
+    far_apart = rng.choice([-1e6, 1e6], size=(100, 1)) + rng.standard_normal((100, 200))
+    index = build_index(np.vstack([row, far_apart]))
+    assert index.frame.axes is None
+    assert index.weight_near(np.zeros((1, 200)), radius, np.ones(101), 1) == 1

@@ -1,7 +1,9 @@
 """Distances between rows, scaled and squared: exact ones, and rough ones with bounded error.
 
-Rows of up to `NARROW` columns are compared in float64. Wider ones are boxed by their leading
-principal components, and compared as 16-bit integers, as in `kernels.nearest.quantized`.
+"Narrow" rows are boxed and compared in float64, by all their columns. They are those of up to
+`NARROW` columns, and those of any width whose neighbours 16 bits could not tell apart.
+The rest are "wide". They are boxed by their `NARROW` leading principal components, and compared
+as 16-bit integers, as in `kernels.nearest.quantized`.
 """
 
 import math
@@ -32,7 +34,7 @@ _FLOAT32_SLACK = 12 * FLOAT32_ROUNDING  # of |x|^2 + |y|^2, in assembling a dist
 class IndexedRows(NamedTuple):
     """Rows as the walk reads them. For narrow rows only the first two arrays are filled."""
 
-    boxed: Array  # (n, at most NARROW) float64
+    boxed: Array  # float64, (n, d) for narrow rows and (n, NARROW) for wide ones
     order: Array  # (n,) int32, each one's number among the rows as they were given
     singles: Array  # the rows as they were given, if they are float32
     doubles: Array  # or else

@@ -39,7 +39,7 @@ NO_ROW = np.iinfo(np.int32).max
 MIXED, EMPTY = -1, -2  # the group of a node whose rows are of several groups, or cannot be found
 LONGEST_SORTED = 32  # Longer lists of neighbours are heaps. A judgement.
 
-_FLOAT64_SLACK = 1 + 64 * 2.0**-53  # outweighs the rounding of two sums of NARROW squares
+_FLOAT64_ROUNDING = 2.0**-53
 _LIMIT, _GROUP = range(2)
 _STEP, _NORM, _SQUARES = range(1, 4)
 
@@ -72,7 +72,7 @@ class Queries(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    boxed: Array  # (at most NARROW, LANES) float64
+    boxed: Array  # (columns of IndexedRows.boxed, LANES) float64
     lanes: Array  # (2, LANES) float64: _LIMIT, _GROUP
     pairs: Array  # (d / 2, LANES) int32
     rough: Array  # (7, LANES) float32: _LIMIT, _STEP, _NORM, and _SQUARES to four rows
@@ -102,7 +102,10 @@ def _set_limit(scratch: Scratch, lane: Any, squared: float) -> None:
         limit, rough = rough_limits(squared, scratch.rough[_STEP, lane], scratch.pairs.shape[0])
         scratch.lanes[_LIMIT, lane], scratch.rough[_LIMIT, lane] = limit, rough
     else:
-        scratch.lanes[_LIMIT, lane] = squared * _FLOAT64_SLACK
+        # A tile and `squared_between` sum the same d squares, and each can be off by d roundings.
+        # The slack is twice what the two come to, which covers its own rounding too.
+        slack = 4 * (scratch.boxed.shape[0] + 1) * _FLOAT64_ROUNDING
+        scratch.lanes[_LIMIT, lane] = squared * (1 + slack)
 
 
 @inlined

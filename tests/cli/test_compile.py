@@ -8,6 +8,7 @@ CODE = """
     import numpy as np
     import covey, covey.engine.kernels
     from covey.cli.main import run
+    from covey.engine.kernels.compiler import kernel
     from covey.engine.methods.registry import METHODS
 
     with contextlib.redirect_stdout(io.StringIO()):
@@ -17,9 +18,12 @@ CODE = """
         f"{module.name}.{name}": value
         for module in pkgutil.walk_packages(covey.engine.kernels.__path__, "covey.engine.kernels.")
         for name, value in vars(importlib.import_module(module.name)).items()
-        if hasattr(value, "py_func") and value.stats.cache_path
+        if isinstance(value, type(kernel(lambda: None)))
     }
     assert len(kernels) > 60
+    # An address in saved code would mean nothing to the next process.
+    for compiled in kernels.values():
+        assert not any(code.library.has_dynamic_globals for code in compiled.overloads.values())
     before = {name: len(kernel.signatures) for name, kernel in kernels.items()}
     print("Never reached:", *(name for name, count in before.items() if not count))
 

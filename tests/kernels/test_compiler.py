@@ -1,6 +1,7 @@
 import os
 import platform
 import shutil
+import stat
 from pathlib import Path
 
 import pytest
@@ -36,15 +37,9 @@ def test_an_edit_to_a_callee_is_never_served_from_the_cache(tmp_path):
 @pytest.mark.slow
 def test_a_second_run_loads_the_cache_and_not_the_compiler(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    code = (
-        PROJECT
-        + """
-    import sys
-    print(len(project.stats.cache_hits), "numba.np.arraymath" in sys.modules)
-    """
-    )
-    assert run_python(code, env).split() == ["3.0", "0", "True"]
-    assert run_python(code, env).split() == ["3.0", "1", "False"]
+    code = PROJECT + """    import sys; print("numba.np.arraymath" in sys.modules)"""
+    assert run_python(code, env).split() == ["3.0", "True"]
+    assert run_python(code, env).split() == ["3.0", "False"]
 
 
 # What a program that forbids warnings prints, and then what it sends to standard error.
@@ -54,7 +49,7 @@ LISTENING = """
     sys.stderr = io.StringIO()
     atexit.register(lambda: print("|", sys.stderr.getvalue()))
 """
-# Permissions do not stop root, so writing is refused where Numba tries whether it can.
+# Permissions do not stop root, so writing is refused where covey tries whether it can.
 READ_ONLY = """
     import tempfile
     def refuse(*_, **__):
@@ -78,8 +73,15 @@ def test_a_read_only_cache_is_used(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert "on every run" in run_python(LISTENING + READ_ONLY + PROJECT, env)
     run_python(PROJECT, env)
-    code = LISTENING + READ_ONLY + PROJECT + "    print(len(project.stats.cache_hits))"
-    assert run_python(code, env).split() == ["3.0", "1", "|"]
+    assert run_python(LISTENING + READ_ONLY + PROJECT, env).split() == ["3.0", "|"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="reads POSIX permissions")
+def test_other_users_can_read_the_cache(tmp_path):
+    code = "\n    import os; os.umask(0o022)" + PROJECT
+    run_python(code, os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
+    assert next(tmp_path.rglob("*.nbc")).stat().st_mode & stat.S_IROTH
 
 
 @pytest.mark.slow
@@ -117,15 +119,14 @@ def test_narrower_vectors_give_the_nearest_centres_too(tmp_path, name, features)
 @pytest.mark.slow
 def test_a_damaged_cache_is_mended_and_a_full_one_is_done_without(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    counting = PROJECT + "    print(len(project.stats.cache_hits))"
     if os.name == "posix":
         full = "\n    import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))"
         assert run_python(full + PROJECT, env | {"PYTHONDONTWRITEBYTECODE": "1"}) == "3.0"
+        assert not any(tmp_path.glob("*/*"))
     run_python(PROJECT, env)
-    for ending in ("nbi", "nbc"):
-        next(tmp_path.rglob(f"*.{ending}")).write_bytes(b"")
-        assert run_python(counting, env).split() == ["3.0", "0"]
-    assert run_python(counting, env).split() == ["3.0", "1"]
+    next(tmp_path.rglob("*.nbc")).write_bytes(b"")
+    assert run_python(LISTENING + PROJECT, env).startswith("3.0\n| Compiling")
+    assert run_python(LISTENING + PROJECT, env) == "3.0\n|"
 
 
 @pytest.mark.slow
@@ -148,15 +149,12 @@ def test_code_that_was_saved_under_another_signature_is_not_run(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_untested_numba_compiles_in_its_own_way_to_the_same_bits(tmp_path):
-    code = """
-        import sys
-        import numpy as np
-        from covey.engine.stats.moments import Moments
-        rows = np.random.default_rng(0).lognormal(size=(999, 21))
-        print(Moments.of(rows, np.arange(999) % 3, 3).squares.tobytes().hex())
-        print("covey.engine.kernels.pipeline" in sys.modules)
+def test_a_saved_kernel_can_be_called_by_one_that_is_compiled_later(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    run_python(PROJECT, env)
+    caller = """
+    from covey.engine.kernels.compiler import kernel
+    kernel(lambda rows, axis, out: project(rows, axis, out))(np.ones((1, 4)), np.ones(4), out)
+    print(out[0])
     """
-    newer = "import numba; numba.version_info = numba.version_info._replace(short=(99, 0))"
-    found = run_python(f"\n        {newer}{code}", os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
-    assert found.split() == [run_python(code).split()[0], "False"]
+    assert run_python(PROJECT + caller, env).split() == ["3.0", "4.0"]

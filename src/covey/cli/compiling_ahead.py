@@ -13,24 +13,16 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-import numba
 from numba.core import event
 
 from covey.cli.allocators import set_allocators
-from covey.engine.kernels.columns import add_ranges
+from covey.engine.kernels import cache
 from covey.thread_limit import thread_count
 
 _STANDARD_ERROR = 2  # its file descriptor
 _ROWS_OF_SEVERAL_BLOCKS = 70_000
-
-
-def cache_folder() -> Path | None:
-    """Return the cache of the kernels that are in no subpackage, if any folder can be written."""
-    kernel: Any = add_ranges
-    return kernel.stats.cache_path and Path(kernel.stats.cache_path)
 
 
 @contextlib.contextmanager
@@ -76,11 +68,11 @@ def _cluster_made_up_rows() -> None:
 
 def compile_first(options: list[str]) -> None:
     """Wait for a child to compile what `cluster` needs with these options, unless one has."""
-    if (cache := cache_folder()) is None:
+    folder = cache.writable_folder()
+    if folder is None:
         return
-    # A kernel's name holds a digest of all their sources.
-    trial = repr([add_ranges.__qualname__, numba.__version__, sys.version, options])
-    mark = cache / f"trial-{hashlib.sha256(trial.encode()).hexdigest()[:12]}"
+    trial = repr([cache.VERSION, options])
+    mark = folder / f"trial-{hashlib.sha256(trial.encode()).hexdigest()[:12]}"
     if mark.exists():
         return
     # If the child cannot start or fails, the command compiles everything itself.
@@ -105,7 +97,7 @@ class _Starter(event.Listener):
         self._started = False
 
     def on_start(self, _: Any) -> None:
-        if not self._started and cache_folder() and thread_count() > 1:
+        if not self._started and cache.writable_folder() and thread_count() > 1:
             self._started = True
             with contextlib.suppress(OSError):  # The command then compiles everything itself.
                 self._children.enter_context(_child(_compile_later_kernels.__name__))

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 import covey
-from covey.cli.compiling_ahead import cache_folder
 from covey.engine.arrays import Array
+from covey.engine.kernels import cache
 from covey.engine.methods.registry import METHODS, Registration
 from covey.engine.sources.converting import Patch, Unconverted
 from covey.errors import InputError
@@ -36,7 +36,7 @@ def _made_up(rows: int, columns: int, dtype: Any = np.float64) -> Array:
 
 
 def run_trial(run: Command, options: list[str], dtype: Any = np.float64, rows: int = _ROWS) -> int:
-    """`covey cluster` on a small table. Returns its exit code."""
+    """Run `covey cluster` on a small table, and return its exit code."""
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         np.save(table := Path(folder, "trial.npy"), _made_up(rows, _COLUMNS, dtype))
         return run(["cluster", str(table), "-o", str(Path(folder, "groups")), *options])
@@ -78,7 +78,7 @@ def _try_method(entry: Registration, dtype: Any) -> None:
 
 
 def _try_large_inputs(dtype: Any) -> None:
-    """Paths that only size brings about."""
+    """Reach the kernels that only large inputs need."""
     rows = _made_up(_ROWS, 128, dtype)
     _use(covey.KMeans(64, effort="fast"), rows)
     covey.kneighbors_graph(rows, 5, exact=False)
@@ -99,7 +99,7 @@ def _try_scores(dtype: Any) -> None:
 
 
 def _try_preparing(dtype: Any) -> None:
-    """With cells to fill, and with skewed columns, whose logs are float64 in any table."""
+    """Prepare missing cells, and skewed columns, whose logs are float64 in any table."""
     rows = _with_gaps(_made_up(300, 4, dtype))
     for table in (rows, np.exp(rows)):
         covey.analyze(table, 3)
@@ -112,17 +112,15 @@ def _try_images() -> None:
 
 
 def try_later_kernels() -> None:
-    """Those that a fit reaches last: after k-means' loop and, to choose k, the neighbour graph."""
-    from covey.engine.neighbours.nearest_centre import distance_table, nearest_labels
+    """Compile the kernels that a fit needs last, after k-means' loop and the neighbour graph."""
+    from covey.engine.neighbours.nearest_centre import distance_table
     from covey.engine.scores.rand_index import rand_indices
     from covey.engine.scores.silhouettes import silhouettes
     from covey.engine.selection import families
     from covey.engine.selection.sample import SamplePoints
-    from covey.engine.stats.moments import Moments
 
     points = SamplePoints.of(_made_up(300, 4))
     distance_table(points.source, points.rows[:3])
-    Moments.of(points.distinct, nearest_labels(points.source, points.rows[:3]), 3)
 
     candidates = list(families.ward(points, [2, 3]))
     labellings = [candidate.labels for candidate in candidates]
@@ -134,8 +132,9 @@ def try_later_kernels() -> None:
 
 
 def compile_everything(run: Command) -> Path:
-    """Returns the folder that holds the cache."""
-    if (folder := cache_folder()) is None:
+    """Compile every kernel for both float types, and return the cache's folder."""
+    folder = cache.writable_folder()
+    if folder is None:
         raise InputError("No cache folder is writable. Set NUMBA_CACHE_DIR to one that is.")
     with warnings.catch_warnings(action="ignore"):  # They would be about the made-up rows.
         for dtype in (np.float64, np.float32):
@@ -148,4 +147,4 @@ def compile_everything(run: Command) -> Path:
                 if run_trial(run, options, dtype):
                     raise InputError("A trial run failed, so not everything is compiled.")
         _try_images()
-    return folder.parent  # Each package of kernels has its own, below this.
+    return folder

@@ -4,7 +4,7 @@
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -129,8 +129,9 @@ def _total_squares(state: RunState, scale: float, weight: float) -> float:
     if state.scalars[0].spherical and not to_unit_length(mean[0], mean[0], state.scalars[0].single):
         mean[0, 0] = 1.0
     squares = 0.0
+    first: Any = np.int64(0)  # Numba would compile `squares_about` a second time for a plain 0.
     for label in range(k):
-        squares += squares_about(sums, anchors, label, mean, 0, scale)
+        squares += squares_about(sums, anchors, label, mean, first, scale)
     return squares
 
 
@@ -226,9 +227,12 @@ def iterate(
     Small data would otherwise spend its time in the interpreter. Returns the last review,
     not yet acted on.
     """
+    labels, before = bounds.labels, workspace.before
     while True:
-        state.scalars[0].distances += assign(
-            rows, weights, centres, state.anchors, state.recount, bounds, workspace, afresh, tally
+        # These are the steps of `assign`. Calling it would compile the whole search once more.
+        state.scalars[0].distances += relabel(rows, centres, bounds, workspace, afresh)
+        tally_changes(
+            rows, weights, labels, before, state.anchors, centres.scale, state.recount, tally
         )
         status = review(tally, state, centres)
         afresh, passes = False, passes - 1

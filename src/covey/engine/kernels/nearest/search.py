@@ -215,7 +215,7 @@ def _search_group(
 ) -> int:
     """Search one group for the rows that it could win, and return how many there were."""
     columns, index, tile, found = rows.shape[1], workspace.chosen, workspace.tile, workspace.found
-    count = 0
+    count: Any = np.int64(0)  # Numba would compile `pack` a second time for a plain 0.
     for start in range(0, rows.shape[0], LANES):
         bits = not_above(load(bounds.lower, (start // LANES, group, 0)), load(bounds.upper, start))
         count = list_set_bits(index, count, bits & _real_lanes(start, rows.shape[0]), start)

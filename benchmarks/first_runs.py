@@ -22,6 +22,12 @@ _COMMANDS = {
 }
 
 
+def _processor_seconds():
+    """Return the processor time of all the commands that have ended, with their children's."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def first_runs(_):
     from sklearn.datasets import load_iris, load_sample_image
 
@@ -38,10 +44,13 @@ def first_runs(_):
                 )
                 return b"Compiling" in done.stderr
 
+            before = _processor_seconds()
             first, explained = quickest(run, rounds=1)
+            spent = _processor_seconds() - before
             later, compiled_again = quickest(run, rounds=2)
             print(
                 f"{line:40} first {first:4.1f} s (target {target}), "
+                f"{spent:4.1f} s of processor time, "
                 f"{'explained' if explained else 'unexplained'} | "
                 f"later {later:.2f} s{', compiling again' * compiled_again}",
                 flush=True,

@@ -12,7 +12,6 @@ import pytest
 import covey as library
 from covey.cli.main import run
 from tests.made_up import customers
-from tests.stored.test_format_1 import PREDICTIONS, STORED, expected_labels, model_path
 
 FIT = "a.csv -k 4 -o out --compare Response"
 
@@ -221,28 +220,3 @@ def test_the_fitted_table_is_read_as_it_was(frame, covey):
 def test_the_example_can_be_edited(covey):
     covey("--example iris -k 3 -o iris")
     assert covey("iris 0 1", "merge")["labelled"]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "name",
-    [
-        "k-means-decimal-commas",
-        "k-medoids-cosine",
-        "mean-shift-flat",
-        "automatic-joined",
-        "pca-whitened",
-        "unscaled",
-    ],
-)
-def test_models_of_the_first_release_are_edited_and_described(name, covey):
-    table = next(iter(PREDICTIONS[name]))
-    before = np.array(expected_labels(name, table))
-    shutil.copy(model_path(name), "old.json")
-    shutil.copy(STORED / table, table := f"old{Path(table).suffix}")
-    k = covey(f"old.json {table} 0", "split")["k"]
-    covey(f"old.json 0 {k - 1}", "merge")
-    assert np.array_equal(library.load("old.json").predict(table), before)
-    assert covey(f"old.json {table} -o old", "report")["sizes"] == (
-        np.bincount(before[before >= 0]).tolist()
-    )

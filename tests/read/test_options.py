@@ -55,7 +55,7 @@ def read(form, folder, **options):
 
 
 def test_no_option_is_left_out():
-    assert set(OPTIONS) == set(vars(ReadOptions())) - {"as_shown"}
+    assert set(OPTIONS) == set(vars(ReadOptions()))
 
 
 @pytest.mark.slow

@@ -80,8 +80,6 @@ class ReadOptions(OptionGroup):
         spell=values.spell_missing_cells,
         panel=_READING,
     )
-    # False reads names and cells as they were read for models of format 1.
-    as_shown: bool = True
 
     @classmethod
     def without_codes(cls, keywords: Mapping[str, Any]) -> Self:

@@ -39,7 +39,6 @@ class Preparation:
     dtype: np.dtype[Any]
     # As in the ReadOptions that the fitted table was read with.
     missing_cells: tuple[str, ...] = ()
-    as_shown: bool = True
     roll_up: RollUp | None = None  # that comes first, if the table is a log
 
     @property
@@ -84,7 +83,7 @@ class Preparation:
     def reading(self, options: ReadOptions) -> ReadOptions:
         """The options that read a later table's cells as the fitted ones were."""
         missing = tuple(dict.fromkeys([*self.missing_cells, *options.missing]))
-        return replace(options, missing=missing, as_shown=self.as_shown)
+        return replace(options, missing=missing)
 
     def adapted(self, profile: TableProfile) -> "Preparation":
         columns = tuple(column.adapted(profile) for column in self.encoding.columns)
@@ -165,7 +164,6 @@ class Preparation:
             "projection": projection,
             "dtype": self.dtype.name,
             "missing_cells": self.missing_cells,
-            "as_shown": self.as_shown,
             "roll_up": self.roll_up and self.roll_up.to_json(),
         }
 
@@ -185,11 +183,11 @@ class Preparation:
             mean, share = numbers(axes["mean"], width), float(axes["share"])
             projection = ComponentProjection(mean, numbers(axes["axes"], width, None), share)
         dtype = {"float32": np.float32, "float64": np.float64}[saved["dtype"]]
-        missing, as_shown = tuple(map(str, saved["missing_cells"])), bool(saved["as_shown"])
+        missing = tuple(map(str, saved["missing_cells"]))
         roll_up = RollUp.from_json(saved["roll_up"]) if saved["roll_up"] else None
         if roll_up and not roll_up.sources.keys() >= set(encoding.names):
             raise InputError("its columns are not those that its log gives")
-        return cls(encoding, scaling, projection, np.dtype(dtype), missing, as_shown, roll_up)
+        return cls(encoding, scaling, projection, np.dtype(dtype), missing, roll_up)
 
 
 def _scaler(saved: Any) -> Scaler:

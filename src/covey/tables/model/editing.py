@@ -93,7 +93,7 @@ def _steps(model: TableModel) -> list[Any]:
     columns = [[each["name"], each["role"], each["levels"]] for each in preparation["columns"]]
     groups = model.as_groups
     return [
-        preparation | {"as_shown": True, "columns": columns},
+        preparation | {"columns": columns},
         groups.fitted.to_json() | {"kind": None},
         *(edit.to_json() for edit in groups.edits),
     ]

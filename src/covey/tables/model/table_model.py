@@ -129,7 +129,8 @@ class TableModel:
 
     def with_columns_of(self, table: Table) -> Self:
         """Return the model for a table that may spell its columns' names in another way."""
-        spellings = respelt(self.preparation.encoding.names, table.schema.names)
+        names = self.preparation.encoding.names
+        spellings = table.by_header_row(names) or respelt(names, table.schema.names)
         return replace(self, preparation=self.preparation.renamed(spellings))
 
     def adapted_to(self, profile: TableProfile) -> Self:

@@ -22,7 +22,7 @@ class Numbers:
     """Of text, these say how it is read."""
 
     mark: Mark = "."  # the decimal mark
-    bounds: bool = True  # whether <0.5 is a number
+    limits: bool = True  # whether a limit of detection, such as <0.5, is a number
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def parse_batch(
     evidence = {}
     for how, positions in written.items():
         texts = [batch.column(at) for at in positions]
-        found = read_numbers(texts, how.mark, file, start, how.bounds)
+        found = read_numbers(texts, how.mark, file, start, how.limits)
         for at, (values, seen) in zip(positions, found, strict=True):
             columns[at], evidence[names[at]] = values, seen
     return TypedBatch(names, as_plain(columns.T, columns.dtype, threads=1), others), evidence

@@ -41,6 +41,11 @@ class Dialect:
     notes: tuple[ReadingNote, ...]
 
 
+def without_formula_guard(text: str) -> str:
+    """Return a cell without the apostrophe that keeps a spreadsheet from running it."""
+    return re.sub(DISARMED, r"\1", text)
+
+
 def _first_lines(head: bytes, encoding: str) -> list[str]:
     """The first whole lines in `head`."""
     cut = len(head) == HEAD_BYTES
@@ -104,9 +109,9 @@ def find_dialect(head: bytes, options: ReadOptions) -> Dialect:
         ends.append(reader.line_num)
         if len(rows) >= _LEAST_ROWS and len(rows) * len(cells) > _MOST_CELLS:
             break
-    layout = find_layout(rows, options.header, options.as_shown)
-    if options.as_shown and "cluster_name" in layout.header:
-        layout = replace(layout, header=tuple(re.sub(DISARMED, r"\1", n) for n in layout.header))
+    layout = find_layout(rows, options.header)
+    if "cluster_name" in layout.header:
+        layout = replace(layout, header=tuple(map(without_formula_guard, layout.header)))
     if not options.separator:
         _require_clear_separator(rows, layout, options)
     notes = []
@@ -116,7 +121,7 @@ def find_dialect(head: bytes, options: ReadOptions) -> Dialect:
     return Dialect(
         encoding,
         separator,
-        options.as_shown and {"cluster", "cluster_name"} <= set(layout.header),
+        {"cluster", "cluster_name"} <= set(layout.header),
         bool(padded) or separator == " ",
         layout,
         len(above),

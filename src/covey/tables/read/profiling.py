@@ -28,7 +28,7 @@ from covey.tables.read.numbers import Mark, NonNumbers, NumberEvidence, common_m
 from covey.tables.read.row_sample import ROW_BITS
 from covey.tables.read.segments import CleanColumns
 from covey.tables.read.table import Table
-from covey.tables.read.type_choice import WantedTypes, choose_types, clean_columns
+from covey.tables.read.type_choice import WantedTypes, asked_numbers, choose_types, clean_columns
 from covey.tables.read.typed_rows import Resources, RowRange, TypedRows, stored_ranges
 from covey.tables.read.vectors import is_number_list, vector_width
 from covey.wording import option
@@ -238,9 +238,10 @@ def _read_profile(
     """The `head` gives a first guess at the types, and all the rows then settle them."""
     file, columns = table.files[0].location.name, head.schema.names
     maybe_numbers = {
-        name: Numbers(bounds=table.options.as_shown)
+        name: asked_numbers(asked)
         for name, asked in wanted.items()
-        if asked in (None, Numbers) and is_text(table.schema.field(name).type)
+        if (asked in (None, Numbers) or isinstance(asked, Numbers))
+        and is_text(table.schema.field(name).type)
     }
     evidence = parse_batch(head, maybe_numbers, file)[1]
     types = choose_types(table, wanted, evidence, head, named)

@@ -92,4 +92,6 @@ class TableFile:
     orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories
     # The decimal mark that stored numbers were written with, where they became cells of text.
     marks: Mapping[str, Mark] = field(default_factory=dict)
+    names_by_row: Sequence[Mapping[str, str]] = ()  # see `Layout.names_by_row`
+    own_output: bool = False  # whether covey wrote it, with apostrophes before formulas
     obeys: tuple[str, ...] = ("decimal",)  # the options that its format has a use for

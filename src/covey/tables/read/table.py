@@ -64,6 +64,11 @@ class Table:
         return {name for file in self.files for name in file.index}
 
     @property
+    def own_output(self) -> bool:
+        """Whether covey wrote it, so that apostrophes before formulas are dropped from it."""
+        return any(file.own_output for file in self.files)
+
+    @property
     def marks(self) -> dict[str, Mark]:
         """The decimal marks that the files know. Where they differ, the cells must tell."""
         marks = {name: mark for file in self.files for name, mark in file.marks.items()}
@@ -103,6 +108,19 @@ class Table:
     def first_names(self) -> str:
         """Of the columns, for a message."""
         return ", ".join(map(repr, self.schema.names[:20]))
+
+    def by_header_row(self, wanted: Sequence[str]) -> dict[str, str]:
+        """Return the columns that `wanted` stands for, if one row of the header has them all.
+
+        Thus `2023` finds the column `Spend 2023`. Names that need no finding give nothing.
+        """
+        present = set(self.schema.names)
+        if present.issuperset(wanted):
+            return {}
+        for columns in reversed(self.files[0].names_by_row):
+            if all(columns.get(name) in present for name in wanted):
+                return {name: columns[name] for name in wanted}
+        return {}
 
     def require_columns(self, names: Sequence[str]) -> None:
         known = set(self.schema.names)

@@ -1,6 +1,7 @@
 """Choosing the type that each column is read as, from some of its cells."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import polars as pl
 import pyarrow as pa
@@ -26,8 +27,13 @@ MOST_WORDS = 1000  # A column with more different cells is free text; a judgemen
 _WHOLE = r"-?(0|[1-9][0-9]{0,14})"
 
 # For each column, a type or a class of types that it must be read as; or None for any.
-WantedType = type[ColumnType] | Durations | Vectors | None
+WantedType = type[ColumnType] | Numbers | Durations | Vectors | None
 WantedTypes = Mapping[str, WantedType]
+
+
+def asked_numbers(asked: WantedType) -> Numbers:
+    """Return how to read a column's numbers until its cells have settled the decimal mark."""
+    return asked if isinstance(asked, Numbers) else Numbers()
 
 
 def _only_looks_numeric(table: Table, cells: pa.Array, found: NumberEvidence) -> bool:
@@ -91,10 +97,10 @@ def choose_types(
             types[name] = Verbatim()
         elif asked is Dates or (numeric and name in named and holds_dates(pl.Series(cells[name]))):
             types[name] = _dates(pl.Series(cells[name]))
-        elif asked is Numbers or numeric:
+        elif asked is Numbers or isinstance(asked, Numbers) or numeric:
             stated = known_marks.get(name) or options.decimal
             mark = (stated or found.mark or usual_mark) if found else "."
-            types[name] = Numbers(mark, options.as_shown)
+            types[name] = replace(asked_numbers(asked), mark=mark)
         else:
             series = pl.Series(name, cells[name])
             types[name] = _type_of_others(series, name in named)

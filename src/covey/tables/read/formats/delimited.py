@@ -145,6 +145,14 @@ def open_delimited(
         segment, notes = HeldText(cells), notes + segment.notes
     if len(head) < HEAD_BYTES:  # In a longer file they stay, and are found to be empty later.
         names = without_spacers(dialect.layout, segment)
-    schema, index = text_schema(names), dialect.layout.index
-    obeys = ("separator", "encoding", "decimal", "header")
-    return TableFile(location, schema, [segment], notes, dialect.separator, index, obeys=obeys)
+    return TableFile(
+        location,
+        text_schema(names),
+        [segment],
+        notes,
+        separator=dialect.separator,
+        index=dialect.layout.index,
+        names_by_row=dialect.layout.names_by_row,
+        own_output=dialect.own_output,
+        obeys=("separator", "encoding", "decimal", "header"),
+    )

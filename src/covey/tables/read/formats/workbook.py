@@ -193,11 +193,11 @@ def open_workbook(location: Location, options: ReadOptions, budget: Budget) -> T
     with location.open(seekable=False) as file:
         (book, sheet), (_, exact) = _load(content := file.read(), options.sheet, budget)
         cells, names = _cells(sheet, exact), book.sheet_names
-        if options.as_shown and (formats := column_formats(content, sheet.name)):
+        if formats := column_formats(content, sheet.name):
             cells = _formatted(cells, formats, book, sheet)
         cells, marks = _with_one_mark_each(cells, options.decimal, book, sheet)
         head = list(map(list, cells.head(HEAD_ROWS).rows()))
-        layout, row_notes = find_layout(head, options.header, options.as_shown), RowNotes()
+        layout, row_notes = find_layout(head, options.header), RowNotes()
         tidy = RowFilter(layout, row_notes)(cells[layout.start :], last=True)
         rows = pa.Table.from_batches([text_batch(tidy)]).rename_columns(layout.names)
     segment, notes = HeldText(rows), [*layout.notes, *row_notes.notes()]
@@ -213,5 +213,6 @@ def open_workbook(location: Location, options: ReadOptions, budget: Budget) -> T
         tuple(notes),
         index=layout.index,
         marks=named,
+        names_by_row=layout.names_by_row,
         obeys=("decimal", "header"),
     )

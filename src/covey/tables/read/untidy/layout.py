@@ -38,6 +38,15 @@ class Layout:
     def names(self) -> tuple[str, ...]:
         return unique_names(self.header)
 
+    @property
+    def names_by_row(self) -> list[dict[str, str]]:
+        """For each row of the header, the columns' names by what that row alone calls them."""
+        return [
+            dict(zip(unique_names(row), self.names, strict=False))
+            for row in self.header_rows
+            if row != self.header
+        ]
+
     @cached_property
     def named_width(self) -> int:
         """The number of columns, less any without a name at the end."""
@@ -167,7 +176,7 @@ def _header_rows(rows: list[Cells], top: int, width: int, numeric: list[int]) ->
     return top, last
 
 
-def find_layout(head: list[Cells], has_header: bool | None, join: bool = True) -> Layout:
+def find_layout(head: list[Cells], has_header: bool | None) -> Layout:
     """`head` is the first rows, blank ones included."""
     places = [at for at, row in enumerate(head) if any(map(str.strip, row))]
     if not places:
@@ -179,7 +188,7 @@ def find_layout(head: list[Cells], has_header: bool | None, join: bool = True) -
     width = lengths.most_common(1)[0][0]
     numeric = _numeric_columns(rows[min(len(rows) // 3, 10) or len(rows) > 1 :], width)
     top = last = _top(rows, places, width, numeric)
-    joined = joined_header(rows, top, width, numeric) if join and has_header is not False else None
+    joined = joined_header(rows, top, width, numeric) if has_header is not False else None
     if joined:
         header, top, last = joined
         has_header = True

@@ -13,6 +13,6 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         **saved["preparation"],
         "columns": [_column(column) for column in saved["preparation"]["columns"]],
         "missing_cells": [],
-        "as_shown": False,
+        "as_shown": False,  # This is how format 2 marks a model that began in format 1.
     }
     return {**saved, "preparation": preparation}

@@ -3,6 +3,7 @@
 Format 2 kept the options by stage and each edit in words, and many of its keys were optional.
 """
 
+import math
 import re
 import shlex
 from collections.abc import Callable
@@ -76,6 +77,51 @@ def _edit(words: str) -> dict[str, Any]:
     return {"merged": numbers}
 
 
+def _mean_size(saved: dict[str, Any], feature: int) -> float:
+    """Estimate the mean absolute value of a fitted feature from its mean and its deviation."""
+    mean = saved["baseline"]["means"][feature]
+    deviation = saved["baseline"]["scaled_sds"][feature]
+    if scaling := saved["preparation"]["scaling"]:
+        if scaling[feature]["offset"] is not None:  # Only amounts were logged, and keep one sign.
+            return abs(mean)
+        deviation *= scaling[feature]["scale"]
+    # Around a mean of 0, this is the mean absolute value of a normal distribution.
+    return math.hypot(mean, math.sqrt(2 / math.pi) * deviation)
+
+
+def _with_magnitudes(saved: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the columns of a model that began in format 1, with the size of each number.
+
+    Format 1 read a workbook's 16% as 0.16. Given the size, an encoder brings 16 back to that.
+    """
+    columns = []
+    feature = 0
+    for column in saved["preparation"]["columns"]:
+        if column["role"] == "number" and column["kind"] == "number":
+            column = {**column, "magnitude": _mean_size(saved, feature)}
+        columns.append(column)
+        feature += len(column["levels"]) if column["role"] == "category" else 1
+    return columns
+
+
+def _preparation(saved: dict[str, Any]) -> dict[str, Any]:
+    preparation = {"roll_up": None, **saved["preparation"]}
+    began_in_format_1 = not preparation.pop("as_shown")
+    columns = preparation["columns"]
+    if began_in_format_1:
+        try:
+            columns = _with_magnitudes(saved)
+        except IndexError:
+            raise ValueError("its scaling or baseline does not match its columns") from None
+    # Format 1 took a limit of detection for a missing value.
+    preparation["columns"] = [{**column, "limits": not began_in_format_1} for column in columns]
+    if preparation["roll_up"]:
+        for column in preparation["roll_up"]["columns"]:
+            if column["encoder"]:
+                column["encoder"] = {**column["encoder"], "limits": True}
+    return preparation
+
+
 def migrated(saved: dict[str, Any]) -> dict[str, Any]:
     saved = {"trained_rows": None, "merged_singles": 0, **saved}
     for key in ("notes", "unnamed", "lineage"):
@@ -85,7 +131,7 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
     else:
         saved |= _from_command(str(saved["command"]))
     saved["history"] = [_edit(str(words)) for words in saved.get("history", ())]
-    saved["preparation"] = {"roll_up": None, **saved["preparation"]}
+    saved["preparation"] = _preparation(saved)
     unknown = [0] * len(saved["baseline"]["means"])
     saved["baseline"] = {"kurtoses": unknown, **saved["baseline"]}
     return saved

@@ -85,6 +85,14 @@ def test_without_the_fitted_table_the_old_files_are_kept_as_outdated(line, misha
 
 
 @pytest.mark.slow
+def test_a_changed_table_is_not_taken_for_the_fitted_one_by_a_second_edit():
+    shutil.copy("b.csv", "a.csv")
+    for name in ("0=Loyal", "1=New"):
+        assert run(["rename", "out", name]) == 0
+        assert current() == {"model.json"}
+
+
+@pytest.mark.slow
 def test_a_report_is_what_the_fit_gave(covey):
     fitted, before = covey(FIT), contents()
     again = covey("out", "report")

@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ import pytest
 import covey as library
 from covey.cli.main import run
 from covey.tables.store.fit_output import fit_output
+from covey.tables.store.locks import locked
+from covey.tables.store.model_file import read_model
 from tests.made_up import customers
 from tests.samples import run_python
 
@@ -47,26 +50,20 @@ def hidden(*folders):
 KILLING = """
     import itertools, os, shutil, sys
     from pathlib import Path
-    import covey.tables.store.stand_in
+    import filelock
     from covey.tables.store.fit_output import fit_output
     from covey.tables.store.model_file import read_model
 
-    new = {{path.name: path.read_bytes() for path in Path("new").glob("[!.]*")}}
-    model, exchange = read_model(Path("new")), covey.tables.store.stand_in._exchange
-
-    def audited_exchange(*folders):
-        sys.audit("os.rename")
-        return {can_exchange} and exchange(*folders)
-
-    covey.tables.store.stand_in._exchange = audited_exchange
-    calls = {{"open", "os.rename", "os.mkdir", "os.remove", "os.rmdir", "os.link"}}
+    new = {path.name: path.read_bytes() for path in Path("new").glob("[!.]*")}
+    model = read_model(Path("new"))
+    calls = {"open", "os.rename", "os.mkdir", "os.remove", "os.rmdir"}
     for n in itertools.count():
-        shutil.copytree("old", f"{{n}}/out")
+        shutil.copytree("old", f"{n}/out")
         if not (child := os.fork()):
             count = itertools.count()
             sys.addaudithook(lambda call, _: call in calls and next(count) == n and os._exit(9))
-            with fit_output(Path(f"{{n}}/out"), None, replace=True) as output:
-                for name in new.keys() - {{"model.json"}}:
+            with fit_output(Path(f"{n}/out"), None, replace=True) as output:
+                for name in new.keys() - {"model.json"}:
                     with output.writing(name) as file:
                         file.write(new[name])
                 output.commit(model, list(new))
@@ -77,25 +74,32 @@ KILLING = """
 """
 
 
+def assert_keeps_a_file_made_after_the_kill(folder):
+    copy = shutil.copytree(folder, folder.with_name("copy"))
+    for name in ("labelled.csv", "labelled.parquet", "report.html"):
+        (copy / name).write_text("mine")
+    library.load(copy)
+    assert list(contents(copy).values()).count(b"mine") == 4  # with notes.txt
+    assert "profile.xlsx" in contents(copy)
+
+
 @pytest.mark.slow
 @posix
 @pytest.mark.usefixtures("_plain_report")
-@pytest.mark.parametrize("can_exchange", [True, False])
-def test_a_kill_at_any_step_leaves_one_whole_result(can_exchange, covey):
+def test_a_kill_at_any_step_leaves_one_whole_result(covey):
     covey("a.csv -k 2 -o old")
     covey("a.csv -k 3 -o new --format parquet")
     Path("old/notes.txt").write_text("mine")
     old, new = contents("old"), contents("new") | {"notes.txt": b"mine"}
-    os.mkdir("one")
-    os.mkdir("other")
-    can_exchange &= library.tables.store.stand_in._exchange(Path("one"), Path("other"))
-    code, steps = map(int, run_python(KILLING.format(can_exchange=can_exchange)).split())
+    code, steps = map(int, run_python(KILLING).split())
     assert code == 0
     ends = []
     for folder in (Path(str(n), "out") for n in range(steps + 1)):
         seen = contents(folder)
         assert seen.items() <= old.items() or seen.items() <= new.items()
-        assert seen in (old, new) or not can_exchange
+        assert "model.json" in seen
+        if seen not in (old, new):
+            assert_keeps_a_file_made_after_the_kill(folder)
         ends.append(library.load(folder).k)
         assert contents(folder) == {2: old, 3: new}[ends[-1]]
         with fit_output(folder, None, False) as output:
@@ -108,7 +112,7 @@ def test_a_kill_at_any_step_leaves_one_whole_result(can_exchange, covey):
 @pytest.mark.slow
 @pytest.mark.usefixtures("_plain_report")
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "full"), KeyboardInterrupt()])
-@pytest.mark.parametrize("call", ["fsync", "replace", "mkdir", "link"])
+@pytest.mark.parametrize("call", ["fsync", "replace", "mkdir"])
 def test_a_full_disk_or_ctrl_c_at_any_write_leaves_one_whole_result(call, failure, monkeypatch):
     before, after = (library.analyze("a.csv", k) for k in (2, 3))
     after.save("out", "parquet")
@@ -134,6 +138,75 @@ def test_a_full_disk_or_ctrl_c_at_any_write_leaves_one_whole_result(call, failur
         if left > 0:
             break
     assert 1 < n < 19
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_plain_report")
+@pytest.mark.parametrize("name", ["labelled.csv", "profile.xlsx", "model.json"])
+def test_a_file_that_is_open_in_excel_leaves_the_old_result(name, covey, refusal, monkeypatch):
+    covey("a.csv -k 2 -o out")
+    before = contents("out")
+    usual = os.replace
+
+    def as_on_windows(source, target):
+        if Path("out", name).resolve() in (Path(source).resolve(), Path(target).resolve()):
+            raise OSError(errno.EACCES, "in use")
+        usual(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", as_on_windows)
+        assert f"Cannot write {Path('out', name)}" in refusal("a.csv -k 3 -o out")
+    assert contents("out") == before
+    assert hidden("out") == [".covey-files.json"]
+    assert covey("a.csv -k 3 -o out")["k"] == 3
+
+
+@posix
+@pytest.mark.parametrize("cause", ["ENOLCK", "ENOSYS", "ENOTSUP"])
+def test_without_locks_a_folder_is_written_and_two_runs_do_not_mix(cause, covey, monkeypatch):
+    def no_lock(*_):
+        raise OSError(getattr(errno, cause), "no locks")
+
+    monkeypatch.setattr("fcntl.flock", no_lock)
+    covey(FIT)
+    model = read_model(Path("out"))
+    with fit_output(Path("out"), None, replace=True) as first:
+        covey(FIT.replace("-k 3", "-k 2"))
+        second = contents("out")
+        with pytest.raises(OSError, match="Cannot write"):
+            first.commit(model, ["model.json"])
+    assert contents("out") == second
+    assert hidden("out") == [".covey-files.json"]
+
+
+def test_a_lock_has_one_holder_at_a_time_though_its_file_is_removed():
+    holders = []
+
+    def hold(_):
+        with locked(Path()):
+            holders.append(1)
+            os.listdir()  # It lets another thread run.
+            count = len(holders)
+            holders.pop()
+        return count
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(hold, range(200))) == {1}
+    assert hidden(".") == []
+
+
+@pytest.mark.parametrize("text", ["", "[1]", '{"model.json": [1]}', '{"model.json": 3}'])
+def test_with_a_damaged_manifest_no_file_is_replaced(text, covey, refusal):
+    covey(FIT)
+    Path("out/.covey-files.json").write_text(text)
+    assert "not as covey left it" in refusal(FIT)
+
+
+def test_a_model_that_was_saved_without_its_table_is_known_by_its_inputs(covey, refusal):
+    covey(FIT)
+    library.load("out").save("copy")
+    assert "another input" in refusal("b.csv -k 2 -o copy --no-report")
+    assert covey("a.csv -k 2 -o copy --no-report")["k"] == 2
 
 
 @pytest.mark.slow
@@ -211,9 +284,7 @@ def test_a_second_run_is_told_to_wait_and_other_files_are_not(covey, refusal):
             file.write(b"first")
         assert "Wait until it ends" in refusal(FIT)
         covey("out b.csv -o out/next.csv", "predict")
-        first.commit(
-            library.tables.store.model_file.read_model(Path("out")), ["report.html", "model.json"]
-        )
+        first.commit(read_model(Path("out")), ["report.html", "model.json"])
     assert Path("out/report.html").read_text() == "first"
     covey("out b.csv -o out/next.csv", "predict")
 

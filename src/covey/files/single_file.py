@@ -12,9 +12,14 @@ from typing import IO
 from covey.errors import InputError
 
 
+def is_url(path: Path) -> bool:
+    """A path keeps only one of a URL's two slashes. A drive's letter, as in C:/, is no scheme."""
+    return ":/" in path.as_posix()[2:]
+
+
 def claim_file(path: Path, suffixes: Collection[str], inputs: Sequence[str] = ()) -> None:
     """Fail before the work, not after it, if `path` must not or cannot be written."""
-    if ":/" in path.as_posix()[2:]:
+    if is_url(path):
         raise InputError("The output must be a local file, not a URL.")
     if path.suffix.lower() not in suffixes:
         raise InputError(f"The name of {path} must end in {' or '.join(suffixes)}.")
@@ -26,6 +31,7 @@ def claim_file(path: Path, suffixes: Collection[str], inputs: Sequence[str] = ()
 
 @contextlib.contextmanager
 def naming_write_failures(target: Path) -> Iterator[None]:
+    """Word the system's errors with the name that the user knows, and not a draft's."""
     try:
         yield
     except OSError as error:
@@ -36,11 +42,11 @@ def naming_write_failures(target: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def drafting(draft: Path, earlier: Path) -> Iterator[IO[bytes]]:
-    """A new file that is on the disk once it is closed, and as private as `earlier` all along."""
-    private = earlier.exists()
-    opener = functools.partial(os.open, mode=0o600 if private else 0o666)
+    """Open a new file that is as private as `earlier` all along, and on the disk once closed."""
+    is_replacement = earlier.exists()
+    opener = functools.partial(os.open, mode=0o600 if is_replacement else 0o666)
     with open(draft, "xb", opener=opener) as file:
-        if private:
+        if is_replacement:
             _copy_access(earlier, draft)
         yield file
         file.flush()
@@ -50,15 +56,17 @@ def drafting(draft: Path, earlier: Path) -> Iterator[IO[bytes]]:
 def _copy_access(earlier: Path, draft: Path) -> None:
     if sys.platform != "win32":
         status = earlier.stat()
-        for owner in ((-1, status.st_gid), (status.st_uid, -1)):
-            with contextlib.suppress(OSError):  # Few may give a file away.
-                os.chown(draft, *owner)
+        # Many users may change a file's group, but few its owner.
+        with contextlib.suppress(OSError):
+            os.chown(draft, -1, status.st_gid)
+        with contextlib.suppress(OSError):
+            os.chown(draft, status.st_uid, -1)
     with contextlib.suppress(OSError):  # Some file systems have no permissions.
-        shutil.copystat(earlier, draft)  # With access lists. Writing then renews the time.
+        shutil.copystat(earlier, draft)  # It copies access lists too. Writing renews the time.
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """The file takes its name only once it is complete."""
+    """Write a file that takes its name only once it is complete."""
     target = path.resolve()  # A link stays a link.
     draft = target.with_name(f".covey.{os.urandom(8).hex()}.partial")
     try:

@@ -16,21 +16,24 @@ from covey.tables.render.labelled_table import LABELLED_FILES, usual_format
 from covey.tables.render.terminal.edits import EditOutcome
 from covey.tables.spec import FileFormat, ReadOptions
 from covey.tables.store.fit_output import FitOutput, changing_model
-from covey.tables.store.fitted_input import is_fitted_input, unchanged_inputs
-from covey.tables.store.folder import untouched_files
+from covey.tables.store.manifest import untouched_files
 from covey.tables.store.model_file import MODEL_FILE, model_path
 from covey.tables.store.origins import EXAMPLE, Input, opened
 from covey.tables.store.result_files import (
     REPORT_FILE,
     REPORT_FILES,
     descriptions_in,
+    is_fitted_input,
     labelled_name,
+    unchanged_inputs,
 )
 from covey.tables.store.saving import Saved, save_model, save_result
 
 
 @dataclass(frozen=True)
 class ModelChange:
+    """A saved model that is being changed, and the files that must change with it."""
+
     path: Path  # of the model's file
     model: TableModel  # as it was
     output: FitOutput
@@ -39,8 +42,8 @@ class ModelChange:
     open_tables: contextlib.ExitStack
 
     def require_no_stale_files(self) -> None:
-        if self.output.source:
-            self.output.require_none_edited()
+        if self.output.is_in_place:
+            self.output.require_none_edited_by_hand()
 
     def _opened(self, arguments: list[str], options: ReadOptions) -> Input:
         return self.open_tables.enter_context(opened(arguments, options, self.resources.budget))
@@ -78,7 +81,7 @@ class ModelChange:
 
     def names_for(self, given: Input) -> list[str]:
         """Claim the files to write from this table. There are none if the folder is of another."""
-        is_foreign = self.output.source and not is_fitted_input(given, self.path.parent)
+        is_foreign = self.output.is_in_place and not is_fitted_input(given, self.path.parent)
         if is_foreign or not self.descriptions:
             return []
         return self._claimed(given, self.descriptions)
@@ -113,14 +116,14 @@ class ModelChange:
     def outcome(self, saved: Saved) -> EditOutcome:
         output = self.output
         folder = output.folder.path
-        is_unrecorded = self.path.name not in untouched_files(folder)
+        is_unlisted = self.path.name not in untouched_files(folder)
         return EditOutcome(
             saved.model,
             saved.findings,
             saved.written,
             saved.outdated,
             output.edited_by_hand(),
-            model_edited_by_hand=bool(output.source) and is_unrecorded,
+            model_edited_by_hand=output.is_in_place and is_unlisted,
             lacks_report=None if saved.findings or output.model_only else folder,
         )
 
@@ -135,7 +138,7 @@ def changing(
         descriptions = []
         if report and path.name == MODEL_FILE and not output.model_only:
             descriptions = descriptions_in(path.parent)
-        if output.source:
-            by_hand = {path.name for path in output.edited_by_hand()}
+        if output.is_in_place:
+            by_hand = {file.name for file in output.edited_by_hand()}
             descriptions = [name for name in descriptions if name not in by_hand]
         yield ModelChange(path, saved, output, descriptions, resources, tables)

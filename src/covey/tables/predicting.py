@@ -26,6 +26,7 @@ from covey.tables.render.labelled_table import (
     row_remarks,
 )
 from covey.tables.spec import ReadOptions
+from covey.tables.store.folder import recover
 from covey.wording import option
 
 
@@ -44,6 +45,7 @@ def labelled_table_of(since: Any, budget: Budget | None = None) -> Table:
     """Open an earlier labelled table. An output folder stands for the newest one in it."""
     paths = paths_in(since)
     if len(paths) == 1:
+        recover(Path(paths[0]))
         found = [path for name in LABELLED_FILES if (path := Path(paths[0], name)).is_file()]
         since = max(found, key=lambda path: path.stat().st_mtime_ns, default=since)
     return table_of(since, ReadOptions(), budget=budget)

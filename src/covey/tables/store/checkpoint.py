@@ -17,14 +17,16 @@ _NAME = ".covey-checkpoint{}.json"
 
 
 class Checkpoint(Progress):
-    """Passes news on, and keeps each iteration. Another `job`'s, or a damaged one, is ignored."""
+    """Progress that saves each iteration. A damaged file, or another `job`'s, is ignored."""
 
     wants_iterations = True
 
     def __init__(self, folder: OutputFolder, job: str, progress: Progress, part: str = "") -> None:
         """A run of several fits keeps a file for each `part`."""
         self._name = _NAME.format(part)
-        self._folder, self._job, self._progress = folder, job, progress
+        self._folder = folder
+        self._job = job
+        self._progress = progress
         self.resume: Iteration | None = None
         with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError):
             saved = json.loads((folder.path / self._name).read_bytes())

@@ -1,188 +1,143 @@
 """An output folder in which a result's files change together, and only covey's are replaced.
 
-A run writes in a hidden draft folder, and then moves the old files out and the new ones in.
-Its draft of the ledger is the journal of that move: whoever finds one finishes the move if every
-new file is in place, and otherwise undoes it.
+A run holds its draft's lock for as long as it lives, which tells other runs to leave that draft
+alone. It holds the folder's own lock only for moments: to make the draft, and to commit it.
 """
 
 import contextlib
-import hashlib
-import json
 import os
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 from covey.errors import InputError
-from covey.files.single_file import drafting, naming_write_failures
+from covey.files.single_file import drafting, is_url, naming_write_failures
 from covey.tables.read.locations import Location
-from covey.tables.store.locks import FileLock
-from covey.tables.store.stand_in import behind_a_stand_in, remove_stand_in
-
-_LEDGER, _LOCK, _DRAFT = ".covey-files.json", ".covey-lock", ".covey-draft-"
-
-
-class Entry(NamedTuple):
-    """A file as covey left it."""
-
-    size: int
-    modified: int  # in nanoseconds
-    origin: str | None = None  # what it is the result of; the first release did not record that
-
-    def describes(self, path: Path) -> bool:
-        try:
-            status = path.lstat()
-        except FileNotFoundError:
-            return False
-        return (status.st_size, status.st_mtime_ns) == self[:2]
-
-
-def read_ledger(folder: Path) -> dict[str, Entry]:
-    try:
-        entries = dict(json.loads((folder / _LEDGER).read_bytes()))
-        return {name: Entry(*entry) for name, entry in entries.items() if Path(name).name == name}
-    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
-        return {}
-
-
-def untouched_files(folder: Path) -> dict[str, Entry]:
-    """Those that covey wrote and nobody has changed since."""
-    return {name: e for name, e in read_ledger(folder).items() if e.describes(folder / name)}
-
-
-def _finish_or_undo(draft: Path) -> None:
-    """Finish or undo a move, if one was begun. This too may be cut short and repeated."""
-    folder, new = draft.parent, draft / "new"
-    if not (draft / _LEDGER).exists():
-        return
-    if not any(new.iterdir()):
-        (draft / _LEDGER).replace(folder / _LEDGER)
-        return
-    before, old = read_ledger(folder), {path.name for path in (draft / "old").iterdir()}
-    for name, entry in read_ledger(draft).items():
-        ours = name in old or entry != before.get(name)
-        if ours and not (new / name).exists() and entry.describes(folder / name):
-            (folder / name).replace(new / name)
-    for name in old:
-        if not (folder / name).exists():
-            (draft / "old" / name).replace(folder / name)
-    (draft / _LEDGER).unlink()
-
-
-def _clear_abandoned_drafts(folder: Path, own: Path | None = None) -> None:
-    for draft in [draft for draft in folder.glob(f"{_DRAFT}*") if draft != own]:
-        with contextlib.suppress(PermissionError):  # It is another user's.
-            if (lock := FileLock(draft / _LOCK)).try_acquire():
-                lock.release()
-                _finish_or_undo(draft)
-                shutil.rmtree(draft)
-    remove_stand_in(folder)
-
-
-def recover(folder: Path) -> None:
-    """Before reading from a folder, in case a run is moving its files or was killed doing so."""
-    with contextlib.suppress(OSError):
-        if any(folder.glob(f"{_DRAFT}*/{_LEDGER}")):
-            with FileLock(folder / _LOCK):
-                _clear_abandoned_drafts(folder.resolve())
+from covey.tables.store.draft import Draft, drafts_in
+from covey.tables.store.locks import is_locked, locked
+from covey.tables.store.manifest import Entry, manifest_bytes, read_manifest, untouched_files
 
 
 class OutputFolder:
-    """Nothing in the folder changes before `commit`."""
+    """A folder that a result is being written to. Its files do not change before `commit`."""
 
-    def __init__(self, path: Path, draft: Path) -> None:
-        self.path, self._draft = path, draft
+    def __init__(self, path: Path, main_file: str, draft: Draft) -> None:
+        self.path = path
+        self._main_file = main_file
+        self._draft = draft
 
     def claim(self, name: str, inputs: Sequence[Location] = ()) -> Entry | None:
-        """The file that `name` would replace. Fails if that is an input, or somebody's own."""
+        """Return the entry of the file in the way, if any. Refuse an input or a person's file."""
         target = self.path / name
         if not os.path.lexists(target):
             return None
-        if any(file.local and _same_file(target, file.path) for file in inputs):
+        if any(file.local and _is_same_file(target, file.path) for file in inputs):
             raise InputError(
                 f"{target} is an input, so it is not overwritten. Choose another folder."
             )
-        entry = read_ledger(self.path).get(name)
-        if not (entry and entry.describes(target)):
+        entry = untouched_files(self.path).get(name)
+        if entry is None:
             raise InputError(
                 f"{target} is there already, and is not as covey left it. "
                 "Move it, or choose another folder."
             )
         return entry
 
+    def _drafted(self, name: str) -> Path:
+        if name == self._main_file:
+            return self._draft.new_main_file
+        return self._draft.new_files / name
+
     @contextlib.contextmanager
     def writing(self, name: str, in_place_of: str | None = None) -> Iterator[IO[bytes]]:
-        """It gets the permissions of the file that it replaces."""
+        """Open a new file in the draft, with the permissions of the one that it replaces."""
+        earlier = self.path / (in_place_of or name)
         with (
             naming_write_failures(self.path / name),
-            drafting(self._draft / "new" / name, self.path / (in_place_of or name)) as file,
+            drafting(self._drafted(name), earlier) as file,
         ):
             yield file
 
+    def copy(self, name: str, new_name: str) -> None:
+        """Copy one of the folder's files into the draft, with its permissions and its time."""
+        with (self.path / name).open("rb") as original, self.writing(new_name, name) as file:
+            shutil.copyfileobj(original, file)
+        status = (self.path / name).stat()
+        os.utime(self._drafted(new_name), ns=(status.st_atime_ns, status.st_mtime_ns))
+
     def write_now(self, name: str, content: bytes) -> None:
-        """A hidden working file, which is no part of the result."""
+        """Write a hidden working file, which is no part of the result and needs no commit."""
+        partial = self._draft.path / "partial"
         with naming_write_failures(self.path / name):
-            with drafting(self._draft / "partial", self.path / name) as file:
+            with drafting(partial, self.path / name) as file:
                 file.write(content)
-            (self._draft / "partial").replace(self.path / name)
+            partial.replace(self.path / name)
 
     @contextlib.contextmanager
-    def alone(self) -> Iterator[None]:
-        """No other run changes the folder meanwhile."""
-        with naming_write_failures(self.path), FileLock(self._draft.parent / _LOCK):
-            _clear_abandoned_drafts(self._draft.parent, self._draft)
+    def locked(self) -> Iterator[None]:
+        """Keep other runs from changing the folder."""
+        with naming_write_failures(self.path), _locked_and_settled(self.path):
             yield
 
     def commit(
-        self, origin: str | None, remove: Sequence[str] = (), unrecorded: Collection[str] = ()
+        self, origin: str, remove: Sequence[str] = (), unlisted: Collection[str] = ()
     ) -> None:
-        """Put in place all that was written. Call it `alone`, after claiming the files again.
+        """Put all that was written in place. Call this while `locked`, after claiming it again.
 
-        The `unrecorded` files count as somebody's own from now on.
+        The `unlisted` files stay out of the manifest, and so count as a person's own.
         """
-        draft, folder = self._draft, self._draft.parent
-        new = {path.name: path.stat() for path in sorted((draft / "new").iterdir())}
-        changing = [*new, *remove]
-        ledger = {name: e for name, e in read_ledger(folder).items() if name not in changing}
-        for name, status in new.items():
-            if name not in unrecorded:
-                ledger[name] = Entry(status.st_size, status.st_mtime_ns, origin)
-        with drafting(draft / "journal", folder / _LEDGER) as file:
-            file.write(json.dumps(ledger).encode())
-        (draft / "journal").replace(draft / _LEDGER)
-        if len(changing) == 1:
-            self._move(folder, [], list(new))
-            return
-        with behind_a_stand_in(folder, draft.name) as aside:
-            self._move(aside, [name for name in changing if (aside / name).exists()], list(new))
-
-    def _move(self, folder: Path, old: list[str], new: list[str]) -> None:
-        """The old ones go first, so that two results are never seen side by side."""
-        draft = folder / self._draft.name
-        try:
-            for name in old:
-                with naming_write_failures(self.path / name):  # On Windows, if it is open in Excel.
-                    (folder / name).replace(draft / "old" / name)
-            for name in new:
-                with naming_write_failures(self.path / name):
-                    (draft / "new" / name).replace(folder / name)
-        finally:
-            _finish_or_undo(draft)
+        others = sorted(path.name for path in self._draft.new_files.iterdir())
+        manifest = read_manifest(self.path)
+        for name in remove:
+            manifest.pop(name, None)
+        for name in (*others, self._main_file):
+            if name in unlisted:
+                manifest.pop(name, None)
+            else:
+                manifest[name] = Entry.of(self._drafted(name), origin)
+        old_names = {name for name in (*others, *remove) if (self.path / name).exists()}
+        self._draft.swap(self.path, self._main_file, sorted(old_names), manifest_bytes(manifest))
 
 
-def _same_file(path: Path, other: str) -> bool:
+def _is_same_file(path: Path, other: str) -> bool:
     return path.exists() and os.path.exists(other) and path.samefile(other)
 
 
 @contextlib.contextmanager
+def _locked_and_settled(folder: Path) -> Iterator[None]:
+    """A swap holds the lock, so one that is unfinished now was cut short."""
+    with locked(folder):
+        for draft in drafts_in(folder):
+            draft.settle()
+        yield
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Call this with the folder's lock, so that no draft is made and not yet locked."""
+    for draft in drafts_in(folder):
+        with contextlib.suppress(OSError):  # It is another user's, or its run is removing it.
+            if not is_locked(draft.path):
+                draft.remove()
+
+
+def recover(folder: Path) -> None:
+    """Make a folder whole before it is read, in case a run is swapping its files or was killed."""
+    with contextlib.suppress(OSError):  # A folder that cannot be changed is read as it is.
+        if any(draft.has_unfinished_swap() for draft in drafts_in(folder)):
+            with _locked_and_settled(folder):
+                _remove_abandoned_drafts(folder)
+
+
+@contextlib.contextmanager
 def _existing(path: Path) -> Iterator[None]:
-    """Folders that are made here go again if they stay empty."""
-    if ":/" in path.as_posix()[2:]:
+    """Make a folder and its parents. Those that are made here are removed if they stay empty."""
+    if is_url(path):
         raise InputError("The output folder must be a local path, not a URL.")
     upwards = [path, *path.absolute().parents]
     missing = [folder for folder in upwards if not folder.exists()]
-    if not (nearest := upwards[len(missing)]).is_dir() or not os.access(nearest, os.W_OK):
+    nearest = upwards[len(missing)]
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise OSError(f"Cannot write in {path}: {nearest} is not a writable folder.")
     try:
         with naming_write_failures(path):
@@ -194,26 +149,25 @@ def _existing(path: Path) -> Iterator[None]:
                 folder.rmdir()
 
 
+def _require_no_other_run(folder: Path, main_file: str) -> None:
+    if any(draft.is_for(main_file) for draft in drafts_in(folder)):
+        raise InputError(
+            f"Another run is writing {folder / main_file}. "
+            "Wait until it ends, or choose another folder."
+        )
+
+
 @contextlib.contextmanager
-def output_folder(path: Path, result: str) -> Iterator[OutputFolder]:
-    """For writing the result whose main file is named `result`, which one run may do at a time."""
-    place = path.resolve()
-    draft = place / (_DRAFT + hashlib.sha256(os.fsencode(result)).hexdigest()[:12])
-    running = FileLock(draft / _LOCK)
-    with _existing(path):
-        try:
-            with naming_write_failures(path), FileLock(place / _LOCK):
-                _clear_abandoned_drafts(place)
-                if draft.exists():
-                    raise InputError(
-                        f"Another run is writing {path / result}. "
-                        "Wait until it ends, or choose another folder."
-                    )
-                (draft / "new").mkdir(parents=True)
-                (draft / "old").mkdir()
-                running.try_acquire()
-            yield OutputFolder(path, draft)
-        finally:
-            running.release()
-            with contextlib.suppress(OSError), FileLock(place / _LOCK):
-                _clear_abandoned_drafts(place)
+def output_folder(path: Path, main_file: str) -> Iterator[OutputFolder]:
+    """Open a folder to write the result with this main file, which one run may do at a time."""
+    with _existing(path), contextlib.ExitStack() as at_the_end:
+        with naming_write_failures(path), _locked_and_settled(path):
+            _remove_abandoned_drafts(path)
+            _require_no_other_run(path, main_file)
+            draft = Draft.named_for(path.resolve(), main_file)
+            # These run from the last to the first.
+            at_the_end.callback(draft.remove)
+            at_the_end.callback(recover, path)
+            draft.create()
+            at_the_end.enter_context(locked(draft.path))
+        yield OutputFolder(path, main_file, draft)

@@ -2,66 +2,41 @@
 
 import contextlib
 import errno
-import os
-import sys
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
-_RETRY_SECONDS = 0.01  # a judgement; locks that are waited for are held about that long
+_LOCK_FILE = ".covey-lock"
+# What a file system without locks answers. Some network drives are such, and must be written on.
+_NO_LOCKS = {errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP}
 
 
-def _take(descriptor: int) -> bool:
+@contextlib.contextmanager
+def locked(folder: Path, wait: bool = True) -> Iterator[None]:
+    """Hold a folder's lock. Without `wait`, raise TimeoutError if somebody else holds it."""
+    import filelock  # It is slow to import, and a command that only reads seldom needs it.
+
+    path = folder / _LOCK_FILE
+    # A soft lock would outlive a holder that was killed.
+    lock = filelock.FileLock(path, blocking=wait, fallback_to_soft=False)
     try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        lock.acquire()
     except OSError as error:
-        # Any other error is from a file system without locks, which must still be written on.
-        return error.errno not in (errno.EAGAIN, errno.EACCES)
-    return True
-
-
-class FileLock:
-    """Its file is there only while it is held, or after its holder was killed."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._descriptor: int | None = None
-
-    def try_acquire(self) -> bool:
-        descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
-        with contextlib.suppress(FileNotFoundError):  # The last holder has just removed this file.
-            if _take(descriptor) and os.path.samestat(os.fstat(descriptor), self._path.stat()):
-                self._descriptor = descriptor
-                return True
-        os.close(descriptor)
-        return False
-
-    def release(self) -> None:
-        """If it is held."""
-        descriptor, self._descriptor = self._descriptor, None
-        if descriptor is None:
-            return
-        try:
-            if sys.platform != "win32":  # Windows removes no file that is open.
-                self._remove()
-        finally:
-            os.close(descriptor)
-        if sys.platform == "win32":
-            self._remove()
-
-    def _remove(self) -> None:
+        if error.errno not in _NO_LOCKS:
+            raise
+    try:
+        yield
+    finally:
+        # On Unix, filelock would leave its file in the user's folder. Removing it before the
+        # release is safe, since filelock starts again if the file that it locked has been removed.
+        # On Windows this fails, and filelock removes the file itself.
         with contextlib.suppress(OSError):
-            self._path.unlink()
+            path.unlink()
+        lock.release()
 
-    def __enter__(self) -> None:
-        while not self.try_acquire():
-            time.sleep(_RETRY_SECONDS)
 
-    def __exit__(self, *_: object) -> None:
-        self.release()
+def is_locked(folder: Path) -> bool:
+    try:
+        with locked(folder, wait=False):
+            return False
+    except TimeoutError:
+        return True

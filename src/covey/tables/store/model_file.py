@@ -170,6 +170,6 @@ def read_model(path: Path) -> TableModel:
 
 
 def load_model(path: Path) -> TableModel:
-    """Read a model without holding its folder, which a killed run may have left half changed."""
+    """Read a model, after making its folder whole in case a run was killed there."""
     recover(model_path(path).parent)
     return read_model(path)

@@ -27,12 +27,12 @@ EXAMPLE = ["--example", "iris"]  # the arguments that name the built-in table
 
 
 def _digest(*parts: object) -> str:
-    """The record of an output folder may be handed on with it, so it spells out no path."""
+    """A manifest may be handed on with its folder, so an origin spells out no path."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def seen_from(folder: Path, path: str | Path) -> str:
-    """Relative, so that a project can be moved whole."""
+    """Return the path relative to the folder, so that a project can be moved whole."""
     try:
         return Path(os.path.relpath(os.path.realpath(path), folder.resolve())).as_posix()
     except ValueError:  # On Windows, it is on another drive.
@@ -50,7 +50,7 @@ def _name(argument: str, folder: Path) -> str:
     return seen_from(folder, argument)
 
 
-def _content(location: Location) -> str:
+def _content_digest(location: Location) -> str:
     content: Any
     with location.open(seekable=False) as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
@@ -58,7 +58,7 @@ def _content(location: Location) -> str:
 
 @dataclass(frozen=True)
 class Input:
-    """A file is the same input after an edit. A frame or a pipe is known by its content."""
+    """A table that a command was given, as it was when it was opened."""
 
     arguments: Sequence[str]  # that name the table
     version: TableVersion
@@ -77,11 +77,15 @@ class Input:
         return [file.location for file in self.table.files]
 
     def origin(self, folder: Path, *more: object) -> str:
+        """Return the digest by which the folder's manifest knows this input.
+
+        A file is known by its path, even after an edit. A frame or a pipe is known by its content.
+        """
         table = self.table
         if table.format == "frame":
             return _digest(table.schema.names, self.version.marks, *more)
         if any(map(_is_pipe, self.arguments)):
-            names = list(map(_content, self.locations))
+            names = list(map(_content_digest, self.locations))
         else:
             names = sorted(_name(argument, folder) for argument in self.arguments)
         return _digest(names, table.options.sheet, *more)
@@ -93,7 +97,7 @@ class Input:
         return replace(model, provenance=replace(model.provenance, spec=spec, inputs=inputs))
 
     def is_named_by(self, named: Sequence[str]) -> bool:
-        """Whether these arguments, typed in a folder that is not known, may name this input."""
+        """Return whether these arguments, typed in an unknown folder, may name this input."""
         given = list(map(without_credentials, self.arguments))
         return len(named) == len(given) and all(map(_same_path, named, given))
 

@@ -1,4 +1,4 @@
-"""Bringing a model.json of an earlier format up to date. Nothing else knows a model's age."""
+"""Bringing what an earlier release wrote up to date. Nothing else knows a file's age."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ FORMAT_VERSION = max(_STEPS) + 1
 
 
 def up_to_date(saved: dict[str, Any], version: int) -> dict[str, Any]:
-    """A damaged file raises KeyError, TypeError or ValueError."""
+    """Return a model in today's format. A damaged one raises KeyError, TypeError or ValueError."""
     for step in range(version, FORMAT_VERSION):
         saved = _STEPS[step](saved)
     return saved

@@ -6,9 +6,7 @@ import polars as pl
 import pytest
 
 from covey.engine.sources.budget import Budget
-from covey.tables.columns import roles
-from covey.tables.columns.encoding import ENCODERS
-from covey.tables.columns.level_encoders import CategoryEncoder
+from covey.tables.columns.notes import GivesAway
 from covey.tables.columns.planning import plan_table
 from covey.tables.columns.preparation import Preparation
 from covey.tables.read.table import open_table, table_from_frame
@@ -21,11 +19,9 @@ RNG = np.random.default_rng(1)
 NORMAL = RNG.normal(50, 5, N)
 
 
-def planned(frame, **preparing):
+def planned(frame, **options):
     table = table_from_frame(pl.DataFrame(frame))
-    return plan_table(
-        table, ColumnOptions(keep_order=True, **preparing), Resources(Budget.of(None))
-    )
+    return plan_table(table, ColumnOptions(**options), Resources(Budget.of(None)), keep_order=True)
 
 
 def prepared(plan):
@@ -181,7 +177,7 @@ def test_columns_that_give_the_outcome_away(rng):
         fitness=pl.col("survived") * 3 + rng.normal(size=len(frame)),
     )
     plan = planned(frame, compare=["survived"])
-    leaks = {name for name, reason in plan.left_out.items() if "gives away" in reason}
+    leaks = {name for name, reason in plan.left_out.items() if isinstance(reason, GivesAway)}
     assert leaks == {"boat", "body", "alive", "payout"}
     assert plan.preparation.encoding.names == ["pclass", "sex", "age", "fare", "fitness"]
 
@@ -216,7 +212,7 @@ def test_wide_text_is_read_as_narrow_text_is(comma, tmp_path, rng):
     frame = pl.DataFrame(rows).fill_nan(None).with_columns(word=rng.choice(["a", "b"], 50))
     frame.write_csv(tmp_path / "t.csv", separator=";", decimal_comma=comma)
     plan = plan_table(
-        open_table(tmp_path / "t.csv"), ColumnOptions(keep_order=True), Resources(Budget.of(None))
+        open_table(tmp_path / "t.csv"), ColumnOptions(), Resources(Budget.of(None)), keep_order=True
     )
     assert plan.preparation.to_json() == planned(frame).preparation.to_json()
 
@@ -226,37 +222,6 @@ def test_a_column_is_typed_by_all_its_rows(tmp_path, rng):
     words = [""] * 2500 + rng.choice(["yes", "no"], 20_000).tolist()
     pl.DataFrame({"late": late, "words": words}).write_csv(tmp_path / "t.csv")
     plan = plan_table(
-        open_table(tmp_path / "t.csv"), ColumnOptions(keep_order=True), Resources(Budget.of(None))
+        open_table(tmp_path / "t.csv"), ColumnOptions(), Resources(Budget.of(None)), keep_order=True
     )
     assert [role.name for role in plan.roles.values()] == ["number", "flag"]
-
-
-class ChoicesEncoder(CategoryEncoder):
-    """A role that covey lacks: several choices in one cell."""
-
-    role = "choices"
-
-    @classmethod
-    def fit(cls, column, people):
-        choices = {choice for cell in column.words for choice in cell.split("+")}
-        return cls(column.name, column.read_as, tuple(sorted(choices)))
-
-    def encode(self, batch):
-        cells = [cell.split("+") for cell in batch.cells[self.name].to_pylist()]
-        return np.array([[level in cell for level in self.levels] for cell in cells], float)
-
-
-def test_a_new_role_is_one_encoder_and_one_rule(tmp_path, monkeypatch, rng):
-    def rule(column):
-        return roles.Role.of(ChoicesEncoder, "choices") if column.name == "pets" else None
-
-    monkeypatch.setattr("covey.tables.columns.roles._USES", [rule])
-    monkeypatch.setattr("covey.tables.columns.encoding.ENCODERS", [*ENCODERS, ChoicesEncoder])
-    pets = rng.choice(["cat", "dog", "cat+dog"], N)
-    pl.DataFrame({"age": NORMAL, "pets": pets}).write_csv(tmp_path / "t.csv")
-    options = ColumnOptions(["age", "pets"], keep_order=True)
-    plan = plan_table(open_table(tmp_path / "t.csv"), options, Resources(Budget.of(None)))
-    back = Preparation.from_json(json.loads(json.dumps(plan.preparation.to_json())))
-    rows = plan.profile.rows(["age", "pets"]).reduce(back.every_row, np.append)
-    assert back.names == ["age", "pets: cat", "pets: dog"]
-    assert rows[:, 1:].tolist() == [["cat" in cell, "dog" in cell] for cell in pets]

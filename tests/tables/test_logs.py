@@ -15,6 +15,7 @@ from covey.errors import InputError
 from covey.tables.columns.preparation import Preparation
 from covey.tables.read.table import table_from_frame
 from covey.tables.read.typed_rows import Resources
+from covey.tables.render.sentences import sentence
 
 
 def purchases(rows=3000, people=300, days=365, seed=0):
@@ -103,7 +104,7 @@ def test_the_model_rolls_a_later_log_up_in_the_same_way(log, result, tmp_path):
     table = preparation.rolled_up(table_from_frame(respelt), resources)
     found = pl.concat(map(pl.DataFrame, table.batches()))
     assert_frame_equal(found, by_hand(later).drop("country"), check_dtypes=False)
-    assert "not comparable" in table.notes[-1]
+    assert "not comparable" in sentence(table.notes[-1])
     with pytest.raises(InputError, match="no column 'amount'"):
         preparation.rolled_up(table_from_frame(later.drop("amount")), resources)
 

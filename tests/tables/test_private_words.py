@@ -47,6 +47,14 @@ def test_a_word_needs_several_people_where_the_table_says_who_wrote(rows, name, 
     assert name.strip() not in written
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("column", ["account_id", "Customer No.", "von"])
+def test_one_writer_is_known_whatever_the_id_is_called(column, tmp_path):
+    ids = [f"C{0 if at in REPEATED else at:04}" for at in range(240)]
+    frame = pl.DataFrame({column: ids, "text": with_ending(texts(), " kowal")})
+    assert "kowal" not in handed_on(frame, tmp_path)
+
+
 def test_a_message_that_was_sent_again_counts_once(tmp_path):
     again = [f"{texts()[0]} says kowalczyk"] * 12
     written = handed_on(pl.DataFrame({"text": texts() + again}), tmp_path)

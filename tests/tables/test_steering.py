@@ -147,7 +147,7 @@ def test_a_plan_can_keep_to_a_saved_preparation(shoppers):
     later = shoppers.drop("MntGold").with_columns(pl.col("age") + 9, new=pl.col("visits") ** 2)
     plan = plan_table(table_from_frame(later), preparing, resources, fitted.preparation)
     assert plan.preparation.to_json() == fitted.preparation.to_json()
-    assert (plan.fitted, plan.describing.names) == (fitted.fitted, ["new", "school"])
+    assert (plan.fitted, plan.describing.names) == (fitted.fitted, ["school", "new"])
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_a_plan_can_keep_to_a_saved_preparation(shoppers):
         ({"weight": {"age": np.nan}}, "must be 0, or"),
         ({"weight": "age=lots"}, "must be a number"),
         ({"weight": "age"}, "a column and its weight"),
-        ({"weight": "id=2"}, "not fitted on (an id"),
+        ({"weight": "id=2"}, "not fitted on (id"),
         ({"weight": "*=0"}, "no usable column"),
         ({"weight": "age=2", "scale": False}, "cannot be weighted"),
         ({"weight": "age=2", "method": "gaussian-mixture"}, "no weight but 0 or 1"),

@@ -81,8 +81,8 @@ def steps(
     with working_on(arguments, ReadOptions.of(keywords), RunOptions()) as (given, resources):
         table, progress = given.table, resources.progress
         progress.stage("Reading")
-        preparing = ColumnOptions.of(keywords, table.schema.names)
-        plan = plan_table(table, replace(preparing, keep_order=True), resources)
+        column_options = ColumnOptions.of(keywords, table.schema.names)
+        plan = plan_table(table, column_options, resources, keep_order=True)
         profile, preparation = plan.profile, plan.preparation
         rows = preparation.placeable_rows(profile.typed_sample)
         if len(rows) < (k or 1):
@@ -94,7 +94,7 @@ def steps(
             options, context = completed(options, context, assess(source, options, progress))
         recording = record_method(source, make_method(options, source, context), start)
         progress.stage("Drawing")
-        names = [f"{name} (scaled)" if preparing.scale else name for name in preparation.names]
+        names = [f"{name} (scaled)" if column_options.scale else name for name in preparation.names]
         _write(replace(recording, columns=names), out)
     found = counted(len(recording.frames[-1].centres), "group")
     of_all = f" of the {profile.n_rows:,}" if len(rows) < profile.n_rows else ""

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +22,7 @@ from covey.tables.read.arrow import is_numeric, is_text
 from covey.tables.read.column_types import ColumnType, ColumnTypes, Numbers, Verbatim, parse_batch
 from covey.tables.read.table import Table, table_from_frame
 from covey.tables.read.typed_rows import Resources
+from covey.tables.render.sentences import sentence
 from covey.tables.spec import ColumnOptions
 
 
@@ -31,10 +31,10 @@ def _for_table(table: Table, preparation: Preparation) -> tuple[ColumnTypes, Pre
     stored = dict(zip(table.schema.names, table.schema.types, strict=True))
     types: dict[str, ColumnType] = {}
     for column in preparation.encoding.columns:
-        kind, plain = stored[column.name], not getattr(column, "percent", False)
+        kind = stored[column.name]
         if column.reads is Verbatim and is_text(kind) and not column.embedded:
             types[column.name] = Verbatim()
-        elif column.reads is Numbers and is_numeric(kind) and plain:
+        elif column.reads is Numbers and is_numeric(kind) and not column.is_percentage:
             types[column.name] = Numbers()
         else:
             profile = profile_for(table, preparation.wanted_types, Resources(Budget.of(None)))
@@ -127,15 +127,17 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         return self
 
     def _learn(self, table: Table) -> None:
-        preparing = ColumnOptions.of(self.get_params(), table.schema.names)
-        preparing = replace(preparing, subjects=False, keep_order=True)
-        plan = plan_table(table, preparing, Resources(Budget.of(None)))
-        self._preparation, self._names = plan.preparation, table.schema.names
-        self.columns_, self.left_out_ = plan.fitted, plan.left_out
+        options = ColumnOptions.of(self.get_params(), table.schema.names)
+        resources = Resources(Budget.of(None))
+        plan = plan_table(table, options, resources, subjects=False, keep_order=True)
+        self._preparation = plan.preparation
+        self._names = table.schema.names
+        self.columns_ = plan.fitted
+        self.left_out_ = {name: sentence(reason) for name, reason in plan.left_out.items()}
         self.roles_ = {name: role.name for name, role in plan.roles.items()}
 
     def transform(self, X: Any) -> Array:
-        """The prepared rows, with the columns of `get_feature_names_out`."""
+        """Return the prepared rows, with the columns of `get_feature_names_out`."""
         check_is_fitted(self)
         table = self._table(X, reset=False)
         types, preparation = _for_table(table, self._preparation)
@@ -153,7 +155,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         return rows
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """A number's name, "column: level" for flags and categories, or PC1, PC2 and so on.
+        """Return a number's name, "column: level" for a level, or PC1, PC2 and so on.
 
         `input_features` names the columns of an array, or repeats those of the fitted frame.
         """

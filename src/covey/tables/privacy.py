@@ -54,6 +54,11 @@ class Value(Personal):
         return replace(self, text=None) if too_few(self.people) else self
 
 
+def named(level: str) -> Value:
+    """Return a level that has passed `may_name` already, as each that a model holds has."""
+    return Value(level, FEW_PEOPLE)
+
+
 def shareable(record: Record) -> Record:
     """Return a record that may be handed on: everything personal in it has passed the gate.
 

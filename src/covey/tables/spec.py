@@ -181,8 +181,6 @@ class ColumnOptions(OptionGroup):
         parse=values.parse_missing_codes,
         spell=values.spell_missing_codes,
     )
-    subjects: bool = True  # whether a table that is mainly a text or a vector is fitted on it alone
-    keep_order: bool = False  # Otherwise the prepared columns take one that their values decide.
 
 
 def method_options(methods: Collection[str]) -> list[Option]:

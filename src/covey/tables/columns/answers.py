@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -12,38 +12,57 @@ import pyarrow as pa
 
 from covey.engine.arrays import Array
 from covey.engine.stored import numbers
+from covey.notes import Note
+from covey.tables.columns import notes
 from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder
 from covey.tables.columns.number_encoders import NumberEncoder
 from covey.tables.columns.people import People
-from covey.tables.columns.scales import positions
+from covey.tables.columns.scales import CLASS_LIKE, positions
 from covey.tables.columns.scaling import Scaler, fit_scaler
 from covey.tables.columns.words import is_missing_word, truth, word_code
+from covey.tables.privacy import may_name, named
 from covey.tables.read.arrow import distinct_texts
 from covey.tables.read.column_types import ColumnType, TypedBatch, Verbatim
 from covey.tables.read.compound import choices_in
 from covey.tables.read.profiling import TableProfile
 
+_TICKS = {"x", "\u2713", "\u2714", "\u2611", "\u221a", "on"}
+_MOST_SPELLINGS = 20  # of yes and no in one column; a judgement
+
 
 def _by_cell(cells: pa.Array, meaning: Callable[[str], Any], width: int = 1) -> Array:
-    """(n, width): `meaning` is asked once for each different cell that is not missing."""
+    """Return (n, width) meanings. Each different cell that is not missing is asked about once."""
     texts, which = distinct_texts(cells)
     table = np.full((len(texts), width), np.nan)
     for row, text in zip(table, texts, strict=True):
-        row[:] = np.nan if is_missing_word(text) else meaning(text)
+        if not is_missing_word(text):
+            row[:] = meaning(text)
     return table[which]
 
 
 class YesNoEncoder(FlagEncoder):
-    """Yes, TRUE and 1 are one answer, whichever of them the fitted table had."""
+    """Yes, TRUE and 1 are one answer, whichever of them the fitted table had.
+
+    Its levels are covey's own words, so they are held however few people gave them.
+    """
 
     variant = "yes or no"
+    yes_or_no = True
+
+    @classmethod
+    def applies(cls, column: ColumnSample) -> bool:
+        if column.numeric:
+            return column.n_distinct == 2 and {level.code for level in column.levels} == {0, 1}
+        if column.n_distinct > _MOST_SPELLINGS:
+            return False
+        return {truth(level.text) for level in column.levels} == {0, 1}
 
     @classmethod
     def fit(cls, column: ColumnSample, people: People) -> Encoder:
-        by_truth = {truth(level.text): level.text for level in reversed(column.levels)}
-        levels = (by_truth[0], by_truth[1])
+        commonest = {truth(level.text): level.text for level in reversed(column.levels)}
+        levels = (commonest[0], commonest[1])
         return cls(column.name, column.read_as, levels, missing_codes=column.missing_codes)
 
     @property
@@ -59,8 +78,9 @@ class YesNoEncoder(FlagEncoder):
 
     def encode(self, batch: TypedBatch) -> Array:
         values = self._known(batch)
-        as_given = self.keeps_numbers and self.name not in batch.cells
-        return values if as_given else np.where(np.isin(values, (0, 1)), values, np.nan)
+        if self.keeps_numbers and self.name not in batch.cells:
+            return values
+        return np.where(np.isin(values, (0, 1)), values, np.nan)
 
     @functools.cached_property
     def _codes(self) -> Array:
@@ -71,6 +91,22 @@ class TickBoxEncoder(YesNoEncoder):
     """A blank is a box that was not ticked."""
 
     variant = "tick box"
+    measures = True
+
+    @classmethod
+    def applies(cls, column: ColumnSample) -> bool:
+        """Unlike a constant with gaps, it is a mark, echoes its name or has a like neighbour."""
+        if not column.one_value_or_blank or (column.numeric and column.numbers[0] <= 0):
+            return False
+        value = column.levels[0].text.casefold()
+        if value in _TICKS or truth(value) == 1:
+            return True
+        if len(value) > 1 and value in column.name.casefold():
+            return True
+        return bool(column.filled.mean() < 0.9) and any(
+            other.one_value_or_blank and (other.filled != column.filled).any()
+            for other in column.neighbours
+        )
 
     @classmethod
     def fit(cls, column: ColumnSample, people: People) -> Encoder:
@@ -91,22 +127,33 @@ class ChoicesEncoder(CategoryEncoder):
 
     role = "set"
     accepts: ClassVar[tuple[type[ColumnType], ...]] = (Verbatim,)
+    measures = True
+    multiple_choice = True
+
+    @classmethod
+    def applies(cls, column: ColumnSample) -> bool:
+        return bool(column.choice_separator)
 
     @classmethod
     def fit(cls, column: ColumnSample, people: People) -> Encoder:
-        separator, uses = column.choice_separator or ",", Counter[float]()
+        separator = column.choice_separator or ","
         spellings: dict[float, str] = {}
-        for cell, count in (
-            column.words.drop_nulls().alias("cell").value_counts().sort("cell").rows()
-        ):
+        rows_of: dict[float, list[int]] = defaultdict(list)
+        cells = column.words.to_frame("cell").with_row_index("row").drop_nulls()
+        for cell, rows in cells.group_by("cell").all().sort("cell").iter_rows():
             for choice in choices_in(cell, separator):
-                spellings.setdefault(code := word_code(choice), choice)
-                uses[code] += count
-        least = column.least_count
-        common = [
-            spellings[code] for code, count in uses.most_common(MOST_LEVELS) if count >= least
-        ]
-        return cls(column.name, Verbatim, tuple(common), separator=separator)
+                code = word_code(choice)
+                spellings.setdefault(code, choice)
+                rows_of[code] += rows
+        commonest = sorted(rows_of, key=lambda code: -len(rows_of[code]))[:MOST_LEVELS]
+        among = people.count(column.filled)
+        levels = tuple(
+            spellings[code]
+            for code in commonest
+            if len(rows_of[code]) >= column.least_count
+            and may_name(people.count(np.unique(rows_of[code])), among)
+        )
+        return cls(column.name, Verbatim, levels, separator=separator)
 
     def _chosen(self, cell: str) -> Array:
         return np.isin(self._codes, list(map(word_code, choices_in(cell, self.separator))))
@@ -117,11 +164,12 @@ class ChoicesEncoder(CategoryEncoder):
     def unseen(self, batch: TypedBatch) -> Array:
         return np.flatnonzero(self.encode(batch).sum(axis=1) == 0)
 
-    def filling(self, scaler: Scaler, imputed: bool) -> str:
-        return "given no choice"
+    def filling(self, scaler: Scaler, imputed: bool) -> Note:
+        return notes.Filled("no choice")
 
-    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> str:
-        return f"{self.name} {'lacks' if False in bounds else 'includes'} {level}"
+    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
+        assert level is not None
+        return notes.HasChoice(self.name, named(level), holds=False not in bounds)
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"separator": self.separator}
@@ -133,7 +181,10 @@ class ChoicesEncoder(CategoryEncoder):
 
 @dataclass(frozen=True)
 class ScaleEncoder(NumberEncoder):
-    """Answers in words, as their places on their scale. `rare` are those that decline to answer."""
+    """Answers in words, as their places on their scale. `rare` are those that decline to answer.
+
+    The steps belong to the question, so they are held however few people chose them.
+    """
 
     places: tuple[float, ...] = ()  # of the levels, which are in order
 
@@ -141,40 +192,63 @@ class ScaleEncoder(NumberEncoder):
     accepts: ClassVar[tuple[type[ColumnType], ...]] = (Verbatim,)
 
     @classmethod
+    def applies(cls, column: ColumnSample) -> bool:
+        if not column.scale:
+            return False
+        if column.scale[0] != CLASS_LIKE:
+            return True
+        return any(other.scale for other in column.table.values() if other is not column)
+
+    @classmethod
     def fit(cls, column: ColumnSample, people: People) -> Encoder:
         assert column.scale
-        alike = [other.scale for other in column.table.values() if other.scale]
-        places = dict(sorted(positions(column.scale, alike).items(), key=lambda pair: pair[1]))
-        others = tuple(level.text for level in column.levels if level.text not in places)
-        return cls(column.name, Verbatim, tuple(places), others, places=tuple(places.values()))
+        scales = [other.scale for other in column.table.values() if other.scale]
+        place_of = positions(column.scale, scales)
+        levels = tuple(sorted(place_of, key=place_of.__getitem__))
+        places = tuple(place_of[level] for level in levels)
+        nameable = (level.text for level in column.nameable_levels(people))
+        non_answers = tuple(text for text in nameable if text not in place_of)
+        return cls(column.name, Verbatim, levels, non_answers, places=places)
+
+    def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
+        return [fit_scaler(features[np.isfinite(features)], np.array(self.places))]
 
     def _place(self, cell: str) -> float:
-        """A later table may have the same answers in digits."""
+        """Return an answer's place. A later table may have the same answers in digits."""
         places = dict(zip(self._codes.tolist(), self.places, strict=False))
-        in_digits = cell.strip().isdecimal() and self.places[0] <= int(cell) <= self.places[-1]
-        return places.get(word_code(cell), int(cell) if in_digits else math.nan)
+        if (code := word_code(cell)) in places:
+            return places[code]
+        if cell.strip().isdecimal() and self.places[0] <= int(cell) <= self.places[-1]:
+            return int(cell)
+        return math.nan
 
     def encode(self, batch: TypedBatch) -> Array:
         return _by_cell(batch.cells[self.name], self._place)
 
     def unseen(self, batch: TypedBatch) -> Array:
         rows = super().unseen(batch)
-        return rows[np.isnan(self.encode(batch)[rows, 0])] if len(rows) else rows
+        if not len(rows):
+            return rows
+        return rows[np.isnan(self.encode(batch)[rows, 0])]
 
-    def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
-        return [fit_scaler(features[np.isfinite(features)], np.array(self.places))]
+    @property
+    def steps(self) -> dict[float, str]:
+        return dict(zip(self.places, self.levels, strict=True))
 
-    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> str:
+    def remarks(self) -> list[Note]:
+        first = named(self.levels[0])
+        last = named(self.levels[-1])
+        ends = notes.ScaleEnds(first, self.places[0], last, self.places[-1])
+        return [ends, *(notes.NonAnswer(named(text)) for text in self.rare)]
+
+    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
+        low = bounds.get(True, -math.inf)
+        high = bounds.get(False, math.inf)
         steps = zip(self.levels, self.places, strict=True)
-        low, high = bounds.get(True, -math.inf), bounds.get(False, math.inf)
         within = [text for text, place in steps if low < place <= high]
         if not within:
             return super().condition(level, bounds, lowest)
-        return f"{self.name} is {' to '.join(dict.fromkeys([within[0], within[-1]]))}"
-
-    def remarks(self) -> list[str]:
-        ends = [f"{self.levels[at]} as {self.places[at]:g}" for at in (0, -1)]
-        return [f"counted from {' to '.join(ends)}", *(f"{t} taken as missing" for t in self.rare)]
+        return notes.OnSteps(self.name, named(within[0]), named(within[-1]))
 
     def _has_its_levels(self) -> bool:
         return bool(self.levels)

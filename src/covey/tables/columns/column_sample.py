@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from covey.engine.arrays import Array
+from covey.errors import InputError
 from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.missing_codes import find_missing_codes
 from covey.tables.columns.names import name_words
+from covey.tables.columns.people import People
 from covey.tables.columns.scales import Scale, find_scale, is_non_answer, positions
 from covey.tables.columns.words import as_words, word_code, word_codes
-from covey.tables.privacy import fewest_to_name
+from covey.tables.privacy import fewest_to_name, may_name
 from covey.tables.read.column_types import Dates, Numbers, Verbatim
 from covey.tables.read.compound import choice_separator
 from covey.tables.read.profiling import TableProfile
@@ -22,6 +24,7 @@ from covey.wording import number_text
 
 # Judgements: more levels, or rarer ones, would add many features that are nearly always 0.
 MOST_LEVELS, RARE = 40, 0.01
+LARGEST_VALUE = 1e150  # Squares of larger values overflow.
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class LevelCount:
 
 
 class ColumnSample:
+    """One column of a profile's sample. With `as_given`, no number is taken for a code."""
+
     def __init__(
         self,
         profile: TableProfile,
@@ -42,9 +47,12 @@ class ColumnSample:
     ) -> None:
         self.declared = declared or Declaration()
         self.table = table  # all the columns, in their order
-        self.profile, self.name, self._as_given = profile, name, as_given
+        self.profile = profile
+        self.name = name
+        self._as_given = as_given
         self.read_as = type(profile.types.get(name, Verbatim()))
-        self.numeric, self.dated = not issubclass(self.read_as, Verbatim), self.read_as is Dates
+        self.numeric = not issubclass(self.read_as, Verbatim)
+        self.dated = self.read_as is Dates
         self.name_words = name_words(name)
 
     @property
@@ -59,9 +67,9 @@ class ColumnSample:
     def series(self) -> pl.Series:
         cells = pl.Series(self.profile.sample[self.name])
         # A large text file's whole numbers are sampled as floats, and may be dates as 20240131 is.
-        return (
-            cells.cast(pl.Int64, strict=False) if cells.dtype.is_float() and self.whole else cells
-        )
+        if cells.dtype.is_float() and self.whole:
+            return cells.cast(pl.Int64, strict=False)
+        return cells
 
     @cached_property
     def words(self) -> pl.Series:
@@ -163,7 +171,7 @@ class ColumnSample:
 
     @cached_property
     def levels(self) -> list[LevelCount]:
-        """The commonest first."""
+        """The different values, the commonest first."""
         if self.numeric:
             codes, counts = np.unique(self.values[self.filled], return_counts=True)
             found = list(map(LevelCount, map(number_text, codes), codes.tolist(), counts.tolist()))
@@ -171,7 +179,8 @@ class ColumnSample:
             spellings = self.words.drop_nulls().alias("word").value_counts().iter_rows()
             merged: dict[float, LevelCount] = {}
             for word, count in sorted(spellings, key=lambda pair: (-pair[1], pair[0])):
-                first = merged.get(code := word_code(word), LevelCount(word, code, 0))
+                code = word_code(word)
+                first = merged.get(code, LevelCount(word, code, 0))
                 merged[code] = LevelCount(first.text, code, first.count + count)
             found = list(merged.values())
         return sorted(found, key=lambda level: (-level.count, level.text.casefold()))
@@ -192,9 +201,9 @@ class ColumnSample:
         squares = np.square((values - (values * shares).sum()) / (values[-1] - values[0]))
         return round(float((squares * shares).sum()), 9)
 
-    @property
+    @cached_property
     def least_count(self) -> float:
-        """Of the rows at a level that has a feature of its own."""
+        """How many rows a level needs, to have a feature of its own."""
         filled = int(self.filled.sum())
         return max(RARE * filled, fewest_to_name(filled))
 
@@ -207,3 +216,47 @@ class ColumnSample:
     def mostly_common(self) -> bool:
         """Whether at least half of the filled rows are at a common level."""
         return bool(2 * sum(level.count for level in self.common_levels) >= self.filled.sum())
+
+    def nameable_levels(self, people: People) -> list[LevelCount]:
+        """Return the levels that enough people have for a model to hold them, commonest first."""
+        levels = self.levels[:MOST_WORDS]
+        counts = [level.count for level in levels]
+        if people.share_rows:
+            codes, which = np.unique(self.values[self.filled], return_inverse=True)
+            by_code = people.count_by_group(which, len(codes), self.filled)
+            counts = by_code[codes.searchsorted([level.code for level in levels])].tolist()
+        among = people.count(self.filled)
+        pairs = zip(levels, counts, strict=True)
+        return [level for level, count in pairs if may_name(count, among)]
+
+    def nearly_everyones_number(self, people: People) -> float | None:
+        """Return the number that too few people differ from for a model to hold theirs, if any."""
+        if self.n_distinct < 2:
+            return None
+        among = people.count(self.filled)
+        numbers, counts = self._tally
+        if not people.share_rows and may_name(among - counts.max(), among):
+            return None  # as for nearly every column, and much quicker to tell
+        commonest = numbers[np.argsort(-counts, kind="stable")]
+        # The very commonest may be that of one person who has most of the rows.
+        for number in commonest[~np.isin(commonest, self.missing_codes)][:2]:
+            if not may_name(people.count(self.filled & (self.values != number)), among):
+                return float(number)
+        return None
+
+
+def require_sound(column: ColumnSample, strict: bool) -> None:
+    """Refuse numbers that are ambiguous or too large and, if `strict`, cells that hold none."""
+    if not column.numeric:
+        return
+    profile = column.profile
+    if column.read_as is Numbers:
+        profile.require_clear_mark(column.name)
+    if strict:
+        profile.require_only_numbers(column.name)
+    largest = max(column.numbers[[0, -1]], key=abs)
+    if abs(largest) > LARGEST_VALUE:
+        raise InputError(
+            f"Column {column.name!r} of {profile.table.name} has {largest:g}, which is too large: "
+            "its square overflows."
+        )

@@ -1,67 +1,135 @@
-"""The rules for whether a column is fitted on, describes the groups, or is of no use."""
+"""Deciding whether each column is fitted on, is held out, describes the groups or is left out.
 
+Each step is given the roles so far, and returns those that it changes.
+"""
+
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from covey.errors import InputError
-from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder
+from covey.tables.columns import notes
+from covey.tables.columns.candidates import Candidates
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.leaks import leak
 from covey.tables.columns.level_encoders import CategoryEncoder
+from covey.tables.columns.names import CODE_WORDS, by_column, columns_in
+from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.platforms import platform_columns
-from covey.tables.columns.roles import CODE_WORDS, NUMBER, Role, objection, usable_role
+from covey.tables.columns.preparation import Preparation
+from covey.tables.columns.roles import NUMBER, Role, Use, objection, usable_role
+from covey.tables.columns.subjects import (
+    TEXT,
+    choose_subject,
+    main_text,
+    measurements,
+    roles_beside,
+)
 from covey.tables.read.column_types import Numbers
-from covey.tables.read.profiling import TableProfile
 from covey.tables.read.table import Table
 from covey.tables.spec import ColumnOptions
 from covey.wording import option
 
-_ANSWERS = ChoicesEncoder, ScaleEncoder, TickBoxEncoder  # as telling as numbers
-LARGEST_VALUE = 1e150  # Squares of larger values overflow.
+Roles = dict[str, Role]
+
 MOST_OUTCOME_LEVELS = 12  # that are shown one by one; a judgement
 _FEW_OUTCOMES = 5  # An outcome with no more whole numbers is shown one by one; a judgement.
+_LIGHTEST, _HEAVIEST = 1e-6, 1e6  # Beyond them, float32 would lose the lighter columns.
 
 
-def sort_columns(
-    table: Table,
-    offered: list[ColumnSample],
-    outcomes: list[ColumnSample],
-    roles: dict[str, Role],
-    scale: bool,
-) -> tuple[list[ColumnSample], list[ColumnSample]]:
-    """Those to fit on, and those that describe the groups. Each gets its entry in `roles`."""
-    usable = []
-    for column in offered:
-        excluded = _exclusion(column, outcomes, scale)
-        roles[column.name] = excluded or fitted_role(column, scale)
-        if not excluded:
-            usable.append(column)
-    added = platform_columns(table.schema.names)
-    for column in (column for column in usable if column.declared.role):
-        added.pop(column.name, None)
-    answers = [column for column in usable if column.name not in added]
-    describing = _describing(answers, roles, scale)
-    for column in describing:
-        roles[column.name] = replace(
-            roles[column.name], reason="a category, used to describe the groups"
-        )
-    aside = set(describing)
-    fitted = [column for column in answers if column not in aside]
-    for column in (column for column in usable if column.name in added):
-        reason = f"added by {added[column.name]}, and no answer"
-        roles[column.name] = replace(roles[column.name], reason=reason)
-        describing += [column] * (roles[column.name].name in ("flag", "category"))
-    return fitted, describing
+def used_as(roles: Mapping[str, Role], use: Use) -> list[str]:
+    """Return the names of the columns that have this use."""
+    return [name for name, role in roles.items() if role.use == use]
 
 
-def unread_role(table: Table, name: str, preparing: ColumnOptions) -> Role:
-    if name in preparing.ignore:
-        return Role("not read", f"named in {option('ignore')}")
-    if preparing.columns:
-        return Role("not read", f"not among {option('columns')}")
-    return Role("text", f"holds {table.schema.field(name).type}")
+def _unread_role(table: Table, name: str, options: ColumnOptions) -> Role:
+    if name == options.row_weight:
+        return Role("weight", Because(Cause.ROW_WEIGHT))
+    if name in options.ignore:
+        return Role("not read", Because(Cause.IGNORED))
+    if options.columns:
+        return Role("not read", Because(Cause.NOT_NAMED))
+    return Role("text", notes.StoredAs(str(table.schema.field(name).type)))
+
+
+def _require_usable(candidates: Candidates, name: str, words_will_do: bool) -> None:
+    profile = candidates.profile
+    column = candidates.samples.get(name)
+    if column is None or name not in profile.types:
+        problem = f"holds {profile.table.schema.field(name).type}, neither numbers nor categories"
+    elif not column.filled.any():
+        problem = "is empty"
+    elif column.numeric:
+        return
+    elif not words_will_do:
+        problem = f"is text, and {option('scale', False)} takes only numbers"
+    elif column.choice_separator or any(level.count > 1 for level in column.common_levels):
+        return
+    else:
+        problem = "is text in which no value is common, so it says nothing about groups"
+    raise InputError(f"Column {name!r} of {profile.table.name} {problem}.")
+
+
+# Outcomes.
+
+
+def has_many_levels(column: ColumnSample | None) -> bool:
+    """Return whether an outcome has too many levels to show. Whole numbers need a name for it."""
+    if column is None or column.name not in column.profile.types or column.choice_separator:
+        return False
+    if column.declared.role:
+        has_levels = column.declared.role == "category"
+    else:
+        has_levels = not column.numeric or (column.whole and column.name_words[-1] in CODE_WORDS)
+    return has_levels and MOST_OUTCOME_LEVELS < column.n_distinct <= column.filled.sum() / 2
+
+
+def _few_are_common(column: ColumnSample) -> bool:
+    """Return whether the levels that are shown one by one hold most of the rows."""
+    shown = sum(level.count for level in column.common_levels[:MOST_OUTCOME_LEVELS])
+    return bool(2 * shown > column.filled.sum())
+
+
+def _outcome_role(candidates: Candidates, name: str) -> Role:
+    reason = Because(Cause.HELD_OUT)
+    many_levels = has_many_levels(candidates.samples.get(name))
+    if many_levels and not _few_are_common(candidates.samples[name]):
+        return Role("category", reason, use="held out")
+    _require_usable(candidates, name, words_will_do=True)
+    column = candidates.samples[name]
+    if not column.declared.role and column.whole and 2 < column.n_distinct <= _FEW_OUTCOMES:
+        return Role.of(CategoryEncoder, reason).used("held out")
+    return usable_role(column).used("held out", reason)
+
+
+# The columns that the user names, or else those that the rules pass.
+
+
+def _fitted_role(column: ColumnSample, scale: bool) -> Role:
+    as_given = not scale and column.read_as is Numbers and column.declared.role != "category"
+    # Any two numbers are a flag only if they may be made 0 and 1.
+    if as_given and column.numbers[:3].tolist() != [0, 1]:
+        return NUMBER.used("fitted")
+    return usable_role(column).used("fitted")
+
+
+def _named_roles(candidates: Candidates, declared_ids: Collection[str], scale: bool) -> Roles:
+    texts = {column.name for column in candidates.texts}
+    roles = {}
+    for name in candidates.names:
+        if name in declared_ids:
+            raise InputError(f"{name!r} cannot be both fitted on and an id.")
+        if name in candidates.vectors:
+            roles[name] = candidates.vectors[name].used("fitted")
+        elif name in texts:
+            roles[name] = TEXT.used("fitted")
+        else:
+            _require_usable(candidates, name, words_will_do=scale)
+            roles[name] = _fitted_role(candidates.samples[name], scale)
+    return roles
 
 
 def _exclusion(column: ColumnSample, outcomes: list[ColumnSample], scale: bool) -> Role | None:
+    """Return the role of a column that is to be left out, or None."""
     against = objection(column)
     if against and against.name == "constant" and column.numeric and not scale:
         return None  # It changes no Euclidean distance, but it does change a cosine.
@@ -72,79 +140,163 @@ def _exclusion(column: ColumnSample, outcomes: list[ColumnSample], scale: bool) 
     return against
 
 
-def fitted_role(column: ColumnSample, scale: bool) -> Role:
-    role = usable_role(column)
-    if column.declared.role == "category":
-        return role
-    # Any two numbers are a flag only if they may be made 0 and 1.
-    as_given = column.numeric and not scale and column.numbers[:3].tolist() != [0, 1]
-    return NUMBER if as_given and column.read_as is Numbers else role
+def _added_by_platforms(candidates: Candidates, roles: Roles) -> Roles:
+    changes = {}
+    for name, platform in platform_columns(candidates.profile.table.schema.names).items():
+        role = roles.get(name)
+        if role and role.use == "fitted" and not candidates.samples[name].declared.role:
+            use: Use = "describing" if role.name in ("flag", "category") else "left out"
+            changes[name] = role.used(use, notes.AddedByPlatform(platform))
+    return changes
 
 
-def _describing(
-    usable: list[ColumnSample], roles: dict[str, Role], scale: bool
-) -> list[ColumnSample]:
+def _describing_categories(candidates: Candidates, roles: Roles, scale: bool) -> Roles:
     """Beside enough numbers a category describes the groups. Fitted on, it would dictate them."""
-    if not scale:
-        return [
-            column for column in usable if not column.numeric or column.declared.role == "category"
-        ]
-    categories = [column for column in usable if roles[column.name].encoder is CategoryEncoder]
-    answers = {c for c in usable if roles[c.name].encoder in _ANSWERS}
-    words = {*categories, *(column for column in usable if not column.numeric)} - answers
-    measurements = len(answers) + sum(roles[column.name].name == "number" for column in usable)
-    return categories if len(words) <= measurements else []
-
-
-def has_many_levels(column: ColumnSample | None) -> bool:
-    """Whole numbers are levels only if their name says so."""
-    if column is None or column.name not in column.profile.types or column.choice_separator:
-        return False
-    coded = column.whole and column.name_words[-1] in CODE_WORDS
-    role = column.declared.role
-    levelled = role == "category" if role else coded or not column.numeric
-    return levelled and MOST_OUTCOME_LEVELS < column.n_distinct <= column.filled.sum() / 2
-
-
-def few_are_common(column: ColumnSample) -> bool:
-    """Whether the levels that are shown one by one hold most of the rows."""
-    shown = sum(level.count for level in column.common_levels[:MOST_OUTCOME_LEVELS])
-    return bool(2 * shown > column.filled.sum())
-
-
-def outcome_role(column: ColumnSample) -> Role:
-    few = not column.declared.role and column.whole and 2 < column.n_distinct <= _FEW_OUTCOMES
-    return Role.of(CategoryEncoder, "few values") if few else usable_role(column)
-
-
-def require_usable(
-    profile: TableProfile, name: str, column: ColumnSample | None, words_will_do: bool
-) -> None:
-    if column is None or name not in profile.types:
-        problem = f"holds {profile.table.schema.field(name).type}, neither numbers nor categories"
-    elif not column.filled.any():
-        problem = "is empty"
-    elif not (column.numeric or words_will_do):
-        problem = f"is text, and {option('scale', False)} takes only numbers"
-    elif not column.numeric and not (
-        column.choice_separator or any(level.count > 1 for level in column.common_levels)
-    ):
-        problem = "is text in which no value is common, so it says nothing about groups"
+    fitted = used_as(roles, "fitted")
+    numeric = {name for name in fitted if candidates.samples[name].numeric}
+    if scale:
+        describing = [name for name in fitted if roles[name].name == "category"]
+        measures = {name for name in fitted if roles[name].measures}
+        worded = set(fitted) - numeric - measures
+        if len(worded.union(describing)) > len(measures):
+            return {}
     else:
-        return
-    raise InputError(f"Column {name!r} of {profile.table.name} {problem}.")
+        declared = {name for name in fitted if candidates.samples[name].declared.role == "category"}
+        describing = [name for name in fitted if name not in numeric or name in declared]
+    reason = Because(Cause.CATEGORY_DESCRIBES)
+    return {name: roles[name].used("describing", reason) for name in describing}
 
 
-def require_sound(column: ColumnSample, strict: bool) -> None:
-    if not column.numeric:
-        return
-    profile, largest = column.profile, max(column.numbers[[0, -1]], key=abs)
-    if column.read_as is Numbers:
-        profile.require_clear_mark(column.name)
-    if strict:
-        profile.require_only_numbers(column.name)
-    if abs(largest) > LARGEST_VALUE:
-        raise InputError(
-            f"Column {column.name!r} of {profile.table.name} has {largest:g}, which is too large: "
-            "its square overflows."
-        )
+def _only_describing(
+    candidates: Candidates, roles: Roles, names: Collection[str], cause: Cause
+) -> Roles:
+    """Take these columns out of the fit. A text or a vector has no line in the profile."""
+    embedded = {*candidates.vectors, *(column.name for column in candidates.texts)}
+    return {
+        name: roles[name].used("left out" if name in embedded else "describing", Because(cause))
+        for name in names
+    }
+
+
+def _subject(candidates: Candidates, roles: Roles) -> list[str]:
+    """Return the text or the vector that the table is fitted on alone, if there is one."""
+    texts = {column.name for column in candidates.texts}
+    others = [role for name, role in roles.items() if role.use != "left out" and name not in texts]
+    text = main_text(candidates.texts)
+    return choose_subject(candidates.profile, candidates.vectors, text, measurements(others))
+
+
+def _around_subject(candidates: Candidates, roles: Roles, subject: list[str]) -> Roles:
+    """Fit on the subject alone, if there is one, and say how to use other texts and vectors."""
+    unused_texts = [
+        column
+        for column in candidates.texts
+        if roles[column.name] == objection(column) and column.filled.mean() >= 0.5
+    ]
+    changes = {}
+    if subject:
+        changes = _only_describing(candidates, roles, used_as(roles, "fitted"), Cause.DESCRIBES)
+    changes |= roles_beside(subject, candidates.vectors, unused_texts, main_text(candidates.texts))
+    for name in subject:
+        changes[name] = (changes.get(name) or roles[name]).used("fitted")
+    return changes
+
+
+def _roles_by_rule(
+    candidates: Candidates, options: ColumnOptions, frozen: Preparation | None, subjects: bool
+) -> Roles:
+    scale = options.scale
+    outcomes = [candidates.samples[name] for name in options.compare]
+    roles = {
+        column.name: _exclusion(column, outcomes, scale) or _fitted_role(column, scale)
+        for column in candidates.offered
+    }
+    roles |= _added_by_platforms(candidates, roles)
+    roles |= _describing_categories(candidates, roles, scale)
+    roles |= candidates.vectors
+    subject = []
+    if frozen and frozen.directional:
+        subject = [name for name in frozen.encoding.names if name in roles]
+    elif subjects and not frozen:
+        subject = _subject(candidates, roles)
+    return roles | _around_subject(candidates, roles, subject)
+
+
+# Weights, or else a saved model.
+
+
+def _reached_by(table: Table, roles: Roles, pattern: str) -> list[str]:
+    """Return a pattern's fitted columns or, if it has none, those that describe the groups."""
+    names = columns_in(table, [pattern])
+    for use in ("fitted", "describing"):
+        if found := [name for name in names if roles[name].use == use]:
+            return found
+    role = roles[names[0]]
+    raise InputError(
+        f"{names[0]!r} cannot be weighted, since it is not fitted on ({role.name}, {role.use})."
+    )
+
+
+def _weighted(candidates: Candidates, roles: Roles, options: ColumnOptions) -> Roles:
+    """A weight brings in a column that would only describe the groups, and 0 takes one out."""
+    table = candidates.profile.table
+    reached = set()
+    for pattern, weight in options.weights.items():
+        if weight != 0 and not _LIGHTEST <= weight <= _HEAVIEST:
+            raise InputError(
+                f"The weight of {pattern!r} must be 0, or from {_LIGHTEST:f} to "
+                f"{_HEAVIEST:,.0f}; not {weight:g}."
+            )
+        reached.update(_reached_by(table, roles, pattern))
+    weights = by_column(table, options.weights)
+    weightless = [name for name in reached if not weights[name] and roles[name].use == "fitted"]
+    changes = _only_describing(candidates, roles, weightless, Cause.WEIGHTLESS)
+    for name in filter(weights.get, reached):
+        if not options.scale:
+            raise InputError(
+                f"{option('scale', False)} uses the numbers as given, so they cannot be weighted."
+            )
+        role = roles[name]
+        if role.use == "describing":
+            role = usable_role(candidates.samples[name])
+        changes[name] = replace(role, use="fitted", weight=weights[name])
+    return changes
+
+
+def _as_in_model(
+    candidates: Candidates, roles: Roles, options: ColumnOptions, frozen: Preparation
+) -> Roles:
+    """Fit on the model's columns and no others, whatever this table alone would suggest."""
+    weights = by_column(candidates.profile.table, options.weights)
+    in_model = set(frozen.encoding.names)
+    others = [name for name in used_as(roles, "fitted") if name not in in_model]
+    weightless = [name for name in others if weights.get(name) == 0]
+    changes = _only_describing(candidates, roles, others, Cause.DESCRIBES)
+    changes |= _only_describing(candidates, roles, weightless, Cause.WEIGHTLESS)
+    for encoder in frozen.encoding.columns:
+        role = roles[encoder.name]
+        if role.name != encoder.role or not role.encoder or role.use != "fitted":
+            role = Role.of(type(encoder), Because(Cause.AS_IN_MODEL))
+        weight = weights.get(encoder.name) or None
+        changes[encoder.name] = replace(role, use="fitted", weight=weight)
+    return changes
+
+
+def decide_roles(
+    candidates: Candidates,
+    options: ColumnOptions,
+    declared_ids: Collection[str],
+    frozen: Preparation | None,
+    subjects: bool,
+) -> Roles:
+    """Return the role, the use and the weight of every column of the table, in its order."""
+    table = candidates.profile.table
+    roles = {name: _unread_role(table, name, options) for name in table.schema.names}
+    roles |= {name: _outcome_role(candidates, name) for name in options.compare}
+    if options.columns and candidates.names:
+        roles |= _named_roles(candidates, declared_ids, options.scale)
+    else:
+        roles |= _roles_by_rule(candidates, options, frozen, subjects)
+    if frozen:
+        return roles | _as_in_model(candidates, roles, options, frozen)
+    return roles | _weighted(candidates, roles, options)

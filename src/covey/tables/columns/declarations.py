@@ -43,9 +43,9 @@ def _role_and_order(given: str) -> tuple[str, tuple[str, ...]]:
     return "scale", order
 
 
-def declarations(table: Table, preparing: ColumnOptions) -> dict[str, Declaration]:
-    roles = by_column(table, {key: _role_and_order(role) for key, role in preparing.roles.items()})
-    codes = by_column(table, preparing.missing_codes)
+def declarations(table: Table, options: ColumnOptions) -> dict[str, Declaration]:
+    roles = by_column(table, {key: _role_and_order(role) for key, role in options.roles.items()})
+    codes = by_column(table, options.missing_codes)
     declared = {name: Declaration(*role) for name, role in roles.items()}
     for name, own in codes.items():
         declared[name] = replace(declared.get(name, Declaration()), missing_codes=tuple(own))

@@ -1,10 +1,11 @@
 """What every encoder does: from a column's cells to features in the table's own units.
 
-To add a role, write its encoder, list it in encoding.py, and give it a rule in roles.py.
+A new kind of column is one subclass of `Encoder`, and its line in `encoding.ENCODERS`. Later stages
+learn what an encoder is from its attributes, and never from its class.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -13,6 +14,9 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.stored import numbers
 from covey.errors import InputError
+from covey.notes import Note
+from covey.tables import units
+from covey.tables.columns import notes
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.people import People
 from covey.tables.columns.scaling import Scaler
@@ -26,10 +30,8 @@ from covey.tables.read.column_types import (
     Vectors,
     Verbatim,
 )
-from covey.tables.read.dialect import without_formula_guard
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.type_choice import WantedType
-from covey.wording import figure, number_text
 
 # As model.json spells them.
 TYPES: dict[str, type[ColumnType]] = {
@@ -39,11 +41,12 @@ TYPES: dict[str, type[ColumnType]] = {
     "duration": Durations,
     "vector": Vectors,
 }
-_VERY = 1.5  # standard deviations from the overall mean; a judgement
 
 
 @dataclass(frozen=True)
 class Feature:
+    """One of the numbers that an encoder gives for each row."""
+
     column: "Encoder"
     level: str | None  # None for a number
     part: int | None = None  # its position in an embedding
@@ -55,30 +58,53 @@ class Feature:
         return self.column.name if self.level is None else f"{self.column.name}: {self.level}"
 
     def share(self, mean: float) -> float:
-        """Of rows at the level, from the feature's mean."""
+        """Return the share of the rows that are at the level, from the feature's mean."""
         off, on = self.column.off_and_on
         return float(np.clip((mean - off) / (on - off), 0, 1))
 
 
 @dataclass(frozen=True)
 class Encoder(ABC):
+    """One kind of column: when it applies, what is learnt of it, and how its cells are encoded."""
+
     name: str
     reads: type[ColumnType]
     levels: tuple[str, ...] = ()  # a flag's two, as 0 and 1; a category's common ones
-    rare: tuple[str, ...] = ()  # the other levels that were seen
+    rare: tuple[str, ...] = ()  # the other levels that enough people have
     missing_codes: tuple[float, ...] = ()  # numbers that mean "missing"
-    # Whether a limit of detection, such as <0.5, is a number. Otherwise it is missing.
-    limits: bool = field(default=True, kw_only=True)
 
     role: ClassVar[str]
     variant: ClassVar[str] = ""  # tells apart the encoders of one role
     accepts: ClassVar[tuple[type[ColumnType], ...]] = (Numbers, Verbatim)
+    unit: ClassVar[units.Unit] = units.NUMBER  # of a feature that is no level
+    measures: ClassVar[bool] = True  # whether it tells as much about a row as a number does
     one_hot: ClassVar[bool] = False  # whether it has a feature for each level
+    multiple_choice: ClassVar[bool] = False  # whether a row may be at several levels
+    yes_or_no: ClassVar[bool] = False  # whether its first level only denies its second
     embedded: ClassVar[bool] = False  # whether its features mean nothing one by one
+
+    # Learning from a column.
+
+    @classmethod
+    def applies(cls, column: ColumnSample) -> bool:
+        """Return whether the column's cells are of this kind."""
+        return False
+
+    @classmethod
+    def reason(cls, column: ColumnSample | None = None) -> Note:
+        """Return why a column that it applies to has its role."""
+        return notes.Recognised(cls.role, cls.variant, cls.unit)
 
     @classmethod
     @abstractmethod
-    def fit(cls, column: ColumnSample, people: People) -> "Encoder": ...
+    def fit(cls, column: ColumnSample, people: People) -> "Encoder":
+        """Return the column's encoder. It may hold only what enough of the `people` share."""
+
+    @abstractmethod
+    def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
+        """Return a scaler for each feature, learnt from a sample (f, n) of them."""
+
+    # Encoding a table.
 
     @property
     @abstractmethod
@@ -86,43 +112,15 @@ class Encoder(ABC):
 
     @abstractmethod
     def encode(self, batch: TypedBatch) -> Array:
-        """The features (n, f). One that is not finite is missing."""
-
-    @abstractmethod
-    def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
-        """One for each feature, learnt from a sample (f, n) of them."""
-
-    @abstractmethod
-    def centre(self, means: Array) -> float | str | None:
-        """What is typical of a group whose features have these means."""
-
-    @abstractmethod
-    def filling(self, scaler: Scaler, imputed: bool) -> str:
-        """In words, what becomes of a missing value."""
-
-    @abstractmethod
-    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> str:
-        """In words, that a feature is above `bounds[True]` and at most `bounds[False]`."""
+        """Return the features (n, f). One that is not finite is missing."""
 
     @property
     def wanted_type(self) -> WantedType:
         """What a later table's column is to be read as."""
-        if self.reads is Numbers and not self.limits:
-            return Numbers(limits=False)
         return self.reads
 
-    def remarks(self) -> list[str]:
-        """In words, how its cells are read, where that is not obvious."""
-        codes = " and ".join(map(number_text, self.missing_codes))
-        return [f"{codes} taken as missing, as a code for no value"] * bool(codes)
-
     def adapted(self, profile: TableProfile) -> "Encoder":
-        """For a later table, which may write the same values in another way."""
-        if self.reads is Verbatim and profile.table.own_output:
-            # Its cells have lost any apostrophe before a formula's sign, so the levels must too.
-            levels = tuple(map(without_formula_guard, self.levels))
-            rare = tuple(map(without_formula_guard, self.rare))
-            return replace(self, levels=levels, rare=rare)
+        """Return the encoder for a later table, which may write the same values in another way."""
         return self
 
     @property
@@ -135,16 +133,11 @@ class Encoder(ABC):
         """Whether `encode` has nothing to do."""
         return self.keeps_numbers and not self.missing_codes
 
-    @property
-    def off_and_on(self) -> tuple[float, float]:
-        """A level's feature, in rows that are not at it and in rows that are."""
-        return 0.0, 1.0
-
     def is_empty(self, batch: TypedBatch) -> bool:
         return bool(np.isnan(self._values(batch)).all())
 
     def unseen(self, batch: TypedBatch) -> Array:
-        """The positions of the rows that have a level that fitting did not meet."""
+        """Return the positions of the rows that have a level that fitting did not meet."""
         if not self.levels:
             return np.empty(0, np.intp)
         values = self._values(batch)
@@ -152,23 +145,8 @@ class Encoder(ABC):
         return np.flatnonzero(~np.isnan(values) & ~np.isin(values, met))
 
     def unfamiliar(self, batch: TypedBatch) -> Array:
-        """Which rows are unlike the fitted ones in a way that their features do not show."""
+        """Return which rows are unlike the fitted ones in a way that their features do not show."""
         return np.zeros(len(batch), bool)
-
-    @property
-    def why_missing(self) -> str:
-        return f"{self.name} is missing"
-
-    def opposite(self, level: str) -> str | None:
-        """The level that a row must have if it lacks this one."""
-        return None
-
-    def show(self, value: float, spread: float = 0.0, like: float | None = None) -> str:
-        return figure(value, spread, like)
-
-    def adjective(self, deviation: float) -> str:
-        """For a group that is so many standard deviations from the overall mean."""
-        return "very " * (abs(deviation) >= _VERY) + ("high" if deviation > 0 else "low")
 
     @cached_property
     def _codes(self) -> Array:
@@ -182,15 +160,61 @@ class Encoder(ABC):
         return batch.column(self.name)
 
     def _known(self, batch: TypedBatch) -> Array:
-        """(n, 1): the values, with NaN for those that are infinite or a missing code."""
+        """Return the values (n, 1), with NaN for those that are infinite or a missing code."""
         values = self._values(batch)
         known = np.isfinite(values)
         for code in self.missing_codes:
             known &= values != code
         return np.where(known, values, np.nan)[:, None]
 
+    # Describing groups.
+
+    @property
+    def is_percentage(self) -> bool:
+        return False
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether its numbers are plain ones, which could be added up."""
+        return False
+
+    @property
+    def steps(self) -> dict[float, str]:
+        """The answer at each place, if the column is a scale in words."""
+        return {}
+
+    @property
+    def off_and_on(self) -> tuple[float, float]:
+        """A level's feature, in rows that are not at it and in rows that are."""
+        return 0.0, 1.0
+
+    @abstractmethod
+    def centre(self, means: Array) -> float | str | None:
+        """Return what is typical of a group whose features have these means."""
+
+    def remarks(self) -> list[Note]:
+        """Return how its cells are read, where that is not obvious."""
+        return [notes.MissingCodes(self.missing_codes)] if self.missing_codes else []
+
+    @abstractmethod
+    def filling(self, scaler: Scaler, imputed: bool) -> Note:
+        """Return what becomes of a missing value."""
+
+    @property
+    def why_missing(self) -> Note:
+        return notes.NoValue(self.name)
+
+    @abstractmethod
+    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
+        """Return what it means that a feature is above `bounds[True]` and at most `bounds[False]`.
+
+        One of the bounds may be absent. `lowest` is the feature's least value in the table.
+        """
+
+    # Saving and loading.
+
     def _has_its_levels(self) -> bool:
-        """Whether a saved encoder has the levels that its role needs."""
+        """Return whether a saved encoder has the levels that its role needs."""
         return not self.levels
 
     def to_json(self) -> dict[str, Any]:
@@ -202,16 +226,14 @@ class Encoder(ABC):
             "levels": self.levels,
             "rare": self.rare,
             "missing_codes": self.missing_codes,
-            "limits": self.limits,
         }
 
     @classmethod
     def from_json(cls, saved: Any) -> Self:
-        levels, rare = tuple(saved["levels"]), tuple(saved["rare"])
+        levels = tuple(saved["levels"])
+        rare = tuple(saved["rare"])
         codes = tuple(float(numbers(code)) for code in saved["missing_codes"])
-        encoder = cls(
-            saved["name"], TYPES[saved["kind"]], levels, rare, codes, limits=bool(saved["limits"])
-        )
+        encoder = cls(saved["name"], TYPES[saved["kind"]], levels, rare, codes)
         if not (
             all(isinstance(text, str) for text in (encoder.name, *levels, *rare))
             and encoder._has_its_levels()

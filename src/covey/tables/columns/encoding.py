@@ -11,22 +11,24 @@ from covey.engine.arrays import Array
 from covey.errors import InputError
 from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
 from covey.tables.columns.encoders import TYPES, Encoder, Feature
-from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder
+from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder, UsualOrNotEncoder
 from covey.tables.columns.number_encoders import DateEncoder, DurationEncoder, NumberEncoder
 from covey.tables.columns.texts.text_encoders import SentenceEncoder, WordsEncoder
 from covey.tables.columns.vector_encoders import CoordinateEncoder, VectorEncoder
 from covey.tables.read.column_types import TypedBatch
 
+# A column gets the first that applies to it. Texts and vectors are found by `subjects` instead.
 ENCODERS: list[type[Encoder]] = [
-    NumberEncoder,
     DateEncoder,
     DurationEncoder,
-    FlagEncoder,
-    CategoryEncoder,
-    YesNoEncoder,
     TickBoxEncoder,
-    ChoicesEncoder,
+    YesNoEncoder,
+    FlagEncoder,
     ScaleEncoder,
+    ChoicesEncoder,
+    CategoryEncoder,
+    NumberEncoder,
+    UsualOrNotEncoder,
     VectorEncoder,
     CoordinateEncoder,
     WordsEncoder,
@@ -62,13 +64,13 @@ class Encoding:
         return np.cumsum([0, *(len(column.features) for column in self.columns)])[:-1]
 
     def split(self, features: Array) -> list[tuple[Encoder, Array]]:
-        """Each column's encoder, with its share of an array that has an entry for each feature."""
+        """Return each encoder with its share of an array that has an entry for each feature."""
         borders = itertools.pairwise([*self.firsts.tolist(), len(features)])
         shares = (features[first:stop] for first, stop in borders)
         return list(zip(self.columns, shares, strict=True))
 
     def __call__(self, batch: TypedBatch) -> Array:
-        """The features (n, f). One that is not finite is missing."""
+        """Return the features (n, f). One that is not finite is missing."""
 
         def is_plain(column: Encoder) -> bool:
             return column.unchanged and column.name not in batch.cells
@@ -80,4 +82,6 @@ class Encoding:
                 blocks.append(batch.matrix([column.name for column in neighbours]))
             else:
                 blocks += [column.encode(batch) for column in neighbours]
-        return blocks[0] if len(blocks) == 1 else np.hstack([np.empty((len(batch), 0)), *blocks])
+        if len(blocks) == 1:
+            return blocks[0]
+        return np.hstack([np.empty((len(batch), 0)), *blocks])

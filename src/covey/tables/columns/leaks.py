@@ -8,6 +8,7 @@ import polars as pl
 
 from covey.engine.arrays import Array
 from covey.tables.columns.column_sample import ColumnSample
+from covey.tables.columns.notes import GivesAway
 
 # Judgements, all on the side of keeping a column.
 _FEW = 20  # values, up to which a column is taken as classes
@@ -16,49 +17,59 @@ _CHANCE = 1e-6  # that a pattern is luck
 
 
 def _contingency(left: Array, right: Array) -> Array:
-    """How many rows have each pair of values."""
-    (_, rows), (levels, columns) = (np.unique(side, return_inverse=True) for side in (left, right))
-    cells = np.bincount(rows * len(levels) + columns, minlength=(rows.max() + 1) * len(levels))
-    return cells.reshape(-1, len(levels))
+    """Return how many rows have each pair of values."""
+    left_values, rows = np.unique(left, return_inverse=True)
+    right_values, columns = np.unique(right, return_inverse=True)
+    shape = len(left_values), len(right_values)
+    return np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape)
 
 
 def _settles(values: Array, outcome: Array) -> bool:
-    """Whether knowing the value removes nearly every wrong guess at the outcome."""
+    """Return whether knowing the value removes nearly every wrong guess at the outcome."""
     counts = _contingency(values, outcome)
-    wrong = len(outcome) - counts.sum(axis=0).max()
-    left = len(outcome) - counts.max(axis=1).sum()
-    return bool(wrong >= 3 * len(counts) and left <= (1 - _SURE) * wrong)
+    wrong_before = len(outcome) - counts.sum(axis=0).max()
+    wrong_after = len(outcome) - counts.max(axis=1).sum()
+    return bool(wrong_before >= 3 * len(counts) and wrong_after <= (1 - _SURE) * wrong_before)
 
 
 def _only_for_one(filled: Array, outcome: Array) -> bool:
+    """Return whether nearly all the filled rows have one outcome, and not by chance."""
     if not 0 < filled.mean() < _SURE:
         return False
-    without, within = _contingency(filled, outcome)
-    level, rows = within.argmax(), within.sum()
-    usual = (within + without)[level] / len(outcome)
-    return bool(1 - within[level] / rows <= 0.1 * (1 - usual) and usual**rows < _CHANCE)
+    if_empty, if_filled = _contingency(filled, outcome)
+    level = if_filled.argmax()
+    n_filled = if_filled.sum()
+    usual_share = (if_filled + if_empty)[level] / len(outcome)
+    exceptions = 1 - if_filled[level] / n_filled
+    return bool(exceptions <= 0.1 * (1 - usual_share) and usual_share**n_filled < _CHANCE)
 
 
-def leak(column: ColumnSample, outcome: ColumnSample) -> str | None:
-    """Why the column gives the outcome away, if it does."""
-    known, both = outcome.filled, outcome.filled & column.filled
+def _in_same_order(values: Array, outcome: Array) -> bool:
+    pair = pl.DataFrame({"a": values, "b": outcome})
+    correlation = pair.select(pl.corr("a", "b", method="spearman")).item() or 0
+    return abs(correlation) >= 0.99
+
+
+def leak(column: ColumnSample, outcome: ColumnSample) -> GivesAway | None:
+    """Return how the column gives the outcome away, if it does."""
+    known = outcome.filled
+    both = known & column.filled
     if not both.any() or outcome.n_distinct < 2:
         return None
-    gives = f"gives away {outcome.name}"
-    if outcome.n_distinct <= _FEW:
-        if _only_for_one(column.filled[known], outcome.values[known]):
-            return f"{gives}: it is filled in for one outcome only"
-        if column.name not in column.profile.types:
-            return None
-        values, result = column.values[both], outcome.values[both]
-        if column.n_distinct <= _FEW and not (
-            column.numeric and column.n_distinct > outcome.n_distinct
-        ):
-            return f"{gives}: its value settles it" if _settles(values, result) else None
-        if column.numeric and _settles(values == 0, result):
-            return f"{gives}: whether it is zero settles it"
-    elif outcome.numeric and column.numeric:
-        pair = pl.DataFrame({"a": column.values[both], "b": outcome.values[both]})
-        if abs(pair.select(pl.corr("a", "b", method="spearman")).item() or 0) >= 0.99:
-            return f"{gives}: it puts the rows in the same order"
+    if outcome.n_distinct > _FEW:
+        are_numbers = outcome.numeric and column.numeric
+        if are_numbers and _in_same_order(column.values[both], outcome.values[both]):
+            return GivesAway(outcome.name, "order")
+        return None
+    if _only_for_one(column.filled[known], outcome.values[known]):
+        return GivesAway(outcome.name, "presence")
+    if column.name not in column.profile.types:
+        return None
+    values = column.values[both]
+    most_classes = outcome.n_distinct if column.numeric else _FEW
+    if column.n_distinct <= most_classes:
+        if _settles(values, outcome.values[both]):
+            return GivesAway(outcome.name, "value")
+    elif column.numeric and _settles(values == 0, outcome.values[both]):
+        return GivesAway(outcome.name, "zero")
     return None

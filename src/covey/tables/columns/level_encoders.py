@@ -1,37 +1,47 @@
 """Encoders for columns of levels: flags and categories."""
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.notes import Note
+from covey.tables.columns import notes
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.encoders import Encoder, Feature
+from covey.tables.columns.names import CODE_WORDS
 from covey.tables.columns.people import People
 from covey.tables.columns.scaling import Scaler
-from covey.tables.privacy import fewest_to_name
-from covey.tables.read.column_types import TypedBatch
+from covey.tables.privacy import named
+from covey.tables.read.column_types import Numbers, TypedBatch
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.type_choice import MOST_WORDS
-from covey.wording import counted, number_text
+from covey.wording import number_text
 
-
-def _fewest_named(column: ColumnSample) -> float:
-    return fewest_to_name(int(column.filled.sum()))
+_MOST_NUMBERED_KINDS = 20  # a judgement
 
 
 class FlagEncoder(Encoder):
     """Two words become 0 and 1, and any third is missing. Two numbers stay as they are."""
 
     role = "flag"
+    measures = False
+
+    @classmethod
+    def applies(cls, column: ColumnSample) -> bool:
+        return column.n_distinct == 2 if column.numeric else column.n_distinct <= 2
 
     @classmethod
     def fit(cls, column: ColumnSample, people: People) -> Encoder:
         if column.numeric:
             levels = list(map(number_text, column.numbers))
-        elif len(column.levels) == 2 and column.levels[1].count >= _fewest_named(column):
-            levels = sorted((level.text for level in column.levels), key=str.casefold)
         else:
+            words = [level.text for level in column.nameable_levels(people)]
+            levels = sorted(words, key=str.casefold)
+        if len(levels) < 2:
             return CategoryEncoder.fit(column, people)
         return cls(column.name, column.read_as, tuple(levels), missing_codes=column.missing_codes)
 
@@ -41,7 +51,9 @@ class FlagEncoder(Encoder):
 
     @property
     def off_and_on(self) -> tuple[float, float]:
-        return (float(self.levels[0]), float(self.levels[1])) if self.keeps_numbers else (0.0, 1.0)
+        if self.keeps_numbers:
+            return float(self.levels[0]), float(self.levels[1])
+        return 0.0, 1.0
 
     def encode(self, batch: TypedBatch) -> Array:
         values = self._known(batch)
@@ -50,48 +62,114 @@ class FlagEncoder(Encoder):
         return np.select([values == self._codes[0], values == self._codes[1]], [0, 1], np.nan)
 
     def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
-        """Left as 0 and 1: standardised, a rare flag would outweigh every other column."""
+        """Leave it as 0 and 1. Standardised, a rare flag would outweigh every other column."""
         off, on = self.off_and_on
-        commoner = on if 2 * (features == on).sum() > np.isfinite(features).sum() else off
-        return [Scaler(commoner, off, on, off, on - off)]
+        mostly_on = 2 * (features == on).sum() > np.isfinite(features).sum()
+        return [Scaler(on if mostly_on else off, off, on, off, on - off)]
+
+    def _level(self, is_on: bool) -> str:
+        return self.levels[1] if is_on else self.levels[0]
 
     def centre(self, means: Array) -> float | str:
-        return float(means[0]) if self.keeps_numbers else self.levels[bool(means[0] > 0.5)]
+        return float(means[0]) if self.keeps_numbers else self._level(means[0] > 0.5)
 
-    def filling(self, scaler: Scaler, imputed: bool) -> str:
-        return f"filled with {self.levels[scaler.fill > scaler.low]}"
+    def filling(self, scaler: Scaler, imputed: bool) -> Note:
+        return notes.FilledWithLevel(named(self._level(scaler.fill > scaler.low)))
 
-    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> str:
-        return f"{self.name} is {self.levels[True in bounds]}"
-
-    def opposite(self, level: str) -> str | None:
-        return self.levels[level == self.levels[0]]
+    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
+        return notes.AtLevel(self.name, named(self._level(True in bounds)))
 
     def _has_its_levels(self) -> bool:
         return len(self.levels) == 2
+
+
+class UsualOrNotEncoder(FlagEncoder):
+    """Whether a number differs from the one that nearly everybody has.
+
+    It stands in for a flag or a number whose levels, scaler or mean would give away the amounts of
+    the few who differ.
+    """
+
+    variant = "usual or not"
+    accepts = (Numbers,)
+
+    @classmethod
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
+        usual = column.nearly_everyones_number(people)
+        assert usual is not None
+        levels = number_text(usual), f"not {number_text(usual)}"
+        return cls(column.name, Numbers, levels, missing_codes=column.missing_codes)
+
+    @property
+    def keeps_numbers(self) -> bool:
+        return False
+
+    @cached_property
+    def _codes(self) -> Array:
+        return np.array([float(self.levels[0])])
+
+    def encode(self, batch: TypedBatch) -> Array:
+        values = self._known(batch)
+        differs = values != self._codes.astype(values.dtype)
+        return np.where(np.isnan(values), values, differs)
+
+    def unseen(self, batch: TypedBatch) -> Array:
+        return np.empty(0, np.intp)
+
+
+def _is_unnamed_class(column: ColumnSample) -> bool:
+    """Return whether it has no name, the rows are sorted by it, and no other number is whole.
+
+    Files list one class after another, which a real count seldom does.
+    """
+    ranges = column.profile.ranges
+    others = (extent for name, extent in ranges.items() if name != column.name)
+    return (
+        re.fullmatch(r"x\d+", column.name) is not None
+        and np.ptp(column.numbers) == column.n_distinct - 1
+        and not (np.diff(column.values) < 0).any()
+        and len(ranges) > 2
+        and all(extent.low % 1 or extent.high % 1 for extent in others)
+    )
+
+
+def _sign_of_numbered_kinds(column: ColumnSample) -> Literal["name", "neighbours"] | None:
+    """Return what shows that a column's numbers are the codes of kinds, if anything does."""
+    if not (column.whole and 2 < column.n_distinct <= _MOST_NUMBERED_KINDS):
+        return None
+    if column.name_words[-1] in CODE_WORDS:
+        return "name"
+    return "neighbours" if _is_unnamed_class(column) else None
 
 
 @dataclass(frozen=True)
 class CategoryEncoder(Encoder):
     """A feature of 0 or 1 for each common level. A row at a rare level has 0 in them all."""
 
-    unnamed: int = 0  # levels with so few rows that a model must not hold them
+    unnamed: int = 0  # levels of so few people that a model must not hold them
 
     role = "category"
+    measures = False
     one_hot = True
 
     @classmethod
-    def fit(cls, column: ColumnSample, people: People) -> Encoder:
-        levels, fewest = column.levels[:MOST_WORDS], _fewest_named(column)
-        common = len(column.common_levels) or 1
-        texts = tuple(level.text for level in levels[:common])
-        rare = tuple(level.text for level in levels[common:] if level.count >= fewest)
-        unnamed = len(levels) - len(texts) - len(rare)
-        return cls(column.name, column.read_as, texts, rare, column.missing_codes, unnamed)
+    def applies(cls, column: ColumnSample) -> bool:
+        return not column.numeric or _sign_of_numbered_kinds(column) is not None
 
-    def remarks(self) -> list[str]:
-        pooled = len(self.rare) + self.unnamed
-        return super().remarks() + [f"{counted(pooled, 'rare level')} pooled"] * bool(pooled)
+    @classmethod
+    def reason(cls, column: ColumnSample | None = None) -> Note:
+        if column is None or cls.role != "category":
+            return super().reason()
+        return notes.HasLevels(column.n_distinct, _sign_of_numbered_kinds(column))
+
+    @classmethod
+    def fit(cls, column: ColumnSample, people: People) -> Encoder:
+        nameable = column.nameable_levels(people)
+        common = set(column.common_levels)
+        levels = tuple(level.text for level in nameable if level in common)
+        rare = tuple(level.text for level in nameable if level not in common)
+        unnamed = min(len(column.levels), MOST_WORDS) - len(nameable)
+        return cls(column.name, column.read_as, levels, rare, column.missing_codes, unnamed)
 
     @property
     def features(self) -> list[Feature]:
@@ -109,11 +187,18 @@ class CategoryEncoder(Encoder):
     def centre(self, means: Array) -> float | str:
         return self.levels[means.argmax()]
 
-    def filling(self, scaler: Scaler, imputed: bool) -> str:
-        return "given no level"
+    def remarks(self) -> list[Note]:
+        remarks = super().remarks()
+        if pooled := len(self.rare) + self.unnamed:
+            remarks.append(notes.PooledLevels(pooled))
+        return remarks
 
-    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> str:
-        return f"{self.name} is {'not ' * (False in bounds)}{level}"
+    def filling(self, scaler: Scaler, imputed: bool) -> Note:
+        return notes.Filled("no level")
+
+    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
+        assert level is not None
+        return notes.AtLevel(self.name, named(level), holds=False not in bounds)
 
     def _has_its_levels(self) -> bool:
         return bool(self.levels)

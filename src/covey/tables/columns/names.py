@@ -10,10 +10,14 @@ from typing import TypeVar
 from covey.errors import InputError
 from covey.tables.read.table import Table
 
-Value = TypeVar("Value")
+Setting = TypeVar("Setting")
 
 ID_WORDS = {"id", "uuid", "guid", "ssn", "isbn", "sku", "zip", "zipcode", "postcode", "postal"}
 NUMBERING_WORDS = {"number", "no", "nr", "num", "#", "code", "key", "ref", "phone", "account"}
+CODE_WORDS = {
+    *("category", "channel", "class", "code", "country", "group", "kind", "label", "region"),
+    *("segment", "species", "state", "status", "target", "type"),
+}
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\WA-Z\d_]*|\d+|#")
 
 
@@ -49,7 +53,7 @@ def columns_in(table: Table, patterns: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def by_column(table: Table, given: Mapping[str, Value]) -> dict[str, Value]:
+def by_column(table: Table, given: Mapping[str, Setting]) -> dict[str, Setting]:
     """A column's own name overrides any pattern, and a later pattern an earlier one."""
     names = set(table.schema.names)
     patterns = sorted(given, key=names.__contains__)

@@ -137,8 +137,8 @@ class People:
     def count(self, rows: Array | None = None) -> int:
         """Return how many people are behind the rows, given by position or as a mask, or all."""
         positions = self._positions(rows)
-        counts = [len(np.unique(persons[positions])) for persons in self.persons]
-        return min(counts, default=len(positions))
+        counts = [np.count_nonzero(np.bincount(persons[positions])) for persons in self.persons]
+        return int(min(counts, default=len(positions)))
 
     def count_by_group(self, groups: Array, n_groups: int, rows: Array | None = None) -> Array:
         """Return how many people each group has. `groups` has an entry for each of the `rows`.

@@ -1,14 +1,23 @@
-"""From a table to a plan: what becomes of each column, and the preparation of the fitted ones."""
+"""From a table to a plan: what becomes of each column, and the preparation of the fitted ones.
+
+The table is read, each column is given a role and a use, and then the encoders are fitted.
+"""
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from covey.engine.arrays import Array
 from covey.errors import InputError
-from covey.tables.columns.column_choice import ChosenColumns, choose_columns
+from covey.notes import Note
+from covey.tables.columns.candidates import Candidates, read_candidates, with_patterns_matched
+from covey.tables.columns.column_sample import require_sound
+from covey.tables.columns.column_uses import Roles, decide_roles, has_many_levels, used_as
 from covey.tables.columns.declarations import Declaration, declarations
+from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
+from covey.tables.columns.level_encoders import UsualOrNotEncoder
 from covey.tables.columns.logs.roll_up import RollUp
 from covey.tables.columns.logs.summary_choice import (
     fit_roll_up,
@@ -16,125 +25,311 @@ from covey.tables.columns.logs.summary_choice import (
     rolled_up_options,
     share_weights,
 )
-from covey.tables.columns.names import Value, matches, respelt
+from covey.tables.columns.names import Setting, matches, respelt
+from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.people import People
 from covey.tables.columns.preparation import Preparation, fit_preparation
 from covey.tables.columns.roles import Role
 from covey.tables.columns.row_weights import weights_in
-from covey.tables.read.column_types import TypedBatch
-from covey.tables.read.profiling import TableProfile
+from covey.tables.columns.subjects import TEXT, fit_role, main_text
+from covey.tables.read.column_types import Numbers, TypedBatch, Verbatim
+from covey.tables.read.profiling import TableProfile, profile_table
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
 from covey.tables.spec import ColumnOptions, ReadOptions
+from covey.wording import option
+
+_MOST_LISTED = 6  # columns in the message of an error
 
 
 @dataclass(frozen=True)
 class Plan:
+    """All that was decided and learnt of a table's columns."""
+
     profile: TableProfile
     read_with: ReadOptions  # The profile's table has others, if it was rolled up from a log.
-    roles: dict[str, Role]  # of every column; the reason says why, if it is left out
+    people: People  # behind the rows of the profile's sample
+    roles: dict[str, Role]  # of every column, with its use, its weight and the reason
     fitted: list[str]  # in the order that the user knows, which need not be the preparation's
     preparation: Preparation
     outcomes: Encoding
     describing: Encoding  # columns that are not fitted on
-    people: People  # behind the rows of the profile's sample
-    text: str | None = None  # the column whose words name the groups
-    matched: Sequence[str] = ()  # held-out columns of many levels
-    column_weights: Mapping[str, float] = field(default_factory=dict)  # that the user gave
-    row_weight: str | None = None  # the column, which a pass needs for `weights_of`
-    declared: Mapping[str, Declaration] = field(default_factory=dict)  # of the profile's columns
-    ignored: Sequence[str] = ()  # columns that the user wants neither fitted on nor shown
+    text: str | None  # the column whose words name the groups
+    matched: Sequence[str]  # held-out columns of many levels
+    row_weight: str | None  # the column, which a pass needs for `weights_of`
+    declared: Mapping[str, Declaration]  # of the profile's columns
+    ignored: Sequence[str]  # columns that the user wants neither fitted on nor shown
 
     @property
     def weights_of(self) -> Callable[[TypedBatch], Array]:
-        """Gives a batch's row weights, or UNWEIGHTED. It may be sent to a cluster."""
+        """A function that gives a batch's row weights. It may be sent to a cluster."""
         return functools.partial(weights_in, self.row_weight)
 
+    @cached_property
+    def column_weights(self) -> dict[str, float]:
+        """The weights that the user gave."""
+        return _given_weights(self.roles)
+
     @property
-    def left_out(self) -> dict[str, str]:
-        fitted = set(self.fitted)
-        return {name: role.reason for name, role in self.roles.items() if name not in fitted}
+    def left_out(self) -> dict[str, Note]:
+        """The reason for each column that is not fitted on."""
+        return {name: role.reason for name, role in self.roles.items() if role.use != "fitted"}
 
 
-def _still_there(preparing: ColumnOptions, frozen: Preparation, table: Table) -> ColumnOptions:
+def _given_weights(roles: Roles) -> dict[str, float]:
+    return {name: role.weight for name, role in roles.items() if role.weight}
+
+
+def _for_later_table(options: ColumnOptions, frozen: Preparation, table: Table) -> ColumnOptions:
     """A later table need only have the fitted columns, and may spell any in another way."""
     names = set(table.schema.names)
 
     def found(pattern: str) -> list[str]:
-        return [pattern] if matches(pattern, names) else [*respelt([pattern], names).values()]
+        if matches(pattern, names):
+            return [pattern]
+        return list(respelt([pattern], names).values())
 
     def present(patterns: Iterable[str]) -> list[str]:
         return [own for pattern in patterns for own in found(pattern)]
 
-    def by_present(given: Mapping[str, Value]) -> dict[str, Value]:
-        return {own: value for pattern, value in given.items() for own in found(pattern)}
+    def by_present(given: Mapping[str, Setting]) -> dict[str, Setting]:
+        return {own: setting for pattern, setting in given.items() for own in found(pattern)}
 
+    columns = present(options.columns)
+    if options.columns and not columns:
+        columns = frozen.encoding.names
+    row_weights = found(options.row_weight) if options.row_weight else []
     return replace(
-        preparing,
-        columns=preparing.columns and (present(preparing.columns) or frozen.encoding.names),
-        ignore=present(preparing.ignore),
-        compare=present(preparing.compare),
-        weights=by_present(preparing.weights),
-        roles=by_present(preparing.roles),
-        missing_codes=by_present(preparing.missing_codes),
-        row_weight=next(iter(found(preparing.row_weight)), None) if preparing.row_weight else None,
+        options,
+        columns=columns,
+        ignore=present(options.ignore),
+        compare=present(options.compare),
+        weights=by_present(options.weights),
+        roles=by_present(options.roles),
+        missing_codes=by_present(options.missing_codes),
+        row_weight=row_weights[0] if row_weights else None,
     )
 
 
-def _learnt(
-    profile: TableProfile, chosen: ChosenColumns, preparing: ColumnOptions, roll_up: RollUp | None
+def _people(candidates: Candidates, roles: Roles, declared: Mapping[str, Declaration]) -> People:
+    """A column that is used, or that has another role by the user's word, is no id."""
+    no_ids = {column.name for column in candidates.texts}
+    no_ids.update(name for name, own in declared.items() if own.role)
+    ids = {name for name, role in roles.items() if role.name == "id"}
+    unused = [
+        name
+        for name in used_as(roles, "left out")
+        if roles[name].name in ("text", "not read", "mostly empty") and name not in no_ids
+    ]
+    return People(candidates.profile, ids, unused)
+
+
+def _hiding_rare_amounts(candidates: Candidates, roles: Roles, people: People) -> Roles:
+    """Return a new role for each fitted number in which too few people differ from the rest."""
+    changes = {}
+    for name in used_as(roles, "fitted"):
+        role = roles[name]
+        assert role.encoder
+        if role.encoder.embedded or role.encoder.one_hot or role.encoder.yes_or_no:
+            continue
+        column = candidates.samples[name]
+        if column.read_as is Numbers and column.nearly_everyones_number(people) is not None:
+            changes[name] = replace(Role.of(UsualOrNotEncoder), use="fitted", weight=role.weight)
+    return changes
+
+
+def _fit_encoders(
+    candidates: Candidates,
+    roles: Roles,
+    names: list[str],
+    people: People,
+    text_model: str | None = None,
+) -> dict[str, Encoder]:
+    n_parts = len(candidates.vectors)
+    return {
+        name: fit_role(roles[name], candidates.sample(name), people, n_parts, text_model)
+        for name in names
+    }
+
+
+def _require_something_to_fit(table: Table, roles: Roles, options: ColumnOptions) -> None:
+    fitted = used_as(roles, "fitted")
+    if options.text_model and not any(roles[name].encoder is TEXT.encoder for name in fitted):
+        raise InputError(
+            f"{option('text_model')} embeds a text, but none is fitted on. "
+            f"Name the text's column with {option('columns')}."
+        )
+    if not fitted:
+        kind = "column" if options.scale else "column of numbers"
+        listed = ", ".join(f"{name} ({roles[name].name})" for name in list(roles)[:_MOST_LISTED])
+        raise InputError(
+            f"{table.name} has no usable {kind}: {listed}. "
+            f"Name some with {option('columns')} to fit on them all the same."
+        )
+
+
+def _learn_fitted(
+    candidates: Candidates, roles: Roles, options: ColumnOptions, people: People
+) -> dict[str, Encoder]:
+    """Return the encoders that a model will hold."""
+    _require_something_to_fit(candidates.profile.table, roles, options)
+    names = [name for name in candidates.names if roles[name].use == "fitted"]
+    for name in names:
+        if name not in candidates.vectors:
+            require_sound(candidates.samples[name], strict=not options.scale)
+    encoders = _fit_encoders(candidates, roles, names, people, options.text_model)
+    if not any(encoder.features for encoder in encoders.values()):
+        raise InputError(
+            f"Too few people have any one value of {names[0]!r} for a model to name it, "
+            "so it says nothing about groups."
+        )
+    return encoders
+
+
+def _learn_unfitted(
+    candidates: Candidates, roles: Roles, options: ColumnOptions
+) -> dict[str, Encoder]:
+    """Return the encoders of the outcomes and the describing columns, which no model holds."""
+    outcomes = [name for name in options.compare if roles[name].use == "held out"]
+    outcomes = [name for name in outcomes if roles[name].encoder]
+    for name in outcomes:
+        require_sound(candidates.samples[name], strict=False)
+    describing = [name for name in candidates.names if roles[name].use == "describing"]
+    return _fit_encoders(candidates, roles, outcomes + describing, People(candidates.profile))
+
+
+def _in_order_of_values(candidates: Candidates, names: list[str]) -> list[str]:
+    """Random draws fall column by column, so moving a column could change the groups found."""
+
+    def rank(name: str) -> tuple[float, str]:
+        is_vector = name in candidates.vectors
+        return 0.0 if is_vector else candidates.samples[name].fingerprint, name
+
+    return sorted(names, key=rank)
+
+
+def _naming_text(candidates: Candidates, fitted: Encoding, named: bool) -> str | None:
+    """Return the text whose words name the groups, if the groups rest on a text or a vector."""
+    text = main_text(candidates.texts)
+    if named and candidates.texts:
+        return (text or candidates.texts[0]).name
+    if text and any(encoder.embedded for encoder in fitted.columns):
+        return text.name
+    return None
+
+
+def _with_text_kept(candidates: Candidates, text: str, options: ColumnOptions) -> TableProfile:
+    """Free text is not kept on the first pass, since few tables are fitted on it."""
+    profile = candidates.profile
+    wanted = candidates.wanted | {text: Verbatim}
+    return profile_table(
+        profile.table, wanted, profile.resources, options.compare, find_vectors=True
+    )
+
+
+def _learn_preparation(
+    profile: TableProfile,
+    fitted: Encoding,
+    roles: Roles,
+    options: ColumnOptions,
+    roll_up: RollUp | None,
+    subjects: bool,
 ) -> Preparation:
-    directional = preparing.subjects and all(column.embedded for column in chosen.fitted.columns)
-    if directional and chosen.weights:
-        raise InputError("Texts and vectors can be weighted only beside other columns.")
-    usual = share_weights(roll_up) if roll_up else {}
-    weights = usual | {name: usual.get(name, 1) * w for name, w in chosen.weights.items()}
-    preparing = replace(preparing, scale=preparing.scale and not directional)
-    return fit_preparation(profile, chosen.fitted, preparing, weights)
+    given = _given_weights(roles)
+    if subjects and all(encoder.embedded for encoder in fitted.columns):
+        if given:
+            raise InputError("Texts and vectors can be weighted only beside other columns.")
+        options = replace(options, scale=False)
+    weights = share_weights(roll_up) if roll_up else {}
+    for name, weight in given.items():
+        weights[name] = weights.get(name, 1) * weight
+    return replace(fit_preparation(profile, fitted, options, weights), roll_up=roll_up)
 
 
 def plan_table(
-    given: Table, preparing: ColumnOptions, resources: Resources, frozen: Preparation | None = None
+    given: Table,
+    options: ColumnOptions,
+    resources: Resources,
+    frozen: Preparation | None = None,
+    *,
+    subjects: bool = True,
+    keep_order: bool = False,
 ) -> Plan:
-    """With `frozen`, a saved model's preparation, nothing is learnt of the fitted columns.
+    """Return the plan for a table. A log is rolled up first, and the plan is of the result.
 
-    A log is rolled up first, and the plan's profile is of the result.
+    With `frozen`, a saved model's preparation, nothing is learnt of the fitted columns. With
+    `subjects`, a table that is mainly a text or a vector is fitted on that alone. Without
+    `keep_order`, the prepared columns take an order that their values decide.
     """
-    table, roll_up = given, None
+    table = given
+    roll_up = None
     if frozen:
-        table, roll_up = frozen.rolled_up(given, resources), frozen.roll_up
-    elif preparing.per is not None:
-        roll_up, table = fit_roll_up(given, preparing.per, preparing, resources)
+        roll_up = frozen.roll_up
+        table = frozen.rolled_up(given, resources)
+    elif options.per is not None:
+        roll_up, table = fit_roll_up(given, options.per, options, resources)
     if roll_up:
-        preparing = rolled_up_options(roll_up, given, preparing)
+        options = rolled_up_options(roll_up, given, options)
     if frozen:
         frozen = frozen.renamed(respelt(frozen.encoding.names, table.schema.names))
         table.require_columns(frozen.encoding.names)
-        preparing = _still_there(preparing, frozen, table)
-
+        options = _for_later_table(options, frozen, table)
     declared = rolled_up_declarations(roll_up) if roll_up else {}
-    declared |= declarations(table, preparing)
-    chosen = choose_columns(table, preparing, resources, declared, frozen)
-    encodings = chosen.fitted, chosen.outcomes, chosen.describing
-    profile = chosen.profile.thinned(sum(len(each.features) for each in encodings))
+    declared |= declarations(table, options)
+    options = with_patterns_matched(table, options)
+
+    candidates = read_candidates(table, options, resources, declared, frozen, subjects)
+    declared_ids = {name for name, own in declared.items() if own.role == "id"}
+    roles = decide_roles(candidates, options, declared_ids, frozen, subjects)
+    people = _people(candidates, roles, declared)
+
+    if frozen:
+        encoders = {encoder.name: encoder for encoder in frozen.encoding.columns}
+    else:
+        if options.scale:
+            roles |= _hiding_rare_amounts(candidates, roles, people)
+        encoders = _learn_fitted(candidates, roles, options, people)
+    encoders |= _learn_unfitted(candidates, roles, options)
+    for name, encoder in encoders.items():
+        if not encoder.features:
+            roles[name] = Role(encoder.role, Because(Cause.NO_COMMON_LEVEL))
+
+    def encoding(use: str) -> Encoding:
+        return Encoding(tuple(each for name, each in encoders.items() if roles[name].use == use))
+
+    fitted = encoding("fitted")
+    outcomes = encoding("held out")
+    describing = encoding("describing")
+    if not (frozen or keep_order):
+        names = _in_order_of_values(candidates, fitted.names)
+        fitted = Encoding(tuple(encoders[name] for name in names))
+    text = _naming_text(candidates, fitted, named=bool(options.columns))
+    matched = [name for name in options.compare if has_many_levels(candidates.samples.get(name))]
+    candidates.samples.clear()  # Each refers to the others, which would keep them all in memory.
+
+    profile = candidates.profile
+    if text and text in fitted.names and text not in profile.types:
+        profile = _with_text_kept(candidates, text, options)
+    profile = profile.thinned(sum(len(each.features) for each in (fitted, outcomes, describing)))
+    if profile is not people.profile:
+        people = replace(people, profile=profile)
     if frozen:
         preparation = frozen.adapted(profile)
     else:
-        preparation = _learnt(profile, chosen, preparing, roll_up)
-        preparation = replace(preparation, missing_cells=given.options.missing, roll_up=roll_up)
+        preparation = _learn_preparation(profile, fitted, roles, options, roll_up, subjects)
+        preparation = replace(preparation, missing_cells=given.options.missing)
     return Plan(
-        profile,
-        given.options,
-        chosen.roles,
-        chosen.names,
-        preparation,
-        chosen.outcomes,
-        chosen.describing,
-        replace(chosen.people, profile=profile),
-        chosen.text,
-        chosen.matched,
-        chosen.weights,
-        preparing.row_weight,
-        declared,
-        chosen.ignored,
+        profile=profile,
+        read_with=given.options,
+        people=people,
+        roles=roles,
+        fitted=[name for name in candidates.names if roles[name].use == "fitted"],
+        preparation=preparation,
+        outcomes=outcomes,
+        describing=describing,
+        text=text,
+        matched=matched,
+        row_weight=options.row_weight,
+        declared=declared,
+        ignored=options.ignore,
     )

@@ -14,6 +14,8 @@ from covey.engine.arrays import Array
 from covey.engine.sources.memory import as_plain
 from covey.engine.stored import numbers
 from covey.errors import InputError
+from covey.notes import Note
+from covey.tables.columns import notes
 from covey.tables.columns.encoding import Encoding, encoder_from_json
 from covey.tables.columns.imputation import find_donors
 from covey.tables.columns.logs.roll_up import RollUp
@@ -62,9 +64,10 @@ class Preparation:
         return not self.scaling and all(column.embedded for column in self.encoding.columns)
 
     @property
-    def why_unplaced(self) -> str:
+    def why_unplaced(self) -> Note:
         """What keeps a text or a vector from having a direction."""
-        return "; or ".join(dict.fromkeys(column.why_missing for column in self.encoding.columns))
+        reasons = dict.fromkeys(column.why_missing for column in self.encoding.columns)
+        return notes.AnyOf(tuple(reasons))
 
     def with_text_model(self, model: str | None) -> "Preparation":
         """With its sentence model taken from there. Any other model is refused."""
@@ -247,24 +250,24 @@ def _rows_to_learn_from(
 def fit_preparation(
     profile: TableProfile,
     encoding: Encoding,
-    preparing: ColumnOptions,
+    options: ColumnOptions,
     column_weights: Mapping[str, float],
 ) -> Preparation:
     """Learn how to scale, fill and project the rows."""
-    pca, whiten = preparing.pca, preparing.whiten
+    pca, whiten = options.pca, options.whiten
     if whiten and pca is None:
         raise InputError(
             f"{option('whiten', True)} applies to principal components. Add {option('pca', 0.95)}."
         )
     preparation = Preparation(encoding, None, None, profile.rows(encoding.names).dtype)
-    if not preparing.scale and preparation.directional:
+    if not options.scale and preparation.directional:
         preparation = replace(preparation, dtype=np.dtype(np.float32))
-    if not preparing.scale and pca is None:
+    if not options.scale and pca is None:
         return preparation
-    features, weights = _rows_to_learn_from(profile, encoding, preparing.row_weight)
+    features, weights = _rows_to_learn_from(profile, encoding, options.row_weight)
     counted = repeated(features, weights)
     scaling = None
-    if preparing.scale:
+    if options.scale:
         scaling = _fit_scaling(profile, encoding, features, counted, column_weights)
         preparation = replace(preparation, scaling=scaling)
     if scaling and any(scaler.from_donors for scaler in scaling.scalers):

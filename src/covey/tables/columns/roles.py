@@ -5,21 +5,25 @@ judgements about how people name and fill columns.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from covey.errors import InputError
+from covey.notes import Note
+from covey.tables.columns import encoding, notes
 from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
 from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder
 from covey.tables.columns.names import ID_WORDS, NUMBERING_WORDS
-from covey.tables.columns.number_encoders import DateEncoder, DurationEncoder, NumberEncoder
+from covey.tables.columns.notes import Because, Cause
+from covey.tables.columns.number_encoders import DurationEncoder, NumberEncoder
 from covey.tables.columns.people import People
-from covey.tables.columns.scales import CLASS_LIKE, is_non_answer
-from covey.tables.columns.words import truth
+from covey.tables.columns.scales import is_non_answer
 from covey.tables.read.column_types import Durations
 from covey.tables.read.dates import holds_dates
 from covey.wording import number_text, option
@@ -38,63 +42,65 @@ _SURVEY_WEIGHT_NAME = re.compile(
     r"(?i)(sampling|survey|design|respondent|post_?strat[a-z]*|raking)[ _.]?(weight|wgt|wt)"
     r"|fnlwgt|[dp]weight|anweight|pspwght"
 )
-_TICKS = {"x", "\u2713", "\u2714", "\u2611", "\u221a", "on"}
 # By how many make a day: a spreadsheet's days; Unix seconds, and milliseconds.
 _STAMPS = {1: (2e4, 6e4), 86_400: (5e8, 4e9), 86_400_000: (5e11, 4e12)}
-CODE_WORDS = {
-    *("category", "channel", "class", "code", "country", "group", "kind", "label", "region"),
-    *("segment", "species", "state", "status", "target", "type"),
-}
+
+
+Use = Literal["fitted", "held out", "describing", "left out"]
 
 
 @dataclass(frozen=True)
 class Role:
+    """All that is decided of one column: what it is, what it is used for, and why."""
+
     name: str  # such as number, scale, flag, set, category, text, vector, id, date or constant
-    reason: str
+    reason: Note
     encoder: type[Encoder] | None = None  # None if the column is not fit to be used
+    use: Use = "left out"
+    weight: float | None = None  # if the user gave one
 
     @classmethod
-    def of(cls, encoder: type[Encoder], reason: str) -> "Role":
-        return cls(encoder.role, reason, encoder)
+    def of(cls, encoder: type[Encoder], reason: Note | None = None) -> "Role":
+        return cls(encoder.role, reason or encoder.reason(), encoder)
+
+    @property
+    def measures(self) -> bool:
+        """Whether the column tells as much about a row as a number does."""
+        return self.encoder is not None and self.encoder.measures
+
+    def used(self, use: Use, reason: Note | None = None) -> "Role":
+        """Return the same role with this use and, if one is given, with the reason for it."""
+        return Role(self.name, reason or self.reason, self.encoder, use, self.weight)
 
     def fit(self, column: ColumnSample, people: People | None = None) -> Encoder:
+        """Return the column's encoder. Without `people`, each row is taken for one person."""
         assert self.encoder is not None
         return self.encoder.fit(column, people or People(column.profile))
 
 
+NUMBER = Role.of(NumberEncoder)
+
+
 def _earlier_labels(column: ColumnSample) -> Role | None:
-    return Role("category", "earlier labels") if _LABELS.fullmatch(column.name) else None
+    return (
+        Role("category", Because(Cause.EARLIER_LABELS)) if _LABELS.fullmatch(column.name) else None
+    )
 
 
 def _stored_index(column: ColumnSample) -> Role | None:
     is_index = any(column.name in file.index for file in column.profile.table.files[:1])
-    return Role("id", "the table's index") if is_index else None
-
-
-def _is_tick_box(column: ColumnSample) -> bool:
-    """One value or nothing. A constant with gaps has no mark, no echo and no such neighbour."""
-    if not column.one_value_or_blank or (column.numeric and column.numbers[0] <= 0):
-        return False
-    value = column.levels[0].text.casefold()
-    if value in _TICKS or truth(value) == 1 or (len(value) > 1 and value in column.name.casefold()):
-        return True
-    return bool(column.filled.mean() < 0.9) and any(
-        other.one_value_or_blank and (other.filled != column.filled).any()
-        for other in column.neighbours
-    )
+    return Role("id", Because(Cause.INDEX)) if is_index else None
 
 
 def _empty(column: ColumnSample) -> Role | None:
     missing = 1 - np.count_nonzero(column.filled) / len(column.filled)
     if missing <= 0.5:  # A judgement: beyond it, most of the column would be filled in.
         return None
-    codes = " and ".join(map(number_text, column.missing_codes))
-    code = f", counting {codes} as missing" * bool(codes)
-    return Role("mostly empty", f"{min(missing, 0.99):.0%} empty{code}" if missing < 1 else "empty")
+    return Role("mostly empty", notes.MostlyEmpty(missing, column.missing_codes))
 
 
 def _constant(column: ColumnSample) -> Role | None:
-    return Role("constant", "the same in every row") if column.n_distinct == 1 else None
+    return Role("constant", Because(Cause.CONSTANT)) if column.n_distinct == 1 else None
 
 
 def days_per_unit(column: ColumnSample) -> float | None:
@@ -118,11 +124,11 @@ def _date(column: ColumnSample) -> Role | None:
         else column.series.dtype != pl.String or column.series.str.contains("[0-9]").any()
     )
     if may_be and holds_dates(column.series):
-        return Role("date", "a date or time")
+        return Role("date", Because(Cause.DATE))
     if column.whole and len(column.name_words) == 1 and column.name_words[0] in _DATE_WORDS:
-        return Role("date", "a date or part of one, by its name")
+        return Role("date", Because(Cause.DATE_BY_NAME))
     if _STAMP_WORDS.intersection(column.name_words) and days_per_unit(column):
-        return Role("date", "a date written as a number")
+        return Role("date", Because(Cause.DATE_AS_NUMBER))
     return None
 
 
@@ -138,7 +144,7 @@ def _named_id(column: ColumnSample) -> Role | None:
         or (distinct > 0.5 and column.n_distinct > _ENOUGH and last in NUMBERING_WORDS)
         or (last == "code" and column.numeric and column.n_distinct > MOST_LEVELS)
     ):
-        return Role("id", "an id, by its name")
+        return Role("id", Because(Cause.ID_BY_NAME))
     return None
 
 
@@ -148,19 +154,19 @@ def _counting_id(column: ColumnSample) -> Role | None:
     numbers = column.numbers
     steps = np.diff(column.profile.typed_head.column(column.name))
     if len(steps) and max(np.mean(steps == 1), np.mean(steps == -1)) >= 0.8:
-        return Role("id", "an id: it counts the rows")
+        return Role("id", Because(Cause.COUNTS_ROWS))
     if column.n_distinct < _ENOUGH:
         return None
     written = column.series.dtype == pl.String and numbers[-1] >= 100
     if written and 20 * column.series.str.contains(r"^\s*0\d{3,}\s*$").sum() > len(column.series):
-        return Role("id", "an id: it has leading zeros")
+        return Role("id", Because(Cause.LEADING_ZEROS))
     if column.n_distinct < column.filled.sum():
         return None
     # Measurements that took so few values would repeat some.
     if len(numbers) ** 2 > 20 * (numbers[-1] - numbers[0] + 1):
-        return Role("id", "an id: whole numbers that never repeat")
+        return Role("id", Because(Cause.UNIQUE_WHOLE_NUMBERS))
     if numbers[0] >= 1e9 and len(number_text(numbers[0])) == len(number_text(numbers[-1])):
-        return Role("id", "an id: long numbers of one length that never repeat")
+        return Role("id", Because(Cause.UNIQUE_LONG_NUMBERS))
     return None
 
 
@@ -169,13 +175,13 @@ def _text(column: ColumnSample) -> Role | None:
         return None
     filled = int(column.filled.sum())
     if column.n_distinct == filled > 2 and not column.words.str.contains(r" .* ").any():
-        return Role("id", "a name or id: no two are alike")
+        return Role("id", Because(Cause.UNIQUE_WORDS))
     if column.n_distinct > 2 and (
         column.name not in column.profile.types
         or 2 * column.n_distinct > filled
         or not column.mostly_common
     ):
-        return Role("text", "text with too many different values")
+        return Role("text", Because(Cause.TOO_MANY_VALUES))
     return None
 
 
@@ -186,77 +192,10 @@ def _row_weight(column: ColumnSample) -> Role | None:
     if _SURVEY_WEIGHT_NAME.fullmatch(column.name) or (
         _WEIGHT_NAME.fullmatch(column.name) and abs(np.nanmean(column.values) - 1) < 0.02
     ):
-        return Role("weight", f"a survey weight; {option('row_weight', column.name)} applies it")
+        return Role("weight", notes.SurveyWeight(column.name))
     return None
 
 
-def _is_unnamed_class(column: ColumnSample) -> bool:
-    """Whether it has no name, the rows are sorted by it, and every other number is fractional.
-
-    Files list one class after another, which a real count seldom does.
-    """
-    ranges = column.profile.ranges
-    others = (extent for name, extent in ranges.items() if name != column.name)
-    return (
-        re.fullmatch(r"x\d+", column.name) is not None
-        and np.ptp(column.numbers) == column.n_distinct - 1
-        and not (np.diff(column.values) < 0).any()
-        and len(ranges) > 2
-        and all(extent.low % 1 or extent.high % 1 for extent in others)
-    )
-
-
-def _days(column: ColumnSample) -> Role | None:
-    return Role.of(DateEncoder, "dates, counted in days") if column.dated else None
-
-
-def _duration(column: ColumnSample) -> Role | None:
-    return Role.of(DurationEncoder, "lengths of time") if column.read_as is Durations else None
-
-
-def _tick_box(column: ColumnSample) -> Role | None:
-    return Role.of(TickBoxEncoder, "a tick box") if _is_tick_box(column) else None
-
-
-def _yes_or_no(column: ColumnSample) -> Role | None:
-    if column.numeric:
-        fits = column.n_distinct == 2 and {level.code for level in column.levels} == {0, 1}
-    else:
-        fits = column.n_distinct <= _ENOUGH and {truth(t.text) for t in column.levels} == {0, 1}
-    return Role.of(YesNoEncoder, "two values") if fits else None
-
-
-def _scale(column: ColumnSample) -> Role | None:
-    if not column.scale:
-        return None
-    alike = (other for other in column.table.values() if other.scale and other is not column)
-    if column.scale[0] == CLASS_LIKE and not any(alike):
-        return None
-    return Role.of(ScaleEncoder, "answers on a scale")
-
-
-def _choices(column: ColumnSample) -> Role | None:
-    return Role.of(ChoicesEncoder, "several choices") if column.choice_separator else None
-
-
-def _flag(column: ColumnSample) -> Role | None:
-    two = column.n_distinct == 2 if column.numeric else column.n_distinct <= 2
-    return Role.of(FlagEncoder, "two values") if two else None
-
-
-def _category(column: ColumnSample) -> Role | None:
-    count = column.n_distinct
-    if not column.numeric:
-        return Role.of(CategoryEncoder, f"{count} different values")
-    if column.whole and 2 < count <= _ENOUGH:
-        if column.name_words[-1] in CODE_WORDS:
-            return Role.of(CategoryEncoder, f"{count} numbered kinds, by its name")
-        if _is_unnamed_class(column):
-            return Role.of(CategoryEncoder, f"{count} numbered kinds, beside measurements")
-    return None
-
-
-NUMBER = Role.of(NumberEncoder, "numbers")
 _OBJECTIONS = [
     _earlier_labels,
     _stored_index,
@@ -268,25 +207,30 @@ _OBJECTIONS = [
     _text,
     _row_weight,
 ]
-_USES = [_days, _duration, _tick_box, _yes_or_no, _flag, _scale, _choices, _category]
+_LEFT_OUT = ("id", "date", "text")  # the declared roles that are not fitted on
 
 
-_LEFT_OUT = {"id": "an id", "date": "a date", "text": "free text"}
+def _first_that_applies(column: ColumnSample, encoders: Sequence[type[Encoder]]) -> Role | None:
+    for encoder in encoders:
+        if encoder.applies(column):
+            return Role.of(encoder, encoder.reason(column))
+    return None
 
 
 def _declared_use(column: ColumnSample) -> Role | None:
-    """None if the column's cells rule its declared role out."""
-    role, reason = column.declared.role, f"set with {option('role')}"
+    """Return the declared role, or None if the column's cells rule it out."""
+    role = column.declared.role
+    reason = Because(Cause.DECLARED)
     if column.name not in column.profile.types or column.dated:
         return None
     if role in ("number", "scale") and column.numeric:
-        return _duration(column) or NUMBER
+        return _first_that_applies(column, [DurationEncoder, NumberEncoder])
     if role == "scale" and column.scale:
         return Role.of(ScaleEncoder, reason)
     if role == "flag" and column.one_value_or_blank:
         return Role.of(TickBoxEncoder, reason)
     if role == "flag":
-        return _yes_or_no(column) or _flag(column)
+        return _first_that_applies(column, [YesNoEncoder, FlagEncoder])
     if role == "category" and column.read_as is not Durations and column.common_levels:
         return Role.of(CategoryEncoder, reason)
     if role == "set" and ChoicesEncoder.fit(column, People(column.profile)).levels:
@@ -315,27 +259,31 @@ def require_declared_role(column: ColumnSample) -> None:
 
 
 def is_identifying(column: ColumnSample) -> bool:
-    """Whether it is an id or free text, however many of its cells are empty."""
+    """Return whether it is an id or free text, however many of its cells are empty."""
     if role := column.declared.role:
         return role in ("id", "text")
     return any(rule(column) for rule in (_stored_index, _named_id, _counting_id, _text))
 
 
+def _is_tick_box(column: ColumnSample) -> bool:
+    if column.declared.role:
+        return column.declared.role == "flag" and column.one_value_or_blank
+    return TickBoxEncoder.applies(column)
+
+
 def objection(column: ColumnSample) -> Role | None:
-    """The plainest reason not to fit on a column, if there is one."""
+    """Return the plainest reason not to fit on a column, if there is one."""
     role = column.declared.role
     if role in _LEFT_OUT:
-        by = option("per" if column.declared.computed else "role")
-        return Role(role, f"{_LEFT_OUT[role]}, set with {by}")
+        return Role(role, notes.SetAside(role, "per" if column.declared.computed else "role"))
     rules = [_empty, _constant] if role else _OBJECTIONS
     found = next(filter(None, (rule(column) for rule in rules)), None)
-    if found and found.name in ("mostly empty", "constant"):
-        is_box = (role == "flag" and column.one_value_or_blank) if role else _is_tick_box(column)
-        return None if is_box else found
+    if found and found.name in ("mostly empty", "constant") and _is_tick_box(column):
+        return None
     return found
 
 
 def usable_role(column: ColumnSample) -> Role:
-    """How the column would be fitted on, whether or not it should be."""
-    rules = [_declared_use, *_USES] if column.declared.role else _USES
-    return next(filter(None, (rule(column) for rule in rules)), NUMBER)
+    """Return how the column would be fitted on, whether or not it should be."""
+    declared = _declared_use(column) if column.declared.role else None
+    return declared or _first_that_applies(column, encoding.ENCODERS) or NUMBER

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
 from covey.tables.columns.encoders import Encoder
+from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.people import People
 from covey.tables.columns.roles import Role
 from covey.tables.columns.texts.text_encoders import SentenceEncoder, WordsEncoder
@@ -16,11 +17,10 @@ from covey.tables.columns.vector_encoders import CoordinateEncoder, VectorEncode
 from covey.tables.read.column_types import Vectors
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.vectors import VECTOR_NAME
-from covey.wording import option
 
-TEXT = Role.of(WordsEncoder, "free text")
-_VECTOR = Role.of(VectorEncoder, "a vector")
-COORDINATE = Role.of(CoordinateEncoder, "part of a vector")
+TEXT = Role.of(WordsEncoder)
+_VECTOR = Role.of(VectorEncoder)
+COORDINATE = Role.of(CoordinateEncoder)
 
 _LOOKED_AT = 500  # different texts
 _PHRASE, _SENTENCE = 2.5, 4  # words, on average
@@ -91,7 +91,7 @@ def _text_outweighs(text: ColumnSample, others: float) -> bool:
 def _main_vector(profile: TableProfile, vectors: Mapping[str, Role], others: float) -> list[str]:
     """The column, or the columns, of the widest vector, if it outweighs all else."""
     parts = [name for name, role in vectors.items() if role is COORDINATE]
-    found = [(len(parts), parts)] * bool(parts)
+    found = [(len(parts), parts)] if parts else []
     for name in vectors:
         if isinstance(read_as := profile.types[name], Vectors):
             found.append((read_as.width, [name]))
@@ -116,30 +116,27 @@ def roles_beside(
     main: ColumnSample | None,
 ) -> dict[str, Role]:
     """Of the texts and vectors. Those that are left out say how to bring them in."""
-    roles, fitted = {}, set(subject)
+    roles = {}
+    fitted = set(subject)
     for name in vectors.keys() - fitted:
-        roles[name] = Role("vector", f"a vector; name it in {option('columns')} to group by it")
+        roles[name] = Role("vector", Because(Cause.SPARE_VECTOR))
     if main and main.name in fitted:
         roles[main.name] = TEXT
     elif main and subject:
-        roles[main.name] = Role("text", "free text, whose words name the groups")
+        roles[main.name] = Role("text", Because(Cause.TEXT_NAMES_GROUPS))
     for text in texts:
         if not (text.name in roles or _is_named_as(text, _PERSONAL_WORDS)):
-            reason = f"free text; name it in {option('columns')} to group by its words"
-            roles[text.name] = Role("text", reason)
+            roles[text.name] = Role("text", Because(Cause.SPARE_TEXT))
     return roles
 
 
 def fit_role(
-    role: Role,
-    column: ColumnSample,
-    vectors: Mapping[str, Role],
-    text_model: str | None,
-    people: People,
+    role: Role, column: ColumnSample, people: People, n_parts: int, text_model: str | None
 ) -> Encoder:
-    if role is TEXT and text_model:
+    """Return the column's encoder. A vector may be spread over `n_parts` columns."""
+    if role.encoder is WordsEncoder and text_model:
         return SentenceEncoder.named(text_model, column)
     encoder = role.fit(column, people)
     if isinstance(encoder, CoordinateEncoder):
-        return replace(encoder, among=len(vectors))
+        return replace(encoder, among=n_parts)
     return encoder

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from covey.engine.sources.base import read_only
 from covey.engine.sources.memory import as_plain, working_dtype
 from covey.engine.sources.sphere import at_unit_length
 from covey.errors import InputError
+from covey.notes import Note
+from covey.tables.columns import notes
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.encoders import Encoder, Feature
 from covey.tables.columns.number_encoders import NumberEncoder
@@ -33,7 +35,7 @@ _NUMBERED = re.compile(r"(.*?)\d+")
 
 
 def directions(rows: Array) -> Array:
-    """The rows at length 1, as float32. One that is zero or not all finite becomes NaN."""
+    """Return the rows at length 1, as float32. One that is zero or not all finite becomes NaN."""
     unit, lengths = at_unit_length(read_only(as_plain(rows, working_dtype(rows.dtype), threads=1)))
     if not lengths.all():
         unit = np.where(lengths[:, None] > 0, unit, np.nan)
@@ -47,11 +49,11 @@ class EmbeddingEncoder(Encoder):
     width: int = 0
 
     embedded = True
-    lacking: ClassVar[str]  # what is wrong with a cell that has no point
+    needs: ClassVar[Literal["vector", "text", "known words"]]  # for a cell to have a point
 
     @abstractmethod
     def embed(self, batch: TypedBatch) -> Array:
-        """(n, width), of any length."""
+        """Return the points (n, width), of any length."""
 
     def encode(self, batch: TypedBatch) -> Array:
         return directions(self.embed(batch))
@@ -68,21 +70,23 @@ class EmbeddingEncoder(Encoder):
         """Beside other columns, the features together vary as much as one standardised number."""
         known = features[:, np.isfinite(features[0])].astype(np.float64)
         if not known.size:
-            raise InputError(f"In every row of {profile.table.name}, {self.why_missing}.")
+            raise InputError(
+                f"No row of {profile.table.name} has a usable {self.role} in {self.name!r}."
+            )
         spread = float(np.sqrt(known.var(axis=1).sum())) or 1.0
         return [Scaler(mean, -2.0, 2.0, mean, spread) for mean in known.mean(axis=1).tolist()]
 
     @property
-    def why_missing(self) -> str:
-        return f"{self.name} {self.lacking}"
+    def why_missing(self) -> Note:
+        return notes.NoValue(self.name, self.needs)
 
     def centre(self, means: Array) -> None:
         return None
 
-    def filling(self, scaler: Scaler, imputed: bool) -> str:
-        return "filled with the average"
+    def filling(self, scaler: Scaler, imputed: bool) -> Note:
+        return notes.Filled("mean")
 
-    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> str:
+    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
         raise TypeError("No rule is made of an embedding's features.")
 
     def to_json(self) -> dict[str, Any]:
@@ -98,7 +102,7 @@ class EmbeddingEncoder(Encoder):
 class VectorEncoder(EmbeddingEncoder):
     role = "vector"
     accepts = (Vectors,)
-    lacking = "is missing, zero or not all numbers"
+    needs = "vector"
 
     @classmethod
     def fit(cls, column: ColumnSample, people: People) -> Encoder:
@@ -138,12 +142,12 @@ class CoordinateEncoder(NumberEncoder):
         return [replace(alone, scale=alone.scale * self.among**0.5)]
 
     @property
-    def why_missing(self) -> str:
-        return f"the vector {VectorEncoder.lacking}"
+    def why_missing(self) -> Note:
+        return notes.NoValue(None, "vector")
 
 
 def _is_from_a_model(rows: Array) -> bool:
-    """As wide as a model's, with both signs in each row, and in no order, unlike a signal."""
+    """Return whether rows have a model's width, and signs in no order, unlike a signal."""
     width = rows.shape[1]
     if width != _WORD_VECTOR_WIDTH and (width % _WIDTH_STEP or width < _LEAST_MODEL_WIDTH):
         return False
@@ -154,7 +158,7 @@ def _is_from_a_model(rows: Array) -> bool:
 
 
 def vector_columns(profile: TableProfile, names: list[str]) -> list[str]:
-    """Numbered columns whose rows are embeddings, by their name, length or look."""
+    """Return the numbered columns whose rows are embeddings, by their name, length or look."""
     by_stem = defaultdict(list)
     for name in names:
         if isinstance(profile.types.get(name), Numbers) and (match := _NUMBERED.fullmatch(name)):
@@ -167,9 +171,11 @@ def vector_columns(profile: TableProfile, names: list[str]) -> list[str]:
     rows = profile.typed_sample.matrix(block)
     with np.errstate(over="ignore"):
         lengths = np.linalg.norm(rows, axis=1)
-    rows, lengths = rows[lengths > 0], lengths[lengths > 0]
+    rows = rows[lengths > 0]
+    lengths = lengths[lengths > 0]
     if len(rows) and _is_from_a_model(rows[:: 1 + len(rows) // _LOOKED_AT]):
         return block
     # Rows of a single 1 among zeros have that length too, and are a category.
     dense = 2 * np.count_nonzero(rows) > len(lengths) * len(block)
-    return block if len(lengths) and dense and (abs(lengths - 1) < _ROUNDING).all() else []
+    at_length_one = (abs(lengths - 1) < _ROUNDING).all()
+    return block if dense and at_length_one else []

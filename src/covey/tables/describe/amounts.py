@@ -9,8 +9,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from covey.tables.columns.answers import YesNoEncoder
-from covey.tables.columns.number_encoders import NumberEncoder
 from covey.tables.columns.planning import Plan
 from covey.tables.describe.findings import Amount
 from covey.tables.describe.profile import Line, Profile
@@ -48,9 +46,9 @@ def _name_words(name: str) -> list[str]:
 def _importance(line: Line, is_skewed_count: bool) -> int:
     """0 for a column whose total means nothing."""
     if line.level is not None:
-        return _HELD_OUT * (line.use == "held out" and isinstance(line.encoder, YesNoEncoder))
+        return _HELD_OUT * (line.use == "held out" and line.encoder.yes_or_no)
     words = _name_words(line.column)
-    if type(line.encoder) is not NumberEncoder or line.encoder.percent:
+    if not line.encoder.is_amount:
         return 0
     if not _NOT_ADDED_UP.isdisjoint(words):
         return 0

@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.tables.columns.answers import YesNoEncoder
 from covey.tables.describe.profile import NOTABLE, Line, Profile
 from covey.tables.describe.traits import Contrasts
 from covey.tables.privacy import FEW_PEOPLE
@@ -75,14 +74,12 @@ class _Namer:
         mark, column = line.marks[group], self.columns[line.column]
         if line.level is None:
             if mark:
-                return f"{line.encoder.adjective(mark)} {column}"
+                return f"{line.encoder.unit.adjective(mark)} {column}"
             return f"mid {column}" if _lies_between(line, group) else None
         if line.rows[group] < FEW_PEOPLE:
             return None
         mostly_no = mark < 0 if mark else line.values[group] < 0.5
-        level, share = _level(
-            line, not (mostly_no and isinstance(line.encoder, YesNoEncoder)), group
-        )
+        level, share = _level(line, not (mostly_no and line.encoder.yes_or_no), group)
         if share > 0.5:
             return self._at_level(line, "mostly " * (share < _NEARLY_ALL), level)
         commoner = mark > 0 or (mark < 0 and level != line.level)
@@ -113,7 +110,7 @@ class _Namer:
             yield from (words, words.removeprefix("very "))
         if line.level is not None:
             for level, share in (_level(line, above, group) for above in (True, False)):
-                own = level == line.level or isinstance(line.encoder, YesNoEncoder)
+                own = level == line.level or line.encoder.yes_or_no
                 if own and share > 0.5:
                     yield from (self._at_level(line, often, level) for often in _WEAKER)
 

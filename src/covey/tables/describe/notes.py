@@ -25,7 +25,7 @@ def notes_on(fit: TableFit, examples: LabelledSample, totals: Totals) -> Iterato
     profile, projection = plan.profile, plan.preparation.projection
     yield from map(sentence, profile.table.notes)
     if unplaced and plan.preparation.directional:
-        yield f"{counted(unplaced, 'row')} got no group: {plan.preparation.why_unplaced}."
+        yield f"{counted(unplaced, 'row')} got no group: {sentence(plan.preparation.why_unplaced)}."
     elif unplaced:
         yield (
             f"{counted(unplaced, 'row')} got no group, "

@@ -27,10 +27,10 @@ def _mean(
     from scipy.special import stdtrit  # Slow to import, and seldom needed.
 
     if effective < 2:
-        return Estimate(count, mean, math.nan, math.nan, column.show(mean), "too few rows")
+        return Estimate(count, mean, math.nan, math.nan, column.unit.show(mean), "too few rows")
     half = float(stdtrit(effective - 1, 0.975)) * math.sqrt(variance / (effective - 1))
     low, high = mean - half, mean + half
-    shown, *ends = (column.show(value, 4 * half, like) for value in (mean, low, high))
+    shown, *ends = (column.unit.show(value, 4 * half, like) for value in (mean, low, high))
     return Estimate(count, mean, low, high, shown, " to ".join(ends))
 
 

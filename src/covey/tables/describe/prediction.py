@@ -126,7 +126,8 @@ class PredictionTally:
                 what = f"{rows} with a category unseen or very rare in fitting"
                 yield f"{column.name}: {what}, such as {examples}."
         if unplaced and self._preparation.directional:
-            yield f"{counted(unplaced, 'row')} got no group: {self._preparation.why_unplaced}."
+            why = sentence(self._preparation.why_unplaced)
+            yield f"{counted(unplaced, 'row')} got no group: {why}."
         elif unplaced:
             yield f"{counted(unplaced, 'row')} got no group, being too incomplete."
         if self._far_off:

@@ -13,9 +13,9 @@ from typing import Any, Literal
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.tables.columns.answers import ScaleEncoder
 from covey.tables.columns.encoders import Encoder
 from covey.tables.privacy import FEW_PEOPLE
+from covey.tables.render.sentences import sentence
 from covey.wording import percent
 
 Use = Literal["held out", "fitted", "describing"]
@@ -58,8 +58,8 @@ class Line:
     @property
     def scale(self) -> str | None:
         """What the numbers mean, if they stand for answers in words."""
-        is_scale = isinstance(self.encoder, ScaleEncoder) and self.level is None
-        return self.encoder.remarks()[0] if is_scale else None
+        is_scale = self.encoder.steps and self.level is None
+        return sentence(self.encoder.remarks()[0]) if is_scale else None
 
     @cached_property
     def shown(self) -> list[str]:
@@ -67,13 +67,17 @@ class Line:
         if self.level is not None:
             return list(map(percent, self.values.tolist()))
         largest = np.fmax.reduce(np.abs(self.values), initial=0)
-        return [self.encoder.show(value, self.spread, largest) for value in self.values.tolist()]
+        return [
+            self.encoder.unit.show(value, self.spread, largest) for value in self.values.tolist()
+        ]
 
     @cached_property
     def medians_shown(self) -> list[str]:
         """Without zeros at the end, since the median of counts is mostly a whole number."""
         largest = np.fmax.reduce(np.abs(self.medians), initial=0)
-        texts = (self.encoder.show(each, self.spread, largest) for each in self.medians.tolist())
+        texts = (
+            self.encoder.unit.show(each, self.spread, largest) for each in self.medians.tolist()
+        )
         return [_LAST_ZEROS.sub(r"\1", text) for text in texts]
 
     @cached_property

@@ -7,11 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, YesNoEncoder
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.level_encoders import CategoryEncoder
-from covey.tables.columns.number_encoders import DateEncoder
 from covey.tables.describe.group_means import GroupMeans
 from covey.tables.describe.profile import OTHER_LEVELS, Line, Profile, Use
 from covey.tables.describe.spare_columns import spare_columns
@@ -95,11 +93,7 @@ def _shares(column: Encoder, means: Array) -> dict[str, Array]:
     if column.one_hot:
         return dict(zip(column.levels, shares, strict=True))
     no, yes = column.levels
-    return (
-        {yes: shares[0]}
-        if isinstance(column, YesNoEncoder)
-        else {no: 1 - shares[0], yes: shares[0]}
-    )
+    return {yes: shares[0]} if column.yes_or_no else {no: 1 - shares[0], yes: shares[0]}
 
 
 @dataclass(frozen=True)
@@ -182,7 +176,7 @@ class _Columns:
                 deviations[:, j],
                 self._known(at),
                 float(spreads[j]),
-                not (negative[j] or isinstance(column, DateEncoder)),
+                not (negative[j] or column.unit.name == "date"),
                 self._sampled,
             )
 
@@ -190,7 +184,7 @@ class _Columns:
         """A crosstab. A level that only a few rows have is not named."""
         own = slice(first, first + len(column.features))
         shares, (rows, weights) = _shares(column, self._means[:, own]), self._counts(first)
-        if not isinstance(column, YesNoEncoder):
+        if not column.yes_or_no:
             given = self.features[np.isfinite(self.features[:, first]), own]
             common = {
                 level
@@ -199,7 +193,7 @@ class _Columns:
             }
             shares = {level: share for level, share in shares.items() if level in common}
             others = (1 - sum(shares.values(), np.where(rows, 0.0, np.nan))).round(12)
-            if others[-1] > 0 and not isinstance(column, ChoicesEncoder):
+            if others[-1] > 0 and not column.multiple_choice:
                 shares[OTHER_LEVELS] = others.clip(0, 1)
         for level, share in shares.items():
             sd = np.sqrt(share[-1] * (1 - share[-1]))
@@ -210,8 +204,8 @@ class _Columns:
     def answers(self) -> Iterator[Line]:
         """The crosstabs of the scales, from the sample."""
         for column, first in zip(self.encoding.columns, self.encoding.firsts, strict=True):
-            if isinstance(column, ScaleEncoder):
-                texts = dict(zip(column.places, column.levels, strict=True))
+            if column.steps:
+                texts = column.steps
                 places = self.features[:, [first]]
                 given = np.where(np.isnan(places), np.nan, places == list(texts))
                 levels = CategoryEncoder(column.name, column.reads, tuple(texts.values()))

@@ -12,6 +12,7 @@ from covey.engine.arrays import Array
 from covey.tables.columns.encoders import Feature
 from covey.tables.describe.findings import Rule, Rules
 from covey.tables.privacy import FEW_PEOPLE
+from covey.tables.render.sentences import sentence
 
 # Judgements of what a person can read and trust.
 _LEAST_ROWS, _MOST_GROUPS, _DEEPEST = 30, 24, 4
@@ -119,7 +120,7 @@ def _conditions(tests: tuple[_Test, ...], features: list[Feature], rows: Array) 
     for test in tests:
         bounds.setdefault(test.feature, {})[test.above] = test.threshold
     return [
-        features[at].column.condition(features[at].level, sides, rows[:, at].min())
+        sentence(features[at].column.condition(features[at].level, sides, rows[:, at].min()))
         for at, sides in bounds.items()
     ]
 

@@ -14,8 +14,7 @@ import pyarrow as pa
 
 from covey.engine.arrays import Array
 from covey.errors import InputError
-from covey.tables.columns.column_sample import ColumnSample
-from covey.tables.columns.column_uses import LARGEST_VALUE
+from covey.tables.columns.column_sample import LARGEST_VALUE, ColumnSample
 from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.tables.columns.answers import YesNoEncoder
 from covey.tables.describe.findings import Trait
 from covey.tables.describe.profile import NOTABLE, OTHER_LEVELS, Line
 
@@ -36,7 +35,7 @@ class Contrasts:
             line = self.lines[at]
             if abs(gaps[at]) < least:
                 return
-            two_sided = line.level is None or isinstance(line.encoder, YesNoEncoder)
+            two_sided = line.level is None or line.encoder.yes_or_no
             if two_sided or (gaps[at] > 0 and line.level != OTHER_LEVELS):
                 yield line
 

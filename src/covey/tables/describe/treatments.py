@@ -31,7 +31,7 @@ def _reading(profile: TableProfile, column: Encoder) -> Iterator[str]:
         yield "infinite values taken as missing"
     if bounds := column.name in profile.evidence and profile.evidence[column.name].bounds:
         yield f"{counted(bounds, 'limit')} taken as numbers, with <1 as 0.5 and >1 as 1"
-    yield from column.remarks()
+    yield from map(sentence, column.remarks())
 
 
 def _treatment(plan: Plan, totals: Totals, at: int) -> Iterator[str]:
@@ -47,7 +47,7 @@ def _treatment(plan: Plan, totals: Totals, at: int) -> Iterator[str]:
         return f"about {float(f'{count * profile.n_rows / totals.rows:.2g}'):,.0f}"
 
     scaler = preparation.scaling.scalers[first]
-    filling = column.filling(scaler, preparation.scaling.donors is not None)
+    filling = sentence(column.filling(scaler, preparation.scaling.donors is not None))
     if missing := totals.missing[at]:
         yield f"{how_many(missing)} missing, {filling}"
     elif totals.rows < profile.n_rows and (missing := _n_missing(profile, column)):
@@ -57,10 +57,10 @@ def _treatment(plan: Plan, totals: Totals, at: int) -> Iterator[str]:
     if clipped := totals.clipped[first]:
         low, high = scaler.original(scaler.low), scaler.original(scaler.high)
         extent = profile.ranges.get(column.name, ColumnRange(low, high, 0))
-        sides = [f"below {column.show(low, high - low)}"] * (
+        sides = [f"below {column.unit.show(low, high - low)}"] * (
             extent.low < low and extent.low not in column.missing_codes
         )
-        sides += [f"above {column.show(high, high - low)}"] * (
+        sides += [f"above {column.unit.show(high, high - low)}"] * (
             extent.high > high and extent.high not in column.missing_codes
         )
         yield f"{how_many(clipped)} clipped, being {' or '.join(sides) or 'far off'}"
@@ -77,7 +77,7 @@ def column_uses(plan: Plan, totals: Totals) -> list[ColumnUse]:
             name,
             role.name,
             name in treatments,
-            role.reason,
+            sentence(role.reason),
             treatments.get(name) or held_out.get(name, []),
         )
         for name, role in plan.roles.items()

@@ -83,7 +83,7 @@ def print_choice_json(choice: "Choice", plan: Plan) -> None:
             "table": choice.table,
             "rows": plan.profile.n_rows,
             "columns": plan.fitted,
-            "left_out": plan.left_out,
+            "left_out": {name: sentence(reason) for name, reason in plan.left_out.items()},
             "notes": list(map(sentence, plan.profile.table.notes)),
         }
     )

@@ -25,6 +25,7 @@ from covey.tables.read.segments import batch_rows
 from covey.tables.read.stored_types import plain_batch
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import RowRange
+from covey.tables.render.sentences import sentence
 from covey.tables.render.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
 from covey.tables.spec import FileFormat
 
@@ -82,7 +83,7 @@ def _why_unplaced(model: TableModel, batch: TypedBatch, labels: Array) -> dict[i
     missing = preparation.missing(preparation.encoding(batch)[rows])
     if preparation.directional:
         columns = preparation.encoding.columns
-        reasons = (columns[at].why_missing for at in missing.argmax(axis=1))
+        reasons = (sentence(columns[at].why_missing) for at in missing.argmax(axis=1))
         return dict(zip(rows.tolist(), reasons, strict=True))
     return {
         row: f"too incomplete: {count} of {missing.shape[1]} values are missing"

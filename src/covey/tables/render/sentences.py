@@ -1,7 +1,9 @@
 """Any note in words."""
 
 from covey.notes import Note
+from covey.tables.columns.notes import ColumnNote
 from covey.tables.read.notes import ReadingNote
+from covey.tables.render.column_notes import column_sentence
 from covey.tables.render.reading_notes import reading_sentence
 
 
@@ -11,4 +13,6 @@ def sentence(note: Note | str) -> str:
         return note
     if isinstance(note, ReadingNote):
         return reading_sentence(note)
+    if isinstance(note, ColumnNote):
+        return column_sentence(note)
     raise TypeError(f"Nothing words {type(note).__name__}.")

@@ -9,7 +9,8 @@ import polars as pl
 
 from covey.engine.stored import numbers
 from covey.errors import InputError
-from covey.tables.columns.answers import YesNoEncoder
+from covey.notes import Note
+from covey.tables.columns import notes
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import encoder_from_json
 from covey.tables.columns.later_tables import profile_for
@@ -21,7 +22,6 @@ from covey.tables.read.table import Table, table_from_frame
 from covey.tables.read.type_choice import WantedType
 from covey.tables.read.typed_rows import Resources
 from covey.tables.read.untidy.layout import unique_names
-from covey.wording import counted
 
 # "sum" gives the mean too. "kept" is for a column that is the same in all of an id's rows.
 Summary = Literal["sum", "mean", "shares", "dates", "kept"]
@@ -30,7 +30,7 @@ _WHOLE = 2**53  # Floats hold every whole number up to here.
 
 
 def _plain(values: pl.Series) -> pl.Series:
-    """Whole numbers without a decimal point."""
+    """Return whole numbers without a decimal point."""
     if values.dtype.is_float() and ((values % 1 == 0) & (values.abs() < _WHOLE)).all():
         return values.cast(pl.Int64)
     return values
@@ -45,32 +45,40 @@ class LogColumn:
 
     @property
     def outputs(self) -> list[str]:
-        name, encoder = self.name, self.encoder
-        if self.summary == "kept" or encoder is None:
+        """The names of the columns that it is rolled up to."""
+        name = self.name
+        if self.summary == "kept" or self.encoder is None:
             return [name]
         if self.summary == "dates":
             return ["recency_days", "tenure_days"]
-        if self.summary != "shares":
-            return [f"{name}_sum"] * (self.summary == "sum") + [f"{name}_mean"]
-        if isinstance(encoder, YesNoEncoder):
+        if self.summary == "sum":
+            return [f"{name}_sum", f"{name}_mean"]
+        if self.summary == "mean":
+            return [f"{name}_mean"]
+        if self.encoder.yes_or_no:
             return [f"{name}_share"]
-        return [f"{name}_share_{feature.level}" for feature in encoder.features]
+        return [f"{name}_share_{feature.level}" for feature in self.encoder.features]
 
     def values(self, tally: LogTally) -> list[pl.Series]:
-        """Of each of `outputs`."""
+        """Return the values of each of `outputs`."""
         if self.encoder is None:
             return [tally.words[self.name]]
         own = tally.columns[self.name]
         if self.summary == "dates":
-            ends = own.highs, own.lows
-            return [((own.highs.max() - end) * self.days).round(3) for end in ends]
+            last = own.highs.max()
+            return [((last - end) * self.days).round(3) for end in (own.highs, own.lows)]
+        if self.summary == "kept" and self.encoder.reads is Dates:
+            return [own.lows.floor().cast(pl.Date)]
         if self.summary == "kept":
-            return [own.lows.floor().cast(pl.Date) if self.encoder.reads is Dates else own.lows]
-        return own.sums * (self.summary == "sum") + own.means
+            return [own.lows]
+        if self.summary == "sum":
+            return [*own.sums, *own.means]
+        return own.means
 
     def span(self, tally: LogTally) -> float:
-        """In days."""
-        return float(self.values(tally)[1].to_frame().max().item() or 0)
+        """Return how many days a column of dates covers."""
+        _, tenures = self.values(tally)
+        return float(tenures.to_frame().max().item() or 0)
 
     def to_json(self) -> dict[str, Any]:
         encoder = self.encoder and self.encoder.to_json()
@@ -95,43 +103,60 @@ class RollUp:
     @cached_property
     def sources(self) -> dict[str, LogColumn | None]:
         """For each column of the result but the id, the log's that it comes from."""
-        made = [(name, column) for column in self.columns for name in column.outputs]
         kept = [column.name for column in self.columns if column.summary == "kept"]
+        computed = [
+            name for column in self.columns if column.summary != "kept" for name in column.outputs
+        ]
         # What is kept has the first claim to its name.
-        computed = [name for name, column in made if column.summary != "kept"]
-        fresh = iter(unique_names([self.key, *kept, "count", *computed])[1 + len(kept) :])
-        return {next(fresh): None} | {
-            name if column.summary == "kept" else next(fresh): column for name, column in made
-        }
+        names = unique_names([self.key, *kept, "count", *computed])
+        free_names = iter(names[1 + len(kept) :])
+        sources: dict[str, LogColumn | None] = {next(free_names): None}
+        for column in self.columns:
+            for name in column.outputs:
+                sources[name if column.summary == "kept" else next(free_names)] = column
+        return sources
 
     def needed_for(self, outputs: Collection[str]) -> list[str]:
-        """The columns of a log that these come from."""
+        """Return the columns of a log that these come from."""
         sources = (column for name, column in self.sources.items() if name in outputs)
         return list(dict.fromkeys([self.key, *(column.name for column in sources if column)]))
 
     def of(self, log: Table, outputs: Collection[str], resources: Resources) -> Table:
-        """A later log, rolled up. It need have only the columns that `outputs` come from."""
+        """Return a later log, rolled up. It need have only the columns that `outputs` come from."""
         names = [self.key, *(column.name for column in self.columns)]
-        spelling = dict(zip(names, names, strict=True)) | respelt(names, log.schema.names)
+        spelling = {name: name for name in names} | respelt(names, log.schema.names)
         log.require_columns([spelling[name] for name in self.needed_for(outputs)])
-        present = [c for c in self.columns if spelling[c.name] in log.schema.names]
-        encoders = {c.name: replace(c.encoder, name=spelling[c.name]) for c in present if c.encoder}
-        worded = {c.name: spelling[c.name] for c in present if not c.encoder}
-        wanted: dict[str, WantedType] = {e.name: e.wanted_type for e in encoders.values()}
-        wanted |= dict.fromkeys([spelling[self.key], *worded.values()], Verbatim)
+        encoders = {}
+        worded = {}
+        for column in self.columns:
+            name = spelling[column.name]
+            if name not in log.schema.names:
+                continue
+            if column.encoder:
+                encoders[column.name] = replace(column.encoder, name=name)
+            else:
+                worded[column.name] = name
+        key = spelling[self.key]
+        wanted: dict[str, WantedType] = {each.name: each.wanted_type for each in encoders.values()}
+        wanted |= dict.fromkeys([key, *worded.values()], Verbatim)
         profile = profile_for(log, wanted, resources)
         encoders = {name: encoder.adapted(profile) for name, encoder in encoders.items()}
-        return self.table(profile, tally_log(profile, spelling[self.key], encoders, worded))
+        return self.table(profile, tally_log(profile, key, encoders, worded))
 
-    def table(self, profile: TableProfile, tally: LogTally, remarks: Sequence[str] = ()) -> Table:
-        log, tallied = profile.table, {*tally.columns, *tally.words}
+    def table(self, profile: TableProfile, tally: LogTally, remarks: Sequence[Note] = ()) -> Table:
+        """Return the table with a row for each id that the tally has."""
+        log = profile.table
         if not len(tally.ids):
             raise InputError(f"Column {self.key!r} of {log.name} is empty.")
+        tallied = {*tally.columns, *tally.words}
         present = [column for column in self.columns if column.name in tallied]
-        names = [name for name, c in self.sources.items() if c is None or c.name in tallied]
-        values = [tally.ids, tally.rows, *(each for c in present for each in c.values(tally))]
+        names = [name for name, own in self.sources.items() if own is None or own.name in tallied]
+        values = [tally.ids, tally.rows]
+        for column in present:
+            values += column.values(tally)
         frame = pl.DataFrame(dict(zip([self.key, *names], map(_plain, values), strict=True)))
-        rolled, first = table_from_frame(frame), log.files[0]
+        rolled = table_from_frame(frame)
+        first = log.files[0]
         file = replace(
             rolled.files[0],
             location=replace(first.location, name=log.name),
@@ -145,26 +170,22 @@ class RollUp:
 
     def _notes(
         self, profile: TableProfile, tally: LogTally, present: list[LogColumn]
-    ) -> Iterator[str]:
+    ) -> Iterator[Note]:
         rows = int(tally.rows.sum())
-        yield f"Rolled {counted(rows, 'row')} up to {len(tally.ids):,}: one for each {self.key}."
-        if without := profile.n_rows - rows:
-            yield f"Passed over {counted(without, 'row')} with no {self.key}."
-        summed = (column.name for column in present if column.summary != "kept")
+        yield notes.RolledUp(self.key, rows, len(tally.ids))
+        if rows < profile.n_rows:
+            yield notes.RowsWithoutId(self.key, profile.n_rows - rows)
+        summed = [column.name for column in present if column.summary != "kept"]
         gaps = {name: rows - int(tally.columns[name].counts.sum()) for name in summed}
-        if listed := [f"{name} in {counted(n, 'row')}" for name, n in gaps.items() if n]:
-            yield f"Missing in the log, and so not counted: {', '.join(listed)}."
-        for column in (column for column in present if column.summary == "dates"):
+        if any(gaps.values()):
+            yield notes.MissingInLog(tuple((name, gap) for name, gap in gaps.items() if gap))
+        for column in present:
+            if column.summary != "dates":
+                continue
             span = column.span(tally)
-            yield (
-                f"Recency and tenure count back from the last {column.name}, "
-                f"in a log of {counted(round(span), 'day')}."
-            )
+            yield notes.LogSpan(column.name, round(span))
             if max(span, self.span) > _OTHER_SPAN * min(span, self.span):
-                yield (
-                    f"The fitted log covered {counted(round(self.span), 'day')}, so counts and "
-                    "sums are not comparable. Give a log of about that length."
-                )
+                yield notes.OtherLogSpan(round(self.span))
 
     def to_json(self) -> dict[str, Any]:
         columns = [column.to_json() for column in self.columns]

@@ -12,6 +12,8 @@ import pyarrow as pa
 
 from covey.engine.arrays import Array
 from covey.errors import InputError
+from covey.notes import Note
+from covey.tables.columns import notes
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.people import People
@@ -55,7 +57,7 @@ class TextEncoder(EmbeddingEncoder):
 
     @classmethod
     def from_json(cls, saved: Any) -> Self:
-        return replace(super().from_json(saved), strip_markup=bool(saved.get("strip_markup")))
+        return replace(super().from_json(saved), strip_markup=bool(saved["strip_markup"]))
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class WordsEncoder(TextEncoder):
     cache: EmbeddingCache | None = field(default=None, compare=False, repr=False)
 
     variant = "words"
-    lacking = "is empty, or has no telling word that others use"
+    needs = "known words"
 
     @classmethod
     def fit(cls, column: ColumnSample, people: People) -> Encoder:
@@ -96,8 +98,8 @@ class WordsEncoder(TextEncoder):
         texts, which = self._texts(batch.cells[self.name])
         return np.append(self.space.unfamiliar(texts), False)[which]
 
-    def remarks(self) -> list[str]:
-        return ["compared by its own words"]
+    def remarks(self) -> list[Note]:
+        return [notes.ComparedByWords()]
 
     def to_json(self) -> dict[str, Any]:
         assert self.space
@@ -117,7 +119,7 @@ class SentenceEncoder(TextEncoder):
     full_configuration: bool = True  # If false, only the model's limit and first-token flag count.
 
     variant = "sentence model"
-    lacking = "is empty"
+    needs = "text"
 
     @classmethod
     def fit(cls, column: ColumnSample, people: People) -> Encoder:
@@ -127,13 +129,14 @@ class SentenceEncoder(TextEncoder):
     def named(cls, model: str, column: ColumnSample) -> Encoder:
         column.profile.resources.progress.stage("Fetching the sentence model")
         files = find_model(model, None, download=True)
-        loaded, name = load_model(files), model if files.revision else os.path.abspath(model)
+        loaded = load_model(files)
+        name = model if files.revision else os.path.abspath(model)
         encoder = cls(column.name, Verbatim, width=loaded.width, model=name)
         encoder = replace(encoder, revision=files.revision, checksum=loaded.checksum)
         return encoder.adapted(column.profile)
 
     def found_at(self, model: str) -> "SentenceEncoder":
-        """With the same model in another place, or downloaded since the user has named it."""
+        """Return the encoder with the same model from this place, which may mean a download."""
         files = find_model(model, self.revision if model == self.model else None, download=True)
         self._require_same(load_model(files, self.full_configuration), model)
         return replace(self, model=model, revision=files.revision)
@@ -163,13 +166,17 @@ class SentenceEncoder(TextEncoder):
         return {key: value for key, value in vars(self).items() if key != "_loaded"}
 
     def adapted(self, profile: TableProfile) -> Encoder:
-        """Embeds every text now, where progress can be shown. A cluster's workers do their own."""
-        progress, model = profile.resources.progress, self._loaded
+        """Embed every text now, where progress can be shown. A cluster's workers do their own."""
+        progress = profile.resources.progress
+        model = self._loaded
         progress.stage("Embedding texts")
         progress.expect(profile.n_rows)
-        for segment in [] if profile.resources.client else profile.table.segments:
+        if profile.resources.client:
+            return self
+        step = batch_rows(self.width)
+        for segment in profile.table.segments:
             for batch in segment.batches([self.name]):
-                for start in range(0, len(batch), step := batch_rows(self.width)):
+                for start in range(0, len(batch), step):
                     cells = batch[self.name][start : start + step]
                     texts = self._texts(cells)[0].to_list()
                     model.embed(texts, progress)
@@ -179,8 +186,8 @@ class SentenceEncoder(TextEncoder):
     def embed_texts(self, texts: pl.Series) -> Array:
         return self._loaded.embed(texts.to_list())
 
-    def remarks(self) -> list[str]:
-        return [f"embedded by {self._title}"]
+    def remarks(self) -> list[Note]:
+        return [notes.EmbeddedBy(self._title)]
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {
@@ -192,11 +199,10 @@ class SentenceEncoder(TextEncoder):
 
     @classmethod
     def from_json(cls, saved: Any) -> Self:
-        model, revision = str(saved["model"]), saved["revision"] and str(saved["revision"])
         return replace(
             super().from_json(saved),
-            model=model,
-            revision=revision,
+            model=str(saved["model"]),
+            revision=str(saved["revision"]) if saved["revision"] else None,
             checksum=str(saved["checksum"]),
-            full_configuration=bool(saved.get("full_configuration")),
+            full_configuration=bool(saved["full_configuration"]),
         )

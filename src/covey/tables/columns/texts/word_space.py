@@ -32,7 +32,7 @@ from covey.tables.columns.texts.tokens import (
     split_words,
     term_incidence,
 )
-from covey.tables.privacy import fewest_to_name
+from covey.tables.privacy import may_name
 
 # Chosen by measurement on half the topics of Banking77, StackOverflow and Debian's package titles,
 # on 20 Newsgroups, and on programs' messages in Chinese, German and Korean.
@@ -111,12 +111,12 @@ class WordSpace:
         if not all(isinstance(piece, str) for piece in pieces):
             raise InputError("a column is not described in full")
         vectors = numbers(saved["vectors"], len(pieces), width)
-        longest_piece = int(numbers(saved.get("longest_piece", _LETTERS[1])))
+        longest_piece = int(numbers(saved["longest_piece"]))
         return cls(pieces, vectors, float(numbers(saved["familiar"])), longest_piece)
 
 
 def _texts_to_fit(texts: pl.Series, copies: Array) -> Array:
-    """As many as are quick to fit on, in an order that the order of the rows does not change."""
+    """Return as many texts as are quick to fit on, whatever the order of the rows."""
     order = np.random.default_rng(0).permutation(texts.arg_sort().to_numpy())
     order = order[np.argsort(-copies[order], kind="stable")][:_MOST_TEXTS]
     lengths = texts.str.len_chars().to_numpy()[order].cumsum()
@@ -145,21 +145,22 @@ def _ridge(rows: Any, targets: Array) -> Array:
 
 
 def fit_word_space(corpus: Corpus) -> WordSpace | None:
-    """None if the texts share no words."""
-    fewest = max(2, fewest_to_name(int(corpus.copies.sum())))
+    """Return the space of the texts, or None if they share no words."""
+    n_rows = int(corpus.copies.sum())
     corpus = corpus.only(_texts_to_fit(corpus.texts, corpus.copies))
     words = split_words(corpus.texts)
     cut = partial(_pieces, longest=_LONGEST_PIECE)
     every, pieces = term_incidence(words, cut)
     writers = corpus.writers(term_incidence(corpus.without_names(words), cut, pieces)[0])
     kept = np.argsort(-writers, kind="stable")[:_MOST_PIECES]
-    kept = kept[writers[kept] >= fewest]
+    kept = kept[(writers[kept] > 1) & may_name(writers[kept], n_rows)]
     if len(kept) < 2:
         return None
     known = every[:, kept]
     familiar = float(np.quantile(_known_share(every, known), _UNFAMILIAR))
     counted = np.minimum(corpus.copies, max(_COPIES, int(_MOST_COPIES * len(words))))
-    known = known[np.arange(len(words)).repeat(counted * (known.sum(axis=1) > 0))]
+    counted[known.sum(axis=1) == 0] = 0
+    known = known[np.arange(len(words)).repeat(counted)]
     weights = np.log((1 + known.shape[0]) / known.sum(axis=0)).astype(np.float32) ** _RARITY_POWER
     rows = _unit_length(known * weights).tocsr()
     with one_blas_thread():

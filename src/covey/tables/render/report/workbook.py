@@ -9,7 +9,6 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.tables.columns.number_encoders import DateEncoder, DurationEncoder
 from covey.tables.describe.findings import Amount, Findings
 from covey.tables.describe.profile import Line, by_column
 from covey.tables.privacy import FEW_PEOPLE
@@ -48,11 +47,11 @@ def _in_units(line: Line, values: Array) -> list[_Figure]:
     decimals = max(len(text.partition(".")[2]) for text in line.shown)
     if line.level is not None:
         decimals, form = 2, "0%" if _has_few_rows(line) else "0.0%"
-    elif isinstance(line.encoder, DateEncoder):
+    elif line.encoder.unit.name == "date":
         if (values < -_EPOCH).any():  # A sheet has no dates before 1900.
-            return [_Figure(line.encoder.show(value), "@") for value in values]
+            return [_Figure(line.encoder.unit.show(value), "@") for value in values]
         values, form = np.floor(values) + _EPOCH, "yyyy-mm-dd"
-    elif isinstance(line.encoder, DurationEncoder):
+    elif line.encoder.unit.name == "duration":
         values, decimals, form = values / _DAY, 5, "[h]:mm:ss"
     elif any("e" in text for text in line.shown):
         return [_Figure(float(f"{value:.3g}"), "0.00E+00") for value in values]

@@ -134,4 +134,8 @@ def print_choice(choice: Choice, plan: Plan) -> None:
     print(choice, end="\n\n")
     # Last, since a long table scrolls its own mark away.
     answer = f"The evidence favours {counted(choice.k, 'group')}."
-    print_paragraphs(*_left_out(plan.left_out), *map(sentence, plan.profile.table.notes), answer)
+    print_paragraphs(
+        *_left_out({name: sentence(why) for name, why in plan.left_out.items()}),
+        *map(sentence, plan.profile.table.notes),
+        answer,
+    )

@@ -122,7 +122,20 @@ def _preparation(saved: dict[str, Any]) -> dict[str, Any]:
     return preparation
 
 
+def _complete_encoder(saved: dict[str, Any]) -> None:
+    """Text encoders gained these settings over time. One that lacks them works as it did then."""
+    if saved["role"] != "text":
+        return
+    saved.setdefault("strip_markup", False)
+    if saved["variant"] == "words":
+        saved.setdefault("longest_piece", 7)
+    else:
+        saved.setdefault("full_configuration", False)
+
+
 def migrated(saved: dict[str, Any]) -> dict[str, Any]:
+    for column in saved["preparation"]["columns"]:
+        _complete_encoder(column)
     saved = {"trained_rows": None, "merged_singles": 0, **saved}
     for key in ("notes", "unnamed", "lineage"):
         saved.setdefault(key, [])

@@ -1,0 +1,268 @@
+"""What the choice and the encoding of columns have to tell the reader."""
+
+from enum import Enum, auto
+from typing import Literal
+
+from covey.notes import Note
+from covey.tables.privacy import Value
+from covey.tables.units import Unit
+
+
+class ColumnNote(Note):
+    """Any note of this stage."""
+
+
+# Why a column has its role, or its use.
+
+
+class Cause(Enum):
+    """A reason that needs no further facts."""
+
+    IGNORED = auto()
+    NOT_NAMED = auto()
+    HELD_OUT = auto()
+    ROW_WEIGHT = auto()
+    DECLARED = auto()
+    AS_IN_MODEL = auto()
+    DESCRIBES = auto()
+    CATEGORY_DESCRIBES = auto()
+    WEIGHTLESS = auto()
+    EARLIER_LABELS = auto()
+    INDEX = auto()
+    CONSTANT = auto()
+    DATE = auto()
+    DATE_BY_NAME = auto()
+    DATE_AS_NUMBER = auto()
+    ID_BY_NAME = auto()
+    COUNTS_ROWS = auto()
+    LEADING_ZEROS = auto()
+    UNIQUE_WHOLE_NUMBERS = auto()
+    UNIQUE_LONG_NUMBERS = auto()
+    UNIQUE_WORDS = auto()
+    TOO_MANY_VALUES = auto()
+    NO_COMMON_LEVEL = auto()
+    FEW_VALUES = auto()
+    SPARE_VECTOR = auto()
+    SPARE_TEXT = auto()
+    TEXT_NAMES_GROUPS = auto()
+
+
+class Because(ColumnNote):
+    """The role has one of the plain causes."""
+
+    cause: Cause
+
+
+class Recognised(ColumnNote):
+    """The cells are of the kind that an encoder takes."""
+
+    role: str
+    variant: str
+    unit: Unit
+
+
+class HasLevels(ColumnNote):
+    """The column is a category. If its levels are numbers, `shown_by` says how that is known."""
+
+    count: int
+    shown_by: Literal["name", "neighbours"] | None = None
+
+
+class StoredAs(ColumnNote):
+    """The column has a type that covey does not read."""
+
+    stored_type: str
+
+
+class MostlyEmpty(ColumnNote):
+    """Too many cells are empty, or hold a code for a missing value."""
+
+    share: float
+    missing_codes: tuple[float, ...]
+
+
+class SetAside(ColumnNote):
+    """An option gave the column a role that is not fitted on."""
+
+    role: str
+    option: str
+
+
+class SurveyWeight(ColumnNote):
+    """The column looks like a weight for each respondent."""
+
+    column: str
+
+
+class AddedByPlatform(ColumnNote):
+    """A survey platform added the column to the answers."""
+
+    platform: str
+
+
+class GivesAway(ColumnNote):
+    """The column leaks a held-out outcome."""
+
+    outcome: str
+    through: Literal["presence", "value", "zero", "order"]
+
+
+# How a column's cells are read.
+
+
+class MissingCodes(ColumnNote):
+    """These numbers stand for no value."""
+
+    codes: tuple[float, ...]
+
+
+class PooledLevels(ColumnNote):
+    """So many levels are too rare for a feature of their own."""
+
+    count: int
+
+
+class ScaleEnds(ColumnNote):
+    """The first and last answers of a scale, with their places on it."""
+
+    first: Value
+    first_place: float
+    last: Value
+    last_place: float
+
+
+class NonAnswer(ColumnNote):
+    """This answer declines to take a place on the scale."""
+
+    answer: Value
+
+
+class ComparedByWords(ColumnNote):
+    """Texts are compared by their own words."""
+
+
+class EmbeddedBy(ColumnNote):
+    """Texts are compared by a sentence model."""
+
+    model: str  # its name, with its revision or checksum
+
+
+# What becomes of a missing value.
+
+
+class Filled(ColumnNote):
+    """A missing value is replaced in one of the ways that need no further facts."""
+
+    using: Literal["donors", "mean", "no level", "no choice"]
+
+
+class FilledWithMedian(ColumnNote):
+    """A missing number is replaced by the median."""
+
+    median: float
+    spread: float
+    unit: Unit
+
+
+class FilledWithLevel(ColumnNote):
+    """A missing flag is replaced by its commoner level."""
+
+    level: Value
+
+
+class NoValue(ColumnNote):
+    """A row lacks a value. `column` is None for a vector that is spread over many."""
+
+    column: str | None
+    needs: Literal["value", "vector", "text", "known words"] = "value"
+
+
+class AnyOf(ColumnNote):
+    """One at least of these holds."""
+
+    notes: tuple[Note, ...]
+
+
+# The conditions of a rule.
+
+
+class InRange(ColumnNote):
+    """A number is above one bound and at most another. Either may be absent."""
+
+    column: str
+    unit: Unit
+    above: float | None
+    at_most: float | None
+
+
+class IsZero(ColumnNote):
+    """A number that is never negative is 0."""
+
+    column: str
+
+
+class AtLevel(ColumnNote):
+    """A row is at a level, or is not."""
+
+    column: str
+    level: Value
+    holds: bool = True
+
+
+class HasChoice(ColumnNote):
+    """A cell of several choices includes this one, or lacks it."""
+
+    column: str
+    choice: Value
+    holds: bool
+
+
+class OnSteps(ColumnNote):
+    """An answer lies on a stretch of its scale."""
+
+    column: str
+    first: Value
+    last: Value
+
+
+# Rolling a log up.
+
+
+class RolledUp(ColumnNote):
+    """So many rows of a log became one for each of so many ids."""
+
+    key: str
+    rows: int
+    ids: int
+
+
+class RowsWithoutId(ColumnNote):
+    """So many rows of a log belong to no id."""
+
+    key: str
+    rows: int
+
+
+class MissingInLog(ColumnNote):
+    """For each column that has gaps, how many rows were not counted."""
+
+    rows: tuple[tuple[str, int], ...]
+
+
+class LogSpan(ColumnNote):
+    """Recency and tenure are counted in this column, which covers so many days."""
+
+    column: str
+    days: int
+
+
+class OtherLogSpan(ColumnNote):
+    """The fitted log covered a much longer or shorter time than this one."""
+
+    fitted_days: int
+
+
+class NotRolledUp(ColumnNote):
+    """These columns of a log were left out, each with its reason if it has one."""
+
+    columns: tuple[tuple[str, Note | None], ...]

@@ -105,7 +105,7 @@ def _with_magnitudes(saved: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _preparation(saved: dict[str, Any]) -> dict[str, Any]:
-    preparation = {"roll_up": None, **saved["preparation"]}
+    preparation: dict[str, Any] = {"roll_up": None, **saved["preparation"]}
     began_in_format_1 = not preparation.pop("as_shown")
     columns = preparation["columns"]
     if began_in_format_1:

@@ -280,7 +280,7 @@ def test_a_format_1_model_reads_cells_as_it_did(tmp_path):
     workbook, _, fractions = in_each_form(tmp_path)
     result = covey.analyze(fractions["share"].to_frame(), 3, report=False)
     (path,) = result.save(tmp_path / "model.json")
-    old = json.loads(path.read_text()) | {"format_version": 1}
+    old = json.loads(path.read_text()) | {"format_version": 1, "options": None}
     (column,) = old["preparation"]["columns"]
     keys = ("name", "role", "kind", "levels", "rare")
     old["preparation"]["columns"] = [{key: column[key] for key in keys} | {"sentinel": None}]

@@ -26,11 +26,14 @@ class Declaration:
     def wanted_type(self, table: Table, name: str) -> WantedType:
         if self.order or self.role in ("set", "text"):
             return Verbatim
-        return Numbers if self.role == "number" and is_text(table.schema.field(name).type) else None
+        if self.role == "number" and is_text(table.schema.field(name).type):
+            return Numbers
+        return None
 
 
 def _role_and_order(given: str) -> tuple[str, tuple[str, ...]]:
-    if (role := given.strip().lower()) in ROLES:
+    role = given.strip().lower()
+    if role in ROLES:
         return role, ()
     order = tuple(map(str.strip, given.split("<")))
     if len(order) < 2 or not all(order):

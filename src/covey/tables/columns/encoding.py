@@ -38,7 +38,7 @@ ENCODERS: list[type[Encoder]] = [
 
 def encoder_from_json(saved: Any) -> Encoder:
     for encoder in ENCODERS:
-        same_role = (encoder.role, encoder.variant) == (saved["role"], saved["variant"])
+        same_role = encoder.role == saved["role"] and encoder.variant == saved["variant"]
         if same_role and TYPES.get(saved["kind"]) in encoder.accepts:
             return encoder.from_json(saved)
     raise InputError("a column is not described in full")

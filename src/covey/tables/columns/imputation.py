@@ -18,25 +18,36 @@ _NEIGHBOURS = 5  # A donor is the mean of so many rows, so that a saved model ho
 _LEAST_KNOWN = 3  # of them must have a feature. With fewer, the donor takes the column's median.
 
 
+def _nearest_rows(values: Array, known: Array, seeds: Array) -> Array:
+    """Return the positions of each seed's neighbours. `values` is 0 where `known` is.
+
+    Distances are over the features that both rows have. Holes count against a neighbour a little.
+    """
+    with one_blas_thread():
+        squares = np.square(values[seeds]) @ known.T + known[seeds] @ np.square(values).T
+        n_shared = known[seeds] @ known.T
+        distances = squares - 2 * values[seeds] @ values.T + (values.shape[1] - n_shared)
+    distances = distances.round(9)
+    nearest = np.empty((len(seeds), _NEIGHBOURS), np.intp)
+    for rank in range(_NEIGHBOURS):  # Far quicker than sorting, and ties go to the earlier row.
+        nearest[:, rank] = distances.argmin(axis=1)
+        distances[np.arange(len(seeds)), nearest[:, rank]] = np.inf
+    return nearest
+
+
 def find_donors(scaled: Array, known: Array) -> Array | None:
-    """Points (m, f) spread as the rows are. `scaled` has a plain filling where not `known`."""
-    count = min(_MOST_DONORS, max(_LEAST_DONORS, _DONOR_CELLS // scaled.shape[1]), len(scaled) // 3)
-    if scaled.shape[1] < 2 or count < 2:
+    """Return points (m, f) spread as the rows are. `scaled` is plainly filled where not `known`."""
+    n_rows, width = scaled.shape
+    count = min(_MOST_DONORS, max(_LEAST_DONORS, _DONOR_CELLS // width), n_rows // 3)
+    if width < 2 or count < 2:
         return None
     along = positions_along_a_line(scaled).argsort()  # so the order of the rows changes nothing
     drawn = np.random.default_rng(0).permutation(along)[:_POOL_ROWS]
-    rows, weights = scaled[drawn].astype(np.float64), known[drawn].astype(np.float64)
+    rows = scaled[drawn].astype(np.float64)
+    weights = known[drawn].astype(np.float64)
     values = rows * weights
     seeds = np.argsort(-weights.sum(axis=1), kind="stable")[:count]  # complete rows first
-    with one_blas_thread():
-        # Over the features that both rows have. Holes count against a neighbour, but only a little.
-        squares = np.square(values[seeds]) @ weights.T + weights[seeds] @ np.square(values).T
-        shared = weights[seeds] @ weights.T
-        distances = squares - 2 * values[seeds] @ values.T + (scaled.shape[1] - shared)
-    distances, nearest = distances.round(9), np.empty((count, _NEIGHBOURS), np.intp)
-    for rank in nearest.T:  # Far quicker than sorting, and ties still go to the earlier row.
-        rank[:] = distances.argmin(axis=1)
-        distances[np.arange(count), rank] = np.inf
+    nearest = _nearest_rows(values, weights, seeds)
     counts = weights[nearest].sum(axis=1)
     means = values[nearest].sum(axis=1) / np.maximum(counts, 1)
     scarce = (counts < _LEAST_KNOWN).any(axis=0)
@@ -50,6 +61,7 @@ def _at_levels(donors: Array, rows: Array, known: Array) -> Array:
     # The first rows rule out most columns of measurements at once.
     first = np.sort(np.where(known[:_FIRST_ROWS], rows[:_FIRST_ROWS], np.nan), axis=0)
     for at in np.flatnonzero((first[1:] > first[:-1]).sum(axis=0) < MAX_LEVELS):
-        if 0 < len(levels := np.unique(rows[known[:, at], at])) <= MAX_LEVELS:
+        levels = np.unique(rows[known[:, at], at])
+        if 0 < len(levels) <= MAX_LEVELS:
             donors[:, at] = levels[abs(donors[:, at, None] - levels).argmin(axis=1)]
     return donors

@@ -10,9 +10,12 @@ _SAMPLE_ROWS = 20_000  # enough to tell a shift of a thirtieth of a deviation
 
 
 def require_as_fitted(profile: TableProfile, wanted: WantedTypes) -> None:
-    for name in (name for name in wanted if name not in profile.types):
-        raise InputError(f"Column {name!r} holds {profile.table.schema.field(name).type}.")
-    for name in filter(profile.evidence.__contains__, wanted):
+    """Refuse a column that cannot be read as the type that it was fitted with."""
+    for name in wanted:
+        if name not in profile.types:
+            raise InputError(f"Column {name!r} holds {profile.table.schema.field(name).type}.")
+        if name not in profile.evidence:
+            continue
         profile.require_clear_mark(name)
         non_numbers = profile.non_numbers(name)
         if non_numbers.first and 2 * non_numbers.count > max(profile.evidence[name].filled, 2):
@@ -23,7 +26,7 @@ def require_as_fitted(profile: TableProfile, wanted: WantedTypes) -> None:
 
 
 def profile_for(table: Table, wanted: WantedTypes, resources: Resources) -> TableProfile:
-    """Columns are matched by name, and read as for fitting, however this table was saved."""
+    """Return a profile with the columns read as for fitting, however this table was saved."""
     any_type = [name for name in wanted if wanted[name] is None]
     profile = profile_table(table, wanted, resources, any_type, _SAMPLE_ROWS)
     require_as_fitted(profile, wanted)

@@ -1,4 +1,4 @@
-"""Finding the columns that a name or a pattern such as Mnt* stands for."""
+"""The names of columns: the words in them, and those that a pattern such as Mnt* stands for."""
 
 import fnmatch
 import re
@@ -31,7 +31,7 @@ def has_id_name(name: str) -> bool:
 
 
 def matches(pattern: str, names: Collection[str]) -> list[str]:
-    """The column of that very name, or else all that fit its * and ?."""
+    """Return the column of that very name, or else all that fit its * and ?."""
     if pattern in names:
         return [pattern]
     # Survey exports have names such as Q1[a], so a bracket stands for itself.
@@ -40,8 +40,9 @@ def matches(pattern: str, names: Collection[str]) -> list[str]:
 
 
 def columns_in(table: Table, patterns: Iterable[str]) -> list[str]:
-    """Those that any of the patterns stands for. Each must stand for one at least."""
-    names, patterns = dict.fromkeys(table.schema.names), list(patterns)
+    """Return the columns that the patterns stand for. Each must stand for one at least."""
+    names = dict.fromkeys(table.schema.names)
+    patterns = list(patterns)
     table.require_columns([pattern for pattern in patterns if not set(pattern) & set("*?")])
     found = []
     for pattern in patterns:
@@ -54,7 +55,7 @@ def columns_in(table: Table, patterns: Iterable[str]) -> list[str]:
 
 
 def by_column(table: Table, given: Mapping[str, Setting]) -> dict[str, Setting]:
-    """A column's own name overrides any pattern, and a later pattern an earlier one."""
+    """Return each column's setting. Its own name beats a pattern, and a later pattern wins."""
     names = set(table.schema.names)
     patterns = sorted(given, key=names.__contains__)
     return {name: given[pattern] for pattern in patterns for name in columns_in(table, [pattern])}
@@ -65,11 +66,12 @@ def _normalised(name: str) -> str:
 
 
 def respelt(wanted: Sequence[str], present: Collection[str]) -> dict[str, str]:
-    """A later table's names for the wanted columns that it spells in another way.
+    """Return a later table's names for the wanted columns that it spells in another way.
 
     Letter case, spaces and underscores may differ, as long as only one column is meant.
     """
-    present, spare = set(present), defaultdict(list)
+    present = set(present)
+    spare = defaultdict(list)
     for name in present.difference(wanted):
         spare[_normalised(name)].append(name)
     absent = (name for name in wanted if name not in present)

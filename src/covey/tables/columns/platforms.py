@@ -45,7 +45,7 @@ _LEAST_COLUMNS = 3  # of a platform's own, for a table to be taken for its expor
 
 
 def platform_columns(names: Sequence[str]) -> dict[str, str]:
-    """The platform, for each column that it added."""
+    """Return the platform, for each column that it added."""
     plain = {name: re.sub(r"[\W_]", "", name.casefold()) for name in names}
     found: dict[str, str] = {}
     for platform, (mark, own) in _PLATFORMS.items():

@@ -19,9 +19,8 @@ from covey.tables.columns import notes
 from covey.tables.columns.encoding import Encoding, encoder_from_json
 from covey.tables.columns.imputation import find_donors
 from covey.tables.columns.logs.roll_up import RollUp
-from covey.tables.columns.pca import ComponentProjection, fit_pca
 from covey.tables.columns.row_weights import repeated, weights_in
-from covey.tables.columns.scaling import Clipping, Scaler, Scaling
+from covey.tables.columns.scaling import Clipping, ComponentProjection, Scaler, Scaling, fit_pca
 from covey.tables.columns.texts.text_encoders import SentenceEncoder
 from covey.tables.columns.vector_encoders import directions
 from covey.tables.read.column_types import TypedBatch
@@ -35,6 +34,8 @@ from covey.wording import option
 
 @dataclass(frozen=True)
 class Preparation:
+    """Rolling up, encoding, scaling and projecting, in that order."""
+
     encoding: Encoding
     scaling: Scaling | None  # None for numbers exactly as given
     projection: ComponentProjection | None
@@ -50,12 +51,12 @@ class Preparation:
 
     @property
     def needed_columns(self) -> list[str]:
-        """Of a later table, before it is rolled up."""
+        """The columns that a later table must have, before it is rolled up."""
         names = self.encoding.names
         return self.roll_up.needed_for(names) if self.roll_up else list(names)
 
     def rolled_up(self, table: Table, resources: Resources) -> Table:
-        """With the rows that get a group: the table itself, unless it is a log."""
+        """Return the rows that get a group: the table itself, unless it is a log."""
         return self.roll_up.of(table, self.encoding.names, resources) if self.roll_up else table
 
     @cached_property
@@ -70,7 +71,7 @@ class Preparation:
         return notes.AnyOf(tuple(reasons))
 
     def with_text_model(self, model: str | None) -> "Preparation":
-        """With its sentence model taken from there. Any other model is refused."""
+        """Return it with its sentence model taken from there. Any other model is refused."""
         columns = self.encoding.columns
         if model is None:
             return self
@@ -84,7 +85,7 @@ class Preparation:
         return {column.name: column.wanted_type for column in self.encoding.columns}
 
     def reading(self, options: ReadOptions) -> ReadOptions:
-        """The options that read a later table's cells as the fitted ones were."""
+        """Return the options that read a later table's cells as the fitted ones were."""
         missing = tuple(dict.fromkeys([*self.missing_cells, *options.missing]))
         return replace(options, missing=missing)
 
@@ -97,7 +98,8 @@ class Preparation:
         if self.projection:
             return [f"PC{number + 1}" for number in range(self.projection.axes.shape[1])]
         return [
-            f.column.name if f.column.keeps_numbers else f.label for f in self.encoding.features
+            feature.column.name if feature.column.keeps_numbers else feature.label
+            for feature in self.encoding.features
         ]
 
     @property
@@ -107,30 +109,36 @@ class Preparation:
         return tuple(at for at, feature in enumerate(features) if feature.level is not None)
 
     def renamed(self, names: Mapping[str, str]) -> "Preparation":
-        """For a table that has other names for some of the columns."""
+        """Return it for a table that has other names for some of the columns."""
         columns = (replace(c, name=names.get(c.name, c.name)) for c in self.encoding.columns)
         return replace(self, encoding=Encoding(tuple(columns)))
 
     def missing(self, features: Array) -> Array:
-        """(n, columns): where a column has no value."""
+        """Return a mask (n, columns) of where a column has no value."""
         return ~np.isfinite(features[:, self.encoding.firsts])
 
     def placed(self, features: Array) -> tuple[Array, Array]:
-        """The positions and features of the rows that have at least half of their values.
+        """Return the positions and features of the rows that have at least half of their values.
 
         They need all of them, if none may be filled in.
         """
         if self.directional:
             kept = np.flatnonzero(np.isfinite(features).all(axis=1) & features.any(axis=1))
             return kept, features if len(kept) == len(features) else features[kept]
-        holes, positions = ~np.isfinite(features), np.arange(len(features))
+        positions = np.arange(len(features))
+        holes = ~np.isfinite(features)
         if not holes.any():
             return positions, features
-        firsts = self.encoding.firsts
-        holes = holes if len(firsts) == holes.shape[1] else holes.take(firsts, axis=1)
-        counts = np.bincount(np.flatnonzero(holes) // len(firsts), minlength=len(features))
-        enough = counts <= (len(firsts) // 2 if self.scaling else 0)
-        return (positions, features) if enough.all() else (positions[enough], features[enough])
+        n_columns = len(self.encoding.columns)
+        if n_columns < holes.shape[1]:
+            holes = holes.take(self.encoding.firsts, axis=1)
+        # Holes are few, so this is quicker than a sum along each row.
+        n_holes = np.bincount(np.flatnonzero(holes) // n_columns, minlength=len(features))
+        most_holes = n_columns // 2 if self.scaling else 0
+        enough = n_holes <= most_holes
+        if enough.all():
+            return positions, features
+        return positions[enough], features[enough]
 
     def scaled(self, features: Array) -> Array:
         if self.scaling:
@@ -172,19 +180,22 @@ class Preparation:
 
     @classmethod
     def from_json(cls, saved: Any) -> "Preparation":
-        """Damage raises KeyError, TypeError or ValueError."""
+        """Read a saved preparation. Damage raises KeyError, TypeError or ValueError."""
         encoding = Encoding(tuple(map(encoder_from_json, saved["columns"])))
-        width, scaling, projection = len(encoding.features), None, None
+        width = len(encoding.features)
         if not width or len(set(encoding.names)) < len(encoding.names):
             raise InputError("its columns are missing or repeated")
+        scaling = None
         if saved["scaling"] is not None:
             donors = None if saved["donors"] is None else numbers(saved["donors"], None, width)
             scaling = Scaling(tuple(map(_scaler, saved["scaling"])), donors)
             if len(scaling.scalers) != width:
                 raise InputError("its scaling does not match its columns")
-        if (axes := saved["projection"]) is not None:
-            mean, share = numbers(axes["mean"], width), float(axes["share"])
-            projection = ComponentProjection(mean, numbers(axes["axes"], width, None), share)
+        projection = None
+        if (components := saved["projection"]) is not None:
+            mean = numbers(components["mean"], width)
+            axes = numbers(components["axes"], width, None)
+            projection = ComponentProjection(mean, axes, float(components["share"]))
         dtype = {"float32": np.float32, "float64": np.float64}[saved["dtype"]]
         missing = tuple(map(str, saved["missing_cells"]))
         roll_up = RollUp.from_json(saved["roll_up"]) if saved["roll_up"] else None
@@ -209,7 +220,7 @@ def _fit_scaling(
     counted: Array,
     column_weights: Mapping[str, float],
 ) -> Scaling:
-    """From the `counted` rows or, for a column that none of those has, from all `features`."""
+    """Learn from the `counted` rows or, for a column that none of those has, from all rows."""
     scalers = []
     by_column = encoding.split(as_plain(counted.T, counted.dtype))
     for (column, own), first in zip(by_column, encoding.firsts, strict=True):
@@ -254,8 +265,8 @@ def fit_preparation(
     column_weights: Mapping[str, float],
 ) -> Preparation:
     """Learn how to scale, fill and project the rows."""
-    pca, whiten = options.pca, options.whiten
-    if whiten and pca is None:
+    pca = options.pca
+    if options.whiten and pca is None:
         raise InputError(
             f"{option('whiten', True)} applies to principal components. Add {option('pca', 0.95)}."
         )
@@ -275,7 +286,10 @@ def fit_preparation(
         features = preparation.placed(features)[1]
         donors = find_donors(preparation.scaled(features), np.isfinite(features))
         preparation = replace(preparation, scaling=replace(scaling, donors=donors))
-    if pca is None or not len(counted := preparation.placed(counted)[1]):
+    if pca is None:
         return preparation
-    projection = fit_pca(preparation.scaled(counted), pca, whiten)
+    counted = preparation.placed(counted)[1]
+    if not len(counted):
+        return preparation
+    projection = fit_pca(preparation.scaled(counted), pca, options.whiten)
     return replace(preparation, projection=projection)

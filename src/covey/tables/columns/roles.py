@@ -104,7 +104,7 @@ def _constant(column: ColumnSample) -> Role | None:
 
 
 def days_per_unit(column: ColumnSample) -> float | None:
-    """If its numbers could be dates. Any that are declared to be are counted in days."""
+    """Return the days in one unit, if its numbers could be dates or are declared to be."""
     if not (column.numeric and len(column.numbers)):
         return None
     low, high = column.numbers[[0, -1]]

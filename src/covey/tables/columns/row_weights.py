@@ -15,7 +15,7 @@ _HEAVIEST = 1e15  # Sums of whole numbers stay exact up to about here.
 
 
 def weights_in(name: str | None, batch: TypedBatch) -> Array:
-    """A row without a weight counts for nothing."""
+    """Return the weights of a batch's rows. A row without one counts for nothing."""
     if name is None:
         return UNWEIGHTED
     weights = batch.column(name).astype(np.float64)
@@ -39,13 +39,14 @@ def require_row_weights(profile: TableProfile, name: str) -> None:
 
 
 def repeated(features: Array, weights: Array) -> Array:
-    """The rows, each as often as its weight says or, if that is not whole, in proportion to it."""
+    """Return each row as often as its weight says or, if that is not whole, in proportion."""
     if not weights.any():
         return features
     # Along a line through the rows, their order in the table does not decide how counts round.
     order = positions_along_a_line(np.nan_to_num(features, posinf=0, neginf=0)).argsort()
     order = order[weights[order] > 0]
-    weights, most = weights[order], min(SAMPLE_ROWS, SAMPLE_CELLS // features.shape[1])
+    weights = weights[order]
+    most = min(SAMPLE_ROWS, SAMPLE_CELLS // features.shape[1])
     if (weights % 1).any():
         weights = weights / weights.sum() * most
     return features[order[repeats(weights, max(most, len(order)))]]

@@ -85,7 +85,7 @@ def is_non_answer(answer: str) -> bool:
 
 
 def _graded(answer: str) -> tuple[str, float]:
-    """What is left of an answer without its grading words, and the grade."""
+    """Return what is left of an answer without its grading words, and the grade."""
     for strength, words in (*_DENIALS.items(), *_STRENGTHS.items()):
         if re.search(rf"\b({words})\b", answer):
             rest = re.sub(rf"\b({'not|at all' if strength == -6 else words})\b", "", answer)
@@ -94,7 +94,7 @@ def _graded(answer: str) -> tuple[str, float]:
 
 
 def _on_one_stem(answers: dict[str, str]) -> Scale | None:
-    """Such as very unlikely, unlikely, neutral, likely: one word, its opposite, and grades."""
+    """Find a scale of one word, its opposite and grades: very unlikely, unlikely, likely."""
     grades = {text: _graded(plain) for text, plain in answers.items()}
     stems = {stem for text, (stem, _) in grades.items() if not _NEUTRAL.fullmatch(answers[text])}
     stem = min(stems, key=lambda word: (word in _OPPOSITES, len(word)), default="")
@@ -102,10 +102,13 @@ def _on_one_stem(answers: dict[str, str]) -> Scale | None:
     negated |= {word for word, opposite in _OPPOSITES.items() if opposite == stem}
     if not stem or not stems <= {stem, *negated}:
         return None
-    return stem, {
-        text: 0 if _NEUTRAL.fullmatch(answers[text]) else grade if word == stem else -grade
-        for text, (word, grade) in grades.items()
-    }
+    strengths: dict[str, float] = {}
+    for text, (word, grade) in grades.items():
+        if _NEUTRAL.fullmatch(answers[text]):
+            strengths[text] = 0
+        else:
+            strengths[text] = grade if word == stem else -grade
+    return stem, strengths
 
 
 @functools.cache
@@ -133,14 +136,14 @@ def _numbered(answers: Sequence[str]) -> Scale | None:
 
 
 def find_scale(levels: Iterable[str]) -> Scale | None:
-    """None unless every level is on the one scale, or declines to answer."""
+    """Return the scale that every level is on, but for those that decline to answer."""
     answers = [level for level in levels if not is_non_answer(level)]
     found = _numbered(answers) or _in_words({text: _plain(text) for text in answers})
     return found if found and len(set(found[1].values())) > 2 else None
 
 
 def positions(scale: Scale, alike: Sequence[Scale]) -> dict[str, float]:
-    """1, 2, 3 and so on, with room for the answers that nobody happened to give."""
+    """Return the places 1, 2, 3 and so on, with room for answers that nobody gave."""
     name, strengths = scale
     if name == "numbered":
         return strengths

@@ -1,4 +1,7 @@
-"""Filling, logging, clipping and standardising, so that neither units nor a few rows decide."""
+"""Filling, logging, clipping and standardising, so that neither units nor a few rows decide.
+
+The scaled rows may then be projected on their principal components.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,9 +14,13 @@ from covey.engine.arrays import Array
 from covey.engine.kernels.columns import clipped_moments, fill_from_donors, find_excess, standardise
 from covey.engine.sources.base import read_only
 from covey.engine.sources.memory import as_plain, working_dtype
+from covey.engine.stats.projection import Projection, principal_components
+from covey.errors import InputError
+from covey.wording import option
 
 _TAIL = 0.01  # A group with more of the rows than this is never clipped; a judgement.
 _SKEWED = 1.0  # the usual rule of thumb for "highly skewed"
+_NOTHING = 1e-12  # a share of the variance that is only rounding
 _TINY = np.finfo(np.float64).tiny
 
 
@@ -34,13 +41,14 @@ class Scaler:
 
 
 def _without_dominant_value(ordered: Array) -> Array:
-    """Sorted values, of which at most half are the same.
+    """Return the sorted values, thinned so that at most half are the same.
 
     In a column that is nearly all zeros, the usual spread is so small that every other value
     would be an outlier and, once standardised, a group of its own.
     """
     middle = ordered[len(ordered) // 2]
-    first, last = ordered.searchsorted(middle), ordered.searchsorted(middle, "right")
+    first = ordered.searchsorted(middle)
+    last = ordered.searchsorted(middle, "right")
     others = len(ordered) - (last - first)
     if not 0 < others < last - first:
         return ordered
@@ -58,7 +66,7 @@ def _skew(ordered: Array) -> float:
 
 
 def _log_offset(ordered: Array) -> float | None:
-    """For skewed amounts that a log makes much less so: a small one, to give 0 a log.
+    """Return a small offset that gives 0 a log, if a log makes the amounts much less skewed.
 
     That the log must halve the skew, and that the offset is the 5th percentile, are judgements.
     """
@@ -70,22 +78,27 @@ def _log_offset(ordered: Array) -> float | None:
 
 
 def fit_scaler(known: Array, extremes: Array) -> Scaler:
-    """From a sample of a column's values. `extremes` serve if those are all the same."""
-    every = known.astype(np.float64)
-    every.sort()
-    spread = _without_dominant_value(
-        every if every[0] < every[-1] else np.sort(np.r_[every, extremes])
-    )
-    if (offset := _log_offset(spread)) is not None:
-        every, spread = np.log(every + offset), np.log(spread + offset)
-    low, high = _without_tails(spread)
+    """Learn from a sample of a column's values. `extremes` serve if those are all the same."""
+    values = known.astype(np.float64)
+    values.sort()
+    varied = values if values[0] < values[-1] else np.sort(np.r_[values, extremes])
+    varied = _without_dominant_value(varied)
+    offset = _log_offset(varied)
+    if offset is not None:
+        values = np.log(values + offset)
+        varied = np.log(varied + offset)
+    low, high = _without_tails(varied)
     if low == high:
-        low, high = float(spread[0]), float(spread[-1])
+        low = float(varied[0])
+        high = float(varied[-1])
     # For normal values the fences are 4.7 standard deviations out.
-    width = high - low or 1.0
-    low, high = low - width / 2, high + width / 2
-    shift, scale = clipped_moments(every, low, high)[0], clipped_moments(spread, low, high)[1]
-    return Scaler(float(every[len(every) // 2]), low, high, shift, scale or 1.0, offset, True)
+    margin = (high - low or 1.0) / 2
+    low -= margin
+    high += margin
+    mean = clipped_moments(values, low, high)[0]
+    deviation = clipped_moments(varied, low, high)[1]
+    median = float(values[len(values) // 2])
+    return Scaler(median, low, high, mean, deviation or 1.0, offset, from_donors=True)
 
 
 @dataclass(frozen=True)
@@ -108,6 +121,7 @@ class Scaling:
 
     @cached_property
     def _table(self) -> Array:
+        """The fills, lows, highs, shifts and inverse scales (5, f), as the kernels take them."""
         table = np.array(
             [(r.fill, r.low, r.high, r.shift, r.scale) for r in self.scalers], np.float64
         ).T.copy()
@@ -124,9 +138,10 @@ class Scaling:
         return self.donors.T.copy(), np.array([scaler.from_donors for scaler in self.scalers])
 
     def _logged(self, features: Array) -> Array:
-        """As kernels take them."""
+        """Return the features with their logs taken, laid out as the kernels need."""
         if self._offsets:
-            features, at = features.astype(np.float64, "C"), list(self._offsets)
+            features = features.astype(np.float64, "C")
+            at = list(self._offsets)
             given = features.take(at, axis=1)
             given[given == -np.inf] = np.nan
             given += list(self._offsets.values())
@@ -134,8 +149,10 @@ class Scaling:
         return read_only(as_plain(features, working_dtype(features.dtype), threads=1))
 
     def __call__(self, features: Array, dtype: np.dtype[Any]) -> Array:
-        rows, scaled = self._logged(features), np.empty(features.shape, dtype)
-        if standardise(rows, self._table, scaled) and self.donors is not None:
+        rows = self._logged(features)
+        scaled = np.empty(features.shape, dtype)
+        has_holes = standardise(rows, self._table, scaled)
+        if has_holes and self.donors is not None:
             fill_from_donors(rows, *self._for_filling, np.empty(len(self.donors)), scaled)
         return scaled
 
@@ -145,7 +162,33 @@ class Scaling:
         return excess
 
     def undo(self, scaled: Array) -> Array:
-        """Scaled means in the features' own units; NaN where a log stands in the way."""
+        """Return scaled means in the features' own units; NaN where a log stands in the way."""
         means = scaled / self._table[4] + self._table[3]
         means[:, list(self._offsets)] = np.nan
         return means
+
+
+@dataclass(frozen=True)
+class ComponentProjection(Projection):
+    share: float  # of the variance that is kept
+
+
+def fit_pca(rows: Array, keep: float, whiten: bool) -> ComponentProjection:
+    """Keep so many components or, if `keep` is below 1, those with that share of the variance."""
+    if not (0 < keep < 1 or (keep >= 1 and float(keep).is_integer())):
+        raise InputError(
+            f"{option('pca')} takes a number of components, or a share of the variance below 1, "
+            f"not {keep:g}."
+        )
+    if keep > rows.shape[1]:
+        raise InputError(
+            f"{option('pca', int(keep))} asks for more than the {rows.shape[1]} there can be."
+        )
+    found = principal_components(rows)
+    if not found.shares[0] > 0:
+        raise InputError("All the rows are the same, so they have no principal components.")
+    shares = found.shares.cumsum()
+    count = int(keep) if keep >= 1 else int(shares.searchsorted(keep)) + 1
+    count = min(count, int((found.shares > _NOTHING * found.shares[0]).sum()))
+    axes = found.leading(count).axes / (found.deviations[:count] if whiten else 1)
+    return ComponentProjection(found.origin, axes, min(1.0, float(shares[count - 1])))

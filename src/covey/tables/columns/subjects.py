@@ -65,7 +65,7 @@ def _is_named_as(column: ColumnSample, words: set[str]) -> bool:
 
 
 def main_text(texts: Sequence[ColumnSample]) -> ColumnSample | None:
-    """The one with the most words. Names and addresses say nothing of a topic."""
+    """Return the one with the most words. Names and addresses say nothing of a topic."""
     return max(
         (column for column in texts if not _is_named_as(column, _PERSONAL_WORDS)),
         key=lambda column: (_words(column) * column.filled.mean(), column.name),
@@ -74,7 +74,7 @@ def main_text(texts: Sequence[ColumnSample]) -> ColumnSample | None:
 
 
 def measurements(roles: Sequence[Role]) -> float:
-    """How much else there is to cluster on."""
+    """Return how much else there is to cluster on."""
     return sum(_CATEGORY_WEIGHT if role.name in ("category", "flag") else 1 for role in roles)
 
 
@@ -89,7 +89,7 @@ def _text_outweighs(text: ColumnSample, others: float) -> bool:
 
 
 def _main_vector(profile: TableProfile, vectors: Mapping[str, Role], others: float) -> list[str]:
-    """The column, or the columns, of the widest vector, if it outweighs all else."""
+    """Return the column, or the columns, of the widest vector, if it outweighs all else."""
     parts = [name for name, role in vectors.items() if role is COORDINATE]
     found = [(len(parts), parts)] if parts else []
     for name in vectors:
@@ -103,7 +103,7 @@ def _main_vector(profile: TableProfile, vectors: Mapping[str, Role], others: flo
 def choose_subject(
     profile: TableProfile, vectors: Mapping[str, Role], text: ColumnSample | None, others: float
 ) -> list[str]:
-    """The columns that the table is fitted on alone, if any. A vector goes before a text."""
+    """Return the columns that the table is fitted on alone, if any. A vector goes before a text."""
     if vector := _main_vector(profile, vectors, others):
         return vector
     return [text.name] if text and _text_outweighs(text, others) else []
@@ -115,7 +115,7 @@ def roles_beside(
     texts: Sequence[ColumnSample],
     main: ColumnSample | None,
 ) -> dict[str, Role]:
-    """Of the texts and vectors. Those that are left out say how to bring them in."""
+    """Return the roles of the texts and vectors. Those left out say how to bring them in."""
     roles = {}
     fitted = set(subject)
     for name in vectors.keys() - fitted:

@@ -19,9 +19,11 @@ _NO |= {"nee", "falsch", "faux", "falso"}
 
 
 def truth(text: str) -> float:
-    """1 for yes, 0 for no, and NaN for any other word."""
+    """Return 1 for yes, 0 for no, and NaN for any other word."""
     word = text.strip().casefold()
-    return 1.0 if word in _YES else 0.0 if word in _NO else np.nan
+    if word in _YES:
+        return 1.0
+    return 0.0 if word in _NO else np.nan
 
 
 def is_missing_word(text: str) -> bool:
@@ -30,7 +32,7 @@ def is_missing_word(text: str) -> bool:
 
 
 def as_words(cells: pa.Array) -> pl.Series:
-    """Cells of any type as text without padding, and null where they are missing."""
+    """Return cells of any type as text without padding, and null where they are missing."""
     texts, which = distinct_texts(cells)
     words = [None if is_missing_word(text) else text.strip() for text in texts.to_list()]
     return pl.Series(words, dtype=pl.String)[which]
@@ -38,13 +40,13 @@ def as_words(cells: pa.Array) -> pl.Series:
 
 @functools.lru_cache(2**14)
 def word_code(word: str) -> float:
-    """A hash that every spelling of the word shares. Six bytes fit a float exactly."""
+    """Return a hash that every spelling of the word shares. Six bytes fit a float exactly."""
     plain = " ".join(unicodedata.normalize("NFKC", word).casefold().split())
     return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=6).digest())
 
 
 def word_codes(cells: pa.Array) -> Array:
-    """NaN where a cell is missing."""
+    """Return the code of each cell's word, or NaN where it is missing."""
     texts, which = distinct_texts(cells)
     codes = [np.nan if is_missing_word(text) else word_code(text) for text in texts.to_list()]
     return np.array(codes, np.float64).take(which)

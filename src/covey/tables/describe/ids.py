@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from covey.tables.columns.column_sample import name_words
+from covey.tables.columns.names import name_words
 from covey.tables.columns.planning import Plan
 from covey.tables.read.numbers import is_missing
 from covey.wording import option

@@ -77,7 +77,7 @@ class InFile(ReadingNote):
     """A note holds for only one of the table's files."""
 
     file: str
-    note: ReadingNote
+    note: Note
 
 
 class StrayCell(ReadingNote):

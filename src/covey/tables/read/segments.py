@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
+from covey.notes import Note
 from covey.engine.arrays import Array
 from covey.tables.read.arrow import as_matrix
 from covey.tables.read.locations import Location
@@ -86,7 +87,7 @@ class TableFile:
     location: Location
     schema: pa.Schema
     segments: list[Segment]
-    notes: tuple[ReadingNote, ...] = ()  # what had to be worked out in order to read it
+    notes: tuple[Note, ...] = ()  # what had to be worked out in order to read it
     separator: str = ","  # of text; it hints at the decimal mark
     index: tuple[str, ...] = ()  # columns that label the rows, and are no data
     orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories

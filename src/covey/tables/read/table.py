@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
+from covey.notes import Note
 from covey.engine.sources.budget import Budget
 from covey.engine.sources.threads import reduce_in_order
 from covey.errors import InputError
@@ -81,7 +82,7 @@ class Table:
         return self.files[0].location.name + (f" and {more} more" if more else "")
 
     @property
-    def notes(self) -> list[ReadingNote]:
+    def notes(self) -> list[Note]:
         """What was worked out, mended or passed over. It is complete once every row is read."""
         by_file = [
             [*file.notes, *(note for segment in file.segments for note in segment.notes)]

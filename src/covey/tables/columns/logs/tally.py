@@ -38,7 +38,7 @@ class ColumnTally:
         return [(sums / self.counts).fill_nan(None).round_sig_figs(_DIGITS) for sums in self.sums]
 
     def describes_ids(self, exceptions: float) -> bool:
-        """Whether it is the same in all of an id's rows, as a customer's country is.
+        """Return whether it is the same in all of an id's rows, as a customer's country is.
 
         `exceptions` is the share of ids that it may vary in. Ids that have only the commonest
         value are not counted, or a rare flag would pass too.
@@ -62,7 +62,7 @@ class LogTally:
 
 
 def _plain_ids(ids: pl.Series) -> pl.Series:
-    """Without padding, and null where they are missing."""
+    """Return the ids without padding, and null where they are missing."""
     if ids.dtype == pl.String:
         return ids.str.strip_chars().set(is_missing(ids), None)
     return ids.fill_nan(None) if ids.dtype.is_float() else ids
@@ -70,12 +70,15 @@ def _plain_ids(ids: pl.Series) -> pl.Series:
 
 def _combined(cells: pl.Series, groups: Array, count: int) -> pl.Series:
     """A column's name says how its entries combine. NumPy takes a third of Polars' time for it."""
-    if (how := cells.name.split()[0]) == "first":
-        places, firsts = cells.is_not_null().arg_true().to_numpy(), np.full(count, len(cells))
+    how = cells.name.split()[0]
+    if how == "first":
+        places = cells.is_not_null().arg_true().to_numpy()
+        firsts = np.full(count, len(cells))
         np.minimum.at(firsts, groups[places], places)
         return cells.extend_constant(None, 1).gather(firsts)
     combine, start = _COMBINING[how]
-    combined = np.full(count, start, (values := cells.to_numpy()).dtype)
+    values = cells.to_numpy()
+    combined = np.full(count, start, values.dtype)
     combine.at(combined, groups, values)
     return pl.Series(cells.name, combined)
 
@@ -83,12 +86,13 @@ def _combined(cells: pl.Series, groups: Array, count: int) -> pl.Series:
 def _grouped(tallies: list[pl.DataFrame]) -> pl.DataFrame:
     ids, *columns = pl.concat(tallies)
     encoded = ids.to_arrow(compat_level=pl.CompatLevel.oldest()).dictionary_encode("encode")
-    groups, distinct = pl.Series(encoded.indices).to_numpy(), pl.Series("id", encoded.dictionary)
+    groups = pl.Series(encoded.indices).to_numpy()
+    distinct = pl.Series("id", encoded.dictionary)
     return pl.DataFrame([distinct, *(_combined(cells, groups, len(distinct)) for cells in columns)])
 
 
 def _values(encoder: Encoder, features: Array, batch: TypedBatch) -> Array:
-    """One number for each cell, which is the same only for the same cell."""
+    """Return one number for each cell, which is the same only for the same cell."""
     if not encoder.one_hot:
         return features[:, 0]
     name = encoder.name
@@ -99,7 +103,7 @@ def _values(encoder: Encoder, features: Array, batch: TypedBatch) -> Array:
 def _of_batch(
     key: str, encoders: list[Encoder], worded: list[str], batch: TypedBatch
 ) -> list[pl.DataFrame]:
-    """With a row for each of the log's."""
+    """Return a tally that has a row for each row of the batch."""
     ids = batch.cells[key]
     columns: dict[str, pl.Series | Array] = {
         "id": pl.Series(ids.dictionary_decode() if pa.types.is_dictionary(ids.type) else ids),
@@ -119,13 +123,14 @@ def _of_batch(
 def _merged(
     budget: Budget, earlier: list[pl.DataFrame], later: list[pl.DataFrame]
 ) -> list[pl.DataFrame]:
-    """Regrouped only once the later tallies outnumber the first, so that the work stays linear."""
+    """Regroup only once the later tallies outnumber the first, so that the work stays linear."""
     tallies = earlier + later
     least = _LEAST_CELLS // 4 if budget.cramped else _LEAST_CELLS
     if sum(map(len, tallies[1:])) < max(len(tallies[0]), least // tallies[0].width):
         return tallies
     whole = _grouped(tallies)
-    size, otherwise = int(whole.estimated_size()), f"leave columns out with {option('ignore')}"
+    size = int(whole.estimated_size())
+    otherwise = f"leave columns out with {option('ignore')}"
     budget.require_room(_COPIES * size, f"Rolling up {len(whole):,} ids or more", otherwise)
     return [whole]
 
@@ -133,7 +138,7 @@ def _merged(
 def _column_tally(whole: pl.DataFrame, at: int, width: int) -> ColumnTally:
     lows, highs = (whole[f"{end} {at}"].fill_nan(None) for end in ("min", "max"))
     # A refund should cancel its purchase exactly.
-    rounding = (lows.abs() * 10.0**-_DIGITS * (lows < 0)).fill_null(0)
+    rounding = (lows.clip(upper_bound=0).abs() * 10.0**-_DIGITS).fill_null(0)
     sums = (whole[f"sum {at} {part}"] for part in range(width))
     cleaned = [own.round_sig_figs(_DIGITS).set(own.abs() < rounding, 0) for own in sums]
     return ColumnTally(whole[f"sum {at}"], lows, highs, cleaned)
@@ -142,7 +147,7 @@ def _column_tally(whole: pl.DataFrame, at: int, width: int) -> ColumnTally:
 def tally_log(
     profile: TableProfile, key: str, encoders: Mapping[str, Encoder], worded: Mapping[str, str]
 ) -> LogTally:
-    """The tallies are named by the mappings' keys. Their values are in this log's own spelling."""
+    """Return the tallies, named by the mappings' keys. The values have this log's spelling."""
     profile.resources.progress.stage("Rolling up")
     names = [key, *(encoder.name for encoder in encoders.values()), *worded.values()]
     width = sum(len(encoder.features) + 3 for encoder in encoders.values())
@@ -150,7 +155,8 @@ def tally_log(
     work = functools.partial(_of_batch, key, list(encoders.values()), list(worded.values()))
     tallies = rows.reduce(work, functools.partial(_merged, profile.resources.budget))
     whole = _grouped(tallies)
-    if not (ids := _plain_ids(whole["id"])).equals(whole["id"]):
+    ids = _plain_ids(whole["id"])
+    if not ids.equals(whole["id"]):
         whole = _grouped([whole.with_columns(ids)])
     whole = whole.drop_nulls("id")
     return LogTally(

@@ -16,7 +16,8 @@ class EmbeddingCache:
     """Vectors by the digest of their text, in a temporary file. A copy starts empty."""
 
     def __init__(self, width: int) -> None:
-        self._width, self._lock = width, threading.Lock()
+        self._width = width
+        self._lock = threading.Lock()
         self._file = sqlite3.connect("", check_same_thread=False)
         self._file.execute("create table vectors (digest blob primary key, vector blob)")
         weakref.finalize(self, self._file.close)
@@ -25,8 +26,9 @@ class EmbeddingCache:
         return EmbeddingCache, (self._width,)
 
     def vectors(self, texts: list[str], embed: Callable[[list[str]], Array]) -> Array:
-        """(n, width) float32. `embed` is given only the texts that are new."""
-        vectors, new = np.empty((len(texts), self._width), np.float32), []
+        """Return the vectors (n, width). `embed` is given only the texts that are new."""
+        vectors = np.empty((len(texts), self._width), np.float32)
+        new = []
         digests = [hashlib.sha256(text.encode()).digest() for text in texts]
         with self._lock:
             for at, digest in enumerate(digests):

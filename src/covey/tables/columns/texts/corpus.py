@@ -46,11 +46,12 @@ def _shown_texts(texts: pl.Series, which: Array) -> tuple[pl.Series, Array]:
 
 
 def filled_texts(cells: pa.Array, strip_markup: bool = True) -> tuple[pl.Series, Array]:
-    """The different texts among the cells, and which of them each cell is: -1 if it is empty."""
+    """Return the different texts, and which of them each cell is: -1 if it is empty."""
     texts, which = distinct_texts(cells)
     used = np.bincount(which, minlength=len(texts)) > 0  # A slice keeps its whole dictionary.
     used[used] = ~is_missing(texts.filter(used).str.strip_chars()).to_numpy()
-    texts, which = texts.filter(used), np.where(used, used.cumsum() - 1, -1)[which]
+    texts = texts.filter(used)
+    which = np.where(used, used.cumsum() - 1, -1)[which]
     return _shown_texts(texts, which) if strip_markup else (texts, which)
 
 
@@ -62,7 +63,7 @@ def _is_in_headlines(texts: pl.Series) -> bool:
 
 
 def _capitalised_words(texts: pl.Series) -> pl.Series:
-    """Those that stand beside another."""
+    """Return the capitalised words that stand beside another."""
     return split_words(plain(texts).str.extract_all(_CAPITALISED_RUN).list.join(" "))
 
 
@@ -70,7 +71,7 @@ def _capitalised_words(texts: pl.Series) -> pl.Series:
 class Corpus:
     texts: pl.Series  # all different
     which: Array  # For each sampled row its text, or -1.
-    people: list[Array]
+    people: list[Array]  # as in `People.persons`
 
     @classmethod
     def of(cls, people: People, name: str) -> "Corpus":
@@ -87,7 +88,7 @@ class Corpus:
         return np.bincount(self.which[self.which >= 0], minlength=len(self.texts))
 
     def _uses(self, split: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
-        """How many rows have each word."""
+        """Return how many rows have each word."""
 
         def tally(part: slice) -> pl.DataFrame:
             uses = pl.DataFrame({"word": split(self.texts[part])}).with_row_index("text")
@@ -105,12 +106,12 @@ class Corpus:
         return both.filter(pl.col("rows") >= _NEARLY_ALWAYS * pl.col("rows_all"))["word"]
 
     def without_names(self, words: pl.Series) -> pl.Series:
-        """Lists of words, with null in place of a name."""
+        """Return the lists of words, with null in place of a name."""
         is_name = pl.element().is_in(self._names.implode())
         return words.list.eval(pl.when(~is_name).then(pl.element()))
 
     def writers(self, has_term: Any) -> Array:
-        """About how many people wrote each term, from a SciPy matrix (texts, terms) of 0 and 1."""
+        """Return about how many people wrote each term, from a sparse mask (texts, terms)."""
         from scipy.sparse import csr_array  # Slow to import.
 
         # A few copies of a longer text are one message that was sent or exported again.

@@ -93,7 +93,8 @@ class SentenceModel:
             first_token = settings.pooling == ("cls",)
             self.checksum = _checksum(repr((settings.most_tokens, first_token)), paths)
         self.width: int = self._run([self._tokens("text")]).shape[1]
-        self._lock, self._cache = threading.Lock(), EmbeddingCache(self.width)
+        self._lock = threading.Lock()
+        self._cache = EmbeddingCache(self.width)
 
     def _tokens(self, text: str) -> list[int]:
         return list(self._tokeniser.encode(self._settings.prompt + text).ids)
@@ -168,7 +169,8 @@ class SentenceModel:
 
         def embed_new(new: list[str]) -> Array:
             nonlocal shown
-            vectors, shown = np.empty((len(new), self.width), np.float32), len(new)
+            shown = len(new)
+            vectors = np.empty((len(new), self.width), np.float32)
             # Texts of like length need little padding.
             order = sorted(range(len(new)), key=lambda at: len(new[at]))
             for first in range(0, len(new), _BATCH):

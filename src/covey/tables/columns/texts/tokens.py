@@ -37,19 +37,19 @@ is_unspaced = re.compile(UNSPACED_LETTER).match
 
 
 def portions(texts: pl.Series, size: int = _PHRASE_PORTION) -> list[slice]:
-    """Stretches of the texts whose words take little memory. There is at least one."""
+    """Return stretches of the texts whose words take little memory. There is at least one."""
     ends = texts.str.len_bytes().fill_null(0).to_numpy().cumsum()
     cuts = (1 + np.flatnonzero(np.diff(ends // size))).tolist()
     return [slice(*pair) for pair in itertools.pairwise([0, *cuts, len(texts)])]
 
 
 def map_portions(work: Callable[[slice], Result], texts: pl.Series) -> list[Result]:
-    """For work on single words. Polars gives a column's text functions only one core."""
+    """Work on portions side by side, since Polars gives a column's text only one core."""
     return side_by_side(work, portions(texts, _WORD_PORTION))
 
 
 def plain(texts: pl.Series) -> pl.Series:
-    """As much of each text as is read, with one spelling for each character."""
+    """Return as much of each text as is read, with one spelling for each character."""
     read = texts.fill_null("").str.head(_LONGEST_TEXT)
     # Normalising takes longer than finding the words, and changes nothing in ASCII.
     others = (read.str.len_bytes() > read.str.len_chars()).arg_true()
@@ -58,14 +58,14 @@ def plain(texts: pl.Series) -> pl.Series:
 
 
 def split_words(texts: pl.Series) -> pl.Series:
-    """Lists of words in lower case. In a script without spaces, a whole run is one."""
+    """Return lists of words in lower case. In a script without spaces, a whole run is one."""
     # An identifier becomes a bare number, so that no phrase reaches across it.
     lower = plain(texts).str.to_lowercase().str.replace_all(_IDENTIFIER, " 0 ")
     return lower.str.extract_all(_WORD)
 
 
 def word_counts(texts: pl.Series) -> Array:
-    """Counted between spaces, so that an address on the web or a code is no sentence."""
+    """Count words between spaces, so that an address on the web or a code is no sentence."""
     spaced = texts.str.count_matches(r"\S*\p{L}\S*").to_numpy()
     unspaced = texts.str.count_matches(UNSPACED_LETTER).to_numpy() / _CHARACTERS_PER_WORD
     return np.maximum(spaced, unspaced)
@@ -76,14 +76,14 @@ def mean_words(texts: pl.Series) -> float:
 
 
 def runs(text: str, lengths: Iterable[int]) -> list[str]:
-    """Every stretch of the text that has one of these lengths."""
+    """Return every stretch of the text that has one of these lengths."""
     return [text[at : at + length] for length in lengths for at in range(len(text) - length + 1)]
 
 
 def _incidence(
     items: pl.DataFrame, rows: int, terms: Sequence[str] | None = None
 ) -> tuple[Any, list[str]]:
-    """A SciPy matrix with 1 where a row has a term; and the terms, by default all in order."""
+    """Return a sparse mask of which row has which term, and the terms: by default all."""
     from scipy.sparse import csr_array  # Slow to import.
 
     known = items["term"].unique().sort() if terms is None else pl.Series(terms, dtype=pl.String)
@@ -96,7 +96,7 @@ def _incidence(
 def term_incidence(
     lists: pl.Series, expand: Callable[[str], list[str]], terms: Sequence[str] | None = None
 ) -> tuple[Any, list[str]]:
-    """Which list has which of the terms that its items expand to; and those terms."""
+    """Return which list has which of the terms that its items expand to; and those terms."""
     listed = lists.to_frame("term").with_row_index("row").explode("term").drop_nulls()
     has_item, items = _incidence(listed, len(lists))
     # Flat lists, since Polars takes a kilobyte for each list that it gets from Python.

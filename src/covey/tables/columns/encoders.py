@@ -5,7 +5,7 @@ learn what an encoder is from its attributes, and never from its class.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -30,6 +30,7 @@ from covey.tables.read.column_types import (
     Vectors,
     Verbatim,
 )
+from covey.tables.read.dialect import without_formula_guard
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.type_choice import WantedType
 
@@ -72,6 +73,8 @@ class Encoder(ABC):
     levels: tuple[str, ...] = ()  # a flag's two, as 0 and 1; a category's common ones
     rare: tuple[str, ...] = ()  # the other levels that enough people have
     missing_codes: tuple[float, ...] = ()  # numbers that mean "missing"
+    # Whether a limit of detection, such as <0.5, is a number. Otherwise it is missing.
+    limits: bool = field(default=True, kw_only=True)
 
     role: ClassVar[str]
     variant: ClassVar[str] = ""  # tells apart the encoders of one role
@@ -117,10 +120,17 @@ class Encoder(ABC):
     @property
     def wanted_type(self) -> WantedType:
         """What a later table's column is to be read as."""
+        if self.reads is Numbers and not self.limits:
+            return Numbers(limits=False)
         return self.reads
 
     def adapted(self, profile: TableProfile) -> "Encoder":
         """Return the encoder for a later table, which may write the same values in another way."""
+        if self.reads is Verbatim and profile.table.own_output:
+            # Its cells have lost any apostrophe before a formula's sign, so the levels must too.
+            levels = tuple(map(without_formula_guard, self.levels))
+            rare = tuple(map(without_formula_guard, self.rare))
+            return replace(self, levels=levels, rare=rare)
         return self
 
     @property
@@ -226,6 +236,7 @@ class Encoder(ABC):
             "levels": self.levels,
             "rare": self.rare,
             "missing_codes": self.missing_codes,
+            "limits": self.limits,
         }
 
     @classmethod
@@ -233,7 +244,8 @@ class Encoder(ABC):
         levels = tuple(saved["levels"])
         rare = tuple(saved["rare"])
         codes = tuple(float(numbers(code)) for code in saved["missing_codes"])
-        encoder = cls(saved["name"], TYPES[saved["kind"]], levels, rare, codes)
+        limits = bool(saved["limits"])
+        encoder = cls(saved["name"], TYPES[saved["kind"]], levels, rare, codes, limits=limits)
         if not (
             all(isinstance(text, str) for text in (encoder.name, *levels, *rare))
             and encoder._has_its_levels()

@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from covey.notes import Note
 from covey.engine.arrays import Array
+from covey.notes import Note
 from covey.tables.read.arrow import as_matrix
 from covey.tables.read.locations import Location
 from covey.tables.read.notes import ReadingNote

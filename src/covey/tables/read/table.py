@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
-from covey.notes import Note
 from covey.engine.sources.budget import Budget
 from covey.engine.sources.threads import reduce_in_order
 from covey.errors import InputError
 from covey.forks import require_working_polars
+from covey.notes import Note
 from covey.tables.read.conforming import ConformingSegment, partition_cells
 from covey.tables.read.containers import Listing, is_archive, locate, member_advice, unpack
 from covey.tables.read.formats.data_frames import open_frame
@@ -25,7 +25,7 @@ from covey.tables.read.formats.statistical import STARTS, StatisticalReader
 from covey.tables.read.formats.workbook import open_workbook
 from covey.tables.read.limits import require_few_columns
 from covey.tables.read.locations import Location, Paths
-from covey.tables.read.notes import InFile, PassedOver, ReadingNote
+from covey.tables.read.notes import InFile, PassedOver
 from covey.tables.read.numbers import Mark
 from covey.tables.read.segments import Segment, TableFile
 from covey.tables.read.spool import Spool

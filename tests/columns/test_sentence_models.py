@@ -276,7 +276,7 @@ def test_groups_fitted_without_the_full_configuration_keep_their_labels(tmp_path
 
     saved = json.loads((out / "model.json").read_text())
     (column,) = saved["preparation"]["columns"]
-    del column["full_configuration"], column["strip_markup"]
+    column["full_configuration"] = False
     column["checksum"] = digest("(256, False)", folder)
     (out / "model.json").write_text(json.dumps(saved))
     for place in (None, folder):

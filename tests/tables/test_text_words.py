@@ -88,7 +88,7 @@ def test_forms_of_one_word_are_one_keyword():
 def test_a_saved_space_cuts_words_as_it_was_fitted():
     saved = {"pieces": ["vers-", "versich"], "vectors": [[1], [2]], "familiar": 1}
     word = pl.Series(["Versicherungsbeitrag"])
-    assert not WordSpace.from_json(saved, 1).unfamiliar(word)[0]
+    assert not WordSpace.from_json(saved | {"longest_piece": 7}, 1).unfamiliar(word)[0]
     assert WordSpace.from_json(saved | {"longest_piece": 40}, 1).unfamiliar(word)[0]
 
 
@@ -98,6 +98,6 @@ def test_a_model_that_was_fitted_with_markup_goes_on_reading_it(tmp_path):
     hidden = pl.DataFrame({"text": [f"<p title='{texts()[1]} {texts()[4]}'>{TOPICS[0][0]}</p>"]})
     assert covey.load(tmp_path).predict(hidden)[0] == result.labels[0]
     saved = json.loads((tmp_path / "model.json").read_text())
-    del saved["preparation"]["columns"][0]["strip_markup"]
+    saved["preparation"]["columns"][0]["strip_markup"] = False
     (tmp_path / "model.json").write_text(json.dumps(saved))
     assert covey.load(tmp_path).predict(hidden)[0] == result.labels[1]

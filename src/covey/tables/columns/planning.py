@@ -29,7 +29,7 @@ from covey.tables.columns.names import Setting, matches, respelt
 from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.people import People
 from covey.tables.columns.preparation import Preparation, fit_preparation
-from covey.tables.columns.roles import Role
+from covey.tables.columns.roles import Role, Use
 from covey.tables.columns.row_weights import weights_in
 from covey.tables.columns.subjects import TEXT, fit_role, main_text
 from covey.tables.read.column_types import Numbers, TypedBatch, Verbatim
@@ -198,6 +198,19 @@ def _learn_unfitted(
     return _fit_encoders(candidates, roles, outcomes + describing, People(candidates.profile))
 
 
+def _without_levels(encoders: Mapping[str, Encoder]) -> Roles:
+    """Leave out each column of which no level may be named."""
+    return {
+        name: Role(encoder.role, Because(Cause.NO_COMMON_LEVEL))
+        for name, encoder in encoders.items()
+        if not encoder.features
+    }
+
+
+def _encoding(encoders: Mapping[str, Encoder], roles: Roles, use: Use) -> Encoding:
+    return Encoding(tuple(each for name, each in encoders.items() if roles[name].use == use))
+
+
 def _in_order_of_values(candidates: Candidates, names: list[str]) -> list[str]:
     """Random draws fall column by column, so moving a column could change the groups found."""
 
@@ -290,16 +303,10 @@ def plan_table(
             roles |= _hiding_rare_amounts(candidates, roles, people)
         encoders = _learn_fitted(candidates, roles, options, people)
     encoders |= _learn_unfitted(candidates, roles, options)
-    for name, encoder in encoders.items():
-        if not encoder.features:
-            roles[name] = Role(encoder.role, Because(Cause.NO_COMMON_LEVEL))
-
-    def encoding(use: str) -> Encoding:
-        return Encoding(tuple(each for name, each in encoders.items() if roles[name].use == use))
-
-    fitted = encoding("fitted")
-    outcomes = encoding("held out")
-    describing = encoding("describing")
+    roles |= _without_levels(encoders)
+    fitted = _encoding(encoders, roles, "fitted")
+    outcomes = _encoding(encoders, roles, "held out")
+    describing = _encoding(encoders, roles, "describing")
     if not (frozen or keep_order):
         names = _in_order_of_values(candidates, fitted.names)
         fitted = Encoding(tuple(encoders[name] for name in names))

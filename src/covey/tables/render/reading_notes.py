@@ -2,6 +2,7 @@
 
 from typing import assert_never
 
+from covey.notes import Note
 from covey.tables.read import notes
 from covey.wording import counted, option
 
@@ -48,7 +49,7 @@ def _mended(note: notes.MendedRows) -> str:
     assert_never(note.kind)
 
 
-def reading_sentence(note: notes.ReadingNote) -> str:
+def reading_sentence(note: Note) -> str:
     """Return the words for a note. Those for a stray cell are a phrase, to follow "such as"."""
     match note:
         case notes.SkippedRows():

@@ -6,6 +6,7 @@ Those of other formats stay in memory if they are small, and are otherwise read 
 
 import functools
 import itertools
+import operator
 import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -28,7 +29,7 @@ from covey.tables.read.column_types import (
     stored_as_numbers,
 )
 from covey.tables.read.numbers import NumberEvidence
-from covey.tables.read.row_sample import RowSample, priority_cutoff
+from covey.tables.read.row_sample import RowSample, SampleSize, priority_cutoff
 from covey.tables.read.segments import CleanColumns, Segment
 from covey.tables.read.spool import Spool
 from covey.tables.read.table import Table
@@ -55,6 +56,10 @@ class PassResult:
     samples: list[RowSample]  # one, or none if there were no rows
     ranges: list[RowRange]  # which can be read only if their batches were kept
 
+    @property
+    def n_rows(self) -> int:
+        return sum(span.n_rows for span in self.ranges)
+
 
 @dataclass(frozen=True)
 class _Task:
@@ -68,41 +73,53 @@ class _Task:
 class _Pass:
     columns: list[str]  # that are sampled
     types: ColumnTypes
-    size: int  # of the sample
-    cutoff: int
+    sample_size: SampleSize
+    cutoff: int  # No row with a higher priority can end up in the sample.
     plain: bool  # whether the columns are all stored as numbers
     read_ahead: bool  # on a second thread
     clean: CleanColumns
 
+    def _batches(self, segment: Segment) -> Iterator[Any]:
+        batches: Iterator[Any]
+        if self.plain:
+            batches = segment.arrays(self.columns)
+        else:
+            batches = segment.typed_batches(self.columns, self.clean)
+        return filter(len, one_ahead(batches) if self.read_ahead else batches)
+
     def read(self, task: _Task, keep: Callable[[TypedBatch], Reader | None]) -> PassResult:
-        names, start, cutoff = numeric_names(self.types), task.start, self.cutoff
+        names = numeric_names(self.types)
         extents = np.repeat([[np.inf], [-np.inf], [0.0]], len(names), axis=1)
         evidence: dict[str, NumberEvidence] = {}
-        samples, ranges = list[RowSample](), list[RowRange]()
-        segment, columns = task.segment, self.columns
-        batches: Iterator[Any] = (
-            segment.arrays(columns) if self.plain else segment.typed_batches(columns, self.clean)
-        )
-        for cells in filter(len, one_ahead(batches) if self.read_ahead else batches):
+        samples: list[RowSample] = []
+        ranges = []
+        cutoff = self.cutoff
+        n_rows = 0
+        for cells in self._batches(task.segment):
+            start = task.start + n_rows
             if self.plain:
                 cells = as_plain(cells, working_dtype(cells.dtype), threads=1)
                 typed = TypedBatch(names, cells, {})
             else:
                 typed, found = parse_batch(cells, self.types, task.name, start)
                 evidence = _added(evidence, found)
-                cells = self._with_numbers(cells, typed) if self.clean.types else cells
+                if self.clean.types:
+                    cells = self._with_numbers(cells, typed)
             add_ranges(read_only(typed.numbers), *extents)
             samples.append(RowSample.of(cells, task.file, start).up_to(cutoff))
             ranges.append(RowRange(task.file, len(typed), keep(typed)))
-            start += len(typed)
+            n_rows += len(typed)
+
+            size = self.sample_size.of(n_rows)
             held = sum(len(sample.places) for sample in samples)
-            if held > 2 * self.size or len(samples) > _MOST_UNMERGED:
-                samples = [RowSample.merged(samples, self.size)]
-                cutoff = int(samples[0].priorities.max()) if held >= self.size else cutoff
-        return PassResult(evidence, extents, self._as_one(samples), ranges)
+            if held > 2 * size or len(samples) > _MOST_UNMERGED:
+                samples = self._as_one(samples, n_rows)
+                if held > size:
+                    cutoff = int(samples[0].priorities.max())
+        return PassResult(evidence, extents, self._as_one(samples, n_rows), ranges)
 
     def _with_numbers(self, cells: pa.RecordBatch, typed: TypedBatch) -> Any:
-        """Clean columns are sampled as floats, whether or not this batch had them as text."""
+        """Return the cells to sample, with clean columns as floats even if they came as text."""
         if typed.numeric == self.columns and len(self.clean.types) == len(self.columns):
             return typed.numbers
         columns = [
@@ -113,26 +130,32 @@ class _Pass:
         ]
         return pa.record_batch(columns, self.columns)
 
-    def _as_one(self, samples: list[RowSample]) -> list[RowSample]:
-        return [RowSample.merged(samples, self.size)] if samples else []
+    def _as_one(self, samples: list[RowSample], n_rows: int) -> list[RowSample]:
+        return [RowSample.merged(samples, self.sample_size.of(n_rows))] if samples else []
 
     def merge(self, earlier: PassResult, later: PassResult) -> PassResult:
         low, high, missing = np.stack([earlier.extents, later.extents], axis=1)
         return PassResult(
             _added(earlier.evidence, later.evidence),
             np.array([low.min(axis=0), high.max(axis=0), missing.sum(axis=0)]),
-            self._as_one(earlier.samples + later.samples),
+            self._as_one(earlier.samples + later.samples, earlier.n_rows + later.n_rows),
             earlier.ranges + later.ranges,
         )
 
 
 def _compact(batch: TypedBatch) -> TypedBatch:
-    words = {n: c.dictionary_encode() for n, c in batch.cells.items() if not is_number_list(c.type)}
+    words = {
+        name: cells.dictionary_encode()
+        for name, cells in batch.cells.items()
+        if not is_number_list(cells.type)
+    }
     return replace(batch, cells=batch.cells | words)
 
 
 def _spooled(spool: Spool, batch: TypedBatch) -> Reader:
-    names, shape = batch.numeric, batch.numbers.shape
+    # The reader must not hold on to the batch itself.
+    names = batch.numeric
+    shape = batch.numbers.shape
     numbers = spool.keep(batch.numbers.ravel())
     cells = spool.keep(pickle.dumps(_compact(batch).cells))
     return lambda: [
@@ -149,11 +172,13 @@ def _chained(ranges: list[RowRange]) -> Iterator[TypedBatch]:
 
 
 def _on_cluster(work: _Pass, tasks: list[_Task], is_text: bool, resources: Resources) -> PassResult:
-    """The workers keep their batches, and send only the rows that may end up in the sample."""
+    """Read on workers, which keep their batches and send only the rows that may be sampled."""
     client = resources.client
     results = client.map(work.read, tasks, keep=functools.partial(_held, is_text), pure=False)
-    lengths = client.gather(client.map(lambda r: sum(rows.n_rows for rows in r.ranges), results))
-    cutoff = priority_cutoff(work.size, sum(lengths))
+    lengths = client.gather(client.map(operator.attrgetter("n_rows"), results))
+    size = work.sample_size.of(sum(lengths))
+    cutoff = priority_cutoff(size, sum(lengths))
+    work = replace(work, sample_size=SampleSize(size, whole=0))
 
     def reader(result: PassResult) -> Reader:
         return functools.partial(_chained, result.ranges)
@@ -174,11 +199,11 @@ def read_once(
     columns: list[str],
     types: ColumnTypes,
     clean: CleanColumns,
-    size: int,
+    sample_size: SampleSize,
     resources: Resources,
     hold: bool,
 ) -> PassResult:
-    """Parse the columns in `types`, and sample at most `size` rows of all `columns`.
+    """Parse the columns in `types`, and sample the rows of all `columns`.
 
     With `hold`, the batches of a table that is not text stay in memory.
     """
@@ -191,8 +216,10 @@ def read_once(
     is_text = table.format == "text"
     plain = columns == list(types) and stored_as_numbers(table.schema, types)
     read_ahead = is_text and len(table.files) == 1 and resources.budget.readers > 1
-    cutoff = priority_cutoff(size, table.stored_rows)
-    work = _Pass(columns, types, size, cutoff, plain, read_ahead, clean)
+    if table.stored_rows:
+        sample_size = SampleSize(sample_size.of(table.stored_rows), whole=0)
+    cutoff = priority_cutoff(sample_size.usual, table.stored_rows)
+    work = _Pass(columns, types, sample_size, cutoff, plain, read_ahead, clean)
     if resources.client is not None:
         return _on_cluster(work, tasks, is_text, resources)
     spool = Spool() if is_text else None

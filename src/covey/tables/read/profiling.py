@@ -25,17 +25,25 @@ from covey.tables.read.column_types import (
 from covey.tables.read.dates import holds_dates
 from covey.tables.read.first_pass import PassResult, read_once
 from covey.tables.read.numbers import Mark, NonNumbers, NumberEvidence, common_mark
-from covey.tables.read.row_sample import ROW_BITS
+from covey.tables.read.row_sample import ROW_BITS, SampleSize
 from covey.tables.read.segments import CleanColumns
 from covey.tables.read.table import Table
-from covey.tables.read.type_choice import WantedTypes, asked_numbers, choose_types, clean_columns
+from covey.tables.read.type_choice import (
+    WantedType,
+    WantedTypes,
+    asked_numbers,
+    choose_types,
+    clean_columns,
+)
 from covey.tables.read.typed_rows import Resources, RowRange, TypedRows, stored_ranges
 from covey.tables.read.vectors import is_number_list, vector_width
 from covey.wording import option
 
 SAMPLE_ROWS = 50_000  # A share is then known to within half a percent, 19 times in 20.
-# Judgements, all of them.
-SAMPLE_CELLS, _SAMPLE_BYTES, _LEAST_SAMPLE = 2**21, 2**25, 2000  # Wide rows get a smaller sample.
+# The sizes below are judgements. Wide or long rows get a smaller sample.
+SAMPLE_CELLS = 2**21
+_SAMPLE_BYTES = 2**25
+_LEAST_SAMPLE = 2000
 _LEAST_OF_LONG_ROWS = 400
 _COLUMN_BYTES = 8_500  # for its role, encoder and description; measured on 20,000 and 50,000
 _SAMPLED_CELL_BYTES = 32  # as read, typed, encoded and scaled
@@ -77,16 +85,18 @@ class TableProfile:
         return parse_batch(self.sample, self.types)[0]
 
     def rows(self, columns: Sequence[str], width: int = 1) -> TypedRows:
-        """All the rows, with at least these columns."""
-        ranges = self.kept or stored_ranges(self.table, {n: self.types[n] for n in columns})
+        """Return all the rows, with at least these columns."""
+        ranges = self.kept or stored_ranges(
+            self.table, {name: self.types[name] for name in columns}
+        )
         return TypedRows(self.table, list(columns), ranges, self.resources, width)
 
     def fits_whole(self, width: int) -> bool:
-        """Whether all the rows, with `width` values each, can stand in the place of a sample."""
-        return _fits_whole(self.n_rows, width, self.resources)
+        """Return whether all the rows, with `width` values each, can stand in for a sample."""
+        return self.n_rows * width <= _whole_cells(self.resources)
 
     def thinned(self, width: int) -> "TableProfile":
-        """With a sample as small as it would be if the table had `width` columns."""
+        """Return the profile with the sample that a table of `width` columns would get."""
         if self.fits_whole(width):
             return self
         size = max(_LEAST_SAMPLE // 2, int(_sample_share(self.resources) * SAMPLE_CELLS / width))
@@ -97,7 +107,7 @@ class TableProfile:
         return replace(self, sample=sample, sample_rows=self.sample_rows[kept])
 
     def non_numbers(self, name: str) -> NonNumbers:
-        """The cells of a column of numbers that are neither numbers nor missing."""
+        """Return the cells of a column of numbers that are neither numbers nor missing."""
         if name in self.evidence and isinstance(read_as := self.types[name], Numbers):
             return self.evidence[name].non_numbers(read_as.mark)
         return NonNumbers()
@@ -116,11 +126,13 @@ class TableProfile:
 
     def require_clear_mark(self, name: str) -> None:
         """Refuse to guess whether 1,234 is about one or about a thousand."""
-        found, table = self.evidence.get(name, NumberEvidence()), self.table
+        table = self.table
+        found = self.evidence.get(name, NumberEvidence())
         if not found.ambiguous or found.mark or table.options.decimal or self._common_mark:
             return
         # Files with decimal commas are seldom separated by commas, and most with semicolons are.
-        separator, cell = table.files[0].separator, found.ambiguous
+        separator = table.files[0].separator
+        cell = found.ambiguous
         if separator == ";" or (separator != "," and "," in cell):
             raise InputError(
                 f"Column {name!r} of {table.name} has {cell!r}, where the mark could be decimal or "
@@ -144,7 +156,7 @@ def _vectors_in(rows: pa.RecordBatch, wanted: WantedTypes, named: Collection[str
 
 
 def _same_values(used: ColumnType | None, better: ColumnType, found: NumberEvidence | None) -> bool:
-    """Whether reading a column as the `better` type would change nothing."""
+    """Return whether reading a column as the `better` type would change nothing."""
     if used != better and isinstance(used, Numbers) and isinstance(better, Numbers):
         return found is None or not (found.mark or found.ambiguous)
     return used == better
@@ -153,14 +165,20 @@ def _same_values(used: ColumnType | None, better: ColumnType, found: NumberEvide
 def _with_clean_rows(
     result: PassResult, names: list[str], clean: CleanColumns, head: dict[str, NumberEvidence]
 ) -> dict[str, NumberEvidence]:
-    """Rows that a parser read as numbers leave no evidence, but bear out what the head showed."""
-    rows, evidence = sum(span.n_rows for span in result.ranges), dict(result.evidence)
+    """Return the evidence, with the rows that a parser read as numbers added to it.
+
+    Those leave no evidence of their own, but they bear out the mark that the head showed.
+    """
+    evidence = dict(result.evidence)
+    n_rows = result.n_rows
     for name, missing in zip(names, result.extents[2].tolist(), strict=True):
-        if name in clean.types:
-            found, shown = evidence.get(name, NumberEvidence()), head[name].mark
-            more = max(0, rows - int(missing) - found.filled)
-            under_point, under_comma = (NonNumbers(more * (shown == other)) for other in ",.")
-            evidence[name] = found + NumberEvidence(more, under_point, under_comma)
+        if name not in clean.types:
+            continue
+        found = evidence.get(name, NumberEvidence())
+        more = max(0, n_rows - int(missing) - found.filled)
+        under_point = NonNumbers(more if head[name].mark == "," else 0)
+        under_comma = NonNumbers(more if head[name].mark == "." else 0)
+        evidence[name] = found + NumberEvidence(more, under_point, under_comma)
     return evidence
 
 
@@ -171,29 +189,32 @@ def _require_room(resources: Resources, columns: int, sampled_rows: int) -> None
 
 
 def _sample_share(resources: Resources) -> float:
-    """Of a sample's usual cells and bytes."""
+    """Return the share of its usual cells and bytes that a sample may take."""
     return 0.5 if resources.budget.cramped else 1
 
 
-def _fits_whole(n_rows: int, width: int, resources: Resources) -> bool:
-    """A sample is drawn by position, so only a whole table makes the order of rows irrelevant."""
-    return n_rows * width <= min(_WHOLE_CELLS, resources.budget.spare // _SAMPLED_CELL_BYTES)
+def _whole_cells(resources: Resources) -> int:
+    """Return the most cells of a table that is used whole.
+
+    A sample is drawn by position, so only a whole table makes the order of rows irrelevant.
+    """
+    return min(_WHOLE_CELLS, resources.budget.spare // _SAMPLED_CELL_BYTES)
 
 
-def _sample_size(head: pa.RecordBatch, n_rows: int, most_rows: int, resources: Resources) -> int:
-    """`n_rows` is 0 if the length of the table is not yet known."""
-    share, row_bytes = _sample_share(resources), head.nbytes / head.num_rows
-    short_cells = row_bytes <= _SAMPLED_CELL_BYTES * head.num_columns
-    if 0 < n_rows <= most_rows and short_cells and _fits_whole(n_rows, head.num_columns, resources):
-        return n_rows
-    size = min(most_rows, int(share * max(_LEAST_SAMPLE, SAMPLE_CELLS // head.num_columns)))
-    while size > _LEAST_OF_LONG_ROWS and size * row_bytes > share * _SAMPLE_BYTES:
-        size //= 2
-    return size
+def _sample_size(head: pa.RecordBatch, most_rows: int, resources: Resources) -> SampleSize:
+    share = _sample_share(resources)
+    row_bytes = head.nbytes / head.num_rows
+    usual = min(most_rows, int(share * max(_LEAST_SAMPLE, SAMPLE_CELLS // head.num_columns)))
+    while usual > _LEAST_OF_LONG_ROWS and usual * row_bytes > share * _SAMPLE_BYTES:
+        usual //= 2
+    has_long_cells = row_bytes > _SAMPLED_CELL_BYTES * head.num_columns
+    if has_long_cells:
+        return SampleSize(usual, whole=0)
+    return SampleSize(usual, whole=min(most_rows, _whole_cells(resources) // head.num_columns))
 
 
 def _sampled_columns(table: Table, wanted: WantedTypes, every: bool) -> list[str]:
-    """Those that are wanted or, with `every`, all that can be read."""
+    """Return the columns that are wanted or, with `every`, all that can be read."""
     stored = dict(zip(table.schema.names, table.schema.types, strict=True))
     columns = [name for name in stored if (every or name in wanted) and _is_readable(stored[name])]
     vectors = [name for name in stored if isinstance(wanted.get(name), Vectors)]
@@ -209,8 +230,10 @@ def _sampled_columns(table: Table, wanted: WantedTypes, every: bool) -> list[str
 def _require_clear_dates(
     profile: TableProfile, wanted: WantedTypes, named: Collection[str]
 ) -> None:
-    sample, untyped = profile.sample, wanted.keys() - profile.types.keys()
-    for name in filter(untyped.__contains__, sample.schema.names):
+    sample = profile.sample
+    for name in sample.schema.names:
+        if name not in wanted or name in profile.types:
+            continue
         if wanted[name] is Dates or (name in named and holds_dates(pl.Series(sample[name]))):
             raise InputError(
                 f"Column {name!r} of {profile.table.name} does not hold dates in one clear "
@@ -219,12 +242,23 @@ def _require_clear_dates(
 
 
 def _row_numbers(result: PassResult, n_files: int) -> tuple[int, Array]:
-    """How many rows the table has, and the positions of the sampled ones."""
+    """Return how many rows the table has, and the positions of the sampled ones."""
     lengths = np.zeros(n_files + 1, np.int64)
     for rows in result.ranges:
         lengths[rows.file + 1] += rows.n_rows
     files, rows_in_file = np.divmod(result.samples[0].places, 1 << ROW_BITS)
     return int(lengths.sum()), lengths.cumsum()[files] + rows_in_file
+
+
+def _may_be_numbers(asked: WantedType) -> bool:
+    return asked is None or asked is Numbers or isinstance(asked, Numbers)
+
+
+def _sample_of(result: PassResult, schema: pa.Schema, clean: CleanColumns) -> pa.RecordBatch:
+    fields = [
+        field.with_type(pa.float64()) if field.name in clean.types else field for field in schema
+    ]
+    return result.samples[0].as_batch(pa.schema(fields))
 
 
 def _read_profile(
@@ -233,15 +267,15 @@ def _read_profile(
     resources: Resources,
     named: Collection[str],
     head: pa.RecordBatch,
-    size: int,
+    size: SampleSize,
 ) -> TableProfile:
-    """The `head` gives a first guess at the types, and all the rows then settle them."""
-    file, columns = table.files[0].location.name, head.schema.names
+    """Guess the types from the `head`, and then let all the rows settle them."""
+    file = table.files[0].location.name
+    columns = head.schema.names
     maybe_numbers = {
         name: asked_numbers(asked)
         for name, asked in wanted.items()
-        if (asked in (None, Numbers) or isinstance(asked, Numbers))
-        and is_text(table.schema.field(name).type)
+        if _may_be_numbers(asked) and is_text(table.schema.field(name).type)
     }
     evidence = parse_batch(head, maybe_numbers, file)[1]
     types = choose_types(table, wanted, evidence, head, named)
@@ -250,20 +284,24 @@ def _read_profile(
     hold = resources.client is None and typed_bytes < resources.budget.cache
     while True:  # Again only if later rows overturn what the first ones showed.
         result = read_once(table, columns, types, clean, size, resources, hold)
-        floats = (f.with_type(pa.float64()) if f.name in clean.types else f for f in head.schema)
-        sample = result.samples[0].as_batch(pa.schema(floats))
+        sample = _sample_of(result, head.schema, clean)
         evidence |= _with_clean_rows(result, numeric_names(types), clean, evidence)
-        maybe_numbers = {n: t for n, t in maybe_numbers.items() if n not in clean.types}
-        maybe_numbers = {n: t for n, t in maybe_numbers.items() if n not in result.evidence}
+        # The columns that the pass did not parse are judged by the sample.
+        maybe_numbers = {
+            name: kind
+            for name, kind in maybe_numbers.items()
+            if name not in clean.types and name not in result.evidence
+        }
         if sample.num_rows > head.num_rows:
             evidence |= parse_batch(sample, maybe_numbers, file)[1]
-        used, types = types, choose_types(table, wanted, evidence, sample, named)
-        if all(_same_values(used.get(n), types[n], evidence.get(n)) for n in types):
+        used = types
+        types = choose_types(table, wanted, evidence, sample, named)
+        if all(_same_values(used.get(name), types[name], evidence.get(name)) for name in types):
             break
         clean = CleanColumns()
 
-    extents = map(ColumnRange, *result.extents[:2].tolist(), map(int, result.extents[2]))
-    ranges = dict(zip(numeric_names(used), extents, strict=True))
+    extents = zip(numeric_names(used), result.extents.T.tolist(), strict=True)
+    ranges = {name: ColumnRange(low, high, int(missing)) for name, (low, high, missing) in extents}
     n_rows, sample_rows = _row_numbers(result, len(table.files))
     kept = result.ranges if hold or table.format == "text" else None
     return TableProfile(
@@ -282,7 +320,9 @@ def profile_table(
     """Read the `wanted` columns. Dates and free text are given a type only if they are `named`."""
     require_working_polars()
     table.require_columns(list(wanted))
-    lists = [f.name for f in table.schema if f.name in wanted and is_number_list(f.type)]
+    lists = [
+        field.name for field in table.schema if field.name in wanted and is_number_list(field.type)
+    ]
     if lists and find_vectors:
         wanted = {**wanted, **_vectors_in(table.first_rows(lists), wanted, named)}
     cheap = most_rows == SAMPLE_ROWS and table.stored_rows * len(table.schema) <= _CHEAP_CELLS
@@ -291,11 +331,8 @@ def profile_table(
     head = table.first_rows(columns)
     if find_vectors:
         wanted = {**wanted, **_vectors_in(head, wanted, named)}
-    size = _sample_size(head, table.stored_rows, most_rows, resources)
+    size = _sample_size(head, most_rows, resources)
     profile = _read_profile(table, wanted, resources, named, head, size)
-    # The length of a text file is known only now, and it may allow all the rows after all.
-    if (larger := _sample_size(head, profile.n_rows, most_rows, resources)) > size:
-        profile = _read_profile(table, wanted, resources, named, head, larger)
     _require_clear_dates(profile, wanted, named)
     _require_room(resources, len(columns), profile.sample.num_rows)
     return profile

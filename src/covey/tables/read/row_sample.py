@@ -18,7 +18,7 @@ ROW_BITS = 40  # A place is a file's number, followed by so many bits for the ro
 
 
 def _priorities(places: Array) -> Array:
-    """SplitMix64 (Steele, Lea and Flood, 2014)."""
+    """Return a hash of each place, by SplitMix64 (Steele, Lea and Flood, 2014)."""
     mixed = (places.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed ^= mixed >> np.uint64(shift)
@@ -26,8 +26,19 @@ def _priorities(places: Array) -> Array:
     return mixed ^ (mixed >> np.uint64(31))
 
 
+@dataclass(frozen=True)
+class SampleSize:
+    """How many rows to sample of a table whose length may not be known until it is read."""
+
+    usual: int
+    whole: int  # A table of up to so many rows is kept whole.
+
+    def of(self, n_rows: int) -> int:
+        return max(self.usual, n_rows) if n_rows <= self.whole else self.usual
+
+
 def priority_cutoff(size: int, n_rows: int) -> int:
-    """Of so many rows, a few more than `size` have a priority up to this one."""
+    """Return a priority that a few more than `size` of so many rows do not exceed."""
     expected = size + 8 * math.isqrt(size) + 64  # at least eight standard deviations more
     return min(2**64 - 1, 2**64 * expected // max(n_rows, 1))
 
@@ -48,16 +59,18 @@ class RowSample:
 
     @classmethod
     def merged(cls, samples: list["RowSample"], size: int) -> "RowSample":
-        """At most `size` rows, from the samples of consecutive stretches of the table."""
+        """Return at most `size` rows, from the samples of consecutive stretches of the table."""
         priorities = np.concatenate([sample.priorities for sample in samples])
         if len(priorities) > size:
             cutoff = int(np.partition(priorities, size - 1)[size - 1])
             samples = [sample.up_to(cutoff) for sample in samples]
-        cells = [sample.cells for sample in samples]
+        parts = [sample.cells for sample in samples]
+        if isinstance(parts[0], np.ndarray):
+            cells = np.concatenate(parts)
+        else:
+            cells = pa.concat_tables(parts, promote_options="permissive").combine_chunks()
         return cls(
-            np.concatenate(cells)
-            if isinstance(cells[0], np.ndarray)
-            else pa.concat_tables(cells, promote_options="permissive").combine_chunks(),
+            cells,
             np.concatenate([sample.places for sample in samples]),
             np.concatenate([sample.priorities for sample in samples]),
         )

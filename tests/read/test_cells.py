@@ -76,7 +76,7 @@ def test_columns_cast_together_read_as_each_does_in_any_spelling(mark, rng):
     "spelling",
     ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y%m%d", "%d %B %Y", "%d-%b-%y", "%b %d, %Y",
      "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p", "%A, %B %d, %Y", "%Y-%m", "%b %Y", "%H.%M.%S",
-     "%c"],
+     "%c", "%d. März %Y", "%a, %d %b %Y %H:%M:%S +0000", "%YQ1", "%d-%b", "%Y年%m月%d日"],
 )  # fmt: skip
 def test_spellings_of_a_date(spelling):
     days = [datetime.datetime(2023, 1, 2, 3) + datetime.timedelta(17.3 * n) for n in range(40)]
@@ -86,7 +86,7 @@ def test_spellings_of_a_date(spelling):
 @pytest.mark.parametrize(
     "cells",
     [["1.5", "12.2020"], ["10.0.0.1"], ["1.234.567"], ["18-25"], ["May", "June"], ["Marketing 1"],
-     [2019, 2020], [20240131, 20241399], ["1/2"], [""], [1.5]],
+     [2019, 2020], [20240131, 20241399], ["1/2"], ["3:1"], ["1.10.3"], ["31/02/2024"], [""], [1.5]],
 )  # fmt: skip
 def test_what_only_resembles_a_date(cells):
     assert not holds_dates(pl.Series(cells))

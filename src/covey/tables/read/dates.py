@@ -1,14 +1,43 @@
-"""Recognising dates and times of day in their usual spellings."""
+"""Dates and times of day. A column holds them if Polars parses its cells in some known spelling."""
 
+import functools
 import re
 
 import polars as pl
 
 from covey.tables.read.numbers import is_missing
 
-_DAY, _MONTH, _YEAR = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])", r"(1[6-9]|2[01])\d\d"
-_ANY_YEAR = rf"({_YEAR}|'?\d\d)"
-# In English, German, French, Spanish, Portuguese, Italian and Dutch; whole, or cut short.
+_SAMPLE = 2000  # cells, which settle "nine in ten" to within about one percent
+_PROBES = 5  # cells on which spellings are tried first; a judgement
+_DAY_MILLISECONDS = 86_400_000
+_EARLIEST_DAY = -200_000  # since 1970. A year of two digits would pass for the first century.
+
+# The spellings that dates are read in.
+_DAYS = [
+    gap.join([*order, year])
+    for year in ("%y", "%Y")
+    for gap in "-/."
+    for order in (["%d", "%m"], ["%m", "%d"])
+]
+_DAYS += ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"]
+_DAYS += ["%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%B %d, %Y"]
+_TIMES = [" %H:%M", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z"]
+_TIMES += [" %I:%M %p", " %I:%M:%S %p"]
+_READABLE = [day + time for day in _DAYS for time in ["", *_TIMES]]
+
+# The spellings that are only recognised, in cells that `_simplified` has given.
+_PLAIN_DAYS = [day for day in _DAYS if "%m" in day and day != "%Y%m%d"]
+_PLAIN_DAYS += ["%y-%m-%d", "%y/%m/%d", "%Y.%m.%d."]
+_PLAIN_DAYS += ["%d %B %y", "%d %B %Y", "%B %d %y", "%B %d %Y", "%Y %B %d"]
+_CLOCKS = ["%H:%M", "%H:%M:%S%.f", "%I:%M %p", "%I:%M:%S%.f %p", "%H.%M.%S", "%Hh%M"]
+_PARTIAL = ["%Y-%m", "%Y/%m", "%m-%Y", "%m/%Y", "%B %Y", "%Y %B", "%d %B", "%B %d"]
+_RECOGNISED = [*_PLAIN_DAYS, *_PARTIAL, *_CLOCKS, "%B %d %H:%M:%S %Y"]
+_RECOGNISED += [f"{day} {clock}" for day in _PLAIN_DAYS for clock in _CLOCKS]
+_PACKED = ["%Y%m%d", "%Y%m%d%H%M%S", "%Y%m%d %H%M%S"]
+_PACKED_DIGITS = re.compile(r"(19|20)\d{6}( ?\d{6})?")
+_QUARTER_OR_WEEK = r"(?i)^(\d{4}[- ]?(q[1-4]|w[0-5]\d(-[1-7])?)|q[1-4][- /]?\d{4})$"
+
+# Polars knows only English. These are also German, French, Spanish, Portuguese, Italian and Dutch.
 _MONTHS = """
 january januar janvier enero janeiro gennaio januari february februar février febrero fevereiro
 febbraio februari march märz mrz mars marzo março maart mrt april avril abril aprile may mai mayo
@@ -17,43 +46,74 @@ agosto augustus september septembre septiembre setembro settembre october oktobe
 outubro ottobre november novembre noviembre novembro december dezember décembre diciembre dezembro
 dicembre
 """
-_SPELT = sorted({month[:length] for month in _MONTHS.split() for length in (3, 4, None)})
-_NAME = rf"({'|'.join(_SPELT)})\.?"
-_NTH = rf"{_DAY}(st|nd|rd|th|er|\.)?"
-_GAP = r"(,? +(de |of )?|[-/.])?"
-_CLOCK = r"([01]?\d|2[0-4])(:[0-5]\d(:[0-6]\d([.,]\d+)?)?|\.[0-5]\d\.[0-5]\d|h[0-5]\d)"
-_TIME = rf"({_CLOCK}( ?[ap]\.?m\.?)?|{_MONTH} ?[ap]m)( ?(z|[a-z]{{3,4}}|[+-]\d\d(:?\d\d)?))*"
-_DATE = "|".join(
-    [
-        rf"{_YEAR}[-/.] ?{_MONTH}[-/.] ?{_DAY}\.?",
-        rf"{_DAY}[-/.] ?{_DAY}[-/.] ?{_ANY_YEAR}",
-        rf"\d\d[-/]{_MONTH}[-/]{_DAY}",
-        rf"{_YEAR}[-/]{_MONTH}|{_MONTH}[-/]{_YEAR}",
-        rf"{_YEAR}[- ]?(q[1-4]|w[0-5]\d(-[1-7])?)|q[1-4][- /]?{_YEAR}",
-        rf"{_NTH}{_GAP}{_NAME}({_GAP}{_ANY_YEAR})?",
-        rf"{_NAME}{_GAP}({_NTH}({_GAP}{_ANY_YEAR})?|{_YEAR})",
-        rf"{_YEAR}{_GAP}{_NAME}({_GAP}{_DAY})?",
-        rf"{_YEAR}年{_MONTH}月({_DAY}日)?",
+_MONTH = "|".join(sorted({month[:length] for month in _MONTHS.split() for length in (3, 4, None)}))
+# What Polars cannot parse, and what stands in its place.
+_SIMPLER = {
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ": "",
+    r"(:\d\d),(\d)": "$1.$2",
+    r"年(\d+)月(\d+)日": "-$1-$2",
+    r"年(\d+)月": "-$1",
+    r"(\d)(st|nd|rd|th|er)\b|,| (at|de|of)\b": "$1 ",
+    r"(\d)t(\d)": "$1 $2",
+    r"(:\d\d(\.\d+)?( ?[ap]m)?)( ?(z|[a-z]{3,4}\b|[+-]\d\d(:?\d\d)?))+|(\d)z$": "$1$7",
+    rf"(^|\d)[-/. ]*({_MONTH})([-/.' ]+|$|(\d))": "$1 jan $4",
+}
+
+
+def _simplified(text: pl.Series) -> pl.Series:
+    """Return the cells without weekdays, zones or ornaments, and with January for any month."""
+    simpler = pl.first().str.to_lowercase()
+    for pattern, replacement in _SIMPLER.items():
+        simpler = simpler.str.replace_all(pattern, replacement)
+    simpler = simpler.str.replace_all(" +", " ").str.strip_chars()
+    return text.to_frame().select_seq(simpler).to_series()
+
+
+@functools.cache
+def _punctuation(spelling: str) -> frozenset[str]:
+    return frozenset(re.sub(r"%[.#]?\w| ", "", spelling))
+
+
+def _may_fit(spelling: str, cell: str) -> bool:
+    """Return whether both have the same punctuation, which spares trying most spellings."""
+    marks = _punctuation(spelling)
+    return marks.issubset(cell) and (":" in marks or ":" not in cell)
+
+
+def _likely_spellings(cells: list[str]) -> list[str]:
+    # Cells that differ only in their digits need not be compared again.
+    shapes = {re.sub(r"\d+", "0", cell) for cell in cells}
+    return [
+        spelling
+        for spelling in _RECOGNISED
+        if any(
+            _may_fit(spelling, cell) and ("%B" in spelling) == ("jan" in cell) for cell in shapes
+        )
     ]
-)
-_WRITTEN = rf"(?i)^((\p{{L}}{{2,10}}\.?,? )?({_DATE})((t|,? +(at )?){_TIME}( {_YEAR})?)?|{_TIME})$"
-_PACKED = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(T?\d{6}Z?)?$"
-_SAMPLE = 2000  # cells, which settle "nine in ten" to within about one percent
-_DAY_FORMATS = [
-    gap.join([*order, year])
-    for year in ("%y", "%Y")
-    for gap in "-/."
-    for order in (["%d", "%m"], ["%m", "%d"])
-]
-_DAY_FORMATS += ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"]
-_DAY_FORMATS += ["%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%B %d, %Y"]
-_TIME_FORMATS = ["", " %H:%M", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z"]
-_TIME_FORMATS += [" %H:%M:%S%.f%#z", " %I:%M %p", " %I:%M:%S %p"]
-_FORMATS = [day + time for day in _DAY_FORMATS for time in _TIME_FORMATS]
+
+
+def _parses(text: pl.Series, spelling: str) -> pl.Series:
+    """Return which cells are dates of our era, or times, in this spelling."""
+    if "%Y" not in spelling and "%B" not in spelling:
+        # A score such as 3:1 and a version such as 1.2.3 lack the second digit.
+        text = text.set(~text.str.contains(r":\d\d|\D\d\d( |$)"), None)
+    if spelling in _CLOCKS:
+        return text.str.to_time(spelling, strict=False).is_not_null()
+    if "%y" not in spelling.lower():
+        text = "2000 " + text
+        spelling = "%Y " + spelling
+    years = text.str.to_datetime(spelling, time_unit="ms", strict=False).dt.year()
+    return years.is_between(1600, 2199).fill_null(False)
+
+
+def _are_packed_dates(text: pl.Series) -> bool:
+    if not text.str.contains(f"^{_PACKED_DIGITS.pattern}$").all():
+        return False
+    return any(_parses(text, spelling).all() for spelling in _PACKED)
 
 
 def holds_dates(cells: pl.Series) -> bool:
-    """Whether a column of any type holds dates or times: nine in ten of its filled cells do.
+    """Return whether nine in ten of a column's filled cells are dates or times.
 
     Digits alone, as in 20240131, count only if every cell is a valid date.
     """
@@ -66,37 +126,45 @@ def holds_dates(cells: pl.Series) -> bool:
         filled = filled.filter(filled != "")
     text = filled.gather_every(len(filled) // _SAMPLE + 1).cast(pl.String).str.strip_chars()
     text = text.filter(~is_missing(text))
-    return not text.is_empty() and (
-        text.str.contains(_PACKED).all() or 10 * text.str.contains(_WRITTEN).sum() >= 9 * len(text)
-    )
+    if text.is_empty() or 2 * text.str.contains(r"\d").sum() < len(text):
+        return False
+    probes = _simplified(text.gather_every(len(text) // _PROBES + 1))
+    if all(map(_PACKED_DIGITS.fullmatch, probes)):
+        return _are_packed_dates(_simplified(text))
+    enough = 0.9 * len(text)
+    found = text.str.contains(_QUARTER_OR_WEEK)
+    simplified = None
+    for spelling in _likely_spellings(probes.to_list()):
+        if _parses(probes, spelling).any():
+            simplified = _simplified(text) if simplified is None else simplified
+            found |= _parses(simplified, spelling)
+            if found.sum() >= enough:
+                break
+    return found.sum() >= enough
 
 
 def read_dates(cells: pl.Series, spelling: str | None) -> pl.Series:
-    """Days since 1970 as Float64, null where a cell is no date. Typed dates need no `spelling`."""
+    """Return days since 1970, null where a cell is no date. Stored dates need no `spelling`."""
     if spelling or not cells.dtype.is_temporal():
         text = cells.cast(pl.String).str.strip_chars()
         cells = text.str.to_datetime(spelling, time_unit="ms", strict=False)
-    return cells.dt.epoch("ms") / 86_400_000
-
-
-def _may_fit(spelling: str, cell: str) -> bool:
-    """By their punctuation, which spares trying most spellings."""
-    marks = set(re.sub(r"%[.#]?\w| ", "", spelling))
-    return marks <= set(cell) and (":" in marks or ":" not in cell)
+    return cells.dt.epoch("ms") / _DAY_MILLISECONDS
 
 
 def date_format(cells: pl.Series) -> str | None:
-    """The spelling that fits every filled cell. None if none does, or 01/02 could be either."""
+    """Return the spelling that fits every filled cell, unless none does or 01/02 is ambiguous."""
     text = cells.unique().cast(pl.String).sort()
     text = text.filter(~is_missing(text))
-    if (first := text.first()) is None:
+    if text.is_empty():
         return None
-    readings = {
-        spelling: read_dates(text, spelling)
-        for spelling in _FORMATS
-        if _may_fit(spelling, str(first)) and read_dates(text[:1], spelling).count()
-    }
-    # A year of two digits would otherwise pass for one in the first century.
-    fitting = [s for s, days in readings.items() if (days > -200_000).fill_null(False).all()]
-    alike = all(readings[spelling].equals(readings[fitting[0]]) for spelling in fitting)
-    return fitting[0] if fitting and alike else None
+    readings = {}
+    for spelling in _READABLE:
+        if _may_fit(spelling, text[0]) and read_dates(text[:1], spelling).count():
+            days = read_dates(text, spelling)
+            if (days > _EARLIEST_DAY).fill_null(False).all():
+                readings[spelling] = days
+    if not readings:
+        return None
+    first = next(iter(readings))
+    is_clear = all(days.equals(readings[first]) for days in readings.values())
+    return first if is_clear else None

@@ -1,4 +1,7 @@
-"""JSON Lines, or a JSON list of objects. Values become text cells, and inner objects columns."""
+"""JSON Lines, or a JSON list of objects. Values become text cells, and inner objects columns.
+
+Polars finds the keys and parses the values, one block of lines at a time.
+"""
 
 import codecs
 import contextlib
@@ -29,48 +32,31 @@ from covey.tables.read.locations import Location
 from covey.tables.read.numbers import Mark, NumberEvidence, read_numbers
 from covey.tables.read.segments import CleanColumns, Segment, TableFile
 from covey.tables.read.spool import Spool
-from covey.tables.read.untidy.layout import is_comment, unique_names
+from covey.tables.read.untidy.layout import unique_names
 from covey.tables.spec import ReadOptions
 
-_COMMENTS = re.compile(rb"\A(\s*(//|#|```).*\n)+")
-_KEY = re.compile(rb'"([^"]*)"\s*:')
 _ESCAPE = re.compile(rb"(?i)\\(\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..))")
+_KEY = re.compile(rb'"([^"]*)"\s*:')
 _FIRST_BYTES = 2**14  # whose keys are taken for the file's until others turn up; a judgement
 _SPARSE = 10  # cells for each value; a judgement
-_FRACTION = r"^-?\d+\.\d+([eE][-+]?\d+)?$"
 _BEFORE_OBJECT = re.compile(r"\s*[\[,]\s*(?=\{)")
+_FRACTION = r"^-?\d+\.\d+([eE][-+]?\d+)?$"
+_LARGEST_EXACT = 2**53  # of the whole numbers that a float holds
 
 
-def _scalar(kind: Any, numbers: bool, others: Any = pl.String) -> Any:
-    """Lists stay as their JSON, and whole numbers too long for 64 bits as their digits."""
+def _with_leaves(kind: Any, leaf: Callable[[Any], Any]) -> Any:
+    """Return the type with `leaf` applied to every part that is not an object."""
     if isinstance(kind, pl.Struct):
-        return pl.Struct({f.name: _scalar(f.dtype, numbers, others) for f in kind.fields})
-    return kind if numbers and kind in (pl.Int64, pl.Float64) else others
+        return pl.Struct({field.name: _with_leaves(field.dtype, leaf) for field in kind.fields})
+    return leaf(kind)
 
 
-def _flat(columns: list[pl.Series], prefix: str = "") -> Iterator[pl.Series]:
-    """Each inner object, and then its columns."""
+def _flattened(columns: list[pl.Series], prefix: str = "") -> Iterator[pl.Series]:
+    """Yield each column and, after an inner object, its own columns."""
     for cells in columns:
         yield cells.alias(prefix + cells.name)
         if cells.dtype == pl.Struct:
-            yield from _flat(cells.struct.unnest().get_columns(), f"{prefix}{cells.name}.")
-
-
-def _matches(texts: list[pl.Series], sought: str) -> int:
-    return sum(int(cells.str.count_matches(sought, literal=True).sum()) for cells in texts)
-
-
-def _holds_all(columns: list[pl.Series], block: bytes) -> bool:
-    """Whether no key was passed over, by the count of colons, and no long id was rounded."""
-    values = sum(cells.count() for cells in columns)
-    unexplained = count_byte(block, ":") - values
-    texts = [cells for cells in columns if cells.dtype == pl.String]
-    unexplained -= _matches(texts, ":")
-    if unexplained:
-        unexplained -= block.count(b"null") - _matches(texts, "null")
-    floats = (cells for cells in columns if cells.dtype == pl.Float64)
-    ends: list[Any] = [end for cells in floats for end in (cells.min(), cells.max()) if end]
-    return not unexplained and all(abs(end) < 2**53 for end in ends)
+            yield from _flattened(cells.struct.unnest().get_columns(), f"{prefix}{cells.name}.")
 
 
 def _require_table(rows: int, keys: int, values: int) -> None:
@@ -82,70 +68,89 @@ def _require_table(rows: int, keys: int, values: int) -> None:
         )
 
 
-class _Parser:
+def _number_or_text(kind: Any) -> Any:
+    """Lists stay as their JSON, and whole numbers too long for 64 bits as their digits."""
+    return kind if kind in (pl.Int64, pl.Float64) else pl.String
+
+
+def _is_complete(columns: list[pl.Series], block: bytes) -> bool:
+    """Return whether no key was passed over, by the count of colons, and no long id was rounded."""
+
+    def count_in_texts(sought: str) -> int:
+        texts = (cells for cells in columns if cells.dtype == pl.String)
+        return sum(int(cells.str.count_matches(sought, literal=True).sum()) for cells in texts)
+
+    n_values = sum(cells.count() for cells in columns)
+    unexplained = count_byte(block, ":") - count_in_texts(":") - n_values
+    if unexplained and unexplained != block.count(b"null") - count_in_texts("null"):
+        return False
+    floats = (cells for cells in columns if cells.dtype == pl.Float64)
+    ends: list[Any] = [end for cells in floats for end in (cells.min(), cells.max()) if end]
+    return all(abs(end) < _LARGEST_EXACT for end in ends)
+
+
+class _BlockParser:
     """Finding every key takes longer than parsing, so the keys of earlier rows are tried first."""
 
     def __init__(self) -> None:
         self._schema: dict[str, Any] = {}
         self._keys: set[bytes] = set()  # at any depth
 
-    def _read(self, block: bytes, numbers: bool) -> tuple[int, list[pl.Series]]:
-        schema = {key: _scalar(kind, numbers) for key, kind in self._schema.items()}
-        rows = pl.read_ndjson(block, schema=schema)
-        return rows.height, list(_flat(rows.get_columns()))
-
-    def _learn(self, block: bytes) -> None:
+    def _learn_keys(self, block: bytes) -> None:
+        # They are counted first, since Polars takes time in the square of their number.
         keys = _KEY.findall(block)
         self._keys.update(keys)
         _require_table(block.count(b"\n"), len(self._keys), len(keys))
         self._schema |= pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
 
-    def _columns(self, block: bytes) -> tuple[int, list[pl.Series]]:
-        if not self._schema:
-            self._learn(block[: block.find(b"\n", _FIRST_BYTES) + 1] or block)
-        if count_byte(block, "\n") * len(self._keys) > _SPARSE * count_byte(block, ":"):
-            self._learn(block)  # It may refuse them, before they take any room.
-        if found := self._with_numbers(block):
-            return found
-        self._learn(block)
-        return self._with_numbers(block) or self._read(block, numbers=False)
+    def _read(
+        self, block: bytes, leaf: Callable[[Any], Any], lenient: bool = False
+    ) -> pl.DataFrame:
+        schema = {key: _with_leaves(kind, leaf) for key, kind in self._schema.items()}
+        return pl.read_ndjson(block, schema=schema, ignore_errors=lenient)
 
-    def _with_numbers(self, block: bytes) -> tuple[int, list[pl.Series]] | None:
+    def _with_numbers(self, block: bytes) -> pl.DataFrame | None:
         with contextlib.suppress(pl.exceptions.PolarsError):
-            height, columns = self._read(block, numbers=True)
-            if _holds_all(columns, block):
-                return height, columns
+            rows = self._read(block, _number_or_text)
+            if _is_complete(list(_flattened(rows.get_columns())), block):
+                return rows
         return None
 
-    def _flagging_fractions(self, found: list[pl.Series], block: bytes) -> Iterator[pl.Series]:
-        """Without inner objects. Text with stored fractions in it becomes a struct of both."""
-        numbers: list[pl.Series] = []
-        for at, cells in enumerate(found):
-            if cells.dtype == pl.String and (alike := cells.str.contains(_FRACTION)).any():
-                numbers = numbers or self._only_numbers(block)
-                if (stored := alike & numbers[at].is_not_null()).any():
-                    yield pl.DataFrame({"text": cells, "stored": stored}).to_struct(cells.name)
-                    continue
-            if cells.dtype != pl.Struct:
-                yield cells
-
-    def _only_numbers(self, block: bytes) -> list[pl.Series]:
-        """What was written in quotes is null."""
-        schema = {key: _scalar(kind, False, pl.Float64) for key, kind in self._schema.items()}
-        return list(_flat(pl.read_ndjson(block, schema=schema, ignore_errors=True).get_columns()))
+    def _rows(self, block: bytes) -> pl.DataFrame:
+        if not self._schema:
+            first_lines = block[: block.find(b"\n", _FIRST_BYTES) + 1]
+            self._learn_keys(first_lines or block)
+        if count_byte(block, "\n") * len(self._keys) > _SPARSE * count_byte(block, ":"):
+            self._learn_keys(block)  # It may refuse them, before they take any room.
+        rows = self._with_numbers(block)
+        if rows is None:
+            self._learn_keys(block)
+            rows = self._with_numbers(block)
+        return self._read(block, lambda _: pl.String) if rows is None else rows
 
     def __call__(self, block: bytes) -> pl.DataFrame:
-        height, found = self._columns(block)
+        """Return a column for each key. Text with stored fractions is a struct that marks them."""
+        rows = self._rows(block)
+        unquoted: list[pl.Series] = []
         columns: dict[str, pl.Series] = {}
-        for cells in self._flagging_fractions(found, block):
+        for at, cells in enumerate(_flattened(rows.get_columns())):
+            if cells.dtype == pl.Struct:
+                continue
+            if cells.dtype == pl.String and (fractions := cells.str.contains(_FRACTION)).any():
+                if not unquoted:
+                    numbers = self._read(block, lambda _: pl.Float64, lenient=True)
+                    unquoted = list(_flattened(numbers.get_columns()))
+                stored = fractions & unquoted[at].is_not_null()
+                if stored.any():
+                    cells = pl.DataFrame({"text": cells, "stored": stored}).to_struct(cells.name)
             if cells.name in columns:  # "a.b" may be a key, and an inner one too.
-                cells = _text(cells).fill_null(_text(columns[cells.name]))
+                cells = _as_text(cells).fill_null(_as_text(columns[cells.name]))
             columns[cells.name] = cells
-        return pl.DataFrame(columns) if columns else pl.DataFrame([{}] * height)
+        return pl.DataFrame(columns or [{}] * rows.height)
 
 
-def _text(cells: pl.Series, mark: Mark = ".") -> pl.Series:
-    """Stored fractions are written with the `mark`."""
+def _as_text(cells: pl.Series, mark: Mark = ".") -> pl.Series:
+    """Return the cells as text, with stored fractions written with the `mark`."""
     if cells.dtype == pl.Struct:
         text, stored = cells.struct.unnest()
         return text.str.replace(".", mark, literal=True).zip_with(stored, text).alias(cells.name)
@@ -157,7 +162,7 @@ def _text(cells: pl.Series, mark: Mark = ".") -> pl.Series:
 
 
 def _quoted(cells: pl.Series) -> pl.Series:
-    """Without the stored fractions."""
+    """Return the cells that are no stored fractions."""
     if cells.dtype == pl.Struct:
         text, stored = cells.struct.unnest()
         return text.filter(~stored)
@@ -165,45 +170,53 @@ def _quoted(cells: pl.Series) -> pl.Series:
 
 
 def _require_whole_characters(block: bytes, lines_before: int) -> None:
-    """Polars would put a zero byte in the place of half an emoji."""
-    for escape in _ESCAPE.finditer(block) if b"\\" in block else ():
+    """Refuse half of an emoji, in whose place Polars would put a zero byte."""
+    if b"\\" not in block:
+        return
+    for escape in _ESCAPE.finditer(block):
         if escape["half"]:
             line = lines_before + block.count(b"\n", 0, escape.start()) + 1
             half = escape[0].decode()
             raise InputError(f"line {line} has {half}, which is half of a character. Delete it.")
 
 
-def _whole(digits: str) -> int | str:
-    """As text if it may not fit in 64 bits, which Polars 1 refuses."""
+def _whole_number(digits: str) -> int | str:
+    """Return it as text if it may not fit in 64 bits, which Polars 1 refuses."""
     return int(digits) if len(digits) < len(str(2**63)) else digits
 
 
-def _strict_lines(block: bytes, lines_before: int) -> Iterator[bytes]:
-    """Without comments and closing commas, and with the NaN that Python writes as text."""
+def _checked_lines(block: bytes, lines_before: int) -> Iterator[bytes]:
+    """Refuse the first broken line, which Polars does not name. Python's NaN becomes text."""
     for number, line in enumerate(block.splitlines(), lines_before + 1):
-        text = line.decode(errors="replace").strip().removesuffix(",")
-        if not text or is_comment([text]):
+        text = line.decode(errors="replace").strip()
+        if not text:
             continue
-        with contextlib.suppress(ValueError, RecursionError):
-            if isinstance(record := json.loads(text, parse_constant=str, parse_int=_whole), dict):
-                yield json.dumps(record).encode()
-                continue
-        raise InputError(
-            f"line {number}, {text[:40]!r}, is not a JSON object. "
-            "JSON Lines has one whole object on each line."
-        )
+        try:
+            record = json.loads(text, parse_constant=str, parse_int=_whole_number)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(
+                f"line {number}, {text[:40]!r}, is not a JSON object. "
+                "JSON Lines has one whole object on each line."
+            )
+        yield json.dumps(record).encode()
 
 
-def _listed_objects(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """A JSON list as JSON Lines. Polars would hold all of it at once."""
-    text, decode = "", json.JSONDecoder().raw_decode
+def _list_as_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Yield a JSON list as JSON Lines. Polars would hold all of it at once."""
+    decoder = json.JSONDecoder()
+    text = ""
     for chunk in codecs.iterdecode(chunks, "utf-8"):
-        text, lines, end = text + chunk, [], 0
+        text += chunk
+        lines = []
+        end = 0
         with contextlib.suppress(ValueError, RecursionError):  # The next chunk has the rest.
             while before := _BEFORE_OBJECT.match(text, end):
-                end = decode(text, before.end())[1]
+                _, end = decoder.raw_decode(text, before.end())
                 lines.append(text[before.end() : end].replace("\n", " ").replace("\r", " ") + "\n")
-        if len(text := text[end:]) > MAX_ROW_BYTES:
+        text = text[end:]
+        if len(text) > MAX_ROW_BYTES:
             break
         yield "".join(lines).encode()
     if text.strip() != "]":
@@ -211,20 +224,22 @@ def _listed_objects(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _frames(location: Location, encoding: str) -> Iterator[pl.DataFrame]:
-    """With a column for each key that their rows have."""
+    """Yield the file's blocks, each with a column for every key that its rows have."""
     with location.open(seekable=False) as file:
-        chunks, lines = utf8_chunks(file, encoding), 0
-        start = _COMMENTS.sub(lambda found: b"\n" * found[0].count(b"\n"), next(chunks))
+        chunks = utf8_chunks(file, encoding)
+        start = next(chunks)
         chunks = itertools.chain([start], chunks)
-        chunks = _listed_objects(chunks) if start.lstrip().startswith(b"[") else chunks
-        parse = _Parser()
+        if start.lstrip().startswith(b"["):
+            chunks = _list_as_lines(chunks)
+        parse = _BlockParser()
+        lines = 0
         for block, _ in row_blocks(chunks):
             _require_whole_characters(block, lines)
             try:
                 yield parse(block)
             except pl.exceptions.PolarsError:
-                if strict := b"\n".join(_strict_lines(block, lines)):
-                    yield parse(strict)
+                if checked := b"\n".join(_checked_lines(block, lines)):
+                    yield parse(checked)
             lines += count_byte(block, "\n")
 
 
@@ -233,7 +248,7 @@ class _Lines(Segment):
     location: Location
     encoding: str
     keys: dict[str, str]  # for each column's name
-    stored: list[Callable[[], Array]] | None  # the parsed frames, which are far quicker to read
+    spooled: list[Callable[[], Array]] | None  # the parsed frames, which are far quicker to read
     marks: dict[str, Mark]  # of the columns that have stored fractions
     n_rows: int = 0
 
@@ -241,17 +256,18 @@ class _Lines(Segment):
         return _Lines, (self.location, self.encoding, self.keys, None, self.marks)
 
     def _parsed(self) -> Iterator[pl.DataFrame]:
-        if self.stored is None:
+        if self.spooled is None:
             return _frames(self.location, self.encoding)
-        return (pl.DataFrame.deserialize(io.BytesIO(read().data)) for read in self.stored)
+        return (pl.DataFrame.deserialize(io.BytesIO(read().data)) for read in self.spooled)
 
     def quoted_numbers(self, names: list[str]) -> dict[str, NumberEvidence]:
-        """How the text in these columns reads."""
+        """Return how the text in these columns reads as numbers."""
         evidence = dict.fromkeys(names, NumberEvidence())
-        for frame in self._parsed() if names else ():
-            for name in (name for name in names if self.keys[name] in frame):
-                if len(text := _quoted(frame[self.keys[name]])):
-                    evidence[name] += next(read_numbers([text.to_arrow()], "."))[1]
+        for frame in self._parsed():
+            for name in names:
+                if self.keys[name] in frame and len(text := _quoted(frame[self.keys[name]])):
+                    _, found = next(read_numbers([text.to_arrow()], "."))
+                    evidence[name] += found
         return evidence
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -271,34 +287,42 @@ class _Lines(Segment):
         self, frame: pl.DataFrame, columns: Sequence[str], clean: CleanColumns
     ) -> pa.RecordBatch:
         absent = pl.repeat("", frame.height, eager=True)
-        cells = {name: frame.get_column(self.keys[name], default=absent) for name in columns}
-        for name, own in cells.items():
-            if not (name in clean.types and own.dtype.is_numeric()):
-                cells[name] = _text(own, self.marks.get(name, "."))
+        batch = {}
+        for name in columns:
+            cells = frame.get_column(self.keys[name], default=absent)
+            stays_numbers = name in clean.types and cells.dtype.is_numeric()
+            batch[name] = cells if stays_numbers else _as_text(cells, self.marks.get(name, "."))
         with self.location.naming_failures():
-            return text_batch(pl.DataFrame(cells))
+            return text_batch(pl.DataFrame(batch))
 
 
 def open_json_lines(location: Location, options: ReadOptions, spool: Spool) -> TableFile:
-    """Reads the whole file, since any line may bring a new key."""
-    seen, stored, rows, values = dict[str, None](), [], 0, 0
-    fractional, worded = set[str](), set[str]()
+    """Read the whole file, since any line may bring a new key."""
+    seen: dict[str, None] = {}
+    with_fractions: set[str] = set()
+    with_text: set[str] = set()
+    spooled = []
+    n_rows = n_values = 0
     with location.open(seekable=False) as file:
         encoding = options.encoding or detect_encoding(file.read(HEAD_BYTES))
         for frame in one_ahead(_frames(location, encoding)):
-            seen |= dict.fromkeys(frame.columns)
-            fractional.update(c.name for c in frame if c.dtype in (pl.Float64, pl.Struct))
-            worded.update(c.name for c in frame if c.dtype in (pl.String, pl.Struct))
-            rows, values = rows + frame.height, values + sum(cells.count() for cells in frame)
-            _require_table(rows, len(seen), values)
-            stored.append(spool.keep(frame.serialize()))
+            for cells in frame:
+                seen[cells.name] = None
+                n_values += cells.count()
+                if cells.dtype in (pl.Float64, pl.Struct):
+                    with_fractions.add(cells.name)
+                if cells.dtype in (pl.String, pl.Struct):
+                    with_text.add(cells.name)
+            n_rows += frame.height
+            _require_table(n_rows, len(seen), n_values)
+            spooled.append(spool.keep(frame.serialize()))
         if not seen:
             raise InputError("it is empty.")
     keys = dict(zip(unique_names(list(seen)), seen, strict=True))
-    marks: dict[str, Mark] = {name: "." for name, key in keys.items() if key in fractional}
-    segment = _Lines(location, encoding, keys, stored, marks)
-    mixed = segment.quoted_numbers([name for name in marks if keys[name] in worded])
-    for name, found in mixed.items():
-        segment.marks[name] = found.mark_beside_stored(options.decimal)
-    obeys = ("encoding", "decimal")
-    return TableFile(location, text_schema(list(keys)), [segment], marks=segment.marks, obeys=obeys)
+    marks: dict[str, Mark] = {name: "." for name, key in keys.items() if key in with_fractions}
+    segment = _Lines(location, encoding, keys, spooled, marks)
+    if mixed := [name for name in marks if keys[name] in with_text]:
+        for name, found in segment.quoted_numbers(mixed).items():
+            marks[name] = found.mark_beside_stored(options.decimal)
+    schema = text_schema(list(keys))
+    return TableFile(location, schema, [segment], marks=marks, obeys=("encoding", "decimal"))

@@ -61,10 +61,14 @@ class Scan(LazyRows):
 
     def __init__(self, table: Table, columns: Sequence[str] | None, resources: Resources) -> None:
         index = table.index
-        asked = list(dict.fromkeys(columns or (n for n in table.schema.names if n not in index)))
+        wanted = columns or [name for name in table.schema.names if name not in index]
+        asked = list(dict.fromkeys(wanted))
         table.require_columns(asked)
         self.left_out: dict[str, str] = {}
-        rows = (self._parse if table.format == "text" else self._list)(table, asked, resources)
+        if table.format == "text":
+            rows = self._parsed_rows(table, asked, resources)
+        else:
+            rows = self._stored_rows(table, asked, resources)
         if columns and self.left_out:
             name, reason = next(iter(self.left_out.items()))
             raise InputError(f"Column {name!r} of {table.name} is {reason}.")
@@ -72,11 +76,13 @@ class Scan(LazyRows):
             raise InputError(f"{table.name} has no column of numbers to use.")
         if not rows.n_rows:
             raise InputError(f"{table.name} has no rows.")
-        self._rows, self.columns, self.dtype = rows, rows.columns, rows.dtype
+        self._rows = rows
+        self.columns = rows.columns
+        self.dtype = rows.dtype
         self.shape = rows.n_rows, len(self.columns)
         self.feature_names = None if table.format == "npy" else self.columns
 
-    def _list(self, table: Table, asked: list[str], resources: Resources) -> TypedRows:
+    def _stored_rows(self, table: Table, asked: list[str], resources: Resources) -> TypedRows:
         for name in asked:
             kind = table.stored_schema.field(name).type
             if not (is_numeric(kind) or is_numeric(table.schema.field(name).type)):
@@ -86,7 +92,7 @@ class Scan(LazyRows):
             table, names, stored_ranges(table, dict.fromkeys(names, Numbers())), resources
         )
 
-    def _parse(self, table: Table, asked: list[str], resources: Resources) -> TypedRows:
+    def _parsed_rows(self, table: Table, asked: list[str], resources: Resources) -> TypedRows:
         profile = profile_table(table, dict.fromkeys(asked), resources, most_rows=_SAMPLE_ROWS)
         for name in asked:
             if not profile.evidence[name].filled:

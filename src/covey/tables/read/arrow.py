@@ -31,7 +31,7 @@ def text_schema(names: Sequence[str]) -> pa.Schema:
 
 
 def _from_one_array(frame: pl.DataFrame) -> pa.RecordBatch:
-    """A slice takes a fraction of the memory of an array with buffers of its own."""
+    """Return columns that are slices of one array, which takes far less memory if they are many."""
     cells = pl.concat(frame.get_columns(), rechunk=True).fill_null("")
     flat = cells.to_arrow(compat_level=pl.CompatLevel.oldest())
     require_short_cells([flat])
@@ -40,7 +40,7 @@ def _from_one_array(frame: pl.DataFrame) -> pa.RecordBatch:
 
 
 def text_batch(frame: pl.DataFrame) -> pa.RecordBatch:
-    """Of a text file's cells, which are empty and not null where there is nothing."""
+    """Return a text file's cells as a batch, with empty strings in the place of nulls."""
     worded = [at for at, kind in enumerate(frame.dtypes) if isinstance(kind, pl.String)]
     if len(worded) == frame.width > MANY_COLUMNS and frame.height:
         return _from_one_array(frame)
@@ -62,7 +62,7 @@ def as_cells(values: Array) -> pa.Array:
 
 
 def as_text(cells: pa.Array) -> pa.Array:
-    """Cells of any type as plain strings, which are empty where there was a null."""
+    """Return cells of any type as plain strings, which are empty where there was a null."""
     if cells.type == pa.large_string() and not cells.null_count:
         return cells
     text = pl.Series(cells).cast(pl.String).fill_null("")
@@ -70,20 +70,20 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 
 def distinct_texts(cells: pa.Array) -> tuple[pl.Series, Array]:
-    """The different cells as text, and which of them each cell is."""
+    """Return the different cells as text, and which of them each cell is."""
     if not types.is_dictionary(cells.type) or cells.null_count:
         cells = as_text(cells).dictionary_encode()
     return pl.Series(as_text(cells.dictionary)), pl.Series(cells.indices).to_numpy()
 
 
 def as_matrix(batch: pa.RecordBatch) -> Array:
-    """Numeric columns as an (n, d) float array in C order, with NaN for what is missing."""
+    """Return numeric columns as an (n, d) float array in C order, with NaN where missing."""
     if not batch.num_rows:
         return np.empty((0, batch.num_columns))
     kinds = set(batch.schema.types)
-    if kinds != {pa.float32()} and not (
-        pa.float64() in kinds and kinds <= {pa.float64(), pa.int64()}
-    ):
+    all_single = kinds == {pa.float32()}
+    widens_to_double = pa.float64() in kinds and kinds <= {pa.float64(), pa.int64()}
+    if not (all_single or widens_to_double):
         floats = pa.schema((name, pa.float64()) for name in batch.schema.names)
         batch = batch.cast(floats, safe=False)
     return batch.to_tensor(null_to_nan=True).to_numpy()

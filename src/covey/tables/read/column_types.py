@@ -19,7 +19,7 @@ from covey.tables.read.vectors import read_vectors
 
 @dataclass(frozen=True)
 class Numbers:
-    """Of text, these say how it is read."""
+    """Numbers. The fields say how those that are written as text are read."""
 
     mark: Mark = "."  # the decimal mark
     limits: bool = True  # whether a limit of detection, such as <0.5, is a number
@@ -73,11 +73,12 @@ class TypedBatch:
     def slices(self, rows: int) -> list["TypedBatch"]:
         if len(self) <= rows:
             return [self]
-        spans = (slice(start, start + rows) for start in range(0, len(self), rows))
-        return [
-            TypedBatch(self.numeric, self.numbers[at], {n: c[at] for n, c in self.cells.items()})
-            for at in spans
-        ]
+        slices = []
+        for start in range(0, len(self), rows):
+            span = slice(start, start + rows)
+            cells = {name: column[span] for name, column in self.cells.items()}
+            slices.append(TypedBatch(self.numeric, self.numbers[span], cells))
+        return slices
 
     def column(self, name: str) -> Array:
         return self.numbers[:, self._positions[name]].copy()
@@ -102,15 +103,20 @@ def stored_as_numbers(schema: pa.Schema, types: ColumnTypes) -> bool:
 def parse_batch(
     batch: pa.RecordBatch, types: ColumnTypes, file: str = "", start: int = 0
 ) -> tuple[TypedBatch, dict[str, NumberEvidence]]:
-    """Also gives how the text that was read as numbers fared. `start` rows of `file` came first."""
+    """Return the typed rows, and the evidence of each column of text that was read as numbers.
+
+    `start` rows of `file` came before these.
+    """
     parsed = {name: wanted for name, wanted in types.items() if not isinstance(wanted, Verbatim)}
-    names, others = list(parsed), {name: batch[name] for name in types if name not in parsed}
+    names = list(parsed)
+    others = {name: batch[name] for name in types if name not in parsed}
     for name, wanted in types.items():
         if isinstance(wanted, Vectors):
             others[name] = read_vectors(others[name], wanted.width, name, file, start)
     if not (names and batch.num_rows):
         return TypedBatch(names, np.empty((batch.num_rows, len(names))), others), {}
-    batch = batch if names == batch.schema.names else batch.select(names)
+    if names != batch.schema.names:
+        batch = batch.select(names)
     if stored_as_numbers(batch.schema, parsed):
         return TypedBatch(names, as_matrix(batch), others), {}
 
@@ -132,5 +138,6 @@ def parse_batch(
         texts = [batch.column(at) for at in positions]
         found = read_numbers(texts, how.mark, file, start, how.limits)
         for at, (values, seen) in zip(positions, found, strict=True):
-            columns[at], evidence[names[at]] = values, seen
+            columns[at] = values
+            evidence[names[at]] = seen
     return TypedBatch(names, as_plain(columns.T, columns.dtype, threads=1), others), evidence

@@ -25,7 +25,9 @@ _DURATION_NAME = re.compile(
     r"[a-z]*[ _.]?time|time[ _.]?(on|to|in)(\b|_)"
 )
 # The shares and counts here are judgements.
-_MOST_CHOICES, _MOST_CELLS, _MOST_STEPS = 40, 2000, 13
+_MOST_CHOICES = 40
+_MOST_CELLS = 2000  # that are looked at
+_MOST_STEPS = 13  # of a scale
 _SEPARATORS = [";", "|", "\n", ",", " "]
 NUMBERED = re.compile(r"\(?(\d\d?)\)?(?:\s*[-\u2013=:.)(\s]\s*([^\W\d].*?)\)?)?")
 
@@ -36,24 +38,30 @@ def _filled(cells: pl.Series) -> pl.Series:
 
 
 def read_durations(cells: pl.Series, two_parts: int) -> pl.Series:
-    """In seconds. In 1:30, the 1 counts `two_parts` of them."""
+    """Return the cells in seconds. In 1:30, the 1 counts `two_parts` of them."""
     text = cells.cast(pl.String).str.strip_chars().fill_null("")
     found = text.str.extract_groups(_DURATION).struct.unnest()
     numbers = found.drop("minus").select(pl.all().str.replace(",", ".").cast(pl.Float64))
-    first, second, third, part = (numbers[name] for name in ("first", "second", "third", "part"))
-    short = (first + (second + part.fill_null(0)) / 60) * two_parts
-    clock = (3600 * first + 60 * second + third + part.fill_null(0)).fill_null(short).fill_null(0)
+    first, second, third = numbers["first"], numbers["second"], numbers["third"]
+    fraction = numbers["part"].fill_null(0)
+    of_three_parts = 3600 * first + 60 * second + third + fraction
+    of_two_parts = (first + (second + fraction) / 60) * two_parts
+    clock = of_three_parts.fill_null(of_two_parts).fill_null(0)
     days = numbers["u86400"].fill_null(0) * 86_400
     worded = sum(numbers[f"u{size}"].fill_null(0) * size for size in _UNITS)
     # Python and pandas write minus one hour as -1 day, and 23 hours.
     negative = (clock - worded).zip_with(days > 0, -clock - worded)
     seconds = negative.zip_with(found["minus"].is_not_null(), worded + clock)
-    seconds = seconds.set(numbers.select(pl.all_horizontal(pl.all().is_null())).to_series(), None)
+    no_duration = numbers.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    seconds = seconds.set(no_duration, None)
     return seconds.fill_null(text.cast(pl.Float64, strict=False))
 
 
 def duration_unit(cells: pl.Series, name: str, asked: bool) -> int | None:
-    """If the column holds durations: the seconds in the 1 of 1:30. Times of day need `asked`."""
+    """Return the seconds in the 1 of 1:30, or None if the column holds no durations.
+
+    Cells that could all be times of day count only if the column was `asked` for, or by its name.
+    """
     text = _filled(cells.head(_MOST_CELLS))
     fitting = text.filter(text.str.contains(_DURATION) & text.str.contains(r"\d"))
     if not len(text) or 10 * len(fitting) < 9 * len(text):
@@ -67,7 +75,7 @@ def duration_unit(cells: pl.Series, name: str, asked: bool) -> int | None:
 
 
 def choices_in(cell: str, separator: str) -> list[str]:
-    """A separator within brackets is part of a choice."""
+    """Return the choices in a cell. A separator within brackets is part of a choice."""
     parts = re.split(rf"{re.escape(separator)}(?![^()]*\))", cell.strip().strip("[]{}"))
     return [choice for part in parts if (choice := part.strip(" \t\r\"'"))]
 
@@ -93,7 +101,7 @@ def _are_sets(lists: list[list[str]], counts: list[int]) -> bool:
 
 
 def choice_separator(cells: pl.Series) -> str | None:
-    """What lies between the choices, if the cells are answers to "tick all that apply"."""
+    """Return what lies between the choices, if the cells answer "tick all that apply"."""
     text = cells.head(_MOST_CELLS).cast(pl.String).drop_nulls()
     for separator in _SEPARATORS:
         if text.str.contains(separator, literal=True).any():
@@ -106,7 +114,7 @@ def choice_separator(cells: pl.Series) -> str | None:
 
 
 def are_numbered_answers(cells: pl.Series) -> bool:
-    """As 1 - Never, 2, 3, 4, 5 - Always."""
+    """Return whether the cells are like 1 - Never, 2, 3, 4, 5 - Always."""
     texts = _filled(cells.unique())
     found = list(filter(None, map(NUMBERED.fullmatch, texts.head(_MOST_STEPS))))
     distinct = len({match[1] for match in found}) == len(found)

@@ -23,11 +23,15 @@ def partition_cells(values: Sequence[str]) -> pl.Series:
 def _without(cells: pa.Array, missing: Sequence[str]) -> pa.Array:
     if not (is_numeric(cells.type) or is_text(cells.type)) or cells.type == pa.bool_():
         return cells
-    series, declared = pl.Series(cells), pl.Series(missing).str.strip_chars().str.to_lowercase()
-    numbers, gap = series, pl.repeat(False, len(series), eager=True)
+    series = pl.Series(cells)
+    declared = pl.Series(missing).str.strip_chars().str.to_lowercase()
     if is_text(cells.type):
         text = series.cast(pl.String).str.strip_chars().str.to_lowercase()
-        numbers, gap = text.str.replace(r",(0|00)$", ""), text.is_in(declared.to_list())
+        numbers = text.str.replace(r",(0|00)$", "")
+        gap = text.is_in(declared.to_list())
+    else:
+        numbers = series
+        gap = pl.repeat(False, len(series), eager=True)
     codes = declared.cast(pl.Float64, strict=False).drop_nulls().to_list()
     gap |= numbers.cast(pl.Float64, strict=False).is_in(codes)
     kept = pl.int_range(len(series), eager=True).set(gap.fill_null(False), None)
@@ -35,7 +39,7 @@ def _without(cells: pa.Array, missing: Sequence[str]) -> pa.Array:
 
 
 def readable(stored: pa.RecordBatch, missing: Sequence[str]) -> pa.RecordBatch:
-    """In plain types, and with nothing in the cells that the user has declared missing."""
+    """Return the rows in plain types, with null in the cells that the user declared missing."""
     batch = plain_batch(stored)
     if not missing:
         return batch
@@ -57,8 +61,11 @@ class ConformingSegment(Segment):
         return (readable(batch, self.missing) for batch in self.stored_batches(columns))
 
     def stored_batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        own, schema = set(self.own), pa.schema(map(self.schema.field, columns))
-        for batch in self.inner.batches([name for name in columns if name in own] or self.own[:1]):
+        own = set(self.own)
+        schema = pa.schema(map(self.schema.field, columns))
+        # Some column must be read, if only to count the rows.
+        from_file = [name for name in columns if name in own] or self.own[:1]
+        for batch in self.inner.batches(from_file):
             cells = [self._cells(batch, field, field.name in own) for field in schema]
             yield pa.record_batch(cells, schema=schema)
         self.notes = self.inner.notes

@@ -55,10 +55,11 @@ class Listing:
 
 
 def locate(paths: Paths, storage_options: Mapping[str, Any] | None = None) -> Listing:
-    """The files that paths, globs, folders or URLs stand for; each pattern's in natural order."""
-    given, listing = [paths] if isinstance(paths, str | os.PathLike) else paths, Listing()
+    """Return the files that paths, globs, folders or URLs stand for."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
     if not given:
         raise InputError("No file was given.")
+    listing = Listing()
     for path in given:
         _add(listing, os.fspath(path), storage_options or {})
     require_outside_lakes(listing.files)
@@ -66,8 +67,9 @@ def locate(paths: Paths, storage_options: Mapping[str, Any] | None = None) -> Li
 
 
 def _copied(name: str, stream: IO[bytes]) -> Location:
-    """A pipe can be read only once."""
-    with naming_read_failures(name), open(path := scratch_path(), "wb") as copy:
+    """Copy a pipe to a temporary file, since it can be read only once."""
+    path = scratch_path()
+    with naming_read_failures(name), open(path, "wb") as copy:
         shutil.copyfileobj(stream, copy)
     return Location(name, path)
 
@@ -81,7 +83,8 @@ def _add(listing: Listing, url: str, options: Mapping[str, Any]) -> None:
         with open(url, "rb") as pipe:
             listing.files.append(_copied(url, pipe))
     else:
-        name, secrets = without_credentials(url), secrets_in(url, options)
+        name = without_credentials(url)
+        secrets = secrets_in(url, options)
         with naming_read_failures(name, secrets):
             if is_web_url(url):  # It is no chain, though its query or its host may hold "::".
                 store = fsspec.filesystem("http", **options)
@@ -102,48 +105,66 @@ def _add_stored(listing: Listing, whole: Location) -> None:
 
 
 def _natural(path: str) -> list[Any]:
-    """part.2 comes before part.10."""
+    """Return a key that sorts part.2 before part.10."""
     parts = re.split(r"([0-9]+)", path)
     return [[int(part) if at % 2 else part for at, part in enumerate(parts)], path]
 
 
+def _folder_of_glob(pattern: str) -> str:
+    return posixpath.dirname(re.split(r"[*?\[]", pattern)[0])
+
+
+def _partition(inner_path: str) -> tuple[tuple[str, str], ...]:
+    """Return the columns and values that folders such as region=north give."""
+    pairs = re.findall(r"([^/=]+)=([^/]*)/", inner_path)
+    return tuple((unquote(key), unquote(value)) for key, value in pairs)
+
+
+def _file_sizes(whole: Location, is_folder: bool) -> dict[str, int]:
+    """Return the size of each file that fsspec finds in a folder, or for a glob."""
+    search = whole.store.find if is_folder else whole.store.glob
+    found = search(whole.path, detail=True)
+    sizes = {path: about["size"] for path, about in found.items() if about["type"] != "directory"}
+    if sizes:
+        return sizes
+    if not is_folder and not fsspec.core.has_magic(whole.path):
+        whole.store.info(whole.path)  # The store knows why: missing, forbidden or out of reach.
+    raise FileNotFoundError
+
+
 def _add_many(listing: Listing, whole: Location) -> None:
-    """Of a folder or a glob."""
-    store, path = whole.store, whole.path
-    folder = store.isdir(path)
-    root = path if folder else posixpath.dirname(re.split(r"[*?\[]", path)[0])
-    if folder and has_log(store, root, "Delta"):
+    """Add the tables of a folder or a glob, in the natural order of their names."""
+    is_folder = whole.store.isdir(whole.path)
+    if is_folder and has_log(whole.store, whole.path, "Delta"):
         listing.files.append(read_delta_folder(whole))
         return
-    listed = store.find(path, detail=True) if folder else store.glob(path, detail=True)
-    files = {found: about for found, about in listed.items() if about["type"] != "directory"}
-    if not files:
-        if not folder and not fsspec.core.has_magic(path):
-            store.info(path)  # The store knows why: missing, forbidden or out of reach.
-        raise FileNotFoundError
-    above = whole.name if folder else posixpath.dirname(re.split(r"[*?\[]", whole.name)[0])
-    before = len(listing.files)
-    for found in sorted(files, key=_natural):
-        inner = found[len(root) :].lstrip("/")
-        name = posixpath.join(above, inner)
+    root = whole.path if is_folder else _folder_of_glob(whole.path)
+    shown_root = whole.name if is_folder else _folder_of_glob(whole.name)
+    sizes = _file_sizes(whole, is_folder)
+    tables = []
+    for path in sorted(sizes, key=_natural):
+        inner = path[len(root) :].lstrip("/")
+        name = posixpath.join(shown_root, inner)
         if _MARKERS.search(inner):
             continue
-        if not files[found]["size"] or (folder and _DOCUMENTS.search(inner)):
+        if not sizes[path] or (is_folder and _DOCUMENTS.search(inner)):
             listing.passed_over.append(name)
         else:
-            keys = re.findall(r"([^/=]+)=([^/]*)/", inner)
-            partition = tuple((unquote(key), unquote(value)) for key, value in keys)
-            listing.files.append(replace(whole, name=name, path=found, partition=partition))
-    if len(listing.files) == before:
+            tables.append(replace(whole, name=name, path=path, partition=_partition(inner)))
+    if not tables:
         raise InputError("it holds no table.")
+    listing.files += tables
 
 
 def is_archive(location: Location, start: bytes) -> bool:
-    """Workbooks are zip files too, with one of two fixed entries."""
+    """Return whether it is a tar, or a zip that is no workbook."""
     if not start.startswith(b"PK\x03\x04"):
         return start[257:262] == b"ustar"
     with location.open(seekable=True) as file:
-        names = zipfile.ZipFile(file).namelist() if zipfile.is_zipfile(file) else ["mimetype"]
+        if not zipfile.is_zipfile(file):
+            return False
+        names = zipfile.ZipFile(file).namelist()
+    # Every workbook has one of these entries.
     return {"[Content_Types].xml", "mimetype"}.isdisjoint(names)
 
 
@@ -172,20 +193,23 @@ def _extract_zip(file: IO[bytes], folder: str) -> None:
 
 
 def unpack(archive: Location, member: str | None, depth: int) -> tuple[Listing, bool]:
-    """Its tables, and whether `member` is the name of one, which is then the only one."""
+    """Return the archive's tables, and whether `member` names one, which is then the only one."""
     with archive.open(seekable=True) as file:
         if depth == _MOST_NESTING:
             raise InputError("it is an archive within too many others.")
         extract = _extract_zip if file.read(4) == b"PK\x03\x04" else _extract_tar
         file.seek(0)
-        os.mkdir(folder := scratch_path())
+        folder = scratch_path()
+        os.mkdir(folder)
         extract(file, folder)
-        _add_many(listing := Listing(), Location(archive.name, folder, container=archive))
+        listing = Listing()
+        _add_many(listing, Location(archive.name, folder, container=archive))
     require_outside_lakes(listing.files)
-    chosen = [
-        file for file in listing.files if member and f"/{file.name}".endswith(f"/{member.strip()}")
-    ]
-    return (Listing(chosen) if chosen else listing), bool(chosen)
+    if member:
+        chosen = [file for file in listing.files if f"/{file.name}".endswith(f"/{member.strip()}")]
+        if chosen:
+            return Listing(chosen), True
+    return listing, False
 
 
 def member_advice(file: Location) -> str:

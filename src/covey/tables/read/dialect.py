@@ -16,12 +16,13 @@ from covey.tables.read.formats.text_blocks import (
 )
 from covey.tables.read.limits import LONG_ROW, MAX_ROW_BYTES
 from covey.tables.read.notes import ReadAsWindows1252, ReadingNote
-from covey.tables.read.untidy.headers import Cells
-from covey.tables.read.untidy.layout import HEAD_ROWS, Layout, find_layout, is_comment
+from covey.tables.read.untidy.layout import HEAD_ROWS, Cells, Layout, find_layout, is_comment
 from covey.tables.spec import ReadOptions
 from covey.wording import option
 
-_LEAST_ROWS, _MOST_CELLS = 40, 2**15  # Fewer rows of a wide table are looked at; a judgement.
+# Fewer rows of a wide table are looked at. Both figures are judgements.
+_LEAST_ROWS = 40
+_MOST_CELLS = 2**15
 _NEARLY_ALL = 0.9  # of the lines have the separator; a judgement
 _STATED_SEPARATOR = re.compile(r'"?sep=([!-~\t])"?[\r\n]+')  # a first line that Excel obeys
 DISARMED = r"^'(\s*[=@+-])"
@@ -47,7 +48,7 @@ def without_formula_guard(text: str) -> str:
 
 
 def _first_lines(head: bytes, encoding: str) -> list[str]:
-    """The first whole lines in `head`."""
+    """Return the first whole lines in `head`."""
     cut = len(head) == HEAD_BYTES
     if cut and head.count(b"\n", 0, HEAD_BYTES // 8) > 5 * HEAD_ROWS:
         head = head[: HEAD_BYTES // 8]
@@ -62,7 +63,7 @@ def _first_lines(head: bytes, encoding: str) -> list[str]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The mark that nearly every line has outside quotes.
+    """Return the mark that nearly every line has outside quotes.
 
     csv.Sniffer wants it equally often on each, and so fails on short rows and aligned columns.
     """
@@ -70,10 +71,12 @@ def _separator(lines: list[str]) -> str:
     rows = [row.strip(" ") for row in text.splitlines() if row.strip()][:HEAD_ROWS]
     body = rows[len(rows) // 3 :][:40]
     # Headings and notes, which have none of the marks, say nothing about them.
-    if 2 * len(marked := [row for row in body if re.search("[\t;|,]", row)]) > len(body):
+    marked = [row for row in body if re.search("[\t;|,]", row)]
+    if 2 * len(marked) > len(body):
         body = marked
     marks = [mark for mark in "\t;|" if not _only_within_cells(mark, rows)] + [","]
-    marks += [" "] * any(re.search(r"(^| )[-+.]?\d", row) for row in body)
+    if any(re.search(r"(^| )[-+.]?\d", row) for row in body):
+        marks.append(" ")
     lines_with = {mark: sum(mark in row for row in body) for mark in marks}
     # The first wins a tie, since beside another mark commas are decimal marks.
     best = max(marks, key=lines_with.__getitem__)
@@ -81,14 +84,36 @@ def _separator(lines: list[str]) -> str:
 
 
 def _only_within_cells(mark: str, rows: list[str]) -> bool:
-    """Whether a header without the mark has the same commas as the rows, as over tags like a|b."""
+    """Return whether a header without the mark has the rows' commas, as over tags like a|b."""
     at = next((at for at, row in enumerate(rows) if mark in row), 0)
     commas = rows[at - 1].count(",") if at else 0
     return commas > 0 and all(row.count(",") == commas for row in rows[at : at + 5])
 
 
+def _first_rows(lines: list[str], separator: str) -> tuple[list[Cells], list[int]]:
+    """Return the first rows, and how many lines come before each of them and after the last."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows = []
+    lines_before = [0]
+    for cells in itertools.islice(reader, HEAD_ROWS):
+        rows.append([cell for cell in cells if cell] if separator == " " else cells)
+        lines_before.append(reader.line_num)
+        if len(rows) >= _LEAST_ROWS and len(rows) * len(cells) > _MOST_CELLS:
+            break
+    return rows, lines_before
+
+
+def _is_padded(lines: list[str], separator: str) -> bool:
+    """Return whether spaces after a separator are no part of the cell, as before a quotation."""
+    if separator == " ":
+        return True
+    text = _QUOTED.sub('""', "".join(lines))
+    return ' "' in text and bool(re.search(rf'{re.escape(separator)} +"', text))
+
+
 def find_dialect(head: bytes, options: ReadOptions) -> Dialect:
-    """`head` is the file's first HEAD_BYTES, or all of it."""
+    """Work out how a file was saved from `head`, which is its first HEAD_BYTES or all of it."""
     if options.separator is not None and (
         len(options.separator.encode()) != 1 or options.separator in '"\r\n'
     ):
@@ -99,16 +124,7 @@ def find_dialect(head: bytes, options: ReadOptions) -> Dialect:
         raise InputError(LONG_ROW)
     stated = _STATED_SEPARATOR.fullmatch(lines[0]) if lines else None
     separator = options.separator or (stated[1] if stated else _separator(lines))
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-    text = _QUOTED.sub('""', "".join(lines))
-    padded = ' "' in text and re.search(rf'{re.escape(separator)} +"', text)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, ends = [], [0]
-    for cells in itertools.islice(reader, HEAD_ROWS):
-        rows.append([cell for cell in cells if cell] if separator == " " else cells)
-        ends.append(reader.line_num)
-        if len(rows) >= _LEAST_ROWS and len(rows) * len(cells) > _MOST_CELLS:
-            break
+    rows, lines_before = _first_rows(lines, separator)
     layout = find_layout(rows, options.header)
     if "cluster_name" in layout.header:
         layout = replace(layout, header=tuple(map(without_formula_guard, layout.header)))
@@ -117,16 +133,16 @@ def find_dialect(head: bytes, options: ReadOptions) -> Dialect:
     notes = []
     if encoding == "cp1252" and not options.encoding:
         notes.append(ReadAsWindows1252())
-    above = lines[: ends[layout.start]]
+    above = lines[: lines_before[layout.start]]
     return Dialect(
         encoding,
         separator,
-        {"cluster", "cluster_name"} <= set(layout.header),
-        bool(padded) or separator == " ",
-        layout,
-        len(above),
-        len("".join(above).encode()),
-        (*notes, *layout.notes),
+        own_output={"cluster", "cluster_name"} <= set(layout.header),
+        padded=_is_padded(lines, separator),
+        layout=layout,
+        first_line=len(above),
+        first_byte=len("".join(above).encode()),
+        notes=(*notes, *layout.notes),
     )
 
 

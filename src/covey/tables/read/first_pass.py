@@ -30,8 +30,7 @@ from covey.tables.read.column_types import (
 )
 from covey.tables.read.numbers import NumberEvidence
 from covey.tables.read.row_sample import RowSample, SampleSize, priority_cutoff
-from covey.tables.read.segments import CleanColumns, Segment
-from covey.tables.read.spool import Spool
+from covey.tables.read.segments import CleanColumns, Segment, Spool
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Reader, Resources, RowRange
 from covey.tables.read.vectors import is_number_list

@@ -90,7 +90,8 @@ def _open_delta(url: str, options: Mapping[str, Any] | None = None) -> Any:
 
 def read_delta(name: str, url: str, options: Mapping[str, Any] | None = None) -> Location:
     """Copy the live rows of a Delta table to a temporary Parquet file."""
-    table, path = _open_delta(url, options), scratch_path()
+    table = _open_delta(url, options)
+    path = scratch_path()
     batches = pa.RecordBatchReader.from_stream(table.scan(session_config=_IN_ORDER))
     # Without the stored schema, the engine's string views are read back as plain strings.
     with pq.ParquetWriter(path, batches.schema, store_schema=False) as writer:
@@ -100,7 +101,7 @@ def read_delta(name: str, url: str, options: Mapping[str, Any] | None = None) ->
 
 
 def read_delta_folder(table: Location) -> Location:
-    """Do the same for a table that fsspec found, whose store and options deltalake may not know."""
+    """Copy the live rows of a table that fsspec found, in a store that deltalake may not know."""
     if table.local:
         return read_delta(table.name, table.path)
     copy = os.path.realpath(scratch_path())

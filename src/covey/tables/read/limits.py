@@ -14,7 +14,8 @@ MAX_COLUMNS = 50_000
 MAX_CELL_BYTES = 2**20
 MAX_ROW_BYTES = 2**22
 MAX_WORKBOOK_BYTES = 2**31  # unpacked
-_FEW_CELLS, _MOST_CELLS_PER_VALUE = 5_000_000, 100
+_FEW_CELLS = 5_000_000
+_MOST_CELLS_PER_VALUE = 100
 LONG_CELL = "it has a cell of over 1 MB, which is the limit. Is a quotation mark left open?"
 LONG_ROW = "it has a row of over 4 MB, which is the limit. Is a quotation mark left open?"
 
@@ -25,11 +26,12 @@ def require_few_columns(count: int) -> None:
 
 
 def is_too_sparse(cells: int, filled: int) -> bool:
-    """Whether a table would take room out of all proportion to what it holds."""
+    """Return whether a table would take room out of all proportion to what it holds."""
     return cells > max(_FEW_CELLS, _MOST_CELLS_PER_VALUE * filled)
 
 
 def require_short_cells(texts: Iterable[pa.Array]) -> None:
-    for cells in (cells for cells in texts if cells.get_total_buffer_size() > MAX_CELL_BYTES):
-        if (pl.Series(cells).str.len_bytes() > MAX_CELL_BYTES).any():
+    for cells in texts:
+        may_be_long = cells.get_total_buffer_size() > MAX_CELL_BYTES
+        if may_be_long and (pl.Series(cells).str.len_bytes() > MAX_CELL_BYTES).any():
             raise InputError(LONG_CELL)

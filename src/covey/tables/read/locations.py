@@ -60,7 +60,7 @@ def secrets_in(url: str, options: Mapping[str, Any]) -> tuple[str, ...]:
 
 @contextlib.contextmanager
 def naming_read_failures(name: str, secrets: Sequence[str] = ()) -> Iterator[None]:
-    """Stores and parsers raise all manner of errors. Name the file, and keep secrets out."""
+    """Name the file in any error of a store or a parser, and keep secrets out of it."""
     try:
         yield
     except FileNotFoundError:
@@ -70,10 +70,11 @@ def naming_read_failures(name: str, secrets: Sequence[str] = ()) -> Iterator[Non
         for secret in secrets:
             reason = reason.replace(secret, "***")
         reason = redacted(reason).strip().partition("\n")[0]
-        content = isinstance(error, ValueError | TypeError | EOFError | LookupError | PolarsError)
-        raise (InputError if content else OSError)(
-            reason if reason.startswith("Cannot read ") else f"Cannot read {name}: {reason}"
-        ) from None
+        if not reason.startswith("Cannot read "):
+            reason = f"Cannot read {name}: {reason}"
+        if isinstance(error, ValueError | TypeError | EOFError | LookupError | PolarsError):
+            raise InputError(reason) from None
+        raise OSError(reason) from None
 
 
 @functools.cache
@@ -84,7 +85,7 @@ def _scratch_root() -> str:
 
 
 def scratch_path() -> str:
-    """A new name in a private folder that lasts as long as the process."""
+    """Return a new name in a private folder that lasts as long as the process."""
     return os.path.join(_scratch_root(), uuid.uuid4().hex)
 
 
@@ -130,7 +131,7 @@ class Location:
 
     @property
     def local_path(self) -> str | None:
-        """Of the unpacked bytes. None if they are read from a store, range by range."""
+        """The path of the unpacked bytes, or None if they are read from a store, range by range."""
         if self.downloaded or self.compression:
             return _local_copy(self)
         return self.path if self.local else None
@@ -150,7 +151,7 @@ class Location:
         return naming_read_failures(self.name, self.secrets)
 
     def version(self) -> str:
-        """Changes when the file does, as far as its store tells."""
+        """Return a text that changes when the file does, as far as its store tells."""
         if self.container:
             return self.name + self.container.version()
         if self.downloaded:
@@ -163,7 +164,10 @@ class Location:
         )
 
     def unpacked(self) -> "Location":
-        """By its first bytes: pandas' a.parquet.gz is plain, and a server may unpack a.csv.gz."""
+        """Return it with the compression that its first bytes show.
+
+        The name may mislead: pandas' a.parquet.gz is plain, and a server may unpack a.csv.gz.
+        """
         with self.open(seekable=False) as file:
             start = file.read(10)
         found = (name for magic, name in _COMPRESSIONS.items() if re.match(magic, start))
@@ -171,23 +175,28 @@ class Location:
 
     @contextlib.contextmanager
     def open(self, *, seekable: bool) -> Iterator[IO[bytes]]:
-        """The unpacked bytes. Failures while reading name this file."""
-        store, path, compression = self.store, self.path, self.compression
+        """Open the unpacked bytes. Failures while reading name this file."""
         options: dict[str, Any] = {"cache_type": "none"} if seekable else {}
         with self.naming_failures():
+            store = fsspec.filesystem("file")
+            compression = self.compression
             if seekable and compression:
-                store, path, compression = fsspec.filesystem("file"), _local_copy(self), None
+                path = _local_copy(self)
+                compression = None
             elif self.downloaded:
-                packed = replace(self, compression=None)
-                store, path = fsspec.filesystem("file"), _local_copy(packed)
+                path = _local_copy(replace(self, compression=None))
+            else:
+                store = self.store
+                path = self.path
             with store.open(path, "rb", compression=compression, **options) as file:
                 yield file
 
 
 @functools.cache
 def _local_copy(location: Location) -> str:
-    """A table is read more than once and out of order, which few web servers allow."""
-    with location.naming_failures(), open(path := scratch_path(), "wb") as copy:
+    """Return a copy's path. A table is read again and out of order, which few servers allow."""
+    path = scratch_path()
+    with location.naming_failures(), open(path, "wb") as copy:
         if location.compression:
             with location.open(seekable=False) as file:
                 shutil.copyfileobj(file, copy)

@@ -35,7 +35,7 @@ _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
 
 
 def is_blank(cell: str) -> bool:
-    """Whether a cell is empty, or a usual spelling of "no value"."""
+    """Return whether a cell is empty, or a usual spelling of "no value"."""
     return cell.strip().lower() in _MISSING
 
 
@@ -58,7 +58,7 @@ def _parse(cells: pl.Expr, mark: Mark) -> pl.Expr:
 
 @functools.cache
 def _expressions() -> tuple[pl.Expr, pl.Expr, list[pl.Expr]]:
-    """Of text: which cells are missing; the rest without padding or signs; and those as numbers."""
+    """Return expressions for missing cells, for text without signs, and for each mark's number."""
     cells = pl.first()
     # Spreadsheets have two ways to mark a number as text.
     bare = cells.str.strip_chars().str.replace(r"^'|^=\"(.*)\"$", "$1")
@@ -69,13 +69,13 @@ def _expressions() -> tuple[pl.Expr, pl.Expr, list[pl.Expr]]:
 
 
 def is_missing(cells: pl.Series) -> pl.Series:
-    """Which text cells are null or blank."""
+    """Return which text cells are null or blank."""
     return cells.to_frame().select_seq(_expressions()[0]).to_series()
 
 
 @dataclass(frozen=True)
 class _ParsedCells:
-    """With an entry for each cell."""
+    """What each cell is under either decimal mark."""
 
     filled: Array
     by_point: Array  # its value if the point is the decimal mark
@@ -87,20 +87,21 @@ class _ParsedCells:
         return iter(vars(self).values())
 
 
-def _in_any_spelling(texts: pl.Series, bounds: bool) -> _ParsedCells:
+def _in_any_spelling(texts: pl.Series, limits: bool) -> _ParsedCells:
     _, bare, parsers = _expressions()
     texts = texts.set(texts.str.strip_chars().str.len_bytes() > _LONGEST_VALUE, "long text")
-    unbound = texts.str.replace(_UNDETECTED, "0").str.replace(_BOUND, "") if bounds else texts
+    unbound = texts.str.replace(_UNDETECTED, "0").str.replace(_BOUND, "") if limits else texts
     values = unbound.to_frame().select_seq(bare).select_seq(parsers).to_numpy(writable=True)
     # Half the detection limit is the usual stand-in (Hornung and Reed, 1990).
-    values[texts.str.contains(r"^\s*[<≤]").to_numpy()[:, None] & (values > 0)] /= 2
+    below_limit = texts.str.contains(r"^\s*[<≤]").to_numpy()
+    values[below_limit[:, None] & (values > 0)] /= 2
     bound = (unbound != texts).to_numpy() & ~np.isnan(values).all(axis=1)
     percent = texts.str.contains("%", literal=True).to_numpy()
     return _ParsedCells(~is_missing(texts).to_numpy(), values[:, 0], values[:, 1], bound, percent)
 
 
-def _read(column: pa.Array, bounds: bool = False) -> _ParsedCells:
-    """Each different cell is read once: by Polars' cast if it is plain, as most are."""
+def _read(column: pa.Array, limits: bool = False) -> _ParsedCells:
+    """Read each different cell once, by Polars' cast if it is plain, as most are."""
     cells, which = distinct_texts(column)
     point, comma = (cells.str.contains(mark, literal=True).to_numpy() for mark in ".,")
     pointed = cells.str.replace(",", ".", literal=True) if comma.any() else cells
@@ -109,13 +110,15 @@ def _read(column: pa.Array, bounds: bool = False) -> _ParsedCells:
     ambiguous = cells.str.contains(_AMBIGUOUS).to_numpy()
     thousands[ambiguous] = np.round(1000 * values[ambiguous])
     found = _ParsedCells(
-        (cells != "").to_numpy(writable=True),
-        np.where(comma, thousands, values),
-        np.where(point, thousands, values),
-        *np.zeros((2, len(cells)), bool),
+        filled=(cells != "").to_numpy(writable=True),
+        by_point=np.where(comma, thousands, values),
+        by_comma=np.where(point, thousands, values),
+        bound=np.zeros(len(cells), bool),
+        percent=np.zeros(len(cells), bool),
     )
-    if len(odd := np.flatnonzero(found.filled & np.isnan(values))):
-        for every, part in zip(found, _in_any_spelling(cells[odd], bounds), strict=True):
+    odd = np.flatnonzero(found.filled & np.isnan(values))
+    if len(odd):
+        for every, part in zip(found, _in_any_spelling(cells[odd], limits), strict=True):
             every[odd] = part
     return _ParsedCells(*(part.take(which) for part in found))
 
@@ -128,9 +131,7 @@ class NonNumbers:
     first: StrayCell | None = None
 
     def __add__(self, later: "NonNumbers") -> "NonNumbers":
-        return (
-            NonNumbers(self.count + later.count, self.first or later.first) if later.count else self
-        )
+        return NonNumbers(self.count + later.count, self.first or later.first)
 
 
 @dataclass(frozen=True)
@@ -160,40 +161,47 @@ class NumberEvidence:
     @property
     def mark(self) -> Mark | None:
         """The mark that fits more cells, if one does."""
-        lead = self.under_comma.count - self.under_point.count
-        return "." if lead > 0 else "," if lead < 0 else None
+        if self.under_point.count == self.under_comma.count:
+            return None
+        return "." if self.under_point.count < self.under_comma.count else ","
 
     def mark_beside_stored(self, stated: Mark | None) -> Mark:
-        """To write stored numbers with, in a column whose other cells are these."""
-        return (stated or self.mark or ".") if self.mark or self.ambiguous else "."
+        """Return the mark to write stored numbers with, in a column whose other cells are these."""
+        if not (self.mark or self.ambiguous):
+            return "."
+        return stated or self.mark or "."
 
     @property
     def mostly_numbers(self) -> bool:
-        """Four filled cells in five are, which is a judgement."""
+        """Whether four filled cells in five are numbers. The share is a judgement."""
         others = min(self.under_point.count, self.under_comma.count)
         only_bounds = 0 < self.bounds == self.filled - others  # <30 and >30 are two classes.
         return 5 * others <= self.filled and not only_bounds
 
 
 def common_mark(evidence: Mapping[str, NumberEvidence]) -> Mark | None:
-    """The decimal mark of the columns that show theirs, if they agree."""
+    """Return the decimal mark of the columns that show theirs, if they agree."""
     shown = {found.mark for found in evidence.values() if found.mostly_numbers and found.mark}
     return shown.pop() if len(shown) == 1 else None
 
 
 def _read_together(
-    columns: list[pa.Array], mark: Mark, file: str, start: int, bounds: bool
+    columns: list[pa.Array], mark: Mark, file: str, start: int, limits: bool
 ) -> Iterator[tuple[Array, NumberEvidence]]:
-    """End to end, because each call to Polars costs as much as thousands of cells."""
+    """Read columns end to end, because each call to Polars costs as much as thousands of cells."""
     text = pa.concat_arrays([as_text(cells) for cells in columns])
-    parts = (part.reshape(len(columns), -1) for part in _read(text, bounds))
-    filled, by_point, by_comma, bound, percent = parts
-    n_filled, n_bounds, signed = (part.sum(axis=1) for part in (filled, bound, percent))
-    wrong = filled & np.isnan(by_point), filled & np.isnan(by_comma)
+    read = _ParsedCells(*(part.reshape(len(columns), -1) for part in _read(text, limits)))
+    by_point, by_comma = read.by_point, read.by_comma
+    n_filled = read.filled.sum(axis=1)
+    n_bounds = read.bound.sum(axis=1)
+    n_percent = read.percent.sum(axis=1)
+    wrong_by_point = read.filled & np.isnan(by_point)
+    wrong_by_comma = read.filled & np.isnan(by_comma)
     ambiguous = (by_point < by_comma) | (by_point > by_comma)
 
     def non_numbers(cells: pa.Array, wrong: Array) -> NonNumbers:
-        if not wrong[row := int(wrong.argmax())]:
+        row = int(wrong.argmax())
+        if not wrong[row]:
             return NonNumbers()
         first = StrayCell(excerpt(str(cells[row])[:40]), start + row + 1, file)
         return NonNumbers(int(np.count_nonzero(wrong)), first)
@@ -201,26 +209,26 @@ def _read_together(
     for at, cells in enumerate(columns):
         evidence = NumberEvidence(
             int(n_filled[at]),
-            non_numbers(cells, wrong[0][at]),
-            non_numbers(cells, wrong[1][at]),
+            non_numbers(cells, wrong_by_point[at]),
+            non_numbers(cells, wrong_by_comma[at]),
             str(cells[int(ambiguous[at].argmax())]) if ambiguous[at].any() else "",
             int(n_bounds[at]),
-            bool(signed[at]),
+            bool(n_percent[at]),
         )
         yield (by_point if mark == "." else by_comma)[at], evidence
 
 
 def read_numbers(
-    columns: list[pa.Array], mark: Mark, file: str = "", start: int = 0, bounds: bool = True
+    columns: list[pa.Array], mark: Mark, file: str = "", start: int = 0, limits: bool = True
 ) -> Iterator[tuple[Array, NumberEvidence]]:
-    """Each column's cells as numbers, and NaN where they are none. `start` rows came before."""
+    """Yield each column's numbers, with NaN for other cells. `start` rows of `file` came first."""
     width = max(1, _STACK_CELLS // len(columns[0]))
     for first in range(0, len(columns), width):
-        yield from _read_together(columns[first : first + width], mark, file, start, bounds)
+        yield from _read_together(columns[first : first + width], mark, file, start, limits)
 
 
 def are_numbers(cells: list[str]) -> list[bool | None]:
-    """For each cell, whether it is a number under either mark; None if it is missing."""
+    """Return whether each cell is a number under either mark, or None if it is missing."""
     filled, by_point, by_comma, *_ = _read(pl.Series(cells, dtype=pl.String).to_arrow(), True)
     numbers = np.full(len(cells), None)
     numbers[filled] = ~np.isnan(np.fmax(by_point, by_comma))[filled]
@@ -228,7 +236,7 @@ def are_numbers(cells: list[str]) -> list[bool | None]:
 
 
 def numbers_in(rows: pl.DataFrame) -> Array:
-    """(n, d): each column under the mark that fits more of its cells, and NaN for all else."""
+    """Return the (n, d) numbers, each column under the mark that fits more of its cells."""
     columns = []
     for cells in rows:
         _, by_point, by_comma, *_ = _read(cells.to_arrow())

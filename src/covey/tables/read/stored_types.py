@@ -15,7 +15,7 @@ _WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 
 
 def _period(ordinal: int, frequency: str) -> str:
-    """As pandas prints it."""
+    """Return a period as pandas prints it."""
     unit, _, anchor = frequency.lstrip("0123456789").partition("-")
     if unit == "Q":
         return f"{1970 + ordinal // 4}Q{ordinal % 4 + 1}"
@@ -29,7 +29,7 @@ def _period(ordinal: int, frequency: str) -> str:
 
 
 def _frequency(field: pa.Field) -> str | None:
-    """Periods have a type of their own only once pandas has been imported."""
+    """Return the frequency of periods, whose type is known only once pandas is imported."""
     about = field.metadata or {}
     if about.get(b"ARROW:extension:name") == b"pandas.period":
         return json.loads(about[b"ARROW:extension:metadata"])["freq"]
@@ -94,7 +94,7 @@ def plain_batch(stored: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def _bytes_text(value: bytes) -> str:
-    """Some writers store text as bytes."""
+    """Return the text that some writers store as bytes, and other bytes in hexadecimal."""
     text = value.decode(errors="surrogateescape")
     return text if text.isprintable() else f"0x{value.hex()}"
 
@@ -107,7 +107,7 @@ def _json_text(value: Any) -> str:
 
 
 def printable(cells: pa.Array) -> pl.Series:
-    """With what has no place in a cell of a text file or a sheet, as text."""
+    """Return the cells, as text if a text file or a sheet has no place for their type."""
     kind = cells.type
     if pa.types.is_nested(kind):
         return pl.Series(_texts(cells.to_pylist(), _json_text))

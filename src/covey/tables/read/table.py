@@ -27,8 +27,7 @@ from covey.tables.read.limits import require_few_columns
 from covey.tables.read.locations import Location, Paths
 from covey.tables.read.notes import InFile, PassedOver
 from covey.tables.read.numbers import Mark
-from covey.tables.read.segments import Segment, TableFile
-from covey.tables.read.spool import Spool
+from covey.tables.read.segments import Segment, Spool, TableFile
 from covey.tables.read.stored_types import plain_schema
 from covey.tables.spec import ReadOptions
 from covey.wording import option
@@ -36,14 +35,17 @@ from covey.wording import option
 # In "text" every cell is a string, whether from CSV, JSON Lines or a workbook.
 Format = Literal["text", "parquet", "npy", "statistical", "frame"]
 _HELD_BYTES = 2**26  # of text that is kept once it has been split into cells; a judgement
-_HEAD_ROWS, _LEAST_HEAD_ROWS, _HEAD_CELLS = 2000, 20, 2**16  # judgements
+# The first rows, by which types are guessed. The figures are judgements.
+_HEAD_ROWS = 2000
+_LEAST_HEAD_ROWS = 20
+_HEAD_CELLS = 2**16
 _OPTION_FORMATS = {
     "separator": "delimited text, such as CSV",
     "encoding": "delimited text, JSON, SPSS and Stata files",
     "decimal": "tables that can hold text",
     "header": "delimited text and workbooks",
 }
-# Perhaps after a byte order mark and comments.
+# It may follow a byte order mark, or comments, which are then refused as JSON.
 _JSON = re.compile(rb'[\x80-\xff\s]{0,8}((//|#|```).*\n)*(\[\s*)?\{\s*["}]')
 
 
@@ -73,7 +75,9 @@ class Table:
     def marks(self) -> dict[str, Mark]:
         """The decimal marks that the files know. Where they differ, the cells must tell."""
         marks = {name: mark for file in self.files for name, mark in file.marks.items()}
-        differing = {n for file in self.files for n, mark in file.marks.items() if mark != marks[n]}
+        differing = {
+            name for file in self.files for name, mark in file.marks.items() if mark != marks[name]
+        }
         return {name: mark for name, mark in marks.items() if name not in differing}
 
     @property
@@ -102,12 +106,12 @@ class Table:
 
     @property
     def stored_rows(self) -> int:
-        """As far as the files tell without being parsed: text counts as none."""
+        """The number of rows that the files state. Text states none."""
         return sum(segment.n_rows for segment in self.segments)
 
     @property
     def first_names(self) -> str:
-        """Of the columns, for a message."""
+        """The first columns' names, for a message."""
         return ", ".join(map(repr, self.schema.names[:20]))
 
     def by_header_row(self, wanted: Sequence[str]) -> dict[str, str]:
@@ -132,7 +136,7 @@ class Table:
             )
 
     def first_rows(self, columns: list[str]) -> pa.RecordBatch:
-        """Enough to guess the columns' types by, and at least one."""
+        """Return enough rows to guess the columns' types by, and at least one."""
         wanted = min(_HEAD_ROWS, max(_LEAST_HEAD_ROWS, _HEAD_CELLS // len(columns)))
         for segment in self.segments:
             if first := segment.first_rows(columns, wanted):
@@ -140,12 +144,12 @@ class Table:
         raise InputError(f"{self.name} has no rows.")
 
     def batches(self, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
-        """Every row, in order; in these columns, or else all."""
+        """Yield every row in order, with these columns or else all."""
         for segment in self.segments:
             yield from segment.batches(columns or self.schema.names)
 
     def stored_batches(self) -> Iterator[pa.RecordBatch]:
-        """The same, with every cell as it is to be written back."""
+        """Yield every row in order, with each cell as it is to be written back."""
         for segment in self.segments:
             yield from segment.stored_batches(self.schema.names)
 
@@ -175,7 +179,7 @@ def _open_file(
     spool: Callable[[], Spool],
     statistical: StatisticalReader,
 ) -> tuple[Format, TableFile]:
-    """By the first bytes, since parts of a data set often have no ending; else by the ending."""
+    """Open a file in the format of its first bytes or, if they tell none, of its ending."""
     name = location.name.lower()
     if not start.startswith((b"PAR1", b"\x93NUMPY")):  # Their numbers need no Polars.
         require_working_polars()
@@ -202,11 +206,13 @@ def _open_files(
     statistical: StatisticalReader,
     depth: int = 0,
 ) -> list[tuple[Format, TableFile]]:
-    spool, room = functools.cache(Spool), room // len(listing.files)  # One spool serves them all.
+    spool = functools.cache(Spool)  # One serves all the files, and is made only if it is needed.
+    room //= len(listing.files)
     passed_over += listing.passed_over
 
     def open_one(location: Location) -> list[tuple[Format, TableFile]]:
-        with (location := location.unpacked()).open(seekable=False) as stream:
+        location = location.unpacked()
+        with location.open(seekable=False) as stream:
             start = stream.read(512)
         if is_archive(location, start):
             inner, chosen = unpack(location, options.sheet, depth)
@@ -226,28 +232,31 @@ def _column_names(file: TableFile) -> set[str]:
 
 def _common_schema(opened: list[tuple[Format, TableFile]]) -> pa.Schema:
     kind, first = opened[0]
-    schema, wanted = first.schema, _column_names(first)
+    schema = first.schema
+    wanted = _column_names(first)
     if len(set(schema.names)) < len(schema.names):
         raise InputError(f"{first.location.name} has two columns of the same name.")
     uneven = set[str]()  # pandas stores an index only where it is not a plain range.
     for other_kind, file in opened[1:]:
-        names, advice = (file.location.name, first.location.name), member_advice(first.location)
+        name = file.location.name
+        first_name = first.location.name
+        advice = member_advice(first.location)
         if other_kind != kind:
-            raise InputError("{} is not in the same format as {}.{}".format(*names, advice))
+            raise InputError(f"{name} is not in the same format as {first_name}.{advice}")
         differing = _column_names(file) ^ wanted
         if data := sorted(differing.difference(first.index, file.index)):
             listed = ", ".join(map(repr, data[:5]))
-            raise InputError(
-                "{} and {} differ in their columns: {}.{}".format(*names, listed, advice)
-            )
+            raise InputError(f"{name} and {first_name} differ in their columns: {listed}.{advice}")
         uneven |= differing
         try:
             schema = pa.unify_schemas([schema, file.schema], promote_options="permissive")
         except pa.ArrowException as error:
-            raise InputError("{} and {} differ in their types: {}".format(*names, error)) from None
+            raise InputError(f"{name} and {first_name} differ in their types: {error}") from None
     if uneven:
         schema = pa.schema(field for field in schema if field.name not in uneven)
-    for key in (key for key, _ in first.location.partition if key not in schema.names):
+    for key, _ in first.location.partition:
+        if key in schema.names:
+            continue
         values = partition_cells([dict(file.location.partition)[key] for _, file in opened])
         whole = kind != "text" and values.str.contains(r"^-?(0|[1-9][0-9]{0,17})$").all()
         schema = schema.append(pa.field(key, pa.int64() if whole else pa.large_string()))
@@ -257,14 +266,18 @@ def _common_schema(opened: list[tuple[Format, TableFile]]) -> pa.Schema:
 def _conforming(file: TableFile, schema: pa.Schema, options: ReadOptions) -> TableFile:
     if not options.missing and file.schema == schema == plain_schema(schema):
         return file
-    about = file.location, file.schema.names, schema, options.missing
-    return replace(file, segments=[ConformingSegment(each, *about) for each in file.segments])
+    segments: list[Segment] = [
+        ConformingSegment(segment, file.location, file.schema.names, schema, options.missing)
+        for segment in file.segments
+    ]
+    return replace(file, segments=segments)
 
 
 def table_from_frame(frame: Any, options: ReadOptions | None = None) -> Table:
-    """A pandas or Polars frame, or an array. Columns keep their types; an index is no column."""
+    """Open a pandas or Polars frame, or an array. Columns keep their types. An index is none."""
     require_working_polars()
-    file, chosen = open_frame(frame), options or ReadOptions()
+    file = open_frame(frame)
+    chosen = options or ReadOptions()
     _require_no_sheet(chosen, file.location)
     _require_obeyed(chosen, [file])
     return Table("frame", file.schema, [_conforming(file, file.schema, chosen)], chosen)
@@ -277,8 +290,10 @@ def open_table(
     budget: Budget | None = None,
 ) -> Table:
     """Look at the start of every file, so that a bad one among many is met before any work."""
-    chosen, passed_over = options or ReadOptions(), list[str]()
-    listing, budget = locate(paths, storage_options), budget or Budget.of(None)
+    chosen = options or ReadOptions()
+    budget = budget or Budget.of(None)
+    listing = locate(paths, storage_options)
+    passed_over: list[str] = []
     opened = _open_files(
         listing, chosen, budget, _HELD_BYTES, passed_over, StatisticalReader(budget)
     )

@@ -37,10 +37,10 @@ def asked_numbers(asked: WantedType) -> Numbers:
 
 
 def _only_looks_numeric(table: Table, cells: pa.Array, found: NumberEvidence) -> bool:
-    """As choices 2 and 5 do, or a scale with words at its ends."""
-    if not found.under_point.count or (
-        table.options.decimal == "," and not found.under_comma.count
-    ):
+    """Return whether the cells are choices such as 2,5, or a scale with words at its ends."""
+    if not found.under_point.count:
+        return False
+    if table.options.decimal == "," and not found.under_comma.count:
         return False
     if not (is_text(cells.type) and found.mostly_numbers):
         return False
@@ -51,7 +51,7 @@ def _only_looks_numeric(table: Table, cells: pa.Array, found: NumberEvidence) ->
 
 
 def _type_of_others(cells: pl.Series, is_named: bool) -> ColumnType | None:
-    """Of a column that holds no numbers. None if it is of no use."""
+    """Return the type of a column that holds no numbers, or None if it is of no use."""
     if cells.dtype == pl.Duration:
         return Durations()
     if cells.dtype == pl.String and (two_parts := duration_unit(cells, cells.name, is_named)):
@@ -77,19 +77,28 @@ def choose_types(
     rows: pa.RecordBatch,
     named: Collection[str],
 ) -> ColumnTypes:
-    """A column's own cells decide its decimal mark. Where they cannot, the other columns do."""
-    cells, options = dict(zip(rows.schema.names, rows.columns, strict=True)), table.options
+    """Return the type of each wanted column that can be used.
+
+    A column's own cells decide its decimal mark. Where they cannot, the other columns do.
+    """
+    cells = dict(zip(rows.schema.names, rows.columns, strict=True))
     compound = {
         name
         for name, found in evidence.items()
         if not wanted[name] and _only_looks_numeric(table, cells[name], found)
     }
     known_marks = table.marks
-    telling = {n: e for n, e in evidence.items() if n not in compound and n not in known_marks}
+    telling = {
+        name: found
+        for name, found in evidence.items()
+        if name not in compound and name not in known_marks
+    }
     usual_mark = common_mark(telling) or "."
     types: dict[str, ColumnType | None] = {}
     for name in filter(cells.__contains__, wanted):
-        asked, stored, found = wanted[name], cells[name].type, evidence.get(name)
+        asked = wanted[name]
+        stored = cells[name].type
+        found = evidence.get(name)
         numeric = found.mostly_numbers if found else is_numeric(stored) and stored != pa.bool_()
         if isinstance(asked, Durations | Vectors):
             types[name] = asked
@@ -98,7 +107,7 @@ def choose_types(
         elif asked is Dates or (numeric and name in named and holds_dates(pl.Series(cells[name]))):
             types[name] = _dates(pl.Series(cells[name]))
         elif asked is Numbers or isinstance(asked, Numbers) or numeric:
-            stated = known_marks.get(name) or options.decimal
+            stated = known_marks.get(name) or table.options.decimal
             mark = (stated or found.mark or usual_mark) if found else "."
             types[name] = replace(asked_numbers(asked), mark=mark)
         else:
@@ -110,8 +119,8 @@ def choose_types(
 def clean_columns(
     table: Table, types: ColumnTypes, evidence: Mapping[str, NumberEvidence], head: pa.RecordBatch
 ) -> CleanColumns:
-    """The columns of text for which a parser's own numbers are sure to be the same as ours."""
-    marks = {name: t.mark for name, t in types.items() if isinstance(t, Numbers)}
+    """Return the columns of text in which a parser is sure to find the same numbers as covey."""
+    marks = {name: kind.mark for name, kind in types.items() if isinstance(kind, Numbers)}
     first, *others = table.segments
     only_head = not others and isinstance(first, MemorySegment) and len(first.cells) == len(head)
     if table.format != "text" or only_head or not marks:
@@ -119,10 +128,12 @@ def clean_columns(
     separator = table.files[0].separator
     mark = "," if "," in marks.values() and separator != "," else "."
     text = pl.Series(pa.concat_arrays([head[name] for name in marks])).fill_null("")
-    whole, plain = (
-        text.str.contains(f"^({pattern})?$").reshape((len(marks), -1)).arr.all()
-        for pattern in (_WHOLE, rf"{_WHOLE}([{mark}][0-9]+)?([eE][-+]?[0-9]+)?")
-    )
+
+    def all_match(pattern: str) -> pl.Series:
+        return text.str.contains(f"^({pattern})?$").reshape((len(marks), -1)).arr.all()
+
+    whole = all_match(_WHOLE)
+    plain = all_match(rf"{_WHOLE}([{mark}][0-9]+)?([eE][-+]?[0-9]+)?")
     clean: dict[str, pl.DataType] = {}
     for name, is_whole, is_plain in zip(marks, whole, plain, strict=True):
         # Otherwise a later 1.234 might be a thousand and more, and must come as text.

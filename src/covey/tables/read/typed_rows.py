@@ -62,7 +62,7 @@ def _parsed(segment: Segment, types: ColumnTypes, plain: bool) -> Iterator[Typed
 
 
 def stored_ranges(table: Table, types: ColumnTypes) -> list[RowRange]:
-    """Of a format that knows its length, and is quick enough to be read for each pass."""
+    """Return the ranges of a format that knows its length, and is quick to read for each pass."""
     plain = stored_as_numbers(table.schema, types)
     return [
         RowRange(number, segment.n_rows, functools.partial(_parsed, segment, types, plain))
@@ -107,19 +107,19 @@ class TypedRows:
         return np.dtype(np.float32 if single else np.float64)
 
     def streams(self, width: int, dtype: np.dtype[Any] | None = None) -> bool:
-        """Whether rows this wide are read again for each pass, and not held in this process."""
+        """Return whether rows this wide are read again for each pass, and not held in memory."""
         held = self.resources.budget.holds(self.n_rows, width * (dtype or self.dtype).itemsize)
         return self.resources.client is not None or not held
 
     def reduce(
         self, work: Callable[[TypedBatch], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        """One pass: `work` on each batch, merged in row order."""
+        """Do `work` on each batch in one pass, and merge the results in row order."""
         fold = functools.partial(_fold, work, merge, batch_rows(self.width))
         return self.resources.reduce(fold, [span.read for span in self.ranges], merge)
 
     def lengths_after(self, transform: Transform) -> list[int]:
-        """One pass: how many rows of each range a transform that drops some would keep."""
+        """Return how many rows of each range a transform keeps. This takes one pass."""
         reads = [span.read for span in self.ranges]
         length = functools.partial(_length, transform, batch_rows(self.width))
         return self.resources.reduce(length, reads, operator.iadd)
@@ -133,15 +133,20 @@ class TypedRows:
         lengths: Sequence[int] | None = None,
         dtype: np.dtype[Any] | None = None,
     ) -> Source:
-        """The rows, in memory if they fit. The last three are of what `transform` gives."""
-        names, resources, dtype = names or self.columns, self.resources, dtype or self.dtype
+        """Return the rows as a source, in memory if they fit.
+
+        `names`, `lengths` and `dtype` describe what `transform` gives.
+        """
+        resources = self.resources
+        names = names or self.columns
+        dtype = dtype or self.dtype
         lengths = lengths or [span.n_rows for span in self.ranges]
         transform = transform or operator.methodcaller("matrix", self.columns)
         file_starts: dict[int, int] = {}
-        about, at_once = [], batch_rows(self.width)
-        for span, rows, start in zip(
-            self.ranges, lengths, itertools.accumulate(lengths, initial=0), strict=False
-        ):
+        at_once = batch_rows(self.width)
+        about = []  # the arguments of each part
+        starts = itertools.accumulate(lengths, initial=0)
+        for span, rows, start in zip(self.ranges, lengths, starts, strict=False):
             file = self.table.files[span.file].location.name
             naming = Naming(names, file, file_starts.setdefault(span.file, start))
             share = UNWEIGHTED if weights is None else weights[start : start + rows].copy()

@@ -28,7 +28,7 @@ def is_number_list(stored: pa.DataType) -> bool:
 
 
 def _as_lists(cells: pa.Array) -> pl.Series:
-    """With no items where a cell is missing."""
+    """Return the cells as lists of float32, with no items where a cell is missing."""
     series = pl.Series(cells)
     if not is_number_list(cells.type):
         text = series.cast(pl.String).str.strip_chars()
@@ -38,7 +38,7 @@ def _as_lists(cells: pa.Array) -> pl.Series:
 
 
 def vector_width(cells: pa.Array, name: str, is_named: bool) -> int | None:
-    """If these first cells of a column are vectors: the length that most of them have."""
+    """Return the length that most of a column's first cells have, if they are vectors."""
     if is_text(cells.type):
         first = list(filter(None, cells[:_LOOKED_AT].to_pylist()))
         opens = any(cell.lstrip().startswith(_BRACKETS) for cell in first)
@@ -55,8 +55,10 @@ def vector_width(cells: pa.Array, name: str, is_named: bool) -> int | None:
     lists = lists.filter(lists.list.len() > 0)
     if not len(lists):
         return None
-    counts, items = np.bincount(lists.list.len().to_numpy()), lists.explode()
-    width, fractional = int(counts.argmax()), (items != items.round()).any()
+    counts = np.bincount(lists.list.len().to_numpy())
+    width = int(counts.argmax())
+    items = lists.explode()
+    fractional = (items != items.round()).any()
     least = 2 if VECTOR_NAME.search(name) or (is_named and fractional) else LEAST_WIDTH
     numbers = 4 * items.null_count() < len(items)
     return width if numbers and width >= least and 2 * counts[width] >= len(lists) else None
@@ -67,23 +69,26 @@ def as_vector_cells(rows: Array) -> pa.Array:
 
 
 def vector_rows(cells: pa.Array) -> Array:
-    """(n, width), of what `read_vectors` gave."""
+    """Return what `read_vectors` gave as an (n, width) array."""
     return pl.Series(cells.flatten()).to_numpy().reshape(len(cells), cells.type.list_size)
 
 
 def read_vectors(cells: pa.Array, width: int, name: str, file: str, start: int) -> pa.Array:
-    """As float32 lists of one length, of NaN if missing. `start` rows of `file` came first."""
+    """Return float32 lists of one length, with NaN if missing. `start` rows came before these."""
     lists = _as_lists(cells)
     lengths = lists.list.len().fill_null(0).to_numpy()
     odd = np.flatnonzero((lengths != width) & (lengths > 0))
     # A cell without any number, such as an error message, is missing.
-    for at in odd[lists.gather(odd).list.drop_nulls().list.len().to_numpy() > 0][:1]:
+    wrong = odd[lists.gather(odd).list.drop_nulls().list.len().to_numpy() > 0]
+    if len(wrong):
+        at = wrong[0]
         where = f"Row {start + at + 1:,} of {file}" if file else "A row"
         raise InputError(
             f"{where} has a vector of {counted(int(lengths[at]), 'number')} in {name!r}, "
             f"where {width:,} are expected."
         )
-    if (filled := lengths == width).all() and len(filled):
+    filled = lengths == width
+    if filled.all() and len(filled):
         return as_vector_cells(lists.explode().to_numpy().reshape(-1, width))
     rows = np.full((len(lists), width), np.nan, np.float32)
     if filled.any():

@@ -13,7 +13,7 @@ _HEAD_BYTES = 2**16  # enough for a header and some rows; a judgement
 
 
 def _checksums(table: Table) -> list[object]:
-    """A frame's columns may share their memory with the caller's, who can write in it."""
+    """Return checksums of a frame, whose memory the caller may share and write in."""
 
     def of_segment(segment: Segment) -> list[object]:
         return [zlib.crc32(batch.serialize()) for batch in segment.batches(table.schema.names)]
@@ -24,7 +24,9 @@ def _checksums(table: Table) -> list[object]:
 
 def _file_versions(table: Table) -> list[object]:
     def of_file(file: TableFile) -> object:
-        if file.location.downloaded or all(isinstance(s, MemorySegment) for s in file.segments):
+        if file.location.downloaded or all(
+            isinstance(each, MemorySegment) for each in file.segments
+        ):
             return None  # What is read again is this process's own copy.
         if table.format != "text":
             return file.location.version()
@@ -42,7 +44,9 @@ class TableVersion:
 
     @classmethod
     def of(cls, table: Table) -> "TableVersion":
-        return cls(table, (_checksums if table.format == "frame" else _file_versions)(table))
+        if table.format == "frame":
+            return cls(table, _checksums(table))
+        return cls(table, _file_versions(table))
 
     def require_current(self) -> None:
         if self.of(self.table).marks != self.marks:

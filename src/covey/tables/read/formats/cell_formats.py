@@ -15,8 +15,9 @@ _OF_INTEREST = re.compile(rb'numFmtId="(9|10|46)"|formatCode="[^"]*(%|\[[hHmMsS]
 
 
 def column_formats(content: bytes, sheet: str) -> dict[int, str]:
-    """By position from column A. The fast reader does not give formats."""
-    if not zipfile.is_zipfile(packed := io.BytesIO(content)):
+    """Return each column's format, by its position from column A. The fast reader gives none."""
+    packed = io.BytesIO(content)
+    if not zipfile.is_zipfile(packed):
         return {}
     archive = zipfile.ZipFile(packed)
     if "xl/styles.xml" not in archive.namelist():
@@ -42,21 +43,24 @@ def is_elapsed_time(code: str) -> bool:
 
 def elapsed_text(milliseconds: int, code: str) -> str:
     seconds, rest = divmod(abs(milliseconds), 1000)
-    text = f"{'-' * (milliseconds < 0)}{seconds // 3600}:{seconds // 60 % 60:02}"
+    sign = "-" if milliseconds < 0 else ""
+    text = f"{sign}{seconds // 3600}:{seconds // 60 % 60:02}"
     if "s" in code.lower() or seconds % 60 or rest:
-        text += f":{seconds % 60:02}" + f".{rest:03}" * (rest > 0)
+        text += f":{seconds % 60:02}"
+    if rest:
+        text += f".{rest:03}"
     return text
 
 
 def _padded(digits: str, template: str) -> str:
-    """With the digits in the places of the template's zeros."""
+    """Return the template with the digits in the places of its zeros."""
     digits = digits.zfill(template.count("0"))
     extra = len(digits) - template.count("0")
     return digits[:extra] + template.replace("0", "{}").format(*digits[extra:])
 
 
 def with_format(cells: pl.Series, code: str) -> pl.Series:
-    """Every digit is kept, however few the format shows."""
+    """Return the cells as the format shows them, but with every digit kept."""
     if "%" in _LITERALS.sub("", code):
         percent = (100 * cells.cast(pl.Float64, strict=False)).round_sig_figs(15).cast(pl.String)
         return (percent.str.strip_suffix(".0") + "%").fill_null(cells)

@@ -1,5 +1,6 @@
 """Data frames and arrays that are in memory already."""
 
+import math
 from typing import Any
 
 import fsspec
@@ -53,7 +54,7 @@ def open_frame(frame: Any) -> TableFile:
     location = Location("the table", "", fsspec.filesystem("memory"), ())
     with location.naming_failures():
         cells = _as_arrow(frame)
-    size = max(batch_rows(cells.num_columns), -(-len(cells) // _MOST_SEGMENTS))
+    size = max(batch_rows(cells.num_columns), math.ceil(len(cells) / _MOST_SEGMENTS))
     segments: list[Segment] = [
         MemorySegment(cells[at : at + size]) for at in range(0, len(cells), size)
     ]

@@ -1,6 +1,8 @@
 """CSV and its relatives, read as text cells so that nothing is retyped on the way in."""
 
+import csv
 import functools
+import io
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +13,6 @@ from covey.engine.sources.budget import Budget
 from covey.errors import InputError
 from covey.tables.read.arrow import text_batch, text_schema
 from covey.tables.read.dialect import DISARMED, Dialect, find_dialect
-from covey.tables.read.formats.held_text import HeldText
 from covey.tables.read.formats.text_blocks import (
     HEAD_BYTES,
     after_last_line,
@@ -23,20 +24,25 @@ from covey.tables.read.formats.text_blocks import (
     utf8_chunks,
 )
 from covey.tables.read.locations import Location
-from covey.tables.read.segments import CleanColumns, Segment, TableFile
-from covey.tables.read.untidy.ragged import mended_rows
+from covey.tables.read.numbers import are_numbers
+from covey.tables.read.segments import CleanColumns, HeldText, Segment, TableFile
+from covey.tables.read.untidy.layout import Cells, is_comment
 from covey.tables.read.untidy.tidying import RowFilter, RowNotes, without_spacers
 from covey.tables.spec import ReadOptions
+from covey.wording import option
 
-_CELL_BYTES, _LEAST_BLOCK_BYTES = 8, 2**18  # to size a block of the first rows; judgements
+# These size a block of the first rows, and are judgements.
+_CELL_BYTES = 8
+_LEAST_BLOCK_BYTES = 2**18
 
 
 def _open_quote(text: bytes, end: int, dialect: Dialect) -> int | None:
-    """Where the quotation starts that is still open at `end`, if one is.
+    """Return where the quotation starts that is still open at `end`, if one is.
 
     Counting the marks would not do, since one inside a bare cell, as in 5" nail, opens nothing.
     """
-    before_cell = (dialect.separator + "\r\n" + " " * dialect.padded).encode()
+    padding = " " if dialect.padded else ""
+    before_cell = f"{dialect.separator}\r\n{padding}".encode()
     starts = []
     while (last := text.rfind(b'"', 0, end)) >= 0:
         end = last
@@ -58,8 +64,9 @@ def _after_last_row(dialect: Dialect, text: bytes, end: int) -> int:
 
 
 def _regular_rows(block: bytes, dialect: Dialect, clean: CleanColumns) -> pl.DataFrame | None:
-    """None unless every row has exactly the table's columns, and the clean ones only numbers."""
-    separator, schema = dialect.separator, dict.fromkeys(dialect.layout.names, pl.String())
+    """Return the rows as Polars parses them, or None if any has too many or too few cells."""
+    separator = dialect.separator
+    schema = dict.fromkeys(dialect.layout.names, pl.String())
     if dialect.padded or b"\n" not in block:
         return None
     try:
@@ -82,13 +89,70 @@ def _regular_rows(block: bytes, dialect: Dialect, clean: CleanColumns) -> pl.Dat
     return rows if separators == rows.height * (rows.width - 1) else None
 
 
+def _split_numbers(cells: Cells) -> Cells:
+    """Return the cells with one such as "14.6 9", which is two numbers, split in two."""
+    apart = []
+    for cell in cells:
+        words = cell.split()
+        are_two = len(words) == 2 and all(word[-1].isdigit() for word in words)
+        if are_two and are_numbers([cell, *words]) == [False, True, True]:
+            apart += words
+        else:
+            apart.append(cell)
+    return apart
+
+
+def _mended_row(cells: Cells, line: int, dialect: Dialect, notes: RowNotes) -> Cells:
+    """Return a row that has more or fewer cells than the table has columns, made to fit."""
+    separator = dialect.separator
+    width = len(dialect.layout.header)
+    text = separator.join(cells)
+    filled = [cell for cell in cells if cell.strip()]
+    if is_comment([text]):
+        return [text] + [""] * (width - 1)
+    if len(cells) > width and separator in " \t" and len(filled) == width:
+        if separator == "\t" and "".join(cells[width:]).strip():
+            notes.mended("doubled separators", line)
+        return filled
+    if any("\n" in cell and separator in cell for cell in cells):
+        raise InputError(f"line {line}, {text[:40]!r}, leaves a quotation mark open.")
+    if "".join(cells[width:]).strip():
+        raise InputError(
+            f"line {line}: {text[:60]!r} has {len(cells)} cells, not {width}. "
+            f"Give {option('separator')} or mend it."
+        )
+    if len(cells) < dialect.layout.named_width and len(filled) > 1:
+        if len(apart := _split_numbers(cells)) == width:
+            notes.mended("space for separator", line)
+            return apart
+        notes.mended("short", line)
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def _mended_rows(text: str, lines_before: int, dialect: Dialect, notes: RowNotes) -> list[Cells]:
+    width = len(dialect.layout.header)
+    rows = []
+    cells: Cells = []
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=dialect.padded)
+    for number, cells in enumerate(reader, lines_before + 1):
+        fits = len(cells) == width
+        rows.append(cells if fits else _mended_row(cells, number, dialect, notes))
+    short = len(cells) < dialect.layout.named_width and sum(map(bool, cells)) > 1
+    if short and notes.count("short") == 1 and not text.endswith(("\n", "\r")):
+        raise InputError("it ends in the middle of a row. Was it cut off?")
+    return rows
+
+
 class DelimitedSegment(Segment):
     """A whole file: a quoted line break means that no row can be found without those before."""
 
     n_rows = 0
 
     def __init__(self, location: Location, dialect: Dialect, block_bytes: int) -> None:
-        self.location, self.dialect, self._block_bytes = location, dialect, block_bytes
+        self.location = location
+        self.dialect = dialect
+        self._block_bytes = block_bytes
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         return self.typed_batches(columns, CleanColumns())
@@ -101,7 +165,9 @@ class DelimitedSegment(Segment):
     def typed_batches(
         self, columns: Sequence[str], clean: CleanColumns
     ) -> Iterator[pa.RecordBatch]:
-        dialect, lines, notes = self.dialect, self.dialect.first_line, RowNotes()
+        dialect = self.dialect
+        lines = dialect.first_line
+        notes = RowNotes()
         tidy = RowFilter(dialect.layout, notes)
         with self.location.open(seekable=False) as file:
             chunks = utf8_chunks(file, dialect.encoding)
@@ -113,7 +179,8 @@ class DelimitedSegment(Segment):
                     line = lines + block.count(b"\n", 0, start) + 1
                     raise InputError(f"line {line}, {cell!r}, leaves a quotation mark open.")
                 rows = _regular_rows(block, dialect, clean)
-                rows = self._mended(block, lines, notes) if rows is None else rows
+                if rows is None:
+                    rows = self._mended(block, lines, notes)
                 lines += rows.height
                 rows = tidy(rows, last)
                 if dialect.own_output:
@@ -126,7 +193,7 @@ class DelimitedSegment(Segment):
             text = block.rstrip(b"\0\x1a").decode()  # Old programs end a file with these.
         except UnicodeError:
             raise not_in_encoding(self.dialect.encoding) from None
-        rows = mended_rows(text, lines_before, self.dialect, notes)
+        rows = _mended_rows(text, lines_before, self.dialect, notes)
         schema = dict.fromkeys(self.dialect.layout.names, pl.String)
         return pl.DataFrame(rows, schema, orient="row")
 
@@ -134,15 +201,17 @@ class DelimitedSegment(Segment):
 def open_delimited(
     location: Location, options: ReadOptions, room: int, budget: Budget
 ) -> TableFile:
-    """The cells of a short file are kept, if they surely fit in `room` bytes."""
+    """Open a text table, and keep its cells if they surely fit in `room` bytes."""
     with location.open(seekable=False) as file:
         head = file.read(HEAD_BYTES)
         dialect = find_dialect(head, options)
-    names, notes = dialect.layout.names, dialect.notes
+    names = dialect.layout.names
+    notes = dialect.notes
     segment: Segment = DelimitedSegment(location, dialect, block_bytes(budget, len(names)))
     if len(head) < min(HEAD_BYTES, room // 8):
         cells = pa.Table.from_batches(segment.batches(names), text_schema(names))
-        segment, notes = HeldText(cells), notes + segment.notes
+        notes += segment.notes
+        segment = HeldText(cells)
     if len(head) < HEAD_BYTES:  # In a longer file they stay, and are found to be empty later.
         names = without_spacers(dialect.layout, segment)
     return TableFile(

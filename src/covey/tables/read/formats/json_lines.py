@@ -30,8 +30,7 @@ from covey.tables.read.formats.text_blocks import (
 from covey.tables.read.limits import MAX_ROW_BYTES, is_too_sparse, require_few_columns
 from covey.tables.read.locations import Location
 from covey.tables.read.numbers import Mark, NumberEvidence, read_numbers
-from covey.tables.read.segments import CleanColumns, Segment, TableFile
-from covey.tables.read.spool import Spool
+from covey.tables.read.segments import CleanColumns, Segment, Spool, TableFile
 from covey.tables.read.untidy.layout import unique_names
 from covey.tables.spec import ReadOptions
 

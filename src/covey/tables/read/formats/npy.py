@@ -38,7 +38,8 @@ class _NpyRows(Segment):
     n_rows: int
 
     def arrays(self, columns: Sequence[str]) -> Iterator[Array]:
-        (n, width), stop = self.header.shape, self.start + self.n_rows
+        n, width = self.header.shape
+        stop = self.start + self.n_rows
         wanted = [int(name[1:]) for name in columns]
         # Each read of a remote file is a request.
         batch_bytes = BATCH_BYTES // 2 if self.location.local_path else 2 * BATCH_BYTES
@@ -70,7 +71,8 @@ def open_npy(location: Location) -> TableFile:
         shape, by_column, dtype = read_header(file)
         if dtype.kind not in "fiub" or len(shape) not in (1, 2) or 0 in shape[1:]:
             raise InputError(f"it holds {dtype} of shape {shape}, not a table of numbers.")
-        n, width = (*shape, 1)[:2]
+        n = shape[0]
+        width = shape[1] if len(shape) == 2 else 1
         header = _NpyHeader(file.tell(), (n, width), by_column, dtype)
         if n:
             header.read(file, n * width - 1, 1)  # A truncated file should fail now, not hours on.

@@ -16,13 +16,13 @@ _READING = {"coerce_int96_timestamp_unit": "us"}
 
 @functools.lru_cache(8)
 def _footer(location: Location) -> pq.FileMetaData:
-    """Parsed once per process and opening, and not once per segment: it can be megabytes."""
+    """Return the footer. It can be megabytes, so it is not parsed again for each segment."""
     with location.open(seekable=True) as file:
         return pq.read_metadata(file)
 
 
 def _items(footer: pq.FileMetaData, groups: Sequence[int]) -> int:
-    """How many values a row has on average, counting each item of a list."""
+    """Return how many values a row has on average, counting each item of a list."""
     group = max(map(footer.row_group, groups), key=lambda group: group.num_rows)
     return sum(group.column(at).num_values for at in range(group.num_columns)) // group.num_rows
 
@@ -34,7 +34,8 @@ class _RowGroups(Segment):
     n_rows: int
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        footer, local = _footer(self.location), self.location.local_path
+        footer = _footer(self.location)
+        local = self.location.local_path
         # Each column has its own buffer, and each refill of a remote one is a request.
         buffer = 2**16 if local else max(2**16, 2**24 // len(columns))
         with (
@@ -49,24 +50,33 @@ class _RowGroups(Segment):
                 yield batch.select(columns)
 
 
+def _segments(location: Location, footer: pq.FileMetaData) -> list[Segment]:
+    """Return runs of row groups that are each large enough to open the file for."""
+    groups = list(map(footer.row_group, range(footer.num_row_groups)))
+    enough = segment_bytes(sum(group.total_byte_size for group in groups))
+    segments: list[Segment] = []
+    first = n_rows = size = 0
+    for stop, group in enumerate(groups, 1):
+        n_rows += group.num_rows
+        size += group.total_byte_size
+        if n_rows and (size >= enough or stop == len(groups)):
+            segments.append(_RowGroups(location, tuple(range(first, stop)), n_rows))
+            first = stop
+            n_rows = size = 0
+    return segments
+
+
 def open_parquet(location: Location) -> TableFile:
     footer = _footer(location)
-    segments: list[Segment] = []
-    groups, rows, size = [], 0, 0
-    every = list(map(footer.row_group, range(footer.num_row_groups)))
-    enough = segment_bytes(sum(group.total_byte_size for group in every))
-    for number, group in enumerate(every):
-        groups.append(number)
-        rows, size = rows + group.num_rows, size + group.total_byte_size
-        if rows and (size >= enough or number == footer.num_row_groups - 1):
-            segments.append(_RowGroups(location, tuple(groups), rows))
-            groups, rows, size = [], 0, 0
+    segments = _segments(location, footer)
     with location.open(seekable=True) as file:
         schema = pq.ParquetFile(file, metadata=footer, **_READING).schema_arrow
         # pandas and Dask store an index as columns, unless it is a plain range.
         stated = (schema.pandas_metadata or {}).get("index_columns", ())
         index = tuple(name for name in stated if name in schema.names)
     ordered = [field.name for field in schema if getattr(field.type, "ordered", False)]
-    first = next(segments[0].batches(ordered)) if ordered and segments else {}
-    orders = {name: tuple(map(str, first[name].dictionary)) for name in ordered if segments}
+    orders = {}
+    if ordered and segments:
+        first = next(segments[0].batches(ordered))
+        orders = {name: tuple(map(str, first[name].dictionary)) for name in ordered}
     return TableFile(location, schema, segments, index=index, orders=orders)

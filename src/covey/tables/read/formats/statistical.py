@@ -15,21 +15,23 @@ from covey.tables.read.segments import MemorySegment, TableFile
 from covey.wording import option
 
 # While a file is read, each cell is a Python object, and text is copied several times. Measured.
-_CELL_BYTES, _TEXT_CELL_BYTES, _TEXT_COPIES = 56, 128, 4
+_CELL_BYTES = 56
+_TEXT_CELL_BYTES = 128
+_TEXT_COPIES = 4
 _SAMPLE_CELLS = 2**16  # to judge the length of the texts by; a judgement
 # Stata's releases before 13 start with their number, the byte order and a 1.
 STARTS = re.compile(rb"(?P<sav>\$FL[23])|(?P<dta><stata_dta>|[\x68-\x73][\x01\x02]\x01)")
 
 
 def _labelled(cells: pl.Series, labels: dict[Any, str]) -> pl.Series:
-    """Where only some values have a label, as the ends of a scale do, they stay numbers."""
+    """Return the labels, or the numbers if only some have one, as the ends of a scale do."""
     if not labels or not set(cells.drop_nulls().unique()) <= labels.keys():
         return cells
     return pl.Series(cells.name, list(map(labels.get, cells)), pl.String)
 
 
 def _bytes_to_read(read: Callable[..., Any]) -> int:
-    """Estimate it from the number of cells, since a compressed file's size says little."""
+    """Estimate the memory from the number of cells, since a compressed size says little."""
     _, about = read(metadataonly=True)
     rows = about.number_rows
     if rows is None:  # Some writers do not go back to fill it in.
@@ -46,7 +48,9 @@ class StatisticalReader:
     """Reads a table's files one at a time, and counts what those before take of the budget."""
 
     def __init__(self, budget: Budget) -> None:
-        self._budget, self._held, self._lock = budget, 0, threading.Lock()
+        self._budget = budget
+        self._held = 0  # bytes
+        self._lock = threading.Lock()
 
     def open(self, location: Location, program: str, encoding: str | None) -> TableFile:
         with self._lock:
@@ -59,7 +63,8 @@ class StatisticalReader:
             for name in labels
             if about.variable_measure.get(name) == "ordinal"
         }
-        cells, obeys = frame.to_arrow(), ("encoding", "decimal")
+        cells = frame.to_arrow()
+        obeys = ("encoding", "decimal")
         return TableFile(location, cells.schema, [MemorySegment(cells)], orders=orders, obeys=obeys)
 
     def _read(

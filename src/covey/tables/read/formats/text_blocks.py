@@ -48,31 +48,32 @@ def utf8_chunks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
 
 
 def cut_to(size: int, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """An empty chunk stays, so that there is always a first."""
+    """Yield pieces of at most `size` bytes. An empty chunk stays, so there is always a first."""
     return (chunk[at : at + size] for chunk in chunks for at in range(0, len(chunk) or 1, size))
 
 
 def block_bytes(budget: Budget, columns: int = 1) -> int:
-    """A block takes some 20 times its size as cells. Each column of it has a fixed cost in time."""
-    return (
-        min(max(BLOCK_BYTES // 4, 2**9 * columns), BLOCK_BYTES) if budget.cramped else BLOCK_BYTES
-    )
+    """Return the size of a block of text, which takes some 20 times as much once it is cells."""
+    if not budget.cramped:
+        return BLOCK_BYTES
+    for_columns = 2**9 * columns  # Each column of a block has a fixed cost in time.
+    return min(max(BLOCK_BYTES // 4, for_columns), BLOCK_BYTES)
 
 
 def count_byte(text: bytes, character: str) -> int:
-    """Several times as fast as `bytes.count`, which would cost a quarter as much as parsing."""
+    """Count a character. `bytes.count` would cost a quarter as much as parsing does."""
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
 
 
 def after_last_line(text: bytes, end: int) -> int:
-    """Old Macs end lines with a carriage return alone."""
+    """Return where the last whole line before `end` stops. Old Macs end one with CR alone."""
     return text.rfind(b"\n", 0, end) + 1 or text.rfind(b"\r", 0, max(end - 1, 0)) + 1
 
 
 def row_blocks(
     chunks: Iterator[bytes], after_last_row: Callable[[bytes, int], int] = after_last_line
 ) -> Iterator[tuple[bytes, bool]]:
-    """Each block, and whether it is the last. That one is short only if the file is."""
+    """Yield each block, and whether it is the last. That one is short only if the file is."""
     text = next(chunks)
     for chunk in chunks:
         end = after_last_row(text, len(text)) if 64 * len(chunk) > len(text) else 0

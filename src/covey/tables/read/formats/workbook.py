@@ -20,12 +20,11 @@ from covey.tables.read.formats.cell_formats import (
     is_elapsed_time,
     with_format,
 )
-from covey.tables.read.formats.held_text import HeldText
 from covey.tables.read.limits import MAX_WORKBOOK_BYTES, is_too_sparse
 from covey.tables.read.locations import Location
 from covey.tables.read.notes import LargestSheet, excerpt
 from covey.tables.read.numbers import Mark, read_numbers
-from covey.tables.read.segments import TableFile
+from covey.tables.read.segments import HeldText, TableFile
 from covey.tables.read.untidy.layout import HEAD_ROWS, find_layout
 from covey.tables.read.untidy.tidying import RowFilter, RowNotes, without_spacers
 from covey.tables.spec import ReadOptions
@@ -46,14 +45,14 @@ _ERRORS = {
 
 
 def _area(references: list[tuple[bytes, bytes]]) -> int:
-    """Of the block from A1 that holds cells such as (b"AB", b"12")."""
+    """Return the area of the block from A1 that holds cells such as (b"AB", b"12")."""
     widest = max((letters for letters, _ in references), key=lambda x: (len(x), x), default=b"")
     columns = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(widest)))
     return columns * max((int(row) for _, row in references), default=0)
 
 
 def _require_room(archive: zipfile.ZipFile) -> None:
-    """The reader lays out a whole sheet, so one stray cell in a far corner would exhaust memory."""
+    """Refuse a sheet with a stray cell in a far corner, since the reader lays out all of it."""
     if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
         raise InputError("it unpacks to over 2 GB, which is the limit. Save it as CSV.")
     for name in fnmatch.filter(archive.namelist(), _SHEETS):
@@ -73,14 +72,14 @@ def _require_room(archive: zipfile.ZipFile) -> None:
 
 
 def _with_errors_as_text(archive: zipfile.ZipFile) -> bytes:
-    """The reader refuses a whole sheet for one of the newer errors, such as #SPILL!."""
-    with zipfile.ZipFile(copy := io.BytesIO(), "w") as mended:
+    """Return a copy whose errors are text. The reader refuses newer ones, such as #SPILL!."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(copy, "w") as mended:
         for name in archive.namelist():
             part = archive.read(name)
-            is_sheet = fnmatch.fnmatch(name, _SHEETS)
-            mended.writestr(
-                name, re.sub(rb'(<c [^>]*t=")e"', rb'\1str"', part) if is_sheet else part
-            )
+            if fnmatch.fnmatch(name, _SHEETS):
+                part = re.sub(rb'(<c [^>]*t=")e"', rb'\1str"', part)
+            mended.writestr(name, part)
     return copy.getvalue()
 
 
@@ -107,10 +106,11 @@ def _choose_sheet(book: Any, wanted: str | None, cell_type: str) -> Any:
 
 
 def _load(content: bytes, wanted: str | None, budget: Budget) -> list[tuple[Any, Any]]:
-    """The book and its sheet as text and, since that cuts numbers to nine decimals, as numbers."""
+    """Return the book and its sheet twice: as text, and as numbers with over nine decimals."""
     import fastexcel
 
-    archive = zipfile.ZipFile(packed) if zipfile.is_zipfile(packed := io.BytesIO(content)) else None
+    packed = io.BytesIO(content)
+    archive = zipfile.ZipFile(packed) if zipfile.is_zipfile(packed) else None
     if archive:
         _require_room(archive)
     unpacked = sum(entry.file_size for entry in archive.infolist()) if archive else len(content)
@@ -130,7 +130,7 @@ def _load(content: bytes, wanted: str | None, budget: Budget) -> list[tuple[Any,
 
 
 def _with_errors(sheet: Any) -> list[pl.Series]:
-    """The reader leaves a cell such as #DIV/0! blank, and lists it apart."""
+    """Return the columns with errors such as #DIV/0!, which the reader lists apart."""
     batch, failures = sheet.to_arrow_with_errors()
     shown: dict[int, dict[int, str]] = defaultdict(dict)
     for failure in failures.errors if failures else ():
@@ -159,7 +159,8 @@ def _formatted(cells: pl.DataFrame, formats: dict[int, str], book: Any, sheet: A
     if any(map(is_elapsed_time, formats.values())):
         spans = book.load_sheet(sheet.name, dtypes="duration", **_AS_STORED).to_polars()
     for at, about in enumerate(sheet.selected_columns):
-        code, shown = formats.get(about.absolute_index, ""), columns[at]
+        code = formats.get(about.absolute_index, "")
+        shown = columns[at]
         if is_elapsed_time(code):
             lengths = spans.to_series(at).dt.total_milliseconds()
             texts = [None if length is None else elapsed_text(length, code) for length in lengths]
@@ -171,36 +172,42 @@ def _formatted(cells: pl.DataFrame, formats: dict[int, str], book: Any, sheet: A
 def _with_one_mark_each(
     cells: pl.DataFrame, decimal: Mark | None, book: Any, sheet: Any
 ) -> tuple[pl.DataFrame, dict[int, Mark]]:
-    """Beside text such as 2,5, a stored 1.234 must not pass for a thousand and more.
+    """Return the cells with one decimal mark in each column, and the marks of stored fractions.
 
-    Gives the mark of each column that has stored fractions, which follow the text among them.
+    Beside text such as 2,5, a stored 1.234 must not pass for a thousand and more.
     """
     if decimal != "," and not any(column.str.contains(r"\d,\d").any() for column in cells):
         return cells, {}
     # The reader makes a truth value of a stored number, but not of text that looks like one.
     truths = book.load_sheet(sheet.name, dtypes="boolean", **_AS_STORED).to_polars()
-    columns, marks = cells.get_columns(), dict[int, Mark]()
+    columns = cells.get_columns()
+    marks: dict[int, Mark] = {}
     for at, (column, truth) in enumerate(zip(cells, truths, strict=True)):
-        if (fractions := truth.is_not_null() & column.str.contains(".", literal=True)).any():
+        fractions = truth.is_not_null() & column.str.contains(".", literal=True)
+        if fractions.any():
             _, typed = next(read_numbers([column.set(fractions, "").to_arrow()], "."))
             marks[at] = typed.mark_beside_stored(decimal)
-            respelt = column.str.replace(".", marks[at], literal=True)
-            columns[at] = respelt.zip_with(fractions, column)
+            with_mark = column.str.replace(".", marks[at], literal=True)
+            columns[at] = with_mark.zip_with(fractions, column)
     return pl.DataFrame(columns), marks
 
 
 def open_workbook(location: Location, options: ReadOptions, budget: Budget) -> TableFile:
     with location.open(seekable=False) as file:
-        (book, sheet), (_, exact) = _load(content := file.read(), options.sheet, budget)
-        cells, names = _cells(sheet, exact), book.sheet_names
+        content = file.read()
+        (book, sheet), (_, exact) = _load(content, options.sheet, budget)
+        cells = _cells(sheet, exact)
         if formats := column_formats(content, sheet.name):
             cells = _formatted(cells, formats, book, sheet)
         cells, marks = _with_one_mark_each(cells, options.decimal, book, sheet)
         head = list(map(list, cells.head(HEAD_ROWS).rows()))
-        layout, row_notes = find_layout(head, options.header), RowNotes()
+        layout = find_layout(head, options.header)
+        row_notes = RowNotes()
         tidy = RowFilter(layout, row_notes)(cells[layout.start :], last=True)
         rows = pa.Table.from_batches([text_batch(tidy)]).rename_columns(layout.names)
-    segment, notes = HeldText(rows), [*layout.notes, *row_notes.notes()]
+    segment = HeldText(rows)
+    notes = [*layout.notes, *row_notes.notes()]
+    names = book.sheet_names
     if options.sheet is None and len(names) > 1:
         others = tuple(excerpt(name) for name in names[:10] if name != sheet.name)
         notes.insert(0, LargestSheet(excerpt(sheet.name), others))

@@ -12,12 +12,15 @@ from covey.errors import InputError
 from covey.tables.read.limits import require_few_columns
 from covey.tables.read.notes import JoinedHeader, NoHeader, ReadingNote, SkippedRows, row_excerpt
 from covey.tables.read.numbers import are_numbers
-from covey.tables.read.untidy.headers import Cells, describes_columns, joined_header
 
 HEAD_ROWS = 200  # in which the header is looked for; a judgement
 _SAMPLE_ROWS = 20  # that tell which columns hold numbers; a judgement
 _RULE_OR_UNIT = re.compile(r"[-=_\u2013\u2014]*|[$€£¥%]|\[\D+]|\(\D+\)|(?i:units?|date|text)")
 _MOST_LABEL_COLUMNS = 4  # in which a row of totals may be named; a judgement
+Cells = list[str]
+# What SurveyMonkey writes under a question that has one column.
+_PLACEHOLDERS = {"Response", "Open-Ended Response"}
+_MOST_JOINED_ROWS = 3  # that are joined; a judgement
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Layout:
 
     @property
     def index(self) -> tuple[str, ...]:
-        """pandas and R give their row labels, and no other column, no name."""
+        """The column of row labels, which pandas and R leave as the only one without a name."""
         first, *others = self.header
         return self.names[:1] if first in ("", "Unnamed: 0") and others and all(others) else ()
 
@@ -55,9 +58,11 @@ class Layout:
 
 
 def unique_names(given: Sequence[str]) -> tuple[str, ...]:
-    """Names made up for blanks and repeats never take one that the table uses."""
+    """Return the names, with new ones for blanks and repeats that the table does not use."""
     written = [" ".join(name.split()) if "\n" in name else name.strip() for name in given]
-    reserved, taken, uses = set(written), dict[str, None](), Counter[str]()
+    reserved = set(written)
+    taken: dict[str, None] = {}
+    uses: Counter[str] = Counter()
     for position, name in enumerate(written):
         base = chosen = name or f"x{position}"
         while chosen in taken or (chosen != name and chosen in reserved):
@@ -68,7 +73,7 @@ def unique_names(given: Sequence[str]) -> tuple[str, ...]:
 
 
 def is_comment(row: Cells) -> bool:
-    """In a name such as "# of kids", the sign stands for "number"."""
+    """Return whether a row is a comment. In "# of kids", the sign stands for "number"."""
     first = row[0].lstrip().lower() if row else ""
     return first.startswith(("# ", "##", "// ", "```")) and not first.startswith("# of ")
 
@@ -88,7 +93,7 @@ def _kinds(row: Cells, numeric: list[int]) -> list[bool | None]:
 
 
 def _is_header(first: Cells, body: list[Cells], numeric: list[int]) -> bool:
-    """Whether a row has text above a column of numbers, or counts up as years or positions do."""
+    """Return whether a row has text above numbers, or counts up as years or positions do."""
     if not numeric or False in _kinds(first, numeric):
         return True
     numeric = [j for j in numeric if j < len(first) and first[j].strip()]
@@ -98,11 +103,11 @@ def _is_header(first: Cells, body: list[Cells], numeric: list[int]) -> bool:
         if not all(cell.isdecimal() and len(cell) < 9 for cell in cells):
             return False
         steps = {int(b) - int(a) for a, b in itertools.pairwise(cells)}
-        return (
-            len(steps) == 1
-            and min(steps) > 0
-            and (1800 < int(cells[0]) < 2200 or (int(cells[0]), min(steps)) == (0, 1))
-        )
+        if len(steps) != 1 or min(steps) <= 0:
+            return False
+        are_years = 1800 < int(cells[0]) < 2200
+        are_positions = int(cells[0]) == 0 and steps == {1}
+        return are_years or are_positions
 
     if not counts_up(first) or any(map(counts_up, body)):
         return False
@@ -112,7 +117,7 @@ def _is_header(first: Cells, body: list[Cells], numeric: list[int]) -> bool:
 
 
 def _fitted(header: Cells, body: list[Cells], width: int) -> Cells:
-    """R writes no cell above its row names; other programs end only rows with a separator."""
+    """Return the header with a cell for each column. R writes none above its row names."""
     if len(header) == width - 1 and any(row[-1].strip() for row in body if len(row) == width):
         return ["", *header]
     return header + [""] * (width - len(header))
@@ -130,7 +135,7 @@ def _has_only_words(row: Cells, numeric: list[int]) -> bool:
 
 
 def _top(rows: list[Cells], places: list[int], width: int, numeric: list[int]) -> int:
-    """The first row that is no title."""
+    """Return the position of the first row that is no title."""
     usual = statistics.median(_filled(row) for row in rows if len(row) == width)
     top = next(at for at, row in enumerate(rows) if _filled(row) >= max(min(2, usual), 0.6 * usual))
     # Lines such as "Year, 2024" can be as full as a narrow table, but a gap or a fuller
@@ -150,9 +155,9 @@ def _top(rows: list[Cells], places: list[int], width: int, numeric: list[int]) -
 
 
 def _header_rows(rows: list[Cells], top: int, width: int, numeric: list[int]) -> tuple[int, int]:
-    """Of rows of words, such as headings, names and units: the one of names, and the last."""
+    """Return the row that has the names, and the last row of headings, names and units."""
     last = top
-    while last + 2 < len(rows) and describes_columns(rows[top], rows[last + 1 :], numeric):
+    while last + 2 < len(rows) and _describes_columns(rows[top], rows[last + 1 :], numeric):
         last += 1
     names = [cell.strip() for cell in rows[top]]
     if last > top and all(names[1:]) and len(set(names)) == width and not any(are_numbers(names)):
@@ -176,19 +181,121 @@ def _header_rows(rows: list[Cells], top: int, width: int, numeric: list[int]) ->
     return top, last
 
 
+def _normalised(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell.casefold())
+
+
+def _describes_columns(header: Cells, below: list[Cells], numeric: list[int]) -> bool:
+    """Return whether the first row `below` is more header, as question texts and import ids are."""
+    row, *others = below
+    if any(cell.startswith('{"ImportId"') for cell in row):
+        return True
+    if set(map(str.strip, row)) - {""} <= _PLACEHOLDERS:
+        return True
+    over_numbers = [row[j].strip() for j in numeric if j < len(row)]
+    if any(are_numbers(over_numbers)):
+        return False
+    # A ticked box repeats its column's name too, but in many rows.
+    later = {cell for other in others if other != header and other != row for cell in other}
+    pairs = [(name, cell) for name, cell in zip(header, row, strict=False) if cell not in later]
+    echoes = sum(_normalised(name) == _normalised(cell) != "" for name, cell in pairs)
+    worded = len(set(over_numbers)) == len(numeric) > 2 and None not in are_numbers(over_numbers)
+    return worded or echoes > (1 if numeric else 2)
+
+
+def _names_all(names: Cells, used: list[int]) -> bool:
+    """Return whether each used column has a name of its own. The corner may be blank."""
+    own = [names[j].strip() for j in used if j or names[j].strip()]
+    return all(own) and len(set(own)) == len(own)
+
+
+def _spread(row: Cells, below: Cells) -> Cells:
+    """Return a heading over each of its columns. A merged cell is saved as text and blanks."""
+    cells = [cell.strip() for cell in row]
+    for j in range(1, len(cells)):
+        if not cells[j] and below[j].strip():
+            cells[j] = cells[j - 1]
+    return cells
+
+
+def _join(rows: list[Cells]) -> Cells:
+    spread = [_spread(row, rows[-1]) for row in rows[:-1]] + [list(map(str.strip, rows[-1]))]
+    columns = (dict.fromkeys(filter(None, cells)) for cells in zip(*spread, strict=True))
+    return [" ".join(part for part in parts if part not in _PLACEHOLDERS) for parts in columns]
+
+
+def _has_no_data(row: Cells, numeric: list[int]) -> bool:
+    """Return whether any numbers in the row repeat, as years do under each heading."""
+    cells = [row[j].strip() for j in numeric]
+    numbers = list(itertools.compress(cells, are_numbers(cells)))
+    return all(cell.isdecimal() and numbers.count(cell) > 1 for cell in numbers)
+
+
+def _is_heading_row(row: Cells) -> bool:
+    """Return whether a row speaks of the columns further right. "Year, 2024" does not."""
+    return not row[0].strip() or any(map(str.strip, row[2:])) or not any(are_numbers(row))
+
+
+def _names_first_column(header: list[Cells]) -> bool:
+    """Return whether the top row names the first column, and the bottom row does not."""
+    return bool(header[0][0].strip()) and not header[-1][0].strip()
+
+
+def _joined_header(
+    rows: list[Cells], top: int, width: int, numeric: list[int]
+) -> tuple[Cells, int, int] | None:
+    """Return the names and their first and last rows, if only several rows name all columns."""
+    full = [(row + [""] * width)[:width] for row in rows]
+    used = [j for j in range(width) if any(row[j].strip() for row in full[top + 1 :])]
+    if not numeric or _names_all(full[top], used):
+        return None
+    for count in range(2, _MOST_JOINED_ROWS + 1):
+        for first in range(max(0, top - count + 1), min(top + 1, len(rows) - count)):
+            header = full[first : first + count]
+            if not all(any(map(str.strip, row[1:])) for row in header):
+                continue
+            if not all(_has_no_data(row, numeric) for row in header):
+                continue
+            if first < top and not all(map(_is_heading_row, header[:-1])):
+                continue
+            bottom_is_enough = _names_all(header[-1], used) and not _names_first_column(header)
+            if bottom_is_enough or _names_all(header[0], used):
+                continue
+            names = _join(header)
+            if _names_all(names, used):
+                return names, first, first + count - 1
+    return None
+
+
+def _usual_width(rows: list[Cells]) -> int:
+    """Return the commonest length of a row. A later one wins a tie."""
+    telling = [row for row in rows if _filled(row) > 1] or rows
+    return Counter(map(len, reversed(telling))).most_common(1)[0][0]
+
+
+def _names_in_comment(row: Cells, width: int) -> Cells | None:
+    """Return the names of a header that is written as a comment, as NumPy does."""
+    if not is_comment(row):
+        return None
+    names = [cell for cell in (row[0].strip("# "), *row[1:]) if cell.strip()]
+    return names if len(names) == width and not any(are_numbers(names)) else None
+
+
 def find_layout(head: list[Cells], has_header: bool | None) -> Layout:
-    """`head` is the first rows, blank ones included."""
+    """Find the header and the start of the data in the first rows, blank ones included."""
     places = [at for at, row in enumerate(head) if any(map(str.strip, row))]
     if not places:
         raise InputError("it is empty.")
     require_few_columns(max(map(len, head)))
     places = [at for at in places if not is_comment(head[at])] or places
     rows = [head[at] for at in places]
-    lengths = Counter(map(len, reversed([row for row in rows if _filled(row) > 1] or rows)))
-    width = lengths.most_common(1)[0][0]
-    numeric = _numeric_columns(rows[min(len(rows) // 3, 10) or len(rows) > 1 :], width)
+    width = _usual_width(rows)
+    # The first rows may be titles and names, which say nothing about the columns' types.
+    doubtful = min(max(len(rows) // 3, 1), 10, len(rows) - 1)
+    numeric = _numeric_columns(rows[doubtful:], width)
+
     top = last = _top(rows, places, width, numeric)
-    joined = joined_header(rows, top, width, numeric) if has_header is not False else None
+    joined = None if has_header is False else _joined_header(rows, top, width, numeric)
     if joined:
         header, top, last = joined
         has_header = True
@@ -196,18 +303,19 @@ def find_layout(head: list[Cells], has_header: bool | None) -> Layout:
             last += 1  # pandas names its index on a line of its own.
             header[0] = rows[last][0]
     else:
-        top, last = (top, top) if has_header is False else _header_rows(rows, top, width, numeric)
+        if has_header is not False:
+            top, last = _header_rows(rows, top, width, numeric)
         header = rows[top]
 
-    body, first = rows[last + 1 :], places[top]
+    body = rows[last + 1 :]
     if has_header is None:
         has_header = _is_header(_fitted(header, body, width), body, numeric)
-    start = places[last] + 1 if has_header else first
-    above = [row for row in head[:first] if _filled(row)]
-    if not has_header and above and is_comment(above[-1]):  # as NumPy writes a header
-        names = [cell for cell in (above[-1][0].strip("# "), *above[-1][1:]) if cell.strip()]
-        if len(names) == width and not any(are_numbers(names)):
-            header, has_header, above = names, True, above[:-1]
+    start = places[last] + 1 if has_header else places[top]
+    above = [row for row in head[: places[top]] if _filled(row)]
+    if not has_header and above and (names := _names_in_comment(above[-1], width)):
+        header = names
+        has_header = True
+        above.pop()
 
     notes: list[ReadingNote] = []
     if above:
@@ -220,6 +328,7 @@ def find_layout(head: list[Cells], has_header: bool | None) -> Layout:
         notes.append(NoHeader())
         header = [""] * width
     header = _fitted(header, body, width)
-    repeatable = rows[top : last + 1] if last > top else [header]
-    labels = sorted({0, *set(range(len(header))).difference(numeric)})[:_MOST_LABEL_COLUMNS]
-    return Layout(tuple(header), start, tuple(notes), tuple(map(tuple, repeatable)), tuple(labels))
+    header_rows = rows[top : last + 1] if last > top else [header]
+    worded = set(range(len(header))).difference(numeric)
+    labels = sorted({0, *worded})[:_MOST_LABEL_COLUMNS]
+    return Layout(tuple(header), start, tuple(notes), tuple(map(tuple, header_rows)), tuple(labels))

@@ -19,8 +19,7 @@ from covey.tables.read.notes import (
 )
 from covey.tables.read.numbers import are_numbers
 from covey.tables.read.segments import Segment
-from covey.tables.read.untidy.headers import Cells
-from covey.tables.read.untidy.layout import Layout, is_comment
+from covey.tables.read.untidy.layout import Cells, Layout, is_comment
 from covey.tables.read.untidy.totals import TotalFinder
 
 _NOTE = r"^\s*[*#†©(]|\w: |(?i:^(source|note|generated|exported|printed|end of)s?\b)|(\S+ ){5}"
@@ -62,10 +61,11 @@ def _blank(cells: pl.Series) -> Array:
 
 
 def _everywhere(tests: Iterable[Array], rows: int) -> Array:
-    """The rows that pass every test. Nearly always the first rules them all out."""
+    """Return which rows pass every test. Nearly always the first rules them all out."""
     passing = np.ones(rows, bool)
     for test in tests:
-        if not (passing := passing & test).any():
+        passing &= test
+        if not passing.any():
             break
     return passing
 
@@ -75,7 +75,7 @@ def _row(rows: pl.DataFrame, at: int) -> Cells:
 
 
 def _is_remark(row: Cells) -> bool:
-    """A phrase, alone on its line. One word is more likely a row with nothing but its name."""
+    """Return whether a row is only a phrase. One word is more likely a row with only a name."""
     filled = [cell for cell in row if cell.strip()]
     lone = len(filled) == 1 and len(row) > 1 and are_numbers(filled) == [False]
     return lone and bool(re.search(r"[^\W\d]\W*[ :] *\S|^\W", filled[0].strip()))
@@ -85,16 +85,19 @@ class RowFilter:
     """Passes on the rows of data, and notes what it does with the others."""
 
     def __init__(self, layout: Layout, row_notes: RowNotes) -> None:
-        self._header_rows, self._notes = layout.header_rows, row_notes
+        self._header_rows = layout.header_rows
+        self._notes = row_notes
         self._totals = TotalFinder(list(layout.label_columns))
         self._after_gap = False
 
     def __call__(self, rows: pl.DataFrame, last: bool) -> pl.DataFrame:
-        """The `last` rows must include all the notes under the table."""
-        rows = self._without_headings(rows) if rows.height else rows
+        """Return the rows of data. The `last` rows must include all notes under the table."""
+        if rows.height:
+            rows = self._without_headings(rows)
         if not rows.height:
             return rows
-        rows = self._without_footer(rows) if last else rows
+        if last:
+            rows = self._without_footer(rows)
         if not (totals := self._totals(rows, last)):
             return rows
         self._notes.skipped("total", len(totals), _row(rows, totals[0]))
@@ -118,13 +121,15 @@ class RowFilter:
         drop = blank | again
         self._notes.skipped("blank", int(blank.sum()))
         self._notes.skipped("header", int(again.sum()))
-        for at in (bare & ~blank).nonzero()[0].tolist() if rows.width > 1 else ():
-            set_off = (drop[at - 1] if at else self._after_gap) or again[at + 1 : at + 2].any()
-            if set_off or str(first[at]).startswith(("#", "//", "```")):
+        only_first_cell = np.flatnonzero(bare & ~blank).tolist() if rows.width > 1 else []
+        for at in only_first_cell:
+            after_gap = drop[at - 1] if at else self._after_gap
+            before_header = again[at + 1 : at + 2].any()
+            if after_gap or before_header or str(first[at]).startswith(("#", "//", "```")):
                 row = _row(rows, at)
-                if drop_it := is_comment(row) or _is_remark(row):
+                drop[at] = is_comment(row) or _is_remark(row)
+                if drop[at]:
                     self._notes.skipped("heading", 1, row)
-                drop[at] = drop_it
         self._after_gap = bool(drop[-1])
         return rows.filter(~drop) if drop.any() else rows
 
@@ -141,10 +146,12 @@ class RowFilter:
 
 
 def without_spacers(layout: Layout, segment: Segment) -> tuple[str, ...]:
-    """The names of the columns, less those that have neither a name nor anything in them."""
+    """Return the columns' names, less those with neither a name nor anything in them."""
     spacers = {
         name for name, cell in zip(layout.names, layout.header, strict=True) if not cell.strip()
     }
-    for batch in segment.batches(list(spacers)) if spacers else ():
+    if not spacers:
+        return layout.names
+    for batch in segment.batches(list(spacers)):
         spacers = {name for name in spacers if _blank(pl.Series(batch[name])).all()}
     return tuple(name for name in layout.names if name not in spacers)

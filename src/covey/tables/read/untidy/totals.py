@@ -15,30 +15,35 @@ _SURE = re.compile(rf"{_PARTIAL}\W*( \S+)?|\S+ {_PARTIAL}\W*")
 _MEAN = r"average|avg|mean|mittelwert|moyenne"
 _LABEL = rf"(?i)\b({_TOTAL}|{_PARTIAL}|ergebnis)\b|^\s*(all|overall|{_MEAN})\W*$"
 _PLAIN = re.compile(rf"(?i)\s*({_TOTAL})\s*:?\s*")
-# Judgements: rounding leaves a total this far off, and so many rows settle what a label means.
+# These are judgements.
+_SUM_TOLERANCE = 1e-3  # Rounding leaves a total this far off.
+_MEAN_TOLERANCE = 1e-2
 _MANY_ROWS = 10
-_SUM_TOLERANCE, _MEAN_TOLERANCE, _MOST_CHECKED, _MOST_SECTIONS = 1e-3, 1e-2, 20, 100
+_MOST_CHECKED = 20  # rows that settle what a label means
+_MOST_SECTIONS = 100  # that a total may sum up
 
 
 class _Sums:
-    """Of the rows between those that may be totals."""
+    """Running sums of the ordinary rows, up to each row that may be a total."""
 
     def __init__(self, rows: pl.DataFrame, places: Array) -> None:
-        self._values, self._places = numbers_in(rows), places
+        self._values = numbers_in(rows)
+        self._places = places
         known = np.isfinite(self._values)
         known[places] = False
         ends = [*places.tolist(), len(known) - 1]
-        self._sums, self._counts = (
-            np.vstack([np.zeros(rows.width), part.cumsum(axis=0)[ends]])
-            for part in (np.where(known, self._values, 0), known)
-        )
+        start = np.zeros(rows.width)
+        self._sums = np.vstack([start, np.where(known, self._values, 0).cumsum(axis=0)[ends]])
+        self._counts = np.vstack([start, known.cumsum(axis=0)[ends]])
 
     def add_up(self, number: int, as_mean: bool) -> bool:
-        """Whether most of a row's numbers sum up a stretch above it, the next below, or all."""
-        at, values = number + 1, self._values[self._places[number]]
-        starts = [0, *range(max(0, at - _MOST_SECTIONS), at), at, 0]
-        stops = [*[at] * (len(starts) - 2), at + 1, -1]
-        sums, counts = (part[stops] - part[starts] for part in (self._sums, self._counts))
+        """Return whether most of a row's numbers sum up rows above it, those below, or all."""
+        values = self._values[self._places[number]]
+        at = number + 1
+        above = [(start, at) for start in (0, *range(max(0, at - _MOST_SECTIONS), at))]
+        starts, stops = np.array([*above, (at, at + 1), (0, -1)]).T
+        sums = self._sums[stops] - self._sums[starts]
+        counts = self._counts[stops] - self._counts[starts]
         telling = np.isfinite(values) & (values != 0)
         values = np.where(telling, values, np.nan)
         summed = abs(sums - values) <= _SUM_TOLERANCE * abs(values)
@@ -49,7 +54,7 @@ class _Sums:
         return bool((enough & several & (averaged if as_mean else summed).any(axis=1)).any())
 
     def outweighs_the_rest(self, number: int) -> bool:
-        """Whether most of a row's numbers are over half of the sum of many other rows."""
+        """Return whether most of a row's numbers are over half of the sum of many other rows."""
         values = self._values[self._places[number]]
         large = (2 * values > self._sums[-1]) & (self._counts[-1] >= _MANY_ROWS)
         return bool(2 * large.sum() > np.isfinite(values).sum())
@@ -57,10 +62,11 @@ class _Sums:
 
 class TotalFinder:
     def __init__(self, label_columns: list[int]) -> None:
-        self._label_columns, self._plain_labels = label_columns, 0
+        self._label_columns = label_columns
+        self._plain_labels = 0  # rows so far that say only Total
 
     def _labels(self, rows: pl.DataFrame) -> dict[str, list[int]]:
-        """The rows that have each label."""
+        """Return the rows that have each label."""
         labels: dict[int, str] = {}
         for cells in map(rows.to_series, self._label_columns):
             if cells.dtype == pl.String:
@@ -72,17 +78,21 @@ class TotalFinder:
         return by_label
 
     def __call__(self, rows: pl.DataFrame, last: bool) -> list[int]:
+        """Return the positions of the totals among these rows."""
         labels = self._labels(rows) if rows.width > 1 else {}
         if last and rows.width > 2 and rows.height > 3 and rows[-1, 0] in ("", None):
             labelled = any(rows.height - 1 in places for places in labels.values())
-            labels |= {} if labelled else {"": [rows.height - 1]}
+            if not labelled:
+                labels[""] = [rows.height - 1]
         if not labels:
             return []
         self._plain_labels += sum(len(at) for text, at in labels.items() if _PLAIN.fullmatch(text))
         every = np.sort(np.concatenate(list(labels.values())))
-        sums, totals = _Sums(rows, every), []
+        sums = _Sums(rows, every)
+        totals = []
         for label, places in labels.items():
-            checked, as_mean = places[:_MOST_CHECKED], bool(re.match(_MEAN, label))
+            checked = places[:_MOST_CHECKED]
+            as_mean = bool(re.match(_MEAN, label))
             fitting = sum(sums.add_up(number, as_mean) for number in every.searchsorted(checked))
             lone = last and self._plain_labels == 1 and _PLAIN.fullmatch(label)
             if (

@@ -92,6 +92,10 @@ def test_what_only_resembles_a_date(cells):
     assert not holds_dates(pl.Series(cells))
 
 
+def test_a_spreadsheet_may_have_rewritten_some_of_the_dates():
+    assert holds_dates(pl.Series(["4/22/2018 6:00", "04-11-2018 04:53", "4/21/2018 22:45"] * 10))
+
+
 def test_day_and_month_are_never_guessed():
     assert date_format(pl.Series(["01/02/1970", "03/02/1970"])) is None
     for cells in (["01/02/1970", "13/01/1970", ""], ["2/1/70", "1/13/70", "NA"]):

@@ -106,6 +106,19 @@ def _parses(text: pl.Series, spelling: str) -> pl.Series:
     return years.is_between(1600, 2199).fill_null(False)
 
 
+def _probes(text: pl.Series) -> pl.Series:
+    return _simplified(text.gather_every(len(text) // _PROBES + 1))
+
+
+def _dates_among(text: pl.Series) -> pl.Series:
+    """Return which cells parse in the first spelling that fits any of a few of them."""
+    probes = _probes(text)
+    for spelling in _likely_spellings(probes.to_list()):
+        if _parses(probes, spelling).any():
+            return _parses(_simplified(text), spelling)
+    return pl.repeat(False, len(text), eager=True)
+
+
 def _are_packed_dates(text: pl.Series) -> bool:
     if not text.str.contains(f"^{_PACKED_DIGITS.pattern}$").all():
         return False
@@ -128,19 +141,16 @@ def holds_dates(cells: pl.Series) -> bool:
     text = text.filter(~is_missing(text))
     if text.is_empty() or 2 * text.str.contains(r"\d").sum() < len(text):
         return False
-    probes = _simplified(text.gather_every(len(text) // _PROBES + 1))
-    if all(map(_PACKED_DIGITS.fullmatch, probes)):
+    if all(map(_PACKED_DIGITS.fullmatch, _probes(text))):
         return _are_packed_dates(_simplified(text))
-    enough = 0.9 * len(text)
-    found = text.str.contains(_QUARTER_OR_WEEK)
-    simplified = None
-    for spelling in _likely_spellings(probes.to_list()):
-        if _parses(probes, spelling).any():
-            simplified = _simplified(text) if simplified is None else simplified
-            found |= _parses(simplified, spelling)
-            if found.sum() >= enough:
-                break
-    return found.sum() >= enough
+    # A spreadsheet may have rewritten some of the dates, so what is left gets its own spellings.
+    others = text.filter(~text.str.contains(_QUARTER_OR_WEEK))
+    while 10 * len(others) > len(text):
+        dates = _dates_among(others)
+        if not dates.any():
+            return False
+        others = others.filter(~dates)
+    return True
 
 
 def read_dates(cells: pl.Series, spelling: str | None) -> pl.Series:

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Of far-off row
 def frame(rng, covey, monkeypatch, _in_a_folder_of_its_own):
     def plain_report(findings):
         outcomes = [outcome.column for outcome in findings.outcomes]
-        names = [group.name for group in findings.groups]
+        names = [group.name.text for group in findings.groups]
         return json.dumps([names, findings.sizes, outcomes, findings.title])
 
     monkeypatch.setattr("covey.tables.render.report.render_html", plain_report)

@@ -253,7 +253,7 @@ def test_the_opening_shares_out_the_totals(case):
 
 def test_the_workbook_has_the_same_figures(case):
     result, _, table = case
-    write_workbook(result.findings, file := io.BytesIO())
+    write_workbook(result._result.findings, file := io.BytesIO())
     book = openpyxl.load_workbook(file)
     expected = {
         "Profile": table.means,

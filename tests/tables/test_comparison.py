@@ -74,7 +74,7 @@ def test_with_row_weights(frame):
 def test_with_texts():
     result = assert_as_if_alone(pl.DataFrame({"ticket": texts()}), range(2, 4))
     assert result.comparison.chosen == 3
-    assert result.comparison[2].groups[0].name in Page(result.findings).text
+    assert result.comparison[2].groups[0].name in Page(result._result.findings).text
 
 
 @pytest.mark.slow
@@ -154,11 +154,11 @@ def test_rows_that_differ_too_little_for_the_later_k():
     result = covey.analyze(pl.DataFrame({"x": [1.5, 4.5, 20.5] * 20}), "2-4")
     assert [own.k for own in result.comparison.values()] == [2, 3, 3]
     assert result.comparison.changes(4) == ["Every group has much the same rows as before."]
-    assert "differ enough for only 3 groups" in Page(result.findings).text
+    assert "differ enough for only 3 groups" in Page(result._result.findings).text
 
 
 def test_the_page_tells_of_every_k(result):
-    page, comparison = Page(result.findings), result.comparison
+    page, comparison = Page(result._result.findings), result.comparison
     parts = re.split(r"\n\d groups(?: \(chosen\))?\n(?=Group|\s*Group)", page.text)
     assert not re.search(r"\b(nan|None)\b", page.text)
     assert all(address.startswith(("data:", "#")) for address in page.addresses)
@@ -175,7 +175,9 @@ def test_the_page_tells_of_every_k(result):
 
 def test_an_outcome_of_several_levels_does_not_crowd_out_the_next(frame):
     result = covey.analyze(frame, "2-3", compare=["Education", "Response"])
-    assert re.search(r"Rows thin out\s*Education: \w+Response: 1", Page(result.findings).text)
+    assert re.search(
+        r"Rows thin out\s*Education: \w+Response: 1", Page(result._result.findings).text
+    )
 
 
 def test_a_new_name_shows_in_the_comparison(frame):
@@ -183,7 +185,7 @@ def test_a_new_name_shows_in_the_comparison(frame):
     (parent,) = result.comparison.flows[4].splits
     result.rename({parent: "Regulars"})
     assert result.comparison[3].groups[parent].name == "Regulars"
-    assert f"Group {parent} of 3 (Regulars) splits into" in Page(result.findings).text
+    assert f"Group {parent} of 3 (Regulars) splits into" in Page(result._result.findings).text
 
 
 def test_every_k_keeps_the_names_of_an_earlier_model(frame, tmp_path):
@@ -204,7 +206,9 @@ def test_an_edit_ends_the_comparison(frame):
 
 def test_users_words_stay_text(frame):
     names = {"Spend": HOSTILE, "Response": f"{HOSTILE}?"}
-    page = Page(covey.analyze(frame.rename(names), "2-4", compare=[names["Response"]]).findings)
+    page = Page(
+        covey.analyze(frame.rename(names), "2-4", compare=[names["Response"]])._result.findings
+    )
     assert HOSTILE in page.text
     assert not [tag for tag in page.tags if tag[0] == "script" or tag == ("img", "src")]
 
@@ -217,7 +221,7 @@ def test_a_group_of_one_shows_no_figures_for_any_k(show_rows, rng):
     )
     result = covey.analyze(frame, "2-3", scale=False, compare="paid", show_rows=show_rows)
     assert (result.comparison.chosen, result.comparison[3].sizes) == (2, [40, 40, 1])
-    assert bool(re.search(r"\b(14,?321|8,?765)\b", Page(result.findings).text)) == show_rows
+    assert bool(re.search(r"\b(14,?321|8,?765)\b", Page(result._result.findings).text)) == show_rows
 
 
 def test_a_k_with_an_unstable_group_is_chosen_only_if_all_have_one(rng, monkeypatch):

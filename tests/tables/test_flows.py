@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from covey.tables.model.flows import Flow, changes
+from covey.tables.describe.comparison import changes_in
+from covey.tables.model.flows import Flow
+from covey.tables.render.comparison import change_sentence
 from covey.tables.render.report.flow_diagram import lay_out
 
 
@@ -43,7 +45,9 @@ def flow(rows):
     ],
 )
 def test_a_flow_is_put_in_words(rows, sentences):
-    assert list(changes(flow(rows), ["Young", "Old"])) == sentences
+    names = ["Young", "Old"][: len(rows)]
+    changes = changes_in(flow(rows))
+    assert [change_sentence(change, names, len(rows[0])) for change in changes] == sentences
 
 
 def test_weights_decide_which_source_is_the_main_one():

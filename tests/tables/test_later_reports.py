@@ -1,13 +1,16 @@
 """A report from a saved model says what the first one said, and what has changed since."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pytest
 
 import covey
 from covey.errors import InputError
-from covey.tables.describe.names import NameCheck
+from covey.tables.model.names import name_digest
 from covey.tables.render.conclusions import basis_of_figures
+from covey.tables.store.migrations.name_claims import claims_in_names
 from tests.made_up import connections, customers, teenagers
 from tests.tables.test_logs import purchases
 
@@ -51,12 +54,17 @@ def test_an_outcome_of_a_log_is_one_that_is_rolled_up_and_was_not_fitted_on(tmp_
 
 
 @pytest.mark.parametrize("table", [customers, teenagers, connections])
-def test_a_fresh_name_fits_its_own_group(table, rng):
+@pytest.mark.slow
+def test_a_fresh_name_fits_its_own_group_and_its_words_give_its_claims(table, rng, tmp_path):
     frame, _ = table(rng)
     for k in (2, 5, 12):
-        findings = covey.analyze(frame, k, report=False).findings
-        check = NameCheck(findings.profile)
-        assert all(check.fits(group.name, group.number) for group in findings.groups)
+        result = covey.analyze(frame, k, report=False)
+        assert all(group.name_fits for group in result.groups)
+        result.save(path := tmp_path / f"{k}.json")
+        saved = json.loads(path.read_text("utf-8"))
+        migrated = claims_in_names(saved)
+        for digest in map(name_digest, result.names):
+            assert sorted(migrated[digest], key=str) == sorted(saved["claims"][digest], key=str)
 
 
 def test_a_kept_name_that_the_figures_belie_is_pointed_out(rng, tmp_path):

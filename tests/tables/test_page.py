@@ -11,7 +11,10 @@ import pytest
 from covey.engine.selection.choice import Choice
 from covey.tables.columns.number_encoders import NumberEncoder
 from covey.tables.describe import findings as f
+from covey.tables.describe.notes import Headline, Interval, NoInterval
 from covey.tables.describe.profile import Line, Profile
+from covey.tables.model.names import GroupName
+from covey.tables.model.notes import StoredNote
 from covey.tables.read.column_types import Numbers
 from covey.tables.render.report import render_html
 
@@ -23,19 +26,32 @@ def findings(text="Income", k=3):
     """With `text` in every place that can hold a user's words."""
     rng = np.random.default_rng(0)
     labels = np.arange(300) % k
-    trait = f.Trait(text, None, 52_000, 40_000, text, "52,000", "40,000", True)
+    trait = f.Trait(text, None, 52_000, 40_000, text, "52,000", "40,000", True, 100)
     typical = [f.Row(7, {text: text})]
     groups = [
-        f.Group(n, f"{text} {n}", 300 // k, 1 / k, [trait], typical, 0.91, "highly stable")
+        f.Group(
+            n, GroupName(f"{text} {n}"), 300 // k, 300 // k, 1 / k, [trait], typical, [1.0], 0.91
+        )
         for n in range(k)
     ]
     values, marks = np.linspace(60_000, 20_000, k + 1), np.linspace(1, -1, k)
     rows = np.full(k + 1, 100.0)
+    people = np.full(k + 2, 100)
+    note = StoredNote(text)
     line = Line(
-        NumberEncoder(text, Numbers), None, "fitted", values, values, rows, rows, marks, marks
+        NumberEncoder(text, Numbers),
+        None,
+        "fitted",
+        values,
+        values,
+        rows,
+        people,
+        rows,
+        marks,
+        marks,
     )
-    known = f.Estimate(100, 0.62, 0.52, 0.71, "62%", "52% to 71%")
-    unknown = f.Estimate(0, NAN, NAN, NAN, "n/a", "n/a")
+    known = f.Estimate(100, 0.62, 0.52, 0.71, "62%", Interval("52%", "71%"), 100)
+    unknown = f.Estimate(0, NAN, NAN, NAN, "n/a", NoInterval("no rows"), 0)
     table = {
         "k": [1, 2, 3, 4],
         "sse": [900, 500, 200, 180],
@@ -48,37 +64,43 @@ def findings(text="Income", k=3):
         rows=302,
         unplaced=2,
         noise=0,
+        noise_people=0,
         method="k-means",
         verdict="separate",
-        headline=f"{k} groups in 302 rows.",
-        meaning=["The groups are separate.", text],
+        headline=Headline(k, 302),
+        meaning=[StoredNote("The groups are separate."), note],
         runner_up=2,
         levels=(),
         groups=groups,
         outcomes=[f.Outcome(text, text, text, [*[known] * (k - 1), unknown], known)],
         columns=[
-            f.ColumnUse(text, "number", True, "", ["logged, being skewed", text]),
-            f.ColumnUse("Ref", "id", False, "it counts the rows", []),
+            f.ColumnUse(text, "number", True, note, [StoredNote("logged, being skewed"), note]),
+            f.ColumnUse("Ref", "id", False, StoredNote("it counts the rows"), []),
         ],
         fitted=[text],
-        centres=[[1.0]] * k,
         sse=200.0,
         explained=0.998,
         outliers=[f.Outlier(12, text, "666,666")],
         outlier_rows=1,
         duplicates=4,
         described_rows=300,
-        notes=[text],
+        notes=[note],
         scaled=True,
         seed=5,
         version="1.2.3",
         command=f"covey cluster {text}",
         predict_command="covey predict model.json new.csv",
         profile=Profile(k, [line, replace(line, level=text, values=line.values / 1e5)]),
-        amounts=[f.Amount(text, [text], None, [0.8, 0.15, 0.05][:k], [100] * k, False)],
+        amounts=[f.Amount(note, [text], None, [0.8, 0.15, 0.05][:k], [100] * k, False, [100] * k)],
         title=text,
         sample=f.Sample(rng.normal(size=(300, 3)) + labels[:, None], labels, [text, "b", "c"]),
-        rules=f.Rules([f.Rule(0, [f"{text} > 5", "b < 2"], 0.003, 1.0)], 0.93, text, 0.82, 0.33),
+        rules=f.Rules(
+            [f.Rule(0, [StoredNote(f"{text} > 5"), StoredNote("b < 2")], 0.003, 1.0, 9)],
+            0.93,
+            text,
+            0.82,
+            0.33,
+        ),
         choice=Choice(k, 2, table, {}),
         show_rows=True,
     )
@@ -134,7 +156,7 @@ def test_users_words_stay_text(page):
 
 def test_doubts_and_the_columns_used_come_first_and_far_scores_are_left_out():
     found = findings()
-    weak = replace(found.groups[2], stability=0.4, stability_reading="not to be trusted")
+    weak = replace(found.groups[2], stability=0.4)
     table = {"k": range(1, 31), "sse": range(30, 0, -1), "bic": range(7001, 7031)}
     found = replace(found, groups=[*found.groups[:2], weak], choice=Choice(3, 20, table, {}))
     text = Page(replace(found, runner_up=20)).text
@@ -157,7 +179,9 @@ def test_the_share_of_a_few_rows_of_noise_is_left_out():
     found = findings()
     amounts = [replace(found.amounts[0], shares=[0.5, 0.2, 0.07])]
     for noise, shown in ((4, False), (5, True)):
-        assert ("23%" in Page(replace(found, noise=noise, amounts=amounts)).text) == shown
+        assert (
+            "23%" in Page(replace(found, noise=noise, noise_people=noise, amounts=amounts)).text
+        ) == shown
 
 
 def test_the_same_findings_give_the_same_page():

@@ -23,7 +23,7 @@ def lines_of(result):
 
 
 def workbook_of(result):
-    write_workbook(result.findings, file := io.BytesIO())
+    write_workbook(result._result.findings, file := io.BytesIO())
     return file
 
 

@@ -45,5 +45,5 @@ def cluster(
         print_json(findings, written, result.model.rows_held)
         return
     if findings.comparison:
-        print_comparison(findings.comparison)
+        print_comparison(findings)
     print_summary(findings, written, result.model.rows_held)

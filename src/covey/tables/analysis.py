@@ -12,11 +12,12 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.forks import require_working_polars
+from covey.notes import Note
 from covey.tables import pipeline
 from covey.tables.columns.planning import Plan
 from covey.tables.describe.comparison import Comparison
 from covey.tables.describe.findings import Findings, Group
-from covey.tables.describe.naming import under_names
+from covey.tables.describe.name_check import under_names
 from covey.tables.describe.result import Result
 from covey.tables.group_model import GroupModel
 from covey.tables.keywords import with_keywords
@@ -25,6 +26,7 @@ from covey.tables.model.saved_groups import plan_saved
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import TypedBatch
 from covey.tables.read.typed_rows import Resources
+from covey.tables.render.findings_in_words import in_words
 from covey.tables.spec import FileFormat, ReadOptions
 from covey.tables.store.fit_output import fit_output
 from covey.tables.store.origins import Input
@@ -41,6 +43,7 @@ class Analysis(GroupModel):
         self._found = found
         self._report = report
         self._input = given
+        self._worded: tuple[Findings[Note], Findings[str]] | None = None  # the latest to be read
 
     @property
     def _result(self) -> Result:
@@ -78,7 +81,7 @@ class Analysis(GroupModel):
         resources = Resources(profile.resources.budget)
         profile = dataclasses.replace(profile, resources=resources, kept=None)
         result = dataclasses.replace(self._result, profile=profile, labels=[])
-        return vars(self) | {"labels": labels, "_found": result}
+        return vars(self) | {"labels": labels, "_found": result, "_worded": None}
 
     def __repr__(self) -> str:
         findings = self.findings
@@ -89,9 +92,12 @@ class Analysis(GroupModel):
         return "\n".join(lines)
 
     @property
-    def findings(self) -> Findings:
+    def findings(self) -> Findings[str]:
         """All that the report shows, as data."""
-        return self._result.findings
+        found = self._result.findings
+        if self._worded is None or self._worded[0] is not found:
+            self._worded = found, in_words(found)
+        return self._worded[1]
 
     @property
     def streamed(self) -> bool:
@@ -99,7 +105,7 @@ class Analysis(GroupModel):
         return self._result.streamed
 
     @property
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[Group[str]]:
         """Each group's name, size, traits, stability and typical rows, by its number."""
         return self.findings.groups
 
@@ -114,7 +120,7 @@ class Analysis(GroupModel):
         return self.findings.verdict
 
     @property
-    def comparison(self) -> Comparison | None:
+    def comparison(self) -> Comparison[str] | None:
         """The findings of each k in a range, as in ``comparison[5].sizes``; or else None."""
         return self.findings.comparison
 
@@ -155,7 +161,7 @@ class Analysis(GroupModel):
         """Return the report, as one page that needs no other file."""
         from covey.tables.render.report import render_html  # Its libraries are slow to import.
 
-        return render_html(self.findings)
+        return render_html(self._result.findings)
 
     def _repr_html_(self) -> str:
         # In a frame of its own, the page's styles cannot reach the notebook's.

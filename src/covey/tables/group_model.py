@@ -74,7 +74,7 @@ class GroupModel:
         return labels
 
     @with_keywords(ReadOptions.keywords())
-    def moves(self, data: Any, since: Any, id: str | None = None, **options: Any) -> Moves:
+    def moves(self, data: Any, since: Any, id: str | None = None, **options: Any) -> Moves[str]:
         """Label new rows as `predict` does, and count who moved from which group to which.
 
         Parameters

@@ -8,12 +8,15 @@ from covey.engine.methods.options import FitContext
 from covey.engine.selection.choice import Choice
 from covey.engine.selection.ranges import choose
 from covey.errors import InputError
+from covey.notes import Note
 from covey.tables.columns.planning import Plan, plan_table
-from covey.tables.describe.comparison import Alternatives
+from covey.tables.describe.caveats import note_on_kept_names, notes_on_saved_groups, why_chosen
+from covey.tables.describe.comparison import Alternatives, changes_in
 from covey.tables.describe.describing import describe
 from covey.tables.describe.findings import Findings
-from covey.tables.describe.naming import under_names
-from covey.tables.describe.notes import kept_names_note, notes_on_saved_groups, why_chosen
+from covey.tables.describe.name_check import under_names
+from covey.tables.describe.names import claims_of
+from covey.tables.describe.notes import StandingInRange
 from covey.tables.describe.result import Result
 from covey.tables.model.earlier_names import with_earlier_names
 from covey.tables.model.fitting import Job, TableFit, fit_groups, require_sensible
@@ -27,6 +30,7 @@ from covey.tables.read.column_types import Vectors
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
 from covey.tables.render.labelled_table import usual_format
+from covey.tables.render.sentences import sentence
 from covey.tables.spec import FileFormat, RunOptions, Spec
 from covey.tables.store.checkpoint import checkpoint_watcher, remove_checkpoint
 from covey.tables.store.fit_output import FitOutput, fit_output
@@ -65,13 +69,16 @@ def _read_for_names(path: str, table: Table, resources: Resources) -> LaterTable
         raise InputError(f"{option('names_from', path)} cannot be used: {error}") from None
 
 
-def _with_first_notes(findings: Findings, *notes: str) -> Findings:
+def _with_first_notes(findings: Findings[Note], *notes: Note) -> Findings[Note]:
     return replace(findings, notes=[*notes, *findings.notes])
 
 
 def _named(result: Result, reserved: list[str]) -> Result:
     """Name the model's groups that lack a name, and show the findings under the model's names."""
-    found = [GroupName(group.name) for group in result.findings.groups]
+    found = [
+        GroupName(sentence(group.name), claims=claims_of(group.name))
+        for group in result.findings.groups
+    ]
     names = result.model.names.completed(found, reserved)
     model = replace(result.model, names=names)
     return replace(result, model=model, findings=under_names(result.findings, names))
@@ -83,7 +90,7 @@ def describe_fit(fit: TableFit, earlier: LaterTable | None = None) -> Result:
         return _named(describe(fit), [])
     fit, kept = with_earlier_names(fit, earlier)
     result = _named(describe(fit), kept.earlier)
-    note = kept_names_note(kept, fit.model.k)
+    note = note_on_kept_names(kept, fit.model.k)
     return replace(result, findings=_with_first_notes(result.findings, note))
 
 
@@ -111,12 +118,22 @@ def _describe_range(
     del others[fitted.chosen]
     flows = {k: flow.renumbered(numbers[k - 1], numbers[k]) for k, flow in fitted.flows.items()}
 
+    alternatives: Alternatives[Note] = Alternatives(
+        chosen=fitted.chosen,
+        others=others,
+        flows=flows,
+        changes={k: list(changes_in(flow)) for k, flow in flows.items()},
+        remarks={k: StandingInRange(k == fitted.chosen, k in fitted.too_small) for k in commands},
+        commands=commands,
+        too_small=fitted.too_small,
+    )
+
     command = spec.command(given.arguments)
     findings = replace(
         kept.findings,
         meaning=[*kept.findings.meaning, why_chosen(kept.findings, fitted)],
         command=command,
-        alternatives=Alternatives(fitted.chosen, others, flows, commands, fitted.too_small),
+        alternatives=alternatives,
     )
     provenance = replace(kept.model.provenance, spec=spec, command=command)
     return replace(kept, model=replace(kept.model, provenance=provenance), findings=findings)

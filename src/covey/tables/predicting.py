@@ -25,6 +25,7 @@ from covey.tables.render.labelled_table import (
     TableTarget,
     row_remarks,
 )
+from covey.tables.render.sentences import with_words
 from covey.tables.spec import ReadOptions
 from covey.tables.store.folder import recover
 from covey.wording import option
@@ -32,9 +33,9 @@ from covey.wording import option
 
 @dataclass(frozen=True)
 class Predicted:
-    prediction: Prediction
+    prediction: Prediction[str]
     labels: Array | None  # if they were kept
-    moves: Moves | None  # since an earlier labelled table
+    moves: Moves[str] | None  # since an earlier labelled table
 
     @property
     def warnings(self) -> list[str]:
@@ -121,8 +122,9 @@ def predict(
         labels = _label_and_write(later, tally, earlier, write_to)
     else:
         labels = _label(later, tally, keep_labels or earlier is not None)
-    prediction = tally.prediction()
+    prediction = with_words(tally.prediction(), "warnings")
     moves = None
     if earlier and labels is not None:
-        moves = earlier.moves(labels, model.names.generations)
+        counted = earlier.moves(labels, model.names.generations)
+        moves = with_words(counted, "earlier_names", "warnings")
     return Predicted(prediction, labels, moves)

@@ -59,19 +59,32 @@ def named(level: str) -> Value:
     return Value(level, FEW_PEOPLE)
 
 
+class Detail:
+    """A record that is left out of any list whole, if `too_few` people are behind it."""
+
+    people: int
+
+
+def _is_withheld(item: object) -> bool:
+    return isinstance(item, Detail) and bool(too_few(item.people))
+
+
 def shareable(record: Record) -> Record:
     """Return a record that may be handed on: everything personal in it has passed the gate.
 
     It searches lists, tuples, dicts and dataclasses, so a new field is covered by its type alone.
     """
     found: Any = record
+    if found is None or isinstance(found, (str, int, float)):
+        return record
     if isinstance(found, Personal):
         found = found.shareable()
     elif isinstance(found, list | tuple):
-        found = type(found)(shareable(item) for item in found)
+        found = type(found)(shareable(item) for item in found if not _is_withheld(item))
     elif isinstance(found, dict):
         found = {key: shareable(item) for key, item in found.items()}
     elif is_dataclass(found) and not isinstance(found, type):
         parts = {part.name: shareable(getattr(found, part.name)) for part in fields(found)}
         found = replace(found, **parts)
-    return found
+    passed: Record = found
+    return passed

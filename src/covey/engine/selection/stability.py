@@ -14,6 +14,11 @@ UNJUDGED = -2
 WeightedRefit = Callable[[Array, Array | None, int], Array]
 
 
+def reading_of(jaccard: float) -> str:
+    """Return a cluster's stability in words, from "highly stable" to "not to be trusted"."""
+    return next(text for least, text in _READINGS if jaccard >= least)
+
+
 @dataclass(frozen=True)
 class Stability:
     """Stable clusters are repeatable. That alone does not make them separate.
@@ -35,7 +40,7 @@ class Stability:
     @property
     def readings(self) -> list[str]:
         """Each cluster's `jaccard` in words, from "highly stable" to "not to be trusted"."""
-        return [next(text for least, text in _READINGS if score >= least) for score in self.jaccard]
+        return list(map(reading_of, self.jaccard))
 
     def __str__(self) -> str:
         sizes = np.bincount(self.labels[self.labels >= 0], minlength=len(self.jaccard))

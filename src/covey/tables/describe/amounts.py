@@ -9,8 +9,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from covey.notes import Note
 from covey.tables.columns.planning import Plan
 from covey.tables.describe.findings import Amount
+from covey.tables.describe.notes import ColumnFamily, ColumnLabel
 from covey.tables.describe.profile import Line, Profile
 
 
@@ -36,7 +38,7 @@ _MEASURED = re.compile(r"^x\d+$|[)\]]$")  # no name at all, or one with a unit
 _FEWEST_PARTS = 3  # columns such as spend_food, for their sum to be shown
 _SKEWED = 1.3  # times the median, for the mean
 _LONGEST_SCALE = 10  # Whole numbers up to this may be ratings.
-_HELD_OUT, _FAMILY, _OF_MONEY, _OF_COUNTS, _PART = 5, 4, 3, 2, 1  # how much a total matters
+_PART, _OF_COUNTS, _OF_MONEY, _FAMILY, _HELD_OUT = range(1, 6)  # how much a total matters
 
 
 def _name_words(name: str) -> list[str]:
@@ -44,9 +46,9 @@ def _name_words(name: str) -> list[str]:
 
 
 def _importance(line: Line, is_skewed_count: bool) -> int:
-    """0 for a column whose total means nothing."""
+    """Return how much a line's total matters, or 0 if it means nothing."""
     if line.level is not None:
-        return _HELD_OUT * (line.use == "held out" and line.encoder.yes_or_no)
+        return _HELD_OUT if line.use == "held out" and line.encoder.yes_or_no else 0
     words = _name_words(line.column)
     if not line.encoder.is_amount:
         return 0
@@ -56,11 +58,13 @@ def _importance(line: Line, is_skewed_count: bool) -> int:
     priced = not _MONEY.isdisjoint(words) or words[-1:] == ["total"]
     if not (priced or (line.from_zero and (counted or is_skewed_count))):
         return 0
-    return _HELD_OUT if line.use == "held out" else _OF_MONEY if priced else _OF_COUNTS
+    if line.use == "held out":
+        return _HELD_OUT
+    return _OF_MONEY if priced else _OF_COUNTS
 
 
-def _amount(label: str, lines: list[Line]) -> Amount | None:
-    """Refunds may be among the rows, but a share of a total needs no group to be below zero."""
+def _amount(label: Note, lines: list[Line]) -> Amount[Note] | None:
+    """Return the groups' shares of a total, unless refunds take some group below zero."""
     sums = np.sum([line.sums for line in lines], axis=0)
     if not (sums[-1] > 0 and (sums >= 0).all() and sums[:-1].sum() <= sums[-1] * (1 + 1e-9)):
         return None
@@ -71,11 +75,12 @@ def _amount(label: str, lines: list[Line]) -> Amount | None:
         (sums[:-1] / sums[-1]).tolist(),
         np.max([line.rows[:-1] for line in lines], axis=0).astype(int).tolist(),
         any(line.sampled for line in lines),
+        np.max([line.people[:-2] for line in lines], axis=0).astype(int).tolist(),
     )
 
 
-def _families(money: list[Line]) -> Iterator[tuple[str, list[Line]]]:
-    """Columns that split one sum, as spend_food and spend_fuel do, with no total among them."""
+def _families(money: list[Line]) -> Iterator[tuple[Note, list[Line]]]:
+    """Yield the columns that split one sum, as spend_food and spend_fuel do, and lack a total."""
     families = defaultdict(list)
     for line in money:
         first = _NAME_WORD.match(line.column)
@@ -87,11 +92,11 @@ def _families(money: list[Line]) -> Iterator[tuple[str, list[Line]]]:
             for line in lines
         )
         if len(lines) >= _FEWEST_PARTS and not has_total:
-            yield f"all {len(lines)} {word} columns", lines
+            yield ColumnFamily(word, len(lines)), lines
 
 
 def _is_skewed_count(plan: Plan, line: Line) -> bool:
-    """Whole numbers from near zero with a long tail, as sales by department are."""
+    """Return whether a column has whole numbers from near zero with a long tail, as sales do."""
     if line.level is not None or _MEASURED.search(line.column):
         return False
     if line.column not in plan.profile.ranges:
@@ -102,15 +107,15 @@ def _is_skewed_count(plan: Plan, line: Line) -> bool:
     return not (values[np.isfinite(values)] % 1).any() and bool(np.nanmax(values) > _LONGEST_SCALE)
 
 
-def find_amounts(plan: Plan, profile: Profile) -> list[Amount]:
-    """The most important kind first, and of one kind the largest."""
+def find_amounts(plan: Plan, profile: Profile) -> list[Amount[Note]]:
+    """Return the totals: the most important kind first, and of one kind the largest."""
     rated = [(_importance(line, _is_skewed_count(plan, line)), line) for line in profile.lines]
     families = list(_families([line for rating, line in rated if rating == _OF_MONEY]))
     parts = {line.column for _, lines in families for line in lines}
-    candidates = [(_FAMILY, label, lines) for label, lines in families] + [
-        (_PART if line.column in parts else rating, line.label, [line])
-        for rating, line in rated
-        if rating
-    ]
+    candidates = [(_FAMILY, label, lines) for label, lines in families]
+    for rating, line in rated:
+        if rating:
+            label = ColumnLabel(line.column, line.level)
+            candidates.append((_PART if line.column in parts else rating, label, [line]))
     candidates.sort(key=lambda each: (-each[0], -sum(line.sums[-1] for line in each[2])))
     return [amount for _, label, lines in candidates if (amount := _amount(label, lines))]

@@ -1,33 +1,50 @@
 """The findings for each number of groups in a range, side by side."""
 
-import itertools
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic
 
-from covey.tables.model.flows import Flow, changes
-from covey.wording import percent
+from covey.notes import Note
+from covey.tables.describe.notes import GroupDivided, GroupsRedrawn, GroupsUnchanged, Text
+from covey.tables.model.flows import Flow
 
 if TYPE_CHECKING:
-    from covey.tables.describe.findings import Findings, Outcome
+    from covey.tables.describe.findings import Findings
 
-_MAIN_OUTCOMES = 3  # that stand beside the groups of each k; a judgement of what fits across A4
-_GAPS = {"separate": "yes", "slices": "no", "none": "no"}
+
+def plain_record(record: Any) -> dict[str, Any]:
+    """Return a record as plain values, without the counts of people that only the gate needs."""
+
+    def without_people(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {name: value for name, value in fields if name != "people"}
+
+    return asdict(record, dict_factory=without_people)
+
+
+def changes_in(flow: Flow) -> Iterator[Note]:
+    """Yield a note for each split, one for the groups that are redrawn, and one for the rest."""
+    for group, parts in flow.splits.items():
+        yield GroupDivided(group, tuple(parts))
+    if redrawn := flow.redrawn:
+        yield GroupsRedrawn(tuple(redrawn), tuple(flow.main_sources(redrawn)))
+    if unchanged := flow.unchanged:
+        yield GroupsUnchanged(tuple(unchanged))
 
 
 @dataclass(frozen=True)
-class Alternatives:
+class Alternatives(Generic[Text]):
     """What was compared with a result. It leaves out the result, whose names may yet change."""
 
     chosen: int  # the k that gave the result
-    others: "dict[int, Findings]"
+    others: "dict[int, Findings[Text]]"
     flows: dict[int, Flow]
+    changes: dict[int, list[Text]]  # what each flow shows
+    remarks: dict[int, Text]
     commands: dict[int, str]
     too_small: tuple[int, ...]
 
 
-class Comparison(Mapping[int, "Findings"]):
+class Comparison(Mapping[int, "Findings[Text]"], Generic[Text]):
     """For each k that was asked for, the findings that it gives alone.
 
     Attributes
@@ -43,12 +60,16 @@ class Comparison(Mapping[int, "Findings"]):
         Those with a group below `min_size`, which could not be chosen.
     """
 
-    def __init__(self, result: "Findings", alternatives: Alternatives) -> None:
-        self.chosen, self.flows = alternatives.chosen, alternatives.flows
-        self.commands, self.too_small = alternatives.commands, alternatives.too_small
-        self._findings = dict(sorted({**alternatives.others, self.chosen: result}.items()))
+    def __init__(self, result: "Findings[Text]", alternatives: Alternatives[Text]) -> None:
+        self.chosen = alternatives.chosen
+        self.flows = alternatives.flows
+        self.commands = alternatives.commands
+        self.too_small = alternatives.too_small
+        self._alternatives: Alternatives[Text] = alternatives
+        compared = alternatives.others | {self.chosen: result}
+        self._findings: dict[int, Findings[Text]] = dict(sorted(compared.items()))
 
-    def __getitem__(self, k: int) -> "Findings":
+    def __getitem__(self, k: int) -> "Findings[Text]":
         return self._findings[k]
 
     def __iter__(self) -> Iterator[int]:
@@ -60,20 +81,17 @@ class Comparison(Mapping[int, "Findings"]):
     def __repr__(self) -> str:
         return "\n".join(f"k={k}{self.remark(k)}: sizes {own.sizes}" for k, own in self.items())
 
-    def remark(self, k: int) -> str:
-        """To follow the number."""
-        if k == self.chosen:
-            return " (chosen)"
-        return " (one is too small)" if k in self.too_small else ""
+    def remark(self, k: int) -> Text:
+        """Return the words that follow the number, such as " (chosen)"."""
+        return self._alternatives.remarks[k]
 
-    def changes(self, k: int) -> list[str]:
-        """In sentences, how its groups arise from those of k - 1."""
-        if k not in self.flows:
-            return []
-        return list(changes(self.flows[k], [group.name for group in self[k - 1].groups]))
+    def changes(self, k: int) -> list[Text]:
+        """Return how its groups arise from those of k - 1, in sentences."""
+        return self._alternatives.changes.get(k, [])
 
     def _entry(self, k: int) -> dict[str, Any]:
-        findings, flow = self[k], self.flows.get(k)
+        findings = self[k]
+        flow = self.flows.get(k)
         return {
             "k": k,
             "chosen": k == self.chosen,
@@ -85,9 +103,9 @@ class Comparison(Mapping[int, "Findings"]):
             "sizes": findings.sizes,
             "shares": [group.share for group in findings.groups],
             "stability": [group.stability for group in findings.groups],
-            "amounts": list(map(asdict, findings.amounts)),
-            "outcomes": list(map(asdict, findings.outcomes)),
-            "matches": list(map(asdict, findings.matches)),
+            "amounts": list(map(plain_record, findings.amounts)),
+            "outcomes": list(map(plain_record, findings.outcomes)),
+            "matches": list(map(plain_record, findings.matches)),
             "profile": [line.to_json() for line in findings.profile.lines],
             "flow": flow.rows.tolist() if flow else None,
             "changes": self.changes(k),
@@ -95,54 +113,5 @@ class Comparison(Mapping[int, "Findings"]):
         }
 
     def to_json(self) -> list[dict[str, Any]]:
-        """An entry for each k, of plain values."""
+        """Return an entry for each k, of plain values."""
         return list(map(self._entry, self))
-
-
-def main_outcomes(findings: "Findings") -> "list[Outcome]":
-    """Each column has one before any has two. A column of many levels has its match instead."""
-    matched = {match.column for match in findings.matches}
-    outcomes = (outcome for outcome in findings.outcomes if outcome.column not in matched)
-    columns = [list(own) for _, own in itertools.groupby(outcomes, lambda o: o.column)]
-    in_turn = itertools.chain(*itertools.zip_longest(*columns))
-    return list(filter(None, in_turn))[:_MAIN_OUTCOMES]
-
-
-def _span(texts: Sequence[str]) -> str:
-    """From the first to the last."""
-    return " to ".join(dict.fromkeys([texts[0], texts[-1]])) if texts else "n/a"
-
-
-def _outcome_span(outcome: "Outcome") -> str:
-    known = [estimate for estimate in outcome.groups if math.isfinite(estimate.value)]
-    return _span([estimate.shown for estimate in sorted(known, key=lambda e: e.value)])
-
-
-def _score(value: float) -> str:
-    return f"{value:z.2f}" if math.isfinite(value) else "n/a"
-
-
-def main_figures(findings: "Findings") -> Iterator[tuple[str, str]]:
-    """Each with its heading."""
-    groups = findings.groups
-    stabilities = [g.stability for g in groups if g.stability is not None and findings.k > 1]
-    yield "Sizes", _span([percent(share) for share in sorted(g.share for g in groups)])
-    yield "Explained", percent(findings.explained)
-    yield "Lowest stability", _score(min(stabilities, default=math.nan))
-    yield "Rows thin out", _GAPS[findings.verdict] if findings.verdict and findings.k > 1 else "n/a"
-
-
-def held_out_figures(findings: "Findings") -> Iterator[tuple[str, str]]:
-    """An outcome runs from its lowest group to its highest."""
-    for outcome in main_outcomes(findings):
-        yield outcome.label, _outcome_span(outcome)
-    for match in findings.matches[:_MAIN_OUTCOMES]:
-        yield f"Agreement with {match.column}", _score(match.agreement)
-
-
-def side_by_side(
-    figures: "Callable[[Findings], Iterator[tuple[str, str]]]", compared: "Iterable[Findings]"
-) -> list[tuple[str, list[str]]]:
-    """Each figure's heading, and its text for each of the findings."""
-    lines = zip(*map(figures, compared), strict=True)
-    return [(line[0][0], [text for _, text in line]) for line in lines]

@@ -12,14 +12,16 @@ from covey.engine.methods.partition import Partition
 from covey.engine.selection.grouping import Grouping
 from covey.engine.selection.stability import Stability
 from covey.engine.stats.moments import Moments
+from covey.notes import Note
 from covey.tables.columns.planning import Plan
 from covey.tables.describe.amounts import find_amounts
+from covey.tables.describe.caveats import advice, caveats, notes_on_fit
 from covey.tables.describe.findings import Findings, Group, Outlier, Rules, Sample
+from covey.tables.describe.headcount import Headcount
 from covey.tables.describe.ids import noun_for_rows
-from covey.tables.describe.matches import match_levels
 from covey.tables.describe.names import name_groups
-from covey.tables.describe.notes import notes_on
-from covey.tables.describe.outcomes import compare_outcomes
+from covey.tables.describe.notes import Headline
+from covey.tables.describe.outcomes import compare_outcomes, match_levels
 from covey.tables.describe.profile import Profile
 from covey.tables.describe.profile_lines import build_profile
 from covey.tables.describe.result import Result
@@ -32,24 +34,28 @@ from covey.tables.describe.typical_rows import typical_rows
 from covey.tables.model.baseline import Baseline
 from covey.tables.model.fitting import TableFit
 from covey.tables.model.labelled_sample import LabelledSample
-from covey.tables.render.conclusions import advice, caveats
+from covey.tables.model.labels import NOISE_GROUP
 from covey.wording import counted, figure
 
 # Judgements of what is quick to work out and short enough to read.
 _DRAWN_ROWS = 4000  # for the map and the rules
-_RULE_FEATURES, _TRAITS = 20, 3
+_RULE_FEATURES = 20
+_TRAITS = 3
 # Peak bytes of describing and reporting, measured on 100 to 17,000 groups of 4 and 30 columns.
-_REPORT_BYTES, _BYTES_PER_GROUP, _BYTES_PER_MEAN = 100_000_000, 12_000, 300
+_REPORT_BYTES = 100_000_000
+_BYTES_PER_GROUP = 12_000
+_BYTES_PER_MEAN = 300
 _NOTABLE_ELSEWHERE = 0.5  # standard deviations, for a trait that was not fitted on
 
 
 def _least_squares(grouping: Grouping) -> Partition | None:
-    """Of all rows, if the centres are their means."""
+    """Return the partition of all rows, if the centres are their means."""
     return grouping.partition if grouping.model.loss_name == "SSE" else None
 
 
 def _means(fit: TableFit, totals: Totals) -> Array:
-    means, preparation = totals.fitted.moments.known_means[:-1], fit.plan.preparation
+    means = totals.fitted.moments.known_means[:-1]
+    preparation = fit.plan.preparation
     partition = _least_squares(fit.grouping)
     if totals.rows == fit.plan.profile.n_rows or not partition or preparation.projection:
         return means
@@ -61,44 +67,49 @@ def _means(fit: TableFit, totals: Totals) -> Array:
     return np.where(np.isnan(centres), means, centres)
 
 
-def _centres(plan: Plan, means: Array) -> list[list[float | str | None]]:
-    encoding = plan.preparation.encoding
-
-    def centre(row: Array) -> list[float | str | None]:
-        found = {
-            column.name: None if np.isnan(own[0]) else column.centre(own)
-            for column, own in encoding.split(row)
-        }
-        return [found[name] for name in plan.fitted]
-
-    return list(map(centre, means))
+def _centre(plan: Plan, means: Array) -> list[float | str | None]:
+    """Return what is typical in each fitted column, given a group's means in the features."""
+    found = {
+        column.name: None if np.isnan(own[0]) else column.centre(own)
+        for column, own in plan.preparation.encoding.split(means)
+    }
+    return [found[name] for name in plan.fitted]
 
 
 def _sample(plan: Plan, rows: Array, labels: Array) -> Sample:
-    """With the columns back in the table's order."""
-    preparation, places = plan.preparation, {name: at for at, name in enumerate(plan.fitted)}
-    if preparation.projection:
-        return Sample(rows, labels, preparation.names)
-    order = np.argsort([places[f.column.name] for f in preparation.encoding.features], stable=True)
+    """Return the rows with their columns back in the table's order."""
+    preparation = plan.preparation
     names = preparation.names
+    if preparation.projection:
+        return Sample(rows, labels, names)
+    places = {name: at for at, name in enumerate(plan.fitted)}
+    order = np.argsort([places[f.column.name] for f in preparation.encoding.features], stable=True)
     return Sample(rows.take(order, axis=1), labels, [names[at] for at in order])
 
 
-def _rules(plan: Plan, examples: LabelledSample, few: Array, profile: Profile) -> Rules | None:
-    """On the most telling features, unless some mean nothing by themselves."""
-    features, scaling = plan.preparation.encoding.features, plan.preparation.scaling
+def _rules(plan: Plan, headcount: Headcount, drawn: Array, profile: Profile) -> Rules[Note] | None:
+    """Return rules on the most telling features, unless some mean nothing by themselves."""
+    examples = headcount.examples
+    features = plan.preparation.encoding.features
     if any(feature.column.embedded for feature in features):
         return None
     positions = {(f.column.name, f.level): at for at, f in enumerate(features)}
     lines = [line for line in profile.used_as("fitted") if (line.column, line.level) in positions]
     lines.sort(key=lambda line: -line.between_groups)
     chosen = [positions[line.column, line.level] for line in lines[:_RULE_FEATURES]]
-    few = few[examples.labels[few] >= 0]
-    rows = examples.features[few][:, chosen].astype(np.float64)
-    if scaling:
-        fills = [r.original(r.fill) for r in map(scaling.scalers.__getitem__, chosen)]
-        rows = np.where(np.isfinite(rows), rows, [float(f"{fill:.14g}") for fill in fills])
-    return find_rules(rows, examples.labels[few], profile.k, [features[at] for at in chosen])
+    drawn = drawn[examples.labels[drawn] >= 0]
+    rows = examples.features[drawn][:, chosen].astype(np.float64)
+    if scaling := plan.preparation.scaling:
+        scalers = [scaling.scalers[at] for at in chosen]
+        fills = [float(f"{scaler.original(scaler.fill):.14g}") for scaler in scalers]
+        rows = np.where(np.isfinite(rows), rows, fills)
+    return find_rules(
+        rows,
+        examples.labels[drawn],
+        profile.k,
+        [features[at] for at in chosen],
+        people=lambda members: headcount.among(drawn[members]),
+    )
 
 
 def _duplicates(plan: Plan) -> int | None:
@@ -116,49 +127,58 @@ def _duplicates(plan: Plan) -> int | None:
 
 
 def _groups(
-    plan: Plan,
-    examples: LabelledSample,
+    fit: TableFit,
+    headcount: Headcount,
     profile: Profile,
     rows: Array,
     shares: Array,
+    means: Array,
     centres: Array,
-) -> Iterator[Group]:
-    fitted, describing = Contrasts(profile.k, profile.used_as("fitted")), set(plan.describing.names)
+) -> Iterator[Group[Note]]:
+    """Yield the groups. Their `means` are in the table's units, and their `centres` as fitted."""
+    plan = fit.plan
+    describing = set(plan.describing.names)
+    fitted = Contrasts(profile.k, profile.used_as("fitted"))
     others = Contrasts(profile.k, [line for line in profile.lines if line.column in describing])
     # The features of a text or a vector have no lines.
     names = name_groups(fitted if fitted.lines else others, centres)
-    for number, name in enumerate(names):
+    people = headcount.behind(rows)
+    for number, found in enumerate(names):
         telling = fitted.telling(number, _TRAITS)
         telling += others.telling(number, 1 if fitted.lines else _TRAITS, _NOTABLE_ELSEWHERE)
-        named = {line.column for line in name.lines}
-        lines = name.lines + [line for line in telling if line.column not in named]
+        named = {line.column for line in found.lines}
+        lines = found.lines + [line for line in telling if line.column not in named]
         columns = [line.column for line in lines + fitted.lines if line.use == "fitted"]
         yield Group(
-            number,
-            name.text,
-            int(rows[number]),
-            float(shares[number]),
-            [trait(line, number) for line in lines],
-            typical_rows(plan, examples, number, centres[number], columns),
-            None,
-            None,
+            number=number,
+            name=found.name,
+            size=int(rows[number]),
+            people=int(people[number]),
+            share=float(shares[number]),
+            traits=[trait(line, number) for line in lines],
+            typical=typical_rows(plan, headcount.examples, number, centres[number], columns),
+            centre=_centre(plan, means[number]),
         )
 
 
-def _with_stability(groups: list[Group], stability: Stability, clusters: Array) -> list[Group]:
-    """`clusters` are the model's own numbers for the groups."""
-    readings, judged = stability.readings, set(stability.labels.tolist())
+def _with_stability(
+    groups: list[Group[Note]], stability: Stability, clusters: Array
+) -> list[Group[Note]]:
+    """Add each group's stability. `clusters` are the model's own numbers for the groups."""
+    judged = set(stability.labels.tolist())
     return [
-        replace(group, stability=float(stability.jaccard[at]), stability_reading=readings[at])
-        if at in judged
-        else group
+        replace(group, stability=float(stability.jaccard[at])) if at in judged else group
         for group, at in zip(groups, clusters, strict=True)
     ]
 
 
 def _explained(partition: Partition | None, spread: Moments) -> float:
-    within, total = float(spread.squares.sum()), float(spread.pooled().squares.sum())
-    within, total = (partition.loss, partition.total_squares) if partition else (within, total)
+    if partition:
+        within = partition.loss
+        total = partition.total_squares
+    else:
+        within = float(spread.squares.sum())
+        total = float(spread.pooled().squares.sum())
     return max(0.0, 1 - within / total) if total else 0.0
 
 
@@ -170,25 +190,33 @@ def _outliers(plan: Plan, totals: Totals) -> list[Outlier]:
     ]
 
 
-def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findings:
-    plan, reporting, grouping = fit.plan, fit.model.spec.reporting, fit.grouping
-    table, preparation, k = plan.profile, plan.preparation, fit.model.k
-    method, noun = fit.options, noun_for_rows(plan)
+def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findings[Note]:
+    plan = fit.plan
+    table = plan.profile
+    preparation = plan.preparation
+    reporting = fit.model.spec.reporting
+    grouping = fit.grouping
+    k = fit.model.k
+    noun = noun_for_rows(plan)
+    headcount = Headcount(plan.people, examples, k)
+
     rows = fit.by_group(fit.counts).astype(np.int64)
     noise = fit.placed - int(rows.sum())
-    sizes = totals.fitted.sizes if plan.row_weight else np.append(rows, noise)
-    shares = sizes[:-1] / sizes.sum()
+    rows = np.append(rows, noise)
+    sizes = totals.fitted.sizes if plan.row_weight else rows
+    shares = sizes / sizes.sum()
 
-    partition, means = _least_squares(grouping), _means(fit, totals)
-    profile = build_profile(fit, examples, totals, sizes, means)
+    partition = _least_squares(grouping)
+    means = _means(fit, totals)
+    profile = build_profile(fit, headcount, totals, sizes, means)
     spread = Moments.of(examples.rows, examples.labels, k, examples.weights)
-    groups = list(_groups(plan, examples, profile, rows, shares, spread.means))
+    groups = list(_groups(fit, headcount, profile, rows, shares, means, spread.means))
     if fit.for_report and grouping.stability:
         clusters = fit.by_group(np.arange(len(fit.counts)))
         groups = _with_stability(groups, grouping.stability, clusters)
-    few = np.random.default_rng(0).permutation(len(examples.labels))[:_DRAWN_ROWS]
+    drawn = np.random.default_rng(0).permutation(len(examples.labels))[:_DRAWN_ROWS]
 
-    findings = Findings(
+    findings: Findings[Note] = Findings(
         table=table.table.name,
         title=reporting.title,
         rows=table.n_rows,
@@ -196,40 +224,40 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
         row_weight=plan.row_weight,
         unplaced=table.n_rows - fit.placed,
         noise=noise,
+        noise_people=int(headcount.behind(rows)[NOISE_GROUP]),
         method=grouping.method,
         verdict=grouping.verdict,
-        headline=f"{counted(k, 'group')} in {counted(table.n_rows, 'row')}.",
+        headline=Headline(k, table.n_rows),
         meaning=list(caveats(grouping, groups, noun)),
-        advice=list(advice(grouping, k, method)),
+        advice=list(advice(grouping, k, fit.options)),
         runner_up=grouping.runner_up,
         levels=grouping.levels,
         groups=groups,
         profile=profile,
         amounts=find_amounts(plan, profile),
-        outcomes=compare_outcomes(plan.outcomes, totals.outcomes),
-        matches=[match_levels(plan, examples, k, name) for name in plan.matched],
+        outcomes=compare_outcomes(plan, totals.outcomes, headcount),
+        matches=[match_levels(plan, headcount, name) for name in plan.matched],
         columns=column_uses(plan, totals),
         fitted=plan.fitted,
-        centres=_centres(plan, means),
         sse=partition.loss if partition else None,
         explained=_explained(partition, spread),
         outliers=_outliers(plan, totals),
         outlier_rows=totals.clipped_rows,
         duplicates=_duplicates(plan) if fit.for_report else None,
         described_rows=table.sample.num_rows,
-        notes=list(notes_on(fit, examples, totals)),
+        notes=list(notes_on_fit(fit, examples, totals)),
         scaled=preparation.scaling is not None,
-        seed=method.seed,
+        seed=fit.options.seed,
         version=importlib.metadata.version("covey"),
         command=fit.model.provenance.command,
         predict_command="covey predict model.json NEW_FILE -o labelled-new.csv",
-        sample=_sample(plan, examples.rows[few], examples.labels[few]),
-        rules=_rules(plan, examples, few, profile) if fit.for_report else None,
+        sample=_sample(plan, examples.rows[drawn], examples.labels[drawn]),
+        rules=_rules(plan, headcount, drawn, profile) if fit.for_report else None,
         choice=grouping.choice,
         show_rows=reporting.show_rows,
         directional=preparation.directional,
     )
-    return with_topics(findings, plan, examples)
+    return with_topics(findings, plan, headcount)
 
 
 def _require_room(fit: TableFit) -> None:

@@ -17,7 +17,7 @@ from covey.tables.read.column_types import TypedBatch
 
 @dataclass(frozen=True)
 class GroupMeans:
-    """Of some features in each group, and last in the noise."""
+    """The sums of some features in each group, and last in the noise."""
 
     moments: Moments  # weighted
     rows: Array  # (k + 1, f) that have a value
@@ -50,7 +50,7 @@ class GroupMeans:
         )
 
     def pooled(self) -> "GroupMeans":
-        """All groups as one."""
+        """Return all groups as one."""
         counts = self.rows, self.squared_weights, self.sizes
         return GroupMeans(self.moments.pooled(), *(c.sum(axis=0, keepdims=True) for c in counts))
 
@@ -64,12 +64,13 @@ def _side_by_side(parts: list[GroupMeans]) -> GroupMeans:
 def _of_words(
     column: Encoder, batch: TypedBatch, placed: Array, labels: Array, k: int, weights: Array
 ) -> GroupMeans:
-    """From a count of each word in each group, which is far quicker than encoding every row."""
+    """Count each word in each group, which is far quicker than encoding every row."""
     texts, which = distinct_texts(batch.cells[column.name])
     words = TypedBatch([], np.empty((len(texts), 0)), {column.name: as_text(texts.to_arrow())})
     pairs = noise_last(labels, k).astype(np.intp) * len(texts) + which[placed]
     seen = np.flatnonzero(np.bincount(pairs))
-    groups, features = seen // len(texts), column.encode(words)[seen % len(texts)]
+    groups = seen // len(texts)
+    features = column.encode(words)[seen % len(texts)]
 
     def tally(each: Array) -> Array:
         return np.bincount(pairs, each if len(each) else None)[seen].astype(np.float64)
@@ -86,7 +87,7 @@ def _of_words(
 def means_of_columns(
     encoding: Encoding, batch: TypedBatch, placed: Array, labels: Array, k: int, weights: Array
 ) -> GroupMeans:
-    """The labels and weights are those of the batch's rows at the positions `placed`."""
+    """Return a batch's means. The labels and weights are of its rows at the positions `placed`."""
     parts = [GroupMeans.of(np.empty((len(placed), 0)), labels, k, weights)]
     for are_words, columns in itertools.groupby(encoding.columns, lambda c: c.name in batch.cells):
         if are_words:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from covey.notes import Note
 from covey.tables.columns.names import name_words
 from covey.tables.columns.planning import Plan
+from covey.tables.describe.notes import LooksLikeLog
 from covey.tables.read.numbers import is_missing
-from covey.wording import option
 
 # Judgements, all of them.
 _REPEATS = 0.1  # of the rows, for a table to look like a log
@@ -21,7 +22,7 @@ _NOUNS = _PEOPLE | {"product", "store"}
 
 
 def noun_for_rows(plan: Plan) -> str:
-    """A row is a customer if it has a customer_id of its own. One in a log of purchases is not."""
+    """Return "customer" if each row has a customer_id of its own, as those of a log have not."""
     for name in plan.profile.sample.schema.names:
         words = name_words(name)
         nouns = [word for word in words if word in _NOUNS]
@@ -33,7 +34,7 @@ def noun_for_rows(plan: Plan) -> str:
 
 
 def _ids(plan: Plan) -> list[str]:
-    """Those of people, if there are any. An order's or a product's may repeat beside them."""
+    """Return the ids of people, or else all. An order's or a product's may repeat beside them."""
     sampled = plan.profile.sample.schema.names
     words = {n: name_words(n) for n in sampled if plan.roles[n].name in ("id", "text", "not read")}
     ids = [name for name, own in words.items() if own[-1] == "id" or own[0] == "id"]
@@ -46,9 +47,10 @@ def _ids(plan: Plan) -> list[str]:
     return people or ids
 
 
-def repeated_id(plan: Plan) -> Iterator[str]:
-    """A note, if the table looks like a log: no id tells its rows apart, and one repeats."""
-    profile, distinct = plan.profile, {}
+def repeated_id(plan: Plan) -> Iterator[Note]:
+    """Yield a note if the table looks like a log: no id tells its rows apart, and one repeats."""
+    profile = plan.profile
+    distinct = {}
     if plan.preparation.roll_up or plan.preparation.directional:
         return
     for name in _ids(plan):
@@ -59,8 +61,5 @@ def repeated_id(plan: Plan) -> Iterator[str]:
         if repeats <= _REPEATS * len(cells) * profile.sample.num_rows / profile.n_rows:
             return
         distinct[name] = cells.n_unique()
-    if distinct and distinct[name := max(distinct, key=distinct.__getitem__)] >= _LEAST_IDS:
-        yield (
-            f"The same {name} is in several rows, and each row was grouped by itself. "
-            f"For one group for each {name}, add {option('per', name)}."
-        )
+    if max(distinct.values(), default=0) >= _LEAST_IDS:
+        yield LooksLikeLog(max(distinct, key=distinct.__getitem__))

@@ -21,15 +21,20 @@ from covey.tables.columns.texts.tokens import (
     split_words,
 )
 from covey.tables.describe.findings import Keyword
-from covey.tables.privacy import FEW_PEOPLE
+from covey.tables.privacy import FEW_PEOPLE, too_few
 
 # Judgements of what reads well.
-_MOST_KEYWORDS, _LOOKED_AT, _MOST_WORDS = 8, 200, 200  # for a group; terms; of a text
+_MOST_KEYWORDS = 8  # for a group
+_LOOKED_AT = 200  # terms for a group
+_MOST_WORDS = 200  # of a text
 _MOST_CHARACTERS = 400  # of a stretch without spaces
-_LONGEST_PHRASE, _LONGEST_TERM, _LONGEST_RUN = 3, 40, 6  # words; characters; without spaces
+_LONGEST_PHRASE = 3  # words
+_LONGEST_TERM = 40  # characters
+_LONGEST_RUN = 6  # characters, in a script without spaces
 _PHRASE_BONUS = 1.3  # A phrase beats its word if most uses of the word are in it.
 _LEAST_LIFT = 1.5  # times as common as in the other rows
-_STEM, _ENDING = 5, 2  # letters that two forms of a word share; that the shorter may add to those
+_STEM = 5  # letters that two forms of a word share
+_ENDING = 2  # letters that the shorter form may add to those
 _HASHES = 2**24  # more than the phrases of the largest sample
 # In other languages the score alone keeps such words out, and does so less well.
 _FUNCTION_WORDS = """
@@ -43,7 +48,7 @@ which who why will with won't would you your
 
 
 def _terms(words: pl.Series) -> pl.DataFrame:
-    """Each text's words and short phrases, once. None has a number, which may be an address's."""
+    """Return each text's words and short phrases, without numbers, which may be an address's."""
     frame = words.list.head(_MOST_WORDS).to_frame("word").with_row_index("text").explode("word")
     word, text = pl.col("word"), pl.col("text")
     unspaced = word.str.contains(UNSPACED_LETTER)
@@ -63,7 +68,7 @@ def _terms(words: pl.Series) -> pl.DataFrame:
 
 
 def _repeated_terms(corpus: Corpus) -> tuple[Any, pl.Series]:
-    """A SciPy matrix (texts, terms) of 0 and 1, and the terms, without most of the rare ones.
+    """Return a SciPy matrix (texts, terms) of 0 and 1, and the terms, without most rare ones.
 
     Nearly all phrases occur once, and would fill the memory. So a first pass counts them by their
     hash, which can only count too many.
@@ -81,15 +86,18 @@ def _repeated_terms(corpus: Corpus) -> tuple[Any, pl.Series]:
         cells, which = np.unique(hashes, return_inverse=True)
         rows = np.bincount(which, corpus.copies[pairs["text"].to_numpy()])
         tally[cells] = np.minimum(tally[cells] + rows, FEW_PEOPLE)
-    numbers, texts, columns = dict[str, int](), [], []
+    numbers: dict[str, int] = {}
+    texts = []
+    columns = []
     for pairs, hashes in hashed_terms():
-        pairs = pairs.filter(tally[hashes] == FEW_PEOPLE)
+        pairs = pairs.filter(~too_few(tally[hashes]))
         met = pairs["term"].unique().sort()
         own = np.array([numbers.setdefault(term, len(numbers)) for term in met.to_list()], np.int32)
         columns.append(own[pairs["term"].rank("dense").to_numpy() - 1])
         texts.append(pairs["text"].to_numpy().astype(np.int32))
     places = np.concatenate(texts), np.concatenate(columns)
-    ones, shape = np.ones(len(places[0]), np.float32), (len(corpus.texts), len(numbers))
+    ones = np.ones(len(places[0]), np.float32)
+    shape = len(corpus.texts), len(numbers)
     return csr_array((ones, places), shape), pl.Series(list(numbers), dtype=pl.String)
 
 
@@ -108,43 +116,47 @@ def _is_same_word(one: str, other: str) -> bool:
 
 @dataclass(frozen=True)
 class SharedTerms:
-    """Only those that several people wrote, so that none points to one person."""
+    """The terms that several people wrote, so that none points to one person."""
 
     terms: list[str]
     rows: Any  # a SciPy matrix (n, terms) of 0 and 1
     totals: Array  # (terms,)
     bonuses: Array  # (terms,)
+    writers: Array  # (terms,)
 
     @classmethod
     def of(cls, corpus: Corpus, positions: Array) -> "SharedTerms":
-        """For the sampled rows at these positions."""
+        """Find the terms of the sampled rows at these positions."""
         has_term, found = _repeated_terms(corpus)
         kept = found.arg_sort().to_numpy()  # Ties then do not depend on the order of the rows.
-        kept = kept[corpus.writers(has_term)[kept] >= FEW_PEOPLE]
-        rows, terms = has_term[:, kept], found.gather(kept).to_list()
+        writers = corpus.writers(has_term)
+        kept = kept[~too_few(writers[kept])]
+        rows = has_term[:, kept]
+        terms = found.gather(kept).to_list()
         rows.resize(len(corpus.texts) + 1, len(kept))  # An empty text is at -1.
         rows = rows[corpus.which[positions]]
         lengths = np.array([len(t) / 2 if is_unspaced(t) else 1 + t.count(" ") for t in terms])
-        return cls(terms, rows, rows.sum(axis=0), lengths ** np.log2(_PHRASE_BONUS))
+        return cls(terms, rows, rows.sum(axis=0), lengths ** np.log2(_PHRASE_BONUS), writers[kept])
 
     def keywords(self, members: Array) -> list[Keyword]:
-        """Of the rows at these positions. If those are all, their commonest terms."""
-        size, n = len(members), self.rows.shape[0]
-        if size < FEW_PEOPLE:
-            return []
+        """Return the keywords of these rows or, if they are all rows, the commonest terms."""
+        size = len(members)
+        n = self.rows.shape[0]
         counts = self.rows[members].sum(axis=0)
-        inside, outside = counts / size, (self.totals - counts + 1) / (n - size + 1)
+        inside = counts / size
+        outside = (self.totals - counts + 1) / (n - size + 1)
         lift = inside / outside if size < n else np.full(len(counts), np.e)
         telling = np.flatnonzero((counts > 1) & (lift >= _LEAST_LIFT))
         scores = inside[telling] * np.log(lift[telling]) * self.bonuses[telling]
-        keywords, said = list[Keyword](), set[str]()
+        keywords: list[Keyword] = []
+        said: set[str] = set()
         for at in telling[np.argsort(-scores, kind="stable")[:_LOOKED_AT]]:
             if len(keywords) == _MOST_KEYWORDS:
                 break
             parts = _parts(self.terms[at])
             if not any(_is_same_word(part, earlier) for part in parts for earlier in said):
                 said |= parts
-                keywords.append(
-                    Keyword(self.terms[at], float(inside[at]), float(self.totals[at] / n))
-                )
+                overall = float(self.totals[at] / n)
+                people = int(self.writers[at])
+                keywords.append(Keyword(self.terms[at], float(inside[at]), overall, people))
         return keywords

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 import polars as pl
@@ -12,22 +12,23 @@ import pyarrow as pa
 from covey.engine.arrays import Array
 from covey.engine.sources.budget import Budget
 from covey.errors import InputError
+from covey.notes import Note
 from covey.tables.columns.names import respelt
-from covey.tables.model.labels import NOISE_GROUP, NOISE_NAME, UNPLACED
-from covey.tables.model.names import Generation, name_digest
+from covey.tables.describe.notes import ByNumber, NoSharedIds, Text, UnknownNames
+from covey.tables.model.label_columns import latest_columns
+from covey.tables.model.labels import NOISE_GROUP, UNPLACED
+from covey.tables.model.names import Generation, GroupName, name_digest
 from covey.tables.read.dialect import DISARMED
 from covey.tables.read.stored_types import printable
 from covey.tables.read.table import Table
-from covey.tables.render.labelled_table import latest_columns
 from covey.wording import option
 
 _NO_ID = 0  # in place of the hash of an empty cell
 _ROW_BYTES = 48  # a hash, a label and a position, and the copies that sorting makes of them
-_NO_GROUP_NAMES = {NOISE_GROUP: NOISE_NAME, UNPLACED: "No group"}
 
 
 @dataclass(frozen=True)
-class Moves:
+class Moves(Generic[Text]):
     """Who moved from which group to which. `GroupModel.moves` returns it.
 
     Attributes
@@ -53,12 +54,12 @@ class Moves:
     new: int
     gone: int
     earlier_groups: list[int]
-    earlier_names: list[str]
+    earlier_names: list[Text]
     groups: list[int]
     counts: list[list[int]]
     new_by_group: list[int]
     gone_by_group: list[int]
-    warnings: list[str]
+    warnings: list[Text]
     labels: Array = field(repr=False)
     earlier_labels: Array = field(repr=False)
 
@@ -67,20 +68,21 @@ class Moves:
 
 
 def _texts(cells: pa.Array) -> pl.Series:
-    """Alike in any format: a frame with a gap in its whole numbers holds 17 as 17.0."""
+    """Return cells as text that is alike in any format, though a frame may hold 17 as 17.0."""
     texts = printable(cells).cast(pl.String).str.replace(DISARMED, "$1").str.strip_chars()
     return texts.str.replace(r"^(-?\d+)\.0$", "$1").replace("", None)
 
 
 def _hashes(ids: pl.Series) -> Array:
-    """Ten million ids have a chance of three in a million that any two share 64 bits."""
+    """Return 64 bits for each id. Among ten million, the chance of a clash is 3 in a million."""
     return np.where(ids.is_null().to_numpy(), np.uint64(_NO_ID), ids.hash().to_numpy())
 
 
 def _read_ids(table: Table, column: str, budget: Budget) -> Array:
     column = respelt([column], table.schema.names).get(column, column)
     table.require_columns([column])
-    parts, rows = [np.empty(0, np.uint64)], 0
+    parts = [np.empty(0, np.uint64)]
+    rows = 0
     for batch in table.batches([column]):
         parts.append(_hashes(_texts(batch[column])))
         rows += len(batch)
@@ -99,13 +101,14 @@ def _read_ids(table: Table, column: str, budget: Budget) -> Array:
 
 
 def _read_labels(table: Table) -> tuple[Array, dict[int, str]]:
-    """Each row's group, and the groups' names if the table has them."""
+    """Return each row's group, and the groups' names if the table has them."""
     retyped = respelt(["cluster", "cluster_name"], table.schema.names)
     columns = latest_columns([*table.schema.names, *retyped])
     columns = [retyped.get(name, name) for name in columns]
     if not columns:
         raise InputError(f"{table.name} has no column 'cluster'. Name a table that covey labelled.")
-    parts, names = [np.empty(0, np.int32)], dict[int, str]()
+    parts = [np.empty(0, np.int32)]
+    names: dict[int, str] = {}
     for batch in table.batches(columns):
         cells = _texts(batch[columns[0]])
         numbers = cells.cast(pl.Int32, strict=False)
@@ -139,12 +142,14 @@ class EarlierLabels:
         _, rows_then, rows_now = np.intersect1d(then, now, return_indices=True)
         filled = now[rows_now] != _NO_ID
         rows_then, rows_now = rows_then[filled], rows_now[filled]
-        lined_up, matched = np.full(len(now), UNPLACED, np.int32), np.zeros(len(now), np.bool_)
-        lined_up[rows_now], matched[rows_now] = labels[rows_then], True
+        lined_up = np.full(len(now), UNPLACED, np.int32)
+        lined_up[rows_now] = labels[rows_then]
+        matched = np.zeros(len(now), np.bool_)
+        matched[rows_now] = True
         return cls(id, lined_up, matched, np.delete(labels, rows_then), names)
 
     def _known_names(self, generation: Generation) -> dict[int, int]:
-        """For each earlier group whose name the generation has, its number in that generation."""
+        """Return the number in a generation of each earlier group whose name it has."""
         numbers = {digest: number for number, digest in enumerate(generation.digests)}
         digests = {group: name_digest(name) for group, name in self.names.items()}
         return {group: numbers[digest] for group, digest in digests.items() if digest in numbers}
@@ -158,7 +163,7 @@ class EarlierLabels:
         unclaimed = set(range(len(generation.digests))) - set(by_name.values())
         numbers = {group: group for group in unclaimed} | by_name
         successors = {group: generation.successors[number] for group, number in numbers.items()}
-        successors |= {group: (group,) for group in _NO_GROUP_NAMES}
+        successors |= {group: (group,) for group in (NOISE_GROUP, UNPLACED)}
         return sum(rows for (then, now), rows in pairs.items() if now in successors.get(then, ()))
 
     def _likeliest(
@@ -171,16 +176,17 @@ class EarlierLabels:
 
         return max(reversed(generations), key=likeness)
 
-    def _warnings(self, generation: Generation) -> Iterator[str]:
+    def _warnings(self, generation: Generation) -> Iterator[Note]:
         if not self.matched.any():
-            yield f"No {self.id} is in both tables. Check that they write it in the same way."
-        if {group for group in self.names if group >= 0} - self._known_names(generation).keys():
-            yield (
-                "Some earlier groups have names that the model lacks, so they are taken for the "
-                "groups with the same numbers. If they are other groups, rows only seem to move."
-            )
+            yield NoSharedIds(self.id)
+        named = {group for group in self.names if group >= 0}
+        if named - self._known_names(generation).keys():
+            yield UnknownNames()
 
-    def moves(self, labels: Array, generations: Sequence[Generation]) -> Moves:
+    def _name(self, group: int) -> Note:
+        return GroupName(self.names[group]) if group in self.names else ByNumber(group)
+
+    def moves(self, labels: Array, generations: Sequence[Generation]) -> Moves[Note]:
         """Count the moves, given the later rows' labels and the model's generations of groups."""
         if len(labels) != len(self.labels):
             raise InputError("The table changed while it was being read.")
@@ -191,7 +197,7 @@ class EarlierLabels:
         pairs = Counter({(one, other): rows for one, other, rows in tallies.iter_rows()})
         generation = self._likeliest(pairs, generations)
         stayed = self._stayed(pairs, generation)
-        new, known = labels[~self.matched], _NO_GROUP_NAMES | self.names
+        new = labels[~self.matched]
         return Moves(
             id=self.id,
             stayed=stayed,
@@ -199,7 +205,7 @@ class EarlierLabels:
             new=len(new),
             gone=len(self.gone),
             earlier_groups=earlier,
-            earlier_names=[known.get(group, f"Group {group}") for group in earlier],
+            earlier_names=list(map(self._name, earlier)),
             groups=groups,
             counts=[[pairs[one, other] for other in groups] for one in earlier],
             new_by_group=[int(np.count_nonzero(new == group)) for group in groups],

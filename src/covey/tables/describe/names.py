@@ -1,54 +1,148 @@
 """A name for each group: what sets it apart from all rows, and from the group most like it."""
 
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.tables.describe.profile import NOTABLE, Line, Profile
+from covey.notes import Note
+from covey.tables.describe import notes
+from covey.tables.describe.profile import NOTABLE, Line
 from covey.tables.describe.traits import Contrasts
-from covey.tables.privacy import FEW_PEOPLE
-from covey.wording import percent
+from covey.tables.model.names import Claim, ClaimKind
+from covey.tables.privacy import too_few
 
 # Judgements of what reads well.
-_PHRASES, _MOST_PHRASES = 2, 4  # in a name; and in one that would otherwise be another's too
+_CLAIMS = 2  # in a name
+_MOST_CLAIMS = 4  # in a name that would otherwise be another group's too
 _NEARLY_ALL = 0.9  # of a group's rows, for a level to be named without "mostly"
 _AS_GOOD = 0.8  # of the widest gap between two groups, for another column to tell them apart too
-_WEAKER = ("mostly ", "more often ")  # which are also true of a level that a whole group has
-_NUMBERED = re.compile(r"( \((\d+|new)\))+$")  # to tell two names apart
 _UNIT = re.compile(r"(?<=\S) [(\[][^()\[\]]*[)\]]$")
 
 
-@dataclass(frozen=True)
-class Name:
-    text: str
-    lines: list[Line]  # that it speaks of
-
-
-@dataclass(frozen=True)
-class _Phrase:
-    text: str
-    line: Line
-
-
-_Phrases = dict[str, _Phrase]  # by column
-
-
 def _lies_between(line: Line, group: int) -> bool:
-    """Whether some groups are higher and some are lower, by their means and their medians."""
-    gaps = line.values[:-1] - line.values[group], line.medians[:-1] - line.medians[group]
-    return all(((side * gaps[0] > 0) & (side * gaps[1] > 0)).any() for side in (-1, 1))
+    """Return whether some groups are higher and some are lower, by both mean and median."""
+    mean_gaps = line.values[:-1] - line.values[group]
+    median_gaps = line.medians[:-1] - line.medians[group]
+    has_higher = ((mean_gaps > 0) & (median_gaps > 0)).any()
+    has_lower = ((mean_gaps < 0) & (median_gaps < 0)).any()
+    return bool(has_higher and has_lower)
 
 
-def _level(line: Line, above: bool, group: int) -> tuple[str, float]:
-    """The line's level or else its opposite, with the share of the group's rows at it."""
-    assert line.level is not None
+def _number_in_words(line: Line, group: int) -> Claim | None:
+    mark = line.marks[group]
+    if not mark:
+        return Claim(line.column, "between") if _lies_between(line, group) else None
+    # Some kinds of column, such as dates, have only one word for each side.
+    is_far = line.encoder.unit.adjective(mark) != line.encoder.unit.adjective(
+        math.copysign(NOTABLE, mark)
+    )
+    if mark > 0:
+        return Claim(line.column, "far above" if is_far else "above")
+    return Claim(line.column, "far below" if is_far else "below")
+
+
+def _level_in_words(line: Line, group: int) -> Claim | None:
+    if too_few(line.people[group]):
+        return None
+    mark = line.marks[group]
+    level = line.level
     share = float(line.values[group])
-    return (line.level, share) if above else (line.encoder.levels[0], 1 - share)
+    is_commoner = mark > 0
+    leans_to_no = mark < 0 if mark else share < 0.5
+    if leans_to_no and line.encoder.yes_or_no:
+        level = line.encoder.levels[0]
+        share = 1 - share
+        is_commoner = mark < 0
+    if share >= _NEARLY_ALL:
+        return Claim(line.column, "nearly all", level)
+    if share > 0.5:
+        return Claim(line.column, "most", level)
+    return Claim(line.column, "commoner", level) if is_commoner else None
+
+
+def _in_words(line: Line, group: int) -> Claim | None:
+    """Return how the group compares with all rows, or None if no word would be true."""
+    if line.level is None:
+        return _number_in_words(line, group)
+    return _level_in_words(line, group)
+
+
+def _by_median(line: Line, group: int) -> Claim:
+    return Claim(line.column, "median", figure=line.medians_shown[group])
+
+
+def _by_value(line: Line, group: int) -> Claim:
+    kind: ClaimKind = "mean" if line.level is None else "share"
+    return Claim(line.column, kind, line.level, line.shown[group])
+
+
+def _in_figures(line: Line, group: int, other: int) -> Claim | None:
+    """Return a figure that the two groups do not share, if enough people are behind it."""
+    if too_few(line.people[group]):
+        return None
+    has_median = np.isfinite(line.medians[group])
+    if has_median and line.medians_shown[group] != line.medians_shown[other]:
+        return _by_median(line, group)
+    return None if line.shown[group] == line.shown[other] else _by_value(line, group)
+
+
+def _against(line: Line, group: int, other: int) -> Claim | None:
+    """Return a claim that is true of the group and not of the other."""
+    own = _in_words(line, group)
+    others = _in_words(line, other)
+    # "High" is true of a group that is higher still, and "mostly" of one with nothing else.
+    is_outdone = line.marks[group] * (line.values[other] - line.values[group]) > 0
+    if own and own.kind == "most" and others == replace(own, kind="nearly all"):
+        is_outdone = True
+    if own and own != others and not is_outdone:
+        return own
+    return _in_figures(line, group, other)
+
+
+def _majority_level(line: Line, group: int) -> str | None:
+    """Return the line's level, or else the "no" that it implies, if most of the group has it."""
+    if line.values[group] > 0.5:
+        return line.level
+    if line.values[group] < 0.5 and line.encoder.yes_or_no:
+        return line.encoder.levels[0]
+    return None
+
+
+def true_claims(line: Line, group: int) -> Iterator[Claim]:
+    """Yield all that a name could truly say of the line. What is very high is also high."""
+    if claim := _in_words(line, group):
+        yield claim
+        if claim.kind == "far above":
+            yield replace(claim, kind="above")
+        if claim.kind == "far below":
+            yield replace(claim, kind="below")
+    yield _by_value(line, group)
+    if line.level is None:
+        yield _by_median(line, group)
+    elif (level := _majority_level(line, group)) is not None:
+        yield Claim(line.column, "most", level)
+        yield Claim(line.column, "commoner", level)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    claim: Claim
+    line: Line  # that it rests on
+
+
+_Chosen = dict[str, _Candidate]  # for one name, by column
+
+
+@dataclass(frozen=True)
+class FoundName:
+    name: Note
+    lines: list[Line]  # that it speaks of
 
 
 @dataclass(frozen=True)
@@ -57,171 +151,105 @@ class _Namer:
     centres: Array  # (k, d) as they were fitted on
 
     @cached_property
-    def columns(self) -> dict[str, str]:
+    def _short_columns(self) -> dict[str, str]:
         """Each column's name without a unit in brackets, unless that is what tells it apart."""
         bare = {line.column: _UNIT.sub("", line.column) for line in self.contrasts.lines}
         uses = Counter(bare.values())
         return {name: name if uses[short] > 1 else short for name, short in bare.items()}
 
-    def _at_level(self, line: Line, how_often: str, level: str) -> str:
-        column = self.columns[line.column]
-        if line.encoder.levels == ("0", "1"):
-            return f"{how_often}{'with' if level == '1' else 'without'} {column}"
-        return f"{column}: {how_often}{level}"
-
-    def _in_words(self, line: Line, group: int) -> str | None:
-        """How the group compares with all rows. None if no word would be true."""
-        mark, column = line.marks[group], self.columns[line.column]
-        if line.level is None:
-            if mark:
-                return f"{line.encoder.unit.adjective(mark)} {column}"
-            return f"mid {column}" if _lies_between(line, group) else None
-        if line.rows[group] < FEW_PEOPLE:
-            return None
-        mostly_no = mark < 0 if mark else line.values[group] < 0.5
-        level, share = _level(line, not (mostly_no and line.encoder.yes_or_no), group)
-        if share > 0.5:
-            return self._at_level(line, "mostly " * (share < _NEARLY_ALL), level)
-        commoner = mark > 0 or (mark < 0 and level != line.level)
-        return self._at_level(line, "more often ", level) if commoner else None
-
-    def _in_figures(self, line: Line, group: int, other: int) -> str | None:
-        medians = line.medians_shown
-        if line.rows[group] < FEW_PEOPLE:
-            return None
-        if line.level is None and medians[group] not in ("n/a", medians[other]):
-            return self._by_median(line, group)
-        return None if line.shown[group] == line.shown[other] else self._by_value(line, group)
-
-    def _by_median(self, line: Line, group: int) -> str:
-        return f"{self.columns[line.column]} around {line.medians_shown[group]}"
-
-    def _by_value(self, line: Line, group: int) -> str:
-        if line.level is None:
-            return f"{self.columns[line.column]} averaging {line.shown[group]}"
-        return self._at_level(line, f"{percent(line.values[group])} ", line.level)
-
-    def true_phrases(self, line: Line, group: int) -> Iterator[str]:
-        """All that a name could say of the line. What is very high is also high."""
-        yield self._by_value(line, group)
-        if line.level is None:
-            yield self._by_median(line, group)
-        if words := self._in_words(line, group):
-            yield from (words, words.removeprefix("very "))
-        if line.level is not None:
-            for level, share in (_level(line, above, group) for above in (True, False)):
-                own = level == line.level or line.encoder.yes_or_no
-                if own and share > 0.5:
-                    yield from (self._at_level(line, often, level) for often in _WEAKER)
-
-    def _against(self, line: Line, group: int, other: int) -> str | None:
-        """A phrase that is true of the group and not of the other."""
-        own, others = self._in_words(line, group), self._in_words(line, other)
-        # "High" is true of a group that is higher still, and "mostly" of one with nothing else.
-        outdone = line.marks[group] * (line.values[other] - line.values[group]) > 0
-        if own and others not in (own, own.replace("mostly ", "")) and not outdone:
-            return own
-        return self._in_figures(line, group, other)
-
-    def _tell_apart(self, phrases: _Phrases, group: int, among: Array) -> None:
-        """Add a phrase that parts the group from the nearest other one `among` these."""
+    def _nearest(self, group: int, among: Array) -> int:
         others = among[among != group]
         offsets = self.centres.take(others, axis=0) - self.centres[group]
-        other = int(others[np.einsum("ij,ij->i", offsets, offsets).argmin()])
-        found, widest = list[_Phrase](), 0.0
+        return int(others[np.einsum("ij,ij->i", offsets, offsets).argmin()])
+
+    def _parting(self, group: int, other: int) -> Iterator[_Candidate]:
+        """Yield the claims that tell two groups apart about as well as any does."""
+        widest = 0.0
         for line in self.contrasts.parting(group, other):
             gap = abs(line.scores[group] - line.scores[other])
             # A column that was not fitted on may part them by chance alone.
-            if gap < _AS_GOOD * widest or (line.use != "fitted" and gap < 2 * NOTABLE):
-                break
-            if text := self._against(line, group, other):
-                found.append(_Phrase(text, line))
+            may_be_chance = line.use != "fitted" and gap < 2 * NOTABLE
+            if gap < _AS_GOOD * widest or may_be_chance:
+                return
+            if claim := _against(line, group, other):
                 widest = max(widest, gap)
+                yield _Candidate(claim, line)
 
-        def merit(phrase: _Phrase) -> tuple[bool, bool]:
-            """One that the name has already is best, and words are better than figures."""
-            said = any(phrase.text == each.text for each in phrases.values())
-            return said, phrase.text == self._in_words(phrase.line, group)
+    def _tell_apart(self, chosen: _Chosen, group: int, among: Array) -> None:
+        """Add a claim that parts the group from the nearest other one `among` these."""
+        made = {each.claim for each in chosen.values()}
 
-        if best := max(found, key=merit, default=None):
-            phrases[best.line.column] = best
+        def merit(candidate: _Candidate) -> tuple[bool, bool]:
+            """Prefer a claim that the name already makes, and then words to figures."""
+            return candidate.claim in made, candidate.claim.figure is None
 
-    def _phrases(self, group: int) -> _Phrases:
+        candidates = self._parting(group, self._nearest(group, among))
+        if best := max(candidates, key=merit, default=None):
+            chosen[best.line.column] = best
+
+    def _first_claims(self, group: int) -> _Chosen:
         telling = [
-            _Phrase(text, line)
-            for line in self.contrasts.telling(group, _PHRASES)
-            if (text := self._in_words(line, group))
+            _Candidate(claim, line)
+            for line in self.contrasts.telling(group, _CLAIMS)
+            if (claim := _in_words(line, group))
         ]
-        phrases = {phrase.line.column: phrase for phrase in telling[:1]}
-        self._tell_apart(phrases, group, np.arange(self.contrasts.k))
-        for phrase in telling:
-            if len(phrases) < _PHRASES:
-                phrases.setdefault(phrase.line.column, phrase)
-        return phrases
+        chosen = {candidate.line.column: candidate for candidate in telling[:1]}
+        self._tell_apart(chosen, group, np.arange(self.contrasts.k))
+        for candidate in telling:
+            if len(chosen) < _CLAIMS:
+                chosen.setdefault(candidate.line.column, candidate)
+        return chosen
 
-    def _joined(self, group: int, phrases: list[_Phrase]) -> str:
-        if not phrases:
+    def _part_namesakes(self, claims: list[_Chosen]) -> None:
+        """Add a claim to each name that is another group's too."""
+        by_claims = defaultdict(list)
+        for group, chosen in enumerate(claims):
+            by_claims[frozenset(each.claim for each in chosen.values())].append(group)
+        for namesakes in by_claims.values():
+            if len(namesakes) > 1:
+                among = np.array(namesakes)
+                for group in namesakes:
+                    self._tell_apart(claims[group], group, among)
+
+    def _name(self, group: int, chosen: _Chosen) -> notes.Label:
+        if not chosen:
             stands_out = any(line.marks[group] for line in self.contrasts.lines)
-            return f"Group {group}" if stands_out else "Near the average"
-        name = " ".join(", ".join(phrase.text for phrase in phrases).split())
-        column = self.columns[phrases[0].line.column]
-        as_spelt = phrases[0].text.startswith((f"{column} ", f"{column}:"))
-        return name if as_spelt else name[0].upper() + name[1:]
+            return notes.ByNumber(group) if stands_out else notes.NearAverage()
+        phrases = (
+            notes.Phrase(each.claim, self._short_columns[column], each.line.encoder)
+            for column, each in chosen.items()
+        )
+        return notes.ByClaims(tuple(phrases))
 
-    def names(self) -> list[Name]:
-        phrases = [self._phrases(group) for group in range(self.contrasts.k)]
-        for _ in range(_MOST_PHRASES - _PHRASES):
-            alike = defaultdict(list)
-            for group, own in enumerate(phrases):
-                alike[frozenset(phrase.text for phrase in own.values())].append(group)
-            for twins in (twins for twins in alike.values() if len(twins) > 1):
-                among = np.array(twins)
-                for group in twins:
-                    self._tell_apart(phrases[group], group, among)
-        texts = [self._joined(group, list(own.values())) for group, own in enumerate(phrases)]
-        uses = Counter(texts)
+    def names(self) -> list[FoundName]:
+        claims = [self._first_claims(group) for group in range(self.contrasts.k)]
+        for _ in range(_MOST_CLAIMS - _CLAIMS):
+            self._part_namesakes(claims)
+        names = numbered_if_alike([self._name(group, own) for group, own in enumerate(claims)])
         return [
-            Name(text + f" ({group})" * (uses[text] > 1), [phrase.line for phrase in own.values()])
-            for group, (text, own) in enumerate(zip(texts, phrases, strict=True))
+            FoundName(name, [each.line for each in chosen.values()])
+            for name, chosen in zip(names, claims, strict=True)
         ]
 
 
-@dataclass(frozen=True)
-class NameCheck:
-    """Whether a name that was given earlier is still true of a group."""
-
-    profile: Profile
-
-    @cached_property
-    def _namer(self) -> _Namer:
-        return _Namer(Contrasts(self.profile.k, self.profile.lines), np.empty(0))
-
-    @cached_property
-    def _lines(self) -> dict[str, list[Line]]:
-        lines = defaultdict(list)
-        for line in self.profile.lines:
-            lines[_plain(self._namer.columns[line.column])].append(line)
-        return lines
-
-    def _part_fits(self, part: str, group: int) -> bool:
-        """A phrase starts or ends with its column. One with no column claims no figure."""
-        words = part.split()
-        ends = (end for at in range(1, len(words)) for end in (words[:at], words[at:]))
-        columns = (" ".join(end).removesuffix(":") for end in ends)
-        lines = [line for column in columns for line in self._lines.get(column, ())]
-        true = (_plain(text) for line in lines for text in self._namer.true_phrases(line, group))
-        # A level may have a comma in it.
-        return not lines or any(part in text.split(", ") for text in true)
-
-    def fits(self, name: str, group: int) -> bool:
-        parts = _plain(_NUMBERED.sub("", name)).split(", ")
-        return all(self._part_fits(part, group) for part in parts)
+def claims_of(name: Note) -> tuple[Claim, ...]:
+    """Return what a name that was found here says of its group's figures."""
+    match name:
+        case notes.Numbered():
+            return claims_of(name.name)
+        case notes.ByClaims():
+            return tuple(phrase.claim for phrase in name.phrases)
+    return ()
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+def numbered_if_alike(names: Sequence[notes.Label]) -> list[notes.Label]:
+    """Add its position to each name that occurs more than once."""
+    uses = Counter(names)
+    return [notes.Numbered(name, at) if uses[name] > 1 else name for at, name in enumerate(names)]
 
 
-def name_groups(contrasts: Contrasts, centres: Array) -> list[Name]:
-    """`centres` (k, d) are the groups' means, as they were fitted on."""
-    return _Namer(contrasts, centres).names() if contrasts.k > 1 else [Name("All rows", [])]
+def name_groups(contrasts: Contrasts, centres: Array) -> list[FoundName]:
+    """Return a name for each group. `centres` (k, d) are their means, as they were fitted on."""
+    if contrasts.k == 1:
+        return [FoundName(notes.AllRows(), [])]
+    return _Namer(contrasts, centres).names()

@@ -1,92 +1,385 @@
-"""Notes on how a table was read, prepared and fitted."""
+"""What a description has to tell the reader, as facts. `render/findings_notes.py` words them."""
 
-from collections.abc import Iterator
+from typing import Literal, TypeVar
 
-from covey.tables.columns.planning import Plan
-from covey.tables.describe.findings import Findings
-from covey.tables.describe.ids import repeated_id
-from covey.tables.describe.totals import Totals
-from covey.tables.describe.weight_notes import notes_on_weights
-from covey.tables.model.baseline import Baseline
-from covey.tables.model.earlier_names import KeptNames
-from covey.tables.model.fitting import TableFit
-from covey.tables.model.k_range import RangeFit
-from covey.tables.model.labelled_sample import LabelledSample
-from covey.tables.model.notes import GroupsMerged, PersonsEdit
-from covey.tables.model.table_model import TableModel
-from covey.tables.render.fit_notes import fit_sentence
-from covey.tables.render.sentences import sentence
-from covey.wording import counted, listed
+from covey.notes import Note
+from covey.tables.columns.encoders import Encoder
+from covey.tables.model.names import Claim
+from covey.tables.model.notes import PersonsEdit
+from covey.tables.privacy import Value
+
+# What a record holds where the reader gets words: a note, until `render` makes a string of it.
+Text = TypeVar("Text", Note, str)
 
 
-def notes_on(fit: TableFit, examples: LabelledSample, totals: Totals) -> Iterator[str]:
-    plan, grouping, asked = fit.plan, fit.grouping, fit.options
-    k, unplaced = fit.model.k, plan.profile.n_rows - fit.placed
-    profile, projection = plan.profile, plan.preparation.projection
-    yield from map(sentence, profile.table.notes)
-    if unplaced and plan.preparation.directional:
-        yield f"{counted(unplaced, 'row')} got no group: {sentence(plan.preparation.why_unplaced)}."
-    elif unplaced:
-        yield (
-            f"{counted(unplaced, 'row')} got no group, "
-            "with over half of the fitted columns missing."
-        )
-    if projection:
-        yield (
-            f"Fitted on {counted(projection.axes.shape[1], 'principal component')}, "
-            f"holding {projection.share:.0%} of the variance."
-        )
-    if (trained := grouping.fit.trained_rows) < fit.placed:
-        yield f"The clusters come from a sample of {trained:,} rows."
-    yield from map(fit_sentence, grouping.fit.notes)
-    if k < (asked.k or 0):
-        yield f"The rows differ enough for only {k} of the {asked.k} clusters."
-    if totals.rows < profile.n_rows:
-        yield f"The descriptions come from a sample of {totals.rows:,} rows."
-    yield from repeated_id(plan)
-    yield from notes_on_weights(plan, examples.scaled, asked.method)
+class Caveat(Note):
+    """Any note on the answer: how far to trust it, and what else to try."""
 
 
-def _edit_in_words(edit: PersonsEdit) -> str:
-    if isinstance(edit, GroupsMerged):
-        return f"merged groups {listed(list(map(str, edit.groups)))}"
-    return f"split group {edit.group} into {edit.parts}"
+class Headline(Caveat):
+    """The table has so many groups."""
+
+    k: int
+    rows: int
 
 
-def comparison_left_out(compared: range) -> str:
-    return (
-        f"The fit compared {compared[0]} to {compared[-1]} groups. That comparison is not in this "
-        "report, since it takes all those fits; the same covey cluster makes it again."
-    )
+class Verdict(Caveat):
+    """The groups are separate or slices, or there are none."""
+
+    verdict: str
+    noun: str
 
 
-def notes_on_saved_groups(model: TableModel, plan: Plan, now: Baseline) -> Iterator[str]:
-    if model.history:
-        edits = ", then ".join(map(_edit_in_words, model.history))
-        yield f"After the fit, the analyst {edits}, as they were numbered at the time."
-    if not model.fitted_rows.is_of_same_rows(now):
-        yield "The groups and their names come from a model that was fitted on other rows."
-    if (weight := model.spec.columns.row_weight) and not plan.row_weight:
-        yield f"The fit was weighted by {weight}. This table lacks that, so no figure is weighted."
-    if compared := model.spec.groups.k_range:
-        yield comparison_left_out(compared)
+class CutsOnRequest(Caveat):
+    """The rows form one cloud, which was cut only because a number of groups was given."""
 
 
-def kept_names_note(kept: KeptNames, k: int) -> str:
-    note = f"Groups that match the earlier model's keep its names: {len(kept.matches)} of {k}."
-    if new := [str(group) for group in range(k) if group not in kept.matches]:
-        note += f" New: group {', '.join(new)}."
-    if lost := [n for group, n in enumerate(kept.earlier) if group not in kept.matches.values()]:
-        note += f" Not found again: {'; '.join(lost)}."
-    return note
+class LimitsMattered(Caveat):
+    """Without the user's limits, the answer would have `k` groups."""
+
+    k: int
 
 
-def why_chosen(findings: Findings, fitted: RangeFit) -> str:
-    compared = f"Of {min(fitted.fits)} to {max(fitted.fits)} groups"
-    if findings.verdict == "none" and findings.k > 1:
-        return f"{compared}, the evidence favours none, so another number would do as well."
-    faults = " or ".join(
-        ["too small"] * bool(fitted.too_small) + ["unstable"] * fitted.best_is_unstable
-    )
-    among = f", among those with no group {faults}" if faults else ""
-    return f"{compared}, the evidence favours {fitted.chosen}{among}."
+class CloseRunnerUp(Caveat):
+    """The evidence for `k` groups is about as strong."""
+
+    k: int
+
+
+class UnstableGroups(Caveat):
+    """These of the `k` groups change with another sample."""
+
+    groups: tuple[int, ...]
+    k: int
+    noun: str
+
+
+class ChosenFromRange(Caveat):
+    """The evidence favours one of the compared numbers of groups, or none."""
+
+    compared: range
+    chosen: int | None
+    some_too_small: bool
+    best_is_unstable: bool
+
+
+class StandingInRange(Caveat):
+    """One of the compared numbers of groups was chosen, could not be chosen, or neither."""
+
+    chosen: bool
+    too_small: bool
+
+
+class SlicesPossible(Caveat):
+    """There is one group, and the method could cut it into a given number."""
+
+
+class OtherLevels(Caveat):
+    """Other levels of the automatic answer are well supported."""
+
+    counts: tuple[tuple[int, int], ...]  # each level, with its number of groups
+
+
+class RunnerUp(Caveat):
+    """The next best answer has `k` groups. A level gives it, or that k, or neither."""
+
+    k: int
+    level: int | None = None
+    by_k: bool = False
+
+
+class Remark(Note):
+    """Any note on the whole table: how it was fitted, described or saved."""
+
+
+class RowsUnplaced(Remark):
+    """Rows got no group, for this reason or else for having too many values missing."""
+
+    rows: int
+    reason: Note | None
+
+
+class Projected(Remark):
+    """The fit was made on principal components, which hold this share of the variance."""
+
+    components: int
+    share: float
+
+
+class FromSample(Remark):
+    """The clusters or their descriptions come from a sample."""
+
+    what: Literal["clusters", "descriptions"]
+    rows: int
+
+
+class FewerClusters(Remark):
+    """The rows differ too little for as many clusters as were asked for."""
+
+    found: int
+    asked: int
+
+
+class LooksLikeLog(Remark):
+    """An id repeats, and the table was not rolled up by it."""
+
+    column: str
+
+
+class ColumnWeights(Remark):
+    """Some columns had another weight than 1."""
+
+    patterns: tuple[tuple[float, tuple[str, ...]], ...]  # each weight, with its columns
+
+
+class Outvoting(Remark):
+    """Several columns say much the same. With this weight they would count as one."""
+
+    alike: int
+    fitted: int
+    patterns: tuple[str, ...]
+    weight: float
+
+
+class RowWeightsMissing(Remark):
+    """Some rows have no weight."""
+
+    column: str
+    rows: int
+
+
+class RowWeightsAbsent(Remark):
+    """The table lacks the column that the fit was weighted by."""
+
+    column: str
+
+
+class EditsMade(Remark):
+    """A person merged or split groups after the fit."""
+
+    edits: tuple[PersonsEdit, ...]
+
+
+class FittedOnOtherRows(Remark):
+    """The model was fitted on other rows than those that are described."""
+
+
+class ComparisonLeftOut(Remark):
+    """The fit compared a range of k, which a later report cannot do."""
+
+    compared: range
+
+
+class NamesKept(Remark):
+    """Of the `k` groups, all but the new ones have an earlier model's names."""
+
+    k: int
+    new: tuple[int, ...]
+    lost: tuple[str, ...]  # the names of the earlier groups that have no match
+
+
+class LabelsFromBefore(Remark):
+    """The table already has labels, so the new ones are in this column."""
+
+    column: str
+
+
+class Treatment(Note):
+    """Any note on what was done to one column's cells."""
+
+
+class NonNumbers(Treatment):
+    """Cells that hold no number were taken as missing."""
+
+    count: int
+    first: Note
+
+
+class InfiniteValues(Treatment):
+    """Infinite values were taken as missing."""
+
+
+class LimitsAsNumbers(Treatment):
+    """Cells such as <1 were taken as numbers."""
+
+    count: int
+
+
+class Filled(Treatment):
+    """Missing values were filled."""
+
+    count: float
+    estimated: bool  # whether the count is scaled up from a sample
+    filling: Note
+
+
+class Logged(Treatment):
+    """The logarithms of a skewed column were fitted on."""
+
+
+class Clipped(Treatment):
+    """Far-off values were clipped."""
+
+    count: float
+    estimated: bool
+    below: str | None  # the lower bound as a figure, if some values were beyond it
+    above: str | None
+
+
+class Label(Note):
+    """Any note that stands as the name of a group, a theme or a figure."""
+
+
+class Phrase(Label):
+    """One claim of a name, with what it takes to word it."""
+
+    claim: Claim
+    column: str  # as a name shows it
+    encoder: Encoder
+
+
+class ByClaims(Label):
+    """A group is named after what sets it apart."""
+
+    phrases: tuple[Phrase, ...]
+
+
+class ByKeywords(Label):
+    """A group or a theme is named after the words that several people wrote in it."""
+
+    keywords: tuple[str, ...]
+
+
+class ByNumber(Label):
+    """A group has only its number. A negative one is that of the rows in no group."""
+
+    group: int
+
+
+class LikeGroup(Label):
+    """A theme is named after its first group."""
+
+    group: int
+
+
+class NearAverage(Label):
+    """A group stands out in no column."""
+
+
+class AllRows(Label):
+    """There is only one group."""
+
+
+class Numbered(Label):
+    """A name needs a number, since another group or theme has the same."""
+
+    name: Label
+    number: int
+
+
+class ColumnLabel(Label):
+    """A total is that of one column, or the count of rows at one level."""
+
+    column: str
+    level: str | None
+
+
+class ColumnFamily(Label):
+    """A total is that of several columns that start with one word."""
+
+    word: str
+    columns: int
+
+
+class Interval(Label):
+    """An estimate lies between these figures."""
+
+    low: str
+    high: str
+
+
+class NoInterval(Label):
+    """An estimate has no interval, for want of rows or of people."""
+
+    cause: Literal["no rows", "few rows", "few people"]
+
+
+class Alert(Note):
+    """Any warning about a later table, or about its match with an earlier one."""
+
+
+class InColumn(Alert):
+    """A note holds for one column."""
+
+    column: str
+    note: Note
+
+
+class Rescaled(Alert):
+    """A column's numbers were multiplied by this, as percentages or fractions."""
+
+    factor: float
+
+
+class UnseenLevels(Alert):
+    """Rows have a category that the fit did not meet."""
+
+    rows: int
+    examples: tuple[Value, ...]
+
+
+class RowsIncomplete(Alert):
+    """Rows are too incomplete to get a group."""
+
+    rows: int
+
+
+class RowsFarOff(Alert):
+    """Rows are far from the fitted ones."""
+
+    rows: int
+
+
+class Shift(Alert):
+    """A figure of the later rows differs from that of the fitted rows."""
+
+    figure: Literal["missing", "level", "mean", "spread", "group"]
+    subject: str  # a column, a column with its level, or the number of a group
+    then: float
+    now: float
+
+
+class Drift(Alert):
+    """The later rows differ from the fitted ones."""
+
+    shifts: tuple[Shift, ...]
+
+
+class NoSharedIds(Alert):
+    """No id is in both tables."""
+
+    column: str
+
+
+class UnknownNames(Alert):
+    """The earlier table has names of groups that the model lacks."""
+
+
+class GroupDivided(Note):
+    """A group of one k splits into these groups of the next."""
+
+    group: int
+    parts: tuple[int, ...]
+
+
+class GroupsRedrawn(Note):
+    """These groups are new, and come mostly from those of the k before."""
+
+    groups: tuple[int, ...]
+    sources: tuple[int, ...]
+
+
+class GroupsUnchanged(Note):
+    """These groups have much the same rows as with the k before."""
+
+    groups: tuple[int, ...]

@@ -5,29 +5,35 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Generic
 
 import numpy as np
 
 from covey.engine.arrays import Array
 from covey.errors import InputError
+from covey.notes import Note
 from covey.tables.columns.encoders import Encoder
-from covey.tables.describe.treatments import misread
-from covey.tables.model.baseline import drift_warning
+from covey.tables.describe import notes
+from covey.tables.describe.drift import column_shifts, group_shifts
+from covey.tables.describe.notes import Text
 from covey.tables.model.labels import NOISE_GROUP, LabelledRows
 from covey.tables.model.later_tables import LaterTable
 from covey.tables.model.table_model import TableModel
+from covey.tables.privacy import Value
 from covey.tables.read.arrow import as_cells
 from covey.tables.read.column_types import TypedBatch
-from covey.tables.render.sentences import sentence
-from covey.wording import counted
 
-_MOST_EXAMPLES, _LONGEST_EXAMPLE = 3, 40  # what fits in a warning
-# Judgements: the least chance that a cell is taken to have of being empty, and what is unlikely.
-_LEAST_EMPTY_SHARE, _CHANCE = 0.25, 1e-6
+# Judgements, all of them.
+_MOST_EXAMPLES = 3  # in a warning
+_LONGEST_EXAMPLE = 40  # characters
+_LEAST_EMPTY_SHARE = 0.25  # the least chance that a cell is taken to have of being empty
+_CHANCE = 1e-6  # Less is too unlikely to be chance.
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Generic[Text]):
+    """What labelling a later table showed."""
+
     rows: int
     sizes: list[int]
     unplaced: int
@@ -35,7 +41,7 @@ class Prediction:
     far_off: int
     unseen: dict[str, int]  # for each column with new categories, how many rows have one
     drifted: list[str]  # columns
-    warnings: list[str]
+    warnings: list[Text]
 
 
 @dataclass(frozen=True)
@@ -61,10 +67,10 @@ def _unusual_rows(model: TableModel, batch: TypedBatch, labelled: LabelledRows) 
 
 
 def require_values(later: LaterTable) -> None:
-    """A column with nothing in it is as good as missing, unless chance could explain that."""
+    """Refuse a column with nothing in it, unless chance could explain that."""
     profile = later.profile
     encoding = later.model.preparation.encoding
-    fitted_shares = later.model.fitted_rows.missing[encoding.firsts]
+    fitted_shares = later.model.fitted_rows.spread.missing[encoding.firsts]
     log_chances = profile.sample.num_rows * np.log(np.maximum(fitted_shares, _LEAST_EMPTY_SHARE))
     for column, log_chance in zip(encoding.columns, log_chances, strict=True):
         if log_chance < np.log(_CHANCE) and column.is_empty(profile.typed_sample):
@@ -103,48 +109,49 @@ class PredictionTally:
             f"unlike the fitted ones, above all in {', '.join(map(repr, worst))}."
         )
 
-    def _unseen_examples(self, column: Encoder) -> str:
-        """From the sample or, if they are too rare for that, from the first rows that have any."""
-        profile, cells = self._profile, []
+    def _unseen_examples(self, column: Encoder) -> tuple[Value, ...]:
+        """Return a few cells of the sample or, if it has none, of the first rows that have any."""
+        profile = self._profile
+        cells = []
         for batch in itertools.chain([profile.sample], profile.table.batches()):
             unseen = column.unseen(profile.parse(batch, [column.name]))
             if cells := batch[column.name].take(as_cells(unseen)).unique()[:_MOST_EXAMPLES]:
                 break
-        return ", ".join(repr(str(cell.as_py())[:_LONGEST_EXAMPLE]) for cell in cells)
+        return tuple(Value(str(cell.as_py())[:_LONGEST_EXAMPLE]) for cell in cells)
 
-    def _warnings(self, unplaced: int, changes: list[str]) -> Iterator[str]:
+    def _column_warnings(self) -> Iterator[Note]:
         for name in self._profile.evidence:
-            yield from (f"{name}: {problem}." for problem in misread(self._profile, name))
+            strays = self._profile.non_numbers(name)
+            if strays.first:
+                yield notes.InColumn(name, notes.NonNumbers(strays.count, strays.first))
         for column in self._preparation.encoding.columns:
             if (factor := getattr(column, "factor", 1)) != 1:
-                how = (
-                    "fractions of the fitted percentages" if factor > 1 else "fractions, as fitted"
-                )
-                yield f"{column.name}: read as {how}."
-            if count := self._unseen[column.name]:
-                rows, examples = counted(count, "row"), self._unseen_examples(column)
-                what = f"{rows} with a category unseen or very rare in fitting"
-                yield f"{column.name}: {what}, such as {examples}."
-        if unplaced and self._preparation.directional:
-            why = sentence(self._preparation.why_unplaced)
-            yield f"{counted(unplaced, 'row')} got no group: {why}."
-        elif unplaced:
-            yield f"{counted(unplaced, 'row')} got no group, being too incomplete."
-        if self._far_off:
-            rows = counted(self._far_off, "row")
-            yield f"{rows} far off from the fitted rows, but labelled all the same."
-        if changes:
-            yield drift_warning(changes)
+                yield notes.InColumn(column.name, notes.Rescaled(factor))
+            if rows := self._unseen[column.name]:
+                unseen = notes.UnseenLevels(rows, self._unseen_examples(column))
+                yield notes.InColumn(column.name, unseen)
 
-    def prediction(self) -> Prediction:
+    def _warnings(self, unplaced: int, shifts: tuple[notes.Shift, ...]) -> Iterator[Note]:
+        yield from self._profile.table.notes
+        yield from self._column_warnings()
+        if unplaced and self._preparation.directional:
+            yield notes.RowsUnplaced(unplaced, self._preparation.why_unplaced)
+        elif unplaced:
+            yield notes.RowsIncomplete(unplaced)
+        if self._far_off:
+            yield notes.RowsFarOff(self._far_off)
+        if shifts:
+            yield notes.Drift(shifts)
+
+    def prediction(self) -> Prediction[Note]:
         profile = self._profile
         baseline = self._model.fitted_rows
         unplaced = profile.n_rows - int(self._sizes.sum()) - self._noise
         if unplaced == profile.n_rows:
             raise self._none_placed()
         _, features = self._preparation.placed(self._preparation.encoding(profile.typed_sample))
-        drift = baseline.drift(self._preparation, features) if len(features) else {}
-        changes = [*drift.values(), *baseline.drift_in_shares(self._sizes)]
+        drift = column_shifts(baseline, self._preparation, features)
+        shifts = (*drift.values(), *group_shifts(baseline, self._sizes))
         return Prediction(
             profile.n_rows,
             self._sizes.tolist(),
@@ -153,5 +160,5 @@ class PredictionTally:
             self._far_off,
             dict(self._unseen),
             list(drift),
-            [*map(sentence, profile.table.notes), *self._warnings(unplaced, changes)],
+            list(self._warnings(unplaced, shifts)),
         )

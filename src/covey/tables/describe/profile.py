@@ -6,16 +6,16 @@ The page, the workbook, the terminal and the groups' names all read it, so they 
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.notes import Note
 from covey.tables.columns.encoders import Encoder
-from covey.tables.privacy import FEW_PEOPLE
-from covey.tables.render.sentences import sentence
+from covey.tables.privacy import Personal, too_few
 from covey.wording import percent
 
 Use = Literal["held out", "fitted", "describing"]
@@ -26,7 +26,7 @@ _MOST_PLOTTED = 30  # lines; a judgement
 
 
 @dataclass(frozen=True)
-class Line:
+class Line(Personal):
     """A column's average or, with a `level`, the share (0 to 1) of rows at that level.
 
     An array has an entry for each group and, if it is (k + 1,), a last one for all rows.
@@ -39,6 +39,7 @@ class Line:
     values: Array  # (k + 1,)
     medians: Array  # (k + 1,) of a number
     rows: Array  # (k + 1,) how many the value was worked out from
+    people: Array  # (k + 2,) behind those rows: in each group, in the noise, and in all
     weights: Array  # (k + 1,) what those rows stand for in the table
     scores: Array  # (k,) from the overall mean, in standard deviations that outliers do not sway
     deviations: Array  # (k,) the scores, made to agree with the values and the medians
@@ -46,6 +47,28 @@ class Line:
     spread: float = 0.0  # a difference that is worth showing
     from_zero: bool = True  # whether "twice as much" means anything
     sampled: bool = False  # whether the values come from a sample
+
+    @cached_property
+    def _of_few_people(self) -> Array:
+        found: Array = (self.people > 0) & too_few(self.people)
+        return found
+
+    @property
+    def has_few_people(self) -> bool:
+        """Whether a group, or the noise, has figures that subtraction could give away."""
+        return bool(self._of_few_people.any())
+
+    def shareable(self) -> Self:
+        if not self.has_few_people:
+            return self
+        withheld = np.delete(self._of_few_people, -2)  # The noise has no figures of its own.
+        return replace(
+            self,
+            values=np.where(withheld, np.nan, self.values),
+            medians=np.where(withheld, np.nan, self.medians),
+            scores=np.where(withheld[:-1], 0, self.scores),
+            deviations=np.where(withheld[:-1], 0, self.deviations),
+        )
 
     @property
     def column(self) -> str:
@@ -56,10 +79,10 @@ class Line:
         return self.column if self.level is None else f"{self.column}: {self.level}"
 
     @property
-    def scale(self) -> str | None:
+    def scale(self) -> Note | None:
         """What the numbers mean, if they stand for answers in words."""
         is_scale = self.encoder.steps and self.level is None
-        return sentence(self.encoder.remarks()[0]) if is_scale else None
+        return self.encoder.remarks()[0] if is_scale else None
 
     @cached_property
     def shown(self) -> list[str]:
@@ -73,7 +96,7 @@ class Line:
 
     @cached_property
     def medians_shown(self) -> list[str]:
-        """Without zeros at the end, since the median of counts is mostly a whole number."""
+        """The medians as text, without zeros at the end, since those of counts are mostly whole."""
         largest = np.fmax.reduce(np.abs(self.medians), initial=0)
         texts = (
             self.encoder.unit.show(each, self.spread, largest) for each in self.medians.tolist()
@@ -95,14 +118,17 @@ class Line:
     @cached_property
     def indices(self) -> Array:
         """(k + 1,): the values, where that of all rows is 100."""
+        unknown = np.full(len(self.values), np.nan)
+        overall = self.values[-1]
+        if not (self.from_zero and overall > 0):
+            return unknown
         # Of a level with a handful of rows, it would only show which groups those are in.
-        rare = self.level is not None and round(self.values[-1] * self.rows[-1], 6) < FEW_PEOPLE
-        if self.from_zero and self.values[-1] > 0 and not rare:
-            indices = 100 * self.values / self.values[-1]
-            # Years of birth, say, all have an index of 100 however far apart the groups are.
-            if not (indices[:-1].round() == 100)[np.flatnonzero(self.marks)].any():
-                return indices
-        return np.full(len(self.values), np.nan)
+        if self.level is not None and too_few(round(overall * self.rows[-1], 6)):
+            return unknown
+        indices: Array = 100 * self.values / overall
+        # Years of birth, say, all have an index of 100 however far apart the groups are.
+        of_marked_groups = indices[np.flatnonzero(self.marks)]
+        return unknown if (of_marked_groups.round() == 100).any() else indices
 
     @property
     def sums(self) -> Array:
@@ -135,7 +161,7 @@ class Profile:
 
     @property
     def leading(self) -> list[Line]:
-        """For where there is little room. The features of a text or a vector have no lines."""
+        """The lines to show where there is little room. A text or a vector has none of its own."""
         return self.used_as("fitted") or self.used_as("describing")
 
     # As covey.plot.profile draws it.

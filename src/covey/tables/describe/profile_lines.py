@@ -11,40 +11,45 @@ from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.describe.group_means import GroupMeans
+from covey.tables.describe.headcount import Headcount
 from covey.tables.describe.profile import OTHER_LEVELS, Line, Profile, Use
 from covey.tables.describe.spare_columns import spare_columns
 from covey.tables.describe.totals import Totals
 from covey.tables.model.fitting import TableFit
 from covey.tables.model.labelled_sample import LabelledSample, weights_at
-from covey.tables.privacy import FEW_PEOPLE, fewest_to_name
+from covey.tables.privacy import may_name, too_few
 
 _LEEWAY = 2  # times the gap between two means, for a score; a judgement
 _TAIL = 0.01  # of the rows at each end, which do not count in full towards a score; a judgement
 
 
 def medians_of(values: Array, weights: Array) -> Array:
-    """(f,), of the finite ones among `values` (n, f). A weight counts as that many repeats."""
+    """Return (f,) the medians of the finite `values` (n, f). A weight counts as repeats."""
     if not len(values):
         return np.full(values.shape[1], np.nan)
     values = np.where(np.isfinite(values), values, np.nan).T.astype(np.float64, "C")
     if len(weights):
         order = values.argsort(axis=1)
         ordered = np.take_along_axis(values, order, axis=1)
-        passed = (weights[order] * ~np.isnan(ordered)).cumsum(axis=1)
+        passed = np.where(np.isnan(ordered), 0, weights[order]).cumsum(axis=1)
         half = passed[:, -1:] / 2
-        low, high = (passed >= half).argmax(axis=1), (passed > half).argmax(axis=1)
+        low = (passed >= half).argmax(axis=1)
+        high = (passed > half).argmax(axis=1)
     else:
-        ordered, known = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1)
-        low, high = (known - 1) // 2, known // 2
+        ordered = np.sort(values, axis=1)
+        known = (~np.isnan(values)).sum(axis=1)
+        low = (known - 1) // 2
+        high = known // 2
     every = np.arange(len(ordered))
     return (ordered[every, low] + ordered[every, high]) / 2
 
 
 def _without_outliers(values: Array) -> Array:
-    """Clipped to the range of most rows, unless those all have one value."""
+    """Clip each feature to the range of most rows, unless those all have one value."""
     if not values.size:
         return values
-    ordered, every = np.sort(values, axis=0), np.arange(values.shape[1])
+    ordered = np.sort(values, axis=0)
+    every = np.arange(values.shape[1])
     last = (~np.isnan(values)).sum(axis=0) - 1
     tail = np.round(_TAIL * last).astype(np.intp)
     low, high = ordered[tail, every], ordered[last - tail, every]
@@ -52,20 +57,21 @@ def _without_outliers(values: Array) -> Array:
 
 
 def _sd(sample: GroupMeans) -> Array:
-    """(f,): of all rows, and infinite for a constant."""
+    """Return (f,) the standard deviations of all rows, with infinity for a constant."""
     pooled = sample.moments.pooled()
     sd = np.sqrt(pooled.squares / np.where(pooled.counts, pooled.counts, 1))
     return np.where(sd > 1e-12 * np.abs(pooled.means), sd, np.inf)[0]
 
 
 def _scores(sample: GroupMeans) -> Array:
-    """(k, f): each group's mean, in standard deviations from the overall mean."""
+    """Return (k, f) each group's mean, in standard deviations from the overall mean."""
     moments = sample.moments
-    return ((moments.counts > 0) * (moments.means - moments.pooled().means) / _sd(sample))[:-1]
+    gaps = moments.means - moments.pooled().means
+    return (np.where(moments.counts > 0, gaps, 0) / _sd(sample))[:-1]
 
 
 def _agreeing(scores: Array, means: Array, medians: Array, sd: Array) -> Array:
-    """Scores come from logged or clipped values, so they need not follow the figures shown.
+    """Make scores, which come from logged or clipped values, agree with the figures shown.
 
     One is kept only if the mean lies on its side of the overall mean, and the median is not on the
     other. It is then raised to that of any group whose mean is nearer to the overall one, but not
@@ -74,12 +80,14 @@ def _agreeing(scores: Array, means: Array, medians: Array, sd: Array) -> Array:
     gaps = np.nan_to_num(means[:-1] - means[-1])
     sides = np.sign(gaps)
     agrees = (sides * scores > 0) & ~(sides * (medians[:-1] - medians[-1]) < 0)
-    order, agreeing = np.abs(gaps).argsort(axis=0), np.zeros(scores.shape)
+    order = np.abs(gaps).argsort(axis=0)
+    agreeing = np.zeros(scores.shape)
     for side in (-1, 1):
         own = agrees & (sides == side)
-        outwards = np.take_along_axis(np.abs(scores) * own, order, axis=0)
+        outwards = np.take_along_axis(np.where(own, np.abs(scores), 0), order, axis=0)
         raised = np.maximum.accumulate(outwards, axis=0)
-        agreeing += side * own * np.take_along_axis(raised, order.argsort(axis=0), axis=0)
+        by_group = np.take_along_axis(raised, order.argsort(axis=0), axis=0)
+        agreeing[own] += side * by_group[own]
     # With a long tail the standard deviation dwarfs gaps that are large beside the mean.
     unit = np.fmin(sd, np.abs(means[-1]))
     most = _LEEWAY * np.abs(gaps) / np.where(unit > 0, unit, sd)
@@ -87,7 +95,7 @@ def _agreeing(scores: Array, means: Array, medians: Array, sd: Array) -> Array:
 
 
 def _shares(column: Encoder, means: Array) -> dict[str, Array]:
-    """Of each level, from rows or means (n, f) of the column's features. "Yes" stands for "no"."""
+    """Return each level's share, from rows or means (n, f) of the column's features."""
     off, on = column.off_and_on
     shares = ((means - off) / (on - off)).clip(0, 1).T
     if column.one_hot:
@@ -102,12 +110,16 @@ class _Columns:
 
     encoding: Encoding
     use: Use
-    examples: LabelledSample
+    headcount: Headcount
     features: Array
     whole: GroupMeans  # of the table, or else of the sample
     sizes: Array  # (k + 1,) the weight of each group in the table, and last of the noise
     scaled: Array | None = None  # the features as they were fitted on
     better_means: Array | None = None  # (k, f), if `whole` is of a sample
+
+    @property
+    def examples(self) -> LabelledSample:
+        return self.headcount.examples
 
     @cached_property
     def _weights(self) -> Array:
@@ -118,7 +130,8 @@ class _Columns:
     @cached_property
     def _means(self) -> Array:
         """(k + 1, f), the last being of all rows."""
-        means, weights = self.whole.moments.known_means, self._weights
+        means = self.whole.moments.known_means
+        weights = self._weights
         if self.better_means is not None:
             means = np.vstack([self.better_means, means[-1]])
         # About one of the means, so that an offset in the data costs no precision.
@@ -127,10 +140,12 @@ class _Columns:
         total = weights.sum(axis=0)
         return np.vstack([means[:-1], anchors + gaps / np.where(total, total, 1)])
 
-    def _counts(self, at: int) -> tuple[Array, Array]:
-        """A feature's `rows` and `weights`, as a line has them."""
-        rows, weights = self.whole.rows[:, at], self._weights[:, at]
-        return np.append(rows[:-1], rows.sum()), np.append(weights[:-1], weights.sum())
+    def _counts(self, at: int) -> tuple[Array, Array, Array]:
+        """Return a feature's `rows`, `people` and `weights`, as a line has them."""
+        rows = self.whole.rows[:, at]
+        people = self.headcount.behind(rows, self.features[:, at])
+        weights = self._weights[:, at]
+        return np.append(rows[:-1], rows.sum()), people, np.append(weights[:-1], weights.sum())
 
     def _known(self, at: int) -> float:
         return float(self._weights[:, at].sum() / self.sizes.sum())
@@ -140,8 +155,9 @@ class _Columns:
         return not np.allclose(self.whole.sizes, self.sizes, rtol=1e-9, atol=0)
 
     def _medians(self, values: Array) -> Array:
-        """(k + 1, f), the last being of all rows."""
-        labels, weights = self.examples.labels, self.examples.weights
+        """Return (k + 1, f) the medians of each group, and last of all rows."""
+        labels = self.examples.labels
+        weights = self.examples.weights
         members = (labels == group for group in range(len(self.sizes) - 1))
         own = [medians_of(values[rows], weights_at(weights, rows)) for rows in members]
         return np.array([*own, medians_of(values, weights)])
@@ -153,12 +169,14 @@ class _Columns:
         robust = _without_outliers(values) if self.scaled is None else self.scaled[:, positions]
         k = len(self.sizes) - 1
         sample = GroupMeans.of_sample(self.examples, np.where(known, robust, np.nan), k)
-        means, medians, scores = self._means[:, positions], self._medians(values), _scores(sample)
-        deviations = _agreeing(
-            scores, means, medians, _sd(GroupMeans.of_sample(self.examples, values, k))
-        )
+        means = self._means[:, positions]
+        medians = self._medians(values)
+        scores = _scores(sample)
+        sds = _sd(GroupMeans.of_sample(self.examples, values, k))
+        deviations = _agreeing(scores, means, medians, sds)
         # The median of a handful of rows is as good as their cells.
-        medians[np.vstack([sample.rows[:-1], sample.rows.sum(axis=0)]) < FEW_PEOPLE] = np.nan
+        sampled_rows = np.vstack([sample.rows[:-1], sample.rows.sum(axis=0)])
+        medians[too_few(sampled_rows)] = np.nan
         # Differences worth showing are those between the groups, unless they are slight.
         widest = np.fmax.reduce(np.abs(means - means[-1]), axis=0, initial=0)
         spreads = widest / np.clip(2 * np.abs(scores).max(axis=0), 1e-3, 1)
@@ -180,17 +198,23 @@ class _Columns:
                 self._sampled,
             )
 
+    def _common_levels(self, column: Encoder, own: slice) -> set[str]:
+        """Return the levels that enough people have for them to be named."""
+        known = np.flatnonzero(np.isfinite(self.features[:, own.start]))
+        everybody = self.headcount.among(known)
+        return {
+            level
+            for level, at_level in _shares(column, self.features[known, own]).items()
+            if may_name(self.headcount.among(known[at_level > 0.5]), everybody)
+        }
+
     def _levels(self, column: Encoder, first: int) -> Iterator[Line]:
-        """A crosstab. A level that only a few rows have is not named."""
+        """Yield a crosstab, with the rare levels in one line."""
         own = slice(first, first + len(column.features))
-        shares, (rows, weights) = _shares(column, self._means[:, own]), self._counts(first)
+        shares = _shares(column, self._means[:, own])
+        rows, people, weights = self._counts(first)
         if not column.yes_or_no:
-            given = self.features[np.isfinite(self.features[:, first]), own]
-            common = {
-                level
-                for level, at_level in _shares(column, given).items()
-                if at_level.sum() >= fewest_to_name(len(given))
-            }
+            common = self._common_levels(column, own)
             shares = {level: share for level, share in shares.items() if level in common}
             others = (1 - sum(shares.values(), np.where(rows, 0.0, np.nan))).round(12)
             if others[-1] > 0 and not column.multiple_choice:
@@ -198,11 +222,11 @@ class _Columns:
         for level, share in shares.items():
             sd = np.sqrt(share[-1] * (1 - share[-1]))
             scores = np.nan_to_num((share[:-1] - share[-1]) / (sd or np.inf))
-            figures = share, np.full(len(share), np.nan), rows, weights, scores, scores
+            figures = share, np.full(len(share), np.nan), rows, people, weights, scores, scores
             yield Line(column, level, self.use, *figures, self._known(first), sampled=self._sampled)
 
     def answers(self) -> Iterator[Line]:
-        """The crosstabs of the scales, from the sample."""
+        """Yield the crosstabs of the scales, from the sample."""
         for column, first in zip(self.encoding.columns, self.encoding.firsts, strict=True):
             if column.steps:
                 texts = column.steps
@@ -211,7 +235,7 @@ class _Columns:
                 levels = CategoryEncoder(column.name, column.reads, tuple(texts.values()))
                 whole = GroupMeans.of_sample(self.examples, given, len(self.sizes) - 1)
                 own = _Columns(
-                    Encoding((levels,)), self.use, self.examples, given, whole, self.sizes
+                    Encoding((levels,)), self.use, self.headcount, given, whole, self.sizes
                 )
                 yield from own._levels(levels, 0)
 
@@ -226,17 +250,20 @@ class _Columns:
 
 
 def build_profile(
-    fit: TableFit, examples: LabelledSample, totals: Totals, sizes: Array, fitted_means: Array
+    fit: TableFit, headcount: Headcount, totals: Totals, sizes: Array, fitted_means: Array
 ) -> Profile:
-    """`sizes` (k + 1,) are the weights of the groups in the table, and last of the noise."""
-    plan, k, sample = fit.plan, len(sizes) - 1, fit.plan.profile.typed_sample
+    """Return every line. `sizes` (k + 1,) are the weights of the groups, and last of the noise."""
+    plan = fit.plan
+    k = headcount.k
+    examples = headcount.examples
+    sample = plan.profile.typed_sample
 
     def unfitted(
         encoding: Encoding, use: Use, features: Array, whole: GroupMeans | None = None
     ) -> _Columns:
         features = features[examples.positions]
         whole = whole or GroupMeans.of_sample(examples, features, k)
-        return _Columns(encoding, use, examples, features, whole, sizes)
+        return _Columns(encoding, use, headcount, features, whole, sizes)
 
     def between_groups(lines: list[Line]) -> float:
         return max(line.between_groups for line in lines)
@@ -244,7 +271,7 @@ def build_profile(
     fitted = _Columns(
         plan.preparation.encoding,
         "fitted",
-        examples,
+        headcount,
         examples.features,
         totals.fitted,
         sizes,

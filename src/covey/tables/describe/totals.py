@@ -17,8 +17,10 @@ from covey.tables.model.labelled_sample import weights_at
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import TypedBatch
 
-_MOST_OUTLIERS, _MOST_ALIKE = 10, 3  # listed in all, and of one feature; judgements
-_LOOKED_AT = 200  # of the farthest in a batch; a judgement
+# Judgements, all of them.
+_MOST_OUTLIERS = 10  # that are listed
+_MOST_ALIKE = 3  # of those, for one feature
+_LOOKED_AT = 200  # of the farthest in a batch
 
 
 @dataclass(frozen=True, order=True)
@@ -30,7 +32,7 @@ class ClippedValue:
 
 
 def _varied(farthest: Iterable[ClippedValue]) -> list[ClippedValue]:
-    """The first few, with no value twice and no feature more than a few times."""
+    """Return the first few, with no value twice and no feature more than a few times."""
     chosen: dict[int, dict[float, ClippedValue]] = defaultdict(dict)
     for clipped in farthest:
         if len(alike := chosen[clipped.feature]) < _MOST_ALIKE:
@@ -72,10 +74,13 @@ def _add_up(
     keep_labels: bool,
     batch: TypedBatch,
 ) -> Totals:
-    """`others` are the outcomes and the describing columns."""
-    preparation, k = table_model.preparation, table_model.k
+    """Return a batch's totals. `others` are the outcomes and the describing columns."""
+    preparation = table_model.preparation
+    k = table_model.k
     labelled = table_model.label(batch)
-    placed, features, labels = labelled.positions, labelled.features, labelled.labels
+    placed = labelled.positions
+    features = labelled.features
+    labels = labelled.labels
     excess = preparation.excess(features)
     far = np.flatnonzero(excess.worst)
     far = far[np.argsort(-excess.worst[far], kind="stable")]
@@ -102,9 +107,12 @@ def _add_up(
 
 
 def totals_of(fit: TableFit) -> Totals:
-    """Of all rows, unless that would take another pass over files for the descriptions alone."""
-    plan, table_model, streams = fit.plan, fit.model, fit.streamed
-    profile, others = plan.profile, [plan.outcomes, plan.describing]
+    """Add up all rows, unless that would take another pass over files for descriptions alone."""
+    plan = fit.plan
+    profile = plan.profile
+    table_model = fit.model
+    streams = fit.streamed
+    others = [plan.outcomes, plan.describing]
     work = functools.partial(_add_up, table_model, others, plan.weights_of, not streams)
     exact = plan.outcomes.names or plan.row_weight or not streams
     if exact and profile.sample.num_rows < profile.n_rows:

@@ -30,7 +30,7 @@ class Contrasts:
         return self._stacked([line.scores for line in self.lines])
 
     def _largest_first(self, gaps: Array, least: float) -> Iterator[Line]:
-        """A category is told by a level that the group has, not by one that it lacks."""
+        """Yield lines by their gaps. Of a category, only a level that the group has is telling."""
         for at in np.argsort(-np.abs(gaps).round(9), stable=True):
             line = self.lines[at]
             if abs(gaps[at]) < least:
@@ -40,7 +40,7 @@ class Contrasts:
                 yield line
 
     def telling(self, group: int, most: int, least: float = NOTABLE) -> list[Line]:
-        """Of different columns, those in which the group is furthest from all rows."""
+        """Return the lines in which the group is furthest from all rows, one for a column."""
         chosen: dict[str, Line] = {}
         for line in self._largest_first(self._deviations[group], least):
             if line.marks[group]:
@@ -50,7 +50,7 @@ class Contrasts:
         return list(chosen.values())
 
     def parting(self, group: int, other: int) -> Iterator[Line]:
-        """From the line in which two groups differ most."""
+        """Yield the lines, from the one in which two groups differ most."""
         return self._largest_first(self._scores[group] - self._scores[other], 0)
 
 
@@ -65,6 +65,7 @@ def trait(line: Line, group: int) -> Trait:
         line.shown[group],
         line.shown[-1],
         line.use == "fitted",
+        int(line.people[group]),
         line.marks[group],
         medians if np.isfinite(line.medians[group]) else None,
     )

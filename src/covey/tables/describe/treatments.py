@@ -4,81 +4,79 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from covey.notes import Note
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.planning import Plan
+from covey.tables.columns.scaling import Scaler
+from covey.tables.describe import notes
 from covey.tables.describe.findings import ColumnUse
 from covey.tables.describe.totals import Totals
 from covey.tables.read.profiling import ColumnRange, TableProfile
-from covey.tables.render.sentences import sentence
-from covey.wording import counted
-
-
-def misread(profile: TableProfile, name: str) -> Iterator[str]:
-    non_numbers = profile.non_numbers(name)
-    if non_numbers.first:
-        cells = counted(non_numbers.count, "cell")
-        yield f"{cells} without a number taken as missing, such as {sentence(non_numbers.first)}"
 
 
 def _n_missing(profile: TableProfile, column: Encoder) -> int:
-    """In the whole table, which is known only of numbers."""
+    """Return the count in the whole table, which is known only of numbers."""
     return profile.ranges[column.name].missing if column.keeps_numbers else 0
 
 
-def _reading(profile: TableProfile, column: Encoder) -> Iterator[str]:
-    yield from misread(profile, column.name)
+def _reading(profile: TableProfile, column: Encoder) -> Iterator[Note]:
+    strays = profile.non_numbers(column.name)
+    if strays.first:
+        yield notes.NonNumbers(strays.count, strays.first)
     if _n_missing(profile, column) and np.isinf(profile.typed_sample.column(column.name)).any():
-        yield "infinite values taken as missing"
-    if bounds := column.name in profile.evidence and profile.evidence[column.name].bounds:
-        yield f"{counted(bounds, 'limit')} taken as numbers, with <1 as 0.5 and >1 as 1"
-    yield from map(sentence, column.remarks())
+        yield notes.InfiniteValues()
+    evidence = profile.evidence.get(column.name)
+    if evidence and evidence.bounds:
+        yield notes.LimitsAsNumbers(evidence.bounds)
+    yield from column.remarks()
 
 
-def _treatment(plan: Plan, totals: Totals, at: int) -> Iterator[str]:
-    preparation, profile = plan.preparation, plan.profile
-    column, first = preparation.encoding.columns[at], preparation.encoding.firsts[at]
+def _bounds_passed(
+    profile: TableProfile, column: Encoder, scaler: Scaler
+) -> tuple[str | None, str | None]:
+    """Return the lower and the upper bound as figures, each only if some value is beyond it."""
+    low = scaler.original(scaler.low)
+    high = scaler.original(scaler.high)
+    extent = profile.ranges.get(column.name, ColumnRange(low, high, 0))
+    below = above = None
+    if extent.low < low and extent.low not in column.missing_codes:
+        below = column.unit.show(low, high - low)
+    if extent.high > high and extent.high not in column.missing_codes:
+        above = column.unit.show(high, high - low)
+    return below, above
+
+
+def _treatment(plan: Plan, totals: Totals, at: int) -> Iterator[Note]:
+    profile = plan.profile
+    encoding = plan.preparation.encoding
+    scaling = plan.preparation.scaling
+    column = encoding.columns[at]
     yield from _reading(profile, column)
-    if preparation.scaling is None:
+    if scaling is None:
         return
 
-    def how_many(count: int) -> str:
-        if totals.rows == profile.n_rows:
-            return f"{count:,}"
-        return f"about {float(f'{count * profile.n_rows / totals.rows:.2g}'):,.0f}"
-
-    scaler = preparation.scaling.scalers[first]
-    filling = sentence(column.filling(scaler, preparation.scaling.donors is not None))
-    if missing := totals.missing[at]:
-        yield f"{how_many(missing)} missing, {filling}"
-    elif totals.rows < profile.n_rows and (missing := _n_missing(profile, column)):
-        yield f"{missing:,} missing, {filling}"
+    first = encoding.firsts[at]
+    scaler = scaling.scalers[first]
+    is_sample = totals.rows < profile.n_rows
+    filling = column.filling(scaler, scaling.donors is not None)
+    if missing := int(totals.missing[at]):
+        yield notes.Filled(missing * profile.n_rows / totals.rows, is_sample, filling)
+    elif is_sample and (missing := _n_missing(profile, column)):
+        yield notes.Filled(missing, False, filling)
     if scaler.offset is not None:
-        yield "logged, being skewed"
-    if clipped := totals.clipped[first]:
-        low, high = scaler.original(scaler.low), scaler.original(scaler.high)
-        extent = profile.ranges.get(column.name, ColumnRange(low, high, 0))
-        sides = [f"below {column.unit.show(low, high - low)}"] * (
-            extent.low < low and extent.low not in column.missing_codes
-        )
-        sides += [f"above {column.unit.show(high, high - low)}"] * (
-            extent.high > high and extent.high not in column.missing_codes
-        )
-        yield f"{how_many(clipped)} clipped, being {' or '.join(sides) or 'far off'}"
+        yield notes.Logged()
+    if clipped := int(totals.clipped[first]):
+        below, above = _bounds_passed(profile, column, scaler)
+        yield notes.Clipped(clipped * profile.n_rows / totals.rows, is_sample, below, above)
 
 
-def column_uses(plan: Plan, totals: Totals) -> list[ColumnUse]:
-    fitted = plan.preparation.encoding.names
-    treatments = {name: list(_treatment(plan, totals, at)) for at, name in enumerate(fitted)}
-    held_out = {
-        column.name: list(_reading(plan.profile, column)) for column in plan.outcomes.columns
-    }
+def column_uses(plan: Plan, totals: Totals) -> list[ColumnUse[Note]]:
+    """Return an entry for each column, in the table's order."""
+    names = plan.preparation.encoding.names
+    fitted = {name: list(_treatment(plan, totals, at)) for at, name in enumerate(names)}
+    held_out = {each.name: list(_reading(plan.profile, each)) for each in plan.outcomes.columns}
+    treatments = held_out | fitted
     return [
-        ColumnUse(
-            name,
-            role.name,
-            name in treatments,
-            sentence(role.reason),
-            treatments.get(name) or held_out.get(name, []),
-        )
+        ColumnUse(name, role.name, name in fitted, role.reason, treatments.get(name, []))
         for name, role in plan.roles.items()
     ]

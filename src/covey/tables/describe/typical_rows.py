@@ -13,7 +13,9 @@ from covey.tables.read.arrow import as_cells
 from covey.wording import figure
 
 # Judgements of what is short enough to read.
-_TYPICAL_ROWS, _TYPICAL_COLUMNS, _LONGEST_CELL = 3, 5, 60
+_TYPICAL_ROWS = 3
+_TYPICAL_COLUMNS = 5
+_LONGEST_CELL = 60  # characters
 _MANY_DECIMALS = re.compile(r"-?[0-9]+\.[0-9]{5,}")
 
 
@@ -31,8 +33,9 @@ def _cell_texts(cells: pl.Series) -> list[str]:
 def typical_rows(
     plan: Plan, examples: LabelledSample, group: int, mean: Array, columns: list[str]
 ) -> list[Row]:
-    """The group's rows nearest its mean, complete ones first, in the first of these columns."""
-    profile, members = plan.profile, np.flatnonzero(examples.labels == group)
+    """Return the rows nearest the group's mean, complete ones first, in the first few columns."""
+    profile = plan.profile
+    members = np.flatnonzero(examples.labels == group)
     if not columns:
         return []
     offsets = examples.rows[members] - mean

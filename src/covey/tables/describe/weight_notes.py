@@ -8,38 +8,47 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.sources.blas import one_blas_thread
+from covey.notes import Note
 from covey.tables.columns.names import matches
 from covey.tables.columns.planning import Plan
+from covey.tables.describe.notes import ColumnWeights, Outvoting, RowWeightsMissing
 from covey.tables.model.prepared_rows import SCALE_FREE
-from covey.wording import counted, option
 
 # Judgements, all of them.
 _SHARED = 0.5  # of a column's variance, for it to follow a component
 _OUTVOTES = 2  # times the variance along any direction of the other columns
-_LEAST_BLOCK, _LEAST_OTHERS = 3, 2  # columns that outvote, and that are outvoted
+_LEAST_BLOCK = 3  # columns that outvote
+_LEAST_OTHERS = 2  # columns that are outvoted
 _MOST_FEATURES = 300  # More are not weighted by hand.
 _LEAST_ROWS = 30  # With fewer, unrelated columns often correlate.
 _SHORTEST_STEM = 2  # characters
 _STEM_ENDS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[\W_])(?=\w)|(?<=\D)(?=\d)")
 
 
-def _as_patterns(names: Sequence[str], among: Sequence[str]) -> str:
-    """The names as an option takes them, with a pattern wherever one stands for several of them."""
-    chosen, left = [], dict.fromkeys(names)
-    while left:
-        name = next(iter(left))
-        stems = (name[: end.start()] + "*" for end in _STEM_ENDS.finditer(name, _SHORTEST_STEM))
-        fitting = (
-            p for p in stems if len(found := matches(p, among)) > 1 and {*found} <= left.keys()
-        )
-        chosen.append(pattern := next(fitting, name))
-        for covered in matches(pattern, among):
-            left.pop(covered, None)
-    return ",".join(re.sub("[,=]", "?", pattern) for pattern in chosen)
+def _pattern_for(name: str, wanted: set[str], among: Sequence[str]) -> str:
+    """Return the shortest stem of a name that stands for several wanted ones and for no other."""
+    for end in _STEM_ENDS.finditer(name, _SHORTEST_STEM):
+        pattern = name[: end.start()] + "*"
+        found = matches(pattern, among)
+        if len(found) > 1 and wanted.issuperset(found):
+            return pattern
+    return name
 
 
-def _outvoting(plan: Plan, scaled: Array) -> Iterator[str]:
-    """Of the numbers that follow the first principal component, if it dwarfs all that is left.
+def _as_patterns(names: Sequence[str], among: Sequence[str]) -> tuple[str, ...]:
+    """Return the names as an option takes them, with a pattern wherever one stands for several."""
+    patterns = []
+    left = set(names)
+    for name in names:
+        if name in left:
+            pattern = _pattern_for(name, left, among)
+            left.difference_update(matches(pattern, among))
+            patterns.append(re.sub("[,=]", "?", pattern))
+    return tuple(patterns)
+
+
+def _outvoting(plan: Plan, scaled: Array) -> Iterator[Note]:
+    """Tell of the numbers that follow the first principal component, if it dwarfs all the rest.
 
     The weight leaves their own first component with the variance of one column, as in Escofier
     and Pages's multiple factor analysis.
@@ -59,29 +68,24 @@ def _outvoting(plan: Plan, scaled: Array) -> Iterator[str]:
     votes, rival = (np.linalg.eigvalsh(covariances[at][:, at])[-1] for at in (block, ~block))
     if votes < max(_OUTVOTES * rival, _LEAST_BLOCK) or not alike.isdisjoint(plan.column_weights):
         return
-    names = _as_patterns([name for name in plan.fitted if name in alike], plan.fitted)
-    yield (
-        f"{len(alike)} of the {len(plan.fitted)} columns say much the same, and so outvote the "
-        f"rest. To count them as one, add {option('weight', f'{names}={1 / votes:.2g}')}."
-    )
+    patterns = _as_patterns([name for name in plan.fitted if name in alike], plan.fitted)
+    yield Outvoting(len(alike), len(plan.fitted), patterns, float(1 / votes))
 
 
-def _column_weights(plan: Plan) -> Iterator[str]:
+def _column_weights(plan: Plan) -> Iterator[Note]:
     columns = defaultdict(list)
-    for name in filter(plan.column_weights.__contains__, plan.fitted):
-        columns[plan.column_weights[name]].append(name)
-    weighted = (
-        f"{weight:g} for {_as_patterns(names, plan.fitted).replace(',', ', ')}"
-        for weight, names in columns.items()
-    )
+    for name in plan.fitted:
+        if name in plan.column_weights:
+            columns[plan.column_weights[name]].append(name)
     if columns:
-        yield f"Column weights, where the usual one is 1: {'; '.join(weighted)}."
+        each = ((weight, _as_patterns(names, plan.fitted)) for weight, names in columns.items())
+        yield ColumnWeights(tuple(each))
 
 
-def notes_on_weights(plan: Plan, scaled: Array, method: str | None) -> Iterator[str]:
-    """`scaled` are some of the rows."""
+def notes_on_weights(plan: Plan, scaled: Array, method: str | None) -> Iterator[Note]:
+    """Yield the notes on weights, given some of the rows as they were `scaled`."""
     yield from _column_weights(plan)
     if plan.preparation.scaling and method not in SCALE_FREE and not plan.preparation.projection:
         yield from _outvoting(plan, scaled)
     if plan.row_weight and (missing := plan.profile.ranges[plan.row_weight].missing):
-        yield f"{plan.row_weight} is missing in {counted(missing, 'row')}, which count for nothing."
+        yield RowWeightsMissing(plan.row_weight, missing)

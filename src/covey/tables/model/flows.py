@@ -1,7 +1,7 @@
-"""How the rows of one set of groups are shared among another's, and that in words."""
+"""How the rows of one set of groups are shared among another's."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,8 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.methods.model import NOISE, Model
 from covey.engine.sources.base import Block, Source, Step
-from covey.wording import listed
 
-_MOST = 0.75  # of a group, for a sentence to pass over the rest of it; a judgement
-_MOST_LISTED = 12  # groups in a sentence; a judgement
+_MOST = 0.75  # of a group, for an account to pass over the rest of it; a judgement
 
 
 @dataclass(frozen=True)
@@ -23,14 +21,25 @@ class Flow:
     shares: Array  # of all the rows that could be placed, by weight if they have one
 
     def renumbered(self, earlier: Array, later: Array) -> "Flow":
-        """From the models' clusters to the groups with these numbers. Below 0 is no group."""
-        before, after = (np.equal.outer(n, np.arange(n.max() + 1)) for n in (earlier, later))
+        """Return the flow between the groups that the clusters have become. Below 0 is none."""
+        before = np.equal.outer(earlier, np.arange(earlier.max() + 1))
+        after = np.equal.outer(later, np.arange(later.max() + 1))
         return Flow(before.T @ self.rows @ after, before.T @ self.shares @ after)
 
     def sources(self, group: int) -> list[int]:
-        """The earlier groups that a later one has rows of, the main one first."""
+        """Return the earlier groups that a later one has rows of, the main one first."""
         order = np.argsort(-self.shares[:, group], stable=True)
         return order[self.rows[order, group] > 0].tolist()
+
+    def main_sources(self, groups: Sequence[int]) -> list[int]:
+        """Return the fewest earlier groups that hold most of each of these later ones."""
+        found: set[int] = set()
+        for group in groups:
+            sources = self.sources(group)
+            so_far = self.shares[sources, group].cumsum()
+            last = int(np.argmax(so_far > _MOST * so_far[-1]))
+            found.update(sources[: last + 1])
+        return sorted(found)
 
     @property
     def splits(self) -> dict[int, list[int]]:
@@ -50,7 +59,7 @@ class Flow:
 
     @property
     def redrawn(self) -> list[int]:
-        """The later groups that are neither."""
+        """The later groups that are neither parts of a split nor unchanged."""
         explained = {*self.unchanged, *itertools.chain(*self.splits.values())}
         return [group for group in range(self.rows.shape[1]) if group not in explained]
 
@@ -76,40 +85,6 @@ class _CrossTabulate(Step[list[Array]]):
 
 
 def flows_between(models: Sequence[Model], source: Source) -> list[Flow]:
-    """From each model's clusters to the next one's, in one pass over all rows."""
+    """Return the flow from each model's clusters to the next one's, in one pass over all rows."""
     tables = source.apply(_CrossTabulate(models))
     return [Flow(rows.astype(np.int64), weights / source.total_weight) for rows, weights in tables]
-
-
-def _groups(numbers: Sequence[int]) -> str:
-    if len(numbers) > _MOST_LISTED:
-        return f"{len(numbers)} of the groups"
-    return f"group{'s' * (len(numbers) > 1)} {listed(list(map(str, numbers)))}"
-
-
-def _main_sources(flow: Flow, groups: Sequence[int]) -> list[int]:
-    """For each of these, the fewest earlier groups that hold most of it."""
-    found: set[int] = set()
-    for group in groups:
-        sources = flow.sources(group)
-        so_far = flow.shares[sources, group].cumsum()
-        found.update(sources[: 1 + int(np.argmax(so_far > _MOST * so_far[-1]))])
-    return sorted(found)
-
-
-def changes(flow: Flow, earlier_names: Sequence[str]) -> Iterator[str]:
-    """A sentence for each split, one for the groups that are redrawn, and one for the rest."""
-    before, after = flow.rows.shape
-    for group, parts in flow.splits.items():
-        name = earlier_names[group]
-        called = f"Group {group} of {before}" + f" ({name})" * (name != f"Group {group}")
-        yield f"{called if before > 1 else 'The whole table'} splits into {_groups(parts)}."
-    if redrawn := flow.redrawn:
-        sources = _main_sources(flow, redrawn)
-        origin = "many groups" if len(sources) > _MOST_LISTED else f"{_groups(sources)} of {before}"
-        verb = "are" if redrawn[1:] else "is"
-        yield f"{_groups(redrawn).capitalize()} {verb} drawn anew, mostly from {origin}."
-    if unchanged := flow.unchanged:
-        which = "Every group" if len(unchanged) == after else _groups(unchanged).capitalize()
-        verb = "have" if 1 < len(unchanged) < after else "has"
-        yield f"{which} {verb} much the same rows as before."

@@ -2,17 +2,52 @@
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 from covey.errors import InputError
+from covey.notes import Note
 
 Successors = Sequence[Sequence[int]]  # for each group before an edit, the groups that it became
+ClaimKind = Literal[
+    # A group's mean, beside that of all rows or between those of other groups:
+    "far above",
+    "above",
+    "between",
+    "below",
+    "far below",
+    # How many of its rows have a level:
+    "nearly all",
+    "most",
+    "commoner",
+    # A figure:
+    "median",
+    "mean",
+    "share",
+]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One thing that a name says of its group, which the figures of any table can check."""
+
+    column: str
+    kind: ClaimKind
+    level: str | None = None
+    figure: str | None = None  # as it is shown, since a name claims no more digits than that
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Self:
+        claim = cls(**saved)
+        texts = (claim.column, claim.level or "", claim.figure or "")
+        if claim.kind not in get_args(ClaimKind) or not all(isinstance(t, str) for t in texts):
+            raise InputError("the claims of its names cannot be read")
+        return claim
 
 
 def name_digest(name: str) -> str:
-    """A name may have been changed to keep it private, so only a digest of it is saved."""
+    """Return what is saved of an earlier name, which may have been changed to keep it private."""
     return hashlib.sha256(name.strip().encode()).hexdigest()[:16]
 
 
@@ -35,7 +70,7 @@ class Generation:
 
     @classmethod
     def from_json(cls, saved: Any, k: int) -> Self:
-        """`k` is the number of present groups."""
+        """Read a generation of a model that now has `k` groups."""
         digests = tuple(map(str, saved["name_digests"]))
         successors = tuple(tuple(map(int, own)) for own in saved["successors"])
         known = all(0 <= group < k for own in successors for group in own)
@@ -44,11 +79,13 @@ class Generation:
         return cls(digests, successors)
 
 
-@dataclass(frozen=True)
-class GroupName:
+class GroupName(Note):
+    """A group's name, in the words that the model keeps."""
+
     text: str = ""
     by_person: bool = False
     provisional: bool = False  # whether the next description of the groups is to replace it
+    claims: tuple[Claim, ...] = ()  # of a name that covey gave
 
 
 @dataclass(frozen=True)
@@ -141,7 +178,7 @@ class Names:
         """Number the parts after their group. If a person named it, they keep those names."""
         whole = self.groups[group]
         first, *others = (
-            GroupName(f"{whole.text} ({part})", whole.by_person, provisional=not whole.by_person)
+            replace(whole, text=f"{whole.text} ({part})", provisional=not whole.by_person)
             for part in range(1, len(parts) + 1)
         )
         groups = [*self.groups[:group], first, *self.groups[group + 1 :], *others]
@@ -149,8 +186,11 @@ class Names:
         return self._followed_by(groups, successors)
 
     def to_json(self) -> dict[str, Any]:
+        # By digest, so that a name which is changed in the file is not held to the old claims.
+        claims = {name_digest(name.text): list(map(asdict, name.claims)) for name in self.groups}
         return {
             "names": self.texts,
+            "claims": claims,
             "renamed": list(self.given),
             "unnamed": [number for number, name in enumerate(self.groups) if name.provisional],
             "lineage": [generation.to_json() for generation in self.lineage],
@@ -158,12 +198,18 @@ class Names:
 
     @classmethod
     def from_json(cls, saved: Any) -> Self:
-        texts, renamed, unnamed = saved["names"], saved["renamed"], saved["unnamed"]
+        texts = saved["names"]
+        renamed = saved["renamed"]
+        unnamed = saved["unnamed"]
         are_texts = isinstance(texts, list) and all(isinstance(text, str) for text in texts)
         are_groups = all(type(n) is int and 0 <= n < len(texts) for n in (*renamed, *unnamed))
         # A name that is empty, or that cannot be encoded, is damaged.
         if not (are_texts and are_groups and all(text.encode() for text in texts)):
             raise InputError("its groups, names and columns do not match")
-        groups = (GroupName(text, at in renamed, at in unnamed) for at, text in enumerate(texts))
+        claims = dict(saved["claims"])
+        groups = []
+        for number, text in enumerate(texts):
+            own = tuple(map(Claim.from_json, claims.get(name_digest(text), ())))
+            groups.append(GroupName(text, number in renamed, number in unnamed, own))
         lineage = (Generation.from_json(each, len(texts)) for each in saved["lineage"])
         return cls(tuple(groups), tuple(lineage))

@@ -6,12 +6,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from covey.notes import Note
 from covey.tables.columns.planning import Plan
+from covey.tables.describe.comparison import plain_record
 from covey.tables.describe.findings import Findings
 from covey.tables.describe.moves import Moves
 from covey.tables.describe.prediction import Prediction
 from covey.tables.model.table_model import TableModel
 from covey.tables.render.conclusions import basis_of_figures, main_finding
+from covey.tables.render.findings_in_words import in_words
 from covey.tables.render.sentences import sentence
 
 if TYPE_CHECKING:  # Slow to import, and `covey predict` has no need of it.
@@ -30,7 +33,8 @@ def print_object(value: dict[str, Any]) -> None:
     print(json.dumps(_without_nan(value)))
 
 
-def print_json(findings: Findings, written: list[Path], rows_held: int) -> None:
+def print_json(found: Findings[Note], written: list[Path], rows_held: int) -> None:
+    findings = in_words(found)
     # A model that is written alone may have any name.
     files = {"model" if path.suffix == ".json" else path.stem: str(path) for path in written}
     print_object(
@@ -43,7 +47,7 @@ def print_json(findings: Findings, written: list[Path], rows_held: int) -> None:
             "rows": findings.rows,
             "sizes": findings.sizes,
             "shares": [group.share for group in findings.groups],
-            "amounts": list(map(asdict, findings.amounts)),
+            "amounts": list(map(plain_record, findings.amounts)),
             "unplaced": findings.unplaced,
             "noise": findings.noise,
             "verdict": findings.verdict,
@@ -53,12 +57,12 @@ def print_json(findings: Findings, written: list[Path], rows_held: int) -> None:
             "names": [group.name for group in findings.groups],
             "keywords": [[word.text for word in group.keywords] for group in findings.groups],
             "themes": [{"name": theme.name, "groups": theme.groups} for theme in findings.themes],
-            "matches": list(map(asdict, findings.matches)),
+            "matches": list(map(plain_record, findings.matches)),
             "stability": [group.stability for group in findings.groups],
             "columns": findings.fitted,
             "centres": findings.centres,
             "profile": [line.to_json() for line in findings.profile.lines],
-            "outcomes": list(map(asdict, findings.outcomes)),
+            "outcomes": list(map(plain_record, findings.outcomes)),
             "sse": findings.sse,
             "explained": findings.explained,
             "method": findings.method,
@@ -90,7 +94,7 @@ def print_choice_json(choice: "Choice", plan: Plan) -> None:
 
 
 def print_prediction_json(
-    prediction: Prediction, moves: Moves | None, model: TableModel, written: Path | None
+    prediction: Prediction[str], moves: Moves[str] | None, model: TableModel, written: Path | None
 ) -> None:
     print_object(
         {

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, get_args
@@ -16,6 +16,7 @@ from covey.engine.arrays import Array
 from covey.engine.sources.threads import one_ahead, reduce_in_order
 from covey.errors import InputError
 from covey.tables.describe.prediction import UnusualRows
+from covey.tables.model.label_columns import NEW_COLUMNS, new_names
 from covey.tables.model.labels import NOISE_NAME, UNPLACED, Placing
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import TypedBatch
@@ -32,15 +33,6 @@ from covey.tables.spec import FileFormat
 LABELLED_FILES = [f"labelled.{form}" for form in get_args(FileFormat)]
 # Given a batch and its first row: its groups, and a remark on some of its rows, by position.
 Annotator = Callable[[TypedBatch, int], tuple[Placing, dict[int, str]]]
-_NEW_COLUMNS = {
-    "cluster": pa.int32(),
-    "cluster_name": pa.large_string(),
-    "cluster_confidence": pa.float64(),
-    "cluster_second": pa.int32(),
-    "cluster_earlier": pa.int32(),
-    "cluster_note": pa.large_string(),
-}
-_MAIN_COLUMNS = ("cluster", "cluster_name", "cluster_note")
 _AT_ONCE = 4  # batches, which make a row group of Parquet. More threads would wait for the writer.
 _COPIES = 4  # of a batch, that writing makes and a tight limit must allow for; an estimate
 _CONFIDENCE_DECIMALS = 3  # enough to rank rows by; a judgement
@@ -50,34 +42,9 @@ def usual_format(table: Table) -> FileFormat:
     return "parquet" if table.format == "parquet" else "csv"
 
 
-def _endings() -> Iterator[str]:
-    return (f"_{n}" if n > 1 else "" for n in itertools.count(1))
-
-
-def _free_ending(taken: Sequence[str], names: Collection[str] = _MAIN_COLUMNS) -> str:
-    return next(end for end in _endings() if {name + end for name in names}.isdisjoint(taken))
-
-
-def new_names(taken: Sequence[str]) -> dict[str, str]:
-    """What each new column is called in a table that has these.
-
-    Someone who drops `cluster` and `cluster_name` from a labelled table gets those names again,
-    even if an earlier confidence is still there.
-    """
-    main, other = _free_ending(taken), _free_ending(taken, _NEW_COLUMNS)
-    return {name: name + (main if name in _MAIN_COLUMNS else other) for name in _NEW_COLUMNS}
-
-
-def latest_columns(present: Sequence[str]) -> list[str]:
-    """Of a labelled table: the group's number and name from its last labelling, if it has them."""
-    used = list(itertools.takewhile(_free_ending(present).__ne__, _endings()))
-    ending = next((end for end in reversed(used) if f"cluster{end}" in present), None)
-    names = [] if ending is None else [f"cluster{ending}", f"cluster_name{ending}"]
-    return [name for name in names if name in present]
-
-
 def _why_unplaced(model: TableModel, batch: TypedBatch, labels: Array) -> dict[int, str]:
-    preparation, rows = model.preparation, np.flatnonzero(labels == UNPLACED)
+    preparation = model.preparation
+    rows = np.flatnonzero(labels == UNPLACED)
     if not len(rows):
         return {}
     missing = preparation.missing(preparation.encoding(batch)[rows])
@@ -117,7 +84,7 @@ def _texts(values: pl.Series) -> pa.Array:
 
 
 def _nullable(values: Array, known: Array) -> pa.Array:
-    """Without a copy. `pa.array` would import pandas."""
+    """Return an Arrow array without a copy. `pa.array` would import pandas."""
     buffers = map(pa.py_buffer, (np.packbits(known, bitorder="little"), values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), list(buffers))
 
@@ -157,14 +124,14 @@ class LabelledTable:
     @property
     def _added(self) -> list[str]:
         wanted = {"cluster_earlier": self.earlier is not None, "cluster_note": bool(self.annotator)}
-        return [name for name in _NEW_COLUMNS if wanted.get(name, True)]
+        return [name for name in NEW_COLUMNS if wanted.get(name, True)]
 
     @functools.cached_property
     def schema(self) -> pa.Schema:
         schema = self.profile.table.stored_schema
         names = new_names(schema.names)
         for name in self._added:
-            schema = schema.append(pa.field(names[name], _NEW_COLUMNS[name]))
+            schema = schema.append(pa.field(names[name], NEW_COLUMNS[name]))
         return schema
 
     @functools.cached_property
@@ -175,9 +142,11 @@ class LabelledTable:
         return {(start, span.n_rows): span for start, span in zip(starts, spans, strict=False)}
 
     def _slices(self, copies: int) -> Iterator[_Slice]:
-        """Short enough for their features, and for so many copies of their cells."""
-        table, encoding = self.profile.table, self.model.preparation.encoding
-        rows, done = batch_rows(max(len(encoding.features), copies * len(table.schema))), 0
+        """Yield slices that are short enough for their features, and for copies of their cells."""
+        table = self.profile.table
+        features = self.model.preparation.encoding.features
+        rows = batch_rows(max(len(features), copies * len(table.schema)))
+        done = 0
         for batch in table.stored_batches():
             if done + len(batch) > self.profile.n_rows:
                 raise self._changed()
@@ -198,15 +167,16 @@ class LabelledTable:
         return self.profile.parse(plain, names)
 
     def _labelled(self, rows: _Slice) -> list[pa.RecordBatch]:
-        start, cells = rows.start, rows.cells
+        start = rows.start
+        cells = rows.cells
         typed = rows.parsed or self._parsed(cells)
         if self.annotator:
             placing, remarks = self.annotator(typed, start)
         else:
-            placing, remarks = self.model.place(self.model.label(typed)), {}
-        names = pl.Series(
-            [*self.model.names.texts, NOISE_NAME, None], dtype=pl.String
-        )  # as -2 and -1
+            placing = self.model.place(self.model.label(typed))
+            remarks = {}
+        # The labels -2 and -1 pick the last two.
+        names = pl.Series([*self.model.names.texts, NOISE_NAME, None], dtype=pl.String)
         confidence = placing.confidence.round(_CONFIDENCE_DECIMALS)
         added = [
             _groups(placing.labels),

@@ -1,18 +1,51 @@
 """Any note in words."""
 
+from dataclasses import replace
+from typing import Any
+
 from covey.notes import Note
 from covey.tables.columns.notes import ColumnNote
+from covey.tables.describe.notes import Alert, Caveat, Label, Remark, Treatment
+from covey.tables.model.names import GroupName
 from covey.tables.read.notes import ReadingNote
 from covey.tables.render.column_notes import column_sentence
+from covey.tables.render.findings_notes import (
+    alert_sentence,
+    caveat_sentence,
+    remark_sentence,
+    treatment_words,
+)
+from covey.tables.render.fit_notes import fit_sentence
+from covey.tables.render.labels import label_words
 from covey.tables.render.reading_notes import reading_sentence
 
 
-def sentence(note: Note | str) -> str:
+def sentence(note: Note) -> str:
     """Return the words for a note, from the module that words its stage's notes."""
-    if isinstance(note, str):
-        return note
-    if isinstance(note, ReadingNote):
-        return reading_sentence(note)
-    if isinstance(note, ColumnNote):
-        return column_sentence(note)
-    raise TypeError(f"Nothing words {type(note).__name__}.")
+    match note:
+        case ReadingNote():
+            return reading_sentence(note)
+        case ColumnNote():
+            return column_sentence(note)
+        case GroupName():
+            return note.text
+        case Caveat():
+            return caveat_sentence(note)
+        case Remark():
+            return remark_sentence(note, sentence)
+        case Treatment():
+            return treatment_words(note, sentence)
+        case Alert():
+            return alert_sentence(note, sentence)
+        case Label():
+            return label_words(note)
+    return fit_sentence(note)
+
+
+def with_words(record: Any, *names: str) -> Any:
+    """Return a record in which these fields, each a note or a list of notes, are strings."""
+    worded: dict[str, str | list[str]] = {}
+    for name in names:
+        held = getattr(record, name)
+        worded[name] = list(map(sentence, held)) if isinstance(held, list) else sentence(held)
+    return replace(record, **worded)

@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import cast
 
 from covey.forks import require_working_polars
+from covey.notes import Note
 from covey.tables.describe.findings import Findings
-from covey.tables.describe.naming import under_names
+from covey.tables.describe.name_check import under_names
+from covey.tables.describe.notes import LabelsFromBefore
 from covey.tables.describe.result import Result
+from covey.tables.model.label_columns import new_names
 from covey.tables.model.labels import Placing
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import TypedBatch
 from covey.tables.render.labelled_table import (
     LABELLED_FILES,
     LabelledTable,
-    new_names,
     row_remarks,
 )
 from covey.tables.spec import FileFormat
@@ -29,7 +31,7 @@ class Saved:
     """What saving did."""
 
     model: TableModel  # with the names that a person gave in the one that it replaced
-    findings: Findings | None  # as the report shows them; None for a model alone
+    findings: Findings[Note] | None  # as the report shows them; None for a model alone
     written: list[Path]
     outdated: list[Path]  # what an edit left behind, under its new names
 
@@ -58,15 +60,15 @@ def _write_labels(output: FitOutput, name: str, result: Result) -> None:
     output.given.version.require_current()
 
 
-def _noting_new_column(findings: Findings, columns: list[str]) -> Findings:
+def _noting_new_column(findings: Findings[Note], columns: list[str]) -> Findings[Note]:
     renamed = [new for name, new in new_names(columns).items() if new != name]
     if not renamed:
         return findings
-    note = f"The table has labels from before, so the new ones are in {renamed[0]}."
+    note = LabelsFromBefore(renamed[0])
     return findings if note in findings.notes else replace(findings, notes=[*findings.notes, note])
 
 
-def _write_report(output: FitOutput, name: str, findings: Findings) -> None:
+def _write_report(output: FitOutput, name: str, findings: Findings[Note]) -> None:
     from covey.tables.render import report  # Its libraries are slow to import.
 
     with output.writing(name) as file:
@@ -77,7 +79,7 @@ def _write_report(output: FitOutput, name: str, findings: Findings) -> None:
 
 
 def save_result(output: FitOutput, result: Result, names: list[str]) -> Saved:
-    """`names` are those of the files to write."""
+    """Write the files of a result that have these `names`."""
     output.claim(names)
     model = result.model.renamed(output.earlier_names(result.model))
     path = str(output.folder.path / output.model_name)

@@ -33,7 +33,7 @@ class Tier:
 
 
 def _lefts(widths: Array, order: Array) -> Array:
-    """By group, with equal gaps that fill the row."""
+    """Return each group's left edge, with equal gaps that fill the row."""
     gap = (100 - widths.sum()) / (len(widths) - 1) if len(widths) > 1 else 0
     lefts = np.empty(len(widths))
     lefts[order] = (widths[order] + gap).cumsum() - widths[order] - gap
@@ -48,14 +48,18 @@ def _bars(widths: Array, lefts: Array) -> list[Bar]:
 
 
 def _ribbons(widths: Array, tops: Array, bottoms: Array, unchanged: list[int]) -> list[Ribbon]:
-    """Those of one bar lie in the order of their other ends, so that they do not cross."""
-    starts, ends, ribbons = tops.copy(), bottoms.copy(), []
+    """Lay the ribbons of one bar in the order of their other ends, so that they do not cross."""
+    starts = tops.copy()
+    ends = bottoms.copy()
+    ribbons = []
     for earlier in tops.argsort():
         for later in bottoms.argsort():
             if not (width := widths[earlier, later]):
                 continue
             a, b = starts[earlier], ends[later]
-            c, d = starts[earlier], ends[later] = a + width, b + width
+            starts[earlier] += width
+            ends[later] += width
+            c, d = starts[earlier], ends[later]
             down = f"M{a:.2f} 0C{a:.2f} 5 {b:.2f} 5 {b:.2f} 10"
             up = f"H{d:.2f}C{d:.2f} 5 {c:.2f} 5 {c:.2f} 0Z"
             ribbons.append(Ribbon(later not in unchanged, down + up))
@@ -63,13 +67,14 @@ def _ribbons(widths: Array, tops: Array, bottoms: Array, unchanged: list[int]) -
 
 
 def lay_out(flows: Sequence[Flow]) -> list[Tier]:
-    """Bars are ordered by the mean place that their rows come from (Sugiyama et al., 1981)."""
+    """Order the bars by the mean place that their rows come from (Sugiyama et al., 1981)."""
     scale = 100 - _GAPS
     widths = scale * flows[0].shares.sum(axis=1)
     lefts = _lefts(widths, np.arange(len(widths)))
     tiers = [Tier(_bars(widths, lefts), [])]
     for flow in flows:
-        tops, middles = lefts, lefts + widths / 2
+        tops = lefts
+        middles = lefts + widths / 2
         widths = scale * flow.shares.sum(axis=0)
         origins = middles @ flow.shares * scale / np.where(widths > 0, widths, 1)
         lefts = _lefts(widths, origins.argsort(stable=True))

@@ -24,12 +24,12 @@ _MOST_CELLS = 12_000  # on the page: about a megabyte
 
 
 def tint(mark: float) -> str:
-    """The background of a figure that stands out."""
+    """Return the background of a figure that stands out."""
     return (_ABOVE if mark > 0 else _BELOW)[sum(abs(mark) >= step for step in _STEPS)]
 
 
 def _evenly(count: int, most: int) -> int:
-    """How many go in each of the fewest rows that hold at most so many."""
+    """Return how many go in each of the fewest rows that hold at most so many."""
     return math.ceil(count / math.ceil(count / most))
 
 
@@ -37,40 +37,41 @@ def across_a_phone(figures: int) -> int:
     return _evenly(figures, _ACROSS_A_PHONE)
 
 
-def colour_numbers(findings: Findings) -> list[int]:
-    """Each group has a colour of its own, or else its theme's."""
+def colour_numbers(findings: Findings[str]) -> list[int]:
+    """Return which colour each group has: its own, or else its theme's."""
     owners = {group: at for at, theme in enumerate(findings.themes) for group in theme.groups}
     return [owners.get(group, group) for group in range(findings.k)]
 
 
-def group_colours(findings: Findings) -> list[str]:
+def group_colours(findings: Findings[str]) -> list[str]:
     colours = cluster_colours(findings.k)
     return [colours[at] for at in colour_numbers(findings)]
 
 
 def sections(columns: list[list[Line]]) -> dict[str, list[list[Line]]]:
-    """Under the heading of each use."""
+    """Return the columns under the heading of each use."""
     found = {title: [c for c in columns if c[0].use == use] for use, title in USES.items()}
     return {title: own for title, own in found.items() if own}
 
 
 @dataclass(frozen=True)
 class ProfileParts:
-    bands: list[list[Group]]  # side by side in one table
+    bands: list[list[Group[str]]]  # side by side in one table
     main: dict[str, list[list[Line]]]
     more: dict[str, list[list[Line]]]
     answers: dict[str, list[list[Line]]]
     omitted: int  # columns that only the workbook has
 
 
-def profile_parts(findings: Findings) -> ProfileParts:
-    """Each use gives up its least telling columns first."""
+def profile_parts(findings: Findings[str]) -> ProfileParts:
+    """Share out the page's room. Each use gives up its least telling columns first."""
     groups = findings.groups if findings.k > 1 else []
     size = _evenly(findings.k, _ACROSS)
     bands = [groups[at : at + size] for at in range(0, len(groups), size)] or [[]]
     by_use = sections(by_column(findings.profile.lines)).values()
     in_turn = sorted((pair for own in by_use for pair in enumerate(own)), key=lambda pair: pair[0])
-    kept, cells = list[list[Line]](), 0
+    kept: list[list[Line]] = []
+    cells = 0
     for rank, lines in in_turn:
         if lines[0].use == "describing" and rank >= _MOST_UNFITTED:
             continue

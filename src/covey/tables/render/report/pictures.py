@@ -25,15 +25,16 @@ class Picture:
 
 @own_settings()
 def _picture(width: float, height: float, draw: Callable[[Any], object], **titles: str) -> Picture:
-    """`titles` put the axes' labels in the report's own words."""
+    """Draw one figure. `titles` put the axes' labels in the report's own words."""
     figure = new_figure(width, height)
-    draw(ax := figure.add_subplot())
+    ax = figure.add_subplot()
+    draw(ax)
     ax.set(**titles)
     content = base64.b64encode(encode(figure, "svg", dpi=150)).decode()
     return Picture(f"data:image/svg+xml;base64,{content}", width, ax.axison)
 
 
-def _draw_map(ax: Any, findings: Findings) -> None:
+def _draw_map(ax: Any, findings: Findings[str]) -> None:
     sample = findings.sample
     labels = np.append(colour_numbers(findings), -1)[np.maximum(sample.labels, -1)]
     draw_clusters(ax, sample.rows, labels, columns=sample.features)
@@ -41,7 +42,7 @@ def _draw_map(ax: Any, findings: Findings) -> None:
         dots.set_rasterized(True)  # As shapes they would spell out each row's position.
 
 
-def draw_pictures(findings: Findings) -> dict[str, Picture]:
+def draw_pictures(findings: Findings[str]) -> dict[str, Picture]:
     pictures = {"map": _picture(_WIDTH, 4.2, lambda ax: _draw_map(ax, findings))}
     if (choice := findings.choice) and findings.k <= max(choice.table["k"]):
         pictures["elbow"] = _picture(

@@ -8,10 +8,12 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from covey.engine.selection.constants import STABLE
 from covey.plot.colours import NO_CLUSTER
-from covey.tables.privacy import FEW_PEOPLE
+from covey.tables.privacy import FEW_PEOPLE, too_few
 from covey.tables.render.conclusions import main_finding
 from covey.tables.render.report.layout import across_a_phone, group_colours, profile_parts, tint
+from covey.tables.render.sentences import sentence
 from covey.wording import counted, percent
 
 _SHORT_WORD = 8  # characters that fit any column of the page, judged by eye
@@ -32,7 +34,7 @@ def _in_parts(word: str) -> Markup:
 
 
 def _breakable(text: str) -> Markup:
-    """A word that fits no line wraps between its parts, as in Mnt|Wines and CASH_|ADVANCE."""
+    """Let a word that fits no line wrap between its parts, as in Mnt|Wines and CASH_|ADVANCE."""
     return Markup("<bdi>{}</bdi>").format(Markup(" ").join(map(_in_parts, text.split(" "))))
 
 
@@ -45,25 +47,28 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
     )
     environment.tests["finite"] = math.isfinite
+    environment.tests["too_few"] = too_few
     environment.filters |= {
         "breakable": _breakable,
         "count": "{:,}".format,
         "counted": counted,
         "percent": percent,
-        "sentence": lambda text: text[:1].upper() + text[1:],
+        "capitalised": lambda text: text[:1].upper() + text[1:],
+        "in_words": sentence,
     }
     environment.globals |= {
         "across_a_phone": across_a_phone,
-        "few_rows": FEW_PEOPLE,
+        "few_people": FEW_PEOPLE,
         "group_colours": group_colours,
         "main_finding": main_finding,
         "noise_colour": NO_CLUSTER,
         "profile_parts": profile_parts,
+        "stable": STABLE,
         "tint": tint,
     }
     return environment
 
 
 def render(template: str, **values: Any) -> str:
-    """A template of this folder."""
+    """Fill in a template of this folder."""
     return printable(_environment().get_template(template).render(values)).lstrip()

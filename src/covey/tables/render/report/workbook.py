@@ -9,20 +9,24 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.notes import Note
 from covey.tables.describe.findings import Amount, Findings
 from covey.tables.describe.profile import Line, by_column
-from covey.tables.privacy import FEW_PEOPLE
+from covey.tables.privacy import too_few
 from covey.tables.render.conclusions import basis_of_figures, main_finding
+from covey.tables.render.findings_in_words import to_hand_on
 from covey.tables.render.report.layout import tint
-from covey.tables.render.report.privacy import without_rows
 from covey.tables.render.report.templates import printable
 from covey.tables.render.writing import streamed_workbook
 
 _LONGEST_TEXT = 32_767  # Excel's limit for a cell
 _MOST_AMOUNTS = 50  # side by side; a judgement
 _ACROSS_A_PAGE = 12  # figures, when a sheet is printed; a judgement
-_DAY, _EPOCH = 86_400, 25_569  # seconds; 1970-01-01 as Excel counts days
-_LABEL_WIDTH, _FIGURE_WIDTH, _LINE_HEIGHT = 34, 17, 15  # characters; characters; points
+_DAY = 86_400  # seconds
+_EPOCH = 25_569  # 1970-01-01, as Excel counts days
+_LABEL_WIDTH = 34  # characters
+_FIGURE_WIDTH = 17  # characters
+_LINE_HEIGHT = 15  # points
 _HEADING = {"bold": True, "bg_color": "#f4f6f8", "bottom": 1, "text_wrap": True, "valign": "top"}
 
 
@@ -36,40 +40,39 @@ def _share(value: float) -> _Figure:
     return _Figure(value, "0.0%")
 
 
-def _has_few_rows(line: Line) -> bool:
-    """In a group or in the noise. Exact figures would then give theirs away, by subtraction."""
-    rows = np.append(line.rows, line.rows[-1] - line.rows[:-1].sum())
-    return bool(((rows > 0) & (rows < FEW_PEOPLE)).any())
-
-
 def _in_units(line: Line, values: Array) -> list[_Figure]:
-    """Formatted as on the page."""
+    """Format figures as on the page. Beside one that is withheld, they are rounded so too."""
     decimals = max(len(text.partition(".")[2]) for text in line.shown)
     if line.level is not None:
-        decimals, form = 2, "0%" if _has_few_rows(line) else "0.0%"
+        decimals = 2
+        form = "0%" if line.has_few_people else "0.0%"
     elif line.encoder.unit.name == "date":
         if (values < -_EPOCH).any():  # A sheet has no dates before 1900.
             return [_Figure(line.encoder.unit.show(value), "@") for value in values]
-        values, form = np.floor(values) + _EPOCH, "yyyy-mm-dd"
+        values = np.floor(values) + _EPOCH
+        form = "yyyy-mm-dd"
     elif line.encoder.unit.name == "duration":
-        values, decimals, form = values / _DAY, 5, "[h]:mm:ss"
+        values = values / _DAY
+        decimals = 5
+        form = "[h]:mm:ss"
     elif any("e" in text for text in line.shown):
         return [_Figure(float(f"{value:.3g}"), "0.00E+00") for value in values]
     else:
-        grouped = any("," in text for text in line.shown)
-        form = "#,##" * grouped + "0" + ("." + "0" * decimals) * bool(decimals)
-    values = values.round(decimals) if _has_few_rows(line) else values
+        form = "#,##0" if any("," in text for text in line.shown) else "0"
+        if decimals:
+            form += "." + "0" * decimals
+    values = values.round(decimals) if line.has_few_people else values
     return [_Figure(value, form) for value in values.tolist()]
 
 
 def _indices(line: Line) -> list[_Figure]:
-    return list(map(_Figure, line.indices.round() if _has_few_rows(line) else line.indices))
+    return list(map(_Figure, line.indices.round() if line.has_few_people else line.indices))
 
 
-def _shares(amount: Amount, noise: int) -> list[_Figure]:
-    """Of each group, and last of the noise."""
-    shares = [*amount.shares, amount.rest if noise >= FEW_PEOPLE else math.nan]
-    few = any(0 < rows < FEW_PEOPLE for rows in [*amount.rows, noise])
+def _shares(amount: Amount[str], noise_people: int) -> list[_Figure]:
+    """Return the share of each group, and last of the noise."""
+    shares = [*amount.shares, math.nan if too_few(noise_people) else amount.rest]
+    few = any(people and too_few(people) for people in [*amount.people, noise_people])
     return [_Figure(round(share, 2), "0%") if few else _share(share) for share in shares]
 
 
@@ -80,7 +83,8 @@ def _marked(line: Line, figures: Iterable[_Figure]) -> list[_Figure]:
 
 class _Sheets:
     def __init__(self, book: Any) -> None:
-        self._book, self._styles = book, dict[tuple[str, str], Any]()
+        self._book = book
+        self._styles: dict[tuple[str, str], Any] = {}
         self._heading = book.add_format(_HEADING)
         self._figure_heading = book.add_format(_HEADING | {"align": "right"})
         self._text = book.add_format({"text_wrap": True, "valign": "top"})
@@ -95,7 +99,7 @@ class _Sheets:
         return self._styles[key]
 
     def write(self, sheet: Any, row: int, column: int, cell: str | _Figure, style: Any) -> None:
-        """Text is written as text, whatever it starts with, so none of it is a formula."""
+        """Write text as text, whatever it starts with, so none of it is a formula."""
         if isinstance(cell, str):
             sheet.write_string(row, column, printable(cell)[:_LONGEST_TEXT], style)
         elif isinstance(cell.value, str):
@@ -110,8 +114,9 @@ class _Sheets:
         headings: list[str],
         rows: Iterable[Sequence[Any]],
     ) -> None:
-        """`labels` head the columns of text, each with its width. `headings` head the figures."""
-        sheet, first = self._book.add_worksheet(name), len(labels)
+        """Add a sheet. `labels` head its text, each with a width, and `headings` its figures."""
+        sheet = self._book.add_worksheet(name)
+        first = len(labels)
         # Wide enough that no word of a group's name is broken.
         longest = max((len(word) for text in headings for word in text.split()), default=0)
         width = min(max(_FIGURE_WIDTH, longest + 3), _LABEL_WIDTH)
@@ -128,11 +133,13 @@ class _Sheets:
         sheet.freeze_panes(1, min(first, 2))
         sheet.repeat_rows(0)
         sheet.set_landscape()
-        sheet.fit_to_pages(-(-len(headings) // _ACROSS_A_PAGE) or 1, 0)
+        sheet.fit_to_pages(math.ceil(len(headings) / _ACROSS_A_PAGE) or 1, 0)
 
 
-def _group_rows(findings: Findings) -> Iterable[list[str | _Figure]]:
-    amounts = [_shares(amount, findings.noise) for amount in findings.amounts[:_MOST_AMOUNTS]]
+def _group_rows(findings: Findings[str]) -> Iterable[list[str | _Figure]]:
+    amounts = [
+        _shares(amount, findings.noise_people) for amount in findings.amounts[:_MOST_AMOUNTS]
+    ]
     for group in findings.groups:
         shares = [_share(group.share), *(amount[group.number] for amount in amounts)]
         yield [str(group.number), group.name, _Figure(group.size), *shares]
@@ -147,7 +154,7 @@ def _labels(line: Line) -> list[str]:
     return [line.column, line.level or "", line.use]
 
 
-def _about(findings: Findings) -> list[str]:
+def _about(findings: Findings[str]) -> list[str]:
     return [
         *filter(None, [findings.title]),
         findings.headline,
@@ -163,13 +170,14 @@ def _about(findings: Findings) -> list[str]:
     ]
 
 
-def _fill(sheets: _Sheets, findings: Findings) -> None:
+def _fill(sheets: _Sheets, findings: Findings[str]) -> None:
     amounts = [f"Share of {amount.label}" for amount in findings.amounts[:_MOST_AMOUNTS]]
     sizes = [f"{findings.noun.capitalize()}s", f"Share of {findings.noun}s"]
     sheets.table("Groups", {"Group": 7, "Name": 48}, [*sizes, *amounts], _group_rows(findings))
 
     names = [*(f"{group.number}. {group.name}" for group in findings.groups), "All rows"]
-    lines, labels = findings.profile.lines, {"Column": _LABEL_WIDTH, "Level": 20, "Use": 11}
+    lines = findings.profile.lines
+    labels = {"Column": _LABEL_WIDTH, "Level": 20, "Use": 11}
     indexed = [line for line in lines if np.isfinite(line.indices[-1])]
     values = ([*_labels(line), *_marked(line, _in_units(line, line.values))] for line in lines)
     indices = ([*_labels(line), *_marked(line, _indices(line))] for line in indexed)
@@ -191,8 +199,8 @@ def _fill(sheets: _Sheets, findings: Findings) -> None:
     sheets.table("About", {"About these figures": 110}, [], ([text] for text in _about(findings)))
 
 
-def write_workbook(findings: Findings, file: IO[bytes]) -> None:
-    """It gives away no more than the page does. The same findings give the same bytes."""
+def write_workbook(findings: Findings[Note], file: IO[bytes]) -> None:
+    """Write no more than the page gives away. The same findings give the same bytes."""
     with streamed_workbook(file) as book:
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})
-        _fill(_Sheets(book), without_rows(findings))
+        _fill(_Sheets(book), to_hand_on(findings))

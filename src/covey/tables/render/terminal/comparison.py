@@ -1,19 +1,20 @@
 """The numbers of groups in a range, side by side, as text for people."""
 
-from covey.tables.describe.comparison import (
-    Comparison,
+from covey.notes import Note
+from covey.tables.describe.findings import Findings
+from covey.tables.render.comparison import (
     held_out_figures,
     main_figures,
     main_outcomes,
     side_by_side,
 )
-from covey.tables.describe.findings import Findings
+from covey.tables.render.findings_in_words import in_words
 from covey.tables.render.terminal.layout import print_paragraphs, print_table
 from covey.tables.render.terminal.summary import print_found_groups
 from covey.wording import counted
 
 
-def _print_one(findings: Findings) -> None:
+def _print_one(findings: Findings[str]) -> None:
     groups = findings.groups
     print_found_groups(findings)
     outcomes = [
@@ -24,13 +25,15 @@ def _print_one(findings: Findings) -> None:
         print_table({"": [("group", [str(group.number) for group in groups]), *outcomes]})
 
 
-def print_comparison(comparison: Comparison) -> None:
-    """Before the summary of the chosen groups, so that the answer is not scrolled away."""
+def print_comparison(found: Findings[Note]) -> None:
+    """Print each k of a range. It comes before the summary, so the answer is not scrolled away."""
+    comparison = in_words(found).comparison
+    assert comparison
     for k, findings in comparison.items():
         heading = f"{counted(k, 'group')}{comparison.remark(k)}."
         print_paragraphs(" ".join([heading, *comparison.changes(k)]))
         _print_one(findings)
-    numbers = [f"{k}{'*' * (k == comparison.chosen)}" for k in comparison]
+    numbers = [f"{k}*" if k == comparison.chosen else str(k) for k in comparison]
     main = side_by_side(main_figures, comparison.values())
     held_out = side_by_side(held_out_figures, comparison.values())
     print_table({"": [("Groups (* chosen)", numbers), *main, *held_out]})

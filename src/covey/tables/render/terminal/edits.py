@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from covey.notes import Note
 from covey.tables.describe.findings import Findings
-from covey.tables.describe.notes import comparison_left_out
+from covey.tables.describe.notes import ComparisonLeftOut
 from covey.tables.model.notes import GroupsMerged
 from covey.tables.model.table_model import TableModel
 from covey.tables.render.json_output import print_json, print_object
+from covey.tables.render.sentences import sentence
 from covey.tables.render.terminal.escaping import plain
 from covey.tables.render.terminal.layout import print_paragraphs
 from covey.tables.render.terminal.summary import print_summary
@@ -20,7 +22,7 @@ class EditOutcome:
     """A changed model, and the state of the files beside it."""
 
     model: TableModel
-    findings: Findings | None  # None if only the model was written
+    findings: Findings[Note] | None  # None if only the model was written
     written: list[Path]
     outdated: list[Path]  # files that show the old groups, under their new names
     edited_by_hand: list[Path]  # files that show the old groups, and were left alone
@@ -46,7 +48,7 @@ def print_names(outcome: EditOutcome) -> None:
     print()
     print_paragraphs(f"Wrote {', '.join(map(str, outcome.written))}", *_left_behind(outcome))
     if outcome.findings and (compared := outcome.model.spec.groups.k_range):
-        print_paragraphs(comparison_left_out(compared))
+        print_paragraphs(sentence(ComparisonLeftOut(compared)))
 
 
 def _new_numbers(model: TableModel) -> str:

@@ -23,12 +23,14 @@ def print_paragraphs(*paragraphs: str) -> None:
 
 
 def print_table(sections: dict[str, list[tuple[str, list[str]]]]) -> None:
-    """Titled sections of labelled lines, in as many bands as the terminal's width needs."""
+    """Print titled sections of labelled lines, in as many bands as the terminal's width needs."""
     lines: list[tuple[str, list[str]]] = []
     for title, section in sections.items():
-        lines += [(title, [])] * bool(title and section)
+        if title and section:
+            lines.append((title, []))
+        indent = "  " if title else ""
         for label, cells in section:
-            label = "  " * bool(title) + plain(label)
+            label = indent + plain(label)
             fits = cell_len(label) <= _LONGEST_LABEL
             lines += [(label, cells)] if fits else [(label, []), ("", cells)]
     margin = max(cell_len(label) for label, cells in lines if cells)
@@ -48,8 +50,9 @@ def print_groups(
     noise: int,
     shares: Sequence[float] = (),
 ) -> None:
-    """`shares` are of each group and last of the noise, if the rows have weights."""
-    rows, width = max(1, sum(sizes) + noise), max(4, len(f"{max(*sizes, noise):,}"))
+    """List the groups. `shares` are of each and last of the noise, if the rows have weights."""
+    rows = max(1, sum(sizes) + noise)
+    width = max(len("rows"), len(f"{max(*sizes, noise):,}"))
     texts = list(map(percent, shares or [size / rows for size in (*sizes, noise)]))
     print(f"\ngroup  {'rows':>{width}}  share  name")
     for number, (name, size, remark) in enumerate(

@@ -21,7 +21,7 @@ def _line(counts: list[int], *last: int) -> list[str]:
     return [f"{count:,}" for count in (*counts[:MOST_SHOWN], *last)]
 
 
-def print_moves(moves: Moves) -> None:
+def print_moves(moves: Moves[str]) -> None:
     print_paragraphs(
         f"By {moves.id}: {counted(moves.stayed, 'row')} stayed in their group, "
         f"{moves.moved:,} moved, {moves.new:,} are new and {moves.gone:,} are gone."
@@ -42,7 +42,7 @@ def print_moves(moves: Moves) -> None:
     print_paragraphs(*moves.warnings)
 
 
-def print_prediction(prediction: Prediction, model: TableModel, written: Path | None) -> None:
+def print_prediction(prediction: Prediction[str], model: TableModel, written: Path | None) -> None:
     print_paragraphs(f"Labelled {counted(prediction.rows - prediction.unplaced, 'row')}.")
     before = model.fitted_rows.sizes / model.fitted_rows.sizes.sum()
     remarks = [f" (was {percent(share)})" for share in before]

@@ -4,9 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from covey.engine.selection.choice import Choice
+from covey.notes import Note
+from covey.tables.columns.notes import MissingCodes, NonAnswer
 from covey.tables.columns.planning import Plan
+from covey.tables.describe import notes
 from covey.tables.describe.findings import Findings
 from covey.tables.render.conclusions import basis_of_figures, main_finding
+from covey.tables.render.findings_in_words import in_words
+from covey.tables.render.findings_notes import MOST_LISTED
 from covey.tables.render.labelled_table import LABELLED_FILES
 from covey.tables.render.sentences import sentence
 from covey.tables.render.terminal.layout import (
@@ -17,16 +22,27 @@ from covey.tables.render.terminal.layout import (
 )
 from covey.wording import counted, percent
 
-_MOST_LISTED = 12  # names in a sentence; a judgement
+_MISREADINGS = (
+    notes.NonNumbers,
+    notes.InfiniteValues,
+    notes.LimitsAsNumbers,
+    MissingCodes,
+    NonAnswer,
+)
+_OPENINGS = {
+    notes.Filled: "Filled missing values in",
+    notes.Logged: "Took logs of",
+    notes.Clipped: "Clipped far-off values in",
+}
 
 
 def _listed(items: Sequence[str]) -> str:
-    more = f" and {len(items) - _MOST_LISTED} more" if len(items) > _MOST_LISTED else ""
-    return ", ".join(items[:_MOST_LISTED]) + more
+    more = f" and {len(items) - MOST_LISTED} more" if len(items) > MOST_LISTED else ""
+    return ", ".join(items[:MOST_LISTED]) + more
 
 
 def _by_text(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """The columns of which each text is said."""
+    """Return the columns of which each text is said."""
     names: dict[str, list[str]] = {}
     for name, text in pairs:
         names.setdefault(text, []).append(name)
@@ -37,30 +53,26 @@ def _left_out(left_out: dict[str, str]) -> Iterator[str]:
     by_reason = _by_text(left_out.items())
     parts = [f"{_listed(names)} ({reason})" for reason, names in by_reason.items()]
     if parts:
-        more = "; and more" * (len(parts) > _MOST_LISTED)
-        yield f"Left out: {'; '.join(parts[:_MOST_LISTED])}{more}. To choose, use --columns."
+        more = "; and more" if len(parts) > MOST_LISTED else ""
+        yield f"Left out: {'; '.join(parts[:MOST_LISTED])}{more}. To choose, use --columns."
 
 
-def _treatments(findings: Findings) -> Iterator[str]:
+def _treatments(findings: Findings[Note]) -> Iterator[str]:
     steps = [(use.name, step) for use in findings.columns for step in use.treatment]
     # How a cell was read can be a mistake, so that is told in full.
-    read = _by_text((name, step) for name, step in steps if "taken as" in step)
-    yield from [f"{_listed(names)}: {step}." for step, names in read.items()][:_MOST_LISTED]
-    done = {
-        "Filled missing values in": " missing, ",
-        "Took logs of": "logged, ",
-        "Clipped far-off values in": " clipped, ",
-    }
-    sentences = [
-        f"{opening} {_listed(names)}."
-        for opening, sign in done.items()
-        if (names := [name for name, step in steps if sign in step and "taken as" not in step])
-    ]
+    read = _by_text(
+        (name, sentence(step)) for name, step in steps if isinstance(step, _MISREADINGS)
+    )
+    yield from [f"{_listed(names)}: {step}." for step, names in read.items()][:MOST_LISTED]
+    sentences = []
+    for kind, opening in _OPENINGS.items():
+        if names := [name for name, step in steps if isinstance(step, kind)]:
+            sentences.append(f"{opening} {_listed(names)}.")
     if sentences:
         yield " ".join(sentences)
 
 
-def _topics(findings: Findings, reported: bool) -> Iterator[str]:
+def _topics(findings: Findings[str], reported: bool) -> Iterator[str]:
     if themes := [f"{theme.name} ({len(theme.groups)})" for theme in findings.themes]:
         yield f"Broad themes, with their numbers of groups: {'; '.join(themes)}."
     for match in findings.matches:
@@ -72,8 +84,8 @@ def _topics(findings: Findings, reported: bool) -> Iterator[str]:
         yield "To quote a few central texts of each group in the report, add --show-rows."
 
 
-def _print_figures(findings: Findings) -> None:
-    """The figures of the page's profile, for the leading columns."""
+def _print_figures(findings: Findings[str]) -> None:
+    """Print the figures of the page's profile, for the leading columns."""
     shown = [*range(min(findings.k, MOST_SHOWN)), -1]
     shares = [
         (amount.label, [*(percent(amount.shares[at]) for at in shown[:-1]), "100%"])
@@ -93,32 +105,41 @@ def _print_figures(findings: Findings) -> None:
         print_table({"": heading, "share of total": shares, "centre": means, "held out": outcomes})
 
 
-def print_found_groups(findings: Findings) -> None:
+def print_found_groups(findings: Findings[str]) -> None:
     groups = findings.groups
     readings = [f" ({g.stability_reading})" if g.stability_reading else "" for g in groups]
     shares = [*(group.share for group in groups), findings.noise_share]
     print_groups([g.name for g in groups], findings.sizes, readings, findings.noise, shares)
 
 
-def print_summary(findings: Findings, written: list[Path], rows_held: int) -> None:
+def _method(findings: Findings[str]) -> str:
+    if not findings.directional:
+        columns = counted(len(findings.fitted), "column" if findings.scaled else "unscaled column")
+    elif len(findings.fitted) < MOST_LISTED:
+        columns = _listed(findings.fitted)
+    else:
+        columns = "a vector"
+    text = f"Method: {findings.method}, on {columns}."
+    if findings.k > 1:
+        text += f" The groups explain {percent(findings.explained)} of the variance."
+    return text
+
+
+def print_summary(found: Findings[Note], written: list[Path], rows_held: int) -> None:
+    findings = in_words(found)
     print_paragraphs(
         *filter(None, [findings.title, " ".join(main_finding(findings))]),
         " ".join([findings.headline, *findings.meaning, *basis_of_figures(findings)]),
     )
     print_found_groups(findings)
     _print_figures(findings)
-    columns = counted(len(findings.fitted), "column" if findings.scaled else "unscaled column")
-    if findings.directional:
-        columns = _listed(findings.fitted) if len(findings.fitted) < _MOST_LISTED else "a vector"
-    print_paragraphs(
-        *filter(None, [" ".join(findings.advice)]),
-        f"Method: {findings.method}, on {columns}."
-        + f" The groups explain {percent(findings.explained)} of the variance." * (findings.k > 1),
-    )
+    if findings.advice:
+        print_paragraphs(" ".join(findings.advice))
+    print_paragraphs(_method(findings))
     print_paragraphs(*_topics(findings, any(path.suffix == ".html" for path in written)))
     if max(findings.k, 0 if findings.directional else len(findings.fitted)) > MOST_SHOWN:
         print_paragraphs(f"At most {MOST_SHOWN} columns and groups are shown; --json gives all.")
-    print_paragraphs(*_left_out(findings.left_out), *_treatments(findings), *findings.notes)
+    print_paragraphs(*_left_out(findings.left_out), *_treatments(found), *findings.notes)
     if written:
         print_paragraphs(f"Wrote {', '.join(map(str, written))}")
     if written and rows_held:

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from itertools import pairwise, takewhile
 from typing import Any
 
+from covey.tables.store.migrations.name_claims import claims_in_names
+
 # The flags that a model without a record of its options may have in its command. Only those that
 # bear on a description are listed, since the saved preparation has the rest.
 _SINGLE_FLAGS: dict[str, tuple[str, Callable[[str], Any]]] = {
@@ -145,6 +147,7 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         saved |= _from_command(str(saved["command"]))
     saved["history"] = [_edit(str(words)) for words in saved.get("history", ())]
     saved["preparation"] = _preparation(saved)
+    saved["claims"] = claims_in_names(saved)
     unknown = [0] * len(saved["baseline"]["means"])
     saved["baseline"] = {"kurtoses": unknown, **saved["baseline"]}
     return saved

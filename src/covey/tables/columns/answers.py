@@ -13,6 +13,7 @@ import pyarrow as pa
 from covey.engine.arrays import Array
 from covey.engine.stored import numbers
 from covey.notes import Note
+from covey.tables import vocabulary
 from covey.tables.columns import notes
 from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
 from covey.tables.columns.encoders import Encoder
@@ -28,7 +29,6 @@ from covey.tables.read.column_types import ColumnType, TypedBatch, Verbatim
 from covey.tables.read.compound import choices_in
 from covey.tables.read.profiling import TableProfile
 
-_TICKS = {"x", "\u2713", "\u2714", "\u2611", "\u221a", "on"}
 _MOST_SPELLINGS = 20  # of yes and no in one column; a judgement
 
 
@@ -99,7 +99,7 @@ class TickBoxEncoder(YesNoEncoder):
         if not column.one_value_or_blank or (column.numeric and column.numbers[0] <= 0):
             return False
         value = column.levels[0].text.casefold()
-        if value in _TICKS or truth(value) == 1:
+        if value in vocabulary.CELLS["tick"] or truth(value) == 1:
             return True
         if len(value) > 1 and value in column.name.casefold():
             return True

@@ -7,12 +7,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from covey.errors import InputError
+from covey.tables import vocabulary
 from covey.tables.columns import notes
 from covey.tables.columns.candidates import Candidates
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.leaks import leak
 from covey.tables.columns.level_encoders import CategoryEncoder
-from covey.tables.columns.names import CODE_WORDS, by_column, columns_in
+from covey.tables.columns.names import by_column, columns_in
 from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.platforms import platform_columns
 from covey.tables.columns.preparation import Preparation
@@ -79,7 +80,9 @@ def has_many_levels(column: ColumnSample | None) -> bool:
     if column.declared.role:
         has_levels = column.declared.role == "category"
     else:
-        has_levels = not column.numeric or (column.whole and column.name_words[-1] in CODE_WORDS)
+        has_levels = not column.numeric or (
+            column.whole and column.name_words[-1] in vocabulary.NAMES["kind"]
+        )
     return has_levels and MOST_OUTCOME_LEVELS < column.n_distinct <= column.filled.sum() / 2
 
 

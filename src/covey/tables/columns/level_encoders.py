@@ -9,10 +9,10 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.notes import Note
+from covey.tables import vocabulary
 from covey.tables.columns import notes
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.encoders import Encoder, Feature
-from covey.tables.columns.names import CODE_WORDS
 from covey.tables.columns.people import People
 from covey.tables.columns.scaling import Scaler
 from covey.tables.privacy import named
@@ -137,7 +137,7 @@ def _sign_of_numbered_kinds(column: ColumnSample) -> Literal["name", "neighbours
     """Return what shows that a column's numbers are the codes of kinds, if anything does."""
     if not (column.whole and 2 < column.n_distinct <= _MOST_NUMBERED_KINDS):
         return None
-    if column.name_words[-1] in CODE_WORDS:
+    if column.name_words[-1] in vocabulary.NAMES["kind"]:
         return "name"
     return "neighbours" if _is_unnamed_class(column) else None
 

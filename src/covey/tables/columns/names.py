@@ -8,16 +8,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from covey.errors import InputError
+from covey.tables import vocabulary
 from covey.tables.read.table import Table
 
 Setting = TypeVar("Setting")
 
-ID_WORDS = {"id", "uuid", "guid", "ssn", "isbn", "sku", "zip", "zipcode", "postcode", "postal"}
-NUMBERING_WORDS = {"number", "no", "nr", "num", "#", "code", "key", "ref", "phone", "account"}
-CODE_WORDS = {
-    *("category", "channel", "class", "code", "country", "group", "kind", "label", "region"),
-    *("segment", "species", "state", "status", "target", "type"),
-}
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\WA-Z\d_]*|\d+|#")
 
 
@@ -27,7 +22,7 @@ def name_words(name: str) -> list[str]:
 
 def has_id_name(name: str) -> bool:
     words = name_words(name)
-    return words[0] == "id" or words[-1] in ID_WORDS or words[-1] in NUMBERING_WORDS
+    return words[0] == "id" or words[-1] in vocabulary.NAMES["id"] | vocabulary.NAMES["numbering"]
 
 
 def matches(pattern: str, names: Collection[str]) -> list[str]:

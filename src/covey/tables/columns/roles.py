@@ -14,12 +14,12 @@ import polars as pl
 
 from covey.errors import InputError
 from covey.notes import Note
+from covey.tables import vocabulary
 from covey.tables.columns import encoding, notes
 from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
 from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder
-from covey.tables.columns.names import ID_WORDS, NUMBERING_WORDS
 from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.number_encoders import DurationEncoder, NumberEncoder
 from covey.tables.columns.people import People
@@ -33,15 +33,8 @@ _ENOUGH = 20  # rows, for a pattern not to be chance
 _LABELS = re.compile(r"cluster(_name|_confidence|_second|_earlier|_note)?(_\d+)?")
 _ROW_NAMES = re.compile(r"(?i)index|idx|row|rowid|unnamed: 0|__index_level_\d+__")
 _DATE_WORDS = {"year", "month", "day", "weekday", "week", "quarter", "date", "timestamp"}
-_STAMP_WORDS = {
-    *("at", "born", "created", "date", "datetime", "dob", "dt", "joined", "since", "time"),
-    *("timestamp", "ts", "updated"),
-}
-_WEIGHT_NAME = re.compile(r"(?i).*(weight|wei?ght|wgh?t|wt|gewicht|poids|peso)s?\d*|wt[a-z_]*")
-_SURVEY_WEIGHT_NAME = re.compile(
-    r"(?i)(sampling|survey|design|respondent|post_?strat[a-z]*|raking)[ _.]?(weight|wgt|wt)"
-    r"|fnlwgt|[dp]weight|anweight|pspwght"
-)
+_WEIGHT_NAME = re.compile(vocabulary.PATTERNS["weight"], re.IGNORECASE)
+_SURVEY_WEIGHT_NAME = re.compile(vocabulary.PATTERNS["survey_weight"], re.IGNORECASE)
 # By how many make a day: a spreadsheet's days; Unix seconds, and milliseconds.
 _STAMPS = {1: (2e4, 6e4), 86_400: (5e8, 4e9), 86_400_000: (5e11, 4e12)}
 
@@ -127,7 +120,7 @@ def _date(column: ColumnSample) -> Role | None:
         return Role("date", Because(Cause.DATE))
     if column.whole and len(column.name_words) == 1 and column.name_words[0] in _DATE_WORDS:
         return Role("date", Because(Cause.DATE_BY_NAME))
-    if _STAMP_WORDS.intersection(column.name_words) and days_per_unit(column):
+    if vocabulary.NAMES["date"].intersection(column.name_words) and days_per_unit(column):
         return Role("date", Because(Cause.DATE_AS_NUMBER))
     return None
 
@@ -139,9 +132,11 @@ def _named_id(column: ColumnSample) -> Role | None:
     distinct = column.n_distinct / column.filled.sum()
     if (
         first == "id"
-        or last in ID_WORDS
+        or last in vocabulary.NAMES["id"]
         or (distinct > 0.9 and (_ROW_NAMES.fullmatch(column.name) or last.endswith("id")))
-        or (distinct > 0.5 and column.n_distinct > _ENOUGH and last in NUMBERING_WORDS)
+        or (
+            distinct > 0.5 and column.n_distinct > _ENOUGH and last in vocabulary.NAMES["numbering"]
+        )
         or (last == "code" and column.numeric and column.n_distinct > MOST_LEVELS)
     ):
         return Role("id", Because(Cause.ID_BY_NAME))

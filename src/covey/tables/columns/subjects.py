@@ -1,11 +1,12 @@
 """Which columns hold a text or a vector, and whether the table is mainly about one of them.
 
-The counts and lists of words are judgements about how people name and fill columns.
+The counts are judgements about how people name and fill columns.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from covey.tables import vocabulary
 from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.notes import Because, Cause
@@ -24,12 +25,6 @@ COORDINATE = Role.of(CoordinateEncoder)
 
 _LOOKED_AT = 500  # different texts
 _PHRASE, _SENTENCE = 2.5, 4  # words, on average
-_SUBJECT_WORDS = {
-    *("abstract", "body", "complaint", "content", "document", "headline", "message", "query"),
-    *("question", "review", "sentence", "text", "ticket", "tweet", "utterance"),
-}
-_PERSONAL_WORDS = {"address", "addr", "author", "email", "name", "street"}
-_ASIDE_WORDS = {"memo", "note", "notes", "remark", "remarks"}
 # The most measurements that a text outweighs: if its name says that it is the subject, or not.
 _BESIDE_SUBJECT, _BESIDE_OTHER = 6, 2
 _CATEGORY_WEIGHT = 1 / 4  # of a measurement
@@ -60,14 +55,15 @@ def is_free_text(column: ColumnSample, is_named: bool = False) -> bool:
     return _words(column) >= least and not column.choice_separator
 
 
-def _is_named_as(column: ColumnSample, words: set[str]) -> bool:
+def _is_named_as(column: ColumnSample, kind: str) -> bool:
+    words = vocabulary.NAMES[kind]
     return any(word in words or word.removesuffix("s") in words for word in column.name_words)
 
 
 def main_text(texts: Sequence[ColumnSample]) -> ColumnSample | None:
     """Return the one with the most words. Names and addresses say nothing of a topic."""
     return max(
-        (column for column in texts if not _is_named_as(column, _PERSONAL_WORDS)),
+        (column for column in texts if not _is_named_as(column, "personal")),
         key=lambda column: (_words(column) * column.filled.mean(), column.name),
         default=None,
     )
@@ -81,9 +77,9 @@ def measurements(roles: Sequence[Role]) -> float:
 def _text_outweighs(text: ColumnSample, others: float) -> bool:
     if not others:
         return True
-    if text.filled.mean() < 0.5 or (_is_named_as(text, _ASIDE_WORDS) and others >= 1):
+    if text.filled.mean() < 0.5 or (_is_named_as(text, "aside") and others >= 1):
         return False
-    if _is_named_as(text, _SUBJECT_WORDS):
+    if _is_named_as(text, "subject"):
         return others <= _BESIDE_SUBJECT
     return _words(text) >= _SENTENCE and others < _BESIDE_OTHER + 1
 
@@ -125,7 +121,7 @@ def roles_beside(
     elif main and subject:
         roles[main.name] = Role("text", Because(Cause.TEXT_NAMES_GROUPS))
     for text in texts:
-        if not (text.name in roles or _is_named_as(text, _PERSONAL_WORDS)):
+        if not (text.name in roles or _is_named_as(text, "personal")):
             roles[text.name] = Role("text", Because(Cause.SPARE_TEXT))
     return roles
 

@@ -9,21 +9,17 @@ import polars as pl
 import pyarrow as pa
 
 from covey.engine.arrays import Array
+from covey.tables import vocabulary
 from covey.tables.read.arrow import distinct_texts
 from covey.tables.read.numbers import is_blank
-
-_YES = {"1", "1.0", "true", "t", "yes", "y", "checked", "selected", "ja", "oui", "si", "sí", "sim"}
-_YES |= {"wahr", "vrai", "verdadero"}
-_NO = {"0", "0.0", "false", "f", "no", "n", "unchecked", "not selected", "nein", "non", "não"}
-_NO |= {"nee", "falsch", "faux", "falso"}
 
 
 def truth(text: str) -> float:
     """Return 1 for yes, 0 for no, and NaN for any other word."""
     word = text.strip().casefold()
-    if word in _YES:
+    if word in vocabulary.CELLS["yes"]:
         return 1.0
-    return 0.0 if word in _NO else np.nan
+    return 0.0 if word in vocabulary.CELLS["no"] else np.nan
 
 
 def is_missing_word(text: str) -> bool:

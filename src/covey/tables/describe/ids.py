@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from covey.notes import Note
+from covey.tables import vocabulary
 from covey.tables.columns.names import name_words
 from covey.tables.columns.planning import Plan
 from covey.tables.describe.notes import LooksLikeLog
@@ -13,12 +14,8 @@ from covey.tables.read.numbers import is_missing
 # Judgements, all of them.
 _REPEATS = 0.1  # of the rows, for a table to look like a log
 _LEAST_IDS = 30  # Fewer are more likely shops or regions than those who are to be grouped.
-_PEOPLE = {
-    *("account", "buyer", "client", "customer", "donor", "employee", "guest", "household"),
-    *("member", "passenger", "patient", "player", "respondent", "shopper", "student"),
-    *("subscriber", "user", "visitor"),
-}
-_NOUNS = _PEOPLE | {"product", "store"}
+_PEOPLE = vocabulary.NAMES["person"]
+_NOUNS = _PEOPLE | vocabulary.NAMES["thing"]
 
 
 def noun_for_rows(plan: Plan) -> str:

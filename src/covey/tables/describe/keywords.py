@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from covey.engine.arrays import Array
+from covey.tables import vocabulary
 from covey.tables.columns.texts.corpus import Corpus
 from covey.tables.columns.texts.tokens import (
     UNSPACED_LETTER,
@@ -36,15 +37,7 @@ _LEAST_LIFT = 1.5  # times as common as in the other rows
 _STEM = 5  # letters that two forms of a word share
 _ENDING = 2  # letters that the shorter form may add to those
 _HASHES = 2**24  # more than the phrases of the largest sample
-# In other languages the score alone keeps such words out, and does so less well.
-_FUNCTION_WORDS = """
-a about after all also am an and any anything are aren't as at be because been being but by can
-can't cannot could did didn't do does doesn't don't for from get got had has hasn't have haven't he
-hello her hi his how i i'd i'll i'm i've if in into is isn't it it's its just know like me much my
-need no not of on one or our please she should so some something still than that the their them
-then there these they this to us use using very want was wasn't way we were what what's when where
-which who why will with won't would you your
-""".split()  # noqa: SIM905
+_FUNCTION_WORDS = vocabulary.CELLS["function"]
 
 
 def _terms(words: pl.Series) -> pl.DataFrame:

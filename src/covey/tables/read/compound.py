@@ -6,6 +6,7 @@ from collections import Counter
 
 import polars as pl
 
+from covey.tables import vocabulary
 from covey.tables.read.numbers import is_missing
 
 _AMOUNT = r"\d+(?:[.,]\d+)?"
@@ -19,11 +20,7 @@ _UNITS = {  # in seconds
 _WORDED = "".join(rf"(?:(?<u{size}>{_AMOUNT}) ?(?:{unit})[t, ]*)?" for size, unit in _UNITS.items())
 _CLOCK = r"(?:\+?(?<first>\d+):(?<second>[0-5]\d)(?::(?<third>[0-5]\d))?(?<part>[.,]\d+)?)?"
 _DURATION = rf"(?i)^(?<minus>-)?(?:pt?)?{_WORDED}{_CLOCK}$"
-_DURATION_NAME = re.compile(
-    r"(?i)dur[aé]|dauer|elapsed|length|spent|taken|pace|lap|wait|delay|sleep|hours|minutes"
-    r"|(run|talk|hold|handl|screen|finish|chip|net|total|resp|cycle|lead|up|down|mov|watch)"
-    r"[a-z]*[ _.]?time|time[ _.]?(on|to|in)(\b|_)"
-)
+_DURATION_NAME = re.compile(vocabulary.PATTERNS["duration"], re.IGNORECASE)
 # The shares and counts here are judgements.
 _MOST_CHOICES = 40
 _MOST_CELLS = 2000  # that are looked at

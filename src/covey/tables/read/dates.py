@@ -5,6 +5,7 @@ import re
 
 import polars as pl
 
+from covey.tables import vocabulary
 from covey.tables.read.numbers import is_missing
 
 _SAMPLE = 2000  # cells, which settle "nine in ten" to within about one percent
@@ -37,16 +38,9 @@ _PACKED = ["%Y%m%d", "%Y%m%d%H%M%S", "%Y%m%d %H%M%S"]
 _PACKED_DIGITS = re.compile(r"(19|20)\d{6}( ?\d{6})?")
 _QUARTER_OR_WEEK = r"(?i)^(\d{4}[- ]?(q[1-4]|w[0-5]\d(-[1-7])?)|q[1-4][- /]?\d{4})$"
 
-# Polars knows only English. These are also German, French, Spanish, Portuguese, Italian and Dutch.
-_MONTHS = """
-january januar janvier enero janeiro gennaio januari february februar février febrero fevereiro
-febbraio februari march märz mrz mars marzo março maart mrt april avril abril aprile may mai mayo
-maio maggio mei june juni juin junio junho giugno july juli juillet julio julho luglio august août
-agosto augustus september septembre septiembre setembro settembre october oktober octobre octubre
-outubro ottobre november novembre noviembre novembro december dezember décembre diciembre dezembro
-dicembre
-"""
-_MONTH = "|".join(sorted({month[:length] for month in _MONTHS.split() for length in (3, 4, None)}))
+# Polars knows only English. The vocabulary also has German, French, and other names of months.
+_MONTHS = vocabulary.CELLS["month"]
+_MONTH = "|".join(sorted({month[:length] for month in _MONTHS for length in (3, 4, None)}))
 # What Polars cannot parse, and what stands in its place.
 _SIMPLER = {
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ": "",

@@ -10,33 +10,27 @@ import polars as pl
 import pyarrow as pa
 
 from covey.engine.arrays import Array
+from covey.tables import vocabulary
 from covey.tables.read.arrow import as_text, distinct_texts
 from covey.tables.read.notes import StrayCell, excerpt
 
 Mark = Literal[".", ","]
 
-_MISSING = {
-    *("", "-", "--", "---", "\u2013", "\u2014", "?", ".", "..", "...", "\\n"),
-    *("na", "n/a", "n.a.", "n.a", "n/d", "n.d.", "nan", "<na>", "nat", "null", "(null)", "nil"),
-    *("none", "missing", "(blank)", "not available"),
-    *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
-    *("#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#getting_data"),
-}
-_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
+_CODES = "|".join(sorted(vocabulary.CELLS["currency"])).upper()
 _CURRENCY = rf"(?:[A-Z]{{0,2}}\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?)"
 _SIGNS = rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$"
 _LOOKALIKES = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,+-%"}  # full-width
 _LOOKALIKES |= {"\u2212": "-", "\u2013": "-"}
 _AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a number under either mark
 _BOUND = r"^\s*[<>≤≥]=?\s*"
-_UNDETECTED = r"(?i)^\s*(<\s*(l?lo[dq]|m?dl|rl)|bdl|bql|blq|nd|not detected|non-?detect)\s*$"
+_UNDETECTED = rf"(?i)^\s*{vocabulary.PATTERNS['undetected']}\s*$"
 _STACK_CELLS = 2**16  # Columns are cast together up to this size, which stays in cache.
 _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
 
 
 def is_blank(cell: str) -> bool:
     """Return whether a cell is empty, or a usual spelling of "no value"."""
-    return cell.strip().lower() in _MISSING
+    return cell.strip().lower() in vocabulary.CELLS["missing"]
 
 
 # A longer cell is neither a number nor a word for missing, and is not copied to find that out.
@@ -45,7 +39,7 @@ _LONGEST_VALUE = 1000  # The largest float has 309 digits.
 
 def _blank(cells: pl.Expr) -> pl.Expr:
     start = cells.str.strip_chars().str.head(_LONGEST_VALUE)
-    return start.str.to_lowercase().is_in(sorted(_MISSING)).fill_null(True)
+    return start.str.to_lowercase().is_in(sorted(vocabulary.CELLS["missing"])).fill_null(True)
 
 
 def _parse(cells: pl.Expr, mark: Mark) -> pl.Expr:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from covey.engine.arrays import Array
 from covey.errors import InputError
+from covey.tables import vocabulary
 from covey.tables.read.arrow import as_cells, is_text
 from covey.tables.read.numbers import is_blank, is_missing
 from covey.wording import counted
@@ -15,7 +16,7 @@ from covey.wording import counted
 # Judgements. A shorter list is more often a series or a few choices than an embedding.
 LEAST_WIDTH = 16
 _LOOKED_AT = 200  # rows
-VECTOR_NAME = re.compile(r"(?i)(\b|_)(emb|embed|embedding|vec|vector)s?(\b|_|\d)")
+VECTOR_NAME = re.compile(rf"(?i)(\b|_){vocabulary.PATTERNS['vector']}s?(\b|_|\d)")
 _ITEM = r"""[^\s,\[\]{}()"']+"""  # NumPy prints spaces between them, and JSON commas.
 _NUMPY_SCALAR = r"np\.\w+"  # A Python list of them is printed as [np.float32(0.1), ...].
 _BRACKETS = "[", "(", "{"  # PostgreSQL prints an array in braces.

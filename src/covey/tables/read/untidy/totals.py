@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from covey.engine.arrays import Array
+from covey.tables import vocabulary
 from covey.tables.read.numbers import numbers_in
 
-_TOTAL = r"(grand |overall )?totals?|sum|summe|gesamt|insgesamt|totaal|totale|итого|合計|合计"
-_PARTIAL = r"(sub[- ]?totals?|grand total|sous-total|zwischensumme|小計|小计)"
+_TOTAL = vocabulary.PATTERNS["total"]
+_PARTIAL = vocabulary.PATTERNS["subtotal"]
 _SURE = re.compile(rf"{_PARTIAL}\W*( \S+)?|\S+ {_PARTIAL}\W*")
-_MEAN = r"average|avg|mean|mittelwert|moyenne"
+_MEAN = vocabulary.PATTERNS["mean"]
 _LABEL = rf"(?i)\b({_TOTAL}|{_PARTIAL}|ergebnis)\b|^\s*(all|overall|{_MEAN})\W*$"
 _PLAIN = re.compile(rf"(?i)\s*({_TOTAL})\s*:?\s*")
 # These are judgements.

@@ -17,7 +17,7 @@ KnownNames = Container[str]
 
 # A value ends at a comma only if another assignment follows.
 _ASSIGNMENT = re.compile(r"([^=]+)=([^=]*?)(?:,(?=[^=]*=)|$)")
-_CODES_OF_COLUMNS = re.compile(r"(.+)=((?:\s*-?\d+(?:\.\d+)?\s*(?:,|$))+)")
+_CODES_OF_COLUMNS = re.compile(r"(.+)=(?:((?:\s*-?\d+(?:\.\d+)?\s*(?:,|$))+)|none)")
 # Word processors turn a hyphen between numbers into an en dash.
 _NUMBER_OR_RANGE = re.compile(r"\s*(\d{1,9})\s*(?:[-\N{EN DASH}]\s*(\d{1,9})\s*)?")
 
@@ -106,7 +106,7 @@ def parse_missing_codes(given: Any, known: KnownNames) -> dict[str, list[float]]
         pairs = [(str(key), _texts(codes)) for key, codes in given.items()]
     else:
         for found in filter(None, map(_CODES_OF_COLUMNS.fullmatch, _texts(given))):
-            texts = re.findall("[^,]+", found[2])
+            texts = re.findall("[^,]+", found[2] or "")
             pairs += [(key, texts) for key in parse_names(found[1], known)]
     codes: dict[str, list[float]] = {}
     for key, texts in pairs:
@@ -116,7 +116,7 @@ def parse_missing_codes(given: Any, known: KnownNames) -> dict[str, list[float]]
 
 
 def spell_missing_codes(codes: Mapping[str, Sequence[float]]) -> list[str]:
-    return [f"{key}={','.join(map(number_text, own))}" for key, own in codes.items()]
+    return [f"{key}={','.join(map(number_text, own)) or 'none'}" for key, own in codes.items()]
 
 
 def parse_k(given: Any, known: KnownNames) -> int | range:

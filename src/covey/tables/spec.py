@@ -71,7 +71,8 @@ class ReadOptions(OptionGroup):
     )
     missing: tuple[str, ...] = declare(
         (),
-        "Cells that stand for no value. 'Q*=8,9' gives codes for some columns only.",
+        "Cells that stand for no value. 'Q*=8,9' gives codes for some columns only, and 'Age=none' "
+        "says that a column has none.",
         flag_type=list[str],
         python_type="str, number, list or dict",
         python_help='So does ``{"Q*": [8, 9]}``.',

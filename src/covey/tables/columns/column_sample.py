@@ -98,8 +98,10 @@ class ColumnSample:
         """Numbers such as -999 that stand for a missing value."""
         if self.read_as is not Numbers:
             return ()
-        if self._as_given or self.declared.missing_codes or self.declared.computed:
+        if self.declared.missing_codes is not None:
             return self.declared.missing_codes
+        if self._as_given or self.declared.computed:
+            return ()
         return find_missing_codes(*self._tally)
 
     @cached_property

@@ -11,13 +11,14 @@ from covey.tables import vocabulary
 from covey.tables.columns import notes
 from covey.tables.columns.candidates import Candidates
 from covey.tables.columns.column_sample import ColumnSample
+from covey.tables.columns.declarations import Use
 from covey.tables.columns.leaks import leak
 from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.names import by_column, columns_in
 from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.platforms import platform_columns
 from covey.tables.columns.preparation import Preparation
-from covey.tables.columns.roles import NUMBER, Role, Use, objection, usable_role
+from covey.tables.columns.roles import NUMBER, Role, objection, usable_role
 from covey.tables.columns.subjects import (
     TEXT,
     choose_subject,

@@ -1,6 +1,8 @@
-"""What a user declares of a column: its role, the order of its levels, and its missing codes."""
+"""What a user or a file declares of a column. That goes before anything that covey would guess."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Literal
 
 from covey.errors import InputError
 from covey.tables.columns.names import by_column
@@ -14,14 +16,36 @@ from covey.wording import option
 
 ROLES = ("number", "category", "flag", "scale", "set", "text", "date", "id")
 
+Use = Literal["fitted", "held out", "describing", "left out"]
+
 
 @dataclass(frozen=True)
 class Declaration:
+    """What one source says of one column. A field at its default is unsaid."""
+
     role: str | None = None
     order: tuple[str, ...] = ()  # a scale's levels, from the lowest
-    missing_codes: tuple[float, ...] = ()
+    missing_codes: tuple[float, ...] | None = None  # If it is empty, no number is a code.
     # Whether rolling a log up gave it, so that none of its numbers is a code.
     computed: bool = False
+    label: str | None = None  # to show for the name. If it is empty, the name is shown.
+    total: bool | None = None  # whether the column's sum means something
+    use: Use | None = None
+    weight: float | None = None
+
+    def over(self, weaker: "Declaration") -> "Declaration":
+        """Return what this says, and what the weaker source says of the rest.
+
+        An order is part of a role, so a new role drops the weaker source's order.
+        """
+        said = {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if getattr(self, field.name) != field.default
+        }
+        if self.role not in (None, weaker.role):
+            said["order"] = self.order
+        return replace(weaker, **said)
 
     def wanted_type(self, table: Table, name: str) -> WantedType:
         if self.order or self.role in ("set", "text"):
@@ -46,10 +70,20 @@ def _role_and_order(given: str) -> tuple[str, tuple[str, ...]]:
     return "scale", order
 
 
+def layered(*sources: Mapping[str, Declaration]) -> dict[str, Declaration]:
+    """Return each column's declaration from several sources, of which the weakest comes first."""
+    declared: dict[str, Declaration] = {}
+    for source in sources:
+        for name, own in source.items():
+            declared[name] = own.over(declared[name]) if name in declared else own
+    return declared
+
+
 def declarations(table: Table, options: ColumnOptions) -> dict[str, Declaration]:
+    """Return what the user declares."""
     roles = by_column(table, {key: _role_and_order(role) for key, role in options.roles.items()})
     codes = by_column(table, options.missing_codes)
-    declared = {name: Declaration(*role) for name, role in roles.items()}
-    for name, own in codes.items():
-        declared[name] = replace(declared.get(name, Declaration()), missing_codes=tuple(own))
-    return declared
+    return layered(
+        {name: Declaration(role, order) for name, (role, order) in roles.items()},
+        {name: Declaration(missing_codes=tuple(own)) for name, own in codes.items()},
+    )

@@ -14,7 +14,7 @@ from covey.notes import Note
 from covey.tables.columns.candidates import Candidates, read_candidates, with_patterns_matched
 from covey.tables.columns.column_sample import require_sound
 from covey.tables.columns.column_uses import Roles, decide_roles, has_many_levels, used_as
-from covey.tables.columns.declarations import Declaration, declarations
+from covey.tables.columns.declarations import Declaration, Use, declarations
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.level_encoders import UsualOrNotEncoder
@@ -29,7 +29,7 @@ from covey.tables.columns.names import Setting, matches, respelt
 from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.people import People
 from covey.tables.columns.preparation import Preparation, fit_preparation
-from covey.tables.columns.roles import Role, Use
+from covey.tables.columns.roles import Role
 from covey.tables.columns.row_weights import weights_in
 from covey.tables.columns.subjects import TEXT, fit_role, main_text
 from covey.tables.read.column_types import Numbers, TypedBatch, Verbatim

@@ -7,7 +7,6 @@ judgements about how people name and fill columns.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -18,6 +17,7 @@ from covey.tables import vocabulary
 from covey.tables.columns import encoding, notes
 from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
 from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
+from covey.tables.columns.declarations import Use
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder
 from covey.tables.columns.notes import Because, Cause
@@ -37,9 +37,6 @@ _WEIGHT_NAME = re.compile(vocabulary.PATTERNS["weight"], re.IGNORECASE)
 _SURVEY_WEIGHT_NAME = re.compile(vocabulary.PATTERNS["survey_weight"], re.IGNORECASE)
 # By how many make a day: a spreadsheet's days; Unix seconds, and milliseconds.
 _STAMPS = {1: (2e4, 6e4), 86_400: (5e8, 4e9), 86_400_000: (5e11, 4e12)}
-
-
-Use = Literal["fitted", "held out", "describing", "left out"]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import typer
 import covey
 from covey.cli.choose_k import choose_k
 from covey.cli.cluster import cluster
+from covey.cli.columns import columns
 from covey.cli.editing import merge, rename, split
 from covey.cli.interrupts import no_lost_interrupts, stop_soon_after_signals
 from covey.cli.memory_limit import within_limit
@@ -54,7 +55,8 @@ def _compile() -> None:
 def _app() -> typer.Typer:
     app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_covey)
-    for command in (cluster, choose_k, predict, rename, merge, split, report, steps, quantize):
+    commands = (cluster, columns, choose_k, predict, rename, merge, split, report, steps, quantize)
+    for command in commands:
         app.command(cls=_Command)(command.for_typer())
     app.command("compile")(_compile)
     return app

@@ -37,7 +37,7 @@ def _write(recording: "Recording", out: Path) -> None:
 
 
 @with_flags(
-    ["columns", "ignore", "scale", "seed", *ReadOptions.keywords()],
+    ["columns", "ignore", "codebook", "scale", "seed", *ReadOptions.keywords()],
     methods=lambda entry: entry.shows_steps,
 )
 def steps(
@@ -71,7 +71,7 @@ def steps(
     from covey.files.single_file import claim_file
     from covey.plot.animation import SUFFIXES
     from covey.plot.recording import record_method
-    from covey.tables.columns.planning import plan_table
+    from covey.tables.columns.codebook.obeying import plan_as_asked
     from covey.tables.model.fitting import fit_options
 
     method = keywords["method"] or "k-means"
@@ -82,7 +82,7 @@ def steps(
         table, progress = given.table, resources.progress
         progress.stage("Reading")
         column_options = ColumnOptions.of(keywords, table.schema.names)
-        plan = plan_table(table, column_options, resources, keep_order=True)
+        plan, _ = plan_as_asked(table, column_options, resources, keep_order=True)
         profile, preparation = plan.profile, plan.preparation
         rows = preparation.placeable_rows(profile.typed_sample)
         if len(rows) < (k or 1):

@@ -7,11 +7,11 @@ a comma or an equals sign in it.
 import math
 import os
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from covey.errors import InputError
-from covey.wording import number_text, option
+from covey.wording import number_text, option, without_credentials
 
 KnownNames = Container[str]
 
@@ -20,6 +20,16 @@ _ASSIGNMENT = re.compile(r"([^=]+)=([^=]*?)(?:,(?=[^=]*=)|$)")
 _CODES_OF_COLUMNS = re.compile(r"(.+)=(?:((?:\s*-?\d+(?:\.\d+)?\s*(?:,|$))+)|none)")
 # Word processors turn a hyphen between numbers into an en dash.
 _NUMBER_OR_RANGE = re.compile(r"\s*(\d{1,9})\s*(?:[-\N{EN DASH}]\s*(\d{1,9})\s*)?")
+# What gives each part of a recorded declaration its right type.
+_DECLARED: dict[str, Callable[[Any], Any]] = {
+    "role": str,
+    "use": str,
+    "weight": float,
+    "label": str,
+    "missing_codes": lambda codes: list(map(float, codes)),
+    "order": lambda levels: list(map(str, levels)),
+    "total": bool,
+}
 
 
 def _texts(given: Any) -> list[str]:
@@ -119,6 +129,16 @@ def spell_missing_codes(codes: Mapping[str, Sequence[float]]) -> list[str]:
     return [f"{key}={','.join(map(number_text, own)) or 'none'}" for key, own in codes.items()]
 
 
+def parse_declared(given: Any, known: KnownNames) -> dict[str, dict[str, Any]]:
+    """Return what a model recorded of a codebook. Damage raises TypeError or ValueError."""
+    declared = {name: dict(said) for name, said in dict(given).items()}
+    for said in declared.values():
+        for field, value in said.items():
+            if field not in _DECLARED or _DECLARED[field](value) != value:
+                raise InputError(f"its codebook's {field} is not valid")
+    return declared
+
+
 def parse_k(given: Any, known: KnownNames) -> int | range:
     """Return one number of groups, or a range of two or more."""
     if not isinstance(given, str | range):
@@ -178,6 +198,11 @@ def spell_components(components: float) -> list[str]:
 
 def parse_path(given: Any, known: KnownNames) -> str:
     return os.fspath(given)
+
+
+def spell_file_name(path: str) -> list[str]:
+    """A command is handed on in reports and models, which should not tell where a file lay."""
+    return [os.path.basename(without_credentials(path))]
 
 
 def parse_separator(given: Any, known: KnownNames) -> str:

@@ -9,7 +9,8 @@ from covey.engine.selection.choice import Choice
 from covey.engine.selection.ranges import choose
 from covey.errors import InputError
 from covey.notes import Note
-from covey.tables.columns.planning import Plan, plan_table
+from covey.tables.columns.codebook.obeying import plan_as_asked
+from covey.tables.columns.planning import Plan
 from covey.tables.describe.caveats import note_on_kept_names, notes_on_saved_groups, why_chosen
 from covey.tables.describe.comparison import Alternatives, changes_in
 from covey.tables.describe.describing import describe
@@ -45,7 +46,9 @@ def prepare(given: Input, spec: Spec, resources: Resources) -> Job:
     """Read the table, choose its columns, and prepare its rows to be fitted on."""
     progress = resources.progress
     progress.stage("Reading")
-    plan = plan_table(given.table, spec.columns, resources)
+    plan, columns = plan_as_asked(given.table, spec.columns, resources)
+    spec = replace(spec, columns=columns)
+    require_sensible(spec)  # The codebook may have weighted the rows.
     progress.expect(plan.profile.n_rows)
     progress.stage("Preparing")
     k = spec.groups.k
@@ -128,6 +131,7 @@ def _describe_range(
         too_small=fitted.too_small,
     )
 
+    spec = replace(spec, columns=kept.model.spec.columns)  # with what a codebook said
     command = spec.command(given.arguments)
     findings = replace(
         kept.findings,

@@ -31,6 +31,7 @@ PANELS = (
 _SWITCH = {"flag_type": bool, "python_type": "bool"}
 _WHOLE_NUMBER = {"flag_type": int, "python_type": "int", "least": 1}
 _PATH = {"python_type": "str or path", "parse": values.parse_path}
+_FROM_CODEBOOK = {"flag_type": None, "python_type": None, "repeated": False}
 _NAMES = {
     "flag_type": list[str],
     "python_type": "str or list of str",
@@ -81,6 +82,8 @@ class ReadOptions(OptionGroup):
         spell=values.spell_missing_cells,
         panel=_READING,
     )
+    # No option. A codebook is a table too, and its line for a column called Total is no total.
+    has_totals: bool = True
 
     @classmethod
     def without_codes(cls, keywords: Mapping[str, Any]) -> Self:
@@ -135,6 +138,16 @@ class ColumnOptions(OptionGroup):
         spell=values.spell_roles,
         panel=_COLUMNS,
     )
+    codebook: str | None = declare(
+        None,
+        "Obey this codebook, as written by `covey columns -o` and edited by you. Other options win "
+        "over it.",
+        **_PATH,
+        metavar="FILE",
+        spell=values.spell_file_name,
+        panel=_COLUMNS,
+        recorded=False,
+    )
     row_weight: str | None = declare(
         None, "Count each row as often as this column says.", metavar="COLUMN", panel=_COLUMNS
     )
@@ -182,6 +195,12 @@ class ColumnOptions(OptionGroup):
         parse=values.parse_missing_codes,
         spell=values.spell_missing_codes,
     )
+    # What the codebook changed: for each column, some of the fields of a `Declaration`.
+    declared: Mapping[str, Mapping[str, Any]] = declare(
+        {}, "", **_FROM_CODEBOOK, parse=values.parse_declared
+    )
+    # The columns whose role and use it gave, changed or not. No guess about them is pointed out.
+    settled: Sequence[str] = declare((), "", **_FROM_CODEBOOK, parse=values.parse_names)
 
 
 def method_options(methods: Collection[str]) -> list[Option]:

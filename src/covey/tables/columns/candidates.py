@@ -94,7 +94,9 @@ def read_candidates(
 ) -> Candidates:
     """Profile the table. The arguments are those of `plan_table`, with patterns matched."""
     names = _candidate_names(table, options, frozen)
-    named = names if options.columns else []
+    named = {name for name, own in declared.items() if own.use in ("fitted", "describing")}
+    if options.columns:
+        named.update(names)
     as_fitted = frozen.wanted_types if frozen else {}
     declared_roles = {name: own.role for name, own in declared.items()}
 
@@ -127,5 +129,5 @@ def read_candidates(
     _require_numbers_for_codes(profile, options, wanted)
 
     offered = (samples[name] for name in names if name in samples)
-    texts = [column for column in offered if _is_text(column, bool(named))]
+    texts = [column for column in offered if _is_text(column, column.name in named)]
     return Candidates(profile, wanted, names, samples, vectors, texts)

@@ -11,7 +11,7 @@ from covey.tables import vocabulary
 from covey.tables.columns import notes
 from covey.tables.columns.candidates import Candidates
 from covey.tables.columns.column_sample import ColumnSample
-from covey.tables.columns.declarations import Use
+from covey.tables.columns.declarations import HEAVIEST, LIGHTEST, Declaration, Use
 from covey.tables.columns.leaks import leak
 from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.names import by_column, columns_in
@@ -35,7 +35,6 @@ Roles = dict[str, Role]
 
 MOST_OUTCOME_LEVELS = 12  # that are shown one by one; a judgement
 _FEW_OUTCOMES = 5  # An outcome with no more whole numbers is shown one by one; a judgement.
-_LIGHTEST, _HEAVIEST = 1e-6, 1e6  # Beyond them, float32 would lose the lighter columns.
 
 
 def used_as(roles: Mapping[str, Role], use: Use) -> list[str]:
@@ -116,11 +115,13 @@ def _fitted_role(column: ColumnSample, scale: bool) -> Role:
     return usable_role(column).used("fitted")
 
 
-def _named_roles(candidates: Candidates, declared_ids: Collection[str], scale: bool) -> Roles:
+def _named_roles(
+    candidates: Candidates, names: list[str], declared: Mapping[str, Declaration], scale: bool
+) -> Roles:
     texts = {column.name for column in candidates.texts}
     roles = {}
-    for name in candidates.names:
-        if name in declared_ids:
+    for name in names:
+        if name in declared and declared[name].role == "id":
             raise InputError(f"{name!r} cannot be both fitted on and an id.")
         if name in candidates.vectors:
             roles[name] = candidates.vectors[name].used("fitted")
@@ -226,6 +227,52 @@ def _roles_by_rule(
     return roles | _around_subject(candidates, roles, subject)
 
 
+# What a codebook says.
+
+
+def _describing_role(candidates: Candidates, name: str) -> Role:
+    _require_usable(candidates, name, words_will_do=True)
+    return usable_role(candidates.samples[name]).used("describing", Because(Cause.IN_CODEBOOK))
+
+
+def _as_declared(
+    candidates: Candidates,
+    roles: Roles,
+    declared: Mapping[str, Declaration],
+    scale: bool,
+    frozen: Preparation | None,
+) -> Roles:
+    """Give columns their declared use and weight. A saved model knows which it was fitted on."""
+    offered = {name: declared[name] for name in candidates.names if name in declared}
+    changed = {name: own.use for name, own in offered.items() if own.use != roles[name].use}
+    brought_in = [] if frozen else [name for name, use in changed.items() if use == "fitted"]
+    changes = _named_roles(candidates, brought_in, declared, scale)
+    for name, role in changes.items():
+        if isinstance(roles[name].reason, notes.GivesAway):  # The reader must still be told.
+            changes[name] = role.used("fitted", roles[name].reason)
+    for name, use in changed.items():
+        if use == "describing":
+            changes[name] = _describing_role(candidates, name)
+        elif use == "left out":
+            changes[name] = roles[name].used("left out", Because(Cause.IN_CODEBOOK))
+    for name, own in offered.items():
+        if own.weight:
+            changes[name] = replace(changes.get(name, roles[name]), weight=own.weight)
+    return changes
+
+
+def _credited_to_codebook(roles: Roles, options: ColumnOptions) -> Roles:
+    """The reason for a role or a use should name no option that was not given."""
+    changes = {}
+    for name, said in options.declared.items():
+        role = roles.get(name)
+        has_declared_role = "role" in said or "order" in said
+        is_set_apart = said.get("use") in ("held out", "ignored", "row weight")
+        if role and (has_declared_role or is_set_apart):
+            changes[name] = replace(role, reason=Because(Cause.IN_CODEBOOK))
+    return changes
+
+
 # Weights, or else a saved model.
 
 
@@ -246,10 +293,10 @@ def _weighted(candidates: Candidates, roles: Roles, options: ColumnOptions) -> R
     table = candidates.profile.table
     reached = set()
     for pattern, weight in options.weights.items():
-        if weight != 0 and not _LIGHTEST <= weight <= _HEAVIEST:
+        if weight != 0 and not LIGHTEST <= weight <= HEAVIEST:
             raise InputError(
-                f"The weight of {pattern!r} must be 0, or from {_LIGHTEST:f} to "
-                f"{_HEAVIEST:,.0f}; not {weight:g}."
+                f"The weight of {pattern!r} must be 0, or from {LIGHTEST:f} to "
+                f"{HEAVIEST:,.0f}; not {weight:g}."
             )
         reached.update(_reached_by(table, roles, pattern))
     weights = by_column(table, options.weights)
@@ -281,7 +328,7 @@ def _as_in_model(
         role = roles[encoder.name]
         if role.name != encoder.role or not role.encoder or role.use != "fitted":
             role = Role.of(type(encoder), Because(Cause.AS_IN_MODEL))
-        weight = weights.get(encoder.name) or None
+        weight = weights.get(encoder.name) or roles[encoder.name].weight
         changes[encoder.name] = replace(role, use="fitted", weight=weight)
     return changes
 
@@ -289,7 +336,7 @@ def _as_in_model(
 def decide_roles(
     candidates: Candidates,
     options: ColumnOptions,
-    declared_ids: Collection[str],
+    declared: Mapping[str, Declaration],
     frozen: Preparation | None,
     subjects: bool,
 ) -> Roles:
@@ -298,9 +345,11 @@ def decide_roles(
     roles = {name: _unread_role(table, name, options) for name in table.schema.names}
     roles |= {name: _outcome_role(candidates, name) for name in options.compare}
     if options.columns and candidates.names:
-        roles |= _named_roles(candidates, declared_ids, options.scale)
+        roles |= _named_roles(candidates, candidates.names, declared, options.scale)
     else:
         roles |= _roles_by_rule(candidates, options, frozen, subjects)
+    roles |= _credited_to_codebook(roles, options)
+    roles |= _as_declared(candidates, roles, declared, options.scale, frozen)
     if frozen:
         return roles | _as_in_model(candidates, roles, options, frozen)
     return roles | _weighted(candidates, roles, options)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Literal
+from typing import Any, Literal
 
 from covey.errors import InputError
 from covey.tables.columns.names import by_column
@@ -17,6 +17,9 @@ from covey.wording import option
 ROLES = ("number", "category", "flag", "scale", "set", "text", "date", "id")
 
 Use = Literal["fitted", "held out", "describing", "left out"]
+DeclaredUse = Literal[Use, "ignored", "row weight"]
+# Of a column's weight. Beyond them, float32 would lose the lighter columns.
+LIGHTEST, HEAVIEST = 1e-6, 1e6
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Declaration:
     computed: bool = False
     label: str | None = None  # to show for the name. If it is empty, the name is shown.
     total: bool | None = None  # whether the column's sum means something
-    use: Use | None = None
+    use: DeclaredUse | None = None
     weight: float | None = None
 
     def over(self, weaker: "Declaration") -> "Declaration":
@@ -79,11 +82,36 @@ def layered(*sources: Mapping[str, Declaration]) -> dict[str, Declaration]:
     return declared
 
 
+def _from_codebook(said: Mapping[str, Any]) -> Declaration:
+    own = Declaration(**said)
+    return replace(
+        own,
+        role="scale" if own.order else own.role,
+        order=tuple(own.order),
+        missing_codes=None if own.missing_codes is None else tuple(own.missing_codes),
+    )
+
+
+def with_declared_uses(options: ColumnOptions) -> ColumnOptions:
+    """Return the options with the columns that a codebook holds out or ignores among their own."""
+
+    def used_as(use: DeclaredUse) -> list[str]:
+        return [name for name, said in options.declared.items() if said.get("use") == use]
+
+    return replace(
+        options,
+        compare=(*options.compare, *used_as("held out")),
+        ignore=(*options.ignore, *used_as("ignored")),
+    )
+
+
 def declarations(table: Table, options: ColumnOptions) -> dict[str, Declaration]:
-    """Return what the user declares."""
+    """Return what the user declares. An option goes before the codebook."""
+    names = set(table.schema.names)
     roles = by_column(table, {key: _role_and_order(role) for key, role in options.roles.items()})
     codes = by_column(table, options.missing_codes)
     return layered(
+        {name: _from_codebook(said) for name, said in options.declared.items() if name in names},
         {name: Declaration(role, order) for name, (role, order) in roles.items()},
         {name: Declaration(missing_codes=tuple(own)) for name, own in codes.items()},
     )

@@ -23,6 +23,7 @@ class Cause(Enum):
     HELD_OUT = auto()
     ROW_WEIGHT = auto()
     DECLARED = auto()
+    IN_CODEBOOK = auto()
     AS_IN_MODEL = auto()
     DESCRIBES = auto()
     CATEGORY_DESCRIBES = auto()

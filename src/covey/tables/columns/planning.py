@@ -14,7 +14,13 @@ from covey.notes import Note
 from covey.tables.columns.candidates import Candidates, read_candidates, with_patterns_matched
 from covey.tables.columns.column_sample import require_sound
 from covey.tables.columns.column_uses import Roles, decide_roles, has_many_levels, used_as
-from covey.tables.columns.declarations import Declaration, Use, declarations
+from covey.tables.columns.declarations import (
+    Declaration,
+    Use,
+    declarations,
+    layered,
+    with_declared_uses,
+)
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.level_encoders import UsualOrNotEncoder
@@ -107,6 +113,7 @@ def _for_later_table(options: ColumnOptions, frozen: Preparation, table: Table) 
         weights=by_present(options.weights),
         roles=by_present(options.roles),
         missing_codes=by_present(options.missing_codes),
+        declared=by_present(options.declared),
         row_weight=row_weights[0] if row_weights else None,
     )
 
@@ -226,6 +233,8 @@ def _naming_text(candidates: Candidates, fitted: Encoding, named: bool) -> str |
     text = main_text(candidates.texts)
     if named and candidates.texts:
         return (text or candidates.texts[0]).name
+    if in_fit := [column for column in candidates.texts if column.name in fitted.names]:
+        return (main_text(in_fit) or in_fit[0]).name
     if text and any(encoder.embedded for encoder in fitted.columns):
         return text.name
     return None
@@ -274,6 +283,7 @@ def plan_table(
     `subjects`, a table that is mainly a text or a vector is fitted on that alone. Without
     `keep_order`, the prepared columns take an order that their values decide.
     """
+    options = with_declared_uses(options)
     table = given
     roll_up = None
     if frozen:
@@ -288,12 +298,11 @@ def plan_table(
         table.require_columns(frozen.encoding.names)
         options = _for_later_table(options, frozen, table)
     declared = rolled_up_declarations(roll_up) if roll_up else {}
-    declared |= declarations(table, options)
+    declared = layered(declared, declarations(table, options))
     options = with_patterns_matched(table, options)
 
     candidates = read_candidates(table, options, resources, declared, frozen, subjects)
-    declared_ids = {name for name, own in declared.items() if own.role == "id"}
-    roles = decide_roles(candidates, options, declared_ids, frozen, subjects)
+    roles = decide_roles(candidates, options, declared, frozen, subjects)
     people = _people(candidates, roles, declared)
 
     if frozen:

@@ -125,7 +125,7 @@ def find_dialect(head: bytes, options: ReadOptions) -> Dialect:
     stated = _STATED_SEPARATOR.fullmatch(lines[0]) if lines else None
     separator = options.separator or (stated[1] if stated else _separator(lines))
     rows, lines_before = _first_rows(lines, separator)
-    layout = find_layout(rows, options.header)
+    layout = find_layout(rows, options)
     if "cluster_name" in layout.header:
         layout = replace(layout, header=tuple(map(without_formula_guard, layout.header)))
     if not options.separator:

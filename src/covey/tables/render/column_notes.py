@@ -12,6 +12,7 @@ _CAUSES = {
     Cause.HELD_OUT: "held out with {compare}",
     Cause.ROW_WEIGHT: "named in {row_weight}",
     Cause.DECLARED: "set with {role}",
+    Cause.IN_CODEBOOK: "as the codebook says",
     Cause.AS_IN_MODEL: "as in the model",
     Cause.DESCRIBES: "used to describe the groups",
     Cause.CATEGORY_DESCRIBES: "a category, used to describe the groups",

@@ -201,7 +201,7 @@ def open_workbook(location: Location, options: ReadOptions, budget: Budget) -> T
             cells = _formatted(cells, formats, book, sheet)
         cells, marks = _with_one_mark_each(cells, options.decimal, book, sheet)
         head = list(map(list, cells.head(HEAD_ROWS).rows()))
-        layout = find_layout(head, options.header)
+        layout = find_layout(head, options)
         row_notes = RowNotes()
         tidy = RowFilter(layout, row_notes)(cells[layout.start :], last=True)
         rows = pa.Table.from_batches([text_batch(tidy)]).rename_columns(layout.names)

@@ -12,6 +12,7 @@ from covey.errors import InputError
 from covey.tables.read.limits import require_few_columns
 from covey.tables.read.notes import JoinedHeader, NoHeader, ReadingNote, SkippedRows, row_excerpt
 from covey.tables.read.numbers import are_numbers
+from covey.tables.spec import ReadOptions
 
 HEAD_ROWS = 200  # in which the header is looked for; a judgement
 _SAMPLE_ROWS = 20  # that tell which columns hold numbers; a judgement
@@ -281,8 +282,9 @@ def _names_in_comment(row: Cells, width: int) -> Cells | None:
     return names if len(names) == width and not any(are_numbers(names)) else None
 
 
-def find_layout(head: list[Cells], has_header: bool | None) -> Layout:
+def find_layout(head: list[Cells], options: ReadOptions) -> Layout:
     """Find the header and the start of the data in the first rows, blank ones included."""
+    has_header = options.header
     places = [at for at, row in enumerate(head) if any(map(str.strip, row))]
     if not places:
         raise InputError("it is empty.")
@@ -330,5 +332,5 @@ def find_layout(head: list[Cells], has_header: bool | None) -> Layout:
     header = _fitted(header, body, width)
     header_rows = rows[top : last + 1] if last > top else [header]
     worded = set(range(len(header))).difference(numeric)
-    labels = sorted({0, *worded})[:_MOST_LABEL_COLUMNS]
+    labels = sorted({0, *worded})[:_MOST_LABEL_COLUMNS] if options.has_totals else []
     return Layout(tuple(header), start, tuple(notes), tuple(map(tuple, header_rows)), tuple(labels))

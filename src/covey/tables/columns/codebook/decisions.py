@@ -1,0 +1,52 @@
+"""What a plan makes of each column, in the terms of a codebook."""
+
+from covey.tables.columns import notes
+from covey.tables.columns.declarations import Declaration, DeclaredUse
+from covey.tables.columns.encoders import Encoder
+from covey.tables.columns.planning import Plan
+from covey.tables.columns.roles import Role
+from covey.tables.read.column_types import Dates
+
+
+def _uses(plan: Plan) -> dict[str, DeclaredUse]:
+    uses: dict[str, DeclaredUse] = {name: role.use for name, role in plan.roles.items()}
+    uses |= {name: "ignored" for name in plan.ignored if uses[name] == "left out"}
+    if plan.row_weight:
+        uses[plan.row_weight] = "row weight"
+    return uses
+
+
+def _role(role: Role, encoder: Encoder | None, own: Declaration) -> str:
+    if encoder and encoder.reads is Dates:  # It is fitted on as a number of days.
+        return "date"
+    return "id" if own.role == "id" and role.name == "not read" else role.name
+
+
+def _missing_codes(role: Role, encoder: Encoder | None, own: Declaration) -> tuple[float, ...]:
+    if encoder:
+        return encoder.missing_codes
+    if isinstance(role.reason, notes.MostlyEmpty):
+        return role.reason.missing_codes
+    return own.missing_codes or ()
+
+
+def decisions(plan: Plan) -> dict[str, Declaration]:
+    """Return all that was decided of each column, whether it was declared or guessed."""
+    encodings = (plan.preparation.encoding, plan.outcomes, plan.describing)
+    encoders = {encoder.name: encoder for each in encodings for encoder in each.columns}
+    uses = _uses(plan)
+    decided = {}
+    for name, role in plan.roles.items():
+        own = plan.declared.get(name, Declaration())
+        encoder = encoders.get(name)
+        found_order = encoder.levels if encoder and encoder.role == "scale" else ()
+        decided[name] = Declaration(
+            role=_role(role, encoder, own),
+            order=own.order or found_order,
+            missing_codes=tuple(sorted(_missing_codes(role, encoder, own))),
+            label=own.label or "",
+            total=own.total,
+            use=uses[name],
+            weight=plan.column_weights.get(name, 1.0) if role.use == "fitted" else None,
+        )
+    return decided

@@ -1,0 +1,6 @@
+def guesses_about(plan):
+    return []
+
+
+def weightiest(g, o):
+    return []

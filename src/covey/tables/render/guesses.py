@@ -1,0 +1,2 @@
+def guess_sentence(g):
+    return ""

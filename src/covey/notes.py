@@ -15,21 +15,9 @@ class Note:
 class Guess(Note):
     """A note on something that covey decided unasked, and that could change the answer.
 
-    It is a second base of a stage's note. Its sentence says what was decided and no more: where
-    the weightiest guesses open the caveats, each is followed by the option that settles it.
+    The weightiest few open the caveats. One whose columns a codebook has settled is not told.
     """
 
-    @property
-    def about(self) -> tuple[str, ...]:
-        """The columns that it concerns. It is dropped once a codebook has settled them all."""
-        raise NotImplementedError
-
-    @property
-    def remedy(self) -> tuple[str, str | bool]:
-        """The keyword and the value of the option that decides the other way."""
-        raise NotImplementedError
-
-    @property
-    def stake(self) -> float:
-        """How much of the answer hangs on it, from 0 to 1."""
-        return 0.5
+    columns: tuple[str, ...]
+    stake: float  # how much of the answer hangs on it, from 0 to 1
+    remedy: tuple[str, str]  # the keyword and the value of the option that decides the other way

@@ -182,7 +182,7 @@ def test_a_log_that_is_not_rolled_up_gets_a_hint(log, tmp_path, capsys):
     for table, hinted in ((log, True), (by_hand(log).with_columns(shop_id=pl.col("age")), False)):
         table.write_csv(tmp_path / "t.csv")
         assert run(["cluster", str(tmp_path / "t.csv"), "-k", "2", "--json"]) == 0
-        notes = json.loads(capsys.readouterr().out)["notes"]
+        notes = json.loads(capsys.readouterr().out)["guesses"]
         assert any(note.endswith("add --per customer_id.") for note in notes) == hinted
 
 

@@ -85,7 +85,8 @@ class Analysis(GroupModel):
 
     def __repr__(self) -> str:
         findings = self.findings
-        lines = [" ".join([findings.headline, *findings.meaning, *findings.advice])]
+        caveats = [*findings.guesses, *findings.meaning]
+        lines = [" ".join([findings.headline, *caveats, *findings.advice])]
         lines += [f"{group.number}: {group.name} ({group.size:,} rows)" for group in self.groups]
         if self.comparison:
             lines.append(repr(self.comparison))

@@ -9,7 +9,6 @@ from covey.notes import Note
 from covey.tables.columns.planning import Plan
 from covey.tables.describe import notes
 from covey.tables.describe.findings import Findings, Group
-from covey.tables.describe.ids import repeated_id
 from covey.tables.describe.totals import Totals
 from covey.tables.describe.weight_notes import notes_on_weights
 from covey.tables.model.baseline import Baseline
@@ -84,7 +83,6 @@ def notes_on_fit(fit: TableFit, examples: LabelledSample, totals: Totals) -> Ite
         yield notes.FewerClusters(fit.model.k, asked.k)
     if totals.rows < plan.profile.n_rows:
         yield notes.FromSample("descriptions", totals.rows)
-    yield from repeated_id(plan)
     yield from notes_on_weights(plan, examples.scaled, asked.method)
 
 

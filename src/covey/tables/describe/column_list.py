@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from covey.notes import Guess, Note
+from covey.notes import Note
 from covey.tables.columns.codebook.decisions import decisions
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.planning import Plan
 from covey.tables.columns.words import word_code
-from covey.tables.describe.guesses import guesses_about, weightiest
+from covey.tables.describe.guesses import sorted_out
 from covey.tables.spec import ColumnOptions
 
 
@@ -24,7 +24,7 @@ class ColumnList:
     table: str  # its name, safe to show
     rows: int
     columns: list[ListedColumn]
-    guesses: list[Guess]
+    guesses: list[Note]
     notes: list[Note]  # on how the table was read
 
 
@@ -45,6 +45,5 @@ def list_columns(plan: Plan, options: ColumnOptions) -> ColumnList:
             decided = replace(decided, order=())
         columns.append(ListedColumn(name, decided, plan.roles[name].reason))
     table = plan.profile.table
-    guesses = weightiest(guesses_about(plan), options)
-    notes = [note for note in table.notes if note not in guesses]
+    guesses, notes = sorted_out(plan, options, table.notes)
     return ColumnList(table.name, plan.profile.n_rows, columns, guesses, notes)

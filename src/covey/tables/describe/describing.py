@@ -17,6 +17,7 @@ from covey.tables.columns.planning import Plan
 from covey.tables.describe.amounts import find_amounts
 from covey.tables.describe.caveats import advice, caveats, notes_on_fit
 from covey.tables.describe.findings import Findings, Group, Outlier, Rules, Sample
+from covey.tables.describe.guesses import sorted_out
 from covey.tables.describe.headcount import Headcount
 from covey.tables.describe.ids import noun_for_rows
 from covey.tables.describe.names import name_groups
@@ -215,6 +216,7 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
         clusters = fit.by_group(np.arange(len(fit.counts)))
         groups = _with_stability(groups, grouping.stability, clusters)
     drawn = np.random.default_rng(0).permutation(len(examples.labels))[:_DRAWN_ROWS]
+    guesses, remarks = sorted_out(plan, fit.model.spec.columns, notes_on_fit(fit, examples, totals))
 
     findings: Findings[Note] = Findings(
         table=table.table.name,
@@ -245,7 +247,8 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
         outlier_rows=totals.clipped_rows,
         duplicates=_duplicates(plan) if fit.for_report else None,
         described_rows=table.sample.num_rows,
-        notes=list(notes_on_fit(fit, examples, totals)),
+        guesses=guesses,
+        notes=remarks,
         scaled=preparation.scaling is not None,
         seed=fit.options.seed,
         version=importlib.metadata.version("covey"),

@@ -263,6 +263,9 @@ class Findings(Generic[Text]):
     meaning, advice, notes : list of str
         The verdict and other caveats in plain words; other answers, with the options that give
         them; and notes on reading, preparing and fitting.
+    guesses : list of str
+        The few guesses about columns that could change the answer, each with the option that
+        settles it.
     groups : list of Group
         By their numbers.
     outcomes : list
@@ -320,6 +323,7 @@ class Findings(Generic[Text]):
     themes: list[Theme[Text]] = field(default_factory=list)
     matches: list[Match] = field(default_factory=list)
     amounts: list[Amount[Text]] = field(default_factory=list)  # the most important first
+    guesses: list[Text] = field(default_factory=list)
     advice: list[Text] = field(default_factory=list)
     title: str | None = None
     noun: str = "row"  # what a row is, such as "customer"

@@ -1,6 +1,143 @@
-def guesses_about(plan):
-    return []
+"""The few guesses that are worth a reader's attention. Their stakes are judgements."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from covey.notes import Guess, Note
+from covey.tables import vocabulary
+from covey.tables.columns.declarations import Declaration
+from covey.tables.columns.names import name_words
+from covey.tables.columns.notes import Because, Cause, GivesAway, SurveyWeight
+from covey.tables.columns.planning import Plan
+from covey.tables.describe import guess_notes as notes
+from covey.tables.describe.ids import repeated_id
+from covey.tables.describe.remedies import remedy
+from covey.tables.spec import ColumnOptions
+
+_MOST_GUESSES = 3
+_LEAST_STAKE = 0.1
+# The stakes of those that bear on the whole answer. That of any other is a share of the columns.
+_LOG = 1.0
+_LEAK = 0.9
+_ROW_WEIGHT = 0.8
+_OUTCOME = 0.7
+_MANY_CODES = 0.1  # of a column's cells, for its missing codes to matter as much as the column
+
+# The values alone made ids of these. A name such as customer_id leaves no doubt.
+_ID_BY_VALUES = (Because(Cause.UNIQUE_WHOLE_NUMBERS),)
 
 
-def weightiest(g, o):
-    return []
+def _share(plan: Plan, names: list[str]) -> float:
+    """Return the part of the fit that these columns have, or would have."""
+    return len(names) / len({*plan.fitted, *names})
+
+
+def _having(plan: Plan, kind: type[Note]) -> list[str]:
+    return [name for name, role in plan.roles.items() if isinstance(role.reason, kind)]
+
+
+def _has_outcome_name(plan: Plan, name: str) -> bool:
+    """A response is an outcome if it is yes or no, but a response time is not."""
+    words = name_words(name)
+    if plan.roles[name].name not in ("flag", "category") and len(words) > 1:
+        return False
+    return not vocabulary.NAMES["outcome"].isdisjoint([words[0], words[-1]])
+
+
+def _outcomes(plan: Plan, options: ColumnOptions) -> Iterator[Guess]:
+    for name in _having(plan, GivesAway):
+        role = plan.roles[name]
+        if role.use == "fitted" and isinstance(role.reason, GivesAway):
+            yield notes.LeakFitted(
+                (name,), _LEAK, remedy(plan, "ignore", [name]), role.reason.outcome
+            )
+    if options.columns or len(plan.fitted) == 1:
+        return
+    unweighted = [name for name in plan.fitted if plan.roles[name].weight is None]
+    names = [name for name in unweighted if _has_outcome_name(plan, name)]
+    if 0 < len(names) <= 2:  # More are answers to a row of questions.
+        yield notes.LikelyOutcome(tuple(names), _OUTCOME, remedy(plan, "compare", names))
+
+
+def _row_weights(plan: Plan) -> Iterator[Guess]:
+    if not plan.row_weight:
+        for name in _having(plan, SurveyWeight)[:1]:
+            yield notes.WeightNotApplied((name,), _ROW_WEIGHT, ("row_weight", name))
+
+
+def _labels(plan: Plan) -> Iterator[Guess]:
+    by_role = defaultdict(list)
+    for name, role in plan.roles.items():
+        is_declared = name in plan.declared and plan.declared[name].role
+        is_code = role.name == "category" and name in plan.profile.ranges and role.encoder
+        if not is_declared and role.use != "held out" and (is_code or role.reason in _ID_BY_VALUES):
+            by_role[role.name].append(name)
+    for kind, names in by_role.items():
+        as_numbers = remedy(plan, "role", names, "number")
+        yield notes.NumbersAsLabels(tuple(names), _share(plan, names), as_numbers, kind)
+
+
+def _missing_codes(plan: Plan) -> Iterator[Guess]:
+    encoders = {encoder.name: encoder for encoder in plan.preparation.encoding.columns}
+    affected = {}
+    for name in plan.fitted:
+        codes = encoders[name].missing_codes
+        if codes and plan.declared.get(name, Declaration()).missing_codes is None:
+            share = np.isin(plan.profile.typed_sample.column(name), codes).mean()
+            affected[name] = min(1.0, float(share) / _MANY_CODES)
+    if affected:
+        codes = tuple(sorted({code for name in affected for code in encoders[name].missing_codes}))
+        stake = sum(affected.values()) / len(plan.fitted)
+        as_values = remedy(plan, "missing", list(affected), "none")
+        yield notes.CodesAsMissing(tuple(affected), stake, as_values, codes)
+
+
+def _categories(plan: Plan) -> Iterator[Guess]:
+    names = [
+        name
+        for name, reason in plan.left_out.items()
+        if reason == Because(Cause.CATEGORY_DESCRIBES) and name not in plan.profile.ranges
+    ]
+    if len(names) > 1 and plan.preparation.scaling and _share(plan, names) >= 1 / 3:
+        stake = _share(plan, names) / 2
+        yield notes.CategoriesUnused(tuple(names), stake, remedy(plan, "weight", names, "1"))
+
+
+def _log(plan: Plan) -> Iterator[Guess]:
+    """An id that has under two rows on average may just be used again, as in another year."""
+    if key := repeated_id(plan):
+        ids = pl.Series(plan.profile.sample[key]).drop_nulls()
+        sampled_share = plan.profile.sample.num_rows / plan.profile.n_rows
+        is_plain = len(ids) - ids.n_unique() >= sampled_share * len(ids) / 2
+        yield notes.LooksLikeLog((key,), _LOG if is_plain else 0.0, ("per", key))
+
+
+def _guesses(plan: Plan, options: ColumnOptions) -> Iterator[Guess]:
+    """Yield the guesses that the columns' roles and treatments tell of as well."""
+    yield from _outcomes(plan, options)
+    yield from _row_weights(plan)
+    yield from _labels(plan)
+    yield from _missing_codes(plan)
+    yield from _categories(plan)
+
+
+def _is_open(note: Note, settled: set[str]) -> bool:
+    # A codebook cannot ask for a log to be rolled up, and a leak is what it did ask for.
+    if not isinstance(note, Guess) or isinstance(note, notes.LooksLikeLog | notes.LeakFitted):
+        return True
+    return not settled.issuperset(note.columns)
+
+
+def sorted_out(
+    plan: Plan, options: ColumnOptions, remarks: Iterable[Note]
+) -> tuple[list[Note], list[Note]]:
+    """Return the weightiest guesses that are still open, and the remarks that are left to tell."""
+    settled = set(options.settled)
+    remarks = [note for note in (*remarks, *_log(plan)) if _is_open(note, settled)]
+    found = [*(guess for guess in _guesses(plan, options) if _is_open(guess, settled)), *remarks]
+    weighty = [note for note in found if isinstance(note, Guess) and note.stake >= _LEAST_STAKE]
+    first = sorted(weighty, key=lambda guess: -guess.stake)[:_MOST_GUESSES]
+    return list(first), [note for note in remarks if note not in first]

@@ -1,14 +1,10 @@
 """What a table's ids say of its rows: what one row is, and whether the table is a log."""
 
-from collections.abc import Iterator
-
 import polars as pl
 
-from covey.notes import Note
 from covey.tables import vocabulary
 from covey.tables.columns.names import name_words
 from covey.tables.columns.planning import Plan
-from covey.tables.describe.notes import LooksLikeLog
 from covey.tables.read.numbers import is_missing
 
 # Judgements, all of them.
@@ -44,19 +40,20 @@ def _ids(plan: Plan) -> list[str]:
     return people or ids
 
 
-def repeated_id(plan: Plan) -> Iterator[Note]:
-    """Yield a note if the table looks like a log: no id tells its rows apart, and one repeats."""
+def repeated_id(plan: Plan) -> str | None:
+    """Return the id to roll up by, if no id tells the table's rows apart, and one repeats."""
     profile = plan.profile
     distinct = {}
     if plan.preparation.roll_up or plan.preparation.directional:
-        return
+        return None
     for name in _ids(plan):
         cells = pl.Series(profile.sample[name]).cast(pl.String).drop_nulls()
         cells = cells.filter(~is_missing(cells))
         # A sample of the rows shows about that share of the repeats.
         repeats = len(cells) - cells.n_unique()
         if repeats <= _REPEATS * len(cells) * profile.sample.num_rows / profile.n_rows:
-            return
+            return None
         distinct[name] = cells.n_unique()
-    if max(distinct.values(), default=0) >= _LEAST_IDS:
-        yield LooksLikeLog(max(distinct, key=distinct.__getitem__))
+    if max(distinct.values(), default=0) < _LEAST_IDS:
+        return None
+    return max(distinct, key=distinct.__getitem__)

@@ -120,12 +120,6 @@ class FewerClusters(Remark):
     asked: int
 
 
-class LooksLikeLog(Remark):
-    """An id repeats, and the table was not rolled up by it."""
-
-    column: str
-
-
 class ColumnWeights(Remark):
     """Some columns had another weight than 1."""
 

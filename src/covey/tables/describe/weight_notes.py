@@ -1,17 +1,16 @@
 """Notes on how the columns and rows counted in a fit, and on the options that would change that."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.sources.blas import one_blas_thread
 from covey.notes import Note
-from covey.tables.columns.names import matches
 from covey.tables.columns.planning import Plan
 from covey.tables.describe.notes import ColumnWeights, Outvoting, RowWeightsMissing
+from covey.tables.describe.remedies import as_patterns
 from covey.tables.model.prepared_rows import SCALE_FREE
 
 # Judgements, all of them.
@@ -21,30 +20,6 @@ _LEAST_BLOCK = 3  # columns that outvote
 _LEAST_OTHERS = 2  # columns that are outvoted
 _MOST_FEATURES = 300  # More are not weighted by hand.
 _LEAST_ROWS = 30  # With fewer, unrelated columns often correlate.
-_SHORTEST_STEM = 2  # characters
-_STEM_ENDS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[\W_])(?=\w)|(?<=\D)(?=\d)")
-
-
-def _pattern_for(name: str, wanted: set[str], among: Sequence[str]) -> str:
-    """Return the shortest stem of a name that stands for several wanted ones and for no other."""
-    for end in _STEM_ENDS.finditer(name, _SHORTEST_STEM):
-        pattern = name[: end.start()] + "*"
-        found = matches(pattern, among)
-        if len(found) > 1 and wanted.issuperset(found):
-            return pattern
-    return name
-
-
-def _as_patterns(names: Sequence[str], among: Sequence[str]) -> tuple[str, ...]:
-    """Return the names as an option takes them, with a pattern wherever one stands for several."""
-    patterns = []
-    left = set(names)
-    for name in names:
-        if name in left:
-            pattern = _pattern_for(name, left, among)
-            left.difference_update(matches(pattern, among))
-            patterns.append(re.sub("[,=]", "?", pattern))
-    return tuple(patterns)
 
 
 def _outvoting(plan: Plan, scaled: Array) -> Iterator[Note]:
@@ -68,7 +43,7 @@ def _outvoting(plan: Plan, scaled: Array) -> Iterator[Note]:
     votes, rival = (np.linalg.eigvalsh(covariances[at][:, at])[-1] for at in (block, ~block))
     if votes < max(_OUTVOTES * rival, _LEAST_BLOCK) or not alike.isdisjoint(plan.column_weights):
         return
-    patterns = _as_patterns([name for name in plan.fitted if name in alike], plan.fitted)
+    patterns = as_patterns([name for name in plan.fitted if name in alike], plan.fitted)
     yield Outvoting(len(alike), len(plan.fitted), patterns, float(1 / votes))
 
 
@@ -78,7 +53,7 @@ def _column_weights(plan: Plan) -> Iterator[Note]:
         if name in plan.column_weights:
             columns[plan.column_weights[name]].append(name)
     if columns:
-        each = ((weight, _as_patterns(names, plan.fitted)) for weight, names in columns.items())
+        each = ((weight, as_patterns(names, plan.fitted)) for weight, names in columns.items())
         yield ColumnWeights(tuple(each))
 
 

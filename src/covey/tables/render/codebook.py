@@ -6,7 +6,6 @@ from pathlib import Path
 
 from covey.tables.columns.codebook.cells import CELLS, NAME_HEADING, guarded, written
 from covey.tables.describe.column_list import ColumnList
-from covey.tables.render.guesses import guess_sentence
 from covey.tables.render.json_output import print_object
 from covey.tables.render.sentences import sentence
 
@@ -35,7 +34,7 @@ def print_columns_json(listing: ColumnList, codebook: Path | None) -> None:
         {
             "rows": listing.rows,
             "columns": columns,
-            "guesses": list(map(guess_sentence, listing.guesses)),
+            "guesses": list(map(sentence, listing.guesses)),
             "notes": list(map(sentence, listing.notes)),
             "codebook": codebook and str(codebook),
         }

@@ -54,7 +54,7 @@ def _alternatives(alternatives: Alternatives[Note], chosen: Findings[Note]) -> A
 def in_words(findings: Findings[Note]) -> Findings[str]:
     """Return the findings as whoever has the table reads them."""
     worded: Findings[str] = _with(
-        with_words(findings, "headline", "meaning", "advice", "notes"),
+        with_words(findings, "headline", "guesses", "meaning", "advice", "notes"),
         groups=list(map(_group, findings.groups)),
         outcomes=list(map(_outcome, findings.outcomes)),
         columns=[with_words(use, "reason", "treatment") for use in findings.columns],

@@ -129,11 +129,6 @@ def remark_sentence(note: notes.Remark, inner: Wording) -> str:
             return f"The {what} come from a sample of {rows:,} rows."
         case notes.FewerClusters(found, asked):
             return f"The rows differ enough for only {found} of the {asked} clusters."
-        case notes.LooksLikeLog(column):
-            return (
-                f"The same {column} is in several rows, and each row was grouped by itself. "
-                f"For one group for each {column}, add {option('per', column)}."
-            )
         case notes.ColumnWeights(patterns):
             each = (f"{weight:g} for {', '.join(columns)}" for weight, columns in patterns)
             return f"Column weights, where the usual one is 1: {'; '.join(each)}."

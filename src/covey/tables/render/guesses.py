@@ -1,2 +1,59 @@
-def guess_sentence(g):
-    return ""
+"""The words for a guess: what was decided, and the option that decides the other way."""
+
+from collections.abc import Sequence
+
+from covey.notes import Guess
+from covey.tables.describe import guess_notes as notes
+from covey.wording import listed, number_text, option
+
+_MOST_LISTED = 6  # names or codes in a sentence; a judgement
+
+
+def _some(items: Sequence[str]) -> str:
+    if len(items) <= _MOST_LISTED:
+        return listed(items)
+    shown = _MOST_LISTED // 2
+    return f"{', '.join(items[:shown])} and {len(items) - shown:,} more"
+
+
+def _decision_and_doubt(guess: Guess) -> tuple[str, str]:
+    """Return what was decided, and the words that lead to the option."""
+    names = _some(guess.columns)
+    is_one = len(guess.columns) == 1
+    it = "it" if is_one else "them"
+    match guess:
+        case notes.LooksLikeLog():
+            return (
+                f"The same {names} is in several rows, and each row is grouped by itself",
+                f"For one group for each {names}",
+            )
+        case notes.LikelyOutcome():
+            looks = "looks like an outcome" if is_one else "look like outcomes"
+            return (
+                f"{names} {looks}, yet the groups rest on {it} too",
+                f"To hold {it} out and compare the groups by {it}",
+            )
+        case notes.LeakFitted(outcome=outcome):
+            return f"{names} is fitted on, but gives {outcome} away", "To leave it out"
+        case notes.WeightNotApplied():
+            return (
+                f"{names} looks like a survey weight, yet every row counts once",
+                "To weight the rows by it",
+            )
+        case notes.NumbersAsLabels(role=role):
+            labels = "ids, and left out" if role == "id" else "codes"
+            return f"The numbers in {names} are taken for {labels}", "If they are amounts"
+        case notes.CodesAsMissing(codes=codes):
+            are = "is" if len(codes) == 1 else "are"
+            return (
+                f"In {names}, {_some(list(map(number_text, codes)))} {are} taken as missing",
+                "If that is a real value" if len(codes) == 1 else "If those are real values",
+            )
+        case notes.CategoriesUnused():
+            return f"The categories {names} only describe the groups", "To group by them too"
+    raise TypeError(f"Nothing words {guess!r}.")
+
+
+def guess_sentence(guess: Guess) -> str:
+    decision, doubt = _decision_and_doubt(guess)
+    return f"{decision}. {doubt}, add {option(*guess.remedy)}."

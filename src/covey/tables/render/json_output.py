@@ -41,7 +41,8 @@ def print_json(found: Findings[Note], written: list[Path], rows_held: int) -> No
         {
             "title": findings.title,
             "finding": main_finding(findings),
-            "caveats": [*findings.meaning, *basis_of_figures(findings)],
+            "guesses": findings.guesses,
+            "caveats": [*findings.guesses, *findings.meaning, *basis_of_figures(findings)],
             "advice": findings.advice,
             "k": findings.k,
             "rows": findings.rows,

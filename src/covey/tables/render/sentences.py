@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from covey.notes import Note
+from covey.notes import Guess, Note
 from covey.tables.columns.notes import ColumnNote
 from covey.tables.describe.notes import Alert, Caveat, Label, Remark, Treatment
 from covey.tables.model.names import GroupName
@@ -16,6 +16,7 @@ from covey.tables.render.findings_notes import (
     treatment_words,
 )
 from covey.tables.render.fit_notes import fit_sentence
+from covey.tables.render.guesses import guess_sentence
 from covey.tables.render.labels import label_words
 from covey.tables.render.reading_notes import reading_sentence
 
@@ -23,6 +24,8 @@ from covey.tables.render.reading_notes import reading_sentence
 def sentence(note: Note) -> str:
     """Return the words for a note, from the module that words its stage's notes."""
     match note:
+        case Guess():
+            return guess_sentence(note)
         case ReadingNote():
             return reading_sentence(note)
         case ColumnNote():

@@ -159,6 +159,7 @@ def _about(findings: Findings[str]) -> list[str]:
         *filter(None, [findings.title]),
         findings.headline,
         *main_finding(findings),
+        *findings.guesses,
         *findings.meaning,
         *basis_of_figures(findings),
         "Profile has each column's average or, for a level, the share of rows at it. Medians has "

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells
 
 from covey.tables.describe.column_list import ColumnList, ListedColumn
-from covey.tables.render.guesses import guess_sentence
 from covey.tables.render.sentences import sentence
 from covey.tables.render.terminal.escaping import plain
 from covey.tables.render.terminal.layout import print_paragraphs
@@ -85,7 +84,7 @@ def print_columns(listing: ColumnList, codebook: Path | None) -> None:
 
     if is_abridged:
         print_paragraphs("This list is shortened. --json and -o give every column.")
-    print_paragraphs(*map(guess_sentence, listing.guesses), *map(sentence, listing.notes))
+    print_paragraphs(*map(sentence, listing.guesses), *map(sentence, listing.notes))
     if codebook:
         given_back = option("codebook", codebook)
         print_paragraphs(f"Wrote {codebook}. Edit it, and give it back with {given_back}.")

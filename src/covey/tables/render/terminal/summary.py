@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from covey.engine.selection.choice import Choice
-from covey.notes import Note
+from covey.notes import Guess, Note
 from covey.tables.columns.notes import MissingCodes, NonAnswer
 from covey.tables.columns.planning import Plan
 from covey.tables.describe import notes
 from covey.tables.describe.findings import Findings
+from covey.tables.describe.guess_notes import CodesAsMissing
 from covey.tables.render.conclusions import basis_of_figures, main_finding
 from covey.tables.render.findings_in_words import in_words
 from covey.tables.render.findings_notes import MOST_LISTED
@@ -59,6 +60,8 @@ def _left_out(left_out: dict[str, str]) -> Iterator[str]:
 
 def _treatments(findings: Findings[Note]) -> Iterator[str]:
     steps = [(use.name, step) for use in findings.columns for step in use.treatment]
+    told = _guessed(findings, CodesAsMissing)
+    steps = [(n, step) for n, step in steps if not (n in told and isinstance(step, MissingCodes))]
     # How a cell was read can be a mistake, so that is told in full.
     read = _by_text(
         (name, sentence(step)) for name, step in steps if isinstance(step, _MISREADINGS)
@@ -125,12 +128,24 @@ def _method(findings: Findings[str]) -> str:
     return text
 
 
+def _caveats(findings: Findings[str]) -> list[str]:
+    """Each guess is a paragraph of its own, since it has an option to copy."""
+    others = [*findings.meaning, *basis_of_figures(findings)]
+    if findings.guesses:
+        return [findings.headline, *findings.guesses, " ".join(others)]
+    return [" ".join([findings.headline, *others])]
+
+
+def _guessed(findings: Findings[Note], kind: type[Guess] = Guess) -> set[str]:
+    """Return the columns that the caveats have told of already."""
+    guesses = [guess for guess in findings.guesses if isinstance(guess, kind)]
+    return {name for guess in guesses for name in guess.columns}
+
+
 def print_summary(found: Findings[Note], written: list[Path], rows_held: int) -> None:
     findings = in_words(found)
-    print_paragraphs(
-        *filter(None, [findings.title, " ".join(main_finding(findings))]),
-        " ".join([findings.headline, *findings.meaning, *basis_of_figures(findings)]),
-    )
+    print_paragraphs(*filter(None, [findings.title, " ".join(main_finding(findings))]))
+    print_paragraphs(*filter(None, _caveats(findings)))
     print_found_groups(findings)
     _print_figures(findings)
     if findings.advice:
@@ -139,7 +154,9 @@ def print_summary(found: Findings[Note], written: list[Path], rows_held: int) ->
     print_paragraphs(*_topics(findings, any(path.suffix == ".html" for path in written)))
     if max(findings.k, 0 if findings.directional else len(findings.fitted)) > MOST_SHOWN:
         print_paragraphs(f"At most {MOST_SHOWN} columns and groups are shown; --json gives all.")
-    print_paragraphs(*_left_out(findings.left_out), *_treatments(found), *findings.notes)
+    told = _guessed(found)
+    left_out = {name: reason for name, reason in findings.left_out.items() if name not in told}
+    print_paragraphs(*_left_out(left_out), *_treatments(found), *findings.notes)
     if written:
         print_paragraphs(f"Wrote {', '.join(map(str, written))}")
     if written and rows_held:

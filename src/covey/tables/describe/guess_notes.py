@@ -1,0 +1,37 @@
+"""What covey decided of some columns unasked, and that could change the answer."""
+
+from covey.notes import Guess
+
+
+class LikelyOutcome(Guess):
+    """These fitted columns have the names of outcomes."""
+
+
+class LeakFitted(Guess):
+    """The codebook has these columns fitted on, though they give a held-out outcome away."""
+
+    outcome: str
+
+
+class WeightNotApplied(Guess):
+    """The column looks like a weight for each row, and is not used as one."""
+
+
+class NumbersAsLabels(Guess):
+    """The numbers of these columns were taken for ids or codes, and not for amounts."""
+
+    role: str
+
+
+class CodesAsMissing(Guess):
+    """In these columns, numbers that stand apart were taken for missing values."""
+
+    codes: tuple[float, ...]
+
+
+class CategoriesUnused(Guess):
+    """These categories only describe the groups, and are a large part of the table."""
+
+
+class LooksLikeLog(Guess):
+    """The column is an id that repeats, and the table was not rolled up by it."""

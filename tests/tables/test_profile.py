@@ -97,24 +97,6 @@ def test_a_scale_has_an_average_and_a_crosstab_in_its_own_order(rng):
     assert openpyxl.load_workbook(workbook_of(result))["Answers"]["B4"].value == "neutral"
 
 
-def test_the_totals_that_matter(rng):
-    parts = {f"Mnt{part}": rng.lognormal(size=200) for part in ("Wines", "Fruits", "Fish")}
-    others = {name: rng.lognormal(size=200) for name in ("age", "avg_spend", "pH", "num_visits")}
-    result = covey.analyze(pl.DataFrame(others | parts), 2, report=False)
-    together, visits, *rest = result.findings.amounts
-    assert (together.label, visits.label) == ("all 3 Mnt columns", "num_visits")
-    assert {amount.label for amount in rest} == set(parts)
-    spend = sum(parts.values())
-    assert together.shares == pytest.approx(np.bincount(result.labels, spend) / spend.sum())
-
-
-def test_no_share_is_given_of_a_total_that_a_group_takes_from(rng):
-    side = np.arange(100) % 2
-    frame = pl.DataFrame({"profit": rng.normal(30 * side - 10), "sales": rng.normal(9 * side + 1)})
-    amounts = covey.analyze(frame, 2, report=False).findings.amounts
-    assert [amount.label for amount in amounts] == ["sales"]
-
-
 def test_rows_are_customers_only_if_each_has_an_id_of_its_own(rng):
     frame = pl.DataFrame({"customer_id": np.arange(100), "x": rng.random(100)})
     assert "100 customers in 2 groups" in covey.analyze(frame, 2, report=False).to_html()

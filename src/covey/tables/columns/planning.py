@@ -11,6 +11,7 @@ from functools import cached_property
 from covey.engine.arrays import Array
 from covey.errors import InputError
 from covey.notes import Note
+from covey.tables.columns.additivity import find_totals
 from covey.tables.columns.candidates import Candidates, read_candidates, with_patterns_matched
 from covey.tables.columns.column_sample import require_sound
 from covey.tables.columns.column_uses import Roles, decide_roles, has_many_levels, used_as
@@ -214,6 +215,16 @@ def _without_levels(encoders: Mapping[str, Encoder]) -> Roles:
     }
 
 
+def _with_totals(candidates: Candidates, roles: Roles, encoders: Mapping[str, Encoder]) -> Roles:
+    """Return a new role for each column that is used as a number and may be added up."""
+    numbers = [
+        column
+        for name, column in candidates.samples.items()
+        if name in encoders and encoders[name].is_amount
+    ]
+    return {name: replace(roles[name], total=total) for name, total in find_totals(numbers).items()}
+
+
 def _encoding(encoders: Mapping[str, Encoder], roles: Roles, use: Use) -> Encoding:
     return Encoding(tuple(each for name, each in encoders.items() if roles[name].use == use))
 
@@ -313,6 +324,7 @@ def plan_table(
         encoders = _learn_fitted(candidates, roles, options, people)
     encoders |= _learn_unfitted(candidates, roles, options)
     roles |= _without_levels(encoders)
+    roles |= _with_totals(candidates, roles, encoders)
     fitted = _encoding(encoders, roles, "fitted")
     outcomes = _encoding(encoders, roles, "held out")
     describing = _encoding(encoders, roles, "describing")

@@ -15,6 +15,7 @@ from covey.errors import InputError
 from covey.notes import Note
 from covey.tables import vocabulary
 from covey.tables.columns import encoding, notes
+from covey.tables.columns.additivity import Total
 from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
 from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
 from covey.tables.columns.declarations import Use
@@ -48,6 +49,7 @@ class Role:
     encoder: type[Encoder] | None = None  # None if the column is not fit to be used
     use: Use = "left out"
     weight: float | None = None  # if the user gave one
+    total: Total | None = None  # what its sum over rows is, if that means anything
 
     @classmethod
     def of(cls, encoder: type[Encoder], reason: Note | None = None) -> "Role":

@@ -236,7 +236,7 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
         levels=grouping.levels,
         groups=groups,
         profile=profile,
-        amounts=find_amounts(plan, profile),
+        amounts=find_amounts(profile),
         outcomes=compare_outcomes(plan, totals.outcomes, headcount),
         matches=[match_levels(plan, headcount, name) for name in plan.matched],
         columns=column_uses(plan, totals),

@@ -5,8 +5,8 @@ The page, the workbook, the terminal and the groups' names all read it, so they 
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.notes import Note
+from covey.tables.columns.additivity import Total
 from covey.tables.columns.encoders import Encoder
 from covey.tables.privacy import Personal, too_few
 from covey.wording import percent
@@ -155,6 +156,7 @@ class Profile:
     k: int
     lines: list[Line]  # by use and then the most telling column first, with its levels together
     answers: Sequence[Line] = ()  # crosstabs of the scales, whose lines above are averages
+    totals: Mapping[str, Total] = field(default_factory=dict)  # of the columns that add up
 
     def used_as(self, use: Use) -> list[Line]:
         return [line for line in self.lines if line.use == use]

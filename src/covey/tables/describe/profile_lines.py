@@ -278,7 +278,7 @@ def build_profile(
         examples.scaled,
         fitted_means,
     )
-    spare, spare_features = spare_columns(plan, fit.for_report)
+    spare, spare_features, additive = spare_columns(plan, fit.for_report)
     held_out = unfitted(plan.outcomes, "held out", plan.outcomes(sample), totals.outcomes)
     describing = unfitted(plan.describing, "describing", plan.describing(sample), totals.describing)
     rest = unfitted(spare, "describing", spare_features)
@@ -288,4 +288,5 @@ def build_profile(
         *sorted(describing.by_column() + rest.by_column(), key=between_groups, reverse=True),
     ]
     answers = [line for each in (held_out, fitted, describing, rest) for line in each.answers()]
-    return Profile(k, [line for lines in columns for line in lines], answers)
+    additive |= {name: role.total for name, role in plan.roles.items() if role.total}
+    return Profile(k, [line for lines in columns for line in lines], answers, additive)

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from covey.engine.arrays import Array
 from covey.errors import InputError
+from covey.tables.columns.additivity import Total, find_totals
 from covey.tables.columns.column_sample import LARGEST_VALUE, ColumnSample
 from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.encoders import Encoder
@@ -83,24 +84,25 @@ def _encoder(column: ColumnSample) -> Encoder | None:
 
 def _encoded(
     profile: TableProfile, declared: dict[str, Declaration], sample: pa.RecordBatch
-) -> Iterator[tuple[Encoder, Array]]:
+) -> Iterator[tuple[Encoder, Array, Total | None]]:
     """`profile` knows the columns' types, and `sample` has the rows that are wanted."""
     columns: dict[str, ColumnSample] = {}
     for name, own in declared.items():
         columns[name] = ColumnSample(profile, name, False, columns, own)
     encoders = list(filter(None, map(_encoder, columns.values())))
+    totals = find_totals(columns[encoder.name] for encoder in encoders if encoder.is_amount)
     same_rows = profile.sample.num_rows == sample.num_rows
     typed = profile.typed_sample if same_rows else parse_batch(sample, profile.types)[0]
     for encoder in encoders:
         if encoder.reads is not Dates:
-            yield encoder, encoder.encode(typed)
+            yield encoder, encoder.encode(typed), totals.get(encoder.name)
         elif dates := _dates(columns[encoder.name].series):
-            yield encoder, encoder.encode(parse_batch(sample, {encoder.name: dates})[0])
+            yield encoder, encoder.encode(parse_batch(sample, {encoder.name: dates})[0]), None
     columns.clear()  # Each refers to the others, which would keep them all in memory.
 
 
-def spare_columns(plan: Plan, report: bool) -> tuple[Encoding, Array]:
-    """With their features (n, f) in the sampled rows."""
+def spare_columns(plan: Plan, report: bool) -> tuple[Encoding, Array, dict[str, Total]]:
+    """Return the columns, their features (n, f) in the sampled rows, and which have totals."""
     profile = plan.profile
     used = {*plan.fitted, *plan.outcomes.names, *plan.describing.names, *plan.matched}
     passed_over = used.union(plan.ignored)
@@ -116,5 +118,6 @@ def spare_columns(plan: Plan, report: bool) -> tuple[Encoding, Array]:
     found = list(_encoded(profile, read, profile.sample))
     if unread and (report or len(unread) <= _FEW_UNREAD):
         found += _encoded(_read_now(profile, unread), unread, profile.sample)
-    features = np.hstack([np.empty((profile.sample.num_rows, 0)), *(own for _, own in found)])
-    return Encoding(tuple(encoder for encoder, _ in found)), features
+    features = np.hstack([np.empty((profile.sample.num_rows, 0)), *(own for _, own, _ in found)])
+    totals = {encoder.name: total for encoder, _, total in found if total}
+    return Encoding(tuple(encoder for encoder, _, _ in found)), features, totals

@@ -267,10 +267,11 @@ def rolled_up_options(roll_up: RollUp, log: Table, options: ColumnOptions) -> Co
 
 def rolled_up_declarations(roll_up: RollUp) -> dict[str, Declaration]:
     """A count of 1 or 2 is no flag, and 99 days are no code for a missing value."""
-    computed = (
-        n for n, source in roll_up.sources.items() if not source or source.summary != "kept"
-    )
-    numbers = dict.fromkeys(computed, Declaration("number", computed=True))
+    numbers = {}
+    for name, source in roll_up.sources.items():
+        if source is None or source.summary != "kept":
+            is_sum = source is None or name.endswith("_sum")
+            numbers[name] = Declaration("number", computed=True, total=is_sum)
     return numbers | {roll_up.key: Declaration("id", computed=True)}
 
 

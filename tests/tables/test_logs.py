@@ -44,7 +44,6 @@ def by_hand(log):
         recency_days=(end - pl.col("day").max()).dt.total_days(),
         tenure_days=(end - pl.col("day").min()).dt.total_days(),
         amount_sum=pl.col("amount").sum(),
-        amount_mean=pl.col("amount").mean(),
         unit_price_mean=pl.col("unit_price").mean(),
         **{f"channel_share_{way}": (channel == way).mean() for way in ("web", "shop", "phone")},
         returned_share=(pl.col("returned") == "yes").mean(),
@@ -128,9 +127,9 @@ def test_the_commands_label_each_customer_of_a_later_log(log, result, tmp_path, 
 def test_options_may_name_the_columns_of_the_log_or_of_the_result(log):
     options = {"ignore": "unit_price,tenure_days", "compare": "returned", "weight": "channel=0"}
     findings = analyze(log, role="age=id", **options).findings
-    assert findings.fitted == ["count", "recency_days", "amount_sum", "amount_mean"]
+    assert findings.fitted == ["count", "recency_days", "amount_sum"]
     assert "compare" in findings.left_out["returned_share"]
-    assert analyze(log, columns="count,amount").findings.fitted[1:] == ["amount_sum", "amount_mean"]
+    assert analyze(log, columns="count,amount").findings.fitted[1:] == ["amount_sum"]
 
 
 def test_gaps_refunds_and_names_that_are_taken(tmp_path):
@@ -140,9 +139,8 @@ def test_gaps_refunds_and_names_that_are_taken(tmp_path):
     result = analyze(log, missing="7")
     assert rolled(result, tmp_path).to_dict(as_series=False) == {
         "customer_id": ["a", "b", "c", "d"],
-        "count_2": [3, 2, 2, 2],
+        "count_2": [2, 2, 2, 2],
         "paid_sum": [0, 4, 99, 7],
-        "paid_mean": [0, 4, 99, 3.5],
         "count": [1, 2, 3, 4],
     }
     assert "Passed over 1 row with no customer_id." in result.findings.notes

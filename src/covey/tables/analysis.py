@@ -22,6 +22,7 @@ from covey.tables.describe.result import Result
 from covey.tables.group_model import GroupModel
 from covey.tables.keywords import with_keywords
 from covey.tables.model.editing import merged, split_group
+from covey.tables.model.labels import for_every_row
 from covey.tables.model.saved_groups import plan_saved
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import TypedBatch
@@ -127,15 +128,21 @@ class Analysis(GroupModel):
 
     @functools.cached_property
     def labels(self) -> Array:
-        """Each row's group, in the table's order; -1 if it is too incomplete, and -2 for noise."""
-        if self._found.labels:
-            return np.concatenate(self._found.labels)
+        """Each row's group, in the table's order.
+
+        It is -1 for a row that is too incomplete or is filtered out, and -2 for noise.
+        """
+        found = self._found
+        profile = found.profile if isinstance(found, Result) else found.fit.plan.profile
+        return for_every_row(np.concatenate(found.labels or self._label_again()), profile.table)
+
+    def _label_again(self) -> list[Array]:
         self._require_table()
         profile = self._result.profile
         model = self._model.adapted_to(profile)
         encoding = model.preparation.encoding
         rows = profile.rows(encoding.names, len(encoding.features))
-        return np.concatenate(rows.reduce(functools.partial(_label, model), operator.iadd))
+        return rows.reduce(functools.partial(_label, model), operator.iadd)
 
     def merge(self, *groups: int) -> None:
         """Make these groups one, as in ``merge(1, 3)``, and describe and judge the groups anew.

@@ -96,6 +96,29 @@ def spell_roles(roles: Mapping[str, str]) -> list[str]:
     return [f"{key}={role}" for key, role in roles.items()]
 
 
+def parse_derived(given: Any, known: KnownNames) -> dict[str, str]:
+    """Return each new column's expression, which may itself have commas and equals signs."""
+    if isinstance(given, Mapping):
+        pairs = [(str(name), str(sql)) for name, sql in given.items()]
+    else:
+        pairs = [text.partition("=")[::2] for text in _texts(given)]
+    derived = {}
+    for name, sql in pairs:
+        if not (name.strip() and sql.strip()) or name.endswith(("<", ">", "!")):
+            raise InputError(
+                f"{option('derive')} takes a name and an expression, as in "
+                f"'spend=Quantity*UnitPrice', not {name + '=' + sql if sql else name!r}."
+            )
+        if name.strip() in derived:
+            raise InputError(f"{name.strip()!r} is derived twice.")
+        derived[name.strip()] = sql.strip()
+    return derived
+
+
+def spell_derived(derived: Mapping[str, str]) -> list[str]:
+    return [f"{name}={sql}" for name, sql in derived.items()]
+
+
 def parse_missing_cells(given: Any, known: KnownNames) -> tuple[str, ...]:
     """Return the cells that are declared missing in every column."""
     if isinstance(given, Mapping):

@@ -12,7 +12,7 @@ from covey.engine.sources.budget import Budget
 from covey.errors import InputError
 from covey.tables.describe.moves import EarlierLabels, Moves
 from covey.tables.describe.prediction import Prediction, PredictionTally, require_values
-from covey.tables.model.labels import Placing
+from covey.tables.model.labels import Placing, for_every_row
 from covey.tables.model.later_tables import LaterTable, read_later
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import TypedBatch
@@ -127,4 +127,6 @@ def predict(
     if earlier and labels is not None:
         counted = earlier.moves(labels, model.names.generations)
         moves = with_words(counted, "earlier_names", "warnings")
+    if labels is not None:
+        labels = for_every_row(labels, later.profile.table)
     return Predicted(prediction, labels, moves)

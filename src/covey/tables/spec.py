@@ -148,6 +148,24 @@ class ColumnOptions(OptionGroup):
         panel=_COLUMNS,
         recorded=False,
     )
+    where: str | None = declare(
+        None,
+        "Group only the rows that meet this SQL condition, such as \"Country = 'UK'\".",
+        python_help="The other rows get the label -1.",
+        metavar="CONDITION",
+        panel=_COLUMNS,
+    )
+    derive: Mapping[str, str] = declare(
+        {},
+        "Add a column by an SQL expression, as in 'spend=Quantity*UnitPrice'. In a log, it may "
+        "aggregate each id's rows.",
+        flag_type=list[str],
+        python_type="dict, str or list of str",
+        metavar="NAME=SQL",
+        parse=values.parse_derived,
+        spell=values.spell_derived,
+        panel=_COLUMNS,
+    )
     row_weight: str | None = declare(
         None, "Count each row as often as this column says.", metavar="COLUMN", panel=_COLUMNS
     )

@@ -16,7 +16,9 @@ from covey.tables import vocabulary
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.read.column_types import Numbers
 
-_REFUNDS = 0.1  # the share of the values that may be below zero
+# The share of the values that may be below zero. An id's sum nets the refunds in a log.
+_NEGATIVES = 0.1
+_REFUNDS = 0.4
 _SKEWED = 0.5
 _SIGNED_CELLS = 100  # that are searched for a currency sign
 # The search for sums is bounded, and needs more rows than columns to rule out chance.
@@ -44,14 +46,14 @@ def _known(column: ColumnSample) -> Array:
     return column.values[column.filled]
 
 
-def _may_be_amount(column: ColumnSample) -> bool:
+def _may_be_amount(column: ColumnSample, negatives: float = _NEGATIVES) -> bool:
     """Return whether it holds plain numbers, few of them negative, and claims to be no rate."""
     if column.read_as is not Numbers or column.n_distinct < 2:
         return False
     evidence = column.profile.evidence.get(column.name)
     if is_named_as(column, "rate") or "%" in column.name or (evidence and evidence.percent):
         return False
-    return bool(np.mean(_known(column) < 0) <= _REFUNDS)
+    return bool(np.mean(_known(column) < 0) <= negatives)
 
 
 def _is_skewed(column: ColumnSample) -> bool:
@@ -68,8 +70,11 @@ def _has_currency_signs(column: ColumnSample) -> bool:
     return bool(column.series.head(_SIGNED_CELLS).str.contains(rf"\p{{Sc}}|{codes}").any())
 
 
-def own_total(column: ColumnSample, needs_skew: bool = True) -> Total | None:
-    """Return what a column's sum is, as far as the column itself shows."""
+def own_total(column: ColumnSample, in_log: bool = False) -> Total | None:
+    """Return what a column's sum is, as far as the column itself shows.
+
+    The amounts of single purchases in a log need not be skewed, and more of them may be refunds.
+    """
     declared = column.declared
     if declared.total is False or column.read_as is not Numbers:
         return None
@@ -80,11 +85,13 @@ def own_total(column: ColumnSample, needs_skew: bool = True) -> Total | None:
         return Total.DECLARED
     has_signs = _has_currency_signs(column)
     is_counted = is_named_as(column, "quantity") or is_named_as(column, "count")
-    if not (has_signs or is_money or is_counted) or not _may_be_amount(column):
+    if not (has_signs or is_money or is_counted):
+        return None
+    if not _may_be_amount(column, _REFUNDS if in_log else _NEGATIVES):
         return None
     if has_signs:
         return Total.MONEY
-    if needs_skew and not _is_skewed(column):
+    if not (in_log or _is_skewed(column)):
         return None
     if is_money:
         return Total.MONEY
@@ -93,7 +100,7 @@ def own_total(column: ColumnSample, needs_skew: bool = True) -> Total | None:
 
 def _sums(values: Array) -> Iterator[tuple[int, Array]]:
     """Yield each column of (n, d) that is the sum of some others, and the positions of those."""
-    may_be_part = values.any(axis=0)
+    may_be_part: Array = np.asarray(values.any(axis=0))
     for whole in np.argsort(values.sum(axis=0), kind="stable").tolist():
         target = values[:, [whole]]
         is_smaller = (values <= target).all(axis=0) & (values < target).any(axis=0)
@@ -125,7 +132,7 @@ def _wholes_and_parts(columns: list[ColumnSample], found: dict[str, Total]) -> d
     values = np.column_stack([column.values[:_SEARCHED_ROWS] for column in amounts])
     values = values[np.isfinite(values).all(axis=1)]
     wholes = {}
-    parts = {}
+    parts: dict[str, Total] = {}
     for whole, own_parts in _sums(values):
         column = amounts[whole]
         if _is_skewed(column):

@@ -229,6 +229,21 @@ class OnSteps(ColumnNote):
 # Rolling a log up.
 
 
+class Derived(ColumnNote):
+    """A column was computed by this SQL expression."""
+
+    column: str
+    sql: str
+
+
+class RowsKept(ColumnNote):
+    """So many of the rows meet this SQL condition. The others count in nothing."""
+
+    sql: str
+    kept: int
+    rows: int
+
+
 class RolledUp(ColumnNote):
     """So many rows of a log became one for each of so many ids."""
 
@@ -248,6 +263,20 @@ class MissingInLog(ColumnNote):
     """For each column that has gaps, how many rows were not counted."""
 
     rows: tuple[tuple[str, int], ...]
+
+
+class Refunds(ColumnNote):
+    """In so many rows of a log this column is negative, and they were taken for refunds."""
+
+    column: str
+    rows: int
+
+
+class StrayDates(ColumnNote):
+    """So many of a log's dates lie far from all the others, and were not counted."""
+
+    column: str
+    rows: int
 
 
 class LogSpan(ColumnNote):

@@ -24,6 +24,7 @@ from covey.tables.columns.declarations import (
 )
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
+from covey.tables.columns.formulas.formulas import fit_formulas
 from covey.tables.columns.level_encoders import UsualOrNotEncoder
 from covey.tables.columns.logs.roll_up import RollUp
 from covey.tables.columns.logs.summary_choice import (
@@ -288,28 +289,33 @@ def plan_table(
     subjects: bool = True,
     keep_order: bool = False,
 ) -> Plan:
-    """Return the plan for a table. A log is rolled up first, and the plan is of the result.
+    """Return the plan for a table. It is of the result of deriving, filtering and rolling up.
 
     With `frozen`, a saved model's preparation, nothing is learnt of the fitted columns. With
     `subjects`, a table that is mainly a text or a vector is fitted on that alone. Without
     `keep_order`, the prepared columns take an order that their values decide.
     """
     options = with_declared_uses(options)
-    table = given
     roll_up = None
     if frozen:
+        formulas = frozen.formulas
         roll_up = frozen.roll_up
-        table = frozen.rolled_up(given, resources)
-    elif options.per is not None:
-        roll_up, table = fit_roll_up(given, options.per, options, resources)
+        log = frozen.with_formulas(given, resources)
+        table = frozen.rolled_up(log, resources)
+    else:
+        formulas, aggregates, log = fit_formulas(given, options, resources)
+        table = log
+        if options.per is not None:
+            roll_up, table = fit_roll_up(log, options.per, options, resources, aggregates)
     if roll_up:
-        options = rolled_up_options(roll_up, given, options)
+        options = rolled_up_options(roll_up, log, options)
     if frozen:
         frozen = frozen.renamed(respelt(frozen.encoding.names, table.schema.names))
         table.require_columns(frozen.encoding.names)
         options = _for_later_table(options, frozen, table)
-    declared = rolled_up_declarations(roll_up) if roll_up else {}
-    declared = layered(declared, declarations(table, options))
+    declared = rolled_up_declarations(roll_up, table) if roll_up else {}
+    derived = dict.fromkeys(table.derived, Declaration(missing_codes=()))
+    declared = layered(derived, declared, declarations(table, options))
     options = with_patterns_matched(table, options)
 
     candidates = read_candidates(table, options, resources, declared, frozen, subjects)
@@ -345,7 +351,7 @@ def plan_table(
         preparation = frozen.adapted(profile)
     else:
         preparation = _learn_preparation(profile, fitted, roles, options, roll_up, subjects)
-        preparation = replace(preparation, missing_cells=given.options.missing)
+        preparation = replace(preparation, missing_cells=given.options.missing, formulas=formulas)
     return Plan(
         profile=profile,
         read_with=given.options,

@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from covey.errors import InputError
 from covey.notes import Note
 from covey.tables.columns import notes
 from covey.tables.columns.encoding import Encoding, encoder_from_json
+from covey.tables.columns.formulas.formulas import Formulas
 from covey.tables.columns.imputation import find_donors
 from covey.tables.columns.logs.roll_up import RollUp
 from covey.tables.columns.row_weights import repeated, weights_in
@@ -34,7 +35,7 @@ from covey.wording import option
 
 @dataclass(frozen=True)
 class Preparation:
-    """Rolling up, encoding, scaling and projecting, in that order."""
+    """Deriving, filtering, rolling up, encoding, scaling and projecting, in that order."""
 
     encoding: Encoding
     scaling: Scaling | None  # None for numbers exactly as given
@@ -42,7 +43,8 @@ class Preparation:
     dtype: np.dtype[Any]
     # As in the ReadOptions that the fitted table was read with.
     missing_cells: tuple[str, ...] = ()
-    roll_up: RollUp | None = None  # that comes first, if the table is a log
+    roll_up: RollUp | None = None  # if the table is a log
+    formulas: Formulas = field(default_factory=Formulas)
 
     @property
     def per(self) -> str | None:
@@ -50,10 +52,18 @@ class Preparation:
         return self.roll_up.key if self.roll_up else None
 
     @property
-    def needed_columns(self) -> list[str]:
-        """The columns that a later table must have, before it is rolled up."""
+    def _before_roll_up(self) -> list[str]:
         names = self.encoding.names
         return self.roll_up.needed_for(names) if self.roll_up else list(names)
+
+    @property
+    def needed_columns(self) -> list[str]:
+        """The columns that a later table must have as it is given."""
+        return self.formulas.needed_for(self._before_roll_up)
+
+    def with_formulas(self, table: Table, resources: Resources) -> Table:
+        """Return a later table with its columns derived and its rows filtered."""
+        return self.formulas.of(table, self._before_roll_up, resources)
 
     def rolled_up(self, table: Table, resources: Resources) -> Table:
         """Return the rows that get a group: the table itself, unless it is a log."""
@@ -176,6 +186,7 @@ class Preparation:
             "dtype": self.dtype.name,
             "missing_cells": self.missing_cells,
             "roll_up": self.roll_up and self.roll_up.to_json(),
+            "formulas": self.formulas.to_json(),
         }
 
     @classmethod
@@ -201,7 +212,8 @@ class Preparation:
         roll_up = RollUp.from_json(saved["roll_up"]) if saved["roll_up"] else None
         if roll_up and not roll_up.sources.keys() >= set(encoding.names):
             raise InputError("its columns are not those that its log gives")
-        return cls(encoding, scaling, projection, np.dtype(dtype), missing, roll_up)
+        formulas = Formulas.from_json(saved["formulas"])
+        return cls(encoding, scaling, projection, np.dtype(dtype), missing, roll_up, formulas)
 
 
 def _scaler(saved: Any) -> Scaler:

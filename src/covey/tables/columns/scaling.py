@@ -20,6 +20,7 @@ from covey.wording import option
 
 _TAIL = 0.01  # A group with more of the rows than this is never clipped; a judgement.
 _SKEWED = 1.0  # the usual rule of thumb for "highly skewed"
+_NEGATIVES = 0.02  # Amounts may be logged with so many net refunds, which are clipped; a judgement.
 _NOTHING = 1e-12  # a share of the variance that is only rounding
 _TINY = np.finfo(np.float64).tiny
 
@@ -70,7 +71,10 @@ def _log_offset(ordered: Array) -> float | None:
 
     That the log must halve the skew, and that the offset is the 5th percentile, are judgements.
     """
-    if ordered[0] < 0 or (skew := _skew(ordered)) <= _SKEWED:
+    if ordered[int(_NEGATIVES * len(ordered))] < 0:
+        return None
+    ordered = np.maximum(ordered, 0)
+    if (skew := _skew(ordered)) <= _SKEWED:
         return None
     positive = ordered[ordered.searchsorted(0, "right") :]
     offset = float(positive[len(positive) // 20])
@@ -85,8 +89,8 @@ def fit_scaler(known: Array, extremes: Array) -> Scaler:
     varied = _without_dominant_value(varied)
     offset = _log_offset(varied)
     if offset is not None:
-        values = np.log(values + offset)
-        varied = np.log(varied + offset)
+        values = np.log(np.maximum(values, 0) + offset)
+        varied = np.log(np.maximum(varied, 0) + offset)
     low, high = _without_tails(varied)
     if low == high:
         low = float(varied[0])

@@ -72,7 +72,8 @@ def _central(plan: Plan, examples: LabelledSample, texts: pl.Series, members: Ar
         if len(found) == _CENTRAL_TEXTS:
             break
     numbers = plan.profile.sample_rows[examples.positions]
-    return [Row(int(numbers[at]) + 1, {texts.name: text}) for text, at in found.items()]
+    in_files = plan.profile.table.row_in_files
+    return [Row(in_files(int(numbers[at])) + 1, {texts.name: text}) for text, at in found.items()]
 
 
 def _themes(

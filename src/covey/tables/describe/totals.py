@@ -120,7 +120,10 @@ def totals_of(fit: TableFit) -> Totals:
         names = [name for encoding in encodings for name in encoding.names]
         names += [plan.row_weight] if plan.row_weight else []
         width = sum(len(encoding.features) for encoding in encodings)
-        return profile.rows(names, width).reduce(work, operator.add)
-    totals = work(profile.typed_sample)
-    farthest = [replace(c, row=int(profile.sample_rows[c.row])) for c in totals.farthest]
+        totals = profile.rows(names, width).reduce(work, operator.add)
+        farthest = totals.farthest
+    else:
+        totals = work(profile.typed_sample)
+        farthest = [replace(c, row=int(profile.sample_rows[c.row])) for c in totals.farthest]
+    farthest = [replace(c, row=profile.table.row_in_files(c.row)) for c in farthest]
     return replace(totals, farthest=farthest)

@@ -48,6 +48,9 @@ def typical_rows(
         for name in (*ids, *list(dict.fromkeys(columns))[:_TYPICAL_COLUMNS])
     }
     return [
-        Row(int(number) + 1, {name: texts[at] for name, texts in cells.items()})
+        Row(
+            profile.table.row_in_files(int(number)) + 1,
+            {name: texts[at] for name, texts in cells.items()},
+        )
         for at, number in enumerate(profile.sample_rows[chosen])
     ]

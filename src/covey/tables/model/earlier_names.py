@@ -51,6 +51,8 @@ def with_earlier_names(fit: TableFit, earlier: LaterTable) -> tuple[TableFit, Ke
     model = fit.model
     if model.preparation.per != earlier.model.preparation.per:
         raise InputError(f"{option('names_from')} needs a model with the same {option('per')}.")
+    if model.spec.columns.where != earlier.model.spec.columns.where:
+        raise InputError(f"{option('names_from')} needs a model with the same {option('where')}.")
     # Rows are sampled by their places, so two samples of one table share most of them.
     _, ours, theirs = np.intersect1d(
         fit.plan.profile.sample_rows, earlier.profile.sample_rows, return_indices=True

@@ -5,10 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.tables.read.table import Table
 
 UNPLACED = -1  # a row with too few values to be given to the model
 NOISE_GROUP = -2  # a row that the model puts in no cluster
 NOISE_NAME = "Noise"
+
+
+def for_every_row(labels: Array, table: Table) -> Array:
+    """Return a table's labels with UNPLACED for each row that a filter left out of it."""
+    return table.selection.spread(labels, UNPLACED) if table.selection else labels
 
 
 def noise_last(labels: Array, k: int) -> Array:

@@ -16,6 +16,7 @@ class LaterTable:
 
 
 def read_later(model: TableModel, table: Table, resources: Resources) -> LaterTable:
+    table = model.preparation.with_formulas(table, resources)
     table = model.preparation.rolled_up(table, resources)
     model = model.with_columns_of(table)
     profile = profile_for(table, model.preparation.wanted_types, resources)

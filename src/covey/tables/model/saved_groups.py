@@ -15,7 +15,7 @@ from covey.engine.selection.grouping import Grouping
 from covey.engine.sources.base import Source
 from covey.errors import InputError
 from covey.tables.columns.logs.summary_choice import outputs_named
-from covey.tables.columns.names import columns_in
+from covey.tables.columns.names import columns_in, matches
 from covey.tables.columns.planning import Plan, plan_table
 from covey.tables.model.editing import edited_alike
 from covey.tables.model.fitting import TableFit, fit_options
@@ -90,7 +90,7 @@ def _require_outcome(model: TableModel, table: Table, pattern: str) -> None:
     if roll_up := model.preparation.roll_up:
         names = outputs_named(roll_up, pattern)
     else:
-        names = columns_in(table, [pattern])
+        names = matches(pattern, model.spec.columns.derive) or columns_in(table, [pattern])
         model = model.with_columns_of(table)
     if not names:
         raise InputError(f"The model rolls up no column {pattern!r}, so it cannot be compared.")

@@ -38,12 +38,19 @@ def _without(cells: pa.Array, missing: Sequence[str]) -> pa.Array:
     return cells.take(kept.to_arrow())
 
 
-def readable(stored: pa.RecordBatch, missing: Sequence[str]) -> pa.RecordBatch:
-    """Return the rows in plain types, with null in the cells that the user declared missing."""
+def readable(
+    stored: pa.RecordBatch, missing: Sequence[str], derived: Sequence[str] = ()
+) -> pa.RecordBatch:
+    """Return the batch in plain types, with nulls in the cells that are declared missing.
+
+    The values of `derived` columns were computed, so none of them is a code.
+    """
     batch = plain_batch(stored)
     if not missing:
         return batch
-    return pa.record_batch([_without(cells, missing) for cells in batch], batch.schema.names)
+    names = batch.schema.names
+    columns = [batch[name] if name in derived else _without(batch[name], missing) for name in names]
+    return pa.record_batch(columns, names)
 
 
 @dataclass

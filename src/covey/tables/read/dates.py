@@ -172,3 +172,11 @@ def date_format(cells: pl.Series) -> str | None:
     first = next(iter(readings))
     is_clear = all(days.equals(readings[first]) for days in readings.values())
     return first if is_clear else None
+
+
+def looks_dated(first_cells: pl.Series) -> bool:
+    """Return whether a column's first cells are dates. They may not yet tell day from month."""
+    if first_cells.dtype.is_nested() or not holds_dates(first_cells):
+        return False
+    in_digits = first_cells.cast(pl.String).str.contains(r"^\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
+    return bool(in_digits.any() or date_format(first_cells))

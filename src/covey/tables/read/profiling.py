@@ -109,7 +109,11 @@ class TableProfile:
     def non_numbers(self, name: str) -> NonNumbers:
         """Return the cells of a column of numbers that are neither numbers nor missing."""
         if name in self.evidence and isinstance(read_as := self.types[name], Numbers):
-            return self.evidence[name].non_numbers(read_as.mark)
+            found = self.evidence[name].non_numbers(read_as.mark)
+            if (stray := found.first) and (selection := self.table.selection):
+                row = selection.position(stray.row - 1, stray.file) + 1
+                return replace(found, first=replace(stray, row=row))
+            return found
         return NonNumbers()
 
     def require_only_numbers(self, name: str) -> None:

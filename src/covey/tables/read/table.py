@@ -27,6 +27,7 @@ from covey.tables.read.limits import require_few_columns
 from covey.tables.read.locations import Location, Paths
 from covey.tables.read.notes import InFile, PassedOver
 from covey.tables.read.numbers import Mark
+from covey.tables.read.row_selection import RowSelection
 from covey.tables.read.segments import Segment, Spool, TableFile
 from covey.tables.read.stored_types import plain_schema
 from covey.tables.spec import ReadOptions
@@ -56,6 +57,10 @@ class Table:
     files: list[TableFile]
     options: ReadOptions
     passed_over: Sequence[str] = ()  # files that were beside the table's
+    # These come from `views.py`.
+    derived: tuple[str, ...] = ()  # the columns that are computed from others
+    selection: RowSelection | None = None  # which of the files' rows it has, if not all
+    own_notes: tuple[Note, ...] = ()
 
     @functools.cached_property
     def schema(self) -> pa.Schema:
@@ -98,7 +103,7 @@ class Table:
             notes.append(PassedOver(tuple(self.passed_over)))
         for file, own in zip(self.files, by_file, strict=True):
             notes += [InFile(file.location.name, note) for note in own if note not in shared]
-        return notes
+        return [*notes, *self.own_notes]
 
     @property
     def segments(self) -> list[Segment]:
@@ -134,6 +139,10 @@ class Table:
             raise InputError(
                 f"{self.name} has no column {absent[0]!r}{more}. It has {self.first_names}."
             )
+
+    def row_in_files(self, row: int) -> int:
+        """Return the position of a row among all that the files have, whether kept or not."""
+        return self.selection.position(row) if self.selection else row
 
     def first_rows(self, columns: list[str]) -> pa.RecordBatch:
         """Return enough rows to guess the columns' types by, and at least one."""

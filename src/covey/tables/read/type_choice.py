@@ -120,7 +120,8 @@ def clean_columns(
     table: Table, types: ColumnTypes, evidence: Mapping[str, NumberEvidence], head: pa.RecordBatch
 ) -> CleanColumns:
     """Return the columns of text in which a parser is sure to find the same numbers as covey."""
-    marks = {name: kind.mark for name, kind in types.items() if isinstance(kind, Numbers)}
+    written = {name: kind for name, kind in types.items() if name not in table.derived}
+    marks = {name: kind.mark for name, kind in written.items() if isinstance(kind, Numbers)}
     first, *others = table.segments
     only_head = not others and isinstance(first, MemorySegment) and len(first.cells) == len(head)
     if table.format != "text" or only_head or not marks:

@@ -172,6 +172,17 @@ def column_sentence(note: Note) -> str:
         case notes.OnSteps(column=column, first=first, last=last):
             return f"{column} is {_text(first)} to {_text(last)}"
 
+        case notes.Derived(column=column, sql=sql):
+            return f"Derived {column} as {sql}."
+        case notes.RowsKept(sql=sql, kept=kept, rows=rows):
+            return f"Kept {kept:,} of {counted(rows, 'row')}, where {sql}."
+        case notes.Refunds(column=column, rows=rows):
+            return (
+                f"Took {counted(rows, 'row')} with a negative {column} for refunds, which are "
+                "subtracted from sums and are not purchases."
+            )
+        case notes.StrayDates(column=column, rows=rows):
+            return f"Took {column} as missing in {counted(rows, 'row')}, far from all other dates."
         case notes.RolledUp(key=key, rows=rows, ids=ids):
             return f"Rolled {counted(rows, 'row')} up to {ids:,}: one for each {key}."
         case notes.RowsWithoutId(key=key, rows=rows):

@@ -19,6 +19,7 @@ from covey.tables.describe.prediction import UnusualRows
 from covey.tables.model.label_columns import NEW_COLUMNS, new_names
 from covey.tables.model.labels import NOISE_NAME, UNPLACED, Placing
 from covey.tables.model.table_model import TableModel
+from covey.tables.read.arrow import as_cells
 from covey.tables.read.column_types import TypedBatch
 from covey.tables.read.conforming import readable
 from covey.tables.read.profiling import TableProfile
@@ -26,6 +27,7 @@ from covey.tables.read.segments import batch_rows
 from covey.tables.read.stored_types import plain_batch
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import RowRange
+from covey.tables.read.views import every_stored_batch
 from covey.tables.render.sentences import sentence
 from covey.tables.render.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
 from covey.tables.spec import FileFormat
@@ -33,6 +35,7 @@ from covey.tables.spec import FileFormat
 LABELLED_FILES = [f"labelled.{form}" for form in get_args(FileFormat)]
 # Given a batch and its first row: its groups, and a remark on some of its rows, by position.
 Annotator = Callable[[TypedBatch, int], tuple[Placing, dict[int, str]]]
+_FILTERED_OUT = "filtered out"
 _AT_ONCE = 4  # batches, which make a row group of Parquet. More threads would wait for the writer.
 _COPIES = 4  # of a batch, that writing makes and a tight limit must allow for; an estimate
 _CONFIDENCE_DECIMALS = 3  # enough to rank rows by; a judgement
@@ -112,6 +115,7 @@ class _Slice:
     start: int  # its first row in the table
     cells: pa.RecordBatch
     parsed: TypedBatch | None  # if the first pass kept it
+    is_kept: Array | None = None  # for each row, if a filter has left some out
 
 
 @dataclass(frozen=True)
@@ -123,7 +127,8 @@ class LabelledTable:
 
     @property
     def _added(self) -> list[str]:
-        wanted = {"cluster_earlier": self.earlier is not None, "cluster_note": bool(self.annotator)}
+        has_remarks = bool(self.annotator or self.profile.table.selection)
+        wanted = {"cluster_earlier": self.earlier is not None, "cluster_note": has_remarks}
         return [name for name in NEW_COLUMNS if wanted.get(name, True)]
 
     @functools.cached_property
@@ -147,14 +152,17 @@ class LabelledTable:
         features = self.model.preparation.encoding.features
         rows = batch_rows(max(len(features), copies * len(table.schema)))
         done = 0
-        for batch in table.stored_batches():
-            if done + len(batch) > self.profile.n_rows:
+        for batch, is_kept in every_stored_batch(table):
+            n_kept = len(batch) if is_kept is None else int(is_kept.sum())
+            if done + n_kept > self.profile.n_rows:
                 raise self._changed()
-            span = self._parsed_earlier.get((done, len(batch)))
+            span = self._parsed_earlier.get((done, len(batch))) if is_kept is None else None
             parsed = iter(next(iter(span.read())).slices(rows) if span else ())
             for start in range(0, len(batch), rows):
-                yield _Slice(done + start, batch[start : start + rows], next(parsed, None))
-            done += len(batch)
+                cells = batch[start : start + rows]
+                flags = None if is_kept is None else is_kept[start : start + rows]
+                yield _Slice(done, cells, next(parsed, None), flags)
+                done += len(cells) if flags is None else int(flags.sum())
         if done != self.profile.n_rows:
             raise self._changed()
 
@@ -163,13 +171,11 @@ class LabelledTable:
 
     def _parsed(self, cells: pa.RecordBatch) -> TypedBatch:
         names = self.model.preparation.encoding.names
-        plain = readable(cells.select(names), self.profile.table.options.missing)
+        table = self.profile.table
+        plain = readable(cells.select(names), table.options.missing, table.derived)
         return self.profile.parse(plain, names)
 
-    def _labelled(self, rows: _Slice) -> list[pa.RecordBatch]:
-        start = rows.start
-        cells = rows.cells
-        typed = rows.parsed or self._parsed(cells)
+    def _new_columns(self, typed: TypedBatch, start: int) -> list[pa.Array]:
         if self.annotator:
             placing, remarks = self.annotator(typed, start)
         else:
@@ -185,11 +191,28 @@ class LabelledTable:
             _groups(placing.second),
         ]
         if self.earlier is not None:
-            added.append(_groups(self.earlier[start : start + len(cells)]))
-        if self.annotator:
-            added.append(_notes(remarks, len(cells)))
-        self.profile.resources.progress.rows(len(cells))
-        return [pa.record_batch([*cells.columns, *added], schema=self.schema)]
+            added.append(_groups(self.earlier[start : start + len(typed)]))
+        if "cluster_note" in self._added:
+            added.append(_notes(remarks, len(typed)))
+        self.profile.resources.progress.rows(len(typed))
+        return added
+
+    def _with_filtered_rows(self, rows: _Slice, is_kept: Array) -> list[pa.Array]:
+        """Return the new columns, in which the rows that are not kept have only a remark."""
+        added = [pa.nulls(0, NEW_COLUMNS[name]) for name in self._added]
+        if is_kept.any():
+            kept = rows.cells.take(as_cells(np.flatnonzero(is_kept)))
+            added = self._new_columns(self._parsed(kept), rows.start)
+        places = _nullable(is_kept.cumsum(dtype=np.int64) - 1, is_kept)
+        *groups, notes = (column.take(places) for column in added)
+        return [*groups, _texts(pl.Series(notes).scatter(np.flatnonzero(~is_kept), _FILTERED_OUT))]
+
+    def _labelled(self, rows: _Slice) -> list[pa.RecordBatch]:
+        if rows.is_kept is None:
+            added = self._new_columns(rows.parsed or self._parsed(rows.cells), rows.start)
+        else:
+            added = self._with_filtered_rows(rows, rows.is_kept)
+        return [pa.record_batch([*rows.cells.columns, *added], schema=self.schema)]
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         """If there is room, the next few are read and labelled while the caller writes."""
@@ -210,7 +233,10 @@ class LabelledTable:
         if form == "parquet":
             write_parquet(batches, self.schema, file)
         elif form == "xlsx":
-            require_sheet_room(self.profile.n_rows, len(self.schema))
+            selection = self.profile.table.selection
+            require_sheet_room(
+                selection.n_rows if selection else self.profile.n_rows, len(self.schema)
+            )
             write_xlsx(map(plain_batch, batches), file)
         else:
             write_csv(map(plain_batch, batches), file)

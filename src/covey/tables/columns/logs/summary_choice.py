@@ -1,19 +1,24 @@
 """Deciding how each column of a log is summed up, and what the user's options mean afterwards."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
+import pyarrow as pa
 
 from covey.errors import InputError
 from covey.notes import Note
-from covey.tables.columns.column_sample import ColumnSample, require_sound
-from covey.tables.columns.declarations import Declaration, declarations
+from covey.tables.columns.additivity import own_total
+from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample, require_sound
+from covey.tables.columns.declarations import Declaration, declarations, layered
 from covey.tables.columns.encoders import Encoder
+from covey.tables.columns.formulas.formula import BoundFormula, Formula
 from covey.tables.columns.level_encoders import CategoryEncoder
+from covey.tables.columns.logs.aggregating import aggregate
+from covey.tables.columns.logs.purchases import Purchases, find_purchases, real_amounts
 from covey.tables.columns.logs.roll_up import LogColumn, RollUp
-from covey.tables.columns.logs.tally import ColumnTally, LogTally, tally_log
-from covey.tables.columns.names import matches
+from covey.tables.columns.logs.tally import ColumnTally, LogTally, Tallied, tally_log
+from covey.tables.columns.names import has_id_name, matches
 from covey.tables.columns.notes import Because, Cause, NotRolledUp
 from covey.tables.columns.number_encoders import DateEncoder, NumberEncoder
 from covey.tables.columns.people import People
@@ -26,8 +31,9 @@ from covey.tables.columns.roles import (
     usable_role,
 )
 from covey.tables.privacy import may_name
+from covey.tables.read.arrow import is_numeric
 from covey.tables.read.column_types import Numbers, Verbatim
-from covey.tables.read.dates import date_format, holds_dates
+from covey.tables.read.dates import looks_dated
 from covey.tables.read.profiling import TableProfile, profile_table
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedType
@@ -35,25 +41,8 @@ from covey.tables.read.typed_rows import Resources
 from covey.tables.spec import ColumnOptions
 from covey.wording import option
 
-# Judgements: the levels of a category that get a share each, and names of what does not add up.
-_MOST_SHARES = 12
-_RATE_WORDS = {
-    *("age", "average", "avg", "latitude", "longitude", "mean", "pct", "percent", "rate"),
-    *("rating", "ratio", "score", "stars", "temperature", "unit"),
-}
+_MOST_SHARES = 12  # levels of a category that get a share each; a judgement
 _CHANGED_WORDS = 0.1  # A judgement: a few customers move, or have their country mistyped.
-_IN_DIGITS = r"^\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
-
-
-def _looks_dated(log: Table, names: list[str]) -> Iterator[str]:
-    """Yield those whose first rows hold dates. They may not yet tell the day from the month."""
-    first_rows = log.first_rows(log.schema.names)
-    for name in names:
-        cells = pl.Series(first_rows[name])
-        if cells.dtype.is_nested() or not holds_dates(cells):
-            continue
-        if cells.cast(pl.String).str.contains(_IN_DIGITS).any() or date_format(cells):
-            yield name
 
 
 def _read(
@@ -62,7 +51,8 @@ def _read(
     names = log.schema.names
     ignored = {name for pattern in options.ignore for name in matches(pattern, names)}
     roles = {pattern: role for pattern, role in options.roles.items() if matches(pattern, names)}
-    given = declarations(log, replace(options, roles=roles))
+    derived = dict.fromkeys(log.derived, Declaration(missing_codes=()))
+    given = layered(derived, declarations(log, replace(options, roles=roles)))
     declared = {
         name: given.get(name, Declaration())
         for name in names
@@ -72,7 +62,8 @@ def _read(
         name: own.wanted_type(log, name) for name, own in declared.items()
     }
     may_be_dates = [name for name, own in declared.items() if own.role in (None, "date")]
-    dated = list(_looks_dated(log, may_be_dates))
+    first_rows = log.first_rows(names)
+    dated = [name for name in may_be_dates if looks_dated(pl.Series(first_rows[name]))]
     profile = profile_table(log, wanted | {key: Verbatim}, resources, dated)
     samples: dict[str, ColumnSample] = {}
     for name in profile.sample.schema.names:
@@ -87,6 +78,12 @@ def _is_sparse_amount(column: ColumnSample, against: Role) -> bool:
     return against.name == "mostly empty" and bool(has_numbers) and not is_identifying(column)
 
 
+def _is_repeated_id(column: ColumnSample) -> bool:
+    """In a log, an invoice's number repeats too often to look like an id by its values."""
+    has_many = column.whole and column.n_distinct > MOST_LEVELS
+    return has_many and not column.declared.role and has_id_name(column.name)
+
+
 def _proposal(column: ColumnSample) -> LogColumn | Note:
     """Return how it is summed up if it varies within ids, or else why it is left out."""
     require_declared_role(column)
@@ -99,7 +96,11 @@ def _proposal(column: ColumnSample) -> LogColumn | Note:
         return LogColumn(name, "dates", NumberEncoder(name, Numbers), days)
     if against and not _is_sparse_amount(column, against):
         return against.reason
+    if _is_repeated_id(column):
+        return Because(Cause.ID_BY_NAME)
     require_sound(column, strict=False)
+    if column.declared.role in (None, "number") and own_total(column, in_log=True):
+        return LogColumn(name, "sum", real_amounts(NumberEncoder.fit(column, rows), column))
     encoder = replace(usable_role(column).fit(column, rows), rare=())
     if not encoder.features:
         return Because(Cause.NO_COMMON_LEVEL)
@@ -109,10 +110,9 @@ def _proposal(column: ColumnSample) -> LogColumn | Note:
         return LogColumn(name, "mean", encoder)
     if encoder.yes_or_no or not column.numeric:
         return LogColumn(name, "shares", encoder)
-    if encoder.levels:  # such as quantities of 1 and 2
+    if encoder.levels:  # such as sizes of 1 and 2
         encoder = NumberEncoder.fit(column, rows)
-    is_rate = encoder.is_percentage or _RATE_WORDS.intersection(column.name_words)
-    return LogColumn(name, "mean" if is_rate else "sum", encoder)
+    return LogColumn(name, "mean", encoder)
 
 
 def _with_nameable_levels(
@@ -187,17 +187,55 @@ def _shareable(columns: Iterable[LogColumn], tally: LogTally) -> tuple[list[LogC
     return shareable, replace(tally, columns=tallies)
 
 
+def _is_asked_for(name: str, options: ColumnOptions) -> bool:
+    patterns = [*options.columns, *options.compare, *options.weights]
+    return any(matches(pattern, [name]) for pattern in patterns)
+
+
+def _with_purchases(column: LogColumn, purchases: Purchases) -> LogColumn:
+    if column.name in purchases.summed:
+        return replace(column, summary="sum")
+    return replace(column, summary="mean") if column.name in purchases.averaged else column
+
+
+def _formulas(
+    purchases: Purchases, given: Sequence[BoundFormula], taken: Collection[str]
+) -> list[BoundFormula]:
+    """Return covey's own formulas and then the user's, which replace any of the same name."""
+    taken = {*taken, *(each.formula.name for each in given)}
+    return [*(each for each in purchases.formulas if each.formula.name not in taken), *given]
+
+
 def fit_roll_up(
-    log: Table, key: str, options: ColumnOptions, resources: Resources
+    log: Table,
+    key: str,
+    options: ColumnOptions,
+    resources: Resources,
+    aggregates: Sequence[BoundFormula] = (),
 ) -> tuple[RollUp, Table]:
     """Return how the log is rolled up to one row for each value of `key`, and the result."""
     log.require_columns([key])
     profile, samples = _read(log, key, options, resources)
     verdicts = {column.name: _proposal(column) for column in samples}
-    proposals = [each for each in verdicts.values() if isinstance(each, LogColumn)]
+    proposed = {name: each for name, each in verdicts.items() if isinstance(each, LogColumn)}
+    purchases = find_purchases(profile, key, samples, proposed)
+    counted = {n for each in aggregates for n in each.columns if each.formula.sql.only_counts(n)}
+    replaced = purchases.used | {
+        n for n in counted & set(proposed) if proposed[n].summary == "mean"
+    }
+    proposals = [
+        _with_purchases(column, purchases)
+        for name, column in proposed.items()
+        if name not in replaced or _is_asked_for(name, options)
+    ]
+
     encoders = {column.name: column.encoder for column in proposals if column.encoder}
-    worded = [column.name for column in samples if column.name in encoders and not column.numeric]
-    tally = tally_log(profile, key, encoders, {name: name for name in worded})
+    worded = {
+        each.name: each.name for each in samples if each.name in encoders and not each.numeric
+    }
+    dated = [column for column in proposals if column.summary == "dates"]
+    fences = {column.name: column.fences(profile, encoders[column.name]) for column in dated}
+    tally = tally_log(profile, Tallied(key, encoders, worded, fences, purchases.refunds))
     if tally.rows.max() == 1:
         raise InputError(
             f"No two rows of {log.name} have the same {key}, so there is nothing to roll up. "
@@ -205,23 +243,37 @@ def fit_roll_up(
         )
     columns, tally = _shareable(_settled(proposals, tally), tally)
     spans = [column.span(tally) for column in columns if column.summary == "dates"]
-    roll_up = RollUp(key, tuple(columns), max(spans, default=0))
-    used = {column.name for column in columns}
+    kept = [column.name for column in columns if column.summary == "kept"]
+    formulas = _formulas(purchases, aggregates, [key, *kept])
+    roll_up = RollUp(
+        key,
+        tuple(columns),
+        max(spans, default=0),
+        tuple(each.formula for each in formulas),
+        purchases.refunds,
+        counts_rows=not purchases.counts_orders or _is_asked_for("count", options),
+    )
+
+    used = {*replaced, *roll_up.needed_for(roll_up.sources)}
     unused = tuple(
         (name, verdict if isinstance(verdict, Note) else None)
         for name, verdict in verdicts.items()
         if name not in used
     )
     remarks = [NotRolledUp(unused)] if unused else []
-    return roll_up, roll_up.table(profile, tally, remarks)
+    values = aggregate(profile, key, formulas, tally.ids)
+    return roll_up, roll_up.table(profile, tally, values, remarks)
+
+
+def _summaries(roll_up: RollUp) -> dict[str, LogColumn]:
+    return {name: own for name, own in roll_up.sources.items() if isinstance(own, LogColumn)}
 
 
 def outputs_named(roll_up: RollUp, pattern: str) -> list[str]:
     """Return the rolled-up columns that a pattern fits, or else those that come from such."""
-    made = roll_up.sources
     named = matches(pattern, [column.name for column in roll_up.columns])
-    derived = [name for name, source in made.items() if source and source.name in named]
-    return matches(pattern, made) or derived
+    derived = [name for name, source in _summaries(roll_up).items() if source.name in named]
+    return matches(pattern, roll_up.sources) or derived
 
 
 def rolled_up_options(roll_up: RollUp, log: Table, options: ColumnOptions) -> ColumnOptions:
@@ -265,17 +317,28 @@ def rolled_up_options(roll_up: RollUp, log: Table, options: ColumnOptions) -> Co
     )
 
 
-def rolled_up_declarations(roll_up: RollUp) -> dict[str, Declaration]:
+def _is_total(name: str, source: Formula | LogColumn | None) -> bool:
+    if isinstance(source, Formula):
+        return source.sql.is_total
+    if source and source.summary == "sum and mean":
+        return name.endswith("_sum")
+    return source is None or source.summary == "sum"
+
+
+def rolled_up_declarations(roll_up: RollUp, rolled: Table) -> dict[str, Declaration]:
     """A count of 1 or 2 is no flag, and 99 days are no code for a missing value."""
-    numbers = {}
-    for name, source in roll_up.sources.items():
-        if source is None or source.summary != "kept":
-            is_sum = source is None or name.endswith("_sum")
-            numbers[name] = Declaration("number", computed=True, total=is_sum)
-    return numbers | {roll_up.key: Declaration("id", computed=True)}
+    declared = {roll_up.key: Declaration("id", computed=True)}
+    for field in rolled.schema:
+        source = roll_up.sources.get(field.name)
+        is_kept = isinstance(source, LogColumn) and source.summary == "kept"
+        is_number = is_numeric(field.type) and field.type != pa.bool_()
+        if field.name in roll_up.sources and is_number and not is_kept:
+            total = _is_total(field.name, source)
+            declared[field.name] = Declaration("number", computed=True, total=total)
+    return declared
 
 
 def share_weights(roll_up: RollUp) -> dict[str, float]:
     """A category's shares together count as one column."""
-    shares = {n: c for n, c in roll_up.sources.items() if c and c.summary == "shares"}
+    shares = {n: c for n, c in _summaries(roll_up).items() if c.summary == "shares"}
     return {name: 1 / len(column.outputs) for name, column in shares.items()}

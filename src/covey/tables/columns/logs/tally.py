@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ from covey.wording import option
 _COPIES = 4
 _LEAST_CELLS = 2**22  # grouped at once, as few rows of a batch may share an id; a judgement
 _COMBINING = {"sum": (np.add, 0), "min": (np.fmin, np.nan), "max": (np.fmax, np.nan)}
-_DIGITS = 12  # of a sum that are kept: the rest depend on the order of the rows
+DIGITS = 12  # of a sum that are kept: the rest depend on the order of the rows
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,13 @@ class ColumnTally:
     lows: pl.Series
     highs: pl.Series
     sums: list[pl.Series]  # of each feature
+    # Of dates: the first and the last that are neither astray nor a refund's.
+    period: tuple[pl.Series, pl.Series] | None = None
+    strays: int = 0  # dates, in the whole log
 
     @property
     def means(self) -> list[pl.Series]:
-        return [(sums / self.counts).fill_nan(None).round_sig_figs(_DIGITS) for sums in self.sums]
+        return [(sums / self.counts).fill_nan(None).round_sig_figs(DIGITS) for sums in self.sums]
 
     def describes_ids(self, exceptions: float) -> bool:
         """Return whether it is the same in all of an id's rows, as a customer's country is.
@@ -57,12 +60,35 @@ class LogTally:
 
     ids: pl.Series
     rows: pl.Series
+    refunds: pl.Series  # how many of the rows are
     columns: dict[str, ColumnTally]
     words: dict[str, pl.Series]  # each id's first, for the columns of words
 
 
-def _plain_ids(ids: pl.Series) -> pl.Series:
+@dataclass(frozen=True)
+class Tallied:
+    """What is tallied. The mappings' keys name the tallies. All else has this log's spelling."""
+
+    key: str
+    encoders: Mapping[str, Encoder]
+    worded: Mapping[str, str]
+    fences: Mapping[str, tuple[float, float]]  # for each column of dates
+    refunds: Encoder | None
+
+    @property
+    def columns(self) -> list[str]:
+        encoders = filter(None, [*self.encoders.values(), self.refunds])
+        names = [self.key, *(encoder.name for encoder in encoders), *self.worded.values()]
+        return list(dict.fromkeys(names))
+
+
+def _ids(cells: pa.Array) -> pl.Series:
+    return pl.Series(cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells)
+
+
+def plain_ids(cells: pa.Array | pl.Series) -> pl.Series:
     """Return the ids without padding, and null where they are missing."""
+    ids = cells if isinstance(cells, pl.Series) else _ids(cells)
     if ids.dtype == pl.String:
         return ids.str.strip_chars().set(is_missing(ids), None)
     return ids.fill_nan(None) if ids.dtype.is_float() else ids
@@ -100,23 +126,31 @@ def _values(encoder: Encoder, features: Array, batch: TypedBatch) -> Array:
     return np.where(np.isnan(features[:, 0]), np.nan, codes)
 
 
-def _of_batch(
-    key: str, encoders: list[Encoder], worded: list[str], batch: TypedBatch
-) -> list[pl.DataFrame]:
+def _of_batch(tallied: Tallied, batch: TypedBatch) -> list[pl.DataFrame]:
     """Return a tally that has a row for each row of the batch."""
-    ids = batch.cells[key]
+    is_refund = np.zeros(len(batch), bool)
+    if tallied.refunds:
+        is_refund = tallied.refunds.encode(batch)[:, 0] < 0
     columns: dict[str, pl.Series | Array] = {
-        "id": pl.Series(ids.dictionary_decode() if pa.types.is_dictionary(ids.type) else ids),
+        "id": _ids(batch.cells[tallied.key]),
         "sum of rows": np.ones(len(batch), np.int64),
+        "sum of refunds": is_refund.astype(np.int64),
     }
-    for at, encoder in enumerate(encoders):
+    for at, (name, encoder) in enumerate(tallied.encoders.items()):
         features = encoder.encode(batch).astype(np.float64, copy=False)
         values = _values(encoder, features, batch)
         columns[f"min {at}"] = columns[f"max {at}"] = values
         columns[f"sum {at}"] = np.isfinite(values).astype(np.int64)
         summed = np.where(np.isnan(features), 0, features).T.copy()
         columns |= {f"sum {at} {part}": own for part, own in enumerate(summed)}
-    columns |= {f"first {at}": as_words(batch.cells[name]) for at, name in enumerate(worded)}
+        if name in tallied.fences:
+            earliest, latest = tallied.fences[name]
+            is_stray = (values < earliest) | (values > latest)
+            counted = np.where(is_stray | is_refund, np.nan, values)
+            columns[f"min {at} counted"] = columns[f"max {at} counted"] = counted
+            columns[f"sum {at} strays"] = is_stray.astype(np.int64)
+    for at, name in enumerate(tallied.worded.values()):
+        columns[f"first {at}"] = as_words(batch.cells[name])
     return [pl.DataFrame(columns)]
 
 
@@ -138,33 +172,35 @@ def _merged(
 def _column_tally(whole: pl.DataFrame, at: int, width: int) -> ColumnTally:
     lows, highs = (whole[f"{end} {at}"].fill_nan(None) for end in ("min", "max"))
     # A refund should cancel its purchase exactly.
-    rounding = (lows.clip(upper_bound=0).abs() * 10.0**-_DIGITS).fill_null(0)
+    rounding = (lows.clip(upper_bound=0).abs() * 10.0**-DIGITS).fill_null(0)
     sums = (whole[f"sum {at} {part}"] for part in range(width))
-    cleaned = [own.round_sig_figs(_DIGITS).set(own.abs() < rounding, 0) for own in sums]
-    return ColumnTally(whole[f"sum {at}"], lows, highs, cleaned)
+    cleaned = [own.round_sig_figs(DIGITS).set(own.abs() < rounding, 0) for own in sums]
+    tally = ColumnTally(whole[f"sum {at}"], lows, highs, cleaned)
+    if f"sum {at} strays" not in whole:
+        return tally
+    first, last = (whole[f"{end} {at} counted"].fill_nan(None) for end in ("min", "max"))
+    return replace(tally, period=(first, last), strays=int(whole[f"sum {at} strays"].sum()))
 
 
-def tally_log(
-    profile: TableProfile, key: str, encoders: Mapping[str, Encoder], worded: Mapping[str, str]
-) -> LogTally:
-    """Return the tallies, named by the mappings' keys. The values have this log's spelling."""
+def tally_log(profile: TableProfile, tallied: Tallied) -> LogTally:
     profile.resources.progress.stage("Rolling up")
-    names = [key, *(encoder.name for encoder in encoders.values()), *worded.values()]
+    encoders = tallied.encoders
     width = sum(len(encoder.features) + 3 for encoder in encoders.values())
-    rows = profile.rows(list(dict.fromkeys(names)), max(width, 1))
-    work = functools.partial(_of_batch, key, list(encoders.values()), list(worded.values()))
+    rows = profile.rows(tallied.columns, max(width, 1))
+    work = functools.partial(_of_batch, tallied)
     tallies = rows.reduce(work, functools.partial(_merged, profile.resources.budget))
     whole = _grouped(tallies)
-    ids = _plain_ids(whole["id"])
+    ids = plain_ids(whole["id"])
     if not ids.equals(whole["id"]):
         whole = _grouped([whole.with_columns(ids)])
     whole = whole.drop_nulls("id")
     return LogTally(
         whole["id"],
         whole["sum of rows"],
+        whole["sum of refunds"],
         {
             name: _column_tally(whole, at, len(encoder.features))
             for at, (name, encoder) in enumerate(encoders.items())
         },
-        {name: whole[f"first {at}"] for at, name in enumerate(worded)},
+        {name: whole[f"first {at}"] for at, name in enumerate(tallied.worded)},
     )

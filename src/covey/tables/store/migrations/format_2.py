@@ -117,10 +117,14 @@ def _preparation(saved: dict[str, Any]) -> dict[str, Any]:
             raise ValueError("its scaling or baseline does not match its columns") from None
     # Format 1 took a limit of detection for a missing value.
     preparation["columns"] = [{**column, "limits": not began_in_format_1} for column in columns]
-    if preparation["roll_up"]:
-        for column in preparation["roll_up"]["columns"]:
+    preparation["formulas"] = {"derived": [], "where": None}
+    if roll_up := preparation["roll_up"]:
+        roll_up |= {"formulas": [], "refunds": None, "counts_rows": True, "skips_strays": False}
+        for column in roll_up["columns"]:
             if column["encoder"]:
                 column["encoder"] = {**column["encoder"], "limits": True}
+            if column["summary"] == "sum":
+                column["summary"] = "sum and mean"
     return preparation
 
 

@@ -1,0 +1,1 @@
+"""SQL expressions that add columns to a table, or choose its rows."""

@@ -1,0 +1,293 @@
+"""One SQL expression, with the type that it reads each of its columns as."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from covey.engine.stored import numbers
+from covey.errors import InputError
+from covey.tables.columns.declarations import Declaration
+from covey.tables.columns.formulas.sql import Sql
+from covey.tables.columns.later_tables import profile_for
+from covey.tables.columns.names import respelt
+from covey.tables.columns.words import as_words, truth
+from covey.tables.read.arrow import distinct_texts, is_numeric, is_text
+from covey.tables.read.column_types import (
+    ColumnType,
+    ColumnTypes,
+    Dates,
+    Durations,
+    Numbers,
+    Verbatim,
+    parse_batch,
+)
+from covey.tables.read.numbers import is_missing
+from covey.tables.read.table import Table
+from covey.tables.read.type_choice import WantedType
+from covey.tables.read.typed_rows import Resources
+from covey.wording import listed
+
+Kind = Literal["number", "date", "duration", "text", "truth"]
+ID = "\tid"  # the column of ids, beside the operands of a formula that aggregates
+_DAY_MILLISECONDS = 86_400_000
+_MOST_TRIED = 64  # combinations of kinds; a judgement
+
+
+def _as_text(cells: pa.Array, sql: Sql) -> pl.Series:
+    """A cell such as NA is null, unless the expression asks for that very text."""
+    texts, which = distinct_texts(cells)
+    texts = texts.str.strip_chars()
+    is_value = texts.is_in(sql.texts) | (texts.str.to_lowercase() == "none") | ~is_missing(texts)
+    return texts.set(~is_value, None).gather(which)
+
+
+@dataclass(frozen=True)
+class Operand:
+    """A column as a formula reads it."""
+
+    name: str  # in the expression
+    kind: Kind
+    missing_codes: tuple[float, ...] = ()
+    two_parts: int = Durations.two_parts  # of a duration
+
+    @property
+    def wanted_type(self) -> WantedType:
+        """What the column is parsed as, or None if its cells are taken as words."""
+        parsed: dict[str, WantedType] = {
+            "number": Numbers,
+            "date": Dates,
+            "duration": Durations(self.two_parts),
+        }
+        return parsed.get(self.kind)
+
+    def values(self, cells: pa.Array, read_as: ColumnType | None, sql: Sql) -> pl.Series:
+        if self.kind == "text":
+            return _as_text(cells, sql)
+        if self.kind == "truth":
+            words = as_words(cells)
+            truths = {word: truth(word) for word in words.drop_nulls().unique()}
+            known = {word: bool(value) for word, value in truths.items() if not np.isnan(value)}
+            return words.replace_strict(known, default=None, return_dtype=pl.Boolean)
+        assert read_as is not None
+        typed = parse_batch(pa.record_batch([cells], [self.name]), {self.name: read_as})[0]
+        values = typed.column(self.name).astype(np.float64, copy=False)
+        values[np.isin(values, self.missing_codes)] = np.nan
+        parsed = pl.Series(values, nan_to_null=True)
+        if self.kind == "date":
+            return (parsed * _DAY_MILLISECONDS).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+        return parsed
+
+
+@dataclass(frozen=True)
+class Formula:
+    """It holds nothing of one file's spelling, so that a model can repeat it on another."""
+
+    name: str  # of the column that it makes; empty for a condition
+    sql: Sql
+    operands: tuple[Operand, ...]
+
+    @property
+    def columns(self) -> list[str]:
+        return [operand.name for operand in self.operands]
+
+    def spelt_in(self, table: Table) -> list[str]:
+        """Return its columns, as a table that may spell them in another way names them."""
+        spellings = respelt(self.columns, table.schema.names)
+        return [spellings.get(name, name) for name in self.columns]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, "sql": self.sql.text, "reads": list(map(asdict, self.operands))}
+
+    @classmethod
+    def from_json(cls, saved: Any) -> "Formula":
+        operands = tuple(
+            Operand(
+                str(own["name"]),
+                own["kind"],
+                tuple(float(numbers(code)) for code in own["missing_codes"]),
+                int(own["two_parts"]),
+            )
+            for own in saved["reads"]
+        )
+        formula = cls(str(saved["name"]), Sql(str(saved["sql"])), operands)
+        has_kinds = all(operand.kind in get_args(Kind) for operand in operands)
+        if not has_kinds or sorted(formula.columns) != sorted(formula.sql.columns):
+            raise InputError("the columns of an expression are not described in full")
+        return formula
+
+
+def _plain(values: pl.Series) -> pl.Series:
+    """Return a result in a type that a table may have. A difference of dates is in days."""
+    if values.dtype == pl.Duration:
+        return values.dt.total_milliseconds() / _DAY_MILLISECONDS
+    if values.dtype.is_numeric():
+        floats = values.cast(pl.Float64)
+        return floats.set(~floats.is_finite().fill_null(True), None)
+    return values
+
+
+@dataclass(frozen=True)
+class BoundFormula:
+    """A formula that is ready for the batches of one table."""
+
+    formula: Formula
+    columns: list[str]  # of the table, one for each operand
+    types: ColumnTypes  # of those that are parsed
+
+    def operands(self, batch: pa.RecordBatch, ids: pl.Series | None = None) -> pl.DataFrame:
+        """Return its typed columns. A formula that aggregates also needs each row's id."""
+        columns = {} if ids is None else {ID: ids}
+        for operand, name in zip(self.formula.operands, self.columns, strict=True):
+            columns[operand.name] = operand.values(
+                batch[name], self.types.get(name), self.formula.sql
+            )
+        return pl.DataFrame(columns)
+
+    def evaluate(self, operands: pl.DataFrame) -> pl.Series:
+        """Return a value for each row or, if it aggregates, for each id as they first appear."""
+        formula = self.formula
+        has_dates = any(operand.kind == "date" for operand in formula.operands)
+        result = formula.sql.expression(has_dates).alias("result")
+        try:
+            if formula.sql.aggregates:
+                values = operands.group_by(ID, maintain_order=True).agg(result)["result"]
+            else:
+                values = operands.with_columns(result)["result"]
+        except pl.exceptions.PolarsError as error:
+            problem = str(error).splitlines()[0].split(" (")[0].rstrip(".")
+            raise formula.sql.error(problem + self._how_read) from None
+        if values.dtype.is_nested():
+            raise formula.sql.error("each of its columns must be inside an aggregate such as sum")
+        return _plain(values).alias(formula.name)
+
+    def __call__(self, batch: pa.RecordBatch) -> pl.Series:
+        return self.evaluate(self.operands(batch))
+
+    @property
+    def _how_read(self) -> str:
+        kinds = [f"{each.name} as {each.kind}" for each in self.formula.operands]
+        return f". It reads {listed(kinds)}" if kinds else ""
+
+    def tried(self, rows: pa.RecordBatch) -> pl.Series:
+        """Return its values in some rows, all taken for one id, if they make sense."""
+        sql = self.formula.sql
+        operands = self.operands(rows, pl.zeros(len(rows), eager=True))
+        values = self.evaluate(operands)
+        kind = values.dtype
+        if not (kind.is_numeric() or kind in (pl.String, pl.Boolean, pl.Date, pl.Datetime)):
+            raise sql.error("it gives neither numbers, text, dates, nor true and false")
+        # Polars would compare the number with a count of milliseconds.
+        for part in sql.compared_with_numbers():
+            if operands.select(part.expression(has_dates=True)).dtypes[0].is_temporal():
+                raise sql.error(
+                    "it compares a date or a length of time with a number. "
+                    "Write '2024-01-31' in quotes, or INTERVAL '30 days'"
+                )
+        return values
+
+
+def stored_type(stored: pa.DataType) -> ColumnType | None:
+    """Return what a column is read as, if its stored type tells."""
+    if is_numeric(stored):
+        return Numbers()
+    if pa.types.is_date(stored) or pa.types.is_timestamp(stored):
+        return Dates(None)
+    return Durations() if pa.types.is_duration(stored) else None
+
+
+def _kind_of(read_as: ColumnType | None) -> Kind:
+    kinds: dict[type, Kind] = {Numbers: "number", Dates: "date", Durations: "duration"}
+    return kinds.get(type(read_as), "text")
+
+
+def _readings(
+    sql: Sql, name: str, cells: pa.Array, read_as: ColumnType | None, declared: Declaration
+) -> list[Operand]:
+    """Return the ways to read a column, the likeliest first."""
+    kind = _kind_of(read_as)
+    is_numbered = is_text(cells.type) or pa.types.is_integer(cells.type)
+    kinds: list[Kind]
+    if cells.type == pa.bool_():
+        kinds = ["truth"]
+    elif kind == "text":
+        is_yes_or_no = not any(np.isnan(truth(word)) for word in as_words(cells).drop_nulls())
+        kinds = ["text", "truth"] if is_yes_or_no else ["text"]
+    elif kind != "number" or not is_numbered or sql.compares_size_of(name):
+        kinds = [kind]
+    elif sql.only_counts(name) and not declared.missing_codes:
+        kinds = ["text"]  # An invoice C536379 counts too.
+    else:
+        kinds = ["number", "text"]
+    two_parts = read_as.two_parts if isinstance(read_as, Durations) else Durations.two_parts
+    return [Operand(name, each, declared.missing_codes or (), two_parts) for each in kinds]
+
+
+def fit_formula(
+    name: str, sql: Sql, table: Table, types: ColumnTypes, declared: Mapping[str, Declaration]
+) -> BoundFormula:
+    """Return the formula with the first reading of its columns under which it makes sense.
+
+    So `code = 'A12'` reads as text a column in which most cells are numbers.
+    """
+    spellings = respelt(sql.columns, table.schema.names)
+    columns = [spellings.get(own, own) for own in sql.columns]
+    rows = table.first_rows(list(dict.fromkeys(columns)) or table.schema.names[:1])
+    readings = [
+        _readings(sql, own, rows[column], types.get(column), declared.get(column, Declaration()))
+        for own, column in zip(sql.columns, columns, strict=True)
+    ]
+    own_types = {column: types[column] for column in columns if column in types}
+    errors = []
+    for operands in itertools.islice(itertools.product(*readings), _MOST_TRIED):
+        bound = BoundFormula(Formula(name, sql, operands), columns, own_types)
+        try:
+            bound.tried(rows)
+        except InputError as error:
+            errors.append(error)
+        else:
+            return bound
+    raise errors[0]
+
+
+def wanted_types(formulas: Iterable[Formula], table: Table) -> dict[str, WantedType]:
+    """Return what those of a later table's columns that the formulas parse must be read as."""
+    return {
+        column: operand.wanted_type
+        for formula in formulas
+        for operand, column in zip(formula.operands, formula.spelt_in(table), strict=True)
+        if operand.wanted_type and column in table.schema.names
+    }
+
+
+def later_types(formulas: Iterable[Formula], table: Table, resources: Resources) -> ColumnTypes:
+    """Return how a later table writes the formulas' numbers and dates. Text takes a pass."""
+    types = {}
+    unknown = {}
+    for column, wanted in wanted_types(formulas, table).items():
+        stored = stored_type(table.schema.field(column).type)
+        if stored and wanted in (stored, type(stored)):
+            types[column] = stored
+        else:
+            unknown[column] = wanted
+    if unknown:
+        types.update(profile_for(table, unknown, resources).types)
+    return types
+
+
+def bind(formula: Formula, table: Table, types: ColumnTypes) -> BoundFormula:
+    """Return a saved formula for a later table. A column that it lacks is an error."""
+    columns = formula.spelt_in(table)
+    table.require_columns(columns)
+    own_types = {}
+    for operand, column in zip(formula.operands, columns, strict=True):
+        if operand.wanted_type:
+            read_as = types.get(column) or stored_type(table.schema.field(column).type)
+            if read_as is None or isinstance(read_as, Verbatim):
+                raise formula.sql.error(f"{column!r} holds no {operand.kind}s")
+            own_types[column] = read_as
+    return BoundFormula(formula, columns, own_types)

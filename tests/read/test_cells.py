@@ -6,11 +6,11 @@ import pyarrow as pa
 import pytest
 
 from covey.tables.read.dates import date_format, holds_dates, read_dates
-from covey.tables.read.numbers import read_numbers
+from covey.tables.read.numbers import Numbers, read_numbers
 
 
 def read_column(cells, mark):
-    return next(read_numbers([cells], mark))
+    return next(read_numbers([cells], Numbers(mark)))
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_columns_cast_together_read_as_each_does_in_any_spelling(mark, rng):
     ]
     columns = [rng.choice(rng.choice(spellings, 3), 80).tolist() for _ in range(150)]
     plain, signed = (
-        read_numbers([pa.array([*cells, last]) for cells in columns], mark) for last in ("1", "$1")
+        read_numbers([pa.array([*cells, last]) for cells in columns], Numbers(mark)) for last in ("1", "$1")
     )
     for (values, found), (expected, wanted) in zip(plain, signed, strict=True):
         np.testing.assert_array_equal(values, expected)

@@ -12,3 +12,6 @@ PATTERNS = {key: f"(?:{'|'.join(entries)})" for key, entries in _LISTS["patterns
 STRENGTHS = {float(key): "|".join(entries) for key, entries in _LISTS["strengths"].items()}
 OPPOSITES: dict[str, str] = _LISTS["opposites"]
 SCALES: dict[str, list[str]] = _LISTS["scales"]
+MULTIPLIERS: dict[str, float] = _LISTS["multipliers"]
+UNITS: dict[str, dict[str, float]] = _LISTS["units"]
+CURRENCY_SIGNS: dict[str, str] = _LISTS["currency_signs"]

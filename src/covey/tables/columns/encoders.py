@@ -73,8 +73,8 @@ class Encoder(ABC):
     levels: tuple[str, ...] = ()  # a flag's two, as 0 and 1; a category's common ones
     rare: tuple[str, ...] = ()  # the other levels that enough people have
     missing_codes: tuple[float, ...] = ()  # numbers that mean "missing"
-    # Whether a limit of detection, such as <0.5, is a number. Otherwise it is missing.
-    limits: bool = field(default=True, kw_only=True)
+    # How a later table's numbers are read. That table settles its own decimal mark.
+    spelling: Numbers = field(default=Numbers(), kw_only=True)
 
     role: ClassVar[str]
     variant: ClassVar[str] = ""  # tells apart the encoders of one role
@@ -120,8 +120,8 @@ class Encoder(ABC):
     @property
     def wanted_type(self) -> WantedType:
         """What a later table's column is to be read as."""
-        if self.reads is Numbers and not self.limits:
-            return Numbers(limits=False)
+        if self.reads is Numbers and self.spelling != Numbers():
+            return self.spelling
         return self.reads
 
     def adapted(self, profile: TableProfile) -> "Encoder":
@@ -236,7 +236,10 @@ class Encoder(ABC):
             "levels": self.levels,
             "rare": self.rare,
             "missing_codes": self.missing_codes,
-            "limits": self.limits,
+            "limits": self.spelling.limits,
+            "suffixes": self.spelling.suffixes,
+            "unit": self.spelling.unit,
+            "codes": self.spelling.codes,
         }
 
     @classmethod
@@ -244,8 +247,13 @@ class Encoder(ABC):
         levels = tuple(saved["levels"])
         rare = tuple(saved["rare"])
         codes = tuple(float(numbers(code)) for code in saved["missing_codes"])
-        limits = bool(saved["limits"])
-        encoder = cls(saved["name"], TYPES[saved["kind"]], levels, rare, codes, limits=limits)
+        spelling = Numbers(
+            limits=bool(saved["limits"]),
+            suffixes=bool(saved["suffixes"]),
+            unit=saved["unit"] and str(saved["unit"]),
+            codes=bool(saved["codes"]),
+        )
+        encoder = cls(saved["name"], TYPES[saved["kind"]], levels, rare, codes, spelling=spelling)
         if not (
             all(isinstance(text, str) for text in (encoder.name, *levels, *rare))
             and encoder._has_its_levels()

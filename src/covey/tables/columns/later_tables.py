@@ -17,6 +17,11 @@ def require_as_fitted(profile: TableProfile, wanted: WantedTypes) -> None:
         if name not in profile.evidence:
             continue
         profile.require_clear_mark(name)
+        for other in profile.other_units(name):
+            if not other.converted and 2 * other.cells > profile.evidence[name].filled:
+                raise InputError(
+                    f"Column {name!r} was in {other.usual} for fitting, but is now in {other.unit}."
+                )
         non_numbers = profile.non_numbers(name)
         if non_numbers.first and 2 * non_numbers.count > max(profile.evidence[name].filled, 2):
             raise InputError(

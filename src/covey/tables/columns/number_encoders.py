@@ -50,9 +50,11 @@ class NumberEncoder(Encoder):
 
     @classmethod
     def fit(cls, column: ColumnSample, people: People) -> Encoder:
+        read_as = column.profile.types[column.name]
         return cls(
             column.name,
             column.read_as,
+            spelling=Numbers(unit=read_as.unit if isinstance(read_as, Numbers) else None),
             missing_codes=column.missing_codes,
             percent=_has_percent_signs(column.profile, column.name),
             magnitude=_magnitude(column.values),

@@ -13,16 +13,9 @@ from covey.engine.sources.memory import as_plain
 from covey.tables.read.arrow import as_matrix, is_numeric
 from covey.tables.read.compound import read_durations
 from covey.tables.read.dates import read_dates
-from covey.tables.read.numbers import Mark, NumberEvidence, read_numbers
+from covey.tables.read.numbers import NumberEvidence, read_numbers
+from covey.tables.read.numbers import Numbers as Numbers
 from covey.tables.read.vectors import read_vectors
-
-
-@dataclass(frozen=True)
-class Numbers:
-    """Numbers. The fields say how those that are written as text are read."""
-
-    mark: Mark = "."  # the decimal mark
-    limits: bool = True  # whether a limit of detection, such as <0.5, is a number
 
 
 @dataclass(frozen=True)
@@ -136,7 +129,7 @@ def parse_batch(
     evidence = {}
     for how, positions in written.items():
         texts = [batch.column(at) for at in positions]
-        found = read_numbers(texts, how.mark, file, start, how.limits)
+        found = read_numbers(texts, how, file, start)
         for at, (values, seen) in zip(positions, found, strict=True):
             columns[at] = values
             evidence[names[at]] = seen

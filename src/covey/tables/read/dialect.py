@@ -11,6 +11,7 @@ from covey.errors import InputError
 from covey.tables.read.formats.text_blocks import (
     HEAD_BYTES,
     NOT_TEXT,
+    decoding_errors,
     detect_encoding,
     not_in_encoding,
 )
@@ -52,8 +53,9 @@ def _first_lines(head: bytes, encoding: str) -> list[str]:
     cut = len(head) == HEAD_BYTES
     if cut and head.count(b"\n", 0, HEAD_BYTES // 8) > 5 * HEAD_ROWS:
         head = head[: HEAD_BYTES // 8]
+    decoder = codecs.getincrementaldecoder(encoding)(decoding_errors(encoding))
     try:
-        text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
+        text = decoder.decode(head).removeprefix("\ufeff")
     except UnicodeError:
         raise not_in_encoding(encoding) from None
     lines = list(itertools.islice(io.StringIO(text, newline=""), 10 * HEAD_ROWS))

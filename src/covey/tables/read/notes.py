@@ -10,7 +10,7 @@ from covey.tables.privacy import Value
 # Text from the user's file. Bare punctuation points to nobody, and so stays a plain string.
 Excerpt = Value | str
 Skipped = Literal["title", "under header", "blank", "header", "heading", "total", "footer"]
-Mended = Literal["short", "doubled separators", "space for separator"]
+Mended = Literal["short", "doubled separators", "space for separator", "stray byte"]
 _LONGEST_EXCERPT = 50  # characters
 
 
@@ -39,7 +39,7 @@ class SkippedRows(ReadingNote):
 
 
 class MendedRows(ReadingNote):
-    """Rows had too many or too few cells, and were made to fit."""
+    """Rows had the wrong number of cells, or a byte that is no letter, and were mended."""
 
     kind: Mended
     count: int
@@ -78,6 +78,15 @@ class InFile(ReadingNote):
 
     file: str
     note: Note
+
+
+class OtherUnit(ReadingNote):
+    """Some cells have another unit or currency than their column. If not converted, they are lost."""
+
+    unit: str
+    usual: str
+    cells: int
+    converted: bool
 
 
 class StrayCell(ReadingNote):

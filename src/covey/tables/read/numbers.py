@@ -1,8 +1,9 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5, with currency and percent signs."""
+"""Numbers as people write them: 1,234.5 and 1.234,5, with signs and units."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -13,12 +14,11 @@ from covey.engine.arrays import Array
 from covey.tables import vocabulary
 from covey.tables.read.arrow import as_text, distinct_texts
 from covey.tables.read.notes import StrayCell, excerpt
+from covey.tables.read.units import CURRENCY, conversion, is_currency, signs_in, split_suffixes
 
 Mark = Literal[".", ","]
 
-_CODES = "|".join(sorted(vocabulary.CELLS["currency"])).upper()
-_CURRENCY = rf"(?:[A-Z]{{0,2}}\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?)"
-_SIGNS = rf"^([+-]?){_CURRENCY}\s*|\s*(?:{_CURRENCY}|%)$"
+_SIGNS = rf"^([+-]?){CURRENCY}\s*|\s*(?:{CURRENCY}|%)$"
 _LOOKALIKES = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,+-%"}  # full-width
 _LOOKALIKES |= {"\u2212": "-", "\u2013": "-"}
 _AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a number under either mark
@@ -26,6 +26,17 @@ _BOUND = r"^\s*[<>≤≥]=?\s*"
 _UNDETECTED = rf"(?i)^\s*{vocabulary.PATTERNS['undetected']}\s*$"
 _STACK_CELLS = 2**16  # Columns are cast together up to this size, which stays in cache.
 _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """The type of a column of numbers. The fields say how those written as text are read."""
+
+    mark: Mark = "."  # the decimal mark
+    limits: bool = True  # whether a limit of detection, such as <0.5, is a number
+    suffixes: bool = True  # whether 1.2K and 60 kg are numbers
+    unit: str | None = None  # A cell in another unit is converted to it, or else is missing.
+    codes: bool = True  # whether a column of labelled codes gives those, and not its labels
 
 
 def is_blank(cell: str) -> bool:
@@ -75,27 +86,36 @@ class _ParsedCells:
     by_point: Array  # its value if the point is the decimal mark
     by_comma: Array
     bound: Array  # whether it is a limit, as <0.5 is
-    percent: Array
+    unit: Array  # its position in a list of units, of which the first stands for none
 
     def __iter__(self) -> Iterator[Array]:
         return iter(vars(self).values())
 
 
-def _in_any_spelling(texts: pl.Series, limits: bool) -> _ParsedCells:
+def _in_any_spelling(texts: pl.Series, how: Numbers) -> tuple[_ParsedCells, list[str]]:
     _, bare, parsers = _expressions()
     texts = texts.set(texts.str.strip_chars().str.len_bytes() > _LONGEST_VALUE, "long text")
-    unbound = texts.str.replace(_UNDETECTED, "0").str.replace(_BOUND, "") if limits else texts
-    values = unbound.to_frame().select_seq(bare).select_seq(parsers).to_numpy(writable=True)
+    unbound = texts.str.replace(_UNDETECTED, "0").str.replace(_BOUND, "") if how.limits else texts
+    digits = unbound.to_frame().select_seq(bare).to_series()
+    units = signs_in(texts)
+    factors = np.ones(len(texts))
+    if how.suffixes:
+        digits, factors, units = split_suffixes(digits, units)
+    values = digits.to_frame().select_seq(parsers).to_numpy() * factors[:, None]
     # Half the detection limit is the usual stand-in (Hornung and Reed, 1990).
     below_limit = texts.str.contains(r"^\s*[<≤]").to_numpy()
     values[below_limit[:, None] & (values > 0)] /= 2
-    bound = (unbound != texts).to_numpy() & ~np.isnan(values).all(axis=1)
-    percent = texts.str.contains("%", literal=True).to_numpy()
-    return _ParsedCells(~is_missing(texts).to_numpy(), values[:, 0], values[:, 1], bound, percent)
+    is_number = ~np.isnan(values).all(axis=1)
+    bound = (unbound != texts).to_numpy() & is_number
+    units = units.set(pl.Series(~is_number), None)
+    names = ["", *units.drop_nulls().unique().sort()]
+    positions = units.rank("dense").fill_null(0).to_numpy()
+    filled = ~is_missing(texts).to_numpy()
+    return _ParsedCells(filled, values[:, 0], values[:, 1], bound, positions), names
 
 
-def _read(column: pa.Array, limits: bool = False) -> _ParsedCells:
-    """Read each different cell once, by Polars' cast if it is plain, as most are."""
+def _read(column: pa.Array, how: Numbers) -> tuple[_ParsedCells, list[str]]:
+    """Return the cells and their units. Each different cell is read once, by a cast if it can."""
     cells, which = distinct_texts(column)
     point, comma = (cells.str.contains(mark, literal=True).to_numpy() for mark in ".,")
     pointed = cells.str.replace(",", ".", literal=True) if comma.any() else cells
@@ -108,13 +128,15 @@ def _read(column: pa.Array, limits: bool = False) -> _ParsedCells:
         by_point=np.where(comma, thousands, values),
         by_comma=np.where(point, thousands, values),
         bound=np.zeros(len(cells), bool),
-        percent=np.zeros(len(cells), bool),
+        unit=np.zeros(len(cells), np.int16),
     )
+    units = [""]
     odd = np.flatnonzero(found.filled & np.isnan(values))
     if len(odd):
-        for every, part in zip(found, _in_any_spelling(cells[odd], limits), strict=True):
+        spelt_out, units = _in_any_spelling(cells[odd], how)
+        for every, part in zip(found, spelt_out, strict=True):
             every[odd] = part
-    return _ParsedCells(*(part.take(which) for part in found))
+    return _ParsedCells(*(part.take(which) for part in found)), units
 
 
 @dataclass(frozen=True)
@@ -137,7 +159,7 @@ class NumberEvidence:
     under_comma: NonNumbers = NonNumbers()
     ambiguous: str = ""  # a cell, such as 1,234, that is a different number under each
     bounds: int = 0  # cells such as <0.5
-    percent: bool = False  # whether any has the sign
+    units: Counter[str] = field(default_factory=Counter)  # how many cells have $, %, kg and so on
 
     def __add__(self, later: "NumberEvidence") -> "NumberEvidence":
         return NumberEvidence(
@@ -146,8 +168,21 @@ class NumberEvidence:
             self.under_comma + later.under_comma,
             self.ambiguous or later.ambiguous,
             self.bounds + later.bounds,
-            self.percent or later.percent,
+            self.units + later.units,
         )
+
+    @property
+    def usual_unit(self) -> str | None:
+        return max(sorted(self.units), key=self.units.__getitem__, default=None)
+
+    @property
+    def percent(self) -> bool:
+        return self.usual_unit == "%"
+
+    @property
+    def currency(self) -> bool:
+        """Whether the cells are marked as money."""
+        return self.usual_unit is not None and is_currency(self.usual_unit)
 
     def non_numbers(self, mark: Mark) -> NonNumbers:
         return self.under_point if mark == "." else self.under_comma
@@ -180,18 +215,26 @@ def common_mark(evidence: Mapping[str, NumberEvidence]) -> Mark | None:
 
 
 def _read_together(
-    columns: list[pa.Array], mark: Mark, file: str, start: int, limits: bool
+    columns: list[pa.Array], how: Numbers, file: str, start: int
 ) -> Iterator[tuple[Array, NumberEvidence]]:
     """Read columns end to end, because each call to Polars costs as much as thousands of cells."""
     text = pa.concat_arrays([as_text(cells) for cells in columns])
-    read = _ParsedCells(*(part.reshape(len(columns), -1) for part in _read(text, limits)))
+    stacked, units = _read(text, how)
+    read = _ParsedCells(*(part.reshape(len(columns), -1) for part in stacked))
     by_point, by_comma = read.by_point, read.by_comma
     n_filled = read.filled.sum(axis=1)
     n_bounds = read.bound.sum(axis=1)
-    n_percent = read.percent.sum(axis=1)
     wrong_by_point = read.filled & np.isnan(by_point)
     wrong_by_comma = read.filled & np.isnan(by_comma)
     ambiguous = (by_point < by_comma) | (by_point > by_comma)
+    values = by_point if how.mark == "." else by_comma
+    if how.unit and units[1:]:
+        factors = [1.0, *(conversion(unit, how.unit) for unit in units[1:])]
+        values = values * np.take(factors, read.unit)
+
+    def count_units(positions: Array) -> Counter[str]:
+        counts = np.bincount(positions, minlength=len(units)).tolist()
+        return +Counter(dict(zip(units[1:], counts[1:], strict=True)))
 
     def non_numbers(cells: pa.Array, wrong: Array) -> NonNumbers:
         row = int(wrong.argmax())
@@ -207,23 +250,25 @@ def _read_together(
             non_numbers(cells, wrong_by_comma[at]),
             str(cells[int(ambiguous[at].argmax())]) if ambiguous[at].any() else "",
             int(n_bounds[at]),
-            bool(n_percent[at]),
+            count_units(read.unit[at]) if units[1:] else Counter(),
         )
-        yield (by_point if mark == "." else by_comma)[at], evidence
+        yield values[at], evidence
 
 
 def read_numbers(
-    columns: list[pa.Array], mark: Mark, file: str = "", start: int = 0, limits: bool = True
+    columns: list[pa.Array], how: Numbers, file: str = "", start: int = 0
 ) -> Iterator[tuple[Array, NumberEvidence]]:
     """Yield each column's numbers, with NaN for other cells. `start` rows of `file` came first."""
     width = max(1, _STACK_CELLS // len(columns[0]))
     for first in range(0, len(columns), width):
-        yield from _read_together(columns[first : first + width], mark, file, start, limits)
+        yield from _read_together(columns[first : first + width], how, file, start)
 
 
 def are_numbers(cells: list[str]) -> list[bool | None]:
     """Return whether each cell is a number under either mark, or None if it is missing."""
-    filled, by_point, by_comma, *_ = _read(pl.Series(cells, dtype=pl.String).to_arrow(), True)
+    text = pl.Series(cells, dtype=pl.String).to_arrow()
+    # Among a table's first rows, 10K or 5 kg is as likely to be a column's name.
+    (filled, by_point, by_comma, *_), _ = _read(text, Numbers(suffixes=False))
     numbers = np.full(len(cells), None)
     numbers[filled] = ~np.isnan(np.fmax(by_point, by_comma))[filled]
     return numbers.tolist()
@@ -233,6 +278,6 @@ def numbers_in(rows: pl.DataFrame) -> Array:
     """Return the (n, d) numbers, each column under the mark that fits more of its cells."""
     columns = []
     for cells in rows:
-        _, by_point, by_comma, *_ = _read(cells.to_arrow())
+        (_, by_point, by_comma, *_), _ = _read(cells.to_arrow(), Numbers(limits=False))
         columns.append(min(by_point, by_comma, key=lambda values: np.isnan(values).sum()))
     return np.stack(columns, axis=1)

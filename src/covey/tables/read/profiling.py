@@ -1,5 +1,6 @@
 """A table's profile: the type of each column, judged on all rows, and a sample of the rows."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +25,7 @@ from covey.tables.read.column_types import (
 )
 from covey.tables.read.dates import holds_dates
 from covey.tables.read.first_pass import PassResult, read_once
+from covey.tables.read.notes import OtherUnit
 from covey.tables.read.numbers import Mark, NonNumbers, NumberEvidence, common_mark
 from covey.tables.read.row_sample import ROW_BITS, SampleSize
 from covey.tables.read.segments import CleanColumns
@@ -36,6 +38,7 @@ from covey.tables.read.type_choice import (
     clean_columns,
 )
 from covey.tables.read.typed_rows import Resources, RowRange, TypedRows, stored_ranges
+from covey.tables.read.units import conversion
 from covey.tables.read.vectors import is_number_list, vector_width
 from covey.wording import option
 
@@ -116,7 +119,25 @@ class TableProfile:
             return found
         return NonNumbers()
 
+    def other_units(self, name: str) -> list[OtherUnit]:
+        """Return a note for each unit that a column's cells have, beside the one it is read in."""
+        read_as = self.types.get(name)
+        if not (name in self.evidence and isinstance(read_as, Numbers) and read_as.unit):
+            return []
+        others = []
+        for unit, cells in sorted(self.evidence[name].units.items()):
+            factor = conversion(unit, read_as.unit)
+            if factor != 1:
+                others.append(OtherUnit(unit, read_as.unit, cells, converted=math.isfinite(factor)))
+        return others
+
     def require_only_numbers(self, name: str) -> None:
+        for other in self.other_units(name):
+            if not other.converted:
+                raise InputError(
+                    f"Column {name!r} holds amounts in both {other.usual} and {other.unit}. "
+                    "Convert them to one, or leave the column out."
+                )
         if stray := self.non_numbers(name).first:
             raise InputError(
                 f"Column {name!r} holds numbers but also {stray.for_error()}. "
@@ -162,7 +183,10 @@ def _vectors_in(rows: pa.RecordBatch, wanted: WantedTypes, named: Collection[str
 def _same_values(used: ColumnType | None, better: ColumnType, found: NumberEvidence | None) -> bool:
     """Return whether reading a column as the `better` type would change nothing."""
     if used != better and isinstance(used, Numbers) and isinstance(better, Numbers):
-        return found is None or not (found.mark or found.ambiguous)
+        if found is None:
+            return True
+        same_mark = used.mark == better.mark or not (found.mark or found.ambiguous)
+        return same_mark and (used.unit == better.unit or len(found.units) < 2)
     return used == better
 
 

@@ -36,6 +36,13 @@ def asked_numbers(asked: WantedType) -> Numbers:
     return asked if isinstance(asked, Numbers) else Numbers()
 
 
+def _with_unit(numbers: Numbers, found: NumberEvidence | None) -> Numbers:
+    """Unless a unit was asked for, a column is read in the one that most of its cells have."""
+    if found and numbers.suffixes and not numbers.unit:
+        return replace(numbers, unit=found.usual_unit)
+    return numbers
+
+
 def _only_looks_numeric(table: Table, cells: pa.Array, found: NumberEvidence) -> bool:
     """Return whether the cells are choices such as 2,5, or a scale with words at its ends."""
     if not found.under_point.count:
@@ -109,7 +116,7 @@ def choose_types(
         elif asked is Numbers or isinstance(asked, Numbers) or numeric:
             stated = known_marks.get(name) or table.options.decimal
             mark = (stated or found.mark or usual_mark) if found else "."
-            types[name] = replace(asked_numbers(asked), mark=mark)
+            types[name] = _with_unit(replace(asked_numbers(asked), mark=mark), found)
         else:
             series = pl.Series(name, cells[name])
             types[name] = _type_of_others(series, name in named)

@@ -46,11 +46,13 @@ def _mended(note: notes.MendedRows) -> str:
             return f"Read doubled separators as one {where}."
         case "space for separator":
             return f"Read a space between numbers as a separator {where}."
+        case "stray byte":
+            return f"Read a byte that is no letter in Windows-1252 as \ufffd {where}."
     assert_never(note.kind)
 
 
 def reading_sentence(note: Note) -> str:
-    """Return the words for a note. Those for a stray cell are a phrase, to follow "such as"."""
+    """Return the words for a note. Those on one column's cells are a phrase."""
     match note:
         case notes.SkippedRows():
             return _skipped(note)
@@ -70,6 +72,10 @@ def reading_sentence(note: Note) -> str:
             return f"Passed over what is no table: {', '.join(files[:_MOST_FILES])}{more}."
         case notes.InFile(file, inner):
             return f"{file}: {reading_sentence(inner)}"
+        case notes.OtherUnit(unit, usual, cells, converted=True):
+            return f"{counted(cells, 'cell')} in {unit} converted to {usual}"
+        case notes.OtherUnit(unit, usual, cells):
+            return f"{counted(cells, 'cell')} in {unit} taken as missing, since it counts in {usual}"
         case notes.StrayCell(cell, row, file):
             return f"{_quoted(cell)} in data row {row} of {file}"
     raise TypeError(f"Nothing words {type(note).__name__}.")

@@ -19,6 +19,7 @@ from covey.tables.read.formats.text_blocks import (
     block_bytes,
     count_byte,
     cut_to,
+    decoding_errors,
     not_in_encoding,
     row_blocks,
     utf8_chunks,
@@ -34,6 +35,7 @@ from covey.wording import option
 # These size a block of the first rows, and are judgements.
 _CELL_BYTES = 8
 _LEAST_BLOCK_BYTES = 2**18
+_REPLACED = "\ufffd".encode()  # what a decoder gives for a byte that is no letter
 
 
 def _open_quote(text: bytes, end: int, dialect: Dialect) -> int | None:
@@ -144,6 +146,14 @@ def _mended_rows(text: str, lines_before: int, dialect: Dialect, notes: RowNotes
     return rows
 
 
+def _note_stray_bytes(block: bytes, lines_before: int, notes: RowNotes) -> None:
+    if _REPLACED not in block:
+        return
+    for number, line in enumerate(block.splitlines(), lines_before + 1):
+        if _REPLACED in line:
+            notes.mended("stray byte", number)
+
+
 class DelimitedSegment(Segment):
     """A whole file: a quoted line break means that no row can be found without those before."""
 
@@ -169,8 +179,9 @@ class DelimitedSegment(Segment):
         lines = dialect.first_line
         notes = RowNotes()
         tidy = RowFilter(dialect.layout, notes)
+        errors = decoding_errors(dialect.encoding)
         with self.location.open(seekable=False) as file:
-            chunks = utf8_chunks(file, dialect.encoding)
+            chunks = utf8_chunks(file, dialect.encoding, errors)
             chunks = itertools.chain([next(chunks)[dialect.first_byte :]], chunks)
             chunks = cut_to(self._block_bytes, chunks)
             for block, last in row_blocks(chunks, functools.partial(_after_last_row, dialect)):
@@ -178,6 +189,8 @@ class DelimitedSegment(Segment):
                     cell = block[start : start + 40].decode(errors="replace")
                     line = lines + block.count(b"\n", 0, start) + 1
                     raise InputError(f"line {line}, {cell!r}, leaves a quotation mark open.")
+                if errors == "replace":
+                    _note_stray_bytes(block, lines, notes)
                 rows = _regular_rows(block, dialect, clean)
                 if rows is None:
                     rows = self._mended(block, lines, notes)

@@ -29,7 +29,7 @@ from covey.tables.read.formats.text_blocks import (
 )
 from covey.tables.read.limits import MAX_ROW_BYTES, is_too_sparse, require_few_columns
 from covey.tables.read.locations import Location
-from covey.tables.read.numbers import Mark, NumberEvidence, read_numbers
+from covey.tables.read.numbers import Mark, NumberEvidence, Numbers, read_numbers
 from covey.tables.read.segments import CleanColumns, Segment, Spool, TableFile
 from covey.tables.read.untidy.layout import unique_names
 from covey.tables.spec import ReadOptions
@@ -265,7 +265,7 @@ class _Lines(Segment):
         for frame in self._parsed():
             for name in names:
                 if self.keys[name] in frame and len(text := _quoted(frame[self.keys[name]])):
-                    _, found = next(read_numbers([text.to_arrow()], "."))
+                    _, found = next(read_numbers([text.to_arrow()], Numbers()))
                     evidence[name] += found
         return evidence
 

@@ -36,10 +36,19 @@ def not_in_encoding(encoding: str) -> InputError:
     return InputError(f"it is not all in {encoding}. Give {option('encoding')} for it.")
 
 
-def utf8_chunks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
+def decoding_errors(encoding: str) -> str:
+    """Return what a decoder does with a byte that stands for no letter.
+
+    Windows-1252 has five such bytes, which Windows itself passes over. In other encodings one
+    shows that the encoding is the wrong one.
+    """
+    return "replace" if codecs.lookup(encoding).name == "cp1252" else "strict"
+
+
+def utf8_chunks(file: IO[bytes], encoding: str, errors: str = "strict") -> Iterator[bytes]:
     chunks = iter(lambda: file.read(BLOCK_BYTES), b"")
     if not codecs.lookup(encoding).name.startswith("utf-8"):
-        chunks = map(str.encode, codecs.iterdecode(chunks, encoding))
+        chunks = map(str.encode, codecs.iterdecode(chunks, encoding, errors))
     try:
         yield next(chunks, b"").removeprefix(codecs.BOM_UTF8)
         yield from chunks

@@ -23,7 +23,7 @@ from covey.tables.read.formats.cell_formats import (
 from covey.tables.read.limits import MAX_WORKBOOK_BYTES, is_too_sparse
 from covey.tables.read.locations import Location
 from covey.tables.read.notes import LargestSheet, excerpt
-from covey.tables.read.numbers import Mark, read_numbers
+from covey.tables.read.numbers import Mark, Numbers, read_numbers
 from covey.tables.read.segments import HeldText, TableFile
 from covey.tables.read.untidy.layout import HEAD_ROWS, find_layout
 from covey.tables.read.untidy.tidying import RowFilter, RowNotes, without_spacers
@@ -185,7 +185,7 @@ def _with_one_mark_each(
     for at, (column, truth) in enumerate(zip(cells, truths, strict=True)):
         fractions = truth.is_not_null() & column.str.contains(".", literal=True)
         if fractions.any():
-            _, typed = next(read_numbers([column.set(fractions, "").to_arrow()], "."))
+            _, typed = next(read_numbers([column.set(fractions, "").to_arrow()], Numbers()))
             marks[at] = typed.mark_beside_stored(decimal)
             with_mark = column.str.replace(".", marks[at], literal=True)
             columns[at] = with_mark.zip_with(fractions, column)

@@ -33,6 +33,8 @@ _SWITCHES = {
     "--no-header": ("header", False),
     "--show-rows": ("show_rows", True),
 }
+# Format 2 read no suffix such as K or kg, and read labels in the place of codes that all had one.
+_SPELLING = {"limits": True, "suffixes": False, "unit": None, "codes": False}
 
 
 def _options_in(words: list[str]) -> dict[str, Any]:
@@ -116,13 +118,14 @@ def _preparation(saved: dict[str, Any]) -> dict[str, Any]:
         except IndexError:
             raise ValueError("its scaling or baseline does not match its columns") from None
     # Format 1 took a limit of detection for a missing value.
-    preparation["columns"] = [{**column, "limits": not began_in_format_1} for column in columns]
+    spelling = {**_SPELLING, "limits": not began_in_format_1}
+    preparation["columns"] = [column | spelling for column in columns]
     preparation["formulas"] = {"derived": [], "where": None}
     if roll_up := preparation["roll_up"]:
         roll_up |= {"formulas": [], "refunds": None, "counts_rows": True, "skips_strays": False}
         for column in roll_up["columns"]:
             if column["encoder"]:
-                column["encoder"] = {**column["encoder"], "limits": True}
+                column["encoder"] = column["encoder"] | _SPELLING
             if column["summary"] == "sum":
                 column["summary"] = "sum and mean"
     return preparation

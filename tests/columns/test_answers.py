@@ -91,7 +91,7 @@ def test_an_ordered_categorical_keeps_its_order(tmp_path):
         (["Paris, France", "Lyon, France", "Rome, Italy", "Bari, Italy"], "category"),
         (["Yes, always", "Yes, sometimes", "No", "No, never"], "category"),
         (["1,5", "2,5", "3,5", "4,5", "3", "4"], "number"),
-        (["5m", "12m", "7m"], "category"),
+        (["5m", "12m", "7m"], "number"),
         (["08:30", "17:45", "12:00"], "date"),
         (["<18", "18-25", "26-64", ">65"], "category"),
         (["UK"] * 19 + [None], "constant"),

@@ -64,7 +64,8 @@ def test_columns_cast_together_read_as_each_does_in_any_spelling(mark, rng):
     ]
     columns = [rng.choice(rng.choice(spellings, 3), 80).tolist() for _ in range(150)]
     plain, signed = (
-        read_numbers([pa.array([*cells, last]) for cells in columns], Numbers(mark)) for last in ("1", "$1")
+        read_numbers([pa.array([*cells, last]) for cells in columns], Numbers(mark))
+        for last in ("1", "$1")
     )
     for (values, found), (expected, wanted) in zip(plain, signed, strict=True):
         np.testing.assert_array_equal(values, expected)

@@ -70,6 +70,12 @@ class ReadOptions(OptionGroup):
         "The sheet to read, by name or by number from 1. For a zip, the file to read.",
         panel=_READING,
     )
+    transpose: bool | None = declare(
+        None,
+        "Whether each column is a sample. The first column then names the features.",
+        **_SWITCH,
+        panel=_READING,
+    )
     missing: tuple[str, ...] = declare(
         (),
         "Cells that stand for no value. 'Q*=8,9' gives codes for some columns only, and 'Age=none' "

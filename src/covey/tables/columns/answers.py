@@ -74,6 +74,8 @@ class YesNoEncoder(FlagEncoder):
             return batch.column(self.name)
         # Any other word is an unseen level, as a 2 is.
         truths = _by_cell(batch.cells[self.name], lambda cell: np.nan_to_num(truth(cell), nan=2))
+        if self.missing_words:
+            truths[np.isnan(super()._values(batch))] = np.nan
         return truths[:, 0]
 
     def encode(self, batch: TypedBatch) -> Array:

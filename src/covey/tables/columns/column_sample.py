@@ -13,13 +13,14 @@ from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.missing_codes import find_missing_codes
 from covey.tables.columns.names import name_words
 from covey.tables.columns.people import People
-from covey.tables.columns.scales import Scale, find_scale, is_non_answer, positions
+from covey.tables.columns.scales import Scale, declared_places, find_scale, positions
 from covey.tables.columns.words import as_words, word_code, word_codes
 from covey.tables.privacy import fewest_to_name, may_name
 from covey.tables.read.column_types import Dates, Numbers, Verbatim
 from covey.tables.read.compound import choice_separator
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.type_choice import MOST_WORDS
+from covey.tables.read.variables import Code, code_text
 from covey.wording import number_text
 
 # Judgements: more levels, or rarer ones, would add many features that are nearly always 0.
@@ -73,12 +74,36 @@ class ColumnSample:
 
     @cached_property
     def words(self) -> pl.Series:
-        return as_words(self.profile.sample[self.name])
+        words = as_words(self.profile.sample[self.name])
+        return words.set(words.is_in(self._missing_labels), None) if self._missing_labels else words
+
+    @cached_property
+    def _labelled_missing(self) -> dict[Code, str]:
+        """The codes of a labelled column that stand for no value, with their labels."""
+        labels = self.declared.value_labels or {}
+        # A cell that the user calls missing is blank already, but it may be named the other way.
+        given = {text.strip().casefold() for text in self.profile.table.options.missing}
+        named = [
+            code
+            for code, label in labels.items()
+            if given & {code_text(code).casefold(), label.strip().casefold()}
+        ]
+        codes = [*named, *(self.declared.missing_codes or ())] if labels else []
+        return {code: labels.get(code, code_text(code)).strip() for code in codes}
+
+    @property
+    def _missing_labels(self) -> list[str]:
+        return [] if self.numeric else list(self._labelled_missing.values())
+
+    @property
+    def missing_words(self) -> tuple[str, ...]:
+        """The labels that stand for no value. They belong to the question, and to no person."""
+        return tuple(dict.fromkeys(self._missing_labels))
 
     @cached_property
     def _read(self) -> Array:
         if not self.numeric:
-            return word_codes(self.profile.sample[self.name])
+            return word_codes(self.profile.sample[self.name], self.missing_words)
         values = self.profile.typed_sample.column(self.name).astype(np.float64, copy=False)
         values[np.isinf(values)] = np.nan
         return values
@@ -98,6 +123,8 @@ class ColumnSample:
         """Numbers such as -999 that stand for a missing value."""
         if self.read_as is not Numbers:
             return ()
+        if codes := [code for code in self._labelled_missing if not isinstance(code, str)]:
+            return tuple(map(float, codes))
         if self.declared.missing_codes is not None:
             return self.declared.missing_codes
         if self._as_given or self.declared.computed:
@@ -119,23 +146,25 @@ class ColumnSample:
     @cached_property
     def scale(self) -> Scale | None:
         """The order of its words, as the user or the file declares it, or as they mean it."""
-        if order := self.declared.order:
+        order = self.declared.order
+        labels = self.declared.value_labels
+        if labels and not self.numeric:
+            if self.declared.role == "scale" and not order:
+                order = tuple(label.strip() for label in labels.values())
+            order = tuple(text for text in order if text not in self.missing_words)
+        if order:
             spellings = {level.code: level.text for level in self.levels}
             steps = (spellings.get(word_code(text), text) for text in order)
-            return "numbered", {text: float(at) for at, text in enumerate(steps, 1)}
+            return "numbered", dict(zip(steps, declared_places(order, labels or {}), strict=True))
         if not self._has_few_words or self.n_distinct < 3:
             return None
-        texts = [level.text for level in self.levels]
-        declared = [text.strip() for text in self.profile.table.files[0].orders.get(self.name, ())]
-        if set(texts) <= set(declared):
-            answers = [text for text in declared if not is_non_answer(text)]
-            places = {text: float(at) for at, text in enumerate(answers, 1) if text in texts}
-            return ("numbered", places) if len(places) > 1 else None
-        return find_scale(texts)
+        return find_scale([level.text for level in self.levels])
 
     @cached_property
     def choice_separator(self) -> str | None:
         if self.numeric or self.name not in self.profile.types or self.scale:
+            return None
+        if self.declared.value_labels:  # Each cell is one label, whatever its commas.
             return None
         return choice_separator(self.words) if self.n_distinct > 3 else None
 

@@ -11,6 +11,7 @@ from covey.tables.read.arrow import is_text
 from covey.tables.read.column_types import Numbers, Verbatim
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedType
+from covey.tables.read.variables import Code, Measure
 from covey.tables.spec import ColumnOptions
 from covey.wording import option
 
@@ -35,6 +36,9 @@ class Declaration:
     total: bool | None = None  # whether the column's sum means something
     use: DeclaredUse | None = None
     weight: float | None = None
+    # Only a file says these.
+    value_labels: Mapping[Code, str] | None = None  # in the order of the codes
+    measure: Measure | None = None
 
     def over(self, weaker: "Declaration") -> "Declaration":
         """Return what this says, and what the weaker source says of the rest.
@@ -53,9 +57,11 @@ class Declaration:
     def wanted_type(self, table: Table, name: str) -> WantedType:
         if self.order or self.role in ("set", "text"):
             return Verbatim
-        if self.role == "number" and is_text(table.schema.field(name).type):
-            return Numbers
-        return None
+        if not (self.role == "number" or self.value_labels):
+            return None
+        if not is_text(table.schema.field(name).type):
+            return None
+        return Numbers if self.role == "number" else Verbatim
 
 
 def _role_and_order(given: str) -> tuple[str, tuple[str, ...]]:

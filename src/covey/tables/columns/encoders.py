@@ -73,6 +73,7 @@ class Encoder(ABC):
     levels: tuple[str, ...] = ()  # a flag's two, as 0 and 1; a category's common ones
     rare: tuple[str, ...] = ()  # the other levels that enough people have
     missing_codes: tuple[float, ...] = ()  # numbers that mean "missing"
+    missing_words: tuple[str, ...] = field(default=(), kw_only=True)  # labels that mean it
     # How a later table's numbers are read. That table settles its own decimal mark.
     spelling: Numbers = field(default=Numbers(), kw_only=True)
 
@@ -166,7 +167,7 @@ class Encoder(ABC):
 
     def _values(self, batch: TypedBatch) -> Array:
         if self.reads is Verbatim:
-            return word_codes(batch.cells[self.name])
+            return word_codes(batch.cells[self.name], self.missing_words)
         return batch.column(self.name)
 
     def _known(self, batch: TypedBatch) -> Array:
@@ -236,6 +237,7 @@ class Encoder(ABC):
             "levels": self.levels,
             "rare": self.rare,
             "missing_codes": self.missing_codes,
+            "missing_words": self.missing_words,
             "limits": self.spelling.limits,
             "suffixes": self.spelling.suffixes,
             "unit": self.spelling.unit,
@@ -254,6 +256,7 @@ class Encoder(ABC):
             codes=bool(saved["codes"]),
         )
         encoder = cls(saved["name"], TYPES[saved["kind"]], levels, rare, codes, spelling=spelling)
+        encoder = replace(encoder, missing_words=tuple(map(str, saved["missing_words"])))
         if not (
             all(isinstance(text, str) for text in (encoder.name, *levels, *rare))
             and encoder._has_its_levels()

@@ -167,6 +167,9 @@ class CategoryEncoder(Encoder):
         nameable = column.nameable_levels(people)
         common = set(column.common_levels)
         levels = tuple(level.text for level in nameable if level in common)
+        if labels := column.declared.value_labels:  # in the order of their codes
+            places = {label.strip(): at for at, label in enumerate(labels.values())}
+            levels = tuple(sorted(levels, key=lambda text: places.get(text, len(places))))
         rare = tuple(level.text for level in nameable if level not in common)
         unnamed = min(len(column.levels), MOST_WORDS) - len(nameable)
         return cls(column.name, column.read_as, levels, rare, column.missing_codes, unnamed)

@@ -95,6 +95,13 @@ class SurveyWeight(ColumnNote):
     column: str
 
 
+class FileWeight(ColumnNote):
+    """The rows are weighted by the file's own weight. Unless the file names it, that is a guess."""
+
+    column: str
+    is_named: bool
+
+
 class AddedByPlatform(ColumnNote):
     """A survey platform added the column to the answers."""
 

@@ -24,6 +24,7 @@ from covey.tables.columns.declarations import (
 )
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
+from covey.tables.columns.file_declarations import file_declarations, file_weight
 from covey.tables.columns.formulas.formulas import fit_formulas
 from covey.tables.columns.level_encoders import UsualOrNotEncoder
 from covey.tables.columns.logs.roll_up import RollUp
@@ -313,13 +314,19 @@ def plan_table(
         frozen = frozen.renamed(respelt(frozen.encoding.names, table.schema.names))
         table.require_columns(frozen.encoding.names)
         options = _for_later_table(options, frozen, table)
-    declared = rolled_up_declarations(roll_up, table) if roll_up else {}
+    by_user = declarations(table, options)
+    computed = rolled_up_declarations(roll_up, table) if roll_up else {}
     derived = dict.fromkeys(table.derived, Declaration(missing_codes=()))
-    declared = layered(derived, declared, declarations(table, options))
+    declared = layered(file_declarations(table), derived, computed, by_user)
+    own_weight = None if frozen else file_weight(table, options, by_user)
+    if own_weight:
+        options = replace(options, row_weight=own_weight.column)
     options = with_patterns_matched(table, options)
 
     candidates = read_candidates(table, options, resources, declared, frozen, subjects)
     roles = decide_roles(candidates, options, declared, frozen, subjects)
+    if own_weight:
+        roles[own_weight.column] = Role("weight", own_weight)
     people = _people(candidates, roles, declared)
 
     if frozen:
@@ -351,7 +358,12 @@ def plan_table(
         preparation = frozen.adapted(profile)
     else:
         preparation = _learn_preparation(profile, fitted, roles, options, roll_up, subjects)
-        preparation = replace(preparation, missing_cells=given.options.missing, formulas=formulas)
+        preparation = replace(
+            preparation,
+            missing_cells=given.options.missing,
+            formulas=formulas,
+            transposed=bool(given.options.transpose),
+        )
     return Plan(
         profile=profile,
         read_with=given.options,

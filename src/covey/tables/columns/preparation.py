@@ -43,6 +43,7 @@ class Preparation:
     dtype: np.dtype[Any]
     # As in the ReadOptions that the fitted table was read with.
     missing_cells: tuple[str, ...] = ()
+    transposed: bool = False
     roll_up: RollUp | None = None  # if the table is a log
     formulas: Formulas = field(default_factory=Formulas)
 
@@ -97,6 +98,8 @@ class Preparation:
     def reading(self, options: ReadOptions) -> ReadOptions:
         """Return the options that read a later table's cells as the fitted ones were."""
         missing = tuple(dict.fromkeys([*self.missing_cells, *options.missing]))
+        if self.transposed and options.transpose is None:
+            options = replace(options, transpose=True)
         return replace(options, missing=missing)
 
     def adapted(self, profile: TableProfile) -> "Preparation":
@@ -185,6 +188,7 @@ class Preparation:
             "projection": projection,
             "dtype": self.dtype.name,
             "missing_cells": self.missing_cells,
+            "transposed": self.transposed,
             "roll_up": self.roll_up and self.roll_up.to_json(),
             "formulas": self.formulas.to_json(),
         }
@@ -213,7 +217,10 @@ class Preparation:
         if roll_up and not roll_up.sources.keys() >= set(encoding.names):
             raise InputError("its columns are not those that its log gives")
         formulas = Formulas.from_json(saved["formulas"])
-        return cls(encoding, scaling, projection, np.dtype(dtype), missing, roll_up, formulas)
+        transposed = bool(saved["transposed"])
+        return cls(
+            encoding, scaling, projection, np.dtype(dtype), missing, transposed, roll_up, formulas
+        )
 
 
 def _scaler(saved: Any) -> Scaler:

@@ -6,7 +6,7 @@ judgements about how people name and fill columns.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -67,7 +67,9 @@ class Role:
     def fit(self, column: ColumnSample, people: People | None = None) -> Encoder:
         """Return the column's encoder. Without `people`, each row is taken for one person."""
         assert self.encoder is not None
-        return self.encoder.fit(column, people or People(column.profile))
+        encoder = self.encoder.fit(column, people or People(column.profile))
+        words = column.missing_words
+        return replace(encoder, missing_words=words) if words else encoder
 
 
 NUMBER = Role.of(NumberEncoder)

@@ -4,11 +4,13 @@ Only their order is taken from here. The steps between answers are equal, as the
 """
 
 import functools
+import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from covey.tables import vocabulary
 from covey.tables.read.compound import NUMBERED
+from covey.tables.read.variables import Code
 
 _NON_ANSWER = re.compile(vocabulary.PATTERNS["non_answer"])
 _NEUTRAL = re.compile(vocabulary.PATTERNS["neutral"])
@@ -83,6 +85,21 @@ def find_scale(levels: Iterable[str]) -> Scale | None:
     answers = [level for level in levels if not is_non_answer(level)]
     found = _numbered(answers) or _in_words({text: _plain(text) for text in answers})
     return found if found and len(set(found[1].values())) > 2 else None
+
+
+def declared_places(order: Sequence[str], value_labels: Mapping[Code, str]) -> list[float]:
+    """Return the places of ordered levels: the numbers they start with, their codes, or 1, 2, 3.
+
+    The first of these that go up in steps of 1 are taken, so that a mean can be read at once.
+    """
+    code_of = {label.strip(): code for code, label in value_labels.items()}
+    codes = [code for text in order if not isinstance(code := code_of.get(text, ""), str)]
+    numbers = [int(match[0]) for text in order if (match := re.match(r"\d+", text))]
+    for places in (numbers, codes) if value_labels else ():
+        in_steps = all(high - low == 1 for low, high in itertools.pairwise(places))
+        if len(places) == len(order) and in_steps:
+            return list(map(float, places))
+    return [float(place) for place in range(1, len(order) + 1)]
 
 
 def positions(scale: Scale, alike: Sequence[Scale]) -> dict[str, float]:

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import unicodedata
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
@@ -41,8 +42,11 @@ def word_code(word: str) -> float:
     return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=6).digest())
 
 
-def word_codes(cells: pa.Array) -> Array:
+def word_codes(cells: pa.Array, missing_words: Collection[str] = ()) -> Array:
     """Return the code of each cell's word, or NaN where it is missing."""
     texts, which = distinct_texts(cells)
     codes = [np.nan if is_missing_word(text) else word_code(text) for text in texts.to_list()]
+    if missing_words:
+        missing = set(map(word_code, missing_words))
+        codes = [np.nan if code in missing else code for code in codes]
     return np.array(codes, np.float64).take(which)

@@ -81,7 +81,7 @@ class InFile(ReadingNote):
 
 
 class OtherUnit(ReadingNote):
-    """Some cells have another unit or currency than their column. If not converted, they are lost."""
+    """Some cells are in another unit or currency than their column, and are converted or lost."""
 
     unit: str
     usual: str

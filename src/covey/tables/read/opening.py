@@ -27,4 +27,5 @@ def table_of(
 ) -> Table:
     if paths := paths_in(data):
         return open_table(paths, options, storage_options, budget)
-    return table_from_frame(np.array(data) if isinstance(data, list | tuple) else data, options)
+    frame = np.array(data) if isinstance(data, list | tuple) else data
+    return table_from_frame(frame, options, budget)

@@ -337,6 +337,29 @@ def _read_profile(
     )
 
 
+def _decoded_as_wanted(table: Table, wanted: WantedTypes) -> Table:
+    """Return a coded table with codes where numbers are wanted, and labels where words are.
+
+    A saved model thus reads a later file as it read the fitted one, whatever its rows hold.
+    """
+    files = table.coded_files
+    if not files:
+        return table
+    decodable = {name for file in files for name in file.decodable}
+    decoded = set(files[0].decoded)
+    for name in decodable & wanted.keys():
+        asked = wanted[name]
+        if isinstance(asked, Numbers) and not asked.codes:
+            as_stored = not all(name in file.fully_labelled for file in files)
+        else:
+            as_stored = asked is Numbers or isinstance(asked, Numbers)
+        if as_stored:
+            decoded.discard(name)
+        elif asked:
+            decoded.add(name)
+    return table if decoded == files[0].decoded else table.decoding(decoded)
+
+
 def profile_table(
     table: Table,
     wanted: WantedTypes,
@@ -348,6 +371,7 @@ def profile_table(
     """Read the `wanted` columns. Dates and free text are given a type only if they are `named`."""
     require_working_polars()
     table.require_columns(list(wanted))
+    table = _decoded_as_wanted(table, wanted)
     lists = [
         field.name for field in table.schema if field.name in wanted and is_number_list(field.type)
     ]

@@ -18,6 +18,7 @@ from covey.tables.read.arrow import as_cells, as_matrix
 from covey.tables.read.locations import Location
 from covey.tables.read.notes import ReadingNote
 from covey.tables.read.numbers import Mark
+from covey.tables.read.variables import Variable
 
 # The sizes here are judgements. A batch stays in cache, yet dwarfs the interpreter's overhead.
 BATCH_BYTES = 2**22
@@ -148,7 +149,7 @@ class TableFile:
     notes: tuple[Note, ...] = ()  # what had to be worked out in order to read it
     separator: str = ","  # of text; it hints at the decimal mark
     index: tuple[str, ...] = ()  # columns that label the rows, and are no data
-    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories
+    variables: Mapping[str, Variable] = field(default_factory=dict)  # what it declares of columns
     # The decimal mark that stored numbers were written with, where they became cells of text.
     marks: Mapping[str, Mark] = field(default_factory=dict)
     names_by_row: Sequence[Mapping[str, str]] = ()  # see `Layout.names_by_row`

@@ -3,7 +3,7 @@
 import functools
 import operator
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -16,12 +16,12 @@ from covey.forks import require_working_polars
 from covey.notes import Note
 from covey.tables.read.conforming import ConformingSegment, partition_cells
 from covey.tables.read.containers import Listing, is_archive, locate, member_advice, unpack
-from covey.tables.read.formats.data_frames import open_frame
+from covey.tables.read.formats.data_frames import open_frame, with_index_first
 from covey.tables.read.formats.delimited import open_delimited
 from covey.tables.read.formats.json_lines import open_json_lines
 from covey.tables.read.formats.npy import open_npy
 from covey.tables.read.formats.parquet import open_parquet
-from covey.tables.read.formats.statistical import STARTS, StatisticalReader
+from covey.tables.read.formats.statistical import STARTS, CodedFile, StatisticalReader
 from covey.tables.read.formats.workbook import open_workbook
 from covey.tables.read.limits import require_few_columns
 from covey.tables.read.locations import Location, Paths
@@ -30,6 +30,7 @@ from covey.tables.read.numbers import Mark
 from covey.tables.read.row_selection import RowSelection
 from covey.tables.read.segments import Segment, Spool, TableFile
 from covey.tables.read.stored_types import plain_schema
+from covey.tables.read.transposing import Transposer
 from covey.tables.spec import ReadOptions
 from covey.wording import option
 
@@ -118,6 +119,17 @@ class Table:
     def first_names(self) -> str:
         """The first columns' names, for a message."""
         return ", ".join(map(repr, self.schema.names[:20]))
+
+    @property
+    def coded_files(self) -> list[CodedFile]:
+        return [file for file in self.files if isinstance(file, CodedFile)]
+
+    def decoding(self, names: Collection[str]) -> "Table":
+        """Return a table of coded files with these columns as labels or dates, and no others."""
+        opened: list[tuple[Format, TableFile]] = [
+            (self.format, file.decoding(names)) for file in self.coded_files
+        ]
+        return _joined(opened, self.options, self.passed_over)
 
     def by_header_row(self, wanted: Sequence[str]) -> dict[str, str]:
         """Return the columns that `wanted` stands for, if one row of the header has them all.
@@ -282,11 +294,34 @@ def _conforming(file: TableFile, schema: pa.Schema, options: ReadOptions) -> Tab
     return replace(file, segments=segments)
 
 
-def table_from_frame(frame: Any, options: ReadOptions | None = None) -> Table:
+def _joined(
+    opened: list[tuple[Format, TableFile]], options: ReadOptions, passed_over: Sequence[str]
+) -> Table:
+    schema = _common_schema(opened)
+    files = [_conforming(file, schema, options) for _, file in opened]
+    return Table(opened[0][0], schema, files, options, passed_over)
+
+
+def _decoded_alike(opened: list[tuple[Format, TableFile]]) -> list[tuple[Format, TableFile]]:
+    """Return the files with the same columns decoded in each, as the longest one would have it."""
+    coded = [file for _, file in opened if isinstance(file, CodedFile)]
+    if len(coded) < max(2, len(opened)):
+        return opened
+    names = max(coded, key=lambda file: file.stored.num_rows).decoded
+    return [("statistical", file.decoding(names)) for file in coded]
+
+
+def table_from_frame(
+    frame: Any, options: ReadOptions | None = None, budget: Budget | None = None
+) -> Table:
     """Open a pandas or Polars frame, or an array. Columns keep their types. An index is none."""
     require_working_polars()
-    file = open_frame(frame)
     chosen = options or ReadOptions()
+    if chosen.transpose:
+        transposer = Transposer(budget or Budget.of(None))
+        file = transposer.turned(open_frame(with_index_first(frame)), is_text=False)
+    else:
+        file = open_frame(frame)
     _require_no_sheet(chosen, file.location)
     _require_obeyed(chosen, [file])
     return Table("frame", file.schema, [_conforming(file, file.schema, chosen)], chosen)
@@ -303,10 +338,14 @@ def open_table(
     budget = budget or Budget.of(None)
     listing = locate(paths, storage_options)
     passed_over: list[str] = []
+    opening = chosen
+    if chosen.transpose and chosen.header is None:  # The samples' names may well be numbers.
+        opening = replace(chosen, header=True)
     opened = _open_files(
-        listing, chosen, budget, _HELD_BYTES, passed_over, StatisticalReader(budget)
+        listing, opening, budget, _HELD_BYTES, passed_over, StatisticalReader(budget)
     )
     _require_obeyed(chosen, [file for _, file in opened])
-    schema = _common_schema(opened)
-    files = [_conforming(file, schema, chosen) for _, file in opened]
-    return Table(opened[0][0], schema, files, chosen, sorted(passed_over))
+    if chosen.transpose:
+        transposer = Transposer(budget)
+        opened = [(kind, transposer.turned(file, kind == "text")) for kind, file in opened]
+    return _joined(_decoded_alike(opened), chosen, sorted(passed_over))

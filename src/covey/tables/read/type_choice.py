@@ -107,6 +107,8 @@ def choose_types(
         stored = cells[name].type
         found = evidence.get(name)
         numeric = found.mostly_numbers if found else is_numeric(stored) and stored != pa.bool_()
+        if numeric and found and found.usual_unit == "m" and not asked:  # 45m beside 1h 30m
+            numeric = not duration_unit(pl.Series(cells[name]), name, name in named)
         if isinstance(asked, Durations | Vectors):
             types[name] = asked
         elif asked is Verbatim or name in compound:

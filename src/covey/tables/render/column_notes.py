@@ -127,6 +127,9 @@ def column_sentence(note: Note) -> str:
             return f"{_SET_ASIDE[note.role]}, set with {option(note.option)}"
         case notes.SurveyWeight(column=column):
             return f"a survey weight; {option('row_weight', column)} applies it"
+        case notes.FileWeight(column=column, is_named=is_named):
+            what = "the file's weight" if is_named else "taken for the survey's weight"
+            return f"{what}; {option('ignore', column)} counts every row once"
         case notes.AddedByPlatform(platform=platform):
             return f"added by {platform}, and no answer"
         case notes.GivesAway(outcome=outcome, through=through):

@@ -75,7 +75,9 @@ def reading_sentence(note: Note) -> str:
         case notes.OtherUnit(unit, usual, cells, converted=True):
             return f"{counted(cells, 'cell')} in {unit} converted to {usual}"
         case notes.OtherUnit(unit, usual, cells):
-            return f"{counted(cells, 'cell')} in {unit} taken as missing, since it counts in {usual}"
+            return (
+                f"{counted(cells, 'cell')} in {unit} taken as missing, since it counts in {usual}"
+            )
         case notes.StrayCell(cell, row, file):
             return f"{_quoted(cell)} in data row {row} of {file}"
     raise TypeError(f"Nothing words {type(note).__name__}.")

@@ -227,7 +227,7 @@ class RollUp:
             rolled.files[0],
             location=replace(first.location, name=log.name),
             notes=(*log.notes, *self._notes(profile, tally, present), *derived, *remarks),
-            orders=first.orders,
+            variables=first.variables,
         )
         # The labelled table is Parquet if the log is.
         return replace(

@@ -12,6 +12,7 @@ from covey.tables.read.limits import require_few_columns
 from covey.tables.read.locations import Location
 from covey.tables.read.segments import MemorySegment, Segment, TableFile, batch_rows
 from covey.tables.read.untidy.layout import unique_names
+from covey.tables.read.variables import Variable
 
 _MOST_SEGMENTS = 8  # Each takes a sample of its own, so more would cost memory; a judgement.
 
@@ -46,8 +47,20 @@ def _as_arrow(frame: Any) -> pa.Table:
     return held.to_arrow().rename_columns(unique_names(names))
 
 
-def _pandas_types(frame: Any) -> list[Any]:
-    return list(frame.dtypes) if hasattr(frame, "iloc") and frame.ndim == 2 else []
+def _frame_types(frame: Any) -> list[Any]:
+    is_pandas = hasattr(frame, "iloc") and frame.ndim == 2
+    return list(frame.dtypes) if is_pandas or isinstance(frame, pl.DataFrame) else []
+
+
+def with_index_first(frame: Any) -> Any:
+    """Return a pandas frame with its index as its first column, unless that only counts rows."""
+    if not hasattr(frame, "iloc"):
+        return frame
+    import pandas as pd
+
+    # A frame that was filtered keeps whole numbers without a name.
+    counts_rows = frame.index.name is None and pd.api.types.is_integer_dtype(frame.index)
+    return frame if counts_rows else frame.reset_index(allow_duplicates=True)
 
 
 def open_frame(frame: Any) -> TableFile:
@@ -58,9 +71,9 @@ def open_frame(frame: Any) -> TableFile:
     segments: list[Segment] = [
         MemorySegment(cells[at : at + size]) for at in range(0, len(cells), size)
     ]
-    orders = {
-        name: tuple(map(str, kind.categories))
-        for name, kind in zip(cells.schema.names, _pandas_types(frame), strict=False)
-        if getattr(kind, "ordered", False)
+    variables = {
+        name: Variable(order=tuple(map(str, kind.categories)))
+        for name, kind in zip(cells.schema.names, _frame_types(frame), strict=False)
+        if isinstance(kind, pl.Enum) or getattr(kind, "ordered", False)
     }
-    return TableFile(location, cells.schema, segments, orders=orders)
+    return TableFile(location, cells.schema, segments, variables=variables)

@@ -9,9 +9,11 @@ import pyarrow.parquet as pq
 
 from covey.tables.read.locations import Location
 from covey.tables.read.segments import Segment, TableFile, batch_rows, segment_bytes
+from covey.tables.read.variables import Variable
 
 # Spark's old INT96 stamps reach the year 9999, and nanoseconds only 2262.
 _READING = {"coerce_int96_timestamp_unit": "us"}
+_LABELS = (b"label", b"description", b"comment")  # the keys of a field's metadata that writers use
 
 
 @functools.lru_cache(8)
@@ -66,6 +68,23 @@ def _segments(location: Location, footer: pq.FileMetaData) -> list[Segment]:
     return segments
 
 
+def _label(field: pa.Field) -> str | None:
+    about = field.metadata or {}
+    return next((about[key].decode(errors="replace") for key in _LABELS if key in about), None)
+
+
+def _variables(schema: pa.Schema, segments: list[Segment]) -> dict[str, Variable]:
+    """Return the columns' labels, and the levels of those that are ordered categories."""
+    variables = {field.name: Variable(label) for field in schema if (label := _label(field))}
+    ordered = [field.name for field in schema if getattr(field.type, "ordered", False)]
+    if ordered and segments:
+        first = next(segments[0].batches(ordered))
+        for name in ordered:
+            order = tuple(map(str, first[name].dictionary))
+            variables[name] = Variable(_label(schema.field(name)), order=order)
+    return variables
+
+
 def open_parquet(location: Location) -> TableFile:
     footer = _footer(location)
     segments = _segments(location, footer)
@@ -74,9 +93,6 @@ def open_parquet(location: Location) -> TableFile:
         # pandas and Dask store an index as columns, unless it is a plain range.
         stated = (schema.pandas_metadata or {}).get("index_columns", ())
         index = tuple(name for name in stated if name in schema.names)
-    ordered = [field.name for field in schema if getattr(field.type, "ordered", False)]
-    orders = {}
-    if ordered and segments:
-        first = next(segments[0].batches(ordered))
-        orders = {name: tuple(map(str, first[name].dictionary)) for name in ordered}
-    return TableFile(location, schema, segments, index=index, orders=orders)
+    return TableFile(
+        location, schema, segments, index=index, variables=_variables(schema, segments)
+    )

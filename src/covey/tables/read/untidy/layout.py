@@ -139,6 +139,13 @@ def _top(rows: list[Cells], places: list[int], width: int, numeric: list[int]) -
     """Return the position of the first row that is no title."""
     usual = statistics.median(_filled(row) for row in rows if len(row) == width)
     top = next(at for at, row in enumerate(rows) if _filled(row) >= max(min(2, usual), 0.6 * usual))
+    above = rows[top - 1] if top else []
+    if (
+        width == len(above) == 2
+        and not above[0].strip()
+        and not _has_only_words(rows[top], numeric)
+    ):
+        return top - 1  # pandas leaves its index unnamed, even beside just one column.
     # Lines such as "Year, 2024" can be as full as a narrow table, but a gap or a fuller
     # header follows them.
     for at in range(top + 1, min(_SAMPLE_ROWS, len(rows) // 2)):

@@ -34,7 +34,13 @@ _SWITCHES = {
     "--show-rows": ("show_rows", True),
 }
 # Format 2 read no suffix such as K or kg, and read labels in the place of codes that all had one.
-_SPELLING = {"limits": True, "suffixes": False, "unit": None, "codes": False}
+_SPELLING: dict[str, Any] = {
+    "limits": True,
+    "suffixes": False,
+    "unit": None,
+    "codes": False,
+    "missing_words": [],
+}
 
 
 def _options_in(words: list[str]) -> dict[str, Any]:
@@ -109,7 +115,7 @@ def _with_magnitudes(saved: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _preparation(saved: dict[str, Any]) -> dict[str, Any]:
-    preparation: dict[str, Any] = {"roll_up": None, **saved["preparation"]}
+    preparation: dict[str, Any] = {"roll_up": None, "transposed": False, **saved["preparation"]}
     began_in_format_1 = not preparation.pop("as_shown")
     columns = preparation["columns"]
     if began_in_format_1:

@@ -47,7 +47,8 @@ def prepare(given: Input, spec: Spec, resources: Resources) -> Job:
     progress = resources.progress
     progress.stage("Reading")
     plan, columns = plan_as_asked(given.table, spec.columns, resources)
-    spec = replace(spec, columns=replace(columns, row_weight=plan.row_weight))
+    row_weight = columns.row_weight or plan.row_weight
+    spec = replace(spec, columns=replace(columns, row_weight=row_weight))
     require_sensible(spec)  # The codebook or the file may have weighted the rows.
     progress.expect(plan.profile.n_rows)
     progress.stage("Preparing")

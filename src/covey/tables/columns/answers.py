@@ -171,7 +171,7 @@ class ChoicesEncoder(CategoryEncoder):
 
     def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
         assert level is not None
-        return notes.HasChoice(self.name, named(level), holds=False not in bounds)
+        return notes.HasChoice(self.title, named(level), holds=False not in bounds)
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"separator": self.separator}
@@ -241,7 +241,7 @@ class ScaleEncoder(NumberEncoder):
         first = named(self.levels[0])
         last = named(self.levels[-1])
         ends = notes.ScaleEnds(first, self.places[0], last, self.places[-1])
-        return [ends, *(notes.NonAnswer(named(text)) for text in self.rare)]
+        return [ends, *super().remarks(), *(notes.NonAnswer(named(text)) for text in self.rare)]
 
     def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
         low = bounds.get(True, -math.inf)
@@ -250,7 +250,7 @@ class ScaleEncoder(NumberEncoder):
         within = [text for text, place in steps if low < place <= high]
         if not within:
             return super().condition(level, bounds, lowest)
-        return notes.OnSteps(self.name, named(within[0]), named(within[-1]))
+        return notes.OnSteps(self.title, named(within[0]), named(within[-1]))
 
     def _has_its_levels(self) -> bool:
         return bool(self.levels)

@@ -74,7 +74,8 @@ def _require_numbers_for_codes(
 ) -> None:
     for pattern in options.missing_codes:
         names = [name for name in columns_in(profile.table, [pattern]) if name in wanted]
-        labelled = any(file.decodable.intersection(names) for file in profile.table.coded_files)
+        variables = profile.table.files[0].variables
+        labelled = any(variables[name].value_labels for name in names if name in variables)
         if names and not labelled and profile.ranges.keys().isdisjoint(names):
             raise InputError(f"{names[0]!r} holds no numbers, so it has no missing codes.")
 

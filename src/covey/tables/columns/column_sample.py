@@ -96,6 +96,15 @@ class ColumnSample:
         return [] if self.numeric else list(self._labelled_missing.values())
 
     @property
+    def non_answers(self) -> tuple[str, ...]:
+        """The labels of the missing codes that some sampled row has."""
+        if self.numeric:
+            met = set(self._read[np.isin(self._read, self.missing_codes)].tolist())
+            return tuple(self._labelled_missing.get(code, code_text(code)) for code in sorted(met))
+        words = set(as_words(self.profile.sample[self.name]).unique())
+        return tuple(label for label in self.missing_words if label in words)
+
+    @property
     def missing_words(self) -> tuple[str, ...]:
         """The labels that stand for no value. They belong to the question, and to no person."""
         return tuple(dict.fromkeys(self._missing_labels))

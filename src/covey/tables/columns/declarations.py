@@ -33,6 +33,7 @@ class Declaration:
     # Whether rolling a log up gave it, so that none of its numbers is a code.
     computed: bool = False
     label: str | None = None  # to show for the name. If it is empty, the name is shown.
+    title: str | None = None  # the label, shortened, and unlike any other column's
     total: bool | None = None  # whether the column's sum means something
     use: DeclaredUse | None = None
     weight: float | None = None
@@ -43,14 +44,14 @@ class Declaration:
     def over(self, weaker: "Declaration") -> "Declaration":
         """Return what this says, and what the weaker source says of the rest.
 
-        An order is part of a role, so a new role drops the weaker source's order.
+        An order is part of a role, so any role but a scale drops the weaker source's order.
         """
         said = {
             field.name: getattr(self, field.name)
             for field in fields(self)
             if getattr(self, field.name) != field.default
         }
-        if self.role not in (None, weaker.role):
+        if self.role not in (None, "scale"):
             said["order"] = self.order
         return replace(weaker, **said)
 

@@ -21,6 +21,7 @@ from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.people import People
 from covey.tables.columns.scaling import Scaler
 from covey.tables.columns.words import word_code, word_codes
+from covey.tables.privacy import named
 from covey.tables.read.column_types import (
     ColumnType,
     Dates,
@@ -45,6 +46,15 @@ TYPES: dict[str, type[ColumnType]] = {
 
 
 @dataclass(frozen=True)
+class Captions:
+    """What a table's dictionary gives to show a column by. No model holds it."""
+
+    title: str | None = None
+    ends: notes.ScaleEnds | None = None  # of a labelled scale
+    non_answers: tuple[str, ...] | None = None  # that rows have; None if it has no value labels
+
+
+@dataclass(frozen=True)
 class Feature:
     """One of the numbers that an encoder gives for each row."""
 
@@ -57,6 +67,11 @@ class Feature:
         if self.part is not None:
             return f"{self.column.name}[{self.part}]"
         return self.column.name if self.level is None else f"{self.column.name}: {self.level}"
+
+    @property
+    def title(self) -> str:
+        """The label for a reader, with the column's title in the place of its name."""
+        return self.column.title + self.label.removeprefix(self.column.name)
 
     def share(self, mean: float) -> float:
         """Return the share of the rows that are at the level, from the feature's mean."""
@@ -76,6 +91,7 @@ class Encoder(ABC):
     missing_words: tuple[str, ...] = field(default=(), kw_only=True)  # labels that mean it
     # How a later table's numbers are read. That table settles its own decimal mark.
     spelling: Numbers = field(default=Numbers(), kw_only=True)
+    captions: Captions = field(default=Captions(), kw_only=True, compare=False)
 
     role: ClassVar[str]
     variant: ClassVar[str] = ""  # tells apart the encoders of one role
@@ -181,6 +197,26 @@ class Encoder(ABC):
     # Describing groups.
 
     @property
+    def title(self) -> str:
+        """What a reader is shown for the column."""
+        return self.captions.title or self.name
+
+    def captioned(self, column: ColumnSample) -> Self:
+        """Return the encoder with the labels that are declared for its column."""
+        declared = column.declared
+        if not declared.value_labels:
+            return replace(self, captions=Captions(declared.title)) if declared.title else self
+        steps = self.steps
+        if self.keeps_numbers and self.measures and declared.measure == "ordinal":
+            labels = declared.value_labels.items()
+            steps = {float(code): text for code, text in labels if code not in self.missing_codes}
+        ends = None
+        if len(steps) > 1:
+            low, high = min(steps), max(steps)
+            ends = notes.ScaleEnds(named(steps[low]), low, named(steps[high]), high)
+        return replace(self, captions=Captions(declared.title, ends, column.non_answers))
+
+    @property
     def is_percentage(self) -> bool:
         return False
 
@@ -205,6 +241,8 @@ class Encoder(ABC):
 
     def remarks(self) -> list[Note]:
         """Return how its cells are read, where that is not obvious."""
+        if self.captions.non_answers is not None:
+            return [notes.NonAnswer(named(label)) for label in self.captions.non_answers]
         return [notes.MissingCodes(self.missing_codes)] if self.missing_codes else []
 
     @abstractmethod

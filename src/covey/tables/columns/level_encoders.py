@@ -77,7 +77,7 @@ class FlagEncoder(Encoder):
         return notes.FilledWithLevel(named(self._level(scaler.fill > scaler.low)))
 
     def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
-        return notes.AtLevel(self.name, named(self._level(True in bounds)))
+        return notes.AtLevel(self.title, named(self._level(True in bounds)))
 
     def _has_its_levels(self) -> bool:
         return len(self.levels) == 2
@@ -201,7 +201,7 @@ class CategoryEncoder(Encoder):
 
     def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
         assert level is not None
-        return notes.AtLevel(self.name, named(level), holds=False not in bounds)
+        return notes.AtLevel(self.title, named(level), holds=False not in bounds)
 
     def _has_its_levels(self) -> bool:
         return bool(self.levels)

@@ -92,6 +92,8 @@ class NumberEncoder(Encoder):
 
     @property
     def is_amount(self) -> bool:
+        if self.captions.ends:
+            return False
         return self.role == "number" and self.unit == units.NUMBER and not self.percent
 
     def centre(self, means: Array) -> float | str:
@@ -104,8 +106,8 @@ class NumberEncoder(Encoder):
 
     def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
         if bounds == {False: 0} and lowest == 0 and self.unit == units.NUMBER:
-            return notes.IsZero(self.name)
-        return notes.InRange(self.name, self.unit, bounds.get(True), bounds.get(False))
+            return notes.IsZero(self.title)
+        return notes.InRange(self.title, self.unit, bounds.get(True), bounds.get(False))
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"percent": self.percent, "magnitude": self.magnitude}

@@ -41,6 +41,7 @@ from covey.tables.columns.preparation import Preparation, fit_preparation
 from covey.tables.columns.roles import Role
 from covey.tables.columns.row_weights import weights_in
 from covey.tables.columns.subjects import TEXT, fit_role, main_text
+from covey.tables.columns.titles import with_titles
 from covey.tables.read.column_types import Numbers, TypedBatch, Verbatim
 from covey.tables.read.profiling import TableProfile, profile_table
 from covey.tables.read.table import Table
@@ -323,6 +324,7 @@ def plan_table(
         options = replace(options, row_weight=own_weight.column)
     options = with_patterns_matched(table, options)
 
+    declared = with_titles(declared)
     candidates = read_candidates(table, options, resources, declared, frozen, subjects)
     roles = decide_roles(candidates, options, declared, frozen, subjects)
     if own_weight:
@@ -330,6 +332,8 @@ def plan_table(
     people = _people(candidates, roles, declared)
 
     if frozen:
+        columns = (each.captioned(candidates.sample(each.name)) for each in frozen.encoding.columns)
+        frozen = replace(frozen, encoding=Encoding(tuple(columns)))
         encoders = {encoder.name: encoder for encoder in frozen.encoding.columns}
     else:
         if options.scale:

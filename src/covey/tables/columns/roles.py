@@ -69,7 +69,9 @@ class Role:
         assert self.encoder is not None
         encoder = self.encoder.fit(column, people or People(column.profile))
         words = column.missing_words
-        return replace(encoder, missing_words=words) if words else encoder
+        if words:
+            encoder = replace(encoder, missing_words=words)
+        return encoder.captioned(column)
 
 
 NUMBER = Role.of(NumberEncoder)

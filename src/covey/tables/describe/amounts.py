@@ -64,7 +64,7 @@ def find_amounts(profile: Profile) -> list[Amount[Note]]:
     candidates = [(_FAMILY, label, lines) for label, lines in families]
     for rating, line in rated:
         if rating:
-            label = ColumnLabel(line.column, line.level)
+            label = ColumnLabel(line.title, line.level)
             candidates.append((Total.PART if line.column in parts else rating, label, [line]))
     candidates.sort(key=lambda each: (-each[0], -sum(line.sums[-1] for line in each[2])))
     return [amount for _, label, lines in candidates if (amount := _amount(label, lines))]

@@ -235,6 +235,7 @@ class ColumnUse(Generic[Text]):
     fitted: bool
     reason: Text  # why it has that role, or was left out
     treatment: list[Text]  # such as "24 missing, filled with 51,382", "logged, being skewed"
+    label: str | None = None  # in full, if the file or a codebook gives one
 
 
 @dataclass(frozen=True)

@@ -153,9 +153,10 @@ class _Namer:
     @cached_property
     def _short_columns(self) -> dict[str, str]:
         """Each column's name without a unit in brackets, unless that is what tells it apart."""
-        bare = {line.column: _UNIT.sub("", line.column) for line in self.contrasts.lines}
+        bare = {line.column: _UNIT.sub("", line.title) for line in self.contrasts.lines}
+        titles = {line.column: line.title for line in self.contrasts.lines}
         uses = Counter(bare.values())
-        return {name: name if uses[short] > 1 else short for name, short in bare.items()}
+        return {name: titles[name] if uses[short] > 1 else short for name, short in bare.items()}
 
     def _nearest(self, group: int, among: Array) -> int:
         others = among[among != group]

@@ -121,6 +121,7 @@ class PredictionTally:
 
     def _column_warnings(self) -> Iterator[Note]:
         for name in self._profile.evidence:
+            yield from (notes.InColumn(name, other) for other in self._profile.other_units(name))
             strays = self._profile.non_numbers(name)
             if strays.first:
                 yield notes.InColumn(name, notes.NonNumbers(strays.count, strays.first))

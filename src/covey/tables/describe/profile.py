@@ -76,12 +76,18 @@ class Line(Personal):
         return self.encoder.name
 
     @property
+    def title(self) -> str:
+        return self.encoder.title
+
+    @property
     def label(self) -> str:
-        return self.column if self.level is None else f"{self.column}: {self.level}"
+        return self.title if self.level is None else f"{self.title}: {self.level}"
 
     @property
     def scale(self) -> Note | None:
         """What the numbers mean, if they stand for answers in words."""
+        if self.encoder.captions.ends and self.level is None:
+            return self.encoder.captions.ends
         is_scale = self.encoder.steps and self.level is None
         return self.encoder.remarks()[0] if is_scale else None
 
@@ -157,6 +163,10 @@ class Profile:
     lines: list[Line]  # by use and then the most telling column first, with its levels together
     answers: Sequence[Line] = ()  # crosstabs of the scales, whose lines above are averages
     totals: Mapping[str, Total] = field(default_factory=dict)  # of the columns that add up
+
+    def title_of(self, column: str) -> str:
+        """Return what a reader is shown for a column."""
+        return next((line.title for line in self.lines if line.column == column), column)
 
     def used_as(self, use: Use) -> list[Line]:
         return [line for line in self.lines if line.use == use]

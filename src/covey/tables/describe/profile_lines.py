@@ -232,7 +232,9 @@ class _Columns:
                 texts = column.steps
                 places = self.features[:, [first]]
                 given = np.where(np.isnan(places), np.nan, places == list(texts))
-                levels = CategoryEncoder(column.name, column.reads, tuple(texts.values()))
+                levels = CategoryEncoder(
+                    column.name, column.reads, tuple(texts.values()), captions=column.captions
+                )
                 whole = GroupMeans.of_sample(self.examples, given, len(self.sizes) - 1)
                 own = _Columns(
                     Encoding((levels,)), self.use, self.headcount, given, whole, self.sizes

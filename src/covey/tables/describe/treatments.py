@@ -20,6 +20,7 @@ def _n_missing(profile: TableProfile, column: Encoder) -> int:
 
 
 def _reading(profile: TableProfile, column: Encoder) -> Iterator[Note]:
+    yield from profile.other_units(column.name)
     strays = profile.non_numbers(column.name)
     if strays.first:
         yield notes.NonNumbers(strays.count, strays.first)
@@ -76,7 +77,10 @@ def column_uses(plan: Plan, totals: Totals) -> list[ColumnUse[Note]]:
     fitted = {name: list(_treatment(plan, totals, at)) for at, name in enumerate(names)}
     held_out = {each.name: list(_reading(plan.profile, each)) for each in plan.outcomes.columns}
     treatments = held_out | fitted
+    labels = {name: own.label for name, own in plan.declared.items() if own.label}
     return [
-        ColumnUse(name, role.name, name in fitted, role.reason, treatments.get(name, []))
+        ColumnUse(
+            name, role.name, name in fitted, role.reason, treatments.get(name, []), labels.get(name)
+        )
         for name, role in plan.roles.items()
     ]

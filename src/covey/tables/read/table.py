@@ -122,6 +122,9 @@ class Table:
 
     @property
     def coded_files(self) -> list[CodedFile]:
+        """The files whose columns may yet be decoded otherwise. A view of them has settled that."""
+        if self.derived or self.selection:
+            return []
         return [file for file in self.files if isinstance(file, CodedFile)]
 
     def decoding(self, names: Collection[str]) -> "Table":

@@ -63,9 +63,10 @@ def _outcome_range(outcome: Outcome[str]) -> Iterator[str]:
     _, least, low = min(known)
     _, most, high = max(known)
     if outcome.level:
-        what = f"share whose {outcome.column} is {outcome.level}"
+        title = outcome.label.removesuffix(f": {outcome.level}")
+        what = f"share whose {title} is {outcome.level}"
     else:
-        what = f"average of {outcome.column}"
+        what = f"average of {outcome.label}"
     if low.high < high.low:
         yield f"The {what} runs from {low.shown} in group {least} to {high.shown} in group {most}."
 

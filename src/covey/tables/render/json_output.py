@@ -70,6 +70,7 @@ def print_json(found: Findings[Note], written: list[Path], rows_held: int) -> No
             "scaled": findings.scaled,
             "seed": findings.seed,
             "roles": {use.name: use.role for use in findings.columns},
+            "column_labels": {use.name: use.label for use in findings.columns if use.label},
             "left_out": findings.left_out,
             "treated": {use.name: use.treatment for use in findings.columns if use.treatment},
             "notes": findings.notes,

@@ -9,11 +9,22 @@ _HOW_OFTEN = {"nearly all": "", "most": "mostly ", "commoner": "more often "}
 _DEVIATIONS = {"far above": 2.0, "above": 1.0, "below": -1.0, "far below": -2.0}
 
 
+def _asking(column: str) -> str:
+    """Return a column's title as it stands before an answer."""
+    return column if column.endswith(("?", ":")) else f"{column}:"
+
+
 def _phrase(phrase: notes.Phrase) -> tuple[str, str]:
     """Return covey's own words before the column's name, and then the rest."""
     claim = phrase.claim
     column = phrase.column
+    ends = phrase.encoder.captions.ends
     match claim.kind:
+        # "High" would mislead where 1 is "Strongly agree".
+        case "far above" | "above" if ends:
+            return "", f"{_asking(column)} nearer \u201c{ends.last.text}\u201d"
+        case "far below" | "below" if ends:
+            return "", f"{_asking(column)} nearer \u201c{ends.first.text}\u201d"
         case "far above" | "above" | "below" | "far below":
             return f"{phrase.encoder.unit.adjective(_DEVIATIONS[claim.kind])} ", column
         case "between":
@@ -25,13 +36,15 @@ def _phrase(phrase: notes.Phrase) -> tuple[str, str]:
     how_often = f"{claim.figure} " if claim.kind == "share" else _HOW_OFTEN[claim.kind]
     if phrase.encoder.levels == ("0", "1"):
         return f"{how_often}{'with' if claim.level == '1' else 'without'} ", column
-    return "", f"{column}: {how_often}{claim.level}"
+    return "", f"{_asking(column)} {how_often}{claim.level}"
 
 
 def _by_claims(name: notes.ByClaims) -> str:
     """Start with a capital, unless that would change the spelling of a column."""
     (opening, rest), *others = (_phrase(phrase) for phrase in name.phrases)
-    text = ", ".join([opening.capitalize() + rest, *map("".join, others)])
+    has_titles = any(phrase.encoder.captions.title for phrase in name.phrases)
+    separator = "; " if has_titles else ", "  # A question's wording has commas of its own.
+    text = separator.join([opening.capitalize() + rest, *map("".join, others)])
     return " ".join(text.split())
 
 

@@ -56,10 +56,8 @@ def with_index_first(frame: Any) -> Any:
     """Return a pandas frame with its index as its first column, unless that only counts rows."""
     if not hasattr(frame, "iloc"):
         return frame
-    import pandas as pd
-
     # A frame that was filtered keeps whole numbers without a name.
-    counts_rows = frame.index.name is None and pd.api.types.is_integer_dtype(frame.index)
+    counts_rows = frame.index.name is None and frame.index.inferred_type == "integer"
     return frame if counts_rows else frame.reset_index(allow_duplicates=True)
 
 

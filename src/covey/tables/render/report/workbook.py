@@ -151,7 +151,7 @@ def _group_rows(findings: Findings[str]) -> Iterable[list[str | _Figure]]:
 
 
 def _labels(line: Line) -> list[str]:
-    return [line.column, line.level or "", line.use]
+    return [line.title, line.level or "", line.use]
 
 
 def _about(findings: Findings[str]) -> list[str]:
@@ -190,13 +190,15 @@ def _fill(sheets: _Sheets, findings: Findings[str]) -> None:
 
     labels = {"Column": _LABEL_WIDTH}
     numbers = [line for line in lines if line.level is None]
-    medians = ([line.column, *_in_units(line, line.medians)] for line in numbers)
+    medians = ([line.title, *_in_units(line, line.medians)] for line in numbers)
     placed = findings.rows - findings.unplaced
     partial = [own[0] for own in by_column(lines) if own[0].rows[-1] < placed]
-    counts = ([line.column, *map(_Figure, line.rows)] for line in partial)
+    counts = ([line.title, *map(_Figure, line.rows)] for line in partial)
     sheets.table("Medians", labels, names, medians)
     if partial:
         sheets.table("Rows with a value", labels, names, counts)
+    if labelled := [[use.name, use.label] for use in findings.columns if use.label]:
+        sheets.table("Questions", {"Column": _LABEL_WIDTH, "Label": 110}, [], labelled)
     sheets.table("About", {"About these figures": 110}, [], ([text] for text in _about(findings)))
 
 

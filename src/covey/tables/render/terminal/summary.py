@@ -10,6 +10,7 @@ from covey.tables.columns.planning import Plan
 from covey.tables.describe import notes
 from covey.tables.describe.findings import Findings
 from covey.tables.describe.guess_notes import CodesAsMissing
+from covey.tables.read.notes import OtherUnit
 from covey.tables.render.conclusions import basis_of_figures, main_finding
 from covey.tables.render.findings_in_words import in_words
 from covey.tables.render.findings_notes import MOST_LISTED
@@ -29,6 +30,7 @@ _MISREADINGS = (
     notes.LimitsAsNumbers,
     MissingCodes,
     NonAnswer,
+    OtherUnit,
 )
 _OPENINGS = {
     notes.Filled: "Filled missing values in",
@@ -62,6 +64,12 @@ def _treatments(findings: Findings[Note]) -> Iterator[str]:
     steps = [(use.name, step) for use in findings.columns for step in use.treatment]
     told = _guessed(findings, CodesAsMissing)
     steps = [(n, step) for n, step in steps if not (n in told and isinstance(step, MissingCodes))]
+    declined = [(name, step.answer.text) for name, step in steps if isinstance(step, NonAnswer)]
+    answers = list(dict.fromkeys(repr(text) for _, text in declined))
+    if len(answers) > 1:  # A survey has many ways to decline, which would crowd out all else.
+        names = list(dict.fromkeys(name for name, _ in declined))
+        yield f"{_listed(names)}: {_listed(answers)} taken as missing."
+        steps = [(name, step) for name, step in steps if not isinstance(step, NonAnswer)]
     # How a cell was read can be a mistake, so that is told in full.
     read = _by_text(
         (name, sentence(step)) for name, step in steps if isinstance(step, _MISREADINGS)

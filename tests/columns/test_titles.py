@@ -1,0 +1,67 @@
+"""A column's label is shown to readers, and its name is kept for programs."""
+
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+
+import covey
+from covey.tables.columns.declarations import Declaration
+from covey.tables.columns.titles import with_titles
+
+
+def titles(**labels):
+    declared = with_titles({name: Declaration(label=label) for name, label in labels.items()})
+    return [own.title for own in declared.values()]
+
+
+def test_a_long_label_is_cut_after_its_question_or_at_a_word():
+    assert titles(
+        a="How many people live with you? Please include any children.",
+        b="General election vote intention (recalled vote in later waves)",
+        c="Are your daily activities limited because of a health problem?",
+    ) == [
+        "How many people live with you?",
+        "General election vote intention",
+        "Are your daily activities limited because of a…",
+    ]
+
+
+def test_the_items_of_one_question_keep_what_tells_them_apart():
+    stem = "How much do you trust each of the following institutions? "
+    assert titles(a=stem + "The police", b=stem + "Parliament") == [
+        "How much do you… The police",
+        "How much do you… Parliament",
+    ]
+
+
+def test_columns_with_one_label_add_their_names():
+    assert titles(a="Age", b="Age", c=None) == ["Age [a]", "Age [b]", None]
+
+
+@pytest.mark.slow
+def test_readers_get_labels_and_programs_get_names(tmp_path):
+    rng = np.random.default_rng(0)
+    agrees = np.arange(200) < 120
+    frame = pd.DataFrame({"q1": np.where(agrees, 1, 3) + rng.integers(2, size=200)})
+    frame["q2"] = rng.normal(np.where(agrees, 20, 60), 3)
+    answers = dict(enumerate(["Strongly agree", "Agree", "Disagree", "Strongly disagree"], 1))
+    pyreadstat.write_sav(
+        frame,
+        path := tmp_path / "t.sav",
+        column_labels={"q1": "Taxes are too high", "q2": "Age"},
+        variable_value_labels={"q1": answers},
+    )
+    result = covey.analyze(path, 2, out=tmp_path / "out")
+    assert "Taxes are too high: nearer “Strongly agree”" in result.names[0]
+    assert "Taxes are too high" in result.to_html()
+    book = openpyxl.load_workbook(tmp_path / "out/profile.xlsx")
+    assert {cell.value for cell in book["Profile"]["A"][1:]} == {"Taxes are too high", "Age"}
+    assert list(pd.read_csv(tmp_path / "out/labelled.csv").columns[:2]) == ["q1", "q2"]
+    saved = json.loads((tmp_path / "out/model.json").read_text())
+    assert {column["name"] for column in saved["preparation"]["columns"]} == {"q1", "q2"}
+    assert (result.predict(tmp_path / "out/labelled.csv") == result.labels).all()
+    assert covey.report(tmp_path / "out", path).findings.profile.lines[0].label != "q2"

@@ -221,7 +221,7 @@ EXPORTS = {
 @pytest.mark.parametrize("platform", EXPORTS)
 def test_groups_come_from_the_answers(platform, tmp_path):
     result = covey.analyze(saved(tmp_path / "t.csv", EXPORTS[platform]), 3, report=False)
-    assert sorted(result.columns) == [f"Q1_{j}" for j in range(6)]
+    assert {f"Q1_{j}" for j in range(6)} <= set(result.columns)
     assert finds_the_kinds(result)
 
 

@@ -58,7 +58,8 @@ def prepared(plan):
         ("remark", [f"bird number {n // 2} was seen" for n in range(N)], "text"),
         ("tags", [[1, 2]] * N, "text"),
         ("rate", np.full(N, 3.0), "constant"),
-        ("isotope", np.where(RNG.random(N) < 0.7, np.nan, NORMAL), "mostly empty"),
+        ("isotope", np.where(RNG.random(N) < 0.7, np.nan, NORMAL), "number"),
+        ("isotope", np.where(np.arange(N) < 5, NORMAL, np.nan), "mostly empty"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -10,12 +10,13 @@ import polars as pl
 from covey.engine.arrays import Array
 from covey.errors import InputError
 from covey.tables.columns.declarations import Declaration
-from covey.tables.columns.missing_codes import find_missing_codes
+from covey.tables.columns.missing_codes import find_missing_codes, is_name_among, may_be_name
 from covey.tables.columns.names import name_words
 from covey.tables.columns.people import People
 from covey.tables.columns.scales import Scale, declared_places, find_scale, positions
-from covey.tables.columns.words import as_words, word_code, word_codes
+from covey.tables.columns.words import as_words, is_missing_word, word_code, word_codes
 from covey.tables.privacy import fewest_to_name, may_name
+from covey.tables.read.arrow import distinct_texts, is_text
 from covey.tables.read.column_types import Dates, Numbers, Verbatim
 from covey.tables.read.compound import choice_separator
 from covey.tables.read.profiling import TableProfile
@@ -25,6 +26,8 @@ from covey.wording import number_text
 
 # Judgements: more levels, or rarer ones, would add many features that are nearly always 0.
 MOST_LEVELS, RARE = 40, 0.01
+_COMPARED_ROWS, _COMPARED_LEVELS = 2048, 8  # that are enough to show which rows are alike
+_MOST_STRAYS = 0.05  # cells without a number, for each that has one; a judgement
 LARGEST_VALUE = 1e150  # Squares of larger values overflow.
 
 
@@ -50,7 +53,7 @@ class ColumnSample:
         self.table = table  # all the columns, in their order
         self.profile = profile
         self.name = name
-        self._as_given = as_given
+        self.as_given = as_given
         self.read_as = type(profile.types.get(name, Verbatim()))
         self.numeric = not issubclass(self.read_as, Verbatim)
         self.dated = self.read_as is Dates
@@ -73,8 +76,34 @@ class ColumnSample:
         return cells
 
     @cached_property
+    def _texts(self) -> frozenset[str]:
+        """Its different cells, if they are stored as text."""
+        cells = self.profile.sample[self.name]
+        if not is_text(cells.type):
+            return frozenset()
+        return frozenset(distinct_texts(cells)[0].str.strip_chars())
+
+    @cached_property
+    def _kept_words(self) -> list[str]:
+        """Words that usually stand for no value, but here are names, as the brand "na" is."""
+        if self.numeric or self.name not in self.profile.types or self.declared.order:
+            return []
+        doubtful = [text for text in self._texts if may_be_name(text) and is_missing_word(text)]
+        if not doubtful:
+            return []
+        levels = [text for text in self._texts if not is_missing_word(text)]
+        return [word for word in doubtful if is_name_among(word, levels, self._is_elsewhere(word))]
+
+    def _is_elsewhere(self, text: str) -> bool:
+        return any(other._has_cell(text) for other in self.table.values() if other is not self)
+
+    def _has_cell(self, text: str) -> bool:
+        cells = self.profile.sample[self.name]
+        return is_text(cells.type) and bool((pl.Series(cells).cast(pl.String) == text).any())
+
+    @cached_property
     def words(self) -> pl.Series:
-        words = as_words(self.profile.sample[self.name])
+        words = as_words(self.profile.sample[self.name], self._kept_words)
         return words.set(words.is_in(self._missing_labels), None) if self._missing_labels else words
 
     @cached_property
@@ -112,7 +141,7 @@ class ColumnSample:
     @cached_property
     def _read(self) -> Array:
         if not self.numeric:
-            return word_codes(self.profile.sample[self.name], self.missing_words)
+            return word_codes(self.profile.sample[self.name], self.missing_words, self._kept_words)
         values = self.profile.typed_sample.column(self.name).astype(np.float64, copy=False)
         values[np.isinf(values)] = np.nan
         return values
@@ -136,9 +165,37 @@ class ColumnSample:
             return tuple(map(float, codes))
         if self.declared.missing_codes is not None:
             return self.declared.missing_codes
-        if self._as_given or self.declared.computed:
+        if self.as_given or self.declared.computed:
             return ()
-        return find_missing_codes(*self._tally)
+        codes = self._apparent_codes
+        # A 99 may be a quantity. It is a code in a survey, where questions share scales and codes.
+        if codes and 0 < codes[0] <= codes[-1] < 100 and not self._has_like_question():
+            return ()
+        return codes
+
+    @cached_property
+    def _apparent_codes(self) -> tuple[float, ...]:
+        return find_missing_codes(*self._tally) if self.read_as is Numbers else ()
+
+    @property
+    def _answers(self) -> Array:
+        return np.setdiff1d(self._tally[0], self._apparent_codes)
+
+    def _has_like_question(self) -> bool:
+        """Return whether another column has one of its apparent codes, or has the same answers."""
+        codes = set(self._apparent_codes)
+        return any(
+            codes.intersection(other._apparent_codes)
+            or np.array_equal(other._answers, self._answers)
+            for other in self.table.values()
+            if other is not self and other.numeric
+        )
+
+    @property
+    def has_many_strays(self) -> bool:
+        """Whether its numbers may be labels, as 13 and 15 are beside A and B."""
+        strays = self.profile.non_numbers(self.name).count / self.profile.n_rows
+        return bool(strays > _MOST_STRAYS * self.filled.mean())
 
     @cached_property
     def values(self) -> Array:
@@ -208,6 +265,38 @@ class ColumnSample:
     @cached_property
     def whole(self) -> bool:
         return self.numeric and not self.dated and not (self.numbers != self.numbers.round()).any()
+
+    @property
+    def plain_whole(self) -> bool:
+        """Whether it holds whole numbers that could be labels, as a length of time could not."""
+        return self.whole and self.read_as is Numbers and not self.declared.computed
+
+    @cached_property
+    def tally(self) -> tuple[Array, Array]:
+        """The different numbers in the sample, in order, and how often each is there."""
+        values, counts = self._tally
+        if not self.missing_codes:
+            return values, counts
+        known = ~np.isin(values, self.missing_codes)
+        return values[known], counts[known]
+
+    @cached_property
+    def first_scores(self) -> Array:
+        """The first rows (n, f), as ranks or as flags of common levels, with a variance of 1.
+
+        A gap is 0. A constant or a text has no features.
+        """
+        if self.numeric:
+            ranks = pl.Series(self.values[:_COMPARED_ROWS]).fill_nan(None).rank()
+            scores = (ranks - ranks.mean()).fill_null(0).to_numpy()[:, None]
+        elif self.name in self.profile.types and self.filled.any() and self.mostly_common:
+            codes = [level.code for level in self.common_levels[:_COMPARED_LEVELS]]
+            flags = self.values[:_COMPARED_ROWS, None] == codes
+            scores = flags - flags.mean(axis=0)
+        else:
+            return np.empty((0, 0))
+        size = np.sqrt(np.square(scores).sum() / len(scores))
+        return scores / size if size else np.empty((0, 0))
 
     @cached_property
     def levels(self) -> list[LevelCount]:

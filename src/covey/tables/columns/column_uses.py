@@ -6,6 +6,8 @@ Each step is given the roles so far, and returns those that it changes.
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from covey.errors import InputError
 from covey.tables import vocabulary
 from covey.tables.columns import notes
@@ -16,9 +18,8 @@ from covey.tables.columns.leaks import leak
 from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.names import by_column, columns_in
 from covey.tables.columns.notes import Because, Cause
-from covey.tables.columns.platforms import platform_columns
 from covey.tables.columns.preparation import Preparation
-from covey.tables.columns.roles import NUMBER, Role, objection, usable_role
+from covey.tables.columns.roles import NUMBER, Role, mostly_empty, objection, usable_role
 from covey.tables.columns.subjects import (
     TEXT,
     choose_subject,
@@ -35,6 +36,7 @@ Roles = dict[str, Role]
 
 MOST_OUTCOME_LEVELS = 12  # that are shown one by one; a judgement
 _FEW_OUTCOMES = 5  # An outcome with no more whole numbers is shown one by one; a judgement.
+_ROWS_LOST = 0.01  # that may get no group for the sake of sparse measurements; a judgement
 
 
 def used_as(roles: Mapping[str, Role], use: Use) -> list[str]:
@@ -145,16 +147,6 @@ def _exclusion(column: ColumnSample, outcomes: list[ColumnSample], scale: bool) 
     return against
 
 
-def _added_by_platforms(candidates: Candidates, roles: Roles) -> Roles:
-    changes = {}
-    for name, platform in platform_columns(candidates.profile.table.schema.names).items():
-        role = roles.get(name)
-        if role and role.use == "fitted" and not candidates.samples[name].declared.role:
-            use: Use = "describing" if role.name in ("flag", "category") else "left out"
-            changes[name] = role.used(use, notes.AddedByPlatform(platform))
-    return changes
-
-
 def _describing_categories(candidates: Candidates, roles: Roles, scale: bool) -> Roles:
     """Beside enough numbers a category describes the groups. Fitted on, it would dictate them."""
     fitted = used_as(roles, "fitted")
@@ -170,6 +162,29 @@ def _describing_categories(candidates: Candidates, roles: Roles, scale: bool) ->
         describing = [name for name in fitted if name not in numeric or name in declared]
     reason = Because(Cause.CATEGORY_DESCRIBES)
     return {name: roles[name].used("describing", reason) for name in describing}
+
+
+def _too_sparse(candidates: Candidates, roles: Roles) -> Roles:
+    """Leave out the emptiest measurements, if rows would get no group for lacking them."""
+    fitted = [candidates.samples[name] for name in used_as(roles, "fitted")]
+    measures = [column for column in fitted if roles[column.name].name in ("number", "scale")]
+    empty = {column.name: mostly_empty(column) for column in measures}
+    sparse = [column for column in measures if empty[column.name]]
+    if not sparse:
+        return {}
+    sparse.sort(key=lambda column: (-column.filled.sum(), column.name))
+    n_columns = len(fitted) - len(sparse)
+    holes = np.zeros(len(sparse[0].filled), np.intp)
+    for column in measures:
+        if not empty[column.name]:
+            holes += ~column.filled
+    allowed = np.mean(2 * holes > n_columns) + _ROWS_LOST
+    n_kept = 0
+    for count, column in enumerate(sparse, 1):
+        holes += ~column.filled
+        if np.mean(2 * holes > n_columns + count) <= allowed:
+            n_kept = count
+    return {column.name: role for column in sparse[n_kept:] if (role := empty[column.name])}
 
 
 def _only_describing(
@@ -216,8 +231,8 @@ def _roles_by_rule(
         column.name: _exclusion(column, outcomes, scale) or _fitted_role(column, scale)
         for column in candidates.offered
     }
-    roles |= _added_by_platforms(candidates, roles)
     roles |= _describing_categories(candidates, roles, scale)
+    roles |= _too_sparse(candidates, roles)
     roles |= candidates.vectors
     subject = []
     if frozen and frozen.directional:

@@ -183,7 +183,8 @@ class Encoder(ABC):
 
     def _values(self, batch: TypedBatch) -> Array:
         if self.reads is Verbatim:
-            return word_codes(batch.cells[self.name], self.missing_words)
+            kept = (*self.levels, *self.rare)
+            return word_codes(batch.cells[self.name], self.missing_words, kept)
         return batch.column(self.name)
 
     def _known(self, batch: TypedBatch) -> Array:

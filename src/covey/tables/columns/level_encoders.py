@@ -1,15 +1,12 @@
 """Encoders for columns of levels: flags and categories."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
 from covey.engine.arrays import Array
 from covey.notes import Note
-from covey.tables import vocabulary
 from covey.tables.columns import notes
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.encoders import Encoder, Feature
@@ -20,8 +17,6 @@ from covey.tables.read.column_types import Numbers, TypedBatch
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.type_choice import MOST_WORDS
 from covey.wording import number_text
-
-_MOST_NUMBERED_KINDS = 20  # a judgement
 
 
 class FlagEncoder(Encoder):
@@ -117,31 +112,6 @@ class UsualOrNotEncoder(FlagEncoder):
         return np.empty(0, np.intp)
 
 
-def _is_unnamed_class(column: ColumnSample) -> bool:
-    """Return whether it has no name, the rows are sorted by it, and no other number is whole.
-
-    Files list one class after another, which a real count seldom does.
-    """
-    ranges = column.profile.ranges
-    others = (extent for name, extent in ranges.items() if name != column.name)
-    return (
-        re.fullmatch(r"x\d+", column.name) is not None
-        and np.ptp(column.numbers) == column.n_distinct - 1
-        and not (np.diff(column.values) < 0).any()
-        and len(ranges) > 2
-        and all(extent.low % 1 or extent.high % 1 for extent in others)
-    )
-
-
-def _sign_of_numbered_kinds(column: ColumnSample) -> Literal["name", "neighbours"] | None:
-    """Return what shows that a column's numbers are the codes of kinds, if anything does."""
-    if not (column.whole and 2 < column.n_distinct <= _MOST_NUMBERED_KINDS):
-        return None
-    if column.name_words[-1] in vocabulary.NAMES["kind"]:
-        return "name"
-    return "neighbours" if _is_unnamed_class(column) else None
-
-
 @dataclass(frozen=True)
 class CategoryEncoder(Encoder):
     """A feature of 0 or 1 for each common level. A row at a rare level has 0 in them all."""
@@ -154,13 +124,13 @@ class CategoryEncoder(Encoder):
 
     @classmethod
     def applies(cls, column: ColumnSample) -> bool:
-        return not column.numeric or _sign_of_numbered_kinds(column) is not None
+        return not column.numeric
 
     @classmethod
     def reason(cls, column: ColumnSample | None = None) -> Note:
         if column is None or cls.role != "category":
             return super().reason()
-        return notes.HasLevels(column.n_distinct, _sign_of_numbered_kinds(column))
+        return notes.HasLevels(column.n_distinct)
 
     @classmethod
     def fit(cls, column: ColumnSample, people: People) -> Encoder:

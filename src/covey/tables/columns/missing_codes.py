@@ -1,14 +1,22 @@
-"""Numbers such as 999 that stand for a missing value. The counts and gaps here are judgements."""
+"""Numbers such as 999, and words such as NA, that stand for a missing value.
+
+The counts and gaps here are judgements.
+"""
 
 import itertools
 import re
+from collections.abc import Collection
 
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.tables import vocabulary
+from covey.tables.columns.scales import find_scale
+from covey.tables.columns.words import truth
 
 # Surveys number their kinds of non-answer downwards from all nines, or from -1.
 _CODE = re.compile(r"-?(9+[5-9]|99+\.9+|(6{2,}|7{2,}|8{2,}))|-[1-9](00+)?|[789]")
+_LONGEST_NAME = 3  # letters, as in na, nan, nat and nil
 _MOST_CODES = 5  # at each end
 _LONGEST_SCALE = 11  # 0 to 10
 _ENOUGH_VALUES = 10  # to tell what is far from the rest, if they are no scale
@@ -63,3 +71,20 @@ def find_missing_codes(values: Array, counts: Array) -> tuple[float, ...]:
         if all(_stand_apart(values[at], counts[at].sum(), rest, usual_uses) for at in ends):
             return (*values[:n_low].tolist(), *values[end:].tolist())
     return ()
+
+
+def may_be_name(word: str) -> bool:
+    """Return whether a word for a missing value could also be a brand, an element or a place."""
+    return word.isalpha() and len(word) <= _LONGEST_NAME
+
+
+def is_name_among(word: str, others: Collection[str], used_elsewhere: bool) -> bool:
+    """Return whether such a word is a name, from the column's other words and the other columns."""
+    if not others or find_scale(others) or not any(np.isnan(truth(other)) for other in others):
+        return False
+    if len(others) > 2 and word.isupper():
+        # As NA is among EU, AS and AF.
+        alike = [other for other in others if other.isupper() and len(other) == len(word)]
+        if len(alike) == len(others):
+            return True
+    return not used_elsewhere and word not in vocabulary.CELLS["written_by_programs"]

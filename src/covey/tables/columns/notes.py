@@ -34,8 +34,11 @@ class Cause(Enum):
     DATE = auto()
     DATE_BY_NAME = auto()
     DATE_AS_NUMBER = auto()
+    YEARS = auto()
     ID_BY_NAME = auto()
     COUNTS_ROWS = auto()
+    NUMBERS_ROWS = auto()
+    ORDER_TELLS_NOTHING = auto()
     LEADING_ZEROS = auto()
     UNIQUE_WHOLE_NUMBERS = auto()
     UNIQUE_LONG_NUMBERS = auto()
@@ -62,11 +65,15 @@ class Recognised(ColumnNote):
     unit: Unit
 
 
+# What shows that numbers are labels: the name, the order of the rows, or which rows are alike.
+CodeSign = Literal["name", "rows", "likeness"]
+
+
 class HasLevels(ColumnNote):
     """The column is a category. If its levels are numbers, `shown_by` says how that is known."""
 
     count: int
-    shown_by: Literal["name", "neighbours"] | None = None
+    shown_by: CodeSign | None = None
 
 
 class StoredAs(ColumnNote):
@@ -100,12 +107,6 @@ class FileWeight(ColumnNote):
 
     column: str
     is_named: bool
-
-
-class AddedByPlatform(ColumnNote):
-    """A survey platform added the column to the answers."""
-
-    platform: str
 
 
 class GivesAway(ColumnNote):

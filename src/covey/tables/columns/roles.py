@@ -1,7 +1,7 @@
 """What each column is: a measurement, or something that only looks like one.
 
-The rules are tried in order, and each may decline. Their shares, counts and lists of words are
-judgements about how people name and fill columns.
+The rules are tried in order, and each may decline. Their shares and counts are judgements about
+how people fill columns. A name counts only beside values that bear it out.
 """
 
 import re
@@ -14,10 +14,10 @@ import polars as pl
 from covey.errors import InputError
 from covey.notes import Note
 from covey.tables import vocabulary
-from covey.tables.columns import encoding, notes
+from covey.tables.columns import codes, encoding, notes
 from covey.tables.columns.additivity import Total
 from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
-from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample
+from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.declarations import Use
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder
@@ -25,19 +25,22 @@ from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.number_encoders import DurationEncoder, NumberEncoder
 from covey.tables.columns.people import People
 from covey.tables.columns.scales import is_non_answer
-from covey.tables.read.column_types import Durations
+from covey.tables.read.column_types import Durations, Numbers
 from covey.tables.read.dates import holds_dates
 from covey.wording import number_text, option
 
-_ENOUGH = 20  # rows, for a pattern not to be chance
+_LEAST_VALUES = 10  # that a sparse measurement needs, to have a spread
+_MOST_KINDS = 20  # A code with more values is an id, and one with fewer is a category.
+_FEW_IDS = 12  # values, up to which a name such as partyId stands for kinds
 
 _LABELS = re.compile(r"cluster(_name|_confidence|_second|_earlier|_note)?(_\d+)?")
-_ROW_NAMES = re.compile(r"(?i)index|idx|row|rowid|unnamed: 0|__index_level_\d+__")
-_DATE_WORDS = {"year", "month", "day", "weekday", "week", "quarter", "date", "timestamp"}
+_ROW_NAMES = re.compile(r"Unnamed: 0|__index_level_\d+__")  # as pandas writes them
 _WEIGHT_NAME = re.compile(vocabulary.PATTERNS["weight"], re.IGNORECASE)
 _SURVEY_WEIGHT_NAME = re.compile(vocabulary.PATTERNS["survey_weight"], re.IGNORECASE)
 # By how many make a day: a spreadsheet's days; Unix seconds, and milliseconds.
 _STAMPS = {1: (2e4, 6e4), 86_400: (5e8, 4e9), 86_400_000: (5e11, 4e12)}
+# Hardly any measurement stays within the first range. The second needs a name as well.
+_RECENT_YEARS, _YEARS = (1850, 2050), (1000, 2100)
 
 
 @dataclass(frozen=True)
@@ -88,11 +91,26 @@ def _stored_index(column: ColumnSample) -> Role | None:
     return Role("id", Because(Cause.INDEX)) if is_index else None
 
 
-def _empty(column: ColumnSample) -> Role | None:
+def _is_sparse_measurement(column: ColumnSample) -> bool:
+    n_filled = np.count_nonzero(column.filled)
+    if n_filled < _LEAST_VALUES or column.as_given:  # Numbers as given are never filled in.
+        return False
+    if not column.numeric:
+        return column.scale is not None
+    return column.n_distinct > 2 and not column.has_many_strays
+
+
+def mostly_empty(column: ColumnSample) -> Role | None:
+    """Return the role that leaves a column out for its gaps, if it has more gaps than values."""
     missing = 1 - np.count_nonzero(column.filled) / len(column.filled)
-    if missing <= 0.5:  # A judgement: beyond it, most of the column would be filled in.
+    if missing <= 0.5:
         return None
     return Role("mostly empty", notes.MostlyEmpty(missing, column.missing_codes))
+
+
+def _empty(column: ColumnSample) -> Role | None:
+    role = mostly_empty(column)
+    return None if role is None or _is_sparse_measurement(column) else role
 
 
 def _constant(column: ColumnSample) -> Role | None:
@@ -110,6 +128,32 @@ def days_per_unit(column: ColumnSample) -> float | None:
     return next(fitting, 1.0 if column.declared.role == "date" else None)
 
 
+def _lies_within(column: ColumnSample, bounds: Sequence[float]) -> bool:
+    return bool(
+        len(column.numbers) and bounds[0] <= column.numbers[0] <= column.numbers[-1] <= bounds[1]
+    )
+
+
+def _holds_years(column: ColumnSample) -> bool:
+    words = column.name_words
+    if vocabulary.NAMES["year"].intersection(words) and "per" not in words:
+        return _lies_within(column, _YEARS)
+    return _lies_within(column, _RECENT_YEARS) and (column.whole or codes.is_sorted(column))
+
+
+def _is_part_of_date(column: ColumnSample) -> bool:
+    """A month of birth takes all twelve values evenly, but the visits in a month do not."""
+    words = column.name_words
+    for word in vocabulary.CALENDAR.keys() & words:
+        first, last = vocabulary.CALENDAR[word]
+        if not _lies_within(column, (first, last)):
+            continue
+        fills_range = column.numbers[0] <= 1 and column.n_distinct >= 0.9 * last
+        if len(words) == 1 or (fills_range and "per" not in words and codes.is_even(column)):
+            return True
+    return False
+
+
 def _date(column: ColumnSample) -> Role | None:
     if column.read_as is Durations:
         return None
@@ -121,49 +165,85 @@ def _date(column: ColumnSample) -> Role | None:
     )
     if may_be and holds_dates(column.series):
         return Role("date", Because(Cause.DATE))
-    if column.whole and len(column.name_words) == 1 and column.name_words[0] in _DATE_WORDS:
+    if column.read_as is not Numbers or column.declared.computed:
+        return None
+    if _holds_years(column):
+        return Role("date", Because(Cause.YEARS))
+    if column.whole and _is_part_of_date(column):
         return Role("date", Because(Cause.DATE_BY_NAME))
     if vocabulary.NAMES["date"].intersection(column.name_words) and days_per_unit(column):
         return Role("date", Because(Cause.DATE_AS_NUMBER))
     return None
 
 
-def _named_id(column: ColumnSample) -> Role | None:
-    if column.numeric and not column.whole:
-        return None
-    first, last = column.name_words[0], column.name_words[-1]
+def _has_id_word(column: ColumnSample) -> bool:
+    return column.name_words[0] == "id" or column.name_words[-1] in vocabulary.NAMES["id"]
+
+
+def _has_few_kinds(column: ColumnSample) -> bool:
+    return column.n_distinct <= min(_FEW_IDS, column.filled.sum() / 2)
+
+
+def _has_one_length(column: ColumnSample) -> bool:
+    shortest, longest = (len(number_text(number)) for number in column.numbers[[0, -1]])
+    return shortest == longest
+
+
+def _looks_serial(column: ColumnSample) -> bool:
+    """Return whether it holds words, or numbers without the tails of a measurement."""
+    if not column.numeric or codes.is_sorted(column):
+        return True
+    if column.numbers[0] >= 1000 and _has_one_length(column):
+        return True
+    return bool(column.n_distinct > 0.9 * column.filled.sum() and codes.is_even(column))
+
+
+def _has_id_name(column: ColumnSample) -> bool:
+    """Return whether its name is that of an id, or hints at one and the values agree."""
+    if _has_id_word(column) or _ROW_NAMES.fullmatch(column.name):
+        return True
+    last = column.name_words[-1]
     distinct = column.n_distinct / column.filled.sum()
-    if (
-        first == "id"
-        or last in vocabulary.NAMES["id"]
-        or (distinct > 0.9 and (_ROW_NAMES.fullmatch(column.name) or last.endswith("id")))
-        or (
-            distinct > 0.5 and column.n_distinct > _ENOUGH and last in vocabulary.NAMES["numbering"]
-        )
-        or (last == "code" and column.numeric and column.n_distinct > MOST_LEVELS)
-    ):
-        return Role("id", Because(Cause.ID_BY_NAME))
-    return None
+    if column.numeric and column.n_distinct > _MOST_KINDS and "per" not in column.name_words:
+        is_noun = any(last in vocabulary.NAMES[key] for key in ("kind", "person", "thing"))
+        if last == "code" or (is_noun and codes.is_numbering(column)):
+            return True
+    if last in vocabulary.NAMES["numbering"]:
+        return distinct > 0.5 and _looks_serial(column)
+    return last.endswith("id") and distinct > 0.9 and _looks_serial(column)
 
 
-def _counting_id(column: ColumnSample) -> Role | None:
-    if not column.whole or column.read_as is Durations or column.n_distinct < _ENOUGH // 2:
+def _named_id(column: ColumnSample) -> Role | None:
+    if (column.numeric and not column.whole) or _has_few_kinds(column):
         return None
-    numbers = column.numbers
+    return Role("id", Because(Cause.ID_BY_NAME)) if _has_id_name(column) else None
+
+
+def _counts_rows(column: ColumnSample) -> bool:
+    """A short count that keeps starting again may be a time, and is judged as a code."""
+    if column.n_distinct <= min(_MOST_KINDS, column.filled.sum() / 2):
+        return False
     steps = np.diff(column.profile.typed_head.column(column.name))
-    if len(steps) and max(np.mean(steps == 1), np.mean(steps == -1)) >= 0.8:
-        return Role("id", Because(Cause.COUNTS_ROWS))
-    if column.n_distinct < _ENOUGH:
+    return bool(len(steps) and max(np.mean(steps == 1), np.mean(steps == -1)) >= 0.8)
+
+
+def _numbered_id(column: ColumnSample) -> Role | None:
+    if not column.plain_whole or column.n_distinct < codes.ENOUGH_ROWS // 2:
         return None
-    written = column.series.dtype == pl.String and numbers[-1] >= 100
+    if _counts_rows(column):
+        return Role("id", Because(Cause.COUNTS_ROWS))
+    if column.n_distinct <= _MOST_KINDS:
+        return None
+    written = column.series.dtype == pl.String and column.numbers[-1] >= 100
     if written and 20 * column.series.str.contains(r"^\s*0\d{3,}\s*$").sum() > len(column.series):
         return Role("id", Because(Cause.LEADING_ZEROS))
-    if column.n_distinct < column.filled.sum():
-        return None
-    # Measurements that took so few values would repeat some.
-    if len(numbers) ** 2 > 20 * (numbers[-1] - numbers[0] + 1):
+    if codes.never_repeats(column):
         return Role("id", Because(Cause.UNIQUE_WHOLE_NUMBERS))
-    if numbers[0] >= 1e9 and len(number_text(numbers[0])) == len(number_text(numbers[-1])):
+    if sign := codes.code_sign(column):
+        cause = Cause.NUMBERS_ROWS if sign == "rows" else Cause.ORDER_TELLS_NOTHING
+        return Role("id", Because(cause))
+    unique = column.n_distinct >= column.filled.sum()
+    if unique and column.numbers[0] >= 1e9 and _has_one_length(column):
         return Role("id", Because(Cause.UNIQUE_LONG_NUMBERS))
     return None
 
@@ -201,7 +281,7 @@ _OBJECTIONS = [
     _constant,
     _date,
     _named_id,
-    _counting_id,
+    _numbered_id,
     _text,
     _row_weight,
 ]
@@ -260,7 +340,7 @@ def is_identifying(column: ColumnSample) -> bool:
     """Return whether it is an id or free text, however many of its cells are empty."""
     if role := column.declared.role:
         return role in ("id", "text")
-    return any(rule(column) for rule in (_stored_index, _named_id, _counting_id, _text))
+    return any(rule(column) for rule in (_stored_index, _named_id, _numbered_id, _text))
 
 
 def _is_tick_box(column: ColumnSample) -> bool:
@@ -281,7 +361,20 @@ def objection(column: ColumnSample) -> Role | None:
     return found
 
 
+def _numbered_kinds(column: ColumnSample) -> Role | None:
+    if not (column.plain_whole and 2 < column.n_distinct <= _MOST_KINDS):
+        return None
+    is_named = _has_id_word(column) or column.name_words[-1] in vocabulary.NAMES["kind"]
+    sign: notes.CodeSign | None = "name" if is_named else codes.code_sign(column)
+    return Role.of(CategoryEncoder, notes.HasLevels(column.n_distinct, sign)) if sign else None
+
+
 def usable_role(column: ColumnSample) -> Role:
     """Return how the column would be fitted on, whether or not it should be."""
     declared = _declared_use(column) if column.declared.role else None
-    return declared or _first_that_applies(column, encoding.ENCODERS) or NUMBER
+    return (
+        declared
+        or _numbered_kinds(column)
+        or _first_that_applies(column, encoding.ENCODERS)
+        or NUMBER
+    )

@@ -28,10 +28,17 @@ def is_missing_word(text: str) -> bool:
     return is_blank(text) and text.strip().lower() != "none"
 
 
-def as_words(cells: pa.Array) -> pl.Series:
-    """Return cells of any type as text without padding, and null where they are missing."""
+def _is_value(text: str, kept: Collection[str]) -> bool:
+    return not is_missing_word(text) or text.strip() in kept
+
+
+def as_words(cells: pa.Array, kept: Collection[str] = ()) -> pl.Series:
+    """Return cells of any type as text without padding, and null where they are missing.
+
+    The `kept` words are values, even if they usually stand for none.
+    """
     texts, which = distinct_texts(cells)
-    words = [None if is_missing_word(text) else text.strip() for text in texts.to_list()]
+    words = [text.strip() if _is_value(text, kept) else None for text in texts.to_list()]
     return pl.Series(words, dtype=pl.String)[which]
 
 
@@ -42,10 +49,12 @@ def word_code(word: str) -> float:
     return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=6).digest())
 
 
-def word_codes(cells: pa.Array, missing_words: Collection[str] = ()) -> Array:
+def word_codes(
+    cells: pa.Array, missing_words: Collection[str] = (), kept: Collection[str] = ()
+) -> Array:
     """Return the code of each cell's word, or NaN where it is missing."""
     texts, which = distinct_texts(cells)
-    codes = [np.nan if is_missing_word(text) else word_code(text) for text in texts.to_list()]
+    codes = [word_code(text) if _is_value(text, kept) else np.nan for text in texts.to_list()]
     if missing_words:
         missing = set(map(word_code, missing_words))
         codes = [np.nan if code in missing else code for code in codes]

@@ -27,7 +27,11 @@ _OUTCOME = 0.7
 _MANY_CODES = 0.1  # of a column's cells, for its missing codes to matter as much as the column
 
 # The values alone made ids of these. A name such as customer_id leaves no doubt.
-_ID_BY_VALUES = (Because(Cause.UNIQUE_WHOLE_NUMBERS),)
+_ID_BY_VALUES = (
+    Because(Cause.UNIQUE_WHOLE_NUMBERS),
+    Because(Cause.NUMBERS_ROWS),
+    Because(Cause.ORDER_TELLS_NOTHING),
+)
 
 
 def _share(plan: Plan, names: list[str]) -> float:

@@ -33,7 +33,6 @@ from covey.tables.read.vectors import is_number_list
 _NEVER_PROFILED = ("id", "text", "vector", "constant", "weight")
 _FEW_UNREAD = 50  # More would take longer than most fits, so they wait for a report; a judgement.
 _LAST_YEAR = 9999  # A date in larger numbers, such as 20240131, has no meaningful average.
-_MOST_NON_NUMBERS = 0.05  # of the filled cells; a judgement
 
 
 def _read_now(profile: TableProfile, declared: dict[str, Declaration]) -> TableProfile:
@@ -54,12 +53,7 @@ def _dates(cells: pl.Series) -> Dates | None:
 
 def _has_sound_numbers(column: ColumnSample) -> bool:
     """Labels such as 13, 15 and A are read as numbers with stray cells, and have no average."""
-    profile = column.profile
-    stray = profile.non_numbers(column.name).count / profile.n_rows
-    return bool(
-        stray <= _MOST_NON_NUMBERS * column.filled.mean()
-        and abs(column.numbers).max() <= LARGEST_VALUE
-    )
+    return not column.has_many_strays and bool(abs(column.numbers).max() <= LARGEST_VALUE)
 
 
 def _encoder(column: ColumnSample) -> Encoder | None:

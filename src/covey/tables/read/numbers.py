@@ -204,8 +204,9 @@ class NumberEvidence:
     def mostly_numbers(self) -> bool:
         """Whether four filled cells in five are numbers. The share is a judgement."""
         others = min(self.under_point.count, self.under_comma.count)
-        only_bounds = 0 < self.bounds == self.filled - others  # <30 and >30 are two classes.
-        return 5 * others <= self.filled and not only_bounds
+        # Limits need measurements beside them: <30 and >30 are two classes, and ND is a state.
+        measured = self.filled - others - self.bounds
+        return 5 * others <= self.filled and (not self.bounds or measured > others)
 
 
 def common_mark(evidence: Mapping[str, NumberEvidence]) -> Mark | None:
@@ -265,12 +266,16 @@ def read_numbers(
 
 
 def are_numbers(cells: list[str]) -> list[bool | None]:
-    """Return whether each cell is a number under either mark, or None if it is missing."""
-    text = pl.Series(cells, dtype=pl.String).to_arrow()
+    """Return whether each cell is a number under either mark, or None if it cannot tell.
+
+    A missing cell cannot, nor can a limit without digits, since ND is also North Dakota.
+    """
+    texts = pl.Series(cells, dtype=pl.String)
     # Among a table's first rows, 10K or 5 kg is as likely to be a column's name.
-    (filled, by_point, by_comma, *_), _ = _read(text, Numbers(suffixes=False))
+    (filled, by_point, by_comma, *_), _ = _read(texts.to_arrow(), Numbers(suffixes=False))
+    telling = filled & ~texts.str.contains(_UNDETECTED).to_numpy()
     numbers = np.full(len(cells), None)
-    numbers[filled] = ~np.isnan(np.fmax(by_point, by_comma))[filled]
+    numbers[telling] = ~np.isnan(np.fmax(by_point, by_comma))[telling]
     return numbers.tolist()
 
 

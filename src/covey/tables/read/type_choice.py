@@ -18,11 +18,12 @@ from covey.tables.read.column_types import (
 )
 from covey.tables.read.compound import are_numbered_answers, choice_separator, duration_unit
 from covey.tables.read.dates import date_format, holds_dates
-from covey.tables.read.numbers import NumberEvidence, common_mark
+from covey.tables.read.numbers import NumberEvidence, are_numbers, common_mark
 from covey.tables.read.segments import CleanColumns, MemorySegment
 from covey.tables.read.table import Table
 
 MOST_WORDS = 1000  # A column with more different cells is free text; a judgement.
+_STRAY_WORDS, _LEAST_NUMBERS = 3, 15  # different ones, in a measurement; judgements
 # What a float gives back as it was: no id with a leading zero, nor one of over 15 digits.
 _WHOLE = r"-?(0|[1-9][0-9]{0,14})"
 
@@ -55,6 +56,15 @@ def _only_looks_numeric(table: Table, cells: pa.Array, found: NumberEvidence) ->
     if text.str.contains(r"[0-9][,.](0|[0-9]{3})|^-[0-9]").any():  # Choices count from 1.
         return False
     return are_numbered_answers(text) or bool(choice_separator(text))
+
+
+def _has_few_stray_words(cells: pa.Array, found: NumberEvidence) -> bool:
+    """Return whether it is a measurement in which a few words, such as "trace", are common."""
+    others = min(found.under_point.count, found.under_comma.count)
+    if 2 * others >= found.filled:
+        return False
+    kinds = are_numbers(pl.Series(cells).cast(pl.String).drop_nulls().unique().to_list())
+    return kinds.count(False) <= _STRAY_WORDS and kinds.count(True) >= _LEAST_NUMBERS
 
 
 def _type_of_others(cells: pl.Series, is_named: bool) -> ColumnType | None:
@@ -106,7 +116,10 @@ def choose_types(
         asked = wanted[name]
         stored = cells[name].type
         found = evidence.get(name)
-        numeric = found.mostly_numbers if found else is_numeric(stored) and stored != pa.bool_()
+        if found:
+            numeric = found.mostly_numbers or _has_few_stray_words(cells[name], found)
+        else:
+            numeric = is_numeric(stored) and stored != pa.bool_()
         if numeric and found and found.usual_unit == "m" and not asked:  # 45m beside 1h 30m
             numeric = not duration_unit(pl.Series(cells[name]), name, name in named)
         if isinstance(asked, Durations | Vectors):

@@ -21,10 +21,13 @@ _CAUSES = {
     Cause.INDEX: "the table's index",
     Cause.CONSTANT: "the same in every row",
     Cause.DATE: "a date or time",
-    Cause.DATE_BY_NAME: "a date or part of one, by its name",
+    Cause.DATE_BY_NAME: "a part of a date, by its name and range",
     Cause.DATE_AS_NUMBER: "a date written as a number",
+    Cause.YEARS: "years, by their range",
     Cause.ID_BY_NAME: "an id, by its name",
     Cause.COUNTS_ROWS: "an id: it counts the rows",
+    Cause.NUMBERS_ROWS: "an id: the rows are listed by it, from about 1",
+    Cause.ORDER_TELLS_NOTHING: "an id: rows that share it are alike, but its order tells nothing",
     Cause.LEADING_ZEROS: "an id: it has leading zeros",
     Cause.UNIQUE_WHOLE_NUMBERS: "an id: whole numbers that never repeat",
     Cause.UNIQUE_LONG_NUMBERS: "an id: long numbers of one length that never repeat",
@@ -117,8 +120,10 @@ def column_sentence(note: Note) -> str:
             return f"{count} different values"
         case notes.HasLevels(count=count, shown_by="name"):
             return f"{count} numbered kinds, by its name"
+        case notes.HasLevels(count=count, shown_by="rows"):
+            return f"{count} numbered kinds, by which the rows are listed"
         case notes.HasLevels(count=count):
-            return f"{count} numbered kinds, beside measurements"
+            return f"{count} numbered kinds, whose order tells nothing"
         case notes.StoredAs(stored_type=stored_type):
             return f"holds {stored_type}"
         case notes.MostlyEmpty():
@@ -130,8 +135,6 @@ def column_sentence(note: Note) -> str:
         case notes.FileWeight(column=column, is_named=is_named):
             what = "the file's weight" if is_named else "taken for the survey's weight"
             return f"{what}; {option('ignore', column)} counts every row once"
-        case notes.AddedByPlatform(platform=platform):
-            return f"added by {platform}, and no answer"
         case notes.GivesAway(outcome=outcome, through=through):
             return f"gives away {outcome}: {_LEAKS[through]}"
 

@@ -9,6 +9,7 @@ from covey.engine.sources.budget import Budget
 from covey.tables.columns.notes import GivesAway
 from covey.tables.columns.planning import plan_table
 from covey.tables.columns.preparation import Preparation
+from covey.tables.columns.scaling import fit_scaler
 from covey.tables.read.table import open_table, table_from_frame
 from covey.tables.read.typed_rows import Resources
 from covey.tables.spec import ColumnOptions
@@ -102,6 +103,13 @@ def test_an_outlier_is_clipped_and_does_not_shrink_the_rest():
 def test_a_small_far_group_is_not_clipped():
     values = np.r_[NORMAL, NORMAL[:8] + 500]
     assert not planned({"a": values}).preparation.excess(values[:, None]).worst.any()
+
+
+def test_a_few_net_refunds_do_not_keep_amounts_from_being_logged(rng):
+    spend = rng.lognormal(size=500)
+    for refunds, is_logged in ((5, True), (50, False)):
+        values = np.r_[spend, np.full(refunds, -3.0)]
+        assert (fit_scaler(values, values[:2]).offset is not None) == is_logged
 
 
 def test_only_skewed_amounts_are_logged(rng):

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import covey
+from covey.cli.main import run
 
 
 def totals(columns, **options):
@@ -65,3 +66,14 @@ def test_no_share_is_given_of_a_total_that_a_group_takes_from(rng):
     columns["profit"] = side * rng.lognormal(size=200) - (np.arange(200) == 0)
     columns["sales"] = rng.lognormal(size=200)
     assert totals(columns) == ["sales"]
+
+
+def test_a_codebook_shows_the_totals_and_overrules_them(rng, tmp_path):
+    columns = {"spend": rng.lognormal(size=200), "tonnes": rng.normal(50, 5, 200)}
+    pl.DataFrame(columns).write_csv(tmp_path / "t.csv")
+    codebook = tmp_path / "codebook.csv"
+    assert run(["columns", str(tmp_path / "t.csv"), "-o", str(codebook)]) == 0
+    lines = pl.read_csv(codebook)
+    assert lines["total"].to_list() == ["yes", None]
+    lines.with_columns(total=pl.Series(["no", "yes"])).write_csv(codebook)
+    assert totals(columns, codebook=codebook) == ["tonnes"]

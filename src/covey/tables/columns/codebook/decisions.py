@@ -45,7 +45,7 @@ def decisions(plan: Plan) -> dict[str, Declaration]:
             order=own.order or found_order,
             missing_codes=tuple(sorted(_missing_codes(role, encoder, own))),
             label=own.label or "",
-            total=own.total,
+            total=True if role.total else own.total,
             use=uses[name],
             weight=plan.column_weights.get(name, 1.0) if role.use == "fitted" else None,
         )

@@ -204,3 +204,16 @@ def test_an_older_model_still_reads_the_numbers_in_labels(tmp_path):
     saved["preparation"]["columns"][0] |= {"codes": False, "suffixes": False}
     (tmp_path / "model.json").write_text(json.dumps(saved))
     assert (covey.load(tmp_path / "model.json").predict(path) == fit.labels).all()
+
+
+def test_formulas_and_logs_obey_the_dictionary(tmp_path):
+    columns = {"id": range(30), "party": [1, 2, 3, 4], "hours": [10, 12, 20, 31, 99]}
+    path = write(
+        tmp_path / "t.sav", columns, {"party": numbered(PARTIES), "hours": {99: "Refused"}}
+    )
+    found = plan(path, where="party <> 'Red'", derive={"twice": "2 * hours"})
+    assert found.profile.n_rows == 90
+    assert found.profile.ranges["twice"].high == 62
+    by_code = plan(path, where="party > 2", role={"party": "number"})
+    assert set(by_code.profile.typed_sample.column("party")) == {3, 4}
+    assert plan(path, per="id").profile.ranges["hours_mean"].high <= 31

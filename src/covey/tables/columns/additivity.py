@@ -9,7 +9,6 @@ import enum
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import polars as pl
 
 from covey.engine.arrays import Array
 from covey.tables import vocabulary
@@ -20,7 +19,6 @@ from covey.tables.read.column_types import Numbers
 _NEGATIVES = 0.1
 _REFUNDS = 0.4
 _SKEWED = 0.5
-_SIGNED_CELLS = 100  # that are searched for a currency sign
 # The search for sums is bounded, and needs more rows than columns to rule out chance.
 _MOST_SEARCHED = 60  # columns
 _SEARCHED_ROWS = 500
@@ -64,10 +62,8 @@ def _is_skewed(column: ColumnSample) -> bool:
 
 
 def _has_currency_signs(column: ColumnSample) -> bool:
-    if column.series.dtype != pl.String:
-        return False
-    codes = "|".join(vocabulary.CELLS["currency"]).upper()
-    return bool(column.series.head(_SIGNED_CELLS).str.contains(rf"\p{{Sc}}|{codes}").any())
+    evidence = column.profile.evidence.get(column.name)
+    return evidence is not None and evidence.currency
 
 
 def own_total(column: ColumnSample, in_log: bool = False) -> Total | None:
@@ -77,6 +73,8 @@ def own_total(column: ColumnSample, in_log: bool = False) -> Total | None:
     """
     declared = column.declared
     if declared.total is False or column.read_as is not Numbers:
+        return None
+    if declared.measure == "ordinal" and not declared.total:
         return None
     is_money = is_named_as(column, "money")
     if declared.total and declared.computed:

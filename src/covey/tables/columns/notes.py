@@ -287,6 +287,13 @@ class StrayDates(ColumnNote):
     rows: int
 
 
+class UnitsInLog(ColumnNote):
+    """Some cells of a log's column have another unit or currency than the rest."""
+
+    column: str
+    other: Note
+
+
 class LogSpan(ColumnNote):
     """Recency and tenure are counted in this column, which covers so many days."""
 

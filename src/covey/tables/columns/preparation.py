@@ -25,7 +25,7 @@ from covey.tables.columns.scaling import Clipping, ComponentProjection, Scaler, 
 from covey.tables.columns.texts.text_encoders import SentenceEncoder
 from covey.tables.columns.vector_encoders import directions
 from covey.tables.read.column_types import TypedBatch
-from covey.tables.read.profiling import TableProfile
+from covey.tables.read.profiling import TableProfile, decoded_as_wanted
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedTypes
 from covey.tables.read.typed_rows import Resources
@@ -64,6 +64,7 @@ class Preparation:
 
     def with_formulas(self, table: Table, resources: Resources) -> Table:
         """Return a later table with its columns derived and its rows filtered."""
+        table = decoded_as_wanted(table, self.wanted_types)  # A view of it could no longer be.
         return self.formulas.of(table, self._before_roll_up, resources)
 
     def rolled_up(self, table: Table, resources: Resources) -> Table:

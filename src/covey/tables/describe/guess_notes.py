@@ -17,6 +17,18 @@ class WeightNotApplied(Guess):
     """The column looks like a weight for each row, and is not used as one."""
 
 
+class WeightApplied(Guess):
+    """The column looks like the survey's weight, and is used as one."""
+
+
+class MixedUnits(Guess):
+    """Cells in the other currencies or units were taken as missing."""
+
+    usual: str
+    others: tuple[str, ...]
+    cells: int
+
+
 class NumbersAsLabels(Guess):
     """The numbers of these columns were taken for ids or codes, and not for amounts."""
 

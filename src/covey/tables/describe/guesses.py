@@ -10,7 +10,7 @@ from covey.notes import Guess, Note
 from covey.tables import vocabulary
 from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.names import name_words
-from covey.tables.columns.notes import Because, Cause, GivesAway, SurveyWeight
+from covey.tables.columns.notes import Because, Cause, FileWeight, GivesAway, SurveyWeight
 from covey.tables.columns.planning import Plan
 from covey.tables.describe import guess_notes as notes
 from covey.tables.describe.ids import repeated_id
@@ -24,6 +24,7 @@ _LOG = 1.0
 _LEAK = 0.9
 _ROW_WEIGHT = 0.8
 _OUTCOME = 0.7
+_MIXED_UNITS = 0.6
 _MANY_CODES = 0.1  # of a column's cells, for its missing codes to matter as much as the column
 
 # The values alone made ids of these. A name such as customer_id leaves no doubt.
@@ -70,6 +71,17 @@ def _row_weights(plan: Plan) -> Iterator[Guess]:
     if not plan.row_weight:
         for name in _having(plan, SurveyWeight)[:1]:
             yield notes.WeightNotApplied((name,), _ROW_WEIGHT, ("row_weight", name))
+    elif plan.roles[plan.row_weight].reason == FileWeight(plan.row_weight, is_named=False):
+        yield notes.WeightApplied((plan.row_weight,), _ROW_WEIGHT, ("ignore", plan.row_weight))
+
+
+def _mixed_units(plan: Plan) -> Iterator[Guess]:
+    for name in [*plan.fitted, *plan.outcomes.names, *plan.describing.names]:
+        if lost := [other for other in plan.profile.other_units(name) if not other.converted]:
+            others = tuple(other.unit for other in lost)
+            cells = sum(other.cells for other in lost)
+            ignored = remedy(plan, "ignore", [name])
+            yield notes.MixedUnits((name,), _MIXED_UNITS, ignored, lost[0].usual, others, cells)
 
 
 def _labels(plan: Plan) -> Iterator[Guess]:
@@ -123,6 +135,7 @@ def _guesses(plan: Plan, options: ColumnOptions) -> Iterator[Guess]:
     """Yield the guesses that the columns' roles and treatments tell of as well."""
     yield from _outcomes(plan, options)
     yield from _row_weights(plan)
+    yield from _mixed_units(plan)
     yield from _labels(plan)
     yield from _missing_codes(plan)
     yield from _categories(plan)

@@ -337,7 +337,7 @@ def _read_profile(
     )
 
 
-def _decoded_as_wanted(table: Table, wanted: WantedTypes) -> Table:
+def decoded_as_wanted(table: Table, wanted: WantedTypes) -> Table:
     """Return a coded table with codes where numbers are wanted, and labels where words are.
 
     A saved model thus reads a later file as it read the fitted one, whatever its rows hold.
@@ -371,7 +371,7 @@ def profile_table(
     """Read the `wanted` columns. Dates and free text are given a type only if they are `named`."""
     require_working_polars()
     table.require_columns(list(wanted))
-    table = _decoded_as_wanted(table, wanted)
+    table = decoded_as_wanted(table, wanted)
     lists = [
         field.name for field in table.schema if field.name in wanted and is_number_list(field.type)
     ]

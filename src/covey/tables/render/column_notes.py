@@ -4,6 +4,7 @@ from covey.notes import Note
 from covey.tables.columns import notes
 from covey.tables.columns.notes import Cause
 from covey.tables.privacy import Value
+from covey.tables.render.reading_notes import reading_sentence
 from covey.wording import counted, number_text, option
 
 _CAUSES = {
@@ -196,6 +197,8 @@ def column_sentence(note: Note) -> str:
         case notes.MissingInLog():
             gaps = ", ".join(f"{name} in {counted(rows, 'row')}" for name, rows in note.rows)
             return f"Missing in the log, and so not counted: {gaps}."
+        case notes.UnitsInLog(column=column, other=other):
+            return f"{column}: {reading_sentence(other)}."
         case notes.LogSpan(column=column, days=days):
             return (
                 f"Recency and tenure count back from the last {column}, "

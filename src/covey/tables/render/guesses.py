@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from covey.notes import Guess
 from covey.tables.describe import guess_notes as notes
-from covey.wording import listed, number_text, option
+from covey.wording import counted, listed, number_text, option
 
 _MOST_LISTED = 6  # names or codes in a sentence; a judgement
 
@@ -39,6 +39,14 @@ def _decision_and_doubt(guess: Guess) -> tuple[str, str]:
             return (
                 f"{names} looks like a survey weight, yet every row counts once",
                 "To weight the rows by it",
+            )
+        case notes.WeightApplied():
+            return f"{names} is taken for the survey's weight", "To count every row once"
+        case notes.MixedUnits(usual=usual, others=others, cells=cells):
+            return (
+                f"{names} mixes {usual} with {_some(others)}. Only {usual} counts, "
+                f"which leaves {counted(cells, 'cell')} missing until you convert them",
+                "To leave the column out",
             )
         case notes.NumbersAsLabels(role=role):
             labels = "ids, and left out" if role == "id" else "codes"

@@ -9,7 +9,8 @@ import polars as pl
 from covey.errors import InputError
 from covey.notes import Note
 from covey.tables.columns import notes
-from covey.tables.columns.declarations import Declaration, declarations
+from covey.tables.columns.declarations import Declaration, declarations, layered
+from covey.tables.columns.file_declarations import file_declarations
 from covey.tables.columns.formulas.formula import (
     BoundFormula,
     Formula,
@@ -23,7 +24,7 @@ from covey.tables.columns.names import matches, respelt
 from covey.tables.read.arrow import is_text
 from covey.tables.read.column_types import ColumnType, ColumnTypes, Numbers
 from covey.tables.read.dates import looks_dated
-from covey.tables.read.profiling import profile_table
+from covey.tables.read.profiling import decoded_as_wanted, profile_table
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
 from covey.tables.read.views import with_column, with_rows_where
@@ -119,11 +120,12 @@ class Formulas:
 
 
 def _declared_of(table: Table, options: ColumnOptions) -> dict[str, Declaration]:
-    """Return what the user declares of these columns. Other options may name derived ones."""
+    """Return what is declared of these columns. Other options may name derived ones."""
     names = table.schema.names
     roles = {key: role for key, role in options.roles.items() if matches(key, names)}
     codes = {key: own for key, own in options.missing_codes.items() if matches(key, names)}
-    return declarations(table, replace(options, roles=roles, missing_codes=codes))
+    by_user = declarations(table, replace(options, roles=roles, missing_codes=codes))
+    return layered(file_declarations(table), by_user)
 
 
 def _columns_in(table: Table, sql: Sql) -> list[str]:
@@ -186,6 +188,8 @@ def fit_formulas(
     every = filter(None, [*expressions.values(), condition])
     names = {name for sql in every for name in _columns_in(table, sql)}
     declared = _declared_of(table, options)
+    wanted = {name: own.wanted_type(table, name) for name, own in declared.items()}
+    table = decoded_as_wanted(table, wanted)  # A view of it could no longer be.
     written = _written_types(table, names, declared, resources)
 
     def fitted(name: str, sql: Sql, table: Table) -> BoundFormula:

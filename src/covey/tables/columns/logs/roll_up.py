@@ -243,6 +243,8 @@ class RollUp:
             yield notes.RowsWithoutId(self.key, profile.n_rows - rows)
         if self.refunds and (refunds := int(tally.refunds.sum())):
             yield notes.Refunds(self.refunds.name, refunds)
+        for name in profile.evidence:
+            yield from (notes.UnitsInLog(name, other) for other in profile.other_units(name))
         summed = [column.name for column in present if column.summary != "kept"]
         gaps = {name: rows - int(tally.columns[name].counts.sum()) for name in summed}
         if any(gaps.values()):

@@ -12,6 +12,7 @@ from covey.tables.columns.additivity import own_total
 from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample, require_sound
 from covey.tables.columns.declarations import Declaration, declarations, layered
 from covey.tables.columns.encoders import Encoder
+from covey.tables.columns.file_declarations import file_declarations
 from covey.tables.columns.formulas.formula import BoundFormula, Formula
 from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.logs.aggregating import aggregate
@@ -52,7 +53,9 @@ def _read(
     ignored = {name for pattern in options.ignore for name in matches(pattern, names)}
     roles = {pattern: role for pattern, role in options.roles.items() if matches(pattern, names)}
     derived = dict.fromkeys(log.derived, Declaration(missing_codes=()))
-    given = layered(derived, declarations(log, replace(options, roles=roles)))
+    given = layered(
+        file_declarations(log), derived, declarations(log, replace(options, roles=roles))
+    )
     declared = {
         name: given.get(name, Declaration())
         for name in names

@@ -9,7 +9,7 @@ from covey.tables.columns.notes import MissingCodes, NonAnswer
 from covey.tables.columns.planning import Plan
 from covey.tables.describe import notes
 from covey.tables.describe.findings import Findings
-from covey.tables.describe.guess_notes import CodesAsMissing
+from covey.tables.describe.guess_notes import CodesAsMissing, MixedUnits
 from covey.tables.read.notes import OtherUnit
 from covey.tables.render.conclusions import basis_of_figures, main_finding
 from covey.tables.render.findings_in_words import in_words
@@ -64,6 +64,8 @@ def _treatments(findings: Findings[Note]) -> Iterator[str]:
     steps = [(use.name, step) for use in findings.columns for step in use.treatment]
     told = _guessed(findings, CodesAsMissing)
     steps = [(n, step) for n, step in steps if not (n in told and isinstance(step, MissingCodes))]
+    told = _guessed(findings, MixedUnits)
+    steps = [(n, step) for n, step in steps if not (n in told and isinstance(step, OtherUnit))]
     declined = [(name, step.answer.text) for name, step in steps if isinstance(step, NonAnswer)]
     answers = list(dict.fromkeys(repr(text) for _, text in declined))
     if len(answers) > 1:  # A survey has many ways to decline, which would crowd out all else.

@@ -217,3 +217,10 @@ def test_formulas_and_logs_obey_the_dictionary(tmp_path):
     by_code = plan(path, where="party > 2", role={"party": "number"})
     assert set(by_code.profile.typed_sample.column("party")) == {3, 4}
     assert plan(path, per="id").profile.ranges["hours_mean"].high <= 31
+
+
+@pytest.mark.parametrize(("other", "expected"), [("ordinal", "category"), ("nominal", "number")])
+def test_levels_of_measurement_count_if_a_person_chose_them(tmp_path, other, expected):
+    measures = {"a": "nominal", "b": other}
+    path = write(tmp_path / "t.sav", {"a": [1, 2, 3], "b": [1, 2, 3]}, variable_measure=measures)
+    assert plan(path).roles["a"].name == expected

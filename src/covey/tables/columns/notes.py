@@ -66,7 +66,7 @@ class Recognised(ColumnNote):
 
 
 # What shows that numbers are labels: the name, the order of the rows, or which rows are alike.
-CodeSign = Literal["name", "rows", "likeness"]
+CodeSign = Literal["name", "rows", "likeness", "file"]
 
 
 class HasLevels(ColumnNote):

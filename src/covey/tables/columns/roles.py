@@ -155,7 +155,7 @@ def _is_part_of_date(column: ColumnSample) -> bool:
 
 
 def _date(column: ColumnSample) -> Role | None:
-    if column.read_as is Durations:
+    if column.read_as is Durations or column.declared.order:  # Bands such as 1-12 are no dates.
         return None
     # Matching dates is slow. Those in digits alone are at least 19000101, and all have a digit.
     may_be = (
@@ -364,6 +364,9 @@ def objection(column: ColumnSample) -> Role | None:
 def _numbered_kinds(column: ColumnSample) -> Role | None:
     if not (column.plain_whole and 2 < column.n_distinct <= _MOST_KINDS):
         return None
+    if measure := column.declared.measure:
+        levels = notes.HasLevels(column.n_distinct, "file")
+        return Role.of(CategoryEncoder, levels) if measure == "nominal" else None
     is_named = _has_id_word(column) or column.name_words[-1] in vocabulary.NAMES["kind"]
     sign: notes.CodeSign | None = "name" if is_named else codes.code_sign(column)
     return Role.of(CategoryEncoder, notes.HasLevels(column.n_distinct, sign)) if sign else None

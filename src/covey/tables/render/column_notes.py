@@ -121,6 +121,8 @@ def column_sentence(note: Note) -> str:
             return f"{count} different values"
         case notes.HasLevels(count=count, shown_by="name"):
             return f"{count} numbered kinds, by its name"
+        case notes.HasLevels(count=count, shown_by="file"):
+            return f"{count} numbered kinds, which the file calls nominal"
         case notes.HasLevels(count=count, shown_by="rows"):
             return f"{count} numbered kinds, by which the rows are listed"
         case notes.HasLevels(count=count):

@@ -104,7 +104,7 @@ def test_the_amounts_of_a_few_leave_no_trace_in_the_preparation(amounts, per):
 
     plan = plan_for(1)
     assert saved(plan) == saved(plan_for(3))
-    assert set(prepared(plan)[:, -1]) == {0, 1}
+    assert set(plan.preparation.encoding(plan.profile.typed_sample)[:, -1]) == {0, 1}
 
 
 @pytest.mark.slow

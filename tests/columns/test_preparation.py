@@ -124,7 +124,7 @@ def test_only_skewed_amounts_are_logged(rng):
 
 def test_rare_values_do_not_outweigh_other_columns(rng):
     rare = np.arange(N) < 6
-    rows = prepared(planned({"flag": rare * 5 + 1, "count": rare * rng.integers(1, 4, N)}))
+    rows = prepared(planned({"flag": rare * 5 + 1, "count": rare[::-1] * rng.integers(1, 4, N)}))
     assert rows[:, 0].tolist() == rare.tolist()
     assert np.ptp(rows[:, 1]) < 4
 
@@ -168,7 +168,10 @@ def test_numbers_as_given(rng):
 
 
 def test_principal_components(rng):
-    rows = rng.normal(size=(N, 2)) @ rng.normal(size=(2, 6)) + 0.01 * rng.normal(size=(N, 6))
+    angles = np.arange(6) / 2  # so that no column repeats another
+    rows = rng.normal(size=(N, 2)) @ [np.cos(angles), np.sin(angles)] + 0.01 * rng.normal(
+        size=(N, 6)
+    )
     scaled = (rows - rows.mean(axis=0)) / rows.std(axis=0)
     left, lengths, _ = np.linalg.svd(scaled, full_matrices=False)
     np.testing.assert_allclose(

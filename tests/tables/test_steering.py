@@ -49,7 +49,7 @@ def roles(result):
 
 def test_a_weight_of_two_is_the_column_twice(shoppers):
     weighted = analyze(shoppers, 3, weight={"age": 2})
-    twice = analyze(shoppers.with_columns(again="age"), 3)
+    twice = analyze(shoppers.with_columns(again="age"), 3, weight={"age": 1, "again": 1})
     assert np.array_equal(weighted.labels, twice.labels)
     assert weighted.findings.sse == pytest.approx(twice.findings.sse)
     ages = shoppers["age"].to_numpy()
@@ -66,7 +66,8 @@ def test_the_advice_on_columns_that_outvote_the_rest_evens_them_out(shoppers):
     assert abs(np.corrcoef(outvoted.labels, old)[0, 1]) < 0.5
     assert abs(np.corrcoef(evened.labels, old)[0, 1]) > 0.99
     assert not any("much the same" in note for note in evened.findings.notes)
-    assert not analyze(shoppers, ignore=SPEND[1:]).findings.notes
+    alone = analyze(shoppers, ignore=SPEND[1:])
+    assert not any("much the same" in note for note in alone.findings.notes)
 
 
 def test_a_weight_brings_a_category_in_and_zero_takes_a_column_out(shoppers):

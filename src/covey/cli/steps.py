@@ -73,6 +73,7 @@ def steps(
     from covey.plot.recording import record_method
     from covey.tables.columns.codebook.obeying import plan_as_asked
     from covey.tables.model.fitting import fit_options
+    from covey.tables.model.prepared_rows import SCALE_FREE
 
     method = keywords["method"] or "k-means"
     options = fit_options(Spec.of(keywords | {"method": method, "k": k}).groups)
@@ -82,7 +83,9 @@ def steps(
         table, progress = given.table, resources.progress
         progress.stage("Reading")
         column_options = ColumnOptions.of(keywords, table.schema.names)
-        plan, _ = plan_as_asked(table, column_options, resources, keep_order=True)
+        plan, _ = plan_as_asked(
+            table, column_options, resources, keep_order=True, scale_free=method in SCALE_FREE
+        )
         profile, preparation = plan.profile, plan.preparation
         rows = preparation.placeable_rows(profile.typed_sample)
         if len(rows) < (k or 1):

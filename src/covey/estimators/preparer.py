@@ -66,6 +66,9 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     ----------
     columns_ : list of str
         The columns that are used.
+    column_weights_ : dict
+        The weight of each of those. It is below 1 if the column is unrelated to every other, or
+        repeats another.
     roles_ : dict
         Every column's role, such as "number", "flag", "category" or "id".
     left_out_ : dict
@@ -133,6 +136,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         self._preparation = plan.preparation
         self._names = table.schema.names
         self.columns_ = plan.fitted
+        self.column_weights_ = plan.column_weights
         self.left_out_ = {name: sentence(reason) for name, reason in plan.left_out.items()}
         self.roles_ = {name: role.name for name, role in plan.roles.items()}
 

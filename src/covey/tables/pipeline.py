@@ -24,7 +24,7 @@ from covey.tables.model.fitting import Job, TableFit, fit_groups, require_sensib
 from covey.tables.model.k_range import RangeFit, fit_range
 from covey.tables.model.later_tables import LaterTable, read_later
 from covey.tables.model.names import GroupName
-from covey.tables.model.prepared_rows import prepared_source
+from covey.tables.model.prepared_rows import SCALE_FREE, prepared_source
 from covey.tables.model.saved_groups import judge_saved_groups
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import Vectors
@@ -46,7 +46,8 @@ def prepare(given: Input, spec: Spec, resources: Resources) -> Job:
     """Read the table, choose its columns, and prepare its rows to be fitted on."""
     progress = resources.progress
     progress.stage("Reading")
-    plan, columns = plan_as_asked(given.table, spec.columns, resources)
+    scale_free = spec.groups.method in SCALE_FREE
+    plan, columns = plan_as_asked(given.table, spec.columns, resources, scale_free=scale_free)
     row_weight = columns.row_weight or plan.row_weight
     spec = replace(spec, columns=replace(columns, row_weight=row_weight))
     require_sensible(spec)  # The codebook or the file may have weighted the rows.

@@ -11,6 +11,7 @@ import numpy as np
 from covey.errors import InputError
 from covey.tables import vocabulary
 from covey.tables.columns import notes
+from covey.tables.columns.blanks import asked_of_some, blanks_as_zeros
 from covey.tables.columns.candidates import Candidates
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.declarations import HEAVIEST, LIGHTEST, Declaration, Use
@@ -18,6 +19,7 @@ from covey.tables.columns.leaks import leak
 from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.names import by_column, columns_in
 from covey.tables.columns.notes import Because, Cause
+from covey.tables.columns.number_encoders import BlankAsZeroEncoder
 from covey.tables.columns.preparation import Preparation
 from covey.tables.columns.roles import NUMBER, Role, mostly_empty, objection, usable_role
 from covey.tables.columns.subjects import (
@@ -167,7 +169,12 @@ def _describing_categories(candidates: Candidates, roles: Roles, scale: bool) ->
 def _too_sparse(candidates: Candidates, roles: Roles) -> Roles:
     """Leave out the emptiest measurements, if rows would get no group for lacking them."""
     fitted = [candidates.samples[name] for name in used_as(roles, "fitted")]
-    measures = [column for column in fitted if roles[column.name].name in ("number", "scale")]
+    measures = [
+        column
+        for column in fitted
+        if roles[column.name].name in ("number", "scale")
+        and roles[column.name].encoder is not BlankAsZeroEncoder
+    ]
     empty = {column.name: mostly_empty(column) for column in measures}
     sparse = [column for column in measures if empty[column.name]]
     if not sparse:
@@ -231,6 +238,9 @@ def _roles_by_rule(
         column.name: _exclusion(column, outcomes, scale) or _fitted_role(column, scale)
         for column in candidates.offered
     }
+    if scale:
+        roles |= blanks_as_zeros(candidates, roles)
+        roles |= asked_of_some(candidates, roles)
     roles |= _describing_categories(candidates, roles, scale)
     roles |= _too_sparse(candidates, roles)
     roles |= candidates.vectors
@@ -361,6 +371,8 @@ def decide_roles(
     roles |= {name: _outcome_role(candidates, name) for name in options.compare}
     if options.columns and candidates.names:
         roles |= _named_roles(candidates, candidates.names, declared, options.scale)
+        if options.scale:
+            roles |= blanks_as_zeros(candidates, roles)
     else:
         roles |= _roles_by_rule(candidates, options, frozen, subjects)
     roles |= _credited_to_codebook(roles, options)

@@ -12,7 +12,12 @@ from covey.errors import InputError
 from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
 from covey.tables.columns.encoders import TYPES, Encoder, Feature
 from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder, UsualOrNotEncoder
-from covey.tables.columns.number_encoders import DateEncoder, DurationEncoder, NumberEncoder
+from covey.tables.columns.number_encoders import (
+    BlankAsZeroEncoder,
+    DateEncoder,
+    DurationEncoder,
+    NumberEncoder,
+)
 from covey.tables.columns.texts.text_encoders import SentenceEncoder, WordsEncoder
 from covey.tables.columns.vector_encoders import CoordinateEncoder, VectorEncoder
 from covey.tables.read.column_types import TypedBatch
@@ -28,6 +33,7 @@ ENCODERS: list[type[Encoder]] = [
     ChoicesEncoder,
     CategoryEncoder,
     NumberEncoder,
+    BlankAsZeroEncoder,
     UsualOrNotEncoder,
     VectorEncoder,
     CoordinateEncoder,

@@ -1,7 +1,9 @@
 """Encoders for columns of levels: flags and categories."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -117,6 +119,8 @@ class CategoryEncoder(Encoder):
     """A feature of 0 or 1 for each common level. A row at a rare level has 0 in them all."""
 
     unnamed: int = 0  # levels of so few people that a model must not hold them
+    # Those of `rare` that are common, but that another column counts: the name of that column.
+    repeated: Mapping[str, str] = field(default_factory=dict, hash=False, kw_only=True)
 
     role = "category"
     measures = False
@@ -144,6 +148,11 @@ class CategoryEncoder(Encoder):
         unnamed = min(len(column.levels), MOST_WORDS) - len(nameable)
         return cls(column.name, column.read_as, levels, rare, column.missing_codes, unnamed)
 
+    def without(self, repeated: Mapping[str, str]) -> Self:
+        """Return the encoder with no features for these levels, which other columns count."""
+        levels = tuple(level for level in self.levels if level not in repeated)
+        return replace(self, levels=levels, rare=(*repeated, *self.rare), repeated=repeated)
+
     @property
     def features(self) -> list[Feature]:
         return [Feature(self, level) for level in self.levels]
@@ -157,12 +166,15 @@ class CategoryEncoder(Encoder):
         """Rows at different levels are as far apart as typical ones on a standardised number."""
         return [Scaler(0.0, 0.0, 1.0)] * len(self.levels)
 
-    def centre(self, means: Array) -> float | str:
+    def centre(self, means: Array) -> float | str | None:
+        if self.repeated and 1 - means.sum() > means.max():
+            return next(iter(self.repeated)) if len(self.repeated) == 1 else None
         return self.levels[means.argmax()]
 
     def remarks(self) -> list[Note]:
         remarks = super().remarks()
-        if pooled := len(self.rare) + self.unnamed:
+        remarks += [notes.RepeatedLevel(named(level), by) for level, by in self.repeated.items()]
+        if pooled := len(self.rare) - len(self.repeated) + self.unnamed:
             remarks.append(notes.PooledLevels(pooled))
         return remarks
 
@@ -175,3 +187,11 @@ class CategoryEncoder(Encoder):
 
     def _has_its_levels(self) -> bool:
         return bool(self.levels)
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"repeated": dict(self.repeated)}
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Self:
+        repeated = {level: str(other) for level, other in dict(saved["repeated"]).items()}
+        return replace(super().from_json(saved), repeated=repeated)

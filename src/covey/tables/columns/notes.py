@@ -27,6 +27,7 @@ class Cause(Enum):
     AS_IN_MODEL = auto()
     DESCRIBES = auto()
     CATEGORY_DESCRIBES = auto()
+    WEIGHTED = auto()
     WEIGHTLESS = auto()
     EARLIER_LABELS = auto()
     INDEX = auto()
@@ -114,6 +115,34 @@ class GivesAway(ColumnNote):
 
     outcome: str
     through: Literal["presence", "value", "zero", "order"]
+
+
+# Why a column has less say than the others, or none.
+
+
+class Unrelated(ColumnNote):
+    """The column depends on no other that is fitted on, or only faintly."""
+
+
+class Repeats(ColumnNote):
+    """The column says almost exactly what these others do."""
+
+    others: tuple[str, ...]
+
+
+class RepeatedLevel(ColumnNote):
+    """The rows at this level are told apart by another column already."""
+
+    level: Value
+    counted_in: str
+
+
+class AskedOfSome(ColumnNote):
+    """The column is one of several that are blank in the same rows."""
+
+
+class BlankIsZero(ColumnNote):
+    """A blank is taken for 0."""
 
 
 # How a column's cells are read.

@@ -119,6 +119,26 @@ class NumberEncoder(Encoder):
         return replace(encoder, percent=bool(saved["percent"]), magnitude=magnitude)
 
 
+class BlankAsZeroEncoder(NumberEncoder):
+    """An amount that is left blank where there is none."""
+
+    variant = "blank is 0"
+
+    def encode(self, batch: TypedBatch) -> Array:
+        is_blank = np.isnan(self._values(batch))
+        return np.where(is_blank[:, None], 0, super().encode(batch))
+
+    @property
+    def keeps_numbers(self) -> bool:
+        return False
+
+    def is_empty(self, batch: TypedBatch) -> bool:
+        return False
+
+    def remarks(self) -> list[Note]:
+        return [notes.BlankIsZero(), *super().remarks()]
+
+
 class DateEncoder(NumberEncoder):
     """A date is fitted on as its days since 1970."""
 

@@ -15,6 +15,7 @@ from covey.tables.columns.additivity import find_totals
 from covey.tables.columns.candidates import Candidates, read_candidates, with_patterns_matched
 from covey.tables.columns.column_sample import require_sound
 from covey.tables.columns.column_uses import Roles, decide_roles, has_many_levels, used_as
+from covey.tables.columns.column_weights import Weighing, weigh_columns
 from covey.tables.columns.declarations import (
     Declaration,
     Use,
@@ -37,7 +38,7 @@ from covey.tables.columns.logs.summary_choice import (
 from covey.tables.columns.names import Setting, matches, respelt
 from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.people import People
-from covey.tables.columns.preparation import Preparation, fit_preparation
+from covey.tables.columns.preparation import FoundWeight, Preparation, fit_preparation
 from covey.tables.columns.roles import Role
 from covey.tables.columns.row_weights import weights_in
 from covey.tables.columns.subjects import TEXT, fit_role, main_text
@@ -76,9 +77,22 @@ class Plan:
         return functools.partial(weights_in, self.row_weight)
 
     @cached_property
-    def column_weights(self) -> dict[str, float]:
+    def given_weights(self) -> dict[str, float]:
         """The weights that the user gave."""
         return _given_weights(self.roles)
+
+    @cached_property
+    def column_weights(self) -> dict[str, float]:
+        """The weight of every fitted column."""
+        weights = _all_weights(self.roles, self.preparation.found_weights)
+        return {name: weights.get(name, 1.0) for name in self.fitted}
+
+    def why_weighted(self, name: str) -> Note | None:
+        """Return the reason for a column's weight, or None if that is simply the usual one."""
+        if name in self.given_weights:
+            return Because(Cause.WEIGHTED)
+        found = self.preparation.found_weights.get(name)
+        return found.reason if found else None
 
     @property
     def left_out(self) -> dict[str, Note]:
@@ -88,6 +102,10 @@ class Plan:
 
 def _given_weights(roles: Roles) -> dict[str, float]:
     return {name: role.weight for name, role in roles.items() if role.weight}
+
+
+def _all_weights(roles: Roles, found: Mapping[str, FoundWeight]) -> dict[str, float]:
+    return {name: weight.value for name, weight in found.items()} | _given_weights(roles)
 
 
 def _for_later_table(options: ColumnOptions, frozen: Preparation, table: Table) -> ColumnOptions:
@@ -242,6 +260,19 @@ def _in_order_of_values(candidates: Candidates, names: list[str]) -> list[str]:
     return sorted(names, key=rank)
 
 
+def _weigh(
+    candidates: Candidates,
+    roles: Roles,
+    encoders: Mapping[str, Encoder],
+    options: ColumnOptions,
+    scale_free: bool,
+) -> Weighing:
+    names = _in_order_of_values(candidates, used_as(roles, "fitted"))
+    fitted = Encoding(tuple(encoders[name] for name in names))
+    scale_free = scale_free or options.whiten  # Whitening would undo any weight.
+    return weigh_columns(candidates, fitted, options, _given_weights(roles), scale_free)
+
+
 def _naming_text(candidates: Candidates, fitted: Encoding, named: bool) -> str | None:
     """Return the text whose words name the groups, if the groups rest on a text or a vector."""
     text = main_text(candidates.texts)
@@ -270,6 +301,7 @@ def _learn_preparation(
     options: ColumnOptions,
     roll_up: RollUp | None,
     subjects: bool,
+    found: Mapping[str, FoundWeight],
 ) -> Preparation:
     given = _given_weights(roles)
     if subjects and all(encoder.embedded for encoder in fitted.columns):
@@ -277,9 +309,10 @@ def _learn_preparation(
             raise InputError("Texts and vectors can be weighted only beside other columns.")
         options = replace(options, scale=False)
     weights = share_weights(roll_up) if roll_up else {}
-    for name, weight in given.items():
+    for name, weight in _all_weights(roles, found).items():
         weights[name] = weights.get(name, 1) * weight
-    return replace(fit_preparation(profile, fitted, options, weights), roll_up=roll_up)
+    preparation = fit_preparation(profile, fitted, options, weights)
+    return replace(preparation, roll_up=roll_up, found_weights=found)
 
 
 def plan_table(
@@ -290,12 +323,14 @@ def plan_table(
     *,
     subjects: bool = True,
     keep_order: bool = False,
+    scale_free: bool = False,
 ) -> Plan:
     """Return the plan for a table. It is of the result of deriving, filtering and rolling up.
 
     With `frozen`, a saved model's preparation, nothing is learnt of the fitted columns. With
     `subjects`, a table that is mainly a text or a vector is fitted on that alone. Without
-    `keep_order`, the prepared columns take an order that their values decide.
+    `keep_order`, the prepared columns take an order that their values decide. With `scale_free`,
+    the plan is for a method that fits each column's spread itself, and so ignores weights.
     """
     options = with_declared_uses(options)
     roll_up = None
@@ -341,6 +376,10 @@ def plan_table(
         encoders = _learn_fitted(candidates, roles, options, people)
     encoders |= _learn_unfitted(candidates, roles, options)
     roles |= _without_levels(encoders)
+    weighing = Weighing() if frozen else _weigh(candidates, roles, encoders, options, scale_free)
+    encoders |= weighing.encoders
+    for name, reason in weighing.describing.items():
+        roles[name] = roles[name].used("describing", reason)
     roles |= _with_totals(candidates, roles, encoders)
     fitted = _encoding(encoders, roles, "fitted")
     outcomes = _encoding(encoders, roles, "held out")
@@ -361,7 +400,9 @@ def plan_table(
     if frozen:
         preparation = frozen.adapted(profile)
     else:
-        preparation = _learn_preparation(profile, fitted, roles, options, roll_up, subjects)
+        preparation = _learn_preparation(
+            profile, fitted, roles, options, roll_up, subjects, weighing.weights
+        )
         preparation = replace(
             preparation,
             missing_cells=given.options.missing,

@@ -34,6 +34,18 @@ from covey.wording import option
 
 
 @dataclass(frozen=True)
+class FoundWeight:
+    """The weight of a column that repeats some others or, if it repeats none, is unrelated."""
+
+    value: float
+    repeats: tuple[str, ...] = ()
+
+    @property
+    def reason(self) -> Note:
+        return notes.Repeats(self.repeats) if self.repeats else notes.Unrelated()
+
+
+@dataclass(frozen=True)
 class Preparation:
     """Deriving, filtering, rolling up, encoding, scaling and projecting, in that order."""
 
@@ -46,6 +58,8 @@ class Preparation:
     transposed: bool = False
     roll_up: RollUp | None = None  # if the table is a log
     formulas: Formulas = field(default_factory=Formulas)
+    # They are part of the scaling already, and are kept so that a later report can tell of them.
+    found_weights: Mapping[str, FoundWeight] = field(default_factory=dict)
 
     @property
     def per(self) -> str | None:
@@ -125,7 +139,8 @@ class Preparation:
     def renamed(self, names: Mapping[str, str]) -> "Preparation":
         """Return it for a table that has other names for some of the columns."""
         columns = (replace(c, name=names.get(c.name, c.name)) for c in self.encoding.columns)
-        return replace(self, encoding=Encoding(tuple(columns)))
+        weights = {names.get(name, name): weight for name, weight in self.found_weights.items()}
+        return replace(self, encoding=Encoding(tuple(columns)), found_weights=weights)
 
     def missing(self, features: Array) -> Array:
         """Return a mask (n, columns) of where a column has no value."""
@@ -192,6 +207,7 @@ class Preparation:
             "transposed": self.transposed,
             "roll_up": self.roll_up and self.roll_up.to_json(),
             "formulas": self.formulas.to_json(),
+            "found_weights": {name: asdict(own) for name, own in self.found_weights.items()},
         }
 
     @classmethod
@@ -219,9 +235,22 @@ class Preparation:
             raise InputError("its columns are not those that its log gives")
         formulas = Formulas.from_json(saved["formulas"])
         transposed = bool(saved["transposed"])
+        weights = {name: _found_weight(own) for name, own in dict(saved["found_weights"]).items()}
         return cls(
-            encoding, scaling, projection, np.dtype(dtype), missing, transposed, roll_up, formulas
+            encoding,
+            scaling,
+            projection,
+            np.dtype(dtype),
+            missing,
+            transposed,
+            roll_up,
+            formulas,
+            weights,
         )
+
+
+def _found_weight(saved: Any) -> FoundWeight:
+    return FoundWeight(float(numbers(saved["value"])), tuple(map(str, saved["repeats"])))
 
 
 def _scaler(saved: Any) -> Scaler:

@@ -43,7 +43,9 @@ def list_columns(plan: Plan, options: ColumnOptions) -> ColumnList:
     for name, decided in decisions(plan).items():
         if decided.order and _has_rare_level(plan, name, decided.order):
             decided = replace(decided, order=())
-        columns.append(ListedColumn(name, decided, plan.roles[name].reason))
+        found = plan.preparation.found_weights.get(name)
+        reason = found.reason if found else plan.roles[name].reason
+        columns.append(ListedColumn(name, decided, reason))
     table = plan.profile.table
     guesses, notes = sorted_out(plan, options, table.notes)
     return ColumnList(table.name, plan.profile.n_rows, columns, guesses, notes)

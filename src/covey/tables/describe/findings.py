@@ -236,6 +236,8 @@ class ColumnUse(Generic[Text]):
     reason: Text  # why it has that role, or was left out
     treatment: list[Text]  # such as "24 missing, filled with 51,382", "logged, being skewed"
     label: str | None = None  # in full, if the file or a codebook gives one
+    weight: float = 0.0  # in the fit, where the usual one is 1
+    weight_reason: Text | None = None  # None if the weight is the usual one, or it is not fitted on
 
 
 @dataclass(frozen=True)
@@ -272,7 +274,8 @@ class Findings(Generic[Text]):
     outcomes : list
         Each held-out column's mean or share in each group, with a 95% interval.
     columns : list
-        Every column's role, the reason for it, and its treatment, in the table's order.
+        Every column's role and weight, the reasons for them, and its treatment, in the table's
+        order.
     fitted : list of str
         The columns that were fitted on.
     levels : tuple
@@ -361,6 +364,11 @@ class Findings(Generic[Text]):
     def comparison(self) -> Comparison[Text] | None:
         """These findings beside those of each other k, if a range was given."""
         return Comparison(self, self.alternatives) if self.alternatives else None
+
+    @property
+    def column_weights(self) -> dict[str, float]:
+        """The weight of each column that was fitted on."""
+        return {use.name: use.weight for use in self.columns if use.fitted}
 
     @property
     def left_out(self) -> dict[str, Text]:

@@ -45,5 +45,17 @@ class CategoriesUnused(Guess):
     """These categories only describe the groups, and are a large part of the table."""
 
 
+class LittleSay(Guess):
+    """These columns are unrelated to every other, and so have a small weight or none."""
+
+
+class NotAskedOfAll(Guess):
+    """These columns are blank in the same rows, and so only describe the groups."""
+
+
+class BlanksAsZeros(Guess):
+    """In these columns of amounts, a blank was taken for 0."""
+
+
 class LooksLikeLog(Guess):
     """The column is an id that repeats, and the table was not rolled up by it."""

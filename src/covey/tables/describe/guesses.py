@@ -10,7 +10,16 @@ from covey.notes import Guess, Note
 from covey.tables import vocabulary
 from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.names import name_words
-from covey.tables.columns.notes import Because, Cause, FileWeight, GivesAway, SurveyWeight
+from covey.tables.columns.notes import (
+    AskedOfSome,
+    Because,
+    BlankIsZero,
+    Cause,
+    FileWeight,
+    GivesAway,
+    SurveyWeight,
+    Unrelated,
+)
 from covey.tables.columns.planning import Plan
 from covey.tables.describe import guess_notes as notes
 from covey.tables.describe.ids import repeated_id
@@ -122,6 +131,27 @@ def _categories(plan: Plan) -> Iterator[Guess]:
         yield notes.CategoriesUnused(tuple(names), stake, remedy(plan, "weight", names, "1"))
 
 
+def _unrelated(plan: Plan) -> Iterator[Guess]:
+    names = [
+        name
+        for name, role in plan.roles.items()
+        if Unrelated() in (role.reason, plan.why_weighted(name))
+    ]
+    if names:
+        stake = _share(plan, names) / 2
+        yield notes.LittleSay(tuple(names), stake, remedy(plan, "weight", names, "1"))
+
+
+def _blanks(plan: Plan) -> Iterator[Guess]:
+    if names := _having(plan, AskedOfSome):
+        brought_in = remedy(plan, "weight", names, "1")
+        yield notes.NotAskedOfAll(tuple(names), _share(plan, names), brought_in)
+    encoders = {encoder.name: encoder for encoder in plan.preparation.encoding.columns}
+    if names := [name for name in plan.fitted if BlankIsZero() in encoders[name].remarks()]:
+        as_missing = remedy(plan, "role", names, "number")
+        yield notes.BlanksAsZeros(tuple(names), _share(plan, names), as_missing)
+
+
 def _log(plan: Plan) -> Iterator[Guess]:
     """An id that has under two rows on average may just be used again, as in another year."""
     if key := repeated_id(plan):
@@ -153,7 +183,8 @@ def sorted_out(
 ) -> tuple[list[Note], list[Note]]:
     """Return the weightiest guesses that are still open, and the remarks that are left to tell."""
     settled = set(options.settled)
-    remarks = [note for note in (*remarks, *_log(plan)) if _is_open(note, settled)]
+    always_told = [*remarks, *_unrelated(plan), *_blanks(plan), *_log(plan)]
+    remarks = [note for note in always_told if _is_open(note, settled)]
     found = [*(guess for guess in _guesses(plan, options) if _is_open(guess, settled)), *remarks]
     weighty = [note for note in found if isinstance(note, Guess) and note.stake >= _LEAST_STAKE]
     first = sorted(weighty, key=lambda guess: -guess.stake)[:_MOST_GUESSES]

@@ -121,9 +121,23 @@ class FewerClusters(Remark):
 
 
 class ColumnWeights(Remark):
-    """Some columns had another weight than 1."""
+    """The user gave some columns a weight."""
 
     patterns: tuple[tuple[float, tuple[str, ...]], ...]  # each weight, with its columns
+
+
+class SharedVote(Remark):
+    """The columns of each set repeat each other, and so count as one."""
+
+    sets: tuple[tuple[str, ...], ...]
+
+
+class CountedOnce(Remark):
+    """A level of these columns repeats a value of another, and so counts only there."""
+
+    level: Value
+    columns: tuple[str, ...]
+    counted_in: str
 
 
 class Outvoting(Remark):

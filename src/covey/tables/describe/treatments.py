@@ -80,7 +80,14 @@ def column_uses(plan: Plan, totals: Totals) -> list[ColumnUse[Note]]:
     labels = {name: own.label for name, own in plan.declared.items() if own.label}
     return [
         ColumnUse(
-            name, role.name, name in fitted, role.reason, treatments.get(name, []), labels.get(name)
+            name,
+            role.name,
+            name in fitted,
+            role.reason,
+            treatments.get(name, []),
+            labels.get(name),
+            plan.column_weights.get(name, 0.0),
+            plan.why_weighted(name),
         )
         for name, role in plan.roles.items()
     ]

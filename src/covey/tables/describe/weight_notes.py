@@ -8,8 +8,15 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.sources.blas import one_blas_thread
 from covey.notes import Note
+from covey.tables.columns.notes import RepeatedLevel
 from covey.tables.columns.planning import Plan
-from covey.tables.describe.notes import ColumnWeights, Outvoting, RowWeightsMissing
+from covey.tables.describe.notes import (
+    ColumnWeights,
+    CountedOnce,
+    Outvoting,
+    RowWeightsMissing,
+    SharedVote,
+)
 from covey.tables.describe.remedies import as_patterns
 from covey.tables.model.prepared_rows import SCALE_FREE
 
@@ -41,7 +48,7 @@ def _outvoting(plan: Plan, scaled: Array) -> Iterator[Note]:
     if len(alike) < _LEAST_BLOCK or len(plan.fitted) - len(alike) < _LEAST_OTHERS:
         return
     votes, rival = (np.linalg.eigvalsh(covariances[at][:, at])[-1] for at in (block, ~block))
-    if votes < max(_OUTVOTES * rival, _LEAST_BLOCK) or not alike.isdisjoint(plan.column_weights):
+    if votes < max(_OUTVOTES * rival, _LEAST_BLOCK) or not alike.isdisjoint(plan.given_weights):
         return
     patterns = as_patterns([name for name in plan.fitted if name in alike], plan.fitted)
     yield Outvoting(len(alike), len(plan.fitted), patterns, float(1 / votes))
@@ -50,16 +57,33 @@ def _outvoting(plan: Plan, scaled: Array) -> Iterator[Note]:
 def _column_weights(plan: Plan) -> Iterator[Note]:
     columns = defaultdict(list)
     for name in plan.fitted:
-        if name in plan.column_weights:
-            columns[plan.column_weights[name]].append(name)
+        if name in plan.given_weights:
+            columns[plan.given_weights[name]].append(name)
     if columns:
         each = ((weight, as_patterns(names, plan.fitted)) for weight, names in columns.items())
         yield ColumnWeights(tuple(each))
 
 
+def _repeated_facts(plan: Plan) -> Iterator[Note]:
+    found = plan.preparation.found_weights
+    sets = {tuple(sorted((name, *own.repeats))) for name, own in found.items() if own.repeats}
+    if sets:
+        yield SharedVote(tuple(sorted(sets)))
+
+    columns = defaultdict(list)
+    for column in plan.preparation.encoding.columns:
+        for remark in column.remarks():
+            if isinstance(remark, RepeatedLevel):
+                columns[remark].append(column.name)
+    for remark, names in columns.items():
+        if len(names) > 1:  # One repeat outvotes nothing, and is told with its column.
+            yield CountedOnce(remark.level, tuple(sorted(names)), remark.counted_in)
+
+
 def notes_on_weights(plan: Plan, scaled: Array, method: str | None) -> Iterator[Note]:
     """Yield the notes on weights, given some of the rows as they were `scaled`."""
     yield from _column_weights(plan)
+    yield from _repeated_facts(plan)
     if plan.preparation.scaling and method not in SCALE_FREE and not plan.preparation.projection:
         yield from _outvoting(plan, scaled)
     if plan.row_weight and (missing := plan.profile.ranges[plan.row_weight].missing):

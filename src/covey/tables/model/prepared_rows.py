@@ -100,7 +100,7 @@ def options_for_table(options: FitOptions, plan: Plan) -> FitOptions:
     preparation, method = plan.preparation, options.registration
     if plan.row_weight and not method.weights:
         raise InputError(f"{method.name} cannot weight the rows. Leave {option('row_weight')} out.")
-    if method.name in SCALE_FREE and {*plan.column_weights.values()} - {1}:
+    if method.name in SCALE_FREE and {*plan.given_weights.values()} - {1}:
         raise InputError(
             f"{method.name} fits each column's spread itself, so it takes no weight but 0 or 1."
         )

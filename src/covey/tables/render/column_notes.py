@@ -5,7 +5,7 @@ from covey.tables.columns import notes
 from covey.tables.columns.notes import Cause
 from covey.tables.privacy import Value
 from covey.tables.render.reading_notes import reading_sentence
-from covey.wording import counted, number_text, option
+from covey.wording import counted, listed, number_text, option
 
 _CAUSES = {
     Cause.IGNORED: "named in {ignore}",
@@ -17,6 +17,7 @@ _CAUSES = {
     Cause.AS_IN_MODEL: "as in the model",
     Cause.DESCRIBES: "used to describe the groups",
     Cause.CATEGORY_DESCRIBES: "a category, used to describe the groups",
+    Cause.WEIGHTED: "set with {weight}",
     Cause.WEIGHTLESS: "given a weight of 0, and used to describe the groups",
     Cause.EARLIER_LABELS: "earlier labels",
     Cause.INDEX: "the table's index",
@@ -40,10 +41,11 @@ _CAUSES = {
     Cause.SPARE_TEXT: "free text; name it in {columns} to group by its words",
     Cause.TEXT_NAMES_GROUPS: "free text, whose words name the groups",
 }
-_OPTIONS = ("columns", "compare", "ignore", "role", "row_weight")  # that the causes name
+_OPTIONS = ("columns", "compare", "ignore", "role", "row_weight", "weight")  # that the causes name
 # By an encoder's variant, or else by its role.
 _KINDS = {
     "number": "numbers",
+    "blank is 0": "amounts, with blanks in place of zeros",
     "flag": "two values",
     "tick box": "a tick box",
     "usual or not": "one number for nearly everyone, so fitted as that number or not",
@@ -141,6 +143,19 @@ def column_sentence(note: Note) -> str:
         case notes.GivesAway(outcome=outcome, through=through):
             return f"gives away {outcome}: {_LEAKS[through]}"
 
+        case notes.Unrelated():
+            return "unrelated to the other columns"
+        case notes.Repeats(others=others) if len(others) > 3:
+            return f"repeats {len(others)} other columns"
+        case notes.Repeats(others=others):
+            return f"repeats {listed(others)}"
+        case notes.RepeatedLevel(level=level, counted_in=other):
+            return f"{_text(level)} counted once, in {other}"
+        case notes.AskedOfSome():
+            return "blank in the same rows as several others, as if asked of only some"
+        case notes.BlankIsZero():
+            return "blanks taken as 0"
+
         case notes.MissingCodes(codes=codes):
             return f"{_codes(codes)} taken as missing, as a code for no value"
         case notes.PooledLevels(count=count):
@@ -212,6 +227,6 @@ def column_sentence(note: Note) -> str:
                 "comparable. Give a log of about that length."
             )
         case notes.NotRolledUp(columns=columns):
-            listed = ", ".join(_with_reason(name, reason) for name, reason in columns)
-            return f"Not rolled up: {listed}."
+            each = ", ".join(_with_reason(name, reason) for name, reason in columns)
+            return f"Not rolled up: {each}."
     raise TypeError(f"{note!r} is not a note on columns.")

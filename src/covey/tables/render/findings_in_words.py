@@ -57,7 +57,9 @@ def in_words(findings: Findings[Note]) -> Findings[str]:
         with_words(findings, "headline", "guesses", "meaning", "advice", "notes"),
         groups=list(map(_group, findings.groups)),
         outcomes=list(map(_outcome, findings.outcomes)),
-        columns=[with_words(use, "reason", "treatment") for use in findings.columns],
+        columns=[
+            with_words(use, "reason", "treatment", "weight_reason") for use in findings.columns
+        ],
         themes=[with_words(theme, "name") for theme in findings.themes],
         amounts=[with_words(amount, "label") for amount in findings.amounts],
         rules=findings.rules and _rules(findings.rules),

@@ -115,6 +115,13 @@ def _outvoting(note: notes.Outvoting) -> str:
     )
 
 
+def _shared_votes(sets: Sequence[Sequence[str]]) -> str:
+    n_columns = len({name for columns in sets for name in columns})
+    if n_columns > MOST_LISTED:
+        return f"{n_columns} columns repeat others, and share a vote with those."
+    return f"Counted as one, since they repeat each other: {'; '.join(map(listed, sets))}."
+
+
 def remark_sentence(note: notes.Remark, inner: Wording) -> str:
     match note:
         case notes.RowsUnplaced(rows, reason):
@@ -132,6 +139,13 @@ def remark_sentence(note: notes.Remark, inner: Wording) -> str:
         case notes.ColumnWeights(patterns):
             each = (f"{weight:g} for {', '.join(columns)}" for weight, columns in patterns)
             return f"Column weights, where the usual one is 1: {'; '.join(each)}."
+        case notes.SharedVote(sets):
+            return _shared_votes(sets)
+        case notes.CountedOnce(level, columns, counted_in):
+            return (
+                f'"{level.text}" in {len(columns)} columns repeats what {counted_in} says, '
+                "and so counts once."
+            )
         case notes.Outvoting():
             return _outvoting(note)
         case notes.RowWeightsMissing(column, rows):

@@ -57,6 +57,17 @@ def _decision_and_doubt(guess: Guess) -> tuple[str, str]:
                 f"In {names}, {_some(list(map(number_text, codes)))} {are} taken as missing",
                 "If that is a real value" if len(codes) == 1 else "If those are real values",
             )
+        case notes.LittleSay():
+            has = "is unrelated to the other columns, and so has"
+            have = "are unrelated to the other columns, and so have"
+            return f"{names} {has if is_one else have} little say", f"To count {it} in full"
+        case notes.NotAskedOfAll():
+            return (
+                f"{names} are blank in the same rows, so the groups come from the other columns",
+                "To group by them too",
+            )
+        case notes.BlanksAsZeros():
+            return f"In {names}, a blank is taken as 0", "If it is an unknown amount"
         case notes.CategoriesUnused():
             return f"The categories {names} only describe the groups", "To group by them too"
     raise TypeError(f"Nothing words {guess!r}.")

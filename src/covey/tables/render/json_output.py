@@ -69,6 +69,7 @@ def print_json(found: Findings[Note], written: list[Path], rows_held: int) -> No
             "method": findings.method,
             "scaled": findings.scaled,
             "seed": findings.seed,
+            "column_weights": findings.column_weights,
             "roles": {use.name: use.role for use in findings.columns},
             "column_labels": {use.name: use.label for use in findings.columns if use.label},
             "left_out": findings.left_out,

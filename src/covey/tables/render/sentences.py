@@ -50,5 +50,8 @@ def with_words(record: Any, *names: str) -> Any:
     worded: dict[str, str | list[str]] = {}
     for name in names:
         held = getattr(record, name)
-        worded[name] = list(map(sentence, held)) if isinstance(held, list) else sentence(held)
+        if isinstance(held, list):
+            worded[name] = list(map(sentence, held))
+        elif held is not None:
+            worded[name] = sentence(held)
     return replace(record, **worded)

@@ -144,10 +144,18 @@ def _obeying(planner: _Planner, path: str, table: Table) -> tuple[Plan, ColumnOp
 
 
 def plan_as_asked(
-    table: Table, options: ColumnOptions, resources: Resources, keep_order: bool = False
+    table: Table,
+    options: ColumnOptions,
+    resources: Resources,
+    keep_order: bool = False,
+    scale_free: bool = False,
 ) -> tuple[Plan, ColumnOptions]:
     """Return the plan, and the options with what their codebook says, if they name one."""
     plan_with = functools.partial(plan_table, table, resources=resources, keep_order=keep_order)
     if options.codebook is None:
-        return plan_with(options), options
-    return _obeying(_Planner(options, plan_with), options.codebook, table)
+        return plan_with(options, scale_free=scale_free), options
+    # A codebook is written for no one method, so its edits are told from the usual plan.
+    plan, options = _obeying(_Planner(options, plan_with), options.codebook, table)
+    if scale_free:
+        plan = plan_with(options, scale_free=True)
+    return plan, options

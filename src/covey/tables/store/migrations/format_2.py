@@ -127,18 +127,22 @@ def _preparation(saved: dict[str, Any]) -> dict[str, Any]:
     spelling = {**_SPELLING, "limits": not began_in_format_1}
     preparation["columns"] = [column | spelling for column in columns]
     preparation["formulas"] = {"derived": [], "where": None}
+    preparation["found_weights"] = {}
     if roll_up := preparation["roll_up"]:
         roll_up |= {"formulas": [], "refunds": None, "counts_rows": True, "skips_strays": False}
         for column in roll_up["columns"]:
             if column["encoder"]:
                 column["encoder"] = column["encoder"] | _SPELLING
+                _complete_encoder(column["encoder"])
             if column["summary"] == "sum":
                 column["summary"] = "sum and mean"
     return preparation
 
 
 def _complete_encoder(saved: dict[str, Any]) -> None:
-    """Text encoders gained these settings over time. One that lacks them works as it did then."""
+    """Encoders gained these settings over time. One that lacks them works as it did then."""
+    if saved["role"] in ("category", "set"):
+        saved["repeated"] = {}
     if saved["role"] != "text":
         return
     saved.setdefault("strip_markup", False)

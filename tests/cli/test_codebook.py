@@ -263,6 +263,7 @@ def test_a_text_is_brought_in(rng, edit, covey):
         ("Income", {"column": ""}, ["line 4", "no such column"]),
         ("Income", {"column": "Age"}, ["line 4", "'Age'", "Delete one"]),
         ("Size", {"weight": "2"}, ["line 8", "'2'", "'fitted'"]),
+        ("Size", {"total": "yes"}, ["line 8", "'yes'", "clear it"]),
         ("Size", {"missing": "9"}, ["line 8", "'9'", "clear it"]),
         ("Size", {"order": "S < M"}, ["line 8", "'S < M'", "lacks 'L'"]),
         ("Size", {"order": "S, M, L"}, ["line 8", "'S, M, L'", "low < mid"]),
@@ -406,3 +407,21 @@ def test_everything_that_fits_takes_it(covey, edit, capsys):
     edit(Income={"use": "never"})
     assert run(["steps", "t.csv", "-k", "2", "--codebook", "book.csv", "-o", "a.svg"]) == 1
     assert "'never'" in capsys.readouterr().err
+
+
+def test_it_shows_and_overrules_what_an_spss_file_declares(rng, edit, listed, covey):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    frame = shoppers(rng).select("Income", "Spend", q1=rng.integers(1, 5, 240).astype(float))
+    labels = {"q1": {1: "Never", 2: "Sometimes", 3: "Often", 4: "Always"}}
+    pyreadstat.write_sav(
+        frame.to_pandas(), "u.sav", column_labels={"q1": "Cooks"}, variable_value_labels=labels
+    )
+    edit("u.sav")
+    before = listed("u.sav")
+    assert (before["q1"]["label"], before["q1"]["order"]) == ("Cooks", [*labels["q1"].values()])
+    assert listed("u.sav --codebook book.csv") == before
+
+    edit("u.sav", q1={"label": "", "missing": "4", "weight": "1"})
+    assert listed("u.sav --codebook book.csv")["q1"]["label"] == ""
+    by_option = covey("u.sav -k 2 --missing q1=4 --weight q1=1")
+    assert covey("u.sav -k 2 --codebook book.csv")["centres"] == by_option["centres"]

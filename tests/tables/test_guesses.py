@@ -122,3 +122,12 @@ def test_they_open_the_caveats_of_the_report(clean, rng, tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     first = re.search(r"Before you act on this</h2>\s*<ul>\s*<li>(.*?)</li>", page)[1]
     assert [html.unescape(re.sub("<.*?>", "", first))] == result.findings.guesses
+
+
+def test_a_log_wants_rolling_up_even_if_its_products_have_long_names(rng, summary):
+    words = ["red", "blue", "tin", "mug", "lamp", "heart", "box", "small", "large", "paper"]
+    products = [" ".join(rng.choice(words, 5)) for _ in range(50)]
+    log = pl.DataFrame(
+        {"customer_id": rng.integers(1000, 1060, 600), "description": rng.choice(products, 600)}
+    )
+    assert remedies(summary(log, command=["columns"])) == ["--per customer_id"]

@@ -9,7 +9,7 @@ import polars as pl
 from covey.notes import Guess, Note
 from covey.tables import vocabulary
 from covey.tables.columns.declarations import Declaration
-from covey.tables.columns.names import name_words
+from covey.tables.columns.names import has_id_name, name_words
 from covey.tables.columns.notes import (
     AskedOfSome,
     Because,
@@ -98,11 +98,14 @@ def _labels(plan: Plan) -> Iterator[Guess]:
     for name, role in plan.roles.items():
         is_declared = name in plan.declared and plan.declared[name].role
         is_code = role.name == "category" and name in plan.profile.ranges and role.encoder
-        if not is_declared and role.use != "held out" and (is_code or role.reason in _ID_BY_VALUES):
+        is_id = role.reason in _ID_BY_VALUES and not has_id_name(name)
+        if not is_declared and role.use != "held out" and (is_code or is_id):
             by_role[role.name].append(name)
     for kind, names in by_role.items():
         as_numbers = remedy(plan, "role", names, "number")
-        yield notes.NumbersAsLabels(tuple(names), _share(plan, names), as_numbers, kind)
+        blanks = min(plan.profile.ranges[name].missing for name in names) / plan.profile.n_rows
+        stake = _share(plan, names) * (1 - blanks)
+        yield notes.NumbersAsLabels(tuple(names), stake, as_numbers, kind)
 
 
 def _missing_codes(plan: Plan) -> Iterator[Guess]:

@@ -10,6 +10,7 @@ from covey.tables.read.numbers import is_missing
 # Judgements, all of them.
 _REPEATS = 0.1  # of the rows, for a table to look like a log
 _LEAST_IDS = 30  # Fewer are more likely shops or regions than those who are to be grouped.
+_OWN_TEXTS = 0.2  # different texts for each row, above which they are no catalogue's
 _PEOPLE = vocabulary.NAMES["person"]
 _NOUNS = _PEOPLE | vocabulary.NAMES["thing"]
 
@@ -40,11 +41,21 @@ def _ids(plan: Plan) -> list[str]:
     return people or ids
 
 
+def _rows_have_own_texts(plan: Plan) -> bool:
+    """Return whether the rows are texts or vectors to be grouped, and not a log's product names."""
+    if not plan.preparation.directional:
+        return False
+    if plan.text not in plan.fitted:
+        return True
+    texts = pl.Series(plan.profile.sample[plan.text])
+    return texts.n_unique() > _OWN_TEXTS * len(texts)
+
+
 def repeated_id(plan: Plan) -> str | None:
     """Return the id to roll up by, if no id tells the table's rows apart, and one repeats."""
     profile = plan.profile
     distinct = {}
-    if plan.preparation.roll_up or plan.preparation.directional:
+    if plan.preparation.roll_up or _rows_have_own_texts(plan):
         return None
     for name in _ids(plan):
         cells = pl.Series(profile.sample[name]).cast(pl.String).drop_nulls()

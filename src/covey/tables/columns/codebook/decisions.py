@@ -23,11 +23,20 @@ def _role(role: Role, encoder: Encoder | None, own: Declaration) -> str:
 
 
 def _missing_codes(role: Role, encoder: Encoder | None, own: Declaration) -> tuple[float, ...]:
+    if own.value_labels and own.missing_codes is not None:  # Its cells may be read as labels.
+        return own.missing_codes
     if encoder:
         return encoder.missing_codes
     if isinstance(role.reason, notes.MostlyEmpty):
         return role.reason.missing_codes
     return own.missing_codes or ()
+
+
+def _total(role: Role, encoder: Encoder | None, own: Declaration) -> bool | None:
+    """Return None where the question does not arise."""
+    if encoder is None:
+        return own.total
+    return bool(role.total) if encoder.is_amount or own.total is not None else None
 
 
 def decisions(plan: Plan) -> dict[str, Declaration]:
@@ -45,7 +54,7 @@ def decisions(plan: Plan) -> dict[str, Declaration]:
             order=own.order or found_order,
             missing_codes=tuple(sorted(_missing_codes(role, encoder, own))),
             label=own.label or "",
-            total=True if role.total else own.total,
+            total=_total(role, encoder, own),
             use=uses[name],
             weight=plan.column_weights.get(name, 1.0) if role.use == "fitted" else None,
         )

@@ -82,7 +82,7 @@ class _Planner:
 def _unmet(line: Line, field: str, decided: Declaration) -> InputError:
     instead = written(decided, field) or "empty"
     heading = CELLS[field].heading
-    reason = f"The column is a {decided.role}, and its {heading} stays {instead}."
+    reason = f"With the role {decided.role!r}, its {heading} stays {instead}."
     return line.refusal([field], f"{reason} {_OR_CLEAR}")
 
 

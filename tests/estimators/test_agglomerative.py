@@ -131,7 +131,8 @@ def test_precomputed_distances_give_labels_and_no_predictions(rng):
 def test_many_cuts_at_once(rng):
     matrix = ward_linkage(overlapping(400, 3, 5, rng))
     for k, labels in zip([7, 1, 400, 30], cuts(matrix, [7, 1, 400, 30]), strict=True):
-        assert same_groups(labels, hierarchy.fcluster(matrix, k, "maxclust"))
+        # Older versions of `fcluster` give one cluster too few when k is the number of rows.
+        assert same_groups(labels, hierarchy.cut_tree(matrix, k).ravel())
 
 
 @pytest.mark.parametrize("linkage", ["average", "complete"])

@@ -50,6 +50,8 @@ def never_copied(monkeypatch):
 @pytest.mark.parametrize("form", FORMS)
 def test_the_form_of_a_table_changes_no_bit(form, n, never_copied, rng):
     rows, weights = small_integers(n, 20, rng), rng.integers(0, 3, n)
+    if form == "chunked float16" and not hasattr(pl, "Float16"):
+        pytest.skip("This Polars holds float16 as float32, which is then fitted in float32.")
     X = FORMS[form](rows)
     for make in (
         lambda: KMeans(40, init=np.vstack([rows[:39], rows[:1]]), max_iter=15),

@@ -82,7 +82,7 @@ def test_confidence_of_a_mixture_is_the_probability_among_the_two_likeliest(tmp_
     rows = rng.normal(size=(300, 2)) @ [[1, 0.5], [0, 1]] + rng.integers(3, size=(300, 1)) * 2
     result = covey.analyze(rows, 3, method="gaussian-mixture", scale=False, report=False)
     table, saved = labelled(result, tmp_path), json.loads((tmp_path / "model.json").read_text())
-    mixture, columns = result._model.clusters.mixture, result.columns
+    mixture, columns = result._table_model.clusters.mixture, result.columns
     rows = table.select(columns).to_numpy()
     densities = np.empty((300, 3))
     for at, group in enumerate(saved["numbers"]):

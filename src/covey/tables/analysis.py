@@ -54,11 +54,11 @@ class Analysis(GroupModel):
         return self._found
 
     @property
-    def _model(self) -> TableModel:
+    def _table_model(self) -> TableModel:
         return self._result.model
 
-    @_model.setter
-    def _model(self, model: TableModel) -> None:
+    @_table_model.setter
+    def _table_model(self, model: TableModel) -> None:
         findings = under_names(self._result.findings, model.names)
         self._found = dataclasses.replace(self._result, model=model, findings=findings)
 
@@ -69,7 +69,7 @@ class Analysis(GroupModel):
 
     def _plan(self) -> Plan:
         self._require_table()
-        return plan_saved(self._model, self._input.table, self._result.profile.resources)
+        return plan_saved(self._table_model, self._input.table, self._result.profile.resources)
 
     def _describe_anew(self, model: TableModel, plan: Plan) -> None:
         self._found = pipeline.describe_saved(model, plan, self._report)
@@ -139,7 +139,7 @@ class Analysis(GroupModel):
     def _label_again(self) -> list[Array]:
         self._require_table()
         profile = self._result.profile
-        model = self._model.adapted_to(profile)
+        model = self._table_model.adapted_to(profile)
         encoding = model.preparation.encoding
         rows = profile.rows(encoding.names, len(encoding.features))
         return rows.reduce(functools.partial(_label, model), operator.iadd)
@@ -149,7 +149,7 @@ class Analysis(GroupModel):
 
         It takes the lowest of their numbers, and later groups move down to leave no gap.
         """
-        self._describe_anew(merged(self._model, groups), self._plan())
+        self._describe_anew(merged(self._table_model, groups), self._plan())
 
     @with_keywords(ReadOptions.keywords())
     def split(self, group: int, data: Any = None, *, into: int = 2, **options: Any) -> None:
@@ -160,7 +160,7 @@ class Analysis(GroupModel):
         """
         plan = self._plan()
         if data is None:
-            model = split_group(self._model, group, into, plan)
+            model = split_group(self._table_model, group, into, plan)
         else:
             model = self._split_by(data, group, into, options)
         self._describe_anew(model, plan)

@@ -30,31 +30,31 @@ class GroupModel:
     """Labels new rows with the preparation and the groups of an earlier analysis."""
 
     def __init__(self, model: TableModel) -> None:
-        self._model = model
+        self._table_model = model
 
     def __repr__(self) -> str:
-        method = self._model.provenance.method
+        method = self._table_model.provenance.method
         return f"<{method} model: {self.k} groups on {len(self.columns)} columns>"
 
     @property
     def k(self) -> int:
         """The number of groups."""
-        return self._model.k
+        return self._table_model.k
 
     @property
     def names(self) -> list[str]:
         """Each group's name, by its number."""
-        return self._model.names.texts
+        return self._table_model.names.texts
 
     @property
     def columns(self) -> list[str]:
         """The columns that a table must have in order to be labelled."""
-        return self._model.preparation.needed_columns
+        return self._table_model.preparation.needed_columns
 
     @property
     def rows_held(self) -> int:
         """How many of the table's rows could be worked out from the saved model."""
-        return self._model.rows_held
+        return self._table_model.rows_held
 
     @with_keywords(ReadOptions.keywords())
     def predict(self, data: Any, **options: Any) -> Array:
@@ -92,27 +92,27 @@ class GroupModel:
         return moves
 
     def _table_of(self, data: Any, options: Mapping[str, Any]) -> Table:
-        return table_of(data, self._model.reading(options))
+        return table_of(data, self._table_model.reading(options))
 
     def _predict(
         self, table: Table, since: Table | None = None, id: str | None = None
     ) -> Predicted:
         resources = Resources(Budget.of(None))
-        predicted = predict(self._model, table, resources, since, id, keep_labels=True)
+        predicted = predict(self._table_model, table, resources, since, id, keep_labels=True)
         for warning in predicted.warnings:
             warnings.warn(warning, stacklevel=_CALLER)
         return predicted
 
     def rename(self, names: Mapping[int, str]) -> None:
         """Give groups names of your own, as in ``rename({0: "Deal seekers"})``."""
-        self._model = self._model.renamed(names)
+        self._table_model = self._table_model.renamed(names)
 
     def merge(self, *groups: int) -> None:
         """Make these groups one, as in ``merge(1, 3)``.
 
         It takes the lowest of their numbers, and later groups move down to leave no gap.
         """
-        self._model = merged(self._model, groups)
+        self._table_model = merged(self._table_model, groups)
 
     @with_keywords(ReadOptions.keywords())
     def split(self, group: int, data: Any = None, *, into: int = 2, **options: Any) -> None:
@@ -122,12 +122,14 @@ class GroupModel:
         """
         if data is None:
             raise InputError("A saved model holds no table. Give the one to split the group by.")
-        self._model = self._split_by(data, group, into, options)
+        self._table_model = self._split_by(data, group, into, options)
 
     def _split_by(self, data: Any, group: int, into: int, options: Mapping[str, Any]) -> TableModel:
-        require_split(self._model, group, into)
-        plan = plan_saved(self._model, self._table_of(data, options), Resources(Budget.of(None)))
-        return split_group(self._model, group, into, plan)
+        require_split(self._table_model, group, into)
+        plan = plan_saved(
+            self._table_model, self._table_of(data, options), Resources(Budget.of(None))
+        )
+        return split_group(self._table_model, group, into, plan)
 
     def save(self, path: str | os.PathLike[str], *, replace: bool = False) -> list[Path]:
         """Write the model to a file whose name ends in .json, or as model.json in a folder.
@@ -137,8 +139,8 @@ class GroupModel:
         their names. `covey.report` makes them again.
         """
         with fit_output(Path(path), None, replace) as output:
-            saved = save_model(output, self._model)
-        self._model = saved.model
+            saved = save_model(output, self._table_model)
+        self._table_model = saved.model
         return saved.written
 
 

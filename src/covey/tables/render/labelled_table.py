@@ -98,7 +98,10 @@ def _groups(labels: Array) -> pa.Array:
 
 def _notes(remarks: dict[int, str], rows: int) -> pa.Array:
     notes = pl.Series(dtype=pl.String).clear(rows)
-    return _texts(notes.scatter(list(remarks), list(remarks.values())) if remarks else notes)
+    if remarks:
+        positions = sorted(remarks)  # Older versions of Polars take them only in order.
+        notes.scatter(positions, [remarks[row] for row in positions])
+    return _texts(notes)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pytest
 import covey
 from covey.tables.columns.notes import Because, Cause
 from covey.tables.read import profiling
-from tests.columns.test_preparation import planned, prepared
+from tests.columns.test_preparation import planned
 
 N = 600
 RNG = np.random.default_rng(2)
@@ -36,11 +36,40 @@ def test_an_id_is_known_by_its_values(spelling, options):
     assert people.count_by_group(np.minimum(WHO, 3) - 1, 4).tolist() == [1, 1, 97, 0]
 
 
-def test_an_id_is_found_in_a_table_too_large_to_sample_every_column(monkeypatch):
+@pytest.mark.parametrize(("name", "spell"), [("x", "C{}".format), ("customer_id", int)])
+def test_an_id_is_found_in_a_table_too_large_to_sample_every_column(name, spell, monkeypatch):
     monkeypatch.setattr(profiling, "_CHEAP_CELLS", 0)
-    plan = planned({**MEASURES, "x": CODES}, ignore=["x"])
-    assert "x" not in plan.profile.sample.schema.names
-    assert plan.people.count(WHO < 3) == 3
+    who = np.arange(4200) % 2100  # None repeats among the first rows.
+    frame = {"a": RNG.normal(size=4200), "b": who / 7, name: list(map(spell, who))}
+    plan = planned(frame, columns=["a"])
+    assert plan.profile.sample.schema.names == ["a", name]
+    assert plan.people.count(who < 3) == 3
+
+
+@pytest.mark.parametrize("rows", [300, 5000])
+@pytest.mark.parametrize(
+    ("spelling", "people"), [("u{}@x.org", 50), ("K{}", 100), ("Ann Marie Smith{}", 100)]
+)
+def test_an_id_stays_one_as_its_log_grows(spelling, people, rows):
+    measures = {name: RNG.normal(size=rows) for name in "abc"}
+    ids = [spelling.format(row % people) for row in range(rows)]
+    assert planned({**measures, "x": ids}).people.count() == people
+
+
+@pytest.mark.parametrize(
+    ("of_each_row", "repeated", "ids"),
+    [
+        ("customer_id", "branch_id", ()),
+        ("order_id", "store_id", ()),
+        ("order_id", "branch_id", ("branch_id",)),
+        ("account_id", "owner", ("owner",)),
+        ("student_id", "household_id", ("household_id",)),
+    ],
+)
+def test_the_ids_of_things_count_no_people(of_each_row, repeated, ids):
+    frame = {**MEASURES, of_each_row: np.arange(N), repeated: CODES}
+    assert planned(frame).people.ids == ids
+    assert planned(frame, roles={repeated: "id"}).people.ids == (repeated,)
 
 
 @pytest.mark.parametrize("ignore", [[], ["x"]])
@@ -81,9 +110,10 @@ def test_a_level_of_one_person_is_not_saved_however_many_rows_have_it(cells):
 def test_a_category_that_has_no_level_of_enough_people_is_left_out():
     towns = [f"town {who // 3}" for who in WHO]
     frame = {**MEASURES, "x": CODES, "town": towns}
-    assert planned(frame, columns=["a", "town"]).left_out["town"] == Because(Cause.NO_COMMON_LEVEL)
-    with pytest.raises(covey.InputError, match="Too few people have any one value of 'town'"):
-        planned(frame, columns=["town"])
+    assert planned(frame, columns=["a", "t*"]).left_out["town"] == Because(Cause.NO_COMMON_LEVEL)
+    with pytest.raises(covey.InputError, match=r"any one value of 'town'.*x=text"):
+        planned(frame, columns=["a", "town"])
+    assert "town" in planned(frame, columns=["a", "town"], roles={"x": "text"}).fitted
 
 
 @pytest.mark.parametrize("usual", ["normal", "Normal or so", "zero"])

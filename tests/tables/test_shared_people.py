@@ -48,3 +48,40 @@ def test_they_are_shown_if_each_row_is_a_person(log, tmp_path):
     covey.analyze(log.drop("customer_id"), 2, compare="paid", out=tmp_path)
     shared = handed_on(tmp_path)
     assert [secret for secret in SECRETS if secret in shared] == SECRETS
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("secret", "others"),
+    [("Secret", ["flu", "cold"]), ("Secret", ["flu"]), ("Secret", [None]), (8123, [0])],
+)
+def test_an_outcome_has_no_level_of_one_person(secret, others, log):
+    outcome = pl.Series(others * (300 // len(others)) + [secret] * 40)
+    page = covey.analyze(log.with_columns(dx=outcome), 2, compare="dx", report=False).to_html()
+    assert f"{secret}<" not in page
+    assert "Secret" not in page
+
+
+@pytest.mark.slow
+def test_a_note_names_the_id_that_has_withheld_something(log):
+    def notes(table):
+        return " ".join(covey.analyze(table, 2, report=False).findings.notes)
+
+    assert "customer_id=text" in notes(log)
+    assert "People are counted" not in notes(log.head(300))
+
+
+@pytest.mark.slow
+def test_a_level_of_one_person_has_no_index(log):
+    lines = covey.analyze(log, 2, report=False).findings.profile.lines
+    has_index = {line.level: np.isfinite(line.indices).any() for line in lines if line.level}
+    assert has_index == {"North": True, "South": True, "(all others)": False}
+
+
+@pytest.mark.slow
+def test_the_table_is_not_read_again_to_count_people(log, tmp_path, monkeypatch):
+    monkeypatch.setattr("covey.tables.read.profiling._CHEAP_CELLS", 0)
+    log.write_parquet(path := tmp_path / "log.parquet")
+    result = covey.analyze(path, 2, report=False, scale=False, columns="amount,items")
+    path.unlink()
+    assert [group.people for group in result.groups] == [60, 1]

@@ -148,7 +148,7 @@ class ChoicesEncoder(CategoryEncoder):
                 spellings.setdefault(code, choice)
                 rows_of[code] += rows
         commonest = sorted(rows_of, key=lambda code: -len(rows_of[code]))[:MOST_LEVELS]
-        among = people.count(column.filled)
+        among = people.count()
         levels = tuple(
             spellings[code]
             for code in commonest

@@ -8,6 +8,7 @@ from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.later_tables import require_as_fitted
 from covey.tables.columns.names import columns_in
+from covey.tables.columns.people import possible_ids
 from covey.tables.columns.preparation import Preparation
 from covey.tables.columns.roles import Role, require_declared_role
 from covey.tables.columns.row_weights import require_row_weights
@@ -113,7 +114,12 @@ def read_candidates(
     asked_for = {*named, *options.compare, *as_fitted}
     asked_for = {name for name in asked_for if declared_roles.get(name) in (None, "date")}
     find_vectors = bool(named) or subjects
-    profile = profile_table(table, wanted, resources, asked_for, find_vectors=find_vectors)
+    unwanted = [name for name in table.schema.names if name not in wanted]
+    ids = [name for name in unwanted if declared_roles.get(name) == "id"]
+    ids += possible_ids(table, unwanted)
+    profile = profile_table(
+        table, wanted, resources, asked_for, find_vectors=find_vectors, also_sampled=ids
+    )
     require_as_fitted(profile, as_fitted)
     if options.row_weight:
         require_row_weights(profile, options.row_weight)

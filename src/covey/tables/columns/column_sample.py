@@ -354,7 +354,7 @@ class ColumnSample:
             codes, which = np.unique(self.values[self.filled], return_inverse=True)
             by_code = people.count_by_group(which, len(codes), self.filled)
             counts = by_code[codes.searchsorted([level.code for level in levels])].tolist()
-        among = people.count(self.filled)
+        among = people.count()
         pairs = zip(levels, counts, strict=True)
         return [level for level, count in pairs if may_name(count, among)]
 

@@ -27,7 +27,7 @@ from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.file_declarations import file_declarations, file_weight
 from covey.tables.columns.formulas.formulas import fit_formulas
-from covey.tables.columns.level_encoders import UsualOrNotEncoder
+from covey.tables.columns.level_encoders import FlagEncoder, UsualOrNotEncoder
 from covey.tables.columns.logs.roll_up import RollUp
 from covey.tables.columns.logs.summary_choice import (
     fit_roll_up,
@@ -37,7 +37,7 @@ from covey.tables.columns.logs.summary_choice import (
 )
 from covey.tables.columns.names import Setting, matches, respelt
 from covey.tables.columns.notes import Because, Cause
-from covey.tables.columns.people import People
+from covey.tables.columns.people import People, repeated_ids
 from covey.tables.columns.preparation import FoundWeight, Preparation, fit_preparation
 from covey.tables.columns.roles import Role
 from covey.tables.columns.row_weights import weights_in
@@ -60,6 +60,7 @@ class Plan:
     profile: TableProfile
     read_with: ReadOptions  # The profile's table has others, if it was rolled up from a log.
     people: People  # behind the rows of the profile's sample
+    loses_levels: bool  # whether some level has enough rows to be named, but too few people
     roles: dict[str, Role]  # of every column, with its use, its weight and the reason
     fitted: list[str]  # in the order that the user knows, which need not be the preparation's
     preparation: Preparation
@@ -141,29 +142,40 @@ def _for_later_table(options: ColumnOptions, frozen: Preparation, table: Table) 
 
 
 def _people(candidates: Candidates, roles: Roles, declared: Mapping[str, Declaration]) -> People:
-    """A column that is used, or that has another role by the user's word, is no id."""
-    no_ids = {column.name for column in candidates.texts}
-    no_ids.update(name for name, own in declared.items() if own.role)
-    ids = {name for name, role in roles.items() if role.name == "id"}
-    unused = [
+    """Find the ids of people. A column that has another role by the user's word is none."""
+    given = {name: own.role for name, own in declared.items() if own.role}
+    guessed = {name: role for name, role in roles.items() if name not in given}
+    unused = {
         name
-        for name in used_as(roles, "left out")
-        if roles[name].name in ("text", "not read", "mostly empty") and name not in no_ids
-    ]
-    return People(candidates.profile, ids, unused)
+        for name in used_as(guessed, "left out")
+        if roles[name].name in ("text", "not read", "mostly empty")
+        and roles[name].reason != Because(Cause.TEXT_NAMES_GROUPS)
+    }
+    ids = repeated_ids(
+        candidates.profile.sample,
+        declared=[name for name, role in given.items() if role == "id"],
+        ids={name for name, role in guessed.items() if role.name == "id"},
+        unused=unused,
+        categories={name for name, role in guessed.items() if role.name == "category"},
+    )
+    return People(candidates.profile, ids)
 
 
 def _hiding_rare_amounts(candidates: Candidates, roles: Roles, people: People) -> Roles:
-    """Return a new role for each fitted number in which too few people differ from the rest."""
+    """Return a new role for each number in which too few people differ from the rest.
+
+    Those are the fitted numbers, and the outcomes whose two numbers would be named as levels.
+    """
     changes = {}
-    for name in used_as(roles, "fitted"):
+    flags = [name for name in used_as(roles, "held out") if roles[name].encoder is FlagEncoder]
+    for name in [*used_as(roles, "fitted"), *flags]:
         role = roles[name]
         assert role.encoder
         if role.encoder.embedded or role.encoder.one_hot or role.encoder.yes_or_no:
             continue
         column = candidates.samples[name]
         if column.read_as is Numbers and column.nearly_everyones_number(people) is not None:
-            changes[name] = replace(Role.of(UsualOrNotEncoder), use="fitted", weight=role.weight)
+            changes[name] = replace(Role.of(UsualOrNotEncoder), use=role.use, weight=role.weight)
     return changes
 
 
@@ -197,6 +209,36 @@ def _require_something_to_fit(table: Table, roles: Roles, options: ColumnOptions
         )
 
 
+def _no_level_to_name(name: str, people: People) -> InputError:
+    message = f"Too few people have any one value of {name!r} for it to be named."
+    for key in people.ids:
+        message += f" If {key!r} is no person's id, give {option('role', f'{key}=text')}."
+    return InputError(message)
+
+
+def _require_levels(encoders: Mapping[str, Encoder], named: Iterable[str], people: People) -> None:
+    """Refuse to drop a column that the user named, for want of people behind its levels."""
+    for name in named:
+        if people.share_rows and name in encoders and not encoders[name].features:
+            raise _no_level_to_name(name, people)
+
+
+def _loses_levels(candidates: Candidates, encoders: Mapping[str, Encoder], people: People) -> bool:
+    """Return whether counting people, and not rows, has kept some level from being named."""
+    if not people.share_rows:
+        return False
+    rows = People(people.profile)
+    for name, encoder in encoders.items():
+        if isinstance(encoder, UsualOrNotEncoder):
+            if candidates.samples[name].nearly_everyones_number(rows) is None:
+                return True
+        elif not encoder.measures and name in candidates.samples:
+            column = candidates.samples[name]
+            if len(column.nameable_levels(people)) < len(column.nameable_levels(rows)):
+                return True
+    return False
+
+
 def _learn_fitted(
     candidates: Candidates, roles: Roles, options: ColumnOptions, people: People
 ) -> dict[str, Encoder]:
@@ -208,15 +250,12 @@ def _learn_fitted(
             require_sound(candidates.samples[name], strict=not options.scale)
     encoders = _fit_encoders(candidates, roles, names, people, options.text_model)
     if not any(encoder.features for encoder in encoders.values()):
-        raise InputError(
-            f"Too few people have any one value of {names[0]!r} for a model to name it, "
-            "so it says nothing about groups."
-        )
+        raise _no_level_to_name(names[0], people)
     return encoders
 
 
 def _learn_unfitted(
-    candidates: Candidates, roles: Roles, options: ColumnOptions
+    candidates: Candidates, roles: Roles, options: ColumnOptions, people: People
 ) -> dict[str, Encoder]:
     """Return the encoders of the outcomes and the describing columns, which no model holds."""
     outcomes = [name for name in options.compare if roles[name].use == "held out"]
@@ -224,7 +263,7 @@ def _learn_unfitted(
     for name in outcomes:
         require_sound(candidates.samples[name], strict=False)
     describing = [name for name in candidates.names if roles[name].use == "describing"]
-    return _fit_encoders(candidates, roles, outcomes + describing, People(candidates.profile))
+    return _fit_encoders(candidates, roles, outcomes + describing, people)
 
 
 def _without_levels(encoders: Mapping[str, Encoder]) -> Roles:
@@ -290,7 +329,12 @@ def _with_text_kept(candidates: Candidates, text: str, options: ColumnOptions) -
     profile = candidates.profile
     wanted = candidates.wanted | {text: Verbatim}
     return profile_table(
-        profile.table, wanted, profile.resources, options.compare, find_vectors=True
+        profile.table,
+        wanted,
+        profile.resources,
+        options.compare,
+        find_vectors=True,
+        also_sampled=profile.sample.schema.names,
     )
 
 
@@ -357,6 +401,7 @@ def plan_table(
     own_weight = None if frozen else file_weight(table, options, by_user)
     if own_weight:
         options = replace(options, row_weight=own_weight.column)
+    named = [*options.columns, *options.compare, *options.weights]  # A pattern names no column.
     options = with_patterns_matched(table, options)
 
     declared = with_titles(declared)
@@ -374,7 +419,10 @@ def plan_table(
         if options.scale:
             roles |= _hiding_rare_amounts(candidates, roles, people)
         encoders = _learn_fitted(candidates, roles, options, people)
-    encoders |= _learn_unfitted(candidates, roles, options)
+    encoders |= _learn_unfitted(candidates, roles, options, people)
+    if not frozen:
+        _require_levels(encoders, named, people)
+    loses_levels = _loses_levels(candidates, encoders, people)
     roles |= _without_levels(encoders)
     weighing = Weighing() if frozen else _weigh(candidates, roles, encoders, options, scale_free)
     encoders |= weighing.encoders
@@ -413,6 +461,7 @@ def plan_table(
         profile=profile,
         read_with=given.options,
         people=people,
+        loses_levels=loses_levels,
         roles=roles,
         fitted=[name for name in candidates.names if roles[name].use == "fitted"],
         preparation=preparation,

@@ -9,6 +9,7 @@ from covey.notes import Note
 from covey.tables.columns.planning import Plan
 from covey.tables.describe import notes
 from covey.tables.describe.findings import Findings, Group
+from covey.tables.describe.profile import Profile
 from covey.tables.describe.totals import Totals
 from covey.tables.describe.weight_notes import notes_on_weights
 from covey.tables.model.baseline import Baseline
@@ -17,6 +18,7 @@ from covey.tables.model.fitting import TableFit
 from covey.tables.model.k_range import RangeFit
 from covey.tables.model.labelled_sample import LabelledSample
 from covey.tables.model.table_model import TableModel
+from covey.tables.privacy import too_few
 
 
 def caveats(grouping: Grouping, groups: list[Group[Note]], noun: str) -> Iterator[Note]:
@@ -84,6 +86,18 @@ def notes_on_fit(fit: TableFit, examples: LabelledSample, totals: Totals) -> Ite
     if totals.rows < plan.profile.n_rows:
         yield notes.FromSample("descriptions", totals.rows)
     yield from notes_on_weights(plan, examples.scaled, asked.method)
+
+
+def notes_on_people(plan: Plan, profile: Profile) -> Iterator[Note]:
+    """Yield a note if a level, a figure or a word is withheld because rows share people."""
+    if not plan.people.share_rows:
+        return
+    loses_figures = any(
+        (too_few(line.people[: profile.k]) & ~too_few(line.rows[: profile.k])).any()
+        for line in profile.lines
+    )
+    if plan.loses_levels or loses_figures or plan.text:
+        yield notes.PeopleCounted(plan.people.ids)
 
 
 def notes_on_saved_groups(model: TableModel, plan: Plan, now: Baseline) -> Iterator[Note]:

@@ -15,7 +15,7 @@ from covey.engine.stats.moments import Moments
 from covey.notes import Note
 from covey.tables.columns.planning import Plan
 from covey.tables.describe.amounts import find_amounts
-from covey.tables.describe.caveats import advice, caveats, notes_on_fit
+from covey.tables.describe.caveats import advice, caveats, notes_on_fit, notes_on_people
 from covey.tables.describe.findings import Findings, Group, Outlier, Rules, Sample
 from covey.tables.describe.guesses import sorted_out
 from covey.tables.describe.headcount import Headcount
@@ -248,7 +248,7 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
         duplicates=_duplicates(plan) if fit.for_report else None,
         described_rows=table.sample.num_rows,
         guesses=guesses,
-        notes=remarks,
+        notes=[*remarks, *notes_on_people(plan, profile)],
         scaled=preparation.scaling is not None,
         seed=fit.options.seed,
         version=importlib.metadata.version("covey"),

@@ -162,6 +162,12 @@ class RowWeightsAbsent(Remark):
     column: str
 
 
+class PeopleCounted(Remark):
+    """Something has enough rows to be shown, but too few people by these ids."""
+
+    ids: tuple[str, ...]
+
+
 class EditsMade(Remark):
     """A person merged or split groups after the fit."""
 

@@ -4,6 +4,7 @@ The page, the workbook, the terminal and the groups' names all read it, so they 
 """
 
 import itertools
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -48,6 +49,7 @@ class Line(Personal):
     spread: float = 0.0  # a difference that is worth showing
     from_zero: bool = True  # whether "twice as much" means anything
     sampled: bool = False  # whether the values come from a sample
+    people_at_level: float = math.inf  # as the sample shows, where rows share people
 
     @cached_property
     def _of_few_people(self) -> Array:
@@ -129,9 +131,11 @@ class Line(Personal):
         overall = self.values[-1]
         if not (self.from_zero and overall > 0):
             return unknown
-        # Of a level with a handful of rows, it would only show which groups those are in.
-        if self.level is not None and too_few(round(overall * self.rows[-1], 6)):
-            return unknown
+        # Of a level with a handful of people, it would only show which groups those are in.
+        if self.level is not None:
+            rows_at_level = round(overall * self.rows[-1], 6)
+            if too_few(min(rows_at_level, self.people_at_level)):
+                return unknown
         indices: Array = 100 * self.values / overall
         # Years of birth, say, all have an index of 100 however far apart the groups are.
         of_marked_groups = indices[np.flatnonzero(self.marks)]

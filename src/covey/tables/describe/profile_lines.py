@@ -1,6 +1,6 @@
 """Working out the lines of the profile, from sums over the table and from a sample of its rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -201,12 +201,25 @@ class _Columns:
     def _common_levels(self, column: Encoder, own: slice) -> set[str]:
         """Return the levels that enough people have for them to be named."""
         known = np.flatnonzero(np.isfinite(self.features[:, own.start]))
-        everybody = self.headcount.among(known)
+        everybody = self.headcount.people.count()
         return {
             level
             for level, at_level in _shares(column, self.features[known, own]).items()
             if may_name(self.headcount.among(known[at_level > 0.5]), everybody)
         }
+
+    def _people_by_level(self, column: Encoder, own: slice, shown: Iterable[str]) -> dict[str, int]:
+        """Return the people at each level that is shown, if they are not simply its rows."""
+        if not self.headcount.people.share_rows:
+            return {}
+        known = np.flatnonzero(np.isfinite(self.features[:, own.start]))
+        shares = _shares(column, self.features[known, own])
+        members = {level: shares[level] > 0.5 for level in shown if level in shares}
+        at_any = np.zeros(len(known), bool)
+        for at_level in members.values():
+            at_any |= at_level
+        members[OTHER_LEVELS] = ~at_any
+        return {level: self.headcount.among(known[rows]) for level, rows in members.items()}
 
     def _levels(self, column: Encoder, first: int) -> Iterator[Line]:
         """Yield a crosstab, with the rare levels in one line."""
@@ -219,11 +232,20 @@ class _Columns:
             others = (1 - sum(shares.values(), np.where(rows, 0.0, np.nan))).round(12)
             if others[-1] > 0 and not column.multiple_choice:
                 shares[OTHER_LEVELS] = others.clip(0, 1)
+        people_by_level = self._people_by_level(column, own, shares)
         for level, share in shares.items():
             sd = np.sqrt(share[-1] * (1 - share[-1]))
             scores = np.nan_to_num((share[:-1] - share[-1]) / (sd or np.inf))
             figures = share, np.full(len(share), np.nan), rows, people, weights, scores, scores
-            yield Line(column, level, self.use, *figures, self._known(first), sampled=self._sampled)
+            yield Line(
+                column,
+                level,
+                self.use,
+                *figures,
+                self._known(first),
+                sampled=self._sampled,
+                people_at_level=people_by_level.get(level, np.inf),
+            )
 
     def answers(self) -> Iterator[Line]:
         """Yield the crosstabs of the scales, from the sample."""

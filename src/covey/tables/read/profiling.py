@@ -241,10 +241,11 @@ def _sample_size(head: pa.RecordBatch, most_rows: int, resources: Resources) -> 
     return SampleSize(usual, whole=min(most_rows, _whole_cells(resources) // head.num_columns))
 
 
-def _sampled_columns(table: Table, wanted: WantedTypes, every: bool) -> list[str]:
-    """Return the columns that are wanted or, with `every`, all that can be read."""
+def _sampled_columns(table: Table, wanted: WantedTypes, others: Collection[str]) -> list[str]:
+    """Return the columns that are wanted, and those of the `others` that can be read."""
     stored = dict(zip(table.schema.names, table.schema.types, strict=True))
-    columns = [name for name in stored if (every or name in wanted) and _is_readable(stored[name])]
+    asked = {*wanted, *others}
+    columns = [name for name in stored if name in asked and _is_readable(stored[name])]
     vectors = [name for name in stored if isinstance(wanted.get(name), Vectors)]
     columns += [name for name in vectors if is_number_list(stored[name])]
     for name in wanted.keys() - set(columns):
@@ -367,8 +368,12 @@ def profile_table(
     named: Collection[str] = (),
     most_rows: int = SAMPLE_ROWS,
     find_vectors: bool = False,
+    also_sampled: Collection[str] = (),
 ) -> TableProfile:
-    """Read the `wanted` columns. Dates and free text are given a type only if they are `named`."""
+    """Read the `wanted` columns. Dates and free text are given a type only if they are `named`.
+
+    The sample has the cells of the `also_sampled` columns too, however large the table is.
+    """
     require_working_polars()
     table.require_columns(list(wanted))
     table = decoded_as_wanted(table, wanted)
@@ -378,7 +383,7 @@ def profile_table(
     if lists and find_vectors:
         wanted = {**wanted, **_vectors_in(table.first_rows(lists), wanted, named)}
     cheap = most_rows == SAMPLE_ROWS and table.stored_rows * len(table.schema) <= _CHEAP_CELLS
-    columns = _sampled_columns(table, wanted, cheap)
+    columns = _sampled_columns(table, wanted, table.schema.names if cheap else also_sampled)
     _require_room(resources, len(columns), 0)
     head = table.first_rows(columns)
     if find_vectors:

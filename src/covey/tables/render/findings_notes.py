@@ -155,6 +155,12 @@ def remark_sentence(note: notes.Remark, inner: Wording) -> str:
                 f"The fit was weighted by {column}. "
                 "This table lacks that, so no figure is weighted."
             )
+        case notes.PeopleCounted(ids):
+            remedies = listed([option("role", f"{key}=text") for key in ids])
+            return (
+                f"People are counted by {listed(list(ids))}, and what too few of them share is "
+                f"withheld. For an id that is no person's, give {remedies}."
+            )
         case notes.EditsMade(edits):
             done = ", then ".join(map(_edit, edits))
             return f"After the fit, the analyst {done}, as they were numbered at the time."

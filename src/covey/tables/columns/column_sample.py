@@ -161,8 +161,8 @@ class ColumnSample:
         """Numbers such as -999 that stand for a missing value."""
         if self.read_as is not Numbers:
             return ()
-        if codes := [code for code in self._labelled_missing if not isinstance(code, str)]:
-            return tuple(map(float, codes))
+        if labelled := [code for code in self._labelled_missing if not isinstance(code, str)]:
+            return tuple(map(float, labelled))
         if self.declared.missing_codes is not None:
             return self.declared.missing_codes
         if self.as_given or self.declared.computed:

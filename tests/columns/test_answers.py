@@ -221,7 +221,9 @@ EXPORTS = {
 @pytest.mark.parametrize("platform", EXPORTS)
 def test_groups_come_from_the_answers(platform, tmp_path):
     result = covey.analyze(saved(tmp_path / "t.csv", EXPORTS[platform]), 3, report=False)
-    assert {f"Q1_{j}" for j in range(6)} <= set(result.columns)
+    weights = {use.name: use.weight for use in result.findings.columns}
+    with_a_say = [name for name in result.columns if weights[name] >= 0.25]
+    assert sorted(with_a_say) == [f"Q1_{j}" for j in range(6)]
     assert finds_the_kinds(result)
 
 

@@ -96,6 +96,12 @@ def test_sparse_measurements_cost_no_row_its_group(rng):
     assert len(plan.preparation.placeable_rows(plan.profile.typed_sample)) == N
 
 
+def test_a_few_measurements_that_are_blank_in_the_same_rows_stay(rng):
+    rows = rng.normal(size=(N, 1)) + rng.normal(size=(N, 11))
+    rows[: N // 2, :3] = np.nan
+    assert len(planned(rows).fitted) == 11
+
+
 def test_99_is_a_code_only_beside_a_like_question(rng):
     first, second = rng.choice([1, 2, 3, 4, 5, 99], (2, N), p=[0.3, 0.3, 0.2, 0.1, 0.07, 0.03])
     for others, codes in [(NOISE, ()), ({"w": second}, (99,)), ({"w": second.clip(1, 5)}, (99,))]:

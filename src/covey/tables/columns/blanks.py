@@ -25,12 +25,17 @@ _FEWEST_COLUMNS, _MOST_COLUMNS = 3, 1000  # The work grows with their square.
 _FEWEST_ROWS = 30
 _SAME_ROWS = 0.8  # a correlation of blanks, which allows for some people who skip a question
 _LEAST_KEPT = 0.2  # of the columns. With fewer, the others are what the table is about.
+_LARGE_BLOCK = 0.4  # of the columns
 _HIGHEST_RATING = 12
 _LIKE_LOW_VALUES = 0.15  # a correlation
 
 
 def _blank_share(column: ColumnSample) -> float:
     return 1 - np.count_nonzero(column.filled) / len(column.filled)
+
+
+def _is_measurement(column: ColumnSample) -> bool:
+    return column.numeric and column.n_distinct > _HIGHEST_RATING
 
 
 def _correlations(columns: Array) -> Array:
@@ -52,6 +57,9 @@ def asked_of_some(candidates: Candidates, roles: Mapping[str, Role]) -> dict[str
         and not column.one_value_or_blank
         and roles[column.name].encoder is not BlankAsZeroEncoder
     ]
+    if len(with_blanks) < _LARGE_BLOCK * len(fitted):
+        # A few measurements are filled in well from similar rows, and cost no row its group.
+        with_blanks = [column for column in with_blanks if not _is_measurement(column)]
     if not _FEWEST_COLUMNS <= len(with_blanks) <= _MOST_COLUMNS:
         return {}
     filled = np.array([column.filled for column in with_blanks], np.float64)

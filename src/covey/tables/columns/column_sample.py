@@ -10,6 +10,7 @@ import polars as pl
 from covey.engine.arrays import Array
 from covey.errors import InputError
 from covey.tables.columns.declarations import Declaration
+from covey.tables.columns.dependence import centred_ranks
 from covey.tables.columns.missing_codes import find_missing_codes, is_name_among, may_be_name
 from covey.tables.columns.names import name_words
 from covey.tables.columns.people import People
@@ -287,8 +288,7 @@ class ColumnSample:
         A gap is 0. A constant or a text has no features.
         """
         if self.numeric:
-            ranks = pl.Series(self.values[:_COMPARED_ROWS]).fill_nan(None).rank()
-            scores = (ranks - ranks.mean()).fill_null(0).to_numpy()[:, None]
+            scores = centred_ranks(self.values[:_COMPARED_ROWS])[:, None]
         elif self.name in self.profile.types and self.filled.any() and self.mostly_common:
             codes = [level.code for level in self.common_levels[:_COMPARED_LEVELS]]
             flags = self.values[:_COMPARED_ROWS, None] == codes

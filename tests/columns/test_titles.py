@@ -20,13 +20,13 @@ def titles(**labels):
 
 def test_a_long_label_is_cut_after_its_question_or_at_a_word():
     assert titles(
-        a="How many people live with you? Please include any children.",
+        a="How many people live with you? Please include any children and lodgers.",
         b="General election vote intention (recalled vote in later waves)",
-        c="Are your daily activities limited because of a health problem?",
+        c="Are your daily activities limited because of a long illness or a disability?",
     ) == [
         "How many people live with you?",
         "General election vote intention",
-        "Are your daily activities limited because of a…",
+        "Are your daily activities limited because of a long illness…",
     ]
 
 

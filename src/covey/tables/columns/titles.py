@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from covey.tables.columns.declarations import Declaration
 
-_LONGEST = 50  # characters, so that two fit in a group's name; a judgement
+_LONGEST = 60  # characters, which hold most questions whole; a judgement
 _OPENING = 20  # of them are kept from the wording that several questions share
 _CUT = "\u2026"
 

@@ -65,3 +65,11 @@ def test_readers_get_labels_and_programs_get_names(tmp_path):
     assert {column["name"] for column in saved["preparation"]["columns"]} == {"q1", "q2"}
     assert (result.predict(tmp_path / "out/labelled.csv") == result.labels).all()
     assert covey.report(tmp_path / "out", path).findings.profile.lines[0].label != "q2"
+
+
+def test_a_question_that_was_put_to_few_names_no_group():
+    rng = np.random.default_rng(0)
+    side = np.arange(1000) % 2
+    frame = pd.DataFrame({name: rng.normal(3 * side, 1) for name in "ab"})
+    frame["few"] = np.where(np.arange(1000) < 150, rng.normal(9 * side, 1), np.nan)
+    assert "few" not in " ".join(covey.analyze(frame, 2, report=False).names)

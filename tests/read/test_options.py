@@ -55,7 +55,7 @@ def read(form, folder, **options):
 
 
 def test_no_option_is_left_out():
-    assert {*OPTIONS, "transpose"} == set(vars(ReadOptions()))
+    assert {*OPTIONS, "transpose"} == set(ReadOptions.options())
 
 
 @pytest.mark.slow

@@ -19,7 +19,12 @@ class Contrasts:
     lines: list[Line]
 
     def _stacked(self, figures: list[Array]) -> Array:
-        return np.reshape(figures, (len(self.lines), self.k)).T
+        """Return the figures (k, lines), made smaller where under half of the rows have a value.
+
+        A question that was put to few says little of a whole group.
+        """
+        reach = np.minimum(1, [2 * line.known for line in self.lines])
+        return np.reshape(figures, (len(self.lines), self.k)).T * reach
 
     @cached_property
     def _deviations(self) -> Array:

@@ -425,3 +425,15 @@ def test_it_shows_and_overrules_what_an_spss_file_declares(rng, edit, listed, co
     assert listed("u.sav --codebook book.csv")["q1"]["label"] == ""
     by_option = covey("u.sav -k 2 --missing q1=4 --weight q1=1")
     assert covey("u.sav -k 2 --codebook book.csv")["centres"] == by_option["centres"]
+
+
+@pytest.mark.parametrize("options", ["--method gaussian-mixture", "--pca 2 --whiten"])
+def test_the_weights_that_covey_wrote_do_not_trouble_a_fit_that_takes_none(covey, edit, options):
+    fit = f"t.csv -k 3 {options}"
+    (factor,) = (row for row in edit() if row["column"] == "Factor")
+    assert float(factor["weight"]) < 1
+    assert covey(f"{fit} --codebook book.csv")["centres"] == covey(fit)["centres"]
+    edit(Spend={"use": "ignored"})
+    assert (
+        covey(f"{fit} --codebook book.csv")["centres"] == covey(f"{fit} --ignore Spend")["centres"]
+    )

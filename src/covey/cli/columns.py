@@ -10,7 +10,7 @@ from covey.cli.signatures import with_flags
 from covey.errors import InputError
 from covey.tables.spec import ColumnOptions, ReadOptions, RunOptions
 
-_AFTER_THE_CHOICE = ("pca", "whiten", "text_model")  # These change no column's role or use.
+_AFTER_THE_CHOICE = ("pca", "whiten", "text_model")  # These come after the columns are chosen.
 _OPTIONS = [name for name in ColumnOptions.keywords() if name not in _AFTER_THE_CHOICE]
 
 

@@ -17,7 +17,10 @@ def codebook_bytes(listing: ColumnList) -> bytes:
     writer.writerow([NAME_HEADING, *(cell.heading for cell in CELLS.values()), "reason"])
     for column in listing.columns:
         cells = [written(column.decided, field) for field in CELLS]
-        writer.writerow([guarded(column.name), *cells, guarded(sentence(column.reason))])
+        reason = sentence(column.reason)
+        if not reason[0].isalnum():  # It is not read back, so only a formula would do harm.
+            reason = guarded(reason)
+        writer.writerow([guarded(column.name), *cells, reason])
     return text.getvalue().encode("utf-8-sig")
 
 

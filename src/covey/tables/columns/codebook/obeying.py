@@ -47,7 +47,8 @@ def _by_column(lines: Mapping[str, Line], names: Collection[str]) -> dict[str, L
 @dataclass(frozen=True)
 class _Planner:
     options: ColumnOptions
-    plan_with: Callable[[ColumnOptions], Plan]
+    scale_free: bool
+    plan_with: Callable[..., Plan]  # `plan_table`, which needs only the options
 
     def declaring(self, said: SaidOfColumns) -> ColumnOptions:
         """Return the options with these cells declared, as a model keeps them."""
@@ -103,15 +104,28 @@ def _first_plan(planner: _Planner, lines: Mapping[str, Line]) -> tuple[Plan, Sai
             raise error from None
 
 
+def _plan_as_written(planner: _Planner, is_of_log: bool) -> Plan | None:
+    """Return the plan that `covey columns` would have listed, if that is not the first plan.
+
+    It may have listed a log that is now rolled up. It knows of no method that takes no weights.
+    """
+    if is_of_log:
+        return planner.plan_with(ColumnOptions())
+    if planner.scale_free or planner.options.whiten:
+        return planner.plan_with(replace(planner.options, pca=None, whiten=False), scale_free=False)
+    return None
+
+
 def _cells_to_hold(
     planner: _Planner, lines: Mapping[str, Line], guessed: dict[str, Declaration]
 ) -> SaidOfColumns:
-    """A codebook may be of a log that is now rolled up. Then only its edits are to hold."""
-    if lines.keys() <= guessed.keys():
+    """Return every cell or, if the codebook was written for another plan, only its edits."""
+    other = _plan_as_written(planner, is_of_log=not lines.keys() <= guessed.keys())
+    if other is None:
         return asked_for(lines, guessed, planner.options)
-    of_log = guessed | decisions(planner.plan_with(ColumnOptions()))
-    said = asked_for(lines, of_log, planner.options)
-    edits = {name: differing(own, of_log[name]) for name, own in said.items()}
+    as_written = guessed | decisions(other)
+    said = asked_for(lines, as_written, planner.options)
+    edits = {name: differing(own, as_written[name]) for name, own in said.items()}
     return {
         name: own if name in guessed else asked_of_log(lines[name], own)
         for name, own in edits.items()
@@ -151,11 +165,9 @@ def plan_as_asked(
     scale_free: bool = False,
 ) -> tuple[Plan, ColumnOptions]:
     """Return the plan, and the options with what their codebook says, if they name one."""
-    plan_with = functools.partial(plan_table, table, resources=resources, keep_order=keep_order)
+    plan_with = functools.partial(
+        plan_table, table, resources=resources, keep_order=keep_order, scale_free=scale_free
+    )
     if options.codebook is None:
-        return plan_with(options, scale_free=scale_free), options
-    # A codebook is written for no one method, so its edits are told from the usual plan.
-    plan, options = _obeying(_Planner(options, plan_with), options.codebook, table)
-    if scale_free:
-        plan = plan_with(options, scale_free=True)
-    return plan, options
+        return plan_with(options), options
+    return _obeying(_Planner(options, scale_free, plan_with), options.codebook, table)

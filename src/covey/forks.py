@@ -26,7 +26,8 @@ def _polars_answers() -> bool:
     """It does unless its threads had started, which it offers no way to ask."""
     import polars as pl
 
-    query = pl.LazyFrame({"one": [1]}).select(pl.all() + 1)
+    # Some versions work out a single expression without their threads, so there are two.
+    query = pl.LazyFrame({"one": [1], "two": [2]}).select(pl.col("one") + 1, pl.col("two") * 2)
     asking = threading.Thread(target=query.collect, daemon=True)
     asking.start()
     asking.join(_ANSWER_SECONDS)

@@ -1,6 +1,7 @@
 """The automatic answer: how right, how repeatable, and how much each constant matters."""
 
 import collections
+import dataclasses
 import itertools
 from pathlib import Path
 
@@ -62,7 +63,7 @@ def repeatability(folder):
 def constants(folder):
     """On the sets of up to 1,000 rows and 100 columns, which keeps it to minutes."""
     import covey
-    from covey.engine.selection import constants
+    from covey.engine.selection.settings import SETTINGS
 
     sets = _labelled_sets(folder)
     prepare = covey.TablePreparer().fit_transform
@@ -79,14 +80,15 @@ def constants(folder):
         return " ".join(f"{mean:.3f}" for mean in means)
 
     print(f"{len(small[0])} tables and {len(small[1])} shapes: {scores()}")
-    for name, value in [pair for pair in vars(constants).items() if pair[0].isupper()]:
+    for name, value in dataclasses.asdict(SETTINGS).items():
         changed = []
         for factor in (0.5, 2):
-            least = 1 if name == "K_GROWTH" else 0  # It is the growth that is halved.
+            least = 1 if name in ("count_growth", "similar_counts") else 0  # These are ratios.
             most = 0.99 if value < 1 else np.inf  # A share stays one.
-            setattr(constants, name, type(value)(min(least + (value - least) * factor, most)))
+            varied = type(value)(min(least + (value - least) * factor, most))
+            object.__setattr__(SETTINGS, name, varied)  # The record is frozen.
             changed.append(scores())
-        setattr(constants, name, value)
+        object.__setattr__(SETTINGS, name, value)
         print(f"{name:20} {value:6}  halved {changed[0]}  doubled {changed[1]}", flush=True)
 
 

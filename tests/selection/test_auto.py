@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -7,7 +9,16 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from covey import AutoCluster, MeanShift, choose_k
+from covey.engine.methods.candidates import SamplePoints
+from covey.engine.methods.nearest_row import NearestRow
+from covey.engine.methods.options import FitOptions
+from covey.engine.methods.registry import METHODS
 from covey.engine.scores.rand_index import rand_indices
+from covey.engine.selection.borders import borders_of
+from covey.engine.selection.ensemble import search_up_to
+from covey.engine.selection.finding import find_groups
+from covey.engine.selection.sample import draw_shared_sample
+from covey.engine.sources.memory import MemorySource
 from covey.engine.stats.valleys import valley_between
 from tests.samples import groups_around, same_groups
 
@@ -108,8 +119,8 @@ def test_the_thread_count_changes_no_bit(rng, monkeypatch):
 
 def test_a_line_fitted_to_the_rows_makes_no_valley(rng):
     left, right = rng.standard_normal((2, 25, 40))
-    assert valley_between(left, right)[0] < 3
-    assert valley_between(left[:, :3], right[:, :3] + 6)[0] > 4.5
+    assert valley_between(left, right).clearness < 3
+    assert valley_between(left[:, :3], right[:, :3] + 6).clearness > 4.5
 
 
 def test_agreement_is_the_adjusted_rand_index(rng):
@@ -152,8 +163,10 @@ def test_broad_and_fine_groups_are_levels(columns, rng):
     for level in model.levels_:
         labels = AutoCluster(level=level.level).fit_predict(rows)
         assert same_groups(labels, truths[level.n_clusters])
-    with pytest.raises(ValueError, match=r"no level=3. The levels are 1 \(3 groups\), 2 \(12"):
-        AutoCluster(level=3).fit(rows)
+    assert [level.level for level in model.levels_] == [3, 12]
+    assert AutoCluster(level=1).fit(rows).n_clusters_ == 3
+    with pytest.raises(ValueError, match=r"no level=5. .* numbers of groups are 3, 12\."):
+        AutoCluster(level=5).fit(rows)
 
 
 @pytest.mark.slow
@@ -283,3 +296,43 @@ def test_a_few_dozen_rows_in_two_unequal_classes_are_not_one_cloud():
     classes = np.arange(80) < 18
     rows = generator.normal(size=(80, 8)) + 1.6 * classes[:, None]
     assert adjusted_rand_score(classes, AutoCluster().fit_predict(rows)) > 0.7
+
+
+def test_a_valley_inside_a_group_is_no_gap_at_its_border(rng):
+    rows, _ = groups_around([2, 5, 8], [1000, 600, 1000], 0.4, rng)
+    left, right = rows[rows[:, 0] < 5], rows[rows[:, 0] >= 5]
+    assert valley_between(left, right).density < 0.5
+    assert valley_between(left, right, at_border=True).density > 0.5
+
+
+@pytest.mark.slow
+def test_a_group_is_parted_only_if_every_border_has_a_gap(rng):
+    long, _ = groups_around([[0, 0]], 2000, 1, rng)
+    rows = np.r_[long * [6, 1], groups_around([[-6, 7], [6, 7]], 500, 1, rng)[0]]
+    labels = np.r_[long[:, 0] > 0, [2] * 500, [3] * 500]
+    sample = draw_shared_sample(MemorySource(rows))
+    model = NearestRow(rows, labels)
+    assert borders_of(sample, model.label(sample.rows)).is_parted.tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.slow
+def test_an_unstable_answer_gives_way_to_a_stable_level():
+    generator = np.random.default_rng(1)
+    centres = generator.normal(size=(30, 8)) + 2.5 * (np.arange(30) < 15)[:, None] * np.eye(8)[0]
+    rows = centres.repeat(10, axis=0) + 0.6 * generator.normal(size=(300, 8))
+    grouping = find_groups(MemorySource(rows), FitOptions(), with_evidence=True)
+    is_unstable = grouping.stability.jaccard[grouping.model.label(rows)] < 0.75
+    assert is_unstable.mean() < 1 / 3
+    assert grouping.unstable_k > grouping.n_clusters
+    assert AutoCluster(level=grouping.unstable_k).fit(rows).n_clusters_ == grouping.unstable_k
+
+
+@pytest.mark.parametrize("name", [name for name, entry in METHODS.items() if entry.ensemble])
+def test_each_method_of_the_ensemble_proposes_plain_groups(name, rng):
+    rows, truth = groups_around([[0, 0], [20, 0], [0, 20]], 60, 1, rng)
+    search = search_up_to(SamplePoints.of(rows), 6)
+    if first := METHODS[name].ensemble.starts_from:
+        search = replace(search, starts=list(METHODS[first].method_type().candidates(search)))
+    candidates = METHODS[name].method_type().candidates(search)
+    right = [each for each in candidates if same_groups(each.labels, truth)]
+    assert same_groups(right[0].refit(SamplePoints.of(rows[::2])), truth[::2])

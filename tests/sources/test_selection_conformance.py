@@ -30,3 +30,9 @@ def test_how_many_and_how_stable(spread, rng):
     assert same_groups(choice.model.labels_, truth)
     assert same_groups(AutoCluster().fit(X).labels_, truth)
     assert stability(KMeans(3), X, 1).jaccard.min() == 1
+
+
+@pytest.mark.slow
+def test_a_far_group_that_the_sample_misses(spread, rng):
+    rows, truth = groups_around([[0, 0, 0, 0], [40, 0, 0, 0]], [20_000, 20], 1, rng)
+    assert same_groups(AutoCluster().fit(spread(rows)).labels_, truth)

@@ -113,22 +113,22 @@ def _try_images() -> None:
 
 def try_later_kernels() -> None:
     """Compile the kernels that a fit needs last, after k-means' loop and the neighbour graph."""
+    from covey.engine.methods.candidates import SamplePoints
     from covey.engine.neighbours.nearest_centre import distance_table
     from covey.engine.scores.rand_index import rand_indices
     from covey.engine.scores.silhouettes import silhouettes
-    from covey.engine.selection import families
-    from covey.engine.selection.sample import SamplePoints
+    from covey.engine.selection.ensemble import search_up_to
 
     points = SamplePoints.of(_made_up(300, 4))
     distance_table(points.source, points.rows[:3])
 
-    candidates = list(families.ward(points, [2, 3]))
+    search = search_up_to(points, 3)
+    candidates = list(METHODS["agglomerative"].method_type().candidates(search))
     labellings = [candidate.labels for candidate in candidates]
     silhouettes(points.rows, labellings)
     rand_indices(labellings)
-    list(families.mixtures(points, candidates))
-    list(families.leiden(points, 3))
-    list(families.density(points))
+    for name in ("gaussian-mixture", "leiden", "hdbscan"):
+        list(METHODS[name].method_type().candidates(search))
 
 
 def compile_everything(run: Command) -> Path:

@@ -26,24 +26,26 @@ class AutoCluster(ClusterMixin, Estimator[Fit[Model]]):
     metric : {"euclidean", "cosine"}, default="euclidean"
         With "cosine" only a row's direction counts, as suits embeddings and text.
     level : int, optional
-        One of `levels_`, by its number. By default, the best supported.
+        One of `levels_`, by its number of groups. By default, the best supported that survives
+        resampling.
     random_state : int, RandomState, Generator or None, default=0
         Draws the sample of a scan or a Dask collection. Rows in memory always give one answer.
 
     Attributes
     ----------
     verdict_ : {"separate", "slices", "none"}
-        Groups with gaps between them; one mass with structure, cut in a repeatable way; or no
+        Groups with gaps at their borders; one mass with structure, cut in a repeatable way; or no
         evidence of groups, with one cluster.
     n_clusters_ : int
     levels_ : list of Level
-        The well-supported groupings from the broadest, each with its `level` number,
-        `n_clusters`, `support` as a share of the best, `method`, and whether it is `shown`.
+        The well-supported groupings from the broadest, each with its `n_clusters`, its
+        `support` as a share of the best, its `method`, and whether it is `shown`.
     labels_ : ndarray of shape (n_samples,)
         Equal to ``predict(X)``. Clusters are numbered from the largest.
     evidence_ : Grouping
         The `method` that won, the `runner_up` count, the clearest `valley`, the `support` for the
-        grouping, the `sample_rows` that were judged, and k-means at each k as `choice`.
+        grouping, the `sample_rows` that were judged, and k-means at each k as `choice`. If a
+        better supported level was passed over as unstable, `unstable_k` is its count.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X has column names.

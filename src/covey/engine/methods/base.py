@@ -1,8 +1,9 @@
 """The contract that every method keeps. docs/architecture.md says how to add one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from covey.engine.arrays import Array
 from covey.engine.methods.model import Model
@@ -13,6 +14,9 @@ from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
 from covey.notes import Note
+
+if TYPE_CHECKING:
+    from covey.engine.methods.candidates import Candidate, Search
 
 ModelType = TypeVar("ModelType", bound=Model, covariant=True)
 
@@ -70,6 +74,11 @@ class Method(ABC, Generic[FitType]):
 
     @abstractmethod
     def fit(self, source: Source, progress: Progress = SILENT) -> FitType: ...
+
+    @classmethod
+    def candidates(cls, search: "Search") -> Iterable["Candidate"]:
+        """Return quick groupings, from coarse to fine, if it is registered with an `ensemble`."""
+        return ()
 
     def from_plain_start(self, source: MemorySource, seeding: str) -> "Method[Any]":
         """Return the method as a textbook runs it, with no search that would hide its steps."""

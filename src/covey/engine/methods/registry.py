@@ -21,6 +21,15 @@ class Parameter:
 
 
 @dataclass(frozen=True)
+class EnsembleRole:
+    """The part that a method's `candidates` play in the automatic answer."""
+
+    starts_from: str | None = None  # the method whose candidates it improves on
+    in_consensus: bool = True  # whether other candidates gain support by agreeing with its own
+    follows_shapes: bool = False  # whether its groups end at valleys, whatever their shape
+
+
+@dataclass(frozen=True)
 class Registration:
     name: str
     method: str  # where its `Method` is, as "module:Class"
@@ -34,6 +43,7 @@ class Registration:
     missing_values: bool = False
     sparse: bool = False
     shows_steps: bool = False  # whether its method has `snapshots`
+    ensemble: EnsembleRole | None = None  # if its method has `candidates`
 
     def method_type(self) -> Any:
         return pkgutil.resolve_name(self.method)
@@ -64,6 +74,7 @@ _REGISTERED = [
         takes_effort=True,
         sparse=True,
         shows_steps=True,
+        ensemble=EnsembleRole(),
     ),
     Registration(
         "mini-batch",
@@ -79,6 +90,7 @@ _REGISTERED = [
         "components",
         missing_values=True,
         shows_steps=True,
+        ensemble=EnsembleRole(starts_from="k-means"),
     ),
     Registration(
         "latent-class",
@@ -119,6 +131,7 @@ _REGISTERED = [
         metrics=("euclidean", "cosine"),
         parameters=(_MIN_CLUSTER_SIZE, _MIN_SAMPLES),
         weights=False,
+        ensemble=EnsembleRole(in_consensus=False, follows_shapes=True),
     ),
     Registration(
         "dbscan",
@@ -136,6 +149,7 @@ _REGISTERED = [
         "rows",
         metrics=("euclidean", "cosine"),
         parameters=(_LINKAGE,),
+        ensemble=EnsembleRole(),
     ),
     Registration(
         "spectral",
@@ -144,6 +158,7 @@ _REGISTERED = [
         "rows",
         metrics=("euclidean", "cosine"),
         parameters=(_NEIGHBOURS,),
+        ensemble=EnsembleRole(),
     ),
     Registration(
         "leiden",
@@ -153,6 +168,7 @@ _REGISTERED = [
         takes_k=False,
         metrics=("euclidean", "cosine"),
         parameters=(_RESOLUTION, _NEIGHBOURS),
+        ensemble=EnsembleRole(follows_shapes=True),
     ),
 ]
 METHODS = {entry.name: entry for entry in _REGISTERED}
@@ -160,4 +176,5 @@ METHODS = {entry.name: entry for entry in _REGISTERED}
 SHARED_MODELS = {
     "prototypes": "covey.engine.methods.prototypes:Prototypes",
     "edited": "covey.engine.methods.edited:Edited",
+    "far-groups": "covey.engine.methods.far_groups:WithFarGroups",
 }

@@ -2,20 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.engine.methods.candidates import Candidate, SamplePoints, Search, numbered
+from covey.engine.methods.kmeans.method import KMeansMethod, quick_labels
+from covey.engine.methods.mixture.candidates import candidate_of
 from covey.engine.methods.mixture.gaussians import Mixture
-from covey.engine.selection.families import (
-    BOUNDED_KMEANS,
-    Candidate,
-    kmeans_labels,
-    mixture_candidate,
-    numbered,
-)
-from covey.engine.selection.sample import SamplePoints
+from covey.engine.methods.registry import EnsembleRole
+from covey.engine.selection.ensemble import Family
+from covey.engine.selection.settings import SETTINGS
 from covey.engine.stats.moments import Moments
 
 _ROUNDS, _BIDS = 8, 100  # of moving the centres; and in each, for each cluster: judgements
@@ -48,7 +45,7 @@ def _assigned(costs: Array, least: int) -> Array:
 
 def _balanced(points: SamplePoints, k: int, share: float) -> Candidate:
     """Its borders are those of equal, round Gaussians, whose weights stand for the bids."""
-    rows, labels = points.rows, kmeans_labels(points, k)
+    rows, labels = points.rows, quick_labels(points, k)
     least = math.ceil(share * len(rows))
     for _ in range(_ROUNDS):
         centres = Moments.of(rows, labels := numbered(labels), int(labels.max()) + 1).means
@@ -58,12 +55,12 @@ def _balanced(points: SamplePoints, k: int, share: float) -> Candidate:
     variance = max(1.0, float(bids.max()))
     weights = np.exp(bids / (2 * variance))
     mixture = Mixture(weights / weights.sum(), centres, variance * np.eye(rows.shape[1]), "tied")
-    return replace(
-        mixture_candidate(mixture, points),
-        family=BOUNDED_KMEANS,
-        refit=lambda others: _balanced(others, k, share).labels,
-    )
+    return candidate_of(mixture, points, lambda others: _balanced(others, k, share).labels)
 
 
-def bounded_kmeans(points: SamplePoints, counts: list[int], share: float) -> Iterator[Candidate]:
-    return (_balanced(points, k, share) for k in counts if k * share <= 1)
+def kmeans_families(points: SamplePoints, counts: list[int], share: float) -> Iterator[Family]:
+    """Yield k-means with these counts: as it is and then, as a last resort, with moved borders."""
+    search = Search(points, counts, max(counts, default=0), SETTINGS.smallest_group)
+    role = EnsembleRole(in_consensus=False)
+    yield Family("k-means", role, list(KMeansMethod.candidates(search)))
+    yield Family("k-means", role, [_balanced(points, k, share) for k in counts if k * share <= 1])

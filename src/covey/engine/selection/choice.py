@@ -48,24 +48,26 @@ class Choice:
         """The model with the chosen k."""
         return self.models[self.k]
 
+    def _cells(self, name: str) -> list[str]:
+        """Return a column of the table as text, under its heading."""
+        heading, form = _HEADINGS[name]
+        values = self.table[name]
+        if name == "sse":
+            heading = self.loss
+            usual = values[len(values) // 2]
+            if 1e-3 < usual < 1e9:  # As many decimals on every line keep the points aligned.
+                form = f",.{max(0, 4 - math.floor(math.log10(usual)))}f"
+        return [heading, *("-" if math.isnan(value) else format(value, form) for value in values)]
+
     def __str__(self) -> str:
         ks = [int(k) for k in self.table["k"]]
-        columns = [["k", *map(str, ks)]]
-        for name, (heading, form) in _HEADINGS.items():
-            values = self.table[name]
-            if name == "sse":
-                heading, usual = self.loss, values[len(values) // 2]
-                if 1e-3 < usual < 1e9:  # As many decimals on every line keep the points aligned.
-                    form = f",.{max(0, 4 - math.floor(math.log10(usual)))}f"
-            columns += [[heading, *("-" if math.isnan(v) else format(v, form) for v in values)]]
-        marks = [
-            "",
-            *({self.k: "<- chosen", self.runner_up: "<- runner-up"}.get(k, "") for k in ks),
-        ]
+        columns = [["k", *map(str, ks)], *map(self._cells, _HEADINGS)]
         padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+        mark_of = {self.k: "<- chosen", self.runner_up: "<- runner-up"}
+        marks = ["", *(mark_of.get(k, "") for k in ks)]
         lines = ["  ".join(cells).rstrip() for cells in zip(*padded, marks, strict=True)]
         if self.k == 1 < len(ks):
-            lines += ["The rows are like data with no groups."]
+            lines.append("The rows are like data with no groups.")
         elif self.k == ks[-1] > 1 and self.table["sse"][-1] != 0:
-            lines += ["The choice is at the end of the range: a larger k may be better still."]
+            lines.append("The choice is at the end of the range: a larger k may be better still.")
         return "\n".join(lines)

@@ -24,13 +24,13 @@ Table = dict[str, list[float]]
 
 
 def row_count(source: Source) -> float:
-    """The total weight, unless weights are fractions: a row that has any is at least one row."""
+    """Return the total weight. If weights are fractions, a row with any counts as one row."""
     weights = source.weights if isinstance(source, MemorySource) else ()
     return max(source.total_weight, int(np.count_nonzero(weights)))
 
 
 def _spherical_bic(fit: Partition, rows: float, columns: int) -> float:
-    """Of equal round Gaussians, each with the rows of one cluster (Pelleg and Moore, 2000)."""
+    """Return the BIC of equal round Gaussians, one for each cluster (Pelleg and Moore, 2000)."""
     if fit.loss == 0:
         return math.nan
     weight = fit.weights.sum()
@@ -48,10 +48,11 @@ def _common_columns(
     squared: bool,
 ) -> Table:
     """`total` is the loss of all rows as one cluster, and `squared` says that it is an SSE."""
-    ks, rows = list(models), assessment.sample.rows[:SCORED_ROWS]
+    ks = list(models)
+    rows = assessment.sample.rows[:SCORED_ROWS]
     labellings = [model.label(rows) for model in models.values()]
     scores = silhouettes(rows, labellings, models[ks[0]].metric).mean(axis=1)
-    reference = assessment.reference.loss_shares(max(ks))[np.subtract(ks, 1)]
+    reference = assessment.null_models.loss_shares(max(ks))[np.subtract(ks, 1)]
     if not squared:
         # Distances shrink about as the roots of their squares.
         reference = np.sqrt(reference)

@@ -13,10 +13,10 @@ from covey.engine.progress import SILENT, Progress
 from covey.engine.scores.rand_index import rand_indices
 from covey.engine.selection.assessment import Assessment, Refit
 from covey.engine.selection.bounds import Bounds, group_sizes
-from covey.engine.selection.families import BOUNDED_KMEANS
 from covey.engine.selection.grouping import Grouping, Level
 from covey.engine.selection.levels import Supported
 from covey.engine.selection.ranges import sample_choice
+from covey.engine.selection.settings import SETTINGS
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
@@ -26,18 +26,20 @@ _SIZE_ATTEMPTS = 8  # each with twice the margin of the last
 
 
 def assess(source: Source, options: FitOptions, progress: Progress = SILENT) -> Assessment:
-    """A given k is no bound: the fit is the method's own, and its rivals may have any k."""
+    """Draw the sample on which the groups are chosen and judged."""
     progress.stage("Looking for groups")
+    # A given k is no bound: the fit is the method's own, and its rivals may have any k.
     bounds = Bounds() if options.k else Bounds.of(options, source.n_rows)
-    return Assessment(source, options.distance, options.seed, bounds)
+    with_far_groups = options.automatic and not options.min_size
+    return Assessment(source, options.distance, options.seed, bounds, with_far_groups)
 
 
 def _usable_on_all_rows(assessment: Assessment, source: Source, bounds: Bounds) -> Assessment:
-    """A group's share of all rows differs a little from that of the sample, which so asks more."""
+    """Ask for a larger share of the sample until every group is large enough on all rows."""
     asked = bounds
     for attempt in range(_SIZE_ATTEMPTS):
         try:
-            models = [assessment.model(level.candidate) for level in assessment.levels]
+            models = [assessment.model(level) for level in assessment.levels]
         except InputError:  # It would name the share that was asked here, and not the user's.
             break
         lacking = max((bounds.shortfall(group_sizes(each, source)) for each in models), default=0)
@@ -81,13 +83,15 @@ def fit_and_judge(
     with_evidence: bool = False,
     context: FitContext = NO_CONTEXT,
 ) -> Grouping:
-    """Several fits may share one assessment."""
-    name, bounds = options.registration.name, Bounds.of(options, source.n_rows)
+    """Fit as the options say, and judge the groups. Several fits may share one assessment."""
+    name = options.registration.name
+    bounds = Bounds.of(options, source.n_rows)
     if not options.automatic:
         completion, context = completed(options, context, assessment)
         fit = make_method(completion, source, context).fit(source, progress)
         options.require_few_enough(fit.model.n_clusters)
-        if not (bounds.share and bounds.shortfall(sizes := group_sizes(fit.model, source))):
+        sizes = group_sizes(fit.model, source) if bounds.share else None
+        if sizes is None or not bounds.shortfall(sizes):
             grouping = _with_runner_up(Grouping(name, fit), assessment)
             refit = _refit_of(completion, context, assessment)
             return _judged(grouping, refit, assessment, progress, with_evidence)
@@ -96,8 +100,10 @@ def fit_and_judge(
         assessment = assessment.within(bounds)
     if bounds.share:
         assessment = _usable_on_all_rows(assessment, source, bounds)
-    grouping, refit = _automatic(assessment, options.level)
-    grouping = replace(grouping, levels=()) if options.k else grouping
+    shown = _level_asked_for(assessment, options.level) if options.level else assessment.default
+    grouping, refit = _automatic(assessment, shown)
+    if options.k:
+        grouping = replace(grouping, levels=())
     return _judged(grouping, refit, assessment, progress, with_evidence)
 
 
@@ -120,17 +126,18 @@ def judge_saved(
     with_evidence: bool = False,
     context: FitContext = NO_CONTEXT,
 ) -> Grouping:
-    """The evidence for groups that are not fitted again.
+    """Return the evidence for groups that are not fitted again.
 
     `fitted` is what the options once gave, and `shown` that after a person's merges and splits.
     From a refit and the sample's rows, `edited` makes a refit that repeats those.
     """
-    assessment, grouping = assess(source, options, progress), Grouping(method, Fit(shown, 0))
+    assessment = assess(source, options, progress)
+    grouping = Grouping(method, Fit(shown, 0))
     if options.automatic and assessment.levels:
         labels = fitted.predict(assessment.sample.source)
-        ordered = _broadest_first(assessment)
-        likeness = rand_indices([labels, *(each.candidate.labels for each in ordered)])[0, 1:]
-        found, refit = _automatic(assessment, 1 + int(likeness.argmax()))
+        levels = assessment.levels
+        agreements = rand_indices([labels, *(level.candidate.labels for level in levels)])[0, 1:]
+        found, refit = _automatic(assessment, levels[int(agreements.argmax())])
         if not edited and found.n_clusters == fitted.n_clusters:
             grouping = replace(found, method=method)
     else:
@@ -138,8 +145,10 @@ def judge_saved(
         held = replace(options, k=k, k_min=None, level=None)
         held, context = completed(held, context, assessment)
         refit = _refit_of(held, context, assessment)
-        grouping = grouping if edited else _with_runner_up(grouping, assessment)
-    refit = edited(refit, assessment.sample.source.rows) if edited else refit
+        if not edited:
+            grouping = _with_runner_up(grouping, assessment)
+    if edited:
+        refit = edited(refit, assessment.sample.source.rows)
     grouping = replace(grouping, fit=Fit(shown, source.n_rows), choice=sample_choice(assessment))
     return _judged(grouping, refit, assessment, progress, with_evidence)
 
@@ -153,59 +162,69 @@ def _judged(
 ) -> Grouping:
     progress.stage("Judging the groups")
     labels = grouping.model.predict(assessment.sample.source)
-    judgement = assessment.judge(labels, refit, with_evidence)
-    # A border that was moved runs through a group, whatever gap lies near it.
-    is_forced = grouping.method == BOUNDED_KMEANS and judgement.verdict == "separate"
+    far_clusters = assessment.far_clusters(grouping.model)
+    judgement = assessment.judge(labels, refit, with_evidence, far_clusters)
+    unbounded_k = assessment.unbounded_k
     return replace(
         grouping,
-        verdict="slices" if is_forced else judgement.verdict,
+        verdict=judgement.verdict,
         valley=judgement.valley,
         stability=judgement.stability,
         sample_rows=len(labels),
-        unbounded_k=assessment.unbounded_k if assessment.k != assessment.unbounded_k else None,
+        unbounded_k=None if unbounded_k == assessment.k else unbounded_k,
     )
-
-
-def _broadest_first(assessment: Assessment) -> list[Supported]:
-    return sorted(assessment.levels, key=lambda each: each.candidate.k)
 
 
 def _with_runner_up(grouping: Grouping, assessment: Assessment) -> Grouping:
     """Add the best level that has another number of groups, if there is one."""
-    for level in assessment.levels:
-        if (k := level.candidate.k) != grouping.n_clusters:
-            number = 1 + sum(other.candidate.k < k for other in assessment.levels)
-            return replace(grouping, runner_up=k, runner_up_level=number)
+    for k in map(assessment.n_groups, assessment.levels):
+        if k != grouping.n_clusters:
+            return replace(grouping, runner_up=k, runner_up_level=k)
     return grouping
 
 
-def _automatic(assessment: Assessment, level: int | None) -> tuple[Grouping, Refit]:
-    found, rows = assessment.levels, len(assessment.sample.points.rows)
-    ordered = _broadest_first(assessment)
-    if level and level > len(found):
-        counts = ", ".join(
-            f"{at} ({each.candidate.k} groups)" for at, each in enumerate(ordered, 1)
-        )
-        there = f"The levels are {counts}" if found else "The rows show no groups"
-        raise InputError(f"There is no {option('level', level)}. {there}.")
-    if not found:
-        return Grouping("k-means", Fit(assessment.model(), rows)), lambda *_: np.zeros(rows, int)
-    shown = ordered[level - 1] if level else found[0]
-    levels = tuple(
-        Level(at, each.candidate.k, each.support, each.candidate.family, each is shown)
-        for at, each in enumerate(ordered, 1)
-    )
-    grouping = Grouping(
-        shown.candidate.family,
-        Fit(assessment.model(shown.candidate), rows),
-        levels=levels,
-        close=assessment.is_close and shown is found[0],
-    )
+def _broadest_first(assessment: Assessment) -> list[Supported]:
+    return sorted(assessment.levels, key=lambda level: level.k)
+
+
+def _level_asked_for(assessment: Assessment, number: int) -> Supported:
+    """Return the level with that many groups or, failing that, at that place from the broadest."""
+    levels = _broadest_first(assessment)
+    counts = [assessment.n_groups(level) for level in levels]
+    if number in counts:
+        return levels[counts.index(number)]
+    if number <= len(levels):
+        return levels[number - 1]
+    if levels:
+        there = f"The well-supported numbers of groups are {', '.join(map(str, counts))}"
+    else:
+        there = "The rows show no levels"
+    raise InputError(f"There is no {option('level', number)}. {there}.")
+
+
+def _automatic(assessment: Assessment, shown: Supported | None) -> tuple[Grouping, Refit]:
+    rows = len(assessment.sample.points.rows)
+    fit = Fit(assessment.model(shown), rows)
+    if not shown:
+        return Grouping("k-means", fit), lambda *_: np.zeros(rows, np.intp)
+
+    levels = []
+    for level in _broadest_first(assessment):
+        k = assessment.n_groups(level)
+        levels.append(Level(k, k, level.support, level.method, shown=level is shown))
+    grouping = Grouping(shown.method, fit, levels=tuple(levels))
+
+    default, *others = assessment.levels
+    if shown is default and others:
+        if others[0].is_unstable:
+            grouping = replace(grouping, unstable_k=assessment.runner_up)
+        else:
+            grouping = replace(grouping, close=others[0].support >= SETTINGS.near_tie)
     return _with_runner_up(grouping, assessment), assessment.refit_of(shown)
 
 
 def _refit_of(options: FitOptions, context: FitContext, assessment: Assessment) -> Refit:
-    """With the number of clusters held at what was found, unless the method finds its own."""
+    """Return a refit with the same number of clusters, unless the method finds its own."""
     sample = assessment.sample.source
     afresh = replace(context, resume=None)
 

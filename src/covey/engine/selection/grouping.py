@@ -13,12 +13,12 @@ from covey.engine.selection.stability import Stability
 
 @dataclass(frozen=True)
 class Level:
-    """One well-supported grouping. Levels are numbered from 1, the broadest."""
+    """One well-supported grouping. It goes by its number of groups."""
 
-    level: int
+    level: int  # what to ask for it by, which is `n_clusters`
     n_clusters: int
     support: float  # as a share of the best supported level's
-    method: str  # the family that gave it
+    method: str  # the registered one that gave it
     shown: bool  # whether it is the one that was fitted
 
 
@@ -26,7 +26,7 @@ class Level:
 class Grouping:
     """What was found, and why."""
 
-    method: str  # a registered one, or a family of the automatic choice
+    method: str  # a registered one
     fit: Fit[Model] = field(repr=False)
     verdict: Verdict | None = None  # None if it was not looked into
     runner_up: int | None = None
@@ -38,6 +38,7 @@ class Grouping:
     levels: tuple[Level, ...] = ()  # of automatic clustering
     unbounded_k: int | None = None  # the best supported count, if bounds ruled it out
     close: bool = False  # whether the runner-up is about as well supported
+    unstable_k: int | None = None  # the best supported count, if it was passed over as unstable
 
     @property
     def model(self) -> Model:

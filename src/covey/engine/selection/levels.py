@@ -1,129 +1,185 @@
-"""The few well-supported groupings of a sample, and which is the best.
+"""The few well-supported groupings of a sample, and which of them is the default."""
 
-docs/how-many.md gives the principles.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.selection import constants
+from covey.engine.methods.candidates import Candidate
+from covey.engine.selection.borders import has_gaps_everywhere
 from covey.engine.selection.bounds import Bounds
-from covey.engine.selection.candidates import Candidates
-from covey.engine.selection.families import Candidate
-from covey.engine.selection.gaps import group_valleys
+from covey.engine.selection.consensus import Consensus
 from covey.engine.selection.sample import Sample
-from covey.engine.selection.support import Ballot
-
-# The families that follow a shape wherever it goes, with their weights. Only one tests its gaps.
-_SHAPE_FAMILIES = {"joined mixture": 1 / 2, "hdbscan": 1 / 4, "leiden": 1 / 4}
-_MOST_LEVELS = 4
+from covey.engine.selection.settings import SETTINGS
 
 
 @dataclass(frozen=True, eq=False)
 class Supported:
-    candidate: Candidate
-    support: float  # as a share of the best grouping's
-    by_gaps: bool = False  # whether the families that follow shapes voted for it
-    seconders: tuple[Candidate, ...] = ()  # if so, the same groups from each of them that has them
+    """A candidate with its standing in a consensus."""
+
+    consensus: Consensus = field(repr=False)
+    position: int
+    support: float  # as a share of the best candidate's
+    follows_shapes: bool = False  # whether it is the best by the vote of such families
+    is_unstable: bool = False  # whether it is the best, and was passed over for that
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.consensus.candidates[self.position]
+
+    @property
+    def k(self) -> int:
+        return self.candidate.k
+
+    @property
+    def silhouette(self) -> float:
+        return float(self.consensus.silhouettes[self.position])
+
+    @property
+    def method(self) -> str:
+        return self.consensus.family_of(self.position).method
+
+    @property
+    def also_found_as(self) -> list[Candidate]:
+        return self.consensus.same_from_other_families(self.position)
+
+    def agreement_with(self, other: "Supported") -> float:
+        return float(self.consensus.agreements[self.position, other.position])
 
 
-def _coarsens(coarse: Array, fine: Array) -> bool:
+# It gives the share of the rows that are in groups which do not survive resampling.
+UnstableShare = Callable[[Supported], float]
+
+
+def _is_union_of(coarse: Array, fine: Array) -> bool:
     shared = np.zeros((fine.max() + 1, coarse.max() + 1))
     np.add.at(shared, (fine, coarse), 1)
-    return bool(shared.max(axis=1).sum() >= constants.NEARLY_ALL * len(fine))
+    return bool(shared.max(axis=1).sum() >= SETTINGS.nested_share * len(fine))
 
 
-def _shape_votes(ballot: Ballot) -> Array:
-    return np.sum([weight * ballot.votes_of(name) for name, weight in _SHAPE_FAMILIES.items()], 0)
+def _best_by_agreement(sample: Sample, consensus: Consensus, allowed: Array) -> int:
+    typical = consensus.most_typical(allowed)
+    if sample.flat_rows is None:
+        return typical
+    # Flat rows with no valley make no case for more groups than a mixture needs components.
+    by_bic = consensus.best_by_bic
+    if allowed[by_bic] and 1 < consensus.counts[by_bic] <= consensus.counts[typical]:
+        return by_bic
+    return typical
 
 
-def _by_density(ballot: Ballot, allowed: Array, best: int, by_bic: Candidate) -> int | None:
-    """In few dimensions density can be measured, which is better evidence than agreement.
+def ranking(sample: Sample, consensus: Consensus, bounds: Bounds) -> list[Supported]:
+    """Return the candidates within the bounds: the best, and then the others by their support.
 
-    Methods for compact groups agree on the same wrong cuts through a ring.
+    In flat rows, the families that follow shapes vote first. Methods for compact groups agree on
+    the same wrong cuts through a ring.
     """
-    # Groups that all agree on may have too few rows for any test of density to part them.
-    are_few = len(by_bic.labels) < constants.CERTAIN**2 * ballot.counts[best]
-    if are_few and ballot.agreement()[best] >= constants.NEARLY_ALL:
-        return None
-    votes = allowed * _shape_votes(ballot)
-    if votes.max() >= constants.GAP_VOTES:
-        return int(votes.argmax())
-    # With no gaps, there is no case for more groups than a mixture needs components.
-    for at, candidate in enumerate(ballot.candidates):
-        same = candidate.family == by_bic.family and np.array_equal(candidate.labels, by_bic.labels)
-        if same and allowed[at] and by_bic.k <= ballot.counts[best]:
-            return at
+    candidates = consensus.candidates
+    allowed = np.array([bounds.allow(np.bincount(each.labels)) for each in candidates])
+    eligible = allowed & consensus.can_be_shown
+    support = np.where(eligible, consensus.support, 0)
+    if not support.any():
+        return []
+    order = [at for at in np.argsort(-support, kind="stable").tolist() if support[at]]
+
+    votes = np.where(eligible, consensus.shape_votes, 0)
+    follows_shapes = sample.flat_rows is not None and votes.max() >= SETTINGS.shape_votes
+    if follows_shapes:
+        best = int(votes.argmax())
+        shares = support / support.max()
+        # Any other grouping would cut through one of its groups.
+        fine = candidates[best].labels
+        order = [at for at in order if _is_union_of(candidates[at].labels, fine)]
+    else:
+        best = _best_by_agreement(sample, consensus, allowed)
+        shares = np.minimum(support / (support[best] or support.max()), 1)
+
+    others = [Supported(consensus, at, float(shares[at])) for at in order if at != best]
+    return [Supported(consensus, best, 1.0, follows_shapes), *others]
+
+
+def _finest_separate(
+    sample: Sample, ranked: list[Supported], unstable_share: UnstableShare
+) -> Supported | None:
+    """Return the finest well-supported grouping whose groups are all parted by gaps, and stable.
+
+    It must be finer than the best, except in rows with flags. Every method likes to cut by a flag,
+    though that shows no gap.
+    """
+    best_of_count: dict[int, Supported] = {}
+    for each in ranked:
+        if each.support >= SETTINGS.well_supported and (sample.has_flags or each.k > ranked[0].k):
+            best_of_count.setdefault(each.k, each)
+    for k in sorted(best_of_count, reverse=True):
+        each = best_of_count[k]
+        if has_gaps_everywhere(sample, each.candidate.labels) and not unstable_share(each):
+            return each
     return None
 
 
-def _seconders(ballot: Ballot, at: int) -> tuple[Candidate, ...]:
-    alike = np.argsort(ballot.likeness[at], kind="stable")
-    alike = alike[ballot.likeness[at, alike] >= constants.NEARLY_ALL]
-    nearest = {ballot.candidates[other].family: ballot.candidates[other] for other in alike}
-    nearest.pop(ballot.candidates[at].family, None)
-    return tuple(nearest[family] for family in _SHAPE_FAMILIES if family in nearest)
+def _stable_replacement(ranked: list[Supported], unstable_share: UnstableShare) -> Supported | None:
+    """If the best does not survive resampling, return the best grouping, no finer, that does.
 
-
-def _with_gaps(sample: Sample, ballot: Ballot, support: Array, best: int) -> int:
-    """The finest of the best grouping's rivals that cuts only along gaps, if any does.
-
-    Every method likes to cut by a flag, though that shows no gap, so with flags any well-supported
-    grouping is a rival. Otherwise a cut may be a real border: only near ties that undo one are.
+    The best loses support for each row in an unstable group. A replacement needs more than is left,
+    so that dozens of topics with loose borders do not give way to two poorly supported ones.
     """
-    counts, shares = ballot.counts, support / support[best]
-    are_rivals = shares >= constants.LEVEL_SUPPORT
-    if not sample.has_flags:
-        are_rivals = (shares >= constants.NEARLY_ALL) & (ballot.likeness[best] >= constants.SAME)
-        are_rivals &= counts <= counts[best]
-    for k in np.unique(counts[are_rivals])[::-1]:
-        at = best if k == counts[best] else int((shares * are_rivals * (counts == k)).argmax())
-        valleys = group_valleys(sample, ballot.candidates[at].labels)
-        if all(valley >= constants.CERTAIN for valley in valleys):
-            return at
-    return best
+    best, *others = ranked
+    unstable = unstable_share(best)
+    if unstable < SETTINGS.unstable_share:
+        return None
+    tried = [best]
+    for each in others:
+        if each.support <= 1 - SETTINGS.unstable_loss * unstable:
+            break
+        is_new = all(each.agreement_with(other) < SETTINGS.same_groups for other in tried)
+        if is_new and each.k <= best.k:
+            if unstable_share(each) < SETTINGS.unstable_share:
+                return each
+            tried.append(each)
+    return None
 
 
-def _others(ballot: Ballot, listed: Array, shares: Array, best: int) -> list[int]:
-    """Of the listed, the few that are unlike the best and each other."""
-    chosen = [best]
-    order = np.argsort(-ballot.agreement(may_abstain=True) * ballot.backing, kind="stable")
-    for at in order[listed[order]].tolist():
-        steps = np.abs(np.log(ballot.counts[chosen] / ballot.counts[at]))
-        # A near tie is worth telling of, even if its k is next door.
-        least = 0 if shares[at] >= constants.NEARLY_ALL and len(chosen) == 1 else 2
-        apart = steps.min() > least * np.log(constants.K_GROWTH)
-        if apart and ballot.likeness[at, chosen].max() < constants.SAME:
-            chosen.append(at)
-    return chosen[1:_MOST_LEVELS]
+def _most_compact(levels: list[Supported]) -> Supported:
+    return max(levels, key=lambda each: each.silhouette)
 
 
-def supported_levels(sample: Sample, tried: Candidates, bounds: Bounds) -> list[Supported]:
-    """The best first. Each has another number of groups, and is unlike the others."""
-    if not (candidates := tried.found):
+def _stands_out(level: Supported, rivals: list[Supported]) -> bool:
+    """Return whether it is the best supported or the most compact with about as many groups."""
+    if rivals[0].follows_shapes:
+        # Any union of groups that valleys part is well supported, so only compactness tells.
+        adjacent = [each for each in rivals if abs(each.k - level.k) <= 1]
+        return level is _most_compact(adjacent)
+    ratio = SETTINGS.similar_counts
+    similar = [each for each in rivals if 1 / ratio < each.k / level.k < ratio]
+    return level is similar[0] or level is _most_compact(similar)
+
+
+def _are_distinct(one: Supported, other: Supported) -> bool:
+    return one.k != other.k and one.agreement_with(other) < SETTINGS.distinct_agreement
+
+
+def levels_among(
+    sample: Sample, ranked: list[Supported], unstable_share: UnstableShare
+) -> list[Supported]:
+    """Return the default, then the best if that is another, and then a few that are unlike both."""
+    if not ranked:
         return []
-    ballot = Ballot(candidates, sample.points)
-    usable = (ballot.counts > 1) & [bounds.allow(np.bincount(each.labels)) for each in candidates]
-    allowed = usable & [not each.evened for each in candidates]
-    if not (support := ballot.support * allowed).any():
-        return []
-    best = ballot.most_typical(usable, allowed)
-    by_density = _by_density(ballot, allowed, best, tried.by_bic) if tried.by_bic else None
-    listed = allowed & ballot.are_most_compact()
-    listed &= ballot.agreement(may_abstain=True) >= constants.NEARLY_ALL
-    if by_density is None:
-        best = _with_gaps(sample, ballot, support, best)
-        shares = np.minimum(support / support[best], 1)
-        listed |= shares >= constants.LEVEL_SUPPORT
-    else:  # Only unions of its groups are levels: anything finer cuts one up.
-        best, shares = by_density, support / support.max()
-        listed &= [_coarsens(each.labels, candidates[best].labels) for each in candidates]
-    shares[best], by_gaps = 1, _shape_votes(ballot) >= constants.GAP_VOTES
-    return [
-        Supported(candidates[at], float(shares[at]), True, _seconders(ballot, at))
-        if by_gaps[at]
-        else Supported(candidates[at], float(shares[at]))
-        for at in (best, *_others(ballot, listed, shares, best))
-    ]
+    best = ranked[0]
+    if best.follows_shapes:
+        # Fewer rows open chance gaps in a thin shape, so resampling is too hard a test for it.
+        default = best
+    elif separate := _finest_separate(sample, ranked, unstable_share):
+        default = separate
+    elif stable := _stable_replacement(ranked, unstable_share):
+        default = stable
+        best = replace(best, is_unstable=True)
+    else:
+        default = best
+
+    levels = [default] if default.k == best.k else [default, best]
+    rivals = [each for each in ranked if each.support >= SETTINGS.well_supported]
+    for each in rivals:
+        if _stands_out(each, rivals) and all(_are_distinct(each, level) for level in levels):
+            levels.append(each)
+    return levels[: SETTINGS.most_levels]

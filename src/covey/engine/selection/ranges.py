@@ -31,14 +31,16 @@ from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
 
-# What is shown, which decides nothing: at least so many k, and so many past the chosen one.
-_USUAL_RANGE, _BEYOND = 10, 3
+# What is shown, which decides nothing.
+_USUAL_RANGE = 10  # values of k, at least
+_BEYOND = 3  # past the chosen k
 _MOST_SHOWN = 64  # k beside an automatic answer
 _MIXTURE_ROWS = 8192  # on which the mixtures start
 
 
 def _grown(method: CentreMethod, rows: Array, most: int, seed: int) -> list[Partition]:
-    source, generator = MemorySource(rows, k=_USUAL_RANGE), np.random.default_rng(seed)
+    source = MemorySource(rows, k=_USUAL_RANGE)
+    generator = np.random.default_rng(seed)
     partitions = [method.grow(source, None, 1, generator)]
     for k in range(2, most + 1):
         partitions.append(method.grow(source, partitions[-1], k, generator))
@@ -58,23 +60,26 @@ def _on_all_rows(
 
 
 def _most(assessment: Assessment, k_max: int | None) -> int:
-    """Every row its own cluster tells nothing, unless rows repeat."""
-    points, k = assessment.sample.points, assessment.k
+    """Return the largest k to show. A cluster for every row tells nothing, unless rows repeat."""
+    points = assessment.sample.points
+    k = assessment.k
     possible = min(len(points.distinct), len(points.rows) // 2)
     return max(k, min(k_max or max(_USUAL_RANGE, k + _BEYOND), possible))
 
 
 def _directed(rows: Array, metric: str) -> Array:
-    """Under "cosine" a row of zeros has no place. Fitting all rows names it."""
+    """Leave out rows of zeros, which have no direction. Fitting all rows names them."""
     return rows[rows.any(axis=1)] if metric == "cosine" else rows
 
 
 def sample_choice(assessment: Assessment) -> Choice | None:
-    """K-means on the sample alone, to be shown beside another fit. None of sparse rows."""
+    """Score k-means on the sample, to be shown beside another fit. Sparse rows are not scored."""
     if assessment.sample.source.sparse:
         return None
-    sample, most = assessment.sample, min(_most(assessment, None), _MOST_SHOWN)
-    method, rows = KMeansMethod(1, metric=sample.metric), sample.rows[:SCORED_ROWS]
+    sample = assessment.sample
+    most = min(_most(assessment, None), _MOST_SHOWN)
+    method = KMeansMethod(1, metric=sample.metric)
+    rows = sample.rows[:SCORED_ROWS]
     partitions = _grown(method, rows, min(most, len(rows)), 0)
     fits = {k: method.fit_of(partition) for k, partition in enumerate(partitions, 1)}
     table = score_partitions(assessment, method, partitions, len(rows))
@@ -93,33 +98,38 @@ def choice_among(
     return Choice(k, None, table, {}, method=method)
 
 
-def _without_gaps(source: Source, seed: int) -> Source:
-    """The source or, if values are missing, a sample: its complete rows, unless they are few."""
+def _without_missing_values(source: Source, seed: int) -> Source:
+    """Return the source or, if values are missing, a sample's complete rows, unless few are."""
     drawn = sample_columns(source, _MIXTURE_ROWS, seed)
     if drawn.complete:
         return source
-    rows, weights = np.concatenate(drawn.rows), np.concatenate(drawn.weights)
-    if (whole := ~np.isnan(rows).any(axis=1)).mean() > 1 / 4:
+    rows = np.concatenate(drawn.rows)
+    weights = np.concatenate(drawn.weights)
+    whole = ~np.isnan(rows).any(axis=1)
+    if whole.mean() > 1 / 4:
         return MemorySource(rows[whole], weights[whole])
     return MemorySource(np.where(np.isnan(rows), measure_columns(source).means, rows), weights)
 
 
 def _without_wild_rows(source: Source, assessment: Assessment) -> Source:
-    """One such row would take a cluster for itself, so it is given no weight."""
+    """Give such rows no weight, since each would take a cluster for itself."""
     if not (isinstance(source, MemorySource) and assessment.sample.metric == "euclidean"):
         return source
-    if not (wild := are_wild(source.rows, assessment.sample.rows)).any():
+    wild = are_wild(source.rows, assessment.sample.rows)
+    if not wild.any():
         return source
-    return MemorySource(source.rows, ~wild * (source.weights if len(source.weights) else 1.0), 32)
+    weights = source.weights if len(source.weights) else 1.0
+    return MemorySource(source.rows, np.where(wild, 0.0, weights), 32)
 
 
 def _mixtures(
     source: Source, k: int, most: int, seed: int
 ) -> tuple[list[EMFit[Components]], list[float]]:
-    """With each number of components, and their BIC."""
+    """Return a mixture with each number of components, and the BIC of each."""
     drawn = sample_columns(source, _MIXTURE_ROWS, seed)
     sample = MemorySource(np.concatenate(drawn.rows), np.concatenate(drawn.weights))
-    stats, kind = measure_columns(sample), best_covariance_type(sample, min(max(k, 2), most), seed)
+    stats = measure_columns(sample)
+    kind = best_covariance_type(sample, min(max(k, 2), most), seed)
     settings = (MixtureSettings(count, kind, seed=seed) for count in range(1, most + 1))
     runs = [run_em(sample, each, stats=stats) for each in settings]
     if source.n_rows > _MIXTURE_ROWS:
@@ -163,14 +173,16 @@ def choose(
             f"{entry.name} has no k to choose: it finds the number of clusters itself."
         )
     progress.stage("Looking for groups")
-    complete = _without_gaps(source, options.seed) if entry.missing_values else source
+    complete = _without_missing_values(source, options.seed) if entry.missing_values else source
     assessment = Assessment(
         complete, options.distance, options.seed, Bounds.of(options, source.n_rows)
     )
-    k, most, has_gaps = assessment.k, _most(assessment, options.k_max), complete is not source
+    k = assessment.k
+    most = _most(assessment, options.k_max)
+    has_missing = complete is not source
     progress.stage("Trying each number of clusters")
     method: Method[Any] = make_method(replace(options, k=1), source, context)
-    fitted = source if has_gaps else _without_wild_rows(source, assessment)
+    fitted = source if has_missing else _without_wild_rows(source, assessment)
     fits: list[Any]
     loss = "SSE"
     if isinstance(method, CentreMethod):
@@ -189,7 +201,7 @@ def choose(
             fits = _fit_each(fitted, options, context, most)
             bics = [_class_bic(fit.model, fitted) for fit in fits]
         models = {count: fit.model for count, fit in enumerate(fits, 1)}
-        if has_gaps:
+        if has_missing:
             table = {name: [math.nan] * most for name in COLUMNS}
             table["k"] = list(models)
         else:

@@ -57,7 +57,7 @@ class Stability:
 def _resample(
     repeats: Array, k: int, most: int, generator: np.random.Generator
 ) -> tuple[Array, Array]:
-    """The rows that a bootstrap sample meets, at least k of them, and what share of their repeats.
+    """Return the rows that a bootstrap sample meets, at least k, and what share of their repeats.
 
     Each counts once: methods that look at density would take further copies for structure.
     """
@@ -85,10 +85,18 @@ def _best_matches(own: Array, again: Array, weights: Array, k: int) -> tuple[Arr
     ones, others, indices = ones[real], others[real], shared[real] / either[real]
     order = np.argsort(-indices, kind="stable")
     best = order[np.unique(ones[order], return_index=True)[1]]
-    overlaps, matches = np.zeros(k + 1), np.ones(k + 1, np.intp)
-    overlaps[ones[best]], matches[ones[best]] = indices[best], others[best]
+    scores = np.zeros(k + 1)
+    scores[ones[best]] = indices[best]
+    matches = np.ones(k + 1, np.intp)
+    matches[ones[best]] = others[best]
     matches[0] = 0
-    return overlaps, matches
+    return scores, matches
+
+
+def overlaps(labels: Array, again: Array) -> Array:
+    """Return each cluster's Jaccard index with its best match in another labelling of the rows."""
+    own = labels.astype(np.intp) + 1
+    return _best_matches(own, again + 1, np.ones(len(own)), int(own.max()))[0][1:]
 
 
 def resampled_stability(
@@ -105,19 +113,22 @@ def resampled_stability(
 
     Each round draws at most `most` of the labelled rows, or of `pool` others that have no weights.
     """
-    generator, drawn = np.random.default_rng(seed), None if pool else weights
+    generator = np.random.default_rng(seed)
+    drawn = None if pool else weights
     repeats = np.ones(pool or len(labels)) if drawn is None else np.ceil(np.minimum(drawn, 2**40))
-    jaccard, agreed, judged = np.zeros(k), np.zeros(len(labels)), np.zeros(len(labels))
+    jaccard = np.zeros(k)
+    agreed, judged = np.zeros((2, len(labels)))  # how often each row was
     met = np.zeros(k)  # the rounds that judged some of a cluster's rows
     for _ in range(rounds):
         chosen, shares = _resample(repeats.astype(np.int64), k, most, generator)
         kept = None if drawn is None else drawn[chosen] * shares
         again = refit(chosen, kept, int(generator.integers(2**31)))
         seen = again != UNJUDGED
-        own, again = labels[seen].astype(np.intp) + 1, again[seen] + 1
+        own = labels[seen].astype(np.intp) + 1
+        again = again[seen] + 1
         counted = np.ones(len(own)) if weights is None else weights[seen]
-        overlaps, matches = _best_matches(own, again, counted, k)
-        jaccard += overlaps[1:]
+        scores, matches = _best_matches(own, again, counted, k)
+        jaccard += scores[1:]
         met += np.bincount(own, counted, k + 1)[1:] > 0
         agreed[seen] += matches[own] == again
         judged += seen

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from covey.engine.methods.options import FitOptions
-from covey.engine.selection.constants import STABLE
+from covey.engine.selection.settings import SETTINGS
 from covey.engine.selection.grouping import Grouping
 from covey.notes import Note
 from covey.tables.columns.planning import Plan
@@ -32,7 +32,9 @@ def caveats(grouping: Grouping, groups: list[Group[Note]], noun: str) -> Iterato
     if grouping.close and grouping.runner_up:
         yield notes.CloseRunnerUp(grouping.runner_up)
     unstable = tuple(
-        group.number for group in groups if group.stability is not None and group.stability < STABLE
+        group.number
+        for group in groups
+        if group.stability is not None and group.stability < SETTINGS.stable_overlap
     )
     if unstable:
         yield notes.UnstableGroups(unstable, len(groups), noun)

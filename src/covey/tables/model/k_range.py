@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from covey.engine.selection.assessment import Assessment
 from covey.engine.selection.bounds import Bounds
-from covey.engine.selection.constants import STABLE
 from covey.engine.selection.finding import assess, fit_and_judge
 from covey.engine.selection.ranges import choice_among
+from covey.engine.selection.settings import SETTINGS
 from covey.errors import InputError
 from covey.tables.model.fitting import Job, TableFit, Watcher
 from covey.tables.model.flows import Flow, flows_between
@@ -62,7 +62,9 @@ def _fit_each(
 def _unstable(fits: dict[int, TableFit]) -> list[int]:
     """Return each k with a group that does not come back in refits, unless all have one."""
     scores = {k: fit.grouping.stability for k, fit in fits.items() if k > 1}
-    unstable = [k for k, own in scores.items() if own and (own.jaccard < STABLE).any()]
+    unstable = [
+        k for k, own in scores.items() if own and (own.jaccard < SETTINGS.stable_overlap).any()
+    ]
     return unstable if len(unstable) < len(scores) else []
 
 

@@ -1,13 +1,16 @@
 """Agglomerative clustering: build the whole tree, then cut it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.engine.methods.agglomerative.candidates import ward_candidates
 from covey.engine.methods.agglomerative.linkage import cuts, linkage_matrix
 from covey.engine.methods.base import Fit, ModelType, require_enough_rows
+from covey.engine.methods.candidates import Candidate, Search
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import RowMethod, rows_for_all_pairs
 from covey.engine.progress import Progress
@@ -29,6 +32,10 @@ class AgglomerativeMethod(RowMethod[LinkageFit[NearestRow]]):
     k: int = 1
     linkage: str = "ward"
     threshold: float | None = None  # if set, it takes the place of k: only lower merges are made
+
+    @classmethod
+    def candidates(cls, search: Search) -> Iterator[Candidate]:
+        return ward_candidates(search)
 
     def sample_size(self, n_columns: int) -> int:
         return _TABLE_SAMPLE if self.linkage in NEED_A_TABLE else rows_for_all_pairs(n_columns)

@@ -1,12 +1,16 @@
 """HDBSCAN (Campello, Moulavi and Sander, 2013): the most stable clusters over all densities."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.methods.base import Fit
+from covey.engine.methods.candidates import Candidate, SamplePoints, Search, numbered
 from covey.engine.methods.density import defaults
 from covey.engine.methods.density.condensed_tree import (
     CondensedTree,
@@ -17,7 +21,7 @@ from covey.engine.methods.density.condensed_tree import (
 from covey.engine.methods.density.method import DensityMethod
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import count_in_sample
-from covey.engine.neighbours.graph import to_euclidean
+from covey.engine.neighbours.graph import nearest_among, to_euclidean
 from covey.engine.neighbours.spanning_tree import SpanningTree, spanning_tree
 from covey.engine.notes import ClusterSizeChosen, SmallClustersUnseen
 from covey.engine.progress import Progress
@@ -58,6 +62,18 @@ class HDBSCANMethod(DensityMethod[HDBSCANFit]):
     max_cluster_size: int | None = None
     allow_single_cluster: bool = False
     alpha: float = 1.0
+
+    @classmethod
+    def candidates(cls, search: Search) -> Iterator[Candidate]:
+        """Yield them for each way to select clusters, with the least size doubling."""
+        points = search.points
+        linkage = _linkage_of(points)
+        least = search.smallest_group / len(points.distinct)
+        for doublings in range(max(1, round(-math.log2(4 * least)))):
+            share = least * 2**doublings
+            for leaves in (False, True):
+                labels = _labels_without_noise(points, linkage, share, leaves)
+                yield Candidate(numbered(labels), partial(_refit, share=share, leaves=leaves))
 
     def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[Note, ...]]:
         share = sample.n_rows / source.n_rows
@@ -109,3 +125,29 @@ class HDBSCANMethod(DensityMethod[HDBSCANFit]):
             tree=tree,
             clusters=clusters,
         )
+
+
+def _linkage_of(points: SamplePoints) -> Array:
+    neighbours = points.neighbours
+    min_samples = 1 + neighbours.indices.shape[1] // 2
+    return spanning_tree(points.distinct, min_samples, neighbours=neighbours).linkage()
+
+
+def _labels_without_noise(
+    points: SamplePoints, linkage: Array, share: float, leaves: bool
+) -> Array:
+    """Return clusters that hold at least this share of the points. Noise joins the nearest."""
+    rows = points.distinct
+    tree = condensed_tree(linkage, round(share * len(rows)))
+    labels = flat_clusters(tree, leaves=leaves).labels.copy()
+    if labels.max() <= 0:
+        return np.zeros(len(points.rows), np.intp)
+    noise = labels < 0
+    if noise.any():
+        nearest = nearest_among(rows[~noise], rows[noise], 1).indices[:, 0]
+        labels[noise] = labels[~noise][nearest]
+    return labels[points.of_row]
+
+
+def _refit(points: SamplePoints, share: float, leaves: bool) -> Array:
+    return _labels_without_noise(points, _linkage_of(points), share, leaves)

@@ -1,14 +1,16 @@
 """K-means from start to finish: search on a sample, then finish on all rows."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.methods.base import Snapshot, require_enough_rows
+from covey.engine.methods.candidates import Candidate, SamplePoints, Search, numbered
 from covey.engine.methods.centres import CentreFit, CentreMethod
 from covey.engine.methods.kmeans.breathing import breathe, split
 from covey.engine.methods.kmeans.efforts import EFFORTS, Effort, crowding
@@ -107,6 +109,13 @@ class KMeansMethod(CentreMethod):
         stopping = _FINE if fully and source.keeps_caches else _ROUGH
         return source.run_together([lloyd(source, start, stopping) for start in starts])
 
+    @classmethod
+    def candidates(cls, search: Search) -> Iterator[Candidate]:
+        points = search.points
+        for partition in grown_partitions(points.source, search.counts)[1:]:
+            labels = nearest_labels(points.source, partition.centres)[points.of_row]
+            yield Candidate(numbered(labels), partial(quick_labels, k=len(partition.centres)))
+
     def from_plain_start(self, source: MemorySource, seeding: str) -> Self:
         generator = np.random.default_rng(self.seed)
         starts = draw_starts(source, self.k, seeding, _PLAIN_STARTS, self.effort, generator)
@@ -115,6 +124,26 @@ class KMeansMethod(CentreMethod):
     def snapshots(self, source: MemorySource, fit: CentreFit, rows: Array) -> list[Snapshot]:
         history = fit.history or replace(self, keep_history=True).fit(source).history
         return kmeans_snapshots(rows, history, self.metric)
+
+
+def grown_partitions(source: MemorySource, counts: Sequence[int]) -> list[Partition]:
+    """Return k-means with one centre and then with each count. Every fit is grown from the last."""
+    method = KMeansMethod(1)
+    generator = np.random.default_rng(0)
+    last = method.grow(source, None, 1, generator)
+    partitions = [last]
+    for count in counts:
+        while len(last.centres) < min(count, source.n_rows):
+            # A step splits each cluster once at most.
+            last = method.grow(source, last, min(count, 2 * len(last.centres)), generator)
+        if last is not partitions[-1]:
+            partitions.append(last)
+    return partitions
+
+
+def quick_labels(points: SamplePoints, k: int) -> Array:
+    method = KMeansMethod(min(k, len(points.distinct)), effort=EFFORTS["fast"])
+    return method.fit(points.source).model.predict(points.source)[points.of_row]
 
 
 def _require_directions(starts: Sequence[Array]) -> None:

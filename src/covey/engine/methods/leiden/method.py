@@ -1,12 +1,16 @@
 """Leiden from rows to labels: link each distinct row to its neighbours, and find communities."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 from scipy.sparse import diags_array
 
+from covey.engine.arrays import Array
 from covey.engine.methods.base import Fit
+from covey.engine.methods.candidates import Candidate, SamplePoints, Search, numbered
 from covey.engine.methods.leiden.communities import leiden_labels, modularity, network_of
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import RowMethod, count_in_sample
@@ -23,6 +27,10 @@ from covey.notes import Note
 _USUAL_NEIGHBOURS, _ROWS_PER_NEIGHBOUR = 30, 5
 _LEAST_IN_SAMPLE = 10  # neighbours; with fewer, the graph of a sample frays
 _MOST_COPIES = 2**32  # so that sums of weights stay exact
+# From one candidate's resolution to the next. Below `_LOW_RESOLUTION` groups multiply more slowly.
+_LOW_RESOLUTION = 0.25
+_LOW_STEP = 1.2**5
+_STEP = 1.2**2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +46,18 @@ class LeidenMethod(RowMethod[LeidenFit]):
     iterations: int = 2
 
     link_bytes = 2000  # with the graph
+
+    @classmethod
+    def candidates(cls, search: Search) -> Iterator[Candidate]:
+        """Yield them from a resolution that parts almost nothing until groups are too many."""
+        resolution = 1 / len(search.points.distinct) / 2
+        while resolution < search.most:
+            refit = partial(_communities, resolution=resolution)
+            candidate = Candidate(numbered(refit(search.points)), refit)
+            yield candidate
+            if candidate.k > search.most:
+                return
+            resolution *= _STEP if resolution > _LOW_RESOLUTION else _LOW_STEP
 
     def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[Note, ...]]:
         """With as many neighbours as in all rows, links would reach farther and join more."""
@@ -64,3 +84,7 @@ class LeidenMethod(RowMethod[LeidenFit]):
             modularity=modularity(graph, labels, self.resolution),
             exact_graph=neighbours.exact,
         )
+
+
+def _communities(points: SamplePoints, resolution: float) -> Array:
+    return leiden_labels(network_of(points.graph), resolution)[points.of_row]

@@ -1,11 +1,14 @@
 """Gaussian mixtures as a method: of plain rows, and of a prepared table."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.methods.base import EMFit, Method, Snapshot
+from covey.engine.methods.candidates import Candidate, Search
+from covey.engine.methods.mixture.candidates import mixture_candidates
 from covey.engine.methods.mixture.em import EMRun, MixtureIteration
 from covey.engine.methods.mixture.fitting import MixtureSettings, run_em
 from covey.engine.methods.mixture.model import Components, Subspace
@@ -37,6 +40,10 @@ class MixtureMethod(MixtureSettings, Method[EMFit[Components]]):
 
     def fit(self, source: Source, progress: Progress = SILENT) -> EMFit[Components]:
         return fit_of(run_em(source, self, progress), source)
+
+    @classmethod
+    def candidates(cls, search: Search) -> Iterator[Candidate]:
+        return mixture_candidates(search)
 
     def snapshots(
         self, source: MemorySource, fit: EMFit[Components], rows: Array

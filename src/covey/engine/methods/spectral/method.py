@@ -1,7 +1,9 @@
 """Spectral clustering from rows to labels: a graph, its embedding, and clusters in that."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy.sparse import csr_array
 
 from covey.engine.arrays import Array
 from covey.engine.methods.base import Fit, ModelType, require_enough_rows
+from covey.engine.methods.candidates import Candidate, SamplePoints, Search, numbered
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import RowMethod, count_in_sample, rows_for_all_pairs
 from covey.engine.methods.spectral import assignment
@@ -26,6 +29,9 @@ from covey.notes import Note
 USUAL_NEIGHBOURS = 9  # scikit-learn's ten, which include the row itself
 _MOST_SAMPLED = 50_000  # In few columns the eigenvectors of more take many seconds.
 MOST_VECTORS = 1000  # A judgement: the work grows with the square of their number.
+# For the automatic answer, whose runs need only be rough.
+_MOST_CANDIDATE_GROUPS = 50
+_CANDIDATE_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +50,15 @@ class SpectralMethod(RowMethod[SpectralFit[NearestRow]]):
     tolerance: float = TOLERANCE
 
     link_bytes = 2000  # with the graph, and some 20 eigenvectors
+
+    @classmethod
+    def candidates(cls, search: Search) -> Iterator[Candidate]:
+        # Fewer groups than the graph has components would be an arbitrary choice among them.
+        least = graph_components(search.points.graph).max() + 1
+        counts = [k for k in search.counts if least <= k <= _MOST_CANDIDATE_GROUPS]
+        if counts:
+            for k, labels in zip(counts, _rough_cuts(search.points, counts), strict=True):
+                yield Candidate(numbered(labels), partial(_rough_cut, k=k))
 
     def sample_size(self, n_columns: int) -> int:
         return min(rows_for_all_pairs(n_columns), _MOST_SAMPLED)
@@ -102,6 +117,15 @@ class SpectralMethod(RowMethod[SpectralFit[NearestRow]]):
         if self.assign_labels == "cluster_qr":
             return assignment.qr_labels(vectors)
         return assignment.discretized_labels(vectors)
+
+
+def _rough_cuts(points: SamplePoints, counts: list[int]) -> list[Array]:
+    embedding = spectral_embedding(points.graph, counts[-1], tolerance=_CANDIDATE_TOLERANCE)
+    return [assignment.qr_labels(embedding.vectors[:, :k])[points.of_row] for k in counts]
+
+
+def _rough_cut(points: SamplePoints, k: int) -> Array:
+    return _rough_cuts(points, [k])[0]
 
 
 def _among_all_rows(graph: Any, distinct: DistinctRows) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from covey.engine.selection.constants import STABLE
+from covey.engine.selection.settings import SETTINGS
 from covey.plot.colours import NO_CLUSTER
 from covey.tables.privacy import FEW_PEOPLE, too_few
 from covey.tables.render.conclusions import main_finding
@@ -63,7 +63,7 @@ def _environment() -> jinja2.Environment:
         "main_finding": main_finding,
         "noise_colour": NO_CLUSTER,
         "profile_parts": profile_parts,
-        "stable": STABLE,
+        "stable": SETTINGS.stable_overlap,
         "tint": tint,
     }
     return environment

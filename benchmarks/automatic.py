@@ -7,14 +7,33 @@ from pathlib import Path
 
 import numpy as np
 
+_TABLES = ("classes", "labelled")  # Their columns are prepared first.
+
+
+def _table_and_classes(path):
+    import polars as pl
+
+    if path.suffix == ".npz":
+        saved = np.load(path)
+        return saved["X"], saved["y"]
+    frame = pl.read_csv(path, infer_schema_length=None)
+    return frame.drop("label"), frame["label"].to_numpy()
+
 
 def _labelled_sets(folder):
     """For each collection, its sets' names, rows and classes. A negative class is not scored."""
-    sets = {"labelled": [], "texts": [], "battery": []}
-    for kind in ("labelled", "texts"):
-        for path in sorted(Path(folder, kind).glob("*.npz")):
-            saved = np.load(path)
-            sets[kind].append((path.stem, saved["X"], np.unique_inverse(saved["y"])[1]))
+    import covey
+
+    sets = {"classes": [], "labelled": [], "texts": [], "shapes": [], "battery": []}
+    for kind in ("classes", "labelled", "texts", "shapes"):
+        paths = [*Path(folder, kind).glob("*.npz"), *Path(folder, kind).glob("*.csv.gz")]
+        for path in sorted(paths):
+            rows, truth = _table_and_classes(path)
+            if kind in _TABLES:
+                rows = covey.TablePreparer().fit_transform(rows)
+            if kind != "shapes":
+                truth = np.unique_inverse(truth)[1]
+            sets[kind].append((path.name.split(".")[0], rows, truth))
     for path in sorted(Path(folder, "battery").glob("*.data.gz")):
         name = path.name.split(".")[0]
         truth = np.loadtxt(min(path.parent.glob(f"{name}.labels*"))) - 1
@@ -29,31 +48,26 @@ def _score(truth, labels):
 
 
 def accuracy(folder):
-    """Tables go through `analyze`. Every third set of a collection played no part in the design."""
+    """Every second set of `classes` and `shapes` was set aside during the design."""
     import covey
 
     for kind, sets in _labelled_sets(folder).items():
         scores = []
         for name, rows, truth in sets:
-            if kind == "labelled":
-                found = covey.analyze(rows, report=False)
-                labels, verdict = found.labels, found.verdict
-            else:
-                model = covey.AutoCluster().fit(rows)
-                labels, verdict = model.labels_, model.verdict_
-            scores.append(_score(truth, labels))
-            classes = len(np.unique(truth[truth >= 0]))
-            print(f"{name:28} {scores[-1]:5.2f}  {labels.max() + 1:3} of {classes:3}  {verdict}")
-        print(f"{kind}: {np.mean(scores):.3f}; every third set {np.mean(scores[2::3]):.3f}")
+            model = covey.AutoCluster().fit(rows)
+            scores.append(_score(truth, model.labels_))
+            found = f"{model.n_clusters_:3} of {len(np.unique(truth[truth >= 0])):3}"
+            print(f"{name:28} {scores[-1]:5.2f}  {found}  {model.verdict_}")
+        print(f"{kind}: {np.mean(scores):.3f}; every second set {np.mean(scores[1::2]):.3f}")
 
 
 def repeatability(folder):
     """Seeds change nothing, so this leaves out a twentieth of the rows instead, twice."""
     import covey
 
-    same, scores, rng = [], [], np.random.default_rng(0)
-    for _, rows, _ in _labelled_sets(folder)["labelled"]:
-        rows = covey.TablePreparer().fit_transform(rows)
+    sets, same, scores = _labelled_sets(folder), [], []
+    for _, rows, _ in itertools.chain(*(sets[kind] for kind in _TABLES)):
+        rng = np.random.default_rng(len(rows))
         one, other = (covey.AutoCluster().fit(rows[rng.random(len(rows)) > 0.05]) for _ in range(2))
         same.append((one.n_clusters_, one.verdict_) == (other.n_clusters_, other.verdict_))
         scores.append(_score(one.predict(rows), other.predict(rows)))
@@ -66,10 +80,9 @@ def constants(folder):
     from covey.engine.selection.settings import SETTINGS
 
     sets = _labelled_sets(folder)
-    prepare = covey.TablePreparer().fit_transform
     small = [
-        [(read(rows), truth) for _, rows, truth in sets[kind] if _is_small(rows)]
-        for kind, read in [("labelled", prepare), ("battery", np.array)]
+        [(rows, truth) for _, rows, truth in sets[kind] if _is_small(rows)]
+        for kind in ("labelled", "battery")
     ]
 
     def scores():

@@ -1,4 +1,4 @@
-"""Accuracy on labelled sets that no setting was chosen on. Tuning on them would spoil that."""
+"""Accuracy on generated sets that are like the tables people bring."""
 
 import numpy as np
 

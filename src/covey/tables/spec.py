@@ -268,7 +268,7 @@ class GroupOptions(OptionGroup):
     )
     level: int | None = declare(
         None,
-        "Which level of the automatic answer to keep, from 1, the broadest. By default the best.",
+        "The level of the automatic answer to keep, by its number of groups. 1 is the broadest.",
         **_WHOLE_NUMBER,
         panel=_COUNT,
     )

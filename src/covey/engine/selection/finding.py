@@ -179,7 +179,7 @@ def _with_runner_up(grouping: Grouping, assessment: Assessment) -> Grouping:
     """Add the best level that has another number of groups, if there is one."""
     for k in map(assessment.n_groups, assessment.levels):
         if k != grouping.n_clusters:
-            return replace(grouping, runner_up=k, runner_up_level=k)
+            return replace(grouping, runner_up=k)
     return grouping
 
 

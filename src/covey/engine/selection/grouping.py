@@ -29,8 +29,7 @@ class Grouping:
     method: str  # a registered one
     fit: Fit[Model] = field(repr=False)
     verdict: Verdict | None = None  # None if it was not looked into
-    runner_up: int | None = None
-    runner_up_level: int | None = None  # which gives it, if it is of the automatic answer
+    runner_up: int | None = None  # the number of groups of the next best level
     choice: Choice | None = None  # k-means at each k, against data with no groups
     valley: float | None = None  # the clearest between two of the groups, in standard errors
     stability: Stability | None = field(default=None, repr=False)  # on the sample

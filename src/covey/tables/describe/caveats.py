@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from covey.engine.methods.options import FitOptions
-from covey.engine.selection.settings import SETTINGS
 from covey.engine.selection.grouping import Grouping
+from covey.engine.selection.settings import SETTINGS
 from covey.notes import Note
 from covey.tables.columns.planning import Plan
 from covey.tables.describe import notes
@@ -40,11 +40,11 @@ def caveats(grouping: Grouping, groups: list[Group[Note]], noun: str) -> Iterato
         yield notes.UnstableGroups(unstable, len(groups), noun)
 
 
-def _runner_up(k: int, level: int | None, asked: FitOptions) -> Note:
+def _runner_up(k: int, asked: FitOptions) -> Note:
     """Prefer the level: its groups may have any shape, which k-means would not find."""
     gave_only_k = asked.k and not asked.method and not asked.given
-    if gave_only_k and level and asked.distance in ("euclidean", "cosine"):
-        return notes.RunnerUp(k, level)
+    if gave_only_k and asked.distance in ("euclidean", "cosine"):
+        return notes.RunnerUp(k, by_level=True)
     return notes.RunnerUp(k, by_k=asked.registration.takes_k)
 
 
@@ -52,11 +52,13 @@ def advice(grouping: Grouping, k: int, asked: FitOptions) -> Iterator[Note]:
     """Yield the other answers that one more option on the same command would give."""
     if grouping.verdict == "none" and k == 1 and asked.registration.takes_k:
         yield notes.SlicesPossible()
-    others = tuple((each.level, each.n_clusters) for each in grouping.levels if not each.shown)
-    if others:
+    hidden = [level.n_clusters for level in grouping.levels if not level.shown]
+    if grouping.unstable_k and grouping.unstable_k in hidden:
+        yield notes.UnstableLevel(grouping.unstable_k)
+    if others := tuple(count for count in hidden if count != grouping.unstable_k):
         yield notes.OtherLevels(others)
-    elif grouping.runner_up and grouping.runner_up != k:
-        yield _runner_up(grouping.runner_up, grouping.runner_up_level, asked)
+    if not hidden and grouping.runner_up and grouping.runner_up != k:
+        yield _runner_up(grouping.runner_up, asked)
 
 
 def why_chosen(findings: Findings[Note], fitted: RangeFit) -> Note:

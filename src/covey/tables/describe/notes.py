@@ -77,14 +77,20 @@ class SlicesPossible(Caveat):
 class OtherLevels(Caveat):
     """Other levels of the automatic answer are well supported."""
 
-    counts: tuple[tuple[int, int], ...]  # each level, with its number of groups
+    counts: tuple[int, ...]  # of groups
+
+
+class UnstableLevel(Caveat):
+    """The level with `k` groups is better supported, but does not survive resampling."""
+
+    k: int
 
 
 class RunnerUp(Caveat):
     """The next best answer has `k` groups. A level gives it, or that k, or neither."""
 
     k: int
-    level: int | None = None
+    by_level: bool = False
     by_k: bool = False
 
 

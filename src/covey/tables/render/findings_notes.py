@@ -53,8 +53,8 @@ def _chosen_from_range(note: notes.ChosenFromRange) -> str:
 
 def _runner_up(note: notes.RunnerUp) -> str:
     other = counted(note.k, "group")
-    if note.level:
-        level = option("level", note.level)
+    if note.by_level:
+        level = option("level", note.k)
         return f"Also worth a look: {other} ({level} in place of {option('k')})."
     if note.by_k:
         return f"Also worth a look: {other} ({option('k', note.k)})."
@@ -83,8 +83,13 @@ def caveat_sentence(note: notes.Caveat) -> str:
             return " (one is too small)" if too_small else ""
         case notes.SlicesPossible():
             return f"To cut the rows into slices anyway, give their number, as in {option('k', 3)}."
+        case notes.UnstableLevel(k):
+            return (
+                f"A finer answer, with {k} groups ({option('level', k)}), is better supported, "
+                "but many of its groups change with another sample."
+            )
         case notes.OtherLevels(counts):
-            each = (f"{counted(k, 'group')} ({option('level', level)})" for level, k in counts)
+            each = (f"{counted(k, 'group')} ({option('level', k)})" for k in counts)
             return f"Also well supported: {', '.join(each)}."
         case notes.RunnerUp():
             return _runner_up(note)

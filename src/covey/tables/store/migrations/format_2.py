@@ -42,6 +42,13 @@ _SPELLING: dict[str, Any] = {
     "missing_words": [],
 }
 
+# The automatic answer named some variants of methods that `--method` does not take.
+_REGISTERED_AS = {
+    "joined mixture": "gaussian-mixture",
+    "tied mixture": "agglomerative",
+    "bounded k-means": "k-means",
+}
+
 
 def _options_in(words: list[str]) -> dict[str, Any]:
     options: dict[str, Any] = dict(_SWITCHES[word] for word in words if word in _SWITCHES)
@@ -162,6 +169,7 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         saved |= _from_stages(saved["options"])
     else:
         saved |= _from_command(str(saved["command"]))
+    saved["method"] = _REGISTERED_AS.get(saved["method"], saved["method"])
     saved["history"] = [_edit(str(words)) for words in saved.get("history", ())]
     saved["preparation"] = _preparation(saved)
     saved["claims"] = claims_in_names(saved)

@@ -93,8 +93,8 @@ def _has_valley(values: Array) -> bool:
     # Copies that rounding did not make are those of a code, and each would pass for a peak.
     values = np.sort(spread_ties(values[:, None])[:, 0]) if is_rounded else distinct
     cut = _best_cut(values)
-    clearness, density = valley_between(values[:cut, None], values[cut:, None])
-    return clearness >= _CLEAR_VALLEY and density <= _VALLEY_DENSITY
+    valley = valley_between(values[:cut, None], values[cut:, None])
+    return valley.clearness >= _CLEAR_VALLEY and valley.density <= _VALLEY_DENSITY
 
 
 def unrelated_columns(encoding: Encoding, features: Array, ranks: Array, copies: Array) -> set[str]:

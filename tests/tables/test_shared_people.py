@@ -53,7 +53,7 @@ def test_they_are_shown_if_each_row_is_a_person(log, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("secret", "others"),
-    [("Secret", ["flu", "cold"]), ("Secret", ["flu"]), ("Secret", [None]), (8123, [0])],
+    [("Secret", ["flu", "cold"]), ("Secret", ["flu"]), (8123, [0])],
 )
 def test_an_outcome_has_no_level_of_one_person(secret, others, log):
     outcome = pl.Series(others * (300 // len(others)) + [secret] * 40)
@@ -85,3 +85,11 @@ def test_the_table_is_not_read_again_to_count_people(log, tmp_path, monkeypatch)
     result = covey.analyze(path, 2, report=False, scale=False, columns="amount,items")
     path.unlink()
     assert [group.people for group in result.groups] == [60, 1]
+
+
+@pytest.mark.slow
+def test_a_column_that_only_one_person_has_filled_names_no_level(log):
+    log = log.with_columns(dx=pl.Series([None] * 300 + ["Secret"] * 40))
+    with pytest.raises(covey.InputError, match="customer_id=text"):
+        covey.analyze(log, 2, compare="dx", report=False)
+    assert "Secret" not in covey.analyze(log, 2, compare="d*", report=False).to_html()

@@ -22,6 +22,7 @@ from pathlib import Path
 
 from covey.files.single_file import drafting, naming_write_failures
 from covey.tables.store.manifest import MANIFEST_FILE
+from covey.tables.store.migrations import earlier_drafts
 
 _PREFIX = ".covey-draft-"
 
@@ -65,7 +66,8 @@ class Draft:
         return self.path.name.startswith(_prefix_for(main_file))
 
     def has_unfinished_swap(self) -> bool:
-        return os.path.exists(self._new_manifest)  # False for another user's private draft
+        # Both are False for another user's private draft.
+        return os.path.exists(self._new_manifest) or earlier_drafts.has_unfinished_swap(self.path)
 
     def swap(self, folder: Path, main_file: str, old_names: Iterable[str], manifest: bytes) -> None:
         """Put the new files in place of the main file and of those in `old_names`."""
@@ -82,6 +84,8 @@ class Draft:
 
     def settle(self) -> None:
         """Undo or finish an unfinished swap. This too may be cut short and repeated."""
+        if earlier_drafts.has_unfinished_swap(self.path):
+            earlier_drafts.settle(self.path)
         if not self.has_unfinished_swap():
             return
         if self.new_main_file.exists():

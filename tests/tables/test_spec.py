@@ -86,7 +86,30 @@ def test_the_record_gives_the_same_spec_back():
     assert Spec().to_record() == {}
 
 
-@pytest.mark.parametrize("record", [{"scale": "no"}, {"columns": 3}, {"title": 5}, {"pca": "x"}])
+@pytest.mark.parametrize("missing", ["a=9,refused", ["x=none ", "n/a"], "a=1,b"])
+def test_a_recorded_value_is_not_parsed_again(missing):
+    spec = Spec.of({"missing": missing})
+    assert Spec.from_record(json.loads(json.dumps(spec.to_record()))) == spec
+
+
+@pytest.mark.parametrize("keyword", ["scheduler", "format", "declared", "settled"])
+def test_a_keyword_that_only_the_command_has_is_refused(keyword):
+    with pytest.raises(InputError, match=f"no keyword '{keyword}'"):
+        covey.analyze(np.eye(9), 2, **{keyword: "csv"})
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"k": [3]},
+        {"seed": "1"},
+        {"weights": {"a": "x"}},
+        {"scale": "no"},
+        {"columns": 3},
+        {"title": 5},
+        {"pca": "x"},
+    ],
+)
 def test_a_damaged_record_is_refused(record):
     with pytest.raises(InputError):
         Spec.from_record(record)

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from covey.errors import InputError
 from covey.tables.option import Option
 from covey.tables.spec import all_options
 
@@ -45,17 +46,20 @@ def with_keywords(names: Iterable[str] | None, more: str = "") -> Callable[[Func
     """Decorate a function that ends in `**options`, to take these options, or else all.
 
     They appear in its signature and its docstring. Any other keyword is a TypeError, unless `more`
-    names a parameter for the others.
+    names a parameter for the others. Even then, the name of any other option is refused.
     """
     offered = {option.keyword: option for option in all_options() if option.python_type}
     options = [offered[name] for name in (offered if names is None else names)]
 
     def decorate(function: Function) -> Function:
         signature = _signature(function, options, more)
+        refused = {option.keyword for option in all_options()} - signature.parameters.keys()
 
         @functools.wraps(function)
         def checked(*arguments: Any, **keywords: Any) -> Any:
             signature.bind(*arguments, **keywords)
+            if strays := sorted(refused.intersection(keywords)):
+                raise InputError(f"{function.__name__}() has no keyword {strays[0]!r}.")
             return function(*arguments, **keywords)
 
         decorated: Any = checked

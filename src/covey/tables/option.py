@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from types import UnionType
+from typing import Any, Literal, Self, Union, get_args, get_origin
 
 from covey.errors import InputError
 from covey.tables.option_values import KnownNames, range_text
@@ -29,6 +30,9 @@ class Option:
     keyword: str = ""  # by default the name of its field
     parse: Callable[[Any, KnownNames], Any] | None = None
     spell: Callable[[Any], Iterable[str]] | None = None  # gives a text for each use of the flag
+    restore: Callable[[Any], Any] | None = (
+        None  # for a record that needs more than its type checked
+    )
     recorded: bool = True  # whether model.json keeps it
     repeated: bool = True  # whether the command that repeats an analysis has it
 
@@ -68,11 +72,21 @@ def as_json(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value  # A caller may give NumPy's numbers.
 
 
-class _EveryName:
-    """The names in a model's record have been told apart already, so none is split again."""
-
-    def __contains__(self, name: object) -> bool:
-        return True
+def _has_type(value: Any, annotation: Any) -> bool:
+    """Return whether a value from JSON is of a field's type. A list stands for any sequence."""
+    kind = get_origin(annotation)
+    parts = get_args(annotation)
+    if kind in (Union, UnionType):
+        return any(_has_type(value, part) for part in parts)
+    if kind is Literal:
+        return value in parts
+    if kind is Mapping:
+        return isinstance(value, dict) and all(_has_type(item, parts[1]) for item in value.values())
+    if kind in (Sequence, tuple):
+        return isinstance(value, list) and all(_has_type(item, parts[0]) for item in value)
+    if annotation is float:
+        return isinstance(value, int | float)
+    return annotation is Any or isinstance(value, annotation)
 
 
 @dataclass(frozen=True)
@@ -123,11 +137,16 @@ class OptionGroup:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """Read a record back. Its values were parsed when they were typed, and are not again."""
+        types = {field.name: field.type for field in dataclasses.fields(cls)}
         values = {}
         for name, option in cls.options().items():
-            if record.get(name) is None:
+            value = record.get(name)
+            if value is None:
                 continue
-            values[name] = option.parsed(record[name], _EveryName())
-            if as_json(values[name]) != record[name]:
+            if option.restore:
+                value = option.restore(value)
+            if not _has_type(value, types[name]):
                 raise InputError(f"its option {name} is not valid")
+            values[name] = tuple(value) if isinstance(value, list) else value
         return cls(**values)

@@ -152,7 +152,7 @@ def spell_missing_codes(codes: Mapping[str, Sequence[float]]) -> list[str]:
     return [f"{key}={','.join(map(number_text, own)) or 'none'}" for key, own in codes.items()]
 
 
-def parse_declared(given: Any, known: KnownNames) -> dict[str, dict[str, Any]]:
+def restore_declared(given: Any) -> dict[str, dict[str, Any]]:
     """Return what a model recorded of a codebook. Damage raises TypeError or ValueError."""
     declared = {name: dict(said) for name, said in dict(given).items()}
     for said in declared.values():
@@ -177,6 +177,11 @@ def parse_k(given: Any, known: KnownNames) -> int | range:
             f"not {given!r}."
         )
     return numbers[0] if len(numbers) == 1 else numbers
+
+
+def restore_k(recorded: Any) -> int | range:
+    """JSON has no ranges, so one is recorded as it is typed."""
+    return parse_k(recorded, ())
 
 
 def range_text(numbers: range) -> str:

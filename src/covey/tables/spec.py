@@ -221,7 +221,7 @@ class ColumnOptions(OptionGroup):
     )
     # What the codebook changed: for each column, some of the fields of a `Declaration`.
     declared: Mapping[str, Mapping[str, Any]] = declare(
-        {}, "", **_FROM_CODEBOOK, parse=values.parse_declared
+        {}, "", **_FROM_CODEBOOK, restore=values.restore_declared
     )
     # The columns whose role and use it gave, changed or not. No guess about them is pointed out.
     settled: Sequence[str] = declare((), "", **_FROM_CODEBOOK, parse=values.parse_names)
@@ -250,6 +250,7 @@ class GroupOptions(OptionGroup):
         "`comparison` has the findings of each.",
         metavar="N",
         parse=values.parse_k,
+        restore=values.restore_k,
         spell=values.spell_k,
         panel=_COUNT,
     )

@@ -284,3 +284,14 @@ def test_groups_fitted_without_the_full_configuration_keep_their_labels(tmp_path
     external = write_model(tmp_path / "external", external="model.onnx_data")
     with pytest.raises(InputError, match=r"does not cover model\.onnx_data"):
         covey.load(out, text_model=external)
+
+
+@pytest.mark.slow
+def test_a_copy_of_the_model_is_used_for_one_run_and_not_saved(tmp_path, rng):
+    folder = write_model(tmp_path / "model")
+    frame = pl.DataFrame({"text": [" ".join(rng.choice(WORDS[3:], 5)) for _ in range(90)]})
+    covey.analyze(frame, k=3, text_model=folder, out=tmp_path / "out", report=False)
+    moved = folder.rename(tmp_path / "moved")
+    covey.report(tmp_path / "out", frame, text_model=moved).save(tmp_path / "again.json")
+    (column,) = json.loads((tmp_path / "again.json").read_text())["preparation"]["columns"]
+    assert column["model"] == str(folder)

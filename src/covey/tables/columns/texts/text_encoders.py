@@ -117,6 +117,8 @@ class SentenceEncoder(TextEncoder):
     revision: str | None = None
     checksum: str = ""  # of all that decides the vectors
     full_configuration: bool = True  # If false, only the model's limit and first-token flag count.
+    # Where this run takes the model from instead, with its revision there. It is not saved.
+    copy: tuple[str, str | None] | None = None
 
     variant = "sentence model"
     needs = "text"
@@ -139,7 +141,7 @@ class SentenceEncoder(TextEncoder):
         """Return the encoder with the same model from this place, which may mean a download."""
         files = find_model(model, self.revision if model == self.model else None, download=True)
         self._require_same(load_model(files, self.full_configuration), model)
-        return replace(self, model=model, revision=files.revision)
+        return replace(self, copy=(model, files.revision))
 
     def _require_same(self, loaded: SentenceModel, name: str) -> None:
         if (loaded.checksum, loaded.width) != (self.checksum, self.width):
@@ -157,9 +159,10 @@ class SentenceEncoder(TextEncoder):
     @cached_property
     def _loaded(self) -> SentenceModel:
         """A saved model may come from anyone, so it starts no download by itself."""
-        files = find_model(self.model, self.revision, download=False)
+        model, revision = self.copy or (self.model, self.revision)
+        files = find_model(model, revision, download=False)
         loaded = load_model(files, self.full_configuration)
-        self._require_same(loaded, self.model)
+        self._require_same(loaded, model)
         return loaded
 
     def __getstate__(self) -> dict[str, Any]:

@@ -147,3 +147,14 @@ def test_one_amount_leaves_no_trace_in_the_model(tmp_path):
         return model["preparation"], model["baseline"]
 
     assert model_for(8123.0) == model_for(977.0)
+
+
+@pytest.mark.parametrize(
+    ("code", "n_people", "is_code"), [(7777, 1, False), (7777, 5, True), (9999, 1, True)]
+)
+def test_an_unusual_missing_code_needs_enough_people(code, n_people, is_code):
+    amounts = np.where(n_people > WHO, code, RNG.normal(50, 5, N))
+    frame = {**MEASURES, "x": CODES, "level": amounts}
+    encoders = {each.name: each for each in planned(frame).preparation.encoding.columns}
+    assert encoders["level"].missing_codes == ((code,) if is_code else ())
+    assert (f"[{code}.0]" in saved(planned(frame, per="x"))) == is_code

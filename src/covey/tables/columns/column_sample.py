@@ -1,6 +1,6 @@
 """What the sampled rows show of one column: the facts that roles and encoders are chosen by."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,12 @@ from covey.engine.arrays import Array
 from covey.errors import InputError
 from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.dependence import centred_ranks
-from covey.tables.columns.missing_codes import find_missing_codes, is_name_among, may_be_name
+from covey.tables.columns.missing_codes import (
+    find_missing_codes,
+    is_conventional,
+    is_name_among,
+    may_be_name,
+)
 from covey.tables.columns.names import name_words
 from covey.tables.columns.people import People
 from covey.tables.columns.scales import Scale, declared_places, find_scale, positions
@@ -49,7 +54,9 @@ class ColumnSample:
         as_given: bool,
         table: Mapping[str, "ColumnSample"],
         declared: Declaration | None = None,
+        not_codes: Collection[float] = (),
     ) -> None:
+        self._not_codes = not_codes  # numbers that are real, however much they look like codes
         self.declared = declared or Declaration()
         self.table = table  # all the columns, in their order
         self.profile = profile
@@ -172,7 +179,23 @@ class ColumnSample:
         # A 99 may be a quantity. It is a code in a survey, where questions share scales and codes.
         if codes and 0 < codes[0] <= codes[-1] < 100 and not self._has_like_question():
             return ()
-        return codes
+        return tuple(code for code in codes if code not in self._not_codes)
+
+    def _shares_code(self, code: float, people: People) -> bool:
+        if code not in self._apparent_codes:
+            return False
+        return bool(may_name(people.count(self._read == code), people.count()))
+
+    def private_codes(self, people: People) -> list[float]:
+        """Return the guessed codes that may be the amounts of a few people, and cannot be named."""
+        if self.declared.missing_codes is not None or self._labelled_missing:
+            return []
+        return [
+            code
+            for code in self.missing_codes
+            if not is_conventional(code)
+            and not any(column._shares_code(code, people) for column in self.table.values())
+        ]
 
     @cached_property
     def _apparent_codes(self) -> tuple[float, ...]:
@@ -372,6 +395,17 @@ class ColumnSample:
             if not may_name(people.count(self.filled & (self.values != number)), among):
                 return float(number)
         return None
+
+
+def without_private_codes(
+    samples: dict[str, ColumnSample], people: People
+) -> dict[str, ColumnSample]:
+    """Return a new sample of each column that has such codes, in which they are real numbers."""
+    return {
+        name: ColumnSample(column.profile, name, column.as_given, samples, column.declared, codes)
+        for name, column in samples.items()
+        if (codes := column.private_codes(people))
+    }
 
 
 def require_sound(column: ColumnSample, strict: bool) -> None:

@@ -73,6 +73,11 @@ def find_missing_codes(values: Array, counts: Array) -> tuple[float, ...]:
     return ()
 
 
+def is_conventional(code: float) -> bool:
+    """Return whether so many tables use this code that it says nothing of whoever has it."""
+    return abs(code) < 100 or f"{abs(code):.15g}".startswith("99")
+
+
 def may_be_name(word: str) -> bool:
     """Return whether a word for a missing value could also be a brand, an element or a place."""
     return word.isalpha() and len(word) <= _LONGEST_NAME

@@ -13,7 +13,7 @@ from covey.errors import InputError
 from covey.notes import Note
 from covey.tables.columns.additivity import find_totals
 from covey.tables.columns.candidates import Candidates, read_candidates, with_patterns_matched
-from covey.tables.columns.column_sample import require_sound
+from covey.tables.columns.column_sample import require_sound, without_private_codes
 from covey.tables.columns.column_uses import Roles, decide_roles, has_many_levels, used_as
 from covey.tables.columns.column_weights import Weighing, weigh_columns
 from covey.tables.columns.declarations import (
@@ -407,9 +407,12 @@ def plan_table(
     declared = with_titles(declared)
     candidates = read_candidates(table, options, resources, declared, frozen, subjects)
     roles = decide_roles(candidates, options, declared, frozen, subjects)
+    people = _people(candidates, roles, declared)
+    if changed := without_private_codes(candidates.samples, people):
+        candidates.samples.update(changed)
+        roles = decide_roles(candidates, options, declared, frozen, subjects)
     if own_weight:
         roles[own_weight.column] = Role("weight", own_weight)
-    people = _people(candidates, roles, declared)
 
     if frozen:
         columns = (each.captioned(candidates.sample(each.name)) for each in frozen.encoding.columns)

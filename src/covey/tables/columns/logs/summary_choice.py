@@ -9,7 +9,12 @@ import pyarrow as pa
 from covey.errors import InputError
 from covey.notes import Note
 from covey.tables.columns.additivity import own_total
-from covey.tables.columns.column_sample import MOST_LEVELS, ColumnSample, require_sound
+from covey.tables.columns.column_sample import (
+    MOST_LEVELS,
+    ColumnSample,
+    require_sound,
+    without_private_codes,
+)
 from covey.tables.columns.declarations import Declaration, declarations, layered
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.file_declarations import file_declarations
@@ -72,6 +77,7 @@ def _read(
     for name in profile.sample.schema.names:
         if name in declared:
             samples[name] = ColumnSample(profile, name, False, samples, declared[name])
+    samples |= without_private_codes(samples, People(profile, (key,)))
     return profile, list(samples.values())
 
 

@@ -93,3 +93,12 @@ def test_a_column_that_only_one_person_has_filled_names_no_level(log):
     with pytest.raises(covey.InputError, match="customer_id=text"):
         covey.analyze(log, 2, compare="dx", report=False)
     assert "Secret" not in covey.analyze(log, 2, compare="d*", report=False).to_html()
+
+
+@pytest.mark.slow
+def test_the_middle_of_one_customers_group_counts_as_a_row_held(log, tmp_path):
+    covey.analyze(log, 2, report=False).save(tmp_path / "model.json")
+    model = covey.load(tmp_path / "model.json")
+    assert model.rows_held == 1
+    model.merge(0, 1)
+    assert model.rows_held == 1

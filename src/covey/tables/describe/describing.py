@@ -283,5 +283,6 @@ def describe(fit: TableFit) -> Result:
     if centres is not None:
         centres = fit.by_group(centres)
     baseline = Baseline.of(examples, centres, findings.sizes, plan.preparation.directional)
-    model = replace(fit.model, baseline=baseline)
+    singles = np.array([group.people == 1 for group in findings.groups], bool)
+    model = replace(fit.model, baseline=replace(baseline, singles=singles))
     return Result(model, findings, plan.profile, fit.streamed, totals.labels)

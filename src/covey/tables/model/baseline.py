@@ -81,6 +81,7 @@ class Baseline:
     middles: Array  # (k, d), as fitted on
     reaches: Array  # (k,) how far from its group's middle a row may be
     spread: Spread
+    singles: Array  # (k,) whether a group is one person's, so that its middle is theirs
 
     @classmethod
     def of(
@@ -104,11 +105,13 @@ class Baseline:
         if centres is None:  # Nothing says where such a group lies, so no row is far from it.
             reaches[unseen] = np.finfo(np.float32).max
         spread = Spread.of(examples.features, examples.scaled)
-        return cls(len(examples.labels), np.array(sizes), middles, reaches, spread)
+        counts = np.array(sizes)
+        return cls(len(examples.labels), counts, middles, reaches, spread, singles=counts == 1)
 
     def to_json(self) -> dict[str, Any]:
         arrays = {"sizes": self.sizes, "middles": self.middles, "reaches": self.reaches}
         arrays |= vars(self.spread)
+        arrays["singles"] = self.singles.astype(np.int64)
         return {"rows": self.rows} | {name: array.tolist() for name, array in arrays.items()}
 
     @classmethod
@@ -124,6 +127,7 @@ class Baseline:
             numbers(saved["middles"], k, len(preparation.names)),
             numbers(saved["reaches"], k),
             Spread(*(numbers(saved[field.name], width) for field in fields(Spread))),
+            numbers(saved["singles"], k) > 0,
         )
 
     def merged(self, new_numbers: Array) -> Self:
@@ -135,7 +139,11 @@ class Baseline:
         moved = _distances(self.middles, middles, new_numbers)
         reaches = np.zeros(len(sizes))
         np.maximum.at(reaches, new_numbers, self.reaches + moved)
-        return replace(self, sizes=sizes.astype(np.int64), middles=middles, reaches=reaches)
+        is_unmerged = np.bincount(new_numbers) == 1
+        singles = is_unmerged & (np.bincount(new_numbers, self.singles) > 0)
+        return replace(
+            self, sizes=sizes.astype(np.int64), middles=middles, reaches=reaches, singles=singles
+        )
 
     def split(self, group: int, parts: "Baseline") -> Self:
         """Return the baseline with the first part in the group's place, and the others last."""
@@ -150,6 +158,7 @@ class Baseline:
             sizes=placed(self.sizes, sizes),
             middles=placed(self.middles, parts.middles),
             reaches=placed(self.reaches, parts.reaches),
+            singles=placed(self.singles, (sizes == 1) | self.singles[group]),
         )
 
     def is_of_same_rows(self, other: "Baseline") -> bool:

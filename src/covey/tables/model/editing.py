@@ -30,7 +30,7 @@ def merged(model: TableModel, groups: Sequence[int]) -> TableModel:
     edit = Merge.of(chosen, model.k)
     names = model.names.merged(chosen, edit.numbers.tolist())
     baseline = model.fitted_rows
-    singles = model.merged_singles + int((baseline.sizes[chosen] == 1).sum())
+    singles = model.merged_singles + int(baseline.singles[chosen].sum())
     edited = model.edited(edit, GroupsMerged(tuple(chosen)), names, baseline.merged(edit.numbers))
     return replace(edited, merged_singles=singles)
 

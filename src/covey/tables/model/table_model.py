@@ -45,7 +45,7 @@ class TableModel:
     provenance: Provenance
     baseline: Baseline | None = None  # A new fit has none until it is described.
     history: tuple[PersonsEdit, ...] = ()
-    merged_singles: int = 0  # groups of one row that were merged; the fit still has their centres
+    merged_singles: int = 0  # merged groups of one person; the fit still has their centres
 
     @property
     def k(self) -> int:
@@ -63,8 +63,8 @@ class TableModel:
 
     @property
     def rows_held(self) -> int:
-        """How many rows could be worked out from the model. The middle of a group of one is one."""
-        singles = int((self.fitted_rows.sizes == 1).sum()) + self.merged_singles
+        """How many rows could be worked out from the model. One person's group counts as one."""
+        singles = int(self.fitted_rows.singles.sum()) + self.merged_singles
         return max(self.clusters.rows_held, singles)
 
     def groups_of(self, clusters: Array) -> Array:

@@ -174,5 +174,6 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
     saved["preparation"] = _preparation(saved)
     saved["claims"] = claims_in_names(saved)
     unknown = [0] * len(saved["baseline"]["means"])
-    saved["baseline"] = {"kurtoses": unknown, **saved["baseline"]}
+    singles = [int(size == 1) for size in saved["baseline"]["sizes"]]
+    saved["baseline"] = {"kurtoses": unknown, "singles": singles, **saved["baseline"]}
     return saved

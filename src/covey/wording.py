@@ -6,6 +6,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 _URL_IN_TEXT = re.compile(r"(?<![\w+.-])[\w+.-]+://\S+")
@@ -76,6 +77,22 @@ def _decimals(value: float, spread: float) -> int:
     return min(12, max(0, 2 - math.floor(math.log10(size))))
 
 
+class Notation(NamedTuple):
+    """How figures of some size are written."""
+
+    decimals: int
+    has_separators: bool  # between thousands
+    is_scientific: bool
+
+
+def notation(largest: float, spread: float) -> Notation:
+    """Return the notation that gives about three digits, or more if `spread` takes more to show."""
+    size = abs(float(largest))
+    if size and not 1e-5 <= size < 1e15:
+        return Notation(0, has_separators=False, is_scientific=True)
+    return Notation(_decimals(size, spread), has_separators=size >= 1e4, is_scientific=False)
+
+
 def figure(value: float, spread: float = 0.0, like: float | None = None) -> str:
     """A number to about three digits, or to more if it takes more to show `spread`.
 
@@ -83,10 +100,11 @@ def figure(value: float, spread: float = 0.0, like: float | None = None) -> str:
     """
     if not math.isfinite(value):
         return "n/a"
-    size = abs(float(value if like is None else like))
-    if size and not 1e-5 <= size < 1e15:
+    written = notation(value if like is None else like, spread)
+    if written.is_scientific:
         return f"{value:.3g}"
-    text = f"{value:z{',' * (size >= 1e4)}.{_decimals(size, spread)}f}"
+    separator = "," if written.has_separators else ""
+    text = f"{value:z{separator}.{written.decimals}f}"
     return text.rstrip("0").rstrip(".") if "." in text and like is None else text
 
 

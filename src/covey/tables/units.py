@@ -9,14 +9,14 @@ import numpy as np
 
 from covey.wording import figure
 
-_VERY = 1.5  # standard deviations from the overall mean; a judgement
-
 
 @dataclass(frozen=True)
 class Unit:
     """A plain number. Each other unit is a subclass."""
 
     name: ClassVar[str] = "number"
+    # The standard deviations from the overall mean at which a group is far from it; a judgement.
+    far: ClassVar[float] = 1.5
 
     def show(self, value: float, spread: float = 0.0, like: float | None = None) -> str:
         """Return the value, rounded as `wording.figure` rounds."""
@@ -29,16 +29,12 @@ class Unit:
         digits = Decimal(repr(value)).normalize()
         return f"{digits:z,f}" if abs(value) >= 1e4 else f"{digits:zf}"
 
-    def adjective(self, deviation: float) -> str:
-        """Return the word for a group that is so many standard deviations from the mean."""
-        side = "high" if deviation > 0 else "low"
-        return f"very {side}" if abs(deviation) >= _VERY else side
-
 
 class _Date(Unit):
     """Days since 1970."""
 
     name = "date"
+    far = math.inf
 
     def show(self, value: float, spread: float = 0.0, like: float | None = None) -> str:
         if not math.isfinite(value):
@@ -48,14 +44,12 @@ class _Date(Unit):
     def exact(self, value: float) -> str:
         return self.show(value)
 
-    def adjective(self, deviation: float) -> str:
-        return "late" if deviation > 0 else "early"
-
 
 class _Duration(Unit):
     """Seconds, which are shown as hours, minutes and seconds."""
 
     name = "duration"
+    far = math.inf
 
     def show(self, value: float, spread: float = 0.0, like: float | None = None) -> str:
         if not math.isfinite(value):
@@ -69,9 +63,6 @@ class _Duration(Unit):
 
     def exact(self, value: float) -> str:
         return self.show(value)
-
-    def adjective(self, deviation: float) -> str:
-        return "long" if deviation > 0 else "short"
 
 
 NUMBER = Unit()

@@ -1,6 +1,5 @@
 """A name for each group: what sets it apart from all rows, and from the group most like it."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -38,10 +37,7 @@ def _number_in_words(line: Line, group: int) -> Claim | None:
     mark = line.marks[group]
     if not mark:
         return Claim(line.column, "between") if _lies_between(line, group) else None
-    # Some kinds of column, such as dates, have only one word for each side.
-    is_far = line.encoder.unit.adjective(mark) != line.encoder.unit.adjective(
-        math.copysign(NOTABLE, mark)
-    )
+    is_far = abs(mark) >= line.encoder.unit.far
     if mark > 0:
         return Claim(line.column, "far above" if is_far else "above")
     return Claim(line.column, "far below" if is_far else "below")

@@ -18,7 +18,7 @@ from covey.notes import Note
 from covey.tables.columns.additivity import Total
 from covey.tables.columns.encoders import Encoder
 from covey.tables.privacy import Personal, too_few
-from covey.wording import percent
+from covey.wording import Notation, notation, percent
 
 Use = Literal["held out", "fitted", "describing"]
 OTHER_LEVELS = "(all others)"
@@ -93,12 +93,21 @@ class Line(Personal):
         is_scale = self.encoder.steps and self.level is None
         return self.encoder.remarks()[0] if is_scale else None
 
+    @property
+    def _largest(self) -> float:
+        return float(np.fmax.reduce(np.abs(self.values), initial=0))
+
+    @property
+    def notation(self) -> Notation:
+        """How the values are written, if they are plain numbers."""
+        return notation(self._largest, self.spread)
+
     @cached_property
     def shown(self) -> list[str]:
         """The values as text, all with the same decimals."""
         if self.level is not None:
             return list(map(percent, self.values.tolist()))
-        largest = np.fmax.reduce(np.abs(self.values), initial=0)
+        largest = self._largest
         return [
             self.encoder.unit.show(value, self.spread, largest) for value in self.values.tolist()
         ]

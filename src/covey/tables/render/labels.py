@@ -2,11 +2,19 @@
 
 from covey.tables.describe import notes
 from covey.tables.model.labels import NOISE_GROUP, NOISE_NAME, UNPLACED
+from covey.tables.model.names import ClaimKind
+from covey.tables.units import Unit
 
 _NO_GROUP = {NOISE_GROUP: NOISE_NAME, UNPLACED: "No group"}
 _NO_INTERVAL = {"no rows": "no rows", "few rows": "too few rows", "few people": "too few people"}
 _HOW_OFTEN = {"nearly all": "", "most": "mostly ", "commoner": "more often "}
-_DEVIATIONS = {"far above": 2.0, "above": 1.0, "below": -1.0, "far below": -2.0}
+_SIDES = {"date": ("early", "late"), "duration": ("short", "long")}  # by unit
+
+
+def _adjective(kind: ClaimKind, unit: Unit) -> str:
+    below, above = _SIDES.get(unit.name, ("low", "high"))
+    side = above if kind in ("above", "far above") else below
+    return f"very {side}" if kind in ("far above", "far below") else side
 
 
 def _asking(column: str) -> str:
@@ -26,7 +34,7 @@ def _phrase(phrase: notes.Phrase) -> tuple[str, str]:
         case "far below" | "below" if ends:
             return "", f"{_asking(column)} nearer \u201c{ends.first.text}\u201d"
         case "far above" | "above" | "below" | "far below":
-            return f"{phrase.encoder.unit.adjective(_DEVIATIONS[claim.kind])} ", column
+            return f"{_adjective(claim.kind, phrase.encoder.unit)} ", column
         case "between":
             return "mid ", column
         case "median":

@@ -42,7 +42,8 @@ def _share(value: float) -> _Figure:
 
 def _in_units(line: Line, values: Array) -> list[_Figure]:
     """Format figures as on the page. Beside one that is withheld, they are rounded so too."""
-    decimals = max(len(text.partition(".")[2]) for text in line.shown)
+    notation = line.notation
+    decimals = notation.decimals
     if line.level is not None:
         decimals = 2
         form = "0%" if line.has_few_people else "0.0%"
@@ -55,10 +56,10 @@ def _in_units(line: Line, values: Array) -> list[_Figure]:
         values = values / _DAY
         decimals = 5
         form = "[h]:mm:ss"
-    elif any("e" in text for text in line.shown):
+    elif notation.is_scientific:
         return [_Figure(float(f"{value:.3g}"), "0.00E+00") for value in values]
     else:
-        form = "#,##0" if any("," in text for text in line.shown) else "0"
+        form = "#,##0" if notation.has_separators else "0"
         if decimals:
             form += "." + "0" * decimals
     values = values.round(decimals) if line.has_few_people else values

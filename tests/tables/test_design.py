@@ -12,7 +12,7 @@ from tests.samples import run_python
 EDITS = {
     "covey.tables.spec": (
         "    title: str | None = declare(",
-        '    shout: bool = declare(False, "Write the title in capitals.", **_SWITCH)\n'
+        '    shout: bool = declare(False, "Write the title in capitals.", **_SWITCH, later=True)\n'
         "    title: str | None = declare(",
     ),
     "covey.tables.describe.describing": (
@@ -48,6 +48,7 @@ def printed(*arguments):
 
 os.chdir({folder!r})
 fitted = printed("cluster", "a.csv", "-k", "2", "--title", "hi", "--shout", "-o", "out", "--json")
+printed("cluster", "a.csv", "-k", "2", "--title", "ha", "--no-report", "-o", "quiet")
 result = covey.analyze("a.csv", 2, title="ho", shout=True, report=False)
 print(json.dumps({{
     "help": printed("cluster", "--help"),
@@ -57,6 +58,8 @@ print(json.dumps({{
     "signature": list(inspect.signature(covey.analyze).parameters),
     "docstring": covey.analyze.__doc__,
     "later report": covey.report("out", "a.csv").findings.title,
+    "later keyword": covey.report("quiet", "a.csv", shout=True).findings.title,
+    "later help": printed("report", "--help"),
 }}))
 """
 
@@ -67,7 +70,9 @@ def test_a_toy_option_needs_only_the_spec_and_one_stage(tmp_path, rng):
     code = textwrap.dedent(WITH_EDITS) + USES.format(folder=str(tmp_path))
     seen = json.loads(run_python(code))
     assert (seen["flag"], seen["keyword"], seen["later report"]) == ("HI", "HO", "HI")
+    assert seen["later keyword"] == "HA"
     assert "--shout" in seen["help"]
+    assert "--shout" in seen["later help"]
     assert "--shout" in seen["command"]
     assert "shout" in seen["signature"]
     assert "Write the title in capitals." in seen["docstring"]

@@ -8,12 +8,10 @@ from typer import Argument, Option
 from covey.cli import options as shared
 from covey.cli.signatures import with_flags
 from covey.errors import InputError
-from covey.tables.spec import ReadOptions
-
-_OPTIONS = ["replace", "title", "compare", "show_rows", "format", "text_model", "memory"]
+from covey.tables.spec import later_report_keywords
 
 
-@with_flags([*_OPTIONS, *ReadOptions.keywords()])
+@with_flags(["replace", "format", *later_report_keywords()])
 def report(
     *,
     model: shared.ModelPath,

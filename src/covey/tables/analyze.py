@@ -11,7 +11,7 @@ from covey.tables.keywords import with_keywords
 from covey.tables.model.saved_groups import for_report, plan_saved
 from covey.tables.read.opening import paths_in, table_of
 from covey.tables.read.typed_rows import Resources
-from covey.tables.spec import ReadOptions, RunOptions, Spec
+from covey.tables.spec import ReadOptions, RunOptions, Spec, later_report_keywords
 from covey.tables.store.model_file import load_model
 from covey.tables.store.origins import Input
 
@@ -53,7 +53,7 @@ def analyze(data: Any, k: int | range | str | None = None, **options: Any) -> An
     return Analysis(found, spec.reporting.report, given)
 
 
-@with_keywords(["title", "compare", "show_rows", "text_model", "memory", *ReadOptions.keywords()])
+@with_keywords(later_report_keywords())
 def report(model: str | os.PathLike[str], data: Any, **options: Any) -> Analysis:
     """Describe and judge a saved model's groups in a table with no new fit, like `covey report`.
 

@@ -35,6 +35,8 @@ class Option:
     )
     recorded: bool = True  # whether model.json keeps it
     repeated: bool = True  # whether the command that repeats an analysis has it
+    later: bool = False  # whether a later report of a saved model takes it
+    inherited: bool = True  # whether that report has the model's value, unless it is given another
 
     def parsed(self, given: Any, known: KnownNames) -> Any:
         if self.parse:

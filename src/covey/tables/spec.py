@@ -116,7 +116,11 @@ class ColumnOptions(OptionGroup):
         (), "Leave these columns out of both the fit and the report.", **_NAMES, metavar="A,B"
     )
     compare: Sequence[str] = declare(
-        (), "Hold this outcome out of the fit, and show it for each group.", **_NAMES, metavar="A,B"
+        (),
+        "Hold this outcome out of the fit, and show it for each group.",
+        **_NAMES,
+        metavar="A,B",
+        later=True,
     )
     weights: Mapping[str, float] = declare(
         {},
@@ -207,6 +211,7 @@ class ColumnOptions(OptionGroup):
         **_PATH,
         python_help="It needs covey[text]. By default texts are compared by their own words.",
         metavar="NAME_OR_FOLDER",
+        later=True,
         panel=_PREPARATION,
     )
     # The other half of `missing`, whose flag and keyword `ReadOptions` declares.
@@ -335,7 +340,7 @@ class ReportOptions(OptionGroup):
         recorded=False,
         repeated=False,
     )
-    title: str | None = declare(None, "The report's title.", metavar="TEXT")
+    title: str | None = declare(None, "The report's title.", metavar="TEXT", later=True)
     names_from: str | None = declare(
         None,
         "Keep this saved model's names and numbers for the groups that match its own.",
@@ -344,8 +349,22 @@ class ReportOptions(OptionGroup):
         recorded=False,
     )
     show_rows: bool = declare(
-        False, "Quote typical rows, extreme values and stray cells in the report.", **_SWITCH
+        False,
+        "Quote typical rows, extreme values and stray cells in the report.",
+        **_SWITCH,
+        later=True,
+        inherited=False,
     )
+
+    def for_later_report(self, asked: "ReportOptions") -> Self:
+        """Return a model's options with those that a later report has `asked` for."""
+        given = {name for name, _, _ in asked.given()}
+        changes = {
+            name: getattr(asked, name)
+            for name, each in self.options().items()
+            if each.later and (name in given or not each.inherited)
+        }
+        return replace(self, **changes)
 
 
 @dataclass(frozen=True)
@@ -373,6 +392,7 @@ class RunOptions(OptionGroup):
         "other mapped files do not count.",
         python_type="str or int",
         metavar="SIZE",
+        later=True,
         panel=_LARGE,
     )
     scheduler: str | None = declare(
@@ -397,6 +417,11 @@ OPTION_GROUPS = (GroupOptions, ColumnOptions, ReadOptions, ReportOptions, RunOpt
 
 def all_options() -> list[Option]:
     return [each for group in OPTION_GROUPS for each in group.options().values()]
+
+
+def later_report_keywords() -> list[str]:
+    """Return the options that a report of a saved model takes, as a command and in Python."""
+    return [each.keyword for each in all_options() if each.later] + ReadOptions.keywords()
 
 
 @dataclass(frozen=True)

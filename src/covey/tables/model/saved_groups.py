@@ -110,5 +110,5 @@ def for_report(model: TableModel, table: Table, keywords: Mapping[str, Any]) -> 
     spec = model.spec
     outcomes = tuple(dict.fromkeys([*spec.columns.compare, *asked.columns.compare]))
     spec = replace(spec, columns=replace(spec.columns, compare=outcomes))
-    title = asked.reporting.title or spec.reporting.title
-    return model.with_spec(spec.with_reporting(title=title, show_rows=asked.reporting.show_rows))
+    reporting = spec.reporting.for_later_report(asked.reporting)
+    return model.with_spec(replace(spec, reporting=reporting))

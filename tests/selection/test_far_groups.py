@@ -68,3 +68,20 @@ def test_a_long_tail_is_no_group(columns, rng):
     for rows in (rng.lognormal(0, 1.5, shape), rng.standard_cauchy(shape), rng.pareto(2, shape)):
         assert find_far_groups(MemorySource(rows), rows[:4000]) is None
         assert find_far_groups(MemorySource(rows.round()), rows[:4000].round()) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shift", [30, -30])
+def test_the_preparation_of_a_table_leaves_a_far_group_far(shift, rng):
+    rows = rng.normal(size=(20_000, 6))
+    rows[:30] += shift
+    result = covey.analyze(rows, report=False)
+    assert (result.sizes, result.verdict) == ([19_970, 30], "separate")
+    assert (result.labels[:30] == 1).all()
+
+
+@pytest.mark.slow
+def test_long_tails_in_a_table_are_no_far_group(rng):
+    result = covey.analyze(rng.standard_cauchy(size=(20_000, 3)), 3, report=False)
+    scalers = result._table_model.preparation.scaling.scalers
+    assert max(max(scaler.high, -scaler.low) for scaler in scalers) < 80  # twice the 1% quantile

@@ -18,6 +18,8 @@ from covey.engine.stats.projection import Projection, principal_components
 from covey.errors import InputError
 from covey.wording import option
 
+# Judgements: a far group has so many rows, and so large a share of the values beyond its fence.
+_FAR_GROUP_ROWS, _BEYOND_THE_GAP = 20, 0.9
 _TAIL = 0.01  # A group with more of the rows than this is never clipped; a judgement.
 _SKEWED = 1.0  # the usual rule of thumb for "highly skewed"
 _NEGATIVES = 0.02  # Amounts may be logged with so many net refunds, which are clipped; a judgement.
@@ -81,6 +83,16 @@ def _log_offset(ordered: Array) -> float | None:
     return offset if abs(_skew(np.log(ordered + offset))) < skew / 2 else None
 
 
+def _is_far_group(excesses: Array, width: float) -> bool:
+    """Return whether the values beyond a fence are a group of their own, and not a long tail.
+
+    A tail is densest just beyond the fence, and a far group leaves a gap there. `width` is the
+    distance between the fences.
+    """
+    n_far = np.count_nonzero(excesses > width / 2)
+    return bool(n_far >= _FAR_GROUP_ROWS and n_far >= _BEYOND_THE_GAP * len(excesses))
+
+
 def fit_scaler(known: Array, extremes: Array) -> Scaler:
     """Learn from a sample of a column's values. `extremes` serve if those are all the same."""
     values = known.astype(np.float64)
@@ -101,6 +113,12 @@ def fit_scaler(known: Array, extremes: Array) -> Scaler:
     high += margin
     mean = clipped_moments(values, low, high)[0]
     deviation = clipped_moments(varied, low, high)[1]
+    # A far group stays far, but has no part in the scale of the other rows.
+    width = high - low
+    if _is_far_group(low - values[: values.searchsorted(low)], width):
+        low -= width
+    if _is_far_group(values[values.searchsorted(high, "right") :] - high, width):
+        high += width
     median = float(values[len(values) // 2])
     return Scaler(median, low, high, mean, deviation or 1.0, offset, from_donors=True)
 

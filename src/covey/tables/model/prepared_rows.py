@@ -72,7 +72,7 @@ def prepared_source(plan: Plan, k: int | None) -> Source:
     source = typed.source(
         k or _USUAL_K, weights, transform, preparation.names, lengths, preparation.dtype
     )
-    # Clipping leaves no tiny, far-off group, so a uniform sample misses none that matters.
+    # Clipping bounds how far off a row can be, so a uniform sample misses none that matters.
     # Nor is any row far off among those of length 1.
     bounded = preparation.scaling or preparation.directional
     sampled = profile.sample.num_rows < profile.n_rows

@@ -261,6 +261,8 @@ def test_the_terminal_and_json_say_what_the_page_says(tmp_path, monkeypatch, cap
     for sentence in (*found["finding"], *found["caveats"], *found["advice"], *found["names"]):
         assert sentence in terminal
         assert sentence in page
+    for guess in found["guesses"]:  # Only these name an option: the one that settles them.
+        page = page.replace(guess, "")
     assert not re.search(r"\s--?[a-z]", page.partition("Why 3 groups")[0])
     spend = next(line for line in found["profile"] if line["column"] == "Spend")
     assert f"Spend {' '.join(f'{value:.0f}' for value in spend['values'])}" in terminal

@@ -12,7 +12,7 @@ import covey
 from covey.cli.main import run
 from covey.engine.sources.budget import Budget
 from covey.errors import InputError
-from covey.tables.columns.planning import plan_table
+from covey.tables.columns.planning import plan_later_table, plan_table
 from covey.tables.read.table import table_from_frame
 from covey.tables.read.typed_rows import Resources
 from covey.tables.spec import ColumnOptions
@@ -146,7 +146,7 @@ def test_a_plan_can_keep_to_a_saved_preparation(shoppers):
     resources, preparing = Resources(Budget.of(None)), ColumnOptions(compare=["MntGold"])
     fitted = plan_table(table_from_frame(shoppers), preparing, resources)
     later = shoppers.drop("MntGold").with_columns(pl.col("age") + 9, new=pl.col("visits") ** 2)
-    plan = plan_table(table_from_frame(later), preparing, resources, fitted.preparation)
+    plan = plan_later_table(table_from_frame(later), preparing, resources, fitted.preparation)
     assert plan.preparation.to_json() == fitted.preparation.to_json()
     assert (plan.fitted, plan.describing.names) == (fitted.fitted, ["school", "new"])
 

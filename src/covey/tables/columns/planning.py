@@ -5,7 +5,7 @@ The table is read, each column is given a role and a use, and then the encoders 
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from covey.engine.arrays import Array
@@ -161,14 +161,12 @@ def _people(candidates: Candidates, roles: Roles, declared: Mapping[str, Declara
     return People(candidates.profile, ids)
 
 
-def _hiding_rare_amounts(candidates: Candidates, roles: Roles, people: People) -> Roles:
-    """Return a new role for each number in which too few people differ from the rest.
-
-    Those are the fitted numbers, and the outcomes whose two numbers would be named as levels.
-    """
+def _hiding_rare_amounts(
+    candidates: Candidates, roles: Roles, names: list[str], people: People
+) -> Roles:
+    """Return a new role for each of these numbers in which too few people differ from the rest."""
     changes = {}
-    flags = [name for name in used_as(roles, "held out") if roles[name].encoder is FlagEncoder]
-    for name in [*used_as(roles, "fitted"), *flags]:
+    for name in names:
         role = roles[name]
         assert role.encoder
         if role.encoder.embedded or role.encoder.one_hot or role.encoder.yes_or_no:
@@ -359,120 +357,186 @@ def _learn_preparation(
     return replace(preparation, roll_up=roll_up, found_weights=found)
 
 
-def plan_table(
-    given: Table,
+@dataclass(frozen=True)
+class _Columns:
+    """What is known of a table's columns so far. Planning adds to the roles and the encoders."""
+
+    options: ColumnOptions  # with each pattern replaced by its columns
+    declared: Mapping[str, Declaration]
+    candidates: Candidates
+    people: People
+    roles: Roles
+    encoders: dict[str, Encoder] = field(default_factory=dict)
+
+    def encoding(self, use: Use) -> Encoding:
+        return _encoding(self.encoders, self.roles, use)
+
+
+def _read_columns(
+    table: Table,
     options: ColumnOptions,
     resources: Resources,
-    frozen: Preparation | None = None,
-    *,
-    subjects: bool = True,
-    keep_order: bool = False,
-    scale_free: bool = False,
-) -> Plan:
-    """Return the plan for a table. It is of the result of deriving, filtering and rolling up.
-
-    With `frozen`, a saved model's preparation, nothing is learnt of the fitted columns. With
-    `subjects`, a table that is mainly a text or a vector is fitted on that alone. Without
-    `keep_order`, the prepared columns take an order that their values decide. With `scale_free`,
-    the plan is for a method that fits each column's spread itself, and so ignores weights.
-    """
-    options = with_declared_uses(options)
-    roll_up = None
-    if frozen:
-        formulas = frozen.formulas
-        roll_up = frozen.roll_up
-        log = frozen.with_formulas(given, resources)
-        table = frozen.rolled_up(log, resources)
-    else:
-        formulas, aggregates, log = fit_formulas(given, options, resources)
-        table = log
-        if options.per is not None:
-            roll_up, table = fit_roll_up(log, options.per, options, resources, aggregates)
-    if roll_up:
-        options = rolled_up_options(roll_up, log, options)
-    if frozen:
-        frozen = frozen.renamed(respelt(frozen.encoding.names, table.schema.names))
-        table.require_columns(frozen.encoding.names)
-        options = _for_later_table(options, frozen, table)
-    by_user = declarations(table, options)
+    roll_up: RollUp | None,
+    frozen: Preparation | None,
+    subjects: bool,
+) -> _Columns:
+    """Read the table, give each column a role, and find the people behind the rows."""
     computed = rolled_up_declarations(roll_up, table) if roll_up else {}
     derived = dict.fromkeys(table.derived, Declaration(missing_codes=()))
-    declared = layered(file_declarations(table), derived, computed, by_user)
-    own_weight = None if frozen else file_weight(table, options, by_user)
-    if own_weight:
-        options = replace(options, row_weight=own_weight.column)
-    named = [*options.columns, *options.compare, *options.weights]  # A pattern names no column.
+    declared = layered(file_declarations(table), derived, computed, declarations(table, options))
+    declared = with_titles(declared)
     options = with_patterns_matched(table, options)
 
-    declared = with_titles(declared)
     candidates = read_candidates(table, options, resources, declared, frozen, subjects)
     roles = decide_roles(candidates, options, declared, frozen, subjects)
     people = _people(candidates, roles, declared)
     if changed := without_private_codes(candidates.samples, people):
         candidates.samples.update(changed)
         roles = decide_roles(candidates, options, declared, frozen, subjects)
-    if own_weight:
-        roles[own_weight.column] = Role("weight", own_weight)
+    if options.scale:
+        # The two numbers of such an outcome would be named as its levels.
+        flags = [name for name in used_as(roles, "held out") if roles[name].encoder is FlagEncoder]
+        roles |= _hiding_rare_amounts(candidates, roles, flags, people)
+    return _Columns(options, declared, candidates, people, roles)
 
-    if frozen:
-        columns = (each.captioned(candidates.sample(each.name)) for each in frozen.encoding.columns)
-        frozen = replace(frozen, encoding=Encoding(tuple(columns)))
-        encoders = {encoder.name: encoder for encoder in frozen.encoding.columns}
-    else:
-        if options.scale:
-            roles |= _hiding_rare_amounts(candidates, roles, people)
-        encoders = _learn_fitted(candidates, roles, options, people)
-    encoders |= _learn_unfitted(candidates, roles, options, people)
-    if not frozen:
-        _require_levels(encoders, named, people)
-    loses_levels = _loses_levels(candidates, encoders, people)
-    roles |= _without_levels(encoders)
-    weighing = Weighing() if frozen else _weigh(candidates, roles, encoders, options, scale_free)
-    encoders |= weighing.encoders
-    for name, reason in weighing.describing.items():
-        roles[name] = roles[name].used("describing", reason)
-    roles |= _with_totals(candidates, roles, encoders)
-    fitted = _encoding(encoders, roles, "fitted")
-    outcomes = _encoding(encoders, roles, "held out")
-    describing = _encoding(encoders, roles, "describing")
-    if not (frozen or keep_order):
-        names = _in_order_of_values(candidates, fitted.names)
-        fitted = Encoding(tuple(encoders[name] for name in names))
+
+def _finished(
+    columns: _Columns,
+    read_with: ReadOptions,
+    fitted: Encoding,
+    prepare: Callable[[TableProfile], Preparation],
+) -> Plan:
+    """Return the plan. `prepare` gives its preparation, once the sample has its final rows."""
+    candidates = columns.candidates
+    options = columns.options
+    roles = columns.roles | _with_totals(candidates, columns.roles, columns.encoders)
+    outcomes = columns.encoding("held out")
+    describing = columns.encoding("describing")
     text = _naming_text(candidates, fitted, named=bool(options.columns))
     matched = [name for name in options.compare if has_many_levels(candidates.samples.get(name))]
+    loses_levels = _loses_levels(candidates, columns.encoders, columns.people)
     candidates.samples.clear()  # Each refers to the others, which would keep them all in memory.
 
     profile = candidates.profile
     if text and text in fitted.names and text not in profile.types:
         profile = _with_text_kept(candidates, text, options)
     profile = profile.thinned(sum(len(each.features) for each in (fitted, outcomes, describing)))
+    people = columns.people
     if profile is not people.profile:
         people = replace(people, profile=profile)
-    if frozen:
-        preparation = frozen.adapted(profile)
-    else:
-        preparation = _learn_preparation(
-            profile, fitted, roles, options, roll_up, subjects, weighing.weights
-        )
-        preparation = replace(
-            preparation,
-            missing_cells=given.options.missing,
-            formulas=formulas,
-            transposed=bool(given.options.transpose),
-        )
     return Plan(
         profile=profile,
-        read_with=given.options,
+        read_with=read_with,
         people=people,
         loses_levels=loses_levels,
         roles=roles,
         fitted=[name for name in candidates.names if roles[name].use == "fitted"],
-        preparation=preparation,
+        preparation=prepare(profile),
         outcomes=outcomes,
         describing=describing,
         text=text,
         matched=matched,
         row_weight=options.row_weight,
-        declared=declared,
+        declared=columns.declared,
         ignored=options.ignore,
     )
+
+
+def _add_unfitted(columns: _Columns) -> None:
+    """Add the encoders that no model holds, and leave out each column that has no level."""
+    unfitted = _learn_unfitted(columns.candidates, columns.roles, columns.options, columns.people)
+    columns.encoders.update(unfitted)
+    columns.roles.update(_without_levels(columns.encoders))
+
+
+def _add_fitted(columns: _Columns) -> None:
+    candidates = columns.candidates
+    roles = columns.roles
+    if columns.options.scale:
+        names = used_as(roles, "fitted")
+        roles.update(_hiding_rare_amounts(candidates, roles, names, columns.people))
+    columns.encoders.update(_learn_fitted(candidates, roles, columns.options, columns.people))
+
+
+def _add_weights(columns: _Columns, scale_free: bool) -> Mapping[str, FoundWeight]:
+    """Weigh the fitted columns, which may change their encoders and uses. Return the weights."""
+    roles = columns.roles
+    weighing = _weigh(columns.candidates, roles, columns.encoders, columns.options, scale_free)
+    columns.encoders.update(weighing.encoders)
+    for name, reason in weighing.describing.items():
+        roles[name] = roles[name].used("describing", reason)
+    return weighing.weights
+
+
+def plan_table(
+    given: Table,
+    options: ColumnOptions,
+    resources: Resources,
+    *,
+    subjects: bool = True,
+    keep_order: bool = False,
+    scale_free: bool = False,
+) -> Plan:
+    """Return the plan for a new fit. It is of the result of deriving, filtering and rolling up.
+
+    With `subjects`, a table that is mainly a text or a vector is fitted on that alone. Without
+    `keep_order`, the prepared columns take an order that their values decide. With `scale_free`,
+    the plan is for a method that fits each column's spread itself, and so ignores weights.
+    """
+    options = with_declared_uses(options)
+    formulas, aggregates, log = fit_formulas(given, options, resources)
+    table = log
+    roll_up = None
+    if options.per is not None:
+        roll_up, table = fit_roll_up(log, options.per, options, resources, aggregates)
+        options = rolled_up_options(roll_up, log, options)
+    own_weight = file_weight(table, options, declarations(table, options))
+    if own_weight:
+        options = replace(options, row_weight=own_weight.column)
+
+    columns = _read_columns(table, options, resources, roll_up, None, subjects)
+    if own_weight:
+        columns.roles[own_weight.column] = Role("weight", own_weight)
+    _add_fitted(columns)
+    _add_unfitted(columns)
+    named = [*options.columns, *options.compare, *options.weights]  # A pattern names no column.
+    _require_levels(columns.encoders, named, columns.people)
+    weights = _add_weights(columns, scale_free)
+    fitted = columns.encoding("fitted")
+    if not keep_order:
+        names = _in_order_of_values(columns.candidates, fitted.names)
+        fitted = Encoding(tuple(columns.encoders[name] for name in names))
+
+    def learn(profile: TableProfile) -> Preparation:
+        preparation = _learn_preparation(
+            profile, fitted, columns.roles, columns.options, roll_up, subjects, weights
+        )
+        return replace(
+            preparation,
+            missing_cells=given.options.missing,
+            formulas=formulas,
+            transposed=bool(given.options.transpose),
+        )
+
+    return _finished(columns, given.options, fitted, learn)
+
+
+def plan_later_table(
+    given: Table, options: ColumnOptions, resources: Resources, frozen: Preparation
+) -> Plan:
+    """Return the plan for a saved model's preparation. Nothing is learnt of the fitted columns."""
+    options = with_declared_uses(options)
+    log = frozen.with_formulas(given, resources)
+    table = frozen.rolled_up(log, resources)
+    if frozen.roll_up:
+        options = rolled_up_options(frozen.roll_up, log, options)
+    frozen = frozen.renamed(respelt(frozen.encoding.names, table.schema.names))
+    table.require_columns(frozen.encoding.names)
+    options = _for_later_table(options, frozen, table)
+
+    columns = _read_columns(table, options, resources, frozen.roll_up, frozen, subjects=True)
+    for encoder in frozen.encoding.columns:
+        columns.encoders[encoder.name] = encoder.captioned(columns.candidates.sample(encoder.name))
+    frozen = replace(frozen, encoding=Encoding(tuple(columns.encoders.values())))
+    _add_unfitted(columns)
+    return _finished(columns, given.options, columns.encoding("fitted"), frozen.adapted)

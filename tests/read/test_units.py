@@ -40,6 +40,16 @@ def profile(cells):
         ("1,200 sq ft", 1200, "sq ft"),
         ("-4°C", -4, "°C"),
         ("<1 mg/L", 0.5, "mg/L"),
+        ("5'3\"", 63, "in"),
+        ("5 ft 11.5 in", 71.5, "in"),
+        ("6\u2032 0\u2033", 72, "in"),
+        ("5'300", 5300, None),
+        ("[98]", 98, None),
+        ("~60 kg", 60, "kg"),
+        ("12*", 12, None),
+        ("-0.25***", -0.25, None),
+        ("$1,200.5[3][a]", 1200.5, "$"),
+        ("7 % †", 7, "%"),
     ],
 )
 def test_a_number_with_a_suffix(cell, value, unit):
@@ -87,3 +97,15 @@ def test_a_stray_byte_in_windows_1252(tmp_path):
     table = open_table(path)
     assert next(table.batches())["name"].to_pylist() == ["Café", "Müller\ufffd", "€uro"]
     assert MendedRows("stray byte", 1, 3) in table.notes
+
+
+@pytest.mark.parametrize("cell", ["5'30\"", "1234**", "[1,2]", "[0, 5]", "*", "~", "a[1]"])
+def test_paces_masks_and_lists_are_no_numbers(cell):
+    value, evidence = read(cell)
+    assert math.isnan(value)
+    assert evidence.non_numbers(".").count == evidence.non_numbers(",").count == 1
+
+
+@pytest.mark.parametrize("cell", ["5'3\"", "[98]", "12*"])
+def test_a_model_that_reads_no_suffixes_reads_no_marks(cell):
+    assert math.isnan(read(cell, suffixes=False)[0])

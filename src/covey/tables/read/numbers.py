@@ -14,7 +14,14 @@ from covey.engine.arrays import Array
 from covey.tables import vocabulary
 from covey.tables.read.arrow import as_text, distinct_texts
 from covey.tables.read.notes import StrayCell, excerpt
-from covey.tables.read.units import CURRENCY, conversion, is_currency, signs_in, split_suffixes
+from covey.tables.read.units import (
+    CURRENCY,
+    conversion,
+    heights_in_inches,
+    is_currency,
+    signs_in,
+    split_suffixes,
+)
 
 Mark = Literal[".", ","]
 
@@ -24,6 +31,11 @@ _LOOKALIKES |= {"\u2212": "-", "\u2013": "-"}
 _AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a number under either mark
 _BOUND = r"^\s*[<>≤≥]=?\s*"
 _UNDETECTED = rf"(?i)^\s*{vocabulary.PATTERNS['undetected']}\s*$"
+_ESTIMATE = r"^\s*(?:[~≈]\s*(.*)|\[([0-9]+(?:\.[0-9]+)?)\]\s*)$"
+# Several stars follow only a decimal, since in 1234** they hide the digits of a code.
+_FOOTNOTED = (
+    r"^(?:(.*[.,][0-9]+)\s*\*{2,3}|(.*?[^*\s])\s*(?:[*†‡]|(?:\[(?:[0-9]{1,3}|[a-z])\])+))\s*$"
+)
 _STACK_CELLS = 2**16  # Columns are cast together up to this size, which stays in cache.
 _GAPS = "\\s'\u2019"  # Spaces and apostrophes only ever separate thousands.
 
@@ -34,7 +46,7 @@ class Numbers:
 
     mark: Mark = "."  # the decimal mark
     limits: bool = True  # whether a limit of detection, such as <0.5, is a number
-    suffixes: bool = True  # whether 1.2K and 60 kg are numbers
+    suffixes: bool = True  # whether 1.2K, 60 kg, 5'3" and 12* are numbers
     unit: str | None = None  # A cell in another unit is converted to it, or else is missing.
     codes: bool = True  # whether a column of labelled codes gives those, and not its labels
 
@@ -95,6 +107,9 @@ class _ParsedCells:
 def _in_any_spelling(texts: pl.Series, how: Numbers) -> tuple[_ParsedCells, list[str]]:
     _, bare, parsers = _expressions()
     texts = texts.set(texts.str.strip_chars().str.len_bytes() > _LONGEST_VALUE, "long text")
+    filled = ~is_missing(texts).to_numpy()
+    if how.suffixes:
+        texts = texts.str.replace(_FOOTNOTED, "$1$2").str.replace(_ESTIMATE, "$1$2")
     unbound = texts.str.replace(_UNDETECTED, "0").str.replace(_BOUND, "") if how.limits else texts
     digits = unbound.to_frame().select_seq(bare).to_series()
     units = signs_in(texts)
@@ -102,6 +117,11 @@ def _in_any_spelling(texts: pl.Series, how: Numbers) -> tuple[_ParsedCells, list
     if how.suffixes:
         digits, factors, units = split_suffixes(digits, units)
     values = digits.to_frame().select_seq(parsers).to_numpy() * factors[:, None]
+    if how.suffixes:
+        inches = heights_in_inches(digits)
+        is_height = inches.is_not_null()
+        values[is_height.to_numpy()] = inches.drop_nulls().to_numpy()[:, None]
+        units = units.set(is_height, "in")
     # Half the detection limit is the usual stand-in (Hornung and Reed, 1990).
     below_limit = texts.str.contains(r"^\s*[<≤]").to_numpy()
     values[below_limit[:, None] & (values > 0)] /= 2
@@ -110,7 +130,6 @@ def _in_any_spelling(texts: pl.Series, how: Numbers) -> tuple[_ParsedCells, list
     units = units.set(pl.Series(~is_number), None)
     names = ["", *units.drop_nulls().unique().sort()]
     positions = units.rank("dense").fill_null(0).to_numpy()
-    filled = ~is_missing(texts).to_numpy()
     return _ParsedCells(filled, values[:, 0], values[:, 1], bound, positions), names
 
 

@@ -15,6 +15,10 @@ _SUFFIXES = "|".join(map(re.escape, [*vocabulary.MULTIPLIERS, *_MEASURES])).repl
 _SUFFIXED = rf"^(?<number>.*\d)\s*(?<suffix>{_SUFFIXES})$"
 # A seat, a flat or a product may be 12B, 123456K or 100K. Only the last is likely to be an amount.
 _CODE = r"^(\d+B|\d{5,}[A-Za-z])$"
+_FEET_AND_INCHES = (
+    r"^(?<feet>\d)\s*(?:['\u2019\u2032]|ft\.?)\s*"
+    r"(?<inches>(?:0?\d|1[01])(?:\.\d+)?)\s*(?:[\"\u201d\u2033]|''|in\.?)?$"
+)
 
 
 def is_currency(unit: str) -> bool:
@@ -47,3 +51,11 @@ def split_suffixes(bare: pl.Series, signs: pl.Series) -> tuple[pl.Series, Array,
     factors = suffixes.replace_strict(vocabulary.MULTIPLIERS, default=1.0, return_dtype=pl.Float64)
     units = suffixes.set((factors != 1), None)
     return parts["number"].fill_null(bare), factors.to_numpy(), signs.fill_null(units)
+
+
+def heights_in_inches(texts: pl.Series) -> pl.Series:
+    """Return the inches in each cell that is written as 5'3" is, and null for any other."""
+    parts = (
+        texts.str.extract_groups(_FEET_AND_INCHES).struct.unnest().cast(pl.Float64, strict=False)
+    )
+    return 12 * parts["feet"] + parts["inches"]

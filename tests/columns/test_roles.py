@@ -43,6 +43,17 @@ def test_an_even_numbering_that_lists_the_rows_is_a_code(values, role):
     assert role_of(values) == role
 
 
+def test_a_rating_that_the_table_is_sorted_by_stays_a_number(rng):
+    rating = np.sort(rng.integers(1, 6, N))
+    assert role_of(rating, others=NOISE | {"spend": rating + rng.normal(0, 2, N)}) == "number"
+    sites = np.array([0, 2, -1, 3, 0, 1])[rating] + rng.normal(size=N)
+    assert role_of(rating, others={"row": np.arange(N), "yield": sites}) == "category"
+
+    questions = pl.DataFrame(rng.integers(1, 6, (N, 4)), schema=list("abcd")).sort("a", "b")
+    plan = planned(questions.to_dict())
+    assert {role.name for role in plan.roles.values()} == {"number"}
+
+
 def test_the_week_of_a_trial_is_a_measurement_if_growth_follows_it(rng):
     week = np.tile(np.arange(1, 13), 25)
     assert role_of(week, others={"weight": 5 * week + rng.normal(0, 4, N)}) == "number"

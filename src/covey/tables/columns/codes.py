@@ -24,6 +24,7 @@ _MOST_COLUMNS = 100  # A wider table holds measurements, and comparing them all 
 _LEAST_LEVELS = 5  # With fewer, any pattern of means could be a trend.
 _ALIKE = 0.15  # of the other columns' variance, which a code explains
 _FOLLOWS = 0.5  # of a measurement's variance, which the order of an amount explains
+_STEADY = 0.8  # of the differences between a rating's levels, which a trend explains
 
 
 def is_even(column: ColumnSample) -> bool:
@@ -161,6 +162,33 @@ def _a_measurement_follows(column: ColumnSample) -> bool:
     return likeness is not None and bool(likeness.by_trend.max() >= _FOLLOWS)
 
 
+def _shares_a_scale(column: ColumnSample) -> bool:
+    """Return whether other columns have the same few numbers, in no order, as ratings do."""
+    if column.n_distinct > _FEW:
+        return False
+    alike = [
+        other
+        for other in _others(column)
+        if other.plain_whole and np.array_equal(other.numbers, column.numbers)
+        if _row_order(other) is None
+    ]
+    return len(alike) >= 2  # One may be chance, or the treatment in a Latin square.
+
+
+def _others_change_steadily(column: ColumnSample) -> bool:
+    """Return whether the other columns rise or fall from each of its numbers to the next."""
+    if column.n_distinct < _LEAST_LEVELS:
+        return False
+    # What is sorted too, as the number of the row is, follows any sorted column.
+    others = [other for other in _others(column) if not (other.numeric and is_sorted(other))]
+    likeness = _likeness(column, others)
+    if likeness is None:
+        return False
+    differ = likeness.by_value >= max(_ALIKE, 3 * likeness.chance)
+    by_value = likeness.by_value[differ].sum()
+    return bool(differ.any() and likeness.by_trend[differ].sum() >= _STEADY * by_value)
+
+
 def code_sign(column: ColumnSample) -> CodeSign | None:
     """Return what in the values shows that a column's numbers are labels, if anything does."""
     if not column.plain_whole or column.n_distinct < 3 or column.filled.sum() < ENOUGH_ROWS:
@@ -169,9 +197,11 @@ def code_sign(column: ColumnSample) -> CodeSign | None:
     if order is None and len(column.table) > _MOST_COLUMNS:
         return None
     numbering = is_numbering(column)
-    # Files list one class after another, and measurements may well follow a few classes.
+    if numbering and order and _shares_a_scale(column):
+        return None
+    # Files list one class after another, but a table may also have been sorted by a rating.
     if numbering and order == "sorted" and column.n_distinct <= _FEW:
-        return "rows"
+        return None if _others_change_steadily(column) else "rows"
     # What starts again at 0 is more often a time than a label.
     is_listed = order == "sorted" or (order == "cycles" and column.numbers[0] > 0)
     if numbering and is_listed and not _a_measurement_follows(column):

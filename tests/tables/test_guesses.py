@@ -38,6 +38,10 @@ def with_codes(frame, rng):
     return frame.with_columns(region=rng.integers(1, 6, N))
 
 
+def with_birth_year(frame, rng):
+    return frame.with_columns(Year_Birth=(2010 - 3 * frame["a"] - rng.normal(0, 5, N)).round())
+
+
 def with_categories(frame, rng):
     return frame.with_columns(shop=rng.choice(list("xyz"), N), pays=rng.choice(list("uvw"), N))
 
@@ -74,6 +78,7 @@ def test_a_clean_table_has_none(clean):
         (with_weight, "--row-weight survey_weight"),
         (with_missing_code, "--missing a=none"),
         (with_codes, "--role region=number"),
+        (with_birth_year, "--role Year_Birth=number"),
         (with_categories, "--weight shop,pays=1"),
         (as_log, "--per customer_id"),
     ],
@@ -83,6 +88,10 @@ def test_each_has_the_option_that_settles_it(clean, rng, summary, change, remedy
     assert remedies(summary(frame)) == [remedy]
     assert remedies(summary(frame, command=["columns"])) == [remedy]
     assert remedy not in remedies(summary(frame, *shlex.split(remedy)))
+
+
+def test_the_few_years_of_a_study_are_no_guess(clean, rng, summary):
+    assert remedies(summary(clean.with_columns(year=rng.integers(2007, 2010, N)))) == []
 
 
 def test_a_codebook_settles_them_but_for_the_lines_that_it_lacks(clean, rng, summary):

@@ -35,6 +35,10 @@ class NumbersAsLabels(Guess):
     role: str
 
 
+class YearsLeftOut(Guess):
+    """These columns of years were left out as dates, though they may stand for an age."""
+
+
 class CodesAsMissing(Guess):
     """In these columns, numbers that stand apart were taken for missing values."""
 

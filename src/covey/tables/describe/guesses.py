@@ -34,6 +34,8 @@ _LEAK = 0.9
 _ROW_WEIGHT = 0.8
 _OUTCOME = 0.7
 _MIXED_UNITS = 0.6
+_BIRTH = 0.2  # at the least, since most readers expect age to count
+_MANY_YEARS = 20  # Fewer are more often those in which the rows were recorded.
 _MANY_CODES = 0.1  # of a column's cells, for its missing codes to matter as much as the column
 
 # The values alone made ids of these. A name such as customer_id leaves no doubt.
@@ -108,6 +110,20 @@ def _labels(plan: Plan) -> Iterator[Guess]:
         yield notes.NumbersAsLabels(tuple(names), stake, as_numbers, kind)
 
 
+def _has_birth_name(name: str) -> bool:
+    return not vocabulary.NAMES["birth"].isdisjoint(name_words(name))
+
+
+def _years(plan: Plan) -> Iterator[Guess]:
+    ranges = plan.profile.ranges
+    years = [name for name, reason in plan.left_out.items() if reason == Because(Cause.YEARS)]
+    births = list(filter(_has_birth_name, years))
+    spread = [name for name in years if ranges[name].high - ranges[name].low >= _MANY_YEARS]
+    if names := births or spread:
+        stake = max(_share(plan, names), _BIRTH) if births else _share(plan, names)
+        yield notes.YearsLeftOut(tuple(names), stake, remedy(plan, "role", names, "number"))
+
+
 def _missing_codes(plan: Plan) -> Iterator[Guess]:
     encoders = {encoder.name: encoder for encoder in plan.preparation.encoding.columns}
     affected = {}
@@ -170,6 +186,7 @@ def _guesses(plan: Plan, options: ColumnOptions) -> Iterator[Guess]:
     yield from _row_weights(plan)
     yield from _mixed_units(plan)
     yield from _labels(plan)
+    yield from _years(plan)
     yield from _missing_codes(plan)
     yield from _categories(plan)
 

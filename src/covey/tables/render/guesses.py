@@ -51,6 +51,9 @@ def _decision_and_doubt(guess: Guess) -> tuple[str, str]:
         case notes.NumbersAsLabels(role=role):
             labels = "ids, and left out" if role == "id" else "codes"
             return f"The numbers in {names} are taken for {labels}", "If they are amounts"
+        case notes.YearsLeftOut():
+            dates = "is left out as a date" if is_one else "are left out as dates"
+            return f"{names} {dates}", f"To group by {it}, as by an age"
         case notes.CodesAsMissing(codes=codes):
             are = "is" if len(codes) == 1 else "are"
             return (

@@ -13,6 +13,7 @@ import pytest
 
 import covey
 from covey.engine.sources.budget import Budget
+from covey.errors import InputError
 from covey.tables.columns.planning import plan_table
 from covey.tables.read.table import open_table
 from covey.tables.read.typed_rows import Resources
@@ -217,6 +218,31 @@ def test_formulas_and_logs_obey_the_dictionary(tmp_path):
     by_code = plan(path, where="party > 2", role={"party": "number"})
     assert set(by_code.profile.typed_sample.column("party")) == {3, 4}
     assert plan(path, per="id").profile.ranges["hours_mean"].high <= 31
+
+
+@pytest.mark.filterwarnings("ignore:Kept", "ignore:Derived")
+@pytest.mark.parametrize(
+    ("options", "codes"),
+    [
+        ({"where": "q >= 4"}, {4, 5}),
+        ({"where": "q in (1, 2)"}, {1, 2}),
+        ({"where": "twice > 8", "derive": "twice=q+q"}, {5}),
+        ({"where": "q <> 'Agree'"}, {1, 2, 3, 5}),
+        ({"where": "q is not null"}, {1, 2, 3, 4, 5}),
+        ({"where": "q = 'Refused'"}, {9}),
+    ],
+)
+def test_a_formula_reads_labels_or_their_codes(tmp_path, options, codes):
+    steps = ["Strongly disagree", "Disagree", "Neither", "Agree", "Strongly agree"]
+    columns = {"q": [1, 2, 3, 4, 5, 9]}
+    path = write(tmp_path / "t.sav", columns, {"q": {**numbered(steps), 9: "Refused"}})
+    answers = pyreadstat.read_sav(path)[0]["q"]
+    result = covey.analyze(path, 2, report=False, columns="x", **options)
+    assert (result.labels >= 0).tolist() == [answer in codes for answer in answers]
+    result.save(tmp_path / "model.json")
+    assert np.array_equal(covey.load(tmp_path / "model.json").predict(path), result.labels)
+    with pytest.raises(InputError, match="reads q as number"):
+        plan(path, where="q >= 'Agree'")
 
 
 @pytest.mark.parametrize(("other", "expected"), [("ordinal", "category"), ("nominal", "number")])

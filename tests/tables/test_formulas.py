@@ -88,6 +88,42 @@ def test_a_word_for_no_value_is_null_unless_it_is_asked_for(where, kept):
     assert sum(analyze(table, where=where).sizes) == kept
 
 
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ({"where": "income < 40"}, 10),
+        ({"where": "twice < 80", "derive": "twice=2*income"}, 10),
+        ({"where": "income = -999"}, 5),
+        ({"where": "income < 40", "missing": "income=none"}, 15),
+    ],
+)
+def test_a_guessed_missing_code_is_null_unless_it_is_asked_for(options, kept):
+    table = pl.DataFrame({"income": [-999] * 5 + [*range(30, 65)], "x": np.linspace(0, 1, 40)})
+    assert sum(analyze(table, columns="x", **options).sizes) == kept
+
+
+@pytest.mark.filterwarnings("ignore:Kept")
+@pytest.mark.parametrize(
+    "where", ["country = 'UK' and member <> 'No'", "country not in ('FR', 'DE') and 'Yes' = member"]
+)
+def test_a_later_table_may_spell_a_conditions_words_in_another_way(table, where):
+    worded = table.with_columns(pl.col("member").replace_strict({True: "Yes", False: "No"}))
+    result = analyze(worded, where=where, columns="size")
+    assert np.array_equal(result.labels >= 0, (table["country"] == "UK") & table["member"])
+    later = table.with_columns(pl.col("country").str.to_lowercase())
+    assert np.array_equal(result.predict(later), result.labels)
+
+
+@pytest.mark.filterwarnings("ignore:Kept")
+def test_a_later_tables_units_are_converted_for_a_condition(table):
+    def weighed(factor, unit):
+        return table.with_columns(load=pl.format(f"{{}} {unit}", pl.col("size") * factor))
+
+    result = analyze(weighed(1, "kg"), where="load > 50", columns="size")
+    assert np.array_equal(result.labels >= 0, table["size"] > 50)
+    assert np.array_equal(result.predict(weighed(1000, "g")), result.labels)
+
+
 def test_rows_are_numbered_as_in_the_file(table):
     table = table.with_columns(x=pl.col("unit price").cast(pl.String))
     table[298, "size"], table[298, "country"] = 10**6, "UK"

@@ -78,6 +78,11 @@ def is_conventional(code: float) -> bool:
     return abs(code) < 100 or f"{abs(code):.15g}".startswith("99")
 
 
+def is_code_in_log(code: float) -> bool:
+    """Return whether it is a code even among a log's amounts, where -1 is a refund."""
+    return abs(code) >= 999
+
+
 def may_be_name(word: str) -> bool:
     """Return whether a word for a missing value could also be a brand, an element or a place."""
     return word.isalpha() and len(word) <= _LONGEST_NAME

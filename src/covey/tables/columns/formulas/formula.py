@@ -3,20 +3,24 @@
 import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, get_args
+from typing import Any
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from covey.engine.stored import numbers
 from covey.errors import InputError
 from covey.tables.columns.declarations import Declaration
+from covey.tables.columns.formulas.operands import (
+    DAY_MILLISECONDS,
+    Operand,
+    as_codes,
+    codes_by_label,
+    readings,
+)
 from covey.tables.columns.formulas.sql import Sql
 from covey.tables.columns.later_tables import profile_for
 from covey.tables.columns.names import respelt
-from covey.tables.columns.words import as_words, truth
-from covey.tables.read.arrow import distinct_texts, is_numeric, is_text
+from covey.tables.read.arrow import is_numeric
 from covey.tables.read.column_types import (
     ColumnType,
     ColumnTypes,
@@ -24,63 +28,14 @@ from covey.tables.read.column_types import (
     Durations,
     Numbers,
     Verbatim,
-    parse_batch,
 )
-from covey.tables.read.numbers import is_missing
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedType
 from covey.tables.read.typed_rows import Resources
 from covey.wording import listed
 
-Kind = Literal["number", "date", "duration", "text", "truth"]
 ID = "\tid"  # the column of ids, beside the operands of a formula that aggregates
-_DAY_MILLISECONDS = 86_400_000
 _MOST_TRIED = 64  # combinations of kinds; a judgement
-
-
-def _as_text(cells: pa.Array, sql: Sql) -> pl.Series:
-    """A cell such as NA is null, unless the expression asks for that very text."""
-    texts, which = distinct_texts(cells)
-    texts = texts.str.strip_chars()
-    is_value = texts.is_in(sql.texts) | (texts.str.to_lowercase() == "none") | ~is_missing(texts)
-    return texts.set(~is_value, None).gather(which)
-
-
-@dataclass(frozen=True)
-class Operand:
-    """A column as a formula reads it."""
-
-    name: str  # in the expression
-    kind: Kind
-    missing_codes: tuple[float, ...] = ()
-    two_parts: int = Durations.two_parts  # of a duration
-
-    @property
-    def wanted_type(self) -> WantedType:
-        """What the column is parsed as, or None if its cells are taken as words."""
-        parsed: dict[str, WantedType] = {
-            "number": Numbers,
-            "date": Dates,
-            "duration": Durations(self.two_parts),
-        }
-        return parsed.get(self.kind)
-
-    def values(self, cells: pa.Array, read_as: ColumnType | None, sql: Sql) -> pl.Series:
-        if self.kind == "text":
-            return _as_text(cells, sql)
-        if self.kind == "truth":
-            words = as_words(cells)
-            truths = {word: truth(word) for word in words.drop_nulls().unique()}
-            known = {word: bool(value) for word, value in truths.items() if not np.isnan(value)}
-            return words.replace_strict(known, default=None, return_dtype=pl.Boolean)
-        assert read_as is not None
-        typed = parse_batch(pa.record_batch([cells], [self.name]), {self.name: read_as})[0]
-        values = typed.column(self.name).astype(np.float64, copy=False)
-        values[np.isin(values, self.missing_codes)] = np.nan
-        parsed = pl.Series(values, nan_to_null=True)
-        if self.kind == "date":
-            return (parsed * _DAY_MILLISECONDS).round().cast(pl.Int64).cast(pl.Datetime("ms"))
-        return parsed
 
 
 @dataclass(frozen=True)
@@ -105,18 +60,9 @@ class Formula:
 
     @classmethod
     def from_json(cls, saved: Any) -> "Formula":
-        operands = tuple(
-            Operand(
-                str(own["name"]),
-                own["kind"],
-                tuple(float(numbers(code)) for code in own["missing_codes"]),
-                int(own["two_parts"]),
-            )
-            for own in saved["reads"]
-        )
+        operands = tuple(map(Operand.from_json, saved["reads"]))
         formula = cls(str(saved["name"]), Sql(str(saved["sql"])), operands)
-        has_kinds = all(operand.kind in get_args(Kind) for operand in operands)
-        if not has_kinds or sorted(formula.columns) != sorted(formula.sql.columns):
+        if sorted(formula.columns) != sorted(formula.sql.columns):
             raise InputError("the columns of an expression are not described in full")
         return formula
 
@@ -124,7 +70,7 @@ class Formula:
 def _plain(values: pl.Series) -> pl.Series:
     """Return a result in a type that a table may have. A difference of dates is in days."""
     if values.dtype == pl.Duration:
-        return values.dt.total_milliseconds() / _DAY_MILLISECONDS
+        return values.dt.total_milliseconds() / DAY_MILLISECONDS
     if values.dtype.is_numeric():
         floats = values.cast(pl.Float64)
         return floats.set(~floats.is_finite().fill_null(True), None)
@@ -138,14 +84,14 @@ class BoundFormula:
     formula: Formula
     columns: list[str]  # of the table, one for each operand
     types: ColumnTypes  # of those that are parsed
+    codes: Mapping[str, Mapping[str, float]]  # by label, of those that are read as their codes
 
     def operands(self, batch: pa.RecordBatch, ids: pl.Series | None = None) -> pl.DataFrame:
         """Return its typed columns. A formula that aggregates also needs each row's id."""
         columns = {} if ids is None else {ID: ids}
         for operand, name in zip(self.formula.operands, self.columns, strict=True):
-            columns[operand.name] = operand.values(
-                batch[name], self.types.get(name), self.formula.sql
-            )
+            cells = as_codes(batch[name], self.codes[name]) if name in self.codes else batch[name]
+            columns[operand.name] = operand.values(cells, self.types.get(name), self.formula.sql)
         return pl.DataFrame(columns)
 
     def evaluate(self, operands: pl.DataFrame) -> pl.Series:
@@ -200,31 +146,14 @@ def stored_type(stored: pa.DataType) -> ColumnType | None:
     return Durations() if pa.types.is_duration(stored) else None
 
 
-def _kind_of(read_as: ColumnType | None) -> Kind:
-    kinds: dict[type, Kind] = {Numbers: "number", Dates: "date", Durations: "duration"}
-    return kinds.get(type(read_as), "text")
-
-
-def _readings(
-    sql: Sql, name: str, cells: pa.Array, read_as: ColumnType | None, declared: Declaration
-) -> list[Operand]:
-    """Return the ways to read a column, the likeliest first."""
-    kind = _kind_of(read_as)
-    is_numbered = is_text(cells.type) or pa.types.is_integer(cells.type)
-    kinds: list[Kind]
-    if cells.type == pa.bool_():
-        kinds = ["truth"]
-    elif kind == "text":
-        is_yes_or_no = not any(np.isnan(truth(word)) for word in as_words(cells).drop_nulls())
-        kinds = ["text", "truth"] if is_yes_or_no else ["text"]
-    elif kind != "number" or not is_numbered or sql.compares_size_of(name):
-        kinds = [kind]
-    elif sql.only_counts(name) and not declared.missing_codes:
-        kinds = ["text"]  # An invoice C536379 counts too.
-    else:
-        kinds = ["number", "text"]
-    two_parts = read_as.two_parts if isinstance(read_as, Durations) else Durations.two_parts
-    return [Operand(name, each, declared.missing_codes or (), two_parts) for each in kinds]
+def _bound(formula: Formula, table: Table, columns: list[str], types: ColumnTypes) -> BoundFormula:
+    codes = {
+        column: own
+        for operand, column in zip(formula.operands, columns, strict=True)
+        if operand.kind == "number" and (own := codes_by_label(table, column))
+    }
+    own_types = {column: types[column] for column in columns if column in types}
+    return BoundFormula(formula, columns, {**own_types, **dict.fromkeys(codes, Numbers())}, codes)
 
 
 def fit_formula(
@@ -237,14 +166,14 @@ def fit_formula(
     spellings = respelt(sql.columns, table.schema.names)
     columns = [spellings.get(own, own) for own in sql.columns]
     rows = table.first_rows(list(dict.fromkeys(columns)) or table.schema.names[:1])
-    readings = [
-        _readings(sql, own, rows[column], types.get(column), declared.get(column, Declaration()))
-        for own, column in zip(sql.columns, columns, strict=True)
-    ]
-    own_types = {column: types[column] for column in columns if column in types}
+    ways = []
+    for own, column in zip(sql.columns, columns, strict=True):
+        said = declared.get(column, Declaration())
+        has_codes = bool(codes_by_label(table, column))
+        ways.append(readings(sql, own, rows[column], types.get(column), said, has_codes))
     errors = []
-    for operands in itertools.islice(itertools.product(*readings), _MOST_TRIED):
-        bound = BoundFormula(Formula(name, sql, operands), columns, own_types)
+    for operands in itertools.islice(itertools.product(*ways), _MOST_TRIED):
+        bound = _bound(Formula(name, sql, operands), table, columns, types)
         try:
             bound.tried(rows)
         except InputError as error:
@@ -260,7 +189,9 @@ def wanted_types(formulas: Iterable[Formula], table: Table) -> dict[str, WantedT
         column: operand.wanted_type
         for formula in formulas
         for operand, column in zip(formula.operands, formula.spelt_in(table), strict=True)
-        if operand.wanted_type and column in table.schema.names
+        if operand.wanted_type
+        and column in table.schema.names
+        and not codes_by_label(table, column)
     }
 
 
@@ -285,9 +216,9 @@ def bind(formula: Formula, table: Table, types: ColumnTypes) -> BoundFormula:
     table.require_columns(columns)
     own_types = {}
     for operand, column in zip(formula.operands, columns, strict=True):
-        if operand.wanted_type:
+        if operand.wanted_type and not codes_by_label(table, column):
             read_as = types.get(column) or stored_type(table.schema.field(column).type)
             if read_as is None or isinstance(read_as, Verbatim):
                 raise formula.sql.error(f"{column!r} holds no {operand.kind}s")
             own_types[column] = read_as
-    return BoundFormula(formula, columns, own_types)
+    return _bound(formula, table, columns, own_types)

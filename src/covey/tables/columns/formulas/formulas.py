@@ -1,5 +1,6 @@
 """What --derive and --where do to a table, in a way that a model repeats on a later one."""
 
+import itertools
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +10,7 @@ import polars as pl
 from covey.errors import InputError
 from covey.notes import Note
 from covey.tables.columns import notes
+from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.declarations import Declaration, declarations, layered
 from covey.tables.columns.file_declarations import file_declarations
 from covey.tables.columns.formulas.formula import (
@@ -20,11 +22,12 @@ from covey.tables.columns.formulas.formula import (
     stored_type,
 )
 from covey.tables.columns.formulas.sql import Sql
+from covey.tables.columns.missing_codes import is_code_in_log, is_conventional
 from covey.tables.columns.names import matches, respelt
-from covey.tables.read.arrow import is_text
-from covey.tables.read.column_types import ColumnType, ColumnTypes, Numbers
+from covey.tables.read.arrow import is_numeric, is_text
+from covey.tables.read.column_types import ColumnType, Numbers
 from covey.tables.read.dates import looks_dated
-from covey.tables.read.profiling import decoded_as_wanted, profile_table
+from covey.tables.read.profiling import TableProfile, decoded_as_wanted, profile_table
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
 from covey.tables.read.views import with_column, with_rows_where
@@ -138,26 +141,48 @@ def _stored_types(table: Table, names: Iterable[str]) -> dict[str, ColumnType]:
     return {name: read_as for name, read_as in types.items() if read_as}
 
 
-def _written_types(
+def _profile_of(
     table: Table, names: Collection[str], declared: Mapping[str, Declaration], resources: Resources
-) -> ColumnTypes:
-    """Return the types of those columns that are stored as text. This takes one pass."""
+) -> TableProfile | None:
+    """Return a profile of those columns that are stored as text or numbers. This takes one pass."""
     own = {
         field.name: declared.get(field.name, Declaration())
         for field in table.schema
-        if field.name in names and is_text(field.type)
+        if field.name in names and (is_text(field.type) or is_numeric(field.type))
     }
     if not own:
-        return {}
+        return None
     rows = table.first_rows(list(own))
-    may_be_dates = (name for name in own if own[name].role in (None, "date"))
+    written = [name for name in own if is_text(rows[name].type)]
+    may_be_dates = (name for name in written if own[name].role in (None, "date"))
     dated = [name for name in may_be_dates if looks_dated(pl.Series(rows[name]))]
     wanted = {name: own[name].wanted_type(table, name) for name in own}
     profile = profile_table(table, wanted, resources, dated, _SAMPLE_ROWS)
     for name, read_as in profile.types.items():
         if isinstance(read_as, Numbers):
             profile.require_clear_mark(name)
-    return profile.types
+    return profile
+
+
+def _guessed_codes(
+    profile: TableProfile, declared: Mapping[str, Declaration], options: ColumnOptions
+) -> dict[str, list[float]]:
+    """Return the numbers such as -999 that nobody declared, but that a fit would take as missing.
+
+    A model holds them, so an unusual one, which may be one person's amount, is not among them.
+    """
+    samples: dict[str, ColumnSample] = {}
+    for name in profile.types:
+        samples[name] = ColumnSample(profile, name, not options.scale, samples, declared.get(name))
+    return {
+        name: [
+            code
+            for code in column.missing_codes
+            if is_conventional(code) and (options.per is None or is_code_in_log(code))
+        ]
+        for name, column in samples.items()
+        if column.declared.missing_codes is None
+    }
 
 
 def _checked(table: Table, options: ColumnOptions) -> tuple[dict[str, Sql], Sql | None]:
@@ -190,12 +215,20 @@ def fit_formulas(
     declared = _declared_of(table, options)
     wanted = {name: own.wanted_type(table, name) for name, own in declared.items()}
     table = decoded_as_wanted(table, wanted)  # A view of it could no longer be.
-    written = _written_types(table, names, declared, resources)
+    profile = _profile_of(table, names, declared, resources)
+    written = profile.types if profile else {}
+    guessed = _guessed_codes(profile, declared, options) if profile else {}
 
     def fitted(name: str, sql: Sql, table: Table) -> BoundFormula:
         columns = _columns_in(table, sql)
         table.require_columns(columns)
-        return fit_formula(name, sql, table, {**written, **_stored_types(table, columns)}, declared)
+        # An expression that names a code, as in income = -999, asks for that very number.
+        codes = {
+            column: Declaration(missing_codes=tuple(itertools.filterfalse(sql.has_number, own)))
+            for column, own in guessed.items()
+        }
+        types = {**written, **_stored_types(table, columns)}
+        return fit_formula(name, sql, table, types, layered(declared, codes))
 
     derived = []
     aggregates = []

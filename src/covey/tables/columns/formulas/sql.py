@@ -39,7 +39,8 @@ _AGGREGATES = {"avg", "count", "first", "last", "max", "median", "min", "stddev"
 _JOINERS = {"and", "or", "not", "case", "when", "then", "else", ","}
 _BEFORE_BRACKETS = _JOINERS | {"between", "distinct", "from", "in", "like", "ilike"}
 _BY_SIZE = {"<", "<=", ">", ">=", "between"}
-_COMPARISONS = _BY_SIZE | {"=", "==", "<>", "!="}
+_BY_EQUALITY = {"=", "==", "<>", "!="}
+_COMPARISONS = _BY_SIZE | _BY_EQUALITY
 
 
 def quoted(name: str) -> str:
@@ -57,6 +58,10 @@ def _is_name(token: str) -> bool:
 
 def _is_constant(token: str) -> bool:
     return not _is_name(token) or token.lower() in ("date", "timestamp", "true", "false", "null")
+
+
+def _texts_among(tokens: list[str]) -> list[str]:
+    return [token[1:-1].replace("''", "'") for token in tokens if token[0] == "'"]
 
 
 def _as_date(token: str) -> str:
@@ -158,10 +163,28 @@ class Sql:
     @cached_property
     def texts(self) -> list[str]:
         """The texts that it has in single quotes."""
-        return [token[1:-1].replace("''", "'") for token in self._tokens if token[0] == "'"]
+        return _texts_among(self._tokens)
+
+    def has_number(self, number: float) -> bool:
+        """Return whether it is written in the expression, with either sign."""
+        return any(float(token) == abs(number) for token in self._tokens if token[0].isdecimal())
 
     def _places_of(self, column: str) -> list[int]:
         return [at for at, token in enumerate(self._tokens) if _unquoted(token) == column]
+
+    def texts_compared_with(self, column: str) -> list[str]:
+        """Return the texts that the column is tested against with =, <> or IN."""
+        words = self._words
+        tokens = []
+        for at in self._places_of(column):
+            after = at + 2 if words[at + 1] == "not" else at + 1
+            if words[after] == "in":
+                tokens += self._tokens[after : self._closing[after + 1]]
+            elif words[after] in _BY_EQUALITY:
+                tokens += self._tokens[after + 1 : after + 2]
+            elif words[at - 1] in _BY_EQUALITY:
+                tokens.append(self._tokens[at - 2])
+        return _texts_among(tokens)
 
     def only_counts(self, column: str) -> bool:
         """Return whether the column's cells are counted, and nothing is worked out from them."""

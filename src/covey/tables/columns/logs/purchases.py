@@ -18,6 +18,7 @@ from covey.tables.columns.formulas.formula import BoundFormula, fit_formula
 from covey.tables.columns.formulas.sql import Sql, quoted
 from covey.tables.columns.logs.roll_up import LogColumn
 from covey.tables.columns.logs.tally import plain_ids
+from covey.tables.columns.missing_codes import is_code_in_log
 from covey.tables.columns.number_encoders import NumberEncoder
 from covey.tables.read.column_types import Numbers
 from covey.tables.read.profiling import TableProfile
@@ -106,7 +107,7 @@ def real_amounts(encoder: Encoder, column: ColumnSample) -> Encoder:
     """Return the encoder for a column that is added up. In it, 99 is a quantity and -1 a refund."""
     if column.declared.missing_codes is not None:
         return encoder
-    return replace(encoder, missing_codes=tuple(c for c in encoder.missing_codes if abs(c) >= 999))
+    return replace(encoder, missing_codes=tuple(filter(is_code_in_log, encoder.missing_codes)))
 
 
 def _amount_encoder(column: ColumnSample) -> Encoder:

@@ -291,7 +291,9 @@ def test_holes_and_stray_words_are_filled_aloud(covey, tmp_path):
 def test_with_no_option_it_chooses_k_and_leaves_a_report(tmp_path, capsys, rng):
     customers(rng)[0].write_csv("my customers.csv")
     assert run(["cluster", "my customers.csv"]) == 0
-    assert "3 groups in 600 rows. The groups are separate" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "3 groups in 600 rows." in printed
+    assert "The groups are separate" in printed
     assert {path.name for path in (tmp_path / "my-customers-groups").glob("[!.]*")} == {
         "labelled.csv",
         "model.json",

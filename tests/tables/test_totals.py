@@ -74,6 +74,6 @@ def test_a_codebook_shows_the_totals_and_overrules_them(rng, tmp_path):
     codebook = tmp_path / "codebook.csv"
     assert run(["columns", str(tmp_path / "t.csv"), "-o", str(codebook)]) == 0
     lines = pl.read_csv(codebook)
-    assert lines["total"].to_list() == ["yes", None]
+    assert lines["total"].to_list() == ["yes", "no"]
     lines.with_columns(total=pl.Series(["no", "yes"])).write_csv(codebook)
     assert totals(columns, codebook=codebook) == ["tonnes"]

@@ -275,3 +275,12 @@ def test_a_sentence_model_needs_a_text_and_its_files(tmp_path):
     pytest.importorskip("onnxruntime")
     with pytest.raises(InputError, match="ONNX weights"):
         fit(pl.DataFrame({"text": texts()}), text_model=tmp_path)
+
+
+@pytest.mark.parametrize(("n_texts", "fitted"), [(240, ["about"]), (45, ["size", "price"])])
+def test_a_text_that_keeps_repeating_names_things_and_is_not_the_subject(n_texts, fitted):
+    generator = np.random.default_rng(0)
+    about = generator.permutation(np.resize(texts()[:n_texts], 240))
+    size = generator.normal(10, size=240)
+    table = pl.DataFrame({"about": about, "size": size, "price": size + generator.normal(size=240)})
+    assert sorted(covey.analyze(table, 2, report=False).columns) == sorted(fitted)

@@ -27,6 +27,7 @@ _LOOKED_AT = 500  # different texts
 _PHRASE, _SENTENCE = 2.5, 4  # words, on average
 # The most measurements that a text outweighs: if its name says that it is the subject, or not.
 _BESIDE_SUBJECT, _BESIDE_OTHER = 6, 2
+_MOST_REPEATS = 4  # rows for each different text, on average, in a column of sentences
 _CATEGORY_WEIGHT = 1 / 4  # of a measurement
 _COORDINATES_PER_MEASUREMENT = 4
 
@@ -81,6 +82,8 @@ def _text_outweighs(text: ColumnSample, others: float) -> bool:
         return False
     if _is_named_as(text, "subject"):
         return others <= _BESIDE_SUBJECT
+    if text.filled.sum() > _MOST_REPEATS * text.n_distinct:
+        return False  # It names things, as a product's description does on invoice lines.
     return _words(text) >= _SENTENCE and others < _BESIDE_OTHER + 1
 
 

@@ -124,6 +124,18 @@ def test_a_later_tables_units_are_converted_for_a_condition(table):
     assert np.array_equal(result.predict(weighed(1000, "g")), result.labels)
 
 
+@pytest.mark.filterwarnings("ignore:Kept")
+def test_a_row_that_is_filtered_out_is_absent_from_the_moves(table, tmp_path):
+    years = pl.concat(table.with_row_index("id").with_columns(year=year) for year in (1, 2))
+    result = analyze(years, where="year = 2 and size > 50", columns="size")
+    result.save(tmp_path)
+    moves = result.moves(years, tmp_path, "id")
+    kept = (table["size"] > 50).sum()
+    assert (moves.stayed, moves.moved, moves.new, moves.gone) == (kept, 0, 0, 0)
+    grown = years.with_columns(pl.col("size").clip(51))
+    assert result.moves(grown, tmp_path, "id").new == len(table) - kept
+
+
 def test_rows_are_numbered_as_in_the_file(table):
     table = table.with_columns(x=pl.col("unit price").cast(pl.String))
     table[298, "size"], table[298, "country"] = 10**6, "UK"

@@ -15,7 +15,7 @@ from covey.errors import InputError
 from covey.notes import Note
 from covey.tables.columns.names import respelt
 from covey.tables.describe.notes import ByNumber, NoSharedIds, Text, UnknownNames
-from covey.tables.model.label_columns import latest_columns
+from covey.tables.model.label_columns import FILTERED_OUT, latest_columns
 from covey.tables.model.labels import NOISE_GROUP, UNPLACED
 from covey.tables.model.names import Generation, GroupName, name_digest
 from covey.tables.read.dialect import DISARMED
@@ -78,7 +78,9 @@ def _hashes(ids: pl.Series) -> Array:
     return np.where(ids.is_null().to_numpy(), np.uint64(_NO_ID), ids.hash().to_numpy())
 
 
-def _read_ids(table: Table, column: str, budget: Budget) -> Array:
+def _read_ids(
+    table: Table, column: str, budget: Budget, filtered_out: Array | None = None
+) -> Array:
     column = respelt([column], table.schema.names).get(column, column)
     table.require_columns([column])
     parts = [np.empty(0, np.uint64)]
@@ -90,6 +92,8 @@ def _read_ids(table: Table, column: str, budget: Budget) -> Array:
             rows * _ROW_BYTES, f"Matching the ids of {table.name}", f"leave {option('since')} out"
         )
     ids = np.concatenate(parts)
+    if filtered_out is not None:
+        ids[filtered_out] = _NO_ID
     filled = np.sort(ids[ids != _NO_ID])
     if len(twice := filled[1:][filled[1:] == filled[:-1]]):
         first, second = np.flatnonzero(ids == twice[0])[:2] + 1
@@ -100,25 +104,31 @@ def _read_ids(table: Table, column: str, budget: Budget) -> Array:
     return ids
 
 
-def _read_labels(table: Table) -> tuple[Array, dict[int, str]]:
-    """Return each row's group, and the groups' names if the table has them."""
-    retyped = respelt(["cluster", "cluster_name"], table.schema.names)
-    columns = latest_columns([*table.schema.names, *retyped])
-    columns = [retyped.get(name, name) for name in columns]
+def _read_labels(table: Table) -> tuple[Array, Array, dict[int, str]]:
+    """Return each row's group, whether it was filtered out, and any names of the groups."""
+    retyped = respelt(["cluster", "cluster_name", "cluster_note"], table.schema.names)
+    latest = latest_columns([*table.schema.names, *retyped])
+    columns = {name: retyped.get(own, own) for name, own in latest.items()}
     if not columns:
         raise InputError(f"{table.name} has no column 'cluster'. Name a table that covey labelled.")
     parts = [np.empty(0, np.int32)]
+    filtered_out = [np.empty(0, np.bool_)]
     names: dict[int, str] = {}
-    for batch in table.batches(columns):
-        cells = _texts(batch[columns[0]])
+    for batch in table.batches(list(columns.values())):
+        texts = {name: _texts(batch[own]) for name, own in columns.items()}
+        cells = texts["cluster"]
         numbers = cells.cast(pl.Int32, strict=False)
         if len(odd := cells.filter(numbers.is_null() | (numbers < NOISE_GROUP)).drop_nulls()):
             raise InputError(f"{table.name} has {odd[0][:40]!r} for the number of a group.")
         parts.append(numbers.fill_null(UNPLACED).to_numpy())
-        if columns[1:]:
-            pairs = pl.DataFrame({"number": numbers, "name": _texts(batch[columns[1]])})
+        if "cluster_note" in texts:
+            filtered_out.append(texts["cluster_note"].eq_missing(FILTERED_OUT).to_numpy())
+        else:
+            filtered_out.append(np.zeros(len(batch), np.bool_))
+        if "cluster_name" in texts:
+            pairs = pl.DataFrame({"number": numbers, "name": texts["cluster_name"]})
             names |= dict(pairs.drop_nulls().unique(maintain_order=True).iter_rows())
-    return np.concatenate(parts), names
+    return np.concatenate(parts), np.concatenate(filtered_out), names
 
 
 def _in_order(groups: Array) -> list[int]:
@@ -137,8 +147,10 @@ class EarlierLabels:
 
     @classmethod
     def of(cls, earlier: Table, later: Table, id: str, budget: Budget) -> "EarlierLabels":
-        labels, names = _read_labels(earlier)
-        then, now = _read_ids(earlier, id, budget), _read_ids(later, id, budget)
+        labels, filtered_out, names = _read_labels(earlier)
+        then = _read_ids(earlier, id, budget, filtered_out)[~filtered_out]
+        labels = labels[~filtered_out]
+        now = _read_ids(later, id, budget)
         _, rows_then, rows_now = np.intersect1d(then, now, return_indices=True)
         filled = now[rows_now] != _NO_ID
         rows_then, rows_now = rows_then[filled], rows_now[filled]

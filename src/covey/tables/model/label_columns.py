@@ -13,6 +13,7 @@ NEW_COLUMNS = {
     "cluster_earlier": pa.int32(),
     "cluster_note": pa.large_string(),
 }
+FILTERED_OUT = "filtered out"  # the note of a row that does not meet the condition
 _MAIN_COLUMNS = ("cluster", "cluster_name", "cluster_note")
 
 
@@ -35,12 +36,11 @@ def new_names(taken: Sequence[str]) -> dict[str, str]:
     return {name: name + (main if name in _MAIN_COLUMNS else other) for name in NEW_COLUMNS}
 
 
-def latest_columns(present: Sequence[str]) -> list[str]:
-    """Return the columns of the group's number and name from a table's last labelling, if any."""
+def latest_columns(present: Sequence[str]) -> dict[str, str]:
+    """Return what a table's last labelling, if any, calls those main columns that it has."""
     free = _free_ending(present)
     used = list(itertools.takewhile(lambda ending: ending != free, _endings()))
     for ending in reversed(used):
         if f"cluster{ending}" in present:
-            names = [f"cluster{ending}", f"cluster_name{ending}"]
-            return [name for name in names if name in present]
-    return []
+            return {name: name + ending for name in _MAIN_COLUMNS if name + ending in present}
+    return {}

@@ -16,7 +16,7 @@ from covey.engine.arrays import Array
 from covey.engine.sources.threads import one_ahead, reduce_in_order
 from covey.errors import InputError
 from covey.tables.describe.prediction import UnusualRows
-from covey.tables.model.label_columns import NEW_COLUMNS, new_names
+from covey.tables.model.label_columns import FILTERED_OUT, NEW_COLUMNS, new_names
 from covey.tables.model.labels import NOISE_NAME, UNPLACED, Placing
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.arrow import as_cells
@@ -35,7 +35,6 @@ from covey.tables.spec import FileFormat
 LABELLED_FILES = [f"labelled.{form}" for form in get_args(FileFormat)]
 # Given a batch and its first row: its groups, and a remark on some of its rows, by position.
 Annotator = Callable[[TypedBatch, int], tuple[Placing, dict[int, str]]]
-_FILTERED_OUT = "filtered out"
 _AT_ONCE = 4  # batches, which make a row group of Parquet. More threads would wait for the writer.
 _COPIES = 4  # of a batch, that writing makes and a tight limit must allow for; an estimate
 _CONFIDENCE_DECIMALS = 3  # enough to rank rows by; a judgement
@@ -208,7 +207,7 @@ class LabelledTable:
             added = self._new_columns(self._parsed(kept), rows.start)
         places = _nullable(is_kept.cumsum(dtype=np.int64) - 1, is_kept)
         *groups, notes = (column.take(places) for column in added)
-        return [*groups, _texts(pl.Series(notes).scatter(np.flatnonzero(~is_kept), _FILTERED_OUT))]
+        return [*groups, _texts(pl.Series(notes).scatter(np.flatnonzero(~is_kept), FILTERED_OUT))]
 
     def _labelled(self, rows: _Slice) -> list[pa.RecordBatch]:
         if rows.is_kept is None:

@@ -168,6 +168,14 @@ def test_unedited_it_changes_nothing(covey, rng, kind):
     assert Path("with/labelled.csv").read_bytes() == Path("without/labelled.csv").read_bytes()
 
 
+def test_the_codebook_of_a_log_may_list_a_derived_column(rng, covey, listed):
+    purchases(rng).write_csv("log.csv")
+    log = "log.csv --derive rate=amount/minutes"
+    covey(f"{log} -o book.csv", "columns")
+    rolled_up = f"{log} --per customer_id --derive most=max(rate)"
+    assert listed(f"{rolled_up} --codebook book.csv") == listed(rolled_up)
+
+
 def test_the_codebook_of_a_log_changes_nothing_when_it_is_rolled_up(rng, edit, listed):
     store = pl.col("customer_id").str.slice(1).cast(int) % 30
     purchases(rng).with_columns(store=store).write_csv("log.csv")

@@ -17,6 +17,7 @@ from covey.tables.columns.codebook.decisions import decisions
 from covey.tables.columns.codebook.lines import Line, Said, read_lines
 from covey.tables.columns.codebook.precedence import asked_for, asked_of_log, differing
 from covey.tables.columns.declarations import ROLES, Declaration
+from covey.tables.columns.formulas.sql import Sql
 from covey.tables.columns.names import respelt
 from covey.tables.columns.planning import Plan, plan_table
 from covey.tables.option import as_json
@@ -104,13 +105,18 @@ def _first_plan(planner: _Planner, lines: Mapping[str, Line]) -> tuple[Plan, Sai
             raise error from None
 
 
+def _derived_in_log(options: ColumnOptions) -> dict[str, str]:
+    """Return the derived columns that a log has before it is rolled up."""
+    return {name: text for name, text in options.derive.items() if not Sql(text).aggregates}
+
+
 def _plan_as_written(planner: _Planner, is_of_log: bool) -> Plan | None:
     """Return the plan that `covey columns` would have listed, if that is not the first plan.
 
     It may have listed a log that is now rolled up. It knows of no method that takes no weights.
     """
     if is_of_log:
-        return planner.plan_with(ColumnOptions())
+        return planner.plan_with(ColumnOptions(derive=_derived_in_log(planner.options)))
     if planner.scale_free or planner.options.whiten:
         return planner.plan_with(replace(planner.options, pca=None, whiten=False), scale_free=False)
     return None
@@ -136,7 +142,8 @@ def _obeying(planner: _Planner, path: str, table: Table) -> tuple[Plan, ColumnOp
     lines = read_lines(path)
     plan, declared = _first_plan(planner, lines)
     decided = decisions(plan)
-    lines = _by_column(lines, dict.fromkeys([*decided, *table.schema.names]))
+    names = [*decided, *table.schema.names, *_derived_in_log(planner.options)]
+    lines = _by_column(lines, dict.fromkeys(names))
     to_hold = _cells_to_hold(planner, lines, decided)
 
     while True:

@@ -136,6 +136,16 @@ def test_a_row_that_is_filtered_out_is_absent_from_the_moves(table, tmp_path):
     assert result.moves(grown, tmp_path, "id").new == len(table) - kept
 
 
+@pytest.mark.filterwarnings("ignore:Kept")
+@pytest.mark.parametrize("whole", [1, 100])
+def test_a_later_table_may_write_a_conditions_percentages_without_the_sign(table, whole):
+    rate = pl.col("size") % 20
+    signed = table.with_columns(rate=pl.format("{}%", rate))
+    result = analyze(signed, where="rate <= 7", columns="size")
+    assert np.array_equal(result.labels >= 0, table["size"] % 20 <= 7)
+    assert np.array_equal(result.predict(table.with_columns(rate=rate / whole)), result.labels)
+
+
 def test_rows_are_numbered_as_in_the_file(table):
     table = table.with_columns(x=pl.col("unit price").cast(pl.String))
     table[298, "size"], table[298, "country"] = 10**6, "UK"

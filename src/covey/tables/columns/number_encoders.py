@@ -72,7 +72,7 @@ class NumberEncoder(Encoder):
     def encode(self, batch: TypedBatch) -> Array:
         return self._known(batch) * self.factor
 
-    def adapted(self, profile: TableProfile) -> Encoder:
+    def adapted(self, profile: TableProfile) -> Self:
         """Without its sign, 16% is saved as 16 or as 0.16. The sizes of the values tell which."""
         if not self.magnitude or self.percent == _has_percent_signs(profile, self.name):
             return self

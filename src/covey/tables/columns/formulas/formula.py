@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -29,12 +29,14 @@ from covey.tables.read.column_types import (
     Numbers,
     Verbatim,
 )
+from covey.tables.read.profiling import TableProfile
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedType
 from covey.tables.read.typed_rows import Resources
 from covey.wording import listed
 
 ID = "\tid"  # the column of ids, beside the operands of a formula that aggregates
+_DIGITS = 14  # that a product of two floats is sure to have right
 _MOST_TRIED = 64  # combinations of kinds; a judgement
 
 
@@ -85,6 +87,7 @@ class BoundFormula:
     columns: list[str]  # of the table, one for each operand
     types: ColumnTypes  # of those that are parsed
     codes: Mapping[str, Mapping[str, float]]  # by label, of those that are read as their codes
+    factors: Mapping[str, float] = field(default_factory=dict)  # 100 for fractions of percentages
 
     def operands(self, batch: pa.RecordBatch, ids: pl.Series | None = None) -> pl.DataFrame:
         """Return its typed columns. A formula that aggregates also needs each row's id."""
@@ -92,7 +95,17 @@ class BoundFormula:
         for operand, name in zip(self.formula.operands, self.columns, strict=True):
             cells = as_codes(batch[name], self.codes[name]) if name in self.codes else batch[name]
             columns[operand.name] = operand.values(cells, self.types.get(name), self.formula.sql)
+            if name in self.factors:
+                # 0.07 * 100 is a little over 7, which a comparison would show.
+                percentages = columns[operand.name] * self.factors[name]
+                columns[operand.name] = percentages.round_sig_figs(_DIGITS)
         return pl.DataFrame(columns)
+
+    def sized(self, profile: TableProfile) -> "BoundFormula":
+        """Return it with the size of each percentage that the profile of its table shows."""
+        pairs = zip(self.formula.operands, self.columns, strict=True)
+        operands = tuple(operand.sized(column, profile) for operand, column in pairs)
+        return replace(self, formula=replace(self.formula, operands=operands))
 
     def evaluate(self, operands: pl.DataFrame) -> pl.Series:
         """Return a value for each row or, if it aggregates, for each id as they first appear."""
@@ -210,15 +223,19 @@ def later_types(formulas: Iterable[Formula], table: Table, resources: Resources)
     return types
 
 
-def bind(formula: Formula, table: Table, types: ColumnTypes) -> BoundFormula:
+def bind(formula: Formula, table: Table, types: ColumnTypes, resources: Resources) -> BoundFormula:
     """Return a saved formula for a later table. A column that it lacks is an error."""
     columns = formula.spelt_in(table)
     table.require_columns(columns)
     own_types = {}
+    factors = {}
     for operand, column in zip(formula.operands, columns, strict=True):
         if operand.wanted_type and not codes_by_label(table, column):
             read_as = types.get(column) or stored_type(table.schema.field(column).type)
             if read_as is None or isinstance(read_as, Verbatim):
                 raise formula.sql.error(f"{column!r} holds no {operand.kind}s")
             own_types[column] = read_as
-    return _bound(formula, table, columns, own_types)
+        if operand.percent_size:
+            profile = profile_for(table, {column: Numbers}, resources)
+            factors[column] = operand.factor(column, profile)
+    return replace(_bound(formula, table, columns, own_types), factors=factors)

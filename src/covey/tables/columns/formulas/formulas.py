@@ -102,9 +102,9 @@ class Formulas:
         types = {name: read_as for name, read_as in types.items() if name not in made}
         for formula in self.derived:
             if set(formula.spelt_in(table)) <= set(table.schema.names):
-                table = _with_derived(table, bind(formula, table, types))
+                table = _with_derived(table, bind(formula, table, types, resources))
         if self.where:
-            table = _filtered(table, bind(self.where, table, types), resources)
+            table = _filtered(table, bind(self.where, table, types, resources), resources)
         return table
 
     def to_json(self) -> dict[str, Any]:
@@ -228,7 +228,8 @@ def fit_formulas(
             for column, own in guessed.items()
         }
         types = {**written, **_stored_types(table, columns)}
-        return fit_formula(name, sql, table, types, layered(declared, codes))
+        bound = fit_formula(name, sql, table, types, layered(declared, codes))
+        return bound.sized(profile) if profile else bound
 
     derived = []
     aggregates = []

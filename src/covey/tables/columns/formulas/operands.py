@@ -1,7 +1,8 @@
 """How a formula reads a column, so that its cells mean what they do to the rest of covey."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -12,10 +13,12 @@ from covey.engine.stored import numbers
 from covey.errors import InputError
 from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.formulas.sql import Sql
+from covey.tables.columns.number_encoders import NumberEncoder
 from covey.tables.columns.words import as_words, truth, word_code
 from covey.tables.read.arrow import distinct_texts, is_text
 from covey.tables.read.column_types import ColumnType, Dates, Durations, Numbers, parse_batch
 from covey.tables.read.numbers import is_missing
+from covey.tables.read.profiling import TableProfile
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedType
 
@@ -56,6 +59,7 @@ class Operand:
     missing_words: tuple[str, ...] = ()  # the labels of the missing codes, in a text
     yes_or_no: bool = False  # of a text, which a later table may write as TRUE or 1
     unit: str | None = None  # of a number, which a later table's cells are converted to
+    percent_size: float = 0.0  # the nearest power of ten to its mean size, if its cells had a %
 
     @classmethod
     def from_json(cls, saved: Any) -> "Operand":
@@ -69,6 +73,7 @@ class Operand:
             tuple(map(str, saved["missing_words"])),
             bool(saved["yes_or_no"]),
             None if saved["unit"] is None else str(saved["unit"]),
+            abs(float(numbers(saved["percent_size"]))),
         )
 
     @property
@@ -80,6 +85,28 @@ class Operand:
             "duration": Durations(self.two_parts),
         }
         return parsed.get(self.kind)
+
+    def sized(self, column: str, profile: TableProfile) -> "Operand":
+        """Return it with the size of its percentages, if the fitted column has the sign."""
+        evidence = profile.evidence.get(column)
+        if self.kind != "number" or not (evidence and evidence.percent):
+            return self
+        values = profile.typed_sample.column(column)
+        sizes = np.abs(values[np.isfinite(values) & ~np.isin(values, self.missing_codes)])
+        if not sizes.any():
+            return self
+        return replace(self, percent_size=10.0 ** round(math.log10(sizes.mean())))
+
+    def factor(self, column: str, profile: TableProfile) -> float:
+        """Return what brings a later table's cells to the fitted percentages."""
+        fitted = NumberEncoder(
+            column,
+            Numbers,
+            missing_codes=self.missing_codes,
+            percent=True,
+            magnitude=self.percent_size,
+        )
+        return fitted.adapted(profile).factor
 
     def _meaning(self, text: str) -> float:
         """Return a number that all the spellings of a word share."""

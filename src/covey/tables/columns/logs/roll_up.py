@@ -194,7 +194,7 @@ class RollUp:
         if self.skips_strays:
             fences = {each.name: each.fences(profile, encoders[each.name]) for each in dated}
         tally = tally_log(profile, Tallied(key, encoders, worded, fences, refunds))
-        bound = [bind(formula, log, profile.types) for formula in formulas]
+        bound = [bind(formula, log, profile.types, resources) for formula in formulas]
         return self.table(profile, tally, aggregate(profile, key, bound, tally.ids))
 
     def table(

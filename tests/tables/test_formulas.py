@@ -124,7 +124,7 @@ def test_a_later_tables_units_are_converted_for_a_condition(table):
     assert np.array_equal(result.predict(weighed(1000, "g")), result.labels)
 
 
-@pytest.mark.filterwarnings("ignore:Kept")
+@pytest.mark.filterwarnings("ignore:Kept", "ignore:Drift")
 def test_a_row_that_is_filtered_out_is_absent_from_the_moves(table, tmp_path):
     years = pl.concat(table.with_row_index("id").with_columns(year=year) for year in (1, 2))
     result = analyze(years, where="year = 2 and size > 50", columns="size")

@@ -14,7 +14,7 @@ from covey.engine.arrays import Array
 from covey.forks import require_working_polars
 from covey.notes import Note
 from covey.tables import pipeline
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.describe.comparison import Comparison
 from covey.tables.describe.findings import Findings, Group
 from covey.tables.describe.name_check import under_names

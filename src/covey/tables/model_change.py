@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from covey.errors import InputError
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.model.saved_groups import plan_saved
 from covey.tables.model.table_model import TableModel
 from covey.tables.pipeline import describe_saved

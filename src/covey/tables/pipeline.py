@@ -10,7 +10,7 @@ from covey.engine.selection.ranges import choose
 from covey.errors import InputError
 from covey.notes import Note
 from covey.tables.columns.codebook.obeying import plan_as_asked
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.describe.caveats import note_on_kept_names, notes_on_saved_groups, why_chosen
 from covey.tables.describe.comparison import Alternatives, changes_in
 from covey.tables.describe.describing import describe

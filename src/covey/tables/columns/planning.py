@@ -3,17 +3,13 @@
 The table is read, each column is given a role and a use, and then the encoders are fitted.
 """
 
-import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
-from covey.engine.arrays import Array
 from covey.errors import InputError
-from covey.notes import Note
 from covey.tables.columns.additivity import find_totals
 from covey.tables.columns.candidates import Candidates, read_candidates, with_patterns_matched
-from covey.tables.columns.column_sample import require_sound, without_private_codes
+from covey.tables.columns.column_sample import without_private_codes
 from covey.tables.columns.column_uses import Roles, decide_roles, has_many_levels, used_as
 from covey.tables.columns.column_weights import Weighing, weigh_columns
 from covey.tables.columns.declarations import (
@@ -23,11 +19,20 @@ from covey.tables.columns.declarations import (
     layered,
     with_declared_uses,
 )
+from covey.tables.columns.encoder_fitting import (
+    find_people,
+    hides_levels,
+    hiding_rare_amounts,
+    learn_fitted,
+    learn_unfitted,
+    require_levels,
+    without_levels,
+)
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.file_declarations import file_declarations, file_weight
 from covey.tables.columns.formulas.formulas import fit_formulas
-from covey.tables.columns.level_encoders import FlagEncoder, UsualOrNotEncoder
+from covey.tables.columns.level_encoders import FlagEncoder
 from covey.tables.columns.logs.roll_up import RollUp
 from covey.tables.columns.logs.summary_choice import (
     fit_roll_up,
@@ -36,77 +41,17 @@ from covey.tables.columns.logs.summary_choice import (
     share_weights,
 )
 from covey.tables.columns.names import Setting, matches, respelt
-from covey.tables.columns.notes import Because, Cause
-from covey.tables.columns.people import People, repeated_ids
+from covey.tables.columns.people import People
+from covey.tables.columns.plan import Plan, all_weights, weights_given
 from covey.tables.columns.preparation import FoundWeight, Preparation, fit_preparation
 from covey.tables.columns.roles import Role
-from covey.tables.columns.row_weights import weights_in
-from covey.tables.columns.subjects import TEXT, fit_role, main_text
+from covey.tables.columns.subjects import main_text
 from covey.tables.columns.titles import with_titles
-from covey.tables.read.column_types import Numbers, TypedBatch, Verbatim
+from covey.tables.read.column_types import Verbatim
 from covey.tables.read.profiling import TableProfile, profile_table
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
 from covey.tables.spec import ColumnOptions, ReadOptions
-from covey.wording import option
-
-_MOST_LISTED = 6  # columns in the message of an error
-
-
-@dataclass(frozen=True)
-class Plan:
-    """All that was decided and learnt of a table's columns."""
-
-    profile: TableProfile
-    read_with: ReadOptions  # The profile's table has others, if it was rolled up from a log.
-    people: People  # behind the rows of the profile's sample
-    loses_levels: bool  # whether some level has enough rows to be named, but too few people
-    roles: dict[str, Role]  # of every column, with its use, its weight and the reason
-    fitted: list[str]  # in the order that the user knows, which need not be the preparation's
-    preparation: Preparation
-    outcomes: Encoding
-    describing: Encoding  # columns that are not fitted on
-    text: str | None  # the column whose words name the groups
-    matched: Sequence[str]  # held-out columns of many levels
-    row_weight: str | None  # the column, which a pass needs for `weights_of`
-    declared: Mapping[str, Declaration]  # of the profile's columns
-    ignored: Sequence[str]  # columns that the user wants neither fitted on nor shown
-
-    @property
-    def weights_of(self) -> Callable[[TypedBatch], Array]:
-        """A function that gives a batch's row weights. It may be sent to a cluster."""
-        return functools.partial(weights_in, self.row_weight)
-
-    @cached_property
-    def given_weights(self) -> dict[str, float]:
-        """The weights that the user gave."""
-        return _given_weights(self.roles)
-
-    @cached_property
-    def column_weights(self) -> dict[str, float]:
-        """The weight of every fitted column."""
-        weights = _all_weights(self.roles, self.preparation.found_weights)
-        return {name: weights.get(name, 1.0) for name in self.fitted}
-
-    def why_weighted(self, name: str) -> Note | None:
-        """Return the reason for a column's weight, or None if that is simply the usual one."""
-        if name in self.given_weights:
-            return Because(Cause.WEIGHTED)
-        found = self.preparation.found_weights.get(name)
-        return found.reason if found else None
-
-    @property
-    def left_out(self) -> dict[str, Note]:
-        """The reason for each column that is not fitted on."""
-        return {name: role.reason for name, role in self.roles.items() if role.use != "fitted"}
-
-
-def _given_weights(roles: Roles) -> dict[str, float]:
-    return {name: role.weight for name, role in roles.items() if role.weight}
-
-
-def _all_weights(roles: Roles, found: Mapping[str, FoundWeight]) -> dict[str, float]:
-    return {name: weight.value for name, weight in found.items()} | _given_weights(roles)
 
 
 def _for_later_table(options: ColumnOptions, frozen: Preparation, table: Table) -> ColumnOptions:
@@ -139,138 +84,6 @@ def _for_later_table(options: ColumnOptions, frozen: Preparation, table: Table) 
         declared=by_present(options.declared),
         row_weight=row_weights[0] if row_weights else None,
     )
-
-
-def _people(candidates: Candidates, roles: Roles, declared: Mapping[str, Declaration]) -> People:
-    """Find the ids of people. A column that has another role by the user's word is none."""
-    given = {name: own.role for name, own in declared.items() if own.role}
-    guessed = {name: role for name, role in roles.items() if name not in given}
-    unused = {
-        name
-        for name in used_as(guessed, "left out")
-        if roles[name].name in ("text", "not read", "mostly empty")
-        and roles[name].reason != Because(Cause.TEXT_NAMES_GROUPS)
-    }
-    ids = repeated_ids(
-        candidates.profile.sample,
-        declared=[name for name, role in given.items() if role == "id"],
-        ids={name for name, role in guessed.items() if role.name == "id"},
-        unused=unused,
-        categories={name for name, role in guessed.items() if role.name == "category"},
-    )
-    return People(candidates.profile, ids)
-
-
-def _hiding_rare_amounts(
-    candidates: Candidates, roles: Roles, names: list[str], people: People
-) -> Roles:
-    """Return a new role for each of these numbers in which too few people differ from the rest."""
-    changes = {}
-    for name in names:
-        role = roles[name]
-        assert role.encoder
-        if role.encoder.embedded or role.encoder.one_hot or role.encoder.yes_or_no:
-            continue
-        column = candidates.samples[name]
-        if column.read_as is Numbers and column.nearly_everyones_number(people) is not None:
-            changes[name] = replace(Role.of(UsualOrNotEncoder), use=role.use, weight=role.weight)
-    return changes
-
-
-def _fit_encoders(
-    candidates: Candidates,
-    roles: Roles,
-    names: list[str],
-    people: People,
-    text_model: str | None = None,
-) -> dict[str, Encoder]:
-    n_parts = len(candidates.vectors)
-    return {
-        name: fit_role(roles[name], candidates.sample(name), people, n_parts, text_model)
-        for name in names
-    }
-
-
-def _require_something_to_fit(table: Table, roles: Roles, options: ColumnOptions) -> None:
-    fitted = used_as(roles, "fitted")
-    if options.text_model and not any(roles[name].encoder is TEXT.encoder for name in fitted):
-        raise InputError(
-            f"{option('text_model')} embeds a text, but none is fitted on. "
-            f"Name the text's column with {option('columns')}."
-        )
-    if not fitted:
-        kind = "column" if options.scale else "column of numbers"
-        listed = ", ".join(f"{name} ({roles[name].name})" for name in list(roles)[:_MOST_LISTED])
-        raise InputError(
-            f"{table.name} has no usable {kind}: {listed}. "
-            f"Name some with {option('columns')} to fit on them all the same."
-        )
-
-
-def _no_level_to_name(name: str, people: People) -> InputError:
-    message = f"Too few people have any one value of {name!r} for it to be named."
-    for key in people.ids:
-        message += f" If {key!r} is no person's id, give {option('role', f'{key}=text')}."
-    return InputError(message)
-
-
-def _require_levels(encoders: Mapping[str, Encoder], named: Iterable[str], people: People) -> None:
-    """Refuse to drop a column that the user named, for want of people behind its levels."""
-    for name in named:
-        if people.share_rows and name in encoders and not encoders[name].features:
-            raise _no_level_to_name(name, people)
-
-
-def _loses_levels(candidates: Candidates, encoders: Mapping[str, Encoder], people: People) -> bool:
-    """Return whether counting people, and not rows, has kept some level from being named."""
-    if not people.share_rows:
-        return False
-    rows = People(people.profile)
-    for name, encoder in encoders.items():
-        if isinstance(encoder, UsualOrNotEncoder):
-            if candidates.samples[name].nearly_everyones_number(rows) is None:
-                return True
-        elif not encoder.measures and name in candidates.samples:
-            column = candidates.samples[name]
-            if len(column.nameable_levels(people)) < len(column.nameable_levels(rows)):
-                return True
-    return False
-
-
-def _learn_fitted(
-    candidates: Candidates, roles: Roles, options: ColumnOptions, people: People
-) -> dict[str, Encoder]:
-    """Return the encoders that a model will hold."""
-    _require_something_to_fit(candidates.profile.table, roles, options)
-    names = [name for name in candidates.names if roles[name].use == "fitted"]
-    for name in names:
-        if name not in candidates.vectors:
-            require_sound(candidates.samples[name], strict=not options.scale)
-    encoders = _fit_encoders(candidates, roles, names, people, options.text_model)
-    if not any(encoder.features for encoder in encoders.values()):
-        raise _no_level_to_name(names[0], people)
-    return encoders
-
-
-def _learn_unfitted(
-    candidates: Candidates, roles: Roles, options: ColumnOptions, people: People
-) -> dict[str, Encoder]:
-    """Return the encoders of the outcomes and the describing columns, which no model holds."""
-    outcomes = [name for name in options.compare if roles[name].use == "held out"]
-    outcomes = [name for name in outcomes if roles[name].encoder]
-    for name in outcomes:
-        require_sound(candidates.samples[name], strict=False)
-    describing = [name for name in candidates.names if roles[name].use == "describing"]
-    return _fit_encoders(candidates, roles, outcomes + describing, people)
-
-
-def _without_levels(encoders: Mapping[str, Encoder]) -> Roles:
-    """Leave out each column of which no level may be named."""
-    return {
-        name: Role(encoder.role, Because(Cause.NO_COMMON_LEVEL))
-        for name, encoder in encoders.items()
-        if not encoder.features
-    }
 
 
 def _with_totals(candidates: Candidates, roles: Roles, encoders: Mapping[str, Encoder]) -> Roles:
@@ -307,7 +120,7 @@ def _weigh(
     names = _in_order_of_values(candidates, used_as(roles, "fitted"))
     fitted = Encoding(tuple(encoders[name] for name in names))
     scale_free = scale_free or options.whiten  # Whitening would undo any weight.
-    return weigh_columns(candidates, fitted, options, _given_weights(roles), scale_free)
+    return weigh_columns(candidates, fitted, options, weights_given(roles), scale_free)
 
 
 def _naming_text(candidates: Candidates, fitted: Encoding, named: bool) -> str | None:
@@ -345,13 +158,13 @@ def _learn_preparation(
     subjects: bool,
     found: Mapping[str, FoundWeight],
 ) -> Preparation:
-    given = _given_weights(roles)
+    given = weights_given(roles)
     if subjects and all(encoder.embedded for encoder in fitted.columns):
         if given:
             raise InputError("Texts and vectors can be weighted only beside other columns.")
         options = replace(options, scale=False)
     weights = share_weights(roll_up) if roll_up else {}
-    for name, weight in _all_weights(roles, found).items():
+    for name, weight in all_weights(roles, found).items():
         weights[name] = weights.get(name, 1) * weight
     preparation = fit_preparation(profile, fitted, options, weights)
     return replace(preparation, roll_up=roll_up, found_weights=found)
@@ -389,14 +202,14 @@ def _read_columns(
 
     candidates = read_candidates(table, options, resources, declared, frozen, subjects)
     roles = decide_roles(candidates, options, declared, frozen, subjects)
-    people = _people(candidates, roles, declared)
+    people = find_people(candidates, roles, declared)
     if changed := without_private_codes(candidates.samples, people):
         candidates.samples.update(changed)
         roles = decide_roles(candidates, options, declared, frozen, subjects)
     if options.scale:
         # The two numbers of such an outcome would be named as its levels.
         flags = [name for name in used_as(roles, "held out") if roles[name].encoder is FlagEncoder]
-        roles |= _hiding_rare_amounts(candidates, roles, flags, people)
+        roles |= hiding_rare_amounts(candidates, roles, flags, people)
     return _Columns(options, declared, candidates, people, roles)
 
 
@@ -414,7 +227,7 @@ def _finished(
     describing = columns.encoding("describing")
     text = _naming_text(candidates, fitted, named=bool(options.columns))
     matched = [name for name in options.compare if has_many_levels(candidates.samples.get(name))]
-    loses_levels = _loses_levels(candidates, columns.encoders, columns.people)
+    loses_levels = hides_levels(candidates, columns.encoders, columns.people)
     candidates.samples.clear()  # Each refers to the others, which would keep them all in memory.
 
     profile = candidates.profile
@@ -444,9 +257,9 @@ def _finished(
 
 def _add_unfitted(columns: _Columns) -> None:
     """Add the encoders that no model holds, and leave out each column that has no level."""
-    unfitted = _learn_unfitted(columns.candidates, columns.roles, columns.options, columns.people)
+    unfitted = learn_unfitted(columns.candidates, columns.roles, columns.options, columns.people)
     columns.encoders.update(unfitted)
-    columns.roles.update(_without_levels(columns.encoders))
+    columns.roles.update(without_levels(columns.encoders))
 
 
 def _add_fitted(columns: _Columns) -> None:
@@ -454,8 +267,8 @@ def _add_fitted(columns: _Columns) -> None:
     roles = columns.roles
     if columns.options.scale:
         names = used_as(roles, "fitted")
-        roles.update(_hiding_rare_amounts(candidates, roles, names, columns.people))
-    columns.encoders.update(_learn_fitted(candidates, roles, columns.options, columns.people))
+        roles.update(hiding_rare_amounts(candidates, roles, names, columns.people))
+    columns.encoders.update(learn_fitted(candidates, roles, columns.options, columns.people))
 
 
 def _add_weights(columns: _Columns, scale_free: bool) -> Mapping[str, FoundWeight]:
@@ -500,7 +313,7 @@ def plan_table(
     _add_fitted(columns)
     _add_unfitted(columns)
     named = [*options.columns, *options.compare, *options.weights]  # A pattern names no column.
-    _require_levels(columns.encoders, named, columns.people)
+    require_levels(columns.encoders, named, columns.people)
     weights = _add_weights(columns, scale_free)
     fitted = columns.encoding("fitted")
     if not keep_order:

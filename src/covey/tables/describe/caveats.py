@@ -6,7 +6,7 @@ from covey.engine.methods.options import FitOptions
 from covey.engine.selection.grouping import Grouping
 from covey.engine.selection.settings import SETTINGS
 from covey.notes import Note
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.describe import notes
 from covey.tables.describe.findings import Findings, Group
 from covey.tables.describe.profile import Profile

@@ -6,7 +6,7 @@ from covey.notes import Note
 from covey.tables.columns.codebook.decisions import decisions
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.declarations import Declaration
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.columns.words import word_code
 from covey.tables.describe.guesses import sorted_out
 from covey.tables.spec import ColumnOptions

@@ -13,7 +13,7 @@ from covey.engine.selection.grouping import Grouping
 from covey.engine.selection.stability import Stability
 from covey.engine.stats.moments import Moments
 from covey.notes import Note
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.describe.amounts import find_amounts
 from covey.tables.describe.caveats import advice, caveats, notes_on_fit, notes_on_people
 from covey.tables.describe.findings import Findings, Group, Outlier, Rules, Sample

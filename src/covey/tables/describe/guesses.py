@@ -20,7 +20,7 @@ from covey.tables.columns.notes import (
     SurveyWeight,
     Unrelated,
 )
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.describe import guess_notes as notes
 from covey.tables.describe.ids import repeated_id
 from covey.tables.describe.remedies import remedy

@@ -4,7 +4,7 @@ import polars as pl
 
 from covey.tables import vocabulary
 from covey.tables.columns.names import name_words
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.read.numbers import is_missing
 
 # Judgements, all of them.

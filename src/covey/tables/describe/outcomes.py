@@ -10,7 +10,7 @@ from covey.engine.scores.rand_index import adjusted_rand_index
 from covey.notes import Note
 from covey.tables.columns.column_uses import MOST_OUTCOME_LEVELS
 from covey.tables.columns.encoders import Feature
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.columns.words import as_words, word_codes
 from covey.tables.describe.findings import Estimate, Match, Outcome
 from covey.tables.describe.group_means import GroupMeans

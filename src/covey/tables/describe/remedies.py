@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from covey.tables.columns.names import matches
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 
 _MOST_NAMED = 6  # columns in an option that is to be copied; a judgement
 _SHORTEST_STEM = 2  # characters

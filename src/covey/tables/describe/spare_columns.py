@@ -20,7 +20,7 @@ from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.number_encoders import DateEncoder
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.columns.roles import is_identifying, objection, usable_role
 from covey.tables.read.column_types import Dates, parse_batch
 from covey.tables.read.dates import date_format

@@ -11,7 +11,7 @@ import polars as pl
 from covey.engine.arrays import Array
 from covey.engine.stats.moments import Moments
 from covey.notes import Note
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.columns.texts.corpus import Corpus
 from covey.tables.columns.texts.markup import without_markup
 from covey.tables.describe.findings import Findings, Group, Keyword, Row, Theme

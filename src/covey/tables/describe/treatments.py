@@ -6,7 +6,7 @@ import numpy as np
 
 from covey.notes import Note
 from covey.tables.columns.encoders import Encoder
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.columns.scaling import Scaler
 from covey.tables.describe import notes
 from covey.tables.describe.findings import ColumnUse

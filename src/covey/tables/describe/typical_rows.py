@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from covey.engine.arrays import Array
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.describe.findings import Row
 from covey.tables.model.labelled_sample import LabelledSample
 from covey.tables.read.arrow import as_cells

@@ -9,7 +9,7 @@ from covey.engine.arrays import Array
 from covey.engine.sources.blas import one_blas_thread
 from covey.notes import Note
 from covey.tables.columns.notes import RepeatedLevel
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.describe.notes import (
     ColumnWeights,
     CountedOnce,

@@ -15,7 +15,7 @@ from covey.engine.methods.options import FitOptions
 from covey.engine.selection.assessment import Refit
 from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.model.baseline import Baseline
 from covey.tables.model.labelled_sample import LabelledSample
 from covey.tables.model.notes import GroupsMerged, GroupSplit

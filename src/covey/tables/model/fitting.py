@@ -13,7 +13,7 @@ from covey.engine.selection.finding import find_groups
 from covey.engine.selection.grouping import Grouping
 from covey.engine.sources.base import Block, Source, Step
 from covey.errors import InputError
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.model.labels import NOISE_GROUP
 from covey.tables.model.names import Names
 from covey.tables.model.prepared_rows import options_for_table

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from covey.engine.arrays import Array
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.model.labels import LabelledRows
 from covey.tables.model.table_model import TableModel
 

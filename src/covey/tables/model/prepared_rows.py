@@ -12,7 +12,7 @@ from covey.engine.sources.base import Source
 from covey.engine.sources.sphere import at_unit_length
 from covey.engine.stats.ties import merge_equal_directions
 from covey.errors import InputError
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.columns.preparation import Preparation
 from covey.tables.columns.row_weights import weights_in
 from covey.tables.read.column_types import TypedBatch

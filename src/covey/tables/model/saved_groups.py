@@ -16,7 +16,8 @@ from covey.engine.sources.base import Source
 from covey.errors import InputError
 from covey.tables.columns.logs.summary_choice import outputs_named
 from covey.tables.columns.names import columns_in, matches
-from covey.tables.columns.planning import Plan, plan_later_table
+from covey.tables.columns.plan import Plan
+from covey.tables.columns.planning import plan_later_table
 from covey.tables.model.editing import edited_alike
 from covey.tables.model.fitting import TableFit, fit_options
 from covey.tables.model.prepared_rows import options_for_table, prepared_source

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from covey.notes import Note
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.describe.comparison import plain_record
 from covey.tables.describe.findings import Findings
 from covey.tables.describe.moves import Moves

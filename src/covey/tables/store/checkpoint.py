@@ -9,7 +9,7 @@ import numpy as np
 
 from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.progress import Iteration, Progress
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.model.fitting import Job, Watcher
 from covey.tables.store.folder import OutputFolder
 

@@ -3,7 +3,7 @@
 from covey.tables.columns import notes
 from covey.tables.columns.declarations import Declaration, DeclaredUse
 from covey.tables.columns.encoders import Encoder
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.columns.roles import Role
 from covey.tables.read.column_types import Dates
 

@@ -19,7 +19,8 @@ from covey.tables.columns.codebook.precedence import asked_for, asked_of_log, di
 from covey.tables.columns.declarations import ROLES, Declaration
 from covey.tables.columns.formulas.sql import Sql
 from covey.tables.columns.names import respelt
-from covey.tables.columns.planning import Plan, plan_table
+from covey.tables.columns.plan import Plan
+from covey.tables.columns.planning import plan_table
 from covey.tables.option import as_json
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources

@@ -6,7 +6,7 @@ from pathlib import Path
 from covey.engine.selection.choice import Choice
 from covey.notes import Guess, Note
 from covey.tables.columns.notes import MissingCodes, NonAnswer
-from covey.tables.columns.planning import Plan
+from covey.tables.columns.plan import Plan
 from covey.tables.describe import notes
 from covey.tables.describe.findings import Findings
 from covey.tables.describe.guess_notes import CodesAsMissing, MixedUnits

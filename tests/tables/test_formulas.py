@@ -241,6 +241,7 @@ def test_the_commands_stream_files_of_which_some_keep_no_row(
         ({"where": "country > 5"}, "reads country as text"),
         ({"where": "size > '30'"}, "reads size as number"),
         ({"where": "day > 2024-03-01"}, "date or a length of time with a number"),
+        ({"where": "country > 'FR'", "role": "country=UK<FR<DE"}, "by the alphabet"),
         ({"where": "size"}, "needs a condition"),
         ({"where": "size < 0"}, "No row"),
         ({"where": "1 = 1"}, "reads no column"),

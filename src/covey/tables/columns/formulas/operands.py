@@ -196,6 +196,8 @@ def readings(
     kinds = _kinds(sql, name, cells, _kind_of(read_as), declared)
     if has_codes:
         kinds = _with_codes(kinds, sql, name, declared)
+    elif declared.order and kinds[0] == "text" and sql.compares_size_of(name):
+        raise sql.error(f"it would compare {name} by the alphabet. List the levels with IN")
     return [
         Operand(
             name,

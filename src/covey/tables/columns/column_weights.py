@@ -23,6 +23,7 @@ from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.preparation import FoundWeight
 from covey.tables.columns.relevance import unrelated_columns
 from covey.tables.columns.row_weights import weights_in
+from covey.tables.read.arrow import as_cells
 from covey.tables.spec import ColumnOptions
 
 # Judgements, all of them.
@@ -70,7 +71,7 @@ def _drawn_features(candidates: Candidates, encoding: Encoding, row_weight: str 
     most = min(_MOST_ROWS, _MOST_CELLS // len(encoding.features))
     count = min(_n_observations(values[firsts[:_MOST_ROWS]], weights), most)
     marks = (np.arange(count) + 0.5) * (weights.sum() / count)
-    drawn = profile.sample.take(firsts[weights.cumsum().searchsorted(marks)])
+    drawn = profile.sample.take(as_cells(firsts[weights.cumsum().searchsorted(marks)]))
     return encoding(profile.parse(drawn, encoding.names)).T.astype(np.float64, "C")
 
 

@@ -82,6 +82,12 @@ def test_a_column_with_a_valley_keeps_its_say(survey, rng, decimals):
     assert lowered(survey.assign(own=own)) == set(UNRELATED)
 
 
+def test_a_few_rows_do_not_show_that_an_amount_is_unrelated(rng):
+    few = pd.DataFrame({name: rng.normal(GROUP[:45], 0.2) for name in "abc"})
+    few = few.assign(sales=rng.lognormal(5, 0.7, 45), other=rng.lognormal(5, 0.7, 45))
+    assert lowered(few) == {"other"}
+
+
 def test_columns_that_the_user_names_keep_their_say(survey):
     assert not lowered(survey, columns=list(survey))
     uses = uses_of(survey, weight={"form": 1, "skewed": 0.5})

@@ -15,6 +15,7 @@ from covey.engine.sources.distinct_rows import positions_along_a_line
 from covey.engine.stats.duplicates import usual_copies
 from covey.notes import Note
 from covey.tables.columns import notes
+from covey.tables.columns.additivity import own_total
 from covey.tables.columns.candidates import Candidates
 from covey.tables.columns.dependence import centred_ranks
 from covey.tables.columns.encoders import Encoder
@@ -32,6 +33,7 @@ _FEWEST_ROWS, _MOST_ROWS = 30, 2000
 _MOST_CELLS = 200_000
 _SAME_FACT = 0.995  # a rank correlation. Sharing a vote among looser copies made groups worse.
 _LITTLE_SAY = 0.02
+_WEAK_EVIDENCE = 60  # rows, in fewer of which a correlation of 0.4 mostly passes for chance
 _FEW_DISTINCT = 1 / 3  # of the rows
 
 
@@ -185,6 +187,9 @@ def weigh_columns(
     # Any column may be related to a text or a vector, which is not tested.
     if not options.columns and len(encoding.columns) == len(fitted.columns):
         unrelated = unrelated_columns(encoding, features, ranks, copies).difference(given)
+        if features.shape[1] < _WEAK_EVIDENCE:
+            # So few rows are no reason to mute an amount that the groups are judged by.
+            unrelated = {name for name in unrelated if not own_total(candidates.samples[name])}
         is_in_or_out = scale_free or _rest_are_coarse(encoding, features, unrelated)
         for column in encoding.columns:
             if column.name not in unrelated:

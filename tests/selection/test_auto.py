@@ -331,6 +331,26 @@ def test_an_unstable_answer_gives_way_to_a_stable_level():
     assert f"with {grouping.unstable_k} groups (level={grouping.unstable_k})" in offers[0]
 
 
+def test_one_clear_valley_does_not_hide_the_groups_that_methods_agree_on():
+    centres = [[0, 0], [3.6, 3.6], [-3.6, 3.6], [3.6, -3.6], [-5.1, -5.1]]
+    rows, truth = groups_around(centres, [80, 22, 22, 30, 40], 1, np.random.default_rng(3))
+    assert adjusted_rand_score(truth, AutoCluster().fit(rows).labels_) > 0.9
+
+
+def test_a_sparse_curve_stays_whole_though_methods_cut_it_alike():
+    rows, truth = make_moons(200, noise=0.05, random_state=1)
+    assert same_groups(AutoCluster().fit(rows).labels_, truth)
+
+
+def test_groups_that_restate_a_flag_give_way_to_finer_ones():
+    centres = np.r_[2.5 * np.eye(6)[:3], [[0, 0, 0, 4, 4, 4]]]
+    rows, truth = groups_around(centres, 150, 1, np.random.default_rng(0))
+    flag = truth == 3
+    rows = np.c_[rows, 2 * flag]
+    assert AutoCluster().fit(rows).n_clusters_ == 4
+    assert same_groups(AutoCluster(level=2).fit(rows).labels_, flag.astype(int))
+
+
 @pytest.mark.parametrize("name", [name for name, entry in METHODS.items() if entry.ensemble])
 def test_each_method_of_the_ensemble_proposes_plain_groups(name, rng):
     rows, truth = groups_around([[0, 0], [20, 0], [0, 20]], 60, 1, rng)

@@ -136,6 +136,12 @@ class Consensus:
                 found.setdefault(int(self.owners[other]), self.candidates[other])
         return list(found.values())
 
+    def is_found_by_most(self, at: int) -> bool:
+        """Return whether most families of the consensus found much the same groups."""
+        voters = [number for number, each in enumerate(self.families) if each.role.in_consensus]
+        nearest = [self.agreements[at, self.owners == number].max() for number in voters]
+        return bool(np.median(nearest) >= SETTINGS.same_groups)
+
 
 def consensus_of(sample: Sample, most: int) -> Consensus:
     """Return the scored candidates of a sample, with up to about `most` groups."""

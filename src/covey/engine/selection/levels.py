@@ -12,6 +12,7 @@ from covey.engine.selection.bounds import Bounds
 from covey.engine.selection.consensus import Consensus
 from covey.engine.selection.sample import Sample
 from covey.engine.selection.settings import SETTINGS
+from covey.engine.selection.stability import overlaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,21 +53,56 @@ class Supported:
 UnstableShare = Callable[[Supported], float]
 
 
-def _is_union_of(coarse: Array, fine: Array) -> bool:
+def _shared_rows(coarse: Array, fine: Array) -> Array:
+    """Return how many rows each fine group (a row) has in each coarse one (a column)."""
     shared = np.zeros((fine.max() + 1, coarse.max() + 1))
     np.add.at(shared, (fine, coarse), 1)
-    return bool(shared.max(axis=1).sum() >= SETTINGS.nested_share * len(fine))
+    return shared
 
 
-def _best_by_agreement(sample: Sample, consensus: Consensus, allowed: Array) -> int:
+def _is_union_of(coarse: Array, fine: Array) -> bool:
+    return bool(_shared_rows(coarse, fine).max(axis=1).sum() >= SETTINGS.nested_share * len(fine))
+
+
+def _cuts_one_group(coarse: Array, fine: Array) -> bool:
+    """Return whether the fine grouping cuts one of the coarse groups, and leaves the rest whole."""
+    pieces = np.bincount(_shared_rows(coarse, fine).argmax(axis=1))
+    return _is_union_of(coarse, fine) and np.count_nonzero(pieces > 1) == 1
+
+
+def _gives_way(consensus: Consensus, by_shape: int, typical: int) -> bool:
+    """Return whether the winner of the vote on shapes gives way to a finer grouping.
+
+    A narrow win may part the clearest groups from a remainder, whose valleys take more rows to see.
+    So it gives way if most methods cut that remainder alike, and the BIC asks for more groups too.
+    """
+    broad = consensus.candidates[by_shape]
+    fine = consensus.candidates[typical]
+    # A ring or a curve is cut alike too, but its pieces are far more compact than it is.
+    is_round = consensus.silhouettes[by_shape] >= consensus.silhouettes[typical] / 2
+    return bool(
+        is_round
+        and consensus.shape_votes[by_shape] < SETTINGS.sure_shape_votes
+        and broad.k < min(fine.k, consensus.counts[consensus.best_by_bic])
+        and _cuts_one_group(broad.labels, fine.labels)
+        and consensus.is_found_by_most(typical)
+    )
+
+
+def _best(sample: Sample, consensus: Consensus, allowed: Array) -> tuple[int, bool]:
+    """Return the best of the allowed candidates, and whether it won by the vote on shapes."""
     typical = consensus.most_typical(allowed)
     if sample.flat_rows is None:
-        return typical
+        return typical, False
+    votes = np.where(allowed & consensus.can_be_shown, consensus.shape_votes, 0)
+    if votes.max() >= SETTINGS.shape_votes:
+        by_shape = int(votes.argmax())
+        return (typical, False) if _gives_way(consensus, by_shape, typical) else (by_shape, True)
     # Flat rows with no valley make no case for more groups than a mixture needs components.
     by_bic = consensus.best_by_bic
     if allowed[by_bic] and 1 < consensus.counts[by_bic] <= consensus.counts[typical]:
-        return by_bic
-    return typical
+        return by_bic, False
+    return typical, False
 
 
 def ranking(sample: Sample, consensus: Consensus, bounds: Bounds) -> list[Supported]:
@@ -83,16 +119,13 @@ def ranking(sample: Sample, consensus: Consensus, bounds: Bounds) -> list[Suppor
         return []
     order = [at for at in np.argsort(-support, kind="stable").tolist() if support[at]]
 
-    votes = np.where(eligible, consensus.shape_votes, 0)
-    follows_shapes = sample.flat_rows is not None and votes.max() >= SETTINGS.shape_votes
+    best, follows_shapes = _best(sample, consensus, allowed)
     if follows_shapes:
-        best = int(votes.argmax())
         shares = support / support.max()
         # Any other grouping would cut through one of its groups.
         fine = candidates[best].labels
         order = [at for at in order if _is_union_of(candidates[at].labels, fine)]
     else:
-        best = _best_by_agreement(sample, consensus, allowed)
         shares = np.minimum(support / (support[best] or support.max()), 1)
 
     others = [Supported(consensus, at, float(shares[at])) for at in order if at != best]
@@ -140,6 +173,26 @@ def _stable_replacement(ranked: list[Supported], unstable_share: UnstableShare) 
     return None
 
 
+def _restates_a_flag(sample: Sample, level: Supported) -> bool:
+    """Return whether it has two groups, which are the values of one column and of no other."""
+    if level.k != 2:
+        return False
+    matches = [overlaps(level.candidate.labels, flag).min() for flag in sample.flags]
+    near = [match for match in matches if match >= SETTINGS.stable_overlap]
+    return len(near) == 1 and bool(near[0] >= SETTINGS.flag_overlap)
+
+
+def _stable_refinement(
+    broad: Supported, ranked: list[Supported], unstable_share: UnstableShare
+) -> Supported | None:
+    """Return the best well-supported grouping that cuts these groups further, and is stable."""
+    for each in ranked:
+        is_finer = each.k > broad.k and _is_union_of(broad.candidate.labels, each.candidate.labels)
+        if is_finer and each.support >= SETTINGS.well_supported and not unstable_share(each):
+            return each
+    return None
+
+
 def _most_compact(levels: list[Supported]) -> Supported:
     return max(levels, key=lambda each: each.silhouette)
 
@@ -176,6 +229,9 @@ def levels_among(
         best = replace(best, is_unstable=True)
     else:
         default = best
+    if not default.follows_shapes and _restates_a_flag(sample, default):
+        # Whoever has the column has these groups already.
+        default = _stable_refinement(default, ranked, unstable_share) or default
 
     levels = [default] if default.k == best.k else [default, best]
     rivals = [each for each in ranked if each.support >= SETTINGS.well_supported]

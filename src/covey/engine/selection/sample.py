@@ -52,9 +52,17 @@ class Sample:
         return None
 
     @cached_property
-    def has_flags(self) -> bool:
+    def flags(self) -> list[Array]:
+        """Return the columns that have two values, each as 0 and 1."""
         rows = self.varying_columns
-        return rows is not None and bool((distinct_counts(rows) == 2).any())
+        if rows is None:
+            return []
+        columns = rows.T[distinct_counts(rows) == 2]
+        return [(column > column.min()).astype(np.intp) for column in columns]
+
+    @property
+    def has_flags(self) -> bool:
+        return bool(self.flags)
 
     @cached_property
     def unrounded(self) -> Array:

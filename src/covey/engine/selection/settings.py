@@ -39,12 +39,14 @@ class Settings:
     distinct_agreement: float = 0.8  # Levels agree less than a "good recovery" (Steinley, 2004).
     similar_counts: float = 1.4  # the ratio within which two numbers of groups are about the same
     nested_share: float = 0.9  # of the rows, for one grouping to count as a union of another's
+    flag_overlap: float = 0.95  # the Jaccard index at which a group is just one value of a flag
     most_levels: int = 4
 
     # Valleys.
     clear_valley: float = 4.3  # standard errors, which no valley in data without groups reached
     valley_density: float = 0.5  # the most at a border that counts as a gap, as a share of a peak's
     shape_votes: float = 0.15  # the share of them that wins in flat rows: from the design sets
+    sure_shape_votes: float = 1 / 3  # the share that no agreement on finer groups overrules
     thin_bridge: float = 1.5  # the log ratio of the peaks' density to it: from the design sets
 
     # The verdict and stability.

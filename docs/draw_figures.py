@@ -11,7 +11,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from covey.engine.methods.numbering import numbered_by_first_row
 from matplotlib import pyplot
 from PIL import Image, ImageOps
 from sklearn.datasets import make_circles, make_moons
@@ -21,6 +20,7 @@ from covey.engine.methods.options import FitOptions
 from covey.engine.methods.registry import METHODS
 from covey.engine.selection.finding import find_groups
 from covey.engine.sources.memory import MemorySource
+from covey.engine.stats.numbering import numbered_by_first_row
 from covey.images.picture import read_picture
 from covey.plot.canvas import encode, new_figure
 from covey.plot.colours import cluster_colour

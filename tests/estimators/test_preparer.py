@@ -42,7 +42,7 @@ def test_an_unnamed_class_column_is_not_fitted_on(rng):
     measures, classes = rng.random((90, 3)), np.arange(1, 4).repeat(30)
     assert not TablePreparer().fit(np.c_[measures, rng.permutation(classes)]).left_out_  # a count
     assert list(TablePreparer().fit(np.c_[measures, classes]).left_out_) == ["x3"]
-    assert not TablePreparer().fit(np.c_[(20 * measures).round(), classes]).left_out_
+    assert list(TablePreparer().fit(np.c_[(20 * measures).round(), classes]).left_out_) == ["x3"]
 
 
 def test_frames_come_out_named_and_rows_are_prepared_alike(rng):

@@ -110,7 +110,7 @@ def test_a_cache_before_a_store(s3, cache, ending, tmp_path, rng):
         np.testing.assert_allclose(centre, rows[:count].mean(axis=0), rtol=1e-5)
 
 
-def test_a_delta_table_takes_either_librarys_options(s3, tmp_path, monkeypatch):
+def test_a_delta_table_takes_either_librarys_options(s3, tmp_path, monkeypatch, request):
     for values, mode in [([1.0, 2.0], "error"), ([3.0], "overwrite")]:
         pl.DataFrame({"a": values}).write_delta(tmp_path / "t", mode=mode)
     fsspec.filesystem("s3", **s3).put(str(tmp_path / "t"), "data/lake", recursive=True)
@@ -125,8 +125,10 @@ def test_a_delta_table_takes_either_librarys_options(s3, tmp_path, monkeypatch):
         elsewhere = {**for_deltalake, "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
         for name, value in {**elsewhere, "AWS_EC2_METADATA_DISABLED": "true"}.items():
             monkeypatch.setenv(name, value)
-        for options in (s3, for_deltalake):
-            assert scan("s3://data/lake", storage_options=options).shape == (1, 1)
+        assert scan("s3://data/lake", storage_options=s3).shape == (1, 1)
+        # rclone answers a range with status 200, which deltalake's own client refuses.
+        if request.node.callspec.params["s3"] == "moto":
+            assert scan("s3://data/lake", storage_options=for_deltalake).shape == (1, 1)
         with pytest.raises(InputError, match="Delta format"):
             scan("s3://data/lake/**/*.parquet", storage_options=s3)
         with pytest.raises(InputError, match=r"no Delta table.*fsspec"):

@@ -119,6 +119,7 @@ def test_the_examples_on_a_page(page, truths, capsys, request, monkeypatch):
             assert shows(printed, example.printed), printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_no_example_hides_in_another_kind_of_block(page):
     fences = [line for line in page.read_text("utf-8").splitlines() if "```" in line]

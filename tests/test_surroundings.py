@@ -127,6 +127,7 @@ def test_a_signal_ends_a_command_that_is_deep_in_a_library(number):
             child.kill()
 
 
+@pytest.mark.slow
 def test_commands_are_quoted_for_the_shell_at_hand(monkeypatch):
     words = ["covey", r"C:\data\a.csv", "my file.csv", 'a"b', "R&D", "old files\\"]
     monkeypatch.setattr("sys.platform", "win32")

@@ -335,6 +335,7 @@ def test_the_recorded_command_repeats_the_analysis(covey, tmp_path, rng):
     assert (tmp_path / "two/model.json").read_text() == model
 
 
+@pytest.mark.slow
 def test_a_report_on_other_groups_does_not_stay(covey, tmp_path):
     covey("--example iris -k 3 -o out")
     found = covey("--example iris -k 2 -o out --no-report --format xlsx")
@@ -345,6 +346,7 @@ def test_a_report_on_other_groups_does_not_stay(covey, tmp_path):
     assert pl.read_excel(found["labelled"])["cluster"].n_unique() == 2
 
 
+@pytest.mark.slow
 def test_a_small_table_has_the_same_optimum_on_a_dask_cluster(covey, client, tmp_path, rng):
     save(rng.standard_normal((900, 30)), tmp_path / "a.parquet")
     line = "a.parquet -k 4 --no-report"

@@ -126,6 +126,7 @@ def test_the_list_tells_what_a_fit_does(covey, listed):
     assert fitted == covey("t.csv -k 3")["columns"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [50, 80])
 def test_the_list_fits_the_terminal(rng, capsys, monkeypatch, width):
     monkeypatch.setenv("COLUMNS", str(width))
@@ -154,6 +155,7 @@ TABLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TABLES)
 def test_unedited_it_changes_nothing(covey, rng, kind):
     make, options = TABLES[kind]
@@ -188,6 +190,7 @@ def test_the_codebook_of_a_log_changes_nothing_when_it_is_rolled_up(rng, edit, l
     assert list(listed(f"{rolled_up} --codebook book.csv")) == kept != list(listed(rolled_up))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -206,6 +209,7 @@ def test_a_codebook_stands_for_the_options_that_it_was_written_with(covey, optio
     assert found["sse"] == pytest.approx(expected["sse"], rel=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "cells", "expected"),
     [
@@ -254,6 +258,7 @@ def test_a_text_is_brought_in(rng, edit, covey):
     assert "Notes" in covey("u.csv -k 2 --codebook book.csv")["columns"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "cells", "told"),
     [
@@ -435,6 +440,7 @@ def test_it_shows_and_overrules_what_an_spss_file_declares(rng, edit, listed, co
     assert covey("u.sav -k 2 --codebook book.csv")["centres"] == by_option["centres"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["--method gaussian-mixture", "--pca 2 --whiten"])
 def test_the_weights_that_covey_wrote_do_not_trouble_a_fit_that_takes_none(covey, edit, options):
     fit = f"t.csv -k 3 {options}"

@@ -28,6 +28,7 @@ def test_each_method_is_drawn_from_start_to_end(capsys, options):
     assert drawn.index(">Start") < drawn.index(">End: ")
 
 
+@pytest.mark.slow
 def test_a_gif_is_animated_and_repeats_to_the_byte():
     assert covey("-k 2 -o a.gif") == covey("-k 2 -o b.gif") == 0
     assert Path("a.gif").read_bytes() == Path("b.gif").read_bytes()

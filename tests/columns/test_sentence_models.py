@@ -239,6 +239,7 @@ def failing(tmp_path, monkeypatch):
     return names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["listing", POOLING, "onnx/weights.bin", "config.json"])
 def test_only_a_whole_download_is_used_and_then_needs_no_network(name, failing):
     for failure in (name, "listing"):

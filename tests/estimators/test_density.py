@@ -55,6 +55,7 @@ def test_offsets_and_the_order_of_rows_change_nothing(estimator, rng):
     assert same_groups(estimator.fit_predict(rows[order]), labels[order])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [2, 30])
 def test_threads_change_no_bit(rng, monkeypatch, columns):
     rows, results = overlapping(6000, columns, 3, rng).round(1), set()
@@ -108,6 +109,7 @@ def test_of_a_large_file_a_sample_is_fitted(model, tmp_path, streaming, monkeypa
     assert len(getattr(model, "probabilities_", rows)) == len(rows)
 
 
+@pytest.mark.slow
 def test_dask_rows_are_fitted(estimator, client):
     import dask.array
 

@@ -26,6 +26,7 @@ def graph_of(rows, k=9):
     return affinity_graph(nearest_neighbours(rows, k).indices)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [2, 5, 20])
 @pytest.mark.parametrize("shape", [(30, 2), (700, 2), (700, 30)])
 @pytest.mark.parametrize("gap", [0, 100], ids=["connected", "in three pieces"])

@@ -66,6 +66,7 @@ def test_no_single_swap_improves_the_result(n, d, k, metric, dtype, rng):
         assert np.array_equal(model.cluster_centers_, rows[model.medoid_indices_])
 
 
+@pytest.mark.slow
 def test_wide_rows_too_many_to_cache(rng, monkeypatch):
     monkeypatch.setattr("covey.engine.methods.kmedoids.dissimilarities._CACHE_BYTES", 2**20)
     rows = overlapping(700, 100, 4, rng)

@@ -156,6 +156,7 @@ def test_it_warns_if_it_is_stopped_early(rng):
         fitted(mixed(100, rng), max_iter=1)
 
 
+@pytest.mark.slow
 def test_a_table_of_words_is_clustered_saved_and_predicted(rng, tmp_path):
     rows, classes, _ = survey(900, rng)
     words = np.array(["red", "green", "blue", "grey"])[rows.astype(int)]

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -32,6 +33,7 @@ def assert_labels_and_bounds_hold(rows, centres, bounds):
     assert not np.any(lower[:, centres.group_of] > distances * (1 + 1e-14))
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(
     st.integers(1, 300),

@@ -210,6 +210,7 @@ def test_mended_rows_keep_their_places_across_batches(line_end, opened, rng):
     )
 
 
+@pytest.mark.slow
 def test_a_long_row_far_down_is_read_and_no_row_twice(opened):
     rows = [[str(number), "x" * 90, "y"] for number in range(100_000)]
     rows[-9][1:] = "x" * 10**6, "y" * 10**6

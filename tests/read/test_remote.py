@@ -84,6 +84,7 @@ def test_s3(s3, place, ending, request, tmp_path, rng):
     assert np.array_equal(np.asarray(found.labels_), expected.labels_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["", "/*.parquet"])
 def test_a_second_scan_sees_what_others_have_written_since(s3, pattern, tmp_path, rng):
     other = fsspec.filesystem("s3", skip_instance_cache=True, **s3)

@@ -79,6 +79,7 @@ def test_any_table_reads_back_the_same(path, rows, write, pack):
     assert [(a, word, c) for (a, c), word in zip(numbers, words, strict=True)] == rows
 
 
+@pytest.mark.slow
 @seeded
 @given(TABLES, WRITERS, st.integers(0), st.integers(0, 40), st.binary(max_size=20))
 def test_damaged_bytes_give_a_table_or_one_line(path, rows, write, start, length, junk):

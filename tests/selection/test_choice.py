@@ -149,6 +149,7 @@ def test_one_far_outlier_does_not_hide_the_groups(method, rng):
     assert same_groups(choice.model.predict(rows), truth)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [80, 2500])
 def test_a_mixture_is_chosen_with_values_missing(size, rng):
     rows, truth = groups_around(CORNERS, size, 0.7, rng)

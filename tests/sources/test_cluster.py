@@ -53,6 +53,7 @@ def test_rows_stay_on_the_workers_and_labels_are_lazy(client):
     assert np.array_equal(model.labels_, model.predict(rows.compute()))
 
 
+@pytest.mark.slow
 def test_a_model_fitted_on_a_cluster_pickles(client, rng):
     rows = rng.random((500, 3))
     model = KMeans(4, random_state=0).fit(dask.array.from_array(rows, chunks=100))

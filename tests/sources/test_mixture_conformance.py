@@ -34,6 +34,7 @@ def test_sorted_groups_are_found_from_its_own_start(spread, rng):
     assert same_groups(model.fit_predict(spread(rows)), truth)
 
 
+@pytest.mark.slow
 def test_an_infinity_is_located(spread, rng):
     rows = rng.random((900, 3))
     rows[650, 1], rows[700, 2] = np.nan, np.inf

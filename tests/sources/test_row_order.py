@@ -32,6 +32,7 @@ def test_rows_that_come_in_a_new_order_get_centres_but_no_labels(place, merged, 
         model.fit(restless, sample_weight=np.arange(600.0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settle", [lambda rows: rows.persist(), lambda rows: rows.sort_values("x")]
 )

@@ -29,6 +29,7 @@ def test_a_sorted_file_takes_few_passes_and_loses_nothing(tmp_path, monkeypatch,
     assert model.inertia_ < 1.005 * KMeans(6, random_state=0).fit(rows).inertia_
 
 
+@pytest.mark.slow
 def test_an_analysis_searches_on_the_sample_of_its_survey(tmp_path, monkeypatch, rng):
     rows, _ = groups_around(rng.standard_normal((12, 6)), 25_000, 1, rng)
     passes = count_calls(monkeypatch, StreamSource, "apply")

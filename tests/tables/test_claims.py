@@ -175,6 +175,7 @@ def test_the_profile_has_every_column_with_its_figures(case):
     assert "index" not in rows["warmth"][0].text
 
 
+@pytest.mark.slow
 def test_colours_and_arrows_follow_the_figures(case):
     _, page, table = case
     for label, *cells in (row for row in page.rows["profile"][1:] if row[1:]):

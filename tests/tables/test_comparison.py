@@ -98,6 +98,7 @@ def test_each_k_adds_up_the_same_blocks_as_it_does_alone(streamed, request, tmp_
     assert few.sized_for(500).apply(starts) == many.apply(starts) != few.apply(starts)
 
 
+@pytest.mark.slow
 def test_the_best_supported_k_is_kept_and_saved(result, frame, tmp_path):
     assert (result.comparison.chosen, len(result.groups)) == (3, 3)
     assert "Of 2 to 5 groups, the evidence favours 3." in result.findings.meaning

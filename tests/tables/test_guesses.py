@@ -71,6 +71,7 @@ def test_a_clean_table_has_none(clean):
     assert covey.analyze(clean, 3, report=False).findings.guesses == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "remedy"),
     [

@@ -43,6 +43,7 @@ def test_row_weights_are_found_however_they_are_spelt_or_else_missed_aloud(rng, 
     assert "no figure is weighted" in " ".join(without.findings.notes)
 
 
+@pytest.mark.slow
 def test_an_outcome_of_a_log_is_one_that_is_rolled_up_and_was_not_fitted_on(tmp_path):
     log = purchases()
     covey.analyze(log, 2, per="customer_id", weight="returned=0", report=False, out=tmp_path)

@@ -46,6 +46,7 @@ def test_names_are_never_cut_and_wrap_at_their_parts(rng):
     assert not re.search(r"\u2026|\d\.\d{5}", page)
 
 
+@pytest.mark.slow
 def test_columns_that_were_left_out_are_profiled_unless_they_point_to_people(rng):
     frame, _ = customers(rng)
     sparse = pl.Series(rng.random(600) < 0.3)

@@ -192,6 +192,7 @@ def test_notes_stay_out_until_they_are_named_and_then_weigh_as_one_column():
     assert sample.rows[:, 1:].var(axis=0).sum() == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_copies_are_one_group_and_empty_texts_get_none():
     frame = pl.DataFrame({"text": [*texts(), None, " ", *["Thanks!"] * 3000]})
     result = fit(frame, k=4)

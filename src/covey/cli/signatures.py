@@ -39,7 +39,7 @@ def _parameter(option: Option) -> inspect.Parameter:
     return inspect.Parameter(
         option.keyword,
         inspect.Parameter.KEYWORD_ONLY,
-        default=None if option.default in ((), {}) else option.default,
+        default=option.shown_default,
         annotation=Annotated[kind | None, flag],
     )
 

@@ -22,7 +22,7 @@ def _entry(option: Option) -> str:
     words = f"{option.help} {option.python_help}"
     if isinstance(option.flag_type, tuple) and option.python_type == "str":
         words += f" It is one of {', '.join(map(repr, option.flag_type))}."
-    if option.default in (None, (), {}):
+    if option.shown_default is None:
         heading = f"{option.keyword} : {option.python_type}, optional"
     else:
         heading = f"{option.keyword} : {option.python_type}, default={option.default!r}"
@@ -34,7 +34,7 @@ def _signature(function: Callable[..., Any], options: list[Option], more: str) -
     *parameters, _ = signature.parameters.values()
     for option in options:
         if option.keyword not in signature.parameters:
-            default = None if option.default in ((), {}) else option.default
+            default = option.shown_default
             kind = inspect.Parameter.KEYWORD_ONLY
             parameters.append(inspect.Parameter(option.keyword, kind, default=default))
     if more:

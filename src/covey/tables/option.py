@@ -38,6 +38,11 @@ class Option:
     later: bool = False  # whether a later report of a saved model takes it
     inherited: bool = True  # whether that report has the model's value, unless it is given another
 
+    @property
+    def shown_default(self) -> Any:
+        """The default in a signature, where None stands for an empty list or mapping."""
+        return None if self.default in ((), {}) else self.default
+
     def parsed(self, given: Any, known: KnownNames) -> Any:
         if self.parse:
             return self.parse(given, known)

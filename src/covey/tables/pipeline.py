@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from covey.engine.arrays import Array
-from covey.engine.methods.options import FitContext
 from covey.engine.selection.choice import Choice
 from covey.engine.selection.ranges import choose
 from covey.errors import InputError
@@ -24,7 +23,7 @@ from covey.tables.model.fitting import Job, TableFit, fit_groups, require_sensib
 from covey.tables.model.k_range import RangeFit, fit_range
 from covey.tables.model.later_tables import LaterTable, read_later
 from covey.tables.model.names import GroupName
-from covey.tables.model.prepared_rows import SCALE_FREE, prepared_source
+from covey.tables.model.prepared_rows import SCALE_FREE, context_for_table, prepared_source
 from covey.tables.model.saved_groups import judge_saved_groups
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.column_types import Vectors
@@ -62,7 +61,7 @@ def choose_k(given: Input, spec: Spec, resources: Resources) -> tuple[Choice, Pl
     require_sensible(spec)
     job = prepare(given, spec, resources)
     resources.progress.stage("Fitting a range of k")
-    context = FitContext(job.plan.preparation.discrete)
+    context = context_for_table(job.plan)
     return choose(job.source, job.options, context=context), job.plan
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.methods.options import FitOptions
+from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.sources.base import Source
 from covey.engine.sources.sphere import at_unit_length
 from covey.engine.stats.ties import merge_equal_directions
@@ -109,3 +109,8 @@ def options_for_table(options: FitOptions, plan: Plan) -> FitOptions:
     cosine = preparation.directional and "cosine" in options.registration.metrics
     metric = options.metric or ("cosine" if cosine and not preparation.projection else None)
     return replace(options, metric=metric)
+
+
+def context_for_table(plan: Plan) -> FitContext:
+    """Return what the engine must know about the table's prepared rows."""
+    return FitContext(plan.preparation.discrete)

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from covey.engine.methods.base import Fit
-from covey.engine.methods.options import FitContext, FitOptions
-from covey.engine.progress import Progress
+from covey.engine.methods.options import FitOptions
 from covey.engine.selection.finding import judge_saved
 from covey.engine.selection.grouping import Grouping
 from covey.engine.sources.base import Source
@@ -20,7 +19,7 @@ from covey.tables.columns.plan import Plan
 from covey.tables.columns.planning import plan_later_table
 from covey.tables.model.editing import edited_alike
 from covey.tables.model.fitting import TableFit, fit_options
-from covey.tables.model.prepared_rows import options_for_table, prepared_source
+from covey.tables.model.prepared_rows import context_for_table, options_for_table, prepared_source
 from covey.tables.model.table_model import TableModel
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
@@ -35,7 +34,7 @@ def plan_saved(model: TableModel, table: Table, resources: Resources) -> Plan:
 
 
 def _judged(
-    model: TableModel, source: Source, options: FitOptions, progress: Progress, report: bool
+    model: TableModel, plan: Plan, source: Source, options: FitOptions, report: bool
 ) -> Grouping:
     """As after a fit, there is a verdict if the count was not given, or for a report."""
     groups = model.as_groups
@@ -43,7 +42,8 @@ def _judged(
     if options.k and not report:
         return Grouping(method, Fit(groups, source.n_rows))
     edits = functools.partial(edited_alike, groups) if model.history else None
-    context = FitContext(model.preparation.discrete)
+    progress = plan.profile.resources.progress
+    context = context_for_table(plan)
     return judge_saved(
         source, options, method, groups, groups.fitted, edits, progress, report, context
     )
@@ -65,7 +65,7 @@ def judge_saved_groups(model: TableModel, plan: Plan, report: bool) -> TableFit:
     options = options_for_table(fit_options(model.spec.groups), plan)
     if model.spec.groups.k_range:
         options = replace(options, k=groups.fitted.n_clusters)
-    grouping = _judged(model, source, options, progress, report)
+    grouping = _judged(model, plan, source, options, report)
     if counts.sum() == model.fitted_rows.sizes.sum():  # They are the fitted rows.
         trained_rows = model.provenance.trained_rows or source.n_rows
         notes = () if model.history else model.provenance.notes

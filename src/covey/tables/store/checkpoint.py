@@ -11,6 +11,7 @@ from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.progress import Iteration, Progress
 from covey.tables.columns.plan import Plan
 from covey.tables.model.fitting import Job, Watcher
+from covey.tables.model.prepared_rows import context_for_table
 from covey.tables.store.folder import OutputFolder
 
 _NAME = ".covey-checkpoint{}.json"
@@ -55,7 +56,7 @@ def checkpoint_watcher(job: Job, folder: OutputFolder | None) -> Watcher:
     """A fit that streams keeps a checkpoint in `folder`, and resumes from it."""
     plan = job.plan
     progress = plan.profile.resources.progress
-    context = FitContext(plan.preparation.discrete)
+    context = context_for_table(plan)
     is_streamed = not job.source.in_memory
     is_range = bool(job.spec.groups.k_range)
 

@@ -35,6 +35,7 @@ EVERYTHING = {
     "sheet": 2,
     "missing": ["-1,n/a", "c*=8,9"],
     "title": "Shoppers",
+    "members": "name",
     "show_rows": True,
 }
 
@@ -126,6 +127,7 @@ def test_the_command_gives_the_same_spec_back(tmp_path, monkeypatch):
     spec = spec_of(EVERYTHING | {"sheet": None}, ["a,b"])
     (table := tmp_path / "a.txt").write_text("1\t2\n3\t4\n")
     monkeypatch.setattr(Spec, "of", record_and_stop)
+    monkeypatch.chdir(tmp_path)
     assert run(shlex.split(spec.command([table.as_posix()]))[1:]) == 1
     assert asked == [spec]
 

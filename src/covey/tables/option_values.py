@@ -8,6 +8,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 from covey.errors import InputError
@@ -228,9 +229,19 @@ def parse_path(given: Any, known: KnownNames) -> str:
     return os.fspath(given)
 
 
+def file_name(path: str) -> str:
+    """Return the last part of a path or a URL. A report should not tell where a file lay."""
+    shown = without_credentials(path)
+    return PurePath(shown).name or shown
+
+
 def spell_file_name(path: str) -> list[str]:
-    """A command is handed on in reports and models, which should not tell where a file lay."""
-    return [os.path.basename(without_credentials(path))]
+    return [file_name(path)]
+
+
+def spell_text_model(model: str) -> list[str]:
+    """A name on the Hub has a slash too, and is kept whole."""
+    return [file_name(model) if os.path.isdir(model) else model]
 
 
 def parse_separator(given: Any, known: KnownNames) -> str:

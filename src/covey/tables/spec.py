@@ -14,7 +14,7 @@ from covey.errors import InputError
 from covey.tables import option_values as values
 from covey.tables.option import Option, OptionGroup, as_json, declare
 from covey.tables.option_values import KnownNames
-from covey.wording import command_line, flag_words, option, without_credentials
+from covey.wording import command_line, flag_words, option
 
 FileFormat = Literal["csv", "parquet", "xlsx"]
 
@@ -211,6 +211,7 @@ class ColumnOptions(OptionGroup):
         **_PATH,
         python_help="It needs covey[text]. By default texts are compared by their own words.",
         metavar="NAME_OR_FOLDER",
+        spell=values.spell_text_model,
         later=True,
         panel=_PREPARATION,
     )
@@ -346,7 +347,15 @@ class ReportOptions(OptionGroup):
         "Keep this saved model's names and numbers for the groups that match its own.",
         **_PATH,
         metavar="MODEL",
+        spell=values.spell_file_name,
         recorded=False,
+    )
+    members: str | None = declare(
+        None,
+        "List each group's members by this column, such as a country's name, most typical first.",
+        metavar="COLUMN",
+        later=True,
+        inherited=False,
     )
     show_rows: bool = declare(
         False,
@@ -459,8 +468,8 @@ class Spec:
         return replace(self, reporting=replace(self.reporting, **changes))
 
     def command(self, inputs: Sequence[str]) -> str:
-        """Return the command that asks for the same analysis of these inputs."""
-        words = ["covey", "cluster", *map(without_credentials, inputs)]
+        """Return the command that asks for the same analysis, in the folder of these inputs."""
+        words = ["covey", "cluster", *map(values.file_name, inputs)]
         for part in self._parts():
             words += part.arguments()
         words += flag_words("seed", self.groups.seed)

@@ -40,6 +40,42 @@ def test_new_rows_join_a_cluster_or_are_noise(estimator):
     assert kept.predict([[9, 9], [1e140, 0]]).tolist() == [-1, -1]
 
 
+@pytest.mark.parametrize("form", [np.array, csr_matrix])
+@pytest.mark.parametrize("count", [300, pytest.param(3000, marks=pytest.mark.slow)])
+def test_under_cosine_a_row_of_zeros_is_noise(estimator, form, count, rng):
+    rows = groups_around(np.eye(3), count // 3, 0.05, rng)[0]
+    estimator.set_params(metric="cosine")
+    labels = estimator.fit_predict(rows)
+    core = getattr(estimator, "core_sample_indices_", None)
+    strengths = getattr(estimator, "probabilities_", None)
+    places = [0] * 30 + [7, count]  # enough to be a cluster
+    given = form(np.insert(rows, places, 0, axis=0))
+
+    expected = np.insert(labels, places, -1)
+    assert np.array_equal(estimator.fit_predict(given), expected)
+    assert np.array_equal(estimator.predict(given), expected)
+    if core is None:
+        assert np.array_equal(estimator.probabilities_, np.insert(strengths, places, 0))
+    else:
+        numbers = np.insert(np.arange(count), places, -1)
+        assert np.array_equal(numbers[estimator.core_sample_indices_], core)
+    with pytest.raises(covey.InputError, match="row 0 is all zeros"):
+        estimator.fit(form(np.zeros((30, 3))))
+
+
+@pytest.mark.slow
+def test_a_row_of_zeros_is_noise_in_a_sampled_file(
+    estimator, tmp_path, streaming, monkeypatch, rng
+):
+    monkeypatch.setattr("covey.engine.methods.density.defaults.MOST_ROWS", 500)
+    rows = groups_around(np.eye(3), 1000, 0.05, rng)[0]
+    rows[::10] = 0
+    np.save(tmp_path / "rows.npy", rows)
+    estimator.set_params(metric="cosine").fit(covey.scan(tmp_path / "rows.npy"))
+    assert set(np.asarray(estimator.labels_)[::10]) == {-1}
+    assert set(np.asarray(estimator.labels_)) == {-1, 0, 1, 2}
+
+
 def test_the_model_does_not_follow_edits_to_the_rows(estimator):
     rows = moons()[0]
     given = rows.copy()

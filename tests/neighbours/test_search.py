@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import cophenet, is_valid_linkage, linkage
 
-from covey.engine.neighbours.graph import nearest_among, nearest_neighbours
+from covey.engine.neighbours.graph import nearest_among, nearest_neighbours, searchable
 from covey.engine.neighbours.index import build_index
 from covey.engine.neighbours.spanning_tree import spanning_tree
 from tests.reference import density as reference
@@ -46,7 +46,8 @@ def test_the_spanning_tree_is_the_shortest(rows, min_samples, listed):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_the_linkage_is_scipys_single_linkage(rng, metric):
     rows = rng.standard_normal((300, 20))
-    ours, theirs = spanning_tree(rows, metric=metric).linkage(), linkage(rows, "single", metric)
+    ours = spanning_tree(searchable(rows, metric), metric=metric).linkage()
+    theirs = linkage(rows, "single", metric)
     np.testing.assert_allclose(ours, theirs, rtol=1e-10)
     np.testing.assert_allclose(cophenet(ours), cophenet(theirs), rtol=1e-10)
 

@@ -6,9 +6,10 @@ import sklearn.cluster
 
 from covey.engine.arrays import Array
 from covey.engine.methods.density.dbscan import DBSCANFit, DBSCANMethod
+from covey.engine.neighbours.graph import from_searchable
 from covey.engine.sources.base import Source
 from covey.estimators.density import DensityEstimator
-from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
+from covey.estimators.parameters import one_of, seed_from, whole_number
 
 
 class DBSCAN(DensityEstimator[DBSCANFit]):
@@ -81,7 +82,7 @@ class DBSCAN(DensityEstimator[DBSCANFit]):
     def _make_method(self, source: Source) -> DBSCANMethod:
         one_of(self, "algorithm", ("auto", "ball_tree", "kd_tree", "brute"))
         return DBSCANMethod(
-            eps=None if self.eps is None else real_number(self, "eps", positive=True),
+            eps=None if self.eps is None else self._distance("eps", positive=True),
             min_samples=whole_number(self, "min_samples"),
             metric=self._metric,
             seed=seed_from(self.random_state),
@@ -89,7 +90,8 @@ class DBSCAN(DensityEstimator[DBSCANFit]):
 
     def _store(self, fit: DBSCANFit, source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
-        self.core_sample_indices_: Array = fit.core
-        self.components_: Array = fit.core_rows.copy()
+        positions = self._positions_fitted(source)
+        self.core_sample_indices_: Array = fit.core if positions is None else positions[fit.core]
+        self.components_: Array = from_searchable(fit.core_rows, self._metric)
         self.eps_ = fit.eps
         self.n_samples_trained_ = fit.trained_rows

@@ -9,13 +9,20 @@ from sklearn.base import ClusterMixin
 
 from covey.engine.arrays import Array
 from covey.engine.methods.base import FitType
+from covey.engine.methods.density.method import DensityMethod
 from covey.engine.methods.model import Model
+from covey.engine.sources.base import Source
+from covey.engine.sources.globe import EARTH_RADIUS_KM
+from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.sphere import SEARCH_METRICS
 from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator, unchanged_on_failure
 from covey.estimators.fallback_models import CannotPredict
 from covey.estimators.inputs import is_lazy
+from covey.estimators.parameters import real_number
 
 _MOST_DENSIFIED = 2**25  # values: sparse rows are made dense if that takes at most 256 MB
+_OWN_METRICS = "haversine, euclidean or cosine"
 
 
 def densified(X: Any) -> Any:
@@ -30,7 +37,7 @@ def own_metric(X: Any, metric: Any, p: Any, metric_params: Any) -> str | None:
         return None
     if metric in ("euclidean", "l2") or (metric == "minkowski" and p in (None, 2)):
         return "euclidean"
-    return "cosine" if metric == "cosine" else None
+    return metric if metric in SEARCH_METRICS else None
 
 
 class DensityEstimator(ClusterMixin, Estimator[FitType]):
@@ -57,13 +64,28 @@ class DensityEstimator(ClusterMixin, Estimator[FitType]):
         pieces = (X[start : start + size].toarray() for start in range(0, X.shape[0], size))
         return np.concatenate([self.predict(piece) for piece in pieces])
 
+    def _distance(self, name: str, *, positive: bool = False) -> float:
+        """Return a parameter that is a distance under the metric, once it is checked."""
+        distance = real_number(self, name, positive=positive)
+        if self._metric == "haversine" and distance > math.pi:
+            raise InputError(
+                f"Under the haversine distance {name} is in radians, and {distance:g} would reach "
+                f"every place on the globe. Divide a distance in km by {EARTH_RADIUS_KM:.0f}."
+            )
+        return distance
+
+    def _positions_fitted(self, source: Source) -> Array | None:
+        """Return where in X the fitted rows are, if rows of zeros were left out of an array."""
+        assert isinstance(self._method, DensityMethod)
+        return self._method.rows_to_fit(source) if isinstance(source, MemorySource) else None
+
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_") or name == "_fit"]:
             delattr(self, name)
 
     def _fit_with_sklearn(self, X: Any, sample_weight: Any) -> Self:
         if is_lazy(X):
-            raise InputError("For files and Dask inputs the metric must be euclidean or cosine.")
+            raise InputError(f"For files and Dask inputs the metric must be {_OWN_METRICS}.")
         parameters = self.get_params()
         del parameters["random_state"]
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
@@ -77,7 +99,7 @@ class DensityEstimator(ClusterMixin, Estimator[FitType]):
         self._require_fitted()
         if self._sklearn_fit is not None:
             raise CannotPredict(
-                "New rows can be labelled only after a fit with the euclidean or cosine metric, "
+                f"New rows can be labelled only after a fit with the {_OWN_METRICS} metric, "
                 f"of dense rows or of a sparse table of at most {_MOST_DENSIFIED:,} cells."
             )
         return super()._model()

@@ -9,6 +9,7 @@ from sklearn.metrics import pairwise_distances_chunked
 from covey.engine.arrays import Array
 from covey.engine.methods.density.condensed_tree import CondensedTree, cut_at
 from covey.engine.methods.density.hdbscan import HDBSCANFit, HDBSCANMethod
+from covey.engine.neighbours.graph import from_searchable
 from covey.engine.sources.base import Source
 from covey.engine.sources.blas import one_blas_thread
 from covey.errors import InputError
@@ -131,7 +132,7 @@ class HDBSCAN(DensityEstimator[HDBSCANFit]):
             min_cluster_size=least,
             min_samples=min_samples,
             leaves=one_of(self, "cluster_selection_method", ("eom", "leaf")) == "leaf",
-            epsilon=real_number(self, "cluster_selection_epsilon"),
+            epsilon=self._distance("cluster_selection_epsilon"),
             max_cluster_size=most,
             allow_single_cluster=bool(self.allow_single_cluster),
             alpha=real_number(self, "alpha", positive=True),
@@ -153,9 +154,10 @@ class HDBSCAN(DensityEstimator[HDBSCANFit]):
         labels = fit.clusters.labels
         members = np.split(labels.argsort(kind="stable"), np.bincount(labels + 1).cumsum())[1:-1]
         if self.store_centers != "medoid":
-            centroids = [np.average(rows[at], 0, strengths[at]) for at in members]
-            self.centroids_: Array = np.reshape(centroids, (-1, source.n_columns))
+            means = [np.average(rows[at], 0, strengths[at]) for at in members]
+            self.centroids_ = from_searchable(np.reshape(means, (-1, rows.shape[1])), self._metric)
         if self.store_centers != "centroid":
+            rows = from_searchable(rows, self._metric)
             medoids = [at[_medoid(rows[at], strengths[at], self._metric)] for at in members]
             self.medoids_: Array = rows[medoids]
 
@@ -169,7 +171,7 @@ class HDBSCAN(DensityEstimator[HDBSCANFit]):
 
 def _medoid(rows: Array, weights: Array, metric: str) -> int:
     """The row with the least weighted distance to the others."""
-    rows = rows.astype(np.float64) - (0 if metric == "cosine" else rows[0])
+    rows = rows.astype(np.float64) - (rows[0] if metric == "euclidean" else 0)
     with one_blas_thread():
         totals = pairwise_distances_chunked(
             rows,

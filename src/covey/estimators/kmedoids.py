@@ -25,9 +25,11 @@ class KMedoids(CentreEstimator):
     Parameters
     ----------
     n_clusters : int, default=8
-    metric : {"euclidean", "manhattan", "chebyshev", "cosine", "precomputed"}, default="euclidean"
-        With "precomputed", ``X[i, j]`` is the distance from row i to row j. `fit` then takes a
-        square matrix, and the other methods take new rows' distances to the fitted ones.
+    metric : str, default="euclidean"
+        One of "euclidean", "manhattan", "chebyshev", "cosine", "haversine" and "precomputed".
+        "haversine" takes latitude and longitude in radians, and gives distances in radians. With
+        "precomputed", ``X[i, j]`` is the distance from row i to row j. `fit` then takes a square
+        matrix, and the other methods take new rows' distances to the fitted ones.
     method : {"fasterpam", "fastpam1", "pam", "alternate"}, default="fasterpam"
         Has no effect: a converged result is one that none of them would change.
     init : {"k-medoids++", "random"} or array, default="k-medoids++"

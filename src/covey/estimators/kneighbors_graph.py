@@ -41,8 +41,8 @@ def kneighbors_graph(
     mode : {"connectivity", "distance"}, default="connectivity"
         Whether the entries are ones or distances.
     metric : str or callable, default="minkowski"
-        Anything but the Euclidean and cosine distances is handed to scikit-learn, as large sparse
-        X is.
+        Anything but the Euclidean, cosine and haversine distances is handed to scikit-learn, as
+        large sparse X is. "haversine" takes latitude and longitude in radians.
     p : float, default=2
         The power of "minkowski".
     include_self : bool or "auto", default=False

@@ -6,7 +6,7 @@ from sklearn.base import ClusterMixin
 
 from covey.engine.methods.leiden.method import LeidenFit, LeidenMethod
 from covey.engine.sources.base import Source
-from covey.engine.sources.sphere import METRICS
+from covey.engine.sources.sphere import SEARCH_METRICS
 from covey.estimators.base import Estimator
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
 
@@ -24,7 +24,8 @@ class Leiden(ClusterMixin, Estimator[LeidenFit]):
     n_neighbors : int or None, default=None
         Other rows that each row is linked to. None is 30, or a fifth of the rows if that is less.
         Equal rows count as one.
-    metric : {"euclidean", "cosine"}, default="euclidean"
+    metric : {"euclidean", "cosine", "haversine"}, default="euclidean"
+        By which neighbours are found. "haversine" takes latitude and longitude in radians.
     n_iterations : int, default=2
         Runs of the method, each from the clusters of the last.
     random_state : int, RandomState, Generator or None, default=None
@@ -75,7 +76,7 @@ class Leiden(ClusterMixin, Estimator[LeidenFit]):
             real_number(self, "resolution", positive=True),
             None if self.n_neighbors is None else whole_number(self, "n_neighbors"),
             whole_number(self, "n_iterations"),
-            metric=one_of(self, "metric", METRICS),
+            metric=one_of(self, "metric", SEARCH_METRICS),
             seed=seed_from(self.random_state),
         )
 

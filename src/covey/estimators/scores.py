@@ -100,8 +100,8 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Metric = "euclidean", **k
     labels : array of shape (n_samples,)
         Numbers or text, of 2 to n_samples - 1 different values.
     metric : str or callable, default="euclidean"
-        "euclidean", "manhattan", "chebyshev", "cosine" and "precomputed" are covey's own. Any
-        other goes through scikit-learn's ``pairwise_distances``.
+        "euclidean", "manhattan", "chebyshev", "cosine", "haversine" and "precomputed" are
+        covey's own. Any other goes through scikit-learn's ``pairwise_distances``.
     **kwds
         Passed to that function.
 

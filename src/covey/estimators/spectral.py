@@ -14,7 +14,7 @@ from covey.engine.methods.spectral.method import USUAL_NEIGHBOURS, SpectralFit, 
 from covey.engine.neighbours.affinity_graph import affinity_graph
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.base import Source
-from covey.engine.sources.sphere import METRICS
+from covey.engine.sources.sphere import SEARCH_METRICS
 from covey.errors import InputError
 from covey.estimators.base import Estimator, unchanged_on_failure
 from covey.estimators.fallback_models import LabelsOnly
@@ -58,8 +58,8 @@ class SpectralClustering(ClusterMixin, Estimator[SpectralFit[Any]]):
     n_neighbors : int or None, default=None
         The row itself is one of them. None is 10, or fewer for under 81 rows. Equal rows count
         as one.
-    metric : {"euclidean", "cosine"}, default="euclidean"
-        By which neighbours are found.
+    metric : {"euclidean", "cosine", "haversine"}, default="euclidean"
+        By which neighbours are found. "haversine" takes latitude and longitude in radians.
     eigen_tol : float or "auto", default="auto"
         The residual that is small enough, as a share of the eigenvalues. "auto" is 0.01.
     assign_labels : {"kmeans", "discretize", "cluster_qr"}, default="kmeans"
@@ -176,7 +176,7 @@ class SpectralClustering(ClusterMixin, Estimator[SpectralFit[Any]]):
             "assign_labels": one_of(self, "assign_labels", ["kmeans", "discretize", "cluster_qr"]),
             "restarts": whole_number(self, "n_init"),
             "tolerance": TOLERANCE if self.eigen_tol == "auto" else real_number(self, "eigen_tol"),
-            "metric": one_of(self, "metric", METRICS),
+            "metric": one_of(self, "metric", SEARCH_METRICS),
             "seed": seed_from(self.random_state),
         }
 

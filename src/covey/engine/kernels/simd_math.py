@@ -14,6 +14,7 @@ from covey.engine.kernels.simd import (
     if_less,
     low_bits_as_exponent,
     maximum,
+    sqrt,
     wide,
 )
 
@@ -22,6 +23,7 @@ _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a whole number, plus the bia
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 _HALVINGS = tuple((2.0 ** (n - 0.5), 2.0**-n, n * math.log(2)) for n in (16, 8, 4, 2, 1))
 _ATANH = tuple(2 / power for power in range(19, 0, -2))
+_ARCSIN = tuple(math.comb(2 * n, n) / 4**n / (2 * n + 1) for n in range(21, -1, -1))
 
 
 @intrinsic
@@ -63,3 +65,15 @@ def log(value: Any) -> Any:
     for coefficient in _ATANH:
         series = fma(series, ratio * ratio, coefficient)
     return fma(series, ratio, whole)
+
+
+@inlined
+def arcsin(sine: Any) -> Any:
+    """For values from 0 to 1, in float32 too. Greater ones count as 1."""
+    # The series converges quickly only up to 1/2. Beyond, asin(x) = pi/2 - 2 asin(sqrt((1-x)/2)).
+    reduced = if_less(sine, 0.5, sine, sqrt(maximum(fma(sine, -0.5, 0.5), 0.0)))
+    series = reduced * 0.0
+    for coefficient in _ARCSIN:
+        series = fma(series, reduced * reduced, coefficient)
+    angle = series * reduced
+    return if_less(sine, 0.5, angle, fma(angle, -2.0, math.pi / 2))

@@ -25,11 +25,12 @@ from covey.errors import InputError
 @dataclass(frozen=True)
 class NearestCentre(Model):
     kind = "centres"
+    metrics: ClassVar[tuple[str, ...]] = METRICS
     points: Array  # (k, d) float32 or float64
     metric: str = "euclidean"
 
     def __post_init__(self) -> None:
-        self._require_metric(METRICS)
+        self._require_metric(self.metrics)
         if not (self.points.ndim == 2 and self.points.size and np.isfinite(self.points).all()):
             raise InputError("The centres must be finite numbers, a row for each cluster.")
 

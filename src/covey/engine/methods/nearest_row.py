@@ -9,13 +9,14 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.methods.affinities import affinities_to_nearest
 from covey.engine.methods.model import NOISE, Model
+from covey.engine.neighbours.graph import gathered
 from covey.engine.neighbours.index import Index, build_index
 from covey.engine.neighbours.nearest_centre import laid_out_for, own_distances, search
 from covey.engine.sources.bad_values import require_usable
 from covey.engine.sources.base import Block, RowFunction, Source
 from covey.engine.sources.distinct_rows import positions_along_a_line
 from covey.engine.sources.memory import MemorySource
-from covey.engine.sources.sphere import METRICS, under_metric
+from covey.engine.sources.sphere import SEARCH_METRICS, for_search
 from covey.engine.stored import indices, numbers
 from covey.errors import InputError
 
@@ -27,7 +28,8 @@ _ROUNDING = 1e-9  # far more than two ways of adding up one distance can differ 
 class NearestRow(Model):
     """A row gets the label of the nearest kept row: the first of them, if several tie.
 
-    Under "cosine" the kept rows have length 1, and `reach` is a Euclidean distance between such.
+    Under "cosine" and "haversine" the kept rows are unit vectors, and `reach` is a Euclidean
+    distance between such. With a `reach`, a row of zeros is noise under "cosine".
     """
 
     kind = "rows"
@@ -37,9 +39,11 @@ class NearestRow(Model):
     reach: Array | None = None  # (m,) a row farther than this from its nearest kept row is noise
 
     def __post_init__(self) -> None:
-        self._require_metric(METRICS)
+        self._require_metric(SEARCH_METRICS)
         if not (self.rows.ndim == 2 and self.rows.size and np.isfinite(self.rows).all()):
             raise InputError("The kept rows must be a table of finite numbers.")
+        if self.metric == "haversine" and self.rows.shape[1] != 3:
+            raise InputError("Kept places must be vectors of three numbers.")
         shape = (len(self.rows),)
         if self.labels.shape != shape or self.labels.min() < NOISE:
             raise InputError("Each kept row must have one label.")
@@ -52,14 +56,20 @@ class NearestRow(Model):
 
     @property
     def n_columns(self) -> int:
-        return self.rows.shape[1]
+        return 2 if self.metric == "haversine" else self.rows.shape[1]
 
     @property
     def rows_held(self) -> int:
         return len(self.rows)
 
-    def _view(self, source: Source) -> Source:
-        return under_metric(source, self.metric)
+    @property
+    def _zeros_are_noise(self) -> bool:
+        return self.metric == "cosine" and self.reach is not None
+
+    def _view(self, source: Source, many_passes: bool = False) -> Source:
+        return for_search(
+            source, self.metric, many_passes=many_passes, zeros_allowed=self._zeros_are_noise
+        )
 
     @cached_property
     def _index(self) -> Index:
@@ -69,9 +79,10 @@ class NearestRow(Model):
         return {name: value for name, value in vars(self).items() if name != "_index"}
 
     def _labeller(self, source: Source) -> RowFunction:
-        if len(self.rows) > _MOST_SCANNED:
-            return self._write_labels
-        return partial(self._write_scanned, laid_out_for(source, self.rows))
+        write: RowFunction = self._write_labels
+        if len(self.rows) <= _MOST_SCANNED:
+            write = partial(self._write_scanned, laid_out_for(source, self.rows))
+        return partial(_with_zeros_as_noise, write) if self._zeros_are_noise else write
 
     def _write_labels(self, block: Block, labels: Array) -> None:
         require_usable(block)
@@ -99,11 +110,12 @@ class NearestRow(Model):
             labels[~sure] = self._look_up(block.rows[~sure])
 
     def log_affinities(self, rows: Array) -> Array:
-        return affinities_to_nearest(rows, self.rows, self.labels, self.n_clusters, self.metric)
+        rows = gathered(self._view(MemorySource(rows)))
+        return affinities_to_nearest(rows, self.rows, self.labels, self.n_clusters, "euclidean")
 
     def nearest(self, source: Source) -> Array:
         """The position of each row's nearest kept row."""
-        return under_metric(source, self.metric).map_rows(self._write_nearest, np.int32)
+        return self._view(source).map_rows(self._write_nearest, np.int32)
 
     def _write_nearest(self, block: Block, nearest: Array) -> None:
         nearest[:] = self._index.nearest(block.rows, 1)[0][:, 0]
@@ -120,7 +132,7 @@ class NearestRow(Model):
         """
         whole = self._subset(positions_along_a_line(self.rows).argsort(kind="stable"))
         rows = self.rows if fitted_rows is None else fitted_rows
-        source = under_metric(MemorySource(rows), self.metric, many_passes=True)
+        source = self._view(MemorySource(rows), many_passes=True)
         wanted, nearest = whole.predict(source), whole.nearest(source)
         kept = _middle_of_each_label(whole.labels)
         while True:
@@ -144,6 +156,11 @@ class NearestRow(Model):
         labels = indices(fields["labels"], len(rows), len(rows) + 1) + NOISE
         reach = None if fields["reach"] is None else numbers(fields["reach"], len(rows))
         return cls(rows, labels, fields["metric"], reach)
+
+
+def _with_zeros_as_noise(write_labels: RowFunction, block: Block, labels: Array) -> None:
+    write_labels(block, labels)
+    labels[~block.rows.any(axis=1)] = NOISE
 
 
 def _middle_of_each_label(labels: Array) -> Array:

@@ -7,18 +7,20 @@ from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
+from covey.engine.arrays import Array
 from covey.engine.methods.base import Fit, Method
 from covey.engine.methods.model import Model
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.options import FitContext, FitOptions
-from covey.engine.neighbours.graph import searchable
+from covey.engine.neighbours.graph import gathered
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.bad_values import require_all_usable
 from covey.engine.sources.base import ForEach, Source
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sampling import draw_share
-from covey.engine.sources.sphere import under_metric
+from covey.engine.sources.sphere import for_search
 from covey.engine.stats.ties import DIRECTION_ERROR, merge_equal_directions
+from covey.errors import InputError
 from covey.notes import Note
 
 _AFFORDABLE_WORK = 10**11  # multiply-adds: a few seconds. A judgement.
@@ -37,6 +39,10 @@ def count_in_sample(count: int, share: float, least: int) -> int:
     return max(round(count * share), min(count, least))
 
 
+def _read_through(source: Source) -> None:
+    source.apply(ForEach(lambda _: None))
+
+
 @dataclass(frozen=True, kw_only=True)
 class RowMethod(Method[RowFitType]):
     """It needs its rows in memory, so of files and Dask inputs it fits a sample."""
@@ -49,6 +55,8 @@ class RowMethod(Method[RowFitType]):
 
     model_type: ClassVar[type[Model]] = NearestRow
     link_bytes: ClassVar[int] = 500  # of trees and lists for each row; measured on 3 to 300 columns
+    # Whether a row of zeros is noise under "cosine". If not, it is an error.
+    zeros_are_noise: ClassVar[bool] = False
 
     @classmethod
     def from_options(cls, options: FitOptions, source: Source, context: FitContext) -> Self:
@@ -71,7 +79,7 @@ class RowMethod(Method[RowFitType]):
 
     @abstractmethod
     def fit_rows(self, source: MemorySource, progress: Progress) -> RowFitType:
-        """Fit rows that are finite and, under "cosine", of length 1.
+        """Fit rows that are finite and, under "cosine" or "haversine", unit vectors.
 
         They are in their own order. Those of a sample have weights that make up for the rest.
         """
@@ -103,17 +111,38 @@ class RowMethod(Method[RowFitType]):
 
     def prepared(self, source: MemorySource) -> MemorySource:
         """Return the rows as `fit_rows` takes them."""
-        if under_metric(source, self.metric) is source:
+        vectors = for_search(source, self.metric)
+        if vectors is source:
             return source
-        rows = searchable(source.rows, self.metric)
+        rows = gathered(vectors)
         return source.with_rows(merge_equal_directions(rows) if self.compact else rows)
+
+    def searched(self, source: Source) -> Source:
+        """Return a view of any source's rows as the neighbour search compares them."""
+        return for_search(source, self.metric, zeros_allowed=self.zeros_are_noise)
+
+    def rows_to_fit(self, source: MemorySource) -> Array | None:
+        """Return the numbers of the rows that are not noise from the start; None if none is."""
+        if not (self.zeros_are_noise and self.metric == "cosine"):
+            return None
+        usable = np.flatnonzero(source.rows.any(axis=1))
+        # If all rows are zeros, there is nothing to fit, and `prepared` says so.
+        return usable if 0 < len(usable) < source.n_rows else None
+
+    def _without_zeros(self, source: MemorySource) -> MemorySource:
+        kept = self.rows_to_fit(source)
+        if kept is None:
+            return source
+        return MemorySource(
+            source.rows[kept], source.weights[kept] if len(source.weights) else None
+        )
 
     def _training_rows(self, source: Source) -> tuple[MemorySource, bool]:
         """Return the rows to fit, and whether they are a sample."""
         if source.in_memory:  # Other sources check their rows as they read them.
             require_all_usable(source)
         if isinstance(source, MemorySource) and not self.compact:
-            return source, False
+            return self._without_zeros(source), False
         room = self.rows_within(source.room, source.n_columns)
         size = int(min(self.sample_size(source.n_columns), room))
         training = self._drawn(source, size)
@@ -127,9 +156,12 @@ class RowMethod(Method[RowFitType]):
 
     def _drawn(self, source: Source, size: int) -> MemorySource:
         if isinstance(source, MemorySource) and source.n_rows <= size:
-            return source
+            return self._without_zeros(source)
         rows, weights = draw_share(source, size, np.random.default_rng(self.seed), favour_far=False)
-        if self.metric == "cosine" and not rows.any(axis=1).all():
-            # Reading the source names the row that has no direction by its own number.
-            under_metric(source, self.metric).apply(ForEach(lambda _: None))
-        return MemorySource(rows, None if (weights == 1).all() else weights)
+        sample = MemorySource(rows, None if (weights == 1).all() else weights)
+        try:
+            _read_through(self.searched(sample))
+        except InputError:  # In the source, the row that the metric refuses has its own number.
+            _read_through(self.searched(source))
+            raise
+        return self._without_zeros(sample)

@@ -13,10 +13,10 @@ from covey.engine.neighbours.index import Index, build_index
 from covey.engine.notes import ApproximateNeighbours
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.bad_values import require_all_usable
-from covey.engine.sources.base import Block
+from covey.engine.sources.base import Block, Source
+from covey.engine.sources.globe import arc_to_chord, chord_to_arc, to_places
 from covey.engine.sources.memory import MemorySource
-from covey.engine.sources.sphere import METRICS, under_metric
-from covey.errors import InputError
+from covey.engine.sources.sphere import for_search
 from covey.notes import Note
 
 _EXACT_WORK = 2**40  # multiply-adds: some seconds on two cores
@@ -42,23 +42,35 @@ def _copy_rows(block: Block, rows: Array) -> None:
     rows[:] = block.rows
 
 
+def gathered(source: Source) -> Array:
+    """Return the rows of a source that is in memory, such as a view of another, as one array."""
+    if isinstance(source, MemorySource):
+        return source.rows
+    return source.map_rows(_copy_rows, source.dtype, source.n_columns)
+
+
 def searchable(rows: Array, metric: str) -> Array:
     """The rows, checked, as floats whose Euclidean distances rank as those of `metric` do."""
-    if metric not in METRICS:
-        raise InputError(f"The metric must be one of {', '.join(METRICS)}, not {metric!r}.")
     source = MemorySource(rows)
     require_all_usable(source)
-    if metric == "euclidean":
-        return source.rows
-    return under_metric(source, metric).map_rows(_copy_rows, source.dtype, source.n_columns)
+    return gathered(for_search(source, metric))
+
+
+def from_searchable(rows: Array, metric: str) -> Array:
+    """Return a copy of `searchable` rows in the columns that they came in."""
+    return to_places(rows) if metric == "haversine" else rows.copy()
 
 
 def from_euclidean(distances: Any, metric: str) -> Any:
-    """Between rows of length 1, the cosine distance is half the squared Euclidean one."""
+    """Return the distances under `metric`, from the Euclidean ones between `searchable` rows."""
+    if metric == "haversine":
+        return chord_to_arc(distances)
     return distances**2 / 2 if metric == "cosine" else distances
 
 
 def to_euclidean(distances: Any, metric: str) -> Any:
+    if metric == "haversine":
+        return arc_to_chord(distances)
     return np.sqrt(2 * distances) if metric == "cosine" else distances
 
 

@@ -22,6 +22,7 @@ from covey.engine.kernels.simd import WIDE
 from covey.engine.kernels.tiles import padded
 from covey.engine.sources.bad_values import no_direction, require_finite, require_usable
 from covey.engine.sources.base import UNWEIGHTED, Block, Naming, RowFunction, Source, read_only
+from covey.engine.sources.globe import vectors_of
 from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
 
@@ -30,6 +31,7 @@ METRICS = {
     "manhattan": kernels.MANHATTAN,
     "chebyshev": kernels.CHEBYSHEV,
     "cosine": kernels.COSINE,
+    "haversine": kernels.HAVERSINE,
     "precomputed": kernels.PRECOMPUTED,
 }
 ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
@@ -83,10 +85,17 @@ def require_matrix(source: MemorySource) -> None:
         )
 
 
+def _measured_rows(block: Block, metric: int) -> Array:
+    """Return the rows as kernels take them, which for places is as unit vectors."""
+    return vectors_of(block) if metric == kernels.HAVERSINE else block.rows
+
+
 def as_points(block: Block, metric: str) -> Points:
     """The block's rows, ready to be compared with. Not for "precomputed"."""
-    scale, values = 1.0 if metric == "cosine" else scale_for(block.rows), np.empty(block.rows.shape)
-    if not kernels.scale_rows(block.rows, METRICS[metric], scale, values):
+    rows = _measured_rows(block, METRICS[metric])
+    scale = 1.0 if metric == "cosine" else scale_for(rows)
+    values = np.empty(rows.shape)
+    if not kernels.scale_rows(rows, METRICS[metric], scale, values):
         _refuse(block, METRICS[metric])
     return Points(values, METRICS[metric], scale)
 
@@ -108,7 +117,8 @@ def _columns(block: Block, points: Points) -> Array:
 
 
 def nearest_points(block: Block, points: Points) -> TwoNearest:
-    rows, n, m = block.rows, len(block.rows), len(points.values)
+    rows = _measured_rows(block, points.metric)
+    n, m = len(rows), len(points.values)
     if points.metric == kernels.PRECOMPUTED:  # A tile need not hold the other columns.
         rows, points = _columns(block, points), columns_as_points(np.arange(m))
     found = TwoNearest(np.empty(n, np.int32), np.empty(n), np.empty(n), np.zeros((m, 3)))
@@ -131,8 +141,9 @@ def write_distances(centres: Points, block: Block, table: Array) -> None:
         _require_distances(block)
         table[:] = _columns(block, centres)
         return
-    tile, lines = empty_tile(block.rows.shape[1]), np.empty((table.shape[1], TILE_ROWS))
-    if not kernels.measure_rows(block.rows, centres, tile, lines, table):
+    rows = _measured_rows(block, centres.metric)
+    tile, lines = empty_tile(rows.shape[1]), np.empty((table.shape[1], TILE_ROWS))
+    if not kernels.measure_rows(rows, centres, tile, lines, table):
         _refuse(block, centres.metric)
 
 

@@ -58,11 +58,12 @@ def spanning_tree(
 ) -> SpanningTree:
     """Under mutual reachability (Campello et al., 2013), or plain distance if `min_samples` is 1.
 
-    A row's core distance is to its `min_samples`-th nearest row, itself included, or to the
-    farthest if there are fewer. `neighbours` of the same rows save a search, if they are exact
-    and reach that far. Distances, but not core distances, are divided by `alpha`.
+    The rows are as `searchable` returns them for the metric. A row's core distance is to its
+    `min_samples`-th nearest row, itself included, or to the farthest if there are fewer.
+    `neighbours` of the same rows save a search, if they are exact and reach that far. Distances,
+    but not core distances, are divided by `alpha`.
     """
-    index = build_index(searchable(rows, metric))
+    index = build_index(searchable(rows, "euclidean"))
     others = min(min_samples, len(rows)) - 1
     given = neighbours is not None and neighbours.exact and neighbours.metric == metric
     if neighbours and given and neighbours.indices.shape[1] >= max(others, 1):
@@ -71,16 +72,13 @@ def spanning_tree(
         progress.stage("Finding neighbours")
         lists = _found_lists(index, others, progress)
     progress.stage("Joining the rows into a tree")
-    # Cosine distances are squares already.
-    stretch = alpha if metric == "cosine" else alpha**2
-    edges, squared = _boruvka(index, replace(lists, floors=lists.floors * stretch), progress)
-    order, core = squared.argsort(kind="stable"), np.empty(len(rows))
-    core[index.order] = lists.floors
-    return SpanningTree(
-        index.order[edges[order]],
-        from_euclidean(index.distances(squared[order] / stretch), metric),
-        from_euclidean(index.distances(core), metric),
-    )
+    core = from_euclidean(index.distances(lists.floors), metric)
+    if alpha != 1:  # Multiplying the core distances gives the same tree as dividing all others.
+        lists = replace(lists, floors=index.squared(to_euclidean(core * alpha, metric)))
+    edges, squared = _boruvka(index, lists, progress)
+    order = squared.argsort(kind="stable")
+    lengths = from_euclidean(index.distances(squared[order]), metric) / alpha
+    return SpanningTree(index.order[edges[order]], lengths, core[index.positions()])
 
 
 def _given_lists(index: Index, neighbours: Neighbours, others: int) -> _Lists:

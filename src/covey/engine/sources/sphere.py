@@ -1,6 +1,6 @@
-"""Any source's rows as directions, for the cosine distance."""
+"""Any source's rows as unit vectors: directions under "cosine", and places under "haversine"."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, get_args
@@ -21,13 +21,17 @@ from covey.engine.sources.base import (
     Step,
     read_only,
 )
+from covey.engine.sources.globe import require_two_columns, vectors_of
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sparse import SparseRows, row_starts, stored_values
 from covey.errors import InputError
 
 KMeansMetric = Literal["euclidean", "cosine"]
 METRICS: tuple[str, ...] = get_args(KMeansMetric)
+SEARCH_METRICS = (*METRICS, "haversine")  # those that a Euclidean search for neighbours can serve
 _CACHE_KEY = "unit rows"
+
+_Conversion = Callable[[Block], Any]  # It returns the block's rows as unit vectors.
 
 
 def at_unit_length(rows: Any) -> tuple[Any, Array]:
@@ -50,13 +54,19 @@ def unit_centres(centres: Array) -> Array:
     return unit
 
 
-def _unit_block(block: Block, keep: bool) -> Block:
+def _directions(block: Block, zeros_allowed: bool = False) -> Any:
+    rows, lengths = at_unit_length(block.rows)
+    if not lengths.all():
+        require_finite(block)
+        if not zeros_allowed:
+            raise no_direction(block.naming.row(block.start + int(lengths.argmin())))
+    return rows
+
+
+def _unit_block(block: Block, convert: _Conversion, keep: bool) -> Block:
     rows = block.cache.get(_CACHE_KEY)
     if rows is None:
-        rows, lengths = at_unit_length(block.rows)
-        if not lengths.all():
-            require_finite(block)
-            raise no_direction(block.naming.row(block.start + int(lengths.argmin())))
+        rows = convert(block)
         if keep:
             block.cache[_CACHE_KEY] = rows
     return replace(block, rows=rows)
@@ -65,10 +75,11 @@ def _unit_block(block: Block, keep: bool) -> Block:
 @dataclass
 class _OnUnitRows(Step[Result]):
     step: Step[Result]
+    convert: _Conversion
     keep: bool
 
     def visit(self, block: Block) -> Result:
-        return self.step.visit(_unit_block(block, self.keep))
+        return self.step.visit(_unit_block(block, self.convert, self.keep))
 
     def merge(self, earlier: Result, later: Result) -> Result:
         return self.step.merge(earlier, later)
@@ -77,23 +88,25 @@ class _OnUnitRows(Step[Result]):
         return np.empty(0, np.uint32) if _CACHE_KEY in cache else None
 
 
-def _map_unit_rows(function: RowFunction, block: Block, values: Array) -> None:
-    function(_unit_block(block, keep=False), values)
+def _map_unit_rows(
+    function: RowFunction, convert: _Conversion, block: Block, values: Array
+) -> None:
+    function(_unit_block(block, convert, keep=False), values)
 
 
 class _UnitRows(Source):
     spherical = True
 
-    def __init__(self, source: Source, keep: bool) -> None:
+    def __init__(self, source: Source, convert: _Conversion, keep: bool) -> None:
         self.n_rows, self.n_columns, self.dtype = source.n_rows, source.n_columns, source.dtype
         self.total_weight, self.spare_bytes = source.total_weight, source.spare_bytes
         self.room = source.room
         self.keeps_caches, self.in_memory = source.keeps_caches, source.in_memory
-        self.only_block = source.only_block and _unit_block(source.only_block, keep=True)
-        self._source, self._keep = source, keep
+        self.only_block = source.only_block and _unit_block(source.only_block, convert, keep=True)
+        self._source, self._convert, self._keep = source, convert, keep
 
     def apply(self, step: Step[Result]) -> Result:
-        return self._source.apply(_OnUnitRows(step, self._keep))
+        return self._source.apply(_OnUnitRows(step, self._convert, self._keep))
 
     def run_together(self, drivers: Sequence[Driver[Result]]) -> list[Result]:
         return self._source.run_together([self._on_unit_rows(driver) for driver in drivers])
@@ -105,10 +118,12 @@ class _UnitRows(Source):
                 step = driver.send(answer)
             except StopIteration as end:
                 return end.value
-            answer = yield _OnUnitRows(step, self._keep)
+            answer = yield _OnUnitRows(step, self._convert, self._keep)
 
     def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Any:
-        return self._source.map_rows(partial(_map_unit_rows, function), dtype, *width)
+        return self._source.map_rows(
+            partial(_map_unit_rows, function, self._convert), dtype, *width
+        )
 
     def row_store(self, dtype: Any, *width: int) -> RowStore | None:
         return self._source.row_store(dtype, *width)
@@ -128,7 +143,26 @@ def under_metric(source: Source, metric: str, *, many_passes: bool = False) -> S
         return source
     if isinstance(source, MemorySource) and source.sparse:
         whole = Block(source.rows, source.weights, 0, Naming())
-        source = source.with_rows(_unit_block(whole, keep=False).rows)
+        source = source.with_rows(_directions(whole))
         source.spherical = True
         return source
-    return _UnitRows(source, many_passes)
+    return _UnitRows(source, _directions, many_passes)
+
+
+def for_search(
+    source: Source, metric: str, *, many_passes: bool = False, zeros_allowed: bool = False
+) -> Source:
+    """Return dense rows as points whose Euclidean distances rank as those of `metric` do.
+
+    With `zeros_allowed`, a row of zeros is no error under "cosine", and stays as it is.
+    """
+    if metric not in SEARCH_METRICS:
+        raise InputError(f"The metric must be one of {', '.join(SEARCH_METRICS)}, not {metric!r}.")
+    if metric == "euclidean" or source.spherical:
+        return source
+    if metric == "cosine":
+        return _UnitRows(source, partial(_directions, zeros_allowed=zeros_allowed), many_passes)
+    require_two_columns(source.n_columns)
+    vectors = _UnitRows(source, vectors_of, many_passes)
+    vectors.n_columns, vectors.dtype = 3, np.dtype(np.float64)
+    return vectors

@@ -2,6 +2,7 @@
 
 A tile (d, TILE_ROWS or more) holds rows transposed. Tiles and points are multiplied by a power of
 two, or under cosine brought to length 1, where the distance is half the squared gap. Under
+HAVERSINE both are given as unit vectors, and the distance is the arc between them. Under
 PRECOMPUTED a row holds its own distances, and a point is the number of a column.
 """
 
@@ -36,9 +37,10 @@ from covey.engine.kernels.simd import (
     total,
     wide,
 )
+from covey.engine.kernels.simd_math import arcsin
 from covey.engine.kernels.tiles import aligned, padded
 
-EUCLIDEAN, MANHATTAN, CHEBYSHEV, COSINE, PRECOMPUTED = range(5)
+EUCLIDEAN, MANHATTAN, CHEBYSHEV, COSINE, HAVERSINE, PRECOMPUTED = range(6)
 TILE_ROWS = 64  # a whole number of vectors on every processor
 MAGNIFIED = 2.0**500  # a scale for values whose squares would underflow
 LARGEST = 1e150  # Squares of larger values, summed, overflow float64.
@@ -165,6 +167,11 @@ def _add_square(gap: Any, squares: Any) -> Any:
 
 
 @inlined
+def _arc(squared_chord: Any) -> Any:
+    return arcsin(sqrt(squared_chord) * 0.5) * 2.0
+
+
+@inlined
 def four_distances(
     tile: Array, lane: int, points: Points, first: int, stop: int
 ) -> tuple[Any, Any, Any, Any]:
@@ -206,6 +213,8 @@ def four_distances(
             d = _add_square(x - values[s, column], d)
         if metric == COSINE:
             return a * 0.5, b * 0.5, c * 0.5, d * 0.5
+        if metric == HAVERSINE:
+            return _arc(a), _arc(b), _arc(c), _arc(d)
         return sqrt(a), sqrt(b), sqrt(c), sqrt(d)
     return a, b, c, d
 

@@ -25,7 +25,6 @@ from covey.engine.notes import RadiusBelowStep, RadiusChosen, RadiusScaled
 from covey.engine.progress import Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
-from covey.engine.sources.sphere import under_metric
 from covey.engine.stats.numbering import consecutive_labels, numbered_by_first_row
 from covey.notes import Note
 from covey.wording import brief
@@ -164,7 +163,7 @@ class DBSCANMethod(DensityMethod[DBSCANFit]):
         # Every row is a core row if one is enough. What matters then is whether it has a neighbour.
         extra = 2 if asked == 1 else 1
         radius = matching_radius(
-            under_metric(source, self.metric),
+            self.searched(source),
             self.prepared(sample),
             float(to_euclidean(self.eps, self.metric)),
             needed * extra,
@@ -202,7 +201,7 @@ class DBSCANMethod(DensityMethod[DBSCANFit]):
             kept_rows = core_rows if len(kept) == len(core) else rows[kept]
             model = NearestRow(kept_rows, labels[kept], self.metric, np.full(len(kept), radius))
         else:
-            model = NearestRow(rows[:1].copy(), labels[:1], self.metric)
+            model = NearestRow(rows[:1].copy(), labels[:1], self.metric, np.zeros(1))
         return DBSCANFit(
             model,
             len(rows),

@@ -19,6 +19,8 @@ _MOST_VALUES = 2**25  # in rows that prove easy to search; a judgement
 class DensityMethod(RowMethod[RowFitType]):
     min_samples: int | None = None
 
+    zeros_are_noise = True
+
     def sample_size(self, n_columns: int) -> int:
         return defaults.sample_size(n_columns)
 

@@ -10,6 +10,7 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.kernels.nearest.metrics import (
     COSINE,
+    HAVERSINE,
     MANHATTAN,
     TILE_ROWS,
     Points,
@@ -113,7 +114,7 @@ class FromCoordinates(Dissimilarities):
         values, metric, scale = self.points.values, self.points.metric, 1.0
         few = np.sort(values[:: 1 + len(values) // 16], axis=0)
         centred = values - few[len(few) // 2]  # A stray row would drag a mean away from the rest.
-        if metric != COSINE:
+        if metric not in (COSINE, HAVERSINE):  # These do not grow in step with the scale.
             scale = math.ldexp(1.0, min(500, 30 - math.frexp(np.abs(centred).max())[1]))
             centred *= scale
         lengths = np.linalg.norm(centred, 1 if metric == MANHATTAN else 2, axis=1)

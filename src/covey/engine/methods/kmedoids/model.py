@@ -10,6 +10,7 @@ from covey.errors import InputError
 
 class NearestMedoid(NearestCentre):
     kind = "medoids"
+    metrics = (*NearestCentre.metrics, "haversine")
 
     @property
     def rows_held(self) -> int:

@@ -1,5 +1,6 @@
 """The estimator that needs no parameter."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from covey.engine.methods.base import Fit
 from covey.engine.methods.model import Model
 from covey.engine.methods.options import FitOptions
 from covey.engine.methods.prototypes import Prototypes
+from covey.engine.selection.distances import find_groups_by_distances
 from covey.engine.selection.finding import find_groups
 from covey.engine.sources.base import Source, read_only
 from covey.engine.sources.sphere import METRICS
@@ -69,26 +71,31 @@ class AutoCluster(ClusterMixin, Estimator[Fit[Model]]):
         self.random_state = random_state
 
     @property
-    def cluster_centers_(self) -> Array:
+    def cluster_centers_(self) -> Array | None:
         """Each cluster's mean, which for a curved one may lie outside it.
 
         It is read-only, since `predict` does not go by the means.
         """
         self._require_fitted()
-        return read_only(self._means)
+        return None if self._means is None else read_only(self._means)
 
     def _fit_source(self, source: Source, weighted: bool) -> None:
+        metric = one_of(self, "metric", [*METRICS, "precomputed"])
         options = FitOptions(
-            metric=one_of(self, "metric", METRICS),
             level=None if self.level is None else whole_number(self, "level"),
             seed=seed_from(self.random_state),
         )
-        self.evidence_ = found = find_groups(source, options)
+        if metric == "precomputed":
+            found = find_groups_by_distances(source, options)
+        else:
+            found = find_groups(source, replace(options, metric=metric))
+        self.evidence_ = found
         self._fit = found.fit
         self.verdict_ = found.verdict
         self.n_clusters_ = found.n_clusters
         self.levels_ = list(found.levels)
-        self._means = np.array(found.model.centres, source.dtype)
+        means = found.model.centres
+        self._means = None if means is None else np.array(means, source.dtype)
         self._store(found.fit, source, weighted)
 
     def _new_rows(self, X: Any, model: Model, sample_weight: Any = None) -> Source:
@@ -99,5 +106,6 @@ class AutoCluster(ClusterMixin, Estimator[Fit[Model]]):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.sparse = self.metric != "precomputed"
         return tags

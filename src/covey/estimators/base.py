@@ -91,7 +91,7 @@ class Estimator(BaseEstimator, Generic[FitType]):
     @classmethod
     def _like(cls, options: FitOptions, fit: FitType) -> Self:
         """Return an unfitted estimator with the parameters behind one of `choose_k`'s fits."""
-        known = {"n_clusters": options.k, "metric": options.distance, "random_state": options.seed}
+        known = {"n_clusters": options.k, "metric": fit.model.metric, "random_state": options.seed}
         return cls(**{name: known[name] for name in cls._get_param_names() if name in known})
 
     def __sklearn_is_fitted__(self) -> bool:

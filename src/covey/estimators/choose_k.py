@@ -9,10 +9,12 @@ from covey.engine.methods.base import Fit
 from covey.engine.methods.centres import CentreFit
 from covey.engine.methods.options import FitOptions
 from covey.engine.selection.choice import Choice
+from covey.engine.selection.distances import choose_by_distances
 from covey.engine.selection.ranges import choose
 from covey.engine.sources.bad_values import require_all_usable
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
+from covey.errors import InputError
 from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import seed_from
@@ -58,7 +60,7 @@ def choose_k(
     k_max: int | None = None,
     *,
     method: str | None = None,
-    metric: Literal["euclidean", "manhattan", "chebyshev", "cosine"] | None = None,
+    metric: Literal["euclidean", "manhattan", "chebyshev", "cosine", "precomputed"] | None = None,
     sample_weight: Any = None,
     random_state: Any = 0,
 ) -> Choice:
@@ -93,13 +95,20 @@ def choose_k(
     >>> choice.k, choice.model.cluster_centers_.shape
     (4, (4, 2))
     """
-    options = FitOptions(method, metric=metric, seed=seed_from(random_state), k_max=k_max)
+    is_matrix = metric == "precomputed"
+    seed = seed_from(random_state)
+    if not is_matrix:
+        options = FitOptions(method, metric=metric, seed=seed, k_max=k_max)
+    elif method in (None, "k-medoids"):
+        options = FitOptions("k-medoids", seed=seed, k_max=k_max)
+    else:
+        raise InputError(f'With metric="precomputed" the method is k-medoids, not {method!r}.')
     checker: Estimator[Any] = Estimator()
     source = as_source(checker, X, sample_weight, 32, reset=True)
     if source.in_memory and not options.registration.missing_values:
         require_all_usable(source)
     features = {name: value for name, value in vars(checker).items() if name.endswith("_in_")}
-    choice = choose(source, options)
+    choice = choose_by_distances(source, options) if is_matrix else choose(source, options)
     build = partial(_estimator, options, source, features, sample_weight is not None)
     models = _OnDemand(choice.models, build)
     if isinstance(source, MemorySource):

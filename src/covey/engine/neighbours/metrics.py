@@ -56,7 +56,7 @@ def _refuse(block: Block, metric: int) -> NoReturn:
     raise InputError("Input is too large beside the centres: distances overflow. Rescale it.")
 
 
-def _require_distances(block: Block) -> None:
+def require_distances(block: Block) -> None:
     """Check rows of a precomputed matrix."""
     if not block.rows.min() >= 0:
         require_finite(block)
@@ -71,7 +71,7 @@ def _require_distances(block: Block) -> None:
 
 def require_matrix(source: MemorySource) -> None:
     """Check a matrix of the distances among rows."""
-    source.map_rows(lambda block, _: _require_distances(block), np.int8, 0)
+    source.map_rows(lambda block, _: require_distances(block), np.int8, 0)
     matrix = source.rows
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(
@@ -138,7 +138,7 @@ def distances_to_lanes(points: Points, tile: Array, count: int) -> Array:
 def write_distances(centres: Points, block: Block, table: Array) -> None:
     """Fill `table` (n, k)."""
     if centres.metric == kernels.PRECOMPUTED:
-        _require_distances(block)
+        require_distances(block)
         table[:] = _columns(block, centres)
         return
     rows = _measured_rows(block, centres.metric)
@@ -149,7 +149,7 @@ def write_distances(centres: Points, block: Block, table: Array) -> None:
 
 def _write_labels(centres: Points, block: Block, labels: Array) -> None:
     if centres.metric == kernels.PRECOMPUTED:
-        _require_distances(block)
+        require_distances(block)
     labels[:] = nearest_points(block, centres).labels
 
 

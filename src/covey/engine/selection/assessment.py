@@ -90,9 +90,7 @@ class Assessment:
             return []
         with one_blas_thread():
             ranked = ranking(self.sample, self._consensus, Bounds())
-            if not (ranked and self._has_structure(ranked[0])):
-                return []
-            return levels_among(self.sample, ranked, self._unstable_share)
+            return levels_among(self.sample, self._if_structured(ranked), self._unstable_share)
 
     @cached_property
     def levels(self) -> list[Supported]:
@@ -216,6 +214,10 @@ class Assessment:
         labels = self._summary(level.candidate).predict(self.sample.source)
         jaccard = _stability(labels, self.refit_of(level)).jaccard
         return float(np.mean(jaccard[labels] < SETTINGS.stable_overlap))
+
+    def _if_structured(self, ranked: list[Supported]) -> list[Supported]:
+        """Return the candidates, the best first, or none if the rows have no structure."""
+        return ranked if ranked and self._has_structure(ranked[0]) else []
 
     def _has_structure(self, best: Supported) -> bool:
         # Groups in a grid leave the columns unrelated, so gaps count whatever the null models say.

@@ -59,7 +59,7 @@ def _on_all_rows(
     return fits
 
 
-def _most(assessment: Assessment, k_max: int | None) -> int:
+def largest_shown(assessment: Assessment, k_max: int | None) -> int:
     """Return the largest k to show. A cluster for every row tells nothing, unless rows repeat."""
     points = assessment.sample.points
     k = assessment.k
@@ -77,7 +77,7 @@ def sample_choice(assessment: Assessment) -> Choice | None:
     if assessment.sample.source.sparse:
         return None
     sample = assessment.sample
-    most = min(_most(assessment, None), _MOST_SHOWN)
+    most = min(largest_shown(assessment, None), _MOST_SHOWN)
     method = KMeansMethod(1, metric=sample.metric)
     rows = sample.rows[:SCORED_ROWS]
     partitions = _grown(method, rows, min(most, len(rows)), 0)
@@ -178,7 +178,7 @@ def choose(
         complete, options.distance, options.seed, Bounds.of(options, source.n_rows)
     )
     k = assessment.k
-    most = _most(assessment, options.k_max)
+    most = largest_shown(assessment, options.k_max)
     has_missing = complete is not source
     progress.stage("Trying each number of clusters")
     method: Method[Any] = make_method(replace(options, k=1), source, context)

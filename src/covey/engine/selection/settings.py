@@ -60,5 +60,11 @@ class Settings:
     unstable_share: float = 1 / 3  # of the rows, in unstable groups, that rules out a default
     unstable_loss: float = 0.75  # the share of their support that those rows lose
 
+    # Structure in a matrix of distances.
+    broad_groups: int = 12  # the most in a grouping, other than the best, in which a gap is sought
+    leaving_links: float = 0.1  # the most that leave a group, as a share of those that chance gives
+    alike_neighbours: float = 0.5  # the variance of their differences, over that of any two rows'
+    related_errors: float = 2  # standard errors, which chance reaches in one test of twenty
+
 
 SETTINGS = Settings()

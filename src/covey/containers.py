@@ -17,9 +17,12 @@ def refuse_container(X: Any) -> None:
         return
     if hasattr(X, "tocsr") or any(hasattr(X, protocol) for protocol in _ARRAY_PROTOCOLS):
         return
-    parts = [name for name in _USUAL_PARTS if hasattr(X, name)]
-    example = f", such as its .{parts[0]}" if parts else ""
-    raise InputError(
-        f"This {kind.__name__} is not an array or a data frame. "
-        f"Pass the part of it that holds the rows{example}."
-    )
+    parts = [f".{name}" for name in _USUAL_PARTS if name in dir(X)][:1]
+    if "X_pca" in getattr(X, "obsm", ()):
+        parts.append('.obsm["X_pca"]')
+    example = f", such as its {' or '.join(parts)}" if parts else ""
+    message = f"This {kind.__name__} is not an array or a data frame. "
+    message += f"Pass the part of it that holds the rows{example}."
+    if "connectivities" in getattr(X, "obsp", ()):
+        message += ' Leiden(metric="precomputed") takes its graph, .obsp["connectivities"].'
+    raise InputError(message)

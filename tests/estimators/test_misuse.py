@@ -105,6 +105,13 @@ def test_a_container_is_refused_with_the_part_to_pass(call):
         call(Annotated())
 
 
+def test_an_embedding_and_a_graph_are_named_if_they_are_there():
+    cells = Annotated()
+    cells.obsm, cells.obsp = {"X_pca": None}, {"connectivities": None}
+    with pytest.raises(covey.InputError, match=r"X_pca.*Leiden.*connectivities"):
+        covey.Leiden(metric="precomputed").fit(cells)
+
+
 def test_distances_given_as_rows_get_a_warning(rows):
     distances = cdist(rows, rows)
     with pytest.warns(ClusterWarning, match="precomputed") as caught:

@@ -3,7 +3,6 @@
 import warnings
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import kernel_metrics
@@ -16,6 +15,7 @@ from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.sphere import SEARCH_METRICS
 from covey.errors import InputError
+from covey.estimators.affinities import KernelMethod, as_graph, square_matrix
 from covey.estimators.base import Estimator, unchanged_on_failure
 from covey.estimators.fallback_models import LabelsOnly
 from covey.estimators.inputs import symmetric_table
@@ -27,8 +27,6 @@ from covey.estimators.parameters import (
     warn_of_few_clusters,
     whole_number,
 )
-from covey.estimators.spectral_affinities import KernelMethod, as_graph
-from covey.estimators.validation import validate_data
 
 _PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 
@@ -137,7 +135,7 @@ class SpectralClustering(ClusterMixin, Estimator[SpectralFit[Any]]):
         if sample_weight is not None:
             raise InputError("A precomputed affinity takes no sample_weight.")
         with unchanged_on_failure(self):
-            self._fit_matrix(validate_data(self, X, accept_sparse="csr", dtype=np.float64))
+            self._fit_matrix(square_matrix(self, X))
         return self
 
     def _fit_source(self, source: Source, weighted: bool) -> None:
@@ -150,8 +148,7 @@ class SpectralClustering(ClusterMixin, Estimator[SpectralFit[Any]]):
         super()._fit_source(source, weighted)
 
     def _fit_matrix(self, matrix: Any) -> None:
-        if (n := matrix.shape[0]) != matrix.shape[1]:
-            raise InputError(f"A precomputed matrix must be square, not of shape {matrix.shape}.")
+        n = matrix.shape[0]
         method = SpectralMethod(**self._settings())
         method.require_feasible(n)
         if self.affinity == "precomputed":

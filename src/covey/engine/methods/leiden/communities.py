@@ -1,5 +1,6 @@
 """Leiden on a graph: move nodes, refine, aggregate, and go on with the coarser graph."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,15 +17,22 @@ from covey.engine.kernels.leiden import (
 from covey.engine.stats.numbering import consecutive_labels, numbered_by_size
 
 _EDGES_AT_ONCE = 2**22  # some tens of milliseconds, so that Ctrl-C is answered
+_TOTAL_WEIGHT = 2**52  # at most, so that float64 holds any sum of weights exactly
 
 
 def network_of(graph: Any) -> Network:
-    """From a symmetric SciPy CSR array whose weights are halves, as `affinity_graph`'s are."""
+    """Return the network of a symmetric SciPy CSR array whose weights are above 0.
+
+    They are scaled to whole numbers by a power of two, which changes no comparison.
+    """
+    degrees = graph @ np.ones(graph.shape[0])
+    scale = math.ldexp(_TOTAL_WEIGHT, -math.frexp(degrees.sum())[1])
+    weights = graph.data * scale
     return Network(
         graph.indptr.astype(np.int64, copy=False),
         graph.indices.astype(np.int32, copy=False),
-        (2 * graph.data).astype(np.int64),
-        graph @ np.full(graph.shape[0], 2.0),
+        np.maximum(weights, 1, out=weights).astype(np.int64),
+        degrees * scale,
     )
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import diags_array
 
 from covey.engine.arrays import Array
-from covey.engine.methods.base import Fit
+from covey.engine.methods.base import Fit, ModelType
 from covey.engine.methods.candidates import Candidate, SamplePoints, Search, numbered
 from covey.engine.methods.leiden.communities import leiden_labels, modularity, network_of
 from covey.engine.methods.nearest_row import NearestRow
@@ -34,13 +34,14 @@ _STEP = 1.2**2
 
 
 @dataclass(frozen=True, kw_only=True)
-class LeidenFit(Fit[NearestRow]):
+class LeidenFit(Fit[ModelType]):
+    resolution: float
     modularity: float
     exact_graph: bool
 
 
 @dataclass(frozen=True)
-class LeidenMethod(RowMethod[LeidenFit]):
+class LeidenMethod(RowMethod[LeidenFit[NearestRow]]):
     resolution: float = 1.0
     neighbours: int | None = None
     iterations: int = 2
@@ -65,7 +66,15 @@ class LeidenMethod(RowMethod[LeidenFit]):
         count = count_in_sample(self.neighbours or _USUAL_NEIGHBOURS, share, _LEAST_IN_SAMPLE)
         return replace(self, neighbours=count), ()
 
-    def fit_rows(self, source: MemorySource, progress: Progress) -> LeidenFit:
+    def resolution_for(self, graph: Any) -> float:
+        return self.resolution
+
+    def communities(self, graph: Any) -> tuple[Array, float]:
+        """Return each node's community in a symmetric graph, and the resolution that was used."""
+        resolution = self.resolution_for(graph)
+        return leiden_labels(network_of(graph), resolution, self.seed, self.iterations), resolution
+
+    def fit_rows(self, source: MemorySource, progress: Progress) -> LeidenFit[NearestRow]:
         distinct = find_distinct_rows(source)
         usual = min(_USUAL_NEIGHBOURS, max(2, len(distinct.rows) // _ROWS_PER_NEIGHBOUR))
         count = neighbour_count(len(distinct.rows), self.neighbours, usual)
@@ -75,13 +84,14 @@ class LeidenMethod(RowMethod[LeidenFit]):
             # So few distinct rows may well be the groups, so each is also linked to its copies.
             graph = graph + diags_array(np.clip(np.rint(distinct.weights) - 1, 0, _MOST_COPIES))
         progress.stage("Finding communities")
-        labels = leiden_labels(network_of(graph), self.resolution, self.seed, self.iterations)
+        labels, resolution = self.communities(graph)
         return LeidenFit(
             NearestRow(distinct.rows, labels, self.metric),
             source.n_rows,
             labels=distinct.labels_of_all(labels),
             notes=neighbours.notes,
-            modularity=modularity(graph, labels, self.resolution),
+            resolution=resolution,
+            modularity=modularity(graph, labels, resolution),
             exact_graph=neighbours.exact,
         )
 

@@ -1,4 +1,4 @@
-"""The graphs that spectral clustering can cut besides that of neighbours: given, or a kernel's."""
+"""The graphs that can be cut besides that of neighbours: one that is given, or a kernel's."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,19 +12,30 @@ from covey.engine.methods.spectral.method import SpectralMethod
 from covey.engine.progress import Progress
 from covey.engine.sources.blas import one_blas_thread
 from covey.errors import InputError
+from covey.estimators.validation import validate_data
 from covey.notes import Note
 
 # A kernel's table of 10,000 rows and its graph take some 4 GB together. Both are judgements.
 _MOST_KERNEL_ROWS, _KERNEL_SAMPLE = 10_000, 3000
 
 
+def square_matrix(estimator: Any, X: Any) -> Any:
+    """Check a precomputed matrix, which may be sparse, and record its width in the estimator."""
+    matrix = validate_data(estimator, X, accept_sparse="csr", dtype=np.float64)
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"A precomputed matrix must be square, not of shape {matrix.shape}.")
+    return matrix
+
+
 def as_graph(affinities: Any) -> Any:
-    """Symmetric, and without the diagonal, which a Laplacian ignores."""
+    """Return a square matrix as a symmetric sparse graph, with no links from a row to itself."""
     graph = sparse.csr_array(affinities, dtype=np.float64)
     if not 0 <= graph.data.min(initial=0) <= graph.data.max(initial=0) < np.inf:
         raise InputError("Affinities must be finite and at least 0. Larger means more alike.")
-    graph = (graph + graph.T) / 2
-    return graph - sparse.diags_array(graph.diagonal())
+    graph = graph + graph.T
+    graph.data /= 2
+    loops = graph.diagonal()
+    return graph - sparse.diags_array(loops) if loops.any() else graph
 
 
 @dataclass(frozen=True, kw_only=True)

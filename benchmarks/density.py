@@ -71,7 +71,7 @@ def installed(function, names):
 
 
 @functools.cache
-def _stop_joblib_at_exit():
+def stop_joblib_at_exit():
     """The hdbscan package's idle workers would keep this process waiting for minutes."""
     from joblib.externals.loky import get_reusable_executor
 
@@ -87,7 +87,7 @@ def hdbscan(name, rows, seed):
     options = {}
     if name == "hdbscan":
         options["core_dist_n_jobs"] = -1
-        _stop_joblib_at_exit()
+        stop_joblib_at_exit()
     if name == "fast_hdbscan":  # It fails on other layouts.
         rows = np.ascontiguousarray(rows)
     estimator = importlib.import_module(name).HDBSCAN

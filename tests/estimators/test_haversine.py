@@ -108,7 +108,7 @@ def test_the_spanning_tree_is_of_arcs(alpha, rng):
     core = np.sort(table)[:, 4]
     reach = np.maximum(table / alpha, np.maximum.outer(core, core))
     model = covey.HDBSCAN(5, alpha=alpha, metric="haversine").fit(places)
-    assert_allclose(model._fit.spanning.lengths, reference.spanning_lengths(reach))
+    assert_allclose(model._fit.hierarchy.spanning.lengths, reference.spanning_lengths(reach))
 
 
 def test_centres_are_on_the_sphere(rng):

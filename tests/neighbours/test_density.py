@@ -94,4 +94,4 @@ def test_with_ties_it_is_close(alpha):
     theirs = sklearn.cluster.HDBSCAN(30, 10, alpha=alpha, copy=True).fit(rows)
     assert adjusted_rand_score(ours.labels_, theirs.labels_) > 0.99
     lengths = np.sort(theirs._single_linkage_tree_["value"])
-    np.testing.assert_allclose(ours._fit.spanning.lengths, lengths)
+    np.testing.assert_allclose(ours._fit.hierarchy.spanning.lengths, lengths)

@@ -76,3 +76,53 @@ def hdbscan(table, min_cluster_size, min_samples):
     for label, rows in enumerate(sorted(best(np.arange(len(table)), np.inf)[1], key=min)):
         labels[rows] = label
     return labels
+
+
+def _lineage(tree, cluster):
+    """A cluster of a condensed tree, and those that hold it, up to the root."""
+    return [cluster, *(_lineage(tree, tree.parents[cluster]) if cluster else [])]
+
+
+def _rows_under(tree, cluster):
+    return [row for row, last in enumerate(tree.row_clusters) if cluster in _lineage(tree, last)]
+
+
+def _death(tree, cluster):
+    children = [child for child in range(1, len(tree.parents)) if tree.parents[child] == cluster]
+    return min([*tree.row_exits[tree.row_clusters == cluster], *tree.births[children]])
+
+
+def outlier_scores(tree):
+    densest = [tree.row_exits[_rows_under(tree, c)].min() for c in range(len(tree.parents))]
+    return 1 - np.array(densest)[tree.row_clusters] / tree.row_exits
+
+
+def persistence(tree, cluster):
+    exits = np.maximum(tree.row_exits[_rows_under(tree, cluster)], _death(tree, cluster))
+    return np.mean(1 / exits - 1 / tree.births[cluster]) * tree.row_exits.min()
+
+
+def exemplars(tree, cluster):
+    return [
+        row
+        for row in _rows_under(tree, cluster)
+        if tree.row_clusters[row] not in tree.parents[1:]
+        and tree.row_exits[row] == _death(tree, tree.row_clusters[row])
+    ]
+
+
+def soft_labels(table, tree, chosen):
+    """Of the fitted rows, one cluster at a time."""
+    own_exemplars, shares = [exemplars(tree, cluster) for cluster in chosen], []
+    for row, (last, leaves_at) in enumerate(zip(tree.row_clusters, tree.row_exits, strict=True)):
+        partings = {}
+        for cluster in chosen:
+            shared = max(set(_lineage(tree, last)) & set(_lineage(tree, cluster)))
+            partings[cluster] = leaves_at if shared in (last, cluster) else _death(tree, shared)
+        nearness = [1 / max(table[row, own].min(), 1e-100) for own in own_exemplars]
+        lateness = np.exp(-np.array([*partings.values()]) / _death(tree, last))
+        weights = nearness * np.exp(lateness)
+        latest = min(sorted(chosen), key=partings.get)
+        in_any = min(_death(tree, latest), leaves_at) / partings[latest]
+        shares.append(weights / weights.sum() * in_any)
+    return np.array(shares)

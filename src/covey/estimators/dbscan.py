@@ -18,14 +18,23 @@ class DBSCAN(DensityEstimator[DBSCANFit]):
     Parameters
     ----------
     eps : float or None, default=0.5
-        The radius. None chooses one from the rows, and takes very small clusters for noise.
+        The radius. None chooses one from the rows, and takes very small clusters for noise. Under
+        "haversine" it is in radians: kilometres divided by 6371.
     min_samples : int, default=5
         A core row has this many rows, or this much weight, within the radius, itself included.
     metric : str or callable, default="euclidean"
-        Anything but "euclidean" and "cosine" is handed to scikit-learn, as large sparse X is. Then
-        there is no `predict`.
-    metric_params, algorithm, leaf_size, p, n_jobs
+        "euclidean", "cosine", or "haversine" for latitude and longitude in radians. Any other is
+        handed to scikit-learn, as large sparse X is. Then there is no `predict`.
+    metric_params : dict, optional
+        Arguments of a metric that is handed to scikit-learn.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
         For fits that are handed to scikit-learn.
+    leaf_size : int, default=30
+        For fits that are handed to scikit-learn.
+    p : float, optional
+        The power of the "minkowski" metric. By default it is 2.
+    n_jobs : int, optional
+        For fits that are handed to scikit-learn. covey's own use all cores.
     random_state : int, RandomState, Generator or None, default=0
         For the sample that is taken of a large `scan` or Dask input.
 
@@ -34,16 +43,26 @@ class DBSCAN(DensityEstimator[DBSCANFit]):
     labels_ : ndarray of shape (n_samples,)
         Noise is -1. A border row goes with its nearest core row. Equal to ``predict(X)``.
     core_sample_indices_ : ndarray of shape (n_core_samples,)
-        Among the rows that were trained on.
+        The numbers of the core rows; in the sample, if one was taken.
     components_ : ndarray of shape (n_core_samples, n_features)
         The core rows; under "cosine", at length 1.
     eps_ : float
         The radius that was used.
     n_samples_trained_ : int
-        Fewer than all if a sample was taken.
+        Fewer than all if a sample was taken, or rows of zeros were left out under "cosine".
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X has column names.
+
+    See Also
+    --------
+    HDBSCAN : Needs no radius, and finds clusters of different densities.
+
+    References
+    ----------
+    Ester, Kriegel, Sander and Xu (1996). A density-based algorithm for discovering clusters in
+    large spatial databases with noise. KDD.
 
     Examples
     --------

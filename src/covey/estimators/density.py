@@ -1,6 +1,7 @@
 """What the estimators of density share: which requests covey's own search can answer."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -46,23 +47,58 @@ class DensityEstimator(ClusterMixin, Estimator[FitType]):
     _sklearn_type: Any
     metric: Any
     metric_params: Any
+    p: float | None
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, scan or Dask collection of shape (n_samples, n_features)
+            With ``metric="precomputed"``, the square matrix of distances.
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with unchanged_on_failure(self):
             self._forget()
-            metric = own_metric(X, self.metric, getattr(self, "p", None), self.metric_params)
+            metric = own_metric(X, self.metric, self.p, self.metric_params)
             if metric is None:
-                return self._fit_with_sklearn(X, sample_weight)
-            self._metric, self._sklearn_fit = metric, None
+                if is_lazy(X):
+                    raise InputError(
+                        f"For files and Dask inputs the metric must be {_OWN_METRICS}."
+                    )
+                return self._fit_without_search(X, sample_weight)
+            self._metric = metric
             return super().fit(densified(X), y, sample_weight)
 
     def predict(self, X: Any) -> Array:
-        """The cluster of each row's nearest fitted row, if that is near enough; or else -1."""
+        """Return the cluster of each row's nearest fitted row, if that is near enough.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, scan or Dask collection of shape (n_samples, n_features)
+            The rows to label.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels. Noise is -1.
+        """
+        return self._applied(self._model().predict, X)
+
+    def _applied(self, function: Callable[[Source], Array], X: Any) -> Array:
+        """Return a function's values for new rows. Sparse ones are made dense a piece at a time."""
         if not issparse(X) or math.prod(X.shape) <= _MOST_DENSIFIED:
-            return super().predict(densified(X))
+            return function(self._new_rows(densified(X), self._model()))
         X, size = X.tocsr(), max(1, _MOST_DENSIFIED // X.shape[1])
         pieces = (X[start : start + size].toarray() for start in range(0, X.shape[0], size))
-        return np.concatenate([self.predict(piece) for piece in pieces])
+        return np.concatenate([self._applied(function, piece) for piece in pieces])
 
     def _distance(self, name: str, *, positive: bool = False) -> float:
         """Return a parameter that is a distance under the metric, once it is checked."""
@@ -82,22 +118,24 @@ class DensityEstimator(ClusterMixin, Estimator[FitType]):
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_") or name == "_fit"]:
             delattr(self, name)
+        self._sklearn_fit: Any = None
 
-    def _fit_with_sklearn(self, X: Any, sample_weight: Any) -> Self:
-        if is_lazy(X):
-            raise InputError(f"For files and Dask inputs the metric must be {_OWN_METRICS}.")
-        parameters = self.get_params()
-        del parameters["random_state"]
+    def _sklearn_parameters(self) -> dict[str, Any]:
+        known = self._sklearn_type().get_params()
+        return {name: value for name, value in self.get_params().items() if name in known}
+
+    def _fit_without_search(self, X: Any, sample_weight: Any) -> Self:
+        """Fit rows that covey's own search cannot compare."""
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         with checking_input():
-            fitted = self._sklearn_type(**parameters).fit(X, **weights)
+            fitted = self._sklearn_type(**self._sklearn_parameters()).fit(X, **weights)
         self.__dict__.update({name: v for name, v in vars(fitted).items() if name.endswith("_")})
         self._sklearn_fit = fitted
         return self
 
     def _model(self) -> Model:
         self._require_fitted()
-        if self._sklearn_fit is not None:
+        if not hasattr(self, "_fit"):
             raise CannotPredict(
                 f"New rows can be labelled only after a fit with the {_OWN_METRICS} metric, "
                 f"of dense rows or of a sparse table of at most {_MOST_DENSIFIED:,} cells."

@@ -41,7 +41,8 @@ def _draw_condensed_tree(ax: Any, tree: CondensedTree, chosen: Array) -> None:
     shown = np.sort((-tree.sizes).argsort(kind="stable")[:_MOST_CLUSTERS])
     middles, deaths = _middles(tree, shown), tree.deaths()
     levels = np.concatenate([tree.row_exits, tree.births[1:]])
-    levels = levels[levels > 0] if levels.any() else np.ones(1)
+    drawn = (levels > 0) & (levels < np.inf)  # The scale is logarithmic.
+    levels = levels[drawn] if drawn.any() else np.ones(1)
     bottom, top = levels.min() / 1.2, levels.max() * 1.2
     labels = np.full(len(tree.parents), -1)
     labels[chosen] = np.arange(len(chosen))
@@ -97,8 +98,8 @@ def condensed_tree(model: Any, *, ax: Any = None) -> Any:
     """
     if not isinstance(getattr(model, "condensed_tree_", None), CondensedTree):
         raise InputError(
-            "A condensed tree is drawn of a covey.HDBSCAN that was fitted with the euclidean or "
-            "cosine metric."
+            "A condensed tree is drawn of a covey.HDBSCAN that was fitted with the euclidean, "
+            "cosine, haversine or precomputed metric."
         )
     ax = plain_axes_or_new(ax, 6.8, 4.8)
     _draw_condensed_tree(ax, model.condensed_tree_, model.chosen_clusters_)

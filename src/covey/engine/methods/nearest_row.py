@@ -9,7 +9,7 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.methods.affinities import affinities_to_nearest
 from covey.engine.methods.model import NOISE, Model
-from covey.engine.neighbours.graph import gathered
+from covey.engine.neighbours.graph import Neighbours, from_euclidean, gathered
 from covey.engine.neighbours.index import Index, build_index
 from covey.engine.neighbours.nearest_centre import laid_out_for, own_distances, search
 from covey.engine.sources.bad_values import require_usable
@@ -89,10 +89,19 @@ class NearestRow(Model):
         labels[:] = self._look_up(block.rows)
 
     def _look_up(self, rows: Array) -> Array:
-        nearest, squared = (column[:, 0] for column in self._index.nearest(rows, 1))
+        return self._labels_by(*self._index.nearest(rows, 1))
+
+    def look_around(self, rows: Array, k: int) -> tuple[Array, Neighbours]:
+        """Return the labels of `searchable` rows, and the k nearest kept rows to each."""
+        indices, squared = self._index.nearest(rows, min(k, len(self.rows)))
+        distances = from_euclidean(self._index.distances(squared), self.metric)
+        return self._labels_by(indices, squared), Neighbours(indices, distances, True, self.metric)
+
+    def _labels_by(self, indices: Array, squared: Array) -> Array:
+        nearest = indices[:, 0]
         labels = self.labels[nearest]
         if self.reach is not None:
-            labels[squared > self._index.squared(self.reach[nearest])] = NOISE
+            labels[squared[:, 0] > self._index.squared(self.reach[nearest])] = NOISE
         return labels
 
     def _write_scanned(self, centres: Any, block: Block, labels: Array) -> None:

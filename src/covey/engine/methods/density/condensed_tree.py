@@ -47,6 +47,16 @@ class FlatClusters:
     labels: Array  # (n,) int32, numbered by their first rows
     probabilities: Array  # (n,)
     chosen: Array  # (k,) the tree's cluster for each label
+    holders: Array  # (m,) for each of the tree's clusters, the chosen one that holds it; or NOISE
+
+    def sizes(self) -> Array:
+        return np.bincount(self.labels - NOISE, minlength=len(self.chosen) + 1)[1:]
+
+    def members(self, rows: Array) -> list[Array]:
+        """Return, for each label, those of these row numbers that have it."""
+        labels = self.labels[rows]
+        ends = np.bincount(labels - NOISE, minlength=len(self.chosen) + 1).cumsum()
+        return np.split(rows[labels.argsort(kind="stable")], ends)[1:-1]
 
 
 def condensed_tree(linkage: Array, min_cluster_size: int) -> CondensedTree:
@@ -95,27 +105,35 @@ def flat_clusters(
     leaves: bool = False,
     epsilon: float = 0.0,
     max_cluster_size: int | None = None,
+    max_epsilon: float = np.inf,
     allow_single_cluster: bool = False,
 ) -> FlatClusters:
-    """The most stable clusters that do not overlap ("excess of mass"), or else the `leaves`."""
+    """The most stable clusters that do not overlap ("excess of mass"), or else the `leaves`.
+
+    The most stable ones have at most `max_cluster_size` rows, and part at `max_epsilon` or below.
+    """
     allowed = np.ones(len(tree.parents), np.bool_)
     allowed[ROOT] = allow_single_cluster
     if leaves:
         allowed[tree.parents[1:]] = False
         marked = allowed
     else:
-        marked = _most_stable(tree, allowed & (tree.sizes <= (max_cluster_size or np.inf)))
+        allowed &= tree.sizes <= (max_cluster_size or np.inf)
+        allowed &= tree.births <= max_epsilon
+        marked = _most_stable(tree, allowed)
     marked = _widened(tree, marked, epsilon, allow_single_cluster)
 
-    holders, deaths = _highest_marked(tree, marked)[tree.row_clusters], tree.deaths()
+    cluster_holders, deaths = _highest_marked(tree, marked), tree.deaths()
+    holders = cluster_holders[tree.row_clusters]
     if marked[ROOT]:  # It holds every row, so noise has to be told by distance.
         holders[tree.row_exits > (epsilon or deaths[ROOT])] = NOISE
+        holders[tree.row_exits == np.inf] = NOISE
     labels, chosen = numbered_by_first_row(holders, len(marked))
     densest = deaths[holders]
     probabilities = np.ones(len(labels))
     np.divide(densest, tree.row_exits, out=probabilities, where=tree.row_exits > densest)
     probabilities[labels == NOISE] = 0
-    return FlatClusters(labels, probabilities, chosen)
+    return FlatClusters(labels, probabilities, chosen, cluster_holders)
 
 
 def cut_at(spanning: SpanningTree, distance: float, min_cluster_size: int) -> Array:

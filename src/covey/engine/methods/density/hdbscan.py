@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,12 +12,9 @@ from covey.engine.arrays import Array
 from covey.engine.methods.base import Fit
 from covey.engine.methods.candidates import Candidate, SamplePoints, Search, numbered
 from covey.engine.methods.density import defaults
-from covey.engine.methods.density.condensed_tree import (
-    CondensedTree,
-    FlatClusters,
-    condensed_tree,
-    flat_clusters,
-)
+from covey.engine.methods.density.condensed_tree import condensed_tree, flat_clusters
+from covey.engine.methods.density.hierarchy import Hierarchy
+from covey.engine.methods.density.membership import Membership
 from covey.engine.methods.density.method import DensityMethod
 from covey.engine.methods.nearest_row import NearestRow
 from covey.engine.methods.row_method import count_in_sample
@@ -35,19 +32,17 @@ _LEAST_SAMPLED_CLUSTER = 15
 
 @dataclass(frozen=True, kw_only=True)
 class HDBSCANFit(Fit[NearestRow]):
-    """Of the rows that were trained on, with distances in the method's metric."""
-
-    spanning: SpanningTree
-    tree: CondensedTree
-    clusters: FlatClusters
+    hierarchy: Hierarchy  # of the rows that were trained on
+    membership: Membership
 
 
-def _model(rows: Array, tree: CondensedTree, clusters: FlatClusters, metric: str) -> NearestRow:
+def _model(rows: Array, hierarchy: Hierarchy, metric: str) -> NearestRow:
     """A new row joins its nearest fitted row's cluster, if it is near enough to be in it at all.
 
     That is the distance at which the cluster parts from the rest; for the root, that of its last
     row.
     """
+    tree, clusters = hierarchy.tree, hierarchy.clusters
     members = clusters.labels >= 0
     reach = np.append(tree.births[clusters.chosen], 0)[clusters.labels]
     reach[reach == np.inf] = tree.row_exits[members].max(initial=0)
@@ -59,6 +54,7 @@ class HDBSCANMethod(DensityMethod[HDBSCANFit]):
     min_cluster_size: int | None = None  # None for one that suits the number of rows
     leaves: bool = False
     epsilon: float = 0.0
+    max_epsilon: float = math.inf
     max_cluster_size: int | None = None
     allow_single_cluster: bool = False
     alpha: float = 1.0
@@ -92,16 +88,41 @@ class HDBSCANMethod(DensityMethod[HDBSCANFit]):
             return method, ()
         return method, (SmallClustersUnseen(least / share),)
 
+    def _least_size(self, rows: int) -> int:
+        return self.min_cluster_size or defaults.least_cluster_size(rows)
+
+    def _min_samples(self, rows: int) -> int:
+        return self.min_samples or min(self._least_size(rows), defaults.MIN_SAMPLES)
+
     def fit_rows(self, source: MemorySource, progress: Progress) -> HDBSCANFit:
-        rows = source.rows
-        least = self.min_cluster_size or defaults.least_cluster_size(len(rows))
-        min_samples = self.min_samples or min(least, defaults.MIN_SAMPLES)
-        notes = (ClusterSizeChosen(least),) if self.min_cluster_size is None else ()
-        spanning = spanning_tree(
-            rows, min_samples, self.metric, alpha=self.alpha, progress=progress
+        rows, n = source.rows, source.n_rows
+        min_samples = self._min_samples(n)
+        hierarchy = self._hierarchy(
+            spanning_tree(rows, min_samples, self.metric, alpha=self.alpha, progress=progress)
         )
-        enough = len(rows) >= max(least, min_samples)
-        tree = condensed_tree(spanning.linkage(), least if enough else len(rows) + 1)
+        model = _model(rows.copy(), hierarchy, self.metric)  # The caller may change its array.
+        return HDBSCANFit(
+            model,
+            n,
+            labels=hierarchy.clusters.labels,
+            notes=() if self.min_cluster_size else (ClusterSizeChosen(self._least_size(n)),),
+            hierarchy=hierarchy,
+            membership=Membership(model, hierarchy, min_samples, self.alpha),
+        )
+
+    def fit_distances(self, distances: Any) -> Hierarchy:
+        """Find the clusters from a dense or sparse matrix of the distances among rows."""
+        # It imports SciPy's sparse arrays, which is slow, and no command needs them for HDBSCAN.
+        from covey.engine.neighbours.given_distances import spanning_tree_of
+
+        min_samples = self._min_samples(distances.shape[0])
+        return self._hierarchy(spanning_tree_of(distances, min_samples, self.alpha))
+
+    def _hierarchy(self, spanning: SpanningTree) -> Hierarchy:
+        n = len(spanning.core_distances)
+        least = self._least_size(n)
+        enough = n >= max(least, self._min_samples(n))
+        tree = condensed_tree(spanning.linkage(), least if enough else n + 1)
         # Rows that are all equal are as clear a cluster as there can be.
         single = self.allow_single_cluster or not spanning.lengths.any()
         epsilon = self.epsilon
@@ -113,18 +134,10 @@ class HDBSCANMethod(DensityMethod[HDBSCANFit]):
             leaves=self.leaves,
             epsilon=epsilon,
             max_cluster_size=self.max_cluster_size,
+            max_epsilon=self.max_epsilon,
             allow_single_cluster=single and enough,
         )
-        return HDBSCANFit(
-            # The caller may go on to change its array.
-            _model(rows.copy(), tree, clusters, self.metric),
-            len(rows),
-            labels=clusters.labels,
-            notes=notes,
-            spanning=spanning,
-            tree=tree,
-            clusters=clusters,
-        )
+        return Hierarchy(spanning, tree, clusters)
 
 
 def _linkage_of(points: SamplePoints) -> Array:

@@ -28,7 +28,10 @@ def moons(rows=600):
 
 
 @parametrize_with_checks([covey.HDBSCAN(), covey.DBSCAN()])
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    if check.func.__name__ in ("check_estimator_sparse_array", "check_estimator_sparse_matrix"):
+        # These two take whatever has this method for a classifier, and ask for its classes.
+        monkeypatch.delattr(covey.HDBSCAN, "predict_proba")
     check(estimator)
 
 
@@ -160,8 +163,9 @@ def test_scikit_learn_fits_other_metrics_and_large_sparse(estimator, metric, for
     rows = moons(200)[0]
     assert np.array_equal(estimator.fit(rows).predict(form(rows)), estimator.labels_)
     estimator.set_params(metric=metric)
-    options = {name: v for name, v in estimator.get_params().items() if name != "random_state"}
-    theirs = getattr(sklearn.cluster, type(estimator).__name__)(**options).fit(form(rows))
+    theirs = getattr(sklearn.cluster, type(estimator).__name__)()
+    theirs.set_params(**{name: getattr(estimator, name) for name in theirs.get_params()})
+    theirs.fit(form(rows))
     assert np.array_equal(estimator.fit_predict(form(rows)), theirs.labels_)
     with pytest.raises(covey.InputError, match="euclidean or cosine"):
         estimator.predict(rows)

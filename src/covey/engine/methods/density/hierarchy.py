@@ -76,20 +76,22 @@ class Hierarchy:
         Each cluster compares its longest inner edge with its shortest edge to another cluster.
         """
         count = len(self.clusters.chosen)
-        linked = self.spanning.lengths < np.inf
+        linked = slice(self.spanning.lengths.searchsorted(np.inf))
         lengths = self.spanning.lengths[linked]
-        ends = self.clusters.labels[self.spanning.edges[linked]]
-        noisy_ends = np.count_nonzero(ends == NOISE, axis=1)
-        inner = (noisy_ends == 0) & (ends[:, 0] == ends[:, 1])
-        between = (noisy_ends == 0) & ~inner
+        ends = self.clusters.labels.take(self.spanning.edges[linked])
+        inner = ends[:, 0] == ends[:, 1]
+        sparseness = np.zeros(count + 1)  # The last place is for noise.
+        np.maximum.at(sparseness, ends[:, 0], np.where(inner, lengths, 0))
+        sparseness = sparseness[:count]
 
-        sparseness = np.zeros(count)
-        np.maximum.at(sparseness, ends[inner, 0], lengths[inner])
+        crossing = np.flatnonzero(~inner)
+        to_noise = (ends[crossing] == NOISE).any(axis=1)
+        between = crossing[~to_noise]
         # As in the hdbscan package, a cluster with no edge to another is taken to be twice the
         # longest edge away. An only cluster is twice as far away as the nearest noise is.
         far = lengths.max(initial=0)
         if count == 1:
-            far = lengths[noisy_ends == 1].min(initial=far)
+            far = lengths[crossing[to_noise]].min(initial=far)
         separation = np.full(count, 2 * far)
         np.minimum.at(separation, ends[between].ravel(), lengths[between].repeat(2))
 

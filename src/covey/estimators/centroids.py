@@ -20,14 +20,18 @@ from covey.engine.methods.kmeans.model import NearestMean
 from covey.engine.methods.kmeans.seeding import SEEDINGS
 from covey.engine.methods.model import Model
 from covey.engine.methods.partition import Partition
+from covey.engine.methods.registry import METHODS
+from covey.engine.neighbours.metrics import ALIASES
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource, working_dtype
-from covey.engine.sources.sphere import under_metric
-from covey.errors import InputError
+from covey.engine.sources.sphere import under_metric, unit_centres
+from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator
 from covey.estimators.inputs import as_source
 from covey.estimators.parameters import Printed, one_of, warn_of_few_clusters, whole_number
+
+_UNIT_ERROR = 1e-6  # in the length of a centre: a few roundings of float32
 
 
 class CentreEstimator(
@@ -66,11 +70,15 @@ class CentreEstimator(
     def _model(self) -> NearestCentre:
         """Built from `cluster_centers_` each time, since people set those by hand."""
         self._require_fitted()
-        centres = np.asarray(self.cluster_centers_)
-        return self._model_with(centres.astype(working_dtype(centres.dtype), copy=False))
+        return self._model_with(assigned_centres(self.cluster_centers_))
 
     def _model_with(self, centres: Array) -> NearestCentre:
-        return replace(self._fit.model, points=centres)
+        if hasattr(self, "_fit"):
+            return replace(self._fit.model, points=centres)
+        entry = METHODS[self._registered_as or ""]  # Centres can be set on a new estimator.
+        metric = getattr(self, "metric", entry.metrics[0])
+        model_type: Any = entry.method_type().model_type
+        return model_type(centres, ALIASES.get(metric, metric))
 
     def _starts(self, source: Source, k: int, many: int) -> tuple[str | list[Array], int]:
         """`init` as a seeding's name or as centres, and the number of restarts.
@@ -136,13 +144,39 @@ class MeansEstimator(CentreEstimator):
     verbose: int
     _needs_array = False
 
+    def to_sklearn(self) -> Any:
+        """Return a fitted scikit-learn estimator that gives the same labels.
+
+        It can be exported to ONNX, or served where covey is not installed. scikit-learn works out
+        distances less exactly, so a row that is about as near to two centres may go to the other.
+
+        Returns
+        -------
+        sklearn.cluster.KMeans or sklearn.pipeline.Pipeline
+            A KMeans with the same centres. Under ``metric="cosine"``, a pipeline of a Normalizer
+            and a KMeans, whose `transform` and `score` measure Euclidean distances.
+        """
+        from covey.estimators.twins import kmeans_twin  # Its parts of scikit-learn load slowly.
+
+        model = self._model()
+        if type(model) is not NearestMean:
+            raise InputError(
+                "scikit-learn gives each row to its nearest centre, and with limits on the sizes "
+                "this model does not."
+            )
+        return kmeans_twin(self, model.centres, model.metric)
+
     def _progress(self) -> Progress:
         return Printed("inertia") if self.verbose else SILENT
 
     def _model_with(self, centres: Array) -> NearestCentre:
         unfitted = not hasattr(self, "_fit")  # Centres can be set on a new estimator.
         metric = getattr(self, "metric", "euclidean") if unfitted else self._fit.model.metric
-        return NearestMean(centres, metric)
+        model = NearestMean(centres, metric)
+        # Fitted centres have length 1 already, and scaling them again could change a last bit.
+        if metric == "cosine" and abs(np.linalg.norm(centres, axis=1) - 1).max() > _UNIT_ERROR:
+            return NearestMean(unit_centres(centres), metric)
+        return model
 
     def _new_rows(self, X: Any, model: Model, sample_weight: Any = None) -> Source:
         return under_metric(super()._new_rows(X, model, sample_weight), model.metric)
@@ -150,6 +184,13 @@ class MeansEstimator(CentreEstimator):
     def _store_losses(self, partition: Partition) -> None:
         self.within_ss_, self.total_ss_ = partition.within, partition.total_squares
         self.between_ss_ = max(0.0, partition.total_squares - partition.loss)
+
+
+def assigned_centres(given: Any) -> Array:
+    """Return `cluster_centers_`, which may have been set to a list or a frame, as floats."""
+    with checking_input():
+        centres = np.asarray(given)
+        return centres.astype(working_dtype(centres.dtype), copy=False)
 
 
 def checked_centres(given: Any, k: int, source: Source) -> Array:

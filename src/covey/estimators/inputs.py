@@ -99,7 +99,8 @@ def _check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
             estimator.feature_names_in_ = np.array(names, object)
     elif (
         reset
-        or X.shape[1] != estimator.n_features_in_
+        # An estimator whose centres were assigned by hand has no count. Its model checks that.
+        or X.shape[1] != getattr(estimator, "n_features_in_", X.shape[1])
         or names != ([] if known is None else known.tolist())
     ):
         validate_data(estimator, X, reset=reset, skip_check_array=True)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from covey.engine.arrays import Array
 from covey.engine.methods.base import Fit
@@ -24,6 +24,7 @@ from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sampling import plain_sample
 from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator
+from covey.estimators.centroids import assigned_centres
 from covey.estimators.inputs import as_array, as_source
 from covey.estimators.parameters import one_of, real_number, seed_from, whole_number
 
@@ -146,16 +147,20 @@ class MeanShift(ClusterMixin, Estimator[Fit[Modes]]):
 
     def _model(self) -> Model:
         """Rows cannot climb to centres that were set by hand, so they go to the nearest of them."""
-        modes = super()._model()
-        centres = np.asarray(self.cluster_centers_)
-        if np.array_equal(centres, self._fitted_centres):
-            return modes
-        if not self._fit.model.cluster_all:
+        self._require_fitted()
+        centres = assigned_centres(self.cluster_centers_)
+        was_fitted = hasattr(self, "_fit")
+        if was_fitted and np.array_equal(centres, self._fitted_centres):
+            return self._fit.model
+        if not (self._fit.model.cluster_all if was_fitted else self.cluster_all):
             raise InputError(
                 "cluster_centers_ has been changed, and with cluster_all=False only the fitted "
                 "modes can tell which rows are noise. Fit again, or fit with cluster_all=True."
             )
         return NearestCentre(centres.astype(np.float64))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
 
     def paths(self, X: Any) -> list[Array]:
         """For each row of X, the positions of its climb, of shape (steps + 1, n_features)."""
@@ -167,7 +172,7 @@ class MeanShift(ClusterMixin, Estimator[Fit[Modes]]):
 
     @property
     def hierarchy_(self) -> Hierarchy:
-        self._require_fitted()
+        check_is_fitted(self, "_fit")
         self._hierarchy = self._hierarchy or self._method.hierarchy_of(self._fit.model)
         return self._hierarchy
 

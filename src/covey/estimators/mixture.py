@@ -216,6 +216,22 @@ class GaussianMixture(DensityMixin, Estimator[EMFit[Components]]):
             raise InputError(f"Invalid value for 'n_samples': {n_samples!r}. Ask for at least 1.")
         return mixture.draw(n_samples, seed_from(self.random_state))
 
+    def to_sklearn(self) -> Any:
+        """Return a fitted scikit-learn estimator that gives the same probabilities.
+
+        It can be exported to ONNX, or served where covey is not installed. It takes no NaN.
+
+        Returns
+        -------
+        sklearn.mixture.GaussianMixture
+            A mixture with the same components.
+        """
+        from covey.estimators.twins import mixture_twin  # Its parts of scikit-learn load slowly.
+
+        mixture = self._mixture()
+        precisions, roots = _precisions(self._density(), self._kind())
+        return mixture_twin(self, mixture, precisions, roots)
+
     def _kind(self) -> str:
         return one_of(self, "covariance_type", COVARIANCE_TYPES)
 
@@ -225,8 +241,8 @@ class GaussianMixture(DensityMixin, Estimator[EMFit[Components]]):
             return as_source(self, X, sample_weight, work, reset=reset, whole=False)
 
     def _mixture(self) -> Mixture:
-        self._require_fitted()
-        return Mixture(self.weights_, self.means_, self.covariances_, self._kind())
+        weights, means, covariances = map(self._assigned, ("weights_", "means_", "covariances_"))
+        return Mixture(weights, means, covariances, self._kind())
 
     def _model(self) -> Components:
         return Components.of(self._mixture())
@@ -236,27 +252,39 @@ class GaussianMixture(DensityMixin, Estimator[EMFit[Components]]):
         kind = fit.model.mixture.covariance_type
         return cls(fit.model.n_clusters, covariance_type=kind, random_state=options.seed)
 
-    def _against(self, X: Any, sample_weight: Any = None) -> tuple[Source, MixtureDensity]:
-        """Built from the public attributes each time, since people set those by hand."""
+    def _assigned(self, name: str) -> Array:
+        """Return a checked attribute of the components, since people set those by hand."""
         self._require_fitted()
         if np.ndim(self.means_) != 2 or not np.size(self.means_):
             raise InputError("means_ should have a row for each component.")
-        kind, (k, columns) = self._kind(), np.shape(self.means_)
-        if not hasattr(self, "n_features_in_"):
-            self.n_features_in_ = columns
-        source = self._rows(X, sample_weight, k, reset=False)
-        means = _numbers("means_", self.means_, (k, source.n_columns))
-        weights = _numbers("weights_", self.weights_, (k,))
-        shape = covariance_shape(kind, k, columns)
-        roots = stacked(
-            _numbers("precisions_cholesky_", self.precisions_cholesky_, shape), kind, columns
-        )
+        if not hasattr(self, name):
+            raise InputError(f"A mixture that is set by hand needs {name} as well as means_.")
+        k = len(self.means_)
+        columns = getattr(self, "n_features_in_", len(self.means_[0]))
+        shapes = {"weights_": (k,), "means_": (k, columns)}
+        shape = shapes.get(name) or covariance_shape(self._kind(), k, columns)
+        return _numbers(name, getattr(self, name), shape)
+
+    def _density(self) -> MixtureDensity:
+        """As in scikit-learn, `precisions_cholesky_` counts before `covariances_`."""
+        if not hasattr(self, "precisions_cholesky_"):
+            return self._mixture().density
+        weights, means, kind = self._assigned("weights_"), self._assigned("means_"), self._kind()
+        roots = stacked(self._assigned("precisions_cholesky_"), kind, means.shape[1])
         if is_diagonal(kind):
-            return source, MixtureDensity.from_whiteners(weights, means, roots, diagonal=True)
+            return MixtureDensity.from_whiteners(weights, means, roots, diagonal=True)
         if np.tril(roots, -1).any():  # Any square root of the precision is as good.
             covariances = unstacked(np.linalg.inv(roots @ roots.mT), kind)
-            return source, Mixture(weights, means, covariances, kind).density
-        return source, MixtureDensity.from_whiteners(weights, means, roots.mT, diagonal=False)
+            return Mixture(weights, means, covariances, kind).density
+        return MixtureDensity.from_whiteners(weights, means, roots.mT, diagonal=False)
+
+    def _against(self, X: Any, sample_weight: Any = None) -> tuple[Source, MixtureDensity]:
+        density = self._density()
+        k, columns = np.shape(self.means_)
+        source = self._rows(X, sample_weight, k, reset=False)
+        if source.n_columns != columns:
+            raise InputError(f"means_ has {columns} columns, and the rows have {source.n_columns}.")
+        return source, density
 
     def _measure(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         source, density = self._against(X, sample_weight)
@@ -295,16 +323,20 @@ class GaussianMixture(DensityMixin, Estimator[EMFit[Components]]):
         self.lower_bounds_ = [-loss for loss in fit.losses]
         self.lower_bound_: float = self.lower_bounds_[-1] if fit.losses else -math.inf
         mixture = fit.model.mixture
-        density, kind = mixture.density, mixture.covariance_type
-        whiteners = density.unpadded(density.whiteners)
         self.weights_: Array = mixture.weights
         self.means_: Array = mixture.means
         self.covariances_: Array = mixture.covariances
-        self.precisions_ = unstacked(density.unpadded(density.precisions), kind)
-        self.precisions_cholesky_ = unstacked(whiteners if density.diagonal else whiteners.mT, kind)
+        self.precisions_, self.precisions_cholesky_ = _precisions(mixture.density, self._kind())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "means_")
+
+
+def _precisions(density: MixtureDensity, kind: str) -> tuple[Array, Array]:
+    """Return the precisions and their Cholesky factors, in scikit-learn's shapes."""
+    whiteners = density.unpadded(density.whiteners)
+    roots = whiteners if density.diagonal else whiteners.mT
+    return unstacked(density.unpadded(density.precisions), kind), unstacked(roots, kind)
 
 
 def _numbers(name: str, values: Any, shape: tuple[int, ...]) -> Array:

@@ -72,6 +72,15 @@ class AgglomerativeClustering(ClusterMixin, Estimator[LinkageFit[Any]]):
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X has column names.
 
+    See Also
+    --------
+    covey.plot.dendrogram : Draws the tree.
+    HDBSCAN : A tree by density, which finds the number of clusters itself.
+
+    References
+    ----------
+    Muellner (2011). Modern hierarchical, agglomerative clustering algorithms. arXiv:1109.2378.
+
     Examples
     --------
     >>> from covey import AgglomerativeClustering

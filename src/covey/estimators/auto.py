@@ -21,17 +21,21 @@ from covey.estimators.parameters import one_of, seed_from, whole_number
 
 
 class AutoCluster(ClusterMixin, Estimator[Fit[Model]]):
-    """Finds groups of any shape, how many there are, and whether they are real.
+    """Find groups of any shape, how many there are, and whether they are real.
 
     Parameters
     ----------
-    metric : {"euclidean", "cosine"}, default="euclidean"
-        With "cosine" only a row's direction counts, as suits embeddings and text.
+    metric : {"euclidean", "cosine", "precomputed"}, default="euclidean"
+        With "cosine" only a row's direction counts, as suits embeddings and text. With
+        "precomputed", `fit` takes the square matrix of any distance, such as Gower's or DTW, and
+        `predict` takes new rows' distances to the fitted ones. The verdict is then "none" unless a
+        gap sets some group apart.
     level : int, optional
         One of `levels_`, by its number of groups. By default, the best supported that survives
         resampling.
     random_state : int, RandomState, Generator or None, default=0
-        Draws the sample of a scan or a Dask collection. Rows in memory always give one answer.
+        Draws the sample of a scan, a Dask collection or a large precomputed matrix. Rows in memory
+        always give one answer.
 
     Attributes
     ----------
@@ -51,6 +55,19 @@ class AutoCluster(ClusterMixin, Estimator[Fit[Model]]):
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X has column names.
+
+    See Also
+    --------
+    choose_k : The same count, with a fit and its scores for every k.
+    analyze : The same answer for a raw table, with a report.
+    stability : Whether the clusters of any estimator survive resampling.
+
+    References
+    ----------
+    Hennig (2007). Cluster-wise assessment of cluster stability. Computational Statistics & Data
+    Analysis 52(1).
+
+    Gower (1968). Adding a point to vector diagrams in multivariate analysis. Biometrika 55(3).
 
     Examples
     --------
@@ -74,7 +91,7 @@ class AutoCluster(ClusterMixin, Estimator[Fit[Model]]):
     def cluster_centers_(self) -> Array | None:
         """Each cluster's mean, which for a curved one may lie outside it.
 
-        It is read-only, since `predict` does not go by the means.
+        It is read-only, since `predict` does not go by the means. With "precomputed" it is None.
         """
         self._require_fitted()
         return None if self._means is None else read_only(self._means)

@@ -40,7 +40,22 @@ class Estimator(BaseEstimator, Generic[FitType]):
     _needs_array = True  # or it can fit a large data frame without copying it whole
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the clusters. A weight counts as that many repeats of its row."""
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows: an array, a data frame, a `covey.scan` or a Dask collection.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         entry = METHODS.get(self._registered_as or "")
         if sample_weight is not None and entry and not entry.weights:
             raise InputError(f"{type(self).__name__} takes no sample_weight.")
@@ -49,7 +64,19 @@ class Estimator(BaseEstimator, Generic[FitType]):
         return self
 
     def predict(self, X: Any) -> Array:
-        """The cluster of each row of X, by the same rule as `labels_`."""
+        """Return the cluster of each row, by the same rule as `labels_`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted. With ``metric="precomputed"``, their
+            distances to the fitted rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels, which count from 0.
+        """
         model = self._model()
         return model.predict(self._new_rows(X, model))
 

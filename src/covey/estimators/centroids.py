@@ -42,22 +42,78 @@ class CentreEstimator(
     random_state: Any
 
     def transform(self, X: Any) -> Array:
-        """The distance from each row of X to each centre, of shape (n_samples, n_clusters)."""
+        """Return the distance from each row to each centre.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+            The distances, under the estimator's metric.
+        """
         model = self._model()
         return model.distances(self._new_rows(X, model))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus what `inertia_` would be for the rows of X."""
+        """Return how well the centres fit these rows. Higher is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        float
+            Minus what `inertia_` would be for them.
+        """
         model = self._model()
         return -model.loss(self._new_rows(X, model, sample_weight))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-        """Fit, and return `labels_`."""
+        """Find the clusters, and return the cluster of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows: an array, a data frame, a `covey.scan` or a Dask collection.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels, which count from 0.
+        """
         self.fit(X, sample_weight=sample_weight)
         return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-        """Fit, and return each row's distance to each centre."""
+        """Find the clusters, and return the distance from each row to each centre.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows: an array, a data frame, a `covey.scan` or a Dask collection.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+            The distances, under the estimator's metric.
+        """
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def _fitted_rows(self, X: Any, sample_weight: Any) -> Source:

@@ -69,23 +69,32 @@ def choose_k(
     Parameters
     ----------
     X : array, data frame, scan or Dask collection
-        Only mixtures and latent classes allow NaN. The table then holds just the BIC.
+        The rows. Only mixtures and latent classes allow NaN. The table then holds just the BIC.
     k_max : int, optional
         The largest k to try; at most half the rows. By default it is 10, or a few past
         the chosen k, which may be up to 128.
     method : str, optional
         Any that takes k, such as "k-medoids" or "gaussian-mixture". By default k-means, or the
         first that suits `metric`.
-    metric : {"euclidean", "manhattan", "chebyshev", "cosine"}, optional
+    metric : {"euclidean", "manhattan", "chebyshev", "cosine", "precomputed"}, optional
+        By default the method's own. With "precomputed", X is the square matrix of any distance,
+        and the method is k-medoids.
     sample_weight : array of shape (n_samples,), optional
         A weight counts as that many repeats of its row.
     random_state : int, RandomState, Generator or None, default=0
+        Seeds the fits, and any sample that is drawn.
 
     Returns
     -------
     Choice
         With `k`, `runner_up`, `table` (a dict of columns, as ``pandas.DataFrame`` takes), `models`
         (a fitted estimator for each k) and `model` (the chosen one). It prints as a table.
+
+    See Also
+    --------
+    AutoCluster : Groups of any shape, with a verdict on them.
+    covey.plot.elbow : Draws the table.
+    stability : Whether the chosen clusters survive resampling.
 
     Examples
     --------

@@ -16,6 +16,7 @@ class KMedians(CentreEstimator):
     Parameters
     ----------
     n_clusters : int, default=8
+        The number of clusters.
     init : {"k-means++", "random", "random-partition"}, array or callable, default="k-means++"
         With a name, covey draws the start and then also escapes local optima. With centres of
         shape (n_clusters, n_features), or ``init(X, n_clusters, random_state)`` to give them,
@@ -51,6 +52,11 @@ class KMedians(CentreEstimator):
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X has column names.
+
+    See Also
+    --------
+    KMeans : Centres are means, and distances are squared.
+    KMedoids : Centres are rows of X, under any distance.
 
     Examples
     --------

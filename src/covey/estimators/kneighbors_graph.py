@@ -31,13 +31,14 @@ def kneighbors_graph(
     exact: bool | None = None,
     random_state: Any = 0,
 ) -> Any:
-    """Each row's nearest rows, as a replacement for scikit-learn's function.
+    """Return each row's nearest rows, as a replacement for scikit-learn's function.
 
     Parameters
     ----------
     X : array-like of shape (n_samples, n_features)
+        The rows.
     n_neighbors : int
-        If there are fewer rows, each gets them all.
+        The neighbours of each row. If there are fewer rows, each gets them all.
     mode : {"connectivity", "distance"}, default="connectivity"
         Whether the entries are ones or distances.
     metric : str or callable, default="minkowski"
@@ -45,10 +46,12 @@ def kneighbors_graph(
         large sparse X is. "haversine" takes latitude and longitude in radians.
     p : float, default=2
         The power of "minkowski".
+    metric_params : dict, optional
+        Keywords for a metric that is handed to scikit-learn.
     include_self : bool or "auto", default=False
         Whether a row is its own first neighbour. "auto" says so for "connectivity".
-    metric_params, n_jobs
-        For searches that are handed to scikit-learn.
+    n_jobs : int, optional
+        For a search that is handed to scikit-learn. covey's own uses all cores.
     exact : bool, optional
         By default the search is exact unless that would take more than some seconds. Then it is
         approximate, and a warning gives the share of true neighbours that it found.
@@ -59,6 +62,11 @@ def kneighbors_graph(
     -------
     CSR matrix of shape (n_samples, n_samples)
         A row's entries are stored nearest first.
+
+    See Also
+    --------
+    Leiden : Finds communities in such a graph.
+    SpectralClustering : Cuts such a graph into k clusters.
 
     Examples
     --------

@@ -36,6 +36,7 @@ class LatentClass(ClusterMixin, Estimator[EMFit[Classes]]):
     n_init : int, default=8
         Starts, of which the likeliest after a few iterations is kept.
     max_iter : int, default=1000
+        The most iterations in any one run.
     tol : float, default=1e-5
         A run has converged when the rows' mean log-likelihood gains less than this.
     random_state : int, RandomState, Generator or None, default=None
@@ -50,6 +51,16 @@ class LatentClass(ClusterMixin, Estimator[EMFit[Classes]]):
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X has column names.
+
+    See Also
+    --------
+    GaussianMixture : A mixture for measurements that may be correlated.
+    choose_k : Gives the BIC of each number of classes.
+
+    References
+    ----------
+    Goodman (1974). Exploratory latent structure analysis using both identifiable and unidentifiable
+    models. Biometrika 61(2).
 
     Examples
     --------
@@ -118,17 +129,56 @@ class LatentClass(ClusterMixin, Estimator[EMFit[Classes]]):
         return columns if variable.width > 1 else columns[0]
 
     def predict_proba(self, X: Any) -> Array:
-        """The probability that each row is of each class: (n_samples, n_clusters)."""
+        """Return the probability that each row is of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+            Each row sums to 1.
+        """
         model = self._model()
         source = self._new_rows(X, model)
         return source.map_rows(model.write_probabilities, np.float64, model.n_clusters)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The mean log-likelihood of the rows of X."""
+        """Return how well the classes fit these rows. Higher is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        float
+            The mean log-likelihood.
+        """
         return self._measure(X, sample_weight)[0]
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
-        """The Bayesian information criterion on X. Lower is better."""
+        """Return the Bayesian information criterion on these rows. Lower is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        float
+            Minus twice the log-likelihood, plus the log of the number of rows for each parameter.
+        """
         return self._model().bic(*self._measure(X, sample_weight))
 
     def _measure(self, X: Any, sample_weight: Any) -> tuple[float, float]:

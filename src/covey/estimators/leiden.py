@@ -57,6 +57,17 @@ class Leiden(ClusterMixin, Estimator[LeidenFit[Any]]):
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X has column names.
 
+    See Also
+    --------
+    SpectralClustering : A given number of clusters in the same graph.
+    AutoCluster : Says whether there are groups at all.
+    kneighbors_graph : Makes a graph of neighbours.
+
+    References
+    ----------
+    Traag, Waltman and van Eck (2019). From Louvain to Leiden: guaranteeing well-connected
+    communities. Scientific Reports 9, 5233.
+
     Examples
     --------
     >>> from covey import Leiden
@@ -90,9 +101,10 @@ class Leiden(ClusterMixin, Estimator[LeidenFit[Any]]):
         X : array-like of shape (n_samples, n_features)
             The rows or, with ``metric="precomputed"``, the square matrix of the links' weights.
         y : None
-            Ignored.
-        sample_weight : array of shape (n_samples,), optional
-            Rows of weight 0 are left out. A precomputed graph takes no weights for its rows.
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : array-like of shape (n_samples,), optional
+            Rows of weight 0 are left out, and other weights change nothing. A precomputed matrix
+            takes none.
 
         Returns
         -------

@@ -73,8 +73,6 @@ class MeanShift(ClusterMixin, Estimator[Fit[Modes]]):
     labels_ : ndarray of shape (n_samples,)
         Equal to ``predict(X)``.
     bandwidth_ : float
-    hierarchy_ : Hierarchy
-        How modes merge as the bandwidth grows. With a given bandwidth it is built on first use.
     fragile_ : bool
         Whether the bandwidth was chosen here, and another count is well supported too.
     summary_size_ : int
@@ -86,6 +84,17 @@ class MeanShift(ClusterMixin, Estimator[Fit[Modes]]):
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X has column names.
+
+    See Also
+    --------
+    estimate_bandwidth : Gives scikit-learn's default bandwidth.
+    HDBSCAN : Clusters by density, with a label for noise.
+    covey.plot.hierarchy : Draws how modes merge as the bandwidth grows.
+
+    References
+    ----------
+    Comaniciu and Meer (2002). Mean shift: a robust approach toward feature space analysis. IEEE
+    Transactions on Pattern Analysis and Machine Intelligence 24(5).
 
     Examples
     --------
@@ -163,7 +172,18 @@ class MeanShift(ClusterMixin, Estimator[Fit[Modes]]):
         return hasattr(self, "cluster_centers_")
 
     def paths(self, X: Any) -> list[Array]:
-        """For each row of X, the positions of its climb, of shape (steps + 1, n_features)."""
+        """Return the path by which each row climbs to its mode.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        list of ndarray
+            For each row, its positions, of shape (steps + 1, n_features).
+        """
         if not isinstance(self._model(), Modes):
             raise InputError("cluster_centers_ has been changed, so no climb leads to them.")
         source = MemorySource(as_array(self, X, reset=False))
@@ -172,6 +192,7 @@ class MeanShift(ClusterMixin, Estimator[Fit[Modes]]):
 
     @property
     def hierarchy_(self) -> Hierarchy:
+        """How modes merge as the bandwidth grows. With a given one it is built on first use."""
         check_is_fitted(self, "_fit")
         self._hierarchy = self._hierarchy or self._method.hierarchy_of(self._fit.model)
         return self._hierarchy
@@ -213,12 +234,32 @@ def estimate_bandwidth(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> float:
-    """The mean distance from a row to the farthest of its nearest `quantile` of the rows.
+    """Return the mean distance from a row to the farthest of its nearest `quantile` of the rows.
 
     This is scikit-learn's definition. Past 12,000 rows it is estimated from samples, to about 1%.
-    Where it would be 0, because values repeat, it is half the usual gap between distinct rows.
-    X may be a scan or a Dask collection. `n_samples` uses only so many rows, and `n_jobs` has
-    no effect.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The rows: an array, a data frame, a `covey.scan` or a Dask collection.
+    quantile : float, default=0.3
+        The share of the rows that count as a row's neighbours, from 0 to 1.
+    n_samples : int, optional
+        Use only so many rows.
+    random_state : int, RandomState, Generator or None, default=0
+        Draws the samples.
+    n_jobs : int, optional
+        Has no effect: all cores are used.
+
+    Returns
+    -------
+    float
+        The bandwidth. Where it would be 0, because values repeat, it is half the usual gap between
+        distinct rows.
+
+    See Also
+    --------
+    MeanShift : Chooses a bandwidth from the groups that it gives.
 
     Examples
     --------

@@ -25,15 +25,31 @@ class MiniBatchKMeans(MeansEstimator):
 
     Parameters
     ----------
-    n_clusters, init, n_init, max_iter, tol, verbose, random_state
-        As for `KMeans`, except that "auto" restarts are 3 where they would be 10, and that
-        given centres are trained on the sample too.
+    n_clusters : int, default=8
+        The number of clusters.
+    init : {"k-means++", "random", "random-partition"}, array or callable, default="k-means++"
+        As for `KMeans`, except that given centres are trained on the sample too.
+    max_iter : int, default=100
+        The most iterations in any one run on the sample.
     batch_size : int, default=1024
         The sample has about this many rows, or 8,192, or 128 a cluster, whichever is most.
+    verbose : int, default=0
+        Print each stage and iteration.
     compute_labels : bool, default=True
-        Set `labels_`.
-    max_no_improvement, init_size, reassignment_ratio
-        Have no effect: the sample is fitted to convergence, and no cluster is left empty.
+        Whether to set `labels_`.
+    random_state : int, RandomState, Generator or None, default=None
+        An int gives the same bits on every run, with any number of threads.
+    tol : float, default=0.0
+        As for `KMeans`, except that 0 stands for 1e-3.
+    max_no_improvement : int or None, default=10
+        Has no effect: the sample is fitted to convergence.
+    init_size : int or None, default=None
+        Has no effect: the start is drawn from the sample.
+    n_init : int or "auto", default="auto"
+        Restarts, of which the lowest SSE is kept. "auto" is 1 for "k-means++" or an array, and
+        otherwise 3.
+    reassignment_ratio : float, default=0.01
+        Has no effect: no cluster is left empty.
 
     Attributes
     ----------
@@ -43,6 +59,11 @@ class MiniBatchKMeans(MeansEstimator):
         As for `KMeans`; set by `fit` only.
     n_steps_ : int
         Iterations on the sample, plus chunks.
+
+    See Also
+    --------
+    KMeans : Trains on all rows, for a lower SSE.
+    scan : Opens files that are larger than memory.
 
     Examples
     --------
@@ -93,7 +114,22 @@ class MiniBatchKMeans(MeansEstimator):
         self._running.continue_from(fit, source)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from one more chunk of rows, starting from `cluster_centers_` if you set them."""
+        """Learn from one more chunk of rows, starting from `cluster_centers_` if you set them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The chunk, which may be empty.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with unchanged_on_failure(self):
             self._learn(X, sample_weight)
         return self

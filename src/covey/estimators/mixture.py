@@ -44,6 +44,7 @@ class GaussianMixture(DensityMixin, Estimator[EMFit[Components]]):
     Parameters
     ----------
     n_components : int, default=1
+        The number of normal distributions.
     covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
         A matrix for each component; one matrix for all; a variance for each component and
         column; or one variance for each component.
@@ -60,9 +61,11 @@ class GaussianMixture(DensityMixin, Estimator[EMFit[Components]]):
         Start from the groups that k-means finds; from the rows nearest to k-means++ seeds; from
         components that all cover all the rows; or from the rows nearest to random rows.
     weights_init : array of shape (n_components,), optional
+        The starting weights, which sum to 1.
     means_init : array of shape (n_components, n_features), optional
         Weights and precisions that are not given come from the rows nearest to each of these.
     precisions_init : array shaped like `precisions_`, optional
+        The starting inverses of the covariances.
     random_state : int, RandomState, Generator or None, default=None
         An int gives the same bits on every run, with any number of threads.
     warm_start : bool, default=False
@@ -91,6 +94,17 @@ class GaussianMixture(DensityMixin, Estimator[EMFit[Components]]):
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X has column names.
+
+    See Also
+    --------
+    LatentClass : A mixture for flags, categories and ratings.
+    KMeans : Round clusters, with no probabilities.
+    choose_k : Gives the BIC of each number of components.
+
+    References
+    ----------
+    Dempster, Laird and Rubin (1977). Maximum likelihood from incomplete data via the EM algorithm.
+    Journal of the Royal Statistical Society B 39(1).
 
     Examples
     --------
@@ -182,35 +196,137 @@ class GaussianMixture(DensityMixin, Estimator[EMFit[Components]]):
             )
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-        """Fit, and return the most probable component for each row."""
+        """Fit the mixture, and return the most probable component for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows: an array, a data frame, a `covey.scan` or a Dask collection.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels, which count from 0.
+        """
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
     def predict(self, X: Any) -> Array:
-        """The most probable component for each row of X; the lowest label where several tie."""
+        """Return the most probable component for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels. Where several components tie, it is the lowest.
+        """
         return expectation.likeliest_labels(*self._against(X))
 
     def predict_proba(self, X: Any) -> Array:
-        """The probability that each row came from each component: (n_samples, n_components)."""
+        """Return the probability that each row came from each component.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            Each row sums to 1.
+        """
         return expectation.probabilities(*self._against(X))
 
     def score_samples(self, X: Any) -> Array:
-        """The log density of each row; of its observed values, if some are missing."""
+        """Return the log density of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            For a row with missing values, it is the log density of the observed ones.
+        """
         return expectation.log_densities(*self._against(X))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The mean log density of the rows of X."""
+        """Return how well the mixture fits these rows. Higher is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        float
+            The mean log density.
+        """
         return self._measure(X, sample_weight)[0]
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
-        """The Bayesian information criterion on X. Lower is better."""
+        """Return the Bayesian information criterion on these rows. Lower is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        float
+            Minus twice the log-likelihood, plus the log of the number of rows for each parameter.
+        """
         return self._mixture().bic(*self._measure(X, sample_weight))
 
     def aic(self, X: Any, sample_weight: Any = None) -> float:
-        """Akaike's information criterion on X. Lower is better."""
+        """Return Akaike's information criterion on these rows. Lower is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that were fitted.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight counts as that many repeats of its row.
+
+        Returns
+        -------
+        float
+            Minus twice the log-likelihood, plus 2 for each parameter.
+        """
         return self._mixture().aic(*self._measure(X, sample_weight))
 
     def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
-        """Random rows from the mixture, sorted by component, and the component of each."""
+        """Draw random rows from the mixture.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            The number of rows.
+
+        Returns
+        -------
+        X : ndarray of shape (n_samples, n_features)
+            The rows, sorted by component.
+        y : ndarray of shape (n_samples,)
+            The component of each.
+        """
         mixture = self._mixture()
         if not isinstance(n_samples, int | np.integer) or n_samples < 1:
             raise InputError(f"Invalid value for 'n_samples': {n_samples!r}. Ask for at least 1.")

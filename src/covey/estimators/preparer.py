@@ -76,6 +76,10 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     n_features_in_, feature_names_in_
         As elsewhere in scikit-learn.
 
+    See Also
+    --------
+    analyze : Prepares a table, finds its groups and describes them.
+
     Examples
     --------
     >>> import polars as pl
@@ -124,7 +128,20 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         return table_from_frame(pa.Table.from_batches(table.batches()).rename_columns(self._names))
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the preparation from a pandas or Polars frame, or from an array of numbers."""
+        """Learn the preparation.
+
+        Parameters
+        ----------
+        X : pandas or Polars frame, or array of numbers
+            The raw table.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with unchanged_on_failure(self):
             self._learn(self._table(X, reset=True))
         return self
@@ -141,7 +158,18 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         self.roles_ = {name: role.name for name, role in plan.roles.items()}
 
     def transform(self, X: Any) -> Array:
-        """Return the prepared rows, with the columns of `get_feature_names_out`."""
+        """Return the prepared rows.
+
+        Parameters
+        ----------
+        X : pandas or Polars frame, or array of numbers
+            A table with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
+            A row for each of X, with the columns of `get_feature_names_out`.
+        """
         check_is_fitted(self)
         table = self._table(X, reset=False)
         types, preparation = _for_table(table, self._preparation)
@@ -159,9 +187,17 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         return rows
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return a number's name, "column: level" for a level, or PC1, PC2 and so on.
+        """Return the names of the prepared columns.
 
-        `input_features` names the columns of an array, or repeats those of the fitted frame.
+        Parameters
+        ----------
+        input_features : list of str, optional
+            Names for the columns of an array. After a fit on a frame, they must be its own.
+
+        Returns
+        -------
+        ndarray of str
+            A number's name, "column: level" for a level, or PC1, PC2 and so on.
         """
         check_is_fitted(self)
         preparation = self._preparation

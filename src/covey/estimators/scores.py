@@ -87,7 +87,7 @@ def _silhouettes(X: Any, labels: Array, metric: Metric, options: dict[str, Any])
 
 
 def silhouette_samples(X: Any, labels: Any, *, metric: Metric = "euclidean", **kwds: Any) -> Array:
-    """Each row's silhouette: near 1 deep in its cluster, 0 on a border, negative if misplaced.
+    """Return each row's silhouette: near 1 deep in its cluster, and below 0 if it is misplaced.
 
     It is (b - a) / max(a, b), where a is the row's mean distance to the rest of its cluster and b
     its mean distance to the nearest other cluster. A row alone in its cluster scores 0. Time grows
@@ -96,7 +96,7 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Metric = "euclidean", **k
     Parameters
     ----------
     X : array or sparse matrix of shape (n_samples, n_features)
-        With ``metric="precomputed"``, the square matrix of distances.
+        The rows or, with ``metric="precomputed"``, the square matrix of distances.
     labels : array of shape (n_samples,)
         Numbers or text, of 2 to n_samples - 1 different values.
     metric : str or callable, default="euclidean"
@@ -104,6 +104,21 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Metric = "euclidean", **k
         covey's own. Any other goes through scikit-learn's ``pairwise_distances``.
     **kwds
         Passed to that function.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+        The silhouettes, from -1 to 1.
+
+    See Also
+    --------
+    silhouette_score : Their mean.
+    covey.plot.silhouette : Draws them, cluster by cluster.
+
+    References
+    ----------
+    Rousseeuw (1987). Silhouettes: a graphical aid to the interpretation and validation of cluster
+    analysis. Journal of Computational and Applied Mathematics 20.
 
     Examples
     --------
@@ -123,17 +138,38 @@ def silhouette_score(
     random_state: Any = None,
     **kwds: Any,
 ) -> float:
-    """The mean of `silhouette_samples`, from -1 to 1. Higher is better.
+    """Return the mean of `silhouette_samples`. Higher is better.
 
     Parameters
     ----------
-    X, labels, metric, **kwds
+    X : array or sparse matrix of shape (n_samples, n_features)
+        The rows or, with ``metric="precomputed"``, the square matrix of distances.
+    labels : array of shape (n_samples,)
+        Numbers or text, of 2 to n_samples - 1 different values.
+    metric : str or callable, default="euclidean"
         As for `silhouette_samples`.
     sample_size : int or None, default=None
         Estimate the score from about this many rows. Every cluster is among them, and counts in
         proportion to its true size.
     random_state : int, RandomState, Generator or None, default=None
         Chooses those rows.
+    **kwds
+        Passed to scikit-learn's ``pairwise_distances``, for a metric that is not covey's own.
+
+    Returns
+    -------
+    float
+        The score, from -1 to 1.
+
+    See Also
+    --------
+    silhouette_samples : The score of each row.
+    choose_k : This score and others for every k.
+
+    References
+    ----------
+    Rousseeuw (1987). Silhouettes: a graphical aid to the interpretation and validation of cluster
+    analysis. Journal of Computational and Applied Mathematics 20.
 
     Examples
     --------
@@ -158,15 +194,29 @@ def silhouette_score(
 
 
 def calinski_harabasz_score(X: Any, labels: Any) -> float:
-    """The variance between clusters over the variance within them. Higher is better.
-
-    As in scikit-learn, it is 1.0 if there is no variance within them.
+    """Return the variance between clusters over the variance within them. Higher is better.
 
     Parameters
     ----------
     X : array of shape (n_samples, n_features)
+        The rows.
     labels : array of shape (n_samples,)
         Numbers or text, of 2 to n_samples - 1 different values.
+
+    Returns
+    -------
+    float
+        The score. As in scikit-learn, it is 1.0 if there is no variance within the clusters.
+
+    See Also
+    --------
+    silhouette_score : A score under any distance.
+    choose_k : This score and others for every k.
+
+    References
+    ----------
+    Calinski and Harabasz (1974). A dendrite method for cluster analysis. Communications in
+    Statistics 3(1).
 
     Examples
     --------
@@ -179,7 +229,7 @@ def calinski_harabasz_score(X: Any, labels: Any) -> float:
 
 
 def davies_bouldin_score(X: Any, labels: Any) -> float:
-    """How much each cluster overlaps the one most like it, on average. Lower is better; 0 is best.
+    """Return how much each cluster overlaps the one most like it, on average. Lower is better.
 
     The overlap of two clusters is the sum of their rows' mean distances to their own means, over
     the distance between the means.
@@ -187,8 +237,24 @@ def davies_bouldin_score(X: Any, labels: Any) -> float:
     Parameters
     ----------
     X : array of shape (n_samples, n_features)
+        The rows.
     labels : array of shape (n_samples,)
         Numbers or text, of 2 to n_samples - 1 different values.
+
+    Returns
+    -------
+    float
+        The score, which is at least 0.
+
+    See Also
+    --------
+    silhouette_score : A score under any distance.
+    calinski_harabasz_score : Another score from the clusters' means.
+
+    References
+    ----------
+    Davies and Bouldin (1979). A cluster separation measure. IEEE Transactions on Pattern Analysis
+    and Machine Intelligence 1(2).
 
     Examples
     --------

@@ -49,7 +49,7 @@ class SpectralClustering(ClusterMixin, Estimator[SpectralFit[Any]]):
     n_init : int, default=1
         Restarts of k-means in the embedding.
     gamma : float or None, default=None
-        Of a kernel. None is 1.
+        The coefficient of a kernel such as "rbf". None is 1.
     affinity : str or callable, default="auto"
         "auto" is "nearest_neighbors", or "rbf" if `gamma` is given. Also "precomputed",
         "precomputed_nearest_neighbors", or any of scikit-learn's kernels, for up to 10,000 rows.
@@ -61,11 +61,17 @@ class SpectralClustering(ClusterMixin, Estimator[SpectralFit[Any]]):
     eigen_tol : float or "auto", default="auto"
         The residual that is small enough, as a share of the eigenvalues. "auto" is 0.01.
     assign_labels : {"kmeans", "discretize", "cluster_qr"}, default="kmeans"
-    degree, coef0, kernel_params
-        Of a kernel, as in scikit-learn.
+        How the eigenvectors are turned into labels.
+    degree : float, default=3
+        The degree of the polynomial kernel.
+    coef0 : float, default=1
+        The constant in the polynomial and sigmoid kernels.
+    kernel_params : dict or None, default=None
+        Keywords for a kernel that is a callable.
     n_jobs : int or None, default=None
         Has no effect: all cores are used, unless OMP_NUM_THREADS says otherwise.
     verbose : bool, default=False
+        Print each stage.
 
     Attributes
     ----------
@@ -78,6 +84,15 @@ class SpectralClustering(ClusterMixin, Estimator[SpectralFit[Any]]):
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X has column names.
+
+    See Also
+    --------
+    Leiden : Clusters of the same graph, with no k given.
+    kneighbors_graph : Makes a graph of neighbours.
+
+    References
+    ----------
+    von Luxburg (2007). A tutorial on spectral clustering. Statistics and Computing 17(4).
 
     Examples
     --------
@@ -129,7 +144,23 @@ class SpectralClustering(ClusterMixin, Estimator[SpectralFit[Any]]):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the clusters. Rows of weight 0 are left out, and other weights change nothing."""
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows or, with a precomputed affinity, the square matrix.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : array-like of shape (n_samples,), optional
+            Rows of weight 0 are left out, and other weights change nothing. A precomputed matrix
+            takes none.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         if self.affinity not in _PRECOMPUTED:
             return super().fit(X, y, sample_weight)
         if sample_weight is not None:

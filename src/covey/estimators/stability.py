@@ -73,15 +73,27 @@ def stability(
     X : array, data frame, sparse matrix, scan or Dask collection
         A refit sees the distinct rows of a bootstrap sample, of at most 50,000.
     n_resamples : int, default=20
+        The number of refits.
     sample_weight : array of shape (n_samples,), optional
         A weight counts as that many repeats of its row. The clusterer must take weights.
     random_state : int, RandomState, Generator or None, default=0
+        Draws the resamples and the refits' seeds.
 
     Returns
     -------
     Stability
         With each cluster's `jaccard` score and its plain reading in `readings`, and each row's
         `confidence` and label in `labels`. It prints as a table.
+
+    See Also
+    --------
+    AutoCluster : Says whether groups are separate, as well as stable.
+    silhouette_score : How well the labels fit the rows.
+
+    References
+    ----------
+    Hennig (2007). Cluster-wise assessment of cluster stability. Computational Statistics & Data
+    Analysis 52(1).
 
     Examples
     --------

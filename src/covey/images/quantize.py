@@ -129,6 +129,11 @@ def quantize(  # type: ignore[misc]
     Quantized, or a list of them
         With ``palette``, ``indices``, ``image``, ``psnr``, ``hex``, ``shares`` and ``save``.
 
+    See Also
+    --------
+    KMeans : The method that finds the colours by default.
+    MeanShift : The method that finds their number too.
+
     Examples
     --------
     >>> import covey, numpy as np

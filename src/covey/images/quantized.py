@@ -75,7 +75,13 @@ class Quantized:
         return image
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a palette PNG or GIF. In a GIF, each colour is made either opaque or clear."""
+        """Write a palette PNG or GIF. In a GIF, each colour is made either opaque or clear.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, whose name ends in .png or .gif.
+        """
         target = Path(path)
         claim_file(target, SUFFIXES)
         write_whole(target, self._as_gif() if target.suffix.lower() == ".gif" else self._as_png())

@@ -56,12 +56,19 @@ def compare(models: Any, X: Any, *, ax: Any = None) -> Any:
         numbers; in the others, clusters take those of their matches. Of a choice, the 8 values
         of k nearest to it are drawn.
     X : array, data frame or sparse matrix
+        The rows.
     ax : matplotlib Axes, or one for each model, optional
         A single one is divided into panels.
 
     Returns
     -------
     ndarray of matplotlib Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    clusters : One fit, in more detail.
+    elbow : The scores of each k.
 
     Examples
     --------

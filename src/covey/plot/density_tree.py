@@ -83,11 +83,18 @@ def condensed_tree(model: Any, *, ax: Any = None) -> Any:
     Parameters
     ----------
     model : fitted `covey.HDBSCAN`
+        The fit whose tree is drawn.
     ax : matplotlib Axes, optional
+        Where to draw. By default a new figure is made.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    covey.HDBSCAN : Makes the tree.
 
     Examples
     --------

@@ -77,11 +77,17 @@ def elbow(choice: Any, *, scores: Sequence[str] = tuple(_TITLES), ax: Any = None
     scores : names from "silhouette", "calinski_harabasz", "gap" and "bic"
         The small panels; all by default. They share the room of `ax`.
     ax : matplotlib Axes, optional
+        Where to draw. By default a new figure is made.
 
     Returns
     -------
     matplotlib Axes
-        Those of the SSE.
+        The axes on which the SSE is drawn.
+
+    See Also
+    --------
+    covey.choose_k : Makes the table that is drawn.
+    compare : The rows under each k.
 
     Examples
     --------

@@ -81,14 +81,22 @@ def profile(model: Any, X: Any = None, *, ax: Any = None) -> Any:
     Parameters
     ----------
     model : fitted model, result of `covey.analyze`, or a label for each row
+        The clusters to draw.
     X : array, data frame or sparse matrix
         The rows; an analysis brings its own. For other units, pass `model.labels_` with the
         unscaled rows.
     ax : matplotlib Axes, optional
+        Where to draw. By default a new figure is made.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    clusters : The rows themselves.
+    covey.analyze : Describes the groups in words and figures.
 
     Examples
     --------

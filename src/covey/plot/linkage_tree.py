@@ -69,15 +69,22 @@ def dendrogram(model: Any, *, leaves: int = 40, names: Any = None, ax: Any = Non
     Parameters
     ----------
     model : fitted `covey.AgglomerativeClustering`, or a SciPy linkage matrix
+        The tree to draw.
     leaves : int, default=40
         Branches to draw. Each stands for all the rows below it.
     names : sequence, optional
         A name for each row, in place of its number.
     ax : matplotlib Axes, optional
+        Where to draw. By default a new figure is made.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    covey.AgglomerativeClustering : Makes the tree.
 
     Examples
     --------

@@ -100,11 +100,18 @@ def hierarchy(model: Any, *, ax: Any = None) -> Any:
     Parameters
     ----------
     model : fitted `covey.MeanShift`, or its `hierarchy_`
+        The tree to draw.
     ax : matplotlib Axes, optional
+        Where to draw. By default a new figure is made.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    covey.MeanShift : Makes the tree.
 
     Examples
     --------

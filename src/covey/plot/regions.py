@@ -68,10 +68,16 @@ def voronoi(model: Any, X: Any = None, *, metric: str | None = None, ax: Any = N
     metric : {"euclidean", "manhattan", "chebyshev", "cosine"}, optional
         For plain centres; with a model, in place of its own.
     ax : matplotlib Axes, optional
+        Where to draw. By default a new figure is made.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    clusters : The rows, in any number of columns.
 
     Examples
     --------

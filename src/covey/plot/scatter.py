@@ -149,6 +149,7 @@ def clusters(
     Parameters
     ----------
     model : fitted model, result of `covey.analyze`, or a label for each row
+        The clusters to draw.
     X : array, data frame or sparse matrix
         The rows; an analysis brings its own. Of more than 10,000, a sample is drawn. With more
         columns than `dimensions`, they are seen along their principal components.
@@ -158,10 +159,17 @@ def clusters(
         "neighbours" puts each row beside its nearest ones, on a flat map without axes. "auto" does
         so for wide rows, such as embeddings, whose clusters overlap along two components.
     ax : matplotlib Axes, optional
+        Where to draw. By default a new figure is made.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    compare : The same rows under several fits.
+    profile : What sets each cluster apart.
 
     Examples
     --------

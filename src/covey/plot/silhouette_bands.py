@@ -54,16 +54,23 @@ def silhouette(model: Any, X: Any = None, *, metric: str | None = None, ax: Any 
     Parameters
     ----------
     model : fitted model, result of `covey.analyze`, or a label for each row
+        The clusters to draw.
     X : array, data frame or sparse matrix
         The rows; an analysis brings its own. Of more than 5,000, a sample is scored. Rows that
         are in no cluster or have a missing value are left out.
     metric : str, optional
         By default the model's own.
     ax : matplotlib Axes, optional
+        Where to draw. By default a new figure is made.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    covey.silhouette_samples : The values that are drawn.
 
     Examples
     --------

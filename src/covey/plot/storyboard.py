@@ -101,6 +101,7 @@ def steps(model: Any, X: Any, *, animate: bool = False, ax: Any = None) -> Any:
         A mixture, or k-means without ``keep_history=True``, is fitted to X again, unweighted,
         with the same parameters.
     X : array or data frame
+        The rows that were fitted.
     animate : bool
         Whether to return an animation instead of a grid.
     ax : matplotlib Axes, or one for each panel, optional
@@ -110,6 +111,10 @@ def steps(model: Any, X: Any, *, animate: bool = False, ax: Any = None) -> Any:
     -------
     ndarray of matplotlib Axes, or Animation
         An animation plays in a notebook, and has ``save("fit.gif")`` or ``save("fit.html")``.
+
+    See Also
+    --------
+    clusters : The finished fit.
 
     Examples
     --------

@@ -148,6 +148,11 @@ class Analysis(GroupModel):
         """Make these groups one, as in ``merge(1, 3)``, and describe and judge the groups anew.
 
         It takes the lowest of their numbers, and later groups move down to leave no gap.
+
+        Parameters
+        ----------
+        *groups : int
+            The numbers of two or more groups.
         """
         self._describe_anew(merged(self._table_model, groups), self._plan())
 
@@ -156,7 +161,16 @@ class Analysis(GroupModel):
         """Divide a group, as in ``split(2)``, and describe and judge the groups anew.
 
         The largest part keeps its number, and the others are numbered after the last group.
-        The parts are found in the analysed table, or else in `data`.
+
+        Parameters
+        ----------
+        group : int
+            The number of the group to divide.
+        data : path, list of paths, pandas or Polars frame, or array, optional
+            The table in which the parts are found. By default, the one that was analysed.
+        into : int, default=2
+            The number of parts.
+        {options}
         """
         plan = self._plan()
         if data is None:
@@ -166,7 +180,13 @@ class Analysis(GroupModel):
         self._describe_anew(model, plan)
 
     def to_html(self) -> str:
-        """Return the report, as one page that needs no other file."""
+        """Return the report.
+
+        Returns
+        -------
+        str
+            One page of HTML, which needs no other file.
+        """
         from covey.tables.render.report import render_html  # Its libraries are slow to import.
 
         return render_html(self._result.findings)
@@ -202,6 +222,11 @@ class Analysis(GroupModel):
             Whether to write the labelled table, which is as large as the input.
         replace : bool
             Replace the result of another input too. A file that a person edited is always kept.
+
+        Returns
+        -------
+        list of Path
+            The files that were written.
         """
         with fit_output(Path(path), self._input, replace) as output:
             self._found, written = pipeline.save(

@@ -32,6 +32,13 @@ def analyze(data: Any, k: int | range | str | None = None, **options: Any) -> An
     Returns
     -------
     Analysis
+        The groups, each row's label and the report. It can be edited and saved.
+
+    See Also
+    --------
+    load : Reads a saved model, to label later tables.
+    AutoCluster : The same search, on rows of numbers.
+    TablePreparer : The same preparation, for a pipeline.
 
     Examples
     --------
@@ -70,6 +77,12 @@ def report(model: str | os.PathLike[str], data: Any, **options: Any) -> Analysis
     Returns
     -------
     Analysis
+        The saved groups, as they are in this table.
+
+    See Also
+    --------
+    analyze : Finds the groups.
+    load : Labels a table, with no report.
 
     Examples
     --------

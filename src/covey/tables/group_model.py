@@ -67,7 +67,13 @@ class GroupModel:
         Parameters
         ----------
         data : path, list of paths, pandas or Polars frame, or array
+            The table to label.
         {options}
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The groups' numbers, in the order of the table.
         """
         labels = self._predict(self._table_of(data, options)).labels
         assert labels is not None
@@ -80,12 +86,18 @@ class GroupModel:
         Parameters
         ----------
         data : path, list of paths, pandas or Polars frame
+            The later table.
         since : path, or pandas or Polars frame
             The earlier labelled table, or the folder that holds it. It needs the columns `cluster`
             and `id`.
         id : str, optional
             The column that tells who is who, in both tables. By default that of `per`.
         {options}
+
+        Returns
+        -------
+        Moves
+            The counts, and each row's group now and before.
         """
         moves = self._predict(self._table_of(data, options), labelled_table_of(since), id).moves
         assert moves
@@ -104,13 +116,24 @@ class GroupModel:
         return predicted
 
     def rename(self, names: Mapping[int, str]) -> None:
-        """Give groups names of your own, as in ``rename({0: "Deal seekers"})``."""
+        """Give groups names of your own, as in ``rename({0: "Deal seekers"})``.
+
+        Parameters
+        ----------
+        names : dict of int to str
+            A name for each group's number. Other groups keep theirs.
+        """
         self._table_model = self._table_model.renamed(names)
 
     def merge(self, *groups: int) -> None:
         """Make these groups one, as in ``merge(1, 3)``.
 
         It takes the lowest of their numbers, and later groups move down to leave no gap.
+
+        Parameters
+        ----------
+        *groups : int
+            The numbers of two or more groups.
         """
         self._table_model = merged(self._table_model, groups)
 
@@ -119,6 +142,16 @@ class GroupModel:
         """Divide a group by its rows in a table, as in ``split(2, "customers.csv")``.
 
         The largest part keeps its number, and the others are numbered after the last group.
+
+        Parameters
+        ----------
+        group : int
+            The number of the group to divide.
+        data : path, list of paths, pandas or Polars frame, or array, optional
+            The table in which the parts are found. A loaded model needs one.
+        into : int, default=2
+            The number of parts.
+        {options}
         """
         if data is None:
             raise InputError("A saved model holds no table. Give the one to split the group by.")
@@ -137,6 +170,18 @@ class GroupModel:
         A model of other groups that is there already is kept, unless `replace` is True.
         After a rename, a merge or a split, the folder's report and labels get "outdated-" before
         their names. `covey.report` makes them again.
+
+        Parameters
+        ----------
+        path : str or path
+            The file or the folder.
+        replace : bool, default=False
+            Whether to replace a model of other groups.
+
+        Returns
+        -------
+        list of Path
+            The files that were written.
         """
         with fit_output(Path(path), None, replace) as output:
             saved = save_model(output, self._table_model)
@@ -156,6 +201,16 @@ def load(
     text_model : str or path, optional
         Where to get the sentence model that it was fitted with, if that is not on this machine or
         has moved. Any other model is refused.
+
+    Returns
+    -------
+    GroupModel
+        The preparation and the groups, ready to label new rows.
+
+    See Also
+    --------
+    analyze : Fits a model, and saves it.
+    report : Describes a saved model's groups in a table.
 
     Examples
     --------

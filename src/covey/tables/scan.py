@@ -35,6 +35,16 @@ def scan(path_or_glob: Paths, columns: Sequence[str] | None = None, **options: A
         The columns to use. By default all that hold numbers, with a warning if some do not.
     {options}
 
+    Returns
+    -------
+    Scan
+        The rows, which are read when they are needed. It has their `shape` and `feature_names`.
+
+    See Also
+    --------
+    analyze : Takes files of any size, with any kind of column.
+    KMeans : Fits all the rows of a scan.
+
     Examples
     --------
     >>> import covey

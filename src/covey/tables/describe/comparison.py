@@ -82,11 +82,33 @@ class Comparison(Mapping[int, "Findings[Text]"], Generic[Text]):
         return "\n".join(f"k={k}{self.remark(k)}: sizes {own.sizes}" for k, own in self.items())
 
     def remark(self, k: int) -> Text:
-        """Return the words that follow the number, such as " (chosen)"."""
+        """Return the words that follow a number of groups in a table.
+
+        Parameters
+        ----------
+        k : int
+            One of the numbers of groups that were asked for.
+
+        Returns
+        -------
+        str
+            Such as " (chosen)", or else nothing.
+        """
         return self._alternatives.remarks[k]
 
     def changes(self, k: int) -> list[Text]:
-        """Return how its groups arise from those of k - 1, in sentences."""
+        """Return how the groups of one k arise from those of k - 1.
+
+        Parameters
+        ----------
+        k : int
+            One of the numbers of groups that were asked for.
+
+        Returns
+        -------
+        list of str
+            The changes, in sentences.
+        """
         return self._alternatives.changes.get(k, [])
 
     def _entry(self, k: int) -> dict[str, Any]:
@@ -113,5 +135,11 @@ class Comparison(Mapping[int, "Findings[Text]"], Generic[Text]):
         }
 
     def to_json(self) -> list[dict[str, Any]]:
-        """Return an entry for each k, of plain values."""
+        """Return the comparison as plain values.
+
+        Returns
+        -------
+        list of dict
+            An entry for each k.
+        """
         return list(map(self._entry, self))

@@ -64,6 +64,13 @@ class Moves(Generic[Text]):
     earlier_labels: Array = field(repr=False)
 
     def to_json(self) -> dict[str, Any]:
+        """Return the counts as plain values.
+
+        Returns
+        -------
+        dict
+            What ``json.dumps`` can write.
+        """
         return {name: value for name, value in vars(self).items() if not name.endswith("labels")}
 
 

@@ -43,6 +43,19 @@ def test_new_rows_join_a_cluster_or_are_noise(estimator):
     assert kept.predict([[9, 9], [1e140, 0]]).tolist() == [-1, -1]
 
 
+def test_a_row_of_zeros_is_noise_in_a_fit_by_scikit_learn(estimator, rng, monkeypatch):
+    monkeypatch.setattr("covey.estimators.density._MOST_DENSIFIED", 100)
+    rows = groups_around(np.eye(3), 40, 0.05, rng)[0]
+    estimator.set_params(metric="cosine", min_samples=1)
+    expected = np.insert(estimator.fit_predict(csr_matrix(rows)), 7, -1)
+    estimator.fit(csr_matrix(np.insert(rows, 7, 0, axis=0)))
+    assert np.array_equal(estimator.labels_, expected)
+    if isinstance(estimator, covey.DBSCAN):
+        assert np.array_equal(estimator.core_sample_indices_, np.flatnonzero(expected >= 0))
+    else:
+        assert np.array_equal(estimator.probabilities_ > 0, expected >= 0)
+
+
 @pytest.mark.parametrize("form", [np.array, csr_matrix])
 @pytest.mark.parametrize("count", [300, pytest.param(3000, marks=pytest.mark.slow)])
 def test_under_cosine_a_row_of_zeros_is_noise(estimator, form, count, rng):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import sklearn.cluster
 
 from covey.engine.arrays import Array
@@ -109,8 +110,15 @@ class DBSCAN(DensityEstimator[DBSCANFit]):
 
     def _store(self, fit: DBSCANFit, source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
-        positions = self._positions_fitted(source)
-        self.core_sample_indices_: Array = fit.core if positions is None else positions[fit.core]
+        self._store_core(fit.core)
         self.components_: Array = from_searchable(fit.core_rows, self._metric)
         self.eps_ = fit.eps
         self.n_samples_trained_ = fit.trained_rows
+
+    def _store_sklearn_fit(self, fitted: Any) -> None:
+        super()._store_sklearn_fit(fitted)
+        self._store_core(fitted.core_sample_indices_)
+
+    def _store_core(self, core: Array) -> None:
+        numbers = core if self._nonzero is None else np.flatnonzero(self._nonzero)[core]
+        self.core_sample_indices_: Array = numbers

@@ -10,8 +10,7 @@ from sklearn.base import ClusterMixin
 
 from covey.engine.arrays import Array
 from covey.engine.methods.base import FitType
-from covey.engine.methods.density.method import DensityMethod
-from covey.engine.methods.model import Model
+from covey.engine.methods.model import NOISE, Model
 from covey.engine.sources.base import Source
 from covey.engine.sources.globe import EARTH_RADIUS_KM
 from covey.engine.sources.memory import MemorySource
@@ -19,7 +18,7 @@ from covey.engine.sources.sphere import SEARCH_METRICS
 from covey.errors import InputError, checking_input
 from covey.estimators.base import Estimator, unchanged_on_failure
 from covey.estimators.fallback_models import CannotPredict
-from covey.estimators.inputs import is_lazy
+from covey.estimators.inputs import checked_weights, is_lazy
 from covey.estimators.parameters import real_number
 
 _MOST_DENSIFIED = 2**25  # values: sparse rows are made dense if that takes at most 256 MB
@@ -110,15 +109,24 @@ class DensityEstimator(ClusterMixin, Estimator[FitType]):
             )
         return distance
 
-    def _positions_fitted(self, source: Source) -> Array | None:
-        """Return where in X the fitted rows are, if rows of zeros were left out of an array."""
-        assert isinstance(self._method, DensityMethod)
-        return self._method.rows_to_fit(source) if isinstance(source, MemorySource) else None
+    def _store(self, fit: FitType, source: Source, weighted: bool) -> None:
+        super()._store(fit, source, weighted)
+        if self._metric == "cosine" and isinstance(source, MemorySource):
+            self._nonzero = source.rows.any(axis=1)
+
+    def _with_rows_of_zeros(self, values: Array, of_zeros: float) -> Array:
+        """Return the values of the fitted rows, with a place for each row that was left out."""
+        if self._nonzero is None:
+            return values
+        of_all = np.full(len(self._nonzero), of_zeros, values.dtype)
+        of_all[self._nonzero] = values
+        return of_all
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_") or name == "_fit"]:
             delattr(self, name)
         self._sklearn_fit: Any = None
+        self._nonzero: Any = None  # which rows of X were fitted, under "cosine"
 
     def _sklearn_parameters(self) -> dict[str, Any]:
         known = self._sklearn_type().get_params()
@@ -126,12 +134,21 @@ class DensityEstimator(ClusterMixin, Estimator[FitType]):
 
     def _fit_without_search(self, X: Any, sample_weight: Any) -> Self:
         """Fit rows that covey's own search cannot compare."""
+        if self.metric == "cosine" and issparse(X):
+            X = X.tocsr()
+            self._nonzero = np.diff((X != 0).indptr) > 0
+            given = checked_weights(sample_weight, X.shape[0])
+            X, sample_weight = X[self._nonzero], None if given is None else given[self._nonzero]
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         with checking_input():
             fitted = self._sklearn_type(**self._sklearn_parameters()).fit(X, **weights)
-        self.__dict__.update({name: v for name, v in vars(fitted).items() if name.endswith("_")})
-        self._sklearn_fit = fitted
+        self._store_sklearn_fit(fitted)
         return self
+
+    def _store_sklearn_fit(self, fitted: Any) -> None:
+        self.__dict__.update({name: v for name, v in vars(fitted).items() if name.endswith("_")})
+        self.labels_ = self._with_rows_of_zeros(fitted.labels_, NOISE)
+        self._sklearn_fit = fitted
 
     def _model(self) -> Model:
         self._require_fitted()

@@ -289,8 +289,9 @@ class HDBSCAN(DensityEstimator[HDBSCANFit]):
         """
         self._require_fitted()
         if self._sklearn_fit is not None:
-            return self._sklearn_fit.dbscan_clustering(cut_distance, min_cluster_size)
-        labels = cut_at(self._hierarchy.spanning, cut_distance, min_cluster_size)
+            labels = self._sklearn_fit.dbscan_clustering(cut_distance, min_cluster_size)
+        else:
+            labels = cut_at(self._hierarchy.spanning, cut_distance, min_cluster_size)
         return self._with_rows_of_zeros(labels, NOISE)
 
     @cached_property
@@ -337,14 +338,6 @@ class HDBSCAN(DensityEstimator[HDBSCANFit]):
         self._model()  # It says why, if new rows cannot be placed.
         return self._fit.membership
 
-    def _with_rows_of_zeros(self, values: Array, of_zeros: float) -> Array:
-        """Return the values of the fitted rows, with a place for each row that was left out."""
-        if self._positions is None:
-            return values
-        of_all = np.full(len(self.labels_), of_zeros, values.dtype)
-        of_all[self._positions] = values
-        return of_all
-
     def _make_method(self, source: Source) -> HDBSCANMethod:
         return self._method_for(source.n_rows)
 
@@ -387,6 +380,10 @@ class HDBSCAN(DensityEstimator[HDBSCANFit]):
             parameters["metric_params"] = {"p": self.p, **(self.metric_params or {})}
         return parameters
 
+    def _store_sklearn_fit(self, fitted: Any) -> None:
+        super()._store_sklearn_fit(fitted)
+        self.probabilities_: Array = self._with_rows_of_zeros(fitted.probabilities_, 0)
+
     def _fit_without_search(self, X: Any, sample_weight: Any) -> Self:
         if self.metric != "precomputed" or self.metric_params:
             return super()._fit_without_search(X, sample_weight)
@@ -397,19 +394,19 @@ class HDBSCAN(DensityEstimator[HDBSCANFit]):
         self._metric = "precomputed"
         hierarchy = self._method_for(X.shape[0]).fit_distances(X)
         self.labels_ = hierarchy.clusters.labels
-        self._store_hierarchy(hierarchy, None)
+        self._store_hierarchy(hierarchy)
         return self
 
-    def _store_hierarchy(self, hierarchy: Hierarchy, positions: Array | None) -> None:
-        self._hierarchy, self._positions = hierarchy, positions
-        self.probabilities_: Array = self._with_rows_of_zeros(hierarchy.clusters.probabilities, 0)
+    def _store_hierarchy(self, hierarchy: Hierarchy) -> None:
+        self._hierarchy = hierarchy
+        self.probabilities_ = self._with_rows_of_zeros(hierarchy.clusters.probabilities, 0)
         self.condensed_tree_: CondensedTree = hierarchy.tree
         self.chosen_clusters_: Array = hierarchy.clusters.chosen
         self.n_samples_trained_ = len(hierarchy.clusters.labels)
 
     def _store(self, fit: HDBSCANFit, source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
-        self._store_hierarchy(fit.hierarchy, self._positions_fitted(source))
+        self._store_hierarchy(fit.hierarchy)
         if len(self.probabilities_) < source.n_rows:
             of_nearest = self.probabilities_[fit.model.nearest(source)]
             self.probabilities_ = of_nearest * (self.labels_ >= 0)

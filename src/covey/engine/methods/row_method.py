@@ -7,7 +7,6 @@ from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
-from covey.engine.arrays import Array
 from covey.engine.methods.base import Fit, Method
 from covey.engine.methods.model import Model
 from covey.engine.methods.nearest_row import NearestRow
@@ -121,17 +120,11 @@ class RowMethod(Method[RowFitType]):
         """Return a view of any source's rows as the neighbour search compares them."""
         return for_search(source, self.metric, zeros_allowed=self.zeros_are_noise)
 
-    def rows_to_fit(self, source: MemorySource) -> Array | None:
-        """Return the numbers of the rows that are not noise from the start; None if none is."""
-        if not (self.zeros_are_noise and self.metric == "cosine"):
-            return None
-        usable = np.flatnonzero(source.rows.any(axis=1))
-        # If all rows are zeros, there is nothing to fit, and `prepared` says so.
-        return usable if 0 < len(usable) < source.n_rows else None
-
     def _without_zeros(self, source: MemorySource) -> MemorySource:
-        kept = self.rows_to_fit(source)
-        if kept is None:
+        if not (self.zeros_are_noise and self.metric == "cosine"):
+            return source
+        kept = source.rows.any(axis=1)
+        if kept.all() or not kept.any():  # If there is nothing to fit, `prepared` says so.
             return source
         return MemorySource(
             source.rows[kept], source.weights[kept] if len(source.weights) else None

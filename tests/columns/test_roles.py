@@ -54,6 +54,12 @@ def test_a_rating_that_the_table_is_sorted_by_stays_a_number(rng):
     assert {role.name for role in plan.roles.values()} == {"number"}
 
 
+@pytest.mark.parametrize(("counts", "role"), [([70, 60, 170], "number"), ([100] * 3, "category")])
+def test_three_sorted_steps_that_others_follow_are_classes_only_if_equal_in_size(counts, role, rng):
+    step = np.repeat([1, 2, 3], counts)
+    assert role_of(step, others={"fare": rng.normal(-step)}) == role
+
+
 def test_the_week_of_a_trial_is_a_measurement_if_growth_follows_it(rng):
     week = np.tile(np.arange(1, 13), 25)
     assert role_of(week, others={"weight": 5 * week + rng.normal(0, 4, N)}) == "number"

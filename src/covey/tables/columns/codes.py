@@ -21,7 +21,7 @@ _SORTED, _IN_CYCLES = 0.95, 0.8  # of the changes from one row to the next are r
 _DUE_REPEATS = 7  # Where so many are expected, none comes in under one column of 1,000.
 _FEW = 20  # values, among which a numbering skips hardly any
 _MOST_COLUMNS = 100  # A wider table holds measurements, and comparing them all would be slow.
-_LEAST_LEVELS = 5  # With fewer, any pattern of means could be a trend.
+_LEAST_LEVELS = 5  # With fewer, the pattern of the means is weak evidence.
 _ALIKE = 0.15  # of the other columns' variance, which a code explains
 _FOLLOWS = 0.5  # of a measurement's variance, which the order of an amount explains
 _STEADY = 0.8  # of the differences between a rating's levels, which a trend explains
@@ -177,7 +177,8 @@ def _shares_a_scale(column: ColumnSample) -> bool:
 
 def _others_change_steadily(column: ColumnSample) -> bool:
     """Return whether the other columns rise or fall from each of its numbers to the next."""
-    if column.n_distinct < _LEAST_LEVELS:
+    # A few means often line up by chance, and classes of one size were sampled as classes.
+    if column.n_distinct < _LEAST_LEVELS and np.ptp(column.tally[1]) == 0:
         return False
     # What is sorted too, as the number of the row is, follows any sorted column.
     others = [other for other in _others(column) if not (other.numeric and is_sorted(other))]

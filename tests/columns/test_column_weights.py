@@ -41,7 +41,8 @@ def weights_of(frame, **options):
 
 
 def lowered(frame, **options):
-    return {name for name, weight in weights_of(frame, **options).items() if weight < 1}
+    weights = weights_of(frame, **options)
+    return {name for name in frame if weights.get(name, 0) < 1 and frame[name].nunique() > 1}
 
 
 def uses_of(frame, **options):
@@ -49,16 +50,30 @@ def uses_of(frame, **options):
     return {use.name: use for use in result.findings.columns}
 
 
-def test_the_tests_of_dependence_agree_with_scipy(rng):
-    from scipy.stats import chi2_contingency
+def variables_of(*columns):
+    """Each is one row of values, or a category's row for each level."""
+    ranks = np.array(list(map(dependence.centred_ranks, np.vstack(columns))))
+    return dependence.Variables(ranks, np.array([len(np.atleast_2d(each)) for each in columns]))
 
-    first = rng.integers(0, 3, N)
-    second = (first + rng.integers(0, 3, N)) % 4
-    second[:40] = dependence.BLANK
-    found = dependence.of_bins([first, second])
-    expected = chi2_contingency(pd.crosstab(first[40:], second[40:]), lambda_="log-likelihood")
-    assert found.statistics[0, 1] == pytest.approx(expected.statistic)
-    assert (found.freedom[0, 1], found.rows[0, 1]) == (expected.dof, N - 40)
+
+def test_squared_correlations_agree_with_scipy(rng):
+    from scipy.stats import kruskal, spearmanr
+
+    first = rng.normal(GROUP).round()
+    second = rng.lognormal(first / 2)
+    variables = variables_of(first, second, np.arange(3)[:, None] == GROUP)
+    found = dependence.between(variables, variables)
+    assert found.squared_correlations[0, 1] == pytest.approx(spearmanr(first, second)[0] ** 2)
+    between_groups = kruskal(*(second[group == GROUP] for group in range(3))).statistic
+    assert found.squared_correlations[1, 2] == pytest.approx(between_groups / (N - 1))
+    assert found.freedom[2].tolist() == [2, 2, 4]
+
+
+def test_two_rare_flags_that_meet_once_are_not_related():
+    flags = variables_of(np.arange(N) < 2, np.isin(np.arange(N), [1, 2]))
+    found = dependence.between(flags, flags)
+    assert found.squared_correlations[0, 1] > 0.2
+    assert found.beyond_chance(0.01)[0, 1] == 0
 
 
 def test_unrelated_columns_do_not_make_the_groups(survey):
@@ -66,14 +81,26 @@ def test_unrelated_columns_do_not_make_the_groups(survey):
     assert adjusted_rand_score(GROUP, result.labels) > 0.85
     uses = {use.name: use for use in result.findings.columns}
     assert [name for name, use in uses.items() if use.weight != 1] == UNRELATED
-    assert uses["form"].weight == 0.02
-    assert uses["form"].weight_reason == "unrelated to the other columns"
+    assert uses["skewed"].weight == 0.02
+    assert uses["skewed"].weight_reason == "unrelated to the other columns"
+    assert (uses["form"].fitted, uses["form"].reason) == (False, "unrelated to the other columns")
     assert "bands, skewed, form and area are unrelated" in result.findings.guesses[0]
 
 
 def test_a_dependence_with_no_trend_counts(survey, rng):
     angle = rng.uniform(0, 2 * np.pi, N)
     assert lowered(survey.assign(x=np.cos(angle), y=np.sin(angle))) == set(UNRELATED)
+
+
+def test_a_u_shape_counts_for_both_columns(survey, rng):
+    age = rng.uniform(-1, 1, N)
+    assert lowered(survey.assign(x=age, y=rng.normal(age**2, 0.2))) == set(UNRELATED)
+
+
+def test_a_category_is_judged_by_all_its_levels_together(survey, rng):
+    shop = np.arange(N) // 25
+    frame = survey.assign(shop=[f"shop {at}" for at in shop], size=rng.normal(shop % 2))
+    assert uses_of(frame, weight={"shop": 1})["size"].weight == 1
 
 
 @pytest.mark.parametrize("decimals", [0, 6])
@@ -224,5 +251,5 @@ def test_a_saved_model_keeps_what_was_found(table, request, rng, tmp_path):
     model = covey.load(tmp_path / "model.json")
     assert np.array_equal(model.predict(frame), result.labels)
     saved = json.loads((tmp_path / "model.json").read_text(encoding="utf-8"))
-    expected = set(UNRELATED) if table == "survey" else set()
+    expected = {"bands", "skewed", "area"} if table == "survey" else set()
     assert saved["preparation"]["found_weights"].keys() == expected

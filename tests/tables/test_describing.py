@@ -38,7 +38,8 @@ def test_every_column_is_accounted_for(found):
     frame, findings = found
     uses = {use.name: use for use in findings.columns}
     assert list(uses) == frame.columns[:-1]
-    assert findings.fitted == ["Income", "Spend", "Deals", "Complained"]
+    assert findings.fitted == ["Income", "Spend", "Deals"]
+    assert uses["Complained"].reason == "unrelated to the other columns"
     assert uses["Spend"].treatment == ["logged, being skewed"]
     filled, clipped = uses["Income"].treatment
     assert filled.startswith(f"{frame['Income'].null_count()} missing, filled from similar rows")

@@ -162,8 +162,8 @@ def weigh_columns(
 ) -> Weighing:
     """Weigh the columns, except those whose weight is `given`.
 
-    Where the fit is `scale_free`, a column can only be in it or out of it. So can a category in
-    any fit, since latent classes know its levels by their being 0 or 1.
+    Where the fit is `scale_free`, a column can only be in it or out of it. So can a flag or a
+    category in any fit: however faint, its 0 and 1 are a perfect gap to any method that rescales.
     """
     encoding = Encoding(tuple(column for column in fitted.columns if not column.embedded))
     if not options.scale or len(encoding.columns) < 2 or len(encoding.features) > _MOST_FEATURES:
@@ -194,7 +194,8 @@ def weigh_columns(
         for column in encoding.columns:
             if column.name not in unrelated:
                 continue
-            if is_in_or_out or column.one_hot:
+            has_two_values = candidates.samples[column.name].n_distinct <= 2
+            if is_in_or_out or column.one_hot or has_two_values:
                 describing[column.name] = notes.Unrelated()
                 encoders.pop(column.name, None)
             else:

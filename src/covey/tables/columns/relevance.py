@@ -4,8 +4,6 @@ Groups show as dependence between columns, or as a valley in one. A key, a sampl
 number of a questionnaire's form has neither, and only adds noise or a false split.
 """
 
-import functools
-
 import numpy as np
 
 from covey.engine.arrays import Array
@@ -17,7 +15,8 @@ from covey.tables.columns.encoding import Encoding
 
 # Judgements, all of them.
 _CHANCE_OF_ANY = 0.001  # that in a table with no dependence at all, some columns are picked
-_CHANCE_OF_EACH = 0.01  # that an unrelated column passes for a related one
+_CHANCE_OF_EACH = 0.02  # that an unrelated column passes for a related one
+_CURVE_SHARE = 0.1  # of that chance, which each test for a curve adds. Curves are rare.
 _FAINT = 0.025  # a squared correlation
 _FAINT_SHARE = 1 / 16  # of the usual one in the table, if that is less
 _CLEAR_VALLEY = 4.3  # standard errors
@@ -27,40 +26,43 @@ _SHORTEST_KEY = 1000
 _WIDE_GAP, _MOSTLY_GAPS = 0.05, 2 / 3  # shares of a column's range
 
 
-def _bins(column: Encoder, features: Array) -> list[Array]:
-    """Return one column of codes for a category, and otherwise one for each feature."""
+def _variable_sizes(column: Encoder, features: Array) -> list[int]:
+    """Return how many features each of its variables has. A category's levels make one variable."""
     if column.one_hot and not column.multiple_choice:
-        level_numbers = np.arange(1, len(features) + 1) @ features
-        return [dependence.level_bins(level_numbers)]
-    return list(map(dependence.quantile_bins, features))
-
-
-def _strongest(test: dependence.Dependence, starts: Array, copies: Array, chance: float) -> Array:
-    """Return each column's strongest dependence on another. Its parts begin at `starts`."""
-    of_parts = test.beyond_chance(chance)
-    of_columns = np.maximum.reduceat(np.maximum.reduceat(of_parts, starts, axis=1), starts)
-    return np.where(copies, 0, of_columns).max(axis=1)
+        return [len(features)]
+    return [1] * len(features)
 
 
 def _depend_on_none(encoding: Encoding, features: Array, ranks: Array, copies: Array) -> Array:
     """Return a mask of the columns that depend on no other, or only faintly."""
-    none = np.zeros(len(copies), bool)
+    sizes = [_variable_sizes(column, own) for column, own in encoding.split(features)]
+    column_of = np.repeat(np.arange(len(sizes)), list(map(len, sizes)))
+    variables = dependence.Variables(ranks, np.concatenate(sizes))
+    may_pair = ~copies[np.ix_(column_of, column_of)]
     # Each chance is divided among the pairs that are tried, as in Bonferroni's correction.
-    of_each = _CHANCE_OF_EACH / len(features)
-    of_any = _CHANCE_OF_ANY / len(features) ** 2
-    trend = functools.partial(_strongest, dependence.of_ranks(ranks), encoding.firsts, copies)
-    if (trend(of_each) >= _FAINT).all():  # as in most tables, which need no slower test
-        return none
+    of_each = _CHANCE_OF_EACH / len(column_of)
+    of_any = _CHANCE_OF_ANY / len(column_of) ** 2
 
-    bins = [_bins(column, own) for column, own in encoding.split(features)]
-    starts = np.cumsum([0, *map(len, bins[:-1])])
-    of_bins = dependence.of_bins([codes for own in bins for codes in own])
-    any_form = functools.partial(_strongest, of_bins, starts, copies)
-    if not (trend(of_any).any() or any_form(of_any).any()):
-        return none
-    strengths = np.maximum(trend(of_each), any_form(of_each))
-    usual = np.median(strengths[strengths > 0])
-    return strengths < min(_FAINT, _FAINT_SHARE * usual)
+    trends = dependence.between(variables, variables)
+    strengths = trends.beyond_chance(of_each).max(axis=1, where=may_pair, initial=0)
+    any_are_related = trends.beyond_chance(of_any).any(where=may_pair)
+
+    # A variable with no clear trend may still form a U shape or a ring with another.
+    in_doubt = strengths < _FAINT
+    if in_doubt.any():
+        folded_ranks = np.array(list(map(dependence.folded_ranks, features, ranks)))
+        folded = dependence.Variables(folded_ranks, variables.sizes)
+        for first, second in (variables, folded), (folded, variables), (folded, folded):
+            curves = dependence.between(first.chosen(in_doubt), second)
+            found = curves.beyond_chance(of_each * _CURVE_SHARE)
+            strongest = found.max(axis=1, where=may_pair[in_doubt], initial=0)
+            strengths[in_doubt] = np.maximum(strengths[in_doubt], strongest)
+            any_are_related |= curves.beyond_chance(of_any).any(where=may_pair[in_doubt])
+
+    if not any_are_related:
+        return np.zeros(len(copies), bool)
+    faint = min(_FAINT, _FAINT_SHARE * np.median(strengths[strengths > 0]))
+    return np.bincount(column_of, strengths >= faint) == 0
 
 
 def _lies_in_bands(distinct: Array) -> bool:

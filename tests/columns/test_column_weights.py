@@ -115,6 +115,10 @@ def test_a_few_rows_do_not_show_that_an_amount_is_unrelated(rng):
     assert lowered(few) == {"other"}
 
 
+def test_a_flag_that_few_rows_have_is_not_taken_for_unrelated(survey, rng):
+    assert lowered(survey.assign(rare=rng.permutation(N) < 7)) == set(UNRELATED)
+
+
 def test_columns_that_the_user_names_keep_their_say(survey):
     assert not lowered(survey, columns=list(survey))
     uses = uses_of(survey, weight={"form": 1, "skewed": 0.5})

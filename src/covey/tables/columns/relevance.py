@@ -19,6 +19,7 @@ _CHANCE_OF_EACH = 0.02  # that an unrelated column passes for a related one
 _CURVE_SHARE = 0.1  # of that chance, which each test for a curve adds. Curves are rare.
 _FAINT = 0.025  # a squared correlation
 _FAINT_SHARE = 1 / 16  # of the usual one in the table, if that is less
+_FEWEST_UNUSUAL = 10  # rows. A flag with fewer could not pass the test, even if it were related.
 _CLEAR_VALLEY = 4.3  # standard errors
 _VALLEY_DENSITY = 0.5  # as a share of the lower peak's
 _MOST_STEPS = 12  # A number with no more values has gaps between them all.
@@ -65,6 +66,15 @@ def _depend_on_none(encoding: Encoding, features: Array, ranks: Array, copies: A
     return np.bincount(column_of, strengths >= faint) == 0
 
 
+def _can_be_tested(features: Array) -> bool:
+    """Return whether enough rows differ from a column's usual value for a dependence to show."""
+    known = features[:, np.isfinite(features).all(axis=0)]
+    if not known.size:
+        return False
+    is_unusual = known != np.median(known, axis=1, keepdims=True)
+    return bool(is_unusual.any(axis=0).sum() >= _FEWEST_UNUSUAL)
+
+
 def _lies_in_bands(distinct: Array) -> bool:
     """Return whether long whole numbers fill only narrow stretches, as keys and postcodes do."""
     if (distinct % 1).any() or distinct[-1] < _SHORTEST_KEY:
@@ -109,5 +119,5 @@ def unrelated_columns(encoding: Encoding, features: Array, ranks: Array, copies:
     return {
         column.name
         for (column, own), is_alone in zip(encoding.split(features), are_alone, strict=True)
-        if is_alone and not _has_valley(own[0])
+        if is_alone and _can_be_tested(own) and not _has_valley(own[0])
     }

@@ -54,8 +54,21 @@ def option(name: str, value: object = None) -> str:
     return f"{name}={'...' if value is None else repr(value)}"
 
 
+def plural(noun: str) -> str:
+    if re.search("[^aeiou]y$", noun):
+        return f"{noun[:-1]}ies"
+    return f"{noun}es" if noun.endswith(("s", "x", "ch", "sh")) else f"{noun}s"
+
+
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
+
+
+def capitalised(text: str) -> str:
+    """Start with a capital, unless that would change a word such as pH or a tag such as x1."""
+    if re.match(r"[^\W_][A-Z\d]", text):
+        return text
+    return text[:1].upper() + text[1:]
 
 
 def listed(items: Sequence[str]) -> str:

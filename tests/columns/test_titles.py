@@ -10,12 +10,32 @@ import pytest
 
 import covey
 from covey.tables.columns.declarations import Declaration
-from covey.tables.columns.titles import with_titles
+from covey.tables.columns.titles import name_in_words, title_of, with_titles
 
 
 def titles(**labels):
-    declared = with_titles({name: Declaration(label=label) for name, label in labels.items()})
-    return [own.title for own in declared.values()]
+    declared = {name: Declaration(label=label) for name, label in labels.items()}
+    return [title_of(name, with_titles(declared, list(labels))) for name in labels]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("CASH_ADVANCE", "cash advance"),
+        ("BALANCE", "balance"),
+        ("WebVisits", "web visits"),
+        ("StreamingTV", "streaming TV"),
+        ("GDPGrowth", "GDP growth"),
+        ("home.dest", "home dest"),
+        ("Body Mass (g)", "body mass (g)"),
+        ("NumWebPurchases", "number of web purchases"),
+        ("num_of_rooms", "number of rooms"),
+        ("_id_", "id"),
+        *((same, same) for same in ("CPI", "pH", "Q1", "PT08.S1(CO)", "Sales in Paris", "年齢")),
+    ],
+)
+def test_a_name_is_shown_as_words(name, words):
+    assert name_in_words(name) == words
 
 
 def test_a_long_label_is_cut_after_its_question_or_at_a_word():
@@ -39,7 +59,13 @@ def test_the_items_of_one_question_keep_what_tells_them_apart():
 
 
 def test_columns_with_one_label_add_their_names():
-    assert titles(a="Age", b="Age", c=None) == ["Age [a]", "Age [b]", None]
+    assert titles(a="Age", b="Age", c=None) == ["Age [a]", "Age [b]", "c"]
+    assert titles(a_b=None, A_B="a_b", Age=None, age=None) == [
+        "a b [column 1]",
+        "a b [A B]",
+        "age [column 3]",
+        "age [column 4]",
+    ]
 
 
 @pytest.mark.slow

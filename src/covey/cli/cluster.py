@@ -14,6 +14,7 @@ def cluster(
     files: shared.Files = None,
     example: shared.Example = None,
     json: shared.Json = False,
+    profile: shared.Profile = False,
     **options: Any,
 ) -> None:
     """Find the groups in a table, describe them, and label every row.
@@ -46,4 +47,4 @@ def cluster(
         return
     if findings.comparison:
         print_comparison(findings)
-    print_summary(findings, written, result.model.rows_held)
+    print_summary(findings, written, result.model.rows_held, profile)

@@ -16,3 +16,7 @@ Files = Annotated[
 ModelPath = Annotated[Path, Argument(help="A model.json, or the folder that holds it.")]
 Example = Annotated[Literal["iris"] | None, Option(help="Use a built-in table.")]
 Json = Annotated[bool, Option("--json", help="Print only a JSON object.")]
+Profile = Annotated[
+    bool,
+    Option("--profile", help="Also print every column's figures, and how it was prepared."),
+]

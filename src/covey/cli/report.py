@@ -24,6 +24,7 @@ def report(
         Option("--out", "-o", metavar="DIR", help="Write here, and not in the model's own folder."),
     ] = None,
     json: shared.Json = False,
+    profile: shared.Profile = False,
     **options: Any,
 ) -> None:
     """Write a saved model's report and labels, with no new fit.
@@ -47,5 +48,7 @@ def report(
         changed = for_report(changed, given.table, options)
         saved = change.save_with(changed, change.plan(changed, given), given, names)
     assert saved.findings
-    show = print_json if json else print_summary
-    show(saved.findings, saved.written, saved.model.rows_held)
+    if json:
+        print_json(saved.findings, saved.written, saved.model.rows_held)
+    else:
+        print_summary(saved.findings, saved.written, saved.model.rows_held, profile)

@@ -50,6 +50,8 @@ def prepare(given: Input, spec: Spec, resources: Resources) -> Job:
     row_weight = columns.row_weight or plan.row_weight
     spec = replace(spec, columns=replace(columns, row_weight=row_weight))
     require_sensible(spec)  # The codebook or the file may have weighted the rows.
+    if spec.reporting.members:  # Now, since a misspelt name would waste the fit.
+        plan.profile.table.require_columns([spec.reporting.members])
     progress.expect(plan.profile.n_rows)
     progress.stage("Preparing")
     k = spec.groups.k

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from covey.errors import InputError
 from covey.tables.columns.names import by_column
@@ -23,6 +23,14 @@ DeclaredUse = Literal[Use, "ignored", "row weight"]
 LIGHTEST, HEAVIEST = 1e-6, 1e6
 
 
+class Adjectives(NamedTuple):
+    """What a group is called if its figure is below, between or above those of the others."""
+
+    below: str
+    between: str
+    above: str
+
+
 @dataclass(frozen=True)
 class Declaration:
     """What one source says of one column. A field at its default is unsaid."""
@@ -34,6 +42,7 @@ class Declaration:
     computed: bool = False
     label: str | None = None  # to show for the name. If it is empty, the name is shown.
     title: str | None = None  # the label, shortened, and unlike any other column's
+    adjectives: Adjectives | None = None  # of a column that covey made
     total: bool | None = None  # whether the column's sum means something
     use: DeclaredUse | None = None
     weight: float | None = None

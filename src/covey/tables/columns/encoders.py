@@ -18,8 +18,10 @@ from covey.notes import Note
 from covey.tables import units
 from covey.tables.columns import notes
 from covey.tables.columns.column_sample import ColumnSample
+from covey.tables.columns.declarations import Adjectives
 from covey.tables.columns.people import People
 from covey.tables.columns.scaling import Scaler
+from covey.tables.columns.titles import name_in_words
 from covey.tables.columns.words import word_code, word_codes
 from covey.tables.privacy import named
 from covey.tables.read.column_types import (
@@ -52,6 +54,8 @@ class Captions:
     title: str | None = None
     ends: notes.ScaleEnds | None = None  # of a labelled scale
     non_answers: tuple[str, ...] | None = None  # that rows have; None if it has no value labels
+    label: str | None = None  # in full, if the title is made of one
+    adjectives: Adjectives | None = None  # that name groups, in the place of "low" and "high"
 
 
 @dataclass(frozen=True)
@@ -200,13 +204,14 @@ class Encoder(ABC):
     @property
     def title(self) -> str:
         """What a reader is shown for the column."""
-        return self.captions.title or self.name
+        return self.captions.title or name_in_words(self.name)
 
     def captioned(self, column: ColumnSample) -> Self:
         """Return the encoder with the labels that are declared for its column."""
         declared = column.declared
+        captions = Captions(declared.title, label=declared.label, adjectives=declared.adjectives)
         if not declared.value_labels:
-            return replace(self, captions=Captions(declared.title)) if declared.title else self
+            return replace(self, captions=captions) if declared.title else self
         steps = self.steps
         if self.keeps_numbers and self.measures and declared.measure == "ordinal":
             labels = declared.value_labels.items()
@@ -215,7 +220,7 @@ class Encoder(ABC):
         if len(steps) > 1:
             low, high = min(steps), max(steps)
             ends = notes.ScaleEnds(named(steps[low]), low, named(steps[high]), high)
-        return replace(self, captions=Captions(declared.title, ends, column.non_answers))
+        return replace(self, captions=replace(captions, ends=ends, non_answers=column.non_answers))
 
     @property
     def is_percentage(self) -> bool:

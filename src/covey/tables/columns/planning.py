@@ -197,7 +197,7 @@ def _read_columns(
     computed = rolled_up_declarations(roll_up, table) if roll_up else {}
     derived = dict.fromkeys(table.derived, Declaration(missing_codes=()))
     declared = layered(file_declarations(table), derived, computed, declarations(table, options))
-    declared = with_titles(declared)
+    declared = with_titles(declared, table.schema.names)
     options = with_patterns_matched(table, options)
 
     candidates = read_candidates(table, options, resources, declared, frozen, subjects)

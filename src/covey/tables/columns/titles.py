@@ -1,17 +1,51 @@
-"""Short forms of the columns' labels, which may each be a whole question."""
+"""What a reader is shown for a column: its label, shortened, or else its name as words."""
 
 import os
 import re
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from covey.tables import vocabulary
 from covey.tables.columns.declarations import Declaration
 
 _LONGEST = 60  # characters, which hold most questions whole; a judgement
 _OPENING = 20  # of them are kept from the wording that several questions share
 _CUT = "\u2026"
+_LONGEST_ACRONYM = 4  # letters; a judgement
+# As in CASH_ADVANCE, home.dest, WebVisits and GDPGrowth, but not in pH, McDonald or PT08.S1.
+_BETWEEN_WORDS = re.compile(
+    r"[_\s]+|(?<=[a-z]{2})\.(?=[A-Za-z]{2})|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})"
+)
+
+
+def without_underscores(text: str) -> str:
+    return " ".join(text.replace("_", " ").split()) or text
+
+
+def _in_small_letters(words: list[str]) -> list[str]:
+    """Drop the capitals that only mark words. Acronyms, such as CPI, and tags, such as Q1, stay."""
+    all_capitals = "".join(words).isupper() and max(map(len, words)) > _LONGEST_ACRONYM
+
+    def is_plain(word: str) -> bool:
+        return word.isalpha() and len(word) > 1 and (word.istitle() or all_capitals)
+
+    return [word.lower() if is_plain(word) else word for word in words]
+
+
+def name_in_words(name: str) -> str:
+    """Return a column's name as it stands within a sentence: CASH_ADVANCE is "cash advance"."""
+    words = list(filter(None, _BETWEEN_WORDS.split(name)))
+    if not words:
+        return name
+    # Whoever wrote "Sales in Paris" chose its capitals.
+    has_chosen_capitals = " " in name and any(word.isalpha() and word.islower() for word in words)
+    if not has_chosen_capitals:
+        words = _in_small_letters(words)
+    if len(words) > 1:
+        words[0] = vocabulary.ABBREVIATIONS.get(words[0].lower(), words[0])
+    return " ".join(words).replace(" of of ", " of ")
 
 
 def _shortened(text: str, width: int) -> str:
@@ -39,21 +73,39 @@ def _told_apart(labels: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def with_titles(declared: Mapping[str, Declaration]) -> dict[str, Declaration]:
-    """Give each column that has a label a title. Those that would share one add their names."""
-    titles = {}
+def _short_labels(declared: Mapping[str, Declaration]) -> dict[str, str]:
+    short = {}
     long_labels: dict[str, dict[str, str]] = defaultdict(dict)  # by their openings
     for name, own in declared.items():
-        label = " ".join((own.label or "").split())
+        label = without_underscores(own.label or "").strip()
         if len(label) > _LONGEST:
             long_labels[label[:_OPENING]][name] = label
         elif label:
-            titles[name] = label
+            short[name] = label
     for labels in long_labels.values():
-        titles |= _told_apart(labels)
-    uses = Counter(titles.get(name, name) for name in declared)
+        short |= _told_apart(labels)
+    return short
+
+
+def with_titles(
+    declared: Mapping[str, Declaration], names: Sequence[str]
+) -> dict[str, Declaration]:
+    """Give a title to each of these columns that has a label, or that would look like another."""
+    labels = _short_labels(declared)
+    titles = {name: own.title for name, own in declared.items() if own.title} | labels
+    shown = {name: titles.get(name) or name_in_words(name) for name in names}
+    uses = Counter(shown.values())
     titled = dict(declared)
-    for name, title in titles.items():
-        own_title = title if uses[title] == 1 else f"{title} [{name}]"
-        titled[name] = replace(declared[name], title=own_title)
+    for position, (name, title) in enumerate(shown.items(), 1):
+        own = declared.get(name, Declaration())
+        if uses[title] > 1:
+            tag = without_underscores(name) if name in labels else f"column {position}"
+            titled[name] = replace(own, title=f"{title} [{tag}]", adjectives=None)
+        elif name in labels:
+            titled[name] = replace(own, title=title, adjectives=None)
     return titled
+
+
+def title_of(name: str, declared: Mapping[str, Declaration]) -> str:
+    """Return what a reader is shown for any column, given what `with_titles` returned."""
+    return declared.get(name, Declaration()).title or name_in_words(name)

@@ -53,7 +53,7 @@ def _families(money: list[Line]) -> Iterator[tuple[Note, list[Line]]]:
     for word, lines in families.items():
         has_total = any(line.column == word or "total" in name_words(line.column) for line in lines)
         if len(lines) >= _FEWEST_PARTS and not has_total:
-            yield ColumnFamily(word, len(lines)), lines
+            yield ColumnFamily(tuple(line.title for line in lines)), lines
 
 
 def find_amounts(profile: Profile) -> list[Amount[Note]]:
@@ -64,7 +64,7 @@ def find_amounts(profile: Profile) -> list[Amount[Note]]:
     candidates = [(_FAMILY, label, lines) for label, lines in families]
     for rating, line in rated:
         if rating:
-            label = ColumnLabel(line.title, line.level)
+            label = ColumnLabel(line.title, line.level_shown)
             candidates.append((Total.PART if line.column in parts else rating, label, [line]))
     candidates.sort(key=lambda each: (-each[0], -sum(line.sums[-1] for line in each[2])))
     return [amount for _, label, lines in candidates if (amount := _amount(label, lines))]

@@ -21,23 +21,32 @@ from covey.tables.model.table_model import TableModel
 from covey.tables.privacy import too_few
 
 
-def caveats(grouping: Grouping, groups: list[Group[Note]], noun: str) -> Iterator[Note]:
-    """Yield the verdict, and the other reasons for doubt."""
+def _stability(grouping: Grouping, groups: list[Group[Note]], noun: str) -> Iterator[Note]:
+    judged = {group.number: group.stability for group in groups if group.stability is not None}
+    unstable = tuple(number for number in judged if judged[number] < SETTINGS.stable_overlap)
+    if unstable:
+        yield notes.UnstableGroups(unstable, len(groups), noun)
+    # Cuts through one cloud come back too, and that is no reason to trust them.
+    elif len(judged) == len(groups) > 1 and grouping.verdict != "none":
+        yield notes.StableGroups(noun)
+
+
+def caveats(fit: TableFit, groups: list[Group[Note]], noun: str) -> Iterator[Note]:
+    """Yield the verdict, and the other reasons for trust or doubt."""
+    grouping = fit.grouping
     if grouping.verdict:
         yield notes.Verdict(grouping.verdict, noun)
     if grouping.verdict == "none" and len(groups) > 1:
         yield notes.CutsOnRequest()
+    yield from _stability(grouping, groups, noun)
     if grouping.unbounded_k and grouping.unbounded_k > 1:
         yield notes.LimitsMattered(grouping.unbounded_k)
     if grouping.close and grouping.runner_up:
         yield notes.CloseRunnerUp(grouping.runner_up)
-    unstable = tuple(
-        group.number
-        for group in groups
-        if group.stability is not None and group.stability < SETTINGS.stable_overlap
-    )
-    if unstable:
-        yield notes.UnstableGroups(unstable, len(groups), noun)
+    if unplaced := fit.plan.profile.n_rows - fit.placed:
+        preparation = fit.plan.preparation
+        reason = preparation.why_unplaced if preparation.directional else None
+        yield notes.RowsUnplaced(unplaced, reason, noun)
 
 
 def _runner_up(k: int, asked: FitOptions) -> Note:
@@ -77,9 +86,6 @@ def notes_on_fit(fit: TableFit, examples: LabelledSample, totals: Totals) -> Ite
     preparation = plan.preparation
     asked = fit.options
     yield from plan.profile.table.notes
-    if unplaced := plan.profile.n_rows - fit.placed:
-        reason = preparation.why_unplaced if preparation.directional else None
-        yield notes.RowsUnplaced(unplaced, reason)
     if projection := preparation.projection:
         yield notes.Projected(projection.axes.shape[1], projection.share)
     if fit.grouping.fit.trained_rows < fit.placed:

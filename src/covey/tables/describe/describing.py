@@ -1,7 +1,7 @@
 """From a fitted model to findings that a person can read."""
 
 import importlib.metadata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,16 +13,19 @@ from covey.engine.selection.grouping import Grouping
 from covey.engine.selection.stability import Stability
 from covey.engine.stats.moments import Moments
 from covey.notes import Note
+from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.plan import Plan
 from covey.tables.describe.amounts import find_amounts
 from covey.tables.describe.caveats import advice, caveats, notes_on_fit, notes_on_people
 from covey.tables.describe.findings import Findings, Group, Outlier, Rules, Sample
 from covey.tables.describe.guesses import sorted_out
 from covey.tables.describe.headcount import Headcount
-from covey.tables.describe.ids import noun_for_rows
+from covey.tables.describe.ids import naming_column, noun_for_rows
+from covey.tables.describe.members import members_by
 from covey.tables.describe.names import name_groups
-from covey.tables.describe.notes import Headline
+from covey.tables.describe.notes import Headline, MembersPossible
 from covey.tables.describe.outcomes import compare_outcomes, match_levels
+from covey.tables.describe.portraits import Portrait, openings
 from covey.tables.describe.profile import Profile
 from covey.tables.describe.profile_lines import build_profile
 from covey.tables.describe.result import Result
@@ -47,6 +50,9 @@ _REPORT_BYTES = 100_000_000
 _BYTES_PER_GROUP = 12_000
 _BYTES_PER_MEAN = 300
 _NOTABLE_ELSEWHERE = 0.5  # standard deviations, for a trait that was not fitted on
+
+# By role, for each kind of column that has a portrait of its own.
+PORTRAYERS: dict[str, Callable[[Plan, Headcount, Encoder], Portrait]] = {}
 
 
 def _least_squares(grouping: Grouping) -> Partition | None:
@@ -127,6 +133,11 @@ def _duplicates(plan: Plan) -> int | None:
     return sample.num_rows - kinds.n_unique()
 
 
+def _portraits(plan: Plan, headcount: Headcount) -> list[Portrait]:
+    columns = (each for each in plan.preparation.encoding.columns if each.role in PORTRAYERS)
+    return [PORTRAYERS[column.role](plan, headcount, column) for column in columns]
+
+
 def _groups(
     fit: TableFit,
     headcount: Headcount,
@@ -135,6 +146,7 @@ def _groups(
     shares: Array,
     means: Array,
     centres: Array,
+    portraits: list[Portrait],
 ) -> Iterator[Group[Note]]:
     """Yield the groups. Their `means` are in the table's units, and their `centres` as fitted."""
     plan = fit.plan
@@ -142,7 +154,8 @@ def _groups(
     fitted = Contrasts(profile.k, profile.used_as("fitted"))
     others = Contrasts(profile.k, [line for line in profile.lines if line.column in describing])
     # The features of a text or a vector have no lines.
-    names = name_groups(fitted if fitted.lines else others, centres)
+    naming = fitted if fitted.lines or portraits else others
+    names = name_groups(naming, centres, noun_for_rows(plan), openings(portraits, profile.k))
     people = headcount.behind(rows)
     for number, found in enumerate(names):
         telling = fitted.telling(number, _TRAITS)
@@ -211,7 +224,14 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
     means = _means(fit, totals)
     profile = build_profile(fit, headcount, totals, sizes, means)
     spread = Moments.of(examples.rows, examples.labels, k, examples.weights)
-    groups = list(_groups(fit, headcount, profile, rows, shares, means, spread.means))
+    portraits = _portraits(plan, headcount)
+    groups = list(_groups(fit, headcount, profile, rows, shares, means, spread.means, portraits))
+    suggestions = list(advice(grouping, k, fit.options))
+    if reporting.members:
+        members = members_by(plan, reporting.members, examples, spread.means)
+        groups = [replace(group, members=own) for group, own in zip(groups, members, strict=True)]
+    elif k > 1 and (column := naming_column(plan, noun)):
+        suggestions.insert(0, MembersPossible(column, noun))
     if fit.for_report and grouping.stability:
         clusters = fit.by_group(np.arange(len(fit.counts)))
         groups = _with_stability(groups, grouping.stability, clusters)
@@ -229,9 +249,9 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
         noise_people=int(headcount.behind(rows)[NOISE_GROUP]),
         method=grouping.method,
         verdict=grouping.verdict,
-        headline=Headline(k, table.n_rows),
-        meaning=list(caveats(grouping, groups, noun)),
-        advice=list(advice(grouping, k, fit.options)),
+        headline=Headline(k, table.n_rows, noun),
+        meaning=list(caveats(fit, groups, noun)),
+        advice=suggestions,
         runner_up=grouping.runner_up,
         levels=grouping.levels,
         groups=groups,
@@ -259,6 +279,9 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
         choice=grouping.choice,
         show_rows=reporting.show_rows,
         directional=preparation.directional,
+        per=fit.model.spec.columns.per,
+        members=reporting.members,
+        portraits=portraits,
     )
     return with_topics(findings, plan, headcount)
 

@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Any, Generic, Self
 from covey.engine.arrays import Array
 from covey.tables.describe.comparison import Alternatives, Comparison
 from covey.tables.describe.notes import NoInterval, Text
+from covey.tables.describe.portraits import Portrait
 from covey.tables.describe.profile import Profile
 from covey.tables.privacy import Detail, Personal, shareable, too_few
 
 if TYPE_CHECKING:
     from covey.engine.selection.choice import Choice
     from covey.engine.selection.grouping import Level
-
-_MAIN_AMOUNTS = 3  # More would not fit across a phone.
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Trait(Detail):
     level: str | None
     value: float
     overall: float
-    label: str  # "Income", or "Sex: female"
+    label: str  # "income", or "sex: female"
     shown: str  # `value` as text: "52,247" or "63%"
     overall_shown: str
     fitted: bool  # False for a column that only describes the groups
@@ -108,6 +107,8 @@ class Group(Personal, Generic[Text]):
         Its mean Jaccard overlap with its match, over refits on resamples.
     keywords, central : list
         Of texts: the most telling words first, and a few of the texts.
+    members : list of str
+        The names of its rows, most typical first, if `members` gave their column.
     name_fits : bool
         False if covey gave the name earlier, and the figures now belie it.
     """
@@ -124,6 +125,7 @@ class Group(Personal, Generic[Text]):
     stability_reading: str | None = None  # which `render` makes of the stability
     keywords: list[Keyword] = field(default_factory=list)
     central: list[Row] = field(default_factory=list)
+    members: list[str] = field(default_factory=list, repr=False)
     name_fits: bool = True
 
     def shareable(self) -> Self:
@@ -167,6 +169,7 @@ class Outcome(Generic[Text]):
     label: str
     groups: list[Estimate[Text]]
     overall: Estimate[Text]
+    yes_or_no: bool = False  # whether the level is the "yes" of a flag
 
 
 @dataclass(frozen=True)
@@ -235,6 +238,7 @@ class ColumnUse(Generic[Text]):
     fitted: bool
     reason: Text  # why it has that role, or was left out
     treatment: list[Text]  # such as "24 missing, filled with 51,382", "logged, being skewed"
+    title: str  # what a reader is shown for it
     label: str | None = None  # in full, if the file or a codebook gives one
     weight: float = 0.0  # in the fit, where the usual one is 1
     weight_reason: Text | None = None  # None if the weight is the usual one, or it is not fitted on
@@ -332,6 +336,9 @@ class Findings(Generic[Text]):
     title: str | None = None
     noun: str = "row"  # what a row is, such as "customer"
     row_weight: str | None = None  # the column that shares and averages are weighted by
+    per: str | None = None  # the id that a log was rolled up by
+    members: str | None = None  # the column that lists the groups' members
+    portraits: list[Portrait] = field(default_factory=list)
     alternatives: Alternatives[Text] | None = None  # the other numbers of groups in a range
 
     @property
@@ -356,14 +363,13 @@ class Findings(Generic[Text]):
         return max(0.0, 1 - sum(group.share for group in self.groups))
 
     @property
-    def main_amounts(self) -> list[Amount[Text]]:
-        """The amounts that stand beside the groups' sizes."""
-        return self.amounts[:_MAIN_AMOUNTS] if self.k > 1 else []
-
-    @property
     def comparison(self) -> Comparison[Text] | None:
         """These findings beside those of each other k, if a range was given."""
         return Comparison(self, self.alternatives) if self.alternatives else None
+
+    def title_of(self, column: str) -> str:
+        """Return what a reader is shown for a column."""
+        return next((use.title for use in self.columns if use.name == column), column)
 
     @property
     def column_weights(self) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""What a table's ids say of its rows: what one row is, and whether the table is a log."""
+"""What a table's ids say of its rows: what one row is, what names it, and whether it is a log's."""
 
 import polars as pl
 
@@ -12,25 +12,61 @@ _REPEATS = 0.1  # of the rows, for a table to look like a log
 _LEAST_IDS = 30  # Fewer are more likely shops or regions than those who are to be grouped.
 _OWN_TEXTS = 0.2  # different texts for each row, above which they are no catalogue's
 _PEOPLE = vocabulary.NAMES["person"]
-_NOUNS = _PEOPLE | vocabulary.NAMES["thing"]
+_THINGS = vocabulary.NAMES["thing"] | vocabulary.NAMES["named"]
+_NOUNS = _PEOPLE | _THINGS
+_NAMING_ROLES = ("id", "text", "not read")
+_MOST_NAMED = 5000  # rows. Nobody reads a longer list of members.
+_LONGEST_NAME = 40  # characters, on average
+
+
+def _tells_rows_apart(plan: Plan, name: str) -> bool:
+    if plan.roles[name].name not in _NAMING_ROLES:
+        return False
+    cells = pl.Series(plan.profile.sample[name])
+    return cells.n_unique() == len(cells)
+
+
+def _noun_in(name: str) -> str | None:
+    """Return "customer" for a column such as customer, customer_id or customer_name."""
+    words = name_words(name)
+    nouns = [word for word in words if word in _NOUNS]
+    names_them = words[-1] in ("id", "no", "number", "#", "name", *nouns)
+    return nouns[0] if nouns and names_them else None
 
 
 def noun_for_rows(plan: Plan) -> str:
     """Return "customer" if each row has a customer_id of its own, as those of a log have not."""
     for name in plan.profile.sample.schema.names:
-        words = name_words(name)
-        nouns = [word for word in words if word in _NOUNS]
-        if nouns and words[-1] in ("id", "no", "number", "#", *nouns):
-            cells = pl.Series(plan.profile.sample[name])
-            if cells.n_unique() == len(cells) and plan.roles[name].name in ("id", "not read"):
-                return nouns[0]
+        if (noun := _noun_in(name)) and _tells_rows_apart(plan, name):
+            return noun
     return "row"
+
+
+def _holds_names(cells: pl.Series) -> bool:
+    """Return whether most cells are a few words, and so neither codes nor sentences."""
+    if cells.dtype != pl.String:
+        return False
+    are_words = cells.str.contains(r"^\p{L}[^\d@]*$").to_numpy()
+    lengths = cells.str.len_chars().fill_null(0).to_numpy()
+    return bool((are_words == 1).mean() > 0.5 and lengths.mean() <= _LONGEST_NAME)
+
+
+def naming_column(plan: Plan, noun: str) -> str | None:
+    """Return a column that has a name for each row, unless the rows are many or are people."""
+    if noun in _PEOPLE or plan.profile.n_rows > _MOST_NAMED:
+        return None
+    sample = plan.profile.sample
+    unused = set(sample.schema.names).difference(plan.fitted, plan.ignored)
+    unique = [name for name in plan.roles if name in unused and _tells_rows_apart(plan, name)]
+    worded = (name for name in unique if _holds_names(pl.Series(sample[name])))
+    numbered = (name for name in unique if _noun_in(name) in _THINGS)
+    return next(worded, None) or next(numbered, None)
 
 
 def _ids(plan: Plan) -> list[str]:
     """Return the ids of people, or else all. An order's or a product's may repeat beside them."""
     sampled = plan.profile.sample.schema.names
-    words = {n: name_words(n) for n in sampled if plan.roles[n].name in ("id", "text", "not read")}
+    words = {n: name_words(n) for n in sampled if plan.roles[n].name in _NAMING_ROLES}
     ids = [name for name, own in words.items() if own[-1] == "id" or own[0] == "id"]
     people = [
         name

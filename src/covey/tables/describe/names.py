@@ -145,6 +145,8 @@ class FoundName:
 class _Namer:
     contrasts: Contrasts
     centres: Array  # (k, d) as they were fitted on
+    noun: str
+    openings: Sequence[tuple[notes.Label, ...]]  # of each group's name
 
     @cached_property
     def _short_columns(self) -> dict[str, str]:
@@ -193,7 +195,7 @@ class _Namer:
         chosen = {candidate.line.column: candidate for candidate in telling[:1]}
         self._tell_apart(chosen, group, np.arange(self.contrasts.k))
         for candidate in telling:
-            if len(chosen) < _CLAIMS:
+            if len(self.openings[group]) + len(chosen) < _CLAIMS:
                 chosen.setdefault(candidate.line.column, candidate)
         return chosen
 
@@ -201,7 +203,8 @@ class _Namer:
         """Add a claim to each name that is another group's too."""
         by_claims = defaultdict(list)
         for group, chosen in enumerate(claims):
-            by_claims[frozenset(each.claim for each in chosen.values())].append(group)
+            said = frozenset(each.claim for each in chosen.values())
+            by_claims[self.openings[group], said].append(group)
         for namesakes in by_claims.values():
             if len(namesakes) > 1:
                 among = np.array(namesakes)
@@ -209,14 +212,14 @@ class _Namer:
                     self._tell_apart(claims[group], group, among)
 
     def _name(self, group: int, chosen: _Chosen) -> notes.Label:
-        if not chosen:
+        if not (chosen or self.openings[group]):
             stands_out = any(line.marks[group] for line in self.contrasts.lines)
             return notes.ByNumber(group) if stands_out else notes.NearAverage()
         phrases = (
             notes.Phrase(each.claim, self._short_columns[column], each.line.encoder)
             for column, each in chosen.items()
         )
-        return notes.ByClaims(tuple(phrases))
+        return notes.ByClaims(tuple(phrases), self.noun, self.openings[group])
 
     def names(self) -> list[FoundName]:
         claims = [self._first_claims(group) for group in range(self.contrasts.k)]
@@ -245,8 +248,10 @@ def numbered_if_alike(names: Sequence[notes.Label]) -> list[notes.Label]:
     return [notes.Numbered(name, at) if uses[name] > 1 else name for at, name in enumerate(names)]
 
 
-def name_groups(contrasts: Contrasts, centres: Array) -> list[FoundName]:
+def name_groups(
+    contrasts: Contrasts, centres: Array, noun: str, openings: Sequence[tuple[notes.Label, ...]]
+) -> list[FoundName]:
     """Return a name for each group. `centres` (k, d) are their means, as they were fitted on."""
     if contrasts.k == 1:
         return [FoundName(notes.AllRows(), [])]
-    return _Namer(contrasts, centres).names()
+    return _Namer(contrasts, centres, noun, openings).names()

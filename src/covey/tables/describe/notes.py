@@ -21,6 +21,7 @@ class Headline(Caveat):
 
     k: int
     rows: int
+    noun: str = "row"
 
 
 class Verdict(Caveat):
@@ -44,6 +45,12 @@ class CloseRunnerUp(Caveat):
     """The evidence for `k` groups is about as strong."""
 
     k: int
+
+
+class StableGroups(Caveat):
+    """Every group comes back with another sample."""
+
+    noun: str
 
 
 class UnstableGroups(Caveat):
@@ -94,15 +101,23 @@ class RunnerUp(Caveat):
     by_k: bool = False
 
 
-class Remark(Note):
-    """Any note on the whole table: how it was fitted, described or saved."""
-
-
-class RowsUnplaced(Remark):
+class RowsUnplaced(Caveat):
     """Rows got no group, for this reason or else for having too many values missing."""
 
     rows: int
     reason: Note | None
+    noun: str
+
+
+class MembersPossible(Caveat):
+    """The column has a name for each row, and so could list the groups' members."""
+
+    column: str
+    noun: str
+
+
+class Remark(Note):
+    """Any note on the whole table: how it was fitted, described or saved."""
 
 
 class Projected(Remark):
@@ -262,6 +277,8 @@ class ByClaims(Label):
     """A group is named after what sets it apart."""
 
     phrases: tuple[Phrase, ...]
+    noun: str
+    opening: tuple[Label, ...] = ()  # what the portraits say of it
 
 
 class ByKeywords(Label):
@@ -300,15 +317,14 @@ class Numbered(Label):
 class ColumnLabel(Label):
     """A total is that of one column, or the count of rows at one level."""
 
-    column: str
+    title: str
     level: str | None
 
 
 class ColumnFamily(Label):
-    """A total is that of several columns that start with one word."""
+    """A total is that of several columns, whose titles start alike."""
 
-    word: str
-    columns: int
+    titles: tuple[str, ...]
 
 
 class Interval(Label):

@@ -102,7 +102,10 @@ def compare_outcomes(plan: Plan, found: GroupMeans, headcount: Headcount) -> lis
         people = headcount.behind(found.rows[:, at], sampled[:, at])
         groups = _estimates(feature, found, at, people[: headcount.k])
         (overall,) = _estimates(feature, pooled, at, people[-1:])
-        outcomes.append(Outcome(feature.column.name, feature.level, feature.title, groups, overall))
+        column = feature.column
+        outcomes.append(
+            Outcome(column.name, feature.level, feature.title, groups, overall, column.yes_or_no)
+        )
     return outcomes
 
 

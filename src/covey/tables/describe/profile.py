@@ -82,8 +82,13 @@ class Line(Personal):
         return self.encoder.title
 
     @property
+    def level_shown(self) -> str | None:
+        """A reader is shown "yes", whether the table has 1, TRUE or Y."""
+        return "yes" if self.encoder.yes_or_no else self.level
+
+    @property
     def label(self) -> str:
-        return self.title if self.level is None else f"{self.title}: {self.level}"
+        return self.title if self.level is None else f"{self.title}: {self.level_shown}"
 
     @property
     def scale(self) -> Note | None:
@@ -106,7 +111,9 @@ class Line(Personal):
     def shown(self) -> list[str]:
         """The values as text, all with the same decimals."""
         if self.level is not None:
-            return list(map(percent, self.values.tolist()))
+            # If one member of a group answered a question, "100%" would seem to be of them all.
+            is_misleading = too_few(self.rows) & (self.known < 1)
+            return list(map(percent, np.where(is_misleading, np.nan, self.values).tolist()))
         largest = self._largest
         return [
             self.encoder.unit.show(value, self.spread, largest) for value in self.values.tolist()
@@ -126,10 +133,11 @@ class Line(Personal):
         """The deviation of each group that stands out, and otherwise 0.
 
         Words, colours and arrows all follow this. None is given to a figure that reads the same as
-        that of all rows.
+        that of all rows, or that is not shown.
         """
+        unremarkable = (self.shown[-1], percent(math.nan))
         return [
-            deviation if abs(deviation) >= NOTABLE and text != self.shown[-1] else 0.0
+            deviation if abs(deviation) >= NOTABLE and text not in unremarkable else 0.0
             for deviation, text in zip(self.deviations.tolist(), self.shown, strict=False)
         ]
 
@@ -176,10 +184,6 @@ class Profile:
     lines: list[Line]  # by use and then the most telling column first, with its levels together
     answers: Sequence[Line] = ()  # crosstabs of the scales, whose lines above are averages
     totals: Mapping[str, Total] = field(default_factory=dict)  # of the columns that add up
-
-    def title_of(self, column: str) -> str:
-        """Return what a reader is shown for a column."""
-        return next((line.title for line in self.lines if line.column == column), column)
 
     def used_as(self, use: Use) -> list[Line]:
         return [line for line in self.lines if line.use == use]

@@ -19,6 +19,7 @@ from covey.tables.columns.column_sample import LARGEST_VALUE, ColumnSample
 from covey.tables.columns.declarations import Declaration
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
+from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.number_encoders import DateEncoder
 from covey.tables.columns.plan import Plan
 from covey.tables.columns.roles import is_identifying, objection, usable_role
@@ -59,6 +60,8 @@ def _has_sound_numbers(column: ColumnSample) -> bool:
 def _encoder(column: ColumnSample) -> Encoder | None:
     """None for a column that the profile leaves out."""
     against = objection(column)
+    if against and against.reason == Because(Cause.DATE_BY_NAME):
+        return None  # The average of some months or days of the month means nothing.
     if against and against.name == "date":
         if not (column.numeric and column.numbers[-1] <= _LAST_YEAR):
             return DateEncoder(column.name, Dates)

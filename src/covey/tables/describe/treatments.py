@@ -8,6 +8,7 @@ from covey.notes import Note
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.plan import Plan
 from covey.tables.columns.scaling import Scaler
+from covey.tables.columns.titles import title_of
 from covey.tables.describe import notes
 from covey.tables.describe.findings import ColumnUse
 from covey.tables.describe.totals import Totals
@@ -85,6 +86,7 @@ def column_uses(plan: Plan, totals: Totals) -> list[ColumnUse[Note]]:
             name in fitted,
             role.reason,
             treatments.get(name, []),
+            title_of(name, plan.declared),
             labels.get(name),
             plan.column_weights.get(name, 0.0),
             plan.why_weighted(name),

@@ -26,25 +26,30 @@ def _cell_text(cell: object) -> str:
     return text[:_LONGEST_CELL]
 
 
-def _cell_texts(cells: pl.Series) -> list[str]:
+def cell_texts(cells: pl.Series) -> list[str]:
     return list(map(_cell_text, cells if cells.dtype == pl.Duration else cells.cast(pl.String)))
+
+
+def most_typical_first(examples: LabelledSample, group: int, mean: Array) -> Array:
+    """Return a group's positions in the sample, from the complete row nearest to its mean."""
+    members = np.flatnonzero(examples.labels == group)
+    offsets = examples.rows[members] - mean
+    incomplete = ~np.isfinite(examples.features[members]).all(axis=1)
+    order = np.lexsort((np.einsum("ij,ij->i", offsets, offsets), incomplete))
+    return examples.positions[members[order]]
 
 
 def typical_rows(
     plan: Plan, examples: LabelledSample, group: int, mean: Array, columns: list[str]
 ) -> list[Row]:
-    """Return the rows nearest the group's mean, complete ones first, in the first few columns."""
+    """Return the most typical rows, in the first few columns."""
     profile = plan.profile
-    members = np.flatnonzero(examples.labels == group)
     if not columns:
         return []
-    offsets = examples.rows[members] - mean
-    incomplete = ~np.isfinite(examples.features[members]).all(axis=1)
-    nearest = np.lexsort((np.einsum("ij,ij->i", offsets, offsets), incomplete))[:_TYPICAL_ROWS]
-    chosen = examples.positions[members[nearest]]
+    chosen = most_typical_first(examples, group, mean)[:_TYPICAL_ROWS]
     ids = [name for name, role in plan.roles.items() if role.name == "id"][:1]
     cells = {
-        name: _cell_texts(pl.Series(profile.sample[name].take(as_cells(chosen))))
+        name: cell_texts(pl.Series(profile.sample[name].take(as_cells(chosen))))
         for name in (*ids, *list(dict.fromkeys(columns))[:_TYPICAL_COLUMNS])
     }
     return [

@@ -58,10 +58,10 @@ _KINDS = {
 _UNITS = {"date": "dates, counted in days", "duration": "lengths of time"}
 _SET_ASIDE = {"id": "an id", "date": "a date", "text": "free text"}
 _LEAKS = {
-    "presence": "it is filled in for one outcome only",
-    "value": "its value settles it",
-    "zero": "whether it is zero settles it",
-    "order": "it puts the rows in the same order",
+    "presence": "nearly all rows that have it share one outcome",
+    "value": "its value all but settles it",
+    "zero": "whether it is zero all but settles it",
+    "order": "it puts the rows in nearly the same order",
 }
 _FILLINGS = {
     "donors": "filled from similar rows",

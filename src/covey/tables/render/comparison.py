@@ -1,18 +1,18 @@
 """The numbers of groups in a range, in words: their figures, and how their groups arise."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from covey.notes import Note
 from covey.tables.describe import notes
-from covey.tables.describe.findings import Findings, Outcome
+from covey.tables.describe.findings import Findings
 from covey.tables.render.findings_notes import MOST_LISTED, some_groups
+from covey.tables.render.measures import main_outcomes, outcome_heading
 from covey.wording import percent
 
 Figures = Iterator[tuple[str, str]]  # each with its heading
 
-_MAIN_OUTCOMES = 3  # that stand beside the groups of each k; a judgement of what fits across A4
+_MOST_MATCHES = 3  # a judgement of what fits across A4
 _GAPS = {"separate": "yes", "slices": "no", "none": "no"}
 
 
@@ -45,18 +45,6 @@ def change_sentence(change: Note, earlier_names: Sequence[str], k: int) -> str:
     raise TypeError(f"Nothing words {change!r}.")
 
 
-def main_outcomes(findings: Findings[str]) -> list[Outcome[str]]:
-    """Return a few outcomes, with one of each column before a second of any.
-
-    A column of many levels has its match instead.
-    """
-    matched = {match.column for match in findings.matches}
-    outcomes = (outcome for outcome in findings.outcomes if outcome.column not in matched)
-    columns = [list(own) for _, own in itertools.groupby(outcomes, lambda each: each.column)]
-    in_turn = itertools.chain(*itertools.zip_longest(*columns))
-    return list(filter(None, in_turn))[:_MAIN_OUTCOMES]
-
-
 def _span(texts: Sequence[str]) -> str:
     """Return the range from the first figure to the last."""
     if not texts:
@@ -68,14 +56,19 @@ def _score(value: float) -> str:
     return f"{value:z.2f}" if math.isfinite(value) else "n/a"
 
 
+def stability_shown(stability: float | None) -> str:
+    """Round down, so that a doubtful 0.747 does not read as the 0.75 of a stable group."""
+    return _score(math.nan if stability is None else math.floor(round(100 * stability, 9)) / 100)
+
+
 def main_figures(findings: Findings[str]) -> Figures:
     shares = sorted(group.share for group in findings.groups)
     yield "Sizes", _span(list(map(percent, shares)))
     yield "Explained", percent(findings.explained)
     several = findings.k > 1
     stabilities = [group.stability for group in findings.groups if group.stability is not None]
-    yield "Lowest stability", _score(min(stabilities)) if several and stabilities else "n/a"
-    yield "Rows thin out", _GAPS[findings.verdict] if several and findings.verdict else "n/a"
+    yield "Lowest stability", stability_shown(min(stabilities, default=None) if several else None)
+    yield "Separate", _GAPS[findings.verdict] if several and findings.verdict else "n/a"
 
 
 def held_out_figures(findings: Findings[str]) -> Figures:
@@ -83,9 +76,9 @@ def held_out_figures(findings: Findings[str]) -> Figures:
     for outcome in main_outcomes(findings):
         known = [estimate for estimate in outcome.groups if math.isfinite(estimate.value)]
         known.sort(key=lambda estimate: estimate.value)
-        yield outcome.label, _span([estimate.shown for estimate in known])
-    for match in findings.matches[:_MAIN_OUTCOMES]:
-        yield f"Agreement with {match.column}", _score(match.agreement)
+        yield outcome_heading(outcome, findings), _span([estimate.shown for estimate in known])
+    for match in findings.matches[:_MOST_MATCHES]:
+        yield f"Agreement with {findings.title_of(match.column)}", _score(match.agreement)
 
 
 def side_by_side(

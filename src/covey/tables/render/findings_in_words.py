@@ -28,7 +28,8 @@ def _group(group: Group[Note]) -> Group[str]:
 def _outcome(outcome: Outcome[Note]) -> Outcome[str]:
     groups = [with_words(estimate, "interval_shown") for estimate in outcome.groups]
     overall = with_words(outcome.overall, "interval_shown")
-    return Outcome(outcome.column, outcome.level, outcome.label, groups, overall)
+    worded: Outcome[str] = _with(outcome, groups=groups, overall=overall)
+    return worded
 
 
 def _rules(rules: Rules[Note]) -> Rules[str]:

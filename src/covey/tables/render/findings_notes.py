@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from covey.notes import Note
 from covey.tables.describe import notes
 from covey.tables.model.notes import GroupsMerged, PersonsEdit
-from covey.wording import counted, figure, listed, option, percent
+from covey.wording import counted, figure, listed, option, percent, plural
 
 Wording = Callable[[Note], str]
 
@@ -13,10 +13,10 @@ Wording = Callable[[Note], str]
 MOST_LISTED = 12  # groups or columns in a sentence
 _MOST_SHIFTS = 8  # in a warning
 _VERDICTS = {
-    "separate": "The groups are separate: the rows thin out between them.",
-    "slices": "The groups are slices: they can be useful, but no reliable gaps part them all, so "
-    "a {noun} near a border could belong to either side.",
-    "none": "There is no evidence of groups: the {noun}s form one cloud.",
+    "separate": "The groups are separate: few {nouns} lie between them.",
+    "slices": "The groups are slices: some run into each other with no gap, so the {nouns} near a "
+    "border could belong to either side.",
+    "none": "There is no evidence of groups: the {nouns} form one cloud.",
 }
 
 
@@ -35,7 +35,7 @@ def _unstable(note: notes.UnstableGroups) -> str:
     else:
         verb = "change" if len(note.groups) > 1 else "changes"
         which = f"{some_groups(note.groups).capitalize()} {verb}"
-    return f"{which} with another sample of {note.noun}s, so do not build on the exact borders."
+    return f"{which} with another sample of {plural(note.noun)}, so do not build on the exact borders."
 
 
 def _chosen_from_range(note: notes.ChosenFromRange) -> str:
@@ -61,18 +61,30 @@ def _runner_up(note: notes.RunnerUp) -> str:
     return f"Other methods find {other}."
 
 
-def caveat_sentence(note: notes.Caveat) -> str:
+def _unplaced(note: notes.RowsUnplaced, inner: Wording) -> str:
+    why = inner(note.reason) if note.reason else "too many values are missing"
+    return f"The figures leave out {counted(note.rows, note.noun)} that got no group: {why}."
+
+
+def caveat_sentence(note: notes.Caveat, inner: Wording) -> str:
     match note:
-        case notes.Headline(k, rows):
-            return f"{counted(k, 'group')} in {counted(rows, 'row')}."
+        case notes.Headline(k, rows, noun):
+            within = "in" if noun == "row" else "among"
+            return f"{counted(k, 'group')} {within} {counted(rows, noun)}."
         case notes.Verdict(verdict, noun):
-            return _VERDICTS[verdict].format(noun=noun)
+            return _VERDICTS[verdict].format(nouns=plural(noun))
         case notes.CutsOnRequest():
             return "These groups are cuts through that cloud, made because they were asked for."
         case notes.LimitsMattered(k):
             return f"Without the limits that were set, the best supported answer has {k} groups."
         case notes.CloseRunnerUp(k):
-            return f"The case for {k} groups is about as strong as for these."
+            return f"A split into {k} groups would fit about as well."
+        case notes.StableGroups(noun):
+            return f"Each group is stable: it comes back with another sample of {plural(noun)}."
+        case notes.RowsUnplaced():
+            return _unplaced(note, inner)
+        case notes.MembersPossible(column, noun):
+            return f"To list the {plural(noun)} in each group, add {option('members', column)}."
         case notes.UnstableGroups():
             return _unstable(note)
         case notes.ChosenFromRange():
@@ -129,11 +141,6 @@ def _shared_votes(sets: Sequence[Sequence[str]]) -> str:
 
 def remark_sentence(note: notes.Remark, inner: Wording) -> str:
     match note:
-        case notes.RowsUnplaced(rows, reason):
-            unplaced = f"{counted(rows, 'row')} got no group"
-            if reason:
-                return f"{unplaced}: {inner(reason)}."
-            return f"{unplaced}, with over half of the fitted columns missing."
         case notes.Projected(components, share):
             fitted_on = counted(components, "principal component")
             return f"Fitted on {fitted_on}, holding {share:.0%} of the variance."

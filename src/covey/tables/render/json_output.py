@@ -13,7 +13,7 @@ from covey.tables.describe.findings import Findings
 from covey.tables.describe.moves import Moves
 from covey.tables.describe.prediction import Prediction
 from covey.tables.model.table_model import TableModel
-from covey.tables.render.conclusions import basis_of_figures, main_finding
+from covey.tables.render.conclusions import basis_of_figures, grounds_for_trust, main_finding
 from covey.tables.render.findings_in_words import in_words
 from covey.tables.render.sentences import sentence
 
@@ -42,7 +42,7 @@ def print_json(found: Findings[Note], written: list[Path], rows_held: int) -> No
             "title": findings.title,
             "finding": main_finding(findings),
             "guesses": findings.guesses,
-            "caveats": [*findings.guesses, *findings.meaning, *basis_of_figures(findings)],
+            "caveats": [*findings.guesses, *grounds_for_trust(findings), *basis_of_figures(findings)],
             "advice": findings.advice,
             "k": findings.k,
             "rows": findings.rows,
@@ -56,6 +56,7 @@ def print_json(found: Findings[Note], written: list[Path], rows_held: int) -> No
             "levels": list(map(asdict, findings.levels)),
             "comparison": findings.comparison.to_json() if findings.comparison else None,
             "names": [group.name for group in findings.groups],
+            "members": [group.members for group in findings.groups] if findings.members else None,
             "keywords": [[word.text for word in group.keywords] for group in findings.groups],
             "themes": [{"name": theme.name, "groups": theme.groups} for theme in findings.themes],
             "matches": list(map(plain_record, findings.matches)),

@@ -3,6 +3,7 @@
 from typing import assert_never
 
 from covey.notes import Note
+from covey.tables.option_values import file_name
 from covey.tables.read import notes
 from covey.wording import counted, option
 
@@ -69,9 +70,10 @@ def reading_sentence(note: Note) -> str:
             return f"Read the largest sheet, {_quoted(name)}. {advice}."
         case notes.PassedOver(files):
             more = " and more" if len(files) > _MOST_FILES else ""
-            return f"Passed over what is no table: {', '.join(files[:_MOST_FILES])}{more}."
+            names = ", ".join(map(file_name, files[:_MOST_FILES]))
+            return f"Passed over what is no table: {names}{more}."
         case notes.InFile(file, inner):
-            return f"{file}: {reading_sentence(inner)}"
+            return f"{file_name(file)}: {reading_sentence(inner)}"
         case notes.OtherUnit(unit, usual, cells, converted=True):
             return f"{counted(cells, 'cell')} in {unit} converted to {usual}"
         case notes.OtherUnit(unit, usual, cells):
@@ -79,5 +81,5 @@ def reading_sentence(note: Note) -> str:
                 f"{counted(cells, 'cell')} in {unit} taken as missing, since it counts in {usual}"
             )
         case notes.StrayCell(cell, row, file):
-            return f"{_quoted(cell)} in data row {row} of {file}"
+            return f"{_quoted(cell)} in data row {row} of {file_name(file)}"
     raise TypeError(f"Nothing words {type(note).__name__}.")

@@ -33,7 +33,7 @@ def sentence(note: Note) -> str:
         case GroupName():
             return note.text
         case Caveat():
-            return caveat_sentence(note)
+            return caveat_sentence(note, sentence)
         case Remark():
             return remark_sentence(note, sentence)
         case Treatment():

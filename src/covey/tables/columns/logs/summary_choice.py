@@ -23,6 +23,7 @@ from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.logs.aggregating import aggregate
 from covey.tables.columns.logs.purchases import Purchases, find_purchases, real_amounts
 from covey.tables.columns.logs.roll_up import LogColumn, RollUp
+from covey.tables.columns.logs.summary_titles import with_own_words
 from covey.tables.columns.logs.tally import ColumnTally, LogTally, Tallied, tally_log
 from covey.tables.columns.names import has_id_name, matches
 from covey.tables.columns.notes import Because, Cause, NotRolledUp
@@ -343,7 +344,8 @@ def rolled_up_declarations(roll_up: RollUp, rolled: Table) -> dict[str, Declarat
         is_number = is_numeric(field.type) and field.type != pa.bool_()
         if field.name in roll_up.sources and is_number and not is_kept:
             total = _is_total(field.name, source)
-            declared[field.name] = Declaration("number", computed=True, total=total)
+            own = Declaration("number", computed=True, total=total)
+            declared[field.name] = with_own_words(own, field.name, roll_up, rolled)
     return declared
 
 

@@ -8,24 +8,23 @@ from covey.tables.describe.findings import Findings, Group
 from covey.tables.describe.profile import Line, Use, by_column
 
 USES: dict[Use, str] = {
-    "held out": "Held out to compare",
     "fitted": "Used to make the groups",
     "describing": "Not used to make the groups",
+    "held out": "Held out to compare",
 }
-# Orange above and blue below, which colour-blind readers tell apart. Dark text is legible on all.
-_ABOVE, _BELOW = ("#fdf0e0", "#fbdcb7", "#f7c088"), ("#e8f1fa", "#cce0f3", "#a8cbeb")
 _STEPS = 0.6, 1.2  # standard deviations at which the colour deepens; a judgement
 # Judgements of what can be read.
-_ACROSS = 8  # groups in one table, which then fits the width of A4
-_ACROSS_A_PHONE = 5  # figures
-_OPEN_COLUMNS = 40  # in the first table. The rest are folded away.
+_ACROSS = 6  # groups in one table, whose names then fit the width of A4
+_ACROSS_A_PHONE = 4  # figures
+_OPEN_COLUMNS = 12  # in the first table. The rest are folded away.
 _MOST_UNFITTED = 100  # columns on the page that only describe the groups
 _MOST_CELLS = 12_000  # on the page: about a megabyte
 
 
-def tint(mark: float) -> str:
-    """Return the background of a figure that stands out."""
-    return (_ABOVE if mark > 0 else _BELOW)[sum(abs(mark) >= step for step in _STEPS)]
+def shade(mark: float) -> str:
+    """Return the style of a figure that stands out, from "below-3" to "above-3"."""
+    depth = 1 + sum(abs(mark) >= step for step in _STEPS)
+    return f"{'above' if mark > 0 else 'below'}-{depth}"
 
 
 def _evenly(count: int, most: int) -> int:
@@ -63,23 +62,39 @@ class ProfileParts:
     omitted: int  # columns that only the workbook has
 
 
+def _most_telling_first(findings: Findings[str]) -> list[list[Line]]:
+    """Return the columns in the order that they claim room. Outcomes have their own tables."""
+    traits = {trait.column for group in findings.groups for trait in group.traits}
+    columns = by_column(findings.profile.used_as("fitted"))
+    columns += by_column(findings.profile.used_as("describing"))[:_MOST_UNFITTED]
+
+    def order(lines: list[Line]) -> tuple[bool, float]:
+        return lines[0].column not in traits, -max(line.between_groups for line in lines)
+
+    return sorted(columns, key=order)
+
+
 def profile_parts(findings: Findings[str]) -> ProfileParts:
-    """Share out the page's room. Each use gives up its least telling columns first."""
+    """Share out the page's room among the columns and the groups."""
     groups = findings.groups if findings.k > 1 else []
     size = _evenly(findings.k, _ACROSS)
     bands = [groups[at : at + size] for at in range(0, len(groups), size)] or [[]]
-    by_use = sections(by_column(findings.profile.lines)).values()
-    in_turn = sorted((pair for own in by_use for pair in enumerate(own)), key=lambda pair: pair[0])
     kept: list[list[Line]] = []
     cells = 0
-    for rank, lines in in_turn:
-        if lines[0].use == "describing" and rank >= _MOST_UNFITTED:
-            continue
+    for lines in _most_telling_first(findings):
         cells += len(lines) * (len(groups) + len(bands))
         if cells > _MOST_CELLS and kept:
             break
         kept.append(lines)
-    main, more = sections(kept[:_OPEN_COLUMNS]), sections(kept[_OPEN_COLUMNS:])
+    # A fold for a column or two would save no room.
+    n_open = len(kept) if len(kept) <= _OPEN_COLUMNS + 2 else _OPEN_COLUMNS
     room = (_MOST_CELLS - cells) // (len(groups) + len(bands))
     answers = findings.profile.answers if len(findings.profile.answers) <= room else ()
-    return ProfileParts(bands, main, more, sections(by_column(answers)), len(in_turn) - len(kept))
+    profiled = {line.column for line in findings.profile.lines if line.use != "held out"}
+    return ProfileParts(
+        bands,
+        main=sections(kept[:n_open]),
+        more=sections(kept[n_open:]),
+        answers=sections(by_column(answers)),
+        omitted=len(profiled) - len(kept),
+    )

@@ -7,19 +7,17 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from covey.notes import Note
-from covey.plot.colours import cluster_colours, ink_on
+from covey.plot.colours import cluster_colours
 from covey.tables.describe.comparison import Comparison
 from covey.tables.describe.findings import Findings, Outcome
-from covey.tables.render.comparison import (
-    held_out_figures,
-    main_figures,
-    main_outcomes,
-    side_by_side,
-)
-from covey.tables.render.conclusions import basis_of_figures
+from covey.tables.option_values import file_name
+from covey.tables.render.comparison import held_out_figures, main_figures, side_by_side
+from covey.tables.render.conclusions import basis_of_figures, grounds_for_trust, main_finding
 from covey.tables.render.findings_in_words import to_hand_on
+from covey.tables.render.measures import main_outcomes
+from covey.tables.render.report.differences import difference_panels
 from covey.tables.render.report.flow_diagram import lay_out
-from covey.tables.render.report.pictures import draw_pictures
+from covey.tables.render.report.pictures import draw_pictures, has_own_scores
 from covey.tables.render.report.templates import render
 
 _SCORES = {  # each with its heading and format
@@ -34,14 +32,14 @@ _MOST_PROFILED = 20  # groups; a judgement of what can be read for each of sever
 def _ruler(outcome: Outcome[str]) -> Callable[[float], float]:
     """Return a function that gives where a value lies across an outcome's chart, in percent."""
     ends = [end for one in outcome.groups for end in (one.low, one.value, one.high)]
-    ends = [0, 1] if outcome.level is not None else list(filter(math.isfinite, ends)) or [0]
+    ends = list(filter(math.isfinite, ends)) or [0]
     low = min(ends)
     span = max(ends) - low
     return lambda value: round(4 + 92 * min(max((value - low) / (span or 1), 0), 1), 1)
 
 
 def _scores(findings: Findings[str]) -> dict[str, list[str]]:
-    table = findings.choice.table if findings.choice else {}
+    table = findings.choice.table if findings.choice and has_own_scores(findings) else {}
     return {
         heading: [format(value, form) if math.isfinite(value) else "" for value in table[key]]
         for key, (heading, form) in _SCORES.items()
@@ -50,10 +48,10 @@ def _scores(findings: Findings[str]) -> dict[str, list[str]]:
 
 
 def _with_short_profile(findings: Findings[str]) -> Findings[str]:
-    """Keep the held-out columns, and those by which some group stands out."""
+    """Keep the columns by which some group stands out."""
     telling = {trait.column for group in findings.groups for trait in group.traits}
     lines = findings.profile.lines if 1 < findings.k <= _MOST_PROFILED else []
-    lines = [line for line in lines if line.use == "held out" or line.column in telling]
+    lines = [line for line in lines if line.column in telling]
     return replace(findings, profile=replace(findings.profile, lines=lines))
 
 
@@ -68,24 +66,34 @@ def _comparison_section(comparison: Comparison[str]) -> Markup:
         main=side_by_side(main_figures, shown.values()),
         held_out=side_by_side(held_out_figures, shown.values()),
         main_outcomes=main_outcomes,
-        ink_on=ink_on,
     )
     return Markup(section)
+
+
+def _has_cards(findings: Findings[str]) -> bool:
+    """Return whether there is more to tell of each group than its figures."""
+    has_details = any(group.keywords or group.central or group.typical for group in findings.groups)
+    return has_details or bool(findings.matches or findings.themes)
 
 
 def render_html(found: Findings[Note]) -> str:
     """Return the whole report, to be saved as UTF-8. The same findings give the same text."""
     findings = to_hand_on(found)
     comparison = findings.comparison
-    pictures = draw_pictures(findings)
+    panels = difference_panels(findings)
     return render(
         "report.html.j2",
         f=findings,
+        file_name=file_name(findings.table),
+        finding=main_finding(findings),
+        trust=grounds_for_trust(findings),
+        basis=list(basis_of_figures(findings)),
+        panels=panels,
+        pictures=draw_pictures(findings, bool(panels)),
         comparison=comparison and _comparison_section(comparison),
         theme_colours=cluster_colours(len(findings.themes)),
-        basis=list(basis_of_figures(findings)),
-        pictures=pictures,
-        by_neighbours=not pictures["map"].has_axes,
+        has_cards=_has_cards(findings),
+        has_gaps=any("n/a" in line.shown for line in findings.profile.lines),
         ruler=_ruler,
         scores=_scores(findings),
         each_side=_SCORES_EACH_SIDE,

@@ -9,13 +9,17 @@ import jinja2
 from markupsafe import Markup, escape
 
 from covey.engine.selection.settings import SETTINGS
-from covey.plot.colours import NO_CLUSTER
-from covey.tables.privacy import FEW_PEOPLE, too_few
-from covey.tables.render.conclusions import main_finding
-from covey.tables.render.report.layout import across_a_phone, group_colours, profile_parts, tint
+from covey.plot.colours import NO_CLUSTER, ink_on
+from covey.tables.privacy import FEW_PEOPLE
+from covey.tables.render.comparison import stability_shown
+from covey.tables.render.measures import main_measures, outcome_heading
+from covey.tables.render.report.layout import across_a_phone, group_colours, profile_parts, shade
 from covey.tables.render.sentences import sentence
-from covey.wording import counted, percent
+from covey.wording import capitalised, counted, listed, percent, plural
 
+# Of a group, beside its name and within a fold; judgements of what can be read.
+_FIRST_MEMBERS = 6
+_MOST_MEMBERS = 200
 _SHORT_WORD = 8  # characters that fit any column of the page, judged by eye
 _BETWEEN_PARTS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[_./])(?=[^\W\d_])")
 # Control characters, and marks that would turn the direction of the text around them.
@@ -47,24 +51,31 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
     )
     environment.tests["finite"] = math.isfinite
-    environment.tests["too_few"] = too_few
     environment.filters |= {
         "breakable": _breakable,
+        "capitalised": capitalised,
         "count": "{:,}".format,
         "counted": counted,
-        "percent": percent,
-        "capitalised": lambda text: text[:1].upper() + text[1:],
         "in_words": sentence,
+        "listed": listed,
+        "percent": percent,
+        "plural": plural,
+        "stability": stability_shown,
+        "title_in": lambda column, findings: findings.title_of(column),
     }
     environment.globals |= {
         "across_a_phone": across_a_phone,
         "few_people": FEW_PEOPLE,
+        "first_members": _FIRST_MEMBERS,
         "group_colours": group_colours,
-        "main_finding": main_finding,
+        "ink_on": ink_on,
+        "main_measures": main_measures,
+        "most_members": _MOST_MEMBERS,
         "noise_colour": NO_CLUSTER,
+        "outcome_heading": outcome_heading,
         "profile_parts": profile_parts,
+        "shade": shade,
         "stable": SETTINGS.stable_overlap,
-        "tint": tint,
     }
     return environment
 

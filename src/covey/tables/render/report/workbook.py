@@ -13,11 +13,13 @@ from covey.notes import Note
 from covey.tables.describe.findings import Amount, Findings
 from covey.tables.describe.profile import Line, by_column
 from covey.tables.privacy import too_few
-from covey.tables.render.conclusions import basis_of_figures, main_finding
+from covey.tables.render.conclusions import basis_of_figures, grounds_for_trust, main_finding
 from covey.tables.render.findings_in_words import to_hand_on
-from covey.tables.render.report.layout import tint
+from covey.tables.render.measures import total_of
+from covey.tables.render.report.layout import shade
 from covey.tables.render.report.templates import printable
 from covey.tables.render.writing import streamed_workbook
+from covey.wording import capitalised, plural
 
 _LONGEST_TEXT = 32_767  # Excel's limit for a cell
 _MOST_AMOUNTS = 50  # side by side; a judgement
@@ -28,6 +30,14 @@ _LABEL_WIDTH = 34  # characters
 _FIGURE_WIDTH = 17  # characters
 _LINE_HEIGHT = 15  # points
 _HEADING = {"bold": True, "bg_color": "#f4f6f8", "bottom": 1, "text_wrap": True, "valign": "top"}
+_FILLS = {  # as on the page, in its light theme
+    "above-1": "#fdf0e0",
+    "above-2": "#fbdcb7",
+    "above-3": "#f7c088",
+    "below-1": "#e8f1fa",
+    "below-2": "#cce0f3",
+    "below-3": "#a8cbeb",
+}
 
 
 class _Figure(NamedTuple):
@@ -91,7 +101,7 @@ class _Sheets:
         self._text = book.add_format({"text_wrap": True, "valign": "top"})
 
     def _style(self, figure: _Figure) -> Any:
-        key = figure.form, tint(figure.mark) if figure.mark else ""
+        key = figure.form, _FILLS[shade(figure.mark)] if figure.mark else ""
         if key not in self._styles:
             fill = {"bg_color": key[1]} if figure.mark else {}
             self._styles[key] = self._book.add_format(
@@ -161,7 +171,7 @@ def _about(findings: Findings[str]) -> list[str]:
         findings.headline,
         *main_finding(findings),
         *findings.guesses,
-        *findings.meaning,
+        *grounds_for_trust(findings),
         *basis_of_figures(findings),
         "Profile has each column's average or, for a level, the share of rows at it. Medians has "
         "the middle value. Rows with a value lists the columns that have gaps or were sampled. "
@@ -173,9 +183,18 @@ def _about(findings: Findings[str]) -> list[str]:
 
 
 def _fill(sheets: _Sheets, findings: Findings[str]) -> None:
-    amounts = [f"Share of {amount.label}" for amount in findings.amounts[:_MOST_AMOUNTS]]
-    sizes = [f"{findings.noun.capitalize()}s", f"Share of {findings.noun}s"]
+    amounts = [f"Share of {total_of(amount)}" for amount in findings.amounts[:_MOST_AMOUNTS]]
+    nouns = plural(findings.noun)
+    sizes = [capitalised(nouns), f"Share of {nouns}"]
     sheets.table("Groups", {"Group": 7, "Name": 48}, [*sizes, *amounts], _group_rows(findings))
+    if findings.members:
+        labels = {"Group": 7, "Name": 48, "Member, most typical first": _LABEL_WIDTH}
+        members = (
+            [str(group.number), group.name, member]
+            for group in findings.groups
+            for member in group.members
+        )
+        sheets.table("Members", labels, [], members)
 
     names = [*(f"{group.number}. {group.name}" for group in findings.groups), "All rows"]
     lines = findings.profile.lines
@@ -198,8 +217,12 @@ def _fill(sheets: _Sheets, findings: Findings[str]) -> None:
     sheets.table("Medians", labels, names, medians)
     if partial:
         sheets.table("Rows with a value", labels, names, counts)
-    if labelled := [[use.name, use.label] for use in findings.columns if use.label]:
-        sheets.table("Questions", {"Column": _LABEL_WIDTH, "Label": 110}, [], labelled)
+    profiled = {line.column for line in lines}
+    titles = (
+        [use.title, use.name, use.label or ""] for use in findings.columns if use.name in profiled
+    )
+    labels = {"Column": _LABEL_WIDTH, "Name in the table": _LABEL_WIDTH, "Label in full": 80}
+    sheets.table("Columns", labels, [], titles)
     sheets.table("About", {"About these figures": 110}, [], ([text] for text in _about(findings)))
 
 

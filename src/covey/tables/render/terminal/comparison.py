@@ -2,27 +2,11 @@
 
 from covey.notes import Note
 from covey.tables.describe.findings import Findings
-from covey.tables.render.comparison import (
-    held_out_figures,
-    main_figures,
-    main_outcomes,
-    side_by_side,
-)
+from covey.tables.render.comparison import held_out_figures, main_figures, side_by_side
 from covey.tables.render.findings_in_words import in_words
 from covey.tables.render.terminal.layout import print_paragraphs, print_table
 from covey.tables.render.terminal.summary import print_found_groups
 from covey.wording import counted
-
-
-def _print_one(findings: Findings[str]) -> None:
-    groups = findings.groups
-    print_found_groups(findings)
-    outcomes = [
-        (outcome.label, [estimate.shown for estimate in outcome.groups])
-        for outcome in main_outcomes(findings)
-    ]
-    if outcomes:
-        print_table({"": [("group", [str(group.number) for group in groups]), *outcomes]})
 
 
 def print_comparison(found: Findings[Note]) -> None:
@@ -32,10 +16,10 @@ def print_comparison(found: Findings[Note]) -> None:
     for k, findings in comparison.items():
         heading = f"{counted(k, 'group')}{comparison.remark(k)}."
         print_paragraphs(" ".join([heading, *comparison.changes(k)]))
-        _print_one(findings)
+        print_found_groups(findings)
     numbers = [f"{k}*" if k == comparison.chosen else str(k) for k in comparison]
     main = side_by_side(main_figures, comparison.values())
     held_out = side_by_side(held_out_figures, comparison.values())
-    print_table({"": [("Groups (* chosen)", numbers), *main, *held_out]})
+    print_table([("Groups (* chosen)", numbers), *main, *held_out])
     print_paragraphs("To keep another number of groups, give it alone to -k.")
     print()

@@ -14,25 +14,35 @@ MOST_SHOWN = 30  # columns and groups in a table
 _LONGEST_LABEL = 36  # A longer one gets a line of its own.
 
 
+def _filled(text: str, first: str = "", indent: str = "") -> str:
+    return textwrap.fill(
+        plain(text),
+        shutil.get_terminal_size().columns,
+        initial_indent=first,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+
+
 def print_paragraphs(*paragraphs: str) -> None:
-    width = shutil.get_terminal_size().columns
     for paragraph in paragraphs:
-        print(
-            textwrap.fill(plain(paragraph), width, break_on_hyphens=False, break_long_words=False)
-        )
+        print(_filled(paragraph))
 
 
-def print_table(sections: dict[str, list[tuple[str, list[str]]]]) -> None:
-    """Print titled sections of labelled lines, in as many bands as the terminal's width needs."""
+def print_items(heading: str, items: Sequence[str]) -> None:
+    """Print a list under its heading, unless it is empty."""
+    if items:
+        print(heading, *(_filled(item, "- ", "  ") for item in items), "", sep="\n")
+
+
+def print_table(labelled: Sequence[tuple[str, list[str]]]) -> None:
+    """Print lines of figures with their labels, in as many bands as the terminal's width needs."""
     lines: list[tuple[str, list[str]]] = []
-    for title, section in sections.items():
-        if title and section:
-            lines.append((title, []))
-        indent = "  " if title else ""
-        for label, cells in section:
-            label = indent + plain(label)
-            fits = cell_len(label) <= _LONGEST_LABEL
-            lines += [(label, cells)] if fits else [(label, []), ("", cells)]
+    for label, cells in labelled:
+        label = plain(label)
+        fits = cell_len(label) <= _LONGEST_LABEL
+        lines += [(label, cells)] if fits else [(label, []), ("", cells)]
     margin = max(cell_len(label) for label, cells in lines if cells)
     cell = 2 + max(len(text) for _, cells in lines for text in cells)
     across = max(1, (shutil.get_terminal_size().columns - margin) // cell)

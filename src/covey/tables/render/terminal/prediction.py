@@ -36,7 +36,7 @@ def print_moves(moves: Moves[str]) -> None:
         for group, name, counts, gone in earlier
     ]
     new = ("new", [*_line(moves.new_by_group), ""])
-    print_table({"": [("from \\ to", [*headings, "gone"]), *lines[:MOST_SHOWN], new]})
+    print_table([("from \\ to", [*headings, "gone"]), *lines[:MOST_SHOWN], new])
     if max(len(lines), len(moves.groups)) > MOST_SHOWN:
         print_paragraphs(f"At most {MOST_SHOWN} groups are shown; --json gives all.")
     print_paragraphs(*moves.warnings)

@@ -1,28 +1,31 @@
-"""Findings as text for people."""
+"""Findings as text for people: the answer, what to check, and where the files are."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from covey.engine.selection.choice import Choice
+from covey.engine.selection.settings import SETTINGS
 from covey.notes import Guess, Note
-from covey.tables.columns.notes import MissingCodes, NonAnswer
+from covey.tables.columns.notes import Because, Cause, Derived, LogSpan, MissingCodes, NonAnswer
 from covey.tables.columns.plan import Plan
 from covey.tables.describe import notes
-from covey.tables.describe.findings import Findings
+from covey.tables.describe.findings import Findings, Group
 from covey.tables.describe.guess_notes import CodesAsMissing, MixedUnits
 from covey.tables.read.notes import OtherUnit
-from covey.tables.render.conclusions import basis_of_figures, main_finding
+from covey.tables.render.conclusions import basis_of_figures, grounds_for_trust, main_finding
 from covey.tables.render.findings_in_words import in_words
 from covey.tables.render.findings_notes import MOST_LISTED
 from covey.tables.render.labelled_table import LABELLED_FILES
+from covey.tables.render.measures import main_measures
 from covey.tables.render.sentences import sentence
 from covey.tables.render.terminal.layout import (
     MOST_SHOWN,
     print_groups,
+    print_items,
     print_paragraphs,
     print_table,
 )
-from covey.wording import counted, percent
+from covey.wording import counted, listed, percent
 
 _MISREADINGS = (
     notes.NonNumbers,
@@ -37,6 +40,9 @@ _OPENINGS = {
     notes.Logged: "Took logs of",
     notes.Clipped: "Clipped far-off values in",
 }
+# These only give an account of the work, so they wait for --profile.
+_ROUTINE = (Derived, LogSpan, notes.ColumnWeights, notes.CountedOnce, notes.SharedVote)
+_AS_ASKED = [Because(cause) for cause in (Cause.HELD_OUT, Cause.IGNORED, Cause.NOT_NAMED)]
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -60,7 +66,8 @@ def _left_out(left_out: dict[str, str]) -> Iterator[str]:
         yield f"Left out: {'; '.join(parts[:MOST_LISTED])}{more}. To choose, use --columns."
 
 
-def _treatments(findings: Findings[Note]) -> Iterator[str]:
+def _misreadings(findings: Findings[Note]) -> Iterator[str]:
+    """Tell how cells were read, wherever that could be a mistake."""
     steps = [(use.name, step) for use in findings.columns for step in use.treatment]
     told = _guessed(findings, CodesAsMissing)
     steps = [(n, step) for n, step in steps if not (n in told and isinstance(step, MissingCodes))]
@@ -72,20 +79,20 @@ def _treatments(findings: Findings[Note]) -> Iterator[str]:
         names = list(dict.fromkeys(name for name, _ in declined))
         yield f"{_listed(names)}: {_listed(answers)} taken as missing."
         steps = [(name, step) for name, step in steps if not isinstance(step, NonAnswer)]
-    # How a cell was read can be a mistake, so that is told in full.
     read = _by_text(
         (name, sentence(step)) for name, step in steps if isinstance(step, _MISREADINGS)
     )
     yield from [f"{_listed(names)}: {step}." for step, names in read.items()][:MOST_LISTED]
-    sentences = []
+
+
+def _preparation(findings: Findings[Note]) -> Iterator[str]:
+    steps = [(use.name, step) for use in findings.columns for step in use.treatment]
     for kind, opening in _OPENINGS.items():
         if names := [name for name, step in steps if isinstance(step, kind)]:
-            sentences.append(f"{opening} {_listed(names)}.")
-    if sentences:
-        yield " ".join(sentences)
+            yield f"{opening} {_listed(names)}."
 
 
-def _topics(findings: Findings[str], reported: bool) -> Iterator[str]:
+def _topics(findings: Findings[str]) -> Iterator[str]:
     if themes := [f"{theme.name} ({len(theme.groups)})" for theme in findings.themes]:
         yield f"Broad themes, with their numbers of groups: {'; '.join(themes)}."
     for match in findings.matches:
@@ -93,36 +100,30 @@ def _topics(findings: Findings[str], reported: bool) -> Iterator[str]:
             f"Agreement with the {match.levels:,} levels of {match.column}: {match.agreement:.2f} "
             "(adjusted Rand index; 0 is chance and 1 is full)."
         )
-    if reported and findings.text and not findings.show_rows:
-        yield "To quote a few central texts of each group in the report, add --show-rows."
 
 
-def _print_figures(findings: Findings[str]) -> None:
-    """Print the figures of the page's profile, for the leading columns."""
-    shown = [*range(min(findings.k, MOST_SHOWN)), -1]
-    shares = [
-        (amount.label, [*(percent(amount.shares[at]) for at in shown[:-1]), "100%"])
-        for amount in findings.main_amounts
-    ]
-    means = [
-        (line.label, [line.shown[at] for at in shown])
-        for line in findings.profile.leading[:MOST_SHOWN]
-    ]
-    outcomes = [
-        (each.label, [estimate.shown for estimate in (*each.groups[:MOST_SHOWN], each.overall)])
-        for each in findings.outcomes
-    ]
-    heading = [("group", [*map(str, shown[:-1]), "all"])]
-    means = [] if findings.themes else means  # They would run to hundreds of lines.
-    if means or outcomes:
-        print_table({"": heading, "share of total": shares, "centre": means, "held out": outcomes})
+def _print_by_group(findings: Findings[str], lines: list[tuple[str, list[str]]]) -> None:
+    """Print lines that have a figure for each group, and last one for all rows."""
+    shown = range(min(findings.k, MOST_SHOWN))
+    figures = [(label, [*(texts[at] for at in shown), texts[-1]]) for label, texts in lines]
+    if figures:
+        print_table([("group", [*map(str, shown), "all"]), *figures])
+
+
+def _doubt(group: Group[str]) -> str:
+    is_doubtful = group.stability is not None and group.stability < SETTINGS.stable_overlap
+    return f" ({group.stability_reading})" if is_doubtful else ""
 
 
 def print_found_groups(findings: Findings[str]) -> None:
     groups = findings.groups
-    readings = [f" ({g.stability_reading})" if g.stability_reading else "" for g in groups]
+    names = [group.name for group in groups]
     shares = [*(group.share for group in groups), findings.noise_share]
-    print_groups([g.name for g in groups], findings.sizes, readings, findings.noise, shares)
+    print_groups(names, findings.sizes, list(map(_doubt, groups)), findings.noise, shares)
+    if findings.k > MOST_SHOWN:
+        print_paragraphs(f"The first {MOST_SHOWN} groups are shown; --json gives all.", "")
+    measures = main_measures(findings)
+    _print_by_group(findings, [(each.heading, [*each.shown, each.overall]) for each in measures])
 
 
 def _method(findings: Findings[str]) -> str:
@@ -138,44 +139,74 @@ def _method(findings: Findings[str]) -> str:
     return text
 
 
-def _caveats(findings: Findings[str]) -> list[str]:
-    """Each guess is a paragraph of its own, since it has an option to copy."""
-    others = [*findings.meaning, *basis_of_figures(findings)]
-    if findings.guesses:
-        return [findings.headline, *findings.guesses, " ".join(others)]
-    return [" ".join([findings.headline, *others])]
-
-
 def _guessed(findings: Findings[Note], kind: type[Guess] = Guess) -> set[str]:
     """Return the columns that the caveats have told of already."""
     guesses = [guess for guess in findings.guesses if isinstance(guess, kind)]
     return {name for guess in guesses for name in guess.columns}
 
 
-def print_summary(found: Findings[Note], written: list[Path], rows_held: int) -> None:
-    findings = in_words(found)
-    print_paragraphs(*filter(None, [findings.title, " ".join(main_finding(findings))]))
-    print_paragraphs(*filter(None, _caveats(findings)))
+def _print_answer(findings: Findings[str]) -> None:
+    print_paragraphs(*filter(None, [findings.title]))
+    print_paragraphs(" ".join([findings.headline, *main_finding(findings)]))
     print_found_groups(findings)
-    _print_figures(findings)
-    if findings.advice:
-        print_paragraphs(" ".join(findings.advice))
-    print_paragraphs(_method(findings))
-    print_paragraphs(*_topics(findings, any(path.suffix == ".html" for path in written)))
-    if max(findings.k, 0 if findings.directional else len(findings.fitted)) > MOST_SHOWN:
-        print_paragraphs(f"At most {MOST_SHOWN} columns and groups are shown; --json gives all.")
+    if findings.members:
+        groups = findings.groups[:MOST_SHOWN]
+        members = [f"{group.number}: {_listed(group.members)}" for group in groups]
+        print_items("Members, most typical first:", members)
+    trust = " ".join([*grounds_for_trust(findings), *basis_of_figures(findings)])
+    if paragraphs := list(filter(None, [trust, *_topics(findings)])):
+        print_paragraphs(*paragraphs, "")
+
+
+def _print_profile(found: Findings[Note], findings: Findings[str]) -> None:
+    _print_by_group(findings, [(line.label, line.shown) for line in findings.profile.lines])
+    routine = [sentence(note) for note in found.notes if isinstance(note, _ROUTINE)]
+    print_items("What was done:", [_method(findings), *_preparation(found), *routine])
+
+
+def _to_check(found: Findings[Note], findings: Findings[str]) -> list[str]:
     told = _guessed(found)
-    left_out = {name: reason for name, reason in findings.left_out.items() if name not in told}
-    print_paragraphs(*_left_out(left_out), *_treatments(found), *findings.notes)
-    if written:
-        print_paragraphs(f"Wrote {', '.join(map(str, written))}")
+    left_out = {
+        name: sentence(reason)
+        for name, reason in found.left_out.items()
+        if name not in told and reason not in _AS_ASKED
+    }
+    remarks = [sentence(note) for note in found.notes if not isinstance(note, _ROUTINE)]
+    return [*findings.guesses, *_left_out(left_out), *_misreadings(found), *remarks]
+
+
+def _to_try(findings: Findings[str], reported: bool) -> Iterator[str]:
+    yield from findings.advice
+    if reported and findings.text and not findings.show_rows:
+        yield "To quote a few central texts of each group in the report, add --show-rows."
+
+
+def _files(written: list[Path], rows_held: int) -> Iterator[str]:
+    if len(written) == 1:
+        yield f"Wrote {written[0]}"
+    elif written:
+        yield f"Wrote {listed([path.name for path in written])} in {written[0].parent}"
     if written and rows_held:
-        print_paragraphs(
+        yield (
             f"The model holds {counted(rows_held, 'row')} of the table, in the columns that were "
             "fitted on. Share it as you would the table."
         )
     if not any(path.name in LABELLED_FILES for path in written):
-        print_paragraphs("Add --out DIR to save every row with its label.")
+        yield "Add --out DIR to save every row with its label."
+
+
+def print_summary(
+    found: Findings[Note], written: list[Path], rows_held: int, profile: bool = False
+) -> None:
+    """Print the answer. With `profile`, add every column's figures and how it was prepared."""
+    findings = in_words(found)
+    reported = any(path.suffix == ".html" for path in written)
+    _print_answer(findings)
+    if profile:
+        _print_profile(found, findings)
+    print_items("To check:", _to_check(found, findings))
+    print_items("To try:", list(_to_try(findings, reported)))
+    print_paragraphs(*_files(written, rows_held))
 
 
 def print_choice(choice: Choice, plan: Plan) -> None:

@@ -1,0 +1,30 @@
+"""What a kind of column shows of the groups, where averages and shares would not do.
+
+Such a kind subclasses `Portrait`, and lists the function that makes one in `describing.PORTRAYERS`.
+Its phrases open the groups' names. `render/labels.py` words them, and the function that is listed
+in `render/report/pictures.py` draws it on the page's first screen.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from covey.tables.describe.notes import Label
+from covey.tables.privacy import Personal
+
+
+@dataclass(frozen=True)
+class Portrait(Personal):
+    """One fitted column's own account of the groups. A subclass adds what its picture needs."""
+
+    column: str
+    # For each group, such as "peaks in May". A name is shown wherever its group is, so a phrase
+    # must have enough people behind it already.
+    phrases: Sequence[Label | None]
+
+
+def openings(portraits: Sequence[Portrait], k: int) -> list[tuple[Label, ...]]:
+    """Return the phrases that each group's name opens with."""
+    return [
+        tuple(phrase for portrait in portraits if (phrase := portrait.phrases[group]))
+        for group in range(k)
+    ]

@@ -105,7 +105,7 @@ def test_cells_come_back_as_they_were_and_never_as_formulas(covey, tmp_path):
 
 def test_names_stay_text_on_the_terminal(tmp_path, capsys):
     pl.DataFrame({"[red]\x1b[2J": [1, 2], "\x1b]0;t\x07": ["a", "b"]}).write_parquet("a.parquet")
-    assert run(["cluster", "a.parquet", "-k", "2", "--no-report"]) == 0
+    assert run(["cluster", "a.parquet", "-k", "2", "--no-report", "--profile"]) == 0
     out = capsys.readouterr().out
     assert r"[red]\x1b[2J" in out
     assert "\x1b" not in out
@@ -292,7 +292,7 @@ def test_with_no_option_it_chooses_k_and_leaves_a_report(tmp_path, capsys, rng):
     customers(rng)[0].write_csv("my customers.csv")
     assert run(["cluster", "my customers.csv"]) == 0
     printed = capsys.readouterr().out
-    assert "3 groups in 600 rows." in printed
+    assert "3 groups among 600 customers." in printed
     assert "The groups are separate" in printed
     assert {path.name for path in (tmp_path / "my-customers-groups").glob("[!.]*")} == {
         "labelled.csv",

@@ -29,7 +29,7 @@ def test_each_command_gives_the_groups_that_it_stands_beside(table, covey):
 def test_the_summary_compares_and_ends_with_the_chosen_groups(table, capsys):
     assert run(["cluster", "a.csv", "-k", "2-4", "--compare", "Response", "--no-report"]) == 0
     told = ["2 groups.", "3 groups (chosen).", "splits into groups", "4 groups.", "2 3* 4",
-            "Lowest stability", "Response: 1", "3 groups in 600 rows", "favours 3."]  # fmt: skip
+            "Lowest stability", "Response rate", "3 groups among 600", "favours 3."]  # fmt: skip
     assert re.search(".*".join(map(re.escape, told)), " ".join(capsys.readouterr().out.split()))
 
 

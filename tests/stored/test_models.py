@@ -90,8 +90,9 @@ def test_a_model_that_is_saved_again_loses_nothing(model, tmp_path):
     assert_as_stored(covey.load(tmp_path), model)
     earlier = json.loads(model_path(model).read_bytes())
     saved = json.loads((tmp_path / "model.json").read_bytes())
-    for key in ("command", "renamed"):
-        assert saved[key] == earlier[key]
+    assert saved["renamed"] == earlier["renamed"]
+    assert saved["inputs"][0] in earlier["command"]
+    assert saved["command"] == earlier["command"].replace("tables/", "")  # Reports show no folder.
     assert saved["method"] == earlier["method"].replace("joined mixture", "gaussian-mixture")
 
 

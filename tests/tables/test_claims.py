@@ -12,7 +12,10 @@ import polars as pl
 import pytest
 
 import covey
+from covey.tables.render.conclusions import main_finding
+from covey.tables.render.findings_in_words import to_hand_on
 from covey.tables.render.report import write_workbook
+from covey.tables.render.report.differences import difference_panels
 
 LEVELLED = ("plan", "sex", "member", "region", "churned")
 
@@ -51,7 +54,7 @@ def awkward_table(rng, n):
 @dataclass
 class Cell:
     text: str = ""
-    colour: str | None = None
+    shade: str | None = None
 
 
 class Tables(HTMLParser):
@@ -69,7 +72,7 @@ class Tables(HTMLParser):
         elif tag == "tr":
             self.rows.setdefault(self._kind, []).append([])
         elif tag in ("th", "td"):
-            self._cell = Cell(colour=attrs.get("style", "").partition("#")[2] or None)
+            self._cell = Cell(shade=attrs.get("class") if "data-group" in attrs else None)
             self.rows[self._kind][-1].append(self._cell)
 
     def handle_endtag(self, tag):
@@ -89,7 +92,8 @@ class Labelled:
         self.parts = [*(frame.filter(cluster=group) for group in range(k)), frame]
 
     def values(self, label):
-        column, _, level = label.partition(": ")
+        column, _, level = label.lower().partition(": ")
+        level = "1" if level == "yes" else level
         cells = [part[column].drop_nulls() for part in self.parts]
         return [own.cast(pl.String) == level if level else own for own in cells]
 
@@ -115,24 +119,29 @@ def reads_as(text, value):
     return abs(float(digits) - value) <= 0.5001 * 10.0 ** -len(digits.partition(".")[2])
 
 
+def phrases_in(name):
+    """The parts of a name, with "high a and b" as two."""
+    return re.sub(r"((?:very )?\w+) (\w+) and ", r"\1 \2, \1 ", name.lower()).split(", ")
+
+
 def holds(phrase, table, group):
     """Whether a part of a name is true of a group."""
-    if said := re.fullmatch(r"(?i)(?:very )?(high|low|mid) (\w+)", phrase):
+    if said := re.fullmatch(r"(?:very )?(high|low|medium) (\w+)", phrase):
         means, medians = table.means(said[2]), table.medians(said[2])
-        if said[1].lower() == "mid":
+        if said[1] == "medium":
             return all(min(each[:-1]) < each[group] < max(each[:-1]) for each in (means, medians))
-        side = 1 if said[1].lower() == "high" else -1
+        side = 1 if said[1] == "high" else -1
         return side * (means[group] - means[-1]) > 0 <= side * (medians[group] - medians[-1])
     if said := re.fullmatch(r"(\w+) (around|averaging) (\S+)", phrase):
         figures = table.medians if said[2] == "around" else table.means
         return reads_as(said[3], figures(said[1])[group])
     how = r"(?P<how>mostly |more often |\S+% |)"
-    if said := re.fullmatch(rf"(?i){how}with(?P<out>out)? (?P<column>\w+)", phrase):
+    if said := re.fullmatch(rf"{how}with(?P<out>out)? (?P<column>\w+)", phrase):
         shares = table.means(f"{said['column']}: {0 if said['out'] else 1}")
     else:
-        said = re.fullmatch(rf"(?P<column>\w+): {how}(?P<level>\w+)", phrase)
-        shares = table.means(f"{said['column']}: {said['level']}")
-    how = said["how"].strip().lower()
+        said = re.fullmatch(rf"{how}(?P<level>\w+)( (?P<column>\w+))?", phrase)
+        shares = table.means(f"{said['column'] or 'sex'}: {said['level']}")
+    how = said["how"].strip()
     least = {"": 0.8999, "mostly": 0.5, "more often": shares[-1]}
     return shares[group] > least[how] if how in least else reads_as(how, shares[group])
 
@@ -149,64 +158,74 @@ def case(request, tmp_path_factory):
     return result, Tables(result.to_html()), table
 
 
+def profile_rows(page):
+    """Yield the groups that a row has cells for, with -1 for all, and then its label and cells."""
+    for label, *cells in page.rows["profile"]:
+        if label.text == "Column":
+            groups = [*(int(cell.text.split()[0]) for cell in cells[:-1]), -1]
+        elif cells and "others" not in label.text:
+            yield groups, label.text.lower(), cells
+
+
 @pytest.mark.slow
 def test_the_profile_has_every_column_with_its_figures(case):
     result, page, table = case
-    heading, *rows = page.rows["profile"]
-    assert all(name in cell.text for name, cell in zip(result.names, heading[1:], strict=False))
-    assert heading[-1].text.startswith("All rows")
-    rows = {row[0].text: row[1:] for row in rows if row[1:] and "others" not in row[0].text}
-    assert {label.partition(":")[0] for label in rows} == set(table.parts[0].columns[1:12])
-    for column in ("plan", "sex", "region"):
-        common = table.parts[-1][column].value_counts().filter(pl.col("count") > 15)[column]
-        assert all(f"{column}: {level}" in rows for level in common)
-    for label, cells in rows.items():
+    seen = {}
+    for groups, label, cells in profile_rows(page):
         means = table.means(label)
-        for at, cell in enumerate(cells):
+        for at, cell in zip(groups, cells, strict=True):
+            seen.setdefault(label, set()).add(at)
             if len(table.values(label)[at]) < 5:
                 assert cell == Cell("n/a")
-                continue
-            assert reads_as(cell.text.split()[0], means[at])
-            if not label.startswith(LEVELLED):
-                assert reads_as(re.search(r"median (\S+)", cell.text)[1], table.medians(label)[at])
-            if index := re.search(r"index (\S+)", cell.text):
-                assert reads_as(index[1], 100 * means[at] / means[-1])
-    assert "index" in rows["revenue"][0].text
-    assert "index" not in rows["warmth"][0].text
+            else:
+                assert reads_as(cell.text.split()[0], means[at])
+    assert all(groups == {*range(result.k), -1} for groups in seen.values())
+    assert {label.partition(":")[0] for label in seen} == set(table.parts[0].columns[1:11])
+    for column in ("plan", "sex", "region"):
+        common = table.parts[-1][column].value_counts().filter(pl.col("count") > 15)[column]
+        assert all(f"{column}: {level}" in seen for level in common)
+    assert all(f"{at} {name}" in page.text for at, name in enumerate(result.names))
 
 
 @pytest.mark.slow
 def test_colours_and_arrows_follow_the_figures(case):
     _, page, table = case
-    for label, *cells in (row for row in page.rows["profile"][1:] if row[1:]):
-        if "others" in label.text:
-            continue
-        means, coloured = table.means(label.text), []
-        for at, cell in enumerate(cells):
+    for groups, label, cells in profile_rows(page):
+        means, coloured = table.means(label), []
+        for at, cell in zip(groups, cells, strict=True):
             side = ("▲" in cell.text) - ("▼" in cell.text)
-            assert bool(side) == bool(cell.colour)
+            assert bool(side) == bool(cell.shade)
             if side:
-                red, green, blue = bytes.fromhex(cell.colour)
-                assert side == np.sign(red - blue) == np.sign(means[at] - means[-1])
+                direction, depth = cell.shade.split("-")
+                assert (
+                    side == {"above": 1, "below": -1}[direction] == np.sign(means[at] - means[-1])
+                )
                 assert cell.text.split()[0] != cells[-1].text.split()[0]
-                assert "index 100" not in cell.text.replace("index 1,", "")
-                coloured.append((side, abs(means[at] - means[-1]), -green))
-            if side and not label.text.startswith(LEVELLED):
-                assert side * (table.medians(label.text)[at] - table.medians(label.text)[-1]) >= 0
+                coloured.append((side, abs(means[at] - means[-1]), depth))
+            if side and not label.startswith(LEVELLED):
+                assert side * (table.medians(label)[at] - table.medians(label)[-1]) >= 0
         for near, far in itertools.pairwise(sorted(coloured)):
             assert near[0] != far[0] or near[2] <= far[2]
 
 
-def test_the_cards_agree(case):
+def test_the_picture_and_the_traits_agree(case):
     result, page, table = case
-    rows = iter(page.rows["traits"])
-    for group in (group for group in result.groups if group.traits and group.size >= 5):
-        next(rows)
-        for label, own, overall in itertools.islice(rows, len(group.traits)):
-            means = table.means(label.text.partition(" (not")[0])
-            assert reads_as(own.text.split()[0], means[group.number])
-            assert reads_as(overall.text.split()[0], means[-1])
-            assert ("▼" if means[group.number] > means[-1] else "▲") not in own.text
+    panels = difference_panels(to_hand_on(result._result.findings))
+    assert panels
+    for panel in panels:
+        means = table.means(panel.heading)
+        assert f"{panel.heading} {panel.overall}" in page.text
+        assert reads_as(panel.overall.split()[0], means[-1])
+        gaps = np.where([bar.shown == "n/a" for bar in panel.bars], 0, means[:-1] - means[-1])
+        lengths = [bar.width * (-1 if bar.left < panel.origin else 1) for bar in panel.bars]
+        assert lengths == pytest.approx(gaps * max(map(abs, lengths)) / abs(gaps).max(), abs=0.3)
+        for bar, mean in zip(panel.bars, means, strict=False):
+            assert bar.shown == "n/a" or reads_as(bar.shown, mean)
+    for group in result.groups:
+        for trait in group.traits:
+            means = table.means(trait.label)
+            assert trait.shown == "n/a" or reads_as(trait.shown, means[group.number])
+            assert trait.mark * (means[group.number] - means[-1]) >= 0
 
 
 def test_names_are_true_and_tell_a_group_from_its_nearest_neighbour(case):
@@ -216,40 +235,55 @@ def test_names_are_true_and_tell_a_group_from_its_nearest_neighbour(case):
     for group, name in enumerate(result.names):
         if table.sizes[group] < 5:
             continue
-        phrases = name.split(", ")
+        phrases = phrases_in(name)
         assert all(holds(phrase, table, group) for phrase in phrases), name
         nearest = np.square(centres - centres[group]).sum(axis=1).argsort()[1]
-        assert set(name.lower().split(", ")) - set(result.names[nearest].lower().split(", "))
+        assert set(phrases) - set(phrases_in(result.names[nearest]))
         gaps = abs(centres[group] - centres[nearest]) / sample.rows.std(axis=0)
         parting = np.array(sample.features)[gaps >= 0.5 * gaps.max()]
-        assert any(label.partition(":")[0] in name for label in parting), name
+        assert any(
+            label.partition(":")[0].replace("sex", "male") in name.lower() for label in parting
+        )
 
 
-def test_the_opening_shares_out_the_totals(case):
+def test_the_first_table_has_the_sizes_the_rate_and_the_totals(case):
     result, page, table = case
-    heading, *rows = page.rows["shares"]
-    labels = [cell.text.removeprefix("Share of ") for cell in heading[3:]]
-    assert (labels[0], set(labels[1:])) == ("churned: 1", {"revenue", "fees"})
-    for group, (name, size, share, *shares) in enumerate(rows):
+    heading, *rows, everyone = page.rows["shares"]
+    totals = [cell.text.removeprefix("Share of total ") for cell in heading[3:]]
+    assert (heading[2].text, set(totals)) == ("Churn rate", {"revenue", "fees"})
+    assert reads_as(everyone[2].text, table.means("churned")[-1])
+    for group, (name, size, rate, *shares) in enumerate(rows):
         assert result.names[group] in name.text
-        assert reads_as(size.text, table.sizes[group])
-        assert reads_as(share.text, table.sizes[group] / table.sizes[-1])
-        for label, cell in zip(labels, shares, strict=True):
-            assert table.sizes[group] < 5 or reads_as(cell.text, table.shares(label)[group])
+        share, count = size.text.split()
+        assert reads_as(count, table.sizes[group])
+        assert reads_as(share, table.sizes[group] / table.sizes[-1])
+        if table.sizes[group] >= 5:
+            assert reads_as(rate.text, table.means("churned")[group])
+            for total, cell in zip(totals, shares, strict=True):
+                assert reads_as(cell.text, table.shares(total)[group])
 
-    said = re.findall(r"Group (\d) \(.*\) (?:has|is the largest, with) (.*)\.\n", page.text)
-    assert said
-    for group, claims in said:
-        size, *shares = re.findall(r"(\S+%) of (?:those whose |the total of )?(\w+)", claims)
-        assert size[1] == "customers"
-        assert reads_as(size[0], table.sizes[int(group)] / table.sizes[-1])
-        for share, column in shares:
-            assert reads_as(share, table.shares(column)[int(group)])
-    if ends := re.search(r"from (\S+) in group (\d) to (\S+) in group (\d)", page.text):
-        rates = np.where(table.sizes < 5, np.nan, table.means("churned"))[:-1]
-        assert (rates[int(ends[2])], rates[int(ends[4])]) == (np.nanmin(rates), np.nanmax(rates))
-        assert reads_as(ends[1], np.nanmin(rates))
-        assert reads_as(ends[3], np.nanmax(rates))
+
+def test_every_figure_of_the_finding_is_true(case):
+    result, page, table = case
+    rates = np.where(table.sizes < 5, np.nan, table.means("churned"))
+    group = None
+    for sentence in main_finding(result.findings):
+        assert sentence in page.text
+        if named := re.search(r"“(.*)” group|[Gg]roup (\d)", sentence):
+            group = result.names.index(named[1]) if named[1] else int(named[2])
+        if said := re.fullmatch(
+            r"The churn rate reaches (\S+) .*, against (\S+) overall.", sentence
+        ):
+            assert rates[group] == np.nanmax(rates)
+            assert reads_as(said[1], rates[group])
+            assert reads_as(said[2], rates[-1])
+        elif sentence != "The groups show no clear difference in churned.":
+            size, holdings = re.search(r" has (\S+) of customers, but (.*)\.", sentence).groups()
+            assert reads_as(size, table.sizes[group] / table.sizes[-1])
+            for holding in holdings.split(" and "):
+                share, *_, total = holding.replace("churn", "churned").split()
+                assert reads_as(share, table.shares(total)[group])
+                assert table.shares(total)[group] > table.sizes[group] / table.sizes[-1]
 
 
 def test_the_workbook_has_the_same_figures(case):
@@ -275,5 +309,5 @@ def test_the_workbook_has_the_same_figures(case):
                 assert row[-result.k - 1 :] == pytest.approx(tuple(figures(label)))
     heading, *rows = book["Groups"].values
     assert [row[2] for row in rows] == table.sizes.tolist()
-    revenue = [row[heading.index("Share of revenue")] for row in rows]
+    revenue = [row[heading.index("Share of total revenue")] for row in rows]
     assert table.sizes.min() < 5 or revenue == pytest.approx(table.shares("revenue").tolist())

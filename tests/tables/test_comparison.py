@@ -10,6 +10,7 @@ import pytest
 import covey
 from covey.engine.sources.base import Collect
 from covey.errors import InputError
+from covey.tables.render.comparison import stability_shown
 from tests.made_up import customers
 from tests.samples import groups_around, overlapping, save
 from tests.tables.test_page import HOSTILE, Page
@@ -167,18 +168,18 @@ def test_the_page_tells_of_every_k(result):
         assert all(sentence in part for sentence in comparison.changes(k))
         assert (comparison.commands[k] in part) == (k != comparison.chosen)
         for group, estimate in zip(own.groups, own.outcomes[0].groups, strict=True):
-            assert f"{group.number}. {group.name}" in part
-            outcome = f"{estimate.shown} {estimate.interval_shown}" if group.size > 4 else "n/a"
-            assert re.search(rf"{group.stability:.2f}\s*{outcome}", part)
+            assert f"{group.number} {group.name}" in part
+            rate = estimate.shown if group.size > 4 else "n/a"
+            assert re.search(rf"% {group.size}\s*{rate}", part)
+            likely = estimate.interval_shown if group.size > 4 else "too few rows"
+            assert re.search(rf"{stability_shown(group.stability)}\s*{likely}", part)
         counts = [int(count) for count in re.findall(r"(\d+) in group \d", part)]
         assert sum(counts) == (k > 2) * sum(own.sizes)
 
 
 def test_an_outcome_of_several_levels_does_not_crowd_out_the_next(frame):
     result = covey.analyze(frame, "2-3", compare=["Education", "Response"])
-    assert re.search(
-        r"Rows thin out\s*Education: \w+Response: 1", Page(result._result.findings).text
-    )
+    assert re.search(r"Separate\s*Education: \w+Response rate", Page(result._result.findings).text)
 
 
 def test_a_new_name_shows_in_the_comparison(frame):

@@ -20,8 +20,8 @@ def found():
 
 def test_names_and_traits_are_in_the_tables_own_terms(found):
     frame, findings = found
-    assert findings.groups[0].name == "Low Spend, low Deals"
-    assert "high Deals" in findings.groups[1].name.replace("High", "high")
+    assert findings.groups[0].name == "Low spend and deals"
+    assert "high deals" in findings.groups[1].name.replace("High", "high")
     for group in findings.groups:
         members = frame.filter(pl.col("group") == group.number)
         assert (group.size, group.stability_reading) == (len(members), "highly stable")

@@ -121,16 +121,17 @@ def test_the_weightiest_three_come_first_and_nothing_is_said_twice(clean, rng, s
         "--compare Churn",
         "--missing a=none",
     ]
-    assert printed.index("--missing") < printed.index("rows  share")
+    assert printed.index("To check") < printed.index("--missing") < printed.index("Left out")
     assert printed.count("survey weight") == printed.count("-999") == 1
     assert "region (" in printed
 
 
 @pytest.mark.slow
-def test_they_open_the_caveats_of_the_report(clean, rng, tmp_path):
+def test_the_first_screen_of_the_report_leads_to_them(clean, rng, tmp_path):
     result = covey.analyze(with_outcome(clean, rng), 3, out=tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
-    first = re.search(r"Before you act on this</h2>\s*<ul>\s*<li>(.*?)</li>", page)[1]
+    assert '<a href="#guesses">1 guess about' in page.partition("</header>")[0]
+    first = re.search(r"id=.guesses.>\s*<li>(.*?)</li>", page)[1]
     assert [html.unescape(re.sub("<.*?>", "", first))] == result.findings.guesses
 
 

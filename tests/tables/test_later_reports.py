@@ -1,15 +1,13 @@
 """A report from a saved model says what the first one said, and what has changed since."""
 
-import json
-
 import numpy as np
 import polars as pl
 import pytest
 
 import covey
 from covey.errors import InputError
-from covey.tables.model.names import name_digest
-from covey.tables.render.conclusions import basis_of_figures
+from covey.tables.model.names import Claim, name_digest
+from covey.tables.render.conclusions import grounds_for_trust
 from covey.tables.store.migrations.name_claims import claims_in_names
 from tests.made_up import connections, customers, teenagers
 from tests.tables.test_logs import purchases
@@ -56,16 +54,32 @@ def test_an_outcome_of_a_log_is_one_that_is_rolled_up_and_was_not_fitted_on(tmp_
 
 @pytest.mark.parametrize("table", [customers, teenagers, connections])
 @pytest.mark.slow
-def test_a_fresh_name_fits_its_own_group_and_its_words_give_its_claims(table, rng, tmp_path):
+def test_a_fresh_name_fits_its_own_group(table, rng):
     frame, _ = table(rng)
     for k in (2, 5, 12):
         result = covey.analyze(frame, k, report=False)
         assert all(group.name_fits for group in result.groups)
-        result.save(path := tmp_path / f"{k}.json")
-        saved = json.loads(path.read_text("utf-8"))
-        migrated = claims_in_names(saved)
-        for digest in map(name_digest, result.names):
-            assert sorted(migrated[digest], key=str) == sorted(saved["claims"][digest], key=str)
+
+
+@pytest.mark.parametrize(
+    ("name", "claims"),
+    [
+        ("Very high Age, mid x", [("Age (years)", "far above"), ("x", "between")]),
+        ("x around 40, plan: mostly a, b", [("x", "median", None, "40"), ("plan", "most", "a, b")]),
+        ("plan: c (2)", [("plan", "nearly all", "c")]),
+        ("More often without card", [("card", "commoner", "0")]),
+        (
+            "x averaging 0.3, 12% with card",
+            [("x", "mean", None, "0.3"), ("card", "share", "1", "12%")],
+        ),
+    ],
+)
+def test_the_words_of_an_earlier_releases_name_give_its_claims(name, claims):
+    levels = {"Age (years)": [], "x": [], "plan": ["a", "a, b", "c"], "card": ["0", "1"]}
+    columns = [{"name": column, "levels": own} for column, own in levels.items()]
+    saved = {"names": [name], "renamed": [], "preparation": {"columns": columns}}
+    found = claims_in_names(saved)[name_digest(name)]
+    assert list(map(Claim.from_json, found)) == [Claim(*claim) for claim in claims]
 
 
 def test_a_kept_name_that_the_figures_belie_is_pointed_out(rng, tmp_path):
@@ -73,14 +87,14 @@ def test_a_kept_name_that_the_figures_belie_is_pointed_out(rng, tmp_path):
         return pl.DataFrame({"x": rng.normal(np.repeat([0, 10, 20], sizes), 0.5)})
 
     first = covey.analyze(table([100, 99, 98]), 3, report=False, out=tmp_path)
-    assert first.names == ["Low x", "Mid x", "High x"]
+    assert first.names == ["Low x", "Medium x", "High x"]
     later = table([300, 30, 20])
     for result in (covey.report(tmp_path, later), covey.analyze(later, 3, names_from=tmp_path)):
         assert result.names == first.names
         assert [group.name_fits for group in result.groups] == [True, False, True]
         assert "Go by the figures for group 1" in result.to_html()
         result.rename({1: "Regulars"})
-        assert not list(basis_of_figures(result.findings))
+        assert grounds_for_trust(result.findings) == result.findings.meaning
 
 
 def test_a_model_admits_to_holding_a_lone_row_after_its_group_is_merged(rng, tmp_path):

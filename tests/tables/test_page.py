@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from covey.engine.selection.choice import Choice
+from covey.tables.columns.encoders import Captions
 from covey.tables.columns.number_encoders import NumberEncoder
 from covey.tables.describe import findings as f
 from covey.tables.describe.notes import Headline, Interval, NoInterval
@@ -26,12 +27,12 @@ def findings(text="Income", k=3):
     """With `text` in every place that can hold a user's words."""
     rng = np.random.default_rng(0)
     labels = np.arange(300) % k
-    trait = f.Trait(text, None, 52_000, 40_000, text, "52,000", "40,000", True, 100)
+    trait = f.Trait(text, None, 52_000, 40_000, text, "52,000", "40,000", True, 100, 1.0)
     typical = [f.Row(7, {text: text})]
+    size = 300 // k
+    details = {"members": [text] * 8, "keywords": [f.Keyword(text, 0.5, 0.1, 9)], "stability": 0.91}
     groups = [
-        f.Group(
-            n, GroupName(f"{text} {n}"), 300 // k, 300 // k, 1 / k, [trait], typical, [1.0], 0.91
-        )
+        f.Group(n, GroupName(f"{text} {n}"), size, size, 1 / k, [trait], typical, **details)
         for n in range(k)
     ]
     values, marks = np.linspace(60_000, 20_000, k + 1), np.linspace(1, -1, k)
@@ -39,7 +40,7 @@ def findings(text="Income", k=3):
     people = np.full(k + 2, 100)
     note = StoredNote(text)
     line = Line(
-        NumberEncoder(text, Numbers),
+        NumberEncoder(text, Numbers, captions=Captions(text, label=text)),
         None,
         "fitted",
         values,
@@ -74,8 +75,10 @@ def findings(text="Income", k=3):
         groups=groups,
         outcomes=[f.Outcome(text, text, text, [*[known] * (k - 1), unknown], known)],
         columns=[
-            f.ColumnUse(text, "number", True, note, [StoredNote("logged, being skewed"), note]),
-            f.ColumnUse("Ref", "id", False, StoredNote("it counts the rows"), []),
+            f.ColumnUse(
+                text, "number", True, note, [StoredNote("logged, being skewed"), note], text
+            ),
+            f.ColumnUse("Ref", "id", False, StoredNote("it counts the rows"), [], "ref"),
         ],
         fitted=[text],
         sse=200.0,
@@ -103,6 +106,10 @@ def findings(text="Income", k=3):
         ),
         choice=Choice(k, 2, table, {}),
         show_rows=True,
+        guesses=[note],
+        advice=[note],
+        members=text,
+        per=text,
     )
 
 
@@ -131,11 +138,11 @@ def page():
 
 
 def test_everything_is_told_in_reading_order(page):
-    told = ["3 groups in 302 rows", "33% of rows, and 80% of the total of Income", "are separate",
-            "2 rows with too little to go on", "0.91", "52,000", "40,000", "index 300",
-            "52% to 71%", "93%", "82%", "Income > 5", "<1%", "Each dot", ">99%",
+    told = ["3 groups in 302 rows", "33% of rows, but 80% of total Income", "are separate",
+            "and 2 more", "How the groups differ", "The figures", "60,000", "52% to 71%", "93%",
+            "82%", "Income > 5", "<1%", "For the analyst", "k-means", ">99%", "0.91", "Each dot",
             "2 (runner-up)", "0.63", "4 rows", "It counts the rows", "being skewed", "666,666",
-            "covey cluster Income", "covey predict", "1.2.3", "seed 5"]  # fmt: skip
+            "not the log's rows", "1.2.3", "covey cluster Income", "covey predict"]  # fmt: skip
     assert re.search(".*".join(map(re.escape, told)), page.text, re.S)
     assert not re.search(r"\b(nan|None|BIC)\b", page.text)
 
@@ -143,7 +150,7 @@ def test_everything_is_told_in_reading_order(page):
 def test_the_page_needs_nothing_else(page):
     assert len(page.pictures) == 2
     assert all(address.startswith(("data:", "#")) for address in page.addresses)
-    assert "of the variance" in "".join(text for svg in page.pictures for text in svg.itertext())
+    assert "number of groups" in "".join(text for svg in page.pictures for text in svg.itertext())
 
 
 def test_users_words_stay_text(page):
@@ -154,16 +161,22 @@ def test_users_words_stay_text(page):
     assert not [tag for svg in hostile.pictures for tag in svg.iter() if "script" in tag.tag]
 
 
-def test_doubts_and_the_columns_used_come_first_and_far_scores_are_left_out():
+def test_doubts_come_first_and_far_scores_are_left_out():
     found = findings()
     weak = replace(found.groups[2], stability=0.4)
     table = {"k": range(1, 31), "sse": range(30, 0, -1), "bic": range(7001, 7031)}
     found = replace(found, groups=[*found.groups[:2], weak], choice=Choice(3, 20, table, {}))
     text = Page(replace(found, runner_up=20)).text
-    top = text.partition("Each shows")[0]
-    assert re.search(r"Income 2 \(not to be trusted\).*grouped by Income\.", top, re.S)
+    top = text.partition("The figures")[0]
+    assert "Income 2 (unstable)" in top
     assert "highly stable" not in top
     assert list(map(int, re.findall(r"7,0(\d\d)", text))) == [*range(1, 9), 20]
+
+
+def test_the_scores_of_another_method_are_not_shown():
+    page = Page(replace(findings(), method="hdbscan"))
+    assert len(page.pictures) == 1
+    assert "ilhouette" not in page.text
 
 
 def test_one_group_and_no_search():
@@ -171,7 +184,7 @@ def test_one_group_and_no_search():
     page = Page(bare)
     assert len(page.pictures) == 1
     assert "The table as a whole" in page.text
-    assert "index" not in page.text
+    assert "Orange" not in page.text
     assert "Rules of thumb" not in page.text
 
 

@@ -45,7 +45,7 @@ def test_nothing_that_points_to_one_person_is_written(columns, table, tmp_path):
     assert [secret for secret in SECRETS if secret in page + model] == []
     assert re.search(r"Extreme values.*>6<", page, re.S)
     ages = pl.read_csv(tmp_path / "out/labelled.csv").filter(cluster=0)["Age"]
-    assert f"median {ages.median():g}<" in page
+    assert f">{ages.mean():.1f} <" in page
     assert result.rows_held == 0
 
 

@@ -19,7 +19,8 @@ from tests.samples import groups_around
 
 
 def lines_of(result):
-    return {line.label: line for line in result.findings.profile.lines}
+    lines = result.findings.profile.lines
+    return {": ".join(filter(None, [line.column, line.level])): line for line in lines}
 
 
 def workbook_of(result):
@@ -39,7 +40,8 @@ def test_names_are_never_cut_and_wrap_at_their_parts(rng):
     long = "PURCHASES_INSTALLMENTS_FREQUENCY_" * 3 + "InTheLastYear"
     frame = pl.DataFrame({long: np.arange(100) % 2 * 1437.963388 + rng.random(100)})
     result = covey.analyze(frame, 2, show_rows=True, report=False)
-    assert sorted(result.names) == [f"High {long}", f"Low {long}"]
+    words = "purchases installments frequency " * 3 + "in the last year"
+    assert sorted(result.names) == [f"High {words}", f"Low {words}"]
     page = re.sub('src="[^"]*"', "", result.to_html())
     assert "PURCHASES_<wbr>INSTALLMENTS_<wbr>" in page
     assert "The<wbr>Last" in page
@@ -100,7 +102,7 @@ def test_a_scale_has_an_average_and_a_crosstab_in_its_own_order(rng):
 
 def test_rows_are_customers_only_if_each_has_an_id_of_its_own(rng):
     frame = pl.DataFrame({"customer_id": np.arange(100), "x": rng.random(100)})
-    assert "100 customers in 2 groups" in covey.analyze(frame, 2, report=False).to_html()
+    assert "2 groups among 100 customers" in covey.analyze(frame, 2, report=False).to_html()
     log = frame.with_columns(pl.col("customer_id") // 2)
     assert covey.analyze(log, 2, report=False).findings.noun == "row"
 
@@ -126,7 +128,7 @@ def test_a_weight_counts_as_repeats_of_its_row(rng):
         estimate = result.findings.outcomes[0].groups[group.number]
         assert estimate.value == pytest.approx(part["Response"].mean())
         assert estimate.count == part["CustomerID"].n_unique()
-    assert "weighted by w" in result.to_html()
+    assert "weighted by “w”" in re.sub("<.*?>", "", result.to_html())
 
 
 @pytest.mark.slow
@@ -146,7 +148,7 @@ def test_a_long_table_has_exact_figures_or_says_that_they_are_not(streamed, rng,
     result = covey.analyze(tmp_path / "a.parquet", 2, report=False)
     own, line, close = frame.filter(result.labels == 0), lines_of(result)["town: b"], 1e-9
     close, page = (0.03 if streamed else close), result.to_html()
-    assert (result.streamed, line.sampled, "estimated" in page) == (streamed,) * 3
+    assert (result.streamed, line.sampled, "Estimated share" in page) == (streamed,) * 3
     assert line.values[0] == pytest.approx((own["town"] == "b").mean(), close)
     share = own["revenue"].sum() / frame["revenue"].sum()
     assert result.findings.amounts[0].shares[0] == pytest.approx(share, close)
@@ -161,7 +163,7 @@ def test_many_groups_and_columns_make_a_page_of_modest_size_and_a_whole_workbook
     assert len(set(result.names)) == 60
     assert len(page) < 3e6
     assert re.search(r"profile.xlsx has \d+ more columns", page)
-    assert max(map(int, re.findall(r"--across: (\d+)", page))) == 9
+    assert max(map(int, re.findall(r"--across: (\d+)", page))) == 7
     sheet = openpyxl.load_workbook(workbook_of(result), read_only=True)["Profile"]
     assert (sheet.max_row, sheet.max_column) == (251, 3 + 61)
 
@@ -253,7 +255,7 @@ def test_the_terminal_and_json_say_what_the_page_says(tmp_path, monkeypatch, cap
     customers(rng)[0].write_csv("a.csv")
     line = "a.csv -k 3 --compare Response --title 'Who buys'"
     found = answer(line, capsys)
-    assert run(["cluster", *shlex.split(line), "-o", "out"]) == 0
+    assert run(["cluster", *shlex.split(line), "-o", "out", "--profile"]) == 0
     terminal = " ".join(capsys.readouterr().out.split())
     page = re.sub(
         "<[^>]*>", "", (tmp_path / "out/report.html").read_text("utf-8").split("<body>")[1]
@@ -262,8 +264,6 @@ def test_the_terminal_and_json_say_what_the_page_says(tmp_path, monkeypatch, cap
     for sentence in (*found["finding"], *found["caveats"], *found["advice"], *found["names"]):
         assert sentence in terminal
         assert sentence in page
-    for guess in found["guesses"]:  # Only these name an option: the one that settles them.
-        page = page.replace(guess, "")
-    assert not re.search(r"\s--?[a-z]", page.partition("Why 3 groups")[0])
+    assert not re.search(r"\s--?[a-z]", page.partition("For the analyst")[0])
     spend = next(line for line in found["profile"] if line["column"] == "Spend")
-    assert f"Spend {' '.join(f'{value:.0f}' for value in spend['values'])}" in terminal
+    assert f"spend {' '.join(f'{value:.0f}' for value in spend['values'])}" in terminal

@@ -64,7 +64,7 @@ def test_invoice_lines_give_orders_spend_and_recency_net_of_refunds(log, tmp_pat
     result = analyze(tmp_path / "log.csv")
     found = rolled(result, tmp_path / "out").cast({"customer": pl.Int64})
     assert_frame_equal(found, by_hand(log), check_dtypes=False)
-    assert [amount.label for amount in result.findings.amounts] == ["spend", "orders"]
+    assert [amount.label for amount in result.findings.amounts] == ["spend", "number of orders"]
     model = covey.load(tmp_path / "out")
     assert np.array_equal(model.predict(log.rename({"UnitPrice": "unit_price"})), result.labels)
 
@@ -92,7 +92,7 @@ def test_only_amounts_are_summed(log, rng):
     weeks = weeks.with_columns(StoreNo=rng.integers(100, 160, len(log)))
     findings = analyze(weeks).findings
     assert findings.fitted == ["count", "sales_sum", "CPI_mean"]
-    assert [amount.label for amount in findings.amounts] == ["sales_sum", "count"]
+    assert [amount.label for amount in findings.amounts] == ["total sales", "number of records"]
 
 
 @pytest.mark.parametrize("stray", ["9999-12-31", "1900-01-01", "2042-05-05"])
@@ -119,7 +119,7 @@ def test_a_derived_column_may_aggregate_the_rows_that_are_kept(log, tmp_path):
     )
     found = rolled(result, tmp_path).select(expected.columns)
     assert_frame_equal(found, expected, check_dtypes=False)
-    assert {amount.label for amount in result.findings.amounts} == {"orders", "lines", "line_sum"}
+    assert {a.columns[0] for a in result.findings.amounts} == {"orders", "lines", "line_sum"}
     assert np.array_equal(covey.load(tmp_path).predict(log), result.labels)
 
 

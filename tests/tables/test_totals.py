@@ -21,8 +21,8 @@ def test_columns_that_split_one_sum_come_first(rng):
     parts = {f"Mnt{part}": rng.lognormal(size=200) for part in ("Wines", "Fruits", "Fish")}
     result = covey.analyze(pl.DataFrame({"num_visits": counts(rng)} | parts), 2, report=False)
     together, visits, *rest = result.findings.amounts
-    assert (together.label, visits.label) == ("all 3 Mnt columns", "num_visits")
-    assert {amount.label for amount in rest} == set(parts)
+    assert (together.label, visits.label) == ("spend", "number of visits")
+    assert {amount.columns[0] for amount in rest} == set(parts)
     spend = sum(parts.values())
     assert together.shares == pytest.approx(np.bincount(result.labels, spend) / spend.sum())
 
@@ -40,7 +40,7 @@ def test_neither_a_name_nor_a_long_tail_makes_a_total_alone(rng):
 
 def test_currency_signs_make_a_total_of_all_but_a_price(rng):
     columns = {name: [f"€{n:.2f}" for n in rng.uniform(5, 90, 200)] for name in ("Umsatz", "price")}
-    assert totals(columns) == ["Umsatz"]
+    assert totals(columns) == ["umsatz"]
 
 
 def test_a_sum_of_other_columns_comes_before_its_parts(rng):

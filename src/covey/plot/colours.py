@@ -37,6 +37,10 @@ def cluster_colours(k: int) -> list[str]:
 
 
 def ink_on(colour: str) -> str:
-    """A colour for text that is legible on "#rrggbb", by its luma (ITU-R BT.601)."""
-    red, green, blue = bytes.fromhex(colour[1:7])
-    return "#000000" if 0.299 * red + 0.587 * green + 0.114 * blue > 125 else "#ffffff"
+    """Return black or white, whichever has more contrast with "#rrggbb" as WCAG 2 measures it."""
+    channels = (value / 255 for value in bytes.fromhex(colour[1:7]))
+    red, green, blue = (
+        c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels
+    )
+    luminance = 0.2126 * red + 0.7152 * green + 0.0722 * blue
+    return "#000000" if (luminance + 0.05) / 0.05 > 1.05 / (luminance + 0.05) else "#ffffff"

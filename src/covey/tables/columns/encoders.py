@@ -211,7 +211,7 @@ class Encoder(ABC):
         declared = column.declared
         captions = Captions(declared.title, label=declared.label, adjectives=declared.adjectives)
         if not declared.value_labels:
-            return replace(self, captions=captions) if declared.title else self
+            return self if captions == self.captions else replace(self, captions=captions)
         steps = self.steps
         if self.keeps_numbers and self.measures and declared.measure == "ordinal":
             labels = declared.value_labels.items()

@@ -14,9 +14,11 @@ _LONGEST = 60  # characters, which hold most questions whole; a judgement
 _OPENING = 20  # of them are kept from the wording that several questions share
 _CUT = "\u2026"
 _LONGEST_ACRONYM = 4  # letters; a judgement
-# As in CASH_ADVANCE, home.dest, WebVisits and GDPGrowth, but not in pH, McDonald or PT08.S1.
 _BETWEEN_WORDS = re.compile(
-    r"[_\s]+|(?<=[a-z]{2})\.(?=[A-Za-z]{2})|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})"
+    r"[_\s]+"
+    r"|(?<=[a-z]{2})\.(?=[A-Za-z]{2})"  # home.dest, but not PT08.S1
+    r"|(?<=[a-z]{2})(?=[A-Z])"  # WebVisits, but not pH
+    r"|(?<=[A-Z][A-Za-z])(?=[A-Z][a-z]{2})"  # GDPGrowth and IsActive, but not NaCl
 )
 
 
@@ -29,7 +31,9 @@ def _in_small_letters(words: list[str]) -> list[str]:
     all_capitals = "".join(words).isupper() and max(map(len, words)) > _LONGEST_ACRONYM
 
     def is_plain(word: str) -> bool:
-        return word.isalpha() and len(word) > 1 and (word.istitle() or all_capitals)
+        is_long = len(word) > _LONGEST_ACRONYM
+        is_shouted = word.isupper() and (is_long or all_capitals)
+        return word.isalpha() and len(word) > 1 and (word.istitle() or is_shouted)
 
     return [word.lower() if is_plain(word) else word for word in words]
 

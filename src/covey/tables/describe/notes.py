@@ -106,7 +106,7 @@ class RowsUnplaced(Caveat):
 
     rows: int
     reason: Note | None
-    noun: str
+    noun: str = "row"
 
 
 class MembersPossible(Caveat):

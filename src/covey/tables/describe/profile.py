@@ -17,6 +17,7 @@ from covey.engine.arrays import Array
 from covey.notes import Note
 from covey.tables.columns.additivity import Total
 from covey.tables.columns.encoders import Encoder
+from covey.tables.columns.titles import without_underscores
 from covey.tables.privacy import Personal, too_few
 from covey.wording import Notation, notation, percent
 
@@ -84,7 +85,7 @@ class Line(Personal):
     @property
     def level_shown(self) -> str | None:
         """A reader is shown "yes", whether the table has 1, TRUE or Y."""
-        return "yes" if self.encoder.yes_or_no else self.level
+        return "yes" if self.encoder.yes_or_no else self.level and without_underscores(self.level)
 
     @property
     def label(self) -> str:

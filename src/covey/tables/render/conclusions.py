@@ -1,23 +1,24 @@
 """What matters most in the findings, and what their figures rest on, in sentences."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
-from covey.tables.columns.titles import without_underscores
 from covey.tables.describe.findings import Amount, Findings, Group, Outcome
 from covey.tables.privacy import too_few
 from covey.tables.render.findings_notes import MOST_LISTED, some_groups
 from covey.tables.render.measures import (
     average_of,
+    event_of,
     level_of,
     main_amounts,
     main_outcomes,
-    rate_of,
     total_of,
 )
 from covey.wording import capitalised, counted, listed, percent, plural
 
 _UNEVEN = 0.3  # of an even share, by which a total must exceed a group's size; a judgement
+_LONGEST_NAME = 64  # characters that a sentence can hold; a judgement
 
 
 def _quoted(text: str) -> str:
@@ -25,7 +26,7 @@ def _quoted(text: str) -> str:
 
 
 def _called(group: Group[str]) -> str:
-    if group.name == f"Group {group.number}":
+    if group.name == f"Group {group.number}" or len(group.name) > _LONGEST_NAME:
         return f"group {group.number}"
     return f"the {_quoted(group.name)} group"
 
@@ -36,7 +37,7 @@ def _subject(title: str) -> str:
 
 
 def _is_at(title: str, level: str) -> str:
-    return f"{_subject(title)} is {_quoted(without_underscores(level))}"
+    return f"{_subject(title)} is {_quoted(level)}"
 
 
 def _size(group: Group[str], findings: Findings[str]) -> str:
@@ -54,50 +55,71 @@ def _holds_more(amount: Amount[str], group: Group[str], k: int) -> bool:
     return is_known and amount.shares[group.number] - group.share >= _UNEVEN / k
 
 
-def _cases(outcome: Outcome[str], group: Group[str], findings: Findings[str]) -> Iterator[str]:
-    """Tell how many of all who have the outcome are in the group, if that is many."""
+def _highest(outcome: Outcome[str], findings: Findings[str]) -> Group[str] | None:
+    """Return the group with the highest outcome, unless chance could explain all differences."""
+    known = {
+        number: estimate
+        for number, estimate in enumerate(outcome.groups)
+        if math.isfinite(estimate.value) and not too_few(estimate.people)
+    }
+    highest_low = max((estimate.low for estimate in known.values()), default=0)
+    if not any(estimate.high < highest_low for estimate in known.values()):
+        return None
+    return findings.groups[max(known, key=lambda number: known[number].value)]
+
+
+def _outcome_in(group: Group[str], outcome: Outcome[str], findings: Findings[str]) -> str:
+    title = findings.title_of(outcome.column)
+    shown = outcome.groups[group.number].shown
+    level = level_of(outcome)
+    if event := event_of(outcome, findings):
+        told = f"the {event} rate reaches {shown} in"
+    elif level is None:
+        told = f"the {average_of(_subject(title))} reaches {shown} in"
+    else:
+        told = f"{_is_at(title, level)} for {shown} of"
+    return f"{capitalised(told)} {_called(group)}, against {outcome.overall.shown} overall."
+
+
+def _cases(group: Group[str], outcome: Outcome[str], findings: Findings[str]) -> Iterator[str]:
+    """Yield the group's share of all who have the outcome, if that is more than its size gives."""
+    event = event_of(outcome, findings)
+    cases = f"all cases of {event}" if event else "all such cases"
     for amount in findings.amounts:
         is_of_outcome = amount.level is not None and amount.columns == [outcome.column]
         if is_of_outcome and _holds_more(amount, group, findings.k):
-            share = _share_of(amount, group)
-            first = f"The first has {_size(group, findings)}"
-            yield f"{first}, but {share} of all such cases."
+            yield f"{_share_of(amount, group)} of {cases}"
 
 
-def _outcome(outcome: Outcome[str], findings: Findings[str]) -> str | None:
-    """Tell of the highest group and the lowest, if chance does not explain all differences."""
-    known = [
-        (estimate, group)
-        for estimate, group in zip(outcome.groups, findings.groups, strict=True)
-        if math.isfinite(estimate.value) and not too_few(estimate.people)
-    ]
-    if len(known) < 2:
-        return None
-    title = findings.title_of(outcome.column)
-    rate = rate_of(outcome, findings)
-    if min(each.high for each, _ in known) >= max(each.low for each, _ in known):
-        return f"The groups show no clear difference in {_subject(title)}."
-
-    low, lowest = min(known, key=lambda pair: pair[0].value)
-    high, highest = max(known, key=lambda pair: pair[0].value)
-    if (level := level_of(outcome)) and not rate:
-        told = f"{_is_at(title, level)} for {high.shown} of {_called(highest)}"
-    else:
-        what = rate or average_of(_subject(title))
-        told = f"the {what} is {high.shown} in {_called(highest)}"
-    against = f"{outcome.overall.shown} overall and {low.shown} in {_called(lowest)}"
-    return " ".join([f"{capitalised(told)}, against {against}.", *_cases(outcome, highest, findings)])
-
-
-def _uneven_total(findings: Findings[str]) -> str | None:
-    """Tell of the group that has most for its size, of the first total that is uneven."""
+def _richest(findings: Findings[str]) -> tuple[Group[str], str] | None:
+    """Return the group that has most for its size of the first uneven total, and its share."""
     for amount in main_amounts(findings):
         rich = [group for group in findings.groups if _holds_more(amount, group, findings.k)]
         if rich:
             group = max(rich, key=lambda each: amount.shares[each.number] - each.share)
-            holds = f"{_share_of(amount, group)} of {total_of(amount)}"
-            return f"{capitalised(_called(group))} has {_size(group, findings)}, but {holds}."
+            return group, f"{_share_of(amount, group)} of {total_of(amount)}"
     return None
+
+
+def _by_outcome_and_total(findings: Findings[str]) -> Iterator[str]:
+    highest = None
+    holdings: dict[int, list[str]] = defaultdict(list)  # by group
+    for outcome in main_outcomes(findings)[:1]:
+        highest = _highest(outcome, findings)
+        if highest is None:
+            title = _subject(findings.title_of(outcome.column))
+            yield f"The groups show no clear difference in {title}."
+            break
+        yield _outcome_in(highest, outcome, findings)
+        for share in _cases(highest, outcome, findings):
+            holdings[highest.number].append(share)
+    if richest := _richest(findings):
+        group, share = richest
+        holdings[group.number].append(share)
+    for number, shares in holdings.items():
+        group = findings.groups[number]
+        who = "That group" if group is highest else capitalised(_called(group))
+        yield f"{who} has {_size(group, findings)}, but {listed(shares)}."
 
 
 def _most_distinct(findings: Findings[str]) -> str | None:
@@ -129,8 +151,7 @@ def main_finding(findings: Findings[str]) -> list[str]:
     """Return which groups matter, and why: by an outcome, by a total, or else by their figures."""
     if findings.k == 1:
         return []
-    outcomes = [_outcome(outcome, findings) for outcome in main_outcomes(findings)[:1]]
-    sentences = list(filter(None, [*outcomes, _uneven_total(findings)]))
+    sentences = list(_by_outcome_and_total(findings))
     return sentences or [_most_distinct(findings) or _largest(findings)]
 
 

@@ -14,7 +14,7 @@ MOST_LISTED = 12  # groups or columns in a sentence
 _MOST_SHIFTS = 8  # in a warning
 _VERDICTS = {
     "separate": "The groups are separate: few {nouns} lie between them.",
-    "slices": "The groups are slices: some run into each other with no gap, so the {nouns} near a "
+    "slices": "The groups are slices, with no reliable gap between some of them: {nouns} near a "
     "border could belong to either side.",
     "none": "There is no evidence of groups: the {nouns} form one cloud.",
 }
@@ -35,7 +35,9 @@ def _unstable(note: notes.UnstableGroups) -> str:
     else:
         verb = "change" if len(note.groups) > 1 else "changes"
         which = f"{some_groups(note.groups).capitalize()} {verb}"
-    return f"{which} with another sample of {plural(note.noun)}, so do not build on the exact borders."
+    return (
+        f"{which} with another sample of {plural(note.noun)}, so do not build on the exact borders."
+    )
 
 
 def _chosen_from_range(note: notes.ChosenFromRange) -> str:
@@ -63,7 +65,7 @@ def _runner_up(note: notes.RunnerUp) -> str:
 
 def _unplaced(note: notes.RowsUnplaced, inner: Wording) -> str:
     why = inner(note.reason) if note.reason else "too many values are missing"
-    return f"The figures leave out {counted(note.rows, note.noun)} that got no group: {why}."
+    return f"{counted(note.rows, note.noun)} got no group: {why}."
 
 
 def caveat_sentence(note: notes.Caveat, inner: Wording) -> str:

@@ -111,6 +111,12 @@ def shared_start(titles: Sequence[str]) -> str:
     return " ".join(words[0] for words in shared)
 
 
+def _without_start(title: str, start: str) -> str:
+    """Return the rest of a title, unless that is a number, as in "week 2"."""
+    rest = title.removeprefix(start).strip()
+    return rest if rest[0].isalpha() else title
+
+
 def _joined(claims: list[_Words]) -> list[str]:
     """Say "high petal length and width" for "high petal length, high petal width"."""
     texts = []
@@ -118,7 +124,7 @@ def _joined(claims: list[_Words]) -> list[str]:
         first, *others = titles = [words.rest for words in alike]
         if adjective:
             start = shared_start(titles)
-            others = [title.removeprefix(start) for title in others]
+            others = [_without_start(title, start) for title in others]
             texts.append(f"{adjective} {' and '.join([first, *others])}")
         else:
             texts += titles

@@ -42,7 +42,11 @@ def print_json(found: Findings[Note], written: list[Path], rows_held: int) -> No
             "title": findings.title,
             "finding": main_finding(findings),
             "guesses": findings.guesses,
-            "caveats": [*findings.guesses, *grounds_for_trust(findings), *basis_of_figures(findings)],
+            "caveats": [
+                *findings.guesses,
+                *grounds_for_trust(findings),
+                *basis_of_figures(findings),
+            ],
             "advice": findings.advice,
             "k": findings.k,
             "rows": findings.rows,

@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 
 from covey.tables import vocabulary
+from covey.tables.columns.titles import without_underscores
 from covey.tables.describe.findings import Amount, Findings, Outcome
 from covey.tables.privacy import too_few
 from covey.wording import capitalised, percent
@@ -57,23 +58,24 @@ def total_of(amount: Amount[str]) -> str:
     return amount.label if amount.label.lower().startswith("total") else f"total {amount.label}"
 
 
-def rate_of(outcome: Outcome[str], findings: Findings[str]) -> str | None:
-    """Return words such as "churn rate", if the outcome is yes or no and has a short title."""
+def event_of(outcome: Outcome[str], findings: Findings[str]) -> str | None:
+    """Return a word such as "churn", if the outcome is yes or no and has a short title."""
     title = findings.title_of(outcome.column).removeprefix("is ").removeprefix("has ")
     if not outcome.yes_or_no or title.endswith("?") or len(title.split()) > _LONGEST_RATE:
         return None
-    return f"{vocabulary.RATES.get(title, title)} rate"
+    return vocabulary.RATES.get(title, title)
 
 
 def level_of(outcome: Outcome[str]) -> str | None:
-    return "yes" if outcome.yes_or_no else outcome.level
+    return "yes" if outcome.yes_or_no else outcome.level and without_underscores(outcome.level)
 
 
 def outcome_heading(outcome: Outcome[str], findings: Findings[str]) -> str:
     title = findings.title_of(outcome.column)
     if outcome.level is None:
         return capitalised(average_of(title))
-    return capitalised(rate_of(outcome, findings) or f"{title}: {level_of(outcome)}")
+    event = event_of(outcome, findings)
+    return capitalised(f"{event} rate" if event else f"{title}: {level_of(outcome)}")
 
 
 def _outcome(outcome: Outcome[str], findings: Findings[str]) -> Measure:

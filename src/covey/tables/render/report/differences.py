@@ -40,7 +40,8 @@ def _panel(line: Line) -> Panel:
     for place, shown in zip(places, line.shown, strict=False):
         width = abs(place - origin) if math.isfinite(place) and shown != "n/a" else 0.0
         bars.append(Bar(min(origin, place), round(width, 1), shown))
-    return Panel(capitalised(line.label), line.shown[-1], origin, bars)
+    overall = f"{line.shown[-1]} {'on average' if line.level is None else 'of all'}"
+    return Panel(capitalised(line.label), overall, origin, bars)
 
 
 def _telling_lines(findings: Findings[str]) -> list[Line]:

@@ -165,7 +165,7 @@ def _print_profile(found: Findings[Note], findings: Findings[str]) -> None:
 
 
 def _to_check(found: Findings[Note], findings: Findings[str]) -> list[str]:
-    told = _guessed(found)
+    told = {*_guessed(found), findings.members}
     left_out = {
         name: sentence(reason)
         for name, reason in found.left_out.items()

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from itertools import pairwise, takewhile
 from typing import Any
 
+from covey.tables.option_values import file_name
 from covey.tables.store.migrations.name_claims import claims_in_names
 
 # The flags that a model without a record of its options may have in its command. Only those that
@@ -169,6 +170,9 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         saved |= _from_stages(saved["options"])
     else:
         saved |= _from_command(str(saved["command"]))
+    for path in map(str, saved["inputs"]):  # A report shows the command, but no folder.
+        short = shlex.quote(file_name(path))
+        saved["command"] = str(saved["command"]).replace(f" {shlex.quote(path)}", f" {short}", 1)
     saved["method"] = _REGISTERED_AS.get(saved["method"], saved["method"])
     saved["history"] = [_edit(str(words)) for words in saved.get("history", ())]
     saved["preparation"] = _preparation(saved)

@@ -71,6 +71,11 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def within_sentence(text: str) -> str:
+    """Drop the capital of "Yearly income". A text with any other capital stays as it is."""
+    return text.lower() if text[1:].islower() else text
+
+
 def listed(items: Sequence[str]) -> str:
     """As in a sentence: a, b and c."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -9,7 +9,7 @@ from covey.tables import vocabulary
 from covey.tables.columns.titles import without_underscores
 from covey.tables.describe.notes import ByClaims, Phrase
 from covey.tables.model.names import Claim
-from covey.wording import capitalised, plural
+from covey.wording import capitalised, plural, within_sentence
 
 _SIDES = {"far below": 0, "below": 0, "between": 1, "above": 2, "far above": 2}
 # Below, between and above. They are by unit, and otherwise those of a number.
@@ -27,7 +27,7 @@ _LONGEST_QUALIFIER = 3  # words of a level that stands before its column's title
 
 @dataclass(frozen=True)
 class _Words:
-    """One claim in words. Neighbours with the same adjective are joined by "and"."""
+    """One claim in words. Neighbours may share an adjective."""
 
     rest: str
     adjective: str = ""
@@ -59,7 +59,7 @@ def _compared(phrase: Phrase) -> _Words:
     if title.startswith(_COUNT):
         return _Words(title.removeprefix(_COUNT), _adjective(claim, _COUNT_ADJECTIVES))
     adjectives = _ADJECTIVES.get(phrase.encoder.unit.name, _ADJECTIVES["number"])
-    return _Words(title, _adjective(claim, adjectives))
+    return _Words(within_sentence(title), _adjective(claim, adjectives))
 
 
 def _yes_or_no(title: str, is_yes: bool) -> str:
@@ -111,23 +111,25 @@ def shared_start(titles: Sequence[str]) -> str:
     return " ".join(words[0] for words in shared)
 
 
-def _without_start(title: str, start: str) -> str:
-    """Return the rest of a title, unless that is a number, as in "week 2"."""
-    rest = title.removeprefix(start).strip()
-    return rest if rest[0].isalpha() else title
+def _with_one_adjective(adjective: str, titles: list[str]) -> list[str]:
+    """Say "high petal length and width", and "high age and income".
+
+    Longer titles each keep their adjective, since "low spend and deal share" reads as one share.
+    """
+    start = shared_start(titles)
+    first, *others = titles
+    rests = [title.removeprefix(start).strip() for title in others]
+    can_join = start or not any(" " in title for title in titles)
+    if can_join and all(rest[0].isalpha() for rest in rests):
+        return [f"{adjective} {' and '.join([first, *rests])}"]
+    return [f"{adjective} {title}" for title in titles]
 
 
 def _joined(claims: list[_Words]) -> list[str]:
-    """Say "high petal length and width" for "high petal length, high petal width"."""
     texts = []
     for adjective, alike in itertools.groupby(claims, lambda words: words.adjective):
-        first, *others = titles = [words.rest for words in alike]
-        if adjective:
-            start = shared_start(titles)
-            others = [_without_start(title, start) for title in others]
-            texts.append(f"{adjective} {' and '.join([first, *others])}")
-        else:
-            texts += titles
+        titles = [words.rest for words in alike]
+        texts += _with_one_adjective(adjective, titles) if adjective else titles
     return texts
 
 
@@ -144,7 +146,7 @@ def name_by_claims(name: ByClaims, opening: Sequence[str]) -> str:
     if own_adjectives and name.noun != "row":
         own_adjectives[-1] += f" {plural(name.noun)}"
 
-    has_labels = any(phrase.encoder.captions.label for phrase in name.phrases)
-    separator = "; " if has_labels else ", "  # A question's wording has commas of its own.
-    text = separator.join([*opening, *own_adjectives, *_joined(others)])
+    parts = [*opening, *own_adjectives, *_joined(others)]
+    has_own_marks = any(", " in part or ": " in part for part in parts)
+    text = ("; " if has_own_marks else ", ").join(parts)
     return capitalised(without_underscores(text))

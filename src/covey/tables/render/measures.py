@@ -8,7 +8,7 @@ from covey.tables import vocabulary
 from covey.tables.columns.titles import without_underscores
 from covey.tables.describe.findings import Amount, Findings, Outcome
 from covey.tables.privacy import too_few
-from covey.wording import capitalised, percent
+from covey.wording import capitalised, percent, within_sentence
 
 # Judgements of what fits across a phone.
 _MAIN_OUTCOMES = 3
@@ -46,6 +46,7 @@ def main_amounts(findings: Findings[str]) -> list[Amount[str]]:
 
 
 def average_of(title: str) -> str:
+    title = within_sentence(title)
     return title if title.startswith(("average ", "share ")) else f"average {title}"
 
 
@@ -53,14 +54,17 @@ def total_of(amount: Amount[str]) -> str:
     """Return words such as "total spend" or "all orders"."""
     if amount.level is not None:
         return f"all cases of {amount.label}"
-    if amount.label.startswith("number of "):
-        return f"all {amount.label.removeprefix('number of ')}"
-    return amount.label if amount.label.lower().startswith("total") else f"total {amount.label}"
+    title = within_sentence(amount.label)
+    if title.startswith("number of "):
+        return f"all {title.removeprefix('number of ')}"
+    return title if title.lower().startswith("total") else f"total {title}"
 
 
 def event_of(outcome: Outcome[str], findings: Findings[str]) -> str | None:
     """Return a word such as "churn", if the outcome is yes or no and has a short title."""
-    title = findings.title_of(outcome.column).removeprefix("is ").removeprefix("has ")
+    title = (
+        within_sentence(findings.title_of(outcome.column)).removeprefix("is ").removeprefix("has ")
+    )
     if not outcome.yes_or_no or title.endswith("?") or len(title.split()) > _LONGEST_RATE:
         return None
     return vocabulary.RATES.get(title, title)

@@ -41,7 +41,7 @@ _OPENINGS = {
     notes.Clipped: "Clipped far-off values in",
 }
 # These only give an account of the work, so they wait for --profile.
-_ROUTINE = (Derived, LogSpan, notes.ColumnWeights, notes.CountedOnce, notes.SharedVote)
+_ROUTINE = (Derived, LogSpan)
 _AS_ASKED = [Because(cause) for cause in (Cause.HELD_OUT, Cause.IGNORED, Cause.NOT_NAMED)]
 
 

@@ -82,6 +82,23 @@ def test_groups_of_nearly_equal_size_can_be_had(share):
     assert result.verdict == "slices"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{}, {"method": "k-means"}, {"metric": "cosine"}])
+def test_groups_of_exactly_equal_size_can_be_had_and_saved(options, tmp_path):
+    frame = table([9000, 2000, 1000])
+    result = analyze(frame, k=4, min_size="25%", **options)
+    assert result.sizes == [3000] * 4
+    result.model.save(tmp_path / "model.json")
+    assert np.array_equal(covey.load(tmp_path / "model.json").predict(frame), result.labels)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "k-means"}])
+def test_copies_of_a_row_stay_together_and_the_least_size_still_holds(options):
+    frame = (table([400, 150, 50]).select("a", "b") / 3).select(pl.all().round())
+    result = analyze(frame, k=3, min_size="20%", **options)
+    assert min(result.sizes) >= 120
+
+
 def test_a_range_joins_a_small_group_sooner_than_pad_it():
     result = analyze(table([400, 300, 250, 30]), k="2-5", min_size="6%")
     assert (result.k, result.verdict) == (3, "separate")

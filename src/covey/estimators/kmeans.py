@@ -2,9 +2,14 @@
 
 from typing import Any
 
-from covey.engine.methods.centres import CentreFit
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.engine.methods.centres import CentreFit, NearestCentre
 from covey.engine.methods.kmeans.efforts import EFFORTS, EffortName
 from covey.engine.methods.kmeans.method import KMeansMethod
+from covey.engine.methods.size_limits.method import SizeLimitedMethod
+from covey.engine.methods.size_limits.model import PricedCentres
 from covey.engine.sources.base import Source
 from covey.engine.sources.sphere import METRICS, KMeansMetric
 from covey.estimators.centroids import MeansEstimator
@@ -19,6 +24,7 @@ class KMeans(MeansEstimator):
     Parameters
     ----------
     n_clusters : int, default=8
+        The number of clusters.
     init : {"k-means++", "random", "random-partition"}, array or callable, default="k-means++"
         With a name, covey draws the start and then also escapes local optima. With centres of
         shape (n_clusters, n_features), or ``init(X, n_clusters, random_state)`` to give them,
@@ -48,14 +54,24 @@ class KMeans(MeansEstimator):
         How hard a named `init` looks for a low SSE. "fast" may train on a sample only.
     keep_history : bool, default=False
         Record `history_`.
+    size_min, size_max : int or None, default=None
+        The fewest and the most rows that a cluster may have. Any limits that can be met are met,
+        and others raise an error. They count rows, whatever `sample_weight` is, and need all rows
+        in memory. The fit starts from the one without limits.
 
     Attributes
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The centres, in the float type of X.
     labels_ : ndarray of shape (n_samples,)
-        Always each row's nearest centre, and so equal to ``predict(X)``.
+        Each row's nearest centre, and so equal to ``predict(X)``. With limits on size, they are
+        the labels of least SSE that meet the limits. `predict` then gives the same, except where
+        the limits made the fit part rows that are tied, such as copies.
+    prices_ : ndarray of shape (n_clusters,), or None
+        With limits on size, what `predict` adds to the squared distance to each centre, so that
+        new rows fall within the fitted borders. Set it to None to get the nearest centre.
     inertia_ : float
-        The sum of squared errors (SSE) over all rows.
+        The sum of squared errors (SSE) from all rows to the centres in `labels_`.
     n_iter_ : int
         Iterations in the last run.
     converged_ : bool
@@ -71,8 +87,19 @@ class KMeans(MeansEstimator):
     history_ : tuple of Iteration, or None
         The `centres` and `sse` after each step that was taken on all rows, the start first.
     n_features_in_ : int
+        The number of columns in X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Only if X has column names.
+        The names of the columns, only if X has them.
+
+    See Also
+    --------
+    MiniBatchKMeans : K-means that can learn from one chunk of rows at a time.
+    choose_k : Compare several numbers of clusters.
+
+    References
+    ----------
+    .. [1] S. Lloyd, "Least squares quantization in PCM", 1982.
+    .. [2] P. Bradley, K. Bennett and A. Demiriz, "Constrained k-means clustering", 2000.
 
     Examples
     --------
@@ -80,6 +107,12 @@ class KMeans(MeansEstimator):
     >>> model = KMeans(2, random_state=0).fit([[0, 0], [0, 2], [9, 0], [9, 2]])
     >>> sorted(model.cluster_centers_.tolist()), model.inertia_
     ([[0.0, 1.0], [9.0, 1.0]], 4.0)
+
+    Two clusters of equal size:
+
+    >>> model = KMeans(2, size_max=2, random_state=0).fit([[0], [1], [2], [9]])
+    >>> sorted(model.cluster_centers_.tolist())
+    [[0.5], [5.5]]
     """
 
     _registered_as = "k-means"
@@ -99,6 +132,8 @@ class KMeans(MeansEstimator):
         metric: KMeansMetric = "euclidean",
         effort: EffortName = "balanced",
         keep_history: bool = False,
+        size_min: int | None = None,
+        size_max: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -112,11 +147,13 @@ class KMeans(MeansEstimator):
         self.metric = metric
         self.effort = effort
         self.keep_history = keep_history
+        self.size_min = size_min
+        self.size_max = size_max
 
-    def _make_method(self, source: Source) -> KMeansMethod:
+    def _make_method(self, source: Source) -> KMeansMethod | SizeLimitedMethod:
         k = whole_number(self, "n_clusters")
         one_of(self, "algorithm", ["lloyd", "elkan"])
-        return KMeansMethod(
+        method = KMeansMethod(
             k,
             *self._starts(source, k, many=10),
             effort=EFFORTS[one_of(self, "effort", EFFORTS)],
@@ -126,7 +163,21 @@ class KMeans(MeansEstimator):
             keep_history=bool(self.keep_history),
             metric=one_of(self, "metric", METRICS),
         )
+        if self.size_min is None and self.size_max is None:
+            return method
+        size_min = None if self.size_min is None else whole_number(self, "size_min", least=0)
+        size_max = None if self.size_max is None else whole_number(self, "size_max")
+        swaps = isinstance(self.init, str) and self.effort != "fast"
+        return SizeLimitedMethod(method, size_min, size_max, swaps)
 
     def _store(self, fit: CentreFit, source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
         self.history_ = fit.history if self.keep_history else None
+        self.prices_ = fit.model.prices if isinstance(fit.model, PricedCentres) else None
+
+    def _model_with(self, centres: Array) -> NearestCentre:
+        model = super()._model_with(centres)
+        prices = getattr(self, "prices_", None)
+        if prices is None:
+            return model
+        return PricedCentres(centres, model.metric, prices=np.asarray(prices, np.float64))

@@ -175,6 +175,7 @@ METHODS = {entry.name: entry for entry in _REGISTERED}
 # The kinds of model that no one method owns.
 SHARED_MODELS = {
     "prototypes": "covey.engine.methods.prototypes:Prototypes",
+    "priced-centres": "covey.engine.methods.size_limits.model:PricedCentres",
     "edited": "covey.engine.methods.edited:Edited",
     "far-groups": "covey.engine.methods.far_groups:WithFarGroups",
 }

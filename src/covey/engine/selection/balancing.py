@@ -1,60 +1,31 @@
-"""K-means in which no cluster is too small (Bradley, Bennett and Demiriz, 2000)."""
+"""K-means candidates for a choice within bounds, some of them with a least size."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from covey.engine.arrays import Array
-from covey.engine.methods.candidates import Candidate, SamplePoints, Search, numbered
-from covey.engine.methods.kmeans.method import KMeansMethod, quick_labels
+from covey.engine.methods.candidates import Candidate, SamplePoints, Search
+from covey.engine.methods.kmeans.efforts import EFFORTS
+from covey.engine.methods.kmeans.method import KMeansMethod
 from covey.engine.methods.mixture.candidates import candidate_of
 from covey.engine.methods.mixture.gaussians import Mixture
 from covey.engine.methods.registry import EnsembleRole
+from covey.engine.methods.size_limits.least_size import fit_with_least_size
 from covey.engine.selection.ensemble import Family
 from covey.engine.selection.settings import SETTINGS
-from covey.engine.stats.moments import Moments
-
-_ROUNDS, _BIDS = 8, 100  # of moving the centres; and in each, for each cluster: judgements
-
-
-def _bid(costs: Array, bidders: Array, wanted: int) -> None:
-    """Lower some clusters' costs for every row alike, until together they hold so many rows."""
-    if not bidders.all():
-        margins = costs[:, bidders].min(axis=1) - costs[:, ~bidders].min(axis=1)
-        at = min(wanted, len(costs)) - 1
-        costs[:, bidders] -= max(0, np.partition(margins, at)[at] + 1e-9)
-
-
-def _assigned(costs: Array, least: int) -> Array:
-    """The smallest cluster bids for rows, in turn, until all have enough. `costs` are changed.
-
-    Neighbours would take the same rows from each other for ever, so they also bid as one.
-    """
-    clusters, k = np.arange(costs.shape[1]), costs.shape[1]
-    have_bid, wanted = np.zeros(k, np.bool_), least + min(least // 50, len(costs) // k - least)
-    for _ in range(_BIDS * k):
-        sizes = np.bincount(labels := costs.argmin(axis=1), minlength=k)
-        if sizes.min() >= least:
-            break
-        have_bid[sizes.argmin()] = True
-        _bid(costs, have_bid, wanted * int(have_bid.sum()))
-        _bid(costs, clusters == sizes.argmin(), wanted)
-    return labels
+from covey.engine.sources.memory import MemorySource
 
 
 def _balanced(points: SamplePoints, k: int, share: float) -> Candidate:
-    """Its borders are those of equal, round Gaussians, whose weights stand for the bids."""
-    rows, labels = points.rows, quick_labels(points, k)
-    least = math.ceil(share * len(rows))
-    for _ in range(_ROUNDS):
-        centres = Moments.of(rows, labels := numbered(labels), int(labels.max()) + 1).means
-        costs = np.square(centres).sum(axis=1) - 2 * rows @ centres.T
-        before = costs[0].copy()
-        labels, bids = _assigned(costs, least), before - costs[0]
-    variance = max(1.0, float(bids.max()))
-    weights = np.exp(bids / (2 * variance))
-    mixture = Mixture(weights / weights.sum(), centres, variance * np.eye(rows.shape[1]), "tied")
+    """Its borders are those of equal, round Gaussians, whose weights stand for the prices."""
+    rows = points.rows
+    kmeans = KMeansMethod(min(k, len(rows)), effort=EFFORTS["fast"])
+    model = fit_with_least_size(MemorySource(rows, k=k), kmeans, share).model
+    discounts = model.prices.max() - model.prices
+    variance = max(1.0, float(discounts.max()))
+    weights = np.exp(discounts / (2 * variance))
+    covariance = variance * np.eye(rows.shape[1])
+    mixture = Mixture(weights / weights.sum(), model.centres, covariance, "tied")
     return candidate_of(mixture, points, lambda others: _balanced(others, k, share).labels)
 
 

@@ -7,8 +7,11 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.methods.base import Fit, make_method
+from covey.engine.methods.kmeans.efforts import EFFORTS
+from covey.engine.methods.kmeans.method import KMeansMethod
 from covey.engine.methods.model import Model
 from covey.engine.methods.options import NO_CONTEXT, FitContext, FitOptions
+from covey.engine.methods.size_limits.least_size import fit_with_least_size
 from covey.engine.progress import SILENT, Progress
 from covey.engine.scores.rand_index import rand_indices
 from covey.engine.selection.assessment import Assessment, Refit
@@ -34,20 +37,46 @@ def assess(source: Source, options: FitOptions, progress: Progress = SILENT) -> 
     return Assessment(source, options.distance, options.seed, bounds, with_far_groups)
 
 
-def _usable_on_all_rows(assessment: Assessment, source: Source, bounds: Bounds) -> Assessment:
+def _usable_on_all_rows(
+    assessment: Assessment, source: Source, bounds: Bounds
+) -> Assessment | None:
     """Ask for a larger share of the sample until every group is large enough on all rows."""
     asked = bounds
     for attempt in range(_SIZE_ATTEMPTS):
         try:
             models = [assessment.model(level) for level in assessment.levels]
-        except InputError:  # It would name the share that was asked here, and not the user's.
+        except InputError:
             break
         lacking = max((bounds.shortfall(group_sizes(each, source)) for each in models), default=0)
         if not lacking:
             return assessment
         asked = replace(asked, share=asked.share + lacking * 2**attempt)
         assessment = assessment.within(asked)
-    raise bounds.unmet()
+    return None
+
+
+def _with_least_size(
+    source: Source,
+    options: FitOptions,
+    assessment: Assessment,
+    progress: Progress,
+    with_evidence: bool,
+) -> Grouping:
+    """Fit k-means with the least size to all rows, which alone can make sizes exactly right."""
+    bounds = Bounds.of(options, source.n_rows)
+    kmeans = KMeansMethod.from_options(options, source, NO_CONTEXT)
+    fit = fit_with_least_size(source, kmeans, bounds.share, progress)
+    if bounds.shortfall(group_sizes(fit.model, source)):
+        raise bounds.unmet()
+    sample = assessment.sample.source
+
+    def refit(chosen: Array, seed: int) -> Array:
+        again = replace(kmeans, k=min(kmeans.k, len(chosen)), effort=EFFORTS["fast"], seed=seed)
+        rows = MemorySource(sample.rows.take(chosen, axis=0), k=again.k)
+        return fit_with_least_size(rows, again, bounds.share).model.predict(sample)
+
+    unbounded = assessment.within(Bounds())
+    return _judged(Grouping("k-means", fit), refit, unbounded, progress, with_evidence)
 
 
 def completed(
@@ -96,10 +125,16 @@ def fit_and_judge(
             refit = _refit_of(completion, context, assessment)
             return _judged(grouping, refit, assessment, progress, with_evidence)
         if not replace(options, k=None).automatic:
-            raise _too_small(options, sizes)
+            if name != "k-means":
+                raise _too_small(options, sizes)
+            return _with_least_size(source, completion, assessment, progress, with_evidence)
         assessment = assessment.within(bounds)
     if bounds.share:
-        assessment = _usable_on_all_rows(assessment, source, bounds)
+        usable = _usable_on_all_rows(assessment, source, bounds)
+        if usable is None:
+            fewest = replace(options, k=bounds.counts[0], k_min=None, k_max=None, level=None)
+            return _with_least_size(source, fewest, assessment, progress, with_evidence)
+        assessment = usable
     shown = _level_asked_for(assessment, options.level) if options.level else assessment.default
     grouping, refit = _automatic(assessment, shown)
     if options.k:

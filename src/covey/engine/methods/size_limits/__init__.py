@@ -1,0 +1,1 @@
+"""K-means with limits on the number of rows in each cluster."""

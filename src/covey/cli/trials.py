@@ -81,6 +81,7 @@ def _try_large_inputs(dtype: Any) -> None:
     """Reach the kernels that only large inputs need."""
     rows = _made_up(_ROWS, 128, dtype)
     _use(covey.KMeans(64, effort="fast"), rows)
+    _use(covey.KMeans(64, effort="fast", size_min=_ROWS // 64), rows)
     covey.kneighbors_graph(rows, 5, exact=False)
     covey.kneighbors_graph(np.random.default_rng(0).random((12_000, 128), dtype), 5, exact=True)
     _use(covey.MeanShift(bandwidth=1.0, kernel="gaussian"), _made_up(_ROWS, 2, dtype))

@@ -5,7 +5,7 @@ A row's total for a cluster is its cost plus the cluster's price. A cluster keep
 between the limits, and all quotas flow into one more node, the sink. A node with an excess passes
 it on to a cheaper one, or else raises its own price. Prices never fall.
 
-To within twice `epsilon`, these always hold. When no excess is left, they prove the labels the best.
+These always hold, to within twice `epsilon`. Once no excess is left, they prove the labels best.
 - Each row is in the cluster for which its total is lowest.
 - A cluster that is dearer than the sink has the greatest quota, and a cheaper one the least.
 """

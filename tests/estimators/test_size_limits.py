@@ -159,7 +159,7 @@ def test_dask_and_streamed_rows_give_the_fit_of_an_array(streaming, tmp_path, mo
     for lazy in (dask.array.from_array(X, (250, 3)), covey.scan(tmp_path / "rows.npy")):
         model = KMeans(6, size_max=100, random_state=0).fit(lazy)
         assert np.array_equal(model.labels_, expected.labels_)
-        assert np.array_equal(model.predict(lazy), expected.labels_)
+        assert np.array_equal(np.asarray(model.predict(lazy)), expected.labels_)
     monkeypatch.setattr("covey.engine.methods.size_limits.method.machine_memory", lambda: 1000)
     with pytest.raises(ValueError, match="need all rows in memory"):
         KMeans(6, size_max=100).fit(lazy)

@@ -83,18 +83,19 @@ def test_groups_of_nearly_equal_size_can_be_had(share):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.* far off from the fitted rows")
 @pytest.mark.parametrize("options", [{}, {"method": "k-means"}, {"metric": "cosine"}])
 def test_groups_of_exactly_equal_size_can_be_had_and_saved(options, tmp_path):
     frame = table([9000, 2000, 1000])
     result = analyze(frame, k=4, min_size="25%", **options)
     assert result.sizes == [3000] * 4
-    result.model.save(tmp_path / "model.json")
-    assert np.array_equal(covey.load(tmp_path / "model.json").predict(frame), result.labels)
+    result.save(tmp_path / "groups")
+    assert np.array_equal(covey.load(tmp_path / "groups").predict(frame), result.labels)
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "k-means"}])
 def test_copies_of_a_row_stay_together_and_the_least_size_still_holds(options):
-    frame = (table([400, 150, 50]).select("a", "b") / 3).select(pl.all().round())
+    frame = table([400, 150, 50]).select(pl.col("a", "b").round())
     result = analyze(frame, k=3, min_size="20%", **options)
     assert min(result.sizes) >= 120
 

@@ -167,8 +167,7 @@ class KMeans(MeansEstimator):
             return method
         size_min = None if self.size_min is None else whole_number(self, "size_min", least=0)
         size_max = None if self.size_max is None else whole_number(self, "size_max")
-        swaps = isinstance(self.init, str) and self.effort != "fast"
-        return SizeLimitedMethod(method, size_min, size_max, swaps)
+        return SizeLimitedMethod(method, size_min, size_max)
 
     def _store(self, fit: CentreFit, source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)

@@ -25,7 +25,7 @@ def fit_with_least_size(
     wanted = asked = min(math.ceil(round(share * source.n_rows, 6)), most)
     tried: list[tuple[int, PricedCentres]] = []
     for attempt in range(_ATTEMPTS):
-        method = SizeLimitedMethod(kmeans, asked, swaps=kmeans.effort.finishes)
+        method = SizeLimitedMethod(kmeans, asked)
         fitted = method.fit(source, progress).model
         assert isinstance(fitted, PricedCentres)
         for model in (replace(fitted, prices=fitted.prices * _TIE_BREAK), fitted):

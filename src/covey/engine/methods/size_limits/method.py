@@ -27,21 +27,22 @@ _BYTES_PER_ROW = 600  # for its shortlist, its place in the auction, and passing
 # Judgements: there are as many trials as could each make one pass within this much work.
 _TRIALS_WORK = 2**29
 _MOST_TRIALS = 16
+_FAST_TOL_FACTOR = 10  # a judgement, for the fast effort
 
 
 @dataclass(frozen=True)
 class SizeLimitedMethod(Method[CentreFit]):
     """The limits count rows, whatever their weights. No cluster is left empty."""
 
-    kmeans: KMeansMethod  # gives the start, the metric and the rule for stopping
+    kmeans: KMeansMethod  # gives the start, the metric, the effort and the rule for stopping
     size_min: int | None = None
     size_max: int | None = None
-    swaps: bool = True  # whether to try moving centres to escape local optima
 
     model_type = PricedCentres
 
     @classmethod
     def from_options(cls, options: FitOptions, source: Source, context: FitContext) -> Self:
+        """The limits are left open, since the options' least size may be a share of the weight."""
         return cls(KMeansMethod.from_options(options, source, replace(context, resume=None)))
 
     def fit(self, source: Source, progress: Progress = SILENT) -> CentreFit:
@@ -68,7 +69,8 @@ class SizeLimitedMethod(Method[CentreFit]):
         generator = np.random.default_rng(kmeans.seed)
         run = best_after_swaps(source, centres, limits, self._trials(source), generator)
         run.iterations = 0
-        converged = run.finish(kmeans.tol, kmeans.max_iter, report)
+        tol = kmeans.tol if kmeans.effort.finishes else kmeans.tol * _FAST_TOL_FACTOR
+        converged = run.finish(tol, kmeans.max_iter, report)
 
         weights = source.weights if len(source.weights) else np.ones(source.n_rows)
         partition = replace(
@@ -108,8 +110,10 @@ class SizeLimitedMethod(Method[CentreFit]):
 
     def _trials(self, source: Source) -> int:
         """Return how many times centres may be swapped."""
+        if not (self.kmeans.effort.finishes and isinstance(self.kmeans.start, str)):
+            return 0
         work = source.n_rows * row_work(source.row_length, self.kmeans.k)
-        return min(_TRIALS_WORK // work, _MOST_TRIALS) if self.swaps else 0
+        return min(_TRIALS_WORK // work, _MOST_TRIALS)
 
     def snapshots(self, source: MemorySource, fit: CentreFit, rows: Array) -> list[Snapshot]:
         raise InputError("The steps of k-means are drawn only without size_min and size_max.")

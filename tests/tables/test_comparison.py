@@ -124,8 +124,8 @@ def test_one_k_has_no_comparison(frame):
 
 def test_a_k_with_too_small_a_group_is_shown_but_not_chosen(rng):
     rows, _ = groups_around([[0, 0], [20, 20], [20, 0]], [90, 90, 20], 1, rng)
-    assert covey.analyze(rows, "2-4", method="k-means").comparison.chosen == 3
-    comparison = covey.analyze(rows, "2-4", method="k-means", min_size="25%").comparison
+    assert covey.analyze(rows, "2-4", method="k-medians").comparison.chosen == 3
+    comparison = covey.analyze(rows, "2-4", method="k-medians", min_size="25%").comparison
     assert (comparison.chosen, comparison.too_small) == (2, (3, 4))
     assert comparison[3].sizes == [90, 90, 20]
     assert ["--min-size" in comparison.commands[k] for k in comparison] == [True, False, False]

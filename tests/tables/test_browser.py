@@ -21,7 +21,8 @@ import covey
 pytestmark = pytest.mark.slow
 
 FAULTS = Path(__file__).with_name("page_faults.js").read_text("utf-8")
-PHONE, PAPER, LAPTOP = (390, 844), (673, 1000), (1280, 900)  # Paper is A4 within its margins.
+PHONE, LAPTOP = (390, 844), (1280, 900)
+PAPER = (850, 1200)  # as many letters across as A4 has, in the smaller type that is printed
 QUESTION = "How likely are you to recommend our international delivery service to a colleague?"
 
 
@@ -136,7 +137,7 @@ def pages(results, tmp_path_factory):
 def test_every_word_can_be_read(browser, pages, name, size):
     browser.show(pages[name], size)
     seen = browser.driver.execute_script(FAULTS)
-    assert seen["faults"] == []
+    assert not seen["faults"], "; ".join(seen["faults"])
     assert seen["words"] > 500
     assert (seen["paper"] < 0.05) if browser.dark else (seen["paper"] > 0.95)
 

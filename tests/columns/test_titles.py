@@ -51,6 +51,15 @@ def test_a_long_label_is_cut_after_its_question_or_at_a_word():
     ]
 
 
+@pytest.mark.slow
+def test_a_question_that_is_a_columns_name_is_shortened_in_names_and_whole_in_the_profile(rng):
+    question = "How many hours a week do you cycle? Please count only journeys to and from work."
+    frame = pd.DataFrame({question: rng.normal(np.arange(100) // 60 * 9)})
+    result = covey.analyze(frame, 2, report=False)
+    assert result.names[0] == "How many hours a week do you cycle? low"
+    assert f"<bdi>{question}</bdi></th>" in result.to_html()
+
+
 def test_the_items_of_one_question_keep_what_tells_them_apart():
     stem = "How much do you trust each of the following institutions? "
     assert titles(a=stem + "The police", b=stem + "Parliament") == [

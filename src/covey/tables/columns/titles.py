@@ -91,17 +91,29 @@ def _short_labels(declared: Mapping[str, Declaration]) -> dict[str, str]:
     return short
 
 
+def _with_own_labels(
+    declared: Mapping[str, Declaration], names: Sequence[str]
+) -> dict[str, Declaration]:
+    """A form's export has each question as the name of its column, which is then its label."""
+    labelled = dict(declared)
+    for name in names:
+        own = declared.get(name, Declaration())
+        if not own.label and " " in name and (len(name) > _LONGEST or "?" in name):
+            labelled[name] = replace(own, label=name)
+    return labelled
+
+
 def with_titles(
     declared: Mapping[str, Declaration], names: Sequence[str]
 ) -> dict[str, Declaration]:
     """Give a title to each of these columns that has a label, or that would look like another."""
-    labels = _short_labels(declared)
-    titles = {name: own.title for name, own in declared.items() if own.title} | labels
+    titled = _with_own_labels(declared, names)
+    labels = _short_labels(titled)
+    titles = {name: own.title for name, own in titled.items() if own.title} | labels
     shown = {name: titles.get(name) or name_in_words(name) for name in names}
     uses = Counter(shown.values())
-    titled = dict(declared)
     for position, (name, title) in enumerate(shown.items(), 1):
-        own = declared.get(name, Declaration())
+        own = titled.get(name, Declaration())
         if uses[title] > 1:
             tag = without_underscores(name) if name in labels else f"column {position}"
             titled[name] = replace(own, title=f"{title} [{tag}]", adjectives=None)

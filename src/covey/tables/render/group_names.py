@@ -54,7 +54,7 @@ def _compared(phrase: Phrase) -> _Words:
     if captions.ends and claim.kind != "between":
         end = captions.ends.last if claim.kind.endswith("above") else captions.ends.first
         return _Words(_answered(title, f"towards \u2018{end.text}\u2019"))
-    if captions.ends or title.endswith("?"):
+    if captions.ends or title.endswith(("?", "\u2026")):
         return _Words(_answered(title, _adjective(claim, _ADJECTIVES["number"])))
     if title.startswith(_COUNT):
         return _Words(title.removeprefix(_COUNT), _adjective(claim, _COUNT_ADJECTIVES))
@@ -147,6 +147,6 @@ def name_by_claims(name: ByClaims, opening: Sequence[str]) -> str:
         own_adjectives[-1] += f" {plural(name.noun)}"
 
     parts = [*opening, *own_adjectives, *_joined(others)]
-    has_own_marks = any(", " in part or ": " in part for part in parts)
+    has_own_marks = any(re.search("[,:?\u2026] ", part) for part in parts)
     text = ("; " if has_own_marks else ", ").join(parts)
     return capitalised(without_underscores(text))

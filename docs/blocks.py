@@ -1,8 +1,10 @@
-"""Finds the examples on a page, for the tests that run them and the script that draws them."""
+"""Finds the examples on a page, and its links to the reference, for the tests and the site."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
+
+import covey
 
 DOCS = Path(__file__).parent
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -12,6 +14,15 @@ _EXAMPLE = re.compile(
     r"(?:\n!\[[^\]]*\]\(figures/(?P<picture>[\w-]+)\.png\))?",
     re.DOTALL | re.MULTILINE,
 )
+REFERENCE_LINK = re.compile(r"\[`(?P<name>[\w.]+)`\]\(\.\./src/(?P<module>[\w/]+)\.py\)")
+
+
+def name_behind(link: re.Match[str]) -> str:
+    """Return the full name under which the reference lists what a `REFERENCE_LINK` names."""
+    name = link["name"]
+    if hasattr(covey, name.partition(".")[0]):
+        return f"covey.{name}"
+    return f"{link['module'].replace('/', '.')}.{name}"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,12 @@
 """Settings for Sphinx. From the project's root: sphinx-build -W docs build/site"""
 
+import sys
+from pathlib import Path
+
 import covey
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from docs.blocks import REFERENCE_LINK, name_behind
 
 project = html_title = "covey"
 release = covey.__version__
@@ -27,5 +33,15 @@ def _is_foreign(app, kind, name, member, skip, options):
     return skip or not home.startswith("covey")
 
 
+def _link_to_reference(app, page, source):
+    """On a Git host a public name links to its source. On the site it links to its own page."""
+
+    def role(link):
+        return f"{{py:obj}}`{link['name']} <{name_behind(link)}>`"
+
+    source[0] = REFERENCE_LINK.sub(role, source[0])
+
+
 def setup(app):
+    app.connect("source-read", _link_to_reference)
     app.connect("autodoc-skip-member", _is_foreign)

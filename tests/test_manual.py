@@ -1,5 +1,6 @@
 """Every example in the README and the manual, page by page, on generated files."""
 
+import importlib.util
 import re
 import runpy
 import shlex
@@ -20,6 +21,8 @@ from tests.pictures import scene
 
 # .ci/run does these itself, and the benchmarks need data that is not part of the project.
 NOT_RUN = ("pip install ", "pytest", "sphinx-build ", "python -m benchmarks ")
+# Examples with these run only where they are installed.
+PEERS = ("bertopic", "faiss", "hdbscan", "scanpy", "umap")
 RECIPE_TABLES = {
     "teenagers.csv": made_up.teenagers,
     "connections.csv": made_up.connections,
@@ -92,6 +95,11 @@ def run_command(line, truths, capsys):
     return printed
 
 
+def lacks_a_peer(code):
+    imported = re.findall(r"^(?:import|from) (\w+)", code, re.MULTILINE)
+    return any(name in PEERS and not importlib.util.find_spec(name) for name in imported)
+
+
 def shows(printed, excerpt):
     pieces = [re.escape(" ".join(piece.split())) for piece in excerpt.split("...")]
     return re.search(".*".join(pieces), " ".join(printed.split()))
@@ -103,6 +111,8 @@ def shows(printed, excerpt):
 def test_the_examples_on_a_page(page, truths, capsys, request, monkeypatch):
     names = {}
     for example in examples(page):
+        if lacks_a_peer(example.code):
+            continue
         if "Client()" in example.code:  # It joins the tests' cluster, and starts none.
             address = request.getfixturevalue("cluster").scheduler_address
             monkeypatch.setitem(dask.config.config, "scheduler-address", address)

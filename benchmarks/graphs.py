@@ -61,9 +61,9 @@ def moons(rows, folder):
 
 
 def covey_leiden(graph, seed):
-    from covey.engine.methods.leiden.communities import leiden_labels, network_of
+    import covey
 
-    return lambda: leiden_labels(network_of(graph))
+    return lambda: covey.Leiden(metric="precomputed", random_state=0).fit_predict(graph)
 
 
 def _as_igraph(graph):

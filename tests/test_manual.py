@@ -21,8 +21,8 @@ from tests.pictures import scene
 
 # .ci/run does these itself, and the benchmarks need data that is not part of the project.
 NOT_RUN = ("pip install ", "pytest", "sphinx-build ", "python -m benchmarks ")
-# Examples with these run only where they are installed.
-PEERS = ("bertopic", "faiss", "hdbscan", "scanpy", "umap")
+# An example with one of these phrases runs only where that package is installed.
+PEERS = {"bertopic": "topic_model", "faiss": "import faiss", "scanpy": "import scanpy"}
 RECIPE_TABLES = {
     "teenagers.csv": made_up.teenagers,
     "connections.csv": made_up.connections,
@@ -96,8 +96,7 @@ def run_command(line, truths, capsys):
 
 
 def lacks_a_peer(code):
-    imported = re.findall(r"^(?:import|from) (\w+)", code, re.MULTILINE)
-    return any(name in PEERS and not importlib.util.find_spec(name) for name in imported)
+    return any(sign in code and not importlib.util.find_spec(name) for name, sign in PEERS.items())
 
 
 def shows(printed, excerpt):

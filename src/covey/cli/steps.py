@@ -10,7 +10,7 @@ from covey.cli import options as shared
 from covey.cli.signatures import with_flags
 from covey.errors import InputError
 from covey.tables.render.terminal.escaping import plain
-from covey.tables.spec import ColumnOptions, ReadOptions, RunOptions, Spec
+from covey.tables.spec import ReadOptions, RunOptions, Spec
 from covey.wording import counted
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def steps(
     from covey.plot.recording import record_method
     from covey.tables.columns.codebook.obeying import plan_as_asked
     from covey.tables.model.fitting import fit_options
-    from covey.tables.model.prepared_rows import SCALE_FREE
+    from covey.tables.model.prepared_rows import SCALE_FREE, with_radii_as_fitted
 
     method = keywords["method"] or "k-means"
     options = fit_options(Spec.of(keywords | {"method": method, "k": k}).groups)
@@ -82,15 +82,17 @@ def steps(
     with working_on(arguments, ReadOptions.of(keywords), RunOptions()) as (given, resources):
         table, progress = given.table, resources.progress
         progress.stage("Reading")
-        column_options = ColumnOptions.of(keywords, table.schema.names)
+        column_options = Spec.of(keywords, table.schema.names).columns
         plan, _ = plan_as_asked(
             table, column_options, resources, keep_order=True, scale_free=method in SCALE_FREE
         )
+        options = with_radii_as_fitted(options, plan)
         profile, preparation = plan.profile, plan.preparation
         rows = preparation.placeable_rows(profile.typed_sample)
         if len(rows) < (k or 1):
             raise InputError(f"There are {len(rows):,} rows to draw, too few for {k or 1} groups.")
         source = MemorySource(rows, None, k or 1, preparation.names)
+        source.circles = preparation.circles
         progress.stage("Fitting")
         context = NO_CONTEXT
         if not k:

@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 
 from covey.engine.methods.registry import METHODS, METRICS
 from covey.errors import InputError
+from covey.tables import lengths
 from covey.tables import option_values as values
 from covey.tables.option import Option, OptionGroup, as_json, declare
 from covey.tables.option_values import KnownNames
@@ -137,8 +138,9 @@ class ColumnOptions(OptionGroup):
     )
     roles: Mapping[str, str] = declare(
         {},
-        "A column's role: number, category, flag, scale, set, text, date or id. It may also be the "
-        "order of its levels, as in 'low<mid<high'.",
+        "A column's role: number, category, flag, scale, set, text, date, id, latitude, longitude "
+        "or series. It may also be a cycle, as in 'wind=cycle:360', or the order of its levels, as "
+        "in 'low<mid<high'.",
         keyword="role",
         flag_type=list[str],
         python_type="dict or str",
@@ -186,6 +188,18 @@ class ColumnOptions(OptionGroup):
         metavar="COLUMN",
         panel=_COLUMNS,
     )
+    across: str | None = declare(
+        None,
+        "Give each id of a log a series, with a value for each date or period in this column.",
+        metavar="COLUMN",
+        panel=_COLUMNS,
+    )
+    with_level: bool = declare(
+        False,
+        "Group a series by its level as well as by the shape of its curve.",
+        **_SWITCH,
+        panel=_PREPARATION,
+    )
     scale: bool = declare(
         True,
         "Fill, log, clip and standardise the numbers. Otherwise they are used exactly as given.",
@@ -231,6 +245,8 @@ class ColumnOptions(OptionGroup):
     )
     # The columns whose role and use it gave, changed or not. No guess about them is pointed out.
     settled: Sequence[str] = declare((), "", **_FROM_CODEBOOK, parse=values.parse_names)
+    # No option. A method's radius is a length, so distances between places must be exact.
+    exact_distances: bool = False
 
 
 def method_options(methods: Collection[str]) -> list[Option]:
@@ -240,7 +256,11 @@ def method_options(methods: Collection[str]) -> list[Option]:
     for parameter in dict.fromkeys(each for entry in entries for each in entry.parameters):
         owners = " and ".join(entry.name for entry in entries if parameter in entry.parameters)
         help = f"For {owners}. {parameter.help}"
-        options.append(Option(None, help, parameter.values, keyword=parameter.name, panel=_METHOD))
+        own = Option(None, help, parameter.values, keyword=parameter.name, panel=_METHOD)
+        if parameter.name in lengths.RADII:
+            help += " For places it may be a length, such as 2km."
+            own = replace(own, help=help, flag_type=str, metavar="RADIUS")
+        options.append(own)
     return options
 
 
@@ -308,6 +328,12 @@ class GroupOptions(OptionGroup):
         repeated=False,  # `Spec.command` always ends with it, even at its default.
     )
     parameters: Mapping[str, Any] = field(default_factory=dict)  # the method's own
+
+    @property
+    def has_length(self) -> bool:
+        """Whether a method's radius is given as a length on the globe."""
+        parameters = map(lengths.as_number, self.parameters.values())
+        return any(isinstance(value, lengths.Kilometres) for value in parameters)
 
     @property
     def k_range(self) -> range | None:
@@ -447,13 +473,14 @@ class Spec:
         """Read a caller's keywords. Any that is no option is taken for the method's own."""
         declared = {each.keyword for each in all_options()}
         parameters = {
-            name: value
+            name: lengths.as_recorded(name, value)
             for name, value in keywords.items()
             if name not in declared and value is not None
         }
+        groups = replace(GroupOptions.of(keywords), parameters=parameters)
         return cls(
-            replace(GroupOptions.of(keywords), parameters=parameters),
-            ColumnOptions.of(keywords, known),
+            groups,
+            replace(ColumnOptions.of(keywords, known), exact_distances=groups.has_length),
             ReadOptions.of(keywords),
             ReportOptions.of(keywords),
         )

@@ -16,6 +16,7 @@ from covey.engine.neighbours.graph import nearest_neighbours
 from covey.engine.selection.sample import Sample
 from covey.engine.selection.settings import SETTINGS
 from covey.engine.sources.memory import MemorySource
+from covey.engine.stats.circles import Unrolling
 from covey.engine.stats.ties import distinct_counts
 
 _TESTED_COUNTS = [2, 3, 5, 8]  # of centres. Finer structure shows in these too.
@@ -89,7 +90,8 @@ class _UnrelatedColumns(_NullModel):
     def __init__(self, columns: Array) -> None:
         # Whether k-means gives a far row a centre is luck, which would swamp the comparison.
         rows = columns.clip(*np.quantile(columns, [0.01, 0.99], axis=0, method="nearest"))
-        self.rows = (rows - rows[0]) / (np.ptp(rows, axis=0).max() or 1)
+        self.unit = float(np.ptp(rows, axis=0).max()) or 1.0
+        self.rows = (rows - rows[0]) / self.unit
         self._variables = _variables(self.rows)
         self._quantiles: dict[int, Array] = {}
         if len(self._variables) > 1 and len(rows) >= 2 * SETTINGS.smallest_group:
@@ -110,6 +112,18 @@ class _UnrelatedColumns(_NullModel):
             values = np.interp(generator.uniform(0, n - 1, n), np.arange(n), quantiles)
             drawn[:, at] = values * (self.rows[:, at].std() / values.std())
         return drawn
+
+
+class _OnCircles(_NullModel):
+    """Draws unrelated columns, of which each pair that lies on a circle is one."""
+
+    def __init__(self, unrolled: _UnrelatedColumns, unrolling: Unrolling) -> None:
+        self._unrolled = unrolled
+        self._unrolling = unrolling
+        self.rows = unrolling.rolled(unrolled.rows, unrolled.unit)
+
+    def draw(self, generator: np.random.Generator) -> Array:
+        return self._unrolling.rolled(self._unrolled.draw(generator), self._unrolled.unit)
 
 
 def _log_losses(rows: Array, counts: list[int]) -> Array:
@@ -153,9 +167,11 @@ class NullModels:
     def _models(self) -> list[_NullModel]:
         models: list[_NullModel] = [_OneCloud(self._points)]
         if (columns := self._sample.varying_columns) is not None:
-            unrelated = _UnrelatedColumns(columns[: SETTINGS.null_rows])
+            columns = columns[: SETTINGS.null_rows]
+            unrolling = self._sample.unrolling(columns)
+            unrelated = _UnrelatedColumns(unrolling.unrolled(columns))
             if not unrelated.is_one_category:  # Shuffling that would change nothing.
-                models.append(unrelated)
+                models.append(_OnCircles(unrelated, unrolling))
         return models
 
     def _differs(self, model: _NullModel, counts: list[int], either_way: bool = False) -> bool:

@@ -21,6 +21,7 @@ from covey.engine.sources.distinct_rows import merge_equal_rows, positions_along
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sampling import draw_share, repeats
 from covey.engine.sources.sparse import SparseRows
+from covey.engine.stats.circles import Unrolling
 from covey.engine.stats.duplicates import usual_copies
 from covey.engine.stats.moments import Moments
 from covey.engine.stats.projection import Projection, principal_components
@@ -38,6 +39,7 @@ class Sample:
     points: SamplePoints
     metric: str
     far_groups: FarGroups | None = None  # Their rows are left out of the sample.
+    circles: tuple[tuple[int, int], ...] = ()  # as the source has them
 
     @property
     def source(self) -> MemorySource:
@@ -50,6 +52,17 @@ class Sample:
         if isinstance(self.rows, np.ndarray) and 0 < len(self.columns) <= _few_columns():
             return self.rows.take(self.columns, axis=1)
         return None
+
+    def unrolling(self, rows: Array) -> Unrolling:
+        """Return how to unroll the circles among some rows of the `varying_columns`."""
+        places = {column: at for at, column in enumerate(self.columns.tolist())}
+        varying = [(x, y) for x, y in self.circles if x in places and y in places]
+        return Unrolling.of(rows, [(places[x], places[y]) for x, y in varying])
+
+    def _without_ties(self, rows: Array, flags: bool = False) -> Array:
+        """Undo the rounding of the `varying_columns`. That of an angle lies along its circle."""
+        unrolling = self.unrolling(rows)
+        return unrolling.rolled(spread_ties(unrolling.unrolled(rows), flags))
 
     @cached_property
     def flags(self) -> list[Array]:
@@ -74,7 +87,7 @@ class Sample:
             return self.points.rows
         origin = self.projection.origin[self.columns]
         axes = self.projection.axes[self.columns]
-        return Projection(origin, axes)(spread_ties(self.varying_columns, flags))
+        return Projection(origin, axes)(self._without_ties(self.varying_columns, flags))
 
     @cached_property
     def flat_rows(self) -> Array | None:
@@ -98,7 +111,7 @@ class Sample:
         rows = self.varying_columns
         if rows is None:
             return self.points
-        unrounded = spread_ties(rows[:, distinct_counts(rows) > 2])
+        unrounded = self._without_ties(rows)[:, distinct_counts(rows) > 2]
         if np.array_equal(unrounded, rows):
             return self.points
         return _points(_projection(unrounded)(unrounded)) if unrounded.size else None
@@ -220,7 +233,8 @@ def draw_shared_sample(
     points = _points(projection(rows))
     columns = order[np.ptp(rows, axis=0) > 0]
     projection = Projection(projection.origin[back], projection.axes[back])
-    return Sample(rows.take(back, axis=1), columns, projection, points, metric, far_groups)
+    circles = source.circles if metric == "euclidean" else ()
+    return Sample(rows.take(back, axis=1), columns, projection, points, metric, far_groups, circles)
 
 
 def _points(projected: Array) -> SamplePoints:

@@ -121,6 +121,7 @@ class Source(ABC):
     keeps_caches: bool  # whether a block's cache normally lasts until the next pass
     in_memory: bool = False  # whether the rows are all in this process
     fair_sample: Array | None = None  # of unweighted rows with no wild values, if one is at hand
+    circles: tuple[tuple[int, int], ...] = ()  # pairs of columns that lie on a circle about 0
     only_block: Block | None = None  # set if all the rows are one block, in this process
     spherical: bool = False  # whether the rows have length 1 and stand for directions
     sparse: bool = False  # whether blocks hold SparseRows, as only a MemorySource's can

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from covey.errors import InputError
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.declarations import Declaration
+from covey.tables.columns.joint.encoder import JointEncoder
+from covey.tables.columns.joint.joining import find_joints, in_space, require_no_declared_joint
 from covey.tables.columns.later_tables import require_as_fitted
 from covey.tables.columns.names import columns_in
 from covey.tables.columns.people import possible_ids
@@ -31,6 +33,7 @@ class Candidates:
     samples: dict[str, ColumnSample]  # of every sampled column but the vectors
     vectors: dict[str, Role]
     texts: list[ColumnSample]
+    joints: list[JointEncoder]  # the places, cycles and series
 
     @property
     def offered(self) -> list[ColumnSample]:
@@ -136,6 +139,14 @@ def read_candidates(
             require_declared_role(samples[name])
     _require_numbers_for_codes(profile, options, wanted)
 
-    offered = (samples[name] for name in names if name in samples)
+    offered = [samples[name] for name in names if name in samples]
     texts = [column for column in offered if _is_text(column, column.name in named)]
-    return Candidates(profile, wanted, names, samples, vectors, texts)
+    outcomes = [samples[name] for name in options.compare if name in samples]
+    joints = []
+    if as_given:
+        require_no_declared_joint(offered)
+    elif subjects:
+        joints = find_joints(offered, outcomes, frozen.encoding.columns if frozen else ())
+        if options.exact_distances and not frozen:
+            joints = [in_space(joint) for joint in joints]
+    return Candidates(profile, wanted, names, samples, vectors, texts, joints)

@@ -417,7 +417,7 @@ def require_sound(column: ColumnSample, strict: bool) -> None:
         profile.require_clear_mark(column.name)
     if strict:
         profile.require_only_numbers(column.name)
-    largest = max(column.numbers[[0, -1]], key=abs)
+    largest = max(column.numbers[:1].tolist() + column.numbers[-1:].tolist(), key=abs, default=0)
     if abs(largest) > LARGEST_VALUE:
         raise InputError(
             f"Column {column.name!r} of {profile.table.name} has {largest:g}, which is too large: "

@@ -15,6 +15,12 @@ from covey.tables.columns.blanks import asked_of_some, blanks_as_zeros
 from covey.tables.columns.candidates import Candidates
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.declarations import HEAVIEST, LIGHTEST, Declaration, Use
+from covey.tables.columns.joint.joining import (
+    main_joints,
+    names_in,
+    part_roles,
+    with_whole_joints,
+)
 from covey.tables.columns.leaks import leak
 from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.names import by_column, columns_in
@@ -98,6 +104,8 @@ def _few_are_common(column: ColumnSample) -> bool:
 
 def _outcome_role(candidates: Candidates, name: str) -> Role:
     reason = Because(Cause.HELD_OUT)
+    if name in names_in(candidates.joints):
+        return NUMBER.used("held out", reason)
     many_levels = has_many_levels(candidates.samples.get(name))
     if many_levels and not _few_are_common(candidates.samples[name]):
         return Role("category", reason, use="held out")
@@ -123,6 +131,7 @@ def _named_roles(
     candidates: Candidates, names: list[str], declared: Mapping[str, Declaration], scale: bool
 ) -> Roles:
     texts = {column.name for column in candidates.texts}
+    parts = set(names_in(candidates.joints))
     roles = {}
     for name in names:
         if name in declared and declared[name].role == "id":
@@ -131,6 +140,8 @@ def _named_roles(
             roles[name] = candidates.vectors[name].used("fitted")
         elif name in texts:
             roles[name] = TEXT.used("fitted")
+        elif name in parts:
+            roles[name] = NUMBER.used("fitted")
         else:
             _require_usable(candidates, name, words_will_do=scale)
             roles[name] = _fitted_role(candidates.samples[name], scale)
@@ -169,10 +180,12 @@ def _describing_categories(candidates: Candidates, roles: Roles, scale: bool) ->
 def _too_sparse(candidates: Candidates, roles: Roles) -> Roles:
     """Leave out the emptiest measurements, if rows would get no group for lacking them."""
     fitted = [candidates.samples[name] for name in used_as(roles, "fitted")]
+    parts = set(names_in(candidates.joints))
     measures = [
         column
         for column in fitted
         if roles[column.name].name in ("number", "scale")
+        and column.name not in parts
         and roles[column.name].encoder is not BlankAsZeroEncoder
     ]
     empty = {column.name: mostly_empty(column) for column in measures}
@@ -229,6 +242,13 @@ def _around_subject(candidates: Candidates, roles: Roles, subject: list[str]) ->
     return changes
 
 
+def _around_main_joints(candidates: Candidates, roles: Roles, has_pivots: bool) -> Roles:
+    """Fit on the series or the places alone, if the table is mainly about them."""
+    parts = set(names_in(main_joints(candidates.joints, roles, has_pivots)))
+    others = [name for name in used_as(roles, "fitted") if name not in parts]
+    return _only_describing(candidates, roles, others, Cause.DESCRIBES) if parts else {}
+
+
 def _roles_by_rule(
     candidates: Candidates, options: ColumnOptions, frozen: Preparation | None, subjects: bool
 ) -> Roles:
@@ -238,9 +258,13 @@ def _roles_by_rule(
         column.name: _exclusion(column, outcomes, scale) or _fitted_role(column, scale)
         for column in candidates.offered
     }
+    parts = [name for name in names_in(candidates.joints) if name in roles]
+    roles |= dict.fromkeys(parts, NUMBER.used("fitted"))
     if scale:
         roles |= blanks_as_zeros(candidates, roles)
-        roles |= asked_of_some(candidates, roles)
+        # The gaps in a series are filled from its other periods.
+        asked = asked_of_some(candidates, roles)
+        roles |= {name: role for name, role in asked.items() if name not in parts}
     roles |= _describing_categories(candidates, roles, scale)
     roles |= _too_sparse(candidates, roles)
     roles |= candidates.vectors
@@ -249,13 +273,18 @@ def _roles_by_rule(
         subject = [name for name in frozen.encoding.names if name in roles]
     elif subjects and not frozen:
         subject = _subject(candidates, roles)
-    return roles | _around_subject(candidates, roles, subject)
+    roles |= _around_subject(candidates, roles, subject)
+    if not (subject or frozen):
+        roles |= _around_main_joints(candidates, roles, bool(options.across))
+    return roles
 
 
 # What a codebook says.
 
 
 def _describing_role(candidates: Candidates, name: str) -> Role:
+    if name in names_in(candidates.joints):
+        return NUMBER.used("describing", Because(Cause.IN_CODEBOOK))
     _require_usable(candidates, name, words_will_do=True)
     return usable_role(candidates.samples[name]).used("describing", Because(Cause.IN_CODEBOOK))
 
@@ -324,9 +353,12 @@ def _weighted(candidates: Candidates, roles: Roles, options: ColumnOptions) -> R
                 f"{HEAVIEST:,.0f}; not {weight:g}."
             )
         reached.update(_reached_by(table, roles, pattern))
-    weights = by_column(table, options.weights)
+    given = by_column(table, options.weights)
+    weights = with_whole_joints(candidates.joints, given)
+    reached.update(weights.keys() - given.keys())
     weightless = [name for name in reached if not weights[name] and roles[name].use == "fitted"]
     changes = _only_describing(candidates, roles, weightless, Cause.WEIGHTLESS)
+    parts = set(names_in(candidates.joints))
     for name in filter(weights.get, reached):
         if not options.scale:
             raise InputError(
@@ -334,7 +366,7 @@ def _weighted(candidates: Candidates, roles: Roles, options: ColumnOptions) -> R
             )
         role = roles[name]
         if role.use == "describing":
-            role = usable_role(candidates.samples[name])
+            role = NUMBER if name in parts else usable_role(candidates.samples[name])
         changes[name] = replace(role, use="fitted", weight=weights[name])
     return changes
 
@@ -349,7 +381,7 @@ def _as_in_model(
     weightless = [name for name in others if weights.get(name) == 0]
     changes = _only_describing(candidates, roles, others, Cause.DESCRIBES)
     changes |= _only_describing(candidates, roles, weightless, Cause.WEIGHTLESS)
-    for encoder in frozen.encoding.columns:
+    for encoder in frozen.encoding.parts:
         role = roles[encoder.name]
         if role.name != encoder.role or not role.encoder or role.use != "fitted":
             role = Role.of(type(encoder), Because(Cause.AS_IN_MODEL))
@@ -378,5 +410,7 @@ def decide_roles(
     roles |= _credited_to_codebook(roles, options)
     roles |= _as_declared(candidates, roles, declared, options.scale, frozen)
     if frozen:
-        return roles | _as_in_model(candidates, roles, options, frozen)
-    return roles | _weighted(candidates, roles, options)
+        roles |= _as_in_model(candidates, roles, options, frozen)
+    else:
+        roles |= _weighted(candidates, roles, options)
+    return roles | part_roles(candidates.joints, roles)

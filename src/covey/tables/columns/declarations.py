@@ -1,5 +1,6 @@
 """What a user or a file declares of a column. That goes before anything that covey would guess."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, NamedTuple
@@ -8,14 +9,15 @@ from covey.errors import InputError
 from covey.tables.columns.names import by_column
 from covey.tables.columns.words import word_code
 from covey.tables.read.arrow import is_text
-from covey.tables.read.column_types import Numbers, Verbatim
+from covey.tables.read.column_types import Durations, Numbers, Verbatim
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedType
 from covey.tables.read.variables import Code, Measure
 from covey.tables.spec import ColumnOptions
-from covey.wording import option
+from covey.wording import number_text, option
 
-ROLES = ("number", "category", "flag", "scale", "set", "text", "date", "id")
+_OF_JOINTS = ("latitude", "longitude", "series", "cycle:PERIOD")
+ROLES = ("number", "category", "flag", "scale", "set", "text", "date", "id", *_OF_JOINTS)
 
 Use = Literal["fitted", "held out", "describing", "left out"]
 DeclaredUse = Literal[Use, "ignored", "row weight"]
@@ -29,6 +31,24 @@ class Adjectives(NamedTuple):
     below: str
     between: str
     above: str
+
+
+def _period_in(role: str) -> float | None:
+    """Return the 360 of "cycle:360", or None for any other role."""
+    kind, _, text = role.partition(":")
+    try:
+        period = float(text)
+    except ValueError:
+        return None
+    return period if kind.strip() == "cycle" and 0 < period < math.inf else None
+
+
+def known_role(text: str) -> str | None:
+    """Return a role in its one spelling, or None if the text is no role that can be declared."""
+    role = text.strip().lower()
+    if period := _period_in(role):
+        return f"cycle:{number_text(period)}"
+    return role if role in ROLES else None
 
 
 @dataclass(frozen=True)
@@ -64,19 +84,35 @@ class Declaration:
             said["order"] = self.order
         return replace(weaker, **said)
 
+    @property
+    def period(self) -> float | None:
+        """After how much the column wraps round, if it is a cycle."""
+        return _period_in(self.role or "")
+
+    @property
+    def is_part_of_joint(self) -> bool:
+        """Whether the column is a cycle, or belongs to a place or a series."""
+        return self.role in _OF_JOINTS or self.period is not None
+
+    @property
+    def is_number(self) -> bool:
+        """Whether the role is one whose cells are numbers."""
+        return self.role == "number" or self.is_part_of_joint
+
     def wanted_type(self, table: Table, name: str) -> WantedType:
         if self.order or self.role in ("set", "text"):
             return Verbatim
-        if not (self.role == "number" or self.value_labels):
+        if not (self.is_number or self.value_labels):
             return None
         if not is_text(table.schema.field(name).type):
             return None
-        return Numbers if self.role == "number" else Verbatim
+        if self.period and any(":" in str(cell) for cell in table.first_rows([name])[name]):
+            return Durations()  # times of day
+        return Numbers if self.is_number else Verbatim
 
 
 def _role_and_order(given: str) -> tuple[str, tuple[str, ...]]:
-    role = given.strip().lower()
-    if role in ROLES:
+    if role := known_role(given):
         return role, ()
     order = tuple(map(str.strip, given.split("<")))
     if len(order) < 2 or not all(order):

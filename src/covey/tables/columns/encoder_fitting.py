@@ -11,6 +11,7 @@ from covey.tables.columns.declarations import (
     Declaration,
 )
 from covey.tables.columns.encoders import Encoder
+from covey.tables.columns.joint.joining import names_in
 from covey.tables.columns.level_encoders import UsualOrNotEncoder
 from covey.tables.columns.notes import Because, Cause
 from covey.tables.columns.people import People, repeated_ids
@@ -50,11 +51,12 @@ def hiding_rare_amounts(
     candidates: Candidates, roles: Roles, names: list[str], people: People
 ) -> Roles:
     """Return a new role for each of these numbers in which too few people differ from the rest."""
+    parts = set(names_in(candidates.joints))
     changes = {}
     for name in names:
         role = roles[name]
         assert role.encoder
-        if role.encoder.embedded or role.encoder.one_hot or role.encoder.yes_or_no:
+        if role.encoder.embedded or role.encoder.one_hot or role.encoder.yes_or_no or name in parts:
             continue
         column = candidates.samples[name]
         if column.read_as is Numbers and column.nearly_everyones_number(people) is not None:

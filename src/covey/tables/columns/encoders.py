@@ -5,6 +5,7 @@ learn what an encoder is from its attributes, and never from its class.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -106,6 +107,8 @@ class Encoder(ABC):
     multiple_choice: ClassVar[bool] = False  # whether a row may be at several levels
     yes_or_no: ClassVar[bool] = False  # whether its first level only denies its second
     embedded: ClassVar[bool] = False  # whether its features mean nothing one by one
+    directional: ClassVar[bool] = False  # whether alone it is compared by cosine, as a text is
+    on_circle: ClassVar[bool] = False  # whether its two scaled features lie on a circle about 0
 
     # Learning from a column.
 
@@ -131,6 +134,11 @@ class Encoder(ABC):
     # Encoding a table.
 
     @property
+    def parts(self) -> tuple["Encoder", ...]:
+        """An encoder for each of the table's columns that it reads. Most read only their own."""
+        return (self,)
+
+    @property
     @abstractmethod
     def features(self) -> list[Feature]: ...
 
@@ -153,6 +161,10 @@ class Encoder(ABC):
             rare = tuple(map(without_formula_guard, self.rare))
             return replace(self, levels=levels, rare=rare)
         return self
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """Return the encoder for a table that has other names for some of the columns."""
+        return replace(self, name=names.get(self.name, self.name))
 
     @property
     def keeps_numbers(self) -> bool:
@@ -244,6 +256,10 @@ class Encoder(ABC):
     @abstractmethod
     def centre(self, means: Array) -> float | str | None:
         """Return what is typical of a group whose features have these means."""
+
+    def centres(self, means: Array) -> list[float | str | None]:
+        """Return what is typical of such a group in each of the `parts`."""
+        return [self.centre(means)] * len(self.parts)
 
     def remarks(self) -> list[Note]:
         """Return how its cells are read, where that is not obvious."""

@@ -11,6 +11,9 @@ from covey.engine.arrays import Array
 from covey.errors import InputError
 from covey.tables.columns.answers import ChoicesEncoder, ScaleEncoder, TickBoxEncoder, YesNoEncoder
 from covey.tables.columns.encoders import TYPES, Encoder, Feature
+from covey.tables.columns.joint.cycle import CycleEncoder
+from covey.tables.columns.joint.place import PlaceEncoder
+from covey.tables.columns.joint.series import LevelEncoder, SeriesEncoder
 from covey.tables.columns.level_encoders import CategoryEncoder, FlagEncoder, UsualOrNotEncoder
 from covey.tables.columns.number_encoders import (
     BlankAsZeroEncoder,
@@ -22,7 +25,8 @@ from covey.tables.columns.texts.text_encoders import SentenceEncoder, WordsEncod
 from covey.tables.columns.vector_encoders import CoordinateEncoder, VectorEncoder
 from covey.tables.read.column_types import TypedBatch
 
-# A column gets the first that applies to it. Texts and vectors are found by `subjects` instead.
+# A column gets the first that applies to it. Texts and vectors are found by `subjects` instead,
+# and places, cycles and series by `joint.joining`.
 ENCODERS: list[type[Encoder]] = [
     DateEncoder,
     DurationEncoder,
@@ -39,6 +43,10 @@ ENCODERS: list[type[Encoder]] = [
     CoordinateEncoder,
     WordsEncoder,
     SentenceEncoder,
+    PlaceEncoder,
+    CycleEncoder,
+    SeriesEncoder,
+    LevelEncoder,
 ]
 
 
@@ -57,8 +65,15 @@ class Encoding:
     columns: tuple[Encoder, ...]
 
     @cached_property
+    def parts(self) -> list[Encoder]:
+        """An encoder for each of the table's columns that is read."""
+        by_name = {part.name: part for column in self.columns for part in column.parts}
+        return list(by_name.values())
+
+    @cached_property
     def names(self) -> list[str]:
-        return [column.name for column in self.columns]
+        """The table's columns that are read. A place or a series reads several."""
+        return [part.name for part in self.parts]
 
     @cached_property
     def features(self) -> list[Feature]:

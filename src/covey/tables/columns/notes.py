@@ -66,6 +66,13 @@ class Recognised(ColumnNote):
     unit: Unit
 
 
+class PartOf(ColumnNote):
+    """The column is one of so many that make a place, a cycle or a series."""
+
+    role: str
+    parts: int
+
+
 # What shows that numbers are labels: the name, the order of the rows, or which rows are alike.
 CodeSign = Literal["name", "rows", "likeness", "file"]
 
@@ -287,6 +294,16 @@ class RolledUp(ColumnNote):
     key: str
     rows: int
     ids: int
+
+
+class Pivoted(ColumnNote):
+    """A measure of a log became a series, with a sum or a mean for each period."""
+
+    measure: str
+    is_summed: bool
+    across: str
+    step: str  # what the dates were gathered into, or "none"
+    rows_outside: int  # that are in none of the periods
 
 
 class RowsWithoutId(ColumnNote):

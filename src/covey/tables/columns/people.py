@@ -113,6 +113,14 @@ def _repeats(cells: pa.Array, few_values: int) -> bool:
     return few_values < values.n_unique() < len(values)
 
 
+def _is_code_for(cells: pa.Array, words: pa.Array) -> bool:
+    """Return whether each of the values stands for one of the words, and for no other."""
+    if not _holds_codes_or_names(words):
+        return False
+    pairs = pl.DataFrame({"code": _plain(cells), "word": _plain(words)}).drop_nulls().unique()
+    return pairs["code"].n_unique() == pairs["word"].n_unique() == len(pairs) > _FEW_IDS
+
+
 def _has_one_row_each(name: str, cells: pa.Array) -> bool:
     """Return whether this id of persons shows that each row is one. One may have two accounts."""
     return _noun(name) != "account" and _plain(cells).drop_nulls().n_unique() == len(cells)
@@ -140,8 +148,12 @@ def repeated_ids(
             of_persons.append(name)
         elif not may_be_id or _noun(name) in vocabulary.NAMES["thing"]:
             continue
-        elif name in ids or has_id_name(name):
+        elif has_id_name(name):
             doubtful[name] = _FEW_IDS
+        elif name in ids:
+            # The numbers of the states are no more persons than their names beside them are.
+            is_code = any(_is_code_for(cells, sample[other]) for other in categories)
+            doubtful[name] = _FEW_WORDS if is_code else _FEW_IDS
         elif _holds_codes_or_names(cells):
             doubtful[name] = _FEW_WORDS
     # Where each row is a customer, whatever else repeats is a branch, a town or the like.

@@ -32,6 +32,8 @@ from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.file_declarations import file_declarations, file_weight
 from covey.tables.columns.formulas.formulas import fit_formulas
+from covey.tables.columns.joint.joining import joined, names_in
+from covey.tables.columns.joint.series import LevelEncoder, SeriesEncoder
 from covey.tables.columns.level_encoders import FlagEncoder
 from covey.tables.columns.logs.roll_up import RollUp
 from covey.tables.columns.logs.summary_choice import (
@@ -52,6 +54,7 @@ from covey.tables.read.profiling import TableProfile, profile_table
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
 from covey.tables.spec import ColumnOptions, ReadOptions
+from covey.wording import option
 
 
 def _for_later_table(options: ColumnOptions, frozen: Preparation, table: Table) -> ColumnOptions:
@@ -130,7 +133,7 @@ def _naming_text(candidates: Candidates, fitted: Encoding, named: bool) -> str |
         return (text or candidates.texts[0]).name
     if in_fit := [column for column in candidates.texts if column.name in fitted.names]:
         return (main_text(in_fit) or in_fit[0]).name
-    if text and any(encoder.embedded for encoder in fitted.columns):
+    if text and any(encoder.directional for encoder in fitted.columns):
         return text.name
     return None
 
@@ -159,7 +162,7 @@ def _learn_preparation(
     found: Mapping[str, FoundWeight],
 ) -> Preparation:
     given = weights_given(roles)
-    if subjects and all(encoder.embedded for encoder in fitted.columns):
+    if subjects and all(encoder.directional for encoder in fitted.columns):
         if given:
             raise InputError("Texts and vectors can be weighted only beside other columns.")
         options = replace(options, scale=False)
@@ -225,6 +228,7 @@ def _finished(
     roles = columns.roles | _with_totals(candidates, columns.roles, columns.encoders)
     outcomes = columns.encoding("held out")
     describing = columns.encoding("describing")
+    describing = Encoding((*_levels(fitted), *describing.columns, *_levels(describing)))
     text = _naming_text(candidates, fitted, named=bool(options.columns))
     matched = [name for name in options.compare if has_many_levels(candidates.samples.get(name))]
     loses_levels = hides_levels(candidates, columns.encoders, columns.people)
@@ -274,11 +278,41 @@ def _add_fitted(columns: _Columns) -> None:
 def _add_weights(columns: _Columns, scale_free: bool) -> Mapping[str, FoundWeight]:
     """Weigh the fitted columns, which may change their encoders and uses. Return the weights."""
     roles = columns.roles
+    joints = columns.candidates.joints
+    series = [joint for joint in joints if isinstance(joint, SeriesEncoder)]
+    if any(roles[name].use == "fitted" for name in names_in(series)):
+        return {}  # Its periods would be tested as so many columns, and not by their shape.
     weighing = _weigh(columns.candidates, roles, columns.encoders, columns.options, scale_free)
+    weights = dict(weighing.weights)
+    describing = dict(weighing.describing)
+    for joint in joints:  # What is found of a joint must be found alike of all its parts.
+        names = names_in([joint])
+        if len({(weights.get(name), describing.get(name)) for name in names}) > 1:
+            for name in names:
+                weights.pop(name, None)
+                describing.pop(name, None)
     columns.encoders.update(weighing.encoders)
-    for name, reason in weighing.describing.items():
+    for name, reason in describing.items():
         roles[name] = roles[name].used("describing", reason)
-    return weighing.weights
+    return weights
+
+
+def _levels(encoding: Encoding) -> tuple[LevelEncoder, ...]:
+    """Return the level of each series, unless the encoding has it already."""
+    series = (column for column in encoding.columns if isinstance(column, SeriesEncoder))
+    return tuple(each.level for each in series if each.level not in encoding.columns)
+
+
+def _fitted_encoding(columns: _Columns, keep_order: bool) -> Encoding:
+    names = [name for name in columns.encoders if columns.roles[name].use == "fitted"]
+    if not keep_order:
+        names = _in_order_of_values(columns.candidates, names)
+    fitted = Encoding(tuple(columns.encoders[name] for name in names))
+    if not columns.options.with_level:
+        return fitted
+    if not _levels(fitted):
+        raise InputError(f"{option('with_level', True)} is for a series, but none is fitted on.")
+    return Encoding((*fitted.columns, *_levels(fitted)))
 
 
 def plan_table(
@@ -303,6 +337,10 @@ def plan_table(
     if options.per is not None:
         roll_up, table = fit_roll_up(log, options.per, options, resources, aggregates)
         options = rolled_up_options(roll_up, log, options)
+    elif options.across is not None:
+        raise InputError(
+            f"{option('across')} makes a series for each id. Name it with {option('per')}."
+        )
     own_weight = file_weight(table, options, declarations(table, options))
     if own_weight:
         options = replace(options, row_weight=own_weight.column)
@@ -315,10 +353,8 @@ def plan_table(
     named = [*options.columns, *options.compare, *options.weights]  # A pattern names no column.
     require_levels(columns.encoders, named, columns.people)
     weights = _add_weights(columns, scale_free)
-    fitted = columns.encoding("fitted")
-    if not keep_order:
-        names = _in_order_of_values(columns.candidates, fitted.names)
-        fitted = Encoding(tuple(columns.encoders[name] for name in names))
+    columns = replace(columns, encoders=joined(columns.candidates.joints, columns.encoders))
+    fitted = _fitted_encoding(columns, keep_order)
 
     def learn(profile: TableProfile) -> Preparation:
         preparation = _learn_preparation(
@@ -332,6 +368,11 @@ def plan_table(
         )
 
     return _finished(columns, given.options, fitted, learn)
+
+
+def _captioned(encoder: Encoder, candidates: Candidates) -> Encoder:
+    """A place or a series is no one column, and so has no column's label."""
+    return encoder if len(encoder.parts) > 1 else encoder.captioned(candidates.sample(encoder.name))
 
 
 def plan_later_table(
@@ -348,8 +389,11 @@ def plan_later_table(
     options = _for_later_table(options, frozen, table)
 
     columns = _read_columns(table, options, resources, frozen.roll_up, frozen, subjects=True)
-    for encoder in frozen.encoding.columns:
-        columns.encoders[encoder.name] = encoder.captioned(columns.candidates.sample(encoder.name))
-    frozen = replace(frozen, encoding=Encoding(tuple(columns.encoders.values())))
+    fitted = Encoding(
+        tuple(_captioned(each, columns.candidates) for each in frozen.encoding.columns)
+    )
+    frozen = replace(frozen, encoding=fitted)
+    columns.encoders.update((each.parts[0].name, each) for each in fitted.columns)
     _add_unfitted(columns)
-    return _finished(columns, given.options, columns.encoding("fitted"), frozen.adapted)
+    columns = replace(columns, encoders=joined(columns.candidates.joints, columns.encoders))
+    return _finished(columns, given.options, fitted, frozen.adapted)

@@ -88,7 +88,7 @@ class Preparation:
     @cached_property
     def directional(self) -> bool:
         """Whether the rows are embeddings and nothing else, and so have length 1."""
-        return not self.scaling and all(column.embedded for column in self.encoding.columns)
+        return not self.scaling and all(column.directional for column in self.encoding.columns)
 
     @property
     def why_unplaced(self) -> Note:
@@ -108,7 +108,7 @@ class Preparation:
 
     @property
     def wanted_types(self) -> WantedTypes:
-        return {column.name: column.wanted_type for column in self.encoding.columns}
+        return {part.name: part.wanted_type for part in self.encoding.parts}
 
     def reading(self, options: ReadOptions) -> ReadOptions:
         """Return the options that read a later table's cells as the fitted ones were."""
@@ -136,9 +136,16 @@ class Preparation:
         features = () if self.projection else self.encoding.features
         return tuple(at for at, feature in enumerate(features) if feature.level is not None)
 
+    @property
+    def circles(self) -> tuple[tuple[int, int], ...]:
+        """The positions of each cycle's two features."""
+        columns = () if self.projection else self.encoding.columns
+        pairs = zip(columns, self.encoding.firsts.tolist(), strict=False)
+        return tuple((first, first + 1) for column, first in pairs if column.on_circle)
+
     def renamed(self, names: Mapping[str, str]) -> "Preparation":
         """Return it for a table that has other names for some of the columns."""
-        columns = (replace(c, name=names.get(c.name, c.name)) for c in self.encoding.columns)
+        columns = (column.renamed(names) for column in self.encoding.columns)
         weights = {names.get(name, name): weight for name, weight in self.found_weights.items()}
         return replace(self, encoding=Encoding(tuple(columns)), found_weights=weights)
 
@@ -215,7 +222,8 @@ class Preparation:
         """Read a saved preparation. Damage raises KeyError, TypeError or ValueError."""
         encoding = Encoding(tuple(map(encoder_from_json, saved["columns"])))
         width = len(encoding.features)
-        if not width or len(set(encoding.names)) < len(encoding.names):
+        distinct = {column.name for column in encoding.columns}
+        if not width or len(distinct) < len(encoding.columns):
             raise InputError("its columns are missing or repeated")
         scaling = None
         if saved["scaling"] is not None:
@@ -276,7 +284,7 @@ def _fit_scaling(
         if not np.isfinite(own[0]).any():
             own = features.T[first : first + len(own)]
         fitted = column.scalers(own, profile)
-        if weight := column_weights.get(column.name):
+        if weight := column_weights.get(column.parts[0].name):
             # It multiplies squared distances, as copies of the column would.
             fitted = [replace(each, scale=each.scale / math.sqrt(weight)) for each in fitted]
         scalers += fitted
@@ -294,10 +302,10 @@ def _rows_to_learn_from(
 ) -> tuple[Array, Array]:
     """Return the features and the weights of all rows if they fit, and else of the sample.
 
-    Texts are slow to embed, so a table that has embedded columns keeps to its sample.
+    Texts are slow to embed, so a table that has texts or vectors keeps to its sample.
     """
     width = len(encoding.features)
-    embeds = any(column.embedded for column in encoding.columns)
+    embeds = any(column.directional for column in encoding.columns)
     if profile.sample.num_rows == profile.n_rows or embeds or not profile.fits_whole(width):
         return encoding(profile.typed_sample), weights_in(row_weight, profile.typed_sample)
     names = [*encoding.names, row_weight] if row_weight else encoding.names
@@ -330,7 +338,9 @@ def fit_preparation(
     if options.scale:
         scaling = _fit_scaling(profile, encoding, features, counted, column_weights)
         preparation = replace(preparation, scaling=scaling)
-    if scaling and any(scaler.from_donors for scaler in scaling.scalers):
+    # A row that lacks its only column gets no group, so nothing would be filled in.
+    has_several = len(encoding.columns) > 1
+    if scaling and has_several and any(scaler.from_donors for scaler in scaling.scalers):
         # Not from repeated rows: the mean of five copies would put a row in the model.
         features = preparation.placed(features)[1]
         donors = find_donors(preparation.scaled(features), np.isfinite(features))

@@ -301,7 +301,7 @@ def _declared_use(column: ColumnSample) -> Role | None:
     reason = Because(Cause.DECLARED)
     if column.name not in column.profile.types or column.dated:
         return None
-    if role in ("number", "scale") and column.numeric:
+    if (column.declared.is_number or role == "scale") and column.numeric:
         return _first_that_applies(column, [DurationEncoder, NumberEncoder])
     if role == "scale" and column.scale:
         return Role.of(ScaleEncoder, reason)
@@ -322,7 +322,8 @@ def _contradiction(column: ColumnSample) -> str | None:
         others = (level.text for level in column.levels if level.text not in column.scale[1])
         if stray := [text for text in others if not is_non_answer(text)]:
             return f"its order lacks {stray[0]!r}. Add that, or name it in {option('missing')}"
-    if role == "number" and not (column.numeric and column.filled.any()):
+    may_be_empty = role == "series"  # Nobody may have a value in some period.
+    if column.declared.is_number and not (column.numeric and (may_be_empty or column.filled.any())):
         return "it holds no numbers"
     if role in _LEFT_OUT or _declared_use(column):
         return None

@@ -49,6 +49,7 @@ class EmbeddingEncoder(Encoder):
     width: int = 0
 
     embedded = True
+    directional = True
     needs: ClassVar[Literal["vector", "text", "known words"]]  # for a cell to have a point
 
     @abstractmethod
@@ -130,6 +131,7 @@ class CoordinateEncoder(NumberEncoder):
     role = "vector"
     variant = "coordinate"
     embedded = True
+    directional = True
     accepts: ClassVar[tuple[type[ColumnType], ...]] = (Numbers,)
 
     @classmethod

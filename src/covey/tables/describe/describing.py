@@ -77,10 +77,12 @@ def _means(fit: TableFit, totals: Totals) -> Array:
 def _centre(plan: Plan, means: Array) -> list[float | str | None]:
     """Return what is typical in each fitted column, given a group's means in the features."""
     found = {
-        column.name: None if np.isnan(own[0]) else column.centre(own)
+        part.name: centre
         for column, own in plan.preparation.encoding.split(means)
+        if not np.isnan(own[0])
+        for part, centre in zip(column.parts, column.centres(own), strict=True)
     }
-    return [found[name] for name in plan.fitted]
+    return [found.get(name) for name in plan.fitted]
 
 
 def _sample(plan: Plan, rows: Array, labels: Array) -> Sample:
@@ -90,7 +92,8 @@ def _sample(plan: Plan, rows: Array, labels: Array) -> Sample:
     if preparation.projection:
         return Sample(rows, labels, names)
     places = {name: at for at, name in enumerate(plan.fitted)}
-    order = np.argsort([places[f.column.name] for f in preparation.encoding.features], stable=True)
+    firsts = (feature.column.parts[0].name for feature in preparation.encoding.features)
+    order = np.argsort([places[name] for name in firsts], stable=True)
     return Sample(rows.take(order, axis=1), labels, [names[at] for at in order])
 
 
@@ -150,7 +153,7 @@ def _groups(
 ) -> Iterator[Group[Note]]:
     """Yield the groups. Their `means` are in the table's units, and their `centres` as fitted."""
     plan = fit.plan
-    describing = set(plan.describing.names)
+    describing = {column.name for column in plan.describing.columns}
     fitted = Contrasts(profile.k, profile.used_as("fitted"))
     others = Contrasts(profile.k, [line for line in profile.lines if line.column in describing])
     # The features of a text or a vector have no lines.

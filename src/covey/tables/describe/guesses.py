@@ -125,7 +125,7 @@ def _years(plan: Plan) -> Iterator[Guess]:
 
 
 def _missing_codes(plan: Plan) -> Iterator[Guess]:
-    encoders = {encoder.name: encoder for encoder in plan.preparation.encoding.columns}
+    encoders = {encoder.name: encoder for encoder in plan.preparation.encoding.parts}
     affected = {}
     for name in plan.fitted:
         codes = encoders[name].missing_codes
@@ -165,7 +165,7 @@ def _blanks(plan: Plan) -> Iterator[Guess]:
     if names := _having(plan, AskedOfSome):
         brought_in = remedy(plan, "weight", names, "1")
         yield notes.NotAskedOfAll(tuple(names), _share(plan, names), brought_in)
-    encoders = {encoder.name: encoder for encoder in plan.preparation.encoding.columns}
+    encoders = {encoder.name: encoder for encoder in plan.preparation.encoding.parts}
     if names := [name for name in plan.fitted if BlankIsZero() in encoders[name].remarks()]:
         as_missing = remedy(plan, "role", names, "number")
         yield notes.BlanksAsZeros(tuple(names), _share(plan, names), as_missing)

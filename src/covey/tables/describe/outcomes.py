@@ -99,6 +99,8 @@ def compare_outcomes(plan: Plan, found: GroupMeans, headcount: Headcount) -> lis
     for at, feature in enumerate(plan.outcomes.features):
         if feature.level in feature.column.levels[MOST_OUTCOME_LEVELS:]:
             continue
+        if feature.column.embedded:  # A cycle has its mean in the profile.
+            continue
         people = headcount.behind(found.rows[:, at], sampled[:, at])
         groups = _estimates(feature, found, at, people[: headcount.k])
         (overall,) = _estimates(feature, pooled, at, people[-1:])

@@ -103,7 +103,7 @@ class PredictionTally:
     def _none_placed(self) -> InputError:
         encoding = self._preparation.encoding
         gaps = self._preparation.missing(encoding(self._profile.typed_sample)).mean(axis=0)
-        worst = [encoding.names[at] for at in np.argsort(-gaps)[:3] if gaps[at]]
+        worst = [encoding.columns[at].name for at in np.argsort(-gaps)[:3] if gaps[at]]
         return InputError(
             f"No row of {self._profile.table.name} could be placed: too many values are missing or "
             f"unlike the fitted ones, above all in {', '.join(map(repr, worst))}."

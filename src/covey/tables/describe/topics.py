@@ -99,7 +99,7 @@ def _themes(
 
 def with_topics(findings: Findings[Note], plan: Plan, headcount: Headcount) -> Findings[Note]:
     """Add the topics, if a text or a vector was fitted on."""
-    if not any(column.embedded for column in plan.preparation.encoding.columns):
+    if not any(column.directional for column in plan.preparation.encoding.columns):
         return findings
     examples = headcount.examples
     groups = findings.groups

@@ -74,8 +74,9 @@ def _treatment(plan: Plan, totals: Totals, at: int) -> Iterator[Note]:
 
 def column_uses(plan: Plan, totals: Totals) -> list[ColumnUse[Note]]:
     """Return an entry for each column, in the table's order."""
-    names = plan.preparation.encoding.names
-    fitted = {name: list(_treatment(plan, totals, at)) for at, name in enumerate(names)}
+    fitted: dict[str, list[Note]] = {name: [] for name in plan.fitted}
+    for at, column in enumerate(plan.preparation.encoding.columns):
+        fitted[column.parts[0].name] += _treatment(plan, totals, at)
     held_out = {each.name: list(_reading(plan.profile, each)) for each in plan.outcomes.columns}
     treatments = held_out | fitted
     labels = {name: own.label for name, own in plan.declared.items() if own.label}

@@ -44,6 +44,7 @@ def typical_rows(
 ) -> list[Row]:
     """Return the most typical rows, in the first few columns."""
     profile = plan.profile
+    columns = [name for name in columns if name in plan.roles]  # A series' level has no cells.
     if not columns:
         return []
     chosen = most_typical_first(examples, group, mean)[:_TYPICAL_ROWS]

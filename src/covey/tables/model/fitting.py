@@ -14,6 +14,7 @@ from covey.engine.selection.grouping import Grouping
 from covey.engine.sources.base import Block, Source, Step
 from covey.errors import InputError
 from covey.tables.columns.plan import Plan
+from covey.tables.lengths import as_number
 from covey.tables.model.labels import NOISE_GROUP
 from covey.tables.model.names import Names
 from covey.tables.model.prepared_rows import options_for_table
@@ -51,6 +52,8 @@ def fit_options(groups: GroupOptions) -> FitOptions:
     """Return the engine's options of the same names. Of a range, it takes the first k."""
     if groups.k_range:
         groups = replace(groups, k=groups.k_range[0])
+    parameters = {name: as_number(value) for name, value in groups.parameters.items()}
+    groups = replace(groups, parameters=parameters)
     return FitOptions(**{field.name: getattr(groups, field.name) for field in fields(groups)})
 
 

@@ -9,12 +9,15 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.sources.base import Source
+from covey.engine.sources.globe import EARTH_RADIUS_KM, arc_to_chord
 from covey.engine.sources.sphere import at_unit_length
 from covey.engine.stats.ties import merge_equal_directions
 from covey.errors import InputError
+from covey.tables.columns.joint.place import PlaceEncoder
 from covey.tables.columns.plan import Plan
 from covey.tables.columns.preparation import Preparation
 from covey.tables.columns.row_weights import weights_in
+from covey.tables.lengths import Kilometres
 from covey.tables.read.column_types import TypedBatch
 from covey.wording import counted, option
 
@@ -72,6 +75,7 @@ def prepared_source(plan: Plan, k: int | None) -> Source:
     source = typed.source(
         k or _USUAL_K, weights, transform, preparation.names, lengths, preparation.dtype
     )
+    source.circles = preparation.circles
     # Clipping bounds how far off a row can be, so a uniform sample misses none that matters.
     # Nor is any row far off among those of length 1.
     bounded = preparation.scaling or preparation.directional
@@ -95,6 +99,37 @@ def _require_directions(plan: Plan, k: int) -> None:
         )
 
 
+def _as_fitted(name: str, km: Kilometres, plan: Plan) -> float:
+    """Return a length on the globe as a distance between the prepared rows."""
+    preparation = plan.preparation
+    columns = preparation.encoding.columns
+    places = [
+        each for each in (*columns, *plan.describing.columns) if isinstance(each, PlaceEncoder)
+    ]
+    if not places or preparation.scaling is None:
+        raise InputError(
+            f"{option(name)} can be a length only for places, and none is fitted on. "
+            f"Name their columns, as in {option('role', 'y=latitude,x=longitude')}."
+        )
+    if columns != (places[0],) or preparation.projection:
+        alone = option("columns", ",".join(part.name for part in places[0].parts))
+        raise InputError(
+            f"{option(name)} can be a length only if rows are compared by their places alone. "
+            f"Give {alone}, and no {option('pca')}."
+        )
+    chord = EARTH_RADIUS_KM * arc_to_chord(km / EARTH_RADIUS_KM)
+    return float(chord / preparation.scaling.scalers[0].scale)
+
+
+def with_radii_as_fitted(options: FitOptions, plan: Plan) -> FitOptions:
+    """Return the options with any radius in km put in the units of the prepared rows."""
+    parameters = {
+        name: _as_fitted(name, value, plan) if isinstance(value, Kilometres) else value
+        for name, value in options.parameters.items()
+    }
+    return replace(options, parameters=parameters)
+
+
 def options_for_table(options: FitOptions, plan: Plan) -> FitOptions:
     """Texts and vectors are compared by cosine, unless the user or the method rules it out."""
     preparation, method = plan.preparation, options.registration
@@ -108,7 +143,7 @@ def options_for_table(options: FitOptions, plan: Plan) -> FitOptions:
         _require_directions(plan, options.k)
     cosine = preparation.directional and "cosine" in options.registration.metrics
     metric = options.metric or ("cosine" if cosine and not preparation.projection else None)
-    return replace(options, metric=metric)
+    return replace(with_radii_as_fitted(options, plan), metric=metric)
 
 
 def context_for_table(plan: Plan) -> FitContext:

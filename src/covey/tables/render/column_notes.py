@@ -108,6 +108,15 @@ def _range(note: notes.InRange) -> str:
     return upper if note.above is None else f"{exact(note.above)} < {upper}"
 
 
+def _pivoted(note: notes.Pivoted) -> str:
+    how = "added up" if note.is_summed else "averaged"
+    period = note.across if note.step == "none" else f"{note.step} of {note.across}"
+    words = f"Made a series of {note.measure}, {how} for each {period}."
+    if note.rows_outside:
+        words += f" It leaves out {counted(note.rows_outside, 'row')} in other periods."
+    return words
+
+
 def _with_reason(name: str, reason: Note | None) -> str:
     return name if reason is None else f"{name} ({column_sentence(reason)})"
 
@@ -119,6 +128,12 @@ def column_sentence(note: Note) -> str:
             return _CAUSES[cause].format_map({name: option(name) for name in _OPTIONS})
         case notes.Recognised():
             return _kind(note)
+        case notes.PartOf(role="place"):
+            return "half of a place on the globe"
+        case notes.PartOf(role="cycle"):
+            return "numbers that wrap round"
+        case notes.PartOf(parts=parts):
+            return f"one of the {parts:,} periods of a series"
         case notes.HasLevels(count=count, shown_by=None):
             return f"{count} different values"
         case notes.HasLevels(count=count, shown_by="name"):
@@ -209,6 +224,8 @@ def column_sentence(note: Note) -> str:
             return f"Took {column} as missing in {counted(rows, 'row')}, far from all other dates."
         case notes.RolledUp(key=key, rows=rows, ids=ids):
             return f"Rolled {counted(rows, 'row')} up to {ids:,}: one for each {key}."
+        case notes.Pivoted():
+            return _pivoted(note)
         case notes.RowsWithoutId(key=key, rows=rows):
             return f"Passed over {counted(rows, 'row')} with no {key}."
         case notes.MissingInLog():

@@ -11,7 +11,13 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from covey.errors import InputError
-from covey.tables.columns.declarations import HEAVIEST, LIGHTEST, Declaration, DeclaredUse
+from covey.tables.columns.declarations import (
+    HEAVIEST,
+    LIGHTEST,
+    Declaration,
+    DeclaredUse,
+    known_role,
+)
 from covey.tables.columns.words import truth, word_code
 from covey.wording import number_text
 
@@ -49,6 +55,10 @@ def _number(text: str) -> float:
 
 def _on_one_line(text: str) -> str:
     return " ".join(text.replace("\0", " ").split())
+
+
+def _read_role(text: str) -> str:
+    return known_role(text) or _plain(text)
 
 
 def _read_use(text: str) -> str:
@@ -113,7 +123,7 @@ class Cell:
 
 # By the field of `Declaration` that each holds.
 CELLS = {
-    "role": Cell("role", _plain, str),
+    "role": Cell("role", _read_role, str),
     "use": Cell("use", _read_use, str),
     "weight": Cell("weight", _read_weight, number_text),
     "label": Cell("label", _on_one_line, lambda label: guarded(_on_one_line(label))),

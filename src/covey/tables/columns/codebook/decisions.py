@@ -36,13 +36,14 @@ def _total(role: Role, encoder: Encoder | None, own: Declaration) -> bool | None
     """Return None where the question does not arise."""
     if encoder is None:
         return own.total
-    return bool(role.total) if encoder.is_amount or own.total is not None else None
+    is_amount = encoder.is_amount and role.name == "number"
+    return bool(role.total) if is_amount or own.total is not None else None
 
 
 def decisions(plan: Plan) -> dict[str, Declaration]:
     """Return all that was decided of each column, whether it was declared or guessed."""
     encodings = (plan.preparation.encoding, plan.outcomes, plan.describing)
-    encoders = {encoder.name: encoder for each in encodings for encoder in each.columns}
+    encoders = {part.name: part for each in encodings for part in each.parts}
     uses = _uses(plan)
     decided = {}
     for name, role in plan.roles.items():

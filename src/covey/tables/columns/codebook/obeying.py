@@ -16,7 +16,7 @@ from covey.tables.columns.codebook.cells import CELLS, written
 from covey.tables.columns.codebook.decisions import decisions
 from covey.tables.columns.codebook.lines import Line, Said, read_lines
 from covey.tables.columns.codebook.precedence import asked_for, asked_of_log, differing
-from covey.tables.columns.declarations import ROLES, Declaration
+from covey.tables.columns.declarations import Declaration, known_role
 from covey.tables.columns.formulas.sql import Sql
 from covey.tables.columns.names import respelt
 from covey.tables.columns.plan import Plan
@@ -98,7 +98,7 @@ def _first_plan(planner: _Planner, lines: Mapping[str, Line]) -> tuple[Plan, Sai
         said = {name: line.said() for name, line in lines.items()}
         for own in said.values():
             own.pop("weight", None)
-            if own.get("role") not in ROLES:
+            if not known_role(own.get("role", "")):
                 own.pop("role", None)
         try:
             return planner.plan_with(planner.declaring(said)), said

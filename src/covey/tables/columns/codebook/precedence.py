@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from covey.tables.columns.codebook.cells import CELLS, written
 from covey.tables.columns.codebook.lines import Line, Said
-from covey.tables.columns.declarations import ROLES, Declaration
+from covey.tables.columns.declarations import ROLES, Declaration, known_role
 from covey.tables.columns.names import matches
 from covey.tables.spec import ColumnOptions
 from covey.wording import option
@@ -78,7 +78,7 @@ def _drop_overruled(
 def _settle_role(line: Line, said: Said, edited: Said, guessed: Declaration) -> None:
     """Drop what an edit has outdated: a role, or the order or the use that went with it."""
     role = said.get("role")
-    if role and role not in ROLES:
+    if role and not known_role(role):
         is_fitted = said.get("use", guessed.use) == "fitted"
         if "role" in edited and (is_fitted or role not in _ONLY_FOUND):
             raise line.refusal(["role"], f"Write one of: {', '.join(ROLES)}.")

@@ -38,6 +38,7 @@ class Purchases:
     averaged: set[str]  # amounts of a whole order, which each of its lines repeats
     refunds: Encoder | None  # of the column that is negative in a refund
     counts_orders: bool  # whether the orders are counted in place of the rows
+    factors: tuple[Encoder, ...]  # whose product is what was spent, if no column has that
 
 
 def _is_same_within(rows: pa.RecordBatch, name: str, group: str) -> bool:
@@ -167,4 +168,5 @@ def find_purchases(
         averaged=averaged,
         refunds=encoders[signed.name] if signed else None,
         counts_orders=bool(order and signed),
+        factors=() if spend else tuple(encoders[column.name] for column in factors),
     )

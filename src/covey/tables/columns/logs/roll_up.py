@@ -17,6 +17,7 @@ from covey.tables.columns.encoding import encoder_from_json
 from covey.tables.columns.formulas.formula import Formula, bind, wanted_types
 from covey.tables.columns.later_tables import profile_for
 from covey.tables.columns.logs.aggregating import aggregate
+from covey.tables.columns.logs.pivot import Pivot
 from covey.tables.columns.logs.stray_dates import date_fences
 from covey.tables.columns.logs.tally import LogTally, Tallied, tally_log
 from covey.tables.columns.names import respelt
@@ -110,6 +111,9 @@ class LogColumn:
         return column
 
 
+Source = Formula | LogColumn | Pivot | None
+
+
 @dataclass(frozen=True)
 class RollUp:
     key: str
@@ -119,6 +123,7 @@ class RollUp:
     refunds: Encoder | None = None  # of the column that is negative in a refund
     counts_rows: bool = True  # whether `count` is a column of the result
     skips_strays: bool = True  # whether a date that is far from all others is taken as missing
+    pivots: tuple[Pivot, ...] = ()  # the measures that become series
 
     @cached_property
     def _summaries(self) -> list[tuple[str, LogColumn | None]]:
@@ -137,12 +142,14 @@ class RollUp:
         return summaries
 
     @cached_property
-    def sources(self) -> dict[str, Formula | LogColumn | None]:
+    def sources(self) -> dict[str, Source]:
         """What each column of the result comes from, but the id. `count` comes from no column."""
-        sources: dict[str, Formula | LogColumn | None] = {each.name: each for each in self.formulas}
+        sources: dict[str, Source] = {each.name: each for each in self.formulas}
         for name, column in self._summaries:
             if column or self.counts_rows:
                 sources.setdefault(name, column)
+        for pivot in self.pivots:
+            sources |= dict.fromkeys(pivot.outputs, pivot)
         return sources
 
     def read_for(self, output: str) -> list[str]:
@@ -150,6 +157,8 @@ class RollUp:
         source = self.sources[output]
         if isinstance(source, Formula):
             return source.columns
+        if isinstance(source, Pivot):
+            return [encoder.name for encoder in source.encoders]
         return [source.name] if source else []
 
     def _skips_refunds(self, output: str) -> bool:
@@ -183,8 +192,14 @@ class RollUp:
             refunds = replace(self.refunds, name=name)
         formulas = [each for each in self.formulas if present.issuperset(each.spelt_in(log))]
         key = spelling[self.key]
+        pivots = {
+            pivot: pivot.renamed(spelling)
+            for pivot in self.pivots
+            if all(spelling[each.name] in present for each in pivot.encoders)
+        }
 
         wanted = wanted_types(formulas, log)
+        wanted |= {each.name: each.wanted_type for own in pivots.values() for each in own.encoders}
         wanted |= {each.name: each.wanted_type for each in [*encoders.values(), refunds] if each}
         wanted |= dict.fromkeys([key, *worded.values()], Verbatim)
         profile = profile_for(log, wanted, resources)
@@ -195,13 +210,15 @@ class RollUp:
             fences = {each.name: each.fences(profile, encoders[each.name]) for each in dated}
         tally = tally_log(profile, Tallied(key, encoders, worded, fences, refunds))
         bound = [bind(formula, log, profile.types, resources) for formula in formulas]
-        return self.table(profile, tally, aggregate(profile, key, bound, tally.ids))
+        by_period = {pivot: own.tally(profile, key) for pivot, own in pivots.items()}
+        return self.table(profile, tally, aggregate(profile, key, bound, tally.ids), by_period)
 
     def table(
         self,
         profile: TableProfile,
         tally: LogTally,
         aggregates: Mapping[str, pl.Series],
+        by_period: Mapping[Pivot, pl.DataFrame],
         remarks: Sequence[Note] = (),
     ) -> Table:
         """Return the table with a row for each id that the tally has."""
@@ -215,6 +232,11 @@ class RollUp:
         for column in present:
             values += column.values(tally)
         summaries = dict(zip(names, values, strict=True))
+        for pivot, own in by_period.items():
+            summaries |= pivot.columns(own, tally.ids)
+            outside = pivot.rows_outside(own)
+            note = notes.Pivoted(pivot.name, pivot.is_summed, pivot.when.name, pivot.step, outside)
+            remarks = [note, *remarks]
         columns = {self.key: tally.ids}
         for name, source in self.sources.items():
             made = aggregates if isinstance(source, Formula) else summaries
@@ -268,6 +290,7 @@ class RollUp:
             "refunds": self.refunds and self.refunds.to_json(),
             "counts_rows": self.counts_rows,
             "skips_strays": self.skips_strays,
+            "pivots": [pivot.to_json() for pivot in self.pivots],
         }
 
     @classmethod
@@ -290,4 +313,5 @@ class RollUp:
             refunds,
             bool(saved["counts_rows"]),
             bool(saved["skips_strays"]),
+            tuple(map(Pivot.from_json, saved["pivots"])),
         )

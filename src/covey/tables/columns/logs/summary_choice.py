@@ -1,6 +1,6 @@
 """Deciding how each column of a log is summed up, and what the user's options mean afterwards."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -21,8 +21,10 @@ from covey.tables.columns.file_declarations import file_declarations
 from covey.tables.columns.formulas.formula import BoundFormula, Formula
 from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.logs.aggregating import aggregate
+from covey.tables.columns.logs.pivot import Pivot
+from covey.tables.columns.logs.pivot_choice import choose_pivots
 from covey.tables.columns.logs.purchases import Purchases, find_purchases, real_amounts
-from covey.tables.columns.logs.roll_up import LogColumn, RollUp
+from covey.tables.columns.logs.roll_up import LogColumn, RollUp, Source
 from covey.tables.columns.logs.summary_titles import with_own_words
 from covey.tables.columns.logs.tally import ColumnTally, LogTally, Tallied, tally_log
 from covey.tables.columns.names import has_id_name, matches
@@ -65,7 +67,7 @@ def _read(
     declared = {
         name: given.get(name, Declaration())
         for name in names
-        if name != key and name not in ignored
+        if name != key and (name not in ignored or name == options.across)
     }
     wanted: dict[str, WantedType] = {
         name: own.wanted_type(log, name) for name, own in declared.items()
@@ -109,7 +111,7 @@ def _proposal(column: ColumnSample) -> LogColumn | Note:
     if _is_repeated_id(column):
         return Because(Cause.ID_BY_NAME)
     require_sound(column, strict=False)
-    if column.declared.role in (None, "number") and own_total(column, in_log=True):
+    if column.declared.role in (None, "number", "series") and own_total(column, in_log=True):
         return LogColumn(name, "sum", real_amounts(NumberEncoder.fit(column, rows), column))
     encoder = replace(usable_role(column).fit(column, rows), rare=())
     if not encoder.features:
@@ -216,6 +218,20 @@ def _formulas(
     return [*(each for each in purchases.formulas if each.formula.name not in taken), *given]
 
 
+def _require_no_averaged_joint(
+    columns: Iterable[LogColumn], samples: Mapping[str, ColumnSample], pivots: Iterable[Pivot]
+) -> None:
+    """Refuse a role that the roll-up would ignore, since it takes plain sums and means."""
+    pivoted = {pivot.name for pivot in pivots}
+    for column in columns:
+        declared = samples[column.name].declared
+        if declared.is_part_of_joint and column.summary != "kept" and column.name not in pivoted:
+            raise InputError(
+                f"{column.name!r} differs between the rows of one id, so it cannot be a "
+                f"{declared.role}. To compare the ids by period, use {option('across')}."
+            )
+
+
 def fit_roll_up(
     log: Table,
     key: str,
@@ -224,7 +240,10 @@ def fit_roll_up(
     aggregates: Sequence[BoundFormula] = (),
 ) -> tuple[RollUp, Table]:
     """Return how the log is rolled up to one row for each value of `key`, and the result."""
-    log.require_columns([key])
+    across = options.across
+    log.require_columns([key, across] if across else [key])
+    if across == key:
+        raise InputError(f"{option('per')} and {option('across')} cannot both name {key!r}.")
     profile, samples = _read(log, key, options, resources)
     verdicts = {column.name: _proposal(column) for column in samples}
     proposed = {name: each for name, each in verdicts.items() if isinstance(each, LogColumn)}
@@ -233,10 +252,12 @@ def fit_roll_up(
     replaced = purchases.used | {
         n for n in counted & set(proposed) if proposed[n].summary == "mean"
     }
+    declared_series = {column.name for column in samples if column.declared.role == "series"}
     proposals = [
         _with_purchases(column, purchases)
         for name, column in proposed.items()
-        if name not in replaced or _is_asked_for(name, options)
+        if name not in replaced or _is_asked_for(name, options) or name in declared_series
+        if name != across or column.summary == "dates"
     ]
 
     encoders = {column.name: column.encoder for column in proposals if column.encoder}
@@ -255,6 +276,10 @@ def fit_roll_up(
     spans = [column.span(tally) for column in columns if column.summary == "dates"]
     kept = [column.name for column in columns if column.summary == "kept"]
     formulas = _formulas(purchases, aggregates, [key, *kept])
+    by_name = {column.name: column for column in samples}
+    pivots = choose_pivots(across, by_name, columns, purchases, options) if across else []
+    by_period = dict(pivot.fitted(profile, key, len(tally.ids)) for pivot in pivots)
+    _require_no_averaged_joint(columns, by_name, pivots)
     roll_up = RollUp(
         key,
         tuple(columns),
@@ -262,6 +287,7 @@ def fit_roll_up(
         tuple(each.formula for each in formulas),
         purchases.refunds,
         counts_rows=not purchases.counts_orders or _is_asked_for("count", options),
+        pivots=tuple(by_period),
     )
 
     used = {*replaced, *roll_up.needed_for(roll_up.sources)}
@@ -272,7 +298,7 @@ def fit_roll_up(
     )
     remarks = [NotRolledUp(unused)] if unused else []
     values = aggregate(profile, key, formulas, tally.ids)
-    return roll_up, roll_up.table(profile, tally, values, remarks)
+    return roll_up, roll_up.table(profile, tally, values, by_period, remarks)
 
 
 def _summaries(roll_up: RollUp) -> dict[str, LogColumn]:
@@ -283,7 +309,10 @@ def outputs_named(roll_up: RollUp, pattern: str) -> list[str]:
     """Return the rolled-up columns that a pattern fits, or else those that come from such."""
     named = matches(pattern, [column.name for column in roll_up.columns])
     derived = [name for name, source in _summaries(roll_up).items() if source.name in named]
-    return matches(pattern, roll_up.sources) or derived
+    pivoted = [
+        name for own in roll_up.pivots if matches(pattern, [own.name]) for name in own.outputs
+    ]
+    return pivoted or matches(pattern, roll_up.sources) or derived
 
 
 def rolled_up_options(roll_up: RollUp, log: Table, options: ColumnOptions) -> ColumnOptions:
@@ -292,6 +321,8 @@ def rolled_up_options(roll_up: RollUp, log: Table, options: ColumnOptions) -> Co
     logged = set(log.schema.names)
 
     def standing_for(pattern: str) -> list[str]:
+        if any(pattern == pivot.name for pivot in roll_up.pivots):
+            return outputs_named(roll_up, pattern)
         if matches(pattern, made) or pattern == roll_up.key or not matches(pattern, logged):
             return [pattern]
         if not (own := outputs_named(roll_up, pattern)):
@@ -327,7 +358,9 @@ def rolled_up_options(roll_up: RollUp, log: Table, options: ColumnOptions) -> Co
     )
 
 
-def _is_total(name: str, source: Formula | LogColumn | None) -> bool:
+def _is_total(name: str, source: Source) -> bool:
+    if isinstance(source, Pivot):
+        return False
     if isinstance(source, Formula):
         return source.sql.is_total
     if source and source.summary == "sum and mean":
@@ -342,7 +375,9 @@ def rolled_up_declarations(roll_up: RollUp, rolled: Table) -> dict[str, Declarat
         source = roll_up.sources.get(field.name)
         is_kept = isinstance(source, LogColumn) and source.summary == "kept"
         is_number = is_numeric(field.type) and field.type != pa.bool_()
-        if field.name in roll_up.sources and is_number and not is_kept:
+        if isinstance(source, Pivot):
+            declared[field.name] = Declaration("series", computed=True)
+        elif field.name in roll_up.sources and is_number and not is_kept:
             total = _is_total(field.name, source)
             own = Declaration("number", computed=True, total=total)
             declared[field.name] = with_own_words(own, field.name, roll_up, rolled)

@@ -138,6 +138,7 @@ def _preparation(saved: dict[str, Any]) -> dict[str, Any]:
     preparation["found_weights"] = {}
     if roll_up := preparation["roll_up"]:
         roll_up |= {"formulas": [], "refunds": None, "counts_rows": True, "skips_strays": False}
+        roll_up["pivots"] = []
         for column in roll_up["columns"]:
             if column["encoder"]:
                 column["encoder"] = column["encoder"] | _SPELLING

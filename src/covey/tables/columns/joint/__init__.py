@@ -1,0 +1,1 @@
+"""Places, cycles and series: columns whose numbers mean something only together."""

@@ -257,10 +257,6 @@ class Encoder(ABC):
     def centre(self, means: Array) -> float | str | None:
         """Return what is typical of a group whose features have these means."""
 
-    def centres(self, means: Array) -> list[float | str | None]:
-        """Return what is typical of such a group in each of the `parts`."""
-        return [self.centre(means)] * len(self.parts)
-
     def remarks(self) -> list[Note]:
         """Return how its cells are read, where that is not obvious."""
         if self.captions.non_answers is not None:

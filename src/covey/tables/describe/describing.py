@@ -1,7 +1,7 @@
 """From a fitted model to findings that a person can read."""
 
 import importlib.metadata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,6 @@ from covey.engine.selection.grouping import Grouping
 from covey.engine.selection.stability import Stability
 from covey.engine.stats.moments import Moments
 from covey.notes import Note
-from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.plan import Plan
 from covey.tables.describe.amounts import find_amounts
 from covey.tables.describe.caveats import advice, caveats, notes_on_fit, notes_on_people
@@ -21,6 +20,7 @@ from covey.tables.describe.findings import Findings, Group, Outlier, Rules, Samp
 from covey.tables.describe.guesses import sorted_out
 from covey.tables.describe.headcount import Headcount
 from covey.tables.describe.ids import naming_column, noun_for_rows
+from covey.tables.describe.joint.account import doubts, other_ways, portraits_of
 from covey.tables.describe.members import members_by
 from covey.tables.describe.names import name_groups
 from covey.tables.describe.notes import Headline, MembersPossible
@@ -51,9 +51,6 @@ _BYTES_PER_GROUP = 12_000
 _BYTES_PER_MEAN = 300
 _NOTABLE_ELSEWHERE = 0.5  # standard deviations, for a trait that was not fitted on
 
-# By role, for each kind of column that has a portrait of its own.
-PORTRAYERS: dict[str, Callable[[Plan, Headcount, Encoder], Portrait]] = {}
-
 
 def _least_squares(grouping: Grouping) -> Partition | None:
     """Return the partition of all rows, if the centres are their means."""
@@ -74,14 +71,17 @@ def _means(fit: TableFit, totals: Totals) -> Array:
     return np.where(np.isnan(centres), means, centres)
 
 
-def _centre(plan: Plan, means: Array) -> list[float | str | None]:
+def _centre(
+    plan: Plan, means: Array, portraits: list[Portrait], group: int
+) -> list[float | str | None]:
     """Return what is typical in each fitted column, given a group's means in the features."""
     found = {
-        part.name: centre
+        column.name: column.centre(own)
         for column, own in plan.preparation.encoding.split(means)
         if not np.isnan(own[0])
-        for part, centre in zip(column.parts, column.centres(own), strict=True)
     }
+    for line in (line for portrait in portraits for line in portrait.lines):
+        found[line.column] = float(line.values[group]) if line.rows[group] else None
     return [found.get(name) for name in plan.fitted]
 
 
@@ -136,11 +136,6 @@ def _duplicates(plan: Plan) -> int | None:
     return sample.num_rows - kinds.n_unique()
 
 
-def _portraits(plan: Plan, headcount: Headcount) -> list[Portrait]:
-    columns = (each for each in plan.preparation.encoding.columns if each.role in PORTRAYERS)
-    return [PORTRAYERS[column.role](plan, headcount, column) for column in columns]
-
-
 def _groups(
     fit: TableFit,
     headcount: Headcount,
@@ -157,15 +152,17 @@ def _groups(
     fitted = Contrasts(profile.k, profile.used_as("fitted"))
     others = Contrasts(profile.k, [line for line in profile.lines if line.column in describing])
     # The features of a text or a vector have no lines.
-    naming = fitted if fitted.lines or portraits else others
-    names = name_groups(naming, centres, noun_for_rows(plan), openings(portraits, profile.k))
+    phrases = openings(portraits, profile.k)
+    naming = fitted if fitted.lines or any(phrases) else others
+    names = name_groups(naming, centres, noun_for_rows(plan), phrases)
     people = headcount.behind(rows)
     for number, found in enumerate(names):
         telling = fitted.telling(number, _TRAITS)
         telling += others.telling(number, 1 if fitted.lines else _TRAITS, _NOTABLE_ELSEWHERE)
         named = {line.column for line in found.lines}
         lines = found.lines + [line for line in telling if line.column not in named]
-        columns = [line.column for line in lines + fitted.lines if line.use == "fitted"]
+        own_lines = [line for portrait in portraits for line in portrait.lines]
+        columns = [line.column for line in own_lines + lines + fitted.lines if line.use == "fitted"]
         yield Group(
             number=number,
             name=found.name,
@@ -174,7 +171,7 @@ def _groups(
             share=float(shares[number]),
             traits=[trait(line, number) for line in lines],
             typical=typical_rows(plan, headcount.examples, number, centres[number], columns),
-            centre=_centre(plan, means[number]),
+            centre=_centre(plan, means[number], portraits, number),
         )
 
 
@@ -227,9 +224,11 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
     means = _means(fit, totals)
     profile = build_profile(fit, headcount, totals, sizes, means)
     spread = Moments.of(examples.rows, examples.labels, k, examples.weights)
-    portraits = _portraits(plan, headcount)
+    portraits = list(portraits_of(plan, headcount))
     groups = list(_groups(fit, headcount, profile, rows, shares, means, spread.means, portraits))
-    suggestions = list(advice(grouping, k, fit.options))
+    # These lines are added last, since no name or trait may call a direction high or low.
+    profile = profile.with_lines([line for portrait in portraits for line in portrait.lines])
+    suggestions = [*advice(grouping, k, fit.options), *other_ways(plan)]
     if reporting.members:
         members = members_by(plan, reporting.members, examples, spread.means)
         groups = [replace(group, members=own) for group, own in zip(groups, members, strict=True)]
@@ -253,7 +252,7 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
         method=grouping.method,
         verdict=grouping.verdict,
         headline=Headline(k, table.n_rows, noun),
-        meaning=list(caveats(fit, groups, noun)),
+        meaning=[*caveats(fit, groups, noun), *doubts(plan)],
         advice=suggestions,
         runner_up=grouping.runner_up,
         levels=grouping.levels,

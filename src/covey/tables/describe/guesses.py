@@ -185,10 +185,12 @@ def _guesses(plan: Plan, options: ColumnOptions) -> Iterator[Guess]:
     yield from _outcomes(plan, options)
     yield from _row_weights(plan)
     yield from _mixed_units(plan)
-    yield from _labels(plan)
-    yield from _years(plan)
     yield from _missing_codes(plan)
-    yield from _categories(plan)
+    # Beside places or series that are fitted on alone, these columns would only describe anyway.
+    if not all(each.role in ("place", "series") for each in plan.preparation.encoding.columns):
+        yield from _labels(plan)
+        yield from _years(plan)
+        yield from _categories(plan)
 
 
 def _is_open(note: Note, settled: set[str]) -> bool:

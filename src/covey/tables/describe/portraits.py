@@ -1,25 +1,27 @@
 """What a kind of column shows of the groups, where averages and shares would not do.
 
-Such a kind subclasses `Portrait`, and lists the function that makes one in `describing.PORTRAYERS`.
-Its phrases open the groups' names. `render/labels.py` words them, and the function that is listed
-in `render/report/pictures.py` draws it on the page's first screen.
+Such a kind subclasses `Portrait`, and has a case in `joint.account.portraits_of`. Its phrases open
+the groups' names. `render/joint_notes.py` words them, and the function that is listed in
+`render/report/pictures.py` draws it on the page's first screen.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from covey.tables.describe.notes import Label
+from covey.tables.describe.profile import Line
 from covey.tables.privacy import Personal
 
 
 @dataclass(frozen=True)
 class Portrait(Personal):
-    """One fitted column's own account of the groups. A subclass adds what its picture needs."""
+    """One column's own account of the groups. A subclass adds what its picture needs."""
 
     column: str
     # For each group, such as "peaks in May". A name is shown wherever its group is, so a phrase
     # must have enough people behind it already.
     phrases: Sequence[Label | None]
+    lines: Sequence[Line]  # for the profile, such as a direction's circular mean
 
 
 def openings(portraits: Sequence[Portrait], k: int) -> list[tuple[Label, ...]]:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -185,6 +185,11 @@ class Profile:
     lines: list[Line]  # by use and then the most telling column first, with its levels together
     answers: Sequence[Line] = ()  # crosstabs of the scales, whose lines above are averages
     totals: Mapping[str, Total] = field(default_factory=dict)  # of the columns that add up
+
+    def with_lines(self, lines: list[Line]) -> Self:
+        """Return the profile with more lines, each before the others of its use."""
+        ordered = sorted([*lines, *self.lines], key=lambda line: get_args(Use).index(line.use))
+        return replace(self, lines=ordered)
 
     def used_as(self, use: Use) -> list[Line]:
         return [line for line in self.lines if line.use == use]

@@ -2,8 +2,10 @@
 
 from covey.tables.columns.titles import without_underscores
 from covey.tables.describe import notes
+from covey.tables.describe.joint.notes import JointLabel
 from covey.tables.model.labels import NOISE_GROUP, NOISE_NAME, UNPLACED
 from covey.tables.render.group_names import name_by_claims, shared_start
+from covey.tables.render.joint_notes import joint_label
 
 _NO_GROUP = {NOISE_GROUP: NOISE_NAME, UNPLACED: "No group"}
 _NO_INTERVAL = {"no rows": "no rows", "few rows": "too few rows", "few people": "too few people"}
@@ -19,6 +21,8 @@ def label_words(label: notes.Label) -> str:
     match label:
         case notes.ByClaims():
             return name_by_claims(label, list(map(label_words, label.opening)))
+        case JointLabel():
+            return joint_label(label, label_words)
         case notes.ByKeywords(keywords):
             return without_underscores(", ".join(keywords))
         case notes.ByNumber(group):

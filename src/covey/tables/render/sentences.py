@@ -5,6 +5,7 @@ from typing import Any
 
 from covey.notes import Guess, Note
 from covey.tables.columns.notes import ColumnNote
+from covey.tables.describe.joint.notes import JointNote
 from covey.tables.describe.notes import Alert, Caveat, Label, Remark, Treatment
 from covey.tables.model.names import GroupName
 from covey.tables.read.notes import ReadingNote
@@ -17,6 +18,7 @@ from covey.tables.render.findings_notes import (
 )
 from covey.tables.render.fit_notes import fit_sentence
 from covey.tables.render.guesses import guess_sentence
+from covey.tables.render.joint_notes import joint_sentence
 from covey.tables.render.labels import label_words
 from covey.tables.render.reading_notes import reading_sentence
 
@@ -30,6 +32,8 @@ def sentence(note: Note) -> str:
             return reading_sentence(note)
         case ColumnNote():
             return column_sentence(note)
+        case JointNote():
+            return joint_sentence(note)
         case GroupName():
             return note.text
         case Caveat():

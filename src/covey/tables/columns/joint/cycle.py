@@ -112,9 +112,13 @@ class CycleEncoder(JointEncoder):
         is_time_of_day = self.members[0].reads is Durations
         return super().values(batch) / (_SECONDS_PER_HOUR if is_time_of_day else 1)
 
-    def encode(self, batch: TypedBatch) -> Array:
-        angles = self.values(batch) % self.period * (math.tau / self.period)
+    def on_unit_circle(self, values: Array) -> Array:
+        """Return the points (n, 2) of values (n, 1)."""
+        angles = values % self.period * (math.tau / self.period)
         return np.hstack([np.cos(angles), np.sin(angles)])
+
+    def encode(self, batch: TypedBatch) -> Array:
+        return self.on_unit_circle(self.values(batch))
 
     def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
         return [replace(each, shift=0.0) for each in super().scalers(features, profile)]

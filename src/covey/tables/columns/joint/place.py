@@ -17,6 +17,7 @@ from covey.errors import InputError
 from covey.tables import vocabulary
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.joint.encoder import JointEncoder, part_for
+from covey.tables.columns.names import name_words
 from covey.tables.read.column_types import Numbers, TypedBatch
 from covey.tables.read.profiling import TableProfile
 from covey.wording import listed, number_text, option
@@ -190,6 +191,13 @@ class PlaceEncoder(JointEncoder):
         adapted = super().adapted(profile)
         adapted.require_possible(profile)
         return adapted
+
+    @property
+    def stem(self) -> str:
+        """What tells it from a row's other places, as "pickup" does."""
+        words = name_words(self.members[0].name)
+        others = [word for word in words if word not in vocabulary.NAMES["latitude"]]
+        return " ".join(others) or self.name
 
     @property
     def part_roles(self) -> list[str]:

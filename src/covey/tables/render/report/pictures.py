@@ -9,13 +9,21 @@ import numpy as np
 from covey.plot.evidence import draw_elbow
 from covey.plot.scatter import draw_clusters
 from covey.tables.describe.findings import Findings
+from covey.tables.describe.joint.curves import Curves
+from covey.tables.describe.joint.cycles import Dial
+from covey.tables.describe.joint.places import Atlas
 from covey.tables.describe.portraits import Portrait
 from covey.tables.render.report.drawing import Picture, draw_picture
+from covey.tables.render.report.joint_pictures import atlas_picture, curves_picture, dial_picture
 from covey.tables.render.report.layout import colour_numbers
 from covey.wording import counted, plural
 
 # For each subclass of `Portrait`, the function that draws it with `draw_picture`.
-PORTRAIT_PICTURES: dict[type[Portrait], Callable[[Any, Findings[str]], Picture]] = {}
+PORTRAIT_PICTURES: dict[type[Portrait], Callable[[Any, Findings[str]], Picture | None]] = {
+    Atlas: atlas_picture,
+    Curves: curves_picture,
+    Dial: dial_picture,
+}
 
 
 @dataclass(frozen=True)
@@ -69,10 +77,13 @@ def has_own_scores(findings: Findings[str]) -> bool:
 
 def draw_pictures(findings: Findings[str], has_panels: bool) -> Pictures:
     """Return the pictures. The map leads only if nothing else shows how the groups differ."""
-    leading = [PORTRAIT_PICTURES[type(each)](each, findings) for each in findings.portraits]
-    evidence = []
-    the_map = draw_picture("A map of the rows.", 4.2, lambda ax: _draw_map(ax, findings))
-    (evidence if leading or has_panels else leading).append(the_map)
+    drawn = (PORTRAIT_PICTURES[type(each)](each, findings) for each in findings.portraits)
+    leading = list(filter(None, drawn))
+    evidence: list[Picture] = []
+    # Of rows that are fitted on by their places, it would show where each one is.
+    if not any(use.fitted and use.role == "latitude" for use in findings.columns):
+        the_map = draw_picture("A map of the rows.", 4.2, lambda ax: _draw_map(ax, findings))
+        (evidence if leading or has_panels else leading).append(the_map)
     if has_own_scores(findings):
         description = "The spread left within groups, for each number of groups."
         evidence.append(draw_picture(description, 3.4, lambda ax: _draw_elbow(ax, findings)))

@@ -1,0 +1,1 @@
+"""What places, cycles and series show of the groups."""

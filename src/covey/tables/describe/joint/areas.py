@@ -1,0 +1,126 @@
+"""Naming groups of places after a column of towns or regions."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from covey.engine.arrays import Array
+from covey.tables import vocabulary
+from covey.tables.columns.names import name_words
+from covey.tables.columns.plan import Plan
+from covey.tables.columns.words import as_words
+from covey.tables.describe.joint.notes import InAreas
+from covey.tables.describe.joint.rows import JointRows
+from covey.tables.privacy import too_few
+from covey.tables.read.arrow import is_text
+
+_SIDES = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+_OF_PERSONS = vocabulary.NAMES["personal"] - {"name"} | vocabulary.NAMES["person"]
+# Judgements.
+_COMPACT = 0.25  # of the variance of the places, that may lie within a column's values
+_MOST_NAMED = 3  # areas in a name
+_ENOUGH = 0.8  # of a group, that the areas in its name should hold
+_LEAST_SHARE = 0.1  # of a group, for an area after the first to be named
+_LEAST_FIT = 0.3  # on average, for a column to name the groups
+_LONGEST_NAME = 40  # characters
+
+
+@dataclass(frozen=True)
+class _Areas:
+    """A column of words, for the rows that have a place."""
+
+    names: list[str]
+    codes: Array  # (n,) the position of each row's name, or -1
+
+
+def _is_compact(codes: Array, vectors: Array) -> bool:
+    """Return whether rows that share a value lie near each other, as those of a town do."""
+    known = codes >= 0
+    counts = np.bincount(codes[known])
+    freedom = np.count_nonzero(known) - np.count_nonzero(counts)
+    if known.mean() < 0.5 or 2 * freedom < np.count_nonzero(known) or len(counts) < 2:
+        return False
+    sums = np.column_stack([np.bincount(codes[known], axis) for axis in vectors[known].T])
+    means = sums / np.maximum(counts, 1)[:, None]
+    within = np.square(vectors[known] - means[codes[known]]).sum() / freedom
+    return bool(within <= _COMPACT * vectors.var(axis=0).sum())
+
+
+def _columns_of_areas(plan: Plan, rows: JointRows, vectors: Array) -> Iterator[_Areas]:
+    sample = plan.profile.sample
+    for field in sample.schema:
+        name = field.name
+        role = plan.roles[name]
+        is_set_aside = name in plan.ignored or role.name in ("id", "date") or role.use == "held out"
+        is_numbers = name in plan.profile.ranges
+        if is_set_aside or is_numbers or not is_text(field.type) or name.startswith("cluster"):
+            continue
+        if not _OF_PERSONS.isdisjoint(name_words(name)):
+            continue
+        words = as_words(sample[name]).gather(rows.positions)
+        # A column that nobody asked for has no type, and may hold numbers or dates.
+        words = words.set(~words.str.contains(r"\p{L}").fill_null(False), None)
+        names = words.drop_nulls().unique().sort()
+        codes = (words.rank("dense").cast(pl.Int64) - 1).fill_null(-1).to_numpy()
+        if _is_compact(codes, vectors):
+            yield _Areas([text[:_LONGEST_NAME] for text in names], codes)
+
+
+def _name(areas: _Areas, rows: JointRows, group: int) -> tuple[InAreas | None, float]:
+    """Return the group's main areas, and how well they fit it: their Jaccard overlap with it."""
+    members = rows.members[group]
+    codes = areas.codes[members]
+    counts = np.bincount(codes[codes >= 0], minlength=len(areas.names))
+    chosen: list[int] = []
+    for code in np.argsort(-counts, kind="stable")[:_MOST_NAMED].tolist():
+        is_minor = bool(chosen) and counts[code] < _LEAST_SHARE * len(members)
+        if is_minor or too_few(rows.count(members[codes == code])):
+            break
+        chosen.append(code)
+    if not chosen:
+        return None, 0.0
+    shared = counts[chosen].sum()
+    in_either = len(members) + np.isin(areas.codes, chosen).sum() - shared
+    names = tuple(areas.names[code] for code in chosen)
+    return InAreas(names, bool(shared < _ENOUGH * len(members))), float(shared / in_either)
+
+
+def _side(offset: Array) -> str:
+    """Return the point of the compass that an offset to the east and to the north is nearest to."""
+    turns = math.atan2(offset[0], offset[1]) / math.tau
+    return _SIDES[round(turns * len(_SIDES)) % len(_SIDES)]
+
+
+def _with_sides(names: list[InAreas | None], offsets: Array) -> list[InAreas | None]:
+    by_areas = defaultdict(list)
+    for group, name in enumerate(names):
+        if name:
+            by_areas[frozenset(name.areas)].append(group)
+    names = list(names)
+    for namesakes in by_areas.values():
+        middle = offsets[namesakes].mean(axis=0)
+        for group in namesakes:
+            if len(namesakes) > 1 and (name := names[group]):
+                names[group] = replace(name, side=_side(offsets[group] - middle))
+    return names
+
+
+def area_names(plan: Plan, rows: JointRows, vectors: Array, offsets: Array) -> list[InAreas | None]:
+    """Return each group's name from the column that fits the groups best, if any does.
+
+    `vectors` (n, 3) are the rows on the globe, and `offsets` (k, 2) the groups' means on a map.
+    """
+    best: list[InAreas | None] = [None] * rows.k
+    best_fit = _LEAST_FIT
+    sizes = [len(own) for own in rows.members[:-1]]
+    for areas in _columns_of_areas(plan, rows, vectors):
+        names, fits = zip(*(_name(areas, rows, group) for group in range(rows.k)), strict=True)
+        fit = np.dot(fits, sizes) / max(sum(sizes), 1)
+        if fit > best_fit:
+            best = list(names)
+            best_fit = fit
+    return _with_sides(best, offsets)

@@ -1,0 +1,67 @@
+"""Where on its circle each group of a cycle lies."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from covey.engine.arrays import Array
+from covey.tables.columns.joint.cycle import CycleEncoder
+from covey.tables.columns.plan import Plan
+from covey.tables.describe.headcount import Headcount
+from covey.tables.describe.joint.notes import AroundValue
+from covey.tables.describe.joint.rows import JointRows
+from covey.tables.describe.notes import ByNumber, Label
+from covey.tables.describe.portraits import Portrait
+from covey.tables.privacy import shareable, too_few
+
+# Judgements. The length of the mean of points on the unit circle is 1 if they are all the same.
+_GATHERED = 0.7  # that length, for a group to be named by its mean
+_APART = 0.25  # between that mean and the mean of all rows, likewise
+
+
+@dataclass(frozen=True)
+class Dial(Portrait):
+    """Each group's circular mean, and the arc that holds half of it. Every array is (k,)."""
+
+    title: str
+    period: float
+    means: Array
+    starts: Array
+    ends: Array  # which may be beyond the period, so that they are never below the starts
+    people: Array
+
+    def shareable(self) -> Self:
+        hidden = np.where(too_few(self.people), np.nan, 0)
+        means, starts, ends = (each + hidden for each in (self.means, self.starts, self.ends))
+        return replace(self, lines=shareable(self.lines), means=means, starts=starts, ends=ends)
+
+
+def _phrase(cycle: CycleEncoder, rows: JointRows, points: Array, group: int) -> Label | None:
+    if rows.use != "fitted":
+        return None
+    is_gathered = np.linalg.norm(points[group]) >= _GATHERED
+    is_apart = np.linalg.norm(points[group] - points[-1]) >= _APART
+    if is_gathered and (is_apart or rows.is_alone) and not too_few(rows.people[group]):
+        return AroundValue(cycle.title, cycle.centre(points[group]), cycle.period)
+    return ByNumber(group) if rows.is_alone else None
+
+
+def dial_of(plan: Plan, headcount: Headcount, cycle: CycleEncoder) -> Dial:
+    rows = JointRows.of(plan, headcount, cycle, cycle.values(plan.profile.typed_sample))
+    points = rows.means(cycle.on_unit_circle(rows.values))
+    means = np.array(list(map(cycle.centre, points)))
+    half = cycle.period / 2
+    offsets = (rows.values - means[rows.labels, None] + half) % cycle.period - half
+    starts, ends = means + rows.quartiles(offsets)[:, :, 0]
+    return Dial(
+        column=cycle.name,
+        phrases=[_phrase(cycle, rows, points, group) for group in range(rows.k)],
+        lines=[rows.line(cycle, means, spread=cycle.period / 10)],
+        title=cycle.title,
+        period=cycle.period,
+        means=means[:-1],
+        starts=starts[:-1],
+        ends=ends[:-1],
+        people=rows.people[:-1],
+    )

@@ -29,7 +29,7 @@ def _western_edge(longitudes: Array) -> float:
 
 
 def _degrees(value: float, sides: str) -> str:
-    value = round((value + 180) % 360 - 180, 6)
+    value = round((float(value) + 180) % 360 - 180, 6)
     side = sides[value < 0] if value % 180 else ""
     return f"{abs(value):.9g}\N{DEGREE SIGN}{side}"
 

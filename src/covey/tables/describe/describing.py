@@ -13,6 +13,7 @@ from covey.engine.selection.grouping import Grouping
 from covey.engine.selection.stability import Stability
 from covey.engine.stats.moments import Moments
 from covey.notes import Note
+from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.plan import Plan
 from covey.tables.describe.amounts import find_amounts
 from covey.tables.describe.caveats import advice, caveats, notes_on_fit, notes_on_people
@@ -98,12 +99,18 @@ def _sample(plan: Plan, rows: Array, labels: Array) -> Sample:
 
 
 def _rules(plan: Plan, headcount: Headcount, drawn: Array, profile: Profile) -> Rules[Note] | None:
-    """Return rules on the most telling features, unless some mean nothing by themselves."""
+    """Return rules on the most telling features, unless some mean nothing by themselves.
+
+    A place or a cycle has lines for the numbers that the table has, so its rules are on those.
+    """
     examples = headcount.examples
     features = plan.preparation.encoding.features
-    if any(feature.column.embedded for feature in features):
+    has_line = {line.column for line in profile.used_as("fitted")}
+    embedded = [column for column in plan.preparation.encoding.columns if column.embedded]
+    parts = Encoding(tuple(part for column in embedded for part in column.parts))
+    if not has_line.issuperset(parts.names):
         return None
-    positions = {(f.column.name, f.level): at for at, f in enumerate(features)}
+    positions = {(f.column.name, f.level): at for at, f in enumerate(features) if f.part is None}
     lines = [line for line in profile.used_as("fitted") if (line.column, line.level) in positions]
     lines.sort(key=lambda line: -line.between_groups)
     chosen = [positions[line.column, line.level] for line in lines[:_RULE_FEATURES]]
@@ -113,11 +120,15 @@ def _rules(plan: Plan, headcount: Headcount, drawn: Array, profile: Profile) -> 
         scalers = [scaling.scalers[at] for at in chosen]
         fills = [float(f"{scaler.original(scaler.fill):.14g}") for scaler in scalers]
         rows = np.where(np.isfinite(rows), rows, fills)
+    as_given = parts(plan.profile.typed_sample)[examples.positions[drawn]]
+    is_known = np.isfinite(as_given).all(axis=1)
+    rows = np.hstack([rows, as_given])[is_known]
+    drawn = drawn[is_known]
     return find_rules(
         rows,
         examples.labels[drawn],
         profile.k,
-        [features[at] for at in chosen],
+        [*(features[at] for at in chosen), *parts.features],
         people=lambda members: headcount.among(drawn[members]),
     )
 

@@ -1,12 +1,12 @@
 """What a kind of column shows of the groups, where averages and shares would not do.
 
-Such a kind subclasses `Portrait`, and has a case in `joint.account.portraits_of`. Its phrases open
-the groups' names. `render/joint_notes.py` words them, and the function that is listed in
-`render/report/pictures.py` draws it on the page's first screen.
+Such a kind subclasses `Portrait`, and lists the function that makes one in `account.PORTRAYERS`.
+Its phrases open the groups' names. `render/labels.py` words them, and the function that is listed
+in `render/report/pictures.py` draws it on the page's first screen.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from covey.tables.describe.notes import Label
 from covey.tables.describe.profile import Line
@@ -21,7 +21,7 @@ class Portrait(Personal):
     # For each group, such as "peaks in May". A name is shown wherever its group is, so a phrase
     # must have enough people behind it already.
     phrases: Sequence[Label | None]
-    lines: Sequence[Line]  # for the profile, such as a direction's circular mean
+    lines: Sequence[Line] = field(default=(), kw_only=True)  # that it adds to the profile
 
 
 def openings(portraits: Sequence[Portrait], k: int) -> list[tuple[Label, ...]]:

@@ -10,6 +10,7 @@ from covey.tables.describe.notes import Label
 from covey.wording import counted, figure, listed, number_text, option
 
 _TRENDS = {1: "rising", -1: "falling"}
+_RANKS = {1: "strong ", 0: "", -1: "mild "}
 _DAY = re.compile(r"(?i)(mon|tue|wed|thu|fri|sat|sun)[a-z]*(?<!month)|\d+\W\d+\W\d+")
 _TIME = re.compile(r"(?i).*(\d:\d\d|\d ?[ap]m).*")
 
@@ -75,11 +76,11 @@ def _shape(shape: notes.Shape) -> str:
         change = "" if shape.change is None else f" by {abs(shape.change):.0%}"
         parts.append(_TRENDS[shape.trend] + change)
     if shape.peak:
-        height = "" if shape.height is None else f" of {abs(shape.height):.0%}"
-        parts.append(f"{'dip' if shape.is_dip else 'peak'}{height} {_when(shape.peak)}")
+        size = _RANKS[shape.rank] if shape.height is None else f"{shape.height:.0%} "
+        parts.append(f"{size}{'dip' if shape.is_dip else 'peak'} {_when(shape.peak)}")
     parts = parts or ["steady"]
     if shape.stronger:
-        parts.append(f"stronger {_when(shape.stronger)}")
+        parts.append(f"relatively high {_when(shape.stronger)}")
     outline = ", ".join(parts)
     return f"{name_in_words(shape.stem)}: {outline}" if shape.stem else outline
 

@@ -111,11 +111,11 @@ def _order(ranks: Array, words: set[str]) -> Array:
         return as_given
     if is_year_last:
         return np.lexsort(ranks.T)
-    steps = np.diff(ranks[:, 0])
-    starts_midway = np.count_nonzero(steps < 0) == 1 and ranks[-1, 0] < ranks[0, 0]
+    order = np.lexsort(ranks.T[::-1])
+    starts_midway = np.array_equal(order, np.roll(as_given, -order[0]))
     if starts_midway or (ranks.shape[1] == 2 and "<month>" in map(_kind_of, words)):
         return as_given  # as a year from April to March, or Jan-24, which may be a day or a year
-    return np.lexsort(ranks.T[::-1])
+    return order
 
 
 def _evidence(labels: list[str], words: set[str], ranks: Array) -> Evidence:

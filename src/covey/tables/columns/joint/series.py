@@ -11,15 +11,13 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.stored import numbers
 from covey.errors import InputError
-from covey.notes import Note
-from covey.tables import units
-from covey.tables.columns import notes
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.dependence import centred_ranks
 from covey.tables.columns.encoders import Feature
 from covey.tables.columns.joint.encoder import JointEncoder, part_for
 from covey.tables.columns.joint.periods import Run, runs_among
 from covey.tables.columns.scaling import Scaler, fit_scaler
+from covey.tables.columns.titles import name_in_words
 from covey.tables.read.column_types import Numbers, TypedBatch
 from covey.tables.read.profiling import TableProfile
 from covey.wording import counted
@@ -136,7 +134,7 @@ class SeriesEncoder(JointEncoder):
     @property
     def level(self) -> "LevelEncoder":
         """The encoder of each row's average over the periods."""
-        return LevelEncoder(f"average {self.stem or 'level'}", Numbers, members=self.members)
+        return LevelEncoder(f"level of {self.name}", Numbers, members=self.members, stem=self.stem)
 
     def curves(self, batch: TypedBatch) -> Array:
         """Return (n, periods) multiples of each row's own average, in which a flat row is all 1.
@@ -171,12 +169,19 @@ class SeriesEncoder(JointEncoder):
         return replace(encoder, periods=periods, days=days, stem=stem, signed=bool(saved["signed"]))
 
 
+@dataclass(frozen=True)
 class LevelEncoder(JointEncoder):
     """A row's average over the periods of a series, which is an ordinary number."""
+
+    stem: str = ""  # of the series
 
     role = "series"
     variant = "level"
     embedded = False
+
+    @property
+    def title(self) -> str:
+        return f"average {name_in_words(self.stem or 'level')}"
 
     @property
     def width(self) -> int:
@@ -197,5 +202,9 @@ class LevelEncoder(JointEncoder):
     def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
         return [fit_scaler(features[np.isfinite(features)], np.empty(0))]
 
-    def condition(self, level: str | None, bounds: dict[bool, float], lowest: float) -> Note:
-        return notes.InRange(self.title, units.NUMBER, bounds.get(True), bounds.get(False))
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"stem": self.stem}
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Self:
+        return replace(super().from_json(saved), stem=str(saved["stem"]))

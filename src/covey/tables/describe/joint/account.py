@@ -1,6 +1,7 @@
 """All that a table's places, cycles and series add to its findings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from covey.notes import Note
 from covey.tables.columns.encoders import Encoder
@@ -16,6 +17,13 @@ from covey.tables.describe.joint.cycles import dial_of
 from covey.tables.describe.joint.places import atlas_of, doubts_about
 from covey.tables.describe.portraits import Portrait
 
+# For each kind of column that has a portrait of its own, the function that makes it.
+PORTRAYERS: dict[type[Encoder], Callable[[Plan, Headcount, Any], Portrait]] = {
+    PlaceEncoder: atlas_of,
+    CycleEncoder: dial_of,
+    SeriesEncoder: curves_of,
+}
+
 
 def _in_use(plan: Plan) -> list[Encoder]:
     """Return the fitted columns in the table's order, and then the others."""
@@ -27,13 +35,8 @@ def _in_use(plan: Plan) -> list[Encoder]:
 
 def portraits_of(plan: Plan, headcount: Headcount) -> Iterator[Portrait]:
     for column in _in_use(plan):
-        match column:
-            case PlaceEncoder():
-                yield atlas_of(plan, headcount, column)
-            case CycleEncoder():
-                yield dial_of(plan, headcount, column)
-            case SeriesEncoder():
-                yield curves_of(plan, headcount, column)
+        if portray := PORTRAYERS.get(type(column)):
+            yield portray(plan, headcount, column)
 
 
 def doubts(plan: Plan) -> Iterator[Note]:

@@ -118,9 +118,16 @@ def _told_apart(own: _Outline, namesakes: list[_Outline], labels: list[str], sig
     if shape.trend and change_gap / 2 >= np.abs(gaps).max() and not signed:
         return replace(shape, change=round(own.change, 2))
     widest = int(np.abs(gaps).argmax())
-    if shape.peak in (labels[widest], labels[gaps.argmax()]) and not signed:
-        return replace(shape, height=round(float(own.by_season[labels.index(shape.peak)]), 2))
-    return replace(shape, stronger=labels[gaps.argmax()])
+    if shape.peak not in (labels[widest], labels[gaps.argmax()]):
+        return replace(shape, stronger=labels[gaps.argmax()])
+    at = labels.index(shape.peak)
+    height = abs(float(own.by_season[at]))
+    heights = [abs(each.by_season[at]) for each in namesakes]
+    if height == max(heights):
+        return replace(shape, rank=1)
+    if height == min(heights):
+        return replace(shape, rank=-1)
+    return shape if signed else replace(shape, height=round(height, 2))
 
 
 def _shapes(series: SeriesEncoder, curves: dict[int, Array]) -> dict[int, Shape]:
@@ -164,7 +171,6 @@ def curves_of(plan: Plan, headcount: Headcount, series: SeriesEncoder) -> Curves
     return Curves(
         column=series.name,
         phrases=_phrases(series, rows, means, series.stem if needs_stem else ""),
-        lines=(),
         title=series.stem,
         periods=series.periods,
         days=series.days,

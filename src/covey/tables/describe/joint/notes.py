@@ -87,4 +87,5 @@ class Shape(JointLabel):
     # These tell it from groups whose outline is otherwise the same.
     change: float | None = None  # over the whole series, as a share of the average
     height: float | None = None  # of the peak above the average, likewise
+    rank: int = 0  # 1 if its peak is the most marked of theirs, and -1 if it is the least
     stronger: str | None = None  # the period or the season in which it is above those groups

@@ -65,7 +65,9 @@ def atlas_picture(atlas: Atlas, findings: Findings[str]) -> Picture | None:
 
 def _label_periods(ax: Any, curves: Curves, most_ticks: int) -> None:
     if curves.days:
-        locator = matplotlib.dates.AutoDateLocator(minticks=2, maxticks=most_ticks + 1)  # type: ignore[no-untyped-call]
+        locator = matplotlib.dates.AutoDateLocator(
+            minticks=most_ticks // 2 + 1, maxticks=most_ticks + 2
+        )  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
         return

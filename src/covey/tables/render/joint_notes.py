@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from covey.tables.columns.joint.cycle import DEGREES, HOURS
+from covey.tables.columns.joint.periods import MONTHS
 from covey.tables.columns.titles import name_in_words
 from covey.tables.describe.joint import notes
 from covey.tables.describe.notes import Label
@@ -12,6 +13,7 @@ from covey.wording import counted, figure, listed, number_text, option
 _TRENDS = {1: "rising", -1: "falling"}
 _RANKS = {1: "strong ", 0: "", -1: "mild "}
 _DAY = re.compile(r"(?i)(mon|tue|wed|thu|fri|sat|sun)[a-z]*(?<!month)|\d+\W\d+\W\d+")
+_MONTH = re.compile(r"(\d{4})[-_/](0[1-9]|1[0-2])")
 _TIME = re.compile(r"(?i).*(\d:\d\d|\d ?[ap]m).*")
 
 
@@ -65,6 +67,8 @@ def _coordinate(degrees: float, decimals: int, sides: str) -> str:
 
 
 def _when(period: str) -> str:
+    if month := _MONTH.fullmatch(period):
+        return f"in {MONTHS[int(month[2]) - 1]} {month[1]}"
     if _TIME.fullmatch(period):
         return f"at {period}"
     return f"{'on' if _DAY.fullmatch(period) else 'in'} {period}"

@@ -86,8 +86,12 @@ class JointEncoder(Encoder):
 
     def values(self, batch: TypedBatch) -> Array:
         """Return the numbers (n, parts) as the table has them. One that is missing is NaN."""
-        columns = [part.encode(batch) for part in self.members]
-        return np.hstack(columns, dtype=np.float64)
+        if not all(part.unchanged for part in self.members):
+            return np.hstack([part.encode(batch) for part in self.members], dtype=np.float64)
+        # Plain numbers are taken together, which is far quicker.
+        values = batch.matrix([part.name for part in self.members]).astype(np.float64)
+        values[np.isinf(values)] = np.nan
+        return values
 
     def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
         """Together the features vary as much as one standardised number.

@@ -14,8 +14,11 @@ from covey.tables import vocabulary
 from covey.tables.read.dates import date_format, holds_dates, read_dates
 
 _TOKENS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\WA-Z\d_]*|[0-9]+")
-_ENGLISH_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _HALVES_OF_DAY = ("am", "pm")
 _YEARS = (1800, 2200)
 _TRIMMED = " _-.:/()[]"
@@ -77,10 +80,10 @@ def _rank(token: str) -> float:
     """Return a token's place among those of its kind, or NaN if that is not known."""
     if token.isdecimal():
         return float(token)
-    start = token[:3].lower()
-    for known in (_ENGLISH_MONTHS, [day[:3] for day in _WEEKDAYS]):
-        if start in known:
-            return known.index(start) + 1
+    for names in (MONTHS, _WEEKDAYS):
+        starts = [name[:3].lower() for name in names]
+        if token[:3].lower() in starts:
+            return starts.index(token[:3].lower()) + 1
     return np.nan
 
 

@@ -71,14 +71,20 @@ def _declared_runs(names: list[str]) -> list[Run]:
 
 def _interpolated(values: Array) -> Array:
     """Fill each gap along the line between its ends. A row that lacks most periods is all NaN."""
-    is_known = np.isfinite(values)
-    rows = np.flatnonzero(~is_known.all(axis=1))
-    periods = np.arange(values.shape[1])
-    for row, known in zip(rows.tolist(), is_known[rows], strict=True):
-        if 2 * np.count_nonzero(known) < len(periods):
-            values[row] = np.nan
-        else:
-            values[row] = np.interp(periods, periods[known], values[row, known])
+    rows = np.flatnonzero(np.isnan(values).any(axis=1))
+    gappy = values[rows]
+    is_known = ~np.isnan(gappy)
+    n_periods = values.shape[1]
+    periods = np.arange(n_periods)
+    before = np.maximum.accumulate(np.where(is_known, periods, -1), axis=1)
+    after = np.minimum.accumulate(np.where(is_known, periods, n_periods)[:, ::-1], axis=1)[:, ::-1]
+    # A gap at either end takes the nearest value.
+    before = np.where(before < 0, np.minimum(after, n_periods - 1), before)
+    after = np.where(after == n_periods, before, after)
+    first, last = (np.take_along_axis(gappy, ends, axis=1) for ends in (before, after))
+    filled = first + (last - first) * (periods - before) / np.maximum(after - before, 1)
+    filled[2 * is_known.sum(axis=1) < n_periods] = np.nan
+    values[rows] = filled
     return values
 
 

@@ -1,7 +1,7 @@
 """Naming groups of places after a column of towns or regions."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -24,8 +24,7 @@ _OF_PERSONS = vocabulary.NAMES["personal"] - {"name"} | vocabulary.NAMES["person
 _COMPACT = 0.25  # of the variance of the places, that may lie within a column's values
 _MOST_NAMED = 3  # areas in a name
 _ENOUGH = 0.8  # of a group, that the areas in its name should hold
-_LEAST_SHARE = 0.1  # of a group, for an area after the first to be named
-_LEAST_FIT = 0.3  # on average, for a column to name the groups
+_LEAST_SHARE = 0.1  # of a group, for an area to be named beyond those
 _LONGEST_NAME = 40  # characters
 
 
@@ -77,8 +76,9 @@ def _name(areas: _Areas, rows: JointRows, group: int) -> tuple[InAreas | None, f
     counts = np.bincount(codes[codes >= 0], minlength=len(areas.names))
     chosen: list[int] = []
     for code in np.argsort(-counts, kind="stable")[:_MOST_NAMED].tolist():
-        is_minor = bool(chosen) and counts[code] < _LEAST_SHARE * len(members)
-        if is_minor or too_few(rows.count(members[codes == code])):
+        has_enough = counts[chosen].sum() >= _ENOUGH * len(members)
+        is_minor = counts[code] < _LEAST_SHARE * len(members)
+        if (has_enough and is_minor) or too_few(rows.count(members[codes == code])):
             break
         chosen.append(code)
     if not chosen:
@@ -95,32 +95,35 @@ def _side(offset: Array) -> str:
     return _SIDES[round(turns * len(_SIDES)) % len(_SIDES)]
 
 
-def _with_sides(names: list[InAreas | None], offsets: Array) -> list[InAreas | None]:
+def _with_sides(names: dict[int, InAreas], offsets: dict[int, Array]) -> dict[int, InAreas]:
     by_areas = defaultdict(list)
-    for group, name in enumerate(names):
-        if name:
-            by_areas[frozenset(name.areas)].append(group)
-    names = list(names)
+    for group, name in names.items():
+        by_areas[frozenset(name.areas)].append(group)
+    names = dict(names)
     for namesakes in by_areas.values():
-        middle = offsets[namesakes].mean(axis=0)
-        for group in namesakes:
-            if len(namesakes) > 1 and (name := names[group]):
-                names[group] = replace(name, side=_side(offsets[group] - middle))
+        if len(namesakes) > 1:
+            middle = np.mean([offsets[group] for group in namesakes], axis=0)
+            for group in namesakes:
+                names[group] = replace(names[group], side=_side(offsets[group] - middle))
     return names
 
 
-def area_names(plan: Plan, rows: JointRows, vectors: Array, offsets: Array) -> list[InAreas | None]:
-    """Return each group's name from the column that fits the groups best, if any does.
+def area_names(
+    plan: Plan, rows: JointRows, vectors: Array, offsets: dict[int, Array]
+) -> dict[int, InAreas]:
+    """Return names from the column that fits the groups best. No two of them are the same.
 
-    `vectors` (n, 3) are the rows on the globe, and `offsets` (k, 2) the groups' means on a map.
+    `vectors` (n, 3) are the rows on the globe. `offsets` has each group that is to be named, with
+    how far to the east and to the north it lies.
     """
-    best: list[InAreas | None] = [None] * rows.k
-    best_fit = _LEAST_FIT
-    sizes = [len(own) for own in rows.members[:-1]]
+    best: dict[int, InAreas] = {}
+    best_fit = 0.0
     for areas in _columns_of_areas(plan, rows, vectors):
-        names, fits = zip(*(_name(areas, rows, group) for group in range(rows.k)), strict=True)
-        fit = np.dot(fits, sizes) / max(sum(sizes), 1)
+        found = {group: _name(areas, rows, group) for group in offsets}
+        fit = sum(own * len(rows.members[group]) for group, (_, own) in found.items())
         if fit > best_fit:
-            best = list(names)
+            best = {group: name for group, (name, _) in found.items() if name}
             best_fit = fit
-    return _with_sides(best, offsets)
+    named = _with_sides(best, offsets)
+    uses = Counter(named.values())
+    return {group: name for group, name in named.items() if uses[name] == 1}

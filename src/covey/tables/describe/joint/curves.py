@@ -7,24 +7,22 @@ from typing import Self
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.tables.columns.joint.periods import MONTHS
 from covey.tables.columns.joint.series import SeriesEncoder
 from covey.tables.columns.plan import Plan
 from covey.tables.describe.headcount import Headcount
 from covey.tables.describe.joint.notes import Shape
 from covey.tables.describe.joint.rows import JointRows
-from covey.tables.describe.notes import ByNumber, Label
+from covey.tables.describe.notes import Label
 from covey.tables.describe.portraits import Portrait
 from covey.tables.privacy import too_few
 
-_MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
 # Judgements.
 _SEASONAL_DAYS = 600  # that a series must cover, for most seasons to come round again
 _LEAST_TREND = 0.15  # of the average
 _LEAST_PEAK = 0.1
 _SIGNED_FACTOR = 5  # times those, for curves that are in standard deviations
+_BESIDE_WIDEST = 0.15  # A lower peak cannot be seen beside that of another group.
 _STRAIGHT = 0.7  # of a curve's variance, that a trend explains
 _DEEPER = 1.5  # times as deep as the peak is high, for a dip to be named in its place
 _DISTINCT = 0.25  # of the rows' spread, by which a curve must differ from the mean one
@@ -67,8 +65,8 @@ class _Seasons:
         if len(days) and np.ptp(days) >= _SEASONAL_DAYS:
             months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12
             present, of_periods = np.unique(months, return_inverse=True)
-            if len(present) == len(_MONTHS):
-                return cls(list(_MONTHS), of_periods, recur=True)
+            if len(present) == len(MONTHS):
+                return cls(list(MONTHS), of_periods, recur=True)
         return cls(list(series.periods), np.arange(series.width), recur=False)
 
     def means(self, curve: Array) -> Array:
@@ -90,7 +88,8 @@ def _change(curve: Array, times: Array, seasons: _Seasons) -> float:
     return float(times @ curve / (times @ times))
 
 
-def _outline(curve: Array, series: SeriesEncoder, seasons: _Seasons) -> _Outline:
+def _outline(curve: Array, series: SeriesEncoder, seasons: _Seasons, widest: float) -> _Outline:
+    """`widest` is how far any group's curve is from its average in any season."""
     factor = _SIGNED_FACTOR if series.signed else 1
     times = np.array(series.days) if series.days else np.arange(len(curve))
     times = (times - times.mean()) / np.ptp(times)
@@ -104,8 +103,8 @@ def _outline(curve: Array, series: SeriesEncoder, seasons: _Seasons) -> _Outline
     shape = Shape(trend=int(np.sign(change)) if has_trend else 0)
     is_dip = bool(-by_season.min() > _DEEPER * by_season.max())
     at = int(by_season.argmin() if is_dip else by_season.argmax())
-    # What is left of a bent trend is no peak.
-    if abs(by_season[at]) >= factor * _LEAST_PEAK and (seasons.recur or not has_trend):
+    is_marked = abs(by_season[at]) >= max(factor * _LEAST_PEAK, _BESIDE_WIDEST * widest)
+    if is_marked and (seasons.recur or not has_trend):  # What is left of a bent trend is no peak.
         shape = replace(shape, peak=seasons.labels[at], is_dip=is_dip)
     return _Outline(shape, change, by_season)
 
@@ -132,7 +131,8 @@ def _told_apart(own: _Outline, namesakes: list[_Outline], labels: list[str], sig
 
 def _shapes(series: SeriesEncoder, curves: dict[int, Array]) -> dict[int, Shape]:
     seasons = _Seasons.of(series)
-    outlines = {group: _outline(curve, series, seasons) for group, curve in curves.items()}
+    widest = max((np.abs(seasons.means(c - c.mean())).max() for c in curves.values()), default=0)
+    outlines = {group: _outline(curve, series, seasons, widest) for group, curve in curves.items()}
     by_shape = defaultdict(list)
     for outline in outlines.values():
         by_shape[outline.shape].append(outline)
@@ -153,12 +153,9 @@ def _phrases(series: SeriesEncoder, rows: JointRows, means: Array, stem: str) ->
     # When one person's curve peaks is as good as a cell of their row.
     is_named = (is_distinct | rows.is_alone) & ~too_few(rows.people)
     shapes = _shapes(series, {group: means[group] for group in range(rows.k) if is_named[group]})
-    phrases: list[Label | None] = []
-    for group in range(rows.k):
-        if group in shapes:
-            phrases.append(replace(shapes[group], stem=stem))
-        else:
-            phrases.append(ByNumber(group) if rows.is_alone else None)
+    phrases = rows.without_phrases()
+    for group, shape in shapes.items():
+        phrases[group] = replace(shape, stem=stem)
     return phrases
 
 

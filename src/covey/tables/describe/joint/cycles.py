@@ -11,7 +11,7 @@ from covey.tables.columns.plan import Plan
 from covey.tables.describe.headcount import Headcount
 from covey.tables.describe.joint.notes import AroundValue
 from covey.tables.describe.joint.rows import JointRows
-from covey.tables.describe.notes import ByNumber, Label
+from covey.tables.describe.notes import Label
 from covey.tables.describe.portraits import Portrait
 from covey.tables.privacy import shareable, too_few
 
@@ -37,14 +37,17 @@ class Dial(Portrait):
         return replace(self, lines=shareable(self.lines), means=means, starts=starts, ends=ends)
 
 
-def _phrase(cycle: CycleEncoder, rows: JointRows, points: Array, group: int) -> Label | None:
+def _phrases(cycle: CycleEncoder, rows: JointRows, points: Array) -> list[Label | None]:
+    """`points` (k + 1, 2) are the means on the unit circle."""
     if rows.use != "fitted":
-        return None
-    is_gathered = np.linalg.norm(points[group]) >= _GATHERED
-    is_apart = np.linalg.norm(points[group] - points[-1]) >= _APART
-    if is_gathered and (is_apart or rows.is_alone) and not too_few(rows.people[group]):
-        return AroundValue(cycle.title, cycle.centre(points[group]), cycle.period)
-    return ByNumber(group) if rows.is_alone else None
+        return [None] * rows.k
+    is_gathered = np.linalg.norm(points, axis=1) >= _GATHERED
+    is_apart = np.linalg.norm(points - points[-1], axis=1) >= _APART
+    is_named = is_gathered & (is_apart | rows.is_alone) & ~too_few(rows.people)
+    phrases = rows.without_phrases()
+    for group in np.flatnonzero(is_named[:-1]):
+        phrases[group] = AroundValue(cycle.title, cycle.centre(points[group]), cycle.period)
+    return phrases
 
 
 def dial_of(plan: Plan, headcount: Headcount, cycle: CycleEncoder) -> Dial:
@@ -56,7 +59,7 @@ def dial_of(plan: Plan, headcount: Headcount, cycle: CycleEncoder) -> Dial:
     starts, ends = means + rows.quartiles(offsets)[:, :, 0]
     return Dial(
         column=cycle.name,
-        phrases=[_phrase(cycle, rows, points, group) for group in range(rows.k)],
+        phrases=_phrases(cycle, rows, points),
         lines=[rows.line(cycle, means, spread=cycle.period / 10)],
         title=cycle.title,
         period=cycle.period,

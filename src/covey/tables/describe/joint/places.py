@@ -16,7 +16,7 @@ from covey.tables.describe.headcount import Headcount
 from covey.tables.describe.joint import notes
 from covey.tables.describe.joint.areas import area_names
 from covey.tables.describe.joint.rows import JointRows
-from covey.tables.describe.notes import ByNumber, Label
+from covey.tables.describe.notes import Label
 from covey.tables.describe.portraits import Portrait
 from covey.tables.privacy import FEW_PEOPLE, shareable, too_few
 from covey.tables.read.profiling import TableProfile
@@ -104,21 +104,22 @@ def _phrases(plan: Plan, rows: JointRows, centres: Array, title: str) -> list[La
     vectors = on_globe(rows.values)
     east = (centres[:, 1] - centres[-1, 1] + 180) % 360 - 180
     offsets = np.column_stack([east * np.cos(np.radians(centres[-1, 0])), centres[:, 0]])
-    areas = area_names(plan, rows, vectors, offsets)
-    decimals = _decimals(centres[:-1])
     whole = vectors.var(axis=0).sum()
 
-    def phrase(group: int) -> Label | None:
+    def is_named(group: int) -> bool:
         if too_few(rows.people[group]):
-            return ByNumber(group) if rows.is_alone else None
-        is_local = vectors[rows.members[group]].var(axis=0).sum() < _LOCAL * whole
-        if not (is_local or rows.is_alone):
-            return None
-        latitude, longitude = centres[group].round(decimals).tolist()
-        where = areas[group] or notes.AroundPlace(latitude, longitude, decimals)
-        return notes.OfPlace(title, where) if title else where
+            return False
+        return rows.is_alone or vectors[rows.members[group]].var(axis=0).sum() < _LOCAL * whole
 
-    return list(map(phrase, range(rows.k)))
+    named = {group: offsets[group] for group in range(rows.k) if is_named(group)}
+    areas = area_names(plan, rows, vectors, named)
+    decimals = _decimals(centres[:-1])
+    phrases = rows.without_phrases()
+    for group in named:
+        latitude, longitude = centres[group].round(decimals).tolist()
+        where = areas.get(group) or notes.AroundPlace(latitude, longitude, decimals)
+        phrases[group] = notes.OfPlace(title, where) if title else where
+    return phrases
 
 
 def atlas_of(plan: Plan, headcount: Headcount, place: PlaceEncoder) -> Atlas:

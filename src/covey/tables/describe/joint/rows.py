@@ -11,6 +11,7 @@ from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.people import People
 from covey.tables.columns.plan import Plan
 from covey.tables.describe.headcount import Headcount
+from covey.tables.describe.notes import ByNumber, Label
 from covey.tables.describe.profile import Line, Use
 from covey.tables.model.labels import noise_last
 
@@ -27,6 +28,7 @@ class JointRows:
     everybody: People
     use: Use
     is_alone: bool  # whether nothing of another kind is fitted on
+    is_first: bool  # of the fitted columns
 
     @classmethod
     def of(cls, plan: Plan, headcount: Headcount, column: Encoder, values: Array) -> Self:
@@ -41,9 +43,16 @@ class JointRows:
         if column in plan.outcomes.columns:
             use = "held out"
         is_alone = all(each.role == column.role for each in fitted)
-        people = headcount.people
         return cls(
-            headcount.k, values[positions], labels, weights[kept], positions, people, use, is_alone
+            headcount.k,
+            values[positions],
+            labels,
+            weights[kept],
+            positions,
+            headcount.people,
+            use,
+            is_alone,
+            is_first=plan.fitted[0] in (part.name for part in column.parts),
         )
 
     @cached_property
@@ -84,6 +93,14 @@ class JointRows:
                     values[own], [0.25, 0.75], 0, weights=self.weights[own], method="inverted_cdf"
                 )
         return quartiles
+
+    def without_phrases(self) -> list[Label | None]:
+        """Return what opens the name of a group that has no phrase, such as one of a few people.
+
+        Where nothing else is fitted on, it would otherwise be said to be near the average.
+        """
+        is_only_name = self.is_alone and self.is_first
+        return [ByNumber(group) if is_only_name else None for group in range(self.k)]
 
     def line(self, encoder: Encoder, values: Array, spread: float) -> Line:
         """Return a line of the profile in which no figure (k + 1,) is high or low."""

@@ -12,7 +12,8 @@ import pytest
 import covey
 from covey.cli.main import run
 from covey.engine.methods.registry import METHODS
-from covey.tables.describe import describing
+from covey.tables.columns.number_encoders import NumberEncoder
+from covey.tables.describe.joint import account
 from covey.tables.describe.notes import ByKeywords
 from covey.tables.describe.portraits import Portrait
 from covey.tables.render.comparison import stability_shown
@@ -190,7 +191,7 @@ def test_a_kind_of_column_brings_its_own_words_and_picture(rng, monkeypatch):
     def draw(portrait, findings):
         return draw_picture("The ends.", 2, lambda ax: f"The ends of {portrait.column}.")
 
-    monkeypatch.setitem(describing.PORTRAYERS, "number", portray)
+    monkeypatch.setitem(account.PORTRAYERS, NumberEncoder, portray)
     monkeypatch.setitem(pictures.PORTRAIT_PICTURES, Ends, draw)
     result = covey.analyze(pl.DataFrame({"height": apart(rng, 9, 0)}), 2, report=False)
     assert result.names == ["North, high height", "Low height"]

@@ -56,7 +56,8 @@ def _telling_lines(findings: Findings[str]) -> list[Line]:
 
 
 def difference_panels(findings: Findings[str]) -> list[Panel]:
-    """Return no panels if the groups are many, or rest on what has no lines, as texts have not."""
-    if findings.k > _MOST_GROUPS or not findings.profile.used_as("fitted"):
+    """Return no panels if the groups are many, or rest on what has no traits, as texts do."""
+    has_fitted_trait = any(trait.fitted for group in findings.groups for trait in group.traits)
+    if findings.k > _MOST_GROUPS or not has_fitted_trait:
         return []
     return list(map(_panel, _telling_lines(findings)))

@@ -11,6 +11,7 @@ from covey.tables.columns.plan import Plan
 from covey.tables.describe import notes
 from covey.tables.describe.findings import Findings, Group
 from covey.tables.describe.guess_notes import CodesAsMissing, MixedUnits
+from covey.tables.describe.joint.places import Atlas
 from covey.tables.read.notes import OtherUnit
 from covey.tables.render.conclusions import basis_of_figures, grounds_for_trust, main_finding
 from covey.tables.render.findings_in_words import in_words
@@ -179,6 +180,9 @@ def _to_try(findings: Findings[str], reported: bool) -> Iterator[str]:
     yield from findings.advice
     if reported and findings.text and not findings.show_rows:
         yield "To quote a few central texts of each group in the report, add --show-rows."
+    has_map = any(isinstance(each, Atlas) for each in findings.portraits)
+    if reported and has_map and not findings.show_rows:
+        yield "To draw each row on the report's map, add --show-rows."
 
 
 def _files(written: list[Path], rows_held: int) -> Iterator[str]:

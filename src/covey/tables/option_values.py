@@ -4,6 +4,7 @@ Each parser takes what was given and the names of the table's columns, since a n
 a comma or an equals sign in it.
 """
 
+import contextlib
 import math
 import os
 import re
@@ -31,6 +32,9 @@ _DECLARED: dict[str, Callable[[Any], Any]] = {
     "order": lambda levels: list(map(str, levels)),
     "total": bool,
 }
+RADII = ("eps", "bandwidth")  # the methods' parameters that may be lengths
+_KM_IN = {"km": 1.0, "m": 0.001, "mi": 1.609344}
+_LENGTH = re.compile(rf"(\d*\.?\d+) ?({'|'.join(_KM_IN)})")
 
 
 def _texts(given: Any) -> list[str]:
@@ -257,3 +261,27 @@ def parse_decimal_mark(given: Any, known: KnownNames) -> str:
     if given not in (".", ","):
         raise InputError(f"The decimal mark is a point or a comma, not {given!r}.")
     return given
+
+
+class Kilometres(float):
+    """A radius that is yet to be put in the units that are fitted on."""
+
+
+def parse_parameter(name: str, given: Any) -> Any:
+    """Return a parameter as a model keeps it: a length as text, and a plain radius as a number."""
+    if name not in RADII or not isinstance(given, str):
+        return given
+    text = given.strip().lower()
+    if _LENGTH.fullmatch(text):
+        return text.replace(" ", "")
+    with contextlib.suppress(ValueError):
+        return float(text)
+    raise InputError(
+        f"{option(name)} takes a number, or a length such as 2km, 500m or 3mi; not {given!r}."
+    )
+
+
+def parameter_value(recorded: Any) -> Any:
+    """Return a recorded length as `Kilometres`, and any other parameter as it is."""
+    length = _LENGTH.fullmatch(recorded) if isinstance(recorded, str) else None
+    return Kilometres(float(length[1]) * _KM_IN[length[2]]) if length else recorded

@@ -11,7 +11,6 @@ from typing import Any, Literal, Self
 
 from covey.engine.methods.registry import METHODS, METRICS
 from covey.errors import InputError
-from covey.tables import lengths
 from covey.tables import option_values as values
 from covey.tables.option import Option, OptionGroup, as_json, declare
 from covey.tables.option_values import KnownNames
@@ -257,7 +256,7 @@ def method_options(methods: Collection[str]) -> list[Option]:
         owners = " and ".join(entry.name for entry in entries if parameter in entry.parameters)
         help = f"For {owners}. {parameter.help}"
         own = Option(None, help, parameter.values, keyword=parameter.name, panel=_METHOD)
-        if parameter.name in lengths.RADII:
+        if parameter.name in values.RADII:
             help += " For places it may be a length, such as 2km."
             own = replace(own, help=help, flag_type=str, metavar="RADIUS")
         options.append(own)
@@ -332,8 +331,8 @@ class GroupOptions(OptionGroup):
     @property
     def has_length(self) -> bool:
         """Whether a method's radius is given as a length on the globe."""
-        parameters = map(lengths.as_number, self.parameters.values())
-        return any(isinstance(value, lengths.Kilometres) for value in parameters)
+        parameters = map(values.parameter_value, self.parameters.values())
+        return any(isinstance(value, values.Kilometres) for value in parameters)
 
     @property
     def k_range(self) -> range | None:
@@ -473,7 +472,7 @@ class Spec:
         """Read a caller's keywords. Any that is no option is taken for the method's own."""
         declared = {each.keyword for each in all_options()}
         parameters = {
-            name: lengths.as_recorded(name, value)
+            name: values.parse_parameter(name, value)
             for name, value in keywords.items()
             if name not in declared and value is not None
         }

@@ -14,12 +14,11 @@ from covey.engine.selection.grouping import Grouping
 from covey.engine.sources.base import Block, Source, Step
 from covey.errors import InputError
 from covey.tables.columns.plan import Plan
-from covey.tables.lengths import as_number
 from covey.tables.model.labels import NOISE_GROUP
 from covey.tables.model.names import Names
 from covey.tables.model.prepared_rows import options_for_table
 from covey.tables.model.table_model import Provenance, TableModel
-from covey.tables.option_values import range_text
+from covey.tables.option_values import parameter_value, range_text
 from covey.tables.spec import GroupOptions, Spec
 from covey.wording import option, without_credentials
 
@@ -52,7 +51,7 @@ def fit_options(groups: GroupOptions) -> FitOptions:
     """Return the engine's options of the same names. Of a range, it takes the first k."""
     if groups.k_range:
         groups = replace(groups, k=groups.k_range[0])
-    parameters = {name: as_number(value) for name, value in groups.parameters.items()}
+    parameters = {name: parameter_value(value) for name, value in groups.parameters.items()}
     groups = replace(groups, parameters=parameters)
     return FitOptions(**{field.name: getattr(groups, field.name) for field in fields(groups)})
 

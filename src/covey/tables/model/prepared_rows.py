@@ -17,7 +17,7 @@ from covey.tables.columns.joint.place import PlaceEncoder
 from covey.tables.columns.plan import Plan
 from covey.tables.columns.preparation import Preparation
 from covey.tables.columns.row_weights import weights_in
-from covey.tables.lengths import Kilometres
+from covey.tables.option_values import Kilometres
 from covey.tables.read.column_types import TypedBatch
 from covey.wording import counted, option
 

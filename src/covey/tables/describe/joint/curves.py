@@ -117,7 +117,7 @@ def _told_apart(own: _Outline, namesakes: list[_Outline], labels: list[str], sig
     if shape.trend and change_gap / 2 >= np.abs(gaps).max() and not signed:
         return replace(shape, change=round(own.change, 2))
     widest = int(np.abs(gaps).argmax())
-    if shape.peak not in (labels[widest], labels[gaps.argmax()]):
+    if shape.peak is None or shape.peak not in (labels[widest], labels[gaps.argmax()]):
         return replace(shape, stronger=labels[gaps.argmax()])
     at = labels.index(shape.peak)
     height = abs(float(own.by_season[at]))

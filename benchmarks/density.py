@@ -54,6 +54,7 @@ SHAPES = {
     },
     "embeddings 6000x384": functools.partial(embeddings, 6000),
     "overlapping 10000x128": functools.partial(drawn, data.blobs, 10_000, 128),
+    "overlapping 20000x64": functools.partial(drawn, data.blobs, 20_000, 64),
     # Nothing was tuned on the rest.
     "birch1 100000x2": functools.partial(data.point_set, name="points/birch1.data.gz"),
     "pixels 100000x3": functools.partial(drawn, data.pixels, 100_000, 3),

@@ -9,6 +9,7 @@ import covey
 from covey.engine.neighbours.exact import rows_met
 from covey.engine.neighbours.graph import nearest_neighbours
 from covey.engine.neighbours.index import build_index
+from covey.engine.neighbours.spanning_tree import spanning_tree
 from tests.reference import density as reference
 from tests.samples import overlapping
 
@@ -46,14 +47,30 @@ def test_bad_requests_are_named(rows, options, message):
         covey.kneighbors_graph(rows, **{"n_neighbors": 1} | options)
 
 
-def test_all_pairs_give_what_the_tree_gives(rows, monkeypatch):
-    by_tree = nearest_neighbours(rows, 7)
+@pytest.mark.parametrize("k", [1, 7, 40])
+def test_all_pairs_give_what_the_tree_gives(rows, k, monkeypatch):
+    by_tree, spanning = nearest_neighbours(rows, k), spanning_tree(rows, k)
     monkeypatch.setattr("covey.engine.neighbours.exact._LEAST_PAIRS_WORK", 0)
-    monkeypatch.setattr("covey.engine.neighbours.exact._MOST_BLOCK", 100)
+    monkeypatch.setattr("covey.engine.neighbours.all_pairs._MOST_BLOCK", 100)
     monkeypatch.setattr("covey.engine.neighbours.exact.rows_met", lambda *_: np.inf)
-    by_pairs = nearest_neighbours(rows, 7)
+    by_pairs = nearest_neighbours(rows, k)
     assert np.array_equal(by_pairs.indices, by_tree.indices)
     assert np.array_equal(by_pairs.distances, by_tree.distances)
+    assert np.array_equal(spanning_tree(rows, k).lengths, spanning.lengths)
+
+
+@pytest.mark.slow
+def test_all_pairs_rank_rows_that_rounding_cannot(rng, monkeypatch):
+    """Each row has many others at distances that differ by less than 16 bits can show."""
+    rows = rng.integers(2, size=(2500, 20)) + 1e-6 * rng.standard_normal((2500, 20))
+    rows[::2] += 3 * np.eye(20)[rng.integers(5, size=1250)]
+    monkeypatch.setattr("covey.engine.neighbours.exact._LEAST_PAIRS_WORK", 0)
+    monkeypatch.setattr("covey.engine.neighbours.exact.rows_met", lambda *_: np.inf)
+    monkeypatch.setattr("covey.engine.neighbours.all_pairs._MOST_CELLS", 7)
+    table = reference.distance_table(rows)
+    assert np.array_equal(nearest_neighbours(rows, 9).indices, reference.neighbours(table, 9)[0])
+    lengths = reference.spanning_lengths(reference.mutual_reachability(table, 3))
+    np.testing.assert_allclose(spanning_tree(rows, 3).lengths, lengths, rtol=1e-13)
 
 
 @pytest.mark.slow

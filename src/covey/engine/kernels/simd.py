@@ -90,6 +90,13 @@ class Emitter:
                 rows[i], rows[i + size] = self.shuffle(*pair, upper), self.shuffle(*pair, lower)
         return rows
 
+    def folded(self, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
+        """Combine a vector's two halves until one lane is left."""
+        while (half := value.type.count // 2) > 0:
+            low, high = (self.shuffle(value, value, [*range(s, s + half)]) for s in (0, half))
+            value = combine(low, high)
+        return self.builder.extract_element(value, _INT32(0))
+
     def convert(self, vector: Any, element: Any) -> Any:
         if vector.type.element == element:
             return vector
@@ -275,13 +282,18 @@ minimum, maximum = _define_extreme("<"), _define_extreme(">")
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, added in a fixed order."""
+    return emit(vector.dtype, (vector,), lambda e: e.folded(e.values[0], e.builder.fadd))
+
+
+@intrinsic
+def least(_: Any, vector: Any) -> Any:
+    """The least of the lanes, of which none is NaN."""
 
     def body(e: Emitter) -> Any:
-        value = e.values[0]
-        while (half := value.type.count // 2) > 0:
-            low, high = (e.shuffle(value, value, [*range(s, s + half)]) for s in (0, half))
-            value = e.builder.fadd(low, high)
-        return e.builder.extract_element(value, _INT32(0))
+        def lesser(a: Any, b: Any) -> Any:
+            return e.builder.select(e.builder.fcmp_ordered("<", a, b), a, b)
+
+        return e.folded(e.values[0], lesser)
 
     return emit(vector.dtype, (vector,), body)
 

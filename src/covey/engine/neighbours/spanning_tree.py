@@ -12,6 +12,7 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.kernels.neighbours.components import link, shorten_exits
 from covey.engine.kernels.neighbours.walk import Queries
+from covey.engine.neighbours.all_pairs import Cells
 from covey.engine.neighbours.exact import exact_lists
 from covey.engine.neighbours.forests import join_groups
 from covey.engine.neighbours.graph import Neighbours, from_euclidean, searchable, to_euclidean
@@ -45,6 +46,7 @@ class _Lists:
     near: Array  # (n, k) int32
     squared: Array  # (n, k), the nearest first
     floors: Array  # (n,) squared core distances
+    search: Index | Cells  # for the rows that are not listed
 
 
 def spanning_tree(
@@ -75,7 +77,7 @@ def spanning_tree(
     core = from_euclidean(index.distances(lists.floors), metric)
     if alpha != 1:  # Multiplying the core distances gives the same tree as dividing all others.
         lists = replace(lists, floors=index.squared(to_euclidean(core * alpha, metric)))
-    edges, squared = _boruvka(index, lists, progress)
+    edges, squared = _boruvka(lists, progress)
     order = squared.argsort(kind="stable")
     lengths = from_euclidean(index.distances(squared[order]), metric) / alpha
     return SpanningTree(index.order[edges[order]], lengths, core[index.positions()])
@@ -84,21 +86,21 @@ def spanning_tree(
 def _given_lists(index: Index, neighbours: Neighbours, others: int) -> _Lists:
     squared = index.squared(to_euclidean(neighbours.distances[index.order], neighbours.metric))
     floors = squared[:, others - 1].copy() if others else np.zeros(len(squared))
-    return _Lists(index.positions()[neighbours.indices[index.order]], squared, floors)
+    return _Lists(index.positions()[neighbours.indices[index.order]], squared, floors, index)
 
 
 def _found_lists(index: Index, others: int, progress: Progress) -> _Lists:
     n = len(index.rows)
     listed = min(others + _SPARE_NEIGHBOURS, _MOST_LISTED, n - 1)
-    lists = _Lists(np.empty((n, listed), np.int32), np.empty((n, listed)), np.zeros(n))
+    lists = _Lists(np.empty((n, listed), np.int32), np.empty((n, listed)), np.zeros(n), index)
 
     def keep(piece: slice, queries: Queries) -> None:
         lists.near[piece] = queries.found[:, ::-1][:, :listed]
         lists.squared[piece] = queries.squared[:, ::-1][:, :listed]
         lists.floors[piece] = queries.squared[:, -others] if others else 0
 
-    exact_lists(index, index.targets(), max(others, listed), keep, progress)
-    return lists
+    search = exact_lists(index, index.targets(), max(others, listed), keep, progress)
+    return replace(lists, search=search)
 
 
 class _Exits:
@@ -121,9 +123,9 @@ class _Exits:
         return rows[unlisted[rows] < self.lengths[self.groups[rows]]]
 
 
-def _boruvka(index: Index, lists: _Lists, progress: Progress) -> tuple[Array, Array]:
+def _boruvka(lists: _Lists, progress: Progress) -> tuple[Array, Array]:
     """The tree's edges, between positions, and their squared lengths."""
-    n = len(index.rows)
+    n = len(lists.floors)
     positions = np.arange(n, dtype=np.int32)
     groups, roots = positions.copy(), positions
     rows, near, squared = positions, lists.near, lists.squared
@@ -138,7 +140,7 @@ def _boruvka(index: Index, lists: _Lists, progress: Progress) -> tuple[Array, Ar
         # The largest component would cost the most to search from. The others will reach it.
         largest = np.bincount(groups).argmax()
         unsettled = exits.may_shorten(np.flatnonzero(groups != largest), unlisted)
-        _search_from(index, unsettled, exits, unlisted, progress)
+        _search_from(lists.search, unsettled, exits, unlisted, progress)
 
         choosing = roots[roots != largest]
         # Exits close a cycle only where they are equally long, so any of them can be left out.
@@ -151,7 +153,7 @@ def _boruvka(index: Index, lists: _Lists, progress: Progress) -> tuple[Array, Ar
 
 
 def _search_from(
-    index: Index, unsettled: Array, exits: _Exits, unlisted: Array, progress: Progress
+    index: Index | Cells, unsettled: Array, exits: _Exits, unlisted: Array, progress: Progress
 ) -> None:
     """Shorten `exits` until they are the shortest, and raise `unlisted` by what that shows."""
     targets = index.targets(groups=exits.groups, floors=exits.floors)

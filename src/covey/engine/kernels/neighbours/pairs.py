@@ -1,6 +1,6 @@
 """Pairs of rows, compared without a tree."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,45 +13,67 @@ from covey.engine.kernels.neighbours.distances import (
     rough_squares,
     squared_between,
 )
-from covey.engine.kernels.neighbours.walk import Queries, nearer, replace_farthest
-from covey.engine.kernels.simd import LANES, load, lowest_bit, maximum, not_above
+from covey.engine.kernels.neighbours.walk import Queries, replace_farthest
+from covey.engine.kernels.simd import (
+    LANES,
+    least,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    not_above,
+    store,
+)
+
+
+class Pairing(NamedTuple):
+    """What is known so far of each row. Distances are rough and squared.
+
+    `limits` and `gaps` start as infinity, and have room for `LANES` rows past the last.
+    """
+
+    lists: Queries  # the nearest rows to each, by their positions
+    limits: Array  # (n,) float32, the distance to the farthest of those
+    gaps: Array  # (cells, n) float32, the least distance to each cell
+    shift: int  # A cell is 2 ** shift consecutive positions, which are whole tiles.
 
 
 @inlined
-def _close_lanes(products: Any, points: IndexedRows, limits: Array, first: int, row: Any) -> int:
+def _close_lanes(
+    products: Any, points: IndexedRows, known: Pairing, first: int, row: Any, distances: Array
+) -> int:
+    """Note the distances between a row and the tile from `first`. Returns those worth listing."""
     steps, norms = load(points.steps, first), load(points.norms, first)
-    limit = maximum(load(limits, first), limits[row])
-    return not_above(rough_squares(products, steps, norms, points, row), limit)
+    squares = rough_squares(products, steps, norms, points, row)
+    store(distances, (row % np.uint64(4), 0), squares)
+    from_tile = np.int64(row) >> known.shift, first
+    store(known.gaps, from_tile, minimum(squares, load(known.gaps, from_tile)))
+    from_row = np.uint64(first >> known.shift), row
+    known.gaps[from_row] = min(known.gaps[from_row], least(squares))
+    return not_above(squares, maximum(load(known.limits, first), known.limits[row]))
 
 
 @inlined
-def _offer_both(
-    points: IndexedRows, names: Array, lists: Queries, limits: Array, one: Any, other: Any
-) -> None:
-    squared = squared_between(points, one, points, other)
-    for side in range(2):
-        slot, name = (one, names[other]) if side else (other, names[one])
-        if nearer(squared, name, lists.squared[slot, 0], lists.found[slot, 0]):
-            replace_farthest(lists, slot, squared, name)
-            farthest = lists.squared[slot, 0]
-            limits[slot] = rough_limits(farthest, points.steps[slot], points.pairs.shape[1])[1]
+def _offer(known: Pairing, row: Any, other: int, squared: float) -> None:
+    if squared < known.limits[row]:
+        replace_farthest(known.lists, row, np.float64(squared), np.int32(other))
+        known.limits[row] = known.lists.squared[row, 0]
 
 
 @kernel
 def compare_blocks(
     points: IndexedRows,
-    names: Array,
-    lists: Queries,
-    limits: Array,
+    known: Pairing,
     blocks: tuple[int, int, int, int],
     tile: Array,
+    distances: Array,
     hits: Array,
 ) -> None:
     """Offer to each other the rows of two spans, of which the first does not start later.
 
-    This is for wide rows that no box rules out. Each pair is compared once, for both its lists.
-    `lists` has a query for every row. `limits` (n,) float32 start as infinity. They and `points`
-    must be readable for `LANES` rows past the last. `tile` is (d / 2, LANES), and `hits` (4,).
+    This is for wide rows that no box rules out. Each pair is compared once, for both its rows.
+    Spans start at whole tiles, and `points` must be readable for `LANES` rows past the last.
+    `tile` (d / 2, LANES), `distances` (4, LANES) and `hits` (4,) are working space.
     """
     start, stop, other_start, other_stop = blocks
     for first in range(start, stop, LANES):
@@ -61,18 +83,28 @@ def compare_blocks(
         for four in range(max(other_start, first), other_stop, 4):
             at, one = np.uint64(four), np.uint64(1)
             a, b, c, d = four_products(tile, points, at)
-            hits[0] = _close_lanes(a, points, limits, first, at)
-            hits[1] = _close_lanes(b, points, limits, first, at + one)
-            hits[2] = _close_lanes(c, points, limits, first, at + one + one)
-            hits[3] = _close_lanes(d, points, limits, first, at + one + one + one)
+            hits[0] = _close_lanes(a, points, known, first, at, distances)
+            hits[1] = _close_lanes(b, points, known, first, at + one, distances)
+            hits[2] = _close_lanes(c, points, known, first, at + one + one, distances)
+            hits[3] = _close_lanes(d, points, known, first, at + one + one + one, distances)
             if not hits[0] | hits[1] | hits[2] | hits[3]:
                 continue
             for row in range(four, min(four + 4, other_stop)):
                 bits = hits[row - four]
                 while bits:
-                    query, bits = first + lowest_bit(bits), bits & (bits - 1)
-                    if query < min(row, stop):
-                        _offer_both(points, names, lists, limits, np.uint64(query), np.uint64(row))
+                    lane, bits = lowest_bit(bits), bits & (bits - 1)
+                    if first + lane < min(row, stop):
+                        squared = distances[np.uint64(row - four), np.uint64(lane)]
+                        _offer(known, np.uint64(first + lane), row, squared)
+                        _offer(known, np.uint64(row), first + lane, squared)
+
+
+@kernel
+def widen_limits(points: IndexedRows, queries: Queries, limits: Array) -> None:
+    """Fill `limits` (m,) with the most that a rough distance of interest to each query can be."""
+    for slot in range(limits.shape[0]):
+        step = points.steps[queries.rows[slot]]
+        limits[slot] = rough_limits(queries.squared[slot, 0], step, points.pairs.shape[1])[1]
 
 
 @kernel

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from covey.engine.kernels.nearest.layout import lay_out
-from covey.engine.kernels.nearest.quantized import bound_by_integers, quantize_centres
+from covey.engine.kernels.nearest.quantized import bound_by_integers, mean_origin, quantize_centres
 from covey.engine.kernels.nearest.search import new_bounds, new_workspace
 from covey.engine.kernels.simd import LANES
+from covey.engine.neighbours.centre_search import quickest_search
 from covey.engine.neighbours.nearest_centre import nearest_labels
 from covey.engine.sources.base import read_only
 from covey.engine.sources.memory import MemorySource
@@ -22,12 +23,16 @@ WARPS = {
 }
 
 
-def bounded(rows, centres):
+def bounded(rows, centres, axes=0):
     (n, d), single = rows.shape, rows.itemsize == 4
     grouped = lay_out(centres, single, 4, compact=False)
-    quantized, bounds = quantize_centres(grouped, single), new_bounds(n, 4)
+    directions = np.linalg.svd((centres - centres.mean(axis=0)) / abs(centres).max())[2][:axes]
+    directions = np.linalg.qr(directions.T.astype(float))[0] if axes else np.empty((d, 0))
+    quantized = quantize_centres(grouped, mean_origin(grouped.exact, single), directions)
+    bounds, workspace = new_bounds(n, 4), new_workspace(n, d, 4)
+    short = np.empty((axes + 2, LANES), np.float32)
     pairs = np.empty((quantized.pairs.shape[1], LANES), np.int32)
-    bound_by_integers(read_only(rows), grouped, quantized, bounds, new_workspace(n, d, 4), pairs)
+    bound_by_integers(read_only(rows), grouped, quantized, bounds, workspace, short, pairs)
     lower = bounds.lower.transpose(0, 2, 1).reshape(-1, 4)[:n, grouped.group_of]
     return (
         bounds.labels,
@@ -36,16 +41,34 @@ def bounded(rows, centres):
     )
 
 
+@pytest.mark.parametrize("axes", [0, 12, 68])
 @pytest.mark.parametrize("warp", WARPS)
-def test_bounds_hold_and_labels_are_exact(warp, dtype, rng):
+def test_bounds_hold_and_labels_are_exact(warp, axes, dtype, rng):
     rows = WARPS[warp](overlapping(2100, 131, 70, rng)).astype(dtype)
     distances = np.sqrt(plain.squared_distances(rows, rows[:70]))
     found = nearest_labels(MemorySource(rows, k=70), rows[:70])
     assert np.array_equal(found, distances.argmin(axis=1))
-    labels, upper, lower = bounded(rows, rows[:70])
+    labels, upper, lower = bounded(rows, rows[:70], axes)
     own = labels[:, None] == np.arange(70)
     assert not (upper < distances[own]).any()
     assert not (lower > distances)[~own].any()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("columns", [1, 2, 32])
+@pytest.mark.parametrize("warp", WARPS)
+def test_labels_among_many_centres_are_exact(warp, columns, dtype, rng):
+    rows = overlapping(2100, columns, 20, rng) * 0.8 ** np.arange(columns)
+    rows = WARPS[warp](rows).astype(dtype)
+    found = nearest_labels(MemorySource(rows, k=610), rows[:610])
+    assert np.array_equal(found, plain.nearest(rows, rows[:610]))
+
+
+@pytest.mark.parametrize(("decay", "shortens"), [(0.8, True), (1, False)])
+def test_points_are_shortened_only_where_a_few_axes_hold_the_spread(decay, shortens, rng):
+    rows = rng.standard_normal((2100, 32)) * decay ** np.arange(32)
+    first_filter = quickest_search(MemorySource(rows), rows[:610]).find.args[1]
+    assert bool(len(getattr(first_filter, "axes", ()))) == shortens
 
 
 def test_most_rows_are_proved(rng):

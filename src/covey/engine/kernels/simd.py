@@ -1,7 +1,7 @@
 """Explicit vectors for Numba, as LLVM vector types. LLVM maps them to AVX-512, AVX2 or NEON.
 
 There are three: `LANES` float32 or `WIDE` float64 values, one per row of a tile, and `DOUBLES`
-float64 values, consecutive columns of one row. All take +, - and *, with a vector or a number on
+float64 values, consecutive columns of one row. All take +, -, * and /, with a vector or a number on
 the right.
 Positions are an index or a tuple of indices, and are not checked.
 """
@@ -165,6 +165,7 @@ def _define_operator(function: Callable[..., Any], instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
 @intrinsic
@@ -287,7 +288,7 @@ def total(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def least(_: Any, vector: Any) -> Any:
-    """The least of the lanes, of which none is NaN."""
+    """The least of the lanes. If any is NaN, it is one of the lanes."""
 
     def body(e: Emitter) -> Any:
         def lesser(a: Any, b: Any) -> Any:

@@ -168,13 +168,31 @@ def four_squared_distances(tile: Array, centres: Array, first: int) -> tuple[Any
 
 
 @inlined
-def framing_error(tile: Array, columns: int) -> Any:
-    """How far rounding into the frame can have moved each lane's row and a centre near it."""
+def four_products(tile: Array, points: Array, first: int) -> tuple[Any, Any, Any, Any]:
+    """The dot products of each lane of `tile` with points[first : first + 4]."""
+    a = b = c = d = lanes(0.0)
+    for column in range(points.shape[1]):
+        values = load(tile, (column, 0))
+        a = fma(values, points[first, column], a)
+        b = fma(values, points[first + 1, column], b)
+        c = fma(values, points[first + 2, column], c)
+        d = fma(values, points[first + 3, column], d)
+    return a, b, c, d
+
+
+@inlined
+def squared_lengths(tile: Array, columns: int) -> Any:
     squares = lanes(0.0)
     for column in range(columns):
         values = load(tile, (column, 0))
         squares = fma(values, values, squares)
-    return sqrt(squares) * (4 * FLOAT32_ROUNDING) + UNDERFLOWED
+    return squares
+
+
+@inlined
+def framing_error(tile: Array, columns: int) -> Any:
+    """How far rounding into the frame can have moved each lane's row and a centre near it."""
+    return sqrt(squared_lengths(tile, columns)) * (4 * FLOAT32_ROUNDING) + UNDERFLOWED
 
 
 @inlined

@@ -11,12 +11,9 @@ from typing import Any
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.engine.neighbours.centre_search import laid_out_for, search
 from covey.engine.neighbours.metrics import distances_under
-from covey.engine.neighbours.nearest_centre import (
-    distance_table,
-    labels_and_distances,
-    laid_out_for,
-)
+from covey.engine.neighbours.nearest_centre import distance_table, own_distances
 from covey.engine.sources.base import Block
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sphere import METRICS, under_metric
@@ -59,9 +56,11 @@ def affinities_to_centres(rows: Array, centres: Array, metric: str) -> Array:
 
 def _write_nearest(clusters: list[Any], block: Block, table: Array) -> None:
     for cluster, points in enumerate(clusters):
-        table[:, cluster] = (
-            np.inf if points is None else labels_and_distances(points, block)[1] / points.scale
-        )
+        if points is None:
+            table[:, cluster] = np.inf
+        else:
+            labels = search(block.rows, points).labels
+            table[:, cluster] = own_distances(block.rows, points, labels) / points.scale
 
 
 def _from_one_table(rows: Array, points: Array, owners: Array, k: int, metric: str) -> Array:

@@ -43,20 +43,15 @@ class _Measure(Step[tuple[Array, Array]]):
         return earlier[0] + later[0], np.minimum(earlier[1], later[1])
 
 
-def _write_into(labels: Array, start: int, found: Array) -> None:
-    labels[start : start + len(found)] = found
-
-
 def measure(source: Source, centres: Array, metric: str, with_labels: bool = False) -> Partition:
     """One pass, which also gives the labels wherever the source can keep them."""
     points = centres_as_points(centres, metric)
     store = source.row_store(np.int32) if with_labels else None
-    labels = np.empty(source.n_rows, np.int32) if with_labels and source.in_memory else None
-    write = store.write if store else None if labels is None else partial(_write_into, labels)
-    totals, places = source.apply(_Measure(centres, points, write))
+    totals, places = source.apply(_Measure(centres, points, store.write if store else None))
+    labels = None
     if store:
         labels = store.as_array(source.n_rows)
-    elif with_labels and labels is None:
+    elif with_labels:
         labels = labels_under(source, centres, metric)
     within = totals[:, 2] / points.scale
     if not (loss := float(within.sum())) < np.inf:

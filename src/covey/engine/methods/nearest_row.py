@@ -9,9 +9,10 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.methods.affinities import affinities_to_nearest
 from covey.engine.methods.model import NOISE, Model
+from covey.engine.neighbours.centre_search import laid_out_for, search
 from covey.engine.neighbours.graph import Neighbours, from_euclidean, gathered
 from covey.engine.neighbours.index import Index, build_index
-from covey.engine.neighbours.nearest_centre import laid_out_for, own_distances, search
+from covey.engine.neighbours.nearest_centre import own_distances
 from covey.engine.sources.bad_values import require_usable
 from covey.engine.sources.base import Block, RowFunction, Source
 from covey.engine.sources.distinct_rows import positions_along_a_line

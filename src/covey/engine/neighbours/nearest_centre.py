@@ -1,6 +1,5 @@
 """Comparing rows with fixed centres: labels and distances."""
 
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,89 +15,23 @@ from covey.engine.kernels.nearest.distances import (
     distances_to_own,
 )
 from covey.engine.kernels.nearest.layout import Centres, lay_out, without_tiles
-from covey.engine.kernels.nearest.quantized import (
-    QuantizedCentres,
-    bound_by_integers,
-    quantize_centres,
-)
 from covey.engine.kernels.nearest.search import (
     DistanceBounds,
-    Workspace,
-    list_pending,
-    new_bounds,
-    new_workspace,
-    relabel,
 )
 from covey.engine.kernels.nearest.sparse import SparseCentres
-from covey.engine.kernels.simd import DOUBLES, LANES, WIDTH
+from covey.engine.kernels.simd import DOUBLES
 from covey.engine.kernels.tiles import CENTRES_AT_ONCE, aligned, padded
+from covey.engine.neighbours.centre_search import (
+    CentreSearch,
+    quickest_search,
+    workspace_for,
+)
 from covey.engine.sources.bad_values import bad_value_error, require_usable
 from covey.engine.sources.base import Block, RowFunction, Source, Step, read_only
 from covey.engine.sources.sparse import SparseRows
-from covey.engine.sources.sparse_centres import search_sparse, sparse_centres
+from covey.engine.sources.sparse_centres import sparse_centres
 
-_local = threading.local()
-# A judgement: with its own bound for each group, a near-tie reopens only an eighth of the centres.
-_QUANTIZED_GROUPS = 8
-# A judgement: fewer rows would not repay rounding the centres.
-_LEAST_QUANTIZED_ROWS = 2048
 _LEAST_TILED_COLUMNS = 32  # a judgement; from here, float32 tiles measured 2 to 3 times as fast
-_Search = Callable[[Any], DistanceBounds]
-
-
-def workspace_for(rows: int, columns: int, groups: int) -> Workspace:
-    """This thread's working space. Fresh memory for each block costs as much as a light pass."""
-    size = getattr(_local, "size", (0, 0, 0))
-    if rows > size[0] or columns > size[1] or groups > size[2]:
-        _local.size = max(rows, size[0]), max(columns, size[1]), max(groups, size[2])
-        _local.workspace = new_workspace(*_local.size)
-    return _local.workspace
-
-
-def laid_out_for(rows: Any, centres: Array) -> Centres | SparseCentres:
-    """`centres` (k, d) as `search` needs them for a source, or for a block's rows."""
-    if isinstance(rows, SparseRows) or (isinstance(rows, Source) and rows.sparse):
-        return sparse_centres(centres, rows)
-    return lay_out(centres, rows.dtype.itemsize == 4)
-
-
-def search(rows: Any, centres: Centres | SparseCentres) -> DistanceBounds:
-    """Each row's nearest centre, with tight bounds on the distances to it and to the next."""
-    n = len(rows)
-    if isinstance(centres, SparseCentres):
-        return search_sparse(rows, centres)
-    groups = len(centres.group_drift)
-    bounds = new_bounds(n, groups)
-    relabel(rows, centres, bounds, workspace_for(n, rows.shape[1], groups), True)
-    return bounds
-
-
-def unproved_rows(centres: Centres, bounds: DistanceBounds) -> Array:
-    """Loosen the bounds by the centres' drift, and list the rows whose labels could change.
-
-    The list lasts until this thread's next search.
-    """
-    workspace = workspace_for(len(bounds.labels), 1, 1)
-    return workspace.pending[: list_pending(centres, bounds, workspace)[0]]
-
-
-def _search_quantized(rows: Array, centres: Centres, quantized: QuantizedCentres) -> DistanceBounds:
-    (n, columns), groups = rows.shape, len(centres.group_drift)
-    bounds, workspace = new_bounds(n, groups), workspace_for(n, columns, groups)
-    pairs = aligned(quantized.pairs.shape[1], LANES).view(np.int32)
-    bound_by_integers(rows, centres, quantized, bounds, workspace, pairs)
-    relabel(rows, centres, bounds, workspace, False)
-    return bounds
-
-
-def _worth_quantizing(source: Source, k: int) -> bool:
-    """Only x86, which has the wider vectors, multiplies 16-bit integers twice as fast.
-
-    Rounding a row is paid for only by many long dot products. The limits are where the two searches
-    measured level, over 16 to 512 columns and 12 to 512 centres. They change no label.
-    """
-    large = k >= 24 and (source.n_columns - 12) * k >= 3000
-    return WIDTH > 4 and large and source.n_rows >= _LEAST_QUANTIZED_ROWS and not source.sparse
 
 
 def _checked_labels(bounds: DistanceBounds, block: Block) -> Array:
@@ -107,23 +40,13 @@ def _checked_labels(bounds: DistanceBounds, block: Block) -> Array:
     return bounds.labels
 
 
-def _labeller(source: Source, centres: Array) -> tuple[Centres | SparseCentres, _Search]:
-    """The centres laid out, and the quickest search among them for one pass."""
-    if _worth_quantizing(source, len(centres)):
-        grouped = lay_out(centres, source.single, _QUANTIZED_GROUPS, compact=False)
-        quantized = quantize_centres(grouped, source.single)
-        return grouped, partial(_search_quantized, centres=grouped, quantized=quantized)
-    laid_out = laid_out_for(source, centres)
-    return laid_out, partial(search, centres=laid_out)
-
-
-def _write_labels(find: _Search, block: Block, labels: Array) -> None:
-    labels[:] = _checked_labels(find(block.rows), block)
+def _write_labels(search: CentreSearch, block: Block, labels: Array) -> None:
+    labels[:] = _checked_labels(search.find(block.rows), block)
 
 
 def nearest_labeller(source: Source, centres: Array) -> RowFunction:
     """A row function that writes the nearest centre; the lowest label where several tie."""
-    return partial(_write_labels, _labeller(source, centres)[1])
+    return partial(_write_labels, quickest_search(source, centres))
 
 
 def own_distances(rows: Any, centres: Centres | SparseCentres, labels: Array) -> Array:
@@ -136,22 +59,21 @@ def own_distances(rows: Any, centres: Centres | SparseCentres, labels: Array) ->
     return distances
 
 
-def labels_and_distances(centres: Centres | SparseCentres, block: Block) -> tuple[Array, Array]:
-    labels = search(block.rows, centres).labels
-    return labels, own_distances(block.rows, centres, labels)
+def labels_and_distances(search: CentreSearch, block: Block) -> tuple[Array, Array]:
+    """Return each row's nearest centre, and its float64 distance from it in frame units."""
+    labels = _checked_labels(search.find(block.rows), block)
+    return labels, own_distances(block.rows, search.centres, labels)
 
 
 @dataclass
 class _Squares(Step[float]):
-    centres: Centres | SparseCentres
-    find: _Search
+    search: CentreSearch
     labels: Array | None
 
     def visit(self, block: Block) -> float:
-        labels = _checked_labels(self.find(block.rows), block)
+        labels, distances = labels_and_distances(self.search, block)
         if self.labels is not None:
             self.labels[block.start : block.start + len(labels)] = labels
-        distances = own_distances(block.rows, self.centres, labels)
         weighted = distances * block.weights if len(block.weights) else distances
         return float(np.einsum("i,i", weighted, distances))
 
@@ -221,9 +143,9 @@ def total_error(source: Source, centres: Array, labels: Array | None = None) -> 
 
     A source in this process also fills any `labels` (n,).
     """
-    laid_out, find = _labeller(source, centres)
-    squares = source.apply(_Squares(laid_out, find, labels))
-    error = squares / laid_out.scale / (laid_out.scale * source.squares_per_error)
+    quickest = quickest_search(source, centres)
+    scale = quickest.centres.scale
+    error = source.apply(_Squares(quickest, labels)) / scale / (scale * source.squares_per_error)
     if not error < np.inf:
         raise bad_value_error(source)
     return error

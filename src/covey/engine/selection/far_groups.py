@@ -11,12 +11,8 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.methods.far_groups import ball_of
-from covey.engine.neighbours.nearest_centre import (
-    distance_table,
-    laid_out_for,
-    nearest_labeller,
-    own_distances,
-)
+from covey.engine.neighbours.centre_search import laid_out_for
+from covey.engine.neighbours.nearest_centre import distance_table, nearest_labeller, own_distances
 from covey.engine.selection.settings import SETTINGS
 from covey.engine.sources.base import Block, Source, Step
 from covey.engine.sources.memory import MemorySource

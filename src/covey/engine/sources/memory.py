@@ -25,7 +25,7 @@ from covey.engine.sources.threads import Abandoned, reduce_in_order
 
 # Work is counted in multiply-adds: some 50 million a millisecond. The limits are judgements.
 _BLOCK_WORK = 2**25  # enough to dwarf handing a block to a thread
-_MOST_BLOCK_WORK = 2**33  # little enough that Ctrl-C is answered promptly
+_MOST_BLOCK_WORK = 2**35  # little enough that Ctrl-C is answered promptly
 _THREAD_WORK = 2**20  # a pass below this is mostly the interpreter, which threads cannot share
 
 
@@ -80,6 +80,19 @@ def cut_into_blocks(rows: Any, weights: Array, start: int, naming: Naming, k: in
     ]
 
 
+class ArrayStore:
+    """A `RowStore` in memory."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+
+    def write(self, start: int, rows: Array) -> None:
+        self.values[start : start + len(rows)] = rows
+
+    def as_array(self, n_rows: int) -> Array:
+        return self.values
+
+
 class HeldSource(Source):
     """Rows held in this process, to be compared with about `k` points at a time."""
 
@@ -132,6 +145,9 @@ class HeldSource(Source):
         reduce_in_order(fill, self._blocks, lambda *_: None)
         return values
 
+    def row_store(self, dtype: Any, *width: int) -> ArrayStore:
+        return ArrayStore(np.empty((self.n_rows, *width), dtype))
+
     def forget(self, key: str) -> None:
         for block in self._blocks:
             block.cache.pop(key, None)
@@ -165,4 +181,6 @@ class MemorySource(HeldSource):
 
     def with_rows(self, rows: Array | SparseRows) -> "MemorySource":
         """As many other rows, with the same weights."""
-        return MemorySource(rows, self.weights if len(self.weights) else None, self._k)
+        other = MemorySource(rows, self.weights if len(self.weights) else None, self._k)
+        other.room = self.room
+        return other

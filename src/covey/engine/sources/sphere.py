@@ -88,6 +88,21 @@ class _OnUnitRows(Step[Result]):
         return np.empty(0, np.uint32) if _CACHE_KEY in cache else None
 
 
+class _HasUnitRows(Step[bool]):
+    """It stops looking at the first block that has another length."""
+
+    def __init__(self) -> None:
+        self._so_far = True
+
+    def visit(self, block: Block) -> bool:
+        if self._so_far and at_unit_length(block.rows)[0] is not block.rows:
+            self._so_far = False
+        return self._so_far
+
+    def merge(self, earlier: bool, later: bool) -> bool:
+        return earlier and later
+
+
 def _map_unit_rows(
     function: RowFunction, convert: _Conversion, block: Block, values: Array
 ) -> None:
@@ -132,6 +147,19 @@ class _UnitRows(Source):
         self._source.forget(key)
 
 
+def _copy_unit_rows(block: Block, rows: Array) -> None:
+    rows[:] = _directions(block)
+
+
+def _all_unit_rows(source: MemorySource) -> Any:
+    """Return the rows at length 1, which are a copy unless they have that length already."""
+    if source.sparse:
+        return _directions(Block(source.rows, source.weights, 0, Naming()))
+    if source.apply(_HasUnitRows()):
+        return source.rows
+    return source.map_rows(_copy_unit_rows, source.dtype, source.n_columns)
+
+
 def under_metric(source: Source, metric: str, *, many_passes: bool = False) -> Source:
     """The source as k-means sees it under `metric`: for "cosine", with rows of length 1.
 
@@ -141,9 +169,8 @@ def under_metric(source: Source, metric: str, *, many_passes: bool = False) -> S
         raise InputError(f"The metric of k-means must be 'euclidean' or 'cosine', not {metric!r}.")
     if metric == "euclidean" or source.spherical:
         return source
-    if isinstance(source, MemorySource) and source.sparse:
-        whole = Block(source.rows, source.weights, 0, Naming())
-        source = source.with_rows(_directions(whole))
+    if isinstance(source, MemorySource) and (source.sparse or many_passes):
+        source = source.with_rows(_all_unit_rows(source))
         source.spherical = True
         return source
     return _UnitRows(source, _directions, many_passes)

@@ -12,20 +12,10 @@ from covey.engine.arrays import Array
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.base import Block, ForEach, Result, RowFunction, RowStore, Step
 from covey.engine.sources.budget import Budget
+from covey.engine.sources.memory import ArrayStore
 from covey.engine.sources.parts import Part, SharedPassSource, checked, map_block, visit_all
 from covey.engine.sources.scratch import ScratchFile
 from covey.engine.sources.threads import Abandoned, reduce_in_order
-
-
-class _InMemory:
-    def __init__(self, values: Array) -> None:
-        self.values = values
-
-    def write(self, start: int, rows: Array) -> None:
-        self.values[start : start + len(rows)] = rows
-
-    def as_array(self, n_rows: int) -> Array:
-        return self.values
 
 
 class StreamSource(SharedPassSource):
@@ -74,7 +64,7 @@ class StreamSource(SharedPassSource):
     def row_store(self, dtype: Any, *width: int) -> RowStore:
         """In memory if it is small, else a temporary file that is given back as a memory map."""
         if self.n_rows * math.prod(width) * np.dtype(dtype).itemsize <= self.spare_bytes:
-            return _InMemory(np.empty((self.n_rows, *width), dtype))
+            return ArrayStore(np.empty((self.n_rows, *width), dtype))
         return ScratchFile(dtype, *width)
 
     def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Array:
@@ -84,6 +74,6 @@ class StreamSource(SharedPassSource):
 
     def load(self) -> Array:
         """All the rows."""
-        store = _InMemory(np.empty((self.n_rows, self.n_columns), self.dtype))
+        store = ArrayStore(np.empty((self.n_rows, self.n_columns), self.dtype))
         self.apply(ForEach(lambda block: store.write(block.start, block.rows)))
         return store.values

@@ -14,6 +14,8 @@ from covey.thread_limit import thread_count as thread_count
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_RUNS_PER_THREAD = 2  # so that a thread which wakes late, or is slowed, leaves its share to others
+
 
 class Abandoned(Exception):
     """Raised by an item that gives up because another has failed."""
@@ -97,6 +99,16 @@ def in_pieces(work: Callable[[slice], Result], count: int, size: int) -> list[Re
     """`work` on each run of `size` out of `count` items, spread over the cores."""
     pieces = [slice(start, min(start + size, count)) for start in range(0, count, size)]
     return side_by_side(work, pieces)
+
+
+def in_runs(work: Callable[[slice], Result], count: int, least: int) -> list[Result]:
+    """`work` on a few runs of `count` items for each thread, none much shorter than `least`.
+
+    The runs depend on the number of threads, so it is only for work whose outcome does not.
+    """
+    threads = thread_count()
+    runs = 1 if threads == 1 else max(1, min(_RUNS_PER_THREAD * threads, count // least))
+    return in_pieces(work, count, max(1, -(-count // runs)))
 
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:

@@ -2,10 +2,20 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from covey.engine.arrays import Array
 from covey.engine.kernels.compiler import inlined, kernel
-from covey.engine.kernels.simd import LANES, lanes, load, minimum, store, total
-from covey.engine.kernels.tiles import CENTRES_AT_ONCE, four_squared_distances, index_all, pack
+from covey.engine.kernels.simd import LANES, WIDTH, lanes, load, minimum, store, total
+from covey.engine.kernels.tiles import (
+    CENTRES_AT_ONCE,
+    aligned,
+    four_squared_distances,
+    index_all,
+    pack,
+    pad_index,
+    padded,
+)
 
 
 class Trials(NamedTuple):
@@ -17,6 +27,19 @@ class Trials(NamedTuple):
     cost: Array  # (trials + 1, tiles) float64: `nearest`, weighted, summed up to each tile
 
 
+def new_tiles(rows: int, columns: int) -> Array:
+    return aligned(padded(rows) // LANES, padded(columns, WIDTH), LANES)
+
+
+def new_trials(count: int, rows: int, columns: int) -> Trials:
+    return Trials(
+        np.empty((count, columns), np.float32),
+        np.empty(count, np.intp),
+        aligned(count + 1, padded(rows)),
+        np.empty((count + 1, padded(rows) // LANES)),
+    )
+
+
 @kernel
 def pack_all(rows: Array, index: Array, origin: Array, scale: float, tiles: Array) -> None:
     """Fill `tiles` (tiles, d padded, LANES), repeating the last row in spare lanes."""
@@ -26,10 +49,10 @@ def pack_all(rows: Array, index: Array, origin: Array, scale: float, tiles: Arra
 
 
 @inlined
-def _draw(trials: Trials, weights: Array, uniform: float) -> int:
+def _draw(trials: Trials, tiles: int, weights: Array, uniform: float) -> int:
     """A row, with a chance in proportion to its weight times its squared distance."""
-    target = uniform * trials.cost[0, -1]
-    tile, last = 0, trials.cost.shape[1] - 1
+    tile, last = 0, tiles - 1
+    target = uniform * trials.cost[0, last]
     while tile < last:
         middle = (tile + last) // 2
         tile, last = (tile, middle) if trials.cost[0, middle] > target else (middle + 1, last)
@@ -68,7 +91,8 @@ def add_seeds(
             _record(trials, 0, tile, lanes(1.0), weights)
         for trial in range(uniforms.shape[1]):
             # The first seed is a plain draw: the best of several would always be central.
-            row = trials.rows[trial] = _draw(trials, weights, uniforms[seed, trial if seed else 0])
+            uniform = uniforms[seed, trial if seed else 0]
+            row = trials.rows[trial] = _draw(trials, tiles.shape[0], weights, uniform)
             for column in range(trials.candidates.shape[1]):
                 trials.candidates[trial, column] = tiles[row // LANES, column, row % LANES]
         for tile in range(tiles.shape[0]):
@@ -79,10 +103,56 @@ def add_seeds(
                 _record(trials, trial + 2, tile, minimum(b, current), weights)
                 _record(trials, trial + 3, tile, minimum(c, current), weights)
                 _record(trials, trial + 4, tile, minimum(d, current), weights)
-        best = 1
+        best, last = 1, tiles.shape[0] - 1
         for trial in range(2, uniforms.shape[1] + 1):
-            best = trial if trials.cost[trial, -1] < trials.cost[best, -1] else best
+            best = trial if trials.cost[trial, last] < trials.cost[best, last] else best
         seeds[seed] = trials.rows[best - 1]
         for tile in range(tiles.shape[0]):
             store(trials.nearest, (0, tile * LANES), load(trials.nearest, (best, tile * LANES)))
             trials.cost[0, tile] = trials.cost[best, tile]
+
+
+class Pools(NamedTuple):
+    """For each of several seedings, the rows that it may choose, and how many it needs."""
+
+    rows: Array  # their numbers, one pool after another
+    weights: Array  # beside them: float32, at most 1
+    borders: Array  # (pools + 1,) in `rows`
+    seed_borders: Array  # (pools + 1,) in the seeds of all pools
+    origins: Array  # (pools, d) float64 points near each
+    scales: Array  # (pools,)
+
+
+@kernel
+def seed_pools(
+    rows: Array,
+    pools: Pools,
+    first: int,
+    stop: int,
+    uniforms: Array,
+    index: Array,
+    tiles: Array,
+    weights: Array,
+    trials: Trials,
+    seeds: Array,
+) -> None:
+    """Fill `seeds` with rows' numbers, for the pools from `first` to `stop`.
+
+    `uniforms` has a line for each seed. The four after it are working space for the largest pool.
+    """
+    for pool in range(first, stop):
+        start = pools.borders[pool]
+        count = pools.borders[pool + 1] - start
+        filled = (count + LANES - 1) // LANES
+        for at in range(filled * LANES):
+            index[at] = pools.rows[start + min(at, count - 1)]
+            weights[at] = pools.weights[start + at] if at < count else 0
+        pad_index(index, filled * LANES)
+        for tile in range(filled):
+            origin, scale = pools.origins[pool], pools.scales[pool]
+            pack(rows, index, tile * LANES, filled * LANES, origin, scale, tiles[tile])
+        own = slice(pools.seed_borders[pool], pools.seed_borders[pool + 1])
+        chosen = seeds[own]
+        add_seeds(tiles[:filled], weights, uniforms[own], trials, chosen, np.int64(0), len(chosen))
+        for seed in range(len(chosen)):
+            chosen[seed] = index[chosen[seed]]

@@ -96,7 +96,7 @@ def _add_row(
     store(sums, fields, load(sums, fields) + four_doubles(weight, count, squared, abs(squared)))
 
 
-@routine
+@kernel
 def tally_changes(
     rows: Array,
     weights: Array,

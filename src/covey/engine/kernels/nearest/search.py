@@ -138,9 +138,12 @@ def _settle(rows: Array, row: int, centres: Centres, bounds: DistanceBounds) -> 
     """Decide a near-tie in float64, among the groups that the bounds leave open."""
     label = bounds.labels[row]
     least = squared_distance(rows, row, centres.exact, label, centres.scale)
-    for slot in range(centres.label_at.shape[0]):
-        rival = centres.label_at[slot]
-        if not bounds.lower[place(row, centres.group_of[rival])] > bounds.upper[row]:
+    for group in range(bounds.lower.shape[1]):
+        if bounds.lower[place(row, group)] > bounds.upper[row]:
+            continue
+        first = group * centres.group_size
+        for slot in range(first, min(first + centres.group_size, centres.label_at.shape[0])):
+            rival = centres.label_at[slot]
             squared = squared_distance(rows, row, centres.exact, rival, centres.scale)
             if squared < least or (squared == least and rival < label):
                 label, least = rival, squared

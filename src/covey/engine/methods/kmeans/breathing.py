@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.kernels.nearest.layout import Centres, lay_out
-from covey.engine.kernels.nearest.sparse import SparseCentres
+from covey.engine.methods.kmeans.backends import backend_for
+from covey.engine.methods.kmeans.backends.base import TwoNearest
 from covey.engine.methods.kmeans.lloyd import Stopping, lloyd
 from covey.engine.methods.partition import Partition
-from covey.engine.neighbours.nearest_centre import laid_out_for, search
 from covey.engine.progress import Iteration
-from covey.engine.sources.base import Block, Driver, Source, Step, read_only
+from covey.engine.sources.base import UNWEIGHTED, Block, Driver, Naming, Source, Step
+from covey.engine.sources.memory import MemorySource
 
 # The method is Fritzke's, but these figures are judgements, except where a reason is given.
 _LEAST_GAIN = 1e-4  # A breath counts as a success if it saves this share of the SSE.
@@ -33,15 +33,15 @@ _ROUNDING = 1e-10
 class _Utility(Step[Array]):
     """For each centre, how much the SSE would rise without it."""
 
-    centres: Centres | SparseCentres
+    search: TwoNearest
+    k: int
 
     def visit(self, block: Block) -> Array:
-        n, bounds = len(block.rows), search(block.rows, self.centres)
-        rise = np.square(bounds.lower.ravel()[:n], dtype=np.float64)
-        rise -= np.square(bounds.upper[:n], dtype=np.float64)
+        labels, nearest, second = self.search.find(block)
+        rise = np.square(second) - np.square(nearest)
         if len(block.weights):
             rise *= block.weights
-        return np.bincount(bounds.labels, rise, len(self.centres.exact))
+        return np.bincount(labels, rise, self.k)
 
     def merge(self, earlier: Array, later: Array) -> Array:
         return earlier + later
@@ -52,9 +52,9 @@ def _clearly_apart(partition: Partition, source: Source) -> bool:
     lightest = partition.weights.min()
     if lightest == 0 or source.sparse:  # Comparing wide centres would cost more than it saves.
         return False
-    centres = lay_out(partition.centres, source.single)
-    bounds = search(read_only(partition.centres.astype(source.dtype)), centres)
-    gaps = bounds.lower.ravel()[: len(partition.centres)].astype(np.float64) / centres.scale
+    centres = MemorySource(partition.centres.astype(source.dtype))
+    search = backend_for(centres).two_nearest(partition.centres)
+    gaps = search.find(Block(centres.rows, UNWEIGHTED, 0, Naming()))[2] / search.scale
     cheapest_join = (gaps * gaps / (1 / partition.weights + 1 / lightest)).min()
     return bool(cheapest_join > _CLEARLY_APART * partition.within.max() * source.squares_per_error)
 
@@ -89,9 +89,9 @@ def _breath(source: Source, start: Array, k: int, stopping: Stopping) -> Driver[
     """From more than k centres down to k."""
     hasty = replace(stopping, least_gain=stopping.least_gain * _HASTE)
     grown = yield from lloyd(source, start, hasty)
-    laid_out = laid_out_for(source, grown.centres)
-    utility = yield _Utility(laid_out)
-    kept = _drop_least_useful(grown.centres, laid_out.scale, utility, len(start) - k)
+    search = backend_for(source).two_nearest(grown.centres)
+    utility = yield _Utility(search, len(start))
+    kept = _drop_least_useful(grown.centres, search.scale, utility, len(start) - k)
     return (yield from lloyd(source, kept, stopping))
 
 

@@ -40,6 +40,7 @@ class Effort:
     least_work: float  # ...or this much, which is too little to notice
     most_work: float = math.inf
     patience: int  # failed breaths in a row before they get shallower
+    rounds: float = 1  # of the search for many centres, which takes the place of breathing
     # After it:
     finishes: bool  # whether the centres converge on all rows
     polish_per_halving: float = 0  # if not, iterations there for each halving by `sample_work`
@@ -49,6 +50,10 @@ class Effort:
         wanted = max(self.rows_per_centre * k, self.least_rows, share)
         cap = max(8 * k, source.n_rows / 8, self.sample_work / row_work(source.row_length, k))
         return int(min(wanted, cap))
+
+    def rounds_for(self, k: int, columns: int) -> int:
+        longer = math.sqrt(crowding(k, columns)) if self.finishes else 1
+        return int(self.rounds * longer)
 
     def polish(self, source: Source, k: int) -> int:
         """Iterations on all rows when not finishing: worth it only after too small a sample.
@@ -104,6 +109,7 @@ EFFORTS: dict[str, Effort] = {
         passes=32,
         least_work=2**32,
         patience=8,
+        rounds=4.5,
         finishes=True,
     ),
     "best": Effort(
@@ -114,6 +120,7 @@ EFFORTS: dict[str, Effort] = {
         passes=400,
         least_work=2**36,
         patience=32,
+        rounds=24,
         finishes=True,
     ),
 }

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,21 +20,15 @@ from covey.engine.kernels.kmeans.tally import COUNT, WEIGHT
 from covey.engine.kernels.nearest.layout import Centres
 from covey.engine.methods.empty_clusters import FarthestRows
 from covey.engine.methods.kmeans.backends import backend_for
+from covey.engine.methods.kmeans.backends.base import Backend, Run
+from covey.engine.methods.kmeans.backends.base import Stopping as Stopping
 from covey.engine.methods.partition import Partition
-from covey.engine.neighbours.nearest_centre import labels_and_distances, laid_out_for
 from covey.engine.progress import Iteration
 from covey.engine.sources.bad_values import bad_value_error
 from covey.engine.sources.base import Driver, Source
 from covey.engine.sources.sphere import unit_centres
 
-
-@dataclass(frozen=True)
-class Stopping:
-    """A run converges when an iteration is within both tolerances."""
-
-    max_iter: int
-    tol: float = math.inf  # squared movement of all centres, over the columns' mean variance
-    least_gain: float = math.inf  # the share of the SSE that the movement saved
+_MOST_REPAIRED = 300  # iterations, after which a run is not lengthened again
 
 
 def lloyd(
@@ -58,39 +50,47 @@ def lloyd(
         start = start.astype(np.float32)
     if source.spherical:
         start = unit_centres(start)
-    backend_type = backend_for(source)
-    centres = backend_type.lay_out(source, start, stopping.max_iter)
-    limits = stopping.max_iter, stopping.tol, stopping.least_gain
-    state = kernels.new_state(centres.exact, prior, source.single, source.spherical, *limits)
-    backend = backend_type(source, centres, state, with_labels)
+    backend = backend_for(source)
+    run = backend.run(start, stopping, prior, with_labels)
+    centres, state = run.centres, run.state
     try:
         while True:
-            status = yield from backend.assign(may_run_ahead=on_iteration is None)
+            status = yield from run.assign(may_run_ahead=on_iteration is None)
             if status == NOT_FINITE:
                 raise bad_value_error(source)
             if status == RECOUNT:
                 continue
+            if status == OUT_OF_ITERATIONS and stopping.repairs and _can_be_repaired(state):
+                state.scalars["max_iter"] += stopping.repairs
+                status = EMPTY
             done = status in (CONVERGED, OUT_OF_ITERATIONS)
             if on_iteration:
                 sse = _as_loss(state.scalars[0]["sse"].item(), source, centres)
                 on_iteration(Iteration(centres.exact.copy(), sse, done))
             if done:
-                labels = backend.labels() if with_labels else None
+                labels = run.labels() if with_labels else None
                 return _partition(source, centres, state, status == CONVERGED, labels)
-            sums = (yield from _refilled(source, centres, state)) if status == EMPTY else state.sums
+            sums = (yield from _refilled(backend, run)) if status == EMPTY else state.sums
             kernels.move(sums, state, centres)
     finally:
-        backend.close()
+        run.close()
 
 
-def _refilled(source: Source, centres: Centres, state: RunState) -> Driver[Array]:
+def _can_be_repaired(state: RunState) -> bool:
+    scalars = state.scalars[0]
+    room = scalars["sse"] > 0 and not scalars["allow_empty"]
+    return bool(room and scalars["iteration"] < _MOST_REPAIRED and state.sums[:, COUNT].min() == 0)
+
+
+def _refilled(backend: Backend, run: Run) -> Driver[Array]:
     """The sums as they would be with the farthest rows handed over to the empty clusters.
 
     If every row already lies on a centre, there are too few distinct rows, and they stay empty.
     """
+    centres, state = run.centres, run.state
     empty = np.flatnonzero(state.sums[:, COUNT] == 0)
-    nearest = partial(labels_and_distances, laid_out_for(source, centres.exact))
-    far = yield FarthestRows(nearest, len(empty))
+    labels = run.labels() if backend.source.in_memory else None
+    far = yield FarthestRows(backend.nearest(centres.exact, labels), len(empty))
     state.scalars["allow_empty"] = not far
     sums = state.sums.copy()
     for label, row in zip(empty, far.values(), strict=False):

@@ -12,15 +12,18 @@ from covey.engine.arrays import Array
 from covey.engine.methods.base import Snapshot, require_enough_rows
 from covey.engine.methods.candidates import Candidate, SamplePoints, Search, numbered
 from covey.engine.methods.centres import CentreFit, CentreMethod
+from covey.engine.methods.kmeans.backends import backend_for
 from covey.engine.methods.kmeans.breathing import breathe, split
 from covey.engine.methods.kmeans.efforts import EFFORTS, Effort, crowding
 from covey.engine.methods.kmeans.lloyd import Stopping, lloyd
+from covey.engine.methods.kmeans.many_centres import are_many
 from covey.engine.methods.kmeans.model import NearestMean
 from covey.engine.methods.kmeans.restarts import (
     Restart,
     TrainingSample,
     draw_starts,
     improve_starts,
+    search_for_many,
     starts_after_trials,
     training_sample,
 )
@@ -29,7 +32,6 @@ from covey.engine.methods.kmeans.snapshots import kmeans_snapshots
 from covey.engine.methods.kmeans.unused_columns import Narrowing, WideningProgress, narrowing_of
 from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.methods.partition import Partition
-from covey.engine.neighbours.nearest_centre import nearest_labels
 from covey.engine.notes import ResumedFromCheckpoint
 from covey.engine.progress import SILENT, Iteration, Progress
 from covey.engine.sources.base import Source
@@ -42,6 +44,7 @@ _ROUGH = Stopping(max_iter=100, least_gain=1e-3)
 _FINE = Stopping(max_iter=300, least_gain=1e-5)
 # Multiply-adds in a pass, about a millisecond's: below this, nobody would notice ten restarts.
 _SMALL_TABLE_WORK = 2**26
+_ENOUGH_ROWS_PER_CENTRE = 48  # With fewer, even the fast effort moves many centres on all rows.
 _PLAIN_STARTS = 4  # so that a run which is drawn seldom ends in a poor optimum
 
 
@@ -113,7 +116,7 @@ class KMeansMethod(CentreMethod):
     def candidates(cls, search: Search) -> Iterator[Candidate]:
         points = search.points
         for partition in grown_partitions(points.source, search.counts)[1:]:
-            labels = nearest_labels(points.source, partition.centres)[points.of_row]
+            labels = backend_for(points.source).labels(partition.centres)[points.of_row]
             yield Candidate(numbered(labels), partial(quick_labels, k=len(partition.centres)))
 
     def from_plain_start(self, source: MemorySource, seeding: str) -> Self:
@@ -155,50 +158,69 @@ def _require_directions(starts: Sequence[Array]) -> None:
             )
 
 
+@dataclass(frozen=True)
+class _Starts:
+    """What the search has found, and how it is to be finished on all rows."""
+
+    restarts: list[Restart]
+    stopping: Stopping
+    sample: TrainingSample | None = None
+
+
 def _fit(source: Source, method: KMeansMethod, progress: Progress) -> CentreFit:
     if source.spherical and not isinstance(method.start, str):
         _require_directions(method.start)
-    effort = method.effort
-    kept_sample = None
-    trained_rows = source.n_rows
-    stopping = _finishing_rule(source, method)
-    if method.resume:
-        restarts = [Restart(method.resume.centres)]
-        if method.resume.last:
-            stopping = Stopping(max_iter=0)
-    elif isinstance(method.start, str) or effort.keeps_sample:
-        generator = np.random.default_rng(method.seed)
-        progress.stage("Sampling")
-        sample = training_sample(source, method.k, effort, generator)
-        restarts = _search(sample, method, generator, progress)
-        if not (effort.finishes or sample.whole):
-            passes = min(effort.polish(source, method.k), method.max_iter)
-            stopping = replace(stopping, max_iter=passes)
-            if not passes:
-                trained_rows = min(sample.rows.n_rows, source.n_rows - 1)
-        if effort.keeps_sample:
-            kept_sample = sample.rows
-    else:
-        restarts = [Restart(start) for start in method.start]
-
-    partition, winner = _finish(source, restarts, stopping, method, progress)
-    if stopping.max_iter < method.max_iter and partition.loss > 0 and partition.counts.min() == 0:
-        # The sample lacked rare rows that could fill a cluster.
-        stopping = _finishing_rule(source, method)
-        trained_rows = source.n_rows
-        partition, winner = _finish(source, [winner], stopping, method, progress)
+    starts = _starts(source, method, progress)
+    sample = starts.sample
+    partition, winner = _finish(source, starts.restarts, starts.stopping, method, progress)
     labels = partition.labels
     if labels is None and method.with_labels:
         progress.stage("Labelling all rows")
-        labels = nearest_labels(source, partition.centres)
+        labels = backend_for(source).labels(partition.centres)
+
+    trained_rows = source.n_rows
+    if sample and not (sample.whole or partition.iterations):
+        trained_rows = min(sample.rows.n_rows, source.n_rows - 1)
     iterations = partition.iterations or winner.iterations
     found = replace(partition, labels=labels, trained_rows=trained_rows, iterations=iterations)
     return replace(
         method.fit_of(found),
         history=tuple(winner.history),
-        sample=kept_sample,
+        sample=sample.rows if sample and method.effort.keeps_sample else None,
         notes=(ResumedFromCheckpoint(),) if method.resume else (),
     )
+
+
+def _starts(source: Source, method: KMeansMethod, progress: Progress) -> _Starts:
+    effort, k = method.effort, method.k
+    stopping = _finishing_rule(source, method)
+    if method.resume:
+        if method.resume.last:
+            stopping = replace(stopping, max_iter=0)
+        return _Starts([Restart(method.resume.centres)], stopping)
+    if not (isinstance(method.start, str) or effort.keeps_sample):
+        return _Starts([Restart(start) for start in method.start], stopping)
+
+    generator = np.random.default_rng(method.seed)
+    progress.stage("Sampling")
+    if isinstance(method.start, str) and are_many(source, k):
+        sample, restarts = search_for_many(source, k, effort, method.restarts, generator)
+        if sample.whole:
+            # A round of that search costs less than a pass, and gains more.
+            stopping = replace(stopping, least_gain=method.tol * 100)
+        if not effort.finishes:
+            few_rows = not sample.whole and sample.rows.n_rows < _ENOUGH_ROWS_PER_CENTRE * k
+            passes = min(2 if few_rows else 0, method.max_iter)
+            stopping = replace(stopping, max_iter=passes, repairs=1)
+        return _Starts(restarts, stopping, sample)
+
+    sample = training_sample(source, k, effort, generator)
+    restarts = _search(sample, method, generator, progress)
+    if not (effort.finishes or sample.whole):
+        # The sample may lack rare rows that could fill a cluster.
+        passes = min(effort.polish(source, k), method.max_iter)
+        stopping = replace(stopping, max_iter=passes, repairs=method.max_iter - passes)
+    return _Starts(restarts, stopping, sample)
 
 
 def _fit_narrowed(narrowing: Narrowing, method: KMeansMethod, progress: Progress) -> CentreFit:
@@ -243,12 +265,12 @@ def _search(
 def _finishing_rule(source: Source, method: KMeansMethod) -> Stopping:
     if not isinstance(method.start, str):
         return Stopping(method.max_iter, method.tol)
-    if source.keeps_caches:
+    if source.keeps_caches and not are_many(source, method.k):
         # A few far rows can make the variance, and so `tol` alone, far too lax.
         least_gain = method.tol / 10 / crowding(method.k, source.n_columns)
         return Stopping(method.max_iter, method.tol, least_gain)
-    # Every pass reads the files again, and the search has left little to gain.
-    return Stopping(method.max_iter, math.inf, least_gain=method.tol * 10)
+    # A pass reads the files again or meets many centres, and the search has left little to gain.
+    return Stopping(method.max_iter, math.inf, least_gain=method.tol * 10, few_passes=True)
 
 
 def _finish(

@@ -20,7 +20,8 @@ from covey.engine.methods.kmeans.method import KMeansMethod
 from covey.engine.methods.kmeans.running_means import ChunkUpdate, update_dense, update_sparse
 from covey.engine.methods.options import FitContext, FitOptions
 from covey.engine.methods.partition import Partition
-from covey.engine.neighbours.nearest_centre import laid_out_for, search, total_error
+from covey.engine.neighbours.centre_search import laid_out_for, search
+from covey.engine.neighbours.nearest_centre import total_error
 from covey.engine.sources.bad_values import require_all_usable
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource, row_work

@@ -2,8 +2,9 @@
 
 from covey.engine.arrays import Array
 from covey.engine.methods.centres import NearestCentre
-from covey.engine.neighbours.nearest_centre import distance_table, total_error
-from covey.engine.sources.base import Source
+from covey.engine.methods.kmeans.backends import backend_for
+from covey.engine.neighbours.nearest_centre import distance_table
+from covey.engine.sources.base import RowFunction, Source
 from covey.engine.sources.sphere import under_metric
 
 
@@ -14,10 +15,15 @@ class NearestMean(NearestCentre):
     def loss_name(self) -> str:
         return "SSE" if self.metric == "euclidean" else "distance"
 
+    def _labeller(self, source: Source) -> RowFunction:
+        if self.metric == "euclidean" or source.spherical:
+            return backend_for(source).labeller(self.points)
+        return super()._labeller(source)
+
     def distances(self, source: Source) -> Array:
         self.require_columns(source.n_columns)
         return distance_table(under_metric(source, self.metric), self.points)
 
     def loss(self, source: Source) -> float:
         self.require_columns(source.n_columns)
-        return total_error(under_metric(source, self.metric), self.points)
+        return backend_for(under_metric(source, self.metric)).loss(self.points)

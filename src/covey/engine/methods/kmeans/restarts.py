@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.engine.methods.kmeans.backends import backend_for
 from covey.engine.methods.kmeans.breathing import breathe
 from covey.engine.methods.kmeans.efforts import Effort
 from covey.engine.methods.kmeans.lloyd import Stopping, lloyd
-from covey.engine.methods.kmeans.seeding import SEEDINGS
-from covey.engine.neighbours.nearest_centre import total_error
+from covey.engine.methods.kmeans.many_centres import many_centres
+from covey.engine.methods.kmeans.seeding import SEEDINGS, Seeder
 from covey.engine.progress import SILENT, Iteration, Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
@@ -21,6 +22,8 @@ _SEEDING_ROWS, _SEEDING_ROWS_PER_CENTRE = 2048, 4
 # Judgements too. On overlapping groups with 3 to 8 centres, trial runs took no longer in all, and
 # cut the worst excess over the best known SSE from 1.7% to 0.1%.
 _MOST_TRIALS, _MOST_TRIAL_CENTRES, _TRIAL_ITERATIONS = 8, 32, 50
+# For many centres, passes over all rows are too dear to make up for a smaller sample.
+_ROWS_PER_CENTRE = 256
 
 
 @dataclass
@@ -45,12 +48,36 @@ def training_sample(
     source: Source, k: int, effort: Effort, generator: np.random.Generator
 ) -> TrainingSample:
     size = effort.sample_size(source, k)
-    affordable = max(4 * k, source.spare_bytes // (2 * source.row_length * source.dtype.itemsize))
+    affordable = _affordable_rows(source, k)
     if size > affordable and source.in_memory and source.n_rows <= 2 * size:
         return TrainingSample(source, source.n_rows, whole=True)
     size = min(size, affordable)
     rows = draw_sample(source, size, k, generator, favour_far=effort.favours_far)
     return TrainingSample(rows, source.n_rows, whole=source.n_rows <= size)
+
+
+def _affordable_rows(source: Source, k: int) -> int:
+    return max(4 * k, source.spare_bytes // (2 * source.row_length * source.dtype.itemsize))
+
+
+def search_for_many(
+    source: Source, k: int, effort: Effort, count: int, generator: np.random.Generator
+) -> tuple[TrainingSample, list[Restart]]:
+    """Return the rows that were searched on, and `count` sets of many centres.
+
+    That search needs one array. It is a sample if there is room for one that is large enough.
+    """
+    size = min(source.n_rows, max(effort.rows_per_centre, _ROWS_PER_CENTRE) * k)
+    affordable = _affordable_rows(source, k)
+    if size > affordable and isinstance(source, MemorySource):
+        rows, size = source, source.n_rows
+    else:
+        size = min(size, affordable)
+        rows = draw_sample(source, size, k, generator, favour_far=effort.favours_far)
+    rounds = effort.rounds_for(k, source.n_columns)
+    found = [many_centres(rows, k, rounds, generator) for _ in range(count)]
+    restarts = [Restart(centres, iterations=rounds) for centres in found]
+    return TrainingSample(rows, source.n_rows, whole=size == source.n_rows), restarts
 
 
 def _seeding_rows(
@@ -63,10 +90,15 @@ def _seeding_rows(
     return draw_sample(rows, size, k, generator, favour_far=True)
 
 
+def _seeder(rows: MemorySource, k: int, seeding: str) -> Seeder:
+    """Only k-means++ measures distances, and so needs the back end."""
+    return backend_for(rows).seeder(k) if seeding == "k-means++" else SEEDINGS[seeding](rows, k)
+
+
 def draw_starts(
     rows: Source, k: int, seeding: str, count: int, effort: Effort, generator: np.random.Generator
 ) -> list[Array]:
-    seeder = SEEDINGS[seeding](_seeding_rows(rows, k, effort, generator), k)
+    seeder = _seeder(_seeding_rows(rows, k, effort, generator), k, seeding)
     return [seeder(generator) for _ in range(count)]
 
 
@@ -78,13 +110,13 @@ def starts_after_trials(
     Among few centres, breathing cannot reach every optimum.
     """
     few = _seeding_rows(rows, k, effort, generator)
-    seeder = SEEDINGS[seeding](few, k)
+    seeder = _seeder(few, k, seeding)
     trials = min(_MOST_TRIALS, rows.n_rows // (2 * few.n_rows))
     if trials < 2 or k > _MOST_TRIAL_CENTRES or rows.sparse or not effort.finishes:
         return [seeder(generator) for _ in range(count)]
     rough = Stopping(_TRIAL_ITERATIONS, least_gain=effort.least_gain)
     runs = few.run_together([lloyd(few, seeder(generator), rough) for _ in range(trials)])
-    best = min(runs, key=lambda run: total_error(rows, run.centres))
+    best = min(runs, key=lambda run: backend_for(rows).loss(run.centres))
     return [best.centres, *(seeder(generator) for _ in range(count - 1))]
 
 

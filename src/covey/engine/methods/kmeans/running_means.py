@@ -8,8 +8,9 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.kernels.kmeans.sparse_tally import update_mean
 from covey.engine.kernels.nearest.sparse import SparseCentres, transpose
-from covey.engine.methods.kmeans.backends.sparse import by_clusters, sorted_moves
+from covey.engine.methods.kmeans.backends.sparse import by_clusters
 from covey.engine.methods.kmeans.lloyd import Stopping, lloyd
+from covey.engine.methods.kmeans.members import members_of
 from covey.engine.neighbours.nearest_centre import own_distances
 from covey.engine.sources.bad_values import bad_value_error, require_all_usable
 from covey.engine.sources.base import Block, Source
@@ -59,12 +60,12 @@ def update_sparse(source: MemorySource, centres: SparseCentres, prior: Array) ->
     def update(first: int, stop: int) -> None:
         sums = np.zeros((2, columns))
         for at in range(first, stop):
-            own, centre = members[borders[2 * at] : borders[2 * at + 1]], centres.exact[at : at + 1]
+            own, centre = members[borders[at] : borders[at + 1]], centres.exact[at : at + 1]
             won[at], shifts[at] = update_mean(rows, source.weights, own, prior[at], centre, sums)
 
     # Moving only lowers the SSE, so an overflow shows before anything has changed.
     relabel(exactly=False)
-    members, borders = sorted_moves(labels, labels, np.ones(k, np.bool_))
+    members, borders = members_of(labels, k)
     by_clusters(update, k, len(labels) * source.row_length + centres.exact.size // 4)
     transpose(centres, np.flatnonzero(won))
     sse = relabel(exactly=True)

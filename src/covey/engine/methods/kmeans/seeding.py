@@ -6,15 +6,23 @@ from collections.abc import Callable
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.kernels.kmeans.seeding import Trials, add_seeds, pack_all
-from covey.engine.kernels.simd import LANES, WIDTH
-from covey.engine.kernels.tiles import CENTRES_AT_ONCE, aligned, choose_frame, new_index, padded
+from covey.engine.kernels.kmeans.seeding import (
+    Pools,
+    add_seeds,
+    new_tiles,
+    new_trials,
+    pack_all,
+    seed_pools,
+)
+from covey.engine.kernels.tiles import CENTRES_AT_ONCE, choose_frame, new_index, padded
 from covey.engine.neighbours.nearest_centre import distance_table
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sparse import dense_rows
+from covey.engine.sources.threads import in_runs
 
 # Given a generator, draws one set of (k, d) centres. What draws can share is done once, before.
 Seeder = Callable[[np.random.Generator], Array]
+_LEAST_POOLS_PER_RUN = 4
 
 
 def _weights(sample: MemorySource) -> Array:
@@ -52,17 +60,12 @@ def greedy_plus_plus(sample: MemorySource, k: int) -> Seeder:
     n, columns = sample.rows.shape
     origin = np.empty(columns)
     scale = choose_frame(sample.rows, sample.single, origin)
-    tiles = aligned(padded(n) // LANES, padded(columns, WIDTH), LANES)
+    tiles = new_tiles(n, columns)
     pack_all(sample.rows, new_index(n), origin, scale, tiles)
     weights = np.zeros(padded(n), np.float32)
     weights[:n] = _weights(sample) / _weights(sample).max()
     seeds_per_call = 1 + 2**32 // (tiles.size * count)  # Ctrl-C waits for a call.
-    trials = Trials(
-        np.empty((count, columns), np.float32),
-        np.empty(count, np.intp),
-        aligned(count + 1, len(weights)),
-        np.empty((count + 1, len(tiles))),
-    )
+    trials = new_trials(count, n, columns)
 
     def draw(generator: np.random.Generator) -> Array:
         uniforms, seeds = generator.random((k, count)), np.empty(k, np.intp)
@@ -73,6 +76,24 @@ def greedy_plus_plus(sample: MemorySource, k: int) -> Seeder:
         return sample.rows.take(seeds, axis=0)
 
     return draw
+
+
+def plus_plus_in_pools(rows: Array, pools: Pools, generator: np.random.Generator) -> Array:
+    """Return the numbers of the rows that greedy k-means++ chooses, in each pool by itself."""
+    columns = rows.shape[1]
+    largest = int(np.diff(pools.borders).max())
+    seeds = np.empty(pools.seed_borders[-1], np.intp)
+    uniforms = generator.random((len(seeds), CENTRES_AT_ONCE))
+
+    def seed(run: slice) -> None:
+        index = new_index(padded(largest))
+        tiles = new_tiles(largest, columns)
+        weights = np.empty(padded(largest), np.float32)
+        trials = new_trials(CENTRES_AT_ONCE, largest, columns)
+        seed_pools(rows, pools, run.start, run.stop, uniforms, index, tiles, weights, trials, seeds)
+
+    in_runs(seed, len(pools.origins), _LEAST_POOLS_PER_RUN)
+    return seeds
 
 
 def random_rows(sample: MemorySource, k: int) -> Seeder:

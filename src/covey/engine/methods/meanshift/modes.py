@@ -8,7 +8,7 @@ from covey.engine.arrays import Array
 from covey.engine.kernels.nearest.layout import lay_out
 from covey.engine.kernels.nearest.tree import build_tree, claim_neighbours
 from covey.engine.methods.meanshift.climbing import EndPoints
-from covey.engine.neighbours.nearest_centre import search
+from covey.engine.neighbours.centre_search import search
 from covey.engine.sources.base import read_only
 
 # These are judgements.

@@ -1,12 +1,11 @@
-"""The assignment step of Lloyd's algorithm, for each way in which rows are held."""
+"""The back ends that do k-means' arithmetic. A source gets the first that can reach its rows."""
 
 from covey.engine.methods.kmeans.backends.base import Backend
-from covey.engine.methods.kmeans.backends.dense import ManyBlocks, OneBlock
-from covey.engine.methods.kmeans.backends.sparse import SparseBackend
+from covey.engine.methods.kmeans.backends.cpu import CpuBackend
 from covey.engine.sources.base import Source
 
+BACKENDS: list[type[Backend]] = [CpuBackend]
 
-def backend_for(source: Source) -> type[Backend]:
-    if source.sparse:
-        return SparseBackend
-    return OneBlock if source.only_block else ManyBlocks
+
+def backend_for(source: Source) -> Backend:
+    return next(backend for backend in BACKENDS if backend.accepts(source))(source)

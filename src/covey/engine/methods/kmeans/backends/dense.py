@@ -9,12 +9,11 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.kernels.kmeans import lloyd as kernels
-from covey.engine.kernels.kmeans.lloyd import RunState
 from covey.engine.kernels.kmeans.tally import Tally, merge_tallies, new_tally
 from covey.engine.kernels.nearest.layout import Centres, lay_out
 from covey.engine.kernels.nearest.search import DistanceBounds, new_bounds
-from covey.engine.methods.kmeans.backends.base import Backend
-from covey.engine.neighbours.nearest_centre import search, unproved_rows, workspace_for
+from covey.engine.methods.kmeans.backends.base import Run
+from covey.engine.neighbours.centre_search import search, unproved_rows, workspace_for
 from covey.engine.sources.base import Block, Collect, Driver, RowStore, Source, Step
 from covey.engine.sources.copying import concatenated
 
@@ -29,16 +28,18 @@ _run_numbers = itertools.count()
 def _grouped(source: Source, start: Array, max_iter: int) -> Centres:
     """The centres in as many groups as pay for themselves, and as memory has bounds for."""
     groups, work = 1, source.n_rows * (source.n_columns + 8)
-    if max_iter > 1 and source.keeps_caches and work >= _LEAST_GROUPED_WORK:
+    if max_iter > 1 and work >= _LEAST_GROUPED_WORK:
         size = max(_LEAST_GROUP_CENTRES, _LEAST_GROUP_VALUES // (source.n_columns + 2))
         groups = max(1, min(len(start) // size, source.spare_bytes // (4 * source.n_rows)))
     return lay_out(start, source.single, groups)
 
 
-class OneBlock(Backend, Step[int]):
+class OneBlock(Run, Step[int]):
     """It runs many iterations in one call, or small fits would be mostly the interpreter."""
 
-    lay_out = staticmethod(_grouped)
+    def _lay_out(self, start: Array, max_iter: int) -> Centres:
+        return _grouped(self.source, start, max_iter)
+
     _bounds: DistanceBounds | None = None
 
     def assign(self, may_run_ahead: bool) -> Driver[int]:
@@ -69,24 +70,21 @@ class OneBlock(Backend, Step[int]):
         return self._bounds.labels if self._bounds else None
 
 
-class ManyBlocks(Backend):
+class ManyBlocks(Run):
     """Each block tallies the rows that changed cluster, and keeps its bounds in its cache."""
 
-    lay_out = staticmethod(_grouped)
+    def _lay_out(self, start: Array, max_iter: int) -> Centres:
+        return _grouped(self.source, start, max_iter)
 
-    def __init__(
-        self, source: Source, centres: Centres, state: RunState, with_labels: bool
-    ) -> None:
-        super().__init__(source, centres, state, with_labels)
+    def _prepare(self) -> None:
         self._cache_key, self._pass_number = f"lloyd-{os.getpid()}-{next(_run_numbers)}", 0
-        self._store = source.row_store(np.int32) if with_labels else None
+        self._store: RowStore | None = None
+        if self.with_labels and not self.source.in_memory:
+            self._store = self.source.row_store(np.int32)
         self._previous: Array | None = None
-        self._prior_sums = None if source.keeps_caches else state.sums.copy()
 
     def assign(self, may_run_ahead: bool) -> Driver[int]:
         centres, state = self.centres, self.state
-        if self._prior_sums is not None:  # With no labels kept, every pass counts every row.
-            state.sums[:], state.recount[:], state.changed[:] = self._prior_sums, True, True
         self._pass_number += 1
         tally, distances = yield _Assign(
             centres,
@@ -98,7 +96,7 @@ class ManyBlocks(Backend):
             self._store,
         )
         state.scalars[0]["distances"] += distances
-        if self.source.keeps_caches and not self.source.in_memory:
+        if not self.source.in_memory:
             self._previous = centres.exact.copy()
         return kernels.review(tally, state, centres)
 

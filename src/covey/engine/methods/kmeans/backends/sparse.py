@@ -9,27 +9,21 @@ from collections.abc import Callable
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.kernels.kmeans.lloyd import RunState, review
-from covey.engine.kernels.kmeans.sparse_tally import apply_moves, list_moves
+from covey.engine.kernels.kmeans.lloyd import review
+from covey.engine.kernels.kmeans.sparse_tally import apply_moves
 from covey.engine.kernels.kmeans.tally import new_tally
 from covey.engine.kernels.nearest.layout import Centres, without_tiles
 from covey.engine.kernels.nearest.search import DistanceBounds, new_bounds
 from covey.engine.kernels.nearest.sparse import transpose
-from covey.engine.methods.kmeans.backends.base import Backend
-from covey.engine.neighbours.nearest_centre import unproved_rows
-from covey.engine.sources.base import Block, Driver, Source, Step
+from covey.engine.methods.kmeans.backends.base import Run
+from covey.engine.methods.kmeans.members import sorted_moves
+from covey.engine.neighbours.centre_search import unproved_rows
+from covey.engine.sources.base import Block, Driver, Step
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sparse_centres import relabel_sparse, sparse_centres
 from covey.engine.sources.threads import reduce_in_order
 
 _VALUES_PER_TASK = 2**18  # a judgement: enough to outweigh handing a task to a thread
-
-
-def sorted_moves(before: Array, labels: Array, recount: Array) -> tuple[Array, Array]:
-    """The rows that joined and left each cluster, and their borders, as `list_moves` has them."""
-    moved, borders = np.empty(2 * len(labels), np.int64), np.zeros(2 * len(recount) + 2, np.int64)
-    list_moves(before, labels, recount, moved, borders)
-    return moved, borders
 
 
 def by_clusters(work: Callable[[int, int], None], k: int, values: int) -> None:
@@ -38,21 +32,17 @@ def by_clusters(work: Callable[[int, int], None], k: int, values: int) -> None:
     reduce_in_order(lambda at: work(at, min(k, at + share)), range(0, k, share), lambda *_: None)
 
 
-class SparseBackend(Backend, Step[int]):
+class SparseRun(Run, Step[int]):
     """As a step, it updates the labels and bounds, and counts the distances."""
 
     source: MemorySource
 
-    def __init__(
-        self, source: Source, centres: Centres, state: RunState, with_labels: bool
-    ) -> None:
-        super().__init__(source, centres, state, with_labels)
-        self._labels = np.zeros(source.n_rows, np.int32)
-        self._transposed = sparse_centres(centres.exact, source, scale=centres.scale)
+    def _prepare(self) -> None:
+        self._labels = np.zeros(self.source.n_rows, np.int32)
+        self._transposed = sparse_centres(self.centres.exact, self.source, scale=self.centres.scale)
         self._bounds: dict[int, DistanceBounds] = {}
 
-    @staticmethod
-    def lay_out(source: Source, start: Array, max_iter: int) -> Centres:
+    def _lay_out(self, start: Array, max_iter: int) -> Centres:
         return without_tiles(start)
 
     def assign(self, may_run_ahead: bool) -> Driver[int]:

@@ -9,7 +9,8 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.methods.affinities import affinities_to_centres
 from covey.engine.methods.kmeans.model import NearestMean
-from covey.engine.neighbours.nearest_centre import laid_out_for, nearest_labeller, own_distances
+from covey.engine.neighbours.centre_search import laid_out_for
+from covey.engine.neighbours.nearest_centre import nearest_labeller, own_distances
 from covey.engine.sources.base import Block, RowFunction, Source, Step, read_only
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sparse import SparseRows

@@ -55,7 +55,8 @@ class DensityEstimator(ClusterMixin, Estimator[FitType]):
         ----------
         X : array-like, sparse matrix, scan or Dask collection of shape (n_samples, n_features)
             With ``metric="precomputed"``, the square matrix of distances.
-        y : ignored
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
         sample_weight : array-like of shape (n_samples,), optional
             A weight counts as that many repeats of its row.
 

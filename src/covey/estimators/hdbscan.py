@@ -210,7 +210,8 @@ class HDBSCAN(DensityEstimator[HDBSCANFit]):
         X : array-like, sparse matrix, scan or Dask collection of shape (n_samples, n_features)
             With ``metric="precomputed"``, the square matrix of distances. A sparse one need hold
             only each row's nearest, and may be in several pieces that no distance links.
-        y : ignored
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
         **others
             Refused. As in scikit-learn, there are no weights.
 

@@ -129,6 +129,13 @@ class Group(Personal, Generic[Text]):
     name_fits: bool = True
 
     def shareable(self) -> Self:
+        """Withhold what would give a person away. The groups of a result have been through this.
+
+        Returns
+        -------
+        Group
+            A copy without the parts that too few people are behind.
+        """
         return replace(
             self,
             traits=shareable(self.traits),
@@ -358,6 +365,7 @@ class Findings(Generic[Text]):
 
     @property
     def noise_share(self) -> float:
+        """The share of the rows that the method put in no group."""
         if not self.noise:
             return 0.0
         return max(0.0, 1 - sum(group.share for group in self.groups))
@@ -368,7 +376,18 @@ class Findings(Generic[Text]):
         return Comparison(self, self.alternatives) if self.alternatives else None
 
     def title_of(self, column: str) -> str:
-        """Return what a reader is shown for a column."""
+        """Return what a reader is shown for a column.
+
+        Parameters
+        ----------
+        column : str
+            Its name in the table.
+
+        Returns
+        -------
+        str
+            Its label if it has one, and otherwise its name.
+        """
         return next((use.title for use in self.columns if use.name == column), column)
 
     @property

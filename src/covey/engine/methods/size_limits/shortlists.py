@@ -9,8 +9,8 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.kernels.auction import NONE, Shortlists
 from covey.engine.methods.size_limits.model import lifted_centres, lifted_rows
-from covey.engine.neighbours.index import Index, build_index
 from covey.engine.neighbours.centre_search import laid_out_for
+from covey.engine.neighbours.index import Index, build_index
 from covey.engine.neighbours.nearest_centre import distance_table, own_distances
 from covey.engine.sources.base import read_only
 from covey.engine.sources.memory import MemorySource

@@ -113,7 +113,7 @@ class DensityEstimator(ClusterMixin, Estimator[FitType]):
     def _store(self, fit: FitType, source: Source, weighted: bool) -> None:
         super()._store(fit, source, weighted)
         if self._metric == "cosine" and isinstance(source, MemorySource):
-            self._nonzero = source.rows.any(axis=1)
+            self._nonzero: Any = source.rows.any(axis=1)  # the rows of X that were fitted
 
     def _with_rows_of_zeros(self, values: Array, of_zeros: float) -> Array:
         """Return the values of the fitted rows, with a place for each row that was left out."""
@@ -127,7 +127,7 @@ class DensityEstimator(ClusterMixin, Estimator[FitType]):
         for name in [name for name in vars(self) if name.endswith("_") or name == "_fit"]:
             delattr(self, name)
         self._sklearn_fit: Any = None
-        self._nonzero: Any = None  # which rows of X were fitted, under "cosine"
+        self._nonzero = None
 
     def _sklearn_parameters(self) -> dict[str, Any]:
         known = self._sklearn_type().get_params()

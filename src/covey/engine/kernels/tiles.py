@@ -46,7 +46,7 @@ OVERFLOWED = 1e19
 UNDERFLOWED = 1e-17
 
 
-def padded(count: int, multiple: int = LANES) -> int:
+def padded(count: Any, multiple: int = LANES) -> Any:
     return -(-count // multiple) * multiple
 
 

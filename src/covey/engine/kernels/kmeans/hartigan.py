@@ -77,7 +77,7 @@ class Proposals(NamedTuple):
 class Workspace(NamedTuple):
     """One cluster's rivals and a few of its rows, all taken about its mean."""
 
-    index: Array
+    numbers: Array  # of the rivals
     origin: Array  # (d,)
     tiles: Array  # (rivals / LANES, d padded, LANES)
     lengths: Array  # (rivals,) squared; infinite for a closed one
@@ -108,17 +108,17 @@ def _pack_rivals(clusters: Clusters, label: Any, rivals: Rivals, space: Workspac
     count = rivals.numbers.shape[1]
     columns = space.origin.shape[0]
     for rival in range(count):
-        space.index[rival] = rivals.numbers[label, rival]
-    pad_index(space.index, count)
+        space.numbers[rival] = rivals.numbers[label, rival]
+    pad_index(space.numbers, count)
     for column in range(columns):
         space.origin[column] = clusters.means[label, column]
     for number in range(space.tiles.shape[0]):
         tile = space.tiles[number]
         start = number * LANES
-        pack(rivals.centres, space.index, start, count, space.origin, rivals.scales[label], tile)
+        pack(rivals.centres, space.numbers, start, count, space.origin, rivals.scales[label], tile)
         store(space.lengths, start, squared_lengths(tile, columns))
     for rival in range(count):
-        space.weights[rival] = rivals.weights[space.index[rival]]
+        space.weights[rival] = rivals.weights[space.numbers[rival]]
         if space.weights[rival] == CLOSED:
             space.lengths[rival] = np.inf
             space.weights[rival] = 1
@@ -157,7 +157,7 @@ def propose_moves(
             own = squared_distance(rows, row, clusters.means, label, clusters.scale)
             proposals.squares[stop] = own
             proposals.costs[stop] = np.inf
-            proposals.targets[stop] = space.index[0]
+            proposals.targets[stop] = space.numbers[0]
             stop += 1
 
         unit = (clusters.scale / rivals.scales[label]) ** 2  # of the squares in the tiles
@@ -178,7 +178,7 @@ def propose_moves(
                 if cost * unit < proposals.costs[at]:
                     lane = lowest_bit(not_above(costs, cost))
                     proposals.costs[at] = cost * unit
-                    proposals.targets[at] = space.index[number * LANES + lane]
+                    proposals.targets[at] = space.numbers[number * LANES + lane]
         start = stop
 
 

@@ -153,6 +153,7 @@ def seed_pools(
             pack(rows, index, tile * LANES, filled * LANES, origin, scale, tiles[tile])
         own = slice(pools.seed_borders[pool], pools.seed_borders[pool + 1])
         chosen = seeds[own]
-        add_seeds(tiles[:filled], weights, uniforms[own], trials, chosen, np.int64(0), len(chosen))
+        none_yet: Any = np.int64(0)  # Numba would compile `add_seeds` again for a plain 0.
+        add_seeds(tiles[:filled], weights, uniforms[own], trials, chosen, none_yet, len(chosen))
         for seed in range(len(chosen)):
             chosen[seed] = index[chosen[seed]]

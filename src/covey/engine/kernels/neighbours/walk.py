@@ -209,7 +209,7 @@ def nearer(squared: float, name: int, other_squared: float, other_name: int) -> 
 
 
 @inlined
-def replace_farthest(queries: Queries, slot: Any, squared: float, name: int) -> None:
+def replace_farthest(queries: Queries, slot: Any, squared: float, name: Any) -> None:
     """A short list is kept in descending order, and a long one as a heap."""
     found, squares = queries.found, queries.squared
     one, k = np.uint64(1), np.uint64(found.shape[1])

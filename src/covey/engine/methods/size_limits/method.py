@@ -51,6 +51,7 @@ class SizeLimitedMethod(Method[CentreFit]):
         source = _held(source, kmeans.k)
         plain = replace(kmeans, with_labels=True).fit(source, progress)
         centres = plain.model.centres
+        assert plain.labels is not None
         if limits.allow(np.bincount(plain.labels, minlength=kmeans.k)):
             model = PricedCentres(centres, kmeans.metric, prices=np.zeros(kmeans.k))
             return replace(plain, model=model)

@@ -184,8 +184,9 @@ def test_the_packages_keywords_for_speed_change_nothing(metric):
     assert np.array_equal(covey.HDBSCAN(10, **metric, **keywords).fit_predict(blobs()), plain)
 
 
-def test_p_is_the_power_of_minkowski():
-    first_power = covey.HDBSCAN(10, metric="minkowski", p=1).fit(blobs())
+@pytest.mark.parametrize("name", ["minkowski", "p"])
+def test_p_is_the_power_of_minkowski(name):
+    first_power = covey.HDBSCAN(10, metric=name, p=1).fit(blobs())
     manhattan = covey.HDBSCAN(10, metric="manhattan").fit(blobs())
     assert_allclose(first_power.probabilities_, manhattan.probabilities_)
 

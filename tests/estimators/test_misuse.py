@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+import sklearn.cluster
 from scipy.cluster.hierarchy import ClusterWarning
 from scipy.spatial.distance import cdist
 
@@ -93,8 +94,12 @@ CALLS = {name: entry.estimator_type()().fit for name, entry in METHODS.items()} 
     "automatic": covey.AutoCluster().fit,
     "partial_fit": covey.MiniBatchKMeans().partial_fit,
     "preparer": covey.TablePreparer().fit,
+    "dbscan by scikit-learn": covey.DBSCAN(metric="precomputed").fit,
+    "hdbscan by scikit-learn": covey.HDBSCAN(metric="manhattan").fit,
+    "graph by scikit-learn": lambda X: covey.kneighbors_graph(X, 3, metric="manhattan"),
+    "analyze": covey.analyze,
     "choose_k": covey.choose_k,
-    "stability": lambda X: covey.stability(covey.KMeans(2).fit(np.eye(80, 2)), X),
+    "stability": lambda X: covey.stability(sklearn.cluster.KMeans(2), X),
     "silhouette": lambda X: covey.silhouette_score(X, np.arange(80) % 2),
 }
 

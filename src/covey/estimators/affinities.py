@@ -9,6 +9,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 from covey.engine.arrays import Array
 from covey.engine.methods.spectral.method import SpectralMethod
+from covey.engine.neighbours.metrics import require_square
 from covey.engine.progress import Progress
 from covey.engine.sources.blas import one_blas_thread
 from covey.errors import InputError
@@ -22,8 +23,7 @@ _MOST_KERNEL_ROWS, _KERNEL_SAMPLE = 10_000, 3000
 def square_matrix(estimator: Any, X: Any) -> Any:
     """Check a precomputed matrix, which may be sparse, and record its width in the estimator."""
     matrix = validate_data(estimator, X, accept_sparse="csr", dtype=np.float64)
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"A precomputed matrix must be square, not of shape {matrix.shape}.")
+    require_square(matrix)
     return matrix
 
 

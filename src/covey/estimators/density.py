@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import ClusterMixin
 
+from covey.containers import refuse_container
 from covey.engine.arrays import Array
 from covey.engine.methods.base import FitType
 from covey.engine.methods.model import NOISE, Model
@@ -135,6 +136,7 @@ class DensityEstimator(ClusterMixin, Estimator[FitType]):
 
     def _fit_without_search(self, X: Any, sample_weight: Any) -> Self:
         """Fit rows that covey's own search cannot compare."""
+        refuse_container(X)
         if self.metric == "cosine" and issparse(X):
             X = X.tocsr()
             self._nonzero = np.diff((X != 0).indptr) > 0

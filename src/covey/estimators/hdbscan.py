@@ -377,7 +377,7 @@ class HDBSCAN(DensityEstimator[HDBSCANFit]):
         parameters = super()._sklearn_parameters()
         parameters["algorithm"] = _ALGORITHMS[one_of(self, "algorithm", _ALGORITHMS)]
         parameters["max_cluster_size"] = self.max_cluster_size or None
-        if self.metric == "minkowski" and self.p is not None:
+        if self.metric in ("minkowski", "p") and self.p is not None:
             parameters["metric_params"] = {"p": self.p, **(self.metric_params or {})}
         return parameters
 

@@ -9,6 +9,7 @@ import sklearn
 from scipy.sparse import csr_array, csr_matrix
 from sklearn.base import BaseEstimator
 
+from covey.containers import refuse_container
 from covey.engine.neighbours.graph import nearest_neighbours
 from covey.engine.sources.bad_values import require_all_usable
 from covey.engine.sources.memory import MemorySource
@@ -76,6 +77,7 @@ def kneighbors_graph(
     """
     if is_lazy(X):
         raise InputError("A graph needs all its rows in memory. Load them, or a sample, first.")
+    refuse_container(X)
     own = None if isinstance(X, BaseEstimator) else own_metric(X, metric, p, metric_params)
     if own is None:
         from sklearn.neighbors import kneighbors_graph as sklearn_graph

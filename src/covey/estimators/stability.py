@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from covey.containers import refuse_container
 from covey.engine.arrays import Array
 from covey.engine.selection.stability import UNJUDGED, Stability, resampled_stability
 from covey.engine.sources.sampling import plain_sample
@@ -105,6 +106,7 @@ def stability(
     if not isinstance(n_resamples, int | np.integer) or n_resamples < 1:
         raise InputError(f"n_resamples must be an int of at least 1, not {n_resamples!r}.")
     seed = seed_from(random_state)
+    refuse_container(X)
     X = np.asarray(X) if isinstance(X, list | tuple) else X
     weights = checked_weights(sample_weight, X.shape[0])
     labels, pairwise = _labels(estimator, X, weights, seed), get_tags(estimator).input_tags.pairwise

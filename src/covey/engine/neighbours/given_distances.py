@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, issparse
 
 from covey.engine.arrays import Array
 from covey.engine.neighbours.forests import join_groups
-from covey.engine.neighbours.metrics import require_matrix
+from covey.engine.neighbours.metrics import require_matrix, require_square
 from covey.engine.neighbours.spanning_tree import SpanningTree
 from covey.engine.sources.memory import MemorySource
 from covey.errors import InputError
@@ -27,20 +27,16 @@ def spanning_tree_of(distances: Any, min_samples: int, alpha: float = 1.0) -> Sp
 
     A row is its own nearest, whether the diagonal is stored or not.
     """
-    if distances.shape[0] != distances.shape[1]:
-        raise InputError(
-            f"A precomputed distance matrix must be square, but its shape is {distances.shape}."
-        )
+    require_square(distances)
     if issparse(distances):
         return _from_sparse(distances, min_samples, alpha)
     if distances.max() == np.inf:
         known = np.nonzero(distances != np.inf)
         links = csr_array((distances[known], known), shape=distances.shape)
         return _from_sparse(links, min_samples, alpha)
-    source = MemorySource(distances)
-    require_matrix(source)
-    _require_symmetry(source.rows)
-    return _from_dense(source.rows, min_samples, alpha)
+    matrix = require_matrix(MemorySource(distances)).rows
+    _require_symmetry(matrix)
+    return _from_dense(matrix, min_samples, alpha)
 
 
 def _require_symmetry(matrix: Array) -> None:
@@ -135,6 +131,7 @@ def _from_sparse(distances: Any, min_samples: int, alpha: float) -> SpanningTree
     order = lengths.argsort()
     used = order[join_groups(groups, starts[order], ends[order])]
     pieces = np.unique(groups)[1:]  # Each is joined to the piece of row 0.
-    edges = np.column_stack([np.r_[starts[used], 0 * pieces], np.r_[ends[used], pieces]])
+    bridges = np.column_stack([np.zeros_like(pieces), pieces])
+    edges = np.vstack([np.column_stack([starts[used], ends[used]]), bridges])
     lengths = np.r_[lengths[used], np.full(len(pieces), np.inf)]
     return SpanningTree(edges.astype(np.int32), lengths, core)

@@ -69,20 +69,25 @@ def require_distances(block: Block) -> None:
         require_usable(block)
 
 
-def require_matrix(source: MemorySource) -> None:
-    """Check a matrix of the distances among rows."""
+def require_square(matrix: Any) -> None:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"A precomputed matrix must be square, but its shape is {matrix.shape}.")
+
+
+def require_matrix(source: Source) -> MemorySource:
+    """Return the source, once it is known to hold a matrix of the distances among rows."""
+    if not isinstance(source, MemorySource):
+        raise InputError("A precomputed distance matrix must be in memory, or a memory map.")
     source.map_rows(lambda block, _: require_distances(block), np.int8, 0)
     matrix = source.rows
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(
-            f"A precomputed distance matrix must be square, but its shape is {matrix.shape}."
-        )
+    require_square(matrix)
     row = int(matrix.diagonal().argmax())
     if matrix[row, row] > 1e-3 * matrix[row].max():  # Less may be rounding.
         raise InputError(
             f"A precomputed distance matrix must have zeros on its diagonal, but row {row} has "
             f"{matrix[row, row]:g} there. Turn similarities into distances first."
         )
+    return source
 
 
 def _measured_rows(block: Block, metric: int) -> Array:

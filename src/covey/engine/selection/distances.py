@@ -86,15 +86,13 @@ class DistanceAssessment(Assessment):
     """What a matrix of distances shows. Its sample and its models are of `placed`."""
 
     def __init__(self, source: Source, options: FitOptions) -> None:
-        if not isinstance(source, MemorySource):
-            raise InputError("A precomputed distance matrix must be in memory, or a memory map.")
-        require_matrix(source)
-        self.matrix = source
+        self.matrix = require_matrix(source)
+        self.weights = self.matrix.weights if len(self.matrix.weights) else None
         landmarks = _landmarks(self.matrix, options.seed)
         self.coordinates = principal_coordinates(self.matrix.rows, landmarks, SETTINGS.dimensions)
         write = partial(_write_coordinates, self.coordinates)
         rows = source.map_rows(write, np.float64, self.coordinates.dimensions)
-        self.placed = MemorySource(rows, self.matrix.weights if len(self.matrix.weights) else None)
+        self.placed = MemorySource(rows, self.weights)
         super().__init__(self.placed, bounds=Bounds.of(options, source.n_rows))
 
     def _if_structured(self, ranked: list[Supported]) -> list[Supported]:
@@ -176,7 +174,7 @@ def choose_by_distances(source: Source, options: FitOptions) -> Choice:
     counts = range(1, largest_shown(assessment, options.k_max) + 1)
     fits = [KMedoidsMethod(k, "precomputed", seed=options.seed).fit(matrix) for k in counts]
 
-    weights = matrix.weights if len(matrix.weights) else None
+    weights = assessment.weights
     labellings = [fit.model.predict(matrix) for fit in fits]
     scores = silhouettes(matrix.rows, labellings, "precomputed", weights)
     table = {name: [math.nan] * len(counts) for name in COLUMNS}

@@ -37,7 +37,6 @@ from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sampling import draw_sample
-from covey.errors import InputError
 
 # Judgements. A pass over the sample grows with the square of its rows.
 _SAMPLE_ROWS, _ROWS_PER_MEDOID, _MOST_SAMPLE_ROWS = 10_000, 50, 30_000
@@ -105,7 +104,7 @@ def _partition(source: Source, method: KMedoidsMethod, progress: Progress = SILE
     require_enough_rows(source.n_rows, method.k)
     generator = np.random.default_rng(method.seed)
     if method.metric == "precomputed":
-        best = best_medoids(_from_matrix(source), method, generator)
+        best = best_medoids(FromMatrix(require_matrix(source)), method, generator)
         found = measure(source, best.medoids, method.metric, method.with_labels)
         return replace(found, iterations=best.passes, converged=best.converged)
 
@@ -131,13 +130,6 @@ def _sample_size(source: Source, method: KMedoidsMethod) -> int:
         return max(method.sample_size, 2 * method.k)
     size = max(_SAMPLE_ROWS, min(_ROWS_PER_MEDOID * method.k, _MOST_SAMPLE_ROWS), 4 * method.k)
     return size if source.in_memory else min(size, rows_in_spare_memory(source, method.k, 32))
-
-
-def _from_matrix(source: Source) -> FromMatrix:
-    if not isinstance(source, MemorySource):
-        raise InputError("A precomputed distance matrix must be in memory, or a memory map.")
-    require_matrix(source)
-    return FromMatrix(source)
 
 
 def best_medoids(

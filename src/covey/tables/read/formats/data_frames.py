@@ -7,6 +7,7 @@ import fsspec
 import polars as pl
 import pyarrow as pa
 
+from covey.containers import refuse_container
 from covey.errors import InputError
 from covey.tables.read.limits import require_few_columns
 from covey.tables.read.locations import Location
@@ -62,6 +63,8 @@ def with_index_first(frame: Any) -> Any:
 
 
 def open_frame(frame: Any) -> TableFile:
+    if not hasattr(frame, "__arrow_c_stream__"):  # Polars reads whatever offers that.
+        refuse_container(frame)
     location = Location("the table", "", fsspec.filesystem("memory"), ())
     with location.naming_failures():
         cells = _as_arrow(frame)

@@ -41,20 +41,20 @@ _ALGORITHMS = {
 class HDBSCAN(DensityEstimator[HDBSCANFit]):
     """HDBSCAN: the clusters that last over many densities, of any shape, with noise left out.
 
-    It replaces scikit-learn's class, and takes the common keywords of the hdbscan package's.
+    It replaces scikit-learn's class, and also takes the hdbscan package's common keywords.
 
     Parameters
     ----------
     min_cluster_size : int, default=5
         The fewest rows that count as a cluster.
     min_samples : int, optional
-        Density is judged by the distance to a row's so-many-th nearest, itself included. By
-        default it is `min_cluster_size`. The hdbscan package does not count the row itself, so
-        add 1 to a value that was chosen there.
+        How many rows, itself included, lie within a row's core distance. A higher value calls more
+        rows noise. By default it is `min_cluster_size`. The hdbscan package does not count the row
+        itself, so add 1 to a value that was chosen there.
     cluster_selection_epsilon : float, default=0
-        Clusters nearer to each other than this are one.
+        Clusters that are nearer to each other than this are merged.
     max_cluster_size : int, optional
-        A larger cluster gives way to its parts, under "eom". 0 is no limit, like None.
+        Under "eom", a larger cluster is replaced by its parts. 0 is no limit, like None.
     metric : str or callable, default="euclidean"
         "euclidean", "cosine", "haversine" (for latitude and longitude in radians) or
         "precomputed". Any other is handed to scikit-learn, as a large sparse table of rows is.
@@ -80,8 +80,8 @@ class HDBSCAN(DensityEstimator[HDBSCANFit]):
     random_state : int, RandomState, Generator or None, default=0
         For the sample that is taken of a large `scan` or Dask input.
     cluster_selection_epsilon_max : float, default=inf
-        A cluster that is farther than this from the other rows gives way to its parts, under
-        "eom".
+        Under "eom", a cluster that is farther than this from the other rows is replaced by its
+        parts.
     p : float, optional
         The power of the "minkowski" metric. By default it is 2.
     prediction_data : bool, default=False

@@ -29,7 +29,7 @@ class KMedians(CentreEstimator):
         A run ends at an iteration that saves less than this share of the loss. With 0 it ends
         only when no centre moves.
     random_state : int, RandomState, Generator or None, default=None
-        An int gives the same bits on every run, with any number of threads.
+        An int gives the same result on every run, with any number of threads.
 
     Attributes
     ----------

@@ -45,7 +45,7 @@ class KMedoids(CentreEstimator):
         its square. None is 10,000, or more from 200 clusters on. A precomputed matrix is always
         used whole.
     random_state : int, RandomState, Generator or None, default=None
-        An int gives the same bits on every run, with any number of threads.
+        An int gives the same result on every run, with any number of threads.
 
     Attributes
     ----------

@@ -40,7 +40,7 @@ class LatentClass(ClusterMixin, Estimator[EMFit[Classes]]):
     tol : float, default=1e-5
         A run has converged when the rows' mean log-likelihood gains less than this.
     random_state : int, RandomState, Generator or None, default=None
-        An int gives the same bits on every run, with any number of threads.
+        An int gives the same result on every run, with any number of threads.
 
     Attributes
     ----------

@@ -38,7 +38,7 @@ class Leiden(ClusterMixin, Estimator[LeidenFit[Any]]):
     n_iterations : int, default=2
         Runs of the method, each from the clusters of the last.
     random_state : int, RandomState, Generator or None, default=None
-        An int gives the same bits on every run, with any number of threads.
+        An int gives the same result on every run, with any number of threads.
 
     Attributes
     ----------

@@ -38,7 +38,7 @@ class MiniBatchKMeans(MeansEstimator):
     compute_labels : bool, default=True
         Whether to set `labels_`.
     random_state : int, RandomState, Generator or None, default=None
-        An int gives the same bits on every run, with any number of threads.
+        An int gives the same result on every run, with any number of threads.
     tol : float, default=0.0
         As for `KMeans`, except that 0 stands for 1e-3.
     max_no_improvement : int or None, default=10

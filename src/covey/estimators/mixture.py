@@ -67,7 +67,7 @@ class GaussianMixture(DensityMixin, Estimator[EMFit[Components]]):
     precisions_init : array shaped like `precisions_`, optional
         The starting inverses of the covariances.
     random_state : int, RandomState, Generator or None, default=None
-        An int gives the same bits on every run, with any number of threads.
+        An int gives the same result on every run, with any number of threads.
     warm_start : bool, default=False
         Have each `fit` after the first go on from the current mixture.
     verbose : int, default=0

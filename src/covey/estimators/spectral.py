@@ -45,7 +45,7 @@ class SpectralClustering(ClusterMixin, Estimator[SpectralFit[Any]]):
     n_components : int or None, default=None
         Eigenvectors to use. None is `n_clusters`.
     random_state : int, RandomState, Generator or None, default=None
-        An int gives the same bits on every run, with any number of threads.
+        An int gives the same result on every run, with any number of threads.
     n_init : int, default=1
         Restarts of k-means in the embedding.
     gamma : float or None, default=None

@@ -100,7 +100,7 @@ def _links(distances: Any) -> Any:
 
 
 def _core_distances(links: Any, others: int) -> Array:
-    """Return each row's distance to its so-many-th nearest other, or infinity if it has fewer."""
+    """Return the radius around each row that holds `others` rows, or infinity if it has fewer."""
     degrees = np.diff(links.indptr)
     if not others:
         return np.zeros(len(degrees))

@@ -38,7 +38,7 @@ def joints(frame, **options):
         (["Q4 2023", "Q1 2024", "Q2 2024"], ""),
         (["SalesJan", "SalesFeb", "SalesMar"], "Sales"),
         (["9:00", "9:30", "10:00"], ""),
-        (["week 2", "week 9", "week 10"], ""),
+        (["week 8", "week 9", "week 10"], ""),
         (["PM25_1999", "PM25_2000", "PM25_2001"], "PM25"),
         (["Monday", "Tuesday", "Wednesday"], ""),
     ],
@@ -78,6 +78,11 @@ def test_columns_that_only_look_like_them_are_ordinary(rng):
     columns = {
         "lat_acc": rng.normal(0, 0.4, N),
         "long_acc": rng.normal(0, 0.4, N),
+        "v_lat": rng.normal(0, 0.5, N),
+        "v_long": rng.normal(25, 6, N),
+        "course_fee": rng.integers(20, 300, N),
+        "bearing_temp": rng.uniform(20, 260, N),
+        "overtime_hour": np.minimum(rng.exponential(6, N), 24).round(),
         "grid_lat": rng.normal(5e6, 1e4, N),
         "grid_lon": rng.normal(4e5, 1e4, N),
         "knee_angle": rng.uniform(20, 170, N),
@@ -90,7 +95,28 @@ def test_columns_that_only_look_like_them_are_ordinary(rng):
         columns[f"D{number}"] = (3 + trait + rng.normal(size=N)).round().clip(1, 5)
         columns[f"x{number}"] = trait + rng.normal(size=N)
         columns[f"in_{MONTHS[number - 1]}"] = (month == number - 1).astype(int)
+    topics = rng.normal(size=(3, N))
+    for number in range(15):
+        columns[f"M{number}"] = (3 + topics[number // 5] + rng.normal(0, 0.5, N)).round().clip(1, 5)
+    for days in (7, 14, 30, 60, 90, 180, 365):
+        columns[f"spend_{days}_day"] = days * rng.lognormal(trait, 0.1)
     assert joints(pl.DataFrame(columns)) == {}
+
+
+@pytest.mark.parametrize(
+    "name", ["WindDirection", "wind_dir_10m_avg", "Wind Bearing (degrees)", "direction_of_wind"]
+)
+def test_a_direction_is_known_by_the_main_word_of_its_name(name, rng):
+    assert joints(pl.DataFrame({name: rng.uniform(30, 330, N)})) == {name: "cycle"}
+
+
+def test_the_numbers_of_areas_are_codes_and_no_persons(rng):
+    frame = winds().with_columns(
+        county=rng.geometric(0.02, N), cases_in_county=rng.geometric(0.02, N)
+    )
+    made = plan(frame)
+    assert (made.roles["county"].name, made.roles["cases_in_county"].name) == ("id", "number")
+    assert not made.people.ids
 
 
 def test_a_role_makes_them_of_any_columns_or_unmakes_them():
@@ -131,6 +157,7 @@ def test_the_weight_of_one_part_is_that_of_the_whole(rng):
         (winds(), {"role": "speed=cycle"}, "cycle:PERIOD"),
         (winds(), {"role": "speed=cycle:0"}, "cycle:PERIOD"),
         (winds(), {"role": "speed=cycle:24", "scale": False}, "as given"),
+        (winds().with_columns(sky=pl.lit("clear")), {"role": "sky=cycle:7"}, "holds no numbers"),
         (winds(), {"with_level": True}, "is for a series"),
         (winds(), {"across": "speed"}, "Name it with per"),
         (towns(), {"weight": "lat=2,lon=3"}, "one place"),

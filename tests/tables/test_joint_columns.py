@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -185,6 +186,20 @@ def test_placeholders_and_swapped_rows_are_pointed_out():
     assert "Row 8 lies far from the others" in told
 
 
+def test_many_swapped_rows_and_swapped_columns_are_pointed_out():
+    frame = towns().with_columns(pl.col("lon") % 360 - 254)
+    swapped = frame.select(lat="lon", lon="lat")
+    assert "Most rows lie in Antarctica" in " ".join(fit(swapped).findings.meaning)
+    partly = pl.concat([frame[:120], swapped[120:]])
+    assert "30 rows, such as row 121, lie far" in " ".join(fit(partly).findings.meaning)
+
+
+def test_a_radius_without_a_unit_is_told_in_km():
+    # The towns lie 20 km apart, so the places have a standard deviation of 16 to 17 km.
+    advice = " ".join(fit(towns(), None, eps=0.5).findings.advice)
+    assert re.search(r"about 8\.\d km\. For 0\.5 km, give eps='0\.5km'", advice)
+
+
 def test_groups_are_named_from_a_column_of_towns_unless_it_is_ignored(rng):
     town = np.array(["Westby", "Midford", "Eastwick"])[GROUP]
     frame = towns().with_columns(paid=pl.Series(rng.choice(["card", "cash"], N)), town=town)
@@ -232,6 +247,28 @@ def test_months_and_times_of_day_wrap_round(rng):
     assert names(result) == [f"At around {hour}:00" for hour in ("00", "08", "16")]
 
 
+@pytest.mark.parametrize(
+    ("words", "period", "middles"),
+    [
+        ("Dec Jan Feb Apr May Jun Aug Sept Oct", 12, ["January", "May", "September"]),
+        ("nnw n nne e ese se ssw sw wsw", 360, ["N", "ESE", "SW"]),
+    ],
+)
+def test_a_cycle_may_be_in_words(words, period, middles, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = pl.DataFrame({"when": np.array(words.split())[3 * GROUP + np.arange(N) // 3 % 3]})
+    frame.write_csv("rows.csv")
+    assert run(["columns", "rows.csv", "--role", f"when=cycle:{period}", "-o", "book.csv"]) == 0
+    result = fit("rows.csv", codebook="book.csv", out="out")
+    assert names(result) == [f"When around {middle}" for middle in middles]
+    assert is_planted(covey.load("out").predict(frame))
+
+
+def test_a_value_beyond_one_turn_is_pointed_out():
+    result = fit(with_cells(winds(), 0, wind_dir=990), role="wind_dir=cycle:360")
+    assert "beyond 360" in " ".join(result.findings.meaning)
+
+
 # Series.
 
 
@@ -249,6 +286,19 @@ def test_the_level_describes_the_groups_unless_it_is_asked_to_count():
     assert is_planted(fit(tiers).labels)
     labels = fit(tiers, 6, with_level=True).labels
     assert not set(labels[: N // 2]) & set(labels[N // 2 :])
+
+
+def test_curves_of_one_shape_are_grouped_by_level_and_not_by_their_noise(rng):
+    values = rng.normal(np.array([40, 65, 90])[GROUP, None], 4, (N, 10))
+    result = fit(pl.DataFrame(values, [f"week {n}" for n in range(10)], orient="row"), None)
+    assert names(result) == [f"{size} average level" for size in ("Low", "Medium", "High")]
+    assert "their level counts too" in " ".join(result.findings.advice)
+
+
+def test_groups_that_each_peak_in_their_own_period_are_no_noise(rng):
+    values = (1 + 0.3 * np.eye(3)[GROUP]) * rng.lognormal(0, 1, (N, 1))
+    frame = pl.DataFrame(values, ["a", "b", "c"], orient="row")
+    assert is_planted(fit(frame, role="*=series").labels)
 
 
 def test_curves_that_fall_below_zero_have_shapes_too():
@@ -281,6 +331,21 @@ def test_a_long_table_is_pivoted_as_polars_pivots_it(tmp_path):
     made = labelled.select(pl.col("^sales 20.*$"))
     assert made.columns == [f"sales {name}" for name in expected.columns[1:]]
     np.testing.assert_allclose(made.to_numpy(), expected.drop("store").to_numpy())
+
+
+def test_a_month_of_five_weeks_is_no_peak(tmp_path):
+    log = weekly_sales().with_columns(month=pl.col("week").dt.strftime("%B"))
+    fit(log, per="store", across="month").save(tmp_path, "parquet")
+    made = pl.read_parquet(tmp_path / "labelled.parquet").select(pl.col("^sales [A-Z].*$"))
+    expected = log.pivot("month", index="store", values="sales", aggregate_function="mean")
+    np.testing.assert_allclose(made.to_numpy(), expected.drop("store").to_numpy())
+
+
+def test_a_row_for_each_id_and_period_suggests_a_series():
+    log = weekly_sales().with_columns(staff=pl.col("sales").sqrt())
+    assert "per='store' across='week'" in " ".join(fit(log).findings.advice)
+    scattered = log.sample(fraction=0.3, seed=0)
+    assert "across" not in " ".join(fit(scattered).findings.advice)
 
 
 def test_scattered_purchases_are_gathered_into_periods_that_most_customers_have(rng):

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, NamedTuple
 
+import polars as pl
+
 from covey.errors import InputError
 from covey.tables.columns.names import by_column
 from covey.tables.columns.words import word_code
@@ -41,6 +43,13 @@ def _period_in(role: str) -> float | None:
     except ValueError:
         return None
     return period if kind.strip() == "cycle" and 0 < period < math.inf else None
+
+
+def _type_of_cycle(cells: pl.Series) -> WantedType:
+    """Return whether a cycle's first cells are times of day, numbers, or words such as months."""
+    if cells.str.contains(r"^\s*\d+:\d\d").any():
+        return Durations()
+    return Numbers if cells.str.contains(r"^\W*\d[\d.,]*\D*$").any() else Verbatim
 
 
 def known_role(text: str) -> str | None:
@@ -106,8 +115,8 @@ class Declaration:
             return None
         if not is_text(table.schema.field(name).type):
             return None
-        if self.period and any(":" in str(cell) for cell in table.first_rows([name])[name]):
-            return Durations()  # times of day
+        if self.period:
+            return _type_of_cycle(pl.Series(table.first_rows([name])[name]).cast(pl.String))
         return Numbers if self.is_number else Verbatim
 
 

@@ -72,8 +72,11 @@ def _fit_encoders(
     text_model: str | None = None,
 ) -> dict[str, Encoder]:
     n_parts = len(candidates.vectors)
+    # A cycle brings the encoder of its words, since only it knows where they lie.
+    worded = {part.name: part for joint in candidates.joints for part in joint.parts if part.steps}
     return {
-        name: fit_role(roles[name], candidates.sample(name), people, n_parts, text_model)
+        name: worded.get(name)
+        or fit_role(roles[name], candidates.sample(name), people, n_parts, text_model)
         for name in names
     }
 

@@ -1,6 +1,7 @@
 """The names of columns: the words in them, and those that a pattern such as Mnt* stands for."""
 
 import fnmatch
+import itertools
 import re
 import unicodedata
 from collections import defaultdict
@@ -14,10 +15,22 @@ from covey.tables.read.table import Table
 Setting = TypeVar("Setting")
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\WA-Z\d_]*|\d+|#")
+_LINKS = ("at", "in", "of", "per")
+_QUALIFIERS = ("average", "avg", "local", "max", "mean", "median", "min", "true", "utc")
 
 
 def name_words(name: str) -> list[str]:
     return [word.lower() for word in _WORDS.findall(name)] or [""]
+
+
+def main_word(name: str) -> str:
+    """Return the word that says what a column holds, which in English is the last noun.
+
+    It is "fee" in course_fee, "hour" in hour_of_day, and "dir" in wind_dir_10m_avg.
+    """
+    words = itertools.takewhile(lambda word: word not in _LINKS, name_words(name))
+    nouns = [word for word in words if word.isalpha() and len(word) > 1 and word not in _QUALIFIERS]
+    return nouns[-1] if nouns else ""
 
 
 def has_id_name(name: str) -> bool:

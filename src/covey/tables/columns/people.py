@@ -34,6 +34,7 @@ _FIRST_CELLS = 50  # that are enough to tell numbers and free text from codes
 _NUMBER = re.compile(r"\W*(0|0[.,]\d+|[1-9][\d,. ]*)([eE][-+]?\d+)?\W*")
 _EMAIL = re.compile(r"\S+@\S+\.\w+")
 _PERSONS = vocabulary.NAMES["person"] | {"email"}
+_NO_PERSONS = vocabulary.NAMES["thing"] | vocabulary.NAMES["area"]
 _ID_WORDS = vocabulary.NAMES["numbering"] - _PERSONS | {"id", "uuid", "guid", "name"}
 
 
@@ -146,7 +147,7 @@ def repeated_ids(
         may_be_id = name in ids or name in unused
         if (may_be_id or name in categories) and _is_of_persons(name, cells):
             of_persons.append(name)
-        elif not may_be_id or _noun(name) in vocabulary.NAMES["thing"]:
+        elif not may_be_id or _noun(name) in _NO_PERSONS:
             continue
         elif has_id_name(name):
             doubtful[name] = _FEW_IDS

@@ -308,11 +308,14 @@ def _fitted_encoding(columns: _Columns, keep_order: bool) -> Encoding:
     if not keep_order:
         names = _in_order_of_values(columns.candidates, names)
     fitted = Encoding(tuple(columns.encoders[name] for name in names))
+    series = [column for column in fitted.columns if isinstance(column, SeriesEncoder)]
     if not columns.options.with_level:
-        return fitted
-    if not _levels(fitted):
+        # Shapes that differ only by noise would give groups that mean nothing.
+        sample = columns.candidates.profile.typed_sample
+        series = [each for each in series if each.has_one_shape(sample)]
+    elif not series:
         raise InputError(f"{option('with_level', True)} is for a series, but none is fitted on.")
-    return Encoding((*fitted.columns, *_levels(fitted)))
+    return Encoding((*fitted.columns, *(each.level for each in series)))
 
 
 def plan_table(

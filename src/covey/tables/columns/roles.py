@@ -206,7 +206,8 @@ def _has_id_name(column: ColumnSample) -> bool:
     distinct = column.n_distinct / column.filled.sum()
     if column.numeric and column.n_distinct > _MOST_KINDS and "per" not in column.name_words:
         is_noun = any(last in vocabulary.NAMES[key] for key in ("kind", "person", "thing"))
-        if last == "code" or (is_noun and codes.is_numbering(column)):
+        is_area = column.name.lower() in vocabulary.NAMES["area"]
+        if last == "code" or is_area or (is_noun and codes.is_numbering(column)):
             return True
     if last in vocabulary.NAMES["numbering"]:
         return distinct > 0.5 and _looks_serial(column)
@@ -322,6 +323,8 @@ def _contradiction(column: ColumnSample) -> str | None:
         others = (level.text for level in column.levels if level.text not in column.scale[1])
         if stray := [text for text in others if not is_non_answer(text)]:
             return f"its order lacks {stray[0]!r}. Add that, or name it in {option('missing')}"
+    if column.declared.period and not column.numeric:
+        return None  # Its encoder knows which words lie on a circle.
     may_be_empty = role == "series"  # Nobody may have a value in some period.
     if column.declared.is_number and not (column.numeric and (may_be_empty or column.filled.any())):
         return "it holds no numbers"

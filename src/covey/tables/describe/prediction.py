@@ -13,10 +13,9 @@ from covey.engine.arrays import Array
 from covey.errors import InputError
 from covey.notes import Note
 from covey.tables.columns.encoders import Encoder
-from covey.tables.columns.joint.place import PlaceEncoder
 from covey.tables.describe import notes
 from covey.tables.describe.drift import column_shifts, group_shifts
-from covey.tables.describe.joint.places import doubts_about
+from covey.tables.describe.joint.account import doubts_about
 from covey.tables.describe.notes import Text
 from covey.tables.model.labels import NOISE_GROUP, LabelledRows
 from covey.tables.model.later_tables import LaterTable
@@ -137,9 +136,7 @@ class PredictionTally:
     def _warnings(self, unplaced: int, shifts: tuple[notes.Shift, ...]) -> Iterator[Note]:
         yield from self._profile.table.notes
         yield from self._column_warnings()
-        for column in self._preparation.encoding.columns:
-            if isinstance(column, PlaceEncoder):
-                yield from doubts_about(column, self._profile)
+        yield from doubts_about(self._preparation.encoding.columns, self._profile)
         if unplaced and self._preparation.directional:
             yield notes.RowsUnplaced(unplaced, self._preparation.why_unplaced)
         elif unplaced:

@@ -34,11 +34,34 @@ def joint_sentence(note: notes.JointNote) -> str:
             if rows == 1:
                 which = f"Row {example:,} lies"
             return f"{which} far from the others, as if the numbers in {place} were swapped."
-        case notes.ByPlaceAlone(example):
+        case notes.AllLookSwapped(latitude, longitude):
             return (
-                "The groups rest on place alone. For another column to count as much, add "
+                f"Most rows lie in Antarctica, as if {latitude} and {longitude} were swapped. "
+                "If they are, exchange their names."
+            )
+        case notes.BeyondOneTurn(column, period):
+            return (
+                f"Some values of {column} are beyond {number_text(period)}. They wrap round, "
+                "though they may be codes for a missing value."
+            )
+        case notes.FittedAlone(kind, example):
+            return (
+                f"The groups rest on the {kind} alone. For another column to count as much, add "
                 f"{option('weight', f'{example}=1')}."
             )
+        case notes.RadiusWithoutUnit(parameter, value, km):
+            given = number_text(value)
+            return (
+                f"A radius of {given} has no unit, and here comes to about {figure(km)} km. "
+                f"For {given} km, give {option(parameter, f'{given}km')}."
+            )
+        case notes.LooksLikePanel(key, when):
+            return (
+                f"There is a row for each {key} and {when}. To group each {key} by its curve over "
+                f"time, add {option('per', key)} {option('across', when)}."
+            )
+        case notes.LevelCounts():
+            return "The curves differ in shape only by noise, so their level counts too."
         case notes.ByShapeAlone():
             return (
                 "Curves are compared by their shape, however high they are. To group by their "
@@ -99,8 +122,8 @@ def joint_label(label: notes.JointLabel, words_for: Callable[[Label], str]) -> s
             return f"around {north} {_coordinate(longitude, decimals, 'EW')}"
         case notes.OfPlace(title, where):
             return f"{title}: {words_for(where)}"
-        case notes.AroundValue(title, value, period):
-            return f"{title} around {on_cycle(value, period)}"
+        case notes.AroundValue(title, value, period, word):
+            return f"{title} around {word or on_cycle(value, period)}"
         case notes.Shape():
             return _shape(label)
     raise TypeError(f"Nothing words {label!r}.")

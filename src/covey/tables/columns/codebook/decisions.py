@@ -49,7 +49,7 @@ def decisions(plan: Plan) -> dict[str, Declaration]:
     for name, role in plan.roles.items():
         own = plan.declared.get(name, Declaration())
         encoder = encoders.get(name)
-        found_order = encoder.levels if encoder and encoder.role == "scale" else ()
+        found_order = encoder.levels if encoder and encoder.role == role.name == "scale" else ()
         decided[name] = Declaration(
             role=_role(role, encoder, own),
             order=own.order or found_order,

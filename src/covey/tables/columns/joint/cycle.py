@@ -11,12 +11,14 @@ from covey.engine.arrays import Array
 from covey.engine.stored import numbers
 from covey.errors import InputError
 from covey.tables import vocabulary
+from covey.tables.columns.answers import ScaleEncoder
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.joint.encoder import JointEncoder, part_for
+from covey.tables.columns.names import main_word
 from covey.tables.columns.scaling import Scaler
-from covey.tables.read.column_types import Durations, Numbers, TypedBatch
+from covey.tables.read.column_types import Durations, Numbers, TypedBatch, Verbatim
 from covey.tables.read.profiling import TableProfile
-from covey.wording import number_text
+from covey.wording import number_text, option
 
 DEGREES, HOURS = 360.0, 24.0
 _SECONDS_PER_HOUR = 3600
@@ -24,7 +26,9 @@ _SECONDS_PER_HOUR = 3600
 _FEWEST_POINTS = 8  # of the compass
 _FEWEST_UNNAMED = 36  # different values, for them alone to show a direction
 _NEAR_NORTH = 10  # degrees
+_FEWEST_NEAR_NORTH = 10  # rows, on each side
 _LEAST_NEAR_NORTH = 0.02  # of the rows, on each side. Even directions have 0.028 there.
+_UNEVEN = 3  # times as many rows on one side of north or midnight as on the other
 
 
 def _meets_at_north(column: ColumnSample) -> bool:
@@ -36,9 +40,10 @@ def _meets_at_north(column: ColumnSample) -> bool:
     after = np.count_nonzero((values > 0) & (values <= _NEAR_NORTH))
     before = np.count_nonzero((values < DEGREES) & (values >= DEGREES - _NEAR_NORTH))
     fewer, more = sorted([after, before])
-    is_dense = fewer >= max(_NEAR_NORTH, _LEAST_NEAR_NORTH * len(values))
+    is_dense = fewer >= max(_FEWEST_NEAR_NORTH, _LEAST_NEAR_NORTH * len(values))
+    is_even = more < _UNEVEN * fewer
     repeats = column.n_distinct < len(values) or not column.whole  # A numbering of rows does not.
-    return bool(is_dense and more < 3 * fewer and repeats and column.n_distinct >= _FEWEST_UNNAMED)
+    return bool(is_dense and is_even and repeats and column.n_distinct >= _FEWEST_UNNAMED)
 
 
 def _holds_directions(column: ColumnSample) -> bool:
@@ -46,7 +51,7 @@ def _holds_directions(column: ColumnSample) -> bool:
         return False
     lowest, highest = column.numbers[[0, -1]]
     from_north = lowest >= 0 and highest <= DEGREES
-    if vocabulary.NAMES["direction"].isdisjoint(column.name_words):
+    if main_word(column.name) not in vocabulary.NAMES["direction"]:
         return bool(from_north) and _meets_at_north(column)
     either_way = lowest >= -DEGREES / 2 and highest <= DEGREES / 2
     # On half of the circle or less, the plain numbers are as far apart as the directions are.
@@ -54,12 +59,15 @@ def _holds_directions(column: ColumnSample) -> bool:
 
 
 def _holds_hours(column: ColumnSample) -> bool:
-    """Return whether it has the hours on both sides of midnight, and is not counted per hour."""
-    words = column.name_words
-    if vocabulary.NAMES["hour"].isdisjoint(words) or "per" in words or column.n_distinct < 12:
+    """Return whether it has the hours on both sides of midnight. An amount thins out before 24."""
+    if main_word(column.name) not in vocabulary.NAMES["hour"] or column.n_distinct < HOURS / 2:
         return False
-    lowest, highest = column.numbers[[0, -1]]
-    return bool(0 <= lowest <= 1 and HOURS - 1 <= highest <= HOURS)
+    values = column.values[column.filled]
+    if values.min() < 0 or values.max() > HOURS:
+        return False
+    after = np.count_nonzero(values < 2)
+    before = np.count_nonzero((values >= HOURS - 2) & (values < HOURS))
+    return bool(0 < after < _UNEVEN * before)
 
 
 def _period_of(column: ColumnSample) -> float | None:
@@ -70,6 +78,33 @@ def _period_of(column: ColumnSample) -> float | None:
     if _holds_directions(column):
         return DEGREES
     return HOURS if _holds_hours(column) else None
+
+
+def _start(column: ColumnSample, period: float) -> float:
+    """Return where a turn begins. Months and weekdays count from 1, so December is 12 and not 0."""
+    if column.numeric and column.numbers[0] < 0:
+        return -period / 2
+    counts_from_one = not column.numeric or (column.whole and column.numbers[0] >= 1)
+    return 0.5 if counts_from_one and period < HOURS else 0.0
+
+
+def _part_in_words(column: ColumnSample, period: float) -> ScaleEncoder:
+    """Return the encoder that spreads months, weekdays or the points of the compass over a turn."""
+    for words in vocabulary.CYCLES.values():
+        place_of = {
+            word[:length]: period * count / len(words)
+            for count, word in enumerate(words, 1)
+            for length in (3, 4, None)
+        }
+        part = ScaleEncoder(column.name, Verbatim, (*place_of,), places=(*place_of.values(),))
+        n_known = np.isfinite(part.encode(column.profile.typed_sample)).sum()
+        if 2 * n_known > column.filled.sum():
+            return part
+    hours = option("derive", f'hour=extract(hour from "{column.name}")')
+    raise InputError(
+        f"Column {column.name!r} cannot be a cycle: it holds no numbers, times of day, months, "
+        f"weekdays or points of the compass. For the hour of a date, add {hours}."
+    )
 
 
 @dataclass(frozen=True)
@@ -87,13 +122,9 @@ class CycleEncoder(JointEncoder):
         for column in columns:
             if not (period := _period_of(column)):
                 continue
-            start = 0.0
-            if column.numbers[0] < 0:
-                start = -period / 2
-            elif column.whole and column.numbers[0] >= 1 and period < HOURS:
-                start = 0.5  # Months and weekdays are counted from 1, so December is 12 and not 0.
-            members = (part_for(column),)
-            cycle = cls(column.name, Numbers, members=members, period=period, start=start)
+            part = part_for(column) if column.numeric else _part_in_words(column, period)
+            start = _start(column, period)
+            cycle = cls(column.name, Numbers, members=(part,), period=period, start=start)
             yield cycle.captioned(column)
 
     @property
@@ -128,6 +159,14 @@ class CycleEncoder(JointEncoder):
         cosine, sine = means
         value = round(math.atan2(sine, cosine) / math.tau, 12) * self.period
         return (value - self.start) % self.period + self.start
+
+    def nearest_word(self, value: float) -> str | None:
+        """Return the month, weekday or point of the compass, if the column has such words."""
+        words = self.members[0].steps
+        if not words:
+            return None
+        nearest = max(words, key=lambda place: math.cos((place - value) * math.tau / self.period))
+        return words[nearest]
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"period": self.period, "start": self.start}

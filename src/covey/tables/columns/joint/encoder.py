@@ -16,6 +16,7 @@ from covey.engine.arrays import Array
 from covey.errors import InputError
 from covey.notes import Note
 from covey.tables.columns import notes
+from covey.tables.columns.answers import ScaleEncoder
 from covey.tables.columns.column_sample import ColumnSample
 from covey.tables.columns.encoders import Encoder, Feature
 from covey.tables.columns.number_encoders import BlankAsZeroEncoder, DurationEncoder, NumberEncoder
@@ -36,6 +37,8 @@ def part_for(column: ColumnSample) -> Encoder:
 
 
 def _part_from_json(saved: Any) -> Encoder:
+    if saved["kind"] == "word":
+        return ScaleEncoder.from_json(saved)
     if saved["kind"] == "duration":
         return DurationEncoder.from_json(saved)
     if saved["variant"] == BlankAsZeroEncoder.variant:
@@ -54,7 +57,7 @@ class JointEncoder(Encoder):
 
     @classmethod
     def find(cls, columns: Sequence[ColumnSample]) -> Iterator[Self]:
-        """Yield those that are declared or recognised among these columns of numbers."""
+        """Yield those that are declared or recognised among these columns."""
         return iter(())
 
     @classmethod

@@ -46,7 +46,8 @@ def find_joints(
         return [
             column
             for column in columns
-            if column.numeric and column.name not in taken and column.declared.use != "left out"
+            if column.numeric or column.declared.period
+            if column.name not in taken and column.declared.use != "left out"
         ]
 
     joints = [each for each in known if isinstance(each, JointEncoder) and each.embedded]

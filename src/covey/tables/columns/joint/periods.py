@@ -14,11 +14,8 @@ from covey.tables import vocabulary
 from covey.tables.read.dates import date_format, holds_dates, read_dates
 
 _TOKENS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\WA-Z\d_]*|[0-9]+")
-MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MONTHS = vocabulary.CYCLES["months"]
+_WEEKDAYS = [day.lower() for day in vocabulary.CYCLES["weekdays"]]
 _HALVES_OF_DAY = ("am", "pm")
 _YEARS = (1800, 2200)
 _TRIMMED = " _-.:/()[]"
@@ -30,8 +27,8 @@ _KIND_OF_WORD = {
     **dict.fromkeys(_HALVES_OF_DAY, "<half>"),
 }
 
-# How plainly the names speak of time: by dates or words, by one letter as in t1, or not at all.
-Evidence = Literal["plain", "letter", "none"]
+# How plainly the names speak of time. One letter, as in t1, or uneven steps are weak evidence.
+Evidence = Literal["plain", "weak", "none"]
 
 
 @dataclass(frozen=True)
@@ -121,13 +118,21 @@ def _order(ranks: Array, words: set[str]) -> Array:
     return order
 
 
+def _are_consecutive(numbers: Array) -> bool:
+    """Return whether few are skipped. Totals over the last 7, 30 and 90 days are no periods."""
+    steps = np.diff(np.unique(numbers))
+    return not len(steps) or bool(steps.mean() <= 2 * steps.min())
+
+
 def _evidence(labels: list[str], words: set[str], ranks: Array) -> Evidence:
     has_calendar_word = any(map(_kind_of, words))
     if has_calendar_word or holds_dates(pl.Series(labels)):
         return "plain"
-    if words & vocabulary.NAMES["period"] or any(map(_are_years, ranks.T)):
+    if any(map(_are_years, ranks.T)):
         return "plain"
-    return "letter" if words & vocabulary.NAMES["step"] else "none"
+    if words & vocabulary.NAMES["period"]:
+        return "plain" if all(map(_are_consecutive, ranks.T)) else "weak"
+    return "weak" if words & vocabulary.NAMES["step"] else "none"
 
 
 def _run(names: list[str]) -> Run:

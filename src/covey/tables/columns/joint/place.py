@@ -29,6 +29,7 @@ _MOSTLY = 0.8  # of the rows
 _NEARLY_ALL = 0.95
 _REGION = 30  # degrees from its middle, where laying it flat stretches it by 5% one way
 _OPEN_SEA = 4  # degrees around 0, 0, within which there is no land
+_CENTRED = 0.2  # of the rows, by which those above 0 and those below it differ
 
 
 def on_globe(degrees: Array) -> Array:
@@ -52,10 +53,10 @@ def _is_impossible(degrees: Array) -> Array:
     return (degrees < lowest) | (degrees > highest)
 
 
-def _look_like_places(degrees: Array) -> bool:
+def _look_like_places(degrees: Array, may_be_lateral: bool) -> bool:
     """Return whether most rows are on the globe, in either order, and away from 0, 0.
 
-    A lateral and a longitudinal acceleration have such names too, but their numbers are small.
+    What is lateral goes left as often as right, whereas few tables are centred on the equator.
     """
     degrees = degrees[np.isfinite(degrees).all(axis=1) & ~is_placeholder(degrees)]
     if len(np.unique(degrees[:, 0])) < 3:
@@ -63,7 +64,15 @@ def _look_like_places(degrees: Array) -> bool:
     is_possible = ~_is_impossible(degrees).any(axis=1)
     is_possible |= ~_is_impossible(degrees[:, ::-1]).any(axis=1)
     is_at_sea = (np.abs(degrees) < _OPEN_SEA).all(axis=1)
+    is_centred = abs(np.sign(degrees[:, 0]).mean()) < _CENTRED
+    if may_be_lateral and is_centred:
+        return False
     return bool(is_possible.mean() >= _MOSTLY and is_at_sea.mean() < _MOSTLY)
+
+
+def _may_be_lateral(column: ColumnSample) -> bool:
+    """Return whether the name could be that of a sideways speed or force, as lat_accel is."""
+    return "lat" in column.name_words and len(column.name_words) > 1
 
 
 def _role_and_stem(column: ColumnSample) -> tuple[str | None, tuple[str, ...]]:
@@ -141,7 +150,7 @@ class PlaceEncoder(JointEncoder):
         for latitude, longitude in _pairs(columns):
             degrees = np.column_stack([latitude.values, longitude.values])
             is_declared = latitude.declared.role or longitude.declared.role
-            if not (is_declared or _look_like_places(degrees)):
+            if not (is_declared or _look_like_places(degrees, _may_be_lateral(latitude))):
                 continue
             members = (part_for(latitude), part_for(longitude))
             place = cls(f"{latitude.name}, {longitude.name}", Numbers, members=members)
@@ -181,7 +190,7 @@ class PlaceEncoder(JointEncoder):
             advice = f"Are {latitude!r} and {longitude!r} swapped there?"
             if _is_impossible(self.values(profile.typed_sample))[:, 0].mean() > 1 - _MOSTLY:
                 swapped = option("role", f"{latitude}=longitude,{longitude}=latitude")
-                advice = f"If the two columns are swapped, add {swapped}."
+                advice = f"If the columns are swapped, exchange their names, or fit with {swapped}."
         raise InputError(
             f"Row {profile.table.row_in_files(found.row) + 1:,} of {profile.table.name} has "
             f"{value} in {name!r}, but a {role} lies from {lowest} to {highest}. {advice}"

@@ -9,6 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.engine.sources.blas import one_blas_thread
+from covey.engine.sources.sphere import at_unit_length
 from covey.engine.stored import numbers
 from covey.errors import InputError
 from covey.tables.columns.column_sample import ColumnSample
@@ -24,10 +26,14 @@ from covey.wording import counted
 
 FEWEST_PERIODS = 3
 # Judgements.
-_FEWEST_RECOGNISED = 6  # periods, or twice as many if a letter is all that speaks of time
+_FEWEST_RECOGNISED = 6  # periods, or twice as many if their names are weak evidence
 _COMPARED_ROWS = 2000
 _ALIKE = 0.3  # a rank correlation
 _SMOOTH = 0.1  # by which that of neighbouring periods exceeds that of distant ones
+_MOST_RATINGS = 11  # different answers to a survey's question
+_FEWEST_FOR_NOISE = 8  # periods
+_LITTLE_NOISE = 0.1  # in the square roots of a curve, which is about 20% of its values
+_BEYOND_NOISE = 1.3  # times the variance that noise has along its strongest direction
 _NEGATIVES = 0.05  # of the values of amounts, such as net refunds
 
 
@@ -44,7 +50,8 @@ def _is_one_measure(run: Run, columns: list[ColumnSample]) -> bool:
 
     Flags for the months are not. The questions of a survey are, but so are any two of them.
     """
-    if run.evidence == "none" or np.median([column.n_distinct for column in columns]) <= 2:
+    n_distinct = np.median([column.n_distinct for column in columns])
+    if run.evidence == "none" or n_distinct <= (2 if run.evidence == "plain" else _MOST_RATINGS):
         return False
     if any(column.declared.value_labels for column in columns):
         return False
@@ -54,6 +61,22 @@ def _is_one_measure(run: Run, columns: list[ColumnSample]) -> bool:
         return near >= _ALIKE
     far = _likeness(ranks, len(ranks) // 3)
     return len(ranks) >= 2 * _FEWEST_RECOGNISED and near >= max(_ALIKE, far + _SMOOTH)
+
+
+def _is_noise(shapes: Array) -> bool:
+    """Return whether no periods of these shapes (n, p) rise and fall together.
+
+    If none do, the largest eigenvalue of their correlations stays near the Marchenko-Pastur bound.
+    Each row is brought to one length first, since small rows are often noisier than large ones.
+    """
+    n_rows, n_periods = shapes.shape
+    deviations = at_unit_length(shapes - shapes.mean(axis=0))[0]
+    periods = at_unit_length(np.ascontiguousarray(deviations.T))[0]
+    with one_blas_thread():
+        largest = np.linalg.norm(periods, 2) ** 2
+    n_free = n_periods - 1  # The last share follows from the others.
+    bound = (1 + math.sqrt(n_free / n_rows)) ** 2 * n_periods / n_free
+    return bool(largest < _BEYOND_NOISE * bound)
 
 
 def _declared_runs(names: list[str]) -> list[Run]:
@@ -159,6 +182,15 @@ class SeriesEncoder(JointEncoder):
     def encode(self, batch: TypedBatch) -> Array:
         curves = self.curves(batch)
         return curves if self.signed else np.sqrt(curves)
+
+    def has_one_shape(self, batch: TypedBatch) -> bool:
+        """Return whether the rows' curves differ only by a little noise."""
+        shapes = self.encode(batch)[:_COMPARED_ROWS]
+        shapes = shapes[np.isfinite(shapes[:, 0])]
+        # With few periods, a group may peak in each of them, and then none move together either.
+        if self.width < _FEWEST_FOR_NOISE or not len(shapes):
+            return False
+        return bool(np.sqrt(shapes.var(axis=0).mean()) < _LITTLE_NOISE) and _is_noise(shapes)
 
     def to_json(self) -> dict[str, Any]:
         own = {"periods": self.periods, "days": self.days, "stem": self.stem, "signed": self.signed}

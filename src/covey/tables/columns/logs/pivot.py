@@ -159,10 +159,22 @@ class Pivot:
                 f"A series needs {FEWEST_PERIODS} periods or more that several ids have, and "
                 f"{self.when.name!r} gives {counted(len(periods), 'period')}."
             )
-        # Where nearly every id has one row in every period, an absent row is a lost reading.
-        is_panel = tally["rows"].max() == 1 and len(tally) >= _NEARLY_FULL * n_ids * len(periods)
-        absent_is_zero = self.is_summed and not is_panel
-        return replace(pivot, periods=tuple(periods), absent_is_zero=absent_is_zero), tally
+        pivot = replace(pivot, periods=tuple(periods))
+        return pivot._for_its_rows(tally, n_ids), tally
+
+    def _for_its_rows(self, tally: pl.DataFrame, n_ids: int) -> Self:
+        """Tell a log of events from a panel, in which every id has the same rows in a period.
+
+        In a panel, an absent row is a lost reading. And if one period has more rows than another,
+        as a month may have five weeks, that comes from the calendar, so they are averaged.
+        """
+        rows = tally["rows"]
+        usual = tally.select(pl.col("rows").median().over("period")).to_series()
+        n_usual = ((rows - usual).abs() <= (1 - _NEARLY_FULL) * usual).sum()
+        if n_usual < _NEARLY_FULL * n_ids * len(self.periods):
+            return replace(self, absent_is_zero=self.is_summed)
+        is_uneven = bool(self.factors) and usual.n_unique() > 1
+        return replace(self, is_summed=self.is_summed and not is_uneven)
 
     def rows_outside(self, tally: pl.DataFrame) -> int:
         """Return how many of the tallied rows are in none of the periods."""

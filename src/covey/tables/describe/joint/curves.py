@@ -163,8 +163,7 @@ def curves_of(plan: Plan, headcount: Headcount, series: SeriesEncoder) -> Curves
     rows = JointRows.of(plan, headcount, series, series.curves(plan.profile.typed_sample))
     means = rows.means(rows.values)
     lows, highs = rows.quartiles(rows.values)
-    n_fitted = sum(column.embedded for column in plan.preparation.encoding.columns)
-    needs_stem = n_fitted > 1 or not rows.is_alone
+    needs_stem = len(plan.fitted) > series.width  # Other columns may have a part in the name.
     return Curves(
         column=series.name,
         phrases=_phrases(series, rows, means, series.stem if needs_stem else ""),

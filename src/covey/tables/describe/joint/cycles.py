@@ -1,23 +1,27 @@
 """Where on its circle each group of a cycle lies."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.notes import Note
 from covey.tables.columns.joint.cycle import CycleEncoder
 from covey.tables.columns.plan import Plan
 from covey.tables.describe.headcount import Headcount
-from covey.tables.describe.joint.notes import AroundValue
+from covey.tables.describe.joint.notes import AroundValue, BeyondOneTurn
 from covey.tables.describe.joint.rows import JointRows
 from covey.tables.describe.notes import Label
 from covey.tables.describe.portraits import Portrait
 from covey.tables.privacy import shareable, too_few
+from covey.tables.read.profiling import TableProfile
 
 # Judgements. The length of the mean of points on the unit circle is 1 if they are all the same.
 _GATHERED = 0.7  # that length, for a group to be named by its mean
 _APART = 0.25  # between that mean and the mean of all rows, likewise
+_FEW_BEYOND = 0.25  # of the rows. If more lie beyond one turn, the column counts the turns.
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,16 @@ def _phrases(cycle: CycleEncoder, rows: JointRows, points: Array) -> list[Label 
     is_named = is_gathered & (is_apart | rows.is_alone) & ~too_few(rows.people)
     phrases = rows.without_phrases()
     for group in np.flatnonzero(is_named[:-1]):
-        phrases[group] = AroundValue(cycle.title, cycle.centre(points[group]), cycle.period)
+        mean = cycle.centre(points[group])
+        phrases[group] = AroundValue(cycle.title, mean, cycle.period, cycle.nearest_word(mean))
     return phrases
+
+
+def doubts_about_cycle(cycle: CycleEncoder, profile: TableProfile) -> Iterator[Note]:
+    """Yield a note if a few values lie outside the one turn that holds the others."""
+    values = cycle.values(profile.typed_sample)
+    if 0 < np.mean(np.abs(values) > cycle.period) < _FEW_BEYOND:
+        yield BeyondOneTurn(cycle.name, cycle.period)
 
 
 def dial_of(plan: Plan, headcount: Headcount, cycle: CycleEncoder) -> Dial:

@@ -25,10 +25,44 @@ class LookSwapped(JointNote):
     example: int  # the number of one of them
 
 
-class ByPlaceAlone(JointNote):
+class AllLookSwapped(JointNote):
+    """Most rows lie in Antarctica, and would not if their coordinates were swapped."""
+
+    latitude: str
+    longitude: str
+
+
+class BeyondOneTurn(JointNote):
+    """A few values of a cycle lie outside one turn, and so may be codes for no value."""
+
+    column: str
+    period: float
+
+
+class FittedAlone(JointNote):
     """The table has other numbers, such as the `example`, but they only describe the groups."""
 
+    kind: str  # "place" or "series"
     example: str
+
+
+class RadiusWithoutUnit(JointNote):
+    """A radius for places was given as a plain number, which comes to so many km."""
+
+    parameter: str
+    value: float
+    km: float
+
+
+class LooksLikePanel(JointNote):
+    """The table has a row for each id and period, and no series was made of them."""
+
+    key: str
+    when: str
+
+
+class LevelCounts(JointNote):
+    """The shapes of a series differ only by noise, so its level is fitted on unasked."""
 
 
 class ByShapeAlone(JointNote):
@@ -75,6 +109,7 @@ class AroundValue(JointLabel):
     title: str
     value: float
     period: float
+    word: str | None  # the nearest month, weekday or point of the compass, if the table has words
 
 
 class Shape(JointLabel):

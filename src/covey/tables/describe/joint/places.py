@@ -26,8 +26,9 @@ _MOST_DOTS = 2000
 _MOST_ROWS = 10_000  # that a map shows one by one
 _LOCAL = 0.5  # of the variance of all places, below which a group is named by where it is
 _MOST_DECIMALS = 3  # of a degree, which is about 100 m
-_USUAL_REACH = 0.9  # of the rows
-_FAR, _NEAR = 3, 1.5  # times that reach
+_USUAL_REACHES = (0.6, 0.9)  # of the rows. The smaller holds even if many are swapped.
+_FAR, _NEAR = 3, 1.5  # times such a reach
+_ANTARCTIC = -60  # degrees of latitude
 
 
 @dataclass(frozen=True)
@@ -148,12 +149,18 @@ def _look_swapped(degrees: Array) -> Array:
     vectors = on_globe(degrees)
     middle = np.median(vectors, axis=0)
     distances = np.linalg.norm(vectors - middle, axis=1)
-    reach = np.quantile(distances, _USUAL_REACH)
+    reaches = np.quantile(distances, _USUAL_REACHES)[:, None]
     if_swapped = np.linalg.norm(on_globe(degrees[:, ::-1]) - middle, axis=1)
-    return (distances > _FAR * reach) & (if_swapped < _NEAR * reach)
+    return ((distances > _FAR * reaches) & (if_swapped < _NEAR * reaches)).any(axis=0)
 
 
-def doubts_about(place: PlaceEncoder, profile: TableProfile) -> Iterator[Note]:
+def _all_look_swapped(degrees: Array) -> bool:
+    """Without coasts, the only sign is that hardly any table is about Antarctica."""
+    latitudes, longitudes = degrees.T
+    return bool(np.mean((latitudes < _ANTARCTIC) & (np.abs(longitudes) < -_ANTARCTIC)) > 0.5)
+
+
+def doubts_about_place(place: PlaceEncoder, profile: TableProfile) -> Iterator[Note]:
     """Yield a note on the rows at 0, 0, and one on those whose coordinates look swapped."""
     degrees = place.values(profile.typed_sample)
     per_sampled = profile.n_rows / len(degrees)
@@ -161,8 +168,11 @@ def doubts_about(place: PlaceEncoder, profile: TableProfile) -> Iterator[Note]:
     if at_zero.any():
         yield notes.Placeholders(place.name, round(at_zero.sum() * per_sampled), per_sampled > 1)
     known = np.flatnonzero(np.isfinite(degrees).all(axis=1) & ~at_zero)
-    swapped = known[_look_swapped(degrees[known])] if len(known) else known
-    if len(swapped):
+    if not len(known):
+        return
+    if _all_look_swapped(degrees[known]):
+        yield notes.AllLookSwapped(*(part.name for part in place.parts))
+    elif len(swapped := known[_look_swapped(degrees[known])]):
         example = profile.table.row_in_files(int(profile.sample_rows[swapped].min())) + 1
         count = round(len(swapped) * per_sampled)
         yield notes.LookSwapped(place.name, count, per_sampled > 1, example)

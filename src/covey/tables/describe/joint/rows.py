@@ -42,7 +42,7 @@ class JointRows:
         use: Use = "fitted" if column in fitted else "describing"
         if column in plan.outcomes.columns:
             use = "held out"
-        is_alone = all(each.role == column.role for each in fitted)
+        is_alone = all(type(each) is type(column) for each in fitted)
         return cls(
             headcount.k,
             values[positions],

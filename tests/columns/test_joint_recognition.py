@@ -34,6 +34,8 @@ def joints(frame, **options):
         (["2023-12-29", "2024-01-05", "2024-01-12"], ""),
         (["12/30/23", "1/6/24", "1/13/24"], ""),
         (["sales_2023_11", "sales_2023_12", "sales_2024_01"], "sales"),
+        (["sales_202311", "sales_202312", "sales_202401"], "sales"),
+        (["sales2024.01.01", "sales2024.02.01", "sales2024.03.01"], "sales"),
         (["Nov 2023", "Dec 2023", "Jan 2024"], ""),
         (["Q4 2023", "Q1 2024", "Q2 2024"], ""),
         (["SalesJan", "SalesFeb", "SalesMar"], "Sales"),
@@ -46,6 +48,12 @@ def joints(frame, **options):
 def test_periods_are_put_in_the_order_of_time(names, stem):
     (run,) = runs_among(names[::-1], 3)
     assert (run.names, run.stem, run.evidence) == (names, stem, "plain")
+
+
+def test_a_label_closes_its_bracket():
+    names = [f"{year} [YR{year}]" for year in (2001, 2002, 2003)]
+    (run,) = runs_among(names, 3)
+    assert (run.labels, run.stem) == (names, "")
 
 
 def test_a_year_may_begin_in_april():

@@ -64,13 +64,23 @@ def _label_tokens(tokens: list[list[re.Match[str]]]) -> range:
         before = token.string[token.start() - 1 : token.start()]
         follows_word = token[0].isdecimal() and before.isalpha() and before != "T"
         is_period = token[0].lower() in vocabulary.NAMES["period"] | vocabulary.NAMES["step"]
-        return is_period or token[0] == "Q" or bool(_kind_of(token[0]) and not follows_word)
+        if is_period or token[0] == "Q" or _are_years(np.array(_rank(token[0]))):
+            return True
+        return bool(_kind_of(token[0]) and not follows_word)
 
     while first > 0 and belongs(first - 1):
         first -= 1
     while last + 1 < len(first_name) and belongs(last + 1):
         last += 1
     return range(first, last + 1)
+
+
+def _label(first: re.Match[str], last: re.Match[str]) -> str:
+    """Return the text from one token to another, and close a bracket that it opens."""
+    label = first.string[first.start() : last.end()]
+    following = first.string[last.end() : last.end() + 1]
+    is_open = following in (")", "]") and not set("([").isdisjoint(label)
+    return label + following if is_open else label
 
 
 def _rank(token: str) -> float:
@@ -93,6 +103,8 @@ def _days(labels: list[str], words: set[str], ranks: Array) -> Array | None:
     cells = pl.Series(labels).str.replace_all("_", "-", literal=True)
     if spelling := date_format(cells):
         return read_dates(cells, spelling).to_numpy()
+    if ranks.shape[1] == 1:  # as in 202401
+        ranks = np.hstack(np.divmod(ranks, 100))
     if ranks.shape[1] != 2:
         return None
     years, steps = ranks.T if _are_years(ranks[:, 0]) else ranks.T[::-1]
@@ -138,7 +150,7 @@ def _evidence(labels: list[str], words: set[str], ranks: Array) -> Evidence:
 def _run(names: list[str]) -> Run:
     tokens = [list(_TOKENS.finditer(name)) for name in names]
     span = _label_tokens(tokens)
-    labels = [own[0].string[own[span[0]].start() : own[span[-1]].end()] for own in tokens]
+    labels = [_label(own[span[0]], own[span[-1]]) for own in tokens]
     first = tokens[0]
     before = names[0][: first[span[0]].start()].strip(_TRIMMED)
     after = names[0][first[span[-1]].end() :].strip(_TRIMMED)

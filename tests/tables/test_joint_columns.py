@@ -7,6 +7,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import circmean
 from sklearn.cluster import DBSCAN
 
 import covey
@@ -262,6 +263,18 @@ def test_a_cycle_may_be_in_words(words, period, middles, tmp_path, monkeypatch):
     result = fit("rows.csv", codebook="book.csv", out="out")
     assert names(result) == [f"When around {middle}" for middle in middles]
     assert is_planted(covey.load("out").predict(frame))
+
+
+@pytest.mark.parametrize("options", [{}, {"role": "wind_dir=cycle:360"}])
+def test_a_log_is_rolled_up_to_its_circular_means(options, tmp_path):
+    station = pl.Series([f"S{number}" for number in range(N)])
+    log = pl.concat(winds(seed).with_columns(station=station) for seed in range(8))
+    fit(log, per="station", **options).save(tmp_path, "parquet")
+    labelled = pl.read_parquet(tmp_path / "labelled.parquet")
+    expected = circmean(log["wind_dir"].to_numpy().reshape(8, N), 360, axis=0)
+    np.testing.assert_allclose((labelled["wind_dir_mean"] - expected + 1) % 360, 1, atol=1e-5)
+    assert is_planted(labelled["cluster"])
+    assert is_planted(covey.load(tmp_path).predict(log.rename(str.upper)))
 
 
 def test_a_value_beyond_one_turn_is_pointed_out():

@@ -18,6 +18,7 @@ from covey.tables.columns.names import main_word
 from covey.tables.columns.scaling import Scaler
 from covey.tables.read.column_types import Durations, Numbers, TypedBatch, Verbatim
 from covey.tables.read.profiling import TableProfile
+from covey.tables.read.type_choice import WantedType
 from covey.wording import number_text, option
 
 DEGREES, HOURS = 360.0, 24.0
@@ -139,6 +140,10 @@ class CycleEncoder(JointEncoder):
     def bound(self) -> float:
         return 1.1
 
+    @property
+    def wanted_type(self) -> WantedType:
+        return self.members[0].wanted_type
+
     def values(self, batch: TypedBatch) -> Array:
         is_time_of_day = self.members[0].reads is Durations
         return super().values(batch) / (_SECONDS_PER_HOUR if is_time_of_day else 1)
@@ -154,11 +159,14 @@ class CycleEncoder(JointEncoder):
     def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
         return [replace(each, shift=0.0) for each in super().scalers(features, profile)]
 
+    def circular_means(self, means: Array) -> Array:
+        """Return the values (...) towards which means (..., 2) of points on the circle lie."""
+        turns = np.round(np.arctan2(means[..., 1], means[..., 0]) / math.tau, 12)
+        values: Array = (turns * self.period - self.start) % self.period + self.start
+        return values
+
     def centre(self, means: Array) -> float:
-        """Return the circular mean."""
-        cosine, sine = means
-        value = round(math.atan2(sine, cosine) / math.tau, 12) * self.period
-        return (value - self.start) % self.period + self.start
+        return float(self.circular_means(means))
 
     def nearest_word(self, value: float) -> str | None:
         """Return the month, weekday or point of the compass, if the column has such words."""

@@ -68,7 +68,7 @@ def choose_pivots(
         column
         for column in columns
         if column.summary in ("sum", "mean") and column.name != across
-        if column.encoder and column.encoder.reads is not Verbatim
+        if column.encoder and column.encoder.reads is not Verbatim and not column.encoder.on_circle
     ]
     if named := [column for column in measures if _is_named(samples[column.name], options)]:
         return [_of_column(column, when) for column in named]

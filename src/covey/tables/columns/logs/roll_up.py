@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, get_args
 
+import numpy as np
 import polars as pl
 
 from covey.engine.stored import numbers
@@ -15,6 +16,7 @@ from covey.tables.columns import notes
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.encoding import encoder_from_json
 from covey.tables.columns.formulas.formula import Formula, bind, wanted_types
+from covey.tables.columns.joint.cycle import CycleEncoder
 from covey.tables.columns.later_tables import profile_for
 from covey.tables.columns.logs.aggregating import aggregate
 from covey.tables.columns.logs.pivot import Pivot
@@ -31,6 +33,7 @@ from covey.tables.read.untidy.layout import unique_names
 # and a mean.
 Summary = Literal["sum", "mean", "sum and mean", "shares", "dates", "kept"]
 _OTHER_SPAN = 1.25  # times as long or as short, for a later log to be remarked on; a judgement
+_CYCLE_DECIMALS = 6  # Later ones depend on the order of the rows.
 _WHOLE = 2**53  # Floats hold every whole number up to here.
 
 
@@ -77,6 +80,9 @@ class LogColumn:
             return [own.lows]
         if self.summary == "sum and mean":
             return [*own.sums, *own.means]
+        if isinstance(self.encoder, CycleEncoder):
+            means = self.encoder.circular_means(np.column_stack(own.means))
+            return [pl.Series(means, nan_to_null=True).round(_CYCLE_DECIMALS)]
         return own.sums if self.summary == "sum" else own.means
 
     def _recency_and_tenure(self, tally: LogTally) -> list[pl.Series]:
@@ -106,6 +112,7 @@ class LogColumn:
         encoder = None if saved["encoder"] is None else encoder_from_json(saved["encoder"])
         column = cls(str(saved["name"]), saved["summary"], encoder, float(numbers(saved["days"])))
         one_number = encoder is None or len(encoder.features) == 1 or column.summary == "shares"
+        one_number |= isinstance(encoder, CycleEncoder) and column.summary == "mean"
         if column.summary not in get_args(Summary) or not one_number:
             raise InputError("a column of its log is not described in full")
         return column
@@ -182,9 +189,7 @@ class RollUp:
         log.require_columns([spelling[name] for name in self.needed_for(outputs)])
         columns = [column for column in self.columns if spelling[column.name] in present]
         encoders = {
-            column.name: replace(column.encoder, name=spelling[column.name])
-            for column in columns
-            if column.encoder
+            column.name: column.encoder.renamed(spelling) for column in columns if column.encoder
         }
         worded = {column.name: spelling[column.name] for column in columns if not column.encoder}
         refunds = None

@@ -19,6 +19,7 @@ from covey.tables.columns.declarations import Declaration, declarations, layered
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.file_declarations import file_declarations
 from covey.tables.columns.formulas.formula import BoundFormula, Formula
+from covey.tables.columns.joint.cycle import CycleEncoder
 from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.logs.aggregating import aggregate
 from covey.tables.columns.logs.pivot import Pivot
@@ -110,6 +111,8 @@ def _proposal(column: ColumnSample) -> LogColumn | Note:
         return against.reason
     if _is_repeated_id(column):
         return Because(Cause.ID_BY_NAME)
+    if cycle := next(CycleEncoder.find([column]), None):
+        return LogColumn(name, "mean", cycle)
     require_sound(column, strict=False)
     if column.declared.role in (None, "number", "series") and own_total(column, in_log=True):
         return LogColumn(name, "sum", real_amounts(NumberEncoder.fit(column, rows), column))
@@ -158,7 +161,7 @@ def _kept(column: LogColumn, tally: LogTally) -> LogColumn:
         return LogColumn(column.name, "kept", None)
     if encoder.levels:
         encoder = NumberEncoder(column.name, Numbers, missing_codes=encoder.missing_codes)
-    return LogColumn(column.name, "kept", encoder)
+    return LogColumn(column.name, "kept", encoder.parts[0])
 
 
 def _settled(proposals: list[LogColumn], tally: LogTally) -> Iterator[LogColumn]:
@@ -225,7 +228,8 @@ def _require_no_averaged_joint(
     pivoted = {pivot.name for pivot in pivots}
     for column in columns:
         declared = samples[column.name].declared
-        if declared.is_part_of_joint and column.summary != "kept" and column.name not in pivoted:
+        is_obeyed = declared.period or column.summary == "kept" or column.name in pivoted
+        if declared.is_part_of_joint and not is_obeyed:
             raise InputError(
                 f"{column.name!r} differs between the rows of one id, so it cannot be a "
                 f"{declared.role}. To compare the ids by period, use {option('across')}."
@@ -368,6 +372,13 @@ def _is_total(name: str, source: Source) -> bool:
     return source is None or source.summary == "sum"
 
 
+def _role_of(source: Source) -> str:
+    """Return the role of a number that the roll-up made. A circular mean wraps round too."""
+    if isinstance(source, LogColumn) and isinstance(source.encoder, CycleEncoder):
+        return source.encoder.part_roles[0]
+    return "number"
+
+
 def rolled_up_declarations(roll_up: RollUp, rolled: Table) -> dict[str, Declaration]:
     """A count of 1 or 2 is no flag, and 99 days are no code for a missing value."""
     declared = {roll_up.key: Declaration("id", computed=True)}
@@ -379,7 +390,7 @@ def rolled_up_declarations(roll_up: RollUp, rolled: Table) -> dict[str, Declarat
             declared[field.name] = Declaration("series", computed=True)
         elif field.name in roll_up.sources and is_number and not is_kept:
             total = _is_total(field.name, source)
-            own = Declaration("number", computed=True, total=total)
+            own = Declaration(_role_of(source), computed=True, total=total)
             declared[field.name] = with_own_words(own, field.name, roll_up, rolled)
     return declared
 

@@ -119,6 +119,8 @@ def _grouped(tallies: list[pl.DataFrame]) -> pl.DataFrame:
 
 def _values(encoder: Encoder, features: Array, batch: TypedBatch) -> Array:
     """Return one number for each cell, which is the same only for the same cell."""
+    if encoder.on_circle:
+        return encoder.parts[0].encode(batch)[:, 0]
     if not encoder.one_hot:
         return features[:, 0]
     name = encoder.name

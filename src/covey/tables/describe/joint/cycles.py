@@ -65,7 +65,7 @@ def doubts_about_cycle(cycle: CycleEncoder, profile: TableProfile) -> Iterator[N
 def dial_of(plan: Plan, headcount: Headcount, cycle: CycleEncoder) -> Dial:
     rows = JointRows.of(plan, headcount, cycle, cycle.values(plan.profile.typed_sample))
     points = rows.means(cycle.on_unit_circle(rows.values))
-    means = np.array(list(map(cycle.centre, points)))
+    means = cycle.circular_means(points)
     half = cycle.period / 2
     offsets = (rows.values - means[rows.labels, None] + half) % cycle.period - half
     starts, ends = means + rows.quartiles(offsets)[:, :, 0]

@@ -209,6 +209,11 @@ def test_groups_are_named_from_a_column_of_towns_unless_it_is_ignored(rng):
     assert "Westby" not in fit(frame, ignore="town").to_html()
 
 
+def test_groups_in_one_region_are_named_by_their_side_of_it():
+    frame = towns().with_columns(region=pl.Series(np.array(["Fen", "Fen", "Moor"])[GROUP]))
+    assert names(fit(frame)) == ["Fen (west)", "Fen (east)", "Moor"]
+
+
 def test_a_shared_map_has_no_place_of_one_person():
     person = np.where(np.arange(N) < 60, GROUP, np.arange(N))
     frame = towns().with_columns(customer_id=pl.Series([f"C{n}" for n in person]))
@@ -235,6 +240,12 @@ def test_the_average_of_a_cycle_is_its_circular_mean():
     assert min(north, 360 - north) < 5
     assert by_planted_group(result, result.findings.centres)[0][0] == pytest.approx(north)
     assert result.findings.rules.accuracy > 0.95
+
+
+def test_a_name_has_no_column_that_the_groups_share(rng):
+    result = fit(winds().with_columns(speed=rng.normal(9, 1, N)), None)
+    assert is_planted(result.labels)
+    assert not any("speed" in name for name in names(result))
 
 
 def test_months_and_times_of_day_wrap_round(rng):

@@ -193,7 +193,8 @@ class _Namer:
             if (claim := _in_words(line, group))
         ]
         chosen = {candidate.line.column: candidate for candidate in telling[:1]}
-        self._tell_apart(chosen, group, np.arange(self.contrasts.k))
+        if not self.openings[group]:  # An opening tells it apart, unless it has a namesake.
+            self._tell_apart(chosen, group, np.arange(self.contrasts.k))
         for candidate in telling:
             if len(self.openings[group]) + len(chosen) < _CLAIMS:
                 chosen.setdefault(candidate.line.column, candidate)

@@ -166,7 +166,7 @@ class CycleEncoder(JointEncoder):
         return values
 
     def centre(self, means: Array) -> float:
-        return float(self.circular_means(means))
+        return float(self.circular_means(np.asarray(means, np.float64)))
 
     def nearest_word(self, value: float) -> str | None:
         """Return the month, weekday or point of the compass, if the column has such words."""

@@ -1,7 +1,7 @@
 """Naming groups of places after a column of towns or regions."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from covey.engine.arrays import Array
+from covey.engine.sources.globe import to_places
 from covey.tables import vocabulary
 from covey.tables.columns.names import name_words
 from covey.tables.columns.plan import Plan
@@ -89,41 +90,44 @@ def _name(areas: _Areas, rows: JointRows, group: int) -> tuple[InAreas | None, f
     return InAreas(names, bool(shared < _ENOUGH * len(members))), float(shared / in_either)
 
 
-def _side(offset: Array) -> str:
-    """Return the point of the compass that an offset to the east and to the north is nearest to."""
-    turns = math.atan2(offset[0], offset[1]) / math.tau
+def _side(own: Array, middle: Array) -> str:
+    """Return the point of the compass in which a mean of unit vectors (3,) lies from another."""
+    (latitude, longitude), origin = to_places(np.array([own, middle]))
+    east = math.remainder(longitude - origin[1], math.tau) * math.cos(origin[0])
+    turns = math.atan2(east, latitude - origin[0]) / math.tau
     return _SIDES[round(turns * len(_SIDES)) % len(_SIDES)]
 
 
-def _with_sides(names: dict[int, InAreas], offsets: dict[int, Array]) -> dict[int, InAreas]:
-    by_areas = defaultdict(list)
-    for group, name in names.items():
-        by_areas[frozenset(name.areas)].append(group)
+def _with_sides(
+    names: dict[int, InAreas], areas: _Areas, rows: JointRows, vectors: Array
+) -> dict[int, InAreas]:
+    """Where groups lie in the same areas, say on which side of those each lies."""
+    uses = Counter(frozenset(name.areas) for name in names.values())
     names = dict(names)
-    for namesakes in by_areas.values():
-        if len(namesakes) > 1:
-            middle = np.mean([offsets[group] for group in namesakes], axis=0)
-            for group in namesakes:
-                names[group] = replace(names[group], side=_side(offsets[group] - middle))
+    for group, name in names.items():
+        if uses[frozenset(name.areas)] > 1:
+            is_in_areas = np.isin(areas.codes, list(map(areas.names.index, name.areas)))
+            middle = vectors[is_in_areas].mean(axis=0)
+            own = vectors[rows.members[group]].mean(axis=0)
+            names[group] = replace(name, side=_side(own, middle))
     return names
 
 
 def area_names(
-    plan: Plan, rows: JointRows, vectors: Array, offsets: dict[int, Array]
+    plan: Plan, rows: JointRows, vectors: Array, groups: list[int]
 ) -> dict[int, InAreas]:
-    """Return names from the column that fits the groups best. No two of them are the same.
+    """Return names for these groups, from the column that fits them best. No two are the same.
 
-    `vectors` (n, 3) are the rows on the globe. `offsets` has each group that is to be named, with
-    how far to the east and to the north it lies.
+    `vectors` (n, 3) are the rows on the globe.
     """
     best: dict[int, InAreas] = {}
     best_fit = 0.0
     for areas in _columns_of_areas(plan, rows, vectors):
-        found = {group: _name(areas, rows, group) for group in offsets}
+        found = {group: _name(areas, rows, group) for group in groups}
         fit = sum(own * len(rows.members[group]) for group, (_, own) in found.items())
         if fit > best_fit:
-            best = {group: name for group, (name, _) in found.items() if name}
+            names = {group: name for group, (name, _) in found.items() if name}
+            best = _with_sides(names, areas, rows, vectors)
             best_fit = fit
-    named = _with_sides(best, offsets)
-    uses = Counter(named.values())
-    return {group: name for group, name in named.items() if uses[name] == 1}
+    uses = Counter(best.values())
+    return {group: name for group, name in best.items() if uses[name] == 1}

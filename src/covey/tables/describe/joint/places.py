@@ -103,8 +103,6 @@ def _phrases(plan: Plan, rows: JointRows, centres: Array, title: str) -> list[La
     if rows.use != "fitted":
         return [None] * rows.k
     vectors = on_globe(rows.values)
-    east = (centres[:, 1] - centres[-1, 1] + 180) % 360 - 180
-    offsets = np.column_stack([east * np.cos(np.radians(centres[-1, 0])), centres[:, 0]])
     whole = vectors.var(axis=0).sum()
 
     def is_named(group: int) -> bool:
@@ -112,7 +110,7 @@ def _phrases(plan: Plan, rows: JointRows, centres: Array, title: str) -> list[La
             return False
         return rows.is_alone or vectors[rows.members[group]].var(axis=0).sum() < _LOCAL * whole
 
-    named = {group: offsets[group] for group in range(rows.k) if is_named(group)}
+    named = list(filter(is_named, range(rows.k)))
     areas = area_names(plan, rows, vectors, named)
     decimals = _decimals(centres[:-1])
     phrases = rows.without_phrases()

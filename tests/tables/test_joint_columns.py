@@ -210,7 +210,8 @@ def test_groups_are_named_from_a_column_of_towns_unless_it_is_ignored(rng):
 
 
 def test_groups_in_one_region_are_named_by_their_side_of_it():
-    frame = towns().with_columns(region=pl.Series(np.array(["Fen", "Fen", "Moor"])[GROUP]))
+    region = np.array(["Fen", "Fen", "Moor"])[GROUP]
+    frame = towns().with_columns(pl.col("lat") + (region == "Moor"), region=region)
     assert names(fit(frame)) == ["Fen (west)", "Fen (east)", "Moor"]
 
 

@@ -1,7 +1,5 @@
 """Rows held in this process."""
 
-import operator
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,13 +18,15 @@ from covey.engine.sources.base import (
     Step,
     read_only,
 )
+from covey.engine.sources.pool import give_up_if_stopped
 from covey.engine.sources.sparse import SparseRows
-from covey.engine.sources.threads import Abandoned, reduce_in_order
+from covey.engine.sources.threads import reduce_in_order, side_by_side
 
 # Work is counted in multiply-adds: some 50 million a millisecond. The limits are judgements.
 _BLOCK_WORK = 2**25  # enough to dwarf handing a block to a thread
 _MOST_BLOCK_WORK = 2**35  # little enough that Ctrl-C is answered promptly
 _THREAD_WORK = 2**20  # a pass below this is mostly the interpreter, which threads cannot share
+_SHARED_BYTES = 2**25  # for all the runs that go on at once
 
 
 def row_work(columns: int, k: int) -> int:
@@ -110,6 +110,11 @@ class HeldSource(Source):
         if len(self._blocks) == 1:
             self.only_block = self._ready(self._blocks[0])
 
+    @property
+    def block_size(self) -> int:
+        """The rows in every block but the last."""
+        return len(self._blocks[0].rows)
+
     def _ready(self, block: Block, step: Step[Any] | None = None) -> Block:
         """One of the blocks, with its rows as kernels take them."""
         return block
@@ -120,21 +125,20 @@ class HeldSource(Source):
         return reduce_in_order(lambda b: step.visit(self._ready(b, step)), self._blocks, step.merge)
 
     def run_together(self, drivers: Sequence[Driver[Result]]) -> list[Result]:
-        if len(drivers) > 1 and self.only_block and self.n_rows * self._work > _THREAD_WORK:
-            stopping = threading.Event()
-            return reduce_in_order(
-                lambda driver: [self._drive(driver, stopping)], drivers, operator.iadd, stopping
-            )
-        return [self._drive(driver) for driver in drivers]
+        # A run may keep a few bytes for each row, and one for each row and point.
+        threads = _SHARED_BYTES // (self.n_rows * (self._k + 16))
+        if self.n_rows * self._work <= _THREAD_WORK:
+            threads = 1
+        return side_by_side(self._drive, drivers, max(1, threads))
 
-    def _drive(self, driver: Driver[Result], stopping: threading.Event | None = None) -> Result:
+    def _drive(self, driver: Driver[Result]) -> Result:
         try:
             step = next(driver)
-            while not (stopping and stopping.is_set()):
+            while True:
+                give_up_if_stopped()
                 step = driver.send(self.apply(step))
         except StopIteration as end:
             return end.value
-        raise Abandoned
 
     def map_rows(self, function: RowFunction, dtype: Any, *width: int) -> Array:
         values = np.empty((self.n_rows, *width), dtype)

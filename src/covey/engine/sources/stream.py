@@ -2,7 +2,6 @@
 
 import copy
 import math
-import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,8 +13,9 @@ from covey.engine.sources.base import Block, ForEach, Result, RowFunction, RowSt
 from covey.engine.sources.budget import Budget
 from covey.engine.sources.memory import ArrayStore
 from covey.engine.sources.parts import Part, SharedPassSource, checked, map_block, visit_all
+from covey.engine.sources.pool import give_up_if_stopped
 from covey.engine.sources.scratch import ScratchFile
-from covey.engine.sources.threads import Abandoned, reduce_in_order
+from covey.engine.sources.threads import reduce_in_order
 
 
 class StreamSource(SharedPassSource):
@@ -37,21 +37,16 @@ class StreamSource(SharedPassSource):
         self.room, self._checked = budget.room_beside(0), False
 
     def apply(self, step: Step[Result]) -> Result:
-        stopping, checking = threading.Event(), self.checks_values and not self._checked
+        checking = self.checks_values and not self._checked
 
         def blocks(part: Part) -> Iterator[Block]:
             for block in checked(part.blocks(self._k)) if checking else part.blocks(self._k):
-                if stopping.is_set():
-                    raise Abandoned
+                give_up_if_stopped()
                 yield block
                 self._progress.rows(len(block.rows))
 
         result = reduce_in_order(
-            lambda part: visit_all(step, blocks(part)),
-            self._parts,
-            step.merge,
-            stopping,
-            self._readers,
+            lambda part: visit_all(step, blocks(part)), self._parts, step.merge, self._readers
         )
         self._checked = True
         return result

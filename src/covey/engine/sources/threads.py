@@ -1,98 +1,99 @@
-"""One pool of threads for the process. Kernels release the GIL, so they run in parallel."""
+"""The ways to offer work to the pool of threads."""
 
 import functools
 import operator
-import os
-import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any
 
+from covey.engine.sources.pool import Batch, Item, Result, executor
 from covey.thread_limit import thread_count as thread_count
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 _RUNS_PER_THREAD = 2  # so that a thread which wakes late, or is slowed, leaves its share to others
-
-
-class Abandoned(Exception):
-    """Raised by an item that gives up because another has failed."""
-
-
-@functools.cache
-def _pool() -> ThreadPoolExecutor:
-    # Threads start on demand, so the limit only has to be out of the way.
-    return ThreadPoolExecutor(max_workers=1024, thread_name_prefix="covey")
-
-
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # A child inherits no threads.
+_MOST_READING_AHEAD = 1024  # Threads start on demand, so the limit only has to be out of the way.
 
 
 def reduce_in_order(
     work: Callable[[Item], Result],
     items: Sequence[Item],
     merge: Callable[[Result, Result], Result],
-    stopping: threading.Event | None = None,
     threads: int | None = None,
 ) -> Result:
     """Merge work(item) over `items`, left to right, with the work spread over the cores.
 
     The caller works too, so it answers Ctrl-C after one item and never waits for a thread to
-    wake. Of several failures the earliest item's is raised. `stopping` is set on any of them,
-    for long items to look at.
+    wake. Of several failures the earliest item's is raised. At most `threads` items run at once.
     """
-    threads = 1 if len(items) == 1 else min(len(items), threads or thread_count())
-    if threads == 1:
+    if len(items) == 1:
+        return work(items[0])
+    cores = thread_count()
+    seats = min(len(items), cores, threads or cores)
+    if seats == 1:
         return functools.reduce(merge, map(work, items))
-
-    stop = stopping or threading.Event()
-    tickets = iter(range(len(items)))
-    lock = threading.Lock()
-    waiting: dict[int, Result] = {}
-    failures: dict[int, Exception] = {}
-    merged: list[Result] = []
-    next_to_merge = 0
-
-    def take_items() -> None:
-        nonlocal next_to_merge
-        while not stop.is_set():
-            with lock:
-                ticket = next(tickets, None)
-            if ticket is None:
-                return
-            try:
-                result = work(items[ticket])
-                with lock:
-                    waiting[ticket] = result
-                    while next_to_merge in waiting:
-                        result = waiting.pop(next_to_merge)
-                        merged[:] = [merge(merged[0], result) if merged else result]
-                        next_to_merge += 1
-            except Abandoned:
-                return
-            except Exception as failure:
-                failures[ticket] = failure
-                stop.set()
-
-    helpers = [_pool().submit(take_items) for _ in range(threads - 1)]
-    try:
-        take_items()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-    finally:
-        stop.set()
-    if failures:
-        raise failures[min(failures)]
-    return merged[0]
+    return Batch(work, items, merge, seats, executor(cores - 1)).run()
 
 
-def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def side_by_side(
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int | None = None
+) -> list[Result]:
     """`work` on each item, spread over the cores."""
-    return reduce_in_order(lambda item: [work(item)], items, operator.iadd) if items else []
+    if not items:
+        return []
+    return reduce_in_order(lambda item: [work(item)], items, operator.iadd, threads)
+
+
+def at_once(*jobs: Callable[[], Any]) -> list[Any]:
+    """Return the results of unlike jobs that do not depend on each other."""
+    return side_by_side(operator.call, jobs)
+
+
+def until(
+    work: Callable[[Item], Result], items: Sequence[Item], enough: Callable[[list[Result]], bool]
+) -> list[Result]:
+    """Return the results of `work` on the first items, as soon as they are `enough`.
+
+    Threads with nothing else to do start on later items, in case those are needed.
+    """
+    results: list[Result] = []
+    satisfied = False
+
+    def attempt(number: int) -> list[Result]:
+        return [] if number < 0 or satisfied else [work(items[number])]
+
+    def keep(_: list[Result], later: list[Result]) -> list[Result]:
+        nonlocal satisfied
+        if not satisfied:
+            results.extend(later)
+            satisfied = enough(results)
+        return results
+
+    # The first number is no item, so that every result passes through `keep`.
+    reduce_in_order(attempt, range(-1, len(items)), keep)
+    return results
+
+
+def together(take_part: Callable[[int], Result], count: int, dismiss: Callable[[], None]) -> Result:
+    """Run the members of a team, of which the first can do all the work alone. Return its result.
+
+    Others join if threads are free. They stay until they are dismissed, so that is made sure of.
+    """
+    if count == 1:
+        return take_part(0)
+    results: list[Result] = []
+
+    def member(number: int) -> None:
+        try:
+            if number == 0:
+                results.append(take_part(number))
+            elif not results:
+                take_part(number)
+        finally:
+            dismiss()
+
+    try:
+        side_by_side(member, range(count))
+    finally:
+        dismiss()
+    return results[0]
 
 
 def in_pieces(work: Callable[[slice], Result], count: int, size: int) -> list[Result]:
@@ -116,7 +117,8 @@ def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
     if thread_count() == 1:
         yield from items
         return
-    coming = _pool().submit(next, items, None)
+    reader = executor(_MOST_READING_AHEAD)
+    coming = reader.submit(next, items, None)
     while (item := coming.result()) is not None:
-        coming = _pool().submit(next, items, None)
+        coming = reader.submit(next, items, None)
         yield item

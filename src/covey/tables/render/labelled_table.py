@@ -225,9 +225,7 @@ class LabelledTable:
         slices = self._slices(1)
         runs = iter(lambda: list(itertools.islice(slices, _AT_ONCE)), [])
         threads = budget.readers
-        labelled = (
-            reduce_in_order(self._labelled, run, operator.iadd, None, threads) for run in runs
-        )
+        labelled = (reduce_in_order(self._labelled, run, operator.iadd, threads) for run in runs)
         return itertools.chain.from_iterable(one_ahead(labelled))
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.engine.kernels import team
 from covey.engine.kernels.compiler import inlined, kernel, routine
 from covey.engine.kernels.kmeans.tally import (
     ABSOLUTE,
@@ -17,12 +18,14 @@ from covey.engine.kernels.kmeans.tally import (
     Tally,
     add_sums,
     clear,
+    merge_tallies,
     squares_about,
     sums_width,
     tally_changes,
 )
 from covey.engine.kernels.nearest.layout import Centres, frame_centre
 from covey.engine.kernels.nearest.search import DistanceBounds, Workspace, relabel
+from covey.engine.kernels.simd import LANES
 from covey.engine.kernels.sphere import to_unit_length
 from covey.engine.kernels.tiles import ROUND_UP, UNDERFLOWED, squared_distance
 
@@ -31,6 +34,8 @@ MOVE, RECOUNT, EMPTY, CONVERGED, OUT_OF_ITERATIONS, NOT_FINITE = range(6)
 
 # Adding and removing rows cancels. Sums are rebuilt once that has cost 5 of float64's 16 digits.
 _MOST_CANCELLATION = 1e5
+
+_APART = 32  # counts between the tallies of two threads, so that they share no cache line
 
 _SCALARS = np.dtype(
     [
@@ -210,33 +215,104 @@ def move(sums: Array, state: RunState, centres: Centres) -> None:
             scalars.gain += weight * shift
 
 
-@kernel
-def iterate(
-    rows: Array,
-    weights: Array,
+class Leaves(NamedTuple):
+    """All the rows, which are summed in runs of `size`, and what the threads share."""
+
+    rows: Array
+    weights: Array
+    bounds: DistanceBounds
+    size: int  # a multiple of LANES
+    board: Array
+    # One tally for each of the board's slots, and a last one for their total.
+    sums: Array  # (slots + 1, k, width)
+    slots_of: Array  # (slots + 1, k + 1 or more)
+    distances: Array  # (slots,)
+
+
+def new_leaves(
+    rows: Array, weights: Array, bounds: DistanceBounds, size: int, k: int, slots: int
+) -> Leaves:
+    sums = np.empty((slots + 1, k, sums_width(rows.shape[1])))
+    slots_of = np.zeros((slots + 1, k + _APART), np.uint32)
+    distances = np.empty(slots, np.int64)
+    return Leaves(rows, weights, bounds, size, team.new_board(slots), sums, slots_of, distances)
+
+
+@inlined
+def _tally_in(leaves: Leaves, slot: int) -> Tally:
+    return Tally(leaves.sums[slot], leaves.slots_of[slot])
+
+
+@inlined
+def _assign_leaf(
+    leaves: Leaves,
+    leaf: int,
+    slot: int,
     centres: Centres,
     state: RunState,
-    bounds: DistanceBounds,
     workspace: Workspace,
     afresh: bool,
-    tally: Tally,
-    passes: int,
-) -> int:
-    """Up to `passes` of assign, review and move on a block that holds all the rows.
+) -> None:
+    """These are the steps of `assign`. Calling it would compile the whole search once more."""
+    start = leaf * leaves.size
+    stop = start + leaves.size
+    rows, weights = leaves.rows[start:stop], leaves.weights[start:stop]
+    labels, upper, lower = leaves.bounds
+    labels = labels[start:stop]
+    bounds = DistanceBounds(labels, upper[start:stop], lower[start // LANES : stop // LANES])
+    leaves.distances[slot] = relabel(rows, centres, bounds, workspace, afresh)
 
-    Small data would otherwise spend its time in the interpreter. Returns the last review,
-    not yet acted on.
+    tally = _tally_in(leaves, slot)
+    for label in range(tally.slot_of.shape[0]):
+        tally.slot_of[label] = 0
+    tally_changes(
+        rows, weights, labels, workspace.before, state.anchors, centres.scale, state.recount, tally
+    )
+
+
+@kernel
+def iterate(
+    leaves: Leaves,
+    centres: Centres,
+    state: RunState,
+    workspace: Workspace,
+    afresh: bool,
+    passes: int,
+    leads: bool,
+) -> int:
+    """Take up to `passes` of assign, review and move, as one of a team of threads.
+
+    The one that `leads` merges the leaves in order, and returns the last review, not yet acted on.
     """
-    labels, before = bounds.labels, workspace.before
-    while True:
-        # These are the steps of `assign`. Calling it would compile the whole search once more.
-        state.scalars[0].distances += relabel(rows, centres, bounds, workspace, afresh)
-        tally_changes(
-            rows, weights, labels, before, state.anchors, centres.scale, state.recount, tally
-        )
-        status = review(tally, state, centres)
-        afresh, passes = False, passes - 1
-        if passes == 0 or status > RECOUNT:
-            return status
-        if status == MOVE:
-            move(state.sums, state, centres)
+    board = leaves.board
+    count = -(-leaves.rows.shape[0] // leaves.size)
+    total = _tally_in(leaves, leaves.sums.shape[0] - 1)
+    merged = spins = 0
+    if leads:
+        team.open_tasks(board, merged, count)
+    while not team.is_dismissed(board):
+        if leads and team.is_finished(board, merged):
+            slot = team.slot_of(board, merged)
+            merge_tallies(total, _tally_in(leaves, slot))
+            state.scalars[0].distances += leaves.distances[slot]
+            merged += 1
+            if merged % count == 0:
+                status = review(total, state, centres)
+                if merged == passes * count or status > RECOUNT:
+                    team.dismiss(board)
+                    return status
+                if status == MOVE:
+                    move(state.sums, state, centres)
+            team.open_tasks(board, merged, (merged // count + 1) * count)
+            continue
+
+        task = team.take_task(board)
+        if task == team.NO_TASK:
+            spins = team.wait(spins)
+            continue
+        is_first = afresh and task < count
+        slot = team.slot_of(board, task)
+        _assign_leaf(leaves, task % count, slot, centres, state, workspace, is_first)
+        team.finish_task(board, task)
+        spins = 0
+    return RECOUNT

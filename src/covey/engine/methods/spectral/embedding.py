@@ -7,8 +7,6 @@ products with S: no factors, which fill in on graphs of wide rows.
 """
 
 import math
-import operator
-import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +19,8 @@ from covey.engine.kernels.simd import DOUBLES
 from covey.engine.kernels.spectral import chebyshev_step
 from covey.engine.kernels.tiles import aligned, padded
 from covey.engine.sources.blas import one_blas_thread
-from covey.engine.sources.threads import Abandoned, reduce_in_order
+from covey.engine.sources.pool import give_up_if_stopped
+from covey.engine.sources.threads import side_by_side
 from covey.engine.stats.numbering import numbered_by_size
 
 # Residuals are small enough at this share of the Laplacian's eigenvalues. On labelled tables,
@@ -127,23 +126,21 @@ def _degree_for(growth: float, eigenvalue: float, cutoff: float) -> int:
 
 def _chebyshev(matrix: Any, vectors: Array, degree: int, middle: float, half: float) -> Array:
     """T_degree((matrix - middle) / half) @ vectors. Groups of columns go to separate threads."""
-    stopping = threading.Event()
 
-    def of_group(first: int) -> list[Array]:
+    def of_group(first: int) -> Array:
         current, previous = aligned(2, len(vectors), 2 * DOUBLES).view(np.float64)
         current[:], previous[:] = vectors[:, first : first + DOUBLES], 0
         for step in range(degree):
-            if stopping.is_set():
-                raise Abandoned
+            give_up_if_stopped()
             scale = (2 if step else 1) / half
             chebyshev_step(
                 matrix.indptr, matrix.indices, matrix.data, current, previous, scale, middle
             )
             current, previous = previous, current
-        return [current]
+        return current
 
     groups = range(0, vectors.shape[1], DOUBLES)
-    return np.hstack(reduce_in_order(of_group, groups, operator.iadd, stopping))
+    return np.hstack(side_by_side(of_group, groups))
 
 
 def _rayleigh_ritz(matrix: Any, vectors: Array) -> tuple[Array, Array, Array]:

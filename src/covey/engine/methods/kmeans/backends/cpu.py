@@ -10,7 +10,7 @@ from covey.engine.kernels.nearest.layout import Centres
 from covey.engine.kernels.nearest.sparse import SparseCentres
 from covey.engine.methods.kmeans.backends.afresh import SearchAfresh
 from covey.engine.methods.kmeans.backends.base import Backend, Run, Stopping, TwoNearest
-from covey.engine.methods.kmeans.backends.dense import ManyBlocks, OneBlock
+from covey.engine.methods.kmeans.backends.dense import InOneArray, ManyBlocks
 from covey.engine.methods.kmeans.backends.sparse import SparseRun
 from covey.engine.methods.kmeans.seeding import Seeder, greedy_plus_plus
 from covey.engine.neighbours.centre_search import laid_out_for, quickest_search, search
@@ -60,10 +60,10 @@ def _quickest_run(source: Source, stopping: Stopping) -> type[Run]:
     if source.sparse:
         return SparseRun
     if source.only_block:
-        return OneBlock
+        return InOneArray
     if stopping.few_passes or not (stopping.max_iter and source.keeps_caches):
         return SearchAfresh
-    return ManyBlocks
+    return InOneArray if isinstance(source, MemorySource) else ManyBlocks
 
 
 def _two_nearest(centres: Centres | SparseCentres, block: Block) -> tuple[Array, Array, Array]:

@@ -1,25 +1,35 @@
-"""Dense rows: one block in memory, or many blocks wherever a source keeps them."""
+"""Dense rows: one array in memory, or many blocks wherever a source keeps them."""
 
 import itertools
 import os
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.kernels.kmeans import lloyd as kernels
+from covey.engine.kernels.kmeans.lloyd import Leaves, RunState
 from covey.engine.kernels.kmeans.tally import Tally, merge_tallies, new_tally
 from covey.engine.kernels.nearest.layout import Centres, lay_out
 from covey.engine.kernels.nearest.search import DistanceBounds, new_bounds
+from covey.engine.kernels.team import dismiss
+from covey.engine.kernels.tiles import padded
 from covey.engine.methods.kmeans.backends.base import Run
 from covey.engine.neighbours.centre_search import search, unproved_rows, workspace_for
 from covey.engine.sources.base import Block, Collect, Driver, RowStore, Source, Step
 from covey.engine.sources.copying import concatenated
+from covey.engine.sources.memory import MemorySource, row_work
+from covey.engine.sources.pool import give_up_if_stopped
+from covey.engine.sources.threads import thread_count, together
 
 # Judgements of cost, which change no result. A group must hold enough centres and values to
 # outweigh the upkeep of its bound, and an input enough work to repay forming groups.
 _LEAST_GROUP_CENTRES, _LEAST_GROUP_VALUES, _LEAST_GROUPED_WORK = 4, 512, 2**15
+# A leaf must fill tiles with its few unproved rows, and outweigh merging its sums.
+_LEAST_LEAF_ROWS, _LEAST_LEAF_WORK = 2048, 2**21
+_SLOTS_PER_HELPER = 3  # finished leaves that may wait to be merged
 _WORK_PER_CALL = 2**32  # multiply-adds, about 0.1 s: Ctrl-C waits for a kernel to return
 
 _run_numbers = itertools.count()
@@ -34,40 +44,63 @@ def _grouped(source: Source, start: Array, max_iter: int) -> Centres:
     return lay_out(start, source.single, groups)
 
 
-class OneBlock(Run, Step[int]):
-    """It runs many iterations in one call, or small fits would be mostly the interpreter."""
+def _leaf_size(n_rows: int, centres_shape: tuple[int, ...]) -> int:
+    """Return how many of a single block's rows to sum at a time."""
+    k, columns = centres_shape
+    least = max(_LEAST_LEAF_ROWS, _LEAST_LEAF_WORK // row_work(columns, k))
+    count = 1 << (max(1, n_rows // least).bit_length() - 1)  # Most machines' cores divide it.
+    return padded(-(-n_rows // count), 64)
+
+
+def _as_a_team(
+    leaves: Leaves, centres: Centres, state: RunState, afresh: bool, passes: int, threads: int
+) -> int:
+    """Call `iterate` from as many threads as are free, and return the leader's status."""
+
+    def take_part(member: int) -> int:
+        workspace = workspace_for(leaves.size, leaves.rows.shape[1], len(centres.group_drift))
+        return kernels.iterate(leaves, centres, state, workspace, afresh, passes, member == 0)
+
+    return together(take_part, threads, partial(dismiss, leaves.board))
+
+
+class InOneArray(Run):
+    """Its threads take many iterations in one call, so that they never wait for the interpreter."""
 
     def _lay_out(self, start: Array, max_iter: int) -> Centres:
         return _grouped(self.source, start, max_iter)
 
-    _bounds: DistanceBounds | None = None
+    def _prepare(self) -> None:
+        source = self.source
+        if block := source.only_block:
+            self._rows, self._weights = block.rows, block.weights
+            self._leaf_size = _leaf_size(source.n_rows, self.centres.exact.shape)
+        else:
+            assert isinstance(source, MemorySource)
+            # Its blocks are the leaves, so the bits are those of any other source of these rows.
+            self._rows, self._weights = source.rows, source.weights
+            self._leaf_size = source.block_size
+        self._bounds = new_bounds(source.n_rows, len(self.centres.group_drift))
+        self._afresh = True
 
     def assign(self, may_run_ahead: bool) -> Driver[int]:
-        work = self.source.n_rows * (self.centres.exact.size + 256)
-        self._passes = 1 + _WORK_PER_CALL // work if may_run_ahead else 1
-        return (yield self)
-
-    def visit(self, block: Block) -> int:
-        (n, columns), groups = block.rows.shape, len(self.centres.group_drift)
-        afresh = self._bounds is None
-        self._bounds = self._bounds or new_bounds(n, groups)
-        return kernels.iterate(
-            block.rows,
-            block.weights,
-            self.centres,
-            self.state,
-            self._bounds,
-            workspace_for(n, columns, groups),
-            afresh,
-            new_tally(len(self.centres.exact), columns),
-            self._passes,
+        give_up_if_stopped()
+        k, columns = self.centres.exact.shape
+        count = -(-len(self._rows) // self._leaf_size)
+        threads = min(count, thread_count()) if count > 1 else 1
+        slots = min(count, 1 + _SLOTS_PER_HELPER * (threads - 1))
+        leaves = kernels.new_leaves(
+            self._rows, self._weights, self._bounds, self._leaf_size, k, slots
         )
-
-    def merge(self, earlier: int, later: int) -> int:
-        raise AssertionError("there is only one block")
+        work = len(self._rows) * (k * columns + 256)
+        passes = 1 + _WORK_PER_CALL // work if may_run_ahead else 1
+        status = _as_a_team(leaves, self.centres, self.state, self._afresh, passes, threads)
+        self._afresh = False
+        yield from ()  # It needs no step of the source.
+        return status
 
     def labels(self) -> Array | None:
-        return self._bounds.labels if self._bounds else None
+        return self._bounds.labels
 
 
 class ManyBlocks(Run):

@@ -4,19 +4,18 @@ Time inside covey's kernels is free of the interpreter's lock. All other time co
 which is too harsh on large NumPy calls. The memory's bandwidth and caches are not simulated.
 """
 
-import contextlib
-import functools
 import heapq
 import itertools
 import sys
 import time
 from collections import Counter, deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from unittest import mock
 
 from threadpoolctl import threadpool_limits
 
 WAKING_SECONDS = 30e-6  # for a sleeping thread to start, or to get the lock that it waited for
+_PLUMBING = (__name__, "covey.engine.sources.threads", "covey.engine.sources.memory")
 
 
 @dataclass
@@ -32,13 +31,13 @@ class Fork:
 
     tasks: list
     most_threads: int
+    waking: float = WAKING_SECONDS
 
 
 class Recorder:
     """Stands in for the pool and for the kernels, and times everything between them."""
 
-    def __init__(self, cores):
-        self.cores = cores
+    def __init__(self):
         self.task = []
         self._mark = time.thread_time()
 
@@ -47,20 +46,19 @@ class Recorder:
         self.task.append(Stretch(seconds, locked, place or _caller()))
         self._mark = time.thread_time()
 
-    def timed(self, kernel):
-        def call(*arguments):
+    def timed(self, call_kernel):
+        def call(kernel, *arguments):
             self.end_stretch(locked=True)
-            result = kernel(*arguments)
+            result = call_kernel(kernel, *arguments)
             self.end_stretch(locked=False, place=kernel.__name__)
             return result
 
         return call
 
-    def reduce_in_order(self, work, items, merge, threads=None):
-        if len(items) == 1 or threads == 1:
-            return functools.reduce(merge, map(work, items))
+    def run_batch(self, batch):
+        work, items, merge = batch._work, batch._items, batch._merge
         self.end_stretch(locked=True)
-        parent, fork = self.task, Fork([], threads or self.cores)
+        parent, fork = self.task, Fork([], batch._free_seats)
         merged = None
         for number, item in enumerate(items):
             self.task = []
@@ -72,30 +70,70 @@ class Recorder:
         parent.append(fork)
         return merged
 
+    def team_in_steps(self, leaves, centres, state, afresh, passes, threads):
+        """Do as k-means' team of threads does, with a call for each step so that it can be timed.
+
+        The team stays inside one kernel, so the Python between these calls is not counted.
+        """
+        from covey.engine.kernels.kmeans import lloyd, tally
+        from covey.engine.kernels.nearest.search import DistanceBounds
+        from covey.engine.kernels.simd import LANES
+        from covey.engine.neighbours.centre_search import workspace_for
+
+        self.end_stretch(locked=True)
+        parent = self.task
+        workspace = workspace_for(leaves.size, leaves.rows.shape[1], len(centres.group_drift))
+        total = tally.new_tally(*centres.exact.shape)
+        labels, upper, lower = leaves.bounds
+        for number in range(1, passes + 1):
+            fork = Fork([], threads, WAKING_SECONDS if number == 1 else 0.0)
+            for start in range(0, len(labels), leaves.size):
+                self.task = []
+                own = slice(start, start + leaves.size)
+                tiles = slice(own.start // LANES, own.stop // LANES)
+                bounds = DistanceBounds(labels[own], upper[own], lower[tiles])
+                part = tally.new_tally(*centres.exact.shape)
+                fixed = centres, state.anchors, state.recount, bounds, workspace
+                state.scalars[0]["distances"] += lloyd.assign(
+                    leaves.rows[own], leaves.weights[own], *fixed, afresh and number == 1, part
+                )
+                tally.merge_tallies(total, part)
+                # Only one thread merges at a time, as only one holds the lock.
+                assigning, merging = (each for each in self.task if not each.locked)
+                fork.tasks.append([assigning, replace(merging, locked=True)])
+            self.task = []
+            status = lloyd.review(total, state, centres)
+            is_last = number == passes or status > lloyd.RECOUNT
+            if status == lloyd.MOVE and not is_last:
+                lloyd.move(state.sums, state, centres)
+            parent += [fork, *(each for each in self.task if not each.locked)]
+            if is_last:
+                break
+        self.task = parent
+        self._mark = time.thread_time()
+        return status
+
 
 def _caller():
-    frame = sys._getframe(3)
-    while frame.f_globals["__name__"].startswith("covey.engine.sources"):
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals["__name__"].startswith(_PLUMBING):
         frame = frame.f_back
     return frame.f_code.co_qualname
 
 
 def record(job, cores):
     """Return the job as a task, cut up as it would be for so many cores."""
-    from numba.core.dispatcher import Dispatcher
+    from covey.engine.kernels.compiler import _Kernel
+    from covey.engine.methods.kmeans.backends import dense
+    from covey.engine.sources.pool import Batch
 
-    from covey.engine.sources.threads import reduce_in_order
-
-    modules = [module for name, module in sys.modules.items() if name.startswith("covey.")]
-    limits = {"openmp": cores, "blas": 1}
-    with contextlib.ExitStack() as patches, threadpool_limits(limits):
-        recorder = Recorder(cores)
-        for module in modules:
-            for name, value in list(vars(module).items()):
-                if value is reduce_in_order:
-                    patches.enter_context(mock.patch.object(module, name, recorder.reduce_in_order))
-                elif isinstance(value, Dispatcher):
-                    patches.enter_context(mock.patch.object(module, name, recorder.timed(value)))
+    recorder = Recorder()
+    with (
+        threadpool_limits({"openmp": cores, "blas": 1}),
+        mock.patch.object(_Kernel, "__call__", recorder.timed(_Kernel.__call__)),
+        mock.patch.object(Batch, "run", lambda batch: recorder.run_batch(batch)),
+        mock.patch.object(dense, "_as_a_team", recorder.team_in_steps),
+    ):
         recorder.end_stretch(locked=True, place="patching")
         recorder.task.clear()
         job()
@@ -120,7 +158,11 @@ class _Running:
     parent: "_Running | None" = None
     waiting: deque = field(default_factory=deque)  # tasks of its fork that have not started
     active: int = 0
-    most_threads: int = 1
+    fork: Fork | None = None
+
+    @property
+    def waking(self):
+        return self.parent.fork.waking if self.parent else WAKING_SECONDS
 
 
 class Replay:
@@ -147,14 +189,14 @@ class Replay:
         if part is None:
             self._finish(running)
         elif isinstance(part, Fork):
-            running.waiting, running.most_threads = deque(part.tasks), part.most_threads
+            running.waiting, running.fork = deque(part.tasks), part
             self._open.append(running)
             self._start_next(running, 0.0)
             self._wake_idle_cores()
         elif part.locked:
             start = self.seconds
             if self._lock_free_at > start:
-                start = self._lock_free_at + WAKING_SECONDS
+                start = self._lock_free_at + running.waking
             self._lock_free_at = start + part.seconds
             self._schedule(self._lock_free_at, running, part.place)
         else:
@@ -175,13 +217,13 @@ class Replay:
         if parent.waiting:
             self._start_next(parent, 0.0)
         elif parent.active == 0:
-            self._schedule(self.seconds + WAKING_SECONDS * (self._cores > 1), parent, "waking")
+            self._schedule(self.seconds + parent.fork.waking * (self._cores > 1), parent, "waking")
         else:
             self._idle += 1
             self._wake_idle_cores()
 
     def _wake_idle_cores(self):
         for parent in list(self._open):
-            while self._idle and parent.waiting and parent.active < parent.most_threads:
+            while self._idle and parent.waiting and parent.active < parent.fork.most_threads:
                 self._idle -= 1
-                self._start_next(parent, WAKING_SECONDS)
+                self._start_next(parent, parent.fork.waking)

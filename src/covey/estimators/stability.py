@@ -1,5 +1,6 @@
 """The stability of any scikit-learn style clustering."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from covey.estimators.inputs import as_source, checked_weights, is_lazy
 from covey.estimators.parameters import seed_from
 
 _MOST_ROWS = 50_000  # in a refit; a judgement
+_LIGHT_VALUES = 2**18  # Inputs of up to so many values are refitted side by side.
 
 
 def _with_seed(estimator: Any, seed: int) -> Any:
@@ -126,7 +128,12 @@ def stability(
         return found
 
     k, others = int(labels.max()) + 1, len(pool) if lazy else 0
-    return resampled_stability(labels, k, refit, n_resamples, seed, weights, others, _MOST_ROWS)
+    # Other libraries' estimators may not be safe in threads, and large refits take much memory.
+    is_light = isinstance(estimator, Estimator) and not lazy and math.prod(X.shape) <= _LIGHT_VALUES
+    threads = None if is_light else 1
+    return resampled_stability(
+        labels, k, refit, n_resamples, seed, weights, others, _MOST_ROWS, threads
+    )
 
 
 def _sample_of(X: Any, weights: Array | None, seed: int) -> Any:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from covey.engine.stats.numbering import numbered_by_first_row
 if TYPE_CHECKING:
     from covey.engine.methods.mixture.gaussians import Mixture
 
+Derived = TypeVar("Derived")
+
 
 @dataclass(frozen=True)
 class SamplePoints:
@@ -26,6 +28,7 @@ class SamplePoints:
     rows: Array  # (n, m), in random order
     distinct: Array  # (p, m)
     of_row: Array  # (n,) which of those each row is
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, rows: Array) -> Self:
@@ -34,9 +37,18 @@ class SamplePoints:
         ranks = firsts.argsort().argsort()
         return cls(rows, rows[np.sort(firsts)], ranks[inverse])
 
-    @cached_property
+    def once(self, derive: Callable[["SamplePoints"], Derived]) -> Derived:
+        """Return `derive(self)`, which is kept for the next caller.
+
+        Before Python 3.12, `cached_property` would let only one thread work at a time.
+        """
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return self._derived[derive]
+
+    @property
     def source(self) -> MemorySource:
-        return MemorySource(self.distinct, np.sqrt(np.bincount(self.of_row)), k=16)
+        return self.once(_source)
 
     def per_point(self, labels: Array) -> Array:
         """Turn a label for each row into a label for each distinct point."""
@@ -44,14 +56,26 @@ class SamplePoints:
         of_point[self.of_row] = labels
         return of_point
 
-    @cached_property
+    @property
     def neighbours(self) -> Neighbours:
-        # A graph stays connected with some log n neighbours (von Luxburg, 2007).
-        return nearest_neighbours(self.distinct, round(math.log2(len(self.distinct))) + 2)
+        return self.once(_neighbours)
 
-    @cached_property
+    @property
     def graph(self) -> Any:
-        return affinity_graph(self.neighbours.indices)
+        return self.once(_graph)
+
+
+def _source(points: SamplePoints) -> MemorySource:
+    return MemorySource(points.distinct, np.sqrt(np.bincount(points.of_row)), k=16)
+
+
+def _neighbours(points: SamplePoints) -> Neighbours:
+    # A graph stays connected with some log n neighbours (von Luxburg, 2007).
+    return nearest_neighbours(points.distinct, round(math.log2(len(points.distinct))) + 2)
+
+
+def _graph(points: SamplePoints) -> Any:
+    return affinity_graph(points.neighbours.indices)
 
 
 @dataclass(frozen=True)

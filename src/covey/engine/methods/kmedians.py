@@ -25,7 +25,7 @@ from covey.engine.sources.bad_values import bad_value_error
 from covey.engine.sources.base import Block, Source, Step
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sampling import draw_sample
-from covey.engine.sources.threads import in_pieces
+from covey.engine.sources.threads import in_pieces, side_by_side
 
 _METRIC = "manhattan"
 # The sizes and limits are judgements.
@@ -33,6 +33,7 @@ _SEEDING_ROWS, _SEEDING_ROWS_PER_CENTRE, _MOST_SEEDING_ROWS = 1024, 32, 8192
 _SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE = 16384, 128
 _MOST_ROWS_OFF_MEMORY = 2**19
 _SWAP_PASSES = 2
+_COST = 8  # of a centre, in those of k-means. It sets the size of the sample's blocks.
 _ROUGH_TOL = 1e-3  # While k is being chosen, runs need only rank the candidates.
 _VALUES_PER_TASK = 2**17  # enough to outweigh handing a task to a thread
 
@@ -155,7 +156,7 @@ class _SortedRows:
             centres, previous = moved, loss
 
     def best_run(self, starts: Sequence[Array], method: KMediansMethod) -> _MediansRun:
-        runs = (self.run(start, method.max_iter, method.tol) for start in starts)
+        runs = side_by_side(lambda start: self.run(start, method.max_iter, method.tol), starts)
         return min(runs, key=lambda run: run.loss)
 
 
@@ -186,7 +187,7 @@ def _best_run(
     if isinstance(starts, str):
         progress.stage("Seeding")
         size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE * method.k)
-        sample = draw_sample(rows, size, method.k, generator, favour_far=True)
+        sample = draw_sample(rows, size, _COST * method.k, generator, favour_far=True)
         best = _SortedRows(sample).best_run(_seeded(sample, method, generator), method)
         if rows.n_rows <= size:
             return best

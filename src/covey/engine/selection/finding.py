@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from covey.engine.selection.ranges import sample_choice
 from covey.engine.selection.settings import SETTINGS
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.threads import at_once
 from covey.errors import InputError
 from covey.wording import option
 
@@ -100,8 +102,12 @@ def find_groups(
         fit = make_method(options, source, context).fit(source, progress)
         return Grouping(options.registration.name, fit)
     assessment = assess(source, options, progress)
-    grouping = fit_and_judge(source, options, assessment, progress, with_evidence, context)
-    return replace(grouping, choice=sample_choice(assessment))
+    assessment.levels  # noqa: B018 (Both jobs need them.)
+    grouping, choice = at_once(
+        partial(fit_and_judge, source, options, assessment, progress, with_evidence, context),
+        partial(sample_choice, assessment),
+    )
+    return replace(grouping, choice=choice)
 
 
 def fit_and_judge(

@@ -13,6 +13,7 @@ from covey.engine.selection.consensus import Consensus
 from covey.engine.selection.sample import Sample
 from covey.engine.selection.settings import SETTINGS
 from covey.engine.selection.stability import overlaps
+from covey.engine.sources.threads import until
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,16 +162,20 @@ def _stable_replacement(ranked: list[Supported], unstable_share: UnstableShare) 
     unstable = unstable_share(best)
     if unstable < SETTINGS.unstable_share:
         return None
-    tried = [best]
+    contenders: list[Supported] = []
     for each in others:
         if each.support <= 1 - SETTINGS.unstable_loss * unstable:
             break
-        is_new = all(each.agreement_with(other) < SETTINGS.same_groups for other in tried)
+        earlier = [best, *contenders]
+        is_new = all(each.agreement_with(other) < SETTINGS.same_groups for other in earlier)
         if is_new and each.k <= best.k:
-            if unstable_share(each) < SETTINGS.unstable_share:
-                return each
-            tried.append(each)
-    return None
+            contenders.append(each)
+
+    def is_stable(level: Supported) -> bool:
+        return unstable_share(level) < SETTINGS.unstable_share
+
+    verdicts = until(is_stable, contenders, any)
+    return contenders[len(verdicts) - 1] if any(verdicts) else None
 
 
 def _restates_a_flag(sample: Sample, level: Supported) -> bool:

@@ -6,7 +6,7 @@ beside their nearest neighbours, or to one side.
 
 import math
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,11 +16,13 @@ from covey.engine.neighbours.graph import nearest_neighbours
 from covey.engine.selection.sample import Sample
 from covey.engine.selection.settings import SETTINGS
 from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.threads import side_by_side
 from covey.engine.stats.circles import Unrolling
 from covey.engine.stats.ties import distinct_counts
 
 _TESTED_COUNTS = [2, 3, 5, 8]  # of centres. Finer structure shows in these too.
 _MOST_TESTED = 16
+_LEAST_DRAWS = 3
 _SKEW_DIMENSIONS = 12  # The work grows with their cube.
 _LEAST_ERROR = 0.0025  # of a log loss
 
@@ -177,10 +179,9 @@ class NullModels:
     def _differs(self, model: _NullModel, counts: list[int], either_way: bool = False) -> bool:
         """Return whether the rows gather clearly more, by any measure. Doubt takes more draws."""
         needed = SETTINGS.null_errors
-        own = _looseness(model.rows, counts)
-        drawn = [_looseness(model.draw(self._generator), counts) for _ in range(2)]
+        first_draws = [model.draw(self._generator) for _ in range(_LEAST_DRAWS)]
+        own, *drawn = side_by_side(partial(_looseness, counts=counts), [model.rows, *first_draws])
         while True:
-            drawn.append(_looseness(model.draw(self._generator), counts))
             variances = np.var(drawn, axis=0, ddof=1) * (1 + 1 / len(drawn))
             # A few draws can agree by chance, so no error is taken to be below the usual one.
             usual = max(float(np.median(variances[:-1])), _LEAST_ERROR**2)
@@ -191,6 +192,7 @@ class NullModels:
             in_doubt = needed / 2 < lead < needed**3 / len(drawn)
             if not in_doubt or len(drawn) >= SETTINGS.null_draws:
                 return lead >= needed
+            drawn.append(_looseness(model.draw(self._generator), counts))
 
     def explain_the_rows(self, k: int) -> bool:
         """Return whether the rows are like one cloud, or like unrelated columns.
@@ -214,5 +216,5 @@ class NullModels:
         doublings = [2**power for power in range(1, 1 + math.ceil(math.log2(max(most, 2))))]
         counts = sorted({*doublings, *_TESTED_COUNTS})
         draws = [model.draw(self._generator) for model in self._models]
-        logs = np.min([_log_losses(rows, counts) for rows in draws], axis=0)
+        logs = np.min(side_by_side(partial(_log_losses, counts=counts), draws), axis=0)
         return np.exp(np.interp(np.log(np.arange(1, most + 1)), np.log([1, *counts]), [0, *logs]))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from covey.engine.selection.evidence import SCORED_ROWS, row_count, score_models
 from covey.engine.selection.sample import are_wild
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.threads import side_by_side
 from covey.errors import InputError
 
 # What is shown, which decides nothing.
@@ -130,8 +132,8 @@ def _mixtures(
     sample = MemorySource(np.concatenate(drawn.rows), np.concatenate(drawn.weights))
     stats = measure_columns(sample)
     kind = best_covariance_type(sample, min(max(k, 2), most), seed)
-    settings = (MixtureSettings(count, kind, seed=seed) for count in range(1, most + 1))
-    runs = [run_em(sample, each, stats=stats) for each in settings]
+    settings = [MixtureSettings(count, kind, seed=seed) for count in range(1, most + 1)]
+    runs = side_by_side(partial(run_em, sample, stats=stats), settings)
     if source.n_rows > _MIXTURE_ROWS:
         runs = source.run_together(
             [expectation_maximisation(source, run.mixture, stats.floor(kind)) for run in runs]

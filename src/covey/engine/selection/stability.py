@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from covey.engine.arrays import Array
+from covey.engine.sources.threads import reduce_in_order
 
 _READINGS = [(0.85, "highly stable"), (0.75, "stable"), (0.6, "doubtful"), (0, "not to be trusted")]
 UNJUDGED = -2
@@ -52,6 +54,18 @@ class Stability:
                 for j, (size, score, text) in enumerate(lines)
             ]
         )
+
+
+class _Rounds(NamedTuple):
+    """Sums over some rounds of resampling."""
+
+    jaccard: Array  # (k,)
+    met: Array  # (k,) the rounds that judged some of a cluster's rows
+    agreed: Array  # (n,) those that put a row in the match of its cluster
+    judged: Array  # (n,) those that labelled it
+
+    def merge(self, later: "_Rounds") -> "_Rounds":
+        return _Rounds(*map(np.add, self, later))
 
 
 def _resample(
@@ -108,28 +122,35 @@ def resampled_stability(
     weights: Array | None = None,
     pool: int = 0,
     most: int = 2**62,
+    threads: int | None = None,
 ) -> Stability:
     """`labels` are from 0 to k - 1, or -1 for rows in no cluster, which match only each other.
 
     Each round draws at most `most` of the labelled rows, or of `pool` others that have no weights.
+    At most `threads` refits run at once.
     """
     generator = np.random.default_rng(seed)
     drawn = None if pool else weights
     repeats = np.ones(pool or len(labels)) if drawn is None else np.ceil(np.minimum(drawn, 2**40))
-    jaccard = np.zeros(k)
-    agreed, judged = np.zeros((2, len(labels)))  # how often each row was
-    met = np.zeros(k)  # the rounds that judged some of a cluster's rows
+    repeats = repeats.astype(np.int64)
+    resamples = []
     for _ in range(rounds):
-        chosen, shares = _resample(repeats.astype(np.int64), k, most, generator)
+        chosen, shares = _resample(repeats, k, most, generator)
         kept = None if drawn is None else drawn[chosen] * shares
-        again = refit(chosen, kept, int(generator.integers(2**31)))
+        resamples.append((chosen, kept, int(generator.integers(2**31))))
+
+    def judge(resample: tuple[Array, Array | None, int]) -> _Rounds:
+        again = refit(*resample)
         seen = again != UNJUDGED
         own = labels[seen].astype(np.intp) + 1
         again = again[seen] + 1
         counted = np.ones(len(own)) if weights is None else weights[seen]
         scores, matches = _best_matches(own, again, counted, k)
-        jaccard += scores[1:]
-        met += np.bincount(own, counted, k + 1)[1:] > 0
-        agreed[seen] += matches[own] == again
-        judged += seen
-    return Stability(jaccard / np.maximum(met, 1), agreed / np.maximum(judged, 1), labels)
+        met = np.bincount(own, counted, k + 1)[1:] > 0
+        agreed = np.zeros(len(labels), np.int32)
+        agreed[seen] = matches[own] == again
+        return _Rounds(scores[1:], met.astype(np.int32), agreed, seen.astype(np.int32))
+
+    total = reduce_in_order(judge, resamples, _Rounds.merge, threads)
+    jaccard = total.jaccard / np.maximum(total.met, 1)
+    return Stability(jaccard, total.agreed / np.maximum(total.judged, 1), labels)

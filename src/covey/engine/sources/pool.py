@@ -64,9 +64,8 @@ class Batch(Generic[Item, Result]):
         self._next_to_merge = 0
 
     def run(self) -> Result:
-        """Work on the items in this thread too, so that it never waits for another to wake."""
+        """Work on the items, from the first, so that this thread never waits for one to wake."""
         try:
-            self._tell_outer_owners()
             self._take_items()
             while (inner := self._news.get()) is not None:
                 inner._take_items()
@@ -95,16 +94,21 @@ class Batch(Generic[Item, Result]):
                 return
             self._free_seats -= 1
             self._working += 1
+            number: int | None = self._taken
+            self._taken += 1
             # Each thread invites two more, so that none spends long on it.
-            invited = min(2, self._uninvited, self._count - self._taken - 1)
+            invited = min(2, self._uninvited, self._count - self._taken)
             self._uninvited -= invited
         before = getattr(_local, "batch", None)
         try:
             _local.batch = self
             for _ in range(invited):
                 self._helpers.submit(self._take_items)
-            while (number := self._next_number()) is not None:
+            if number == 0:
+                self._tell_outer_owners()
+            while number is not None:
                 self._do(number)
+                number = self._next_number()
         finally:
             _local.batch = before
             with self._lock:

@@ -8,15 +8,19 @@ import numpy as np
 from covey.engine.arrays import Array
 from covey.engine.methods.agglomerative.linkage import cuts, ward_linkage
 from covey.engine.methods.candidates import Candidate, SamplePoints, Search, numbered
+from covey.engine.sources.threads import side_by_side
 from covey.engine.stats.moments import Moments
 
 _ROUNDS = 3  # of discriminant analysis
 _RIDGE = 0.01  # of the variance within groups, added to their covariance
 
 
+def _tree(points: SamplePoints) -> Array:
+    return ward_linkage(points.distinct, points.source.weights)
+
+
 def _cuts(points: SamplePoints, counts: list[int]) -> list[Array]:
-    matrix = ward_linkage(points.distinct, points.source.weights)
-    return [labels[points.of_row] for labels in cuts(matrix, counts)]
+    return [labels[points.of_row] for labels in cuts(points.once(_tree), counts)]
 
 
 def _cut(points: SamplePoints, k: int) -> Array:
@@ -50,6 +54,8 @@ def _redrawn_cut(points: SamplePoints, k: int) -> Array:
 def ward_candidates(search: Search) -> Iterator[Candidate]:
     rows = search.points.rows
     scatter = rows.T @ rows
-    for k, labels in zip(search.counts, _cuts(search.points, search.counts), strict=True):
+    all_cuts = _cuts(search.points, search.counts)
+    all_redrawn = side_by_side(partial(_redrawn, rows, scatter), all_cuts)
+    for k, labels, redrawn in zip(search.counts, all_cuts, all_redrawn, strict=True):
         yield Candidate(numbered(labels), partial(_cut, k=k))
-        yield Candidate(_redrawn(rows, scatter, labels), partial(_redrawn_cut, k=k), "discriminant")
+        yield Candidate(redrawn, partial(_redrawn_cut, k=k), "discriminant")

@@ -37,6 +37,7 @@ from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.memory import MemorySource
 from covey.engine.sources.sampling import draw_sample
+from covey.engine.sources.threads import side_by_side
 
 # Judgements. A pass over the sample grows with the square of its rows.
 _SAMPLE_ROWS, _ROWS_PER_MEDOID, _MOST_SAMPLE_ROWS = 10_000, 50, 30_000
@@ -142,10 +143,8 @@ def best_medoids(
         table = TableSearch(data, data.every_candidate(generator))
         runs = [table.swap_medoids(start, method.max_iter) for start in starts]
     else:
-        runs = [
-            swap_medoids(data, start, data.every_candidate(generator), method.max_iter)
-            for start in starts
-        ]
+        tries = [(start, data.every_candidate(generator)) for start in starts]
+        runs = side_by_side(lambda each: swap_medoids(data, *each, method.max_iter), tries)
     return min(runs, key=lambda run: run.loss)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import diags_array
 
 from covey.engine.arrays import Array
+from covey.engine.kernels.leiden import Network
 from covey.engine.methods.base import Fit, ModelType
 from covey.engine.methods.candidates import Candidate, SamplePoints, Search, numbered
 from covey.engine.methods.leiden.communities import leiden_labels, modularity, network_of
@@ -20,6 +21,7 @@ from covey.engine.progress import Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.distinct_rows import find_distinct_rows
 from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.threads import until
 from covey.notes import Note
 
 # With fewer neighbours, modularity cuts more groups into pieces. Chosen by measurement on labelled
@@ -51,14 +53,17 @@ class LeidenMethod(RowMethod[LeidenFit[NearestRow]]):
     @classmethod
     def candidates(cls, search: Search) -> Iterator[Candidate]:
         """Yield them from a resolution that parts almost nothing until groups are too many."""
+        resolutions = []
         resolution = 1 / len(search.points.distinct) / 2
         while resolution < search.most:
-            refit = partial(_communities, resolution=resolution)
-            candidate = Candidate(numbered(refit(search.points)), refit)
-            yield candidate
-            if candidate.k > search.most:
-                return
+            resolutions.append(resolution)
             resolution *= _STEP if resolution > _LOW_RESOLUTION else _LOW_STEP
+
+        def candidate_at(resolution: float) -> Candidate:
+            refit = partial(_communities, resolution=resolution)
+            return Candidate(numbered(refit(search.points)), refit)
+
+        yield from until(candidate_at, resolutions, lambda found: found[-1].k > search.most)
 
     def for_sample(self, sample: MemorySource, source: Source) -> tuple[Self, tuple[Note, ...]]:
         """With as many neighbours as in all rows, links would reach farther and join more."""
@@ -96,5 +101,9 @@ class LeidenMethod(RowMethod[LeidenFit[NearestRow]]):
         )
 
 
+def _network(points: SamplePoints) -> Network:
+    return network_of(points.graph)
+
+
 def _communities(points: SamplePoints, resolution: float) -> Array:
-    return leiden_labels(network_of(points.graph), resolution)[points.of_row]
+    return leiden_labels(points.once(_network), resolution)[points.of_row]

@@ -18,6 +18,7 @@ from covey.engine.methods.mixture.em import CovarianceFloor, EMRun, expectation_
 from covey.engine.methods.mixture.gaussians import Mixture, comparisons
 from covey.engine.methods.mixture.model import Components
 from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.threads import until
 from covey.engine.stats.moments import Moments
 
 _DIMENSIONS = 12  # A full covariance in more takes too many rows.
@@ -92,12 +93,14 @@ def mixture_candidates(search: Search) -> Iterator[Candidate]:
         # Many more groups than there are dimensions are not all apart in those.
         starts = [start for start in starts if start.k <= 2 * _DIMENSIONS]
 
-    best: EMRun | None = None
-    for start in starts:
-        if best and start.k > 2 * len(best.mixture.weights) + _SPARE_COMPONENTS:
-            return
+    def candidate_from(start: Candidate) -> Candidate:
         run = mixture_from(rows, start.labels)
-        if best is None or run.bic < best.bic:
-            best = run
         refit = partial(_refit, start=start, width=rows.shape[1])
-        yield candidate_of(run.mixture, points, refit, bic=run.bic)
+        return candidate_of(run.mixture, points, refit, bic=run.bic)
+
+    def are_enough(found: list[Candidate]) -> bool:
+        best = min((each.mixture for each in found if each.mixture), key=lambda fit: fit.bic)
+        most = 2 * len(best.mixture.weights) + _SPARE_COMPONENTS
+        return len(found) == len(starts) or starts[len(found)].k > most
+
+    yield from until(candidate_from, starts, are_enough)

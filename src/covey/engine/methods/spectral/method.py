@@ -22,6 +22,7 @@ from covey.engine.progress import Progress
 from covey.engine.sources.base import Source
 from covey.engine.sources.distinct_rows import DistinctRows, find_distinct_rows
 from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.threads import side_by_side
 from covey.engine.stats.numbering import consecutive_labels
 from covey.errors import InputError
 from covey.notes import Note
@@ -121,7 +122,8 @@ class SpectralMethod(RowMethod[SpectralFit[NearestRow]]):
 
 def _rough_cuts(points: SamplePoints, counts: list[int]) -> list[Array]:
     embedding = spectral_embedding(points.graph, counts[-1], tolerance=_CANDIDATE_TOLERANCE)
-    return [assignment.qr_labels(embedding.vectors[:, :k])[points.of_row] for k in counts]
+    vectors = embedding.vectors
+    return side_by_side(lambda k: assignment.qr_labels(vectors[:, :k])[points.of_row], counts)
 
 
 def _rough_cut(points: SamplePoints, k: int) -> Array:

@@ -366,3 +366,14 @@ def test_a_bandwidth_is_not_estimated_from_masked_values():
     rows = np.ma.masked_equal([[0.0], [1.0], [-999.0], [3.0]], -999)
     with pytest.raises(ValueError, match="NaN at row 2"):
         estimate_bandwidth(rows)
+
+
+@pytest.mark.parametrize(("columns", "bandwidth"), [(2, 0.6), (2, 2.0), (5, 3.0)])
+def test_new_rows_that_stop_inside_a_cluster_get_the_label_of_the_whole_climb(
+    columns, bandwidth, rng
+):
+    centres = 4 * np.eye(3, columns)
+    rows = centres[rng.integers(3, size=4500)] + rng.standard_normal((4500, columns))
+    quick, exact = (MeanShift(bandwidth=bandwidth, exact=e).fit(rows[:1500]) for e in (False, True))
+    assert len(exact.cluster_centers_) > 1
+    assert np.array_equal(quick.predict(rows), exact.predict(rows))

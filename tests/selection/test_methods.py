@@ -50,7 +50,9 @@ def test_each_method_finds_judges_and_saves_the_groups(method, groups, rng):
 @pytest.mark.parametrize("damage", [None, "x", [], [[1e999]], [10**6], -1])
 def test_a_damaged_model_is_refused(method, damage, groups):
     saved = find_groups(MemorySource(groups[0]), method).model.to_json()
-    for name in set(saved) - {"new_rows_climb"} - ({"axes"} if damage is None else set()):
+    for name in (
+        set(saved) - {"new_rows_climb", "stops_inside"} - ({"axes"} if damage is None else set())
+    ):
         with pytest.raises(ValueError, match="damaged"):
             model_from_json(saved | {name: damage})
 

@@ -37,7 +37,9 @@ class KMeans(MeansEstimator):
     tol : float, default=1e-4
         A run ends when the centres' summed squared movement is at most `tol` times the columns'
         mean variance. With a named `init` that iteration must also have saved less than
-        ``tol / 10`` of the SSE. With 0 it ends only when no row changes cluster.
+        ``tol / 10`` of the SSE. With 0 it ends only when no row changes cluster. Where a pass is
+        dear, as with files or very many centres, only the saving counts, and its limit
+        is 10 or 100 times `tol`.
     verbose : int, default=0
         Print each stage, and each iteration on all rows.
     random_state : int, RandomState, Generator or None, default=None
@@ -98,8 +100,11 @@ class KMeans(MeansEstimator):
 
     References
     ----------
-    .. [1] S. Lloyd, "Least squares quantization in PCM", 1982.
-    .. [2] P. Bradley, K. Bennett and A. Demiriz, "Constrained k-means clustering", 2000.
+    Lloyd (1982). Least squares quantization in PCM. IEEE Transactions on Information Theory 28(2).
+
+    Hartigan and Wong (1979). A k-means clustering algorithm. Applied Statistics 28(1).
+
+    Bradley, Bennett and Demiriz (2000). Constrained k-means clustering. Microsoft Research.
 
     Examples
     --------

@@ -9,7 +9,8 @@ from covey.engine.arrays import Array
 from covey.engine.methods.meanshift.capture import climb_with_capture
 from covey.engine.methods.meanshift.coreset import Coreset
 from covey.engine.methods.meanshift.modes import (
-    NearestLabel,
+    OUTSIDE,
+    Interiors,
     NearestPoint,
     attracting_modes,
     distinct_modes,
@@ -19,6 +20,9 @@ from covey.errors import InputError
 # A judgement: a whole climb costs as much as a nearest-point search with this many times the work
 # of one of its steps.
 _CLIMB_OVER_SEARCH = 32
+# So many points of one cluster show that no other basin lies among them. With it, none of 160,000
+# new rows in eight fits got another label than by its whole climb.
+_SURE_POINTS = 64
 
 
 @dataclass(frozen=True)
@@ -35,14 +39,26 @@ class Basins:
     # Rows over a bandwidth from all of these are noise. By default they are the modes.
     cores: Array | None = None
     margin: float = 0.0  # that is added to the bandwidth for this
+    stops_inside: bool = False  # whether a new row's climb ends once it is well inside a cluster
 
     @cached_property
     def nearest_mode(self) -> NearestPoint:
         return NearestPoint(self.modes)
 
     @cached_property
-    def _nearest_point(self) -> NearestLabel:
-        return NearestLabel(self.coreset.points, self.point_labels[self.coreset.tree.leaves])
+    def _nearest_point(self) -> NearestPoint:
+        return NearestPoint(self.coreset.points)
+
+    @cached_property
+    def _labels_of_points(self) -> Array:
+        return self.point_labels[self.coreset.tree.leaves]
+
+    @cached_property
+    def _interiors(self) -> Interiors:
+        points, labels = self.coreset.points, self._labels_of_points
+        if self.new_rows_climb:
+            return Interiors(points, labels, self.bandwidth, _SURE_POINTS)
+        return Interiors(points, labels)
 
     @cached_property
     def _nearest_core(self) -> NearestPoint:
@@ -56,18 +72,45 @@ class Basins:
         if len(self.modes) == 1:
             return np.zeros(len(positions), np.intp)
         if not (self.new_rows_climb or self.coreset.reach):  # A point is nearest to itself.
-            return self._nearest_point(positions)
-        coreset, nodes = self.coreset, self.coreset.look_up(positions)
+            return self._by_nearest_point(positions)
+        nodes = self.coreset.look_up(positions)
         labels = self.point_labels[np.maximum(nodes, ~nodes)]
         unmatched = np.flatnonzero(nodes < 0)
         if not len(unmatched):
             return labels
+        others = positions.take(unmatched, axis=0)
         if self.new_rows_climb:
-            unmatched = unmatched[nodes[unmatched].argsort()]
-            end_points = coreset.density.climb(positions[unmatched], self.bandwidth, self.max_iter)
-            labels[unmatched] = self.nearest_mode(end_points.positions)[end_points.reached]
+            labels[unmatched] = self._by_climbing(others, nodes[unmatched])
         else:
-            labels[unmatched] = self._nearest_point(positions.take(unmatched, axis=0))
+            labels[unmatched] = self._by_nearest_point(others)
+        return labels
+
+    def _by_nearest_point(self, positions: Array) -> Array:
+        labels = self._interiors(positions)
+        unsure = np.flatnonzero(labels == OUTSIDE)
+        if len(unsure):
+            nearest = self._nearest_point(positions.take(unsure, axis=0))
+            labels[unsure] = self._labels_of_points[nearest]
+        return labels
+
+    def _inside(self, positions: Array) -> Array:
+        return self._interiors(positions) if self.stops_inside else np.full(len(positions), OUTSIDE)
+
+    def _by_climbing(self, positions: Array, nodes: Array) -> Array:
+        """`nodes` of the coreset's tree put neighbours side by side, which is quickest."""
+        labels = self._inside(positions)
+        unsure = np.flatnonzero(labels == OUTSIDE)
+        if len(unsure):
+            unsure = unsure[nodes[unsure].argsort()]
+            ends = self.coreset.density.climb(
+                positions[unsure],
+                self.bandwidth,
+                self.max_iter,
+                captured=lambda at: self._inside(at) != OUTSIDE,
+            )
+            inside = self._inside(ends.positions)
+            of_ends = np.where(inside == OUTSIDE, self.nearest_mode(ends.positions), inside)
+            labels[unsure] = of_ends[ends.reached]
         return labels
 
     def paths(self, rows: Array) -> list[Array]:
@@ -126,4 +169,5 @@ def find_basins(
     climb = (
         not coreset.sampled or coreset.density.rows.size > _CLIMB_OVER_SEARCH * coreset.step_work
     )
-    return Basins(coreset, rescaled, max_iter, modes, labels, end_points.steps, climb)
+    steps = end_points.steps
+    return Basins(coreset, rescaled, max_iter, modes, labels, steps, climb, stops_inside=not exact)

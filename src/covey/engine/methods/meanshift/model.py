@@ -74,6 +74,7 @@ class Modes(Model):
             "bandwidth": basins.bandwidth,
             "reach": coreset.reach,
             "new_rows_climb": bool(basins.new_rows_climb),
+            "stops_inside": basins.stops_inside,
             "modes": basins.modes,
             "points": coreset.points,
             "weights": coreset.weights,
@@ -98,4 +99,5 @@ class Modes(Model):
         coreset = Coreset(rescaling, tree, float(reach), density, n, False, 0.0)
         labels = coreset.per_node(indices(fields["labels"], n, len(modes)))
         climb = bool(fields["new_rows_climb"])
-        return cls(Basins(coreset, float(bandwidth), MAX_ITER, modes, labels, 0, climb))
+        basins = Basins(coreset, float(bandwidth), MAX_ITER, modes, labels, 0, climb)
+        return cls(replace(basins, stops_inside=bool(fields["stops_inside"])))

@@ -11,12 +11,15 @@ from covey.engine.methods.meanshift.climbing import EndPoints
 from covey.engine.neighbours.centre_search import search
 from covey.engine.sources.base import read_only
 
+OUTSIDE = -1
+
 # These are judgements.
 _LEAST_DRAWN = 0.02  # of the weight in a mode's window, that must climb to it
 _LEAF_SIZE = 16
 _CALL_WORK = 2**29  # values compared, at worst, in a call that Ctrl-C waits for
 _SORTED_COLUMNS = 16  # that settle ties of density
-_LANDMARKS = 128
+_LANDMARKS = 256
+_TABLE_SIZE = 2**17  # distances that are held at a time
 _TREE_POINTS = 2**11  # times 2 to the columns: from here a k-d tree beats comparing with all
 
 
@@ -43,28 +46,34 @@ class NearestPoint:
         return numbers, np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
 
 
-class NearestLabel:
-    """Gives the label of the nearest of `points`, mostly by looking at a few landmarks among them.
+class Interiors:
+    """Balls well inside the clusters of some labelled `points`, round a few landmarks among them.
 
-    Within half of a landmark's distance to any other label, its own label is the nearest.
+    A ball reaches half way to the nearest point of another label, and at most to `widest`. So all
+    over it, the nearest point has the landmark's label. There is no ball unless `least_points` are
+    nearer than that other point.
     """
 
-    def __init__(self, points: Array, labels: Array) -> None:
-        self._nearest, self._labels = NearestPoint(points), labels
+    def __init__(
+        self, points: Array, labels: Array, widest: float = np.inf, least_points: int = 0
+    ) -> None:
         stride = 1 + len(points) // _LANDMARKS
-        self._landmarks, self._own = NearestPoint(points[::stride].copy()), labels[::stride]
-        self._safe = np.full(len(self._own), np.inf)
-        for at in range(0, len(points), _LANDMARKS):
-            halves = cdist(self._landmarks.points, points[at : at + _LANDMARKS]) / 2
-            halves[self._own[:, None] == labels[at : at + _LANDMARKS]] = np.inf
-            np.minimum(self._safe, halves.min(axis=1), out=self._safe)
+        landmarks = points[::stride].copy()
+        self._nearest, self._labels = NearestPoint(landmarks), labels[::stride]
+        self._radii = np.empty(len(landmarks))
+        step = 1 + _TABLE_SIZE // len(points)
+        for start in range(0, len(landmarks), step):
+            some = slice(start, start + step)
+            distances = cdist(landmarks[some], points)
+            is_other = self._labels[some, None] != labels
+            to_other = distances.min(axis=1, where=is_other, initial=np.inf)
+            is_sure = np.count_nonzero(distances < to_other[:, None], axis=1) >= least_points
+            self._radii[some] = np.where(is_sure, np.minimum(to_other / 2, widest), 0)
 
     def __call__(self, positions: Array) -> Array:
-        landmarks, distances = self._landmarks.with_distances(positions)
-        labels, unsure = self._own[landmarks], np.flatnonzero(~(distances < self._safe[landmarks]))
-        if len(unsure):
-            labels[unsure] = self._labels[self._nearest(positions.take(unsure, axis=0))]
-        return labels
+        """Return the label of the ball that each position is in, or `OUTSIDE`."""
+        landmarks, distances = self._nearest.with_distances(positions)
+        return np.where(distances < self._radii[landmarks], self._labels[landmarks], OUTSIDE)
 
 
 def _suppress_neighbours(positions: Array, bandwidth: float) -> tuple[Array, Array]:

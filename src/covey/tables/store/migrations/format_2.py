@@ -161,7 +161,17 @@ def _complete_encoder(saved: dict[str, Any]) -> None:
         saved.setdefault("full_configuration", False)
 
 
+def _with_whole_climbs(model: Any) -> None:
+    """In format 2, a new row climbed all the way to its mode. Edited models hold other models."""
+    if isinstance(model, dict) and model.get("kind") == "modes":
+        model["stops_inside"] = False
+    elif isinstance(model, dict | list):
+        for part in model.values() if isinstance(model, dict) else model:
+            _with_whole_climbs(part)
+
+
 def migrated(saved: dict[str, Any]) -> dict[str, Any]:
+    _with_whole_climbs(saved["clusters"])
     for column in saved["preparation"]["columns"]:
         _complete_encoder(column)
     saved = {"trained_rows": None, "merged_singles": 0, **saved}

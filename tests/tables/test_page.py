@@ -92,7 +92,6 @@ def findings(text="Income", k=3):
         seed=5,
         version="1.2.3",
         command=f"covey cluster {text}",
-        predict_command="covey predict model.json new.csv",
         profile=Profile(k, [line, replace(line, level=text, values=line.values / 1e5)]),
         amounts=[f.Amount(note, [text], None, [0.8, 0.15, 0.05][:k], [100] * k, False, [100] * k)],
         title=text,

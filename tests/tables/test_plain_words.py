@@ -158,11 +158,12 @@ def test_no_folder_of_the_users_is_on_the_page_or_in_the_workbook(rng, tmp_path)
     assert run(["cluster", str(folder / "a.csv"), "-k", "2", "-o", str(folder / "old")]) == 0
     files = [str(folder / "a.csv"), str(folder / "b.csv")]
     options = ["-k", "2-3", "--show-rows", "--names-from", str(folder / "old")]
-    assert run(["cluster", *files, *options, "-o", str(tmp_path / "out")]) == 0
-    book = openpyxl.load_workbook(tmp_path / "out/profile.xlsx")
+    assert run(["cluster", *files, *options, "-o", str(folder / "out")]) == 0
+    book = openpyxl.load_workbook(folder / "out/profile.xlsx")
     cells = [str(cell) for sheet in book for row in sheet.values for cell in row]
-    page = (tmp_path / "out/report.html").read_text("utf-8")
+    page = (folder / "out/report.html").read_text("utf-8")
     assert "covey cluster a.csv b.csv" in page
+    assert "covey predict model.json" in page
     assert "private-folder" not in page + "".join(cells)
 
 

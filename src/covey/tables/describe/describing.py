@@ -286,7 +286,6 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
         seed=fit.options.seed,
         version=importlib.metadata.version("covey"),
         command=fit.model.provenance.command,
-        predict_command="covey predict model.json NEW_FILE -o labelled-new.csv",
         sample=_sample(plan, examples.rows[drawn], examples.labels[drawn]),
         rules=_rules(plan, headcount, drawn, profile) if fit.for_report else None,
         choice=grouping.choice,

@@ -327,11 +327,11 @@ class Findings(Generic[Text]):
     seed: int
     version: str
     command: str
-    predict_command: str  # labels new rows
     profile: Profile
     sample: Sample
     rules: Rules[Text] | None
     choice: "Choice | None"
+    model_file: str = "model.json"  # its name, without the folder
     show_rows: bool = False  # whether the report quotes cells
     directional: bool = False  # whether the rows were texts or vectors, compared by direction
     text: str | None = None  # the column that keywords come from

@@ -23,7 +23,6 @@ from covey.tables.render.labelled_table import (
 from covey.tables.spec import FileFormat
 from covey.tables.store.fit_output import FitOutput
 from covey.tables.store.result_files import PROFILE_FILE, REPORT_FILES
-from covey.wording import command_line
 
 
 @dataclass(frozen=True)
@@ -82,9 +81,7 @@ def save_result(output: FitOutput, result: Result, names: list[str]) -> Saved:
     """Write the files of a result that have these `names`."""
     output.claim(names)
     model = result.model.renamed(output.earlier_names(result.model))
-    path = str(output.folder.path / output.model_name)
-    command = command_line(["covey", "predict", path, "NEW_FILE", "-o", "labelled-new.csv"])
-    findings = replace(under_names(result.findings, model.names), predict_command=command)
+    findings = replace(under_names(result.findings, model.names), model_file=output.model_name)
     for name in names:
         if name in LABELLED_FILES:
             _write_labels(output, name, replace(result, model=model))

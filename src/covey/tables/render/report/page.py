@@ -19,6 +19,7 @@ from covey.tables.render.report.differences import difference_panels
 from covey.tables.render.report.flow_diagram import lay_out
 from covey.tables.render.report.pictures import draw_pictures, has_own_scores
 from covey.tables.render.report.templates import render
+from covey.wording import command_line
 
 _SCORES = {  # each with its heading and format
     "gap": ("Gap", "z.2f"),
@@ -94,6 +95,9 @@ def render_html(found: Findings[Note]) -> str:
         theme_colours=cluster_colours(len(findings.themes)),
         has_cards=_has_cards(findings),
         has_gaps=any("n/a" in line.shown for line in findings.profile.lines),
+        predict_command=command_line(
+            ["covey", "predict", findings.model_file, "NEW_FILE", "-o", "labelled-new.csv"]
+        ),
         ruler=_ruler,
         scores=_scores(findings),
         each_side=_SCORES_EACH_SIDE,

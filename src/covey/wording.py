@@ -14,6 +14,7 @@ _URL_AS_PATH = re.compile(r"(?i)\b(https?):[/\\](?![/\\])")  # pathlib leaves on
 _CHAIN_MARK = re.compile(r"::(?=[\w:]+://)")  # as in fsspec's zip://a.csv::s3://bucket/a.zip
 _CONTAINER_SCHEMES = ("abfs", "abfss", "az", "wasb", "wasbs")  # abfs://container@account
 _PLAIN_WORD = re.compile(r"[\w\-+=:./\\]+")  # to cmd.exe and PowerShell alike
+_LAST_YEAR = 2100  # Figures up to this may be years, which have no separator.
 _on_command_line = False
 
 
@@ -81,6 +82,13 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def span(texts: Sequence[str]) -> str:
+    """Return the range from the first figure to the last."""
+    if not texts:
+        return "n/a"
+    return texts[0] if texts[0] == texts[-1] else f"{texts[0]} to {texts[-1]}"
+
+
 def percent(share: float) -> str:
     """Never 0% for some, or 100% for not quite all."""
     if math.isnan(share):
@@ -108,7 +116,7 @@ def notation(largest: float, spread: float) -> Notation:
     size = abs(float(largest))
     if size and not 1e-5 <= size < 1e15:
         return Notation(0, has_separators=False, is_scientific=True)
-    return Notation(_decimals(size, spread), has_separators=size >= 1e4, is_scientific=False)
+    return Notation(_decimals(size, spread), has_separators=size > _LAST_YEAR, is_scientific=False)
 
 
 def figure(value: float, spread: float = 0.0, like: float | None = None) -> str:

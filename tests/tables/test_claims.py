@@ -132,9 +132,10 @@ def holds(phrase, table, group):
             return all(min(each[:-1]) < each[group] < max(each[:-1]) for each in (means, medians))
         side = 1 if said[1] == "high" else -1
         return side * (means[group] - means[-1]) > 0 <= side * (medians[group] - medians[-1])
-    if said := re.fullmatch(r"(\w+) (around|averaging) (\S+)", phrase):
-        figures = table.medians if said[2] == "around" else table.means
-        return reads_as(said[3], figures(said[1])[group])
+    if said := re.fullmatch(r"(\w+) averaging (\S+)", phrase):
+        return reads_as(said[2], table.means(said[1])[group])
+    if said := re.fullmatch(r"(\w+) (\d+)", phrase):
+        return (table.values(said[1])[group] == int(said[2])).mean() >= 0.9
     how = r"(?P<how>mostly |more often |\S+% |)"
     if said := re.fullmatch(rf"{how}with(?P<out>out)? (?P<column>\w+)", phrase):
         shares = table.means(f"{said['column']}: {0 if said['out'] else 1}")
@@ -277,7 +278,7 @@ def test_every_figure_of_the_finding_is_true(case):
             assert rates[group] == np.nanmax(rates)
             assert reads_as(said[1], rates[group])
             assert reads_as(said[2], rates[-1])
-        elif sentence != "The groups show no clear difference in churned.":
+        elif sentence != "The groups show no clear difference in churn.":
             size, holdings = re.search(r" has (\S+) of customers, but (.*)\.", sentence).groups()
             assert reads_as(size, table.sizes[group] / table.sizes[-1])
             for holding in holdings.split(" and "):

@@ -81,8 +81,8 @@ def test_rules_do_what_they_say(rng):
 
 
 def test_names_that_would_be_alike_give_values():
-    result = covey.analyze([[1], [1], [2], [2], [2], [50.0]] * 5, 3, report=False)
-    assert result.names == ["x0 around 2", "x0 around 1", "Very high x0"]
+    result = covey.analyze([[1], [1.2], [5], [6], [7], [50.0], [52]] * 5, 3, report=False)
+    assert set(result.names) == {"x0 averaging 6.0", "x0 averaging 1.1", "Very high x0"}
 
 
 def test_a_table_of_categories(rng):

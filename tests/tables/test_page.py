@@ -137,7 +137,7 @@ def page():
 
 
 def test_everything_is_told_in_reading_order(page):
-    told = ["3 groups in 302 rows", "33% of rows, but 80% of total Income", "are separate",
+    told = ["3 groups in 302 rows", "33% of rows, but 80% of total income", "are separate",
             "and 2 more", "How the groups differ", "The figures", "60,000", "52% to 71%", "93%",
             "82%", "Income > 5", "<1%", "For the analyst", "k-means", ">99%", "0.91", "Each dot",
             "2 (runner-up)", "0.63", "4 rows", "It counts the rows", "being skewed", "666,666",
@@ -155,7 +155,7 @@ def test_the_page_needs_nothing_else(page):
 def test_users_words_stay_text(page):
     hostile = Page(findings(HOSTILE + "\x1b\u202e"))
     assert hostile.tags == page.tags
-    assert hostile.text.count(HOSTILE) == page.text.count("Income")
+    assert hostile.text.count(HOSTILE.partition("_")[0]) == page.text.lower().count("income")
     assert not re.search("[\x1b\u202e]", hostile.text)
     assert not [tag for svg in hostile.pictures for tag in svg.iter() if "script" in tag.tag]
 

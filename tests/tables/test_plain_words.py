@@ -100,6 +100,41 @@ def test_names_read_as_phrases(rng):
     assert names_by(**{"Do you cycle?": SIDE}) == ["Do you cycle? yes", "Do you cycle? no"]
 
 
+def test_a_number_that_a_whole_group_has_is_named(rng):
+    classes = np.where(SIDE, rng.integers(2, 5, 300), 1)
+    names = names_by(deck=classes, fare=apart(rng, 10, 50))
+    assert set(names[1].lower().split(", ")) == {"deck 1", "high fare"}
+    shares = np.where(SIDE, 0, rng.integers(5, 20, 300))
+    assert names_by(num_shares=shares)[0] == "No shares"
+
+
+def test_an_age_has_words_of_its_own(rng):
+    assert names_by(Age=rng.normal(np.repeat([25, 60], [260, 40]))) == ["Younger", "Much older"]
+
+
+def test_a_group_in_the_middle_is_named_for_that_and_not_for_a_slight_difference(rng):
+    kind = np.arange(3000) % 3
+    frame = pl.DataFrame(
+        {
+            "income": rng.normal(10 * kind, 1),
+            "rent": rng.normal(10 * kind, 1),
+            "height": rng.normal(-0.6 * (kind == 1), 1),
+        }
+    )
+    result = covey.analyze(frame, 3, columns=frame.columns, report=False)
+    assert result.names[result.labels[1]] in ("Medium income and rent", "Medium rent and income")
+
+
+def test_an_answer_that_two_columns_share_is_given_once(rng, tmp_path):
+    party = np.where(SIDE, "Red", rng.choice(["Blue", "Green"], 300))
+    frame = pl.DataFrame({"v1": party, "v2": party})
+    (codebook := tmp_path / "codebook.csv").write_text(
+        "column,label\nv1,Vote in 2017\nv2,Vote in 2019"
+    )
+    result = covey.analyze(frame, 3, columns=frame.columns, codebook=codebook, report=False)
+    assert result.names[0] == "Vote in 2017 and 2019: Red"
+
+
 def test_the_columns_of_a_log_have_words_of_their_own(rng):
     customer = np.repeat(np.arange(300), np.where(SIDE, 2, 12) + rng.integers(2, size=300))
     days = rng.integers(30, size=len(customer)) + np.where(SIDE[customer], 0, 300)
@@ -120,10 +155,53 @@ def test_an_outcomes_rate_comes_first_and_a_share_of_its_cases_says_so(rng):
     cases = f"{survived[~SIDE].sum() / survived.sum():.0%}"
     first, second = main_finding(result.findings)
     assert first.startswith(f"The survival rate reaches {rate} in")
-    assert second.startswith(
-        f"That group has 40% of accounts, but {cases} of all cases of survival"
-    )
+    assert second.startswith(f"That group has 40% of accounts, but {cases} of all survivors")
     assert first_screen(result.to_html()).count(cases) == 1
+
+
+def test_the_finding_is_of_the_level_that_sets_a_group_apart(rng):
+    usual = rng.choice(["photo", "video", "link"], 300, p=[0.8, 0.1, 0.1])
+    is_video = ~SIDE & (rng.random(300) < 0.6)
+    frame = pl.DataFrame({"a": apart(rng, 0, 9), "post": np.where(is_video, "video", usual)})
+    (finding,) = main_finding(covey.analyze(frame, 2, compare="post", report=False).findings)
+    share = (frame["post"].to_numpy()[~SIDE] == "video").mean()
+    assert finding.startswith(f"Post is “video” for {share:.0%} of")
+
+
+def test_groups_that_are_an_outcomes_levels_are_said_to_match_it(rng):
+    kind = np.arange(300) % 3
+    species = np.array(["ash", "elm", "oak"])[kind]
+    species[:2] = "oak"
+    frame = pl.DataFrame({"a": rng.normal(9 * kind), "species": species})
+    (finding,) = main_finding(covey.analyze(frame, 3, compare="species", report=False).findings)
+    assert finding.startswith("The groups match species one for one: in each, 99% to 100% of")
+
+
+def test_without_an_outcome_the_finding_is_the_widest_difference(rng):
+    frame = pl.DataFrame({"depth": apart(rng, 20, 26, 2), "width": apart(rng, 80, 40)})
+    result = covey.analyze(frame, 2, report=False)
+    high, low = (frame["width"].filter(side).mean() for side in (SIDE, ~SIDE))
+    assert main_finding(result.findings) == [
+        f"The groups differ most in width: it averages {high:.1f} in the “{result.names[0]}” "
+        f"group, and {low:.1f} in the “{result.names[1]}” group."
+    ]
+
+
+def test_rows_are_called_what_the_user_or_the_files_name_says(rng, tmp_path):
+    pl.DataFrame({"a": apart(rng, 0, 9)}).write_csv(table := tmp_path / "mall_customers.csv")
+    assert covey.analyze(table, 2, report=False).findings.noun == "customer"
+    covey.analyze(table, 2, noun="visit", out=tmp_path / "out")
+    assert covey.report(tmp_path / "out", table).findings.headline == "2 groups among 300 visits."
+
+
+def test_a_level_that_another_column_counts_keeps_its_name(rng):
+    internet = np.where(SIDE, rng.choice(["cable", "fibre"], 300), "none of it")
+    backup = np.where(SIDE, rng.choice(["daily", "weekly"], 300), "no internet")
+    frame = pl.DataFrame({"internet": internet, "backup": backup})
+    lines = covey.analyze(frame, 2, report=False).findings.profile.lines
+    assert {"backup: no internet or other", "internet: none of it or other"} & {
+        line.label for line in lines
+    }
 
 
 def test_a_difference_that_chance_explains_is_not_claimed(rng):

@@ -367,6 +367,9 @@ class ReportOptions(OptionGroup):
         repeated=False,
     )
     title: str | None = declare(None, "The report's title.", metavar="TEXT", later=True)
+    noun: str | None = declare(
+        None, "What the report calls one row, such as customer.", metavar="WORD", later=True
+    )
     names_from: str | None = declare(
         None,
         "Keep this saved model's names and numbers for the groups that match its own.",

@@ -156,6 +156,7 @@ def _groups(
     means: Array,
     centres: Array,
     portraits: list[Portrait],
+    noun: str,
 ) -> Iterator[Group[Note]]:
     """Yield the groups. Their `means` are in the table's units, and their `centres` as fitted."""
     plan = fit.plan
@@ -165,7 +166,7 @@ def _groups(
     # The features of a text or a vector have no lines.
     phrases = openings(portraits, profile.k)
     naming = fitted if fitted.lines or any(phrases) else others
-    names = name_groups(naming, centres, noun_for_rows(plan), phrases)
+    names = name_groups(naming, centres, noun, phrases)
     people = headcount.behind(rows)
     for number, found in enumerate(names):
         telling = fitted.telling(number, _TRAITS)
@@ -222,7 +223,7 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
     reporting = fit.model.spec.reporting
     grouping = fit.grouping
     k = fit.model.k
-    noun = noun_for_rows(plan)
+    noun = reporting.noun or noun_for_rows(plan)
     headcount = Headcount(plan.people, examples, k)
 
     rows = fit.by_group(fit.counts).astype(np.int64)
@@ -236,7 +237,9 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
     profile = build_profile(fit, headcount, totals, sizes, means)
     spread = Moments.of(examples.rows, examples.labels, k, examples.weights)
     portraits = list(portraits_of(plan, headcount))
-    groups = list(_groups(fit, headcount, profile, rows, shares, means, spread.means, portraits))
+    groups = list(
+        _groups(fit, headcount, profile, rows, shares, means, spread.means, portraits, noun)
+    )
     # These lines are added last, since no name or trait may call a direction high or low.
     profile = profile.with_lines([line for portrait in portraits for line in portrait.lines])
     suggestions = [*other_ways(plan, fit.model.spec), *advice(grouping, k, fit.options)]

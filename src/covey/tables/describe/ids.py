@@ -5,7 +5,9 @@ import polars as pl
 from covey.tables import vocabulary
 from covey.tables.columns.names import name_words
 from covey.tables.columns.plan import Plan
+from covey.tables.option_values import file_name
 from covey.tables.read.numbers import is_missing
+from covey.wording import plural
 
 # Judgements, all of them.
 _REPEATS = 0.1  # of the rows, for a table to look like a log
@@ -35,11 +37,14 @@ def _noun_in(name: str) -> str | None:
 
 
 def noun_for_rows(plan: Plan) -> str:
-    """Return "customer" if each row has a customer_id of its own, as those of a log have not."""
+    """Return "customer" if each row has its own customer_id, or the table is mall_customers.csv."""
     for name in plan.profile.sample.schema.names:
         if (noun := _noun_in(name)) and _tells_rows_apart(plan, name):
             return noun
-    return "row"
+    stem = file_name(plan.profile.table.name).partition(".")[0]
+    last_words = name_words(stem)[-1:]
+    nouns = [noun for noun in _NOUNS if plural(noun) in last_words]
+    return nouns[0] if nouns and not repeated_id(plan) else "row"
 
 
 def _holds_names(cells: pl.Series) -> bool:

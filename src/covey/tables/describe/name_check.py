@@ -15,9 +15,10 @@ def _plain(text: str) -> str:
 
 
 def _in_any_spelling(claim: Claim) -> Claim:
-    """Return the claim without the case and the spaces that a later table may write otherwise."""
+    """Return the claim without the case, spaces and commas that may be written otherwise later."""
     level = None if claim.level is None else _plain(claim.level)
-    return replace(claim, column=_plain(claim.column), level=level)
+    figure = claim.figure and claim.figure.replace(",", "")
+    return replace(claim, column=_plain(claim.column), level=level, figure=figure)
 
 
 class NameCheck:

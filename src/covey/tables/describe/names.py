@@ -1,8 +1,9 @@
 """A name for each group: what sets it apart from all rows, and from the group most like it."""
 
+import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,6 +22,9 @@ _CLAIMS = 2  # in a name
 _MOST_CLAIMS = 4  # in a name that would otherwise be another group's too
 _NEARLY_ALL = 0.9  # of a group's rows, for a level to be named without "mostly"
 _AS_GOOD = 0.8  # of the widest gap between two groups, for another column to tell them apart too
+_STRIKING = 0.5  # standard deviations from all rows, for a name to start with a column
+_WORTH_NAMING = 0.1  # of a column's variance, lying between the groups
+_MILDER: dict[ClaimKind, ClaimKind] = {"far above": "above", "far below": "below"}
 _UNIT = re.compile(r"(?<=\S) [(\[][^()\[\]]*[)\]]$")
 
 
@@ -33,7 +37,7 @@ def _lies_between(line: Line, group: int) -> bool:
     return bool(has_higher and has_lower)
 
 
-def _number_in_words(line: Line, group: int) -> Claim | None:
+def _side(line: Line, group: int) -> Claim | None:
     mark = line.marks[group]
     if not mark:
         return Claim(line.column, "between") if _lies_between(line, group) else None
@@ -41,6 +45,16 @@ def _number_in_words(line: Line, group: int) -> Claim | None:
     if mark > 0:
         return Claim(line.column, "far above" if is_far else "above")
     return Claim(line.column, "far below" if is_far else "below")
+
+
+def _one_value(line: Line, group: int) -> Claim | None:
+    """Return the number that nearly all of a group have. "Class 1" is clearer than "low class"."""
+    if line.at_medians is None or too_few(line.people[group]):
+        return None
+    belies_mark = line.marks[group] * (line.medians[group] - line.values[-1]) < 0
+    if not belies_mark and line.at_medians[group] >= _NEARLY_ALL:
+        return Claim(line.column, "nearly all", line.medians_shown[group])
+    return None
 
 
 def _level_in_words(line: Line, group: int) -> Claim | None:
@@ -64,13 +78,11 @@ def _level_in_words(line: Line, group: int) -> Claim | None:
 
 def _in_words(line: Line, group: int) -> Claim | None:
     """Return how the group compares with all rows, or None if no word would be true."""
-    if line.level is None:
-        return _number_in_words(line, group)
-    return _level_in_words(line, group)
-
-
-def _by_median(line: Line, group: int) -> Claim:
-    return Claim(line.column, "median", figure=line.medians_shown[group])
+    if line.level is not None:
+        return _level_in_words(line, group)
+    if line.scale or line.encoder.captions.adjectives:  # These have better words than a number.
+        return _side(line, group)
+    return _one_value(line, group) or _side(line, group)
 
 
 def _by_value(line: Line, group: int) -> Claim:
@@ -80,12 +92,9 @@ def _by_value(line: Line, group: int) -> Claim:
 
 def _in_figures(line: Line, group: int, other: int) -> Claim | None:
     """Return a figure that the two groups do not share, if enough people are behind it."""
-    if too_few(line.people[group]):
+    if too_few(line.people[group]) or line.shown[group] == line.shown[other]:
         return None
-    has_median = np.isfinite(line.medians[group])
-    if has_median and line.medians_shown[group] != line.medians_shown[other]:
-        return _by_median(line, group)
-    return None if line.shown[group] == line.shown[other] else _by_value(line, group)
+    return _by_value(line, group)
 
 
 def _against(line: Line, group: int, other: int) -> Claim | None:
@@ -112,15 +121,14 @@ def _majority_level(line: Line, group: int) -> str | None:
 
 def true_claims(line: Line, group: int) -> Iterator[Claim]:
     """Yield all that a name could truly say of the line. What is very high is also high."""
+    yield _by_value(line, group)
     if claim := _in_words(line, group):
         yield claim
-        if claim.kind == "far above":
-            yield replace(claim, kind="above")
-        if claim.kind == "far below":
-            yield replace(claim, kind="below")
-    yield _by_value(line, group)
     if line.level is None:
-        yield _by_median(line, group)
+        yield Claim(line.column, "median", figure=line.medians_shown[group])
+        if side := _side(line, group):
+            yield side
+            yield replace(side, kind=_MILDER.get(side.kind, side.kind))
     elif (level := _majority_level(line, group)) is not None:
         yield Claim(line.column, "most", level)
         yield Claim(line.column, "commoner", level)
@@ -133,6 +141,10 @@ class _Candidate:
 
 
 _Chosen = dict[str, _Candidate]  # for one name, by column
+
+
+def _candidates(lines: Iterable[Line], group: int) -> Iterator[_Candidate]:
+    return (_Candidate(claim, line) for line in lines if (claim := _in_words(line, group)))
 
 
 @dataclass(frozen=True)
@@ -186,18 +198,29 @@ class _Namer:
         if best := max(candidates, key=merit, default=None):
             chosen[best.line.column] = best
 
+    def _mild_lines(self, group: int) -> Iterator[Line]:
+        """Yield the lines that may fill out a name, from the one in which all groups differ most.
+
+        In these the group is either in the middle or at an end. One that is a little low would
+        be taken for those that are far lower.
+        """
+        marked = self.contrasts.telling(group, len(self.contrasts.lines))
+        telling = {(line.column, line.level) for line in marked}
+        for line in self.contrasts.lines:
+            is_marked = (line.column, line.level) in telling
+            is_between = _lies_between(line, group)
+            if is_marked != is_between and line.between_groups >= _WORTH_NAMING:
+                yield line
+
     def _first_claims(self, group: int) -> _Chosen:
-        telling = [
-            _Candidate(claim, line)
-            for line in self.contrasts.telling(group, _CLAIMS)
-            if (claim := _in_words(line, group))
-        ]
-        chosen = {candidate.line.column: candidate for candidate in telling[:1]}
+        striking = list(_candidates(self.contrasts.telling(group, _CLAIMS, _STRIKING), group))
+        chosen = {candidate.line.column: candidate for candidate in striking[:1]}
         if not self.openings[group]:  # An opening tells it apart, unless it has a namesake.
             self._tell_apart(chosen, group, np.arange(self.contrasts.k))
-        for candidate in telling:
-            if len(self.openings[group]) + len(chosen) < _CLAIMS:
-                chosen.setdefault(candidate.line.column, candidate)
+        for candidate in itertools.chain(striking, _candidates(self._mild_lines(group), group)):
+            if len(self.openings[group]) + len(chosen) >= _CLAIMS:
+                break
+            chosen.setdefault(candidate.line.column, candidate)
         return chosen
 
     def _part_namesakes(self, claims: list[_Chosen]) -> None:

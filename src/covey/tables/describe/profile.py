@@ -17,6 +17,7 @@ from covey.engine.arrays import Array
 from covey.notes import Note
 from covey.tables.columns.additivity import Total
 from covey.tables.columns.encoders import Encoder
+from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.titles import without_underscores
 from covey.tables.privacy import Personal, too_few
 from covey.wording import Notation, notation, percent
@@ -51,6 +52,7 @@ class Line(Personal):
     from_zero: bool = True  # whether "twice as much" means anything
     sampled: bool = False  # whether the values come from a sample
     people_at_level: float = math.inf  # as the sample shows, where rows share people
+    at_medians: Array | None = None  # (k,) of a number: the share of each group at its median
 
     @cached_property
     def _of_few_people(self) -> Array:
@@ -85,7 +87,13 @@ class Line(Personal):
     @property
     def level_shown(self) -> str | None:
         """A reader is shown "yes", whether the table has 1, TRUE or Y."""
-        return "yes" if self.encoder.yes_or_no else self.level and without_underscores(self.level)
+        encoder = self.encoder
+        if encoder.yes_or_no:
+            return "yes"
+        # A level that another column counts is among the others, however common it is.
+        if self.level == OTHER_LEVELS and isinstance(encoder, CategoryEncoder) and encoder.repeated:
+            return without_underscores(f"{', '.join(encoder.repeated)} or other")
+        return self.level and without_underscores(self.level)
 
     @property
     def label(self) -> str:
@@ -164,7 +172,7 @@ class Line(Personal):
         """(k + 1,): the column's total or, with a level, the rows at it."""
         return np.where(self.weights > 0, self.values * self.weights, 0)
 
-    @property
+    @cached_property
     def between_groups(self) -> float:
         """The share of the variance that lies between the groups."""
         return round(float(np.square(self.scores) @ self.weights[:-1] / (self.weights[-1] or 1)), 9)

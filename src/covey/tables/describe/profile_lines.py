@@ -17,6 +17,7 @@ from covey.tables.describe.spare_columns import spare_columns
 from covey.tables.describe.totals import Totals
 from covey.tables.model.fitting import TableFit
 from covey.tables.model.labelled_sample import LabelledSample, weights_at
+from covey.tables.model.labels import noise_last
 from covey.tables.privacy import may_name, too_few
 
 _LEEWAY = 2  # times the gap between two means, for a score; a judgement
@@ -162,6 +163,13 @@ class _Columns:
         own = [medians_of(values[rows], weights_at(weights, rows)) for rows in members]
         return np.array([*own, medians_of(values, weights)])
 
+    def _shares_at(self, medians: Array, values: Array) -> Array:
+        """Return (k, f) the share of each group whose `values` (n, f) are its median."""
+        k = len(self.sizes) - 1
+        own_medians = medians[noise_last(self.examples.labels, k)]
+        is_at = np.where(np.isnan(values), np.nan, values == own_medians)
+        return GroupMeans.of_sample(self.examples, is_at, k).moments.known_means[:-1]
+
     def _numbers(self, positions: list[int]) -> Iterator[Line]:
         values = self.features.take(positions, axis=1)
         known = np.isfinite(values)
@@ -177,6 +185,7 @@ class _Columns:
         # The median of a handful of rows is as good as their cells.
         sampled_rows = np.vstack([sample.rows[:-1], sample.rows.sum(axis=0)])
         medians[too_few(sampled_rows)] = np.nan
+        at_medians = self._shares_at(medians, values)
         # Differences worth showing are those between the groups, unless they are slight.
         widest = np.fmax.reduce(np.abs(means - means[-1]), axis=0, initial=0)
         spreads = widest / np.clip(2 * np.abs(scores).max(axis=0), 1e-3, 1)
@@ -196,6 +205,7 @@ class _Columns:
                 float(spreads[j]),
                 not (negative[j] or column.unit.name == "date"),
                 self._sampled,
+                at_medians=at_medians[:, j],
             )
 
     def _common_levels(self, column: Encoder, own: slice) -> set[str]:

@@ -8,7 +8,7 @@ from covey.tables.describe import notes
 from covey.tables.describe.findings import Findings
 from covey.tables.render.findings_notes import MOST_LISTED, some_groups
 from covey.tables.render.measures import main_outcomes, outcome_heading
-from covey.wording import percent
+from covey.wording import percent, span
 
 Figures = Iterator[tuple[str, str]]  # each with its heading
 
@@ -45,13 +45,6 @@ def change_sentence(change: Note, earlier_names: Sequence[str], k: int) -> str:
     raise TypeError(f"Nothing words {change!r}.")
 
 
-def _span(texts: Sequence[str]) -> str:
-    """Return the range from the first figure to the last."""
-    if not texts:
-        return "n/a"
-    return texts[0] if texts[0] == texts[-1] else f"{texts[0]} to {texts[-1]}"
-
-
 def _score(value: float) -> str:
     return f"{value:z.2f}" if math.isfinite(value) else "n/a"
 
@@ -63,7 +56,7 @@ def stability_shown(stability: float | None) -> str:
 
 def main_figures(findings: Findings[str]) -> Figures:
     shares = sorted(group.share for group in findings.groups)
-    yield "Sizes", _span(list(map(percent, shares)))
+    yield "Sizes", span(list(map(percent, shares)))
     yield "Explained", percent(findings.explained)
     several = findings.k > 1
     stabilities = [group.stability for group in findings.groups if group.stability is not None]
@@ -76,7 +69,7 @@ def held_out_figures(findings: Findings[str]) -> Figures:
     for outcome in main_outcomes(findings):
         known = [estimate for estimate in outcome.groups if math.isfinite(estimate.value)]
         known.sort(key=lambda estimate: estimate.value)
-        yield outcome_heading(outcome, findings), _span([estimate.shown for estimate in known])
+        yield outcome_heading(outcome, findings), span([estimate.shown for estimate in known])
     for match in findings.matches[:_MOST_MATCHES]:
         yield f"Agreement with {findings.title_of(match.column)}", _score(match.agreement)
 

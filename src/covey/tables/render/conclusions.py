@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from covey.tables.describe.findings import Amount, Findings, Group, Outcome
 from covey.tables.privacy import too_few
 from covey.tables.render.findings_notes import MOST_LISTED, some_groups
@@ -12,13 +14,16 @@ from covey.tables.render.measures import (
     event_of,
     level_of,
     main_amounts,
+    main_lines,
     main_outcomes,
+    outcome_title,
     total_of,
 )
-from covey.wording import capitalised, counted, listed, percent, plural
+from covey.wording import capitalised, counted, listed, percent, plural, span
 
 _UNEVEN = 0.3  # of an even share, by which a total must exceed a group's size; a judgement
-_LONGEST_NAME = 64  # characters that a sentence can hold; a judgement
+_NEARLY_ALL = 0.9  # of each group, at a level of its own, for the two to match; a judgement
+_LONGEST_NAME = 72  # characters that a sentence can hold; a judgement
 
 
 def _quoted(text: str) -> str:
@@ -73,7 +78,7 @@ def _outcome_in(group: Group[str], outcome: Outcome[str], findings: Findings[str
     shown = outcome.groups[group.number].shown
     level = level_of(outcome)
     if event := event_of(outcome, findings):
-        told = f"the {event} rate reaches {shown} in"
+        told = f"the {event.name} rate reaches {shown} in"
     elif level is None:
         told = f"the {average_of(_subject(title))} reaches {shown} in"
     else:
@@ -84,7 +89,7 @@ def _outcome_in(group: Group[str], outcome: Outcome[str], findings: Findings[str
 def _cases(group: Group[str], outcome: Outcome[str], findings: Findings[str]) -> Iterator[str]:
     """Yield the group's share of all who have the outcome, if that is more than its size gives."""
     event = event_of(outcome, findings)
-    cases = f"all cases of {event}" if event else "all such cases"
+    cases = f"all {event.cases}" if event else "all such cases"
     for amount in findings.amounts:
         is_of_outcome = amount.level is not None and amount.columns == [outcome.column]
         if is_of_outcome and _holds_more(amount, group, findings.k):
@@ -101,18 +106,44 @@ def _richest(findings: Findings[str]) -> tuple[Group[str], str] | None:
     return None
 
 
+def _most_telling(outcomes: list[Outcome[str]]) -> Outcome[str]:
+    """Return the level of a column that is most surely commoner in some group than overall."""
+
+    def lead(outcome: Outcome[str]) -> float:
+        lows = [each.low for each in outcome.groups if not too_few(each.people)]
+        return max(filter(math.isfinite, lows), default=0) - outcome.overall.value
+
+    return max(outcomes, key=lead)
+
+
+def _agreement(findings: Findings[str]) -> str | None:
+    """Tell that the groups are the first outcome's levels again, if nearly all their rows are."""
+    outcomes = findings.outcomes
+    levels = [each for each in outcomes if each.column == outcomes[0].column]
+    shares = np.array([[each.value for each in level.groups] for level in levels])
+    is_own = shares >= _NEARLY_ALL
+    if len(levels) != findings.k or not (is_own.any(axis=0) & is_own.any(axis=1)).all():
+        return None
+    title = _subject(findings.title_of(levels[0].column))
+    how_many = span(list(map(percent, sorted(shares[is_own]))))
+    nouns = plural(findings.noun)
+    return f"The groups match {title} one for one: in each, {how_many} of {nouns} have the same."
+
+
 def _by_outcome_and_total(findings: Findings[str]) -> Iterator[str]:
     highest = None
     holdings: dict[int, list[str]] = defaultdict(list)  # by group
-    for outcome in main_outcomes(findings)[:1]:
-        highest = _highest(outcome, findings)
-        if highest is None:
-            title = _subject(findings.title_of(outcome.column))
+    if outcomes := main_outcomes(findings):
+        outcome = _most_telling([each for each in outcomes if each.column == outcomes[0].column])
+        if agreement := _agreement(findings):
+            yield agreement
+        elif highest := _highest(outcome, findings):
+            yield _outcome_in(highest, outcome, findings)
+            for share in _cases(highest, outcome, findings):
+                holdings[highest.number].append(share)
+        else:
+            title = _subject(outcome_title(outcome, findings))
             yield f"The groups show no clear difference in {title}."
-            break
-        yield _outcome_in(highest, outcome, findings)
-        for share in _cases(highest, outcome, findings):
-            holdings[highest.number].append(share)
     if richest := _richest(findings):
         group, share = richest
         holdings[group.number].append(share)
@@ -122,24 +153,21 @@ def _by_outcome_and_total(findings: Findings[str]) -> Iterator[str]:
         yield f"{who} has {_size(group, findings)}, but {listed(shares)}."
 
 
-def _most_distinct(findings: Findings[str]) -> str | None:
-    """Tell of the group that is furthest from all rows in any fitted column."""
-    traits = [
-        (trait, group)
-        for group in findings.groups
-        for trait in group.traits
-        if trait.fitted and trait.mark and not too_few(trait.people)
-    ]
-    if not traits:
+def _widest_difference(findings: Findings[str]) -> str | None:
+    """Tell of the pictured column in which the groups differ most, and of those at its ends."""
+    lines = [line for line in main_lines(findings) if line.use == "fitted"]
+    if not lines:
         return None
-    trait, group = max(traits, key=lambda pair: abs(pair[0].mark))
-    title = findings.title_of(trait.column)
-    if trait.level is None:
-        told = f"its {average_of(_subject(title))} is {trait.shown}"
-    else:
-        told = f"{_is_at(title, trait.label.removeprefix(f'{title}: '))} for {trait.shown} of it"
-    who = f"{capitalised(_called(group))}, with {_size(group, findings)},"
-    return f"{who} stands out most: {told}, against {trait.overall_shown} overall."
+    line = max(lines, key=lambda each: each.between_groups)
+    known = [group for group in findings.groups if not too_few(line.people[group.number])]
+    if len({line.shown[group.number] for group in known}) < 2:
+        return None
+    known.sort(key=lambda group: line.values[group.number])
+    figures = [f"{line.shown[group.number]} in {_called(group)}" for group in known]
+    level = line.level_shown
+    told = "it averages" if level is None else f"it is {_quoted(level)} for"
+    ends = f"{figures[-1]}, and {figures[0]}"
+    return f"The groups differ most in {_subject(line.title)}: {told} {ends}."
 
 
 def _largest(findings: Findings[str]) -> str:
@@ -152,7 +180,7 @@ def main_finding(findings: Findings[str]) -> list[str]:
     if findings.k == 1:
         return []
     sentences = list(_by_outcome_and_total(findings))
-    return sentences or [_most_distinct(findings) or _largest(findings)]
+    return sentences or [_widest_difference(findings) or _largest(findings)]
 
 
 def grounds_for_trust(findings: Findings[str]) -> list[str]:

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from covey.tables import vocabulary
 from covey.tables.columns.titles import without_underscores
@@ -27,10 +28,11 @@ _LONGEST_QUALIFIER = 3  # words of a level that stands before its column's title
 
 @dataclass(frozen=True)
 class _Words:
-    """One claim in words. Neighbours may share an adjective."""
+    """One claim in words. Neighbours may share an adjective before them, or an answer after."""
 
     rest: str
     adjective: str = ""
+    answer: str = ""
 
 
 def _answered(title: str, answer: str) -> str:
@@ -42,7 +44,9 @@ def _answered(title: str, answer: str) -> str:
 
 def _adjective(claim: Claim, adjectives: Sequence[str]) -> str:
     adjective = adjectives[_SIDES[claim.kind]]
-    return f"very {adjective}" if claim.kind.startswith("far") else adjective
+    if not claim.kind.startswith("far"):
+        return adjective
+    return f"much {adjective}" if adjective.endswith("er") else f"very {adjective}"
 
 
 def _compared(phrase: Phrase) -> _Words:
@@ -53,9 +57,9 @@ def _compared(phrase: Phrase) -> _Words:
     # "High" would mislead where 1 is "Strongly agree".
     if captions.ends and claim.kind != "between":
         end = captions.ends.last if claim.kind.endswith("above") else captions.ends.first
-        return _Words(_answered(title, f"towards \u2018{end.text}\u2019"))
+        return _Words(title, answer=f"more towards \u2018{end.text}\u2019")
     if captions.ends or title.endswith(("?", "\u2026")):
-        return _Words(_answered(title, _adjective(claim, _ADJECTIVES["number"])))
+        return _Words(title, answer=_adjective(claim, _ADJECTIVES["number"]))
     if title.startswith(_COUNT):
         return _Words(title.removeprefix(_COUNT), _adjective(claim, _COUNT_ADJECTIVES))
     adjectives = _ADJECTIVES.get(phrase.encoder.unit.name, _ADJECTIVES["number"])
@@ -69,7 +73,7 @@ def _yes_or_no(title: str, is_yes: bool) -> str:
     return f"{'with' if is_yes else 'without'} {title.removeprefix('has ')}"
 
 
-def _at_level(phrase: Phrase) -> str:
+def _at_level(phrase: Phrase) -> _Words:
     """Return how many of a group are at a level, as in "mostly yearly contract"."""
     claim = phrase.claim
     title = phrase.column
@@ -80,28 +84,28 @@ def _at_level(phrase: Phrase) -> str:
         level = "yes" if level == encoder.levels[1] else "no"
 
     if encoder.captions.label or title.endswith("?"):
-        return _answered(title, how_often + level)
+        return _Words(title, answer=how_often + level)
     if level.casefold() in ("yes", "no"):
-        return how_often + _yes_or_no(title, level.casefold() == "yes")
+        return _Words(how_often + _yes_or_no(title, level.casefold() == "yes"))
     if level.casefold() in vocabulary.CELLS["self_explaining"]:
-        return how_often + level.casefold()
-    if level.isdecimal():
-        return f"{how_often}{title} {level}"
+        return _Words(how_often + level.casefold())
+    if level == "0" and title.startswith(_COUNT) and not how_often:
+        return _Words(title.removeprefix(_COUNT), "no")
+    if level.isdecimal() and not title[-1].isdigit():
+        return _Words(f"{how_often}{title} {level}")
     is_a_word = level[:1].isalpha() and len(level) > 1
     if is_a_word and len(level.split()) <= _LONGEST_QUALIFIER and not encoder.multiple_choice:
-        return f"{how_often}{level} {title}"
-    return _answered(title, how_often + level)
+        return _Words(f"{how_often}{level} {title}")
+    return _Words(title, answer=how_often + level)
 
 
 def _words(phrase: Phrase) -> _Words:
     claim = phrase.claim
     if claim.kind in _SIDES:
         return _compared(phrase)
-    if claim.kind == "median":
-        return _Words(f"{phrase.column} around {claim.figure}")
     if claim.kind == "mean":
-        return _Words(f"{phrase.column} averaging {claim.figure}")
-    return _Words(_at_level(phrase))
+        return _Words(f"{within_sentence(phrase.column)} averaging {claim.figure}")
+    return _at_level(phrase)
 
 
 def shared_start(titles: Sequence[str]) -> str:
@@ -125,12 +129,35 @@ def _with_one_adjective(adjective: str, titles: list[str]) -> list[str]:
     return [f"{adjective} {title}" for title in titles]
 
 
+def _with_one_answer(answer: str, titles: list[str]) -> list[str]:
+    """Say "Trust in: courts and police (high)". Questions each keep their answer."""
+    if any(title.endswith(("?", "\u2026")) for title in titles):
+        return [_answered(title, answer) for title in titles]
+    start = shared_start(titles)
+    first, *others = titles
+    rests = [title.removeprefix(start).strip() for title in others]
+    return [_answered(" and ".join([first, *rests]), answer)]
+
+
 def _joined(claims: list[_Words]) -> list[str]:
     texts = []
-    for adjective, alike in itertools.groupby(claims, lambda words: words.adjective):
+    for (adjective, answer), alike in itertools.groupby(claims, attrgetter("adjective", "answer")):
         titles = [words.rest for words in alike]
-        texts += _with_one_adjective(adjective, titles) if adjective else titles
+        if adjective:
+            texts += _with_one_adjective(adjective, titles)
+        elif answer:
+            texts += _with_one_answer(answer, titles)
+        else:
+            texts += titles
     return texts
+
+
+def _own_adjectives(phrase: Phrase) -> Sequence[str] | None:
+    """Return words such as "recent" and "older", which need no title beside them."""
+    captions = phrase.encoder.captions
+    if captions.ends:
+        return None
+    return captions.adjectives or vocabulary.ADJECTIVES.get(phrase.column.casefold())
 
 
 def name_by_claims(name: ByClaims, opening: Sequence[str]) -> str:
@@ -138,7 +165,7 @@ def name_by_claims(name: ByClaims, opening: Sequence[str]) -> str:
     own_adjectives = []
     others = []
     for phrase in name.phrases:
-        adjectives = phrase.encoder.captions.adjectives
+        adjectives = _own_adjectives(phrase)
         if adjectives and phrase.claim.kind in _SIDES:
             own_adjectives.append(_adjective(phrase.claim, adjectives))
         else:

@@ -1,12 +1,14 @@
-"""The few figures that stand beside each group's size: outcomes, and shares of totals."""
+"""The few figures of the first screen: outcomes, shares of totals, and telling columns."""
 
 import itertools
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from covey.tables import vocabulary
 from covey.tables.columns.titles import without_underscores
 from covey.tables.describe.findings import Amount, Findings, Outcome
+from covey.tables.describe.profile import Line
 from covey.tables.privacy import too_few
 from covey.wording import capitalised, percent, within_sentence
 
@@ -14,6 +16,7 @@ from covey.wording import capitalised, percent, within_sentence
 _MAIN_OUTCOMES = 3
 _MAIN_AMOUNTS = 2
 _MOST_MEASURES = 3
+_MAIN_LINES = 4
 _LONGEST_RATE = 3  # words of a title that stands before "rate"; a judgement
 
 
@@ -26,6 +29,11 @@ class Measure:
     bars: list[float]  # (k,) from 0 to 1, or NaN for none
     overall: str
     of_noise: str = ""
+
+
+class Event(NamedTuple):
+    name: str  # such as "survival"
+    cases: str  # such as "survivors"
 
 
 def main_outcomes(findings: Findings[str]) -> list[Outcome[str]]:
@@ -45,6 +53,17 @@ def main_amounts(findings: Findings[str]) -> list[Amount[str]]:
     return [amount for amount in findings.amounts if amount.level is None][:_MAIN_AMOUNTS]
 
 
+def main_lines(findings: Findings[str]) -> list[Line]:
+    """Return a line for each group's first trait, then for its second, with no column twice."""
+    lines = {(line.column, line.level): line for line in findings.profile.lines}
+    in_turn = itertools.chain(*itertools.zip_longest(*(group.traits for group in findings.groups)))
+    traits = [trait for trait in in_turn if trait and trait.mark]
+    chosen: dict[str, Line] = {}
+    for trait in sorted(traits, key=lambda each: not each.fitted):
+        chosen.setdefault(trait.column, lines[trait.column, trait.level])
+    return list(chosen.values())[:_MAIN_LINES]
+
+
 def average_of(title: str) -> str:
     title = within_sentence(title)
     return title if title.startswith(("average ", "share ")) else f"average {title}"
@@ -60,14 +79,18 @@ def total_of(amount: Amount[str]) -> str:
     return title if title.lower().startswith("total") else f"total {title}"
 
 
-def event_of(outcome: Outcome[str], findings: Findings[str]) -> str | None:
-    """Return a word such as "churn", if the outcome is yes or no and has a short title."""
-    title = (
-        within_sentence(findings.title_of(outcome.column)).removeprefix("is ").removeprefix("has ")
-    )
+def event_of(outcome: Outcome[str], findings: Findings[str]) -> Event | None:
+    """Return the words for an outcome that is yes or no, if it has a short title."""
+    title = within_sentence(findings.title_of(outcome.column))
+    title = title.removeprefix("is ").removeprefix("has ")
     if not outcome.yes_or_no or title.endswith("?") or len(title.split()) > _LONGEST_RATE:
         return None
-    return vocabulary.RATES.get(title, title)
+    return Event(*vocabulary.EVENTS.get(title, [title, f"cases of {title}"]))
+
+
+def outcome_title(outcome: Outcome[str], findings: Findings[str]) -> str:
+    event = event_of(outcome, findings)
+    return event.name if event else findings.title_of(outcome.column)
 
 
 def level_of(outcome: Outcome[str]) -> str | None:
@@ -79,7 +102,7 @@ def outcome_heading(outcome: Outcome[str], findings: Findings[str]) -> str:
     if outcome.level is None:
         return capitalised(average_of(title))
     event = event_of(outcome, findings)
-    return capitalised(f"{event} rate" if event else f"{title}: {level_of(outcome)}")
+    return capitalised(f"{event.name} rate" if event else f"{title}: {level_of(outcome)}")
 
 
 def _outcome(outcome: Outcome[str], findings: Findings[str]) -> Measure:

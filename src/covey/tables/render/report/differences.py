@@ -1,6 +1,5 @@
 """The picture of how the groups differ: a small bar chart for each of a few telling columns."""
 
-import itertools
 import math
 from dataclasses import dataclass
 
@@ -8,11 +7,11 @@ import numpy as np
 
 from covey.tables.describe.findings import Findings
 from covey.tables.describe.profile import Line
+from covey.tables.render.measures import main_lines
+from covey.tables.render.sentences import sentence
 from covey.wording import capitalised
 
-# Judgements of what can be taken in at a glance.
-_PANELS = 4
-_MOST_GROUPS = 20
+_MOST_GROUPS = 20  # that can be taken in at a glance; a judgement
 
 
 @dataclass(frozen=True)
@@ -41,18 +40,9 @@ def _panel(line: Line) -> Panel:
         width = abs(place - origin) if math.isfinite(place) and shown != "n/a" else 0.0
         bars.append(Bar(min(origin, place), round(width, 1), shown))
     overall = f"{line.shown[-1]} {'on average' if line.level is None else 'of all'}"
+    if line.scale:
+        overall += f", {sentence(line.scale)}"
     return Panel(capitalised(line.label), overall, origin, bars)
-
-
-def _telling_lines(findings: Findings[str]) -> list[Line]:
-    """Return a line for each group's first trait, then for its second, with no column twice."""
-    lines = {(line.column, line.level): line for line in findings.profile.lines}
-    in_turn = itertools.chain(*itertools.zip_longest(*(group.traits for group in findings.groups)))
-    traits = [trait for trait in in_turn if trait and trait.mark]
-    chosen: dict[str, Line] = {}
-    for trait in sorted(traits, key=lambda each: not each.fitted):
-        chosen.setdefault(trait.column, lines[trait.column, trait.level])
-    return list(chosen.values())[:_PANELS]
 
 
 def difference_panels(findings: Findings[str]) -> list[Panel]:
@@ -60,4 +50,4 @@ def difference_panels(findings: Findings[str]) -> list[Panel]:
     has_fitted_trait = any(trait.fitted for group in findings.groups for trait in group.traits)
     if findings.k > _MOST_GROUPS or not has_fitted_trait:
         return []
-    return list(map(_panel, _telling_lines(findings)))
+    return list(map(_panel, main_lines(findings)))

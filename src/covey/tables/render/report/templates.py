@@ -12,7 +12,7 @@ from covey.engine.selection.settings import SETTINGS
 from covey.plot.colours import NO_CLUSTER, ink_on
 from covey.tables.privacy import FEW_PEOPLE
 from covey.tables.render.comparison import stability_shown
-from covey.tables.render.measures import main_measures, outcome_heading
+from covey.tables.render.measures import main_measures, outcome_heading, outcome_title
 from covey.tables.render.report.layout import across_a_phone, group_colours, profile_parts, shade
 from covey.tables.render.sentences import sentence
 from covey.wording import capitalised, counted, listed, percent, plural
@@ -32,7 +32,9 @@ def printable(text: str) -> str:
 
 def _in_parts(word: str) -> Markup:
     parts = _BETWEEN_PARTS.split(word) if len(word) > _SHORT_WORD else [word]
-    if len(parts) == 1:
+    if len(parts) == 1 and not word.startswith(
+        "-"
+    ):  # A line must not end within an option's dashes.
         return escape(word)
     return Markup('<span class="word">{}</span>').format(Markup("<wbr>").join(parts))
 
@@ -58,10 +60,10 @@ def _environment() -> jinja2.Environment:
         "counted": counted,
         "in_words": sentence,
         "listed": listed,
+        "outcome_title": outcome_title,
         "percent": percent,
         "plural": plural,
         "stability": stability_shown,
-        "title_in": lambda column, findings: findings.title_of(column),
     }
     environment.globals |= {
         "across_a_phone": across_a_phone,

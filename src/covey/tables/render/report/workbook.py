@@ -162,7 +162,7 @@ def _group_rows(findings: Findings[str]) -> Iterable[list[str | _Figure]]:
 
 
 def _labels(line: Line) -> list[str]:
-    return [line.title, line.level or "", line.use]
+    return [line.title, line.level_shown or "", line.use]
 
 
 def _about(findings: Findings[str]) -> list[str]:

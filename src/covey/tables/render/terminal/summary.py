@@ -42,7 +42,7 @@ _OPENINGS = {
     notes.Clipped: "Clipped far-off values in",
 }
 # These only give an account of the work, so they wait for --profile.
-_ROUTINE = (Derived, LogSpan)
+_ROUTINE = (Derived, LogSpan, notes.FromSample)
 _AS_ASKED = [Because(cause) for cause in (Cause.HELD_OUT, Cause.IGNORED, Cause.NOT_NAMED)]
 
 
@@ -142,7 +142,7 @@ def _method(findings: Findings[str]) -> str:
 
 def _guessed(findings: Findings[Note], kind: type[Guess] = Guess) -> set[str]:
     """Return the columns that the caveats have told of already."""
-    guesses = [guess for guess in findings.guesses if isinstance(guess, kind)]
+    guesses = [note for note in [*findings.guesses, *findings.notes] if isinstance(note, kind)]
     return {name for guess in guesses for name in guess.columns}
 
 

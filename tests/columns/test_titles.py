@@ -92,7 +92,7 @@ def test_readers_get_labels_and_programs_get_names(tmp_path):
         variable_value_labels={"q1": answers},
     )
     result = covey.analyze(path, 2, out=tmp_path / "out")
-    assert "Taxes are too high: towards \u2018Strongly agree\u2019" in result.names[0]
+    assert "Taxes are too high: more towards \u2018Strongly agree\u2019" in result.names[0]
     assert "Taxes are too high" in result.to_html()
     book = openpyxl.load_workbook(tmp_path / "out/profile.xlsx")
     assert {cell.value for cell in book["Profile"]["A"][1:]} == {"Taxes are too high", "Age"}

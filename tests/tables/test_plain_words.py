@@ -104,7 +104,7 @@ def test_a_number_that_a_whole_group_has_is_named(rng):
     classes = np.where(SIDE, rng.integers(2, 5, 300), 1)
     names = names_by(deck=classes, fare=apart(rng, 10, 50))
     assert set(names[1].lower().split(", ")) == {"deck 1", "high fare"}
-    shares = np.where(SIDE, 0, rng.integers(5, 20, 300))
+    shares = np.where(SIDE, 0, rng.integers(15, 20, 300))
     assert names_by(num_shares=shares)[0] == "No shares"
 
 

@@ -23,7 +23,7 @@ _MOST_CLAIMS = 4  # in a name that would otherwise be another group's too
 _NEARLY_ALL = 0.9  # of a group's rows, for a level to be named without "mostly"
 _AS_GOOD = 0.8  # of the widest gap between two groups, for another column to tell them apart too
 _STRIKING = 0.5  # standard deviations from all rows, for a name to start with a column
-_WORTH_NAMING = 0.1  # of a column's variance, lying between the groups
+_EACH_SIDE = 0.15  # of the rows, in high groups and in low ones, for "medium" to tell something
 _MILDER: dict[ClaimKind, ClaimKind] = {"far above": "above", "far below": "below"}
 _UNIT = re.compile(r"(?<=\S) [(\[][^()\[\]]*[)\]]$")
 
@@ -35,6 +35,13 @@ def _lies_between(line: Line, group: int) -> bool:
     has_higher = ((mean_gaps > 0) & (median_gaps > 0)).any()
     has_lower = ((mean_gaps < 0) & (median_gaps < 0)).any()
     return bool(has_higher and has_lower)
+
+
+def _has_both_sides(line: Line) -> bool:
+    """Return whether many rows are in groups that are marked high, and many in low ones."""
+    sides = np.sign(line.marks)
+    shares = line.weights[:-1] / line.weights[-1]
+    return bool(min(shares[sides > 0].sum(), shares[sides < 0].sum()) >= _EACH_SIDE)
 
 
 def _side(line: Line, group: int) -> Claim | None:
@@ -207,9 +214,10 @@ class _Namer:
         marked = self.contrasts.telling(group, len(self.contrasts.lines))
         telling = {(line.column, line.level) for line in marked}
         for line in self.contrasts.lines:
-            is_marked = (line.column, line.level) in telling
-            is_between = _lies_between(line, group)
-            if is_marked != is_between and line.between_groups >= _WORTH_NAMING:
+            if (line.column, line.level) in telling:
+                if not _lies_between(line, group):
+                    yield line
+            elif _lies_between(line, group) and _has_both_sides(line):
                 yield line
 
     def _first_claims(self, group: int) -> _Chosen:

@@ -89,7 +89,7 @@ def _at_level(phrase: Phrase) -> _Words:
         return _Words(how_often + _yes_or_no(title, level.casefold() == "yes"))
     if level.casefold() in vocabulary.CELLS["self_explaining"]:
         return _Words(how_often + level.casefold())
-    if level == "0" and title.startswith(_COUNT) and not how_often:
+    if level == "0" and not encoder.levels:
         return _Words(title.removeprefix(_COUNT), "no")
     if level.isdecimal() and not title[-1].isdigit():
         return _Words(f"{how_often}{title} {level}")

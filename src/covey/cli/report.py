@@ -29,8 +29,8 @@ def report(
 ) -> None:
     """Write a saved model's report and labels, with no new fit.
 
-    The model remembers its title and the outcomes that it compared, and --compare adds to those.
-    The labels keep their format.
+    The model remembers its title, its noun and the outcomes that it compared. --compare adds to
+    those. The labels keep their format.
     """
     from covey.cli.opening import changing_model
     from covey.tables.model.saved_groups import for_report

@@ -183,7 +183,7 @@ def test_one_group_and_no_search():
     page = Page(bare)
     assert len(page.pictures) == 1
     assert "The table as a whole" in page.text
-    assert "Orange" not in page.text
+    assert "Violet" not in page.text
     assert "Rules of thumb" not in page.text
 
 

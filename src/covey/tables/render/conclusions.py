@@ -23,15 +23,16 @@ from covey.wording import capitalised, counted, listed, percent, plural, span
 
 _UNEVEN = 0.3  # of an even share, by which a total must exceed a group's size; a judgement
 _NEARLY_ALL = 0.9  # of each group, at a level of its own, for the two to match; a judgement
-_LONGEST_NAME = 72  # characters that a sentence can hold; a judgement
+_LONGEST_NAMES = 64  # characters that a sentence can hold; a judgement
 
 
 def _quoted(text: str) -> str:
     return f"\u201c{text}\u201d"
 
 
-def _called(group: Group[str]) -> str:
-    if group.name == f"Group {group.number}" or len(group.name) > _LONGEST_NAME:
+def _called(group: Group[str], beside: str = "") -> str:
+    """Return a group's name, or its number if that and the name `beside` it are too long."""
+    if group.name == f"Group {group.number}" or len(group.name + beside) > _LONGEST_NAMES:
         return f"group {group.number}"
     return f"the {_quoted(group.name)} group"
 
@@ -162,12 +163,14 @@ def _widest_difference(findings: Findings[str]) -> str | None:
     known = [group for group in findings.groups if not too_few(line.people[group.number])]
     if len({line.shown[group.number] for group in known}) < 2:
         return None
-    known.sort(key=lambda group: line.values[group.number])
-    figures = [f"{line.shown[group.number]} in {_called(group)}" for group in known]
+    low, *_, high = sorted(known, key=lambda group: line.values[group.number])
     level = line.level_shown
     told = "it averages" if level is None else f"it is {_quoted(level)} for"
-    ends = f"{figures[-1]}, and {figures[0]}"
-    return f"The groups differ most in {_subject(line.title)}: {told} {ends}."
+    return (
+        f"The groups differ most in {_subject(line.title)}: {told} "
+        f"{line.shown[high.number]} in {_called(high, low.name)}, and "
+        f"{line.shown[low.number]} in {_called(low, high.name)}."
+    )
 
 
 def _largest(findings: Findings[str]) -> str:

@@ -2,11 +2,27 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from covey.plot.colours import cluster_colours
 from covey.tables.describe.findings import Findings, Group
 from covey.tables.describe.profile import Line, Use, by_column
 
+
+class Fill(NamedTuple):
+    light: str
+    dark: str
+
+
+# Not blue and orange, which are the colours of the first two groups.
+SHADES = {
+    "above-1": Fill("#f1ebfc", "#2a2342"),
+    "above-2": Fill("#ddcef7", "#41326e"),
+    "above-3": Fill("#c4aaf0", "#5b429c"),
+    "below-1": Fill("#efefec", "#25282b"),
+    "below-2": Fill("#dbdbd6", "#3a3d3f"),
+    "below-3": Fill("#c0c0b9", "#525455"),
+}
 USES: dict[Use, str] = {
     "fitted": "Used to make the groups",
     "describing": "Not used to make the groups",

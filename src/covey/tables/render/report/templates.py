@@ -13,7 +13,13 @@ from covey.plot.colours import NO_CLUSTER, ink_on
 from covey.tables.privacy import FEW_PEOPLE
 from covey.tables.render.comparison import stability_shown
 from covey.tables.render.measures import main_measures, outcome_heading, outcome_title
-from covey.tables.render.report.layout import across_a_phone, group_colours, profile_parts, shade
+from covey.tables.render.report.layout import (
+    SHADES,
+    across_a_phone,
+    group_colours,
+    profile_parts,
+    shade,
+)
 from covey.tables.render.sentences import sentence
 from covey.wording import capitalised, counted, listed, percent, plural
 
@@ -77,6 +83,7 @@ def _environment() -> jinja2.Environment:
         "outcome_heading": outcome_heading,
         "profile_parts": profile_parts,
         "shade": shade,
+        "shades": SHADES,
         "stable": SETTINGS.stable_overlap,
     }
     return environment

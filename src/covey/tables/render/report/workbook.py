@@ -16,7 +16,7 @@ from covey.tables.privacy import too_few
 from covey.tables.render.conclusions import basis_of_figures, grounds_for_trust, main_finding
 from covey.tables.render.findings_in_words import to_hand_on
 from covey.tables.render.measures import total_of
-from covey.tables.render.report.layout import shade
+from covey.tables.render.report.layout import SHADES, shade
 from covey.tables.render.report.templates import printable
 from covey.tables.render.writing import streamed_workbook
 from covey.wording import capitalised, plural
@@ -30,14 +30,6 @@ _LABEL_WIDTH = 34  # characters
 _FIGURE_WIDTH = 17  # characters
 _LINE_HEIGHT = 15  # points
 _HEADING = {"bold": True, "bg_color": "#f4f6f8", "bottom": 1, "text_wrap": True, "valign": "top"}
-_FILLS = {  # as on the page, in its light theme
-    "above-1": "#fdf0e0",
-    "above-2": "#fbdcb7",
-    "above-3": "#f7c088",
-    "below-1": "#e8f1fa",
-    "below-2": "#cce0f3",
-    "below-3": "#a8cbeb",
-}
 
 
 class _Figure(NamedTuple):
@@ -101,7 +93,7 @@ class _Sheets:
         self._text = book.add_format({"text_wrap": True, "valign": "top"})
 
     def _style(self, figure: _Figure) -> Any:
-        key = figure.form, _FILLS[shade(figure.mark)] if figure.mark else ""
+        key = figure.form, SHADES[shade(figure.mark)].light if figure.mark else ""
         if key not in self._styles:
             fill = {"bg_color": key[1]} if figure.mark else {}
             self._styles[key] = self._book.add_format(
@@ -156,7 +148,7 @@ def _group_rows(findings: Findings[str]) -> Iterable[list[str | _Figure]]:
         yield [str(group.number), group.name, _Figure(group.size), *shares]
     if findings.noise:
         shares = [_share(findings.noise_share), *(amount[-1] for amount in amounts)]
-        yield ["", "Noise", _Figure(findings.noise), *shares]
+        yield ["", "In no group", _Figure(findings.noise), *shares]
     placed = _Figure(findings.rows - findings.unplaced)
     yield ["", "All rows", placed, *[_share(1)] * (1 + len(amounts))]
 
@@ -176,7 +168,7 @@ def _about(findings: Findings[str]) -> list[str]:
         "Profile has each column's average or, for a level, the share of rows at it. Medians has "
         "the middle value. Rows with a value lists the columns that have gaps or were sampled. "
         "An index is the group's figure where that of all rows is 100.",
-        "Orange is clearly above all rows and blue is below, by the average and not against the "
+        "Violet is clearly above all rows and grey is below, by the average and not against the "
         "median. A blank is a figure that is not known or that rests on too few rows.",
         f"Made by covey {findings.version}: {findings.command}",
     ]

@@ -26,7 +26,7 @@ def test_the_summary_report_and_table_show_it(capsys):
     assert run([*COMMAND, "-o", "out"]) == 0
     assert "noise     2     1%  In no group" in capsys.readouterr().out
     page = re.sub("<[^>]*>", "", Path("out/report.html").read_text(encoding="utf-8"))
-    assert re.search(r"Noise, in no group\s+2\s+1%", page)
+    assert re.search(r"In no group\s+1%\s+2\b", page)
     last = pl.read_csv("out/labelled.csv").tail(3)
     assert last["cluster"].to_list() == [-2, -2, None]
     assert last["cluster_name"].to_list() == ["Noise", "Noise", None]

@@ -162,7 +162,7 @@ def case(request, tmp_path_factory):
 def profile_rows(page):
     """Yield the groups that a row has cells for, with -1 for all, and then its label and cells."""
     for label, *cells in page.rows["profile"]:
-        if label.text == "Column":
+        if label.text == "Measure":
             groups = [*(int(cell.text.split()[0]) for cell in cells[:-1]), -1]
         elif cells and "others" not in label.text:
             yield groups, label.text.lower(), cells
@@ -282,9 +282,10 @@ def test_every_figure_of_the_finding_is_true(case):
             size, holdings = re.search(r" has (\S+) of customers, but (.*)\.", sentence).groups()
             assert reads_as(size, table.sizes[group] / table.sizes[-1])
             for holding in holdings.split(" and "):
-                share, *_, total = holding.replace("churn", "churned").split()
+                share, *_, total = holding.removeprefix("only ").replace("churn", "churned").split()
                 assert reads_as(share, table.shares(total)[group])
-                assert table.shares(total)[group] > table.sizes[group] / table.sizes[-1]
+                lead = table.shares(total)[group] - table.sizes[group] / table.sizes[-1]
+                assert lead < 0 if "only" in holding else lead > 0
 
 
 def test_the_workbook_has_the_same_figures(case):

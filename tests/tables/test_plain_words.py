@@ -204,6 +204,15 @@ def test_a_level_that_another_column_counts_keeps_its_name(rng):
     }
 
 
+def test_a_group_with_little_of_a_total_is_told_of_if_none_has_much(rng):
+    kind = np.arange(400) % 4
+    spend = np.where(kind, 100, 40) * rng.lognormal(0, 0.1, 400)
+    frame = pl.DataFrame({"a": rng.normal(9 * kind), "spend": [f"${each:.2f}" for each in spend]})
+    (finding,) = main_finding(covey.analyze(frame, 4, columns="a", report=False).findings)
+    share = spend[kind == 0].sum() / spend.sum()
+    assert finding.endswith(f"has 25% of rows, but only {share:.0%} of total spend.")
+
+
 def test_a_difference_that_chance_explains_is_not_claimed(rng):
     frame = pl.DataFrame({"a": apart(rng, 0, 9), "won": np.arange(300) % 2})
     result = covey.analyze(frame, 2, compare="won", report=False)

@@ -41,8 +41,6 @@ def caveats(fit: TableFit, groups: list[Group[Note]], noun: str) -> Iterator[Not
     yield from _stability(grouping, groups, noun)
     if grouping.unbounded_k and grouping.unbounded_k > 1:
         yield notes.LimitsMattered(grouping.unbounded_k)
-    if grouping.close and grouping.runner_up:
-        yield notes.CloseRunnerUp(grouping.runner_up)
     if unplaced := fit.plan.profile.n_rows - fit.placed:
         preparation = fit.plan.preparation
         reason = preparation.why_unplaced if preparation.directional else None
@@ -61,6 +59,8 @@ def advice(grouping: Grouping, k: int, asked: FitOptions) -> Iterator[Note]:
     """Yield the other answers that one more option on the same command would give."""
     if grouping.verdict == "none" and k == 1 and asked.registration.takes_k:
         yield notes.SlicesPossible()
+    if grouping.close and grouping.runner_up:
+        yield notes.CloseRunnerUp(grouping.runner_up)
     hidden = [level.n_clusters for level in grouping.levels if not level.shown]
     if grouping.unstable_k and grouping.unstable_k in hidden:
         yield notes.UnstableLevel(grouping.unstable_k)

@@ -21,7 +21,7 @@ from covey.tables.render.measures import (
 )
 from covey.wording import capitalised, counted, listed, percent, plural, span
 
-_UNEVEN = 0.3  # of an even share, by which a total must exceed a group's size; a judgement
+_UNEVEN = 0.3  # of an even share, by which a total must differ from a group's size; a judgement
 _NEARLY_ALL = 0.9  # of each group, at a level of its own, for the two to match; a judgement
 _LONGEST_NAMES = 64  # characters that a sentence can hold; a judgement
 
@@ -55,10 +55,11 @@ def _share_of(amount: Amount[str], group: Group[str]) -> str:
     return f"about {share}" if amount.sampled else share
 
 
-def _holds_more(amount: Amount[str], group: Group[str], k: int) -> bool:
-    """Return whether a group has clearly more of a total than its size would give it."""
+def _excess(amount: Amount[str], group: Group[str], k: int) -> float:
+    """Return a group's share of a total less its share of the rows, or 0 if that is slight."""
+    excess = amount.shares[group.number] - group.share
     is_known = not too_few(amount.people[group.number])
-    return is_known and amount.shares[group.number] - group.share >= _UNEVEN / k
+    return excess if is_known and abs(excess) >= _UNEVEN / k else 0.0
 
 
 def _highest(outcome: Outcome[str], findings: Findings[str]) -> Group[str] | None:
@@ -93,17 +94,18 @@ def _cases(group: Group[str], outcome: Outcome[str], findings: Findings[str]) ->
     cases = f"all {event.cases}" if event else "all such cases"
     for amount in findings.amounts:
         is_of_outcome = amount.level is not None and amount.columns == [outcome.column]
-        if is_of_outcome and _holds_more(amount, group, findings.k):
+        if is_of_outcome and _excess(amount, group, findings.k) > 0:
             yield f"{_share_of(amount, group)} of {cases}"
 
 
-def _richest(findings: Findings[str]) -> tuple[Group[str], str] | None:
-    """Return the group that has most for its size of the first uneven total, and its share."""
-    for amount in main_amounts(findings):
-        rich = [group for group in findings.groups if _holds_more(amount, group, findings.k)]
-        if rich:
-            group = max(rich, key=lambda each: amount.shares[each.number] - each.share)
-            return group, f"{_share_of(amount, group)} of {total_of(amount)}"
+def _uneven_total(findings: Findings[str]) -> tuple[Group[str], str] | None:
+    """Return the group that has most of a total for its size, or else least, with its share."""
+    for side, only in (1, ""), (-1, "only "):
+        for amount in main_amounts(findings):
+            leads = [side * _excess(amount, group, findings.k) for group in findings.groups]
+            if max(leads) > 0:
+                group = findings.groups[leads.index(max(leads))]
+                return group, f"{only}{_share_of(amount, group)} of {total_of(amount)}"
     return None
 
 
@@ -145,8 +147,8 @@ def _by_outcome_and_total(findings: Findings[str]) -> Iterator[str]:
         else:
             title = _subject(outcome_title(outcome, findings))
             yield f"The groups show no clear difference in {title}."
-    if richest := _richest(findings):
-        group, share = richest
+    if uneven := _uneven_total(findings):
+        group, share = uneven
         holdings[group.number].append(share)
     for number, shares in holdings.items():
         group = findings.groups[number]
@@ -206,9 +208,10 @@ def _sampled_figures(findings: Findings[str]) -> str:
 def basis_of_figures(findings: Findings[str]) -> Iterator[str]:
     """Tell where the figures rest on other than all rows, each counted once."""
     if findings.row_weight:
+        weight = _quoted(findings.title_of(findings.row_weight))
         yield (
-            f"Shares and averages are weighted by {_quoted(findings.title_of(findings.row_weight))}"
-            f". Numbers of {plural(findings.noun)} and the rules of thumb are not."
+            f"Shares and averages are weighted by {weight}, so they need not agree with the "
+            f"numbers of {plural(findings.noun)} or the rules of thumb, which are not."
         )
     if findings.described_rows < findings.rows and findings.profile.lines:
         yield _sampled_figures(findings)

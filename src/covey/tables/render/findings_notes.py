@@ -12,10 +12,11 @@ Wording = Callable[[Note], str]
 # Judgements of what can be read.
 MOST_LISTED = 12  # groups or columns in a sentence
 _MOST_SHIFTS = 8  # in a warning
+_REPEATING = "Repeating the analysis on other samples of the"
 _VERDICTS = {
-    "separate": "The groups are separate: few {nouns} lie between them.",
-    "slices": "The groups are slices, with no reliable gap between some of them: {nouns} near a "
-    "border could belong to either side.",
+    "separate": "The groups are separate kinds: few {nouns} lie between them.",
+    "slices": "The groups are slices, and not all are distinct kinds. They serve to compare "
+    "{nouns}, but those in between could go either way.",
     "none": "There is no evidence of groups: the {nouns} form one cloud.",
 }
 
@@ -30,14 +31,9 @@ def some_groups(numbers: Sequence[int]) -> str:
 
 
 def _unstable(note: notes.UnstableGroups) -> str:
-    if len(note.groups) == note.k:
-        which = "Every group changes"
-    else:
-        verb = "change" if len(note.groups) > 1 else "changes"
-        which = f"{some_groups(note.groups).capitalize()} {verb}"
-    return (
-        f"{which} with another sample of {plural(note.noun)}, so do not build on the exact borders."
-    )
+    which = "every group" if len(note.groups) == note.k else some_groups(note.groups)
+    them = "them" if len(note.groups) > 1 else "it"
+    return f"{_REPEATING} {plural(note.noun)} changed {which}, so do not rely on {them}."
 
 
 def _chosen_from_range(note: notes.ChosenFromRange) -> str:
@@ -80,9 +76,9 @@ def caveat_sentence(note: notes.Caveat, inner: Wording) -> str:
         case notes.LimitsMattered(k):
             return f"Without the limits that were set, the best supported answer has {k} groups."
         case notes.CloseRunnerUp(k):
-            return f"A split into {k} groups would fit about as well."
+            return f"The number of groups was a close call: {k} would fit about as well."
         case notes.StableGroups(noun):
-            return f"Each group is stable: it comes back with another sample of {plural(noun)}."
+            return f"{_REPEATING} {plural(noun)} gave much the same groups."
         case notes.RowsUnplaced():
             return _unplaced(note, inner)
         case notes.MembersPossible(column, noun):
@@ -146,6 +142,8 @@ def remark_sentence(note: notes.Remark, inner: Wording) -> str:
         case notes.Projected(components, share):
             fitted_on = counted(components, "principal component")
             return f"Fitted on {fitted_on}, holding {share:.0%} of the variance."
+        case notes.FromSample("clusters", rows):
+            return f"The groups were found in a sample of {rows:,} rows. All were then labelled."
         case notes.FromSample(what, rows):
             return f"The {what} come from a sample of {rows:,} rows."
         case notes.FewerClusters(found, asked):

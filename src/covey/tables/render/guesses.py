@@ -63,7 +63,7 @@ def _decision_and_doubt(guess: Guess) -> tuple[str, str]:
         case notes.LittleSay():
             has = "is unrelated to the other columns, and so has"
             have = "are unrelated to the other columns, and so have"
-            return f"{names} {has if is_one else have} little say", f"To count {it} in full"
+            return f"{names} {has if is_one else have} little or no say", f"To count {it} in full"
         case notes.NotAskedOfAll():
             return (
                 f"{names} are blank in the same rows, so the groups come from the other columns",

@@ -10,7 +10,8 @@ from covey.tables.read.table import Table
 _HOW_OFTEN = Adjectives("occasional", "regular", "frequent")
 _DECLARED = {
     "recency_days": Declaration(
-        title="days since last activity", adjectives=Adjectives("recent", "fairly recent", "lapsed")
+        title="days since last activity",
+        adjectives=Adjectives("recent", "fairly recently active", "lapsed"),
     ),
     "tenure_days": Declaration(
         title="days since first activity",

@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
 from markupsafe import Markup
 
 from covey.notes import Note
 from covey.plot.colours import cluster_colours
 from covey.tables.describe.comparison import Comparison
 from covey.tables.describe.findings import Findings, Outcome
+from covey.tables.describe.profile import Line
 from covey.tables.option_values import file_name
 from covey.tables.render.comparison import held_out_figures, main_figures, side_by_side
 from covey.tables.render.conclusions import basis_of_figures, grounds_for_trust, main_finding
@@ -71,6 +73,16 @@ def _comparison_section(comparison: Comparison[str]) -> Markup:
     return Markup(section)
 
 
+def _is_swayed(line: Line) -> bool:
+    """Return whether a group has no mark, though its average is beyond that of one which has."""
+    averages = line.values[:-1]
+    marks = np.array(line.marks)
+    unmarked = averages[marks == 0]
+    is_too_high = unmarked > averages[marks > 0].min(initial=np.inf)
+    is_too_low = unmarked < averages[marks < 0].max(initial=-np.inf)
+    return line.level is None and bool((is_too_high | is_too_low).any())
+
+
 def _has_cards(findings: Findings[str]) -> bool:
     """Return whether there is more to tell of each group than its figures."""
     has_details = any(group.keywords or group.central or group.typical for group in findings.groups)
@@ -94,6 +106,7 @@ def render_html(found: Findings[Note]) -> str:
         comparison=comparison and _comparison_section(comparison),
         theme_colours=cluster_colours(len(findings.themes)),
         has_cards=_has_cards(findings),
+        has_swayed_figures=any(map(_is_swayed, findings.profile.lines)),
         has_gaps=any("n/a" in line.shown for line in findings.profile.lines),
         predict_command=command_line(
             ["covey", "predict", findings.model_file, "NEW_FILE", "-o", "labelled-new.csv"]

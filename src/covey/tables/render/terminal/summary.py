@@ -178,6 +178,11 @@ def _to_check(found: Findings[Note], findings: Findings[str]) -> list[str]:
 
 def _to_try(findings: Findings[str], reported: bool) -> Iterator[str]:
     yield from findings.advice
+    if reported and findings.noun == "row" and findings.k > 1:
+        yield (
+            "Before you hand the report on, say what a row is with --noun, and label any column "
+            "that has a code for a name with --codebook."
+        )
     if reported and findings.text and not findings.show_rows:
         yield "To quote a few central texts of each group in the report, add --show-rows."
     has_map = any(isinstance(each, Atlas) for each in findings.portraits)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -92,7 +93,7 @@ def test_a_model_that_is_saved_again_loses_nothing(model, tmp_path):
     saved = json.loads((tmp_path / "model.json").read_bytes())
     assert saved["renamed"] == earlier["renamed"]
     assert saved["inputs"][0] in earlier["command"]
-    assert saved["command"] == earlier["command"].replace("tables/", "")  # Reports show no folder.
+    assert saved["command"] == re.sub(r"\S+/", "", earlier["command"])  # Reports show no folder.
     assert saved["method"] == earlier["method"].replace("joined mixture", "gaussian-mixture")
 
 

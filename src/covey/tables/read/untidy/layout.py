@@ -22,6 +22,10 @@ Cells = list[str]
 # What SurveyMonkey writes under a question that has one column.
 _PLACEHOLDERS = {"Response", "Open-Ended Response"}
 _MOST_JOINED_ROWS = 3  # that are joined; a judgement
+# A year, alone or with its quarter, its month or week, or its month and day.
+_PERIOD = re.compile(r"(?P<year>(18|19|20|21)\d\d)(\.0|[1-4]|\.?[0-5]\d|[01]\d[0-3]\d)?")
+_MOST_YEARS_APART = 10  # between periods that are not evenly spaced; a judgement
+_FEWEST_FROM_ONE = 7  # columns that are numbered from 1, as weekdays are; a judgement
 
 
 @dataclass(frozen=True)
@@ -93,28 +97,39 @@ def _kinds(row: Cells, numeric: list[int]) -> list[bool | None]:
     return are_numbers([row[j] for j in numeric if j < len(row)])
 
 
+def _are_periods(cells: Cells) -> bool:
+    """Return whether the numbers are years, months or days in the order of time, either way."""
+    periods = [found for cell in cells if (found := _PERIOD.fullmatch(cell))]
+    if len(periods) < len(cells) or len(set(map(len, cells))) > 1:
+        return False
+    steps = {float(b) - float(a) for a, b in itertools.pairwise(cells)}
+    if not steps or min(steps) <= 0 <= max(steps):
+        return False
+    years_apart = (abs(int(b["year"]) - int(a["year"])) for a, b in itertools.pairwise(periods))
+    return len(steps) == 1 or max(years_apart) <= _MOST_YEARS_APART
+
+
+def _are_positions(cells: Cells) -> bool:
+    """Return whether the numbers count from 0, as pandas does, or many from 1, as weeks do."""
+    start = 1 if len(cells) >= _FEWEST_FROM_ONE and cells[0] == "1" else 0
+    return len(cells) > 1 and all(cell == str(at) for at, cell in enumerate(cells, start))
+
+
 def _is_header(first: Cells, body: list[Cells], numeric: list[int]) -> bool:
-    """Return whether a row has text above numbers, or counts up as years or positions do."""
+    """Return whether a row has text above numbers, or is the only one of periods or positions."""
     if not numeric or False in _kinds(first, numeric):
         return True
     numeric = [j for j in numeric if j < len(first) and first[j].strip()]
 
-    def counts_up(row: Cells) -> bool:
-        cells = [row[j].strip() for j in numeric if j < len(row)]
-        if not all(cell.isdecimal() and len(cell) < 9 for cell in cells):
-            return False
-        steps = {int(b) - int(a) for a, b in itertools.pairwise(cells)}
-        if len(steps) != 1 or min(steps) <= 0:
-            return False
-        are_years = 1800 < int(cells[0]) < 2200
-        are_positions = int(cells[0]) == 0 and steps == {1}
-        return are_years or are_positions
+    def numbers(row: Cells) -> Cells:
+        return [row[j].strip() for j in numeric if j < len(row)]
 
-    if not counts_up(first) or any(map(counts_up, body)):
+    if _are_periods(numbers(first)):
+        return not any(_are_periods(numbers(row)) for row in body)
+    if not _are_positions(numbers(first)) or any(_are_positions(numbers(row)) for row in body):
         return False
-    sample = body[:_SAMPLE_ROWS]
-    whole = all(row[j].strip().isdecimal() for row in sample for j in numeric if j < len(row))
-    return len(first[numeric[0]].strip()) == 4 or not whole or len(numeric) > 3
+    whole = all(cell.isdecimal() for row in body[:_SAMPLE_ROWS] for cell in numbers(row))
+    return not whole or len(numeric) > 3
 
 
 def _fitted(header: Cells, body: list[Cells], width: int) -> Cells:

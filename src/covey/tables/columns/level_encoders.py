@@ -160,7 +160,9 @@ class CategoryEncoder(Encoder):
     def encode(self, batch: TypedBatch) -> Array:
         values = self._known(batch)
         matches = values == self._codes[: len(self.levels)].astype(values.dtype)
-        return np.where(np.isnan(values), np.nan, matches)
+        features = matches.astype(np.float64)
+        features[np.isnan(values[:, 0])] = np.nan
+        return features
 
     def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
         """Rows at different levels are as far apart as typical ones on a standardised number."""

@@ -19,6 +19,7 @@ from covey.tables.columns.preparation import Preparation
 from covey.tables.columns.row_weights import weights_in
 from covey.tables.option_values import Kilometres
 from covey.tables.read.column_types import TypedBatch
+from covey.tables.read.typed_rows import Transform
 from covey.wording import counted, option
 
 # Stretching a column hardly changes a fit of these methods.
@@ -54,17 +55,24 @@ def prepared_source(plan: Plan, k: int | None) -> Source:
     columns = preparation.encoding.columns
     names = preparation.encoding.names
     typed = profile.rows(names, len(preparation.encoding.features))
-    transform, lengths = preparation.every_row, None
+    transform: Transform | None = preparation.every_row
+    lengths = None
     incomplete = sum(
         not column.unchanged or profile.ranges[column.name].missing > 0 for column in columns
     )
     # Numbers used as given are never filled in or left out: the source names a missing one.
     if preparation.directional or (preparation.scaling and incomplete > len(columns) // 2):
         transform = preparation.placeable_rows
-        lengths = typed.lengths_after(transform)
-    rows = typed.n_rows if lengths is None else sum(lengths)
+        size = typed.n_rows * len(preparation.names) * preparation.dtype.itemsize
+        if profile.resources.may_cache(size):  # Counting the rows takes as long as making them.
+            typed = typed.transformed(transform, preparation.names)
+            transform = None
+            lengths = [span.n_rows for span in typed.ranges]
+        else:
+            lengths = typed.lengths_after(transform)
+    rows = profile.n_rows if lengths is None else sum(lengths)
     if rows < (k or 1):
-        complete = "" if rows == typed.n_rows else " with enough values"
+        complete = "" if rows == profile.n_rows else " with enough values"
         raise InputError(
             f"{profile.table.name} has {counted(rows, 'row')}{complete}, "
             f"too few for {counted(k or 1, 'cluster')}."

@@ -61,12 +61,16 @@ def as_cells(values: Array) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, memory])
 
 
+def as_arrow(values: pl.Series) -> pa.Array:
+    """Return one array, in a type that every Arrow function takes."""
+    return values.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
 def as_text(cells: pa.Array) -> pa.Array:
     """Return cells of any type as plain strings, which are empty where there was a null."""
     if cells.type == pa.large_string() and not cells.null_count:
         return cells
-    text = pl.Series(cells).cast(pl.String).fill_null("")
-    return text.to_arrow(compat_level=pl.CompatLevel.oldest())
+    return as_arrow(pl.Series(cells).cast(pl.String).fill_null(""))
 
 
 def distinct_texts(cells: pa.Array) -> tuple[pl.Series, Array]:

@@ -152,11 +152,14 @@ def _compact(batch: TypedBatch) -> TypedBatch:
 
 
 def _spooled(spool: Spool, batch: TypedBatch) -> Reader:
+    batch = _compact(batch)
+    if spool.may_hold(batch.numbers.nbytes + sum(cells.nbytes for cells in batch.cells.values())):
+        return functools.partial(list, [batch])
     # The reader must not hold on to the batch itself.
     names = batch.numeric
     shape = batch.numbers.shape
     numbers = spool.keep(batch.numbers.ravel())
-    cells = spool.keep(pickle.dumps(_compact(batch).cells))
+    cells = spool.keep(pickle.dumps(batch.cells))
     return lambda: [
         TypedBatch(names, numbers().view(np.float64).reshape(shape), pickle.loads(cells().data))
     ]
@@ -221,7 +224,7 @@ def read_once(
     work = _Pass(columns, types, sample_size, cutoff, plain, read_ahead, clean)
     if resources.client is not None:
         return _on_cluster(work, tasks, is_text, resources)
-    spool = Spool() if is_text else None
+    spool = Spool(resources.budget.cache) if is_text else None
 
     def keep(batch: TypedBatch) -> Reader | None:
         resources.progress.rows(len(batch))

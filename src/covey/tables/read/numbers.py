@@ -58,6 +58,7 @@ def is_blank(cell: str) -> bool:
 
 # A longer cell is neither a number nor a word for missing, and is not copied to find that out.
 _LONGEST_VALUE = 1000  # The largest float has 309 digits.
+_LONGEST_WORDS = 40  # bytes, for a value without digits, such as "not detected"
 
 
 def _blank(cells: pl.Expr) -> pl.Expr:
@@ -133,6 +134,12 @@ def _in_any_spelling(texts: pl.Series, how: Numbers) -> tuple[_ParsedCells, list
     return _ParsedCells(filled, values[:, 0], values[:, 1], bound, positions), names
 
 
+def _are_sentences(cells: pl.Series) -> Array:
+    """Return which cells are too wordy to be missing or a number, in any spelling."""
+    is_long = cells.str.strip_chars().str.len_bytes() > _LONGEST_WORDS
+    return (is_long & ~cells.str.contains(r"\d")).to_numpy()
+
+
 def _read(column: pa.Array, how: Numbers) -> tuple[_ParsedCells, list[str]]:
     """Return the cells and their units. Each different cell is read once, by a cast if it can."""
     cells, which = distinct_texts(column)
@@ -151,6 +158,7 @@ def _read(column: pa.Array, how: Numbers) -> tuple[_ParsedCells, list[str]]:
     )
     units = [""]
     odd = np.flatnonzero(found.filled & np.isnan(values))
+    odd = odd[~_are_sentences(cells[odd])]
     if len(odd):
         spelt_out, units = _in_any_spelling(cells[odd], how)
         for every, part in zip(found, spelt_out, strict=True):

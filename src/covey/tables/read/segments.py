@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -125,10 +126,18 @@ class HeldText(MemorySegment):
 
 
 class Spool:
-    """A temporary file for what was slow to parse and is needed again."""
+    """A place for what was slow to parse and is needed again: memory, and then a temporary file."""
 
-    def __init__(self) -> None:
+    def __init__(self, room: float) -> None:
         self._file = ScratchFile(np.uint8)
+        self._room = room  # bytes of memory
+        self._lock = threading.Lock()
+
+    def may_hold(self, size: int) -> bool:
+        """Set memory aside for so many bytes, and return whether there was enough."""
+        with self._lock:
+            self._room -= size
+            return self._room >= 0
 
     def keep(self, content: Any) -> Callable[[], Array]:
         """Write bytes or a contiguous array, and return the function that reads the bytes back."""

@@ -230,7 +230,8 @@ def _open_files(
     statistical: StatisticalReader,
     depth: int = 0,
 ) -> list[tuple[Format, TableFile]]:
-    spool = functools.cache(Spool)  # One serves all the files, and is made only if it is needed.
+    # One serves all the files, and is made only if it is needed.
+    spool = functools.cache(functools.partial(Spool, budget.cache))
     room //= len(listing.files)
     passed_over += listing.passed_over
 

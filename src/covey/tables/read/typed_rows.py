@@ -4,7 +4,7 @@ import functools
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,6 +34,10 @@ class Resources:
     budget: Budget
     client: Any = None
     progress: Progress = SILENT
+
+    def may_cache(self, size: float) -> bool:
+        """Return whether so many bytes may stay in this process, only to save making them again."""
+        return self.client is None and size < self.budget.cache
 
     def reduce(
         self,
@@ -89,6 +93,13 @@ def _length(transform: Transform, rows: int, read: Reader) -> list[int]:
     return [sum(map(len, _mapped(read, transform, rows)))]
 
 
+def _transformed(
+    transform: Transform, names: list[str], rows: int, span: RowRange
+) -> list[RowRange]:
+    batches = [TypedBatch(names, own, {}) for own in _mapped(span.read, transform, rows)]
+    return [RowRange(span.file, sum(map(len, batches)), functools.partial(list, batches))]
+
+
 @dataclass(frozen=True)
 class TypedRows:
     table: Table
@@ -123,6 +134,12 @@ class TypedRows:
         reads = [span.read for span in self.ranges]
         length = functools.partial(_length, transform, batch_rows(self.width))
         return self.resources.reduce(length, reads, operator.iadd)
+
+    def transformed(self, transform: Transform, names: list[str]) -> "TypedRows":
+        """Return what a transform gives, held in this process's memory. This takes one pass."""
+        work = functools.partial(_transformed, transform, names, batch_rows(self.width))
+        ranges = self.resources.reduce(work, self.ranges, operator.iadd)
+        return replace(self, columns=names, ranges=ranges)
 
     def source(
         self,

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from covey.engine.arrays import Array
 from covey.errors import InputError
-from covey.tables.read.arrow import as_cells
+from covey.tables.read.arrow import as_arrow, as_cells
 from covey.tables.read.conforming import readable
 from covey.tables.read.row_selection import RowMask, RowSelection
 from covey.tables.read.segments import CleanColumns, Segment
@@ -21,10 +21,6 @@ from covey.tables.read.typed_rows import Resources
 
 # It gives a value for each row of a batch, from that row alone. It may be sent to a cluster.
 RowFunction = Callable[[pa.RecordBatch], pl.Series]
-
-
-def _as_arrow(values: pl.Series) -> pa.Array:
-    return values.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def _joined(names: Iterable[str], *more: Iterable[str]) -> list[str]:
@@ -56,7 +52,7 @@ class _WithColumn(Segment):
 
     def _with_values(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         values = self.compute(self.as_read(batch.select(self.sources)))
-        return batch.append_column(self.name, _as_arrow(values))
+        return batch.append_column(self.name, as_arrow(values))
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         return self._added(columns, self.inner.batches)
@@ -78,7 +74,7 @@ def with_column(table: Table, name: str, sources: Sequence[str], compute: RowFun
     schema = table.stored_schema
     if name in schema.names:
         schema = schema.remove(schema.get_field_index(name))
-    kind = _as_arrow(compute(table.first_rows(sources))).type
+    kind = as_arrow(compute(table.first_rows(sources))).type
     as_read = functools.partial(readable, missing=table.options.missing, derived=table.derived)
     files = [
         replace(

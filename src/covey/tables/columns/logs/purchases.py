@@ -41,19 +41,30 @@ class Purchases:
     factors: tuple[Encoder, ...]  # whose product is what was spent, if no column has that
 
 
-def _is_same_within(rows: pa.RecordBatch, name: str, group: str) -> bool:
+class _Rows(dict[str, pl.Series]):
+    """Some rows of a log. Each column's cells are made plain when they are first needed."""
+
+    def __init__(self, batch: pa.RecordBatch) -> None:
+        self._batch = batch
+
+    def __missing__(self, name: str) -> pl.Series:
+        self[name] = plain_ids(self._batch[name])
+        return self[name]
+
+
+def _is_same_within(rows: _Rows, name: str, group: str) -> bool:
     """Return whether enough groups have several rows, and nearly all of those have one value."""
-    frame = pl.DataFrame({"group": plain_ids(rows[group]), "value": plain_ids(rows[name])})
+    frame = pl.DataFrame({"group": rows[group], "value": rows[name]})
     groups = frame.drop_nulls().group_by("group").agg(pl.len(), pl.col("value").n_unique())
     values = groups.filter(pl.col("len") > 1)["value"].to_numpy()
     return len(values) >= _ENOUGH and bool(np.mean(values == 1) >= _NEARLY_ALL)
 
 
-def _count(rows: pa.RecordBatch, name: str) -> int:
-    return plain_ids(rows[name]).drop_nulls().n_unique()
+def _count(rows: _Rows, name: str) -> int:
+    return rows[name].drop_nulls().n_unique()
 
 
-def _order_in(rows: pa.RecordBatch, key: str, names: list[str], dates: list[str]) -> str | None:
+def _order_in(rows: _Rows, key: str, names: list[str], dates: list[str]) -> str | None:
     """Return the column whose values each join a few rows of one id, and of one date."""
     n_ids = _count(rows, key)
     finer = {name: count for name in names if (count := _count(rows, name)) > n_ids >= _ENOUGH}
@@ -65,17 +76,18 @@ def _order_in(rows: pa.RecordBatch, key: str, names: list[str], dates: list[str]
 
 
 def _find_order(
-    profile: TableProfile, key: str, others: list[ColumnSample], dates: list[str]
-) -> tuple[str | None, pa.RecordBatch]:
+    profile: TableProfile, sample: _Rows, key: str, others: list[ColumnSample], dates: list[str]
+) -> tuple[str | None, _Rows]:
     """Return the column that tells the orders apart, and the rows that showed it.
 
     A sample of a long log seldom has two lines of one order, but its first rows do.
     """
     names = [column.name for column in others if column.whole or not column.numeric]
-    order = _order_in(profile.sample, key, names, dates)
+    order = _order_in(sample, key, names, dates)
     if order or profile.sample.num_rows == profile.n_rows:
-        return order, profile.sample
-    return _order_in(profile.head, key, names, dates), profile.head
+        return order, sample
+    head = _Rows(profile.head)
+    return _order_in(head, key, names, dates), head
 
 
 def _first_named(columns: Sequence[ColumnSample], kind: str) -> ColumnSample | None:
@@ -125,16 +137,17 @@ def find_purchases(
     """Return what the log's purchases add to the summaries that are proposed for its columns."""
     summaries = {name: proposal.summary for name, proposal in proposals.items()}
     dates = [name for name in summaries if summaries[name] == "dates"]
+    sample = _Rows(profile.sample)
     numbers = [
         column
         for column in samples
         if column.read_as is Numbers
         and summaries.get(column.name) in ("sum", "mean")
-        and not _is_same_within(profile.sample, column.name, key)
+        and not _is_same_within(sample, column.name, key)
     ]
     amounts = [column for column in numbers if summaries[column.name] == "sum"]
     others = [column for column in samples if column not in amounts and column.name not in dates]
-    order, rows = _find_order(profile, key, others, dates)
+    order, rows = _find_order(profile, sample, key, others, dates)
     averaged = {each.name for each in amounts if order and _is_same_within(rows, each.name, order)}
     of_lines = [column for column in numbers if column.name not in averaged]
 

@@ -10,8 +10,10 @@ import pyarrow as pa
 
 from covey.engine.arrays import Array
 from covey.engine.sources.budget import Budget
+from covey.engine.sources.threads import side_by_side
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.words import as_words, word_codes
+from covey.tables.read.arrow import as_arrow
 from covey.tables.read.column_types import TypedBatch
 from covey.tables.read.numbers import is_missing
 from covey.tables.read.profiling import TableProfile
@@ -82,39 +84,68 @@ class Tallied:
         return list(dict.fromkeys(names))
 
 
-def _ids(cells: pa.Array) -> pl.Series:
-    return pl.Series(cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells)
+@dataclass(frozen=True)
+class _Entries:
+    """Tallies in which an id may have several entries. Batches are never copied end to end."""
+
+    ids: pa.Array
+    numbers: dict[str, Array]  # A name's first word says how the entries of one id combine.
+    words: list[pl.Series]  # of which each id keeps its first
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def width(self) -> int:
+        return 1 + len(self.numbers) + len(self.words)
+
+    @property
+    def nbytes(self) -> int:
+        in_numbers = sum(values.nbytes for values in self.numbers.values())
+        in_words = sum(int(cells.estimated_size()) for cells in self.words)
+        return self.ids.nbytes + in_numbers + in_words
+
+
+def _ids(cells: pa.Array) -> pa.Array:
+    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
 
 
 def plain_ids(cells: pa.Array | pl.Series) -> pl.Series:
     """Return the ids without padding, and null where they are missing."""
-    ids = cells if isinstance(cells, pl.Series) else _ids(cells)
+    ids = cells if isinstance(cells, pl.Series) else pl.Series(_ids(cells))
     if ids.dtype == pl.String:
         return ids.str.strip_chars().set(is_missing(ids), None)
     return ids.fill_nan(None) if ids.dtype.is_float() else ids
 
 
-def _combined(cells: pl.Series, groups: Array, count: int) -> pl.Series:
-    """A column's name says how its entries combine. NumPy takes a third of Polars' time for it."""
-    how = cells.name.split()[0]
-    if how == "first":
-        places = cells.is_not_null().arg_true().to_numpy()
-        firsts = np.full(count, len(cells))
-        np.minimum.at(firsts, groups[places], places)
-        return cells.extend_constant(None, 1).gather(firsts)
-    combine, start = _COMBINING[how]
-    values = cells.to_numpy()
-    combined = np.full(count, start, values.dtype)
-    combine.at(combined, groups, values)
-    return pl.Series(cells.name, combined)
+def _combined(tallies: list[_Entries], groups: list[Array], count: int, name: str) -> Array:
+    """Return one of the numbers for each id. NumPy takes a third of Polars' time for it."""
+    combine, start = _COMBINING[name.split()[0]]
+    kind = np.float64 if tallies[0].numbers[name].dtype.kind == "f" else np.int64
+    combined = np.full(count, start, kind)
+    for tally, own in zip(tallies, groups, strict=True):
+        combine.at(combined, own, tally.numbers[name].astype(kind, copy=False))
+    return combined
 
 
-def _grouped(tallies: list[pl.DataFrame]) -> pl.DataFrame:
-    ids, *columns = pl.concat(tallies)
-    encoded = ids.to_arrow(compat_level=pl.CompatLevel.oldest()).dictionary_encode("encode")
-    groups = pl.Series(encoded.indices).to_numpy()
-    distinct = pl.Series("id", encoded.dictionary)
-    return pl.DataFrame([distinct, *(_combined(cells, groups, len(distinct)) for cells in columns)])
+def _firsts(cells: pl.Series, groups: Array, count: int) -> pl.Series:
+    places = np.flatnonzero(cells.is_not_null().to_numpy())
+    firsts = np.full(count, len(cells))
+    np.minimum.at(firsts, groups[places], places)
+    return cells.extend_constant(None, 1).gather(firsts)
+
+
+def _grouped(tallies: list[_Entries]) -> _Entries:
+    """Return one entry for each id."""
+    encoded = pa.concat_arrays([tally.ids for tally in tallies]).dictionary_encode("encode")
+    groups = pl.Series(encoded.indices).to_numpy().astype(np.intp)
+    count = len(encoded.dictionary)
+    by_tally = np.split(groups, np.cumsum([len(tally) for tally in tallies[:-1]], dtype=int))
+    names = list(tallies[0].numbers)
+    numbers = side_by_side(functools.partial(_combined, tallies, by_tally, count), names)
+    worded = zip(*(tally.words for tally in tallies), strict=True)
+    words = [_firsts(pl.concat(cells), groups, count) for cells in worded]
+    return _Entries(encoded.dictionary, dict(zip(names, numbers, strict=True)), words)
 
 
 def _values(encoder: Encoder, features: Array, batch: TypedBatch) -> Array:
@@ -128,44 +159,37 @@ def _values(encoder: Encoder, features: Array, batch: TypedBatch) -> Array:
     return np.where(np.isnan(features[:, 0]), np.nan, codes)
 
 
-def _of_batch(tallied: Tallied, batch: TypedBatch) -> list[pl.DataFrame]:
+def _of_batch(tallied: Tallied, batch: TypedBatch) -> list[_Entries]:
     """Return a tally that has a row for each row of the batch."""
     is_refund = np.zeros(len(batch), bool)
     if tallied.refunds:
         is_refund = tallied.refunds.encode(batch)[:, 0] < 0
-    columns: dict[str, pl.Series | Array] = {
-        "id": _ids(batch.cells[tallied.key]),
-        "sum of rows": np.ones(len(batch), np.int64),
-        "sum of refunds": is_refund.astype(np.int64),
-    }
+    columns = {"sum of rows": np.ones(len(batch), bool), "sum of refunds": is_refund}
     for at, (name, encoder) in enumerate(tallied.encoders.items()):
         features = encoder.encode(batch).astype(np.float64, copy=False)
         values = _values(encoder, features, batch)
         columns[f"min {at}"] = columns[f"max {at}"] = values
-        columns[f"sum {at}"] = np.isfinite(values).astype(np.int64)
-        summed = np.where(np.isnan(features), 0, features).T.copy()
+        columns[f"sum {at}"] = np.isfinite(values)
+        summed = np.where(np.isnan(features), 0, features).T
         columns |= {f"sum {at} {part}": own for part, own in enumerate(summed)}
         if name in tallied.fences:
             earliest, latest = tallied.fences[name]
             is_stray = (values < earliest) | (values > latest)
             counted = np.where(is_stray | is_refund, np.nan, values)
             columns[f"min {at} counted"] = columns[f"max {at} counted"] = counted
-            columns[f"sum {at} strays"] = is_stray.astype(np.int64)
-    for at, name in enumerate(tallied.worded.values()):
-        columns[f"first {at}"] = as_words(batch.cells[name])
-    return [pl.DataFrame(columns)]
+            columns[f"sum {at} strays"] = is_stray
+    words = [as_words(batch.cells[name]) for name in tallied.worded.values()]
+    return [_Entries(_ids(batch.cells[tallied.key]), columns, words)]
 
 
-def _merged(
-    budget: Budget, earlier: list[pl.DataFrame], later: list[pl.DataFrame]
-) -> list[pl.DataFrame]:
+def _merged(budget: Budget, earlier: list[_Entries], later: list[_Entries]) -> list[_Entries]:
     """Regroup only once the later tallies outnumber the first, so that the work stays linear."""
     tallies = earlier + later
     least = _LEAST_CELLS // 4 if budget.cramped else _LEAST_CELLS
     if sum(map(len, tallies[1:])) < max(len(tallies[0]), least // tallies[0].width):
         return tallies
     whole = _grouped(tallies)
-    size = int(whole.estimated_size())
+    size = whole.nbytes
     otherwise = f"leave columns out with {option('ignore')}"
     budget.require_room(_COPIES * size, f"Rolling up {len(whole):,} ids or more", otherwise)
     return [whole]
@@ -191,11 +215,14 @@ def tally_log(profile: TableProfile, tallied: Tallied) -> LogTally:
     rows = profile.rows(tallied.columns, max(width, 1))
     work = functools.partial(_of_batch, tallied)
     tallies = rows.reduce(work, functools.partial(_merged, profile.resources.budget))
-    whole = _grouped(tallies)
-    ids = plain_ids(whole["id"])
-    if not ids.equals(whole["id"]):
-        whole = _grouped([whole.with_columns(ids)])
-    whole = whole.drop_nulls("id")
+    entries = _grouped(tallies)
+    ids = plain_ids(entries.ids)
+    if not ids.equals(pl.Series(entries.ids)):
+        entries = _grouped([replace(entries, ids=as_arrow(ids))])
+    words = {f"first {at}": cells for at, cells in enumerate(entries.words)}
+    whole = pl.DataFrame({"id": pl.Series(entries.ids), **entries.numbers, **words}).drop_nulls(
+        "id"
+    )
     return LogTally(
         whole["id"],
         whole["sum of rows"],

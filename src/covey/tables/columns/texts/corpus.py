@@ -92,7 +92,7 @@ class Corpus:
 
         def tally(part: slice) -> pl.DataFrame:
             uses = pl.DataFrame({"word": split(self.texts[part])}).with_row_index("text")
-            uses = uses.with_columns(rows=self.copies[part]).explode("word").unique()
+            uses = uses.with_columns(rows=self.copies[part]).explode("word").drop_nulls().unique()
             return uses.group_by("word").agg(pl.sum("rows"))
 
         return pl.concat(map_portions(tally, self.texts)).group_by("word").sum()
@@ -100,10 +100,14 @@ class Corpus:
     @cached_property
     def _names(self) -> pl.Series:
         """Words that nearly always have a capital and stand beside another that has one."""
-        if _is_in_headlines(self.texts):
+        capitalised = self._uses(_capitalised_words)
+        if capitalised.is_empty() or _is_in_headlines(self.texts):
             return pl.Series(dtype=pl.String)
-        both = self._uses(_capitalised_words).join(self._uses(split_words), "word", suffix="_all")
+        both = capitalised.join(self._uses(split_words), "word", suffix="_all")
         return both.filter(pl.col("rows") >= _NEARLY_ALWAYS * pl.col("rows_all"))["word"]
+
+    def are_names(self, words: pl.Series) -> Array:
+        return words.is_in(self._names.implode()).to_numpy()
 
     def without_names(self, words: pl.Series) -> pl.Series:
         """Return the lists of words, with null in place of a name."""

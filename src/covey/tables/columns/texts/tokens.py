@@ -2,14 +2,15 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from covey.engine.arrays import Array
-from covey.engine.sources.threads import side_by_side
+from covey.engine.sources.threads import side_by_side, thread_count
+from covey.tables.read.arrow import as_arrow
 
 Result = TypeVar("Result")
 
@@ -32,6 +33,7 @@ _IDENTIFIER = "|".join(
 )
 _LONGEST_TEXT = 10_000  # characters that are read, which show the topic; a judgement
 _PHRASE_PORTION, _WORD_PORTION = 2**18, 2**20  # bytes, whose phrases or words take some 20 MB
+_LEAST_PORTION = 2**17  # bytes that are worth a thread; a judgement
 _CHARACTERS_PER_WORD = 2  # in Chinese, roughly
 is_unspaced = re.compile(UNSPACED_LETTER).match
 
@@ -45,7 +47,8 @@ def portions(texts: pl.Series, size: int = _PHRASE_PORTION) -> list[slice]:
 
 def map_portions(work: Callable[[slice], Result], texts: pl.Series) -> list[Result]:
     """Work on portions side by side, since Polars gives a column's text only one core."""
-    return side_by_side(work, portions(texts, _WORD_PORTION))
+    share = int(texts.str.len_bytes().sum()) // thread_count() + 1
+    return side_by_side(work, portions(texts, min(_WORD_PORTION, max(_LEAST_PORTION, share))))
 
 
 def plain(texts: pl.Series) -> pl.Series:
@@ -80,32 +83,16 @@ def runs(text: str, lengths: Iterable[int]) -> list[str]:
     return [text[at : at + length] for length in lengths for at in range(len(text) - length + 1)]
 
 
-def _incidence(
-    items: pl.DataFrame, rows: int, terms: Sequence[str] | None = None
-) -> tuple[Any, list[str]]:
-    """Return a sparse mask of which row has which term, and the terms: by default all."""
+def word_uses(lists: pl.Series) -> tuple[Any, pl.Series]:
+    """Return a sparse matrix (lists, words) with an entry for each use of a word, and the words.
+
+    The entries are in the order of the list, and those of a repeated word are not added up.
+    """
     from scipy.sparse import csr_array  # Slow to import.
 
-    known = items["term"].unique().sort() if terms is None else pl.Series(terms, dtype=pl.String)
-    pairs = items.join(known.rename("term").to_frame().with_row_index("at"), on="term")
-    places = pairs["row"].to_numpy(), pairs["at"].to_numpy()
-    counts = csr_array((np.ones(len(pairs), np.float32), places), (rows, len(known)))
-    return counts.sign(), known.to_list()
-
-
-def term_incidence(
-    lists: pl.Series, expand: Callable[[str], list[str]], terms: Sequence[str] | None = None
-) -> tuple[Any, list[str]]:
-    """Return which list has which of the terms that its items expand to; and those terms."""
-    listed = lists.to_frame("term").with_row_index("row").explode("term").drop_nulls()
-    has_item, items = _incidence(listed, len(lists))
-    # Flat lists, since Polars takes a kilobyte for each list that it gets from Python.
-    expanded = list(map(expand, items))
-    pairs = pl.DataFrame(
-        {
-            "row": np.arange(len(items)).repeat(np.fromiter(map(len, expanded), int)),
-            "term": pl.Series(list(itertools.chain.from_iterable(expanded)), dtype=pl.String),
-        }
-    )
-    has_term, terms = _incidence(pairs, len(items), terms)
-    return (has_item @ has_term).sign(), terms
+    encoded = as_arrow(lists).flatten().dictionary_encode()
+    words = pl.Series(encoded.dictionary)
+    which = pl.Series(encoded.indices).to_numpy(writable=True)
+    starts = np.append(0, lists.list.len().to_numpy().cumsum(dtype=np.int64))
+    uses = csr_array((np.ones(len(which), np.float32), which, starts), (len(lists), len(words)))
+    return uses, words

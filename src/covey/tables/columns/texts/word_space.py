@@ -13,7 +13,7 @@ The pieces and their vectors are all that a model keeps.
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,16 +22,11 @@ import polars as pl
 from covey.engine.arrays import Array
 from covey.engine.sources.blas import one_blas_thread
 from covey.engine.stats.projection import Projection, leading_space
+from covey.engine.stats.sparse_products import ThreadedMatrix
 from covey.engine.stored import numbers
 from covey.errors import InputError
 from covey.tables.columns.texts.corpus import Corpus
-from covey.tables.columns.texts.tokens import (
-    is_unspaced,
-    map_portions,
-    runs,
-    split_words,
-    term_incidence,
-)
+from covey.tables.columns.texts.tokens import UNSPACED_LETTER, map_portions, split_words, word_uses
 from covey.tables.privacy import may_name
 
 # Chosen by measurement on half the topics of Banking77, StackOverflow and Debian's package titles,
@@ -49,20 +44,66 @@ _COPIES, _MOST_COPIES = 20, 0.01
 _UNFAMILIAR = 0.005  # the share of the fitted texts that count as unlike the rest
 
 
-def _pieces(word: str, longest: int) -> list[str]:
-    if is_unspaced(word):
-        return runs(word, (1, 2))
-    if word.isdecimal():  # Amounts and ids say nothing of a topic.
-        return []
-    short, long = _HANGUL_SYLLABLES if "\uac00" <= word[0] <= "\ud7a3" else _LETTERS
-    further = range(_LETTERS[1] + _LETTER_STEP, min(len(word), longest) + 1, _LETTER_STEP)
-    # The mark keeps the first two apart in a short word, which would otherwise weigh less.
-    return [word[:short] + "-", word[:long], *(word[:length] for length in further)]
+def _cut(words: pl.Series, longest: int) -> pl.DataFrame:
+    """Return each piece of the words, beside its word's position."""
+    word = pl.col("word")
+    length = word.str.len_chars().cast(pl.Int64)
+    every = words.to_frame("word").with_row_index("row").lazy()
+    is_unspaced = word.str.contains(f"^{UNSPACED_LETTER}")
+    is_number = word.str.contains(r"^\d+$")  # Amounts and ids say nothing of a topic.
+    spaced = every.filter(~is_unspaced & ~is_number)
+    is_hangul = word.str.contains("^[\uac00-\ud7a3]")
+    short, long = (
+        word.str.head(pl.when(is_hangul).then(syllables).otherwise(letters))
+        for syllables, letters in zip(_HANGUL_SYLLABLES, _LETTERS, strict=True)
+    )
+    ends = pl.int_ranges(_LETTERS[1] + _LETTER_STEP, length.clip(0, longest) + 1, _LETTER_STEP)
+    further = spaced.with_columns(end=ends).explode("end").drop_nulls()
+    characters = every.filter(is_unspaced).with_columns(at=pl.int_ranges(length)).explode("at")
+    pieces = [
+        # The mark keeps the first two apart in a short word, which would otherwise weigh less.
+        spaced.select("row", piece=short + "-"),
+        spaced.select("row", piece=long),
+        further.select("row", piece=word.str.head(pl.col("end"))),
+        # The last character has no pair, and is then given twice.
+        *(characters.select("row", piece=word.str.slice(pl.col("at"), run)) for run in (1, 2)),
+    ]
+    return pl.concat(pieces).collect()
 
 
-def _unit_length(rows: Any) -> Any:
+def _pieces_of(
+    words: pl.Series, longest: int, pieces: pl.Series | None = None
+) -> tuple[Any, pl.Series]:
+    """Return a sparse matrix of which word has which piece, and the pieces: by default all."""
+    from scipy.sparse import csr_array  # Slow to import.
+
+    found = _cut(words, longest)
+    if pieces is None:
+        pieces = found["piece"].unique().sort()
+    pairs = found.join(pieces.to_frame("piece").with_row_index("column"), on="piece")
+    places = pairs["row"].to_numpy(), pairs["column"].to_numpy()
+    return csr_array((np.ones(len(pairs), np.float32), places), (len(words), len(pieces))), pieces
+
+
+def _pieces_in_texts(uses: Any, has_piece: Any) -> Any:
+    """Return a sparse mask (texts, pieces). SciPy's `sign` would sort it first."""
+    mask = uses @ has_piece
+    mask.data[:] = 1
+    return mask
+
+
+def _unit_length(rows: Array) -> Array:
     lengths = np.sqrt((rows * rows).sum(axis=1))
     return rows * (1 / np.where(lengths > 0, lengths, 1))[:, None]
+
+
+def _weighted(mask: Any, weights: Array) -> Any:
+    """Return the mask's rows with each piece's weight in place of 1, scaled to length 1."""
+    rows = mask.sorted_indices()
+    rows.data = weights[rows.indices]
+    lengths = np.sqrt(rows.power(2).sum(axis=1))
+    rows.data *= (1 / lengths).repeat(np.diff(rows.indptr))
+    return rows
 
 
 def _known_share(every: Any, known: Any) -> Array:
@@ -76,13 +117,15 @@ class WordSpace:
     familiar: float  # Nearly every fitted text had this share of its pieces among them.
     longest_piece: int  # in letters
 
-    def _cut(self, word: str) -> list[str]:
-        return _pieces(word, self.longest_piece)
+    @cached_property
+    def _known(self) -> pl.Series:
+        return pl.Series(self.pieces, dtype=pl.String)
 
     def embed(self, texts: pl.Series) -> Array:
         def points(part: slice) -> Array:
-            has_piece, _ = term_incidence(split_words(texts[part]), self._cut, self.pieces)
-            return (has_piece @ self.vectors).astype(np.float32)
+            uses, words = word_uses(split_words(texts[part]))
+            has_piece, _ = _pieces_of(words, self.longest_piece, self._known)
+            return (_pieces_in_texts(uses, has_piece) @ self.vectors).astype(np.float32)
 
         return np.concatenate(map_portions(points, texts))
 
@@ -90,8 +133,10 @@ class WordSpace:
         """Words that were never seen leave no mark on a text's point."""
 
         def shares(part: slice) -> Array:
-            every, pieces = term_incidence(split_words(texts[part]), self._cut)
-            is_known = pl.Series(pieces, dtype=pl.String).is_in(self.pieces)
+            uses, words = word_uses(split_words(texts[part]))
+            has_piece, pieces = _pieces_of(words, self.longest_piece)
+            every = _pieces_in_texts(uses, has_piece)
+            is_known = pieces.is_in(self._known.implode())
             return _known_share(every, every[:, np.flatnonzero(is_known)])
 
         return np.concatenate(map_portions(shares, texts)) < self.familiar
@@ -132,7 +177,7 @@ def _neighbourhood_means(points: Array) -> Array:
     return _unit_length(points + sum(points[column] for column in neighbours.T))
 
 
-def _ridge(rows: Any, targets: Array) -> Array:
+def _ridge(rows: ThreadedMatrix, targets: Array) -> Array:
     from scipy.sparse.linalg import LinearOperator, cg
 
     shape = rows.shape[1], targets.shape[1]
@@ -148,25 +193,28 @@ def fit_word_space(corpus: Corpus) -> WordSpace | None:
     """Return the space of the texts, or None if they share no words."""
     n_rows = int(corpus.copies.sum())
     corpus = corpus.only(_texts_to_fit(corpus.texts, corpus.copies))
-    words = split_words(corpus.texts)
-    cut = partial(_pieces, longest=_LONGEST_PIECE)
-    every, pieces = term_incidence(words, cut)
-    writers = corpus.writers(term_incidence(corpus.without_names(words), cut, pieces)[0])
+    lists = map_portions(lambda part: split_words(corpus.texts[part]), corpus.texts)
+    uses, words = word_uses(pl.concat(lists))
+    has_piece, pieces = _pieces_of(words, _LONGEST_PIECE)
+    every = _pieces_in_texts(uses, has_piece)
+    others = np.flatnonzero(~corpus.are_names(words))
+    writers = corpus.writers(_pieces_in_texts(uses[:, others], has_piece[others]))
     kept = np.argsort(-writers, kind="stable")[:_MOST_PIECES]
     kept = kept[(writers[kept] > 1) & may_name(writers[kept], n_rows)]
     if len(kept) < 2:
         return None
     known = every[:, kept]
     familiar = float(np.quantile(_known_share(every, known), _UNFAMILIAR))
-    counted = np.minimum(corpus.copies, max(_COPIES, int(_MOST_COPIES * len(words))))
+    counted = np.minimum(corpus.copies, max(_COPIES, int(_MOST_COPIES * len(corpus.texts))))
     counted[known.sum(axis=1) == 0] = 0
-    known = known[np.arange(len(words)).repeat(counted)]
+    known = known[np.arange(len(counted)).repeat(counted)]
     weights = np.log((1 + known.shape[0]) / known.sum(axis=0)).astype(np.float32) ** _RARITY_POWER
-    rows = _unit_length(known * weights).tocsr()
+    weighted = _weighted(known, weights)
+    mean = weighted.mean(axis=0)
+    rows = ThreadedMatrix(weighted)
     with one_blas_thread():
-        mean = rows.mean(axis=0)
         basis = leading_space(rows, mean, min(_DIMENSIONS, *rows.shape))
         points = _unit_length(Projection(mean, basis)(rows).astype(np.float32))
         vectors = _ridge(rows, _neighbourhood_means(points)) * weights[:, None]
     vectors = np.rint(vectors.astype(np.float64) * (_WHOLE_NUMBERS / abs(vectors).max()))
-    return WordSpace(tuple(pieces[at] for at in kept), vectors, familiar, _LONGEST_PIECE)
+    return WordSpace(tuple(pieces.gather(kept)), vectors, familiar, _LONGEST_PIECE)

@@ -5,6 +5,7 @@ import functools
 import io
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
@@ -163,14 +164,22 @@ class DelimitedSegment(Segment):
         self.location = location
         self.dialect = dialect
         self._block_bytes = block_bytes
+        self._heads: dict[int, pa.RecordBatch | None] = {}  # by the size of their block
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DelimitedSegment, (self.location, self.dialect, self._block_bytes)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         return self.typed_batches(columns, CleanColumns())
 
     def first_rows(self, columns: Sequence[str], wanted: int) -> pa.RecordBatch | None:
-        size = min(self._block_bytes, _CELL_BYTES * wanted * len(self.dialect.layout.names))
-        short_blocks = DelimitedSegment(self.location, self.dialect, max(size, _LEAST_BLOCK_BYTES))
-        return Segment.first_rows(short_blocks, columns, wanted)
+        names = self.dialect.layout.names
+        size = max(_LEAST_BLOCK_BYTES, min(self._block_bytes, _CELL_BYTES * wanted * len(names)))
+        if size not in self._heads:
+            short_blocks = DelimitedSegment(self.location, self.dialect, size)
+            self._heads = {size: Segment.first_rows(short_blocks, names, wanted)}
+        head = self._heads[size]
+        return None if head is None else head.select(columns)
 
     def typed_batches(
         self, columns: Sequence[str], clean: CleanColumns

@@ -16,7 +16,6 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from covey.engine.arrays import Array
 from covey.engine.sources.threads import one_ahead
 from covey.errors import InputError
 from covey.tables.read.arrow import text_batch, text_schema
@@ -247,7 +246,9 @@ class _Lines(Segment):
     location: Location
     encoding: str
     keys: dict[str, str]  # for each column's name
-    spooled: list[Callable[[], Array]] | None  # the parsed frames, which are far quicker to read
+    spooled: (
+        list[Callable[[], pl.DataFrame]] | None
+    )  # the parsed frames, which are far quicker to read
     marks: dict[str, Mark]  # of the columns that have stored fractions
     n_rows: int = 0
 
@@ -257,7 +258,7 @@ class _Lines(Segment):
     def _parsed(self) -> Iterator[pl.DataFrame]:
         if self.spooled is None:
             return _frames(self.location, self.encoding)
-        return (pl.DataFrame.deserialize(io.BytesIO(read().data)) for read in self.spooled)
+        return (read() for read in self.spooled)
 
     def quoted_numbers(self, names: list[str]) -> dict[str, NumberEvidence]:
         """Return how the text in these columns reads as numbers."""
@@ -295,6 +296,16 @@ class _Lines(Segment):
             return text_batch(pl.DataFrame(batch))
 
 
+def _spooled(spool: Spool, frame: pl.DataFrame) -> Callable[[], pl.DataFrame]:
+    # Polars leaves the 16 bytes that point to each text out of its estimate.
+    if spool.may_hold(
+        int(frame.estimated_size()) + 16 * frame.height * frame.dtypes.count(pl.String)
+    ):
+        return frame.clone
+    read = spool.keep(frame.serialize())
+    return lambda: pl.DataFrame.deserialize(io.BytesIO(read().data))
+
+
 def open_json_lines(location: Location, options: ReadOptions, spool: Spool) -> TableFile:
     """Read the whole file, since any line may bring a new key."""
     seen: dict[str, None] = {}
@@ -314,7 +325,7 @@ def open_json_lines(location: Location, options: ReadOptions, spool: Spool) -> T
                     with_text.add(cells.name)
             n_rows += frame.height
             _require_table(n_rows, len(seen), n_values)
-            spooled.append(spool.keep(frame.serialize()))
+            spooled.append(_spooled(spool, frame))
         if not seen:
             raise InputError("it is empty.")
     keys = dict(zip(unique_names(list(seen)), seen, strict=True))

@@ -6,9 +6,10 @@ import pytest
 
 import covey
 from covey.engine.sources.budget import Budget
+from covey.engine.sources.scratch import ScratchFile
 from covey.tables.columns.planning import plan_table
 from covey.tables.columns.texts.word_space import WordSpace
-from covey.tables.read.formats import parquet
+from covey.tables.read.formats import parquet, text_blocks
 from covey.tables.read.table import open_table
 from covey.tables.read.typed_rows import Resources
 from covey.tables.spec import ColumnOptions
@@ -60,9 +61,10 @@ def test_a_small_parquet_file_is_decoded_once_unless_memory_is_limited(
     assert (not opened) == once
 
 
-def test_long_texts_are_embedded_once(rng, monkeypatch):
+@pytest.mark.parametrize("words", [12, 80])
+def test_texts_are_embedded_once(words, rng, monkeypatch):
     topics = [["refund", "invoice", "charged", "payment"], ["parcel", "courier", "depot", "van"]]
-    texts = [" ".join(rng.choice(topics[at % 2], 80)) for at in range(60)]
+    texts = [" ".join(rng.choice(topics[at % 2], words)) for at in range(60)]
     embedded, original = [], WordSpace.embed
     monkeypatch.setattr(
         WordSpace, "embed", lambda space, new: embedded.extend(new) or original(space, new)
@@ -70,3 +72,18 @@ def test_long_texts_are_embedded_once(rng, monkeypatch):
     labels = covey.analyze(pl.DataFrame({"text": texts}), 2, report=False).labels
     assert sorted(embedded) == sorted(texts)
     assert labels.tolist() == labels[:2].tolist() * 30 != [labels[0]] * 60
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_csv, pl.DataFrame.write_ndjson])
+@pytest.mark.parametrize(("cache", "spills"), [(10**8, False), (10**5, True), (0, True)])
+def test_parsed_text_goes_to_the_disk_only_once_the_cache_is_full(
+    write, cache, spills, rng, tmp_path, monkeypatch
+):
+    values = rng.normal(size=(5000, 3))
+    write(pl.DataFrame(values, ["a", "b", "c"]), path := tmp_path / "table")
+    monkeypatch.setattr(text_blocks, "BLOCK_BYTES", 2**16)
+    monkeypatch.setattr(Budget, "cache", cache)
+    spilt, original = [], ScratchFile.append
+    monkeypatch.setattr(ScratchFile, "append", lambda *a: spilt.append(a) or original(*a))
+    np.testing.assert_array_equal(covey.scan(path).source(1, None).rows, values)
+    assert bool(spilt) == spills

@@ -3,10 +3,11 @@ import io
 import zipfile
 
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 from covey.tables.read.table import open_table
-from covey.tables.render.writing import require_sheet_room, write_csv, write_xlsx
+from covey.tables.render.writing import require_sheet_room, write_csv, write_parquet, write_xlsx
 from covey.tables.spec import ReadOptions
 
 
@@ -53,3 +54,16 @@ def test_very_many_columns_are_written_and_read_as_a_few_are(tmp_path):
         assert list(csv.reader(file)) == [names, *safe]
     batches = open_table(path, ReadOptions(header=True)).batches()
     assert [list(row.values()) for batch in batches for row in batch.to_pylist()] == safe
+
+
+@pytest.mark.parametrize(
+    ("decimals", "batch_rows", "compression"),
+    [(17, 1000, "UNCOMPRESSED"), (1, 1000, "SNAPPY"), (17, 30_000, "SNAPPY")],
+)
+def test_long_parquet_is_compressed_only_if_it_shrinks(decimals, batch_rows, compression, rng):
+    table = pl.DataFrame({"a": rng.normal(size=60_000).round(decimals)}).to_arrow()
+    write_parquet(
+        iter(table.to_batches(batch_rows)), table.schema, len(table), file := io.BytesIO()
+    )
+    assert pq.read_metadata(file).row_group(0).column(0).compression == compression
+    assert pq.read_table(file).equals(table)

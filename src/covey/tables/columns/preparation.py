@@ -12,6 +12,7 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.sources.memory import as_plain
+from covey.engine.sources.threads import reduce_in_order
 from covey.engine.stored import numbers
 from covey.errors import InputError
 from covey.notes import Note
@@ -31,6 +32,8 @@ from covey.tables.read.type_choice import WantedTypes
 from covey.tables.read.typed_rows import Resources
 from covey.tables.spec import ColumnOptions, ReadOptions
 from covey.wording import option
+
+_MANY_ROWS = 2**15  # for the work on a column to be worth a thread; a judgement
 
 
 @dataclass(frozen=True)
@@ -278,17 +281,22 @@ def _fit_scaling(
     column_weights: Mapping[str, float],
 ) -> Scaling:
     """Learn from the `counted` rows or, for a column that none of those has, from all rows."""
-    scalers = []
     by_column = encoding.split(as_plain(counted.T, counted.dtype))
-    for (column, own), first in zip(by_column, encoding.firsts, strict=True):
+    columns = list(zip(by_column, encoding.firsts, strict=True))
+
+    def scalers(at: int) -> list[Scaler]:
+        (column, own), first = columns[at]
         if not np.isfinite(own[0]).any():
             own = features.T[first : first + len(own)]
         fitted = column.scalers(own, profile)
         if weight := column_weights.get(column.parts[0].name):
             # It multiplies squared distances, as copies of the column would.
             fitted = [replace(each, scale=each.scale / math.sqrt(weight)) for each in fitted]
-        scalers += fitted
-    return Scaling(tuple(scalers))
+        return list(fitted)
+
+    threads = profile.resources.budget.readers if len(counted) >= _MANY_ROWS else 1
+    every = reduce_in_order(scalers, range(len(columns)), operator.iadd, threads=threads)
+    return Scaling(tuple(every))
 
 
 def _encoded(

@@ -63,8 +63,8 @@ def prepared_source(plan: Plan, k: int | None) -> Source:
     # Numbers used as given are never filled in or left out: the source names a missing one.
     if preparation.directional or (preparation.scaling and incomplete > len(columns) // 2):
         transform = preparation.placeable_rows
-        size = typed.n_rows * len(preparation.names) * preparation.dtype.itemsize
-        if profile.resources.may_cache(size):  # Counting the rows takes as long as making them.
+        # Counting the rows takes as long as making them, so they are kept if two copies fit.
+        if not typed.streams(2 * len(preparation.names), preparation.dtype):
             typed = typed.transformed(transform, preparation.names)
             transform = None
             lengths = [span.n_rows for span in typed.ranges]

@@ -147,11 +147,14 @@ def holds_dates(cells: pl.Series) -> bool:
     return True
 
 
+def _as_times(text: pl.Series, spelling: str | None) -> pl.Series:
+    return text.str.to_datetime(spelling, time_unit="ms", strict=False)
+
+
 def read_dates(cells: pl.Series, spelling: str | None) -> pl.Series:
     """Return days since 1970, null where a cell is no date. Stored dates need no `spelling`."""
     if spelling or not cells.dtype.is_temporal():
-        text = cells.cast(pl.String).str.strip_chars()
-        cells = text.str.to_datetime(spelling, time_unit="ms", strict=False)
+        cells = _as_times(cells.cast(pl.String).str.strip_chars(), spelling)
     return cells.dt.epoch("ms") / _DAY_MILLISECONDS
 
 
@@ -162,8 +165,9 @@ def date_format(cells: pl.Series) -> str | None:
     if text.is_empty():
         return None
     readings = {}
+    probe = text[:1].str.strip_chars()
     for spelling in _READABLE:
-        if _may_fit(spelling, text[0]) and read_dates(text[:1], spelling).count():
+        if _may_fit(spelling, text[0]) and _as_times(probe, spelling).count():
             days = read_dates(text, spelling)
             if (days > _EARLIEST_DAY).fill_null(False).all():
                 readings[spelling] = days

@@ -224,7 +224,7 @@ def read_once(
     work = _Pass(columns, types, sample_size, cutoff, plain, read_ahead, clean)
     if resources.client is not None:
         return _on_cluster(work, tasks, is_text, resources)
-    spool = Spool(resources.budget.cache) if is_text else None
+    spool = Spool(resources.budget) if is_text else None
 
     def keep(batch: TypedBatch) -> Reader | None:
         resources.progress.rows(len(batch))

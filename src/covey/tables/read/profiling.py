@@ -310,7 +310,7 @@ def _read_profile(
     types = choose_types(table, wanted, evidence, head, named)
     clean = clean_columns(table, types, evidence, head)
     typed_bytes = table.stored_rows * max(head.nbytes / head.num_rows, 8 * len(types))
-    hold = resources.may_cache(typed_bytes)
+    hold = resources.client is None and typed_bytes < resources.budget.cache
     while True:  # Again only if later rows overturn what the first ones showed.
         result = read_once(table, columns, types, clean, size, resources, hold)
         sample = _sample_of(result, head.schema, clean)

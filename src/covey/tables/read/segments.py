@@ -13,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 
 from covey.engine.arrays import Array
+from covey.engine.sources.budget import Budget
 from covey.engine.sources.scratch import ScratchFile
 from covey.notes import Note
 from covey.tables.read.arrow import as_cells, as_matrix
@@ -128,9 +129,9 @@ class HeldText(MemorySegment):
 class Spool:
     """A place for what was slow to parse and is needed again: memory, and then a temporary file."""
 
-    def __init__(self, room: float) -> None:
+    def __init__(self, budget: Budget) -> None:
         self._file = ScratchFile(np.uint8)
-        self._room = room  # bytes of memory
+        self._room = budget.cache / 2  # JSON needs two spools: for its cells, and for its types.
         self._lock = threading.Lock()
 
     def may_hold(self, size: int) -> bool:

@@ -231,7 +231,7 @@ def _open_files(
     depth: int = 0,
 ) -> list[tuple[Format, TableFile]]:
     # One serves all the files, and is made only if it is needed.
-    spool = functools.cache(functools.partial(Spool, budget.cache))
+    spool = functools.cache(functools.partial(Spool, budget))
     room //= len(listing.files)
     passed_over += listing.passed_over
 

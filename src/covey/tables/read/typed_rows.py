@@ -35,10 +35,6 @@ class Resources:
     client: Any = None
     progress: Progress = SILENT
 
-    def may_cache(self, size: float) -> bool:
-        """Return whether so many bytes may stay in this process, only to save making them again."""
-        return self.client is None and size < self.budget.cache
-
     def reduce(
         self,
         work: Callable[[Any], Result],

@@ -17,9 +17,9 @@ from covey.engine.sources.threads import one_ahead, reduce_in_order
 from covey.errors import InputError
 from covey.tables.describe.prediction import UnusualRows
 from covey.tables.model.label_columns import FILTERED_OUT, NEW_COLUMNS, new_names
-from covey.tables.model.labels import NOISE_NAME, UNPLACED, Placing
+from covey.tables.model.labels import NOISE_GROUP, NOISE_NAME, UNPLACED, Placing
 from covey.tables.model.table_model import TableModel
-from covey.tables.read.arrow import as_cells
+from covey.tables.read.arrow import as_arrow, as_cells
 from covey.tables.read.column_types import TypedBatch
 from covey.tables.read.conforming import readable
 from covey.tables.read.profiling import TableProfile
@@ -81,10 +81,6 @@ def row_remarks(
     return remarks
 
 
-def _texts(values: pl.Series) -> pa.Array:
-    return values.to_arrow(compat_level=pl.CompatLevel.oldest())
-
-
 def _nullable(values: Array, known: Array) -> pa.Array:
     """Return an Arrow array without a copy. `pa.array` would import pandas."""
     buffers = map(pa.py_buffer, (np.packbits(known, bitorder="little"), values))
@@ -100,7 +96,7 @@ def _notes(remarks: dict[int, str], rows: int) -> pa.Array:
     if remarks:
         positions = sorted(remarks)  # Older versions of Polars take them only in order.
         notes.scatter(positions, [remarks[row] for row in positions])
-    return _texts(notes)
+    return as_arrow(notes)
 
 
 @dataclass(frozen=True)
@@ -148,6 +144,11 @@ class LabelledTable:
         starts = itertools.accumulate((span.n_rows for span in spans), initial=0)
         return {(start, span.n_rows): span for start, span in zip(starts, spans, strict=False)}
 
+    @functools.cached_property
+    def _names(self) -> pa.Array:
+        """The name for each label, from that of noise upwards."""
+        return as_arrow(pl.Series([NOISE_NAME, None, *self.model.names.texts], dtype=pl.String))
+
     def _slices(self, copies: int) -> Iterator[_Slice]:
         """Yield slices that are short enough for their features, and for copies of their cells."""
         table = self.profile.table
@@ -183,12 +184,10 @@ class LabelledTable:
         else:
             placing = self.model.place(self.model.label(typed))
             remarks = {}
-        # The labels -2 and -1 pick the last two.
-        names = pl.Series([*self.model.names.texts, NOISE_NAME, None], dtype=pl.String)
         confidence = placing.confidence.round(_CONFIDENCE_DECIMALS)
         added = [
             _groups(placing.labels),
-            _texts(names.gather(placing.labels)),
+            self._names.take(as_cells(placing.labels - NOISE_GROUP)),
             _nullable(confidence, ~np.isnan(confidence)),
             _groups(placing.second),
         ]
@@ -207,7 +206,7 @@ class LabelledTable:
             added = self._new_columns(self._parsed(kept), rows.start)
         places = _nullable(is_kept.cumsum(dtype=np.int64) - 1, is_kept)
         *groups, notes = (column.take(places) for column in added)
-        return [*groups, _texts(pl.Series(notes).scatter(np.flatnonzero(~is_kept), FILTERED_OUT))]
+        return [*groups, as_arrow(pl.Series(notes).scatter(np.flatnonzero(~is_kept), FILTERED_OUT))]
 
     def _labelled(self, rows: _Slice) -> list[pa.RecordBatch]:
         if rows.is_kept is None:
@@ -230,13 +229,12 @@ class LabelledTable:
 
     def write(self, file: IO[bytes], form: FileFormat) -> None:
         batches = self._batches()
+        selection = self.profile.table.selection
+        n_rows = selection.n_rows if selection else self.profile.n_rows
         if form == "parquet":
-            write_parquet(batches, self.schema, file)
+            write_parquet(batches, self.schema, n_rows, file)
         elif form == "xlsx":
-            selection = self.profile.table.selection
-            require_sheet_room(
-                selection.n_rows if selection else self.profile.n_rows, len(self.schema)
-            )
+            require_sheet_room(n_rows, len(self.schema))
             write_xlsx(map(plain_batch, batches), file)
         else:
             write_csv(map(plain_batch, batches), file)

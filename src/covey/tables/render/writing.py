@@ -23,6 +23,8 @@ from covey.errors import InputError
 from covey.tables.read.arrow import MANY_COLUMNS, as_text
 from covey.tables.read.stored_types import printable
 
+# Judgements. Compression is tried out on a table of so many batches, and must save this share.
+_MANY_BATCHES, _LEAST_SAVING = 50, 0.05
 _ROW_GROUP_BYTES = 2**24  # large enough to compress well, and small enough to hold; a judgement
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or a lone sign.
 _FORMULA = r"^\s*([=@]|[+\-][0-9.]*[^0-9.])"
@@ -97,12 +99,35 @@ def _csv_bytes(stored: list[pa.Array], line_end: str) -> memoryview:
     return written.getbuffer()
 
 
-def write_parquet(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO[bytes]) -> None:
+def _is_compressible(batch: pa.RecordBatch, repeating: list[str]) -> bool:
+    """Measurements with all their digits do not shrink, and trying takes a fifth of the time."""
+
+    def size(compression: str) -> int:
+        counter = pa.MockOutputStream()
+        pq.write_table(
+            pa.Table.from_batches([batch]),
+            counter,
+            use_dictionary=repeating,
+            compression=compression,
+        )
+        return counter.size()
+
+    return size("snappy") < (1 - _LEAST_SAVING) * size("none")
+
+
+def write_parquet(
+    batches: Iterator[pa.RecordBatch], schema: pa.Schema, n_rows: int, file: IO[bytes]
+) -> None:
     # Trying a dictionary on floats makes writing ten times slower.
     repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
-    with pq.ParquetWriter(file, schema, use_dictionary=repeating) as writer:
+    first = next(batches)
+    is_long = n_rows >= _MANY_BATCHES * len(first)
+    compression = "none" if is_long and not _is_compressible(first, repeating) else "snappy"
+    with pq.ParquetWriter(
+        file, schema, use_dictionary=repeating, compression=compression
+    ) as writer:
         group, size = [], 0
-        for batch in batches:
+        for batch in itertools.chain([first], batches):
             group.append(batch)
             size += batch.get_total_buffer_size()
             if size >= _ROW_GROUP_BYTES:

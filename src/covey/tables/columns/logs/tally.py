@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from covey.engine.arrays import Array
 from covey.engine.sources.budget import Budget
-from covey.engine.sources.threads import side_by_side
 from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.words import as_words, word_codes
 from covey.tables.read.arrow import as_arrow
@@ -141,11 +140,10 @@ def _grouped(tallies: list[_Entries]) -> _Entries:
     groups = pl.Series(encoded.indices).to_numpy().astype(np.intp)
     count = len(encoded.dictionary)
     by_tally = np.split(groups, np.cumsum([len(tally) for tally in tallies[:-1]], dtype=int))
-    names = list(tallies[0].numbers)
-    numbers = side_by_side(functools.partial(_combined, tallies, by_tally, count), names)
+    numbers = {name: _combined(tallies, by_tally, count, name) for name in tallies[0].numbers}
     worded = zip(*(tally.words for tally in tallies), strict=True)
     words = [_firsts(pl.concat(cells), groups, count) for cells in worded]
-    return _Entries(encoded.dictionary, dict(zip(names, numbers, strict=True)), words)
+    return _Entries(encoded.dictionary, numbers, words)
 
 
 def _values(encoder: Encoder, features: Array, batch: TypedBatch) -> Array:

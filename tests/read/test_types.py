@@ -141,3 +141,17 @@ def test_stata(version, tmp_path):
     frame = pd.DataFrame({"kind": pd.Categorical(["a", "b"]), "v": [1.5, None]})
     frame.to_stata(tmp_path / "t.dta", write_index=False, version=version)
     assert cells(tmp_path / "t.dta").rows() == [("a", 1.5), ("b", None)]
+
+
+@pytest.mark.parametrize("options", [{"per": "who"}, {"where": "amount > 0", "ignore": ["who"]}])
+def test_text_that_is_stored_as_views_is_read_as_any_other(options, rng, tmp_path):
+    labelled = []
+    ids, amounts = rng.integers(100, size=900), rng.normal(1, size=900)
+    for kind in (pa.string_view(), pa.large_string()):
+        who = pa.array([f"c{number}" for number in ids], kind)
+        plan = pa.array(["free" if number % 2 else "plus" for number in ids], kind)
+        path, out = tmp_path / f"{kind}.parquet", tmp_path / str(kind)
+        pq.write_table(pa.table({"who": who, "plan": plan, "amount": amounts}), path)
+        analyze(path, 2, report=False, out=out, **options)
+        labelled.append(pq.read_table(out / "labelled.parquet").to_pydict())
+    assert labelled[0] == labelled[1]

@@ -49,6 +49,8 @@ def plain_type(field: pa.Field) -> pa.DataType:
     kind = field.type
     if _frequency(field) or kind == pa.uuid() or _has_offset(kind):
         return pa.large_string()
+    if kind == pa.string_view():  # Arrow cannot take rows of it.
+        return pa.large_string()
     if isinstance(kind, pa.BaseExtensionType):
         return plain_type(pa.field("", kind.storage_type))
     if pa.types.is_dictionary(kind) and kind.value_type not in (pa.string(), pa.large_string()):

@@ -172,10 +172,12 @@ class LabelledTable:
     def _changed(self) -> InputError:
         return InputError(f"{self.profile.table.name} changed while it was being read.")
 
-    def _parsed(self, cells: pa.RecordBatch) -> TypedBatch:
+    def _parsed(self, cells: pa.RecordBatch, is_kept: Array | None = None) -> TypedBatch:
         names = self.model.preparation.encoding.names
         table = self.profile.table
         plain = readable(cells.select(names), table.options.missing, table.derived)
+        if is_kept is not None:
+            plain = plain.take(as_cells(np.flatnonzero(is_kept)))
         return self.profile.parse(plain, names)
 
     def _new_columns(self, typed: TypedBatch, start: int) -> list[pa.Array]:
@@ -202,8 +204,7 @@ class LabelledTable:
         """Return the new columns, in which the rows that are not kept have only a remark."""
         added = [pa.nulls(0, NEW_COLUMNS[name]) for name in self._added]
         if is_kept.any():
-            kept = rows.cells.take(as_cells(np.flatnonzero(is_kept)))
-            added = self._new_columns(self._parsed(kept), rows.start)
+            added = self._new_columns(self._parsed(rows.cells, is_kept), rows.start)
         places = _nullable(is_kept.cumsum(dtype=np.int64) - 1, is_kept)
         *groups, notes = (column.take(places) for column in added)
         return [*groups, as_arrow(pl.Series(notes).scatter(np.flatnonzero(~is_kept), FILTERED_OUT))]

@@ -297,10 +297,9 @@ class _Lines(Segment):
 
 
 def _spooled(spool: Spool, frame: pl.DataFrame) -> Callable[[], pl.DataFrame]:
-    # Polars leaves the 16 bytes that point to each text out of its estimate.
-    if spool.may_hold(
-        int(frame.estimated_size()) + 16 * frame.height * frame.dtypes.count(pl.String)
-    ):
+    n_texts = frame.height * frame.dtypes.count(pl.String())
+    pointers = 16 * n_texts  # bytes, which Polars leaves out of its estimate
+    if spool.may_hold(int(frame.estimated_size()) + pointers):
         return frame.clone
     read = spool.keep(frame.serialize())
     return lambda: pl.DataFrame.deserialize(io.BytesIO(read().data))

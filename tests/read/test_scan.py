@@ -186,3 +186,9 @@ def test_a_number_sign_stays_in_a_name(tmp_path):
     path = tmp_path / "families.csv"
     path.write_text("# of kids,age\n1,30\n2,41\n0,22\n")
     assert scan(path).feature_names == ["# of kids", "age"]
+
+
+def test_a_long_cell_is_refused_in_a_column_that_is_not_read(tmp_path):
+    rows = ["1.5," + "a" * 100] * 40_000 + ["2.5," + "b" * (2**20 + 1)]
+    with pytest.raises(ValueError, match="a cell of over 1 MB"):
+        scan(written(tmp_path, "\n".join(["x,*", *rows])), ["x"], memory="400MB")

@@ -25,6 +25,7 @@ from covey.tables.read.formats.text_blocks import (
     row_blocks,
     utf8_chunks,
 )
+from covey.tables.read.limits import LONG_CELL, MAX_CELL_BYTES
 from covey.tables.read.locations import Location
 from covey.tables.read.numbers import are_numbers
 from covey.tables.read.segments import CleanColumns, HeldText, Segment, TableFile
@@ -155,6 +156,24 @@ def _note_stray_bytes(block: bytes, lines_before: int, notes: RowNotes) -> None:
             notes.mended("stray byte", number)
 
 
+def _only(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """Drop the columns that are not wanted. A cell that is too long is refused in those too."""
+    wanted = set(columns)
+    if len(wanted) in (0, rows.width):
+        return rows
+    longest = rows.select_seq(pl.col(pl.String).str.len_bytes().max().fill_null(0))
+    if longest.width and max(longest.row(0)) > MAX_CELL_BYTES:
+        raise InputError(LONG_CELL)
+    return pl.DataFrame([cells for cells in rows if cells.name in wanted])
+
+
+def _without_apostrophes(rows: pl.DataFrame) -> pl.DataFrame:
+    """Drop those that covey put before formulas. Few columns have any, and replacing is slow."""
+    texts = (cells for cells in rows if cells.dtype == pl.String)
+    marked = [cells for cells in texts if cells.str.starts_with("'").any()]
+    return rows.with_columns(cells.str.replace(DISARMED, "$1") for cells in marked)
+
+
 class DelimitedSegment(Segment):
     """A whole file: a quoted line break means that no row can be found without those before."""
 
@@ -204,9 +223,9 @@ class DelimitedSegment(Segment):
                 if rows is None:
                     rows = self._mended(block, lines, notes)
                 lines += rows.height
-                rows = tidy(rows, last)
-                if dialect.own_output:
-                    rows = rows.with_columns(pl.col(pl.String).str.replace(DISARMED, "$1"))
+                rows = _only(tidy(rows, last), columns)
+                if dialect.own_output and b"'" in block:
+                    rows = _without_apostrophes(rows)
                 yield text_batch(rows).select(columns)
         self.notes = notes.notes()
 

@@ -1,91 +1,28 @@
-"""What each main job could gain from more cores, inferred from its CPU time on one thread.
+"""What each main job gains from more cores: measured on two, and simulated on 2 to 64.
 
-Time counts as parallel while the pool has more than one block to hand out. That flatters blocks
-which are mostly the interpreter, and ignores the limit that memory's bandwidth sets.
+The variable JOBS, such as "k-means,mixture", chooses some of the jobs.
 """
 
-import contextlib
-import sys
+import os
+import statistics
 import time
-from collections import Counter
-from unittest import mock
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import data
+from benchmarks import data, replay
 
-_SHAPES = [(100_000, 12), (1_000_000, 12), (100_000, 96), (1_000_000, 96)]
+_ROWS = (100_000, 1_000_000)
 _GROUPS = 20
-_CORES = (8, 64)
-
-
-class Timeline:
-    """Stands in for `reduce_in_order`, and times the blocks that it is given."""
-
-    def __init__(self, reduce_in_order):
-        self._reduce, self._inside, self._mark = reduce_in_order, False, time.process_time()
-        self.rounds = []  # for each call, the seconds that each block took
-        self.serial = Counter()  # seconds, by the function whose call of the pool came next
-
-    def __call__(self, work, items, merge, stopping=None, threads=None):
-        if self._inside or len(items) == 1 or threads == 1:
-            return self._reduce(work, items, merge, stopping, threads)
-        seconds = []
-
-        def timed(item):
-            start = time.process_time()
-            result = work(item)
-            seconds.append(time.process_time() - start)
-            return result
-
-        self._inside = True
-        result = self._reduce(timed, items, merge, stopping, threads)
-        self._inside = False
-        self.rounds.append(seconds)
-        self.close_stretch(_caller(), sum(seconds))
-        return result
-
-    def close_stretch(self, name, parallel=0.0):
-        now = time.process_time()
-        self.serial[name] += now - self._mark - parallel
-        self._mark = now
-
-    def seconds_on(self, cores):
-        parallel = sum(max(sum(blocks) / cores, *blocks) for blocks in self.rounds)
-        return self.serial.total() + parallel
-
-    def usual_blocks(self):
-        """The median over the parallel time."""
-        if not self.rounds:
-            return 1
-        counts, seconds = [*map(len, self.rounds)], [*map(sum, self.rounds)]
-        return np.quantile(counts, 0.5, weights=seconds, method="inverted_cdf")
-
-
-def _caller():
-    frame = sys._getframe(2)
-    while frame.f_globals["__name__"].startswith("covey.engine.sources"):
-        frame = frame.f_back
-    return frame.f_code.co_qualname
-
-
-def timeline_of(job):
-    from covey.engine.sources.threads import reduce_in_order
-
-    with contextlib.ExitStack() as patches, threadpool_limits(1):
-        modules = [m for name, m in sys.modules.items() if name.startswith("covey.")]
-        timeline = Timeline(reduce_in_order)
-        for module in modules:
-            if vars(module).get("reduce_in_order") is reduce_in_order:
-                patches.enter_context(mock.patch.object(module, "reduce_in_order", timeline))
-        job()
-        timeline.close_stretch("the end")
-    return timeline
+# The methods that search every row's neighbours would take minutes on a million wider rows.
+_COLUMNS, _NEIGHBOUR_COLUMNS = 12, 4
+_CORES = (2, 8, 16, 64)
+_SECONDS, _MOST_TURNS = 3, 15  # for the measurements of one job
 
 
 def jobs():
-    """Each with the most values that it is given, so that the whole report takes minutes."""
+    """Return each job by its name, with the number of columns that it is given."""
     import covey
 
     def fit(kind, *arguments, **options):
@@ -94,41 +31,78 @@ def jobs():
     def same_start(rows):
         covey.KMeans(_GROUPS, init=rows[:_GROUPS], max_iter=30, tol=0).fit(rows)
 
+    def dbscan(rows):
+        covey.DBSCAN(eps=7 * len(rows) ** (-1 / rows.shape[1])).fit(rows)
+
     seeded = {"random_state": 0}
     return {
-        "k-means": (fit(covey.KMeans, _GROUPS, **seeded), np.inf),
-        "k-means, k=200": (fit(covey.KMeans, 200, **seeded), 2e7),
-        "k-means, given start": (same_start, np.inf),
-        "k-means, fast": (fit(covey.KMeans, _GROUPS, effort="fast", **seeded), np.inf),
-        "mini-batch": (fit(covey.MiniBatchKMeans, _GROUPS, **seeded), np.inf),
-        "mixture": (fit(covey.GaussianMixture, _GROUPS, **seeded), 2e7),
-        "k-medians": (fit(covey.KMedians, _GROUPS, **seeded), 2e7),
-        "k-medoids": (fit(covey.KMedoids, _GROUPS, **seeded), 2e7),
-        "mean shift": (fit(covey.MeanShift, **seeded), 2e7),
-        "automatic": (fit(covey.AutoCluster), 2e7),
-        "HDBSCAN": (fit(covey.HDBSCAN), 2e6),
+        "k-means": (fit(covey.KMeans, _GROUPS, **seeded), _COLUMNS),
+        "k-means with k=200": (fit(covey.KMeans, 200, **seeded), _COLUMNS),
+        "k-means from a start": (same_start, _COLUMNS),
+        "mini-batch": (fit(covey.MiniBatchKMeans, _GROUPS, **seeded), _COLUMNS),
+        "mixture": (fit(covey.GaussianMixture, _GROUPS, **seeded), _COLUMNS),
+        "k-medians": (fit(covey.KMedians, _GROUPS, **seeded), _COLUMNS),
+        "k-medoids": (fit(covey.KMedoids, _GROUPS, **seeded), _COLUMNS),
+        "mean shift": (fit(covey.MeanShift, bandwidth=4.0, **seeded), _COLUMNS),
+        "automatic": (fit(covey.AutoCluster), _COLUMNS),
+        "DBSCAN": (dbscan, _NEIGHBOUR_COLUMNS),
+        "HDBSCAN": (fit(covey.HDBSCAN), _NEIGHBOUR_COLUMNS),
+        "Ward": (fit(covey.AgglomerativeClustering, _GROUPS), _NEIGHBOUR_COLUMNS),
+        "Leiden": (fit(covey.Leiden, **seeded), _NEIGHBOUR_COLUMNS),
+        "spectral": (fit(covey.SpectralClustering, _GROUPS, **seeded), _NEIGHBOUR_COLUMNS),
     }
 
 
+def measured(job):
+    """Return the least seconds on one thread and on two, which take turns."""
+    seconds = {1: [], 2: []}
+    while len(seconds[1]) < _MOST_TURNS and sum(seconds[1]) < _SECONDS:
+        for threads, times in seconds.items():
+            with threadpool_limits({"openmp": threads, "blas": 1}):
+                start = time.perf_counter()
+                job()
+                times.append(time.perf_counter() - start)
+    return min(seconds[1]), min(seconds[2])
+
+
+def simulated(job):
+    """Return the gain on each number of cores, and the share of time under the lock."""
+    # A recording that is cut up for the most cores can be replayed on fewer.
+    task = replay.record(job, max(_CORES))
+    stretches = list(replay.stretches(task))
+    total = sum(each.seconds for each in stretches)
+    locked = sum(each.seconds for each in stretches if each.locked)
+    return [total / replay.Replay(task, cores).seconds for cores in _CORES], locked / total
+
+
 def report(name, job, rows):
-    job(rows[:60_000])  # imports and compiles, on enough rows for several blocks
-    timeline = timeline_of(lambda: job(rows))
-    total, (place, longest) = timeline.seconds_on(1), timeline.serial.most_common(1)[0]
-    gains = ", ".join(f"{total / timeline.seconds_on(n):.1f}x on {n}" for n in _CORES)
+    """Print a line, and return the gain on two cores as measured and as simulated."""
+    replay.record(partial(job, rows[:40_000]), 2)  # This imports and compiles.
+    job(rows[:40_000])
+    one, two = measured(partial(job, rows))
+    gains, locked = simulated(partial(job, rows))
+    figures = ", ".join(f"{x:.2f}x on {n}" for x, n in zip(gains, _CORES, strict=True))
     print(
-        f"{name:20} {len(rows):>9,} x {rows.shape[1]:<3} {total:5.2f} s | "
-        f"serial {timeline.serial.total() / total:5.1%} ({longest / total:.0%} before {place}) | "
-        f"{timeline.usual_blocks()} blocks | at best {gains}",
+        f"{name:21}{len(rows):>10,} x {rows.shape[1]:<3}{one:7.3f} s | measured {one / two:.2f}x | "
+        f"simulated {figures} | {locked:.0%} locked",
         flush=True,
     )
+    return one / two, gains[0]
 
 
 def cores(folder):
-    for shape in _SHAPES:
-        rows = data.blobs(*shape, _GROUPS, folder, np.random.default_rng(0))
-        for name, (job, most_values) in jobs().items():
-            if rows.size <= most_values:
-                report(name, job, rows)
+    chosen = [name for name in os.environ.get("JOBS", "").split(",") if name] or list(jobs())
+    gains, errors = [], []
+    for count in _ROWS:
+        for name in chosen:
+            job, columns = jobs()[name]
+            rows = data.blobs(count, columns, _GROUPS, folder, np.random.default_rng(0))
+            gain, predicted = report(name, job, rows)
+            gains.append(gain)
+            errors.append(abs(predicted / gain - 1))
+    print(f"Two threads over one, as a geometric mean: {statistics.geometric_mean(gains):.2f}x")
+    print(f"The simulation of two is off by {statistics.median(errors):.0%} in the median, and")
+    print(f"by {max(errors):.0%} at most.")
 
 
 REPORTS = {"cores": cores}

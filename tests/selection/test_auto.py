@@ -21,7 +21,7 @@ from covey.engine.selection.sample import draw_shared_sample
 from covey.engine.sources.memory import MemorySource
 from covey.engine.stats.valleys import valley_between
 from covey.tables.describe.caveats import advice
-from covey.tables.render.findings_notes import caveat_sentence
+from covey.tables.render.sentences import sentence
 from tests.samples import groups_around, same_groups
 
 
@@ -327,7 +327,7 @@ def test_an_unstable_answer_gives_way_to_a_stable_level():
     assert is_unstable.mean() < 1 / 3
     assert grouping.unstable_k > grouping.n_clusters
     assert AutoCluster(level=grouping.unstable_k).fit(rows).n_clusters_ == grouping.unstable_k
-    offers = [caveat_sentence(note) for note in advice(grouping, 3, FitOptions())]
+    offers = [sentence(note) for note in advice(grouping, 3, FitOptions())]
     assert f"with {grouping.unstable_k} groups (level={grouping.unstable_k})" in offers[0]
 
 

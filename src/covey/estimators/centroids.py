@@ -244,6 +244,8 @@ class MeansEstimator(CentreEstimator):
 
 def assigned_centres(given: Any) -> Array:
     """Return `cluster_centers_`, which may have been set to a list or a frame, as floats."""
+    if type(given) is np.ndarray and given.dtype.char in "fd" and given.dtype.isnative:
+        return given  # The checks would add a fifth to a small `predict`.
     with checking_input():
         centres = np.asarray(given)
         return centres.astype(working_dtype(centres.dtype), copy=False)

@@ -52,16 +52,21 @@ def padded(count: Any, multiple: int = LANES) -> Any:
 
 def aligned(*shape: int) -> Array:
     """An empty float32 array that starts on a cache line, so that no vector straddles two."""
-    size = math.prod(shape)
-    if size < 4096:  # Finding the address would cost more than it saves.
+    if math.prod(shape) < 4096:  # Finding the address would cost more than it saves.
         return np.empty(shape, np.float32)
+    return _on_a_cache_line(*shape)
+
+
+def _on_a_cache_line(*shape: int) -> Array:
+    size = math.prod(shape)
     space = np.empty(size + 16, np.float32)
     start = -space.__array_interface__["data"][0] % 64 // 4
     return space[start : start + size].reshape(shape)
 
 
 def new_tile(columns: int) -> Array:
-    return aligned(padded(columns, WIDTH), LANES)
+    """A tile is read so often that aligning it pays, however small it is."""
+    return _on_a_cache_line(padded(columns, WIDTH), LANES)
 
 
 def new_index(rows: int) -> Array:
@@ -123,8 +128,8 @@ def prefetch_row(rows: Array, row: int) -> None:
         column += 16 if rows.itemsize == 4 else 8  # a cache line
 
 
-@routine
-def pack(
+@inlined
+def pack_in_line(
     rows: Array, index: Array, start: int, count: int, origin: Array, scale: float, tile: Array
 ) -> None:
     """Fill `tile` (d padded, LANES) with rows[index[start:]], of a padded list of `count`."""
@@ -147,6 +152,10 @@ def pack(
                 transpose_square(rows, starts, column, origin, scale, tile, lane)
             else:
                 transpose_strip(rows, starts, column, origin, scale, tile, lane)
+
+
+# The call costs as much as packing narrow rows, but each copy in line takes time to compile.
+pack = routine(pack_in_line)
 
 
 @inlined

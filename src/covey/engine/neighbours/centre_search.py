@@ -42,6 +42,7 @@ from covey.engine.stats.projection import leading_space
 _local = threading.local()
 
 _LEAST_FILTERED_ROWS = 2048  # Fewer would not repay preparing the centres.
+_LEAST_FILTERED_CENTRES = 24
 # Each group of centres has its own bound, so that a doubt reopens only a few of them.
 _FEWEST_GROUPS, _MOST_GROUPS, _GROUP_SIZE = 8, 256, 16
 # Shortening pays from so many centres, and from so many rows for each column.
@@ -98,7 +99,7 @@ def unproved_rows(centres: Centres, bounds: DistanceBounds) -> Array:
 def quickest_search(source: Source, centres: Array) -> CentreSearch:
     """Return the quickest search for one pass. Its labels are exact, and its bounds are loose."""
     k, columns = centres.shape
-    if source.n_rows >= _LEAST_FILTERED_ROWS and not source.sparse:
+    if source.n_rows >= _LEAST_FILTERED_ROWS and k >= _LEAST_FILTERED_CENTRES and not source.sparse:
         if _worth_balls(k, columns):
             grouped = lay_out(centres, source.single, 2 * math.isqrt(k))
             find = partial(_search_filtered, grouped, balls_of(grouped))
@@ -147,7 +148,7 @@ def _worth_quantizing(k: int, columns: int) -> bool:
     Rounding a row is paid for only by many long dot products. The limits are where the two searches
     measured level, over 16 to 512 columns and 12 to 512 centres.
     """
-    return WIDTH > 4 and k >= 24 and (columns - 12) * k >= 3000
+    return WIDTH > 4 and (columns - 12) * k >= 3000
 
 
 @np.errstate(all="ignore")

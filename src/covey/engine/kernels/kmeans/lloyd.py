@@ -55,6 +55,7 @@ _SCALARS = np.dtype(
     ],
     align=True,
 )
+SCALAR_NAMES = tuple(_SCALARS.names or ())
 
 
 class RunState(NamedTuple):
@@ -75,7 +76,9 @@ def new_state(
     """`prior` (k,) is weight that sits at the centres. `limits` are the first three scalars."""
     (k, columns), scalars = centres.shape, np.empty(1, _SCALARS)
     scalars[0] = (*limits, single, spherical, False, 0, 0, math.inf, math.inf, 0, 0, math.inf)
-    marks, sums = np.ones((2, k), np.bool_), np.zeros((k, sums_width(columns)))
+    marks = np.empty((2, k), np.bool_)
+    marks.fill(True)
+    sums = np.zeros((k, sums_width(columns)))
     if prior is not None:
         sums[:, WEIGHT], sums[:, COUNT] = prior, prior > 0
     return RunState(

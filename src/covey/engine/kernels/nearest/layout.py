@@ -34,11 +34,10 @@ def lay_out(centres: Array, single: bool, groups: int = 1, *, compact: bool = Tr
     label_at = np.arange(k, dtype=np.uint32)
     framed = np.empty((padded(k, CENTRES_AT_ONCE), columns), np.float32)
     group_of, origin = np.empty(k, np.uint32), np.empty(columns)
-    scale = choose_frame(exact, single, origin)
-    _frame_all(exact, origin, scale, label_at, size, framed, group_of)
+    scale = _frame_all(exact, single, origin, label_at, size, framed, group_of)
     if size < k and compact:
         _order_by_bisection(np.clip(framed[:k], -(2.0**31), 2.0**31), label_at, size)
-        _frame_all(exact, origin, scale, label_at, size, framed, group_of)
+        _frame_all(exact, single, origin, label_at, size, framed, group_of)
     drift, group_drift = np.zeros(k, np.float32), np.zeros(-(-k // size), np.float32)
     return Centres(exact, framed, label_at, group_of, drift, group_drift, origin, scale, size)
 
@@ -88,13 +87,15 @@ def frame_centre(
 @kernel
 def _frame_all(
     exact: Array,
+    single: bool,
     origin: Array,
-    scale: float,
     label_at: Array,
     size: int,
     framed: Array,
     group_of: Array,
-) -> None:
+) -> float:
+    """Fill `origin`, `framed` and `group_of`, and return the scale."""
+    scale = choose_frame(exact, single, origin)
     for slot in range(framed.shape[0]):
         if slot < exact.shape[0]:
             frame_centre(exact, label_at[slot], origin, scale, framed, slot)
@@ -102,3 +103,4 @@ def _frame_all(
         else:
             for column in range(exact.shape[1]):
                 framed[slot, column] = np.inf
+    return scale

@@ -47,6 +47,7 @@ from covey.engine.kernels.tiles import (
     new_index,
     new_tile,
     pack,
+    pack_in_line,
     pad_index,
     prefetch_row,
     squared_distance,
@@ -195,7 +196,7 @@ def _search_all_groups(
     columns, groups = rows.shape[1], bounds.lower.shape[1]
     index, tile, found = workspace.pending, workspace.tile, workspace.found
     for start in range(0, count, LANES):
-        pack(rows, index, start, count, centres.origin, centres.scale, tile)
+        pack_in_line(rows, index, start, count, centres.origin, centres.scale, tile)
         framing = framing_error(tile, columns)
         best = runner_up = lanes(np.inf)
         best_slot = lanes(0.0)

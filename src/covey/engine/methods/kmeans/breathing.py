@@ -5,7 +5,7 @@ and keep the outcome if it is better. Breaths get shallower as they stop helping
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from covey.engine.methods.kmeans.backends.base import TwoNearest
 from covey.engine.methods.kmeans.lloyd import Stopping, lloyd
 from covey.engine.methods.partition import Partition
 from covey.engine.progress import Iteration
-from covey.engine.sources.base import UNWEIGHTED, Block, Driver, Naming, Source, Step
-from covey.engine.sources.memory import MemorySource
+from covey.engine.sources.base import UNWEIGHTED, Block, Driver, Naming, Source, Step, read_only
 
 # The method is Fritzke's, but these figures are judgements, except where a reason is given.
 _LEAST_GAIN = 1e-4  # A breath counts as a success if it saves this share of the SSE.
@@ -49,45 +48,56 @@ class _Utility(Step[Array]):
 
 def _clearly_apart(partition: Partition, source: Source) -> bool:
     """Whether giving up any centre would cost far more than splitting any cluster could save."""
-    lightest = partition.weights.min()
-    if lightest == 0 or source.sparse:  # Comparing wide centres would cost more than it saves.
+    if source.sparse:  # Comparing wide centres would cost more than it saves.
         return False
-    centres = MemorySource(partition.centres.astype(source.dtype))
-    search = backend_for(centres).two_nearest(partition.centres)
-    gaps = search.find(Block(centres.rows, UNWEIGHTED, 0, Naming()))[2] / search.scale
+    needed = _CLEARLY_APART * float(partition.within.max()) * source.squares_per_error
+    # Joining all the clusters takes k - 1 joins, and the cheapest costs no more than their mean.
+    all_joins = (partition.total_squares - partition.loss) * source.squares_per_error
+    if all_joins <= needed * (len(partition.centres) - 1):
+        return False
+    lightest = partition.weights.min()
+    if lightest == 0:
+        return False
+    search = backend_for(source).two_nearest(partition.centres)
+    centres = read_only(partition.centres.astype(source.dtype))
+    gaps = search.find(Block(centres, UNWEIGHTED, 0, Naming()))[2] / search.scale
     cheapest_join = (gaps * gaps / (1 / partition.weights + 1 / lightest)).min()
-    return bool(cheapest_join > _CLEARLY_APART * partition.within.max() * source.squares_per_error)
+    return bool(cheapest_join > needed)
 
 
 def split(current: Partition, chosen: Array, generator: np.random.Generator) -> Array:
     """The centres, with each chosen one replaced by a close pair."""
     columns = current.centres.shape[1]
     variance = current.within[chosen] / np.maximum(current.weights[chosen], 1e-300) / columns
-    offsets = generator.standard_normal((len(chosen), columns)) * (0.1 * np.sqrt(variance))[:, None]
-    centres = np.concatenate([current.centres, current.centres[chosen] + offsets])
-    centres[chosen] -= offsets
+    offsets = generator.standard_normal((len(chosen), columns))
+    offsets *= (0.1 * np.sqrt(variance))[:, None]
+    parents = current.centres.take(chosen, axis=0)
+    centres = np.concatenate([current.centres, parents + offsets])
+    centres[chosen] = parents - offsets
     return centres
 
 
 def _drop_least_useful(centres: Array, scale: float, utility: Array, count: int) -> Array:
     """Two close centres both look useless, so dropping one protects its nearest neighbour."""
-    keep, droppable = np.ones((2, len(centres)), np.bool_)
+    keep = [True] * len(centres)
+    protected = set()
     by_column = np.multiply(centres.T, scale, order="C")
-    for label in utility.argsort():
-        if droppable[label]:
-            keep[label], count = False, count - 1
+    for label in utility.argsort().tolist():
+        if label not in protected:
+            keep[label] = False
+            count -= 1
             if not count:
                 break
             gaps = by_column - by_column[:, label, None]
             squares = np.einsum("ij,ij->j", gaps, gaps)
             squares[label] = np.inf
-            droppable[squares.argmin()] = False
-    return centres[keep]
+            protected.add(int(squares.argmin()))
+    return centres.compress(keep, axis=0)
 
 
 def _breath(source: Source, start: Array, k: int, stopping: Stopping) -> Driver[Partition]:
     """From more than k centres down to k."""
-    hasty = replace(stopping, least_gain=stopping.least_gain * _HASTE)
+    hasty = Stopping(stopping.max_iter, stopping.tol, stopping.least_gain * _HASTE)
     grown = yield from lloyd(source, start, hasty)
     search = backend_for(source).two_nearest(grown.centres)
     utility = yield _Utility(search, len(start))

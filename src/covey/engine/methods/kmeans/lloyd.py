@@ -14,6 +14,7 @@ from covey.engine.kernels.kmeans.lloyd import (
     NOT_FINITE,
     OUT_OF_ITERATIONS,
     RECOUNT,
+    SCALAR_NAMES,
     RunState,
 )
 from covey.engine.kernels.kmeans.tally import COUNT, WEIGHT
@@ -111,9 +112,10 @@ def _as_loss(squares: Any, source: Source, centres: Centres) -> Any:
 def _partition(
     source: Source, centres: Centres, state: RunState, converged: bool, labels: Array | None
 ) -> Partition:
-    scalars = state.scalars[0]
-    sse = _as_loss(float(scalars["sse"]), source, centres)
-    total_squares = _as_loss(float(scalars["total_squares"]), source, centres)
+    # A record's fields are slow to read one by one, and a search on few rows makes many runs.
+    scalars = dict(zip(SCALAR_NAMES, state.scalars.item(), strict=True))
+    sse = _as_loss(scalars["sse"], source, centres)
+    total_squares = _as_loss(scalars["total_squares"], source, centres)
     if not sse + total_squares < math.inf:
         raise bad_value_error(source)
     return Partition(
@@ -124,8 +126,8 @@ def _partition(
         weights=state.sums[:, WEIGHT].copy(),
         counts=state.sums[:, COUNT].astype(np.int64),
         total_squares=total_squares,
-        iterations=int(scalars["iteration"]),
+        iterations=scalars["iteration"],
         converged=converged,
-        distances=int(scalars["distances"]),
+        distances=scalars["distances"],
         labels=labels,
     )

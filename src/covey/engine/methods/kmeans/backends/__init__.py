@@ -8,4 +8,7 @@ BACKENDS: list[type[Backend]] = [CpuBackend]
 
 
 def backend_for(source: Source) -> Backend:
-    return next(backend for backend in BACKENDS if backend.accepts(source))(source)
+    for backend in BACKENDS:
+        if backend.accepts(source):
+            return backend(source)
+    raise AssertionError("the last back end accepts every source")

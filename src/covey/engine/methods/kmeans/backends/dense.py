@@ -28,7 +28,7 @@ from covey.engine.sources.threads import thread_count, together
 # outweigh the upkeep of its bound, and an input enough work to repay forming groups.
 _LEAST_GROUP_CENTRES, _LEAST_GROUP_VALUES, _LEAST_GROUPED_WORK = 4, 512, 2**15
 # A leaf must fill tiles with its few unproved rows, and outweigh merging its sums.
-_LEAST_LEAF_ROWS, _LEAST_LEAF_WORK = 2048, 2**21
+_LEAST_LEAF_ROWS, _LEAST_LEAF_WORK = 3072, 2**21
 _SLOTS_PER_HELPER = 3  # finished leaves that may wait to be merged
 _WORK_PER_CALL = 2**32  # multiply-adds, about 0.1 s: Ctrl-C waits for a kernel to return
 
@@ -46,6 +46,8 @@ def _grouped(source: Source, start: Array, max_iter: int) -> Centres:
 
 def _leaf_size(n_rows: int, centres_shape: tuple[int, ...]) -> int:
     """Return how many of a single block's rows to sum at a time."""
+    if n_rows < 2 * _LEAST_LEAF_ROWS:
+        return padded(n_rows, 64)
     k, columns = centres_shape
     least = max(_LEAST_LEAF_ROWS, _LEAST_LEAF_WORK // row_work(columns, k))
     count = 1 << (max(1, n_rows // least).bit_length() - 1)  # Most machines' cores divide it.

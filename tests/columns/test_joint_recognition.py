@@ -96,6 +96,10 @@ def test_columns_that_only_look_like_them_are_ordinary(rng):
         "knee_angle": rng.uniform(20, 170, N),
         "loan_term": rng.choice([12, 36, 60, 84, 120, 180, 240, 300, 360], N),
         "minutes": np.minimum(rng.exponential(150, N), 360),
+        "lat_ms": rng.gamma(9, 4, N),
+        "long_ms": rng.gamma(9, 15, N),
+        "oven_deg": rng.uniform(20, 260, N),
+        "hr": rng.integers(25, size=N),
         "cost_per_hour": rng.uniform(0, 24, N),
     }
     for number in range(1, 13):
@@ -116,6 +120,12 @@ def test_columns_that_only_look_like_them_are_ordinary(rng):
 )
 def test_a_direction_is_known_by_the_main_word_of_its_name(name, rng):
     assert joints(pl.DataFrame({name: rng.uniform(30, 330, N)})) == {name: "cycle"}
+
+
+def test_degrees_alone_make_a_direction_only_of_a_whole_turn(rng):
+    assert joints(pl.DataFrame({"wind_deg": 10 * rng.integers(36, size=N)})) == {
+        "wind_deg": "cycle"
+    }
 
 
 def test_the_numbers_of_areas_are_codes_and_no_persons(rng):

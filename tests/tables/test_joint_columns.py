@@ -397,3 +397,23 @@ def test_of_several_measures_that_are_no_amounts_one_must_be_named():
         fit(log, **ACROSS)
     assert is_planted(fit(log, role="load=series", **ACROSS).labels)
     assert is_planted(fit(log, columns="load", **ACROSS).labels)
+
+
+def test_a_series_of_mostly_zeros_has_a_group_for_each_period_at_most(rng):
+    is_active = rng.random((900, 8)) < 0.2
+    spend = is_active * rng.lognormal(4, 0.2, is_active.shape)
+    frame = pl.DataFrame(spend, schema=[f"week {number}" for number in range(1, 9)])
+    result = fit(frame, None, role="week*=series")
+    assert len(result.groups) <= 9
+    assert "80% of the values are 0" in str(result)
+    assert "at most 9 were allowed" in str(result)
+    assert len(fit(frame, None, role="week*=series", k_max=60).groups) > 9
+
+
+def test_a_doubtful_cycle_or_place_is_a_guess_with_its_option(rng):
+    hours = winds().select("speed", hr=rng.uniform(0, 24, N))
+    assert "wrap round at 24. If it does not, add role='hr=number'" in str(fit(hours))
+    assert "wrap round" not in str(fit(hours, role="hr=number"))
+    offsets = towns().select(lat_shift="lat", long_shift="lon")
+    assert "add role='lat_shift,long_shift=number'" in str(fit(offsets))
+    assert "on the globe" not in str(fit(offsets, role="lat_shift,long_shift=number"))

@@ -107,7 +107,7 @@ def read_candidates(
     declared_roles = {name: own.role for name, own in declared.items()}
 
     wanted: dict[str, WantedType] = {
-        name: declared[name].wanted_type(table, name) if name in declared else None
+        name: declared.get(name, Declaration()).wanted_type(table, name)
         for name in [*names, *options.compare]
     }
     if options.row_weight:

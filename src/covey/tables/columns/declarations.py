@@ -8,10 +8,12 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 
 from covey.errors import InputError
-from covey.tables.columns.names import by_column
+from covey.tables.columns.names import by_column, coordinates_named
 from covey.tables.columns.words import word_code
 from covey.tables.read.arrow import is_text
 from covey.tables.read.column_types import Durations, Numbers, Verbatim
+from covey.tables.read.coordinates import DEGREE, MARKED, degrees_in
+from covey.tables.read.numbers import is_missing
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedType
 from covey.tables.read.variables import Code, Measure
@@ -111,6 +113,10 @@ class Declaration:
     def wanted_type(self, table: Table, name: str) -> WantedType:
         if self.order or self.role in ("set", "text"):
             return Verbatim
+        may_be_coordinate = not self.role and coordinates_named(name)
+        is_coordinate = self.role in ("latitude", "longitude")
+        if (may_be_coordinate or is_coordinate) and _has_marked_degrees(table, name):
+            return Numbers(unit=DEGREE)
         if not (self.is_number or self.value_labels):
             return None
         if not is_text(table.schema.field(name).type):
@@ -118,6 +124,16 @@ class Declaration:
         if self.period:
             return _type_of_cycle(pl.Series(table.first_rows([name])[name]).cast(pl.String))
         return Numbers if self.is_number else Verbatim
+
+
+def _has_marked_degrees(table: Table, name: str) -> bool:
+    """Return whether a column has cells such as 74.0 W, which elsewhere would be watts."""
+    if not is_text(table.schema.field(name).type):
+        return False
+    cells = pl.Series(table.first_rows([name])[name]).cast(pl.String)
+    cells = cells.filter(~is_missing(cells))
+    is_angle = degrees_in(cells).is_not_null()
+    return 2 * is_angle.sum() > len(cells) and cells.filter(is_angle).str.contains(MARKED).any()
 
 
 def _role_and_order(given: str) -> tuple[str, tuple[str, ...]]:

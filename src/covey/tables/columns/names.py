@@ -33,6 +33,16 @@ def main_word(name: str) -> str:
     return nouns[-1] if nouns else ""
 
 
+def coordinates_named(name: str) -> list[str]:
+    """Return "latitude" or "longitude" for each word of the name that stands for one."""
+    return [
+        coordinate
+        for word in name_words(name)
+        for coordinate in ("latitude", "longitude")
+        if word in vocabulary.NAMES[coordinate]
+    ]
+
+
 def has_id_name(name: str) -> bool:
     words = name_words(name)
     return words[0] == "id" or words[-1] in vocabulary.NAMES["id"] | vocabulary.NAMES["numbering"]

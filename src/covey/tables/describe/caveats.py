@@ -9,6 +9,7 @@ from covey.notes import Note
 from covey.tables.columns.plan import Plan
 from covey.tables.describe import notes
 from covey.tables.describe.findings import Findings, Group
+from covey.tables.describe.joint.notes import HeldToPeriods, MostlyZeros
 from covey.tables.describe.profile import Profile
 from covey.tables.describe.totals import Totals
 from covey.tables.describe.weight_notes import notes_on_weights
@@ -17,6 +18,7 @@ from covey.tables.model.earlier_names import KeptNames
 from covey.tables.model.fitting import TableFit
 from covey.tables.model.k_range import RangeFit
 from covey.tables.model.labelled_sample import LabelledSample
+from covey.tables.model.prepared_rows import intermittent_series
 from covey.tables.model.table_model import TableModel
 from covey.tables.privacy import too_few
 
@@ -39,8 +41,13 @@ def caveats(fit: TableFit, groups: list[Group[Note]], noun: str) -> Iterator[Not
     if grouping.verdict == "none" and len(groups) > 1:
         yield notes.CutsOnRequest()
     yield from _stability(grouping, groups, noun)
+    for series in intermittent_series(fit.plan)[:1]:
+        yield MostlyZeros(series.share_of_zeros(fit.plan.profile.typed_sample))
     if grouping.unbounded_k and grouping.unbounded_k > 1:
-        yield notes.LimitsMattered(grouping.unbounded_k)
+        if fit.options.k_max and not fit.model.spec.groups.k_max:
+            yield HeldToPeriods(fit.options.k_max, grouping.unbounded_k)
+        else:
+            yield notes.LimitsMattered(grouping.unbounded_k)
     if unplaced := fit.plan.profile.n_rows - fit.placed:
         preparation = fit.plan.preparation
         reason = preparation.why_unplaced if preparation.directional else None

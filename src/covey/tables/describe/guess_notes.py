@@ -61,5 +61,15 @@ class BlanksAsZeros(Guess):
     """In these columns of amounts, a blank was taken for 0."""
 
 
+class TakenForCycle(Guess):
+    """Nobody declared that this column wraps round."""
+
+    period: float
+
+
+class TakenForPlace(Guess):
+    """These two columns were taken for a place, though "lat" may stand for another word."""
+
+
 class LooksLikeLog(Guess):
     """The column is an id that repeats, and the table was not rolled up by it."""

@@ -9,6 +9,8 @@ import polars as pl
 from covey.notes import Guess, Note
 from covey.tables import vocabulary
 from covey.tables.columns.declarations import Declaration
+from covey.tables.columns.joint.cycle import CycleEncoder
+from covey.tables.columns.joint.place import PlaceEncoder, may_be_lateral
 from covey.tables.columns.names import has_id_name, name_words
 from covey.tables.columns.notes import (
     AskedOfSome,
@@ -171,6 +173,19 @@ def _blanks(plan: Plan) -> Iterator[Guess]:
         yield notes.BlanksAsZeros(tuple(names), _share(plan, names), as_missing)
 
 
+def _joints(plan: Plan) -> Iterator[Guess]:
+    for column in plan.preparation.encoding.columns:
+        names = [part.name for part in column.parts]
+        if any(plan.declared.get(name, Declaration()).role for name in names):
+            continue
+        if isinstance(column, CycleEncoder):
+            as_number = remedy(plan, "role", names, "number")
+            yield notes.TakenForCycle(tuple(names), _share(plan, names), as_number, column.period)
+        elif isinstance(column, PlaceEncoder) and may_be_lateral(names[0]):
+            as_numbers = remedy(plan, "role", names, "number")
+            yield notes.TakenForPlace(tuple(names), _share(plan, names), as_numbers)
+
+
 def _log(plan: Plan) -> Iterator[Guess]:
     """An id that has under two rows on average may just be used again, as in another year."""
     if key := repeated_id(plan):
@@ -205,7 +220,7 @@ def sorted_out(
 ) -> tuple[list[Note], list[Note]]:
     """Return the weightiest guesses that are still open, and the remarks that are left to tell."""
     settled = set(options.settled)
-    always_told = [*remarks, *_unrelated(plan), *_blanks(plan), *_log(plan)]
+    always_told = [*remarks, *_unrelated(plan), *_blanks(plan), *_joints(plan), *_log(plan)]
     remarks = [note for note in always_told if _is_open(note, settled)]
     found = [*(guess for guess in _guesses(plan, options) if _is_open(guess, settled)), *remarks]
     weighty = [note for note in found if isinstance(note, Guess) and note.stake >= _LEAST_STAKE]

@@ -8,12 +8,14 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.engine.methods.options import FitContext, FitOptions
+from covey.engine.selection.settings import SETTINGS
 from covey.engine.sources.base import Source
 from covey.engine.sources.globe import EARTH_RADIUS_KM, arc_to_chord
 from covey.engine.sources.sphere import at_unit_length
 from covey.engine.stats.ties import merge_equal_directions
 from covey.errors import InputError
 from covey.tables.columns.joint.place import PlaceEncoder
+from covey.tables.columns.joint.series import SeriesEncoder
 from covey.tables.columns.plan import Plan
 from covey.tables.columns.preparation import Preparation
 from covey.tables.columns.row_weights import weights_in
@@ -138,6 +140,30 @@ def with_radii_as_fitted(options: FitOptions, plan: Plan) -> FitOptions:
     return replace(options, parameters=parameters)
 
 
+def intermittent_series(plan: Plan) -> list[SeriesEncoder]:
+    """Return the fitted series that are mostly zeros, as the purchases of rare customers are."""
+    return [
+        column
+        for column in plan.preparation.encoding.columns
+        if isinstance(column, SeriesEncoder)
+        if column.share_of_zeros(plan.profile.typed_sample) > 1 / 2
+    ]
+
+
+def _with_limit_for_zeros(options: FitOptions, plan: Plan) -> FitOptions:
+    """Allow an intermittent series a group for each period, and one for the steady rows.
+
+    Rows that are active in the same few periods lie close together, with empty space around them.
+    So each mix of periods would pass for a group of its own.
+    """
+    if not options.automatic or options.k_max or options.k_min or options.min_size:
+        return options
+    n_periods = sum(series.width for series in intermittent_series(plan))
+    if not 0 < n_periods < SETTINGS.most_groups:
+        return options
+    return replace(options, k_max=n_periods + 1)
+
+
 def options_for_table(options: FitOptions, plan: Plan) -> FitOptions:
     """Texts and vectors are compared by cosine, unless the user or the method rules it out."""
     preparation, method = plan.preparation, options.registration
@@ -151,6 +177,7 @@ def options_for_table(options: FitOptions, plan: Plan) -> FitOptions:
         _require_directions(plan, options.k)
     cosine = preparation.directional and "cosine" in options.registration.metrics
     metric = options.metric or ("cosine" if cosine and not preparation.projection else None)
+    options = _with_limit_for_zeros(options, plan)
     return replace(with_radii_as_fitted(options, plan), metric=metric)
 
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 from covey.engine.arrays import Array
 from covey.tables import vocabulary
 from covey.tables.read.arrow import as_text, distinct_texts
+from covey.tables.read.coordinates import DEGREE, degrees_in
 from covey.tables.read.notes import StrayCell, excerpt
 from covey.tables.read.units import (
     CURRENCY,
@@ -109,6 +110,10 @@ def _in_any_spelling(texts: pl.Series, how: Numbers) -> tuple[_ParsedCells, list
     _, bare, parsers = _expressions()
     texts = texts.set(texts.str.strip_chars().str.len_bytes() > _LONGEST_VALUE, "long text")
     filled = ~is_missing(texts).to_numpy()
+    if how.unit == DEGREE:
+        degrees = degrees_in(texts).to_numpy()
+        no_bounds = np.zeros(len(texts), bool)
+        return _ParsedCells(filled, degrees, degrees, no_bounds, np.zeros(len(texts), int)), [""]
     if how.suffixes:
         texts = texts.str.replace(_FOOTNOTED, "$1$2").str.replace(_ESTIMATE, "$1$2")
     unbound = texts.str.replace(_UNDETECTED, "0").str.replace(_BOUND, "") if how.limits else texts

@@ -71,6 +71,10 @@ def _decision_and_doubt(guess: Guess) -> tuple[str, str]:
             )
         case notes.BlanksAsZeros():
             return f"In {names}, a blank is taken as 0", "If it is an unknown amount"
+        case notes.TakenForCycle(period=period):
+            return f"{names} is taken to wrap round at {number_text(period)}", "If it does not"
+        case notes.TakenForPlace():
+            return f"{names} are taken for a place on the globe", "If they are other numbers"
         case notes.CategoriesUnused():
             return f"The categories {names} only describe the groups", "To group by them too"
     raise TypeError(f"Nothing words {guess!r}.")

@@ -67,10 +67,16 @@ def joint_sentence(note: notes.JointNote) -> str:
                 "Curves are compared by their shape, however high they are. To group by their "
                 f"level too, add {option('with_level', True)}."
             )
-        case notes.TakenForCycle(column, period):
+        case notes.MostlyZeros(share):
             return (
-                f"{column} is taken to wrap round at {number_text(period)}. If it does not, add "
-                f"{option('role', f'{column}=number')}."
+                f"In the series, {share:.0%} of the values are 0, so the groups mostly tell in "
+                "which periods there was any activity. Longer periods would give fuller curves."
+            )
+        case notes.HeldToPeriods(most, unbounded):
+            return (
+                f"With so many zeros, each mix of periods would make a group, {unbounded:,} in "
+                f"all. So at most {most} were allowed, one more than there are periods. For "
+                f"another limit, give {option('k_max')}."
             )
     raise TypeError(f"Nothing words {note!r}.")
 

@@ -17,6 +17,7 @@ from covey.tables.columns.codebook.decisions import decisions
 from covey.tables.columns.codebook.lines import Line, Said, read_lines
 from covey.tables.columns.codebook.precedence import asked_for, asked_of_log, differing
 from covey.tables.columns.declarations import Declaration, known_role
+from covey.tables.columns.formulas.place_cells import with_places_parted
 from covey.tables.columns.formulas.sql import Sql
 from covey.tables.columns.names import respelt
 from covey.tables.columns.plan import Plan
@@ -173,6 +174,7 @@ def plan_as_asked(
     scale_free: bool = False,
 ) -> tuple[Plan, ColumnOptions]:
     """Return the plan, and the options with what their codebook says, if they name one."""
+    options = with_places_parted(table, options)
     plan_with = functools.partial(
         plan_table, table, resources=resources, keep_order=keep_order, scale_free=scale_free
     )

@@ -17,12 +17,13 @@ from covey.tables.columns.number_encoders import NumberEncoder
 from covey.tables.columns.words import as_words, truth, word_code
 from covey.tables.read.arrow import distinct_texts, is_text
 from covey.tables.read.column_types import ColumnType, Dates, Durations, Numbers, parse_batch
+from covey.tables.read.coordinates import places_in
 from covey.tables.read.numbers import is_missing
 from covey.tables.read.profiling import TableProfile
 from covey.tables.read.table import Table
 from covey.tables.read.type_choice import WantedType
 
-Kind = Literal["number", "date", "duration", "text", "truth"]
+Kind = Literal["number", "date", "duration", "text", "truth", "place"]
 DAY_MILLISECONDS = 86_400_000
 
 
@@ -135,6 +136,9 @@ class Operand:
     def values(self, cells: pa.Array, read_as: ColumnType | None, sql: Sql) -> pl.Series:
         if self.kind == "text":
             return self._as_text(cells, sql)
+        if self.kind == "place":
+            places = places_in(pl.Series(cells).cast(pl.String))
+            return places.select(pl.concat_list(pl.all())).to_series()
         if self.kind == "truth":
             words = as_words(cells)
             truths = {word: truth(word) for word in words.drop_nulls().unique()}
@@ -156,6 +160,8 @@ def _kind_of(read_as: ColumnType | None) -> Kind:
 
 
 def _kinds(sql: Sql, name: str, cells: pa.Array, kind: Kind, declared: Declaration) -> list[Kind]:
+    if sql.takes_coordinate_of(name):
+        return ["place"]
     if cells.type == pa.bool_():
         return ["truth"]
     if kind == "text":

@@ -28,12 +28,14 @@ _TOKEN = re.compile(
 _DAY = re.compile(r"'\d{4}-\d\d-\d\d'")
 _MOMENT = re.compile(r"'(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d)(:\d\d)?'")
 
+COORDINATES = ("latitude", "longitude")  # functions of a column that has both in each cell
 _ROW_FUNCTIONS = {
     *("abs", "ceil", "exp", "floor", "greatest", "least", "ln", "log10", "log1p", "log2", "mod"),
     *("pow", "power", "round", "sign", "sqrt", "cos", "radians", "sin", "tan"),
     *("concat", "ends_with", "left", "length", "lower", "replace", "right", "split_part"),
     *("starts_with", "substr", "substring", "trim", "upper", "date_part", "extract", "strftime"),
     *("cast", "coalesce", "if", "ifnull", "nullif"),
+    *COORDINATES,
 }
 _AGGREGATES = {"avg", "count", "first", "last", "max", "median", "min", "stddev", "sum"}
 _JOINERS = {"and", "or", "not", "case", "when", "then", "else", ","}
@@ -199,6 +201,11 @@ class Sql:
             for at in self._places_of(column)
         )
 
+    def takes_coordinate_of(self, column: str) -> bool:
+        words = self._words
+        places = self._places_of(column)
+        return any(words[at - 1] == "(" and words[at - 2] in COORDINATES for at in places)
+
     def compares_size_of(self, column: str) -> bool:
         neighbours = {self._words[at + side] for at in self._places_of(column) for side in (-1, 1)}
         return not neighbours.isdisjoint(_BY_SIZE)
@@ -228,6 +235,9 @@ class Sql:
             elif word == "count" and words[at + 1] == "(":
                 tokens[at] = "CAST(count"
                 tokens[self._closing[at + 1]] = ") AS DOUBLE)"
+            elif word in COORDINATES and words[at + 1] == "(":
+                tokens[at] = "array_get"  # Its operand is read as a list of the two.
+                tokens[self._closing[at + 1]] = f", {COORDINATES.index(word) + 1})"
             elif word == "1" and words[at - 2 : at + 2] == ["count", "(", "1", ")"]:
                 tokens[at] = "*"
             elif has_dates and word[0] == "'" and words[at - 1] not in ("date", "timestamp"):

@@ -26,6 +26,8 @@ _SECONDS_PER_HOUR = 3600
 # Judgements.
 _FEWEST_POINTS = 8  # of the compass
 _FEWEST_UNNAMED = 36  # different values, for them alone to show a direction
+_MOST_OF_TURN = 0.6  # On half a turn, plain numbers are as far apart as the directions are.
+_WHOLE_TURN = 0.9
 _NEAR_NORTH = 10  # degrees
 _FEWEST_NEAR_NORTH = 10  # rows, on each side
 _LEAST_NEAR_NORTH = 0.02  # of the rows, on each side. Even directions have 0.028 there.
@@ -52,11 +54,13 @@ def _holds_directions(column: ColumnSample) -> bool:
         return False
     lowest, highest = column.numbers[[0, -1]]
     from_north = lowest >= 0 and highest <= DEGREES
-    if main_word(column.name) not in vocabulary.NAMES["direction"]:
+    word = main_word(column.name)
+    if word not in vocabulary.NAMES["direction"] | vocabulary.NAMES["degrees"]:
         return bool(from_north) and _meets_at_north(column)
     either_way = lowest >= -DEGREES / 2 and highest <= DEGREES / 2
-    # On half of the circle or less, the plain numbers are as far apart as the directions are.
-    return bool((from_north or either_way) and highest - lowest > 0.6 * DEGREES)
+    is_named = not vocabulary.NAMES["direction"].isdisjoint(column.name_words)
+    least_span = _MOST_OF_TURN if is_named else _WHOLE_TURN
+    return bool((from_north or either_way) and highest - lowest > least_span * DEGREES)
 
 
 def _holds_hours(column: ColumnSample) -> bool:
@@ -65,6 +69,8 @@ def _holds_hours(column: ColumnSample) -> bool:
         return False
     values = column.values[column.filled]
     if values.min() < 0 or values.max() > HOURS:
+        return False
+    if column.whole and values.max() - values.min() == HOURS:  # A clock has 0 or 24, not both.
         return False
     after = np.count_nonzero(values < 2)
     before = np.count_nonzero((values >= HOURS - 2) & (values < HOURS))

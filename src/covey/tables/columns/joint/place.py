@@ -16,9 +16,11 @@ from covey.engine.stored import numbers
 from covey.errors import InputError
 from covey.tables import vocabulary
 from covey.tables.columns.column_sample import ColumnSample
+from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.joint.encoder import JointEncoder, part_for
 from covey.tables.columns.names import name_words
 from covey.tables.read.column_types import Numbers, TypedBatch
+from covey.tables.read.coordinates import DEGREE
 from covey.tables.read.profiling import TableProfile
 from covey.wording import listed, number_text, option
 
@@ -53,7 +55,7 @@ def _is_impossible(degrees: Array) -> Array:
     return (degrees < lowest) | (degrees > highest)
 
 
-def _look_like_places(degrees: Array, may_be_lateral: bool) -> bool:
+def _look_like_places(degrees: Array, is_doubtful: bool) -> bool:
     """Return whether most rows are on the globe, in either order, and away from 0, 0.
 
     What is lateral goes left as often as right, whereas few tables are centred on the equator.
@@ -65,14 +67,15 @@ def _look_like_places(degrees: Array, may_be_lateral: bool) -> bool:
     is_possible |= ~_is_impossible(degrees[:, ::-1]).any(axis=1)
     is_at_sea = (np.abs(degrees) < _OPEN_SEA).all(axis=1)
     is_centred = abs(np.sign(degrees[:, 0]).mean()) < _CENTRED
-    if may_be_lateral and is_centred:
+    if is_doubtful and is_centred:
         return False
     return bool(is_possible.mean() >= _MOSTLY and is_at_sea.mean() < _MOSTLY)
 
 
-def _may_be_lateral(column: ColumnSample) -> bool:
+def may_be_lateral(name: str) -> bool:
     """Return whether the name could be that of a sideways speed or force, as lat_accel is."""
-    return "lat" in column.name_words and len(column.name_words) > 1
+    words = name_words(name)
+    return "lat" in words and len(words) > 1
 
 
 def _role_and_stem(column: ColumnSample) -> tuple[str | None, tuple[str, ...]]:
@@ -80,6 +83,8 @@ def _role_and_stem(column: ColumnSample) -> tuple[str | None, tuple[str, ...]]:
     words = column.name_words
     role = column.declared.role
     stem = list(words)
+    if not role and vocabulary.NAMES["not_degrees"].intersection(words):
+        return None, ()
     for coordinate in _LIMITS:
         if own := vocabulary.NAMES[coordinate].intersection(words):
             stem = [word for word in stem if word not in own]
@@ -107,6 +112,11 @@ def _pairs(columns: Sequence[ColumnSample]) -> Iterator[tuple[ColumnSample, Colu
             f"Name the other with {option('role')}, or give the role 'number'."
         )
     yield from zip(latitudes, longitudes, strict=True)
+
+
+def _coordinate(column: ColumnSample) -> Encoder:
+    """Return an encoder that also reads 74.0 W, as a later table may write it."""
+    return replace(part_for(column), spelling=Numbers(unit=DEGREE))
 
 
 @dataclass(frozen=True)
@@ -150,9 +160,9 @@ class PlaceEncoder(JointEncoder):
         for latitude, longitude in _pairs(columns):
             degrees = np.column_stack([latitude.values, longitude.values])
             is_declared = latitude.declared.role or longitude.declared.role
-            if not (is_declared or _look_like_places(degrees, _may_be_lateral(latitude))):
+            if not (is_declared or _look_like_places(degrees, may_be_lateral(latitude.name))):
                 continue
-            members = (part_for(latitude), part_for(longitude))
+            members = (_coordinate(latitude), _coordinate(longitude))
             place = cls(f"{latitude.name}, {longitude.name}", Numbers, members=members)
             place.require_possible(latitude.profile)
             known = place.places(latitude.profile.typed_sample)

@@ -183,6 +183,9 @@ class SeriesEncoder(JointEncoder):
         curves = self.curves(batch)
         return curves if self.signed else np.sqrt(curves)
 
+    def share_of_zeros(self, batch: TypedBatch) -> float:
+        return float(np.mean(self.values(batch) == 0))
+
     def has_one_shape(self, batch: TypedBatch) -> bool:
         """Return whether the rows' curves differ only by a little noise."""
         shapes = self.encode(batch)[:_COMPARED_ROWS]

@@ -87,8 +87,3 @@ def other_ways(plan: Plan, spec: Spec) -> Iterator[Note]:
     has_level = any(isinstance(column, LevelEncoder) for column in fitted)
     if "series" in kinds and not spec.columns.with_level:
         yield notes.LevelCounts() if has_level else notes.ByShapeAlone()
-
-    for column in fitted:
-        declared = plan.declared.get(column.name)
-        if isinstance(column, CycleEncoder) and not (declared and declared.role):
-            yield notes.TakenForCycle(column.name, column.period)

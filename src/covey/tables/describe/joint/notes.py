@@ -69,11 +69,17 @@ class ByShapeAlone(JointNote):
     """The level of a series only describes the groups."""
 
 
-class TakenForCycle(JointNote):
-    """Nobody declared that this column wraps round."""
+class MostlyZeros(JointNote):
+    """This share of a series' values is 0, so a row's shape tells little but when it was active."""
 
-    column: str
-    period: float
+    share: float
+
+
+class HeldToPeriods(JointNote):
+    """A series that is mostly zeros was allowed at most so many groups, and would have had more."""
+
+    most: int
+    unbounded: int
 
 
 class JointLabel(Label):

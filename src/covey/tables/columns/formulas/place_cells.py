@@ -63,6 +63,7 @@ def with_places_parted(table: Table, options: ColumnOptions) -> ColumnOptions:
 
     derive = dict(options.derive)
     columns = list(options.columns)
+    weights = dict(options.weights)
     for name in found:
         patterns = [*options.ignore, *options.compare, *options.roles]
         if any(matches(pattern, [name]) for pattern in patterns):
@@ -76,4 +77,6 @@ def with_places_parted(table: Table, options: ColumnOptions) -> ColumnOptions:
         if name in columns:
             columns.remove(name)
             columns += parts
-    return replace(options, derive=derive, columns=tuple(columns))
+        if name in weights:
+            weights.update(dict.fromkeys(parts, weights.pop(name)))
+    return replace(options, derive=derive, columns=tuple(columns), weights=weights)

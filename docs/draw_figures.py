@@ -116,21 +116,22 @@ def contact_sheet():
     save("contact-sheet", drawn(draw_contact_sheet(read_picture(image).pixels, panels)), 256)
 
 
-def screenshot(page, height):
+def screenshot(page, width):
     Path("page.html").write_text(page, encoding="utf-8")
     offline = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
     fresh = ["--no-first-run", "--disable-sync", f"--user-data-dir={tempfile.mkdtemp(dir='.')}"]
-    window = ["--disable-gpu", "--hide-scrollbars", f"--window-size=900,{height}"]
+    window = ["--disable-gpu", "--hide-scrollbars", f"--window-size={width},1200"]
     command = ["chromium", "--headless", "--no-sandbox", *offline, *fresh, *window]
     address = Path("page.html").resolve().as_uri()
     subprocess.run([*command, "--screenshot=page.png", address], check=True, capture_output=True)
     return Image.open("page.png")
 
 
-def part_of_report(result, selector):
+def part_of_report(result, selector, width=900):
     """All else on the page is hidden, and the white around it is trimmed."""
     kept = f":has({selector}), {selector}, {selector} *"
-    page = screenshot(f"{result.to_html()}<style>body :not({kept}) {{display: none}}</style>", 1200)
+    unfolded = result.to_html().replace("<details>", "<details open>")
+    page = screenshot(f"{unfolded}<style>body :not({kept}) {{display: none}}</style>", width)
     ink = ImageOps.invert(page.convert("RGB")).getbbox()
     return ImageOps.expand(page.crop(ink), 10, "white")
 
@@ -140,7 +141,7 @@ def report():
     result = covey.analyze("customers.csv", compare="Response", min_size="5%")
     result.merge(1, 3)
     result.rename({0: "Occasional", 1: "Deal seekers", 2: "Big spenders"})
-    save("report", ImageOps.expand(screenshot(result.to_html(), 700), 1, "silver"), 256)
+    save("report", ImageOps.expand(part_of_report(result, "header", 1180), 1, "silver"), 256)
 
 
 def report_range():

@@ -14,7 +14,9 @@ _URL_AS_PATH = re.compile(r"(?i)\b(https?):[/\\](?![/\\])")  # pathlib leaves on
 _CHAIN_MARK = re.compile(r"::(?=[\w:]+://)")  # as in fsspec's zip://a.csv::s3://bucket/a.zip
 _CONTAINER_SCHEMES = ("abfs", "abfss", "az", "wasb", "wasbs")  # abfs://container@account
 _PLAIN_WORD = re.compile(r"[\w\-+=:./\\]+")  # to cmd.exe and PowerShell alike
-_LAST_YEAR = 2100  # Figures up to this may be years, which have no separator.
+# Figures up to this size and spread may be years, which have no separator. Both are judgements.
+_LAST_YEAR = 2100
+_SPREAD_OF_YEARS = 200
 _on_command_line = False
 
 
@@ -116,7 +118,8 @@ def notation(largest: float, spread: float) -> Notation:
     size = abs(float(largest))
     if size and not 1e-5 <= size < 1e15:
         return Notation(0, has_separators=False, is_scientific=True)
-    return Notation(_decimals(size, spread), has_separators=size > _LAST_YEAR, is_scientific=False)
+    may_be_years = size <= _LAST_YEAR and spread <= _SPREAD_OF_YEARS
+    return Notation(_decimals(size, spread), has_separators=not may_be_years, is_scientific=False)
 
 
 def figure(value: float, spread: float = 0.0, like: float | None = None) -> str:

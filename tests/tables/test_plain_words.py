@@ -174,7 +174,7 @@ def test_groups_that_are_an_outcomes_levels_are_said_to_match_it(rng):
     species[:2] = "oak"
     frame = pl.DataFrame({"a": rng.normal(9 * kind), "species": species})
     (finding,) = main_finding(covey.analyze(frame, 3, compare="species", report=False).findings)
-    assert finding.startswith("The groups match species one for one: in each, 99% to 100% of")
+    assert finding.startswith("The groups match species one for one, for 99% to 100% of")
 
 
 def test_without_an_outcome_the_finding_is_the_widest_difference(rng):
@@ -211,6 +211,15 @@ def test_a_group_with_little_of_a_total_is_told_of_if_none_has_much(rng):
     (finding,) = main_finding(covey.analyze(frame, 4, columns="a", report=False).findings)
     share = spend[kind == 0].sum() / spend.sum()
     assert finding.endswith(f"has 25% of rows, but only {share:.0%} of total spend.")
+
+
+def test_an_outcome_is_told_by_the_level_that_the_other_denies(rng):
+    burnt = rng.random(300) < np.where(SIDE, 0.8, 0.1)
+    frame = pl.DataFrame({"a": apart(rng, 0, 9), "day": np.where(burnt, "fire", "not fire")})
+    findings = covey.analyze(frame, 2, compare="day", report=False).findings
+    (outcome,) = findings.outcomes
+    assert (outcome.level, outcome.overall.value) == ("fire", pytest.approx(burnt.mean()))
+    assert main_finding(findings)[0].startswith(f"Day is “fire” for {burnt[SIDE].mean():.0%} of")
 
 
 def test_a_difference_that_chance_explains_is_not_claimed(rng):

@@ -43,11 +43,6 @@ def caveats(fit: TableFit, groups: list[Group[Note]], noun: str) -> Iterator[Not
     yield from _stability(grouping, groups, noun)
     for series in intermittent_series(fit.plan)[:1]:
         yield MostlyZeros(series.share_of_zeros(fit.plan.profile.typed_sample))
-    if grouping.unbounded_k and grouping.unbounded_k > 1:
-        if fit.options.k_max and not fit.model.spec.groups.k_max:
-            yield HeldToPeriods(fit.options.k_max, grouping.unbounded_k)
-        else:
-            yield notes.LimitsMattered(grouping.unbounded_k)
     if unplaced := fit.plan.profile.n_rows - fit.placed:
         preparation = fit.plan.preparation
         reason = preparation.why_unplaced if preparation.directional else None
@@ -62,10 +57,16 @@ def _runner_up(k: int, asked: FitOptions) -> Note:
     return notes.RunnerUp(k, by_k=asked.registration.takes_k)
 
 
-def advice(grouping: Grouping, k: int, asked: FitOptions) -> Iterator[Note]:
-    """Yield the other answers that one more option on the same command would give."""
+def advice(fit: TableFit, k: int) -> Iterator[Note]:
+    """Yield the other answers that a change to the command's options would give."""
+    grouping, asked = fit.grouping, fit.options
     if grouping.verdict == "none" and k == 1 and asked.registration.takes_k:
         yield notes.SlicesPossible()
+    if grouping.unbounded_k and grouping.unbounded_k > 1:
+        if asked.k_max and not fit.model.spec.groups.k_max:
+            yield HeldToPeriods(asked.k_max, grouping.unbounded_k)
+        else:
+            yield notes.LimitsMattered(grouping.unbounded_k)
     if grouping.close and grouping.runner_up:
         yield notes.CloseRunnerUp(grouping.runner_up)
     hidden = [level.n_clusters for level in grouping.levels if not level.shown]

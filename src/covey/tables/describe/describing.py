@@ -242,7 +242,7 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
     )
     # These lines are added last, since no name or trait may call a direction high or low.
     profile = profile.with_lines([line for portrait in portraits for line in portrait.lines])
-    suggestions = [*other_ways(plan, fit.model.spec), *advice(grouping, k, fit.options)]
+    suggestions = [*other_ways(plan, fit.model.spec), *advice(fit, k)]
     if reporting.members:
         members = members_by(plan, reporting.members, examples, spread.means)
         groups = [replace(group, members=own) for group, own in zip(groups, members, strict=True)]

@@ -1,6 +1,7 @@
 """Held-out columns, group by group: their means and shares, or how well their levels match."""
 
 import math
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +37,9 @@ class _Observed:
 def _share(feature: Feature, seen: _Observed) -> Estimate[Note]:
     """Return the share with Wilson's interval, which stays sensible at 0% and at 100%."""
     share = feature.share(seen.mean)
+    column = feature.column
+    if column.role == "flag" and feature.level == column.levels[0]:  # The mean is of the other.
+        share = 1 - share
     pull = _Z * _Z / seen.effective_rows
     middle = (share + pull / 2) / (1 + pull)
     half = _Z * math.sqrt((share * (1 - share) + pull / 4) / seen.effective_rows) / (1 + pull)
@@ -91,12 +95,22 @@ def _estimates(feature: Feature, found: GroupMeans, at: int, people: Array) -> l
     return estimates
 
 
+def _affirmed(feature: Feature) -> Feature:
+    """Return "fire" in the place of "not fire", since a reader looks for the rate of fires."""
+    column = feature.column
+    if column.role != "flag" or feature.level is None:
+        return feature
+    other = column.levels[0]
+    is_denial = re.fullmatch(rf"no[tn]?[ _-]?{re.escape(other)}", feature.level, re.IGNORECASE)
+    return Feature(column, other) if is_denial else feature
+
+
 def compare_outcomes(plan: Plan, found: GroupMeans, headcount: Headcount) -> list[Outcome[Note]]:
     """Return each held-out feature's estimates. The noise counts only towards the whole."""
     pooled = found.pooled()
     sampled = plan.outcomes(plan.profile.typed_sample)[headcount.examples.positions]
     outcomes = []
-    for at, feature in enumerate(plan.outcomes.features):
+    for at, feature in enumerate(map(_affirmed, plan.outcomes.features)):
         if feature.level in feature.column.levels[MOST_OUTCOME_LEVELS:]:
             continue
         if feature.column.embedded:  # A cycle has its mean in the profile.

@@ -130,7 +130,7 @@ def _agreement(findings: Findings[str]) -> str | None:
     title = _subject(findings.title_of(levels[0].column))
     how_many = span(list(map(percent, sorted(shares[is_own]))))
     nouns = plural(findings.noun)
-    return f"The groups match {title} one for one: in each, {how_many} of {nouns} have the same."
+    return f"The groups match {title} one for one, for {how_many} of the {nouns} in each."
 
 
 def _by_outcome_and_total(findings: Findings[str]) -> Iterator[str]:

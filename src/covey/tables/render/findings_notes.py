@@ -14,7 +14,7 @@ MOST_LISTED = 12  # groups or columns in a sentence
 _MOST_SHIFTS = 8  # in a warning
 _REPEATING = "Repeating the analysis on other samples of the"
 _VERDICTS = {
-    "separate": "The groups are separate kinds: few {nouns} lie between them.",
+    "separate": "The groups are separate: few {nouns} lie between them.",
     "slices": "The groups are slices, and not all are distinct kinds. They serve to compare "
     "{nouns}, but those in between could go either way.",
     "none": "There is no evidence of groups: the {nouns} form one cloud.",

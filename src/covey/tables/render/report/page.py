@@ -94,6 +94,7 @@ def render_html(found: Findings[Note]) -> str:
     findings = to_hand_on(found)
     comparison = findings.comparison
     panels = difference_panels(findings)
+    repeats_panels = 0 < len(findings.profile.used_as("fitted")) <= len(panels)
     return render(
         "report.html.j2",
         f=findings,
@@ -106,6 +107,7 @@ def render_html(found: Findings[Note]) -> str:
         comparison=comparison and _comparison_section(comparison),
         theme_colours=cluster_colours(len(findings.themes)),
         has_cards=_has_cards(findings),
+        folds_profile=repeats_panels or bool(findings.themes),
         has_swayed_figures=any(map(_is_swayed, findings.profile.lines)),
         has_gaps=any("n/a" in line.shown for line in findings.profile.lines),
         predict_command=command_line(

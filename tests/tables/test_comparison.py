@@ -113,7 +113,7 @@ def test_the_best_supported_k_is_kept_and_saved(result, frame, tmp_path):
 
 def test_a_better_k_outside_the_range_is_told(frame):
     result = covey.analyze(frame, "5-6", columns="Income,Spend,Deals")
-    assert "the best supported answer has 3 groups" in " ".join(result.findings.meaning)
+    assert "the best supported answer has 3 groups" in " ".join(result.findings.advice)
 
 
 def test_one_k_has_no_comparison(frame):

@@ -266,4 +266,4 @@ def test_the_terminal_and_json_say_what_the_page_says(tmp_path, monkeypatch, cap
         assert sentence in page
     assert not re.search(r"\s--?[a-z]", page.partition("For the analyst")[0])
     spend = next(line for line in found["profile"] if line["column"] == "Spend")
-    assert f"spend {' '.join(f'{value:.0f}' for value in spend['values'])}" in terminal
+    assert f"spend {' '.join(f'{value:,.0f}' for value in spend['values'])}" in terminal

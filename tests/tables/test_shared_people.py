@@ -40,7 +40,7 @@ def test_one_customers_group_and_level_are_withheld(k, log, tmp_path):
     assert result.findings.outcomes[0].groups[own.number].value == 4242
     shared = handed_on(tmp_path)
     assert [secret for secret in SECRETS if secret in shared] == []
-    assert "Where too few are behind a figure" in shared
+    assert "A figure with too few cases to go by" in shared
 
 
 @pytest.mark.slow

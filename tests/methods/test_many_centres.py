@@ -184,3 +184,10 @@ def test_a_run_that_only_measures_may_still_fill_an_empty_cluster(rng):
     repaired = source.run(lloyd(source, start, Stopping(0, repairs=1)))
     assert repaired.counts.min() > 0
     assert repaired.iterations == 1
+
+
+def test_no_centre_is_its_own_neighbour_when_distances_overflow(rng):
+    centres = rng.normal(size=(80, 12)).astype(np.float32)
+    centres[:20] *= np.geomspace(1e15, 1e30, 20, dtype=np.float32)[:, None]
+    neighbours = centre_graph(centres, centres[::10], 1.0, 64, 1024)
+    assert not (neighbours == np.arange(80)[:, None]).any()

@@ -226,12 +226,24 @@ def make_moves(clusters: Clusters, movers: Array, targets: Array) -> None:
         label = clusters.labels[row]
         weight = weight_of(clusters.row_weights, row)
         joined = clusters.weights[target]
+        if joined == CLOSED:  # A distance that overflows can make any rival look the cheapest.
+            continue
         cost = squared_distance(rows, row, means, target, scale) * joined / (joined + weight)
         if cost < _saving(clusters, row, squared_distance(rows, row, means, label, scale)):
             if clusters.weights[label] != CLOSED:
                 _add_row(clusters, row, label, -weight)
             _add_row(clusters, row, target, weight)
             clusters.labels[row] = target
+
+
+@kernel
+def measure_rows(clusters: Clusters, members: Array, squares: Array) -> None:
+    """Fill `squares` with the scaled squared distance from each of `members` to its own mean."""
+    for at in range(members.shape[0]):
+        _prefetch_member(clusters.rows, members, at)
+        row = members[at]
+        label = clusters.labels[row]
+        squares[at] = squared_distance(clusters.rows, row, clusters.means, label, clusters.scale)
 
 
 @kernel

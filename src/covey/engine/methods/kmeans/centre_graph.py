@@ -68,6 +68,8 @@ def _nearest_others(points: Array, count: int, width: int) -> Array:
     own = np.arange(count)
     scores[own, own] = np.inf
     nearest = scores.argpartition(width - 1, axis=1)[:, :width]
+    # Where scores overflow, a point may get itself, and would then seem easy to replace.
+    nearest = np.where(nearest == own[:, None], (nearest + 1) % len(points), nearest)
     best = np.take_along_axis(scores, nearest, axis=1).argmin(axis=1)
     nearest[own, 0], nearest[own, best] = nearest[own, best], nearest[own, 0]
     return nearest

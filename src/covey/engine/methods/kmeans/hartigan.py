@@ -121,11 +121,18 @@ class MovableClusters:
         self._clusters = old._replace(labels=labels, means=seeds, weights=np.empty(len(seeds)))
         self._find_means()
 
-    def close(self, labels: Array) -> None:
-        """Make the rows of these clusters leave in the next sweep."""
+    def close(self, labels: Array, neighbours: Array) -> None:
+        """Do away with these clusters, in a sweep that moves their rows to their `neighbours`."""
         self._clusters.weights[labels] = CLOSED
+        displaced = np.flatnonzero((self.weights == CLOSED)[self.labels])
+        self.sweep(neighbours)
+        self._drop_closed()
+        # A stray row may have landed far from any mean, which must show in the errors.
+        squares = np.empty(len(displaced))
+        kernels.measure_rows(self._clusters, displaced, squares)
+        self._squares[displaced] = np.minimum(squares, _LARGEST_SQUARE)
 
-    def drop_closed(self) -> None:
+    def _drop_closed(self) -> None:
         """A row that found nowhere to go joins the cluster before its own, until the next sweep."""
         old = self._clusters
         kept = old.weights != CLOSED

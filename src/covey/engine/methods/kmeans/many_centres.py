@@ -52,9 +52,7 @@ def many_centres(rows: MemorySource, k: int, rounds: int, generator: np.random.G
         neighbours = centre_graph(clusters.means, cells, clusters.scale, _NEIGHBOURS, _COMPARED)
         for _ in range(_SWEEPS_BEFORE_CLOSING):
             utilities = clusters.sweep(neighbours)
-        clusters.close(_least_useful(utilities, neighbours, len(clusters.means) - k))
-        clusters.sweep(neighbours)
-        clusters.drop_closed()
+        clusters.close(_least_useful(utilities, neighbours, len(clusters.means) - k), neighbours)
     return clusters.means[np.arange(k) % len(clusters.means)]
 
 

@@ -28,7 +28,8 @@ def test_a_pipeline_finds_what_analyze_does(library, rng):
     labels = pickle.loads(pickle.dumps(pipeline)).predict(frame)
     assert same_groups(labels, covey.analyze(frame, 3, report=False).labels)
     assert pipeline[0].roles_["CustomerID"] == "id"
-    assert set(pipeline[0].left_out_) == {"CustomerID", "Joined", "Education", "Plan"}
+    unrelated = {"Education", "Complained"}
+    assert set(pipeline[0].left_out_) == {"CustomerID", "Joined", "Plan", *unrelated}
 
 
 def test_input_features_name_the_columns_of_an_array(rng):

@@ -381,6 +381,9 @@ def _as_in_model(
     weightless = [name for name in others if weights.get(name) == 0]
     changes = _only_describing(candidates, roles, others, Cause.DESCRIBES)
     changes |= _only_describing(candidates, roles, weightless, Cause.WEIGHTLESS)
+    for name in others:
+        if found := frozen.found_weights.get(name):
+            changes[name] = roles[name].used("describing", found.reason)
     for encoder in frozen.encoding.parts:
         role = roles[encoder.name]
         if role.name != encoder.role or not role.encoder or role.use != "fitted":

@@ -13,8 +13,6 @@ from covey.engine.arrays import Array
 from covey.engine.sources.blas import one_blas_thread
 from covey.engine.sources.distinct_rows import positions_along_a_line
 from covey.engine.stats.duplicates import usual_copies
-from covey.notes import Note
-from covey.tables.columns import notes
 from covey.tables.columns.additivity import own_total
 from covey.tables.columns.candidates import Candidates
 from covey.tables.columns.dependence import centred_ranks
@@ -43,7 +41,6 @@ class Weighing:
 
     weights: dict[str, FoundWeight] = field(default_factory=dict)
     encoders: dict[str, Encoder] = field(default_factory=dict)  # that have lost a repeated level
-    describing: dict[str, Note] = field(default_factory=dict)  # with the reason for having no say
 
 
 def _n_observations(rows: Array, weights: Array) -> int:
@@ -177,12 +174,11 @@ def weigh_columns(
 
     weights = {} if scale_free else _shared_votes(encoding, copies)
     encoders: dict[str, Encoder] = {}
-    describing: dict[str, Note] = {}
     for category in _without_repeated_levels(encoding, same, given):
         if category.levels:
             encoders[category.name] = category
         elif not options.columns:
-            describing[category.name] = notes.Repeats(tuple(sorted({*category.repeated.values()})))
+            weights[category.name] = FoundWeight(0, tuple(sorted({*category.repeated.values()})))
 
     # Any column may be related to a text or a vector, which is not tested.
     if not options.columns and len(encoding.columns) == len(fitted.columns):
@@ -196,9 +192,9 @@ def weigh_columns(
                 continue
             has_two_values = candidates.samples[column.name].n_distinct <= 2
             if is_in_or_out or column.one_hot or has_two_values:
-                describing[column.name] = notes.Unrelated()
+                weights[column.name] = FoundWeight(0)
                 encoders.pop(column.name, None)
             else:
                 weights[column.name] = FoundWeight(_LITTLE_SAY)
     weights = {name: weight for name, weight in weights.items() if name not in given}
-    return Weighing(weights, encoders, describing)
+    return Weighing(weights, encoders)

@@ -77,4 +77,5 @@ def weights_given(roles: Roles) -> dict[str, float]:
 
 def all_weights(roles: Roles, found: Mapping[str, FoundWeight]) -> dict[str, float]:
     """Return the weights that were found or given. One that was given goes first."""
-    return {name: weight.value for name, weight in found.items()} | weights_given(roles)
+    fitted = {name: weight.value for name, weight in found.items() if weight.value}
+    return fitted | weights_given(roles)

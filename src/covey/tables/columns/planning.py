@@ -284,16 +284,15 @@ def _add_weights(columns: _Columns, scale_free: bool) -> Mapping[str, FoundWeigh
         return {}  # Its periods would be tested as so many columns, and not by their shape.
     weighing = _weigh(columns.candidates, roles, columns.encoders, columns.options, scale_free)
     weights = dict(weighing.weights)
-    describing = dict(weighing.describing)
     for joint in joints:  # What is found of a joint must be found alike of all its parts.
         names = names_in([joint])
-        if len({(weights.get(name), describing.get(name)) for name in names}) > 1:
+        if len({weights.get(name) for name in names}) > 1:
             for name in names:
                 weights.pop(name, None)
-                describing.pop(name, None)
     columns.encoders.update(weighing.encoders)
-    for name, reason in describing.items():
-        roles[name] = roles[name].used("describing", reason)
+    for name, weight in weights.items():
+        if not weight.value:
+            roles[name] = roles[name].used("describing", weight.reason)
     return weights
 
 

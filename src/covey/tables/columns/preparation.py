@@ -38,7 +38,10 @@ _MANY_ROWS = 2**15  # for the work on a column to be worth a thread; a judgement
 
 @dataclass(frozen=True)
 class FoundWeight:
-    """The weight of a column that repeats some others or, if it repeats none, is unrelated."""
+    """The weight of a column that repeats some others or, if it repeats none, is unrelated.
+
+    A column whose weight is 0 is not fitted on, and only describes the groups.
+    """
 
     value: float
     repeats: tuple[str, ...] = ()

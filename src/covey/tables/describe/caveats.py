@@ -57,16 +57,21 @@ def _runner_up(k: int, asked: FitOptions) -> Note:
     return notes.RunnerUp(k, by_k=asked.registration.takes_k)
 
 
-def advice(fit: TableFit, k: int) -> Iterator[Note]:
+def limits_that_mattered(fit: TableFit) -> Iterator[Note]:
+    """Yield the better supported answer that a limit ruled out, if there is one."""
+    unbounded_k = fit.grouping.unbounded_k
+    if not unbounded_k or unbounded_k == 1:
+        return
+    if fit.options.k_max and not fit.model.spec.groups.k_max:
+        yield HeldToPeriods(fit.options.k_max, unbounded_k)
+    else:
+        yield notes.LimitsMattered(unbounded_k)
+
+
+def advice(grouping: Grouping, k: int, asked: FitOptions) -> Iterator[Note]:
     """Yield the other answers that a change to the command's options would give."""
-    grouping, asked = fit.grouping, fit.options
     if grouping.verdict == "none" and k == 1 and asked.registration.takes_k:
         yield notes.SlicesPossible()
-    if grouping.unbounded_k and grouping.unbounded_k > 1:
-        if asked.k_max and not fit.model.spec.groups.k_max:
-            yield HeldToPeriods(asked.k_max, grouping.unbounded_k)
-        else:
-            yield notes.LimitsMattered(grouping.unbounded_k)
     if grouping.close and grouping.runner_up:
         yield notes.CloseRunnerUp(grouping.runner_up)
     hidden = [level.n_clusters for level in grouping.levels if not level.shown]

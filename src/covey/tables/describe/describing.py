@@ -16,7 +16,13 @@ from covey.notes import Note
 from covey.tables.columns.encoding import Encoding
 from covey.tables.columns.plan import Plan
 from covey.tables.describe.amounts import find_amounts
-from covey.tables.describe.caveats import advice, caveats, notes_on_fit, notes_on_people
+from covey.tables.describe.caveats import (
+    advice,
+    caveats,
+    limits_that_mattered,
+    notes_on_fit,
+    notes_on_people,
+)
 from covey.tables.describe.findings import Findings, Group, Outlier, Rules, Sample
 from covey.tables.describe.guesses import sorted_out
 from covey.tables.describe.headcount import Headcount
@@ -242,7 +248,11 @@ def _findings(fit: TableFit, examples: LabelledSample, totals: Totals) -> Findin
     )
     # These lines are added last, since no name or trait may call a direction high or low.
     profile = profile.with_lines([line for portrait in portraits for line in portrait.lines])
-    suggestions = [*other_ways(plan, fit.model.spec), *advice(fit, k)]
+    suggestions = [
+        *other_ways(plan, fit.model.spec),
+        *limits_that_mattered(fit),
+        *advice(grouping, k, fit.options),
+    ]
     if reporting.members:
         members = members_by(plan, reporting.members, examples, spread.means)
         groups = [replace(group, members=own) for group, own in zip(groups, members, strict=True)]

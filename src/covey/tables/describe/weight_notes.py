@@ -66,7 +66,8 @@ def _column_weights(plan: Plan) -> Iterator[Note]:
 
 def _repeated_facts(plan: Plan) -> Iterator[Note]:
     found = plan.preparation.found_weights
-    sets = {tuple(sorted((name, *own.repeats))) for name, own in found.items() if own.repeats}
+    sharing = {name: own.repeats for name, own in found.items() if own.value and own.repeats}
+    sets = {tuple(sorted((name, *repeats))) for name, repeats in sharing.items()}
     if sets:
         yield SharedVote(tuple(sorted(sets)))
 

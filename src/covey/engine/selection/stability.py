@@ -129,18 +129,15 @@ def resampled_stability(
     Each round draws at most `most` of the labelled rows, or of `pool` others that have no weights.
     At most `threads` refits run at once.
     """
-    generator = np.random.default_rng(seed)
     drawn = None if pool else weights
     repeats = np.ones(pool or len(labels)) if drawn is None else np.ceil(np.minimum(drawn, 2**40))
     repeats = repeats.astype(np.int64)
-    resamples = []
-    for _ in range(rounds):
+
+    def judge(number: int) -> _Rounds:
+        generator = np.random.default_rng([seed, number])
         chosen, shares = _resample(repeats, k, most, generator)
         kept = None if drawn is None else drawn[chosen] * shares
-        resamples.append((chosen, kept, int(generator.integers(2**31))))
-
-    def judge(resample: tuple[Array, Array | None, int]) -> _Rounds:
-        again = refit(*resample)
+        again = refit(chosen, kept, int(generator.integers(2**31)))
         seen = again != UNJUDGED
         own = labels[seen].astype(np.intp) + 1
         again = again[seen] + 1
@@ -151,6 +148,6 @@ def resampled_stability(
         agreed[seen] = matches[own] == again
         return _Rounds(scores[1:], met.astype(np.int32), agreed, seen.astype(np.int32))
 
-    total = reduce_in_order(judge, resamples, _Rounds.merge, threads)
+    total = reduce_in_order(judge, range(rounds), _Rounds.merge, threads)
     jaccard = total.jaccard / np.maximum(total.met, 1)
     return Stability(jaccard, total.agreed / np.maximum(total.judged, 1), labels)

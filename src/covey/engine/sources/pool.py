@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -45,9 +45,10 @@ class Batch(Generic[Item, Result]):
     ) -> None:
         self._work, self._items, self._merge = work, items, merge
         self._helpers = helpers
-        self._outer: Batch | None = getattr(_local, "batch", None)
+        self._outer: Batch[Any, Any] | None = getattr(_local, "batch", None)
         self._owner = threading.get_ident()
-        self._news: queue.SimpleQueue[Batch | None] = queue.SimpleQueue()  # None ends the wait.
+        # Inner batches that want help. None ends the wait.
+        self._news: queue.SimpleQueue[Batch[Any, Any] | None] = queue.SimpleQueue()
 
         self._lock = threading.Lock()
         self._free_seats = seats

@@ -28,9 +28,7 @@ def test_an_edit_to_a_callee_is_never_served_from_the_cache(tmp_path):
     env = {**os.environ, "PYTHONPATH": str(tmp_path)}
     assert run_python(PROJECT, env) == "3.0"
     simd = tmp_path / "covey/engine/kernels/simd.py"
-    simd.write_text(
-        simd.read_text().replace("e.builder.fadd(low, high)", "e.builder.fmul(low, high)")
-    )
+    simd.write_text(simd.read_text().replace("e.builder.fadd)", "e.builder.fmul)"))
     assert run_python(PROJECT, env) == "0.0"
 
 

@@ -17,8 +17,9 @@ import numpy as np
 import covey
 from covey.engine.arrays import Array
 from covey.engine.kernels import cache
+from covey.engine.methods.kmeans.method import KMeansMethod
 from covey.engine.methods.registry import METHODS, Registration
-from covey.engine.sources.converting import Patch, Unconverted
+from covey.engine.sources.converting import ConvertingSource, Patch, Unconverted
 from covey.errors import InputError
 
 Command = Callable[[list[str]], int]
@@ -77,11 +78,20 @@ def _try_method(entry: Registration, dtype: Any) -> None:
                     _use(kind(**setting), form)
 
 
+def _try_many_blocks(dtype: Any) -> None:
+    """Run k-means as on a file or a large frame, whose rows are not in one array."""
+    rows = _made_up(20 * _ROWS, _COLUMNS, dtype)
+    table = Unconverted([Patch(rows)], (len(rows), _COLUMNS), rows.dtype)
+    KMeansMethod(3, start=[rows[:3]]).fit(ConvertingSource(table, None, 3, None))
+
+
 def _try_large_inputs(dtype: Any) -> None:
     """Reach the kernels that only large inputs need."""
     rows = _made_up(_ROWS, 128, dtype)
     _use(covey.KMeans(64, effort="fast"), rows)
     _use(covey.KMeans(64, effort="fast", size_min=_ROWS // 64), rows)
+    _use(covey.KMeans(1000, effort="fast"), _made_up(8 * _ROWS, 2, dtype))
+    _try_many_blocks(dtype)
     covey.kneighbors_graph(rows, 5, exact=False)
     covey.kneighbors_graph(np.random.default_rng(0).random((12_000, 128), dtype), 5, exact=True)
     _use(covey.MeanShift(bandwidth=1.0, kernel="gaussian"), _made_up(_ROWS, 2, dtype))

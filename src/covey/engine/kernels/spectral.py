@@ -18,12 +18,15 @@ def chebyshev_step(
     previous: Array,
     scale: float,
     shift: float,
+    first: int,
+    stop: int,
 ) -> None:
     """previous = scale * (matrix @ current - shift * current) - previous: Chebyshev's recurrence.
 
-    `current` and `previous` are (n, DOUBLES), so that each row fills one cache line.
+    `current` and `previous` are (n, DOUBLES), so that each row fills one cache line. It works out
+    the rows from `first` to `stop`.
     """
-    for row in range(current.shape[0]):
+    for row in range(np.uint64(first), np.uint64(stop)):
         product = doubles(0.0)
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             product = fma(load(current, (columns[entry], 0)), values[entry], product)

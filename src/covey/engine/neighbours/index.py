@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.kernels.nearest.tree import Boxes, empty_boxes, find_places, split_boxes
+from covey.engine.kernels.nearest.tree import (
+    Boxes,
+    add_children,
+    empty_boxes,
+    find_places,
+    split_boxes,
+)
 from covey.engine.kernels.neighbours.components import group_nodes
 from covey.engine.kernels.neighbours.distances import NARROW, IndexedRows
 from covey.engine.kernels.neighbours.walk import (
@@ -21,12 +27,12 @@ from covey.engine.kernels.neighbours.walk import (
     new_scratch,
     walk,
 )
-from covey.engine.kernels.simd import LANES
+from covey.engine.kernels.simd import DOUBLES, LANES
 from covey.engine.kernels.tiles import padded
 from covey.engine.neighbours.frame import Frame
 from covey.engine.progress import SILENT, Progress
 from covey.engine.sources.base import read_only
-from covey.engine.sources.threads import in_pieces
+from covey.engine.sources.threads import in_pieces, in_runs
 from covey.errors import InputError
 
 # Judgements, which serve well on blobs, tables and embeddings of 2 to 384 columns.
@@ -36,6 +42,7 @@ _KEEPING_WORK = 1000  # multiply-adds that take as long as keeping one neighbour
 _COUNTED_PER_KEPT = 64
 _LEAST_CALL_WORK = 2**24  # enough to dwarf handing a piece to a thread
 _MOST_CALL_WORK = 2**33  # little enough that Ctrl-C is answered promptly
+_LEAST_RUN_VALUES = 2**16  # that a thread reads or moves, to be worth waking it
 NO_GROUP = NO_ROW
 
 
@@ -86,19 +93,22 @@ class Index:
         weights: Array | None = None,
     ) -> Targets:
         """By default a row is named by its position, is a group of its own, and weighs 1."""
+        given = {"names": names, "groups": groups, "floors": floors, "weights": weights}
+        targets = self._plain_targets._replace(
+            **{field: value for field, value in given.items() if value is not None}
+        )
+        if groups is None:
+            return targets
+        node_groups = np.empty_like(targets.node_groups)
+        group_nodes(self.boxes, groups, targets.floors, node_groups)
+        return targets._replace(node_groups=node_groups)
+
+    @cached_property
+    def _plain_targets(self) -> Targets:
         n = len(self.rows)
         positions = np.arange(n, dtype=np.int32)
-        floors = np.zeros(n) if floors is None else floors
         node_groups = np.full(len(self.boxes.children), MIXED, np.int32)
-        if groups is not None:
-            group_nodes(self.boxes, groups, floors, node_groups)
-        return Targets(
-            positions if names is None else names,
-            positions if groups is None else groups,
-            node_groups,
-            floors,
-            np.ones(n) if weights is None else weights,
-        )
+        return Targets(positions, positions, node_groups, np.zeros(n), np.ones(n))
 
     @cached_property
     def by_number(self) -> Targets:
@@ -267,8 +277,14 @@ def build_boxes(rows: Array, leaf_size: int, sizes: Any = None) -> tuple[Boxes, 
     boxes = empty_boxes(2 * len(rows) + len(ends), rows.shape[1])
     boxes.spans[: len(ends)] = np.column_stack([np.append(0, ends[:-1]), ends])
     first, free, depth = 0, len(ends), 0
+
+    def split(run: slice) -> None:
+        box = np.empty((2, padded(rows.shape[1], DOUBLES)))
+        split_boxes(rows, order, leaf_size, boxes, first + run.start, first + run.stop, box)
+
     while first < free:  # A level at a time, so that Ctrl-C is answered.
-        first, free = free, split_boxes(rows, order, leaf_size, boxes, first, free, free)
+        in_runs(split, free - first, 1 + (free - first) * _LEAST_RUN_VALUES // (rows.size + 1))
+        first, free = free, add_children(boxes, first, free)
         depth += 1
     return Boxes(*(field[:free].copy() for field in boxes)), order, depth
 

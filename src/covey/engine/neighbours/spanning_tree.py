@@ -10,19 +10,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covey.engine.arrays import Array
-from covey.engine.kernels.neighbours.components import link, shorten_exits
-from covey.engine.kernels.neighbours.walk import Queries
+from covey.engine.kernels.neighbours.components import find_exits, keep_shortest, link
+from covey.engine.kernels.neighbours.walk import NO_ROW, Queries
 from covey.engine.neighbours.all_pairs import Cells
 from covey.engine.neighbours.exact import exact_lists
 from covey.engine.neighbours.forests import join_groups
 from covey.engine.neighbours.graph import Neighbours, from_euclidean, searchable, to_euclidean
 from covey.engine.neighbours.index import Index, build_index, new_queries
 from covey.engine.progress import SILENT, Progress
+from covey.engine.sources.threads import in_runs
 
 # Judgements, which serve well on blobs, tables and embeddings of 2 to 384 columns.
 _SPARE_NEIGHBOURS, _MOST_LISTED = 4, 32
 # Every so-many-th row is searched first, which tightens the others' limits.
 _STRIDES = (256, 16, 1)
+_LEAST_RUN_EDGES = 2**16  # to be worth waking a thread
 
 
 @dataclass(frozen=True)
@@ -113,11 +115,15 @@ class _Exits:
 
     def offer(self, rows: Array, near: Array, squared: Array) -> Array:
         """Edges from `rows` (m,) to `near` (m, k). Returns which rows had one that leads out."""
-        leads_out = np.empty(len(rows), np.bool_)
-        shorten_exits(
-            rows, near, squared, self.floors, self.groups, self.lengths, self.edges, leads_out
-        )
-        return leads_out
+        ends, lengths = np.empty(len(rows), np.int32), np.empty(len(rows))
+
+        def find(run: slice) -> None:
+            listed = rows[run], near[run], squared[run]
+            find_exits(*listed, self.floors, self.groups, ends[run], lengths[run])
+
+        in_runs(find, len(rows), _LEAST_RUN_EDGES // near.shape[1])
+        keep_shortest(rows, ends, lengths, self.groups, self.lengths, self.edges)
+        return ends != NO_ROW
 
     def may_shorten(self, rows: Array, unlisted: Array) -> Array:
         return rows[unlisted[rows] < self.lengths[self.groups[rows]]]

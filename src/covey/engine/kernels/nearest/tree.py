@@ -180,32 +180,45 @@ def _build(
 
 @kernel
 def split_boxes(
-    rows: Array, order: Array, leaf_size: int, boxes: Boxes, first: int, stop: int, free: int
-) -> int:
+    rows: Array, order: Array, leaf_size: int, boxes: Boxes, first: int, stop: int, box: Array
+) -> None:
     """Measure the nodes from `first` to `stop`, and halve each along its longest side.
 
-    Their children are numbered from `free`. Returns the next free number.
+    It leaves in `children` the row at which the second half starts. `box` is working space.
     """
     for node in range(first, stop):
         start, end = boxes.spans[node, 0], boxes.spans[node, 1]
+        for column in range(0, rows.shape[1], DOUBLES):
+            lows, highs = doubles(np.inf), doubles(-np.inf)
+            for row in range(start, end):
+                values = load_doubles(rows, (row, column), rows.shape[1] - column)
+                lows, highs = minimum(values, lows), maximum(values, highs)
+            store(box, (0, column), lows)
+            store(box, (1, column), highs)
         widest, width = 0, -1.0
         for column in range(rows.shape[1]):
-            low, high = np.inf, -np.inf
-            for row in range(np.uint64(start), np.uint64(end)):
-                value = rows[row, np.uint64(column)]
-                low, high = value if value < low else low, value if value > high else high
+            low, high = box[0, column], box[1, column]
             boxes.corners[node, 0, column], boxes.corners[node, 1, column] = low, high
             if high - low > width:
                 widest, width = column, high - low
         boxes.children[node] = LEAF
         if end - start > leaf_size and width > 0:
-            low, high = boxes.corners[node, 0, widest], boxes.corners[node, 1, widest]
+            low, high = box[0, widest], box[1, widest]
             threshold = (low + high) / 2 if (low + high) / 2 < high else low
-            middle = _partition(rows, order, start, end, widest, threshold)
-            boxes.children[node], boxes.columns[node] = free, widest
-            boxes.thresholds[node] = threshold
-            boxes.spans[free, 0], boxes.spans[free, 1] = start, middle
-            boxes.spans[free + 1, 0], boxes.spans[free + 1, 1] = middle, end
+            boxes.children[node] = _partition(rows, order, start, end, widest, threshold)
+            boxes.columns[node], boxes.thresholds[node] = widest, threshold
+
+
+@kernel
+def add_children(boxes: Boxes, first: int, stop: int) -> int:
+    """Number the halves that `split_boxes` made from `stop` on, and return the next free number."""
+    free = stop
+    for node in range(first, stop):
+        middle = boxes.children[node]
+        if middle != LEAF:
+            boxes.children[node] = free
+            boxes.spans[free, 0], boxes.spans[free, 1] = boxes.spans[node, 0], middle
+            boxes.spans[free + 1, 0], boxes.spans[free + 1, 1] = middle, boxes.spans[node, 1]
             free += 2
     return free
 

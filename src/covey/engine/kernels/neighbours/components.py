@@ -49,39 +49,54 @@ def group_nodes(boxes: Boxes, groups: Array, floors: Array, node_groups: Array) 
         if child > 0:
             shared = _shared(node_groups[child], node_groups[child + 1])
         else:
+            lowest, highest = NO_ROW, -1
             for row in range(np.uint64(boxes.spans[node, 0]), np.uint64(boxes.spans[node, 1])):
-                shared = _shared(shared, groups[row] if floors[row] < np.inf else EMPTY)
+                counts = floors[row] < np.inf
+                lowest = min(lowest, groups[row] if counts else NO_ROW)
+                highest = max(highest, groups[row] if counts else -1)
+            if highest >= 0:
+                shared = lowest if lowest == highest else MIXED
         node_groups[node] = shared
 
 
 @kernel
-def shorten_exits(
+def find_exits(
     rows: Array,
     near: Array,
     squared: Array,
     floors: Array,
     groups: Array,
+    ends: Array,
     lengths: Array,
-    exits: Array,
-    leads_out: Array,
 ) -> None:
-    """Offer each component the edges that leave it, from `rows` (m,) to `near` (m, k).
+    """Find the shortest edge from each of `rows` (m,) to those `near` it (m, k) in other groups.
 
-    An edge is as long as the greatest of `squared` (m, k) and its two ends' floors. A component
-    keeps its shortest in `lengths` (n,) and `exits` (n, 2). `leads_out` (m,) marks the rows that
-    had such an edge.
+    An edge is as long as the greatest of `squared` (m, k) and its two ends' floors. Without such
+    an edge, a row has NO_ROW in `ends` (m,) and infinity in `lengths` (m,).
     """
     for slot in range(rows.shape[0]):
         row = np.uint32(rows[slot])
-        group, leads_out[slot] = np.uint32(groups[row]), False
+        end, shortest = np.uint32(NO_ROW), np.inf
         for place in range(near.shape[1]):
             other = np.uint32(near[slot, place])
-            if other == NO_ROW or groups[other] == group:
+            if other == NO_ROW or groups[other] == groups[row]:
                 continue
-            leads_out[slot] = True
             length = max(squared[slot, place], floors[row], floors[other])
-            if length < lengths[group]:
-                lengths[group], exits[group, 0], exits[group, 1] = length, row, other
+            if length < shortest or end == NO_ROW:
+                end, shortest = other, length
+        ends[slot], lengths[slot] = end, shortest
+
+
+@kernel
+def keep_shortest(
+    rows: Array, ends: Array, lengths: Array, groups: Array, shortest: Array, exits: Array
+) -> None:
+    """Keep each group's shortest edge in `shortest` (n,) and `exits` (n, 2)."""
+    for slot in range(rows.shape[0]):
+        group = np.uint32(groups[np.uint32(rows[slot])])
+        if lengths[slot] < shortest[group]:
+            shortest[group] = lengths[slot]
+            exits[group, 0], exits[group, 1] = rows[slot], ends[slot]
 
 
 @kernel

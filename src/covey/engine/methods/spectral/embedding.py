@@ -7,7 +7,9 @@ products with S: no factors, which fill in on graphs of wide rows.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,7 @@ from covey.engine.kernels.spectral import chebyshev_step
 from covey.engine.kernels.tiles import aligned, padded
 from covey.engine.sources.blas import one_blas_thread
 from covey.engine.sources.pool import give_up_if_stopped
-from covey.engine.sources.threads import side_by_side
+from covey.engine.sources.threads import in_pieces, in_runs, reduce_in_order
 from covey.engine.stats.numbering import numbered_by_size
 
 # Residuals are small enough at this share of the Laplacian's eigenvalues. On labelled tables,
@@ -32,6 +34,8 @@ _MOST_GROWTH = 1e5
 _MOST_DEGREE, _MOST_FILTERS = 2000, 40  # A judgement: enough for a million rows in two columns.
 _SPARE_VECTORS = 6  # They widen the gap that sets the pace. Chosen by measurement on blobs.
 _RUN = 512  # rows that are sorted by length; their vectors fit the first cache
+_BLOCK_ROWS = 2048  # of the dense products; they stay in the cache
+_LEAST_RUN_ROWS = 2**15  # of a sparse product, to be worth waking a thread
 _ROWS_PER_VECTOR = 8  # With fewer, a dense solver is quicker.
 
 
@@ -106,8 +110,8 @@ def _leading(
     degree = _degree_for(_MOST_GROWTH, 1.0, cutoff)
     for _ in range(_MOST_FILTERS):
         vectors = _chebyshev(matrix, vectors, degree, (cutoff - 1) / 2, (cutoff + 1) / 2)
-        vectors -= known @ (known.T @ vectors)
-        values, vectors, residuals = _rayleigh_ritz(matrix, vectors)
+        _remove_known(vectors, known)
+        values, residuals = _rayleigh_ritz(matrix, vectors)
         cutoff = float(values[-1])
         enough = max(tolerance * (1 - values[wanted]), _LEAST_RESIDUAL)
         excess = float(residuals[:wanted].max()) / enough
@@ -126,30 +130,64 @@ def _degree_for(growth: float, eigenvalue: float, cutoff: float) -> int:
 
 def _chebyshev(matrix: Any, vectors: Array, degree: int, middle: float, half: float) -> Array:
     """T_degree((matrix - middle) / half) @ vectors. Groups of columns go to separate threads."""
+    n = len(vectors)
+    filtered = np.empty_like(vectors)
+    entries = matrix.indptr, matrix.indices, matrix.data
 
-    def of_group(first: int) -> Array:
-        current, previous = aligned(2, len(vectors), 2 * DOUBLES).view(np.float64)
-        current[:], previous[:] = vectors[:, first : first + DOUBLES], 0
+    def take_step(current: Array, previous: Array, scale: float, run: slice) -> None:
+        chebyshev_step(*entries, current, previous, scale, middle, run.start, run.stop)
+
+    def filter_group(columns: slice) -> None:
+        current, previous = aligned(2, n, 2 * DOUBLES).view(np.float64)
+        current[:], previous[:] = vectors[:, columns], 0
         for step in range(degree):
             give_up_if_stopped()
             scale = (2 if step else 1) / half
-            chebyshev_step(
-                matrix.indptr, matrix.indices, matrix.data, current, previous, scale, middle
-            )
+            in_runs(partial(take_step, current, previous, scale), n, _LEAST_RUN_ROWS)
             current, previous = previous, current
-        return current
+        filtered[:, columns] = current
 
-    groups = range(0, vectors.shape[1], DOUBLES)
-    return np.hstack(side_by_side(of_group, groups))
+    in_pieces(filter_group, vectors.shape[1], DOUBLES)
+    return filtered
 
 
-def _rayleigh_ritz(matrix: Any, vectors: Array) -> tuple[Array, Array, Array]:
-    """The best eigenvalues (falling) and vectors within the span of these, and their residuals."""
+def _summed(of_block: Callable[[slice], Array], n: int) -> Array:
+    """Return the sum over blocks of n rows, which is the same for any number of threads."""
+    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, n, _BLOCK_ROWS)]
+    return reduce_in_order(of_block, blocks, np.add)
+
+
+def _remove_known(vectors: Array, known: Array) -> None:
+    """Make `vectors` orthogonal to the `known` ones, in place."""
+    overlaps = _summed(lambda block: known[block].T @ vectors[block], len(vectors))
+
+    def subtract(block: slice) -> None:
+        vectors[block] -= known[block] @ overlaps
+
+    in_pieces(subtract, len(vectors), _BLOCK_ROWS)
+
+
+def _rayleigh_ritz(matrix: Any, vectors: Array) -> tuple[Array, Array]:
+    """Turn `vectors` into the best eigenvectors within their span.
+
+    Returns the eigenvalues, falling, and the residuals.
+    """
     products = _chebyshev(matrix, vectors, 1, 0.0, 1.0)
-    squares, axes = np.linalg.eigh(vectors.T @ vectors)
+
+    def inner_products(block: slice) -> Array:
+        return np.array([vectors[block].T @ vectors[block], vectors[block].T @ products[block]])
+
+    gram, projected = _summed(inner_products, len(vectors))
+    squares, axes = np.linalg.eigh(gram)
     whitening = axes / np.sqrt(np.maximum(squares, squares[-1] * np.finfo(float).eps))
-    values, rotation = np.linalg.eigh(whitening.T @ (vectors.T @ products) @ whitening)
+    values, rotation = np.linalg.eigh(whitening.T @ projected @ whitening)
     values, change = values[::-1], whitening @ rotation[:, ::-1]
-    vectors, misses = vectors @ change, products @ change
-    misses -= vectors * values
-    return values, vectors, np.sqrt(np.einsum("ij,ij->j", misses, misses))
+
+    def rotate(block: slice) -> Array:
+        """Return the block's share of the squared residuals."""
+        vectors[block] = vectors[block] @ change
+        misses = products[block] @ change
+        misses -= vectors[block] * values
+        return np.einsum("ij,ij->j", misses, misses)
+
+    return values, np.sqrt(_summed(rotate, len(vectors)))

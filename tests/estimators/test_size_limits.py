@@ -178,3 +178,14 @@ def test_dask_and_streamed_rows_give_the_fit_of_an_array(streaming, tmp_path, mo
 def test_limits_that_cannot_be_met_are_refused(limits, message):
     with pytest.raises(ValueError, match=message):
         KMeans(4, **limits).fit(uneven(101, 2))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spread", [0, 1e-3])
+def test_a_dense_mass_among_many_centres(spread):
+    rows = np.random.default_rng(0).normal(size=(12_000, 8))
+    rows[:4000] *= spread
+    model = KMeans(1000, effort="fast", size_max=18, random_state=0).fit(rows)
+    assert model.cluster_sizes_.max() <= 18
+    # The mass needs 223 centres, so the other rows should do about as well as with the rest.
+    assert model.inertia_ < 1.15 * KMeans(777, random_state=0).fit(rows[4000:]).inertia_

@@ -10,6 +10,7 @@ from covey.engine.methods.base import Method, Snapshot, require_enough_rows
 from covey.engine.methods.centres import CentreFit
 from covey.engine.methods.kmeans.method import KMeansMethod
 from covey.engine.methods.options import FitContext, FitOptions
+from covey.engine.methods.size_limits.crowding import uncrowded_centres
 from covey.engine.methods.size_limits.lloyd import Limits
 from covey.engine.methods.size_limits.model import PricedCentres
 from covey.engine.methods.size_limits.swapping import best_after_swaps
@@ -57,6 +58,7 @@ class SizeLimitedMethod(Method[CentreFit]):
             return replace(plain, model=model)
 
         progress.stage("Meeting the limits on size")
+        centres = uncrowded_centres(source, kmeans, plain.partition, limits.size_max)
         if kmeans.metric == "cosine":
             source = source.with_rows(at_unit_length(source.rows)[0])
             source.spherical = True

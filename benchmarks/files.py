@@ -99,7 +99,8 @@ def _scan(method, ours, path, _):
 def _read(ours, path, _):
     import covey
 
-    return functools.partial(covey.scan if ours else script.read, path)
+    read = covey.scan if ours else script.read
+    return lambda: read(path).shape
 
 
 def _analyze(plain, ours, table, _, k=_K, **options):

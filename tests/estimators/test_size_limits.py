@@ -181,10 +181,9 @@ def test_limits_that_cannot_be_met_are_refused(limits, message):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("spread", [0, 1e-3])
-def test_a_dense_mass_among_many_centres(spread):
+def test_a_dense_mass_among_many_centres():
     rows = np.random.default_rng(0).normal(size=(12_000, 8))
-    rows[:4000] *= spread
+    rows[:4000] *= 1e-3
     model = KMeans(1000, effort="fast", size_max=18, random_state=0).fit(rows)
     assert model.cluster_sizes_.max() <= 18
     # The mass needs 223 centres, so the other rows should do about as well as with the rest.

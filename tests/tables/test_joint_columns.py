@@ -313,10 +313,14 @@ def test_the_level_describes_the_groups_unless_it_is_asked_to_count():
     assert not set(labels[: N // 2]) & set(labels[N // 2 :])
 
 
-def test_curves_of_one_shape_are_grouped_by_level_and_not_by_their_noise(rng):
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [2, 3, 7, 20])
+def test_curves_of_one_shape_are_grouped_by_level_and_not_by_their_noise(seed):
+    rng = np.random.default_rng(seed)
     values = rng.normal(np.array([40, 65, 90])[GROUP, None], 4, (N, 10))
     result = fit(pl.DataFrame(values, [f"week {n}" for n in range(10)], orient="row"), None)
     assert names(result) == [f"{size} average level" for size in ("Low", "Medium", "High")]
+    assert len(set(result.labels)) == 3
     assert "their level counts too" in " ".join(result.findings.advice)
 
 

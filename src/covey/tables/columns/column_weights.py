@@ -22,6 +22,7 @@ from covey.tables.columns.level_encoders import CategoryEncoder
 from covey.tables.columns.preparation import FoundWeight
 from covey.tables.columns.relevance import unrelated_columns
 from covey.tables.columns.row_weights import weights_in
+from covey.tables.columns.scaling import LITTLE_SAY
 from covey.tables.read.arrow import as_cells
 from covey.tables.spec import ColumnOptions
 
@@ -30,7 +31,6 @@ _MOST_FEATURES = 500  # The work grows with their square, and among more no few 
 _FEWEST_ROWS, _MOST_ROWS = 30, 2000
 _MOST_CELLS = 200_000
 _SAME_FACT = 0.995  # a rank correlation. Sharing a vote among looser copies made groups worse.
-_LITTLE_SAY = 0.02
 _WEAK_EVIDENCE = 60  # rows, in fewer of which a correlation of 0.4 mostly passes for chance
 _FEW_DISTINCT = 1 / 3  # of the rows
 
@@ -195,6 +195,6 @@ def weigh_columns(
                 weights[column.name] = FoundWeight(0)
                 encoders.pop(column.name, None)
             else:
-                weights[column.name] = FoundWeight(_LITTLE_SAY)
+                weights[column.name] = FoundWeight(LITTLE_SAY)
     weights = {name: weight for name, weight in weights.items() if name not in given}
     return Weighing(weights, encoders)

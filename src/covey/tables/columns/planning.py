@@ -306,15 +306,18 @@ def _fitted_encoding(columns: _Columns, keep_order: bool) -> Encoding:
     names = [name for name in columns.encoders if columns.roles[name].use == "fitted"]
     if not keep_order:
         names = _in_order_of_values(columns.candidates, names)
-    fitted = Encoding(tuple(columns.encoders[name] for name in names))
-    series = [column for column in fitted.columns if isinstance(column, SeriesEncoder)]
+    fitted = [columns.encoders[name] for name in names]
+    profile = columns.candidates.profile
+    for at, column in enumerate(fitted):
+        if isinstance(column, SeriesEncoder):
+            fitted[at] = column.judged(profile.typed_sample)
+    series = [column for column in fitted if isinstance(column, SeriesEncoder)]
     if not columns.options.with_level:
         # Shapes that differ only by noise would give groups that mean nothing.
-        sample = columns.candidates.profile.typed_sample
-        series = [each for each in series if each.has_one_shape(sample)]
+        series = [each for each in series if each.one_shape]
     elif not series:
         raise InputError(f"{option('with_level', True)} is for a series, but none is fitted on.")
-    return Encoding((*fitted.columns, *(each.level for each in series)))
+    return Encoding((*fitted, *(each.level for each in series)))
 
 
 def plan_table(

@@ -1,7 +1,6 @@
 """All that turns a table's cells into the rows that are fitted on, frozen for later tables."""
 
 import functools
-import math
 import operator
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -293,8 +292,7 @@ def _fit_scaling(
             own = features.T[first : first + len(own)]
         fitted = column.scalers(own, profile)
         if weight := column_weights.get(column.parts[0].name):
-            # It multiplies squared distances, as copies of the column would.
-            fitted = [replace(each, scale=each.scale / math.sqrt(weight)) for each in fitted]
+            fitted = [each.weighted(weight) for each in fitted]
         return list(fitted)
 
     threads = profile.resources.budget.readers if len(counted) >= _MANY_ROWS else 1

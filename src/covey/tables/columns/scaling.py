@@ -4,7 +4,7 @@ The scaled rows may then be projected on their principal components.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from covey.engine.stats.projection import Projection, principal_components
 from covey.errors import InputError
 from covey.wording import option
 
+LITTLE_SAY = 0.02  # the weight of a column that is only noise; a judgement
 # Judgements: a far group has so many rows, and so large a share of the values beyond its fence.
 _FAR_GROUP_ROWS, _BEYOND_THE_GAP = 20, 0.9
 _TAIL = 0.01  # A group with more of the rows than this is never clipped; a judgement.
@@ -41,6 +42,10 @@ class Scaler:
 
     def original(self, y: float) -> float:
         return y if self.offset is None else math.exp(min(y, 700)) - self.offset
+
+    def weighted(self, weight: float) -> "Scaler":
+        """Return it with squared distances multiplied by the weight, as by copies of the column."""
+        return replace(self, scale=self.scale / math.sqrt(weight))
 
 
 def _without_dominant_value(ordered: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from covey.tables.columns.dependence import centred_ranks
 from covey.tables.columns.encoders import Feature
 from covey.tables.columns.joint.encoder import JointEncoder, part_for
 from covey.tables.columns.joint.periods import Run, runs_among
-from covey.tables.columns.scaling import Scaler, fit_scaler
+from covey.tables.columns.scaling import LITTLE_SAY, Scaler, fit_scaler
 from covey.tables.columns.titles import name_in_words
 from covey.tables.read.column_types import Numbers, TypedBatch
 from covey.tables.read.profiling import TableProfile
@@ -123,6 +123,8 @@ class SeriesEncoder(JointEncoder):
     days: tuple[float, ...] = ()  # since 1970, if the periods are dates
     stem: str = ""  # what is measured, if the names say
     signed: bool = False  # whether values fall below 0, so that shares would mean nothing
+    # Whether the shapes differ only by a little noise. The saved scaling has its effect.
+    one_shape: bool = field(default=False, compare=False)
 
     role = "series"
 
@@ -186,7 +188,11 @@ class SeriesEncoder(JointEncoder):
     def share_of_zeros(self, batch: TypedBatch) -> float:
         return float(np.mean(self.values(batch) == 0))
 
-    def has_one_shape(self, batch: TypedBatch) -> bool:
+    def judged(self, batch: TypedBatch) -> Self:
+        """Return it with `one_shape` as these rows show it."""
+        return replace(self, one_shape=self._has_one_shape(batch))
+
+    def _has_one_shape(self, batch: TypedBatch) -> bool:
         """Return whether the rows' curves differ only by a little noise."""
         shapes = self.encode(batch)[:_COMPARED_ROWS]
         shapes = shapes[np.isfinite(shapes[:, 0])]
@@ -194,6 +200,11 @@ class SeriesEncoder(JointEncoder):
         if self.width < _FEWEST_FOR_NOISE or not len(shapes):
             return False
         return bool(np.sqrt(shapes.var(axis=0).mean()) < _LITTLE_NOISE) and _is_noise(shapes)
+
+    def scalers(self, features: Array, profile: TableProfile) -> list[Scaler]:
+        """Shapes that are only noise get little say, or the noisiest rows would be cut up."""
+        say = LITTLE_SAY if self.one_shape else 1
+        return [scaler.weighted(say) for scaler in super().scalers(features, profile)]
 
     def to_json(self) -> dict[str, Any]:
         own = {"periods": self.periods, "days": self.days, "stem": self.stem, "signed": self.signed}

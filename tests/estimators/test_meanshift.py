@@ -325,7 +325,10 @@ def test_groups_in_many_columns_are_found(rng):
     assert model.predict(np.full((1, 300), 5.0)) == [-1]
 
 
-def test_the_cells_of_flags_and_counts_are_not_each_a_cluster(rng):
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [2, 12, 20])
+def test_the_cells_of_flags_and_counts_are_not_each_a_cluster(seed):
+    rng = np.random.default_rng(seed)
     counts = np.log1p(rng.geometric(0.7, (1200, 2)) - 1)
     ticket = rng.choice(3, 1200, p=[0.25, 0.2, 0.55])
     rows = np.c_[counts, ticket, rng.normal(ticket, 0.3), rng.normal(size=1200)]

@@ -88,16 +88,17 @@ class MeanShiftMethod(Method[Fit[Modes]]):
             return plain
         labels = self.expected.label(plain.points)
         plain = replace(plain, chosen=plain.closest_level(labels), rival=self.runner_up)
-        likeness = plain.rand_index(labels)
         # Seeds climb the rows' own density, which a bandwidth for smoothed rows would not suit.
-        if likeness >= MATCHING or self.seeds is not None:
+        if self.seeds is not None:
             return plain
-        rough = build_hierarchy(sample, self.max_iter, rough=True)
-        rough = replace(rough, chosen=rough.closest_level(labels), rival=self.runner_up)
         # On a grid the expected groups can be its cells too, so likeness to them proves nothing.
         cut, discrete = plain.best_cut(), discrete_columns(sample.points)
         width = cut.bandwidth / self.kernel.flat_equivalent
         in_cells = are_minor_cells(cut.modes, cut.shares, width, discrete).any()
+        if not in_cells and plain.rand_index(labels) >= MATCHING:
+            return plain
+        rough = build_hierarchy(sample, self.max_iter, rough=True)
+        rough = replace(rough, chosen=rough.closest_level(labels), rival=self.runner_up)
         to_beat = 0 if in_cells else plain.match_score(labels)
         better = rough.rand_index(labels) >= MATCHING or rough.match_score(labels) > to_beat
         return rough if better else plain

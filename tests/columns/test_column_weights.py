@@ -255,5 +255,5 @@ def test_a_saved_model_keeps_what_was_found(table, request, rng, tmp_path):
     model = covey.load(tmp_path / "model.json")
     assert np.array_equal(model.predict(frame), result.labels)
     saved = json.loads((tmp_path / "model.json").read_text(encoding="utf-8"))
-    expected = {"bands", "skewed", "area"} if table == "survey" else set()
+    expected = {"bands", "skewed", "area", "form"} if table == "survey" else set()
     assert saved["preparation"]["found_weights"].keys() == expected

@@ -17,6 +17,7 @@ COUNTS = (256, 1000, 4096, 16_384, 65_536)
 _QUERIES, _NEIGHBOURS = 2000, 10
 _SEARCHED_SHARE = 0.005  # of the rows
 _LEAST_ROWS_PER_CENTRE = 2
+_LEAST_ROWS_PER_EVEN_CELL = 32  # With fewer, a limit on size can take minutes.
 # Contenders that meet every centre in each iteration are left out above this many multiply-adds.
 _MOST_FLAT_WORK = 3e11
 _REPEATED_BELOW = 1.5  # seconds
@@ -51,9 +52,9 @@ QUICK = {
     "SuperKMeans lvq4": functools.partial(super_kmeans, quantizer="lvq4"),
     "SuperKMeans rabitq": functools.partial(super_kmeans, quantizer="rabitq"),
     "covey fast": functools.partial(covey_fit, effort="fast"),
-    "covey fast, size_max": functools.partial(covey_fit, effort="fast", evenness=1.5),
     "covey": covey_fit,
 }
+EVEN = {"covey fast, size_max": functools.partial(covey_fit, effort="fast", evenness=1.5)}
 FLAT = {
     "flat SuperKMeans": flat_super_kmeans,
     "flat SuperKMeans sq8": functools.partial(flat_super_kmeans, quantizer="sq8"),
@@ -104,8 +105,13 @@ def compare(name, vectors, counts):
     true_neighbours = nearest(rows, queries, _NEIGHBOURS)
     for k in (k for k in counts if _LEAST_ROWS_PER_CENTRE * k <= len(rows)):
         print(f"{name}, {len(rows):,} x {rows.shape[1]}, k={k:,}")
+        contenders = dict(QUICK)
+        if len(rows) >= _LEAST_ROWS_PER_EVEN_CELL * k:
+            contenders |= EVEN
+        if rows.size * k <= _MOST_FLAT_WORK:
+            contenders |= FLAT
         reference = None
-        for contender, fit in (QUICK | FLAT if rows.size * k <= _MOST_FLAT_WORK else QUICK).items():
+        for contender, fit in contenders.items():
             seconds, centres, labels = timed(fit, rows, k)
             if labels is None:
                 labels = exact_labels(rows, centres)
@@ -125,7 +131,7 @@ def many_centres(folder):
     counts = [int(k) for k in os.environ.get("COUNTS", "").split(",") if k] or COUNTS
     for file in sorted(Path(folder, "vectors").glob("*.npy")):
         vectors = np.load(file).astype(np.float32, copy=False)
-        for fit in QUICK.values():  # This imports and compiles.
+        for fit in (QUICK | EVEN).values():  # This imports and compiles.
             fit(vectors[:30_000], 1000)
         compare(file.stem, vectors, counts)
 

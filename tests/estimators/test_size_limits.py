@@ -188,3 +188,15 @@ def test_a_dense_mass_among_many_centres():
     assert model.cluster_sizes_.max() <= 18
     # The mass needs 223 centres, so the other rows should do about as well as with the rest.
     assert model.inertia_ < 1.15 * KMeans(777, random_state=0).fit(rows[4000:]).inertia_
+
+
+@pytest.mark.slow
+def test_copies_that_fill_many_clusters_get_those_clusters():
+    rows = np.random.default_rng(0).normal(size=(8000, 16))
+    rows[:1500] = 0
+    model = KMeans(200, effort="fast", size_max=60, random_state=0).fit(rows)
+    assert model.cluster_sizes_.max() <= 60
+    assert np.array_equal(model.predict(rows[1500:]), model.labels_[1500:])
+    # The copies fill 25 clusters.
+    others = KMeans(175, effort="fast", size_max=60, random_state=0).fit(rows[1500:])
+    assert model.inertia_ < 1.02 * others.inertia_

@@ -29,6 +29,7 @@ Report = Callable[[Iteration], None]
 _EXACT = 1e-9  # the auction's last epsilon
 _ROUGH = 2e-3  # and its first
 _TIE_REACH = 1e-3
+_TIED = 1e-2  # A centre that costs less lies on the row.
 # These are shares of the total cost. Once centres have saved so much by moving:
 _STALE_PRICES = 0.1  # in one iteration, 0 is a better guess at the prices than the old ones
 _STALE_LISTS = 0.03  # since the lists were made, they are made again
@@ -117,7 +118,9 @@ class LimitedLloyd:
         if exactly or moved_cost < (1 - _STALE_LISTS) * self._cost_when_listed:
             self._lister.renew(self._all_rows, self._prices, self.labels)
             self._cost_when_listed = moved_cost
-        self._assign(_typical(self.auction.costs), exactly)
+        typical_cost = _typical(self.auction.costs)
+        self._lister.close_tied_lists(typical_cost * _TIED)
+        self._assign(typical_cost, exactly)
         return loss - self.loss
 
     def _assign(self, typical_cost: float, exactly: bool) -> None:

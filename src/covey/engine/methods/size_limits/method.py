@@ -58,10 +58,12 @@ class SizeLimitedMethod(Method[CentreFit]):
             return replace(plain, model=model)
 
         progress.stage("Meeting the limits on size")
-        centres = uncrowded_centres(source, kmeans, plain.partition, limits.size_max)
         if kmeans.metric == "cosine":
             source = source.with_rows(at_unit_length(source.rows)[0])
             source.spherical = True
+        trials = self._trials(source)
+        if not trials:  # Swaps move centres to the crowded rows too.
+            centres = uncrowded_centres(source, kmeans, plain.partition, limits.size_max)
         history = list(plain.history)
 
         def report(iteration: Iteration) -> None:
@@ -70,7 +72,7 @@ class SizeLimitedMethod(Method[CentreFit]):
                 history.append(iteration)
 
         generator = np.random.default_rng(kmeans.seed)
-        run = best_after_swaps(source, centres, limits, self._trials(source), generator)
+        run = best_after_swaps(source, centres, limits, trials, generator)
         run.iterations = 0
         tol = kmeans.tol if kmeans.effort.finishes else kmeans.tol * _FAST_TOL_FACTOR
         converged = run.finish(tol, kmeans.max_iter, report)

@@ -85,6 +85,15 @@ class Lister:
                 self.lists.clusters[numbers] = found
         self.measure(chosen, prices, labels)
 
+    def close_tied_lists(self, negligible: float) -> None:
+        """Keep a row to its list, if most of the listed centres lie on the row.
+
+        Copies that fill more clusters than a list holds would need new lists again and again, to
+        gain next to nothing. The labels must meet the limits already, so that they still can.
+        """
+        is_tied = np.count_nonzero(self.lists.costs < negligible, axis=1) > _LENGTH // 2
+        self.lists.bounds[is_tied] = np.inf
+
     def highest_cost(self) -> float:
         """Return about the most that any row could cost in any cluster, listed or not."""
         return float(self.lists.costs.max() + np.square(np.ptp(self._centres, axis=0)).sum())

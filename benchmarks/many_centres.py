@@ -18,6 +18,7 @@ _QUERIES, _NEIGHBOURS = 2000, 10
 _SEARCHED_SHARE = 0.005  # of the rows
 _LEAST_ROWS_PER_CENTRE = 2
 _LEAST_ROWS_PER_EVEN_CELL = 32  # With fewer, a limit on size can take minutes.
+_MOST_QUANTISED = 16_384  # centres. SuperKMeans 0.2 crashed with sq8 and 65,536.
 # Contenders that meet every centre in each iteration are left out above this many multiply-adds.
 _MOST_FLAT_WORK = 3e11
 _REPEATED_BELOW = 1.5  # seconds
@@ -48,11 +49,12 @@ def flat_super_kmeans(rows, k, **options):
 
 QUICK = {
     "SuperKMeans": super_kmeans,  # Every SSE is given over this one's.
-    "SuperKMeans sq8": functools.partial(super_kmeans, quantizer="sq8"),
-    "SuperKMeans lvq4": functools.partial(super_kmeans, quantizer="lvq4"),
-    "SuperKMeans rabitq": functools.partial(super_kmeans, quantizer="rabitq"),
     "covey fast": functools.partial(covey_fit, effort="fast"),
     "covey": covey_fit,
+}
+QUANTISED = {
+    f"SuperKMeans {name}": functools.partial(super_kmeans, quantizer=name)
+    for name in ("sq8", "lvq4", "rabitq")
 }
 EVEN = {"covey fast, size_max": functools.partial(covey_fit, effort="fast", evenness=1.5)}
 FLAT = {
@@ -106,6 +108,8 @@ def compare(name, vectors, counts):
     for k in (k for k in counts if _LEAST_ROWS_PER_CENTRE * k <= len(rows)):
         print(f"{name}, {len(rows):,} x {rows.shape[1]}, k={k:,}")
         contenders = dict(QUICK)
+        if k <= _MOST_QUANTISED:
+            contenders |= QUANTISED
         if len(rows) >= _LEAST_ROWS_PER_EVEN_CELL * k:
             contenders |= EVEN
         if rows.size * k <= _MOST_FLAT_WORK:
@@ -131,7 +135,7 @@ def many_centres(folder):
     counts = [int(k) for k in os.environ.get("COUNTS", "").split(",") if k] or COUNTS
     for file in sorted(Path(folder, "vectors").glob("*.npy")):
         vectors = np.load(file).astype(np.float32, copy=False)
-        for fit in (QUICK | EVEN).values():  # This imports and compiles.
+        for fit in (QUICK | QUANTISED | EVEN).values():  # This imports and compiles.
             fit(vectors[:30_000], 1000)
         compare(file.stem, vectors, counts)
 

@@ -87,7 +87,7 @@ class Collect(Step[list[Result]]):
 class ForEach(Step[None]):
     """A step with no result."""
 
-    action: Callable[[Block], None]
+    action: Callable[[Block], object]
 
     def visit(self, block: Block) -> None:
         self.action(block)

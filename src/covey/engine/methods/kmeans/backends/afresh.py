@@ -10,7 +10,8 @@ from covey.engine.kernels.kmeans.tally import WEIGHT, Tally, merge_tallies, new_
 from covey.engine.kernels.nearest.layout import Centres, lay_out
 from covey.engine.methods.kmeans.backends.base import Run
 from covey.engine.neighbours.centre_search import CentreSearch, quickest_search
-from covey.engine.sources.base import Block, Driver, RowStore, Step
+from covey.engine.sources.base import Block, Driver, ForEach, RowStore, Step
+from covey.engine.sources.memory import MemorySource
 
 
 class SearchAfresh(Run):
@@ -29,9 +30,20 @@ class SearchAfresh(Run):
         state.sums[:] = 0
         state.sums[:, WEIGHT:] = self._prior
         state.changed[:] = True
-        quickest = quickest_search(self.source, centres.exact)
-        tally = yield _Tally(quickest, state.anchors, centres.scale, self._store)
-        state.scalars[0]["distances"] += self.source.n_rows * len(centres.exact)
+        source = self.source
+        k = len(centres.exact)
+        step = _Tally(
+            quickest_search(source, centres.exact), state.anchors, centres.scale, self._store
+        )
+        if isinstance(source, MemorySource) and k >= source.block_size:
+            # A tally for each block would be larger than the block, so all rows share one.
+            yield ForEach(step.label)
+            labels = self.labels()
+            assert labels is not None
+            tally = step.tally(source.rows, source.weights, labels)
+        else:
+            tally = yield step
+        state.scalars[0]["distances"] += source.n_rows * k
         return review(tally, state, centres)
 
     def labels(self) -> Array | None:
@@ -46,21 +58,18 @@ class _Tally(Step[Tally]):
     label_store: RowStore | None
 
     def visit(self, block: Block) -> Tally:
+        return self.tally(block.rows, block.weights, self.label(block))
+
+    def label(self, block: Block) -> Array:
         labels = self.search.find(block.rows).labels
         if self.label_store:
             self.label_store.write(block.start, labels)
+        return labels
+
+    def tally(self, rows: Array, weights: Array, labels: Array) -> Tally:
         tally = new_tally(*self.anchors.shape)
         every_cluster = np.ones(len(self.anchors), np.bool_)
-        tally_changes(
-            block.rows,
-            block.weights,
-            labels,
-            labels,
-            self.anchors,
-            self.scale,
-            every_cluster,
-            tally,
-        )
+        tally_changes(rows, weights, labels, labels, self.anchors, self.scale, every_cluster, tally)
         return tally
 
     def merge(self, earlier: Tally, later: Tally) -> Tally:

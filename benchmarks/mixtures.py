@@ -92,7 +92,9 @@ def _stage(name, rows, seed, k, kind, method, holes, weighted):
     if name == "covey" and weighted:
         extra["sample_weight"] = np.random.default_rng(1).uniform(0.5, 2, len(rows))
     if not method.startswith("fit"):
-        model.fit(rows[:3000] if len(rows) > 1 else np.random.default_rng(1).random((99, 6)))
+        # One row is too few to fit on.
+        others = np.random.default_rng(1).random((99, rows.shape[1]))
+        model.fit(rows[:3000] if len(rows) > 1 else others)
 
     def job():
         getattr(model, method)(len(rows) if method == "sample" else rows, **extra)

@@ -285,3 +285,29 @@ def test_a_text_that_keeps_repeating_names_things_and_is_not_the_subject(n_texts
     size = generator.normal(10, size=240)
     table = pl.DataFrame({"about": about, "size": size, "price": size + generator.normal(size=240)})
     assert sorted(covey.analyze(table, 2, report=False).columns) == sorted(fitted)
+
+
+def tickets_with_a_word_for_each_kind(name):
+    """Each of 70 kinds, in the column `name`, has a word that no other kind uses."""
+    kinds = np.arange(len(TRUTH) * 2) % 70
+    own = ["".join("bcdfghjklm"[int(digit)] + "o" for digit in f"{kind:02}") for kind in kinds]
+    messages = [f"{word} {text}" for word, text in zip(own, texts() * 2, strict=True)]
+    return pl.DataFrame({"message": messages, name: own})
+
+
+@pytest.mark.slow
+def test_an_ignored_column_of_many_labels_does_not_change_the_groups():
+    tickets = tickets_with_a_word_for_each_kind("label")
+    ignored = fit(tickets, k=40, ignore="label")
+    np.testing.assert_array_equal(ignored.labels, fit(tickets.drop("label"), k=40).labels)
+    assert ignored.findings.guesses == []
+
+
+@pytest.mark.slow
+def test_a_column_that_may_name_the_writers_is_pointed_out_with_an_option_that_settles_it():
+    tickets = tickets_with_a_word_for_each_kind("x")
+    (guess,) = fit(tickets, k=40, ignore="x").findings.guesses
+    assert "x=text" in guess
+    settled = fit(tickets, k=40, ignore="x", role="x=text")
+    assert settled.findings.guesses == []
+    np.testing.assert_array_equal(settled.labels, fit(tickets.drop("x"), k=40).labels)

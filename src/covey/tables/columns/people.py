@@ -155,7 +155,7 @@ def repeated_ids(
             # The numbers of the states are no more persons than their names beside them are.
             is_code = any(_is_code_for(cells, sample[other]) for other in categories)
             doubtful[name] = _FEW_WORDS if is_code else _FEW_IDS
-        elif _holds_codes_or_names(cells):
+        elif _holds_codes_or_names(cells) and _noun(name) not in vocabulary.NAMES["kind"]:
             doubtful[name] = _FEW_WORDS
     # Where each row is a customer, whatever else repeats is a branch, a town or the like.
     if doubtful and any(_has_one_row_each(name, sample[name]) for name in of_persons):

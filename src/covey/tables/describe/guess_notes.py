@@ -71,5 +71,9 @@ class TakenForPlace(Guess):
     """These two columns were taken for a place, though "lat" may stand for another word."""
 
 
+class TakenForWriters(Guess):
+    """These columns were taken for people's names or codes, which keeps words out of the fit."""
+
+
 class LooksLikeLog(Guess):
     """The column is an id that repeats, and the table was not rolled up by it."""

@@ -23,6 +23,7 @@ from covey.tables.columns.notes import (
     Unrelated,
 )
 from covey.tables.columns.plan import Plan
+from covey.tables.columns.texts.text_encoders import WordsEncoder
 from covey.tables.describe import guess_notes as notes
 from covey.tables.describe.ids import repeated_id
 from covey.tables.describe.remedies import remedy
@@ -36,6 +37,7 @@ _LEAK = 0.9
 _ROW_WEIGHT = 0.8
 _OUTCOME = 0.7
 _MIXED_UNITS = 0.6
+_WRITERS = 0.5
 _BIRTH = 0.2  # at the least, since most readers expect age to count
 _MANY_YEARS = 20  # Fewer are more often those in which the rows were recorded.
 _MANY_CODES = 0.1  # of a column's cells, for its missing codes to matter as much as the column
@@ -186,6 +188,18 @@ def _joints(plan: Plan) -> Iterator[Guess]:
             yield notes.TakenForPlace(tuple(names), _share(plan, names), as_numbers)
 
 
+def _writers(plan: Plan) -> Iterator[Guess]:
+    if not any(isinstance(part, WordsEncoder) for part in plan.preparation.encoding.parts):
+        return
+    names = [
+        name
+        for name in plan.people.ids
+        if not has_id_name(name) and not plan.declared.get(name, Declaration()).role
+    ]
+    if names:
+        yield notes.TakenForWriters(tuple(names), _WRITERS, remedy(plan, "role", names, "text"))
+
+
 def _log(plan: Plan) -> Iterator[Guess]:
     """An id that has under two rows on average may just be used again, as in another year."""
     if key := repeated_id(plan):
@@ -201,6 +215,7 @@ def _guesses(plan: Plan, options: ColumnOptions) -> Iterator[Guess]:
     yield from _row_weights(plan)
     yield from _mixed_units(plan)
     yield from _missing_codes(plan)
+    yield from _writers(plan)
     # Beside places or series that are fitted on alone, these columns would only describe anyway.
     if not all(each.role in ("place", "series") for each in plan.preparation.encoding.columns):
         yield from _labels(plan)

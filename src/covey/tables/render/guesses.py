@@ -75,6 +75,11 @@ def _decision_and_doubt(guess: Guess) -> tuple[str, str]:
             return f"{names} is taken to wrap round at {number_text(period)}", "If it does not"
         case notes.TakenForPlace():
             return f"{names} are taken for a place on the globe", "If they are other numbers"
+        case notes.TakenForWriters():
+            return (
+                f"{names} may say who wrote each text, so words that few writers use do not count",
+                "If it names no people" if is_one else "If they name no people",
+            )
         case notes.CategoriesUnused():
             return f"The categories {names} only describe the groups", "To group by them too"
     raise TypeError(f"Nothing words {guess!r}.")

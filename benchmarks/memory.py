@@ -105,7 +105,7 @@ _TABLES = {
     "texts.csv": (_texts, [""]),
     "embeddings.parquet": (_embeddings, [""]),
     "mixture.csv": (_numbers(200, 2000), ["--method gaussian-mixture"]),
-    "wide.csv": (_numbers(30, 20_000), ["-k 3"]),
+    "wide.csv": (_numbers(30, 10_000), ["-k 3"]),
     "widest.csv": (_numbers(30, 50_000), ["-k 3"]),
     "keys.jsonl": (_a_key_for_each_row, ["-k 3"]),
     "list.json.gz": (_padded_list, ["-k 3"]),

@@ -7,6 +7,7 @@ import polars as pl
 import pyreadstat
 import pytest
 
+import covey
 from covey.engine.sources.budget import Budget
 from covey.errors import InputError
 from covey.tables.read.table import open_table
@@ -19,6 +20,14 @@ def test_smaller_blocks_give_the_same_cells(tmp_path, rng):
     usual, small = (list(open_table(path, budget=Budget.of(m)).batches()) for m in ("4GB", "400MB"))
     assert 3 * max(map(len, small)) < max(map(len, usual))
     assert pl.concat(map(pl.DataFrame, small)).equals(frame)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("columns", [None, "column_1,column_2"])
+def test_a_table_too_wide_for_the_limit_is_refused(columns, tmp_path, rng):
+    pl.DataFrame(rng.integers(99, size=(8, 15_000)), orient="row").write_csv(tmp_path / "a.csv")
+    with pytest.raises(InputError, match=r"15,000 columns needs about 600MB"):
+        covey.analyze(tmp_path / "a.csv", 2, columns=columns, memory="400MB")
 
 
 def test_a_workbook_that_cannot_fit_is_refused_before_it_is_read(tmp_path):

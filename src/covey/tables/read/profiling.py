@@ -48,7 +48,7 @@ SAMPLE_CELLS = 2**21
 _SAMPLE_BYTES = 2**25
 _LEAST_SAMPLE = 2000
 _LEAST_OF_LONG_ROWS = 400
-_COLUMN_BYTES = 8_500  # for its role, encoder and description; measured on 20,000 and 50,000
+_COLUMN_BYTES = 17_000  # to read, fit, describe and write one; measured on 20,000 and 50,000
 _SAMPLED_CELL_BYTES = 32  # as read, typed, encoded and scaled
 _WHOLE_CELLS = 2**23  # A table of no more is used whole, where the memory limit allows.
 _CHEAP_CELLS = 10**7  # In a table of no more, columns that nobody asked about are sampled too.
@@ -210,9 +210,10 @@ def _with_clean_rows(
     return evidence
 
 
-def _require_room(resources: Resources, columns: int, sampled_rows: int) -> None:
+def require_room_for_columns(resources: Resources, columns: int, sampled_rows: int = 0) -> None:
+    """Refuse more columns than the memory limit allows to be profiled and described."""
     size = columns * (_COLUMN_BYTES + _SAMPLED_CELL_BYTES * sampled_rows)
-    fewer = f"name fewer columns with {option('columns')}"
+    fewer = "save a copy with fewer columns"
     resources.budget.require_room(size, f"A table of {columns:,} columns", fewer)
 
 
@@ -384,12 +385,12 @@ def profile_table(
         wanted = {**wanted, **_vectors_in(table.first_rows(lists), wanted, named)}
     cheap = most_rows == SAMPLE_ROWS and table.stored_rows * len(table.schema) <= _CHEAP_CELLS
     columns = _sampled_columns(table, wanted, table.schema.names if cheap else also_sampled)
-    _require_room(resources, len(columns), 0)
+    require_room_for_columns(resources, len(columns))
     head = table.first_rows(columns)
     if find_vectors:
         wanted = {**wanted, **_vectors_in(head, wanted, named)}
     size = _sample_size(head, most_rows, resources)
     profile = _read_profile(table, wanted, resources, named, head, size)
     _require_clear_dates(profile, wanted, named)
-    _require_room(resources, len(columns), profile.sample.num_rows)
+    require_room_for_columns(resources, len(columns), profile.sample.num_rows)
     return profile

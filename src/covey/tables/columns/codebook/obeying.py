@@ -23,6 +23,7 @@ from covey.tables.columns.names import respelt
 from covey.tables.columns.plan import Plan
 from covey.tables.columns.planning import plan_table
 from covey.tables.option import as_json
+from covey.tables.read.profiling import require_room_for_columns
 from covey.tables.read.table import Table
 from covey.tables.read.typed_rows import Resources
 from covey.tables.spec import ColumnOptions
@@ -174,6 +175,8 @@ def plan_as_asked(
     scale_free: bool = False,
 ) -> tuple[Plan, ColumnOptions]:
     """Return the plan, and the options with what their codebook says, if they name one."""
+    # Every column is parsed and written back, even if it is not fitted on.
+    require_room_for_columns(resources, len(table.schema))
     options = with_places_parted(table, options)
     plan_with = functools.partial(
         plan_table, table, resources=resources, keep_order=keep_order, scale_free=scale_free

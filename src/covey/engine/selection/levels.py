@@ -152,30 +152,38 @@ def _finest_separate(
     return None
 
 
+def _support_left(level: Supported, unstable_share: float) -> float:
+    return level.support * (1 - SETTINGS.unstable_loss * unstable_share)
+
+
 def _stable_replacement(ranked: list[Supported], unstable_share: UnstableShare) -> Supported | None:
     """If the best does not survive resampling, return the best grouping, no finer, that does.
 
-    The best loses support for each row in an unstable group. A replacement needs more than is left,
-    so that dozens of topics with loose borders do not give way to two poorly supported ones.
+    Each loses support for its rows in unstable groups. The replacement must have more left, so
+    that dozens of topics with loose borders do not give way to a few poorly supported ones.
     """
     best, *others = ranked
     unstable = unstable_share(best)
     if unstable < SETTINGS.unstable_share:
         return None
+    to_beat = _support_left(best, unstable)
     contenders: list[Supported] = []
     for each in others:
-        if each.support <= 1 - SETTINGS.unstable_loss * unstable:
+        if each.support <= to_beat:
             break
         earlier = [best, *contenders]
         is_new = all(each.agreement_with(other) < SETTINGS.same_groups for other in earlier)
         if is_new and each.k <= best.k:
             contenders.append(each)
 
-    def is_stable(level: Supported) -> bool:
-        return unstable_share(level) < SETTINGS.unstable_share
+    def some_are_stable(shares: list[float]) -> bool:
+        return any(share < SETTINGS.unstable_share for share in shares)
 
-    verdicts = until(is_stable, contenders, any)
-    return contenders[len(verdicts) - 1] if any(verdicts) else None
+    shares = until(unstable_share, contenders, some_are_stable)
+    if not some_are_stable(shares):
+        return None
+    stable = contenders[len(shares) - 1]
+    return stable if _support_left(stable, shares[-1]) > to_beat else None
 
 
 def _restates_a_flag(sample: Sample, level: Supported) -> bool:

@@ -1,10 +1,11 @@
-"""Draws the pictures in docs/figures, all from generated data: python -m docs.draw_figures
+"""Draws the pictures in docs/figures, with no outside data: python -m docs.draw_figures
 
 Give names, such as `kmeans report`, to draw only those. Those of the report need Chromium.
 """
 
 import contextlib
 import io
+import re
 import subprocess
 import sys
 import tempfile
@@ -116,6 +117,33 @@ def contact_sheet():
     save("contact-sheet", drawn(draw_contact_sheet(read_picture(image).pixels, panels)), 256)
 
 
+def speed():
+    """The ratios are those of the first table in performance.md."""
+    page = (DOCS / "performance.md").read_text("utf-8")
+    table = page.partition("\n## ")[0]
+    lines = re.findall(r"^\| (.+?) \| ([\d.]+)x \| ([\d.]+)x \|", table, re.MULTILINE)
+    figure = new_figure(8.5, 0.3 * len(lines) + 1)
+    ax = figure.subplots()
+    colour = cluster_colour(0)
+    for job, typical, worst in lines:
+        ax.plot([float(worst), float(typical)], [job, job], color=colour, linewidth=1.5)
+        (ring,) = ax.plot(float(worst), job, "o", color=colour, markerfacecolor="white")
+        (dot,) = ax.plot(float(typical), job, "o", color=colour, markersize=8)
+        ax.annotate(f"  {typical}x", (float(typical), job), va="center")
+    ax.axvline(1, color="grey", linewidth=1)
+    ax.set_xscale("log")
+    ticks = [1, 2, 5, 10, 20, 50]
+    ax.set_xticks(ticks, [f"{tick}x" for tick in ticks])
+    ax.minorticks_off()
+    ax.set_xlabel("How many times as fast as the fastest peer")
+    ax.invert_yaxis()
+    ax.grid(axis="x", color="#eeeeee")
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    figure.legend([ring, dot], ["at worst", "typical"], loc="outside upper right", ncols=2)
+    save("speed", drawn(figure, 96), 48)
+
+
 def screenshot(page, width):
     Path("page.html").write_text(page, encoding="utf-8")
     offline = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -165,7 +193,7 @@ def main(wanted):
             pictures = [each.picture for each in examples(page) if each.language == "python"]
             if any(map(is_wanted, filter(None, pictures))):
                 draw_examples(page)
-        for draw in (which_method, contact_sheet, report, report_range, report_profile):
+        for draw in (which_method, contact_sheet, speed, report, report_range, report_profile):
             if is_wanted(draw.__name__.replace("_", "-")):
                 draw()
 

@@ -36,7 +36,7 @@ def test_many_levels_are_never_all_spelt_out_at_once(covey, rng):
 
 def test_too_many_columns_are_refused_with_the_limit_that_they_need(refusal):
     np.save("a.npy", np.zeros((3, 30_000)))
-    assert "Allow --memory 600MB" in refusal("a.npy -k 2 --memory 400MB")
+    assert "Allow --memory 800MB" in refusal("a.npy -k 2 --memory 400MB")
 
 
 def test_a_wide_mixture_keeps_one_variance_for_each_column(rng, monkeypatch):

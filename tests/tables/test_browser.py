@@ -166,7 +166,18 @@ def printed(browser, page):
     return "".join("".join(sheet.extract_text() for sheet in sheets).split())
 
 
+def can_print_folds(browser):
+    return browser.driver.execute_script("return CSS.supports('selector(::details-content)')")
+
+
+def test_only_a_browser_that_cannot_print_folds_says_so(browser, pages):
+    says_so = "Openthisonthescreen" in printed(browser, pages["texts"])
+    assert says_so != can_print_folds(browser)
+
+
 def test_what_is_folded_away_is_printed(browser, results, pages):
+    if not can_print_folds(browser):
+        pytest.skip("This browser is too old to open folds for printing.")
     text = printed(browser, pages["texts"])
     for group in results["texts"].groups:
         assert group.keywords[-1].text in text

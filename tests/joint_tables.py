@@ -5,10 +5,12 @@ import datetime
 import numpy as np
 import polars as pl
 
+import covey
 from covey.engine.scores.rand_index import adjusted_rand_index
 
 N = 150
 GROUP = np.arange(N) % 3
+ACROSS = {"per": "store", "across": "week"}
 
 
 def is_planted(labels):
@@ -47,3 +49,19 @@ def weekly_sales(seed=0):
     sales = shapes[GROUP] * rng.lognormal(8, 1, (N, 1)) * rng.lognormal(0, 0.05, (N, 104))
     stores = np.repeat([f"S{number}" for number in range(N)], 104)
     return pl.DataFrame({"store": stores, "week": weeks * N, "sales": sales.ravel().round(2)})
+
+
+def fit(frame, k=3, **options):
+    return covey.analyze(frame, k, report=False, **options)
+
+
+def by_planted_group(result, values):
+    return [values[result.labels[row]] for row in range(3)]
+
+
+def names(result):
+    return by_planted_group(result, [group.name for group in result.groups])
+
+
+def with_cells(frame, row, **cells):
+    return frame.with_columns(frame[name].clone().scatter(row, cells[name]) for name in cells)

@@ -12,7 +12,8 @@ from covey.engine.selection.choice import Choice
 from covey.tables.columns.encoders import Captions
 from covey.tables.columns.number_encoders import NumberEncoder
 from covey.tables.describe import findings as f
-from covey.tables.describe.notes import Headline, Interval, NoInterval
+from covey.tables.describe.label_notes import Interval, NoInterval
+from covey.tables.describe.notes import Headline
 from covey.tables.describe.profile import Line, Profile
 from covey.tables.model.names import GroupName
 from covey.tables.model.notes import StoredNote

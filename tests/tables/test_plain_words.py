@@ -14,7 +14,7 @@ from covey.cli.main import run
 from covey.engine.methods.registry import METHODS
 from covey.tables.columns.number_encoders import NumberEncoder
 from covey.tables.describe.joint import account
-from covey.tables.describe.notes import ByKeywords
+from covey.tables.describe.label_notes import ByKeywords
 from covey.tables.describe.portraits import Portrait
 from covey.tables.render.comparison import stability_shown
 from covey.tables.render.conclusions import main_finding

@@ -35,13 +35,13 @@ from covey.tables.columns.formulas.formulas import fit_formulas
 from covey.tables.columns.joint.joining import joined, names_in
 from covey.tables.columns.joint.series import LevelEncoder, SeriesEncoder
 from covey.tables.columns.level_encoders import FlagEncoder
-from covey.tables.columns.logs.roll_up import RollUp
-from covey.tables.columns.logs.summary_choice import (
-    fit_roll_up,
+from covey.tables.columns.logs.outputs import (
     rolled_up_declarations,
     rolled_up_options,
     share_weights,
 )
+from covey.tables.columns.logs.roll_up import RollUp
+from covey.tables.columns.logs.summary_choice import fit_roll_up
 from covey.tables.columns.names import Setting, matches, respelt
 from covey.tables.columns.people import People
 from covey.tables.columns.plan import Plan, all_weights, weights_given

@@ -10,7 +10,7 @@ from covey.tables import vocabulary
 from covey.tables.columns.additivity import Total
 from covey.tables.columns.names import name_words
 from covey.tables.describe.findings import Amount
-from covey.tables.describe.notes import ColumnFamily, ColumnLabel
+from covey.tables.describe.label_notes import ColumnFamily, ColumnLabel
 from covey.tables.describe.profile import Line, Profile
 
 _FEWEST_PARTS = 3  # columns such as spend_food, for their sum to be shown

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Generic, Self
 
 from covey.engine.arrays import Array
 from covey.tables.describe.comparison import Alternatives, Comparison
-from covey.tables.describe.notes import NoInterval, Text
+from covey.tables.describe.label_notes import NoInterval
+from covey.tables.describe.notes import Text
 from covey.tables.describe.portraits import Portrait
 from covey.tables.describe.profile import Profile
 from covey.tables.privacy import Detail, Personal, shareable, too_few

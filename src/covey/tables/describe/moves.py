@@ -14,7 +14,8 @@ from covey.engine.sources.budget import Budget
 from covey.errors import InputError
 from covey.notes import Note
 from covey.tables.columns.names import respelt
-from covey.tables.describe.notes import ByNumber, NoSharedIds, Text, UnknownNames
+from covey.tables.describe.label_notes import ByNumber
+from covey.tables.describe.notes import NoSharedIds, Text, UnknownNames
 from covey.tables.model.label_columns import FILTERED_OUT, latest_columns
 from covey.tables.model.labels import NOISE_GROUP, UNPLACED
 from covey.tables.model.names import Generation, GroupName, name_digest

@@ -11,7 +11,7 @@ import numpy as np
 
 from covey.engine.arrays import Array
 from covey.notes import Note
-from covey.tables.describe import notes
+from covey.tables.describe import label_notes as notes
 from covey.tables.describe.profile import NOTABLE, Line
 from covey.tables.describe.traits import Contrasts
 from covey.tables.model.names import Claim, ClaimKind

@@ -16,7 +16,7 @@ from covey.tables.columns.words import as_words, word_codes
 from covey.tables.describe.findings import Estimate, Match, Outcome
 from covey.tables.describe.group_means import GroupMeans
 from covey.tables.describe.headcount import Headcount
-from covey.tables.describe.notes import Interval, NoInterval
+from covey.tables.describe.label_notes import Interval, NoInterval
 from covey.tables.privacy import too_few
 from covey.wording import percent
 

@@ -8,7 +8,7 @@ in `render/report/pictures.py` draws it on the page's first screen.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from covey.tables.describe.notes import Label
+from covey.tables.describe.label_notes import Label
 from covey.tables.describe.profile import Line
 from covey.tables.privacy import Personal
 

@@ -17,8 +17,8 @@ from covey.tables.columns.texts.markup import without_markup
 from covey.tables.describe.findings import Findings, Group, Keyword, Row, Theme
 from covey.tables.describe.headcount import Headcount
 from covey.tables.describe.keywords import SharedTerms
+from covey.tables.describe.label_notes import ByKeywords, ByNumber, Label, LikeGroup
 from covey.tables.describe.names import numbered_if_alike
-from covey.tables.describe.notes import ByKeywords, ByNumber, Label, LikeGroup
 from covey.tables.model.labelled_sample import LabelledSample
 from covey.tables.privacy import too_few
 from covey.tables.read.arrow import as_cells

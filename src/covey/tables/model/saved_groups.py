@@ -13,7 +13,7 @@ from covey.engine.selection.finding import judge_saved
 from covey.engine.selection.grouping import Grouping
 from covey.engine.sources.base import Source
 from covey.errors import InputError
-from covey.tables.columns.logs.summary_choice import outputs_named
+from covey.tables.columns.logs.outputs import outputs_named
 from covey.tables.columns.names import columns_in, matches
 from covey.tables.columns.plan import Plan
 from covey.tables.columns.planning import plan_later_table

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from covey.tables import vocabulary
 from covey.tables.columns.titles import without_underscores
-from covey.tables.describe.notes import ByClaims, Phrase
+from covey.tables.describe.label_notes import ByClaims, Phrase
 from covey.tables.model.names import Claim
 from covey.wording import capitalised, plural, within_sentence
 

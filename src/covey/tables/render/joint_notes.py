@@ -7,7 +7,7 @@ from covey.tables.columns.joint.cycle import DEGREES, HOURS
 from covey.tables.columns.joint.periods import MONTHS
 from covey.tables.columns.titles import name_in_words
 from covey.tables.describe.joint import notes
-from covey.tables.describe.notes import Label
+from covey.tables.describe.label_notes import Label
 from covey.wording import counted, figure, listed, number_text, option
 
 _TRENDS = {1: "rising", -1: "falling"}

@@ -1,7 +1,7 @@
 """The names of groups, themes and figures, in words."""
 
 from covey.tables.columns.titles import without_underscores
-from covey.tables.describe import notes
+from covey.tables.describe import label_notes as notes
 from covey.tables.describe.joint.notes import JointLabel
 from covey.tables.model.labels import NOISE_GROUP, NOISE_NAME, UNPLACED
 from covey.tables.render.group_names import name_by_claims, shared_start

@@ -6,7 +6,8 @@ from typing import Any
 from covey.notes import Guess, Note
 from covey.tables.columns.notes import ColumnNote
 from covey.tables.describe.joint.notes import JointNote
-from covey.tables.describe.notes import Alert, Caveat, Label, Remark, Treatment
+from covey.tables.describe.label_notes import Label
+from covey.tables.describe.notes import Alert, Caveat, Remark, Treatment
 from covey.tables.model.names import GroupName
 from covey.tables.read.notes import ReadingNote
 from covey.tables.render.column_notes import column_sentence

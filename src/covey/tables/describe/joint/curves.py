@@ -13,7 +13,7 @@ from covey.tables.columns.plan import Plan
 from covey.tables.describe.headcount import Headcount
 from covey.tables.describe.joint.notes import Shape
 from covey.tables.describe.joint.rows import JointRows
-from covey.tables.describe.notes import Label
+from covey.tables.describe.label_notes import Label
 from covey.tables.describe.portraits import Portrait
 from covey.tables.privacy import too_few
 

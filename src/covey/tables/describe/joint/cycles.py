@@ -13,7 +13,7 @@ from covey.tables.columns.plan import Plan
 from covey.tables.describe.headcount import Headcount
 from covey.tables.describe.joint.notes import AroundValue, BeyondOneTurn
 from covey.tables.describe.joint.rows import JointRows
-from covey.tables.describe.notes import Label
+from covey.tables.describe.label_notes import Label
 from covey.tables.describe.portraits import Portrait
 from covey.tables.privacy import shareable, too_few
 from covey.tables.read.profiling import TableProfile

@@ -1,7 +1,7 @@
 """What places, cycles and series have to tell the reader, and what they put in groups' names."""
 
 from covey.notes import Note
-from covey.tables.describe.notes import Label
+from covey.tables.describe.label_notes import Label
 
 
 class JointNote(Note):

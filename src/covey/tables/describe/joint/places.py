@@ -16,7 +16,7 @@ from covey.tables.describe.headcount import Headcount
 from covey.tables.describe.joint import notes
 from covey.tables.describe.joint.areas import area_names
 from covey.tables.describe.joint.rows import JointRows
-from covey.tables.describe.notes import Label
+from covey.tables.describe.label_notes import Label
 from covey.tables.describe.portraits import Portrait
 from covey.tables.privacy import FEW_PEOPLE, shareable, too_few
 from covey.tables.read.profiling import TableProfile

@@ -11,7 +11,7 @@ from covey.tables.columns.encoders import Encoder
 from covey.tables.columns.people import People
 from covey.tables.columns.plan import Plan
 from covey.tables.describe.headcount import Headcount
-from covey.tables.describe.notes import ByNumber, Label
+from covey.tables.describe.label_notes import ByNumber, Label
 from covey.tables.describe.profile import Line, Use
 from covey.tables.model.labels import noise_last
 

@@ -72,6 +72,13 @@ def test_the_ids_of_things_count_no_people(of_each_row, repeated, ids):
     assert planned(frame, roles={repeated: "id"}).people.ids == (repeated,)
 
 
+@pytest.mark.parametrize(
+    ("name", "people"), [("target", 100), ("channel", 100), ("label", N), ("category", N)]
+)
+def test_a_column_of_kinds_counts_no_people_unless_it_may_name_them(name, people):
+    assert planned({**MEASURES, name: CODES}, ignore=[name]).people.count() == people
+
+
 @pytest.mark.parametrize("ignore", [[], ["x"]])
 @pytest.mark.parametrize(
     "values",

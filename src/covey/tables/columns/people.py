@@ -35,6 +35,8 @@ _NUMBER = re.compile(r"\W*(0|0[.,]\d+|[1-9][\d,. ]*)([eE][-+]?\d+)?\W*")
 _EMAIL = re.compile(r"\S+@\S+\.\w+")
 _PERSONS = vocabulary.NAMES["person"] | {"email"}
 _NO_PERSONS = vocabulary.NAMES["thing"] | vocabulary.NAMES["area"]
+# A channel may be a person's, and the target of a message is one.
+_KINDS = vocabulary.NAMES["kind"] - {"channel", "target"}
 _ID_WORDS = vocabulary.NAMES["numbering"] - _PERSONS | {"id", "uuid", "guid", "name"}
 
 
@@ -155,7 +157,7 @@ def repeated_ids(
             # The numbers of the states are no more persons than their names beside them are.
             is_code = any(_is_code_for(cells, sample[other]) for other in categories)
             doubtful[name] = _FEW_WORDS if is_code else _FEW_IDS
-        elif _holds_codes_or_names(cells) and _noun(name) not in vocabulary.NAMES["kind"]:
+        elif _holds_codes_or_names(cells) and _noun(name) not in _KINDS:
             doubtful[name] = _FEW_WORDS
     # Where each row is a customer, whatever else repeats is a branch, a town or the like.
     if doubtful and any(_has_one_row_each(name, sample[name]) for name in of_persons):
